@@ -1,0 +1,2 @@
+gates:
+  test: sh test.sh

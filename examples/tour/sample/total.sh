@@ -1,0 +1,4 @@
+# total PRICE COUNT prints what an order costs, in cents.
+total() {
+	echo $(($1 + $2))
+}

@@ -1,0 +1,195 @@
+// Package app is the wiring. It turns declarations, flags and the machine into
+// jobs for the runner, and answers questions about loops and runs.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"pawl/internal/config"
+	"pawl/internal/git"
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+// App is Pawl for one user, in one folder. It opens things as they are needed.
+type App struct {
+	dir                 string
+	env                 toolchain.Env
+	configDir, stateDir string
+
+	runner *runner.Runner
+	repo   *git.Repo
+}
+
+// MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.
+type MachineError struct{ Err error }
+
+func (e MachineError) Error() string { return e.Err.Error() }
+
+func (e MachineError) Unwrap() error { return e.Err }
+
+// New returns the app for a folder and an environment. The caller must close it.
+func New(dir string, environ []string) (*App, error) {
+	a := &App{env: toolchain.ParseEnv(environ)}
+	var err error
+	if a.dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", dir)
+	}
+	if home := a.env["PAWL_HOME"]; home != "" {
+		a.configDir, err = filepath.Abs(a.expand(home))
+		a.stateDir = filepath.Join(a.configDir, "state")
+		return a, err
+	}
+	a.configDir = filepath.Join(cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")), "pawl")
+	a.stateDir = filepath.Join(cmp.Or(a.env["XDG_STATE_HOME"], a.expand("~/.local/state")), "pawl")
+	if !filepath.IsAbs(a.configDir) || !filepath.IsAbs(a.stateDir) {
+		return nil, errors.New("there is nowhere to keep Pawl's state: set HOME or PAWL_HOME")
+	}
+	return a, nil
+}
+
+// Close closes the ledger.
+func (a *App) Close() error {
+	if a.runner == nil {
+		return nil
+	}
+	return a.runner.Ledger.Close()
+}
+
+// expand replaces a leading ~/ with the user's home folder.
+func (a *App) expand(path string) string {
+	if len(path) >= 2 && path[:2] == "~/" {
+		return filepath.Join(a.env["HOME"], path[2:])
+	}
+	return path
+}
+
+func (a *App) configFile() string { return filepath.Join(a.configDir, "config.yaml") }
+
+// open opens the ledger, and ends any run in it whose process has died.
+func (a *App) open(ctx context.Context) (*runner.Runner, error) {
+	if a.runner != nil {
+		return a.runner, nil
+	}
+	// Sandboxes are built from real paths.
+	err := os.MkdirAll(a.stateDir, 0o700)
+	if err == nil {
+		a.stateDir, err = filepath.EvalSymlinks(a.stateDir)
+	}
+	if err != nil {
+		return nil, MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
+	}
+	l, err := ledger.OpenFile(ctx, filepath.Join(a.stateDir, "ledger.db"), time.Now)
+	if err != nil {
+		return nil, MachineError{err}
+	}
+	a.runner = &runner.Runner{Ledger: l, Locks: runner.FileLocks(filepath.Join(a.stateDir, "locks")), Backoff: 500 * time.Millisecond}
+	if err := a.runner.Reap(ctx); err != nil {
+		return nil, MachineError{err}
+	}
+	return a.runner, nil
+}
+
+func (a *App) repository(ctx context.Context) (*git.Repo, error) {
+	var err error
+	if a.repo == nil {
+		a.repo, err = git.Open(ctx, a.dir, a.env.List())
+	}
+	return a.repo, err
+}
+
+// repoDir holds all that Pawl keeps for a repository.
+func (a *App) repoDir(key string) string {
+	return filepath.Join(a.stateDir, "repos", text.Digest(key)[:12])
+}
+
+func (a *App) store(key string) *git.Store {
+	return git.OpenStore(filepath.Join(a.repoDir(key), "git"))
+}
+
+// declarations are the two configurations that apply in a repository.
+type declarations struct {
+	repo       *git.Repo
+	userConfig config.User
+	repoConfig config.Repo
+}
+
+func (a *App) declarations(ctx context.Context) (declarations, error) {
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return declarations{}, err
+	}
+	d := declarations{repo: repo}
+	var userErr, repoErr error
+	d.userConfig, userErr = config.LoadUser(a.configDir)
+	d.repoConfig, repoErr = config.LoadRepo(repo.Root)
+	return d, errors.Join(userErr, repoErr)
+}
+
+// Run carries out a request. An error means that there was no run, or that the ledger failed.
+func (a *App) Run(ctx context.Context, req Request, watch func(run.Run, run.Event)) (run.Run, error) {
+	job, err := a.plan(ctx, req)
+	if err != nil {
+		return run.Run{}, err
+	}
+	job.Watch = watch
+	result, err := a.runner.Run(ctx, job)
+	if err != nil {
+		return result, MachineError{err}
+	}
+	return result, nil
+}
+
+// Runs returns runs, newest first: those of this repository, or of all if asked or if there is none here.
+func (a *App) Runs(ctx context.Context, loop string, all bool, limit int) ([]run.Run, error) {
+	r, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owner := ledger.Owner{Loop: loop}
+	if repo, err := a.repository(ctx); err == nil && !all {
+		owner.Repo = repo.Key
+	}
+	return r.Ledger.Runs(ctx, owner, limit)
+}
+
+// Record is a run with all that happened in it.
+type Record struct {
+	run.Run
+	Events []run.Event `json:"events"`
+}
+
+// Show returns the run whose id starts with prefix.
+func (a *App) Show(ctx context.Context, prefix run.ID) (Record, error) {
+	r, err := a.open(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	var record Record
+	if record.Run, err = r.Ledger.Find(ctx, prefix); err != nil {
+		return record, err
+	}
+	record.Events, err = r.Ledger.Events(ctx, record.ID)
+	return record, err
+}
+
+// Diff writes the agent's change in a run, if it made one.
+func (a *App) Diff(ctx context.Context, w io.Writer, r run.Run) error {
+	if r.Checkpoint == "" {
+		return nil
+	}
+	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
+}

@@ -1,0 +1,151 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/glob"
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+)
+
+// Status is how one check came out.
+type Status string
+
+// The statuses. Only a failure keeps runs from working.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failure Status = "failed"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// Checkup is what check or doctor found.
+type Checkup struct {
+	OK     bool      `json:"ok"`
+	Checks []Finding `json:"checks"`
+}
+
+func (c *Checkup) add(name string, status Status, detail string) {
+	if finding := (Finding{name, status, detail}); !slices.Contains(c.Checks, finding) {
+		c.Checks = append(c.Checks, finding)
+	}
+	c.OK = !slices.ContainsFunc(c.Checks, func(f Finding) bool { return f.Status == Failure })
+}
+
+// result adds a failure if there is an error, and else a success. It reports which.
+func (c *Checkup) result(name, detail string, err error) bool {
+	if err != nil {
+		c.add(name, Failure, err.Error())
+	} else {
+		c.add(name, OK, detail)
+	}
+	return err == nil
+}
+
+// Check validates the declarations. It runs no command of theirs, and calls no model.
+func (a *App) Check(ctx context.Context) (Checkup, error) {
+	var c Checkup
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return c, err
+	}
+	d, err := a.declarations(ctx)
+	files := slices.DeleteFunc([]string{d.userConfig.File, d.repoConfig.File}, func(file string) bool { return file == "" })
+	configured := c.result("configuration", cmp.Or(strings.Join(files, ", "), "none, so the defaults apply"), err)
+
+	var seen survey
+	if configured {
+		a.checkModel(&c, d.userConfig, cmp.Or(d.repoConfig.Model, d.userConfig.Model))
+		seen = a.checkProject(ctx, &c, d)
+		seen.warnOfIdle(&c, d.repoConfig.File, "protect", d.repoConfig.Protect)
+		seen.warnOfIdle(&c, d.repoConfig.File, "tests", d.repoConfig.Tests)
+	}
+	names, err := config.LoopNames(repo.Root)
+	for _, name := range names {
+		loop, err := config.LoadLoop(repo.Root, name)
+		level, lowered := effectiveLevel(loop.Level)
+		if err == nil && level.Writes() && len(loop.Gates) == 0 && (loop.Gates != nil || seen.paths != nil && len(seen.Gates) == 0) {
+			err = fmt.Errorf("%s: %w", loop.File, errNoGate)
+		}
+		if !c.result("loop "+name, fmt.Sprintf("%s, at most %s a run", level, loop.Budget[run.PerRun]), err) {
+			continue
+		}
+		if lowered != "" {
+			c.add("loop "+name, Warning, lowered)
+		}
+		if configured && loop.Model != "" {
+			a.checkModel(&c, d.userConfig, loop.Model)
+		}
+		seen.warnOfIdle(&c, loop.File, "paths", loop.Paths)
+	}
+	return c, err
+}
+
+// checkModel only warns of a missing model or key: declarations are often checked where there is none.
+func (a *App) checkModel(c *Checkup, user config.User, name string) {
+	m, err := a.model(user, name)
+	if _, keyless := errors.AsType[MissingKeyError](err); keyless || errors.Is(err, errNoModel) {
+		c.add("model", Warning, err.Error())
+		return
+	}
+	c.result("model", m.name+": "+m.billing, err)
+}
+
+// survey is the project and the files of what the user sees. It is empty if they could not be read.
+type survey struct {
+	toolchain.Project
+	paths []string
+}
+
+// survey looks at the repository as a goal would.
+func (a *App) survey(ctx context.Context, d declarations) (survey, error) {
+	spec := run.Spec{Kind: run.KindGoal}
+	w, err := a.workspaces(ctx, d, a.grantFor(d), &spec)
+	if err != nil {
+		return survey{}, err
+	}
+	project, err := d.project(ctx, w.Store, w.Machine, spec.Base.Commit, nil)
+	if err != nil {
+		return survey{}, err
+	}
+	tree, err := w.Store.Tree(ctx, spec.Base.Commit)
+	return survey{Project: project, paths: tree.Paths()}, err
+}
+
+func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) survey {
+	seen, err := a.survey(ctx, d)
+	if err != nil {
+		c.add("repository", Warning, err.Error())
+		return seen
+	}
+	detected := map[bool]string{true: " (detected)"}
+	c.add("setup", OK, cmp.Or(seen.Setup.Run, "none")+detected[d.repoConfig.Setup == nil])
+	for _, gate := range seen.Gates {
+		c.add("gate "+gate.Name, OK, gate.Run+detected[d.repoConfig.Gates == nil])
+	}
+	if len(seen.Gates) == 0 {
+		c.add("gates", Warning, errNoGate.Error())
+	}
+	return seen
+}
+
+// warnOfIdle points out patterns that match nothing, which is how a typing mistake in one shows.
+func (s survey) warnOfIdle(c *Checkup, file, key string, patterns []string) {
+	for _, pattern := range patterns {
+		if s.paths != nil && !slices.ContainsFunc(s.paths, func(path string) bool { return glob.Match([]string{pattern}, path) }) {
+			c.add(key, Warning, fmt.Sprintf("%s: %s matches no file. Patterns start at the root; **/ matches at any depth", file, pattern))
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"pawl/internal/config"
+	"pawl/internal/disk"
+	"pawl/internal/git"
+	"pawl/internal/toolchain"
+)
+
+// Doctor tests this machine. It starts the sandbox for real, and calls no model.
+func (a *App) Doctor(ctx context.Context) Checkup {
+	var c Checkup
+	checkGit(ctx, &c)
+	_, err := a.open(ctx)
+	if err == nil {
+		err = disk.CheckRoom(a.stateDir, 0)
+	}
+	c.result("state", fmt.Sprintf("%s, with %s free", a.stateDir, humanize.IBytes(disk.Free(a.stateDir))), err)
+
+	d, err := a.declarations(ctx)
+	if d.repo == nil {
+		c.add("repository", Warning, "there is none here, so no project's tools were looked for")
+		d.userConfig, err = config.LoadUser(a.configDir)
+	}
+	if !c.result("configuration", cmp.Or(d.userConfig.File, "none in "+a.configDir+", so the defaults apply"), err) {
+		return c
+	}
+	a.checkModel(&c, d.userConfig, cmp.Or(d.repoConfig.Model, d.userConfig.Model))
+	var grant config.Grant
+	if d.repo != nil {
+		grant = a.grantFor(d)
+		checkTools(&c, a.checkProject(ctx, &c, d).Project, a.machine(d.repo))
+	}
+	a.checkSandbox(ctx, &c, d.userConfig, grant)
+	return c
+}
+
+func checkGit(ctx context.Context, c *Checkup) {
+	version, err := git.Version(ctx)
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // What does not parse counts as too old.
+	switch number := major*100 + minor; {
+	case err != nil, number < 231:
+		c.add("git", Failure, "git 2.31 or later is needed, and this machine has "+cmp.Or(version, "none"))
+	case number < 236:
+		c.add("git", Warning, version+" does not flush checkpoints, so a power cut may lose some: upgrade to 2.36 or later")
+	default:
+		c.add("git", OK, version)
+	}
+}
+
+func checkTools(c *Checkup, project toolchain.Project, machine toolchain.Machine) {
+	commands := []string{project.Setup.Run}
+	for _, gate := range project.Gates {
+		commands = append(commands, gate.Run)
+	}
+	for _, program := range toolchain.Invokes(strings.Join(commands, "\n")).Programs {
+		if toolchain.IsTool(program) && !machine.Installed(program) {
+			c.add("tools", Failure, program+" is needed by setup or a gate, and is not on PATH")
+		}
+	}
+}
+
+func (a *App) checkSandbox(ctx context.Context, c *Checkup, user config.User, grant config.Grant) {
+	box, err := a.sandbox(ctx, user, grant)
+	if err != nil {
+		c.add("sandbox", Failure, err.Error())
+		return
+	}
+	c.add("sandbox", OK, string(box.Mode))
+	if box.Passed != nil {
+		c.add("sandbox", Warning, box.Passed.Error())
+	}
+	for _, gap := range box.Gaps {
+		c.add("sandbox", Warning, "not enforced: "+gap)
+	}
+	if box.NoLoopback != "" {
+		c.add("sandbox", Warning, box.NoLoopback)
+	}
+}

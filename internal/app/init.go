@@ -1,0 +1,96 @@
+package app
+
+import (
+	"context"
+	_ "embed" // The starter loop.
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"pawl/internal/config"
+	"pawl/internal/toolchain"
+)
+
+//go:embed starter.md
+var starterLoop string
+
+// StarterName is the name of the loop that init writes.
+const StarterName = "fixme"
+
+// Initialized is what init did.
+type Initialized struct {
+	Written []string `json:"written"`
+	// Kept are the files that were there already. Init overwrites none.
+	Kept []string `json:"kept"`
+}
+
+// Init writes the repository's configuration and a starter loop.
+func (a *App) Init(ctx context.Context, patterns []string) (Initialized, error) {
+	done := Initialized{Written: []string{}, Kept: []string{}}
+	for _, pattern := range patterns {
+		if _, err := config.ParsePattern(pattern); err != nil {
+			return done, fmt.Errorf("pattern: %w", err)
+		}
+	}
+	d, err := a.declarations(ctx)
+	if err != nil {
+		return done, err
+	}
+	write := func(name, content string) error {
+		path := filepath.Join(d.repo.Root, name)
+		done.Written = append(done.Written, name)
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
+	}
+
+	if d.repoConfig.File != "" {
+		done.Kept = append(done.Kept, d.repoConfig.File)
+	} else {
+		// Where nothing can be detected, as before the first commit, the file shows how to declare it.
+		seen, _ := a.survey(ctx, d)
+		content, err := starterConfig(seen.Project)
+		if err == nil {
+			err = write(config.Dir+"/config.yaml", content)
+		}
+		if err != nil {
+			return done, err
+		}
+	}
+	names, err := config.LoopNames(d.repo.Root)
+	starter := config.Dir + "/loops/" + StarterName + ".md"
+	if err != nil || slices.Contains(names, StarterName) {
+		done.Kept = append(done.Kept, starter)
+		return done, err
+	}
+	err = write(starter, starterLoop)
+	return done, err
+}
+
+func starterConfig(project toolchain.Project) (string, error) {
+	var (
+		out  strings.Builder
+		errs error
+	)
+	section := func(comment, example string, setting yaml.MapItem, present bool) {
+		data, err := yaml.Marshal(yaml.MapSlice{setting})
+		if errs = errors.Join(errs, err); !present {
+			data = []byte("# " + example + "\n")
+		}
+		fmt.Fprintf(&out, "# %s\n%s\n", comment, data)
+	}
+	var gates yaml.MapSlice
+	for _, gate := range project.Gates {
+		gates = append(gates, yaml.MapItem{Key: gate.Name, Value: gate.Run})
+	}
+	section("Installs dependencies. It has the network; the agent and the gates have none.",
+		"setup: make deps", yaml.MapItem{Key: "setup", Value: project.Setup.Run}, project.Setup.Run != "")
+	section("A change is delivered only if each of these exits 0.",
+		"gates: {test: make test}", yaml.MapItem{Key: "gates", Value: gates}, len(gates) > 0)
+	out.WriteString("# What no agent may change, on top of .pawl/ and CI definitions.\n# protect: [migrations/**]\n\n" +
+		"# Caps on all runs in this repository together.\n# budget: {day: $10, month: $100}\n")
+	return out.String(), errs
+}

@@ -1,0 +1,86 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"pawl/internal/config"
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// LoopStatus is one row of the registry.
+type LoopStatus struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	// Error says why the loop's file does not load. The settings below are then empty.
+	Error string `json:"error,omitempty"`
+
+	Pattern        string    `json:"pattern"`
+	Level          run.Level `json:"level"`
+	EffectiveLevel run.Level `json:"effective_level"`
+	// Lowered says why the effective level is below the declared one.
+	Lowered string     `json:"lowered,omitempty"`
+	Budget  run.Budget `json:"budget_usd"`
+	// Target is where results go: "stdout" or "branch".
+	Target   string    `json:"target"`
+	Schedule string    `json:"schedule"`
+	NextRun  time.Time `json:"next_run,omitzero"`
+
+	// Spent is for the current day, week and month.
+	Spent   run.Budget `json:"spent_usd"`
+	LastRun *run.Run   `json:"last_run"`
+}
+
+// List returns the repository's loops, broken ones too.
+func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names, err := config.LoopNames(repo.Root)
+	if err != nil {
+		return nil, err
+	}
+	r, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statuses := []LoopStatus{}
+	for _, name := range names {
+		status := declaredStatus(config.LoadLoop(repo.Root, name))
+		if err := status.readLedger(ctx, r.Ledger, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
+			return nil, MachineError{err}
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}
+
+func declaredStatus(loop config.Loop, err error) LoopStatus {
+	s := LoopStatus{Name: loop.Name, File: loop.File}
+	if err != nil {
+		s.Error = err.Error()
+		return s
+	}
+	s.Pattern, s.Level, s.Budget, s.Target = loop.Pattern, loop.Level, loop.Budget, "stdout"
+	s.Schedule, s.NextRun = loop.Schedule.Text, loop.Schedule.Next(time.Now())
+	if s.EffectiveLevel, s.Lowered = effectiveLevel(loop.Level); s.EffectiveLevel.Writes() {
+		s.Target = "branch"
+	}
+	return s
+}
+
+func (s *LoopStatus) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (err error) {
+	s.Spent = run.Budget{}
+	for _, period := range []run.Period{run.PerDay, run.PerWeek, run.PerMonth} {
+		if s.Spent[period], err = l.Spent(ctx, owner, run.ScopeLoop, period); err != nil {
+			return err
+		}
+	}
+	last, err := l.Runs(ctx, owner, 1)
+	if len(last) > 0 {
+		s.LastRun = &last[0]
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+
+	"charm.land/lipgloss/v2"
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+)
+
+func (in *invocation) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check",
+		Short: "Validate the configuration and the loops",
+		Long:  "It runs none of their commands, and calls no model. It exits 2 if anything is wrong.",
+		Args:  cobra.NoArgs,
+		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
+			checkup, err := a.Check(ctx)
+			if err != nil {
+				return err
+			}
+			return in.printCheckup(checkup, exitUsage)
+		}),
+	}
+}
+
+// printCheckup shows findings, and sets the exit code if one is a failure.
+// Failures go to standard error, like every other error.
+func (in *invocation) printCheckup(checkup app.Checkup, failureCode int) error {
+	if !checkup.OK {
+		in.code = failureCode
+	}
+	styles := map[app.Status]lipgloss.Style{app.OK: good, app.Warning: caution, app.Failure: bad}
+	return in.print(checkup, func() {
+		for _, finding := range checkup.Checks {
+			s := in.out
+			if finding.Status == app.Failure {
+				s = in.err
+			}
+			s.labelled(styles[finding.Status], string(finding.Status), finding.Name+": "+finding.Detail)
+		}
+	})
+}

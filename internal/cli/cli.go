@@ -1,0 +1,155 @@
+// Package cli is the command line: a file for each command, and the exit codes in this one.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// The exit codes are a contract with scripts.
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitHalted      = 3
+	exitViolation   = 4
+	exitWaiting     = 5
+	exitError       = 6
+	exitInterrupted = 130
+)
+
+func exitCode(outcome run.Outcome) int {
+	switch outcome {
+	case run.Done, run.Skipped:
+		return exitOK
+	case run.Failed:
+		return exitFailed
+	case run.Halted:
+		return exitHalted
+	case run.Violation:
+		return exitViolation
+	case run.Waiting:
+		return exitWaiting
+	case run.Interrupted:
+		return exitInterrupted
+	case run.Errored, run.Running:
+	}
+	return exitError
+}
+
+// invocation is one use of the command line.
+type invocation struct {
+	environ  []string
+	out, err *screen
+
+	dir  string
+	json bool
+	// code is the exit code of a command that returns no error.
+	code int
+}
+
+// Main runs the command line, and returns its exit code.
+func Main(args, environ []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	in := &invocation{environ: environ, out: newScreen(stdout, environ), err: newScreen(stderr, environ)}
+	root := in.root()
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return in.code
+	}
+	in.err.line(in.err.paint(bad, "pawl: ") + text.Plain(err.Error()))
+	// A mistake among the flags can come before --json is read.
+	if in.json || slices.Contains(args, "--json") {
+		_ = in.printJSON(map[string]string{"error": err.Error()}) // The message is on standard error too.
+	}
+	switch _, machine := errors.AsType[app.MachineError](err); {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case machine:
+		return exitError
+	default:
+		return exitUsage
+	}
+}
+
+func (in *invocation) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pawl",
+		Short: "Leave a coding agent alone with a repository",
+		Long: "Pawl runs a coding agent on a private copy of a git repository, in a sandbox, under a spend cap\n" +
+			"that cannot be passed. It runs the tests itself, and delivers a branch only if they pass.",
+		Example: "  pawl ask \"where is the session cookie set?\"\n" +
+			"  pawl goal \"make the date parser accept ISO weeks\" --budget 2\n" +
+			"  pawl init && pawl run " + app.StarterName,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", ".", "work in `DIR`")
+	root.PersistentFlags().BoolVar(&in.json, "json", false, "print one JSON value; progress goes to standard error")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		in.askCommand(), in.goalCommand(), in.runCommand(), in.runsCommand(), in.showCommand(),
+		in.initCommand(), in.checkCommand(), in.doctorCommand(), in.listCommand())
+	return root
+}
+
+// action gives a command its app.
+func (in *invocation) action(act func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := app.New(in.dir, in.environ)
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return act(cmd.Context(), a, args)
+	}
+}
+
+// oneArgument is cobra.ExactArgs(1), with a message that helps.
+func oneArgument(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 {
+		return nil
+	}
+	hint := ""
+	if len(args) > 1 {
+		hint = ". Put quotes around text that has spaces"
+	}
+	return fmt.Errorf("usage: %s%s", cmd.UseLine(), hint)
+}
+
+func (in *invocation) printJSON(value any) error {
+	encoder := json.NewEncoder(in.out.w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// print writes a value as JSON if that was asked for, and else has show write it for people.
+func (in *invocation) print(value any, show func()) error {
+	if in.json {
+		return in.printJSON(value)
+	}
+	show()
+	return nil
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+func outcomeStyle(outcome run.Outcome) lipgloss.Style {
+	switch outcome {
+	case run.Done:
+		return good
+	case run.Skipped, run.Running:
+		return plain
+	case run.Halted, run.Waiting, run.Interrupted:
+		return caution
+	case run.Failed, run.Violation, run.Errored:
+	}
+	return bad
+}
+
+// printReport writes the agent's report to out, set off from what comes before and after it on frame.
+func printReport(frame, out *screen, r run.Run) {
+	if r.Report == "" {
+		return
+	}
+	frame.line("")
+	if r.Outcome != run.Done {
+		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
+	}
+	out.line(text.Plain(r.Report))
+	frame.line("")
+}
+
+// printEnding says what happened, and what to type next.
+func printEnding(s *screen, r run.Run, spec run.Spec) {
+	headline := r.Detail
+	switch {
+	case r.Branch != "":
+		headline = "delivered as the branch " + r.Branch
+	case r.Outcome == run.Done && r.Level.Writes():
+		headline = "the agent changed nothing"
+	}
+	if r.Reason != "" {
+		headline = fmt.Sprintf("(%s) %s", r.Reason, headline)
+	}
+	if headline == "" {
+		headline = spend(r)
+	}
+	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
+	for _, gate := range r.Gates {
+		if r.Steps > 0 || !gate.Passed {
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+gate.Output))
+		}
+	}
+	if len(r.ChangedTests) > 0 {
+		s.labelled(caution, "tests", "changed: "+text.List(r.ChangedTests))
+	}
+	if headline != spend(r) {
+		s.labelled(faint, "spent", spend(r))
+	}
+	if next := nextSteps(r, spec); len(next) > 0 {
+		s.labelled(faint, "next", strings.Join(next, "\n"))
+	}
+}
+
+func cost(r run.Run) string {
+	if r.Estimated {
+		return "≤" + r.Cost.String()
+	}
+	return r.Cost.String()
+}
+
+func spend(r run.Run) string {
+	line := fmt.Sprintf("%s of %s, in %s", r.Cost, r.Cap, text.Count(r.Steps, "step"))
+	if r.Repairs > 0 {
+		line += " with " + text.Count(r.Repairs, "repair")
+	}
+	if r.Estimated {
+		line += ". That is estimated: a call with no usage counts at its worst case"
+	}
+	return line
+}
+
+// gateVerdict says what a gate's result shows, and what it does not.
+func gateVerdict(gate run.GateResult) string {
+	switch {
+	case gate.Passed && gate.Base == run.Red:
+		return "went from red to green"
+	case gate.Passed && (gate.Flaky || gate.Base == run.Flaky):
+		return "passed, but is flaky, so it shows little"
+	case gate.Passed:
+		return "was green already, so it shows only that nothing broke"
+	case gate.BaseTests:
+		return "passes with the agent's tests, and fails with the original ones"
+	case gate.Flaky:
+		return "is flaky with this change: it failed, then passed"
+	case gate.Base == run.Red:
+		return "is still red"
+	default:
+		return "went from green to red"
+	}
+}
+
+func nextSteps(r run.Run, spec run.Spec) []string {
+	var lines []string
+	next := func(command, why string) { lines = append(lines, command+"   # "+why) }
+	show := "pawl show " + string(r.ID)
+	switch {
+	case r.Branch != "" && spec.Base.Commit != spec.Base.Head:
+		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
+		next(show+" --diff | git apply", "take it into your working tree")
+	case r.Branch != "":
+		next("git show "+r.Branch, "review it")
+		next("git merge "+r.Branch, "take it")
+	case r.Ending == run.WaitTestsChanged:
+		next(show+" --diff", "review it")
+		next(show+" --diff | git apply", "take it, if the tests were wrong")
+	case r.Ending == run.SkipUnchanged, r.Ending == run.SkipParked:
+		next("pawl runs "+r.Loop, "the earlier runs")
+		next("pawl run "+r.Loop+" --force", "run it all the same")
+	case r.Ending == run.SkipDryRun:
+		next("pawl run "+r.Loop, "run it")
+	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
+		next("pawl doctor", "test this machine")
+	case r.Checkpoint != "" && r.Outcome != run.Done:
+		next(show+" --diff", "the agent's change, which was not delivered")
+	}
+	if r.Steps > 0 && r.Branch == "" {
+		next(show, "the run, step by step")
+	}
+	return lines
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/config"
+	"pawl/internal/run"
+)
+
+func (in *invocation) goalCommand() *cobra.Command {
+	req := &app.Request{Kind: run.KindGoal}
+	cmd := in.launcher(&cobra.Command{
+		Use:   "goal TEXT",
+		Short: "Work until the gates pass, and deliver a branch",
+		Long: "The agent works on a copy of what you see, uncommitted changes included. Pawl then runs the gates\n" +
+			"on a clean checkout, allows one repair, and makes a branch pawl/… only if they pass.\n" +
+			"By default it has $5, 60 steps a round, 3 rounds and 2 hours.",
+		Example: "  pawl goal \"fix the failing test in parser\"\n" +
+			"  pawl goal \"remove the legacy client\" --gate \"go build ./...\" --gate \"go test ./api/...\" --edit-tests",
+	}, req)
+	cmd.Flags().Func("gate", "judge the goal by `COMMAND`, in place of the repository's gates (repeatable)", func(command string) error {
+		if req.Gates = append(req.Gates, strings.TrimSpace(command)); strings.TrimSpace(command) == "" {
+			return errors.New("an empty command would pass whatever the change")
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
+	cmd.Flags().Func("strategy", "how to work: `direct`", into(new(string), config.ParseStrategy))
+	return cmd
+}

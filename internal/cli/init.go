@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+)
+
+func (in *invocation) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [PATTERN…]",
+		Short: "Write the repository's configuration and a starter loop",
+		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe one pattern is prompt.",
+		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
+			done, err := a.Init(ctx, patterns)
+			if err != nil {
+				return err
+			}
+			return in.print(done, func() {
+				for _, file := range done.Written {
+					in.out.labelled(good, "wrote", file)
+				}
+				for _, file := range done.Kept {
+					in.out.labelled(faint, "kept", file)
+				}
+				in.out.labelled(faint, "next", "pawl check\npawl run "+app.StarterName+" --dry-run")
+			})
+		}),
+	}
+}

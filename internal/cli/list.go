@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+func (in *invocation) listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the loops, with their levels, caps, spend and runs",
+		Args:  cobra.NoArgs,
+		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
+			loops, err := a.List(ctx)
+			if err != nil {
+				return err
+			}
+			return in.print(loops, func() { printLoops(in.out, loops) })
+		}),
+	}
+}
+
+func printLoops(s *screen, loops []app.LoopStatus) {
+	if len(loops) == 0 {
+		s.line("No loops yet. `pawl init` writes one to start from.")
+		return
+	}
+	var rows [][]string
+	scheduled := false
+	for _, loop := range loops {
+		rows, scheduled = append(rows, loopRow(s, loop)), scheduled || loop.Schedule != ""
+	}
+	s.table([]string{"LOOP", "PATTERN", "LEVEL", "CAPS", "THIS MONTH", "TARGET", "LAST RUN", "NEXT DUE"}, rows)
+	for _, loop := range loops {
+		if loop.Error != "" {
+			s.labelled(bad, "broken", loop.Error)
+		}
+		if loop.Lowered != "" {
+			s.labelled(caution, "note", loop.Name+": "+loop.Lowered)
+		}
+	}
+	if scheduled {
+		s.labelled(faint, "note", "Pawl starts no loop by itself: have cron or CI call `pawl run LOOP`.")
+	}
+}
+
+func loopRow(s *screen, loop app.LoopStatus) []string {
+	name := text.Line(loop.Name, 40)
+	if loop.Error != "" {
+		return []string{name, s.paint(bad, "broken")}
+	}
+	level, last, next := string(loop.EffectiveLevel), "never", "-"
+	if loop.Level != loop.EffectiveLevel {
+		level += fmt.Sprintf(" (of %s)", loop.Level)
+	}
+	var caps []string
+	for _, c := range loop.Budget.Caps(run.ScopeLoop) {
+		if c.Period == run.PerRun {
+			caps = append(caps, c.String())
+		} else {
+			caps = append(caps, fmt.Sprintf("%s of %s a %s", loop.Spent[c.Period], c.Amount, c.Period))
+		}
+	}
+	if r := loop.LastRun; r != nil {
+		last = r.Started.Local().Format(minute) + " " + s.paint(outcomeStyle(r.Outcome), r.Ending.String())
+	}
+	if !loop.NextRun.IsZero() {
+		next = loop.NextRun.Local().Format(minute)
+	}
+	return []string{name, loop.Pattern, level, strings.Join(caps, ", "), loop.Spent[run.PerMonth].String(), loop.Target, last, next}
+}

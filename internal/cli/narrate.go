@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/tool"
+)
+
+// narrator turns a run's events into lines, live or from the ledger.
+type narrator struct {
+	*screen
+	// verbose adds what the model and its tools said.
+	verbose bool
+	spec    run.Spec
+}
+
+func (n *narrator) say(label, content string) { n.labelled(faint, label, content) }
+
+func (n *narrator) detail(label, content string) {
+	if n.verbose && strings.TrimSpace(content) != "" {
+		n.say(label, text.Clip(strings.TrimSpace(content), 1200))
+	}
+}
+
+func (n *narrator) tell(r run.Run, event run.Event) {
+	switch f := event.Fact.(type) {
+	case run.Admitted:
+		n.spec = f.Spec
+		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s at %s, from %s (%s)",
+			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), f.Spec.Level, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
+		n.detail("task", f.Spec.Prompt)
+	case run.Scanned:
+		n.detail("scan", f.Findings)
+		n.terms()
+	case run.Confined:
+		n.confined(f)
+	case run.SetUp:
+		n.say("setup", fmt.Sprintf("%s (in the %s checkout)", f.Run, f.Checkout))
+	case run.Prepared:
+		for _, gate := range f.Gates {
+			n.say("base", gate.Name+" is "+string(gate.Base))
+			n.detail("", gate.Output)
+		}
+	case run.RoundBegan:
+		if event.Round > 1 {
+			n.say(fmt.Sprint("round ", event.Round), "a fresh context takes over")
+		}
+	case run.Told:
+		n.detail("told", f.Text)
+	case run.Faulted:
+		if f.Wait > 0 {
+			n.labelled(caution, "retry", fmt.Sprintf("in %s: %s", f.Wait.Round(100*time.Millisecond), f.Error))
+		}
+	case run.Replied:
+		n.replied(r, event, f)
+	case run.Stepped:
+		for _, result := range f.Results {
+			n.detail("  result", result.Output)
+		}
+	case run.Verified:
+		for _, gate := range f.Gates {
+			n.say("verify", gate.Name+" "+gateVerdict(gate))
+		}
+	case run.Began:
+		if f.Stage == run.StageRepair {
+			n.labelled(caution, "repair", "the agent is shown the failure, and gets one more try")
+		}
+	case run.Noted:
+		n.labelled(caution, "note", f.Text)
+	}
+}
+
+// terms says, before anything is spent, who is paid and what binds the run.
+func (n *narrator) terms() {
+	spec := n.spec
+	n.say("model", spec.Model+": "+spec.Billing)
+	var limits []string
+	for _, c := range spec.Caps {
+		limits = append(limits, c.String())
+	}
+	limits = append(limits, text.Count(spec.Limits.Steps, "step")+" a round", text.Count(spec.Limits.Rounds, "round"), text.Duration(spec.Limits.Time))
+	if spec.Limits.Tokens > 0 {
+		limits = append(limits, fmt.Sprint(spec.Limits.Tokens, " tokens"))
+	}
+	n.say("limits", strings.Join(limits, ", "))
+	for _, gate := range spec.Gates {
+		if gate.Name != gate.Run {
+			gate.Run = gate.Name + ": " + gate.Run
+		}
+		n.say("gate", gate.Run)
+	}
+}
+
+func (n *narrator) confined(f run.Confined) {
+	network := ""
+	if n.spec.Network {
+		network = ", with the network open"
+	}
+	n.say("sandbox", f.Sandbox+network)
+	if f.Because != "" {
+		n.say("", "because "+f.Because)
+	}
+	for _, gap := range f.Gaps {
+		n.say("", "not enforced: "+gap)
+	}
+}
+
+func (n *narrator) replied(r run.Run, event run.Event, f run.Replied) {
+	what := "reply " + strings.ReplaceAll(string(f.Stop), "_", " ")
+	if f.Stop == run.StopEndTurn {
+		what = "ends its turn"
+	}
+	n.say(fmt.Sprint("step ", event.Step), fmt.Sprintf("%s [%s of %s]", cmp.Or(tool.Summary(f.Calls), what), r.Cost, r.Cap))
+	n.detail("  says", f.Text)
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/config"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// minute is the layout for times, which are shown in the user's own zone.
+const minute = "2006-01-02 15:04"
+
+func (in *invocation) runsCommand() *cobra.Command {
+	var all bool
+	limit := 50
+	cmd := &cobra.Command{
+		Use:   "runs [LOOP]",
+		Short: "List this repository's runs, newest first",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+			runs, err := a.Runs(ctx, strings.ToLower(strings.Join(args, "")), all, limit)
+			if err != nil {
+				return err
+			}
+			return in.print(runs, func() { printRuns(in.out, runs) })
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list the runs of every repository")
+	cmd.Flags().Func("limit", "list at most `N` runs (default 50)", into(&limit, config.ParseCount))
+	return cmd
+}
+
+func printRuns(s *screen, runs []run.Run) {
+	if len(runs) == 0 {
+		s.line(`No runs yet. Try: pawl ask "what does this repository do?"`)
+		return
+	}
+	var rows [][]string
+	for _, r := range runs {
+		rows = append(rows, []string{
+			string(r.ID), r.Started.Local().Format(minute), s.paint(outcomeStyle(r.Outcome), r.Ending.String()),
+			string(r.Level), cost(r), strconv.Itoa(r.Steps), text.Line(string(r.Kind)+": "+cmp.Or(r.Loop, r.Title), 60),
+		})
+	}
+	s.table([]string{"RUN", "STARTED", "OUTCOME", "LEVEL", "COST", "STEPS", "WHAT"}, rows)
+}

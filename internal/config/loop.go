@@ -1,0 +1,157 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/glob"
+	"pawl/internal/run"
+)
+
+// PatternPrompt is the pattern of a loop that is only its prompt and its precheck.
+const PatternPrompt = "prompt"
+
+// Loop is one loop file.
+type Loop struct {
+	Name string
+	File string `json:"-"`
+
+	Pattern  string
+	Level    run.Level
+	Schedule Schedule `json:"-"`
+	Budget   run.Budget
+	Limits   run.Limits
+	Precheck string
+	Prompt   string
+
+	Model string
+	// Gates is nil where the loop takes the repository's.
+	Gates     []run.Gate
+	Paths     []string
+	EditTests bool
+	Network   Network
+}
+
+var (
+	loopName    = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+	frontMatter = regexp.MustCompile(`(?ms)\A(\s*)---[ \t]*$(.*?)^---[ \t]*$(.*)\z`)
+)
+
+// LoopNames lists the loops of a working tree, in order.
+func LoopNames(root string) ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(root, Dir, "loops"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		// Editors and archivers leave hidden files beside the real ones.
+		if name, ok := strings.CutSuffix(strings.ToLower(entry.Name()), ".md"); ok && name != "readme" && !strings.HasPrefix(name, ".") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// LoadLoop reads one loop of a working tree. Its name may be in any letter case.
+func LoadLoop(root, name string) (Loop, error) {
+	name = strings.ToLower(name)
+	path, err := find(filepath.Join(root, Dir, "loops"), name+".md")
+	if err != nil {
+		return Loop{Name: name}, err
+	}
+	if path == "" {
+		names, err := LoopNames(root)
+		if err != nil || len(names) == 0 {
+			return Loop{}, errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: `pawl init` writes one to start from", name, Dir), err)
+		}
+		return Loop{}, fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
+	}
+	loop := Loop{
+		Name: name, File: strings.TrimPrefix(path, root+"/"),
+		Pattern: PatternPrompt, Limits: run.Limits{Steps: 20, Rounds: 3, Time: 30 * time.Minute},
+	}
+	if !loopName.MatchString(name) {
+		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores", loop.File)
+	}
+	source, err := readText(path, loop.File)
+	if err == nil {
+		err = loop.parse(source)
+	}
+	return loop, err
+}
+
+func (l *Loop) parse(source string) error {
+	parts := frontMatter.FindStringSubmatch(source)
+	if parts == nil {
+		return fmt.Errorf("%s:1: a loop starts with its settings between two lines of ---, and its prompt follows", l.File)
+	}
+	l.Prompt = strings.TrimSpace(parts[3])
+	// The blank lines before the settings keep their line numbers true.
+	if err := decode(l.File, parts[1]+parts[2], l.schema()); err != nil {
+		return err
+	}
+	var missing []error
+	need := func(present bool, what string) {
+		if !present {
+			missing = append(missing, fmt.Errorf("%s:1: %s", l.File, what))
+		}
+	}
+	_, capped := l.Budget[run.PerRun]
+	need(l.Level != "", "`level` is required: L1 reports, L2 proposes a change")
+	need(capped, "`budget.run` is required, like `budget: {run: $3}`")
+	need(l.Prompt != "", "the prompt is missing: write it below the second ---")
+	return errors.Join(missing...)
+}
+
+func (l *Loop) schema() reader {
+	return object(fields{
+		"pattern":  value(&l.Pattern, ParsePattern),
+		"level":    value(&l.Level, oneOf(run.L1, run.L2, run.L3)),
+		"schedule": scalar(l.Schedule.parse),
+		"timezone": scalar(l.Schedule.parseZone),
+		"budget":   budget(&l.Budget),
+		"limits": object(fields{
+			"steps":  value(&l.Limits.Steps, ParseCount),
+			"rounds": value(&l.Limits.Rounds, ParseCount),
+			"tokens": value(&l.Limits.Tokens, ParseCount),
+			"time":   value(&l.Limits.Time, ParseDuration),
+		}),
+		"precheck":   value(&l.Precheck, parseCommand),
+		"report":     value(new(string), only("stdout", "issue")),
+		"strategy":   value(new(string), ParseStrategy),
+		"model":      value(&l.Model, ParseModel),
+		"gates":      gates(&l.Gates),
+		"paths":      list(&l.Paths, glob.Parse),
+		"edit_tests": value(&l.EditTests, parseBool),
+		"network":    network(&l.Network),
+		"with":       entries(func(string) reader { return refuse("the pattern " + PatternPrompt + " has no settings") }),
+	}, unavailable("agent", "evals", "subagents", "skills", "mcp", "sidecars", "notify"))
+}
+
+// ParseStrategy checks the name of a strategy.
+func ParseStrategy(s string) (string, error) { return only("direct", "ralph", "plan")(s) }
+
+// ParsePattern checks the name of a pattern.
+func ParsePattern(s string) (string, error) {
+	return only(PatternPrompt, "deps", "issues", "todos", "ci")(s)
+}
+
+// only parses a setting of which this version has just the first choice.
+func only(available string, others ...string) func(string) (string, error) {
+	return func(s string) (string, error) {
+		choice, err := oneOf(append([]string{available}, others...)...)(s)
+		if err == nil && choice != available {
+			return "", fmt.Errorf("this version of Pawl does not have %s: use %s", choice, available)
+		}
+		return choice, err
+	}
+}

@@ -1,0 +1,49 @@
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"pawl/internal/glob"
+	"pawl/internal/run"
+)
+
+// Repo is a repository's configuration.
+type Repo struct {
+	// File is empty if the repository has no configuration.
+	File string `json:"-"`
+	// Setup and Gates are nil where they are to be detected.
+	Setup *string
+	Gates []run.Gate
+
+	Protect, Tests []string
+	Budget         run.Budget
+	Model          string
+	Network        Network
+	// Base is the branch that loops start from.
+	Base string
+}
+
+// LoadRepo reads the configuration in a working tree. It need not have one.
+func LoadRepo(root string) (Repo, error) {
+	var (
+		r     Repo
+		steps []string
+		err   error
+	)
+	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos")
+	r.File, err = loadConfig(filepath.Join(root, Dir), root, object(fields{
+		"setup": then(list(&steps, func(s string) (string, error) { return s, nil }), func() error {
+			r.Setup = new(strings.Join(steps, " && "))
+			return nil
+		}),
+		"gates":   gates(&r.Gates),
+		"protect": list(&r.Protect, glob.Parse),
+		"tests":   list(&r.Tests, glob.Parse),
+		"budget":  budget(&r.Budget),
+		"model":   value(&r.Model, ParseModel),
+		"network": network(&r.Network),
+		"base":    value(&r.Base, matching(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "the name of a branch")),
+	}, userOnly, unavailable("sidecars")))
+	return r, err
+}

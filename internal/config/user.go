@@ -1,0 +1,179 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"pawl/internal/meter"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+)
+
+// User is the user's configuration. Only it may name endpoints, keys, prices and the sandbox.
+type User struct {
+	// File is empty if the user has no configuration.
+	File      string
+	Model     string
+	Providers map[string]Provider
+	Models    map[string]Model
+	Sandbox   sandbox.Mode
+	Budget    run.Budget
+	// Repos is keyed by a repository's path, as the user wrote it.
+	Repos map[string]Grant
+}
+
+// API is the dialect that a provider speaks.
+type API string
+
+// The APIs that a configuration may name.
+const (
+	Anthropic       API = "anthropic"
+	OpenAIChat      API = "openai-chat"
+	OpenAIResponses API = "openai-responses"
+	Gemini          API = "gemini"
+)
+
+// Provider is a server of models. A field that is empty takes its default.
+type Provider struct {
+	API                  API
+	BaseURL, KeyEnv      string
+	Timeout, IdleTimeout time.Duration
+}
+
+// Model overrides what Pawl knows of a model. A field that is empty changes nothing.
+type Model struct {
+	Price              *meter.Price
+	Context, MaxOutput int64
+}
+
+// Grant is what one repository may have from this machine.
+type Grant struct {
+	Carry, Env, Expose []string
+	Sandbox            sandbox.Mode
+}
+
+var parseVariable = matching(`^[A-Za-z_]\w{0,63}$`, "the name of an environment variable")
+
+// LoadUser reads the user's configuration from a folder. It need not have one.
+func LoadUser(dir string) (User, error) {
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Repos: map[string]Grant{}}
+	var err error
+	u.File, err = loadConfig(dir, "", object(fields{
+		"model":     value(&u.Model, ParseModel),
+		"providers": entries(u.provider),
+		"models":    entries(u.model),
+		"forges":    entries(forge),
+		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
+		"budget":    budget(&u.Budget),
+		"repos":     entries(u.grant),
+	}))
+	return u, err
+}
+
+func (u *User) provider(name string) reader {
+	var p Provider
+	return then(object(fields{
+		"api":      value(&p.API, oneOf(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
+		"base_url": value(&p.BaseURL, ParseURL),
+		"key_env": scalar(func(s string) (err error) {
+			// The value is not repeated: a common slip is to put the key itself here.
+			if p.KeyEnv, err = parseVariable(s); err != nil {
+				return errors.New("give the name of the environment variable that holds the key, not the key")
+			}
+			return nil
+		}),
+		"timeout":      value(&p.Timeout, ParseDuration),
+		"idle_timeout": value(&p.IdleTimeout, ParseDuration),
+	}), func() error {
+		u.Providers[strings.ToLower(name)] = p
+		return nil
+	})
+}
+
+// ParseURL checks the address of a server.
+func ParseURL(s string) (string, error) {
+	u, err := url.Parse(s)
+	switch {
+	case strings.Contains(s, "@"):
+		return "", errors.New("an address may hold no credentials")
+	case err != nil, u.Host == "", u.Scheme != "http" && u.Scheme != "https":
+		return "", fmt.Errorf("%q is not an address that starts with http:// or https://", s)
+	}
+	return s, nil
+}
+
+func (u *User) model(name string) reader {
+	var m Model
+	return then(object(fields{
+		"price":      price(&m.Price),
+		"context":    value(&m.Context, ParseCount),
+		"max_output": value(&m.MaxOutput, ParseCount),
+	}), func() error {
+		provider, model, _ := strings.Cut(name, "/")
+		u.Models[strings.ToLower(provider)+"/"+model] = m
+		_, err := ParseModel(name)
+		return err
+	})
+}
+
+func price(target **meter.Price) reader {
+	const unset = run.Money(-1)
+	r := meter.Rates{Input: unset, Output: unset, CacheRead: unset, CacheWrite: unset}
+	return then(object(fields{
+		"input":       value(&r.Input, run.ParseMoney),
+		"output":      value(&r.Output, run.ParseMoney),
+		"cache_read":  value(&r.CacheRead, run.ParseMoney),
+		"cache_write": value(&r.CacheWrite, run.ParseMoney),
+	}), func() error {
+		if r.Input == unset || r.Output == unset {
+			return errors.New("give both input and output, in US dollars per million tokens. A free model is {input: 0, output: 0}")
+		}
+		// What is left out errs high: no discount for reading the cache, and the usual surcharge for writing it.
+		if r.CacheRead == unset {
+			r.CacheRead = r.Input
+		}
+		if r.CacheWrite == unset {
+			r.CacheWrite = r.Input + (r.Input+3)/4
+		}
+		*target = &meter.Price{Rates: r}
+		return nil
+	})
+}
+
+// forge checks an entry of forges. Nothing is delivered to a forge, so nothing is kept.
+func forge(string) reader {
+	var ignored string
+	return object(fields{
+		"kind":      value(&ignored, oneOf("github", "gitlab", "gitea", "forgejo")),
+		"url":       value(&ignored, ParseURL),
+		"token_env": value(&ignored, parseVariable),
+	})
+}
+
+func (u *User) grant(path string) reader {
+	var g Grant
+	return then(object(fields{
+		"carry":   list(&g.Carry, parseCarried),
+		"env":     list(&g.Env, parseVariable),
+		"expose":  list(&g.Expose, parseAbsolute),
+		"sandbox": value(&g.Sandbox, oneOf(sandbox.Modes()...)),
+	}), func() error {
+		u.Repos[path] = g
+		_, err := parseAbsolute(path)
+		return err
+	})
+}
+
+var parseAbsolute = matching(`^(/|~/)`, "a path that starts with / or ~/")
+
+func parseCarried(s string) (string, error) {
+	path := filepath.Clean(s)
+	if top, _, _ := strings.Cut(path, "/"); !filepath.IsLocal(path) || top == "." || top == ".git" {
+		return "", fmt.Errorf("%q is not a path inside the repository", s)
+	}
+	return path, nil
+}

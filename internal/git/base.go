@@ -1,0 +1,140 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// askRemoteFor bounds the question to the remote. A run goes on without the answer.
+const askRemoteFor = 20 * time.Second
+
+// Start is a base, with what the user should know about how it was chosen.
+type Start struct {
+	run.Base
+	Notes []string
+}
+
+// Head returns the commit that is checked out.
+func (r *Repo) Head(ctx context.Context) (Start, error) {
+	commit, ok := r.resolve(ctx, "HEAD")
+	if !ok {
+		return Start{}, errors.New("the repository has no commit yet, so there is nothing to start from: make one with `git add -A && git commit`")
+	}
+	branch, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
+	return startAt(commit, cmp.Or(branch, "detached HEAD")), nil
+}
+
+func startAt(commit run.Commit, name string) Start {
+	return Start{Base: run.Base{Commit: commit, Head: commit, Name: name}}
+}
+
+// Mainline returns where loops start: the named branch, else the remote's
+// default branch, else HEAD. It fetches objects, and moves no ref of the user's.
+func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
+	var notes []string
+	if r.remote != "" {
+		start, err := r.remoteTip(ctx, branch)
+		if err != nil {
+			notes = append(notes, fmt.Sprintf("%s could not be asked for its newest commit, so the run starts from what this clone has: %s",
+				r.remote, text.Line(err.Error(), 160)))
+		} else if start.Commit != "" {
+			return start, nil
+		}
+	}
+	known := []string{"refs/remotes/" + r.remote + "/" + branch, "refs/heads/" + branch}
+	if branch == "" {
+		prefix := "refs/remotes/" + r.remote + "/"
+		known = []string{prefix + "HEAD", prefix + "main", prefix + "master"}
+	}
+	for _, ref := range known {
+		if commit, ok := r.resolve(ctx, ref); ok {
+			start := startAt(commit, strings.SplitN(ref, "/", 3)[2])
+			start.Notes = notes
+			return start, nil
+		}
+	}
+	if branch != "" {
+		return Start{}, fmt.Errorf("`base` names the branch %q, which does not exist", branch)
+	}
+	start, err := r.Head(ctx)
+	start.Notes = notes
+	return start, err
+}
+
+var symrefLine = regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
+
+// remoteTip returns the tip of a branch of the remote, or no commit if there is no such branch.
+func (r *Repo) remoteTip(ctx context.Context, branch string) (Start, error) {
+	ref := "HEAD"
+	if branch != "" {
+		ref = "refs/heads/" + branch
+	}
+	asking, cancel := context.WithTimeout(ctx, askRemoteFor)
+	defer cancel()
+	out, err := r.git.run(asking, "ls-remote", "--symref", "--", r.remote, ref)
+	tip := regexp.MustCompile(`(?m)^([0-9a-f]+)\t` + regexp.QuoteMeta(ref) + `$`).FindStringSubmatch(out)
+	if err != nil || tip == nil {
+		return Start{}, err
+	}
+	if m := symrefLine.FindStringSubmatch(out); m != nil {
+		branch = m[1]
+	}
+	if _, have := r.resolve(ctx, tip[1]); !have {
+		_, err = r.git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, ref)
+	}
+	return startAt(run.Commit(tip[1]), r.remote+"/"+cmp.Or(branch, "HEAD")), err
+}
+
+// Snapshot returns what the user sees: HEAD, with a commit on top for any
+// uncommitted changes. Like `git stash create`, it only adds objects. The
+// paths in leave stay out of it.
+func (r *Repo) Snapshot(ctx context.Context, leave []string) (Start, error) {
+	start, err := r.Head(ctx)
+	if err != nil {
+		return start, err
+	}
+	entries, err := r.git.list(ctx, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+	if err != nil {
+		return start, err
+	}
+	if i := slices.IndexFunc(entries, unmerged); i >= 0 {
+		return start, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first", entries[i][3:])
+	}
+	changes := sortChanges(r.Root, entries, leave, MaxCheckpointBytes)
+	if len(changes.skipped) > 0 {
+		start.Notes = append(start.Notes, "left out of the starting point: "+text.List(changes.skipped))
+	}
+	if changes.empty() {
+		return start, nil
+	}
+
+	tree, err := r.git.withIndex(ctx, start.Head, func(git runner) (string, error) { return changes.stage(ctx, git) })
+	if err != nil {
+		return start, err
+	}
+	if before, err := r.git.run(ctx, "rev-parse", string(start.Head)+"^{tree}"); err != nil || tree == before {
+		return start, err
+	}
+	start.Name += " with uncommitted changes"
+	start.Commit, err = commitTree(ctx, r.git, tree, start.Head, "Uncommitted changes\n\nThe working tree as it was when the run started.")
+	return start, err
+}
+
+func unmerged(entry string) bool {
+	return strings.Contains(entry[:2], "U") || entry[:2] == "AA" || entry[:2] == "DD"
+}
+
+// commitTree makes a commit without signing it: a signer may ask for a passphrase that nobody is there to give.
+func commitTree(ctx context.Context, git runner, tree string, parent run.Commit, message string) (run.Commit, error) {
+	out, err := git.feed(ctx, message+"\n", "commit-tree", "--no-gpg-sign", "-p", string(parent), tree)
+	return run.Commit(out), err
+}

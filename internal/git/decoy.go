@@ -1,0 +1,61 @@
+package git
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"pawl/internal/disk"
+)
+
+// plantDecoy gives the checkout a .git of its own, so that status, diff, log
+// and commit work for the commands that run there. Pawl never runs git on it.
+func (c *Checkout) plantDecoy() error {
+	index, err := os.ReadFile(filepath.Join(c.gitDir, "index"))
+	if err != nil {
+		return err
+	}
+	files := map[string]string{
+		"HEAD":                    "ref: refs/heads/work\n",
+		"refs/heads/work":         string(c.head) + "\n",
+		"config":                  c.store.formatConfig() + "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n",
+		"objects/info/alternates": c.store.Objects() + "\n",
+		"info/attributes":         rawBytes,
+		"info/exclude":            c.exclusions(),
+		"index":                   string(index),
+	}
+	if ends := c.store.shallow(); ends != "" {
+		files["shallow"] = ends
+	}
+	if err := disk.WriteFiles(filepath.Join(c.Dir, ".git"), files); err != nil {
+		return err
+	}
+	c.decoy, err = c.describeDecoy()
+	return err
+}
+
+// Meddled reports whether a command has written to the checkout's own .git,
+// as a commit does, since the last reset.
+func (c *Checkout) Meddled() bool {
+	now, err := c.describeDecoy()
+	return err != nil || now != c.decoy
+}
+
+func (c *Checkout) describeDecoy() (string, error) {
+	var description strings.Builder
+	root := filepath.Join(c.Dir, ".git")
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, walkErr error) error {
+		// Even `git status` rewrites the index.
+		if walkErr != nil || entry.IsDir() || file == filepath.Join(root, "index") {
+			return walkErr
+		}
+		info, err := entry.Info()
+		if err == nil {
+			fmt.Fprintln(&description, file, info.Size(), info.ModTime().UnixNano())
+		}
+		return err
+	})
+	return description.String(), err
+}

@@ -1,0 +1,124 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pawl/internal/run"
+)
+
+// BranchPrefix starts the name of every branch that Pawl delivers.
+const BranchPrefix = "pawl/"
+
+// Repo is the user's repository.
+type Repo struct {
+	// Root is the top of the working tree.
+	Root string
+	// Key identifies the repository across clones: its origin, else its path.
+	Key string
+
+	git       runner
+	commonDir string
+	format    string
+	remote    string
+	partial   bool
+}
+
+// These variables are set when Pawl is started from a hook or an alias, and would point git elsewhere.
+var locationVariable = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)=`)
+
+// Open finds the repository that holds dir. Git runs there with the user's environment.
+func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
+	env := slices.DeleteFunc(slices.Clone(environ), locationVariable.MatchString)
+	// Without optional locks, status leaves the user's index as it is.
+	git := runner{dir: dir, env: env}.with("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C")
+	out, err := git.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil, errors.New("git is not installed, and Pawl needs it")
+	}
+	fields := strings.Split(out, "\n")
+	if err != nil || len(fields) != 3 {
+		return nil, errors.Join(fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir), err)
+	}
+	git.dir = fields[0]
+	r := &Repo{Root: fields[0], Key: strings.TrimSuffix(fields[1], "/.git"), git: git, commonDir: fields[1], format: fields[2]}
+
+	settings, err := git.list(ctx, "config", "-z", "--get-regexp", `^remote\..*\.(url|promisor)$`)
+	if err != nil && !answeredNo(err) {
+		return nil, err
+	}
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(strings.TrimPrefix(setting, "remote."), "\n")
+		switch remote, isURL := strings.CutSuffix(key, ".url"); {
+		case !isURL:
+			r.partial = true
+		case remote == "origin":
+			r.remote, r.Key = remote, originKey(value, r.Root)
+		case r.remote == "":
+			r.remote = remote
+		}
+	}
+	return r, nil
+}
+
+var scpAddress = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):(.*)$`)
+
+// originKey gives the forms of one address the same key, and leaves credentials out of it.
+func originKey(address, root string) string {
+	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		address = strings.ToLower(u.Host) + u.Path
+	} else if _, rest, ok := strings.Cut(address, "://"); ok {
+		address = rest[strings.LastIndex(rest, "@")+1:]
+	} else if m := scpAddress.FindStringSubmatch(address); m != nil {
+		address = strings.ToLower(m[1]) + "/" + m[2]
+	} else if !filepath.IsAbs(address) {
+		address = filepath.Join(root, address)
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(filepath.Clean(address), "/.git"), ".git")
+}
+
+// resolve returns the commit that a revision names, or false.
+func (r *Repo) resolve(ctx context.Context, revision string) (run.Commit, bool) {
+	out, err := r.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	return run.Commit(out), err == nil
+}
+
+// Ignores reports whether git ignores a path, given relative to Root.
+func (r *Repo) Ignores(ctx context.Context, path string) bool {
+	_, err := r.git.run(ctx, "check-ignore", "--quiet", "--", path)
+	return err == nil
+}
+
+// CheckDeliverable returns an error if no branch of Pawl's can be made.
+func (r *Repo) CheckDeliverable(ctx context.Context) error {
+	name := strings.TrimSuffix(BranchPrefix, "/")
+	if _, taken := r.resolve(ctx, "refs/heads/"+name); taken {
+		return fmt.Errorf("a branch named %[1]s keeps git from making %[2]s… branches: rename it with `git branch -m %[1]s NEW`", name, BranchPrefix)
+	}
+	return nil
+}
+
+// Deliver makes a branch for a commit of the store. Delivering the same commit again changes nothing.
+func (r *Repo) Deliver(ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string) error {
+	ref := "refs/heads/" + branch
+	if tip, ok := r.resolve(ctx, ref); ok && tip == commit {
+		return nil
+	}
+	revisions := []string{string(commit)}
+	if _, ok := r.resolve(ctx, string(base.Head)); ok {
+		revisions = append(revisions, "^"+string(base.Head))
+	}
+	if err := copyObjects(ctx, store.git, r.git, revisions...); err != nil {
+		return err
+	}
+	// The empty old value makes git refuse to move a branch that exists.
+	_, err := r.git.run(ctx, "update-ref", "-m", "pawl: deliver", ref, string(commit), "")
+	return err
+}

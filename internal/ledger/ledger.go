@@ -1,0 +1,99 @@
+// Package ledger is the database of runs, events and money.
+//
+// Three things hold at every commit. Events are only ever appended. A model
+// call is charged its worst case before it is sent. A write names the run's
+// epoch, so a process that has lost its run can neither reserve nor record.
+//
+// The SQL keeps to what SQLite and PostgreSQL have in common.
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Ledger is safe for use by many goroutines and many processes.
+type Ledger struct {
+	db  *sql.DB
+	now func() time.Time
+}
+
+// Open brings db's schema up to date and returns it as a ledger. The
+// transactions of db must be serializable, and no other process may be inside
+// Open for the same database.
+func Open(ctx context.Context, db *sql.DB, dialect goose.Dialect, now func() time.Time) (*Ledger, error) {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return nil, err
+	}
+	found, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if found > known {
+		return nil, fmt.Errorf("it has format %d, and this Pawl reads up to format %d: upgrade Pawl", found, known)
+	}
+	if found < known {
+		if _, err := provider.Up(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &Ledger{db: db, now: now}, nil
+}
+
+// Close closes the database.
+func (l *Ledger) Close() error { return l.db.Close() }
+
+// transact commits what fn does, or none of it. It ignores cancellation: a
+// run that is interrupted must still settle and record.
+func (l *Ledger) transact(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
+	ctx = context.WithoutCancel(ctx)
+	tx, err := l.db.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("writing the ledger: %w", err)
+	}
+	if err := fn(ctx, tx); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("writing the ledger: %w", err)
+	}
+	return nil
+}
+
+// querier is a database or a transaction.
+type querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// collect runs a query and reads each row with scan.
+func collect[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, fmt.Errorf("reading the ledger: %w", err)
+	}
+	defer rows.Close()
+	items := []T{}
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, fmt.Errorf("reading the ledger: %w", err)
+		}
+		items = append(items, item)
+	}
+	return items, rows.Err()
+}

@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+)
+
+const selectRuns = `SELECT summary, cost, unbilled > 0, input, output, cache_read, cache_write FROM runs `
+
+func scanRun(rows *sql.Rows) (run.Run, error) {
+	var (
+		r, money run.Run
+		summary  []byte
+	)
+	t := &money.Tokens
+	if err := rows.Scan(&summary, &money.Cost, &money.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite); err != nil {
+		return r, err
+	}
+	err := json.Unmarshal(summary, &r)
+	r.Cost, r.Estimated, r.Tokens = money.Cost, money.Estimated, money.Tokens
+	return r, err
+}
+
+// Find returns the one run whose id starts with prefix.
+func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
+	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE id >= $1 AND id < $1 || '~' LIMIT 2`, strings.ToLower(string(prefix)))
+	switch {
+	case err != nil:
+		return run.Run{}, err
+	case len(runs) == 0 || prefix == "":
+		return run.Run{}, fmt.Errorf("there is no run %q: `pawl runs` lists them", prefix)
+	case len(runs) > 1:
+		return run.Run{}, fmt.Errorf("more than one run starts with %q: give more of the id", prefix)
+	}
+	return runs[0], nil
+}
+
+// Runs returns up to limit runs, newest first. An empty field of owner matches all.
+func (l *Ledger) Runs(ctx context.Context, owner Owner, limit int) ([]run.Run, error) {
+	// Spelled out for each case, so that each can use its index.
+	repo, loop := `$1 = ''`, `$2 = ''`
+	if owner.Repo != "" {
+		repo = `repo = $1`
+	}
+	if owner.Loop != "" {
+		loop = `loop = $2`
+	}
+	return collect(ctx, l.db, scanRun, selectRuns+`WHERE `+repo+` AND `+loop+` ORDER BY started DESC LIMIT $3`, owner.Repo, owner.Loop, limit)
+}
+
+// Running returns the runs that have not ended, whether or not their process lives.
+func (l *Ledger) Running(ctx context.Context) ([]run.Run, error) {
+	return collect(ctx, l.db, scanRun, selectRuns+`WHERE outcome = 'running'`)
+}
+
+// Events returns a run's events in order.
+func (l *Ledger) Events(ctx context.Context, id run.ID) ([]run.Event, error) {
+	return collect(ctx, l.db, func(rows *sql.Rows) (e run.Event, err error) {
+		var (
+			at   int64
+			data []byte
+		)
+		if err := rows.Scan(&e.Seq, &at, &e.Task, &e.Round, &e.Step, &e.Attempt, &e.Kind, &data); err != nil {
+			return e, err
+		}
+		e.At = time.UnixMilli(at).UTC()
+		e.Fact, err = run.DecodeFact(e.Kind, data)
+		return e, err
+	}, `SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 ORDER BY seq`, id)
+}
+
+// History is what a loop's earlier runs made of an item of work.
+type History struct {
+	// Done is the loop's last done run, if that run had this very item.
+	Done run.ID
+	// Misses counts the runs that gave up on the item since it was last done.
+	// An error is no miss unless it cost money.
+	Misses int
+}
+
+// History looks up an item among the runs that claimed it.
+func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History, error) {
+	var h History
+	err := l.db.QueryRowContext(ctx, `
+		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2)
+		SELECT
+			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),
+			(SELECT COUNT(*) FROM mine WHERE item = $3
+				AND (outcome IN ('failed', 'halted', 'violation', 'waiting') OR outcome = 'error' AND cost > 0)
+				AND started > (SELECT COALESCE(MAX(started), 0) FROM mine WHERE item = $3 AND outcome = 'done'))`,
+		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Misses)
+	return h, err
+}
+
+// greenFor is how long a green base is trusted. Its digest cannot cover the
+// machine's toolchains, which do change.
+const greenFor = 24 * time.Hour
+
+// IsGreen reports whether the gates lately passed on the base with this digest.
+func (l *Ledger) IsGreen(ctx context.Context, digest string) (bool, error) {
+	var green bool
+	err := l.db.QueryRowContext(ctx, `SELECT COUNT(*) > 0 FROM green_bases WHERE digest = $1 AND at > $2`,
+		digest, l.now().Add(-greenFor).UnixMilli()).Scan(&green)
+	return green, err
+}
+
+// MarkGreen notes that the gates passed on the base with this digest.
+func (l *Ledger) MarkGreen(ctx context.Context, digest string) error {
+	_, err := l.db.ExecContext(ctx,
+		`INSERT INTO green_bases (digest, at) VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET at = excluded.at`,
+		digest, l.now().UnixMilli())
+	return err
+}

@@ -1,0 +1,166 @@
+// Package meter makes a cap an upper bound. Every model call goes through one
+// http.RoundTripper, which reserves the call's worst case in the ledger,
+// forwards it, and settles from the usage in the reply.
+package meter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/sjson"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// Meter meters the calls of one conversation with one model.
+type Meter struct {
+	Journal *ledger.Journal
+	Caps    []run.Cap
+
+	Dialect Dialect
+	// Model is the name in requests, Price its price and Window its context in tokens.
+	Model  string
+	Price  Price
+	Window int64
+
+	// Timeout bounds a whole call, and IdleTimeout a silence within it.
+	Timeout, IdleTimeout time.Duration
+	// HeldUp, if set, is called again and again while a call waits for other calls to settle.
+	HeldUp func(context.Context) error
+	Next   http.RoundTripper
+
+	last atomic.Pointer[exchange]
+}
+
+// Receipt is what the meter has to say about one call.
+type Receipt struct {
+	Bill run.Bill
+	// Lowered means that the output limit was cut to fit the budget.
+	Lowered bool
+	// Err means that the run must not go on, whatever became of the call: the
+	// meter refused it, it was billed above its reservation, or the ledger failed.
+	Err error
+}
+
+type receiptKey struct{}
+
+// WithReceipt returns a context for one call, and a receipt that is complete
+// once the call has failed or its response body is closed.
+func WithReceipt(ctx context.Context) (context.Context, *Receipt) {
+	receipt := new(Receipt)
+	return context.WithValue(ctx, receiptKey{}, receipt), receipt
+}
+
+// call is one request between its reservation and its settlement.
+type call struct {
+	request
+	meter       *Meter
+	receipt     *Receipt
+	reservation ledger.Reservation
+	bound       run.Tokens
+}
+
+// RoundTrip reserves, forwards and settles.
+func (m *Meter) RoundTrip(req *http.Request) (*http.Response, error) {
+	receipt, ok := req.Context().Value(receiptKey{}).(*Receipt)
+	if !ok {
+		receipt = new(Receipt)
+	}
+	c := &call{meter: m, receipt: receipt}
+	body, err := c.open(req)
+	if err != nil {
+		receipt.Err = err
+		return nil, err
+	}
+	return c.forward(req, body)
+}
+
+// open reserves the call, and returns the body that the reservation covers.
+func (c *call) open(req *http.Request) ([]byte, error) {
+	m := c.meter
+	unbounded := func(cause error) error {
+		return run.ErrorProvider.Because("a request was not sent, since its cost has no bound: %w", cause)
+	}
+	if req.Body == nil || !strings.HasSuffix(req.URL.Path, m.Dialect.path) {
+		return nil, unbounded(fmt.Errorf("it goes to %s", req.URL.Path))
+	}
+	body, err := io.ReadAll(req.Body)
+	if err := errors.Join(err, req.Body.Close()); err != nil {
+		return nil, err
+	}
+	if c.request, err = m.Dialect.parse(body, m.Model); err != nil {
+		return nil, unbounded(err)
+	}
+	if c.bound.Input, err = m.Dialect.inputBound(c.request, m.last.Load(), m.Window); err != nil {
+		return nil, unbounded(err)
+	}
+	if c.reservation, c.bound.Output, err = m.reserve(req.Context(), c.bound.Input, c.limit); err != nil {
+		return nil, err
+	}
+	if c.receipt.Lowered = c.bound.Output < c.limit; c.receipt.Lowered {
+		return sjson.SetBytes(body, c.limitField, c.bound.Output)
+	}
+	return body, nil
+}
+
+func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
+	s := newStream(req.Context(), c)
+	var connected atomic.Bool
+	out := req.Clone(httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}))
+	// Without GetBody, the transport cannot send the request a second time on this one reservation.
+	out.Body, out.ContentLength, out.GetBody = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+
+	resp, err := c.meter.Next.RoundTrip(out)
+	if err != nil {
+		s.unbilled = !connected.Load()
+		return nil, errors.Join(s.explain(err), s.Close())
+	}
+	s.body, s.unbilled = resp.Body, resp.StatusCode >= http.StatusMultipleChoices
+	resp.Body = s
+	if s.unbilled {
+		// Read a rejection here, so that it is settled whatever the client does with it.
+		text, _ := io.ReadAll(io.LimitReader(s, maxRejection))
+		resp.Body = io.NopCloser(bytes.NewReader(text))
+		return resp, s.Close()
+	}
+	return resp, nil
+}
+
+// settle replaces the reservation with what the call is known to have cost.
+func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
+	m, reserved := c.meter, c.reservation.Amount
+	var bill run.Bill
+	switch {
+	case unbilled:
+	case t.billed():
+		bill = run.Bill{Cost: m.Price.cost(t.usage), Tokens: t.Tokens}
+	default:
+		// The part that did arrive may already be more than was reserved.
+		bill = run.Bill{Cost: max(reserved, m.Price.cost(t.usage)), Tokens: c.bound, Estimated: true}
+	}
+	if t.stopped {
+		m.last.Store(&exchange{request: c.request, tokens: bill.Tokens.Total()})
+	}
+	c.receipt.Bill = bill
+	if err := m.Journal.Settle(ctx, c.reservation, bill); err != nil {
+		c.receipt.Err = err
+		return err
+	}
+	if bill.Cost > reserved {
+		c.receipt.Err = run.HaltBudget.Because(
+			"the provider billed %s for a call whose worst case was %s, so no cap can hold: check that it honours output limits and counts tokens as usual",
+			bill.Cost, reserved)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package meter
+
+import (
+	"math/big"
+
+	"pawl/internal/run"
+)
+
+// Rates are the cost of a million tokens of each class.
+type Rates struct {
+	Input      run.Money `json:"input"`
+	Output     run.Money `json:"output"`
+	CacheRead  run.Money `json:"cache_read"`
+	CacheWrite run.Money `json:"cache_write"`
+}
+
+// Price is what a model costs.
+type Price struct {
+	Rates
+	// Long, where set, reprices the whole of a call whose prompt is over LongAbove tokens.
+	Long      *Rates `json:"long,omitempty"`
+	LongAbove int64  `json:"long_above,omitempty"`
+}
+
+// Free reports whether no call can cost anything.
+func (p Price) Free() bool { return p == Price{} }
+
+// usage is what a call is billed for.
+type usage struct {
+	run.Tokens
+	// hourWrite is the part of CacheWrite that is kept for an hour, at twice the input rate.
+	hourWrite int64
+	// regional inference costs a tenth more.
+	regional bool
+}
+
+func (p Price) rates(prompt int64) Rates {
+	if p.Long != nil && prompt > p.LongAbove {
+		return *p.Long
+	}
+	return p.Rates
+}
+
+func (p Price) cost(u usage) run.Money {
+	r := p.rates(u.Prompt())
+	return total(u.regional,
+		term{u.Input, r.Input},
+		term{u.Output, r.Output},
+		term{u.CacheRead, r.CacheRead},
+		term{u.CacheWrite - u.hourWrite, r.CacheWrite},
+		term{u.hourWrite, max(2*r.Input, r.CacheWrite)})
+}
+
+// worst is the most that a call within these bounds can cost. All input goes
+// at the dearest rate, since a cache can expire at any moment.
+func (p Price) worst(input, output int64, regional bool) run.Money {
+	r := p.rates(input)
+	return total(regional, term{input, max(r.Input, r.CacheRead, r.CacheWrite)}, term{output, r.Output})
+}
+
+type term struct {
+	tokens     int64
+	perMillion run.Money
+}
+
+// total sums the terms and rounds up. A sum too large for Money is held at a
+// value that is over every cap.
+func total(regional bool, terms ...term) run.Money {
+	sum := new(big.Int)
+	for _, t := range terms {
+		sum.Add(sum, new(big.Int).Mul(big.NewInt(t.tokens), big.NewInt(int64(t.perMillion))))
+	}
+	tenths := int64(10)
+	if regional {
+		tenths = 11
+	}
+	const divisor, ceiling = 10 * 1_000_000, 2 * run.MaxMoney
+	sum.Mul(sum, big.NewInt(tenths)).Add(sum, big.NewInt(divisor-1)).Div(sum, big.NewInt(divisor))
+	if !sum.IsInt64() {
+		return ceiling
+	}
+	return min(run.Money(sum.Int64()), ceiling)
+}

@@ -1,0 +1,82 @@
+package meter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sort"
+	"time"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// outputFloor is the smallest output limit worth paying for.
+const outputFloor = 1024
+
+const pollInterval = 50 * time.Millisecond
+
+var errHeldUp = errors.New("other calls hold the room")
+
+// CapError says that a cap leaves too little for the next call.
+type CapError struct {
+	Cap          run.Cap
+	Left, Needed run.Money
+}
+
+func (e *CapError) Error() string {
+	fix := fmt.Sprintf("raise the %s's budget.%s", e.Cap.Scope, e.Cap.Period)
+	if e.Cap.Period != run.PerRun {
+		fix = fmt.Sprintf("wait for the next %s (UTC), or %s", e.Cap.Period, fix)
+	} else if e.Cap.Scope == run.ScopeLoop {
+		fix = "run it again with a higher --budget"
+	}
+	return fmt.Sprintf("the cap of %s leaves %s, and the next call could cost %s: %s", e.Cap, e.Left, e.Needed, fix)
+}
+
+// reserve charges the worst case of a call, and returns the output limit that
+// it covers. A call that only other calls' reservations hold up waits for them.
+func (m *Meter) reserve(ctx context.Context, input, wanted int64) (ledger.Reservation, int64, error) {
+	for {
+		var limit int64
+		reservation, err := m.Journal.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
+			limit = m.outputLimit(input, wanted, room.Hope)
+			switch needed := m.worst(input, limit); {
+			case needed > room.Hope:
+				return 0, run.HaltBudget.Because("%w", &CapError{Cap: room.Cap, Left: room.Hope, Needed: needed})
+			case needed > room.Free:
+				return 0, errHeldUp
+			default:
+				return needed, nil
+			}
+		})
+		if !errors.Is(err, errHeldUp) {
+			return reservation, limit, err
+		}
+		if m.HeldUp != nil {
+			if err := m.HeldUp(ctx); err != nil {
+				return reservation, 0, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return reservation, 0, context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// outputLimit lowers the wanted limit until the call reserves at most a
+// quarter of what is left, so that one broken stream cannot eat the cap. Where
+// the input alone takes most of that quarter, the output may still have an
+// eighth of the rest: a long conversation is not starved while money remains.
+func (m *Meter) outputLimit(input, wanted int64, left run.Money) int64 {
+	inputCost := m.worst(input, 0)
+	allowed := max(left/4, inputCost+(left-inputCost)/8)
+	fits := sort.Search(int(wanted), func(n int) bool { return m.worst(input, int64(n)+1) > allowed })
+	return max(int64(fits), min(wanted, outputFloor))
+}
+
+func (m *Meter) worst(input, output int64) run.Money {
+	return m.Price.worst(input, output, m.Dialect.regional)
+}

@@ -1,0 +1,94 @@
+package meter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxStream    = 64 << 20
+	maxRejection = 64 << 10
+	// drainFor is how long a finished reply may take to end its response, which frees the connection for the next call.
+	drainFor = 100 * time.Millisecond
+)
+
+// stream is a response body that tallies usage as it is read, ends at its
+// deadlines, and settles its call when it is closed.
+type stream struct {
+	call *call
+	body io.ReadCloser
+	// unbilled means that the call never reached a model.
+	unbilled bool
+
+	ctx         context.Context //nolint:containedctx // Read and Close take none.
+	cancel      context.CancelCauseFunc
+	idle, total *time.Timer
+
+	tally  tally
+	line   []byte
+	size   int
+	closed bool
+}
+
+func newStream(ctx context.Context, c *call) *stream {
+	s := &stream{call: c}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	m := c.meter
+	s.idle = time.AfterFunc(m.IdleTimeout, func() { s.cancel(fmt.Errorf("the provider sent nothing for %s", m.IdleTimeout)) })
+	s.total = time.AfterFunc(m.Timeout, func() { s.cancel(fmt.Errorf("the reply was not finished after %s", m.Timeout)) })
+	return s
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	if s.size > maxStream {
+		return 0, fmt.Errorf("the reply is longer than %d MiB", maxStream>>20)
+	}
+	n, err := s.body.Read(p)
+	s.size += n
+	s.idle.Reset(s.call.meter.IdleTimeout)
+	for part := range bytes.Lines(p[:n]) {
+		if s.line = append(s.line, part...); part[len(part)-1] != '\n' {
+			break
+		}
+		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
+			s.call.meter.Dialect.observe(&s.tally, gjson.ParseBytes(data))
+		}
+		s.line = s.line[:0]
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = s.explain(err)
+	}
+	return n, err
+}
+
+// explain replaces "context canceled" with the deadline that passed.
+func (s *stream) explain(err error) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	return err
+}
+
+func (s *stream) Close() error {
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	if s.body != nil {
+		if s.tally.stopped {
+			s.total.Reset(drainFor)
+			_, _ = io.Copy(io.Discard, s) // The reply is whole either way.
+		}
+		_ = s.body.Close()
+	}
+	s.idle.Stop()
+	s.total.Stop()
+	s.cancel(nil)
+	return s.call.settle(s.ctx, &s.tally, s.unbilled)
+}

@@ -1,0 +1,35 @@
+package meter
+
+import (
+	_ "embed" // The price table.
+	"encoding/json"
+	"sync"
+)
+
+//go:embed prices.json
+var pricesJSON []byte
+
+// Table is the built-in price list.
+type Table struct {
+	// Checked is the day on which the prices were last read from their sources.
+	Checked string `json:"checked"`
+	// Models are keyed by PROVIDER/MODEL. Only an exact name matches.
+	Models map[string]Listing `json:"models"`
+}
+
+// Listing is one model's price and sizes.
+type Listing struct {
+	Price     Price  `json:"price"`
+	Context   int64  `json:"context"`
+	MaxOutput int64  `json:"max_output"`
+	Source    string `json:"source"`
+}
+
+// Prices returns the built-in price list.
+var Prices = sync.OnceValue(func() Table {
+	var table Table
+	if err := json.Unmarshal(pricesJSON, &table); err != nil {
+		panic("meter: the embedded price table is broken: " + err.Error())
+	}
+	return table
+})

@@ -1,0 +1,156 @@
+// Package anthropic speaks Anthropic's Messages API.
+package anthropic
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+// Client is a [model.Client].
+type Client struct {
+	model    string
+	messages sdk.MessageService
+}
+
+// New returns a client that takes nothing from the environment.
+func New(e model.Endpoint) *Client {
+	options := []option.RequestOption{
+		option.WithBaseURL(e.BaseURL),
+		option.WithHTTPClient(e.HTTPClient()),
+		option.WithMaxRetries(0),
+		option.WithoutOpenTelemetry(),
+	}
+	if e.Key != "" {
+		options = append(options, option.WithAPIKey(e.Key))
+	}
+	return &Client{model: e.Model, messages: sdk.NewMessageService(options...)}
+}
+
+// Send implements [model.Client].
+func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
+	stream := c.messages.NewStreaming(ctx, c.params(req))
+	defer stream.Close()
+
+	var message sdk.Message
+	callsWhole := true
+	for stream.Next() {
+		event := stream.Current()
+		if event.Type == "content_block_stop" || event.Type == "message_stop" {
+			// At these events the SDK replaces input that is not JSON with {}, which would hide the cut.
+			callsWhole = callsWhole && inputsWhole(message, event)
+		}
+		if err := message.Accumulate(event); err != nil {
+			return run.Reply{}, model.Broken(err)
+		}
+		if event.Type == "message_stop" && message.StopReason != "" {
+			return reply(message, callsWhole)
+		}
+	}
+	if refusal, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
+		return run.Reply{}, model.Refused(refusal.Response, refusal.RawJSON())
+	} else if stream.Err() != nil {
+		return run.Reply{}, model.Broken(stream.Err())
+	}
+	return run.Reply{}, model.Unfinished()
+}
+
+// inputsWhole reports whether the blocks that a stop event closes hold valid input.
+func inputsWhole(message sdk.Message, stop sdk.MessageStreamEventUnion) bool {
+	for i, block := range message.Content {
+		closes := stop.Type == "message_stop" || int64(i) == stop.Index
+		if closes && len(block.Input) > 0 && !json.Valid(block.Input) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Client) params(req model.Request) sdk.MessageNewParams {
+	cache := sdk.NewCacheControlEphemeralParam()
+	params := sdk.MessageNewParams{
+		Model:     c.model,
+		MaxTokens: req.MaxOutput,
+		// The mark on the system text keeps it cached between rounds. The one on
+		// the request moves with the conversation, and leaves its bytes unchanged.
+		System:       []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
+		CacheControl: cache,
+	}
+	for _, tool := range req.Tools {
+		params.Tools = append(params.Tools, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
+			Name:        tool.Name,
+			Description: sdk.String(tool.Description),
+			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema),
+		}})
+	}
+	for _, turn := range req.Turns {
+		var blocks []sdk.ContentBlockParamUnion
+		for _, result := range turn.Results {
+			blocks = append(blocks, sdk.NewToolResultBlock(result.CallID, result.Output, result.Failed))
+		}
+		if turn.Text != "" {
+			blocks = append(blocks, sdk.NewTextBlock(turn.Text))
+		}
+		params.Messages = append(params.Messages, sdk.NewUserMessage(blocks...))
+		switch {
+		case turn.Reply == nil:
+		case turn.Reply.Native == nil:
+			params.Messages = append(params.Messages, sdk.NewAssistantMessage(sdk.NewTextBlock(model.Placeholder)))
+		default:
+			params.Messages = append(params.Messages, param.Override[sdk.MessageParam](turn.Reply.Native))
+		}
+	}
+	return params
+}
+
+// native is an assistant message whose blocks stay as the API sent them.
+type native struct {
+	Role    string            `json:"role"`
+	Content []json.RawMessage `json:"content"`
+}
+
+func reply(message sdk.Message, callsWhole bool) (run.Reply, error) {
+	r := run.Reply{RawStop: string(message.StopReason)}
+	kept := native{Role: "assistant"}
+	for _, block := range message.Content {
+		switch block.Type {
+		case "text":
+			if block.Text == "" {
+				continue // The API sends empty text blocks, and refuses to take them back.
+			}
+			r.Text += block.Text
+		case "tool_use":
+			r.Calls = append(r.Calls, run.ToolCall{ID: block.ID, Name: block.Name, Input: block.Input})
+		}
+		kept.Content = append(kept.Content, json.RawMessage(block.RawJSON()))
+	}
+	var err error
+	if r.Native, err = json.Marshal(kept); err != nil {
+		return run.Reply{}, model.Broken(err)
+	}
+	return model.Conclude(r, stop(message.StopReason), callsWhole), nil
+}
+
+func stop(reason sdk.StopReason) run.Stop {
+	switch reason {
+	case "end_turn", "stop_sequence":
+		return run.StopEndTurn
+	case "tool_use":
+		return run.StopToolUse
+	case "max_tokens":
+		return run.StopMaxTokens
+	case "model_context_window_exceeded":
+		return run.StopContextFull
+	case "refusal":
+		return run.StopRefusal
+	default:
+		return run.StopUnknown
+	}
+}

@@ -1,0 +1,100 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/text"
+)
+
+// FaultKind says what can be done about a fault.
+type FaultKind int
+
+// The kinds of fault.
+const (
+	// Passing faults may not happen again: an overload, a broken stream.
+	Passing FaultKind = iota
+	// Rejected means that the server refuses this conversation, and may take a new one.
+	Rejected
+	// Unauthorized means that the key is wrong.
+	Unauthorized
+	// OutOfQuota means that the account can spend no more.
+	OutOfQuota
+	// Lasting faults are not mended by asking again.
+	Lasting
+)
+
+// Fault is a call that brought no reply.
+type Fault struct {
+	Kind FaultKind
+	// RetryAfter is how long the server asked to be left alone, if it did.
+	RetryAfter time.Duration
+	Cause      error
+}
+
+func (f *Fault) Error() string { return f.Cause.Error() }
+
+func (f *Fault) Unwrap() error { return f.Cause }
+
+// Broken returns the fault for a connection or a stream that failed.
+func Broken(cause error) *Fault { return &Fault{Kind: Passing, Cause: cause} }
+
+// Unfinished returns the fault for a stream that ended without a stop reason.
+func Unfinished() *Fault {
+	return Broken(errors.New("the reply ended with no stop reason (is it a stream of the API that the provider is configured with?)"))
+}
+
+// Refused returns the fault for an error answer. body is the error object,
+// with or without its "error" wrapper. It is judged by status and codes alone.
+func Refused(resp *http.Response, body string) *Fault {
+	detail := gjson.Get(body, "error")
+	if !detail.Exists() {
+		detail = gjson.Parse(body)
+	}
+	message := text.Line(cmp.Or(detail.Get("message").Str, detail.Str, body), 400)
+	f := &Fault{
+		Kind:       Lasting,
+		RetryAfter: retryAfter(resp.Header.Get("Retry-After")),
+		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
+	}
+	switch status := resp.StatusCode; {
+	case status == http.StatusPaymentRequired, outOfQuota(detail):
+		f.Kind = OutOfQuota
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		f.Kind = Unauthorized
+	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
+		f.Kind = Rejected
+	case status == http.StatusOK:
+		f.Kind, f.Cause = Passing, fmt.Errorf("the provider broke off its reply: %s", message)
+	case status == http.StatusRequestTimeout, status == http.StatusConflict,
+		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		f.Kind = Passing
+	}
+	return f
+}
+
+func outOfQuota(detail gjson.Result) bool {
+	for _, field := range []string{"type", "code", "details.error_code"} {
+		switch detail.Get(field).Str {
+		case "insufficient_quota", "billing_error", "enforced_spend_limit_reached", "contract_spend_limit_reached":
+			return true
+		}
+	}
+	return false
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}

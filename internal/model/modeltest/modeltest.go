@@ -1,0 +1,209 @@
+// Package modeltest is a scripted model behind a real HTTP server on loopback.
+// It speaks both dialects, and is as strict about history as the real APIs.
+package modeltest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/run"
+)
+
+// Reply is what the model does with one request.
+type Reply struct {
+	Thinking string `json:"thinking"`
+	Text     string `json:"text"`
+	Calls    []Call `json:"calls"`
+	// Stop is the stop reason on the wire. By default it follows from Calls.
+	Stop string `json:"stop"`
+
+	// Usage is what is reported. By default it is a token for four bytes.
+	Usage *run.Tokens `json:"usage"`
+	// FillOutput reports the request's whole output limit as used.
+	FillOutput bool `json:"fill_output"`
+	NoUsage    bool `json:"no_usage"`
+
+	// Cut closes the stream before its stop reason. Hang falls silent there
+	// instead, or sends only pings if Ping is set too.
+	Cut  bool `json:"cut"`
+	Hang bool `json:"hang"`
+	Ping bool `json:"ping"`
+	// Delay passes before the answer starts.
+	Delay time.Duration `json:"delay_ns"`
+
+	// Status, where set, answers with Body and Header in place of a model's reply.
+	Status int               `json:"status"`
+	Body   string            `json:"body"`
+	Header map[string]string `json:"header"`
+}
+
+// Call is a tool call. Input goes out as it is, so it need not be valid JSON.
+type Call struct {
+	Name  string `json:"name"`
+	Input string `json:"input"`
+}
+
+// Say is a reply that ends the turn.
+func Say(text string) Reply { return Reply{Text: text} }
+
+// Use is a reply that calls one tool, with string inputs given as name, value, name, value.
+func Use(tool string, pairs ...string) Reply {
+	input := map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		input[pair[0]] = pair[1]
+	}
+	return Reply{Calls: []Call{{Name: tool, Input: marshal(input)}}}
+}
+
+// Shell is a reply that runs a command.
+func Shell(command string) Reply { return Use("shell", "command", command) }
+
+// Request is a request that the server received.
+type Request struct {
+	// N counts requests from 0.
+	N      int
+	At     time.Time
+	Header http.Header
+	Body   string
+	// Chat tells Chat Completions from Anthropic's Messages.
+	Chat bool
+}
+
+// Get returns the part of the body at a gjson path.
+func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
+
+// MaxOutput is the request's output limit.
+func (r Request) MaxOutput() int64 {
+	return cmp.Or(r.Get("max_tokens").Int(), r.Get("max_completion_tokens").Int())
+}
+
+// News is the text that the request adds since the model's last reply.
+func (r Request) News() string {
+	var news strings.Builder
+	for _, message := range r.Get("messages").Array() {
+		switch message.Get("role").Str {
+		case "assistant":
+			news.Reset()
+		case "user", "tool":
+			writeText(&news, message)
+		}
+	}
+	return news.String()
+}
+
+func writeText(w io.Writer, holder gjson.Result) {
+	for _, part := range holder.Get("content").Array() {
+		if text := cmp.Or(part.Str, part.Get("text").Str); text != "" {
+			fmt.Fprintln(w, text)
+		}
+		if part.IsObject() {
+			writeText(w, part)
+		}
+	}
+}
+
+// Script chooses the reply to a request. It is called for one request at a time.
+type Script func(Request) Reply
+
+// Sequence plays replies in order, and then repeats the last.
+func Sequence(replies ...Reply) Script {
+	return func(r Request) Reply { return replies[min(r.N, len(replies)-1)] }
+}
+
+// Server is a running scripted model.
+type Server struct {
+	// URL is the base URL for Anthropic's SDK. OpenAI's takes URL + "/v1".
+	URL string
+
+	http     *httptest.Server
+	mu       sync.Mutex
+	script   Script
+	requests []Request
+}
+
+// Start serves script until Close.
+func Start(script Script) *Server {
+	s := &Server{script: script}
+	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = s.http.URL
+	return s
+}
+
+// Play replaces the script, and forgets the requests so far.
+func (s *Server) Play(script Script) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script, s.requests = script, nil
+}
+
+// Requests returns the requests so far.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Close stops the server.
+func (s *Server) Close() {
+	s.http.CloseClientConnections()
+	s.http.Close()
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	req, reply := s.choose(Request{At: time.Now(), Header: r.Header, Body: string(body), Chat: strings.HasSuffix(r.URL.Path, "/chat/completions")})
+	select {
+	case <-time.After(reply.Delay):
+	case <-r.Context().Done():
+		return
+	}
+	if reply.Status != 0 {
+		for name, value := range reply.Header {
+			w.Header().Set(name, value)
+		}
+		w.WriteHeader(reply.Status)
+		_, _ = io.WriteString(w, reply.Body)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	out := stream{w: w, req: req, reply: reply, gone: r.Context().Done()}
+	if req.Chat {
+		out.chat()
+	} else {
+		out.messages()
+	}
+}
+
+func (s *Server) choose(req Request) (Request, Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	req.N = len(s.requests)
+	s.requests = append(s.requests, req)
+	if err := checkHistory(req); err != nil {
+		return req, Reply{Status: http.StatusBadRequest, Body: marshal(object{"error": object{"type": "invalid_request_error", "message": err.Error()}})}
+	}
+	return req, s.script(req)
+}
+
+type object = map[string]any
+
+func marshal(v any) string {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}

@@ -1,0 +1,121 @@
+package openai
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	sdk "github.com/openai/openai-go/v3"
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+// draft gathers a reply from its chunks. The SDK's accumulator goes by index
+// alone, and several compatible servers give every call index 0.
+type draft struct {
+	text, refusal, reasoning strings.Builder
+	details                  []json.RawMessage
+	calls                    []*draftCall
+	finish                   string
+}
+
+type draftCall struct {
+	index     int64
+	id, name  string
+	arguments strings.Builder
+}
+
+func (d *draft) add(choice sdk.ChatCompletionChunkChoice) {
+	d.finish = cmp.Or(choice.FinishReason, d.finish)
+	d.text.WriteString(choice.Delta.Content)
+	d.refusal.WriteString(choice.Delta.Refusal)
+	// Extensions of the compatible servers, some of which refuse a history without them.
+	delta := gjson.Parse(choice.Delta.RawJSON())
+	d.reasoning.WriteString(delta.Get("reasoning_content").Str)
+	for _, detail := range delta.Get("reasoning_details").Array() {
+		d.details = append(d.details, json.RawMessage(detail.Raw))
+	}
+	for _, part := range choice.Delta.ToolCalls {
+		call := d.callFor(part)
+		call.name = cmp.Or(call.name, part.Function.Name)
+		call.arguments.WriteString(part.Function.Arguments)
+	}
+}
+
+// callFor returns the call that part continues, or starts a new one: at a new
+// index, at a new id, or at a name that follows a call that is already whole.
+func (d *draft) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *draftCall {
+	for _, call := range slices.Backward(d.calls) {
+		if call.index != part.Index {
+			continue
+		}
+		newID := part.ID != "" && part.ID != call.id
+		restarts := part.Function.Name != "" && (part.ID == "" || part.Function.Arguments != "")
+		if newID || restarts && json.Valid([]byte(call.arguments.String())) {
+			break
+		}
+		return call
+	}
+	call := &draftCall{index: part.Index, id: part.ID}
+	d.calls = append(d.calls, call)
+	return call
+}
+
+// native is an assistant message as it goes back to the server.
+type native struct {
+	Role             string            `json:"role"`
+	Content          string            `json:"content"`
+	ReasoningContent string            `json:"reasoning_content,omitempty"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitempty"`
+	ToolCalls        []nativeCall      `json:"tool_calls,omitempty"`
+}
+
+type nativeCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+func (d *draft) reply() (run.Reply, error) {
+	r := run.Reply{RawStop: d.finish, Text: d.text.String() + d.refusal.String()}
+	kept := native{Role: "assistant", Content: r.Text, ReasoningContent: d.reasoning.String(), ReasoningDetails: d.details}
+	callsWhole := true
+	for _, call := range d.calls {
+		if call.id == "" || slices.ContainsFunc(r.Calls, func(c run.ToolCall) bool { return c.ID == call.id }) {
+			call.id = "call_" + rand.Text()
+		}
+		wire := nativeCall{ID: call.id, Type: "function"}
+		wire.Function.Name, wire.Function.Arguments = call.name, cmp.Or(call.arguments.String(), "{}")
+		input := json.RawMessage(wire.Function.Arguments)
+		callsWhole = callsWhole && call.name != "" && json.Valid(input)
+		kept.ToolCalls = append(kept.ToolCalls, wire)
+		r.Calls = append(r.Calls, run.ToolCall{ID: call.id, Name: call.name, Input: input})
+	}
+	var err error
+	if r.Native, err = json.Marshal(kept); err != nil {
+		return run.Reply{}, model.Broken(err)
+	}
+	return model.Conclude(r, d.stop(), callsWhole), nil
+}
+
+func (d *draft) stop() run.Stop {
+	switch {
+	case d.finish == "content_filter", d.refusal.Len() > 0:
+		return run.StopRefusal
+	case d.finish == "stop":
+		return run.StopEndTurn
+	case d.finish == "tool_calls", d.finish == "function_call":
+		return run.StopToolUse
+	case d.finish == "length":
+		return run.StopMaxTokens
+	default:
+		return run.StopUnknown
+	}
+}

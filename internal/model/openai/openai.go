@@ -1,0 +1,108 @@
+// Package openai speaks OpenAI's Chat Completions API, as OpenAI and the
+// compatible servers do: Ollama, llama.cpp, vLLM, OpenRouter.
+package openai
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	sdk "github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+// Client is a [model.Client].
+type Client struct {
+	endpoint    model.Endpoint
+	completions sdk.ChatCompletionService
+}
+
+// New returns a client that takes nothing from the environment.
+func New(e model.Endpoint) *Client {
+	return &Client{endpoint: e, completions: sdk.NewChatCompletionService(
+		option.WithBaseURL(e.BaseURL),
+		option.WithAPIKey(e.Key),
+		option.WithHTTPClient(e.HTTPClient()),
+		option.WithMaxRetries(0),
+	)}
+}
+
+// Send implements [model.Client].
+func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
+	var resp *http.Response
+	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp))
+	defer stream.Close()
+
+	var d draft
+	for stream.Next() {
+		// The chunk that carries the usage has no choice.
+		if choices := stream.Current().Choices; len(choices) > 0 {
+			d.add(choices[0])
+		}
+	}
+	err := stream.Err()
+	if inStream, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		return run.Reply{}, model.Refused(resp, string(inStream.Event.Data))
+	}
+	switch {
+	case resp != nil && resp.StatusCode >= http.StatusMultipleChoices:
+		// Compatible servers shape their errors in ways that the SDK does not read.
+		body, _ := io.ReadAll(resp.Body)
+		return run.Reply{}, model.Refused(resp, string(body))
+	case d.finish != "":
+		return d.reply()
+	case err != nil:
+		return run.Reply{}, model.Broken(err)
+	default:
+		return run.Reply{}, model.Unfinished()
+	}
+}
+
+// function is a tool as the API takes it. The SDK's own type would turn the schema into a map and back.
+type function struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
+	params := sdk.ChatCompletionNewParams{
+		Model:         c.endpoint.Model,
+		Messages:      []sdk.ChatCompletionMessageParamUnion{sdk.SystemMessage(req.System)},
+		StreamOptions: sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
+	}
+	if c.endpoint.Vendor {
+		// Left out, the tier is the project's setting, which may cost several times the listed price.
+		params.MaxCompletionTokens, params.ServiceTier = sdk.Int(req.MaxOutput), sdk.ChatCompletionNewParamsServiceTierDefault
+	} else {
+		// OpenAI has retired this name, but it is the one that every compatible server obeys.
+		params.MaxTokens = sdk.Int(req.MaxOutput)
+	}
+	for _, tool := range req.Tools {
+		definition := param.Override[sdk.FunctionDefinitionParam](function{tool.Name, tool.Description, tool.Schema})
+		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(definition))
+	}
+	for _, turn := range req.Turns {
+		for _, result := range turn.Results {
+			params.Messages = append(params.Messages, sdk.ToolMessage(result.Output, result.CallID))
+		}
+		if turn.Text != "" {
+			params.Messages = append(params.Messages, sdk.UserMessage(turn.Text))
+		}
+		switch {
+		case turn.Reply == nil:
+		case turn.Reply.Native == nil:
+			params.Messages = append(params.Messages, sdk.AssistantMessage(model.Placeholder))
+		default:
+			params.Messages = append(params.Messages, param.Override[sdk.ChatCompletionMessageParamUnion](turn.Reply.Native))
+		}
+	}
+	return params
+}

@@ -1,0 +1,109 @@
+package run
+
+import (
+	"fmt"
+	"time"
+)
+
+// Period is the span that a cap covers.
+type Period string
+
+// Day, week and month are calendar periods in UTC. A week starts on Monday.
+const (
+	PerRun   Period = "run"
+	PerDay   Period = "day"
+	PerWeek  Period = "week"
+	PerMonth Period = "month"
+)
+
+// Periods lists every period, shortest first.
+func Periods() []Period { return []Period{PerRun, PerDay, PerWeek, PerMonth} }
+
+// Bounds returns the calendar period that holds t. It is not defined for PerRun.
+func (p Period) Bounds(t time.Time) (start, end time.Time) {
+	day := t.UTC().Truncate(24 * time.Hour)
+	switch p {
+	case PerWeek:
+		start = day.AddDate(0, 0, -(int(day.Weekday())+6)%7)
+		return start, start.AddDate(0, 0, 7)
+	case PerMonth:
+		start = day.AddDate(0, 0, 1-day.Day())
+		return start, start.AddDate(0, 1, 0)
+	default:
+		return day, day.AddDate(0, 0, 1)
+	}
+}
+
+// Budget is a cap for each period. A period that is absent has no cap; a cap
+// of zero allows no spend.
+type Budget map[Period]Money
+
+// Scope says whose spend a cap covers.
+type Scope string
+
+// Scopes nest: a loop's spend is its repository's and its user's too.
+const (
+	ScopeUser Scope = "user"
+	ScopeRepo Scope = "repository"
+	ScopeLoop Scope = "loop"
+)
+
+// Cap is one upper bound on spend.
+type Cap struct {
+	Scope  Scope  `json:"scope"`
+	Period Period `json:"period"`
+	Amount Money  `json:"usd"`
+}
+
+// Caps lists the budget's caps, shortest period first.
+func (b Budget) Caps(scope Scope) []Cap {
+	var caps []Cap
+	for _, p := range Periods() {
+		if amount, ok := b[p]; ok {
+			caps = append(caps, Cap{Scope: scope, Period: p, Amount: amount})
+		}
+	}
+	return caps
+}
+
+func (c Cap) String() string {
+	if c.Period == PerRun && c.Scope == ScopeLoop {
+		return fmt.Sprintf("%s a run", c.Amount)
+	}
+	return fmt.Sprintf("%s a %s (%s)", c.Amount, c.Period, c.Scope)
+}
+
+// Limits bound a task beside its budget.
+type Limits struct {
+	// Steps is the number of model calls in one round, the handover included.
+	Steps  int `json:"steps"`
+	Rounds int `json:"rounds"`
+	// Tokens counts every class of token over the task. Zero is no limit,
+	// which a declaration can only get by leaving the key out.
+	Tokens int64 `json:"tokens,omitempty"`
+	// Time counts the agent's work, not setup or gates.
+	Time time.Duration `json:"time_ns"`
+}
+
+// Tokens counts tokens by the class they are billed in. Input leaves out what
+// was read from or written to the cache.
+type Tokens struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}
+
+// Prompt is the size of the request, cached or not.
+func (t Tokens) Prompt() int64 { return t.Input + t.CacheRead + t.CacheWrite }
+
+// Total is the size of request and reply together.
+func (t Tokens) Total() int64 { return t.Prompt() + t.Output }
+
+// Bill is what one model call cost.
+type Bill struct {
+	Cost   Money  `json:"cost_usd"`
+	Tokens Tokens `json:"tokens"`
+	// Estimated means that usage never arrived, and the worst case stands in.
+	Estimated bool `json:"estimated,omitempty"`
+}

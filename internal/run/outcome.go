@@ -1,0 +1,88 @@
+package run
+
+import "fmt"
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Running     Outcome = "running"
+	Done        Outcome = "done"
+	Skipped     Outcome = "skipped"
+	Failed      Outcome = "failed"
+	Halted      Outcome = "halted"
+	Violation   Outcome = "violation"
+	Waiting     Outcome = "waiting"
+	Errored     Outcome = "error"
+	Interrupted Outcome = "interrupted"
+)
+
+// Reason narrows an outcome.
+type Reason string
+
+// An Ending is an outcome with its reason. Only the pairs below exist.
+type Ending struct {
+	Outcome Outcome `json:"outcome"`
+	Reason  Reason  `json:"reason"`
+}
+
+// Every way in which a run can end.
+var (
+	Success = Ending{Done, ""}
+
+	SkipNoWork    = Ending{Skipped, "no-work"}
+	SkipUnchanged = Ending{Skipped, "unchanged"}
+	SkipParked    = Ending{Skipped, "parked"}
+	SkipBusy      = Ending{Skipped, "busy"}
+	SkipBaseRed   = Ending{Skipped, "base-red"}
+	SkipDryRun    = Ending{Skipped, "dry-run"}
+
+	FailGate     = Ending{Failed, "gate"}
+	FailRefusal  = Ending{Failed, "refusal"}
+	FailNoChange = Ending{Failed, "no-change"}
+
+	HaltBudget    = Ending{Halted, "budget"}
+	HaltSteps     = Ending{Halted, "steps"}
+	HaltTokens    = Ending{Halted, "tokens"}
+	HaltTime      = Ending{Halted, "time"}
+	HaltStuck     = Ending{Halted, "stuck"}
+	HaltTruncated = Ending{Halted, "truncated"}
+
+	ViolateReadOnly  = Ending{Violation, "read-only"}
+	ViolateProtected = Ending{Violation, "protected"}
+	ViolatePaths     = Ending{Violation, "paths"}
+	ViolateSecret    = Ending{Violation, "secret"}
+
+	WaitTestsChanged = Ending{Waiting, "tests-changed"}
+
+	ErrorScan     = Ending{Errored, "scan"}
+	ErrorSetup    = Ending{Errored, "setup"}
+	ErrorSandbox  = Ending{Errored, "sandbox"}
+	ErrorProvider = Ending{Errored, "provider"}
+
+	Interruption = Ending{Interrupted, ""}
+)
+
+func (e Ending) String() string {
+	if e.Reason == "" {
+		return string(e.Outcome)
+	}
+	return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
+}
+
+// Because returns an error that ends the run this way. The text is for the
+// user: it names the cause and, where there is one, the fix.
+func (e Ending) Because(format string, args ...any) error {
+	return &StopError{Ending: e, Cause: fmt.Errorf(format, args...)}
+}
+
+// StopError carries an ending up from wherever it was decided.
+type StopError struct {
+	Ending Ending
+	Cause  error
+}
+
+func (s *StopError) Error() string { return s.Cause.Error() }
+
+func (s *StopError) Unwrap() error { return s.Cause }

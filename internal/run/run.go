@@ -1,0 +1,127 @@
+// Package run holds Pawl's words as types: runs, outcomes, budgets, gates and
+// events. It imports only the standard library, and every other package may
+// import it.
+//
+// The JSON names here are stored in the ledger and printed by --json. Add to
+// them; never rename one.
+package run
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ID names a run.
+type ID string
+
+// NewID returns a random id that is short enough to type.
+func NewID() ID { return ID(strings.ToLower(rand.Text()[:10])) }
+
+// Kind says what started a run.
+type Kind string
+
+// The kinds of run.
+const (
+	KindLoop Kind = "loop"
+	KindGoal Kind = "goal"
+	KindAsk  Kind = "ask"
+)
+
+// Level is how much a run may do.
+type Level string
+
+// The levels. They order as strings do.
+const (
+	L1 Level = "L1" // reports
+	L2 Level = "L2" // proposes a change
+	L3 Level = "L3" // merges it
+)
+
+// Writes reports whether a run at this level may change files.
+func (l Level) Writes() bool { return l > L1 }
+
+// Commit is the id of a git commit.
+type Commit string
+
+// Short abbreviates the id for display.
+func (c Commit) Short() string { return fmt.Sprintf("%.10s", string(c)) }
+
+// Gate is a command that must exit 0.
+type Gate struct {
+	Name    string        `json:"name"`
+	Run     string        `json:"run"`
+	Timeout time.Duration `json:"timeout_ns"`
+}
+
+// DefaultGateTimeout applies to a gate that declares none, and to setup.
+const DefaultGateTimeout = 30 * time.Minute
+
+// Color is what a gate showed on the base.
+type Color string
+
+// A flaky gate failed and then passed, on the same code.
+const (
+	Green Color = "green"
+	Red   Color = "red"
+	Flaky Color = "flaky"
+)
+
+// GateResult is what one gate showed on one commit.
+type GateResult struct {
+	Name   string `json:"name"`
+	Run    string `json:"run"`
+	Passed bool   `json:"passed"`
+	// Flaky means that the gate failed, and then passed when it was run again.
+	Flaky bool `json:"flaky,omitempty"`
+	// Base is what the gate showed before the agent started.
+	Base Color `json:"base,omitempty"`
+	// BaseTests means that this result comes from the second run, with the
+	// base's version of the tests.
+	BaseTests bool `json:"base_tests,omitempty"`
+	// Output is the part of a failing gate's output that locates the failure.
+	Output string `json:"output,omitempty"`
+}
+
+// Run is the summary of one run, as the ledger holds it and --json prints it.
+type Run struct {
+	ID   ID     `json:"id"`
+	Kind Kind   `json:"kind"`
+	Repo string `json:"repo"`
+	// Loop is empty for a goal or a question.
+	Loop  string `json:"loop"`
+	Title string `json:"title"`
+	Ending
+	// Detail says in a sentence or two why the run ended as it did.
+	Detail string `json:"detail"`
+	Level  Level  `json:"level"`
+	Model  string `json:"model"`
+
+	Cost Money `json:"cost_usd"`
+	// Estimated means that some of Cost is a worst case, not a bill.
+	Estimated bool   `json:"estimated"`
+	Cap       Money  `json:"budget_usd"`
+	Tokens    Tokens `json:"tokens"`
+	Steps     int    `json:"steps"`
+	Repairs   int    `json:"repairs"`
+
+	Gates []GateResult `json:"gates"`
+	// ChangedTests are the changed files that decide a gate.
+	ChangedTests []string `json:"changed_tests,omitempty"`
+
+	Base Commit `json:"base"`
+	// Checkpoint holds the agent's change, delivered or not.
+	Checkpoint Commit `json:"checkpoint"`
+	// Branch and Commit are set once a change is delivered.
+	Branch string `json:"branch"`
+	Commit Commit `json:"commit"`
+	URL    string `json:"url"`
+
+	Report string `json:"report"`
+	// Notes are things the user should know whatever the outcome.
+	Notes []string `json:"notes,omitempty"`
+
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}

@@ -1,0 +1,66 @@
+package run
+
+// Spec is everything that decides a run. It is frozen at admission, so
+// nothing that happens to the declarations afterwards changes the run. It
+// holds no secret.
+type Spec struct {
+	Kind Kind `json:"kind"`
+	// Repo identifies the repository: its origin, else its path.
+	Repo string `json:"repo"`
+	Loop string `json:"loop,omitempty"`
+	// Declaration is a digest of the loop's file and the repository's configuration.
+	Declaration string `json:"declaration,omitempty"`
+
+	Prompt   string `json:"prompt"`
+	Precheck string `json:"precheck,omitempty"`
+	Level    Level  `json:"level"`
+	Base     Base   `json:"base"`
+
+	Model string `json:"model"`
+	// Billing says who is paid, at what price and with which key's variable.
+	Billing string `json:"billing"`
+	Caps    []Cap  `json:"caps"`
+	Limits  Limits `json:"limits"`
+
+	Setup     Setup    `json:"setup,omitzero"`
+	Gates     []Gate   `json:"gates,omitempty"`
+	Protect   []string `json:"protect,omitempty"`
+	Paths     []string `json:"paths,omitempty"`
+	Tests     []string `json:"tests,omitempty"`
+	EditTests bool     `json:"edit_tests,omitempty"`
+	Network   bool     `json:"network,omitempty"`
+
+	Force  bool `json:"force,omitempty"`
+	DryRun bool `json:"dry_run,omitempty"`
+	// Notes are what the user should know about this choice of settings.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// RunCap is the most that the run may spend.
+func (s Spec) RunCap() Money {
+	lowest := MaxMoney
+	for _, c := range s.Caps {
+		if c.Period == PerRun {
+			lowest = min(lowest, c.Amount)
+		}
+	}
+	return lowest
+}
+
+// Base is where a run starts.
+type Base struct {
+	Commit Commit `json:"commit"`
+	// Name is for people: "origin/main", "main with uncommitted changes".
+	Name string `json:"name"`
+	// Head is the newest commit that the user made. It differs from Commit
+	// where uncommitted changes became a commit on top of it.
+	Head Commit `json:"head"`
+}
+
+// Setup is the command that installs a checkout's dependencies.
+type Setup struct {
+	Run string `json:"run"`
+	// Refresh runs in place of Run when the agent has changed a manifest, and
+	// may bring a lockfile up to date.
+	Refresh string `json:"refresh"`
+}

@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+const maxCommitBody = 16 << 10
+
+// deliver hands over what the run has made, by its level and its ending. The
+// report is in the ledger whatever that is; only a verified change becomes a branch.
+func (e *execution) deliver(ctx context.Context, failure error) (run.Delivered, error) {
+	store, base, files := e.Workspaces.Store, e.Spec.Base, e.state.Checkpoint
+	if failure != nil || !e.Spec.Level.Writes() || files == "" {
+		return run.Delivered{}, nil
+	}
+	if changed, err := store.Changed(ctx, base.Commit, files); err != nil || len(changed) == 0 {
+		return run.Delivered{}, err
+	}
+	commit, err := store.Squash(ctx, base.Commit, files, e.commitMessage())
+	if err != nil {
+		return run.Delivered{}, err
+	}
+	branch := fmt.Sprintf("%s%s-%s", git.BranchPrefix, slug(cmp.Or(e.Spec.Loop, e.state.Title)), e.state.ID)
+	return run.Delivered{Branch: branch, Commit: commit}, e.Repo.Deliver(ctx, store, base, commit, branch)
+}
+
+// commitMessage has the task as its subject, and the report as its body.
+func (e *execution) commitMessage() string {
+	subject := cmp.Or(strings.TrimRight(strings.TrimLeft(e.state.Title, "# "), "."), "Change by Pawl")
+	paragraphs := []string{subject}
+	if task := strings.TrimSpace(e.Workspaces.Secrets.Redact(e.Spec.Prompt)); task != e.state.Title && e.Spec.Kind == run.KindGoal {
+		paragraphs = append(paragraphs, "Task: "+text.Clip(task, maxCommitBody))
+	}
+	if e.state.Report != "" {
+		paragraphs = append(paragraphs, text.Clip(e.state.Report, maxCommitBody))
+	}
+	return text.Plain(strings.Join(append(paragraphs, "Pawl-Run: "+string(e.state.ID)), "\n\n"))
+}
+
+var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// slug makes the first words of s into part of a branch's name.
+func slug(s string) string {
+	const longest = 40
+	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
+	if len(name) > longest {
+		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
+	}
+	return cmp.Or(name, "change")
+}

@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/workspace"
+)
+
+// parkAfter is how many runs may give up on the same work before no more is spent on it.
+const parkAfter = 2
+
+// scan looks for work at no cost. Work that was handled already counts as none.
+func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
+	if err := e.note(ctx, e.Spec.Notes...); err != nil {
+		return run.Scanned{}, err
+	}
+	found, err := e.Pattern.Scan(ctx, func(ctx context.Context) (*workspace.Workspace, error) {
+		lease, err := e.workspaces(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return lease.Read, lease.Read.Reset(ctx, e.Spec.Base.Commit)
+	})
+	switch {
+	case err != nil:
+		return run.Scanned{}, err
+	case !found.Work:
+		return run.Scanned{}, run.SkipNoWork.Because("the scan found nothing to do")
+	case found.Digest == "":
+		return run.Scanned{Findings: found.Text}, nil
+	}
+	scanned := run.Scanned{Findings: found.Text, Item: text.Digest(e.Spec.Declaration, found.Digest)}
+	history, err := e.Ledger.History(ctx, e.owner(), scanned.Item)
+	switch {
+	case err != nil:
+		return scanned, err
+	case history.Done != "" && !e.Spec.Force:
+		return scanned, run.SkipUnchanged.Because("the scan found the same as for run %s, which is done", history.Done)
+	case history.Misses >= parkAfter && !e.Spec.Force:
+		return scanned, run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
+	case found.Clipped:
+		err = e.note(ctx, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
+	}
+	if err == nil && e.journal != nil {
+		err = e.journal.Claim(ctx, scanned.Item)
+	}
+	return scanned, err
+}
+
+// rehearsal ends a dry run with what a real one would spend and write.
+func (e *execution) rehearsal(scanned run.Scanned) error {
+	writes := "write nothing but its report"
+	if e.Spec.Level.Writes() {
+		var names []string
+		for _, gate := range e.Spec.Gates {
+			names = append(names, gate.Name)
+		}
+		writes = fmt.Sprintf("deliver a branch %s%s-… if its gates pass (%s)", git.BranchPrefix, slug(e.Spec.Loop), strings.Join(names, ", "))
+	}
+	return run.SkipDryRun.Because("there is work. A real run would spend at most %s on %s, and %s.\n%s",
+		e.Spec.RunCap(), e.Spec.Model, writes, text.Clip(scanned.Findings, 2000))
+}

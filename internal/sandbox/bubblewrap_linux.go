@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"pawl/internal/disk"
+)
+
+const bubblewrapAdvice = "it needs version 0.8 or later and unprivileged user namespaces, " +
+	"which on Ubuntu 24.04 takes an AppArmor profile for bwrap, and in a container a seccomp profile that allows them"
+
+func bubblewrap(ctx context.Context, path string) (*Sandbox, error) {
+	bwrap, ok := disk.Program("bwrap", path)
+	if !ok {
+		return nil, errors.New("bubblewrap is not installed: install the package bubblewrap")
+	}
+	box := &Sandbox{Mode: Bubblewrap, command: func(self string, spec Spec) (*exec.Cmd, error) {
+		return bubblewrapCommand(bwrap, self, spec)
+	}}
+	if err := box.drill(ctx); err != nil {
+		return nil, fmt.Errorf("bubblewrap does not start (%w): %s", err, bubblewrapAdvice)
+	}
+	return box, nil
+}
+
+func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
+	const selfInside = "/run/pawl"
+	// The temporary folders are on disk and the rest is read-only, so that no file can fill memory.
+	tmp, err := os.MkdirTemp(spec.Temp, "tmp")
+	if err != nil {
+		return nil, err
+	}
+	shm, err := os.MkdirTemp(spec.Temp, "shm")
+	if err != nil {
+		return nil, err
+	}
+	args := []string{
+		bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL",
+		"--die-with-parent", "--new-session",
+		// As process 1 the helper cannot be killed from inside, and takes everything with it when it ends.
+		"--as-pid-1",
+		"--proc", "/proc", "--dev", "/dev", "--bind", shm, "/dev/shm", "--bind", tmp, "/tmp",
+		"--ro-bind", self, selfInside,
+	}
+	if spec.Network {
+		args = append(args, "--share-net")
+	}
+	for _, path := range readable(spec) {
+		args = append(args, "--ro-bind", path, path)
+	}
+	for _, path := range spec.Writable {
+		args = append(args, "--bind", path, filepath.Clean(path))
+	}
+	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--")
+
+	cmd, err := helperCommand(selfInside, serve, plan{Spec: Spec{Dir: spec.Dir, Temp: "/tmp", Limits: spec.Limits}})
+	cmd.Path, cmd.Args = bwrap, slices.Concat(args, cmd.Args)
+	return cmd, err
+}

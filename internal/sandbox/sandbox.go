@@ -1,0 +1,119 @@
+// Package sandbox runs commands that cannot be trusted.
+//
+// A [Session] starts one helper process inside the sandbox and has it run
+// command after command. The helper is this same program: the package's init
+// function takes over when it sees the helper's arguments, so it also works
+// where Pawl is a library.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// Mode names a sandbox.
+type Mode string
+
+// The modes. Auto is bubblewrap where it starts, and else Landlock. It is never None.
+const (
+	Auto       Mode = "auto"
+	Bubblewrap Mode = "bubblewrap"
+	Landlock   Mode = "landlock"
+	Seatbelt   Mode = "seatbelt"
+	None       Mode = "none"
+)
+
+// Modes lists every mode.
+func Modes() []Mode { return []Mode{Auto, Bubblewrap, Landlock, Seatbelt, None} }
+
+// Spec is what commands may touch. Beside it they can read the system's
+// programs and libraries, and nothing else.
+type Spec struct {
+	// Dir is the working folder. It must be under Readable or Writable.
+	Dir string
+	// Readable paths that do not exist are passed over.
+	Readable, Writable []string
+	// Temp becomes the temporary folder. It must be empty.
+	Temp    string
+	Network bool
+	// Env is the whole environment, apart from TMPDIR.
+	Env    []string `json:"-"`
+	Limits Limits
+}
+
+// Limits keep a command from filling the machine. All are in bytes, and zero means the default.
+type Limits struct {
+	// Output is how much a command may print. The default is 256 MiB.
+	Output int64
+	// File is how large a file may grow. The default is 4 GiB.
+	File uint64
+	// FreeDisk is how much space a command must leave. The default is 512 MiB.
+	FreeDisk uint64
+	// Memory is what a command's processes may hold together. The default is three quarters of the machine's.
+	Memory uint64
+}
+
+// Sandbox is a way to confine commands that has been seen to work on this machine.
+type Sandbox struct {
+	Mode Mode
+	// Gaps are the things it does not enforce, in words for the user.
+	Gaps []string
+	// Passed says why a stronger sandbox is not in use, if Auto passed one over.
+	Passed error
+	// NoLoopback, if set, explains that commands cannot use even loopback, and names the fix.
+	NoLoopback string
+
+	// command returns the process that confines and starts the helper.
+	command func(self string, spec Spec) (*exec.Cmd, error)
+}
+
+// Choose returns the sandbox for a mode, after running a command in it.
+// Programs are looked up in path, which has the form of PATH.
+func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
+	switch mode {
+	case None:
+		return &Sandbox{
+			Mode: None,
+			Gaps: []string{"nothing is confined: commands can reach the network and every file that you can"},
+			command: func(self string, spec Spec) (*exec.Cmd, error) {
+				return helperCommand(self, supervise, plan{Spec: spec})
+			},
+		}, nil
+	case Bubblewrap:
+		return bubblewrap(ctx, path)
+	case Landlock:
+		return landlocked(ctx)
+	case Auto:
+		box, passed := bubblewrap(ctx, path)
+		if passed == nil {
+			return box, nil
+		}
+		box, err := landlocked(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("no sandbox works here\n%w\n%w\nTo run commands unconfined all the same, set `sandbox: none` in your configuration", passed, err)
+		}
+		box.Passed = passed
+		return box, nil
+	default:
+		return nil, fmt.Errorf("this version of Pawl has no %s sandbox: set `sandbox: auto` in your configuration", mode)
+	}
+}
+
+// drill runs a command for real. That a sandbox is installed says little about whether it starts.
+func (s *Sandbox) drill(ctx context.Context) error {
+	temp, err := os.MkdirTemp("", "pawl-drill-")
+	if err != nil {
+		return err
+	}
+	session := s.Open(Spec{Dir: temp, Writable: []string{temp}, Temp: temp})
+	exit, err := session.Run(ctx, Command{Script: "exit 7", Timeout: 30 * time.Second})
+	if err == nil && exit != (Exit{Code: 7}) {
+		err = fmt.Errorf("a trial command %s", exit)
+	}
+	session.Close()
+	return errors.Join(err, os.RemoveAll(temp))
+}

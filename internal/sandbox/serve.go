@@ -1,0 +1,203 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"pawl/internal/disk"
+)
+
+const (
+	watchInterval = 200 * time.Millisecond
+	// drainFor bounds the wait for output from a process that could not be killed.
+	drainFor = time.Second
+)
+
+// server is the helper inside the sandbox.
+type server struct {
+	plan
+	shell string
+	// hangup is closed when the runner has gone.
+	hangup chan struct{}
+
+	mu      sync.Mutex
+	reports *gob.Encoder
+	printed int64
+}
+
+func serveCommands(p plan) error {
+	p.Limits = Limits{
+		Output:   cmp.Or(p.Limits.Output, 256<<20),
+		File:     cmp.Or(p.Limits.File, 4<<30),
+		FreeDisk: cmp.Or(p.Limits.FreeDisk, disk.Reserve),
+		Memory:   cmp.Or(p.Limits.Memory, machineMemory()/4*3),
+	}
+	s := &server{plan: p, shell: "/bin/bash", hangup: make(chan struct{}), reports: gob.NewEncoder(os.Stdout)}
+	if unix.Access(s.shell, unix.X_OK) != nil {
+		s.shell = "/bin/sh"
+	}
+	// Commands share a user with the server, and a careless pkill should not end it.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+	if err := errors.Join(adoptOrphans(), lower(unix.RLIMIT_FSIZE, p.Limits.File), lower(unix.RLIMIT_CORE, 0)); err != nil {
+		return err
+	}
+
+	orders := make(chan order)
+	go func() {
+		defer close(s.hangup)
+		for decoder := gob.NewDecoder(os.Stdin); ; {
+			var o order
+			if decoder.Decode(&o) != nil {
+				return
+			}
+			orders <- o
+		}
+	}()
+	s.send(report{})
+	for {
+		select {
+		case o := <-orders:
+			s.send(report{Ended: true, Exit: s.run(o)})
+		case <-s.hangup:
+			return nil
+		}
+	}
+}
+
+func lower(resource int, to uint64) error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(resource, &limit); err != nil {
+		return err
+	}
+	return unix.Setrlimit(resource, &unix.Rlimit{Cur: min(limit.Cur, to), Max: min(limit.Max, to)})
+}
+
+// send reports to the runner, and returns how much the current command has printed.
+func (s *server) send(r report) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.reports.Encode(r) // If the runner has gone, hangup says so.
+	if s.printed += int64(len(r.Output)); r.Ended {
+		s.printed = 0
+	}
+	return s.printed
+}
+
+func (s *server) run(o order) Exit {
+	var relays sync.WaitGroup
+	flood := make(chan struct{}, 2)
+	pid, outputs, err := s.spawn(o)
+	for i, output := range outputs {
+		relays.Go(func() { s.relay(output, i == 1, flood) })
+	}
+	defer func() {
+		for _, output := range outputs {
+			_ = output.SetReadDeadline(time.Now().Add(drainFor))
+		}
+		relays.Wait()
+	}()
+	if err != nil {
+		s.send(report{Output: []byte("the command cannot start: " + err.Error() + "\n"), Stderr: o.Split})
+		return Exit{Code: 126}
+	}
+
+	exited := make(chan int, 1)
+	go func() { exited <- waitFor(pid) }()
+	exit := s.watch(exited, flood, o.Timeout)
+	_ = unix.Kill(-pid, unix.SIGKILL)
+	if exit.Killed != "" {
+		_ = unix.Kill(pid, unix.SIGKILL)
+		exit.Code = <-exited
+	}
+	killDescendants()
+	return exit
+}
+
+// spawn starts a command in a session of its own, and returns the pipes that carry its output.
+func (s *server) spawn(o order) (pid int, outputs []*os.File, err error) {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer null.Close()
+	fds := []uintptr{null.Fd()}
+	for len(outputs) == 0 || o.Split && len(outputs) == 1 {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return 0, outputs, err
+		}
+		defer w.Close()
+		outputs, fds = append(outputs, r), append(fds, w.Fd())
+	}
+	pid, err = syscall.ForkExec(s.shell, []string{s.shell, "-c", o.Script}, &syscall.ProcAttr{
+		Dir:   s.Dir,
+		Env:   append(o.Env, "TMPDIR="+s.Temp),
+		Files: append(fds, fds[1])[:3],
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	return pid, outputs, err
+}
+
+func (s *server) relay(output *os.File, stderr bool, flood chan<- struct{}) {
+	defer output.Close()
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := output.Read(buffer)
+		if err != nil {
+			return
+		}
+		if s.send(report{Output: buffer[:n], Stderr: stderr}) > s.Limits.Output && len(flood) == 0 {
+			flood <- struct{}{}
+		}
+	}
+}
+
+// watch waits until the command exits or must be killed.
+func (s *server) watch(exited <-chan int, flood <-chan struct{}, timeout time.Duration) Exit {
+	deadline, tick := time.After(timeout), time.Tick(watchInterval)
+	for freeAtStart := disk.Free(s.Temp); ; {
+		select {
+		case code := <-exited:
+			return Exit{Code: code}
+		case <-s.hangup:
+			return Exit{Killed: "the run ended"}
+		case <-deadline:
+			return Exit{Killed: "it timed out after " + timeout.String()}
+		case <-flood:
+			return Exit{Killed: "it printed more than " + humanize.IBytes(uint64(s.Limits.Output))}
+		case <-tick:
+			if free := disk.Free(s.Temp); free < s.Limits.FreeDisk && free < freeAtStart {
+				return Exit{Killed: fmt.Sprintf("less than %s of disk space was left", humanize.IBytes(s.Limits.FreeDisk))}
+			}
+			if descendantMemory() > s.Limits.Memory {
+				return Exit{Killed: fmt.Sprintf("it took more than %s of memory", humanize.IBytes(s.Limits.Memory))}
+			}
+		}
+	}
+}
+
+// waitFor returns a child's exit code, and reaps any orphan that ends before it.
+func waitFor(pid int) int {
+	for {
+		var status unix.WaitStatus
+		switch ended, err := unix.Wait4(-1, &status, 0, nil); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return -1
+		case ended == pid && status.Signaled():
+			return 128 + int(status.Signal())
+		case ended == pid:
+			return status.ExitStatus()
+		}
+	}
+}

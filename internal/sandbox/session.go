@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"pawl/internal/text"
+)
+
+// grace is how long a helper gets, past any deadline, before it is taken for dead.
+const grace = 5 * time.Second
+
+// Command is a shell command. It has no standard input.
+type Command struct {
+	Script  string
+	Timeout time.Duration
+	// Stdout also gets standard error, in order, unless Stderr is set.
+	Stdout, Stderr io.Writer
+}
+
+// Exit is how a command ended. By then every process that it started is gone.
+type Exit struct {
+	// Code is the exit status, or 128 and the number of the signal.
+	Code int
+	// Killed says why the sandbox stopped the command, if it did.
+	Killed string
+}
+
+// OK reports whether the command succeeded.
+func (e Exit) OK() bool { return e == Exit{} }
+
+func (e Exit) String() string {
+	if e.Killed != "" {
+		return "was stopped: " + e.Killed
+	}
+	return fmt.Sprintf("exited with status %d", e.Code)
+}
+
+// Session is one sandbox that runs many commands, one at a time. It starts at
+// its first command, and again if a command has brought it down.
+type Session struct {
+	box    *Sandbox
+	spec   Spec
+	helper *helper
+}
+
+// Open returns a session. The caller must close it.
+func (s *Sandbox) Open(spec Spec) *Session { return &Session{box: s, spec: spec} }
+
+// Run runs a command to its end. An error means that the sandbox did not
+// start, or that ctx ended; whatever the command itself does is an Exit.
+func (s *Session) Run(ctx context.Context, c Command) (Exit, error) {
+	if s.helper == nil {
+		if err := s.start(ctx); err != nil {
+			return Exit{}, err
+		}
+	}
+	var exit *Exit
+	err := s.helper.converse(ctx, c.Timeout+grace, func() (err error) {
+		exit, err = s.helper.run(c, s.spec.Env)
+		return err
+	})
+	if err == nil {
+		return *exit, nil
+	}
+	s.Close()
+	if ctx.Err() != nil {
+		return Exit{}, context.Cause(ctx)
+	}
+	return Exit{Code: 128 + int(syscall.SIGKILL), Killed: "it brought its sandbox down"}, nil
+}
+
+// Close ends the sandbox, and returns once its processes are gone.
+func (s *Session) Close() {
+	if s.helper != nil {
+		s.helper.stop()
+		s.helper = nil
+	}
+}
+
+// helper is the runner's end of the process inside the sandbox.
+type helper struct {
+	process   *os.Process
+	in, out   *os.File
+	orders    *gob.Encoder
+	reports   *gob.Decoder
+	exited    chan struct{}
+	complaint *text.Clipper
+}
+
+func (s *Session) start(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd, err := s.box.command(self, s.spec)
+	if err != nil {
+		return err
+	}
+	h := &helper{exited: make(chan struct{}), complaint: text.NewClipper(2000)}
+	theirIn, in, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	out, theirOut, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, theirIn.Close(), in.Close())
+	}
+	h.in, h.out, h.orders, h.reports = in, out, gob.NewEncoder(in), gob.NewDecoder(out)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirIn, theirOut, h.complaint, time.Second
+
+	started := make(chan error)
+	go func() {
+		// bubblewrap dies with the thread that started it, so that thread must live.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(h.exited)
+		started <- cmd.Start()
+		_ = cmd.Wait() // What went wrong is in the complaint.
+	}()
+	if err := errors.Join(<-started, theirIn.Close(), theirOut.Close()); err != nil {
+		return errors.Join(err, in.Close(), out.Close())
+	}
+	h.process = cmd.Process
+
+	if err := h.converse(ctx, 6*grace, func() error { return h.reports.Decode(new(report)) }); err != nil {
+		h.stop()
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if complaint := text.Line(h.complaint.String(), 300); complaint != "" {
+			return errors.New(complaint)
+		}
+		return fmt.Errorf("%s ended before it ran anything (%s)", cmd.Path, cmd.ProcessState)
+	}
+	s.helper = h
+	return nil
+}
+
+// converse runs talk, and fails its reads and writes once ctx or the time is over.
+func (h *helper) converse(ctx context.Context, limit time.Duration, talk func() error) error {
+	until := func(t time.Time) error { return errors.Join(h.in.SetDeadline(t), h.out.SetDeadline(t)) }
+	if err := until(time.Now().Add(limit)); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = until(time.Now()) })
+	err := talk()
+	if !stop() {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (h *helper) run(c Command, env []string) (*Exit, error) {
+	if err := h.orders.Encode(order{Script: c.Script, Env: env, Timeout: c.Timeout, Split: c.Stderr != nil}); err != nil {
+		return nil, err
+	}
+	for {
+		var r report
+		if err := h.reports.Decode(&r); err != nil || r.Ended {
+			return &r.Exit, err
+		}
+		w := c.Stdout
+		if r.Stderr {
+			w = c.Stderr
+		}
+		if w != nil {
+			if _, err := w.Write(r.Output); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// stop closes the helper's input, which is also what it sees when Pawl is killed.
+func (h *helper) stop() {
+	_, _ = h.in.Close(), h.out.Close()
+	select {
+	case <-h.exited:
+	case <-time.After(grace):
+		_ = h.process.Kill()
+		<-h.exited
+	}
+}

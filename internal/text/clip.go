@@ -1,0 +1,48 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Clipper is a writer that keeps the start and the end of what it is given,
+// in bounded memory.
+type Clipper struct {
+	half       int
+	head, tail []byte
+	total      int64
+}
+
+// NewClipper returns a Clipper that keeps about limit bytes.
+func NewClipper(limit int) *Clipper { return &Clipper{half: limit / 2} }
+
+func (c *Clipper) Write(p []byte) (int, error) {
+	c.total += int64(len(p))
+	n := min(len(p), c.half-len(c.head))
+	c.head = append(c.head, p[:n]...)
+	c.tail = append(c.tail, p[max(n, len(p)-c.half):]...)
+	if len(c.tail) > 2*c.half {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-c.half:]...)
+	}
+	return len(p), nil
+}
+
+// String returns what was kept as valid UTF-8, and says how much is missing.
+func (c *Clipper) String() string {
+	tail := c.tail[max(0, len(c.tail)-c.half):]
+	gap := ""
+	if missing := c.total - int64(len(c.head)+len(tail)); missing > 0 {
+		gap = fmt.Sprintf("\n[… %d bytes left out …]\n", missing)
+	}
+	return strings.ToValidUTF8(string(c.head)+gap+string(tail), "\uFFFD")
+}
+
+// Clip keeps about limit bytes from the start and the end of s.
+func Clip(s string, limit int) string {
+	c := NewClipper(limit)
+	_, _ = c.Write([]byte(s)) // A Clipper cannot fail.
+	return c.String()
+}
+
+// Clipped reports whether anything was left out.
+func (c *Clipper) Clipped() bool { return c.total > 2*int64(c.half) }

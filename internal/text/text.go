@@ -1,0 +1,70 @@
+// Package text keeps text from users, models and tools bounded, inert and
+// free of secrets.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode reads a file as editors save it: UTF-8, or whatever its byte order
+// mark says, with either kind of line ending.
+func Decode(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), data)
+	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), err
+}
+
+// Plain removes whatever a terminal would obey rather than show: escape
+// sequences, control characters other than newline and tab, and the marks
+// that reorder text.
+func Plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+}
+
+// Line returns the first line of s that is not blank, plain, and at most width cells wide.
+func Line(s string, width int) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(Plain(s)), "\n")
+	return ansi.Truncate(strings.Join(strings.Fields(first), " "), width, "…")
+}
+
+// List joins the first few items and counts the rest.
+func List(items []string) string {
+	const shown = 8
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}
+
+// Count writes a number with its noun: "1 step", "2 steps".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Duration writes a duration as people do: 30m, not 30m0s.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+// Fence puts s in a Markdown code block that nothing in s can close.
+func Fence(s string) string {
+	fence := "```"
+	for strings.Contains(s, fence) {
+		fence += fence
+	}
+	return fence + "\n" + strings.TrimRight(s, "\n") + "\n" + fence
+}

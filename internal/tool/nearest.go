@@ -1,0 +1,54 @@
+package tool
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+const maxNearestLines = 20
+
+var wordPattern = regexp.MustCompile(`[\pL\pN_]+|[^\pL\pN_\s]+`)
+
+// nearest shows the part of content that is most like old, with its whitespace
+// visible. Each line of old votes for the places where its words occur.
+func nearest(content, old string) string {
+	lines, wanted := strings.Split(content, "\n"), strings.Split(strings.Trim(old, "\n"), "\n")
+	wanted = wanted[:min(len(wanted), maxNearestLines)]
+	wantedAt := map[string][]int{}
+	for i, line := range wanted {
+		for word := range words(line) {
+			wantedAt[word] = append(wantedAt[word], i)
+		}
+	}
+	votes := make([]int, len(lines))
+	best := 0
+	for n, line := range lines {
+		for word := range words(line) {
+			for _, i := range wantedAt[word] {
+				start := max(0, n-i)
+				if votes[start] += len(word); votes[start] > votes[best] {
+					best = start
+				}
+			}
+		}
+	}
+	if votes[best] == 0 {
+		return " Nothing like it is in the file."
+	}
+	visible := strings.NewReplacer("\t", "→", " ", "·", "\u00a0", "⍽", "\r", "␍")
+	shown := " The nearest text, with → for a tab and · for a space:"
+	for i, line := range lines[best:min(len(lines), best+len(wanted))] {
+		shown += fmt.Sprintf("\n%d: %s", best+i+1, visible.Replace(line[:min(len(line), maxMatchLine)]))
+	}
+	return shown
+}
+
+// words returns the set of a line's words and runs of punctuation.
+func words(line string) map[string]bool {
+	set := map[string]bool{}
+	for _, word := range wordPattern.FindAllString(line[:min(len(line), maxLine)], -1) {
+		set[word] = true
+	}
+	return set
+}

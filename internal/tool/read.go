@@ -1,0 +1,93 @@
+package tool
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"pawl/internal/disk"
+)
+
+// maxLine is how much of one line a result shows.
+const maxLine = 2000
+
+type readInput struct {
+	Path          string
+	Offset, Limit int
+}
+
+var readTool = define("read", "Read a text file, or list a folder. offset is the first line, from 1; limit is a number of lines.",
+	`"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}`, []string{"path"},
+	func(s *Set, ctx context.Context, in readInput) (string, error) {
+		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
+			if info, err := root.Stat(name); err == nil && info.IsDir() {
+				return listFolder(root, name)
+			}
+			file, err := disk.OpenRegular(root.OpenFile, name, os.O_RDONLY)
+			if err != nil {
+				return "", err
+			}
+			defer file.Close()
+			return readLines(ctx, file, in, s.limit)
+		})
+	})
+
+func listFolder(root *os.Root, name string) (string, error) {
+	entries, err := fs.ReadDir(root.FS(), name)
+	var list strings.Builder
+	for _, entry := range entries {
+		if list.WriteString(entry.Name()); entry.IsDir() {
+			list.WriteByte('/')
+		}
+		list.WriteByte('\n')
+	}
+	return list.String(), err
+}
+
+// isBinary uses git's test: a NUL byte near the start.
+func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
+
+func readLines(ctx context.Context, file io.Reader, in readInput, limit int) (string, error) {
+	lines := bufio.NewReaderSize(file, 64<<10)
+	if start, _ := lines.Peek(8000); isBinary(start) {
+		return "", fmt.Errorf("%s is binary or UTF-16: use shell to look at it", in.Path)
+	}
+	var out strings.Builder
+	first := max(1, in.Offset)
+	for n := 1; ctx.Err() == nil; n++ {
+		line, err := nextLine(lines)
+		switch {
+		case line == "" && errors.Is(err, io.EOF) && n <= first && first > 1:
+			return "", fmt.Errorf("%s has only %d lines", in.Path, n-1)
+		case line == "" && errors.Is(err, io.EOF):
+			return out.String(), nil
+		case err != nil && !errors.Is(err, io.EOF):
+			return "", err
+		case n < first:
+		case n > first && (n-first == in.Limit || out.Len()+len(line) > limit):
+			return fmt.Sprintf("%s[more follows: read on with offset %d]", out.String(), n), nil
+		default:
+			out.WriteString(line)
+		}
+	}
+	return "", ctx.Err()
+}
+
+// nextLine returns the next line with its ending, shortened if it is long.
+func nextLine(r *bufio.Reader) (string, error) {
+	part, err := r.ReadSlice('\n')
+	if len(part) <= maxLine {
+		return string(part), err
+	}
+	line := string(part[:maxLine]) + "[… the line goes on]\n"
+	for errors.Is(err, bufio.ErrBufferFull) {
+		_, err = r.ReadSlice('\n')
+	}
+	return line, err
+}

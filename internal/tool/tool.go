@@ -1,0 +1,158 @@
+// Package tool is the built-in agent's tools. A model's mistake is never a Go
+// error: it is a result that tells the model what to do instead.
+package tool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+)
+
+// MaxFile is the size of the largest file that edit changes or search looks in.
+const MaxFile = 10 << 20
+
+// Workspace is what the tools need of a checkout.
+type Workspace interface {
+	Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error)
+	Files(ctx context.Context) ([]string, error)
+	Secrets() text.Secrets
+}
+
+// Set is the tools of one task.
+type Set struct {
+	workspace Workspace
+	dir       string
+	// limit is about the most bytes that one result holds.
+	limit int
+	tools []tool
+}
+
+type tool struct {
+	model.Tool
+	run func(s *Set, ctx context.Context, input json.RawMessage) (string, error)
+}
+
+// fatalError is a fault of Pawl's own, which no model can work around.
+type fatalError struct{ error }
+
+// New returns the tools for the checkout in dir. Without writes, there is no edit and no write.
+func New(w Workspace, dir string, writes bool, resultLimit int) *Set {
+	tools := []tool{readTool, searchTool, shellTool}
+	if writes {
+		tools = append(tools, editTool, writeTool)
+	}
+	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: tools}
+}
+
+// Describe returns the tools as the model is told of them.
+func (s *Set) Describe() []model.Tool {
+	described := make([]model.Tool, len(s.tools))
+	for i, t := range s.tools {
+		described[i] = t.Tool
+	}
+	return described
+}
+
+// Run carries out one call. It returns an error only if the run cannot go on.
+func (s *Set) Run(ctx context.Context, call run.ToolCall) (run.ToolResult, error) {
+	var output string
+	err := fmt.Errorf("there is no tool %q in this run", call.Name)
+	if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == call.Name }); i >= 0 {
+		output, err = s.tools[i].run(s, ctx, call.Input)
+	}
+	if fatal, ok := errors.AsType[fatalError](err); ok {
+		return run.ToolResult{}, fatal.error
+	}
+	if ctx.Err() != nil {
+		return run.ToolResult{}, context.Cause(ctx)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%s: %w", strings.TrimPrefix(pathErr.Path, s.dir+"/"), pathErr.Err)
+	}
+	if err != nil {
+		output += err.Error()
+	}
+	// The margin leaves a tool's own closing remark whole.
+	output = text.Clip(s.workspace.Secrets().Redact(cmp.Or(output, "(no output)")), s.limit+1000)
+	return run.ToolResult{CallID: call.ID, Output: output, Failed: err != nil}, nil
+}
+
+// define makes a tool whose input is a struct. properties is the JSON Schema of its fields.
+func define[Input any](name, description, properties string, required []string, fn func(*Set, context.Context, Input) (string, error)) tool {
+	schema := fmt.Sprintf(`{"type":"object","properties":{%s},"required":["%s"]}`, properties, strings.Join(required, `","`))
+	return tool{
+		Tool: model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)},
+		run: func(s *Set, ctx context.Context, raw json.RawMessage) (string, error) {
+			var (
+				given map[string]*json.RawMessage
+				input Input
+			)
+			if err := cmp.Or(json.Unmarshal(raw, &given), json.Unmarshal(raw, &input)); err != nil {
+				return "", fmt.Errorf("the input does not fit %s: %w", schema, err)
+			}
+			// A missing "content" must not empty a file.
+			for _, field := range required {
+				if given[field] == nil {
+					return "", fmt.Errorf("%s needs %q", name, field)
+				}
+			}
+			return fn(s, ctx, input)
+		},
+	}
+}
+
+// relative turns a model's path into one from the root of the checkout.
+func (s *Set) relative(path string) (string, error) {
+	name := filepath.Clean(path)
+	if filepath.IsAbs(name) {
+		name, _ = filepath.Rel(s.dir, name)
+	}
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s is outside the repository: give a path from its root", path)
+	}
+	return name, nil
+}
+
+// within runs fn on a path. The file tools run outside the sandbox, so root is
+// what confines them: it follows no link out of the checkout.
+func (s *Set) within(path string, fn func(root *os.Root, name string) (string, error)) (string, error) {
+	name, err := s.relative(path)
+	if err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	return fn(root, name)
+}
+
+// OnlyLook reports whether none of the calls can change a file.
+func OnlyLook(calls []run.ToolCall) bool {
+	return !slices.ContainsFunc(calls, func(call run.ToolCall) bool { return call.Name != readTool.Name && call.Name != searchTool.Name })
+}
+
+// Summary describes calls in one plain line.
+func Summary(calls []run.ToolCall) string {
+	summaries := make([]string, len(calls))
+	for i, call := range calls {
+		var input struct{ Command, Pattern, Path string }
+		_ = json.Unmarshal(call.Input, &input) // A call that does not fit is shown by its name alone.
+		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path), "\n", " ")
+		summaries[i] = text.Line(call.Name+" "+subject, 80)
+	}
+	return strings.Join(summaries, "; ")
+}

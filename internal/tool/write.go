@@ -1,0 +1,37 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"pawl/internal/disk"
+)
+
+type writeInput struct{ Path, Content string }
+
+var writeTool = define("write", "Create a file, or replace all of it.",
+	`"path":{"type":"string"},"content":{"type":"string"}`, []string{"path", "content"},
+	func(s *Set, _ context.Context, in writeInput) (string, error) {
+		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
+			if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+				return "", err
+			}
+			if err := writeFile(root, name, in.Content); err != nil {
+				return "", err
+			}
+			return fmt.Sprintf("wrote %d bytes to %s", len(in.Content), name), nil
+		})
+	})
+
+// writeFile writes in place, so that the file keeps its mode and a link stays a link.
+func writeFile(root *os.Root, name, content string) error {
+	file, err := disk.OpenRegular(root.OpenFile, name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}

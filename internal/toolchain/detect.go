@@ -1,0 +1,167 @@
+// Package toolchain knows the language ecosystems: how a project is set up and
+// tested, and what its tools need from the machine to work in a sandbox.
+package toolchain
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pawl/internal/run"
+)
+
+// Files are the files of a commit.
+type Files struct {
+	// Paths lists them in order.
+	Paths []string
+	// Read returns a file's text.
+	Read func(path string) (string, error)
+}
+
+func (f Files) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, found := slices.BinarySearch(f.Paths, name)
+		return found
+	})
+}
+
+// Project is how a repository is set up and tested.
+type Project struct {
+	Setup run.Setup
+	Gates []run.Gate
+}
+
+// recipe is one ecosystem's part of a project. Any field may be empty.
+type recipe struct{ setup, refresh, test string }
+
+// Detect works out a project from the files at its root. installed says whether a program is on this machine.
+func Detect(files Files, installed func(program string) bool) (Project, error) {
+	var (
+		project           Project
+		setups, refreshes []string
+	)
+	for _, ecosystem := range []struct {
+		name   string
+		detect func(Files, func(string) bool) (recipe, error)
+	}{{"go", detectGo}, {"node", detectNode}, {"python", detectPython}, {"rust", detectRust}, {"make", detectMake}} {
+		// A Makefile beside a language's own tests mostly runs those again, with tools that may be missing.
+		if ecosystem.name == "make" && len(project.Gates) > 0 {
+			break
+		}
+		r, err := ecosystem.detect(files, installed)
+		if err != nil {
+			return Project{}, err
+		}
+		if r.setup != "" {
+			setups, refreshes = append(setups, r.setup), append(refreshes, cmp.Or(r.refresh, r.setup))
+		}
+		if r.test != "" {
+			project.Gates = append(project.Gates, run.Gate{Name: ecosystem.name + "-test", Run: r.test, Timeout: run.DefaultGateTimeout})
+		}
+	}
+	if len(project.Gates) == 1 {
+		project.Gates[0].Name = "test"
+	}
+	project.Setup = run.Setup{Run: strings.Join(setups, " && "), Refresh: strings.Join(refreshes, " && ")}
+	return project, nil
+}
+
+func detectGo(files Files, _ func(string) bool) (recipe, error) {
+	r := recipe{setup: "go mod download", refresh: "go mod download all", test: "go test ./..."}
+	switch {
+	case files.has("go.work"):
+		r.test = "go test $(go list -m -f '{{.Dir}}/...')"
+	case !files.has("go.mod"):
+		return recipe{}, nil
+	case files.has("vendor/modules.txt"):
+		r.setup = ""
+	}
+	return r, nil
+}
+
+func detectRust(files Files, _ func(string) bool) (recipe, error) {
+	if !files.has("Cargo.toml") {
+		return recipe{}, nil
+	}
+	return recipe{setup: "cargo fetch", test: "cargo test --workspace"}, nil
+}
+
+func detectMake(files Files, _ func(string) bool) (recipe, error) {
+	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
+		if !files.has(name) {
+			continue
+		}
+		makefile, err := files.Read(name)
+		for _, target := range []string{"test", "check"} {
+			if regexp.MustCompile(`(?m)^(\S+ +)*` + target + `( +\S+)* *::?($|[^=])`).MatchString(makefile) {
+				return recipe{test: "make " + target}, nil
+			}
+		}
+		return recipe{}, err
+	}
+	return recipe{}, nil
+}
+
+func detectNode(files Files, _ func(string) bool) (recipe, error) {
+	if !files.has("package.json") {
+		return recipe{}, nil
+	}
+	source, err := files.Read("package.json")
+	if err != nil {
+		return recipe{}, err
+	}
+	var manifest struct {
+		PackageManager                            string
+		Scripts                                   struct{ Test string }
+		Dependencies, DevDependencies, Workspaces json.RawMessage
+	}
+	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
+		return recipe{}, fmt.Errorf("package.json: %w", err)
+	}
+	r := nodeRecipe(files, manifest.PackageManager)
+	if manifest.Dependencies == nil && manifest.DevDependencies == nil && manifest.Workspaces == nil {
+		r.setup = ""
+	}
+	if test := manifest.Scripts.Test; test == "" || strings.Contains(test, "no test specified") {
+		r.test = ""
+	}
+	return r, nil
+}
+
+func nodeRecipe(files Files, declared string) recipe {
+	manager, version, _ := strings.Cut(declared, "@")
+	pnpm := recipe{"pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile", "pnpm test"}
+	yarn := recipe{"yarn install --frozen-lockfile", "yarn install", "yarn test"}
+	if files.has(".yarnrc.yml") || manager == "yarn" && !strings.HasPrefix(version, "1.") {
+		yarn.setup, yarn.refresh = "yarn install --immutable", "yarn install --no-immutable"
+	}
+	switch {
+	case files.has("pnpm-lock.yaml") && cmp.Or(manager, "pnpm") == "pnpm":
+		return pnpm
+	case files.has("yarn.lock") && cmp.Or(manager, "yarn") == "yarn":
+		return yarn
+	case manager == "pnpm":
+		return recipe{setup: pnpm.refresh, test: pnpm.test}
+	case manager == "yarn":
+		return recipe{setup: yarn.refresh, test: yarn.test}
+	case files.has("package-lock.json", "npm-shrinkwrap.json"):
+		return recipe{"npm ci", "npm install", "npm test"}
+	default:
+		return recipe{setup: "npm install --no-package-lock", test: "npm test"}
+	}
+}
+
+var manifestName = regexp.MustCompile(`^(go\.(mod|sum|work|work\.sum)` +
+	`|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.npmrc|\.yarnrc(\.yml)?` +
+	`|pyproject\.toml|setup\.(py|cfg)|(uv|poetry|pdm|Pipfile)\.lock|Pipfile|.*(requirements|constraints).*\.(txt|in)|\.python-version` +
+	`|Cargo\.(toml|lock)|rust-toolchain(\.toml)?` +
+	`|Gemfile(\.lock)?|composer\.(json|lock)|pom\.xml|.*\.gradle(\.kts)?|mix\.(exs|lock))$`)
+
+// IsManifest reports whether a file says which dependencies setup installs.
+func IsManifest(file string) bool {
+	return manifestName.MatchString(path.Base(file)) || path.Base(path.Dir(file)) == "requirements"
+}

@@ -1,0 +1,95 @@
+package toolchain
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+)
+
+// Layout is the folders that a sandbox gives to toolchains.
+type Layout struct {
+	// Tree holds the project.
+	Tree string
+	Home string
+	// Packages holds downloads, which setup fills.
+	Packages string
+	// Cache holds what builds make.
+	Cache string
+}
+
+// BuildOutputs are folders in a project that are caches, and so are kept between runs.
+func BuildOutputs(has func(file string) bool) []string {
+	if has("Cargo.toml") {
+		return []string{"target"}
+	}
+	return nil
+}
+
+// SharedPackages are the parts of Packages that builds read. The rest is for setup alone.
+func (l Layout) SharedPackages() []string {
+	return []string{filepath.Join(l.Packages, "go"), filepath.Join(l.Packages, "cargo")}
+}
+
+// Furnish makes the folders that toolchains expect. Cargo keeps downloads
+// beside its credentials, so its home is private and links to the downloads.
+func (l Layout) Furnish(home *os.Root) error {
+	for _, dir := range []string{l.Cache, filepath.Join(l.Packages, "go"), filepath.Join(l.Packages, "cargo/registry"), filepath.Join(l.Packages, "cargo/git")} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := home.MkdirAll(".cargo", 0o700); err != nil {
+		return err
+	}
+	for _, name := range []string{"registry", "git"} {
+		if err := home.RemoveAll(".cargo/" + name); err != nil {
+			return err
+		}
+		if err := home.Symlink(filepath.Join(l.Packages, "cargo", name), ".cargo/"+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Environment returns the variables for commands in a layout. Without a
+// network, tools are told so, and fail at once rather than retry.
+func (m Machine) Environment(l Layout, network bool) Env {
+	env := maps.Clone(m.Env)
+	for _, dir := range []string{filepath.Join(l.Home, "go/bin"), filepath.Join(l.Home, ".local/bin"), filepath.Join(l.Home, ".cargo/bin")} {
+		env["PATH"] += ":" + dir
+	}
+	maps.Copy(env, Env{
+		"PATH": filepath.Join(l.Tree, Venv, "bin") + ":" + env["PATH"],
+		"HOME": l.Home,
+
+		// Nobody is there to answer a prompt or to close a pager.
+		"CI": "true", "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat",
+		"EDITOR": "true", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
+
+		"GOENV":      "off",
+		"GOMODCACHE": filepath.Join(l.Packages, "go"),
+		"GOCACHE":    filepath.Join(l.Cache, "go"),
+
+		"npm_config_update_notifier": "false",
+
+		// Python trusts a cached file whose source has the same size and the same second.
+		"PYTHONDONTWRITEBYTECODE":       "1",
+		"PIP_DISABLE_PIP_VERSION_CHECK": "1",
+		"POETRY_VIRTUALENVS_IN_PROJECT": "true",
+	})
+	if !network {
+		maps.Copy(env, Env{"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"})
+	}
+	return env
+}
+
+// SetupEnvironment returns the variables that setup has on top of Environment.
+func (l Layout) SetupEnvironment() Env {
+	return Env{
+		"npm_config_cache": filepath.Join(l.Packages, "npm"), "npm_config_audit": "false", "npm_config_fund": "false",
+		"PIP_CACHE_DIR": filepath.Join(l.Packages, "pip"),
+		// A hard link would let a change to a checkout reach the shared downloads.
+		"UV_CACHE_DIR": filepath.Join(l.Packages, "uv"), "UV_LINK_MODE": "copy",
+	}
+}

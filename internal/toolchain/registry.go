@@ -1,0 +1,140 @@
+package toolchain
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"pawl/internal/disk"
+	"pawl/internal/text"
+)
+
+const maxSettingsFile = 1 << 20
+
+var (
+	registryVariable = regexp.MustCompile(`(?i)^(npm_config_|yarn_|corepack_|pip_|uv_|poetry_|cargo_(registr|http_|net_))` +
+		`|^(GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE|(https?|all|no)_proxy|NPM_TOKEN|NODE_AUTH_TOKEN)$` +
+		`|^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$`)
+	// publicSetting lists the settings that say where packages are. No other is shown to untrusted code.
+	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
+		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
+	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b`)
+	userinfo      = regexp.MustCompile(`://([^/@\s]+)@`)
+	absolutePath  = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
+)
+
+// Registry is the user's settings for reaching package registries, as a sandbox gets them.
+type Registry struct {
+	Env Env
+	// Files go into the sandbox's home folder.
+	Files map[string]string
+	// Readable are the certificates and local mirrors that the settings name.
+	Readable []string
+	// Secrets are the credentials among the settings.
+	Secrets []string
+}
+
+// CargoConfig is the one file of Registry.Files that is needed without a network too: it names the sources that were fetched.
+const CargoConfig = ".cargo/config.toml"
+
+// settingsFiles maps a name in the sandbox's home to where the user may keep that file.
+func (m Machine) settingsFiles() map[string][]string {
+	home, config := func(name string) string { return filepath.Join(m.home, name) }, func(name string) string { return filepath.Join(m.configHome(), name) }
+	cargo := cmp.Or(m.user["CARGO_HOME"], home(".cargo"))
+	return map[string][]string{
+		".npmrc":                       {m.user["NPM_CONFIG_USERCONFIG"], m.user["npm_config_userconfig"], home(".npmrc")},
+		".yarnrc":                      {home(".yarnrc")},
+		".yarnrc.yml":                  {home(".yarnrc.yml")},
+		".config/pnpm/rc":              {config("pnpm/rc")},
+		".pip/pip.conf":                {home(".pip/pip.conf"), "/etc/pip.conf"},
+		".config/pip/pip.conf":         {m.user["PIP_CONFIG_FILE"], config("pip/pip.conf")},
+		".config/uv/uv.toml":           {config("uv/uv.toml")},
+		".config/pypoetry/config.toml": {config("pypoetry/config.toml")},
+		".config/pypoetry/auth.toml":   {config("pypoetry/auth.toml")},
+		CargoConfig:                    {filepath.Join(cargo, "config.toml"), filepath.Join(cargo, "config")},
+		".cargo/credentials.toml":      {filepath.Join(cargo, "credentials.toml")},
+		".netrc":                       {m.user["NETRC"], home(".netrc")},
+		".gitconfig":                   {home(".gitconfig")},
+		".git-credentials":             {home(".git-credentials")},
+	}
+}
+
+// Registry returns the registry settings: whole, or with only what says where packages are.
+func (m Machine) Registry(credentials bool) Registry {
+	r := Registry{Env: Env{}, Files: map[string]string{}}
+	for name, value := range m.user {
+		if !registryVariable.MatchString(name) {
+			continue
+		}
+		if public, ok := r.read(m, name+"="+value); credentials && (ok || secretSetting.MatchString(name)) {
+			r.Env[name] = value
+		} else if ok {
+			r.Env[name] = strings.TrimPrefix(public, name+"=")
+		}
+	}
+	for name, places := range m.settingsFiles() {
+		for _, place := range places {
+			data, err := disk.ReadFile(os.OpenFile, place, maxSettingsFile)
+			if err != nil {
+				continue
+			}
+			if public := r.readFile(m, string(data)); credentials {
+				r.Files[name] = string(data)
+			} else if public != "" && !strings.Contains(name, "git") && name != ".netrc" {
+				r.Files[name] = public
+			}
+			break
+		}
+	}
+	return r
+}
+
+// readFile returns the public settings of a file, under their headings.
+func (r *Registry) readFile(m Machine, content string) string {
+	var kept strings.Builder
+	heading := ""
+	for line := range strings.Lines(content) {
+		if strings.HasPrefix(line, "[") {
+			heading = userinfo.ReplaceAllString(line, "://")
+		} else if public, ok := r.read(m, line); ok {
+			kept.WriteString(heading + public)
+			heading = ""
+		}
+	}
+	return kept.String()
+}
+
+// read notes the secrets and the paths of one setting, and returns its public form if it has one.
+func (r *Registry) read(m Machine, setting string) (string, bool) {
+	for _, match := range userinfo.FindAllStringSubmatch(setting, -1) {
+		r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
+	}
+	public := userinfo.ReplaceAllString(setting, "://")
+	if secretSetting.MatchString(public) {
+		r.Secrets = append(r.Secrets, text.Values(setting[strings.LastIndexAny(strings.TrimRight(setting, "=\r\n "), "= ")+1:])...)
+		return "", false
+	}
+	name, _, _ := strings.Cut(strings.Replace(strings.TrimSpace(public), " ", "=", 1), "=")
+	if !publicSetting.MatchString(name) || strings.IndexAny(name, "#;") == 0 {
+		return "", false
+	}
+	for _, match := range absolutePath.FindAllStringSubmatch(public, -1) {
+		if path := filepath.Clean(match[1]); !m.personal(path) {
+			r.Readable = append(r.Readable, path)
+		}
+	}
+	return public, true
+}
+
+// Secrets returns what looks like a credential among the variables.
+func (e Env) Secrets() []string {
+	var r Registry
+	for name, value := range e {
+		if r.read(Machine{}, name+"="+value); secretSetting.MatchString(name) {
+			r.Secrets = append(r.Secrets, value)
+		}
+	}
+	return r.Secrets
+}

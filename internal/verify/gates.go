@@ -1,0 +1,153 @@
+// Package verify decides whether a change is done, by running the gates itself
+// on a clean checkout of the very commit that would be delivered.
+package verify
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
+)
+
+// Verifier runs the gates of one run.
+type Verifier struct {
+	Store *git.Store
+	// Workspace must be one that no agent has.
+	Workspace *workspace.Workspace
+	Base      run.Commit
+	Gates     []run.Gate
+	// Tests are patterns for the files that decide a gate, beside the usual ones.
+	Tests []string
+	// EditTests leaves out the second run.
+	EditTests bool
+}
+
+// OnBase runs the gates on the base. A gate that cannot start is a setup error.
+func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
+	if err := v.Workspace.Prepare(ctx, v.Base); err != nil {
+		return nil, err
+	}
+	var results []run.GateResult
+	for _, gate := range v.Gates {
+		result, exit, err := v.try(ctx, gate, true)
+		if err != nil {
+			return nil, err
+		}
+		switch result.Base = run.Green; {
+		case result.Flaky:
+			result.Passed, result.Base = true, run.Flaky
+		case !result.Passed:
+			result.Base = run.Red
+			if err := v.checkStarts(ctx, gate, exit, result.Output); err != nil {
+				return nil, err
+			}
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+// OnChange runs the gates on a commit and, if they pass and it changes files
+// that decide them, again with the base's version of those files. base is what OnBase returned.
+func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.GateResult) (run.Verified, error) {
+	restore, err := v.baseTests(ctx, commit)
+	if err != nil {
+		return run.Verified{}, err
+	}
+	verified := run.Verified{ChangedTests: restore.Paths()}
+	if verified.Gates, err = v.runAll(ctx, commit, base); err != nil || !Passed(verified.Gates) || len(restore) == 0 || v.EditTests {
+		return verified, err
+	}
+	withBaseTests, err := v.Store.Amend(ctx, commit, restore, "The change with the base's tests")
+	if err != nil {
+		return verified, err
+	}
+	second, err := v.runAll(ctx, withBaseTests, base)
+	if err != nil || Passed(second) {
+		return verified, err
+	}
+	for i := range second {
+		second[i].BaseTests = true
+	}
+	verified.Gates = second
+	return verified, nil
+}
+
+// Passed reports whether there are results, and all passed.
+func Passed(results []run.GateResult) bool {
+	return len(results) > 0 && !slices.ContainsFunc(results, func(r run.GateResult) bool { return !r.Passed })
+}
+
+func (v Verifier) runAll(ctx context.Context, commit run.Commit, base []run.GateResult) ([]run.GateResult, error) {
+	err := v.Workspace.Prepare(ctx, commit)
+	// Setup worked on the base, so a failure now is the change's, and fails every gate.
+	broken, setupFailed := errors.AsType[*workspace.SetupError](err)
+	if err != nil && !setupFailed {
+		return nil, err
+	}
+	results := make([]run.GateResult, len(v.Gates))
+	for i, gate := range v.Gates {
+		if setupFailed {
+			results[i] = run.GateResult{Name: gate.Name, Run: gate.Run, Output: broken.Error()}
+		} else if results[i], _, err = v.try(ctx, gate, base[i].Base != run.Red); err != nil {
+			return nil, err
+		}
+		// A second try counts only for a gate that was flaky before. Otherwise the change made it so.
+		results[i].Base = base[i].Base
+		results[i].Passed = results[i].Passed || results[i].Flaky && base[i].Base == run.Flaky
+	}
+	return results, nil
+}
+
+// try runs a gate and, if it fails and again is set, runs it once more to see whether it is flaky.
+func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateResult, sandbox.Exit, error) {
+	result := run.GateResult{Name: gate.Name, Run: gate.Run}
+	output := new(excerpt)
+	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout, Stdout: output})
+	if result.Passed = exit.OK() && err == nil; result.Passed || err != nil {
+		return result, exit, err
+	}
+	// Paths are given from the root, since the agent's checkout is in another folder.
+	result.Output = strings.ReplaceAll(v.Workspace.Secrets().Redact(output.String()), v.Workspace.Dir+"/", "") + "[the gate " + exit.String() + "]"
+	if !again || exit.Killed != "" {
+		return result, exit, nil
+	}
+	second, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout})
+	result.Flaky = second.OK() && err == nil
+	return result, exit, err
+}
+
+// notStarted matches runners that report a missing program with a status of their own.
+var notStarted = regexp.MustCompile(`(?m)^make.*: \*\*\* (.*Error 12[67]|No targets specified and no makefile)|^\S*python[\d.]*: No module named \S+$`)
+
+// checkStarts returns a setup error if a gate failed for want of a program.
+func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.Exit, output string) error {
+	const fix = "Install what is missing, add it to `setup`, or `expose` its folder in your configuration"
+	if exit.Code == 126 || exit.Code == 127 || notStarted.MatchString(output) {
+		return run.ErrorSetup.Because("the gate %s (%s) cannot start in the sandbox. %s.\n%s", gate.Name, gate.Run, fix, output)
+	}
+	// The gate may have failed before it came to the program that is missing.
+	for _, program := range toolchain.Invokes(gate.Run).Programs {
+		quoted, err := syntax.Quote(program, syntax.LangPOSIX)
+		if err != nil {
+			continue
+		}
+		found, err := v.Workspace.Run(ctx, sandbox.Command{Script: "command -v -- " + quoted, Timeout: gate.Timeout})
+		if err != nil {
+			return err
+		}
+		if !found.OK() {
+			return run.ErrorSetup.Because("the gate %s (%s) needs %s, which is not found in the sandbox. %s", gate.Name, gate.Run, program, fix)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"pawl/internal/git"
+	"pawl/internal/glob"
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+)
+
+// usualTests match the files that decide a gate in most projects: tests, their data, and what runs them.
+var usualTests = strings.Fields(`
+	**/{test,tests,Tests,__tests__,__mocks__,__snapshots__,testdata,spec}/*
+	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}
+	**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml} **/*.mk
+	go.work
+	**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.* **/.{mocharc,nycrc,c8rc,taprc}* **/node_modules .npmrc .yarnrc .yarnrc.yml
+	**/{conftest.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,noxfile.py,.coveragerc} {pytest,unittest}{,.py} **/{site,user}customize.py .venv
+	**/.cargo/config* .config/nextest.toml`)
+
+// baseTests returns what must be put back for a commit to have exactly the base's tests.
+func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, error) {
+	changed, err := v.Store.Changed(ctx, v.Base, commit)
+	if err != nil {
+		return nil, err
+	}
+	before, err := v.Store.Tree(ctx, v.Base)
+	if err != nil {
+		return nil, err
+	}
+	after, err := v.Store.Tree(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	var scripts []string
+	for _, gate := range v.Gates {
+		scripts = append(scripts, toolchain.Invokes(gate.Run).Scripts...)
+	}
+	patterns, restore := slices.Concat(usualTests, v.Tests), git.Tree{}
+	for _, file := range changed {
+		if glob.Match(patterns, file) || slices.Contains(scripts, file) {
+			restore[file] = before[file]
+		} else if splice := splicerFor(file); splice != nil && before[file].IsFile() && after[file] != (git.Entry{}) {
+			entry, err := v.spliced(ctx, splice, before[file], after[file])
+			if err != nil {
+				return nil, err
+			}
+			if entry != after[file] {
+				restore[file] = entry
+			}
+		}
+	}
+	return restore, nil
+}
+
+// spliced returns a file that holds both tests and other things, with the base's tests and the rest as changed.
+func (v Verifier) spliced(ctx context.Context, splice splicer, before, after git.Entry) (git.Entry, error) {
+	base, err := v.Store.Read(ctx, before)
+	if err != nil {
+		return after, err
+	}
+	changed, err := v.Store.Read(ctx, after)
+	if err != nil {
+		return after, err
+	}
+	mixed, err := splice(base, changed)
+	switch {
+	case err != nil, !after.IsFile():
+		return before, nil //nolint:nilerr // What cannot be taken apart is put back whole.
+	case bytes.Equal(mixed, changed):
+		return after, nil
+	default:
+		return v.Store.Write(ctx, mixed)
+	}
+}

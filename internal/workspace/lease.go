@@ -1,0 +1,91 @@
+// Package workspace is where commands run: a checkout of a commit, with its
+// dependencies installed, inside a sandbox.
+//
+// Workspaces are kept between runs and reset in place. A run leases three, so
+// that nothing written in one can affect another: one for scans and read-only
+// work, one for an agent that writes, and one for the gates.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+// Config is what the workspaces of one run have in common.
+type Config struct {
+	// Dir holds the workspaces and the downloads of one repository.
+	Dir     string
+	Store   *git.Store
+	Sandbox *sandbox.Sandbox
+	Machine toolchain.Machine
+	Grant   Grant
+	// Secrets are hidden in what commands print.
+	Secrets text.Secrets
+
+	Base       run.Commit
+	Submodules map[string]run.Commit
+	Setup      run.Setup
+	Network    bool
+
+	// BeforeSetup is told whenever a setup command is about to run.
+	BeforeSetup func(context.Context, run.SetUp) error
+}
+
+// Grant is what the user lets one repository have from this machine.
+type Grant struct {
+	// Carry holds the content of ignored files that every checkout gets, by path.
+	Carry  map[string]string
+	Env    toolchain.Env
+	Expose []string
+	// Secrets are the values among these that no change may hold.
+	Secrets text.Secrets
+}
+
+// Lease is the workspaces of one run.
+type Lease struct {
+	// Read has no setup, and nothing in it but the commit. Work is for an agent that writes. Check is for the gates.
+	Read, Work, Check *Workspace
+
+	lock *flock.Flock
+}
+
+// Acquire leases the first set of workspaces that no other run holds.
+func Acquire(config Config) (*Lease, error) {
+	for n := 0; ; n++ {
+		dir := filepath.Join(config.Dir, strconv.Itoa(n))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		lock := flock.New(filepath.Join(dir, "lease.lock"))
+		if ok, err := lock.TryLock(); err != nil {
+			return nil, fmt.Errorf("leasing a workspace: %w", err)
+		} else if ok {
+			return &Lease{
+				Read:  open(&config, dir, "read"),
+				Work:  open(&config, dir, "work"),
+				Check: open(&config, dir, "check"),
+				lock:  lock,
+			}, nil
+		}
+	}
+}
+
+// Release stops the sandboxes, takes the carried files away, and lets another run have the workspaces.
+func (l *Lease) Release() {
+	for _, w := range []*Workspace{l.Read, l.Work, l.Check} {
+		w.stop()
+		w.uncarry()
+	}
+	_ = l.lock.Close() // The lock goes with the process in any case.
+}

@@ -1,0 +1,198 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"pawl/internal/disk"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+const setupOutputLimit = 4000
+
+// installed is the record of a setup that succeeded.
+type installed struct {
+	// Key is a digest of all that setup depended on.
+	Key string `json:"key"`
+	// Outputs and Home are what it left in the checkout and in the home folder.
+	Outputs []string `json:"outputs"`
+	Home    []string `json:"home"`
+}
+
+// SetupError says that the setup command ran, and failed.
+type SetupError struct {
+	Run    string
+	Exit   sandbox.Exit
+	Output string
+}
+
+func (e *SetupError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("setup (%s) %s\n%s", e.Run, e.Exit, e.Output))
+}
+
+// Prepare resets the checkout to a commit, with its dependencies installed.
+// Setup runs only if something that it depends on has changed since it last ran here.
+func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
+	key, err := w.setupKey(ctx, commit)
+	if err != nil {
+		return err
+	}
+	baseKey, err := w.setupKey(ctx, w.config.Base)
+	if err != nil {
+		return err
+	}
+	// Where the manifests are the base's, setup runs on the base, and so may have credentials.
+	at, confine := w.config.Base, w.baseSetupSpec
+	if key != baseKey {
+		at, confine, key = commit, w.changeSetupSpec, "change "+key
+	}
+	if w.load(); w.installed.Key != key {
+		if err := w.install(ctx, at, key, confine); err != nil {
+			return err
+		}
+	}
+	return w.Reset(ctx, commit)
+}
+
+// feedsSetup returns a test for the files that setup's result depends on.
+func (w *Workspace) feedsSetup() func(file string) bool {
+	command := w.config.Setup.Run
+	invoked, everything := toolchain.Invokes(command), toolchain.CopiesSource(command)
+	if slices.Contains(invoked.Programs, "make") {
+		invoked.Scripts = append(invoked.Scripts, "Makefile", "makefile", "GNUmakefile")
+	}
+	return func(file string) bool {
+		return command != "" && (everything || toolchain.IsManifest(file) || slices.Contains(invoked.Scripts, file))
+	}
+}
+
+func (w *Workspace) setupKey(ctx context.Context, commit run.Commit) (string, error) {
+	tree, err := w.config.Store.Tree(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	var inputs []string
+	feeds := w.feedsSetup()
+	for file, entry := range tree {
+		if feeds(file) {
+			inputs = append(inputs, file+" "+entry.Object)
+		}
+	}
+	slices.Sort(inputs)
+	return text.Digest(append(inputs, w.Surroundings())...), nil
+}
+
+// Surroundings is a digest of all but the commit that decides what a command here does.
+func (w *Workspace) Surroundings() string {
+	c := w.config
+	return text.Digest(c.Setup.Run, string(c.Sandbox.Mode), fmt.Sprint(c.Network, c.Machine.Env, c.Grant, c.Submodules))
+}
+
+type confinement func() (sandbox.Spec, toolchain.Registry, error)
+
+// install runs setup from nothing, and records what it leaves.
+func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, confine confinement) error {
+	w.stop()
+	err := errors.Join(w.save(installed{}), disk.RemoveAll(w.path("packages")), disk.Empty(w.path("home")))
+	if err != nil {
+		return err
+	}
+	result := installed{Key: key}
+	if w.config.Setup.Run == "" {
+		return w.save(result)
+	}
+	if err := w.Reset(ctx, commit); err != nil {
+		return err
+	}
+	if result.Outputs, err = w.runSetup(ctx, w.config.Setup.Run, confine); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(w.path("home"))
+	for _, entry := range entries {
+		result.Home = append(result.Home, entry.Name())
+	}
+	return errors.Join(err, w.save(result))
+}
+
+// Refresh runs setup again, on the files as they are, if any of the changed
+// ones feeds it. What it does to lockfiles becomes part of the agent's change.
+func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, err error) {
+	if !slices.ContainsFunc(changed, w.feedsSetup()) {
+		return false, nil
+	}
+	w.stop()
+	// No later run may take this for a setup of its own.
+	if err := w.save(installed{Key: "refreshed", Outputs: w.installed.Outputs, Home: w.installed.Home}); err != nil {
+		return false, err
+	}
+	outputs, err := w.runSetup(ctx, w.config.Setup.Refresh, w.changeSetupSpec)
+	w.own = slices.Concat(w.own, slices.DeleteFunc(outputs, toolchain.IsManifest))
+	return true, errors.Join(err, w.Own(w.own))
+}
+
+// runSetup runs a setup command, and returns the untracked paths that it made, even if it fails.
+func (w *Workspace) runSetup(ctx context.Context, command string, confine confinement) (outputs []string, err error) {
+	if err := w.config.BeforeSetup(ctx, run.SetUp{Checkout: w.name, Run: command}); err != nil {
+		return nil, err
+	}
+	before, err := w.Untracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec, registry, err := confine()
+	if err != nil {
+		return nil, errors.Join(err, w.withdraw(registry))
+	}
+	output := text.NewClipper(setupOutputLimit)
+	session := w.config.Sandbox.Open(spec)
+	exit, err := runIn(ctx, session, sandbox.Command{Script: command, Timeout: run.DefaultGateTimeout, Stdout: output})
+	session.Close()
+	if err := errors.Join(err, w.withdraw(registry)); err != nil {
+		return nil, err
+	}
+	after, err := w.Untracked(ctx)
+	outputs = slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
+	if err == nil && !exit.OK() {
+		err = &SetupError{Run: command, Exit: exit, Output: w.config.Secrets.With(registry.Secrets...).Redact(output.String())}
+	}
+	return outputs, err
+}
+
+// withdraw takes registry settings out of the home folder again.
+func (w *Workspace) withdraw(registry toolchain.Registry) error {
+	home, err := os.OpenRoot(w.path("home"))
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	for name := range registry.Files {
+		err = errors.Join(err, home.RemoveAll(name))
+	}
+	return err
+}
+
+func (w *Workspace) load() {
+	w.installed = installed{}
+	if data, err := os.ReadFile(w.path("setup.json")); err != nil || json.Unmarshal(data, &w.installed) != nil {
+		w.installed = installed{} // Without a record, setup simply runs again.
+	}
+	for _, output := range w.installed.Outputs {
+		if _, err := os.Lstat(w.path("tree/" + output)); err != nil {
+			w.installed.Key = ""
+		}
+	}
+}
+
+func (w *Workspace) save(record installed) error {
+	w.installed = record
+	data, err := json.Marshal(record)
+	return errors.Join(err, disk.WriteFiles(w.dir, map[string]string{"setup.json": string(data)}))
+}

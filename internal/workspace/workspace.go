@@ -1,0 +1,154 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"pawl/internal/disk"
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+// Workspace is one checkout and its sandbox.
+type Workspace struct {
+	*git.Checkout
+
+	config *Config
+	name   string
+	dir    string
+	// readOnly has the sandbox deny writes to the checkout.
+	readOnly bool
+	session  *sandbox.Session
+	// installed is what setup has left here, and own is all in the checkout that is not the project's.
+	installed installed
+	own       []string
+}
+
+func open(config *Config, lease, name string) *Workspace {
+	dir := filepath.Join(lease, name)
+	return &Workspace{
+		Checkout: config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git")),
+		config:   config, name: name, dir: dir,
+	}
+}
+
+func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
+
+// Secrets are the values to hide in whatever is read here.
+func (w *Workspace) Secrets() text.Secrets { return w.config.Secrets }
+
+// Reset makes the checkout hold a commit, the carried files and setup's output, and nothing else.
+func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
+	w.stop()
+	tree, err := w.config.Store.Tree(ctx, commit)
+	if err != nil {
+		return err
+	}
+	keep := w.installed.Outputs
+	if w.installed.Key != "" {
+		keep = slices.Concat(keep, toolchain.BuildOutputs(func(file string) bool { return tree[file].IsFile() }))
+	}
+	w.own = slices.Concat(keep, slices.Sorted(maps.Keys(w.config.Grant.Carry)))
+	if err := errors.Join(w.Checkout.Reset(ctx, commit, w.own), w.sweepHome()); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.config.Submodules)) {
+		// A change may have put a link in a submodule's place, and then nothing may be written through it.
+		if !slices.ContainsFunc(parents(name), func(dir string) bool { return tree[dir].IsSubmodule() }) {
+			continue
+		}
+		if err := w.config.Store.Export(ctx, w.config.Submodules[name], filepath.Join(w.Dir, name)); err != nil {
+			return err
+		}
+	}
+	return place(w.Dir, w.config.Grant.Carry)
+}
+
+// parents returns a relative path and each folder above it.
+func parents(name string) (all []string) {
+	for ; name != "."; name = filepath.Dir(name) {
+		all = append(all, name)
+	}
+	return all
+}
+
+// Freeze makes the checkout read-only to commands from now on.
+func (w *Workspace) Freeze() {
+	w.stop()
+	w.readOnly = true
+}
+
+// Run runs a command in the sandbox, at the root of the checkout.
+func (w *Workspace) Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error) {
+	if w.session == nil {
+		spec, err := w.commandSpec()
+		if err != nil {
+			return sandbox.Exit{}, err
+		}
+		w.session = w.config.Sandbox.Open(spec)
+	}
+	return runIn(ctx, w.session, c)
+}
+
+func runIn(ctx context.Context, session *sandbox.Session, c sandbox.Command) (sandbox.Exit, error) {
+	exit, err := session.Run(ctx, c)
+	if err != nil && ctx.Err() == nil {
+		return exit, run.ErrorSandbox.Because("the sandbox did not start: %w", err)
+	}
+	return exit, err
+}
+
+func (w *Workspace) stop() {
+	if w.session != nil {
+		w.session.Close()
+		w.session = nil
+	}
+}
+
+func (w *Workspace) uncarry() {
+	if root, err := os.OpenRoot(w.Dir); err == nil {
+		for name := range w.config.Grant.Carry {
+			_ = root.Remove(name) // If it stays, it stays in a folder that only the user can read.
+		}
+		_ = root.Close()
+	}
+}
+
+// sweepHome removes from the home folder all but caches and what setup left.
+func (w *Workspace) sweepHome() error {
+	entries, _ := os.ReadDir(w.path("home")) // A new workspace has none.
+	for _, entry := range entries {
+		if name := entry.Name(); name != ".cache" && !slices.Contains(w.installed.Home, name) {
+			if err := disk.RemoveAll(filepath.Join(w.path("home"), name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// place writes files into a folder that commands have had, following no link out of it.
+func place(dir string, files map[string]string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name))
+		if err == nil {
+			err = root.WriteFile(name, []byte(content), 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
