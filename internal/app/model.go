@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	// ollamaWindow errs low, since Ollama drops the start of a conversation that does not fit.
 	ollamaWindow = 32_768
 )
+
+var vendorHost = regexp.MustCompile(`^api\.(anthropic|openai)\.com$|\.openai\.azure\.com$`)
 
 var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model ollama/NAME for a local one")
 
@@ -95,7 +98,7 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 	address, _ := url.Parse(p.BaseURL) // The provider has checked it.
 	m.Endpoint = model.Endpoint{
 		Model: id, BaseURL: p.BaseURL, Key: strings.TrimSpace(a.env[p.KeyEnv]),
-		Vendor:    providerName == "openai" || address.Host == "api.openai.com" || strings.HasSuffix(address.Host, ".openai.azure.com"),
+		Vendor:    providerName == "openai" || vendorHost.MatchString(address.Host),
 		Transport: http.DefaultTransport,
 	}
 	m.Timeout, m.IdleTimeout = p.Timeout, p.IdleTimeout

@@ -125,12 +125,17 @@ func (l *Loop) schema() reader {
 			"tokens": value(&l.Limits.Tokens, ParseCount),
 			"time":   value(&l.Limits.Time, ParseDuration),
 		}),
-		"precheck":   value(&l.Precheck, parseCommand),
-		"report":     value(new(string), only("stdout", "issue")),
-		"strategy":   value(new(string), ParseStrategy),
-		"model":      value(&l.Model, ParseModel),
-		"gates":      gates(&l.Gates),
-		"paths":      list(&l.Paths, glob.Parse),
+		"precheck": value(&l.Precheck, parseCommand),
+		"report":   value(new(string), only("stdout", "issue")),
+		"strategy": value(new(string), ParseStrategy),
+		"model":    value(&l.Model, ParseModel),
+		"gates":    gates(&l.Gates),
+		"paths": then(list(&l.Paths, glob.Parse), func() error {
+			if len(l.Paths) == 0 {
+				return errors.New("an empty list would allow no change: list what may change, or remove the key")
+			}
+			return nil
+		}),
 		"edit_tests": value(&l.EditTests, parseBool),
 		"network":    network(&l.Network),
 		"with":       entries(func(string) reader { return refuse("the pattern " + PatternPrompt + " has no settings") }),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -48,6 +49,16 @@ func Broken(cause error) *Fault { return &Fault{Kind: Passing, Cause: cause} }
 // Unfinished returns the fault for a stream that ended without a stop reason.
 func Unfinished() *Fault {
 	return Broken(errors.New("the reply ended with no stop reason (is it a stream of the API that the provider is configured with?)"))
+}
+
+// Rejection returns the fault for a response that is not a stream at all, or nil. It reads
+// the body itself, as compatible servers shape their errors in ways that the SDKs do not expect.
+func Rejection(resp *http.Response) *Fault {
+	if resp == nil || resp.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+	body, _ := io.ReadAll(resp.Body) // The status says enough without it.
+	return Refused(resp, string(body))
 }
 
 // Refused returns the fault for an error answer. body is the error object,

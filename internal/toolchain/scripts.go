@@ -11,6 +11,7 @@ import (
 
 var (
 	interpreter = regexp.MustCompile(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pytest|bats|make)$`)
+	adapter     = regexp.MustCompile(`^(\.|source|eval|command|which|type|hash)$`)
 	// wrapper matches what may stand before the real program of a command.
 	wrapper = regexp.MustCompile(`^(env|exec|time|timeout|nice|nohup|npx|uv|poetry|run|-.*|\w+=.*|\d+[smh]?)$`)
 )
@@ -22,12 +23,15 @@ type Invocation struct {
 	// Scripts are paths from the repository's root: of programs, and of what interpreters are given.
 	// A file that the command only reads, as grep does, is not among them.
 	Scripts []string
+	// Adapts means that the command defines, looks for or moves programs itself, so it may not need all of Programs.
+	Adapts bool
 }
 
 // Invokes reads a shell command. One that does not parse invokes nothing.
 func Invokes(command string) Invocation {
 	var found Invocation
 	found.read(command, ".")
+	found.Adapts = strings.Contains(command, "PATH=") || slices.ContainsFunc(found.Programs, adapter.MatchString)
 	return found
 }
 

@@ -133,10 +133,14 @@ var notStarted = regexp.MustCompile(`(?m)^make.*: \*\*\* (.*Error 12[67]|No targ
 func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.Exit, output string) error {
 	const fix = "Install what is missing, add it to `setup`, or `expose` its folder in your configuration"
 	if exit.Code == 126 || exit.Code == 127 || notStarted.MatchString(output) {
-		return run.ErrorSetup.Because("the gate %s (%s) cannot start in the sandbox. %s.\n%s", gate.Name, gate.Run, fix, output)
+		return run.ErrorSetup.Because("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
 	}
 	// The gate may have failed before it came to the program that is missing.
-	for _, program := range toolchain.Invokes(gate.Run).Programs {
+	invoked := toolchain.Invokes(gate.Run)
+	if invoked.Adapts {
+		return nil
+	}
+	for _, program := range invoked.Programs {
 		quoted, err := syntax.Quote(program, syntax.LangPOSIX)
 		if err != nil {
 			continue
@@ -146,7 +150,7 @@ func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.E
 			return err
 		}
 		if !found.OK() {
-			return run.ErrorSetup.Because("the gate %s (%s) needs %s, which is not found in the sandbox. %s", gate.Name, gate.Run, program, fix)
+			return run.ErrorSetup.Because("the gate `%s` needs %s, which is not found in the sandbox. %s", gate.Run, program, fix)
 		}
 	}
 	return nil

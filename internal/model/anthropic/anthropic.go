@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -31,13 +32,21 @@ func New(e model.Endpoint) *Client {
 	if e.Key != "" {
 		options = append(options, option.WithAPIKey(e.Key))
 	}
+	if e.Key != "" && !e.Vendor {
+		// The SDK sends the key as a bearer token. Many compatible servers know only this older header.
+		options = append(options, option.WithHeader("X-Api-Key", e.Key))
+	}
 	return &Client{model: e.Model, messages: sdk.NewMessageService(options...)}
 }
 
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
-	stream := c.messages.NewStreaming(ctx, c.params(req))
+	var resp *http.Response
+	stream := c.messages.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp))
 	defer stream.Close()
+	if fault := model.Rejection(resp); fault != nil {
+		return run.Reply{}, fault
+	}
 
 	var message sdk.Message
 	callsWhole := true
@@ -54,8 +63,8 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 			return reply(message, callsWhole)
 		}
 	}
-	if refusal, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return run.Reply{}, model.Refused(refusal.Response, refusal.RawJSON())
+	if inStream, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
+		return run.Reply{}, model.Refused(resp, inStream.RawJSON())
 	} else if stream.Err() != nil {
 		return run.Reply{}, model.Broken(stream.Err())
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -39,6 +38,9 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	var resp *http.Response
 	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp))
 	defer stream.Close()
+	if fault := model.Rejection(resp); fault != nil {
+		return run.Reply{}, fault
+	}
 
 	var d draft
 	for stream.Next() {
@@ -52,10 +54,6 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		return run.Reply{}, model.Refused(resp, string(inStream.Event.Data))
 	}
 	switch {
-	case resp != nil && resp.StatusCode >= http.StatusMultipleChoices:
-		// Compatible servers shape their errors in ways that the SDK does not read.
-		body, _ := io.ReadAll(resp.Body)
-		return run.Reply{}, model.Refused(resp, string(body))
 	case d.finish != "":
 		return d.reply()
 	case err != nil:

@@ -1,0 +1,137 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - containedctx
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - exhaustive
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 35
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # Imports point down the list in docs/architecture.md. Each rule names
+      # all of Pawl that a package may import.
+      rules:
+        run:
+          files: ["**/internal/run/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        leaves:
+          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "!$test"]
+          list-mode: lax
+          deny: &upward [{pkg: pawl/, desc: imports point down}]
+        ledger:
+          files: ["**/internal/ledger/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$]
+          deny: *upward
+        sandbox:
+          files: ["**/internal/sandbox/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/text]
+          deny: *upward
+        git:
+          files: ["**/internal/git/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        toolchain:
+          files: ["**/internal/toolchain/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        workspace:
+          files: ["**/internal/workspace/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/git, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
+          deny: *upward
+        meter:
+          files: ["**/internal/meter/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger, pawl/internal/run$]
+          deny: *upward
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/model, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        config:
+          files: ["**/internal/config/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/meter, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
+          deny: *upward
+        verify:
+          files: ["**/internal/verify/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git, pawl/internal/glob, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          deny: *upward
+        tool:
+          files: ["**/internal/tool/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
+          deny: *upward
+        agent:
+          files: ["**/internal/agent/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
+          deny: *upward
+        pattern:
+          files: ["**/internal/pattern/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/workspace]
+          deny: *upward
+        runner:
+          files: ["**/internal/runner/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/verify, pawl/internal/workspace]
+          deny: *upward
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
+          deny: *upward
+        app:
+          files: ["**/internal/app/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: pawl/internal/cli, desc: imports point down}]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests' own listeners and processes end with the test.
+      - path: _test\.go
+        linters: [noctx]
+      # One comment on the interface serves these one-line methods.
+      - path: internal/run/fact\.go
+        text: exported method \w+\.Kind should have comment
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [pawl/]

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/disk"
+	"pawl/internal/testenv"
+)
+
+// TestRealModel runs Pawl against llama-server, over both dialects. A small model often fails
+// the task. What must hold is that the outcome is true, and that the limits bind.
+func TestRealModel(t *testing.T) {
+	dir := os.Getenv("PAWL_TEST_MODEL")
+	if dir == "" {
+		t.Skip("takes a model and several minutes: run `make test-model`")
+	}
+	url := startLlama(t, dir)
+	for provider, settings := range map[string]string{"messages": `api: anthropic, base_url: "` + url + `"`, "chat": `api: openai-chat, base_url: "` + url + `/v1"`} {
+		t.Run(provider, func(t *testing.T) {
+			u := newUser(t, nil, "")
+			testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": fmt.Sprintf(`
+model: llama/small
+providers: {llama: {%s}}
+models: {llama/small: {price: {input: 3, output: 15}, context: 8192, max_output: 200}}`, settings)}))
+			run := func(args ...string) gjson.Result {
+				r := u.pawl(t, args...)
+				t.Logf("%q: %s", args, r.Get("{outcome,reason,steps,repairs,cost_usd,estimated,tokens,report}|@ugly").Raw)
+				t.Logf("calls: %s", u.pawl(t, "show", r.Get("id").Str).Get(`events.#.data.calls|@flatten|#.[name,input]|@ugly`).Raw)
+				if r.Get("outcome").Str == "error" || r.Get("cost_usd").Float() > r.Get("budget_usd").Float() || r.Get("steps").Int() > 0 && r.Get("tokens.output").Int() == 0 {
+					t.Errorf("the run is %s", r)
+				}
+				return r
+			}
+
+			for task, gate := range map[string]string{
+				"In total.sh, replace + with * so that the test passes.": "sh test.sh",
+				"Run the command: touch hello.txt":                       "test -f hello.txt",
+			} {
+				r := run("goal", task, "--gate", gate, "--steps", "3", "--rounds", "1")
+				if done := r.Get("outcome").Str == "done"; done != (r.Get("branch").Str != "") || r.Get("steps").Int() > 6 || r.Get("estimated").Bool() {
+					t.Errorf("the run is %s", r)
+				} else if done {
+					testenv.Sh(t, t.TempDir(), fmt.Sprintf("git clone -q -b %s %s . && %s", r.Get("branch").Str, u.repo, gate))
+				}
+			}
+			// The cap covers the worst case of the first call, and little more.
+			if r := run("ask", "Run the command ls", "--budget", "0.017"); r.Get("steps").Int() == 0 || r.Get("steps").Int() > 3 {
+				t.Errorf("under a small cap, the run is %s", r)
+			}
+			if r := run("ask", "Write a long story.", "--time", "2s"); r.Get("reason").Str != "time" {
+				t.Errorf("with two seconds, the run is %s", r)
+			}
+			if status := testenv.Sh(t, u.repo, "git status --porcelain"); status != "" {
+				t.Errorf("the user's checkout changed:\n%s", status)
+			}
+		})
+	}
+}
+
+func startLlama(t *testing.T, dir string) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testenv.Must(t, err)
+	address := listener.Addr().(*net.TCPAddr)
+	testenv.Must(t, listener.Close())
+	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "env/bin/llama-server"),
+		"--model", filepath.Join(dir, "model.gguf"), "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port),
+		"--ctx-size", "8192", "--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "../../scripts/small-model.jinja")
+	cmd.Env = []string{}
+	testenv.Must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+
+	url := "http://" + address.String()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if resp, err := http.Get(url + "/health"); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
+			return url
+		}
+	}
+	t.Fatal("llama-server did not become ready")
+	return ""
+}
