@@ -7,7 +7,6 @@ linters:
     - containedctx
     - copyloopvar
     - depguard
-    - errname
     - errorlint
     - exhaustive
     - gochecknoinits
@@ -21,7 +20,6 @@ linters:
     - revive
     - rowserrcheck
     - sqlclosecheck
-    - thelper
     - unconvert
     - unparam
     - usestdlibvars
@@ -31,6 +29,9 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 35
+    staticcheck:
+      # Naming an embedded field is often the clearer way.
+      checks: [all, -QF1008]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -133,5 +134,7 @@ linters:
 formatters:
   enable: [gofumpt, goimports]
   settings:
+    gofumpt:
+      module-path: pawl
     goimports:
       local-prefixes: [pawl/]

@@ -54,7 +54,7 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
 	for _, gate := range r.Gates {
 		if r.Steps > 0 || !gate.Passed {
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+gate.Output))
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}
 	if len(r.ChangedTests) > 0 {

@@ -16,9 +16,9 @@ const maxCommitBody = 16 << 10
 
 // deliver hands over what the run has made, by its level and its ending. The
 // report is in the ledger whatever that is; only a verified change becomes a branch.
-func (e *execution) deliver(ctx context.Context, failure error) (run.Delivered, error) {
+func (e *execution) deliver(ctx context.Context, succeeded bool) (run.Delivered, error) {
 	store, base, files := e.Workspaces.Store, e.Spec.Base, e.state.Checkpoint
-	if failure != nil || !e.Spec.Level.Writes() || files == "" {
+	if !succeeded || !e.Spec.Level.Writes() || files == "" {
 		return run.Delivered{}, nil
 	}
 	if changed, err := store.Changed(ctx, base.Commit, files); err != nil || len(changed) == 0 {

@@ -122,7 +122,7 @@ func (e *execution) pipeline(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return failure
 	}
-	_, err = stage(ctx, e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) { return e.deliver(ctx, failure) })
+	_, err = stage(ctx, e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) { return e.deliver(ctx, failure == nil) })
 	return errors.Join(failure, err)
 }
 

@@ -37,11 +37,11 @@ func nearest(content, old string) string {
 		return " Nothing like it is in the file."
 	}
 	visible := strings.NewReplacer("\t", "→", " ", "·", "\u00a0", "⍽", "\r", "␍")
-	shown := " The nearest text, with → for a tab and · for a space:"
+	shown := []string{" The nearest text, with → for a tab and · for a space:"}
 	for i, line := range lines[best:min(len(lines), best+len(wanted))] {
-		shown += fmt.Sprintf("\n%d: %s", best+i+1, visible.Replace(line[:min(len(line), maxMatchLine)]))
+		shown = append(shown, fmt.Sprintf("%d: %s", best+i+1, visible.Replace(line[:min(len(line), maxMatchLine)])))
 	}
-	return shown
+	return strings.Join(shown, "\n")
 }
 
 // words returns the set of a line's words and runs of punctuation.

@@ -63,8 +63,8 @@ func (m Machine) Environment(l Layout, network bool) Env {
 		"PATH": filepath.Join(l.Tree, Venv, "bin") + ":" + env["PATH"],
 		"HOME": l.Home,
 
-		// Nobody is there to answer a prompt or to close a pager.
-		"CI": "true", "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat",
+		// Nobody is there to answer a prompt or to close a pager. Beyond that, set little: tests read their environment.
+		"CI": "true", "PAGER": "cat", "GIT_PAGER": "cat",
 		"EDITOR": "true", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
 
 		"GOENV":      "off",

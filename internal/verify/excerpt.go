@@ -22,7 +22,7 @@ const (
 var (
 	failureSign = regexp.MustCompile(`\bFAIL|^\s*not ok\b|\bpanic(ked at|:)|^E {3}|^Traceback|(^|\s|[a-z])(Error|Exception)\b.*:|\bERROR\b|\berror(\[\w+\]| \w+)?:` +
 		`|^\S+:\d+:\d+: |\b[Aa]ssertion\b|^\s*[✕✖✗●×]|\d+ failing|DATA RACE|^--- `)
-	passingSign = regexp.MustCompile(`^\s*(--- (PASS|SKIP)|=== |ok\b|[✓✔]|PASS\b)|\bPASSED\b|\.\.\. ok$|: warning`)
+	passingSign = regexp.MustCompile(`^\s*(--- (PASS|SKIP)|=== |# Subtest|ok\b|[✓✔]|PASS\b)|\bPASSED\b|\.\.\. ok$|: warning`)
 )
 
 // excerpt is a writer that keeps the part of a gate's output that locates its
