@@ -44,13 +44,13 @@ linters:
           list-mode: strict
           allow: [$gostd]
         leaves:
-          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "!$test"]
+          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**", "**/internal/crash/**", "!$test"]
           list-mode: lax
           deny: &upward [{pkg: pawl/, desc: imports point down}]
         ledger:
           files: ["**/internal/ledger/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/run$]
+          allow: [pawl/internal/crash, pawl/internal/run$]
           deny: *upward
         sandbox:
           files: ["**/internal/sandbox/**", "!$test"]
@@ -60,7 +60,7 @@ linters:
         git:
           files: ["**/internal/git/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
           deny: *upward
         toolchain:
           files: ["**/internal/toolchain/**", "!$test"]
@@ -70,7 +70,7 @@ linters:
         workspace:
           files: ["**/internal/workspace/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/git, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
+          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
           deny: *upward
         meter:
           files: ["**/internal/meter/**", "!$test"]
@@ -100,7 +100,7 @@ linters:
         agent:
           files: ["**/internal/agent/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
         pattern:
           files: ["**/internal/pattern/**", "!$test"]
@@ -110,7 +110,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

@@ -4,7 +4,7 @@ LINT_VERSION = v2.15.0
 LINT = .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 MODEL_DIR ?= $(CURDIR)/.cache/model
 
-.PHONY: build test lint bench test-model
+.PHONY: build test lint bench soak test-model
 
 build:
 	go build -trimpath -o bin/pawl ./cmd/pawl
@@ -22,6 +22,9 @@ $(LINT):
 
 bench:
 	go test ./cmd/pawl -run '^$$' -bench . -benchtime 10x
+
+soak:
+	PAWL_TEST_KILLS=1000 go test ./cmd/pawl -run Kill -count 1 -timeout 120m -v
 
 test-model:
 	scripts/small-model $(MODEL_DIR)

@@ -18,17 +18,48 @@ import (
 // BenchmarkRun times the built program against an instant model, with the sandbox, the meter, the
 // ledger and checkpoints on. Each figure is a median, and also a ratio to starting `sh -c true` in the same run.
 func BenchmarkRun(b *testing.B) {
+	program := buildProgram(b)
+	for _, c := range []struct {
+		name, command string
+		steps         int
+	}{{"echo-20", "echo %d", 20}, {"echo-200", "echo %d", 200}, {"write-20", "echo %d > out.txt", 20}} {
+		b.Run(c.name, func(b *testing.B) { benchmarkRun(b, program, c.command, c.steps) })
+	}
+}
+
+func buildProgram(b *testing.B) string {
+	b.Helper()
 	program := filepath.Join(b.TempDir(), "pawl")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
-	for _, c := range []struct {
-		name, command string
-		steps         int
-	}{{"echo-20", "echo %d", 20}, {"echo-200", "echo %d", 200}, {"write-20", "echo %d > out.txt", 20}} {
-		b.Run(c.name, func(b *testing.B) { benchmarkRun(b, program, c.command, c.steps) })
+	return program
+}
+
+// BenchmarkResume compares the time to the next request of a resumed 200-step run with that of a fresh run, both in a kept workspace.
+func BenchmarkResume(b *testing.B) {
+	const steps = 200
+	u := newUser(b, func(r modeltest.Request) modeltest.Reply {
+		return modeltest.Shell(fmt.Sprintf("echo %d | tee out.txt; seq 100", r.N))
+	}, "")
+	u.program = buildProgram(b)
+	goal := []string{"goal", "Count", "--gate", "true", "--budget", "1000", "--rounds", "1"}
+	id := u.pawl(b, append(goal, "--steps", fmt.Sprint(steps))...).Get("id").Str
+	toFirstRequest := func(args ...string) float64 {
+		// A refusal of the key ends the run there, and leaves it to be resumed again.
+		u.server.Play(modeltest.Sequence(modeltest.Reply{Status: 401}))
+		start := time.Now()
+		u.pawl(b, args...)
+		return ms(u.server.Requests()[0].At.Sub(start))
+	}
+	var fresh, resumed []float64
+	for b.Loop() {
+		fresh, resumed = append(fresh, toFirstRequest(goal...)), append(resumed, toFirstRequest("resume", id))
+	}
+	for unit, value := range map[string]float64{"ns/op": 0, "fresh-ms": median(fresh), "resume-ms": median(resumed), "resume/fresh": median(resumed) / median(fresh)} {
+		b.ReportMetric(value, unit)
 	}
 }
 

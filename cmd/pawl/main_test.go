@@ -24,7 +24,12 @@ import (
 	"pawl/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pawl": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"pawl": func() {
+		armCrash()
+		main()
+	}})
+}
 
 // TestScenarios drives the program as a user would. testdata/README.md describes the scripts' commands.
 func TestScenarios(t *testing.T) { runScripts(t, "testdata/scenarios") }
@@ -121,6 +126,8 @@ func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
 		reply = modeltest.Use("write", "path", args[1], "content", lines.Replace(args[2]))
 	case "edit":
 		reply = modeltest.Use("edit", "path", args[1], "old", lines.Replace(args[2]), "new", lines.Replace(args[3]))
+	case "ask":
+		reply = modeltest.Use("ask_human", "question", args[1])
 	case "fix":
 		reply = modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*")
 	}

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -108,5 +110,21 @@ func TestTheFirstRequestIsSmallAndEachLaterOneExtendsIt(t *testing.T) {
 				t.Errorf("%s: request %d does not extend the one before:\n%s\n%s", model, r.N, before.Body, r.Body)
 			}
 		}
+	}
+}
+
+func TestTheLedgerGrowsLinearlyWithSteps(t *testing.T) {
+	t.Parallel()
+	size := func(steps int) int64 {
+		u := newUser(t, func(r modeltest.Request) modeltest.Reply { return modeltest.Shell(fmt.Sprint("seq 200; echo ", r.N)) }, "")
+		u.pawl(t, "ask", "Count", "--model", "mock/free", "--rounds", "1", "--steps", fmt.Sprint(steps))
+		info, err := os.Stat(filepath.Join(u.home, "state/ledger.db"))
+		testenv.Must(t, err)
+		return info.Size()
+	}
+	few, more, most := size(20), size(100), size(180)
+	t.Logf("20, 100 and 180 steps take %d, %d and %d bytes", few, more, most)
+	if first, second := more-few, most-more; first <= 0 || second > first*5/4 {
+		t.Errorf("80 steps added %d bytes, and the next 80 added %d", first, second)
 	}
 }

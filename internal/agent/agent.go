@@ -10,9 +10,9 @@ import (
 	"errors"
 	"time"
 
+	"pawl/internal/crash"
 	"pawl/internal/model"
 	"pawl/internal/run"
-	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
@@ -21,21 +21,12 @@ const maxCutOffs = 3
 
 // Host is the runner, as the agent sees it.
 type Host interface {
-	// Record makes a fact durable.
-	Record(ctx context.Context, key run.Key, fact run.Fact) error
+	// Record makes a fact durable, and returns it as it was stored: without secrets.
+	Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error)
 	// Checkpoint saves the workspace. What it returns is valid even with an error.
-	Checkpoint(ctx context.Context, label string) (Checkpoint, error)
+	Checkpoint(ctx context.Context, label string) (run.Saved, error)
 	// Log describes the checkpoints so far.
 	Log(ctx context.Context) (string, error)
-}
-
-// Checkpoint is the workspace after a step.
-type Checkpoint struct {
-	// Commit and Tree are empty until a file has changed.
-	Commit run.Commit
-	Tree   string
-	// Notice is what the model should know about it.
-	Notice string
 }
 
 // Task is one agent's piece of a run.
@@ -50,7 +41,6 @@ type Task struct {
 	// Window and MaxOutput are in tokens.
 	Window, MaxOutput int64
 	Tools             *tool.Set
-	Secrets           text.Secrets
 	Host              Host
 	// Backoff is the pause before a call's first retry.
 	Backoff time.Duration
@@ -60,127 +50,117 @@ type Task struct {
 type Agent struct {
 	Task
 	conversation
-	progress progress
-	// lastRound and lastStep are the numbers at which the work, or the repair, must end.
-	lastRound, lastStep int
-	worked              time.Duration
 }
 
-// New returns an agent for a task.
-func New(task Task) *Agent { return &Agent{Task: task, progress: progress{seen: map[string]int{}}} }
-
-// Work goes on until the model ends its turn, and returns its report. After an
-// error, the report is the last thing that the model said.
-func (a *Agent) Work(ctx context.Context) (string, error) {
-	a.lastRound = a.Limits.Rounds
-	if err := a.beginRound(ctx, a.Prompt); err != nil {
-		return "", err
+// New returns the agent for a task, where the run's events so far have left it.
+func New(task Task, past []run.Event) *Agent {
+	a := &Agent{Task: task}
+	for _, event := range past {
+		a.apply(event.Fact)
 	}
-	err := a.loop(ctx)
-	return a.said, err
+	return a
 }
 
-// Repair tells the model why its work was refused, and goes on for one round's steps.
-func (a *Agent) Repair(ctx context.Context, complaint string) (string, error) {
-	if a.crowded() {
-		if err := a.beginRoundAfter(ctx, a.said); err != nil {
-			return a.said, err
-		}
+// Do works on an assignment until the model ends its turn, and returns its
+// report. An assignment that was begun before goes on from where it was.
+func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report string, err error) {
+	if a.assignment.Attempt != assignment.Attempt {
+		err = a.open(ctx, assignment)
 	}
-	a.lastRound, a.lastStep = a.round, a.step+a.Limits.Steps
-	err := a.tell(ctx, complaint)
-	if err == nil {
-		err = a.loop(ctx)
-	}
-	return a.said, err
-}
-
-func (a *Agent) loop(ctx context.Context) error {
-	for {
-		handover, err := a.beforeStep(ctx)
-		if err != nil {
-			return err
-		}
-		reply, lowered, err := a.ask(ctx)
-		fault, _ := errors.AsType[*model.Fault](err)
+	for done := false; !done && err == nil; {
 		switch {
-		case fault != nil && fault.Kind == model.Rejected && len(a.turns) > 1 && a.round < a.lastRound:
-			// The history is too long for the server, or not to its liking. A new round has none.
-			err = a.nextRound(ctx, "")
-		case err != nil:
-		case reply.Stop == run.StopRefusal:
-			err = run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
-		case reply.Stop == run.StopUnknown:
-			err = run.ErrorProvider.Because("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
-		case reply.Stop == run.StopMaxTokens && lowered:
-			err = run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for: allow more with --budget")
-		case handover, reply.Stop == run.StopContextFull:
-			err = a.nextRound(ctx, reply.Text)
-		case reply.Stop == run.StopToolUse:
-			err = a.act(ctx, reply.Calls)
-		case reply.Stop != run.StopEndTurn && a.cutOffs >= maxCutOffs:
-			err = run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
-		case reply.Stop != run.StopEndTurn:
-			err = a.tell(ctx, cutOffNotice)
-		case a.NeedsReport && blank(reply.Text):
-			a.progress.note(a.round)
-			err = a.tell(ctx, emptyReportNotice)
+		case a.question != "":
+			err = run.WaitQuestion.Because("the agent has a question")
+		case a.pending == nil:
+			err = a.nextReply(ctx)
 		default:
-			return nil
+			done, err = a.handle(ctx, *a.pending)
 		}
-		if err != nil {
-			return err
-		}
+	}
+	return a.said, err
+}
+
+// handle does what a reply's stop reason calls for, and reports whether the turn is over.
+func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err error) {
+	switch {
+	case reply.Stop == run.StopRefusal:
+		return false, run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
+	case reply.Stop == run.StopUnknown:
+		return false, run.ErrorProvider.Because("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
+	case reply.Stop == run.StopMaxTokens && reply.Lowered:
+		return false, run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for")
+	case a.handover, reply.Stop == run.StopContextFull:
+		return false, a.nextRound(ctx, reply.Text)
+	case reply.Stop == run.StopToolUse:
+		return false, a.act(ctx, reply.Calls)
+	case reply.Stop != run.StopEndTurn && a.cutOffs >= maxCutOffs:
+		return false, run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
+	case reply.Stop != run.StopEndTurn:
+		return false, a.tell(ctx, cutOffNotice)
+	case a.NeedsReport && blank(reply.Text):
+		return false, a.tell(ctx, emptyReportNotice)
+	default:
+		return true, nil
 	}
 }
 
-// act runs a reply's calls, and saves the workspace. Whatever happens, each call gets a result.
-func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
-	var stopped error
-	results := make([]run.ToolResult, len(calls))
-	for i, call := range calls {
-		if stopped == nil {
-			stopped = a.timed(ctx, func(ctx context.Context) (err error) {
-				results[i], err = a.Tools.Run(ctx, call)
-				return err
-			})
-		}
-		if stopped != nil {
-			results[i] = run.ToolResult{CallID: call.ID, Output: "not finished: " + stopped.Error(), Failed: true}
-		}
-	}
-	saved := Checkpoint{Commit: a.checkpoint}
-	if !tool.OnlyLook(calls) {
-		var err error
-		saved, err = a.Host.Checkpoint(ctx, label(a.step, calls))
-		stopped = errors.Join(stopped, err)
-	}
-	if err := errors.Join(stopped, a.record(ctx, 0, run.Stepped{Results: results, Checkpoint: saved.Commit})); err != nil {
+// nextReply checks the limits, and gets the model's next reply.
+func (a *Agent) nextReply(ctx context.Context) error {
+	if err := a.beforeStep(ctx); err != nil {
 		return err
 	}
-	a.progress.note(a.round, fingerprints(saved.Tree, calls, results)...)
-	return a.tell(ctx, saved.Notice)
+	err := a.ask(ctx)
+	// The history is too long for the server, or not to its liking. A new round has none.
+	if fault, ok := errors.AsType[*model.Fault](err); ok && fault.Kind == model.Rejected && len(a.turns) > 1 && (a.mayBeginRound() || a.crowded()) {
+		return a.nextRound(ctx, a.said)
+	}
+	return err
+}
+
+// act runs a reply's calls, and saves the workspace. Unless the run is interrupted, each call gets a result.
+func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
+	var stopped error
+	step := run.Stepped{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}
+	for i, call := range calls {
+		if stopped == nil {
+			stopped = a.timed(ctx, &step.Clock, func(ctx context.Context) (err error) {
+				step.Results[i], err = a.Tools.Run(ctx, call)
+				return err
+			})
+			crash.Point("tool ran")
+		}
+		if stopped != nil {
+			step.Results[i] = run.ToolResult{CallID: call.ID, Output: "not finished: " + stopped.Error(), Failed: true}
+		}
+	}
+	if ctx.Err() == nil && !tool.OnlyLook(calls) {
+		var err error
+		step.Saved, err = a.Host.Checkpoint(ctx, label(a.step, calls))
+		stopped = errors.Join(stopped, err)
+	}
+	// Like a crash, an interruption or a fault of the machine drops the step, which a resume then runs whole.
+	if stop, ok := errors.AsType[*run.StopError](stopped); ctx.Err() != nil || stopped != nil && (!ok || stop.Ending.Outcome == run.Errored) {
+		return errors.Join(stopped, context.Cause(ctx))
+	}
+	return errors.Join(stopped, a.record(ctx, 0, step))
 }
 
 // record makes a fact durable, and only then lets it change the conversation.
 func (a *Agent) record(ctx context.Context, attempt int, fact run.Fact) error {
-	next := a.conversation
-	next.apply(fact)
-	key := run.Key{Task: a.Name, Round: next.round, Step: next.step, Attempt: attempt}
+	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1, Attempt: attempt}
 	switch fact.(type) {
-	case run.RoundBegan, run.Told, run.Faulted:
-		key.Step++ // These lead up to the next reply.
+	case run.RoundBegan:
+		key.Round++
+	case run.Stepped:
+		key.Step--
 	}
-	if err := a.Host.Record(ctx, key, fact); err != nil {
-		return err
+	stored, err := a.Host.Record(ctx, key, fact)
+	if err == nil {
+		a.apply(stored)
 	}
-	a.conversation = next
-	return nil
+	return err
 }
 
 func (a *Agent) tell(ctx context.Context, message string) error {
-	if message == "" {
-		return nil
-	}
-	return a.record(ctx, 0, run.Told{Text: a.Secrets.Redact(message)})
+	return a.record(ctx, 0, run.Told{Text: message})
 }

@@ -1,70 +1,83 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
 const (
 	maxAttempts = 4
-	// maxRetryAfter is the longest that a run waits when a provider asks it to.
-	maxRetryAfter = 5 * time.Minute
+	// maxRetryAfter is the longest that a run keeps its process while a provider has it wait.
+	maxRetryAfter = 2 * time.Minute
+	// quotaGuess is when to try again an account that is out of money, if the provider does not say.
+	quotaGuess = time.Hour
 )
 
-// ask gets the next reply and records it. It retries passing faults, each
-// attempt with its own reservation. lowered says that the budget cut the output limit.
-func (a *Agent) ask(ctx context.Context) (reply run.Reply, lowered bool, err error) {
+// ask gets the next reply and records it. It retries passing faults, each attempt with its own reservation.
+func (a *Agent) ask(ctx context.Context) error {
 	request := model.Request{System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.MaxOutput}
-	err = a.timed(ctx, func(ctx context.Context) error {
-		for attempt := 1; ; attempt++ {
-			metered, receipt := meter.WithReceipt(ctx)
-			var fault error
-			if reply, fault = a.Model.Send(metered, request); fault == nil {
-				reply.Text, lowered = a.Secrets.Redact(reply.Text), receipt.Lowered
-				return errors.Join(receipt.Err, a.record(ctx, attempt, run.Replied{Reply: reply, Bill: receipt.Bill}))
-			}
-			if receipt.Err != nil && receipt.Bill == (run.Bill{}) {
-				return receipt.Err // The meter let nothing out.
-			}
-			wait, end := a.retry(fault, attempt)
-			if stop := errors.Join(context.Cause(ctx), receipt.Err); stop != nil {
-				wait, end = 0, stop
-			}
-			faulted := run.Faulted{Error: a.Secrets.Redact(fault.Error()), Bill: receipt.Bill, Wait: wait}
-			if err := errors.Join(end, a.record(ctx, attempt, faulted)); err != nil {
-				return err
-			}
+	for attempt, wait := 1, time.Duration(0); ; attempt++ {
+		var (
+			reply   run.Reply
+			receipt *meter.Receipt
+			fault   error
+		)
+		clock := a.clock
+		stopped := a.timed(ctx, &clock, func(ctx context.Context) error {
 			select {
 			case <-time.After(wait):
+				ctx, receipt = meter.WithReceipt(ctx, a.replayed)
+				reply, fault = a.Model.Send(ctx, request)
 			case <-ctx.Done():
-				return context.Cause(ctx)
 			}
+			return context.Cause(ctx)
+		})
+		switch {
+		case receipt == nil:
+			return stopped
+		case fault == nil:
+			return errors.Join(receipt.Err, a.record(ctx, attempt, run.Replied{Reply: reply, Bill: receipt.Bill, Lowered: receipt.Lowered, Clock: clock}))
+		case receipt.Err != nil && receipt.Bill == (run.Bill{}):
+			return receipt.Err // The meter let nothing out.
 		}
-	})
-	return reply, lowered, err
+		if stopped = cmp.Or(stopped, receipt.Err); stopped == nil {
+			wait, stopped = a.retry(fault, attempt)
+		} else {
+			wait = 0
+		}
+		faulted := run.Faulted{Error: fault.Error(), Bill: receipt.Bill, Wait: wait, Clock: clock}
+		if err := errors.Join(stopped, a.record(ctx, attempt, faulted)); err != nil {
+			return err
+		}
+	}
 }
 
 // retry returns how long to wait before the next attempt, or the error that ends the run.
 func (a *Agent) retry(err error, attempt int) (time.Duration, error) {
 	fault, ok := errors.AsType[*model.Fault](err)
+	quota := func(why string) error {
+		until := time.Now().Add(cmp.Or(fault.RetryAfter, quotaGuess)).UTC().Truncate(time.Second)
+		return &run.StopError{Ending: run.WaitQuota, Until: until, Cause: fmt.Errorf("%s: %w", why, err)}
+	}
 	switch {
 	case !ok:
 		return 0, run.ErrorProvider.Because("%w", err)
 	case fault.Kind == model.Unauthorized:
 		return 0, run.ErrorProvider.Because("the key was not accepted, so check the variable that holds it: %w", err)
 	case fault.Kind == model.OutOfQuota:
-		return 0, run.ErrorProvider.Because("the account is out of money or quota: %w", err)
+		return 0, quota("the account is out of money or quota")
 	case fault.Kind != model.Passing:
 		return 0, run.ErrorProvider.Because("%w", err)
 	case fault.RetryAfter > maxRetryAfter:
-		return 0, run.ErrorProvider.Because("no call will be taken for %s: %w", text.Duration(fault.RetryAfter), err)
+		return 0, quota("the provider takes no call for a long while")
 	case attempt == maxAttempts:
 		return 0, run.ErrorProvider.Because("no reply after %d attempts: %w", attempt, err)
 	}

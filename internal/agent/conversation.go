@@ -1,68 +1,184 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"pawl/internal/model"
 	"pawl/internal/run"
+	"pawl/internal/tool"
 )
 
 // bytesPerToken is for judging how full the window is. No money depends on it.
 const bytesPerToken = 4
 
-// conversation is where a task stands. It is made by applying the task's facts
-// in order and in no other way, so the ledger alone can rebuild it.
+// conversation is where a task stands. It is made by applying the run's facts
+// in order and in no other way, so a resumed agent is exactly where the last one was.
 type conversation struct {
 	round, step int
-	system      string
+	// assignment is what the agent was last given to do.
+	assignment run.Assignment
+
+	system string
 	// turns are those of this round. The last has no reply yet.
 	turns []model.Turn
-	// size is the round's length in tokens, and tokens the task's total.
-	size, tokens int64
-	// said is the model's last text, and cutOffs counts the last replies that were not whole.
-	said       string
-	cutOffs    int
-	checkpoint run.Commit
+	// pending is a reply that has not been acted on.
+	pending *run.Replied
+	// question is the id of a call to ask_human that has no answer.
+	question string
+	// size is the round's length in tokens, and replayed the part of that which is the model's output.
+	size, replayed int64
+	// said is the model's last text.
+	said string
+
+	// What counts against the limits. firstRound and firstStep are where their allowances began.
+	firstRound, firstStep int
+	tokens                int64
+	clock                 time.Duration
+	cutOffs               int
+	progress              progress
+
+	// handover and warned mean that the last turn has that notice already.
+	handover, warned bool
+	// restarted means that the model has not been told of a resume, and foreign that another model began this round.
+	restarted, foreign bool
+	modelName          string
 }
 
 func (c *conversation) apply(fact run.Fact) {
-	c.turns = slices.Clone(c.turns)
-	last := len(c.turns) - 1
 	switch f := fact.(type) {
+	case run.Admitted:
+		c.foreign = c.foreign || c.round > 0 && f.Spec.Model != c.modelName
+		c.modelName = f.Spec.Model
 	case run.RoundBegan:
-		c.round, c.system, c.turns = c.round+1, f.System, []model.Turn{{Text: f.Prompt}}
-		c.size = estimate(f.System) + estimate(f.Prompt)
+		c.applyRound(f)
 	case run.Told:
-		c.turns[last].Text = strings.TrimSpace(c.turns[last].Text + "\n\n" + f.Text)
-		c.size += estimate(f.Text)
+		c.say(f.Text)
+		c.assign(f.Assignment)
+		c.handover, c.warned, c.restarted = c.handover || f.Text == handoverRequest, c.warned || f.Text == repeatingNotice, false
 	case run.Faulted:
-		c.tokens += f.Bill.Tokens.Total()
+		c.tokens, c.clock = c.tokens+f.Bill.Tokens.Total(), f.Clock
 	case run.Replied:
-		c.turns[last].Reply = &f.Reply
-		c.turns = append(c.turns, model.Turn{})
 		c.applyReply(f)
 	case run.Stepped:
-		c.turns[last].Results, c.checkpoint = f.Results, f.Checkpoint
-		for _, result := range f.Results {
-			c.size += estimate(result.Output)
+		c.applyResults(f)
+	case run.Intervened:
+		if f.Action == run.Answer {
+			c.answer(f.Text)
 		}
+	case run.Rewound:
+		c.forgive(run.HaltSteps, run.HaltTokens, run.HaltTime, run.HaltStuck)
+		c.restarted = true
+	case run.Ended:
+		c.forgive(f.Ending)
+		c.restarted = true
+	}
+}
+
+func (c *conversation) applyRound(f run.RoundBegan) {
+	c.round++
+	c.system, c.turns, c.size, c.replayed = f.System, []model.Turn{{Text: f.Prompt}}, estimate(f.System)+estimate(f.Prompt), 0
+	if c.foreign {
+		c.firstRound++ // A change of model uses up no round.
+	}
+	if c.assignment.Kind != run.AssignRepair {
+		c.firstStep = c.step
+	}
+	c.pending, c.question, c.handover, c.warned, c.restarted, c.foreign = nil, "", false, false, false, false
+	c.assign(f.Assignment)
+}
+
+// assign starts the allowances of a new assignment, if there is one.
+func (c *conversation) assign(a run.Assignment) {
+	if a.Attempt == 0 {
+		return
+	}
+	c.assignment, c.firstStep, c.handover, c.progress.idle = a, c.step, false, 0
+	if a.Kind != run.AssignRound {
+		c.firstRound = c.round
 	}
 }
 
 func (c *conversation) applyReply(f run.Replied) {
+	c.turns[len(c.turns)-1].Reply = &f.Reply
+	c.turns = append(c.turns, model.Turn{})
+	c.pending, c.warned, c.clock = &f, false, f.Clock
 	c.step++
-	c.tokens += f.Bill.Tokens.Total()
+	c.tokens, c.replayed = c.tokens+f.Bill.Tokens.Total(), c.replayed+f.Bill.Tokens.Output
 	if c.size += estimate(string(f.Native)); !f.Bill.Estimated {
 		c.size = f.Bill.Tokens.Total()
 	}
-	if f.Stop != run.StopEndTurn && f.Stop != run.StopToolUse {
-		c.cutOffs++
-		return
+	if c.cutOffs++; f.Whole() {
+		c.cutOffs, c.said = 0, cmp.Or(strings.TrimSpace(f.Text), c.said)
 	}
-	c.cutOffs = 0
-	if !blank(f.Text) {
-		c.said = strings.TrimSpace(f.Text)
+	if f.Stop == run.StopEndTurn && blank(f.Text) {
+		c.progress.note(c.round)
+	}
+}
+
+func (c *conversation) applyResults(f run.Stepped) {
+	calls := c.pending.Calls
+	c.turns[len(c.turns)-1].Results, c.pending, c.clock = slices.Clone(f.Results), nil, f.Clock
+	c.progress.note(c.round, fingerprints(f.Tree, calls, f.Results)...)
+	for i, result := range f.Results {
+		c.size += estimate(result.Output)
+		if tool.Question(calls[i]) != "" && !result.Failed && c.question == "" {
+			c.question = result.CallID
+		}
+	}
+	c.addText(f.Notice)
+}
+
+// say adds text for the model, and with that has dealt with whatever it last replied or asked.
+func (c *conversation) say(text string) {
+	if c.pending != nil {
+		turn := &c.turns[len(c.turns)-1]
+		for _, call := range c.pending.Calls {
+			turn.Results = append(turn.Results, run.ToolResult{CallID: call.ID, Output: "not run", Failed: true})
+		}
+	}
+	c.pending, c.question = nil, ""
+	c.addText(text)
+}
+
+func (c *conversation) addText(text string) {
+	turn := &c.turns[len(c.turns)-1]
+	turn.Text, c.size = strings.TrimSpace(turn.Text+"\n\n"+text), c.size+estimate(text)
+}
+
+// answer gives a person's words to the model: as the result of its question, if it has one open.
+func (c *conversation) answer(text string) {
+	results := c.turns[len(c.turns)-1].Results
+	if i := slices.IndexFunc(results, func(r run.ToolResult) bool { return r.CallID == c.question }); i >= 0 && c.question != "" {
+		results[i].Output, c.question, c.size = text, "", c.size+estimate(text)
+	} else {
+		c.say(personSays + text)
+	}
+	c.progress.idle = 0
+}
+
+// forgive makes room to go on past an ending. Whoever resumes a run that a limit halted has
+// decided to allow that much again. Money is not among these: spend never resets.
+func (c *conversation) forgive(endings ...run.Ending) {
+	for _, ending := range endings {
+		switch ending {
+		case run.HaltSteps:
+			if c.firstRound, c.firstStep = c.round, c.step; c.pending != nil && c.pending.Stop == run.StopEndTurn {
+				c.firstRound++ // This round is over, so the allowance starts with the next.
+			}
+		case run.HaltTokens:
+			c.tokens, c.firstRound = 0, c.round
+		case run.HaltTime:
+			c.clock = 0
+		case run.HaltStuck:
+			c.progress.idle, c.progress.gainedIn = 0, c.round
+		}
+		// A reply that ended the run for not being whole is now one more that was cut off.
+		if ending != run.Interruption && c.pending != nil && !c.pending.Whole() && c.pending.Stop != run.StopContextFull {
+			c.pending, c.cutOffs = &run.Replied{Reply: run.Reply{Stop: run.StopBrokenCall}}, 0
+		}
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"pawl/internal/model/modeltest"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
-	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
@@ -23,14 +22,13 @@ type host struct {
 	journal *ledger.Journal
 }
 
-func (h host) Record(ctx context.Context, key run.Key, fact run.Fact) error {
+func (h host) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error) {
 	_, err := h.journal.Record(ctx, key, fact)
-	return err
+	return fact, err
 }
 
-func (host) Checkpoint(context.Context, string) (Checkpoint, error) { return Checkpoint{}, nil }
-func (host) Log(context.Context) (string, error)                    { return "", nil }
-func (host) Secrets() text.Secrets                                  { return nil }
+func (host) Checkpoint(context.Context, string) (run.Saved, error) { return run.Saved{}, nil }
+func (host) Log(context.Context) (string, error)                   { return "", nil }
 
 func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	read := modeltest.Use("read", "path", "a")
@@ -46,18 +44,15 @@ func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 		System: "system", Prompt: "task", Limits: run.Limits{Steps: 3, Rounds: 2, Time: time.Minute}, Window: 100_000, MaxOutput: 100, Host: h,
 		Model: anthropic.New(model.Endpoint{BaseURL: server.URL, Transport: http.DefaultTransport}),
 		Tools: tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), false, 1000),
-	})
-	_, err := a.Work(t.Context())
+	}, nil)
+	_, err := a.Do(t.Context(), run.Assignment{Attempt: 1, Kind: run.AssignWork})
 	testenv.Must(t, err)
-	report, err := a.Repair(t.Context(), "It fails.")
+	report, err := a.Do(t.Context(), run.Assignment{Attempt: 2, Kind: run.AssignRepair, Text: "It fails."})
 	testenv.Must(t, err)
 
-	events, err := l.Events(t.Context(), id)
+	events, err := l.Events(t.Context(), id, 0)
 	testenv.Must(t, err)
-	var rebuilt conversation
-	for _, event := range events {
-		rebuilt.apply(event.Fact)
-	}
+	rebuilt := New(a.Task, events).conversation
 	if !reflect.DeepEqual(rebuilt, a.conversation) || report != "Mended." || rebuilt.round != 2 || rebuilt.step != 8 {
 		t.Errorf("the report is %q\nrebuilt: %+v\n   live: %+v", report, rebuilt, a.conversation)
 	}

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"regexp"
-
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -24,7 +22,9 @@ type progress struct {
 
 // note takes account of one step.
 func (p *progress) note(round int, fingerprints ...string) {
-	p.idle++
+	if p.idle++; p.seen == nil {
+		p.seen = map[string]int{}
+	}
 	for _, fingerprint := range fingerprints {
 		last, known := p.seen[fingerprint]
 		if !known {
@@ -37,16 +37,13 @@ func (p *progress) note(round int, fingerprints ...string) {
 	}
 }
 
-// timing matches the durations that test runners print, which make no result new.
-var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+`)
-
 func fingerprints(tree string, calls []run.ToolCall, results []run.ToolResult) []string {
 	var all []string
 	if tree != "" {
 		all = append(all, tree)
 	}
 	for i, call := range calls {
-		all = append(all, text.Digest(call.Name, string(call.Input), timing.ReplaceAllString(results[i].Output, "")))
+		all = append(all, text.Digest(call.Name, string(call.Input), text.WithoutTimings(results[i].Output)))
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,13 +17,15 @@ const (
 
 	cutOffNotice = "Your reply was cut off or its tool call was incomplete, so nothing in it was run. " +
 		"Send less at a time: write a large file in parts."
+	restartNotice     = "The run was stopped and has been resumed. The files are as they were after your last step, but ignored and temporary files are gone."
+	personSays        = "A person who has looked at this run says:\n"
 	emptyReportNotice = "Your reply was empty. Go on, or give your report."
 	repeatingNotice   = "Your last steps brought nothing new. Try another way, or report why the task cannot be done. If this goes on, the run is stopped."
 )
 
 // System returns the agent's standing instructions. guide is the repository's own, if it has any.
 func System(spec run.Spec, guide string) string {
-	lines := []string{"You are a coding agent, working alone in a private copy of a git repository. Nobody can answer questions."}
+	lines := []string{"You are a coding agent, working alone in a private copy of a git repository. Nobody is watching."}
 	if spec.Level.Writes() {
 		lines = append(lines,
 			"When you end your turn, the runner runs the gates on a clean checkout of your change, and delivers it only if they pass. "+
@@ -54,8 +55,6 @@ func System(spec run.Spec, guide string) string {
 	}
 	return strings.Join(lines, "\n")
 }
-
-func orNone(s string) string { return cmp.Or(s, "(none)") }
 
 // label is the message of a step's checkpoint.
 func label(step int, calls []run.ToolCall) string {

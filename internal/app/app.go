@@ -12,7 +12,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"pawl/internal/config"
+	"pawl/internal/disk"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
@@ -29,6 +32,7 @@ type App struct {
 
 	runner *runner.Runner
 	repo   *git.Repo
+	inUse  *flock.Flock
 }
 
 // MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.
@@ -63,7 +67,7 @@ func New(dir string, environ []string) (*App, error) {
 
 // Close closes the ledger.
 func (a *App) Close() error {
-	if a.runner == nil {
+	if a.release(); a.runner == nil {
 		return nil
 	}
 	return a.runner.Ledger.Close()
@@ -85,22 +89,28 @@ func (a *App) open(ctx context.Context) (*runner.Runner, error) {
 		return a.runner, nil
 	}
 	// Sandboxes are built from real paths.
-	err := os.MkdirAll(a.stateDir, 0o700)
+	err := cmp.Or(os.MkdirAll(a.stateDir, 0o700), os.Chmod(a.stateDir, 0o700))
 	if err == nil {
 		a.stateDir, err = filepath.EvalSymlinks(a.stateDir)
 	}
 	if err != nil {
 		return nil, MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
 	}
+	a.keepSpare()
 	l, err := ledger.OpenFile(ctx, filepath.Join(a.stateDir, "ledger.db"), time.Now)
 	if err != nil {
-		return nil, MachineError{err}
+		return nil, a.machineError(err)
 	}
 	a.runner = &runner.Runner{Ledger: l, Locks: runner.FileLocks(filepath.Join(a.stateDir, "locks")), Backoff: 500 * time.Millisecond}
 	if err := a.runner.Reap(ctx); err != nil {
-		return nil, MachineError{err}
+		return nil, a.machineError(err)
 	}
 	return a.runner, nil
+}
+
+// machineError adds the likeliest cause of a failed write, which neither git nor SQLite always names.
+func (a *App) machineError(err error) error {
+	return MachineError{errors.Join(err, disk.CheckRoom(a.stateDir, 0))}
 }
 
 func (a *App) repository(ctx context.Context) (*git.Repo, error) {
@@ -145,12 +155,19 @@ func (a *App) Run(ctx context.Context, req Request, watch func(run.Run, run.Even
 	if err != nil {
 		return run.Run{}, err
 	}
+	return a.start(ctx, job, watch)
+}
+
+func (a *App) start(ctx context.Context, job runner.Job, watch func(run.Run, run.Event)) (run.Run, error) {
+	if err := disk.CheckRoom(a.stateDir, 0); err != nil {
+		return run.Run{}, MachineError{err}
+	}
 	job.Watch = watch
 	result, err := a.runner.Run(ctx, job)
-	if err != nil {
-		return result, MachineError{err}
+	if _, refused := errors.AsType[runner.RefusedError](err); err != nil && !refused {
+		err = a.machineError(err)
 	}
-	return result, nil
+	return result, err
 }
 
 // Runs returns runs, newest first: those of this repository, or of all if asked or if there is none here.
@@ -174,22 +191,31 @@ type Record struct {
 
 // Show returns the run whose id starts with prefix.
 func (a *App) Show(ctx context.Context, prefix run.ID) (Record, error) {
-	r, err := a.open(ctx)
-	if err != nil {
-		return Record{}, err
+	record := Record{Run: run.Run{ID: prefix}, Events: []run.Event{}}
+	_, err := a.open(ctx)
+	if err == nil {
+		err = a.catchUp(ctx, &record)
 	}
-	var record Record
-	if record.Run, err = r.Ledger.Find(ctx, prefix); err != nil {
-		return record, err
-	}
-	record.Events, err = r.Ledger.Events(ctx, record.ID)
 	return record, err
+}
+
+// catchUp reads a run's summary, and then the events that the record lacks, so those cover all that the summary says.
+func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
+	if record.Run, err = a.runner.Ledger.Find(ctx, record.ID); err != nil {
+		return err
+	}
+	events, err := a.runner.Ledger.Events(ctx, record.ID, int64(len(record.Events)))
+	record.Events = append(record.Events, events...)
+	return err
 }
 
 // Diff writes the agent's change in a run, if it made one.
 func (a *App) Diff(ctx context.Context, w io.Writer, r run.Run) error {
-	if r.Checkpoint == "" {
+	switch {
+	case r.Checkpoint == "":
 		return nil
+	case r.Pruned:
+		return prunedError(r)
 	}
 	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
 }

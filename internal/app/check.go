@@ -112,19 +112,22 @@ type survey struct {
 // survey looks at the repository as a goal would.
 func (a *App) survey(ctx context.Context, d declarations) (survey, error) {
 	spec := run.Spec{Kind: run.KindGoal}
-	w, err := a.workspaces(ctx, d, a.grantFor(d), &spec)
+	if err := a.chooseBase(ctx, d, &spec); err != nil {
+		return survey{}, err
+	}
+	store := a.store(d.repo.Key)
+	project, err := d.project(ctx, store, a.machine(d.repo), spec.Base.Commit, nil)
 	if err != nil {
 		return survey{}, err
 	}
-	project, err := d.project(ctx, w.Store, w.Machine, spec.Base.Commit, nil)
-	if err != nil {
-		return survey{}, err
-	}
-	tree, err := w.Store.Tree(ctx, spec.Base.Commit)
+	tree, err := store.Tree(ctx, spec.Base.Commit)
 	return survey{Project: project, paths: tree.Paths()}, err
 }
 
 func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) survey {
+	if _, err := a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
+		c.add("configuration", Failure, err.Error())
+	}
 	seen, err := a.survey(ctx, d)
 	if err != nil {
 		c.add("repository", Warning, err.Error())

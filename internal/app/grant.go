@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/secret"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
@@ -50,7 +52,7 @@ func (a *App) machine(repo *git.Repo) toolchain.Machine {
 }
 
 // granted reads the files and variables that a grant names.
-func (a *App) granted(ctx context.Context, repo *git.Repo, grant config.Grant, store *git.Store, base run.Commit) (workspace.Grant, error) {
+func (a *App) granted(ctx context.Context, repo *git.Repo, grant config.Grant) (workspace.Grant, error) {
 	g := workspace.Grant{Carry: map[string]string{}, Env: toolchain.Env{}}
 	for _, path := range grant.Expose {
 		g.Expose = append(g.Expose, a.expand(path))
@@ -65,16 +67,32 @@ func (a *App) granted(ctx context.Context, repo *git.Repo, grant config.Grant, s
 			return g, fmt.Errorf("%s: carry: %w", a.configFile(), err)
 		}
 	}
-	g.Secrets = g.Secrets.With(g.Env.Secrets()...)
-	for _, content := range g.Carry {
+	return g, nil
+}
+
+// keyVariables hold credentials whether or not the configuration names them.
+var keyVariables = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
+
+// secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
+func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, base run.Commit) (secret.Known, error) {
+	var carried secret.Known
+	for _, content := range w.Grant.Carry {
 		if content, err := text.Decode([]byte(content)); err == nil {
-			g.Secrets = g.Secrets.With(text.Values(content)...)
+			carried = carried.With(secret.Values(content)...)
 		}
 	}
-	// What the repository itself holds, such as "development", is no secret.
-	public, err := store.Occurring(ctx, base, g.Secrets)
-	g.Secrets = slices.DeleteFunc(g.Secrets, func(value string) bool { return slices.Contains(public, value) })
-	return g, err
+	// Of a carried file, what the repository itself holds, such as "localhost:3000", is no secret.
+	public, err := w.Store.Occurring(ctx, base, carried)
+	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) })
+
+	names := slices.Concat(keyVariables, user.Tokens)
+	for _, provider := range user.Providers {
+		names = append(names, provider.KeyEnv)
+	}
+	for _, name := range names {
+		values = append(values, strings.TrimSpace(a.env[name]))
+	}
+	return values.With(slices.Concat(w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
 }
 
 // carry adds an ignored file, or the files of an ignored folder.

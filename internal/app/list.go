@@ -27,6 +27,8 @@ type LoopStatus struct {
 	Schedule string    `json:"schedule"`
 	NextRun  time.Time `json:"next_run,omitzero"`
 
+	// Paused says why the loop is paused, if it is.
+	Paused string `json:"paused,omitempty"`
 	// Spent is for the current day, week and month.
 	Spent   run.Budget `json:"spent_usd"`
 	LastRun *run.Run   `json:"last_run"`
@@ -72,7 +74,11 @@ func declaredStatus(loop config.Loop, err error) LoopStatus {
 }
 
 func (s *LoopStatus) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (err error) {
-	s.Spent = run.Budget{}
+	pause, err := pauseState(ctx, l, owner)
+	if err != nil {
+		return err
+	}
+	s.Paused, s.Spent = pause.Why, run.Budget{}
 	for _, period := range []run.Period{run.PerDay, run.PerWeek, run.PerMonth} {
 		if s.Spent[period], err = l.Spent(ctx, owner, run.ScopeLoop, period); err != nil {
 			return err

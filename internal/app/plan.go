@@ -18,7 +18,6 @@ import (
 	"pawl/internal/runner"
 	"pawl/internal/sandbox"
 	"pawl/internal/text"
-	"pawl/internal/workspace"
 )
 
 // Request asks for a run.
@@ -27,14 +26,32 @@ type Request struct {
 	// Text is the name of a loop, or a goal or a question.
 	Text string
 
-	// These override the declaration where they are set.
-	Model     string
-	Budget    *run.Money
-	Limits    run.Limits
+	Overrides
+	// These are for a goal.
 	Gates     []string
 	EditTests bool
+	Strategy  run.Strategy
 
 	Force, DryRun bool
+}
+
+// Overrides replace what is declared, where they are set.
+type Overrides struct {
+	Model  string
+	Budget *run.Money
+	Limits run.Limits
+}
+
+// apply can replace the run's own cap, but none of those above it.
+func (o Overrides) apply(spec *run.Spec) {
+	spec.Model = cmp.Or(o.Model, spec.Model)
+	l := &spec.Limits
+	l.Steps, l.Rounds, l.Tokens, l.Time = cmp.Or(o.Limits.Steps, l.Steps), cmp.Or(o.Limits.Rounds, l.Rounds), cmp.Or(o.Limits.Tokens, l.Tokens), cmp.Or(o.Limits.Time, l.Time)
+	for i, c := range spec.Caps {
+		if o.Budget != nil && c.Scope == run.ScopeLoop && c.Period == run.PerRun {
+			spec.Caps[i].Amount = *o.Budget
+		}
+	}
 }
 
 // loop returns the declaration of a request. A goal or a question is a loop that nobody wrote down.
@@ -44,8 +61,9 @@ func (req Request) loop(root string) (config.Loop, error) {
 	}
 	loop := config.Loop{
 		Level: run.L1, Prompt: strings.TrimSpace(strings.ToValidUTF8(req.Text, "\uFFFD")), EditTests: req.EditTests,
-		Budget: run.Budget{run.PerRun: 5 * run.Dollar},
-		Limits: run.Limits{Steps: 60, Rounds: 3, Time: 2 * time.Hour},
+		Budget:   run.Budget{run.PerRun: 5 * run.Dollar},
+		Limits:   run.Limits{Steps: 60, Time: 2 * time.Hour},
+		Strategy: cmp.Or(req.Strategy, run.Direct),
 	}
 	if req.Kind == run.KindGoal {
 		loop.Level, loop.Gates = run.L2, config.Gates(req.Gates)
@@ -64,10 +82,12 @@ func effectiveLevel(declared run.Level) (run.Level, string) {
 	return declared, ""
 }
 
-// caps returns every cap that binds a loop. A flag can replace the loop's own, but not those above it.
-func (d declarations) caps(loop config.Loop) []run.Cap {
-	return slices.Concat(loop.Budget.Caps(run.ScopeLoop), d.repoConfig.Budget.Caps(run.ScopeRepo), d.userConfig.Budget.Caps(run.ScopeUser))
+// caps returns every cap that binds a run with a budget of its own.
+func (d declarations) caps(own run.Budget) []run.Cap {
+	return slices.Concat(own.Caps(run.ScopeLoop), d.repoConfig.Budget.Caps(run.ScopeRepo), d.userConfig.Budget.Caps(run.ScopeUser))
 }
+
+var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20}
 
 // spec is what the declarations and the flags say, before the repository is looked at.
 func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
@@ -75,24 +95,17 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 		config.Loop
 		Repo config.Repo
 	}{loop, d.repoConfig})
-	if req.Budget != nil {
-		loop.Budget[run.PerRun] = *req.Budget
-	}
+	loop.Limits.Rounds = cmp.Or(loop.Limits.Rounds, defaultRounds[loop.Strategy])
 	level, lowered := effectiveLevel(loop.Level)
 	spec := run.Spec{
-		Kind: req.Kind, Repo: d.repo.Key, Loop: loop.Name, Declaration: text.Digest(string(declared)),
-		Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level,
-		Model: cmp.Or(req.Model, loop.Model, d.repoConfig.Model, d.userConfig.Model),
-		Caps:  d.caps(loop),
-		Limits: run.Limits{
-			Steps: cmp.Or(req.Limits.Steps, loop.Limits.Steps), Rounds: cmp.Or(req.Limits.Rounds, loop.Limits.Rounds),
-			Tokens: cmp.Or(req.Limits.Tokens, loop.Limits.Tokens), Time: cmp.Or(req.Limits.Time, loop.Limits.Time),
-		},
+		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
+		Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Strategy: loop.Strategy,
+		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Network: cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
 		Force:   req.Force, DryRun: req.DryRun,
 	}
-	if lowered != "" {
+	if req.Overrides.apply(&spec); lowered != "" {
 		spec.Notes = []string{lowered}
 	}
 	return spec, err
@@ -108,26 +121,16 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err != nil {
 		return runner.Job{}, err
 	}
-	job := runner.Job{Repo: d.repo}
+	var job runner.Job
 	spec := &job.Spec
 	if *spec, err = d.spec(req, loop); err != nil {
 		return job, err
 	}
-	chosen, err := a.model(d.userConfig, spec.Model)
-	if err != nil {
+	if err := a.chooseBase(ctx, d, spec); err != nil {
 		return job, err
 	}
-	job.Model, spec.Model, spec.Billing = chosen.Model, chosen.name, chosen.billing
-	job.Pattern = pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: chosen.ResultLimit()}
-
-	grant := a.grantFor(d)
-	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
-	if job.Workspaces, err = a.workspaces(ctx, d, grant, spec); err != nil {
+	if err := a.equip(ctx, d, &job); err != nil || !spec.Level.Writes() {
 		return job, err
-	}
-	job.Workspaces.Secrets = job.Workspaces.Grant.Secrets.With(chosen.Endpoint.Key)
-	if !spec.Level.Writes() {
-		return job, nil
 	}
 	project, err := d.project(ctx, job.Workspaces.Store, job.Workspaces.Machine, spec.Base.Commit, loop.Gates)
 	if err != nil {
@@ -143,30 +146,46 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 var errNoGate = fmt.Errorf("a change cannot be verified without a gate, and none is declared or detected: "+
 	"give one to a goal with --gate 'COMMAND', or put `gates: {test: COMMAND}` in %s/config.yaml", config.Dir)
 
-// workspaces chooses the spec's base, takes it into the store, and gathers what its checkouts get from this machine.
-func (a *App) workspaces(ctx context.Context, d declarations, grant config.Grant, spec *run.Spec) (workspace.Config, error) {
-	if _, err := a.open(ctx); err != nil {
-		return workspace.Config{}, err
+// chooseBase sets the spec's base, and takes that into the store.
+func (a *App) chooseBase(ctx context.Context, d declarations, spec *run.Spec) error {
+	err := a.use(ctx, d.repo.Key)
+	if err != nil {
+		return err
 	}
-	c := workspace.Config{Dir: a.repoDir(d.repo.Key), Store: a.store(d.repo.Key), Machine: a.machine(d.repo)}
-	var (
-		start git.Start
-		err   error
-	)
+	var start git.Start
 	if spec.Kind == run.KindLoop {
 		start, err = d.repo.Mainline(ctx, d.repoConfig.Base)
 	} else {
 		// PAWL_HOME may lie in the working tree.
 		state, _ := filepath.Rel(d.repo.Root, a.stateDir)
-		start, err = d.repo.Snapshot(ctx, append(slices.Clip(grant.Carry), state))
+		start, err = d.repo.Snapshot(ctx, append(slices.Clip(a.grantFor(d).Carry), state))
 	}
 	if err != nil {
-		return c, err
+		return err
 	}
 	spec.Base, spec.Notes = start.Base, append(spec.Notes, start.Notes...)
-	if err := c.Store.Import(ctx, d.repo, start.Commit); err != nil {
-		return c, MachineError{fmt.Errorf("copying %s from the repository: %w", start.Name, err)}
+	if err := a.store(d.repo.Key).Import(ctx, d.repo, start.Commit); err != nil {
+		return a.machineError(fmt.Errorf("copying %s from the repository: %w", start.Name, err))
 	}
-	c.Grant, err = a.granted(ctx, d.repo, grant, c.Store, start.Commit)
-	return c, err
+	return nil
+}
+
+// equip gives a job's spec the parts of this machine that it runs on. If all that it lacks is the model's key, the job is complete but for that.
+func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error {
+	spec, grant := &job.Spec, a.grantFor(d)
+	job.Repo = d.repo
+	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
+	w := &job.Workspaces
+	w.Dir, w.Store, w.Machine = a.repoDir(spec.Repo), a.store(spec.Repo), a.machine(d.repo)
+	var err error
+	if w.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
+		return err
+	}
+	if job.Secrets, err = a.secrets(ctx, d.userConfig, *w, spec.Base.Commit); err != nil {
+		return err
+	}
+	chosen, err := a.model(d.userConfig, spec.Model)
+	job.Model, spec.Model, spec.Billing = chosen.Model, chosen.name, chosen.billing
+	job.Pattern = pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: chosen.ResultLimit()}
+	return err
 }

@@ -108,9 +108,24 @@ func (in *invocation) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		in.askCommand(), in.goalCommand(), in.runCommand(), in.runsCommand(), in.showCommand(),
-		in.initCommand(), in.checkCommand(), in.doctorCommand(), in.listCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Start a run:", []*cobra.Command{in.askCommand(), in.goalCommand(), in.runCommand()}},
+		{"Look:", []*cobra.Command{in.runsCommand(), in.showCommand(), in.listCommand()}},
+		{"Step in:", []*cobra.Command{
+			in.resumeCommand(), in.rewindCommand(), in.answerCommand(), in.approveCommand(), in.rejectCommand(), in.fixCommand(),
+			in.stopCommand(), in.pauseCommand(), in.unpauseCommand(),
+		}},
+		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.doctorCommand(), in.gcCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 
@@ -126,16 +141,18 @@ func (in *invocation) action(act func(ctx context.Context, a *app.App, args []st
 	}
 }
 
-// oneArgument is cobra.ExactArgs(1), with a message that helps.
-func oneArgument(cmd *cobra.Command, args []string) error {
-	if len(args) == 1 {
-		return nil
+// arguments is cobra.RangeArgs, with a message that helps.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("usage: %s. Put quotes around text that has spaces", cmd.UseLine())
+		default:
+			return nil
+		}
 	}
-	hint := ""
-	if len(args) > 1 {
-		hint = ". Put quotes around text that has spaces"
-	}
-	return fmt.Errorf("usage: %s%s", cmd.UseLine(), hint)
 }
 
 func (in *invocation) printJSON(value any) error {

@@ -25,7 +25,7 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 
 // printReport writes the agent's report to out, set off from what comes before and after it on frame.
 func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" {
+	if r.Report == "" || r.Question != "" {
 		return
 	}
 	frame.line("")
@@ -40,7 +40,9 @@ func printReport(frame, out *screen, r run.Run) {
 func printEnding(s *screen, r run.Run, spec run.Spec) {
 	headline := r.Detail
 	switch {
-	case r.Branch != "":
+	case r.Question != "":
+		headline += ":\n" + r.Question
+	case r.Outcome == run.Done && r.Branch != "":
 		headline = "delivered as the branch " + r.Branch
 	case r.Outcome == run.Done && r.Level.Writes():
 		headline = "the agent changed nothing"
@@ -104,34 +106,4 @@ func gateVerdict(gate run.GateResult) string {
 	default:
 		return "went from green to red"
 	}
-}
-
-func nextSteps(r run.Run, spec run.Spec) []string {
-	var lines []string
-	next := func(command, why string) { lines = append(lines, command+"   # "+why) }
-	show := "pawl show " + string(r.ID)
-	switch {
-	case r.Branch != "" && spec.Base.Commit != spec.Base.Head:
-		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
-		next(show+" --diff | git apply", "take it into your working tree")
-	case r.Branch != "":
-		next("git show "+r.Branch, "review it")
-		next("git merge "+r.Branch, "take it")
-	case r.Ending == run.WaitTestsChanged:
-		next(show+" --diff", "review it")
-		next(show+" --diff | git apply", "take it, if the tests were wrong")
-	case r.Ending == run.SkipUnchanged, r.Ending == run.SkipParked:
-		next("pawl runs "+r.Loop, "the earlier runs")
-		next("pawl run "+r.Loop+" --force", "run it all the same")
-	case r.Ending == run.SkipDryRun:
-		next("pawl run "+r.Loop, "run it")
-	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
-		next("pawl doctor", "test this machine")
-	case r.Checkpoint != "" && r.Outcome != run.Done:
-		next(show+" --diff", "the agent's change, which was not delivered")
-	}
-	if r.Steps > 0 && r.Branch == "" {
-		next(show, "the run, step by step")
-	}
-	return lines
 }

@@ -42,6 +42,9 @@ func printLoops(s *screen, loops []app.LoopStatus) {
 		if loop.Error != "" {
 			s.labelled(bad, "broken", loop.Error)
 		}
+		if loop.Paused != "" {
+			s.labelled(caution, "paused", loop.Name+": "+loop.Paused)
+		}
 		if loop.Lowered != "" {
 			s.labelled(caution, "note", loop.Name+": "+loop.Lowered)
 		}

@@ -17,6 +17,9 @@ type narrator struct {
 	// verbose adds what the model and its tools said.
 	verbose bool
 	spec    run.Spec
+	// scanned means that the terms have been said, and ended is its last ending.
+	scanned bool
+	ended   run.Ended
 }
 
 func (n *narrator) say(label, content string) { n.labelled(faint, label, content) }
@@ -33,10 +36,23 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.spec = f.Spec
 		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s at %s, from %s (%s)",
 			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), f.Spec.Level, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
-		n.detail("task", f.Spec.Prompt)
+		if n.scanned = r.Steps > 0 || r.Resumes > 0; n.scanned {
+			n.terms()
+		} else {
+			n.detail("task", f.Spec.Prompt)
+		}
 	case run.Scanned:
-		n.detail("scan", f.Findings)
-		n.terms()
+		if n.detail("scan", f.Findings); !n.scanned {
+			n.terms()
+		}
+	case run.Ended:
+		n.ended = f
+	case run.Resumed:
+		n.say("resumed", strings.TrimSpace(fmt.Sprintf("with %s spent %s", r.Cost, n.after())))
+	case run.Rewound:
+		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
+	case run.Intervened:
+		n.labelled(caution, "person", strings.TrimSuffix(string(f.Action)+": "+f.Text, ": "))
 	case run.Confined:
 		n.confined(f)
 	case run.SetUp:
@@ -67,12 +83,20 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.say("verify", gate.Name+" "+gateVerdict(gate))
 		}
 	case run.Began:
-		if f.Stage == run.StageRepair {
-			n.labelled(caution, "repair", "the agent is shown the failure, and gets one more try")
+		if f.Stage == run.StageRepair && !f.Again {
+			n.labelled(caution, "repair", "the agent gets one more try")
 		}
 	case run.Noted:
 		n.labelled(caution, "note", f.Text)
 	}
+}
+
+// after names the ending that a run was resumed from, if the narrator saw that.
+func (n *narrator) after() string {
+	if n.ended.Outcome == "" {
+		return ""
+	}
+	return fmt.Sprintf("after it was %s: %s", n.ended.Ending, n.ended.Detail)
 }
 
 // terms says, before anything is spent, who is paid and what binds the run.

@@ -12,20 +12,35 @@ import (
 )
 
 func (in *invocation) showCommand() *cobra.Command {
-	var diff bool
+	var diff, follow bool
 	cmd := &cobra.Command{
 		Use:     "show RUN",
 		Short:   "Show one run from the inside",
 		Long:    "RUN is a run's id, or the start of it. With --json, every event is given whole.",
 		Example: "  pawl show k3x7\n  pawl show k3x7 --diff | git apply",
-		Args:    oneArgument,
+		Args:    arguments(1, 1),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
-			record, err := a.Show(ctx, run.ID(args[0]))
+			n := narrator{screen: in.out, verbose: true}
+			if in.json || diff {
+				n.screen = in.err
+			}
+			var (
+				record app.Record
+				err    error
+			)
+			if follow {
+				record, err = a.Follow(ctx, run.ID(args[0]), n.tell)
+			} else if record, err = a.Show(ctx, run.ID(args[0])); !in.json && !diff {
+				n.retell(record)
+			}
 			switch {
 			case err != nil:
 				return err
 			case !diff:
-				return in.print(record, func() { printRecord(in.out, record) })
+				return in.print(record, func() {
+					printReport(in.out, in.out, record.Run)
+					printEnding(in.out, record.Run, n.spec)
+				})
 			case !in.json && !in.out.terminal:
 				return a.Diff(ctx, in.out.w, record.Run) // Byte for byte, for git apply.
 			}
@@ -37,16 +52,17 @@ func (in *invocation) showCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&diff, "diff", false, "print the agent's change alone, fit for git apply, whatever the outcome")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on showing a live run until it ends")
 	return cmd
 }
 
-func printRecord(s *screen, record app.Record) {
-	n := narrator{screen: s, verbose: true}
-	state := run.Run{ID: record.ID, Cap: record.Cap}
+func (n *narrator) retell(record app.Record) {
+	if record.Pruned {
+		n.say("run", string(record.ID)+" is past its retention, so only its summary is kept")
+	}
+	state := run.Run{ID: record.ID}
 	for _, event := range record.Events {
-		state.Apply(event.Fact)
+		state.Apply(event)
 		n.tell(state, event)
 	}
-	printReport(s, s, record.Run)
-	printEnding(s, record.Run, n.spec)
 }

@@ -27,7 +27,9 @@ type Loop struct {
 	Level    run.Level
 	Schedule Schedule `json:"-"`
 	Budget   run.Budget
+	// Limits has no rounds unless the loop declares them, as their default goes by the strategy.
 	Limits   run.Limits
+	Strategy run.Strategy
 	Precheck string
 	Prompt   string
 
@@ -77,7 +79,7 @@ func LoadLoop(root, name string) (Loop, error) {
 	}
 	loop := Loop{
 		Name: name, File: strings.TrimPrefix(path, root+"/"),
-		Pattern: PatternPrompt, Limits: run.Limits{Steps: 20, Rounds: 3, Time: 30 * time.Minute},
+		Pattern: PatternPrompt, Strategy: run.Direct, Limits: run.Limits{Steps: 20, Time: 30 * time.Minute},
 	}
 	if !loopName.MatchString(name) {
 		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores", loop.File)
@@ -126,8 +128,8 @@ func (l *Loop) schema() reader {
 			"time":   value(&l.Limits.Time, ParseDuration),
 		}),
 		"precheck": value(&l.Precheck, parseCommand),
-		"report":   value(new(string), only("stdout", "issue")),
-		"strategy": value(new(string), ParseStrategy),
+		"report":   value(new(string), only([]string{"stdout"}, "issue")),
+		"strategy": value(&l.Strategy, ParseStrategy),
 		"model":    value(&l.Model, ParseModel),
 		"gates":    gates(&l.Gates),
 		"paths": then(list(&l.Paths, glob.Parse), func() error {
@@ -143,20 +145,21 @@ func (l *Loop) schema() reader {
 }
 
 // ParseStrategy checks the name of a strategy.
-func ParseStrategy(s string) (string, error) { return only("direct", "ralph", "plan")(s) }
+func ParseStrategy(s string) (run.Strategy, error) {
+	return only([]run.Strategy{run.Direct, run.Ralph}, "plan")(s)
+}
 
 // ParsePattern checks the name of a pattern.
 func ParsePattern(s string) (string, error) {
-	return only(PatternPrompt, "deps", "issues", "todos", "ci")(s)
+	return only([]string{PatternPrompt}, "deps", "issues", "todos", "ci")(s)
 }
 
-// only parses a setting of which this version has just the first choice.
-func only(available string, others ...string) func(string) (string, error) {
-	return func(s string) (string, error) {
-		choice, err := oneOf(append([]string{available}, others...)...)(s)
-		if err == nil && choice != available {
-			return "", fmt.Errorf("this version of Pawl does not have %s: use %s", choice, available)
+// only parses a setting of which this version lacks some choices.
+func only[T ~string](available []T, lacking ...string) func(string) (T, error) {
+	return func(s string) (T, error) {
+		if slices.Contains(lacking, strings.ToLower(s)) {
+			return "", fmt.Errorf("this version of Pawl does not have %s: use %s", s, available[0])
 		}
-		return choice, err
+		return oneOf(available...)(s)
 	}
 }

@@ -22,6 +22,10 @@ type User struct {
 	Models    map[string]Model
 	Sandbox   sandbox.Mode
 	Budget    run.Budget
+	// Retention is how long an ended run keeps its events and checkpoints.
+	Retention time.Duration
+	// Tokens are the variables that hold the tokens of forges.
+	Tokens []string
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
 }
@@ -60,13 +64,14 @@ var parseVariable = matching(`^[A-Za-z_]\w{0,63}$`, "the name of an environment 
 
 // LoadUser reads the user's configuration from a folder. It need not have one.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Repos: map[string]Grant{}}
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
 		"providers": entries(u.provider),
 		"models":    entries(u.model),
-		"forges":    entries(forge),
+		"forges":    entries(u.forge),
+		"retention": value(&u.Retention, ParseAge),
 		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
 		"budget":    budget(&u.Budget),
 		"repos":     entries(u.grant),
@@ -144,13 +149,13 @@ func price(target **meter.Price) reader {
 	})
 }
 
-// forge checks an entry of forges. Nothing is delivered to a forge, so nothing is kept.
-func forge(string) reader {
+// forge checks an entry of forges. Nothing is delivered to a forge, so only the name of its token is kept, to be redacted.
+func (u *User) forge(string) reader {
 	var ignored string
 	return object(fields{
 		"kind":      value(&ignored, oneOf("github", "gitlab", "gitea", "forgejo")),
 		"url":       value(&ignored, ParseURL),
-		"token_env": value(&ignored, parseVariable),
+		"token_env": list(&u.Tokens, parseVariable),
 	})
 }
 

@@ -34,12 +34,23 @@ func ParseCount[T int | int64](s string) (T, error) {
 
 // ParseDuration reads a length of time, as in 90s, 30m or 1h30m.
 func ParseDuration(s string) (time.Duration, error) {
-	const longest = 30 * 24 * time.Hour
+	const longest = 30 * day
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
 	if err != nil || d <= 0 || d > longest {
 		return 0, fmt.Errorf("%q is not a length of time from above zero to %s: write it like 90s, 30m or 2h", s, text.Duration(longest))
 	}
 	return d, nil
+}
+
+const day = 24 * time.Hour
+
+// ParseAge reads a number of days, as in 30d. Zero is allowed.
+func ParseAge(s string) (time.Duration, error) {
+	days, err := strconv.ParseUint(strings.TrimSuffix(strings.ToLower(s), "d"), 10, 16)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a number of days: write it like 30d", s)
+	}
+	return time.Duration(days) * day, nil
 }
 
 // ParseModel checks that a model is named as PROVIDER/MODEL.

@@ -29,7 +29,7 @@ func Free(path string) uint64 {
 // CheckRoom returns an error unless size more bytes fit beside the reserve.
 func CheckRoom(path string, size uint64) error {
 	if free := Free(path); free < size+Reserve {
-		return fmt.Errorf("the disk that holds %s has %s free, and Pawl keeps %s spare: free some space",
+		return fmt.Errorf("the disk that holds %s has %s free, and Pawl keeps %s spare: free some space, as with `pawl gc --older-than 0`",
 			path, humanize.IBytes(free), humanize.IBytes(Reserve))
 	}
 	return nil
@@ -116,4 +116,17 @@ func Empty(paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// Usage returns the size of the files under a folder, as far as they can be read.
+func Usage(dir string) (total int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				total += info.Size()
+			}
+		}
+		return nil
+	})
+	return total
 }

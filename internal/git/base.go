@@ -25,7 +25,7 @@ type Start struct {
 
 // Head returns the commit that is checked out.
 func (r *Repo) Head(ctx context.Context) (Start, error) {
-	commit, ok := r.resolve(ctx, "HEAD")
+	commit, ok := r.Resolve(ctx, "HEAD")
 	if !ok {
 		return Start{}, errors.New("the repository has no commit yet, so there is nothing to start from: make one with `git add -A && git commit`")
 	}
@@ -56,7 +56,7 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 		known = []string{prefix + "HEAD", prefix + "main", prefix + "master"}
 	}
 	for _, ref := range known {
-		if commit, ok := r.resolve(ctx, ref); ok {
+		if commit, ok := r.Resolve(ctx, ref); ok {
 			start := startAt(commit, strings.SplitN(ref, "/", 3)[2])
 			start.Notes = notes
 			return start, nil
@@ -88,7 +88,7 @@ func (r *Repo) remoteTip(ctx context.Context, branch string) (Start, error) {
 	if m := symrefLine.FindStringSubmatch(out); m != nil {
 		branch = m[1]
 	}
-	if _, have := r.resolve(ctx, tip[1]); !have {
+	if _, have := r.Resolve(ctx, tip[1]); !have {
 		_, err = r.git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, ref)
 	}
 	return startAt(run.Commit(tip[1]), r.remote+"/"+cmp.Or(branch, "HEAD")), err

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/crash"
 	"pawl/internal/disk"
 	"pawl/internal/run"
 )
@@ -29,7 +30,6 @@ type Checkout struct {
 	gitDir string
 	git    runner
 	head   run.Commit
-	tree   string
 	// own are untracked paths that belong to the checkout, not to the change made in it.
 	own  []string
 	room int64
@@ -57,10 +57,11 @@ func (c *Checkout) Reset(ctx context.Context, commit run.Commit, own []string) e
 		disk.WriteFiles(c.gitDir, map[string]string{"commondir": c.store.dir + "\n"}),
 		// Whoever holds the checkout is its only user, so a lock here was left by a crash.
 		os.RemoveAll(filepath.Join(c.gitDir, "index.lock")),
-		c.Own(own), c.setHead(commit, ""), c.sweep(tree))
+		c.Own(own), c.setHead(commit), c.sweep(tree))
 	if err != nil {
 		return err
 	}
+	crash.Point("checkout swept")
 	if _, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(commit)); err != nil {
 		// A power cut can leave the index broken, and nothing is lost with it.
 		_ = os.Remove(filepath.Join(c.gitDir, "index"))
@@ -88,8 +89,8 @@ func (c *Checkout) exclusions() string {
 	return lines.String()
 }
 
-func (c *Checkout) setHead(commit run.Commit, tree string) error {
-	c.head, c.tree = commit, tree
+func (c *Checkout) setHead(commit run.Commit) error {
+	c.head = commit
 	return disk.WriteFiles(c.gitDir, map[string]string{"HEAD": string(commit) + "\n"})
 }
 
@@ -156,7 +157,7 @@ func (c *Checkout) Files(ctx context.Context) ([]string, error) {
 // Checkpoint is the state of a checkout, saved.
 type Checkpoint struct {
 	Commit run.Commit
-	// Tree names the content alone. It is empty while nothing has changed since the reset.
+	// Tree names the content alone. It is empty if nothing has changed since the checkpoint before.
 	Tree string
 	// Changed lists the files that differ from the checkpoint before.
 	Changed []string
@@ -179,7 +180,7 @@ func (c *Checkout) Checkpoint(ctx context.Context, message string, ignoredToo bo
 	}
 	changes := sortChanges(c.Dir, entries, c.own, c.room)
 	if changes.empty() {
-		return Checkpoint{Commit: c.head, Tree: c.tree, Skipped: changes.skipped}, nil
+		return Checkpoint{Commit: c.head, Skipped: changes.skipped}, nil
 	}
 	if err := disk.CheckRoom(c.store.dir, uint64(changes.size)); err != nil {
 		return Checkpoint{}, err
@@ -189,10 +190,11 @@ func (c *Checkout) Checkpoint(ctx context.Context, message string, ignoredToo bo
 	if err != nil {
 		return Checkpoint{}, err
 	}
+	crash.Point("changes staged")
 	commit, err := commitTree(ctx, c.git, tree, c.head, message)
 	if err != nil {
 		return Checkpoint{}, err
 	}
 	saved := Checkpoint{Commit: commit, Tree: tree, Changed: append(changes.removed, changes.added...), Skipped: changes.skipped}
-	return saved, c.setHead(commit, tree)
+	return saved, c.setHead(commit)
 }

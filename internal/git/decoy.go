@@ -1,6 +1,7 @@
 package git
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,10 +18,14 @@ func (c *Checkout) plantDecoy() error {
 	if err != nil {
 		return err
 	}
+	format := "sha1"
+	if len(c.head) == sha256.Size*2 {
+		format = "sha256"
+	}
 	files := map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         string(c.head) + "\n",
-		"config":                  c.store.formatConfig() + "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n",
+		"config":                  formatConfig(format) + "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n",
 		"objects/info/alternates": c.store.Objects() + "\n",
 		"info/attributes":         rawBytes,
 		"info/exclude":            c.exclusions(),

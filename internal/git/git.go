@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"time"
 
+	"pawl/internal/crash"
 	"pawl/internal/text"
 )
 
@@ -36,6 +37,8 @@ var identity = []string{
 type runner struct {
 	dir string
 	env []string
+	// indexOptions apply to the packs that the repository takes in.
+	indexOptions []string
 }
 
 func (r runner) with(env ...string) runner {
@@ -52,7 +55,8 @@ func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, slices.Concat(r.env, identity), stdin, stdout, stderr
 	// With no terminal, neither git nor ssh can stop to ask for a password.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	defer tieToThisProcess(cmd)()
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) } // Git then removes its lock files.
 	cmd.WaitDelay = time.Second
 	switch err := cmd.Run(); {
 	case err == nil:
@@ -101,6 +105,7 @@ func answeredNo(err error) bool {
 // copyObjects copies what revisions reach from one repository to another. Unlike a fetch,
 // it runs no hook, moves no ref, and does not mind a shallow or partial clone.
 func copyObjects(ctx context.Context, from, to runner, revisions ...string) error {
+	defer crash.Point("objects copied")
 	r, w := io.Pipe()
 	packed := make(chan error)
 	go func() {
@@ -108,7 +113,7 @@ func copyObjects(ctx context.Context, from, to runner, revisions ...string) erro
 		err := from.stream(ctx, input, w, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-promisor")
 		packed <- errors.Join(err, w.Close())
 	}()
-	err := to.stream(ctx, r, io.Discard, "index-pack", "--stdin")
+	err := to.stream(ctx, r, io.Discard, append([]string{"index-pack", "--stdin"}, to.indexOptions...)...)
 	return errors.Join(r.Close(), <-packed, err)
 }
 

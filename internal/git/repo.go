@@ -14,9 +14,6 @@ import (
 	"pawl/internal/run"
 )
 
-// BranchPrefix starts the name of every branch that Pawl delivers.
-const BranchPrefix = "pawl/"
-
 // Repo is the user's repository.
 type Repo struct {
 	// Root is the top of the working tree.
@@ -84,8 +81,8 @@ func originKey(address, root string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(filepath.Clean(address), "/.git"), ".git")
 }
 
-// resolve returns the commit that a revision names, or false.
-func (r *Repo) resolve(ctx context.Context, revision string) (run.Commit, bool) {
+// Resolve returns the commit that a revision names, or false.
+func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) {
 	out, err := r.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	return run.Commit(out), err == nil
 }
@@ -94,31 +91,4 @@ func (r *Repo) resolve(ctx context.Context, revision string) (run.Commit, bool) 
 func (r *Repo) Ignores(ctx context.Context, path string) bool {
 	_, err := r.git.run(ctx, "check-ignore", "--quiet", "--", path)
 	return err == nil
-}
-
-// CheckDeliverable returns an error if no branch of Pawl's can be made.
-func (r *Repo) CheckDeliverable(ctx context.Context) error {
-	name := strings.TrimSuffix(BranchPrefix, "/")
-	if _, taken := r.resolve(ctx, "refs/heads/"+name); taken {
-		return fmt.Errorf("a branch named %[1]s keeps git from making %[2]s… branches: rename it with `git branch -m %[1]s NEW`", name, BranchPrefix)
-	}
-	return nil
-}
-
-// Deliver makes a branch for a commit of the store. Delivering the same commit again changes nothing.
-func (r *Repo) Deliver(ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string) error {
-	ref := "refs/heads/" + branch
-	if tip, ok := r.resolve(ctx, ref); ok && tip == commit {
-		return nil
-	}
-	revisions := []string{string(commit)}
-	if _, ok := r.resolve(ctx, string(base.Head)); ok {
-		revisions = append(revisions, "^"+string(base.Head))
-	}
-	if err := copyObjects(ctx, store.git, r.git, revisions...); err != nil {
-		return err
-	}
-	// The empty old value makes git refuse to move a branch that exists.
-	_, err := r.git.run(ctx, "update-ref", "-m", "pawl: deliver", ref, string(commit), "")
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"pawl/internal/crash"
 	"pawl/internal/run"
 )
 
@@ -36,6 +37,10 @@ type Reservation struct {
 func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Room) (run.Money, error)) (Reservation, error) {
 	r := Reservation{id: rand.Text()}
 	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		// In the same transaction, so that no call is sent after a stop or a pause is recorded.
+		if err := j.hindrance(ctx, tx); err != nil {
+			return err
+		}
 		r.at = j.ledger.now()
 		room, err := j.room(ctx, tx, caps, r.at)
 		if err != nil {
@@ -55,6 +60,7 @@ func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Dur
 		}
 		return j.book(ctx, tx, r.at, r.Amount, 1, run.Tokens{})
 	})
+	crash.Point("reserved")
 	return r, err
 }
 
@@ -64,6 +70,7 @@ func (j *Journal) Settle(ctx context.Context, r Reservation, bill run.Bill) erro
 	if bill.Estimated {
 		state, unbilled = "estimated", 0
 	}
+	defer crash.Point("settled")
 	return j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx,
 			`UPDATE charges SET state = $1, cost = $2 WHERE id = $3 AND state = 'open' RETURNING id`,

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"pawl/internal/crash"
 	"pawl/internal/run"
 )
 
@@ -22,8 +24,8 @@ type Journal struct {
 	epoch  int64
 }
 
-// Begin stores a new run and returns its journal.
-func (l *Ledger) Begin(ctx context.Context, r run.Run) (*Journal, error) {
+// Begin stores a new run with its first events, all or none, and returns its journal.
+func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Journal, error) {
 	r.Ending, r.Started, r.Gates = run.Ending{Outcome: run.Running}, l.now().UTC(), []run.GateResult{}
 	summary, err := json.Marshal(r)
 	if err != nil {
@@ -34,7 +36,28 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run) (*Journal, error) {
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO runs (id, epoch, repo, loop, outcome, started, summary) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			r.ID, j.epoch, r.Repo, r.Loop, r.Outcome, r.Started.UnixMicro(), string(summary))
-		return err
+		if err != nil {
+			return err
+		}
+		return j.append(ctx, tx, first)
+	})
+}
+
+// Resume takes over a run that has ended, and appends events to it. It raises the run's epoch, so the
+// process that had the run can no longer write. last is the newest event that the caller has read.
+func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...run.Event) (*Journal, error) {
+	j := &Journal{ledger: l, id: id}
+	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `
+			UPDATE runs SET epoch = epoch + 1, stop = FALSE
+			WHERE id = $1 AND outcome <> 'running' AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
+			RETURNING epoch, repo, loop`, id, last).Scan(&j.epoch, &j.owner.Repo, &j.owner.Loop)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrFenced
+		} else if err != nil {
+			return err
+		}
+		return j.append(ctx, tx, events)
 	})
 }
 
@@ -54,19 +77,16 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE charges SET state = 'estimated' WHERE run = $1 AND state = 'open'`, id); err != nil {
 			return err
 		}
-		_, err = j.append(ctx, tx, run.Key{}, run.Ended{Ending: run.Interruption, Detail: "its process died"})
-		return err
+		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died"}}})
 	})
 }
 
 // Record appends an event. Once it returns, the event is on disk.
 func (j *Journal) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Event, error) {
-	var event run.Event
-	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		event, err = j.append(ctx, tx, key, fact)
-		return err
-	})
-	return event, err
+	events := []run.Event{{Key: key, Fact: fact}}
+	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) error { return j.append(ctx, tx, events) })
+	crash.Point("recorded " + string(fact.Kind()))
+	return events[0], err
 }
 
 // Claim counts this run as an attempt at an item of work. See [Ledger.History].
@@ -91,41 +111,38 @@ func (j *Journal) write(ctx context.Context, fn func(context.Context, *sql.Tx) e
 	})
 }
 
-func (j *Journal) append(ctx context.Context, tx *sql.Tx, key run.Key, fact run.Fact) (run.Event, error) {
-	event := run.Event{At: j.ledger.now().UTC().Truncate(time.Millisecond), Key: key, Kind: fact.Kind(), Fact: fact}
-	data, err := json.Marshal(fact)
-	if err != nil {
-		return event, err
-	}
-	err = tx.QueryRowContext(ctx, `
-		INSERT INTO events (run, seq, at, task, round, step, attempt, kind, data)
-		VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE run = $1), $2, $3, $4, $5, $6, $7, $8)
-		RETURNING seq`,
-		j.id, event.At.UnixMilli(), key.Task, key.Round, key.Step, key.Attempt, event.Kind, string(data)).Scan(&event.Seq)
-	if err != nil {
-		return event, fmt.Errorf("writing the ledger: %w", err)
-	}
-	return event, j.summarize(ctx, tx, event)
-}
-
-// summarize applies an event to the run's stored summary.
-func (j *Journal) summarize(ctx context.Context, tx *sql.Tx, event run.Event) error {
-	var summary []byte
-	if err := tx.QueryRowContext(ctx, `SELECT summary FROM runs WHERE id = $1`, j.id).Scan(&summary); err != nil {
+// append stores events, applies them to the run's summary, and fills in their numbers, kinds and times.
+func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) error {
+	var (
+		r       run.Run
+		summary []byte
+		seq     int64
+	)
+	err := tx.QueryRowContext(ctx,
+		`SELECT summary, (SELECT COALESCE(MAX(seq), 0) FROM events WHERE run = $1) FROM runs WHERE id = $1`, j.id).Scan(&summary, &seq)
+	if err := cmp.Or(err, json.Unmarshal(summary, &r)); err != nil {
 		return err
 	}
-	var r run.Run
-	if err := json.Unmarshal(summary, &r); err != nil {
+	now := j.ledger.now().UTC().Truncate(time.Millisecond)
+	for i := range events {
+		e := &events[i]
+		e.Seq, e.At, e.Kind = seq+int64(i)+1, now, e.Fact.Kind()
+		data, err := json.Marshal(e.Fact)
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx,
+			`INSERT INTO events (run, seq, at, task, round, step, attempt, kind, data) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			j.id, e.Seq, now.UnixMilli(), e.Task, e.Round, e.Step, e.Attempt, e.Kind, string(data))
+		if err != nil {
+			return fmt.Errorf("writing the ledger: %w", err)
+		}
+		r.Apply(*e)
+	}
+	if summary, err = json.Marshal(r); err != nil {
 		return err
 	}
-	r.Apply(event.Fact)
-	if r.Outcome != run.Running {
-		r.Ended = event.At
-	}
-	summary, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, `UPDATE runs SET outcome = $1, summary = $2 WHERE id = $3`, r.Outcome, string(summary), j.id)
+	_, err = tx.ExecContext(ctx, `UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4 WHERE id = $5`,
+		r.Outcome, r.Reason, now.UnixMilli(), string(summary), j.id)
 	return err
 }

@@ -104,19 +104,19 @@ func TestEventsComeBackAsTheyWereRecorded(t *testing.T) {
 	for i, fact := range []run.Fact{
 		run.Began{Stage: run.StageWork},
 		run.Replied{Reply: run.Reply{Stop: run.StopToolUse, Native: []byte(`{"signature":"a+/="}`)}, Bill: run.Bill{Cost: 1}},
-		run.Stepped{Results: []run.ToolResult{{CallID: "1", Output: "'; DROP TABLE runs; \x00"}}, Checkpoint: "abc"},
+		run.Stepped{Results: []run.ToolResult{{CallID: "1", Output: "'; DROP TABLE runs; \x00"}}, Saved: run.Saved{Checkpoint: "abc"}},
 		run.Ended{Ending: run.HaltBudget},
 	} {
 		event, err := j.Record(t.Context(), run.Key{Task: "main", Round: 1, Step: i, Attempt: 2}, fact)
 		testenv.Must(t, err)
 		want = append(want, event)
 	}
-	if got, err := l.Events(t.Context(), id); !reflect.DeepEqual(got, want) || err != nil {
+	if got, err := l.Events(t.Context(), id, 0); !reflect.DeepEqual(got, want) || err != nil {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
 }
 
-func TestALedgerFromANewerPawlIsRefused(t *testing.T) {
+func TestALedgerFromANewerPawlIsRefusedUntouched(t *testing.T) {
 	path := filepath.Join(testenv.Dir(t, map[string]string{"odd ?#% name/.keep": ""}), "odd ?#% name", "ledger.db")
 	l, err := ledger.OpenFile(t.Context(), path, time.Now)
 	testenv.Must(t, err)
@@ -127,7 +127,45 @@ func TestALedgerFromANewerPawlIsRefused(t *testing.T) {
 	_, err = db.ExecContext(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)`)
 	testenv.Must(t, errors.Join(err, db.Close()))
 
+	before := testenv.Sh(t, ".", "cksum *")
 	if _, err := ledger.OpenFile(t.Context(), path, time.Now); err == nil || !strings.Contains(err.Error(), "upgrade Pawl") {
 		t.Errorf("got %v", err)
+	}
+	if after := testenv.Sh(t, ".", "cksum *"); after != before {
+		t.Errorf("the files were\n%s\nand are\n%s", before, after)
+	}
+}
+
+func TestOfTwoResumesOneWins(t *testing.T) {
+	l := testenv.Ledger(t, time.Now)
+	id, first := testenv.Begin(t, l, "a", "")
+	ended, err := first.Record(t.Context(), run.Key{}, run.Ended{Ending: run.HaltSteps})
+	testenv.Must(t, err)
+	second, err := l.Resume(t.Context(), id, ended.Seq, run.Event{Fact: run.Resumed{}})
+	testenv.Must(t, err)
+	_, _, stale := reserve(t, first, roomy, 1)
+	_, err = second.Record(t.Context(), run.Key{}, run.Ended{Ending: run.HaltSteps})
+	testenv.Must(t, err)
+	// This one read the events before the second process added to them.
+	if _, late := l.Resume(t.Context(), id, ended.Seq, run.Event{Fact: run.Resumed{}}); !errors.Is(late, ledger.ErrFenced) || !errors.Is(stale, ledger.ErrFenced) {
+		t.Errorf("a late resume gave %v, and the first process's reservation %v", late, stale)
+	}
+}
+
+func TestNothingIsReservedAfterAStopOrAPause(t *testing.T) {
+	for _, c := range []struct {
+		pause  *ledger.Owner
+		hinder bool
+	}{{nil, true}, {&ledger.Owner{}, true}, {&ledger.Owner{Repo: "a", Loop: "x"}, true}, {&ledger.Owner{Repo: "a", Loop: "y"}, false}, {&ledger.Owner{Repo: "b", Loop: "x"}, false}} {
+		l := testenv.Ledger(t, time.Now)
+		id, j := testenv.Begin(t, l, "a", "x")
+		if c.pause == nil {
+			testenv.Must(t, l.Stop(t.Context(), id))
+		} else {
+			testenv.Must(t, l.Pause(t.Context(), ledger.Pause{Owner: *c.pause}))
+		}
+		if _, _, err := reserve(t, j, roomy, 1); (err != nil) != c.hinder {
+			t.Errorf("after pausing %+v, reserving gave %v", c.pause, err)
+		}
 	}
 }

@@ -11,19 +11,19 @@ import (
 	"pawl/internal/run"
 )
 
-const selectRuns = `SELECT summary, cost, unbilled > 0, input, output, cache_read, cache_write FROM runs `
+const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, cache_read, cache_write FROM runs `
 
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var (
-		r, money run.Run
-		summary  []byte
+		r, columns run.Run
+		summary    []byte
 	)
-	t := &money.Tokens
-	if err := rows.Scan(&summary, &money.Cost, &money.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite); err != nil {
+	t := &columns.Tokens
+	if err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite); err != nil {
 		return r, err
 	}
 	err := json.Unmarshal(summary, &r)
-	r.Cost, r.Estimated, r.Tokens = money.Cost, money.Estimated, money.Tokens
+	r.Pruned, r.Cost, r.Estimated, r.Tokens = columns.Pruned, columns.Cost, columns.Estimated, columns.Tokens
 	return r, err
 }
 
@@ -59,8 +59,8 @@ func (l *Ledger) Running(ctx context.Context) ([]run.Run, error) {
 	return collect(ctx, l.db, scanRun, selectRuns+`WHERE outcome = 'running'`)
 }
 
-// Events returns a run's events in order.
-func (l *Ledger) Events(ctx context.Context, id run.ID) ([]run.Event, error) {
+// Events returns a run's events in order, from the one that follows the number after.
+func (l *Ledger) Events(ctx context.Context, id run.ID, after int64) ([]run.Event, error) {
 	return collect(ctx, l.db, func(rows *sql.Rows) (e run.Event, err error) {
 		var (
 			at   int64
@@ -72,15 +72,17 @@ func (l *Ledger) Events(ctx context.Context, id run.ID) ([]run.Event, error) {
 		e.At = time.UnixMilli(at).UTC()
 		e.Fact, err = run.DecodeFact(e.Kind, data)
 		return e, err
-	}, `SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 ORDER BY seq`, id)
+	}, `SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`, id, after)
 }
 
 // History is what a loop's earlier runs made of an item of work.
 type History struct {
 	// Done is the loop's last done run, if that run had this very item.
 	Done run.ID
+	// Waiting is a run that has the item and waits for a person.
+	Waiting run.ID
 	// Misses counts the runs that gave up on the item since it was last done.
-	// An error is no miss unless it cost money.
+	// An error is no miss unless it cost columns.
 	Misses int
 }
 
@@ -91,10 +93,11 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2)
 		SELECT
 			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),
+			(SELECT COALESCE(MAX(id), '') FROM mine WHERE item = $3 AND outcome = 'waiting' AND reason <> 'quota'),
 			(SELECT COUNT(*) FROM mine WHERE item = $3
-				AND (outcome IN ('failed', 'halted', 'violation', 'waiting') OR outcome = 'error' AND cost > 0)
+				AND (outcome IN ('failed', 'halted', 'violation') OR outcome = 'error' AND cost > 0)
 				AND started > (SELECT COALESCE(MAX(started), 0) FROM mine WHERE item = $3 AND outcome = 'done'))`,
-		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Misses)
+		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Waiting, &h.Misses)
 	return h, err
 }
 

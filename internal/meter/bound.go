@@ -108,20 +108,16 @@ func (d Dialect) checkContent(holder gjson.Result) error {
 
 // inputBound returns the most tokens that r's input can be billed as: one for
 // each byte, except for the part that the server has counted already.
-func (d Dialect) inputBound(r request, last *exchange, window int64) (int64, error) {
-	bound, fresh, counted := int64(len(r.frame)+preambleAllowance), r.messages, 0
+func (d Dialect) inputBound(r request, last *exchange, replayed int64) (int64, error) {
+	bound, fresh := int64(len(r.frame))+preambleAllowance+replayed, r.messages
 	if last != nil && r.extends(last.request) {
-		// The first fresh message is the last reply, whose reasoning was counted as output.
-		bound, fresh, counted = last.tokens+turnAllowance, r.messages[len(last.messages):], 1
+		bound, fresh = last.tokens+turnAllowance, r.messages[len(last.messages):]
 	}
-	for i, message := range fresh {
+	for _, message := range fresh {
 		if err := d.checkContent(message); err != nil {
 			return 0, err
 		}
 		bound += int64(len(message.Raw))
-		if i >= counted && slices.ContainsFunc(d.opaque, func(mark string) bool { return strings.Contains(message.Raw, mark) }) {
-			bound = max(bound, window)
-		}
 	}
 	return bound, nil
 }

@@ -15,8 +15,6 @@ type Dialect struct {
 	fields, tools, blocks []string
 	// limits are the names of the output limit.
 	limits []string
-	// opaque marks replayed reasoning, whose size in tokens its bytes do not bound.
-	opaque []string
 	// regional says that an account's settings may add a tenth to every price.
 	regional bool
 	// observe reads one event of a stream.
@@ -52,7 +50,6 @@ var AnthropicMessages = Dialect{
 	tools:    []string{"", "custom"},
 	blocks:   []string{"text", "tool_use", "tool_result", "thinking", "redacted_thinking"},
 	limits:   []string{"max_tokens"},
-	opaque:   []string{`"signature"`, `"redacted_thinking"`},
 	regional: true,
 	observe: func(t *tally, event gjson.Result) {
 		u := event.Get("usage")
@@ -82,7 +79,6 @@ var OpenAIChat = Dialect{
 	tools:  []string{"function"},
 	blocks: []string{"text"},
 	limits: []string{"max_completion_tokens", "max_tokens"},
-	opaque: []string{`"reasoning_details"`},
 	observe: func(t *tally, event gjson.Result) {
 		t.stopped = t.stopped || event.Get("choices.0.finish_reason").Str != ""
 		u := event.Get("usage")

@@ -49,14 +49,18 @@ type Receipt struct {
 	// Err means that the run must not go on, whatever became of the call: the
 	// meter refused it, it was billed above its reservation, or the ledger failed.
 	Err error
+
+	replayed int64
 }
 
 type receiptKey struct{}
 
 // WithReceipt returns a context for one call, and a receipt that is complete
-// once the call has failed or its response body is closed.
-func WithReceipt(ctx context.Context) (context.Context, *Receipt) {
-	receipt := new(Receipt)
+// once the call has failed or its response body is closed. replayed is the
+// output, in tokens, of the earlier replies that the request holds: its bytes
+// do not bound the reasoning in those.
+func WithReceipt(ctx context.Context, replayed int64) (context.Context, *Receipt) {
+	receipt := &Receipt{replayed: replayed}
 	return context.WithValue(ctx, receiptKey{}, receipt), receipt
 }
 
@@ -73,7 +77,7 @@ type call struct {
 func (m *Meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	receipt, ok := req.Context().Value(receiptKey{}).(*Receipt)
 	if !ok {
-		receipt = new(Receipt)
+		receipt = &Receipt{replayed: m.Window}
 	}
 	c := &call{meter: m, receipt: receipt}
 	body, err := c.open(req)
@@ -100,7 +104,7 @@ func (c *call) open(req *http.Request) ([]byte, error) {
 	if c.request, err = m.Dialect.parse(body, m.Model); err != nil {
 		return nil, unbounded(err)
 	}
-	if c.bound.Input, err = m.Dialect.inputBound(c.request, m.last.Load(), m.Window); err != nil {
+	if c.bound.Input, err = m.Dialect.inputBound(c.request, m.last.Load(), c.receipt.replayed); err != nil {
 		return nil, unbounded(err)
 	}
 	if c.reservation, c.bound.Output, err = m.reserve(req.Context(), c.bound.Input, c.limit); err != nil {

@@ -29,7 +29,7 @@ func (e *CapError) Error() string {
 	if e.Cap.Period != run.PerRun {
 		fix = fmt.Sprintf("wait for the next %s (UTC), or %s", e.Cap.Period, fix)
 	} else if e.Cap.Scope == run.ScopeLoop {
-		fix = "run it again with a higher --budget"
+		fix = "set a higher total with --budget"
 	}
 	return fmt.Sprintf("the cap of %s leaves %s, and the next call could cost %s: %s", e.Cap, e.Left, e.Needed, fix)
 }

@@ -40,7 +40,7 @@ func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
 	}
 	switch found, complaint := stdout.String(), stderr.String(); {
 	case found != "" && exit.OK():
-		return Findings{Work: true, Text: w.Secrets().Redact(found), Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
+		return Findings{Work: true, Text: found, Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
 	case found+complaint == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
 		return Findings{}, nil
 	default:

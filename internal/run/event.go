@@ -42,7 +42,7 @@ type Event struct {
 // EventKind names the type of an event's fact.
 type EventKind string
 
-// Fact is what an event says. The types in fact.go are all that there are.
+// Fact is what an event says. The types in decoders are all that there are.
 type Fact interface {
 	Kind() EventKind
 }
@@ -63,6 +63,9 @@ var decoders = map[EventKind]func([]byte) (Fact, error){
 	Inspected{}.Kind():  decode[Inspected],
 	Verified{}.Kind():   decode[Verified],
 	Delivered{}.Kind():  decode[Delivered],
+	Intervened{}.Kind(): decode[Intervened],
+	Resumed{}.Kind():    decode[Resumed],
+	Rewound{}.Kind():    decode[Rewound],
 	Noted{}.Kind():      decode[Noted],
 	Ended{}.Kind():      decode[Ended],
 }
@@ -80,38 +83,4 @@ func DecodeFact(kind EventKind, data []byte) (Fact, error) {
 		return nil, fmt.Errorf("unknown kind of event %q", kind)
 	}
 	return decoder(data)
-}
-
-// Apply brings the summary up to date with one more fact. A Run is its events
-// applied in order, except that the ledger's charges have the last word on
-// money: they also count a call that never came to be recorded.
-func (r *Run) Apply(fact Fact) {
-	switch f := fact.(type) {
-	case Began:
-		if f.Stage == StageRepair {
-			r.Repairs++
-		}
-		if f.Stage == StageWork || f.Stage == StageRepair {
-			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
-		}
-	case Prepared:
-		r.Gates = append([]GateResult{}, f.Gates...)
-	case Faulted:
-		r.Cost += f.Bill.Cost
-	case Replied:
-		r.Cost += f.Bill.Cost
-		r.Steps++
-	case Stepped:
-		r.Checkpoint = f.Checkpoint
-	case Worked:
-		r.Report = f.Report
-	case Verified:
-		r.Gates, r.ChangedTests = f.Gates, f.ChangedTests
-	case Delivered:
-		r.Branch, r.Commit = f.Branch, f.Commit
-	case Noted:
-		r.Notes = append(r.Notes, f.Text)
-	case Ended:
-		r.Ending, r.Detail = f.Ending, f.Detail
-	}
 }

@@ -1,16 +1,15 @@
 package run
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Began is a stage's intent. Its result follows as a fact of its own.
 type Began struct {
 	Stage Stage `json:"stage"`
+	// Again means that the stage was begun before the run was resumed.
+	Again bool `json:"again,omitempty"`
 }
 
-// Admitted is the result of admit: the frozen declaration.
+// Admitted is the result of admit: the frozen declaration. A resume records it again, with what its flags changed.
 type Admitted struct {
 	Spec Spec `json:"spec"`
 }
@@ -48,11 +47,15 @@ type Prepared struct {
 type RoundBegan struct {
 	System string `json:"system"`
 	Prompt string `json:"prompt"`
+	// Assignment is set if the round opens one.
+	Assignment Assignment `json:"assignment,omitzero"`
 }
 
 // Told is something the runner adds to the conversation before a step.
 type Told struct {
 	Text string `json:"text"`
+	// Assignment is set if the text opens one.
+	Assignment Assignment `json:"assignment,omitzero"`
 }
 
 // Faulted is a model call that brought no reply.
@@ -60,23 +63,41 @@ type Faulted struct {
 	Error string `json:"error"`
 	Bill  Bill   `json:"bill"`
 	// Wait is the pause before the next attempt, or zero if there is none.
-	Wait time.Duration `json:"wait_ns,omitempty"`
+	Wait  time.Duration `json:"wait_ns,omitempty"`
+	Clock time.Duration `json:"clock_ns"`
 }
 
 // Replied is a model's reply, recorded before its tools run.
 type Replied struct {
 	Reply
 	Bill Bill `json:"bill"`
+	// Lowered means that the budget cut the call's output limit.
+	Lowered bool `json:"lowered,omitempty"`
+	// Clock is the agent's working time so far.
+	Clock time.Duration `json:"clock_ns"`
 }
 
 // Stepped is the end of a step: its tools ran and its checkpoint is on disk.
 type Stepped struct {
 	Results []ToolResult `json:"results"`
-	// Checkpoint is empty until a step changes a file.
-	Checkpoint Commit `json:"checkpoint,omitempty"`
+	Saved
+	Clock time.Duration `json:"clock_ns"`
 }
 
-// Worked is the result of work or of the repair.
+// Saved is the workspace after a step. It is empty for a step that could change nothing.
+type Saved struct {
+	Checkpoint Commit `json:"checkpoint,omitempty"`
+	// Tree names the checkpoint's content, if the step changed that.
+	Tree string `json:"tree,omitempty"`
+	// Skipped are the changed files that the checkpoint leaves out, with the reason.
+	Skipped []string `json:"skipped,omitempty"`
+	// Meddled means that a read-only agent wrote to its git history.
+	Meddled bool `json:"meddled,omitempty"`
+	// Notice is what the model is told about it.
+	Notice string `json:"notice,omitempty"`
+}
+
+// Worked is the result of work or of a repair that the model brought to its end.
 type Worked struct {
 	Report string `json:"report"`
 }
@@ -90,6 +111,8 @@ type Inspected struct {
 type Verified struct {
 	Gates        []GateResult `json:"gates"`
 	ChangedTests []string     `json:"changed_tests,omitempty"`
+	// Tree names the content that was verified.
+	Tree string `json:"tree"`
 }
 
 // Delivered is the result of deliver. It is empty where there was no change to deliver.
@@ -103,10 +126,14 @@ type Noted struct {
 	Text string `json:"text"`
 }
 
-// Ended is a run's last event.
+// Ended is a run's last event, until it is resumed.
 type Ended struct {
 	Ending
 	Detail string `json:"detail,omitempty"`
+	// Until is when a spent quota is worth trying again.
+	Until time.Time `json:"until,omitzero"`
+	// Question is what the agent waits to be told.
+	Question string `json:"question,omitempty"`
 }
 
 func (Began) Kind() EventKind      { return "began" }
@@ -124,45 +151,8 @@ func (Worked) Kind() EventKind     { return "worked" }
 func (Inspected) Kind() EventKind  { return "inspected" }
 func (Verified) Kind() EventKind   { return "verified" }
 func (Delivered) Kind() EventKind  { return "delivered" }
+func (Intervened) Kind() EventKind { return "intervened" }
+func (Resumed) Kind() EventKind    { return "resumed" }
+func (Rewound) Kind() EventKind    { return "rewound" }
 func (Noted) Kind() EventKind      { return "noted" }
 func (Ended) Kind() EventKind      { return "ended" }
-
-// Stop is why a model stopped, in terms common to every API.
-type Stop string
-
-// The stop reasons. The agent loop branches on these alone.
-const (
-	StopEndTurn     Stop = "end_turn"
-	StopToolUse     Stop = "tool_use"
-	StopMaxTokens   Stop = "max_tokens"
-	StopBrokenCall  Stop = "broken_call" // a tool call is not whole, though the limit was not reached
-	StopContextFull Stop = "context_full"
-	StopRefusal     Stop = "refusal"
-	StopUnknown     Stop = "unknown"
-)
-
-// Reply is one whole answer of a model.
-type Reply struct {
-	Stop Stop `json:"stop"`
-	// RawStop is the API's own word for Stop.
-	RawStop string     `json:"raw_stop"`
-	Text    string     `json:"text,omitempty"`
-	Calls   []ToolCall `json:"calls,omitempty"`
-	// Native is the message in the API's own form, thinking included. It is
-	// what goes back to the API.
-	Native json.RawMessage `json:"native,omitempty"`
-}
-
-// ToolCall is a model's request to run a tool.
-type ToolCall struct {
-	ID    string          `json:"id"`
-	Name  string          `json:"name"`
-	Input json.RawMessage `json:"input"`
-}
-
-// ToolResult answers a ToolCall.
-type ToolResult struct {
-	CallID string `json:"call_id"`
-	Output string `json:"output"`
-	Failed bool   `json:"failed,omitempty"`
-}

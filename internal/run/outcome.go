@@ -1,6 +1,9 @@
 package run
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // Outcome is how a run ended.
 type Outcome string
@@ -34,6 +37,7 @@ var (
 	SkipNoWork    = Ending{Skipped, "no-work"}
 	SkipUnchanged = Ending{Skipped, "unchanged"}
 	SkipParked    = Ending{Skipped, "parked"}
+	SkipPaused    = Ending{Skipped, "paused"}
 	SkipBusy      = Ending{Skipped, "busy"}
 	SkipBaseRed   = Ending{Skipped, "base-red"}
 	SkipDryRun    = Ending{Skipped, "dry-run"}
@@ -54,6 +58,8 @@ var (
 	ViolatePaths     = Ending{Violation, "paths"}
 	ViolateSecret    = Ending{Violation, "secret"}
 
+	WaitQuestion     = Ending{Waiting, "question"}
+	WaitQuota        = Ending{Waiting, "quota"}
 	WaitTestsChanged = Ending{Waiting, "tests-changed"}
 
 	ErrorScan     = Ending{Errored, "scan"}
@@ -81,6 +87,8 @@ func (e Ending) Because(format string, args ...any) error {
 type StopError struct {
 	Ending Ending
 	Cause  error
+	// Until is when it is worth going on, if that is known.
+	Until time.Time
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }

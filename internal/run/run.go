@@ -105,6 +105,16 @@ type Run struct {
 	Tokens    Tokens `json:"tokens"`
 	Steps     int    `json:"steps"`
 	Repairs   int    `json:"repairs"`
+	// Interventions counts a person's answers, decisions and fixes, and Resumes the times that the run went on after ending.
+	Interventions int `json:"interventions"`
+	Resumes       int `json:"resumes"`
+	// Question is what a waiting run asks, and ResumeAt when its quota is worth trying again.
+	Question string    `json:"question,omitempty"`
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	// From is the run that this one was rewound from.
+	From ID `json:"from,omitempty"`
+	// Pruned means that the run's events and checkpoints have been removed.
+	Pruned bool `json:"pruned,omitempty"`
 
 	Gates []GateResult `json:"gates"`
 	// ChangedTests are the changed files that decide a gate.

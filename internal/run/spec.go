@@ -7,14 +7,17 @@ type Spec struct {
 	Kind Kind `json:"kind"`
 	// Repo identifies the repository: its origin, else its path.
 	Repo string `json:"repo"`
+	// Root is the working tree that the run was started in, and delivers to.
+	Root string `json:"root"`
 	Loop string `json:"loop,omitempty"`
 	// Declaration is a digest of the loop's file and the repository's configuration.
 	Declaration string `json:"declaration,omitempty"`
 
-	Prompt   string `json:"prompt"`
-	Precheck string `json:"precheck,omitempty"`
-	Level    Level  `json:"level"`
-	Base     Base   `json:"base"`
+	Prompt   string   `json:"prompt"`
+	Precheck string   `json:"precheck,omitempty"`
+	Level    Level    `json:"level"`
+	Strategy Strategy `json:"strategy"`
+	Base     Base     `json:"base"`
 
 	Model string `json:"model"`
 	// Billing says who is paid, at what price and with which key's variable.

@@ -1,59 +1,144 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 
+	"pawl/internal/crash"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// begin enters the run in the ledger.
-func (e *execution) begin(ctx context.Context) (err error) {
-	if e.Spec.DryRun {
-		e.state.ID = ""
-		return nil
+// RefusedError says why a run cannot be resumed at this moment. The run is left as it was.
+type RefusedError struct{ Cause error }
+
+func (e RefusedError) Error() string { return e.Cause.Error() }
+
+// admit takes the locks, checks pauses and period caps, and enters the run in the ledger with its
+// frozen declaration. A new run is entered even if it is turned away, and refusal then ends it.
+func (e *execution) admit(ctx context.Context) (refusal, err error) {
+	spec := e.Spec
+	e.state = run.Run{
+		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
+		Title: text.Line(e.Secrets.Redact(spec.Prompt), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{},
 	}
-	if _, err := e.hold(runLock(e.state.ID)); err != nil {
-		return err
+	if i := slices.IndexFunc(e.Past, func(event run.Event) bool { return event.Kind == run.Admitted{}.Kind() }); i >= 0 {
+		e.state.Base = e.Past[i].Fact.(run.Admitted).Spec.Base.Commit // A follow-up has moved the spec's.
 	}
-	e.journal, err = e.Ledger.Begin(ctx, e.state)
-	return err
+	refusal = e.check(ctx)
+	if _, refused := errors.AsType[*run.StopError](refusal); refusal != nil && !refused {
+		return nil, refusal
+	}
+	facts := []run.Fact{run.Began{Stage: run.StageAdmit}, run.Admitted{Spec: spec}}
+	if e.Resume != "" {
+		if refusal != nil {
+			return nil, RefusedError{refusal}
+		}
+		facts[0] = run.Resumed{}
+	}
+	if err := e.enter(ctx, append(facts, e.Then...)); err != nil || spec.DryRun {
+		return refusal, err
+	}
+	// A collection leaves alone only what a run holds.
+	return cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, e.memory.starts, e.head())), nil
 }
 
-// hold takes a lock for the rest of the run, and reports whether it was free.
-func (e *execution) hold(name string) (bool, error) {
-	release, err := e.Locks.Try(name)
-	if release != nil {
-		e.release = append(e.release, release)
-	}
-	return release != nil, err
-}
-
-// admit freezes the declaration, takes the loop's lock, and checks the period caps.
-func (e *execution) admit(ctx context.Context) (run.Admitted, error) {
-	admitted := run.Admitted{Spec: e.Spec}
-	admitted.Spec.Prompt = e.Workspaces.Secrets.Redact(e.Spec.Prompt)
-	if e.Spec.Kind == run.KindLoop && !e.Spec.DryRun {
-		if free, err := e.hold("loop-" + text.Digest(e.Spec.Repo, e.Spec.Loop)); err != nil {
-			return admitted, err
-		} else if !free {
-			return admitted, run.SkipBusy.Because("another run of %s is under way", e.Spec.Loop)
+// check returns a [run.StopError] if the run may not start now.
+func (e *execution) check(ctx context.Context) error {
+	if !e.Spec.DryRun {
+		if err := e.hold(runLock(e.state.ID), "the run is under way"); err != nil {
+			return err
 		}
 	}
+	if e.Spec.Kind == run.KindLoop && !e.Spec.DryRun {
+		if err := e.hold("loop-"+text.Digest(e.Spec.Repo, e.Spec.Loop), "another run of "+e.Spec.Loop+" is under way"); err != nil {
+			return err
+		}
+	}
+	if err := e.checkPause(ctx); err != nil {
+		return err
+	}
+	// What is left of a run that goes on may cost nothing. If it does not, the meter halts it.
 	for _, c := range e.Spec.Caps {
-		if c.Period == run.PerRun || e.Model.Price.Free() {
+		if c.Period == run.PerRun || e.Model.Price.Free() || e.Resume != "" {
 			continue
 		}
 		room, err := e.Ledger.Room(ctx, e.owner(), c)
 		if err != nil {
-			return admitted, err
+			return err
 		}
 		if room.Hope == 0 {
-			return admitted, run.HaltBudget.Because("the cap of %s is spent: wait for the next %s (UTC), or raise it", c, c.Period)
+			return run.HaltBudget.Because("the cap of %s is spent: wait for the next %s (UTC), or raise it", c, c.Period)
 		}
 	}
-	return admitted, nil
+	return nil
+}
+
+// hold takes a lock for the rest of the run.
+func (e *execution) hold(name, busy string) error {
+	release, err := e.Locks.Try(name)
+	if release == nil {
+		return cmp.Or(err, run.SkipBusy.Because("%s", busy))
+	}
+	e.release = append(e.release, release)
+	return err
+}
+
+func (e *execution) checkPause(ctx context.Context) error {
+	pause, err := e.Ledger.Paused(ctx, e.owner())
+	switch {
+	case err != nil || pause == nil:
+		return err
+	case pause.RefusedKey != "" && (pause.RefusedKey != e.keyDigest() || e.Resume != ""):
+		return e.Ledger.Unpause(ctx, pause.Owner)
+	default:
+		return run.SkipPaused.Because("%s. To lift that: %s", pause.Why, text.Line("pawl unpause "+pause.Loop, 100))
+	}
+}
+
+// keyDigest tells one key from another, and is too short to say more about it.
+func (e *execution) keyDigest() string {
+	return text.Digest(e.Model.Endpoint.BaseURL, e.Model.Endpoint.Key)[:8]
+}
+
+// enter writes the job's opening facts in one transaction, so that no run is ever in the ledger without its spec.
+func (e *execution) enter(ctx context.Context, facts []run.Fact) (err error) {
+	events := slices.Clone(e.Past)
+	for _, fact := range facts {
+		if fact, err = e.redact(fact); err != nil {
+			return err
+		}
+		events = append(events, run.Event{Kind: fact.Kind(), Fact: fact})
+	}
+	switch {
+	case e.Spec.DryRun:
+		e.state.ID = ""
+	case e.Resume == "":
+		e.journal, err = e.Ledger.Begin(ctx, e.state, events...)
+	default:
+		e.journal, err = e.Ledger.Resume(ctx, e.Resume, e.Past[len(e.Past)-1].Seq, events[len(e.Past):]...)
+	}
+	if errors.Is(err, ledger.ErrFenced) {
+		return RefusedError{err}
+	} else if err != nil {
+		return err
+	}
+	crash.Point("admitted")
+	for i, event := range events {
+		if e.absorb(event); i >= len(e.Past) {
+			e.Watch(e.state, event)
+		}
+	}
+	if e.Resume != "" {
+		// The charges know of calls that were cut short with the last process.
+		stored, err := e.Ledger.Find(ctx, e.Resume)
+		e.state.Cost = stored.Cost
+		return err
+	}
+	return nil
 }
 
 func (e *execution) owner() ledger.Owner { return ledger.Owner{Repo: e.Spec.Repo, Loop: e.Spec.Loop} }

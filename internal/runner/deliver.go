@@ -12,32 +12,40 @@ import (
 	"pawl/internal/text"
 )
 
-const maxCommitBody = 16 << 10
+const (
+	titleWidth    = 72
+	maxCommitBody = 16 << 10
+)
 
 // deliver hands over what the run has made, by its level and its ending. The
 // report is in the ledger whatever that is; only a verified change becomes a branch.
 func (e *execution) deliver(ctx context.Context, succeeded bool) (run.Delivered, error) {
-	store, base, files := e.Workspaces.Store, e.Spec.Base, e.state.Checkpoint
-	if !succeeded || !e.Spec.Level.Writes() || files == "" {
+	store, base, files := e.Workspaces.Store, e.Spec.Base, e.head()
+	if !succeeded || !e.Spec.Level.Writes() {
 		return run.Delivered{}, nil
 	}
 	if changed, err := store.Changed(ctx, base.Commit, files); err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
-	commit, err := store.Squash(ctx, base.Commit, files, e.commitMessage())
+	// The commit has the time of its verification, so that delivering again makes the very same one.
+	commit, err := store.Squash(ctx, base.Commit, files, e.commitMessage(), e.memory.verifiedAt)
 	if err != nil {
 		return run.Delivered{}, err
 	}
-	branch := fmt.Sprintf("%s%s-%s", git.BranchPrefix, slug(cmp.Or(e.Spec.Loop, e.state.Title)), e.state.ID)
+	branch := cmp.Or(e.state.Branch, fmt.Sprintf("%s%s-%s", git.BranchPrefix, slug(cmp.Or(e.Spec.Loop, e.state.Title)), e.state.ID))
 	return run.Delivered{Branch: branch, Commit: commit}, e.Repo.Deliver(ctx, store, base, commit, branch)
 }
 
 // commitMessage has the task as its subject, and the report as its body.
 func (e *execution) commitMessage() string {
-	subject := cmp.Or(strings.TrimRight(strings.TrimLeft(e.state.Title, "# "), "."), "Change by Pawl")
-	paragraphs := []string{subject}
-	if task := strings.TrimSpace(e.Workspaces.Secrets.Redact(e.Spec.Prompt)); task != e.state.Title && e.Spec.Kind == run.KindGoal {
+	task := strings.TrimSpace(cmp.Or(e.memory.followUp, e.Secrets.Redact(e.Spec.Prompt)))
+	title := text.Line(task, titleWidth)
+	paragraphs := []string{cmp.Or(strings.TrimRight(strings.TrimLeft(title, "# "), "."), "Change by Pawl")}
+	if task != title && e.Spec.Kind == run.KindGoal {
 		paragraphs = append(paragraphs, "Task: "+text.Clip(task, maxCommitBody))
+	}
+	if e.memory.person.Action == run.Fix {
+		paragraphs = append(paragraphs, "A person finished this change. The agent's report is from before that:")
 	}
 	if e.state.Report != "" {
 		paragraphs = append(paragraphs, text.Clip(e.state.Report, maxCommitBody))

@@ -3,11 +3,14 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"pawl/internal/glob"
 	"pawl/internal/run"
+	"pawl/internal/secret"
 	"pawl/internal/text"
 )
 
@@ -19,51 +22,82 @@ var alwaysProtected = strings.Fields(`.pawl
 // inspect holds what really changed against what the run may change. It looks
 // at the checkpoint, never at what the agent says or at its git history, so it
 // holds without a sandbox too. A violation is rolled back; the checkpoint stays as evidence.
-func (w *worker) inspect(ctx context.Context) (run.Inspected, error) {
-	changed, err := w.Workspaces.Store.Changed(ctx, w.Spec.Base.Commit, w.Head())
+func (e *execution) inspect(ctx context.Context) (run.Inspected, error) {
+	changed, err := e.Workspaces.Store.Changed(ctx, e.Spec.Base.Commit, e.head())
 	if err != nil {
 		return run.Inspected{}, err
 	}
-	if err := w.violation(ctx, changed); err != nil {
-		return run.Inspected{}, errors.Join(err, w.Reset(ctx, w.Spec.Base.Commit))
+	if err := e.violation(ctx, changed); err != nil {
+		if e.worker != nil {
+			err = errors.Join(err, e.worker.Reset(ctx, e.Spec.Base.Commit))
+		}
+		return run.Inspected{}, err
 	}
-	if len(w.skipped) > 0 {
-		err = w.note(ctx, "left out of the change: "+text.List(w.skipped))
+	if skipped := e.memory.saved.Skipped; len(skipped) > 0 {
+		err = e.note(ctx, "left out of the change: "+text.List(skipped))
 	}
 	return run.Inspected{Changed: changed}, err
 }
 
-func (w *worker) violation(ctx context.Context, changed []string) error {
-	if !w.Spec.Level.Writes() {
-		if changed = slices.Concat(changed, w.skipped); w.Meddled() {
+func (e *execution) violation(ctx context.Context, changed []string) error {
+	if saved := e.memory.saved; !e.Spec.Level.Writes() {
+		if changed = slices.Concat(changed, saved.Skipped); saved.Meddled {
 			changed = append(changed, "the git history")
 		}
 		if len(changed) > 0 {
 			return run.ViolateReadOnly.Because("a read-only run changed %s. The change was rolled back", text.List(changed))
 		}
 	}
-	switch ending, files := w.forbidden(changed); {
+	switch ending, files := e.forbidden(changed); {
 	case len(changed) == 0:
 		return nil
 	case ending == run.ViolateProtected:
-		return ending.Because("the agent changed what is protected: %s. The change was rolled back", text.List(files))
+		return ending.Because("the change touches what is protected: %s. It was rolled back", text.List(files))
 	case ending == run.ViolatePaths:
-		return ending.Because("the agent changed what is outside `paths`: %s. The change was rolled back", text.List(files))
+		return ending.Because("the change touches what is outside `paths`: %s. It was rolled back", text.List(files))
 	}
-	leaked, err := w.Workspaces.Store.Occurring(ctx, w.Head(), w.Workspaces.Grant.Secrets)
-	if len(leaked) > 0 {
-		return run.ViolateSecret.Because("the change holds a value from a carried file or variable. It was rolled back")
+	leaks, err := e.leaks(ctx)
+	if len(leaks) > 0 {
+		return run.ViolateSecret.Because("the change adds a credential: %s. It was rolled back", text.List(leaks))
 	}
 	return err
 }
 
+// leaks names the files to which the change adds a credential, and of what kind. One that the base holds already is not added.
+func (e *execution) leaks(ctx context.Context) ([]string, error) {
+	// places is keyed by a credential's longest line, as git searches line by line.
+	places := map[string][]string{}
+	err := e.Workspaces.Store.Added(ctx, e.Spec.Base.Commit, e.head(), func(path, lines string) {
+		found := secret.Find(path, lines)
+		for _, value := range e.Secrets {
+			if strings.Contains(lines, value) {
+				found = append(found, secret.Finding{Rule: "one of yours", Value: value})
+			}
+		}
+		for _, finding := range found {
+			line := slices.MaxFunc(strings.Split(finding.Value, "\n"), func(a, b string) int { return len(a) - len(b) })
+			places[line] = append(places[line], fmt.Sprintf("%s (%s)", path, finding.Rule))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	old, err := e.Workspaces.Store.Occurring(ctx, e.Spec.Base.Commit, slices.Collect(maps.Keys(places)))
+	for _, line := range old {
+		delete(places, line)
+	}
+	leaks := slices.Concat(slices.Collect(maps.Values(places))...)
+	slices.Sort(leaks)
+	return slices.Compact(leaks), err
+}
+
 // forbidden returns those of the changed files that break the gravest rule, and the ending for that.
-func (w *worker) forbidden(changed []string) (run.Ending, []string) {
+func (e *execution) forbidden(changed []string) (run.Ending, []string) {
 	var protected, outside []string
 	for _, file := range changed {
-		if glob.MatchFold(alwaysProtected, file) || glob.MatchFold(w.Spec.Protect, file) {
+		if glob.MatchFold(alwaysProtected, file) || glob.MatchFold(e.Spec.Protect, file) {
 			protected = append(protected, file)
-		} else if len(w.Spec.Paths) > 0 && !glob.Match(w.Spec.Paths, file) {
+		} else if len(e.Spec.Paths) > 0 && !glob.Match(e.Spec.Paths, file) {
 			outside = append(outside, file)
 		}
 	}

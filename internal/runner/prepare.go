@@ -26,7 +26,7 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 	}
 	config := &e.Workspaces
 	config.Sandbox, config.Base, config.Setup, config.Network = box, e.Spec.Base.Commit, e.Spec.Setup, e.Spec.Network
-	config.BeforeSetup = func(ctx context.Context, setup run.SetUp) error { return e.Record(ctx, run.Key{}, setup) }
+	config.BeforeSetup = func(ctx context.Context, setup run.SetUp) error { return e.record(ctx, setup) }
 	var missing []string
 	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, e.Repo, config.Base); err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 	if box.Passed != nil {
 		confined.Because = box.Passed.Error()
 	}
-	err = errors.Join(e.Record(ctx, run.Key{}, confined), disk.CheckRoom(config.Dir, 0))
+	err = errors.Join(e.record(ctx, confined), disk.CheckRoom(config.Dir, 0))
 	if err == nil && len(missing) > 0 {
 		err = e.note(ctx, "these submodules are empty until you run `git submodule update --init --recursive`: "+text.List(missing))
 	}
@@ -94,6 +94,9 @@ func named(gates []run.GateResult, color run.Color) (names []string) {
 
 // admitBase decides whether a run goes on from a base whose gates are not all green.
 func (e *execution) admitBase(ctx context.Context, prepared run.Prepared) error {
+	if e.memory.attempt > 0 {
+		return nil // That was decided before the run was resumed.
+	}
 	var notes []string
 	if flaky := named(prepared.Gates, run.Flaky); len(flaky) > 0 {
 		notes = append(notes, "flaky on the base, having failed once and then passed: "+text.List(flaky))
@@ -122,7 +125,7 @@ func (e *execution) redHints(ctx context.Context) (hints []string) {
 	if attributes, _ := e.Workspaces.Store.ReadText(ctx, e.Spec.Base.Commit, ".gitattributes"); strings.Contains(attributes, "filter=lfs") {
 		hints = append(hints, "the gates see files that are kept in Git LFS as pointers, not as their content")
 	}
-	if !e.Spec.Network {
+	if !e.Spec.Network && e.lease != nil {
 		hints = append(hints, e.Workspaces.Sandbox.NoLoopback)
 	}
 	return hints

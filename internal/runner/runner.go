@@ -5,14 +5,17 @@
 //	                          ↑                 │
 //	                          └──── repair ─────┘ once
 //
-// Each stage records its intent, acts, and records its result. A stage ends
-// the run by returning an error, which names the ending if it is a [run.StopError].
+// Each stage records its intent, acts, and records its result, so resuming is
+// running the same code again: what has a result is read back. A stage ends the
+// run by returning an error, which names the ending if it is a [run.StopError].
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"pawl/internal/git"
@@ -22,7 +25,7 @@ import (
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/text"
+	"pawl/internal/secret"
 	"pawl/internal/workspace"
 )
 
@@ -44,6 +47,16 @@ type Job struct {
 	Sandbox func(context.Context) (*sandbox.Sandbox, error)
 	// Workspaces is completed from the spec.
 	Workspaces workspace.Config
+	// Secrets are the credentials that Pawl knows.
+	Secrets secret.Known
+
+	// Resume names the run that the job goes on with. It is empty for a new run.
+	Resume run.ID
+	// Past holds the events of that run, or those that a new run starts with.
+	Past []run.Event
+	// Then are the facts that follow the job's admission: a rewind, an intervention.
+	Then []run.Fact
+
 	// Watch is told of each event once it is in the ledger, with the run as it then stands.
 	Watch func(run.Run, run.Event)
 }
@@ -69,47 +82,56 @@ type execution struct {
 	Job
 
 	// state is the run's events applied in order.
-	state run.Run
+	state  run.Run
+	memory memory
 	// journal is nil in a dry run, which records nothing.
 	journal *ledger.Journal
 	lease   *workspace.Lease
+	worker  *worker
+	// calling is true during a model call.
+	calling atomic.Bool
 	// release lets go of what the run holds, last first.
 	release []func()
 }
 
-// Run takes a job through the pipeline. However the run ends, that is its
-// outcome and not an error. An error means that the ledger could not be written.
+// Run takes a job through the pipeline. However the run ends, that is its outcome and not an
+// error. An error means that the ledger failed, or is a [RefusedError] for a run that cannot be resumed now.
 func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
-	spec := job.Spec
-	e := &execution{Runner: r, Job: job, state: run.Run{
-		ID: run.NewID(), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop, Title: text.Line(job.Workspaces.Secrets.Redact(spec.Prompt), 72),
-		Level: spec.Level, Model: spec.Model, Cap: spec.RunCap(), Base: spec.Base.Commit, Gates: []run.GateResult{},
-	}}
+	e := &execution{Runner: r, Job: job, memory: newMemory()}
 	defer func() {
 		for _, release := range slices.Backward(e.release) {
 			release()
 		}
 	}()
-	if err := e.begin(ctx); err != nil {
+	cause, err := e.admit(ctx)
+	if err != nil {
 		return e.state, err
 	}
-	ended := e.ending(ctx, e.pipeline(ctx))
-	if err := e.Record(ctx, run.Key{}, ended); err != nil || e.journal == nil {
+	if cause == nil {
+		watched, stop := e.watchForStop(ctx)
+		cause = e.pipeline(watched)
+		if stopped := context.Cause(watched); stopped != nil && cause != nil && endingOf(cause).Outcome != run.Violation {
+			cause = run.Interruption.Because("%w", stopped)
+		}
+		stop()
+	}
+	if err := e.end(ctx, cause); err != nil || e.journal == nil {
 		return e.state, err
 	}
 	return r.Ledger.Find(context.WithoutCancel(ctx), e.state.ID)
 }
 
 func (e *execution) pipeline(ctx context.Context) error {
-	if _, err := stage(ctx, e, run.StageAdmit, run.Key{}, e.admit); err != nil {
-		return err
-	}
 	scanned, err := stage(ctx, e, run.StageScan, run.Key{}, e.scan)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if e.Spec.DryRun {
+	case e.Spec.DryRun:
 		return e.rehearsal(scanned)
+	case scanned.Item != "":
+		if err := e.journal.Claim(ctx, scanned.Item); err != nil {
+			return err
+		}
 	}
 	prepared, err := stage(ctx, e, run.StagePrepare, run.Key{}, e.prepare)
 	if err == nil {
@@ -120,64 +142,46 @@ func (e *execution) pipeline(ctx context.Context) error {
 	}
 	failure := e.task(ctx, e.Pattern.Task(scanned.Findings), prepared.Gates)
 	if ctx.Err() != nil {
-		return failure
+		return cmp.Or(failure, context.Cause(ctx))
 	}
-	_, err = stage(ctx, e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) { return e.deliver(ctx, failure == nil) })
+	// Delivery is short, and is not left half done for an interruption.
+	_, err = stage(context.WithoutCancel(ctx), e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) {
+		return e.deliver(ctx, failure == nil)
+	})
 	return errors.Join(failure, err)
 }
 
-// stage records the intent to run a stage, runs it, and records its result.
-func stage[F run.Fact](ctx context.Context, e *execution, name run.Stage, key run.Key, act func(context.Context) (F, error)) (F, error) {
-	var result F
-	err := e.Record(ctx, key, run.Began{Stage: name})
-	if err == nil {
-		result, err = act(ctx)
-	}
-	if err != nil {
-		return result, err
-	}
-	return result, e.Record(ctx, key, result)
-}
-
-// Record makes a fact durable, and then shows it.
-func (e *execution) Record(ctx context.Context, key run.Key, fact run.Fact) error {
-	event := run.Event{Key: key, Kind: fact.Kind(), Fact: fact}
-	if e.journal != nil {
-		var err error
-		if event, err = e.journal.Record(ctx, key, fact); err != nil {
-			return err
-		}
-	}
-	e.state.Apply(fact)
-	e.Watch(e.state, event)
-	return nil
-}
-
-// note records things that the user should know, each once.
-func (e *execution) note(ctx context.Context, notes ...string) error {
-	for _, note := range notes {
-		if note = e.Workspaces.Secrets.Redact(note); note == "" || slices.Contains(e.state.Notes, note) {
-			continue
-		}
-		if err := e.Record(ctx, run.Key{}, run.Noted{Text: note}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ending says how the run ended, given the error that ended it.
-func (e *execution) ending(ctx context.Context, err error) run.Ended {
+// endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
+func endingOf(err error) run.Ended {
 	if err == nil {
 		return run.Ended{Ending: run.Success}
 	}
-	// Whatever has no ending of its own is a fault of this machine: of git, or of the disk.
-	ended := run.Ended{Ending: run.ErrorSetup, Detail: e.Workspaces.Secrets.Redact(err.Error())}
 	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		ended.Ending = stop.Ending
+		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until}
 	}
-	if ctx.Err() != nil && ended.Outcome != run.Violation {
-		return run.Ended{Ending: run.Interruption, Detail: context.Cause(ctx).Error()}
+	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
+}
+
+// end records how the run ended, and what follows from that for its loop.
+func (e *execution) end(ctx context.Context, cause error) error {
+	ended := endingOf(cause)
+	if ended.Ending == run.WaitQuestion {
+		ended.Question = e.memory.question()
 	}
-	return ended
+	fault, _ := errors.AsType[*model.Fault](cause)
+	short, _ := errors.AsType[*meter.CapError](cause)
+	refusedKey := fault != nil && fault.Kind == model.Unauthorized
+	// Neither of these says anything of the work, so neither counts towards parking it.
+	if refusedKey || short != nil && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
+		if err := e.journal.Claim(ctx, ""); err != nil {
+			return err
+		}
+	}
+	if refusedKey && e.Spec.Kind == run.KindLoop {
+		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
+		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
+			return err
+		}
+	}
+	return e.record(ctx, ended)
 }

@@ -41,13 +41,12 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 		return scanned, err
 	case history.Done != "" && !e.Spec.Force:
 		return scanned, run.SkipUnchanged.Because("the scan found the same as for run %s, which is done", history.Done)
+	case history.Waiting != "" && !e.Spec.Force:
+		return scanned, run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)
 	case history.Misses >= parkAfter && !e.Spec.Force:
 		return scanned, run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
 	case found.Clipped:
 		err = e.note(ctx, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
-	}
-	if err == nil && e.journal != nil {
-		err = e.journal.Claim(ctx, scanned.Item)
 	}
 	return scanned, err
 }

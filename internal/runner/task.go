@@ -2,11 +2,7 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 
-	"pawl/internal/meter"
 	"pawl/internal/run"
 	"pawl/internal/text"
 	"pawl/internal/verify"
@@ -15,116 +11,90 @@ import (
 // mainTask names the task of a run that has only one.
 const mainTask = "main"
 
-// task is work, inspect and verify, and then the same once more as the repair.
-// It returns nil only if the result may be delivered.
+// task is work, inspect and verify, and then the same again for as long as the
+// strategy allows. It returns nil only if the result may be delivered.
 func (e *execution) task(ctx context.Context, prompt string, base []run.GateResult) error {
-	w, err := e.newWorker(ctx, prompt+briefing(base))
-	if err != nil {
-		return err
+	// A resumed run reads its attempts back, from the first or from where a person last stepped in.
+	person := e.memory.person
+	next := run.Assignment{Attempt: e.memory.personAt + 1, Kind: run.AssignWork}
+	switch person.Action {
+	case run.Approve:
+		return nil
+	case run.Reject:
+		return run.FailGate.Because("a person rejected the edits to %s, and the change fails without them", text.List(e.memory.refused.ChangedTests))
+	case run.Hint:
+		next.Kind, next.Text = run.AssignRepair, hint(e.memory.refused, person.Text)
+	case run.FollowUp:
+		next.Text = "Your work so far has been delivered. A person now asks for more:\n" + person.Text
+	case run.Fix:
+		next.Kind = ""
+	case run.Answer:
 	}
-	name, work := run.StageWork, w.agent.Work
-	for attempt := 1; ; attempt++ {
-		key := run.Key{Task: mainTask, Attempt: attempt}
-		var stopped error
-		_, err := stage(ctx, e, name, key, func(ctx context.Context) (worked run.Worked, _ error) {
-			worked.Report, stopped = work(ctx)
-			return worked, e.excuse(ctx, stopped)
-		})
-		if err != nil {
-			return errors.Join(stopped, err)
-		}
-		// Work that was stopped is inspected too: a violation outranks any other ending.
-		inspected, err := stage(context.WithoutCancel(ctx), e, run.StageInspect, key, w.inspect)
-		switch {
-		case err != nil:
+	for {
+		verified, err := e.attempt(ctx, prompt+briefing(base), next, base)
+		if err != nil || len(failing(verified)) == 0 {
 			return err
-		case stopped != nil, !e.Spec.Level.Writes():
-			return stopped
-		case len(inspected.Changed) == 0 && verify.Passed(base) && e.Spec.Kind == run.KindGoal:
-			return run.FailNoChange.Because("the agent changed nothing")
-		case len(inspected.Changed) == 0 && verify.Passed(base):
-			return nil
 		}
-
-		verified, err := stage(ctx, e, run.StageVerify, key, func(ctx context.Context) (run.Verified, error) {
-			return e.verifier().OnChange(ctx, w.Head(), base)
-		})
-		switch {
-		case err != nil:
+		if next, err = e.after(next, verified); err != nil {
 			return err
-		case verify.Passed(verified.Gates) && len(inspected.Changed) == 0:
-			return run.FailNoChange.Because("the agent changed nothing. The gates pass now all the same, so they are flaky")
-		case verify.Passed(verified.Gates):
-			return nil
-		case name == run.StageRepair:
-			return verdict(verified)
-		}
-		name, work = run.StageRepair, func(ctx context.Context) (string, error) { return w.agent.Repair(ctx, complaint(verified)) }
-	}
-}
-
-// excuse keeps work from being parked when it was a period's cap that stopped it before its first step.
-func (e *execution) excuse(ctx context.Context, stopped error) error {
-	if short, ok := errors.AsType[*meter.CapError](stopped); ok && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
-		return e.journal.Claim(ctx, "")
-	}
-	return nil
-}
-
-// briefing tells the agent which gates will judge it, and how those that are red fail.
-func briefing(base []run.GateResult) string {
-	const outputLimit = 1200
-	if len(base) == 0 {
-		return ""
-	}
-	lines := []string{"\n\nThe gates:"}
-	for _, gate := range base {
-		if gate.Passed {
-			lines = append(lines, fmt.Sprintf("- `%s` passes now", gate.Run))
-		} else {
-			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", gate.Run), text.Fence(text.Clip(gate.Output, outputLimit)))
 		}
 	}
-	return strings.Join(lines, "\n")
 }
 
-func failing(v run.Verified) (gates []run.GateResult) {
-	for _, gate := range v.Gates {
-		if !gate.Passed {
-			gates = append(gates, gate)
+// attempt is one pass of work, inspect and verify. An assignment of no kind has no work: a person has done it.
+// A result with no gate means that there was nothing to verify.
+func (e *execution) attempt(ctx context.Context, prompt string, assignment run.Assignment, base []run.GateResult) (run.Verified, error) {
+	key := run.Key{Task: mainTask, Attempt: assignment.Attempt}
+	verified, done := recall[run.Verified](&e.memory, key.Attempt)
+	if done && !verify.Passed(verified.Gates) {
+		return verified, nil // The checkpoint has moved on since, or will.
+	}
+	var stopped error
+	if assignment.Kind != "" {
+		name := run.StageWork
+		if assignment.Kind == run.AssignRepair {
+			name = run.StageRepair
 		}
+		_, stopped = stage(ctx, e, name, key, func(ctx context.Context) (run.Worked, error) { return e.work(ctx, prompt, assignment) })
 	}
-	return gates
-}
-
-// complaint is the message that starts the repair.
-func complaint(v run.Verified) string {
-	failed := failing(v)
-	lines := []string{"The task is not done: on a clean checkout of your change, without ignored files, the gates fail."}
-	advice := "This is your one repair. Fix the cause, or report why it cannot be fixed."
-	if failed[0].BaseTests {
-		lines[0] = fmt.Sprintf("The gates pass only with your changes to the tests (%s). With the original tests they fail.", text.List(v.ChangedTests))
-		advice = "This is your one repair. Make the original tests pass. If it is they that are wrong, keep your edit and say why in your report: a person will decide."
+	// Work that was stopped is inspected too: a violation outranks any other ending.
+	inspected, err := stage(context.WithoutCancel(ctx), e, run.StageInspect, key, e.inspect)
+	unchanged := len(inspected.Changed) == 0
+	switch {
+	case err != nil:
+		return run.Verified{}, err
+	case stopped != nil, !e.Spec.Level.Writes():
+		return run.Verified{}, stopped
+	case unchanged && verify.Passed(base) && e.Spec.Kind == run.KindGoal:
+		return run.Verified{}, run.FailNoChange.Because("the agent changed nothing")
+	case unchanged && verify.Passed(base):
+		return run.Verified{}, nil
 	}
-	for _, gate := range failed {
-		flaky := ""
-		if gate.Flaky {
-			flaky = " failed, though it passed on a second try"
+	verified, err = stage(ctx, e, run.StageVerify, key, func(ctx context.Context) (run.Verified, error) {
+		if _, err := e.workspaces(ctx); err != nil {
+			return run.Verified{}, err
 		}
-		lines = append(lines, fmt.Sprintf("`%s`%s:", gate.Run, flaky), text.Fence(gate.Output))
+		return e.verifier().OnChange(ctx, e.head(), base)
+	})
+	if err == nil && unchanged && verify.Passed(verified.Gates) {
+		err = run.FailNoChange.Because("the agent changed nothing. The gates pass now all the same, so they are flaky")
 	}
-	return strings.Join(append(lines, advice), "\n")
+	return verified, err
 }
 
-// verdict ends a run whose repair did not make the gates pass.
-func verdict(v run.Verified) error {
-	var names []string
-	failed := failing(v)
-	for _, gate := range failed {
-		names = append(names, gate.Name)
+// after returns the assignment that follows a failed verification, or the error that ends the task.
+func (e *execution) after(last run.Assignment, verified run.Verified) (run.Assignment, error) {
+	failed := failing(verified)
+	switch {
+	case e.Spec.Strategy == run.Ralph && (last.Kind == run.AssignWork || last.Kind == run.AssignRound) && !e.keptItsTests(last.Attempt):
+		return e.nextRalphRound(last.Attempt, verified)
+	case last.Kind == run.AssignWork:
+		return run.Assignment{Attempt: last.Attempt + 1, Kind: run.AssignRepair, Text: complaint(verified, "This is your one repair. ")}, nil
+	case failed[0].BaseTests:
+		return last, run.WaitTestsChanged.Because("the change passes only with its own edits to %s, so a person must decide", text.List(verified.ChangedTests))
+	case last.Kind == "":
+		return last, run.FailGate.Because("failing with the person's fix: %s", names(failed))
+	default:
+		return last, run.FailGate.Because("still failing after the repair: %s", names(failed))
 	}
-	if failed[0].BaseTests {
-		return run.WaitTestsChanged.Because("the change passes only with its own edits to %s, so a person must decide", text.List(v.ChangedTests))
-	}
-	return run.FailGate.Because("still failing after the repair: %s", text.List(names))
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,8 @@ import (
 	"strings"
 
 	"pawl/internal/agent"
-	"pawl/internal/git"
 	"pawl/internal/meter"
+	"pawl/internal/run"
 	"pawl/internal/text"
 	"pawl/internal/tool"
 	"pawl/internal/workspace"
@@ -17,45 +18,65 @@ import (
 
 const maxGuide = 32 << 10
 
-// errChanged stops a read-only agent at its first change. Inspection says what that was.
-var errChanged = errors.New("the workspace changed")
-
 // worker is an agent in its workspace. It is the agent's [agent.Host].
 type worker struct {
 	*execution
 	*workspace.Workspace
 
 	agent *agent.Agent
-	// skipped are the changed files that the last checkpoint left out.
-	skipped []string
 }
 
-func (e *execution) newWorker(ctx context.Context, prompt string) (*worker, error) {
-	w := &worker{execution: e, Workspace: e.lease.Work}
-	writes, prepare := e.Spec.Level.Writes(), e.lease.Work.Prepare
-	if !writes {
-		w.Workspace, prepare = e.lease.Read, e.lease.Read.Reset
+// work has the agent carry out an assignment. The first call sets up its workspace, at the run's last checkpoint.
+func (e *execution) work(ctx context.Context, prompt string, assignment run.Assignment) (run.Worked, error) {
+	if e.worker == nil {
+		w := &worker{execution: e}
+		if err := w.restore(ctx); err != nil {
+			return run.Worked{}, err
+		}
+		if err := w.startAgent(ctx, prompt); err != nil {
+			return run.Worked{}, err
+		}
+		e.worker = w
+	}
+	report, err := e.worker.agent.Do(ctx, assignment)
+	return run.Worked{Report: report}, err
+}
+
+// head is the commit that holds the run's files.
+func (e *execution) head() run.Commit { return cmp.Or(e.state.Checkpoint, e.Spec.Base.Commit) }
+
+// restore makes the workspace hold the last checkpoint and setup's output, so that no command of a lost step has left a trace.
+func (w *worker) restore(ctx context.Context) error {
+	lease, err := w.workspaces(ctx)
+	if err != nil {
+		return err
+	}
+	if !w.Spec.Level.Writes() {
+		w.Workspace = lease.Read
 		w.Freeze()
+		return w.Reset(ctx, w.head())
 	}
-	if err := prepare(ctx, e.Spec.Base.Commit); err != nil {
-		return nil, err
-	}
-	guide, err := e.guide(ctx)
-	m := e.Model
+	w.Workspace = lease.Work
+	return w.Restore(ctx, w.head())
+}
+
+func (w *worker) startAgent(ctx context.Context, prompt string) error {
+	guide, err := w.guide(ctx)
+	m, writes := w.Model, w.Spec.Level.Writes()
 	m.Endpoint.Transport = &meter.Meter{
-		Journal: e.journal, Caps: e.Spec.Caps,
+		Journal: w.journal, Caps: w.Spec.Caps,
 		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window,
 		Timeout: m.Timeout, IdleTimeout: m.IdleTimeout,
 		// The calls that it waits for may be those of a process that has died.
-		HeldUp: e.Reap,
+		HeldUp: w.Reap,
 		Next:   m.Endpoint.Transport,
 	}
 	w.agent = agent.New(agent.Task{
-		Name: mainTask, System: agent.System(e.Spec, guide), Prompt: prompt, NeedsReport: !writes, Limits: e.Spec.Limits,
-		Model: m.Connect(m.Endpoint), Window: m.Window, MaxOutput: m.MaxOutput,
-		Tools: tool.New(w.Workspace, w.Dir, writes, m.ResultLimit()), Secrets: w.Secrets(), Host: w, Backoff: e.Backoff,
-	})
-	return w, err
+		Name: mainTask, System: agent.System(w.Spec, guide), Prompt: prompt, NeedsReport: !writes, Limits: w.Spec.Limits,
+		Model: flagged{m.Connect(m.Endpoint), &w.calling}, Window: m.Window, MaxOutput: m.MaxOutput,
+		Tools: tool.New(w.Workspace, w.Dir, writes, m.ResultLimit()), Host: w, Backoff: w.Backoff,
+	}, w.memory.events)
+	return err
 }
 
 // guide returns the base's AGENTS.md, or else its CLAUDE.md.
@@ -85,45 +106,42 @@ func (e *execution) guide(ctx context.Context) (string, error) {
 }
 
 // Checkpoint implements [agent.Host].
-func (w *worker) Checkpoint(ctx context.Context, label string) (agent.Checkpoint, error) {
-	known := w.skipped
-	saved, err := w.save(ctx, label)
-	var notices []string
-	switch {
-	case err != nil, ctx.Err() != nil:
-	case !w.Spec.Level.Writes():
-		if len(saved.Changed)+len(saved.Skipped) > 0 || w.Meddled() {
-			err = errChanged
-		}
-	default:
-		if _, files := w.forbidden(saved.Changed); len(files) > 0 {
-			notices = append(notices, "You may not change "+text.List(files)+". If that differs from the original when you end your turn, all your work is discarded.")
-		}
-		if !slices.Equal(known, saved.Skipped) && len(saved.Skipped) > 0 {
-			notices = append(notices, "Not saved, so the gates will not see it: "+text.List(saved.Skipped)+".")
-		}
-		var notice string
-		if notice, err = w.refresh(ctx, saved.Changed); notice != "" {
-			notices = append(notices, notice)
-			saved, err = w.save(ctx, "setup")
-		}
-	}
-	checkpoint := agent.Checkpoint{Tree: saved.Tree, Notice: strings.Join(notices, "\n")}
-	if w.Head() != w.Spec.Base.Commit {
-		checkpoint.Commit = w.Head()
-	}
-	return checkpoint, err
-}
-
-// save commits the workspace, even if the run is being interrupted.
-func (w *worker) save(ctx context.Context, label string) (git.Checkpoint, error) {
-	ctx = context.WithoutCancel(ctx)
-	// In a read-only run, a file that git ignores is a change like any other.
-	saved, err := w.Workspace.Checkpoint(ctx, w.Secrets().Redact(label), !w.Spec.Level.Writes())
-	if w.skipped = saved.Skipped; err != nil || len(saved.Changed) == 0 {
+func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error) {
+	saved, changed, err := w.save(ctx, label)
+	if err != nil {
 		return saved, err
 	}
-	return saved, w.Workspaces.Store.Keep(ctx, w.state.ID, saved.Commit)
+	if !w.Spec.Level.Writes() {
+		if saved.Meddled = w.Meddled(); saved.Meddled || len(changed)+len(saved.Skipped) > 0 {
+			err = run.ViolateReadOnly.Because("the workspace changed") // Inspection says how.
+		}
+		return saved, err
+	}
+	var notices []string
+	if _, files := w.forbidden(changed); len(files) > 0 {
+		notices = append(notices, "You may not change "+text.List(files)+". If that differs from the original when you end your turn, all your work is discarded.")
+	}
+	if !slices.Equal(w.memory.saved.Skipped, saved.Skipped) && len(saved.Skipped) > 0 {
+		notices = append(notices, "Not saved, so the gates will not see it: "+text.List(saved.Skipped)+".")
+	}
+	notice, err := w.refresh(ctx, changed)
+	if notice != "" {
+		tree := saved.Tree
+		saved, _, err = w.save(ctx, "setup")
+		saved.Tree = cmp.Or(saved.Tree, tree)
+	}
+	saved.Notice = strings.TrimSpace(strings.Join(append(notices, notice), "\n"))
+	return saved, err
+}
+
+// save commits the workspace, and returns the files that changed. When it returns, the commit is on disk and held.
+func (w *worker) save(ctx context.Context, label string) (run.Saved, []string, error) {
+	// In a read-only run, a file that git ignores is a change like any other.
+	c, err := w.Workspace.Checkpoint(ctx, label, !w.Spec.Level.Writes())
+	if err == nil && len(c.Changed) > 0 {
+		err = w.Workspaces.Store.Keep(ctx, w.state.ID, w.memory.starts, c.Commit)
+	}
+	return run.Saved{Checkpoint: c.Commit, Tree: c.Tree, Skipped: c.Skipped}, c.Changed, err
 }
 
 // refresh runs setup again if the agent has changed a manifest, and returns what to tell it.

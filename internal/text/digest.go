@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 )
 
 // Digest returns a short name for a sequence of strings. No two sequences share one.
@@ -14,3 +15,8 @@ func Digest(parts ...string) string {
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
+
+var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+`)
+
+// WithoutTimings removes the durations that test runners print, which make no output new.
+func WithoutTimings(output string) string { return timing.ReplaceAllString(output, "") }

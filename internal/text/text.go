@@ -1,5 +1,4 @@
-// Package text keeps text from users, models and tools bounded, inert and
-// free of secrets.
+// Package text keeps text from users, models and tools bounded and inert.
 package text
 
 import (

@@ -1,7 +1,6 @@
 package text_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -45,15 +44,5 @@ func TestClipperKeepsHeadAndTailHoweverItIsWritten(t *testing.T) {
 func TestFenceCannotBeClosedFromInside(t *testing.T) {
 	if got, want := text.Fence("```\nout\n"), "``````\n```\nout\n``````"; got != want {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestSecretsOfASettingsFile(t *testing.T) {
-	secrets := text.Secrets{}.With(text.Values("# comment line\nexport A=\"first-secret\" # why\nPORT=80\n\"b\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
-	if want := (text.Secrets{"first-secret-longer", "QUJDREVGR0hJSg==", "first-secret"}); !slices.Equal(secrets, want) {
-		t.Errorf("got %q, want %q", secrets, want)
-	}
-	if got := secrets.Redact("first-secret-longer on 80"); got != "[redacted] on 80" {
-		t.Errorf("got %q", got)
 	}
 }

@@ -27,7 +27,6 @@ const MaxFile = 10 << 20
 type Workspace interface {
 	Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error)
 	Files(ctx context.Context) ([]string, error)
-	Secrets() text.Secrets
 }
 
 // Set is the tools of one task.
@@ -53,7 +52,7 @@ func New(w Workspace, dir string, writes bool, resultLimit int) *Set {
 	if writes {
 		tools = append(tools, editTool, writeTool)
 	}
-	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: tools}
+	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: append(tools, askTool)}
 }
 
 // Describe returns the tools as the model is told of them.
@@ -85,7 +84,7 @@ func (s *Set) Run(ctx context.Context, call run.ToolCall) (run.ToolResult, error
 		output += err.Error()
 	}
 	// The margin leaves a tool's own closing remark whole.
-	output = text.Clip(s.workspace.Secrets().Redact(cmp.Or(output, "(no output)")), s.limit+1000)
+	output = text.Clip(cmp.Or(output, "(no output)"), s.limit+1000)
 	return run.ToolResult{CallID: call.ID, Output: output, Failed: err != nil}, nil
 }
 
@@ -149,9 +148,9 @@ func OnlyLook(calls []run.ToolCall) bool {
 func Summary(calls []run.ToolCall) string {
 	summaries := make([]string, len(calls))
 	for i, call := range calls {
-		var input struct{ Command, Pattern, Path string }
+		var input struct{ Command, Pattern, Path, Question string }
 		_ = json.Unmarshal(call.Input, &input) // A call that does not fit is shown by its name alone.
-		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path), "\n", " ")
+		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path, input.Question), "\n", " ")
 		summaries[i] = text.Line(call.Name+" "+subject, 80)
 	}
 	return strings.Join(summaries, "; ")

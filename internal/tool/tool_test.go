@@ -15,7 +15,6 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/testenv"
-	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
@@ -25,8 +24,6 @@ type checkout struct{ *git.Checkout }
 func (checkout) Run(context.Context, sandbox.Command) (sandbox.Exit, error) {
 	return sandbox.Exit{}, os.ErrInvalid
 }
-
-func (checkout) Secrets() text.Secrets { return text.Secrets{"hunter2hunter2"} }
 
 type toolbox struct {
 	*tool.Set
@@ -74,14 +71,13 @@ func (b toolbox) edit(t rapid.TB, content, old, replacement string) (output, aft
 
 func TestCalls(t *testing.T) {
 	b := newToolbox(t, `seq 5000 > long; mkdir src; printf 'one\r\ntwo\r\n' > src/a.go; echo two > src/b.txt; echo two > x.log; echo '*.log' > .gitignore
-		printf 'two\0' > bin; echo key=hunter2hunter2 > env; mkfifo pipe; ln -s ../outside out; ln -s .. up; head -c 11000000 /dev/zero | tr '\0' x > huge`)
+		printf 'two\0' > bin; mkfifo pipe; ln -s ../outside out; ln -s .. up; head -c 11000000 /dev/zero | tr '\0' x > huge`)
 	for _, c := range [][3]string{
 		{"read", `{"path":"long","offset":3,"limit":2}`, "3\n4\n[more follows: read on with offset 5]"},
 		{"read", `{"path":"long"}`, "1\n…\n777\n[more follows: read on with offset 778]"},
 		{"read", `{"path":"long","offset":5001}`, "! long has only 5000 lines"},
 		{"read", `{"path":"huge"}`, "xxx…x[… the line goes on]\n"},
 		{"read", `{"path":"` + b.dir + `/src"}`, "a.go\nb.txt\n"},
-		{"read", `{"path":"env"}`, "key=[redacted]\n"},
 		{"read", `{"path":"bin"}`, "! bin is binary…"},
 		{"read", `{"path":"pipe"}`, "! pipe is not a regular file"},
 		{"read", `{"path":"absent"}`, "! absent: no such file or directory"},

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pawl/internal/disk"
-	"pawl/internal/text"
 )
 
 const maxSettingsFile = 1 << 20
@@ -21,8 +20,10 @@ var (
 	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
 		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
 	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b`)
-	userinfo      = regexp.MustCompile(`://([^/@\s]+)@`)
-	absolutePath  = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
+	// credential is narrower, as its values are redacted wherever they occur: an author's name must not be.
+	credential   = regexp.MustCompile(`(?i)(_auth|authident|token\w*|passw\w*|secret\w*|_key)["']?\s*[=: ]`)
+	userinfo     = regexp.MustCompile(`://([^/@\s]+)@`)
+	absolutePath = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
 
 // Registry is the user's settings for reaching package registries, as a sandbox gets them.
@@ -112,8 +113,10 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 		r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
 	}
 	public := userinfo.ReplaceAllString(setting, "://")
+	if at := credential.FindAllStringIndex(public, -1); at != nil {
+		r.Secrets = append(r.Secrets, strings.Trim(public[at[len(at)-1][1]:], " \t\r\n\"',}"))
+	}
 	if secretSetting.MatchString(public) {
-		r.Secrets = append(r.Secrets, text.Values(setting[strings.LastIndexAny(strings.TrimRight(setting, "=\r\n "), "= ")+1:])...)
 		return "", false
 	}
 	name, _, _ := strings.Cut(strings.Replace(strings.TrimSpace(public), " ", "=", 1), "=")
@@ -132,9 +135,7 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 func (e Env) Secrets() []string {
 	var r Registry
 	for name, value := range e {
-		if r.read(Machine{}, name+"="+value); secretSetting.MatchString(name) {
-			r.Secrets = append(r.Secrets, value)
-		}
+		r.read(Machine{}, name+"="+value)
 	}
 	return r.Secrets
 }

@@ -90,7 +90,7 @@ func TestToolchainsAreTakenAndPrivateFoldersAreNot(t *testing.T) {
 
 func TestRegistrySettingsWithAndWithoutCredentials(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{
-		".npmrc":             "@acme:registry=https://npm.test/\r\n//npm.test/:_authToken=SECRET-npm\r\ncafile=/certs/ca.pem\nmystery=SECRET-odd\n",
+		".npmrc":             "@acme:registry=https://npm.test/\r\n//npm.test/:_authToken=SECRET-npm\r\ncafile=/certs/ca.pem\nmystery=SECRET-odd\ninit-author-name=Somebody\n",
 		".cargo/config.toml": "[source.crates-io]\nreplace-with = \"m\"\n[registry]\ntoken = \"SECRET-cargo\"\n",
 		".netrc":             "machine registry.test login me password SECRET-netrc\n",
 		".config/go/env":     "GOPROXY=https://me:SECRET-go@go.test\n",
@@ -107,7 +107,7 @@ func TestRegistrySettingsWithAndWithoutCredentials(t *testing.T) {
 	whole := m.Registry(true)
 	shown = fmt.Sprint(whole.Env, whole.Files)
 	for _, kind := range []string{"npm", "cargo", "netrc", "go", "env", "pip"} {
-		if secret := "SECRET-" + kind; !strings.Contains(shown, secret) || !slices.Contains(whole.Secrets, secret) || strings.Contains(shown, "forge") {
+		if secret := "SECRET-" + kind; !strings.Contains(shown, secret) || !slices.Contains(whole.Secrets, secret) || strings.Contains(shown, "forge") || slices.Contains(whole.Secrets, "Somebody") {
 			t.Errorf("with credentials, want %s in %s and among %q", secret, shown, whole.Secrets)
 		}
 	}

@@ -64,6 +64,9 @@ func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.Ga
 		return run.Verified{}, err
 	}
 	verified := run.Verified{ChangedTests: restore.Paths()}
+	if verified.Tree, err = v.Store.TreeID(ctx, commit); err != nil {
+		return verified, err
+	}
 	if verified.Gates, err = v.runAll(ctx, commit, base); err != nil || !Passed(verified.Gates) || len(restore) == 0 || v.EditTests {
 		return verified, err
 	}
@@ -117,7 +120,7 @@ func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateR
 		return result, exit, err
 	}
 	// Paths are given from the root, since the agent's checkout is in another folder.
-	result.Output = strings.ReplaceAll(v.Workspace.Secrets().Redact(output.String()), v.Workspace.Dir+"/", "") + "[the gate " + exit.String() + "]"
+	result.Output = strings.ReplaceAll(output.String(), v.Workspace.Dir+"/", "") + "[the gate " + exit.String() + "]"
 	if !again || exit.Killed != "" {
 		return result, exit, nil
 	}

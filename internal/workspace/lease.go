@@ -12,15 +12,17 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
+
+const leaseLock = "lease.lock"
 
 // Config is what the workspaces of one run have in common.
 type Config struct {
@@ -30,8 +32,6 @@ type Config struct {
 	Sandbox *sandbox.Sandbox
 	Machine toolchain.Machine
 	Grant   Grant
-	// Secrets are hidden in what commands print.
-	Secrets text.Secrets
 
 	Base       run.Commit
 	Submodules map[string]run.Commit
@@ -48,8 +48,6 @@ type Grant struct {
 	Carry  map[string]string
 	Env    toolchain.Env
 	Expose []string
-	// Secrets are the values among these that no change may hold.
-	Secrets text.Secrets
 }
 
 // Lease is the workspaces of one run.
@@ -67,10 +65,12 @@ func Acquire(config Config) (*Lease, error) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
-		lock := flock.New(filepath.Join(dir, "lease.lock"))
+		lock := flock.New(filepath.Join(dir, leaseLock))
 		if ok, err := lock.TryLock(); err != nil {
 			return nil, fmt.Errorf("leasing a workspace: %w", err)
 		} else if ok {
+			// The time of the lock file says when the workspaces were last used.
+			_ = os.Chtimes(lock.Path(), time.Time{}, time.Now())
 			return &Lease{
 				Read:  open(&config, dir, "read"),
 				Work:  open(&config, dir, "work"),

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pawl/internal/crash"
 	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
@@ -60,6 +61,24 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 		}
 	}
 	return w.Reset(ctx, commit)
+}
+
+// Restore is Prepare for a change in the making, whose manifests need not be in order yet.
+func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {
+	if err := w.Prepare(ctx, w.config.Base); err != nil || commit == w.config.Base {
+		return err
+	}
+	changed, err := w.config.Store.Changed(ctx, w.config.Base, commit)
+	if err == nil {
+		err = w.Reset(ctx, commit)
+	}
+	if err == nil {
+		_, err = w.Refresh(ctx, changed)
+	}
+	if _, failed := errors.AsType[*SetupError](err); failed {
+		return nil // It failed when the change was made too, and the agent was told then.
+	}
+	return err
 }
 
 // feedsSetup returns a test for the files that setup's result depends on.
@@ -115,6 +134,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 	if result.Outputs, err = w.runSetup(ctx, w.config.Setup.Run, confine); err != nil {
 		return err
 	}
+	crash.Point("setup ran")
 	entries, err := os.ReadDir(w.path("home"))
 	for _, entry := range entries {
 		result.Home = append(result.Home, entry.Name())
@@ -161,7 +181,7 @@ func (w *Workspace) runSetup(ctx context.Context, command string, confine confin
 	after, err := w.Untracked(ctx)
 	outputs = slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
 	if err == nil && !exit.OK() {
-		err = &SetupError{Run: command, Exit: exit, Output: w.config.Secrets.With(registry.Secrets...).Redact(output.String())}
+		err = &SetupError{Run: command, Exit: exit, Output: output.String()}
 	}
 	return outputs, err
 }

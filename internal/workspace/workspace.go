@@ -12,7 +12,6 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
@@ -40,9 +39,6 @@ func open(config *Config, lease, name string) *Workspace {
 }
 
 func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
-
-// Secrets are the values to hide in whatever is read here.
-func (w *Workspace) Secrets() text.Secrets { return w.config.Secrets }
 
 // Reset makes the checkout hold a commit, the carried files and setup's output, and nothing else.
 func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {

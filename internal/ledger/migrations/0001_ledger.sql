@@ -11,6 +11,12 @@ CREATE TABLE runs (
     -- The work that the scan found, so that it is not paid for again and again.
     item    TEXT   NOT NULL DEFAULT '',
     outcome TEXT   NOT NULL,
+    reason  TEXT   NOT NULL DEFAULT '',
+    -- Whether a person has asked the run to stop.
+    stop    BOOLEAN NOT NULL DEFAULT FALSE,
+    -- The time of its last event, and whether its events have been removed.
+    touched BIGINT  NOT NULL DEFAULT 0,
+    pruned  BOOLEAN NOT NULL DEFAULT FALSE,
     -- In microseconds, so that runs started together still have an order.
     started BIGINT NOT NULL,
     -- The run's events applied in order, as JSON.
@@ -67,4 +73,14 @@ CREATE TABLE spend (
 CREATE TABLE green_bases (
     digest TEXT   PRIMARY KEY,
     at     BIGINT NOT NULL
+);
+
+-- The kill switch. An empty repo and loop pause every run.
+CREATE TABLE pauses (
+    repo TEXT NOT NULL,
+    loop TEXT NOT NULL,
+    why  TEXT NOT NULL,
+    -- For a pause that a refused key caused, a digest of that key.
+    refused_key TEXT NOT NULL,
+    PRIMARY KEY (repo, loop)
 );

@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+const maxLog = 4000
+
+// open gives the model an assignment: in the conversation that it has, if that can take it, and else in a new round.
+func (a *Agent) open(ctx context.Context, assignment run.Assignment) error {
+	switch {
+	case assignment.Kind == run.AssignRound && a.round >= a.firstRound+a.Limits.Rounds-1:
+		return run.HaltSteps.Because("the gates still fail after %s", text.Count(a.round, "round"))
+	case assignment.Kind == run.AssignRound:
+		return a.beginRound(ctx, assignment.Note, assignment)
+	case a.round == 0, a.crowded(), a.foreign:
+		return a.beginRound(ctx, a.said, assignment)
+	default:
+		return a.record(ctx, 0, run.Told{Text: assignment.Text, Assignment: assignment})
+	}
+}
+
+// lastRound is the round after which there is no handover. A repair has the steps of just one.
+func (a *Agent) lastRound() int {
+	if a.assignment.Kind == run.AssignRepair {
+		return a.round
+	}
+	return a.firstRound + a.Limits.Rounds - 1
+}
+
+// mayBeginRound is true throughout a repair, whose steps go on counting in a new round.
+func (a *Agent) mayBeginRound() bool {
+	return a.round < a.lastRound() || a.assignment.Kind == run.AssignRepair || a.handover
+}
+
+func (a *Agent) crowded() bool { return a.size >= a.Window/2 }
+
+// nextRound ends this round and begins another, if there may be one and it is worth having.
+func (a *Agent) nextRound(ctx context.Context, note string) error {
+	switch {
+	case !a.mayBeginRound():
+		return run.HaltTokens.Because("the model's context is full, and no round is left")
+	case a.round > a.firstRound && a.progress.gainedIn < a.round:
+		return run.HaltStuck.Because("round %d brought no file and no result that an earlier round had not", a.round)
+	default:
+		return a.beginRound(ctx, note, run.Assignment{})
+	}
+}
+
+// beginRound starts a fresh context from the task, a note, the log and the assignment: the one given, or else the one in hand.
+func (a *Agent) beginRound(ctx context.Context, note string, assignment run.Assignment) error {
+	// A prompt that fills half the window would end its round at once, and so would every round after it.
+	if size := estimate(a.System) + estimate(a.Prompt); size >= a.Window/2 {
+		return run.HaltTokens.Because("the instructions and the task are about %d tokens, which leaves no room to work in a context of %d: "+
+			"shorten them, or choose a model with a larger one", size, a.Window)
+	}
+	prompt := a.Prompt
+	if a.round > 0 {
+		log, err := a.Host.Log(ctx)
+		if err != nil {
+			return err
+		}
+		note = text.Clip(strings.TrimSpace(note), int(a.Window/8*bytesPerToken))
+		prompt += fmt.Sprintf(takeOver, cmp.Or(note, "(none)"), cmp.Or(text.Clip(log, maxLog), "(none)"))
+	}
+	prompt = strings.TrimSpace(prompt + "\n\n" + cmp.Or(assignment, a.assignment).Text)
+	return a.record(ctx, 0, run.RoundBegan{System: a.System, Prompt: prompt, Assignment: assignment})
+}

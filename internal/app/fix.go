@@ -1,0 +1,59 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"pawl/internal/git"
+	"pawl/internal/run"
+)
+
+// fixPrefix starts the name of a branch that holds an unverified checkpoint, which must not look like a delivered one.
+const fixPrefix = "pawl-fix/"
+
+// Handover makes a branch of a run's checkpoint, for a person to commit a fix on, and returns its name.
+func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) {
+	record, err := a.whole(ctx, id)
+	if err != nil {
+		return record.Run, "", err
+	}
+	if _, err := (Continuation{Move: Fix}).intervention(record.Run); err != nil {
+		return record.Run, "", err
+	}
+	spec := specOf(record.Events)
+	d, err := a.declarationsOf(ctx, &spec)
+	if err != nil {
+		return record.Run, "", err
+	}
+	branch := fixPrefix + string(record.ID)
+	if _, exists := d.repo.Resolve(ctx, "refs/heads/"+branch); exists {
+		return record.Run, branch, nil
+	}
+	return record.Run, branch, d.repo.Deliver(ctx, a.store(spec.Repo), spec.Base, cmp.Or(record.Checkpoint, spec.Base.Commit), branch)
+}
+
+// personsCommit takes the commit that an intervention starts from into the store: a fix, or
+// the tip of the branch that a follow-up adds to. A follow-up moves the spec's base there.
+func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec, r run.Run, person run.Intervened) (commit run.Commit, err error) {
+	store := a.store(spec.Repo)
+	switch {
+	case person.Action == run.Fix:
+		var ok bool
+		if commit, ok = repo.Resolve(ctx, person.Text); !ok {
+			return "", fmt.Errorf("%q is not a commit in %s", person.Text, repo.Root)
+		}
+		if err = store.Import(ctx, repo, commit); err == nil && !store.Descends(ctx, commit, spec.Base.Commit) {
+			err = fmt.Errorf("%s is not built on the run's base, %s: `pawl fix %s` makes a branch that is", person.Text, spec.Base.Commit.Short(), r.ID)
+		}
+		return commit, err
+	case person.Action == run.FollowUp && r.Branch != "":
+		// The person may have added commits, or have merged the branch and deleted it.
+		tip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)
+		commit = cmp.Or(tip, r.Commit)
+		spec.Base = run.Base{Commit: commit, Head: commit, Name: r.Branch}
+		return commit, cmp.Or(repo.CheckMovable(ctx, r.Branch), store.Import(ctx, repo, commit))
+	default:
+		return "", nil
+	}
+}

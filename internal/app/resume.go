@@ -1,0 +1,188 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+)
+
+// Continuation asks for a run that has ended to go on.
+type Continuation struct {
+	Run  run.ID
+	Move Move
+	// Text is an answer, the hint of a rewind, or the revision of a fix.
+	Text string
+	// Step is where a rewind goes back to.
+	Step int
+	Overrides
+}
+
+// Move is a way to go on with a run. Its value is the name of its command.
+type Move string
+
+// The moves.
+const (
+	Resume  Move = "resume"
+	Rewind  Move = "rewind"
+	Answer  Move = "answer"
+	Approve Move = "approve"
+	Reject  Move = "reject"
+	Fix     Move = "fix"
+)
+
+// Continue goes on with a run. An error means that the run is as it was, or that the ledger failed.
+func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, run.Event)) (run.Run, error) {
+	record, err := a.whole(ctx, c.Run)
+	if err != nil {
+		return run.Run{}, err
+	}
+	if c.Move == Resume && record.Outcome == run.Done {
+		return record.Run, nil // Whoever resumes after a crash cannot know that it came too late to matter.
+	}
+	job := runner.Job{Resume: record.ID, Past: record.Events}
+	if c.Move == Rewind {
+		if job.Past, err = rewound(record, c.Step); err != nil {
+			return run.Run{}, err
+		}
+		job.Resume, job.Then = "", []run.Fact{run.Rewound{From: record.ID, Step: c.Step}}
+	}
+	person, err := c.intervention(record.Run)
+	if err != nil {
+		return run.Run{}, err
+	}
+	job.Spec = specOf(job.Past)
+	d, err := a.declarationsOf(ctx, &job.Spec)
+	if err != nil {
+		return run.Run{}, err
+	}
+	d.refreshCaps(&job.Spec)
+	c.Overrides.apply(&job.Spec)
+	if person.Commit, err = a.personsCommit(ctx, d.repo, &job.Spec, record.Run, person); err != nil {
+		return run.Run{}, err
+	}
+	if person.Action != "" {
+		job.Then = append(job.Then, person)
+	}
+	// A decision or a fix calls no model, so it needs no key.
+	keyless := person.Action == run.Approve || person.Action == run.Reject || person.Action == run.Fix
+	if err := a.equip(ctx, d, &job); err != nil {
+		if _, missing := errors.AsType[MissingKeyError](err); !missing || !keyless {
+			return run.Run{}, err
+		}
+	}
+	return a.start(ctx, job, watch)
+}
+
+// whole returns a run that has all it needs to go on.
+func (a *App) whole(ctx context.Context, id run.ID) (Record, error) {
+	record, err := a.Show(ctx, id)
+	if err == nil && record.Pruned {
+		err = prunedError(record.Run)
+	}
+	return record, err
+}
+
+func prunedError(r run.Run) error {
+	return fmt.Errorf("run %s is past its retention, so only its summary and its cost are kept", r.ID)
+}
+
+// specOf returns the spec as it was last admitted.
+func specOf(events []run.Event) (spec run.Spec) {
+	for _, event := range events {
+		if admitted, ok := event.Fact.(run.Admitted); ok {
+			spec = admitted.Spec
+		}
+	}
+	return spec
+}
+
+// intervention says what a move means for a run as it stands, or why it does not fit.
+func (c Continuation) intervention(r run.Run) (run.Intervened, error) {
+	text := strings.TrimSpace(c.Text)
+	unfinished := r.Outcome == run.Halted || r.Outcome == run.Interrupted || r.Outcome == run.Errored || r.Ending == run.WaitQuota
+	decidable := r.Ending == run.WaitTestsChanged
+	switch move := c.Move; {
+	case move == Rewind && text == "", move == Resume && unfinished:
+		return run.Intervened{}, nil
+	case move == Rewind:
+		return run.Intervened{Action: run.Answer, Text: text}, nil
+	case move == Answer && text == "":
+		return run.Intervened{}, errors.New("the answer is empty")
+	case move == Answer && (r.Ending == run.WaitQuestion || unfinished && r.Steps > 0):
+		return run.Intervened{Action: run.Answer, Text: text}, nil
+	case move == Answer && (r.Outcome == run.Failed || decidable):
+		return run.Intervened{Action: run.Hint, Text: text}, nil
+	case move == Answer && r.Outcome == run.Done && r.Kind != run.KindLoop:
+		return run.Intervened{Action: run.FollowUp, Text: text}, nil
+	case (move == Approve || move == Reject) && decidable:
+		return run.Intervened{Action: run.Action(move)}, nil
+	case move == Approve && r.Ending == run.WaitQuestion:
+		return run.Intervened{Action: run.Answer, Text: "Yes. Go ahead."}, nil
+	case move == Reject && r.Ending == run.WaitQuestion:
+		return run.Intervened{Action: run.Answer, Text: "No. Do not do that."}, nil
+	case move == Fix && fixable(r):
+		return run.Intervened{Action: run.Fix, Text: text}, nil
+	}
+	return run.Intervened{}, fmt.Errorf("`%s` does not apply to run %s, which is %s: `pawl show %[2]s` says what does", c.Move, r.ID, r.Ending)
+}
+
+func fixable(r run.Run) bool {
+	return r.Level.Writes() && r.Steps > 0 && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
+}
+
+// rewound returns a run's events up to the end of a step, for a new run to start with.
+func rewound(record Record, step int) ([]run.Event, error) {
+	end, last := -1, 0
+	for i, event := range record.Events {
+		switch event.Fact.(type) {
+		case run.RoundBegan:
+			if step == 0 && end < 0 {
+				end = i
+			}
+		case run.Replied, run.Stepped:
+			if last = event.Step; last == step {
+				end = i
+			}
+		}
+	}
+	if end < 0 {
+		return nil, fmt.Errorf("run %s has no step %d: its last is %d", record.ID, step, last)
+	}
+	// The new run has a branch of its own.
+	return slices.DeleteFunc(slices.Clone(record.Events[:end+1]), func(event run.Event) bool { return event.Kind == run.Delivered{}.Kind() }), nil
+}
+
+// declarationsOf finds a run's repository: where the run began or, if it is no longer there, here.
+func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations, error) {
+	for _, dir := range []string{spec.Root, a.dir} {
+		if repo, err := git.Open(ctx, dir, a.env.List()); err == nil && (repo.Key == spec.Repo || repo.Root == spec.Root) {
+			a.repo, spec.Root = repo, repo.Root
+			d, err := a.declarations(ctx)
+			return d, cmp.Or(err, a.use(ctx, spec.Repo))
+		}
+	}
+	return declarations{}, fmt.Errorf("the run's repository is no longer at %s: give this command in a clone of %s", spec.Root, spec.Repo)
+}
+
+// refreshCaps takes the caps as they are declared now, so that raising one lets a halted run go on. The run's own stays.
+func (d declarations) refreshCaps(spec *run.Spec) {
+	own := run.Budget{}
+	for _, c := range spec.Caps {
+		if c.Scope == run.ScopeLoop {
+			own[c.Period] = c.Amount
+		}
+	}
+	if loop, err := config.LoadLoop(d.repo.Root, spec.Loop); err == nil {
+		loop.Budget[run.PerRun] = own[run.PerRun]
+		own = loop.Budget
+	}
+	spec.Caps = d.caps(own)
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+
+	"pawl/internal/run"
+)
+
+// nextSteps returns the commands that make sense after a run, each with what it is for.
+func nextSteps(r run.Run, spec run.Spec) []string {
+	var steps [][2]string
+	next := func(command, why string) { steps = append(steps, [2]string{command, why}) }
+	pawl := func(command, rest string) string { return fmt.Sprintf("pawl %s %s%s", command, r.ID, rest) }
+	delivered := r.Outcome == run.Done && r.Branch != ""
+	if r.Checkpoint != "" && r.Outcome != run.Done && !r.Pruned {
+		next(pawl("show", " --diff"), "the change, which is not delivered")
+	}
+	switch {
+	case delivered && spec.Base.Commit != spec.Base.Head:
+		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
+		next(pawl("show", " --diff | git apply"), "take it into your working tree")
+	case delivered:
+		next("git show "+r.Branch, "review it")
+		next("git merge "+r.Branch, "take it")
+	case r.Pruned:
+	case r.Ending == run.WaitTestsChanged:
+		next(pawl("approve", ""), "deliver it, if the tests were wrong")
+		next(pawl("reject", ""), "drop it")
+		next(pawl("answer", ` "HINT"`), "give it one more repair")
+	case r.Ending == run.WaitQuestion:
+		next(pawl("answer", ` "TEXT"`), "go on with your answer")
+	case r.Ending == run.WaitQuota:
+		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once the account is in order")
+	case r.Outcome == run.Failed:
+		next(pawl("answer", ` "HINT"`), "give it one more repair")
+		if r.Level.Writes() {
+			next(pawl("fix", ""), "finish it yourself, and have that verified")
+		}
+	case r.Ending == run.SkipUnchanged, r.Ending == run.SkipParked:
+		next("pawl runs "+r.Loop, "the earlier runs")
+		next("pawl run "+r.Loop+" --force", "run it all the same")
+	case r.Ending == run.SkipDryRun:
+		next("pawl run "+r.Loop, "run it")
+	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
+		next("pawl doctor", "test this machine")
+		next(pawl("resume", ""), "go on once that is mended")
+	case r.Ending == run.HaltBudget:
+		next(pawl("resume", " --budget USD"), "go on, with a new total")
+	case r.Outcome == run.Halted:
+		next(pawl("resume", ""), "go on, with as much again")
+	case r.Outcome == run.Interrupted, r.Ending == run.ErrorProvider:
+		next(pawl("resume", ""), "go on from the last step")
+	case r.Outcome == run.Running:
+		next(pawl("show", " --follow"), "watch it")
+		next(pawl("stop", ""), "stop it")
+	}
+	if delivered && r.Kind == run.KindGoal && !r.Pruned {
+		next(pawl("answer", ` "TEXT"`), "ask for more on the same branch")
+	}
+	return aligned(steps)
+}
+
+// aligned writes commands with their comments in one column.
+func aligned(steps [][2]string) (lines []string) {
+	width := 0
+	for _, step := range steps {
+		width = max(width, len(step[0]))
+	}
+	for _, step := range steps {
+		lines = append(lines, fmt.Sprintf("%-*s  # %s", width, step[0], step[1]))
+	}
+	return lines
+}

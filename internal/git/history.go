@@ -1,0 +1,90 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+)
+
+// Changed lists the files that differ between two commits.
+func (s *Store) Changed(ctx context.Context, from, to run.Commit) ([]string, error) {
+	if from == to {
+		return nil, nil
+	}
+	return s.git.list(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", string(from), string(to), "--")
+}
+
+// Diff writes the change between two commits in the form that `git apply` takes.
+func (s *Store) Diff(ctx context.Context, w io.Writer, from, to run.Commit) error {
+	return s.git.stream(ctx, nil, w, "diff-tree", "-p", "--binary", string(from), string(to), "--")
+}
+
+// Log describes the commits after from, up to and including to, oldest first.
+func (s *Store) Log(ctx context.Context, from, to run.Commit) (string, error) {
+	return s.git.run(ctx, "log", "--reverse", "--format=%s", "--stat=100", "--no-renames", fmt.Sprintf("%s..%s", from, to), "--")
+}
+
+// Occurring returns those of the values that some file of a commit holds.
+func (s *Store) Occurring(ctx context.Context, commit run.Commit, values []string) ([]string, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	out, err := s.git.feed(ctx, strings.Join(values, "\n")+"\n", "grep", "--text", "-F", "-o", "-h", "-f", "-", string(commit), "--")
+	if err != nil && !answeredNo(err) {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.Contains(out, value) }), nil
+}
+
+// Added calls visit with the lines that a change adds to each file.
+func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string)) error {
+	r, w := io.Pipe()
+	go func() {
+		w.CloseWithError(s.git.stream(ctx, nil, w, "diff-tree", "-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", string(from), string(to), "--"))
+	}()
+	var (
+		path  string
+		added strings.Builder
+	)
+	for lines := bufio.NewReader(r); ; {
+		line, err := lines.ReadString('\n')
+		name, nextFile := strings.CutPrefix(line, "+++ ")
+		if (nextFile || err != nil) && added.Len() > 0 {
+			visit(path, added.String())
+			added.Reset()
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case nextFile:
+			path = strings.TrimRight(name, "\t\n")
+			if unquoted, err := strconv.Unquote(path); err == nil {
+				path = unquoted
+			}
+		case line[0] == '>':
+			added.WriteString(line[1:])
+		}
+	}
+}
+
+// Descends reports whether a commit is, or comes after, another.
+func (s *Store) Descends(ctx context.Context, commit, from run.Commit) bool {
+	_, err := s.git.run(ctx, "merge-base", "--is-ancestor", string(from), string(commit))
+	return err == nil
+}
+
+// Squash makes one commit on top of parent that has the files of another. The same arguments give the same commit.
+func (s *Store) Squash(ctx context.Context, parent, files run.Commit, message string, at time.Time) (run.Commit, error) {
+	date := fmt.Sprintf("@%d +0000", at.Unix())
+	return commitTree(ctx, s.git.with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date), string(files)+"^{tree}", parent, message)
+}

@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"pawl/internal/run"
+)
+
+// Pause keeps a loop from running or, with an empty Owner, everything.
+type Pause struct {
+	Owner
+	Why string
+	// RefusedKey is a digest of the key whose refusal caused the pause, if that is what did.
+	RefusedKey string
+}
+
+// Pause sets a pause, in place of any that its owner has.
+func (l *Ledger) Pause(ctx context.Context, p Pause) error {
+	_, err := l.db.ExecContext(context.WithoutCancel(ctx), `
+		INSERT INTO pauses (repo, loop, why, refused_key) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo, loop) DO UPDATE SET why = excluded.why, refused_key = excluded.refused_key`,
+		p.Repo, p.Loop, p.Why, p.RefusedKey)
+	return err
+}
+
+// Unpause lifts an owner's own pause.
+func (l *Ledger) Unpause(ctx context.Context, owner Owner) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
+	return err
+}
+
+// Paused returns the pause that holds an owner, the general one first, or nil.
+func (l *Ledger) Paused(ctx context.Context, owner Owner) (*Pause, error) {
+	return paused(ctx, l.db, owner)
+}
+
+func paused(ctx context.Context, q querier, owner Owner) (*Pause, error) {
+	p := new(Pause)
+	err := q.QueryRowContext(ctx,
+		`SELECT repo, loop, why, refused_key FROM pauses WHERE repo = '' OR repo = $1 AND loop = $2 ORDER BY repo LIMIT 1`,
+		owner.Repo, owner.Loop).Scan(&p.Repo, &p.Loop, &p.Why, &p.RefusedKey)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return p, err
+}
+
+// Stop asks a run to stop. No call of its is reserved afterwards, until it is resumed.
+func (l *Ledger) Stop(ctx context.Context, id run.ID) error {
+	_, err := l.db.ExecContext(ctx, `UPDATE runs SET stop = TRUE WHERE id = $1`, id)
+	return err
+}
+
+// Hindrance returns a [run.StopError] if the run has been stopped or paused.
+func (j *Journal) Hindrance(ctx context.Context) error { return j.hindrance(ctx, j.ledger.db) }
+
+func (j *Journal) hindrance(ctx context.Context, q querier) error {
+	var stop bool
+	if err := q.QueryRowContext(ctx, `SELECT stop FROM runs WHERE id = $1`, j.id).Scan(&stop); err != nil {
+		return err
+	}
+	if stop {
+		return run.Interruption.Because("a person stopped it")
+	}
+	p, err := paused(ctx, q, j.owner)
+	if err != nil || p == nil {
+		return err
+	}
+	return run.Interruption.Because("%s", p.Why)
+}

@@ -1,0 +1,70 @@
+package run
+
+// Action is a way in which a person steps into a run.
+type Action string
+
+// The actions.
+const (
+	// Answer gives the agent words: for its open question, or else for its next step.
+	Answer Action = "answer"
+	// Hint buys one more repair.
+	Hint Action = "hint"
+	// FollowUp gives a run that is done more to do.
+	FollowUp Action = "follow-up"
+	// Fix puts a person's commit in the place of the agent's change.
+	Fix Action = "fix"
+	// Approve and Reject decide on a change that passes only with its own tests.
+	Approve Action = "approve"
+	Reject  Action = "reject"
+)
+
+// Intervened is a person's part in a run.
+type Intervened struct {
+	Action Action `json:"action"`
+	Text   string `json:"text,omitempty"`
+	// Commit is where the run's files are from now on, for a fix or a follow-up.
+	Commit Commit `json:"commit,omitempty"`
+}
+
+// Resumed says that a new process has taken over a run that had ended.
+type Resumed struct{}
+
+// Rewound says that the events before it were copied from another run, which paid for them.
+type Rewound struct {
+	From ID  `json:"from"`
+	Step int `json:"step"`
+}
+
+// AssignmentKind says what allowance an assignment comes with.
+type AssignmentKind string
+
+// The kinds of assignment.
+const (
+	// AssignWork has the limits' steps and rounds.
+	AssignWork AssignmentKind = "work"
+	// AssignRepair has the steps of one round.
+	AssignRepair AssignmentKind = "repair"
+	// AssignRound takes the next of the work's rounds, in a fresh context.
+	AssignRound AssignmentKind = "round"
+)
+
+// Assignment is what an agent is given to do before its work is next verified.
+type Assignment struct {
+	// Attempt counts the task's assignments from 1.
+	Attempt int            `json:"attempt"`
+	Kind    AssignmentKind `json:"kind"`
+	// Text adds to the task's prompt. Note is the progress note for a fresh context.
+	Text string `json:"text,omitempty"`
+	Note string `json:"-"`
+}
+
+// Strategy is how a run goes on from failing gates.
+type Strategy string
+
+// The strategies.
+const (
+	// Direct has one repair.
+	Direct Strategy = "direct"
+	// Ralph begins a fresh round for as long as rounds get somewhere.
+	Ralph Strategy = "ralph"
+)

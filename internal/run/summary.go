@@ -1,0 +1,65 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Apply brings the summary up to date with one more event. A Run is its events
+// applied in order, except that the ledger's charges have the last word on
+// money: they also count a call that never came to be recorded.
+func (r *Run) Apply(event Event) {
+	switch f := event.Fact.(type) {
+	case Admitted:
+		r.Model, r.Cap = f.Spec.Model, f.Spec.RunCap()
+	case Began:
+		if f.Stage == StageRepair && !f.Again {
+			r.Repairs++
+		}
+		if f.Stage == StageWork || f.Stage == StageRepair {
+			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
+		}
+	case Prepared:
+		r.Gates = append([]GateResult{}, f.Gates...)
+	case Faulted:
+		r.Cost += f.Bill.Cost
+	case Replied:
+		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() {
+			r.Report = cmp.Or(strings.TrimSpace(f.Text), r.Report)
+		}
+	case Stepped:
+		if f.Tree != "" {
+			r.Checkpoint = f.Checkpoint
+		}
+	case Verified:
+		r.Gates, r.ChangedTests = f.Gates, f.ChangedTests
+	case Delivered:
+		r.Branch, r.Commit = cmp.Or(f.Branch, r.Branch), cmp.Or(f.Commit, r.Commit)
+	case Intervened:
+		r.intervene(f)
+	case Noted:
+		r.Notes = append(r.Notes, f.Text)
+	case Rewound:
+		r.Cost, r.Steps, r.Repairs, r.Interventions, r.From = 0, 0, 0, 0, f.From
+	case Resumed:
+		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
+		r.Resumes++
+	case Ended:
+		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
+		r.Report = cmp.Or(f.Question, r.Report)
+	}
+}
+
+func (r *Run) intervene(f Intervened) {
+	r.Interventions++
+	r.Checkpoint = cmp.Or(f.Commit, r.Checkpoint)
+	if f.Action == Approve {
+		// What counts now is the first run of the gates, with the change's own tests, and that passed.
+		r.Gates = slices.Clone(r.Gates)
+		for i, gate := range r.Gates {
+			r.Gates[i] = GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: gate.Base}
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+const stopPoll = 250 * time.Millisecond
+
+// watchForStop returns a context that ends when another process stops or pauses the run, so that a long
+// command or gate does not hold that up. A model call is left to finish: cut off, it would cost its worst case.
+// The ledger refuses the next reservation in any case.
+func (e *execution) watchForStop(ctx context.Context) (watched context.Context, stop func()) {
+	watched, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for tick := time.Tick(stopPoll); e.journal != nil; {
+			select {
+			case <-watched.Done():
+				return
+			case <-tick:
+			}
+			if hindrance, ok := errors.AsType[*run.StopError](e.journal.Hindrance(ctx)); ok && !e.calling.Load() {
+				cancel(hindrance)
+			}
+		}
+	})
+	return watched, func() {
+		cancel(nil)
+		watcher.Wait()
+	}
+}
+
+// flagged is a client that says when it is in a call.
+type flagged struct {
+	model.Client
+	calling *atomic.Bool
+}
+
+func (f flagged) Send(ctx context.Context, req model.Request) (run.Reply, error) {
+	f.calling.Store(true)
+	defer f.calling.Store(false)
+	return f.Client.Send(ctx, req)
+}
+
+// Stop asks a live run to stop, and ends one that waits. It reports whether the run was either.
+func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
+	if target.Outcome == run.Running {
+		return true, r.Ledger.Stop(ctx, target.ID)
+	}
+	if target.Outcome != run.Waiting {
+		return false, nil
+	}
+	events, err := r.Ledger.Events(ctx, target.ID, 0)
+	if err == nil {
+		ended := run.Event{Fact: run.Ended{Ending: run.Interruption, Detail: "a person stopped it"}}
+		_, err = r.Ledger.Resume(ctx, target.ID, events[len(events)-1].Seq, ended)
+	}
+	return true, err
+}

@@ -1,0 +1,103 @@
+package secret
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+	gitleaks "github.com/zricethezav/gitleaks/v8/config"
+)
+
+// Finding is something that has the form of a credential.
+type Finding struct {
+	// Rule is the name of the gitleaks rule, such as "github-pat".
+	Rule  string
+	Value string
+}
+
+type rule struct {
+	ID, Regex, Path string
+	Entropy         float64
+	SecretGroup     int
+	Keywords        []string
+	Allowlists      []allowlist
+}
+
+type allowlist struct {
+	Regexes, Stopwords []string
+	RegexTarget        string
+}
+
+type ruleSet struct {
+	Rules     []rule
+	Allowlist allowlist
+}
+
+// The rules are gitleaks' own. Its detector is not used: that would compile them all for every
+// diff, link a library for each archive format, and obey a "gitleaks:allow" that an agent can write.
+var rules = sync.OnceValue(func() ruleSet {
+	var set ruleSet
+	if err := toml.Unmarshal([]byte(gitleaks.DefaultConfig), &set); err != nil {
+		panic("secret: the rules of gitleaks do not load: " + err.Error())
+	}
+	// The generic rule takes any random-looking value for a key, and a violation discards a run's work.
+	set.Rules = slices.DeleteFunc(set.Rules, func(r rule) bool { return r.ID == "generic-api-key" || r.Regex == "" })
+	return set
+})
+
+var compiled sync.Map
+
+func pattern(source string) *regexp.Regexp {
+	re, ok := compiled.Load(source)
+	if !ok {
+		re, _ = compiled.LoadOrStore(source, regexp.MustCompile(source))
+	}
+	return re.(*regexp.Regexp)
+}
+
+// Find returns what looks like a credential in the text of a file.
+func Find(path, text string) []Finding {
+	var found []Finding
+	set, lower := rules(), strings.ToLower(text)
+	for _, r := range set.Rules {
+		mentioned := slices.ContainsFunc(r.Keywords, func(keyword string) bool { return strings.Contains(lower, strings.ToLower(keyword)) })
+		if !mentioned || !pattern(r.Path).MatchString(path) {
+			continue
+		}
+		for _, match := range pattern(r.Regex).FindAllStringSubmatch(text, -1) {
+			value := cmp.Or(cmp.Or(match[max(1, r.SecretGroup):]...), match[0])
+			allows := func(list allowlist) bool { return list.allows(match[0], value) }
+			if entropy(value) > r.Entropy && !allows(set.Allowlist) && !slices.ContainsFunc(r.Allowlists, allows) {
+				found = append(found, Finding{Rule: r.ID, Value: value})
+			}
+		}
+	}
+	return found
+}
+
+func (a allowlist) allows(match, value string) bool {
+	target := value
+	if a.RegexTarget != "" {
+		target = match
+	}
+	return slices.ContainsFunc(a.Regexes, func(source string) bool { return pattern(source).MatchString(target) }) ||
+		slices.ContainsFunc(a.Stopwords, func(word string) bool { return strings.Contains(strings.ToLower(value), word) })
+}
+
+// entropy is Shannon's, in bits for each byte.
+func entropy(s string) (bits float64) {
+	var counts [256]float64
+	for i := range len(s) {
+		counts[s[i]]++
+	}
+	for _, count := range counts {
+		if share := count / float64(len(s)); count > 0 {
+			bits -= share * math.Log2(share)
+		}
+	}
+	return bits
+}
