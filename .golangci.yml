@@ -65,7 +65,7 @@ linters:
         toolchain:
           files: ["**/internal/toolchain/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/secret, pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
           deny: *upward
         workspace:
           files: ["**/internal/workspace/**", "!$test"]
@@ -95,7 +95,7 @@ linters:
         tool:
           files: ["**/internal/tool/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
+          allow: [pawl/internal/secret, pawl/internal/disk, pawl/internal/glob, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
           deny: *upward
         agent:
           files: ["**/internal/agent/**", "!$test"]

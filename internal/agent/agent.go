@@ -50,6 +50,8 @@ type Task struct {
 type Agent struct {
 	Task
 	conversation
+	// unredacted are the calls of the pending reply as the model made them. After a resume there are only the stored ones.
+	unredacted []run.ToolCall
 }
 
 // New returns the agent for a task, where the run's events so far have left it.
@@ -122,6 +124,9 @@ func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
 	var stopped error
 	step := run.Stepped{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}
 	for i, call := range calls {
+		if a.unredacted != nil {
+			call = a.unredacted[i] // If that puts a secret in the change, inspection finds it.
+		}
 		if stopped == nil {
 			stopped = a.timed(ctx, &step.Clock, func(ctx context.Context) (err error) {
 				step.Results[i], err = a.Tools.Run(ctx, call)

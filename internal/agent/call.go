@@ -44,6 +44,7 @@ func (a *Agent) ask(ctx context.Context) error {
 		case receipt == nil:
 			return stopped
 		case fault == nil:
+			a.unredacted = reply.Calls
 			return errors.Join(receipt.Err, a.record(ctx, attempt, run.Replied{Reply: reply, Bill: receipt.Bill, Lowered: receipt.Lowered, Clock: clock}))
 		case receipt.Err != nil && receipt.Bill == (run.Bill{}):
 			return receipt.Err // The meter let nothing out.
@@ -71,7 +72,7 @@ func (a *Agent) retry(err error, attempt int) (time.Duration, error) {
 	case !ok:
 		return 0, run.ErrorProvider.Because("%w", err)
 	case fault.Kind == model.Unauthorized:
-		return 0, run.ErrorProvider.Because("the key was not accepted, so check the variable that holds it: %w", err)
+		return 0, run.ErrorProvider.Because("the key was not accepted: %w", err)
 	case fault.Kind == model.OutOfQuota:
 		return 0, quota("the account is out of money or quota")
 	case fault.Kind != model.Passing:

@@ -32,6 +32,9 @@ type conversation struct {
 	size, replayed int64
 	// said is the model's last text.
 	said string
+	// words are all that a person has said, which every later round is told again. asked is what the open question asks.
+	words []string
+	asked string
 
 	// What counts against the limits. firstRound and firstStep are where their allowances began.
 	firstRound, firstStep int
@@ -65,9 +68,7 @@ func (c *conversation) apply(fact run.Fact) {
 	case run.Stepped:
 		c.applyResults(f)
 	case run.Intervened:
-		if f.Action == run.Answer {
-			c.answer(f.Text)
-		}
+		c.applyPerson(f)
 	case run.Rewound:
 		c.forgive(run.HaltSteps, run.HaltTokens, run.HaltTime, run.HaltStuck)
 		c.restarted = true
@@ -125,7 +126,7 @@ func (c *conversation) applyResults(f run.Stepped) {
 	for i, result := range f.Results {
 		c.size += estimate(result.Output)
 		if tool.Question(calls[i]) != "" && !result.Failed && c.question == "" {
-			c.question = result.CallID
+			c.question, c.asked = result.CallID, tool.Question(calls[i])
 		}
 	}
 	c.addText(f.Notice)
@@ -146,6 +147,23 @@ func (c *conversation) say(text string) {
 func (c *conversation) addText(text string) {
 	turn := &c.turns[len(c.turns)-1]
 	turn.Text, c.size = strings.TrimSpace(turn.Text+"\n\n"+text), c.size+estimate(text)
+}
+
+func (c *conversation) applyPerson(f run.Intervened) {
+	switch f.Action {
+	case run.Answer:
+		words := f.Text
+		if c.question != "" {
+			words = "Asked: " + c.asked + "\nAnswered: " + f.Text
+		}
+		c.words = append(c.words, words)
+		c.answer(f.Text)
+	case run.Hint, run.FollowUp:
+		c.words = append(c.words, f.Text) // The assignment that follows says it now.
+	case run.Fix:
+		c.say(fixNotice)
+	case run.Approve, run.Reject:
+	}
 }
 
 // answer gives a person's words to the model: as the result of its question, if it has one open.

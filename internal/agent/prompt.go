@@ -19,6 +19,8 @@ const (
 		"Send less at a time: write a large file in parts."
 	restartNotice     = "The run was stopped and has been resumed. The files are as they were after your last step, but ignored and temporary files are gone."
 	personSays        = "A person who has looked at this run says:\n"
+	personSaid        = "\n\nWhat a person has said since the task was set, oldest first:\n"
+	fixNotice         = "A person has changed the files since your last step."
 	emptyReportNotice = "Your reply was empty. Go on, or give your report."
 	repeatingNotice   = "Your last steps brought nothing new. Try another way, or report why the task cannot be done. If this goes on, the run is stopped."
 )

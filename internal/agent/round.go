@@ -69,6 +69,9 @@ func (a *Agent) beginRound(ctx context.Context, note string, assignment run.Assi
 		note = text.Clip(strings.TrimSpace(note), int(a.Window/8*bytesPerToken))
 		prompt += fmt.Sprintf(takeOver, cmp.Or(note, "(none)"), cmp.Or(text.Clip(log, maxLog), "(none)"))
 	}
+	if len(a.words) > 0 {
+		prompt += personSaid + strings.Join(a.words, "\n\n")
+	}
 	prompt = strings.TrimSpace(prompt + "\n\n" + cmp.Or(assignment, a.assignment).Text)
 	return a.record(ctx, 0, run.RoundBegan{System: a.System, Prompt: prompt, Assignment: assignment})
 }

@@ -210,12 +210,14 @@ func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
 }
 
 // Diff writes the agent's change in a run, if it made one.
-func (a *App) Diff(ctx context.Context, w io.Writer, r run.Run) error {
+func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
 	switch {
 	case r.Checkpoint == "":
 		return nil
 	case r.Pruned:
-		return prunedError(r)
+		return prunedError(r.Run)
+	case r.Ending == run.ViolateSecret:
+		return a.redactedDiff(ctx, w, r)
 	}
 	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
 }

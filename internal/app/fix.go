@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"pawl/internal/git"
 	"pawl/internal/run"
@@ -18,7 +19,7 @@ func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) 
 	if err != nil {
 		return record.Run, "", err
 	}
-	if _, err := (Continuation{Move: Fix}).intervention(record.Run); err != nil {
+	if _, err := (Continuation{Move: Fix}).intervention(record); err != nil {
 		return record.Run, "", err
 	}
 	spec := specOf(record.Events)
@@ -26,34 +27,60 @@ func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) 
 	if err != nil {
 		return record.Run, "", err
 	}
-	branch := fixPrefix + string(record.ID)
+	// The name changes with the checkpoint, so that an older branch is never taken for this one.
+	checkpoint := cmp.Or(record.Checkpoint, spec.Base.Commit)
+	branch := fmt.Sprintf("%s%s-%.4s", fixPrefix, record.ID, checkpoint)
 	if _, exists := d.repo.Resolve(ctx, "refs/heads/"+branch); exists {
 		return record.Run, branch, nil
 	}
-	return record.Run, branch, d.repo.Deliver(ctx, a.store(spec.Repo), spec.Base, cmp.Or(record.Checkpoint, spec.Base.Commit), branch)
+	return record.Run, branch, d.repo.Deliver(ctx, a.store(spec.Repo), spec.Base, checkpoint, branch)
 }
 
 // personsCommit takes the commit that an intervention starts from into the store: a fix, or
 // the tip of the branch that a follow-up adds to. A follow-up moves the spec's base there.
-func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec, r run.Run, person run.Intervened) (commit run.Commit, err error) {
+func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec, r Record, person run.Intervened) (commit run.Commit, err error) {
 	store := a.store(spec.Repo)
 	switch {
 	case person.Action == run.Fix:
+		// HEAD is that of the working tree in which the command was given.
+		if here, err := git.Open(ctx, a.dir, a.env.List()); err == nil && here.Key == repo.Key {
+			repo = here
+		}
 		var ok bool
 		if commit, ok = repo.Resolve(ctx, person.Text); !ok {
 			return "", fmt.Errorf("%q is not a commit in %s", person.Text, repo.Root)
 		}
-		if err = store.Import(ctx, repo, commit); err == nil && !store.Descends(ctx, commit, spec.Base.Commit) {
-			err = fmt.Errorf("%s is not built on the run's base, %s: `pawl fix %s` makes a branch that is", person.Text, spec.Base.Commit.Short(), r.ID)
+		if err = store.Import(ctx, repo, commit); err == nil && !store.Descends(ctx, commit, r.agentsWork(spec.Base.Commit)) {
+			err = fmt.Errorf("%s (%s) is not built on the agent's last checkpoint: `pawl fix %s` makes a branch that is", person.Text, commit.Short(), r.ID)
 		}
 		return commit, err
 	case person.Action == run.FollowUp && r.Branch != "":
 		// The person may have added commits, or have merged the branch and deleted it.
 		tip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)
 		commit = cmp.Or(tip, r.Commit)
-		spec.Base = run.Base{Commit: commit, Head: commit, Name: r.Branch}
+		if spec.Base.Head == spec.Base.Commit {
+			spec.Base.Head = commit // Otherwise the branch still holds uncommitted changes, and the user is told so again.
+		}
+		spec.Base.Commit, spec.Base.Name = commit, r.Branch
 		return commit, cmp.Or(repo.CheckMovable(ctx, r.Branch), store.Import(ctx, repo, commit))
 	default:
 		return "", nil
 	}
+}
+
+// agentsWork is the last checkpoint that the agent made since a base, or else the base.
+func (r Record) agentsWork(base run.Commit) run.Commit {
+	for _, event := range slices.Backward(r.Events) {
+		switch f := event.Fact.(type) {
+		case run.Stepped:
+			if f.Tree != "" {
+				return f.Checkpoint
+			}
+		case run.Intervened:
+			if f.Commit == base {
+				return base
+			}
+		}
+	}
+	return base
 }

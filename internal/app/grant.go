@@ -3,7 +3,9 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -31,7 +33,7 @@ const (
 // grantFor returns what the user's configuration lets this repository have.
 func (a *App) grantFor(d declarations) config.Grant {
 	for _, path := range slices.Sorted(maps.Keys(d.userConfig.Repos)) {
-		if target, err := filepath.EvalSymlinks(a.expand(path)); err == nil && target == d.repo.Root {
+		if target, err := filepath.EvalSymlinks(a.expand(path)); err == nil && (target == d.repo.Root || target == d.repo.Main) {
 			return d.userConfig.Repos[path]
 		}
 	}
@@ -74,16 +76,16 @@ func (a *App) granted(ctx context.Context, repo *git.Repo, grant config.Grant) (
 var keyVariables = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
 
 // secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
-func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, base run.Commit) (secret.Known, error) {
+func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, spec run.Spec) (secret.Known, error) {
 	var carried secret.Known
 	for _, content := range w.Grant.Carry {
 		if content, err := text.Decode([]byte(content)); err == nil {
 			carried = carried.With(secret.Values(content)...)
 		}
 	}
-	// Of a carried file, what the repository itself holds, such as "localhost:3000", is no secret.
-	public, err := w.Store.Occurring(ctx, base, carried)
-	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) })
+	// Of a carried file, what the repository or its declarations hold is no secret.
+	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
+	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
 
 	names := slices.Concat(keyVariables, user.Tokens)
 	for _, provider := range user.Providers {
@@ -93,6 +95,12 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 		values = append(values, strings.TrimSpace(a.env[name]))
 	}
 	return values.With(slices.Concat(w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+}
+
+// declares reports whether a value is in a part of a spec that is acted on, and so must be stored as it is.
+func declares(spec run.Spec, value string) bool {
+	spec.Prompt, spec.Notes = "", nil
+	return strings.Contains(fmt.Sprint(spec), value)
 }
 
 // carry adds an ignored file, or the files of an ignored folder.
@@ -114,4 +122,24 @@ func carry(ctx context.Context, repo *git.Repo, path string, files map[string]st
 		files[name] = string(data)
 		return err
 	})
+}
+
+// redactedDiff writes the evidence of a secret violation, without the secrets that Pawl knows.
+func (a *App) redactedDiff(ctx context.Context, w io.Writer, r Record) error {
+	spec := specOf(r.Events)
+	d, err := a.declarationsOf(ctx, &spec)
+	if err != nil {
+		return err
+	}
+	c := workspace.Config{Store: a.store(r.Repo), Machine: a.machine(d.repo)}
+	if c.Grant, err = a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
+		return err
+	}
+	known, err := a.secrets(ctx, d.userConfig, c, spec)
+	var patch strings.Builder
+	if err := errors.Join(err, c.Store.Diff(ctx, &patch, r.Base, r.Checkpoint)); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, known.Redact(patch.String()))
+	return err
 }

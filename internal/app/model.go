@@ -101,7 +101,7 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 		Vendor:    providerName == "openai" || vendorHost.MatchString(address.Host),
 		Transport: http.DefaultTransport,
 	}
-	m.Timeout, m.IdleTimeout = p.Timeout, p.IdleTimeout
+	m.KeyEnv, m.Timeout, m.IdleTimeout = p.KeyEnv, p.Timeout, p.IdleTimeout
 	m.Dialect, m.Connect = meter.OpenAIChat, func(e model.Endpoint) model.Client { return openai.New(e) }
 	if p.API == config.Anthropic {
 		m.Dialect, m.Connect = meter.AnthropicMessages, func(e model.Endpoint) model.Client { return anthropic.New(e) }

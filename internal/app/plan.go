@@ -129,18 +129,21 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err := a.chooseBase(ctx, d, spec); err != nil {
 		return job, err
 	}
-	if err := a.equip(ctx, d, &job); err != nil || !spec.Level.Writes() {
+	if err := d.checkSeen(ctx, a.store(spec.Repo), *spec); err != nil {
 		return job, err
 	}
-	project, err := d.project(ctx, job.Workspaces.Store, job.Workspaces.Machine, spec.Base.Commit, loop.Gates)
-	if err != nil {
-		return job, err
+	if spec.Level.Writes() {
+		project, err := d.project(ctx, a.store(spec.Repo), a.machine(d.repo), spec.Base.Commit, loop.Gates)
+		if err == nil && len(project.Gates) == 0 {
+			err = errNoGate
+		}
+		if err := cmp.Or(err, d.repo.CheckDeliverable(ctx)); err != nil {
+			return job, err
+		}
+		spec.Setup, spec.Gates = project.Setup, project.Gates
 	}
-	spec.Setup, spec.Gates = project.Setup, project.Gates
-	if len(spec.Gates) == 0 {
-		return job, errNoGate
-	}
-	return job, d.repo.CheckDeliverable(ctx)
+	err = a.equip(ctx, d, &job)
+	return job, err
 }
 
 var errNoGate = fmt.Errorf("a change cannot be verified without a gate, and none is declared or detected: "+
@@ -177,12 +180,19 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
 	w := &job.Workspaces
 	w.Dir, w.Store, w.Machine = a.repoDir(spec.Repo), a.store(spec.Repo), a.machine(d.repo)
+	if spec.Level.Writes() {
+		w.Ignore = d.repo.OwnIgnores(ctx, cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")))
+	}
 	var err error
 	if w.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
 		return err
 	}
-	if job.Secrets, err = a.secrets(ctx, d.userConfig, *w, spec.Base.Commit); err != nil {
+	if job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec); err != nil {
 		return err
+	}
+	// Redacted in the ledger, it would be another command when the run is resumed.
+	if slices.ContainsFunc(job.Secrets, func(value string) bool { return declares(*spec, value) }) {
+		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
 	}
 	chosen, err := a.model(d.userConfig, spec.Model)
 	job.Model, spec.Model, spec.Billing = chosen.Model, chosen.name, chosen.billing

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pawl/internal/config"
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
@@ -44,4 +45,17 @@ func (d declarations) project(ctx context.Context, store *git.Store, machine too
 	}
 	project.Gates = own
 	return project, nil
+}
+
+// checkSeen refuses a working tree that hides the committed configuration, whose caps and protections would be passed over.
+func (d declarations) checkSeen(ctx context.Context, store *git.Store, spec run.Spec) error {
+	const file = config.Dir + "/config.yaml"
+	if d.repoConfig.File != "" || spec.Kind == run.KindLoop {
+		return nil
+	}
+	tree, err := store.Tree(ctx, spec.Base.Commit)
+	if tree[file].IsFile() {
+		return fmt.Errorf("%s is committed but not checked out: run `git sparse-checkout add %s`", file, config.Dir)
+	}
+	return err
 }

@@ -54,7 +54,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 		}
 		job.Resume, job.Then = "", []run.Fact{run.Rewound{From: record.ID, Step: c.Step}}
 	}
-	person, err := c.intervention(record.Run)
+	person, err := c.intervention(record)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -65,16 +65,14 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 	}
 	d.refreshCaps(&job.Spec)
 	c.Overrides.apply(&job.Spec)
-	if person.Commit, err = a.personsCommit(ctx, d.repo, &job.Spec, record.Run, person); err != nil {
+	if person.Commit, err = a.personsCommit(ctx, d.repo, &job.Spec, record, person); err != nil {
 		return run.Run{}, err
 	}
 	if person.Action != "" {
 		job.Then = append(job.Then, person)
 	}
-	// A decision or a fix calls no model, so it needs no key.
-	keyless := person.Action == run.Approve || person.Action == run.Reject || person.Action == run.Fix
 	if err := a.equip(ctx, d, &job); err != nil {
-		if _, missing := errors.AsType[MissingKeyError](err); !missing || !keyless {
+		if _, missing := errors.AsType[MissingKeyError](err); !missing || !person.Action.NeedsNoModel() {
 			return run.Run{}, err
 		}
 	}
@@ -105,7 +103,7 @@ func specOf(events []run.Event) (spec run.Spec) {
 }
 
 // intervention says what a move means for a run as it stands, or why it does not fit.
-func (c Continuation) intervention(r run.Run) (run.Intervened, error) {
+func (c Continuation) intervention(r Record) (run.Intervened, error) {
 	text := strings.TrimSpace(c.Text)
 	unfinished := r.Outcome == run.Halted || r.Outcome == run.Interrupted || r.Outcome == run.Errored || r.Ending == run.WaitQuota
 	decidable := r.Ending == run.WaitTestsChanged
@@ -116,10 +114,10 @@ func (c Continuation) intervention(r run.Run) (run.Intervened, error) {
 		return run.Intervened{Action: run.Answer, Text: text}, nil
 	case move == Answer && text == "":
 		return run.Intervened{}, errors.New("the answer is empty")
-	case move == Answer && (r.Ending == run.WaitQuestion || unfinished && r.Steps > 0):
-		return run.Intervened{Action: run.Answer, Text: text}, nil
-	case move == Answer && (r.Outcome == run.Failed || decidable):
+	case move == Answer && (r.Outcome == run.Failed || decidable || unfinished && r.inPersonsHands()):
 		return run.Intervened{Action: run.Hint, Text: text}, nil
+	case move == Answer && (r.Ending == run.WaitQuestion || unfinished && r.hasConversation()):
+		return run.Intervened{Action: run.Answer, Text: text}, nil
 	case move == Answer && r.Outcome == run.Done && r.Kind != run.KindLoop:
 		return run.Intervened{Action: run.FollowUp, Text: text}, nil
 	case (move == Approve || move == Reject) && decidable:
@@ -134,8 +132,22 @@ func (c Continuation) intervention(r run.Run) (run.Intervened, error) {
 	return run.Intervened{}, fmt.Errorf("`%s` does not apply to run %s, which is %s: `pawl show %[2]s` says what does", c.Move, r.ID, r.Ending)
 }
 
-func fixable(r run.Run) bool {
-	return r.Level.Writes() && r.Steps > 0 && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
+func fixable(r Record) bool {
+	return r.Level.Writes() && r.hasConversation() && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
+}
+
+func (r Record) hasConversation() bool {
+	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundBegan{}.Kind() })
+}
+
+// inPersonsHands reports whether the run's last attempt is a person's decision or fix, which no agent would read an answer in.
+func (r Record) inPersonsHands() bool {
+	for _, event := range slices.Backward(r.Events) {
+		if person, ok := event.Fact.(run.Intervened); ok {
+			return person.Action.NeedsNoModel()
+		}
+	}
+	return false
 }
 
 // rewound returns a run's events up to the end of a step, for a new run to start with.

@@ -54,6 +54,9 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline = spend(r)
 	}
 	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
+	if r.Outcome != run.Done && r.Branch != "" {
+		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
+	}
 	for _, gate := range r.Gates {
 		if r.Steps > 0 || !gate.Passed {
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+text.Clip(gate.Output, 2000)))

@@ -52,7 +52,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 	case run.Rewound:
 		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
 	case run.Intervened:
-		n.labelled(caution, "person", strings.TrimSuffix(string(f.Action)+": "+f.Text, ": "))
+		n.labelled(caution, "person", strings.TrimSuffix(string(f.Action)+": "+strings.TrimSpace(f.Text+" "+f.Commit.Short()), ": "))
 	case run.Confined:
 		n.confined(f)
 	case run.SetUp:

@@ -13,7 +13,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	pawl := func(command, rest string) string { return fmt.Sprintf("pawl %s %s%s", command, r.ID, rest) }
 	delivered := r.Outcome == run.Done && r.Branch != ""
 	if r.Checkpoint != "" && r.Outcome != run.Done && !r.Pruned {
-		next(pawl("show", " --diff"), "the change, which is not delivered")
+		next(pawl("show", " --diff"), "the whole change as it stands")
 	}
 	switch {
 	case delivered && spec.Base.Commit != spec.Base.Head:
@@ -31,6 +31,8 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 		next(pawl("answer", ` "TEXT"`), "go on with your answer")
 	case r.Ending == run.WaitQuota:
 		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once the account is in order")
+	case r.Outcome == run.Violation:
+		next(pawl("rewind", ` STEP "HINT"`), "try again from before it")
 	case r.Outcome == run.Failed:
 		next(pawl("answer", ` "HINT"`), "give it one more repair")
 		if r.Level.Writes() {

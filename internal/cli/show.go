@@ -42,10 +42,10 @@ func (in *invocation) showCommand() *cobra.Command {
 					printEnding(in.out, record.Run, n.spec)
 				})
 			case !in.json && !in.out.terminal:
-				return a.Diff(ctx, in.out.w, record.Run) // Byte for byte, for git apply.
+				return a.Diff(ctx, in.out.w, record) // Byte for byte, for git apply.
 			}
 			var patch strings.Builder
-			if err := a.Diff(ctx, &patch, record.Run); err != nil {
+			if err := a.Diff(ctx, &patch, record); err != nil {
 				return err
 			}
 			return in.print(map[string]string{"diff": patch.String()}, func() { in.out.line(strings.TrimSuffix(text.Plain(patch.String()), "\n")) })

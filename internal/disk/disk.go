@@ -2,12 +2,15 @@
 package disk
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -130,3 +133,25 @@ func Usage(dir string) (total int64) {
 	})
 	return total
 }
+
+// Fingerprint changes whenever a file under one of the paths of a folder does. Caches do not count.
+func Fingerprint(dir string, paths ...string) string {
+	digest := sha256.New()
+	for _, path := range paths {
+		_ = filepath.WalkDir(filepath.Join(dir, path), func(file string, entry fs.DirEntry, err error) error {
+			var stat unix.Stat_t
+			switch {
+			case err != nil:
+			case entry.IsDir() && cacheName.MatchString(entry.Name()):
+				return fs.SkipDir
+			case !entry.IsDir() && unix.Lstat(file, &stat) == nil:
+				// Unlike the time of modification, no program can set this one.
+				fmt.Fprintln(digest, file, stat.Size, stat.Ctim)
+			}
+			return nil
+		})
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+var cacheName = regexp.MustCompile(`^(__pycache__|\.cache|\.vite|\.vite-temp|\.tmp)$`)

@@ -109,7 +109,7 @@ func (r *Repo) Snapshot(ctx context.Context, leave []string) (Start, error) {
 	if i := slices.IndexFunc(entries, unmerged); i >= 0 {
 		return start, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first", entries[i][3:])
 	}
-	changes := sortChanges(r.Root, entries, leave, MaxCheckpointBytes)
+	changes := sortChanges(ctx, r.git, entries, leave, MaxCheckpointBytes)
 	if len(changes.skipped) > 0 {
 		start.Notes = append(start.Notes, "left out of the starting point: "+text.List(changes.skipped))
 	}

@@ -45,6 +45,10 @@ func (r *Repo) Deliver(ctx context.Context, store *Store, base run.Base, commit 
 		if err := r.CheckMovable(ctx, branch); err != nil {
 			return err
 		}
+	case strings.HasPrefix(branch, BranchPrefix):
+		if err := r.CheckDeliverable(ctx); err != nil {
+			return err
+		}
 	}
 	revisions := []string{string(commit)}
 	if _, ok := r.Resolve(ctx, string(base.Head)); ok {

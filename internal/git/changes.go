@@ -32,7 +32,7 @@ type changes struct {
 func (c changes) empty() bool { return len(c.removed)+len(c.added) == 0 }
 
 // sortChanges reads the entries of `git status --porcelain`. It takes files until room is used up.
-func sortChanges(root string, entries, leave []string, room int64) changes {
+func sortChanges(ctx context.Context, git runner, entries, leave []string, room int64) changes {
 	var c changes
 	for _, entry := range entries {
 		status, path := entry[:2], entry[3:]
@@ -41,7 +41,7 @@ func sortChanges(root string, entries, leave []string, room int64) changes {
 			continue
 		}
 		skip := func(why string) { c.skipped = append(c.skipped, fmt.Sprintf("%s (%s)", path, why)) }
-		file := filepath.Join(root, path)
+		file := filepath.Join(git.dir, path)
 		switch info, err := os.Lstat(file); {
 		case strings.HasSuffix(path, "/"):
 			skip("a nested repository")
@@ -49,6 +49,8 @@ func sortChanges(root string, entries, leave []string, room int64) changes {
 			c.removed = append(c.removed, path)
 		case err != nil, info.Mode().IsRegular() && unix.Access(file, unix.R_OK) != nil:
 			skip("not readable")
+		case info.Size() > min(MaxFileBytes, room-c.size) && stored(ctx, git, path):
+			c.added = append(c.added, path) // A file that was only moved takes no room, and must not be half moved.
 		case info.Size() > MaxFileBytes:
 			skip("over " + humanize.IBytes(MaxFileBytes))
 		case c.size+info.Size() > room:
@@ -58,6 +60,15 @@ func sortChanges(root string, entries, leave []string, room int64) changes {
 		}
 	}
 	return c
+}
+
+// stored reports whether the repository has a file's content already.
+func stored(ctx context.Context, git runner, path string) bool {
+	object, err := git.run(ctx, "hash-object", "--", path)
+	if err == nil {
+		_, err = git.run(ctx, "cat-file", "-e", object)
+	}
+	return err == nil
 }
 
 // stage applies the changes to the index, and returns its tree. It names each

@@ -25,6 +25,8 @@ const statusTimeout = 2 * time.Minute
 type Checkout struct {
 	// Dir holds the files.
 	Dir string
+	// Ignore holds patterns that apply beside those of .gitignore. Set it before Reset.
+	Ignore string
 
 	store  *Store
 	gitDir string
@@ -62,14 +64,20 @@ func (c *Checkout) Reset(ctx context.Context, commit run.Commit, own []string) e
 		return err
 	}
 	crash.Point("checkout swept")
-	if _, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(commit)); err != nil {
+	if c.Revert(ctx) != nil {
 		// A power cut can leave the index broken, and nothing is lost with it.
 		_ = os.Remove(filepath.Join(c.gitDir, "index"))
-		if _, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(commit)); err != nil {
+		if err := c.Revert(ctx); err != nil {
 			return err
 		}
 	}
 	return c.plantDecoy()
+}
+
+// Revert puts the tracked files back as they are in the head commit, and leaves all others.
+func (c *Checkout) Revert(ctx context.Context) error {
+	_, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(c.head))
+	return err
 }
 
 var globCharacter = regexp.MustCompile(`[\\*?\[ \n]`)
@@ -77,12 +85,13 @@ var globCharacter = regexp.MustCompile(`[\\*?\[ \n]`)
 // Own replaces the untracked paths that belong to the checkout. They are never part of a checkpoint.
 func (c *Checkout) Own(paths []string) error {
 	c.own = paths
-	// Git need not walk them. That is all this file is for: a .gitignore could overrule it.
+	// This only saves git from walking them. It cannot keep them out, as a .gitignore could overrule it.
 	return disk.WriteFiles(c.gitDir, map[string]string{"exclude": c.exclusions()})
 }
 
 func (c *Checkout) exclusions() string {
 	var lines strings.Builder
+	lines.WriteString(c.Ignore + "\n")
 	for _, path := range c.own {
 		lines.WriteString("/" + globCharacter.ReplaceAllString(path, `\$0`) + "\n")
 	}
@@ -152,49 +161,4 @@ func (c *Checkout) Files(ctx context.Context) ([]string, error) {
 	paths, err := c.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude-from="+filepath.Join(c.gitDir, "exclude"))
 	slices.Sort(paths)
 	return paths, err
-}
-
-// Checkpoint is the state of a checkout, saved.
-type Checkpoint struct {
-	Commit run.Commit
-	// Tree names the content alone. It is empty if nothing has changed since the checkpoint before.
-	Tree string
-	// Changed lists the files that differ from the checkpoint before.
-	Changed []string
-	// Skipped names the changed files that are not in the commit, with the reason.
-	Skipped []string
-}
-
-// Checkpoint commits whatever has changed, with ignored files if asked. When it returns, the commit is on disk.
-func (c *Checkout) Checkpoint(ctx context.Context, message string, ignoredToo bool) (Checkpoint, error) {
-	ignored := "--ignored=no"
-	if ignoredToo {
-		ignored = "--ignored=traditional"
-	}
-	looking, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	entries, err := c.git.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.excludesFile", "GIT_CONFIG_VALUE_0="+filepath.Join(c.gitDir, "exclude")).
-		list(looking, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all", ignored)
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	changes := sortChanges(c.Dir, entries, c.own, c.room)
-	if changes.empty() {
-		return Checkpoint{Commit: c.head, Skipped: changes.skipped}, nil
-	}
-	if err := disk.CheckRoom(c.store.dir, uint64(changes.size)); err != nil {
-		return Checkpoint{}, err
-	}
-	c.room -= changes.size
-	tree, err := changes.stage(ctx, c.git)
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	crash.Point("changes staged")
-	commit, err := commitTree(ctx, c.git, tree, c.head, message)
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	saved := Checkpoint{Commit: commit, Tree: tree, Changed: append(changes.removed, changes.added...), Skipped: changes.skipped}
-	return saved, c.setHead(commit)
 }

@@ -35,7 +35,7 @@ func checkOut(t *testing.T, dir string, own ...string) fixture {
 func (f fixture) save(t *testing.T, script string) git.Checkpoint {
 	t.Helper()
 	testenv.Sh(t, f.Dir, script)
-	saved, err := f.Checkpoint(t.Context(), "step", false)
+	saved, err := f.Checkpoint(t.Context(), f.base.Commit, "step", false)
 	testenv.Must(t, err)
 	return saved
 }

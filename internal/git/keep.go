@@ -13,8 +13,8 @@ import (
 
 const runRefs = "refs/runs/"
 
-// Keep holds a commit and its history in the store for a run. Whenever the run's history
-// takes a new start, the caller gives a new number, so that the old one is held too.
+// Keep holds a commit and its history in the store for a run. A run holds one commit
+// for each number.
 func (s *Store) Keep(ctx context.Context, id run.ID, number int, commit run.Commit) error {
 	defer crash.Point("checkpoint kept")
 	return s.setRef(ctx, fmt.Sprintf("%s%s/%d", runRefs, id, number), commit)

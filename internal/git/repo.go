@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"pawl/internal/disk"
 	"pawl/internal/run"
 )
 
@@ -20,6 +22,8 @@ type Repo struct {
 	Root string
 	// Key identifies the repository across clones: its origin, else its path.
 	Key string
+	// Main is the top of the main working tree. It differs from Root in a linked one.
+	Main string
 
 	git       runner
 	commonDir string
@@ -45,7 +49,8 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		return nil, errors.Join(fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir), err)
 	}
 	git.dir = fields[0]
-	r := &Repo{Root: fields[0], Key: strings.TrimSuffix(fields[1], "/.git"), git: git, commonDir: fields[1], format: fields[2]}
+	main := strings.TrimSuffix(fields[1], "/.git")
+	r := &Repo{Root: fields[0], Key: main, Main: main, git: git, commonDir: fields[1], format: fields[2]}
 
 	settings, err := git.list(ctx, "config", "-z", "--get-regexp", `^remote\..*\.(url|promisor)$`)
 	if err != nil && !answeredNo(err) {
@@ -85,6 +90,17 @@ func originKey(address, root string) string {
 func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) {
 	out, err := r.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	return run.Commit(out), err == nil
+}
+
+// OwnIgnores returns the patterns that the user ignores here beside those of .gitignore. configHome is the XDG folder.
+func (r *Repo) OwnIgnores(ctx context.Context, configHome string) string {
+	global, _ := r.git.run(ctx, "config", "--path", "--default", filepath.Join(configHome, "git/ignore"), "core.excludesFile")
+	var patterns []string
+	for _, file := range []string{global, filepath.Join(r.commonDir, "info/exclude")} {
+		data, _ := disk.ReadFile(os.OpenFile, file, 1<<20) // Neither need exist.
+		patterns = append(patterns, string(data))
+	}
+	return strings.Join(patterns, "\n")
 }
 
 // Ignores reports whether git ignores a path, given relative to Root.

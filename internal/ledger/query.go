@@ -82,7 +82,7 @@ type History struct {
 	// Waiting is a run that has the item and waits for a person.
 	Waiting run.ID
 	// Misses counts the runs that gave up on the item since it was last done.
-	// An error is no miss unless it cost columns.
+	// An error is no miss unless it cost money.
 	Misses int
 }
 
@@ -99,6 +99,11 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 				AND started > (SELECT COALESCE(MAX(started), 0) FROM mine WHERE item = $3 AND outcome = 'done'))`,
 		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Waiting, &h.Misses)
 	return h, err
+}
+
+// OutOfQuota returns an owner's runs that wait for their quota.
+func (l *Ledger) OutOfQuota(ctx context.Context, owner Owner) ([]run.Run, error) {
+	return collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND reason = 'quota'`, owner.Repo, owner.Loop)
 }
 
 // greenFor is how long a green base is trusted. Its digest cannot cover the

@@ -18,6 +18,9 @@ const (
 	Reject  Action = "reject"
 )
 
+// NeedsNoModel reports whether a run goes on from the action without its agent.
+func (a Action) NeedsNoModel() bool { return a == Fix || a == Approve || a == Reject }
+
 // Intervened is a person's part in a run.
 type Intervened struct {
 	Action Action `json:"action"`

@@ -66,4 +66,6 @@ type Setup struct {
 	// Refresh runs in place of Run when the agent has changed a manifest, and
 	// may bring a lockfile up to date.
 	Refresh string `json:"refresh"`
+	// Detected means that Pawl chose the command, and so answers for what it builds.
+	Detected bool `json:"detected,omitempty"`
 }

@@ -44,6 +44,9 @@ func (r *Run) Apply(event Event) {
 	case Rewound:
 		r.Cost, r.Steps, r.Repairs, r.Interventions, r.From = 0, 0, 0, 0, f.From
 	case Resumed:
+		if r.Report == r.Question {
+			r.Report = ""
+		}
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
 		r.Resumes++
 	case Ended:

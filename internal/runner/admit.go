@@ -43,7 +43,10 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 		return refusal, err
 	}
 	// A collection leaves alone only what a run holds.
-	return cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, e.memory.starts, e.head())), nil
+	for line, head := range e.memory.heads {
+		refusal = cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, line, cmp.Or(head, e.state.Base)))
+	}
+	return refusal, nil
 }
 
 // check returns a [run.StopError] if the run may not start now.

@@ -26,10 +26,11 @@ type memory struct {
 	saved   run.Saved
 
 	// person is the last intervention that decides how the task goes on, and
-	// personAt the attempt that it followed. starts counts those that replaced the files.
+	// personAt the attempt that it followed.
 	person   run.Intervened
 	personAt int
-	starts   int
+	// heads holds the last commit of each line of checkpoints. A fix or a follow-up starts a new line.
+	heads []run.Commit
 	// refused is what the gates said last before that intervention.
 	refused, verified run.Verified
 	verifiedAt        time.Time
@@ -39,7 +40,9 @@ type memory struct {
 	pardoned int
 }
 
-func newMemory() memory { return memory{begun: map[slot]bool{}, results: map[slot]run.Fact{}} }
+func newMemory() memory {
+	return memory{begun: map[slot]bool{}, results: map[slot]run.Fact{}, heads: make([]run.Commit, 1)}
+}
 
 func (m *memory) apply(event run.Event) {
 	m.events = append(m.events, event)
@@ -53,7 +56,7 @@ func (m *memory) apply(event run.Event) {
 		m.results[result], m.verified, m.verifiedAt = f, f, event.At
 	case run.Stepped:
 		if f.Checkpoint != "" {
-			m.saved = f.Saved
+			m.saved, m.heads[len(m.heads)-1] = f.Saved, f.Checkpoint
 		}
 	case run.Intervened:
 		m.intervene(f)
@@ -73,7 +76,7 @@ func (m *memory) intervene(f run.Intervened) {
 	}
 	m.person, m.personAt, m.refused = f, m.attempt, m.verified
 	if f.Commit != "" {
-		m.saved, m.starts = run.Saved{}, m.starts+1
+		m.saved, m.heads = run.Saved{}, append(m.heads, f.Commit)
 	}
 	if f.Action == run.FollowUp {
 		// The base is the delivered branch now, and the gates have not been run on that.

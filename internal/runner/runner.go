@@ -65,7 +65,9 @@ type Job struct {
 type Model struct {
 	// Endpoint gets the meter as its transport, in front of the one it has.
 	Endpoint model.Endpoint
-	Connect  func(model.Endpoint) model.Client
+	// KeyEnv is the variable that holds its key.
+	KeyEnv  string
+	Connect func(model.Endpoint) model.Client
 
 	Dialect              meter.Dialect
 	Price                meter.Price
@@ -171,6 +173,9 @@ func (e *execution) end(ctx context.Context, cause error) error {
 	fault, _ := errors.AsType[*model.Fault](cause)
 	short, _ := errors.AsType[*meter.CapError](cause)
 	refusedKey := fault != nil && fault.Kind == model.Unauthorized
+	if refusedKey {
+		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
+	}
 	// Neither of these says anything of the work, so neither counts towards parking it.
 	if refusedKey || short != nil && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
 		if err := e.journal.Claim(ctx, ""); err != nil {

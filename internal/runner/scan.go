@@ -2,8 +2,10 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"pawl/internal/git"
 	"pawl/internal/run"
@@ -31,8 +33,9 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 		return run.Scanned{}, err
 	case !found.Work:
 		return run.Scanned{}, run.SkipNoWork.Because("the scan found nothing to do")
-	case found.Digest == "":
-		return run.Scanned{Findings: found.Text}, nil
+	}
+	if err := e.supersede(ctx); err != nil || found.Digest == "" {
+		return run.Scanned{Findings: found.Text}, err
 	}
 	scanned := run.Scanned{Findings: found.Text, Item: text.Digest(e.Spec.Declaration, found.Digest)}
 	history, err := e.Ledger.History(ctx, e.owner(), scanned.Item)
@@ -49,6 +52,22 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 		err = e.note(ctx, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
 	}
 	return scanned, err
+}
+
+// supersede ends the loop's earlier runs that wait for their quota, so that they do not pile up. One
+// that has paid for some of its work keeps its place until its time to resume.
+func (e *execution) supersede(ctx context.Context) error {
+	if e.Spec.Kind != run.KindLoop || e.Spec.DryRun {
+		return nil
+	}
+	waiting, err := e.Ledger.OutOfQuota(ctx, e.owner())
+	for _, earlier := range waiting {
+		if earlier.Steps > 0 && time.Now().Before(earlier.ResumeAt) && !e.Spec.Force {
+			return run.SkipParked.Because("run %s is under way, and waits for its quota until %s", earlier.ID, earlier.ResumeAt.Format(time.RFC3339))
+		}
+		err = errors.Join(err, e.dismiss(ctx, earlier.ID, "run "+string(e.state.ID)+" took its place"))
+	}
+	return err
 }
 
 // rehearsal ends a dry run with what a real one would spend and write.

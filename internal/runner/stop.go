@@ -57,10 +57,14 @@ func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
 	if target.Outcome != run.Waiting {
 		return false, nil
 	}
-	events, err := r.Ledger.Events(ctx, target.ID, 0)
+	return true, r.dismiss(ctx, target.ID, "a person stopped it")
+}
+
+// dismiss ends a run that waits.
+func (r *Runner) dismiss(ctx context.Context, id run.ID, why string) error {
+	events, err := r.Ledger.Events(ctx, id, 0)
 	if err == nil {
-		ended := run.Event{Fact: run.Ended{Ending: run.Interruption, Detail: "a person stopped it"}}
-		_, err = r.Ledger.Resume(ctx, target.ID, events[len(events)-1].Seq, ended)
+		_, err = r.Ledger.Resume(ctx, id, events[len(events)-1].Seq, run.Event{Fact: run.Ended{Ending: run.Interruption, Detail: why}})
 	}
-	return true, err
+	return err
 }

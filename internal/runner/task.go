@@ -65,7 +65,7 @@ func (e *execution) attempt(ctx context.Context, prompt string, assignment run.A
 		return run.Verified{}, err
 	case stopped != nil, !e.Spec.Level.Writes():
 		return run.Verified{}, stopped
-	case unchanged && verify.Passed(base) && e.Spec.Kind == run.KindGoal:
+	case unchanged && verify.Passed(base) && e.Spec.Kind == run.KindGoal && e.state.Branch == "":
 		return run.Verified{}, run.FailNoChange.Because("the agent changed nothing")
 	case unchanged && verify.Passed(base):
 		return run.Verified{}, nil

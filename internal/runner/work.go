@@ -136,10 +136,9 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error
 
 // save commits the workspace, and returns the files that changed. When it returns, the commit is on disk and held.
 func (w *worker) save(ctx context.Context, label string) (run.Saved, []string, error) {
-	// In a read-only run, a file that git ignores is a change like any other.
-	c, err := w.Workspace.Checkpoint(ctx, label, !w.Spec.Level.Writes())
+	c, err := w.Workspace.Checkpoint(ctx, label)
 	if err == nil && len(c.Changed) > 0 {
-		err = w.Workspaces.Store.Keep(ctx, w.state.ID, w.memory.starts, c.Commit)
+		err = w.Workspaces.Store.Keep(ctx, w.state.ID, len(w.memory.heads)-1, c.Commit)
 	}
 	return run.Saved{Checkpoint: c.Commit, Tree: c.Tree, Skipped: c.Skipped}, c.Changed, err
 }

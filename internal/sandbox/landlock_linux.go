@@ -40,7 +40,7 @@ func landlockBox(abi int, namespace bool) *Sandbox {
 		box.NoLoopback = noLoopback
 	}
 	box.command = func(self string, spec Spec) (*exec.Cmd, error) {
-		spec.Readable = readable(Spec{Readable: append(slices.Clip(spec.Readable), self)})
+		spec.Readable = readable(Spec{Readable: slices.Concat(spec.Readable, spec.Unavoidable, []string{self})})
 		p := plan{Spec: spec, Restrict: true, OwnNetwork: namespace && !spec.Network}
 		cmd, err := helperCommand(self, supervise, p)
 		if p.OwnNetwork {

@@ -37,6 +37,8 @@ type Spec struct {
 	Dir string
 	// Readable paths that do not exist are passed over.
 	Readable, Writable []string
+	// Unavoidable files are hidden where the sandbox can do that, and else readable: programs fail on finding them closed.
+	Unavoidable []string
 	// Temp becomes the temporary folder. It must be empty.
 	Temp    string
 	Network bool

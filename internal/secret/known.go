@@ -15,6 +15,9 @@ import (
 // they were: short ones, and the words that stand in for a key at a server that needs none.
 var tooCommon = regexp.MustCompile(`^(?i)(.{0,7}|placeholder|not[-_]?needed|anything|whatever|password)$`)
 
+// Mark stands where a secret was.
+const Mark = "[redacted secret]"
+
 // Known are values that must reach neither a model nor a record.
 type Known []string
 
@@ -29,7 +32,7 @@ func (k Known) With(values ...string) Known {
 // Redact replaces every secret in text.
 func (k Known) Redact(text string) string {
 	for _, secret := range k {
-		text = strings.ReplaceAll(text, secret, "[redacted]")
+		text = strings.ReplaceAll(text, secret, Mark)
 	}
 	return text
 }
@@ -59,20 +62,33 @@ func (k Known) RedactJSON(data []byte) []byte {
 	}
 }
 
-// Values returns what may be secret in a settings file: the value of each
-// NAME=VALUE or NAME: VALUE line, and any other line whole.
+var (
+	// Name matches the name of a setting that holds a credential, up to its value.
+	Name        = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*)?|secret\w*|_key)["']?\s*[=: ]`)
+	urlPassword = regexp.MustCompile(`//[^/:@\s]*:([^/@\s]+)@`)
+	// ordinary matches values such as "development" or a local address, which any text may hold by chance.
+	ordinary = regexp.MustCompile(`^([A-Za-z_ .-]{0,19}|(https?://)?(localhost|127\.0\.0\.1)(:\d+)?/?)$`)
+)
+
+// Values returns what may be secret in a settings file: the value of each NAME=VALUE or NAME: VALUE line,
+// any other line whole, and the password of a URL. An ordinary value counts only under a credential's name.
 func Values(file string) []string {
 	var values []string
 	for line := range strings.Lines(file) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "#") {
+		value := strings.TrimSpace(line)
+		if strings.HasPrefix(value, "#") {
 			continue
 		}
 		// Trailing equals signs are the padding of a base64 line, not an assignment.
-		if i := strings.IndexAny(strings.TrimRight(line, "="), "=:"); i >= 0 {
-			line, _, _ = strings.Cut(line[i+1:], " #")
+		if i := strings.IndexAny(strings.TrimRight(value, "="), "=:"); i >= 0 {
+			value, _, _ = strings.Cut(value[i+1:], " #")
 		}
-		values = append(values, strings.Trim(line, " \t\"',"))
+		if value = strings.Trim(value, " \t\"',"); !ordinary.MatchString(value) || Name.MatchString(line) {
+			values = append(values, value)
+		}
+		for _, match := range urlPassword.FindAllStringSubmatch(value, -1) {
+			values = append(values, match[1])
+		}
 	}
 	return values
 }

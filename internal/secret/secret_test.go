@@ -6,18 +6,18 @@ import (
 )
 
 func TestSecretsOfASettingsFile(t *testing.T) {
-	known := Known{}.With(Values("# comment line\nexport A=\"first-secret\" # why\nPORT=80\nKEY=placeholder\n\"b\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
-	if want := (Known{"first-secret-longer", "QUJDREVGR0hJSg==", "first-secret"}); !slices.Equal(known, want) {
+	known := Known{}.With(Values("# comment line\nexport API_KEY=\"first-secret\" # why\nPORT=80\nKEY=placeholder\nHOST=localhost:3000\nMODE=development\nDB=pg://u:password1@db\n\"token\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
+	if want := (Known{"first-secret-longer", "pg://u:password1@db", "QUJDREVGR0hJSg==", "first-secret", "password1"}); !slices.Equal(known, want) {
 		t.Errorf("got %q, want %q", known, want)
 	}
-	if got := known.Redact("first-secret-longer on 80"); got != "[redacted] on 80" {
+	if got := known.Redact("first-secret-longer on 80"); got != "[redacted secret] on 80" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestOnlyTheStringsOfJSONAreRedacted(t *testing.T) {
 	got := Known{"12345678", `p<"ss\word`}.RedactJSON([]byte(`{"n":12345678,"a":"\u00e9\\","b":["x 12345678","p\u003c\"ss\\word"]}`))
-	if want := `{"n":12345678,"a":"\u00e9\\","b":["x [redacted]","[redacted]"]}`; string(got) != want {
+	if want := `{"n":12345678,"a":"\u00e9\\","b":["x [redacted secret]","[redacted secret]"]}`; string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

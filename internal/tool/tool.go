@@ -3,6 +3,7 @@
 package tool
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 	"pawl/internal/model"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/secret"
 	"pawl/internal/text"
 )
 
@@ -68,7 +70,9 @@ func (s *Set) Describe() []model.Tool {
 func (s *Set) Run(ctx context.Context, call run.ToolCall) (run.ToolResult, error) {
 	var output string
 	err := fmt.Errorf("there is no tool %q in this run", call.Name)
-	if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == call.Name }); i >= 0 {
+	if bytes.Contains(call.Input, []byte(secret.Mark)) && !OnlyLook([]run.ToolCall{call}) {
+		err = fmt.Errorf("not run: %s stands for text that you are not shown, and would replace it. Work around that text", secret.Mark)
+	} else if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == call.Name }); i >= 0 {
 		output, err = s.tools[i].run(s, ctx, call.Input)
 	}
 	if fatal, ok := errors.AsType[fatalError](err); ok {

@@ -66,7 +66,7 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 	if len(project.Gates) == 1 {
 		project.Gates[0].Name = "test"
 	}
-	project.Setup = run.Setup{Run: strings.Join(setups, " && "), Refresh: strings.Join(refreshes, " && ")}
+	project.Setup = run.Setup{Run: strings.Join(setups, " && "), Refresh: strings.Join(refreshes, " && "), Detected: len(setups) > 0}
 	return project, nil
 }
 
@@ -164,4 +164,12 @@ var manifestName = regexp.MustCompile(`^(go\.(mod|sum|work|work\.sum)` +
 // IsManifest reports whether a file says which dependencies setup installs.
 func IsManifest(file string) bool {
 	return manifestName.MatchString(path.Base(file)) || path.Base(path.Dir(file)) == "requirements"
+}
+
+var dependencyName = regexp.MustCompile(`^(node_modules|\.pnp\..*|\.yarn|install-state\.gz|\.pnpm-store|_|\.venv|.*\.egg-info|\.eggs|__pycache__|_version\.py)$`)
+
+// IsBuilt reports whether something that setup left in a checkout may have been built from the
+// project's source, as by an npm prepare script, and is not just installed dependencies.
+func IsBuilt(output string) bool {
+	return !IsManifest(output) && !dependencyName.MatchString(path.Base(output))
 }

@@ -65,7 +65,7 @@ func (m Machine) Environment(l Layout, network bool) Env {
 
 		// Nobody is there to answer a prompt or to close a pager. Beyond that, set little: tests read their environment.
 		"CI": "true", "PAGER": "cat", "GIT_PAGER": "cat",
-		"EDITOR": "true", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
+		"EDITOR": "true", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_NOSYSTEM": "1",
 
 		"GOENV":      "off",
 		"GOMODCACHE": filepath.Join(l.Packages, "go"),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pawl/internal/disk"
+	"pawl/internal/secret"
 )
 
 const maxSettingsFile = 1 << 20
@@ -20,10 +21,8 @@ var (
 	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
 		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
 	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b`)
-	// credential is narrower, as its values are redacted wherever they occur: an author's name must not be.
-	credential   = regexp.MustCompile(`(?i)(_auth|authident|token\w*|passw\w*|secret\w*|_key)["']?\s*[=: ]`)
-	userinfo     = regexp.MustCompile(`://([^/@\s]+)@`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
+	userinfo      = regexp.MustCompile(`://([^/@\s]+)@`)
+	absolutePath  = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
 
 // Registry is the user's settings for reaching package registries, as a sandbox gets them.
@@ -113,7 +112,8 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 		r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
 	}
 	public := userinfo.ReplaceAllString(setting, "://")
-	if at := credential.FindAllStringIndex(public, -1); at != nil {
+	// This is narrower than what is hidden, as these values are redacted wherever they occur: an author's name must not be.
+	if at := secret.Name.FindAllStringIndex(public, -1); at != nil {
 		r.Secrets = append(r.Secrets, strings.Trim(public[at[len(at)-1][1]:], " \t\r\n\"',}"))
 	}
 	if secretSetting.MatchString(public) {
@@ -138,4 +138,21 @@ func (e Env) Secrets() []string {
 		r.read(Machine{}, name+"="+value)
 	}
 	return r.Secrets
+}
+
+// Unavoidable returns the settings files that tools find outside their own home, in the system or above the
+// checkout, and will not start without reading. A sandbox that cannot hide them must let them be read, and may
+// if they hold no credential, or if credentials are allowed.
+func (m Machine) Unavoidable(credentials bool) (paths []string) {
+	candidates := []string{"/usr/etc/npmrc", "/etc/npmrc", "/etc/uv/uv.toml"}
+	for _, name := range []string{CargoConfig, ".cargo/config", ".npmrc", ".yarnrc", ".yarnrc.yml"} {
+		candidates = append(candidates, filepath.Join(m.home, name))
+	}
+	for _, path := range candidates {
+		data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
+		if err == nil && (credentials || !secretSetting.Match(data) && !userinfo.Match(data)) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -25,19 +25,41 @@ type Invocation struct {
 	Scripts []string
 	// Adapts means that the command defines, looks for or moves programs itself, so it may not need all of Programs.
 	Adapts bool
+	// Unreadable says why the command does not parse, if it does not.
+	Unreadable error
+
+	// dirs are the folders that the command may be in. Which it is in when is not worked out: a script counts in each.
+	dirs []string
 }
 
 // Invokes reads a shell command. One that does not parse invokes nothing.
 func Invokes(command string) Invocation {
-	var found Invocation
-	found.read(command, ".")
+	found := Invocation{dirs: []string{"."}}
+	found.read(command)
 	found.Adapts = strings.Contains(command, "PATH=") || slices.ContainsFunc(found.Programs, adapter.MatchString)
 	return found
 }
 
-func (v *Invocation) read(command, dir string) {
+// Runs reports whether a file is among the scripts, which may be patterns.
+func (v *Invocation) Runs(file string) bool {
+	return slices.ContainsFunc(v.Scripts, func(script string) bool {
+		matched, _ := path.Match(script, file)
+		return matched || script == file
+	})
+}
+
+func (v *Invocation) inEachDir(name string) []string {
+	paths := make([]string, min(len(v.dirs), 64))
+	for i := range paths {
+		paths[i] = path.Join(v.dirs[i], name)
+	}
+	return paths
+}
+
+func (v *Invocation) read(command string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
+		v.Unreadable = err
 		return
 	}
 	var functions []string
@@ -50,18 +72,18 @@ func (v *Invocation) read(command, dir string) {
 			for len(words) > 1 && wrapper.MatchString(words[0]) {
 				words = words[1:]
 			}
-			if len(words) > 1 && words[0] == "cd" {
-				dir = path.Join(dir, words[1])
+			if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") {
+				v.dirs = append(v.dirs, v.inEachDir(words[1])...)
 			} else if len(words) > 0 && words[0] != "" && !slices.Contains(functions, words[0]) {
-				v.call(words[0], words[1:], dir)
+				v.call(words[0], words[1:])
 			}
 		}
 	}
 }
 
-func (v *Invocation) call(program string, arguments []string, dir string) {
+func (v *Invocation) call(program string, arguments []string) {
 	if strings.Contains(program, "/") {
-		v.Scripts = append(v.Scripts, path.Join(dir, program))
+		v.Scripts = append(v.Scripts, v.inEachDir(program)...)
 	} else {
 		v.Programs = append(v.Programs, program)
 	}
@@ -73,11 +95,11 @@ func (v *Invocation) call(program string, arguments []string, dir string) {
 			continue
 		}
 		if i > 0 && strings.HasSuffix(program, "sh") && strings.HasPrefix(arguments[i-1], "-") && strings.HasSuffix(arguments[i-1], "c") {
-			v.read(argument, dir)
+			v.read(argument)
 			return
 		}
 		script, _, _ := strings.Cut(argument, "::") // As in pytest's file::test.
-		v.Scripts = append(v.Scripts, path.Join(dir, script))
+		v.Scripts = append(v.Scripts, v.inEachDir(script)...)
 		// The script is the first argument that looks like a file. What follows is its input.
 		if strings.ContainsAny(script, "./") && program != "pytest" && !slices.Contains(arguments[:i], "pytest") {
 			return

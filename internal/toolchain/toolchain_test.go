@@ -51,7 +51,8 @@ func TestInvokedScripts(t *testing.T) {
 	for command, want := range map[string]string{
 		"./check.sh && grep -q x data.txt":            "check.sh",
 		"CI=1 timeout 5 bash -e 'ci/run it' input.go": "ci/run it",
-		"cd web && node --test run.js | tee log.txt":  "web/run.js",
+		"cd web && node --test run.js | tee log.txt":  "run.js web/run.js",
+		"(cd web && ls) && ./ci/check":                "ci/check web/ci/check",
 		"sh -c 'python3 -u judge.py main.py'":         "judge.py",
 		"pytest a.py::x b.py":                         "a.py b.py",
 		"go test ./... && $RUNNER x.sh":               "",

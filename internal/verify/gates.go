@@ -5,6 +5,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -115,7 +116,7 @@ func (v Verifier) runAll(ctx context.Context, commit run.Commit, base []run.Gate
 func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateResult, sandbox.Exit, error) {
 	result := run.GateResult{Name: gate.Name, Run: gate.Run}
 	output := new(excerpt)
-	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout, Stdout: output})
+	exit, err := v.run(ctx, gate, output)
 	if result.Passed = exit.OK() && err == nil; result.Passed || err != nil {
 		return result, exit, err
 	}
@@ -124,9 +125,19 @@ func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateR
 	if !again || exit.Killed != "" {
 		return result, exit, nil
 	}
-	second, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout})
+	second, err := v.run(ctx, gate, nil)
 	result.Flaky = second.OK() && err == nil
 	return result, exit, err
+}
+
+// run runs a gate, and puts back the tracked files that it changed: a gate that mends
+// the code must not pass the next one. What it builds stays, for those that follow.
+func (v Verifier) run(ctx context.Context, gate run.Gate, output io.Writer) (sandbox.Exit, error) {
+	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout, Stdout: output})
+	if err != nil {
+		return exit, err
+	}
+	return exit, v.Workspace.Revert(ctx)
 }
 
 // notStarted matches runners that report a missing program with a status of their own.
@@ -138,8 +149,12 @@ func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.E
 	if exit.Code == 126 || exit.Code == 127 || notStarted.MatchString(output) {
 		return run.ErrorSetup.Because("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
 	}
-	// The gate may have failed before it came to the program that is missing.
 	invoked := toolchain.Invokes(gate.Run)
+	// The shell's own status for that is 2, and it has the last word on what it can read.
+	if invoked.Unreadable != nil && exit.Code == 2 {
+		return run.ErrorSetup.Because("the gate `%s` is not a shell command: %w", gate.Run, invoked.Unreadable)
+	}
+	// The gate may have failed before it came to the program that is missing.
 	if invoked.Adapts {
 		return nil
 	}

@@ -36,13 +36,13 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	if err != nil {
 		return nil, err
 	}
-	var scripts []string
+	var gates toolchain.Invocation
 	for _, gate := range v.Gates {
-		scripts = append(scripts, toolchain.Invokes(gate.Run).Scripts...)
+		gates.Scripts = append(gates.Scripts, toolchain.Invokes(gate.Run).Scripts...)
 	}
 	patterns, restore := slices.Concat(usualTests, v.Tests), git.Tree{}
 	for _, file := range changed {
-		if glob.Match(patterns, file) || slices.Contains(scripts, file) {
+		if glob.Match(patterns, file) || gates.Runs(file) {
 			restore[file] = before[file]
 		} else if splice := splicerFor(file); splice != nil && before[file].IsFile() && after[file] != (git.Entry{}) {
 			entry, err := v.spliced(ctx, splice, before[file], after[file])

@@ -28,6 +28,7 @@ func (w *Workspace) baseSetupSpec() (sandbox.Spec, toolchain.Registry, error) {
 	registry := w.config.Machine.Registry(true)
 	maps.Copy(registry.Env, layout.SetupEnvironment())
 	spec, err := w.spec(layout, registry, true)
+	spec.Unavoidable = w.config.Machine.Unavoidable(true)
 	return spec, registry, err
 }
 
@@ -87,12 +88,13 @@ func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, n
 	maps.Copy(env, registry.Env)
 	maps.Copy(env, c.Grant.Env)
 	spec := sandbox.Spec{
-		Dir:      layout.Tree,
-		Readable: slices.Concat(c.Machine.Readable, registry.Readable, c.Grant.Expose, layout.SharedPackages(), []string{layout.Tree, c.Store.Objects()}),
-		Writable: []string{layout.Home, layout.Cache},
-		Temp:     w.path("tmp"),
-		Network:  network,
-		Env:      env.List(),
+		Dir:         layout.Tree,
+		Readable:    slices.Concat(c.Machine.Readable, registry.Readable, c.Grant.Expose, layout.SharedPackages(), []string{layout.Tree, c.Store.Objects()}),
+		Writable:    []string{layout.Home, layout.Cache},
+		Temp:        w.path("tmp"),
+		Unavoidable: c.Machine.Unavoidable(false),
+		Network:     network,
+		Env:         env.List(),
 	}
 	if !w.readOnly {
 		spec.Writable = append(spec.Writable, layout.Tree)

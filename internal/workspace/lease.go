@@ -35,8 +35,10 @@ type Config struct {
 
 	Base       run.Commit
 	Submodules map[string]run.Commit
-	Setup      run.Setup
-	Network    bool
+	// Ignore holds the user's own patterns for what git ignores.
+	Ignore  string
+	Setup   run.Setup
+	Network bool
 
 	// BeforeSetup is told whenever a setup command is about to run.
 	BeforeSetup func(context.Context, run.SetUp) error

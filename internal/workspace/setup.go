@@ -26,6 +26,8 @@ type installed struct {
 	// Outputs and Home are what it left in the checkout and in the home folder.
 	Outputs []string `json:"outputs"`
 	Home    []string `json:"home"`
+	// Fingerprint is that of the outputs as setup left them.
+	Fingerprint string `json:"fingerprint"`
 }
 
 // SetupError says that the setup command ran, and failed.
@@ -42,25 +44,37 @@ func (e *SetupError) Error() string {
 // Prepare resets the checkout to a commit, with its dependencies installed.
 // Setup runs only if something that it depends on has changed since it last ran here.
 func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
-	key, err := w.setupKey(ctx, commit)
-	if err != nil {
-		return err
-	}
-	baseKey, err := w.setupKey(ctx, w.config.Base)
-	if err != nil {
-		return err
-	}
-	// Where the manifests are the base's, setup runs on the base, and so may have credentials.
-	at, confine := w.config.Base, w.baseSetupSpec
-	if key != baseKey {
-		at, confine, key = commit, w.changeSetupSpec, "change "+key
-	}
-	if w.load(); w.installed.Key != key {
-		if err := w.install(ctx, at, key, confine); err != nil {
+	w.load()
+	// What is installed tells whether setup builds from source. If nothing is, it takes a second pass to find out.
+	for everything := w.copiesSource(); ; everything = true {
+		key, err := w.setupKey(ctx, commit, everything)
+		if err != nil {
 			return err
 		}
+		baseKey, err := w.setupKey(ctx, w.config.Base, everything)
+		if err != nil {
+			return err
+		}
+		// Where its inputs are the base's, setup runs on the base, and so may have credentials.
+		at, confine := w.config.Base, w.baseSetupSpec
+		if key != baseKey {
+			at, confine, key = commit, w.changeSetupSpec, "change "+key
+		}
+		if w.installed.Key != key {
+			if err := w.install(ctx, at, key, confine); err != nil {
+				return err
+			}
+		}
+		if everything || at == commit || !w.copiesSource() {
+			return w.Reset(ctx, commit)
+		}
 	}
-	return w.Reset(ctx, commit)
+}
+
+// copiesSource reports whether setup's output goes stale with any change to the project.
+func (w *Workspace) copiesSource() bool {
+	setup := w.config.Setup
+	return toolchain.CopiesSource(setup.Run) || setup.Detected && slices.ContainsFunc(w.installed.Outputs, toolchain.IsBuilt)
 }
 
 // Restore is Prepare for a change in the making, whose manifests need not be in order yet.
@@ -81,19 +95,19 @@ func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {
 	return err
 }
 
-// feedsSetup returns a test for the files that setup's result depends on.
+// feedsSetup returns a test for the files that say what setup installs.
 func (w *Workspace) feedsSetup() func(file string) bool {
 	command := w.config.Setup.Run
-	invoked, everything := toolchain.Invokes(command), toolchain.CopiesSource(command)
+	invoked := toolchain.Invokes(command)
 	if slices.Contains(invoked.Programs, "make") {
 		invoked.Scripts = append(invoked.Scripts, "Makefile", "makefile", "GNUmakefile")
 	}
 	return func(file string) bool {
-		return command != "" && (everything || toolchain.IsManifest(file) || slices.Contains(invoked.Scripts, file))
+		return command != "" && (toolchain.IsManifest(file) || invoked.Runs(file))
 	}
 }
 
-func (w *Workspace) setupKey(ctx context.Context, commit run.Commit) (string, error) {
+func (w *Workspace) setupKey(ctx context.Context, commit run.Commit, everything bool) (string, error) {
 	tree, err := w.config.Store.Tree(ctx, commit)
 	if err != nil {
 		return "", err
@@ -101,7 +115,7 @@ func (w *Workspace) setupKey(ctx context.Context, commit run.Commit) (string, er
 	var inputs []string
 	feeds := w.feedsSetup()
 	for file, entry := range tree {
-		if feeds(file) {
+		if everything || feeds(file) {
 			inputs = append(inputs, file+" "+entry.Object)
 		}
 	}
@@ -124,7 +138,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 	if err != nil {
 		return err
 	}
-	result := installed{Key: key}
+	result := installed{Key: key, Fingerprint: disk.Fingerprint(w.Dir)}
 	if w.config.Setup.Run == "" {
 		return w.save(result)
 	}
@@ -135,6 +149,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 		return err
 	}
 	crash.Point("setup ran")
+	result.Fingerprint = disk.Fingerprint(w.Dir, result.Outputs...)
 	entries, err := os.ReadDir(w.path("home"))
 	for _, entry := range entries {
 		result.Home = append(result.Home, entry.Name())
@@ -204,10 +219,8 @@ func (w *Workspace) load() {
 	if data, err := os.ReadFile(w.path("setup.json")); err != nil || json.Unmarshal(data, &w.installed) != nil {
 		w.installed = installed{} // Without a record, setup simply runs again.
 	}
-	for _, output := range w.installed.Outputs {
-		if _, err := os.Lstat(w.path("tree/" + output)); err != nil {
-			w.installed.Key = ""
-		}
+	if w.installed.Fingerprint != disk.Fingerprint(w.Dir, w.installed.Outputs...) {
+		w.installed.Key = "" // An agent, or code under test, has changed what was installed.
 	}
 }
 

@@ -28,14 +28,15 @@ type Workspace struct {
 	// installed is what setup has left here, and own is all in the checkout that is not the project's.
 	installed installed
 	own       []string
+	// exported holds the fingerprint of each submodule as it was written.
+	exported map[string]string
 }
 
 func open(config *Config, lease, name string) *Workspace {
 	dir := filepath.Join(lease, name)
-	return &Workspace{
-		Checkout: config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git")),
-		config:   config, name: name, dir: dir,
-	}
+	checkout := config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git"))
+	checkout.Ignore = config.Ignore
+	return &Workspace{Checkout: checkout, config: config, name: name, dir: dir, exported: map[string]string{}}
 }
 
 func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
@@ -64,7 +65,21 @@ func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
 			return err
 		}
 	}
+	for name := range w.config.Submodules {
+		w.exported[name] = disk.Fingerprint(w.Dir, name)
+	}
 	return place(w.Dir, w.config.Grant.Carry)
+}
+
+// Checkpoint commits whatever has changed. Where the checkout is read-only, a file that git ignores is a change like any other.
+func (w *Workspace) Checkpoint(ctx context.Context, message string) (git.Checkpoint, error) {
+	saved, err := w.Checkout.Checkpoint(ctx, w.config.Base, message, w.readOnly)
+	for _, name := range slices.Sorted(maps.Keys(w.exported)) {
+		if w.exported[name] != disk.Fingerprint(w.Dir, name) {
+			saved.Skipped = append(saved.Skipped, name+"/ (changes inside a submodule)")
+		}
+	}
+	return saved, err
 }
 
 // parents returns a relative path and each folder above it.
