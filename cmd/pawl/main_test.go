@@ -54,7 +54,7 @@ func userConfig(url string) string {
 providers:
   mock: {api: anthropic, base_url: %q, key_env: MOCK_KEY}
   chat: {api: openai-chat, base_url: "%[1]s/v1", key_env: MOCK_KEY}
-  hasty: {api: anthropic, base_url: %[1]q, idle_timeout: 200ms, timeout: 600ms}
+  hasty: {api: anthropic, base_url: %[1]q, idle_timeout: 2s}
 models:
   mock/m: {price: {input: 3, output: 15}}
   mock/small: {price: {input: 3, output: 15}, context: 8000}

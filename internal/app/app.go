@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -168,56 +167,4 @@ func (a *App) start(ctx context.Context, job runner.Job, watch func(run.Run, run
 		err = a.machineError(err)
 	}
 	return result, err
-}
-
-// Runs returns runs, newest first: those of this repository, or of all if asked or if there is none here.
-func (a *App) Runs(ctx context.Context, loop string, all bool, limit int) ([]run.Run, error) {
-	r, err := a.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	owner := ledger.Owner{Loop: loop}
-	if repo, err := a.repository(ctx); err == nil && !all {
-		owner.Repo = repo.Key
-	}
-	return r.Ledger.Runs(ctx, owner, limit)
-}
-
-// Record is a run with all that happened in it.
-type Record struct {
-	run.Run
-	Events []run.Event `json:"events"`
-}
-
-// Show returns the run whose id starts with prefix.
-func (a *App) Show(ctx context.Context, prefix run.ID) (Record, error) {
-	record := Record{Run: run.Run{ID: prefix}, Events: []run.Event{}}
-	_, err := a.open(ctx)
-	if err == nil {
-		err = a.catchUp(ctx, &record)
-	}
-	return record, err
-}
-
-// catchUp reads a run's summary, and then the events that the record lacks, so those cover all that the summary says.
-func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
-	if record.Run, err = a.runner.Ledger.Find(ctx, record.ID); err != nil {
-		return err
-	}
-	events, err := a.runner.Ledger.Events(ctx, record.ID, int64(len(record.Events)))
-	record.Events = append(record.Events, events...)
-	return err
-}
-
-// Diff writes the agent's change in a run, if it made one.
-func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
-	switch {
-	case r.Checkpoint == "":
-		return nil
-	case r.Pruned:
-		return prunedError(r.Run)
-	case r.Ending == run.ViolateSecret:
-		return a.redactedDiff(ctx, w, r)
-	}
-	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
 }

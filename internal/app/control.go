@@ -3,14 +3,11 @@ package app
 import (
 	"context"
 	"strings"
-	"time"
 
 	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
-
-const followPoll = 100 * time.Millisecond
 
 // Stop stops a run that is live or waiting, and reports whether it was. It returns the run as it then stands.
 func (a *App) Stop(ctx context.Context, id run.ID) (run.Run, bool, error) {
@@ -72,28 +69,4 @@ func pauseState(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (Paus
 		state.Paused, state.Why = true, pause.Why
 	}
 	return state, err
-}
-
-// Follow gives each event of a run to watch, as it is recorded, and returns the record once the run has ended.
-func (a *App) Follow(ctx context.Context, id run.ID, watch func(run.Run, run.Event)) (Record, error) {
-	record, err := a.Show(ctx, id)
-	state, seen := run.Run{ID: record.ID}, 0
-	for err == nil {
-		for ; seen < len(record.Events); seen++ {
-			state.Apply(record.Events[seen])
-			watch(state, record.Events[seen])
-		}
-		if record.Outcome != run.Running {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return record, context.Cause(ctx)
-		case <-time.After(followPoll):
-		}
-		if err = a.runner.Reap(ctx); err == nil {
-			err = a.catchUp(ctx, &record)
-		}
-	}
-	return record, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -107,14 +106,10 @@ func (a *App) collect(ctx context.Context, age time.Duration) (done Collected, e
 	}
 	wanted, used := map[run.ID]bool{}, map[string]bool{}
 	for _, r := range whole {
-		wanted[r.ID], used[r.Repo] = true, true
-	}
-	var usedDirs []string
-	for key := range used {
-		usedDirs = append(usedDirs, a.repoDir(key))
+		wanted[r.ID], used[a.repoDir(r.Repo)] = true, true
 	}
 	for _, dir := range idle {
-		if slices.Contains(usedDirs, dir) {
+		if used[dir] {
 			err = errors.Join(err, git.OpenStore(filepath.Join(dir, "git")).Compact(ctx, func(id run.ID) bool { return wanted[id] }))
 		} else {
 			err = errors.Join(err, disk.RemoveAll(dir))

@@ -3,23 +3,17 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
 	"pawl/internal/git"
-	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/secret"
-	"pawl/internal/text"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
@@ -72,37 +66,6 @@ func (a *App) granted(ctx context.Context, repo *git.Repo, grant config.Grant) (
 	return g, nil
 }
 
-// keyVariables hold credentials whether or not the configuration names them.
-var keyVariables = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
-
-// secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
-func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, spec run.Spec) (secret.Known, error) {
-	var carried secret.Known
-	for _, content := range w.Grant.Carry {
-		if content, err := text.Decode([]byte(content)); err == nil {
-			carried = carried.With(secret.Values(content)...)
-		}
-	}
-	// Of a carried file, what the repository or its declarations hold is no secret.
-	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
-	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
-
-	names := slices.Concat(keyVariables, user.Tokens)
-	for _, provider := range user.Providers {
-		names = append(names, provider.KeyEnv)
-	}
-	for _, name := range names {
-		values = append(values, strings.TrimSpace(a.env[name]))
-	}
-	return values.With(slices.Concat(w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
-}
-
-// declares reports whether a value is in a part of a spec that is acted on, and so must be stored as it is.
-func declares(spec run.Spec, value string) bool {
-	spec.Prompt, spec.Notes = "", nil
-	return strings.Contains(fmt.Sprint(spec), value)
-}
-
 // carry adds an ignored file, or the files of an ignored folder.
 func carry(ctx context.Context, repo *git.Repo, path string, files map[string]string) error {
 	if _, err := os.Stat(filepath.Join(repo.Root, path)); err != nil {
@@ -122,24 +85,4 @@ func carry(ctx context.Context, repo *git.Repo, path string, files map[string]st
 		files[name] = string(data)
 		return err
 	})
-}
-
-// redactedDiff writes the evidence of a secret violation, without the secrets that Pawl knows.
-func (a *App) redactedDiff(ctx context.Context, w io.Writer, r Record) error {
-	spec := specOf(r.Events)
-	d, err := a.declarationsOf(ctx, &spec)
-	if err != nil {
-		return err
-	}
-	c := workspace.Config{Store: a.store(r.Repo), Machine: a.machine(d.repo)}
-	if c.Grant, err = a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
-		return err
-	}
-	known, err := a.secrets(ctx, d.userConfig, c, spec)
-	var patch strings.Builder
-	if err := errors.Join(err, c.Store.Diff(ctx, &patch, r.Base, r.Checkpoint)); err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, known.Redact(patch.String()))
-	return err
 }

@@ -83,6 +83,7 @@ func TestAMistakeInALoopNamesItsLineAndItsFix(t *testing.T) {
 		{"paths: src/", "paths: *.go", `a.md:10: paths: a value that starts with * needs quotes around it: "*.go"`},
 		{"paths: src/", "paths: []", "a.md:10: paths: "},
 		{"paths: src/", "paths:\n\t- src", "indent with spaces"},
+		{"level: L2", "level:\u00a0L2", "no-break space"},
 		{"---\nlevel", "level", "a.md:1: a loop starts with its settings"},
 		{"Say which matter.\n\n---\nReally.", "", "the prompt is missing"},
 		{"Really", "caf\xe9", "a.md is not UTF-8"},

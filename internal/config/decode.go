@@ -44,7 +44,7 @@ func decode(file, source string, root reader) error {
 	}
 	parsed, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return fmt.Errorf("%s:%d: this is not YAML: %s%s", file, syntax.GetToken().Position.Line, syntax.GetMessage(), quoteHint(syntax.GetToken(), source))
+		return fmt.Errorf("%s:%d: this is not YAML: %s%s", file, syntax.GetToken().Position.Line, syntax.GetMessage(), syntaxHint(syntax.GetToken(), source))
 	} else if err != nil {
 		return fmt.Errorf("%s: this is not YAML: %w", file, err)
 	}
@@ -60,12 +60,19 @@ func decode(file, source string, root reader) error {
 	return errors.Join(d.problems[:min(len(d.problems), maxProblems)]...)
 }
 
-func quoteHint(at *token.Token, source string) string {
+// syntaxHint guesses at the cause of a syntax error from the line that it is on.
+func syntaxHint(at *token.Token, source string) string {
 	lines := strings.Split(source, "\n")
-	if strings.HasPrefix(lines[min(len(lines), max(1, at.Position.Line))-1], "\t") {
+	switch line := lines[min(len(lines), max(1, at.Position.Line))-1]; {
+	case strings.HasPrefix(line, "\t"):
 		return " (indent with spaces, not tabs)"
+	case strings.HasPrefix(line, "```"):
+		return " (remove the lines of backticks)"
+	case strings.Contains(line, "\u00a0"):
+		return " (the line has a no-break space: type a plain one)"
+	default:
+		return ` (put quotes around a value that holds ": " or starts with * or [)`
 	}
-	return ` (put quotes around a value that holds ": " or starts with * or [)`
 }
 
 func (d *decoder) problem(at ast.Node, err error) {

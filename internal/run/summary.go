@@ -42,7 +42,7 @@ func (r *Run) Apply(event Event) {
 	case Noted:
 		r.Notes = append(r.Notes, f.Text)
 	case Rewound:
-		r.Cost, r.Steps, r.Repairs, r.Interventions, r.From = 0, 0, 0, 0, f.From
+		r.Cost, r.Steps, r.Repairs, r.Interventions, r.Resumes, r.From = 0, 0, 0, 0, 0, f.From
 	case Resumed:
 		if r.Report == r.Question {
 			r.Report = ""

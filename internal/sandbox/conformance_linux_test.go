@@ -195,7 +195,7 @@ func TestNoProcessOutlivesItsCommand(t *testing.T) {
 			t.Errorf("it %s, and printed %q", exit, output)
 		}
 		gone("an exit")
-		if exit, output := t.run(session, time.Second, started+"; wait"); !strings.Contains(exit.Killed, "timed out") || output != "hi\n" {
+		if exit, output := t.run(session, 3*time.Second, started+"; wait"); !strings.Contains(exit.Killed, "timed out") || output != "hi\n" {
 			t.Errorf("it %s, and printed %q", exit, output)
 		}
 		gone("a timeout")

@@ -1,0 +1,45 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/run"
+	"pawl/internal/secret"
+	"pawl/internal/text"
+	"pawl/internal/workspace"
+)
+
+// keyVariables hold credentials whether or not the configuration names them.
+var keyVariables = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
+
+// secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
+func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, spec run.Spec) (secret.Known, error) {
+	var carried secret.Known
+	for _, content := range w.Grant.Carry {
+		if content, err := text.Decode([]byte(content)); err == nil {
+			carried = carried.With(secret.Values(content)...)
+		}
+	}
+	// Of a carried file, what the repository or its declarations hold is no secret.
+	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
+	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
+
+	names := slices.Concat(keyVariables, user.Tokens)
+	for _, provider := range user.Providers {
+		names = append(names, provider.KeyEnv)
+	}
+	for _, name := range names {
+		values = append(values, strings.TrimSpace(a.env[name]))
+	}
+	return values.With(slices.Concat(w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+}
+
+// declares reports whether a value is in a part of a spec that is acted on, and so must be stored as it is.
+func declares(spec run.Spec, value string) bool {
+	spec.Prompt, spec.Notes = "", nil
+	return strings.Contains(fmt.Sprint(spec), value)
+}
