@@ -68,8 +68,8 @@ func syntaxHint(at *token.Token, source string) string {
 		return " (indent with spaces, not tabs)"
 	case strings.HasPrefix(line, "```"):
 		return " (remove the lines of backticks)"
-	case strings.Contains(line, "\u00a0"):
-		return " (the line has a no-break space: type a plain one)"
+	case strings.Contains(source, "\u00a0"):
+		return " (on or above this line there may be a no-break space: type a plain one)"
 	default:
 		return ` (put quotes around a value that holds ": " or starts with * or [)`
 	}

@@ -138,10 +138,10 @@ func Usage(dir string) (total int64) {
 func Fingerprint(dir string, paths ...string) string {
 	digest := sha256.New()
 	for _, path := range paths {
-		_ = filepath.WalkDir(filepath.Join(dir, path), func(file string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(filepath.Join(dir, path), func(file string, entry fs.DirEntry, _ error) error {
 			var stat unix.Stat_t
 			switch {
-			case err != nil:
+			case entry == nil: // What is missing or unreadable shows by its absence.
 			case entry.IsDir() && cacheName.MatchString(entry.Name()):
 				return fs.SkipDir
 			case !entry.IsDir() && unix.Lstat(file, &stat) == nil:
