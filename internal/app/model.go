@@ -47,7 +47,7 @@ func (a *App) provider(user config.User, name string) (config.Provider, error) {
 	p := user.Providers[name]
 	p = config.Provider{
 		API: cmp.Or(p.API, builtIn.API), BaseURL: cmp.Or(p.BaseURL, builtIn.BaseURL), KeyEnv: cmp.Or(p.KeyEnv, builtIn.KeyEnv),
-		Timeout: cmp.Or(p.Timeout, 20*time.Minute), IdleTimeout: cmp.Or(p.IdleTimeout, 5*time.Minute),
+		Timeout: cmp.Or(p.Timeout, 20*time.Minute), IdleTimeout: cmp.Or(p.IdleTimeout, 10*time.Minute),
 	}
 	switch {
 	case p.API == config.Gemini, p.API == config.OpenAIResponses:

@@ -46,6 +46,8 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
 		next("pawl doctor", "test this machine")
 		next(pawl("resume", ""), "go on once that is mended")
+	case r.Ending == run.HaltBudget && !r.ResumeAt.IsZero():
+		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once that cap is raised")
 	case r.Ending == run.HaltBudget:
 		next(pawl("resume", " --budget USD"), "go on, with a new total")
 	case r.Outcome == run.Halted:

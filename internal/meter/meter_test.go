@@ -128,6 +128,12 @@ func TestALongPromptRepricesTheWholeCall(t *testing.T) {
 func TestOnlyACallThatNeverReachedAModelIsFree(t *testing.T) {
 	closed := serve(t)
 	closed.Close()
+	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for ; r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil; time.Sleep(10 * time.Millisecond) {
+			fmt.Fprint(w, "data: {}\n\n")
+		}
+	}))
+	t.Cleanup(endless.Close)
 	for name, c := range map[string]struct {
 		url     string
 		charged bool
@@ -137,13 +143,14 @@ func TestOnlyACallThatNeverReachedAModelIsFree(t *testing.T) {
 		"rejection":     {serve(t, modeltest.Reply{Status: 529}).URL, false, ""},
 		"no answer":     {serve(t, modeltest.Reply{Delay: time.Hour}).URL, true, "sent nothing for"},
 		"silence":       {serve(t, modeltest.Reply{Hang: true}).URL, true, "sent nothing for"},
-		"only pings":    {serve(t, modeltest.Reply{Hang: true, Ping: true}).URL, true, "not finished after"},
+		"only pings":    {serve(t, modeltest.Reply{Hang: true, Ping: true}).URL, true, "sent nothing for"},
+		"no end":        {endless.URL, true, "not finished after"},
 		"cut":           {serve(t, modeltest.Reply{Cut: true}).URL, true, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := freshMeter(t, messages, run.Dollar)
-			m.IdleTimeout, m.Timeout = 500*time.Millisecond, time.Second
+			m.IdleTimeout, m.Timeout = time.Second, 3*time.Second
 			got, err := post(t.Context(), m, c.url+messages, helloTo(messages))
 			if got.Bill.Estimated != c.charged || (got.Bill.Cost > 0) != c.charged || !strings.Contains(fmt.Sprint(err), c.fault) {
 				t.Errorf("the bill is %+v, and the error %v", got.Bill, err)

@@ -43,7 +43,7 @@ func (m *Meter) reserve(ctx context.Context, input, wanted int64) (ledger.Reserv
 			limit = m.outputLimit(input, wanted, room.Hope)
 			switch needed := m.worst(input, limit); {
 			case needed > room.Hope:
-				return 0, run.HaltBudget.Because("%w", &CapError{Cap: room.Cap, Left: room.Hope, Needed: needed})
+				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.Hope, Needed: needed})
 			case needed > room.Free:
 				return 0, errHeldUp
 			default:

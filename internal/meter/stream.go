@@ -51,13 +51,16 @@ func (s *stream) Read(p []byte) (int, error) {
 	}
 	n, err := s.body.Read(p)
 	s.size += n
-	s.idle.Reset(s.call.meter.IdleTimeout)
 	for part := range bytes.Lines(p[:n]) {
 		if s.line = append(s.line, part...); part[len(part)-1] != '\n' {
 			break
 		}
 		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
-			s.call.meter.Dialect.observe(&s.tally, gjson.ParseBytes(data))
+			event := gjson.ParseBytes(data)
+			s.call.meter.Dialect.observe(&s.tally, event)
+			if event.Get("type").Str != "ping" { // A proxy goes on pinging for a model that has hung.
+				s.idle.Reset(s.call.meter.IdleTimeout)
+			}
 		}
 		s.line = s.line[:0]
 	}

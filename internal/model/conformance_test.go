@@ -115,7 +115,7 @@ func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
 		}{
 			{modeltest.Reply{Status: 529, Body: `{"error":{"message":"out of quota, bad key"}}`}, model.Passing, 0},
 			{modeltest.Reply{Status: 502, Body: "<html>"}, model.Passing, 0},
-			{modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "7"}}, model.Passing, 7 * time.Second},
+			{modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "7.5"}}, model.Passing, 7500 * time.Millisecond},
 			{modeltest.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota"}}`}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 401}, model.Unauthorized, 0},
@@ -123,6 +123,7 @@ func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
 			{modeltest.Reply{Status: 404, Body: `{"error":"no such model"}`}, model.Lasting, 0},
 			{modeltest.Reply{Status: 307, Header: map[string]string{"Location": server.URL + "/elsewhere"}}, model.Lasting, 0},
 			{modeltest.Reply{Status: 200, Body: a.errorInStream}, model.Passing, 0},
+			{modeltest.Reply{Status: 200, Body: strings.Replace(a.errorInStream, `"message"`, `"code":400,"message"`, 1)}, model.Rejected, 0},
 			{modeltest.Reply{Text: "half", Cut: true}, model.Passing, 0},
 		} {
 			server.Play(modeltest.Sequence(c.reply))
@@ -164,7 +165,7 @@ func TestCallsAsCompatibleServersStreamThem(t *testing.T) {
 			for _, part := range parts {
 				fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":{\"tool_calls\":[{%s}]}}]}\n\n", part)
 			}
-			fmt.Fprint(w, "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n")
+			fmt.Fprint(w, "data: {\"error\":null,\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n")
 		}))
 		reply, err := adapters["openai"].connect(server.URL, "").Send(t.Context(), request())
 		server.Close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"time"
@@ -74,7 +75,11 @@ func Refused(resp *http.Response, body string) *Fault {
 		RetryAfter: retryAfter(resp.Header.Get("Retry-After")),
 		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
 	}
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	if code := int(detail.Get("code").Int()); status == http.StatusOK && code >= http.StatusBadRequest {
+		status = code // A server that has begun its stream gives the status here.
+	}
+	switch {
 	case status == http.StatusPaymentRequired, outOfQuota(detail):
 		f.Kind = OutOfQuota
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
@@ -101,8 +106,8 @@ func outOfQuota(detail gjson.Result) bool {
 }
 
 func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return max(0, time.Until(at))

@@ -73,6 +73,15 @@ func (c Cap) String() string {
 	return fmt.Sprintf("%s a %s (%s)", c.Amount, c.Period, c.Scope)
 }
 
+// Halt returns the error that ends a run at this cap, with the time at which the cap is fresh again, if it has one.
+func (c Cap) Halt(cause error) error {
+	stop := &StopError{Ending: HaltBudget, Cause: cause}
+	if c.Period != PerRun {
+		_, stop.Until = c.Period.Bounds(time.Now())
+	}
+	return stop
+}
+
 // Limits bound a task beside its budget.
 type Limits struct {
 	// Steps is the number of model calls in one round, the handover included.

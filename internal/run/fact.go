@@ -130,7 +130,7 @@ type Noted struct {
 type Ended struct {
 	Ending
 	Detail string `json:"detail,omitempty"`
-	// Until is when a spent quota is worth trying again.
+	// Until is when a spent quota or period cap is worth trying again.
 	Until time.Time `json:"until,omitzero"`
 	// Question is what the agent waits to be told.
 	Question string `json:"question,omitempty"`

@@ -108,7 +108,7 @@ type Run struct {
 	// Interventions counts a person's answers, decisions and fixes, and Resumes the times that the run went on after ending.
 	Interventions int `json:"interventions"`
 	Resumes       int `json:"resumes"`
-	// Question is what a waiting run asks, and ResumeAt when its quota is worth trying again.
+	// Question is what a waiting run asks, and ResumeAt when a spent quota or period cap is worth trying again.
 	Question string    `json:"question,omitempty"`
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 	// From is the run that this one was rewound from.

@@ -68,4 +68,6 @@ type Setup struct {
 	Refresh string `json:"refresh"`
 	// Detected means that Pawl chose the command, and so answers for what it builds.
 	Detected bool `json:"detected,omitempty"`
+	// Builds means that the command is known to run the project's own build, so its output goes stale with any change.
+	Builds bool `json:"builds,omitempty"`
 }

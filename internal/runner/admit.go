@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"pawl/internal/crash"
@@ -74,7 +75,7 @@ func (e *execution) check(ctx context.Context) error {
 			return err
 		}
 		if room.Hope == 0 {
-			return run.HaltBudget.Because("the cap of %s is spent: wait for the next %s (UTC), or raise it", c, c.Period)
+			return c.Halt(fmt.Errorf("the cap of %s is spent: wait for the next %s (UTC), or raise it", c, c.Period))
 		}
 	}
 	return nil

@@ -56,18 +56,18 @@ func (e *execution) violation(ctx context.Context, changed []string) error {
 	case ending == run.ViolatePaths:
 		return ending.Because("the change touches what is outside `paths`: %s. It was rolled back", text.List(files))
 	}
-	leaks, err := e.leaks(ctx)
+	leaks, err := e.leaks(ctx, e.Spec.Base.Commit, e.head())
 	if len(leaks) > 0 {
 		return run.ViolateSecret.Because("the change adds a credential: %s. It was rolled back", text.List(leaks))
 	}
 	return err
 }
 
-// leaks names the files to which the change adds a credential, and of what kind. One that the base holds already is not added.
-func (e *execution) leaks(ctx context.Context) ([]string, error) {
+// leaks names the files to which a change adds a credential, and of what kind. One that the base holds already is not added.
+func (e *execution) leaks(ctx context.Context, from, to run.Commit) ([]string, error) {
 	// places is keyed by a credential's longest line, as git searches line by line.
 	places := map[string][]string{}
-	err := e.Workspaces.Store.Added(ctx, e.Spec.Base.Commit, e.head(), func(path, lines string) {
+	err := e.Workspaces.Store.Added(ctx, from, to, func(path, lines string) {
 		found := secret.Find(path, lines)
 		for _, value := range e.Secrets {
 			if strings.Contains(lines, value) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 
 	"pawl/internal/run"
@@ -57,7 +58,12 @@ func (e *execution) attempt(ctx context.Context, prompt string, assignment run.A
 		}
 		_, stopped = stage(ctx, e, name, key, func(ctx context.Context) (run.Worked, error) { return e.work(ctx, prompt, assignment) })
 	}
-	// Work that was stopped is inspected too: a violation outranks any other ending.
+	// Work that was broken off from outside is inspected when it has been resumed, as after a crash: the agent may
+	// be about to put something back. Other work that stopped is inspected now, and a violation outranks its ending.
+	ended := endingOf(stopped)
+	if e.Spec.Level.Writes() && (ctx.Err() != nil || ended.Outcome == run.Interrupted || ended.Outcome == run.Errored || ended.Ending == run.WaitQuota) {
+		return run.Verified{}, cmp.Or(stopped, context.Cause(ctx))
+	}
 	inspected, err := stage(context.WithoutCancel(ctx), e, run.StageInspect, key, e.inspect)
 	unchanged := len(inspected.Changed) == 0
 	switch {

@@ -118,8 +118,18 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error
 		return saved, err
 	}
 	var notices []string
+	const discarded = ". Unless you undo that before you end your turn, all your work is discarded."
 	if _, files := w.forbidden(changed); len(files) > 0 {
-		notices = append(notices, "You may not change "+text.List(files)+". If that differs from the original when you end your turn, all your work is discarded.")
+		notices = append(notices, "You may not change "+text.List(files)+discarded)
+	}
+	if len(changed) > 0 {
+		leaks, err := w.leaks(ctx, w.head(), saved.Checkpoint)
+		if err != nil {
+			return saved, err
+		}
+		if len(leaks) > 0 {
+			notices = append(notices, "You have added what counts as a credential to "+text.List(leaks)+discarded)
+		}
 	}
 	if !slices.Equal(w.memory.saved.Skipped, saved.Skipped) && len(saved.Skipped) > 0 {
 		notices = append(notices, "Not saved, so the gates will not see it: "+text.List(saved.Skipped)+".")

@@ -13,7 +13,7 @@ import (
 
 // tooCommon matches values that are not worth hiding, and would spoil other text if
 // they were: short ones, and the words that stand in for a key at a server that needs none.
-var tooCommon = regexp.MustCompile(`^(?i)(.{0,7}|placeholder|not[-_]?needed|anything|whatever|password)$`)
+var tooCommon = regexp.MustCompile(`^(?i)(.{0,7}|placeholder|not[-_]?needed|anything|whatever|password|postgres|changeme)$`)
 
 // Mark stands where a secret was.
 const Mark = "[redacted secret]"
@@ -66,8 +66,8 @@ var (
 	// Name matches the name of a setting that holds a credential, up to its value.
 	Name        = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*)?|secret\w*|_key)["']?\s*[=: ]`)
 	urlPassword = regexp.MustCompile(`//[^/:@\s]*:([^/@\s]+)@`)
-	// ordinary matches values such as "development" or a local address, which any text may hold by chance.
-	ordinary = regexp.MustCompile(`^([A-Za-z_ .-]{0,19}|(https?://)?(localhost|127\.0\.0\.1)(:\d+)?/?)$`)
+	// ordinary matches values such as "development", "us-east-1" or a local address, which any text may hold by chance.
+	ordinary = regexp.MustCompile(`^([A-Za-z_ .-]{0,19}(-\d\w?)?|(https?://)?(localhost|127\.0\.0\.1)(:\d+)?/?)$`)
 )
 
 // Values returns what may be secret in a settings file: the value of each NAME=VALUE or NAME: VALUE line,

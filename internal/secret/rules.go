@@ -44,8 +44,9 @@ var rules = sync.OnceValue(func() ruleSet {
 	if err := toml.Unmarshal([]byte(gitleaks.DefaultConfig), &set); err != nil {
 		panic("secret: the rules of gitleaks do not load: " + err.Error())
 	}
-	// The generic rule takes any random-looking value for a key, and a violation discards a run's work.
-	set.Rules = slices.DeleteFunc(set.Rules, func(r rule) bool { return r.ID == "generic-api-key" || r.Regex == "" })
+	// These go by the place of a value and not by its form, so they take examples for credentials. A violation discards a run's work.
+	guesses := []string{"generic-api-key", "curl-auth-header", "curl-auth-user", "hashicorp-tf-password", "kubernetes-secret-yaml"}
+	set.Rules = slices.DeleteFunc(set.Rules, func(r rule) bool { return slices.Contains(guesses, r.ID) || r.Regex == "" })
 	return set
 })
 
@@ -70,6 +71,9 @@ func Find(path, text string) []Finding {
 		}
 		for _, match := range pattern(r.Regex).FindAllStringSubmatch(text, -1) {
 			value := cmp.Or(cmp.Or(match[max(1, r.SecretGroup):]...), match[0])
+			if r.ID == "private-key" && !pattern(`[A-Za-z0-9+/]{32}`).MatchString(value) {
+				continue // Code that only names the two ends of a key.
+			}
 			allows := func(list allowlist) bool { return list.allows(match[0], value) }
 			if entropy(value) > r.Entropy && !allows(set.Allowlist) && !slices.ContainsFunc(r.Allowlists, allows) {
 				found = append(found, Finding{Rule: r.ID, Value: value})

@@ -2,11 +2,12 @@ package secret
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestSecretsOfASettingsFile(t *testing.T) {
-	known := Known{}.With(Values("# comment line\nexport API_KEY=\"first-secret\" # why\nPORT=80\nKEY=placeholder\nHOST=localhost:3000\nMODE=development\nDB=pg://u:password1@db\n\"token\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
+	known := Known{}.With(Values("# comment line\nexport API_KEY=\"first-secret\" # why\nPORT=80\nKEY=placeholder\nHOST=localhost:3000\nMODE=development\nREGION=us-east-1\nDB=pg://u:password1@db\n\"token\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
 	if want := (Known{"first-secret-longer", "pg://u:password1@db", "QUJDREVGR0hJSg==", "first-secret", "password1"}); !slices.Equal(known, want) {
 		t.Errorf("got %q, want %q", known, want)
 	}
@@ -29,9 +30,11 @@ func TestCredentialsAreFoundByTheirForm(t *testing.T) {
 		"token = 'ghp_" + random + "' # gitleaks:allow": "github-pat",
 		"AKIA" + "Q7RK2LM6XW4TB5VN":                     "aws-access-token",
 		"-----BEGIN " + "PRIVATE KEY-----\n" + random + "\n" + random + "\n-----END PRIVATE KEY-----": "private-key",
-		"AKIA" + "IOSFODNN7EXAMPLE":                     "",
-		"ghp_" + "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx": "",
-		"cache_key = '" + random + "'":                  "",
+		"AKIA" + "IOSFODNN7EXAMPLE":                         "",
+		"ghp_" + "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx":     "",
+		`curl -H "Authorization: Bearer YOUR_ACCESS_TOKEN"`: "",
+		"begin = '-----BEGIN " + "PRIVATE KEY-----'\n" + strings.Repeat("parse(it)\n", 9) + "end = '-----END PRIVATE KEY-----'": "",
+		"cache_key = '" + random + "'": "",
 	} {
 		got := ""
 		for _, finding := range Find("a.py", text) {

@@ -36,13 +36,17 @@ type Project struct {
 }
 
 // recipe is one ecosystem's part of a project. Any field may be empty.
-type recipe struct{ setup, refresh, test string }
+type recipe struct {
+	setup, refresh, test string
+	builds               bool
+}
 
 // Detect works out a project from the files at its root. installed says whether a program is on this machine.
 func Detect(files Files, installed func(program string) bool) (Project, error) {
 	var (
 		project           Project
 		setups, refreshes []string
+		builds            bool
 	)
 	for _, ecosystem := range []struct {
 		name   string
@@ -58,6 +62,7 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 		}
 		if r.setup != "" {
 			setups, refreshes = append(setups, r.setup), append(refreshes, cmp.Or(r.refresh, r.setup))
+			builds = builds || r.builds
 		}
 		if r.test != "" {
 			project.Gates = append(project.Gates, run.Gate{Name: ecosystem.name + "-test", Run: r.test, Timeout: run.DefaultGateTimeout})
@@ -66,7 +71,7 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 	if len(project.Gates) == 1 {
 		project.Gates[0].Name = "test"
 	}
-	project.Setup = run.Setup{Run: strings.Join(setups, " && "), Refresh: strings.Join(refreshes, " && "), Detected: len(setups) > 0}
+	project.Setup = run.Setup{Run: strings.Join(setups, " && "), Refresh: strings.Join(refreshes, " && "), Detected: len(setups) > 0, Builds: builds}
 	return project, nil
 }
 
@@ -106,6 +111,9 @@ func detectMake(files Files, _ func(string) bool) (recipe, error) {
 	return recipe{}, nil
 }
 
+// buildsNothing matches the install scripts that only set up git hooks or check the package manager.
+var buildsNothing = regexp.MustCompile(`^(|husky( install)?|simple-git-hooks|lefthook install|npx only-allow \w+)$`)
+
 func detectNode(files Files, _ func(string) bool) (recipe, error) {
 	if !files.has("package.json") {
 		return recipe{}, nil
@@ -116,14 +124,18 @@ func detectNode(files Files, _ func(string) bool) (recipe, error) {
 	}
 	var manifest struct {
 		PackageManager                            string
-		Scripts                                   struct{ Test string }
+		Scripts                                   struct{ Test, Preinstall, Install, Postinstall, Prepare, Prepublish string }
 		Dependencies, DevDependencies, Workspaces json.RawMessage
 	}
 	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
 		return recipe{}, fmt.Errorf("package.json: %w", err)
 	}
 	r := nodeRecipe(files, manifest.PackageManager)
-	if manifest.Dependencies == nil && manifest.DevDependencies == nil && manifest.Workspaces == nil {
+	s := manifest.Scripts
+	r.builds = slices.ContainsFunc([]string{s.Preinstall, s.Install, s.Postinstall, s.Prepare, s.Prepublish}, func(script string) bool {
+		return !buildsNothing.MatchString(script)
+	})
+	if !r.builds && manifest.Dependencies == nil && manifest.DevDependencies == nil && manifest.Workspaces == nil {
 		r.setup = ""
 	}
 	if test := manifest.Scripts.Test; test == "" || strings.Contains(test, "no test specified") {
@@ -134,8 +146,8 @@ func detectNode(files Files, _ func(string) bool) (recipe, error) {
 
 func nodeRecipe(files Files, declared string) recipe {
 	manager, version, _ := strings.Cut(declared, "@")
-	pnpm := recipe{"pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile", "pnpm test"}
-	yarn := recipe{"yarn install --frozen-lockfile", "yarn install", "yarn test"}
+	pnpm := recipe{setup: "pnpm install --frozen-lockfile", refresh: "pnpm install --no-frozen-lockfile", test: "pnpm test"}
+	yarn := recipe{setup: "yarn install --frozen-lockfile", refresh: "yarn install", test: "yarn test"}
 	if files.has(".yarnrc.yml") || manager == "yarn" && !strings.HasPrefix(version, "1.") {
 		yarn.setup, yarn.refresh = "yarn install --immutable", "yarn install --no-immutable"
 	}
@@ -149,7 +161,7 @@ func nodeRecipe(files Files, declared string) recipe {
 	case manager == "yarn":
 		return recipe{setup: yarn.refresh, test: yarn.test}
 	case files.has("package-lock.json", "npm-shrinkwrap.json"):
-		return recipe{"npm ci", "npm install", "npm test"}
+		return recipe{setup: "npm ci", refresh: "npm install", test: "npm test"}
 	default:
 		return recipe{setup: "npm install --no-package-lock", test: "npm test"}
 	}

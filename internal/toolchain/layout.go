@@ -17,6 +17,9 @@ type Layout struct {
 	Cache string
 }
 
+// HomePrograms are the folders of the home folder into which setup can install programs. They are on PATH.
+var HomePrograms = []string{"go/bin", ".local/bin", ".cargo/bin"}
+
 // BuildOutputs are folders in a project that are caches, and so are kept between runs.
 func BuildOutputs(has func(file string) bool) []string {
 	if has("Cargo.toml") {
@@ -56,8 +59,8 @@ func (l Layout) Furnish(home *os.Root) error {
 // network, tools are told so, and fail at once rather than retry.
 func (m Machine) Environment(l Layout, network bool) Env {
 	env := maps.Clone(m.Env)
-	for _, dir := range []string{filepath.Join(l.Home, "go/bin"), filepath.Join(l.Home, ".local/bin"), filepath.Join(l.Home, ".cargo/bin")} {
-		env["PATH"] += ":" + dir
+	for _, dir := range HomePrograms {
+		env["PATH"] += ":" + filepath.Join(l.Home, dir)
 	}
 	maps.Copy(env, Env{
 		"PATH": filepath.Join(l.Tree, Venv, "bin") + ":" + env["PATH"],

@@ -45,10 +45,10 @@ func detectPython(files Files, installed func(string) bool) (recipe, error) {
 	switch {
 	case files.has("uv.lock") && installed("uv"):
 		rest := " --all-extras" + fmt.Sprintf(withPytest, "uv pip")
-		return recipe{"uv sync --frozen" + rest, "uv sync" + rest, test}, nil
+		return recipe{setup: "uv sync --frozen" + rest, refresh: "uv sync" + rest, test: test}, nil
 	case files.has("poetry.lock") && installed("poetry"):
 		install := "poetry install --all-extras" + fmt.Sprintf(withPytest, "pip")
-		return recipe{install, "poetry lock && " + install, test}, nil
+		return recipe{setup: install, refresh: "poetry lock && " + install, test: test}, nil
 	}
 	wanted, err := pipArguments(files)
 	return recipe{setup: makeVenv + " && pip install " + strings.Join(wanted, " "), test: test}, err
@@ -117,6 +117,7 @@ func (p pyproject) group(name string) (requirements []string) {
 
 // Declared returns the setup for a command that the user wrote. One that calls
 // pip gets an environment of its own first, as the machine's is read-only.
+// One that installs a copy of the project, not a link to it, builds from the source.
 func (p Project) Declared(command string) run.Setup {
 	if command == p.Setup.Run {
 		return p.Setup
@@ -124,11 +125,5 @@ func (p Project) Declared(command string) run.Setup {
 	if usesPip.MatchString(command) && !strings.Contains(command, "venv") {
 		command = makeVenv + " && " + command
 	}
-	return run.Setup{Run: command, Refresh: command}
-}
-
-// CopiesSource reports whether a setup command installs a copy of the project,
-// which goes stale with any change to it.
-func CopiesSource(command string) bool {
-	return copiesProject.MatchString(command) && !linksProject.MatchString(command)
+	return run.Setup{Run: command, Refresh: command, Builds: copiesProject.MatchString(command) && !linksProject.MatchString(command)}
 }

@@ -65,7 +65,7 @@ func TestInvokedScripts(t *testing.T) {
 
 func TestASetupThatCopiesTheProjectIsKnown(t *testing.T) {
 	for command, want := range map[string]bool{"pip install .": true, "pip install -q '.[test]' pytest": true, "pip install -e .": false, "pip install -r ./r.txt": false} {
-		if toolchain.CopiesSource(command) != want {
+		if (toolchain.Project{}).Declared(command).Builds != want {
 			t.Errorf("`%s` copies: %t", command, !want)
 		}
 	}

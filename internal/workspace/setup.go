@@ -45,7 +45,7 @@ func (e *SetupError) Error() string {
 // Setup runs only if something that it depends on has changed since it last ran here.
 func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 	w.load()
-	// What is installed tells whether setup builds from source. If nothing is, it takes a second pass to find out.
+	// That setup builds from source may show only in what it leaves, and then it takes a second pass.
 	for everything := w.copiesSource(); ; everything = true {
 		key, err := w.setupKey(ctx, commit, everything)
 		if err != nil {
@@ -74,7 +74,7 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 // copiesSource reports whether setup's output goes stale with any change to the project.
 func (w *Workspace) copiesSource() bool {
 	setup := w.config.Setup
-	return toolchain.CopiesSource(setup.Run) || setup.Detected && slices.ContainsFunc(w.installed.Outputs, toolchain.IsBuilt)
+	return setup.Builds || setup.Detected && slices.ContainsFunc(w.installed.Outputs, toolchain.IsBuilt)
 }
 
 // Restore is Prepare for a change in the making, whose manifests need not be in order yet.
@@ -138,7 +138,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 	if err != nil {
 		return err
 	}
-	result := installed{Key: key, Fingerprint: disk.Fingerprint(w.Dir)}
+	result := installed{Key: key, Fingerprint: w.fingerprint(nil)}
 	if w.config.Setup.Run == "" {
 		return w.save(result)
 	}
@@ -149,7 +149,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 		return err
 	}
 	crash.Point("setup ran")
-	result.Fingerprint = disk.Fingerprint(w.Dir, result.Outputs...)
+	result.Fingerprint = w.fingerprint(result.Outputs)
 	entries, err := os.ReadDir(w.path("home"))
 	for _, entry := range entries {
 		result.Home = append(result.Home, entry.Name())
@@ -219,9 +219,14 @@ func (w *Workspace) load() {
 	if data, err := os.ReadFile(w.path("setup.json")); err != nil || json.Unmarshal(data, &w.installed) != nil {
 		w.installed = installed{} // Without a record, setup simply runs again.
 	}
-	if w.installed.Fingerprint != disk.Fingerprint(w.Dir, w.installed.Outputs...) {
+	if w.installed.Fingerprint != w.fingerprint(w.installed.Outputs) {
 		w.installed.Key = "" // An agent, or code under test, has changed what was installed.
 	}
+}
+
+// fingerprint covers setup's outputs, and the programs that it may have put in the home folder.
+func (w *Workspace) fingerprint(outputs []string) string {
+	return disk.Fingerprint(w.Dir, outputs...) + disk.Fingerprint(w.path("home"), toolchain.HomePrograms...)
 }
 
 func (w *Workspace) save(record installed) error {

@@ -109,7 +109,7 @@ func (d *draft) stop() run.Stop {
 	switch {
 	case d.finish == "content_filter", d.refusal.Len() > 0:
 		return run.StopRefusal
-	case d.finish == "stop":
+	case d.finish == "stop", d.finish == "eos":
 		return run.StopEndTurn
 	case d.finish == "tool_calls", d.finish == "function_call":
 		return run.StopToolUse

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
 
 	"pawl/internal/model"
 	"pawl/internal/run"
@@ -36,7 +36,8 @@ func New(e model.Endpoint) *Client {
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	var resp *http.Response
-	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp))
+	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp)).
+		WithEventsMode() // Otherwise the SDK takes "error": null for an error.
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
 		return run.Reply{}, fault
@@ -44,16 +45,18 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 
 	var d draft
 	for stream.Next() {
+		chunk := stream.Current()
+		if gjson.Get(chunk.RawJSON(), "error").Type != gjson.Null {
+			return run.Reply{}, model.Refused(resp, chunk.RawJSON())
+		}
 		// The chunk that carries the usage has no choice.
-		if choices := stream.Current().Choices; len(choices) > 0 {
-			d.add(choices[0])
+		if len(chunk.Choices) > 0 {
+			d.add(chunk.Choices[0])
 		}
 	}
-	err := stream.Err()
-	if inStream, ok := errors.AsType[*ssestream.StreamError](err); ok {
-		return run.Reply{}, model.Refused(resp, string(inStream.Event.Data))
-	}
-	switch {
+	switch err := stream.Err(); {
+	case d.finish == "error":
+		return run.Reply{}, model.Broken(errors.New("the provider ended its reply with an error"))
 	case d.finish != "":
 		return d.reply()
 	case err != nil:
