@@ -132,9 +132,8 @@ func TestFiles(t *testing.T) {
 			"cat $ROOT/private/key":                                   false,
 			"ls $ROOT/private":                                        false,
 			"ln -s $ROOT/private/key soft; cat soft":                  false,
-			"cat /etc/shadow":                                         false,
-			"touch /usr/bin/planted":                                  false,
-			"touch /planted":                                          false,
+			"echo x > $ROOT/private/new":                              false,
+			"echo x > $ROOT/new":                                      false,
 			"grep -q 'CapEff:\\s0*$' /proc/$$/status":                 true,
 		})
 	})

@@ -57,7 +57,7 @@ func landlockBox(abi int, namespace bool) *Sandbox {
 
 func landlockGaps(abi int) []string {
 	gaps := []string{
-		"commands can see that other files exist and change their permissions, though not read or write them",
+		"commands can see that other files exist and change their permissions and times, though not read or write them",
 		"commands can see other processes' command lines, and share /dev/shm with them",
 	}
 	if abi < 3 {
