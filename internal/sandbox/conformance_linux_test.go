@@ -136,6 +136,10 @@ func TestFiles(t *testing.T) {
 			"echo x > $ROOT/new; true":                                true,
 			"grep -q 'CapEff:\\s0*$' /proc/$$/status":                 true,
 		})
+		// Under bubblewrap that write may succeed, in the sandbox's own /tmp.
+		if _, err := os.Stat(t.root + "/new"); err == nil {
+			t.Error("a file was written outside the sandbox")
+		}
 	})
 }
 
