@@ -29,9 +29,11 @@ type App struct {
 	env                 toolchain.Env
 	configDir, stateDir string
 
-	runner *runner.Runner
-	repo   *git.Repo
-	inUse  *flock.Flock
+	runner   *runner.Runner
+	repo     *git.Repo
+	stores   map[string]*git.Store
+	surveyed *toolchain.Machine
+	inUse    *flock.Flock
 }
 
 // MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.
@@ -43,7 +45,7 @@ func (e MachineError) Unwrap() error { return e.Err }
 
 // New returns the app for a folder and an environment. The caller must close it.
 func New(dir string, environ []string) (*App, error) {
-	a := &App{env: toolchain.ParseEnv(environ)}
+	a := &App{env: toolchain.ParseEnv(environ), stores: map[string]*git.Store{}}
 	var err error
 	if a.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
@@ -125,8 +127,12 @@ func (a *App) repoDir(key string) string {
 	return filepath.Join(a.stateDir, "repos", text.Digest(key)[:12])
 }
 
+// store returns the same store each time, so that a commit's files are listed only once.
 func (a *App) store(key string) *git.Store {
-	return git.OpenStore(filepath.Join(a.repoDir(key), "git"))
+	if a.stores[key] == nil {
+		a.stores[key] = git.OpenStore(filepath.Join(a.repoDir(key), "git"))
+	}
+	return a.stores[key]
 }
 
 // declarations are the two configurations that apply in a repository.

@@ -38,13 +38,18 @@ func (a *App) sandbox(ctx context.Context, user config.User, grant config.Grant)
 	return sandbox.Choose(ctx, cmp.Or(grant.Sandbox, user.Sandbox, sandbox.Auto), a.env["PATH"])
 }
 
+// machine surveys the toolchains once. An app works in one repository.
 func (a *App) machine(repo *git.Repo) toolchain.Machine {
+	if a.surveyed != nil {
+		return *a.surveyed
+	}
 	private := []string{a.stateDir}
 	// A repository of dotfiles holds the home folder, and the toolchains in it.
 	if !disk.Within(repo.Root, a.env["HOME"]) {
 		private = append(private, repo.Root)
 	}
-	return toolchain.Survey(a.env, private...)
+	a.surveyed = new(toolchain.Survey(a.env, private...))
+	return *a.surveyed
 }
 
 // granted reads the files and variables that a grant names.

@@ -17,9 +17,10 @@ type narrator struct {
 	// verbose adds what the model and its tools said.
 	verbose bool
 	spec    run.Spec
-	// scanned means that the terms have been said, and ended is its last ending.
-	scanned bool
-	ended   run.Ended
+	// saidTerms is set for a run that goes on, whose terms are said at once and not after its scan.
+	saidTerms bool
+	// ended is the last ending that was told.
+	ended run.Ended
 }
 
 func (n *narrator) say(label, content string) { n.labelled(faint, label, content) }
@@ -36,13 +37,13 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.spec = f.Spec
 		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s at %s, from %s (%s)",
 			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), f.Spec.Level, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
-		if n.scanned = r.Steps > 0 || r.Resumes > 0; n.scanned {
+		if n.saidTerms = r.Steps > 0 || r.Resumes > 0; n.saidTerms {
 			n.terms()
 		} else {
 			n.detail("task", f.Spec.Prompt)
 		}
 	case run.Scanned:
-		if n.detail("scan", f.Findings); !n.scanned {
+		if n.detail("scan", f.Findings); !n.saidTerms {
 			n.terms()
 		}
 	case run.Ended:
