@@ -105,12 +105,12 @@ linters:
         pattern:
           files: ["**/internal/pattern/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/workspace]
+          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

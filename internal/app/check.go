@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,7 +95,7 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 // checkModel only warns of a missing model or key: declarations are often checked where there is none.
 func (a *App) checkModel(c *Checkup, user config.User, name string) {
 	m, err := a.model(user, name)
-	if _, keyless := errors.AsType[MissingKeyError](err); keyless || errors.Is(err, errNoModel) {
+	if isAbsent(err) {
 		c.add("model", Warning, err.Error())
 		return
 	}

@@ -76,6 +76,8 @@ func (r Record) agentsWork(base run.Commit) run.Commit {
 			if f.Tree != "" {
 				return f.Checkpoint
 			}
+		case run.Applied:
+			return f.Checkpoint
 		case run.Intervened:
 			if f.Commit == base {
 				return base

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	_ "embed" // The starter loop.
 	"errors"
 	"fmt"
 	"os"
@@ -13,29 +12,31 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"pawl/internal/config"
+	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
-
-//go:embed starter.md
-var starterLoop string
-
-// StarterName is the name of the loop that init writes.
-const StarterName = "fixme"
 
 // Initialized is what init did.
 type Initialized struct {
 	Written []string `json:"written"`
 	// Kept are the files that were there already. Init overwrites none.
 	Kept []string `json:"kept"`
+	// Loops are the names of the starter loops.
+	Loops []string `json:"loops"`
 }
 
-// Init writes the repository's configuration and a starter loop.
-func (a *App) Init(ctx context.Context, patterns []string) (Initialized, error) {
+// Init writes the repository's configuration, and a starter loop for each pattern that is named, or else for the two that need no forge.
+func (a *App) Init(ctx context.Context, named []string) (Initialized, error) {
 	done := Initialized{Written: []string{}, Kept: []string{}}
-	for _, pattern := range patterns {
-		if _, err := config.ParsePattern(pattern); err != nil {
+	patterns := make([]run.Pattern, len(named))
+	for i, name := range named {
+		var err error
+		if patterns[i], err = config.ParsePattern(name); err != nil {
 			return done, fmt.Errorf("pattern: %w", err)
 		}
+	}
+	if len(patterns) == 0 {
+		patterns = []run.Pattern{run.PatternDeps, run.PatternPrompt}
 	}
 	d, err := a.declarations(ctx)
 	if err != nil {
@@ -61,12 +62,19 @@ func (a *App) Init(ctx context.Context, patterns []string) (Initialized, error) 
 		}
 	}
 	names, err := config.LoopNames(d.repo.Root)
-	starter := config.Dir + "/loops/" + StarterName + ".md"
-	if err != nil || slices.Contains(names, StarterName) {
-		done.Kept = append(done.Kept, starter)
-		return done, err
+	for _, p := range patterns {
+		name, source := config.Starter(p)
+		file := config.Dir + "/loops/" + name + ".md"
+		switch {
+		case err != nil, slices.Contains(done.Loops, name):
+			continue
+		case slices.Contains(names, name):
+			done.Kept = append(done.Kept, file)
+		default:
+			err = write(file, source)
+		}
+		done.Loops = append(done.Loops, name)
 	}
-	err = write(starter, starterLoop)
 	return done, err
 }
 

@@ -16,9 +16,9 @@ type LoopStatus struct {
 	// Error says why the loop's file does not load. The settings below are then empty.
 	Error string `json:"error,omitempty"`
 
-	Pattern        string    `json:"pattern"`
-	Level          run.Level `json:"level"`
-	EffectiveLevel run.Level `json:"effective_level"`
+	Pattern        run.Pattern `json:"pattern"`
+	Level          run.Level   `json:"level"`
+	EffectiveLevel run.Level   `json:"effective_level"`
 	// Lowered says why the effective level is below the declared one.
 	Lowered string     `json:"lowered,omitempty"`
 	Budget  run.Budget `json:"budget_usd"`

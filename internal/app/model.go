@@ -124,6 +124,12 @@ func (e MissingKeyError) Error() string {
 	return fmt.Sprintf("%s needs a key: set %s", e.Model, e.Variable)
 }
 
+// isAbsent reports whether an error says only that there is no model to call, and not that one is wrongly declared.
+func isAbsent(err error) bool {
+	_, keyless := errors.AsType[MissingKeyError](err)
+	return keyless || errors.Is(err, errNoModel)
+}
+
 // price sets a model's price and sizes: the user's, over the table's.
 func (a *App) price(m *chosenModel, user config.User) error {
 	table, declared := meter.Prices(), user.Models[m.name]

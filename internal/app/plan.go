@@ -60,7 +60,7 @@ func (req Request) loop(root string) (config.Loop, error) {
 		return config.LoadLoop(root, req.Text)
 	}
 	loop := config.Loop{
-		Level: run.L1, Prompt: strings.TrimSpace(strings.ToValidUTF8(req.Text, "\uFFFD")), EditTests: req.EditTests,
+		Pattern: run.PatternPrompt, Level: run.L1, Prompt: strings.TrimSpace(strings.ToValidUTF8(req.Text, "\uFFFD")), EditTests: req.EditTests,
 		Budget:   run.Budget{run.PerRun: 5 * run.Dollar},
 		Limits:   run.Limits{Steps: 60, Time: 2 * time.Hour},
 		Strategy: cmp.Or(req.Strategy, run.Direct),
@@ -99,7 +99,7 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 	level, lowered := effectiveLevel(loop.Level)
 	spec := run.Spec{
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
-		Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Strategy: loop.Strategy,
+		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Network: cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
@@ -195,7 +195,10 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
 	}
 	chosen, err := a.model(d.userConfig, spec.Model)
-	job.Model, spec.Model, spec.Billing = chosen.Model, chosen.name, chosen.billing
-	job.Pattern = pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: chosen.ResultLimit()}
+	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
+	job.Pattern = a.pattern(*job)
+	if _, byRule := job.Pattern.(pattern.Reporter); byRule && isAbsent(err) {
+		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
+	}
 	return err
 }

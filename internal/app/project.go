@@ -9,18 +9,15 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
 )
 
 // project returns setup and the gates: those that are declared, and else those detected in a commit.
 // own are the gates of the loop or the goal, which replace the repository's.
 func (d declarations) project(ctx context.Context, store *git.Store, machine toolchain.Machine, commit run.Commit, own []run.Gate) (toolchain.Project, error) {
-	tree, err := store.Tree(ctx, commit)
+	files, err := workspace.Files(ctx, store, commit)
 	if err != nil {
 		return toolchain.Project{}, err
-	}
-	files := toolchain.Files{
-		Paths: tree.Paths(),
-		Read:  func(path string) (string, error) { return store.ReadText(ctx, commit, path) },
 	}
 	declared := d.repoConfig
 	project, err := toolchain.Detect(files, machine.Installed)

@@ -64,6 +64,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 		return run.Run{}, err
 	}
 	d.refreshCaps(&job.Spec)
+	job.Spec.Model = cmp.Or(job.Spec.Model, d.repoConfig.Model, d.userConfig.Model) // A run that had none may have one now.
 	c.Overrides.apply(&job.Spec)
 	if person.Commit, err = a.personsCommit(ctx, d.repo, &job.Spec, record, person); err != nil {
 		return run.Run{}, err
@@ -133,7 +134,7 @@ func (c Continuation) intervention(r Record) (run.Intervened, error) {
 }
 
 func fixable(r Record) bool {
-	return r.Level.Writes() && r.hasConversation() && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
+	return r.Level.Writes() && (r.hasConversation() || r.Checkpoint != "") && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
 }
 
 func (r Record) hasConversation() bool {

@@ -97,9 +97,10 @@ func (in *invocation) root() *cobra.Command {
 		Short: "Leave a coding agent alone with a repository",
 		Long: "Pawl runs a coding agent on a private copy of a git repository, in a sandbox, under a spend cap\n" +
 			"that cannot be passed. It runs the tests itself, and delivers a branch only if they pass.",
-		Example: "  pawl ask \"where is the session cookie set?\"\n" +
+		Example: "  pawl run deps\n" +
+			"  pawl ask \"where is the session cookie set?\"\n" +
 			"  pawl goal \"make the date parser accept ISO weeks\" --budget 2\n" +
-			"  pawl init && pawl run " + app.StarterName,
+			"  pawl init && pawl run fixme",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

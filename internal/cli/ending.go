@@ -23,16 +23,16 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 	return bad
 }
 
-// printReport writes the agent's report to out, set off from what comes before and after it on frame.
+// printReport writes a run's report to out, set off from what comes before and after it on frame.
 func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" || r.Question != "" {
+	if r.Report == "" || r.Question != "" && !r.ByRule {
 		return
 	}
 	frame.line("")
-	if r.Outcome != run.Done {
+	if r.Outcome != run.Done && !r.ByRule {
 		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
 	}
-	out.line(text.Plain(r.Report))
+	out.markdown(r.Report)
 	frame.line("")
 }
 
@@ -44,6 +44,8 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline += ":\n" + r.Question
 	case r.Outcome == run.Done && r.Branch != "":
 		headline = "delivered as the branch " + r.Branch
+	case r.Outcome == run.Done && r.Level.Writes() && r.ByRule:
+		headline = "there was nothing safe to change"
 	case r.Outcome == run.Done && r.Level.Writes():
 		headline = "the agent changed nothing"
 	}
@@ -58,7 +60,7 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
 	for _, gate := range r.Gates {
-		if r.Steps > 0 || !gate.Passed {
+		if r.Steps > 0 || r.Branch != "" || !gate.Passed {
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}

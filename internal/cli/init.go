@@ -11,8 +11,8 @@ import (
 func (in *invocation) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [PATTERN…]",
-		Short: "Write the repository's configuration and a starter loop",
-		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe one pattern is prompt.",
+		Short: "Write the repository's configuration and starter loops",
+		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps and prompt.",
 		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
 			done, err := a.Init(ctx, patterns)
 			if err != nil {
@@ -25,7 +25,7 @@ func (in *invocation) initCommand() *cobra.Command {
 				for _, file := range done.Kept {
 					in.out.labelled(faint, "kept", file)
 				}
-				in.out.labelled(faint, "next", "pawl check\npawl run "+app.StarterName+" --dry-run")
+				in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run")
 			})
 		}),
 	}

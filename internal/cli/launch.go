@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -46,12 +47,21 @@ func (in *invocation) attend(ctx context.Context, a *app.App, start func(watcher
 		return err
 	}
 	in.code = exitCode(result.Outcome)
-	// An answer is all that goes to standard output, so that it can be piped.
+	shown := result
+	if result.SameAs != "" && !in.json {
+		earlier, err := a.Show(ctx, result.SameAs)
+		if err != nil {
+			return err
+		}
+		shown = earlier.Run
+		in.err.labelled(faint, "report", fmt.Sprintf("nothing has changed since this one, of %s", shown.Started.Local().Format(minute)))
+	}
+	// A report is all that goes to standard output, so that it can be piped.
 	closing := in.out
-	if in.json || result.Outcome == run.Done && !result.Level.Writes() {
+	if in.json || result.Outcome == run.Done && !result.Level.Writes() || shown.ByRule {
 		closing = in.err
 	}
-	err = in.print(result, func() { printReport(in.err, in.out, result) })
+	err = in.print(result, func() { printReport(in.err, in.out, shown) })
 	printEnding(closing, result, p.spec)
 	if ctx.Err() == nil {
 		if err := a.Tidy(ctx); err != nil {

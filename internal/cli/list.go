@@ -77,5 +77,5 @@ func loopRow(s *screen, loop app.LoopStatus) []string {
 	if !loop.NextRun.IsZero() {
 		next = loop.NextRun.Local().Format(minute)
 	}
-	return []string{name, loop.Pattern, level, strings.Join(caps, ", "), loop.Spent[run.PerMonth].String(), loop.Target, last, next}
+	return []string{name, string(loop.Pattern), level, strings.Join(caps, ", "), loop.Spent[run.PerMonth].String(), loop.Target, last, next}
 }

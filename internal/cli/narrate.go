@@ -63,6 +63,9 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.say("base", gate.Name+" is "+string(gate.Base))
 			n.detail("", gate.Output)
 		}
+	case run.Applied:
+		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Made), len(f.LeftOut)))
+		n.detail("", strings.Join(f.Made, "\n"))
 	case run.RoundBegan:
 		if event.Round > 1 {
 			n.say(fmt.Sprint("round ", event.Round), "a fresh context takes over")
@@ -103,7 +106,22 @@ func (n *narrator) after() string {
 // terms says, before anything is spent, who is paid and what binds the run.
 func (n *narrator) terms() {
 	spec := n.spec
-	n.say("model", spec.Model+": "+spec.Billing)
+	if spec.Model == "" {
+		n.say("model", "none, so nothing is spent")
+	} else {
+		n.say("model", spec.Model+": "+spec.Billing)
+		n.limits()
+	}
+	for _, gate := range spec.Gates {
+		if gate.Name != gate.Run {
+			gate.Run = gate.Name + ": " + gate.Run
+		}
+		n.say("gate", gate.Run)
+	}
+}
+
+func (n *narrator) limits() {
+	spec := n.spec
 	var limits []string
 	for _, c := range spec.Caps {
 		limits = append(limits, c.String())
@@ -113,12 +131,6 @@ func (n *narrator) terms() {
 		limits = append(limits, fmt.Sprint(spec.Limits.Tokens, " tokens"))
 	}
 	n.say("limits", strings.Join(limits, ", "))
-	for _, gate := range spec.Gates {
-		if gate.Name != gate.Run {
-			gate.Run = gate.Name + ": " + gate.Run
-		}
-		n.say("gate", gate.Run)
-	}
 }
 
 func (n *narrator) confined(f run.Confined) {

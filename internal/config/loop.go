@@ -11,19 +11,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goccy/go-yaml/ast"
+
 	"pawl/internal/glob"
 	"pawl/internal/run"
 )
 
-// PatternPrompt is the pattern of a loop that is only its prompt and its precheck.
-const PatternPrompt = "prompt"
-
 // Loop is one loop file.
 type Loop struct {
 	Name string
+	// File is empty for the built-in loop.
 	File string `json:"-"`
 
-	Pattern  string
+	Pattern  run.Pattern
+	With     run.With `json:",omitzero"`
 	Level    run.Level
 	Schedule Schedule `json:"-"`
 	Budget   run.Budget
@@ -70,17 +71,16 @@ func LoadLoop(root, name string) (Loop, error) {
 	if err != nil {
 		return Loop{Name: name}, err
 	}
-	if path == "" {
+	if path == "" && name == starterNames[run.PatternDeps] {
+		return builtIn()
+	} else if path == "" {
 		names, err := LoopNames(root)
 		if err != nil || len(names) == 0 {
-			return Loop{}, errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: `pawl init` writes one to start from", name, Dir), err)
+			return Loop{}, errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: `pawl init` writes some to start from, and `pawl run deps` needs none", name, Dir), err)
 		}
 		return Loop{}, fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
 	}
-	loop := Loop{
-		Name: name, File: strings.TrimPrefix(path, root+"/"),
-		Pattern: PatternPrompt, Strategy: run.Direct, Limits: run.Limits{Steps: 20, Time: 30 * time.Minute},
-	}
+	loop := newLoop(name, strings.TrimPrefix(path, root+"/"))
 	if !loopName.MatchString(name) {
 		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores", loop.File)
 	}
@@ -89,6 +89,10 @@ func LoadLoop(root, name string) (Loop, error) {
 		err = loop.parse(source)
 	}
 	return loop, err
+}
+
+func newLoop(name, file string) Loop {
+	return Loop{Name: name, File: file, Pattern: run.PatternPrompt, Strategy: run.Direct, Limits: run.Limits{Steps: 20, Time: 30 * time.Minute}}
 }
 
 func (l *Loop) parse(source string) error {
@@ -110,11 +114,28 @@ func (l *Loop) parse(source string) error {
 	_, capped := l.Budget[run.PerRun]
 	need(l.Level != "", "`level` is required: L1 reports, L2 proposes a change")
 	need(capped, "`budget.run` is required, like `budget: {run: $3}`")
-	need(l.Prompt != "", "the prompt is missing: write it below the second ---")
+	need(l.Prompt != "" || l.Pattern != run.PatternPrompt, "the prompt is missing: write it below the second ---")
+	need(l.Precheck == "" || l.Pattern == run.PatternPrompt, fmt.Sprintf("the pattern %s has a scan of its own: remove `precheck`", l.Pattern))
 	return errors.Join(missing...)
 }
 
+// schema reads `with` last, as its keys go by the pattern.
 func (l *Loop) schema() reader {
+	var settings ast.Node
+	rest := l.keys(func(_ *decoder, node ast.Node) error {
+		settings = node
+		return nil
+	})
+	return func(d *decoder, node ast.Node) error {
+		err := rest(d, node)
+		if settings != nil {
+			d.read("with", settings, settings, with(l.Pattern, &l.With))
+		}
+		return err
+	}
+}
+
+func (l *Loop) keys(with reader) reader {
 	return object(fields{
 		"pattern":  value(&l.Pattern, ParsePattern),
 		"level":    value(&l.Level, oneOf(run.L1, run.L2, run.L3)),
@@ -140,7 +161,7 @@ func (l *Loop) schema() reader {
 		}),
 		"edit_tests": value(&l.EditTests, parseBool),
 		"network":    network(&l.Network),
-		"with":       entries(func(string) reader { return refuse("the pattern " + PatternPrompt + " has no settings") }),
+		"with":       with,
 	}, unavailable("agent", "evals", "subagents", "skills", "mcp", "sidecars", "notify"))
 }
 
@@ -150,8 +171,8 @@ func ParseStrategy(s string) (run.Strategy, error) {
 }
 
 // ParsePattern checks the name of a pattern.
-func ParsePattern(s string) (string, error) {
-	return only([]string{PatternPrompt}, "deps", "issues", "todos", "ci")(s)
+func ParsePattern(s string) (run.Pattern, error) {
+	return only(Patterns(), "issues", "todos", "ci")(s)
 }
 
 // only parses a setting of which this version lacks some choices.

@@ -101,6 +101,12 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 	return h, err
 }
 
+// Last returns an owner's newest run whose scan found work. It has no id if there is none.
+func (l *Ledger) Last(ctx context.Context, owner Owner) (run.Run, error) {
+	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND item <> '' AND outcome <> 'running' ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)
+	return append(runs, run.Run{})[0], err
+}
+
 // OutOfQuota returns an owner's runs that wait for their quota.
 func (l *Ledger) OutOfQuota(ctx context.Context, owner Owner) ([]run.Run, error) {
 	return collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND reason = 'quota'`, owner.Repo, owner.Loop)

@@ -4,7 +4,10 @@ package pattern
 
 import (
 	"context"
+	"encoding/json"
 
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
 
@@ -13,20 +16,72 @@ type Pattern interface {
 	// Scan looks for work without a model. It has three answers: findings,
 	// no work, or an error. An error is never taken for no work.
 	Scan(ctx context.Context, site Site) (Findings, error)
-	// Task words the agent's task, given the text of the findings.
-	Task(findings string) string
+	// Task words the agent's task.
+	Task(run.Scanned) string
 }
 
-// Site returns a sandboxed checkout of the base. A scan that needs none does not pay for one.
-type Site func(context.Context) (*workspace.Workspace, error)
+// Site is the run's base, as a scan sees it. A scan pays only for what it asks for.
+type Site interface {
+	Files(context.Context) (toolchain.Files, error)
+	// Workspace returns a sandboxed checkout.
+	Workspace(context.Context) (*workspace.Workspace, error)
+	// Last returns the loop's last run whose scan found work. It has no id if there is none.
+	Last(context.Context) (run.Run, error)
+}
 
 // Findings are what a scan found.
 type Findings struct {
-	// Work is false if there is nothing to do.
+	// Work is false if there is nothing to do. Text may then say what was looked at.
 	Work bool
 	// Text is for the agent. Clipped means that there was more than it holds.
 	Text    string
 	Clipped bool
 	// Digest is the same for the same work. It is empty if there is no telling.
 	Digest string
+
+	// The rest is a [Reporter]'s. Report is its report so far, and may come with an error.
+	Report string
+	// Keys name the findings, so that the next scan can tell what is new.
+	Keys []string
+	// Data is stored with the run, and comes back in its [run.Scanned].
+	Data json.RawMessage
+}
+
+// A Reporter makes its report by rule. So it needs no model, and its report is
+// delivered however the agent's part ends. Its task is empty if it has none for an agent.
+type Reporter interface {
+	Pattern
+	Report(Result) (Report, error)
+}
+
+// Result is what a run has come to.
+type Result struct {
+	run.Scanned
+	// Account is the agent's report, if it finished. Lacking says why it did not.
+	Account, Lacking string
+	// Files are those that are delivered, or else the base's.
+	Files toolchain.Files
+	// LeftOut says why, for each [Change] that was left out.
+	LeftOut map[string]string
+}
+
+// Report is a reporter's account of a run.
+type Report struct {
+	// Text is Markdown, and Commit the message for a change.
+	Text, Commit string
+}
+
+// A Changer makes its change by commands. An agent is called only if the gates then fail.
+type Changer interface {
+	Reporter
+	Changes(run.Scanned) ([]Change, error)
+}
+
+// Change is a part of a change that can be left out on its own.
+type Change struct {
+	Name string
+	// Script is run as setup on the base is: with the network, and the user's access to registries.
+	Script string
+	// Check says what is wrong with its effect, if anything is.
+	Check func(before, after toolchain.Files) error
 }

@@ -14,6 +14,7 @@ const (
 	StageAdmit   Stage = "admit"
 	StageScan    Stage = "scan"
 	StagePrepare Stage = "prepare"
+	StageApply   Stage = "apply"
 	StageWork    Stage = "work"
 	StageInspect Stage = "inspect"
 	StageVerify  Stage = "verify"
@@ -51,6 +52,8 @@ var decoders = map[EventKind]func([]byte) (Fact, error){
 	Began{}.Kind():      decode[Began],
 	Admitted{}.Kind():   decode[Admitted],
 	Scanned{}.Kind():    decode[Scanned],
+	Reported{}.Kind():   decode[Reported],
+	Applied{}.Kind():    decode[Applied],
 	Confined{}.Kind():   decode[Confined],
 	SetUp{}.Kind():      decode[SetUp],
 	Prepared{}.Kind():   decode[Prepared],

@@ -1,6 +1,9 @@
 package run
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Began is a stage's intent. Its result follows as a fact of its own.
 type Began struct {
@@ -21,6 +24,23 @@ type Scanned struct {
 	// Item identifies this work under this declaration, across runs. It is
 	// empty where a run always has work.
 	Item string `json:"item,omitempty"`
+	// Data is the findings in the pattern's own form.
+	Data json.RawMessage `json:"data,omitempty"`
+}
+
+// Reported is a report that a pattern made by rule. No words of an agent take its place.
+type Reported struct {
+	Text string `json:"text"`
+	// Findings are set by the scan.
+	Findings []string `json:"findings,omitempty"`
+}
+
+// Applied is the result of apply: a change that a pattern made without a model.
+type Applied struct {
+	Checkpoint Commit `json:"checkpoint"`
+	// Made names the parts that are in it, and LeftOut says why each other is not.
+	Made    []string          `json:"made"`
+	LeftOut map[string]string `json:"left_out,omitempty"`
 }
 
 // Confined says which sandbox runs the commands, and what it does not enforce.
@@ -134,11 +154,15 @@ type Ended struct {
 	Until time.Time `json:"until,omitzero"`
 	// Question is what the agent waits to be told.
 	Question string `json:"question,omitempty"`
+	// SameAs is the earlier run that had the same findings.
+	SameAs ID `json:"same_as,omitempty"`
 }
 
 func (Began) Kind() EventKind      { return "began" }
 func (Admitted) Kind() EventKind   { return "admitted" }
 func (Scanned) Kind() EventKind    { return "scanned" }
+func (Reported) Kind() EventKind   { return "reported" }
+func (Applied) Kind() EventKind    { return "applied" }
 func (Confined) Kind() EventKind   { return "confined" }
 func (SetUp) Kind() EventKind      { return "setup" }
 func (Prepared) Kind() EventKind   { return "prepared" }

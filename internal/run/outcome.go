@@ -89,6 +89,8 @@ type StopError struct {
 	Cause  error
 	// Until is when it is worth going on, if that is known.
 	Until time.Time
+	// SameAs is the earlier run that had the same findings, if that is the cause.
+	SameAs ID
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }

@@ -129,6 +129,11 @@ type Run struct {
 	URL    string `json:"url"`
 
 	Report string `json:"report"`
+	// ByRule means that Pawl made the report, from the findings that are named here.
+	ByRule   bool     `json:"report_by_rule,omitempty"`
+	Findings []string `json:"findings,omitempty"`
+	// SameAs is the earlier run whose findings a skipped one found again.
+	SameAs ID `json:"same_as,omitempty"`
 	// Notes are things the user should know whatever the outcome.
 	Notes []string `json:"notes,omitempty"`
 

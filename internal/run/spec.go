@@ -1,5 +1,7 @@
 package run
 
+import "time"
+
 // Spec is everything that decides a run. It is frozen at admission, so
 // nothing that happens to the declarations afterwards changes the run. It
 // holds no secret.
@@ -13,13 +15,17 @@ type Spec struct {
 	// Declaration is a digest of the loop's file and the repository's configuration.
 	Declaration string `json:"declaration,omitempty"`
 
+	Pattern  Pattern  `json:"pattern,omitempty"`
+	With     With     `json:"with,omitzero"`
 	Prompt   string   `json:"prompt"`
 	Precheck string   `json:"precheck,omitempty"`
 	Level    Level    `json:"level"`
 	Strategy Strategy `json:"strategy"`
 	Base     Base     `json:"base"`
 
-	Model string `json:"model"`
+	// Model is empty for a run that goes without one. NoModel then says why.
+	Model   string `json:"model"`
+	NoModel string `json:"no_model,omitempty"`
 	// Billing says who is paid, at what price and with which key's variable.
 	Billing string `json:"billing"`
 	Caps    []Cap  `json:"caps"`
@@ -37,6 +43,28 @@ type Spec struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Notes are what the user should know about this choice of settings.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Pattern names a kind of loop.
+type Pattern string
+
+// The patterns.
+const (
+	// PatternPrompt is a loop that is only its prompt and its precheck. A goal and a question are such.
+	PatternPrompt Pattern = "prompt"
+	PatternDeps   Pattern = "deps"
+)
+
+// With holds a pattern's own settings.
+type With struct {
+	// OSV is the address of an API, or a folder of records.
+	OSV string `json:"osv,omitempty"`
+	// Ignore names packages, versions and advisories, and Exclude lockfiles.
+	Ignore  []string `json:"ignore,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
+	// Together are the sets of packages that move only as one.
+	Together [][]string    `json:"together,omitempty"`
+	MinAge   time.Duration `json:"min_age_ns,omitempty"`
 }
 
 // RunCap is the most that the run may spend.

@@ -21,12 +21,18 @@ func (r *Run) Apply(event Event) {
 		if f.Stage == StageWork || f.Stage == StageRepair {
 			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
 		}
+	case Reported:
+		if r.Report, r.ByRule = f.Text, true; f.Findings != nil {
+			r.Findings = f.Findings
+		}
+	case Applied:
+		r.Checkpoint = f.Checkpoint
 	case Prepared:
 		r.Gates = append([]GateResult{}, f.Gates...)
 	case Faulted:
 		r.Cost += f.Bill.Cost
 	case Replied:
-		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() {
+		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() && !r.ByRule {
 			r.Report = cmp.Or(strings.TrimSpace(f.Text), r.Report)
 		}
 	case Stepped:
@@ -51,7 +57,9 @@ func (r *Run) Apply(event Event) {
 		r.Resumes++
 	case Ended:
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
-		r.Report = cmp.Or(f.Question, r.Report)
+		if r.SameAs = f.SameAs; !r.ByRule {
+			r.Report = cmp.Or(f.Question, r.Report)
+		}
 	}
 }
 

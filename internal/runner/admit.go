@@ -24,7 +24,7 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	spec := e.Spec
 	e.state = run.Run{
 		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
-		Title: text.Line(e.Secrets.Redact(spec.Prompt), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{},
+		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{},
 	}
 	if i := slices.IndexFunc(e.Past, func(event run.Event) bool { return event.Kind == run.Admitted{}.Kind() }); i >= 0 {
 		e.state.Base = e.Past[i].Fact.(run.Admitted).Spec.Base.Commit // A follow-up has moved the spec's.
@@ -65,9 +65,9 @@ func (e *execution) check(ctx context.Context) error {
 	if err := e.checkPause(ctx); err != nil {
 		return err
 	}
-	// What is left of a run that goes on may cost nothing. If it does not, the meter halts it.
+	// A report by rule costs nothing, and nor may what is left of a run that goes on. If more is needed, the meter halts it.
 	for _, c := range e.Spec.Caps {
-		if c.Period == run.PerRun || e.Model.Price.Free() || e.Resume != "" {
+		if c.Period == run.PerRun || e.Model.Price.Free() || e.Resume != "" || e.reportsByRule() {
 			continue
 		}
 		room, err := e.Ledger.Room(ctx, e.owner(), c)

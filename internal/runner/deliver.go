@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pawl/internal/git"
+	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -19,21 +20,48 @@ const (
 
 // deliver hands over what the run has made, by its level and its ending. The
 // report is in the ledger whatever that is; only a verified change becomes a branch.
-func (e *execution) deliver(ctx context.Context, succeeded bool) (run.Delivered, error) {
+func (e *execution) deliver(ctx context.Context, scanned run.Scanned, failure error) (run.Delivered, error) {
 	store, base, files := e.Workspaces.Store, e.Spec.Base, e.head()
-	if !succeeded || !e.Spec.Level.Writes() {
-		return run.Delivered{}, nil
+	if failure != nil || !e.Spec.Level.Writes() {
+		files = base.Commit
+	}
+	message, err := e.report(ctx, scanned, files, failure)
+	if err != nil || files == base.Commit {
+		return run.Delivered{}, err
 	}
 	if changed, err := store.Changed(ctx, base.Commit, files); err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
 	// The commit has the time of its verification, so that delivering again makes the very same one.
-	commit, err := store.Squash(ctx, base.Commit, files, e.commitMessage(), e.memory.verifiedAt)
+	commit, err := store.Squash(ctx, base.Commit, files, text.Plain(message+"\n\nPawl-Run: "+string(e.state.ID)), e.memory.verifiedAt)
 	if err != nil {
 		return run.Delivered{}, err
 	}
 	branch := cmp.Or(e.state.Branch, fmt.Sprintf("%s%s-%s", git.BranchPrefix, slug(cmp.Or(e.Spec.Loop, e.state.Title)), e.state.ID))
 	return run.Delivered{Branch: branch, Commit: commit}, e.Repo.Deliver(ctx, store, base, commit, branch)
+}
+
+// report completes a report that is made by rule, and returns the message for the commit of some files.
+func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.Commit, failure error) (string, error) {
+	reporter, ok := e.Pattern.(pattern.Reporter)
+	if !ok {
+		return e.commitMessage(), nil
+	}
+	files, err := e.files(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	result := pattern.Result{Scanned: scanned, Files: files, LeftOut: e.memory.leftOut, Lacking: e.Spec.NoModel}
+	if worked, _ := recall[run.Worked](&e.memory, e.memory.attempt); failure == nil {
+		result.Account = worked.Report
+	} else {
+		result.Lacking = failure.Error()
+	}
+	report, err := reporter.Report(result)
+	if err != nil {
+		return "", err
+	}
+	return e.Secrets.Redact(report.Commit), e.record(ctx, run.Reported{Text: report.Text})
 }
 
 // commitMessage has the task as its subject, and the report as its body.
@@ -50,7 +78,7 @@ func (e *execution) commitMessage() string {
 	if e.state.Report != "" {
 		paragraphs = append(paragraphs, text.Clip(e.state.Report, maxCommitBody))
 	}
-	return text.Plain(strings.Join(append(paragraphs, "Pawl-Run: "+string(e.state.ID)), "\n\n"))
+	return strings.Join(paragraphs, "\n\n")
 }
 
 var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)

@@ -29,11 +29,13 @@ type memory struct {
 	// personAt the attempt that it followed.
 	person   run.Intervened
 	personAt int
-	// heads holds the last commit of each line of checkpoints. A fix or a follow-up starts a new line.
+	// heads holds the last commit of each line of checkpoints. A fix, a follow-up or an apply starts a new line.
 	heads []run.Commit
 	// refused is what the gates said last before that intervention.
 	refused, verified run.Verified
 	verifiedAt        time.Time
+	// leftOut is what the last apply left out.
+	leftOut map[string]string
 	// followUp is the text of the last follow-up.
 	followUp string
 	// pardoned is the last attempt that no longer counts towards being stuck, since a person resumed after it.
@@ -52,6 +54,9 @@ func (m *memory) apply(event run.Event) {
 		m.begun[slot{string(f.Stage), event.Attempt}], m.attempt = true, max(m.attempt, event.Attempt)
 	case run.Scanned, run.Prepared, run.Worked:
 		m.results[result] = f
+	case run.Applied:
+		m.results[result], m.leftOut = f, f.LeftOut
+		m.saved, m.heads = run.Saved{}, append(m.heads, f.Checkpoint)
 	case run.Verified:
 		m.results[result], m.verified, m.verifiedAt = f, f, event.At
 	case run.Stepped:

@@ -135,22 +135,46 @@ func (e *execution) pipeline(ctx context.Context) error {
 			return err
 		}
 	}
-	prepared, err := stage(ctx, e, run.StagePrepare, run.Key{}, e.prepare)
-	if err == nil {
-		err = e.admitBase(ctx, prepared)
-	}
-	if err != nil {
-		return err
-	}
-	failure := e.task(ctx, e.Pattern.Task(scanned.Findings), prepared.Gates)
+	failure := e.act(ctx, scanned)
 	if ctx.Err() != nil {
 		return cmp.Or(failure, context.Cause(ctx))
 	}
 	// Delivery is short, and is not left half done for an interruption.
 	_, err = stage(context.WithoutCancel(ctx), e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) {
-		return e.deliver(ctx, failure == nil)
+		return e.deliver(ctx, scanned, failure)
 	})
 	return errors.Join(failure, err)
+}
+
+// act does the work that the scan found. It returns nil only if the result may be delivered.
+func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
+	var changes []pattern.Change
+	prompt := e.Pattern.Task(scanned)
+	if changer, ok := e.Pattern.(pattern.Changer); ok && e.Spec.Level.Writes() {
+		if changes, err = changer.Changes(scanned); len(changes) == 0 {
+			return err
+		}
+	} else if e.reportsByRule() && (prompt == "" || e.Spec.Model == "") {
+		return nil
+	}
+	prepared, err := stage(ctx, e, run.StagePrepare, run.Key{}, e.prepare)
+	if err == nil {
+		err = e.admitBase(ctx, prepared)
+	}
+	switch {
+	case err != nil:
+		return err
+	case changes != nil && e.memory.person.Action == "":
+		return e.change(ctx, changes, prompt, prepared.Gates)
+	default:
+		return e.task(ctx, prompt, prepared.Gates)
+	}
+}
+
+// reportsByRule is true for a run that has a report to deliver with no model at all.
+func (e *execution) reportsByRule() bool {
+	_, ok := e.Pattern.(pattern.Reporter)
+	return ok
 }
 
 // endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
@@ -159,7 +183,7 @@ func endingOf(err error) run.Ended {
 		return run.Ended{Ending: run.Success}
 	}
 	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until}
+		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs}
 	}
 	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
 }
@@ -182,7 +206,7 @@ func (e *execution) end(ctx context.Context, cause error) error {
 			return err
 		}
 	}
-	if refusedKey && e.Spec.Kind == run.KindLoop {
+	if refusedKey && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
 		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
 		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
 			return err

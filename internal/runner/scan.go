@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/text"
-	"pawl/internal/workspace"
 )
 
 // parkAfter is how many runs may give up on the same work before no more is spent on it.
@@ -21,37 +21,44 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 	if err := e.note(ctx, e.Spec.Notes...); err != nil {
 		return run.Scanned{}, err
 	}
-	found, err := e.Pattern.Scan(ctx, func(ctx context.Context) (*workspace.Workspace, error) {
-		lease, err := e.workspaces(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return lease.Read, lease.Read.Reset(ctx, e.Spec.Base.Commit)
-	})
+	found, err := e.Pattern.Scan(ctx, site{e})
+	scanned := run.Scanned{Findings: found.Text, Data: found.Data}
 	switch {
-	case err != nil:
-		return run.Scanned{}, err
-	case !found.Work:
-		return run.Scanned{}, run.SkipNoWork.Because("the scan found nothing to do")
+	case err == nil && !found.Work:
+		return scanned, run.SkipNoWork.Because("%s", cmp.Or(found.Text, "the scan found nothing to do"))
+	case err == nil:
+		scanned.Item, err = e.admitWork(ctx, found.Digest)
 	}
-	if err := e.supersede(ctx); err != nil || found.Digest == "" {
-		return run.Scanned{Findings: found.Text}, err
+	if found.Report != "" && endingOf(err).Ending != run.SkipUnchanged {
+		err = errors.Join(err, e.record(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
 	}
-	scanned := run.Scanned{Findings: found.Text, Item: text.Digest(e.Spec.Declaration, found.Digest)}
-	history, err := e.Ledger.History(ctx, e.owner(), scanned.Item)
-	switch {
-	case err != nil:
-		return scanned, err
-	case history.Done != "" && !e.Spec.Force:
-		return scanned, run.SkipUnchanged.Because("the scan found the same as for run %s, which is done", history.Done)
-	case history.Waiting != "" && !e.Spec.Force:
-		return scanned, run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)
-	case history.Misses >= parkAfter && !e.Spec.Force:
-		return scanned, run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
-	case found.Clipped:
+	if err == nil && found.Clipped {
 		err = e.note(ctx, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
 	}
 	return scanned, err
+}
+
+// admitWork returns the item for a scan's digest, or the error that skips work which was handled already.
+func (e *execution) admitWork(ctx context.Context, digest string) (item string, err error) {
+	if err := e.supersede(ctx); err != nil || digest == "" {
+		return "", err
+	}
+	// What was reported without a model is worth another look with one.
+	if e.Spec.Model == "" {
+		digest += " by rule"
+	}
+	item = text.Digest(e.Spec.Declaration, digest)
+	history, err := e.Ledger.History(ctx, e.owner(), item)
+	switch {
+	case err != nil, e.Spec.Force:
+	case history.Done != "":
+		err = &run.StopError{Ending: run.SkipUnchanged, SameAs: history.Done, Cause: fmt.Errorf("the scan found the same as for run %s, which is done", history.Done)}
+	case history.Waiting != "":
+		err = run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)
+	case history.Misses >= parkAfter:
+		err = run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
+	}
+	return item, err
 }
 
 // supersede ends the loop's earlier runs that wait for their quota, so that they do not pile up. One
@@ -80,6 +87,12 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 		}
 		writes = fmt.Sprintf("deliver a branch %s%s-… if its gates pass (%s)", git.BranchPrefix, slug(e.Spec.Loop), strings.Join(names, ", "))
 	}
-	return run.SkipDryRun.Because("there is work. A real run would spend at most %s on %s, and %s.\n%s",
-		e.Spec.RunCap(), e.Spec.Model, writes, text.Clip(scanned.Findings, 2000))
+	spends := fmt.Sprintf("at most %s on %s", e.Spec.RunCap(), e.Spec.Model)
+	if e.Spec.Model == "" {
+		spends = "nothing"
+	}
+	if e.state.ByRule {
+		scanned.Findings = "" // The report has them.
+	}
+	return run.SkipDryRun.Because("there is work. A real run would spend %s, and %s.\n%s", spends, writes, text.Clip(scanned.Findings, 2000))
 }

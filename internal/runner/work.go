@@ -28,6 +28,9 @@ type worker struct {
 
 // work has the agent carry out an assignment. The first call sets up its workspace, at the run's last checkpoint.
 func (e *execution) work(ctx context.Context, prompt string, assignment run.Assignment) (run.Worked, error) {
+	if e.Spec.Model == "" {
+		return run.Worked{}, run.ErrorProvider.Because("%s", e.Spec.NoModel)
+	}
 	if e.worker == nil {
 		w := &worker{execution: e}
 		if err := w.restore(ctx); err != nil {

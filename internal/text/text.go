@@ -58,12 +58,3 @@ func Count(n int, noun string) string {
 func Duration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
-
-// Fence puts s in a Markdown code block that nothing in s can close.
-func Fence(s string) string {
-	fence := "```"
-	for strings.Contains(s, fence) {
-		fence += fence
-	}
-	return fence + "\n" + strings.TrimRight(s, "\n") + "\n" + fence
-}

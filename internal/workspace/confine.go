@@ -14,8 +14,8 @@ import (
 
 // This file decides what each kind of command can reach.
 //
-// Setup on the base is the user's own code. It alone gets registry credentials,
-// and it alone writes the downloads that all workspaces share. So that nothing
+// Setup on the base is the user's own code. Only it, and the commands by which
+// Pawl updates a dependency, get registry credentials and write the downloads that all workspaces share. So that nothing
 // an agent wrote can run beside those credentials, it starts from an empty
 // home and an empty checkout, and sees no build cache. Whatever else needs to
 // download gets a copy of the shared downloads to itself.

@@ -133,8 +133,7 @@ type confinement func() (sandbox.Spec, toolchain.Registry, error)
 
 // install runs setup from nothing, and records what it leaves.
 func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, confine confinement) error {
-	w.stop()
-	err := errors.Join(w.save(installed{}), disk.RemoveAll(w.path("packages")), disk.Empty(w.path("home")))
+	err := w.forget()
 	if err != nil {
 		return err
 	}
@@ -178,6 +177,10 @@ func (w *Workspace) runSetup(ctx context.Context, command string, confine confin
 	if err := w.config.BeforeSetup(ctx, run.SetUp{Checkout: w.name, Run: command}); err != nil {
 		return nil, err
 	}
+	return w.runConfined(ctx, command, confine)
+}
+
+func (w *Workspace) runConfined(ctx context.Context, command string, confine confinement) (outputs []string, err error) {
 	before, err := w.Untracked(ctx)
 	if err != nil {
 		return nil, err

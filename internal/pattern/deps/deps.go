@@ -1,0 +1,102 @@
+// Package deps is the dependency sweep. Its scan reads lockfiles, registries and advisories, and
+// sorts what it finds by rule. The report is made from that, in code: an agent only adds notes to it.
+package deps
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/pattern"
+	"pawl/internal/pattern/deps/registry"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// Sweep is the pattern.
+type Sweep struct {
+	// With holds the loop's settings. A folder of advisories is named from Root.
+	With run.With
+	Root string
+	// Prompt is what the loop adds to the agent's task.
+	Prompt string
+	// Applies is true for a run that makes the safe updates.
+	Applies bool
+	// Limit is about the most bytes of findings that the agent gets.
+	Limit    int
+	Settings registry.Settings
+	Now      time.Time
+}
+
+// Scan implements [pattern.Pattern].
+func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, error) {
+	files, err := site.Files(ctx)
+	if err != nil {
+		return pattern.Findings{}, err
+	}
+	last, err := site.Last(ctx)
+	if err != nil {
+		return pattern.Findings{}, err
+	}
+	s := d.survey(ctx, files)
+	if ctx.Err() != nil {
+		return pattern.Findings{}, context.Cause(ctx)
+	}
+
+	found := pattern.Findings{Work: len(s.Findings) > 0, Keys: s.compare(last)}
+	var sources []string
+	for _, u := range s.Unread {
+		sources = append(sources, u.Source)
+	}
+	switch {
+	case !found.Work && len(sources) == 0:
+		found.Text = strings.TrimSpace(s.clean() + " " + strings.Join(s.Remarks, " "))
+		return found, nil
+	case !found.Work:
+		found.Report = report{sweep: s}.String()
+		return found, run.ErrorScan.Because("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
+	}
+	found.Digest, found.Report = text.Digest(slices.Concat(found.Keys, slices.Compact(sources))...), report{sweep: s}.String()
+	found.Text = d.brief(s)
+	found.Data, err = json.Marshal(s)
+	return found, err
+}
+
+// compare marks what is new since a run, and returns the keys of all findings.
+func (s *sweep) compare(last run.Run) (keys []string) {
+	before := map[string]bool{}
+	for _, key := range last.Findings {
+		before[key] = true
+	}
+	for i, f := range s.Findings {
+		keys = append(keys, f.key())
+		s.Findings[i].New = last.ID != "" && !before[keys[i]]
+	}
+	for _, key := range keys {
+		delete(before, key)
+	}
+	// What could not be looked at is not known to be gone.
+	if s.Since = last.Started; len(s.Unread) == 0 {
+		s.Gone = len(before)
+	}
+	return keys
+}
+
+func (s sweep) clean() string {
+	if len(s.Files) == 0 {
+		return "no lockfile is committed, so there is nothing to look up."
+	}
+	return "nothing is vulnerable or out of date among " + s.scope() + "."
+}
+
+func (s sweep) scope() string {
+	return text.Count(s.Packages, "package") + " in " + cmp.Or(text.List(s.Files), "no lockfile")
+}
+
+func stored(scanned run.Scanned) (s sweep, err error) {
+	err = json.Unmarshal(scanned.Data, &s)
+	return s, err
+}

@@ -1,0 +1,78 @@
+package ecosystem
+
+import "testing"
+
+func TestOrder(t *testing.T) {
+	for e, ascending := range map[Ecosystem][]string{
+		Go:     {"v0.0.0-20200101000000-abcdefabcdef", "v0.9.0", "v0.10.0", "v1.0.0-rc.1", "v1.0.0", "v2.0.0+incompatible"},
+		NPM:    {"4.24.15", "5.0.0-beta.9", "5.0.0-beta.25", "5.0.0"},
+		Python: {"1.0.dev1", "1.0a1", "1.0rc1", "1.0", "1.0.post1", "1.0.0.1", "1.10", "2024.7.4", "1!0.1"},
+		Cargo:  {"0.9.0+wasi", "0.10.0-alpha.1", "0.10.0"},
+	} {
+		for i, version := range ascending {
+			if !e.IsVersion(version) || i > 0 && e.Compare(ascending[i-1], version) >= 0 {
+				t.Errorf("%s: %s is not a version above the one before it", e, version)
+			}
+		}
+	}
+}
+
+func TestBreaks(t *testing.T) {
+	for _, c := range []struct {
+		Ecosystem
+		from, to string
+		breaks   bool
+	}{
+		{NPM, "1.2.3", "1.9.0", false},
+		{NPM, "1.2.3", "2.0.0", true},
+		{NPM, "0.136.3", "0.136.4", false},
+		{NPM, "0.136.3", "0.139.2", true},
+		{NPM, "0.0.3", "0.0.4", true},
+		{NPM, "5.0.0-beta.25", "5.0.0-beta.32", true},
+		{Go, "v1.2.4-0.20200101000000-abcdefabcdef", "v1.3.0", false},
+		{Go, "v0.0.0-20200101000000-abcdefabcdef", "v0.0.0-20210101000000-abcdefabcdef", true},
+		{Python, "2.0", "2.0.post1", false},
+		{Python, "2.0", "2.1.dev1", true},
+		{Python, "2.0", "2.1.post1.dev1", true},
+		{Python, "2.0", "2.1rc1", true},
+		{Python, "2.0", "2.1+cpu.dev", false},
+		{Python, "2.0", "1!2.0", true},
+		{Cargo, "0.11.0+wasi-1", "0.11.1+wasi-2", false},
+	} {
+		if why := c.Breaks(c.from, c.to); (why != "") != c.breaks {
+			t.Errorf("%s %s to %s: got %q", c.Ecosystem, c.from, c.to, why)
+		}
+	}
+}
+
+func TestFloor(t *testing.T) {
+	for _, c := range []struct {
+		Ecosystem
+		constraint, want string
+	}{
+		{NPM, "^20.9.0 || ^18.18.0 || >=21", "18.18"},
+		{NPM, ">= 0.10", "0.10"},
+		{NPM, "18", "18.0"},
+		{NPM, "*", ""},
+		{NPM, "", ""},
+		{NPM, "node", ""},
+		{Python, "!=3.0.*,!=3.1.*,>=2.7", "2.7"},
+		{Python, ">=3.9,<4", "3.9"},
+		{Python, "<4", ""},
+	} {
+		if got := c.Floor(c.constraint); got != c.want {
+			t.Errorf("%s %q: got %q, want %q", c.Ecosystem, c.constraint, got, c.want)
+		}
+	}
+	if !Raises("1.9", "1.21rc1") || !Raises("", "18.0") || Raises("1.21", "1.21.0") || Raises("18.0", "") {
+		t.Error("floors are out of order")
+	}
+}
+
+func TestOnlyPlainNamesAndVersions(t *testing.T) {
+	for _, s := range []string{"", "-g", "a b", "a;b", "a`b", "../a", "a/../b", "$(a)", "1.0.0 || 2", "1.0.0;x"} {
+		if IsName(s) || NPM.IsVersion(s) || Python.IsVersion(s) {
+			t.Errorf("%q is taken for a name or a version", s)
+		}
+	}
+}

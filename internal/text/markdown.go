@@ -1,0 +1,44 @@
+package text
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Fence puts s in a Markdown code block that nothing in s can close.
+func Fence(s string) string {
+	fence := "```"
+	for strings.Contains(s, fence) {
+		fence += fence
+	}
+	return fence + "\n" + strings.TrimRight(s, "\n") + "\n" + fence
+}
+
+// Code puts s, as one line, in a Markdown code span that nothing in s can close.
+func Code(s string) string {
+	s, mark := strings.ReplaceAll(Plain(s), "\n", " "), "`"
+	if !strings.Contains(s, mark) {
+		return mark + s + mark
+	}
+	for strings.Contains(s, mark) {
+		mark += "`"
+	}
+	return mark + " " + s + " " + mark
+}
+
+// markup matches a code span, which is inert, or else what Markdown would act on. An underscore within a word is not that.
+var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_|_\b|(?m:^ *[#=|])`)
+
+// Escape makes s read as itself in Markdown: it can start no link, image, HTML, heading or emphasis. Its code spans stay.
+func Escape(s string) string {
+	return markup.ReplaceAllStringFunc(Plain(s), func(found string) string {
+		switch found = strings.TrimLeft(found, " "); {
+		case len(found) > 1 && found[0] == '`':
+			return found
+		case found[0] == '<':
+			return `\<` + Escape(found[1:])
+		default:
+			return `\` + found
+		}
+	})
+}
