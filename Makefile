@@ -21,7 +21,7 @@ $(LINT):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	go test ./cmd/pawl -run '^$$' -bench . -benchtime 10x
+	go test -p 1 ./cmd/pawl ./internal/pattern/deps -run '^$$' -bench . -benchtime 10x
 
 soak:
 	PAWL_TEST_KILLS=1000 go test ./cmd/pawl -run Kill -count 1 -timeout 120m -v

@@ -20,6 +20,7 @@ import (
 
 	"pawl/internal/disk"
 	"pawl/internal/model/modeltest"
+	"pawl/internal/pattern/deps/depstest"
 	"pawl/internal/sandbox"
 	"pawl/internal/testenv"
 )
@@ -66,10 +67,11 @@ models:
 
 // world is the state of one script.
 type world struct {
-	t       testscript.T
-	server  *modeltest.Server
-	replies []modeltest.Reply
-	result  string
+	t        testscript.T
+	server   *modeltest.Server
+	registry *depstest.Server
+	replies  []modeltest.Reply
+	result   string
 }
 
 type worldKey struct{}
@@ -81,6 +83,7 @@ func runScripts(t *testing.T, dir string) {
 		"reply": (*world).reply, "play": (*world).play, "exits": (*world).exits, "json": (*world).json,
 		"calls": (*world).calls, "sent": (*world).sent, "body": (*world).body, "await": (*world).await,
 		"need": (*world).need, "sh": (*world).sh, "commit": (*world).commit,
+		"publish": (*world).publish, "outage": (*world).outage,
 	} {
 		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
 			command(ts.Value(worldKey{}).(*world), ts, neg, args)

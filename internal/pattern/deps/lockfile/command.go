@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"pawl/internal/pattern/deps/ecosystem"
 )
 
@@ -42,14 +40,14 @@ func notAFlag(file string) string {
 	return file
 }
 
-var plainWord = regexp.MustCompile(`^[\w@][\w@=./:+-]*$|^--?[\w=./-]+$|^\.[\w./-]*$`)
+var plainWord = regexp.MustCompile(`^[\w@][\w@=./:+-]*$|^--?[\w@=./+-]+$|^\.[\w./-]*$`)
 
-// words joins a command's words, each quoted if the shell would do anything with it. Empty ones are left out.
+// words joins a command's words, each quoted if any shell might do anything with it. Empty ones are left out.
 func words(all ...string) string {
 	var quoted []string
 	for _, word := range all {
 		if word != "" && !plainWord.MatchString(word) {
-			word, _ = syntax.Quote(word, syntax.LangBash) // It fails only for a NUL, which no command can hold.
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		if word != "" {
 			quoted = append(quoted, word)

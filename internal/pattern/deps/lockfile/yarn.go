@@ -96,9 +96,8 @@ func readYarn(p *Project, source string, files toolchain.Files) error {
 // yarnMembers reads the manifests of the workspace's members.
 func (p *Project) yarnMembers(files toolchain.Files, root packageJSON) (members []packageJSON, err error) {
 	var workspaces struct{ Packages []string }
-	if json.Unmarshal(root.Workspaces, &workspaces.Packages) != nil && json.Unmarshal(root.Workspaces, &workspaces) != nil {
-		return nil, nil
-	}
+	// It is a list, a table that holds one, or absent.
+	_, _ = json.Unmarshal(root.Workspaces, &workspaces.Packages), json.Unmarshal(root.Workspaces, &workspaces)
 	for _, file := range p.below(files, "package.json") {
 		if !slices.ContainsFunc(workspaces.Packages, func(pattern string) bool {
 			return doublestar.MatchUnvalidated(path.Join(pattern, "package.json"), file)

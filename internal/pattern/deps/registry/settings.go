@@ -48,7 +48,7 @@ var (
 // Connect returns a client with the certificates and the proxy that the settings name.
 func (s Settings) Connect() *fetch.Client {
 	var certificates []string
-	for _, name := range strings.Fields("NODE_EXTRA_CA_CERTS npm_config_cafile PIP_CERT REQUESTS_CA_BUNDLE CARGO_HTTP_CAINFO") {
+	for name := range strings.FieldsSeq("NODE_EXTRA_CA_CERTS npm_config_cafile PIP_CERT REQUESTS_CA_BUNDLE CARGO_HTTP_CAINFO") {
 		certificates = append(certificates, s.User[name])
 	}
 	proxy := httpproxy.FromEnvironment()

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"pawl/internal/pattern/deps/depstest"
+)
+
+func (w *world) publish(ts *testscript.TestScript, _ bool, args []string) {
+	if w.registry == nil {
+		w.registry = depstest.Start()
+		ts.Defer(w.registry.Close)
+		// As the proxy, it also takes and refuses whatever is meant for a public host.
+		for _, entry := range append(w.registry.Env(), "REGISTRY="+w.registry.URL, "HTTPS_PROXY="+w.registry.URL) {
+			name, value, _ := strings.Cut(entry, "=")
+			ts.Setenv(name, value)
+		}
+	}
+	w.registry.Publish(strings.Join(args, "\n"))
+}
+
+func (w *world) outage(ts *testscript.TestScript, _ bool, args []string) {
+	status, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	w.registry.Fail(args[0], status, "")
+}

@@ -1,0 +1,58 @@
+package deps
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// TestFormats scans each archive's files against its "published", and expects its "want".
+func TestFormats(t *testing.T) {
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	for _, name := range archives {
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			data, err := os.ReadFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			b, files := newBench(t, ""), repo{}
+			for _, file := range txtar.Parse(data).Files {
+				files[file.Name] = strings.ReplaceAll(string(file.Data), "$URL", b.URL)
+			}
+			b.Publish(files["published"])
+			b.expect(t, files, strings.Split(strings.TrimSpace(files["want"]), "\n")...)
+		})
+	}
+}
+
+func TestCredentialsGoOnlyWhereTheyAreBound(t *testing.T) {
+	b, other := newBench(t, "npm a 1.0.0\ngo example.com/a v1.0.0\npypi a 1.0\ncargo a 1.0.0"), newBench(t, "npm @corp/b 1.0.0\nnpm @leak/c 1.0.0")
+	host := b.Listener.Addr().String()
+	maps.Copy(b.Settings.User, map[string]string{"MINE": "mine", "MODEL_KEY": "private", "CARGO_REGISTRIES_MIRROR_TOKEN": "crate"})
+	b.Settings.Shared["NPM_TOKEN"] = "shared"
+	b.Settings.Files[".npmrc"] = "\ufeff//" + host + "/npm/:_authToken=${MINE}\r\n"
+	b.Settings.Files[".netrc"] = "machine " + host + " login u password p\n"
+	files := npmProject("a 1.0.0", "@corp/b 1.0.0", "@leak/c 1.0.0")
+	files[".npmrc"] = "@corp:registry=" + other.URL + "/npm\n" + strings.TrimPrefix(other.URL, "http:") + "/npm/:_authToken=${NPM_TOKEN}${MODEL_KEY}\n@leak:registry=" + other.URL + "/npm/${MODEL_KEY}"
+	files["go.mod"], files["requirements.txt"] = "module m\nrequire example.com/a v1.0.0", "a==1.0"
+	files["Cargo.lock"] = "package = [{name='m', dependencies=['a']}, {name='a', version='1.0.0', source='registry+https://example.com/crates.io-index'}]"
+	b.expect(t, files)
+	for _, r := range b.Requests() {
+		kind := strings.Split(r.URL.Path, "/")[1]
+		if want := map[string]string{"npm": "Bearer mine", "go": "Basic dTpw", "pypi": "Basic dTpw", "cargo": "crate"}[kind]; r.Header.Get("Authorization") != want {
+			t.Errorf("%s got %q", r.URL, r.Header.Get("Authorization"))
+		}
+	}
+	if len(other.Requests()) != 2 {
+		t.Errorf("the scopes' registry got %d requests", len(other.Requests()))
+	}
+	for _, r := range other.Requests() {
+		if r.Header.Get("Authorization") != "Bearer shared" {
+			t.Errorf("%s got %q", r.URL, r.Header.Get("Authorization"))
+		}
+	}
+}
