@@ -79,6 +79,8 @@ func (l *Ledger) Events(ctx context.Context, id run.ID, after int64) ([]run.Even
 type History struct {
 	// Done is the loop's last done run, if that run had this very item.
 	Done run.ID
+	// Cleared means that a scan has found nothing since that run.
+	Cleared bool
 	// Waiting is a run that has the item and waits for a person.
 	Waiting run.ID
 	// Misses counts the runs that gave up on the item since it was last done.
@@ -93,17 +95,18 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2)
 		SELECT
 			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),
+			COALESCE((SELECT reason = 'no-work' FROM mine WHERE outcome = 'done' OR reason = 'no-work' ORDER BY started DESC LIMIT 1), FALSE),
 			(SELECT COALESCE(MAX(id), '') FROM mine WHERE item = $3 AND outcome = 'waiting' AND reason <> 'quota'),
 			(SELECT COUNT(*) FROM mine WHERE item = $3
 				AND (outcome IN ('failed', 'halted', 'violation') OR outcome = 'error' AND cost > 0)
 				AND started > (SELECT COALESCE(MAX(started), 0) FROM mine WHERE item = $3 AND outcome = 'done'))`,
-		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Waiting, &h.Misses)
+		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Cleared, &h.Waiting, &h.Misses)
 	return h, err
 }
 
-// Last returns an owner's newest run whose scan found work. It has no id if there is none.
+// Last returns an owner's newest run that took on what its scan found, or whose scan found nothing. It has no id if there is none.
 func (l *Ledger) Last(ctx context.Context, owner Owner) (run.Run, error) {
-	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND item <> '' AND outcome <> 'running' ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)
+	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND (item <> '' OR reason = 'no-work') AND outcome <> 'running' ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)
 	return append(runs, run.Run{})[0], err
 }
 

@@ -25,7 +25,7 @@ type Site interface {
 	Files(context.Context) (toolchain.Files, error)
 	// Workspace returns a sandboxed checkout.
 	Workspace(context.Context) (*workspace.Workspace, error)
-	// Last returns the loop's last run whose scan found work. It has no id if there is none.
+	// Last returns the loop's last run that took on what its scan found, or whose scan found nothing. It has no id if there is none.
 	Last(context.Context) (run.Run, error)
 }
 

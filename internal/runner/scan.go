@@ -51,7 +51,7 @@ func (e *execution) admitWork(ctx context.Context, digest string) (item string, 
 	history, err := e.Ledger.History(ctx, e.owner(), item)
 	switch {
 	case err != nil, e.Spec.Force:
-	case history.Done != "":
+	case history.Done != "" && (!history.Cleared || !e.reportsByRule()):
 		err = &run.StopError{Ending: run.SkipUnchanged, SameAs: history.Done, Cause: fmt.Errorf("the scan found the same as for run %s, which is done", history.Done)}
 	case history.Waiting != "":
 		err = run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)

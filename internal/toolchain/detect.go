@@ -22,7 +22,8 @@ type Files struct {
 	Read func(path string) (string, error)
 }
 
-func (f Files) has(names ...string) bool {
+// Has reports whether any of some files is among them.
+func (f Files) Has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, found := slices.BinarySearch(f.Paths, name)
 		return found
@@ -78,18 +79,18 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 func detectGo(files Files, _ func(string) bool) (recipe, error) {
 	r := recipe{setup: "go mod download", refresh: "go mod download all", test: "go test ./..."}
 	switch {
-	case files.has("go.work"):
+	case files.Has("go.work"):
 		r.test = "go test $(go list -m -f '{{.Dir}}/...')"
-	case !files.has("go.mod"):
+	case !files.Has("go.mod"):
 		return recipe{}, nil
-	case files.has("vendor/modules.txt"):
+	case files.Has("vendor/modules.txt"):
 		r.setup = ""
 	}
 	return r, nil
 }
 
 func detectRust(files Files, _ func(string) bool) (recipe, error) {
-	if !files.has("Cargo.toml") {
+	if !files.Has("Cargo.toml") {
 		return recipe{}, nil
 	}
 	return recipe{setup: "cargo fetch", test: "cargo test --workspace"}, nil
@@ -97,7 +98,7 @@ func detectRust(files Files, _ func(string) bool) (recipe, error) {
 
 func detectMake(files Files, _ func(string) bool) (recipe, error) {
 	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
-		if !files.has(name) {
+		if !files.Has(name) {
 			continue
 		}
 		makefile, err := files.Read(name)
@@ -115,7 +116,7 @@ func detectMake(files Files, _ func(string) bool) (recipe, error) {
 var buildsNothing = regexp.MustCompile(`^(|husky( install)?|simple-git-hooks|lefthook install|npx only-allow \w+)$`)
 
 func detectNode(files Files, _ func(string) bool) (recipe, error) {
-	if !files.has("package.json") {
+	if !files.Has("package.json") {
 		return recipe{}, nil
 	}
 	source, err := files.Read("package.json")
@@ -148,19 +149,19 @@ func nodeRecipe(files Files, declared string) recipe {
 	manager, version, _ := strings.Cut(declared, "@")
 	pnpm := recipe{setup: "pnpm install --frozen-lockfile", refresh: "pnpm install --no-frozen-lockfile", test: "pnpm test"}
 	yarn := recipe{setup: "yarn install --frozen-lockfile", refresh: "yarn install", test: "yarn test"}
-	if files.has(".yarnrc.yml") || manager == "yarn" && !strings.HasPrefix(version, "1.") {
+	if files.Has(".yarnrc.yml") || manager == "yarn" && !strings.HasPrefix(version, "1.") {
 		yarn.setup, yarn.refresh = "yarn install --immutable", "yarn install --no-immutable"
 	}
 	switch {
-	case files.has("pnpm-lock.yaml") && cmp.Or(manager, "pnpm") == "pnpm":
+	case files.Has("pnpm-lock.yaml") && cmp.Or(manager, "pnpm") == "pnpm":
 		return pnpm
-	case files.has("yarn.lock") && cmp.Or(manager, "yarn") == "yarn":
+	case files.Has("yarn.lock") && cmp.Or(manager, "yarn") == "yarn":
 		return yarn
 	case manager == "pnpm":
 		return recipe{setup: pnpm.refresh, test: pnpm.test}
 	case manager == "yarn":
 		return recipe{setup: yarn.refresh, test: yarn.test}
-	case files.has("package-lock.json", "npm-shrinkwrap.json"):
+	case files.Has("package-lock.json", "npm-shrinkwrap.json"):
 		return recipe{setup: "npm ci", refresh: "npm install", test: "npm test"}
 	default:
 		return recipe{setup: "npm install --no-package-lock", test: "npm test"}

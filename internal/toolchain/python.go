@@ -36,17 +36,17 @@ type pyproject struct {
 
 func detectPython(files Files, installed func(string) bool) (recipe, error) {
 	tested := slices.ContainsFunc(files.Paths, pythonTest.MatchString)
-	declared := files.has("pyproject.toml", "setup.py", "requirements.txt")
+	declared := files.Has("pyproject.toml", "setup.py", "requirements.txt")
 	// A stray script does not make a project of another language a Python one.
-	if !tested || !declared && files.has("go.mod", "package.json", "Cargo.toml", "Makefile") {
+	if !tested || !declared && files.Has("go.mod", "package.json", "Cargo.toml", "Makefile") {
 		return recipe{}, nil
 	}
 	const test, withPytest = "python -m pytest", " && (python -c 'import pytest' 2>/dev/null || %s install pytest)"
 	switch {
-	case files.has("uv.lock") && installed("uv"):
+	case files.Has("uv.lock") && installed("uv"):
 		rest := " --all-extras" + fmt.Sprintf(withPytest, "uv pip")
 		return recipe{setup: "uv sync --frozen" + rest, refresh: "uv sync" + rest, test: test}, nil
-	case files.has("poetry.lock") && installed("poetry"):
+	case files.Has("poetry.lock") && installed("poetry"):
 		install := "poetry install --all-extras" + fmt.Sprintf(withPytest, "pip")
 		return recipe{setup: install, refresh: "poetry lock && " + install, test: test}, nil
 	}
@@ -56,7 +56,7 @@ func detectPython(files Files, installed func(string) bool) (recipe, error) {
 
 func pipArguments(files Files) ([]string, error) {
 	var project pyproject
-	if files.has("pyproject.toml") {
+	if files.Has("pyproject.toml") {
 		source, err := files.Read("pyproject.toml")
 		if err != nil {
 			return nil, err
@@ -70,7 +70,7 @@ func pipArguments(files Files) ([]string, error) {
 	switch {
 	case project.Project != nil && forTests(project.Project.Extras) != "":
 		wanted = []string{"-e", ".[" + forTests(project.Project.Extras) + "]"}
-	case files.has("setup.py"):
+	case files.Has("setup.py"):
 		wanted = []string{"-e", ".[test,tests,testing]"} // pip passes over the extras that do not exist.
 	case project.Project != nil, project.BuildSystem != nil:
 		wanted = []string{"-e", "."}

@@ -37,6 +37,19 @@ func (d Sweep) check(f finding, before, after toolchain.Files) error {
 	if was.Floor != now.Floor || stdlib(was) != stdlib(now) {
 		return fmt.Errorf("it changes the version of %s that the project asks for", now.Ecosystem.Language())
 	}
+	highest := map[string]string{}
+	for _, pkg := range now.Packages {
+		if highest[pkg.Name] == "" || now.Ecosystem.Compare(pkg.Version, highest[pkg.Name]) > 0 {
+			highest[pkg.Name] = pkg.Version
+		}
+	}
+	for _, pkg := range was.Packages {
+		// Where a package can have several copies, the highest may go with the one parent that wanted it.
+		single := pkg.Direct() || now.Ecosystem == ecosystem.Go
+		if left := highest[pkg.Name]; single && left != "" && now.Ecosystem.Compare(left, pkg.Version) < 0 {
+			return fmt.Errorf("it would take %s back to %s", pkg.Name, left)
+		}
+	}
 	for i, m := range f.Moves {
 		switch reached := f.reached(now)[i]; {
 		case reached == "":
@@ -81,21 +94,20 @@ func (r *report) applied(result pattern.Result) {
 	r.made, r.leftOut = map[int]bool{}, map[int]string{}
 	projects := map[string]*lockfile.Project{}
 	for i, f := range r.Findings {
-		if f.Script == "" {
+		// A fix may have come with another update.
+		if f.Script == "" && (f.Kind != vulnerable || f.Moves[0].To == "" || f.isStdlib()) {
 			continue
 		}
 		if projects[f.File] == nil {
 			projects[f.File], _ = lockfile.Read(result.Files, f.File) // One that is broken now holds no update.
 		}
-		reached := f.reached(projects[f.File])
-		if r.made[i] = !slices.Contains(reached, ""); !r.made[i] {
-			r.leftOut[i] = result.LeftOut[f.changeName()]
-			continue
-		}
-		for j, version := range reached {
-			if f.Kind != vulnerable {
+		if reached := f.reached(projects[f.File]); !slices.Contains(reached, "") {
+			r.made[i] = true
+			for j, version := range reached {
 				f.Moves[j].To = version
 			}
+		} else if f.Script != "" {
+			r.leftOut[i] = result.LeftOut[f.changeName()]
 		}
 	}
 }

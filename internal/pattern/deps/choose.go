@@ -1,12 +1,10 @@
 package deps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"time"
 
 	"pawl/internal/pattern/deps/ecosystem"
@@ -43,6 +41,11 @@ func (t *triage) choose(ctx context.Context, d *dependency) (err error) {
 	return err
 }
 
+// ruledOut reports whether the loop or the project wants nothing of a version.
+func (t *triage) ruledOut(name, version string) bool {
+	return t.ignore.version(t.Ecosystem, name, version) || slices.Contains(t.Excluded, name+"@"+version)
+}
+
 // channel matches what kind of prerelease a version is.
 var channel = regexp.MustCompile(`[a-z]+`)
 
@@ -51,7 +54,7 @@ func (t *triage) candidates(pkg *lockfile.Package, l *registry.Listing) []regist
 	e := t.Ecosystem
 	return slices.DeleteFunc(slices.Clone(l.Later), func(r registry.Release) bool {
 		switch {
-		case r.Withdrawn != "", t.ignore.version(e, pkg.Name, r.Version):
+		case r.Withdrawn != "", t.ruledOut(pkg.Name, r.Version):
 			return true
 		case e.IsPrerelease(r.Version):
 			// Only one who is on the way to a release goes further along it, and not into a nightly build.
@@ -66,23 +69,23 @@ func (t *triage) candidates(pkg *lockfile.Package, l *registry.Listing) []regist
 }
 
 // newest returns the highest release that is old enough and, if asked, safe. If the very highest is too young, that is a trap.
-// Ages and floors go with versions, so it halves the list rather than describe every release.
+// Ages and floors mostly go with versions, so it halves the list rather than describe every release. What it returns it has described.
 func (t *triage) newest(ctx context.Context, d *dependency, l *registry.Listing, releases []registry.Release, onlySafe bool) (best *update, err error) {
-	fits := func(back int) bool {
-		u, young, weighErr := t.weigh(ctx, d.Package, d.listing, l, releases[len(releases)-1-back])
-		if err = cmp.Or(err, weighErr); young != "" && back == 0 && !slices.ContainsFunc(d.traps, func(f finding) bool { return f.Moves[0].To == u.To }) {
+	for low, high, at := 0, len(releases), len(releases)-1; low < high; at = (low + high) / 2 {
+		u, young, err := t.weigh(ctx, d.Package, d.listing, l, releases[at])
+		if err != nil {
+			return nil, err
+		}
+		if young != "" && at == len(releases)-1 && !slices.ContainsFunc(d.traps, func(f finding) bool { return f.Moves[0].To == u.To }) {
 			d.traps = append(d.traps, t.about(trap, d.Package, u.To, young))
 		}
-		ok := weighErr == nil && young == "" && (!onlySafe || u.isSafe())
-		if ok {
-			best = u
+		if young == "" && (!onlySafe || u.isSafe()) {
+			best, low = u, at+1
+		} else {
+			high = at
 		}
-		return ok
 	}
-	if len(releases) > 0 && !fits(0) {
-		sort.Search(len(releases)-1, func(back int) bool { return fits(back + 1) })
-	}
-	return best, err
+	return best, nil
 }
 
 // weigh describes the move to a release of l, and says if that is too young. own is the listing of what is installed.

@@ -47,6 +47,11 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 	}
 
 	found := pattern.Findings{Work: len(s.Findings) > 0, Keys: s.compare(last)}
+	keys := found.Keys
+	if len(s.Unread) > 0 {
+		// What could not be looked at may well be there still, and is then not new next time.
+		found.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, last.Findings))))
+	}
 	var sources []string
 	for _, u := range s.Unread {
 		sources = append(sources, u.Source)
@@ -59,7 +64,7 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 		found.Report = report{sweep: s}.String()
 		return found, run.ErrorScan.Because("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
 	}
-	found.Digest, found.Report = text.Digest(slices.Concat(found.Keys, slices.Compact(sources))...), report{sweep: s}.String()
+	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{sweep: s}.String()
 	found.Text = d.brief(s)
 	found.Data, err = json.Marshal(s)
 	return found, err

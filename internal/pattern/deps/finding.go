@@ -102,8 +102,18 @@ func (f finding) isStdlib() bool {
 
 // byUrgency puts the most urgent finding first.
 func byUrgency(a, b finding) int {
-	last := map[bool]int{true: 1}
 	return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), b.severity().Compare(a.severity()),
-		last[a.isStdlib()]-last[b.isStdlib()], last[a.Indirect]-last[b.Indirect],
+		falseFirst(a.isStdlib(), b.isStdlib()), falseFirst(a.Indirect, b.Indirect),
 		cmp.Compare(a.File, b.File), cmp.Compare(a.Moves[0].Name, b.Moves[0].Name), cmp.Compare(a.Moves[0].From, b.Moves[0].From), cmp.Compare(a.Moves[0].To, b.Moves[0].To))
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	default:
+		return 1
+	}
 }

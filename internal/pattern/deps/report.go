@@ -16,7 +16,7 @@ import (
 type report struct {
 	sweep
 	// notes are the agent's, by the index of their finding, and account is the rest of its words.
-	notes   map[int]string
+	notes   map[int]pattern.Note
 	account string
 	// lacking says why the agent's part is missing.
 	lacking string
@@ -31,7 +31,7 @@ var headings = map[kind]string{vulnerable: "Vulnerable", deprecated: "Deprecated
 func (d Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	s, err := stored(result.Scanned)
 	r := report{sweep: s}
-	r.notes, r.account = readNotes(result.Account, len(s.Findings), result.Files)
+	r.notes, r.account = pattern.ReadNotes(result.Account, len(s.Findings), result.Files)
 	switch {
 	case d.Applies:
 		r.applied(result)
@@ -70,13 +70,11 @@ func (r report) String() string {
 }
 
 func (r report) summary() string {
-	counts, fresh, made := map[kind]int{}, 0, 0
-	for i, f := range r.Findings {
-		if counts[f.Kind]++; f.New {
+	counts, fresh := map[kind]int{}, 0
+	for _, f := range r.Findings {
+		counts[f.Kind]++
+		if f.New {
 			fresh++
-		}
-		if r.made[i] {
-			made++
 		}
 	}
 	var found []string
@@ -95,8 +93,8 @@ func (r report) summary() string {
 	if !r.Since.IsZero() && len(r.Findings) > 0 {
 		line += fmt.Sprintf(" Since %s: %d new, %d gone.", r.Since.UTC().Format(time.DateOnly), fresh, r.Gone)
 	}
-	if len(r.made) > 0 {
-		line += fmt.Sprintf(" **Applied: %d. Left out: %d.**", made, len(r.leftOut))
+	if len(r.made)+len(r.leftOut) > 0 {
+		line += fmt.Sprintf(" **Applied: %d. Left out: %d.**", len(r.moved()), len(r.leftOut))
 	}
 	return line
 }
@@ -106,8 +104,10 @@ func (r report) entry(i int, f finding) string {
 	var moves, under []string
 	for _, m := range f.Moves {
 		line := "**" + text.Escape(m.Name) + "** " + m.From
-		if m.To != "" {
-			line += map[bool]string{true: ", not ", false: " → "}[f.Kind == trap] + text.Escape(strings.TrimSpace(m.Path+" "+m.To))
+		if to := text.Escape(strings.TrimSpace(m.Path + " " + m.To)); to != "" && f.Kind == trap {
+			line += ", not " + to
+		} else if to != "" {
+			line += " → " + to
 		}
 		moves = append(moves, line)
 	}
@@ -122,7 +122,7 @@ func (r report) entry(i int, f finding) string {
 	if why, ok := r.leftOut[i]; ok {
 		under = append(under, "Left out: "+text.Escape(text.Line(cmp.Or(why, "it is not in a change that passed the gates"), 400)))
 	}
-	if note := r.notes[i]; note != "" {
+	if note := r.notes[i].Text; note != "" {
 		under = append(under, "*Agent:* "+text.Escape(text.Line(note, 800)))
 	}
 	switch {
@@ -172,13 +172,19 @@ func advisoryLines(advisories []osv.Advisory) (lines []string) {
 	return lines
 }
 
-// commit is the message for the updates that were made.
-func (r report) commit() string {
-	var lines []string
+// moved lists each package that was updated, once.
+func (r report) moved() (lines []string) {
 	for i, f := range r.Findings {
-		if r.made[i] {
-			lines = append(lines, "- "+f.changeName())
+		for _, m := range f.Moves {
+			if line := fmt.Sprintf("- %s %s → %s in %s", m.Name, m.From, m.To, f.File); r.made[i] && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
 		}
 	}
-	return strings.TrimSpace("Apply " + text.Count(len(lines), "dependency update") + "\n\n" + strings.Join(lines, "\n") + "\n\n" + r.account)
+	return lines
+}
+
+// commit is the message for the updates that were made.
+func (r report) commit() string {
+	return strings.TrimSpace("Apply " + text.Count(len(r.moved()), "dependency update") + "\n\n" + strings.Join(r.moved(), "\n") + "\n\n" + r.account)
 }

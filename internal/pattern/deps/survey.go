@@ -28,8 +28,9 @@ type survey struct {
 	Sweep
 	client *registry.Client
 	ignore ignores
-	// advisories waits for the one request that covers all projects.
-	advisories func() osv.Matches
+	// match finds the advisories of any versions. installed waits for the one request that covers all that is installed.
+	match     func(context.Context, ...osv.Package) osv.Matches
+	installed func() osv.Matches
 
 	mu     sync.Mutex
 	result sweep
@@ -45,10 +46,13 @@ func (d Sweep) survey(ctx context.Context, files toolchain.Files) sweep {
 		s.fail(u.File, u.Cause)
 	}
 	packages := s.count(projects)
-	s.advisories = sync.OnceValue(func() osv.Matches { return s.findAdvisories(ctx, packages) })
+	s.installed = sync.OnceValue(func() osv.Matches {
+		s.openAdvisories(packages)
+		return s.match(ctx, packages...)
+	})
 
 	var wg sync.WaitGroup
-	wg.Go(func() { s.advisories() })
+	wg.Go(func() { s.installed() })
 	for _, p := range projects {
 		lookup, err := s.client.For(p, files)
 		if err != nil {
@@ -111,14 +115,18 @@ func identify(p *lockfile.Project, pkg *lockfile.Package) osv.Package {
 	return osv.Package{Ecosystem: p.Ecosystem, Name: pkg.Name, Version: pkg.Version}
 }
 
-func (s *survey) findAdvisories(ctx context.Context, packages []osv.Package) osv.Matches {
+// openAdvisories sets match.
+func (s *survey) openAdvisories(packages []osv.Package) {
 	source := cmp.Or(s.With.OSV, osv.DefaultAPI)
 	if address, err := url.Parse(source); err == nil && address.Host != "" {
-		matches, err := osv.FromAPI(ctx, s.client.HTTP, source, packages)
-		if err != nil {
-			s.fail("the advisories of OSV", err)
+		s.match = func(ctx context.Context, packages ...osv.Package) osv.Matches {
+			matches, err := osv.FromAPI(ctx, s.client.HTTP, source, packages)
+			if err != nil {
+				s.fail("the advisories of OSV", err)
+			}
+			return matches
 		}
-		return matches
+		return
 	}
 	dir := strings.TrimPrefix(source, "file://")
 	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
@@ -126,17 +134,17 @@ func (s *survey) findAdvisories(ctx context.Context, packages []osv.Package) osv
 	} else if !filepath.IsAbs(dir) {
 		dir = filepath.Join(s.Root, dir)
 	}
-	matches, covered, err := osv.FromFolder(dir, packages)
+	folder, err := osv.ReadFolder(dir)
+	s.match = func(_ context.Context, packages ...osv.Package) osv.Matches { return folder.Match(packages) }
 	if err != nil {
 		s.fail("the advisories in "+source, err)
-		return matches
+		return
 	}
 	for _, e := range []ecosystem.Ecosystem{ecosystem.Go, ecosystem.NPM, ecosystem.Python, ecosystem.Cargo} {
-		if !covered[e] && slices.ContainsFunc(packages, func(p osv.Package) bool { return p.Ecosystem == e }) {
+		if !folder.Covers(e) && slices.ContainsFunc(packages, func(p osv.Package) bool { return p.Ecosystem == e }) {
 			s.result.Remarks = append(s.result.Remarks, fmt.Sprintf("No advisory in %s is for %s, so none could be found for its packages.", source, e))
 		}
 	}
-	return matches
 }
 
 // each runs fn on every item, several at a time.

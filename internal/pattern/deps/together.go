@@ -64,7 +64,8 @@ func (t *triage) settle(l, fallback lane, blocked map[*update]string) {
 			}
 			if _, why := t.needs(u, l); why != "" {
 				changed, blocked[u] = true, why
-				if delete(l, d.Package); fallback[d.Package] != nil && fallback[d.Package] != u {
+				delete(l, d.Package)
+				if fallback[d.Package] != nil && fallback[d.Package] != u {
 					l[d.Package] = fallback[d.Package]
 				}
 			}
@@ -155,7 +156,8 @@ func (t *triage) groups(l lane) (groups [][]*update) {
 				seen[u], group, queue = true, append(group, u), append(queue, linked[u]...)
 			}
 		}
-		if slices.SortFunc(group, func(a, b *update) int { return cmp.Compare(a.Name+" "+a.Version, b.Name+" "+b.Version) }); group != nil {
+		if group != nil {
+			slices.SortFunc(group, func(a, b *update) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version)) })
 			groups = append(groups, group)
 		}
 	}

@@ -68,13 +68,25 @@ func (t *triage) findings(ctx context.Context) []finding {
 		}
 		t.failedFor(d.Package, err)
 	})
-	findings := t.vulnerabilities(ctx)
-	// An update that is the fix of a vulnerability is listed there, and not again.
-	fixes := map[move]bool{}
-	for _, f := range findings {
-		fixes[f.Moves[0]] = true
+	exposed := t.vulnerabilities(ctx)
+	t.dropExposed(ctx)
+	updates := t.updates()
+	var findings []finding
+	for _, x := range exposed {
+		fix := x.finding.Moves[0]
+		// An update that is the fix is listed as that, and not again. A fix that cannot be made alone takes its group's command.
+		updates = slices.DeleteFunc(updates, func(f finding) bool { return slices.Equal(f.Moves, []move{fix}) && !x.needsOthers })
+		if x.needsOthers {
+			x.finding.Command = ""
+			for _, f := range slices.SortedFunc(slices.Values(updates), byUrgency) {
+				if f.Kind != trap && slices.ContainsFunc(f.Moves, func(m move) bool { return m.Name == fix.Name && t.Ecosystem.Compare(m.To, fix.To) >= 0 }) {
+					x.finding.Command = cmp.Or(x.finding.Command, f.Command)
+				}
+			}
+		}
+		findings = append(findings, x.finding)
 	}
-	findings = append(findings, slices.DeleteFunc(t.updates(), func(f finding) bool { return len(f.Moves) == 1 && fixes[f.Moves[0]] })...)
+	findings = append(findings, updates...)
 	for _, d := range t.direct {
 		findings = append(findings, d.traps...)
 		if d.listing != nil && d.listing.Deprecated+d.listing.Installed.Withdrawn != "" {
@@ -128,8 +140,12 @@ func (t *triage) advise(updates ...*update) finding {
 	if len(f.Why) > 0 {
 		f.Kind = breaking
 	}
-	if f.Command = t.Command(moves...); f.Kind == safe {
-		f.Script = t.Script(moves...)
+	how := t.Update(moves...)
+	if f.Command = how.Command; f.Kind == safe {
+		f.Script = how.Script
+	}
+	if how.ByHand != "" {
+		f.Why = append(f.Why, "first change it by hand in "+how.ByHand)
 	}
 	if len(updates) > 1 {
 		f.Why = append(f.Why, "these must move together")

@@ -180,8 +180,41 @@ func TestAdvisories(t *testing.T) {
 			"vulnerable never 1.0.0 [GHSA-7] high: no fixing version is known for GHSA-7",
 			"vulnerable last 1.1.0 → 1.2.0 [GHSA-6] unknown $ npm install last@1.2.0",
 			"vulnerable example.com/deep v1.0.0 → v1.0.2 [GO-1] low through [example.com/direct] $ (cd api && go get example.com/deep@v1.0.2)",
-			"vulnerable qs 6.5.2 → 6.5.3 [GHSA-5] low through [top]: what brings it in does not allow…$ npm pkg set 'overrides[qs]=6.5.3' && npm install",
+			"vulnerable qs 6.5.2 → 6.5.3 [GHSA-5] low through [top]: what brings it in does not allow…$ npm pkg set 'overrides[qs@6.5.2]=6.5.3' && npm install",
 			"vulnerable stdlib go1.21 → go1.22.3 [GO-2] low…$ (cd api && go get toolchain@go1.22.3)")
+	}
+}
+
+func TestAdviceBringsNoVulnerabilityIn(t *testing.T) {
+	b := newBench(t, `
+		npm a 1.0.1
+		npm a 1.0.2
+		npm a 1.0.3
+		osv A-1 npm/a fixed=1.0.1
+		osv A-2 npm/a introduced=1.0.1 fixed=1.0.2
+		npm b 1.1.0
+		osv B-1 npm/b introduced=1.1.0
+		npm react 18.3.1
+		npm react-dom 18.3.1 peer=react@^18.3.1
+		osv R-1 npm/react-dom fixed=18.3.1
+	`)
+	b.With.Ignore = []string{"a@1.0.2"}
+	b.expect(t, npmProject("a 1.0.0", "b 1.0.0", "react 18.2.0", "react-dom 18.2.0"),
+		"vulnerable a 1.0.0 → 1.0.3 [A-1] unknown $ npm install a@1.0.3",
+		"vulnerable react-dom 18.2.0 → 18.3.1 [R-1] unknown: alone, its peer range needs…$ npm install react@18.3.1 react-dom@18.3.1",
+		"trap b 1.0.0 → 1.1.0: it would bring in B-1",
+		"safe react 18.2.0 → 18.3.1, react-dom…")
+}
+
+func TestAnUpdateTakesNothingBack(t *testing.T) {
+	module := func(a, b string) repo {
+		return repo{"go.mod": "module m\nrequire (\nexample.com/a " + a + "\nexample.com/b " + b + "\n)"}
+	}
+	f := finding{File: "go.mod", Moves: []move{{Name: "example.com/a", From: "v1.0.0", To: "v1.1.0"}}}
+	for after, want := range map[[2]string]string{{"v1.1.0", "v1.5.0"}: "<nil>", {"v1.1.0", "v1.4.0"}: "back to v1.4.0", {"v1.0.0", "v1.5.0"}: "did not move"} {
+		if err := (Sweep{}).check(f, module("v1.0.0", "v1.5.0").files(), module(after[0], after[1]).files()); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%v: got %v", after, err)
+		}
 	}
 }
 

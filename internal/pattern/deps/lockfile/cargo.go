@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,9 +36,6 @@ type cargoManifest struct {
 	}
 }
 
-// inherited marks a use whose range is the workspace's.
-const inherited = "workspace"
-
 func readCargo(p *Project, source string, files toolchain.Files) error {
 	var lock struct {
 		Package []struct {
@@ -55,10 +53,14 @@ func readCargo(p *Project, source string, files toolchain.Files) error {
 	for _, file := range p.below(files, "Cargo.toml") {
 		m, err := manifest[cargoManifest](p, files, file, toml.Unmarshal)
 		// Under the root there may be templates, which are no members.
-		if members[m.Package.Name] = m; file == "Cargo.toml" {
-			if root = m; err != nil {
-				return err
-			}
+		if file == "Cargo.toml" && err != nil {
+			return err
+		} else if file == "Cargo.toml" {
+			root = m
+		}
+		members[m.Package.Name] = m
+		if file == "Cargo.toml" || strings.Contains(source, `name = "`+m.Package.Name+`"`) {
+			p.covers = append(p.covers, path.Dir(file))
 		}
 	}
 	if p.Floor = rangeOf(root.Package.RustVersion); p.Floor == "" {
@@ -85,7 +87,7 @@ func readCargo(p *Project, source string, files toolchain.Files) error {
 			}
 		}
 	}
-	p.update, p.after = func(moves []Move) []string { return updateCargo(p, moves) }, "cargo fetch"
+	p.update, p.after = func(moves []Move) plan { return updateCargo(p, moves) }, "cargo fetch"
 	return nil
 }
 
@@ -98,8 +100,8 @@ func (m cargoManifest) uses(root cargoManifest, pkg *Package) (uses []Use) {
 	visit := func(table map[string]cargoRange, flags ...string) {
 		for as, declared := range sorted(table) {
 			use := Use{Member: member, As: as, Flags: flags}
-			if fields, _ := declared.(map[string]any); fields[inherited] == true {
-				declared, use.Flags = root.Workspace.Dependencies[as], []string{inherited}
+			if fields, _ := declared.(map[string]any); fields["workspace"] == true {
+				declared, use.delicate = root.Workspace.Dependencies[as], true
 			}
 			fields, _ := declared.(map[string]any)
 			use.Range = rangeOf(declared)
@@ -124,35 +126,34 @@ func (m cargoManifest) uses(root cargoManifest, pkg *Package) (uses []Use) {
 }
 
 // updateCargo changes a declaration only where its range is in the way.
-func updateCargo(p *Project, moves []Move) (commands []string) {
+func updateCargo(p *Project, moves []Move) (result plan) {
 	for _, m := range moves {
-		if p.Held(m) {
+		inTheWay := slices.DeleteFunc(slices.Clone(m.Uses), func(use Use) bool {
+			return use.Range == "" && p.Ecosystem.Breaks(m.Version, m.To) == "" || use.Range != "" && p.Ecosystem.Allows(use.Range, m.To)
+		})
+		var b batch
+		switch {
+		case p.Held(m):
 			// Cargo cannot force a version on a parent, so the parents must move.
-			var b batch
 			for _, root := range m.Through() {
 				b.add(root.Name+"@"+root.Version, "cargo", "update", "--recursive")
 			}
-			commands = append(commands, b.commands()...)
-			continue
-		}
-		before := len(commands)
-		version, _, _ := strings.Cut(m.To, "+")
-		for _, use := range m.Uses {
-			if use.Range == "" && p.Ecosystem.Breaks(m.Version, m.To) == "" || use.Range != "" && p.Ecosystem.Allows(use.Range, m.To) {
-				continue
-			}
-			target := m.Name + "@" + use.Range[:len(use.Range)-len(strings.TrimLeft(use.Range, "=~"))] + version
-			command := slices.Concat([]string{"cargo", "add", target}, option("--package", use.Member), use.Flags)
-			if slices.Contains(use.Flags, inherited) {
-				command = []string{"cargo", "upgrade", "--package", target} // Cargo itself does not edit a workspace's table.
-			} else if use.As != m.Name {
+		case len(inTheWay) == 0:
+			b.add(m.To, "cargo", "update", m.Name+"@"+m.Version, "--precise")
+		case len(inTheWay) > 1, inTheWay[0].delicate:
+			// Cargo edits neither a workspace's table, nor several declarations at once.
+			result.byHand = "Cargo.toml"
+			b.add("--workspace", "cargo", "update")
+		default:
+			use := inTheWay[0]
+			version, _, _ := strings.Cut(m.To, "+")
+			command := slices.Concat([]string{"cargo", "add"}, option("--package", use.Member), use.Flags)
+			if use.As != m.Name {
 				command = append(command, "--rename", use.As)
 			}
-			commands = append(commands, words(command...))
+			b.add(m.Name+"@"+use.Range[:len(use.Range)-len(strings.TrimLeft(use.Range, "=~"))]+version, command...)
 		}
-		if len(commands) == before {
-			commands = append(commands, words("cargo", "update", m.Name+"@"+m.Version, "--precise", m.To))
-		}
+		result.commands = append(result.commands, b.commands()...)
 	}
-	return commands
+	return result
 }

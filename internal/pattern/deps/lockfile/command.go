@@ -16,22 +16,34 @@ type Move struct {
 	Path string
 }
 
-// Command returns the shell command that makes some moves together, from the repository's root.
-func (p *Project) Command(moves ...Move) string {
-	command := strings.Join(slices.Compact(p.update(moves)), " && ")
-	if p.Dir() == "." {
-		return command
+// plan is the way to make some moves.
+type plan struct {
+	commands []string
+	// byHand names a manifest that a person must edit first.
+	byHand string
+}
+
+// Update is how some moves are made together, from the repository's root.
+type Update struct {
+	Command string
+	// Script is for nobody to attend: it runs no package's scripts, and leaves the project's files in order.
+	Script string
+	// ByHand names a manifest that a person must edit before the command, as no tool would do that properly. There is then no script.
+	ByHand string
+}
+
+// Update words the commands for some moves.
+func (p *Project) Update(moves ...Move) Update {
+	plan, enter := p.update(moves), words("cd", notAFlag(p.workDir))
+	u := Update{Command: strings.Join(slices.Compact(plan.commands), " && "), ByHand: plan.byHand}
+	if u.ByHand == "" {
+		u.Script = strings.Join(slices.DeleteFunc([]string{enter, p.before, u.Command, p.after}, func(step string) bool { return step == "" }), " && ")
 	}
-	return "(" + p.enter() + " && " + command + ")"
+	if p.workDir != "." && u.Command != "" {
+		u.Command = "(" + enter + " && " + u.Command + ")"
+	}
+	return u
 }
-
-// Script is Command for nobody to attend: it runs no package's scripts, and leaves the project's files in order.
-func (p *Project) Script(moves ...Move) string {
-	steps := slices.Concat([]string{p.enter(), p.before}, slices.Compact(p.update(moves)), []string{p.after})
-	return strings.Join(slices.DeleteFunc(steps, func(step string) bool { return step == "" }), " && ")
-}
-
-func (p *Project) enter() string { return words("cd", notAFlag(p.Dir())) }
 
 func notAFlag(file string) string {
 	if strings.HasPrefix(file, "-") {

@@ -30,6 +30,16 @@ func readGo(p *Project, source string, files toolchain.Files) error {
 		p.Floor = mod.Go.Version
 		p.addStdlib(mod)
 	}
+	for _, x := range mod.Exclude {
+		p.Excluded = append(p.Excluded, x.Mod.String())
+	}
+	shared, err := workspaceReplacements(files, p.Dir())
+	if err != nil {
+		return err
+	}
+	mod.Replace = append(slices.DeleteFunc(mod.Replace, func(own *modfile.Replace) bool {
+		return slices.ContainsFunc(shared, func(r *modfile.Replace) bool { return r.Old.Path == own.Old.Path })
+	}), shared...)
 	required := map[string]bool{}
 	for _, r := range mod.Require {
 		required[r.Mod.Path] = true
@@ -51,14 +61,31 @@ func readGo(p *Project, source string, files toolchain.Files) error {
 		}
 	}
 
-	p.update = func(moves []Move) []string { return updateGo(mod, moves) }
+	p.update = func(moves []Move) plan { return updateGo(mod, shared, moves) }
 	// A module that was tidy stays so. One that was not gets only the sums that its build needs.
 	p.before = "if go mod tidy -diff >/dev/null 2>&1; then settle='mod tidy'; else settle='list -mod=mod -deps -test ./...'; fi"
 	p.after = "GOWORK=off go $settle >/dev/null"
-	if slices.Contains(files.Paths, path.Join(p.Dir(), "vendor/modules.txt")) {
+	if files.Has(path.Join(p.Dir(), "vendor/modules.txt")) {
 		p.after += " && go mod vendor"
 	}
 	return nil
+}
+
+// workspaceReplacements returns those of the go.work that uses a module, which go over the module's own.
+func workspaceReplacements(files toolchain.Files, module string) ([]*modfile.Replace, error) {
+	dir := module
+	for dir != "." && !files.Has(path.Join(dir, "go.work")) {
+		dir = path.Dir(dir)
+	}
+	source, err := files.Read(path.Join(dir, "go.work"))
+	if err != nil {
+		return nil, err
+	}
+	work, err := modfile.ParseWork("go.work", []byte(source), nil)
+	if err != nil || !slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(dir, use.Path) == module }) {
+		return nil, err
+	}
+	return work.Replace, nil
 }
 
 func (p *Project) addStdlib(mod *modfile.File) {
@@ -101,7 +128,7 @@ func downloaded(sums string) map[string]string {
 	return highest
 }
 
-func updateGo(mod *modfile.File, moves []Move) []string {
+func updateGo(mod *modfile.File, shared []*modfile.Replace, moves []Move) plan {
 	var b batch
 	for _, m := range moves {
 		target := cmp.Or(m.Path, m.Name) + "@" + m.To
@@ -110,10 +137,14 @@ func updateGo(mod *modfile.File, moves []Move) []string {
 		case m.Name == ecosystem.Stdlib:
 			b.add("toolchain@go"+strings.TrimPrefix(m.To, "v"), "go", "get")
 		case replaced >= 0 && m.Path == "":
-			b.add("-replace="+mod.Replace[replaced].Old.String()+"="+target, "go", "mod", "edit")
+			file := "mod"
+			if slices.Contains(shared, mod.Replace[replaced]) {
+				file = "work"
+			}
+			b.add("-replace="+mod.Replace[replaced].Old.String()+"="+target, "go", file, "edit")
 		default:
 			b.add(target, "go", "get")
 		}
 	}
-	return b.commands()
+	return plan{commands: b.commands()}
 }

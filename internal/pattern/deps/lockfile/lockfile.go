@@ -2,14 +2,11 @@
 package lockfile
 
 import (
-	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"pawl/internal/glob"
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
 )
@@ -24,10 +21,19 @@ type Project struct {
 	// Unpinned are the requirements that name no one version.
 	Unpinned []string
 
-	// update words the commands for some moves, in the project's folder.
-	update func(moves []Move) []string
+	// Indexes are those that a requirements file names: the main one, which may be empty, and then the extra ones.
+	Indexes []string
+	// Excluded holds the versions that the project rules out, as name@version.
+	Excluded []string
+
+	// update words the commands for some moves, to be run in the folder workDir.
+	update  func(moves []Move) plan
+	workDir string
+	// covers are the folders whose manifests the file locks, and includes the requirements files that it takes in.
+	covers, includes []string
 	// before and after keep the project's other files in order around an update that nobody attends.
 	before, after string
+	memberNames   []string
 	// known finds a package again while the file is read.
 	known map[[2]string]*Package
 }
@@ -57,6 +63,8 @@ type Use struct {
 	Range  string
 	// Flags put it in the right group of the manifest.
 	Flags []string
+	// delicate means that the project's tool would lose a part of the declaration in rewriting it.
+	delicate bool
 }
 
 // Direct reports whether the project itself asks for the package.
@@ -71,7 +79,8 @@ func (p *Package) Through() (roots []*Package) {
 			if seen[parent] {
 				continue
 			}
-			if seen[parent], next = true, append(next, parent.Parents...); parent.Direct() {
+			seen[parent], next = true, append(next, parent.Parents...)
+			if parent.Direct() {
 				roots = append(roots, parent)
 			}
 		}
@@ -106,83 +115,6 @@ func (p *Package) link(parent *Package, wanted string) {
 		p.Ranges = append(p.Ranges, wanted)
 	}
 }
-
-// format is one kind of lockfile.
-type format struct {
-	ecosystem ecosystem.Ecosystem
-	name      *regexp.Regexp
-	read      func(p *Project, source string, files toolchain.Files) error
-}
-
-var formats = []format{
-	{ecosystem.Go, named(`go\.mod`), readGo},
-	{ecosystem.NPM, named(`(package-lock|npm-shrinkwrap)\.json`), readNPM},
-	{ecosystem.NPM, named(`pnpm-lock\.yaml`), readPnpm},
-	{ecosystem.NPM, named(`yarn\.lock`), readYarn},
-	{ecosystem.Python, named(`uv\.lock`), readUV},
-	{ecosystem.Python, named(`poetry\.lock`), readPoetry},
-	{ecosystem.Python, named(`([^/]*[-_.])?requirements([-_./][^/]*)?\.txt`), readRequirements},
-	{ecosystem.Cargo, named(`Cargo\.lock`), readCargo},
-}
-
-func named(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)(^|/)` + pattern + `$`) }
-
-// foreign are the folders whose lockfiles are other people's, or a test's.
-var foreign = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|fixtures|__fixtures__|\.yarn|\.?venv)/`)
-
-// Unread is a file whose packages are not known.
-type Unread struct {
-	File  string
-	Cause error
-}
-
-// ReadAll reads every project that no pattern excludes. One that cannot be read does not keep the others from it.
-func ReadAll(files toolchain.Files, exclude []string) (projects []*Project, unread []Unread) {
-	var manifests []string
-	locked := map[folder]bool{}
-	for _, file := range files.Paths {
-		if !toolchain.IsManifest(strings.ToLower(file)) && !toolchain.IsManifest(file) || foreign.MatchString(file) || glob.Match(exclude, file) {
-			continue
-		}
-		project, err := Read(files, file)
-		switch {
-		case project == nil:
-			manifests = append(manifests, file)
-			continue
-		case err != nil:
-			unread = append(unread, Unread{file, err})
-		default:
-			projects = append(projects, project)
-		}
-		locked[folder{project.Ecosystem, path.Dir(file)}] = true
-	}
-	for _, file := range manifests {
-		if err := checkLocked(files, file, locked); err != nil {
-			unread = append(unread, Unread{file, err})
-		}
-	}
-	return projects, unread
-}
-
-// Read reads one lockfile. The project is nil if the file is of no known format.
-func Read(files toolchain.Files, file string) (*Project, error) {
-	i := slices.IndexFunc(formats, func(f format) bool { return f.name.MatchString(file) })
-	if i < 0 {
-		return nil, nil
-	}
-	p := &Project{Ecosystem: formats[i].ecosystem, File: file, known: map[[2]string]*Package{}}
-	source, err := files.Read(file)
-	if err == nil && conflict.MatchString(source) {
-		err = errors.New("it holds the marks of a merge conflict")
-	}
-	if err == nil {
-		err = formats[i].read(p, source, files)
-	}
-	slices.SortStableFunc(p.Packages, func(a, b *Package) int { return strings.Compare(a.Name+" "+a.Version, b.Name+" "+b.Version) })
-	return p, err
-}
-
-var conflict = regexp.MustCompile(`(?m)^<{7} `)
 
 // Dir is the project's folder.
 func (p *Project) Dir() string { return path.Dir(p.File) }

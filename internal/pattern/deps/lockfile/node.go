@@ -53,7 +53,7 @@ func (p *Project) startNode(files toolchain.Files) (packageJSON, error) {
 	var engines struct{ Node string }
 	_ = json.Unmarshal(root.Engines, &engines) // An old form is a list, which npm passes over too.
 	p.Floor = ecosystem.NPM.Floor(engines.Node)
-	p.before = "export npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true YARN_ENABLE_IMMUTABLE_INSTALLS=false"
+	p.covers, p.before = []string{"."}, "export npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true YARN_ENABLE_IMMUTABLE_INSTALLS=false"
 	return root, err
 }
 
@@ -76,7 +76,7 @@ func unalias(as, declared string) (name, wanted string) {
 
 func nodeUse(member, as, declared string) Use {
 	_, wanted := unalias(as, declared)
-	return Use{Member: member, As: as, Range: wanted}
+	return Use{Member: member, As: as, Range: wanted, delicate: strings.HasPrefix(declared, "catalog:")}
 }
 
 // nodeTool is how one of the three is told of an update.
@@ -85,25 +85,30 @@ type nodeTool struct {
 	direct func(use Use, operator string) (command []string, prefix string)
 	// indirect updates a package within the ranges that others ask for.
 	indirect func(b *batch, m Move)
-	// overrides is the key of package.json that forces a version, and install applies that.
-	overrides, install string
+	// override is the key of package.json that forces a version on the one copy of a package, and install applies that.
+	override func(m Move) string
+	install  string
 }
 
-func (t nodeTool) update(p *Project) func([]Move) []string {
-	return func(moves []Move) []string {
+func (t nodeTool) update(p *Project) func([]Move) plan {
+	return func(moves []Move) plan {
 		var (
 			b     batch
-			after []string
+			after plan
 		)
 		for _, m := range moves {
 			switch {
 			case p.Held(m):
-				b.add(t.overrides+"["+m.Name+"]="+m.To, "npm", "pkg", "set")
-				after = []string{t.install}
+				b.add(t.override(m)+"="+m.To, "npm", "pkg", "set")
+				after.commands = []string{t.install}
 			case !m.Direct():
 				t.indirect(&b, m)
 			}
 			for _, use := range m.Uses {
+				if use.delicate {
+					after = plan{commands: []string{t.install}, byHand: "pnpm-workspace.yaml"}
+					continue
+				}
 				command, prefix := t.direct(use, operator(ecosystem.NPM, use.Range, "^"))
 				if use.As != m.Name {
 					prefix = "npm:" + m.Name + "@" + prefix
@@ -111,6 +116,22 @@ func (t nodeTool) update(p *Project) func([]Move) []string {
 				b.add(use.As+"@"+prefix+m.To, command...)
 			}
 		}
-		return append(b.commands(), after...)
+		return plan{append(b.commands(), after.commands...), after.byHand}
+	}
+}
+
+// byVersion returns an override that picks the copy by its version.
+func byVersion(key string) func(Move) string {
+	return func(m Move) string { return key + "[" + m.Name + "@" + m.Version + "]" }
+}
+
+// byParent returns an override that picks it by what asks for it.
+func byParent(prefix string) func(Move) string {
+	return func(m Move) string {
+		parent := ""
+		if len(m.Parents) > 0 {
+			parent = slices.MinFunc(m.Parents, func(a, b *Package) int { return strings.Compare(a.Name, b.Name) }).Name + "/"
+		}
+		return "resolutions[" + prefix + parent + m.Name + "]"
 	}
 }

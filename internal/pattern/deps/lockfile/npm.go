@@ -32,8 +32,8 @@ var npmTool = nodeTool{
 		style := map[string]string{"": "--save-exact", "~": "--save-prefix=~"}[operator]
 		return append([]string{"npm", "install", style}, option("--workspace", use.Member)...), ""
 	},
-	indirect:  func(b *batch, m Move) { b.add(m.Name, "npm", "update") },
-	overrides: "overrides", install: "npm install",
+	indirect: func(b *batch, m Move) { b.add(m.Name, "npm", "update") },
+	override: byVersion("overrides"), install: "npm install",
 }
 
 func readNPM(p *Project, source string, files toolchain.Files) error {
@@ -66,6 +66,9 @@ func readNPM(p *Project, source string, files toolchain.Files) error {
 		}
 	}
 	for place, entry := range sorted(lock.Packages) {
+		if !strings.Contains(place, "node_modules/") {
+			p.covers = append(p.covers, place)
+		}
 		for name, declared := range entry.all() {
 			if pkg := installed[resolve(lock.Packages, place, name)]; strings.Contains(place, "node_modules/") {
 				pkg.link(installed[place], nodeUse("", name, declared).Range)

@@ -57,8 +57,8 @@ var pnpmTool = nodeTool{
 	direct: func(use Use, _ string) ([]string, string) {
 		return append([]string{"pnpm", "update"}, option("--dir", use.Member)...), ""
 	},
-	indirect:  func(b *batch, m Move) { b.add(m.Name, "pnpm", "update", "--recursive") },
-	overrides: "pnpm.overrides", install: "pnpm install",
+	indirect: func(b *batch, m Move) { b.add(m.Name, "pnpm", "update", "--recursive") },
+	override: byVersion("pnpm.overrides"), install: "pnpm install",
 }
 
 func readPnpm(p *Project, source string, files toolchain.Files) error {
@@ -98,6 +98,7 @@ func readPnpm(p *Project, source string, files toolchain.Files) error {
 		lock.Importers = table[pnpmEntry]{".": lock.Root}
 	}
 	for member, importer := range sorted(lock.Importers) {
+		p.covers = append(p.covers, member)
 		if member == "." {
 			member = ""
 		}

@@ -1,11 +1,16 @@
 package lockfile
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	"pawl/internal/pattern/deps/ecosystem"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
@@ -27,20 +32,60 @@ var lockable = map[string]struct {
 
 var errUnlocked = errors.New("no lockfile that Pawl reads says which versions are installed. Commit one, or list this file under `with: {exclude: […]}`")
 
-// checkLocked returns an error for a manifest that has dependencies, and no lockfile in its folder or above.
-func checkLocked(files toolchain.Files, file string, locked map[folder]bool) error {
+// checkLocked returns an error for a manifest with dependencies that no lockfile has. locked holds nil for a lockfile that is broken.
+func checkLocked(files toolchain.Files, file string, locked map[folder]*Project) error {
 	kind, ok := lockable[path.Base(file)]
 	if !ok {
 		return nil
 	}
+	source, err := files.Read(file)
+	if err != nil || !kind.depends.MatchString(source) {
+		return err
+	}
+	if p := locked[folder{kind.ecosystem, path.Dir(file)}]; p != nil && p.Ecosystem == ecosystem.NPM {
+		return p.checkCurrent(files, source)
+	} else if p != nil {
+		return nil
+	}
 	for dir := file; dir != "."; {
-		if dir = path.Dir(dir); locked[folder{kind.ecosystem, dir}] || locked[folder{kind.ecosystem, path.Join(dir, "requirements")}] {
-			return nil
+		dir = path.Dir(dir)
+		if p, found := locked[folder{kind.ecosystem, dir}]; found && p == nil {
+			return nil // It may be that one's, which is named already.
 		}
 	}
-	source, err := files.Read(file)
-	if err == nil && kind.depends.MatchString(source) {
-		return errUnlocked
+	return errUnlocked
+}
+
+// checkCurrent returns an error if a package.json asks a registry for a package that its lockfile does not have.
+func (p *Project) checkCurrent(files toolchain.Files, source string) error {
+	var declared packageJSON
+	if err := json.Unmarshal([]byte(source), &declared); err != nil {
+		return err
 	}
-	return err
+	for _, pkg := range p.Packages {
+		delete(declared.Dependencies, pkg.Name)
+		delete(declared.DevDependencies, pkg.Name)
+	}
+	declared.OptionalDependencies = nil
+	var missing []string
+	for name, wanted := range declared.all() {
+		if !strings.ContainsAny(wanted, ":/") && !slices.Contains(p.members(files), name) {
+			missing = append(missing, name)
+		}
+	}
+	if missing != nil {
+		return fmt.Errorf("%s does not have %s: install, and commit it", p.File, text.List(missing))
+	}
+	return nil
+}
+
+// members returns the names of a Node workspace's own packages.
+func (p *Project) members(files toolchain.Files) []string {
+	if p.memberNames == nil {
+		for _, dir := range p.covers {
+			member, _ := manifest[packageJSON](p, files, path.Join(dir, "package.json"), json.Unmarshal) // A broken one is named for itself.
+			p.memberNames = append(p.memberNames, member.Name)
+		}
+	}
+	return p.memberNames
 }

@@ -32,15 +32,15 @@ var (
 		// It updates an indirect dependency only with one that leads to it.
 		indirect: func(b *batch, m Move) {
 			for _, root := range m.Through() {
-				b.add(root.Uses[0].As, "yarn", "upgrade")
+				b.add(root.Uses[0].As, slices.Concat([]string{"yarn"}, option("workspace", root.Uses[0].Member), []string{"upgrade"})...)
 			}
 		},
-		overrides: "resolutions", install: "yarn install",
+		override: byParent("**/"), install: "yarn install",
 	}
 	yarnModern = nodeTool{
-		direct:    func(_ Use, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
-		indirect:  func(b *batch, m Move) { b.add(m.Name, "yarn", "up", "--recursive") },
-		overrides: "resolutions", install: "yarn install",
+		direct:   func(_ Use, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
+		indirect: func(b *batch, m Move) { b.add(m.Name, "yarn", "up", "--recursive") },
+		override: byParent(""), install: "yarn install",
 	}
 )
 
@@ -108,7 +108,7 @@ func (p *Project) yarnMembers(files toolchain.Files, root packageJSON) (members 
 		if err != nil {
 			return nil, err
 		}
-		members = append(members, member)
+		members, p.covers = append(members, member), append(p.covers, path.Dir(file))
 	}
 	return members, nil
 }

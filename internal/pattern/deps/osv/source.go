@@ -112,25 +112,43 @@ func ask(ctx context.Context, client *fetch.Client, address string, batch []quer
 	return more, nil
 }
 
-// FromFolder reads the records in a folder and under it. covered are the ecosystems that it has any record for.
-func FromFolder(dir string, packages []Package) (matches Matches, covered map[ecosystem.Ecosystem]bool, err error) {
+// Folder holds records by the package that they are about, with no version.
+type Folder map[Package][]*Record
+
+// ReadFolder reads the records in a folder and under it. With an error it returns those that could be read.
+func ReadFolder(dir string) (Folder, error) {
 	records, err := readFolder(dir)
-	byName := map[Package][]*Record{}
-	matches, covered = Matches{}, map[ecosystem.Ecosystem]bool{}
+	folder := Folder{}
 	for _, r := range records {
 		for _, a := range r.Affected {
 			key := Package{Ecosystem: a.Package.Ecosystem, Name: a.Package.Ecosystem.Canonical(a.Package.Name)}
-			byName[key], covered[key.Ecosystem] = slices.Compact(append(byName[key], r)), true
+			folder[key] = slices.Compact(append(folder[key], r))
 		}
 	}
+	return folder, err
+}
+
+// Covers reports whether the folder has any record for an ecosystem.
+func (f Folder) Covers(e ecosystem.Ecosystem) bool {
+	for p := range f {
+		if p.Ecosystem == e {
+			return true
+		}
+	}
+	return false
+}
+
+// Match returns the records that affect each package.
+func (f Folder) Match(packages []Package) Matches {
+	matches := Matches{}
 	for _, p := range packages {
-		for _, r := range byName[Package{Ecosystem: p.Ecosystem, Name: p.Name}] {
+		for _, r := range f[Package{Ecosystem: p.Ecosystem, Name: p.Name}] {
 			if r.Affects(p) {
 				matches[p] = append(matches[p], r)
 			}
 		}
 	}
-	return matches, covered, err
+	return matches
 }
 
 func readFolder(dir string) ([]*Record, error) {

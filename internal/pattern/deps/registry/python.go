@@ -59,9 +59,17 @@ func (c *Client) python(p *lockfile.Project, files toolchain.Files) (Lookup, err
 		preferred = cmp.Or(uvIndex, preferred)
 	}
 	extra := strings.Fields(cmp.Or(c.pipSetting("extra-index-url"), c.User["UV_EXTRA_INDEX_URL"]))
+	own := ""
+	for i, index := range p.Indexes {
+		if i == 0 {
+			own = expand(index, c.Shared)
+		} else {
+			extra = append(extra, expand(index, c.Shared))
+		}
+	}
 
 	return func(ctx context.Context, pkg *lockfile.Package) (l *Listing, err error) {
-		index, name := expand(pkg.Source, c.Shared), ""
+		index, name := cmp.Or(pkg.Source, own), ""
 		if i := slices.IndexFunc(named, func(n namedIndex) bool { return strings.TrimSuffix(n.URL, "/") == strings.TrimSuffix(index, "/") }); i >= 0 {
 			name = named[i].Name
 		} else if index == "" || isUV {
@@ -76,8 +84,12 @@ func (c *Client) python(p *lockfile.Project, files toolchain.Files) (Lookup, err
 			return nil, err
 		}
 		l, err = c.simple(ctx, index, c.indexLogin(name), pkg)
-		for i := 0; fetch.Missing(err) && i < len(extra); i++ {
-			l, err = c.simple(ctx, extra[i], "", pkg)
+		// As for pip, the index with the highest release wins.
+		for _, index := range extra {
+			other, otherErr := c.simple(ctx, index, "", pkg)
+			if fetch.Missing(err) || err == nil && !fetch.Missing(otherErr) && (otherErr != nil || p.Ecosystem.Compare(other.Latest, l.Latest) > 0) {
+				l, err = other, otherErr
+			}
 		}
 		return l, err
 	}, nil
