@@ -102,15 +102,25 @@ linters:
           list-mode: lax
           allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
+        forge:
+          files: ["**/internal/forge/**", "!**/forgetest/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/crash, pawl/internal/forge$, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        deliver:
+          files: ["**/internal/deliver/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
         pattern:
           files: ["**/internal/pattern/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

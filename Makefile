@@ -4,7 +4,13 @@ LINT_VERSION = v2.15.0
 LINT = .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 MODEL_DIR ?= $(CURDIR)/.cache/model
 
-.PHONY: build test lint bench soak test-model
+SERVERS = $(CURDIR)/.cache/servers
+GITEA = $(SERVERS)/gitea/bin/gitea
+OPENAPI = $(SERVERS)/package/generated/api.github.com.json
+export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
+export PAWL_TEST_OPENAPI ?= $(OPENAPI)
+
+.PHONY: build test test-servers lint bench soak test-model
 
 build:
 	go build -trimpath -o bin/pawl ./cmd/pawl
@@ -12,6 +18,16 @@ build:
 # The fixed seed makes the property tests repeatable.
 test:
 	RAPID_SEED=1 go test -timeout 20m ./...
+
+# Without these, the tests that need them skip.
+test-servers: $(GITEA) $(OPENAPI)
+
+$(GITEA):
+	micromamba create --yes --quiet --prefix $(SERVERS)/gitea --channel conda-forge gitea=1.25
+
+$(OPENAPI):
+	mkdir -p $(SERVERS)
+	cd $(SERVERS) && tar -xzf "$$(npm pack --silent @octokit/openapi@24)" package/generated/api.github.com.json && rm *.tgz
 
 lint: $(LINT)
 	go vet ./...
@@ -24,7 +40,7 @@ bench:
 	go test -p 1 ./cmd/pawl ./internal/pattern/deps -run '^$$' -bench . -benchtime 10x
 
 soak:
-	PAWL_TEST_KILLS=1000 go test ./cmd/pawl -run Kill -count 1 -timeout 120m -v
+	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance' -count 1 -timeout 120m -v
 
 test-model:
 	scripts/small-model $(MODEL_DIR)

@@ -24,6 +24,7 @@ import (
 )
 
 // armCrash has the program list its write points in the file $POINTS, and kill itself at the one numbered $KILL_AT.
+// With PREFIX:NUMBER, only the points whose names start so are counted.
 func armCrash() {
 	if os.Getenv("POINTS")+os.Getenv("KILL_AT") == "" {
 		return
@@ -32,10 +33,17 @@ func armCrash() {
 		mu     sync.Mutex
 		points []string
 	)
+	prefix, number, named := strings.Cut(os.Getenv("KILL_AT"), ":")
+	if !named {
+		prefix, number = "", prefix
+	}
 	crash.Hook = func(point string) {
+		if !strings.HasPrefix(point, prefix) {
+			return
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		if points = append(points, point); os.Getenv("KILL_AT") == strconv.Itoa(len(points)) {
+		if points = append(points, point); number == strconv.Itoa(len(points)) {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			select {}
 		}

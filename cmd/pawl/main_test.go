@@ -19,8 +19,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pawl/internal/disk"
+	"pawl/internal/forge/forgetest"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/pattern/deps/depstest"
+	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/testenv"
 )
@@ -33,14 +35,14 @@ func TestMain(m *testing.M) {
 }
 
 // TestScenarios drives the program as a user would. testdata/README.md describes the scripts' commands.
-func TestScenarios(t *testing.T) { runScripts(t, "testdata/scenarios") }
+func TestScenarios(t *testing.T) { runScripts(t, "testdata/scenarios", nil) }
 
 // TestToolchains builds real projects in the sandbox, with packages from the machine's own registries.
 func TestToolchains(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compiles, and downloads packages")
 	}
-	runScripts(t, "testdata/toolchains")
+	runScripts(t, "testdata/toolchains", nil)
 }
 
 // shop is the repository of every script that does not bring its own. Its one gate is red.
@@ -70,26 +72,35 @@ type world struct {
 	t        testscript.T
 	server   *modeltest.Server
 	registry *depstest.Server
+	site     *forgetest.Site
+	looked   int
 	replies  []modeltest.Reply
 	result   string
 }
 
 type worldKey struct{}
 
-func runScripts(t *testing.T, dir string) {
+// runScripts runs a folder of scripts. more may add to each one's world.
+func runScripts(t *testing.T, dir string, more func(*testscript.Env, *world)) {
 	t.Helper()
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, bool, []string){
 		"reply": (*world).reply, "play": (*world).play, "exits": (*world).exits, "json": (*world).json,
 		"calls": (*world).calls, "sent": (*world).sent, "body": (*world).body, "await": (*world).await,
 		"need": (*world).need, "sh": (*world).sh, "commit": (*world).commit,
-		"publish": (*world).publish, "outage": (*world).outage,
+		"publish": (*world).publish, "outage": (*world).outage, "forge": (*world).forge,
 	} {
 		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
 			command(ts.Value(worldKey{}).(*world), ts, neg, args)
 		}
 	}
-	testscript.Run(t, testscript.Params{Dir: dir, Cmds: commands, Setup: setUp, RequireExplicitExec: true})
+	testscript.Run(t, testscript.Params{Dir: dir, Cmds: commands, RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		err := setUp(env)
+		if err == nil && more != nil {
+			more(env, env.Values[worldKey{}].(*world))
+		}
+		return err
+	}})
 }
 
 func setUp(env *testscript.Env) error {
@@ -131,6 +142,9 @@ func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
 		reply = modeltest.Use("edit", "path", args[1], "old", lines.Replace(args[2]), "new", lines.Replace(args[3]))
 	case "ask":
 		reply = modeltest.Use("ask_human", "question", args[1])
+	case "file":
+		reply = modeltest.Say(ts.ReadFile(args[1]))
+		reply.Usage = &run.Tokens{Input: 10, Output: 10} // Whatever its length.
 	case "fix":
 		reply = modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*")
 	}

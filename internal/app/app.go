@@ -15,6 +15,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
+	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
@@ -29,11 +30,13 @@ type App struct {
 	env                 toolchain.Env
 	configDir, stateDir string
 
-	runner   *runner.Runner
-	repo     *git.Repo
-	stores   map[string]*git.Store
-	surveyed *toolchain.Machine
-	inUse    *flock.Flock
+	runner     *runner.Runner
+	repo       *git.Repo
+	stores     map[string]*git.Store
+	surveyed   *toolchain.Machine
+	inUse      *flock.Flock
+	forge      forge.Forge
+	forgeToken string
 }
 
 // MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.
@@ -160,7 +163,15 @@ func (a *App) Run(ctx context.Context, req Request, watch func(run.Run, run.Even
 	if err != nil {
 		return run.Run{}, err
 	}
-	return a.start(ctx, job, watch)
+	result, err := a.start(ctx, job, watch)
+	if err != nil || result.Next == nil || req.DryRun {
+		return result, err
+	}
+	next := Continuation{Run: result.Next.Run, Move: Resume, Text: result.Next.Answer, Overrides: req.Overrides}
+	if next.Text != "" {
+		next.Move = Answer
+	}
+	return a.Continue(ctx, next, watch)
 }
 
 func (a *App) start(ctx context.Context, job runner.Job, watch func(run.Run, run.Event)) (run.Run, error) {

@@ -74,8 +74,8 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 	names, err := config.LoopNames(repo.Root)
 	for _, name := range names {
 		loop, err := config.LoadLoop(repo.Root, name)
-		level, lowered := effectiveLevel(loop.Level)
-		if err == nil && level.Writes() && len(loop.Gates) == 0 && (loop.Gates != nil || seen.paths != nil && len(seen.Gates) == 0) {
+		level, lowered := effectiveLevel(loop)
+		if err == nil && runsGates(loop.Pattern, level) && len(loop.Gates) == 0 && (loop.Gates != nil || seen.paths != nil && len(seen.Gates) == 0) {
 			err = fmt.Errorf("%s: %w", loop.File, errNoGate)
 		}
 		if !c.result("loop "+name, fmt.Sprintf("%s, at most %s a run", level, loop.Budget[run.PerRun]), err) {
@@ -83,6 +83,12 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 		}
 		if lowered != "" {
 			c.add("loop "+name, Warning, lowered)
+		}
+		if spec := (run.Spec{Kind: run.KindLoop, Pattern: loop.Pattern, Level: level, Report: loop.Report}); configured {
+			// Like a key, a token is often absent where declarations are checked.
+			if err := a.chooseTarget(ctx, d, &spec); err != nil {
+				c.add("loop "+name, Warning, err.Error())
+			}
 		}
 		if configured && loop.Model != "" {
 			a.checkModel(&c, d.userConfig, loop.Model)

@@ -61,6 +61,7 @@ func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec,
 		if spec.Base.Head == spec.Base.Commit {
 			spec.Base.Head = commit // Otherwise the branch still holds uncommitted changes, and the user is told so again.
 		}
+		spec.Base.Trusted = cmp.Or(spec.Base.Trusted, spec.Base.Commit)
 		spec.Base.Commit, spec.Base.Name = commit, r.Branch
 		return commit, cmp.Or(repo.CheckMovable(ctx, r.Branch), store.Import(ctx, repo, commit))
 	default:

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,7 +23,7 @@ type LoopStatus struct {
 	// Lowered says why the effective level is below the declared one.
 	Lowered string     `json:"lowered,omitempty"`
 	Budget  run.Budget `json:"budget_usd"`
-	// Target is where results go: "stdout" or "branch".
+	// Target is where results go: "stdout", "issue", "branch" or "pull-request".
 	Target   string    `json:"target"`
 	Schedule string    `json:"schedule"`
 	NextRun  time.Time `json:"next_run,omitzero"`
@@ -48,9 +49,17 @@ func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
 	if err != nil {
 		return nil, err
 	}
+	proposes := false
+	if d, err := a.declarations(ctx); err == nil {
+		_, err = a.connect(ctx, d, true)
+		proposes = err == nil
+	}
 	statuses := []LoopStatus{}
 	for _, name := range names {
 		status := declaredStatus(config.LoadLoop(repo.Root, name))
+		if proposes && status.Target == "branch" {
+			status.Target = "pull-request"
+		}
 		if err := status.readLedger(ctx, r.Ledger, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
 			return nil, MachineError{err}
 		}
@@ -65,9 +74,9 @@ func declaredStatus(loop config.Loop, err error) LoopStatus {
 		s.Error = err.Error()
 		return s
 	}
-	s.Pattern, s.Level, s.Budget, s.Target = loop.Pattern, loop.Level, loop.Budget, "stdout"
+	s.Pattern, s.Level, s.Budget, s.Target = loop.Pattern, loop.Level, loop.Budget, string(cmp.Or(loop.Report, run.ToStdout))
 	s.Schedule, s.NextRun = loop.Schedule.Text, loop.Schedule.Next(time.Now())
-	if s.EffectiveLevel, s.Lowered = effectiveLevel(loop.Level); s.EffectiveLevel.Writes() {
+	if s.EffectiveLevel, s.Lowered = effectiveLevel(loop); s.EffectiveLevel.Writes() {
 		s.Target = "branch"
 	}
 	return s

@@ -1,12 +1,16 @@
 package app
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
 	"pawl/internal/pattern"
+	"pawl/internal/pattern/ci"
 	"pawl/internal/pattern/deps"
 	"pawl/internal/pattern/deps/registry"
+	"pawl/internal/pattern/issues"
+	"pawl/internal/pattern/todos"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 )
@@ -14,9 +18,22 @@ import (
 // pattern returns the pattern of a job that has all its other parts.
 func (a *App) pattern(job runner.Job) pattern.Pattern {
 	spec, limit := job.Spec, job.Model.ResultLimit()
-	if spec.Pattern != run.PatternDeps {
+	switch spec.Pattern {
+	case run.PatternDeps:
+		return a.sweep(job)
+	case run.PatternIssues:
+		return issues.Tracker{Label: cmp.Or(spec.With.Label, "pawl"), Prompt: spec.Prompt, Proposes: spec.Proposes, Force: spec.Force, Limit: limit}
+	case run.PatternTodos:
+		return todos.Sorter{Prompt: spec.Prompt, Exclude: spec.With.Exclude}
+	case run.PatternCI:
+		return ci.Watch{Prompt: spec.Prompt, Fixes: spec.Level.Writes()}
+	default:
 		return pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: limit}
 	}
+}
+
+func (a *App) sweep(job runner.Job) deps.Sweep {
+	spec, limit := job.Spec, job.Model.ResultLimit()
 	machine := job.Workspaces.Machine
 	settings := machine.Registry(true)
 	maps.Copy(settings.Env, job.Workspaces.Grant.Env)

@@ -13,10 +13,8 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/git"
-	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/runner"
-	"pawl/internal/sandbox"
 	"pawl/internal/text"
 )
 
@@ -30,6 +28,7 @@ type Request struct {
 	// These are for a goal.
 	Gates     []string
 	EditTests bool
+	PR        bool
 	Strategy  run.Strategy
 
 	Force, DryRun bool
@@ -75,17 +74,28 @@ func (req Request) loop(root string) (config.Loop, error) {
 }
 
 // effectiveLevel is the level that a loop runs at, and the reason if that is lower than it declares.
-func effectiveLevel(declared run.Level) (run.Level, string) {
-	if declared == run.L3 {
+func effectiveLevel(loop config.Loop) (run.Level, string) {
+	switch {
+	case loop.Pattern == run.PatternTodos && loop.Level.Writes():
+		return run.L1, "it runs at L1, since the pattern todos only reports"
+	case loop.Level == run.L3:
 		return run.L2, "it declares L3 and runs at L2, since this version of Pawl merges nothing"
+	default:
+		return loop.Level, ""
 	}
-	return declared, ""
+}
+
+// runsGates reports whether a run needs setup and gates.
+func runsGates(pattern run.Pattern, level run.Level) bool {
+	return level.Writes() || pattern == run.PatternCI
 }
 
 // caps returns every cap that binds a run with a budget of its own.
 func (d declarations) caps(own run.Budget) []run.Cap {
 	return slices.Concat(own.Caps(run.ScopeLoop), d.repoConfig.Budget.Caps(run.ScopeRepo), d.userConfig.Budget.Caps(run.ScopeUser))
 }
+
+const defaultMaxOpen = 3
 
 var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20}
 
@@ -96,14 +106,15 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 		Repo config.Repo
 	}{loop, d.repoConfig})
 	loop.Limits.Rounds = cmp.Or(loop.Limits.Rounds, defaultRounds[loop.Strategy])
-	level, lowered := effectiveLevel(loop.Level)
+	level, lowered := effectiveLevel(loop)
 	spec := run.Spec{
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
 		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
-		Network: cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
-		Force:   req.Force, DryRun: req.DryRun,
+		Network:  cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
+		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
+		Force: req.Force, DryRun: req.DryRun,
 	}
 	if req.Overrides.apply(&spec); lowered != "" {
 		spec.Notes = []string{lowered}
@@ -126,13 +137,21 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if *spec, err = d.spec(req, loop); err != nil {
 		return job, err
 	}
+	if err := a.chooseTarget(ctx, d, spec); err != nil {
+		return job, err
+	}
 	if err := a.chooseBase(ctx, d, spec); err != nil {
 		return job, err
+	}
+	if req.PR {
+		if err := d.aimGoal(ctx, spec); err != nil {
+			return job, err
+		}
 	}
 	if err := d.checkSeen(ctx, a.store(spec.Repo), *spec); err != nil {
 		return job, err
 	}
-	if spec.Level.Writes() {
+	if runsGates(spec.Pattern, spec.Level) {
 		project, err := d.project(ctx, a.store(spec.Repo), a.machine(d.repo), spec.Base.Commit, loop.Gates)
 		if err == nil && len(project.Gates) == 0 {
 			err = errNoGate
@@ -171,34 +190,4 @@ func (a *App) chooseBase(ctx context.Context, d declarations, spec *run.Spec) er
 		return a.machineError(fmt.Errorf("copying %s from the repository: %w", start.Name, err))
 	}
 	return nil
-}
-
-// equip gives a job's spec the parts of this machine that it runs on. If all that it lacks is the model's key, the job is complete but for that.
-func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error {
-	spec, grant := &job.Spec, a.grantFor(d)
-	job.Repo = d.repo
-	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
-	w := &job.Workspaces
-	w.Dir, w.Store, w.Machine = a.repoDir(spec.Repo), a.store(spec.Repo), a.machine(d.repo)
-	if spec.Level.Writes() {
-		w.Ignore = d.repo.OwnIgnores(ctx, cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")))
-	}
-	var err error
-	if w.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
-		return err
-	}
-	if job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec); err != nil {
-		return err
-	}
-	// Redacted in the ledger, it would be another command when the run is resumed.
-	if slices.ContainsFunc(job.Secrets, func(value string) bool { return declares(*spec, value) }) {
-		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
-	}
-	chosen, err := a.model(d.userConfig, spec.Model)
-	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
-	job.Pattern = a.pattern(*job)
-	if _, byRule := job.Pattern.(pattern.Reporter); byRule && isAbsent(err) {
-		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
-	}
-	return err
 }

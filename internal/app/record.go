@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/deliver"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/workspace"
@@ -23,6 +24,33 @@ func (a *App) Runs(ctx context.Context, loop string, all bool, limit int) ([]run
 		owner.Repo = repo.Key
 	}
 	return r.Ledger.Runs(ctx, owner, limit)
+}
+
+// Review records what people have made of this repository's changes: as git has it in this clone, and if asked as the forge has it.
+func (a *App) Review(ctx context.Context, askForge bool) error {
+	r, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	d, err := a.declarations(ctx)
+	if err != nil {
+		return err
+	}
+	desk := deliver.Desk{Repo: d.repo, Ledger: r.Ledger, Owner: ledger.Owner{Repo: d.repo.Key}}
+	histories := d.repo.Mainlines(ctx, d.repoConfig.Base)
+	if askForge {
+		if desk.Forge, err = a.connect(ctx, d, true); err != nil {
+			return err
+		}
+		start, err := d.repo.Mainline(ctx, d.repoConfig.Base)
+		if histories = append(histories, start.Commit); err != nil {
+			return err
+		}
+	}
+	if _, err = desk.Review(ctx, histories...); err != nil {
+		return MachineError{err}
+	}
+	return nil
 }
 
 // Record is a run with all that happened in it.

@@ -73,7 +73,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 		job.Then = append(job.Then, person)
 	}
 	if err := a.equip(ctx, d, &job); err != nil {
-		if _, missing := errors.AsType[MissingKeyError](err); !missing || !person.Action.NeedsNoModel() {
+		if _, missing := errors.AsType[MissingKeyError](err); !missing || !person.Action.NeedsNoModel() && (c.Move != Resume || !record.OnlyDelivers()) {
 			return run.Run{}, err
 		}
 	}

@@ -28,14 +28,17 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
 	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
 
-	names := slices.Concat(keyVariables, user.Tokens)
+	names := slices.Clone(keyVariables)
+	for _, forge := range user.Forges {
+		names = append(names, forge.TokenEnv)
+	}
 	for _, provider := range user.Providers {
 		names = append(names, provider.KeyEnv)
 	}
 	for _, name := range names {
 		values = append(values, strings.TrimSpace(a.env[name]))
 	}
-	return values.With(slices.Concat(w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+	return values.With(slices.Concat([]string{a.forgeToken}, w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
 }
 
 // declares reports whether a value is in a part of a spec that is acted on, and so must be stored as it is.

@@ -42,6 +42,8 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 	switch {
 	case r.Question != "":
 		headline += ":\n" + r.Question
+	case r.Outcome == run.Done && r.URL != "":
+		headline = "delivered as " + r.URL
 	case r.Outcome == run.Done && r.Branch != "":
 		headline = "delivered as the branch " + r.Branch
 	case r.Outcome == run.Done && r.Level.Writes() && r.ByRule:
@@ -56,12 +58,17 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline = spend(r)
 	}
 	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
-	if r.Outcome != run.Done && r.Branch != "" {
+	if r.Fate != "" && r.Fate != run.FateOpen {
+		s.labelled(faint, "fate", string(r.Fate))
+	}
+	if r.Outcome != run.Done && r.URL != "" {
+		s.labelled(faint, "see", r.URL)
+	} else if r.Outcome != run.Done && r.Branch != "" {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
 	for _, gate := range r.Gates {
 		if r.Steps > 0 || r.Branch != "" || !gate.Passed {
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gateVerdict(gate)+"\n"+text.Clip(gate.Output, 2000)))
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Verdict()+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}
 	if len(r.ChangedTests) > 0 {
@@ -91,24 +98,4 @@ func spend(r run.Run) string {
 		line += ". That is estimated: a call with no usage counts at its worst case"
 	}
 	return line
-}
-
-// gateVerdict says what a gate's result shows, and what it does not.
-func gateVerdict(gate run.GateResult) string {
-	switch {
-	case gate.Passed && gate.Base == run.Red:
-		return "went from red to green"
-	case gate.Passed && (gate.Flaky || gate.Base == run.Flaky):
-		return "passed, but is flaky, so it shows little"
-	case gate.Passed:
-		return "was green already, so it shows only that nothing broke"
-	case gate.BaseTests:
-		return "passes with the agent's tests, and fails with the original ones"
-	case gate.Flaky:
-		return "is flaky with this change: it failed, then passed"
-	case gate.Base == run.Red:
-		return "is still red"
-	default:
-		return "went from green to red"
-	}
 }

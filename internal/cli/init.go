@@ -12,7 +12,7 @@ func (in *invocation) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [PATTERN…]",
 		Short: "Write the repository's configuration and starter loops",
-		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps and prompt.",
+		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
 		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
 			done, err := a.Init(ctx, patterns)
 			if err != nil {

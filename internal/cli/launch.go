@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -53,8 +52,10 @@ func (in *invocation) attend(ctx context.Context, a *app.App, start func(watcher
 		if err != nil {
 			return err
 		}
-		shown = earlier.Run
-		in.err.labelled(faint, "report", fmt.Sprintf("nothing has changed since this one, of %s", shown.Started.Local().Format(minute)))
+		if earlier.ByRule {
+			shown = earlier.Run
+			in.err.labelled(faint, "report", "nothing has changed since this one, of "+shown.Started.Local().Format(minute))
+		}
 	}
 	// A report is all that goes to standard output, so that it can be piped.
 	closing := in.out

@@ -84,7 +84,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		}
 	case run.Verified:
 		for _, gate := range f.Gates {
-			n.say("verify", gate.Name+" "+gateVerdict(gate))
+			n.say("verify", gate.Name+" "+gate.Verdict())
 		}
 	case run.Began:
 		if f.Stage == run.StageRepair && !f.Again {

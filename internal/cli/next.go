@@ -16,6 +16,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 		next(pawl("show", " --diff"), "the whole change as it stands")
 	}
 	switch {
+	case delivered && spec.Proposes && r.URL != "":
 	case delivered && spec.Base.Commit != spec.Base.Head:
 		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
 		next(pawl("show", " --diff | git apply"), "take it into your working tree")
@@ -41,6 +42,8 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case r.Ending == run.SkipUnchanged, r.Ending == run.SkipParked:
 		next("pawl runs "+r.Loop, "the earlier runs")
 		next("pawl run "+r.Loop+" --force", "run it all the same")
+	case r.Ending == run.ErrorForge:
+		next(pawl("resume", ""), "try again; no work is paid for twice")
 	case r.Ending == run.SkipDryRun:
 		next("pawl run "+r.Loop, "run it")
 	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:

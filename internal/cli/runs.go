@@ -18,13 +18,17 @@ import (
 const minute = "2006-01-02 15:04"
 
 func (in *invocation) runsCommand() *cobra.Command {
-	var all bool
+	var all, refresh bool
 	limit := 50
 	cmd := &cobra.Command{
 		Use:   "runs [LOOP]",
 		Short: "List this repository's runs, newest first",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+			// Runs can be listed where there is no repository to learn from.
+			if err := a.Review(ctx, refresh); err != nil && refresh {
+				return err
+			}
 			runs, err := a.Runs(ctx, strings.ToLower(strings.Join(args, "")), all, limit)
 			if err != nil {
 				return err
@@ -33,6 +37,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list the runs of every repository")
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "first ask the forge what became of the pull requests")
 	cmd.Flags().Func("limit", "list at most `N` runs (default 50)", into(&limit, config.ParseCount))
 	return cmd
 }
@@ -46,8 +51,8 @@ func printRuns(s *screen, runs []run.Run) {
 	for _, r := range runs {
 		rows = append(rows, []string{
 			string(r.ID), r.Started.Local().Format(minute), s.paint(outcomeStyle(r.Outcome), r.Ending.String()),
-			string(r.Level), cost(r), strconv.Itoa(r.Steps), text.Line(string(r.Kind)+": "+cmp.Or(r.Loop, r.Title), 60),
+			string(r.Level), cost(r), strconv.Itoa(r.Steps), string(r.Fate), text.Line(string(r.Kind)+": "+cmp.Or(r.Loop, r.Title), 60),
 		})
 	}
-	s.table([]string{"RUN", "STARTED", "OUTCOME", "LEVEL", "COST", "STEPS", "WHAT"}, rows)
+	s.table([]string{"RUN", "STARTED", "OUTCOME", "LEVEL", "COST", "STEPS", "CHANGE", "WHAT"}, rows)
 }

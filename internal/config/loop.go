@@ -33,6 +33,9 @@ type Loop struct {
 	Strategy run.Strategy
 	Precheck string
 	Prompt   string
+	// These are empty unless the loop declares them.
+	Report  run.Target `json:",omitempty"`
+	MaxOpen int        `json:",omitempty"`
 
 	Model string
 	// Gates is nil where the loop takes the repository's.
@@ -129,7 +132,7 @@ func (l *Loop) schema() reader {
 	return func(d *decoder, node ast.Node) error {
 		err := rest(d, node)
 		if settings != nil {
-			d.read("with", settings, settings, with(l.Pattern, &l.With))
+			d.read("with", settings, settings, l.with())
 		}
 		return err
 	}
@@ -149,7 +152,8 @@ func (l *Loop) keys(with reader) reader {
 			"time":   value(&l.Limits.Time, ParseDuration),
 		}),
 		"precheck": value(&l.Precheck, parseCommand),
-		"report":   value(new(string), only([]string{"stdout"}, "issue")),
+		"report":   value(&l.Report, oneOf(run.ToStdout, run.ToIssue)),
+		"max_open": value(&l.MaxOpen, ParseCount),
 		"strategy": value(&l.Strategy, ParseStrategy),
 		"model":    value(&l.Model, ParseModel),
 		"gates":    gates(&l.Gates),
@@ -172,7 +176,7 @@ func ParseStrategy(s string) (run.Strategy, error) {
 
 // ParsePattern checks the name of a pattern.
 func ParsePattern(s string) (run.Pattern, error) {
-	return only(Patterns(), "issues", "todos", "ci")(s)
+	return oneOf(Patterns()...)(s)
 }
 
 // only parses a setting of which this version lacks some choices.

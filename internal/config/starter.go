@@ -12,7 +12,7 @@ import (
 var starterFiles embed.FS
 
 // starterNames gives the loop that each pattern starts with.
-var starterNames = map[run.Pattern]string{run.PatternPrompt: "fixme", run.PatternDeps: "deps"}
+var starterNames = map[run.Pattern]string{run.PatternPrompt: "fixme", run.PatternDeps: "deps", run.PatternIssues: "issues", run.PatternTodos: "todos", run.PatternCI: "ci"}
 
 // Patterns lists the patterns, in order.
 func Patterns() []run.Pattern { return slices.Sorted(maps.Keys(starterNames)) }

@@ -24,8 +24,8 @@ type User struct {
 	Budget    run.Budget
 	// Retention is how long an ended run keeps its events and checkpoints.
 	Retention time.Duration
-	// Tokens are the variables that hold the tokens of forges.
-	Tokens []string
+	// Forges is keyed by the host of an origin, with its port if it has one.
+	Forges map[string]Forge
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
 }
@@ -54,6 +54,23 @@ type Model struct {
 	Context, MaxOutput int64
 }
 
+// ForgeKind is the API that a forge has.
+type ForgeKind string
+
+// The kinds of forge. Forgejo has Gitea's API.
+const (
+	GitHub  ForgeKind = "github"
+	GitLab  ForgeKind = "gitlab"
+	Gitea   ForgeKind = "gitea"
+	Forgejo ForgeKind = "forgejo"
+)
+
+// Forge is a server of repositories. A field that is empty takes its default.
+type Forge struct {
+	Kind          ForgeKind
+	URL, TokenEnv string
+}
+
 // Grant is what one repository may have from this machine.
 type Grant struct {
 	Carry, Env, Expose []string
@@ -64,7 +81,7 @@ var parseVariable = matching(`^[A-Za-z_]\w{0,63}$`, "the name of an environment 
 
 // LoadUser reads the user's configuration from a folder. It need not have one.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Repos: map[string]Grant{}, Retention: 30 * day}
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
@@ -149,13 +166,16 @@ func price(target **meter.Price) reader {
 	})
 }
 
-// forge checks an entry of forges. Nothing is delivered to a forge, so only the name of its token is kept, to be redacted.
-func (u *User) forge(string) reader {
-	var ignored string
-	return object(fields{
-		"kind":      value(&ignored, oneOf("github", "gitlab", "gitea", "forgejo")),
-		"url":       value(&ignored, ParseURL),
-		"token_env": list(&u.Tokens, parseVariable),
+func (u *User) forge(host string) reader {
+	var f Forge
+	return then(object(fields{
+		"kind":      value(&f.Kind, oneOf(GitHub, GitLab, Gitea, Forgejo)),
+		"url":       value(&f.URL, ParseURL),
+		"token_env": value(&f.TokenEnv, parseVariable),
+	}), func() error {
+		u.Forges[strings.ToLower(host)] = f
+		_, err := matching(`^[^/@\s]+$`, "a host: write that of `origin` alone, like git.example.com")(host)
+		return err
 	})
 }
 

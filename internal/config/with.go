@@ -11,9 +11,12 @@ import (
 	"pawl/internal/run"
 )
 
-// with reads the settings of a pattern.
-func with(p run.Pattern, w *run.With) reader {
+// with reads the settings of the loop's pattern.
+func (l *Loop) with() reader {
+	w := &l.With
 	known := map[run.Pattern]fields{
+		run.PatternIssues: {"label": value(&w.Label, matching(`^[^,]+$`, "one label, without a comma")), "max_open": value(&l.MaxOpen, ParseCount)},
+		run.PatternTodos:  {"exclude": list(&w.Exclude, glob.Parse)},
 		run.PatternDeps: {
 			"osv":      value(&w.OSV, parseOSV),
 			"ignore":   list(&w.Ignore, parsePackage),
@@ -21,9 +24,9 @@ func with(p run.Pattern, w *run.With) reader {
 			"together": together(&w.Together),
 			"min_age":  value(&w.MinAge, ParseAge),
 		},
-	}[p]
+	}[l.Pattern]
 	if known == nil {
-		return entries(func(string) reader { return refuse(fmt.Sprintf("the pattern %s has no settings", p)) })
+		return entries(func(string) reader { return refuse(fmt.Sprintf("the pattern %s has no settings", l.Pattern)) })
 	}
 	return object(known)
 }

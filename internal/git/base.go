@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ func startAt(commit run.Commit, name string) Start {
 func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	var notes []string
 	if r.remote != "" {
-		start, err := r.remoteTip(ctx, branch)
+		start, err := r.Fetch(ctx, branch)
 		if err != nil {
 			notes = append(notes, fmt.Sprintf("%s could not be asked for its newest commit, so the run starts from what this clone has: %s",
 				r.remote, text.Line(err.Error(), 160)))
@@ -58,7 +57,7 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	for _, ref := range known {
 		if commit, ok := r.Resolve(ctx, ref); ok {
 			start := startAt(commit, strings.SplitN(ref, "/", 3)[2])
-			start.Notes = notes
+			start.Notes, start.Branch = notes, branch
 			return start, nil
 		}
 	}
@@ -68,30 +67,6 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	start, err := r.Head(ctx)
 	start.Notes = notes
 	return start, err
-}
-
-var symrefLine = regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
-
-// remoteTip returns the tip of a branch of the remote, or no commit if there is no such branch.
-func (r *Repo) remoteTip(ctx context.Context, branch string) (Start, error) {
-	ref := "HEAD"
-	if branch != "" {
-		ref = "refs/heads/" + branch
-	}
-	asking, cancel := context.WithTimeout(ctx, askRemoteFor)
-	defer cancel()
-	out, err := r.git.run(asking, "ls-remote", "--symref", "--", r.remote, ref)
-	tip := regexp.MustCompile(`(?m)^([0-9a-f]+)\t` + regexp.QuoteMeta(ref) + `$`).FindStringSubmatch(out)
-	if err != nil || tip == nil {
-		return Start{}, err
-	}
-	if m := symrefLine.FindStringSubmatch(out); m != nil {
-		branch = m[1]
-	}
-	if _, have := r.Resolve(ctx, tip[1]); !have {
-		_, err = r.git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, ref)
-	}
-	return startAt(run.Commit(tip[1]), r.remote+"/"+cmp.Or(branch, "HEAD")), err
 }
 
 // Snapshot returns what the user sees: HEAD, with a commit on top for any

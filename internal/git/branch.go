@@ -50,15 +50,20 @@ func (r *Repo) Deliver(ctx context.Context, store *Store, base run.Base, commit 
 			return err
 		}
 	}
-	revisions := []string{string(commit)}
-	if _, ok := r.Resolve(ctx, string(base.Head)); ok {
-		revisions = append(revisions, "^"+string(base.Head))
-	}
-	if err := copyObjects(ctx, store.git, r.git, revisions...); err != nil {
+	if err := r.take(ctx, store, base, commit); err != nil {
 		return err
 	}
 	// Given the old value, git refuses if the branch has been made or moved meanwhile.
 	_, err := r.git.run(ctx, "update-ref", "-m", "pawl: deliver", ref, string(commit), string(tip))
 	crash.Point("branch moved")
 	return err
+}
+
+// take copies a commit from the store.
+func (r *Repo) take(ctx context.Context, store *Store, base run.Base, commit run.Commit) error {
+	revisions := []string{string(commit)}
+	if _, ok := r.Resolve(ctx, string(base.Head)); ok {
+		revisions = append(revisions, "^"+string(base.Head))
+	}
+	return copyObjects(ctx, store.git, r.git, revisions...)
 }

@@ -1,6 +1,6 @@
 // Package git drives the git program on three kinds of repository.
 //
-// A [Repo] is the user's. It is read, and gains objects and a branch; its
+// A [Repo] is the user's. It is read, and gains objects and a branch, or pushes one; its
 // files, index, HEAD and stash are never written. A [Store] is Pawl's own copy
 // of the objects that runs need. A [Checkout] is a folder of files whose git
 // directory lies elsewhere, out of reach of the commands that run in it.

@@ -24,12 +24,16 @@ type Repo struct {
 	Key string
 	// Main is the top of the main working tree. It differs from Root in a linked one.
 	Main string
+	// Origin is the address of that remote, without credentials. It has no host for a folder, or if there is none.
+	Origin url.URL
 
 	git       runner
 	commonDir string
 	format    string
 	remote    string
 	partial   bool
+	// login is the environment that lets git use a forge's token.
+	login []string
 }
 
 // These variables are set when Pawl is started from a hook or an alias, and would point git elsewhere.
@@ -62,7 +66,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		case !isURL:
 			r.partial = true
 		case remote == "origin":
-			r.remote, r.Key = remote, originKey(value, r.Root)
+			r.remote, r.Key, r.Origin = remote, originKey(value, r.Root), parseOrigin(value)
 		case r.remote == "":
 			r.remote = remote
 		}
@@ -71,6 +75,15 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 }
 
 var scpAddress = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):(.*)$`)
+
+func parseOrigin(address string) url.URL {
+	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		return url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
+	} else if m := scpAddress.FindStringSubmatch(address); m != nil && !strings.Contains(address, "://") {
+		return url.URL{Scheme: "ssh", Host: m[1], Path: m[2]}
+	}
+	return url.URL{}
+}
 
 // originKey gives the forms of one address the same key, and leaves credentials out of it.
 func originKey(address, root string) string {

@@ -11,7 +11,8 @@ import (
 	"pawl/internal/run"
 )
 
-const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, cache_read, cache_write FROM runs `
+const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, cache_read, cache_write,
+	COALESCE((SELECT fate FROM proposals WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch), '') FROM runs `
 
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var (
@@ -19,11 +20,11 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 		summary    []byte
 	)
 	t := &columns.Tokens
-	if err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite); err != nil {
+	if err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &columns.Fate); err != nil {
 		return r, err
 	}
 	err := json.Unmarshal(summary, &r)
-	r.Pruned, r.Cost, r.Estimated, r.Tokens = columns.Pruned, columns.Cost, columns.Estimated, columns.Tokens
+	r.Pruned, r.Cost, r.Estimated, r.Tokens, r.Fate = columns.Pruned, columns.Cost, columns.Estimated, columns.Tokens, columns.Fate
 	return r, err
 }
 
@@ -81,6 +82,8 @@ type History struct {
 	Done run.ID
 	// Cleared means that a scan has found nothing since that run.
 	Cleared bool
+	// Last is the last run that had the item.
+	Last run.ID
 	// Waiting is a run that has the item and waits for a person.
 	Waiting run.ID
 	// Misses counts the runs that gave up on the item since it was last done.
@@ -96,11 +99,12 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 		SELECT
 			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),
 			COALESCE((SELECT reason = 'no-work' FROM mine WHERE outcome = 'done' OR reason = 'no-work' ORDER BY started DESC LIMIT 1), FALSE),
+			COALESCE((SELECT id FROM mine WHERE item = $3 ORDER BY started DESC LIMIT 1), ''),
 			(SELECT COALESCE(MAX(id), '') FROM mine WHERE item = $3 AND outcome = 'waiting' AND reason <> 'quota'),
 			(SELECT COUNT(*) FROM mine WHERE item = $3
 				AND (outcome IN ('failed', 'halted', 'violation') OR outcome = 'error' AND cost > 0)
 				AND started > (SELECT COALESCE(MAX(started), 0) FROM mine WHERE item = $3 AND outcome = 'done'))`,
-		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Cleared, &h.Waiting, &h.Misses)
+		owner.Repo, owner.Loop, item).Scan(&h.Done, &h.Cleared, &h.Last, &h.Waiting, &h.Misses)
 	return h, err
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"pawl/internal/deliver"
+	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
@@ -22,22 +24,45 @@ type Pattern interface {
 
 // Site is the run's base, as a scan sees it. A scan pays only for what it asks for.
 type Site interface {
+	Base() run.Base
+	// Declaration changes with the loop's file and the repository's configuration.
+	Declaration() string
+	Store() *git.Store
 	Files(context.Context) (toolchain.Files, error)
 	// Workspace returns a sandboxed checkout.
 	Workspace(context.Context) (*workspace.Workspace, error)
 	// Last returns the loop's last run that took on what its scan found, or whose scan found nothing. It has no id if there is none.
 	Last(context.Context) (run.Run, error)
+	// Gates runs the gates on the base, and again those that fail.
+	Gates(context.Context) ([]run.GateResult, error)
+
+	// The rest is for a pattern that picks among many pieces of work.
+	Desk() *deliver.Desk
+	// Standing returns the error with which the run would skip some findings, or nil.
+	Standing(context.Context, Findings) error
+	// Run returns one of the loop's runs, if the ledger has it.
+	Run(context.Context, run.ID) (r run.Run, known bool)
+	// Undelivered returns the error that hands over to a run which has only its delivery left, or nil.
+	Undelivered(context.Context, run.ID) error
 }
 
 // Findings are what a scan found.
 type Findings struct {
 	// Work is false if there is nothing to do. Text may then say what was looked at.
 	Work bool
+	// Clean means, with no work, that whatever the loop has reported or proposed is over.
+	Clean bool
 	// Text is for the agent. Clipped means that there was more than it holds.
 	Text    string
 	Clipped bool
 	// Digest is the same for the same work. It is empty if there is no telling.
 	Digest string
+	// Notes are for the user.
+	Notes []string
+	// These go into [run.Scanned], where they are set.
+	Piece   run.Piece
+	Base    run.Base
+	FromRed bool
 
 	// The rest is a [Reporter]'s. Report is its report so far, and may come with an error.
 	Report string
@@ -69,6 +94,8 @@ type Result struct {
 type Report struct {
 	// Text is Markdown, and Commit the message for a change.
 	Text, Commit string
+	// Keys replace the scan's, if they are set.
+	Keys []string
 }
 
 // A Changer makes its change by commands. An agent is called only if the gates then fail.
@@ -84,4 +111,18 @@ type Change struct {
 	Script string
 	// Check says what is wrong with its effect, if anything is.
 	Check func(before, after toolchain.Files) error
+}
+
+// A Reactor has something to say once the rest of a run is delivered, however it ends. It may be called again for the same outcome.
+type Reactor interface {
+	Pattern
+	React(context.Context, Site, Outcome) error
+}
+
+// Outcome is a run as it is about to end.
+type Outcome struct {
+	Scanned run.Scanned
+	Run     run.Run
+	// Missed means that the run gave up on its work, and Parked that no other will take it.
+	Missed, Parked bool
 }

@@ -42,7 +42,7 @@ func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
 	case found != "" && exit.OK():
 		return Findings{Work: true, Text: found, Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
 	case found+complaint == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
-		return Findings{}, nil
+		return Findings{Clean: true}, nil
 	default:
 		said := strings.TrimSpace(complaint + text.Clip(found, 2000))
 		return Findings{}, run.ErrorScan.Because("the precheck (%s) %s, so it is not known whether there is work. "+

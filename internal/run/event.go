@@ -65,6 +65,7 @@ var decoders = map[EventKind]func([]byte) (Fact, error){
 	Worked{}.Kind():     decode[Worked],
 	Inspected{}.Kind():  decode[Inspected],
 	Verified{}.Kind():   decode[Verified],
+	Concluded{}.Kind():  decode[Concluded],
 	Delivered{}.Kind():  decode[Delivered],
 	Intervened{}.Kind(): decode[Intervened],
 	Resumed{}.Kind():    decode[Resumed],

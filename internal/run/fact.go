@@ -25,13 +25,19 @@ type Scanned struct {
 	// empty where a run always has work.
 	Item string `json:"item,omitempty"`
 	// Data is the findings in the pattern's own form.
-	Data json.RawMessage `json:"data,omitempty"`
+	Data  json.RawMessage `json:"data,omitempty"`
+	Piece Piece           `json:"piece,omitzero"`
+	// Base is set if the work starts elsewhere than the run did. FromRed means that it is to turn red gates green.
+	Base    Base `json:"base,omitzero"`
+	FromRed bool `json:"from_red,omitempty"`
+	// Held says why the run makes its report and no change.
+	Held string `json:"held,omitempty"`
 }
 
 // Reported is a report that a pattern made by rule. No words of an agent take its place.
 type Reported struct {
 	Text string `json:"text"`
-	// Findings are set by the scan.
+	// Findings replace the run's, if they are set.
 	Findings []string `json:"findings,omitempty"`
 }
 
@@ -139,6 +145,13 @@ type Verified struct {
 type Delivered struct {
 	Branch string `json:"branch,omitempty"`
 	Commit Commit `json:"commit,omitempty"`
+	// URL is that of the pull request, or else of the loop's issue.
+	URL string `json:"url,omitempty"`
+}
+
+// Concluded is how a run will end, once it has delivered. So a delivery can be tried again without the work.
+type Concluded struct {
+	Ended
 }
 
 // Noted is something the user should know whatever the outcome.
@@ -155,7 +168,8 @@ type Ended struct {
 	// Question is what the agent waits to be told.
 	Question string `json:"question,omitempty"`
 	// SameAs is the earlier run that had the same findings.
-	SameAs ID `json:"same_as,omitempty"`
+	SameAs ID    `json:"same_as,omitempty"`
+	Next   *Next `json:"next,omitempty"`
 }
 
 func (Began) Kind() EventKind      { return "began" }
@@ -174,6 +188,7 @@ func (Stepped) Kind() EventKind    { return "stepped" }
 func (Worked) Kind() EventKind     { return "worked" }
 func (Inspected) Kind() EventKind  { return "inspected" }
 func (Verified) Kind() EventKind   { return "verified" }
+func (Concluded) Kind() EventKind  { return "concluded" }
 func (Delivered) Kind() EventKind  { return "delivered" }
 func (Intervened) Kind() EventKind { return "intervened" }
 func (Resumed) Kind() EventKind    { return "resumed" }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -65,6 +66,7 @@ var (
 	ErrorScan     = Ending{Errored, "scan"}
 	ErrorSetup    = Ending{Errored, "setup"}
 	ErrorSandbox  = Ending{Errored, "sandbox"}
+	ErrorForge    = Ending{Errored, "forge"}
 	ErrorProvider = Ending{Errored, "provider"}
 
 	Interruption = Ending{Interrupted, ""}
@@ -91,8 +93,17 @@ type StopError struct {
 	Until time.Time
 	// SameAs is the earlier run that had the same findings, if that is the cause.
 	SameAs ID
+	Next   *Next
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
 
 func (s *StopError) Unwrap() error { return s.Cause }
+
+// Err returns the error that ends a run so. It is nil for one that is done, or has not ended.
+func (e Ended) Err() error {
+	if e.Outcome == "" || e.Outcome == Done {
+		return nil
+	}
+	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until}
+}

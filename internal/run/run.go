@@ -84,6 +84,26 @@ type GateResult struct {
 	Output string `json:"output,omitempty"`
 }
 
+// Verdict says what a gate's result shows, and what it does not.
+func (gate GateResult) Verdict() string {
+	switch {
+	case gate.Passed && gate.Base == Red:
+		return "went from red to green"
+	case gate.Passed && (gate.Flaky || gate.Base == Flaky):
+		return "passed, but is flaky, so it shows little"
+	case gate.Passed:
+		return "was green already, so it shows only that nothing broke"
+	case gate.BaseTests:
+		return "passes with the agent's tests, and fails with the original ones"
+	case gate.Flaky:
+		return "is flaky with this change: it failed, then passed"
+	case gate.Base == Red:
+		return "is still red"
+	default:
+		return "went from green to red"
+	}
+}
+
 // Run is the summary of one run, as the ledger holds it and --json prints it.
 type Run struct {
 	ID   ID     `json:"id"`
@@ -127,6 +147,12 @@ type Run struct {
 	Branch string `json:"branch"`
 	Commit Commit `json:"commit"`
 	URL    string `json:"url"`
+	// Undelivered means that all but the delivery is done.
+	Undelivered bool `json:"undelivered,omitempty"`
+	// Fate is what people have made of the change, as far as Pawl has looked.
+	Fate Fate `json:"fate,omitempty"`
+	// Next is the run that a skipped one handed its work to.
+	Next *Next `json:"next,omitempty"`
 
 	Report string `json:"report"`
 	// ByRule means that Pawl made the report, from the findings that are named here.

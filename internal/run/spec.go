@@ -39,6 +39,11 @@ type Spec struct {
 	EditTests bool     `json:"edit_tests,omitempty"`
 	Network   bool     `json:"network,omitempty"`
 
+	// Proposes means that a change becomes a pull request. A loop opens none past MaxOpen unreviewed ones.
+	Proposes bool   `json:"proposes,omitempty"`
+	MaxOpen  int    `json:"max_open,omitempty"`
+	Report   Target `json:"report,omitempty"`
+
 	Force  bool `json:"force,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
 	// Notes are what the user should know about this choice of settings.
@@ -53,13 +58,27 @@ const (
 	// PatternPrompt is a loop that is only its prompt and its precheck. A goal and a question are such.
 	PatternPrompt Pattern = "prompt"
 	PatternDeps   Pattern = "deps"
+	PatternIssues Pattern = "issues"
+	PatternTodos  Pattern = "todos"
+	PatternCI     Pattern = "ci"
+)
+
+// Target is where a report goes, beside the ledger.
+type Target string
+
+// The targets.
+const (
+	ToStdout Target = "stdout"
+	ToIssue  Target = "issue"
 )
 
 // With holds a pattern's own settings.
 type With struct {
+	// Label marks the issues to work on.
+	Label string `json:"label,omitempty"`
 	// OSV is the address of an API, or a folder of records.
 	OSV string `json:"osv,omitempty"`
-	// Ignore names packages, versions and advisories, and Exclude lockfiles.
+	// Ignore names packages, versions and advisories, and Exclude files.
 	Ignore  []string `json:"ignore,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
 	// Together are the sets of packages that move only as one.
@@ -86,6 +105,10 @@ type Base struct {
 	// Head is the newest commit that the user made. It differs from Commit
 	// where uncommitted changes became a commit on top of it.
 	Head Commit `json:"head"`
+	// Branch is that of the remote which a pull request is for, if it is known.
+	Branch string `json:"branch,omitempty"`
+	// Trusted is set where Commit holds an agent's work. It is the user's own code, which alone is set up with their credentials.
+	Trusted Commit `json:"trusted,omitempty"`
 }
 
 // Setup is the command that installs a checkout's dependencies.

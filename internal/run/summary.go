@@ -21,6 +21,8 @@ func (r *Run) Apply(event Event) {
 		if f.Stage == StageWork || f.Stage == StageRepair {
 			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
 		}
+	case Scanned:
+		r.Base, r.Title = cmp.Or(f.Base.Commit, r.Base), cmp.Or(f.Piece.Title, r.Title)
 	case Reported:
 		if r.Report, r.ByRule = f.Text, true; f.Findings != nil {
 			r.Findings = f.Findings
@@ -41,13 +43,17 @@ func (r *Run) Apply(event Event) {
 		}
 	case Verified:
 		r.Gates, r.ChangedTests = f.Gates, f.ChangedTests
+	case Concluded:
+		r.Undelivered = true
 	case Delivered:
-		r.Branch, r.Commit = cmp.Or(f.Branch, r.Branch), cmp.Or(f.Commit, r.Commit)
+		r.Undelivered = false
+		r.Branch, r.Commit, r.URL = cmp.Or(f.Branch, r.Branch), cmp.Or(f.Commit, r.Commit), cmp.Or(f.URL, r.URL)
 	case Intervened:
 		r.intervene(f)
 	case Noted:
 		r.Notes = append(r.Notes, f.Text)
 	case Rewound:
+		r.Undelivered = false
 		r.Cost, r.Steps, r.Repairs, r.Interventions, r.Resumes, r.From = 0, 0, 0, 0, 0, f.From
 	case Resumed:
 		if r.Report == r.Question {
@@ -57,7 +63,7 @@ func (r *Run) Apply(event Event) {
 		r.Resumes++
 	case Ended:
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
-		if r.SameAs = f.SameAs; !r.ByRule {
+		if r.SameAs, r.Next = f.SameAs, f.Next; !r.ByRule {
 			r.Report = cmp.Or(f.Question, r.Report)
 		}
 	}
@@ -65,6 +71,7 @@ func (r *Run) Apply(event Event) {
 
 func (r *Run) intervene(f Intervened) {
 	r.Interventions++
+	r.Undelivered = false
 	r.Checkpoint = cmp.Or(f.Commit, r.Checkpoint)
 	if f.Action == Approve {
 		// What counts now is the first run of the gates, with the change's own tests, and that passed.
@@ -73,4 +80,9 @@ func (r *Run) intervene(f Intervened) {
 			r.Gates[i] = GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: gate.Base}
 		}
 	}
+}
+
+// OnlyDelivers reports whether a run was stopped in its delivery, by the forge or from outside, so that resuming it needs no model.
+func (r *Run) OnlyDelivers() bool {
+	return r.Undelivered && !r.Pruned && (r.Ending == ErrorForge || r.Outcome == Interrupted)
 }

@@ -3,92 +3,121 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
+	"pawl/internal/deliver"
 	"pawl/internal/git"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-const (
-	titleWidth    = 72
-	maxCommitBody = 16 << 10
-)
+// deliver hands over what the run has made, by its level and its ending. The report is in the ledger whatever that is.
+// Only a verified change becomes a branch or a pull request, but for a draft, which says what it lacks.
+func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.Ended) (delivered run.Delivered, err error) {
+	done, draft := ended.Outcome == run.Done, ended.Ending == run.WaitTestsChanged && scanned.Piece.Closes != 0
+	files := e.Spec.Base.Commit
+	if e.Spec.Level.Writes() && (done || draft) {
+		files = e.head()
+	}
+	message, err := e.report(ctx, scanned, files, ended)
+	if err == nil {
+		delivered, err = e.deliverChange(ctx, scanned.Piece, files, message, draft)
+	}
+	if err != nil {
+		return delivered, err
+	}
+	outcome := pattern.Outcome{Scanned: scanned, Run: e.state}
+	outcome.Run.Apply(run.Event{Fact: delivered})
+	outcome.Run.Apply(run.Event{Fact: ended})
+	if e.memory.person.Action == run.Reject && e.state.URL != "" {
+		_, err = e.desk.Withdraw(ctx, "a person rejected its edits to the tests", func(o deliver.Open) bool { return o.Run == e.state.ID })
+	}
+	if err == nil && e.Spec.Report == run.ToIssue && e.state.Report != "" && (done || e.state.ByRule) {
+		var issue string
+		issue, err = e.desk.Report(ctx, text.Trim(e.state.Report, 55_000)+"\n\n---\n"+deliver.Receipt(e.state)+" "+delivered.URL)
+		delivered.URL = cmp.Or(delivered.URL, issue)
+	}
+	if reactor, ok := e.Pattern.(pattern.Reactor); ok && err == nil {
+		if outcome.Missed, outcome.Parked, err = e.missed(ctx, scanned.Item, ended); err == nil {
+			err = reactor.React(ctx, site{e}, outcome)
+		}
+	}
+	return delivered, deliver.Fault(err)
+}
 
-// deliver hands over what the run has made, by its level and its ending. The
-// report is in the ledger whatever that is; only a verified change becomes a branch.
-func (e *execution) deliver(ctx context.Context, scanned run.Scanned, failure error) (run.Delivered, error) {
-	store, base, files := e.Workspaces.Store, e.Spec.Base, e.head()
-	if failure != nil || !e.Spec.Level.Writes() {
-		files = base.Commit
-	}
-	message, err := e.report(ctx, scanned, files, failure)
-	if err != nil || files == base.Commit {
-		return run.Delivered{}, err
-	}
-	if changed, err := store.Changed(ctx, base.Commit, files); err != nil || len(changed) == 0 {
+func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files run.Commit, message string, draft bool) (run.Delivered, error) {
+	store, base := e.Workspaces.Store, e.Spec.Base
+	changed, err := store.Changed(ctx, base.Commit, files)
+	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
 	// The commit has the time of its verification, so that delivering again makes the very same one.
-	commit, err := store.Squash(ctx, base.Commit, files, text.Plain(message+"\n\nPawl-Run: "+string(e.state.ID)), e.memory.verifiedAt)
+	commit, err := store.Squash(ctx, base.Commit, files, text.Plain(message+"\n\n"+deliver.Trailer+string(e.state.ID)), e.memory.verifiedAt)
 	if err != nil {
 		return run.Delivered{}, err
 	}
-	branch := cmp.Or(e.state.Branch, fmt.Sprintf("%s%s-%s", git.BranchPrefix, slug(cmp.Or(e.Spec.Loop, e.state.Title)), e.state.ID))
-	return run.Delivered{Branch: branch, Commit: commit}, e.Repo.Deliver(ctx, store, base, commit, branch)
+	stem := git.BranchPrefix + slug(cmp.Or(e.Spec.Loop, e.state.Title))
+	offer := deliver.Offer{Run: e.state.ID, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
+	if e.Spec.Proposes {
+		if offer.Branch = stem; piece.Name != "" {
+			offer.Branch += "-" + piece.Name
+		}
+		prompt := e.Secrets.Redact(e.Spec.Prompt)
+		offer.Title = text.Line(message, 120)
+		if e.memory.followUp != "" {
+			offer.Title, prompt = subject(prompt), prompt+"\n\nThen: "+e.memory.followUp
+		}
+		offer.Body = deliver.Body(e.state, cmp.Or(piece.Task, prompt), changed, draft)
+		p, err := e.desk.Propose(ctx, offer)
+		declined, ok := errors.AsType[deliver.DeclinedError](err)
+		if !ok {
+			return run.Delivered{Branch: p.Branch, Commit: commit, URL: p.URL}, deliver.Fault(err)
+		}
+		// It has been paid for, so it is kept where the user can have it.
+		if err := e.note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft {
+			return run.Delivered{}, err
+		}
+	}
+	if offer.Branch = e.state.Branch; offer.Branch == "" || e.state.URL != "" {
+		offer.Branch = fmt.Sprintf("%s-%s", stem, e.state.ID)
+	}
+	p, err := e.desk.Branch(ctx, offer)
+	return run.Delivered{Branch: p.Branch, Commit: p.Commit}, err
 }
 
-// report completes a report that is made by rule, and returns the message for the commit of some files.
-func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.Commit, failure error) (string, error) {
-	reporter, ok := e.Pattern.(pattern.Reporter)
-	if !ok {
-		return e.commitMessage(), nil
+// missed reports whether an ending counts against its item, as [ledger.History] will have it, and whether that parks it.
+func (e *execution) missed(ctx context.Context, item string, ended run.Ended) (missed, parked bool, err error) {
+	switch ended.Outcome {
+	case run.Failed, run.Violation:
+	case run.Halted:
+		if !ended.Until.IsZero() && e.state.Steps == 0 {
+			return false, false, nil
+		}
+	default:
+		if ended.Outcome != run.Errored || e.state.Cost == 0 {
+			return false, false, nil
+		}
 	}
-	files, err := e.files(ctx, commit)
-	if err != nil {
-		return "", err
-	}
-	result := pattern.Result{Scanned: scanned, Files: files, LeftOut: e.memory.leftOut, Lacking: e.Spec.NoModel}
-	if worked, _ := recall[run.Worked](&e.memory, e.memory.attempt); failure == nil {
-		result.Account = worked.Report
-	} else {
-		result.Lacking = failure.Error()
-	}
-	report, err := reporter.Report(result)
-	if err != nil {
-		return "", err
-	}
-	return e.Secrets.Redact(report.Commit), e.record(ctx, run.Reported{Text: report.Text})
+	history, err := e.Ledger.History(ctx, e.owner(), item)
+	return true, history.Misses+1 >= parkAfter, err
 }
 
-// commitMessage has the task as its subject, and the report as its body.
-func (e *execution) commitMessage() string {
-	task := strings.TrimSpace(cmp.Or(e.memory.followUp, e.Secrets.Redact(e.Spec.Prompt)))
-	title := text.Line(task, titleWidth)
-	paragraphs := []string{cmp.Or(strings.TrimRight(strings.TrimLeft(title, "# "), "."), "Change by Pawl")}
-	if task != title && e.Spec.Kind == run.KindGoal {
-		paragraphs = append(paragraphs, "Task: "+text.Clip(task, maxCommitBody))
+// clearAway follows a scan that found nothing: the loop's issue and its pull requests are for work that is gone.
+func (e *execution) clearAway(ctx context.Context) (err error) {
+	var closed []string
+	if e.Spec.Proposes && !e.Spec.DryRun {
+		closed, err = e.desk.Withdraw(ctx, "the scan no longer finds this work", func(deliver.Open) bool { return true })
 	}
-	if e.memory.person.Action == run.Fix {
-		paragraphs = append(paragraphs, "A person finished this change. The agent's report is from before that:")
+	if err == nil && e.Spec.Report == run.ToIssue && !e.Spec.DryRun {
+		var issue string
+		if issue, err = e.desk.CloseReport(ctx); issue != "" {
+			closed = append(closed, issue)
+		}
 	}
-	if e.state.Report != "" {
-		paragraphs = append(paragraphs, text.Clip(e.state.Report, maxCommitBody))
+	if len(closed) > 0 {
+		err = errors.Join(err, e.note(ctx, "closed "+text.List(closed)))
 	}
-	return strings.Join(paragraphs, "\n\n")
-}
-
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// slug makes the first words of s into part of a branch's name.
-func slug(s string) string {
-	const longest = 40
-	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
-	if len(name) > longest {
-		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
-	}
-	return cmp.Or(name, "change")
+	return deliver.Fault(err)
 }

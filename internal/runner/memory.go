@@ -34,6 +34,8 @@ type memory struct {
 	// refused is what the gates said last before that intervention.
 	refused, verified run.Verified
 	verifiedAt        time.Time
+	// concluded is how the run ends, while its delivery is outstanding.
+	concluded run.Ended
 	// leftOut is what the last apply left out.
 	leftOut map[string]string
 	// followUp is the text of the last follow-up.
@@ -63,7 +65,12 @@ func (m *memory) apply(event run.Event) {
 		if f.Checkpoint != "" {
 			m.saved, m.heads[len(m.heads)-1] = f.Saved, f.Checkpoint
 		}
+	case run.Concluded:
+		m.concluded = f.Ended
+	case run.Delivered, run.Rewound:
+		m.concluded = run.Ended{}
 	case run.Intervened:
+		m.concluded = run.Ended{}
 		m.intervene(f)
 	case run.Ended:
 		if f.Ending == run.HaltStuck || f.Ending == run.HaltSteps {

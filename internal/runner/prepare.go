@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,10 +26,10 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 		return nil, run.ErrorSandbox.Because("%w", err)
 	}
 	config := &e.Workspaces
-	config.Sandbox, config.Base, config.Setup, config.Network = box, e.Spec.Base.Commit, e.Spec.Setup, e.Spec.Network
+	config.Sandbox, config.Base, config.Setup, config.Network = box, cmp.Or(e.Spec.Base.Trusted, e.Spec.Base.Commit), e.Spec.Setup, e.Spec.Network
 	config.BeforeSetup = func(ctx context.Context, setup run.SetUp) error { return e.record(ctx, setup) }
 	var missing []string
-	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, e.Repo, config.Base); err != nil {
+	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, e.Repo, e.Spec.Base.Commit); err != nil {
 		return nil, err
 	}
 	if e.lease, err = workspace.Acquire(*config); err != nil {
@@ -56,9 +57,16 @@ func (e *execution) verifier() verify.Verifier {
 
 // prepare sees that all but the model works, and for a writing run, what the gates say of the base.
 func (e *execution) prepare(ctx context.Context) (run.Prepared, error) {
-	lease, err := e.workspaces(ctx)
-	if err != nil || !e.Spec.Level.Writes() {
+	if _, err := e.workspaces(ctx); err != nil || !e.Spec.Level.Writes() {
 		return run.Prepared{}, err
+	}
+	return e.gatesOnBase(ctx)
+}
+
+func (e *execution) gatesOnBase(ctx context.Context) (run.Prepared, error) {
+	lease, err := e.workspaces(ctx)
+	if err != nil || e.onBase.Gates != nil {
+		return e.onBase, err
 	}
 	tree, err := e.Workspaces.Store.TreeID(ctx, e.Spec.Base.Commit)
 	if err != nil {
@@ -76,6 +84,7 @@ func (e *execution) prepare(ctx context.Context) (run.Prepared, error) {
 	if prepared.Gates, err = e.verifier().OnBase(ctx); err != nil {
 		return prepared, err
 	}
+	e.onBase = prepared
 	if len(named(prepared.Gates, run.Green)) == len(prepared.Gates) {
 		err = e.Ledger.MarkGreen(ctx, digest)
 	}
@@ -93,9 +102,9 @@ func named(gates []run.GateResult, color run.Color) (names []string) {
 }
 
 // admitBase decides whether a run goes on from a base whose gates are not all green.
-func (e *execution) admitBase(ctx context.Context, prepared run.Prepared) error {
-	if e.memory.attempt > 0 {
-		return nil // That was decided before the run was resumed.
+func (e *execution) admitBase(ctx context.Context, prepared run.Prepared, fromRed bool) error {
+	if e.memory.attempt > 0 || fromRed {
+		return nil // That was decided before the run was resumed, or by its pattern.
 	}
 	var notes []string
 	if flaky := named(prepared.Gates, run.Flaky); len(flaky) > 0 {

@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"pawl/internal/deliver"
+	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
 	"pawl/internal/meter"
@@ -43,6 +45,8 @@ type Job struct {
 	Pattern pattern.Pattern
 	Model   Model
 	Repo    *git.Repo
+	// Forge is nil for a run that delivers to none.
+	Forge forge.Forge
 	// Sandbox returns the sandbox, once it has been seen to work.
 	Sandbox func(context.Context) (*sandbox.Sandbox, error)
 	// Workspaces is completed from the spec.
@@ -90,6 +94,9 @@ type execution struct {
 	journal *ledger.Journal
 	lease   *workspace.Lease
 	worker  *worker
+	desk    *deliver.Desk
+	// onBase is what the gates have said of the base, if this process has run them.
+	onBase run.Prepared
 	// calling is true during a model call.
 	calling atomic.Bool
 	// release lets go of what the run holds, last first.
@@ -100,6 +107,7 @@ type execution struct {
 // error. An error means that the ledger failed, or is a [RefusedError] for a run that cannot be resumed now.
 func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
 	e := &execution{Runner: r, Job: job, memory: newMemory()}
+	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: r.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
 	defer func() {
 		for _, release := range slices.Backward(e.release) {
 			release()
@@ -135,15 +143,23 @@ func (e *execution) pipeline(ctx context.Context) error {
 			return err
 		}
 	}
-	failure := e.act(ctx, scanned)
-	if ctx.Err() != nil {
-		return cmp.Or(failure, context.Cause(ctx))
+	if err := e.moveBase(ctx, scanned.Base); err != nil {
+		return err
+	}
+	failure := e.memory.concluded.Err()
+	if e.memory.concluded.Outcome == "" {
+		if failure = e.act(ctx, scanned); ctx.Err() != nil {
+			return cmp.Or(failure, context.Cause(ctx))
+		}
+		if err := e.record(ctx, run.Concluded{Ended: e.ending(failure)}); err != nil {
+			return errors.Join(failure, err)
+		}
 	}
 	// Delivery is short, and is not left half done for an interruption.
 	_, err = stage(context.WithoutCancel(ctx), e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) {
-		return e.deliver(ctx, scanned, failure)
+		return e.deliver(ctx, scanned, e.memory.concluded)
 	})
-	return errors.Join(failure, err)
+	return cmp.Or(err, failure)
 }
 
 // act does the work that the scan found. It returns nil only if the result may be delivered.
@@ -151,7 +167,7 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	var changes []pattern.Change
 	prompt := e.Pattern.Task(scanned)
 	if changer, ok := e.Pattern.(pattern.Changer); ok && e.Spec.Level.Writes() {
-		if changes, err = changer.Changes(scanned); len(changes) == 0 {
+		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Held != "" {
 			return err
 		}
 	} else if e.reportsByRule() && (prompt == "" || e.Spec.Model == "") {
@@ -159,7 +175,7 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	}
 	prepared, err := stage(ctx, e, run.StagePrepare, run.Key{}, e.prepare)
 	if err == nil {
-		err = e.admitBase(ctx, prepared)
+		err = e.admitBase(ctx, prepared, scanned.FromRed)
 	}
 	switch {
 	case err != nil:
@@ -175,42 +191,4 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 func (e *execution) reportsByRule() bool {
 	_, ok := e.Pattern.(pattern.Reporter)
 	return ok
-}
-
-// endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
-func endingOf(err error) run.Ended {
-	if err == nil {
-		return run.Ended{Ending: run.Success}
-	}
-	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs}
-	}
-	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
-}
-
-// end records how the run ended, and what follows from that for its loop.
-func (e *execution) end(ctx context.Context, cause error) error {
-	ended := endingOf(cause)
-	if ended.Ending == run.WaitQuestion {
-		ended.Question = e.memory.question()
-	}
-	fault, _ := errors.AsType[*model.Fault](cause)
-	short, _ := errors.AsType[*meter.CapError](cause)
-	refusedKey := fault != nil && fault.Kind == model.Unauthorized
-	if refusedKey {
-		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
-	}
-	// Neither of these says anything of the work, so neither counts towards parking it.
-	if refusedKey || short != nil && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
-		if err := e.journal.Claim(ctx, ""); err != nil {
-			return err
-		}
-	}
-	if refusedKey && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
-		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
-		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
-			return err
-		}
-	}
-	return e.record(ctx, ended)
 }

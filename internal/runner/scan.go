@@ -8,57 +8,79 @@ import (
 	"strings"
 	"time"
 
-	"pawl/internal/git"
+	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
-
-// parkAfter is how many runs may give up on the same work before no more is spent on it.
-const parkAfter = 2
 
 // scan looks for work at no cost. Work that was handled already counts as none.
 func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 	if err := e.note(ctx, e.Spec.Notes...); err != nil {
 		return run.Scanned{}, err
 	}
+	if err := e.review(ctx); err != nil {
+		return run.Scanned{}, err
+	}
 	found, err := e.Pattern.Scan(ctx, site{e})
-	scanned := run.Scanned{Findings: found.Text, Data: found.Data}
-	switch {
-	case err == nil && !found.Work:
-		return scanned, run.SkipNoWork.Because("%s", cmp.Or(found.Text, "the scan found nothing to do"))
-	case err == nil:
-		scanned.Item, err = e.admitWork(ctx, found.Digest)
+	if err == nil && !found.Work {
+		if found.Clean {
+			err = e.clearAway(ctx)
+		}
+		return run.Scanned{}, cmp.Or(err, run.SkipNoWork.Because("%s", cmp.Or(found.Text, "the scan found nothing to do")))
+	}
+	found.Piece = e.piece(found)
+	scanned := run.Scanned{Findings: found.Text, Data: found.Data, Item: e.item(found), Piece: found.Piece, Base: found.Base, FromRed: found.FromRed}
+	if err == nil {
+		scanned.Held, err = e.admitWork(ctx, found)
 	}
 	if found.Report != "" && endingOf(err).Ending != run.SkipUnchanged {
 		err = errors.Join(err, e.record(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
 	}
-	if err == nil && found.Clipped {
-		err = e.note(ctx, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
+	if found.Clipped {
+		found.Notes = append(found.Notes, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
+	}
+	if err == nil {
+		err = e.note(ctx, found.Notes...)
 	}
 	return scanned, err
 }
 
-// admitWork returns the item for a scan's digest, or the error that skips work which was handled already.
-func (e *execution) admitWork(ctx context.Context, digest string) (item string, err error) {
-	if err := e.supersede(ctx); err != nil || digest == "" {
-		return "", err
+// review has a loop learn what became of earlier changes. A run that waits on a draft which has been decided waits no longer.
+func (e *execution) review(ctx context.Context) error {
+	if e.Spec.Kind != run.KindLoop {
+		return nil
 	}
-	// What was reported without a model is worth another look with one.
-	if e.Spec.Model == "" {
-		digest += " by rule"
+	decided, err := e.desk.Review(ctx, e.Spec.Base.Commit)
+	for _, p := range decided {
+		if earlier, known := (site{e}).Run(ctx, p.Run); known && earlier.Outcome == run.Waiting && !e.Spec.DryRun {
+			err = errors.Join(err, e.dismiss(ctx, p.Run, fmt.Sprintf("its pull request was %s", p.Fate)))
+		}
 	}
-	item = text.Digest(e.Spec.Declaration, digest)
-	history, err := e.Ledger.History(ctx, e.owner(), item)
-	switch {
-	case err != nil, e.Spec.Force:
-	case history.Done != "" && (!history.Cleared || !e.reportsByRule()):
-		err = &run.StopError{Ending: run.SkipUnchanged, SameAs: history.Done, Cause: fmt.Errorf("the scan found the same as for run %s, which is done", history.Done)}
-	case history.Waiting != "":
-		err = run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)
-	case history.Misses >= parkAfter:
-		err = run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
+	return err
+}
+
+// piece returns the piece of work of some findings. Unless the pattern says otherwise, other findings are another piece.
+func (e *execution) piece(found pattern.Findings) run.Piece {
+	switch work := text.Digest(e.Spec.Prompt, found.Digest)[:12]; {
+	case found.Piece.Work != "":
+		return found.Piece
+	case e.Spec.Kind != run.KindLoop:
+		return run.Piece{Work: string(e.state.ID), Name: string(e.state.ID)}
+	default:
+		return run.Piece{Work: work, Name: work[:7], Digest: cmp.Or(found.Digest, string(e.Spec.Base.Commit))}
 	}
-	return item, err
+}
+
+// moveBase starts the run from where its scan says, if that is not where it was admitted.
+func (e *execution) moveBase(ctx context.Context, base run.Base) error {
+	if base.Commit == "" || e.Spec.Base.Trusted != "" {
+		return nil
+	}
+	e.Spec.Base = base
+	if err := e.Workspaces.Store.Keep(ctx, e.state.ID, 0, base.Commit); err != nil {
+		return err
+	}
+	return e.record(ctx, run.Admitted{Spec: e.Spec})
 }
 
 // supersede ends the loop's earlier runs that wait for their quota, so that they do not pile up. One
@@ -79,13 +101,17 @@ func (e *execution) supersede(ctx context.Context) error {
 
 // rehearsal ends a dry run with what a real one would spend and write.
 func (e *execution) rehearsal(scanned run.Scanned) error {
-	writes := "write nothing but its report"
-	if e.Spec.Level.Writes() {
-		var names []string
-		for _, gate := range e.Spec.Gates {
-			names = append(names, gate.Name)
-		}
-		writes = fmt.Sprintf("deliver a branch %s%s-… if its gates pass (%s)", git.BranchPrefix, slug(e.Spec.Loop), strings.Join(names, ", "))
+	var gates, writes []string
+	for _, gate := range e.Spec.Gates {
+		gates = append(gates, gate.Name)
+	}
+	if passing := " if its gates pass (" + strings.Join(gates, ", ") + ")"; e.Spec.Proposes {
+		writes = append(writes, "push a branch and open or update its pull request"+passing)
+	} else if e.Spec.Level.Writes() {
+		writes = append(writes, "deliver a branch pawl/"+slug(e.Spec.Loop)+"-…"+passing)
+	}
+	if e.Spec.Report == run.ToIssue {
+		writes = append(writes, "put its report in the loop's issue")
 	}
 	spends := fmt.Sprintf("at most %s on %s", e.Spec.RunCap(), e.Spec.Model)
 	if e.Spec.Model == "" {
@@ -94,5 +120,6 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 	if e.state.ByRule {
 		scanned.Findings = "" // The report has them.
 	}
-	return run.SkipDryRun.Because("there is work. A real run would spend %s, and %s.\n%s", spends, writes, text.Clip(scanned.Findings, 2000))
+	return run.SkipDryRun.Because("there is work. A real run would spend %s, and %s.\n%s",
+		spends, cmp.Or(strings.Join(writes, ", and "), "write nothing but its report"), text.Clip(scanned.Findings, 2000))
 }

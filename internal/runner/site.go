@@ -3,6 +3,9 @@ package runner
 import (
 	"context"
 
+	"pawl/internal/deliver"
+	"pawl/internal/git"
+	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
@@ -27,4 +30,36 @@ func (s site) Last(ctx context.Context) (run.Run, error) { return s.Ledger.Last(
 
 func (e *execution) files(ctx context.Context, commit run.Commit) (toolchain.Files, error) {
 	return workspace.Files(ctx, e.Workspaces.Store, commit)
+}
+
+func (s site) Base() run.Base { return s.Spec.Base }
+
+func (s site) Declaration() string { return s.Spec.Declaration }
+
+func (s site) Store() *git.Store { return s.Workspaces.Store }
+
+func (s site) Desk() *deliver.Desk { return s.desk }
+
+func (s site) Gates(ctx context.Context) ([]run.GateResult, error) {
+	prepared, err := s.gatesOnBase(ctx)
+	return prepared.Gates, err
+}
+
+func (s site) Standing(ctx context.Context, found pattern.Findings) error {
+	if err := s.checkHistory(ctx, found); err != nil {
+		return err
+	}
+	return s.checkPulls(ctx, found)
+}
+
+func (s site) Run(ctx context.Context, id run.ID) (run.Run, bool) {
+	r, err := s.Ledger.Find(ctx, id)
+	return r, err == nil && r.ID == id && r.Repo == s.Spec.Repo && r.Loop == s.Spec.Loop
+}
+
+func (s site) Undelivered(ctx context.Context, id run.ID) error {
+	if r, known := s.Run(ctx, id); known && r.OnlyDelivers() && !s.Spec.Force {
+		return run.Next{Run: id}.Because("it has only its delivery left")
+	}
+	return nil
 }

@@ -91,3 +91,6 @@ func Begin(tb testing.TB, l *ledger.Ledger, repo, loop string) (run.ID, *ledger.
 	Must(tb, err)
 	return id, journal
 }
+
+// Soak reports whether tests are to run at their full size, as `make soak` has them.
+func Soak() bool { return os.Getenv("PAWL_TEST_SOAK") != "" }

@@ -42,3 +42,6 @@ func Escape(s string) string {
 		}
 	})
 }
+
+// Quote makes s a Markdown quotation that reads as itself.
+func Quote(s string) string { return "> " + strings.ReplaceAll(Escape(s), "\n", "\n> ") }

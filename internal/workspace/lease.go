@@ -33,6 +33,7 @@ type Config struct {
 	Machine toolchain.Machine
 	Grant   Grant
 
+	// Base is the user's own code, whose setup has their credentials.
 	Base       run.Commit
 	Submodules map[string]run.Commit
 	// Ignore holds the user's own patterns for what git ignores.

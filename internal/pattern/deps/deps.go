@@ -58,7 +58,7 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 	}
 	switch {
 	case !found.Work && len(sources) == 0:
-		found.Text = strings.TrimSpace(s.clean() + " " + strings.Join(s.Remarks, " "))
+		found.Clean, found.Text = true, strings.TrimSpace(s.clean()+" "+strings.Join(s.Remarks, " "))
 		return found, nil
 	case !found.Work:
 		found.Report = report{sweep: s}.String()
@@ -66,6 +66,13 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 	}
 	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{sweep: s}.String()
 	found.Text = d.brief(s)
+	// All safe updates share one pull request, which is brought up to date when they change.
+	found.Piece = run.Piece{Work: "updates", Task: "Apply the safe dependency updates."}
+	for _, f := range s.Findings {
+		if f.Script != "" {
+			found.Piece.Digest = text.Digest(found.Piece.Digest, f.changeName())
+		}
+	}
 	found.Data, err = json.Marshal(s)
 	return found, err
 }

@@ -33,6 +33,8 @@ func (d Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	r := report{sweep: s}
 	r.notes, r.account = pattern.ReadNotes(result.Account, len(s.Findings), result.Files)
 	switch {
+	case result.Held != "":
+		r.lacking = "No update was applied in this run: " + text.Escape(result.Held)
 	case d.Applies:
 		r.applied(result)
 	case result.Lacking != "":
@@ -63,7 +65,7 @@ func (r report) String() string {
 		}
 	}
 	if r.account != "" {
-		parts = append(parts, "## From the agent", "> "+strings.ReplaceAll(text.Escape(text.Clip(r.account, 6000)), "\n", "\n> "))
+		parts = append(parts, "## From the agent", text.Quote(text.Clip(r.account, 6000)))
 	}
 	parts = append(parts, text.Escape(strings.Join(r.Remarks, " ")), r.lacking)
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")

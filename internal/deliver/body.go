@@ -1,0 +1,52 @@
+package deliver
+
+import (
+	"fmt"
+	"strings"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// Body is the text of a run's pull request. Each part is cut on its own, so that a long report cannot crowd out the evidence.
+func Body(r run.Run, task string, changed []string, draft bool) string {
+	parts := []string{"## Task", text.Trim(task, 4000), "## What changed", text.Trim(r.Report, 40_000), "Files: " + codeList(changed), Evidence(r)}
+	if draft {
+		parts = append([]string{"**This is a draft because it passes only with its own edits to these tests:** " + codeList(r.ChangedTests) + ". A person must decide whether those edits are right."}, parts...)
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// Evidence says what the runner itself has seen of a change, and what it cost.
+func Evidence(r run.Run) string {
+	lines := []string{"## Gates", ""}
+	for _, gate := range r.Gates {
+		lines = append(lines, fmt.Sprintf("- %s (%s) %s", text.Escape(gate.Name), text.Code(text.Line(gate.Run, 200)), gate.Verdict()))
+	}
+	tests := "none"
+	if len(r.ChangedTests) > 0 {
+		tests = codeList(r.ChangedTests)
+	}
+	return strings.Join(lines, "\n") + "\n\nChanged tests: " + tests + "\n\n" + Receipt(r)
+}
+
+// Receipt names a run and its cost.
+func Receipt(r run.Run) string {
+	cost := r.Cost.String()
+	if r.Estimated {
+		cost = "at most " + cost
+	}
+	return fmt.Sprintf("Pawl run `%s` cost %s, in %s.", r.ID, cost, text.Count(r.Steps, "step"))
+}
+
+func codeList(files []string) string {
+	const most = 40
+	var spans []string
+	for _, file := range files[:min(len(files), most)] {
+		spans = append(spans, text.Code(text.Line(file, 120)))
+	}
+	if len(files) > most {
+		spans = append(spans, fmt.Sprintf("and %d more", len(files)-most))
+	}
+	return strings.Join(spans, ", ")
+}

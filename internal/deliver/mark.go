@@ -1,0 +1,91 @@
+package deliver
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"pawl/internal/forge"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// maxBody is in characters, and leaves room for a mark under GitHub's limit, the lowest.
+const maxBody = 60_000
+
+// MarkKind says what a post is.
+type MarkKind string
+
+// The kinds of post.
+const (
+	MarkReport   MarkKind = "report"
+	MarkPull     MarkKind = "pull"
+	MarkQuestion MarkKind = "question"
+	// MarkSettled says that an issue needs no change, or is parked.
+	MarkSettled  MarkKind = "settled"
+	MarkFollowUp MarkKind = "follow-up"
+)
+
+// Mark is the hidden last line of a post, by which Pawl knows it again. Forges keep it, so its JSON names never change.
+type Mark struct {
+	Kind MarkKind `json:"kind"`
+	Loop string   `json:"loop"`
+	Run  run.ID   `json:"run,omitempty"`
+	// Step tells one question of a run from the next.
+	Step   int    `json:"step,omitempty"`
+	Work   string `json:"work,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	Patch  string `json:"patch,omitempty"`
+	// Commit is what Pawl pushed last or, for a follow-up, what it started from.
+	Commit run.Commit `json:"commit,omitempty"`
+	// Covers are the comments that a follow-up answers.
+	Covers    []string `json:"covers,omitempty"`
+	Withdrawn bool     `json:"withdrawn,omitempty"`
+}
+
+func (m Mark) String() string {
+	data, _ := json.Marshal(m) // It has nothing that does not encode, and > is escaped.
+	return "<!-- pawl " + string(data) + " -->"
+}
+
+// markLine starts a line, so it does not match in a quotation. Text from a model cannot hold it outside code.
+var markLine = regexp.MustCompile(`(?m)^<!-- pawl (\{.*\}) -->\s*$`)
+
+// readMark returns the last mark of a body, and the body without it. A person may have written below it.
+func readMark(body string) (mark Mark, rest string) {
+	all := markLine.FindAllStringSubmatchIndex(body, -1)
+	if all == nil {
+		return mark, body
+	}
+	at := all[len(all)-1]
+	if json.Unmarshal([]byte(body[at[2]:at[3]]), &mark) != nil {
+		return Mark{}, body
+	}
+	return mark, strings.TrimSpace(body[:at[0]] + body[at[1]:])
+}
+
+// Marked returns the mark of a post, if it is Pawl's own: anybody can copy a mark.
+func (d *Desk) Marked(ctx context.Context, author forge.User, body string) (Mark, error) {
+	mark, _ := readMark(body)
+	if mark.Kind == "" {
+		return mark, nil
+	}
+	if me, err := d.login(ctx); err != nil || !strings.EqualFold(me, author.Login) {
+		return Mark{}, err
+	}
+	return mark, nil
+}
+
+// post makes a body that fits and is inert, apart from lead, which must be Pawl's own words.
+func post(lead, words string, mark Mark) string {
+	// Defusing comes last, as a cut can turn code into prose. It adds characters, so the cut may have to go deeper.
+	for limit := maxBody; ; limit -= limit / 10 {
+		if body := text.DefuseMarkdown(text.Trim(text.Plain(strings.ReplaceAll(words, "\r\n", "\n")), limit)); utf8.RuneCountInString(body) <= maxBody+100 {
+			return strings.TrimSpace(lead+"\n\n"+text.Trim(body, 2*maxBody)) + "\n\n" + mark.String()
+		}
+	}
+}
+
+func heading(title string) string { return text.Defuse(text.Line(title, 120)) }

@@ -1,0 +1,186 @@
+package forge_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pawl/internal/forge"
+	"pawl/internal/forge/forgetest"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+const dev, bot, ext = forgetest.Dev, forgetest.Bot, forgetest.Ext
+
+// suite is one adapter on one repository.
+type suite struct {
+	*testing.T
+	forge.Forge
+	site *forgetest.Site
+}
+
+var conformance = map[string]func(suite){"issues": suite.issues, "paging": suite.paging, "history": suite.history, "pulls": suite.pulls, "faults": suite.faults}
+
+func TestConformance(t *testing.T) {
+	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
+		for name, test := range conformance {
+			t.Run(name, func(t *testing.T) {
+				site := newSite(t)
+				test(suite{t, site.Adapter(t), site})
+			})
+		}
+	})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s suite) equal(what string, got ...any) func(want ...any) {
+	return func(want ...any) {
+		s.Helper()
+		if !slices.Equal(got, want) {
+			s.Errorf("%s: got %v, want %v", what, got, want)
+		}
+	}
+}
+
+func (s suite) issues() {
+	ctx := s.Context()
+	s.equal("me", must(s.Me(ctx)))(bot)
+	empty := s.site.Open(ext, "Theirs", "")
+	made := must(s.CreateIssue(ctx, forge.Issue{Title: "Ours", Body: "Привет"}))
+	made.Body, made.Open = "Closed now", false
+	testenv.Must(s, s.EditIssue(ctx, made))
+	mine := must(s.Issues(ctx, forge.Filter{Author: bot}))
+	s.equal("an author's issues", len(mine), mine[0].Number, mine[0].Body, mine[0].Open, mine[0].URL != "")(1, made.Number, "Closed now", false, true)
+	made.Open = true
+	testenv.Must(s, s.EditIssue(ctx, made))
+	s.equal("reopened", must(s.Issue(ctx, made.Number)).Open)(true)
+	s.equal("no body", must(s.Issue(ctx, empty)).Body)("")
+	_, err := s.Issue(ctx, 99)
+	s.equal("missing", forge.Missing(err))(true)
+
+	thread := forge.Thread{Number: empty}
+	s.site.Comment(dev, thread, "First")
+	s.site.Edit(ext, empty, "Not a comment")
+	testenv.Must(s, s.Comment(ctx, thread, "Second"))
+	s.site.Comment(ext, thread, "Third")
+	var said []any
+	for _, c := range must(s.Comments(ctx, thread)) {
+		said = append(said, c.Author.Login, c.Body, must(s.CanWrite(ctx, c.Author)))
+	}
+	s.equal("comments", said...)(dev, "First", true, bot, "Second", true, ext, "Third", false)
+}
+
+func (s suite) paging() {
+	n := 1000
+	if s.site.Kind == "gitea" && !testenv.Soak() {
+		n = 110 // Three of its pages.
+	}
+	for i := range n {
+		s.site.Label(dev, s.site.Open(dev, fmt.Sprint(i), ""))
+	}
+	s.site.Open(dev, "Not labelled", "")
+	seen := map[int]bool{}
+	for _, issue := range must(s.Issues(s.Context(), forge.Filter{Label: forgetest.Label})) {
+		seen[issue.Number] = true
+	}
+	s.equal("labelled", len(seen))(n)
+	before := len(s.site.Exchanges())
+	s.equal("with a label that does not exist", len(must(s.Issues(s.Context(), forge.Filter{Label: "other"}))), len(s.site.Exchanges())-before <= 2)(0, true)
+}
+
+func (s suite) history() {
+	number := s.site.Open(ext, "Theirs", "Before")
+	s.site.Label(dev, number)
+	read := func() forge.History {
+		return must(s.History(s.Context(), must(s.Issue(s.Context(), number)), forgetest.Label, false))
+	}
+	h := read()
+	s.equal("labelled", h.Labelled.By.Login, time.Since(h.Labelled.At) < time.Minute, len(h.Edits))(dev, true, 0)
+	s.site.Comment(ext, forge.Thread{Number: number}, "No edit")
+	s.equal("commented on", len(read().Edits))(0)
+	s.site.Edit(ext, number, "After")
+	h = read()
+	s.equal("edited", len(h.Edits) == 1 && !h.Edits[0].At.Before(h.Labelled.At) && h.Edits[0].By.Login != dev)(true)
+}
+
+func (s suite) pulls() {
+	ctx, dir := s.Context(), testenv.Repo(s, map[string]string{"a.txt": "one\n"})
+	push := func(branch string) run.Commit {
+		return run.Commit(strings.TrimSpace(testenv.Sh(s, dir, "echo "+branch+" > a.txt; date +%N >> a.txt; git commit -qam change; git push -q "+s.site.RemoteWithToken()+" HEAD:refs/heads/"+branch+" 2>/dev/null; git rev-parse HEAD")))
+	}
+	push("main")
+	first := push("pawl/a")
+	made := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A change", Body: "Why"}, Branch: "pawl/a", Target: "main", Draft: true}))
+	open := must(s.OpenPulls(ctx))
+	p := open[0]
+	s.equal("opened", len(open), p.Number, p.Title, p.Body, p.Branch, p.Target, p.Head, p.Draft, p.Author.Login)(1, made.Number, "A change", "Why", "pawl/a", "main", first, true, bot)
+	s.equal("among the issues", len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(0)
+	p.Draft, p.Body = false, "Ready"
+	testenv.Must(s, s.EditPull(ctx, p))
+	p = must(s.Pull(ctx, p.Number))
+	s.equal("edited", p.Draft, p.Body, p.Title, p.Open)(false, "Ready", "A change", true)
+
+	s.equal("no checks", must(s.Checks(ctx, p)).State())(forge.Unknown)
+	for word, state := range map[string]forge.State{"pending": forge.Pending, "failure": forge.Red, "success": forge.Green} {
+		s.site.Status(string(first), word)
+		s.equal(word, must(s.Checks(ctx, p)).State())(state)
+	}
+	p.Head = push("pawl/a")
+	s.equal("the checks of an earlier commit", must(s.Checks(ctx, p)).State())(forge.Unknown)
+
+	s.site.Review(dev, p.Number, "a.txt", "Rename this")
+	said := append(must(s.Reviews(ctx, p.Number)), must(s.Comments(ctx, forge.Thread{Number: p.Number, Pull: true}))...)
+	last := said[len(said)-1]
+	s.equal("review", last.Author.Login, last.Body, last.Path, last.Line)(dev, "Rename this", "a.txt", 1)
+
+	push("pawl/b")
+	other := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "Another"}, Branch: "pawl/b", Target: "main"}))
+	other.Open = false
+	testenv.Must(s, s.EditPull(ctx, other))
+	s.site.Merge(p.Number)
+	merged, closed := must(s.Pull(ctx, p.Number)), must(s.Pull(ctx, other.Number))
+	s.equal("merged", merged.Open, merged.Merged, merged.Head, merged.Merge != "")(false, true, p.Head, true)
+	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))), len(must(s.ClosedPulls(ctx, bot))), len(must(s.ClosedPulls(ctx, dev))))(false, false, 0, 2, 0)
+}
+
+func (s suite) faults() {
+	ctx := s.Context()
+	s.site.Fail(forgetest.Fault{Call: "POST /issues", Status: http.StatusBadGateway, After: true})
+	_, err := s.CreateIssue(ctx, forge.Issue{Title: "Once"})
+	s.equal("a write whose answer is lost", err != nil, len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(true, 1)
+
+	s.site.Fail(forgetest.Fault{Call: "GET /issues", Status: http.StatusInternalServerError})
+	_, err = s.Issues(ctx, forge.Filter{Author: bot})
+	s.equal("a list that fails", forge.Refused(err, http.StatusInternalServerError))(true)
+
+	s.site.Fail(forgetest.Fault{Call: "GET /issues", Status: http.StatusForbidden, Header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"4000000000"}}})
+	_, err = s.Issues(ctx, forge.Filter{Author: bot})
+	limit, _ := errors.AsType[*forge.StatusError](err)
+	s.equal("a rate limit", limit != nil && limit.Until.Unix() == 4000000000, forge.Refused(err, http.StatusForbidden))(true, false)
+
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.Error("a redirect to another host was followed") }))
+	defer elsewhere.Close()
+	s.site.Fail(forgetest.Fault{Call: "GET /user", Status: http.StatusFound, Header: http.Header{"Location": {elsewhere.URL}}})
+	_, err = s.Me(ctx)
+	s.equal("a redirect", err != nil)(true)
+}
+
+func TestTheTokenOfActionsHasALogin(t *testing.T) {
+	site := forgetest.GitHub(t)
+	site.Fail(forgetest.Fault{Call: "GET /user", Status: http.StatusForbidden})
+	if me := must(site.Adapter(t).Me(t.Context())); me != "github-actions[bot]" {
+		t.Error(me)
+	}
+}

@@ -1,0 +1,189 @@
+package forgetest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/disk"
+	"pawl/internal/forge"
+	"pawl/internal/testenv"
+)
+
+const giteaSettings = `RUN_MODE = prod
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = %[1]d
+ROOT_URL = http://127.0.0.1:%[1]d/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+[actions]
+ENABLED = false
+[cron]
+ENABLED = false
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Warn
+`
+
+// Gitea is a real server.
+type Gitea struct {
+	url    *url.URL
+	tokens map[string]string
+	repos  atomic.Int64
+}
+
+// StartGitea starts the program that $PAWL_TEST_GITEA names, or else the one on PATH, for the length of a test.
+func StartGitea(tb testing.TB) *Gitea {
+	tb.Helper()
+	program, err := exec.LookPath(cmp.Or(os.Getenv("PAWL_TEST_GITEA"), "gitea"))
+	if err != nil {
+		testenv.Missing(tb, "Gitea: `make test-servers` installs it")
+	}
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	testenv.Must(tb, err)
+	testenv.Must(tb, listener.Close())
+	g := &Gitea{url: &url.URL{Scheme: "http", Host: listener.Addr().String()}, tokens: map[string]string{}}
+
+	// Gitea refuses root, and then needs its program and its folder where another user can reach them.
+	dir, err := os.MkdirTemp("", "gitea-") //nolint:usetesting // The test's own is closed to others.
+	testenv.Must(tb, err)
+	tb.Cleanup(func() { _ = disk.RemoveAll(dir) })
+	testenv.Must(tb, disk.WriteFiles(dir, map[string]string{"custom/conf/app.ini": fmt.Sprintf(giteaSettings, listener.Addr().(*net.TCPAddr).Port)}))
+	attributes := &syscall.SysProcAttr{}
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		testenv.Sh(tb, dir, fmt.Sprintf("cp '%s' gitea && chown -R %[2]d:%[2]d .", program, nobody))
+		program = dir + "/gitea"
+	}
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(tb.Context(), program, append([]string{"-w", dir}, args...)...)
+		cmd.Dir, cmd.SysProcAttr, cmd.Env = dir, attributes, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + dir, "USER=gitea"}
+		return cmd
+	}
+	do := func(args ...string) string {
+		out, err := command(args...).CombinedOutput()
+		if err != nil {
+			tb.Fatalf("gitea %s: %v\n%s", args[0], err, out)
+		}
+		return string(out)
+	}
+	do("migrate")
+	for _, user := range []string{Dev, Bot, Ext} {
+		out := do("admin", "user", "create", "--username", user, "--random-password", "--email", user+"@example.invalid", "--must-change-password=false", "--access-token", "--access-token-scopes", "all")
+		_, token, _ := strings.Cut(out, "created... ")
+		g.tokens[user], _, _ = strings.Cut(token, "\n")
+	}
+	server := command("web")
+	testenv.Must(tb, server.Start())
+	tb.Cleanup(func() { _ = server.Wait() }) // The end of the test has killed it.
+	g.call(tb, Dev, "GET", "/version", nil)
+	return g
+}
+
+type object = map[string]any
+
+// call tries again while the server is starting, or says that it is not ready for a merge.
+func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjson.Result {
+	tb.Helper()
+	data, err := json.Marshal(body)
+	testenv.Must(tb, err)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		request, err := http.NewRequestWithContext(tb.Context(), method, g.url.String()+"/api/v1"+path, bytes.NewReader(data))
+		testenv.Must(tb, err)
+		request.Header = http.Header{"Authorization": {"token " + g.tokens[user]}, "Content-Type": {"application/json"}}
+		response, err := http.DefaultClient.Do(request)
+		if err == nil {
+			answer, _ := io.ReadAll(response.Body) // What is missing shows in the result.
+			if _ = response.Body.Close(); response.StatusCode < http.StatusBadRequest {
+				return gjson.ParseBytes(answer)
+			}
+			err = fmt.Errorf("%s %s: %s %s", method, path, response.Status, answer)
+			if !bytes.Contains(answer, []byte("try again later")) {
+				tb.Fatal(err)
+			}
+		}
+		if time.Now().After(deadline) {
+			tb.Fatal(err)
+		}
+	}
+}
+
+// NewSite makes a public repository.
+func (g *Gitea) NewSite(tb testing.TB) *Site {
+	tb.Helper()
+	name := fmt.Sprint("shop", g.repos.Add(1))
+	people := giteaPeople{g, tb, "/repos/" + Dev + "/" + name}
+	g.call(tb, Dev, "POST", "/user/repos", object{"name": name, "default_branch": "main"})
+	people.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "write"})
+	people.do(Dev, "POST", "/labels", object{"name": Label, "color": "#000000"})
+	s := newSite(tb, "gitea", Dev+"/"+name, g.tokens[Bot], httputil.NewSingleHostReverseProxy(g.url))
+	s.People = people
+	return s
+}
+
+type giteaPeople struct {
+	*Gitea
+	tb   testing.TB
+	repo string
+}
+
+func (p giteaPeople) do(user, method, path string, body object) gjson.Result {
+	return p.call(p.tb, user, method, p.repo+path, body)
+}
+
+func (p giteaPeople) Open(user, title, body string) int {
+	return int(p.do(user, "POST", "/issues", object{"title": title, "body": body}).Get("number").Int())
+}
+
+func (p giteaPeople) Label(user string, number int) {
+	p.do(user, "DELETE", fmt.Sprintf("/issues/%d/labels", number), nil)
+	p.do(user, "POST", fmt.Sprintf("/issues/%d/labels", number), object{"labels": []string{Label}})
+}
+
+func (p giteaPeople) Edit(user string, number int, body string) {
+	p.do(user, "PATCH", fmt.Sprint("/issues/", number), object{"body": body})
+}
+
+func (p giteaPeople) Comment(user string, on forge.Thread, body string) {
+	p.do(user, "POST", fmt.Sprintf("/issues/%d/comments", on.Number), object{"body": body})
+}
+
+func (p giteaPeople) Review(user string, number int, path, body string) {
+	p.do(user, "POST", fmt.Sprintf("/pulls/%d/reviews", number), object{"event": "REQUEST_CHANGES", "body": "See below.", "comments": []object{{"path": path, "new_position": 1, "body": body}}})
+}
+
+func (p giteaPeople) Status(commit, state string) {
+	p.do(Dev, "POST", "/statuses/"+commit, object{"state": state, "context": "build"})
+}
+
+func (p giteaPeople) Merge(number int) {
+	p.do(Dev, "POST", fmt.Sprintf("/pulls/%d/merge", number), object{"Do": "merge"})
+}
+
+func (p giteaPeople) Close(number int) {
+	p.do(Dev, "PATCH", fmt.Sprint("/issues/", number), object{"state": "closed"})
+}

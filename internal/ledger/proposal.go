@@ -1,0 +1,53 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"pawl/internal/crash"
+	"pawl/internal/run"
+)
+
+// SaveProposal stores a proposal in place of the one for its branch, and ties its run to it.
+func (l *Ledger) SaveProposal(ctx context.Context, p run.Proposal) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	defer crash.Point("proposal saved")
+	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO proposals (repo, branch, loop, fate, made, data) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (repo, branch) DO UPDATE SET fate = excluded.fate, data = excluded.data`,
+			p.Repo, p.Branch, p.Loop, p.Fate, p.Made.UnixMicro(), string(data))
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `UPDATE runs SET branch = $1 WHERE id = $2`, p.Branch, p.Run)
+		}
+		return err
+	})
+}
+
+// Proposals returns those of a repository, newest first.
+func (l *Ledger) Proposals(ctx context.Context, repo string) ([]run.Proposal, error) {
+	return collect(ctx, l.db, func(rows *sql.Rows) (p run.Proposal, err error) {
+		var data []byte
+		if err = rows.Scan(&data); err == nil {
+			err = json.Unmarshal(data, &p)
+		}
+		return p, err
+	}, `SELECT data FROM proposals WHERE repo = $1 ORDER BY made DESC`, repo)
+}
+
+// Memo returns what a loop has noted under a name, or "".
+func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (value string, err error) {
+	err = l.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(value), '') FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`, owner.Repo, owner.Loop, name).Scan(&value)
+	return value, err
+}
+
+// SetMemo notes a value.
+func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
+	_, err := l.db.ExecContext(ctx, `INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4) ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,
+		owner.Repo, owner.Loop, name, value)
+	return err
+}

@@ -1,0 +1,56 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"pawl/internal/ledger"
+	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+// endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
+func endingOf(err error) run.Ended {
+	if err == nil {
+		return run.Ended{Ending: run.Success}
+	}
+	if stop, ok := errors.AsType[*run.StopError](err); ok {
+		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next}
+	}
+	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
+}
+
+// ending is endingOf, with the question that the run waits on.
+func (e *execution) ending(cause error) run.Ended {
+	ended := endingOf(cause)
+	if ended.Ending == run.WaitQuestion {
+		ended.Question = e.memory.question()
+	}
+	return ended
+}
+
+// end records how the run ended, and what follows from that for its loop.
+func (e *execution) end(ctx context.Context, cause error) error {
+	ended := e.ending(cause)
+	fault, _ := errors.AsType[*model.Fault](cause)
+	short, _ := errors.AsType[*meter.CapError](cause)
+	refusedKey := fault != nil && fault.Kind == model.Unauthorized
+	if refusedKey {
+		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
+	}
+	// Neither of these says anything of the work, so neither counts towards parking it.
+	if refusedKey || short != nil && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
+		if err := e.journal.Claim(ctx, ""); err != nil {
+			return err
+		}
+	}
+	if refusedKey && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
+		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
+		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
+			return err
+		}
+	}
+	return e.record(ctx, ended)
+}

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+
+	"pawl/internal/pattern"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+const (
+	titleWidth    = 72
+	maxCommitBody = 16 << 10
+)
+
+// report completes a report that is made by rule, and returns the message for the commit of some files.
+func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.Commit, ended run.Ended) (string, error) {
+	reporter, ok := e.Pattern.(pattern.Reporter)
+	if !ok {
+		return e.commitMessage(scanned.Piece), nil
+	}
+	files, err := e.files(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	result := pattern.Result{Scanned: scanned, Files: files, LeftOut: e.memory.leftOut, Lacking: e.Spec.NoModel}
+	if worked, _ := recall[run.Worked](&e.memory, e.memory.attempt); ended.Outcome == run.Done {
+		result.Account = worked.Report
+	} else {
+		result.Lacking = ended.Detail
+	}
+	report, err := reporter.Report(result)
+	if err != nil {
+		return "", err
+	}
+	return text.Defuse(e.Secrets.Redact(report.Commit)), e.record(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+}
+
+// commitMessage has the task as its subject, and the report as its body. Only the user's own words are left able to mention or to close.
+func (e *execution) commitMessage(piece run.Piece) string {
+	task := strings.TrimSpace(cmp.Or(e.memory.followUp, text.Defuse(piece.Title), e.Secrets.Redact(e.Spec.Prompt)))
+	paragraphs := []string{subject(task)}
+	if task != text.Line(task, titleWidth) && e.Spec.Kind == run.KindGoal {
+		paragraphs = append(paragraphs, "Task: "+text.Clip(task, maxCommitBody))
+	}
+	if e.memory.person.Action == run.Fix {
+		paragraphs = append(paragraphs, "A person finished this change. The agent's report is from before that:")
+	}
+	if e.state.Report != "" {
+		paragraphs = append(paragraphs, text.Defuse(text.Clip(e.state.Report, maxCommitBody)))
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+func subject(task string) string {
+	return cmp.Or(strings.TrimRight(strings.TrimLeft(text.Line(task, titleWidth), "# "), "."), "Change by Pawl")
+}
+
+var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// slug makes the first words of s into part of a branch's name.
+func slug(s string) string {
+	const longest = 40
+	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
+	if len(name) > longest {
+		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
+	}
+	return cmp.Or(name, "change")
+}

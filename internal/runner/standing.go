@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"pawl/internal/pattern"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// parkAfter is how many runs may give up on the same work before no more is spent on it.
+const parkAfter = 2
+
+// item identifies some findings under this declaration, across runs. It is empty where a run always has work.
+func (e *execution) item(found pattern.Findings) string {
+	switch {
+	case found.Digest == "":
+		return ""
+	case e.Spec.Model == "":
+		return text.Digest(e.Spec.Declaration, found.Digest+" by rule") // That is worth another look with a model.
+	default:
+		return text.Digest(e.Spec.Declaration, found.Digest)
+	}
+}
+
+// admitWork returns the error that skips some findings. A report by rule is made even if its change must wait, and held then says why.
+func (e *execution) admitWork(ctx context.Context, found pattern.Findings) (held string, err error) {
+	if err := e.supersede(ctx); err != nil {
+		return "", err
+	}
+	if err := e.checkHistory(ctx, found); err != nil {
+		return "", err
+	}
+	if err = e.checkPulls(ctx, found); err == nil && e.opensPulls(found) {
+		err = e.desk.CheckRoom(ctx, found.Piece, e.Spec.MaxOpen)
+	}
+	if e.reportsByRule() && endingOf(err).Outcome == run.Skipped {
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+func (e *execution) opensPulls(found pattern.Findings) bool {
+	return e.Spec.Proposes && e.Spec.Kind == run.KindLoop && !found.Piece.FollowsUp
+}
+
+// checkPulls goes by what became of the work's pull request.
+func (e *execution) checkPulls(ctx context.Context, found pattern.Findings) error {
+	if !e.opensPulls(found) {
+		return nil
+	}
+	return e.desk.Check(ctx, found.Piece, e.Spec.Force)
+}
+
+// checkHistory goes by what earlier runs made of the same findings.
+func (e *execution) checkHistory(ctx context.Context, found pattern.Findings) error {
+	if found.Digest == "" || e.Spec.Force {
+		return nil
+	}
+	history, err := e.Ledger.History(ctx, e.owner(), e.item(found))
+	if err == nil && history.Last != "" {
+		err = site{e}.Undelivered(ctx, history.Last)
+	}
+	// A scan that found nothing has closed what was on the forge, so findings that come back are news.
+	back := history.Cleared && (e.reportsByRule() || e.desk.Forge != nil)
+	switch {
+	case err != nil:
+		return err
+	case history.Done != "" && !back:
+		return &run.StopError{Ending: run.SkipUnchanged, SameAs: history.Done, Cause: fmt.Errorf("the scan found the same as for run %s, which is done", history.Done)}
+	case history.Waiting != "":
+		return run.SkipParked.Because("run %s has these same findings, and waits for you", history.Waiting)
+	case history.Misses >= parkAfter:
+		return run.SkipParked.Because("%d runs have given up on these same findings", history.Misses)
+	default:
+		return nil
+	}
+}
