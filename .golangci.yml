@@ -117,15 +117,20 @@ linters:
           list-mode: lax
           allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
+        readiness:
+          files: ["**/internal/readiness/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/pattern/deps/lockfile, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/stats, pawl/internal/text, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          deny: *upward
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
+          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
           deny: *upward
         app:
           files: ["**/internal/app/**", "!$test"]

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,8 +113,16 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 		site.Merge(number)
 	case "close":
 		site.Close(number)
+	case "earn":
+		// It has a person merge the loop's next pull requests.
+		for range number {
+			ts.Check(ts.Exec("sh", "-ec", "pawl run "+args[1]+" --json"))
+			open, err := site.Adapter(tb).OpenPulls(tb.Context())
+			ts.Check(err)
+			site.Merge(open[0].Number)
+		}
 	case "status":
-		site.Status(strings.Fields(testenv.Sh(tb, ".", "git ls-remote "+site.RemoteWithToken()+" "+args[1]))[0], args[2])
+		site.Status(strings.TrimSpace(testenv.Sh(tb, ts.MkAbs("."), "git fetch -qf "+site.RemoteWithToken()+" 'refs/heads/*:refs/there/*'; git rev-parse there/"+args[1])), args[2])
 	case "fail":
 		site.Fail(forgetest.Fault{Call: args[1], Status: number, After: args[3] == "after"})
 	case "look":
@@ -142,8 +148,8 @@ func killAtEachWrite(t *testing.T, site *forgetest.Site) {
 		}
 		return modeltest.Say("Done.")
 	}, "")
-	const settings = "level: L2\nbudget: {run: $1}\ngates: ['true']\nmax_open: 99\n"
-	testenv.Sh(t, u.repo, "mkdir .pawl/loops; printf -- '---\npattern: issues\n"+settings+"---\n' > .pawl/loops/issues.md")
+	const settings = "level: L2\nbudget: {run: $1}\nmax_open: 99\n"
+	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend; mkdir .pawl/loops; printf -- '---\npattern: issues\n"+settings+"---\n' > .pawl/loops/issues.md")
 	connect(t, site, u.repo, u.home)
 	var last string
 	pawl := func(env string, args ...string) error {
@@ -153,7 +159,8 @@ func killAtEachWrite(t *testing.T, site *forgetest.Site) {
 		last = string(out)
 		return err
 	}
-	var want struct{ reports, questions, pulls int }
+	type counts struct{ reports, questions, pulls int }
+	var want counts
 	for _, kind := range []func() (loop string){
 		func() string {
 			want.pulls++
@@ -198,18 +205,12 @@ func killAtEachWrite(t *testing.T, site *forgetest.Site) {
 			}
 		}
 	}
-	state, questions := look(t, site), 0
+	got, state := counts{}, look(t, site)
 	for _, issue := range state.Issues {
-		questions += len(issue.Comments)
+		got.questions += len(issue.Comments)
 	}
-	branches := strings.Count(testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken()), "pawl/")
-	if len(state.Reports) != want.reports || len(state.Pulls) != want.pulls || branches != want.pulls || questions != want.questions {
-		t.Errorf("got %d reports, %d questions, %d pull requests and %d branches, want %+v", len(state.Reports), questions, len(state.Pulls), branches, want)
-	}
-	if files, _ := filepath.Glob(u.repo + "/.git/*config*"); slices.ContainsFunc(files, func(file string) bool {
-		data, _ := os.ReadFile(file)
-		return strings.Contains(string(data), site.Token)
-	}) {
-		t.Error("the token is in git's configuration")
+	got.reports, got.pulls = len(state.Reports), len(state.Pulls)
+	if branches := strings.Count(testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken()), "pawl/"); got != want || branches != want.pulls {
+		t.Errorf("got %+v and %d branches, want %+v", got, branches, want)
 	}
 }

@@ -75,6 +75,7 @@ type world struct {
 	site     *forgetest.Site
 	looked   int
 	replies  []modeltest.Reply
+	cycling  bool
 	result   string
 }
 
@@ -85,7 +86,7 @@ func runScripts(t *testing.T, dir string, more func(*testscript.Env, *world)) {
 	t.Helper()
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, bool, []string){
-		"reply": (*world).reply, "play": (*world).play, "exits": (*world).exits, "json": (*world).json,
+		"reply": (*world).reply, "play": (*world).play, "cycle": (*world).cycle, "exits": (*world).exits, "json": (*world).json,
 		"calls": (*world).calls, "sent": (*world).sent, "body": (*world).body, "await": (*world).await,
 		"need": (*world).need, "sh": (*world).sh, "commit": (*world).commit,
 		"publish": (*world).publish, "outage": (*world).outage, "forge": (*world).forge,
@@ -154,7 +155,17 @@ func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
 	w.replies = append(w.replies, reply)
 }
 
+// cycle has the model give the queued replies over and over, until it is given others.
+func (w *world) cycle(*testscript.TestScript, bool, []string) {
+	replies := w.replies
+	w.replies, w.cycling = nil, true
+	w.server.Play(func(r modeltest.Request) modeltest.Reply { return replies[r.N%len(replies)] })
+}
+
 func (w *world) play(*testscript.TestScript, bool, []string) {
+	if w.cycling = w.cycling && w.replies == nil; w.cycling {
+		return
+	}
 	if len(w.replies) == 0 {
 		w.replies = []modeltest.Reply{unscripted}
 	}

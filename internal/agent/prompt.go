@@ -42,6 +42,9 @@ func System(spec run.Spec, guide string) string {
 	} else {
 		lines = append(lines, "This run is read-only: any change to the repository ends it as a violation. Use $TMPDIR for scratch files.")
 	}
+	if spec.Lowered() {
+		lines = append(lines, "This loop has not earned the right to change files. Where the task asks for a change, report what you would change, and where.")
+	}
 	if !spec.Network && spec.Level.Writes() && spec.Setup.Run != "" {
 		lines = append(lines, "Commands have no network. Dependencies are installed for you, again whenever you change a manifest.")
 	} else if !spec.Network {

@@ -74,14 +74,14 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 	names, err := config.LoopNames(repo.Root)
 	for _, name := range names {
 		loop, err := config.LoadLoop(repo.Root, name)
-		level, lowered := effectiveLevel(loop)
+		level, _ := startingLevel(loop)
 		if err == nil && runsGates(loop.Pattern, level) && len(loop.Gates) == 0 && (loop.Gates != nil || seen.paths != nil && len(seen.Gates) == 0) {
 			err = fmt.Errorf("%s: %w", loop.File, errNoGate)
 		}
-		if !c.result("loop "+name, fmt.Sprintf("%s, at most %s a run", level, loop.Budget[run.PerRun]), err) {
+		if !c.result("loop "+name, fmt.Sprintf("%s, at most %s a run", loop.Level, loop.Budget[run.PerRun]), err) {
 			continue
 		}
-		if lowered != "" {
+		if lowered := a.standing(ctx, d, loop).Why; configured && lowered != "" {
 			c.add("loop "+name, Warning, lowered)
 		}
 		if spec := (run.Spec{Kind: run.KindLoop, Pattern: loop.Pattern, Level: level, Report: loop.Report}); configured {

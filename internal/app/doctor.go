@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
+	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/toolchain"
 )
@@ -37,6 +39,7 @@ func (a *App) Doctor(ctx context.Context) Checkup {
 	if d.repo != nil {
 		grant = a.grantFor(d)
 		checkTools(&c, a.checkProject(ctx, &c, d).Project, a.machine(d.repo))
+		a.checkForge(ctx, &c, d)
 	}
 	a.checkSandbox(ctx, &c, d.userConfig, grant)
 	return c
@@ -84,4 +87,20 @@ func (a *App) checkSandbox(ctx context.Context, c *Checkup, user config.User, gr
 	if box.NoLoopback != "" {
 		c.add("sandbox", Warning, box.NoLoopback)
 	}
+}
+
+// checkForge tries the token, where origin is on a forge.
+func (a *App) checkForge(ctx context.Context, c *Checkup, d declarations) {
+	api, err := a.connect(ctx, d, true)
+	if err != nil {
+		if !errors.Is(err, errNoForge) {
+			c.add("forge", Warning, err.Error())
+		}
+		return
+	}
+	me, err := api.Me(ctx)
+	if err == nil {
+		_, err = api.OpenPulls(ctx)
+	}
+	c.result("forge", d.repo.Origin.Host+", as "+me, forge.Explain(err))
 }

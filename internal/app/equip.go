@@ -15,6 +15,33 @@ import (
 
 // equip gives a job's spec the parts of this machine that it runs on. If all that it lacks is the model's key, the job is complete but for that.
 func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error {
+	spec := &job.Spec
+	var err error
+	if what := needsForge(*spec); what != "" {
+		if job.Forge, err = a.connect(ctx, d, true); err != nil {
+			return fmt.Errorf("%s needs a forge, and %w", what, err)
+		}
+	}
+	if err := a.equipWorkspaces(ctx, d, job); err != nil {
+		return err
+	}
+	// Redacted in the ledger, it would be another command when the run is resumed.
+	if slices.ContainsFunc(job.Secrets, func(value string) bool { return declares(*spec, value) }) {
+		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
+	}
+	chosen, err := a.model(d.userConfig, spec.Model)
+	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
+	parts := *job
+	job.Pattern = func(spec run.Spec) pattern.Pattern { return a.pattern(parts, spec) }
+	_, byRule := job.Pattern(*spec).(pattern.Reporter)
+	if idle := spec.Pattern == run.PatternIssues && !spec.Level.Writes(); (byRule || idle) && isAbsent(err) {
+		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
+	}
+	return err
+}
+
+// equipWorkspaces gives a job what it takes to run commands.
+func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.Job) error {
 	spec, grant := &job.Spec, a.grantFor(d)
 	job.Repo = d.repo
 	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
@@ -24,27 +51,12 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 		w.Ignore = d.repo.OwnIgnores(ctx, cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")))
 	}
 	var err error
-	if what := needsForge(*spec); what != "" {
-		if job.Forge, err = a.connect(ctx, d, true); err != nil {
-			return fmt.Errorf("%s needs a forge, and %w", what, err)
-		}
-	}
 	if w.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
 		return err
 	}
-	if job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec); err != nil {
-		return err
+	if spec.Kind == run.KindLoop {
+		job.Declared = d.declared()
 	}
-	// Redacted in the ledger, it would be another command when the run is resumed.
-	if slices.ContainsFunc(job.Secrets, func(value string) bool { return declares(*spec, value) }) {
-		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
-	}
-	chosen, err := a.model(d.userConfig, spec.Model)
-	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
-	job.Pattern = a.pattern(*job)
-	_, byRule := job.Pattern.(pattern.Reporter)
-	if idle := spec.Pattern == run.PatternIssues && !spec.Level.Writes(); (byRule || idle) && isAbsent(err) {
-		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
-	}
+	job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec)
 	return err
 }

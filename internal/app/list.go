@@ -3,17 +3,25 @@ package app
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"time"
 
 	"pawl/internal/config"
+	"pawl/internal/disk"
 	"pawl/internal/ledger"
+	"pawl/internal/readiness"
 	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
 )
 
 // LoopStatus is one row of the registry.
 type LoopStatus struct {
 	Name string `json:"name"`
 	File string `json:"file"`
+	// Invisible is set for a workflow or a script that starts an agent outside Pawl. It has no settings.
+	Invisible *readiness.Invisible `json:"invisible,omitempty"`
 	// Error says why the loop's file does not load. The settings below are then empty.
 	Error string `json:"error,omitempty"`
 
@@ -49,37 +57,44 @@ func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	proposes := false
-	if d, err := a.declarations(ctx); err == nil {
-		_, err = a.connect(ctx, d, true)
-		proposes = err == nil
-	}
+	// With a broken configuration, no loop runs.
+	d, broken := a.declarations(ctx)
 	statuses := []LoopStatus{}
 	for _, name := range names {
-		status := declaredStatus(config.LoadLoop(repo.Root, name))
-		if proposes && status.Target == "branch" {
-			status.Target = "pull-request"
+		loop, err := config.LoadLoop(repo.Root, name)
+		status := LoopStatus{Name: loop.Name, File: loop.File}
+		if err = cmp.Or(err, broken); err != nil {
+			status.Error = err.Error()
+		} else {
+			status.declare(loop, a.standing(ctx, d, loop), a.forge != nil)
 		}
 		if err := status.readLedger(ctx, r.Ledger, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
 			return nil, MachineError{err}
 		}
 		statuses = append(statuses, status)
 	}
-	return statuses, nil
+	paths, err := repo.Files(ctx)
+	for _, invisible := range readiness.FindInvisible(toolchain.Files{Paths: paths, Read: func(path string) (string, error) {
+		data, err := disk.ReadFile(os.OpenFile, filepath.Join(repo.Root, path), maxCarriedBytes)
+		content, _ := text.Decode(data) // The decoder replaces what it cannot read.
+		return content, err
+	}}) {
+		statuses = append(statuses, LoopStatus{Name: invisible.File, File: invisible.File, Invisible: &invisible})
+	}
+	return statuses, err
 }
 
-func declaredStatus(loop config.Loop, err error) LoopStatus {
-	s := LoopStatus{Name: loop.Name, File: loop.File}
-	if err != nil {
-		s.Error = err.Error()
-		return s
-	}
-	s.Pattern, s.Level, s.Budget, s.Target = loop.Pattern, loop.Level, loop.Budget, string(cmp.Or(loop.Report, run.ToStdout))
+func (s *LoopStatus) declare(loop config.Loop, standing readiness.Standing, hasForge bool) {
+	s.Pattern, s.Level, s.EffectiveLevel, s.Lowered, s.Budget = loop.Pattern, loop.Level, standing.Level, standing.Why, loop.Budget
 	s.Schedule, s.NextRun = loop.Schedule.Text, loop.Schedule.Next(time.Now())
-	if s.EffectiveLevel, s.Lowered = effectiveLevel(loop); s.EffectiveLevel.Writes() {
+	switch writes := standing.Level.Writes() || standing.Unmeasured; {
+	case writes && hasForge:
+		s.Target = "pull-request"
+	case writes:
 		s.Target = "branch"
+	default:
+		s.Target = string(cmp.Or(loop.Report, run.ToStdout))
 	}
-	return s
 }
 
 func (s *LoopStatus) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (err error) {

@@ -16,11 +16,11 @@ import (
 )
 
 // pattern returns the pattern of a job that has all its other parts.
-func (a *App) pattern(job runner.Job) pattern.Pattern {
-	spec, limit := job.Spec, job.Model.ResultLimit()
+func (a *App) pattern(job runner.Job, spec run.Spec) pattern.Pattern {
+	limit := job.Model.ResultLimit()
 	switch spec.Pattern {
 	case run.PatternDeps:
-		return a.sweep(job)
+		return a.sweep(job, spec)
 	case run.PatternIssues:
 		return issues.Tracker{Label: cmp.Or(spec.With.Label, "pawl"), Prompt: spec.Prompt, Proposes: spec.Proposes, Force: spec.Force, Limit: limit}
 	case run.PatternTodos:
@@ -32,8 +32,8 @@ func (a *App) pattern(job runner.Job) pattern.Pattern {
 	}
 }
 
-func (a *App) sweep(job runner.Job) deps.Sweep {
-	spec, limit := job.Spec, job.Model.ResultLimit()
+func (a *App) sweep(job runner.Job, spec run.Spec) deps.Sweep {
+	limit := job.Model.ResultLimit()
 	machine := job.Workspaces.Machine
 	settings := machine.Registry(true)
 	maps.Copy(settings.Env, job.Workspaces.Grant.Env)

@@ -73,16 +73,12 @@ func (req Request) loop(root string) (config.Loop, error) {
 	return loop, nil
 }
 
-// effectiveLevel is the level that a loop runs at, and the reason if that is lower than it declares.
-func effectiveLevel(loop config.Loop) (run.Level, string) {
-	switch {
-	case loop.Pattern == run.PatternTodos && loop.Level.Writes():
+// startingLevel is the level that a loop's run is admitted at, and the reason if it can never have what it declares. The runner settles the rest.
+func startingLevel(loop config.Loop) (run.Level, string) {
+	if loop.Pattern == run.PatternTodos && loop.Level.Writes() {
 		return run.L1, "it runs at L1, since the pattern todos only reports"
-	case loop.Level == run.L3:
-		return run.L2, "it declares L3 and runs at L2, since this version of Pawl merges nothing"
-	default:
-		return loop.Level, ""
 	}
+	return min(loop.Level, run.L2), ""
 }
 
 // runsGates reports whether a run needs setup and gates.
@@ -106,10 +102,10 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 		Repo config.Repo
 	}{loop, d.repoConfig})
 	loop.Limits.Rounds = cmp.Or(loop.Limits.Rounds, defaultRounds[loop.Strategy])
-	level, lowered := effectiveLevel(loop)
+	level, lowered := startingLevel(loop)
 	spec := run.Spec{
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
-		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Strategy: loop.Strategy,
+		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Declared: loop.Level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Network:  cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,

@@ -177,7 +177,7 @@ func rewound(record Record, step int) ([]run.Event, error) {
 func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations, error) {
 	for _, dir := range []string{spec.Root, a.dir} {
 		if repo, err := git.Open(ctx, dir, a.env.List()); err == nil && (repo.Key == spec.Repo || repo.Root == spec.Root) {
-			a.repo, spec.Root = repo, repo.Root
+			a.repo, a.forge, spec.Root = repo, nil, repo.Root // Connecting is also what gives a repository its token.
 			d, err := a.declarations(ctx)
 			return d, cmp.Or(err, a.use(ctx, spec.Repo))
 		}

@@ -119,7 +119,7 @@ func (in *invocation) root() *cobra.Command {
 			in.resumeCommand(), in.rewindCommand(), in.answerCommand(), in.approveCommand(), in.rejectCommand(), in.fixCommand(),
 			in.stopCommand(), in.pauseCommand(), in.unpauseCommand(),
 		}},
-		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.doctorCommand(), in.gcCommand()}},
+		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.doctorCommand(), in.auditCommand(), in.gcCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

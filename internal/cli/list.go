@@ -39,6 +39,9 @@ func printLoops(s *screen, loops []app.LoopStatus) {
 	}
 	s.table([]string{"LOOP", "PATTERN", "LEVEL", "CAPS", "THIS MONTH", "TARGET", "LAST RUN", "NEXT DUE"}, rows)
 	for _, loop := range loops {
+		if loop.Invisible != nil {
+			s.labelled(caution, "note", loop.Invisible.String())
+		}
 		if loop.Error != "" {
 			s.labelled(bad, "broken", loop.Error)
 		}
@@ -58,6 +61,9 @@ func loopRow(s *screen, loop app.LoopStatus) []string {
 	name := text.Line(loop.Name, 40)
 	if loop.Error != "" {
 		return []string{name, s.paint(bad, "broken")}
+	}
+	if loop.Invisible != nil {
+		return []string{name, s.paint(caution, "invisible"), "-", "none"}
 	}
 	level, last, next := string(loop.EffectiveLevel), "never", "-"
 	if loop.Level != loop.EffectiveLevel {

@@ -19,6 +19,8 @@ type narrator struct {
 	spec    run.Spec
 	// saidTerms is set for a run that goes on, whose terms are said at once and not after its scan.
 	saidTerms bool
+	// admitted is set from a run's admission to its end.
+	admitted bool
 	// ended is the last ending that was told.
 	ended run.Ended
 }
@@ -34,7 +36,16 @@ func (n *narrator) detail(label, content string) {
 func (n *narrator) tell(r run.Run, event run.Event) {
 	switch f := event.Fact.(type) {
 	case run.Admitted:
-		n.spec = f.Spec
+		// Within one sitting, a run is admitted again only at another level or from another commit.
+		if was := n.spec; n.admitted {
+			if n.spec = f.Spec; was.Level != f.Spec.Level {
+				n.say("level", string(f.Spec.Level))
+			} else {
+				n.say("from", fmt.Sprintf("%s (%s)", f.Spec.Base.Name, f.Spec.Base.Commit.Short()))
+			}
+			return
+		}
+		n.spec, n.admitted = f.Spec, true
 		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s at %s, from %s (%s)",
 			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), f.Spec.Level, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
 		if n.saidTerms = r.Steps > 0 || r.Resumes > 0; n.saidTerms {
@@ -47,8 +58,9 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.terms()
 		}
 	case run.Ended:
-		n.ended = f
+		n.ended, n.admitted = f, false
 	case run.Resumed:
+		n.admitted = false
 		n.say("resumed", strings.TrimSpace(fmt.Sprintf("with %s spent %s", r.Cost, n.after())))
 	case run.Rewound:
 		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
@@ -87,6 +99,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.say("verify", gate.Name+" "+gate.Verdict())
 		}
 	case run.Began:
+		n.admitted = n.admitted && f.Stage != run.StageAdmit
 		if f.Stage == run.StageRepair && !f.Again {
 			n.labelled(caution, "repair", "the agent gets one more try")
 		}

@@ -33,13 +33,18 @@ type Mark struct {
 	Kind MarkKind `json:"kind"`
 	Loop string   `json:"loop"`
 	Run  run.ID   `json:"run,omitempty"`
-	// Step tells one question of a run from the next.
+	// Step tells one post of a run from the next.
 	Step   int    `json:"step,omitempty"`
 	Work   string `json:"work,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Patch  string `json:"patch,omitempty"`
 	// Commit is what Pawl pushed last or, for a follow-up, what it started from.
 	Commit run.Commit `json:"commit,omitempty"`
+	// Title is a digest of the title that Pawl gave, and Draft whether it made the draft.
+	Title string `json:"title,omitempty"`
+	Draft bool   `json:"draft,omitempty"`
+	// Idle is set for a follow-up that found nothing to change.
+	Idle bool `json:"idle,omitempty"`
 	// Covers are the comments that a follow-up answers.
 	Covers    []string `json:"covers,omitempty"`
 	Withdrawn bool     `json:"withdrawn,omitempty"`
@@ -53,17 +58,23 @@ func (m Mark) String() string {
 // markLine starts a line, so it does not match in a quotation. Text from a model cannot hold it outside code.
 var markLine = regexp.MustCompile(`(?m)^<!-- pawl (\{.*\}) -->\s*$`)
 
-// readMark returns the last mark of a body, and the body without it. A person may have written below it.
-func readMark(body string) (mark Mark, rest string) {
+// splitAtMark returns the last mark of a body, and what is above and below it. A person may have written there.
+func splitAtMark(body string) (mark Mark, above, below string) {
 	all := markLine.FindAllStringSubmatchIndex(body, -1)
 	if all == nil {
-		return mark, body
+		return mark, body, ""
 	}
 	at := all[len(all)-1]
 	if json.Unmarshal([]byte(body[at[2]:at[3]]), &mark) != nil {
-		return Mark{}, body
+		return Mark{}, body, ""
 	}
-	return mark, strings.TrimSpace(body[:at[0]] + body[at[1]:])
+	return mark, strings.TrimSpace(body[:at[0]]), strings.TrimSpace(body[at[1]:])
+}
+
+// readMark returns the mark of a body, and the body without it.
+func readMark(body string) (mark Mark, rest string) {
+	mark, above, below := splitAtMark(body)
+	return mark, strings.TrimSpace(above + "\n\n" + below)
 }
 
 // Marked returns the mark of a post, if it is Pawl's own: anybody can copy a mark.

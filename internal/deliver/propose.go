@@ -5,34 +5,42 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/forge"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // Offer is a commit of the store, to be put before people.
 type Offer struct {
-	Run    run.ID
-	Piece  run.Piece
-	Base   run.Base
-	Commit run.Commit
+	Run run.ID
+	// Started is when the run began.
+	Started time.Time
+	Piece   run.Piece
+	Base    run.Base
+	Commit  run.Commit
 	// Branch is the name that it gets, if that is free.
 	Branch string
 	// The rest is for a pull request. Title and Body need not be inert.
-	Title, Body string
-	Draft       bool
+	Title, Body     string
+	Draft, MayMerge bool
 	// Force proposes even the very change that a person has closed.
 	Force bool
 }
 
 // DeclinedError says why an offer is not pushed. Trying again would not help.
-type DeclinedError struct{ Why string }
+type DeclinedError struct {
+	Why string
+	// Rejected means that a person has refused this very change.
+	Rejected bool
+}
 
 func (e DeclinedError) Error() string { return e.Why }
 
 func (d *Desk) proposal(ctx context.Context, o Offer) (p run.Proposal, err error) {
-	p = run.Proposal{Repo: d.Owner.Repo, Loop: d.Owner.Loop, Branch: o.Branch, Run: o.Run, Work: o.Piece.Work, Digest: o.Piece.Digest, Fate: run.FateOpen, Made: time.Now().UTC()}
+	p = run.Proposal{Repo: d.Owner.Repo, Loop: d.Owner.Loop, Branch: o.Branch, Run: o.Run, Work: o.Piece.Work, Digest: o.Piece.Digest, MayMerge: o.MayMerge, Fate: run.FateOpen, Made: time.Now().UTC(), Pushed: time.Now().UTC()}
 	p.Patch, err = d.Store.Patch(ctx, o.Base.Commit, o.Commit)
 	return p, err
 }
@@ -46,7 +54,7 @@ func (d *Desk) Branch(ctx context.Context, o Offer) (run.Proposal, error) {
 	if err != nil {
 		return run.Proposal{}, err
 	}
-	p.Commit, p.Clone = o.Commit, d.Repo.Main
+	p.Commit, p.Clone, p.MayMerge = o.Commit, d.Repo.Main, false
 	return p, d.save(ctx, p)
 }
 
@@ -58,16 +66,22 @@ func (d *Desk) Propose(ctx context.Context, o Offer) (run.Proposal, error) {
 		return run.Proposal{}, err
 	}
 	p, err := d.proposal(ctx, o)
+	// Findings can differ in a line number, and lead to the change that is open already.
+	if i := slices.IndexFunc(d.open, func(twin Open) bool { return twin.Loop == p.Loop && twin.Patch == p.Patch && !twin.Touched() }); i >= 0 && !last.Pull.Open && p.Loop != "" && o.Piece.Closes == 0 {
+		last = d.open[i]
+	}
 	pending := last.Branch != "" && last.Number == 0
 	switch {
 	case err != nil:
 		return p, err
+	case last.Pull.Open && last.Run != o.Run && last.Pushed.After(o.Started) && last.Commit != o.Base.Commit:
+		return last.Proposal, d.giveWay(ctx, o, last)
 	case last.Pull.Open, pending:
 		p.Branch, p.Number, p.URL, p.Made, p.Commit, p.Pushing = last.Branch, last.Number, last.URL, last.Made, last.Commit, last.Pushing
 	case last.Owns(o.Commit):
 		return last.Proposal, nil // It was delivered before a crash, and has been decided since.
 	case o.Piece.FollowsUp:
-		return p, DeclinedError{last.URL + " is no longer open"}
+		return p, DeclinedError{Why: last.URL + " is no longer open"}
 	default:
 		if err := d.checkNotRejected(ctx, o, p); err != nil {
 			return p, err
@@ -79,12 +93,24 @@ func (d *Desk) Propose(ctx context.Context, o Offer) (run.Proposal, error) {
 	if err := d.push(ctx, o, &p, last.Number != 0 && !last.Pull.Open); err != nil {
 		return p, err
 	}
+	if !last.Pull.Open {
+		last.Pull = forge.Pull{}
+	}
 	pull, err := d.publish(ctx, o, p, last.Pull)
 	if err != nil {
 		return p, err
 	}
 	p.Number, p.URL = pull.Number, pull.URL
 	return p, d.save(ctx, p)
+}
+
+// giveWay leaves a later run's commits in place. If those only add to the offer, all that is left to do is to end its draft.
+func (d *Desk) giveWay(ctx context.Context, o Offer, last Open) error {
+	if err := d.Store.Import(ctx, d.Repo, last.Commit); err != nil || !d.Store.Descends(ctx, last.Commit, o.Commit) {
+		return DeclinedError{Why: fmt.Sprintf("run %s has delivered to %s since this one began", last.Run, last.URL)}
+	}
+	last.Pull.Draft = o.Draft
+	return d.Forge.EditPull(ctx, last.Pull)
 }
 
 // checkNotRejected declines a change that a person has closed, whatever work it came from. An issue may ask for it again.
@@ -101,7 +127,7 @@ func (d *Desk) checkNotRejected(ctx context.Context, o Offer, p run.Proposal) er
 		rejected.Digest = p.Digest
 		err = d.save(ctx, rejected)
 	}
-	return cmp.Or(err, error(DeclinedError{fmt.Sprintf("it is the same change as %s, which a person %s", known[i].URL, known[i].Fate)}))
+	return cmp.Or(err, error(DeclinedError{Why: fmt.Sprintf("it is the same change as %s, which a person %s", known[i].URL, known[i].Fate), Rejected: true}))
 }
 
 // push moves a proposal's branch, if that is where Pawl left it. A new one takes another name if its own is in use, or has been.
@@ -116,7 +142,7 @@ func (d *Desk) push(ctx context.Context, o Offer, p *run.Proposal, used bool) er
 		return err
 	case tip == o.Commit:
 	case tip != "" && !p.Owns(tip), tip == "" && p.Number != 0, o.Piece.FollowsUp && tip != o.Base.Commit:
-		return DeclinedError{"a person has changed the branch " + p.Branch + ", so that is left alone"}
+		return DeclinedError{Why: "a person has changed the branch " + p.Branch + ", so that is left alone"}
 	default:
 		p.Commit, p.Pushing = tip, o.Commit
 		if err := d.save(ctx, *p); err != nil {
@@ -131,16 +157,22 @@ func (d *Desk) push(ctx context.Context, o Offer, p *run.Proposal, used bool) er
 }
 
 // publish opens the pull request, or brings the one that is open up to date. A follow-up changes only its mark.
+// What a person has made of its title and its draft, and written below its mark, stays.
 func (d *Desk) publish(ctx context.Context, o Offer, p run.Proposal, pull forge.Pull) (forge.Pull, error) {
-	mark, lead := Mark{Kind: MarkPull, Loop: p.Loop, Run: p.Run, Work: p.Work, Digest: p.Digest, Patch: p.Patch, Commit: p.Commit}, ""
+	mark, ours, theirs := splitAtMark(pull.Body)
+	was, title, lead := mark, heading(o.Title), ""
+	mark.Kind, mark.Loop, mark.Run, mark.Work, mark.Digest, mark.Patch, mark.Commit = MarkPull, p.Loop, p.Run, p.Work, p.Digest, p.Patch, p.Commit
 	if o.Piece.Closes != 0 {
 		lead = fmt.Sprintf("Closes #%d", o.Piece.Closes)
 	}
 	if o.Piece.FollowsUp {
-		_, rest := readMark(pull.Body)
-		pull.Body = rest + "\n\n" + mark.String()
+		pull.Body = strings.TrimSpace(ours + "\n\n" + mark.String() + "\n\n" + theirs)
 	} else {
-		pull.Title, pull.Body, pull.Draft = heading(o.Title), post(lead, o.Body, mark), o.Draft
+		if p.Number == 0 || was.Title == text.Digest(pull.Title) {
+			pull.Title = title
+		}
+		mark.Title, mark.Draft, pull.Draft = text.Digest(title), o.Draft, o.Draft || pull.Draft && !was.Draft
+		pull.Body = strings.TrimSpace(post(lead, o.Body, mark) + "\n\n" + theirs)
 	}
 	if p.Number != 0 {
 		return pull, d.Forge.EditPull(ctx, pull)

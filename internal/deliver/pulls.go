@@ -2,7 +2,6 @@ package deliver
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -64,7 +63,7 @@ func (d *Desk) recognize(ctx context.Context, pull forge.Pull, known []run.Propo
 	// Another machine, with a ledger of its own, may have pushed since.
 	if i < 0 || mark.Commit == pull.Head && !p.Owns(pull.Head) {
 		p.Repo, p.Loop, p.Branch, p.Number, p.URL, p.Made = d.Owner.Repo, mark.Loop, pull.Branch, pull.Number, pull.URL, pull.Created
-		p.Run, p.Work, p.Digest, p.Patch, p.Commit = mark.Run, mark.Work, mark.Digest, mark.Patch, mark.Commit
+		p.Run, p.Work, p.Digest, p.Patch, p.Commit, p.MayMerge = mark.Run, mark.Work, mark.Digest, mark.Patch, mark.Commit, false
 	}
 	switch {
 	case pull.Open:
@@ -91,8 +90,11 @@ func (d *Desk) recognize(ctx context.Context, pull forge.Pull, known []run.Propo
 // last returns the newest proposal for a piece of work, with its pull request if that is open. It has no branch if there is none.
 func (d *Desk) last(ctx context.Context, work string) (Open, error) {
 	open, err := d.Open(ctx)
-	if i := slices.IndexFunc(open, func(o Open) bool { return o.Work == work }); i >= 0 || err != nil {
-		return append(open, Open{})[max(i, 0)], err
+	if err != nil {
+		return Open{}, err
+	}
+	if i := slices.IndexFunc(open, func(o Open) bool { return o.Work == work }); i >= 0 {
+		return open[i], nil
 	}
 	known, err := d.Ledger.Proposals(ctx, d.Owner.Repo)
 	if err != nil {
@@ -181,20 +183,32 @@ func (d *Desk) CheckRoom(ctx context.Context, piece run.Piece, maxOpen int) erro
 }
 
 // Withdraw closes the loop's pull requests that no person has touched, and returns their addresses.
-func (d *Desk) Withdraw(ctx context.Context, why string, which func(Open) bool) (urls []string, err error) {
+func (d *Desk) Withdraw(ctx context.Context, why string) (urls []string, err error) {
 	open, err := d.Open(ctx)
-	for _, o := range open {
-		if o.Touched() || !which(o) {
-			continue
+	for i := 0; err == nil && i < len(open); i++ {
+		if !open[i].Touched() {
+			urls, err = append(urls, open[i].URL), d.close(ctx, open[i], run.FateWithdrawn, why)
 		}
-		mark, rest := readMark(o.Pull.Body)
-		mark.Withdrawn = true
-		o.Pull.Open, o.Pull.Body = false, "**Closed by Pawl: "+why+".**\n\n"+rest+"\n\n"+mark.String()
-		if err := d.Forge.EditPull(ctx, o.Pull); err != nil {
-			return urls, err
-		}
-		o.Fate, o.Decided, d.open = run.FateWithdrawn, time.Now().UTC(), nil
-		urls, err = append(urls, o.URL), errors.Join(err, d.save(ctx, o.Proposal))
 	}
 	return urls, err
+}
+
+// Reject closes the pull request of a piece of work on a person's behalf, so it counts as closed by them.
+func (d *Desk) Reject(ctx context.Context, work, why string) error {
+	last, err := d.last(ctx, work)
+	if err != nil || !last.Pull.Open {
+		return err
+	}
+	return d.close(ctx, last, run.FateClosed, why)
+}
+
+func (d *Desk) close(ctx context.Context, o Open, fate run.Fate, why string) error {
+	mark, rest := readMark(o.Pull.Body)
+	mark.Withdrawn = fate == run.FateWithdrawn
+	o.Pull.Open, o.Pull.Body = false, "**Closed by Pawl: "+why+".**\n\n"+rest+"\n\n"+mark.String()
+	if err := d.Forge.EditPull(ctx, o.Pull); err != nil {
+		return err
+	}
+	o.Fate, o.Decided, d.open = fate, time.Now().UTC(), nil
+	return d.save(ctx, o.Proposal)
 }

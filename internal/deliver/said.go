@@ -37,12 +37,15 @@ func (d *Desk) Feedback(ctx context.Context, number int) ([]Said, error) {
 func (d *Desk) trusted(ctx context.Context, comments []forge.Comment) (said []Said, err error) {
 	for _, c := range comments {
 		mark, err := d.Marked(ctx, c.Author, c.Body)
-		counts := mark.Loop == d.Owner.Loop
-		if err == nil && mark.Kind == "" {
-			counts, err = d.CanWrite(ctx, c.Author)
-		}
 		if err != nil {
 			return nil, err
+		}
+		counts := mark.Loop == d.Owner.Loop
+		if mark.Kind == "" {
+			if counts, err = d.CanWrite(ctx, c.Author); err != nil {
+				return nil, err
+			}
+			counts = counts && !c.Resolved
 		}
 		if counts {
 			_, c.Body = readMark(c.Body)

@@ -47,7 +47,7 @@ func (e *StatusError) Error() string {
 	case !e.Until.IsZero():
 		return said + ": the rate limit ends at " + e.Until.UTC().Format(time.RFC3339)
 	case e.Status == http.StatusUnauthorized, e.Status == http.StatusForbidden, e.Status == http.StatusNotFound:
-		return said + ": check that the token is valid, and may write this repository's code, issues and pull requests"
+		return said + ": check that the token is valid, may read users, and may write this repository's code, issues and pull requests"
 	default:
 		return said
 	}

@@ -142,16 +142,21 @@ func (s suite) pulls() {
 
 	s.site.Review(dev, p.Number, "a.txt", "Rename this")
 	said := append(must(s.Reviews(ctx, p.Number)), must(s.Comments(ctx, forge.Thread{Number: p.Number, Pull: true}))...)
-	last := said[len(said)-1]
+	last := said[0]
 	s.equal("review", last.Author.Login, last.Body, last.Path, last.Line)(dev, "Rename this", "a.txt", 1)
 
 	push("pawl/b")
 	other := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "Another"}, Branch: "pawl/b", Target: "main"}))
 	other.Open = false
 	testenv.Must(s, s.EditPull(ctx, other))
-	s.site.Merge(p.Number)
+	stale := p
+	stale.Head = first
+	s.equal("merging a head that has moved", forge.Refused(s.Merge(ctx, stale), http.StatusConflict))(true)
+	testenv.Must(s, s.Merge(ctx, p))
 	merged, closed := must(s.Pull(ctx, p.Number)), must(s.Pull(ctx, other.Number))
 	s.equal("merged", merged.Open, merged.Merged, merged.Head, merged.Merge != "")(false, true, p.Head, true)
+	s.site.Status(string(merged.Merge), "failure")
+	s.equal("the checks of the merge", must(s.Checks(ctx, forge.Pull{Head: merged.Merge})).State())(forge.Red)
 	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))), len(must(s.ClosedPulls(ctx, bot))), len(must(s.ClosedPulls(ctx, dev))))(false, false, 0, 2, 0)
 }
 

@@ -38,10 +38,12 @@ type Forge interface {
 	// CreatePull takes a title, a body, the branches and Draft. EditPull also takes whether it is open, and can only end a draft.
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
 	EditPull(ctx context.Context, pull Pull) error
-	// Reviews lists what reviewers have said that is not among the comments, and that is not withdrawn or resolved.
+	// Reviews lists what reviewers have said that is not among the comments, and that is not withdrawn. A review follows its comments on code.
 	Reviews(ctx context.Context, number int) ([]Comment, error)
-	// Checks lists what CI says of a pull request's head.
+	// Checks lists what CI says of a pull request's head or, with no number, of that commit alone.
 	Checks(ctx context.Context, pull Pull) (Checks, error)
+	// Merge merges a pull request if its head is still the one given. It never overrides a protection.
+	Merge(ctx context.Context, pull Pull) error
 }
 
 // Endpoint is what an adapter is made from.
@@ -77,6 +79,8 @@ type Pull struct {
 	// Head is its last commit, and Merge the one that it was merged as.
 	Head, Merge   run.Commit
 	Draft, Merged bool
+	// Blocked means that a protection is not satisfied, where the forge would let an admin merge all the same. A list does not say.
+	Blocked bool
 }
 
 // Thread is the conversation of an issue, or of a pull request.
@@ -94,8 +98,10 @@ type Comment struct {
 	// Path and Line place a comment on code.
 	Path string
 	Line int
-	// Approves is set for a review that asks for nothing.
-	Approves bool
+	// Approves is set for a review that asks for nothing, and Objects for one that asks for changes.
+	Approves, Objects bool
+	// Resolved is set where the forge says that it is.
+	Resolved bool
 }
 
 // Act is something that a user did.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,20 +38,37 @@ func (s *Store) Grep(ctx context.Context, commit run.Commit, words ...string) (l
 	return lines, nil
 }
 
-var blamed = regexp.MustCompile(`(?m)^[0-9a-f]{40,} \d+ (\d+).*\n(?:.*\n){2}author-time (\d+)`)
+var blamed = regexp.MustCompile(`(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n(?:.*\n){2}author-time (\d+)`)
 
-// Blame returns when each of some lines of a file was written.
+// Blame returns when each of some lines of a file was written, unless that is beyond a shallow clone's history.
 func (s *Store) Blame(ctx context.Context, commit run.Commit, path string, lines []int) (map[int]time.Time, error) {
 	args := []string{"blame", "--line-porcelain", "-w", "-M"}
 	for _, n := range lines {
 		args = append(args, fmt.Sprintf("-L%d,+1", n))
 	}
 	out, err := s.git.run(ctx, append(args, string(commit), "--", path)...)
-	written := map[int]time.Time{}
+	written, ends := map[int]time.Time{}, s.shallow()
 	for _, m := range blamed.FindAllStringSubmatch(out, -1) {
-		line, _ := strconv.Atoi(m[1]) // They are digits.
-		seconds, _ := strconv.ParseInt(m[2], 10, 64)
-		written[line] = time.Unix(seconds, 0).UTC()
+		line, _ := strconv.Atoi(m[2]) // They are digits.
+		if seconds, _ := strconv.ParseInt(m[3], 10, 64); !strings.Contains(ends, m[1]) {
+			written[line] = time.Unix(seconds, 0).UTC()
+		}
 	}
 	return written, err
+}
+
+// Each calls visit with the text of each of a commit's files.
+func (s *Store) Each(ctx context.Context, commit run.Commit, visit func(path, content string)) error {
+	empty, err := s.git.run(ctx, "hash-object", "-t", "tree", "--stdin")
+	if err != nil {
+		return err
+	}
+	return s.Added(ctx, run.Commit(empty), commit, visit)
+}
+
+// Files lists those of the working tree that git does not ignore, in order.
+func (r *Repo) Files(ctx context.Context) ([]string, error) {
+	files, err := r.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	slices.Sort(files)
+	return files, err
 }

@@ -9,7 +9,7 @@ import (
 	"pawl/internal/run"
 )
 
-// SaveProposal stores a proposal in place of the one for its branch, and ties its run to it.
+// SaveProposal stores a proposal in place of the one for its branch, and once it is delivered ties its run to it.
 func (l *Ledger) SaveProposal(ctx context.Context, p run.Proposal) error {
 	data, err := json.Marshal(p)
 	if err != nil {
@@ -21,7 +21,7 @@ func (l *Ledger) SaveProposal(ctx context.Context, p run.Proposal) error {
 			INSERT INTO proposals (repo, branch, loop, fate, made, data) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (repo, branch) DO UPDATE SET fate = excluded.fate, data = excluded.data`,
 			p.Repo, p.Branch, p.Loop, p.Fate, p.Made.UnixMicro(), string(data))
-		if err == nil {
+		if err == nil && (p.Number != 0 || p.Clone != "") {
 			_, err = tx.ExecContext(ctx, `UPDATE runs SET branch = $1 WHERE id = $2`, p.Branch, p.Run)
 		}
 		return err

@@ -111,7 +111,10 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 // Last returns an owner's newest run that took on what its scan found, or whose scan found nothing. It has no id if there is none.
 func (l *Ledger) Last(ctx context.Context, owner Owner) (run.Run, error) {
 	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND (item <> '' OR reason = 'no-work') AND outcome <> 'running' ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)
-	return append(runs, run.Run{})[0], err
+	if len(runs) == 0 {
+		return run.Run{}, err
+	}
+	return runs[0], err
 }
 
 // OutOfQuota returns an owner's runs that wait for their quota.

@@ -58,10 +58,14 @@ type Proposal struct {
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
 
-	Fate Fate `json:"fate"`
+	// MayMerge means that Pawl is to merge it, or has, and still watches the merge.
+	MayMerge bool `json:"may_merge,omitempty"`
+	Fate     Fate `json:"fate"`
 	// Merge is the commit that it landed as.
-	Merge   Commit    `json:"merge,omitempty"`
-	Made    time.Time `json:"made"`
+	Merge Commit    `json:"merge,omitempty"`
+	Made  time.Time `json:"made"`
+	// Pushed is when a run last delivered to it.
+	Pushed  time.Time `json:"pushed,omitzero"`
 	Decided time.Time `json:"decided,omitzero"`
 }
 

@@ -15,11 +15,13 @@ type Spec struct {
 	// Declaration is a digest of the loop's file and the repository's configuration.
 	Declaration string `json:"declaration,omitempty"`
 
-	Pattern  Pattern  `json:"pattern,omitempty"`
-	With     With     `json:"with,omitzero"`
-	Prompt   string   `json:"prompt"`
-	Precheck string   `json:"precheck,omitempty"`
+	Pattern  Pattern `json:"pattern,omitempty"`
+	With     With    `json:"with,omitzero"`
+	Prompt   string  `json:"prompt"`
+	Precheck string  `json:"precheck,omitempty"`
+	// Level is what the run may do, which for a loop may be less than is Declared.
 	Level    Level    `json:"level"`
+	Declared Level    `json:"declared,omitempty"`
 	Strategy Strategy `json:"strategy"`
 	Base     Base     `json:"base"`
 
@@ -85,6 +87,9 @@ type With struct {
 	Together [][]string    `json:"together,omitempty"`
 	MinAge   time.Duration `json:"min_age_ns,omitempty"`
 }
+
+// Lowered reports whether a loop that is declared to change files may only report.
+func (s Spec) Lowered() bool { return s.Declared.Writes() && !s.Level.Writes() }
 
 // RunCap is the most that the run may spend.
 func (s Spec) RunCap() Money {

@@ -13,7 +13,11 @@ import (
 func (r *Run) Apply(event Event) {
 	switch f := event.Fact.(type) {
 	case Admitted:
-		r.Model, r.Cap = f.Spec.Model, f.Spec.RunCap()
+		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
+		// A follow-up to what was delivered moves the spec's base, and not the run's.
+		if r.Branch == "" {
+			r.Base = f.Spec.Base.Commit
+		}
 	case Began:
 		if f.Stage == StageRepair && !f.Again {
 			r.Repairs++
@@ -22,7 +26,7 @@ func (r *Run) Apply(event Event) {
 			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
 		}
 	case Scanned:
-		r.Base, r.Title = cmp.Or(f.Base.Commit, r.Base), cmp.Or(f.Piece.Title, r.Title)
+		r.Title = cmp.Or(f.Piece.Title, r.Title)
 	case Reported:
 		if r.Report, r.ByRule = f.Text, true; f.Findings != nil {
 			r.Findings = f.Findings

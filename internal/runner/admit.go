@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"pawl/internal/crash"
 	"pawl/internal/ledger"
@@ -25,9 +26,6 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	e.state = run.Run{
 		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
 		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{},
-	}
-	if i := slices.IndexFunc(e.Past, func(event run.Event) bool { return event.Kind == run.Admitted{}.Kind() }); i >= 0 {
-		e.state.Base = e.Past[i].Fact.(run.Admitted).Spec.Base.Commit // A follow-up has moved the spec's.
 	}
 	refusal = e.check(ctx)
 	if _, refused := errors.AsType[*run.StopError](refusal); refusal != nil && !refused {
@@ -115,7 +113,7 @@ func (e *execution) enter(ctx context.Context, facts []run.Fact) (err error) {
 		if fact, err = e.redact(fact); err != nil {
 			return err
 		}
-		events = append(events, run.Event{Kind: fact.Kind(), Fact: fact})
+		events = append(events, run.Event{At: time.Now(), Kind: fact.Kind(), Fact: fact})
 	}
 	switch {
 	case e.Spec.DryRun:

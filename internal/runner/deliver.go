@@ -32,14 +32,14 @@ func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.
 	outcome.Run.Apply(run.Event{Fact: delivered})
 	outcome.Run.Apply(run.Event{Fact: ended})
 	if e.memory.person.Action == run.Reject && e.state.URL != "" {
-		_, err = e.desk.Withdraw(ctx, "a person rejected its edits to the tests", func(o deliver.Open) bool { return o.Run == e.state.ID })
+		err = e.desk.Reject(ctx, scanned.Piece.Work, "a person rejected its edits to the tests")
 	}
 	if err == nil && e.Spec.Report == run.ToIssue && e.state.Report != "" && (done || e.state.ByRule) {
 		var issue string
 		issue, err = e.desk.Report(ctx, text.Trim(e.state.Report, 55_000)+"\n\n---\n"+deliver.Receipt(e.state)+" "+delivered.URL)
 		delivered.URL = cmp.Or(delivered.URL, issue)
 	}
-	if reactor, ok := e.Pattern.(pattern.Reactor); ok && err == nil {
+	if reactor, ok := e.pattern.(pattern.Reactor); ok && err == nil {
 		if outcome.Missed, outcome.Parked, err = e.missed(ctx, scanned.Item, ended); err == nil {
 			err = reactor.React(ctx, site{e}, outcome)
 		}
@@ -59,7 +59,7 @@ func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files ru
 		return run.Delivered{}, err
 	}
 	stem := git.BranchPrefix + slug(cmp.Or(e.Spec.Loop, e.state.Title))
-	offer := deliver.Offer{Run: e.state.ID, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
+	offer := deliver.Offer{Run: e.state.ID, Started: e.memory.events[0].At, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
 	if e.Spec.Proposes {
 		if offer.Branch = stem; piece.Name != "" {
 			offer.Branch += "-" + piece.Name
@@ -69,14 +69,20 @@ func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files ru
 		if e.memory.followUp != "" {
 			offer.Title, prompt = subject(prompt), prompt+"\n\nThen: "+e.memory.followUp
 		}
+		if offer.MayMerge, err = e.mayMerge(ctx, piece, commit); err != nil {
+			return run.Delivered{}, err
+		}
 		offer.Body = deliver.Body(e.state, cmp.Or(piece.Task, prompt), changed, draft)
 		p, err := e.desk.Propose(ctx, offer)
 		declined, ok := errors.AsType[deliver.DeclinedError](err)
+		if err == nil && p.Fate == run.FateClosed {
+			err = e.note(ctx, "a person has closed "+p.URL+", and it stays closed")
+		}
 		if !ok {
 			return run.Delivered{Branch: p.Branch, Commit: commit, URL: p.URL}, deliver.Fault(err)
 		}
 		// It has been paid for, so it is kept where the user can have it.
-		if err := e.note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft {
+		if err := e.note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft || declined.Rejected {
 			return run.Delivered{}, err
 		}
 	}
@@ -108,7 +114,7 @@ func (e *execution) missed(ctx context.Context, item string, ended run.Ended) (m
 func (e *execution) clearAway(ctx context.Context) (err error) {
 	var closed []string
 	if e.Spec.Proposes && !e.Spec.DryRun {
-		closed, err = e.desk.Withdraw(ctx, "the scan no longer finds this work", func(deliver.Open) bool { return true })
+		closed, err = e.desk.Withdraw(ctx, "the scan no longer finds this work")
 	}
 	if err == nil && e.Spec.Report == run.ToIssue && !e.Spec.DryRun {
 		var issue string

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"pawl/internal/ledger"
 	"pawl/internal/meter"
 	"pawl/internal/model"
+	"pawl/internal/readiness"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
@@ -52,5 +56,48 @@ func (e *execution) end(ctx context.Context, cause error) error {
 			return err
 		}
 	}
+	if err := e.keepScore(ctx, ended); err != nil {
+		return err
+	}
 	return e.record(ctx, ended)
+}
+
+// pauseAfter is how many runs in a row may end in a violation, or in the same error.
+const pauseAfter = 3
+
+// keepScore resets a loop's record for a violation, and pauses a loop that keeps ending badly. A change of its declaration is a fresh start.
+func (e *execution) keepScore(ctx context.Context, ended run.Ended) error {
+	const memo = "streak"
+	if e.Spec.Kind != run.KindLoop || e.Spec.DryRun {
+		return nil
+	}
+	how, what := "", "a violation"
+	switch ended.Outcome {
+	case run.Violation:
+		how = text.Digest(e.Spec.Declaration)
+		if err := readiness.ResetRecord(ctx, e.Ledger, e.Spec, "the violation of run "+string(e.state.ID)); err != nil {
+			return err
+		}
+	case run.Errored:
+		how, what = text.Digest(e.Spec.Declaration, ended.String(), text.WithoutTimings(ended.Detail)), "the same "+ended.String()
+	case run.Interrupted, run.Skipped:
+		if ended.Ending != run.SkipNoWork {
+			return nil
+		}
+	default:
+	}
+	last, err := e.Ledger.Memo(ctx, e.owner(), memo)
+	if err != nil || last+how == "" || how != "" && e.state.Resumes > 0 {
+		return err
+	}
+	// The streak is its kind, with a mark for each run.
+	streak := how
+	if how != "" && strings.HasPrefix(last, how) {
+		streak = last + "+"
+	}
+	if strings.Count(streak, "+")+1 >= pauseAfter {
+		why := fmt.Sprintf("the loop is paused, as %d runs in a row ended in %s", pauseAfter, what)
+		streak, err = "", errors.Join(e.Ledger.Pause(ctx, ledger.Pause{Owner: e.owner(), Why: why}), e.note(ctx, why+": `pawl unpause "+e.Spec.Loop+"` lifts that"))
+	}
+	return errors.Join(err, e.Ledger.SetMemo(ctx, e.owner(), memo, streak))
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,16 +25,12 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 		return nil, run.ErrorSandbox.Because("%w", err)
 	}
 	config := &e.Workspaces
-	config.Sandbox, config.Base, config.Setup, config.Network = box, cmp.Or(e.Spec.Base.Trusted, e.Spec.Base.Commit), e.Spec.Setup, e.Spec.Network
-	config.BeforeSetup = func(ctx context.Context, setup run.SetUp) error { return e.record(ctx, setup) }
+	config.Sandbox, config.BeforeSetup = box, func(ctx context.Context, setup run.SetUp) error { return e.record(ctx, setup) }
 	var missing []string
-	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, e.Repo, e.Spec.Base.Commit); err != nil {
+	if e.lease, missing, err = workspace.AcquireFor(ctx, *config, e.Repo, e.Spec); err != nil {
 		return nil, err
 	}
-	if e.lease, err = workspace.Acquire(*config); err != nil {
-		return nil, err
-	}
-	e.release = append(e.release, e.lease.Release)
+	e.release = append(e.release, e.dropLease)
 
 	confined := run.Confined{Sandbox: string(box.Mode), Gaps: box.Gaps}
 	if box.Passed != nil {
@@ -46,6 +41,13 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 		err = e.note(ctx, "these submodules are empty until you run `git submodule update --init --recursive`: "+text.List(missing))
 	}
 	return e.lease, err
+}
+
+func (e *execution) dropLease() {
+	if e.lease != nil {
+		e.lease.Release()
+	}
+	e.lease, e.onBase = nil, run.Prepared{}
 }
 
 func (e *execution) verifier() verify.Verifier {

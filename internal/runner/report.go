@@ -18,7 +18,7 @@ const (
 
 // report completes a report that is made by rule, and returns the message for the commit of some files.
 func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.Commit, ended run.Ended) (string, error) {
-	reporter, ok := e.Pattern.(pattern.Reporter)
+	reporter, ok := e.pattern.(pattern.Reporter)
 	if !ok {
 		return e.commitMessage(scanned.Piece), nil
 	}

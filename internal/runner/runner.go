@@ -25,6 +25,7 @@ import (
 	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/pattern"
+	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/secret"
@@ -41,10 +42,12 @@ type Runner struct {
 
 // Job is a spec, with the parts of this machine that it runs on.
 type Job struct {
-	Spec    run.Spec
-	Pattern pattern.Pattern
-	Model   Model
-	Repo    *git.Repo
+	Spec run.Spec
+	// Pattern returns the pattern for the spec, which changes if its level does.
+	Pattern  func(run.Spec) pattern.Pattern
+	Declared readiness.Declared
+	Model    Model
+	Repo     *git.Repo
 	// Forge is nil for a run that delivers to none.
 	Forge forge.Forge
 	// Sandbox returns the sandbox, once it has been seen to work.
@@ -88,8 +91,9 @@ type execution struct {
 	Job
 
 	// state is the run's events applied in order.
-	state  run.Run
-	memory memory
+	state   run.Run
+	pattern pattern.Pattern
+	memory  memory
 	// journal is nil in a dry run, which records nothing.
 	journal *ledger.Journal
 	lease   *workspace.Lease
@@ -106,7 +110,7 @@ type execution struct {
 // Run takes a job through the pipeline. However the run ends, that is its outcome and not an
 // error. An error means that the ledger failed, or is a [RefusedError] for a run that cannot be resumed now.
 func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
-	e := &execution{Runner: r, Job: job, memory: newMemory()}
+	e := &execution{Runner: r, Job: job, pattern: job.Pattern(job.Spec), memory: newMemory()}
 	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: r.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
 	defer func() {
 		for _, release := range slices.Backward(e.release) {
@@ -143,8 +147,10 @@ func (e *execution) pipeline(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := e.moveBase(ctx, scanned.Base); err != nil {
-		return err
+	if scanned.Base.Commit != "" && e.Spec.Base.Trusted == "" {
+		if err := e.rebase(ctx, scanned.Base); err != nil {
+			return err
+		}
 	}
 	failure := e.memory.concluded.Err()
 	if e.memory.concluded.Outcome == "" {
@@ -165,8 +171,8 @@ func (e *execution) pipeline(ctx context.Context) error {
 // act does the work that the scan found. It returns nil only if the result may be delivered.
 func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	var changes []pattern.Change
-	prompt := e.Pattern.Task(scanned)
-	if changer, ok := e.Pattern.(pattern.Changer); ok && e.Spec.Level.Writes() {
+	prompt := e.pattern.Task(scanned)
+	if changer, ok := e.pattern.(pattern.Changer); ok && e.Spec.Level.Writes() {
 		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Held != "" {
 			return err
 		}
@@ -189,6 +195,6 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 
 // reportsByRule is true for a run that has a report to deliver with no model at all.
 func (e *execution) reportsByRule() bool {
-	_, ok := e.Pattern.(pattern.Reporter)
+	_, ok := e.pattern.(pattern.Reporter)
 	return ok
 }

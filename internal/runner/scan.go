@@ -18,10 +18,18 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 	if err := e.note(ctx, e.Spec.Notes...); err != nil {
 		return run.Scanned{}, err
 	}
-	if err := e.review(ctx); err != nil {
-		return run.Scanned{}, err
+	stored := func(ctx context.Context) error { return e.settle(ctx, onlyStored) }
+	for _, step := range []func(context.Context) error{e.review, e.watchMerges, stored, e.land} {
+		if err := step(ctx); err != nil {
+			return run.Scanned{}, err
+		}
 	}
-	found, err := e.Pattern.Scan(ctx, site{e})
+	return e.findWork(ctx)
+}
+
+// findWork has the pattern scan. Only with work is the level worth measuring, and if that lowers it to L1, the pattern looks again.
+func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
+	found, err := e.pattern.Scan(ctx, site{e})
 	if err == nil && !found.Work {
 		if found.Clean {
 			err = e.clearAway(ctx)
@@ -32,6 +40,15 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 	scanned := run.Scanned{Findings: found.Text, Data: found.Data, Item: e.item(found), Piece: found.Piece, Base: found.Base, FromRed: found.FromRed}
 	if err == nil {
 		scanned.Held, err = e.admitWork(ctx, found)
+	}
+	if err == nil && scanned.Held == "" && e.Spec.Level.Writes() {
+		effort := measuring
+		if found.FromRed {
+			effort = measuringFromRed
+		}
+		if err = e.settle(ctx, effort); err == nil && !e.Spec.Level.Writes() {
+			return e.findWork(ctx)
+		}
 	}
 	if found.Report != "" && endingOf(err).Ending != run.SkipUnchanged {
 		err = errors.Join(err, e.record(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
@@ -71,11 +88,9 @@ func (e *execution) piece(found pattern.Findings) run.Piece {
 	}
 }
 
-// moveBase starts the run from where its scan says, if that is not where it was admitted.
-func (e *execution) moveBase(ctx context.Context, base run.Base) error {
-	if base.Commit == "" || e.Spec.Base.Trusted != "" {
-		return nil
-	}
+// rebase has a run that has not begun its work start from another commit.
+func (e *execution) rebase(ctx context.Context, base run.Base) error {
+	e.dropLease()
 	e.Spec.Base = base
 	if err := e.Workspaces.Store.Keep(ctx, e.state.ID, 0, base.Commit); err != nil {
 		return err

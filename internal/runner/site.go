@@ -7,6 +7,7 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
@@ -58,8 +59,14 @@ func (s site) Run(ctx context.Context, id run.ID) (run.Run, bool) {
 }
 
 func (s site) Undelivered(ctx context.Context, id run.ID) error {
-	if r, known := s.Run(ctx, id); known && r.OnlyDelivers() && !s.Spec.Force {
+	// A refusal that lasts must not hold up all other work.
+	const tries = 2
+	switch r, known := s.Run(ctx, id); {
+	case !known, !r.OnlyDelivers(), s.Spec.Force:
+		return nil
+	case r.Resumes >= tries:
+		return run.SkipParked.Because("run %[1]s has done this work, and cannot deliver it: mend that, and `pawl resume %[1]s`. %[2]s", id, text.Line(r.Detail, 300))
+	default:
 		return run.Next{Run: id}.Because("it has only its delivery left")
 	}
-	return nil
 }

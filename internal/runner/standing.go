@@ -14,14 +14,18 @@ const parkAfter = 2
 
 // item identifies some findings under this declaration, across runs. It is empty where a run always has work.
 func (e *execution) item(found pattern.Findings) string {
-	switch {
-	case found.Digest == "":
+	if found.Digest == "" {
 		return ""
-	case e.Spec.Model == "":
-		return text.Digest(e.Spec.Declaration, found.Digest+" by rule") // That is worth another look with a model.
-	default:
-		return text.Digest(e.Spec.Declaration, found.Digest)
 	}
+	// What was only reported is worth another look with a model, or with the right to change it.
+	digest := found.Digest
+	if e.Spec.Model == "" {
+		digest += " by rule"
+	}
+	if e.Spec.Lowered() {
+		digest += " lowered"
+	}
+	return text.Digest(e.Spec.Declaration, digest)
 }
 
 // admitWork returns the error that skips some findings. A report by rule is made even if its change must wait, and held then says why.
@@ -32,7 +36,7 @@ func (e *execution) admitWork(ctx context.Context, found pattern.Findings) (held
 	if err := e.checkHistory(ctx, found); err != nil {
 		return "", err
 	}
-	if err = e.checkPulls(ctx, found); err == nil && e.opensPulls(found) {
+	if err = e.checkPulls(ctx, found); err == nil && e.opensPulls(found) && e.Spec.Kind == run.KindLoop {
 		err = e.desk.CheckRoom(ctx, found.Piece, e.Spec.MaxOpen)
 	}
 	if e.reportsByRule() && endingOf(err).Outcome == run.Skipped {
@@ -42,10 +46,10 @@ func (e *execution) admitWork(ctx context.Context, found pattern.Findings) (held
 }
 
 func (e *execution) opensPulls(found pattern.Findings) bool {
-	return e.Spec.Proposes && e.Spec.Kind == run.KindLoop && !found.Piece.FollowsUp
+	return e.Spec.Proposes && !found.Piece.FollowsUp
 }
 
-// checkPulls goes by what became of the work's pull request.
+// checkPulls goes by what became of the work's pull request. That also shows, before anything is spent, that the forge takes the token.
 func (e *execution) checkPulls(ctx context.Context, found pattern.Findings) error {
 	if !e.opensPulls(found) {
 		return nil

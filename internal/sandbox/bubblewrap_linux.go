@@ -23,7 +23,7 @@ func bubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 	box := &Sandbox{Mode: Bubblewrap, command: func(self string, spec Spec) (*exec.Cmd, error) {
 		return bubblewrapCommand(bwrap, self, spec)
 	}}
-	if err := box.drill(ctx); err != nil {
+	if err := box.try(ctx); err != nil {
 		return nil, fmt.Errorf("bubblewrap does not start (%w): %s", err, bubblewrapAdvice)
 	}
 	return box, nil

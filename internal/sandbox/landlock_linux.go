@@ -24,11 +24,11 @@ func landlocked(ctx context.Context) (*Sandbox, error) {
 		return nil, errors.New("this kernel has no usable Landlock: it takes Linux 5.19 or later, with landlock among its security modules")
 	}
 	box := landlockBox(abi, true)
-	if box.drill(ctx) == nil {
+	if box.try(ctx) == nil {
 		return box, nil
 	}
 	box = landlockBox(abi, false)
-	if err := box.drill(ctx); err != nil {
+	if err := box.try(ctx); err != nil {
 		return nil, fmt.Errorf("the Landlock sandbox does not start: %w", err)
 	}
 	return box, nil

@@ -105,8 +105,8 @@ func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 	}
 }
 
-// drill runs a command for real. That a sandbox is installed says little about whether it starts.
-func (s *Sandbox) drill(ctx context.Context) error {
+// try runs a command for real. That a sandbox is installed says little about whether it starts.
+func (s *Sandbox) try(ctx context.Context) error {
 	temp, err := os.MkdirTemp("", "pawl-drill-")
 	if err != nil {
 		return err

@@ -92,3 +92,12 @@ func Values(file string) []string {
 	}
 	return values
 }
+
+// RedactValue returns a value that JSON can carry, with the secrets taken out of all its text.
+func RedactValue[T any](k Known, value T) (redacted T, err error) {
+	data, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(k.RedactJSON(data), &redacted)
+	}
+	return redacted, err
+}

@@ -15,21 +15,39 @@ const gap = "\u200b"
 
 var (
 	// These act even in code, for one forge or another.
-	closing     = regexp.MustCompile(`(?i)\b(clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?)` + `([*_:\s]+(?:issues?\s+)?[\[(*_]*)(?:([\w./-]*\\?[#!]|GH-|&#?\w+;)(\d)|(https?://\S+/(?:issues|pulls?|work_items|merge_requests)/)|([A-Z][A-Z\d]+-\d))`)
+	closing     = regexp.MustCompile(`(?i)\b(clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?)` + `([*_:\s]+(?:issues?\s+)?[\[(*_]*)(?:([\w./-]*\\?[#!]|GH-|&#?\w+;)(\d)|(https?://\S+/(?:issues|pulls?|work_items|merge_requests)/))`)
 	quickAction = regexp.MustCompile(`(?m)^([ \t]*)(/\w+(?:[ \t]|$))`)
 	skipCI      = regexp.MustCompile(`(?i)(\[)((?:skip[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip|no ci)\])|(skip)(-checks:)`)
 	// These act only in prose: a mention, and what would load or hide something.
-	mention = regexp.MustCompile(`(?i)((?:^|[^a-z\d])(?:@|&#0*64;|&#x0*40;|&commat;)+)`)
+	mention = regexp.MustCompile(`(?i)https?://[\w.:/%~+=?-]*/@|(?:^|[^a-z\d])(?:@|&#0*64;|&#x0*40;|&commat;)+`)
 	element = regexp.MustCompile(`(<)([a-zA-Z!/?])|(!)(\[)`)
 )
 
 func defuseCode(s string) string {
-	return quickAction.ReplaceAllString(closing.ReplaceAllString(s, "${1}"+gap+"${2}${3}"+gap+"${4}${5}${6}"), "${1}"+gap+"${2}")
+	return quickAction.ReplaceAllString(closing.ReplaceAllString(s, "${1}"+gap+"${2}${3}"+gap+"${4}${5}"), "${1}"+gap+"${2}")
+}
+
+// defuseMentions leaves the @ that starts a part of a link's path.
+func defuseMentions(s string) string {
+	return mention.ReplaceAllStringFunc(s, func(found string) string {
+		if strings.Contains(found, "://") {
+			return found
+		}
+		return found + gap
+	})
+}
+
+// hidden matches what a forge does not show: comments, the definitions of links that serve as such, and characters with no shape.
+var hidden = regexp.MustCompile(`(?s:<!--.*?(?:-->|$))|(?m:^ {0,3}\[[^\]]+\]: *(?:#|<>).*)|[\p{Cf}\x{E0000}-\x{E0FFF}]`)
+
+// Visible returns a post without what a person who reads it on a forge would not see.
+func Visible(s string) string {
+	return strings.TrimSpace(inProse(Plain(s), func(prose string) string { return hidden.ReplaceAllString(prose, "") }))
 }
 
 // Defuse keeps a title or a commit message from mentioning anybody, closing an issue, running a forge's command or skipping its CI.
 func Defuse(s string) string {
-	return skipCI.ReplaceAllString(mention.ReplaceAllString(defuseCode(Plain(s)), "${1}"+gap), "${1}${3}"+gap+"${2}${4}")
+	return skipCI.ReplaceAllString(defuseMentions(defuseCode(Plain(s))), "${1}${3}"+gap+"${2}${4}")
 }
 
 // DefuseMarkdown does that for a post, and keeps it from holding HTML or images. Its code keeps each @, so that commands can be copied.
@@ -38,7 +56,7 @@ func DefuseMarkdown(s string) string {
 	// With its HTML gone, what was inside that may be code, or no longer. So the mentions are looked for afterwards.
 	s = inProse(defuseCode(s), func(prose string) string { return element.ReplaceAllString(prose, "${1}${3}"+gap+"${2}${4}") })
 	return inProse(s, func(prose string) string {
-		return mention.ReplaceAllString(element.ReplaceAllString(prose, "${1}${3}"+gap+"${2}${4}"), "${1}"+gap)
+		return defuseMentions(element.ReplaceAllString(prose, "${1}${3}"+gap+"${2}${4}"))
 	})
 }
 

@@ -25,7 +25,7 @@ func TestDefuse(t *testing.T) {
 	if got := Defuse("[skip ci]") + DefuseMarkdown("<!-- x --> ![a](b) <img>"); strings.Count(got, gap) != 4 {
 		t.Errorf("got %q", got)
 	}
-	for _, s := range []string{"run `npm install @scope/pkg@1`", "```\n@decorator\n<a>\n```", "a@example.com, /usr/bin, see #1, a fix for it, 1 < 2"} {
+	for _, s := range []string{"run `npm install @scope/pkg@1`", "```\n@decorator\n<a>\n```", "a@example.com, /usr/bin, see #1, a fix for it, 1 < 2", "Fixes UTF-8, see https://example.com/@scope/pkg"} {
 		if got := DefuseMarkdown(s); got != s {
 			t.Errorf("%q became %q", s, got)
 		}
@@ -45,5 +45,11 @@ func TestTrimLeavesNothingOpen(t *testing.T) {
 func TestEscape(t *testing.T) {
 	if got, want := Escape("# a_b _c_ *d* [e](f) <g> `<h>` `i"), "\\# a_b \\_c\\_ \\*d\\* \\[e](f) \\<g> `<h>` \\`i"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestVisible(t *testing.T) {
+	if got, want := Visible("Fix <!-- and `more` -->it\U000E0041.\n\n[//]: # (x)\n`<!-- a -->`\n\n<!-- the rest"), "Fix it.\n\n\n`<!-- a -->`"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

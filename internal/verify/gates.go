@@ -112,6 +112,12 @@ func (v Verifier) runAll(ctx context.Context, commit run.Commit, base []run.Gate
 	return results, nil
 }
 
+// Once runs a gate one time, on the workspace as it is.
+func (v Verifier) Once(ctx context.Context, gate run.Gate) (run.GateResult, error) {
+	result, _, err := v.try(ctx, gate, false)
+	return result, err
+}
+
 // try runs a gate and, if it fails and again is set, runs it once more to see whether it is flaky.
 func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateResult, sandbox.Exit, error) {
 	result := run.GateResult{Name: gate.Name, Run: gate.Run}

@@ -13,14 +13,33 @@ import (
 )
 
 // usualTests match the files that decide a gate in most projects: tests, their data, and what runs them.
-var usualTests = strings.Fields(`
+var usualTests = append(strings.Fields(`
 	**/{test,tests,Tests,__tests__,__mocks__,__snapshots__,testdata,spec}/*
-	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}
+	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}`), testSettings...)
+
+var testSettings = strings.Fields(`
 	**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml} **/*.mk
 	go.work
 	**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.* **/.{mocharc,nycrc,c8rc,taprc}* **/node_modules .npmrc .yarnrc .yarnrc.yml
 	**/{conftest.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,noxfile.py,.coveragerc} {pytest,unittest}{,.py} **/{site,user}customize.py .venv
 	**/.cargo/config* .config/nextest.toml`)
+
+// TestFiles returns a test for the files that decide a gate as a whole.
+func (v Verifier) TestFiles() func(file string) bool {
+	var gates toolchain.Invocation
+	for _, gate := range v.Gates {
+		gates.Scripts = append(gates.Scripts, toolchain.Invokes(gate.Run).Scripts...)
+	}
+	patterns := slices.Concat(usualTests, v.Tests)
+	return func(file string) bool { return glob.Match(patterns, file) || gates.Runs(file) }
+}
+
+// ExistingTests returns the files that decide a gate which a commit changes, apart from tests that are new. A new
+// file that sets tests up, such as a conftest.py, counts: it can change what the old ones do.
+func (v Verifier) ExistingTests(ctx context.Context, commit run.Commit) ([]string, error) {
+	restore, err := v.baseTests(ctx, commit)
+	return slices.DeleteFunc(restore.Paths(), func(file string) bool { return restore[file] == git.Entry{} && !glob.Match(testSettings, file) }), err
+}
 
 // baseTests returns what must be put back for a commit to have exactly the base's tests.
 func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, error) {
@@ -36,13 +55,9 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	if err != nil {
 		return nil, err
 	}
-	var gates toolchain.Invocation
-	for _, gate := range v.Gates {
-		gates.Scripts = append(gates.Scripts, toolchain.Invokes(gate.Run).Scripts...)
-	}
-	patterns, restore := slices.Concat(usualTests, v.Tests), git.Tree{}
+	isTest, restore := v.TestFiles(), git.Tree{}
 	for _, file := range changed {
-		if glob.Match(patterns, file) || gates.Runs(file) {
+		if isTest(file) {
 			restore[file] = before[file]
 		} else if splice := splicerFor(file); splice != nil && before[file].IsFile() && after[file] != (git.Entry{}) {
 			entry, err := v.spliced(ctx, splice, before[file], after[file])

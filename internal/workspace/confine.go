@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -112,4 +113,11 @@ func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, n
 	}
 	defer home.Close()
 	return spec, errors.Join(layout.Furnish(home), place(layout.Home, registry.Files))
+}
+
+// Drill tries the workspace's kind of sandbox, and returns that with the ways in which a command got out of it.
+func (w *Workspace) Drill(ctx context.Context) (*sandbox.Sandbox, []string, error) {
+	c := w.config
+	breaches, err := c.Sandbox.Drill(ctx, c.Machine.Env["PATH"], c.Machine.Readable)
+	return c.Sandbox, breaches, err
 }

@@ -7,6 +7,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -59,6 +60,15 @@ type Lease struct {
 	Read, Work, Check *Workspace
 
 	lock *flock.Flock
+}
+
+// AcquireFor completes a configuration from a spec, and leases workspaces. missing are the submodules that the user has not checked out.
+func AcquireFor(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
+	config.Base, config.Setup, config.Network = cmp.Or(spec.Base.Trusted, spec.Base.Commit), spec.Setup, spec.Network
+	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, repo, spec.Base.Commit); err == nil {
+		lease, err = Acquire(config)
+	}
+	return lease, missing, err
 }
 
 // Acquire leases the first set of workspaces that no other run holds.

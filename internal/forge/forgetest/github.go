@@ -94,6 +94,12 @@ func (s *standIn) hubPulls(route func(string, func(call) any)) {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("body"), c.body.Get("state").Str)
 		return pull(c.item)
 	})
+	route("PUT /pulls/{pull_number}/merge", func(c call) any {
+		if !s.merge(c.item, c.body.Get("sha").Str) {
+			return http.StatusConflict
+		}
+		return object{"merged": true, "sha": c.item.merge}
+	})
 	route("GET /pulls/{pull_number}/reviews", func(c call) any {
 		return page(c, c.item.notes, ofKind("review"), func(n note) object {
 			return object{"id": n.id, "user": hubUser(n.author), "body": "See below.", "state": "CHANGES_REQUESTED"}
@@ -127,12 +133,12 @@ func (s *standIn) hubGraphQL(c call) any {
 		return object{"data": object{"viewer": object{"login": "github-actions"}}}
 	}
 	number, _ := strconv.Atoi(m[2]) // They are digits.
-	i, issue := s.items[number-1], object{"lastEditedAt": nil, "editor": nil}
+	i, edits := s.items[number-1], []object{}
 	i.draft = i.draft && m[1] != "pullRequestId"
 	for _, n := range i.notes {
 		if n.kind == "edited" {
-			issue = object{"lastEditedAt": n.at, "editor": object{"login": n.author}}
+			edits = append(edits, object{"editedAt": n.at, "editor": object{"login": n.author}})
 		}
 	}
-	return object{"data": object{"repository": object{"issue": issue}}}
+	return object{"data": object{"repository": object{"issue": object{"userContentEdits": object{"nodes": edits}}}}}
 }

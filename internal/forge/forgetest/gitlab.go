@@ -25,6 +25,16 @@ func GitLab(tb testing.TB) *Site {
 				return object{"action": "add", "user": labUser(n.author), "created_at": n.at, "label": object{"name": Label}}
 			})
 		})
+		route("PUT /merge_requests/{pull_number}/merge", func(c call) any {
+			if !s.merge(c.item, c.body.Get("sha").Str) {
+				return http.StatusConflict
+			}
+			return s.labItem(c.item)
+		})
+		route("GET /pipelines", func(c call) any {
+			commit := c.URL.Query().Get("sha")
+			return page(c, []string{commit}, func(string) bool { return s.statuses[commit] != "" }, s.labPipeline)
+		})
 		for _, kind := range []string{"/issues", "/merge_requests"} {
 			s.labItems(route, kind, kind != "/issues")
 		}
@@ -49,9 +59,9 @@ func (s *standIn) labItem(i *item) object {
 	if i.branch != "" {
 		o["source_branch"], o["target_branch"], o["sha"], o["draft"] = i.branch, i.target, s.tip(i), strings.HasPrefix(i.title, "Draft:")
 		// The head pipeline is the last that ran, on whichever commit.
-		for commit, state := range s.statuses {
+		for commit := range s.statuses {
 			if o["head_pipeline"] == nil || commit == i.head {
-				o["head_pipeline"] = object{"sha": commit, "status": strings.NewReplacer("failure", "failed", "pending", "manual").Replace(state)}
+				o["head_pipeline"] = s.labPipeline(commit)
 			}
 		}
 	}
@@ -96,4 +106,8 @@ func (s *standIn) labItems(route func(string, func(call) any), kind string, pull
 	route("POST "+one+"/notes", func(c call) any {
 		return labNote(s.note(c.item, note{kind: "comment", author: Bot, body: c.body.Get("body").Str}))
 	})
+}
+
+func (s *standIn) labPipeline(commit string) object {
+	return object{"sha": commit, "status": strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])}
 }

@@ -228,15 +228,20 @@ func (s *standIn) Status(commit, state string) {
 
 var closes = regexp.MustCompile(`(?i)\b(?:closes|fixes) #(\d+)`)
 
-func (s *standIn) Merge(number int) {
-	s.as(number, func(i *item) {
-		i.merge = s.git(fmt.Sprintf("c=$(git commit-tree -p %[1]s -p %[2]s -m Merge $(git merge-tree --write-tree %[1]s %[2]s)); git update-ref refs/heads/%[1]s $c; echo $c", i.target, s.tip(i)))
-		i.closed = true
-		for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
-			n, _ := strconv.Atoi(m[1]) // They are digits.
-			s.items[n-1].closed = true
-		}
-	})
+func (s *standIn) Merge(number int) { s.as(number, func(i *item) { s.merge(i, s.tip(i)) }) }
+
+// merge reports whether the head is the one that is expected.
+func (s *standIn) merge(i *item, head string) bool {
+	if s.tip(i) != head {
+		return false
+	}
+	i.merge = s.git(fmt.Sprintf("c=$(git commit-tree -p %[1]s -p %[2]s -m Merge $(git merge-tree --write-tree %[1]s %[2]s)); git update-ref refs/heads/%[1]s $c; echo $c", i.target, head))
+	i.closed = true
+	for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
+		n, _ := strconv.Atoi(m[1]) // They are digits.
+		s.items[n-1].closed = true
+	}
+	return true
 }
 
 func (s *standIn) Close(number int) { s.as(number, func(i *item) { i.closed = true }) }

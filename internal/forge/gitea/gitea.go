@@ -193,7 +193,11 @@ func (f *Forge) lastEdit(ctx context.Context, i forge.Issue) (at time.Time, know
 	if err != nil || len(versions) == 0 {
 		return at, listed
 	}
-	at, err = time.Parse(time.RFC3339, append(editTime.FindStringSubmatch(versions[0].Name), "", "")[1])
+	written := editTime.FindStringSubmatch(versions[0].Name)
+	if written == nil {
+		return at, false
+	}
+	at, err = time.Parse(time.RFC3339, written[1])
 	return at, err == nil
 }
 

@@ -3,7 +3,9 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -36,7 +38,7 @@ func title(p forge.Pull) string {
 // OpenPulls implements [forge.Forge].
 func (f *Forge) OpenPulls(ctx context.Context) (pulls []forge.Pull, err error) {
 	var found []*gitea.PullRequest
-	err = patiently(func() (err error) {
+	err = patiently(ctx, func() (err error) {
 		found, err = collect(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
 			return f.api(ctx).ListRepoPullRequests(f.owner, f.repo, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
 		})
@@ -61,19 +63,23 @@ func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 
 // patiently tries again for a few seconds while something is missing. For a moment after a push the server does not know
 // the branch or, after the first, that the repository can have pull requests. It has then done nothing.
-func patiently(try func() error) error {
+func patiently(ctx context.Context, try func() error) error {
 	for wait := 100 * time.Millisecond; ; wait *= 2 {
 		if err := try(); !forge.Missing(err) || wait > 2*time.Second {
 			return err
 		}
-		time.Sleep(wait)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 }
 
 // CreatePull implements [forge.Forge].
 func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error) {
 	var made *gitea.PullRequest
-	err := patiently(func() (err error) {
+	err := patiently(ctx, func() (err error) {
 		made, _, err = f.api(ctx).CreatePullRequest(f.owner, f.repo, gitea.CreatePullRequestOption{Title: title(p), Body: p.Body, Head: p.Branch, Base: p.Target})
 		return err
 	})
@@ -88,6 +94,25 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	}
 	_, _, err := f.api(ctx).EditPullRequest(f.owner, f.repo, int64(p.Number), options)
 	return err
+}
+
+// Merge implements [forge.Forge]. The server has one status for a method that is not allowed, a protection, and not being ready.
+func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
+	styles := []gitea.MergeStyle{gitea.MergeStyleMerge, gitea.MergeStyleSquash, gitea.MergeStyleRebase}
+	for deadline := time.Now().Add(15 * time.Second); ; {
+		var merged bool
+		merged, _, err = f.api(ctx).MergePullRequest(f.owner, f.repo, int64(p.Number), gitea.MergePullRequestOption{Style: styles[0], HeadCommitId: string(p.Head)})
+		switch refused := forge.Refused(err, http.StatusMethodNotAllowed); {
+		case refused && strings.Contains(err.Error(), "try again later") && time.Now().Before(deadline):
+			time.Sleep(250 * time.Millisecond)
+		case refused && strings.Contains(err.Error(), "merge style") && len(styles) > 1:
+			styles = styles[1:]
+		case err == nil && !merged:
+			return errors.New("the forge did not merge it")
+		default:
+			return err
+		}
+	}
 }
 
 // Reviews implements [forge.Forge]. This list has no links, only a total.
@@ -106,8 +131,9 @@ func (f *Forge) Reviews(ctx context.Context, number int) (comments []forge.Comme
 		if r.Dismissed || r.State == gitea.ReviewStatePending || r.State == gitea.ReviewStateRequestReview {
 			continue
 		}
-		comments = append(comments, forge.Comment{ID: fmt.Sprint("r", r.ID), Author: user(r.Reviewer), Body: r.Body, Approves: r.State == gitea.ReviewStateApproved})
+		review := forge.Comment{ID: fmt.Sprint("r", r.ID), Author: user(r.Reviewer), Body: r.Body, Approves: r.State == gitea.ReviewStateApproved, Objects: r.State == gitea.ReviewStateRequestChanges}
 		if r.CodeCommentsCount == 0 {
+			comments = append(comments, review)
 			continue
 		}
 		onCode, _, err := api.ListPullReviewComments(f.owner, f.repo, int64(number), r.ID)
@@ -115,10 +141,9 @@ func (f *Forge) Reviews(ctx context.Context, number int) (comments []forge.Comme
 			return nil, err
 		}
 		for _, c := range onCode {
-			if c.Resolver == nil {
-				comments = append(comments, forge.Comment{ID: fmt.Sprint("l", c.ID), Author: user(c.Reviewer), Body: c.Body, Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum))})
-			}
+			comments = append(comments, forge.Comment{ID: fmt.Sprint("l", c.ID), Author: user(c.Reviewer), Body: c.Body, Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Resolved: c.Resolver != nil})
 		}
+		comments = append(comments, review)
 	}
 	return comments, err
 }

@@ -156,18 +156,18 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 	if authorWrites {
 		return h, nil
 	}
-	// Only the last edit is asked for: one who can write vouches for the whole text by editing it.
-	type edited struct {
-		LastEditedAt time.Time
-		Editor       struct{ Login string }
+	type edit struct {
+		EditedAt time.Time
+		Editor   struct{ Login string }
 	}
+	type edited struct{ UserContentEdits struct{ Nodes []edit } }
 	data, err := graphQL[struct{ Repository struct{ Issue *edited } }](ctx, f,
-		fmt.Sprintf("{repository(owner: %q, name: %q) {issue(number: %d) {lastEditedAt editor {login}}}}", f.owner, f.repo, i.Number))
-	last := data.Repository.Issue
-	if last == nil {
+		fmt.Sprintf("{repository(owner: %q, name: %q) {issue(number: %d) {userContentEdits(first: 100) {nodes {editedAt editor {login}}}}}}", f.owner, f.repo, i.Number))
+	if data.Repository.Issue == nil {
 		return h, cmp.Or(err, errors.New("GitHub does not say whether the issue was edited"))
-	} else if !last.LastEditedAt.IsZero() {
-		h.Edits = append(h.Edits, forge.Act{By: forge.User{Login: last.Editor.Login}, At: last.LastEditedAt})
+	}
+	for _, e := range data.Repository.Issue.UserContentEdits.Nodes {
+		h.Edits = append(h.Edits, forge.Act{By: forge.User{Login: e.Editor.Login}, At: e.EditedAt})
 	}
 	return h, err
 }

@@ -21,6 +21,7 @@ func pull(p *github.PullRequest) forge.Pull {
 		},
 		Branch: p.GetHead().GetRef(), Target: p.GetBase().GetRef(), Head: run.Commit(p.GetHead().GetSHA()), Merge: run.Commit(p.GetMergeCommitSHA()),
 		Draft: p.GetDraft(), Merged: p.GetMerged() || !p.GetMergedAt().IsZero(),
+		Blocked: slices.Contains([]string{"blocked", "behind", "unknown"}, p.GetMergeableState()),
 	}
 }
 
@@ -56,6 +57,17 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
+// Merge implements [forge.Forge]. A repository may allow only some of the methods.
+func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
+	for _, method := range []string{"merge", "squash", "rebase"} {
+		_, _, err = f.api.PullRequests.Merge(ctx, f.owner, f.repo, p.Number, "", &github.PullRequestOptions{SHA: string(p.Head), MergeMethod: method})
+		if !forge.Refused(err, http.StatusMethodNotAllowed) {
+			break
+		}
+	}
+	return err
+}
+
 // Reviews implements [forge.Forge].
 func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error) {
 	var standing []int64
@@ -64,7 +76,7 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 		if stands {
 			standing = append(standing, r.GetID())
 		}
-		return forge.Comment{ID: fmt.Sprint("r", r.GetID()), Author: user(r.GetUser()), Body: r.GetBody(), Approves: r.GetState() == "APPROVED"}, stands
+		return forge.Comment{ID: fmt.Sprint("r", r.GetID()), Author: user(r.GetUser()), Body: r.GetBody(), Approves: r.GetState() == "APPROVED", Objects: r.GetState() == "CHANGES_REQUESTED"}, stands
 	})
 	if len(reviews) == 0 {
 		return nil, err
@@ -74,7 +86,7 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 		return forge.Comment{ID: fmt.Sprint("l", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine())},
 			slices.Contains(standing, c.GetPullRequestReviewID())
 	})
-	return append(reviews, onCode...), err
+	return append(onCode, reviews...), err
 }
 
 var states = map[string]forge.State{

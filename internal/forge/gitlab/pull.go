@@ -3,6 +3,7 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
@@ -22,7 +23,7 @@ func pull(m gitlab.BasicMergeRequest) forge.Pull {
 			Open: m.State == "opened" || m.State == "locked", Created: value(m.CreatedAt), Updated: value(m.UpdatedAt),
 		},
 		Branch: m.SourceBranch, Target: m.TargetBranch, Head: run.Commit(m.SHA), Merge: run.Commit(cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)),
-		Draft: m.Draft, Merged: m.State == "merged",
+		Draft: m.Draft, Merged: m.State == "merged", Blocked: m.DetailedMergeStatus == "requested_changes",
 	}
 }
 
@@ -80,11 +81,34 @@ func (*Forge) Reviews(context.Context, int) ([]forge.Comment, error) { return ni
 
 // Checks implements [forge.Forge]. The head pipeline may still be that of an earlier commit. One that is manual or skipped is no success.
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
+	if p.Number == 0 {
+		pipelines, _, err := f.api.Pipelines.ListProjectPipelines(f.project, &gitlab.ListProjectPipelinesOptions{SHA: new(string(p.Head))}, gitlab.WithContext(ctx))
+		if len(pipelines) == 0 {
+			return nil, err
+		}
+		return pipelineCheck(pipelines[0].Status, pipelines[0].WebURL), err
+	}
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))
 	pipeline := value(value(m).HeadPipeline)
-	if err != nil || pipeline.SHA != string(p.Head) {
+	if err != nil || pipeline.SHA != string(p.Head) && !strings.HasSuffix(pipeline.Ref, "/merge") {
 		return nil, err
 	}
-	state := cmp.Or(map[string]forge.State{"success": forge.Green, "failed": forge.Red}[pipeline.Status], forge.Pending)
-	return forge.Checks{{Name: "pipeline", Detail: pipeline.YamlErrors, URL: pipeline.WebURL, State: state}}, nil
+	// A pipeline of merged results runs on a merge of the head.
+	if pipeline.SHA != string(p.Head) {
+		merge, _, err := f.api.Commits.GetCommit(f.project, pipeline.SHA, nil, gitlab.WithContext(ctx))
+		if !slices.Contains(value(merge).ParentIDs, string(p.Head)) {
+			return nil, err
+		}
+	}
+	return pipelineCheck(pipeline.Status, pipeline.WebURL), nil
+}
+
+func pipelineCheck(status, url string) forge.Checks {
+	return forge.Checks{{Name: "pipeline", URL: url, State: cmp.Or(map[string]forge.State{"success": forge.Green, "failed": forge.Red}[status], forge.Pending)}}
+}
+
+// Merge implements [forge.Forge].
+func (f *Forge) Merge(ctx context.Context, p forge.Pull) error {
+	_, _, err := f.api.MergeRequests.AcceptMergeRequest(f.project, int64(p.Number), &gitlab.AcceptMergeRequestOptions{SHA: new(string(p.Head))}, gitlab.WithContext(ctx))
+	return err
 }

@@ -2,7 +2,6 @@ package issues
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,8 +13,8 @@ import (
 	"pawl/internal/text"
 )
 
-// maxFollowUps bounds what one pull request can cost, whatever its CI and its reviewers go on saying.
-const maxFollowUps = 3
+// These bound what one pull request can cost, whatever its CI and its reviewers go on saying. A look is a follow-up that changed nothing.
+const maxFollowUps, maxLooks = 3, 6
 
 // feedback is what a pull request has had, and what has been done about it.
 type feedback struct {
@@ -24,22 +23,31 @@ type feedback struct {
 	answered []deliver.Mark
 }
 
-// followUp returns the work that an open pull request's red CI or its reviews ask for, if any.
+// spent reports whether a pull request has had all that it may.
+func (f feedback) spent() bool {
+	followUps, looks := map[run.ID]bool{}, 0
+	for _, mark := range f.answered {
+		if mark.Idle {
+			looks++
+		} else {
+			followUps[mark.Run] = true
+		}
+	}
+	return len(followUps) >= maxFollowUps || looks >= maxLooks
+}
+
+// followUp returns the work that an open pull request's red CI or its reviews ask for, or else a passError.
 func (s scan) followUp(ctx context.Context, pull deliver.Open) (found pattern.Findings, err error) {
 	if pull.Touched() {
-		return found, nil
+		return found, passError("a person has pushed to")
 	}
-	found, err = s.weigh(ctx, pull)
-	if _, passed := errors.AsType[passError](err); passed {
-		return pattern.Findings{}, nil
-	} else if err == nil {
+	if found, err = s.weigh(ctx, pull); err == nil {
 		found.Base, err = s.desk.Fetch(ctx, pull, s.site.Base().Commit)
 	}
-	return found, err
+	return found, passing(err)
 }
 
 func (s scan) weigh(ctx context.Context, pull deliver.Open) (found pattern.Findings, err error) {
-	const nothing = passError("needs nothing")
 	if err := s.site.Undelivered(ctx, pull.Run); err != nil {
 		return found, err
 	}
@@ -52,24 +60,25 @@ func (s scan) weigh(ctx context.Context, pull deliver.Open) (found pattern.Findi
 	look := func() (err error) {
 		f, err = s.feedback(ctx, pull.Number)
 		red = red && !slices.ContainsFunc(f.answered, func(m deliver.Mark) bool { return m.Commit == pull.Pull.Head })
-		if err == nil && (f.requests == nil && !red || len(f.answered) >= maxFollowUps) {
-			return nothing
+		switch {
+		case err != nil:
+			return err
+		case f.requests == nil && !red:
+			return passError("needs nothing")
+		case f.spent():
+			return passError("has had all its follow-ups, so the rest is for a person")
+		default:
+			return nil
 		}
-		return err
 	}
-	// CI does not update a pull request, so its state is part of what is remembered.
-	seen := pull.Pull.Issue
-	if red {
-		seen.URL += " red"
-	}
-	if err := s.remembering(ctx, seen, look); err != nil {
+	if err := s.remembering(ctx, pull.Pull.Issue, checks.State(), look); err != nil {
 		return found, err
 	}
 
-	about, words := subject{Thread: forge.Thread{Number: pull.Number, Pull: true}}, []string{"# " + pull.Pull.Title}
+	about, words := subject{Thread: forge.Thread{Number: pull.Number, Pull: true}}, []string{"The pull request:\n" + indented("# "+pull.Pull.Title+"\n"+text.Clip(pull.Pull.Body, s.Limit/4))}
 	for _, check := range checks {
 		if red && check.State == forge.Red {
-			words = append(words, fmt.Sprintf("CI fails in %s:\n%s", check.Name, text.Clip(strings.TrimSpace(check.Detail), 4000)))
+			words = append(words, fmt.Sprintf("CI fails in %s:\n%s", check.Name, indented(text.Clip(check.Detail, 4000))))
 		}
 	}
 	for _, request := range f.requests {
@@ -80,7 +89,7 @@ func (s scan) weigh(ctx context.Context, pull deliver.Open) (found pattern.Findi
 		return found, err
 	}
 	found.FromRed = true
-	return found, s.standing(ctx, found)
+	return found, s.site.Standing(ctx, found)
 }
 
 func (s scan) feedback(ctx context.Context, number int) (f feedback, err error) {

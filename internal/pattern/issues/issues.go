@@ -62,7 +62,7 @@ func (e passError) Error() string { return string(e) }
 func (t Tracker) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, error) {
 	if !t.Proposes {
 		return pattern.Findings{Text: "below L2 this loop can open no pull request, so it looks at no issue and spends nothing. " +
-			"L2 needs `level: L2` in its file, a gate that passes, and a token for the forge"}, nil
+			"L2 needs `level: L2` in its file, a score of 50, and a gate that passes and notices a seeded fault: `pawl audit` shows what is lacking"}, nil
 	}
 	found, err := scan{t, site, site.Desk()}.next(ctx)
 	return found, deliver.Fault(err)
@@ -73,23 +73,29 @@ func (s scan) next(ctx context.Context) (pattern.Findings, error) {
 	if err != nil {
 		return pattern.Findings{}, err
 	}
-	for _, pull := range open {
-		if found, err := s.followUp(ctx, pull); found.Work || err != nil {
-			return found, err
-		}
-	}
 	issues, err := s.desk.Forge.Issues(ctx, forge.Filter{Label: s.Label})
 	if err != nil {
 		return pattern.Findings{}, err
+	}
+	// idle says why each pull request needs nothing. One whose issue is closed, or has lost its label, is no longer wanted.
+	idle := map[string]passError{}
+	for _, pull := range open {
+		if !slices.ContainsFunc(issues, func(issue forge.Issue) bool { return work(issue) == pull.Work }) {
+			continue
+		}
+		found, err := s.followUp(ctx, pull)
+		if idle[pull.Work], _ = errors.AsType[passError](err); idle[pull.Work] == "" {
+			return found, err
+		}
 	}
 	slices.SortFunc(issues, func(a, b forge.Issue) int { return cmp.Or(a.Created.Compare(b.Created), a.Number-b.Number) })
 	var passed []string
 	for _, issue := range issues {
 		var found pattern.Findings
-		if i := slices.IndexFunc(open, func(o deliver.Open) bool { return o.Work == work(issue) }); i >= 0 {
-			err = cmp.Or(s.site.Undelivered(ctx, open[i].Run), error(passError("has a pull request")))
+		if why, proposed := idle[work(issue)]; proposed {
+			err = "has a pull request, which " + why
 		} else {
-			err = s.remembering(ctx, issue, func() (err error) {
+			err = s.remembering(ctx, issue, "", func() (err error) {
 				found, err = s.consider(ctx, issue)
 				return err
 			})
@@ -110,11 +116,12 @@ func (s scan) next(ctx context.Context) (pattern.Findings, error) {
 func work(issue forge.Issue) string { return fmt.Sprint("issue ", issue.Number) }
 
 // remembering skips a look that ended in a pass, until its issue or pull request is updated, or for a week: people's rights change too.
-func (s scan) remembering(ctx context.Context, issue forge.Issue, look func() error) error {
+// state is that of its CI, which does not update it.
+func (s scan) remembering(ctx context.Context, issue forge.Issue, state forge.State, look func() error) error {
 	// GitLab does not count an update that follows another within a minute.
 	const settles = 2 * time.Minute
 	_, week := time.Now().ISOWeek()
-	name, stamp := "passed "+issue.URL, text.Digest(fmt.Sprint(issue.Updated.Unix(), week), s.site.Declaration())
+	name, stamp := "passed "+issue.URL, text.Digest(fmt.Sprint(issue.Updated.Unix(), week, state), s.site.Declaration())
 	memo, err := s.desk.Memo(ctx, name)
 	if why, same := strings.CutPrefix(memo, stamp); err != nil || same && !s.Force {
 		return cmp.Or(err, error(passError(why)))
@@ -126,9 +133,8 @@ func (s scan) remembering(ctx context.Context, issue forge.Issue, look func() er
 	return err
 }
 
-// standing passes over work that the loop has handled, or given up on.
-func (s scan) standing(ctx context.Context, found pattern.Findings) error {
-	err := s.site.Standing(ctx, found)
+// passing turns the error that would skip the run into one that passes over this work alone.
+func passing(err error) error {
 	if stop, ok := errors.AsType[*run.StopError](err); ok && stop.Ending.Outcome == run.Skipped && stop.Next == nil {
 		return passError("is passed over: " + err.Error())
 	}

@@ -26,7 +26,10 @@ func (t Tracker) React(ctx context.Context, site pattern.Site, result pattern.Ou
 		words = "Pawl has a question. A reply here from anybody with write access lets it go on.\n\n" + r.Question
 	case about.Pull && (r.Outcome == run.Done || r.Ending == run.WaitTestsChanged || result.Missed):
 		mark.Kind, mark.Commit, mark.Covers = deliver.MarkFollowUp, result.Scanned.Base.Commit, about.Covers
+		mark.Step, mark.Idle = r.Interventions, r.Outcome == run.Done && r.URL == ""
 		switch {
+		case r.Ending == run.WaitTestsChanged:
+			words = fmt.Sprintf("Pawl has pushed nothing yet: %s. `pawl approve %s` pushes it.", text.Escape(r.Detail), r.ID)
 		case r.Outcome != run.Done:
 			words = "Pawl pushed nothing, as its follow-up ended " + ending
 		case r.URL == "":
@@ -34,7 +37,7 @@ func (t Tracker) React(ctx context.Context, site pattern.Site, result pattern.Ou
 		default:
 			words = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.Trim(r.Report, 20_000), deliver.Evidence(r))
 		}
-		words = text.Trim(words, 40_000) + fmt.Sprintf("\n\nIt follows up on a pull request at most %d times.", maxFollowUps)
+		words = text.Trim(words, 40_000) + fmt.Sprintf("\n\nIt changes a pull request at most %d times.", maxFollowUps)
 	case r.Outcome == run.Done && r.Branch == "":
 		mark.Kind, words = deliver.MarkSettled, "Pawl changed nothing. To ask again, put the label on anew.\n\n"+r.Report
 	case result.Parked:

@@ -29,7 +29,7 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 		Work: work(issue), Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, vouched.At.Unix())), Name: fmt.Sprint(issue.Number),
 		Title: issue.Title, Task: fmt.Sprintf("#%d: %s", issue.Number, issue.Title), Closes: issue.Number,
 	}
-	words := []string{"# " + issue.Title, issue.Body}
+	words := []string{"The issue:\n" + indented("# "+issue.Title+"\n"+issue.Body)}
 	for _, c := range said {
 		words = append(words, quote(c))
 	}
@@ -44,7 +44,7 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 	if _, err := s.awaitAnswer(ctx, said); err != nil {
 		return found, err
 	}
-	if err := s.standing(ctx, found); err != nil {
+	if err := passing(s.site.Standing(ctx, found)); err != nil {
 		return found, err
 	}
 	for _, edit := range edits {
@@ -119,10 +119,13 @@ func (s scan) awaitAnswer(ctx context.Context, said []deliver.Said) (unasked []d
 func quote(c deliver.Said) string {
 	switch {
 	case c.Mark.Kind != "":
-		return "You said before:\n" + c.Body
+		return "You said before:\n" + indented(c.Body)
 	case c.Path != "":
-		return fmt.Sprintf("%s, a maintainer, says of %s:%d:\n%s", c.Author.Login, c.Path, c.Line, c.Body)
+		return fmt.Sprintf("%s, a maintainer, says of %s:%d:\n%s", c.Author.Login, c.Path, c.Line, indented(c.Body))
 	default:
-		return fmt.Sprintf("%s, a maintainer, says:\n%s", c.Author.Login, c.Body)
+		return fmt.Sprintf("%s, a maintainer, says:\n%s", c.Author.Login, indented(c.Body))
 	}
 }
+
+// indented gives a post as a person sees it on the forge, set off so that it cannot pass for somebody else's.
+func indented(post string) string { return "| " + strings.ReplaceAll(text.Visible(post), "\n", "\n| ") }

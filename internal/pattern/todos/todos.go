@@ -58,8 +58,9 @@ func (t todo) remembered() string {
 }
 
 var (
-	// comment matches a marker that follows the start of a comment, in the notation of any common language.
-	comment = regexp.MustCompile(`(?:^|[^"'` + "`" + `:\w])(?://+|#+|/\*+|<!--|--|;+|%+|\(\*|\{-|"""|''')[^"` + "`" + `]*?\b((?:TODO|FIXME|HACK|XXX)\b.*)|^\s*(?:\*|REM\b)?\s*@?((?:TODO|FIXME|HACK|XXX)(?:[:(].*| [^=]*|$))`)
+	// piece matches a string, or else the start of a comment in the notation of any common language.
+	piece   = regexp.MustCompile(`("""|'''|^\s*(?:[;%]|\* |REM\b|(?:TODO|FIXME|HACK|XXX)[:(])|(?:^|\s)-- |//|#|/\*|<!--|\(\* |\{- )|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|[a-z]+://\S+`)
+	marker  = regexp.MustCompile(`(?:^|[^\w.])((?:TODO|FIXME|HACK|XXX)\b.*)`)
 	closer  = regexp.MustCompile(`\s*(\*/|-->|\*\)|-\}|"""|''').*`)
 	foreign = regexp.MustCompile(`(?i)(^|/)(vendor|vendored|third[_-]party|node_modules|bower_components|\.yarn|\.?venv|site-packages|dist|\.pawl)/|\.(min\.\w+|map|lock|svg|pb\.go)$|-lock\.\w+$`)
 )
@@ -111,16 +112,26 @@ func (s Sorter) read(lines []git.Line, remembered []string) (todos []todo) {
 		if len(line.Text) > 1000 || foreign.MatchString(line.Path) || glob.Match(s.Exclude, line.Path) {
 			continue
 		}
-		m := comment.FindStringSubmatch(strings.TrimPrefix(line.Text, "\ufeff"))
+		m := marker.FindStringSubmatch(comment(strings.TrimPrefix(line.Text, "\ufeff")))
 		if m == nil {
 			continue
 		}
-		words := text.Line(closer.ReplaceAllString(m[1]+m[2], ""), 200)
+		words := text.Line(closer.ReplaceAllString(m[1], ""), 200)
 		copies[words]++
 		key := text.Digest(words, fmt.Sprint(copies[words]))[:12]
 		todos = append(todos, todo{Key: key, Path: line.Path, Line: line.Number, Text: words, verdict: known[key]})
 	}
 	return todos
+}
+
+// comment returns the part of a line that is one.
+func comment(line string) string {
+	for _, at := range piece.FindAllStringSubmatchIndex(line, -1) {
+		if at[2] >= 0 {
+			return line[at[0]:]
+		}
+	}
+	return ""
 }
 
 // date asks blame about the comments that go to the agent. Where it has no answer, as in a partial clone, their age stays unknown.

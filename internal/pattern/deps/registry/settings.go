@@ -113,7 +113,7 @@ func (c *Client) ask(ctx context.Context, advice string, questions ...question) 
 				return c.run(ctx, dir, toolchain.Env{"COLUMNS": "500"}, strings.Fields(q.command)...)
 			})
 			if q.answer != nil {
-				said = append(q.answer.FindStringSubmatch(said), "", "")[1]
+				said = q.answer.ReplaceAllString(q.answer.FindString(said), "$1")
 			}
 			if said = strings.TrimSpace(said); err == nil && said != "" {
 				return said, nil

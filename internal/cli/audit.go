@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/config"
+	"pawl/internal/readiness"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// survivorsShown bounds the list for people. JSON has them all.
+const survivorsShown = 20
+
+func (in *invocation) auditCommand() *cobra.Command {
+	var (
+		req      = app.AuditRequest{Progress: in.err.bar}
+		markdown bool
+		least    int
+	)
+	cmd := &cobra.Command{
+		Use:   "audit [LOOP]",
+		Short: "Measure how far the gates can be trusted, and what level that allows",
+		Long: "It runs setup and the gates on HEAD in the sandbox, seeds small faults, and counts how many the gates notice.\n" +
+			"It calls no model. With a loop, it measures that loop's gates inside its paths.",
+		Example: "  pawl audit --time 2m\n  pawl audit --min 60 --markdown",
+		Args:    arguments(0, 1),
+		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+			if least < 0 || least > 100 {
+				return errors.New("--min is a score, from 0 to 100")
+			}
+			req.Loop = strings.Join(args, "")
+			audit, err := a.Audit(ctx, req)
+			if in.err.bar("", 1); err != nil {
+				return err
+			}
+			if audit.Score < least {
+				in.code = exitFailed
+				defer in.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, least))
+			}
+			return in.print(audit, func() {
+				if markdown {
+					in.out.line(text.Plain(auditMarkdown(audit)))
+				} else {
+					printAudit(in.out, audit)
+				}
+			})
+		}),
+	}
+	cmd.Flags().Func("time", "measure for at most `DURATION` (default "+text.Duration(readiness.DefaultTime)+")", into(&req.Time, config.ParseDuration))
+	cmd.Flags().Uint64Var(&req.Seed, "seed", 1, "pick the faults by `N`")
+	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
+	cmd.Flags().IntVar(&least, "min", 0, "exit 1 if the score is below `N`")
+	return cmd
+}
+
+// bar shows progress in a terminal, in place, and anywhere else as a line for each step. With nothing doing it is cleared away.
+func (s *screen) bar(doing string, done float64) {
+	const width = 20
+	switch filled := int(width * min(done, 1)); {
+	case s.terminal && doing == "":
+		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine)
+	case s.terminal:
+		line := fmt.Sprintf("%s%s %3.0f%% %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), 100*min(done, 1), doing)
+		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.Line(line, s.width()-1))
+	case doing != "":
+		s.labelled(faint, "audit", doing)
+	}
+}
+
+func printAudit(s *screen, a readiness.Audit) {
+	for i, c := range a.Checks {
+		if i == 0 {
+			s.line(s.paint(headingStyle, "Measured"))
+		} else if c.Measured != a.Checks[i-1].Measured {
+			s.line("\n" + s.paint(headingStyle, "Read"))
+		}
+		style := caution
+		switch c.Points {
+		case c.Max:
+			style = good
+		case 0:
+			style = bad
+		}
+		const indent = 20
+		words := s.paint(plain, c.Evidence)
+		if c.Fix != "" {
+			words += "\n" + s.paint(faint, "fix: "+c.Fix)
+		}
+		if s.terminal {
+			words = wrap(words, s.width()-indent)
+		}
+		s.line(hang(s.paint(style, fmt.Sprintf("%5s", fmt.Sprintf("%d/%d", c.Points, c.Max)))+fmt.Sprintf("  %-13s", c.Name), strings.Repeat(" ", indent), words))
+	}
+	if survivors := a.Detection.Survived; len(survivors) > 0 {
+		s.line("\n" + s.paint(headingStyle, "Faults that survived"))
+		for _, f := range survivors[:min(len(survivors), survivorsShown)] {
+			s.line(s.paint(plain, place(f)) + "  " + s.paint(faint, becomes(f)))
+		}
+		if more := len(survivors) - survivorsShown; more > 0 {
+			s.line(s.paint(faint, fmt.Sprintf("and %d more, which --json lists", more)))
+		}
+	}
+	s.line("\n" + s.paint(emphasis[2], verdict(a)))
+	s.line(nextLevel(a))
+	for _, need := range a.Next {
+		s.line("  " + s.paint(plain, need))
+	}
+}
+
+func place(f readiness.Fault) string { return f.File + ":" + strconv.Itoa(f.Line) }
+
+func becomes(f readiness.Fault) string {
+	if f.Was == "" {
+		return "the whole file is broken"
+	}
+	return text.Line(f.Was, 70) + "  ⇒  " + text.Line(f.Now, 70)
+}
+
+func verdict(a readiness.Audit) string {
+	return fmt.Sprintf("Score %d of 100 at %s. Loops may run at up to %s.", a.Score, a.Commit.Short(), a.Ceiling)
+}
+
+func nextLevel(a readiness.Audit) string {
+	if a.Ceiling == run.L1 {
+		return "L2 still needs:"
+	}
+	return "L3 still needs:"
+}
+
+func auditMarkdown(a readiness.Audit) string {
+	cell := func(s string) string {
+		return strings.ReplaceAll(text.Escape(strings.Join(strings.Fields(s), " ")), "|", `\|`)
+	}
+	lines := []string{"# Readiness", "", "| Check | Points | Evidence | Fix |", "|---|---|---|---|"}
+	for _, c := range a.Checks {
+		lines = append(lines, fmt.Sprintf("| %s | %d/%d | %s | %s |", c.Name, c.Points, c.Max, cell(c.Evidence), cell(c.Fix)))
+	}
+	for i, f := range a.Detection.Survived {
+		if i == 0 {
+			lines = append(lines, "", "## Faults that survived", "")
+		}
+		lines = append(lines, "- "+text.Code(place(f))+": "+text.Code(becomes(f)))
+	}
+	lines = append(lines, "", "**"+verdict(a)+"** "+nextLevel(a), "")
+	for _, need := range a.Next {
+		lines = append(lines, "- "+need)
+	}
+	return strings.Join(lines, "\n")
+}

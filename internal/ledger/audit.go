@@ -1,0 +1,15 @@
+package ledger
+
+import "context"
+
+// SaveAudit stores an audit, as JSON, in place of its subject's last.
+func (l *Ledger) SaveAudit(ctx context.Context, repo, subject string, audit []byte) error {
+	_, err := l.db.ExecContext(ctx, `INSERT INTO audits (repo, subject, data) VALUES ($1, $2, $3) ON CONFLICT (repo, subject) DO UPDATE SET data = excluded.data`, repo, subject, string(audit))
+	return err
+}
+
+// Audit returns a subject's last audit, or nil.
+func (l *Ledger) Audit(ctx context.Context, repo, subject string) (audit []byte, err error) {
+	err = l.db.QueryRowContext(ctx, `SELECT MAX(data) FROM audits WHERE repo = $1 AND subject = $2`, repo, subject).Scan(&audit)
+	return audit, err
+}

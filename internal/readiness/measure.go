@@ -1,0 +1,245 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+	"pawl/internal/verify"
+	"pawl/internal/workspace"
+)
+
+const (
+	// DefaultTime bounds an audit, and maxFaults one that has time to spare.
+	DefaultTime = 10 * time.Minute
+	maxFaults   = 200
+	// slow is how long the gates may take together. A run waits for them at least twice.
+	slow = 10 * time.Minute
+	// The gates are run at least minRuns times, and up to maxRuns while that takes under a tenth of the time.
+	minRuns, maxRuns = 3, 10
+)
+
+// The measured checks.
+var (
+	gatesCheck     = Check{Name: "gates", Measured: true, Max: 12}
+	stableCheck    = Check{Name: "stable", Measured: true, Max: 8}
+	speedCheck     = Check{Name: "speed", Measured: true, Max: 5}
+	detectionCheck = Check{Name: "detection", Measured: true, Max: 40}
+	sandboxCheck   = Check{Name: "sandbox", Measured: true, Max: 5}
+)
+
+// Auditor measures one commit, with one set of gates.
+type Auditor struct {
+	// Verifier has the commit as its base. It has no workspace if there is no sandbox, and NoSandbox then says why.
+	verify.Verifier
+	NoSandbox error
+	Declared  Declared
+
+	// Paths, if set, are where the faults go.
+	Paths []string
+	Time  time.Duration
+	Seed  uint64
+	// Until, if set, ends the audit as soon as it shows that level.
+	Until run.Level
+	// Progress is told of each step, and how much of the work is done.
+	Progress func(doing string, done float64)
+}
+
+// timed is a gate, and what its runs on the clean commit showed.
+type timed struct {
+	run.Gate
+	passes, failures int
+	longest          time.Duration
+	output           string
+}
+
+func (g *timed) flaky() bool { return g.passes > 0 && g.failures > 0 }
+
+// measurement is one audit under way.
+type measurement struct {
+	Auditor
+	started time.Time
+	gates   []*timed
+	// broken says why the gates could not be run at all.
+	broken string
+	seeding
+	fixed []Check
+	audit Audit
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// Audit measures. Gates that fail are a result; an error is a fault of this machine.
+func (a Auditor) Audit(ctx context.Context) (Audit, error) {
+	m := &measurement{Auditor: a, started: time.Now(), audit: Audit{Commit: a.Base, At: time.Now().UTC()}}
+	for _, gate := range a.Gates {
+		m.gates = append(m.gates, &timed{Gate: gate})
+	}
+	a.Progress("reading the repository", 0)
+	read, err := m.read(ctx)
+	if err != nil {
+		return Audit{}, err
+	}
+	m.fixed = append([]Check{m.drill(ctx)}, read...)
+
+	bounded, cancel := context.WithDeadlineCause(ctx, m.started.Add(a.Time), errOutOfTime)
+	defer cancel()
+	err = m.measure(bounded)
+	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
+		m.broken, err = failed.Error(), nil
+	} else if err != nil && ctx.Err() == nil && bounded.Err() != nil {
+		m.audit.Partial, err = true, nil
+	}
+	m.score()
+	m.audit.Partial = (m.audit.Partial || m.audit.Green) && !m.whole && len(m.trials) < enoughFaults
+	return m.audit, cmp.Or(context.Cause(ctx), err)
+}
+
+func (m *measurement) measure(ctx context.Context) error {
+	switch {
+	case len(m.gates) == 0:
+		m.broken = "there is no gate"
+		return nil
+	case m.NoSandbox != nil:
+		m.broken = "there is no sandbox to run them in"
+		return nil
+	}
+	m.Progress("setup", m.spent())
+	if err := m.Workspace.Prepare(ctx, m.Base); err != nil {
+		return err
+	}
+	// One that ends early has its last run afterwards, where that also shows that the fault was the cause.
+	least, most, began := minRuns, maxRuns, time.Now()
+	if m.Until != "" {
+		least, most = 1, 1
+	}
+	for n := 1; n <= least || n <= most && time.Since(began) < m.Time/10; n++ {
+		if err := m.runClean(ctx); err != nil {
+			return err
+		}
+	}
+	if !m.green() {
+		return nil
+	}
+	if err := m.seed(ctx); err != nil || m.Until == "" {
+		return err
+	}
+	if err := m.Workspace.Prepare(ctx, m.Base); err != nil {
+		return err
+	}
+	return m.runClean(ctx)
+}
+
+func (m *measurement) spent() float64 { return float64(time.Since(m.started)) / float64(m.Time) }
+
+func (m *measurement) green() bool {
+	return m.broken == "" && !slices.ContainsFunc(m.gates, func(g *timed) bool { return g.passes == 0 })
+}
+
+// runClean runs every gate once more on the commit as it is.
+func (m *measurement) runClean(ctx context.Context) error {
+	for _, g := range m.gates {
+		m.Progress(fmt.Sprintf("gate %s, run %d", g.Name, g.passes+g.failures+1), m.spent())
+		// Go would answer from its cache, which is neither slow nor flaky.
+		uncached, began := g.Gate, time.Now()
+		uncached.Run = "export GOFLAGS=\"$GOFLAGS -count=1\"\n" + g.Run
+		result, err := m.Once(ctx, uncached)
+		if err != nil {
+			return err
+		}
+		if g.longest = max(g.longest, time.Since(began)); result.Passed {
+			g.passes++
+		} else {
+			g.failures, g.output = g.failures+1, result.Output
+		}
+	}
+	return nil
+}
+
+func (m *measurement) drill(ctx context.Context) Check {
+	const fix = "install bubblewrap, and leave `sandbox` at auto; `pawl doctor` says more"
+	if m.NoSandbox != nil {
+		return sandboxCheck.award(0, text.Line(m.NoSandbox.Error(), 200), fix)
+	}
+	box, breaches, err := m.Workspace.Drill(ctx)
+	switch {
+	case err != nil:
+		return sandboxCheck.award(0, err.Error(), fix)
+	case len(breaches) > 0, box.Mode == sandbox.None:
+		return sandboxCheck.award(0, fmt.Sprintf("with `sandbox: %s`, %s", box.Mode, cmp.Or(text.List(breaches), "nothing is confined")), fix)
+	case len(box.Gaps) > 0:
+		return sandboxCheck.award(0.6, fmt.Sprintf("%s held, and does not enforce this: %s", box.Mode, strings.Join(box.Gaps, "; ")), fix)
+	default:
+		m.audit.Enforced = true
+		return sandboxCheck.award(1, fmt.Sprintf("%s kept a command from a private file, from writing outside, and from the network", box.Mode), "")
+	}
+}
+
+// score brings the audit up to date with what has been measured.
+func (m *measurement) score() {
+	a := &m.audit
+	a.Green, a.Detection = m.green(), m.detection()
+	a.Checks = slices.Concat(m.gateChecks(), []Check{m.detectionCheck()}, m.fixed)
+	a.settle()
+}
+
+func (m *measurement) gateChecks() []Check {
+	var (
+		names, red, flaky []string
+		took              time.Duration
+		runs, tight       = maxRuns + 1, false
+	)
+	for _, g := range m.gates {
+		names, took, runs, tight = append(names, g.Name), took+g.longest, min(runs, g.passes+g.failures), tight || g.longest > g.Timeout/2
+		if g.flaky() {
+			flaky = append(flaky, fmt.Sprintf("%s is flaky: it passed %d of %d runs", g.Name, g.passes, g.passes+g.failures))
+		} else if g.failures > 0 {
+			red = append(red, g.Name+" fails:\n"+text.Clip(g.output, 600))
+		}
+	}
+	if !m.audit.Green {
+		why, fix := cmp.Or(m.broken, strings.Join(red, "\n")), "declare `setup` and `gates` in .pawl/config.yaml that pass on a clean checkout, without the network"
+		if why == "" {
+			why, fix = "setup and the gates did not finish in "+text.Duration(m.Time), "give the audit more --time"
+		}
+		const first = "have the gates pass first"
+		return []Check{gatesCheck.award(0, why, fix), stableCheck.award(0, "not measured", first), speedCheck.award(0, "not measured", first)}
+	}
+	checks := []Check{
+		gatesCheck.award(1, "these pass in the sandbox, on a clean checkout: "+text.List(names), ""),
+		stableCheck.award(share(flaky == nil && runs > 1), cmp.Or(text.List(flaky), text.Count(runs, "run")+" agreed"), "mend the tests that fail only at times, or give the audit --time to repeat them"),
+		speedCheck.award(share(took <= slow && !tight), "they take "+took.Round(10*time.Millisecond).String(), "keep them under "+text.Duration(slow)+" together, and each under half its timeout"),
+	}
+	// `true` passes, agrees with itself and is quick.
+	for i, c := range checks {
+		if m.audit.Detection.Hits == 0 {
+			checks[i] = c.award(0, c.Evidence, cmp.Or(c.Fix, "this counts once a gate notices a fault"))
+		}
+	}
+	return checks
+}
+
+func (m *measurement) detectionCheck() Check {
+	d, fix := m.audit.Detection, "add tests for the faults that survived"
+	evidence := "the gates noticed " + d.Rate.String()
+	switch {
+	case !m.audit.Green:
+		evidence, fix = "not measured", "have the gates pass first"
+	case !slices.ContainsFunc(m.gates, func(g *timed) bool { return !g.flaky() }):
+		evidence, fix = "not measured, as a flaky gate's failure shows nothing", "mend the flaky gate first"
+	case d.N == 0 && d.Whole:
+		evidence, fix = "there is no source to seed a fault in", "commit code, and tests for it"
+	case d.Whole:
+		evidence += ", of all that could be seeded"
+	case d.N < enoughFaults:
+		evidence, fix = evidence+"; with so few, the low end counts", fmt.Sprintf("give `pawl audit` the --time for %d faults", enoughFaults)
+	}
+	return detectionCheck.award(d.sure(), evidence, fix)
+}
