@@ -58,7 +58,7 @@ var (
 		"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": ">=", ">": "<=", "<=": ">", ">=": "<",
 		"+": "-", "-": "+", "*": "+", "/": "*", "%": "*", "+=": "-=", "-=": "+=",
 	}
-	token    = regexp.MustCompile(`\bis not\b|\bnot in\b|\b(?:and|or|is|[Tt]rue|[Ff]alse)\b|\breturn +(?:\d+\b|["'])|[-+*/%<>=!&|]+`)
+	token    = regexp.MustCompile(`\bis not\b|\bnot in\b|\b(?:and|or|is|true|True|false|False)\b|\breturn +(?:\d+\b|["'])|[-+*/%<>=!&|]+`)
 	exponent = regexp.MustCompile(`\b\d[\d._]*[eE]$|\b(?:return|case|in|yield|else|and|or|not|if|function|const|mut|chan|await|print) ?$`)
 
 	otherSource = regexp.MustCompile(`\.(sh|bash|c|cc|cpp|h|hpp|java|kt|scala|cs|swift|m|rb|php|pl|lua|ex|exs|erl|hs|ml|clj|dart|zig|r|jl|sql|vue|svelte)$`)

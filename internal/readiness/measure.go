@@ -82,6 +82,11 @@ func (a Auditor) Audit(ctx context.Context) (Audit, error) {
 	for _, gate := range a.Gates {
 		m.gates = append(m.gates, &timed{Gate: gate})
 	}
+	if len(m.gates) == 0 {
+		m.broken = "there is no gate"
+	} else if a.NoSandbox != nil {
+		m.broken = "there is no sandbox to run them in"
+	}
 	a.Progress("reading the repository", 0)
 	read, err := m.read(ctx)
 	if err != nil {
@@ -103,12 +108,7 @@ func (a Auditor) Audit(ctx context.Context) (Audit, error) {
 }
 
 func (m *measurement) measure(ctx context.Context) error {
-	switch {
-	case len(m.gates) == 0:
-		m.broken = "there is no gate"
-		return nil
-	case m.NoSandbox != nil:
-		m.broken = "there is no sandbox to run them in"
+	if m.broken != "" {
 		return nil
 	}
 	m.Progress("setup", m.spent())
