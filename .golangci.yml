@@ -117,6 +117,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
+        stats:
+          files: ["**/internal/stats/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/text]
+          deny: *upward
         readiness:
           files: ["**/internal/readiness/**", "!$test"]
           list-mode: lax
@@ -130,7 +135,7 @@ linters:
         cli:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
+          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/stats, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
           deny: *upward
         app:
           files: ["**/internal/app/**", "!$test"]

@@ -143,6 +143,8 @@ func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
 		reply = modeltest.Use("edit", "path", args[1], "old", lines.Replace(args[2]), "new", lines.Replace(args[3]))
 	case "ask":
 		reply = modeltest.Use("ask_human", "question", args[1])
+	case "yes", "no":
+		reply.Calls = []modeltest.Call{{Name: "verdict", Input: fmt.Sprintf(`{"pass": %t, "reason": %q}`, args[0] == "yes", args[1])}}
 	case "file":
 		reply = modeltest.Say(ts.ReadFile(args[1]))
 		reply.Usage = &run.Tokens{Input: 10, Output: 10} // Whatever its length.

@@ -50,7 +50,7 @@ func (a *Agent) ask(ctx context.Context) error {
 			return receipt.Err // The meter let nothing out.
 		}
 		if stopped = cmp.Or(stopped, receipt.Err); stopped == nil {
-			wait, stopped = a.retry(fault, attempt)
+			wait, stopped = retry(fault, attempt, a.Backoff)
 		} else {
 			wait = 0
 		}
@@ -62,7 +62,7 @@ func (a *Agent) ask(ctx context.Context) error {
 }
 
 // retry returns how long to wait before the next attempt, or the error that ends the run.
-func (a *Agent) retry(err error, attempt int) (time.Duration, error) {
+func retry(err error, attempt int, first time.Duration) (time.Duration, error) {
 	fault, ok := errors.AsType[*model.Fault](err)
 	quota := func(why string) error {
 		until := time.Now().Add(cmp.Or(fault.RetryAfter, quotaGuess)).UTC().Truncate(time.Second)
@@ -83,6 +83,6 @@ func (a *Agent) retry(err error, attempt int) (time.Duration, error) {
 		return 0, run.ErrorProvider.Because("no reply after %d attempts: %w", attempt, err)
 	}
 	// The jitter keeps runs that failed together from coming back together.
-	backoff := a.Backoff << (attempt - 1)
+	backoff := first << (attempt - 1)
 	return max(fault.RetryAfter, backoff) + rand.N(backoff/2+1), nil
 }

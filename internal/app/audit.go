@@ -118,12 +118,15 @@ func (a *App) standing(ctx context.Context, d declarations, loop config.Loop) re
 		chosen, _ := a.model(d.userConfig, spec.Model) // Its name is known even without its key.
 		_, noForge := a.connect(ctx, d, true)
 		spec.Model, spec.Proposes = chosen.name, noForge == nil
+		job := runner.Job{Spec: spec}
+		_ = a.equipJudges(d, &job) // So are theirs.
+		spec = job.Spec
 		record, err = readiness.ReadRecord(ctx, a.runner.Ledger, spec)
 	}
 	if err == nil {
 		standing, err = readiness.Judge(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
 			stored, err := need.Stored(ctx, a.runner.Ledger)
-			if stored == nil || !need.Met(stored, stored.Commit) {
+			if !need.Met(stored, spec.Base.Commit) || !a.store(spec.Repo).Descends(ctx, spec.Base.Commit, stored.Commit) {
 				return nil, err
 			}
 			return stored, err

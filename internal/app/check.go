@@ -78,7 +78,7 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 		if err == nil && runsGates(loop.Pattern, level) && len(loop.Gates) == 0 && (loop.Gates != nil || seen.paths != nil && len(seen.Gates) == 0) {
 			err = fmt.Errorf("%s: %w", loop.File, errNoGate)
 		}
-		if !c.result("loop "+name, fmt.Sprintf("%s, at most %s a run", loop.Level, loop.Budget[run.PerRun]), err) {
+		if !c.result("loop "+name, fmt.Sprintf("declares %s, and at most %s a run", loop.Level, loop.Budget[run.PerRun]), err) {
 			continue
 		}
 		if lowered := a.standing(ctx, d, loop).Why; configured && lowered != "" {
@@ -92,6 +92,14 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 		}
 		if configured && loop.Model != "" {
 			a.checkModel(&c, d.userConfig, loop.Model)
+		}
+		for _, eval := range loop.Evals {
+			if configured && eval.Model != "" {
+				a.checkModel(&c, d.userConfig, eval.Model)
+			}
+			if _, err := config.LoadCases(repo.Root, eval.Name); err != nil {
+				c.add("eval "+eval.Name, Failure, err.Error())
+			}
 		}
 		seen.warnOfIdle(&c, loop.File, "paths", loop.Paths)
 	}

@@ -27,6 +27,7 @@ type Request struct {
 	Overrides
 	// These are for a goal.
 	Gates     []string
+	Evals     []run.Eval
 	EditTests bool
 	PR        bool
 	Strategy  run.Strategy
@@ -43,6 +44,7 @@ type Overrides struct {
 
 // apply can replace the run's own cap, but none of those above it.
 func (o Overrides) apply(spec *run.Spec) {
+	spec.OtherModel = spec.OtherModel || o.Model != "" && o.Model != spec.Model
 	spec.Model = cmp.Or(o.Model, spec.Model)
 	l := &spec.Limits
 	l.Steps, l.Rounds, l.Tokens, l.Time = cmp.Or(o.Limits.Steps, l.Steps), cmp.Or(o.Limits.Rounds, l.Rounds), cmp.Or(o.Limits.Tokens, l.Tokens), cmp.Or(o.Limits.Time, l.Time)
@@ -65,7 +67,7 @@ func (req Request) loop(root string) (config.Loop, error) {
 		Strategy: cmp.Or(req.Strategy, run.Direct),
 	}
 	if req.Kind == run.KindGoal {
-		loop.Level, loop.Gates = run.L2, config.Gates(req.Gates)
+		loop.Level, loop.Gates, loop.Evals = run.L2, config.Gates(req.Gates), req.Evals
 	}
 	if loop.Prompt == "" {
 		return loop, errors.New("the text is empty: say what you want, in quotes")
@@ -107,7 +109,7 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
 		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Declared: loop.Level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
-		Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
+		Evals: loop.Evals, Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Network:  cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
 		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
 		Force: req.Force, DryRun: req.DryRun,

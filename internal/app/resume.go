@@ -44,6 +44,9 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 	if err != nil {
 		return run.Run{}, err
 	}
+	if record.Kind == run.KindCalibrate {
+		return run.Run{}, errors.New("a calibration does not go on: run `pawl calibrate` again")
+	}
 	if c.Move == Resume && record.Outcome == run.Done {
 		return record.Run, nil // Whoever resumes after a crash cannot know that it came too late to matter.
 	}
@@ -73,7 +76,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 		job.Then = append(job.Then, person)
 	}
 	if err := a.equip(ctx, d, &job); err != nil {
-		if _, missing := errors.AsType[MissingKeyError](err); !missing || !person.Action.NeedsNoModel() && (c.Move != Resume || !record.OnlyDelivers()) {
+		if _, missing := errors.AsType[MissingKeyError](err); !missing || (!person.Action.NeedsNoModel() || person.Action != run.Reject && len(job.Spec.Evals) > 0) && (c.Move != Resume || !record.OnlyDelivers()) {
 			return run.Run{}, err
 		}
 	}

@@ -39,20 +39,25 @@ func (in *invocation) auditCommand() *cobra.Command {
 			}
 			req.Loop = strings.Join(args, "")
 			audit, err := a.Audit(ctx, req)
-			if in.err.bar("", 1); err != nil {
+			in.err.bar("", 1)
+			if err != nil {
 				return err
 			}
-			if audit.Score < least {
-				in.code = exitFailed
-				defer in.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, least))
-			}
-			return in.print(audit, func() {
+			err = in.print(audit, func() {
 				if markdown {
 					in.out.line(text.Plain(auditMarkdown(audit)))
 				} else {
 					printAudit(in.out, audit)
 				}
 			})
+			if req.Loop != "" {
+				in.err.labelled(faint, "note", "that is for this loop's gates and paths alone: `pawl list` gives the level that it runs at")
+			}
+			if audit.Score < least {
+				in.code = exitFailed
+				in.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, least))
+			}
+			return err
 		}),
 	}
 	cmd.Flags().Func("time", "measure for at most `DURATION` (default "+text.Duration(readiness.DefaultTime)+")", into(&req.Time, config.ParseDuration))
@@ -64,12 +69,11 @@ func (in *invocation) auditCommand() *cobra.Command {
 
 // bar shows progress in a terminal, in place, and anywhere else as a line for each step. With nothing doing it is cleared away.
 func (s *screen) bar(doing string, done float64) {
-	const width = 20
-	switch filled := int(width * min(done, 1)); {
+	switch {
 	case s.terminal && doing == "":
 		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine)
 	case s.terminal:
-		line := fmt.Sprintf("%s%s %3.0f%% %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), 100*min(done, 1), doing)
+		line := fmt.Sprintf("%s %3.0f%% %s", chart(done), 100*min(done, 1), doing)
 		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.Line(line, s.width()-1))
 	case doing != "":
 		s.labelled(faint, "audit", doing)
@@ -95,9 +99,7 @@ func printAudit(s *screen, a readiness.Audit) {
 		if c.Fix != "" {
 			words += "\n" + s.paint(faint, "fix: "+c.Fix)
 		}
-		if s.terminal {
-			words = wrap(words, s.width()-indent)
-		}
+		words = s.fit(words, indent)
 		s.line(hang(s.paint(style, fmt.Sprintf("%5s", fmt.Sprintf("%d/%d", c.Points, c.Max)))+fmt.Sprintf("  %-13s", c.Name), strings.Repeat(" ", indent), words))
 	}
 	if survivors := a.Detection.Survived; len(survivors) > 0 {
@@ -112,7 +114,7 @@ func printAudit(s *screen, a readiness.Audit) {
 	s.line("\n" + s.paint(emphasis[2], verdict(a)))
 	s.line(nextLevel(a))
 	for _, need := range a.Next {
-		s.line("  " + s.paint(plain, need))
+		s.line(hang("  ", "  ", s.fit(s.paint(plain, need), 2)))
 	}
 }
 
@@ -120,7 +122,15 @@ func place(f readiness.Fault) string { return f.File + ":" + strconv.Itoa(f.Line
 
 func becomes(f readiness.Fault) string {
 	if f.Was == "" {
-		return "the whole file is broken"
+		return "the whole file is emptied"
+	}
+	// A long line is shown from near the change.
+	was, now, same := []rune(f.Was), []rune(f.Now), 0
+	for same < min(len(was), len(now)) && was[same] == now[same] {
+		same++
+	}
+	if skip := same - 40; skip > 0 {
+		f.Was, f.Now = "…"+string(was[skip:]), "…"+string(now[skip:])
 	}
 	return text.Line(f.Was, 70) + "  ⇒  " + text.Line(f.Now, 70)
 }

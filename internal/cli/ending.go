@@ -71,6 +71,11 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Verdict()+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}
+	for _, v := range r.Evals {
+		if !v.Blocks() {
+			s.labelled(faint, "eval", v.Name+": "+v.String())
+		}
+	}
 	if len(r.ChangedTests) > 0 {
 		s.labelled(caution, "tests", "changed: "+text.List(r.ChangedTests))
 	}

@@ -28,6 +28,10 @@ func (in *invocation) goalCommand() *cobra.Command {
 		}
 		return nil
 	})
+	cmd.Flags().Func("eval", "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)", func(question string) (err error) {
+		req.Evals, err = config.AddEval(req.Evals, run.Eval{Question: question})
+		return err
+	})
 	cmd.Flags().BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	cmd.Flags().Func("strategy", "what follows failing gates, by `NAME`: direct has one repair, ralph has up to 20 fresh rounds", into(&req.Strategy, config.ParseStrategy))

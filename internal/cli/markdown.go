@@ -132,3 +132,11 @@ func wrap(painted string, width int) string {
 func hang(first, rest, block string) string {
 	return first + strings.ReplaceAll(block, "\n", "\n"+rest)
 }
+
+// fit wraps text that is to be indented, in a terminal.
+func (s *screen) fit(painted string, indent int) string {
+	if !s.terminal {
+		return painted
+	}
+	return wrap(painted, s.width()-indent)
+}

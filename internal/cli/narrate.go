@@ -46,9 +46,13 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			return
 		}
 		n.spec, n.admitted = f.Spec, true
-		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s at %s, from %s (%s)",
-			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), f.Spec.Level, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
-		if n.saidTerms = r.Steps > 0 || r.Resumes > 0; n.saidTerms {
+		at := "at " + f.Spec.Level
+		if f.Spec.Kind == run.KindLoop && f.Spec.Level.Writes() {
+			at = "at up to " + cmp.Or(f.Spec.Declared, f.Spec.Level)
+		}
+		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s (%s)",
+			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), at, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
+		if n.saidTerms = r.Steps > 0 || r.Resumes > 0 || r.Kind == run.KindCalibrate; n.saidTerms {
 			n.terms()
 		} else {
 			n.detail("task", f.Spec.Prompt)
@@ -75,6 +79,8 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.say("base", gate.Name+" is "+string(gate.Base))
 			n.detail("", gate.Output)
 		}
+	case run.Judged:
+		n.say("eval", f.Name+": "+text.Line(f.Verdict.String(), 200))
 	case run.Applied:
 		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Made), len(f.LeftOut)))
 		n.detail("", strings.Join(f.Made, "\n"))
@@ -130,6 +136,9 @@ func (n *narrator) terms() {
 			gate.Run = gate.Name + ": " + gate.Run
 		}
 		n.say("gate", gate.Run)
+	}
+	for _, eval := range spec.Evals {
+		n.say("eval", fmt.Sprintf("%s: %s (judged by %s)", eval.Name, text.Line(eval.Question, 200), eval.Model))
 	}
 }
 

@@ -23,7 +23,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case delivered:
 		next("git show "+r.Branch, "review it")
 		next("git merge "+r.Branch, "take it")
-	case r.Pruned:
+	case r.Pruned, r.Kind == run.KindCalibrate:
 	case r.Ending == run.WaitTestsChanged:
 		next(pawl("approve", ""), "deliver it, if the tests were wrong")
 		next(pawl("reject", ""), "drop it")

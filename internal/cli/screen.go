@@ -62,12 +62,16 @@ func (s *screen) labelled(style lipgloss.Style, label, content string) {
 	s.line(strings.TrimRight(s.paint(style, fmt.Sprintf("%-*s ", labelWidth-1, label))+content, " "))
 }
 
-// table writes painted cells in columns, under a heading.
+// table writes painted cells in columns, under a heading unless that starts empty.
 func (s *screen) table(heading []string, rows [][]string) {
 	for i := range heading {
-		heading[i] = s.paint(faint, heading[i])
+		if heading[i] != "" {
+			heading[i] = s.paint(faint, heading[i])
+		}
 	}
-	rows = append([][]string{heading}, rows...)
+	if heading[0] != "" || heading[1] != "" {
+		rows = append([][]string{heading}, rows...)
+	}
 	widths := make([]int, len(heading))
 	for _, row := range rows {
 		for i, cell := range row {

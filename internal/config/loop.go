@@ -40,6 +40,7 @@ type Loop struct {
 	Model string
 	// Gates is nil where the loop takes the repository's.
 	Gates     []run.Gate
+	Evals     []run.Eval `json:",omitempty"`
 	Paths     []string
 	EditTests bool
 	Network   Network
@@ -156,6 +157,7 @@ func (l *Loop) keys(with reader) reader {
 		"max_open": value(&l.MaxOpen, ParseCount),
 		"strategy": value(&l.Strategy, ParseStrategy),
 		"model":    value(&l.Model, ParseModel),
+		"evals":    evals(&l.Evals),
 		"gates":    gates(&l.Gates),
 		"paths": then(list(&l.Paths, glob.Parse), func() error {
 			if len(l.Paths) == 0 {
@@ -166,7 +168,7 @@ func (l *Loop) keys(with reader) reader {
 		"edit_tests": value(&l.EditTests, parseBool),
 		"network":    network(&l.Network),
 		"with":       with,
-	}, unavailable("agent", "evals", "subagents", "skills", "mcp", "sidecars", "notify"))
+	}, unavailable("agent", "subagents", "skills", "mcp", "sidecars", "notify"))
 }
 
 // ParseStrategy checks the name of a strategy.

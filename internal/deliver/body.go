@@ -23,6 +23,9 @@ func Evidence(r run.Run) string {
 	for _, gate := range r.Gates {
 		lines = append(lines, fmt.Sprintf("- %s (%s) %s", text.Escape(gate.Name), text.Code(text.Line(gate.Run, 200)), gate.Verdict()))
 	}
+	for _, v := range r.Evals {
+		lines = append(lines, fmt.Sprintf("- eval: %s %s", text.Escape(text.Line(v.Question, 200)), text.Escape(text.Line(v.String(), 300))))
+	}
 	tests := "none"
 	if len(r.ChangedTests) > 0 {
 		tests = codeList(r.ChangedTests)

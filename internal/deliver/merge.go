@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -37,10 +36,13 @@ func (d *Desk) CheckReady(ctx context.Context, o Open, base run.Base) (err error
 	} else if o.Pull.Blocked {
 		return DeclinedError{Why: "the branch's protection does not allow that yet"}
 	}
+	if red, err := d.isRed(ctx, base.Commit); red || err != nil {
+		return cmp.Or(err, error(DeclinedError{Why: "CI is red on " + base.Name}))
+	}
 	return d.checkUnopposed(ctx, o.Number)
 }
 
-// checkUnopposed takes anybody's request for changes as an objection, and all that a maintainer says, unless the same person approves.
+// checkUnopposed takes anybody's request for changes as an objection, and all that a maintainer says, unless the same person approves later.
 func (d *Desk) checkUnopposed(ctx context.Context, number int) error {
 	reviews, err := d.Forge.Reviews(ctx, number)
 	if err != nil {
@@ -50,23 +52,30 @@ func (d *Desk) checkUnopposed(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
-	opposed := map[string]bool{}
 	for _, s := range said {
-		opposed[s.Author.Login] = opposed[s.Author.Login] || s.Mark.Kind == ""
+		if s.Mark.Kind == "" {
+			reviews = append(reviews, s.Comment)
+		}
 	}
 	for _, r := range reviews {
 		writes, err := d.CanWrite(ctx, r.Author)
 		if err != nil {
 			return err
 		}
-		opposed[r.Author.Login] = !r.Approves && (writes || r.Objects || opposed[r.Author.Login])
-	}
-	for _, login := range slices.Sorted(maps.Keys(opposed)) {
-		if opposed[login] {
-			return DeclinedError{Why: login + " has something to say of it, and has not approved it"}
+		approvedSince := func(later forge.Comment) bool {
+			return later.Approves && later.Author == r.Author && later.At.After(r.At)
+		}
+		if !r.Approves && !r.Resolved && (writes || r.Objects) && !slices.ContainsFunc(reviews, approvedSince) {
+			return DeclinedError{Why: r.Author.Login + " has something to say of it, and has not approved it since"}
 		}
 	}
 	return nil
+}
+
+// isRed reports whether CI has failed on a commit of the mainline.
+func (d *Desk) isRed(ctx context.Context, commit run.Commit) (bool, error) {
+	checks, err := d.Forge.Checks(ctx, forge.Pull{Head: commit})
+	return checks.State() == forge.Red, err
 }
 
 // LeaveToPeople makes a pull request an ordinary one, and returns the [DeclinedError] that says why.
@@ -114,7 +123,16 @@ func (d *Desk) BrokenMerges(ctx context.Context) (broken []run.Proposal, err err
 		case err != nil:
 			return nil, err
 		case state == forge.Red:
-			broken = append(broken, p)
+			// What was red before the merge did not go red on it.
+			wasRed := false
+			if before, found := d.Repo.Resolve(ctx, string(cmp.Or(p.Merge, p.Commit))+"^"); found {
+				if wasRed, err = d.isRed(ctx, before); err != nil {
+					return nil, err
+				}
+			}
+			if !wasRed {
+				broken = append(broken, p)
+			}
 		// A quick check may be green before a slow one is known of.
 		case state == forge.Green && time.Since(p.Decided) > 24*time.Hour:
 			p.MayMerge = false

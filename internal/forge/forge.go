@@ -95,6 +95,7 @@ type Comment struct {
 	ID     string
 	Author User
 	Body   string
+	At     time.Time
 	// Path and Line place a comment on code.
 	Path string
 	Line int

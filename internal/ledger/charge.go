@@ -126,7 +126,7 @@ func (j *Journal) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time
 }
 
 func roomUnder(c run.Cap, spent, inFlight run.Money) Room {
-	return Room{Free: max(0, c.Amount-spent), Hope: max(0, c.Amount-spent+inFlight), Cap: c}
+	return Room{Free: max(0, c.Amount-c.Kept-spent), Hope: max(0, c.Amount-c.Kept-spent+inFlight), Cap: c}
 }
 
 // Room returns what a cap on a day, week or month leaves at this moment.

@@ -142,7 +142,7 @@ func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) er
 	if summary, err = json.Marshal(r); err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4 WHERE id = $5`,
-		r.Outcome, r.Reason, now.UnixMilli(), string(summary), j.id)
+	_, err = tx.ExecContext(ctx, `UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5 WHERE id = $6`,
+		r.Outcome, r.Reason, now.UnixMilli(), string(summary), grade(r), j.id)
 	return err
 }

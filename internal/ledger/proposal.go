@@ -38,16 +38,3 @@ func (l *Ledger) Proposals(ctx context.Context, repo string) ([]run.Proposal, er
 		return p, err
 	}, `SELECT data FROM proposals WHERE repo = $1 ORDER BY made DESC`, repo)
 }
-
-// Memo returns what a loop has noted under a name, or "".
-func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (value string, err error) {
-	err = l.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(value), '') FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`, owner.Repo, owner.Loop, name).Scan(&value)
-	return value, err
-}
-
-// SetMemo notes a value.
-func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
-	_, err := l.db.ExecContext(ctx, `INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4) ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,
-		owner.Repo, owner.Loop, name, value)
-	return err
-}

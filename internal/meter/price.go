@@ -58,6 +58,9 @@ func (p Price) worst(input, output int64, regional bool) run.Money {
 	return total(regional, term{input, max(r.Input, r.CacheRead, r.CacheWrite)}, term{output, r.Output})
 }
 
+// Worst is the most that a call of some size can cost.
+func (p Price) Worst(input, output int64) run.Money { return p.worst(input, output, false) }
+
 type term struct {
 	tokens     int64
 	perMillion run.Money

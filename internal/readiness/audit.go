@@ -17,7 +17,9 @@ const (
 	detectionForL3         = 0.9
 	// enoughFaults is how many a rate must rest on, unless they are all that there are.
 	enoughFaults = 20
-	freshForL3   = 30 * 24 * time.Hour
+	// retryForL3 is how long one that fell short stands. It is slow, and with enough tries a sample would pass by luck.
+	retryForL3 = 7 * 24 * time.Hour
+	freshForL3 = 30 * 24 * time.Hour
 )
 
 // Audit is one measurement. It is stored and printed, so its JSON names never change.
@@ -53,7 +55,8 @@ type Check struct {
 
 // award returns a check with a share of its points, rounded down.
 func (c Check) award(share float64, evidence, fix string) Check {
-	if c.Points, c.Evidence = int(share*float64(c.Max)+1e-9), evidence; c.Points < c.Max {
+	c.Points, c.Evidence = int(share*float64(c.Max)+1e-9), evidence
+	if c.Points < c.Max {
 		c.Fix = fix
 	}
 	return c
@@ -89,10 +92,12 @@ func (a *Audit) settle() {
 	for _, c := range a.Checks {
 		a.Score += c.Points
 	}
-	if a.Ceiling, a.Next = run.L1, a.lacksForL2(); len(a.Next) > 0 {
+	a.Ceiling, a.Next = run.L1, a.lacksForL2()
+	if len(a.Next) > 0 {
 		return
 	}
-	if a.Ceiling, a.Next = run.L2, a.lacksForL3(); len(a.Next) == 0 {
+	a.Ceiling, a.Next = run.L2, a.lacksForL3()
+	if len(a.Next) == 0 {
 		a.Ceiling = run.L3
 	}
 	a.Next = append(a.Next, fmt.Sprintf("of each loop: `paths`, inside which its gates notice %.0f%% of the faults, and its last %d decided pull requests merged unedited", 100*detectionForL3, recordForL3))

@@ -15,7 +15,7 @@ import (
 type Fault struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
-	// Was and Now are the line before and after. Both are empty where the whole file is broken.
+	// Was and Now are the line before and after. Both are empty where the whole file is emptied.
 	Was string `json:"was"`
 	Now string `json:"now"`
 
@@ -42,11 +42,11 @@ const (
 
 var (
 	cWords = map[string]string{"&&": "||", "||": "&&", "true": "false", "false": "true", "++": "--", "--": "++"}
-	script = language{regexp.MustCompile(slashComments + doubleQuoted + `|` + singleQuoted + "|`(?:\\\\(?s:.)|[^`\\\\])*`" + `|[(=,:] ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/|(?m:^\s*(?:import|export \*|(?:export )?type) .*)`), cWords}
+	script = language{regexp.MustCompile(slashComments + doubleQuoted + `|` + singleQuoted + "|`(?:\\\\(?s:.)|[^`\\\\])*`" + `|(?:[(=,:>&|!?]|return) ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/|(?m:^\s*(?:import|export \*|(?:export )?type) .*)`), cWords}
 
 	languages = map[string]language{
 		".go": {regexp.MustCompile(slashComments + doubleQuoted + `|` + singleQuoted + "|`[^`]*`"), cWords},
-		".rs": {regexp.MustCompile(slashComments + `r#+"(?s:.*?)"#+|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\])'|#\[cfg\(test\)\]\s*mod \w+ \{(?s:.*)|#!?\[.*\]`), cWords},
+		".rs": {regexp.MustCompile(slashComments + `r#+"(?s:.*?)"#+|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\])'|#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+ \{(?s:.*)|#!?\[.*\]`), cWords},
 		".py": {
 			regexp.MustCompile(`#[^\n]*|"""(?s:.*?)"""|'''(?s:.*?)'''|` + doubleQuoted + `|` + singleQuoted + `|(?m:^\s*(?:from|import|if __name__) .*)`),
 			map[string]string{"and": "or", "or": "and", "True": "False", "False": "True", "is not": "is", "is": "is not", "not in": "in"},
@@ -58,13 +58,14 @@ var (
 		"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": ">=", ">": "<=", "<=": ">", ">=": "<",
 		"+": "-", "-": "+", "*": "+", "/": "*", "%": "*", "+=": "-=", "-=": "+=",
 	}
-	token    = regexp.MustCompile(`\bis not\b|\bnot in\b|\b(?:and|or|is|true|True|false|False)\b|\breturn +(?:\d+\b|["'])|[-+*/%<>=!&|]+`)
-	exponent = regexp.MustCompile(`\b\d[\d._]*[eE]$|\b(?:return|case|in|yield|else|and|or|not|if|function|const|mut|chan|await|print) ?$`)
+	token = regexp.MustCompile(`\bis not\b|\bnot in\b|\b(?:and|or|is|true|True|false|False)\b|\breturn +(?:\d+\b|["'])|[-+*/%<>=!&|]+`)
+	// noOperand matches what ends in a keyword, or in the start of an exponent.
+	noOperand = regexp.MustCompile(`\b\d[\d._]*[eE]$|\b(?:return|case|in|yield|else|and|or|not|if|function|const|mut|chan|await|print) ?$`)
 
-	otherSource = regexp.MustCompile(`\.(sh|bash|c|cc|cpp|h|hpp|java|kt|scala|cs|swift|m|rb|php|pl|lua|ex|exs|erl|hs|ml|clj|dart|zig|r|jl|sql|vue|svelte)$`)
-	// aside matches what is not the product: other people's code, what is built, examples and settings.
-	aside = regexp.MustCompile(`(^|/)(\.[^/]+|vendor|third[_-]party|node_modules|dist|build|target|docs?|examples?|bench(es|marks?)?|(__)?fixtures(__)?|migrations)(/|$)` +
-		`|\.(min|config|d|pb|test-d)\.\w+$|(^|/)(setup\.py|build\.rs)$`)
+	otherSource = regexp.MustCompile(`\.(sh|bash|c|cc|cpp|h|hpp|java|kt|scala|cs|swift|m|rb|php|pl|lua|ex|exs|erl|hs|ml|clj|dart|zig|r|jl|sql|tf|vue|svelte)$`)
+	// foreign matches other people's code, and aside what else is not the product: what is built, examples and settings.
+	foreign   = regexp.MustCompile(`(^|/)(\.[^/]+|vendor|third[_-]party|node_modules)(/|$)|\.(min|d|pb|test-d)\.\w+$`)
+	aside     = regexp.MustCompile(`^(dist|build|target|docs?|bench(es|marks?)?|fuzz)/|(^|/)(examples?|(__)?fixtures(__)?)/|\.config\.\w+$|(^|/)(setup\.py|build\.rs)$`)
 	generated = regexp.MustCompile(`(?i)code generated .*do not edit|@generated`)
 )
 
@@ -112,7 +113,7 @@ func (l language) swap(code string, start, end int) string {
 	before, after := strings.TrimRight(code[max(0, start-20):start], " "), strings.TrimLeft(code[end:min(len(code), end+20)], " ")
 	spaced := code[start-1] == ' '
 	if before == "" || after == "" || spaced != (code[end] == ' ') || !spaced && (word == "<" || word == ">" || word == "*" && strings.HasSuffix(before, "]")) ||
-		strings.ContainsAny(before[len(before)-1:], "\n\t,([{=:;") || strings.ContainsAny(after[:1], ",)]}") || exponent.MatchString(before) {
+		strings.ContainsAny(before[len(before)-1:], "\n\t,([{=:;") || strings.ContainsAny(after[:1], ",)]}") || noOperand.MatchString(before) {
 		return ""
 	}
 	// Joining text cannot be turned into anything that compiles.
@@ -122,9 +123,9 @@ func (l language) swap(code string, start, end int) string {
 	return operators[word]
 }
 
-// wreck breaks a whole file, in a way that no language accepts.
+// wreck empties a file. A gate that only checks syntax would notice nonsense in its place.
 func wreck(file, source string) Fault {
-	return Fault{File: file, Line: 1, end: len(source), replacement: ")}] broken on purpose [{(\n"}
+	return Fault{File: file, Line: 1, end: len(source)}
 }
 
 // built reports whether the go command takes a file on this machine.
@@ -139,14 +140,15 @@ func built(file, source string) bool {
 const maxFiles = 2000
 
 // plan returns the faults for some files, in an order that the seed decides. whole is false if not all files were read.
-// Where no source has a place for one, whole files are broken: the source or, with none, any text.
-func plan(files []string, read func(string) (string, bool), seed uint64, anyText bool) (faults []Fault, whole bool) {
+// Files that a loop's paths have chosen are never set aside.
+// Where no source has a place for one, whole files are emptied: the source or, with none, any text.
+func plan(files []string, read func(string) (string, bool), seed uint64, chosen bool) (faults []Fault, whole bool) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	files = slices.DeleteFunc(slices.Clone(files), aside.MatchString)
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return foreign.MatchString(file) || !chosen && aside.MatchString(file) })
 	sources := slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		return languages[path.Ext(file)].inert == nil && !otherSource.MatchString(file)
 	})
-	if len(sources) == 0 && anyText {
+	if len(sources) == 0 && !chosen {
 		sources = files
 	}
 	random.Shuffle(len(sources), func(i, j int) { sources[i], sources[j] = sources[j], sources[i] })

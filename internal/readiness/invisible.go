@@ -22,15 +22,17 @@ func (i Invisible) String() string {
 }
 
 var (
-	scriptFile = regexp.MustCompile(`\.(sh|bash|zsh|ps1|mk|cron|service)$|(^|/)([Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|crontab|package\.json|action\.ya?ml)$|(^|/)(scripts?|bin|hack|tools)/([^./]+|[^/]+\.(py|js|mjs|ts))$`)
-	// agentStart matches an agent's Action, its package as npx runs it, or its program where a command starts.
-	agentStart = regexp.MustCompile(`(?i)uses:\s*["']?[\w.-]+/[\w.-]*?(claude|codex|gemini|aider|antigravity)[\w.-]*[@/]` +
-		`|(?:npx|bunx|dlx|uvx|pipx run)\s+(?:-\S+\s+)*(?:@[\w-]+/)?(claude|codex|gemini|aider)\b` +
-		`|(?:^|[;&|(` + "`" + `]|^\s*-\s|\b(?:run|script|command|cmd):|ExecStart=|":\s*"|\b(?:then|do|exec|sudo|env|nohup|xargs|python3? -m)\s|\btimeout \w+|^(?:[\d*/,-]+\s+){5})` +
-		`\s*["'@]?(?:\w+=\S*\s+)*(?:[\w./~$-]*/)?(?-i:(claude|codex|gemini|agy|aider))(?:\s+(?:-|exec\b|["'$<\\])|\s*$)` +
-		`|[(\[]\s*["'](claude|codex|gemini|agy|aider)["'],\s*\[?["'](?:-|exec)`)
-	harmless = regexp.MustCompile(`^\s*(#|//)|\s--(version|help)\b|^\s*-\s+\w+\s*$`)
+	scriptFile = regexp.MustCompile(`\.(sh|bash|zsh|ps1|mk|cron|service)$|(^|/)([Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|crontab|package\.json|action\.ya?ml)$|(^|(^|/)(scripts?|bin|hack|tools)/)([a-z][^./]*|[^/]+\.(py|js|mjs|ts))$`)
+	// agentStart matches an agent's Action; its package as npx runs it; its program with a flag, a prompt or its input; and that in a list of arguments.
+	agentStart = regexp.MustCompile(`uses:\s*["']?[\w.-]+/[\w.-]*?` + agents + `[\w.-]*[@/]` +
+		`|(?:npx|bunx|dlx|uvx|pipx run)\s+(?:-\S+\s+)*(?:@[\w-]+/)?` + agents + `(?:-code|-cli|-chat)?(?:[@\s]|$)` +
+		`|(?:^|[\s;&|("'@=` + "`" + `]|/bin/)` + agents + `\s+(?:--?[a-z]|exec\b|["'$<\\]|\S+\s+--(?:message|yes|print|prompt))` +
+		`|(?:[^|]\||run:|\b(?:exec|do|then)\s)\s*` + agents + `\s*(?:$|[;)|&>])` +
+		`|[(\[]\s*["']` + agents + `["'],\s*\[?["'](?:-|exec)`)
+	harmless = regexp.MustCompile(`^\s*(#|//)|` + agents + `\s+--(version|help)\b|--agent[ =]|\b(install|add|which|echo)\s[^|;&"']*` + agents + `[^|;&]*$`)
 )
+
+const agents = `(claude|codex|gemini|agy|aider)`
 
 // FindInvisible returns the first such place in each of a repository's workflows and scripts.
 func FindInvisible(files toolchain.Files) []Invisible {

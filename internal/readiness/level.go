@@ -29,8 +29,11 @@ func (s Subject) key() string {
 	return text.Digest(parts...)
 }
 
-// Store keeps an audit in place of the subject's last.
+// Store keeps an audit in place of the subject's last, unless it was only cut short before it could show as much.
 func (s Subject) Store(ctx context.Context, l *ledger.Ledger, a Audit) error {
+	if last, err := s.Stored(ctx, l); err != nil || a.Partial && a.Detection.Hits == a.Detection.N && last != nil && last.Commit == a.Commit && last.Score >= a.Score {
+		return err
+	}
 	data, err := json.Marshal(a)
 	if err != nil {
 		return err
@@ -58,7 +61,7 @@ func (n Need) Met(a *Audit, commit run.Commit) bool {
 	if a == nil || n.Level == run.L3 && time.Since(a.At) > freshForL3 {
 		return false
 	}
-	return n.lacks(*a) == nil || a.Commit == commit && !a.Partial
+	return n.lacks(*a) == nil || !a.Partial && (a.Commit == commit || n.Level == run.L3 && time.Since(a.At) < retryForL3)
 }
 
 func (n Need) lacks(a Audit) []string {
@@ -140,6 +143,7 @@ func loopLacks(spec run.Spec, record Record) (lacks []string) {
 	}{
 		{spec.Proposes, "a forge"},
 		{len(spec.Paths) > 0, "`paths`"},
+		{!spec.OtherModel, "its own model"},
 		{!spec.Network, "the network closed"},
 		{!spec.EditTests, "`edit_tests` off"},
 		{record.Merged >= recordForL3, record.lacks()},
@@ -148,5 +152,5 @@ func loopLacks(spec run.Spec, record Record) (lacks []string) {
 			lacks = append(lacks, need.what)
 		}
 	}
-	return lacks
+	return append(lacks, record.Uncalibrated...)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -55,9 +56,9 @@ type Auditor struct {
 // timed is a gate, and what its runs on the clean commit showed.
 type timed struct {
 	run.Gate
-	passes, failures int
-	longest          time.Duration
-	output           string
+	passes, failures  int
+	shortest, longest time.Duration
+	output            string
 }
 
 func (g *timed) flaky() bool { return g.passes > 0 && g.failures > 0 }
@@ -115,12 +116,12 @@ func (m *measurement) measure(ctx context.Context) error {
 	if err := m.Workspace.Prepare(ctx, m.Base); err != nil {
 		return err
 	}
-	// One that ends early has its last run afterwards, where that also shows that the fault was the cause.
-	least, most, began := minRuns, maxRuns, time.Now()
+	// A run waits for one that need only show a level, so that repeats less, and once more at its end.
+	least, repeating, began := minRuns, m.Time/10, time.Now()
 	if m.Until != "" {
-		least, most = 1, 1
+		least, repeating = minRuns-1, 5*time.Second
 	}
-	for n := 1; n <= least || n <= most && time.Since(began) < m.Time/10; n++ {
+	for n := 1; n <= least || n <= maxRuns && time.Since(began) < repeating; n++ {
 		if err := m.runClean(ctx); err != nil {
 			return err
 		}
@@ -154,7 +155,9 @@ func (m *measurement) runClean(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if g.longest = max(g.longest, time.Since(began)); result.Passed {
+		took := time.Since(began)
+		g.shortest, g.longest = min(cmp.Or(g.shortest, took), took), max(g.longest, took)
+		if result.Passed {
 			g.passes++
 		} else {
 			g.failures, g.output = g.failures+1, result.Output
@@ -194,10 +197,10 @@ func (m *measurement) gateChecks() []Check {
 	var (
 		names, red, flaky []string
 		took              time.Duration
-		runs, tight       = maxRuns + 1, false
+		runs, tight       = math.MaxInt, false
 	)
 	for _, g := range m.gates {
-		names, took, runs, tight = append(names, g.Name), took+g.longest, min(runs, g.passes+g.failures), tight || g.longest > g.Timeout/2
+		names, took, runs, tight = append(names, g.Name), took+g.shortest, min(runs, g.passes+g.failures), tight || g.longest > g.Timeout/2
 		if g.flaky() {
 			flaky = append(flaky, fmt.Sprintf("%s is flaky: it passed %d of %d runs", g.Name, g.passes, g.passes+g.failures))
 		} else if g.failures > 0 {
@@ -209,7 +212,7 @@ func (m *measurement) gateChecks() []Check {
 		if why == "" {
 			why, fix = "setup and the gates did not finish in "+text.Duration(m.Time), "give the audit more --time"
 		}
-		const first = "have the gates pass first"
+		const first = "see the gates above"
 		return []Check{gatesCheck.award(0, why, fix), stableCheck.award(0, "not measured", first), speedCheck.award(0, "not measured", first)}
 	}
 	checks := []Check{
@@ -231,11 +234,13 @@ func (m *measurement) detectionCheck() Check {
 	evidence := "the gates noticed " + d.Rate.String()
 	switch {
 	case !m.audit.Green:
-		evidence, fix = "not measured", "have the gates pass first"
+		evidence, fix = "not measured", "see the gates above"
 	case !slices.ContainsFunc(m.gates, func(g *timed) bool { return !g.flaky() }):
 		evidence, fix = "not measured, as a flaky gate's failure shows nothing", "mend the flaky gate first"
 	case d.N == 0 && d.Whole:
 		evidence, fix = "there is no source to seed a fault in", "commit code, and tests for it"
+	case d.N == 0:
+		evidence, fix = "no fault was tried in the time, or none compiled", "give `pawl audit` more --time"
 	case d.Whole:
 		evidence += ", of all that could be seeded"
 	case d.N < enoughFaults:

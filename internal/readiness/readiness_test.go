@@ -20,6 +20,7 @@ func TestSites(t *testing.T) {
 		"a.go: s := `a + b` + t; n := 1e-9":             nil,
 		"a.ts: const m: Map<A, B> = f(x => x!, /a+b/)":  nil,
 		"a.js: if (a === b && !c) return 'x'":           {"if (a !== b && !c) return 'x'", "if (a === b || !c) return 'x'", "if (a === b && !c) return 'Xx'"},
+		"a.js: (s) => /ab/.test(s)":                     nil,
 		"a.py: def f(a, *, b, **c) -> int: 'a or b'":    nil,
 		"a.py: return 2 if a is not None else b # or":   {"return 1+2 if a is not None else b # or", "return 2 if a is None else b # or"},
 		"a.rs: fn f<'a>(x: &'a u8) -> bool { *x > 1 }":  {"fn f<'a>(x: &'a u8) -> bool { *x <= 1 }"},
@@ -41,8 +42,9 @@ func TestInvisible(t *testing.T) {
 		1: {
 			"- uses: anthropics/claude-code-action@v1", "uses: google-github-actions/run-gemini-cli@v0", "run: codex exec 'x'", "  aider --yes a.py", "cat a | gemini -p x",
 			"npx -y @anthropic-ai/claude-code -p x", "KEY=1 timeout 9m agy -p -", "0 3 * * * /usr/bin/claude -p x", `"fix": "claude -p x"`, `run(["claude", "-p", x])`, "out=$(claude \\",
+			"while :; do cat PROMPT.md | claude; done", "if claude -p hi; then", "timeout -k 5 30m claude -p x", "aider src/a.py --message hi", "uv run aider --yes", `claude -p "add a --version flag"`,
 		},
-		0: {"# claude -p x", "run: pawl run fix --agent claude", "claude --version", "npm i -g @anthropic-ai/claude-code", "echo ask claude - later", "- gemini", "cat CLAUDE.md"},
+		0: {"# claude -p x", "run: pawl run fix --agent claude", "claude --version", "npm i -g @anthropic-ai/claude-code", "echo ask claude - later", "- gemini", "cat CLAUDE.md", "  claude", "  ~/.config/gemini", "uses: gemini-testing/setup@v1", "npx claude-code-lint ."},
 	} {
 		for _, line := range lines {
 			if got := FindInvisible(toolchain.Files{Paths: []string{"a.sh", "README.md"}, Read: func(string) (string, error) { return line, nil }}); len(got) != want {
@@ -63,6 +65,7 @@ func TestEachNeedOfL3Binds(t *testing.T) {
 		"a forge":            func(w *world) { w.spec.Proposes = false },
 		"`paths`":            func(w *world) { w.spec.Paths = nil },
 		"network closed":     func(w *world) { w.spec.Network = true },
+		"its own model":      func(w *world) { w.spec.OtherModel = true },
 		"edit_tests":         func(w *world) { w.spec.EditTests = true },
 		"where it has 9":     func(w *world) { w.record.Merged = 9 },
 		"a score of 80":      func(w *world) { w.whole.Score = 79 },

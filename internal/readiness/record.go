@@ -18,7 +18,7 @@ const (
 	recordMemo  = "record"
 )
 
-// Record is what a loop has earned. All but Merged is stored, so its JSON names never change.
+// Record is what a loop has earned. It is stored, so its JSON names never change.
 type Record struct {
 	// Terms is a digest of the prompt and the gates that it was earned with.
 	Terms string `json:"terms"`
@@ -28,6 +28,8 @@ type Record struct {
 	Reset string    `json:"reset,omitempty"`
 	// Merged counts the loop's last decided pull requests that were all merged unedited.
 	Merged int `json:"-"`
+	// Uncalibrated says what each of its blocking evals lacks.
+	Uncalibrated []string `json:"-"`
 }
 
 func (r Record) lacks() string {
@@ -40,7 +42,7 @@ func (r Record) lacks() string {
 
 func owner(spec run.Spec) ledger.Owner { return ledger.Owner{Repo: spec.Repo, Loop: spec.Loop} }
 
-// ReadRecord returns a loop's record as it stands under a spec. A spec with no model changes none.
+// ReadRecord returns a loop's record as it stands under a spec. A run with no model, or with another for once, leaves it as it is.
 func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record, err error) {
 	memo, err := l.Memo(ctx, owner(spec), recordMemo)
 	if err == nil && memo != "" {
@@ -50,11 +52,18 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 		return r, err
 	}
 	terms := text.Digest(string(spec.Pattern), spec.Prompt, Subject{Gates: spec.Gates}.key())
-	if model := cmp.Or(spec.Model, r.Model); r.Terms != terms || r.Model != model {
+	model := cmp.Or(spec.Model, r.Model)
+	if spec.OtherModel {
+		model = r.Model
+	}
+	if r.Terms != terms || r.Model != model {
 		r = Record{Terms: terms, Model: model, Since: time.Now().UTC()}
 		if memo != "" {
 			r.Reset = "its prompt, model or gates changed"
 		}
+	}
+	if r.Uncalibrated, err = uncalibrated(ctx, l, spec); err != nil {
+		return r, err
 	}
 	proposals, err := l.Proposals(ctx, spec.Repo)
 	proposals = slices.DeleteFunc(proposals, func(p run.Proposal) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/format"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,10 +20,13 @@ import (
 	"pawl/internal/glob"
 	"pawl/internal/run"
 	"pawl/internal/stats"
+	"pawl/internal/verify"
 	"pawl/internal/workspace"
 )
 
 const maxSource = 512 << 10
+
+var testScript = regexp.MustCompile(`(?i)test|check|spec|lint|verify|gate|\bci\b`)
 
 // seeding is the part of a measurement that seeds faults.
 type seeding struct {
@@ -58,16 +62,19 @@ func (m *measurement) seed(ctx context.Context) (err error) {
 	if m.tree, err = m.Store.Tree(ctx, m.Base); err != nil || len(judges) == 0 {
 		return err
 	}
-	isTest := m.TestFiles()
+	// A gate may name source, as a linter does.
+	named, usual := m.TestFiles(), verify.Verifier{Tests: m.Tests}.TestFiles()
+	isTest := func(file string) bool { return usual(file) || named(file) && testScript.MatchString(file) }
 	files := slices.DeleteFunc(m.tree.Paths(), func(file string) bool {
 		return !m.tree[file].IsFile() || isTest(file) || len(m.Paths) > 0 && !glob.Match(m.Paths, file)
 	})
 	faults, whole := plan(files, func(file string) (string, bool) {
 		data, err := disk.ReadFile(os.OpenFile, filepath.Join(m.Workspace.Dir, file), maxSource)
 		return string(data), err == nil && utf8.Valid(data)
-	}, m.Seed, len(m.Paths) == 0)
+	}, m.Seed, len(m.Paths) > 0)
 	m.shortcuts = map[string]bool{}
 	for i, fault := range faults {
+		m.score()
 		if len(m.trials) == maxFaults || m.shown() {
 			return nil
 		}
@@ -77,17 +84,13 @@ func (m *measurement) seed(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	m.whole = whole
+	m.whole = whole && (len(m.trials) > 0 || len(faults) == 0)
 	return nil
 }
 
-// shown reports whether an audit that need only show a level has done so, given that its last run of the gates agrees.
+// shown reports whether an audit that need only show a level has done so.
 func (m *measurement) shown() bool {
-	if m.Until == "" {
-		return false
-	}
-	m.score()
-	return m.audit.Detection.Hits > 0 && m.audit.Score+stableCheck.Max >= scoreForL2
+	return m.Until != "" && m.audit.Detection.Hits > 0 && m.audit.Score >= scoreForL2
 }
 
 // try seeds one fault. One that does not compile is no trial.
@@ -112,11 +115,9 @@ func (m *measurement) try(ctx context.Context, fault Fault, judges []*timed) err
 	}
 	t := trial{Fault: fault}
 	for _, c := range commands {
-		// A fault can make a loop endless, which the gate's own timeout would notice too, only later.
-		result, err := m.Once(ctx, run.Gate{Run: c.script, Timeout: min(c.gate.Timeout, 3*c.gate.longest+5*time.Second)})
-		if err != nil {
+		if noticed, err := m.notices(ctx, c); err != nil {
 			return err
-		} else if !result.Passed {
+		} else if noticed {
 			t.by = c.gate
 			break
 		}
@@ -125,12 +126,34 @@ func (m *measurement) try(ctx context.Context, fault Fault, judges []*timed) err
 	return nil
 }
 
+// notices runs a command on the fault that is in place. Where one fault decides a level, it must fail each time, and is flaky if it does not.
+func (m *measurement) notices(ctx context.Context, c command) (bool, error) {
+	runs := 1
+	if m.Until != "" {
+		runs = minRuns
+	}
+	for n := range runs {
+		// A fault can make a loop endless, which the gate's own timeout would notice too, only later.
+		result, err := m.Once(ctx, run.Gate{Run: c.script, Timeout: min(c.gate.Timeout, 3*c.gate.longest+5*time.Second)})
+		if result.Passed || err != nil {
+			c.gate.failures += n
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 func (m *measurement) commit(ctx context.Context, fault Fault) (run.Commit, error) {
 	source, err := m.Store.Read(ctx, m.tree[fault.File])
 	if err != nil || len(source) < fault.end {
 		return "", cmp.Or(err, fmt.Errorf("%s is not as it was committed", fault.File))
 	}
-	entry, err := m.Store.Write(ctx, []byte(fault.apply(string(source))))
+	faulty := []byte(fault.apply(string(source)))
+	// Go's spacing goes by its operators, and a gate that checks the format would notice that alone.
+	if formatted, err := format.Source(faulty); err == nil && path.Ext(fault.File) == ".go" {
+		faulty = formatted
+	}
+	entry, err := m.Store.Write(ctx, faulty)
 	if err != nil {
 		return "", err
 	}
@@ -171,9 +194,10 @@ func (m *measurement) commands(ctx context.Context, file string, judges []*timed
 				return nil, err
 			}
 			result, err := m.Once(ctx, run.Gate{Run: script, Timeout: g.Timeout})
-			if m.shortcuts[script] = result.Passed; err != nil {
+			if err != nil {
 				return nil, err
 			}
+			m.shortcuts[script] = result.Passed
 		}
 		if m.shortcuts[script] {
 			commands = append(commands, command{g, script})

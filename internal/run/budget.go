@@ -53,6 +53,8 @@ type Cap struct {
 	Scope  Scope  `json:"scope"`
 	Period Period `json:"period"`
 	Amount Money  `json:"usd"`
+	// Kept is the part that is for the judges, where the cap is the worker's.
+	Kept Money `json:"-"`
 }
 
 // Caps lists the budget's caps, shortest period first.
@@ -67,10 +69,14 @@ func (b Budget) Caps(scope Scope) []Cap {
 }
 
 func (c Cap) String() string {
-	if c.Period == PerRun && c.Scope == ScopeLoop {
-		return fmt.Sprintf("%s a run", c.Amount)
+	kept := ""
+	if c.Kept > 0 {
+		kept = fmt.Sprintf(" (less %s for the judges)", c.Kept)
 	}
-	return fmt.Sprintf("%s a %s (%s)", c.Amount, c.Period, c.Scope)
+	if c.Period == PerRun && c.Scope == ScopeLoop {
+		return fmt.Sprintf("%s a run%s", c.Amount, kept)
+	}
+	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, kept)
 }
 
 // Halt returns the error that ends a run at this cap, with the time at which the cap is fresh again, if it has one.

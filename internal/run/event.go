@@ -18,6 +18,7 @@ const (
 	StageWork    Stage = "work"
 	StageInspect Stage = "inspect"
 	StageVerify  Stage = "verify"
+	StageJudge   Stage = "judge"
 	StageRepair  Stage = "repair"
 	StageDeliver Stage = "deliver"
 )
@@ -65,6 +66,7 @@ var decoders = map[EventKind]func([]byte) (Fact, error){
 	Worked{}.Kind():     decode[Worked],
 	Inspected{}.Kind():  decode[Inspected],
 	Verified{}.Kind():   decode[Verified],
+	Judged{}.Kind():     decode[Judged],
 	Concluded{}.Kind():  decode[Concluded],
 	Delivered{}.Kind():  decode[Delivered],
 	Intervened{}.Kind(): decode[Intervened],

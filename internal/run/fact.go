@@ -137,6 +137,8 @@ type Inspected struct {
 type Verified struct {
 	Gates        []GateResult `json:"gates"`
 	ChangedTests []string     `json:"changed_tests,omitempty"`
+	// Evals are stored as facts of their own, since each is paid for.
+	Evals []Verdict `json:"-"`
 	// Tree names the content that was verified.
 	Tree string `json:"tree"`
 }
@@ -188,6 +190,7 @@ func (Stepped) Kind() EventKind    { return "stepped" }
 func (Worked) Kind() EventKind     { return "worked" }
 func (Inspected) Kind() EventKind  { return "inspected" }
 func (Verified) Kind() EventKind   { return "verified" }
+func (Judged) Kind() EventKind     { return "judged" }
 func (Concluded) Kind() EventKind  { return "concluded" }
 func (Delivered) Kind() EventKind  { return "delivered" }
 func (Intervened) Kind() EventKind { return "intervened" }

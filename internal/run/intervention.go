@@ -18,7 +18,7 @@ const (
 	Reject  Action = "reject"
 )
 
-// NeedsNoModel reports whether a run goes on from the action without its agent.
+// NeedsNoModel reports whether a run goes on from the action without its agent. Its judges may still be needed.
 func (a Action) NeedsNoModel() bool { return a == Fix || a == Approve || a == Reject }
 
 // Intervened is a person's part in a run.

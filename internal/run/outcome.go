@@ -44,6 +44,7 @@ var (
 	SkipDryRun    = Ending{Skipped, "dry-run"}
 
 	FailGate     = Ending{Failed, "gate"}
+	FailEval     = Ending{Failed, "eval"}
 	FailRefusal  = Ending{Failed, "refusal"}
 	FailNoChange = Ending{Failed, "no-change"}
 

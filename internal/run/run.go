@@ -27,6 +27,8 @@ const (
 	KindLoop Kind = "loop"
 	KindGoal Kind = "goal"
 	KindAsk  Kind = "ask"
+	// KindCalibrate only pays for judges.
+	KindCalibrate Kind = "calibrate"
 )
 
 // Level is how much a run may do.
@@ -137,6 +139,9 @@ type Run struct {
 	Pruned bool `json:"pruned,omitempty"`
 
 	Gates []GateResult `json:"gates"`
+	// Evals are the verdicts on the last result.
+	Evals []Verdict `json:"evals,omitempty"`
+	Load  Load      `json:"load,omitzero"`
 	// ChangedTests are the changed files that decide a gate.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 

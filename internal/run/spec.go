@@ -28,13 +28,19 @@ type Spec struct {
 	// Model is empty for a run that goes without one. NoModel then says why.
 	Model   string `json:"model"`
 	NoModel string `json:"no_model,omitempty"`
+	// OtherModel means that a flag chose it, in place of the one that the loop has earned its record with.
+	OtherModel bool `json:"other_model,omitempty"`
 	// Billing says who is paid, at what price and with which key's variable.
 	Billing string `json:"billing"`
-	Caps    []Cap  `json:"caps"`
-	Limits  Limits `json:"limits"`
+	// Window is the model's context, in tokens.
+	Window int64  `json:"window,omitempty"`
+	Caps   []Cap  `json:"caps"`
+	Limits Limits `json:"limits"`
 
-	Setup     Setup    `json:"setup,omitzero"`
-	Gates     []Gate   `json:"gates,omitempty"`
+	Setup Setup  `json:"setup,omitzero"`
+	Gates []Gate `json:"gates,omitempty"`
+	// Evals each have their judge named.
+	Evals     []Eval   `json:"evals,omitempty"`
 	Protect   []string `json:"protect,omitempty"`
 	Paths     []string `json:"paths,omitempty"`
 	Tests     []string `json:"tests,omitempty"`

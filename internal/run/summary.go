@@ -14,6 +14,7 @@ func (r *Run) Apply(event Event) {
 	switch f := event.Fact.(type) {
 	case Admitted:
 		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
+		r.Load.StepLimit, r.Load.Window = f.Spec.Limits.Steps, f.Spec.Window
 		// A follow-up to what was delivered moves the spec's base, and not the run's.
 		if r.Branch == "" {
 			r.Base = f.Spec.Base.Commit
@@ -21,9 +22,10 @@ func (r *Run) Apply(event Event) {
 	case Began:
 		if f.Stage == StageRepair && !f.Again {
 			r.Repairs++
+			r.Load.InRound = 0
 		}
 		if f.Stage == StageWork || f.Stage == StageRepair {
-			r.Gates, r.ChangedTests = []GateResult{}, nil // What they showed says nothing of the code to come.
+			r.Gates, r.ChangedTests, r.Evals = []GateResult{}, nil, nil // What they showed says nothing of the code to come.
 		}
 	case Scanned:
 		r.Title = cmp.Or(f.Piece.Title, r.Title)
@@ -37,7 +39,15 @@ func (r *Run) Apply(event Event) {
 		r.Gates = append([]GateResult{}, f.Gates...)
 	case Faulted:
 		r.Cost += f.Bill.Cost
+	case RoundBegan:
+		r.Load.InRound = 0
+	case Judged:
+		r.Cost += f.Cost
+		if r.Kind != KindCalibrate {
+			r.Evals = append(slices.DeleteFunc(slices.Clone(r.Evals), func(v Verdict) bool { return v.Name == f.Name }), f.Verdict)
+		}
 	case Replied:
+		r.Load.step(f.Bill.Tokens)
 		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() && !r.ByRule {
 			r.Report = cmp.Or(strings.TrimSpace(f.Text), r.Report)
 		}

@@ -35,8 +35,15 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 		return err
 	}
 	verified, err := e.attempt(ctx, prompt, run.Assignment{Attempt: attemptWhole}, base)
-	if err != nil || verify.Passed(verified.Gates) {
+	if err != nil || !refused(verified) {
 		return err
+	} else if verify.Passed(verified.Gates) {
+		// Halving cannot tell what a judge objects to.
+		repair, err := e.after(run.Assignment{Attempt: attemptWhole, Kind: run.AssignWork}, verified)
+		if err != nil {
+			return err
+		}
+		return e.attempts(ctx, prompt, repair, base)
 	}
 	if e.Spec.Model != "" && e.memory.attempt < attemptNarrowed {
 		if done, err := e.repairChange(ctx, prompt, verified, base); done {
@@ -55,7 +62,7 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 		verified, err = e.attempt(ctx, prompt, run.Assignment{Attempt: attemptNarrowed}, base)
 	}
 	if err != nil || verify.Passed(verified.Gates) {
-		return err
+		return cmp.Or(err, failedEvals(verified.Evals, ""))
 	}
 	return run.FailGate.Because("no part of the change passes the gates: %s", names(failing(verified)))
 }
@@ -63,9 +70,9 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 // repairChange reports whether the repair has decided the run. One that only fell short has not.
 func (e *execution) repairChange(ctx context.Context, prompt string, failed run.Verified, base []run.GateResult) (done bool, err error) {
 	repair := run.Assignment{Attempt: attemptRepair, Kind: run.AssignRepair, Text: complaint(failed, "This is your one repair. ")}
-	verified, err := e.attempt(ctx, prompt+briefing(base), repair, base)
+	verified, err := e.attempt(ctx, prompt, repair, base)
 	switch outcome := endingOf(err).Outcome; {
-	case ctx.Err() != nil, outcome == run.Violation, outcome == run.Interrupted, err == nil && verify.Passed(verified.Gates):
+	case ctx.Err() != nil, outcome == run.Violation, outcome == run.Interrupted, err == nil && verify.Passed(verified.Gates) && !refused(verified):
 		return true, err
 	case err != nil:
 		err = e.note(ctx, "the repair did not finish: "+err.Error())

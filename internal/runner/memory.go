@@ -21,6 +21,8 @@ type memory struct {
 	events  []run.Event
 	begun   map[slot]bool
 	results map[slot]run.Fact
+	// verdicts are by attempt.
+	verdicts map[int][]run.Verdict
 	// attempt is the last that was begun, and saved the workspace after its last step that could change it.
 	attempt int
 	saved   run.Saved
@@ -45,7 +47,7 @@ type memory struct {
 }
 
 func newMemory() memory {
-	return memory{begun: map[slot]bool{}, results: map[slot]run.Fact{}, heads: make([]run.Commit, 1)}
+	return memory{verdicts: map[int][]run.Verdict{}, begun: map[slot]bool{}, results: map[slot]run.Fact{}, heads: make([]run.Commit, 1)}
 }
 
 func (m *memory) apply(event run.Event) {
@@ -61,6 +63,9 @@ func (m *memory) apply(event run.Event) {
 		m.saved, m.heads = run.Saved{}, append(m.heads, f.Checkpoint)
 	case run.Verified:
 		m.results[result], m.verified, m.verifiedAt = f, f, event.At
+	case run.Judged:
+		m.verdicts[event.Attempt] = append(m.verdicts[event.Attempt], f.Verdict)
+		m.verified.Evals = m.verdicts[event.Attempt]
 	case run.Stepped:
 		if f.Checkpoint != "" {
 			m.saved, m.heads[len(m.heads)-1] = f.Saved, f.Checkpoint
@@ -84,6 +89,7 @@ func (m *memory) intervene(f run.Intervened) {
 		// It is for the agent, within its assignment, which is open again even if the model had ended its turn.
 		delete(m.results, slot{string(run.Worked{}.Kind()), m.attempt})
 		delete(m.results, slot{string(run.Verified{}.Kind()), m.attempt})
+		delete(m.verdicts, m.attempt)
 		return
 	}
 	m.person, m.personAt, m.refused = f, m.attempt, m.verified

@@ -2,19 +2,23 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// briefing tells the agent which gates will judge it, and how those that are red fail.
-func briefing(base []run.GateResult) string {
+// GatesHeading starts what the runner adds to a task about its checks.
+const GatesHeading = "\n\nThe gates:"
+
+// briefing tells the agent which gates will judge it, and how those that are red fail, and the questions that will be asked.
+func briefing(base []run.GateResult, evals []run.Eval) string {
 	const outputLimit = 1200
-	if len(base) == 0 {
+	if len(base)+len(evals) == 0 {
 		return ""
 	}
-	lines := []string{"\n\nThe gates:"}
+	lines := []string{GatesHeading}
 	for _, gate := range base {
 		if gate.Passed {
 			lines = append(lines, fmt.Sprintf("- `%s` passes now", gate.Run))
@@ -22,7 +26,32 @@ func briefing(base []run.GateResult) string {
 			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", gate.Run), text.Fence(text.Clip(gate.Output, outputLimit)))
 		}
 	}
+	for _, eval := range evals {
+		lines = append(lines, "- a judge, who sees only the task and the result, is asked: "+eval.Question)
+	}
 	return strings.Join(lines, "\n")
+}
+
+// refused reports whether a gate or an eval stands against a result.
+func refused(v run.Verified) bool {
+	return failing(v) != nil || slices.ContainsFunc(v.Evals, run.Verdict.Blocks)
+}
+
+func objections(verdicts []run.Verdict) (lines []string) {
+	for _, v := range verdicts {
+		if v.Blocks() {
+			lines = append(lines, v.Question+"\n"+v.String())
+		}
+	}
+	return lines
+}
+
+// failedEvals returns the error that ends a run for its verdicts, if any of them blocks.
+func failedEvals(verdicts []run.Verdict, when string) error {
+	if lines := objections(verdicts); lines != nil {
+		return run.FailEval.Because("%sa judge does not say yes to this:\n%s", when, strings.Join(lines, "\n"))
+	}
+	return nil
 }
 
 func failing(v run.Verified) (gates []run.GateResult) {
@@ -37,6 +66,9 @@ func failing(v run.Verified) (gates []run.GateResult) {
 // complaint is the message that says why work was refused. last may add that there will be no other try.
 func complaint(v run.Verified, last string) string {
 	failed := failing(v)
+	if failed == nil {
+		return "The task is not done: a judge does not say yes to these questions about your result.\n" + text.Fence(strings.Join(objections(v.Evals), "\n\n")) + "\n" + last + "Mend that, and give your whole report again."
+	}
 	lines := []string{"The task is not done: on a clean checkout of your change, without ignored files, the gates fail."}
 	advice := last + "Fix the cause, or report why it cannot be fixed."
 	if failed[0].BaseTests {
@@ -62,10 +94,10 @@ func names(gates []run.GateResult) string {
 }
 
 // hint is the message for a repair that a person has bought.
-func hint(refused run.Verified, words string) string {
+func hint(last run.Verified, words string) string {
 	message := "A person has looked at this run, and says:\n" + words
-	if len(failing(refused)) == 0 {
+	if !refused(last) {
 		return message
 	}
-	return complaint(refused, "") + "\n\n" + message
+	return complaint(last, "") + "\n\n" + message
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,8 +22,9 @@ func (e *execution) nextRalphRound(attempt int, verified run.Verified) (run.Assi
 	for n := e.memory.personAt + 1; n <= attempt; n++ {
 		worked, _ := recall[run.Worked](&e.memory, n)
 		earlier, _ := recall[run.Verified](&e.memory, n)
+		earlier.Evals = e.memory.verdicts[n]
 		// The note is the runner's, and is in no file: the agent can neither lose it nor deliver it.
-		note = append(note, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, names(failing(earlier)), text.Clip(worked.Report, 1500)))
+		note = append(note, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, cmp.Or(names(failing(earlier)), "an eval"), text.Clip(worked.Report, 1500)))
 		if n <= e.memory.pardoned {
 			continue
 		}
@@ -57,6 +59,9 @@ func failure(v run.Verified) string {
 	var parts []string
 	for _, gate := range failing(v) {
 		parts = append(parts, gate.Name, text.WithoutTimings(gate.Output))
+	}
+	for _, verdict := range v.Evals {
+		parts = append(parts, fmt.Sprint(verdict.Blocks()))
 	}
 	return text.Digest(parts...)
 }

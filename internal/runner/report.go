@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	"pawl/internal/pattern"
@@ -59,14 +58,4 @@ func subject(task string) string {
 	return cmp.Or(strings.TrimRight(strings.TrimLeft(text.Line(task, titleWidth), "# "), "."), "Change by Pawl")
 }
 
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// slug makes the first words of s into part of a branch's name.
-func slug(s string) string {
-	const longest = 40
-	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
-	if len(name) > longest {
-		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
-	}
-	return cmp.Or(name, "change")
-}
+func slug(s string) string { return cmp.Or(text.Slug(s), "change") }

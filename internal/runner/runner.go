@@ -46,8 +46,10 @@ type Job struct {
 	// Pattern returns the pattern for the spec, which changes if its level does.
 	Pattern  func(run.Spec) pattern.Pattern
 	Declared readiness.Declared
-	Model    Model
-	Repo     *git.Repo
+	// Judges holds the model of each eval, by its name.
+	Judges map[string]Model
+	Model  Model
+	Repo   *git.Repo
 	// Forge is nil for a run that delivers to none.
 	Forge forge.Forge
 	// Sandbox returns the sandbox, once it has been seen to work.
@@ -110,6 +112,11 @@ type execution struct {
 // Run takes a job through the pipeline. However the run ends, that is its outcome and not an
 // error. An error means that the ledger failed, or is a [RefusedError] for a run that cannot be resumed now.
 func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
+	return r.execute(ctx, job, (*execution).pipeline)
+}
+
+// execute admits a run, has work done in it, and ends it.
+func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, context.Context) error) (run.Run, error) {
 	e := &execution{Runner: r, Job: job, pattern: job.Pattern(job.Spec), memory: newMemory()}
 	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: r.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
 	defer func() {
@@ -123,7 +130,7 @@ func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
 	}
 	if cause == nil {
 		watched, stop := e.watchForStop(ctx)
-		cause = e.pipeline(watched)
+		cause = work(e, watched)
 		if stopped := context.Cause(watched); stopped != nil && cause != nil && endingOf(cause).Outcome != run.Violation {
 			cause = run.Interruption.Because("%w", stopped)
 		}

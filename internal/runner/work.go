@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"pawl/internal/agent"
-	"pawl/internal/meter"
 	"pawl/internal/run"
 	"pawl/internal/text"
 	"pawl/internal/tool"
@@ -66,17 +65,9 @@ func (w *worker) restore(ctx context.Context) error {
 func (w *worker) startAgent(ctx context.Context, prompt string) error {
 	guide, err := w.guide(ctx)
 	m, writes := w.Model, w.Spec.Level.Writes()
-	m.Endpoint.Transport = &meter.Meter{
-		Journal: w.journal, Caps: w.Spec.Caps,
-		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window,
-		Timeout: m.Timeout, IdleTimeout: m.IdleTimeout,
-		// The calls that it waits for may be those of a process that has died.
-		HeldUp: w.Reap,
-		Next:   m.Endpoint.Transport,
-	}
 	w.agent = agent.New(agent.Task{
 		Name: mainTask, System: agent.System(w.Spec, guide), Prompt: prompt, NeedsReport: !writes, Limits: w.Spec.Limits,
-		Model: flagged{m.Connect(m.Endpoint), &w.calling}, Window: m.Window, MaxOutput: m.MaxOutput,
+		Model: w.metered(m, w.workersCaps()), Window: m.Window, MaxOutput: m.MaxOutput,
 		Tools: tool.New(w.Workspace, w.Dir, writes, m.ResultLimit()), Host: w, Backoff: w.Backoff,
 	}, w.memory.events)
 	return err

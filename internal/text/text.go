@@ -2,7 +2,9 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -57,4 +59,16 @@ func Count(n int, noun string) string {
 // Duration writes a duration as people do: 30m, not 30m0s.
 func Duration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Slug makes the first words of s into a name that is fit for a branch or a folder. It may be empty.
+func Slug(s string) string {
+	const longest = 40
+	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
+	if len(name) > longest {
+		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
+	}
+	return name
 }

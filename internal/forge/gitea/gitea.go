@@ -207,7 +207,7 @@ func (f *Forge) Comments(ctx context.Context, on forge.Thread) (comments []forge
 		return f.api(ctx).ListIssueComments(f.owner, f.repo, int64(on.Number), gitea.ListIssueCommentOptions{ListOptions: page})
 	})
 	for _, c := range found {
-		comments = append(comments, forge.Comment{ID: fmt.Sprint("c", c.ID), Author: user(c.Poster), Body: c.Body})
+		comments = append(comments, forge.Comment{ID: fmt.Sprint("c", c.ID), Author: user(c.Poster), Body: c.Body, At: c.Created})
 	}
 	return comments, err
 }

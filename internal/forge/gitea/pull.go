@@ -131,7 +131,7 @@ func (f *Forge) Reviews(ctx context.Context, number int) (comments []forge.Comme
 		if r.Dismissed || r.State == gitea.ReviewStatePending || r.State == gitea.ReviewStateRequestReview {
 			continue
 		}
-		review := forge.Comment{ID: fmt.Sprint("r", r.ID), Author: user(r.Reviewer), Body: r.Body, Approves: r.State == gitea.ReviewStateApproved, Objects: r.State == gitea.ReviewStateRequestChanges}
+		review := forge.Comment{ID: fmt.Sprint("r", r.ID), Author: user(r.Reviewer), Body: r.Body, At: r.Submitted, Approves: r.State == gitea.ReviewStateApproved, Objects: r.State == gitea.ReviewStateRequestChanges}
 		if r.CodeCommentsCount == 0 {
 			comments = append(comments, review)
 			continue
@@ -141,7 +141,7 @@ func (f *Forge) Reviews(ctx context.Context, number int) (comments []forge.Comme
 			return nil, err
 		}
 		for _, c := range onCode {
-			comments = append(comments, forge.Comment{ID: fmt.Sprint("l", c.ID), Author: user(c.Reviewer), Body: c.Body, Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Resolved: c.Resolver != nil})
+			comments = append(comments, forge.Comment{ID: fmt.Sprint("l", c.ID), Author: user(c.Reviewer), Body: c.Body, At: c.Created, Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Resolved: c.Resolver != nil})
 		}
 		comments = append(comments, review)
 	}

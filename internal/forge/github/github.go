@@ -176,7 +176,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
 	pages := f.api.Issues.ListCommentsIter(ctx, f.owner, f.repo, on.Number, &github.IssueListCommentsOptions{ListOptions: fullPage})
 	return collect(pages, func(c *github.IssueComment) (forge.Comment, bool) {
-		return forge.Comment{ID: fmt.Sprint("c", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody()}, true
+		return forge.Comment{ID: fmt.Sprint("c", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), At: c.GetCreatedAt().Time}, true
 	})
 }
 

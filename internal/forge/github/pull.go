@@ -76,14 +76,14 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 		if stands {
 			standing = append(standing, r.GetID())
 		}
-		return forge.Comment{ID: fmt.Sprint("r", r.GetID()), Author: user(r.GetUser()), Body: r.GetBody(), Approves: r.GetState() == "APPROVED", Objects: r.GetState() == "CHANGES_REQUESTED"}, stands
+		return forge.Comment{ID: fmt.Sprint("r", r.GetID()), Author: user(r.GetUser()), Body: r.GetBody(), At: r.GetSubmittedAt().Time, Approves: r.GetState() == "APPROVED", Objects: r.GetState() == "CHANGES_REQUESTED"}, stands
 	})
 	if len(reviews) == 0 {
 		return nil, err
 	}
 	pages := f.api.PullRequests.ListCommentsIter(ctx, f.owner, f.repo, number, &github.PullRequestListCommentsOptions{ListOptions: fullPage})
 	onCode, err := collect(pages, func(c *github.PullRequestComment) (forge.Comment, bool) {
-		return forge.Comment{ID: fmt.Sprint("l", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine())},
+		return forge.Comment{ID: fmt.Sprint("l", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), At: c.GetCreatedAt().Time, Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine())},
 			slices.Contains(standing, c.GetPullRequestReviewID())
 	})
 	return append(onCode, reviews...), err

@@ -145,7 +145,7 @@ func (f *Forge) notes(ctx context.Context, on forge.Thread) func(gitlab.Paginati
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
 	return collect(f.notes(ctx, on), func(n *gitlab.Note) (forge.Comment, bool) {
 		at := value(n.Position)
-		c := forge.Comment{ID: fmt.Sprint("c", n.ID), Author: forge.User{Login: n.Author.Username, ID: n.Author.ID}, Body: n.Body, Path: at.NewPath, Line: int(at.NewLine), Resolved: n.Resolved}
+		c := forge.Comment{ID: fmt.Sprint("c", n.ID), Author: forge.User{Login: n.Author.Username, ID: n.Author.ID}, Body: n.Body, At: value(n.CreatedAt), Path: at.NewPath, Line: int(at.NewLine), Resolved: n.Resolved}
 		return c, !n.System && !n.Internal
 	})
 }

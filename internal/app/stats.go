@@ -1,0 +1,62 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"pawl/internal/config"
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+	"pawl/internal/stats"
+)
+
+// Stats returns the scorecard of a loop or, with no name, of this repository, from a time on.
+func (a *App) Stats(ctx context.Context, loop string, since time.Time) (stats.Scorecard, error) {
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return stats.Scorecard{}, err
+	}
+	r, err := a.open(ctx)
+	if err != nil {
+		return stats.Scorecard{}, err
+	}
+	owner := ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}
+	tallies, err := r.Ledger.Tallies(ctx, owner, since)
+	if err != nil {
+		return stats.Scorecard{}, MachineError{err}
+	}
+	// A loop that is gone still has its runs. A name that has neither is a mistake.
+	if declared, err := config.LoadLoop(repo.Root, loop); loop != "" && len(tallies) == 0 && err != nil && declared.File == "" {
+		return stats.Scorecard{}, err
+	}
+	fates, err := r.Ledger.Fates(ctx, owner, since)
+	if err != nil {
+		return stats.Scorecard{}, MachineError{err}
+	}
+	return stats.Score(tallies, fates), nil
+}
+
+// ForecastMonth says what a loop's schedule will cost in the next calendar month, in UTC as the caps have it.
+func (a *App) ForecastMonth(ctx context.Context, name string) (stats.Month, error) {
+	d, err := a.declarations(ctx)
+	if err != nil {
+		return stats.Month{}, err
+	}
+	loop, err := config.LoadLoop(d.repo.Root, name)
+	if err != nil {
+		return stats.Month{}, err
+	} else if loop.Schedule.Text == "" {
+		return stats.Month{}, fmt.Errorf("the loop %s has no `schedule`, so there is no telling how often it runs: give it one, or ask about a chain with --tasks", loop.Name)
+	}
+	_, start := run.PerMonth.Bounds(time.Now())
+	var slots []time.Time
+	for slot := loop.Schedule.Next(start.Add(-time.Second)); !slot.IsZero() && slot.Before(start.AddDate(0, 1, 0)); slot = loop.Schedule.Next(slot) {
+		slots = append(slots, slot.UTC())
+	}
+	card, err := a.Stats(ctx, loop.Name, time.Time{})
+	month := stats.ForecastMonth(card, d.caps(loop.Budget), slots)
+	month.Loop, month.Month = loop.Name, start.Format("January 2006")
+	return month, err
+}

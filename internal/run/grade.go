@@ -1,0 +1,58 @@
+package run
+
+import "slices"
+
+// Grade is what statistics need of a run, beside its ending and its money. Runs with the same one are counted together.
+// It is stored, so its JSON names never change.
+type Grade struct {
+	Steps int `json:"s,omitempty"`
+	// Checked means that it had gates or evals to pass.
+	Checked  bool `json:"c,omitempty"`
+	Repaired bool `json:"r,omitempty"`
+	// Helped means that a person stepped in.
+	Helped bool `json:"h,omitempty"`
+	// Judged means that the last result had its evals, and Faulted that one of them said no.
+	Judged  bool `json:"j,omitempty"`
+	Faulted bool `json:"f,omitempty"`
+	// NearSteps and NearContext mean that it used most of what a round has.
+	NearSteps   bool `json:"ns,omitempty"`
+	NearContext bool `json:"nc,omitempty"`
+}
+
+// Grade returns the run's.
+func (r *Run) Grade() Grade {
+	const near = 0.8
+	return Grade{
+		Steps: r.Steps, Checked: r.Level.Writes() || len(r.Evals) > 0, Repaired: r.Repairs > 0, Helped: r.Interventions > 0,
+		Judged: len(r.Evals) > 0, Faulted: slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
+		NearSteps: r.Load.Steps >= near, NearContext: r.Load.Context >= near,
+	}
+}
+
+// Load is the most that any of a run's rounds has used, as a share of what ends a round: its steps, and half the model's context.
+type Load struct {
+	Steps   float64 `json:"steps"`
+	Context float64 `json:"context"`
+	// These are the limits, and the steps of the round that is under way.
+	StepLimit int   `json:"step_limit"`
+	Window    int64 `json:"window"`
+	InRound   int   `json:"in_round"`
+}
+
+func (l *Load) step(tokens Tokens) {
+	l.InRound++
+	if l.StepLimit > 0 && l.Window > 0 {
+		l.Steps, l.Context = max(l.Steps, float64(l.InRound)/float64(l.StepLimit)), max(l.Context, 2*float64(tokens.Total())/float64(l.Window))
+	}
+}
+
+// Tally is the runs that have the same ending, grade and fate.
+type Tally struct {
+	Ending
+	Grade
+	// Fate is that of the change that they delivered to, if any.
+	Fate   Fate
+	Runs   int
+	Cost   Money
+	Tokens Tokens
+}
