@@ -37,7 +37,7 @@ $(LINT):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger -run '^$$' -bench . -benchtime 10x
+	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -benchtime 10x
 
 soak:
 	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance' -count 1 -timeout 120m -v

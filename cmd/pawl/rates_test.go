@@ -58,7 +58,7 @@ func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".pawl/loops/l.md": "---\nlevel: L3\nbudget: {run: $1}\nevals: {name: e, question: " + question + "}\n---\nWork."}))
 	}
 	for i := range 200 {
-		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{fmt.Sprintf(".pawl/evals/e/%d.md", i): fmt.Sprintf("---\ntask: t\npass: %[1]t\n---\nshould pass: %[1]t", i%2 == 0)}))
+		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{fmt.Sprintf(".pawl/evals/e/%d.md", i): fmt.Sprintf("---\ntask: t%[2]d\npass: %[1]t\n---\nshould pass: %[1]t", i%2 == 0, i)}))
 	}
 	loop("Good")
 	measured := u.pawl(t, "calibrate").Get("evals.0")
@@ -78,6 +78,10 @@ func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 	falsePass, falseFail = 0, 0
 	u.pawl(t, "calibrate")
 	lacks("")
+	testenv.Sh(t, u.repo, "sed -i 's/name: e/name: f/' .pawl/loops/l.md")
+	if got := u.pawl(t, "list").Get("0.lowered").Str; !strings.Contains(got, "of the eval f: `pawl calibrate`") {
+		t.Errorf("an eval of another name, with no cases, has: %s", got)
+	}
 	loop("Better")
 	lacks("`pawl calibrate`")
 }

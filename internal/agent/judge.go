@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/tidwall/gjson"
 
 	"pawl/internal/meter"
 	"pawl/internal/model"
@@ -56,19 +58,32 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (j
 		if err != nil {
 			return judged, err
 		}
-		var answer struct {
-			Pass   *bool
-			Reason string
-		}
-		if reply.Stop == run.StopToolUse && len(reply.Calls) == 1 && reply.Calls[0].Name == verdictTool.Name &&
-			json.Unmarshal(reply.Calls[0].Input, &answer) == nil && answer.Pass != nil {
-			judged.Passed, judged.Missing, judged.Reason = *answer.Pass, false, text.Clip(cmp.Or(answer.Reason, "it gave no reason"), 2000)
+		if pass, reason, ok := readVerdict(reply); ok {
+			judged.Passed, judged.Missing, judged.Reason = pass, false, text.Clip(cmp.Or(reason, "it gave no reason"), 2000)
 			return judged, nil
 		}
 		request.Turns = []model.Turn{{Text: prompt + "\n\nAnswer only by calling the tool verdict."}}
 	}
 	judged.Reason = "the judge did not answer through its tool, in two tries"
 	return judged, nil
+}
+
+// readVerdict takes only one call that gives `pass` once. Decoding would let the last of two win.
+func readVerdict(reply run.Reply) (pass bool, reason string, ok bool) {
+	if reply.Stop != run.StopToolUse || len(reply.Calls) != 1 || reply.Calls[0].Name != verdictTool.Name || !gjson.ValidBytes(reply.Calls[0].Input) {
+		return false, "", false
+	}
+	var answers []gjson.Result
+	input := gjson.ParseBytes(reply.Calls[0].Input)
+	for key, value := range input.ForEach {
+		if strings.EqualFold(key.Str, "pass") {
+			answers = append(answers, value)
+		}
+	}
+	if len(answers) != 1 || !answers[0].IsBool() {
+		return false, "", false
+	}
+	return answers[0].Bool(), input.Get("reason").Str, true
 }
 
 // send retries passing faults as an agent does, and adds each attempt's bill to cost.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"pawl/internal/config"
+	"pawl/internal/ledger"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -123,10 +125,20 @@ func (a *App) standing(ctx context.Context, d declarations, loop config.Loop) re
 		spec = job.Spec
 		record, err = readiness.ReadRecord(ctx, a.runner.Ledger, spec)
 	}
+	var last []run.Run
 	if err == nil {
+		last, err = a.runner.Ledger.Runs(ctx, ledger.Owner{Repo: spec.Repo, Loop: spec.Loop}, 1)
+	}
+	if err == nil {
+		// A run starts from the remote's mainline, which this clone may be behind.
+		tips := d.repo.Mainlines(ctx, d.repoConfig.Base)
+		for _, r := range last {
+			tips = append(tips, r.Base)
+		}
 		standing, err = readiness.Judge(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
 			stored, err := need.Stored(ctx, a.runner.Ledger)
-			if !need.Met(stored, spec.Base.Commit) || !a.store(spec.Repo).Descends(ctx, spec.Base.Commit, stored.Commit) {
+			holds := func(tip run.Commit) bool { return need.Met(stored, tip) && d.repo.Descends(ctx, tip, stored.Commit) }
+			if !slices.ContainsFunc(tips, holds) {
 				return nil, err
 			}
 			return stored, err

@@ -70,6 +70,15 @@ func (a *App) cases(ctx context.Context, d declarations, eval run.Eval) ([]run.C
 		err = errors.Join(err, json.Unmarshal([]byte(label), &c))
 		cases = append(cases, c)
 	}
+	// A copy is no further evidence.
+	seen := map[run.Evidence]run.Case{}
+	cases = slices.DeleteFunc(cases, func(c run.Case) bool {
+		first, copied := seen[c.Evidence]
+		if seen[c.Evidence] = c; copied && first.Pass != c.Pass {
+			err = errors.Join(err, fmt.Errorf("the cases %s and %s of the eval %s differ only in `pass`: change or remove one", first.Name, c.Name, eval.Name))
+		}
+		return copied
+	})
 	return cases, err
 }
 
@@ -113,6 +122,7 @@ func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, wat
 	if result.Run, result.Evals, err = a.runner.Calibrate(ctx, job, trials); err != nil {
 		err = a.machineError(err)
 	}
+	result.Evals = append([]readiness.Calibration{}, result.Evals...)
 	return result, err
 }
 
@@ -123,8 +133,8 @@ type Unlabelled struct {
 }
 
 // Label shows ask the results of a loop's past runs, or of all loops', newest first, and keeps each answer as a case.
-// ask returns nil to pass over one, and false to stop. It is not told what the judge said.
-func (a *App) Label(ctx context.Context, loop string, ask func(Unlabelled) (pass *bool, more bool)) (labelled int, err error) {
+// ask returns nil to pass over one, and false to stop. It is not told what the judge said. Runs that have a label are shown only if again is set.
+func (a *App) Label(ctx context.Context, loop string, again bool, ask func(Unlabelled) (pass *bool, more bool)) (labelled int, err error) {
 	d, err := a.declarations(ctx)
 	if err != nil {
 		return 0, err
@@ -137,7 +147,7 @@ func (a *App) Label(ctx context.Context, loop string, ask func(Unlabelled) (pass
 		runs, err := a.Runs(ctx, eval.loop, false, 1000)
 		for i := 0; err == nil && i < len(runs); i++ {
 			var c run.Case
-			if c, err = a.caseOf(ctx, eval.Eval, runs[i]); c.Name == "" || err != nil {
+			if c, err = a.caseOf(ctx, eval.Eval, runs[i], again); c.Name == "" || err != nil {
 				continue
 			}
 			pass, more := ask(Unlabelled{eval.Eval, c})
@@ -157,24 +167,25 @@ func (a *App) Label(ctx context.Context, loop string, ask func(Unlabelled) (pass
 }
 
 // caseOf returns what a judge would see of a run. It has no name if the run has no result, or has its label.
-func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run) (c run.Case, err error) {
+func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run, again bool) (c run.Case, err error) {
 	label, err := a.runner.Ledger.Memo(ctx, ledger.Owner{Repo: r.Repo}, labelPrefix(eval)+string(r.ID))
-	if err != nil || label != "" || r.Pruned || r.Steps == 0 || r.Outcome != run.Done && r.Outcome != run.Failed || r.Level.Writes() && r.Checkpoint == "" {
+	if err != nil || label != "" && !again || r.Pruned || r.Steps == 0 || r.Outcome != run.Done && r.Outcome != run.Failed || r.Level.Writes() && r.Checkpoint == "" {
 		return c, err
 	}
 	record, err := a.Show(ctx, r.ID)
 	for _, event := range record.Events {
 		switch f := event.Fact.(type) {
 		case run.RoundBegan:
-			c.Task, _, _ = strings.Cut(cmp.Or(c.Task, f.Prompt), runner.GatesHeading)
+			if c.Task == "" {
+				c.Task = runner.TaskOf(f.Prompt) + run.FollowUps(record.Events)
+			}
 		case run.Worked:
 			c.Report = f.Report
 		}
 	}
 	if err == nil && r.Level.Writes() {
-		var diff strings.Builder
-		err = a.Diff(ctx, &diff, record)
-		c.Diff, c.Report = strings.ToValidUTF8(diff.String(), "\uFFFD"), ""
+		c.Report = ""
+		c.Diff, err = a.store(r.Repo).ReadableDiff(ctx, r.Base, r.Checkpoint)
 	}
 	if c.Diff+c.Report != "" {
 		c.Name = "run " + string(r.ID)

@@ -18,8 +18,8 @@ import (
 
 func (in *invocation) calibrateCommand() *cobra.Command {
 	var (
-		label  bool
-		budget *run.Money
+		label, again bool
+		budget       *run.Money
 	)
 	cmd := &cobra.Command{
 		Use:   "calibrate [LOOP]",
@@ -30,8 +30,8 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		Args:    arguments(0, 1),
 	}
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
-		if label {
-			n, err := a.Label(ctx, strings.Join(args, ""), in.labeller(cmd.InOrStdin()))
+		if label || again {
+			n, err := a.Label(ctx, strings.Join(args, ""), again, in.labeller(cmd.InOrStdin()))
 			return cmp.Or(err, in.print(map[string]int{"labelled": n}, func() {
 				in.out.line("Labelled " + text.Count(n, "run") + ". `pawl calibrate` measures the judges against them.")
 			}))
@@ -53,10 +53,12 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().BoolVar(&label, "label", false, "go through past runs, and say what the answer should be for each")
+	cmd.Flags().BoolVar(&again, "relabel", false, "as --label, and with the runs that you have labelled too")
 	cmd.Flags().Func("budget", "spend at most `USD` (default 5)", func(s string) error {
 		budget = new(run.Money)
 		return into(budget, run.ParseMoney)(s)
 	})
+	cmd.MarkFlagsMutuallyExclusive("label", "relabel", "budget")
 	return cmd
 }
 

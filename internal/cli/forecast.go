@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ func (in *invocation) forecastCommand() *cobra.Command {
 	var (
 		tasks   int
 		assumed stats.Assumptions
-		target  = new(0.95)
+		target  *float64
 	)
 	cmd := &cobra.Command{
 		Use:   "forecast [LOOP]",
@@ -32,9 +33,9 @@ func (in *invocation) forecastCommand() *cobra.Command {
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			loop := strings.Join(args, "")
 			switch {
-			case *target == 0:
+			case target != nil && *target == 0:
 				return errors.New("--target must be above 0")
-			case tasks == 0 && (loop == "" || assumed != stats.Assumptions{}):
+			case tasks == 0 && (loop == "" || target != nil || assumed != stats.Assumptions{}):
 				return errors.New("say what to forecast: a chain with --tasks N, or a loop's month with its name alone")
 			case tasks == 0:
 				month, err := a.ForecastMonth(ctx, loop)
@@ -48,7 +49,7 @@ func (in *invocation) forecastCommand() *cobra.Command {
 			if err != nil && (assumed.P == nil || loop != "") {
 				return err
 			}
-			chain, err := stats.Forecast(card, assumed, tasks, *target)
+			chain, err := stats.Forecast(card, assumed, tasks, *cmp.Or(target, new(0.95)))
 			if err != nil {
 				return err
 			}

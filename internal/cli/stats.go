@@ -42,6 +42,8 @@ func (in *invocation) statsCommand() *cobra.Command {
 				return err
 			case asCSV:
 				return csv.NewWriter(in.out.w).WriteAll(statsRecords(loop, card))
+			case card.Runs == 0 && !since.IsZero():
+				return in.print(card, func() { in.out.line("No runs since then.") })
 			default:
 				return in.print(card, func() { printStats(in.out, card) })
 			}
@@ -73,8 +75,12 @@ type namedRate struct {
 
 func rates(c stats.Scorecard) []namedRate {
 	return []namedRate{
-		{"free exits", c.FreeExits}, {"pass at first try", c.FirstTry}, {"repair works", c.Repair},
-		{"a person steps in", c.Interventions}, {"accepted by people", c.Acceptance}, {"accepted unedited", c.Unedited},
+		{"free exits", c.FreeExits},
+		{"pass at first try", c.FirstTry},
+		{"repair works", c.Repair},
+		{"a person steps in", c.Interventions},
+		{"accepted by people", c.Acceptance},
+		{"accepted unedited", c.Unedited},
 	}
 }
 

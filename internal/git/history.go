@@ -27,6 +27,13 @@ func (s *Store) Diff(ctx context.Context, w io.Writer, from, to run.Commit) erro
 	return s.git.stream(ctx, nil, w, "diff-tree", "-p", "--binary", string(from), string(to), "--")
 }
 
+// ReadableDiff returns the change between two commits as text, whatever the files hold: one NUL must not hide a script from its reader.
+func (s *Store) ReadableDiff(ctx context.Context, from, to run.Commit) (string, error) {
+	var diff strings.Builder
+	err := s.git.stream(ctx, nil, &diff, "diff-tree", "-p", "--text", string(from), string(to), "--")
+	return strings.ReplaceAll(strings.ToValidUTF8(diff.String(), "\uFFFD"), "\x00", "\uFFFD"), err
+}
+
 // Log describes the commits after from, up to and including to, oldest first.
 func (s *Store) Log(ctx context.Context, from, to run.Commit) (string, error) {
 	return s.git.run(ctx, "log", "--reverse", "--format=%s", "--stat=100", "--no-renames", fmt.Sprintf("%s..%s", from, to), "--")
@@ -79,7 +86,16 @@ func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path,
 
 // Descends reports whether a commit is, or comes after, another.
 func (s *Store) Descends(ctx context.Context, commit, from run.Commit) bool {
-	_, err := s.git.run(ctx, "merge-base", "--is-ancestor", string(from), string(commit))
+	return s.git.descends(ctx, commit, from)
+}
+
+// Descends reports whether a commit is, or comes after, another.
+func (r *Repo) Descends(ctx context.Context, commit, from run.Commit) bool {
+	return r.git.descends(ctx, commit, from)
+}
+
+func (r runner) descends(ctx context.Context, commit, from run.Commit) bool {
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", string(from), string(commit))
 	return err == nil
 }
 

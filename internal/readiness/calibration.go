@@ -69,12 +69,12 @@ func Calibrate(eval run.Eval, cases []run.Case, verdicts []run.Verdict) Calibrat
 	return c
 }
 
-// calibrationMemo goes by the question and the judge, so a change of either voids it.
+// calibrationMemo goes by the question, the judge, and the name, which says where the cases are. A change of any voids it.
 func calibrationMemo(eval run.Eval) string {
-	return "calibration " + text.Digest(eval.Question, eval.Model)
+	return "calibration " + text.Digest(eval.Name, eval.Question, eval.Model)
 }
 
-// Store keeps the calibration for every loop of a repository that asks the same of the same judge.
+// Store keeps the calibration for every loop of a repository that has the same eval.
 func (c Calibration) Store(ctx context.Context, l *ledger.Ledger, repo string) error {
 	c.Wrong = nil
 	data, err := json.Marshal(c)

@@ -124,3 +124,33 @@ func TestRecord(t *testing.T) {
 		expect("changed back", spec, 0)
 	}
 }
+
+// BenchmarkStanding is what admission does for a loop at L3, with its audits stored and 100 pull requests behind it.
+func BenchmarkStanding(b *testing.B) {
+	ctx, l, repo := b.Context(), testenv.Ledger(b, time.Now), testenv.Repo(b, nil)
+	spec := run.Spec{Repo: "r", Loop: "l", Declared: run.L3, Proposes: true, Paths: []string{"a"}}
+	testenv.Must(b, ResetRecord(ctx, l, spec, "it began"))
+	for n := range 100 {
+		testenv.Must(b, l.SaveProposal(ctx, run.Proposal{Repo: "r", Loop: "l", Branch: fmt.Sprint(n), Number: n + 1, Fate: run.FateMerged, Made: time.Now(), Decided: time.Now()}))
+	}
+	audit := Audit{Score: 80, Green: true, Enforced: true, At: time.Now(), Detection: Detection{Rate: stats.NewRate(18, 20)}}
+	testenv.Must(b, Subject{Repo: "r"}.Store(ctx, l, audit))
+	testenv.Must(b, Subject{Repo: "r", Paths: spec.Paths}.Store(ctx, l, audit))
+	var asking time.Duration
+	for b.Loop() {
+		record, err := ReadRecord(ctx, l, spec)
+		testenv.Must(b, err)
+		testenv.Must(b, record.Keep(ctx, l, spec))
+		standing, err := Judge(spec, record, func(n Need) (*Audit, error) {
+			// The audit is of an earlier commit, so git is asked about its descent.
+			began := time.Now()
+			testenv.Sh(b, repo, "git merge-base --is-ancestor HEAD HEAD")
+			asking += time.Since(began)
+			return n.Stored(ctx, l)
+		})
+		if err != nil || standing.Level != run.L3 {
+			b.Fatal(standing, err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(asking), "of-git")
+}

@@ -1,5 +1,7 @@
 package run
 
+import "strings"
+
 // Eval is a yes/no question that a judge answers about a result.
 type Eval struct {
 	Name     string `json:"name"`
@@ -48,6 +50,17 @@ type Evidence struct {
 	Task   string `json:"task"`
 	Diff   string `json:"diff,omitempty"`
 	Report string `json:"report,omitempty"`
+}
+
+// FollowUps returns what people have added to a run's task, to be put after it.
+func FollowUps(events []Event) string {
+	var added strings.Builder
+	for _, event := range events {
+		if f, ok := event.Fact.(Intervened); ok && f.Action == FollowUp {
+			added.WriteString("\n\nA person then asked for more:\n" + f.Text)
+		}
+	}
+	return added.String()
 }
 
 // Case is some evidence, with the answer that a judge should give.

@@ -9,6 +9,8 @@ type Grade struct {
 	// Checked means that it had gates or evals to pass.
 	Checked  bool `json:"c,omitempty"`
 	Repaired bool `json:"r,omitempty"`
+	// Retried means that it took more than one attempt, as a repair or as another round of Ralph.
+	Retried bool `json:"t,omitempty"`
 	// Helped means that a person stepped in.
 	Helped bool `json:"h,omitempty"`
 	// Judged means that the last result had its evals, and Faulted that one of them said no.
@@ -23,7 +25,7 @@ type Grade struct {
 func (r *Run) Grade() Grade {
 	const near = 0.8
 	return Grade{
-		Steps: r.Steps, Checked: r.Level.Writes() || len(r.Evals) > 0, Repaired: r.Repairs > 0, Helped: r.Interventions > 0,
+		Steps: r.Steps, Checked: r.Level.Writes() || r.HasEvals, Repaired: r.Repairs > 0, Retried: r.Retried || r.Repairs > 0, Helped: r.Interventions > 0,
 		Judged: len(r.Evals) > 0, Faulted: slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
 		NearSteps: r.Load.Steps >= near, NearContext: r.Load.Context >= near,
 	}

@@ -142,6 +142,9 @@ type Run struct {
 	// Evals are the verdicts on the last result.
 	Evals []Verdict `json:"evals,omitempty"`
 	Load  Load      `json:"load,omitzero"`
+	// HasEvals means that it declares some, whether or not it has come to them. Retried means that its work began again after a check.
+	HasEvals bool `json:"has_evals,omitempty"`
+	Retried  bool `json:"retried,omitempty"`
 	// ChangedTests are the changed files that decide a gate.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 

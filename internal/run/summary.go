@@ -14,7 +14,7 @@ func (r *Run) Apply(event Event) {
 	switch f := event.Fact.(type) {
 	case Admitted:
 		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
-		r.Load.StepLimit, r.Load.Window = f.Spec.Limits.Steps, f.Spec.Window
+		r.Load.StepLimit, r.Load.Window, r.HasEvals = f.Spec.Limits.Steps, f.Spec.Window, len(f.Spec.Evals) > 0
 		// A follow-up to what was delivered moves the spec's base, and not the run's.
 		if r.Branch == "" {
 			r.Base = f.Spec.Base.Commit
@@ -25,6 +25,7 @@ func (r *Run) Apply(event Event) {
 			r.Load.InRound = 0
 		}
 		if f.Stage == StageWork || f.Stage == StageRepair {
+			r.Retried = r.Retried || event.Attempt > 1
 			r.Gates, r.ChangedTests, r.Evals = []GateResult{}, nil, nil // What they showed says nothing of the code to come.
 		}
 	case Scanned:

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"pawl/internal/agent"
 	"pawl/internal/meter"
@@ -25,6 +24,10 @@ func (e *execution) judge(ctx context.Context, key run.Key, task string) (verdic
 			}
 		}
 		judged, err := e.judgeFor(eval).Ask(ctx, eval, evidence)
+		// An advisory eval stops nothing, not even by failing.
+		if ended := endingOf(err); eval.Advisory && ctx.Err() == nil && (ended.Ending == run.ErrorProvider || ended.Ending == run.HaltBudget) {
+			judged.Reason, err = ended.Detail, nil
+		}
 		if err == nil {
 			_, err = e.Record(ctx, key, judged)
 		}
@@ -35,17 +38,17 @@ func (e *execution) judge(ctx context.Context, key run.Key, task string) (verdic
 	return e.memory.verdicts[key.Attempt], nil
 }
 
+// evidence is all that was asked for, and all that has changed for it: a follow-up is judged with what it follows.
 func (e *execution) evidence(ctx context.Context, key run.Key, task string) (run.Evidence, error) {
-	evidence := run.Evidence{Task: e.Secrets.Redact(task)}
+	evidence := run.Evidence{Task: e.Secrets.Redact(task + run.FollowUps(e.memory.events))}
 	_, err := e.Record(ctx, key, run.Began{Stage: run.StageJudge})
 	if err != nil || !e.Spec.Level.Writes() {
 		worked, _ := recall[run.Worked](&e.memory, key.Attempt)
 		evidence.Report = worked.Report
 		return evidence, err
 	}
-	var diff strings.Builder
-	err = e.Workspaces.Store.Diff(ctx, &diff, e.Spec.Base.Commit, e.head())
-	evidence.Diff = e.Secrets.Redact(strings.ToValidUTF8(diff.String(), "\uFFFD"))
+	diff, err := e.Workspaces.Store.ReadableDiff(ctx, e.state.Base, e.head())
+	evidence.Diff = e.Secrets.Redact(diff)
 	return evidence, err
 }
 

@@ -42,11 +42,12 @@ func (e *execution) landOne(ctx context.Context, o deliver.Open) error {
 	if err == nil {
 		err = e.settle(ctx, measuring)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !verify.Passed(onBase.Gates) {
+	case !verify.Passed(onBase.Gates):
 		return deliver.DeclinedError{Why: "the gates are red on " + e.Spec.Base.Name}
-	} else if e.Spec.Level != run.L3 {
+	case e.Spec.Level != run.L3:
 		return deliver.DeclinedError{Why: "the loop is not at L3"}
 	}
 	if why, err := e.tryMerge(ctx, o, onBase.Gates); err != nil {

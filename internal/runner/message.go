@@ -9,8 +9,16 @@ import (
 	"pawl/internal/text"
 )
 
-// GatesHeading starts what the runner adds to a task about its checks.
-const GatesHeading = "\n\nThe gates:"
+// gatesHeading starts what the runner adds to a task about its checks.
+const gatesHeading = "\n\nThe gates:"
+
+// TaskOf returns the task in the first prompt of a run that has gates or evals.
+func TaskOf(prompt string) string {
+	if at := strings.LastIndex(prompt, gatesHeading+"\n- "); at >= 0 {
+		return prompt[:at]
+	}
+	return prompt
+}
 
 // briefing tells the agent which gates will judge it, and how those that are red fail, and the questions that will be asked.
 func briefing(base []run.GateResult, evals []run.Eval) string {
@@ -18,7 +26,7 @@ func briefing(base []run.GateResult, evals []run.Eval) string {
 	if len(base)+len(evals) == 0 {
 		return ""
 	}
-	lines := []string{GatesHeading}
+	lines := []string{gatesHeading}
 	for _, gate := range base {
 		if gate.Passed {
 			lines = append(lines, fmt.Sprintf("- `%s` passes now", gate.Run))

@@ -184,6 +184,9 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 			return err
 		}
 	} else if e.reportsByRule() && (prompt == "" || e.Spec.Model == "") {
+		if len(e.Spec.Evals) > 0 {
+			return e.note(ctx, "no model had a part in this report, so its evals were not asked")
+		}
 		return nil
 	}
 	prepared, err := stage(ctx, e, run.StagePrepare, run.Key{}, e.prepare)

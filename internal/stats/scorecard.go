@@ -101,7 +101,7 @@ func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
 	}
 	s.CacheShare = float64(cached) / float64(max(1, s.PromptTokens))
 	s.FreeExits = ts.rate(func(t run.Tally) bool { return t.Outcome == run.Skipped && t.Steps == 0 }, func(run.Tally) bool { return true })
-	s.FirstTry = ts.rate(func(t run.Tally) bool { return unaided(t) && !t.Repaired }, tried)
+	s.FirstTry = ts.rate(func(t run.Tally) bool { return unaided(t) && !t.Retried }, tried)
 	s.Repair = ts.rate(unaided, func(t run.Tally) bool { return tried(t) && t.Repaired })
 	s.Interventions = ts.rate(func(t run.Tally) bool { return t.Helped }, tried)
 
