@@ -62,7 +62,7 @@ func TestRealModel(t *testing.T) {
 // TestRealModelAsJudge calibrates one eval, on model-labelled cases. The accuracy is whatever it is.
 func TestRealModelAsJudge(t *testing.T) {
 	u := newLlamaUser(t, `api: openai-chat, base_url: "`+startLlama(t)+`/v1"`)
-	files := map[string]string{".pawl/loops/l.md": "---\nbudget: {run: $1}\nevals: {name: todo, question: Does the diff add a TODO comment}\n---\nWork."}
+	files := map[string]string{".pawl/loops/l.md": "---\nlevel: L1\nbudget: {run: $1}\nevals: {name: todo, question: Does the diff add a TODO comment}\n---\nWork."}
 	for i, added := range []string{
 		"// TODO: handle an empty list", "return total", "# TODO remove this after the migration", "// Sum adds the prices.",
 		"/* TODO: check for overflow */", "count += 1", "limit := 10 // TODO: make this a setting", "if err != nil { return err }",

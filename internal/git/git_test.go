@@ -119,3 +119,17 @@ func TestClonesOfOneOriginShareAKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAPushNeedsItsLease(t *testing.T) {
+	origin, clone := testenv.Repo(t, map[string]string{"a": "1"}), testenv.Dir(t, nil)
+	testenv.Sh(t, clone, "git clone -q "+origin+" .")
+	f := checkOut(t, clone)
+	ours := f.save(t, "echo 2 > a").Commit
+	theirs := run.Commit(testenv.Sh(t, origin, "git branch work $(git commit-tree -p HEAD -m theirs HEAD^{tree}); git rev-parse work"))
+	for _, lease := range []run.Commit{"", f.base.Commit} {
+		if err := f.repo.Push(t.Context(), f.store, f.base, ours, "work", lease); err == nil {
+			t.Errorf("with the lease %q, a person's commit was overwritten", lease)
+		}
+	}
+	testenv.Must(t, f.repo.Push(t.Context(), f.store, f.base, ours, "work", theirs))
+}

@@ -160,6 +160,9 @@ func (p giteaPeople) Open(user, title, body string) int {
 }
 
 func (p giteaPeople) Label(user string, number int) {
+	if user != Dev {
+		return // Gitea lets only those who can write do that.
+	}
 	p.do(user, "DELETE", fmt.Sprintf("/issues/%d/labels", number), nil)
 	p.do(user, "POST", fmt.Sprintf("/issues/%d/labels", number), object{"labels": []string{Label}})
 }
