@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ type Judge struct {
 	Backoff           time.Duration
 }
 
-// Ask returns a verdict and what it cost. A judge that gives none is asked once more. An error ends the run.
+// Ask returns a verdict and what it cost. A judge that gives none is asked once more, and made to if its server can. An error ends the run.
 func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (judged run.Judged, err error) {
 	judged.Verdict = run.Verdict{Name: eval.Name, Question: eval.Question, Advisory: eval.Advisory, Missing: true}
 	what, result := "diff", evidence.Diff
@@ -55,14 +56,16 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (j
 	}
 	for range 2 {
 		reply, err := j.send(ctx, request, &judged.Cost)
-		if err != nil {
+		if fault, ok := errors.AsType[*model.Fault](err); ok && request.MustCall && fault.Kind == model.Rejected {
+			break
+		} else if err != nil {
 			return judged, err
 		}
 		if pass, reason, ok := readVerdict(reply); ok {
 			judged.Passed, judged.Missing, judged.Reason = pass, false, text.Clip(cmp.Or(reason, "it gave no reason"), 2000)
 			return judged, nil
 		}
-		request.Turns = []model.Turn{{Text: prompt + "\n\nAnswer only by calling the tool verdict."}}
+		request.Turns, request.MustCall = []model.Turn{{Text: prompt + "\n\nAnswer only by calling the tool verdict."}}, true
 	}
 	judged.Reason = "the judge did not answer through its tool, in two tries"
 	return judged, nil

@@ -46,7 +46,7 @@ func take(count *int64, value gjson.Result) bool {
 // AnthropicMessages is the dialect of Anthropic's Messages API.
 var AnthropicMessages = Dialect{
 	path:     "/v1/messages",
-	fields:   []string{"model", "messages", "system", "tools", "stream", "max_tokens", "cache_control"},
+	fields:   []string{"model", "messages", "system", "tools", "tool_choice", "stream", "max_tokens", "cache_control"},
 	tools:    []string{"", "custom"},
 	blocks:   []string{"text", "tool_use", "tool_result", "thinking", "redacted_thinking"},
 	limits:   []string{"max_tokens"},
@@ -75,7 +75,7 @@ var AnthropicMessages = Dialect{
 // OpenAIChat is the dialect of OpenAI's Chat Completions API, and of the servers that copy it.
 var OpenAIChat = Dialect{
 	path:   "/chat/completions",
-	fields: []string{"model", "messages", "tools", "stream", "stream_options", "max_tokens", "max_completion_tokens", "service_tier"},
+	fields: []string{"model", "messages", "tools", "tool_choice", "stream", "stream_options", "max_tokens", "max_completion_tokens", "service_tier"},
 	tools:  []string{"function"},
 	blocks: []string{"text"},
 	limits: []string{"max_completion_tokens", "max_tokens"},

@@ -44,6 +44,8 @@ type Request struct {
 	Tools     []Tool
 	Turns     []Turn
 	MaxOutput int64
+	// MustCall has the server allow no reply but a call. Not every model takes that.
+	MustCall bool
 }
 
 // Tool describes a tool to the model.

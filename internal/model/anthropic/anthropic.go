@@ -92,6 +92,9 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 		System:       []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
 		CacheControl: cache,
 	}
+	if req.MustCall {
+		params.ToolChoice.OfAny = &sdk.ToolChoiceAnyParam{}
+	}
 	for _, tool := range req.Tools {
 		params.Tools = append(params.Tools, sdk.ToolUnionParam{OfTool: &sdk.ToolParam{
 			Name:        tool.Name,

@@ -86,6 +86,9 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		// OpenAI has retired this name, but it is the one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)
 	}
+	if req.MustCall {
+		params.ToolChoice.OfAuto = sdk.String("required")
+	}
 	for _, tool := range req.Tools {
 		definition := param.Override[sdk.FunctionDefinitionParam](function{tool.Name, tool.Description, tool.Schema})
 		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(definition))
