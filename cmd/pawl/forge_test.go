@@ -27,6 +27,12 @@ func TestForges(t *testing.T) {
 				w.site = newSite(tb)
 				connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
 				env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken())
+				// On GitLab a stranger cannot request changes.
+				objector := forgetest.Ext
+				if w.site.Kind == "gitlab" {
+					objector = forgetest.Dev
+				}
+				env.Setenv("OBJECTOR", objector)
 			})
 		})
 		t.Run("kills", func(t *testing.T) { killAtEachWrite(t, newSite(t)) })
