@@ -111,41 +111,41 @@ func (a *App) standing(ctx context.Context, d declarations, loop config.Loop) re
 	if !level.Writes() {
 		return readiness.Standing{Level: level, Why: why}
 	}
-	spec, err := a.specAtHead(ctx, d, loop)
-	var (
-		record   readiness.Record
-		standing readiness.Standing
-	)
-	if err == nil {
-		chosen, _ := a.model(d.userConfig, spec.Model) // Its name is known even without its key.
-		_, noForge := a.connect(ctx, d, true)
-		spec.Model, spec.Proposes = chosen.name, noForge == nil
-		job := runner.Job{Spec: spec}
-		_ = a.equipJudges(d, &job) // So are theirs.
-		spec = job.Spec
-		record, err = readiness.ReadRecord(ctx, a.runner.Ledger, spec)
-	}
-	var last []run.Run
-	if err == nil {
-		last, err = a.runner.Ledger.Runs(ctx, ledger.Owner{Repo: spec.Repo, Loop: spec.Loop}, 1)
-	}
-	if err == nil {
-		// A run starts from the remote's mainline, which this clone may be behind.
-		tips := d.repo.Mainlines(ctx, d.repoConfig.Base)
-		for _, r := range last {
-			tips = append(tips, r.Base)
-		}
-		standing, err = readiness.Judge(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
-			stored, err := need.Stored(ctx, a.runner.Ledger)
-			holds := func(tip run.Commit) bool { return need.Met(stored, tip) && d.repo.Descends(ctx, tip, stored.Commit) }
-			if !slices.ContainsFunc(tips, holds) {
-				return nil, err
-			}
-			return stored, err
-		})
-	}
+	standing, err := a.earned(ctx, d, loop)
 	if err != nil {
 		return readiness.Standing{Level: run.L1, Why: "its level cannot be told: " + err.Error()}
 	}
 	return standing
+}
+
+// earned judges a loop that writes by its record and its stored audits.
+func (a *App) earned(ctx context.Context, d declarations, loop config.Loop) (standing readiness.Standing, err error) {
+	var job runner.Job
+	if job.Spec, err = a.specAtHead(ctx, d, loop); err != nil {
+		return standing, err
+	}
+	chosen, _ := a.model(d.userConfig, job.Spec.Model) // Its name is known even without its key.
+	_, noForge := a.connect(ctx, d, true)
+	job.Spec.Model, job.Spec.Proposes = chosen.name, noForge == nil
+	_ = a.equipJudges(d, &job) // So are the judges'.
+	record, err := readiness.ReadRecord(ctx, a.runner.Ledger, job.Spec)
+	if err != nil {
+		return standing, err
+	}
+	last, err := a.runner.Ledger.Runs(ctx, ledger.Owner{Repo: job.Spec.Repo, Loop: job.Spec.Loop}, 1)
+	if err != nil {
+		return standing, err
+	}
+	// A run starts from the remote's mainline, which this clone may be behind.
+	tips := d.repo.Mainlines(ctx, d.repoConfig.Base)
+	for _, r := range last {
+		tips = append(tips, r.Base)
+	}
+	return readiness.Judge(job.Spec, record, func(need readiness.Need) (*readiness.Audit, error) {
+		stored, err := need.Stored(ctx, a.runner.Ledger)
+		if !slices.ContainsFunc(tips, func(tip run.Commit) bool { return need.Holds(ctx, d.repo, stored, tip) }) {
+			return nil, err
+		}
+		return stored, err
+	})
 }

@@ -215,11 +215,15 @@ func value[T any](target *T, parse func(string) (T, error)) reader {
 
 // list reads a list into target. A single value is a list of one.
 func list[T any](target *[]T, parse func(string) (T, error)) reader {
-	add := scalar(func(s string) error {
+	return items(scalar(func(s string) error {
 		item, err := parse(s)
 		*target = append(*target, item)
 		return err
-	})
+	}))
+}
+
+// items has add read each item of a list, or else the single value.
+func items(add reader) reader {
 	return func(d *decoder, node ast.Node) error {
 		sequence, ok := node.(*ast.SequenceNode)
 		if !ok {

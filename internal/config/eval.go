@@ -42,7 +42,7 @@ func anyText(s string) (string, error) { return s, nil }
 
 // evals reads a list whose items are each a question, or a table with one. A single item is a list of one.
 func evals(target *[]run.Eval) reader {
-	one := func(d *decoder, node ast.Node) error {
+	return items(func(d *decoder, node ast.Node) error {
 		var eval run.Eval
 		read := value(&eval.Question, anyText)
 		if node.Type() == ast.MappingType {
@@ -55,17 +55,7 @@ func evals(target *[]run.Eval) reader {
 			*target, err = AddEval(*target, eval)
 			return err
 		})(d, node)
-	}
-	return func(d *decoder, node ast.Node) error {
-		sequence, ok := node.(*ast.SequenceNode)
-		if !ok {
-			return one(d, node)
-		}
-		for _, item := range sequence.Values {
-			d.read("", item, item, one)
-		}
-		return nil
-	}
+	})
 }
 
 // LoadCases reads the labelled cases of an eval: the Markdown files in its folder under .pawl/evals.

@@ -64,6 +64,16 @@ func (n Need) Met(a *Audit, commit run.Commit) bool {
 	return n.lacks(*a) == nil || !a.Partial && (a.Commit == commit || n.Level == run.L3 && time.Since(a.At) < retryForL3)
 }
 
+// Holds reports whether an audit meets the need at a commit of its own history: one of another branch says nothing of this one.
+func (n Need) Holds(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
+	return n.Met(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
+}
+
+// History knows which commits come after which.
+type History interface {
+	Descends(ctx context.Context, commit, from run.Commit) bool
+}
+
 func (n Need) lacks(a Audit) []string {
 	switch {
 	case n.Level < run.L3:

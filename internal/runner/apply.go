@@ -69,8 +69,7 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 
 // repairChange reports whether the repair has decided the run. One that only fell short has not.
 func (e *execution) repairChange(ctx context.Context, prompt string, failed run.Verified, base []run.GateResult) (done bool, err error) {
-	repair := run.Assignment{Attempt: attemptRepair, Kind: run.AssignRepair, Text: complaint(failed, "This is your one repair. ")}
-	verified, err := e.attempt(ctx, prompt, repair, base)
+	verified, err := e.attempt(ctx, prompt, oneRepair(attemptRepair, failed), base)
 	switch outcome := endingOf(err).Outcome; {
 	case ctx.Err() != nil, outcome == run.Violation, outcome == run.Interrupted, err == nil && verify.Passed(verified.Gates) && !refused(verified):
 		return true, err

@@ -72,8 +72,7 @@ func (e *execution) checkSandbox(ctx context.Context, standing readiness.Standin
 func (e *execution) audit(ctx context.Context, need readiness.Need, effort effort) (*readiness.Audit, error) {
 	base := e.Spec.Base.Commit
 	stored, err := need.Stored(ctx, e.Ledger)
-	// One of another branch says nothing of this one.
-	if err != nil || need.Met(stored, base) && (stored.Commit == base || e.Workspaces.Store.Descends(ctx, base, stored.Commit)) {
+	if err != nil || need.Holds(ctx, e.Workspaces.Store, stored, base) {
 		return stored, err
 	}
 	if effort == onlyStored || e.Spec.DryRun {

@@ -71,6 +71,11 @@ func failing(v run.Verified) (gates []run.GateResult) {
 	return gates
 }
 
+// oneRepair is the assignment that a refused result gets, once.
+func oneRepair(attempt int, v run.Verified) run.Assignment {
+	return run.Assignment{Attempt: attempt, Kind: run.AssignRepair, Text: complaint(v, "This is your one repair. ")}
+}
+
 // complaint is the message that says why work was refused. last may add that there will be no other try.
 func complaint(v run.Verified, last string) string {
 	failed := failing(v)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/git"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -123,7 +124,7 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 	if passing := " if its gates pass (" + strings.Join(gates, ", ") + ")"; e.Spec.Proposes {
 		writes = append(writes, "push a branch and open or update its pull request"+passing)
 	} else if e.Spec.Level.Writes() {
-		writes = append(writes, "deliver a branch pawl/"+slug(e.Spec.Loop)+"-…"+passing)
+		writes = append(writes, "deliver a branch "+git.BranchPrefix+slug(e.Spec.Loop)+"-…"+passing)
 	}
 	if e.Spec.Report == run.ToIssue {
 		writes = append(writes, "put its report in the loop's issue")

@@ -120,7 +120,7 @@ func (e *execution) after(last run.Assignment, verified run.Verified) (run.Assig
 	case e.Spec.Strategy == run.Ralph && (last.Kind == run.AssignWork || last.Kind == run.AssignRound) && !e.keptItsTests(last.Attempt):
 		return e.nextRalphRound(last.Attempt, verified)
 	case last.Kind == run.AssignWork:
-		return run.Assignment{Attempt: last.Attempt + 1, Kind: run.AssignRepair, Text: complaint(verified, "This is your one repair. ")}, nil
+		return oneRepair(last.Attempt+1, verified), nil
 	case failed == nil:
 		return last, failedEvals(verified.Evals, "after the repair, ")
 	case failed[0].BaseTests:
