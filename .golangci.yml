@@ -97,6 +97,16 @@ linters:
           list-mode: lax
           allow: [pawl/internal/secret, pawl/internal/disk, pawl/internal/glob, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
           deny: *upward
+        skill:
+          files: ["**/internal/skill/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        mcp:
+          files: ["**/internal/mcp/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$]
+          deny: *upward
         agent:
           files: ["**/internal/agent/**", "!$test"]
           list-mode: lax
@@ -130,7 +140,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

@@ -7,10 +7,12 @@ MODEL_DIR ?= $(CURDIR)/.cache/model
 SERVERS = $(CURDIR)/.cache/servers
 GITEA = $(SERVERS)/gitea/bin/gitea
 OPENAPI = $(SERVERS)/package/generated/api.github.com.json
+REDIS = $(SERVERS)/redis/bin/redis-server
+MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
-.PHONY: build test test-servers lint bench soak test-model
+.PHONY: build test test-servers lint bench bench-chain soak test-model
 
 build:
 	go build -trimpath -o bin/pawl ./cmd/pawl
@@ -20,7 +22,13 @@ test:
 	RAPID_SEED=1 go test -timeout 20m ./...
 
 # Without these, the tests that need them skip.
-test-servers: $(GITEA) $(OPENAPI)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP)
+
+$(REDIS):
+	micromamba create --yes --quiet --prefix $(SERVERS)/redis --channel conda-forge redis-server
+
+$(MCP):
+	npm install --silent --ignore-scripts --prefix $(SERVERS)/mcp @modelcontextprotocol/server-everything@2026.8.31
 
 $(GITEA):
 	micromamba create --yes --quiet --prefix $(SERVERS)/gitea --channel conda-forge gitea=1.25
@@ -37,7 +45,10 @@ $(LINT):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -benchtime 10x
+	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
+
+bench-chain:
+	PAWL_TEST_CHART=$(CURDIR)/docs/chain.svg go test ./cmd/pawl -run '^$$' -bench Chain -benchtime 300x -timeout 120m
 
 soak:
 	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance' -count 1 -timeout 120m -v

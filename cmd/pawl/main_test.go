@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -145,13 +146,17 @@ func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
 		reply = modeltest.Use("ask_human", "question", args[1])
 	case "yes", "no":
 		reply.Calls = []modeltest.Call{{Name: "verdict", Input: fmt.Sprintf(`{"pass": %t, "reason": %q}`, args[0] == "yes", args[1])}}
+	case "call":
+		for pair := range slices.Chunk(args[1:], 2) {
+			reply.Calls = append(reply.Calls, modeltest.Call{Name: pair[0], Input: pair[1]})
+		}
 	case "file":
 		reply = modeltest.Say(ts.ReadFile(args[1]))
 		reply.Usage = &run.Tokens{Input: 10, Output: 10} // Whatever its length.
 	case "fix":
 		reply = modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*")
 	}
-	if last := args[len(args)-1]; strings.HasPrefix(last, `{"`) && args[0] != "write" {
+	if last := args[len(args)-1]; strings.HasPrefix(last, `{"`) && args[0] != "write" && args[0] != "call" {
 		ts.Check(json.Unmarshal([]byte(last), &reply))
 	}
 	w.replies = append(w.replies, reply)
@@ -262,6 +267,14 @@ func (w *world) need(ts *testscript.TestScript, _ bool, args []string) {
 		switch name {
 		case "bubblewrap", "landlock":
 			_, err = sandbox.Choose(context.Background(), sandbox.Mode(name), os.Getenv("PATH"))
+		case "servers":
+			// They are where `make test-servers` puts them.
+			dir, _ := filepath.Abs("../../.cache/servers")
+			ts.Setenv("SERVERS", dir)
+			_, err = os.Stat(filepath.Join(dir, "mcp/node_modules/.bin/mcp-server-everything"))
+			if _, redisErr := os.Stat(filepath.Join(dir, "redis/bin/redis-server")); err != nil || redisErr != nil {
+				err = errors.New("Redis and an MCP server, which `make test-servers` installs")
+			}
 		case "machine":
 			// The toolchains and registry settings are the user's own. No model's variable is among them.
 			for _, entry := range os.Environ() {

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"time"
 
-	"pawl/internal/crash"
 	"pawl/internal/model"
 	"pawl/internal/run"
 	"pawl/internal/tool"
@@ -27,6 +26,14 @@ type Host interface {
 	Checkpoint(ctx context.Context, label string) (run.Saved, error)
 	// Log describes the checkpoints so far.
 	Log(ctx context.Context) (string, error)
+	// Others returns what the run's other tasks have used of the tokens and the time that all share.
+	Others() Usage
+}
+
+// Usage is what counts against a run's limits, beside money.
+type Usage struct {
+	Tokens int64
+	Clock  time.Duration
 }
 
 // Task is one agent's piece of a run.
@@ -35,7 +42,11 @@ type Task struct {
 	System, Prompt string
 	// NeedsReport means that the report is all that the task produces, so it may not be empty.
 	NeedsReport bool
-	Limits      run.Limits
+	// Owes returns the tool that must be called before the turn may end, if there is one.
+	Owes func() string
+	// Limits has the task's own steps and rounds, and the run's tokens and time. OwnTokens is a further limit, where set.
+	Limits    run.Limits
+	OwnTokens int64
 
 	Model model.Client
 	// Window and MaxOutput are in tokens.
@@ -72,7 +83,7 @@ func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report strin
 	for done := false; !done && err == nil; {
 		switch {
 		case a.question != "":
-			err = run.WaitQuestion.Because("the agent has a question")
+			err = &run.StopError{Ending: run.WaitQuestion, Cause: errors.New("the agent has a question"), Question: a.asked}
 		case a.pending == nil:
 			err = a.nextReply(ctx)
 		default:
@@ -99,6 +110,10 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 		return false, run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
 		return false, a.tell(ctx, cutOffNotice)
+	case a.Owes() != "" && a.reminded:
+		return false, run.FailNoChange.Because("the agent ended its turn twice with no %s that could be used%s", a.Owes(), a.refusal)
+	case a.Owes() != "":
+		return false, a.tell(ctx, owingNotice)
 	case a.NeedsReport && blank(reply.Text):
 		return false, a.tell(ctx, emptyReportNotice)
 	default:
@@ -117,37 +132,6 @@ func (a *Agent) nextReply(ctx context.Context) error {
 		return a.nextRound(ctx, a.said)
 	}
 	return err
-}
-
-// act runs a reply's calls, and saves the workspace. Unless the run is interrupted, each call gets a result.
-func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
-	var stopped error
-	step := run.Stepped{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}
-	for i, call := range calls {
-		if a.unredacted != nil {
-			call = a.unredacted[i] // If that puts a secret in the change, inspection finds it.
-		}
-		if stopped == nil {
-			stopped = a.timed(ctx, &step.Clock, func(ctx context.Context) (err error) {
-				step.Results[i], err = a.Tools.Run(ctx, call)
-				return err
-			})
-			crash.Point("tool ran")
-		}
-		if stopped != nil {
-			step.Results[i] = run.ToolResult{CallID: call.ID, Output: "not finished: " + stopped.Error(), Failed: true}
-		}
-	}
-	if ctx.Err() == nil && !tool.OnlyLook(calls) {
-		var err error
-		step.Saved, err = a.Host.Checkpoint(ctx, label(a.step, calls))
-		stopped = errors.Join(stopped, err)
-	}
-	// Like a crash, an interruption or a fault of the machine drops the step, which a resume then runs whole.
-	if stop, ok := errors.AsType[*run.StopError](stopped); ctx.Err() != nil || stopped != nil && (!ok || stop.Ending.Outcome == run.Errored) {
-		return errors.Join(stopped, context.Cause(ctx))
-	}
-	return errors.Join(stopped, a.record(ctx, 0, step))
 }
 
 // record makes a fact durable, and only then lets it change the conversation.
@@ -169,3 +153,6 @@ func (a *Agent) record(ctx context.Context, attempt int, fact run.Fact) error {
 func (a *Agent) tell(ctx context.Context, message string) error {
 	return a.record(ctx, 0, run.Told{Text: message})
 }
+
+// Said returns the model's last text.
+func (a *Agent) Said() string { return a.said }

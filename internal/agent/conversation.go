@@ -8,6 +8,7 @@ import (
 
 	"pawl/internal/model"
 	"pawl/internal/run"
+	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
@@ -45,6 +46,9 @@ type conversation struct {
 
 	// handover and warned mean that the last turn has that notice already.
 	handover, warned bool
+	// reminded means that it has been told, since its last call, of a tool that it owes. refusal is why its last such call failed.
+	reminded bool
+	refusal  string
 	// restarted means that the model has not been told of a resume, and foreign that another model began this round.
 	restarted, foreign bool
 	modelName          string
@@ -60,6 +64,7 @@ func (c *conversation) apply(fact run.Fact) {
 	case run.Told:
 		c.say(f.Text)
 		c.assign(f.Assignment)
+		c.reminded = f.Text == owingNotice
 		c.handover, c.warned, c.restarted = c.handover || f.Text == handoverRequest, c.warned || f.Text == repeatingNotice, false
 	case run.Faulted:
 		c.tokens, c.clock = c.tokens+f.Bill.Tokens.Total(), f.Clock
@@ -67,6 +72,8 @@ func (c *conversation) apply(fact run.Fact) {
 		c.applyReply(f)
 	case run.Stepped:
 		c.applyResults(f)
+	case run.Planned:
+		c.firstStep = c.step // What follows the plan has steps of its own.
 	case run.Intervened:
 		c.applyPerson(f)
 	case run.Rewound:
@@ -124,7 +131,9 @@ func (c *conversation) applyResults(f run.Stepped) {
 	c.turns[len(c.turns)-1].Results, c.pending, c.clock = slices.Clone(f.Results), nil, f.Clock
 	c.progress.note(c.round, fingerprints(f.Tree, calls, f.Results)...)
 	for i, result := range f.Results {
-		c.size += estimate(result.Output)
+		if c.size, c.reminded = c.size+estimate(result.Output), false; result.Failed && tool.HandsOver(calls[i:i+1]) {
+			c.refusal = ". Its last was " + text.Line(result.Output, 300)
+		}
 		if tool.Question(calls[i]) != "" && !result.Failed && c.question == "" {
 			c.question, c.asked = result.CallID, tool.Question(calls[i])
 		}
@@ -162,7 +171,12 @@ func (c *conversation) applyPerson(f run.Intervened) {
 		c.words = append(c.words, f.Text) // The assignment that follows says it now.
 	case run.Fix:
 		c.say(fixNotice)
-	case run.Approve, run.Reject:
+	case run.Steer:
+		// A supervisor hears of it with the end of its plan.
+		if c.words = append(c.words, f.Text); c.round > 0 && (c.pending == nil || !tool.HandsOver(c.pending.Calls)) {
+			c.answer(f.Text)
+		}
+	default:
 	}
 }
 

@@ -28,6 +28,7 @@ func (h host) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact,
 }
 
 func (host) Checkpoint(context.Context, string) (run.Saved, error) { return run.Saved{}, nil }
+func (host) Others() Usage                                         { return Usage{} }
 func (host) Log(context.Context) (string, error)                   { return "", nil }
 
 func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
@@ -42,8 +43,9 @@ func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	h := host{journal: journal}
 	a := New(Task{
 		System: "system", Prompt: "task", Limits: run.Limits{Steps: 3, Rounds: 2, Time: time.Minute}, Window: 100_000, MaxOutput: 100, Host: h,
+		Owes:  func() string { return "" },
 		Model: anthropic.New(model.Endpoint{BaseURL: server.URL, Transport: http.DefaultTransport}),
-		Tools: tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), false, 1000),
+		Tools: tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), 1000, append(tool.Basic(false), tool.Ask)),
 	}, nil)
 	_, err := a.Do(t.Context(), run.Assignment{Attempt: 1, Kind: run.AssignWork})
 	testenv.Must(t, err)

@@ -11,11 +11,13 @@ import (
 // beforeStep checks the limits, and tells the model what it should know before its next step.
 func (a *Agent) beforeStep(ctx context.Context) error {
 	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
-	switch {
+	switch all := a.tokens + a.Host.Others().Tokens; {
 	case a.step >= lastStep && last:
 		return run.HaltSteps.Because("the agent was not finished after %s in %s", text.Count(a.step, "step"), text.Count(a.round, "round"))
-	case a.Limits.Tokens > 0 && a.tokens >= a.Limits.Tokens:
-		return run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", a.tokens, a.Limits.Tokens)
+	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
+		return run.HaltTokens.Because("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens)
+	case a.Limits.Tokens > 0 && all >= a.Limits.Tokens:
+		return run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, a.Limits.Tokens)
 	case a.progress.idle >= stuckAfter:
 		return run.HaltStuck.Because("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle)
 	case a.foreign:
@@ -43,7 +45,7 @@ func (a *Agent) beforeStep(ctx context.Context) error {
 
 // timed runs fn on the agent's clock, which stands still for checkpoints, setup and gates.
 func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock, run.HaltTime.Because("the agent has used its %s", text.Duration(a.Limits.Time)))
+	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.Others().Clock, run.HaltTime.Because("the agent has used its %s", text.Duration(a.Limits.Time)))
 	defer cancel()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -174,6 +174,9 @@ func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run, again bool) 
 	}
 	record, err := a.Show(ctx, r.ID)
 	for _, event := range record.Events {
+		if event.Subtask() {
+			continue
+		}
 		switch f := event.Fact.(type) {
 		case run.RoundBegan:
 			if c.Task == "" {

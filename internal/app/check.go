@@ -90,6 +90,9 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 				c.add("loop "+name, Warning, err.Error())
 			}
 		}
+		if configured {
+			a.checkTeam(&c, d, loop)
+		}
 		if configured && loop.Model != "" {
 			a.checkModel(&c, d.userConfig, loop.Model)
 		}

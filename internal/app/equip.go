@@ -33,14 +33,16 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
 	spec.Window = chosen.Window
 	// Evals need their judges, even where the work needs no model.
-	judgesErr := a.equipJudges(d, job)
+	judgesErr := a.equipModels(d, job)
+	var serversErr error
+	job.Servers, serversErr = a.servers(d.userConfig, spec.MCP)
 	parts := *job
 	job.Pattern = func(spec run.Spec) pattern.Pattern { return a.pattern(parts, spec) }
 	_, byRule := job.Pattern(*spec).(pattern.Reporter)
 	if idle := spec.Pattern == run.PatternIssues && !spec.Level.Writes(); (byRule || idle) && isAbsent(err) {
 		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
 	}
-	return cmp.Or(err, judgesErr)
+	return cmp.Or(err, judgesErr, serversErr)
 }
 
 // equipWorkspaces gives a job what it takes to run commands.
@@ -62,17 +64,4 @@ func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.J
 	}
 	job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec)
 	return err
-}
-
-// equipJudges names each eval's judge, by default the run's own model, and finds its price and its key.
-func (a *App) equipJudges(d declarations, job *runner.Job) (first error) {
-	job.Spec.Evals, job.Judges = slices.Clone(job.Spec.Evals), map[string]runner.Model{}
-	for i, eval := range job.Spec.Evals {
-		judge, err := a.model(d.userConfig, cmp.Or(eval.Model, job.Spec.Model))
-		if err != nil {
-			first = cmp.Or(first, fmt.Errorf("the judge of the eval %s: %w", eval.Name, err))
-		}
-		job.Spec.Evals[i].Model, job.Judges[judge.name] = judge.name, judge.Model
-	}
-	return first
 }

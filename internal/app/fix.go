@@ -77,6 +77,10 @@ func (r Record) agentsWork(base run.Commit) run.Commit {
 			if f.Tree != "" {
 				return f.Checkpoint
 			}
+		case run.Closed:
+			if f.Head != "" {
+				return f.Head
+			}
 		case run.Applied:
 			return f.Checkpoint
 		case run.Intervened:

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"pawl/internal/config"
 	"pawl/internal/git"
@@ -17,63 +14,6 @@ import (
 	"pawl/internal/runner"
 	"pawl/internal/text"
 )
-
-// Request asks for a run.
-type Request struct {
-	Kind run.Kind
-	// Text is the name of a loop, or a goal or a question.
-	Text string
-
-	Overrides
-	// These are for a goal.
-	Gates     []string
-	Evals     []run.Eval
-	EditTests bool
-	PR        bool
-	Strategy  run.Strategy
-
-	Force, DryRun bool
-}
-
-// Overrides replace what is declared, where they are set.
-type Overrides struct {
-	Model  string
-	Budget *run.Money
-	Limits run.Limits
-}
-
-// apply can replace the run's own cap, but none of those above it.
-func (o Overrides) apply(spec *run.Spec) {
-	spec.OtherModel = spec.OtherModel || o.Model != "" && o.Model != spec.Model
-	spec.Model = cmp.Or(o.Model, spec.Model)
-	l := &spec.Limits
-	l.Steps, l.Rounds, l.Tokens, l.Time = cmp.Or(o.Limits.Steps, l.Steps), cmp.Or(o.Limits.Rounds, l.Rounds), cmp.Or(o.Limits.Tokens, l.Tokens), cmp.Or(o.Limits.Time, l.Time)
-	for i, c := range spec.Caps {
-		if o.Budget != nil && c.Scope == run.ScopeLoop && c.Period == run.PerRun {
-			spec.Caps[i].Amount = *o.Budget
-		}
-	}
-}
-
-// loop returns the declaration of a request. A goal or a question is a loop that nobody wrote down.
-func (req Request) loop(root string) (config.Loop, error) {
-	if req.Kind == run.KindLoop {
-		return config.LoadLoop(root, req.Text)
-	}
-	loop := config.Loop{
-		Pattern: run.PatternPrompt, Level: run.L1, Prompt: strings.TrimSpace(strings.ToValidUTF8(req.Text, "\uFFFD")), EditTests: req.EditTests,
-		Budget:   run.Budget{run.PerRun: 5 * run.Dollar},
-		Limits:   run.Limits{Steps: 60, Time: 2 * time.Hour},
-		Strategy: cmp.Or(req.Strategy, run.Direct),
-	}
-	if req.Kind == run.KindGoal {
-		loop.Level, loop.Gates, loop.Evals = run.L2, config.Gates(req.Gates), req.Evals
-	}
-	if loop.Prompt == "" {
-		return loop, errors.New("the text is empty: say what you want, in quotes")
-	}
-	return loop, nil
-}
 
 // startingLevel is the level that a loop's run is admitted at, and the reason if it can never have what it declares. The runner settles the rest.
 func startingLevel(loop config.Loop) (run.Level, string) {
@@ -95,7 +35,7 @@ func (d declarations) caps(own run.Budget) []run.Cap {
 
 const defaultMaxOpen = 3
 
-var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20}
+var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20, run.Plan: 1}
 
 // spec is what the declarations and the flags say, before the repository is looked at.
 func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
@@ -112,7 +52,12 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 		Evals: loop.Evals, Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Network:  cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
 		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
+		Plan: loop.Plan, ReviewPlan: req.ReviewPlan, Subagents: config.WithBuiltIn(loop.Subagents), MCP: loop.MCP, Sidecars: loop.Sidecars, GoTools: req.Code.toolNames(),
 		Force: req.Force, DryRun: req.DryRun,
+	}
+	// The repository's may need its setup, which a run without gates does not have.
+	if loop.Sidecars == nil && runsGates(loop.Pattern, level) {
+		spec.Sidecars = d.repoConfig.Sidecars
 	}
 	if req.Overrides.apply(&spec); lowered != "" {
 		spec.Notes = []string{lowered}
@@ -126,7 +71,7 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err != nil {
 		return runner.Job{}, err
 	}
-	loop, err := req.loop(d.repo.Root)
+	loop, err := req.loop(d.repo.Root, a.dir)
 	if err != nil {
 		return runner.Job{}, err
 	}
@@ -135,7 +80,7 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if *spec, err = d.spec(req, loop); err != nil {
 		return job, err
 	}
-	if err := a.chooseTarget(ctx, d, spec); err != nil {
+	if err := cmp.Or(a.chooseSkills(spec, loop.Skills), a.chooseTarget(ctx, d, spec)); err != nil {
 		return job, err
 	}
 	if err := a.chooseBase(ctx, d, spec); err != nil {
@@ -149,18 +94,34 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err := d.checkSeen(ctx, a.store(spec.Repo), *spec); err != nil {
 		return job, err
 	}
-	if runsGates(spec.Pattern, spec.Level) {
-		project, err := d.project(ctx, a.store(spec.Repo), a.machine(d.repo), spec.Base.Commit, loop.Gates)
-		if err == nil && len(project.Gates) == 0 {
-			err = errNoGate
-		}
-		if err := cmp.Or(err, d.repo.CheckDeliverable(ctx)); err != nil {
-			return job, err
-		}
-		spec.Setup, spec.Gates = project.Setup, project.Gates
+	if err := a.chooseGates(ctx, d, spec, loop.Gates, req.MoreGates); err != nil {
+		return job, err
 	}
-	err = a.equip(ctx, d, &job)
+	err = cmp.Or(req.Code.give(&job), a.equip(ctx, d, &job))
 	return job, err
+}
+
+// chooseGates sets the setup and the gates of a spec that needs them. own replace the repository's, and more add to either.
+func (a *App) chooseGates(ctx context.Context, d declarations, spec *run.Spec, own, more []run.Gate) error {
+	if !runsGates(spec.Pattern, spec.Level) && spec.Kind != run.KindGrill {
+		return nil
+	}
+	project, err := d.project(ctx, a.store(spec.Repo), a.machine(d.repo), spec.Base.Commit, own)
+	spec.Setup, spec.Gates = project.Setup, slices.Clone(project.Gates)
+	for _, gate := range more {
+		// As in own, a bare word may name one of the repository's.
+		if !slices.ContainsFunc(project.Gates, func(g run.Gate) bool { return g.Run == gate.Run && g.Run != "" || g.Name == gate.Run }) {
+			spec.Gates = append(spec.Gates, gate)
+		}
+	}
+	switch {
+	case err != nil, spec.Kind == run.KindGrill:
+		return err
+	case len(spec.Gates) == 0:
+		return errNoGate
+	default:
+		return d.repo.CheckDeliverable(ctx)
+	}
 }
 
 var errNoGate = fmt.Errorf("a change cannot be verified without a gate, and none is declared or detected: "+

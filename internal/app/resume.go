@@ -23,6 +23,7 @@ type Continuation struct {
 	// Step is where a rewind goes back to.
 	Step int
 	Overrides
+	Code Code
 }
 
 // Move is a way to go on with a run. Its value is the name of its command.
@@ -57,13 +58,16 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 		}
 		job.Resume, job.Then = "", []run.Fact{run.Rewound{From: record.ID, Step: c.Step}}
 	}
-	person, err := c.intervention(record)
+	person, err := c.intervention(Record{Run: record.Run, Events: job.Past})
 	if err != nil {
 		return run.Run{}, err
 	}
 	job.Spec = specOf(job.Past)
 	d, err := a.declarationsOf(ctx, &job.Spec)
 	if err != nil {
+		return run.Run{}, err
+	}
+	if err := c.Code.give(&job); err != nil {
 		return run.Run{}, err
 	}
 	d.refreshCaps(&job.Spec)
@@ -106,6 +110,12 @@ func specOf(events []run.Event) (spec run.Spec) {
 	return spec
 }
 
+// What a move means for a plan or a spec that waits for approval, and for the tasks of a plan that wait.
+var (
+	reviews   = map[Move]run.Action{Approve: run.Accept, Reject: run.Decline, Answer: run.Revise}
+	decisions = map[Move]run.Action{Approve: run.Retry, Reject: run.Skip}
+)
+
 // intervention says what a move means for a run as it stands, or why it does not fit.
 func (c Continuation) intervention(r Record) (run.Intervened, error) {
 	text := strings.TrimSpace(c.Text)
@@ -114,10 +124,20 @@ func (c Continuation) intervention(r Record) (run.Intervened, error) {
 	switch move := c.Move; {
 	case move == Rewind && text == "", move == Resume && unfinished:
 		return run.Intervened{}, nil
-	case move == Rewind:
-		return run.Intervened{Action: run.Answer, Text: text}, nil
 	case move == Answer && text == "":
 		return run.Intervened{}, errors.New("the answer is empty")
+	case move == Rewind && r.inPlan(), move == Answer && r.inPlan() && (unfinished || r.Ending == run.WaitQuestion):
+		return run.Intervened{Action: run.Steer, Text: text}, nil
+	case move == Rewind:
+		return run.Intervened{Action: run.Answer, Text: text}, nil
+	case move == Answer && r.Ending == run.WaitApproval && specOf(r.Events).Plan != nil:
+		return run.Intervened{}, errors.New("this plan is your own checklist: to change it, `pawl reject` the run, edit the file, and start another")
+	case r.Ending == run.WaitApproval && reviews[move] != "":
+		return run.Intervened{Action: reviews[move], Text: text}, nil
+	case r.Ending == run.WaitQuestion && r.inPlan() && decisions[move] != "":
+		return run.Intervened{Action: decisions[move]}, nil
+	case r.Kind == run.KindGrill && move == Answer && (r.Outcome == run.Done || r.Outcome == run.Failed):
+		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
 	case move == Answer && (r.Outcome == run.Failed || decidable || unfinished && r.inPersonsHands()):
 		return run.Intervened{Action: run.Hint, Text: text}, nil
 	case move == Answer && (r.Ending == run.WaitQuestion || unfinished && r.hasConversation()):
@@ -144,6 +164,25 @@ func (r Record) hasConversation() bool {
 	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundBegan{}.Kind() })
 }
 
+// inPlan reports whether the run stands within its plan, so that words are for the tasks of that.
+func (r Record) inPlan() bool {
+	for _, event := range slices.Backward(r.Events) {
+		switch f := event.Fact.(type) {
+		case run.Planned:
+			return true
+		case run.Intervened:
+			if f.Action == run.Fix || f.Action == run.Hint {
+				return false
+			}
+		case run.Stepped, run.RoundBegan:
+			if !event.Subtask() {
+				return false
+			}
+		}
+	}
+	return false
+}
+
 // inPersonsHands reports whether the run's last attempt is a person's decision or fix, which no agent would read an answer in.
 func (r Record) inPersonsHands() bool {
 	for _, event := range slices.Backward(r.Events) {
@@ -156,15 +195,20 @@ func (r Record) inPersonsHands() bool {
 
 // rewound returns a run's events up to the end of a step, for a new run to start with.
 func rewound(record Record, step int) ([]run.Event, error) {
-	end, last := -1, 0
+	end, last, task := -1, 0, ""
+	// Steps count through the whole run. One that has handed work over is left before its tools, as later steps lie within it.
 	for i, event := range record.Events {
 		switch event.Fact.(type) {
 		case run.RoundBegan:
 			if step == 0 && end < 0 {
 				end = i
 			}
-		case run.Replied, run.Stepped:
-			if last = event.Step; last == step {
+		case run.Replied:
+			if last++; last == step {
+				end, task = i, event.Task
+			}
+		case run.Stepped:
+			if last == step && event.Task == task {
 				end = i
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/secret"
 	"pawl/internal/text"
+	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
 
@@ -34,6 +35,12 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	}
 	for _, provider := range user.Providers {
 		names = append(names, provider.KeyEnv)
+	}
+	for _, server := range user.MCP {
+		for _, name := range server.Env {
+			values = append(values, toolchain.Env{name: a.env[name]}.Secrets()...)
+		}
+		names = append(names, server.TokenEnv)
 	}
 	for _, name := range names {
 		values = append(values, strings.TrimSpace(a.env[name]))

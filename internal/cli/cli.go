@@ -113,14 +113,14 @@ func (in *invocation) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start a run:", []*cobra.Command{in.askCommand(), in.goalCommand(), in.runCommand()}},
+		{"Start a run:", []*cobra.Command{in.askCommand(), in.goalCommand(), in.grillCommand(), in.runCommand()}},
 		{"Look:", []*cobra.Command{in.runsCommand(), in.showCommand(), in.listCommand()}},
 		{"Measure:", []*cobra.Command{in.auditCommand(), in.statsCommand(), in.forecastCommand(), in.calibrateCommand()}},
 		{"Step in:", []*cobra.Command{
 			in.resumeCommand(), in.rewindCommand(), in.answerCommand(), in.approveCommand(), in.rejectCommand(), in.fixCommand(),
 			in.stopCommand(), in.pauseCommand(), in.unpauseCommand(),
 		}},
-		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.doctorCommand(), in.gcCommand()}},
+		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.skillsCommand(), in.doctorCommand(), in.gcCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -25,10 +25,13 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 
 // printReport writes a run's report to out, set off from what comes before and after it on frame.
 func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" || r.Question != "" && !r.ByRule {
+	if r.Report == "" || r.Question != "" && (!r.ByRule || r.Kind == run.KindGrill) || r.Ending == run.WaitApproval && !r.ByRule {
 		return
 	}
-	frame.line("")
+	if frame.line(""); r.Kind == run.KindGrill && r.ByRule {
+		out.line(out.paint(plain, r.Report)) // It is a file, to be read as it will be saved.
+		return
+	}
 	if r.Outcome != run.Done && !r.ByRule {
 		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
 	}
@@ -38,8 +41,11 @@ func printReport(frame, out *screen, r run.Run) {
 
 // printEnding says what happened, and what to type next.
 func printEnding(s *screen, r run.Run, spec run.Spec) {
+	printTree(s, r)
 	headline := r.Detail
 	switch {
+	case r.File != "":
+		headline = "saved as " + r.File
 	case r.Question != "":
 		headline += ":\n" + r.Question
 	case r.Outcome == run.Done && r.URL != "":
@@ -67,7 +73,9 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
 	for _, gate := range r.Gates {
-		if r.Steps > 0 || r.Branch != "" || !gate.Passed {
+		if r.Kind == run.KindGrill {
+			s.labelled(faint, "gate", gate.Name+map[bool]string{true: " already passes, so it proves nothing", false: " fails now, as it should"}[gate.Passed])
+		} else if r.Steps > 0 || r.Branch != "" || !gate.Passed {
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Verdict()+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}

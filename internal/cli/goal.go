@@ -20,12 +20,21 @@ func (in *invocation) goalCommand() *cobra.Command {
 			"on a clean checkout, allows one repair, and makes a branch pawl/… only if they pass.\n" +
 			"By default it has $5, 60 steps a round, 3 rounds and 2 hours.",
 		Example: "  pawl goal \"fix the failing test in parser\"\n" +
-			"  pawl goal \"remove the legacy client\" --gate \"go build ./...\" --gate \"go test ./api/...\" --edit-tests",
+			"  pawl goal \"remove the legacy client\" --gate \"go build ./...\" --gate \"go test ./api/...\" --edit-tests\n" +
+			"  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan",
 	}, req)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if req.Spec != "" && len(args) == 0 {
+			return nil
+		}
+		return arguments(1, 1)(cmd, args)
+	}
+	var commands []string
 	cmd.Flags().Func("gate", "judge the goal by `COMMAND`, in place of the repository's gates (repeatable)", func(command string) error {
-		if req.Gates = append(req.Gates, strings.TrimSpace(command)); strings.TrimSpace(command) == "" {
+		if commands = append(commands, strings.TrimSpace(command)); strings.TrimSpace(command) == "" {
 			return errors.New("an empty command would pass whatever the change")
 		}
+		req.Gates = config.Gates(commands)
 		return nil
 	})
 	cmd.Flags().Func("eval", "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)", func(question string) (err error) {
@@ -34,6 +43,8 @@ func (in *invocation) goalCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
-	cmd.Flags().Func("strategy", "what follows failing gates, by `NAME`: direct has one repair, ralph has up to 20 fresh rounds", into(&req.Strategy, config.ParseStrategy))
+	cmd.Flags().Func("strategy", "work by `NAME`: direct has one repair, ralph up to 20 fresh rounds, plan a supervisor and checked tasks", into(&req.Strategy, config.ParseStrategy))
+	cmd.Flags().BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
+	cmd.Flags().StringVar(&req.Spec, "spec", "", "take the goal from `FILE`: a spec of `pawl grill`, or a Markdown checklist as a ready plan")
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Comm
 	addOverrides(cmd, &req.Overrides)
 	cmd.Args = arguments(1, 1)
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
-		req.Text = args[0]
+		req.Text = strings.Join(args, "")
 		return in.attend(ctx, a, func(watch watcher) (run.Run, error) { return a.Run(ctx, *req, watch) })
 	})
 	return cmd
@@ -39,9 +40,17 @@ func addOverrides(cmd *cobra.Command, o *app.Overrides) {
 
 // attend shows a run while it goes, and then how it ended.
 func (in *invocation) attend(ctx context.Context, a *app.App, start func(watcher) (run.Run, error)) error {
-	p := startProgress(in.err)
-	result, err := start(p.watch)
-	p.stop()
+	return in.conclude(ctx, a, func() (run.Run, run.Spec, error) {
+		p := startProgress(in.err)
+		defer p.stop()
+		result, err := start(p.watch)
+		return result, p.spec, err
+	})
+}
+
+// conclude waits for a run to end, and shows how it did.
+func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run.Run, run.Spec, error)) error {
+	result, spec, err := wait()
 	if err != nil {
 		return err
 	}
@@ -63,7 +72,7 @@ func (in *invocation) attend(ctx context.Context, a *app.App, start func(watcher
 		closing = in.err
 	}
 	err = in.print(result, func() { printReport(in.err, in.out, shown) })
-	printEnding(closing, result, p.spec)
+	printEnding(closing, result, spec)
 	if ctx.Err() == nil {
 		if err := a.Tidy(ctx); err != nil {
 			in.err.labelled(caution, "note", "old runs could not be cleared away: "+err.Error())

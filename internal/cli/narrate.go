@@ -23,9 +23,13 @@ type narrator struct {
 	admitted bool
 	// ended is the last ending that was told.
 	ended run.Ended
+	// brief leaves out all but steps and notes.
+	brief bool
+	// task is put before what is said of a task below the main one.
+	task string
 }
 
-func (n *narrator) say(label, content string) { n.labelled(faint, label, content) }
+func (n *narrator) say(label, content string) { n.labelled(faint, label, n.task+content) }
 
 func (n *narrator) detail(label, content string) {
 	if n.verbose && strings.TrimSpace(content) != "" {
@@ -34,7 +38,20 @@ func (n *narrator) detail(label, content string) {
 }
 
 func (n *narrator) tell(r run.Run, event run.Event) {
+	if n.task = ""; event.Subtask() {
+		n.task = taskLabel(event.Task) + ": "
+	}
+	if _, step := event.Fact.(run.Replied); n.brief && !step {
+		return
+	}
 	switch f := event.Fact.(type) {
+	case run.Planned:
+		n.planned(f)
+	case run.Opened:
+		n.say("task", text.Line(f.Text, 100))
+		n.detail("", strings.TrimPrefix(f.Text, text.Line(f.Text, 100)))
+	case run.Closed:
+		n.labelled(outcomeStyle(f.Outcome), "task", strings.TrimSuffix(n.task+f.Ending.String()+": "+text.Line(f.Detail, 200), ": "))
 	case run.Admitted:
 		// Within one sitting, a run is admitted again only at another level or from another commit.
 		if was := n.spec; n.admitted {
@@ -95,7 +112,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.labelled(caution, "retry", fmt.Sprintf("in %s: %s", f.Wait.Round(100*time.Millisecond), f.Error))
 		}
 	case run.Replied:
-		n.replied(r, event, f)
+		n.replied(r, f)
 	case run.Stepped:
 		for _, result := range f.Results {
 			n.detail("  result", result.Output)
@@ -107,10 +124,28 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 	case run.Began:
 		n.admitted = n.admitted && f.Stage != run.StageAdmit
 		if f.Stage == run.StageRepair && !f.Again {
-			n.labelled(caution, "repair", "the agent gets one more try")
+			n.labelled(caution, "repair", n.task+"the agent gets one more try")
 		}
 	case run.Noted:
 		n.labelled(caution, "note", f.Text)
+	}
+}
+
+// planned gives a plan whole, with its commands, as a person may be asked to approve it.
+func (n *narrator) planned(f run.Planned) {
+	n.say("plan", text.Count(len(f.Tasks), "task"))
+	for _, item := range f.Tasks {
+		lines := []string{item.ID + ": " + text.Line(item.Task, 100)}
+		if n.spec.ReviewPlan || n.verbose {
+			lines[0] = item.ID + ": " + strings.ReplaceAll(item.Task, "\n", "\n  ")
+		}
+		if item.Gate != "" {
+			lines = append(lines, "  gate: "+item.Gate)
+		}
+		for _, question := range item.Evals {
+			lines = append(lines, "  eval: "+question)
+		}
+		n.labelled(faint, "", strings.Join(lines, "\n"))
 	}
 }
 
@@ -131,9 +166,20 @@ func (n *narrator) terms() {
 		n.say("model", spec.Model+": "+spec.Billing)
 		n.limits()
 	}
+	for _, agent := range spec.Subagents {
+		if agent.Model != "" && agent.Model != spec.Model {
+			n.say("model", agent.Model+" for "+agent.Name+": "+agent.Billing)
+		}
+	}
+	for _, server := range spec.MCP {
+		n.say("mcp", fmt.Sprintf("%s (%s): %s", server.Name, cmp.Or(server.Run, server.URL, "as you defined it"), text.List(server.Tools)))
+	}
+	for _, sidecar := range spec.Sidecars {
+		n.say("sidecar", sidecar.Name+": "+sidecar.Run)
+	}
 	for _, gate := range spec.Gates {
 		if gate.Name != gate.Run {
-			gate.Run = gate.Name + ": " + gate.Run
+			gate.Run = gate.Name + ": " + cmp.Or(gate.Run, "written in Go")
 		}
 		n.say("gate", gate.Run)
 	}
@@ -169,11 +215,11 @@ func (n *narrator) confined(f run.Confined) {
 	}
 }
 
-func (n *narrator) replied(r run.Run, event run.Event, f run.Replied) {
+func (n *narrator) replied(r run.Run, f run.Replied) {
 	what := "reply " + strings.ReplaceAll(string(f.Stop), "_", " ")
 	if f.Stop == run.StopEndTurn {
 		what = "ends its turn"
 	}
-	n.say(fmt.Sprint("step ", event.Step), fmt.Sprintf("%s [%s of %s]", cmp.Or(tool.Summary(f.Calls), what), r.Cost, r.Cap))
+	n.say(fmt.Sprint("step ", r.Steps+r.Inherited), fmt.Sprintf("%s [%s of %s]", cmp.Or(tool.Summary(f.Calls), what), r.Cost, r.Cap))
 	n.detail("  says", f.Text)
 }

@@ -20,10 +20,29 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case delivered && spec.Base.Commit != spec.Base.Head:
 		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
 		next(pawl("show", " --diff | git apply"), "take it into your working tree")
+	case delivered && spec.Strategy == run.Plan:
+		next("git log -p "+r.Base.Short()+".."+r.Branch, "review it, task by task")
+		next("git merge "+r.Branch, "take it")
 	case delivered:
 		next("git show "+r.Branch, "review it")
 		next("git merge "+r.Branch, "take it")
 	case r.Pruned, r.Kind == run.KindCalibrate:
+	case r.File != "":
+		next("pawl goal --spec "+r.File, "run it")
+	case r.Kind == run.KindGrill && r.Outcome == run.Failed:
+	case r.Kind == run.KindGrill && r.Outcome == run.Waiting:
+		next("pawl grill --resume "+string(r.ID), "go on with the interview")
+	case r.Ending == run.WaitApproval:
+		next(pawl("approve", ""), "run the plan")
+		if spec.Plan == nil {
+			next(pawl("answer", ` "TEXT"`), "have it changed")
+		}
+		next(pawl("reject", ""), "drop it")
+	case r.Ending == run.WaitQuestion && r.Detail == run.TasksWait:
+		next(pawl("answer", ` "HINT"`), "try each such task again, with your hint")
+		next(pawl("approve", ""), "try again, and allow the edits to tests that are named above")
+		next(pawl("reject", ""), "leave them out, and let the goal's own checks decide")
+		next(pawl("fix", ""), "finish it yourself, and have that verified")
 	case r.Ending == run.WaitTestsChanged:
 		next(pawl("approve", ""), "deliver it, if the tests were wrong")
 		next(pawl("reject", ""), "drop it")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,6 +45,14 @@ type Loop struct {
 	Paths     []string
 	EditTests bool
 	Network   Network
+
+	Subagents []run.Subagent  `json:",omitempty"`
+	MCP       []run.MCPServer `json:",omitempty"`
+	// Skills is nil for all that there are, and Sidecars for the repository's.
+	Skills   []string      `json:",omitzero"`
+	Sidecars []run.Sidecar `json:",omitzero"`
+	// Plan is the checklist of a spec.
+	Plan []run.PlanItem `json:",omitempty"`
 }
 
 var (
@@ -106,7 +115,7 @@ func (l *Loop) parse(source string) error {
 	}
 	l.Prompt = strings.TrimSpace(parts[3])
 	// The blank lines before the settings keep their line numbers true.
-	if err := decode(l.File, parts[1]+parts[2], l.schema()); err != nil {
+	if err := decode(l.File, parts[1]+parts[2], then(l.schema(), l.checkTeam)); err != nil {
 		return err
 	}
 	var missing []error
@@ -140,21 +149,30 @@ func (l *Loop) schema() reader {
 }
 
 func (l *Loop) keys(with reader) reader {
-	return object(fields{
+	keys := l.workKeys()
+	maps.Copy(keys, fields{
 		"pattern":  value(&l.Pattern, ParsePattern),
 		"level":    value(&l.Level, oneOf(run.L1, run.L2, run.L3)),
 		"schedule": scalar(l.Schedule.parse),
 		"timezone": scalar(l.Schedule.parseZone),
-		"budget":   budget(&l.Budget),
+		"precheck": value(&l.Precheck, parseCommand),
+		"report":   value(&l.Report, oneOf(run.ToStdout, run.ToIssue)),
+		"max_open": value(&l.MaxOpen, ParseCount),
+		"with":     with,
+	})
+	return object(keys, unavailable("agent", "notify"))
+}
+
+// workKeys are those that a goal's spec has too.
+func (l *Loop) workKeys() fields {
+	return fields{
+		"budget": budget(&l.Budget),
 		"limits": object(fields{
 			"steps":  value(&l.Limits.Steps, ParseCount),
 			"rounds": value(&l.Limits.Rounds, ParseCount),
 			"tokens": value(&l.Limits.Tokens, ParseCount),
 			"time":   value(&l.Limits.Time, ParseDuration),
 		}),
-		"precheck": value(&l.Precheck, parseCommand),
-		"report":   value(&l.Report, oneOf(run.ToStdout, run.ToIssue)),
-		"max_open": value(&l.MaxOpen, ParseCount),
 		"strategy": value(&l.Strategy, ParseStrategy),
 		"model":    value(&l.Model, ParseModel),
 		"evals":    evals(&l.Evals),
@@ -167,26 +185,29 @@ func (l *Loop) keys(with reader) reader {
 		}),
 		"edit_tests": value(&l.EditTests, parseBool),
 		"network":    network(&l.Network),
-		"with":       with,
-	}, unavailable("agent", "subagents", "skills", "mcp", "sidecars", "notify"))
+		"subagents":  subagents(&l.Subagents),
+		"skills":     replacing(&l.Skills, anyText),
+		"mcp":        mcpServers(&l.MCP),
+		"sidecars":   sidecars(&l.Sidecars),
+	}
+}
+
+func (l *Loop) checkTeam() error {
+	names := ToolNames(l.MCP)
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("mcp: two tools would both be called %s", name)
+		}
+	}
+	return CheckSubagents(l.Subagents, names)
 }
 
 // ParseStrategy checks the name of a strategy.
 func ParseStrategy(s string) (run.Strategy, error) {
-	return only([]run.Strategy{run.Direct, run.Ralph}, "plan")(s)
+	return oneOf(run.Direct, run.Ralph, run.Plan)(s)
 }
 
 // ParsePattern checks the name of a pattern.
 func ParsePattern(s string) (run.Pattern, error) {
 	return oneOf(Patterns()...)(s)
-}
-
-// only parses a setting of which this version lacks some choices.
-func only[T ~string](available []T, lacking ...string) func(string) (T, error) {
-	return func(s string) (T, error) {
-		if slices.Contains(lacking, strings.ToLower(s)) {
-			return "", fmt.Errorf("this version of Pawl does not have %s: use %s", s, available[0])
-		}
-		return oneOf(available...)(s)
-	}
 }

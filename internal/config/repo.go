@@ -20,6 +20,7 @@ type Repo struct {
 	Budget         run.Budget
 	Model          string
 	Network        Network
+	Sidecars       []run.Sidecar `json:",omitempty"`
 	// Base is the branch that loops start from.
 	Base string
 }
@@ -37,13 +38,14 @@ func LoadRepo(root string) (Repo, error) {
 			r.Setup = new(strings.Join(steps, " && "))
 			return nil
 		}),
-		"gates":   gates(&r.Gates),
-		"protect": list(&r.Protect, glob.Parse),
-		"tests":   list(&r.Tests, glob.Parse),
-		"budget":  budget(&r.Budget),
-		"model":   value(&r.Model, ParseModel),
-		"network": network(&r.Network),
-		"base":    value(&r.Base, matching(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "the name of a branch")),
-	}, userOnly, unavailable("sidecars")))
+		"gates":    gates(&r.Gates),
+		"protect":  list(&r.Protect, glob.Parse),
+		"tests":    list(&r.Tests, glob.Parse),
+		"budget":   budget(&r.Budget),
+		"model":    value(&r.Model, ParseModel),
+		"network":  network(&r.Network),
+		"sidecars": sidecars(&r.Sidecars),
+		"base":     value(&r.Base, matching(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "the name of a branch")),
+	}, userOnly))
 	return r, err
 }

@@ -26,6 +26,7 @@ type User struct {
 	Retention time.Duration
 	// Forges is keyed by the host of an origin, with its port if it has one.
 	Forges map[string]Forge
+	MCP    map[string]MCPServer
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
 }
@@ -79,15 +80,24 @@ type Grant struct {
 
 var parseVariable = matching(`^[A-Za-z_]\w{0,63}$`, "the name of an environment variable")
 
+// parseKeyVariable does not repeat the value: a common slip is to give the key itself.
+func parseKeyVariable(s string) (string, error) {
+	if _, err := parseVariable(s); err != nil {
+		return "", errors.New("give the name of the environment variable that holds the key, not the key")
+	}
+	return s, nil
+}
+
 // LoadUser reads the user's configuration from a folder. It need not have one.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, Repos: map[string]Grant{}, Retention: 30 * day}
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
 		"providers": entries(u.provider),
 		"models":    entries(u.model),
 		"forges":    entries(u.forge),
+		"mcp":       entries(u.mcpServer),
 		"retention": value(&u.Retention, ParseAge),
 		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
 		"budget":    budget(&u.Budget),
@@ -99,15 +109,9 @@ func LoadUser(dir string) (User, error) {
 func (u *User) provider(name string) reader {
 	var p Provider
 	return then(object(fields{
-		"api":      value(&p.API, oneOf(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
-		"base_url": value(&p.BaseURL, ParseURL),
-		"key_env": scalar(func(s string) (err error) {
-			// The value is not repeated: a common slip is to put the key itself here.
-			if p.KeyEnv, err = parseVariable(s); err != nil {
-				return errors.New("give the name of the environment variable that holds the key, not the key")
-			}
-			return nil
-		}),
+		"api":          value(&p.API, oneOf(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
+		"base_url":     value(&p.BaseURL, ParseURL),
+		"key_env":      value(&p.KeyEnv, parseKeyVariable),
 		"timeout":      value(&p.Timeout, ParseDuration),
 		"idle_timeout": value(&p.IdleTimeout, ParseDuration),
 	}), func() error {

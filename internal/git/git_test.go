@@ -102,7 +102,7 @@ func TestAPartialSparseCloneIsCheckedOutWhole(t *testing.T) {
 	dir := testenv.Dir(t, nil)
 	testenv.Sh(t, dir, "git clone -q --filter=blob:none --sparse file://"+origin+" .")
 	f := checkOut(t, dir)
-	testenv.Must(t, f.store.Keep(t.Context(), "run", 0, f.save(t, "echo c > c").Commit))
+	testenv.Must(t, f.store.Keep(t.Context(), "run", run.MainTask, 0, f.save(t, "echo c > c").Commit))
 	testenv.Must(t, f.store.Compact(t.Context(), func(run.ID) bool { return true }))
 	testenv.Must(t, f.repo.Deliver(t.Context(), f.store, f.base, f.Head(), "pawl/c"))
 	if got := testenv.Sh(t, f.Dir, "cat a dir/b"); got != "ab" {

@@ -9,15 +9,16 @@ import (
 
 	"pawl/internal/crash"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 const runRefs = "refs/runs/"
 
 // Keep holds a commit and its history in the store for a run. A run holds one commit
-// for each number.
-func (s *Store) Keep(ctx context.Context, id run.ID, number int, commit run.Commit) error {
+// for each task and number.
+func (s *Store) Keep(ctx context.Context, id run.ID, task string, number int, commit run.Commit) error {
 	defer crash.Point("checkpoint kept")
-	return s.setRef(ctx, fmt.Sprintf("%s%s/%d", runRefs, id, number), commit)
+	return s.setRef(ctx, fmt.Sprintf("%s%s/%.12s-%d", runRefs, id, text.Digest(task), number), commit)
 }
 
 // setRef sets a ref that only the caller writes, so any lock on it was left by a power cut.

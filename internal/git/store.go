@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,8 +23,10 @@ const rawBytes = "* -text -eol -filter -ident -working-tree-encoding\n"
 // Store is Pawl's own bare repository. It copies what it needs from the user's,
 // so that nothing done there can take objects from under a run.
 type Store struct {
-	dir   string
-	git   runner
+	dir string
+	git runner
+
+	mu    sync.Mutex
 	trees map[run.Commit]Tree
 }
 

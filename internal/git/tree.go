@@ -34,6 +34,8 @@ func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
 
 // Tree lists a commit's files. The caller must not change the result.
 func (s *Store) Tree(ctx context.Context, commit run.Commit) (Tree, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if tree, ok := s.trees[commit]; ok {
 		return tree, nil
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -52,9 +53,13 @@ func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Dur
 		if r.Amount < 0 || r.Amount > room.Free {
 			return errors.New("a reservation must fit the room that the caps leave")
 		}
+		var task string
+		for _, c := range caps {
+			task = cmp.Or(c.Task, task)
+		}
 		_, err = tx.ExecContext(ctx,
-			`INSERT INTO charges (id, run, at, deadline, state, reserved, cost) VALUES ($1, $2, $3, $4, 'open', $5, $5)`,
-			r.id, j.id, r.at.UnixMilli(), r.at.Add(deadline).UnixMilli(), r.Amount)
+			`INSERT INTO charges (id, run, at, deadline, state, reserved, cost, task) VALUES ($1, $2, $3, $4, 'open', $5, $5, $6)`,
+			r.id, j.id, r.at.UnixMilli(), r.at.Add(deadline).UnixMilli(), r.Amount, task)
 		if err != nil {
 			return err
 		}
@@ -104,11 +109,15 @@ func (j *Journal) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time
 	for i, c := range caps {
 		var spent, inFlight run.Money
 		var err error
-		if c.Period == run.PerRun {
+		switch {
+		case c.Task != "":
+			// A task makes one call at a time, so none is in flight.
+			err = tx.QueryRowContext(ctx, `SELECT COALESCE(SUM(cost), 0) FROM charges WHERE run = $1 AND task = $2 AND task <> ''`, j.id, c.Task).Scan(&spent)
+		case c.Period == run.PerRun:
 			err = tx.QueryRowContext(ctx, `
 				SELECT cost, (SELECT COALESCE(SUM(cost), 0) FROM charges WHERE run = $1 AND state = 'open' AND deadline > $2)
 				FROM runs WHERE id = $1`, j.id, now.UnixMilli()).Scan(&spent, &inFlight)
-		} else {
+		default:
 			spent, inFlight, err = periodSpend(ctx, tx, j.owner, c.Scope, c.Period, now)
 		}
 		if err != nil {

@@ -26,9 +26,12 @@ type CapError struct {
 
 func (e *CapError) Error() string {
 	fix := fmt.Sprintf("raise the %s's budget.%s", e.Cap.Scope, e.Cap.Period)
-	if e.Cap.Period != run.PerRun {
+	switch {
+	case e.Cap.Period != run.PerRun:
 		fix = fmt.Sprintf("wait for the next %s (UTC), or %s", e.Cap.Period, fix)
-	} else if e.Cap.Scope == run.ScopeLoop {
+	case e.Cap.Scope == run.ScopeTask:
+		fix = "give the subagent less to do, or a higher `budget`"
+	case e.Cap.Scope == run.ScopeLoop:
 		fix = "set a higher total with --budget"
 	}
 	return fmt.Sprintf("the cap of %s leaves %s, and the next call could cost %s: %s", e.Cap, e.Left, e.Needed, fix)

@@ -46,6 +46,8 @@ const (
 	ScopeUser Scope = "user"
 	ScopeRepo Scope = "repository"
 	ScopeLoop Scope = "loop"
+	// ScopeTask is a subagent's, within its run.
+	ScopeTask Scope = "task"
 )
 
 // Cap is one upper bound on spend.
@@ -53,6 +55,8 @@ type Cap struct {
 	Scope  Scope  `json:"scope"`
 	Period Period `json:"period"`
 	Amount Money  `json:"usd"`
+	// Task names the task whose cap it is. Calls under it are booked to that.
+	Task string `json:"-"`
 	// Kept is the part that is for the judges, where the cap is the worker's.
 	Kept Money `json:"-"`
 }
@@ -73,7 +77,9 @@ func (c Cap) String() string {
 	if c.Kept > 0 {
 		kept = fmt.Sprintf(" (less %s for the judges)", c.Kept)
 	}
-	if c.Period == PerRun && c.Scope == ScopeLoop {
+	if c.Scope == ScopeTask {
+		return c.Amount.String() + " for this task"
+	} else if c.Period == PerRun && c.Scope == ScopeLoop {
 		return fmt.Sprintf("%s a run%s", c.Amount, kept)
 	}
 	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, kept)

@@ -149,6 +149,8 @@ type Delivered struct {
 	Commit Commit `json:"commit,omitempty"`
 	// URL is that of the pull request, or else of the loop's issue.
 	URL string `json:"url,omitempty"`
+	// File is the spec that an interview has written.
+	File string `json:"file,omitempty"`
 }
 
 // Concluded is how a run will end, once it has delivered. So a delivery can be tried again without the work.
@@ -187,6 +189,10 @@ func (Told) Kind() EventKind       { return "told" }
 func (Faulted) Kind() EventKind    { return "faulted" }
 func (Replied) Kind() EventKind    { return "replied" }
 func (Stepped) Kind() EventKind    { return "stepped" }
+func (Planned) Kind() EventKind    { return "planned" }
+func (Opened) Kind() EventKind     { return "opened" }
+func (Closed) Kind() EventKind     { return "closed" }
+func (Drafted) Kind() EventKind    { return "drafted" }
 func (Worked) Kind() EventKind     { return "worked" }
 func (Inspected) Kind() EventKind  { return "inspected" }
 func (Verified) Kind() EventKind   { return "verified" }

@@ -16,6 +16,16 @@ const (
 	// Approve and Reject decide on a change that passes only with its own tests.
 	Approve Action = "approve"
 	Reject  Action = "reject"
+
+	// Accept, Revise and Decline decide on a plan or a spec that waits for approval.
+	Accept  Action = "accept"
+	Revise  Action = "revise"
+	Decline Action = "decline"
+	// Steer gives words to the tasks of a plan, and those that wait another try. Retry gives
+	// them one with no words, in which their edits to the tests are allowed. Skip leaves them out.
+	Steer Action = "steer"
+	Retry Action = "retry"
+	Skip  Action = "skip"
 )
 
 // NeedsNoModel reports whether a run goes on from the action without its agent. Its judges may still be needed.
@@ -70,4 +80,6 @@ const (
 	Direct Strategy = "direct"
 	// Ralph begins a fresh round for as long as rounds get somewhere.
 	Ralph Strategy = "ralph"
+	// Plan has a supervisor split the work into tasks, each with its own check and one repair.
+	Plan Strategy = "plan"
 )

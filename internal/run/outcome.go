@@ -61,6 +61,7 @@ var (
 	ViolateSecret    = Ending{Violation, "secret"}
 
 	WaitQuestion     = Ending{Waiting, "question"}
+	WaitApproval     = Ending{Waiting, "approval"}
 	WaitQuota        = Ending{Waiting, "quota"}
 	WaitTestsChanged = Ending{Waiting, "tests-changed"}
 
@@ -95,6 +96,8 @@ type StopError struct {
 	// SameAs is the earlier run that had the same findings, if that is the cause.
 	SameAs ID
 	Next   *Next
+	// Question is what a run that waits asks.
+	Question string
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
@@ -106,5 +109,5 @@ func (e Ended) Err() error {
 	if e.Outcome == "" || e.Outcome == Done {
 		return nil
 	}
-	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until}
+	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until, Question: e.Question}
 }

@@ -27,6 +27,8 @@ const (
 	KindLoop Kind = "loop"
 	KindGoal Kind = "goal"
 	KindAsk  Kind = "ask"
+	// KindGrill is an interview, which ends in a spec.
+	KindGrill Kind = "grill"
 	// KindCalibrate only pays for judges.
 	KindCalibrate Kind = "calibrate"
 )
@@ -52,7 +54,8 @@ func (c Commit) Short() string { return fmt.Sprintf("%.10s", string(c)) }
 
 // Gate is a command that must exit 0.
 type Gate struct {
-	Name    string        `json:"name"`
+	Name string `json:"name"`
+	// Run is empty for a gate that a program has written in Go.
 	Run     string        `json:"run"`
 	Timeout time.Duration `json:"timeout_ns"`
 }
@@ -77,7 +80,7 @@ type GateResult struct {
 	Passed bool   `json:"passed"`
 	// Flaky means that the gate failed, and then passed when it was run again.
 	Flaky bool `json:"flaky,omitempty"`
-	// Base is what the gate showed before the agent started.
+	// Base is what the gate showed before the agent started, if it was run then.
 	Base Color `json:"base,omitempty"`
 	// BaseTests means that this result comes from the second run, with the
 	// base's version of the tests.
@@ -93,6 +96,8 @@ func (gate GateResult) Verdict() string {
 		return "went from red to green"
 	case gate.Passed && (gate.Flaky || gate.Base == Flaky):
 		return "passed, but is flaky, so it shows little"
+	case gate.Passed && gate.Base == "":
+		return "passes"
 	case gate.Passed:
 		return "was green already, so it shows only that nothing broke"
 	case gate.BaseTests:
@@ -101,6 +106,8 @@ func (gate GateResult) Verdict() string {
 		return "is flaky with this change: it failed, then passed"
 	case gate.Base == Red:
 		return "is still red"
+	case gate.Base == "":
+		return "fails"
 	default:
 		return "went from green to red"
 	}
@@ -133,11 +140,14 @@ type Run struct {
 	// Question is what a waiting run asks, and ResumeAt when a spent quota or period cap is worth trying again.
 	Question string    `json:"question,omitempty"`
 	ResumeAt time.Time `json:"resume_at,omitzero"`
-	// From is the run that this one was rewound from.
-	From ID `json:"from,omitempty"`
+	// From is the run that this one was rewound from, and Inherited the steps that it took over.
+	From      ID  `json:"from,omitempty"`
+	Inherited int `json:"inherited_steps,omitempty"`
 	// Pruned means that the run's events and checkpoints have been removed.
 	Pruned bool `json:"pruned,omitempty"`
 
+	// Tasks are those below the main one, each after its parent.
+	Tasks []Task       `json:"tasks,omitempty"`
 	Gates []GateResult `json:"gates"`
 	// Evals are the verdicts on the last result.
 	Evals []Verdict `json:"evals,omitempty"`
@@ -155,6 +165,8 @@ type Run struct {
 	Branch string `json:"branch"`
 	Commit Commit `json:"commit"`
 	URL    string `json:"url"`
+	// File is the spec that an interview has written, from the repository's root.
+	File string `json:"file,omitempty"`
 	// Undelivered means that all but the delivery is done.
 	Undelivered bool `json:"undelivered,omitempty"`
 	// Fate is what people have made of the change, as far as Pawl has looked.

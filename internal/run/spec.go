@@ -47,6 +47,16 @@ type Spec struct {
 	EditTests bool     `json:"edit_tests,omitempty"`
 	Network   bool     `json:"network,omitempty"`
 
+	// Plan is one that the user wrote. ReviewPlan means that a plan waits for approval.
+	Plan       []PlanItem  `json:"plan,omitempty"`
+	ReviewPlan bool        `json:"review_plan,omitempty"`
+	Subagents  []Subagent  `json:"subagents,omitempty"`
+	Skills     []Skill     `json:"skills,omitempty"`
+	MCP        []MCPServer `json:"mcp,omitempty"`
+	Sidecars   []Sidecar   `json:"sidecars,omitempty"`
+	// GoTools names the tools that a program has written in Go.
+	GoTools []string `json:"go_tools,omitempty"`
+
 	// Proposes means that a change becomes a pull request. A loop opens none past MaxOpen unreviewed ones.
 	Proposes bool   `json:"proposes,omitempty"`
 	MaxOpen  int    `json:"max_open,omitempty"`

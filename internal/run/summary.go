@@ -11,6 +11,13 @@ import (
 // applied in order, except that the ledger's charges have the last word on
 // money: they also count a call that never came to be recorded.
 func (r *Run) Apply(event Event) {
+	if plan, ok := event.Fact.(Planned); ok {
+		r.applyPlan(event.Task, plan.Tasks)
+	}
+	if event.Subtask() {
+		r.applyToTask(event)
+		return
+	}
 	switch f := event.Fact.(type) {
 	case Admitted:
 		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
@@ -34,6 +41,10 @@ func (r *Run) Apply(event Event) {
 		if r.Report, r.ByRule = f.Text, true; f.Findings != nil {
 			r.Findings = f.Findings
 		}
+	case Drafted:
+		r.Report, r.ByRule = f.Text, true
+	case Planned:
+		r.Load.InRound = 0
 	case Applied:
 		r.Checkpoint = f.Checkpoint
 	case Prepared:
@@ -61,14 +72,14 @@ func (r *Run) Apply(event Event) {
 	case Concluded:
 		r.Undelivered = true
 	case Delivered:
-		r.Undelivered = false
+		r.Undelivered, r.File = false, f.File
 		r.Branch, r.Commit, r.URL = cmp.Or(f.Branch, r.Branch), cmp.Or(f.Commit, r.Commit), cmp.Or(f.URL, r.URL)
 	case Intervened:
 		r.intervene(f)
 	case Noted:
 		r.Notes = append(r.Notes, f.Text)
 	case Rewound:
-		r.Undelivered = false
+		r.Undelivered, r.Inherited = false, f.Step
 		r.Cost, r.Steps, r.Repairs, r.Interventions, r.Resumes, r.From = 0, 0, 0, 0, 0, f.From
 	case Resumed:
 		if r.Report == r.Question {

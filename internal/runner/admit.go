@@ -42,8 +42,10 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 		return refusal, err
 	}
 	// A collection leaves alone only what a run holds.
-	for line, head := range e.memory.heads {
-		refusal = cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, line, cmp.Or(head, e.state.Base)))
+	for name, m := range e.history.tasks {
+		for line, head := range m.heads {
+			refusal = cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, name, line, cmp.Or(head, e.state.Base)))
+		}
 	}
 	return refusal, nil
 }

@@ -23,7 +23,7 @@ const (
 
 // change makes a pattern's changes and verifies them. If the gates fail, the agent has
 // one repair. If that does not help, or there is no agent, what breaks them is left out.
-func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt string, base []run.GateResult) error {
+func (e *execution) change(ctx context.Context, changes []pattern.Change, t *task) error {
 	whole, err := stage(ctx, e, run.StageApply, run.Key{Attempt: attemptWhole}, func(ctx context.Context) (run.Applied, error) {
 		a := applier{execution: e, Applied: run.Applied{Checkpoint: e.Spec.Base.Commit, LeftOut: map[string]string{}}}
 		if err := a.apply(ctx, changes); err != nil || len(a.Made) > 0 {
@@ -34,32 +34,32 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 	if err != nil {
 		return err
 	}
-	verified, err := e.attempt(ctx, prompt, run.Assignment{Attempt: attemptWhole}, base)
+	verified, err := t.attempt(ctx, run.Assignment{Attempt: attemptWhole})
 	if err != nil || !refused(verified) {
 		return err
 	} else if verify.Passed(verified.Gates) {
 		// Halving cannot tell what a judge objects to.
-		repair, err := e.after(run.Assignment{Attempt: attemptWhole, Kind: run.AssignWork}, verified)
+		repair, err := t.after(run.Assignment{Attempt: attemptWhole, Kind: run.AssignWork}, verified)
 		if err != nil {
 			return err
 		}
-		return e.attempts(ctx, prompt, repair, base)
+		return t.attempts(ctx, repair)
 	}
-	if e.Spec.Model != "" && e.memory.attempt < attemptNarrowed {
-		if done, err := e.repairChange(ctx, prompt, verified, base); done {
+	if e.Spec.Model != "" && t.memory.attempt < attemptNarrowed {
+		if done, err := t.repairChange(ctx, verified); done {
 			return err
 		}
 	}
 	narrowed, err := stage(ctx, e, run.StageApply, run.Key{Attempt: attemptNarrowed}, func(ctx context.Context) (run.Applied, error) {
-		a := applier{execution: e, base: base, Applied: run.Applied{Checkpoint: e.Spec.Base.Commit, LeftOut: maps.Collect(maps.All(whole.LeftOut))}}
+		a := applier{execution: e, base: t.checks().before, Applied: run.Applied{Checkpoint: e.Spec.Base.Commit, LeftOut: maps.Collect(maps.All(whole.LeftOut))}}
 		err := a.narrow(ctx, slices.DeleteFunc(changes, func(c pattern.Change) bool { return !slices.Contains(whole.Made, c.Name) }), verified)
 		if len(a.Made) == 0 {
-			a.Checkpoint = e.head() // That is what a person would go on from.
+			a.Checkpoint = t.head() // That is what a person would go on from.
 		}
 		return a.Applied, cmp.Or(err, a.keep(ctx))
 	})
 	if err == nil && len(narrowed.Made) > 0 {
-		verified, err = e.attempt(ctx, prompt, run.Assignment{Attempt: attemptNarrowed}, base)
+		verified, err = t.attempt(ctx, run.Assignment{Attempt: attemptNarrowed})
 	}
 	if err != nil || verify.Passed(verified.Gates) {
 		return cmp.Or(err, failedEvals(verified.Evals, ""))
@@ -68,13 +68,13 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, prompt
 }
 
 // repairChange reports whether the repair has decided the run. One that only fell short has not.
-func (e *execution) repairChange(ctx context.Context, prompt string, failed run.Verified, base []run.GateResult) (done bool, err error) {
-	verified, err := e.attempt(ctx, prompt, oneRepair(attemptRepair, failed), base)
+func (t *task) repairChange(ctx context.Context, failed run.Verified) (done bool, err error) {
+	verified, err := t.attempt(ctx, oneRepair(attemptRepair, failed))
 	switch outcome := endingOf(err).Outcome; {
 	case ctx.Err() != nil, outcome == run.Violation, outcome == run.Interrupted, err == nil && verify.Passed(verified.Gates) && !refused(verified):
 		return true, err
 	case err != nil:
-		err = e.note(ctx, "the repair did not finish: "+err.Error())
+		err = t.note(ctx, "the repair did not finish: "+err.Error())
 	}
 	return err != nil, err
 }
@@ -88,7 +88,7 @@ type applier struct {
 
 // keep holds the checkpoint as the start of a line of its own, before an event points at it.
 func (a *applier) keep(ctx context.Context) error {
-	return a.Workspaces.Store.Keep(ctx, a.state.ID, len(a.memory.heads), a.Checkpoint)
+	return a.main.keep(ctx, len(a.main.memory.heads), a.Checkpoint)
 }
 
 // apply adds each change that its tool makes properly.
@@ -97,7 +97,7 @@ func (a *applier) apply(ctx context.Context, changes []pattern.Change) error {
 	if err != nil {
 		return err
 	}
-	a.worker = nil // Its checkout is put to this use.
+	a.main.dismissWorker() // Its checkout is put to this use.
 	err = lease.Work.Clear(ctx, a.Checkpoint)
 	for i := 0; err == nil && i < len(changes); i++ {
 		var fault string

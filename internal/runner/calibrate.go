@@ -19,7 +19,7 @@ type Trial struct {
 func (r *Runner) Calibrate(ctx context.Context, job Job, trials []Trial) (result run.Run, done []readiness.Calibration, err error) {
 	result, err = r.execute(ctx, job, func(e *execution, ctx context.Context) error {
 		for _, trial := range trials {
-			judge, verdicts := e.judgeFor(trial.Eval), make([]run.Verdict, len(trial.Cases))
+			judge, verdicts := e.main.judgeFor(trial.Eval), make([]run.Verdict, len(trial.Cases))
 			for i, c := range trial.Cases {
 				c.Task, c.Diff, c.Report = e.Secrets.Redact(c.Task), e.Secrets.Redact(c.Diff), e.Secrets.Redact(c.Report)
 				judged, err := judge.Ask(ctx, trial.Eval, c.Evidence)

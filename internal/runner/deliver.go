@@ -16,10 +16,13 @@ import (
 // deliver hands over what the run has made, by its level and its ending. The report is in the ledger whatever that is.
 // Only a verified change becomes a branch or a pull request, but for a draft, which says what it lacks.
 func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.Ended) (delivered run.Delivered, err error) {
+	if e.Spec.Kind == run.KindGrill {
+		return e.deliverSpec(ended)
+	}
 	done, draft := ended.Outcome == run.Done, ended.Ending == run.WaitTestsChanged && scanned.Piece.Closes != 0
 	files := e.Spec.Base.Commit
 	if e.Spec.Level.Writes() && (done || draft) {
-		files = e.head()
+		files = e.main.head()
 	}
 	message, err := e.report(ctx, scanned, files, ended)
 	if err == nil {
@@ -31,7 +34,7 @@ func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.
 	outcome := pattern.Outcome{Scanned: scanned, Run: e.state}
 	outcome.Run.Apply(run.Event{Fact: delivered})
 	outcome.Run.Apply(run.Event{Fact: ended})
-	if e.memory.person.Action == run.Reject && e.state.URL != "" {
+	if e.main.memory.person.Action == run.Reject && e.state.URL != "" {
 		err = e.desk.Reject(ctx, scanned.Piece.Work, "a person rejected its edits to the tests")
 	}
 	if err == nil && e.Spec.Report == run.ToIssue && e.state.Report != "" && (done || e.state.ByRule) {
@@ -53,21 +56,20 @@ func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files ru
 	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
-	// The commit has the time of its verification, so that delivering again makes the very same one.
-	commit, err := store.Squash(ctx, base.Commit, files, text.Plain(message+"\n\n"+deliver.Trailer+string(e.state.ID)), e.memory.verifiedAt)
+	commit, err := e.lastCommit(ctx, files, message)
 	if err != nil {
 		return run.Delivered{}, err
 	}
 	stem := git.BranchPrefix + slug(cmp.Or(e.Spec.Loop, e.state.Title))
-	offer := deliver.Offer{Run: e.state.ID, Started: e.memory.events[0].At, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
+	offer := deliver.Offer{Run: e.state.ID, Started: e.history.events[0].At, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
 	if e.Spec.Proposes {
 		if offer.Branch = stem; piece.Name != "" {
 			offer.Branch += "-" + piece.Name
 		}
 		prompt := e.Secrets.Redact(e.Spec.Prompt)
 		offer.Title = text.Line(message, 120)
-		if e.memory.followUp != "" {
-			offer.Title, prompt = subject(prompt), prompt+"\n\nThen: "+e.memory.followUp
+		if e.history.followUp != "" {
+			offer.Title, prompt = subject(prompt), prompt+"\n\nThen: "+e.history.followUp
 		}
 		if offer.MayMerge, err = e.mayMerge(ctx, piece, commit); err != nil {
 			return run.Delivered{}, err
@@ -91,6 +93,15 @@ func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files ru
 	}
 	p, err := e.desk.Branch(ctx, offer)
 	return run.Delivered{Branch: p.Branch, Commit: p.Commit}, err
+}
+
+// lastCommit puts whatever the tasks of a plan have not committed on top of what they have.
+func (e *execution) lastCommit(ctx context.Context, files run.Commit, message string) (run.Commit, error) {
+	if rest, err := e.Workspaces.Store.Changed(ctx, e.tip(), files); err != nil || len(rest) == 0 {
+		return e.tip(), err
+	}
+	// It has the time of its verification, so that delivering again makes the very same one.
+	return e.Workspaces.Store.Squash(ctx, e.tip(), files, text.Plain(message+"\n\n"+deliver.Trailer+string(e.state.ID)), e.main.memory.verifiedAt)
 }
 
 // missed reports whether an ending counts against its item, as [ledger.History] will have it, and whether that parks it.

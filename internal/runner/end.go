@@ -21,23 +21,14 @@ func endingOf(err error) run.Ended {
 		return run.Ended{Ending: run.Success}
 	}
 	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next}
+		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next, Question: stop.Question}
 	}
 	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
 }
 
-// ending is endingOf, with the question that the run waits on.
-func (e *execution) ending(cause error) run.Ended {
-	ended := endingOf(cause)
-	if ended.Ending == run.WaitQuestion {
-		ended.Question = e.memory.question()
-	}
-	return ended
-}
-
 // end records how the run ended, and what follows from that for its loop.
 func (e *execution) end(ctx context.Context, cause error) error {
-	ended := e.ending(cause)
+	ended := endingOf(cause)
 	fault, _ := errors.AsType[*model.Fault](cause)
 	short, _ := errors.AsType[*meter.CapError](cause)
 	refusedKey := fault != nil && fault.Kind == model.Unauthorized

@@ -22,25 +22,28 @@ var alwaysProtected = strings.Fields(`.pawl
 // inspect holds what really changed against what the run may change. It looks
 // at the checkpoint, never at what the agent says or at its git history, so it
 // holds without a sandbox too. A violation is rolled back; the checkpoint stays as evidence.
-func (e *execution) inspect(ctx context.Context) (run.Inspected, error) {
-	changed, err := e.Workspaces.Store.Changed(ctx, e.Spec.Base.Commit, e.head())
+func (t *task) inspect(ctx context.Context) (run.Inspected, error) {
+	if !t.isMain() && t.kind.Name == "" && !t.Workspaces.Store.Descends(ctx, t.head(), t.base()) {
+		return run.Inspected{}, nil // It supervises, and has stopped within its plan, so it has no change of its own yet.
+	}
+	changed, err := t.Workspaces.Store.Changed(ctx, t.base(), t.head())
 	if err != nil {
 		return run.Inspected{}, err
 	}
-	if err := e.violation(ctx, changed); err != nil {
-		if e.worker != nil {
-			err = errors.Join(err, e.worker.Reset(ctx, e.Spec.Base.Commit))
+	if err := t.violation(ctx, changed); err != nil {
+		if t.worker != nil {
+			err = errors.Join(err, t.worker.Reset(ctx, t.base()))
 		}
 		return run.Inspected{}, err
 	}
-	if skipped := e.memory.saved.Skipped; len(skipped) > 0 {
-		err = e.note(ctx, "left out of the change: "+text.List(skipped))
+	if skipped := t.memory.saved.Skipped; len(skipped) > 0 {
+		err = t.note(ctx, "left out of the change: "+text.List(skipped))
 	}
 	return run.Inspected{Changed: changed}, err
 }
 
-func (e *execution) violation(ctx context.Context, changed []string) error {
-	if saved := e.memory.saved; !e.Spec.Level.Writes() {
+func (t *task) violation(ctx context.Context, changed []string) error {
+	if saved := t.memory.saved; !t.writes() {
 		if changed = slices.Concat(changed, saved.Skipped); saved.Meddled {
 			changed = append(changed, "the git history")
 		}
@@ -48,7 +51,7 @@ func (e *execution) violation(ctx context.Context, changed []string) error {
 			return run.ViolateReadOnly.Because("a read-only run changed %s. The change was rolled back", text.List(changed))
 		}
 	}
-	switch ending, files := e.forbidden(changed); {
+	switch ending, files := t.forbidden(changed); {
 	case len(changed) == 0:
 		return nil
 	case ending == run.ViolateProtected:
@@ -56,7 +59,7 @@ func (e *execution) violation(ctx context.Context, changed []string) error {
 	case ending == run.ViolatePaths:
 		return ending.Because("the change touches what is outside `paths`: %s. It was rolled back", text.List(files))
 	}
-	leaks, err := e.leaks(ctx, e.Spec.Base.Commit, e.head())
+	leaks, err := t.leaks(ctx, t.base(), t.head())
 	if len(leaks) > 0 {
 		return run.ViolateSecret.Because("the change adds a credential: %s. It was rolled back", text.List(leaks))
 	}

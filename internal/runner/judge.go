@@ -12,49 +12,64 @@ import (
 
 // judge has each eval answered about an attempt's result, apart from the others. A verdict that is recorded is not paid for again.
 // What the worker says of a change is no part of the evidence.
-func (e *execution) judge(ctx context.Context, key run.Key, task string) (verdicts []run.Verdict, err error) {
+func (t *task) judge(ctx context.Context, attempt int) (verdicts []run.Verdict, err error) {
 	var evidence run.Evidence
-	for _, eval := range e.Spec.Evals {
-		if slices.ContainsFunc(e.memory.verdicts[key.Attempt], func(v run.Verdict) bool { return v.Name == eval.Name }) {
+	for _, eval := range t.kind.Evals {
+		if slices.ContainsFunc(t.memory.verdicts[attempt], func(v run.Verdict) bool { return v.Name == eval.Name }) {
 			continue
 		}
 		if evidence.Task == "" {
-			if evidence, err = e.evidence(ctx, key, task); err != nil {
+			if evidence, err = t.evidence(ctx, attempt); err != nil {
 				return nil, err
 			}
 		}
-		judged, err := e.judgeFor(eval).Ask(ctx, eval, evidence)
+		judged, err := t.judgeFor(eval).Ask(ctx, eval, evidence)
 		// An advisory eval stops nothing, not even by failing.
 		if ended := endingOf(err); eval.Advisory && ctx.Err() == nil && (ended.Ending == run.ErrorProvider || ended.Ending == run.HaltBudget) {
 			judged.Reason, err = ended.Detail, nil
 		}
 		if err == nil {
-			_, err = e.Record(ctx, key, judged)
+			_, err = t.Record(ctx, t.key(attempt), judged)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return e.memory.verdicts[key.Attempt], nil
+	return t.memory.verdicts[attempt], nil
 }
 
 // evidence is all that was asked for, and all that has changed for it: a follow-up is judged with what it follows.
-func (e *execution) evidence(ctx context.Context, key run.Key, task string) (run.Evidence, error) {
-	evidence := run.Evidence{Task: e.Secrets.Redact(task + run.FollowUps(e.memory.events))}
-	_, err := e.Record(ctx, key, run.Began{Stage: run.StageJudge})
-	if err != nil || !e.Spec.Level.Writes() {
-		worked, _ := recall[run.Worked](&e.memory, key.Attempt)
-		evidence.Report = worked.Report
-		return evidence, err
+func (t *task) evidence(ctx context.Context, attempt int) (evidence run.Evidence, err error) {
+	asked, from := t.prompt, t.memory.opened.Base
+	if t.isMain() {
+		asked, from = asked+run.FollowUps(t.history.events), t.state.Base
 	}
-	diff, err := e.Workspaces.Store.ReadableDiff(ctx, e.state.Base, e.head())
-	evidence.Diff = e.Secrets.Redact(diff)
+	evidence.Task = t.Secrets.Redact(asked)
+	if _, err = t.Record(ctx, t.key(attempt), run.Began{Stage: run.StageJudge}); err == nil && t.writes() {
+		evidence.Diff, err = t.Workspaces.Store.ReadableDiff(ctx, from, t.head())
+		evidence.Diff = t.Secrets.Redact(evidence.Diff)
+	}
+	if evidence.Diff == "" {
+		worked, _ := recall[run.Worked](t.memory, attempt)
+		evidence.Report = worked.Report
+	}
 	return evidence, err
 }
 
-func (e *execution) judgeFor(eval run.Eval) agent.Judge {
-	m := e.Judges[eval.Model]
-	return agent.Judge{Model: e.metered(m, e.Spec.Caps), Window: m.Window, MaxOutput: m.MaxOutput, Backoff: e.Backoff}
+func (t *task) judgeFor(eval run.Eval) agent.Judge {
+	m, caps := t.model(eval.Model), t.Spec.Caps
+	if !t.isMain() {
+		caps = t.caps()
+	}
+	return agent.Judge{Model: t.metered(m, caps), Window: m.Window, MaxOutput: m.MaxOutput, Backoff: t.Backoff}
+}
+
+// model returns one of the job's by its name or, with none, the run's own.
+func (e *execution) model(name string) Model {
+	if name == "" {
+		return e.Model
+	}
+	return e.Models[name]
 }
 
 // metered returns a client whose every call is reserved against some caps.
@@ -70,16 +85,20 @@ func (e *execution) metered(m Model, caps []run.Cap) model.Client {
 	return flagged{m.Connect(m.Endpoint), &e.calling}
 }
 
-// workersCaps are the run's, less the judges' part: the worst case of judging a change of usual size twice, and at most half of the run's cap.
-func (e *execution) workersCaps() []run.Cap {
+// caps are the task's own, if it has one, and the run's less the judges' part:
+// the worst case of judging a change of usual size twice, and at most half of the run's cap.
+func (t *task) caps() []run.Cap {
 	const usualInput, tries = 24_000, 2
 	var part run.Money
-	for _, eval := range e.Spec.Evals {
-		part += tries * e.Judges[eval.Model].Price.Worst(usualInput, agent.VerdictTokens)
+	for _, eval := range t.Spec.Evals {
+		part += tries * t.model(eval.Model).Price.Worst(usualInput, agent.VerdictTokens)
 	}
-	caps := slices.Clone(e.Spec.Caps)
+	caps := slices.Clone(t.Spec.Caps)
 	for i := range caps {
-		caps[i].Kept = min(part, e.Spec.RunCap()/2, caps[i].Amount/2)
+		caps[i].Kept = min(part, t.Spec.RunCap()/2, caps[i].Amount/2)
+	}
+	if own := t.memory.opened.Budget; own != nil {
+		caps = append(caps, run.Cap{Scope: run.ScopeTask, Period: run.PerRun, Amount: *own, Task: t.name})
 	}
 	return caps
 }

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"pawl/internal/config"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -20,24 +22,42 @@ func TaskOf(prompt string) string {
 	return prompt
 }
 
-// briefing tells the agent which gates will judge it, and how those that are red fail, and the questions that will be asked.
-func briefing(base []run.GateResult, evals []run.Eval) string {
-	const outputLimit = 1200
-	if len(base)+len(evals) == 0 {
-		return ""
+// briefing is the task, with the gates that will judge it, how those that are red fail, and the questions that will be asked.
+func (t *task) briefing() string {
+	const outputLimit, goalLimit = 1200, 8000
+	brief := t.prompt
+	if !t.isMain() && t.kind.Name == "" {
+		brief += "\n\nThe plan's goal, which the other tasks see to:\n" + text.Fence(text.Clip(t.goal(), goalLimit)) + t.memory.opened.Note
 	}
-	lines := []string{gatesHeading}
-	for _, gate := range base {
-		if gate.Passed {
-			lines = append(lines, fmt.Sprintf("- `%s` passes now", gate.Run))
-		} else {
-			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", gate.Run), text.Fence(text.Clip(gate.Output, outputLimit)))
+	c, lines := t.checks(), []string{gatesHeading}
+	for _, gate := range c.before {
+		switch command := cmp.Or(gate.Run, gate.Name); {
+		case gate.Passed:
+			lines = append(lines, fmt.Sprintf("- `%s` passes now", command))
+		case gate.Base == "":
+			lines = append(lines, fmt.Sprintf("- `%s` must pass", command))
+		default:
+			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", command), text.Fence(text.Clip(gate.Output, outputLimit)))
 		}
 	}
-	for _, eval := range evals {
+	for _, gate := range c.added {
+		lines = append(lines, fmt.Sprintf("- `%s` must pass", gate.Run))
+	}
+	for _, eval := range t.kind.Evals {
 		lines = append(lines, "- a judge, who sees only the task and the result, is asked: "+eval.Question)
 	}
-	return strings.Join(lines, "\n")
+	if len(lines) > 1 {
+		brief += strings.Join(lines, "\n")
+	}
+	return strings.TrimSpace(brief + "\n\n" + t.outcome)
+}
+
+// goal is the main task, less any checklist: a task of that is given its own item alone.
+func (e *execution) goal() string {
+	if e.Spec.Plan == nil {
+		return e.main.prompt
+	}
+	return cmp.Or(config.WithoutChecklist(e.main.prompt), "(a checklist)")
 }
 
 // refused reports whether a gate or an eval stands against a result.
@@ -88,14 +108,20 @@ func complaint(v run.Verified, last string) string {
 		lines[0] = fmt.Sprintf("The gates pass only with your changes to the tests (%s). With the original tests they fail.", text.List(v.ChangedTests))
 		advice = last + "Make the original tests pass. If it is they that are wrong, keep your edit and say why in your report: a person will decide."
 	}
-	for _, gate := range failed {
+	return strings.Join(append(lines, failures(v), advice), "\n")
+}
+
+// failures gives the output of each gate that failed.
+func failures(v run.Verified) string {
+	var lines []string
+	for _, gate := range failing(v) {
 		flaky := ""
 		if gate.Flaky {
 			flaky = " failed, though it passed on a second try"
 		}
-		lines = append(lines, fmt.Sprintf("`%s`%s:", gate.Run, flaky), text.Fence(gate.Output))
+		lines = append(lines, fmt.Sprintf("`%s`%s:", cmp.Or(gate.Run, gate.Name), flaky), text.Fence(gate.Output))
 	}
-	return strings.Join(append(lines, advice), "\n")
+	return strings.Join(lines, "\n")
 }
 
 func names(gates []run.GateResult) string {

@@ -44,7 +44,7 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 }
 
 func (e *execution) dropLease() {
-	if e.lease != nil {
+	if e.main.dismissWorker(); e.lease != nil {
 		e.lease.Release()
 	}
 	e.lease, e.onBase = nil, run.Prepared{}
@@ -53,7 +53,7 @@ func (e *execution) dropLease() {
 func (e *execution) verifier() verify.Verifier {
 	return verify.Verifier{
 		Store: e.Workspaces.Store, Workspace: e.lease.Check,
-		Base: e.Spec.Base.Commit, Gates: e.Spec.Gates, Tests: e.Spec.Tests, EditTests: e.Spec.EditTests,
+		Base: e.Spec.Base.Commit, Gates: e.Spec.Gates, Tests: e.Spec.Tests, EditTests: e.Spec.EditTests, Funcs: e.Gates,
 	}
 }
 
@@ -75,8 +75,11 @@ func (e *execution) gatesOnBase(ctx context.Context) (run.Prepared, error) {
 		return run.Prepared{}, err
 	}
 	// Only green is remembered. Red may be the machine's fault, and must not outlast it.
-	digest := text.Digest(tree, fmt.Sprint(e.Spec.Gates), lease.Check.Surroundings())
+	digest := text.Digest(tree, fmt.Sprint(e.Spec.Gates, e.Spec.Sidecars), lease.Check.Surroundings())
 	prepared := run.Prepared{}
+	if e.Gates != nil {
+		digest += string(e.state.ID) // Nothing says that a function is the one that it was.
+	}
 	if prepared.Cached, err = e.Ledger.IsGreen(ctx, digest); prepared.Cached || err != nil {
 		for _, gate := range e.Spec.Gates {
 			prepared.Gates = append(prepared.Gates, run.GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: run.Green})
@@ -105,7 +108,7 @@ func named(gates []run.GateResult, color run.Color) (names []string) {
 
 // admitBase decides whether a run goes on from a base whose gates are not all green.
 func (e *execution) admitBase(ctx context.Context, prepared run.Prepared, fromRed bool) error {
-	if e.memory.attempt > 0 || fromRed {
+	if e.main.memory.attempt > 0 || e.main.memory.plan.Tasks != nil || fromRed {
 		return nil // That was decided before the run was resumed, or by its pattern.
 	}
 	var notes []string

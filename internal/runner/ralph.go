@@ -14,18 +14,18 @@ import (
 const maxIdleRounds, maxSameFailure = 2, 3
 
 // nextRalphRound begins a fresh context from the goal, the progress note, the log and the last failure.
-func (e *execution) nextRalphRound(attempt int, verified run.Verified) (run.Assignment, error) {
+func (t *task) nextRalphRound(attempt int, verified run.Verified) (run.Assignment, error) {
 	var (
 		note, trees []string
 		idle, same  int
 	)
-	for n := e.memory.personAt + 1; n <= attempt; n++ {
-		worked, _ := recall[run.Worked](&e.memory, n)
-		earlier, _ := recall[run.Verified](&e.memory, n)
-		earlier.Evals = e.memory.verdicts[n]
+	for n := t.memory.personAt + 1; n <= attempt; n++ {
+		worked, _ := recall[run.Worked](t.memory, n)
+		earlier, _ := recall[run.Verified](t.memory, n)
+		earlier.Evals = t.memory.verdicts[n]
 		// The note is the runner's, and is in no file: the agent can neither lose it nor deliver it.
 		note = append(note, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, cmp.Or(names(failing(earlier)), "an eval"), text.Clip(worked.Report, 1500)))
-		if n <= e.memory.pardoned {
+		if n <= t.memory.pardoned {
 			continue
 		}
 		if idle++; earlier.Tree != "" && !slices.Contains(trees, earlier.Tree) {
@@ -46,9 +46,9 @@ func (e *execution) nextRalphRound(attempt int, verified run.Verified) (run.Assi
 
 // keptItsTests reports whether an attempt, like the one before it, passed only with its own tests.
 // The agent has then been asked and has kept its edits, and more rounds would not decide that.
-func (e *execution) keptItsTests(attempt int) bool {
+func (t *task) keptItsTests(attempt int) bool {
 	needsItsTests := func(n int) bool {
-		verified, _ := recall[run.Verified](&e.memory, n)
+		verified, _ := recall[run.Verified](t.memory, n)
 		return len(verified.Gates) > 0 && verified.Gates[0].BaseTests
 	}
 	return needsItsTests(attempt) && needsItsTests(attempt-1)

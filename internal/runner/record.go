@@ -12,11 +12,12 @@ import (
 // stage returns a stage's result if the run has one already. If not, it records
 // the intent to run the stage, runs it, and records its result.
 func stage[F run.Fact](ctx context.Context, e *execution, name run.Stage, key run.Key, act func(context.Context) (F, error)) (F, error) {
-	result, done := recall[F](&e.memory, key.Attempt)
+	m := e.memoryOf(key.Task)
+	result, done := recall[F](m, key.Attempt)
 	if done {
 		return result, nil
 	}
-	_, err := e.Record(ctx, key, run.Began{Stage: name, Again: e.memory.begun[slot{string(name), key.Attempt}]})
+	_, err := e.Record(ctx, key, run.Began{Stage: name, Again: m.begun[slot{string(name), key.Attempt}]})
 	if err == nil {
 		result, err = act(ctx)
 	}
@@ -37,6 +38,8 @@ func (e *execution) Record(ctx context.Context, key run.Key, fact run.Fact) (run
 	if err != nil {
 		return nil, err
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	event := run.Event{Key: key, Kind: fact.Kind(), Fact: fact}
 	if e.journal != nil {
 		if event, err = e.journal.Record(ctx, key, fact); err != nil {
@@ -55,7 +58,19 @@ func (e *execution) record(ctx context.Context, fact run.Fact) error {
 
 func (e *execution) absorb(event run.Event) {
 	e.state.Apply(event)
-	e.memory.apply(event)
+	e.history.apply(event)
+}
+
+func (e *execution) memoryOf(task string) *memory {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.history.of(task)
+}
+
+func (e *execution) past(task string) []run.Event {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.history.past(task)
 }
 
 func (e *execution) redact(fact run.Fact) (run.Fact, error) {
@@ -69,7 +84,9 @@ func (e *execution) redact(fact run.Fact) (run.Fact, error) {
 // note records things that the user should know, each once.
 func (e *execution) note(ctx context.Context, notes ...string) error {
 	for _, note := range notes {
-		if note == "" || slices.Contains(e.state.Notes, note) {
+		e.mu.Lock()
+		known := slices.Contains(e.state.Notes, note)
+		if e.mu.Unlock(); note == "" || known {
 			continue
 		}
 		if err := e.record(ctx, run.Noted{Text: note}); err != nil {

@@ -25,8 +25,8 @@ func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.
 	if err != nil {
 		return "", err
 	}
-	result := pattern.Result{Scanned: scanned, Files: files, LeftOut: e.memory.leftOut, Lacking: e.Spec.NoModel}
-	if worked, _ := recall[run.Worked](&e.memory, e.memory.attempt); ended.Outcome == run.Done {
+	result := pattern.Result{Scanned: scanned, Files: files, LeftOut: e.history.leftOut, Lacking: e.Spec.NoModel}
+	if worked, _ := recall[run.Worked](e.main.memory, e.main.memory.attempt); ended.Outcome == run.Done {
 		result.Account = worked.Report
 	} else {
 		result.Lacking = ended.Detail
@@ -40,12 +40,12 @@ func (e *execution) report(ctx context.Context, scanned run.Scanned, commit run.
 
 // commitMessage has the task as its subject, and the report as its body. Only the user's own words are left able to mention or to close.
 func (e *execution) commitMessage(piece run.Piece) string {
-	task := strings.TrimSpace(cmp.Or(e.memory.followUp, text.Defuse(piece.Title), e.Secrets.Redact(e.Spec.Prompt)))
+	task := strings.TrimSpace(cmp.Or(e.history.followUp, text.Defuse(piece.Title), e.Secrets.Redact(e.Spec.Prompt)))
 	paragraphs := []string{subject(task)}
 	if task != text.Line(task, titleWidth) && e.Spec.Kind == run.KindGoal {
 		paragraphs = append(paragraphs, "Task: "+text.Clip(task, maxCommitBody))
 	}
-	if e.memory.person.Action == run.Fix {
+	if e.main.memory.person.Action == run.Fix {
 		paragraphs = append(paragraphs, "A person finished this change. The agent's report is from before that:")
 	}
 	if e.state.Report != "" {

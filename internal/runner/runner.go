@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
+	"pawl/internal/mcp"
 	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/pattern"
@@ -29,6 +31,8 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/secret"
+	"pawl/internal/tool"
+	"pawl/internal/verify"
 	"pawl/internal/workspace"
 )
 
@@ -46,10 +50,15 @@ type Job struct {
 	// Pattern returns the pattern for the spec, which changes if its level does.
 	Pattern  func(run.Spec) pattern.Pattern
 	Declared readiness.Declared
-	// Judges holds the model of each eval, by its name.
-	Judges map[string]Model
+	// Models holds those of the evals and the subagents, by name.
+	Models map[string]Model
 	Model  Model
-	Repo   *git.Repo
+	// Servers holds the MCP servers that the user has defined, by name.
+	Servers map[string]mcp.Outside
+	// Tools and Gates are those that a program has written in Go.
+	Tools []tool.Tool
+	Gates map[string]verify.Func
+	Repo  *git.Repo
 	// Forge is nil for a run that delivers to none.
 	Forge forge.Forge
 	// Sandbox returns the sandbox, once it has been seen to work.
@@ -92,19 +101,20 @@ type execution struct {
 	*Runner
 	Job
 
-	// state is the run's events applied in order.
+	// mu guards state and history while subagents run together. Both are the run's events applied in order.
+	mu      sync.Mutex
 	state   run.Run
+	history history
+	main    *task
 	pattern pattern.Pattern
-	memory  memory
 	// journal is nil in a dry run, which records nothing.
 	journal *ledger.Journal
 	lease   *workspace.Lease
-	worker  *worker
 	desk    *deliver.Desk
 	// onBase is what the gates have said of the base, if this process has run them.
 	onBase run.Prepared
-	// calling is true during a model call.
-	calling atomic.Bool
+	// calling counts the model calls in flight.
+	calling atomic.Int32
 	// release lets go of what the run holds, last first.
 	release []func()
 }
@@ -117,7 +127,8 @@ func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
 
 // execute admits a run, has work done in it, and ends it.
 func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, context.Context) error) (run.Run, error) {
-	e := &execution{Runner: r, Job: job, pattern: job.Pattern(job.Spec), memory: newMemory()}
+	e := &execution{Runner: r, Job: job, pattern: job.Pattern(job.Spec), history: history{tasks: map[string]*memory{}}}
+	e.main = &task{execution: e, name: run.MainTask, memory: e.memoryOf(run.MainTask)}
 	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: r.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
 	defer func() {
 		for _, release := range slices.Backward(e.release) {
@@ -159,18 +170,18 @@ func (e *execution) pipeline(ctx context.Context) error {
 			return err
 		}
 	}
-	failure := e.memory.concluded.Err()
-	if e.memory.concluded.Outcome == "" {
+	failure := e.history.concluded.Err()
+	if e.history.concluded.Outcome == "" {
 		if failure = e.act(ctx, scanned); ctx.Err() != nil {
 			return cmp.Or(failure, context.Cause(ctx))
 		}
-		if err := e.record(ctx, run.Concluded{Ended: e.ending(failure)}); err != nil {
+		if err := e.record(ctx, run.Concluded{Ended: endingOf(failure)}); err != nil {
 			return errors.Join(failure, err)
 		}
 	}
 	// Delivery is short, and is not left half done for an interruption.
 	_, err = stage(context.WithoutCancel(ctx), e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) {
-		return e.deliver(ctx, scanned, e.memory.concluded)
+		return e.deliver(ctx, scanned, e.history.concluded)
 	})
 	return cmp.Or(err, failure)
 }
@@ -196,11 +207,19 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case changes != nil && e.memory.person.Action == "":
-		return e.change(ctx, changes, prompt, prepared.Gates)
-	default:
-		return e.task(ctx, prompt, prepared.Gates)
+	case e.Spec.Kind == run.KindGrill:
+		return e.interview(ctx, prompt)
 	}
+	t := e.mainTask(prompt)
+	switch untouched := t.memory.person.Action == ""; {
+	case changes != nil && untouched:
+		return e.change(ctx, changes, t)
+	case e.Spec.Plan != nil && (untouched || t.memory.attempt == 0 && t.memory.person.Action == run.Hint):
+		if t.outcome, err = t.carryOut(ctx, run.Planned{Tasks: e.Spec.Plan}); err != nil {
+			return err
+		}
+	}
+	return t.do(ctx)
 }
 
 // reportsByRule is true for a run that has a report to deliver with no model at all.

@@ -26,7 +26,7 @@ func (e *execution) watchForStop(ctx context.Context) (watched context.Context, 
 				return
 			case <-tick:
 			}
-			if hindrance, ok := errors.AsType[*run.StopError](e.journal.Hindrance(ctx)); ok && !e.calling.Load() {
+			if hindrance, ok := errors.AsType[*run.StopError](e.journal.Hindrance(ctx)); ok && e.calling.Load() == 0 {
 				cancel(hindrance)
 			}
 		}
@@ -37,15 +37,15 @@ func (e *execution) watchForStop(ctx context.Context) (watched context.Context, 
 	}
 }
 
-// flagged is a client that says when it is in a call.
+// flagged is a client that counts its calls in flight.
 type flagged struct {
 	model.Client
-	calling *atomic.Bool
+	calling *atomic.Int32
 }
 
 func (f flagged) Send(ctx context.Context, req model.Request) (run.Reply, error) {
-	f.calling.Store(true)
-	defer f.calling.Store(false)
+	f.calling.Add(1)
+	defer f.calling.Add(-1)
 	return f.Client.Send(ctx, req)
 }
 

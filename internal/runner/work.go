@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"pawl/internal/agent"
 	"pawl/internal/run"
@@ -19,58 +20,116 @@ const maxGuide = 32 << 10
 
 // worker is an agent in its workspace. It is the agent's [agent.Host].
 type worker struct {
-	*execution
+	*task
 	*workspace.Workspace
 
 	agent *agent.Agent
+	// saving is held for a checkpoint that subagents ask for.
+	saving sync.Mutex
+	// release lets go of what the worker holds.
+	release []func()
 }
 
-// work has the agent carry out an assignment. The first call sets up its workspace, at the run's last checkpoint.
-func (e *execution) work(ctx context.Context, prompt string, assignment run.Assignment) (run.Worked, error) {
-	if e.Spec.Model == "" {
-		return run.Worked{}, run.ErrorProvider.Because("%s", e.Spec.NoModel)
+// work has the agent carry out an assignment. The first call sets up its workspace, at the task's last checkpoint.
+func (t *task) work(ctx context.Context, assignment run.Assignment) (run.Worked, error) {
+	if t.Spec.Model == "" {
+		return run.Worked{}, run.ErrorProvider.Because("%s", t.Spec.NoModel)
 	}
-	if e.worker == nil {
-		w := &worker{execution: e}
-		if err := w.restore(ctx); err != nil {
+	if t.worker == nil {
+		t.worker = &worker{task: t}
+		if err := t.worker.start(ctx); err != nil {
+			t.dismissWorker()
 			return run.Worked{}, err
 		}
-		if err := w.startAgent(ctx, prompt); err != nil {
-			return run.Worked{}, err
-		}
-		e.worker = w
 	}
-	report, err := e.worker.agent.Do(ctx, assignment)
+	report, err := t.worker.agent.Do(ctx, assignment)
+	if errors.Is(err, errAccepted) {
+		err = nil
+	}
 	return run.Worked{Report: report}, err
 }
 
-// head is the commit that holds the run's files.
-func (e *execution) head() run.Commit { return cmp.Or(e.state.Checkpoint, e.Spec.Base.Commit) }
+func (t *task) dismissWorker() {
+	if t.worker != nil {
+		for _, release := range slices.Backward(t.worker.release) {
+			release()
+		}
+	}
+	t.worker = nil
+}
 
-// restore makes the workspace hold the last checkpoint and setup's output, so that no command of a lost step has left a trace.
-func (w *worker) restore(ctx context.Context) error {
-	lease, err := w.workspaces(ctx)
+func (w *worker) start(ctx context.Context) error {
+	if err := w.restore(ctx); err != nil {
+		return err
+	}
+	tools, err := w.tools(ctx)
 	if err != nil {
 		return err
 	}
-	if !w.Spec.Level.Writes() {
-		w.Workspace = lease.Read
-		w.Freeze()
-		return w.Reset(ctx, w.head())
-	}
-	w.Workspace = lease.Work
-	return w.Restore(ctx, w.head())
+	guide, err := w.guide(ctx)
+	spec, m := w.terms(), w.model(w.kind.Model)
+	w.agent = agent.New(agent.Task{
+		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
+		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput,
+		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff,
+	}, w.past(w.name))
+	return err
 }
 
-func (w *worker) startAgent(ctx context.Context, prompt string) error {
-	guide, err := w.guide(ctx)
-	m, writes := w.Model, w.Spec.Level.Writes()
-	w.agent = agent.New(agent.Task{
-		Name: mainTask, System: agent.System(w.Spec, guide), Prompt: prompt, NeedsReport: !writes, Limits: w.Spec.Limits,
-		Model: w.metered(m, w.workersCaps()), Window: m.Window, MaxOutput: m.MaxOutput,
-		Tools: tool.New(w.Workspace, w.Dir, writes, m.ResultLimit()), Host: w, Backoff: w.Backoff,
-	}, w.memory.events)
+// terms is the run's spec as it holds for the task.
+func (t *task) terms() run.Spec {
+	spec := t.Spec
+	if spec.EditTests = spec.EditTests || t.memory.opened.EditTests; !t.isMain() {
+		spec.Limits.Steps, spec.Limits.Rounds = t.kind.Steps, 1
+	}
+	if !t.isMain() && !t.writes() {
+		spec.Level, spec.Declared, spec.Sidecars = run.L1, run.L1, nil
+	}
+	if !t.kind.Has(tool.SkillName) {
+		spec.Skills = nil
+	}
+	return spec
+}
+
+// restore makes the workspace hold the last checkpoint and setup's output, so that no command of a lost step has left a trace.
+// Tasks that write take turns in one workspace. Each that only reads has its own.
+func (w *worker) restore(ctx context.Context) error {
+	lease, err := w.workspaces(ctx)
+	if err == nil && !w.writes() && !w.isMain() {
+		if lease, err = lease.Another(); err == nil {
+			w.release = append(w.release, lease.Release)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if w.Workspace = lease.Work; w.writes() {
+		err = w.Restore(ctx, w.head())
+	} else {
+		w.Workspace = lease.Read
+		w.Freeze()
+		err = w.Reset(ctx, w.head())
+	}
+	if err != nil || len(w.terms().Sidecars) == 0 {
+		return err
+	}
+	err = w.StartSidecars(ctx)
+	if _, failed := errors.AsType[*workspace.SetupError](err); failed && w.head() != w.Spec.Base.Commit {
+		return nil // The change may be what broke it, and the agent may mend that.
+	}
 	return err
+}
+
+// Others implements [agent.Host].
+func (w *worker) Others() (used agent.Usage) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, m := range w.history.tasks {
+		if m != w.memory {
+			used.Tokens, used.Clock = used.Tokens+m.used.Tokens, used.Clock+m.used.Clock
+		}
+	}
+	return used
 }
 
 // guide returns the base's AGENTS.md, or else its CLAUDE.md.
@@ -105,7 +164,7 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error
 	if err != nil {
 		return saved, err
 	}
-	if !w.Spec.Level.Writes() {
+	if !w.writes() {
 		if saved.Meddled = w.Meddled(); saved.Meddled || len(changed)+len(saved.Skipped) > 0 {
 			err = run.ViolateReadOnly.Because("the workspace changed") // Inspection says how.
 		}
@@ -142,7 +201,10 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error
 func (w *worker) save(ctx context.Context, label string) (run.Saved, []string, error) {
 	c, err := w.Workspace.Checkpoint(ctx, label)
 	if err == nil && len(c.Changed) > 0 {
-		err = w.Workspaces.Store.Keep(ctx, w.state.ID, len(w.memory.heads)-1, c.Commit)
+		err = w.keep(ctx, len(w.memory.heads)-1, c.Commit)
+	} else if err == nil && c.Commit != w.head() {
+		// Another task has made the change.
+		c.Tree, err = w.Workspaces.Store.TreeID(ctx, c.Commit)
 	}
 	return run.Saved{Checkpoint: c.Commit, Tree: c.Tree, Skipped: c.Skipped}, c.Changed, err
 }
@@ -161,5 +223,5 @@ func (w *worker) refresh(ctx context.Context, changed []string) (string, error) 
 
 // Log implements [agent.Host].
 func (w *worker) Log(ctx context.Context) (string, error) {
-	return w.Workspaces.Store.Log(ctx, w.Spec.Base.Commit, w.Head())
+	return w.Workspaces.Store.Log(ctx, w.base(), w.Head())
 }

@@ -18,6 +18,8 @@ const (
 	// supervise stays outside, starts the server, and clears up after it.
 	// Under bubblewrap, the kernel's process namespace does that.
 	supervise role = "pawl-sandbox-supervise"
+	// keep is the parent of a background command.
+	keep role = "pawl-sandbox-keep"
 )
 
 // plan is what a helper is told at its start. Other processes can read it, so it holds no environment.
@@ -25,6 +27,8 @@ type plan struct {
 	Spec
 	// Restrict has the supervisor apply Landlock, and OwnNetwork says that it has a network namespace.
 	Restrict, OwnNetwork bool
+	// Shell and Script are a keeper's command.
+	Shell, Script string
 }
 
 // order asks the helper to run a command.
@@ -33,6 +37,8 @@ type order struct {
 	Env     []string
 	Timeout time.Duration
 	Split   bool
+	// Background has it answer at once, and hand over the command's pipes.
+	Background bool
 }
 
 // report is a piece of a command's output, or its end. The helper's first report is empty, and means "ready".
@@ -47,7 +53,7 @@ func init() { //nolint:gochecknoinits // A library has no main of its own to do 
 	if len(os.Args) != 3 {
 		return
 	}
-	play := map[role]func(plan) error{serve: serveCommands, supervise: superviseServer}[role(os.Args[1])]
+	play := map[role]func(plan) error{serve: serveCommands, supervise: superviseServer, keep: keepCommand}[role(os.Args[1])]
 	if play == nil {
 		return
 	}

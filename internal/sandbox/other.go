@@ -20,6 +20,6 @@ func landlocked(context.Context) (*Sandbox, error) {
 
 func restrictThread(plan) error { return errors.ErrUnsupported }
 func adoptOrphans() error       { return nil }
-func killDescendants()          {}
+func killDescendants(...int)    {}
 func descendantMemory() uint64  { return 0 }
 func machineMemory() uint64     { return math.MaxUint64 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,14 +18,19 @@ func adoptOrphans() error {
 	return errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
-// killDescendants returns once this process has no children.
-func killDescendants() {
+// killDescendants returns once this process has no children but those that are spared, with theirs.
+func killDescendants(spared ...int) {
 	for {
 		switch pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); {
 		case errors.Is(err, unix.ECHILD):
 			return
 		case pid == 0:
-			for _, p := range descendants() {
+			// None slips through by forking: a child that ends during the search is not reaped, and so is found.
+			left := descendants(spared...)
+			if len(left) == 0 && len(spared) > 0 {
+				return
+			}
+			for _, p := range left {
 				_ = unix.Kill(p.pid, unix.SIGKILL)
 			}
 			time.Sleep(time.Millisecond)
@@ -50,7 +56,7 @@ type process struct {
 	memory uint64
 }
 
-func descendants() []process {
+func descendants(spared ...int) []process {
 	children := map[int][]process{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
@@ -70,7 +76,7 @@ func descendants() []process {
 		pages, _ := strconv.ParseUint(fields[pagesField], 10, 64)
 		children[parent] = append(children[parent], process{pid, pages * uint64(os.Getpagesize())})
 	}
-	found := children[os.Getpid()]
+	found := slices.DeleteFunc(children[os.Getpid()], func(p process) bool { return slices.Contains(spared, p.pid) })
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i].pid]...)
 		delete(children, found[i].pid)

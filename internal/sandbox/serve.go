@@ -29,6 +29,8 @@ type server struct {
 	shell string
 	// hangup is closed when the runner has gone.
 	hangup chan struct{}
+	// keepers are the processes that hold background commands.
+	keepers []int
 
 	mu      sync.Mutex
 	reports *gob.Encoder
@@ -46,6 +48,7 @@ func serveCommands(p plan) error {
 	if unix.Access(s.shell, unix.X_OK) != nil {
 		s.shell = "/bin/sh"
 	}
+	unix.CloseOnExec(handoverFD)
 	// Commands share a user with the server, and a careless pkill should not end it.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
 	if err := errors.Join(adoptOrphans(), lower(unix.RLIMIT_FSIZE, p.Limits.File), lower(unix.RLIMIT_CORE, 0)); err != nil {
@@ -93,7 +96,15 @@ func (s *server) send(r report) int64 {
 	return s.printed
 }
 
+func (s *server) environment(o order) []string { return append(o.Env, "TMPDIR="+s.Temp) }
+
 func (s *server) run(o order) Exit {
+	if o.Background {
+		if err := s.startBackground(o); err != nil {
+			return Exit{Killed: err.Error()}
+		}
+		return Exit{}
+	}
 	var relays sync.WaitGroup
 	flood := make(chan struct{}, 2)
 	pid, outputs, err := s.spawn(o)
@@ -119,7 +130,7 @@ func (s *server) run(o order) Exit {
 		_ = unix.Kill(pid, unix.SIGKILL)
 		exit.Code = <-exited
 	}
-	killDescendants()
+	killDescendants(s.keepers...)
 	return exit
 }
 
@@ -141,7 +152,7 @@ func (s *server) spawn(o order) (pid int, outputs []*os.File, err error) {
 	}
 	pid, err = syscall.ForkExec(s.shell, []string{s.shell, "-c", o.Script}, &syscall.ProcAttr{
 		Dir:   s.Dir,
-		Env:   append(o.Env, "TMPDIR="+s.Temp),
+		Env:   s.environment(o),
 		Files: append(fds, fds[1])[:3],
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"runtime"
 	"syscall"
@@ -89,6 +90,7 @@ func (s *Session) Close() {
 type helper struct {
 	process   *os.Process
 	in, out   *os.File
+	handover  *net.UnixConn
 	orders    *gob.Encoder
 	reports   *gob.Decoder
 	exited    chan struct{}
@@ -113,6 +115,11 @@ func (s *Session) start(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, theirIn.Close(), in.Close())
 	}
+	handover, theirHandover, err := socketPair()
+	if err != nil {
+		return errors.Join(err, theirIn.Close(), in.Close(), theirOut.Close(), out.Close())
+	}
+	h.handover, cmd.ExtraFiles = handover, []*os.File{theirHandover}
 	h.in, h.out, h.orders, h.reports = in, out, gob.NewEncoder(in), gob.NewDecoder(out)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirIn, theirOut, h.complaint, time.Second
 
@@ -125,8 +132,8 @@ func (s *Session) start(ctx context.Context) error {
 		started <- cmd.Start()
 		_ = cmd.Wait() // What went wrong is in the complaint.
 	}()
-	if err := errors.Join(<-started, theirIn.Close(), theirOut.Close()); err != nil {
-		return errors.Join(err, in.Close(), out.Close())
+	if err := errors.Join(<-started, theirIn.Close(), theirOut.Close(), theirHandover.Close()); err != nil {
+		return errors.Join(err, in.Close(), out.Close(), handover.Close())
 	}
 	h.process = cmd.Process
 
@@ -146,7 +153,9 @@ func (s *Session) start(ctx context.Context) error {
 
 // converse runs talk, and fails its reads and writes once ctx or the time is over.
 func (h *helper) converse(ctx context.Context, limit time.Duration, talk func() error) error {
-	until := func(t time.Time) error { return errors.Join(h.in.SetDeadline(t), h.out.SetDeadline(t)) }
+	until := func(t time.Time) error {
+		return errors.Join(h.in.SetDeadline(t), h.out.SetDeadline(t), h.handover.SetDeadline(t))
+	}
 	if err := until(time.Now().Add(limit)); err != nil {
 		return err
 	}
@@ -181,7 +190,7 @@ func (h *helper) run(c Command, env []string) (*Exit, error) {
 
 // stop closes the helper's input, which is also what it sees when Pawl is killed.
 func (h *helper) stop() {
-	_, _ = h.in.Close(), h.out.Close()
+	_, _, _ = h.in.Close(), h.out.Close(), h.handover.Close()
 	select {
 	case <-h.exited:
 	case <-time.After(grace):

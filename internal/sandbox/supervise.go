@@ -20,6 +20,7 @@ func superviseServer(p plan) error {
 		return err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.ExtraFiles = []*os.File{os.NewFile(handoverFD, "handover")}
 
 	started := make(chan error)
 	go func() {

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // enoughRuns is how many a rate needs before a forecast from it means much.
@@ -124,4 +126,19 @@ func ForecastMonth(s Scorecard, caps []run.Cap, slots []time.Time) Month {
 		m.Notes = append(m.Notes, fmt.Sprintf("There are too few runs to say what is likely: it has had %d.", s.Runs))
 	}
 	return m
+}
+
+// ForecastPlan says in words what to expect of a plan's tasks. With too few runs, it assumes rates.
+func ForecastPlan(s Scorecard, tasks int) string {
+	const usual = 0.95
+	assumed, by := Assumptions{}, "By the "+text.Count(s.FirstTry.N, "run")+" so far"
+	if s.FirstTry.N < enoughRuns {
+		assumed, by = Assumptions{P: new(usual), Repair: new(usual)}, "There are too few runs to go by. If a task and its repair each work 95% of the time"
+	}
+	c, _ := Forecast(s, assumed, tasks, usual) // It has a rate either way.
+	words := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.0f%%", text.Count(tasks, "task"), strings.ToLower(by[:1])+by[1:], 100*c.Checked)
+	if c.Cost != nil {
+		words += ", and the cost about " + c.Cost.String()
+	}
+	return words + "."
 }

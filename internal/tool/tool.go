@@ -37,24 +37,54 @@ type Set struct {
 	dir       string
 	// limit is about the most bytes that one result holds.
 	limit int
-	tools []tool
+	tools []Tool
 }
 
-type tool struct {
+// Tool is one thing that a model can call.
+type Tool struct {
 	model.Tool
 	run func(s *Set, ctx context.Context, input json.RawMessage) (string, error)
+	// pace is nil for a tool whose calls are all timed.
+	pace func(input json.RawMessage) Pace
 }
 
-// fatalError is a fault of Pawl's own, which no model can work around.
+// fatalError is what no model can work around.
 type fatalError struct{ error }
 
-// New returns the tools for the checkout in dir. Without writes, there is no edit and no write.
-func New(w Workspace, dir string, writes bool, resultLimit int) *Set {
-	tools := []tool{readTool, searchTool, shellTool}
-	if writes {
-		tools = append(tools, editTool, writeTool)
+// Fatal marks a tool's error as one that stops the agent, and is not the model's to read. It returns nil for nil.
+func Fatal(err error) error {
+	if err == nil {
+		return nil
 	}
-	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: append(tools, askTool)}
+	return fatalError{err}
+}
+
+// Basic returns the tools that work on a checkout. Without writes, there is no edit and no write.
+func Basic(writes bool) []Tool {
+	if writes {
+		return []Tool{readTool, searchTool, shellTool, editTool, writeTool}
+	}
+	return []Tool{readTool, searchTool, shellTool}
+}
+
+// New returns a set of tools for the checkout in dir.
+func New(w Workspace, dir string, resultLimit int, tools []Tool) *Set {
+	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: tools}
+}
+
+func (s *Set) find(name string) (Tool, bool) {
+	if i := slices.IndexFunc(s.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return s.tools[i], true
+	}
+	return Tool{}, false
+}
+
+// Pace says how a call runs.
+func (s *Set) Pace(call run.ToolCall) Pace {
+	if t, _ := s.find(call.Name); t.pace != nil {
+		return t.pace(call.Input)
+	}
+	return Timed
 }
 
 // Describe returns the tools as the model is told of them.
@@ -66,14 +96,14 @@ func (s *Set) Describe() []model.Tool {
 	return described
 }
 
-// Run carries out one call. It returns an error only if the run cannot go on.
-func (s *Set) Run(ctx context.Context, call run.ToolCall) (run.ToolResult, error) {
+// Run carries out one call, whose place tells it from the task's others. It returns an error only if the agent cannot go on.
+func (s *Set) Run(ctx context.Context, place string, call run.ToolCall) (run.ToolResult, error) {
 	var output string
 	err := fmt.Errorf("there is no tool %q in this run", call.Name)
 	if bytes.Contains(call.Input, []byte(secret.Mark)) && !OnlyLook([]run.ToolCall{call}) {
 		err = fmt.Errorf("not run: %s stands for text that you are not shown, and would replace it. Work around that text", secret.Mark)
-	} else if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == call.Name }); i >= 0 {
-		output, err = s.tools[i].run(s, ctx, call.Input)
+	} else if t, ok := s.find(call.Name); ok {
+		output, err = t.run(s, context.WithValue(ctx, placeKey{}, place), call.Input)
 	}
 	if fatal, ok := errors.AsType[fatalError](err); ok {
 		return run.ToolResult{}, fatal.error
@@ -93,9 +123,9 @@ func (s *Set) Run(ctx context.Context, call run.ToolCall) (run.ToolResult, error
 }
 
 // define makes a tool whose input is a struct. properties is the JSON Schema of its fields.
-func define[Input any](name, description, properties string, required []string, fn func(*Set, context.Context, Input) (string, error)) tool {
+func define[Input any](name, description, properties string, required []string, fn func(*Set, context.Context, Input) (string, error)) Tool {
 	schema := fmt.Sprintf(`{"type":"object","properties":{%s},"required":["%s"]}`, properties, strings.Join(required, `","`))
-	return tool{
+	return Tool{
 		Tool: model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)},
 		run: func(s *Set, ctx context.Context, raw json.RawMessage) (string, error) {
 			var (
@@ -145,16 +175,18 @@ func (s *Set) within(path string, fn func(root *os.Root, name string) (string, e
 
 // OnlyLook reports whether none of the calls can change a file.
 func OnlyLook(calls []run.ToolCall) bool {
-	return !slices.ContainsFunc(calls, func(call run.ToolCall) bool { return call.Name != readTool.Name && call.Name != searchTool.Name })
+	return !slices.ContainsFunc(calls, func(call run.ToolCall) bool {
+		return call.Name != readTool.Name && call.Name != searchTool.Name && call.Name != SkillName
+	})
 }
 
 // Summary describes calls in one plain line.
 func Summary(calls []run.ToolCall) string {
 	summaries := make([]string, len(calls))
 	for i, call := range calls {
-		var input struct{ Command, Pattern, Path, Question string }
+		var input struct{ Command, Pattern, Path, Question, Name, Agent, Task string }
 		_ = json.Unmarshal(call.Input, &input) // A call that does not fit is shown by its name alone.
-		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path, input.Question), "\n", " ")
+		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path, input.Question, input.Name, input.Agent+" "+input.Task), "\n", " ")
 		summaries[i] = text.Line(call.Name+" "+subject, 80)
 	}
 	return strings.Join(summaries, "; ")

@@ -42,12 +42,12 @@ func newToolbox(t *testing.T, script string) toolbox {
 	testenv.Must(t, store.Import(t.Context(), repo, head.Commit))
 	testenv.Must(t, c.Reset(t.Context(), head.Commit, nil))
 	testenv.Sh(t, c.Dir, script)
-	return toolbox{tool.New(checkout{c}, c.Dir, true, 3000), c.Dir}
+	return toolbox{tool.New(checkout{c}, c.Dir, 3000, append(tool.Basic(true), tool.Ask)), c.Dir}
 }
 
 // call returns a tool's output, after "! " if it failed.
 func (b toolbox) call(name, input string) string {
-	result, err := b.Run(context.Background(), run.ToolCall{Name: name, Input: json.RawMessage(input)})
+	result, err := b.Run(context.Background(), "1", run.ToolCall{Name: name, Input: json.RawMessage(input)})
 	if err != nil {
 		return "fatal: " + err.Error()
 	}

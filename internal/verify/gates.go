@@ -3,9 +3,13 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,11 +34,29 @@ type Verifier struct {
 	Tests []string
 	// EditTests leaves out the second run.
 	EditTests bool
+	// Funcs are the gates that have no command, by name.
+	Funcs map[string]Func
+}
+
+// Func is a gate that a program has written in Go. It gets the files of the commit, and its error is the gate's output.
+type Func func(ctx context.Context, files fs.FS) error
+
+// prepare makes the workspace hold a commit, with all that the gates need beside it.
+func (v Verifier) prepare(ctx context.Context, commit run.Commit) error {
+	if err := v.Workspace.Prepare(ctx, commit); err != nil {
+		return err
+	}
+	return v.Workspace.StartSidecars(ctx)
+}
+
+// Survey runs each gate once on a commit, whether or not it can start.
+func (v Verifier) Survey(ctx context.Context, commit run.Commit) ([]run.GateResult, error) {
+	return v.runAll(ctx, commit, make([]run.GateResult, len(v.Gates)))
 }
 
 // OnBase runs the gates on the base. A gate that cannot start is a setup error.
 func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
-	if err := v.Workspace.Prepare(ctx, v.Base); err != nil {
+	if err := v.prepare(ctx, v.Base); err != nil {
 		return nil, err
 	}
 	var results []run.GateResult
@@ -92,7 +114,7 @@ func Passed(results []run.GateResult) bool {
 }
 
 func (v Verifier) runAll(ctx context.Context, commit run.Commit, base []run.GateResult) ([]run.GateResult, error) {
-	err := v.Workspace.Prepare(ctx, commit)
+	err := v.prepare(ctx, commit)
 	// Setup worked on the base, so a failure now is the change's, and fails every gate.
 	broken, setupFailed := errors.AsType[*workspace.SetupError](err)
 	if err != nil && !setupFailed {
@@ -102,7 +124,7 @@ func (v Verifier) runAll(ctx context.Context, commit run.Commit, base []run.Gate
 	for i, gate := range v.Gates {
 		if setupFailed {
 			results[i] = run.GateResult{Name: gate.Name, Run: gate.Run, Output: broken.Error()}
-		} else if results[i], _, err = v.try(ctx, gate, base[i].Base != run.Red); err != nil {
+		} else if results[i], _, err = v.try(ctx, gate, base[i].Base == run.Green || base[i].Base == run.Flaky); err != nil {
 			return nil, err
 		}
 		// A second try counts only for a gate that was flaky before. Otherwise the change made it so.
@@ -139,11 +161,30 @@ func (v Verifier) try(ctx context.Context, gate run.Gate, again bool) (run.GateR
 // run runs a gate, and puts back the tracked files that it changed: a gate that mends
 // the code must not pass the next one. What it builds stays, for those that follow.
 func (v Verifier) run(ctx context.Context, gate run.Gate, output io.Writer) (sandbox.Exit, error) {
+	if gate.Run == "" {
+		return v.call(ctx, gate, output)
+	}
 	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: gate.Run, Timeout: gate.Timeout, Stdout: output})
 	if err != nil {
 		return exit, err
 	}
 	return exit, v.Workspace.Revert(ctx)
+}
+
+// call runs a gate that is written in Go, on files from which no link leads out.
+func (v Verifier) call(ctx context.Context, gate run.Gate, output io.Writer) (sandbox.Exit, error) {
+	root, err := os.OpenRoot(v.Workspace.Dir)
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer root.Close()
+	bounded, cancel := context.WithTimeout(ctx, gate.Timeout)
+	defer cancel()
+	if err = v.Funcs[gate.Name](bounded, root.FS()); err == nil || ctx.Err() != nil {
+		return sandbox.Exit{}, context.Cause(ctx)
+	}
+	_, err = fmt.Fprintln(cmp.Or(output, io.Discard), err)
+	return sandbox.Exit{Code: 1}, err
 }
 
 // notStarted matches runners that report a missing program with a status of their own.

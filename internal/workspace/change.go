@@ -32,6 +32,7 @@ func (w *Workspace) Clear(ctx context.Context, commit run.Commit) error {
 
 func (w *Workspace) forget() error {
 	w.stop()
+	w.restored = false
 	return errors.Join(w.save(installed{}), disk.RemoveAll(w.path("packages")), disk.Empty(w.path("home")))
 }
 

@@ -59,6 +59,12 @@ func (w *Workspace) commandSpec() (sandbox.Spec, error) {
 	if w.readOnly {
 		registry.Env["CARGO_TARGET_DIR"] = filepath.Join(layout.Cache, "cargo")
 	}
+	for _, sidecar := range w.config.Sidecars {
+		maps.Copy(registry.Env, sidecar.Env)
+	}
+	if w != w.lease.Check {
+		registry.Readable = slices.Concat(registry.Readable, w.config.Skills)
+	}
 	return w.spec(layout, registry, w.config.Network)
 }
 

@@ -41,6 +41,9 @@ type Config struct {
 	Ignore  string
 	Setup   run.Setup
 	Network bool
+	// Sidecars run beside the commands of a workspace that asks for them. Skills are folders that its commands can read.
+	Sidecars []run.Sidecar
+	Skills   []string
 
 	// BeforeSetup is told whenever a setup command is about to run.
 	BeforeSetup func(context.Context, run.SetUp) error
@@ -65,6 +68,10 @@ type Lease struct {
 // AcquireFor completes a configuration from a spec, and leases workspaces. missing are the submodules that the user has not checked out.
 func AcquireFor(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
 	config.Base, config.Setup, config.Network = cmp.Or(spec.Base.Trusted, spec.Base.Commit), spec.Setup, spec.Network
+	config.Sidecars = spec.Sidecars
+	for _, skill := range spec.Skills {
+		config.Skills = append(config.Skills, filepath.Dir(skill.File))
+	}
 	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, repo, spec.Base.Commit); err == nil {
 		lease, err = Acquire(config)
 	}
@@ -84,19 +91,22 @@ func Acquire(config Config) (*Lease, error) {
 		} else if ok {
 			// The time of the lock file says when the workspaces were last used.
 			_ = os.Chtimes(lock.Path(), time.Time{}, time.Now())
-			return &Lease{
-				Read:  open(&config, dir, "read"),
-				Work:  open(&config, dir, "work"),
-				Check: open(&config, dir, "check"),
-				lock:  lock,
-			}, nil
+			l := &Lease{lock: lock}
+			l.Read, l.Work, l.Check = l.open(&config, dir, "read"), l.open(&config, dir, "work"), l.open(&config, dir, "check")
+			l.Check.wantsSidecars = true
+			return l, nil
 		}
 	}
 }
 
+// Another leases a further set like this one, for a task that runs beside others.
+func (l *Lease) Another() (*Lease, error) { return Acquire(*l.Read.config) }
+
+func (l *Lease) all() []*Workspace { return []*Workspace{l.Read, l.Work, l.Check} }
+
 // Release stops the sandboxes, takes the carried files away, and lets another run have the workspaces.
 func (l *Lease) Release() {
-	for _, w := range []*Workspace{l.Read, l.Work, l.Check} {
+	for _, w := range l.all() {
 		w.stop()
 		w.uncarry()
 	}

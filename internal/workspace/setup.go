@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,15 +31,16 @@ type installed struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-// SetupError says that the setup command ran, and failed.
+// SetupError says that the setup command or a sidecar ran, and failed.
 type SetupError struct {
+	What   string
 	Run    string
 	Exit   sandbox.Exit
 	Output string
 }
 
 func (e *SetupError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("setup (%s) %s\n%s", e.Run, e.Exit, e.Output))
+	return strings.TrimSpace(fmt.Sprintf("%s (%s) %s\n%s", e.What, e.Run, e.Exit, e.Output))
 }
 
 // Prepare resets the checkout to a commit, with its dependencies installed.
@@ -78,7 +80,22 @@ func (w *Workspace) copiesSource() bool {
 }
 
 // Restore is Prepare for a change in the making, whose manifests need not be in order yet.
+// It takes the files to be those of the last checkpoint, if it has been called before.
 func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {
+	if w.restored && w.Head() == commit {
+		return nil
+	} else if w.restored {
+		changed, err := w.config.Store.Changed(ctx, w.Head(), commit)
+		if err != nil || !slices.ContainsFunc(changed, w.feedsSetup()) {
+			return cmp.Or(err, w.Reset(ctx, commit))
+		}
+	}
+	err := w.restore(ctx, commit)
+	w.restored = err == nil
+	return err
+}
+
+func (w *Workspace) restore(ctx context.Context, commit run.Commit) error {
 	if err := w.Prepare(ctx, w.config.Base); err != nil || commit == w.config.Base {
 		return err
 	}
@@ -168,7 +185,8 @@ func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, er
 		return false, err
 	}
 	outputs, err := w.runSetup(ctx, w.config.Setup.Refresh, w.changeSetupSpec)
-	w.own = slices.Concat(w.own, slices.DeleteFunc(outputs, toolchain.IsManifest))
+	outputs = slices.DeleteFunc(outputs, toolchain.IsManifest)
+	w.installed.Outputs, w.own = slices.Concat(w.installed.Outputs, outputs), slices.Concat(w.own, outputs)
 	return true, errors.Join(err, w.Own(w.own))
 }
 
@@ -199,7 +217,7 @@ func (w *Workspace) runConfined(ctx context.Context, command string, confine con
 	after, err := w.Untracked(ctx)
 	outputs = slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
 	if err == nil && !exit.OK() {
-		err = &SetupError{Run: command, Exit: exit, Output: output.String()}
+		err = &SetupError{What: "setup", Run: command, Exit: exit, Output: output.String()}
 	}
 	return outputs, err
 }

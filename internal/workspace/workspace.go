@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,11 +22,16 @@ type Workspace struct {
 	*git.Checkout
 
 	config *Config
+	lease  *Lease
 	name   string
 	dir    string
 	// readOnly has the sandbox deny writes to the checkout.
 	readOnly bool
 	session  *sandbox.Session
+	// wantsSidecars means that commands have the sidecars beside them, and hasSidecars that this session has started them.
+	wantsSidecars, hasSidecars bool
+	// restored means that an agent's dependencies are in place for the head commit.
+	restored bool
 	// installed is what setup has left here, and own is all in the checkout that is not the project's.
 	installed installed
 	own       []string
@@ -32,11 +39,11 @@ type Workspace struct {
 	exported map[string]string
 }
 
-func open(config *Config, lease, name string) *Workspace {
-	dir := filepath.Join(lease, name)
+func (l *Lease) open(config *Config, leaseDir, name string) *Workspace {
+	dir := filepath.Join(leaseDir, name)
 	checkout := config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git"))
 	checkout.Ignore = config.Ignore
-	return &Workspace{Checkout: checkout, config: config, name: name, dir: dir, exported: map[string]string{}}
+	return &Workspace{Checkout: checkout, config: config, lease: l, name: name, dir: dir, exported: map[string]string{}}
 }
 
 func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
@@ -98,28 +105,53 @@ func (w *Workspace) Freeze() {
 
 // Run runs a command in the sandbox, at the root of the checkout.
 func (w *Workspace) Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error) {
-	if w.session == nil {
-		spec, err := w.commandSpec()
-		if err != nil {
-			return sandbox.Exit{}, err
-		}
-		w.session = w.config.Sandbox.Open(spec)
+	if err := w.ready(ctx, c.Stdout); err != nil {
+		return sandbox.Exit{}, err
 	}
 	return runIn(ctx, w.session, c)
 }
 
+// ready opens the session, with its sidecars. One that does not start is told of, and keeps no command from mending it.
+func (w *Workspace) ready(ctx context.Context, notices io.Writer) error {
+	err := w.openSession()
+	if err == nil && w.wantsSidecars {
+		err = w.StartSidecars(ctx)
+	}
+	if failed, ok := errors.AsType[*SetupError](err); ok {
+		if err = nil; notices != nil {
+			_, err = fmt.Fprintf(notices, "[%s]\n", failed)
+		}
+	}
+	return err
+}
+
+func (w *Workspace) openSession() error {
+	if w.session != nil {
+		return nil
+	}
+	spec, err := w.commandSpec()
+	if err == nil {
+		w.session = w.config.Sandbox.Open(spec)
+	}
+	return err
+}
+
 func runIn(ctx context.Context, session *sandbox.Session, c sandbox.Command) (sandbox.Exit, error) {
 	exit, err := session.Run(ctx, c)
+	return exit, sandboxFault(ctx, err)
+}
+
+func sandboxFault(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil {
-		return exit, run.ErrorSandbox.Because("the sandbox did not start: %w", err)
+		return run.ErrorSandbox.Because("the sandbox did not start: %w", err)
 	}
-	return exit, err
+	return err
 }
 
 func (w *Workspace) stop() {
 	if w.session != nil {
 		w.session.Close()
-		w.session = nil
+		w.session, w.hasSidecars = nil, false
 	}
 }
 

@@ -1,0 +1,28 @@
+package run
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOrderPlan(t *testing.T) {
+	// Each task is its id, and then those that it is after.
+	for plan, want := range map[string]string{
+		"c b,a,b a,d": "abcd", "a,a": "two tasks", "a a": "cycle: a is after a", "a b,b c,c b": "cycle: b is after c is after b",
+		"a z": `after "z", and there is no such task`, "a/b": "not an id", "a#2": "not an id",
+	} {
+		var items []PlanItem
+		for task := range strings.SplitSeq(plan, ",") {
+			ids := strings.Fields(task)
+			items = append(items, PlanItem{ID: ids[0], Task: "Work.", After: ids[1:]})
+		}
+		ordered, err := OrderPlan(items)
+		got := ""
+		for _, item := range ordered {
+			got += item.ID
+		}
+		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %q, %v, want %q", plan, got, err, want)
+		}
+	}
+}

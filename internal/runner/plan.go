@@ -1,0 +1,207 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/agent"
+	"pawl/internal/config"
+	"pawl/internal/deliver"
+	"pawl/internal/run"
+	"pawl/internal/stats"
+	"pawl/internal/text"
+	"pawl/internal/tool"
+)
+
+// stuckError says that a plan has run as far as it can without a person. It has a paragraph for each task that waits.
+type stuckError struct{ tasks []string }
+
+func (stuckError) Error() string { return run.TasksWait }
+
+// submit is the tool plan. It runs the plan, and leaves the supervisor with the result.
+func (w *worker) submit(ctx context.Context, plan run.Planned) (string, error) {
+	if plan.Call != w.memory.plan.Call && w.planBegun() {
+		return "", errors.New("the plan has run, and there is no second one: do the rest yourself")
+	}
+	summary, err := w.carryOut(ctx, plan)
+	if _, revised := errors.AsType[revision](err); revised {
+		return "", err
+	} else if err == nil {
+		// The supervisor's own files are gone with the first task, or must go now.
+		if _, err = w.Checkpoint(ctx, "before the plan's result"); err == nil && w.writes() {
+			err = w.Restore(ctx, w.tip())
+		}
+	}
+	return summary, tool.Fatal(err)
+}
+
+func (t *task) planBegun() bool {
+	return t.memory.plan.Tasks != nil && t.subtask(t.memory.plan.Tasks[0].ID).isOpened()
+}
+
+// carryOut records a plan, has it approved if that is asked for, and runs each task whose predecessors are done. It returns how they ended.
+func (t *task) carryOut(ctx context.Context, plan run.Planned) (string, error) {
+	if t.memory.plan.Tasks == nil || plan.Call != t.memory.plan.Call {
+		if _, err := t.Record(ctx, t.key(0), plan); err != nil {
+			return "", err
+		}
+	}
+	items := t.memory.plan.Tasks
+	if t.isMain() && t.Spec.ReviewPlan {
+		if err := t.reviewed("plan", func() (string, error) { return t.forecast(ctx, len(items)) }); err != nil {
+			return "", err
+		}
+	}
+	var (
+		summary []string
+		stuck   stuckError
+		done    = map[string]bool{}
+	)
+	for _, item := range items {
+		if i := slices.IndexFunc(item.After, func(id string) bool { return !done[id] }); i >= 0 {
+			summary = append(summary, fmt.Sprintf("%s: not begun, as %s is not done. Its task was: %s", item.ID, item.After[i], text.Line(item.Task, 300)))
+			continue
+		}
+		last, err := t.tries(ctx, item)
+		below, isStuck := errors.AsType[stuckError](err)
+		switch closed := last.memory.closed; {
+		case isStuck:
+			stuck.tasks = append(stuck.tasks, below.tasks...)
+		case err != nil:
+			return "", err
+		case closed.Outcome == run.Done:
+			done[item.ID], summary = true, append(summary, item.ID+": done. "+text.Clip(closed.Report, t.Model.ResultLimit()/2/len(items)))
+		case last.memory.person.Action == run.Skip:
+			summary = append(summary, fmt.Sprintf("%s: a person has left it out, after it ended as %s", item.ID, closed.Ending))
+		default:
+			stuck.tasks = append(stuck.tasks, strings.TrimSpace(fmt.Sprintf("The task %s (%s) ended as %s: %s\n%s",
+				last.label(), text.Line(item.Task, titleWidth), closed.Ending, closed.Detail, text.Clip(failures(last.memory.verified), 1500))))
+		}
+	}
+	if stuck.tasks != nil {
+		return "", &run.StopError{Ending: run.WaitQuestion, Cause: stuck, Question: strings.Join(stuck.tasks, "\n\n")}
+	}
+	return "The plan has run, and each task that is done is in the files.\n\n" + strings.Join(summary, "\n\n") + t.personsWords(), nil
+}
+
+func (t *task) label() string { return strings.TrimPrefix(t.name, run.MainTask+"/") }
+
+// tries works on one task of a plan, and again if it is to be split or a person has asked for that. It returns the last try.
+func (t *task) tries(ctx context.Context, item run.PlanItem) (*task, error) {
+	var last *task
+	for name, n := item.ID, 2; ; name, n = fmt.Sprintf("%s#%d", item.ID, n), n+1 {
+		try := t.subtask(name)
+		if !try.isOpened() {
+			opened, again, err := t.nextTry(ctx, item, last)
+			if err == nil && again {
+				err = try.open(ctx, opened)
+			}
+			if err != nil || !again {
+				return cmp.Or(last, try), err
+			}
+		}
+		try.assign(item)
+		if err := try.finish(ctx); err != nil || try.memory.closed.Outcome == run.Done {
+			return try, err
+		}
+		last = try
+	}
+}
+
+// nextTry says how a task of a plan begins, or whether and how it begins again.
+func (t *task) nextTry(ctx context.Context, item run.PlanItem, last *task) (opened run.Opened, again bool, err error) {
+	opened = run.Opened{Text: item.Task, Base: t.tip(), Note: t.doneSoFar(item)}
+	if last == nil {
+		opened.Note += t.personsWords()
+		return opened, true, nil
+	}
+	m, store := last.memory, t.Workspaces.Store
+	opened.Note += fmt.Sprintf("\n\nAn earlier try at it ended as %s: %s\n%s\nIts last words:\n%s", m.closed.Ending, m.closed.Detail, failures(m.verified), text.Fence(text.Clip(m.closed.Report, 2000)))
+	opened.Splits = m.closed.Ending == run.HaltSteps && m.attempt == 1 && !m.opened.Splits && strings.Count(last.name, "/") <= run.MaxSplits
+	switch action := m.person.Action; {
+	case opened.Splits:
+		log, err := store.Log(ctx, m.opened.Base, m.heads[0])
+		opened.Note += "\nSo it is too large for one task. This is what that try changed, which is discarded:\n" + text.Fence(text.Clip(log, 2000)) + t.personsWords()
+		return opened, true, err
+	case action != run.Steer && action != run.Retry:
+		return opened, false, nil
+	}
+	opened.EditTests = m.opened.EditTests || m.person.Action == run.Retry && m.closed.Ending == run.WaitTestsChanged
+	if t.writes() {
+		opened.Start, err = store.Merge(ctx, opened.Base, m.heads[0])
+	}
+	if opened.Start != "" {
+		opened.Note += "\nIts changes are in the files."
+	}
+	if opened.EditTests {
+		opened.Note += "\nA person has allowed its edits to the tests."
+	}
+	opened.Note += t.personsWords()
+	return opened, true, err
+}
+
+// doneSoFar is what a task is told of those that it depends on.
+func (t *task) doneSoFar(item run.PlanItem) (note string) {
+	for _, id := range item.After {
+		var report string
+		for name, n := id, 2; t.subtask(name).isOpened(); name, n = fmt.Sprintf("%s#%d", id, n), n+1 {
+			report = t.subtask(name).memory.closed.Report
+		}
+		note += fmt.Sprintf("\n\nThe task %s is done, and its worker says:\n%s", id, text.Fence(text.Clip(report, max(200, 4000/len(item.After)))))
+	}
+	return note
+}
+
+func (e *execution) personsWords() string {
+	if e.history.words == nil {
+		return ""
+	}
+	return "\n\nWhat a person has said since the plan was made, oldest first:\n" + strings.Join(e.history.words, "\n\n")
+}
+
+// assign makes a task one of a plan.
+func (t *task) assign(item run.PlanItem) {
+	t.prompt, t.role, t.kind = item.Task, agent.RoleWorker, run.Subagent{Steps: t.Spec.Limits.Steps}
+	if t.supervises = t.memory.opened.Splits; t.supervises {
+		t.role = agent.RoleSupervisor
+	}
+	if command := strings.TrimSpace(item.Gate); command != "" {
+		t.gate = config.Gates([]string{command})
+	}
+	for i, question := range item.Evals {
+		t.kind.Evals = append(t.kind.Evals, run.Eval{Name: fmt.Sprint(item.ID, "-", i+1), Question: question})
+	}
+}
+
+// commit makes one commit of a task that is done, on top of those before it.
+func (t *task) commit(ctx context.Context, report string) (commit run.Commit, green []run.Gate, err error) {
+	changed, err := t.Workspaces.Store.Changed(ctx, t.tip(), t.head())
+	if err != nil || len(changed) == 0 {
+		return t.tip(), t.checks().added, err
+	}
+	if _, err := t.workspaces(ctx); err != nil {
+		return "", nil, err
+	}
+	if green, err = t.turnedGreen(ctx); err != nil {
+		return "", nil, err
+	}
+	message := text.Defuse(strings.TrimSpace(subject(t.prompt)+"\n\n"+text.Clip(report, maxCommitBody))) + "\n\n" + deliver.Trailer + string(t.state.ID)
+	if commit, err = t.Workspaces.Store.Squash(ctx, t.tip(), t.head(), text.Plain(message), time.Now()); err != nil {
+		return "", nil, err
+	}
+	return commit, green, t.keep(ctx, len(t.memory.heads), commit)
+}
+
+// forecast says what to expect of a plan, by this repository's runs or else by assumed rates.
+func (e *execution) forecast(ctx context.Context, tasks int) (string, error) {
+	tallies, err := e.Ledger.Tallies(ctx, e.owner(), time.Time{})
+	if err != nil {
+		return "", err
+	}
+	return stats.ForecastPlan(stats.Score(tallies, nil), tasks) + fmt.Sprintf(" The run cannot spend more than %s in all.", e.Spec.RunCap()), nil
+}

@@ -1,0 +1,95 @@
+package pawl
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/tool"
+)
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes. Only Done means that the work is verified.
+const (
+	Done        Outcome = "done"
+	Skipped     Outcome = "skipped"
+	Failed      Outcome = "failed"
+	Halted      Outcome = "halted"
+	Violation   Outcome = "violation"
+	Waiting     Outcome = "waiting"
+	Errored     Outcome = "error"
+	Interrupted Outcome = "interrupted"
+)
+
+// Result is a run that has ended.
+type Result struct {
+	ID      string
+	Outcome Outcome
+	// Reason narrows the outcome, as in the command's JSON, and Detail explains it. Question is what a waiting run asks.
+	Reason, Detail, Question string
+	// Cost is in US dollars. It and Steps include the subagents'.
+	Cost  float64
+	Steps int
+	// Branch and Commit are set once a change is delivered.
+	Branch, Commit string
+	// Report is the agent's, in Markdown.
+	Report string
+}
+
+func resultOf(r run.Run) Result {
+	return Result{
+		ID: string(r.ID), Outcome: Outcome(r.Outcome), Reason: string(r.Reason), Detail: r.Detail, Question: r.Question,
+		Cost: dollars(r.Cost), Steps: r.Steps, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
+	}
+}
+
+func dollars(m run.Money) float64 { return float64(m) / float64(run.Dollar) }
+
+// Event is one entry of a run's record.
+type Event struct {
+	Run string
+	At  time.Time
+	// Task is "main", or a path below it such as "main/researcher@1".
+	Task string
+	// Kind and Data are as `pawl show --json` gives them.
+	Kind string
+	Data json.RawMessage
+	// Summary is one plain line for a step, a task's start or end, a verdict, a note or the run's end. It is empty for other events.
+	Summary string
+	// Cost is the run's so far, in US dollars.
+	Cost float64
+}
+
+func (a Agent) watch(r run.Run, event run.Event) {
+	if a.Watch == nil {
+		return
+	}
+	data, _ := json.Marshal(event.Fact) // It has just been stored as that.
+	a.Watch(Event{
+		Run: string(r.ID), At: event.At, Task: cmp.Or(event.Task, run.MainTask), Kind: string(event.Kind), Data: data,
+		Summary: text.Line(summary(event.Fact), 200), Cost: dollars(r.Cost),
+	})
+}
+
+func summary(fact run.Fact) string {
+	switch f := fact.(type) {
+	case run.Replied:
+		return cmp.Or(tool.Summary(f.Calls), f.Text)
+	case run.Opened:
+		return "begins: " + f.Text
+	case run.Closed:
+		return f.Ending.String()
+	case run.Ended:
+		return f.Ending.String()
+	case run.Judged:
+		return f.Name + ": " + f.Verdict.String()
+	case run.Noted:
+		return f.Text
+	default:
+		return ""
+	}
+}
