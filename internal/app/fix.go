@@ -28,7 +28,7 @@ func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) 
 		return record.Run, "", err
 	}
 	// The name changes with the checkpoint, so that an older branch is never taken for this one.
-	checkpoint := cmp.Or(record.Checkpoint, spec.Base.Commit)
+	checkpoint := cmp.Or(record.Aside, record.Checkpoint, spec.Base.Commit)
 	branch := fmt.Sprintf("%s%s-%.4s", fixPrefix, record.ID, checkpoint)
 	if _, exists := d.repo.Resolve(ctx, "refs/heads/"+branch); exists {
 		return record.Run, branch, nil

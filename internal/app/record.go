@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -81,7 +82,7 @@ func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
 
 // Diff writes the agent's change in a run, if it made one.
 func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
-	switch {
+	switch r.Checkpoint = cmp.Or(r.Aside, r.Checkpoint); {
 	case r.Checkpoint == "":
 		return nil
 	case r.Pruned:

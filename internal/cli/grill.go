@@ -128,7 +128,7 @@ func (i interview) ask(ctx context.Context, r run.Run) (c app.Continuation, answ
 		}
 		c.Text = cmp.Or(c.Text, tool.Recommended(r.Question))
 	}
-	if move, ok := map[string]app.Move{"y": app.Approve, "yes": app.Approve, "n": app.Reject, "no": app.Reject}[strings.ToLower(c.Text)]; ok && r.Ending == run.WaitApproval {
+	if move, ok := map[string]app.Move{"y": app.Approve, "yes": app.Approve, "n": app.Reject, "no": app.Reject}[strings.ToLower(strings.TrimRight(c.Text, ".!"))]; ok && r.Ending == run.WaitApproval {
 		c.Move, c.Text = move, ""
 	}
 	return c, true

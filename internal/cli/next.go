@@ -12,7 +12,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	next := func(command, why string) { steps = append(steps, [2]string{command, why}) }
 	pawl := func(command, rest string) string { return fmt.Sprintf("pawl %s %s%s", command, r.ID, rest) }
 	delivered := r.Outcome == run.Done && r.Branch != ""
-	if r.Checkpoint != "" && r.Outcome != run.Done && !r.Pruned {
+	if r.Checkpoint+r.Aside != "" && r.Outcome != run.Done && !r.Pruned {
 		next(pawl("show", " --diff"), "the whole change as it stands")
 	}
 	switch {
@@ -29,7 +29,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case r.Pruned, r.Kind == run.KindCalibrate:
 	case r.File != "":
 		next("pawl goal --spec "+r.File, "run it")
-	case r.Kind == run.KindGrill && r.Outcome == run.Failed:
+	case r.Outcome == run.Failed && (r.Kind == run.KindGrill || spec.Plan != nil && r.Steps == 0):
 	case r.Kind == run.KindGrill && r.Outcome == run.Waiting:
 		next("pawl grill --resume "+string(r.ID), "go on with the interview")
 	case r.Ending == run.WaitApproval:

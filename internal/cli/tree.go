@@ -21,6 +21,9 @@ func printTree(s *screen, r run.Run) {
 		if t.Outcome == run.Running && r.Outcome != run.Running {
 			state = "unfinished"
 		}
+		if t.LeftOut {
+			state += ", left out"
+		}
 		if t.Outcome != "" {
 			spent = text.Count(t.Steps, "step") + ", " + t.Cost.String()
 		}

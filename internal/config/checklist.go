@@ -17,10 +17,12 @@ import (
 var (
 	checkBox = regexp.MustCompile(`^\[([ xX])\]\s+`)
 	// checkLine is a line below an item that gives it a gate or an eval.
-	checkLine = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)?(gate|eval):[ \t]*(.*?)[ \t]*$`)
+	checkLine = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)?[*_]*(gate|eval)s?[*_]*:(?:\*\*|__)?[ \t]*(.*?)[ \t]*$`)
+	// oneCommand is a gate as one span of code, or with no backtick at all.
+	oneCommand = regexp.MustCompile("^(?:`([^`]+)`|([^`]+))$")
 )
 
-// item is an outermost item of a checklist, with all that is nested in it.
+// item is one of a checklist. An open one has all that is nested in it.
 type item struct {
 	checked bool
 	text    string
@@ -45,7 +47,12 @@ func checklistItems(source string) (items []item) {
 				end = strings.LastIndexByte(source[:next.Pos()], '\n') + 1
 			}
 		}
-		items = append(items, item{checked: box[1] != " ", text: source[min(end, at+len(box[0])):end], start: start, end: end})
+		if box[1] != " " {
+			// What is open below it is still to do.
+			items = append(items, item{checked: true, start: start, end: first.Lines().At(first.Lines().Len() - 1).Stop})
+			return ast.WalkContinue, nil
+		}
+		items = append(items, item{text: source[min(end, at+len(box[0])):end], start: start, end: end})
 		return ast.WalkSkipChildren, nil
 	}) // The walk's only errors are those above.
 	return items
@@ -61,15 +68,15 @@ func checklist(source string) (plan []run.PlanItem, err error) {
 		task := run.PlanItem{ID: strconv.Itoa(n + 1)}
 		first, rest, _ := strings.Cut(item.text, "\n")
 		for _, line := range checkLine.FindAllStringSubmatch(rest, -1) {
-			switch {
+			switch command := oneCommand.FindStringSubmatch(line[2]); {
 			case strings.EqualFold(line[1], "eval"):
 				task.Evals = append(task.Evals, line[2])
 			case task.Gate != "":
-				return nil, fmt.Errorf("item %d has two gates: join them with &&", n+1)
-			case strings.HasPrefix(line[2], "`") && strings.HasSuffix(line[2], "`"):
-				task.Gate = strings.TrimSpace(strings.Trim(line[2], "`"))
+				return nil, fmt.Errorf("the item %q has two gates: join them with &&", first)
+			case command == nil:
+				return nil, fmt.Errorf("the item %q has a gate that is not one command: write it on one line, like gate: `make test`", first)
 			default:
-				task.Gate = line[2]
+				task.Gate = strings.TrimSpace(command[1] + command[2])
 			}
 		}
 		if task.Task = strings.TrimSpace(first + "\n" + checkLine.ReplaceAllString(rest, "")); plan != nil {
@@ -92,7 +99,7 @@ func WithoutChecklist(source string) string {
 	var rest strings.Builder
 	at := 0
 	for _, item := range checklistItems(source) {
-		rest.WriteString(source[at:item.start])
+		rest.WriteString(source[min(at, item.start):item.start])
 		at = item.end
 	}
 	return strings.TrimSpace(rest.String() + source[at:])

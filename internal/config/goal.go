@@ -58,6 +58,9 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 		return "", Loop{}, errors.Join(err, fmt.Errorf("a spec is plain text of at most %d KiB", MaxFile/8>>10))
 	}
 	goal, err := parseGoal("the spec", source)
+	if goal.Plan != nil {
+		err = errors.New("write no check boxes, which would be run as the tasks of a plan")
+	}
 	return source, goal, err
 }
 

@@ -16,9 +16,12 @@ func TestChecklist(t *testing.T) {
 		"1. [ ] One\n2. [X] Two\n3. [ ] Three\n\nAfter.":                   "[{1 One  [] []} {3 Three  [] [1]}]",
 		"* [ ] One\n  * [ ] inner\n  Gate: make a\n  - eval: Good?\n# End": "[{1 One\n  * [ ] inner make a [Good?] []}]",
 		"- Part\n  - [ ] One\n- Other\n  - [ ] Two\n\n---\n":               "[{1 One  [] []} {2 Two  [] [1]}]",
-		"- [x] One":                           "every item",
-		"- [ ] One\n  gate: a\n  gate: b":     "two gates",
-		strings.Repeat("- [ ] One\n", 10_000): "too many tasks",
+		"- [x] Phase\n  - [ ] One\n    **Gates:** `a`":                     "[{2 One a [] []}]",
+		"- [ ] One\n  gate:\n  ```\n  a\n  ```":                            "not one command",
+		"- [ ] One\n  gate: `a` and `b`":                                   "not one command",
+		"- [x] One":                                                        "every item",
+		"- [ ] One\n  gate: a\n  gate: b":                                  "two gates",
+		strings.Repeat("- [ ] One\n", 10_000):                              "too many tasks",
 	} {
 		plan, err := checklist(source)
 		if got := fmt.Sprint(plan); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {

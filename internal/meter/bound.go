@@ -1,12 +1,15 @@
 package meter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 // Allowances, in tokens, for text that a server adds to what it is sent.
@@ -17,112 +20,105 @@ const (
 
 // request is a request body, taken apart.
 type request struct {
-	// frame is all but the messages and the output limit.
+	// frame is all that a model reads, but the messages.
 	frame    string
 	messages []gjson.Result
-	// limitField names the output limit, and limit is its value.
+	// limitField is the path of the output limit, and limit is its value, or zero if it has none.
 	limitField string
 	limit      int64
+	// thinks means that it gives thinking a number of tokens.
+	thinks bool
+	// hourCache means that it may write to the dearer cache. beyondBytes is what its images add to its bytes, or take away.
+	hourCache   bool
+	beyondBytes int64
 }
 
-// exchange is the last request that was answered, and the size of both in tokens.
+// exchange is a request that was answered, and the size of both in tokens.
 type exchange struct {
 	request
 	tokens int64
 }
 
 // parse takes a request apart, or says why its cost has no bound.
-func (d Dialect) parse(body []byte, model string) (request, error) {
+func (d *Dialect) parse(body []byte) (r request, err error) {
 	root := gjson.ParseBytes(body)
-	var (
-		r     request
-		frame strings.Builder
-		seen  []string
-	)
+	if !root.IsObject() {
+		return r, errors.New("it is not a JSON object")
+	} else if err := only(root, slices.Concat(d.fields, d.labels, []string{d.conversation})...); err != nil {
+		return r, err
+	}
+	var frame strings.Builder
 	for key, value := range root.ForEach {
-		switch name := key.Str; {
-		case !slices.Contains(d.fields, name), slices.Contains(seen, name):
-			return r, fmt.Errorf("it sets %q", name)
-		case name == "messages":
+		if key.Str == d.conversation {
 			r.messages = value.Array()
-		case slices.Contains(d.limits, name):
-			if r.limitField != "" {
-				return r, errors.New("it has two output limits")
-			}
-			r.limitField, r.limit = name, value.Int()
-		default:
-			if err := d.checkField(name, value, model); err != nil {
+		} else if slices.Contains(d.fields, key.Str) {
+			if err := d.checkField(&r, key.Str, value); err != nil {
 				return r, err
 			}
 			frame.WriteString(key.Raw + value.Raw)
 		}
-		seen = append(seen, key.Str)
 	}
-	if r.limit <= 0 {
-		return r, errors.New("it has no output limit")
+	for _, path := range d.limits {
+		switch limit := root.Get(path); {
+		case !limit.Exists():
+		case r.limitField != "":
+			return r, errors.New("it has two output limits")
+		default:
+			r.limitField, r.limit = path, max(0, limit.Int())
+		}
 	}
 	r.frame = frame.String()
 	return r, nil
 }
 
-func (d Dialect) checkField(name string, value gjson.Result, model string) error {
-	switch name {
-	case "model":
-		if value.Str != model {
-			return fmt.Errorf("it names the model %q, and the price is for %q", value.Str, model)
-		}
-	case "service_tier":
-		if value.Str != "default" {
-			return fmt.Errorf("it asks for the service tier %q", value.Str)
-		}
-	case "cache_control":
-		if value.Get("ttl").Exists() {
-			return errors.New("it sets a cache lifetime")
-		}
-	case "tools":
-		for _, tool := range value.Array() {
-			if kind := tool.Get("type").Str; !slices.Contains(d.tools, kind) {
-				return fmt.Errorf("it offers the hosted tool %q", kind)
-			}
-		}
-	}
-	return nil
-}
-
-// checkContent refuses content, such as an image, whose bytes do not bound its tokens.
-func (d Dialect) checkContent(holder gjson.Result) error {
-	content := holder.Get("content")
-	if !content.IsArray() {
-		return nil
-	}
-	for _, block := range content.Array() {
-		if kind := block.Get("type").Str; !slices.Contains(d.blocks, kind) {
-			return fmt.Errorf("it holds content of type %q", kind)
-		}
-		if err := d.checkContent(block); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // inputBound returns the most tokens that r's input can be billed as: one for
 // each byte, except for the part that the server has counted already.
-func (d Dialect) inputBound(r request, last *exchange, replayed int64) (int64, error) {
+func (d *Dialect) inputBound(r *request, answered []exchange, replayed int64) (int64, error) {
 	bound, fresh := int64(len(r.frame))+preambleAllowance+replayed, r.messages
-	if last != nil && r.extends(last.request) {
-		bound, fresh = last.tokens+turnAllowance, r.messages[len(last.messages):]
+	for _, last := range slices.Backward(answered) {
+		if marks, ok := r.extends(last.request); ok {
+			bound, fresh, r.hourCache = last.tokens+turnAllowance+marks, r.messages[len(last.messages):], r.hourCache || last.hourCache
+			break
+		}
 	}
 	for _, message := range fresh {
-		if err := d.checkContent(message); err != nil {
-			return 0, err
-		}
 		bound += int64(len(message.Raw))
 	}
-	return bound, nil
+	err := d.checkParts(r, fresh, 0)
+	return bound + r.beyondBytes, err
 }
 
-func (r request) extends(prefix request) bool {
-	return r.frame == prefix.frame && len(r.messages) >= len(prefix.messages) &&
-		slices.EqualFunc(r.messages[:len(prefix.messages)], prefix.messages, func(a, b gjson.Result) bool { return a.Raw == b.Raw })
+// cacheMark is what some agents move from one message to the next.
+var cacheMark = regexp.MustCompile(`,"cache_control":\{"type":"ephemeral"\}`)
+
+// extends reports whether a request begins with another, apart from its marks. It returns the bytes of any that it has added.
+func (r request) extends(prefix request) (marks int64, ok bool) {
+	ok = r.frame == prefix.frame && len(r.messages) >= len(prefix.messages) &&
+		slices.EqualFunc(r.messages[:len(prefix.messages)], prefix.messages, func(a, b gjson.Result) bool {
+			marks += int64(max(0, len(a.Raw)-len(b.Raw)))
+			return a.Raw == b.Raw || cacheMark.ReplaceAllString(a.Raw, "") == cacheMark.ReplaceAllString(b.Raw, "")
+		})
+	return marks, ok
+}
+
+// bind returns a request's body with an output limit, and with whatever else its reservation counts on. The conversation stays as it is.
+func (m *Meter) bind(body []byte, r request, limit int64) (bound []byte, err error) {
+	d, root := m.Dialect, gjson.ParseBytes(body)
+	set := func(needed bool, path, value string) {
+		if needed && err == nil {
+			body, err = sjson.SetRawBytes(body, path, []byte(value))
+		}
+	}
+	field := d.limits[len(d.limits)-1]
+	if m.Vendor {
+		field = d.limits[0]
+	}
+	field = cmp.Or(r.limitField, field)
+	set(root.Get(field).Raw != fmt.Sprint(limit), field, fmt.Sprint(limit))
+	// The API refuses a request whose thinking could fill its limit.
+	set(d == AnthropicMessages && root.Get("thinking.budget_tokens").Int() >= limit, "thinking.budget_tokens", fmt.Sprint(max(limit/2, outputFloor)))
+	// Left out, the tier is the project's setting, which may cost several times the listed price.
+	set(d.tiered && m.Vendor && !root.Get("service_tier").Exists(), "service_tier", `"default"`)
+	set(d == OpenAIChat && root.Get("stream").Bool() && !root.Get("stream_options.include_usage").Bool(), "stream_options.include_usage", "true")
+	return body, err
 }

@@ -1,98 +1,104 @@
 package meter
 
 import (
-	"slices"
+	"regexp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
 // Dialect is what the meter knows of one API: which requests have a bounded
-// cost, and where a stream reports usage. It works on raw JSON, because a
+// cost, and where a reply reports usage. It works on raw JSON, because a
 // field that no SDK knows yet can still cost money.
 type Dialect struct {
-	path string
-	// fields, tools and blocks list what a request may hold. Anything else is refused.
-	fields, tools, blocks []string
-	// limits are the names of the output limit.
+	// path matches the end of a request's, and may hold the model's name.
+	path *regexp.Regexp
+	// conversation names the field that has the messages. fields are the others that
+	// a request may have, and labels those that no model reads. Anything else is refused.
+	conversation   string
+	fields, labels []string
+	// limits are the paths of the output limit. The vendor's own server takes the first, and all others the last.
 	limits []string
-	// regional says that an account's settings may add a tenth to every price.
-	regional bool
-	// observe reads one event of a stream.
+	// tools and blocks list the types that a request may offer, and that a message may hold.
+	tools, blocks []string
+	// part checks one piece of a message, and returns those that it holds.
+	part func(d *Dialect, r *request, part gjson.Result) ([]gjson.Result, error)
+	// regional says that an account's settings may add a tenth to every price, and tiered that they may choose a dearer tier.
+	regional, tiered bool
+	// observe reads one event of a stream, or a whole reply.
 	observe func(t *tally, event gjson.Result)
 }
 
-// tally is what a stream has reported so far.
-type tally struct {
-	usage
-	// stopped means that the reply is whole, and final that its usage is too.
-	stopped, final bool
-}
-
-// billed reports whether the usage can be believed. Servers that do not count send zeros.
-func (t *tally) billed() bool {
-	counts := []int64{t.Input, t.Output, t.CacheRead, t.CacheWrite, t.hourWrite, t.CacheWrite - t.hourWrite}
-	return t.final && t.Prompt() > 0 && slices.Min(counts) >= 0
-}
-
-// take overwrites a count if the event has it. Streamed counts are running totals, never increments.
-func take(count *int64, value gjson.Result) bool {
-	const absurd = 1 << 40 // Keeps sums of counts from overflowing.
-	if value.Type == gjson.Number {
-		*count = int64(max(-1, min(value.Float(), absurd)))
-	}
-	return value.Type == gjson.Number
-}
+var words = strings.Fields
 
 // AnthropicMessages is the dialect of Anthropic's Messages API.
-var AnthropicMessages = Dialect{
-	path:     "/v1/messages",
-	fields:   []string{"model", "messages", "system", "tools", "tool_choice", "stream", "max_tokens", "cache_control"},
-	tools:    []string{"", "custom"},
-	blocks:   []string{"text", "tool_use", "tool_result", "thinking", "redacted_thinking"},
-	limits:   []string{"max_tokens"},
-	regional: true,
-	observe: func(t *tally, event gjson.Result) {
-		u := event.Get("usage")
-		switch event.Get("type").Str {
-		case "message_start":
-			u = event.Get("message.usage")
-		case "message_delta":
-			t.stopped = t.stopped || event.Get("delta.stop_reason").Str != ""
-		default:
-			return
-		}
-		take(&t.Input, u.Get("input_tokens"))
-		take(&t.CacheRead, u.Get("cache_read_input_tokens"))
-		take(&t.CacheWrite, u.Get("cache_creation_input_tokens"))
-		take(&t.hourWrite, u.Get("cache_creation.ephemeral_1h_input_tokens"))
-		t.regional = t.regional || u.Get("inference_geo").Str == "us"
-		if take(&t.Output, u.Get("output_tokens")) {
-			t.final = t.stopped
-		}
-	},
+var AnthropicMessages = &Dialect{
+	path:         regexp.MustCompile(`/messages$`),
+	conversation: "messages",
+	fields:       words("model system tools tool_choice cache_control thinking output_config context_management temperature top_p top_k stop_sequences service_tier"),
+	labels:       words("max_tokens stream metadata"),
+	limits:       words("max_tokens"),
+	tools:        []string{"", "custom"},
+	blocks:       words("text image tool_use tool_result thinking redacted_thinking"),
+	part:         typedPart,
+	regional:     true,
+	observe:      observeAnthropic,
 }
 
 // OpenAIChat is the dialect of OpenAI's Chat Completions API, and of the servers that copy it.
-var OpenAIChat = Dialect{
-	path:   "/chat/completions",
-	fields: []string{"model", "messages", "tools", "tool_choice", "stream", "stream_options", "max_tokens", "max_completion_tokens", "service_tier"},
-	tools:  []string{"function"},
-	blocks: []string{"text"},
-	limits: []string{"max_completion_tokens", "max_tokens"},
-	observe: func(t *tally, event gjson.Result) {
-		t.stopped = t.stopped || event.Get("choices.0.finish_reason").Str != ""
-		u := event.Get("usage")
-		var prompt, all int64
-		if !take(&prompt, u.Get("prompt_tokens")) || !take(&t.Output, u.Get("completion_tokens")) {
-			return
-		}
-		take(&t.CacheRead, u.Get("prompt_tokens_details.cached_tokens"))
-		take(&t.CacheWrite, u.Get("prompt_tokens_details.cache_write_tokens"))
-		t.Input = prompt - t.CacheRead - t.CacheWrite
-		if take(&all, u.Get("total_tokens")) {
-			// Some servers count reasoning in the total alone.
-			t.Output = max(t.Output, all-prompt)
-		}
-		t.final = t.stopped
-	},
+var OpenAIChat = &Dialect{
+	path:         regexp.MustCompile(`/chat/completions$`),
+	conversation: "messages",
+	fields: words("model tools tool_choice parallel_tool_calls service_tier n response_format reasoning_effort verbosity " +
+		"temperature top_p seed stop presence_penalty frequency_penalty"),
+	labels:  words("max_tokens max_completion_tokens stream stream_options store user metadata safety_identifier prompt_cache_key"),
+	limits:  words("max_completion_tokens max_tokens"),
+	tools:   words("function custom"),
+	blocks:  words("text refusal"),
+	part:    typedPart,
+	tiered:  true,
+	observe: observeChat,
+}
+
+// OpenAIResponses is the dialect of OpenAI's Responses API.
+var OpenAIResponses = &Dialect{
+	path:         regexp.MustCompile(`/responses$`),
+	conversation: "input",
+	fields:       words("model instructions tools tool_choice parallel_tool_calls service_tier reasoning text temperature top_p"),
+	labels:       words("max_output_tokens stream stream_options store include user metadata client_metadata safety_identifier prompt_cache_key"),
+	limits:       words("max_output_tokens"),
+	tools:        words("function custom namespace"),
+	blocks: words("message function_call function_call_output custom_tool_call custom_tool_call_output reasoning additional_tools " +
+		"input_text output_text reasoning_text text refusal"),
+	part:    typedPart,
+	tiered:  true,
+	observe: observeResponses,
+}
+
+// Gemini is the dialect of Google's generateContent.
+var Gemini = &Dialect{
+	path:         regexp.MustCompile(`/models/([\w.-]+):(?:streamGenerateContent|generateContent)$`),
+	conversation: "contents",
+	fields:       words("systemInstruction tools toolConfig safetySettings generationConfig"),
+	labels:       words("labels"),
+	limits:       words("generationConfig.maxOutputTokens"),
+	part:         geminiPart,
+	observe:      observeGemini,
+}
+
+// Model returns the model that a request is for. ok is false if its path is not one of the dialect's.
+func (d *Dialect) Model(path string, body []byte) (name string, ok bool) {
+	switch match := d.path.FindStringSubmatch(path); len(match) {
+	case 0:
+		return "", false
+	case 1:
+		return gjson.GetBytes(body, "model").Str, true
+	default:
+		return match[1], true
+	}
+}
+
+// Messages returns those of a request.
+func (d *Dialect) Messages(body []byte) []gjson.Result {
+	return gjson.GetBytes(body, d.conversation).Array()
 }

@@ -11,26 +11,30 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tidwall/sjson"
 
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
 
-// Meter meters the calls of one conversation with one model.
+const keptExchanges = 4
+
+// Meter meters the calls of one agent to one model.
 type Meter struct {
 	Journal *ledger.Journal
 	Caps    []run.Cap
 
-	Dialect Dialect
+	Dialect *Dialect
 	// Model is the name in requests, Price its price and Window its context in tokens.
 	Model  string
 	Price  Price
 	Window int64
+	// MaxOutput, where set, is the most that a call may write, and the limit of one that names none.
+	MaxOutput int64
+	// Vendor says that the server is the API's own maker.
+	Vendor bool
 
 	// Timeout bounds a whole call, and IdleTimeout a silence within it.
 	Timeout, IdleTimeout time.Duration
@@ -38,7 +42,9 @@ type Meter struct {
 	HeldUp func(context.Context) error
 	Next   http.RoundTripper
 
-	last atomic.Pointer[exchange]
+	// answered holds the last few requests, as an agent may have several conversations.
+	mu       sync.Mutex
+	answered []exchange
 }
 
 // Receipt is what the meter has to say about one call.
@@ -88,32 +94,53 @@ func (m *Meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	return c.forward(req, body)
 }
 
+// UnboundedError says why a request was not sent.
+type UnboundedError struct{ Cause error }
+
+func (e UnboundedError) Error() string {
+	return "a request was not sent, since its cost has no bound: " + e.Cause.Error()
+}
+
 // open reserves the call, and returns the body that the reservation covers.
-func (c *call) open(req *http.Request) ([]byte, error) {
+func (c *call) open(req *http.Request) (body []byte, err error) {
 	m := c.meter
-	unbounded := func(cause error) error {
-		return run.ErrorProvider.Because("a request was not sent, since its cost has no bound: %w", cause)
+	if req.Body != nil {
+		body, err = io.ReadAll(req.Body)
+		if err := errors.Join(err, req.Body.Close()); err != nil {
+			return nil, err
+		}
 	}
-	if req.Body == nil || !strings.HasSuffix(req.URL.Path, m.Dialect.path) {
-		return nil, unbounded(fmt.Errorf("it goes to %s", req.URL.Path))
+	if err := c.measure(req.URL.Path, body); err != nil {
+		return nil, run.ErrorProvider.Because("%w", UnboundedError{err})
 	}
-	body, err := io.ReadAll(req.Body)
-	if err := errors.Join(err, req.Body.Close()); err != nil {
+	if c.reservation, c.bound.Output, err = c.reserve(req.Context()); err != nil {
 		return nil, err
 	}
-	if c.request, err = m.Dialect.parse(body, m.Model); err != nil {
-		return nil, unbounded(err)
+	c.receipt.Lowered = c.bound.Output < c.limit
+	return m.bind(body, c.request, c.bound.Output)
+}
+
+// measure finds the most that a call's input and output can be.
+func (c *call) measure(path string, body []byte) (err error) {
+	m := c.meter
+	if name, ok := m.Dialect.Model(path, body); !ok {
+		return fmt.Errorf("it goes to %s", path)
+	} else if name != m.Model {
+		return fmt.Errorf("it names the model %q, and the price is for %q", name, m.Model)
 	}
-	if c.bound.Input, err = m.Dialect.inputBound(c.request, m.last.Load(), c.receipt.replayed); err != nil {
-		return nil, unbounded(err)
+	if c.request, err = m.Dialect.parse(body); err != nil {
+		return err
 	}
-	if c.reservation, c.bound.Output, err = m.reserve(req.Context(), c.bound.Input, c.limit); err != nil {
-		return nil, err
+	if c.limit == 0 || m.MaxOutput > 0 && c.limit > m.MaxOutput {
+		c.limit = m.MaxOutput
 	}
-	if c.receipt.Lowered = c.bound.Output < c.limit; c.receipt.Lowered {
-		return sjson.SetBytes(body, c.limitField, c.bound.Output)
+	if c.limit == 0 {
+		return errors.New("it has no output limit")
 	}
-	return body, nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.bound.Input, err = m.Dialect.inputBound(&c.request, m.answered, c.receipt.replayed)
+	return err
 }
 
 func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
@@ -154,7 +181,9 @@ func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
 		bill = run.Bill{Cost: max(reserved, m.Price.cost(t.usage)), Tokens: c.bound, Estimated: true}
 	}
 	if t.stopped {
-		m.last.Store(&exchange{request: c.request, tokens: bill.Tokens.Total()})
+		m.mu.Lock()
+		m.answered = append(m.answered[max(0, len(m.answered)+1-keptExchanges):], exchange{request: c.request, tokens: bill.Tokens.Total()})
+		m.mu.Unlock()
 	}
 	c.receipt.Bill = bill
 	if err := m.Journal.Settle(ctx, c.reservation, bill); err != nil {

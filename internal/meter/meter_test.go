@@ -21,7 +21,7 @@ import (
 const (
 	messages = "/v1/messages"
 	chat     = "/v1/chat/completions"
-	hello    = `{"model":"m","max_tokens":10000,"stream_options":{"include_usage":true},"messages":[{"role":"user","content":"hi"}]}`
+	hello    = `{"model":"m","max_tokens":10000,"stream":true,"stream_options":{"include_usage":true},"messages":[{"role":"user","content":"hi"}]}`
 )
 
 // helloTo is the smallest request of the dialect at a path.
@@ -38,7 +38,7 @@ var price = meter.Price{Rates: meter.Rates{CacheRead: 1e6, Input: 10e6, CacheWri
 func newMeter(journal *ledger.Journal, path string, caps ...run.Cap) *meter.Meter {
 	return &meter.Meter{
 		Journal: journal, Caps: caps, Model: "m", Price: price, Window: 200_000,
-		Dialect: map[string]meter.Dialect{messages: meter.AnthropicMessages, chat: meter.OpenAIChat}[path],
+		Dialect: map[string]*meter.Dialect{messages: meter.AnthropicMessages, chat: meter.OpenAIChat}[path],
 		Timeout: time.Minute, IdleTimeout: time.Minute, Next: http.DefaultTransport,
 	}
 }

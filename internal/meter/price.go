@@ -53,13 +53,16 @@ func (p Price) cost(u usage) run.Money {
 
 // worst is the most that a call within these bounds can cost. All input goes
 // at the dearest rate, since a cache can expire at any moment.
-func (p Price) worst(input, output int64, regional bool) run.Money {
+func (p Price) worst(input, output int64, regional, hourCache bool) run.Money {
 	r := p.rates(input)
+	if hourCache {
+		r.CacheWrite = max(2*r.Input, r.CacheWrite)
+	}
 	return total(regional, term{input, max(r.Input, r.CacheRead, r.CacheWrite)}, term{output, r.Output})
 }
 
 // Worst is the most that a call of some size can cost.
-func (p Price) Worst(input, output int64) run.Money { return p.worst(input, output, false) }
+func (p Price) Worst(input, output int64) run.Money { return p.worst(input, output, false, false) }
 
 type term struct {
 	tokens     int64

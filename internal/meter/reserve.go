@@ -39,12 +39,12 @@ func (e *CapError) Error() string {
 
 // reserve charges the worst case of a call, and returns the output limit that
 // it covers. A call that only other calls' reservations hold up waits for them.
-func (m *Meter) reserve(ctx context.Context, input, wanted int64) (ledger.Reservation, int64, error) {
-	for {
+func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
+	for m := c.meter; ; {
 		var limit int64
 		reservation, err := m.Journal.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
-			limit = m.outputLimit(input, wanted, room.Hope)
-			switch needed := m.worst(input, limit); {
+			limit = c.outputLimit(room.Hope)
+			switch needed := c.worst(limit); {
 			case needed > room.Hope:
 				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.Hope, Needed: needed})
 			case needed > room.Free:
@@ -73,13 +73,17 @@ func (m *Meter) reserve(ctx context.Context, input, wanted int64) (ledger.Reserv
 // quarter of what is left, so that one broken stream cannot eat the cap. Where
 // the input alone takes most of that quarter, the output may still have an
 // eighth of the rest: a long conversation is not starved while money remains.
-func (m *Meter) outputLimit(input, wanted int64, left run.Money) int64 {
-	inputCost := m.worst(input, 0)
+func (c *call) outputLimit(left run.Money) int64 {
+	inputCost := c.worst(0)
 	allowed := max(left/4, inputCost+(left-inputCost)/8)
-	fits := sort.Search(int(wanted), func(n int) bool { return m.worst(input, int64(n)+1) > allowed })
-	return max(int64(fits), min(wanted, outputFloor))
+	fits := sort.Search(int(c.limit), func(n int) bool { return c.worst(int64(n)+1) > allowed })
+	floor := int64(outputFloor)
+	if c.thinks {
+		floor *= 2 // The least that thinking may be given is as much.
+	}
+	return max(int64(fits), min(c.limit, floor))
 }
 
-func (m *Meter) worst(input, output int64) run.Money {
-	return m.Price.worst(input, output, m.Dialect.regional)
+func (c *call) worst(output int64) run.Money {
+	return c.meter.Price.worst(c.bound.Input, output, c.meter.Dialect.regional, c.hourCache)
 }

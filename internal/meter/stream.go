@@ -30,8 +30,10 @@ type stream struct {
 	cancel      context.CancelCauseFunc
 	idle, total *time.Timer
 
-	tally  tally
-	line   []byte
+	tally tally
+	line  []byte
+	// whole means that the reply is one JSON value, and no stream. line is then all of it.
+	whole  bool
 	size   int
 	closed bool
 }
@@ -50,10 +52,13 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, fmt.Errorf("the reply is longer than %d MiB", maxStream>>20)
 	}
 	n, err := s.body.Read(p)
+	if start := bytes.TrimSpace(p[:n]); s.size == 0 && len(start) > 0 {
+		s.whole = start[0] == '{' || start[0] == '['
+	}
 	s.size += n
 	for part := range bytes.Lines(p[:n]) {
-		if s.line = append(s.line, part...); part[len(part)-1] != '\n' {
-			break
+		if s.line = append(s.line, part...); s.whole || part[len(part)-1] != '\n' {
+			continue
 		}
 		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
 			event := gjson.ParseBytes(data)
@@ -89,6 +94,11 @@ func (s *stream) Close() error {
 			_, _ = io.Copy(io.Discard, s) // The reply is whole either way.
 		}
 		_ = s.body.Close()
+	}
+	if s.whole && gjson.ValidBytes(s.line) {
+		for _, event := range gjson.ParseBytes(s.line).Array() {
+			s.call.meter.Dialect.observe(&s.tally, event)
+		}
 	}
 	s.idle.Stop()
 	s.total.Stop()

@@ -4,6 +4,7 @@ import (
 	_ "embed" // The price table.
 	"encoding/json"
 	"sync"
+	"time"
 )
 
 //go:embed prices.json
@@ -23,6 +24,17 @@ type Listing struct {
 	Context   int64  `json:"context"`
 	MaxOutput int64  `json:"max_output"`
 	Source    string `json:"source"`
+	// Later is a price that has been announced, from the day LaterFrom.
+	Later     *Price `json:"later"`
+	LaterFrom string `json:"later_from"`
+}
+
+// PriceAt returns the price for a run that starts at a time. It errs high by a day, for time zones and for a run that lasts.
+func (l Listing) PriceAt(t time.Time) Price {
+	if l.Later != nil && t.UTC().AddDate(0, 0, 1).Format(time.DateOnly) >= l.LaterFrom {
+		return *l.Later
+	}
+	return l.Price
 }
 
 // Prices returns the built-in price list.

@@ -11,6 +11,7 @@ import (
 
 	"pawl/internal/model"
 	"pawl/internal/model/anthropic"
+	"pawl/internal/model/gemini"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/model/openai"
 	"pawl/internal/run"
@@ -37,6 +38,16 @@ var adapters = map[string]adapter{
 	"openai": {
 		connect: func(url, key string) model.Client { return openai.New(endpoint(url+"/v1", key)) },
 		end:     "stop", cutOff: "length", refusal: "content_filter", keyHeader: "Authorization",
+		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
+	},
+	"responses": {
+		connect: func(url, key string) model.Client { return openai.NewResponses(endpoint(url+"/v1", key)) },
+		end:     "completed", cutOff: "max_output_tokens", refusal: "content_filter", keyHeader: "Authorization",
+		errorInStream: "event: error\ndata: {\"type\":\"error\",\"message\":\"busy\"}\n\n",
+	},
+	"gemini": {
+		connect: func(url, key string) model.Client { return gemini.New(endpoint(url, key)) },
+		end:     "STOP", cutOff: "MAX_TOKENS", refusal: "SAFETY", keyHeader: "X-Goog-Api-Key",
 		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
 	},
 }
@@ -99,7 +110,7 @@ func TestStopReasonsAndTheHistoryAfterThem(t *testing.T) {
 			if _, err := client.Send(t.Context(), next); err != nil {
 				t.Errorf("after %q the strict server says: %v", c.want, err)
 			}
-			if thinking := server.Requests()[1].Get("messages.#(role=assistant).[content.0.thinking,reasoning_content]|0").Str; thinking != c.reply.Thinking {
+			if thinking := server.Requests()[1].Get(`[messages.#(role=assistant).content.0.thinking,messages.#(role=assistant).reasoning_content,input.1.summary.0.text,contents.1.parts.#(thought=true).text]|0`).Str; thinking != c.reply.Thinking {
 				t.Errorf("the thinking went back as %q, want %q", thinking, c.reply.Thinking)
 			}
 		}
@@ -137,7 +148,7 @@ func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
 }
 
 func TestOnlyTheGivenKeyIsSent(t *testing.T) {
-	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY"} {
+	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"} {
 		t.Setenv(name, "stray")
 	}
 	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {

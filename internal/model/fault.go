@@ -82,7 +82,7 @@ func Refused(resp *http.Response, body string) *Fault {
 	switch {
 	case status == http.StatusPaymentRequired, outOfQuota(detail):
 		f.Kind = OutOfQuota
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, detail.Get(`details.#(reason=="API_KEY_INVALID")`).Exists():
 		f.Kind = Unauthorized
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
 		f.Kind = Rejected

@@ -171,6 +171,8 @@ type Ended struct {
 	Until time.Time `json:"until,omitzero"`
 	// Question is what the agent waits to be told.
 	Question string `json:"question,omitempty"`
+	// Aside holds the run's files with the changes of the tasks that wait.
+	Aside Commit `json:"set_aside,omitempty"`
 	// SameAs is the earlier run that had the same findings.
 	SameAs ID    `json:"same_as,omitempty"`
 	Next   *Next `json:"next,omitempty"`

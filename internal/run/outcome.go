@@ -98,6 +98,7 @@ type StopError struct {
 	Next   *Next
 	// Question is what a run that waits asks.
 	Question string
+	Aside    Commit
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
@@ -109,5 +110,5 @@ func (e Ended) Err() error {
 	if e.Outcome == "" || e.Outcome == Done {
 		return nil
 	}
-	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until, Question: e.Question}
+	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until, Question: e.Question, Aside: e.Aside}
 }

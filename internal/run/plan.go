@@ -37,7 +37,7 @@ type Planned struct {
 	Tasks []PlanItem `json:"tasks"`
 }
 
-var planID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+var planID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 // OrderPlan returns a plan's tasks with each after those that it depends on, and otherwise as they were listed. Its error says why a plan cannot run.
 func OrderPlan(items []PlanItem) ([]PlanItem, error) {
@@ -88,7 +88,7 @@ func OrderPlan(items []PlanItem) ([]PlanItem, error) {
 func (item PlanItem) check() error {
 	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
 	switch {
-	case !planID.MatchString(item.ID):
+	case len(item.ID) > 64 || !planID.MatchString(item.ID):
 		return fmt.Errorf("%.80q is not an id: use up to 64 letters, digits, dots, dashes and underscores", item.ID)
 	case blank(item.Task):
 		return fmt.Errorf("the task %s says nothing", item.ID)

@@ -161,6 +161,8 @@ type Run struct {
 	Base Commit `json:"base"`
 	// Checkpoint holds the agent's change, delivered or not.
 	Checkpoint Commit `json:"checkpoint"`
+	// Aside holds that with the changes of the tasks of a plan that wait for a person.
+	Aside Commit `json:"set_aside,omitempty"`
 	// Branch and Commit are set once a change is delivered.
 	Branch string `json:"branch"`
 	Commit Commit `json:"commit"`

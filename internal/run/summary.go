@@ -86,10 +86,10 @@ func (r *Run) Apply(event Event) {
 			r.Report = ""
 		}
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
-		r.Resumes++
+		r.Resumes, r.Aside = r.Resumes+1, ""
 	case Ended:
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
-		if r.SameAs, r.Next = f.SameAs, f.Next; !r.ByRule {
+		if r.SameAs, r.Next, r.Aside = f.SameAs, f.Next, f.Aside; !r.ByRule {
 			r.Report = cmp.Or(f.Question, r.Report)
 		}
 	}
@@ -99,6 +99,12 @@ func (r *Run) intervene(f Intervened) {
 	r.Interventions++
 	r.Undelivered = false
 	r.Checkpoint = cmp.Or(f.Commit, r.Checkpoint)
+	if f.Action == Skip {
+		r.Tasks = slices.Clone(r.Tasks)
+		for i, t := range r.Tasks {
+			r.Tasks[i].LeftOut = t.LeftOut || t.Agent == "" && t.Outcome != Done && t.Outcome != Running && t.Outcome != ""
+		}
+	}
 	if f.Action == Approve {
 		// What counts now is the first run of the gates, with the change's own tests, and that passed.
 		r.Gates = slices.Clone(r.Gates)

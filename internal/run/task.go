@@ -23,7 +23,7 @@ type Subagent struct {
 	Tools  []string `json:"tools"`
 	Steps  int      `json:"steps"`
 	Tokens int64    `json:"tokens,omitempty"`
-	// Budget is nil for half of what the run has left.
+	// Budget is nil for a part of what the run has left.
 	Budget *Money `json:"budget_usd,omitempty"`
 	Gates  []Gate `json:"gates,omitempty"`
 	Evals  []Eval `json:"evals,omitempty"`
@@ -45,13 +45,17 @@ type Opened struct {
 	Start Commit `json:"start,omitempty"`
 	// Budget is its own cap, if it has one.
 	Budget *Money `json:"budget_usd,omitempty"`
-	// Keeps are the gates that passed before it, and must pass after it.
-	Keeps []GateResult `json:"keeps,omitempty"`
-	// Splits means that it has a plan of its own, EditTests that a person has allowed its edits to the tests.
-	Splits    bool `json:"splits,omitempty"`
-	EditTests bool `json:"edit_tests,omitempty"`
+	// Splits means that it has a plan of its own.
+	Splits  bool      `json:"splits,omitempty"`
+	Allowed []Allowed `json:"allowed,omitempty"`
 	// Note is what it is told of the tasks and the tries before it.
 	Note string `json:"note,omitempty"`
+}
+
+// Allowed are edits to tests that a person has allowed, as they are in a commit.
+type Allowed struct {
+	Commit Commit   `json:"commit"`
+	Tests  []string `json:"tests"`
 }
 
 // Closed is how such a task ended. Only one that is done keeps its change.
@@ -77,6 +81,8 @@ type Task struct {
 	Repairs int    `json:"repairs"`
 	Cost    Money  `json:"cost_usd"`
 	Commit  Commit `json:"commit,omitempty"`
+	// LeftOut means that a person has given up on it.
+	LeftOut bool `json:"left_out,omitempty"`
 }
 
 // applyToTask is [Run.Apply] for an event of a task below the main one.

@@ -2,8 +2,12 @@ package runner
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 
+	"pawl/internal/config"
+	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/verify"
 )
@@ -13,8 +17,10 @@ type checks struct {
 	// kept must also pass with the tests as they were before the task. before is what they showed then, where that is known.
 	kept   []run.Gate
 	before []run.GateResult
-	// added are a model's, which may need tests that the change brings.
-	added []run.Gate
+	// added are those of a plan, which may rest on tests that the change brings. Unless a model has
+	// just chosen them, they are guarded: they must also pass with those tests that there were already.
+	added   []run.Gate
+	guarded bool
 }
 
 func (c *checks) keep(gate run.Gate, color run.Color) {
@@ -47,7 +53,8 @@ func (t *task) checks() (c checks) {
 	switch {
 	case !t.writes():
 	case t.isMain():
-		c.kept, c.before = t.Spec.Gates, prepared.Gates
+		c.kept, c.before, c.guarded = t.Spec.Gates, prepared.Gates, true
+		c.add(t.checklistGates())
 		c.add(t.history.green)
 	case t.kind.Name != "":
 		for _, gate := range t.kind.Gates {
@@ -64,8 +71,45 @@ func (t *task) checks() (c checks) {
 			c.keep(gate, run.Green)
 		}
 		c.add(t.gate)
+		c.guarded = t.Spec.Plan != nil && path.Dir(t.name) == run.MainTask
 	}
 	return c
+}
+
+// checklistGates are those of the user's own plan, up to any item that they have left out.
+func (t *task) checklistGates() (gates []run.Gate) {
+	for _, item := range t.Spec.Plan {
+		if t.lastTry(item.ID).memory.leftOut() {
+			break
+		}
+		gates = append(gates, gateOf(item)...)
+	}
+	return gates
+}
+
+func gateOf(item run.PlanItem) []run.Gate {
+	if command := strings.TrimSpace(item.Gate); command != "" {
+		return config.Gates([]string{command})
+	}
+	return nil
+}
+
+// withAllowed returns a commit with those edits to tests that a person has allowed, just as they saw them.
+func (e *execution) withAllowed(ctx context.Context, commit run.Commit, allowed []run.Allowed) (run.Commit, error) {
+	for _, edits := range allowed {
+		seen, err := e.Workspaces.Store.Tree(ctx, edits.Commit)
+		if err != nil {
+			return "", err
+		}
+		files := git.Tree{}
+		for _, file := range edits.Tests {
+			files[file] = seen[file]
+		}
+		if commit, err = e.Workspaces.Store.Amend(ctx, commit, files, "The tests as a person allowed them"); err != nil {
+			return "", err
+		}
+	}
+	return commit, nil
 }
 
 // verify runs a task's gates on its change.
@@ -73,20 +117,27 @@ func (t *task) verify(ctx context.Context, c checks) (verified run.Verified, err
 	if _, err := t.workspaces(ctx); err != nil {
 		return verified, err
 	}
-	v := t.verifier()
-	v.Base, v.Gates, v.EditTests = t.base(), c.kept, v.EditTests || t.memory.opened.EditTests
-	if c.kept != nil {
+	v, allowed := t.verifier(), t.memory.opened.Allowed
+	if t.isMain() {
+		allowed = t.history.allowed
+	}
+	if v.Base, err = t.withAllowed(ctx, t.base(), allowed); err == nil && c.kept != nil {
+		v.Gates = c.kept
 		verified, err = v.OnChange(ctx, t.head(), c.before)
 	}
-	if v.Gates = c.added; err != nil || c.added == nil {
+	if err != nil || c.added == nil {
 		return verified, err
 	}
-	added, err := v.Survey(ctx, t.head())
+	if v.Gates, v.KeepNewTests, v.EditTests = c.added, true, v.EditTests || !c.guarded; t.isMain() {
+		v.Base = t.tip()
+	}
+	more, err := v.OnChange(ctx, t.head(), make([]run.GateResult, len(c.added)))
+	verified.ChangedTests = slices.Compact(slices.Sorted(slices.Values(slices.Concat(verified.ChangedTests, more.ChangedTests))))
 	// The first failure says what is wrong, and a person is asked about the tests only if nothing else is.
-	if verify.Passed(added) {
-		verified.Gates = append(verified.Gates, added...)
+	if verify.Passed(more.Gates) || err != nil || more.Gates[0].BaseTests {
+		verified.Gates = append(verified.Gates, more.Gates...)
 	} else {
-		verified.Gates = append(added, verified.Gates...)
+		verified.Gates = append(more.Gates, verified.Gates...)
 	}
 	return verified, err
 }

@@ -25,6 +25,8 @@ type history struct {
 	// Whatever becomes of a later task, the run does not fall back behind them.
 	tip   run.Commit
 	green []run.Gate
+	// allowed are the edits to tests that such tasks were allowed.
+	allowed []run.Allowed
 	// words are all that a person has said to the tasks of a plan.
 	words []string
 }
@@ -45,7 +47,7 @@ func (h *history) apply(event run.Event) {
 		h.leftOut = f.LeftOut
 	case run.Closed:
 		if f.Outcome == run.Done && m.opened.Agent == "" {
-			h.tip, h.green = cmp.Or(f.Head, h.tip), append(h.green, f.Green...)
+			h.tip, h.green, h.allowed = cmp.Or(f.Head, h.tip), append(h.green, f.Green...), append(h.allowed, m.opened.Allowed...)
 		}
 	case run.Concluded:
 		h.concluded = f.Ended
@@ -67,7 +69,7 @@ func (h *history) apply(event run.Event) {
 func (h *history) intervene(f run.Intervened) {
 	switch f.Action {
 	case run.FollowUp:
-		h.followUp, h.tip, h.green = f.Text, "", nil
+		h.followUp, h.tip, h.green, h.allowed = f.Text, "", nil, nil
 	case run.Fix:
 		h.green = nil // A model's checks do not bind a person.
 	case run.Steer, run.Retry, run.Skip:

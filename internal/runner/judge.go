@@ -76,7 +76,7 @@ func (e *execution) model(name string) Model {
 func (e *execution) metered(m Model, caps []run.Cap) model.Client {
 	m.Endpoint.Transport = &meter.Meter{
 		Journal: e.journal, Caps: caps,
-		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window,
+		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window, MaxOutput: m.MaxOutput, Vendor: m.Endpoint.Vendor,
 		Timeout: m.Timeout, IdleTimeout: m.IdleTimeout,
 		// The calls that it waits for may be those of a process that has died.
 		HeldUp: e.Reap,

@@ -26,6 +26,8 @@ type memory struct {
 	// heads holds the last commit of each line of checkpoints. A fix, a follow-up, an apply or the task's end starts a new line.
 	heads []run.Commit
 	used  agent.Usage
+	// calls are those of its last reply.
+	calls []run.ToolCall
 
 	// person is the last intervention that decides how the task goes on, and
 	// personAt the attempt that it followed.
@@ -68,7 +70,7 @@ func (m *memory) apply(event run.Event) {
 	case run.Faulted:
 		m.used = agent.Usage{Tokens: m.used.Tokens + f.Bill.Tokens.Total(), Clock: f.Clock}
 	case run.Replied:
-		m.used = agent.Usage{Tokens: m.used.Tokens + f.Bill.Tokens.Total(), Clock: f.Clock}
+		m.used, m.calls = agent.Usage{Tokens: m.used.Tokens + f.Bill.Tokens.Total(), Clock: f.Clock}, f.Calls
 	case run.Stepped:
 		if m.used.Clock = f.Clock; f.Checkpoint != "" {
 			m.saved, m.heads[len(m.heads)-1] = f.Saved, f.Checkpoint
@@ -89,6 +91,9 @@ func (m *memory) apply(event run.Event) {
 		}
 	}
 }
+
+// leftOut reports whether a person has given up on the task.
+func (m *memory) leftOut() bool { return m.closed.Outcome != run.Done && m.person.Action == run.Skip }
 
 func (m *memory) newLine(head run.Commit) { m.saved, m.heads = run.Saved{}, append(m.heads, head) }
 

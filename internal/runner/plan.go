@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"pawl/internal/agent"
-	"pawl/internal/config"
 	"pawl/internal/deliver"
 	"pawl/internal/run"
 	"pawl/internal/stats"
@@ -19,7 +18,11 @@ import (
 )
 
 // stuckError says that a plan has run as far as it can without a person. It has a paragraph for each task that waits.
-type stuckError struct{ tasks []string }
+type stuckError struct {
+	tasks []string
+	// heads hold their changes.
+	heads []run.Commit
+}
 
 func (stuckError) Error() string { return run.TasksWait }
 
@@ -52,6 +55,11 @@ func (t *task) carryOut(ctx context.Context, plan run.Planned) (string, error) {
 		}
 	}
 	items := t.memory.plan.Tasks
+	if !t.writes() && slices.ContainsFunc(items, func(item run.PlanItem) bool { return item.Gate != "" }) {
+		if err := t.note(ctx, "the run changes nothing, so the gates of its plan are not run"); err != nil {
+			return "", err
+		}
+	}
 	if t.isMain() && t.Spec.ReviewPlan {
 		if err := t.reviewed("plan", func() (string, error) { return t.forecast(ctx, len(items)) }); err != nil {
 			return "", err
@@ -71,22 +79,41 @@ func (t *task) carryOut(ctx context.Context, plan run.Planned) (string, error) {
 		below, isStuck := errors.AsType[stuckError](err)
 		switch closed := last.memory.closed; {
 		case isStuck:
-			stuck.tasks = append(stuck.tasks, below.tasks...)
+			stuck.tasks, stuck.heads = append(stuck.tasks, below.tasks...), append(stuck.heads, below.heads...)
 		case err != nil:
 			return "", err
 		case closed.Outcome == run.Done:
 			done[item.ID], summary = true, append(summary, item.ID+": done. "+text.Clip(closed.Report, t.Model.ResultLimit()/2/len(items)))
-		case last.memory.person.Action == run.Skip:
+		case last.memory.leftOut():
 			summary = append(summary, fmt.Sprintf("%s: a person has left it out, after it ended as %s", item.ID, closed.Ending))
 		default:
+			stuck.heads = append(stuck.heads, last.memory.heads[0])
 			stuck.tasks = append(stuck.tasks, strings.TrimSpace(fmt.Sprintf("The task %s (%s) ended as %s: %s\n%s",
 				last.label(), text.Line(item.Task, titleWidth), closed.Ending, closed.Detail, text.Clip(failures(last.memory.verified), 1500))))
 		}
 	}
 	if stuck.tasks != nil {
-		return "", &run.StopError{Ending: run.WaitQuestion, Cause: stuck, Question: strings.Join(stuck.tasks, "\n\n")}
+		return "", t.waitFor(ctx, stuck)
 	}
 	return "The plan has run, and each task that is done is in the files.\n\n" + strings.Join(summary, "\n\n") + t.personsWords(), nil
+}
+
+// waitFor returns the error by which a run waits on tasks, with their changes put together for the person to see.
+func (t *task) waitFor(ctx context.Context, stuck stuckError) error {
+	stop := &run.StopError{Ending: run.WaitQuestion, Cause: stuck, Question: strings.Join(stuck.tasks, "\n\n")}
+	if !t.writes() || !t.isMain() {
+		return stop
+	}
+	stop.Aside = t.tip()
+	for _, head := range stuck.heads {
+		merged, err := t.Workspaces.Store.Merge(ctx, stop.Aside, head)
+		if err != nil {
+			return err
+		} else if stop.Aside = cmp.Or(merged, stop.Aside); merged == "" {
+			stop.Question += "\n\nThe changes of one such task conflict with others, and are not in the run's diff."
+		}
+	}
+	return cmp.Or(t.Workspaces.Store.Keep(ctx, t.state.ID, "aside", 0, stop.Aside), error(stop))
 }
 
 func (t *task) label() string { return strings.TrimPrefix(t.name, run.MainTask+"/") }
@@ -94,8 +121,8 @@ func (t *task) label() string { return strings.TrimPrefix(t.name, run.MainTask+"
 // tries works on one task of a plan, and again if it is to be split or a person has asked for that. It returns the last try.
 func (t *task) tries(ctx context.Context, item run.PlanItem) (*task, error) {
 	var last *task
-	for name, n := item.ID, 2; ; name, n = fmt.Sprintf("%s#%d", item.ID, n), n+1 {
-		try := t.subtask(name)
+	for n := 1; ; n++ {
+		try := t.try(item.ID, n)
 		if !try.isOpened() {
 			opened, again, err := t.nextTry(ctx, item, last)
 			if err == nil && again {
@@ -111,6 +138,21 @@ func (t *task) tries(ctx context.Context, item run.PlanItem) (*task, error) {
 		}
 		last = try
 	}
+}
+
+func (t *task) try(id string, n int) *task {
+	if n > 1 {
+		id = fmt.Sprint(id, "#", n)
+	}
+	return t.subtask(id)
+}
+
+func (t *task) lastTry(id string) *task {
+	n := 1
+	for t.try(id, n+1).isOpened() {
+		n++
+	}
+	return t.try(id, n)
 }
 
 // nextTry says how a task of a plan begins, or whether and how it begins again.
@@ -131,14 +173,16 @@ func (t *task) nextTry(ctx context.Context, item run.PlanItem, last *task) (open
 	case action != run.Steer && action != run.Retry:
 		return opened, false, nil
 	}
-	opened.EditTests = m.opened.EditTests || m.person.Action == run.Retry && m.closed.Ending == run.WaitTestsChanged
+	if opened.Allowed = m.opened.Allowed; m.person.Action == run.Retry && m.closed.Ending == run.WaitTestsChanged {
+		opened.Allowed = append(slices.Clip(opened.Allowed), run.Allowed{Commit: m.heads[0], Tests: m.verified.ChangedTests})
+	}
 	if t.writes() {
 		opened.Start, err = store.Merge(ctx, opened.Base, m.heads[0])
 	}
 	if opened.Start != "" {
 		opened.Note += "\nIts changes are in the files."
 	}
-	if opened.EditTests {
+	if opened.Allowed != nil {
 		opened.Note += "\nA person has allowed its edits to the tests."
 	}
 	opened.Note += t.personsWords()
@@ -148,10 +192,7 @@ func (t *task) nextTry(ctx context.Context, item run.PlanItem, last *task) (open
 // doneSoFar is what a task is told of those that it depends on.
 func (t *task) doneSoFar(item run.PlanItem) (note string) {
 	for _, id := range item.After {
-		var report string
-		for name, n := id, 2; t.subtask(name).isOpened(); name, n = fmt.Sprintf("%s#%d", id, n), n+1 {
-			report = t.subtask(name).memory.closed.Report
-		}
+		report := t.lastTry(id).memory.closed.Report
 		note += fmt.Sprintf("\n\nThe task %s is done, and its worker says:\n%s", id, text.Fence(text.Clip(report, max(200, 4000/len(item.After)))))
 	}
 	return note
@@ -170,9 +211,7 @@ func (t *task) assign(item run.PlanItem) {
 	if t.supervises = t.memory.opened.Splits; t.supervises {
 		t.role = agent.RoleSupervisor
 	}
-	if command := strings.TrimSpace(item.Gate); command != "" {
-		t.gate = config.Gates([]string{command})
-	}
+	t.gate = gateOf(item)
 	for i, question := range item.Evals {
 		t.kind.Evals = append(t.kind.Evals, run.Eval{Name: fmt.Sprint(item.ID, "-", i+1), Question: question})
 	}

@@ -87,7 +87,7 @@ type Model struct {
 	KeyEnv  string
 	Connect func(model.Endpoint) model.Client
 
-	Dialect              meter.Dialect
+	Dialect              *meter.Dialect
 	Price                meter.Price
 	Window, MaxOutput    int64
 	Timeout, IdleTimeout time.Duration
@@ -214,7 +214,7 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	switch untouched := t.memory.person.Action == ""; {
 	case changes != nil && untouched:
 		return e.change(ctx, changes, t)
-	case e.Spec.Plan != nil && (untouched || t.memory.attempt == 0 && t.memory.person.Action == run.Hint):
+	case e.Spec.Plan != nil && untouched:
 		if t.outcome, err = t.carryOut(ctx, run.Planned{Tasks: e.Spec.Plan}); err != nil {
 			return err
 		}

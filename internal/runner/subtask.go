@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pawl/internal/agent"
@@ -103,13 +104,14 @@ func (w *worker) checkpointOnce(ctx context.Context) (run.Saved, error) {
 	return w.Checkpoint(ctx, "before a subagent")
 }
 
-// share is a subagent's budget. Without one of its own, it leaves its parent half of what the run has left.
+// share is a subagent's budget. Without one of its own, it has an equal part of what the run has left, with its parent and those that are called with it.
 func (t *task) share(kind run.Subagent) run.Money {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	left := max(0, t.Spec.RunCap()-t.state.Cost)
 	if kind.Budget == nil {
-		return left / 2
+		others := slices.DeleteFunc(slices.Clone(t.memory.calls), func(c run.ToolCall) bool { return c.Name != tool.DelegateName })
+		return left / run.Money(1+len(others))
 	}
 	return min(*kind.Budget, left)
 }

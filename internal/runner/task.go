@@ -135,6 +135,8 @@ func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Veri
 		return run.Verified{}, err
 	case stopped != nil:
 		return run.Verified{}, stopped
+	case t.writes() && unchanged && !t.isMain() && t.kind.Name == "" && !t.supervises && t.gate == nil && t.kind.Evals == nil:
+		return run.Verified{}, run.FailNoChange.Because("it changed nothing, and has no gate or eval to show that it is done")
 	case !t.writes(), !t.isMain() && checks.none(unchanged):
 		verified.Evals, err = t.judge(ctx, key.Attempt)
 		return verified, err

@@ -79,7 +79,7 @@ func (w *worker) start(ctx context.Context) error {
 // terms is the run's spec as it holds for the task.
 func (t *task) terms() run.Spec {
 	spec := t.Spec
-	if spec.EditTests = spec.EditTests || t.memory.opened.EditTests; !t.isMain() {
+	if !t.isMain() {
 		spec.Limits.Steps, spec.Limits.Rounds = t.kind.Steps, 1
 	}
 	if !t.isMain() && !t.writes() {

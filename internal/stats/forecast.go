@@ -136,7 +136,7 @@ func ForecastPlan(s Scorecard, tasks int) string {
 		assumed, by = Assumptions{P: new(usual), Repair: new(usual)}, "There are too few runs to go by. If a task and its repair each work 95% of the time"
 	}
 	c, _ := Forecast(s, assumed, tasks, usual) // It has a rate either way.
-	words := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.0f%%", text.Count(tasks, "task"), strings.ToLower(by[:1])+by[1:], 100*c.Checked)
+	words := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.1f%%", text.Count(tasks, "task"), strings.ToLower(by[:1])+by[1:], min(99.9, 100*c.Checked))
 	if c.Cost != nil {
 		words += ", and the cost about " + c.Cost.String()
 	}

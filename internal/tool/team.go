@@ -93,7 +93,7 @@ const stringList = `{"type":"array","items":{"type":"string"}}`
 func Plan(carryOut func(ctx context.Context, plan run.Planned) (string, error)) Tool {
 	return handOver(PlanName, fmt.Sprintf("Submit the plan, once, with at most %d tasks. The runner carries them out and returns how each ended. "+
 		"task is all that its worker is told beside the goal. gate is a shell command that fails now and exits 0 once the task is done; it must then pass to the end. "+
-		"evals are yes/no questions for a judge who sees the task's diff. after lists the ids that must be done first.", run.MaxPlanTasks),
+		"evals are yes/no questions for a judge who sees the task's diff. A task with neither must change a file. after lists the ids that must be done first.", run.MaxPlanTasks),
 		`"tasks":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},"task":{"type":"string"},"gate":{"type":"string"},`+
 			`"evals":`+stringList+`,"after":`+stringList+`},"required":["id","task"]}}`, []string{"tasks"},
 		func(ctx context.Context, place string, in struct{ Tasks []run.PlanItem }) (string, error) {

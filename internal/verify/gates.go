@@ -34,6 +34,8 @@ type Verifier struct {
 	Tests []string
 	// EditTests leaves out the second run.
 	EditTests bool
+	// KeepNewTests leaves in that run the tests that the change adds, for gates that rest on those.
+	KeepNewTests bool
 	// Funcs are the gates that have no command, by name.
 	Funcs map[string]Func
 }

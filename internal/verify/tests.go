@@ -57,7 +57,9 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	}
 	isTest, restore := v.TestFiles(), git.Tree{}
 	for _, file := range changed {
-		if isTest(file) {
+		if v.KeepNewTests && before[file] == (git.Entry{}) {
+			continue
+		} else if isTest(file) {
 			restore[file] = before[file]
 		} else if splice := splicerFor(file); splice != nil && before[file].IsFile() && after[file] != (git.Entry{}) {
 			entry, err := v.spliced(ctx, splice, before[file], after[file])

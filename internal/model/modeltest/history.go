@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -23,9 +24,24 @@ func checkHistory(req Request) error {
 		open = slices.DeleteFunc(open, func(call string) bool { return call == id.Str })
 		return nil
 	}
+	var items []error
+	for _, item := range req.Get("input").Array() {
+		switch kind := item.Get("type").Str; {
+		case kind == "reasoning" && item.Get("encrypted_content").Str != signature(item.Get("summary.0.text").Str):
+			items = append(items, errors.New("a reasoning item was altered"))
+		case strings.HasSuffix(kind, "_call"):
+			open = append(open, item.Get("call_id").Str)
+		case strings.HasSuffix(kind, "_call_output"):
+			items = append(items, answer(item.Get("call_id")))
+		}
+	}
+	if err := errors.Join(append(items, checkContents(req.Get("contents").Array()))...); err != nil {
+		return err
+	}
+	chat := strings.HasSuffix(req.Path, "/completions")
 	for _, message := range req.Get("messages").Array() {
 		role := message.Get("role").Str
-		if len(open) > 0 && (role == "assistant" || req.Chat && role != "tool") {
+		if len(open) > 0 && (role == "assistant" || chat && role != "tool") {
 			break
 		}
 		var errs []error
@@ -36,7 +52,7 @@ func checkHistory(req Request) error {
 			open = append(open, id.Str)
 		}
 		blocks := message.Get("content").Array()
-		if !req.Chat && len(blocks) == 0 {
+		if !chat && len(blocks) == 0 && role != "system" {
 			errs = append(errs, errors.New("a message is empty"))
 		}
 		for _, block := range blocks {
@@ -61,6 +77,22 @@ func checkHistory(req Request) error {
 	}
 	if len(open) > 0 {
 		return fmt.Errorf("the calls %q have no result", open)
+	}
+	return nil
+}
+
+// checkContents is for Gemini's dialect.
+func checkContents(contents []gjson.Result) error {
+	calls := "[]"
+	for _, content := range contents {
+		thought := content.Get("parts.#(thought=true).text")
+		switch answers := content.Get("parts.#.functionResponse.name").Raw; {
+		case answers != calls:
+			return fmt.Errorf("the calls %s have the results %s", calls, answers)
+		case thought.Exists() && content.Get(`parts.#(text=="").thoughtSignature`).Str != signature(thought.Str):
+			return errors.New("a thought's signature is missing")
+		}
+		calls = content.Get("parts.#.functionCall.name").Raw
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package modeltest is a scripted model behind a real HTTP server on loopback.
-// It speaks both dialects, and is as strict about history as the real APIs.
+// It speaks all four dialects, and is as strict about history as the real APIs.
 package modeltest
 
 import (
@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -51,6 +52,8 @@ type Reply struct {
 type Call struct {
 	Name  string `json:"name"`
 	Input string `json:"input"`
+	// Custom makes it a call of the Responses API whose input is free text.
+	Custom bool `json:"custom"`
 }
 
 // Say is a reply that ends the turn.
@@ -75,8 +78,9 @@ type Request struct {
 	At     time.Time
 	Header http.Header
 	Body   string
-	// Chat tells Chat Completions from Anthropic's Messages.
-	Chat bool
+	// Path says which dialect it is in.
+	Path     string
+	Streamed bool
 }
 
 // Get returns the part of the body at a gjson path.
@@ -84,17 +88,24 @@ func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) 
 
 // MaxOutput is the request's output limit.
 func (r Request) MaxOutput() int64 {
-	return cmp.Or(r.Get("max_tokens").Int(), r.Get("max_completion_tokens").Int())
+	return r.Get("[max_tokens,max_completion_tokens,max_output_tokens,generationConfig.maxOutputTokens]|0").Int()
+}
+
+// Messages returns the conversation.
+func (r Request) Messages() []gjson.Result { return r.Get("[messages,input,contents]|0").Array() }
+
+func fromModel(message gjson.Result) bool {
+	role := cmp.Or(message.Get("role").Str, message.Get("type").Str)
+	return role == "assistant" || role == "model" || role == "reasoning" || strings.HasSuffix(role, "_call")
 }
 
 // News is the text that the request adds since the model's last reply.
 func (r Request) News() string {
 	var news strings.Builder
-	for _, message := range r.Get("messages").Array() {
-		switch message.Get("role").Str {
-		case "assistant":
+	for _, message := range r.Messages() {
+		if fromModel(message) {
 			news.Reset()
-		case "user", "tool":
+		} else if message.Get("role").Str != "system" {
 			writeText(&news, message)
 		}
 	}
@@ -102,7 +113,7 @@ func (r Request) News() string {
 }
 
 func writeText(w io.Writer, holder gjson.Result) {
-	for _, part := range holder.Get("content").Array() {
+	for _, part := range holder.Get("[content,output,parts,functionResponse.response.*]|0").Array() {
 		if text := cmp.Or(part.Str, part.Get("text").Str); text != "" {
 			fmt.Fprintln(w, text)
 		}
@@ -122,7 +133,7 @@ func Sequence(replies ...Reply) Script {
 
 // Server is a running scripted model.
 type Server struct {
-	// URL is the base URL for Anthropic's SDK. OpenAI's takes URL + "/v1".
+	// URL is the base URL for Anthropic's SDK and Google's. OpenAI's takes URL + "/v1".
 	URL string
 
 	http     *httptest.Server
@@ -164,7 +175,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	req, reply := s.choose(Request{At: time.Now(), Header: r.Header, Body: string(body), Chat: strings.HasSuffix(r.URL.Path, "/chat/completions")})
+	req, reply := s.choose(Request{At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path,
+		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream")})
 	select {
 	case <-time.After(reply.Delay):
 	case <-r.Context().Done():
@@ -178,12 +190,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, reply.Body)
 		return
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	out := stream{w: w, req: req, reply: reply, gone: r.Context().Done()}
-	if req.Chat {
-		out.chat()
-	} else {
+	switch out := (stream{w: w, req: req, reply: reply, gone: r.Context().Done()}); path.Base(req.Path) {
+	case "messages":
 		out.messages()
+	case "completions":
+		out.chat()
+	case "responses":
+		out.responses()
+	default:
+		out.gemini()
 	}
 }
 

@@ -3,6 +3,7 @@ package modeltest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -52,6 +53,21 @@ func (s stream) breaks(ping func()) bool {
 	return s.reply.Cut
 }
 
+// whole writes a reply that is not streamed, if that is asked for, and reports whether it was. In the older dialects it has only its text.
+func (s stream) whole(reply object) bool {
+	if s.req.Streamed {
+		s.w.Header().Set("Content-Type", "text/event-stream")
+		return false
+	}
+	s.w.Header().Set("Content-Type", "application/json")
+	body := marshal(reply)
+	if s.reply.Cut {
+		body = body[:len(body)/2]
+	}
+	fmt.Fprint(s.w, body)
+	return true
+}
+
 // messages writes the reply in Anthropic's dialect.
 func (s stream) messages() {
 	send := func(kind string, event object) {
@@ -77,7 +93,13 @@ func (s stream) messages() {
 		index++
 	}
 
-	send("message_start", object{"message": object{"id": "msg", "type": "message", "role": "assistant", "content": []object{}, "usage": usage(1)}})
+	message := object{"id": fmt.Sprint("msg_", s.req.N), "type": "message", "role": "assistant", "model": s.req.Get("model").Str}
+	whole := object{"content": []object{{"type": "text", "text": s.reply.Text}}, "stop_reason": "end_turn", "usage": usage(s.usage().Output)}
+	if maps.Copy(whole, message); s.whole(whole) {
+		return
+	}
+	message["content"], message["usage"] = []object{}, usage(1)
+	send("message_start", object{"message": message})
 	if thinking := s.reply.Thinking; thinking != "" {
 		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", thinking,
 			object{"type": "signature_delta", "signature": signature(thinking)})
@@ -93,34 +115,4 @@ func (s stream) messages() {
 	}
 	send("message_delta", object{"delta": object{"stop_reason": cmp.Or(s.reply.Stop, stop)}, "usage": usage(s.usage().Output)})
 	send("message_stop", object{})
-}
-
-// chat writes the reply in OpenAI's dialect.
-func (s stream) chat() {
-	send := func(chunk object) { fmt.Fprintf(s.w, "data: %s\n\n", marshal(chunk)) }
-	delta := func(d object) { send(object{"choices": []object{{"index": 0, "delta": d}}}) }
-
-	delta(object{"role": "assistant", "reasoning_content": s.reply.Thinking})
-	for _, half := range halves(s.reply.Text) {
-		delta(object{"content": half})
-	}
-	stop := "stop"
-	for i, call := range s.reply.Calls {
-		delta(object{"tool_calls": []object{{"index": i, "id": s.callID(i), "type": "function", "function": object{"name": call.Name}}}})
-		for _, half := range halves(call.Input) {
-			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}})
-		}
-		stop = "tool_calls"
-	}
-	if s.breaks(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
-		return
-	}
-	send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}})
-	if u := s.usage(); !s.reply.NoUsage && s.req.Get("stream_options.include_usage").Bool() {
-		send(object{"choices": []object{}, "usage": object{
-			"prompt_tokens": u.Prompt(), "completion_tokens": u.Output, "total_tokens": u.Total(),
-			"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
-		}})
-	}
-	fmt.Fprint(s.w, "data: [DONE]\n\n")
 }

@@ -1,4 +1,4 @@
-// Package openai speaks OpenAI's Chat Completions API, as OpenAI and the
+// Package openai speaks OpenAI's Responses API, and its Chat Completions API as OpenAI and the
 // compatible servers do: Ollama, llama.cpp, vLLM, OpenRouter.
 package openai
 
@@ -25,12 +25,11 @@ type Client struct {
 
 // New returns a client that takes nothing from the environment.
 func New(e model.Endpoint) *Client {
-	return &Client{endpoint: e, completions: sdk.NewChatCompletionService(
-		option.WithBaseURL(e.BaseURL),
-		option.WithAPIKey(e.Key),
-		option.WithHTTPClient(e.HTTPClient()),
-		option.WithMaxRetries(0),
-	)}
+	return &Client{endpoint: e, completions: sdk.NewChatCompletionService(options(e)...)}
+}
+
+func options(e model.Endpoint) []option.RequestOption {
+	return []option.RequestOption{option.WithBaseURL(e.BaseURL), option.WithAPIKey(e.Key), option.WithHTTPClient(e.HTTPClient()), option.WithMaxRetries(0)}
 }
 
 // Send implements [model.Client].
@@ -80,8 +79,7 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		StreamOptions: sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
 	}
 	if c.endpoint.Vendor {
-		// Left out, the tier is the project's setting, which may cost several times the listed price.
-		params.MaxCompletionTokens, params.ServiceTier = sdk.Int(req.MaxOutput), sdk.ChatCompletionNewParamsServiceTierDefault
+		params.MaxCompletionTokens = sdk.Int(req.MaxOutput)
 	} else {
 		// OpenAI has retired this name, but it is the one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)

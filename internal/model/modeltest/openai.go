@@ -1,0 +1,82 @@
+package modeltest
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// responses writes the reply in the dialect of OpenAI's Responses API.
+func (s stream) responses() {
+	send := func(kind string, event object) {
+		event["type"] = kind
+		fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, marshal(event))
+	}
+	items := []object{}
+	if thinking := s.reply.Thinking; thinking != "" {
+		items = append(items, object{"type": "reasoning", "id": "rs", "summary": []object{{"type": "summary_text", "text": thinking}}, "encrypted_content": signature(thinking)})
+	}
+	if s.reply.Text != "" {
+		items = append(items, object{"type": "message", "id": fmt.Sprint("msg_", s.req.N), "role": "assistant", "content": []object{{"type": "output_text", "text": s.reply.Text}}})
+	}
+	for i, call := range s.reply.Calls {
+		item := object{"type": "function_call", "call_id": s.callID(i), "name": call.Name, "arguments": call.Input}
+		if call.Custom {
+			item = object{"type": "custom_tool_call", "call_id": s.callID(i), "name": call.Name, "input": call.Input}
+		}
+		items = append(items, item)
+	}
+	response := object{"id": "resp", "object": "response", "status": "completed", "output": items}
+	if stop := cmp.Or(s.reply.Stop, "completed"); stop != "completed" {
+		response["status"], response["incomplete_details"] = "incomplete", object{"reason": stop}
+	}
+	if u := s.usage(); !s.reply.NoUsage {
+		response["usage"] = object{
+			"input_tokens": u.Prompt(), "output_tokens": u.Output, "total_tokens": u.Total(),
+			"input_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
+		}
+	}
+	if s.whole(response) {
+		return
+	}
+	send("response.created", object{"response": object{"id": "resp", "status": "in_progress"}})
+	for i, item := range items {
+		send("response.output_item.done", object{"output_index": i, "item": item})
+	}
+	if !s.breaks(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
+		send(fmt.Sprint("response.", response["status"]), object{"response": response})
+	}
+}
+
+// chat writes the reply in OpenAI's dialect.
+func (s stream) chat() {
+	send := func(chunk object) { fmt.Fprintf(s.w, "data: %s\n\n", marshal(chunk)) }
+	delta := func(d object) { send(object{"choices": []object{{"index": 0, "delta": d}}}) }
+
+	u, stop := s.usage(), "stop"
+	usage := object{
+		"prompt_tokens": u.Prompt(), "completion_tokens": u.Output, "total_tokens": u.Total(),
+		"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
+	}
+	if s.whole(object{"choices": []object{{"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": stop}}, "usage": usage}) {
+		return
+	}
+	delta(object{"role": "assistant", "reasoning_content": s.reply.Thinking})
+	for _, half := range halves(s.reply.Text) {
+		delta(object{"content": half})
+	}
+	for i, call := range s.reply.Calls {
+		delta(object{"tool_calls": []object{{"index": i, "id": s.callID(i), "type": "function", "function": object{"name": call.Name}}}})
+		for _, half := range halves(call.Input) {
+			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}})
+		}
+		stop = "tool_calls"
+	}
+	if s.breaks(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
+		return
+	}
+	send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}})
+	if !s.reply.NoUsage && s.req.Get("stream_options.include_usage").Bool() {
+		send(object{"choices": []object{}, "usage": usage})
+	}
+	fmt.Fprint(s.w, "data: [DONE]\n\n")
+}
