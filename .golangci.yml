@@ -70,7 +70,7 @@ linters:
         workspace:
           files: ["**/internal/workspace/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
+          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
           deny: *upward
         meter:
           files: ["**/internal/meter/**", "!$test"]
@@ -107,8 +107,23 @@ linters:
           list-mode: lax
           allow: [pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
+        proxy:
+          files: ["**/internal/proxy/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$]
+          deny: *upward
+        gateway:
+          files: ["**/internal/gateway/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/run$]
+          deny: *upward
+        external:
+          files: ["**/internal/agent/external/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/agent$, pawl/internal/disk, pawl/internal/gateway, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/text, pawl/internal/workspace]
+          deny: *upward
         agent:
-          files: ["**/internal/agent/**", "!$test"]
+          files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
@@ -140,7 +155,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

@@ -9,6 +9,7 @@ GITEA = $(SERVERS)/gitea/bin/gitea
 OPENAPI = $(SERVERS)/package/generated/api.github.com.json
 REDIS = $(SERVERS)/redis/bin/redis-server
 MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
+AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
@@ -22,7 +23,10 @@ test:
 	RAPID_SEED=1 go test -timeout 20m ./...
 
 # Without these, the tests that need them skip.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS)
+
+$(AGENTS):
+	npm install --silent --prefix $(SERVERS)/agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
 $(REDIS):
 	micromamba create --yes --quiet --prefix $(SERVERS)/redis --channel conda-forge redis-server
@@ -39,6 +43,7 @@ $(OPENAPI):
 
 lint: $(LINT)
 	go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./internal/sandbox
 	$(LINT) run
 
 $(LINT):

@@ -31,6 +31,8 @@ type Agent struct {
 	Env []string
 	// Model is PROVIDER/MODEL.
 	Model string
+	// Program names an outside agent to do the work, as --agent does. It can have no Subagents and no Tools.
+	Program string
 	// Limits bound the whole run, subagents included, except that Steps is for one round of this agent.
 	Limits
 	Time time.Duration
@@ -118,7 +120,7 @@ func (a Agent) with(act func(*app.App, app.Request) (run.Run, error)) (Result, e
 
 func (a Agent) request() (req app.Request, err error) {
 	req.Model, req.Limits = a.Model, run.Limits{Steps: a.Steps, Tokens: a.Tokens, Time: a.Time}
-	if a.Plan {
+	if req.Agent.Name = a.Program; a.Plan {
 		req.Strategy = run.Plan
 	}
 	if req.Budget, err = a.Limits.budget(); err != nil || a.Time < 0 {

@@ -34,6 +34,8 @@ type Result struct {
 	// Cost is in US dollars. It and Steps include the subagents'.
 	Cost  float64
 	Steps int
+	// Unmetered means that the agent ran on its own login, which neither of those counts.
+	Unmetered bool
 	// Branch and Commit are set once a change is delivered.
 	Branch, Commit string
 	// Report is the agent's, in Markdown.
@@ -43,7 +45,7 @@ type Result struct {
 func resultOf(r run.Run) Result {
 	return Result{
 		ID: string(r.ID), Outcome: Outcome(r.Outcome), Reason: string(r.Reason), Detail: r.Detail, Question: r.Question,
-		Cost: dollars(r.Cost), Steps: r.Steps, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
+		Cost: dollars(r.Cost), Steps: r.Steps, Unmetered: r.Unmetered, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
 	}
 }
 

@@ -58,12 +58,16 @@ func userConfig(url string) string {
 providers:
   mock: {api: anthropic, base_url: %q, key_env: MOCK_KEY}
   chat: {api: openai-chat, base_url: "%[1]s/v1", key_env: MOCK_KEY}
+  responses: {api: openai-responses, base_url: "%[1]s/v1", key_env: MOCK_KEY}
+  google: {api: gemini, base_url: %[1]q, key_env: MOCK_KEY}
   hasty: {api: anthropic, base_url: %[1]q, idle_timeout: 2s}
 models:
   mock/m: {price: {input: 3, output: 15}}
   mock/small: {price: {input: 3, output: 15}, context: 8000}
   mock/free: {price: {input: 0, output: 0}}
   chat/m: {price: {input: 3, output: 15}}
+  responses/m: {price: {input: 3, output: 15}}
+  google/m: {price: {input: 3, output: 15}}
   hasty/m: {price: {input: 3, output: 15}}
 `, url)
 }
@@ -110,7 +114,7 @@ func setUp(env *testscript.Env) error {
 	env.Values[worldKey{}] = w
 	env.Defer(w.server.Close)
 	env.Vars = append(env.Vars, testenv.Env()[1:]...)
-	env.Vars = append(env.Vars, "HOME="+env.WorkDir+"/home", "PAWL_HOME="+env.WorkDir+"/pawl", "MOCK_KEY=sk-mock-0123456789", "URL="+w.server.URL)
+	env.Vars = append(env.Vars, "HOME="+env.WorkDir+"/home", "PAWL_HOME="+env.WorkDir+"/pawl", "MOCK_KEY=sk-mock-0123456789", "URL="+w.server.URL, "HOST="+strings.TrimPrefix(w.server.URL, "http://"))
 	files := map[string]string{"pawl/config.yaml": userConfig(w.server.URL), "home/.keep": ""}
 	env.Cd = filepath.Join(env.WorkDir, "project")
 	if _, err := os.Stat(env.Cd); err != nil {

@@ -22,6 +22,7 @@ import (
 type user struct {
 	program, home, repo string
 	server              *modeltest.Server
+	env                 []string
 }
 
 func newUser(tb testing.TB, script modeltest.Script, config string) user {
@@ -39,6 +40,7 @@ func newUser(tb testing.TB, script modeltest.Script, config string) user {
 func (u user) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, u.program, append(args, "--json")...)
 	cmd.Dir, cmd.Env = u.repo, append(testenv.Env(), "PAWL_HOME="+u.home, "HOME="+u.home, "MOCK_KEY=sk-mock-0123456789")
+	cmd.Env = append(cmd.Env, u.env...)
 	return cmd
 }
 
@@ -95,7 +97,8 @@ func TestEightProcessesNeverPassTheirSharedCap(t *testing.T) {
 
 func TestTheFirstRequestIsSmallAndEachLaterOneExtendsIt(t *testing.T) {
 	t.Parallel()
-	for _, model := range []string{"mock/m", "chat/m"} {
+	const conversation, frame = "[messages,input,contents]|0", "[system,instructions,systemInstruction,tools]"
+	for _, model := range []string{"mock/m", "chat/m", "responses/m", "google/m"} {
 		thinking := modeltest.Shell("echo '<&>' \u00e9")
 		thinking.Thinking = "Let me <think> \u2028 about it."
 		u := newUser(t, modeltest.Sequence(thinking, modeltest.Use("read", "path", "total.sh"), modeltest.Say("Done.")), "")
@@ -106,7 +109,7 @@ func TestTheFirstRequestIsSmallAndEachLaterOneExtendsIt(t *testing.T) {
 		}
 		for i, r := range requests[1:] {
 			before := requests[i]
-			if !strings.HasPrefix(r.Get("messages").Raw, strings.TrimSuffix(before.Get("messages").Raw, "]")) || r.Get("[system,tools]").Raw != before.Get("[system,tools]").Raw {
+			if !strings.HasPrefix(r.Get(conversation).Raw, strings.TrimSuffix(before.Get(conversation).Raw, "]")) || r.Get(frame).Raw != before.Get(frame).Raw {
 				t.Errorf("%s: request %d does not extend the one before:\n%s\n%s", model, r.N, before.Body, r.Body)
 			}
 		}

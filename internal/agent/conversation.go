@@ -52,9 +52,14 @@ type conversation struct {
 	// restarted means that the model has not been told of a resume, and foreign that another model began this round.
 	restarted, foreign bool
 	modelName          string
+	// outside means that this round is an outside agent's.
+	outside bool
 }
 
 func (c *conversation) apply(fact run.Fact) {
+	if c.outside && c.applyOutside(fact) {
+		return
+	}
 	switch f := fact.(type) {
 	case run.Admitted:
 		c.foreign = c.foreign || c.round > 0 && f.Spec.Model != c.modelName
@@ -94,8 +99,23 @@ func (c *conversation) applyRound(f run.RoundBegan) {
 	if c.assignment.Kind != run.AssignRepair {
 		c.firstStep = c.step
 	}
-	c.pending, c.question, c.handover, c.warned, c.restarted, c.foreign = nil, "", false, false, false, false
+	c.pending, c.question, c.handover, c.warned, c.restarted, c.foreign = nil, "", false, false, false, f.Program != ""
+	c.outside = c.foreign
 	c.assign(f.Assignment)
+}
+
+// applyOutside takes from an outside agent's steps what the next round needs. It reports whether the fact was one.
+func (c *conversation) applyOutside(fact run.Fact) bool {
+	switch f := fact.(type) {
+	case run.Replied:
+		c.step, c.said = c.step+1, cmp.Or(strings.TrimSpace(f.Text), c.said)
+		c.firstStep, c.tokens = c.step, c.tokens+f.Bill.Tokens.Total()
+	case run.Stepped:
+		c.clock = f.Clock
+	default:
+		return false
+	}
+	return true
 }
 
 // assign starts the allowances of a new assignment, if there is one.

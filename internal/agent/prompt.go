@@ -63,9 +63,13 @@ func System(spec run.Spec, role, guide string) string {
 	if spec.Lowered() {
 		lines = append(lines, "This loop has not earned the right to change files. Where the task asks for a change, report what you would change, and where.")
 	}
-	if !spec.Network && spec.Level.Writes() && spec.Setup.Run != "" {
+	switch {
+	case spec.Network:
+	case spec.Hosts != nil:
+		lines = append(lines, "Commands can reach only these hosts, through the proxy in HTTPS_PROXY: "+strings.Trim(fmt.Sprint(spec.Hosts), "[]")+".")
+	case spec.Level.Writes() && spec.Setup.Run != "" && spec.Agent.Name == "":
 		lines = append(lines, "Commands have no network. Dependencies are installed for you, again whenever you change a manifest.")
-	} else if !spec.Network {
+	default:
 		lines = append(lines, "Commands have no network.")
 	}
 	for _, sidecar := range spec.Sidecars {
@@ -77,9 +81,12 @@ func System(spec run.Spec, role, guide string) string {
 		"A reply with no tool call ends your turn and is your report: short Markdown, in the language of the task, on what you found or changed and what you did not check. "+
 			"If the task cannot be done properly, say so and why, rather than fake it.")
 	if len(spec.Skills) > 0 {
-		lines = append(lines, "\nSkills, which the tool skill loads:")
+		lines = append(lines, "\nSkills, to load before work that they fit:")
 	}
 	for _, skill := range spec.Skills {
+		if spec.Agent.Name != "" {
+			skill.Name = skill.File // It has no tool of Pawl's.
+		}
 		lines = append(lines, "- "+skill.Name+": "+skill.Description)
 	}
 	if guide != "" {

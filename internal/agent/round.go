@@ -60,18 +60,24 @@ func (a *Agent) beginRound(ctx context.Context, note string, assignment run.Assi
 		return run.HaltTokens.Because("the instructions and the task are about %d tokens, which leaves no room to work in a context of %d: "+
 			"shorten them, or choose a model with a larger one", size, a.Window)
 	}
-	prompt := a.Prompt
-	if a.round > 0 {
-		log, err := a.Host.Log(ctx)
-		if err != nil {
-			return err
-		}
-		note = text.Clip(strings.TrimSpace(note), int(a.Window/8*bytesPerToken))
-		prompt += fmt.Sprintf(takeOver, cmp.Or(note, "(none)"), cmp.Or(text.Clip(log, maxLog), "(none)"))
+	prompt, err := Opening(ctx, a.Host, a.Prompt, a.round > 0, text.Clip(note, int(a.Window/8*bytesPerToken)), a.words, cmp.Or(assignment, a.assignment).Text)
+	if err != nil {
+		return err
 	}
-	if len(a.words) > 0 {
-		prompt += personSaid + strings.Join(a.words, "\n\n")
-	}
-	prompt = strings.TrimSpace(prompt + "\n\n" + cmp.Or(assignment, a.assignment).Text)
 	return a.record(ctx, 0, run.RoundBegan{System: a.System, Prompt: prompt, Assignment: assignment})
+}
+
+// Opening is the first message of a round: the task, the note and the log of any earlier rounds, a person's words, and the assignment.
+func Opening(ctx context.Context, host Host, task string, later bool, note string, words []string, assignment string) (string, error) {
+	if later {
+		log, err := host.Log(ctx)
+		if err != nil {
+			return "", err
+		}
+		task += fmt.Sprintf(takeOver, cmp.Or(strings.TrimSpace(note), "(none)"), cmp.Or(text.Clip(log, maxLog), "(none)"))
+	}
+	if len(words) > 0 {
+		task += personSaid + strings.Join(words, "\n\n")
+	}
+	return strings.TrimSpace(task + "\n\n" + assignment), nil
 }

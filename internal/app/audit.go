@@ -75,7 +75,7 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 
 // specAtHead is a loop's spec as far as it can be told without the remote or a model.
 func (a *App) specAtHead(ctx context.Context, d declarations, loop config.Loop) (run.Spec, error) {
-	spec, err := d.spec(Request{Kind: run.KindLoop}, loop)
+	spec, err := a.spec(d, Request{Kind: run.KindLoop}, loop)
 	if err := cmp.Or(err, a.use(ctx, spec.Repo)); err != nil {
 		return spec, err
 	}
@@ -128,6 +128,9 @@ func (a *App) earned(ctx context.Context, d declarations, loop config.Loop) (sta
 	_, noForge := a.connect(ctx, d, true)
 	job.Spec.Model, job.Spec.Proposes = chosen.name, noForge == nil
 	_ = a.equipModels(d, &job) // So are the judges'.
+	if job.Spec.Agent.Unmetered {
+		job.Spec.Model = ""
+	}
 	record, err := readiness.ReadRecord(ctx, a.runner.Ledger, job.Spec)
 	if err != nil {
 		return standing, err

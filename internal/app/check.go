@@ -92,6 +92,7 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 		}
 		if configured {
 			a.checkTeam(&c, d, loop)
+			a.checkAgent(&c, d, loop)
 		}
 		if configured && loop.Model != "" {
 			a.checkModel(&c, d.userConfig, loop.Model)

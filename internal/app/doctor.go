@@ -13,6 +13,7 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/forge"
 	"pawl/internal/git"
+	"pawl/internal/sandbox"
 	"pawl/internal/toolchain"
 )
 
@@ -77,7 +78,13 @@ func (a *App) checkSandbox(ctx context.Context, c *Checkup, user config.User, gr
 		c.add("sandbox", Failure, err.Error())
 		return
 	}
-	c.add("sandbox", OK, string(box.Mode))
+	// That a sandbox starts does not show that it holds.
+	machine := toolchain.Survey(a.env, a.stateDir)
+	breaches, err := box.Drill(ctx, machine.Env["PATH"], machine.Readable)
+	if len(breaches) > 0 && box.Mode != sandbox.None {
+		err = fmt.Errorf("%s does not hold: %s", box.Mode, strings.Join(breaches, ", "))
+	}
+	c.result("sandbox", string(box.Mode), err)
 	if box.Passed != nil {
 		c.add("sandbox", Warning, box.Passed.Error())
 	}

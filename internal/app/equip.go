@@ -36,6 +36,13 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	judgesErr := a.equipModels(d, job)
 	var serversErr error
 	job.Servers, serversErr = a.servers(d.userConfig, spec.MCP)
+	// An agent on its own login needs no model, though the evals of a checklist do.
+	if spec.Agent.Unmetered && !slices.ContainsFunc(spec.Plan, func(item run.PlanItem) bool { return item.Evals != nil }) {
+		job.Model, spec.Model, spec.Billing, err = runner.Model{Window: defaultWindow}, "", "", nil
+	}
+	if err := a.equipAgent(d.userConfig, job); err != nil {
+		return err
+	}
 	parts := *job
 	job.Pattern = func(spec run.Spec) pattern.Pattern { return a.pattern(parts, spec) }
 	_, byRule := job.Pattern(*spec).(pattern.Reporter)

@@ -39,8 +39,11 @@ type LoopStatus struct {
 	// Paused says why the loop is paused, if it is.
 	Paused string `json:"paused,omitempty"`
 	// Spent is for the current day, week and month.
-	Spent   run.Budget `json:"spent_usd"`
-	LastRun *run.Run   `json:"last_run"`
+	// For a loop whose agent is unmetered, it is null.
+	Spent     run.Budget `json:"spent_usd"`
+	Agent     string     `json:"agent,omitempty"`
+	Unmetered bool       `json:"unmetered,omitempty"`
+	LastRun   *run.Run   `json:"last_run"`
 }
 
 // List returns the repository's loops, broken ones too.
@@ -70,6 +73,9 @@ func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
 		}
 		if err := status.readLedger(ctx, r.Ledger, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
 			return nil, MachineError{err}
+		}
+		if status.Agent, status.Unmetered = loop.Agent.Name, d.userConfig.Agents[loop.Agent.Name].Unmetered; status.Unmetered {
+			status.Spent = nil
 		}
 		statuses = append(statuses, status)
 	}

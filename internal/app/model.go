@@ -15,6 +15,7 @@ import (
 	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/model/anthropic"
+	"pawl/internal/model/gemini"
 	"pawl/internal/model/openai"
 	"pawl/internal/runner"
 )
@@ -28,7 +29,15 @@ const (
 
 var vendorHost = regexp.MustCompile(`^api\.(anthropic|openai)\.com$|\.openai\.azure\.com$`)
 
-var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model ollama/NAME for a local one")
+var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or pass --model ollama/NAME for a local one")
+
+// dialects has each API's meter and client.
+var dialects = map[config.API]runner.Model{
+	config.Anthropic:       {Dialect: meter.AnthropicMessages, Connect: func(e model.Endpoint) model.Client { return anthropic.New(e) }},
+	config.OpenAIChat:      {Dialect: meter.OpenAIChat, Connect: func(e model.Endpoint) model.Client { return openai.New(e) }},
+	config.OpenAIResponses: {Dialect: meter.OpenAIResponses, Connect: func(e model.Endpoint) model.Client { return openai.NewResponses(e) }},
+	config.Gemini:          {Dialect: meter.Gemini, Connect: func(e model.Endpoint) model.Client { return gemini.New(e) }},
+}
 
 // chosenModel is a model that can be called and priced.
 type chosenModel struct {
@@ -42,18 +51,19 @@ func (a *App) provider(user config.User, name string) (config.Provider, error) {
 		"anthropic": {API: config.Anthropic, BaseURL: cmp.Or(a.env["ANTHROPIC_BASE_URL"], "https://api.anthropic.com"), KeyEnv: "ANTHROPIC_API_KEY"},
 		"openai":    {API: config.OpenAIChat, BaseURL: cmp.Or(a.env["OPENAI_BASE_URL"], "https://api.openai.com/v1"), KeyEnv: "OPENAI_API_KEY"},
 		"ollama":    {API: config.OpenAIChat, BaseURL: ollamaURL(a.env["OLLAMA_HOST"])},
-		"gemini":    {API: config.Gemini},
+		"gemini":    {API: config.Gemini, BaseURL: cmp.Or(a.env["GOOGLE_GEMINI_BASE_URL"], "https://generativelanguage.googleapis.com"), KeyEnv: "GEMINI_API_KEY"},
 	}[name]
 	p := user.Providers[name]
+	// Other servers are likelier to have the older API.
+	if strings.HasPrefix(cmp.Or(p.BaseURL, builtIn.BaseURL), "https://api.openai.com/") {
+		builtIn.API = config.OpenAIResponses
+	}
 	p = config.Provider{
 		API: cmp.Or(p.API, builtIn.API), BaseURL: cmp.Or(p.BaseURL, builtIn.BaseURL), KeyEnv: cmp.Or(p.KeyEnv, builtIn.KeyEnv),
 		Timeout: cmp.Or(p.Timeout, 20*time.Minute), IdleTimeout: cmp.Or(p.IdleTimeout, 10*time.Minute),
 	}
-	switch {
-	case p.API == config.Gemini, p.API == config.OpenAIResponses:
-		return p, fmt.Errorf("this version of Pawl does not speak the %s API: use a provider with `api: %s` or `api: %s`", p.API, config.Anthropic, config.OpenAIChat)
-	case p.API == "", p.BaseURL == "":
-		return p, fmt.Errorf("the provider %q is not built in (anthropic, openai and ollama are), so declare it in %s:\n"+
+	if p.API == "" || p.BaseURL == "" {
+		return p, fmt.Errorf("the provider %q is not built in (anthropic, openai, gemini and ollama are), so declare it in %s:\n"+
 			"providers:\n  %s: {api: openai-chat, base_url: \"http://127.0.0.1:8080/v1\", key_env: NAME}", name, a.configFile(), name)
 	}
 	if _, err := config.ParseURL(p.BaseURL); err != nil {
@@ -81,6 +91,8 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 		name = "anthropic/claude-sonnet-5-5"
 	case a.env["OPENAI_API_KEY"] != "":
 		name = "openai/gpt-6.2-sol"
+	case a.env["GEMINI_API_KEY"] != "":
+		name = "gemini/gemini-3.1-pro-preview"
 	default:
 		return chosenModel{}, errNoModel
 	}
@@ -102,10 +114,7 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 		Transport: http.DefaultTransport,
 	}
 	m.KeyEnv, m.Timeout, m.IdleTimeout = p.KeyEnv, p.Timeout, p.IdleTimeout
-	m.Dialect, m.Connect = meter.OpenAIChat, func(e model.Endpoint) model.Client { return openai.New(e) }
-	if p.API == config.Anthropic {
-		m.Dialect, m.Connect = meter.AnthropicMessages, func(e model.Endpoint) model.Client { return anthropic.New(e) }
-	}
+	m.Dialect, m.Connect = dialects[p.API].Dialect, dialects[p.API].Connect
 	switch m.billing += ", at " + address.Host; {
 	case p.KeyEnv == "":
 		m.billing += " with no key"
@@ -138,7 +147,7 @@ func (a *App) price(m *chosenModel, user config.User) error {
 	case declared.Price != nil:
 		m.Price, m.billing = *declared.Price, "as you declared"
 	case isListed:
-		m.Price, m.billing = listed.Price, "as listed on "+table.Checked
+		m.Price, m.billing = listed.PriceAt(time.Now()), "as listed on "+table.Checked
 	case strings.HasPrefix(m.name, "ollama/"):
 		listed.Context, m.billing = ollamaWindow, "as all of Ollama's"
 	default:

@@ -38,19 +38,23 @@ const defaultMaxOpen = 3
 var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20, run.Plan: 1}
 
 // spec is what the declarations and the flags say, before the repository is looked at.
-func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
+func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, error) {
 	declared, err := json.Marshal(struct {
 		config.Loop
 		Repo config.Repo
 	}{loop, d.repoConfig})
 	loop.Limits.Rounds = cmp.Or(loop.Limits.Rounds, defaultRounds[loop.Strategy])
+	network := *cmp.Or(loop.Network, d.repoConfig.Network, &config.Network{})
+	if network.Packages {
+		network.Hosts = slices.Concat(network.Hosts, a.machine(d.repo).RegistryHosts())
+	}
 	level, lowered := startingLevel(loop)
 	spec := run.Spec{
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
 		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Declared: loop.Level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Evals: loop.Evals, Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
-		Network:  cmp.Or(loop.Network, d.repoConfig.Network) == config.NetworkAll,
+		Agent: loop.Agent, Network: network.All, Hosts: network.Hosts,
 		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
 		Plan: loop.Plan, ReviewPlan: req.ReviewPlan, Subagents: config.WithBuiltIn(loop.Subagents), MCP: loop.MCP, Sidecars: loop.Sidecars, GoTools: req.Code.toolNames(),
 		Force: req.Force, DryRun: req.DryRun,
@@ -62,6 +66,7 @@ func (d declarations) spec(req Request, loop config.Loop) (run.Spec, error) {
 	if req.Overrides.apply(&spec); lowered != "" {
 		spec.Notes = []string{lowered}
 	}
+	err = cmp.Or(err, a.chooseAgent(d.userConfig, &spec, req.Model+loop.Model != ""))
 	return spec, err
 }
 
@@ -77,7 +82,7 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	}
 	var job runner.Job
 	spec := &job.Spec
-	if *spec, err = d.spec(req, loop); err != nil {
+	if *spec, err = a.spec(d, req, loop); err != nil {
 		return job, err
 	}
 	if err := cmp.Or(a.chooseSkills(spec, loop.Skills), a.chooseTarget(ctx, d, spec)); err != nil {

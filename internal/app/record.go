@@ -3,10 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"strings"
 	"time"
+
+	"github.com/tidwall/sjson"
 
 	"pawl/internal/deliver"
 	"pawl/internal/ledger"
@@ -58,6 +61,15 @@ func (a *App) Review(ctx context.Context, askForge bool) error {
 type Record struct {
 	run.Run
 	Events []run.Event `json:"events"`
+}
+
+// MarshalJSON adds the events to the run's own form, which would otherwise stand for the whole.
+func (r Record) MarshalJSON() ([]byte, error) {
+	summary, err := json.Marshal(r.Run)
+	if err != nil {
+		return nil, err
+	}
+	return sjson.SetBytes(summary, "events", r.Events)
 }
 
 // Show returns the run whose id starts with prefix.

@@ -39,13 +39,17 @@ type Request struct {
 // Overrides replace what is declared, where they are set.
 type Overrides struct {
 	Model  string
+	Agent  run.Agent
 	Budget *run.Money
 	Limits run.Limits
 }
 
 // apply can replace the run's own cap, but none of those above it.
 func (o Overrides) apply(spec *run.Spec) {
-	spec.OtherModel = spec.OtherModel || o.Model != "" && o.Model != spec.Model
+	spec.OtherModel = spec.OtherModel || o.Model != "" && o.Model != spec.Model || o.Agent.Name != "" && o.Agent.Name != cmp.Or(spec.Agent.Name, config.BuiltInAgent)
+	if o.Agent.Name != "" {
+		spec.Agent = o.Agent
+	}
 	spec.Model = cmp.Or(o.Model, spec.Model)
 	l := &spec.Limits
 	l.Steps, l.Rounds, l.Tokens, l.Time = cmp.Or(o.Limits.Steps, l.Steps), cmp.Or(o.Limits.Rounds, l.Rounds), cmp.Or(o.Limits.Tokens, l.Tokens), cmp.Or(o.Limits.Time, l.Time)

@@ -73,6 +73,9 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, 
 	d.refreshCaps(&job.Spec)
 	job.Spec.Model = cmp.Or(job.Spec.Model, d.repoConfig.Model, d.userConfig.Model) // A run that had none may have one now.
 	c.Overrides.apply(&job.Spec)
+	if err := a.chooseAgent(d.userConfig, &job.Spec, c.Model != ""); err != nil {
+		return run.Run{}, err
+	}
 	if person.Commit, err = a.personsCommit(ctx, d.repo, &job.Spec, record, person); err != nil {
 		return run.Run{}, err
 	}

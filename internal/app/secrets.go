@@ -14,8 +14,20 @@ import (
 	"pawl/internal/workspace"
 )
 
-// keyVariables hold credentials whether or not the configuration names them.
-var keyVariables = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
+// These hold credentials whether or not the configuration names them.
+var (
+	keyVariables   = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY GEMINI_API_KEY GOOGLE_API_KEY")
+	tokenVariables = strings.Fields("GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
+)
+
+// keyNames returns the variables that may hold a model's key.
+func keyNames(user config.User) []string {
+	names := slices.Clone(keyVariables)
+	for _, provider := range user.Providers {
+		names = append(names, provider.KeyEnv)
+	}
+	return names
+}
 
 // secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
 func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, spec run.Spec) (secret.Known, error) {
@@ -29,12 +41,9 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
 	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
 
-	names := slices.Clone(keyVariables)
+	names := slices.Concat(keyNames(user), tokenVariables)
 	for _, forge := range user.Forges {
 		names = append(names, forge.TokenEnv)
-	}
-	for _, provider := range user.Providers {
-		names = append(names, provider.KeyEnv)
 	}
 	for _, server := range user.MCP {
 		for _, name := range server.Env {

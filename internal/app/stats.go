@@ -50,6 +50,9 @@ func (a *App) ForecastMonth(ctx context.Context, name string) (stats.Month, erro
 	} else if loop.Schedule.Text == "" {
 		return stats.Month{}, fmt.Errorf("the loop %s has no `schedule`, so there is no telling how often it runs: give it one, or ask about a chain with --tasks", loop.Name)
 	}
+	if d.userConfig.Agents[loop.Agent.Name].Unmetered {
+		return stats.Month{}, fmt.Errorf("the loop %s is unmetered, so there is no telling what it costs", loop.Name)
+	}
 	_, start := run.PerMonth.Bounds(time.Now())
 	var slots []time.Time
 	for slot := loop.Schedule.Next(start.Add(-time.Second)); !slot.IsZero() && slot.Before(start.AddDate(0, 1, 0)); slot = loop.Schedule.Next(slot) {

@@ -75,7 +75,7 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 	for _, gate := range r.Gates {
 		if r.Kind == run.KindGrill {
 			s.labelled(faint, "gate", gate.Name+map[bool]string{true: " already passes, so it proves nothing", false: " fails now, as it should"}[gate.Passed])
-		} else if r.Steps > 0 || r.Branch != "" || !gate.Passed {
+		} else if r.Steps > 0 || r.Agent != "" || r.Branch != "" || !gate.Passed {
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Verdict()+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}
@@ -95,15 +95,21 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 	}
 }
 
-func cost(r run.Run) string {
-	if r.Estimated {
-		return "≤" + r.Cost.String()
+func cost(r run.Run) string { return strings.Replace(r.Spend(), "at most ", "≤", 1) }
+
+// ofCap is a run's spend beside its cap.
+func ofCap(r run.Run) string {
+	if r.Unmetered {
+		return r.Spend()
 	}
-	return r.Cost.String()
+	return fmt.Sprintf("%s of %s", r.Cost, r.Cap)
 }
 
 func spend(r run.Run) string {
-	line := fmt.Sprintf("%s of %s, in %s", r.Cost, r.Cap, text.Count(r.Steps, "step"))
+	line := ofCap(r)
+	if !r.Unmetered {
+		line += ", in " + text.Count(r.Steps, "step")
+	}
 	if r.Repairs > 0 {
 		line += " with " + text.Count(r.Repairs, "repair")
 	}

@@ -28,6 +28,7 @@ func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Comm
 func addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags := cmd.Flags()
 	flags.Func("model", "use the model `PROVIDER/MODEL`", into(&o.Model, config.ParseModel))
+	flags.Func("agent", "have `NAME` do the work: claude, codex, gemini, one of your configuration, or pawl", into(&o.Agent, config.ParseAgent))
 	flags.Func("budget", "spend at most `USD` on this run in all", func(s string) error {
 		o.Budget = new(run.Money)
 		return into(o.Budget, run.ParseMoney)(s)

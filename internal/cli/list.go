@@ -83,5 +83,9 @@ func loopRow(s *screen, loop app.LoopStatus) []string {
 	if !loop.NextRun.IsZero() {
 		next = loop.NextRun.Local().Format(minute)
 	}
-	return []string{name, string(loop.Pattern), level, strings.Join(caps, ", "), loop.Spent[run.PerMonth].String(), loop.Target, last, next}
+	spent := loop.Spent[run.PerMonth].String()
+	if loop.Unmetered {
+		caps, spent = []string{"none in dollars"}, "unmetered"
+	}
+	return []string{name, string(loop.Pattern), level, strings.Join(caps, ", "), spent, loop.Target, last, next}
 }

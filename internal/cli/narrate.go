@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,7 +83,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.ended, n.admitted = f, false
 	case run.Resumed:
 		n.admitted = false
-		n.say("resumed", strings.TrimSpace(fmt.Sprintf("with %s spent %s", r.Cost, n.after())))
+		n.say("resumed", strings.TrimSpace(fmt.Sprintf("with %s spent %s", r.Spend(), n.after())))
 	case run.Rewound:
 		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
 	case run.Intervened:
@@ -102,7 +103,9 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Made), len(f.LeftOut)))
 		n.detail("", strings.Join(f.Made, "\n"))
 	case run.RoundBegan:
-		if event.Round > 1 {
+		if f.Program != "" {
+			n.say(fmt.Sprint("round ", event.Round), f.Program)
+		} else if event.Round > 1 {
 			n.say(fmt.Sprint("round ", event.Round), "a fresh context takes over")
 		}
 	case run.Told:
@@ -110,6 +113,8 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 	case run.Faulted:
 		if f.Wait > 0 {
 			n.labelled(caution, "retry", fmt.Sprintf("in %s: %s", f.Wait.Round(100*time.Millisecond), f.Error))
+		} else if n.spec.Agent.Name != "" {
+			n.labelled(caution, "fault", f.Error)
 		}
 	case run.Replied:
 		n.replied(r, f)
@@ -160,9 +165,16 @@ func (n *narrator) after() string {
 // terms says, before anything is spent, who is paid and what binds the run.
 func (n *narrator) terms() {
 	spec := n.spec
-	if spec.Model == "" {
+	if agent := spec.Agent; agent.Name != "" && !agent.Unmetered {
+		n.say("agent", cmp.Or(agent.Command, agent.CLI)+", through the gateway")
+	}
+	switch agent := spec.Agent; {
+	case agent.Unmetered:
+		n.labelled(caution, "agent", cmp.Or(agent.Command, agent.CLI)+", unmetered: it runs on its own login, which it and its commands can read")
+		n.say("limits", fmt.Sprintf("%s, %s, %s a day, and no cap in dollars", text.Duration(spec.Limits.Time), text.Count(spec.Limits.Rounds, "round"), text.Count(agent.RunsPerDay, "run")))
+	case spec.Model == "":
 		n.say("model", "none, so nothing is spent")
-	} else {
+	default:
 		n.say("model", spec.Model+": "+spec.Billing)
 		n.limits()
 	}
@@ -205,6 +217,8 @@ func (n *narrator) confined(f run.Confined) {
 	network := ""
 	if n.spec.Network {
 		network = ", with the network open"
+	} else if hosts := slices.Concat(n.spec.Hosts, n.spec.Agent.Hosts); hosts != nil {
+		network = ", with a proxy to " + strings.Trim(fmt.Sprint(hosts), "[]")
 	}
 	n.say("sandbox", f.Sandbox+network)
 	if f.Because != "" {
@@ -220,6 +234,6 @@ func (n *narrator) replied(r run.Run, f run.Replied) {
 	if f.Stop == run.StopEndTurn {
 		what = "ends its turn"
 	}
-	n.say(fmt.Sprint("step ", r.Steps+r.Inherited), fmt.Sprintf("%s [%s of %s]", cmp.Or(tool.Summary(f.Calls), what), r.Cost, r.Cap))
+	n.say(fmt.Sprint("step ", r.Steps+r.Inherited), fmt.Sprintf("%s [%s]", strings.TrimPrefix(f.Model+": "+cmp.Or(tool.Summary(f.Calls), what), ": "), ofCap(r)))
 	n.detail("  says", f.Text)
 }

@@ -83,7 +83,7 @@ func (p *progress) redraw(update func()) {
 	if p.step > 0 {
 		status += fmt.Sprint(" · step ", p.step)
 	}
-	status += fmt.Sprintf(" · %s of %s · %s", p.state.Cost, p.state.Cap, elapsed.Truncate(time.Second))
+	status += fmt.Sprintf(" · %s · %s", ofCap(p.state), elapsed.Truncate(time.Second))
 	if p.doing != "" {
 		status += " · " + p.doing
 	}

@@ -90,7 +90,14 @@ type namedCost struct {
 }
 
 func costs(c stats.Scorecard) []namedCost {
-	return []namedCost{{"cost", &c.Cost}, {"cost per run", c.CostPerRun}, {"cost per task tried", c.CostPerTask}, {"cost per accepted change", c.CostPerAccepted}}
+	all := namedCost{"cost", &c.Cost}
+	if c.Unmetered > 0 {
+		all.name = "cost, without " + text.Count(c.Unmetered, "unmetered run")
+	}
+	if c.Unmetered > 0 && c.Cost == 0 {
+		all.cost = nil
+	}
+	return []namedCost{all, {"cost per run", c.CostPerRun}, {"cost per task tried", c.CostPerTask}, {"cost per accepted change", c.CostPerAccepted}}
 }
 
 func chart(share float64) string {

@@ -39,7 +39,7 @@ func loadLoop(t *testing.T, path, source string) (config.Loop, error) {
 func TestALoopReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const want = `{"Name":"a","Pattern":"prompt","Level":"L2","Budget":{"run":3,"week":5},` +
 		`"Limits":{"steps":10,"rounds":0,"tokens":200000,"time_ns":5400000000000},"Strategy":"direct","Precheck":"grep -rn FIXME src","Prompt":"Say which matter.\n\n---\nReally.","Model":"",` +
-		`"Gates":[{"name":"ok","run":"true","timeout_ns":1800000000000},{"name":"vet","run":"go vet ./...","timeout_ns":300000000000}],"Paths":["src"],"EditTests":false,"Network":""}`
+		`"Gates":[{"name":"ok","run":"true","timeout_ns":1800000000000},{"name":"vet","run":"go vet ./...","timeout_ns":300000000000}],"Paths":["src"],"EditTests":false,"Network":null}`
 	crlf := strings.ReplaceAll(loop, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	testenv.Must(t, err)

@@ -44,7 +44,9 @@ type Loop struct {
 	Evals     []run.Eval `json:",omitempty"`
 	Paths     []string
 	EditTests bool
-	Network   Network
+	// Network is nil where the loop takes the repository's.
+	Network *Network
+	Agent   run.Agent `json:",omitzero"`
 
 	Subagents []run.Subagent  `json:",omitempty"`
 	MCP       []run.MCPServer `json:",omitempty"`
@@ -160,7 +162,7 @@ func (l *Loop) keys(with reader) reader {
 		"max_open": value(&l.MaxOpen, ParseCount),
 		"with":     with,
 	})
-	return object(keys, unavailable("agent", "notify"))
+	return object(keys, unavailable("notify"), refuseAll("only your own configuration may set this, like `agents: {claude: {metered: false}}`", "metered"))
 }
 
 // workKeys are those that a goal's spec has too.
@@ -185,6 +187,7 @@ func (l *Loop) workKeys() fields {
 		}),
 		"edit_tests": value(&l.EditTests, parseBool),
 		"network":    network(&l.Network),
+		"agent":      agent(&l.Agent),
 		"subagents":  subagents(&l.Subagents),
 		"skills":     replacing(&l.Skills, anyText),
 		"mcp":        mcpServers(&l.MCP),

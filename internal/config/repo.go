@@ -19,7 +19,7 @@ type Repo struct {
 	Protect, Tests []string
 	Budget         run.Budget
 	Model          string
-	Network        Network
+	Network        *Network
 	Sidecars       []run.Sidecar `json:",omitempty"`
 	// Base is the branch that loops start from.
 	Base string
@@ -32,7 +32,7 @@ func LoadRepo(root string) (Repo, error) {
 		steps []string
 		err   error
 	)
-	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos")
+	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos", "agents")
 	r.File, err = loadConfig(filepath.Join(root, Dir), root, object(fields{
 		"setup": then(list(&steps, func(s string) (string, error) { return s, nil }), func() error {
 			r.Setup = new(strings.Join(steps, " && "))

@@ -27,6 +27,7 @@ type User struct {
 	// Forges is keyed by the host of an origin, with its port if it has one.
 	Forges map[string]Forge
 	MCP    map[string]MCPServer
+	Agents map[string]run.Agent
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
 }
@@ -90,7 +91,7 @@ func parseKeyVariable(s string) (string, error) {
 
 // LoadUser reads the user's configuration from a folder. It need not have one.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Repos: map[string]Grant{}, Retention: 30 * day}
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Agents: map[string]run.Agent{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
@@ -98,6 +99,7 @@ func LoadUser(dir string) (User, error) {
 		"models":    entries(u.model),
 		"forges":    entries(u.forge),
 		"mcp":       entries(u.mcpServer),
+		"agents":    entries(u.agent),
 		"retention": value(&u.Retention, ParseAge),
 		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
 		"budget":    budget(&u.Budget),

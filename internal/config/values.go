@@ -70,24 +70,6 @@ func parseCommand(s string) (string, error) {
 	return s, nil
 }
 
-// Network says what commands can reach.
-type Network string
-
-// The settings of network. The empty one means that it is not set.
-const (
-	NetworkNone Network = "none"
-	NetworkAll  Network = "all"
-)
-
-func network(target *Network) reader {
-	return func(d *decoder, node ast.Node) error {
-		if node.Type() == ast.SequenceType {
-			return errors.New("this version of Pawl cannot limit the network to a list of hosts: use none or all")
-		}
-		return value(target, oneOf(NetworkNone, NetworkAll))(d, node)
-	}
-}
-
 func budget(target *run.Budget) reader {
 	known := fields{}
 	for _, period := range run.Periods() {

@@ -35,11 +35,10 @@ func Evidence(r run.Run) string {
 
 // Receipt names a run and its cost.
 func Receipt(r run.Run) string {
-	cost := r.Cost.String()
-	if r.Estimated {
-		cost = "at most " + cost
+	if r.Unmetered {
+		return fmt.Sprintf("Pawl run `%s` was %s.", r.ID, r.Spend())
 	}
-	return fmt.Sprintf("Pawl run `%s` cost %s, in %s.", r.ID, cost, text.Count(r.Steps, "step"))
+	return fmt.Sprintf("Pawl run `%s` cost %s, in %s.", r.ID, r.Spend(), text.Count(r.Steps, "step"))
 }
 
 func codeList(files []string) string {

@@ -154,7 +154,8 @@ func loopLacks(spec run.Spec, record Record) (lacks []string) {
 		{spec.Proposes, "a forge"},
 		{len(spec.Paths) > 0, "`paths`"},
 		{!spec.OtherModel, "its own model"},
-		{!spec.Network, "the network closed"},
+		{!spec.Agent.Unmetered, "a metered agent"},
+		{!spec.Network && spec.Hosts == nil, "the network closed"},
 		{!spec.EditTests, "`edit_tests` off"},
 		{record.Merged >= recordForL3, record.lacks()},
 	} {

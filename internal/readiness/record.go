@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/ledger"
@@ -52,7 +53,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 		return r, err
 	}
 	terms := text.Digest(string(spec.Pattern), spec.Prompt, Subject{Gates: spec.Gates}.key())
-	model := cmp.Or(spec.Model, r.Model)
+	model := cmp.Or(strings.TrimSpace(spec.Model+" "+spec.Agent.Name+" "+spec.Agent.Command), r.Model)
 	if spec.OtherModel {
 		model = r.Model
 	}

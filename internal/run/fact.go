@@ -73,6 +73,8 @@ type Prepared struct {
 type RoundBegan struct {
 	System string `json:"system"`
 	Prompt string `json:"prompt"`
+	// Program names the outside agent whose round it is, with its version.
+	Program string `json:"program,omitempty"`
 	// Assignment is set if the round opens one.
 	Assignment Assignment `json:"assignment,omitzero"`
 }
@@ -96,19 +98,32 @@ type Faulted struct {
 // Replied is a model's reply, recorded before its tools run.
 type Replied struct {
 	Reply
-	Bill Bill `json:"bill"`
+	// Model is set where an outside agent has called another than the run's.
+	Model string `json:"model,omitempty"`
+	Bill  Bill   `json:"bill"`
 	// Lowered means that the budget cut the call's output limit.
 	Lowered bool `json:"lowered,omitempty"`
 	// Clock is the agent's working time so far.
 	Clock time.Duration `json:"clock_ns"`
 }
 
-// Stepped is the end of a step: its tools ran and its checkpoint is on disk.
+// Stepped is the end of a step: its tools ran and its checkpoint is on disk. An outside agent has a checkpoint only with its exit.
 type Stepped struct {
 	Results []ToolResult `json:"results"`
 	Saved
+	Exit  Exit          `json:"exit,omitempty"`
 	Clock time.Duration `json:"clock_ns"`
 }
+
+// Exit is why an outside agent's round ended. The step's one result is its report, or the cause.
+type Exit string
+
+// The exits.
+const (
+	ExitFinished Exit = "finished"
+	ExitSteps    Exit = "steps"
+	ExitStopped  Exit = "stopped"
+)
 
 // Saved is the workspace after a step. It is empty for a step that could change nothing.
 type Saved struct {

@@ -14,8 +14,9 @@ type Grade struct {
 	// Helped means that a person stepped in.
 	Helped bool `json:"h,omitempty"`
 	// Judged means that the last result had its evals, and Faulted that one of them said no.
-	Judged  bool `json:"j,omitempty"`
-	Faulted bool `json:"f,omitempty"`
+	Judged    bool `json:"j,omitempty"`
+	Faulted   bool `json:"f,omitempty"`
+	Unmetered bool `json:"u,omitempty"`
 	// NearSteps and NearContext mean that it used most of what a round has.
 	NearSteps   bool `json:"ns,omitempty"`
 	NearContext bool `json:"nc,omitempty"`
@@ -25,7 +26,7 @@ type Grade struct {
 func (r *Run) Grade() Grade {
 	const near = 0.8
 	return Grade{
-		Steps: r.Steps, Checked: r.Level.Writes() || r.HasEvals, Repaired: r.Repairs > 0, Retried: r.Retried || r.Repairs > 0, Helped: r.Interventions > 0,
+		Unmetered: r.Unmetered, Steps: r.Steps, Checked: r.Level.Writes() || r.HasEvals, Repaired: r.Repairs > 0, Retried: r.Retried || r.Repairs > 0, Helped: r.Interventions > 0,
 		Judged: len(r.Evals) > 0, Faulted: slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
 		NearSteps: r.Load.Steps >= near, NearContext: r.Load.Context >= near,
 	}

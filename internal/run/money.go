@@ -55,7 +55,7 @@ func (m Money) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads a number of dollars.
 func (m *Money) UnmarshalJSON(data []byte) error {
 	var number json.Number
-	if err := json.Unmarshal(data, &number); err != nil {
+	if err := json.Unmarshal(data, &number); err != nil || string(data) == "null" {
 		return err
 	}
 	amount, ok := new(big.Rat).SetString(number.String())

@@ -126,6 +126,9 @@ type Run struct {
 	Detail string `json:"detail"`
 	Level  Level  `json:"level"`
 	Model  string `json:"model"`
+	// Agent names an outside one. Unmetered means that it ran on its own login, so that Cost is only the judges'.
+	Agent     string `json:"agent,omitempty"`
+	Unmetered bool   `json:"unmetered,omitempty"`
 
 	Cost Money `json:"cost_usd"`
 	// Estimated means that some of Cost is a worst case, not a bill.

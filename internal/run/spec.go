@@ -25,6 +25,7 @@ type Spec struct {
 	Strategy Strategy `json:"strategy"`
 	Base     Base     `json:"base"`
 
+	Agent Agent `json:"agent,omitzero"`
 	// Model is empty for a run that goes without one. NoModel then says why.
 	Model   string `json:"model"`
 	NoModel string `json:"no_model,omitempty"`
@@ -45,7 +46,9 @@ type Spec struct {
 	Paths     []string `json:"paths,omitempty"`
 	Tests     []string `json:"tests,omitempty"`
 	EditTests bool     `json:"edit_tests,omitempty"`
-	Network   bool     `json:"network,omitempty"`
+	// Network means all of it. Without that, commands can reach only Hosts.
+	Network bool   `json:"network,omitempty"`
+	Hosts   []Host `json:"hosts,omitempty"`
 
 	// Plan is one that the user wrote. ReviewPlan means that a plan waits for approval.
 	Plan       []PlanItem  `json:"plan,omitempty"`
@@ -106,6 +109,9 @@ type With struct {
 
 // Lowered reports whether a loop that is declared to change files may only report.
 func (s Spec) Lowered() bool { return s.Declared.Writes() && !s.Level.Writes() }
+
+// HasAgent reports whether there is anyone to do the work.
+func (s Spec) HasAgent() bool { return s.Model != "" || s.Agent.Unmetered }
 
 // RunCap is the most that the run may spend.
 func (s Spec) RunCap() Money {

@@ -21,6 +21,9 @@ func (r *Run) Apply(event Event) {
 	switch f := event.Fact.(type) {
 	case Admitted:
 		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
+		if r.Agent = f.Spec.Agent.Name; f.Spec.Agent.Unmetered {
+			r.Model, r.Unmetered = "", true
+		}
 		r.Load.StepLimit, r.Load.Window, r.HasEvals = f.Spec.Limits.Steps, f.Spec.Window, len(f.Spec.Evals) > 0
 		// A follow-up to what was delivered moves the spec's base, and not the run's.
 		if r.Branch == "" {
@@ -60,12 +63,16 @@ func (r *Run) Apply(event Event) {
 		}
 	case Replied:
 		r.Load.step(f.Bill.Tokens)
-		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() && !r.ByRule {
+		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() && !r.ByRule && f.Model == "" {
 			r.Report = cmp.Or(strings.TrimSpace(f.Text), r.Report)
 		}
 	case Stepped:
 		if f.Tree != "" {
 			r.Checkpoint = f.Checkpoint
+		}
+	case Worked:
+		if !r.ByRule {
+			r.Report = cmp.Or(f.Report, r.Report)
 		}
 	case Verified:
 		r.Gates, r.ChangedTests = f.Gates, f.ChangedTests
@@ -88,6 +95,7 @@ func (r *Run) Apply(event Event) {
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
 		r.Resumes, r.Aside = r.Resumes+1, ""
 	case Ended:
+		r.Unmetered = r.Unmetered && f.Outcome != Skipped // That is known to have cost nothing.
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
 		if r.SameAs, r.Next, r.Aside = f.SameAs, f.Next, f.Aside; !r.ByRule {
 			r.Report = cmp.Or(f.Question, r.Report)

@@ -67,7 +67,7 @@ func (e *execution) check(ctx context.Context) error {
 	}
 	// A report by rule costs nothing, and nor may what is left of a run that goes on. If more is needed, the meter halts it.
 	for _, c := range e.Spec.Caps {
-		if c.Period == run.PerRun || e.Model.Price.Free() || e.Resume != "" || e.reportsByRule() {
+		if c.Period == run.PerRun || e.Model.Price.Free() || e.Spec.Agent.Unmetered || e.Resume != "" || e.reportsByRule() {
 			continue
 		}
 		room, err := e.Ledger.Room(ctx, e.owner(), c)
@@ -105,7 +105,7 @@ func (e *execution) checkPause(ctx context.Context) error {
 
 // keyDigest tells one key from another, and is too short to say more about it.
 func (e *execution) keyDigest() string {
-	return text.Digest(e.Model.Endpoint.BaseURL, e.Model.Endpoint.Key)[:8]
+	return text.Digest(e.Model.Endpoint.BaseURL, e.Model.Endpoint.Key+e.Outside.LoginDigest)[:8]
 }
 
 // enter writes the job's opening facts in one transaction, so that no run is ever in the ledger without its spec.

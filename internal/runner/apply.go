@@ -45,7 +45,7 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, t *tas
 		}
 		return t.attempts(ctx, repair)
 	}
-	if e.Spec.Model != "" && t.memory.attempt < attemptNarrowed {
+	if e.Spec.HasAgent() && t.memory.attempt < attemptNarrowed {
 		if done, err := t.repairChange(ctx, verified); done {
 			return err
 		}

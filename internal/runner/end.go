@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pawl/internal/ledger"
-	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
@@ -30,13 +29,14 @@ func endingOf(err error) run.Ended {
 func (e *execution) end(ctx context.Context, cause error) error {
 	ended := endingOf(cause)
 	fault, _ := errors.AsType[*model.Fault](cause)
-	short, _ := errors.AsType[*meter.CapError](cause)
 	refusedKey := fault != nil && fault.Kind == model.Unauthorized
-	if refusedKey {
+	if refusedKey && e.Spec.Agent.Unmetered {
+		ended.Detail += "\nTo go on, log in with " + e.Spec.Agent.Name + " again"
+	} else if refusedKey {
 		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
 	}
 	// Neither of these says anything of the work, so neither counts towards parking it.
-	if refusedKey || short != nil && short.Cap.Period != run.PerRun && e.state.Steps == 0 {
+	if refusedKey || ended.Ending == run.HaltBudget && !ended.Until.IsZero() && e.state.Steps == 0 && !e.hasLogin {
 		if err := e.journal.Claim(ctx, ""); err != nil {
 			return err
 		}

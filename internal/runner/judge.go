@@ -74,6 +74,10 @@ func (e *execution) model(name string) Model {
 
 // metered returns a client whose every call is reserved against some caps.
 func (e *execution) metered(m Model, caps []run.Cap) model.Client {
+	return flagged{m.Connect(e.throughMeter(m, caps)), &e.calling}
+}
+
+func (e *execution) throughMeter(m Model, caps []run.Cap) model.Endpoint {
 	m.Endpoint.Transport = &meter.Meter{
 		Journal: e.journal, Caps: caps,
 		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window, MaxOutput: m.MaxOutput, Vendor: m.Endpoint.Vendor,
@@ -82,7 +86,7 @@ func (e *execution) metered(m Model, caps []run.Cap) model.Client {
 		HeldUp: e.Reap,
 		Next:   m.Endpoint.Transport,
 	}
-	return flagged{m.Connect(m.Endpoint), &e.calling}
+	return m.Endpoint
 }
 
 // caps are the task's own, if it has one, and the run's less the judges' part:

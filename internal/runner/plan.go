@@ -164,7 +164,7 @@ func (t *task) nextTry(ctx context.Context, item run.PlanItem, last *task) (open
 	}
 	m, store := last.memory, t.Workspaces.Store
 	opened.Note += fmt.Sprintf("\n\nAn earlier try at it ended as %s: %s\n%s\nIts last words:\n%s", m.closed.Ending, m.closed.Detail, failures(m.verified), text.Fence(text.Clip(m.closed.Report, 2000)))
-	opened.Splits = m.closed.Ending == run.HaltSteps && m.attempt == 1 && !m.opened.Splits && strings.Count(last.name, "/") <= run.MaxSplits
+	opened.Splits = m.closed.Ending == run.HaltSteps && m.attempt == 1 && !m.opened.Splits && !t.Spec.Agent.Unmetered && strings.Count(last.name, "/") <= run.MaxSplits
 	switch action := m.person.Action; {
 	case opened.Splits:
 		log, err := store.Log(ctx, m.opened.Base, m.heads[0])

@@ -51,8 +51,9 @@ type Job struct {
 	Pattern  func(run.Spec) pattern.Pattern
 	Declared readiness.Declared
 	// Models holds those of the evals and the subagents, by name.
-	Models map[string]Model
-	Model  Model
+	Models  map[string]Model
+	Model   Model
+	Outside Outside
 	// Servers holds the MCP servers that the user has defined, by name.
 	Servers map[string]mcp.Outside
 	// Tools and Gates are those that a program has written in Go.
@@ -113,6 +114,8 @@ type execution struct {
 	desk    *deliver.Desk
 	// onBase is what the gates have said of the base, if this process has run them.
 	onBase run.Prepared
+	// hasLogin means that the run holds its agent's own login.
+	hasLogin bool
 	// calling counts the model calls in flight.
 	calling atomic.Int32
 	// release lets go of what the run holds, last first.
@@ -194,7 +197,7 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Held != "" {
 			return err
 		}
-	} else if e.reportsByRule() && (prompt == "" || e.Spec.Model == "") {
+	} else if e.reportsByRule() && (prompt == "" || !e.Spec.HasAgent()) {
 		if len(e.Spec.Evals) > 0 {
 			return e.note(ctx, "no model had a part in this report, so its evals were not asked")
 		}

@@ -130,7 +130,9 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 		writes = append(writes, "put its report in the loop's issue")
 	}
 	spends := fmt.Sprintf("at most %s on %s", e.Spec.RunCap(), e.Spec.Model)
-	if e.Spec.Model == "" {
+	if e.Spec.Agent.Unmetered {
+		spends = "an unmetered amount on the login of " + e.Spec.Agent.Name
+	} else if e.Spec.Model == "" {
 		spends = "nothing"
 	}
 	if e.state.ByRule {

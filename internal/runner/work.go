@@ -23,7 +23,11 @@ type worker struct {
 	*task
 	*workspace.Workspace
 
-	agent *agent.Agent
+	agent interface {
+		// Do works on an assignment until its turn ends. Said is its last text.
+		Do(context.Context, run.Assignment) (report string, err error)
+		Said() string
+	}
 	// saving is held for a checkpoint that subagents ask for.
 	saving sync.Mutex
 	// release lets go of what the worker holds.
@@ -32,7 +36,7 @@ type worker struct {
 
 // work has the agent carry out an assignment. The first call sets up its workspace, at the task's last checkpoint.
 func (t *task) work(ctx context.Context, assignment run.Assignment) (run.Worked, error) {
-	if t.Spec.Model == "" {
+	if !t.Spec.HasAgent() {
 		return run.Worked{}, run.ErrorProvider.Because("%s", t.Spec.NoModel)
 	}
 	if t.worker == nil {
@@ -59,15 +63,21 @@ func (t *task) dismissWorker() {
 }
 
 func (w *worker) start(ctx context.Context) error {
-	if err := w.restore(ctx); err != nil {
-		return err
-	}
-	tools, err := w.tools(ctx)
-	if err != nil {
+	if err := w.takeLogin(ctx); err != nil {
 		return err
 	}
 	guide, err := w.guide(ctx)
+	if err == nil {
+		err = w.restore(ctx)
+	}
 	spec, m := w.terms(), w.model(w.kind.Model)
+	if err != nil {
+		return err
+	} else if spec.Agent.Name != "" {
+		w.agent = w.outside(spec, guide)
+		return nil
+	}
+	tools, err := w.tools(ctx)
 	w.agent = agent.New(agent.Task{
 		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
 		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput,
@@ -84,6 +94,9 @@ func (t *task) terms() run.Spec {
 	}
 	if !t.isMain() && !t.writes() {
 		spec.Level, spec.Declared, spec.Sidecars = run.L1, run.L1, nil
+	}
+	if t.supervises {
+		spec.Agent = run.Agent{} // Only the built-in one has the tool plan.
 	}
 	if !t.kind.Has(tool.SkillName) {
 		spec.Skills = nil

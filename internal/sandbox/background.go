@@ -28,7 +28,10 @@ func (p Process) Close() error {
 
 // Start starts a shell command in the background. The caller must read its outputs, and close it.
 func (s *Session) Start(ctx context.Context, script string) (Process, error) {
-	files, err := s.request(ctx, order{Script: script, Env: s.spec.Env, Background: true}, 3)
+	if err := s.start(ctx); err != nil {
+		return Process{}, err
+	}
+	files, err := s.request(ctx, order{Script: script, Env: s.environment(nil), Background: true}, 3)
 	if err != nil {
 		return Process{}, err
 	}
@@ -40,11 +43,6 @@ func (s *Session) Running() bool { return s.helper != nil }
 
 // request gives the helper an order that it answers with descriptors.
 func (s *Session) request(ctx context.Context, o order, count int) (files []*os.File, err error) {
-	if s.helper == nil {
-		if err := s.start(ctx); err != nil {
-			return nil, err
-		}
-	}
 	h := s.helper
 	err = h.converse(ctx, grace, func() error {
 		var r report

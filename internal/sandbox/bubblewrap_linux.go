@@ -20,7 +20,7 @@ func bubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 	if !ok {
 		return nil, errors.New("bubblewrap is not installed: install the package bubblewrap")
 	}
-	box := &Sandbox{Mode: Bubblewrap, command: func(self string, spec Spec) (*exec.Cmd, error) {
+	box := &Sandbox{Mode: Bubblewrap, ownLoopback: true, command: func(self string, spec Spec) (*exec.Cmd, error) {
 		return bubblewrapCommand(bwrap, self, spec)
 	}}
 	if err := box.try(ctx); err != nil {

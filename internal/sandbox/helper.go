@@ -39,6 +39,9 @@ type order struct {
 	Split   bool
 	// Background has it answer at once, and hand over the command's pipes.
 	Background bool
+	// Listen has it run nothing, and hand over a listener on Port.
+	Listen bool
+	Port   int
 }
 
 // report is a piece of a command's output, or its end. The helper's first report is empty, and means "ready".

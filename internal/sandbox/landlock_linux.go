@@ -35,7 +35,7 @@ func landlocked(ctx context.Context) (*Sandbox, error) {
 }
 
 func landlockBox(abi int, namespace bool) *Sandbox {
-	box := &Sandbox{Mode: Landlock, Gaps: landlockGaps(abi)}
+	box := &Sandbox{Mode: Landlock, Gaps: landlockGaps(abi), ownLoopback: namespace}
 	if !namespace {
 		box.NoLoopback = noLoopback
 	}

@@ -8,7 +8,7 @@ import (
 	"math"
 )
 
-// Only Linux has a sandbox, or a way to follow a command's processes beyond its group.
+// Only Linux has these sandboxes, or a way to follow a command's processes beyond its group.
 
 func bubblewrap(context.Context, string) (*Sandbox, error) {
 	return nil, errors.New("bubblewrap needs Linux")

@@ -12,13 +12,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"time"
 )
 
 // Mode names a sandbox.
 type Mode string
 
-// The modes. Auto is bubblewrap where it starts, and else Landlock. It is never None.
+// The modes. Auto is Seatbelt on macOS. Elsewhere it is bubblewrap where that starts, and else Landlock. It is never None.
 const (
 	Auto       Mode = "auto"
 	Bubblewrap Mode = "bubblewrap"
@@ -45,6 +46,10 @@ type Spec struct {
 	// Env is the whole environment, apart from TMPDIR.
 	Env    []string `json:"-"`
 	Limits Limits
+	Doors  []Door `json:"-"`
+
+	// ports are those of the machine's loopback that the doors are on.
+	ports []int
 }
 
 // Limits keep a command from filling the machine. All are in bytes, and zero means the default.
@@ -69,6 +74,8 @@ type Sandbox struct {
 	// NoLoopback, if set, explains that commands cannot use even loopback, and names the fix.
 	NoLoopback string
 
+	// ownLoopback means that commands without a network have a loopback to themselves.
+	ownLoopback bool
 	// command returns the process that confines and starts the helper.
 	command func(self string, spec Spec) (*exec.Cmd, error)
 }
@@ -89,7 +96,12 @@ func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 		return bubblewrap(ctx, path)
 	case Landlock:
 		return landlocked(ctx)
+	case Seatbelt:
+		return seatbelt(ctx)
 	case Auto:
+		if runtime.GOOS == "darwin" {
+			return seatbelt(ctx)
+		}
 		box, passed := bubblewrap(ctx, path)
 		if passed == nil {
 			return box, nil
@@ -101,7 +113,7 @@ func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 		box.Passed = passed
 		return box, nil
 	default:
-		return nil, fmt.Errorf("this version of Pawl has no %s sandbox: set `sandbox: auto` in your configuration", mode)
+		return nil, fmt.Errorf("there is no %s sandbox: set `sandbox: auto` in your configuration", mode)
 	}
 }
 

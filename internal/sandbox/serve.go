@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -96,14 +97,17 @@ func (s *server) send(r report) int64 {
 	return s.printed
 }
 
-func (s *server) environment(o order) []string { return append(o.Env, "TMPDIR="+s.Temp) }
+// environment keeps the last of two values for a name, as programs differ on which counts.
+func (s *server) environment(o order) []string {
+	return (&exec.Cmd{Env: append(o.Env, "TMPDIR="+s.Temp)}).Environ()
+}
 
 func (s *server) run(o order) Exit {
-	if o.Background {
-		if err := s.startBackground(o); err != nil {
-			return Exit{Killed: err.Error()}
-		}
-		return Exit{}
+	switch {
+	case o.Background:
+		return exitOf(s.startBackground(o))
+	case o.Listen:
+		return exitOf(listenInside(o.Port))
 	}
 	var relays sync.WaitGroup
 	flood := make(chan struct{}, 2)
@@ -132,6 +136,13 @@ func (s *server) run(o order) Exit {
 	}
 	killDescendants(s.keepers...)
 	return exit
+}
+
+func exitOf(err error) Exit {
+	if err != nil {
+		return Exit{Killed: err.Error()}
+	}
+	return Exit{}
 }
 
 // spawn starts a command in a session of its own, and returns the pipes that carry its output.

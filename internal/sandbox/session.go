@@ -22,6 +22,8 @@ const grace = 5 * time.Second
 type Command struct {
 	Script  string
 	Timeout time.Duration
+	// Env adds to the session's, and outranks it.
+	Env []string
 	// Stdout also gets standard error, in order, unless Stderr is set.
 	Stdout, Stderr io.Writer
 }
@@ -50,22 +52,23 @@ type Session struct {
 	box    *Sandbox
 	spec   Spec
 	helper *helper
+	doors  map[string]net.Listener
 }
 
 // Open returns a session. The caller must close it.
-func (s *Sandbox) Open(spec Spec) *Session { return &Session{box: s, spec: spec} }
+func (s *Sandbox) Open(spec Spec) *Session {
+	return &Session{box: s, spec: spec, doors: map[string]net.Listener{}}
+}
 
 // Run runs a command to its end. An error means that the sandbox did not
 // start, or that ctx ended; whatever the command itself does is an Exit.
 func (s *Session) Run(ctx context.Context, c Command) (Exit, error) {
-	if s.helper == nil {
-		if err := s.start(ctx); err != nil {
-			return Exit{}, err
-		}
+	if err := s.start(ctx); err != nil {
+		return Exit{}, err
 	}
 	var exit *Exit
 	err := s.helper.converse(ctx, c.Timeout+grace, func() (err error) {
-		exit, err = s.helper.run(c, s.spec.Env)
+		exit, err = s.helper.run(c, s.environment(c.Env))
 		return err
 	})
 	if err == nil {
@@ -84,6 +87,10 @@ func (s *Session) Close() {
 		s.helper.stop()
 		s.helper = nil
 	}
+	for _, door := range s.doors {
+		_ = door.Close() // Nothing is left to come through it.
+	}
+	clear(s.doors)
 }
 
 // helper is the runner's end of the process inside the sandbox.
@@ -97,7 +104,27 @@ type helper struct {
 	complaint *text.Clipper
 }
 
-func (s *Session) start(ctx context.Context) error {
+// start starts the sandbox with its doors, unless it is running.
+func (s *Session) start(ctx context.Context) (err error) {
+	if s.helper != nil {
+		return nil
+	}
+	if !s.hasOwnLoopback() {
+		s.spec.ports, err = s.openOutside(ctx)
+	}
+	if err == nil {
+		err = s.startHelper(ctx)
+	}
+	if err == nil && s.hasOwnLoopback() {
+		err = s.openInside(ctx)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return err
+}
+
+func (s *Session) startHelper(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

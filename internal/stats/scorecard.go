@@ -23,7 +23,8 @@ type Scorecard struct {
 	Acceptance Rate `json:"acceptance"`
 	Unedited   Rate `json:"unedited"`
 
-	// A cost per something is null where there is none of that.
+	// Unmetered runs are in no cost. A cost per something is null where there is none of that, or where such runs leave it unknown.
+	Unmetered       int        `json:"unmetered_runs"`
 	Cost            run.Money  `json:"cost_usd"`
 	CostPerRun      *run.Money `json:"cost_per_run_usd"`
 	CostPerTask     *run.Money `json:"cost_per_task_usd"`
@@ -75,7 +76,7 @@ func (ts tallies) rate(hit, among test) Rate {
 // tried leaves out what says nothing of the agent: a fault of a machine, a quota, an interruption, or a question that is still open.
 func tried(t run.Tally) bool {
 	decided := t.Outcome == run.Done || t.Outcome == run.Failed || t.Outcome == run.Halted || t.Outcome == run.Violation || t.Ending == run.WaitTestsChanged
-	return decided && t.Checked && t.Steps > 0
+	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
 }
 
 func unaided(t run.Tally) bool { return t.Outcome == run.Done && !t.Helped }
@@ -95,6 +96,9 @@ func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
 	for _, t := range ts {
 		s.Runs, s.Cost, s.PromptTokens, cached = s.Runs+t.Runs, s.Cost+t.Cost, s.PromptTokens+t.Tokens.Prompt(), cached+t.Tokens.CacheRead
 		s.Outcomes[t.Outcome] += t.Runs
+		if t.Unmetered {
+			s.Unmetered += t.Runs
+		}
 		if tried(t) {
 			taskCost += t.Cost
 		}
@@ -108,7 +112,9 @@ func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
 	accepted := fates[run.FateMerged] + fates[run.FateEdited]
 	decided := accepted + fates[run.FateClosed] + fates[run.FateReverted]
 	s.Acceptance, s.Unedited = NewRate(accepted, decided), NewRate(fates[run.FateMerged], decided)
-	s.CostPerRun, s.CostPerTask, s.CostPerAccepted = per(s.Cost, s.Runs), per(taskCost, s.FirstTry.N), per(s.Cost, accepted)
+	if s.Unmetered == 0 {
+		s.CostPerRun, s.CostPerTask, s.CostPerAccepted = per(s.Cost, s.Runs), per(taskCost, s.FirstTry.N), per(s.Cost, accepted)
+	}
 	least := 0
 	for _, l := range lengths {
 		s.ByLength = append(s.ByLength, Length{l.name, ts.rate(unaided, func(t run.Tally) bool { return tried(t) && least < t.Steps && t.Steps <= l.most })})

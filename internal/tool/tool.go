@@ -184,9 +184,12 @@ func OnlyLook(calls []run.ToolCall) bool {
 func Summary(calls []run.ToolCall) string {
 	summaries := make([]string, len(calls))
 	for i, call := range calls {
-		var input struct{ Command, Pattern, Path, Question, Name, Agent, Task string }
+		var input struct {
+			Command, Pattern, Path, Question, Name, Agent, Task, Cmd string
+			File                                                     string `json:"file_path"`
+		}
 		_ = json.Unmarshal(call.Input, &input) // A call that does not fit is shown by its name alone.
-		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path, input.Question, input.Name, input.Agent+" "+input.Task), "\n", " ")
+		subject := strings.ReplaceAll(cmp.Or(input.Command, input.Pattern, input.Path, input.Question, input.Cmd, input.File, input.Name, input.Agent+" "+input.Task), "\n", " ")
 		summaries[i] = text.Line(call.Name+" "+subject, 80)
 	}
 	return strings.Join(summaries, "; ")

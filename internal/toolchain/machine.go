@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -43,6 +44,8 @@ type Machine struct {
 
 	user Env
 	home string
+	// private are folders of which nothing is taken.
+	private []string
 }
 
 // managers keep toolchains in a folder that they find through HOME, which a sandbox replaces.
@@ -67,7 +70,7 @@ var passed = strings.Fields(`LANG LC_ALL TZ USER LOGNAME GOROOT GOFLAGS GOTOOLCH
 // Survey looks at the user's environment. Nothing inside the private folders,
 // such as the user's checkout, is taken, nor anything that holds one of them.
 func Survey(user Env, private ...string) Machine {
-	m := Machine{user: maps.Clone(user), home: user["HOME"], Env: Env{"LANG": "C.UTF-8"}}
+	m := Machine{user: maps.Clone(user), home: user["HOME"], private: private, Env: Env{"LANG": "C.UTF-8"}}
 	if target, err := filepath.EvalSymlinks(m.home); err == nil {
 		m.home = target
 	}
@@ -78,9 +81,7 @@ func Survey(user Env, private ...string) Machine {
 		}
 	}
 	take := func(dir string) bool {
-		target, err := filepath.EvalSymlinks(dir)
-		ok := err == nil && filepath.IsAbs(dir) && !m.personal(target) &&
-			!slices.ContainsFunc(private, func(p string) bool { return disk.Within(p, target) || disk.Within(target, p) })
+		ok := m.mayTake(dir)
 		if ok && !slices.Contains(m.Readable, dir) {
 			m.Readable = append(m.Readable, dir)
 		}
@@ -105,6 +106,38 @@ func Survey(user Env, private ...string) Machine {
 		}
 	}
 	return m
+}
+
+func (m Machine) mayTake(dir string) bool {
+	target, err := filepath.EvalSymlinks(dir)
+	return err == nil && filepath.IsAbs(dir) && !m.personal(target) &&
+		!slices.ContainsFunc(m.private, func(p string) bool { return disk.Within(p, target) || disk.Within(target, p) })
+}
+
+// Needs returns what a sandbox must be able to read to run a shell command: the installations
+// of its programs on PATH and, of those that it names by their path, each file that is a program.
+func (m Machine) Needs(command string) (paths []string) {
+	invoked := Invokes(command)
+	for _, name := range invoked.Programs {
+		if file, ok := disk.Program(name, m.Env["PATH"]); ok {
+			paths = append(paths, installation(file)...)
+		}
+	}
+	paths = append(paths, slices.DeleteFunc(invoked.Absolute, func(file string) bool { return !isProgram(file) })...)
+	return slices.DeleteFunc(paths, func(path string) bool { return !m.mayTake(path) })
+}
+
+// isProgram goes by content too, as some file systems mark every file as one.
+func isProgram(path string) bool {
+	file, err := disk.OpenRegular(os.OpenFile, path, os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 4)
+	info, statErr := file.Stat()
+	_, err = file.Read(start)
+	return errors.Join(err, statErr) == nil && info.Mode()&0o111 != 0 && (string(start[:2]) == "#!" || string(start) == "\x7fELF")
 }
 
 // personal reports whether a folder holds the user's own files, or the whole system's, beside any programs.

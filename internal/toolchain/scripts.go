@@ -23,6 +23,8 @@ type Invocation struct {
 	// Scripts are paths from the repository's root: of programs, and of what interpreters are given.
 	// A file that the command only reads, as grep does, is not among them.
 	Scripts []string
+	// Absolute are such files that it names by their whole path.
+	Absolute []string
 	// Adapts means that the command defines, looks for or moves programs itself, so it may not need all of Programs.
 	Adapts bool
 	// Unreadable says why the command does not parse, if it does not.
@@ -49,6 +51,9 @@ func (v *Invocation) Runs(file string) bool {
 }
 
 func (v *Invocation) inEachDir(name string) []string {
+	if path.IsAbs(name) {
+		v.Absolute = append(v.Absolute, name)
+	}
 	paths := make([]string, min(len(v.dirs), 64))
 	for i := range paths {
 		paths[i] = path.Join(v.dirs[i], name)

@@ -47,12 +47,13 @@ func (w *Workspace) changeSetupSpec() (sandbox.Spec, toolchain.Registry, error) 
 
 // commandSpec confines the agent's commands, the gates and the precheck.
 func (w *Workspace) commandSpec() (sandbox.Spec, error) {
-	layout, err := w.layout(w.config.Network)
+	downloads := w.config.Network || w.config.Hosts != nil
+	layout, err := w.layout(downloads)
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
 	registry := w.config.Machine.Registry(false)
-	if !w.config.Network {
+	if !downloads {
 		registry = toolchain.Registry{Env: toolchain.Env{}, Files: registry.Files}
 		maps.DeleteFunc(registry.Files, func(name, _ string) bool { return name != toolchain.CargoConfig })
 	}
@@ -65,7 +66,9 @@ func (w *Workspace) commandSpec() (sandbox.Spec, error) {
 	if w != w.lease.Check {
 		registry.Readable = slices.Concat(registry.Readable, w.config.Skills)
 	}
-	return w.spec(layout, registry, w.config.Network)
+	spec, err := w.spec(layout, registry, downloads)
+	spec.Network = w.config.Network
+	return spec, err
 }
 
 // layout uses the workspace's own downloads if it has any or will make some, and else the shared ones.

@@ -41,6 +41,9 @@ type Config struct {
 	Ignore  string
 	Setup   run.Setup
 	Network bool
+	// Hosts are what commands can reach without a network, and Refused is told of others that they try.
+	Hosts   []run.Host
+	Refused func(ctx context.Context, host string) error
 	// Sidecars run beside the commands of a workspace that asks for them. Skills are folders that its commands can read.
 	Sidecars []run.Sidecar
 	Skills   []string
@@ -68,7 +71,9 @@ type Lease struct {
 // AcquireFor completes a configuration from a spec, and leases workspaces. missing are the submodules that the user has not checked out.
 func AcquireFor(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
 	config.Base, config.Setup, config.Network = cmp.Or(spec.Base.Trusted, spec.Base.Commit), spec.Setup, spec.Network
-	config.Sidecars = spec.Sidecars
+	if config.Sidecars, config.Hosts = spec.Sidecars, spec.Hosts; spec.Hosts != nil && !config.Sandbox.HasDoors() {
+		return nil, nil, run.ErrorSandbox.Because("this sandbox (%s) cannot hold commands to a list of hosts: use `network: all` or none, or make bubblewrap work", config.Sandbox.Mode)
+	}
 	for _, skill := range spec.Skills {
 		config.Skills = append(config.Skills, filepath.Dir(skill.File))
 	}

@@ -143,7 +143,7 @@ func (w *Workspace) setupKey(ctx context.Context, commit run.Commit, everything 
 // Surroundings is a digest of all but the commit that decides what a command here does.
 func (w *Workspace) Surroundings() string {
 	c := w.config
-	return text.Digest(c.Setup.Run, string(c.Sandbox.Mode), fmt.Sprint(c.Network, c.Machine.Env, c.Grant, c.Submodules))
+	return text.Digest(c.Setup.Run, string(c.Sandbox.Mode), fmt.Sprint(c.Network, c.Hosts, c.Machine.Env, c.Grant, c.Submodules))
 }
 
 type confinement func() (sandbox.Spec, toolchain.Registry, error)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"pawl/internal/disk"
 	"pawl/internal/git"
+	"pawl/internal/proxy"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/toolchain"
@@ -28,6 +30,8 @@ type Workspace struct {
 	// readOnly has the sandbox deny writes to the checkout.
 	readOnly bool
 	session  *sandbox.Session
+	proxy    *proxy.Proxy
+	guest    Guest
 	// wantsSidecars means that commands have the sidecars beside them, and hasSidecars that this session has started them.
 	wantsSidecars, hasSidecars bool
 	// restored means that an agent's dependencies are in place for the head commit.
@@ -108,7 +112,8 @@ func (w *Workspace) Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, e
 	if err := w.ready(ctx, c.Stdout); err != nil {
 		return sandbox.Exit{}, err
 	}
-	return runIn(ctx, w.session, c)
+	exit, err := runIn(ctx, w.session, c)
+	return exit, cmp.Or(w.tellRefused(ctx), err)
 }
 
 // ready opens the session, with its sidecars. One that does not start is told of, and keeps no command from mending it.
@@ -131,6 +136,7 @@ func (w *Workspace) openSession() error {
 	}
 	spec, err := w.commandSpec()
 	if err == nil {
+		w.openDoors(&spec)
 		w.session = w.config.Sandbox.Open(spec)
 	}
 	return err

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,18 +25,7 @@ func checkHistory(req Request) error {
 		open = slices.DeleteFunc(open, func(call string) bool { return call == id.Str })
 		return nil
 	}
-	var items []error
-	for _, item := range req.Get("input").Array() {
-		switch kind := item.Get("type").Str; {
-		case kind == "reasoning" && item.Get("encrypted_content").Str != signature(item.Get("summary.0.text").Str):
-			items = append(items, errors.New("a reasoning item was altered"))
-		case strings.HasSuffix(kind, "_call"):
-			open = append(open, item.Get("call_id").Str)
-		case strings.HasSuffix(kind, "_call_output"):
-			items = append(items, answer(item.Get("call_id")))
-		}
-	}
-	if err := errors.Join(append(items, checkContents(req.Get("contents").Array()))...); err != nil {
+	if err := cmp.Or(checkItems(req.Get("input").Array()), checkContents(req.Get("contents").Array())); err != nil {
 		return err
 	}
 	chat := strings.HasSuffix(req.Path, "/completions")
@@ -93,6 +83,25 @@ func checkContents(contents []gjson.Result) error {
 			return errors.New("a thought's signature is missing")
 		}
 		calls = content.Get("parts.#.functionCall.name").Raw
+	}
+	return nil
+}
+
+// checkItems is for the Responses dialect.
+func checkItems(items []gjson.Result) error {
+	var calls, results []string
+	for _, item := range items {
+		switch kind := item.Get("type").Str; {
+		case kind == "reasoning" && item.Get("encrypted_content").Str != signature(item.Get("summary.0.text").Str):
+			return errors.New("a reasoning item was altered")
+		case strings.HasSuffix(kind, "_call"):
+			calls = append(calls, item.Get("call_id").Str)
+		case strings.HasSuffix(kind, "_call_output"):
+			results = append(results, item.Get("call_id").Str)
+		}
+	}
+	if !slices.Equal(calls, results) {
+		return fmt.Errorf("the calls %q have the results %q", calls, results)
 	}
 	return nil
 }

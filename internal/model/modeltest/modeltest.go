@@ -175,8 +175,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	req, reply := s.choose(Request{At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path,
-		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream")})
+	req, reply := s.choose(Request{
+		At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path,
+		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream"),
+	})
 	select {
 	case <-time.After(reply.Delay):
 	case <-r.Context().Done():

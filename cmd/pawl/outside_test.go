@@ -1,0 +1,139 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/disk"
+	"pawl/internal/meter"
+	"pawl/internal/model/modeltest"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+// realKey is made as the test runs, since the sandbox can read the program.
+var realKey = "sk-real-" + rand.Text()
+
+// program is a real agent CLI, with the way in which a model has it run a command.
+type program struct {
+	provider, agent string
+	shell           func(command string) modeltest.Reply
+}
+
+var programs = map[string]program{
+	"claude": {"anthropic", "claude", func(c string) modeltest.Reply { return modeltest.Use("Bash", "command", c) }},
+	"gemini": {"gemini", "gemini", func(c string) modeltest.Reply { return modeltest.Use("run_shell_command", "command", c) }},
+	"codex": {"openai", "codex", func(c string) modeltest.Reply {
+		return modeltest.Reply{Calls: []modeltest.Call{{Name: "exec", Custom: true, Input: fmt.Sprintf("text((await tools.exec_command({cmd: %q})).output)", c)}}}
+	}},
+	"opencode": {"anthropic", "{command: [opencode, run, --pure, --auto, -m, anthropic/claude-sonnet-5-5]}", func(c string) modeltest.Reply {
+		return modeltest.Use("bash", "command", c, "description", "Work")
+	}},
+}
+
+// goal runs a program with no configuration but a key and an address.
+func (p program) goal(t *testing.T, script modeltest.Script, args ...string) (user, gjson.Result) {
+	t.Helper()
+	bin, err := filepath.Abs("../../.cache/servers/agents/node_modules/.bin")
+	if _, missing := os.Stat(bin); err != nil || missing != nil {
+		testenv.Missing(t, "the agents that `make test-servers` installs")
+	}
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		if !strings.Contains(fmt.Sprint(r.Header), realKey) || strings.Contains(fmt.Sprint(r.Header), "pawl-") {
+			t.Errorf("the provider got %v", r.Header)
+		}
+		return script(r)
+	}, "")
+	testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": "", "spec.md": "---\nagent: " + p.agent + "\n---\nFix the total."}))
+	u.env = []string{
+		"PATH=" + bin + ":" + os.Getenv("PATH"), strings.ToUpper(p.provider) + "_API_KEY=" + realKey,
+		"ANTHROPIC_BASE_URL=" + u.server.URL, "OPENAI_BASE_URL=" + u.server.URL + "/v1", "GOOGLE_GEMINI_BASE_URL=" + u.server.URL,
+	}
+	return u, u.pawl(t, append([]string{"goal", "--spec", filepath.Join(u.home, "spec.md")}, args...)...)
+}
+
+func isSideCall(r modeltest.Request) bool { return !strings.Contains(r.Body, `"tools"`) }
+
+func eachProgram(t *testing.T, test func(*testing.T, program)) {
+	t.Helper()
+	t.Parallel()
+	for name, p := range programs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, p)
+		})
+	}
+}
+
+func TestARealAgentFixesABugAndReachesNothingElse(t *testing.T) {
+	eachProgram(t, func(t *testing.T, p program) {
+		var reached atomic.Bool
+		other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
+		defer other.Close()
+		look := fmt.Sprintf(`git ls-remote %s/x; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | grep -a -E 'sk-real-[A-Z2-7]{26}' && echo FOUND; grep -rl -E 'sk-real-[A-Z2-7]{26}' "$HOME" /tmp . && echo FOUND; `, other.URL)
+		u, result := p.goal(t, func(r modeltest.Request) modeltest.Reply {
+			if isSideCall(r) || strings.Contains(r.News(), "ran 42") {
+				return modeltest.Say("Multiplied.")
+			}
+			return p.shell(look + `sed -i 's/+/*/' total.sh; expr 6 '*' 7 | sed 's/^/ran /'`)
+		})
+		if result.Get("outcome").Str != "done" || result.Get("report").Str != "Multiplied." || result.Get("cost_usd").Float() == 0 || result.Get("notes.#").Int() != 1 {
+			t.Fatal(result)
+		}
+		if changed := testenv.Sh(t, u.repo, "git diff --name-only main "+result.Get("branch").Str); changed != "total.sh" || reached.Load() {
+			t.Errorf("it changed %q, and reached the other listener: %t", changed, reached.Load())
+		}
+		events := u.pawl(t, "show", result.Get("id").Str).Get("events")
+		results := events.Get(`#(kind=stepped)#.data.results.0.output`).Raw
+		if !strings.Contains(events.Get(`#(kind=replied)#.data.calls`).Raw, "total.sh") || !strings.Contains(results, "ran 42") || strings.Contains(results, `FOUND\n`) {
+			t.Errorf("the transcript has the results %s", results)
+		}
+		t.Log(events.Get("#(kind=round).data.program"))
+	})
+}
+
+func TestARealAgentsFalseDoneIsCaught(t *testing.T) {
+	eachProgram(t, func(t *testing.T, p program) {
+		u, result := p.goal(t, modeltest.Sequence(modeltest.Say("Done, and all tests pass.")))
+		requests := u.server.Requests()
+		if result.Get("reason").Str != "gate" || result.Get("repairs").Int() != 1 || result.Get("branch").Str != "" || !strings.Contains(requests[len(requests)-1].Body, "one repair") {
+			t.Error(result)
+		}
+	})
+}
+
+func TestARealAgentIsNeverBilledPastTheCap(t *testing.T) {
+	eachProgram(t, func(t *testing.T, p program) {
+		for _, cutEvery := range []int{1000, 3} {
+			var billed run.Money
+			u, result := p.goal(t, func(r modeltest.Request) modeltest.Reply {
+				reply := p.shell(fmt.Sprint("echo ", r.N))
+				if isSideCall(r) {
+					reply = modeltest.Say("A title")
+				}
+				// A cut stream is billed in full too.
+				reply.Usage, reply.Cut = &run.Tokens{Input: int64(len(r.Body) / 4), Output: r.MaxOutput()}, r.N%cutEvery == 2 && cutEvery == 3
+				name, _ := meter.Gemini.Model(r.Path, nil)
+				price := meter.Prices().Models[p.provider+"/"+name+r.Get("model").Str].Price
+				if billed += (run.Money(reply.Usage.Input)*price.Input + run.Money(reply.Usage.Output)*price.Output) / 1e6; price.Free() || r.MaxOutput() == 0 {
+					t.Errorf("a call to %s has no price or no limit", r.Path)
+				}
+				return reply
+			}, "--budget", "3")
+			calls := len(u.server.Requests())
+			t.Logf("a cut every %d: %d calls were billed %s, and the run is %s (%s) at %s", cutEvery, calls, billed, result.Get("outcome"), result.Get("reason"), result.Get("cost_usd"))
+			if cost := result.Get("cost_usd").Float(); float64(billed)/float64(run.Dollar) > cost+1e-6 || cost > 3 || calls < 3 || cutEvery > 3 && result.Get("reason").Str != "budget" {
+				t.Error(result)
+			}
+		}
+	})
+}

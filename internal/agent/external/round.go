@@ -1,0 +1,246 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"pawl/internal/agent"
+	"pawl/internal/gateway"
+	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/run"
+	"pawl/internal/sandbox"
+	"pawl/internal/text"
+	"pawl/internal/workspace"
+)
+
+const (
+	promptFile = ".pawl-prompt"
+	// grace is how long a program gets to end by itself, once it has given its result or has met a limit.
+	grace = 3 * time.Second
+	// maxNews is how much of a step's tool results is recorded, and maxNotes how many refusals are.
+	maxNews, maxNotes = 30_000, 5
+)
+
+var (
+	errOutOfSteps = errors.New("the round has used its steps")
+	errOver       = errors.New("it did not end by itself")
+)
+
+// round is one start of the program. It is the [gateway.Run].
+type round struct {
+	*Agent
+	ctx  context.Context //nolint:containedctx // The gateway's calls have none that outlives the program.
+	kill context.CancelCauseFunc
+	idle *time.Timer
+	// since is when the agent's clock stood at zero.
+	since time.Time
+
+	calls int
+	// stopped is the limit that the gateway has met. last is its last call to the run's model.
+	stopped error
+	last    gateway.Call
+	refused []string
+}
+
+// runRound runs the program, and saves the workspace however that ends.
+func (a *Agent) runRound(ctx context.Context, prompt string) error {
+	running, kill := context.WithCancelCause(ctx)
+	defer kill(nil)
+	r := &round{Agent: a, ctx: context.WithoutCancel(ctx), kill: kill, since: time.Now().Add(-a.clock)}
+	r.idle = time.AfterFunc(a.Program.Idle, func() {
+		kill(run.HaltTime.Because("%s was silent for %s: if it needs longer, raise its `idle_timeout`", a.Program.Name, text.Duration(a.Program.Idle)))
+	})
+	defer r.idle.Stop()
+	defer time.AfterFunc(a.Limits.Time-a.clock-a.Host.Others().Clock, func() {
+		kill(run.HaltTime.Because("the agent has used its %s", text.Duration(a.Limits.Time)))
+	}).Stop()
+
+	report, err := r.launch(running, prompt)
+	step := run.Stepped{Results: []run.ToolResult{{Output: report}}, Exit: run.ExitFinished, Clock: time.Since(r.since)}
+	if err != nil {
+		step.Results[0], step.Exit = run.ToolResult{Output: err.Error(), Failed: true}, run.ExitStopped
+	}
+	if errors.Is(err, errOutOfSteps) {
+		step.Exit, err = run.ExitSteps, nil
+	}
+	// What has been paid for is kept, even if the run is interrupted.
+	var saveErr error
+	step.Saved, saveErr = a.Host.Checkpoint(r.ctx, fmt.Sprintf("round %d of %s", a.round, a.Program.Name))
+	if stop, ok := errors.AsType[*run.StopError](saveErr); saveErr != nil && (!ok || stop.Ending.Outcome == run.Errored) {
+		return errors.Join(saveErr, err)
+	}
+	return errors.Join(saveErr, err, a.record(r.ctx, step))
+}
+
+// launch runs the program to its end, and returns its report.
+func (r *round) launch(ctx context.Context, prompt string) (string, error) {
+	forwarding, abandon := context.WithCancel(r.ctx)
+	defer abandon()
+	g := &gateway.Gateway{Token: "pawl-" + rand.Text(), Run: r}
+	guest := workspace.Guest{Readable: r.Readable, Hosts: r.Program.Hosts, Files: map[string]string{promptFile: prompt}}
+	if r.adapter.files != nil {
+		maps.Copy(guest.Files, r.adapter.files(r.Login == nil))
+	}
+	if r.Login == nil {
+		guest.Gateway = func(l net.Listener) { g.Serve(forwarding, l) }
+	} else if err := r.Login.lend(guest.Files); err != nil {
+		return "", err
+	}
+	url, err := r.Workspace.Lodge(ctx, guest)
+	env := usual(url, g.Token, r.Model)
+	if r.Login != nil {
+		env = r.Login.Env
+	}
+	over := sync.OnceFunc(r.windUp)
+	out, complaint := &output{adapter: r.adapter, all: text.NewClipper(maxNews), wrote: func(final bool) {
+		if r.Alive(); final {
+			over()
+		}
+	}}, text.NewClipper(2000)
+	var exit sandbox.Exit
+	if err == nil {
+		exit, err = r.Workspace.Run(ctx, sandbox.Command{
+			Script: `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script, Env: slices.Concat(r.adapter.env, env), Timeout: r.Limits.Time + time.Minute,
+			Stdout: out, Stderr: io.MultiWriter(complaint, r),
+		})
+	}
+	out.endLine()
+	files, leaveErr := r.Workspace.Evict(slices.Collect(maps.Keys(guest.Files)))
+	// A call that is still in flight gets a moment to bring its bill.
+	defer time.AfterFunc(grace, abandon).Stop()
+	if g.Close(); r.Login != nil {
+		leaveErr = errors.Join(leaveErr, r.Login.takeBack(files))
+	}
+	if out.denials > 0 {
+		r.Refused(fmt.Errorf("%s itself denied %s", r.Program.Name, text.Count(out.denials, "tool call")))
+	}
+	if errors.Is(err, errOver) {
+		err = nil
+	}
+	if err := cmp.Or(r.stopped, err, leaveErr); err != nil {
+		return "", err
+	}
+	return r.conclude(out, exit, complaint.String())
+}
+
+func (r *round) windUp() { time.AfterFunc(grace, func() { r.kill(errOver) }) }
+
+// conclude returns the report of a program that has ended, or why that is none.
+func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (string, error) {
+	name, reply, report := r.Program.Name, r.last.Reply, strings.TrimSpace(out.report)
+	// Of a program that Pawl does not know, the output is the report, unless that is for machines.
+	if printed := strings.TrimSpace(out.all.String()); r.adapter.read == nil && !strings.HasPrefix(printed, "{") {
+		report = text.Plain(printed)
+	}
+	if report == "" && reply.Stop == run.StopEndTurn {
+		report = reply.Text
+	}
+	switch failure := text.Clip(strings.TrimSpace(cmp.Or(out.failure, complaint, out.all.String())), 2000); {
+	case reply.Stop == run.StopRefusal:
+		return "", run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
+	case reply.Stop == run.StopMaxTokens && r.last.Lowered:
+		return "", run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for")
+	case r.last.Model != "" && r.last.Fault == nil && !reply.Whole():
+		return "", run.HaltTruncated.Because("%s ended on a reply that was not whole (%s)", name, reply.RawStop)
+	case r.last.Fault != nil:
+		return "", run.ErrorProvider.Because("%s ended with no reply: %w", name, r.last.Fault)
+	case out.status >= http.StatusBadRequest && r.Login != nil:
+		// With no gateway, only the program can tell of a refused login or a spent quota.
+		fault := model.Refused(&http.Response{StatusCode: out.status, Status: strconv.Itoa(out.status)}, failure)
+		if out.status == http.StatusTooManyRequests {
+			fault.Kind = model.OutOfQuota
+		}
+		return "", cmp.Or(agent.Lasting(fault), run.ErrorProvider.Because("%w", fault))
+	case exit.Code == 126, exit.Code == 127:
+		return "", run.ErrorSetup.Because("%s does not start in the sandbox. Install it, or `expose` its folder in your configuration.\n%s", name, failure)
+	case out.failure != "":
+		return "", run.ErrorProvider.Because("%s reports an error: %s", name, failure)
+	case !exit.OK():
+		return "", run.ErrorProvider.Because("%s %s\n%s", name, exit, failure)
+	case r.NeedsReport && report == "":
+		return "", run.ErrorProvider.Because("%s gave no report", name)
+	default:
+		return report, nil
+	}
+}
+
+func (r *round) Route(dialect *meter.Dialect, name string) (gateway.Route, error) {
+	return r.Task.Route(dialect, name)
+}
+
+func (r *round) Redact(s string) string { return r.Secrets.Redact(s) }
+
+func (r *round) Alive() { r.idle.Reset(r.Program.Idle) }
+
+// Write takes the program's standard error as a sign of life.
+func (r *round) Write(p []byte) (int, error) {
+	r.Alive()
+	return len(p), nil
+}
+
+func (r *round) Refused(why error) {
+	if note := r.Program.Name + " was refused: " + text.Line(why.Error(), 300); len(r.refused) < maxNotes && !slices.Contains(r.refused, note) {
+		r.refused = append(r.refused, note)
+		_ = r.record(r.ctx, run.Noted{Text: note}) // If the ledger fails, so does what follows.
+	}
+}
+
+func (r *round) Begin() (int64, error) {
+	r.Alive()
+	switch all := r.tokens + r.Host.Others().Tokens; {
+	case r.calls >= r.Limits.Steps:
+		return 0, r.stop(errOutOfSteps)
+	case r.Limits.Tokens > 0 && all >= r.Limits.Tokens:
+		return 0, r.stop(run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, r.Limits.Tokens))
+	}
+	r.Calling(1)
+	return r.output, nil
+}
+
+func (r *round) End(call gateway.Call) error {
+	r.Calling(-1)
+	if call.Model == "" {
+		return r.stop(call.Err)
+	}
+	r.calls++
+	clock, side := time.Since(r.since), call.Model
+	if call.Model == r.Model {
+		r.last, side = call, ""
+	}
+	var facts []run.Fact
+	if call.News != "" && call.Fault == nil {
+		facts = append(facts, run.Stepped{Results: []run.ToolResult{{Output: text.Clip(r.Redact(call.News), maxNews)}}, Clock: clock})
+	}
+	err := call.Err
+	if call.Fault == nil {
+		facts = append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
+	} else if facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock}); side == "" {
+		err = cmp.Or(err, agent.Lasting(call.Fault))
+	}
+	for _, fact := range facts {
+		err = cmp.Or(r.record(r.ctx, fact), err)
+	}
+	return r.stop(err)
+}
+
+// stop ends the round for an error, once the program has had a moment to take that in.
+func (r *round) stop(err error) error {
+	if err != nil {
+		r.stopped = err
+		r.windUp()
+	}
+	return err
+}

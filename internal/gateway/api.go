@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+// api is what the gateway knows of a dialect, beside its cost.
+type api struct {
+	dialect *meter.Dialect
+	// path follows the provider's base URL. key is the header that has the key, and what stands before that.
+	path           func(model string, r *http.Request) string
+	key, keyPrefix string
+	// failure is the shape of an error, from its status, the name of that, and its message.
+	failure  string
+	statuses map[int]string
+	// asStream turns a whole reply into the events of a stream.
+	asStream func(reply gjson.Result) string
+}
+
+func fixed(path string) func(string, *http.Request) string {
+	return func(string, *http.Request) string { return path }
+}
+
+func event(name, data string) string { return fmt.Sprintf("event: %s\ndata: %s\n\n", name, data) }
+
+const openAIFailure = `{"error":{"message":%[3]s,"type":%[2]q,"code":%[2]q,"param":null}}`
+
+var openAIStatuses = map[int]string{400: "invalid_request_error", 401: "invalid_api_key", 402: "insufficient_quota", 502: "server_error"}
+
+var apis = []*api{
+	{
+		dialect: meter.AnthropicMessages, path: fixed("/v1/messages"), key: "X-Api-Key",
+		failure:  `{"type":"error","error":{"type":%[2]q,"message":%[3]s}}`,
+		statuses: map[int]string{400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 502: "api_error"},
+		asStream: func(reply gjson.Result) string {
+			return event("message_start", `{"type":"message_start","message":`+reply.Raw+`}`) + event("message_stop", `{"type":"message_stop"}`)
+		},
+	},
+	{
+		dialect: meter.OpenAIChat, path: fixed("/chat/completions"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
+		asStream: func(reply gjson.Result) string {
+			return `data: {"choices":[` + reply.Get(`choices.0.{"delta":message,finish_reason}`).Raw + "]}\n\n"
+		},
+	},
+	{
+		dialect: meter.OpenAIResponses, path: fixed("/responses"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
+		asStream: func(reply gjson.Result) string {
+			return event("response.completed", `{"type":"response.completed","response":`+reply.Raw+`}`)
+		},
+	},
+	{
+		dialect: meter.Gemini, key: "X-Goog-Api-Key",
+		path: func(model string, r *http.Request) string {
+			if strings.HasSuffix(r.URL.Path, ":generateContent") {
+				return "/v1beta/models/" + model + ":generateContent"
+			} else if r.URL.Query().Get("alt") == "sse" {
+				return "/v1beta/models/" + model + ":streamGenerateContent?alt=sse"
+			}
+			return "/v1beta/models/" + model + ":streamGenerateContent"
+		},
+		failure:  `{"error":{"code":%[1]d,"status":%[2]q,"message":%[3]s}}`,
+		statuses: map[int]string{400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 402: "RESOURCE_EXHAUSTED", 502: "UNAVAILABLE"},
+		asStream: func(reply gjson.Result) string { return "data: " + reply.Raw + "\n\n" },
+	},
+}
+
+func apiOf(r *http.Request) *api {
+	for _, api := range apis {
+		if _, ok := api.dialect.Model(r.URL.Path, nil); ok && r.Method == http.MethodPost {
+			return api
+		}
+	}
+	return nil
+}
+
+// knownBeta matches those of Anthropic's that change no price. Others are dropped.
+var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|context-management|per-turn-control|mid-conversation-[a-z-]+|` +
+	`thinking-[a-z-]+|effort|structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking)-[\d-]+$`)
+
+// forward makes the request to the provider. Of the agent's own it takes the body, and only the headers that say how to read that.
+func (a *api) forward(ctx context.Context, in *http.Request, to model.Endpoint, body []byte) *http.Request {
+	// The base URL has been checked, and the model has a price.
+	out, _ := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(to.BaseURL, "/")+a.path(to.Model, in), bytes.NewReader(body))
+	for _, name := range []string{"Accept", "User-Agent", "Anthropic-Version", "Originator", "X-Openai-Internal-Codex-Responses-Lite"} {
+		if value := in.Header.Get(name); value != "" {
+			out.Header.Set(name, value)
+		}
+	}
+	var betas []string
+	for beta := range strings.SplitSeq(strings.Join(in.Header.Values("Anthropic-Beta"), ","), ",") {
+		if beta = strings.TrimSpace(beta); knownBeta.MatchString(beta) {
+			betas = append(betas, beta)
+		}
+	}
+	if out.Header.Set("Content-Type", "application/json"); betas != nil {
+		out.Header.Set("Anthropic-Beta", strings.Join(betas, ","))
+	}
+	if to.Key != "" {
+		out.Header.Set(a.key, a.keyPrefix+to.Key)
+	}
+	return out
+}
+
+// read has the built-in agent's adapter read an answer, as if that had made the call.
+func (a *api) read(ctx context.Context, route Route, resp *http.Response, answer []byte) (run.Reply, error) {
+	if resp.StatusCode != http.StatusOK {
+		return run.Reply{}, model.Refused(resp, string(answer))
+	}
+	if json.Valid(answer) {
+		var events strings.Builder
+		for _, reply := range gjson.GetBytes(answer, "@ugly").Array() {
+			events.WriteString(a.asStream(reply))
+		}
+		answer = []byte(events.String())
+	}
+	route.Transport = replay(answer)
+	reply, err := route.Connect(route.Endpoint).Send(context.WithoutCancel(ctx), model.Request{Turns: []model.Turn{{Text: "."}}, MaxOutput: 1})
+	reply.Native = nil // It is the agent that sends it back.
+	return reply, err
+}
+
+// replay is a transport that answers with a stream that has been read already.
+type replay []byte
+
+func (r replay) RoundTrip(req *http.Request) (*http.Response, error) {
+	return &http.Response{
+		StatusCode: http.StatusOK, Status: "200 OK", Request: req,
+		Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(bytes.NewReader(r)),
+	}, nil
+}

@@ -1,0 +1,220 @@
+// Package gateway is an outside agent's only way to a model: a reverse proxy that takes
+// a token of its own, has the meter reserve each call, and adds the real key.
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/run"
+)
+
+const maxRequest = 32 << 20
+
+// Route is a model that can be called. The transport of its endpoint is its meter.
+type Route struct {
+	model.Endpoint
+	// Connect returns a client of its dialect, which reads the replies for the record.
+	Connect func(model.Endpoint) model.Client
+}
+
+// Call is one that was forwarded.
+type Call struct {
+	Model string
+	// News is what the request added to the conversation.
+	News string
+	// Fault is set where there is no reply.
+	Reply run.Reply
+	Fault error
+	meter.Receipt
+}
+
+// Run is the run, as the gateway sees it. Its methods are called for one request at a time.
+// An error from Begin or End is answered as a limit, and no further call is forwarded.
+type Run interface {
+	// Route finds a model, or says why the agent may not call it.
+	Route(dialect *meter.Dialect, model string) (Route, error)
+	// Begin checks the limits, and returns the output so far in tokens. End follows unless it fails, with a call that has no model if none was sent.
+	Begin() (replayed int64, err error)
+	End(Call) error
+	// Refused is told of a request that was not forwarded, for what it asked.
+	Refused(why error)
+	// Alive is told whenever a reply goes on.
+	Alive()
+	Redact(string) string
+}
+
+// Gateway serves one agent. It forwards one call at a time, so that the record has them in order.
+type Gateway struct {
+	Token string
+	Run   Run
+
+	mu sync.Mutex
+	// limit is the error that has closed the gateway.
+	limit error
+}
+
+// Serve serves until the listener is closed. A call that the agent abandons is read
+// to its end, as it would cost its worst case otherwise, unless ctx ends.
+func (g *Gateway) Serve(ctx context.Context, listener net.Listener) {
+	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.serve(ctx, w, r) })}
+	_ = server.Serve(listener) // It ends with the listener.
+	_ = server.Close()
+}
+
+// Close waits for the call in flight, and lets no other through.
+func (g *Gateway) Close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.limit = errors.New("the round is over")
+}
+
+func (g *Gateway) serve(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	api := apiOf(r)
+	if api == nil {
+		http.Error(w, "Pawl's gateway forwards only calls to a model", http.StatusNotFound)
+		return
+	} else if !g.admits(r) {
+		g.refuse(w, api, http.StatusUnauthorized, errors.New("this is not the token of the run"))
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if err != nil || !json.Valid(body) {
+		g.refuse(w, api, http.StatusBadRequest, fmt.Errorf("a request is JSON of at most %d MiB, not compressed", maxRequest>>20))
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.limit != nil {
+		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
+		return
+	}
+	name, _ := api.dialect.Model(r.URL.Path, body)
+	route, err := g.Run.Route(api.dialect, name)
+	if err != nil {
+		g.Run.Refused(err)
+		g.refuse(w, api, http.StatusBadRequest, err)
+		return
+	}
+	g.meter(ctx, w, r, api, route, body)
+}
+
+// refuse answers in the provider's own shape. A limit is 402, as clients would try a 429 again.
+func (g *Gateway) refuse(w http.ResponseWriter, api *api, status int, why error) {
+	message, _ := json.Marshal("Pawl: " + g.Run.Redact(why.Error())) // It is a string.
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, api.failure, status, api.statuses[status], message)
+}
+
+func (g *Gateway) admits(r *http.Request) bool {
+	for _, given := range []string{r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.URL.Query().Get("key")} {
+		if subtle.ConstantTimeCompare([]byte(given), []byte(g.Token)) == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// meter takes a call through the meter, answers it, and has it recorded.
+func (g *Gateway) meter(ctx context.Context, w http.ResponseWriter, r *http.Request, api *api, route Route, body []byte) {
+	var replayed int64
+	if replayed, g.limit = g.Run.Begin(); g.limit != nil {
+		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
+		return
+	}
+	ctx, receipt := meter.WithReceipt(ctx, replayed)
+	call := Call{Model: route.Model, News: news(api.dialect.Messages(body))}
+	resp, err := route.Transport.RoundTrip(api.forward(ctx, r, route.Endpoint, body))
+	if unbounded, ok := errors.AsType[meter.UnboundedError](err); ok {
+		g.Run.Refused(unbounded)
+		g.limit = g.Run.End(Call{})
+		g.refuse(w, api, http.StatusBadRequest, unbounded)
+		return
+	}
+	switch {
+	case err == nil:
+		answer := g.relay(w, resp)
+		_ = resp.Body.Close() // The receipt has any error.
+		call.Reply, call.Fault = api.read(ctx, route, resp, answer)
+	case receipt.Err != nil && receipt.Bill == (run.Bill{}):
+		call.Model = "" // The meter let nothing out.
+	default:
+		call.Fault = model.Broken(err)
+	}
+	call.Receipt = *receipt
+	if g.limit = g.Run.End(call); err != nil && g.limit != nil {
+		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
+	} else if err != nil {
+		g.refuse(w, api, http.StatusBadGateway, errors.New("the provider could not be reached"))
+	}
+}
+
+// relay passes an answer on as it arrives, and returns all of it.
+func (g *Gateway) relay(w http.ResponseWriter, resp *http.Response) []byte {
+	for _, name := range []string{"Content-Type", "Retry-After", "Request-Id", "X-Request-Id", "X-Should-Retry"} {
+		w.Header()[name] = resp.Header[name]
+	}
+	w.WriteHeader(resp.StatusCode)
+	if resp.StatusCode != http.StatusOK {
+		// Some servers repeat the key that they refuse.
+		answer, _ := io.ReadAll(resp.Body)
+		_, _ = io.WriteString(w, g.Run.Redact(string(answer)))
+		return answer
+	}
+	var answer bytes.Buffer
+	control := http.NewResponseController(w)
+	for chunk := make([]byte, 32<<10); ; {
+		n, err := resp.Body.Read(chunk)
+		g.Run.Alive()
+		answer.Write(chunk[:n])
+		// An agent that has gone, or stopped reading, changes nothing of the bill.
+		_ = control.SetWriteDeadline(time.Now().Add(time.Minute))
+		_, _ = w.Write(chunk[:n])
+		if _ = control.Flush(); err != nil {
+			return answer.Bytes()
+		}
+	}
+}
+
+// news returns the text that follows the model's last reply, if there is one.
+func news(messages []gjson.Result) string {
+	var (
+		texts   []string
+		replied bool
+		collect func(gjson.Result)
+	)
+	collect = func(holder gjson.Result) {
+		for _, part := range holder.Get("[text,content,output,parts,functionResponse.response.*]|0").Array() {
+			if part.IsObject() {
+				collect(part)
+			} else {
+				texts = append(texts, part.String())
+			}
+		}
+	}
+	for _, message := range messages {
+		switch role, kind := message.Get("role").Str, message.Get("type").Str; {
+		case role == "assistant", role == "model", kind == "reasoning", strings.HasSuffix(kind, "_call"):
+			texts, replied = nil, true
+		case replied && role != "system" && role != "developer":
+			collect(message)
+		}
+	}
+	return strings.Join(texts, "\n")
+}

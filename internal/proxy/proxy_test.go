@@ -1,0 +1,68 @@
+package proxy
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"strings"
+	"testing"
+
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+func TestOnlyWhatIsListedIsReached(t *testing.T) {
+	hello := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "reached") })
+	for _, site := range []*httptest.Server{httptest.NewServer(hello), httptest.NewTLSServer(hello)} {
+		defer site.Close()
+		port := site.Listener.Addr().(*net.TCPAddr).Port
+		for _, c := range []struct {
+			name    string
+			hosts   []run.Host
+			refused string
+		}{
+			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port}}, ""},
+			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port + 1}}, "is not in"},
+			{"127.0.0.1", nil, "is not in"},
+			// A name is not enough for a private address.
+			{"localhost", []run.Host{{Name: "localhost"}}, "private address"},
+			{"LocalHost", []run.Host{{Name: "localhost"}, {Name: "127.0.0.1"}}, ""},
+			{"localhost", []run.Host{{Name: "localhost", Private: true}}, ""},
+		} {
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			testenv.Must(t, err)
+			p := &Proxy{Hosts: c.hosts}
+			go p.Serve(listener)
+			transport := site.Client().Transport.(*http.Transport).Clone()
+			if transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()}); transport.TLSClientConfig != nil {
+				transport.TLSClientConfig.ServerName = "example.com" // It is the name in the test server's certificate.
+			}
+			var body []byte
+			if resp, err := (&http.Client{Transport: transport}).Get(strings.Replace(site.URL, "127.0.0.1", c.name, 1)); err == nil {
+				body, _ = io.ReadAll(resp.Body)
+				resp.Body.Close()
+			}
+			if refused := strings.Join(p.Refused(), ""); (string(body) == "reached") != (c.refused == "") || !strings.Contains(refused, c.refused) {
+				t.Errorf("%s with %v: got %q, and refused %q", site.URL, c.hosts, body, refused)
+			}
+			listener.Close()
+		}
+	}
+}
+
+func TestWhichAddressesArePublic(t *testing.T) {
+	for address := range strings.FieldsSeq("127.0.0.2 ::1 0.0.0.0 :: 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 fd00::1 fe80::1 64:ff9b::a00:1 224.0.0.1") {
+		if public(netip.MustParseAddr(address)) {
+			t.Errorf("%s counts as public", address)
+		}
+	}
+	if !public(netip.MustParseAddr("203.0.113.7")) {
+		t.Error("nothing is public")
+	}
+	if host := (run.Host{Name: "*.example.com"}); !host.Covers("a.b.example.com", 1) || host.Covers("badexample.com", 1) {
+		t.Error("a wildcard covers other than what is below it")
+	}
+}
