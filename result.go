@@ -45,11 +45,9 @@ type Result struct {
 func resultOf(r run.Run) Result {
 	return Result{
 		ID: string(r.ID), Outcome: Outcome(r.Outcome), Reason: string(r.Reason), Detail: r.Detail, Question: r.Question,
-		Cost: dollars(r.Cost), Steps: r.Steps, Unmetered: r.Unmetered, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
+		Cost: r.Cost.Dollars(), Steps: r.Steps, Unmetered: r.Unmetered, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
 	}
 }
-
-func dollars(m run.Money) float64 { return float64(m) / float64(run.Dollar) }
 
 // Event is one entry of a run's record.
 type Event struct {
@@ -73,7 +71,7 @@ func (a Agent) watch(r run.Run, event run.Event) {
 	data, _ := json.Marshal(event.Fact) // It has just been stored as that.
 	a.Watch(Event{
 		Run: string(r.ID), At: event.At, Task: cmp.Or(event.Task, run.MainTask), Kind: string(event.Kind), Data: data,
-		Summary: text.Line(summary(event.Fact), 200), Cost: dollars(r.Cost),
+		Summary: text.Line(summary(event.Fact), 200), Cost: r.Cost.Dollars(),
 	})
 }
 

@@ -72,6 +72,9 @@ func System(spec run.Spec, role, guide string) string {
 	default:
 		lines = append(lines, "Commands have no network.")
 	}
+	if spec.Agent.Name != "" && !spec.Agent.Unmetered {
+		lines = append(lines, "Open no PDF, image or other binary file: a conversation that holds one may be refused.")
+	}
 	for _, sidecar := range spec.Sidecars {
 		lines = append(lines, fmt.Sprintf("The sidecar %s (`%s`) runs beside your commands. The gates get a fresh one.", sidecar.Name, text.Line(sidecar.Run, 200)))
 	}

@@ -20,6 +20,7 @@ import (
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/runner"
+	"pawl/internal/telemetry"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
@@ -29,6 +30,11 @@ type App struct {
 	dir                 string
 	env                 toolchain.Env
 	configDir, stateDir string
+	// declared, where set, holds the declarations in place of the working tree. served means that no person is watching.
+	declared string
+	served   bool
+	untold   error
+	tracer   *telemetry.Tracer
 
 	runner     *runner.Runner
 	repo       *git.Repo
@@ -71,6 +77,7 @@ func New(dir string, environ []string) (*App, error) {
 
 // Close closes the ledger.
 func (a *App) Close() error {
+	a.tracer.Close()
 	if a.release(); a.runner == nil {
 		return nil
 	}
@@ -140,7 +147,9 @@ func (a *App) store(key string) *git.Store {
 
 // declarations are the two configurations that apply in a repository.
 type declarations struct {
-	repo       *git.Repo
+	repo *git.Repo
+	// root is the folder that has the repository's.
+	root       string
 	userConfig config.User
 	repoConfig config.Repo
 }
@@ -150,15 +159,18 @@ func (a *App) declarations(ctx context.Context) (declarations, error) {
 	if err != nil {
 		return declarations{}, err
 	}
-	d := declarations{repo: repo}
+	d := declarations{repo: repo, root: cmp.Or(a.declared, repo.Root)}
 	var userErr, repoErr error
 	d.userConfig, userErr = config.LoadUser(a.configDir)
-	d.repoConfig, repoErr = config.LoadRepo(repo.Root)
+	d.repoConfig, repoErr = config.LoadRepo(d.root)
 	return d, errors.Join(userErr, repoErr)
 }
 
+// Watcher is told of each event of a run once it is in the ledger, with the run as it then stands.
+type Watcher = func(run.Run, run.Event)
+
 // Run carries out a request. An error means that there was no run, or that the ledger failed.
-func (a *App) Run(ctx context.Context, req Request, watch func(run.Run, run.Event)) (run.Run, error) {
+func (a *App) Run(ctx context.Context, req Request, watch Watcher) (run.Run, error) {
 	job, err := a.plan(ctx, req)
 	if err != nil {
 		return run.Run{}, err
@@ -174,14 +186,31 @@ func (a *App) Run(ctx context.Context, req Request, watch func(run.Run, run.Even
 	return a.Continue(ctx, next, watch)
 }
 
-func (a *App) start(ctx context.Context, job runner.Job, watch func(run.Run, run.Event)) (run.Run, error) {
+func (a *App) start(ctx context.Context, job runner.Job, watch Watcher) (run.Run, error) {
 	if err := disk.CheckRoom(a.stateDir, 0); err != nil {
 		return run.Run{}, MachineError{err}
 	}
-	job.Watch = watch
+	if err := a.trace(ctx); err != nil {
+		return run.Run{}, err
+	}
+	traced := a.tracer.Watch()
+	job.Watch = func(r run.Run, event run.Event) {
+		traced(r, event)
+		watch(r, event)
+	}
 	result, err := a.runner.Run(ctx, job)
 	if _, refused := errors.AsType[runner.RefusedError](err); err != nil && !refused {
 		err = a.machineError(err)
+	} else if err == nil {
+		a.tellOf(ctx, result, job.Spec)
 	}
 	return result, err
+}
+
+// trace has runs traced from now on, if the environment asks for that.
+func (a *App) trace(ctx context.Context) (err error) {
+	if a.tracer == nil {
+		a.tracer, err = telemetry.NewTracer(ctx, a.env)
+	}
+	return err
 }

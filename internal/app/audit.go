@@ -35,7 +35,7 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 	}
 	var loop config.Loop
 	if req.Loop != "" {
-		if loop, err = config.LoadLoop(d.repo.Root, req.Loop); err != nil {
+		if loop, err = config.LoadLoop(d.root, req.Loop); err != nil {
 			return audit, err
 		}
 	}
@@ -49,7 +49,7 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 	spec := job.Spec
 	auditor := readiness.Auditor{
 		Verifier: verify.Verifier{Store: job.Workspaces.Store, Base: spec.Base.Commit, Gates: spec.Gates, Tests: spec.Tests},
-		Declared: job.Declared, Paths: spec.Paths, Time: cmp.Or(req.Time, readiness.DefaultTime), Seed: req.Seed, Progress: req.Progress,
+		Declared: job.Declared(), Paths: spec.Paths, Time: cmp.Or(req.Time, readiness.DefaultTime), Seed: req.Seed, Progress: req.Progress,
 	}
 	if job.Workspaces.Sandbox, auditor.NoSandbox = job.Sandbox(ctx); auditor.NoSandbox == nil {
 		job.Workspaces.BeforeSetup = func(context.Context, run.SetUp) error { return nil }
@@ -94,10 +94,9 @@ func (a *App) specAtHead(ctx context.Context, d declarations, loop config.Loop) 
 // declared returns what an audit takes from the declarations.
 func (d declarations) declared() readiness.Declared {
 	declared := readiness.Declared{Protect: d.repoConfig.Protect}
-	names, _ := config.LoopNames(d.repo.Root) // A folder that cannot be read has no loop that runs.
-	for _, name := range names {
-		if _, err := config.LoadLoop(d.repo.Root, name); err != nil {
-			declared.Broken = append(declared.Broken, name)
+	for loop, err := range config.LoadLoops(d.root) {
+		if err != nil {
+			declared.Broken = append(declared.Broken, loop.Name)
 		} else {
 			declared.Loops++
 		}

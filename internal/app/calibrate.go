@@ -35,12 +35,12 @@ type declaredEval struct {
 func (d declarations) evals(name string) (evals []declaredEval, err error) {
 	names := []string{name}
 	if name == "" {
-		if names, err = config.LoopNames(d.repo.Root); err != nil {
+		if names, err = config.LoopNames(d.root); err != nil {
 			return nil, err
 		}
 	}
 	for _, name := range names {
-		loop, err := config.LoadLoop(d.repo.Root, name)
+		loop, err := config.LoadLoop(d.root, name)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (a *App) cases(ctx context.Context, d declarations, eval run.Eval) ([]run.C
 }
 
 // Calibrate measures the judges of a loop's evals, or of all loops', against their labelled cases.
-func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, watch func(run.Run, run.Event)) (result Calibrated, err error) {
+func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, watch Watcher) (result Calibrated, err error) {
 	d, err := a.declarations(ctx)
 	if err != nil {
 		return result, err

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -42,7 +43,7 @@ func (a *App) SetPaused(ctx context.Context, loop string, paused bool) (PauseSta
 			return PauseState{}, err
 		}
 		// A loop whose file is broken can be paused. A misspelt one must not seem to be.
-		if declared, err := config.LoadLoop(repo.Root, loop); err != nil && declared.File == "" && paused {
+		if declared, err := config.LoadLoop(cmp.Or(a.declared, repo.Root), loop); err != nil && declared.File == "" && paused {
 			return PauseState{}, err
 		}
 		pause = ledger.Pause{Owner: ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}, Why: "the loop is paused"}

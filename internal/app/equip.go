@@ -66,9 +66,7 @@ func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.J
 	if w.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
 		return err
 	}
-	if spec.Kind == run.KindLoop {
-		job.Declared = d.declared()
-	}
+	job.Declared = d.declared
 	job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec)
 	return err
 }

@@ -23,20 +23,20 @@ type Initialized struct {
 	Kept []string `json:"kept"`
 	// Loops are the names of the starter loops.
 	Loops []string `json:"loops"`
+	// CI is the workflow or the unit.
+	CI string `json:"ci,omitempty"`
 }
 
 // Init writes the repository's configuration, and a starter loop for each pattern that is named, or else for the two that need no forge.
-func (a *App) Init(ctx context.Context, named []string) (Initialized, error) {
-	done := Initialized{Written: []string{}, Kept: []string{}}
+// With ci, it also writes the workflow or the unit that starts Pawl, and adds no loop unasked to those that there are.
+func (a *App) Init(ctx context.Context, named []string, ci string) (Initialized, error) {
+	done := Initialized{Written: []string{}, Kept: []string{}, Loops: []string{}}
 	patterns := make([]run.Pattern, len(named))
 	for i, name := range named {
 		var err error
 		if patterns[i], err = config.ParsePattern(name); err != nil {
 			return done, fmt.Errorf("pattern: %w", err)
 		}
-	}
-	if len(patterns) == 0 {
-		patterns = []run.Pattern{run.PatternDeps, run.PatternPrompt}
 	}
 	d, err := a.declarations(ctx)
 	if err != nil {
@@ -61,7 +61,10 @@ func (a *App) Init(ctx context.Context, named []string) (Initialized, error) {
 			return done, err
 		}
 	}
-	names, err := config.LoopNames(d.repo.Root)
+	names, err := config.LoopNames(d.root)
+	if len(patterns) == 0 && (ci == "" || names == nil) {
+		patterns = []run.Pattern{run.PatternDeps, run.PatternPrompt}
+	}
 	for _, p := range patterns {
 		name, source := config.Starter(p)
 		file := config.Dir + "/loops/" + name + ".md"
@@ -75,6 +78,16 @@ func (a *App) Init(ctx context.Context, named []string) (Initialized, error) {
 		}
 		done.Loops = append(done.Loops, name)
 	}
+	if err != nil || ci == "" {
+		return done, err
+	}
+	file, content, err := a.ciFile(d.repo.Root, ci)
+	if _, missing := os.Stat(filepath.Join(d.repo.Root, file)); missing == nil {
+		done.Kept = append(done.Kept, file)
+	} else if err == nil {
+		err = write(file, content)
+	}
+	done.CI = file
 	return done, err
 }
 

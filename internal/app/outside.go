@@ -69,6 +69,9 @@ func (a *App) chooseAgent(user config.User, spec *run.Spec, chosen bool) (err er
 	if p, _ := a.provider(user, strings.ToLower(providerName)); !speaks(p.API, adapter.Dialect) && chosen {
 		return fmt.Errorf("%s cannot speak to %s: choose a model like %s", name, spec.Model, adapter.Model)
 	} else if !speaks(p.API, adapter.Dialect) {
+		if spec.Model != "" {
+			spec.Notes = append(spec.Notes, fmt.Sprintf("%s cannot speak to %s, so it gets %s", name, spec.Model, adapter.Model))
+		}
 		spec.Model = adapter.Model
 	}
 	return nil

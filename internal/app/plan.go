@@ -57,7 +57,7 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 		Agent: loop.Agent, Network: network.All, Hosts: network.Hosts,
 		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
 		Plan: loop.Plan, ReviewPlan: req.ReviewPlan, Subagents: config.WithBuiltIn(loop.Subagents), MCP: loop.MCP, Sidecars: loop.Sidecars, GoTools: req.Code.toolNames(),
-		Force: req.Force, DryRun: req.DryRun,
+		Notify: loop.Notify, Follows: req.Follows, Force: req.Force, DryRun: req.DryRun,
 	}
 	// The repository's may need its setup, which a run without gates does not have.
 	if loop.Sidecars == nil && runsGates(loop.Pattern, level) {
@@ -65,6 +65,15 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 	}
 	if req.Overrides.apply(&spec); lowered != "" {
 		spec.Notes = []string{lowered}
+	}
+	if spec.Notify == nil {
+		spec.Notify = d.repoConfig.Notify
+	}
+	spec.Notes = append(spec.Notes, a.missingWebhooks(d.userConfig, spec.Notify)...)
+	for _, c := range spec.Caps {
+		if req.Ceiling != nil && c.Period != run.PerRun {
+			Overrides{Budget: new(min(spec.RunCap(), req.Ceiling(c)))}.apply(&spec)
+		}
 	}
 	err = cmp.Or(err, a.chooseAgent(d.userConfig, &spec, req.Model+loop.Model != ""))
 	return spec, err
@@ -76,11 +85,14 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err != nil {
 		return runner.Job{}, err
 	}
-	loop, err := req.loop(d.repo.Root, a.dir)
+	loop, err := req.loop(d.root, a.dir)
 	if err != nil {
 		return runner.Job{}, err
 	}
 	var job runner.Job
+	if !req.Slot.At.IsZero() {
+		job.Slot = &req.Slot
+	}
 	spec := &job.Spec
 	if *spec, err = a.spec(d, req, loop); err != nil {
 		return job, err

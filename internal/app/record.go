@@ -126,7 +126,7 @@ func (a *App) redactedDiff(ctx context.Context, w io.Writer, r Record) error {
 }
 
 // Follow gives each event of a run to watch, as it is recorded, and returns the record once the run has ended.
-func (a *App) Follow(ctx context.Context, id run.ID, watch func(run.Run, run.Event)) (Record, error) {
+func (a *App) Follow(ctx context.Context, id run.ID, watch Watcher) (Record, error) {
 	record, err := a.Show(ctx, id)
 	state, seen := run.Run{ID: record.ID}, 0
 	for err == nil {

@@ -34,6 +34,12 @@ type Request struct {
 	Code      Code
 
 	Force, DryRun bool
+
+	// These are for a loop that is served. Slot is its time. Follows has it only look after its pull requests.
+	Slot    run.Slot
+	Follows bool
+	// Ceiling, where set, gives the most that one run may spend of a period's cap.
+	Ceiling func(run.Cap) run.Money
 }
 
 // Overrides replace what is declared, where they are set.

@@ -40,7 +40,7 @@ const (
 )
 
 // Continue goes on with a run. An error means that the run is as it was, or that the ledger failed.
-func (a *App) Continue(ctx context.Context, c Continuation, watch func(run.Run, run.Event)) (run.Run, error) {
+func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.Run, error) {
 	record, err := a.whole(ctx, c.Run)
 	if err != nil {
 		return run.Run{}, err
@@ -159,6 +159,12 @@ func (c Continuation) intervention(r Record) (run.Intervened, error) {
 	return run.Intervened{}, fmt.Errorf("`%s` does not apply to run %s, which is %s: `pawl show %[2]s` says what does", c.Move, r.ID, r.Ending)
 }
 
+// Allows reports whether a move fits the run as it stands.
+func (r Record) Allows(move Move) bool {
+	_, err := Continuation{Move: move, Text: "words"}.intervention(r)
+	return err == nil && !r.Pruned && r.Outcome != run.Running && r.Kind != run.KindCalibrate && (move != Rewind || r.hasConversation())
+}
+
 func fixable(r Record) bool {
 	return r.Level.Writes() && (r.hasConversation() || r.Checkpoint != "") && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
 }
@@ -198,26 +204,29 @@ func (r Record) inPersonsHands() bool {
 
 // rewound returns a run's events up to the end of a step, for a new run to start with.
 func rewound(record Record, step int) ([]run.Event, error) {
-	end, last, task := -1, 0, ""
+	end, last, task, midRound := -1, 0, "", false
+	var outside bool
 	// Steps count through the whole run. One that has handed work over is left before its tools, as later steps lie within it.
 	for i, event := range record.Events {
-		switch event.Fact.(type) {
+		switch f := event.Fact.(type) {
 		case run.RoundBegan:
-			if step == 0 && end < 0 {
+			if outside = f.Program != ""; step == 0 && end < 0 {
 				end = i
 			}
 		case run.Replied:
 			if last++; last == step {
-				end, task = i, event.Task
+				end, task, midRound = i, event.Task, outside
 			}
 		case run.Stepped:
 			if last == step && event.Task == task {
-				end = i
+				end, midRound = i, midRound && f.Exit == ""
 			}
 		}
 	}
 	if end < 0 {
 		return nil, fmt.Errorf("run %s has no step %d: its last is %d", record.ID, step, last)
+	} else if midRound {
+		return nil, fmt.Errorf("step %d is within a round of an outside agent, whose files are saved only as that ends: choose the last step of a round, or 0", step)
 	}
 	// The new run has a branch of its own.
 	return slices.DeleteFunc(slices.Clone(record.Events[:end+1]), func(event run.Event) bool { return event.Kind == run.Delivered{}.Kind() }), nil
@@ -243,7 +252,7 @@ func (d declarations) refreshCaps(spec *run.Spec) {
 			own[c.Period] = c.Amount
 		}
 	}
-	if loop, err := config.LoadLoop(d.repo.Root, spec.Loop); err == nil {
+	if loop, err := config.LoadLoop(d.root, spec.Loop); err == nil {
 		loop.Budget[run.PerRun] = own[run.PerRun]
 		own = loop.Budget
 	}

@@ -17,7 +17,7 @@ import (
 // These hold credentials whether or not the configuration names them.
 var (
 	keyVariables   = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY GEMINI_API_KEY GOOGLE_API_KEY")
-	tokenVariables = strings.Fields("GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN")
+	tokenVariables = strings.Fields("GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN PAWL_TOKEN")
 )
 
 // keyNames returns the variables that may hold a model's key.
@@ -44,6 +44,9 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	names := slices.Concat(keyNames(user), tokenVariables)
 	for _, forge := range user.Forges {
 		names = append(names, forge.TokenEnv)
+	}
+	for _, webhook := range user.Notify {
+		names = append(names, webhook.URLEnv, webhook.TokenEnv)
 	}
 	for _, server := range user.MCP {
 		for _, name := range server.Env {

@@ -1,8 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,16 +25,18 @@ func (a *App) Stats(ctx context.Context, loop string, since time.Time) (stats.Sc
 		return stats.Scorecard{}, err
 	}
 	owner := ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}
-	tallies, err := r.Ledger.Tallies(ctx, owner, since)
-	if err != nil {
-		return stats.Scorecard{}, MachineError{err}
-	}
+	card, err := scorecard(ctx, r.Ledger, owner, since)
 	// A loop that is gone still has its runs. A name that has neither is a mistake.
-	if declared, err := config.LoadLoop(repo.Root, loop); loop != "" && len(tallies) == 0 && err != nil && declared.File == "" {
-		return stats.Scorecard{}, err
+	if declared, unknown := config.LoadLoop(repo.Root, loop); err == nil && loop != "" && card.Runs == 0 && declared.File == "" {
+		err = unknown
 	}
-	fates, err := r.Ledger.Fates(ctx, owner, since)
-	if err != nil {
+	return card, err
+}
+
+func scorecard(ctx context.Context, l *ledger.Ledger, owner ledger.Owner, since time.Time) (stats.Scorecard, error) {
+	tallies, talliesErr := l.Tallies(ctx, owner, since)
+	fates, err := l.Fates(ctx, owner, since)
+	if err := cmp.Or(talliesErr, err); err != nil {
 		return stats.Scorecard{}, MachineError{err}
 	}
 	return stats.Score(tallies, fates), nil
@@ -44,7 +48,7 @@ func (a *App) ForecastMonth(ctx context.Context, name string) (stats.Month, erro
 	if err != nil {
 		return stats.Month{}, err
 	}
-	loop, err := config.LoadLoop(d.repo.Root, name)
+	loop, err := config.LoadLoop(d.root, name)
 	if err != nil {
 		return stats.Month{}, err
 	} else if loop.Schedule.Text == "" {
@@ -54,10 +58,7 @@ func (a *App) ForecastMonth(ctx context.Context, name string) (stats.Month, erro
 		return stats.Month{}, fmt.Errorf("the loop %s is unmetered, so there is no telling what it costs", loop.Name)
 	}
 	_, start := run.PerMonth.Bounds(time.Now())
-	var slots []time.Time
-	for slot := loop.Schedule.Next(start.Add(-time.Second)); !slot.IsZero() && slot.Before(start.AddDate(0, 1, 0)); slot = loop.Schedule.Next(slot) {
-		slots = append(slots, slot.UTC())
-	}
+	slots := slices.Collect(loop.Schedule.Between(start, start.AddDate(0, 1, 0)))
 	card, err := a.Stats(ctx, loop.Name, time.Time{})
 	month := stats.ForecastMonth(card, d.caps(loop.Budget), slots)
 	month.Loop, month.Month = loop.Name, start.Format("January 2006")

@@ -122,7 +122,7 @@ func (a *App) servers(user config.User, named []run.MCPServer) (map[string]mcp.O
 	return servers, nil
 }
 
-// checkTeam checks a loop's skills, servers and subagents against this machine.
+// checkTeam checks a loop's skills, servers, webhooks and subagents against this machine.
 func (a *App) checkTeam(c *Checkup, d declarations, loop config.Loop) {
 	if _, err := skill.Choose(skill.Find(d.repo.Root, a.env["HOME"]), loop.Skills); err != nil {
 		c.add("loop "+loop.Name, Failure, err.Error())
@@ -130,6 +130,9 @@ func (a *App) checkTeam(c *Checkup, d declarations, loop config.Loop) {
 	// Like a key, the user's own servers are often absent where declarations are checked.
 	if _, err := a.servers(d.userConfig, loop.MCP); err != nil {
 		c.add("loop "+loop.Name, Warning, err.Error())
+	}
+	for _, note := range a.missingWebhooks(d.userConfig, slices.Concat(loop.Notify, d.repoConfig.Notify)) {
+		c.add("notify", Warning, note)
 	}
 	for _, agent := range loop.Subagents {
 		if agent.Model != "" {

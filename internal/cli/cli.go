@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -62,10 +63,18 @@ type invocation struct {
 
 // Main runs the command line, and returns its exit code.
 func Main(args, environ []string, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		received := <-signals
+		signal.Stop(signals) // A second one ends the process at once.
+		if received == syscall.SIGINT {
+			cancel(run.ErrStopped)
+		}
+		cancel(fmt.Errorf("its process got the signal %q", received))
+	}()
 
 	in := &invocation{environ: environ, out: newScreen(stdout, environ), err: newScreen(stderr, environ)}
 	root := in.root()
@@ -113,7 +122,7 @@ func (in *invocation) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start a run:", []*cobra.Command{in.askCommand(), in.goalCommand(), in.grillCommand(), in.runCommand()}},
+		{"Start a run:", []*cobra.Command{in.askCommand(), in.goalCommand(), in.grillCommand(), in.runCommand(), in.serveCommand()}},
 		{"Look:", []*cobra.Command{in.runsCommand(), in.showCommand(), in.listCommand()}},
 		{"Measure:", []*cobra.Command{in.auditCommand(), in.statsCommand(), in.forecastCommand(), in.calibrateCommand()}},
 		{"Step in:", []*cobra.Command{

@@ -23,7 +23,7 @@ func (in *invocation) fixCommand() *cobra.Command {
 			id := run.ID(args[0])
 			if len(args) == 2 {
 				fix := app.Continuation{Run: id, Move: app.Fix, Text: args[1]}
-				return in.attend(ctx, a, func(watch watcher) (run.Run, error) { return a.Continue(ctx, fix, watch) })
+				return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Continue(ctx, fix, watch) })
 			}
 			r, branch, err := a.Handover(ctx, id)
 			if err != nil {

@@ -73,7 +73,7 @@ type interview struct {
 
 func (i interview) hold(ctx context.Context, resume run.ID) (r run.Run, err error) {
 	if resume == "" {
-		r, err = i.sitting(false, func(watch watcher) (run.Run, error) { return i.app.Run(ctx, i.req, watch) })
+		r, err = i.sitting(false, func(watch app.Watcher) (run.Run, error) { return i.app.Run(ctx, i.req, watch) })
 	} else {
 		r, err = i.reopen(ctx, resume)
 	}
@@ -82,7 +82,7 @@ func (i interview) hold(ctx context.Context, resume run.ID) (r run.Run, err erro
 		if !answered {
 			break
 		}
-		r, err = i.sitting(true, func(watch watcher) (run.Run, error) { return i.app.Continue(ctx, c, watch) })
+		r, err = i.sitting(true, func(watch app.Watcher) (run.Run, error) { return i.app.Continue(ctx, c, watch) })
 	}
 	return r, err
 }
@@ -94,14 +94,14 @@ func (i interview) reopen(ctx context.Context, id run.ID) (run.Run, error) {
 	case err != nil, record.Ending == run.WaitQuestion, record.Ending == run.WaitApproval:
 		return record.Run, err
 	default:
-		return i.sitting(false, func(watch watcher) (run.Run, error) {
+		return i.sitting(false, func(watch app.Watcher) (run.Run, error) {
 			return i.app.Continue(ctx, app.Continuation{Run: id, Move: app.Resume, Overrides: i.req.Overrides}, watch)
 		})
 	}
 }
 
 // sitting shows the run until it next waits. again leaves out all that was said at the start.
-func (i interview) sitting(again bool, start func(watcher) (run.Run, error)) (run.Run, error) {
+func (i interview) sitting(again bool, start func(app.Watcher) (run.Run, error)) (run.Run, error) {
 	p := startProgress(i.err)
 	defer p.stop()
 	p.brief = again

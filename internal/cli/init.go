@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -9,12 +10,13 @@ import (
 )
 
 func (in *invocation) initCommand() *cobra.Command {
-	return &cobra.Command{
+	var ci string
+	cmd := &cobra.Command{
 		Use:   "init [PATTERN…]",
 		Short: "Write the repository's configuration and starter loops",
 		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
 		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
-			done, err := a.Init(ctx, patterns)
+			done, err := a.Init(ctx, patterns, ci)
 			if err != nil {
 				return err
 			}
@@ -25,8 +27,17 @@ func (in *invocation) initCommand() *cobra.Command {
 				for _, file := range done.Kept {
 					in.out.labelled(faint, "kept", file)
 				}
-				in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run")
+				switch {
+				case done.CI == "":
+					in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run")
+				case strings.HasPrefix(done.CI, ".gitlab/"):
+					in.out.labelled(faint, "next", "add `include: "+done.CI+"` to .gitlab-ci.yml, and follow the comment at the top of that file")
+				default:
+					in.out.labelled(faint, "next", "follow the comment at the top of "+done.CI+"\nloops run only once they are on the default branch")
+				}
 			})
 		}),
 	}
+	cmd.Flags().Func("ci", "also write the workflow or the unit for `NAME`: github, gitlab, systemd or launchd", into(&ci, app.ParseCI))
+	return cmd
 }

@@ -11,16 +11,13 @@ import (
 	"pawl/internal/run"
 )
 
-// watcher is told of a run's events as they happen.
-type watcher = func(run.Run, run.Event)
-
 // launcher completes a command that starts a run.
 func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Command {
 	addOverrides(cmd, &req.Overrides)
 	cmd.Args = arguments(1, 1)
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
 		req.Text = strings.Join(args, "")
-		return in.attend(ctx, a, func(watch watcher) (run.Run, error) { return a.Run(ctx, *req, watch) })
+		return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Run(ctx, *req, watch) })
 	})
 	return cmd
 }
@@ -40,7 +37,7 @@ func addOverrides(cmd *cobra.Command, o *app.Overrides) {
 }
 
 // attend shows a run while it goes, and then how it ended.
-func (in *invocation) attend(ctx context.Context, a *app.App, start func(watcher) (run.Run, error)) error {
+func (in *invocation) attend(ctx context.Context, a *app.App, start func(app.Watcher) (run.Run, error)) error {
 	return in.conclude(ctx, a, func() (run.Run, run.Spec, error) {
 		p := startProgress(in.err)
 		defer p.stop()
@@ -74,6 +71,9 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 	}
 	err = in.print(result, func() { printReport(in.err, in.out, shown) })
 	printEnding(closing, result, spec)
+	if err := a.Untold(); err != nil {
+		in.err.labelled(caution, "note", "a notice was not sent, and will be tried again: "+err.Error())
+	}
 	if ctx.Err() == nil {
 		if err := a.Tidy(ctx); err != nil {
 			in.err.labelled(caution, "note", "old runs could not be cleared away: "+err.Error())

@@ -53,7 +53,7 @@ func printLoops(s *screen, loops []app.LoopStatus) {
 		}
 	}
 	if scheduled {
-		s.labelled(faint, "note", "Pawl starts no loop by itself: have cron or CI call `pawl run LOOP`.")
+		s.labelled(faint, "note", "Loops run at their times while `pawl serve` does, once they are on the default branch.")
 	}
 }
 

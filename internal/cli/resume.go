@@ -26,7 +26,7 @@ func (in *invocation) continuer(cmd *cobra.Command, move app.Move) *cobra.Comman
 		if len(args) > 0 {
 			c.Text = args[0]
 		}
-		return in.attend(ctx, a, func(watch watcher) (run.Run, error) { return a.Continue(ctx, c, watch) })
+		return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Continue(ctx, c, watch) })
 	})
 	return cmd
 }

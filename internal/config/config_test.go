@@ -72,7 +72,7 @@ func TestAMistakeInALoopNamesItsLineAndItsFix(t *testing.T) {
 		{"level: L2", "level: L4", `a.md:2: level: "L4" is not one of: L1, L2, L3`},
 		{"level: L2", "level: L2\nLevel: L1", "a.md:3: Level: this key is given twice"},
 		{"level: L2", "level: L2\nlevel: L1", "a.md:3: "},
-		{"level: L2", "level: L2\nnotify: [x]", "a.md:3: notify: this version of Pawl does not have"},
+		{"level: L2", "level: L2\nnotify: [\"https://x\"]", "a.md:3: give the name of a webhook"},
 		{"steps: 10", "steps: 0", `a.md:6: steps: "0" is not a whole number`},
 		{"1h 30m", "30", `a.md:6: time: "30" is not a length of time`},
 		{`"0 6 * * MON"`, "*/5 * * * *", "a.md:3: "},

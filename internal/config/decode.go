@@ -173,11 +173,6 @@ func refuseAll(why string, keys ...string) fields {
 	return refused
 }
 
-// unavailable is for keys whose features this version lacks. Passing over one would drop a check that the user counts on.
-func unavailable(keys ...string) fields {
-	return refuseAll("this version of Pawl does not have this feature: remove the key", keys...)
-}
-
 // then runs after once r has read a value without a mistake.
 func then(r reader, after func() error) reader {
 	return func(d *decoder, node ast.Node) error {

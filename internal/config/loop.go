@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,6 +54,8 @@ type Loop struct {
 	// Skills is nil for all that there are, and Sidecars for the repository's.
 	Skills   []string      `json:",omitzero"`
 	Sidecars []run.Sidecar `json:",omitzero"`
+	// Notify is nil for the repository's.
+	Notify []string `json:"-"`
 	// Plan is the checklist of a spec.
 	Plan []run.PlanItem `json:",omitempty"`
 }
@@ -95,6 +98,38 @@ func LoadLoop(root, name string) (Loop, error) {
 		}
 		return Loop{}, fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
 	}
+	return loadLoop(root, name, path)
+}
+
+// LoadLoops reads all the loops of a working tree, in order. One that has an error has at least its name.
+func LoadLoops(root string) iter.Seq2[Loop, error] {
+	return func(yield func(Loop, error) bool) {
+		names, _ := LoopNames(root) // A folder that cannot be read has no loop that runs.
+		entries, _ := os.ReadDir(filepath.Join(root, Dir, "loops"))
+		files := map[string][]string{}
+		for _, entry := range entries {
+			files[strings.ToLower(entry.Name())] = append(files[strings.ToLower(entry.Name())], entry.Name())
+		}
+		for _, name := range names {
+			load := func() (Loop, error) { return LoadLoop(root, name) }
+			if file := files[name+".md"]; len(file) == 1 {
+				// Looking each one up would take the square of their number.
+				load = func() (Loop, error) { return loadLoop(root, name, filepath.Join(root, Dir, "loops", file[0])) }
+			}
+			if !yield(load()) {
+				return
+			}
+		}
+	}
+}
+
+// Source returns a loop's file as text, or nothing if that cannot be read.
+func Source(root string, l Loop) string {
+	source, _ := readText(filepath.Join(root, l.File), l.File) // Loading the loop has said why.
+	return source
+}
+
+func loadLoop(root, name, path string) (Loop, error) {
 	loop := newLoop(name, strings.TrimPrefix(path, root+"/"))
 	if !loopName.MatchString(name) {
 		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores", loop.File)
@@ -160,9 +195,10 @@ func (l *Loop) keys(with reader) reader {
 		"precheck": value(&l.Precheck, parseCommand),
 		"report":   value(&l.Report, oneOf(run.ToStdout, run.ToIssue)),
 		"max_open": value(&l.MaxOpen, ParseCount),
+		"notify":   replacing(&l.Notify, parseWebhookName),
 		"with":     with,
 	})
-	return object(keys, unavailable("notify"), refuseAll("only your own configuration may set this, like `agents: {claude: {metered: false}}`", "metered"))
+	return object(keys, refuseAll("only your own configuration may set this, like `agents: {claude: {metered: false}}`", "metered"))
 }
 
 // workKeys are those that a goal's spec has too.

@@ -21,6 +21,8 @@ type Repo struct {
 	Model          string
 	Network        *Network
 	Sidecars       []run.Sidecar `json:",omitempty"`
+	// Notify is nil for all of the user's webhooks.
+	Notify []string `json:"-"`
 	// Base is the branch that loops start from.
 	Base string
 }
@@ -44,6 +46,7 @@ func LoadRepo(root string) (Repo, error) {
 		"budget":   budget(&r.Budget),
 		"model":    value(&r.Model, ParseModel),
 		"network":  network(&r.Network),
+		"notify":   replacing(&r.Notify, parseWebhookName),
 		"sidecars": sidecars(&r.Sidecars),
 		"base":     value(&r.Base, matching(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "the name of a branch")),
 	}, userOnly))

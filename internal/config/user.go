@@ -28,6 +28,7 @@ type User struct {
 	Forges map[string]Forge
 	MCP    map[string]MCPServer
 	Agents map[string]run.Agent
+	Notify map[string]Webhook
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
 }
@@ -91,7 +92,7 @@ func parseKeyVariable(s string) (string, error) {
 
 // LoadUser reads the user's configuration from a folder. It need not have one.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Agents: map[string]run.Agent{}, Repos: map[string]Grant{}, Retention: 30 * day}
+	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Notify: map[string]Webhook{}, Agents: map[string]run.Agent{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
@@ -100,6 +101,7 @@ func LoadUser(dir string) (User, error) {
 		"forges":    entries(u.forge),
 		"mcp":       entries(u.mcpServer),
 		"agents":    entries(u.agent),
+		"notify":    entries(u.webhook),
 		"retention": value(&u.Retention, ParseAge),
 		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
 		"budget":    budget(&u.Budget),

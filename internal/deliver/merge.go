@@ -115,7 +115,7 @@ func (d *Desk) Merge(ctx context.Context, o Open, base run.Base) (run.Base, erro
 func (d *Desk) BrokenMerges(ctx context.Context) (broken []run.Proposal, err error) {
 	known, err := d.Ledger.Proposals(ctx, d.Owner.Repo)
 	for _, p := range known {
-		if p.Loop != d.Owner.Loop || !p.MayMerge || p.Fate != run.FateMerged || time.Since(p.Decided) > watchMergeFor {
+		if p.Loop != d.Owner.Loop || p.Fate != run.FateMerged || !Watched(p) {
 			continue
 		}
 		checks, err := d.Forge.Checks(ctx, forge.Pull{Head: cmp.Or(p.Merge, p.Commit)})
@@ -164,4 +164,9 @@ func (d *Desk) Revert(ctx context.Context, p run.Proposal, base run.Base) (strin
 	}
 	p.MayMerge = false
 	return revert.URL, d.save(ctx, p)
+}
+
+// Watched reports whether a proposal waits for CI: to be merged, or to have its merge confirmed.
+func Watched(p run.Proposal) bool {
+	return p.MayMerge && (p.Fate == run.FateOpen || p.Fate == run.FateMerged && time.Since(p.Decided) <= watchMergeFor)
 }

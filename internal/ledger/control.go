@@ -62,7 +62,7 @@ func (j *Journal) hindrance(ctx context.Context, q querier) error {
 		return err
 	}
 	if stop {
-		return run.Interruption.Because("a person stopped it")
+		return &run.StopError{Ending: run.Interruption, Cause: run.ErrStopped}
 	}
 	p, err := paused(ctx, q, j.owner)
 	if err != nil || p == nil {

@@ -24,7 +24,7 @@ type Journal struct {
 	epoch  int64
 }
 
-// Begin stores a new run with its first events, all or none, and returns its journal.
+// Begin stores a new run with its first events, all or none, and returns its journal. If it is a slot's, that is taken with it.
 func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Journal, error) {
 	r.Ending, r.Started, r.Gates = run.Ending{Outcome: run.Running}, l.now().UTC(), []run.GateResult{}
 	summary, err := json.Marshal(r)
@@ -36,6 +36,10 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Jou
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO runs (id, epoch, repo, loop, outcome, started, summary) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			r.ID, j.epoch, r.Repo, r.Loop, r.Outcome, r.Started.UnixMicro(), string(summary))
+		if slot := r.Slot; err == nil && slot != nil {
+			slot.Run = r.ID
+			err = takeSlot(ctx, tx, j.owner, *slot)
+		}
 		if err != nil {
 			return err
 		}
@@ -77,7 +81,7 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE charges SET state = 'estimated' WHERE run = $1 AND state = 'open'`, id); err != nil {
 			return err
 		}
-		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died"}}})
+		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died", BrokenOff: true}}})
 	})
 }
 

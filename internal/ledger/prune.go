@@ -24,6 +24,9 @@ func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err er
 			`DELETE FROM runs WHERE outcome = 'skipped' AND id NOT IN (SELECT run FROM charges) AND ` + expired,
 			`UPDATE runs SET pruned = TRUE WHERE ` + expired,
 			`DELETE FROM green_bases WHERE at <= $1`,
+			`DELETE FROM slots WHERE at <= $1 AND at < (SELECT MAX(at) FROM slots last WHERE last.repo = slots.repo AND last.loop = slots.loop)`,
+			// A notice is remembered for longer than any period, so that it is told once.
+			`DELETE FROM notices WHERE made <= $1 - 3456000000`,
 		} {
 			if _, err := tx.ExecContext(ctx, statement, cutoff); err != nil {
 				return err

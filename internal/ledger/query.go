@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 	return r, err
 }
 
+// ErrNoRun says that no run has an id.
+var ErrNoRun = errors.New("there is no run")
+
 // Find returns the one run whose id starts with prefix.
 func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE id >= $1 AND id < $1 || '~' LIMIT 2`, strings.ToLower(string(prefix)))
@@ -35,7 +39,7 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	case err != nil:
 		return run.Run{}, err
 	case len(runs) == 0 || prefix == "":
-		return run.Run{}, fmt.Errorf("there is no run %q: `pawl runs` lists them", prefix)
+		return run.Run{}, fmt.Errorf("%w %q: `pawl runs` lists them", ErrNoRun, prefix)
 	case len(runs) > 1:
 		return run.Run{}, fmt.Errorf("more than one run starts with %q: give more of the id", prefix)
 	}
@@ -44,15 +48,7 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 
 // Runs returns up to limit runs, newest first. An empty field of owner matches all.
 func (l *Ledger) Runs(ctx context.Context, owner Owner, limit int) ([]run.Run, error) {
-	// Spelled out for each case, so that each can use its index.
-	repo, loop := `$1 = ''`, `$2 = ''`
-	if owner.Repo != "" {
-		repo = `repo = $1`
-	}
-	if owner.Loop != "" {
-		loop = `loop = $2`
-	}
-	return collect(ctx, l.db, scanRun, selectRuns+`WHERE `+repo+` AND `+loop+` ORDER BY started DESC LIMIT $3`, owner.Repo, owner.Loop, limit)
+	return l.Page(ctx, Page{Owner: owner, Limit: limit})
 }
 
 // Running returns the runs that have not ended, whether or not their process lives.

@@ -20,9 +20,12 @@ func (l *Ledger) Tallies(ctx context.Context, owner Owner, since time.Time) ([]r
 		return nil, err
 	}
 	const (
-		sums   = `COUNT(*), SUM(cost), SUM(input), SUM(output), SUM(cache_read), SUM(cache_write)`
-		wanted = `runs.repo = $1 AND outcome <> 'running' AND ($2 = '' OR runs.loop = $2) AND started >= $3`
+		sums = `COUNT(*), SUM(cost), SUM(input), SUM(output), SUM(cache_read), SUM(cache_write)`
 	)
+	wanted := `runs.repo = $1 AND outcome <> 'running' AND ($2 = '' OR runs.loop = $2) AND started >= $3`
+	if owner.Loop != "" && !since.IsZero() {
+		wanted = `runs.id IN (SELECT id FROM runs WHERE repo = $1 AND loop = $2 AND started >= $3) AND outcome <> 'running'` // They are few, and have their own index.
+	}
 	// Most runs deliver nothing, and are counted without a join.
 	return collect(ctx, l.db, func(rows *sql.Rows) (t run.Tally, err error) {
 		var grade []byte

@@ -36,7 +36,7 @@ func typedPart(d *Dialect, r *request, part gjson.Result) ([]gjson.Result, error
 	}
 	kind := part.Get("type").Str
 	if !slices.Contains(d.blocks, kind) && (kind != "" || !part.Get("role").Exists()) || part.Get("audio").Exists() {
-		return nil, fmt.Errorf("it holds content of type %.64q", kind)
+		return nil, fmt.Errorf("it holds content of type %.64q, as for a file such as an image or a PDF", kind)
 	}
 	if r.hourCache = r.hourCache || lasting(part.Get("cache_control")); kind == "image" {
 		r.beyondBytes += imageAllowance - int64(len(part.Get("source.data").Raw))
@@ -51,8 +51,8 @@ func typedPart(d *Dialect, r *request, part gjson.Result) ([]gjson.Result, error
 func lasting(mark gjson.Result) bool { return mark.Get("ttl").Exists() }
 
 func geminiPart(_ *Dialect, _ *request, part gjson.Result) ([]gjson.Result, error) {
-	if err := only(part.Get("functionResponse"), "id", "name", "response"); err != nil {
-		return nil, err
+	if err := only(part.Get("functionResponse"), "id", "name", "response"); err != nil || part.Get("inlineData").Exists() {
+		return nil, errors.New("it holds a file, such as an image or a PDF")
 	}
 	return part.Get("parts").Array(), only(part, words("role parts text thought thoughtSignature functionCall functionResponse")...)
 }

@@ -37,6 +37,8 @@ type Audit struct {
 	Invisible []Invisible `json:"invisible_loops"`
 	Commit    run.Commit  `json:"commit"`
 	At        time.Time   `json:"at"`
+	// Paths are set for an audit of only those.
+	Paths []string `json:"paths,omitempty"`
 	// Partial means that it stopped before it had a rate to rely on, so that more time might show more.
 	Partial bool `json:"partial"`
 }

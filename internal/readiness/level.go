@@ -34,6 +34,7 @@ func (s Subject) Store(ctx context.Context, l *ledger.Ledger, a Audit) error {
 	if last, err := s.Stored(ctx, l); err != nil || a.Partial && a.Detection.Hits == a.Detection.N && last != nil && last.Commit == a.Commit && last.Score >= a.Score {
 		return err
 	}
+	a.Paths = s.Paths
 	data, err := json.Marshal(a)
 	if err != nil {
 		return err

@@ -188,6 +188,8 @@ type Ended struct {
 	Question string `json:"question,omitempty"`
 	// Aside holds the run's files with the changes of the tasks that wait.
 	Aside Commit `json:"set_aside,omitempty"`
+	// BrokenOff means that it was interrupted by no person's wish, so that it may go on unasked.
+	BrokenOff bool `json:"broken_off,omitempty"`
 	// SameAs is the earlier run that had the same findings.
 	SameAs ID    `json:"same_as,omitempty"`
 	Next   *Next `json:"next,omitempty"`

@@ -46,6 +46,9 @@ func (m Money) String() string {
 	return fmt.Sprintf("$%d.%0*d", m/Dollar, digits, m%Dollar/unit)
 }
 
+// Dollars is for systems that have no exact numbers.
+func (m Money) Dollars() float64 { return float64(m) / float64(Dollar) }
+
 // MarshalJSON writes the exact number of dollars.
 func (m Money) MarshalJSON() ([]byte, error) {
 	s := big.NewRat(int64(m), int64(Dollar)).FloatString(9)

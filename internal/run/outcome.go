@@ -81,6 +81,14 @@ func (e Ending) String() string {
 	return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
 }
 
+// Bad reports whether a run has ended short of its aim, with nothing to wait for.
+func (e Ending) Bad() bool {
+	return e.Outcome == Failed || e.Outcome == Halted || e.Outcome == Violation || e.Outcome == Errored
+}
+
+// ErrStopped is the cause of an interruption that a person has asked for.
+var ErrStopped = errors.New("a person stopped it")
+
 // Because returns an error that ends the run this way. The text is for the
 // user: it names the cause and, where there is one, the fix.
 func (e Ending) Because(format string, args ...any) error {

@@ -188,6 +188,10 @@ type Run struct {
 	// Notes are things the user should know whatever the outcome.
 	Notes []string `json:"notes,omitempty"`
 
+	// Slot is set for a run that is about to be begun at its time. BrokenOff means that it was interrupted by no person's wish.
+	Slot      *Slot `json:"-"`
+	BrokenOff bool  `json:"broken_off,omitempty"`
+
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }

@@ -65,6 +65,11 @@ type Spec struct {
 	MaxOpen  int    `json:"max_open,omitempty"`
 	Report   Target `json:"report,omitempty"`
 
+	// Notify names the webhooks that are told of it. It is nil for all.
+	Notify []string `json:"notify"`
+	// Follows means that it only looks after the loop's pull requests.
+	Follows bool `json:"follows,omitempty"`
+
 	Force  bool `json:"force,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
 	// Notes are what the user should know about this choice of settings.

@@ -19,13 +19,15 @@ type RefusedError struct{ Cause error }
 
 func (e RefusedError) Error() string { return e.Cause.Error() }
 
+func (e RefusedError) Unwrap() error { return e.Cause }
+
 // admit takes the locks, checks pauses and period caps, and enters the run in the ledger with its
 // frozen declaration. A new run is entered even if it is turned away, and refusal then ends it.
 func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	spec := e.Spec
 	e.state = run.Run{
 		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
-		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{},
+		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
 	}
 	refusal = e.check(ctx)
 	if _, refused := errors.AsType[*run.StopError](refusal); refusal != nil && !refused {
@@ -125,7 +127,7 @@ func (e *execution) enter(ctx context.Context, facts []run.Fact) (err error) {
 	default:
 		e.journal, err = e.Ledger.Resume(ctx, e.Resume, e.Past[len(e.Past)-1].Seq, events[len(e.Past):]...)
 	}
-	if errors.Is(err, ledger.ErrFenced) {
+	if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrSlotTaken) {
 		return RefusedError{err}
 	} else if err != nil {
 		return err

@@ -85,7 +85,7 @@ func (e *execution) audit(ctx context.Context, need readiness.Need, effort effor
 	if err := e.note(ctx, fmt.Sprintf("measuring what %s needs, at no cost: seeding faults to see whether the gates notice them", need.Level)); err != nil {
 		return nil, err
 	}
-	auditor := readiness.Auditor{Verifier: e.verifier(), Declared: e.Declared, Paths: need.Paths, Time: 3 * readiness.DefaultTime, Seed: 1, Progress: func(string, float64) {}}
+	auditor := readiness.Auditor{Verifier: e.verifier(), Declared: e.Declared(), Paths: need.Paths, Time: 3 * readiness.DefaultTime, Seed: 1, Progress: func(string, float64) {}}
 	if need.Level == run.L2 {
 		auditor.Until = run.L2
 	}

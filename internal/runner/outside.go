@@ -37,7 +37,8 @@ func (w *worker) outside(spec run.Spec, guide string) *external.Agent {
 	return external.New(external.Task{
 		Name: w.name, Prompt: agent.System(spec, w.role, guide) + "\n\nThe task:\n" + w.briefing(), NeedsReport: !w.writes(), Limits: spec.Limits, Host: w,
 		Program: spec.Agent, Workspace: w.Workspace, Readable: w.Outside.Readable, Login: w.Outside.Login,
-		Model: w.Model.Endpoint.Model, Calling: func(delta int32) { w.calling.Add(delta) }, Secrets: w.Secrets,
+		Model: w.Model.Endpoint.Model, Calling: func(delta int32) { w.calling.Add(delta) },
+		Redact: func(s string) string { return w.Secrets.Redact(s) }, Learn: func(secrets []string) { w.Secrets = w.Secrets.With(secrets...) },
 		Route: func(dialect *meter.Dialect, name string) (gateway.Route, error) {
 			// Each model keeps its meter, which knows what the server has counted already.
 			if route, ok := routes[asked{dialect, name}]; ok {

@@ -48,8 +48,11 @@ type Runner struct {
 type Job struct {
 	Spec run.Spec
 	// Pattern returns the pattern for the spec, which changes if its level does.
-	Pattern  func(run.Spec) pattern.Pattern
-	Declared readiness.Declared
+	Pattern func(run.Spec) pattern.Pattern
+	// Declared is only asked for by an audit.
+	Declared func() readiness.Declared
+	// Slot is set for a run that its schedule starts.
+	Slot *run.Slot
 	// Models holds those of the evals and the subagents, by name.
 	Models  map[string]Model
 	Model   Model

@@ -25,6 +25,9 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 			return run.Scanned{}, err
 		}
 	}
+	if e.Spec.Follows {
+		return run.Scanned{}, run.SkipUnchanged.Because("it only looked after its pull requests")
+	}
 	return e.findWork(ctx)
 }
 

@@ -19,7 +19,7 @@ func (e *execution) item(found pattern.Findings) string {
 	}
 	// What was only reported is worth another look with a model, or with the right to change it.
 	digest := found.Digest
-	if e.Spec.Model == "" {
+	if !e.Spec.HasAgent() {
 		digest += " by rule"
 	}
 	if e.Spec.Lowered() {

@@ -49,15 +49,15 @@ func (f flagged) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	return f.Client.Send(ctx, req)
 }
 
-// Stop asks a live run to stop, and ends one that waits. It reports whether the run was either.
+// Stop asks a live run to stop, and ends one that waits or might go on unasked. It reports whether the run was either.
 func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
 	if target.Outcome == run.Running {
 		return true, r.Ledger.Stop(ctx, target.ID)
 	}
-	if target.Outcome != run.Waiting {
+	if target.Outcome != run.Waiting && !target.BrokenOff {
 		return false, nil
 	}
-	return true, r.dismiss(ctx, target.ID, "a person stopped it")
+	return true, r.dismiss(ctx, target.ID, run.ErrStopped.Error())
 }
 
 // dismiss ends a run that waits.

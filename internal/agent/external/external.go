@@ -17,7 +17,6 @@ import (
 	"pawl/internal/meter"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/secret"
 	"pawl/internal/text"
 	"pawl/internal/workspace"
 )
@@ -41,7 +40,9 @@ type Task struct {
 	Route func(dialect *meter.Dialect, model string) (gateway.Route, error)
 	// Calling is told when a model call begins, with 1, and when it ends, with -1.
 	Calling func(delta int32)
-	Secrets secret.Known
+	// Redact takes the run's secrets out of a text, and Learn adds to them.
+	Redact func(string) string
+	Learn  func(secrets []string)
 }
 
 // Agent works on one task.
@@ -61,6 +62,8 @@ type Agent struct {
 	said     string
 	finished bool
 	words    []string
+	// cutShort says why its last round ended, if that was not finished.
+	cutShort string
 }
 
 // New returns the agent for a task, where the run's events so far have left it.
@@ -78,7 +81,7 @@ func New(task Task, past []run.Event) *Agent {
 func (a *Agent) apply(fact run.Fact) {
 	switch f := fact.(type) {
 	case run.RoundBegan:
-		if a.round, a.finished = a.round+1, false; f.Assignment.Kind == run.AssignRound {
+		if a.round, a.finished, a.cutShort = a.round+1, false, ""; f.Assignment.Kind == run.AssignRound {
 			a.rounds++
 		} else if f.Assignment.Kind != "" {
 			a.rounds = 0
@@ -94,7 +97,10 @@ func (a *Agent) apply(fact run.Fact) {
 	case run.Stepped:
 		if a.clock, a.finished = f.Clock, f.Exit == run.ExitFinished; a.finished {
 			a.said = f.Results[0].Output
-		} else if f.Exit == run.ExitSteps {
+		} else if f.Exit != "" {
+			a.cutShort = "\n\n(That round was cut short: " + text.Line(f.Results[0].Output, 400) + ")"
+		}
+		if f.Exit == run.ExitSteps {
 			a.rounds++
 		}
 	case run.Intervened:
@@ -163,11 +169,11 @@ func (a *Agent) begin(ctx context.Context, assignment, opens run.Assignment) (st
 	if err := a.identify(ctx); err != nil {
 		return "", err
 	}
-	prompt, err := agent.Opening(ctx, a.Host, a.Prompt, a.round > 0, text.Clip(cmp.Or(assignment.Note, a.said), 8000), a.words, assignment.Text)
+	prompt, err := agent.Opening(ctx, a.Host, a.Prompt, a.round > 0, text.Clip(cmp.Or(assignment.Note, a.said), 8000)+a.cutShort, a.words, assignment.Text)
 	if err != nil {
 		return "", err
 	}
-	return a.Secrets.Redact(prompt), a.record(ctx, run.RoundBegan{Prompt: prompt, Assignment: opens, Program: cmp.Or(a.version, a.Program.Name)})
+	return a.Redact(prompt), a.record(ctx, run.RoundBegan{Prompt: prompt, Assignment: opens, Program: cmp.Or(a.version, a.Program.Name)})
 }
 
 // identify sees that a known program starts, and learns its version.

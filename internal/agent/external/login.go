@@ -50,7 +50,10 @@ func (l *Login) takeBack(files map[string]string) error {
 	now, err := l.Read()
 	for name, was := range l.lent {
 		if renewed := files[name]; err == nil && renewed != was && now[name] == was && sameKeys(was, renewed) {
-			path := filepath.Join(l.Home, name)
+			path, linkErr := filepath.EvalSymlinks(filepath.Join(l.Home, name))
+			if linkErr != nil {
+				return linkErr
+			}
 			if err = os.WriteFile(path+".new", []byte(renewed), 0o600); err == nil {
 				err = os.Rename(path+".new", path)
 			}

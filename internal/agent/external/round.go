@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -32,6 +31,8 @@ const (
 	grace = 3 * time.Second
 	// maxNews is how much of a step's tool results is recorded, and maxNotes how many refusals are.
 	maxNews, maxNotes = 30_000, 5
+	// maxFaults is how many calls in a row may fail. The program's own retries are among them.
+	maxFaults = 8
 )
 
 var (
@@ -48,11 +49,13 @@ type round struct {
 	// since is when the agent's clock stood at zero.
 	since time.Time
 
-	calls int
-	// stopped is the limit that the gateway has met. last is its last call to the run's model.
+	calls, faults int
+	// stopped is the limit that the gateway has met. last is its last call to the run's model or, if there was none, to any.
 	stopped error
 	last    gateway.Call
-	refused []string
+	// turnedDown is why the last request was refused, if it was, and noted is what has been said of such.
+	turnedDown error
+	noted      []string
 }
 
 // runRound runs the program, and saves the workspace however that ends.
@@ -73,7 +76,9 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	if err != nil {
 		step.Results[0], step.Exit = run.ToolResult{Output: err.Error(), Failed: true}, run.ExitStopped
 	}
-	if errors.Is(err, errOutOfSteps) {
+	// A conversation that has come to hold what the gateway refuses cannot go on, but a fresh one can.
+	_, unbounded := errors.AsType[meter.UnboundedError](err)
+	if errors.Is(err, errOutOfSteps) || unbounded && r.calls > 0 && a.rounds+1 < a.Limits.Rounds && a.assignment.Kind != run.AssignRepair {
 		step.Exit, err = run.ExitSteps, nil
 	}
 	// What has been paid for is kept, even if the run is interrupted.
@@ -105,27 +110,34 @@ func (r *round) launch(ctx context.Context, prompt string) (string, error) {
 		env = r.Login.Env
 	}
 	over := sync.OnceFunc(r.windUp)
-	out, complaint := &output{adapter: r.adapter, all: text.NewClipper(maxNews), wrote: func(final bool) {
+	out := &output{adapter: r.adapter, all: text.NewClipper(maxNews), wrote: func(final bool) {
 		if r.Alive(); final {
 			over()
 		}
-	}}, text.NewClipper(2000)
+	}}
+	errs := &output{adapter: r.adapter, all: text.NewClipper(2000), wrote: func(bool) { r.Alive() }}
 	var exit sandbox.Exit
 	if err == nil {
 		exit, err = r.Workspace.Run(ctx, sandbox.Command{
 			Script: `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script, Env: slices.Concat(r.adapter.env, env), Timeout: r.Limits.Time + time.Minute,
-			Stdout: out, Stderr: io.MultiWriter(complaint, r),
+			Stdout: out, Stderr: errs,
 		})
 	}
 	out.endLine()
+	if errs.endLine(); !out.final && errs.failure != "" {
+		out.failure, out.status = errs.failure, errs.status
+	}
 	files, leaveErr := r.Workspace.Evict(slices.Collect(maps.Keys(guest.Files)))
 	// A call that is still in flight gets a moment to bring its bill.
 	defer time.AfterFunc(grace, abandon).Stop()
 	if g.Close(); r.Login != nil {
+		for _, name := range r.Login.Files {
+			r.Learn(Secrets(files[name])) // A renewed login is as secret as the last.
+		}
 		leaveErr = errors.Join(leaveErr, r.Login.takeBack(files))
 	}
 	if out.denials > 0 {
-		r.Refused(fmt.Errorf("%s itself denied %s", r.Program.Name, text.Count(out.denials, "tool call")))
+		r.note(fmt.Sprintf("%s itself denied %s", r.Program.Name, text.Count(out.denials, "tool call")))
 	}
 	if errors.Is(err, errOver) {
 		err = nil
@@ -133,7 +145,7 @@ func (r *round) launch(ctx context.Context, prompt string) (string, error) {
 	if err := cmp.Or(r.stopped, err, leaveErr); err != nil {
 		return "", err
 	}
-	return r.conclude(out, exit, complaint.String())
+	return r.conclude(out, exit, errs.all.String())
 }
 
 func (r *round) windUp() { time.AfterFunc(grace, func() { r.kill(errOver) }) }
@@ -149,6 +161,8 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 		report = reply.Text
 	}
 	switch failure := text.Clip(strings.TrimSpace(cmp.Or(out.failure, complaint, out.all.String())), 2000); {
+	case r.turnedDown != nil:
+		return "", run.ErrorProvider.Because("%s ended on a request that the gateway refused: %w", name, r.turnedDown)
 	case reply.Stop == run.StopRefusal:
 		return "", run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
 	case reply.Stop == run.StopMaxTokens && r.last.Lowered:
@@ -181,19 +195,18 @@ func (r *round) Route(dialect *meter.Dialect, name string) (gateway.Route, error
 	return r.Task.Route(dialect, name)
 }
 
-func (r *round) Redact(s string) string { return r.Secrets.Redact(s) }
+func (r *round) Redact(s string) string { return r.Task.Redact(s) }
 
 func (r *round) Alive() { r.idle.Reset(r.Program.Idle) }
 
-// Write takes the program's standard error as a sign of life.
-func (r *round) Write(p []byte) (int, error) {
-	r.Alive()
-	return len(p), nil
+func (r *round) Refused(why error) {
+	r.turnedDown = why
+	r.note(r.Program.Name + " was refused: " + text.Line(why.Error(), 300))
 }
 
-func (r *round) Refused(why error) {
-	if note := r.Program.Name + " was refused: " + text.Line(why.Error(), 300); len(r.refused) < maxNotes && !slices.Contains(r.refused, note) {
-		r.refused = append(r.refused, note)
+func (r *round) note(note string) {
+	if len(r.noted) < maxNotes && !slices.Contains(r.noted, note) {
+		r.noted = append(r.noted, note)
 		_ = r.record(r.ctx, run.Noted{Text: note}) // If the ledger fails, so does what follows.
 	}
 }
@@ -215,10 +228,16 @@ func (r *round) End(call gateway.Call) error {
 	if call.Model == "" {
 		return r.stop(call.Err)
 	}
-	r.calls++
+	// A call that failed and cost nothing says nothing of the work, and is no step.
+	if r.faults, r.turnedDown = r.faults+1, nil; call.Fault == nil || call.Bill.Cost > 0 {
+		r.calls++
+	}
 	clock, side := time.Since(r.since), call.Model
 	if call.Model == r.Model {
-		r.last, side = call, ""
+		side = ""
+	}
+	if side == "" || r.last.Model != r.Model {
+		r.last = call
 	}
 	var facts []run.Fact
 	if call.News != "" && call.Fault == nil {
@@ -226,9 +245,12 @@ func (r *round) End(call gateway.Call) error {
 	}
 	err := call.Err
 	if call.Fault == nil {
-		facts = append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
-	} else if facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock}); side == "" {
-		err = cmp.Or(err, agent.Lasting(call.Fault))
+		r.faults, facts = 0, append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
+	} else {
+		err, facts = cmp.Or(err, agent.Lasting(call.Fault)), append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
+	}
+	if err == nil && r.faults > 0 && (r.faults >= maxFaults || r.calls >= r.Limits.Steps && r.faults == r.calls) {
+		err = run.ErrorProvider.Because("no reply after %d attempts: %w", r.faults, call.Fault)
 	}
 	for _, fact := range facts {
 		err = cmp.Or(r.record(r.ctx, fact), err)

@@ -1,0 +1,125 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"pawl/internal/run"
+)
+
+// This file is what people can ask of a service. A run that they start waits for no room, and outlives their request.
+
+// NotFoundError says that a name stands for nothing.
+type NotFoundError struct{ error }
+
+// begin returns as soon as there is a run, or a reason why there is none.
+func (s *Service) begin(repo string, act func(*App, Watcher) (run.Run, error)) (run.ID, error) {
+	if err := context.Cause(s.life); err != nil {
+		return "", errors.New("Pawl is stopping") //nolint:staticcheck // It is a name.
+	}
+	began, ended := make(chan run.ID, 1), make(chan error, 1)
+	s.asked.Go(func() { ended <- s.do(repo, func(id run.ID) { began <- id }, act) })
+	select {
+	case id := <-began:
+		return id, nil
+	case err := <-ended:
+		if len(began) > 0 {
+			return <-began, nil
+		}
+		return "", err
+	}
+}
+
+// RunNow starts a loop, apart from its schedule.
+func (s *Service) RunNow(repo, loop string, force bool) (run.ID, error) {
+	d, declared, err := s.findLoop(repo, loop)
+	if err != nil {
+		return "", err
+	}
+	return s.begin(d.Repo, func(a *App, watch Watcher) (run.Run, error) {
+		return a.Run(s.life, Request{Kind: run.KindLoop, Text: declared.Name, Force: force}, watch)
+	})
+}
+
+// Continue goes on with a run, and returns its id, which after a rewind is a new one.
+func (s *Service) Continue(ctx context.Context, c Continuation) (run.ID, error) {
+	r, err := s.Find(ctx, c.Run)
+	if err != nil {
+		return "", err
+	}
+	id, err := s.begin(r.Repo, func(a *App, watch Watcher) (run.Run, error) { return a.Continue(s.life, c, watch) })
+	return cmp.Or(id, r.ID), err
+}
+
+// Stop stops a run that is live or waiting.
+func (s *Service) Stop(ctx context.Context, id run.ID) error {
+	r, err := s.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	stopped, err := s.app.runner.Stop(ctx, r)
+	if err == nil && !stopped {
+		err = fmt.Errorf("run %s is %s, so there is nothing to stop", r.ID, r.Ending)
+	}
+	return err
+}
+
+// SetPaused pauses a loop or, with no repository, every run, or lifts that.
+func (s *Service) SetPaused(ctx context.Context, repo, loop string, paused bool) error {
+	a := s.app.in(s.app.dir, "")
+	if repo != "" {
+		d, _, err := s.findLoop(repo, loop)
+		if err != nil {
+			return err
+		}
+		a = s.app.in(d.Root, d.dir)
+	}
+	_, err := a.SetPaused(ctx, loop, paused)
+	return err
+}
+
+// Measure starts an audit of a repository, unless one is under way.
+func (s *Service) Measure(repo string) error {
+	d, err := s.findRepo(repo)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || s.audits[d.Repo].Doing != "" {
+		return err
+	}
+	set := func(state auditState) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.audits[d.Repo] = state
+	}
+	s.audits[d.Repo] = auditState{Doing: "starting"}
+	s.asked.Go(func() {
+		a := s.app.in(d.Root, d.dir)
+		defer a.release()
+		audit, err := a.Audit(s.life, AuditRequest{Seed: 1, Progress: func(doing string, _ float64) { set(auditState{Doing: cmp.Or(doing, "finishing")}) }})
+		if err != nil {
+			set(auditState{Error: err.Error()})
+		} else {
+			set(auditState{Audit: &audit})
+		}
+	})
+	return nil
+}
+
+func (s *Service) findRepo(name string) (Declared, error) {
+	d, ok := s.repo(name)
+	if !ok {
+		return d, NotFoundError{fmt.Errorf("no repository %q is served", name)}
+	}
+	return d, nil
+}
+
+func (s *Service) findLoop(repo, name string) (Declared, declaredLoop, error) {
+	d, err := s.findRepo(repo)
+	loop, ok := d.loop(name)
+	if err == nil && !ok {
+		err = NotFoundError{fmt.Errorf("%s has no loop %q on %s", d.Name, name, d.Branch)}
+	}
+	return d, loop, err
+}

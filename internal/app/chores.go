@@ -1,0 +1,98 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	"pawl/internal/deliver"
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+const (
+	// resumeWithin is how old a run may be, and maxResumes how often it may have gone on, to be resumed unasked.
+	resumeWithin, maxResumes = 32 * 24 * time.Hour, 10
+	retryAfter               = 5 * time.Minute
+)
+
+// doChores starts all that is due apart from slots, and reports whether any of that had no room.
+func (s *Service) doChores() (left bool) {
+	s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
+	pauses, err := s.ledger.Pauses(s.life)
+	// start has a chore tried once in a while, unless its owner is paused.
+	start := func(name string, owner ledger.Owner, pause time.Duration, act func(*App, Watcher) (run.Run, error)) {
+		if err != nil || pauses[owner]+pauses[ledger.Owner{}] != "" || time.Now().Before(s.tried[name]) {
+			return
+		}
+		if owner.Loop == "" {
+			owner.Loop = "goal " + name
+		}
+		if s.scheduler.Go(owner, func() { s.warn(name+" did not start", s.do(owner.Repo, nil, act)) }) {
+			s.tried[name] = time.Now().Add(pause)
+		} else {
+			left = true
+		}
+	}
+	maps.DeleteFunc(s.tried, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	for _, r := range s.resumable() {
+		start(fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID), ledger.Owner{Repo: r.Repo, Loop: r.Loop}, retryAfter, func(a *App, watch Watcher) (run.Run, error) {
+			return a.Continue(s.life, Continuation{Run: r.ID, Move: Resume}, watch)
+		})
+	}
+	for _, p := range s.awaitingCI() {
+		// The longer that CI has taken, the less often it is asked.
+		pause := min(max(2*time.Minute, time.Since(cmp.Or(p.Decided, p.Pushed))/4), 6*time.Hour)
+		start("following "+p.Repo+" "+p.Loop, ledger.Owner{Repo: p.Repo, Loop: p.Loop}, pause, func(a *App, watch Watcher) (run.Run, error) {
+			return a.Run(s.life, Request{Kind: run.KindLoop, Text: p.Loop, Follows: true}, watch)
+		})
+	}
+	if !s.keep && s.housekeeping.TryLock() {
+		s.asked.Go(func() {
+			defer s.housekeeping.Unlock()
+			s.housekeep()
+		})
+	}
+	return left
+}
+
+func (s *Service) housekeep() {
+	notifier, err := s.app.notifier()
+	if err == nil {
+		err = notifier.Flush(s.life)
+	}
+	s.warn("a notice was not sent", err)
+	s.warn("old runs could not be cleared away", s.app.in(s.app.dir, "").Tidy(s.life))
+}
+
+// resumable returns the runs that were broken off by no person's wish, and those whose quota or cap is back.
+func (s *Service) resumable() (runs []run.Run) {
+	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted} {
+		ended, err := s.ledger.Page(s.life, ledger.Page{Outcome: outcome, Since: time.Now().Add(-resumeWithin), Standing: true, Limit: 100})
+		s.warn("runs could not be read", err)
+		for _, r := range ended {
+			d, served := s.repo(r.Repo)
+			back := !r.ResumeAt.IsZero() && r.ResumeAt.Before(time.Now()) && (r.Outcome == run.Waiting || r.Steps > 0)
+			loop, declared := d.loop(r.Loop)
+			if served && !r.Pruned && r.Resumes < maxResumes && (back || r.BrokenOff) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
+				runs = append(runs, r)
+			}
+		}
+	}
+	return runs
+}
+
+// awaitingCI returns the pull requests that a loop is to merge, or whose merge it still watches.
+func (s *Service) awaitingCI() (waiting []run.Proposal) {
+	for _, d := range s.Repos() {
+		proposals, err := s.ledger.Proposals(s.life, d.Repo)
+		s.warn("pull requests could not be read", err)
+		for _, p := range proposals {
+			if loop, declared := d.loop(p.Loop); declared && loop.err == nil && deliver.Watched(p) {
+				waiting = append(waiting, p)
+			}
+		}
+	}
+	return waiting
+}

@@ -1,0 +1,104 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/disk"
+	"pawl/internal/git"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// Declared is a repository's declarations, as its default branch has them.
+type Declared struct {
+	// Repo identifies the repository, and Root is its working tree.
+	Repo string `json:"repo"`
+	Root string `json:"root"`
+	// Name tells it from the others that are served.
+	Name   string     `json:"name"`
+	Branch string     `json:"branch"`
+	Commit run.Commit `json:"commit"`
+	// Error stops all of its loops. Note says why the branch may be out of date.
+	Error string `json:"error,omitempty"`
+	Note  string `json:"note,omitempty"`
+
+	// dir holds a copy of the files. remote means that asking for the branch takes the network.
+	dir    string
+	remote bool
+	config config.Repo
+	loops  []declaredLoop
+}
+
+type declaredLoop struct {
+	config.Loop
+	err error
+}
+
+var isDeclaration = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.md)$`)
+
+// readDeclared reads the declarations of the default branch, unless that is where it was. What cannot be read stays as it was.
+func (a *App) readDeclared(ctx context.Context, was Declared) Declared {
+	d := was
+	start, err := a.defaultBranch(ctx)
+	if err != nil {
+		d.Error = err.Error()
+		return d
+	}
+	d.Repo, d.Root, d.remote, d.Branch, d.Note = a.repo.Key, a.repo.Root, a.repo.Origin.Host != "", start.Name, strings.Join(start.Notes, "\n")
+	// While the remote does not answer, the clone may well be behind what was read last.
+	if _, err := os.Stat(was.dir); err == nil && was.Error == "" && (start.Commit == was.Commit || d.Note != "") {
+		return d
+	}
+	if d.dir, err = a.copyDeclared(ctx, start.Commit); err == nil {
+		d.config, err = config.LoadRepo(d.dir)
+	}
+	if d.Commit, d.Error = start.Commit, ""; err != nil {
+		d.Error = err.Error()
+	}
+	if d.dir != was.dir && d.dir != "" {
+		d.loops = nil
+		for loop, err := range config.LoadLoops(d.dir) {
+			d.loops = append(d.loops, declaredLoop{loop, err})
+		}
+	}
+	return d
+}
+
+func (a *App) defaultBranch(ctx context.Context) (git.Start, error) {
+	repo, err := a.repository(ctx)
+	if err != nil {
+		return git.Start{}, err
+	}
+	// A private remote may need the forge's token. A broken configuration is each run's to report.
+	if user, err := config.LoadUser(a.configDir); err == nil {
+		_, _ = a.connect(ctx, declarations{repo: repo, userConfig: user}, false)
+	}
+	return repo.Mainline(ctx, "")
+}
+
+// copyDeclared puts a commit's declarations into a folder that is named for their content, so that it never changes under a run.
+func (a *App) copyDeclared(ctx context.Context, commit run.Commit) (string, error) {
+	files, err := a.repo.ReadFolder(ctx, commit, config.Dir, isDeclaration.MatchString, config.MaxFile)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(a.stateDir, "declared", text.Digest(fmt.Sprintf("%q", files))[:16])
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	draft := dir + "." + string(run.NewID())
+	if err := errors.Join(os.MkdirAll(draft, 0o700), disk.WriteFiles(draft, files)); err != nil {
+		return "", err
+	}
+	if err := os.Rename(draft, dir); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	return dir, disk.RemoveAll(draft)
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"pawl/internal/app"
+	"pawl/internal/config"
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+	"pawl/internal/web"
+)
+
+func (in *invocation) serveCommand() *cobra.Command {
+	var (
+		options = app.ServeOptions{Parallel: 2}
+		site    web.Options
+		once    bool
+	)
+	cmd := &cobra.Command{
+		Use:   "serve [DIR…]",
+		Short: "Run the loops of some repositories at their times, and serve the dashboard",
+		Long: "Loops are read from each repository's default branch. It also resumes runs that were broken off, and follows\n" +
+			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
+		Example: "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
+		RunE: in.action(func(ctx context.Context, a *app.App, dirs []string) error {
+			if options.Dirs = dirs; len(dirs) == 0 {
+				options.Dirs = []string{"."}
+			}
+			// Both kinds of log quote what a terminal would obey.
+			if options.Log = slog.New(slog.NewTextHandler(in.err.w, nil)); in.json {
+				options.Log = slog.New(slog.NewJSONHandler(in.err.w, nil))
+			}
+			service, err := a.Serve(ctx, options)
+			if err != nil {
+				return err
+			}
+			defer service.Close()
+			if once {
+				return in.serveOnce(ctx, service)
+			}
+			site.Token = toolchain.ParseEnv(in.environ)["PAWL_TOKEN"]
+			dashboard, err := web.Listen(ctx, service, site)
+			if err != nil {
+				return err
+			}
+			defer dashboard.Close()
+			err = in.print(map[string]string{"url": dashboard.Link}, func() { in.out.labelled(good, "serving", dashboard.Link) })
+			service.Run()
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&site.Address, "listen", "127.0.0.1:7295", "serve the dashboard on `ADDR`")
+	flags.StringArrayVar(&site.Hosts, "host", nil, "also answer to the host `NAME`, as behind a reverse proxy (repeatable)")
+	flags.Func("parallel", "have at most `N` scheduled runs at once (default 2)", into(&options.Parallel, config.ParseCount))
+	flags.BoolVar(&once, "once", false, "run what is due and exit, with no dashboard")
+	flags.BoolVar(&options.Throwaway, "throwaway", false, "the ledger may be lost, as in CI: give each run only its slot's share of each period's cap")
+	return cmd
+}
+
+// serveOnce exits with the highest code of its runs, and otherwise as for a mistake if a loop could not run.
+func (in *invocation) serveOnce(ctx context.Context, service *app.Service) error {
+	runs := service.Once()
+	obstacles := service.Obstacles()
+	if i := slices.IndexFunc(runs, func(r run.Run) bool { return exitCode(r.Outcome) != exitOK }); i < 0 && obstacles != nil {
+		in.code = exitUsage
+	}
+	for _, r := range runs {
+		in.code = max(in.code, exitCode(r.Outcome))
+	}
+	if ctx.Err() != nil {
+		in.code = exitInterrupted
+	}
+	return in.print(runs, func() {
+		if len(runs) > 0 {
+			printRuns(in.out, runs)
+		}
+	})
+}

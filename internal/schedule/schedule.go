@@ -1,0 +1,205 @@
+// Package schedule decides what is due, and sees that each slot ends as ran, skipped or missed.
+//
+// It goes by the wall clock and the ledger alone. A slot is recorded only on top of the one that was
+// read before it, so neither a crash nor a second scheduler can lose or double one.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// MaxTick is the longest that may pass between ticks. Timers stand still while a machine sleeps, and the wall clock does not.
+const MaxTick = 5 * time.Second
+
+// Times are those at which a loop is due.
+type Times interface {
+	// Next returns the first after t, or the zero time.
+	Next(t time.Time) time.Time
+}
+
+// Loop is one that has a schedule.
+type Loop struct {
+	ledger.Owner
+	Times
+	// FirstWithin, where set, holds back a loop that has never run, unless it had a slot so recently.
+	FirstWithin time.Duration
+}
+
+// Scheduler starts loops at their times. Set and Tick are for one goroutine.
+type Scheduler struct {
+	Ledger *ledger.Ledger
+	// Parallel is how many runs it has at once.
+	Parallel int
+	Now      func() time.Time
+	Log      *slog.Logger
+	// Start runs a loop to its end, and records the slot with the run. An error means that there was no run.
+	Start func(context.Context, ledger.Owner, run.Slot) error
+	// Passed is told of each slot that is recorded without a run.
+	Passed func(context.Context, ledger.Owner, run.Slot)
+	// Ended gets a value, if it has room, whenever there is room for another run.
+	Ended chan struct{}
+
+	loops []*entry
+	// awake is since when it has been ticking, and ticked when it last did.
+	awake, ticked time.Time
+
+	mu         sync.Mutex
+	busy       map[ledger.Owner]bool
+	catchingUp bool
+	running    sync.WaitGroup
+}
+
+type entry struct {
+	Loop
+	// next is the first slot that is not recorded, as far as is known, and taken the last that was started here.
+	next, taken time.Time
+}
+
+// Set replaces the loops.
+func (s *Scheduler) Set(loops []Loop) {
+	taken := map[ledger.Owner]time.Time{}
+	for _, e := range s.loops {
+		taken[e.Owner] = e.taken
+	}
+	s.loops = make([]*entry, len(loops))
+	for i, loop := range loops {
+		s.loops[i] = &entry{Loop: loop, taken: taken[loop.Owner]}
+	}
+}
+
+// Tick starts what is due, as far as there is room, longest due first. It returns when to tick again, and whether anything due is left.
+func (s *Scheduler) Tick(ctx context.Context) (again time.Time, left bool) {
+	now := s.Now().Round(0).Truncate(time.Millisecond)
+	if now.Sub(s.ticked) > time.Minute {
+		s.awake = now
+	}
+	s.ticked, again = now, now.Add(MaxTick)
+	var due []*entry
+	for _, e := range s.loops {
+		if !e.next.After(now) {
+			due = append(due, e)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *entry) int { return a.next.Compare(b.next) })
+	for _, e := range due {
+		if err := s.serve(ctx, e, now); err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil {
+			s.Log.Error("a slot could not be recorded", "repo", e.Repo, "loop", e.Loop.Loop, "error", err)
+			e.next = again
+		}
+	}
+	for _, e := range s.loops {
+		if !e.next.After(now) {
+			left = true
+		} else if e.next.Before(again) {
+			again = e.next
+		}
+	}
+	return again, left
+}
+
+// never stands for the next slot of a loop that has none.
+var never = time.Unix(1<<40, 0)
+
+func (e *entry) after(t time.Time) time.Time { return cmp.Or(e.Next(t), never) }
+
+// serve deals with a loop's slots up to now: all but the last are missed.
+func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
+	s.mu.Lock()
+	busy, full := s.busy[e.Owner], len(s.busy) >= s.Parallel
+	s.mu.Unlock()
+	if full && !busy && !e.next.IsZero() {
+		return nil
+	}
+	last, started, err := s.Ledger.LastSlot(ctx, e.Owner)
+	if err != nil || busy && last.Before(e.taken) {
+		return err // Its run has not come to record its slot yet.
+	}
+	slot, missed := run.Slot{At: now, After: last, State: run.SlotRan}, run.Slot{After: last, State: run.SlotMissed}
+	if from := cmp.Or(last, started); !from.IsZero() {
+		slot.At = e.after(from)
+	} else if e.FirstWithin > 0 {
+		slot.At = e.after(now.Add(-e.FirstWithin))
+	}
+	if e.next = slot.At; slot.At.After(now) || full && !busy {
+		return nil
+	}
+	for missed.Since = slot.At; !e.after(slot.At).After(now); slot.At = e.after(slot.At) {
+		missed.At, missed.Count = slot.At, missed.Count+1
+	}
+	if missed.Count > 0 {
+		if err := s.pass(ctx, e.Owner, missed); err != nil {
+			return err
+		}
+		slot.After, e.next = missed.At, slot.At
+	}
+	if busy {
+		slot.State, slot.Detail, e.next = run.SlotSkipped, Busy, e.after(slot.At)
+		return s.pass(ctx, e.Owner, slot)
+	}
+	if s.start(ctx, e.Owner, slot) {
+		e.taken, e.next = slot.At, e.after(slot.At)
+	}
+	return nil
+}
+
+// Busy is the detail of a slot that came while the loop's last run was under way.
+const Busy = "busy"
+
+func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
+	err := s.Ledger.PassSlot(ctx, owner, slot)
+	if err == nil {
+		s.Passed(ctx, owner, slot)
+	}
+	return err
+}
+
+// start reports whether there was room. Slots that passed while nothing served them are made up for one at a time.
+func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot) bool {
+	return s.launch(owner, slot.At.Before(s.awake), func() {
+		// Without a run, the slot is still due for the next scheduler if this one is stopping.
+		if err := s.Start(ctx, owner, slot); err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil {
+			slot.State, slot.Detail = run.SlotSkipped, err.Error()
+			if err := s.pass(ctx, owner, slot); err != nil {
+				s.Log.Error("a run has failed", "repo", owner.Repo, "loop", owner.Loop, "error", slot.Detail)
+			}
+		}
+	})
+}
+
+// Go does other work for an owner, such as a resume, as one of the runs. It reports whether there was room, and the owner had none.
+func (s *Scheduler) Go(owner ledger.Owner, work func()) bool { return s.launch(owner, false, work) }
+
+func (s *Scheduler) launch(owner ledger.Owner, late bool, work func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.busy[owner] || len(s.busy) >= s.Parallel || late && s.catchingUp {
+		return false
+	} else if s.busy == nil {
+		s.busy = map[ledger.Owner]bool{}
+	}
+	s.busy[owner], s.catchingUp = true, s.catchingUp || late
+	s.running.Go(func() {
+		work()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.busy, owner)
+		s.catchingUp = s.catchingUp && !late
+		select {
+		case s.Ended <- struct{}{}:
+		default:
+		}
+	})
+	return true
+}
+
+// Wait returns once all that was started has ended.
+func (s *Scheduler) Wait() { s.running.Wait() }

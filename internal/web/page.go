@@ -1,0 +1,169 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"html/template"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"pawl/internal/app"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// pages holds each page's templates, with the layout and the parts that all share.
+type pages map[string]*template.Template
+
+func parsePages(service *app.Service) (all pages, err error) {
+	all = pages{}
+	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "error"} {
+		if all[name], err = template.New("layout.html").Funcs(functions(service)).ParseFS(files, "templates/layout.html", "templates/"+name+".html"); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// render returns a part of a page. Nothing in it can be obeyed by a terminal that it is copied to, nor reorder what is around it.
+func render[T any](t *template.Template, part string, data T) (string, error) {
+	var out bytes.Buffer
+	err := t.ExecuteTemplate(&out, part, data)
+	return text.Plain(out.String()), err
+}
+
+func writePage[T any](w http.ResponseWriter, t *template.Template, status int, data T) {
+	html, err := render(t, "layout.html", data)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = w.Write([]byte(html)) // The client has gone.
+}
+
+func servePage[T any](s *Server, name string, read func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if data, err := read(r); err != nil {
+			s.fail(w, r, statusOf(err), err)
+		} else {
+			writePage(w, s.pages[name], http.StatusOK, data)
+		}
+	}
+}
+
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, status int, err error) {
+	if !isAPI(r) {
+		// What was typed is shown again, so that it is not lost.
+		writePage(w, s.pages["error"], status, struct{ Title, Cause, Typed string }{http.StatusText(status), err.Error(), r.PostForm.Get("text")})
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // The client has gone.
+}
+
+func (s *Server) addPages(mux *http.ServeMux) {
+	mux.Handle("GET /{$}", servePage(s, "overview", s.overviewPage))
+	mux.Handle("GET /runs", servePage(s, "runs", s.runsPage))
+	mux.Handle("GET /runs/{id}", servePage(s, "run", s.runPage))
+	mux.Handle("GET /runs/{id}/diff", servePage(s, "diff", s.diffPage))
+	mux.HandleFunc("GET /runs/{id}/live", s.live)
+	mux.Handle("GET /loops/{repo}/{loop}", servePage(s, "loop", s.loop))
+	mux.Handle("GET /readiness/{repo}", servePage(s, "readiness", func(r *http.Request) (readinessPage, error) {
+		readiness, err := s.readiness(r)
+		return readinessPage{readiness, s.service.Repos()}, err
+	}))
+	mux.HandleFunc("GET /readiness", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/readiness/"+url.PathEscape(s.service.Repos()[0].Name), http.StatusSeeOther)
+	})
+}
+
+type readinessPage struct {
+	app.Readiness
+	Repos []app.Declared
+}
+
+type overviewPage struct {
+	app.Overview
+	Loops []app.ServedLoop
+	// Total counts all loops. Earlier and Later are the offsets of the neighbouring pages, or -1.
+	Total, Earlier, Later int
+	// Week, Month and Most are the spend of the last 7 days, of all that are shown, and of the dearest.
+	Week, Month, Most run.Money
+}
+
+func (s *Server) overviewPage(r *http.Request) (p overviewPage, err error) {
+	offset, err := number(r, "offset", 0, math.MaxInt32)
+	var overviewErr, loopsErr error
+	p.Overview, overviewErr = s.service.Overview(r.Context())
+	p.Loops, p.Total, loopsErr = s.service.Loops(r.Context(), offset, pageSize)
+	if p.Earlier, p.Later = offset-pageSize, offset+pageSize; p.Later >= p.Total {
+		p.Later = -1
+	}
+	for i, day := range p.Days {
+		if p.Month, p.Most = p.Month+day.Cost, max(p.Most, day.Cost); i >= len(p.Days)-7 {
+			p.Week += day.Cost
+		}
+	}
+	return p, cmp.Or(err, overviewErr, loopsErr)
+}
+
+type runsPage struct {
+	Runs     []run.Run
+	Outcomes []run.Outcome
+	Query    url.Values
+}
+
+// With returns the address of this list with one setting changed.
+func (p runsPage) With(name, value string) string {
+	query := maps.Clone(p.Query)
+	query.Del("before")
+	query.Set(name, value)
+	return "/runs?" + query.Encode()
+}
+
+// Older is the address of the runs that follow, if there may be any.
+func (p runsPage) Older() string {
+	if len(p.Runs) < pageSize {
+		return ""
+	}
+	return p.With("before", p.Runs[len(p.Runs)-1].Started.Format(time.RFC3339Nano))
+}
+
+func (s *Server) runsPage(r *http.Request) (runsPage, error) {
+	runs, err := s.runs(r)
+	return runsPage{runs, []run.Outcome{run.Running, run.Waiting, run.Done, run.Failed, run.Halted, run.Violation, run.Errored, run.Interrupted, run.Skipped}, r.URL.Query()}, err
+}
+
+type diffPage struct {
+	run.Run
+	Lines []diffLine
+}
+
+type diffLine struct{ Class, Text string }
+
+func (s *Server) diffPage(r *http.Request) (diffPage, error) {
+	record, err := s.record(r)
+	diff, p := text.NewClipper(maxDiff), diffPage{Run: record.Run}
+	if err == nil {
+		err = s.service.Diff(r.Context(), diff, record)
+	}
+	for line := range strings.Lines(diff.String()) {
+		// A character that would not be seen is shown for what it is: a diff is read to decide.
+		p.Lines = append(p.Lines, diffLine{map[byte]string{'+': "add", '-': "del", '@': "hunk", 'd': "file"}[line[0]], unseen.ReplaceAllStringFunc(line, func(s string) string {
+			return strings.Trim(strconv.QuoteToASCII(s), `"`)
+		})})
+	}
+	return p, err
+}
+
+var unseen = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\p{Cf}]`)
