@@ -157,15 +157,35 @@ linters:
           list-mode: lax
           allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
+        telemetry:
+          files: ["**/internal/telemetry/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$]
+          deny: *upward
+        notify:
+          files: ["**/internal/notify/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/config, pawl/internal/ledger, pawl/internal/run$, pawl/internal/text]
+          deny: *upward
+        schedule:
+          files: ["**/internal/schedule/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger, pawl/internal/run$]
+          deny: *upward
+        web:
+          files: ["**/internal/web/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/app, pawl/internal/ledger, pawl/internal/run$, pawl/internal/stats, pawl/internal/text, pawl/internal/tool$]
+          deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/stats, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain]
+          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/stats, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/web]
           deny: *upward
         app:
           files: ["**/internal/app/**", "!$test"]
           list-mode: lax
-          deny: [{pkg: pawl/internal/cli, desc: imports point down}]
+          deny: [{pkg: pawl/internal/cli, desc: imports point down}, {pkg: pawl/internal/web, desc: imports point down}]
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -10,6 +10,7 @@ OPENAPI = $(SERVERS)/package/generated/api.github.com.json
 REDIS = $(SERVERS)/redis/bin/redis-server
 MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
+ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
@@ -23,7 +24,10 @@ test:
 	RAPID_SEED=1 go test -timeout 20m ./...
 
 # Without these, the tests that need them skip.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT)
+
+$(ACTIONLINT):
+	micromamba create --yes --quiet --prefix $(SERVERS)/actionlint --channel conda-forge actionlint=1.7
 
 $(AGENTS):
 	npm install --silent --prefix $(SERVERS)/agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5

@@ -48,6 +48,8 @@ func (s *Service) Continue(ctx context.Context, c Continuation) (run.ID, error) 
 	r, err := s.Find(ctx, c.Run)
 	if err != nil {
 		return "", err
+	} else if r.Outcome == run.Running {
+		return "", fmt.Errorf("run %s is under way: wait for it, or stop it first", r.ID)
 	}
 	id, err := s.begin(r.Repo, func(a *App, watch Watcher) (run.Run, error) { return a.Continue(s.life, c, watch) })
 	return cmp.Or(id, r.ID), err

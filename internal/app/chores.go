@@ -73,9 +73,8 @@ func (s *Service) resumable() (runs []run.Run) {
 		s.warn("runs could not be read", err)
 		for _, r := range ended {
 			d, served := s.repo(r.Repo)
-			back := !r.ResumeAt.IsZero() && r.ResumeAt.Before(time.Now()) && (r.Outcome == run.Waiting || r.Steps > 0)
 			loop, declared := d.loop(r.Loop)
-			if served && !r.Pruned && r.Resumes < maxResumes && (back || r.BrokenOff) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
+			if served && !r.Pruned && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeAt.Before(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
 				runs = append(runs, r)
 			}
 		}

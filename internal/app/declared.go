@@ -80,7 +80,7 @@ func (a *App) defaultBranch(ctx context.Context) (git.Start, error) {
 	if user, err := config.LoadUser(a.configDir); err == nil {
 		_, _ = a.connect(ctx, declarations{repo: repo, userConfig: user}, false)
 	}
-	return repo.Mainline(ctx, "")
+	return repo.Default(ctx)
 }
 
 // copyDeclared puts a commit's declarations into a folder that is named for their content, so that it never changes under a run.

@@ -71,8 +71,9 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 	}
 	spec.Notes = append(spec.Notes, a.missingWebhooks(d.userConfig, spec.Notify)...)
 	for _, c := range spec.Caps {
-		if req.Ceiling != nil && c.Period != run.PerRun {
-			Overrides{Budget: new(min(spec.RunCap(), req.Ceiling(c)))}.apply(&spec)
+		if req.Ceiling != nil && c.Period != run.PerRun && req.Ceiling(c) < spec.RunCap() {
+			Overrides{Budget: new(req.Ceiling(c))}.apply(&spec)
+			spec.Notes = append(spec.Notes, fmt.Sprintf("as the ledger may be lost, the run gets one slot's share of %s, which is %s: for more, raise that cap or run less often", c, spec.RunCap()))
 		}
 	}
 	err = cmp.Or(err, a.chooseAgent(d.userConfig, &spec, req.Model+loop.Model != ""))

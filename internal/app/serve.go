@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -74,6 +75,9 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 	for _, dir := range options.Dirs {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(a.dir, dir)
+		}
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("give the folder of a repository: %w", err)
 		}
 		d := a.in(dir, "").readDeclared(ctx, Declared{})
 		if d.Repo == "" {
@@ -207,12 +211,12 @@ func (s *Service) announce(d Declared) {
 	s.Log.Info("declarations read", "repo", d.Name, "branch", d.Branch, "commit", d.Commit.Short(), "loops", len(d.loops))
 	if d.Error != "" {
 		s.Log.Error("no loop can run", "repo", d.Name, "error", d.Error)
-		s.tell(d.config.Notify, notify.Broken(ledger.Owner{Repo: d.Repo}, d.Error))
+		s.tellBroken(d.config.Notify, ledger.Owner{Repo: d.Repo}, d.Error)
 	}
 	for _, loop := range d.loops {
 		if loop.err != nil {
 			s.Log.Error("a loop cannot run", "repo", d.Name, "loop", loop.Name, "error", loop.err.Error())
-			s.tell(d.config.Notify, notify.Broken(ledger.Owner{Repo: d.Repo, Loop: loop.Name}, loop.err.Error()))
+			s.tellBroken(d.config.Notify, ledger.Owner{Repo: d.Repo, Loop: loop.Name}, loop.err.Error())
 		}
 	}
 }
@@ -227,7 +231,7 @@ func (s *Service) setLoops() {
 	for _, d := range s.Repos() {
 		for _, loop := range d.loops {
 			if loop.err == nil && d.Error == "" && loop.Schedule.Text != "" {
-				loops = append(loops, schedule.Loop{Owner: ledger.Owner{Repo: d.Repo, Loop: loop.Name}, Times: loop.Schedule, FirstWithin: firstWithin})
+				loops = append(loops, schedule.Loop{Owner: ledger.Owner{Repo: d.Repo, Loop: loop.Name}, Times: loop.Schedule, Written: loop.Schedule.Text + " " + loop.Schedule.Zone().String(), FirstWithin: firstWithin})
 			}
 		}
 	}
@@ -276,7 +280,7 @@ func (s *Service) passed(_ context.Context, owner ledger.Owner, slot run.Slot) {
 		s.tell(names, notify.Missed(owner, slot))
 	} else if slot.Detail != schedule.Busy {
 		s.setObstacle(owner, slot.Detail)
-		s.tell(names, notify.Broken(owner, slot.Detail))
+		s.tellBroken(names, owner, slot.Detail)
 	}
 }
 
@@ -286,18 +290,13 @@ func (s *Service) setObstacle(owner ledger.Owner, why string) {
 	s.obstacles[owner] = why
 }
 
-// Obstacles returns what keeps loops from running, each as a line.
-func (s *Service) Obstacles() (lines []string) {
-	for _, d := range s.Repos() {
-		for _, loop := range d.loops {
-			if why := cmp.Or(d.Error, s.obstacle(ledger.Owner{Repo: d.Repo, Loop: loop.Name})); loop.err != nil {
-				lines = append(lines, d.Name+": "+loop.err.Error())
-			} else if why != "" {
-				lines = append(lines, d.Name+": "+loop.Name+": "+why)
-			}
-		}
-	}
-	return lines
+// Hindered reports whether anything keeps a loop from running.
+func (s *Service) Hindered() bool {
+	return slices.ContainsFunc(s.Repos(), func(d Declared) bool {
+		return d.Error != "" || slices.ContainsFunc(d.loops, func(loop declaredLoop) bool {
+			return loop.err != nil || s.obstacle(ledger.Owner{Repo: d.Repo, Loop: loop.Name}) != ""
+		})
+	})
 }
 
 func (d Declared) loop(name string) (declaredLoop, bool) {
@@ -314,6 +313,15 @@ func (s *Service) tell(names []string, notice run.Notice) {
 		err = notifier.Tell(s.life, names, notice)
 	}
 	s.warn("a notice could not be kept", err)
+}
+
+func (s *Service) tellBroken(names []string, owner ledger.Owner, cause string) {
+	var last run.ID
+	runs, err := s.ledger.Page(s.life, ledger.Page{Owner: owner, Limit: 1})
+	if s.warn("runs could not be read", err); len(runs) > 0 {
+		last = runs[0].ID
+	}
+	s.tell(names, notify.Broken(owner, cause, last))
 }
 
 func (s *Service) warn(what string, err error) {

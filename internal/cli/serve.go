@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"log/slog"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
 	"pawl/internal/config"
-	"pawl/internal/run"
 	"pawl/internal/toolchain"
 	"pawl/internal/web"
 )
@@ -65,12 +63,11 @@ func (in *invocation) serveCommand() *cobra.Command {
 // serveOnce exits with the highest code of its runs, and otherwise as for a mistake if a loop could not run.
 func (in *invocation) serveOnce(ctx context.Context, service *app.Service) error {
 	runs := service.Once()
-	obstacles := service.Obstacles()
-	if i := slices.IndexFunc(runs, func(r run.Run) bool { return exitCode(r.Outcome) != exitOK }); i < 0 && obstacles != nil {
-		in.code = exitUsage
-	}
 	for _, r := range runs {
 		in.code = max(in.code, exitCode(r.Outcome))
+	}
+	if in.code == exitOK && service.Hindered() {
+		in.code = exitUsage
 	}
 	if ctx.Err() != nil {
 		in.code = exitInterrupted

@@ -69,6 +69,16 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	return start, err
 }
 
+// Default returns the default branch. Without a remote to name one, that is main or master, whatever is checked out.
+func (r *Repo) Default(ctx context.Context) (Start, error) {
+	for _, branch := range []string{"main", "master"} {
+		if commit, ok := r.Resolve(ctx, "refs/heads/"+branch); ok && r.remote == "" {
+			return startAt(commit, branch), nil
+		}
+	}
+	return r.Mainline(ctx, "")
+}
+
 // Snapshot returns what the user sees: HEAD, with a commit on top for any
 // uncommitted changes. Like `git stash create`, it only adds objects. The
 // paths in leave stay out of it.

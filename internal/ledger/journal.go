@@ -71,8 +71,9 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		j := &Journal{ledger: l, id: id}
+		var stopped bool
 		err := tx.QueryRowContext(ctx,
-			`UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND outcome = 'running' RETURNING epoch`, id).Scan(&j.epoch)
+			`UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND outcome = 'running' RETURNING epoch, stop`, id).Scan(&j.epoch, &stopped)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {
@@ -81,7 +82,7 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE charges SET state = 'estimated' WHERE run = $1 AND state = 'open'`, id); err != nil {
 			return err
 		}
-		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died", BrokenOff: true}}})
+		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died", BrokenOff: !stopped}}})
 	})
 }
 

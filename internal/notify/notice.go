@@ -29,9 +29,9 @@ func Missed(owner ledger.Owner, slot run.Slot) run.Notice {
 		fmt.Sprintf("They were from %s to %s. One run makes up for them.", slot.Since.Format(layout), slot.At.Format(layout)))
 }
 
-// Broken is the notice of a loop that cannot run, for a cause.
-func Broken(owner ledger.Owner, cause string) run.Notice {
-	n := about(owner, run.NoticeBroken, cause, "cannot run", cause)
+// Broken is the notice of a loop that cannot run, for a cause. If it has run since, the same cause is news again.
+func Broken(owner ledger.Owner, cause string, last run.ID) run.Notice {
+	n := about(owner, run.NoticeBroken, cause+string(last), "cannot run", cause)
 	if owner.Loop == "" {
 		n.Title = path.Base(owner.Repo) + ": its loops cannot be read"
 	}

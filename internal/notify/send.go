@@ -23,7 +23,7 @@ import (
 
 const (
 	timeout = 10 * time.Second
-	// A post is tried after 1, 4, 9 and more pauses: for about six hours in all.
+	// A post is tried after 1, 4, 9 and more pauses: for about five hours in all.
 	pause, maxTries = time.Minute, 10
 	// maxText fits the shortest message that any kind takes.
 	maxText = 1500

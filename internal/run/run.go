@@ -195,3 +195,8 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }
+
+// GoesOnUnasked reports whether a service would resume the run: at once, or from ResumeAt.
+func (r Run) GoesOnUnasked() bool {
+	return r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome == Waiting || r.Steps > 0)
+}

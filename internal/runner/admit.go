@@ -29,6 +29,14 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
 		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
 	}
+	if e.Slot != nil {
+		// Else of two schedulers one could get the loop's lock, and the other its slot.
+		release, err := e.await(ctx, "slot-"+text.Digest(spec.Repo, spec.Loop))
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
 	refusal = e.check(ctx)
 	if _, refused := errors.AsType[*run.StopError](refusal); refusal != nil && !refused {
 		return nil, refusal
@@ -81,6 +89,17 @@ func (e *execution) check(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// await takes a lock that others hold only for a moment.
+func (e *execution) await(ctx context.Context, name string) (release func(), err error) {
+	for release == nil && err == nil {
+		if release, err = e.Locks.Try(name); release == nil && err == nil {
+			time.Sleep(10 * time.Millisecond)
+			err = ctx.Err()
+		}
+	}
+	return release, err
 }
 
 // hold takes a lock for the rest of the run.

@@ -28,7 +28,9 @@ func endingOf(err error) run.Ended {
 // end records how the run ended, and what follows from that for its loop.
 func (e *execution) end(ctx context.Context, cause error) error {
 	ended := endingOf(cause)
-	ended.BrokenOff = ended.Outcome == run.Interrupted && !errors.Is(cause, run.ErrStopped)
+	// A program that cancels its run means that as a person does.
+	wished := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded)
+	ended.BrokenOff = ended.Outcome == run.Interrupted && !wished
 	fault, _ := errors.AsType[*model.Fault](cause)
 	refusedKey := fault != nil && fault.Kind == model.Unauthorized
 	if refusedKey && e.Spec.Agent.Unmetered {

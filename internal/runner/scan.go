@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pawl/internal/git"
+	"pawl/internal/ledger"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -42,6 +43,9 @@ func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
 	}
 	found.Piece = e.piece(found)
 	scanned := run.Scanned{Findings: found.Text, Data: found.Data, Item: e.item(found), Piece: found.Piece, Base: found.Base, FromRed: found.FromRed}
+	if err == nil && e.Slot != nil && scanned.Item == "" {
+		err = e.yieldToWaiting(ctx)
+	}
 	if err == nil {
 		scanned.Held, err = e.admitWork(ctx, found)
 	}
@@ -64,6 +68,15 @@ func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
 		err = e.note(ctx, found.Notes...)
 	}
 	return scanned, err
+}
+
+// yieldToWaiting keeps a loop that cannot tell its work apart from paying for the same question at each slot.
+func (e *execution) yieldToWaiting(ctx context.Context) error {
+	waiting, err := e.Ledger.Page(ctx, ledger.Page{Owner: e.owner(), Outcome: run.Waiting, Limit: 1})
+	if err != nil || len(waiting) == 0 || !waiting[0].ResumeAt.IsZero() {
+		return err
+	}
+	return run.SkipParked.Because("run %s waits for you: answer it, or stop it", waiting[0].ID)
 }
 
 // review has a loop learn what became of earlier changes. A run that waits on a draft which has been decided waits no longer.

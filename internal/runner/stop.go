@@ -54,7 +54,7 @@ func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
 	if target.Outcome == run.Running {
 		return true, r.Ledger.Stop(ctx, target.ID)
 	}
-	if target.Outcome != run.Waiting && !target.BrokenOff {
+	if target.Outcome != run.Waiting && !target.GoesOnUnasked() {
 		return false, nil
 	}
 	return true, r.dismiss(ctx, target.ID, run.ErrStopped.Error())

@@ -30,6 +30,8 @@ type Times interface {
 type Loop struct {
 	ledger.Owner
 	Times
+	// Written tells one schedule from another.
+	Written string
 	// FirstWithin, where set, holds back a loop that has never run, unless it had a slot so recently.
 	FirstWithin time.Duration
 }
@@ -62,17 +64,27 @@ type entry struct {
 	Loop
 	// next is the first slot that is not recorded, as far as is known, and taken the last that was started here.
 	next, taken time.Time
+	// changed is when it got another schedule here, which has no slot before that.
+	changed time.Time
+	// tried means that it has been started since it was set.
+	tried bool
 }
 
 // Set replaces the loops.
 func (s *Scheduler) Set(loops []Loop) {
-	taken := map[ledger.Owner]time.Time{}
+	was := map[ledger.Owner]*entry{}
 	for _, e := range s.loops {
-		taken[e.Owner] = e.taken
+		was[e.Owner] = e
 	}
 	s.loops = make([]*entry, len(loops))
 	for i, loop := range loops {
-		s.loops[i] = &entry{Loop: loop, taken: taken[loop.Owner]}
+		e := &entry{Loop: loop}
+		if old, ok := was[loop.Owner]; ok {
+			if e.taken, e.changed = old.taken, old.changed; old.Written != loop.Written {
+				e.changed = s.Now()
+			}
+		}
+		s.loops[i] = e
 	}
 }
 
@@ -125,9 +137,12 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	}
 	slot, missed := run.Slot{At: now, After: last, State: run.SlotRan}, run.Slot{After: last, State: run.SlotMissed}
 	if from := cmp.Or(last, started); !from.IsZero() {
-		slot.At = e.after(from)
+		slot.At = e.after(slices.MaxFunc([]time.Time{from, e.changed}, time.Time.Compare))
 	} else if e.FirstWithin > 0 {
 		slot.At = e.after(now.Add(-e.FirstWithin))
+	}
+	if slot.At.After(now) && now.After(last) && !e.tried && !busy && started.Before(last) && s.couldNotStart(ctx, e.Owner) {
+		slot.At = now
 	}
 	if e.next = slot.At; slot.At.After(now) || full && !busy {
 		return nil
@@ -146,9 +161,15 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 		return s.pass(ctx, e.Owner, slot)
 	}
 	if s.start(ctx, e.Owner, slot) {
-		e.taken, e.next = slot.At, e.after(slot.At)
+		e.tried, e.taken, e.next = true, slot.At, e.after(slot.At)
 	}
 	return nil
+}
+
+// couldNotStart says so of a loop's last slot. A new start or a new declaration may have mended that.
+func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
+	last, err := s.Ledger.Slots(ctx, owner, 1)
+	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Detail != Busy
 }
 
 // Busy is the detail of a slot that came while the loop's last run was under way.

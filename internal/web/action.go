@@ -74,6 +74,8 @@ func (in input) continuation(id run.ID, move app.Move) (c app.Continuation, err 
 	c = app.Continuation{Run: id, Move: move}
 	if move == app.Answer || move == app.Rewind {
 		c.Text = strings.ReplaceAll(in.Text, "\r\n", "\n")
+	} else if in.Text != "" {
+		return c, fmt.Errorf("%s takes no `text`: to say more, answer", move)
 	}
 	if move == app.Rewind {
 		if c.Step, err = strconv.Atoi(string(in.Step)); err != nil {

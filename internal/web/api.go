@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ const (
 	pageSize, maxPageSize = 50, 1000
 	maxDiff               = 1 << 20
 )
+
+var outcomes = []run.Outcome{run.Running, run.Waiting, run.Done, run.Failed, run.Halted, run.Violation, run.Errored, run.Interrupted, run.Skipped}
 
 func serveJSON[T any](s *Server, read func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -68,6 +71,8 @@ func (s *Server) runs(r *http.Request) (_ []run.Run, err error) {
 	page := ledger.Page{Owner: ledger.Owner{Repo: query("repo"), Loop: query("loop")}, Outcome: run.Outcome(query("outcome"))}
 	if page.Limit, err = number(r, "limit", pageSize, maxPageSize); err != nil {
 		return nil, err
+	} else if page.Outcome != "" && !slices.Contains(outcomes, page.Outcome) {
+		return nil, fmt.Errorf("`outcome` is one of %s", outcomes)
 	}
 	if query("before") != "" {
 		if page.Before, err = time.Parse(time.RFC3339, query("before")); err != nil {

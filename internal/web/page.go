@@ -141,7 +141,7 @@ func (p runsPage) Older() string {
 
 func (s *Server) runsPage(r *http.Request) (runsPage, error) {
 	runs, err := s.runs(r)
-	return runsPage{runs, []run.Outcome{run.Running, run.Waiting, run.Done, run.Failed, run.Halted, run.Violation, run.Errored, run.Interrupted, run.Skipped}, r.URL.Query()}, err
+	return runsPage{runs, outcomes, r.URL.Query()}, err
 }
 
 type diffPage struct {

@@ -2,6 +2,7 @@
 #
 # Set the variable PAWL_URL to the address of a release archive for Linux on amd64, and your model's key as a secret.
 # Pull requests that are opened with the built-in token start no checks by themselves: set the secret PAWL_FORGE_TOKEN to one of your own.
+# The cache holds the ledger, with its transcripts, and any workflow here can read it: also that of a pull request.
 name: Pawl
 on:
   workflow_dispatch:
@@ -49,7 +50,7 @@ jobs:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
           GITHUB_TOKEN: ${{ secrets.PAWL_FORGE_TOKEN || github.token }}
         # It stops in time for the ledger to be saved, and the next run goes on.
-        run: timeout 165m pawl serve --once --throwaway
+        run: timeout --foreground 165m pawl serve --once --throwaway
       - uses: actions/cache/save@v4
         if: always()
         with:

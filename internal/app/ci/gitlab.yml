@@ -24,6 +24,6 @@ pawl:
     - 'printf "forges: {%s: {kind: gitlab, token_env: GITLAB_TOKEN}}\n" "$CI_SERVER_HOST" > "$PAWL_HOME/config.yaml"'
     - git remote set-url origin "$CI_PROJECT_URL.git"
     # It stops in time for the ledger to be saved, and the next run goes on.
-    - timeout 165m pawl serve --once --throwaway
+    - timeout --foreground 165m pawl serve --once --throwaway
   after_script:
     - rm -rf .pawl-state && mkdir .pawl-state && cd "$PAWL_HOME/state" && cp -a --parents ledger.db* repos/*/git "$CI_PROJECT_DIR/.pawl-state"
