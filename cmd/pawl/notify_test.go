@@ -98,8 +98,8 @@ func TestPeopleAreToldOnceOfEachThing(t *testing.T) {
 	told(`["violation"]`, "run", "a")
 
 	u.commitLoops(t, map[string]string{"b": "schedule: every 1s"})
-	change(`sed -i 's/run: $1/run: $1, month: $0.10/' .pawl/loops/b.md`)
-	u.server.Play(modeltest.Sequence(modeltest.Reply{Text: "Done.", Usage: &run.Tokens{Input: 28_000, Output: 1000}}))
+	change(`sed -i 's/run: $1/run: $1, month: $0.032/' .pawl/loops/b.md`)
+	u.server.Play(modeltest.Sequence(modeltest.Reply{Text: "Done.", Usage: &run.Tokens{Input: 4000, Output: 1000}}))
 	told(`["budget"]`, "serve", "--once")
 	time.Sleep(2 * time.Second)
 	told(`["missed","failure"]`, "serve", "--once")

@@ -260,7 +260,7 @@ func TestFiftyRunsAtOnceLoseNoEvent(t *testing.T) {
 	s := u.serve(t, "--parallel", fmt.Sprint(runs))
 	var streams sync.WaitGroup
 	for _, id := range s.await("/api/runs", "#", fmt.Sprint(runs)).Get("#.id").Array() {
-		resp := s.send("GET", "/runs/"+id.Str+"/live", "") //nolint:bodyclose // Its reader does.
+		resp := s.send("GET", "/runs/"+id.Str+"/live", "")
 		streams.Go(func() {
 			defer resp.Body.Close()
 			var entries string

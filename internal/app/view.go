@@ -67,12 +67,11 @@ func (s *Service) Loops(ctx context.Context, offset, limit int) (loops []ServedL
 // describer reads once what all loops need.
 func (s *Service) describer(ctx context.Context) (func(Declared, declaredLoop) (ServedLoop, error), error) {
 	user, _ := config.LoadUser(s.app.configDir) // Each run reports a broken one.
-	spent, spentErr := s.ledger.LoopSpend(ctx)
 	pauses, err := s.ledger.Pauses(ctx)
 	return func(d Declared, loop declaredLoop) (l ServedLoop, err error) {
 		owner := ledger.Owner{Repo: d.Repo, Loop: loop.Name}
 		l = ServedLoop{
-			Repo: d.Name, Name: loop.Name, Error: d.Error, Pattern: loop.Pattern, Level: loop.Level, Budget: loop.Budget, Spent: spent[owner],
+			Repo: d.Name, Name: loop.Name, Error: d.Error, Pattern: loop.Pattern, Level: loop.Level, Budget: loop.Budget,
 			Unmetered: user.Agents[loop.Agent.Name].Unmetered, Schedule: loop.Schedule.Text, Zone: loop.Schedule.Zone().String(), Paused: cmp.Or(pauses[owner], pauses[ledger.Owner{}]),
 		}
 		if loop.err != nil {
@@ -80,10 +79,10 @@ func (s *Service) describer(ctx context.Context) (func(Declared, declaredLoop) (
 		} else if l.NextRun = loop.Schedule.Next(time.Now()); l.Error == "" {
 			l.Error = s.obstacle(owner)
 		}
-		if l.Unmetered {
-			l.Spent = nil
-		} else if l.Spent == nil {
-			l.Spent = run.Budget{run.PerDay: 0, run.PerWeek: 0, run.PerMonth: 0}
+		if !l.Unmetered {
+			if l.Spent, err = s.ledger.LoopSpend(ctx, owner); err != nil {
+				return l, err
+			}
 		}
 		l.Recent, err = s.ledger.Briefs(ctx, owner, 0, recentRuns)
 		if i := slices.IndexFunc(l.Recent, func(b ledger.Brief) bool { return b.Outcome == run.Done || b.Outcome == run.Failed }); i >= 0 && err == nil {
@@ -92,7 +91,7 @@ func (s *Service) describer(ctx context.Context) (func(Declared, declaredLoop) (
 			l.EffectiveLevel = worked.Level
 		}
 		return l, err
-	}, cmp.Or(err, spentErr)
+	}, err
 }
 
 // obstacle says why a loop's last slot here had no run, if none has begun since.
@@ -202,8 +201,12 @@ func (s *Service) runNeeds(ctx context.Context) ([]Need, error) {
 	const most = 50
 	needs, recent := []Need{}, time.Now().AddDate(0, 0, -14)
 	for _, page := range []ledger.Page{
-		{Outcome: run.Waiting}, {Outcome: run.Violation, Since: recent}, {Outcome: run.Failed, Since: recent},
-		{Outcome: run.Errored, Since: recent}, {Outcome: run.Halted, Since: recent}, {Outcome: run.Skipped, Reason: run.SkipBaseRed.Reason, Since: recent},
+		{Outcome: run.Waiting},
+		{Outcome: run.Violation, Since: recent},
+		{Outcome: run.Failed, Since: recent},
+		{Outcome: run.Errored, Since: recent},
+		{Outcome: run.Halted, Since: recent},
+		{Outcome: run.Skipped, Reason: run.SkipBaseRed.Reason, Since: recent},
 	} {
 		page.Limit, page.Standing = most, page.Outcome != run.Waiting
 		runs, err := s.ledger.Page(ctx, page)

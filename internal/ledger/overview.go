@@ -85,21 +85,19 @@ func (l *Ledger) Days(ctx context.Context, n int) ([]Day, error) {
 	return days, err
 }
 
-// LoopSpend returns what each loop has been charged in the current day, week and month.
-func (l *Ledger) LoopSpend(ctx context.Context) (map[Owner]run.Budget, error) {
+// LoopSpend returns what a loop has been charged in the current day, week and month.
+func (l *Ledger) LoopSpend(ctx context.Context, owner Owner) (run.Budget, error) {
 	start := func(p run.Period) int64 {
 		t, _ := p.Bounds(l.now())
 		return t.UnixMilli()
 	}
-	spent := map[Owner]run.Budget{}
-	_, err := collect(ctx, l.db, func(rows *sql.Rows) (o Owner, err error) {
-		var day, week, month run.Money
-		err = rows.Scan(&o.Repo, &o.Loop, &day, &week, &month)
-		spent[o] = run.Budget{run.PerDay: day, run.PerWeek: week, run.PerMonth: month}
-		return o, err
-	}, `SELECT repo, loop, SUM(CASE WHEN day >= $1 THEN cost ELSE 0 END), SUM(CASE WHEN day >= $2 THEN cost ELSE 0 END), SUM(CASE WHEN day >= $3 THEN cost ELSE 0 END)
-		FROM spend WHERE day >= $4 GROUP BY repo, loop`, start(run.PerDay), start(run.PerWeek), start(run.PerMonth), min(start(run.PerWeek), start(run.PerMonth)))
-	return spent, err
+	since := func(parameter string) string {
+		return `COALESCE(SUM(CASE WHEN day >= ` + parameter + ` THEN cost END), 0)`
+	}
+	var day, week, month run.Money
+	err := l.db.QueryRowContext(ctx, `SELECT `+since("$1")+`, `+since("$2")+`, `+since("$3")+` FROM spend WHERE repo = $4 AND loop = $5 AND day >= $6`,
+		start(run.PerDay), start(run.PerWeek), start(run.PerMonth), owner.Repo, owner.Loop, min(start(run.PerWeek), start(run.PerMonth))).Scan(&day, &week, &month)
+	return run.Budget{run.PerDay: day, run.PerWeek: week, run.PerMonth: month}, err
 }
 
 // Pauses returns the reason for each pause. The empty owner's holds for all.

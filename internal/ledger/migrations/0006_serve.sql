@@ -28,3 +28,4 @@ CREATE INDEX notices_due ON notices (due) WHERE due > 0;
 
 CREATE INDEX runs_by_start ON runs (started);
 CREATE INDEX runs_by_outcome ON runs (outcome, started);
+CREATE INDEX spend_by_loop ON spend (repo, loop, day);
