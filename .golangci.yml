@@ -50,7 +50,7 @@ linters:
         ledger:
           files: ["**/internal/ledger/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/run$]
+          allow: [pawl/internal/crash, pawl/internal/ledger$, pawl/internal/run$]
           deny: *upward
         sandbox:
           files: ["**/internal/sandbox/**", "!$test"]
@@ -176,6 +176,11 @@ linters:
           files: ["**/internal/web/**", "!$test"]
           list-mode: lax
           allow: [pawl/internal/app, pawl/internal/ledger, pawl/internal/run$, pawl/internal/stats, pawl/internal/text, pawl/internal/tool$]
+          deny: *upward
+        fleet:
+          files: ["**/internal/fleet/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/runner]
           deny: *upward
         cli:
           files: ["**/internal/cli/**", "!$test"]

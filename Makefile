@@ -11,20 +11,24 @@ REDIS = $(SERVERS)/redis/bin/redis-server
 MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
+FLEET = $(SERVERS)/fleet/bin/temporal
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
-.PHONY: build test test-servers lint bench bench-chain soak test-model
+.PHONY: build test test-servers lint bench bench-chain bench-fleet soak soak-fleet test-model
 
 build:
-	go build -trimpath -o bin/pawl ./cmd/pawl
+	go build -trimpath -o bin/ ./cmd/pawl ./cmd/pawl-fleet
 
 # The fixed seed makes the property tests repeatable.
 test:
 	RAPID_SEED=1 go test -timeout 20m ./...
 
 # Without these, the tests that need them skip.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET)
+
+$(FLEET):
+	micromamba create --yes --quiet --prefix $(SERVERS)/fleet --channel conda-forge postgresql temporalio-cli
 
 $(ACTIONLINT):
 	micromamba create --yes --quiet --prefix $(SERVERS)/actionlint --channel conda-forge actionlint=1.7
@@ -58,6 +62,12 @@ bench:
 
 bench-chain:
 	PAWL_TEST_CHART=$(CURDIR)/docs/chain.svg go test ./cmd/pawl -run '^$$' -bench Chain -benchtime 300x -timeout 120m
+
+bench-fleet:
+	go test ./cmd/pawl-fleet -run '^$$' -bench . -benchtime 1x
+
+soak-fleet:
+	PAWL_TEST_SOAK=1 go test ./cmd/pawl-fleet -run Whatever -count 1 -timeout 60m -v
 
 soak:
 	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance' -count 1 -timeout 120m -v

@@ -8,4 +8,4 @@ import (
 	"pawl/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Environ(), os.Stdout, os.Stderr)) }
+func main() { os.Exit(cli.Main(os.Args[1:], os.Environ(), os.Stdout, os.Stderr, nil)) }

@@ -103,7 +103,7 @@ models: {scripted/model: {price: {input: 3, output: 15}}}
 	for i, s := range scenes {
 		fmt.Fprintf(out, "\n━━ %d. %s\n%s\n\n$ pawl %s\n", i+1, s.title, s.about, strings.Replace(strings.Join(s.args, " "), goal, strconv.Quote(goal), 1))
 		server.Play(s.model)
-		if exit := cli.Main(append(s.args, "-C", shop), env, out, out); exit != s.exit {
+		if exit := cli.Main(append(s.args, "-C", shop), env, out, out, nil); exit != s.exit {
 			return fmt.Errorf("pawl exited with %d, where the tour expects %d", exit, s.exit)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -17,7 +16,6 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/forge"
 	"pawl/internal/git"
-	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 	"pawl/internal/telemetry"
@@ -35,6 +33,9 @@ type App struct {
 	served   bool
 	untold   error
 	tracer   *telemetry.Tracer
+	// fleet is nil for a machine on its own. worker means that this is one of its workers.
+	fleet  Fleet
+	worker bool
 
 	runner     *runner.Runner
 	repo       *git.Repo
@@ -108,11 +109,9 @@ func (a *App) open(ctx context.Context) (*runner.Runner, error) {
 		return nil, MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
 	}
 	a.keepSpare()
-	l, err := ledger.OpenFile(ctx, filepath.Join(a.stateDir, "ledger.db"), time.Now)
-	if err != nil {
-		return nil, a.machineError(err)
+	if a.runner, err = a.openLedger(ctx); err != nil {
+		return nil, err
 	}
-	a.runner = &runner.Runner{Ledger: l, Locks: runner.FileLocks(filepath.Join(a.stateDir, "locks")), Backoff: 500 * time.Millisecond}
 	if err := a.runner.Reap(ctx); err != nil {
 		return nil, a.machineError(err)
 	}

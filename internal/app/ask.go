@@ -39,6 +39,11 @@ func (s *Service) RunNow(repo, loop string, force bool) (run.ID, error) {
 		return "", err
 	}
 	return s.begin(d.Repo, func(a *App, watch Watcher) (run.Run, error) {
+		if address, err := a.addressOf(s.life, d.Repo); err != nil {
+			return run.Run{}, MachineError{err}
+		} else if id := run.NewID(); address != "" {
+			return a.dispatch(s.life, Ticket{URL: address, Loop: declared.Name, Run: id, Force: force}, Record{Run: run.Run{ID: id, Repo: d.Repo, Loop: declared.Name}}, watch)
+		}
 		return a.Run(s.life, Request{Kind: run.KindLoop, Text: declared.Name, Force: force}, watch)
 	})
 }

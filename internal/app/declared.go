@@ -45,12 +45,17 @@ var isDeclaration = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.
 
 // readDeclared reads the declarations of the default branch, unless that is where it was. What cannot be read stays as it was.
 func (a *App) readDeclared(ctx context.Context, was Declared) Declared {
-	d := was
 	start, err := a.defaultBranch(ctx)
 	if err != nil {
-		d.Error = err.Error()
-		return d
+		was.Error = err.Error()
+		return was
 	}
+	return a.declaredAt(ctx, start, was)
+}
+
+func (a *App) declaredAt(ctx context.Context, start git.Start, was Declared) Declared {
+	var err error
+	d := was
 	d.Repo, d.Root, d.remote, d.Branch, d.Note = a.repo.Key, a.repo.Root, a.repo.Origin.Host != "", start.Name, strings.Join(start.Notes, "\n")
 	// While the remote does not answer, the clone may well be behind what was read last.
 	if _, err := os.Stat(was.dir); err == nil && was.Error == "" && (start.Commit == was.Commit || d.Note != "") {
@@ -72,15 +77,21 @@ func (a *App) readDeclared(ctx context.Context, was Declared) Declared {
 }
 
 func (a *App) defaultBranch(ctx context.Context) (git.Start, error) {
-	repo, err := a.repository(ctx)
+	repo, err := a.signedIn(ctx)
 	if err != nil {
 		return git.Start{}, err
 	}
-	// A private remote may need the forge's token. A broken configuration is each run's to report.
-	if user, err := config.LoadUser(a.configDir); err == nil {
+	return repo.Default(ctx)
+}
+
+// signedIn returns the repository, with the forge's token if there is one, which a private remote needs.
+func (a *App) signedIn(ctx context.Context) (*git.Repo, error) {
+	repo, err := a.repository(ctx)
+	// A broken configuration is each run's to report.
+	if user, userErr := config.LoadUser(a.configDir); err == nil && userErr == nil {
 		_, _ = a.connect(ctx, declarations{repo: repo, userConfig: user}, false)
 	}
-	return repo.Default(ctx)
+	return repo, err
 }
 
 // copyDeclared puts a commit's declarations into a folder that is named for their content, so that it never changes under a run.

@@ -24,7 +24,7 @@ func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) 
 	}
 	spec := specOf(record.Events)
 	d, err := a.declarationsOf(ctx, &spec)
-	if err != nil {
+	if err = cmp.Or(err, a.restore(ctx, record)); err != nil {
 		return record.Run, "", err
 	}
 	// The name changes with the checkpoint, so that an older branch is never taken for this one.

@@ -90,7 +90,7 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err != nil {
 		return runner.Job{}, err
 	}
-	var job runner.Job
+	job := runner.Job{ID: req.id}
 	if !req.Slot.At.IsZero() {
 		job.Slot = &req.Slot
 	}

@@ -99,7 +99,12 @@ func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
 		return nil
 	case r.Pruned:
 		return prunedError(r.Run)
-	case r.Ending == run.ViolateSecret:
+	case a.fleet != nil && !a.store(r.Repo).Has(ctx, r.Checkpoint):
+		if err := a.restore(ctx, r); err != nil {
+			return err
+		}
+	}
+	if r.Ending == run.ViolateSecret {
 		return a.redactedDiff(ctx, w, r)
 	}
 	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)

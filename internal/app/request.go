@@ -40,6 +40,8 @@ type Request struct {
 	Follows bool
 	// Ceiling, where set, gives the most that one run may spend of a period's cap.
 	Ceiling func(run.Cap) run.Money
+
+	id run.ID
 }
 
 // Overrides replace what is declared, where they are set.

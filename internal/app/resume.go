@@ -62,6 +62,13 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.
 	if err != nil {
 		return run.Run{}, err
 	}
+	if address, err := a.addressOf(ctx, record.Repo); err != nil {
+		return run.Run{}, MachineError{err}
+	} else if address != "" && record.Kind == run.KindLoop && c.Move != Rewind && c.Move != Fix {
+		return a.handOver(ctx, address, record, c, watch)
+	} else if err := a.restore(ctx, record); err != nil {
+		return run.Run{}, err
+	}
 	job.Spec = specOf(job.Past)
 	d, err := a.declarationsOf(ctx, &job.Spec)
 	if err != nil {
@@ -234,7 +241,12 @@ func rewound(record Record, step int) ([]run.Event, error) {
 
 // declarationsOf finds a run's repository: where the run began or, if it is no longer there, here.
 func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations, error) {
-	for _, dir := range []string{spec.Root, a.dir} {
+	dirs := []string{spec.Root, a.dir}
+	if a.fleet != nil {
+		// Where it began may be another machine's folder.
+		dirs = []string{a.dir, a.cloneDir(spec.Repo), spec.Root}
+	}
+	for _, dir := range dirs {
 		if repo, err := git.Open(ctx, dir, a.env.List()); err == nil && (repo.Key == spec.Repo || repo.Root == spec.Root) {
 			a.repo, a.forge, spec.Root = repo, nil, repo.Root // Connecting is also what gives a repository its token.
 			d, err := a.declarations(ctx)

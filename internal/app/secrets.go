@@ -17,7 +17,7 @@ import (
 // These hold credentials whether or not the configuration names them.
 var (
 	keyVariables   = strings.Fields("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY GEMINI_API_KEY GOOGLE_API_KEY")
-	tokenVariables = strings.Fields("GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN PAWL_TOKEN")
+	tokenVariables = strings.Fields("GITHUB_TOKEN GH_TOKEN GITLAB_TOKEN PAWL_TOKEN PGPASSWORD TEMPORAL_API_KEY")
 )
 
 // keyNames returns the variables that may hold a model's key.

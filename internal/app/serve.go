@@ -32,7 +32,9 @@ type ServeOptions struct {
 	Parallel int
 	// Throwaway means that the ledger may be lost at any time.
 	Throwaway bool
-	Log       *slog.Logger
+	// In a fleet, Synced has it show the fleet's repositories, and Worker has it carry out runs itself.
+	Synced, Worker bool
+	Log            *slog.Logger
 }
 
 // Service runs the loops of some repositories at their times, and does what people ask of it. It is safe for use by many goroutines.
@@ -70,6 +72,7 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 	} else if err := a.trace(ctx); err != nil {
 		return nil, err
 	}
+	a.worker = options.Worker
 	s := &Service{ServeOptions: options, Metrics: telemetry.NewMetrics(), app: a, ledger: r.Ledger, tried: map[string]time.Time{}, audits: map[string]auditState{}, obstacles: map[ledger.Owner]string{}}
 	s.scheduler = &schedule.Scheduler{Ledger: r.Ledger, Parallel: options.Parallel, Now: time.Now, Log: s.Log, Start: s.startSlot, Passed: s.passed, Ended: make(chan struct{}, 1)}
 	for _, dir := range options.Dirs {
@@ -85,11 +88,7 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 		} else if i := slices.IndexFunc(s.repos, func(other Declared) bool { return other.Repo == d.Repo }); i >= 0 {
 			return nil, fmt.Errorf("%s and %s are the same repository: serve one of them", s.repos[i].Root, d.Root)
 		}
-		d.Name = filepath.Base(d.Root)
-		for n := 2; slices.ContainsFunc(s.repos, func(other Declared) bool { return other.Name == d.Name }); n++ {
-			d.Name = fmt.Sprint(filepath.Base(d.Root), "-", n)
-		}
-		s.repos = append(s.repos, d)
+		s.put(d)
 	}
 	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { s.stop(errStopping) })
@@ -100,9 +99,24 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 	return s, nil
 }
 
+// put serves a repository in place of what was read of it before, under a name that no other has.
+func (s *Service) put(d Declared) Declared {
+	if i := slices.IndexFunc(s.repos, func(other Declared) bool { return other.Repo == d.Repo }); i >= 0 {
+		d.Name = s.repos[i].Name
+		s.repos[i] = d
+		return d
+	}
+	d.Name = filepath.Base(d.Root)
+	for n := 2; slices.ContainsFunc(s.repos, func(other Declared) bool { return other.Name == d.Name }); n++ {
+		d.Name = fmt.Sprint(filepath.Base(d.Root), "-", n)
+	}
+	s.repos = append(s.repos, d)
+	return d
+}
+
 // in returns an app for a folder, which shares this one's ledger. declared, where set, has the declarations in place of the working tree.
 func (a *App) in(dir, declared string) *App {
-	return &App{dir: dir, declared: declared, env: a.env, configDir: a.configDir, stateDir: a.stateDir, runner: a.runner, tracer: a.tracer, stores: map[string]*git.Store{}, served: true}
+	return &App{dir: dir, declared: declared, env: a.env, configDir: a.configDir, stateDir: a.stateDir, runner: a.runner, tracer: a.tracer, fleet: a.fleet, worker: a.worker, stores: map[string]*git.Store{}, served: true}
 }
 
 // Close interrupts the runs, which stay resumable, and waits for them.
@@ -131,6 +145,15 @@ func (s *Service) repo(name string) (Declared, bool) {
 
 // Run serves until the service is stopped.
 func (s *Service) Run() {
+	for s.Synced && s.life.Err() == nil {
+		s.readSynced()
+		s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
+		s.housekeep()
+		select {
+		case <-time.After(remoteEvery):
+		case <-s.life.Done():
+		}
+	}
 	var chores, lastTick time.Time
 	type reading struct {
 		i int

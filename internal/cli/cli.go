@@ -54,6 +54,7 @@ func exitCode(outcome run.Outcome) int {
 type invocation struct {
 	environ  []string
 	out, err *screen
+	fleet    Fleet
 
 	dir  string
 	json bool
@@ -61,8 +62,8 @@ type invocation struct {
 	code int
 }
 
-// Main runs the command line, and returns its exit code.
-func Main(args, environ []string, stdout, stderr io.Writer) int {
+// Main runs the command line, and returns its exit code. Only pawl-fleet has a fleet.
+func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
@@ -76,7 +77,7 @@ func Main(args, environ []string, stdout, stderr io.Writer) int {
 		cancel(fmt.Errorf("its process got the signal %q", received))
 	}()
 
-	in := &invocation{environ: environ, out: newScreen(stdout, environ), err: newScreen(stderr, environ)}
+	in := &invocation{environ: environ, fleet: fleet, out: newScreen(stdout, environ), err: newScreen(stderr, environ)}
 	root := in.root()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -137,6 +138,15 @@ func (in *invocation) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	if in.fleet != nil {
+		const title = "Run a fleet:"
+		root.Use, root.Example = "pawl-fleet", "  pawl-fleet sync --file repos.txt\n  pawl-fleet worker\n  pawl-fleet serve"
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range []*cobra.Command{in.syncCommand(), in.workerCommand(), in.importCommand()} {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 
@@ -148,6 +158,7 @@ func (in *invocation) action(act func(ctx context.Context, a *app.App, args []st
 			return err
 		}
 		defer a.Close()
+		a.Join(in.fleet)
 		return act(cmd.Context(), a, args)
 	}
 }

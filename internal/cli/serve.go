@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -25,12 +26,12 @@ func (in *invocation) serveCommand() *cobra.Command {
 			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
 		Example: "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
 		RunE: in.action(func(ctx context.Context, a *app.App, dirs []string) error {
-			if options.Dirs = dirs; len(dirs) == 0 {
+			if options.Dirs, options.Log = dirs, in.logger(); in.fleet != nil {
+				if options.Synced = true; once || options.Throwaway || len(dirs) > 0 {
+					return errors.New("in a fleet, serve is only the dashboard of the repositories that `sync` was given: Temporal has the schedule")
+				}
+			} else if len(dirs) == 0 {
 				options.Dirs = []string{"."}
-			}
-			// Both kinds of log quote what a terminal would obey.
-			if options.Log = slog.New(slog.NewTextHandler(in.err.w, nil)); in.json {
-				options.Log = slog.New(slog.NewJSONHandler(in.err.w, nil))
 			}
 			service, err := a.Serve(ctx, options)
 			if err != nil {
@@ -77,4 +78,12 @@ func (in *invocation) serveOnce(ctx context.Context, service *app.Service) error
 			printRuns(in.out, runs)
 		}
 	})
+}
+
+// logger quotes what a terminal would obey, in either form.
+func (in *invocation) logger() *slog.Logger {
+	if in.json {
+		return slog.New(slog.NewJSONHandler(in.err.w, nil))
+	}
+	return slog.New(slog.NewTextHandler(in.err.w, nil))
 }

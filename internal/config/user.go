@@ -16,8 +16,10 @@ import (
 // User is the user's configuration. Only it may name endpoints, keys, prices and the sandbox.
 type User struct {
 	// File is empty if the user has no configuration.
-	File      string
-	Model     string
+	File  string
+	Model string
+	// Database is the address of a fleet's ledger.
+	Database  string
 	Providers map[string]Provider
 	Models    map[string]Model
 	Sandbox   sandbox.Mode
@@ -96,6 +98,7 @@ func LoadUser(dir string) (User, error) {
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
+		"database":  value(&u.Database, anyText),
 		"providers": entries(u.provider),
 		"models":    entries(u.model),
 		"forges":    entries(u.forge),

@@ -78,7 +78,7 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	if err := s.create(from.format); err != nil {
 		return err
 	}
-	if s.has(ctx, commit) {
+	if s.Has(ctx, commit) {
 		return nil
 	}
 	into := s.git
@@ -110,7 +110,7 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	if err := copyObjects(ctx, from.git, into, revisions...); err != nil {
 		return err
 	}
-	if !s.has(ctx, commit) {
+	if !s.Has(ctx, commit) {
 		// It is older than the last import, and beyond the history that that one brought.
 		if err := copyObjects(ctx, from.git, into, string(commit)); err != nil {
 			return err
@@ -119,7 +119,8 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	return s.setRef(ctx, lastImport, commit)
 }
 
-func (s *Store) has(ctx context.Context, commit run.Commit) bool {
+// Has reports whether the store has a commit.
+func (s *Store) Has(ctx context.Context, commit run.Commit) bool {
 	_, err := s.git.run(ctx, "cat-file", "-e", string(commit))
 	return err == nil
 }

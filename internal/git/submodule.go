@@ -29,7 +29,7 @@ func (s *Store) importSubmodules(ctx context.Context, user runner, commit run.Co
 		}
 		name, commit := path.Join(prefix, name), run.Commit(entry.Object)
 		module := runner{dir: filepath.Join(user.dir, name), env: user.env}
-		if !s.has(ctx, commit) && copyObjects(ctx, module, s.git, entry.Object) != nil {
+		if !s.Has(ctx, commit) && copyObjects(ctx, module, s.git, entry.Object) != nil {
 			missing = append(missing, name)
 			continue
 		}

@@ -18,11 +18,10 @@ type Pause struct {
 
 // Pause sets a pause, in place of any that its owner has.
 func (l *Ledger) Pause(ctx context.Context, p Pause) error {
-	_, err := l.db.ExecContext(context.WithoutCancel(ctx), `
+	return l.exec(ctx, `
 		INSERT INTO pauses (repo, loop, why, refused_key) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (repo, loop) DO UPDATE SET why = excluded.why, refused_key = excluded.refused_key`,
 		p.Repo, p.Loop, p.Why, p.RefusedKey)
-	return err
 }
 
 // Unpause lifts an owner's own pause.
@@ -49,8 +48,7 @@ func paused(ctx context.Context, q querier, owner Owner) (*Pause, error) {
 
 // Stop asks a run to stop. No call of its is reserved afterwards, until it is resumed.
 func (l *Ledger) Stop(ctx context.Context, id run.ID) error {
-	_, err := l.db.ExecContext(ctx, `UPDATE runs SET stop = TRUE WHERE id = $1`, id)
-	return err
+	return l.exec(ctx, `UPDATE runs SET stop = TRUE WHERE id = $1`, id)
 }
 
 // Hindrance returns a [run.StopError] if the run has been stopped or paused.

@@ -24,19 +24,27 @@ var migrations embed.FS
 
 // Ledger is safe for use by many goroutines and many processes.
 type Ledger struct {
-	db  *sql.DB
-	now func() time.Time
+	db      *sql.DB
+	dialect Dialect
+	now     func() time.Time
+}
+
+// Dialect is all that differs between databases.
+type Dialect struct {
+	Name goose.Dialect
+	// Begin, where set, starts each transaction.
+	Begin string
 }
 
 // Open brings db's schema up to date and returns it as a ledger. The
 // transactions of db must be serializable, and no other process may be inside
 // Open for the same database.
-func Open(ctx context.Context, db *sql.DB, dialect goose.Dialect, now func() time.Time) (*Ledger, error) {
+func Open(ctx context.Context, db *sql.DB, dialect Dialect, now func() time.Time) (*Ledger, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return nil, err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(dialect.Name, db, files, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +60,7 @@ func Open(ctx context.Context, db *sql.DB, dialect goose.Dialect, now func() tim
 			return nil, err
 		}
 	}
-	return &Ledger{db: db, now: now}, nil
+	return &Ledger{db: db, dialect: dialect, now: now}, nil
 }
 
 // Close closes the database.
@@ -66,13 +74,27 @@ func (l *Ledger) transact(ctx context.Context, fn func(context.Context, *sql.Tx)
 	if err != nil {
 		return fmt.Errorf("writing the ledger: %w", err)
 	}
-	if err := fn(ctx, tx); err != nil {
+	if l.dialect.Begin != "" {
+		_, err = tx.ExecContext(ctx, l.dialect.Begin)
+	}
+	if err == nil {
+		err = fn(ctx, tx)
+	}
+	if err != nil {
 		return errors.Join(err, tx.Rollback())
 	}
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("writing the ledger: %w", err)
 	}
 	return nil
+}
+
+// exec is a transaction of one statement, for a write that reservations must be ordered with.
+func (l *Ledger) exec(ctx context.Context, statement string, args ...any) error {
+	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statement, args...)
+		return err
+	})
 }
 
 // querier is a database or a transaction.

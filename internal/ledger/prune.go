@@ -21,6 +21,8 @@ func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err er
 		}
 		for _, statement := range []string{
 			`DELETE FROM events WHERE run IN (SELECT id FROM runs WHERE ` + expired + `)`,
+			`DELETE FROM packs WHERE run IN (SELECT id FROM runs WHERE ` + expired + `)`,
+			`DELETE FROM memos WHERE name IN (SELECT 'order ' || id FROM runs WHERE ` + expired + `)`,
 			`DELETE FROM runs WHERE outcome = 'skipped' AND id NOT IN (SELECT run FROM charges) AND ` + expired,
 			`UPDATE runs SET pruned = TRUE WHERE ` + expired,
 			`DELETE FROM green_bases WHERE at <= $1`,

@@ -26,7 +26,7 @@ func (e RefusedError) Unwrap() error { return e.Cause }
 func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	spec := e.Spec
 	e.state = run.Run{
-		ID: cmp.Or(e.Resume, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
+		ID: cmp.Or(e.Resume, e.ID, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
 		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
 	}
 	if e.Slot != nil {
@@ -40,6 +40,8 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	refusal = e.check(ctx)
 	if _, refused := errors.AsType[*run.StopError](refusal); refusal != nil && !refused {
 		return nil, refusal
+	} else if e.ID != "" && endingOf(refusal).Ending == run.SkipBusy {
+		return nil, RefusedError{refusal}
 	}
 	facts := []run.Fact{run.Began{Stage: run.StageAdmit}, run.Admitted{Spec: spec}}
 	if e.Resume != "" {
@@ -54,7 +56,7 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	// A collection leaves alone only what a run holds.
 	for name, m := range e.history.tasks {
 		for line, head := range m.heads {
-			refusal = cmp.Or(refusal, e.Workspaces.Store.Keep(ctx, e.state.ID, name, line, cmp.Or(head, e.state.Base)))
+			refusal = cmp.Or(refusal, e.keepCommit(ctx, name, line, cmp.Or(head, e.state.Base)))
 		}
 	}
 	return refusal, nil

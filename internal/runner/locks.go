@@ -14,6 +14,8 @@ import (
 type Locks interface {
 	// Try takes a lock if it is free. release is nil if it is not.
 	Try(name string) (release func(), err error)
+	// Held reports whether a lock that was taken has not been lost since.
+	Held(name string) bool
 }
 
 // FileLocks are locks that the kernel holds on files in a folder.
@@ -39,6 +41,9 @@ func (dir FileLocks) Try(name string) (func(), error) {
 		_ = lock.Close()
 	}, err
 }
+
+// Held implements [Locks]. The kernel takes no lock away.
+func (FileLocks) Held(string) bool { return true }
 
 func runLock(id run.ID) string { return "run-" + string(id) }
 

@@ -113,7 +113,7 @@ func (t *task) waitFor(ctx context.Context, stuck stuckError) error {
 			stop.Question += "\n\nThe changes of one such task conflict with others, and are not in the run's diff."
 		}
 	}
-	return cmp.Or(t.Workspaces.Store.Keep(ctx, t.state.ID, "aside", 0, stop.Aside), error(stop))
+	return cmp.Or(t.keepCommit(ctx, "aside", 0, stop.Aside), error(stop))
 }
 
 func (t *task) label() string { return strings.TrimPrefix(t.name, run.MainTask+"/") }

@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,6 +43,8 @@ type Runner struct {
 	Locks  Locks
 	// Backoff is the pause before a model call's first retry.
 	Backoff time.Duration
+	// Shared means that other machines may have to go on with a run.
+	Shared bool
 }
 
 // Job is a spec, with the parts of this machine that it runs on.
@@ -72,6 +75,8 @@ type Job struct {
 	// Secrets are the credentials that Pawl knows.
 	Secrets secret.Known
 
+	// ID is set for a new run that a queue has named. Such a run waits there, and is not skipped as busy.
+	ID run.ID
 	// Resume names the run that the job goes on with. It is empty for a new run.
 	Resume run.ID
 	// Past holds the events of that run, or those that a new run starts with.
@@ -121,6 +126,8 @@ type execution struct {
 	hasLogin bool
 	// calling counts the model calls in flight.
 	calling atomic.Int32
+	// packed are the commits that this process has put in the ledger.
+	packed []run.Commit
 	// release lets go of what the run holds, last first.
 	release []func()
 }
@@ -152,6 +159,10 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 			cause = run.Interruption.Because("%w", stopped)
 		}
 		stop()
+	}
+	// What fails while a run is cut off from its ledger is not the run's fault. It is left as if its process had died.
+	if endingOf(cause).Outcome == run.Errored && e.journal != nil && !r.Locks.Held(runLock(e.state.ID)) {
+		return e.state, fmt.Errorf("the run was cut off from its ledger: %w", cause)
 	}
 	if err := e.end(ctx, cause); err != nil || e.journal == nil {
 		return e.state, err

@@ -109,7 +109,7 @@ func (e *execution) piece(found pattern.Findings) run.Piece {
 func (e *execution) rebase(ctx context.Context, base run.Base) error {
 	e.dropLease()
 	e.Spec.Base = base
-	if err := e.Workspaces.Store.Keep(ctx, e.state.ID, run.MainTask, 0, base.Commit); err != nil {
+	if err := e.keepCommit(ctx, run.MainTask, 0, base.Commit); err != nil {
 		return err
 	}
 	return e.record(ctx, run.Admitted{Spec: e.Spec})

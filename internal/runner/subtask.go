@@ -33,7 +33,7 @@ func (t *task) open(ctx context.Context, opened run.Opened) error {
 }
 
 func (t *task) keep(ctx context.Context, line int, commit run.Commit) error {
-	return t.Workspaces.Store.Keep(ctx, t.state.ID, t.name, line, commit)
+	return t.keepCommit(ctx, t.name, line, commit)
 }
 
 // finish works on a task below the main one until it ends, unless it has. An ending that is the run's and not the task's is returned, and leaves the task open.

@@ -2,7 +2,6 @@ package telemetry_test
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -22,17 +21,15 @@ import (
 // collect starts the OpenTelemetry Collector's own receiver on loopback.
 func collect(t *testing.T, protocol string) (address string, sink *consumertest.TracesSink) {
 	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
-	testenv.Must(t, free.Close())
+	address = "127.0.0.1:" + testenv.FreePort(t)
 	factory, sink := otlpreceiver.NewFactory(), new(consumertest.TracesSink)
 	config := factory.CreateDefaultConfig()
-	testenv.Must(t, confmap.NewFromStringMap(map[string]any{"protocols::" + protocol + "::endpoint": free.Addr().String()}).Unmarshal(config))
+	testenv.Must(t, confmap.NewFromStringMap(map[string]any{"protocols::" + protocol + "::endpoint": address}).Unmarshal(config))
 	receiver, err := factory.CreateTraces(t.Context(), receivertest.NewNopSettings(factory.Type()), config, sink)
 	testenv.Must(t, err)
 	testenv.Must(t, receiver.Start(t.Context(), componenttest.NewNopHost()))
 	t.Cleanup(func() { _ = receiver.Shutdown(t.Context()) }) // It waits for nothing, as the context has ended.
-	return "http://" + free.Addr().String(), sink
+	return "http://" + address, sink
 }
 
 func TestARunArrivesAsOneTraceWithoutItsWords(t *testing.T) {

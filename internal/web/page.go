@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"html/template"
 	"maps"
 	"math"
@@ -83,7 +84,11 @@ func (s *Server) addPages(mux *http.ServeMux) {
 		return readinessPage{readiness, s.service.Repos()}, err
 	}))
 	mux.HandleFunc("GET /readiness", func(w http.ResponseWriter, r *http.Request) {
-		http.Redirect(w, r, "/readiness/"+url.PathEscape(s.service.Repos()[0].Name), http.StatusSeeOther)
+		if repos := s.service.Repos(); len(repos) > 0 {
+			http.Redirect(w, r, "/readiness/"+url.PathEscape(repos[0].Name), http.StatusSeeOther)
+		} else {
+			s.fail(w, r, http.StatusNotFound, errors.New("no repository is served yet: `pawl-fleet sync` adds them"))
+		}
 	})
 }
 

@@ -1,0 +1,153 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"pawl/internal/git"
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+	"pawl/internal/text"
+)
+
+// These end an attempt that is worth making again. So does any other error.
+var (
+	// ErrNoRoom says that the run, or too many of its repository's, are under way.
+	ErrNoRoom    = errors.New("there is no room for the run")
+	errBrokenOff = errors.New("the run was broken off")
+)
+
+// Standing is how a run stands, as far as a queue may know. It has no outcome if no run could start.
+type Standing struct {
+	run.Ending
+	// ResumeAt is when it goes on unasked, if it does.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+}
+
+// Attempt takes a ticket's run as far as it goes without a person or a wait. Made again, here or elsewhere, it goes on from what the ledger has.
+func (s *Service) Attempt(t Ticket, perRepo int) (Standing, error) {
+	release, err := s.takeRoom(git.KeyOf(t.URL), perRepo)
+	if err != nil {
+		return Standing{}, err
+	}
+	defer release()
+	r, err := s.advance(t)
+	// A run may have made way for an earlier one.
+	if err == nil && r.Next != nil {
+		r, err = s.advance(Ticket{URL: t.URL, Loop: t.Loop, Run: r.Next.Run})
+	}
+	if s.housekeeping.TryLock() {
+		s.housekeep()
+		s.housekeeping.Unlock()
+	}
+	standing := Standing{Ending: r.Ending}
+	switch {
+	case err != nil:
+		return standing, err
+	case r.Outcome == run.Running:
+		return standing, ErrNoRoom
+	case r.BrokenOff && r.Resumes < maxResumes:
+		return standing, errBrokenOff
+	case r.GoesOnUnasked() && r.Resumes < maxResumes:
+		standing.ResumeAt = r.ResumeAt
+	}
+	return standing, nil
+}
+
+func (s *Service) takeRoom(repo string, places int) (release func(), err error) {
+	for i := 0; i < places && release == nil && err == nil; i++ {
+		release, err = s.app.runner.Locks.Try(fmt.Sprint("room-", text.Digest(repo), "-", i))
+	}
+	if release == nil {
+		return nil, cmp.Or(err, ErrNoRoom)
+	}
+	return release, nil
+}
+
+// advance does the one thing that is due for a run, if any is, and returns it as it then stands.
+func (s *Service) advance(t Ticket) (run.Run, error) {
+	if err := s.app.runner.Reap(s.life); err != nil {
+		return run.Run{}, err
+	}
+	record := Record{Run: run.Run{ID: t.Run}}
+	err := s.app.catchUp(s.life, &record)
+	if errors.Is(err, ledger.ErrNoRun) {
+		return s.first(t)
+	} else if err != nil || record.Outcome == run.Running {
+		return record.Run, err
+	}
+	o, err := s.app.order(s.life, record.Run)
+	if err != nil {
+		return record.Run, err
+	}
+	if o.After != len(record.Events) || o.Refusal != "" {
+		if o = (order{Move: Resume}); !record.GoesOnUnasked() || record.ResumeAt.After(time.Now()) || record.Resumes >= maxResumes {
+			return record.Run, nil
+		}
+	}
+	refusal, err := s.try(t, func(a *App, watch Watcher) (run.Run, error) {
+		return a.Continue(s.life, Continuation{Run: t.Run, Move: o.Move, Text: o.Text, Overrides: o.Overrides}, watch)
+	})
+	if refusal != nil && o.After > 0 {
+		err = s.app.setOrder(s.life, record.Run, order{Refusal: refusal.Error()})
+	} else if refusal != nil {
+		err = refusal // Another worker may have what this one lacks.
+	}
+	if err != nil {
+		return record.Run, err
+	}
+	return s.ledger.Find(s.life, t.Run)
+}
+
+// first begins a run. If it cannot, that is recorded and told as for any slot.
+func (s *Service) first(t Ticket) (run.Run, error) {
+	owner := ledger.Owner{Repo: git.KeyOf(t.URL), Loop: t.Loop}
+	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, id: t.Run}
+	last, _, err := s.ledger.LastSlot(s.life, owner)
+	if err != nil {
+		return run.Run{}, err
+	}
+	slot := run.Slot{At: time.Now(), After: last, State: run.SlotRan}
+	if t.Scheduled {
+		req.Slot = slot
+	}
+	refusal, err := s.try(t, func(a *App, watch Watcher) (run.Run, error) { return a.Run(s.life, req, watch) })
+	switch {
+	case err != nil:
+		return run.Run{}, err
+	case refusal == nil:
+		return s.ledger.Find(s.life, t.Run)
+	case !t.Scheduled:
+		return run.Run{}, s.app.setOrder(s.life, run.Run{ID: t.Run, Repo: owner.Repo, Loop: t.Loop}, order{Refusal: refusal.Error()})
+	}
+	slot.State, slot.Detail = run.SlotSkipped, refusal.Error()
+	if err = s.ledger.PassSlot(s.life, owner, slot); err == nil {
+		s.passed(s.life, owner, slot)
+	}
+	return run.Run{}, err
+}
+
+// try tells a mistake that only a person can mend from an error that may pass.
+func (s *Service) try(t Ticket, act func(*App, Watcher) (run.Run, error)) (refusal, err error) {
+	const witness = "alive-"
+	// A lock that is still held afterwards shows that the ledger was there throughout.
+	release, err := s.app.runner.Locks.Try(witness + string(t.Run))
+	if release == nil {
+		return nil, cmp.Or(err, ErrNoRoom)
+	}
+	defer release()
+	d, err := s.Read(t.URL)
+	if err != nil {
+		return nil, err
+	}
+	err = s.do(d.Repo, nil, act)
+	_, machine := errors.AsType[MachineError](err)
+	_, refused := errors.AsType[runner.RefusedError](err)
+	if err == nil || machine || refused || s.life.Err() != nil || !s.app.runner.Locks.Held(witness+string(t.Run)) {
+		return nil, err
+	}
+	return err, nil
+}

@@ -1,0 +1,67 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"pawl/internal/app"
+)
+
+// Work takes runs from the queue until the context ends, with at most perRepo of one repository under way in the whole fleet.
+func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
+	c, err := f.connect(ctx, s.Log)
+	if err != nil {
+		return err
+	}
+	failed := make(chan error, 1)
+	w := worker.New(c, queue(), worker.Options{
+		MaxConcurrentActivityExecutionSize: s.Parallel, WorkerStopTimeout: time.Minute, OnFatalError: func(err error) { failed <- err },
+		// Else the worker that has a workflow would keep its activity, with others idle.
+		DisableEagerActivities: true,
+		// A machine that is busy with tests may be slow.
+		DeadlockDetectionTimeout: heartbeatTimeout,
+	})
+	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
+	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
+	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.Standing, error) {
+		// The run goes on if Temporal does not answer. Only the ledger can take it away.
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		go beat(ctx)
+		standing, err := s.Attempt(t, perRepo)
+		if errors.Is(err, app.ErrNoRoom) {
+			return standing, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+		} else if err != nil {
+			// The cause may quote anything, so it stays out of the history.
+			s.Log.Warn("an attempt has failed, and will be made again", "url", t.URL, "loop", t.Loop, "run", t.Run, "error", err.Error())
+			return standing, errors.New("the attempt has failed: the worker's log says why")
+		}
+		return standing, nil
+	}, activity.RegisterOptions{Name: attemptActivity})
+	if err := w.Start(); err != nil {
+		return app.MachineError{Err: err}
+	}
+	defer w.Stop()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return app.MachineError{Err: err}
+	}
+}
+
+func beat(ctx context.Context) {
+	for tick := time.Tick(time.Second); ; activity.RecordHeartbeat(ctx) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}

@@ -1,0 +1,60 @@
+// Package postgres keeps the ledger, and the locks of those who share it, on PostgreSQL.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"pawl/internal/ledger"
+)
+
+// Lease is how long a process may be silent before the server ends its sessions, and with them its locks and its transaction.
+const Lease = 10 * time.Second
+
+// As with SQLite, one transaction writes at a time, which makes them serializable.
+var dialect = ledger.Dialect{Name: goose.DialectPostgres, Begin: `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`}
+
+// Open returns the ledger at an address, which it creates if need be, and its locks. Closing the locks lets go of them.
+func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Ledger, *Locks, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, nil, errors.New("`database` is not an address like postgres://USER@HOST/NAME") // The error may hold the password.
+	}
+	config.ConnectTimeout = Lease
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(Lease.Milliseconds())
+	locks := newLocks(config)
+	l, err := open(ctx, config, now)
+	if err != nil {
+		locks.Close()
+		return nil, nil, fmt.Errorf("the ledger on %s does not open: %w", config.Host, err)
+	}
+	return l, locks, nil
+}
+
+func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*ledger.Ledger, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	var bytewise bool
+	if err := conn.QueryRow(ctx, `SELECT 'Z' < 'a' AND 'z' < '~' FROM pg_advisory_lock(hashtextextended('pawl schema', 0))`).Scan(&bytewise); err != nil {
+		return nil, err
+	} else if !bytewise {
+		return nil, errors.New("it must order text by its bytes: make it with `createdb --template=template0 --locale=C --encoding=UTF8`")
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	l, err := ledger.Open(ctx, db, dialect, now)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return l, nil
+}
