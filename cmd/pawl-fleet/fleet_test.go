@@ -15,11 +15,12 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"pawl/internal/ledger"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
-func TestSyncKeepsSchedulesInStep(t *testing.T) {
+func TestAFleetIsSetUpAndKeptInStep(t *testing.T) {
 	t.Parallel()
 	c := newCompany(t, nil)
 	m, a, b := c.machine(), testenv.Repo(t, shop("L1", 3)), testenv.Repo(t, shop("L1", 1))
@@ -56,6 +57,14 @@ func TestSyncKeepsSchedulesInStep(t *testing.T) {
 		t.Errorf("it is due at %s", described.Info.NextActionTimes)
 	}
 	sync(`["broken","kept","removed"]`, a)
+
+	old, err := ledger.OpenFile(t.Context(), filepath.Join(m.home, "state/ledger.db"), time.Now)
+	testenv.Must(t, err)
+	id, _ := testenv.Begin(t, old, a, "l0")
+	testenv.Must(t, old.Close())
+	if copied, runs := m.pawl("import"), c.machine().pawl("runs"); copied.Get("runs").Int() != 1 || runs.Get("0.id").Str != string(id) {
+		t.Errorf("%s, and then %s", copied, runs)
+	}
 
 	for want, args := range map[string][]string{"has a login": {"sync", "http://me:hunter2@127.0.0.1:1/a/b"}, "give the address": {"sync"}, "only the dashboard": {"serve", "--once"}} {
 		if got := m.pawl(args...).Raw; !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
