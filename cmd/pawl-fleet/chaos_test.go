@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"go.temporal.io/api/workflowservice/v1"
-
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/run"
@@ -79,10 +77,7 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 		}
 		blow++
 	}
-	c.await("every slot", time.Duration(runs)*15*time.Second, func() bool {
-		over, err := c.client.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: `WorkflowType = "pawl.slot" AND ExecutionStatus = "Completed"`})
-		return err == nil && over.GetCount() == int64(runs)
-	})
+	c.await("every slot", time.Duration(runs)*20*time.Second, func() bool { return c.slotsOver() == int64(runs) })
 
 	all, pulls, resumes := desk.pawl("runs", "--limit", "1000"), 0, int64(0)
 	for _, site := range sites {

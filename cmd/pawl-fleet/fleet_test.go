@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -101,6 +102,11 @@ func TestAnotherWorkerGoesOnFromAFrozenOne(t *testing.T) {
 	second.kill()
 	c.machine().work()
 	desk.company = &company{tb: t, env: append(testenv.Env(), "TEMPORAL_ADDRESS="+c.temporal.Address)}
+	desk.pawl("pause")
+	if result := desk.pawl("answer", id, "Not now."); !strings.Contains(result.Get("error").Str, "paused") {
+		t.Errorf("got %s", result)
+	}
+	desk.pawl("unpause")
 	if result := desk.pawl("answer", id, "The confidential one."); result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
 		t.Errorf("got %s", result)
 	}
@@ -157,4 +163,28 @@ func TestWithoutItsDatabaseAWorkerCallsNoModel(t *testing.T) {
 		})
 	}
 	c.await("two more", time.Minute, func() bool { return count(desk.pawl("runs"), "done") == 4 })
+}
+
+func TestAWorkerLeavesWhatItCannotOrShouldNotRun(t *testing.T) {
+	t.Parallel()
+	c := newCompany(t, modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Say("Done.")))
+	c.config = strings.Replace(c.config, "pawl@", "pawl:hunter2-hunter2@", 1)
+	files := shop("L1", 1)
+	files["lib/notes"] = "Say hunter2-hunter2."
+	desk, keyless, kept := c.machine(), c.machine(), testenv.Repo(t, files)
+	desk.pawl("sync", kept, testenv.Repo(t, files))
+	desk.pawl("sync", kept)
+	keyless.company = &company{tb: t, env: append(slices.Clone(c.env), "MOCK_KEY=")}
+	keyless.work()
+	over := func(n int64) func() bool {
+		return func() bool { return c.slotsOver() == n }
+	}
+	c.await("the slot of the repository that has left", time.Minute, over(1))
+	time.Sleep(2 * time.Second)
+	c.machine().work()
+	c.await("the other", 3*time.Minute, over(2))
+	runs := desk.pawl("runs")
+	if runs.Get("#.[repo,outcome]|@flatten").Raw != fmt.Sprintf(`[%q,"done"]`, kept) || strings.Contains(c.model.Requests()[1].Body, "hunter2") {
+		t.Error(runs, c.model.Requests())
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
@@ -101,6 +102,12 @@ func (c *company) await(what string, patience time.Duration, done func() bool) {
 			c.tb.Fatalf("still waiting for %s: %s", what, c.machine().pawl("runs", "--limit", "1000").Get("#.[id,loop,outcome,detail]"))
 		}
 	}
+}
+
+func (c *company) slotsOver() int64 {
+	// While Temporal is away there is no count.
+	over, _ := c.client.CountWorkflow(c.tb.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: `WorkflowType = "pawl.slot" AND ExecutionStatus = "Completed"`})
+	return over.GetCount()
 }
 
 // shop returns the files of a repository whose gate is green, with loops that are due only as they are added.

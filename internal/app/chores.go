@@ -42,9 +42,7 @@ func (s *Service) doChores() (left bool) {
 		})
 	}
 	for _, p := range s.awaitingCI() {
-		// The longer that CI has taken, the less often it is asked.
-		pause := min(max(2*time.Minute, time.Since(cmp.Or(p.Decided, p.Pushed))/4), 6*time.Hour)
-		start("following "+p.Repo+" "+p.Loop, ledger.Owner{Repo: p.Repo, Loop: p.Loop}, pause, func(a *App, watch Watcher) (run.Run, error) {
+		start("following "+p.Repo+" "+p.Loop, ledger.Owner{Repo: p.Repo, Loop: p.Loop}, followPause(p), func(a *App, watch Watcher) (run.Run, error) {
 			return a.Run(s.life, Request{Kind: run.KindLoop, Text: p.Loop, Follows: true}, watch)
 		})
 	}
@@ -55,6 +53,11 @@ func (s *Service) doChores() (left bool) {
 		})
 	}
 	return left
+}
+
+// followPause grows with the time that CI has taken.
+func followPause(p run.Proposal) time.Duration {
+	return min(max(2*time.Minute, time.Since(cmp.Or(p.Decided, p.Pushed))/4), 6*time.Hour)
 }
 
 func (s *Service) housekeep() {

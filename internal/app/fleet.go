@@ -30,8 +30,11 @@ type Ticket struct {
 	Loop  string `json:"loop"`
 	Run   run.ID `json:"run,omitempty"`
 	Force bool   `json:"force,omitempty"`
-	// Scheduled means that it stands for a slot.
+	// Scheduled means that it stands for a slot, and Follows that it only looks after the loop's pull requests.
 	Scheduled bool `json:"scheduled,omitempty"`
+	Follows   bool `json:"follows,omitempty"`
+	// Last means that it has been tried often enough for a missing key or remote to count as a mistake.
+	Last bool `json:"-"`
 }
 
 // Join has the app use a fleet's ledger.
@@ -99,6 +102,8 @@ func (a *App) restore(ctx context.Context, record Record) error {
 	})
 	if err = cmp.Or(err, store.Obtain(ctx, d.repo, spec.Base.Commit)); err != nil {
 		return MachineError{fmt.Errorf("bringing the run's commits here: %w", err)}
+	} else if record.Checkpoint != "" && !store.Has(ctx, record.Checkpoint) {
+		return fmt.Errorf("run %s was imported, and its checkpoints are on the machine where it began: go on with it there, with pawl and without `database`", record.ID)
 	}
 	return nil
 }
@@ -155,7 +160,7 @@ func (a *App) dispatch(ctx context.Context, ticket Ticket, record Record, watch 
 		} else if len(news) > 0 {
 			break
 		} else if o.Refusal != "" {
-			return run.Run{}, errors.New(o.Refusal)
+			return run.Run{}, errors.New("a worker says: " + o.Refusal)
 		} else if time.Since(began) > patience {
 			return run.Run{}, MachineError{fmt.Errorf("no worker has taken run %s in a minute: it stays in the queue", ticket.Run)}
 		}

@@ -101,6 +101,9 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 	if err := cmp.Or(a.chooseSkills(spec, loop.Skills), a.chooseTarget(ctx, d, spec)); err != nil {
 		return job, err
 	}
+	if a.worker && spec.Level.Writes() && !spec.Proposes {
+		spec.Notes = append(spec.Notes, "with no forge, a branch stays in its worker's clone: `pawl-fleet show RUN --diff` has the change")
+	}
 	if err := a.chooseBase(ctx, d, spec); err != nil {
 		return job, err
 	}

@@ -54,6 +54,7 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 		}
 		names = append(names, server.TokenEnv)
 	}
+	values = append(values, toolchain.Env{"DATABASE_URL": user.Database}.Secrets()...)
 	for _, name := range names {
 		values = append(values, strings.TrimSpace(a.env[name]))
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"pawl/internal/deliver"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
@@ -25,6 +27,8 @@ type Standing struct {
 	run.Ending
 	// ResumeAt is when it goes on unasked, if it does.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
+	// FollowAt is when its loop's pull requests are next worth a look, if any waits for CI.
+	FollowAt time.Time `json:"follow_at,omitzero"`
 }
 
 // Attempt takes a ticket's run as far as it goes without a person or a wait. Made again, here or elsewhere, it goes on from what the ledger has.
@@ -37,9 +41,9 @@ func (s *Service) Attempt(t Ticket, perRepo int) (Standing, error) {
 	r, err := s.advance(t)
 	// A run may have made way for an earlier one.
 	if err == nil && r.Next != nil {
-		r, err = s.advance(Ticket{URL: t.URL, Loop: t.Loop, Run: r.Next.Run})
+		r, err = s.advance(Ticket{URL: t.URL, Loop: t.Loop, Run: r.Next.Run, Last: t.Last})
 	}
-	if s.housekeeping.TryLock() {
+	if s.life.Err() == nil && s.housekeeping.TryLock() {
 		s.housekeep()
 		s.housekeeping.Unlock()
 	}
@@ -54,7 +58,12 @@ func (s *Service) Attempt(t Ticket, perRepo int) (Standing, error) {
 	case r.GoesOnUnasked() && r.Resumes < maxResumes:
 		standing.ResumeAt = r.ResumeAt
 	}
-	return standing, nil
+	proposals, err := s.ledger.Proposals(s.life, git.KeyOf(t.URL))
+	// They are newest first.
+	if i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == t.Loop && deliver.Watched(p) }); i >= 0 && r.ID != "" {
+		standing.FollowAt = time.Now().Add(followPause(proposals[i]))
+	}
+	return standing, err
 }
 
 func (s *Service) takeRoom(repo string, places int) (release func(), err error) {
@@ -105,10 +114,11 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 // first begins a run. If it cannot, that is recorded and told as for any slot.
 func (s *Service) first(t Ticket) (run.Run, error) {
 	owner := ledger.Owner{Repo: git.KeyOf(t.URL), Loop: t.Loop}
-	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, id: t.Run}
+	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, Follows: t.Follows, id: t.Run}
 	last, _, err := s.ledger.LastSlot(s.life, owner)
-	if err != nil {
-		return run.Run{}, err
+	// Its repository may have left the fleet while it was queued.
+	if address, listErr := s.ledger.Memo(s.life, ledger.Owner{}, syncedMemo+owner.Repo); err != nil || address == "" {
+		return run.Run{}, cmp.Or(err, listErr)
 	}
 	slot := run.Slot{At: time.Now(), After: last, State: run.SlotRan}
 	if t.Scheduled {
@@ -140,13 +150,17 @@ func (s *Service) try(t Ticket, act func(*App, Watcher) (run.Run, error)) (refus
 	}
 	defer release()
 	d, err := s.Read(t.URL)
-	if err != nil {
-		return nil, err
+	unread := err != nil
+	if !unread {
+		err = s.do(d.Repo, nil, act)
 	}
-	err = s.do(d.Repo, nil, act)
 	_, machine := errors.AsType[MachineError](err)
+	_, keyless := errors.AsType[MissingKeyError](err)
+	stop, _ := errors.AsType[*run.StopError](err)
 	_, refused := errors.AsType[runner.RefusedError](err)
-	if err == nil || machine || refused || s.life.Err() != nil || !s.app.runner.Locks.Held(witness+string(t.Run)) {
+	// Another worker, or the same a moment later, may have the key or reach the remote.
+	passing := machine || (unread || keyless) && !t.Last || refused && (stop == nil || stop.Ending != run.SkipPaused)
+	if err == nil || passing || s.life.Err() != nil || !s.app.runner.Locks.Held(witness+string(t.Run)) {
 		return nil, err
 	}
 	return err, nil

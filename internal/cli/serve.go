@@ -56,6 +56,14 @@ func (in *invocation) serveCommand() *cobra.Command {
 	flags.StringVar(&site.Address, "listen", "127.0.0.1:7295", "serve the dashboard on `ADDR`")
 	flags.StringArrayVar(&site.Hosts, "host", nil, "also answer to the host `NAME`, as behind a reverse proxy (repeatable)")
 	flags.Func("parallel", "have at most `N` scheduled runs at once (default 2)", into(&options.Parallel, config.ParseCount))
+	if in.fleet != nil {
+		cmd.Use, cmd.Short, cmd.Long, cmd.Example = "serve", "Serve the fleet's dashboard", "", ""
+		defer func() {
+			for _, name := range []string{"once", "throwaway", "parallel"} {
+				flags.Lookup(name).Hidden = true
+			}
+		}()
+	}
 	flags.BoolVar(&once, "once", false, "run what is due and exit, with no dashboard")
 	flags.BoolVar(&options.Throwaway, "throwaway", false, "the ledger may be lost, as in CI: give each run only its slot's share of each period's cap")
 	return cmd

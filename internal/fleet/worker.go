@@ -13,6 +13,9 @@ import (
 	"pawl/internal/app"
 )
 
+// patience is a number of attempts, which take about three minutes.
+const patience = 20
+
 // Work takes runs from the queue until the context ends, with at most perRepo of one repository under way in the whole fleet.
 func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 	c, err := f.connect(ctx, s.Log)
@@ -29,11 +32,13 @@ func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 	})
 	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
 	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
+	w.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: followWorkflow})
 	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.Standing, error) {
 		// The run goes on if Temporal does not answer. Only the ledger can take it away.
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		go beat(ctx)
+		t.Last = activity.GetInfo(ctx).Attempt >= patience
 		standing, err := s.Attempt(t, perRepo)
 		if errors.Is(err, app.ErrNoRoom) {
 			return standing, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -14,6 +15,7 @@ import (
 // Histories that are under way hold these names, and replay the code below: change its steps only behind workflow.GetVersion.
 const (
 	slotWorkflow, runWorkflow = "pawl.slot", "pawl.run"
+	followWorkflow            = "pawl.follow"
 	attemptActivity           = "pawl.attempt"
 	wakeSignal                = "wake"
 )
@@ -28,17 +30,48 @@ func workflowOf(t app.Ticket) string { return "pawl-run-" + string(t.Run) }
 
 // slot is what a schedule starts. It leaves any waiting to a workflow of the run's own, so that the loop's next slot is not held up.
 func slot(ctx workflow.Context, t app.Ticket) (standing app.Standing, err error) {
+	if standing, err = begin(ctx, &t); err == nil && waits(standing) {
+		err = leave(ctx, workflowOf(t), runWorkflow, t)
+	}
+	return standing, cmp.Or(err, leaveFollower(ctx, t, standing))
+}
+
+// begin names a new run, and attempts it.
+func begin(ctx workflow.Context, t *app.Ticket) (app.Standing, error) {
 	if err := workflow.SideEffect(ctx, func(workflow.Context) any { return run.NewID() }).Get(&t.Run); err != nil {
-		return standing, err
+		return app.Standing{}, err
 	}
-	if standing, err = attempt(ctx, t); err != nil || !waits(standing) {
-		return standing, err
+	return attempt(ctx, *t)
+}
+
+// leave starts a workflow that outlives this one, unless it is under way.
+func leave(ctx workflow.Context, id, name string, args ...any) error {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: id, ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+	})
+	if err := workflow.ExecuteChildWorkflow(ctx, name, args...).GetChildWorkflowExecution().Get(ctx, nil); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return err
 	}
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{WorkflowID: workflowOf(t), ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON})
-	if err = workflow.ExecuteChildWorkflow(ctx, runWorkflow, t).GetChildWorkflowExecution().Get(ctx, nil); temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return standing, nil // A person was quicker.
+	return nil
+}
+
+func leaveFollower(ctx workflow.Context, t app.Ticket, s app.Standing) error {
+	if s.FollowAt.IsZero() {
+		return nil
 	}
-	return standing, err
+	return leave(ctx, "pawl-follow "+t.URL+" "+t.Loop, followWorkflow, app.Ticket{URL: t.URL, Loop: t.Loop, Follows: true}, s.FollowAt)
+}
+
+// follow looks after a loop's pull requests for as long as any waits for CI.
+func follow(ctx workflow.Context, t app.Ticket, at time.Time) error {
+	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
+		return err
+	}
+	standing, err := begin(ctx, &t)
+	if err != nil || standing.FollowAt.IsZero() {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, followWorkflow, t, standing.FollowAt)
 }
 
 // carry sees a run through its waits.
@@ -49,7 +82,7 @@ func carry(ctx workflow.Context, t app.Ticket) (app.Standing, error) {
 			woken.Receive(ctx, nil)
 		}
 		standing, err := attempt(ctx, t)
-		if err != nil || !waits(standing) && woken.Len() == 0 {
+		if err = cmp.Or(err, leaveFollower(ctx, t, standing)); err != nil || !waits(standing) && woken.Len() == 0 {
 			return standing, err
 		}
 		pause := lookAgain

@@ -58,6 +58,9 @@ func write(t *testing.T, l *ledger.Ledger, owner ledger.Owner, at time.Time) {
 		l.SaveProposal(ctx, run.Proposal{Repo: owner.Repo, Loop: owner.Loop, Branch: "b", Run: "run0", Number: 1, Fate: run.FateMerged, Made: at}),
 		l.SaveAudit(ctx, owner.Repo, "s", []byte("{}")), l.SetMemo(ctx, owner, "a b", "v"), l.MarkGreen(ctx, "g"), l.Pause(ctx, ledger.Pause{Owner: owner, Why: "w"}),
 		l.PassSlot(ctx, owner, run.Slot{At: at, State: run.SlotMissed}), l.Notify(ctx, run.Notice{Key: "k"}, "hook")))
+	if err := l.PassSlot(ctx, owner, run.Slot{At: at.Add(time.Hour), State: run.SlotMissed}); !errors.Is(err, ledger.ErrSlotTaken) {
+		t.Errorf("a slot was recorded without sight of the last: %v", err)
+	}
 }
 
 // read makes every kind of query, and then prunes.
