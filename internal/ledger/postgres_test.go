@@ -175,3 +175,42 @@ func TestALockHasOneHolderAndGoesWithARestart(t *testing.T) {
 		t.Error("a lock has outlived its server")
 	}
 }
+
+// BenchmarkSharedSteps has eight machines make the writes of a step, and compares them with as many on SQLite.
+func BenchmarkSharedSteps(b *testing.B) {
+	const machines, steps = 8, 25
+	server, file := testenv.Postgres(b), testenv.Ledger(b, time.Now)
+	caps := []run.Cap{{Scope: run.ScopeUser, Period: run.PerDay, Amount: run.Dollar}}
+	timed := func(open func() *ledger.Ledger) time.Duration {
+		var all sync.WaitGroup
+		began := time.Now()
+		for range machines {
+			_, j := testenv.Begin(b, open(), "r", "l")
+			all.Go(func() {
+				for range steps {
+					r, err := j.Reserve(b.Context(), caps, time.Minute, func(ledger.Room) (run.Money, error) { return 1, nil })
+					err = errors.Join(err, j.Settle(b.Context(), r, run.Bill{Cost: 1}))
+					_, replyErr := j.Record(b.Context(), run.Key{}, run.Replied{})
+					_, stepErr := j.Record(b.Context(), run.Key{}, run.Stepped{})
+					if err := errors.Join(err, replyErr, stepErr, j.SavePack(b.Context(), ledger.Pack{Data: make([]byte, 2000)})); err != nil {
+						b.Error(err)
+					}
+				}
+			})
+		}
+		all.Wait()
+		return time.Since(began)
+	}
+	var pool []*ledger.Ledger
+	for range machines {
+		l, _ := connect(b, server, time.Now)
+		pool = append(pool, l)
+	}
+	var shared, alone time.Duration
+	for b.Loop() {
+		shared += timed(func() *ledger.Ledger { pool = append(pool[1:], pool[0]); return pool[0] })
+		alone += timed(func() *ledger.Ledger { return file })
+	}
+	b.ReportMetric(float64(b.N*machines*steps)/shared.Seconds(), "steps/s")
+	b.ReportMetric(float64(shared)/float64(alone), "of-sqlite")
+}
