@@ -52,10 +52,16 @@ linters:
           list-mode: lax
           allow: [pawl/internal/crash, pawl/internal/ledger$, pawl/internal/run$]
           deny: *upward
+        # Its doc comment says why it imports so little.
+        inside:
+          files: ["**/internal/sandbox/inside/*.go"]
+          list-mode: strict
+          allow: [cmp, encoding/gob, encoding/json, errors, fmt, math$, os, runtime$, slices, strconv, strings, sync, syscall, time, unsafe,
+            github.com/landlock-lsm/go-landlock, golang.org/x/sys/unix]
         sandbox:
-          files: ["**/internal/sandbox/**", "!$test"]
+          files: ["**/internal/sandbox/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/text]
+          allow: [pawl/internal/disk, pawl/internal/sandbox/inside, pawl/internal/text]
           deny: *upward
         git:
           files: ["**/internal/git/**", "!$test"]

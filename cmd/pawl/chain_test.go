@@ -79,7 +79,7 @@ func TestChecksKeepAWrongPartFromBeingDone(t *testing.T) {
 func BenchmarkChain(b *testing.B) {
 	const right = 0.95
 	u := newUser(b, nil, "")
-	u.program = buildProgram(b)
+	u.program = testenv.Build(b, "pawl/cmd/pawl")
 	// reached counts the runs whose first n parts are right.
 	var (
 		off, on [chainTasks + 1]int

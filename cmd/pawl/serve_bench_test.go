@@ -19,7 +19,7 @@ import (
 func crowded(b *testing.B) (s served, run string) {
 	b.Helper()
 	u := newUser(b, modeltest.Sequence(modeltest.Shell("seq 100"), modeltest.Say(strings.Repeat("Fine. ", 200))), "")
-	u.program = buildProgram(b)
+	u.program = testenv.Build(b, "pawl/cmd/pawl")
 	loops := map[string]string{}
 	for i := range 1000 {
 		loops[fmt.Sprint("l", i)] = fmt.Sprintf("schedule: '%d 0 29 2 *'", i%60)
@@ -51,12 +51,12 @@ func BenchmarkServe(b *testing.B) {
 		}
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(100*float64(cpuTime(b, s.Process.Pid)-before)/float64(time.Since(began)), "%core")
-		b.ReportMetric(peakMemory(s.Process.Pid), "peak-MB")
+		b.ReportMetric(testenv.PeakMemory(s.Process.Pid), "peak-MB")
 	})
 	timed := func(path string) float64 {
 		began := time.Now()
 		s.ask(http.StatusOK, "GET "+path, "")
-		return ms(time.Since(began))
+		return testenv.Millis(time.Since(began))
 	}
 	for name, path := range map[string]string{
 		"overview": "/", "runs": "/runs", "failed": "/runs?outcome=failed", "none": "/runs?outcome=halted&loop=l0&repo=" + strings.Split(s.loop("l0"), "/")[2],
@@ -68,8 +68,8 @@ func BenchmarkServe(b *testing.B) {
 				page, health = append(page, timed(path)), append(health, timed("/healthz"))
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(page), "ms")
-			b.ReportMetric(median(page)/median(health), "page/healthz")
+			b.ReportMetric(testenv.Median(page), "ms")
+			b.ReportMetric(testenv.Median(page)/testenv.Median(health), "page/healthz")
 		})
 	}
 }

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"net"
 	"os"
-	"os/signal"
 	"syscall"
+
+	"pawl/internal/sandbox/inside"
 
 	"golang.org/x/sys/unix"
 )
-
-// handoverFD is the helper's end of the socket through which it hands descriptors to the runner.
-const handoverFD = 3
 
 // Process is a command that runs beside the session's others, until it ends or the session does.
 // Its outputs end once every process that it started has gone.
@@ -31,7 +29,7 @@ func (s *Session) Start(ctx context.Context, script string) (Process, error) {
 	if err := s.start(ctx); err != nil {
 		return Process{}, err
 	}
-	files, err := s.request(ctx, order{Script: script, Env: s.environment(nil), Background: true}, 3)
+	files, err := s.request(ctx, inside.Order{Script: script, Env: s.environment(nil), Background: true}, 3)
 	if err != nil {
 		return Process{}, err
 	}
@@ -42,10 +40,10 @@ func (s *Session) Start(ctx context.Context, script string) (Process, error) {
 func (s *Session) Running() bool { return s.helper != nil }
 
 // request gives the helper an order that it answers with descriptors.
-func (s *Session) request(ctx context.Context, o order, count int) (files []*os.File, err error) {
+func (s *Session) request(ctx context.Context, o inside.Order, count int) (files []*os.File, err error) {
 	h := s.helper
 	err = h.converse(ctx, grace, func() error {
-		var r report
+		var r inside.Report
 		if err := cmp.Or(h.orders.Encode(o), h.reports.Decode(&r)); err != nil {
 			return err
 		} else if !r.Exit.OK() {
@@ -101,46 +99,4 @@ func receive(conn *net.UnixConn, count int) (files []*os.File, err error) {
 		err = errors.New("the sandbox did not hand over what was asked for")
 	}
 	return files, err
-}
-
-// handOver sends files to the runner, and closes them here.
-func handOver(files ...*os.File) error {
-	var fds []int
-	for _, file := range files {
-		defer file.Close()
-		fds = append(fds, int(file.Fd()))
-	}
-	return unix.Sendmsg(handoverFD, []byte{0}, unix.UnixRights(fds...), nil, 0)
-}
-
-// startBackground starts a keeper, whose processes are spared when a command's are killed.
-func (s *server) startBackground(o order) error {
-	cmd, err := helperCommand(os.Args[0], keep, plan{Shell: s.shell, Script: o.Script})
-	var ours, theirs [3]*os.File
-	for i := 0; i < len(ours) && err == nil; i++ {
-		if ours[i], theirs[i], err = os.Pipe(); i == 0 {
-			ours[i], theirs[i] = theirs[i], ours[i]
-		}
-		defer theirs[i].Close()
-	}
-	if err != nil {
-		return err
-	}
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Dir, s.environment(o), theirs[0], theirs[1], theirs[2]
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	s.keepers = append(s.keepers, cmd.Process.Pid)
-	return errors.Join(cmd.Process.Release(), handOver(ours[:]...))
-}
-
-// keepCommand runs a background command, and stays as the parent of all that it leaves: a server that detaches itself is still its.
-func keepCommand(p plan) error {
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
-	if err := adoptOrphans(); err != nil {
-		return err
-	}
-	_, err := syscall.ForkExec(p.Shell, []string{p.Shell, "-c", p.Script}, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
-	waitFor(0) // No child has that id, so this returns when there is none.
-	return err
 }

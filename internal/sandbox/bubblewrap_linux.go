@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"pawl/internal/disk"
+	"pawl/internal/sandbox/inside"
 )
 
 const bubblewrapAdvice = "it needs version 0.8 or later and unprivileged user namespaces, " +
@@ -59,7 +60,7 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	}
 	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--")
 
-	cmd, err := helperCommand(selfInside, serve, plan{Spec: Spec{Dir: spec.Dir, Temp: "/tmp", Limits: spec.Limits}})
+	cmd, err := inside.Command(selfInside, inside.Serve, spec.plan("/tmp"))
 	cmd.Path, cmd.Args = bwrap, slices.Concat(args, cmd.Args)
 	return cmd, err
 }

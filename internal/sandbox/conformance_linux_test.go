@@ -223,7 +223,7 @@ func TestNoCommandFillsTheMachine(t *testing.T) {
 			limits       sandbox.Limits
 			script, want string
 		}{
-			{sandbox.Limits{Output: 1 << 20}, "yes", "printed more than 1.0 MiB"},
+			{sandbox.Limits{Output: 1 << 20}, "yes", "printed more than 1 MiB"},
 			{sandbox.Limits{File: 1 << 20}, "head -c 5000000 /dev/zero > big; exit $?", "status 153"},
 			{sandbox.Limits{FreeDisk: 1 << 62}, "for i in $(seq 100); do head -c 5000000 /dev/zero > $i; sleep 0.1; done", "disk space"},
 			{sandbox.Limits{Memory: 50 << 20}, "{ head -c 100000000 /dev/zero; sleep 20; } | tail", "50 MiB of memory"},

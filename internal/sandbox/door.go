@@ -3,9 +3,10 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
+
+	"pawl/internal/sandbox/inside"
 )
 
 // Door is a port on a sandbox's loopback that the runner serves. Without a network, doors are the only ways out.
@@ -66,7 +67,7 @@ func (s *Session) openOutside(ctx context.Context) (ports []int, err error) {
 // openInside has the helper listen in its own network, and hand the listeners over.
 func (s *Session) openInside(ctx context.Context) error {
 	for _, door := range s.spec.Doors {
-		files, err := s.request(ctx, order{Listen: true, Port: door.Port}, 1)
+		files, err := s.request(ctx, inside.Order{Listen: true, Port: door.Port}, 1)
 		if err != nil {
 			return err
 		}
@@ -82,17 +83,4 @@ func (s *Session) openInside(ctx context.Context) error {
 func (s *Session) serve(door Door, listener net.Listener) {
 	s.doors[door.Name] = listener
 	go door.Serve(listener)
-}
-
-func listenInside(port int) error {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp4", fmt.Sprint("127.0.0.1:", port))
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	file, err := listener.(*net.TCPListener).File()
-	if err != nil {
-		return err
-	}
-	return handOver(file)
 }

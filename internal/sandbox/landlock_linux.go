@@ -9,7 +9,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/landlock-lsm/go-landlock/landlock"
+	"pawl/internal/sandbox/inside"
+
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
@@ -40,9 +41,10 @@ func landlockBox(abi int, namespace bool) *Sandbox {
 		box.NoLoopback = noLoopback
 	}
 	box.command = func(self string, spec Spec) (*exec.Cmd, error) {
-		spec.Readable = readable(Spec{Readable: slices.Concat(spec.Readable, spec.Unavoidable, []string{self})})
-		p := plan{Spec: spec, Restrict: true, OwnNetwork: namespace && !spec.Network}
-		cmd, err := helperCommand(self, supervise, p)
+		p := spec.plan(spec.Temp)
+		p.Readable, p.Writable = readable(Spec{Readable: slices.Concat(spec.Readable, spec.Unavoidable, []string{self})}), spec.Writable
+		p.Restrict, p.Network, p.OwnNetwork = true, spec.Network, namespace && !spec.Network
+		cmd, err := inside.Command(self, inside.Supervise, p)
 		if p.OwnNetwork {
 			attr := cmd.SysProcAttr
 			attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNET
@@ -70,61 +72,4 @@ func landlockGaps(abi int) []string {
 		gaps = append(gaps, "commands can connect to Unix sockets, such as Docker's or ssh-agent's, and act through them")
 	}
 	return gaps
-}
-
-// restrictThread confines the calling thread, and so the processes that it starts.
-func restrictThread(p plan) error {
-	if p.OwnNetwork {
-		if err := raiseLoopback(); err != nil {
-			return fmt.Errorf("bringing up loopback: %w", err)
-		}
-	}
-	// The network is left to the namespace and to seccomp, which hold on every version of Landlock.
-	config := landlock.V11
-	config.HandledAccessNet = 0
-	ruleset, _, err := config.BestEffort().NewRulesetFD(landlockRules(p.Spec)...)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(ruleset)
-	// With no new privileges, not even root gets the dropped capabilities back by exec.
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	var none [2]unix.CapUserData
-	return errors.Join(
-		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
-		ll.LandlockRestrictSelf(ruleset, 0),
-		filterSockets(p.Network || p.OwnNetwork))
-}
-
-func landlockRules(spec Spec) []landlock.Rule {
-	rules := []landlock.Rule{
-		landlock.RODirs("/proc"),
-		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
-		landlock.RWDirs("/dev/shm").IgnoreIfMissing(),
-		landlock.RWDirs(append(slices.Clip(spec.Writable), spec.Temp)...).WithRefer().WithResolveUnix(),
-	}
-	for _, path := range spec.Readable {
-		rule := landlock.ROFiles(path)
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			rule = landlock.RODirs(path)
-		}
-		rules = append(rules, rule.IgnoreIfMissing())
-	}
-	return rules
-}
-
-func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }

@@ -1,12 +1,11 @@
 // Package sandbox runs commands that cannot be trusted.
 //
 // A [Session] starts one helper process inside the sandbox and has it run
-// command after command. The helper is this same program: the package's init
-// function takes over when it sees the helper's arguments, so it also works
-// where Pawl is a library.
+// command after command. The helper is this same program, in package [inside].
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,9 @@ import (
 	"os/exec"
 	"runtime"
 	"time"
+
+	"pawl/internal/disk"
+	"pawl/internal/sandbox/inside"
 )
 
 // Mode names a sandbox.
@@ -44,25 +46,23 @@ type Spec struct {
 	Temp    string
 	Network bool
 	// Env is the whole environment, apart from TMPDIR.
-	Env    []string `json:"-"`
+	Env    []string
 	Limits Limits
-	Doors  []Door `json:"-"`
+	Doors  []Door
 
 	// ports are those of the machine's loopback that the doors are on.
 	ports []int
 }
 
-// Limits keep a command from filling the machine. All are in bytes, and zero means the default.
-type Limits struct {
-	// Output is how much a command may print. The default is 256 MiB.
-	Output int64
-	// File is how large a file may grow. The default is 4 GiB.
-	File uint64
-	// FreeDisk is how much space a command must leave. The default is 512 MiB.
-	FreeDisk uint64
-	// Memory is what a command's processes may hold together. The default is three quarters of the machine's.
-	Memory uint64
+// plan is what every helper is told. temp is where it sees the temporary folder.
+func (s Spec) plan(temp string) inside.Plan {
+	limits := s.Limits
+	limits.FreeDisk = cmp.Or(limits.FreeDisk, disk.Reserve)
+	return inside.Plan{Dir: s.Dir, Temp: temp, Limits: limits}
 }
+
+// Limits keep a command from filling the machine.
+type Limits = inside.Limits
 
 // Sandbox is a way to confine commands that has been seen to work on this machine.
 type Sandbox struct {
@@ -89,7 +89,7 @@ func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 			Mode: None,
 			Gaps: []string{"nothing is confined: commands can reach the network and every file that you can"},
 			command: func(self string, spec Spec) (*exec.Cmd, error) {
-				return helperCommand(self, supervise, plan{Spec: spec})
+				return inside.Command(self, inside.Supervise, spec.plan(spec.Temp))
 			},
 		}, nil
 	case Bubblewrap:

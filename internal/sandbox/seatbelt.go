@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"pawl/internal/sandbox/inside"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
@@ -51,7 +53,7 @@ func seatbelt(ctx context.Context) (*Sandbox, error) {
 		command: func(self string, spec Spec) (*exec.Cmd, error) {
 			spec.Readable = slices.Concat(spec.Readable, spec.Unavoidable, []string{self})
 			profile, parameters := seatbeltProfile(spec)
-			cmd, err := helperCommand(self, serve, plan{Spec: Spec{Dir: spec.Dir, Temp: spec.Temp, Limits: spec.Limits}})
+			cmd, err := inside.Command(self, inside.Serve, spec.plan(spec.Temp))
 			cmd.Path, cmd.Args = sandboxExec, slices.Concat([]string{sandboxExec, "-p", profile}, parameters, cmd.Args)
 			return cmd, err
 		},

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"pawl/internal/sandbox/inside"
 	"pawl/internal/text"
 )
 
@@ -28,23 +29,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 }
 
-// Exit is how a command ended. By then every process that it started is gone.
-type Exit struct {
-	// Code is the exit status, or 128 and the number of the signal.
-	Code int
-	// Killed says why the sandbox stopped the command, if it did.
-	Killed string
-}
-
-// OK reports whether the command succeeded.
-func (e Exit) OK() bool { return e == Exit{} }
-
-func (e Exit) String() string {
-	if e.Killed != "" {
-		return "was stopped: " + e.Killed
-	}
-	return fmt.Sprintf("exited with status %d", e.Code)
-}
+// Exit is how a command ended.
+type Exit = inside.Exit
 
 // Session is one sandbox that runs many commands, one at a time. It starts at
 // its first command, and again if a command has brought it down.
@@ -164,7 +150,7 @@ func (s *Session) startHelper(ctx context.Context) error {
 	}
 	h.process = cmd.Process
 
-	if err := h.converse(ctx, 6*grace, func() error { return h.reports.Decode(new(report)) }); err != nil {
+	if err := h.converse(ctx, 6*grace, func() error { return h.reports.Decode(new(inside.Report)) }); err != nil {
 		h.stop()
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -195,11 +181,11 @@ func (h *helper) converse(ctx context.Context, limit time.Duration, talk func() 
 }
 
 func (h *helper) run(c Command, env []string) (*Exit, error) {
-	if err := h.orders.Encode(order{Script: c.Script, Env: env, Timeout: c.Timeout, Split: c.Stderr != nil}); err != nil {
+	if err := h.orders.Encode(inside.Order{Script: c.Script, Env: env, Timeout: c.Timeout, Split: c.Stderr != nil}); err != nil {
 		return nil, err
 	}
 	for {
-		var r report
+		var r inside.Report
 		if err := h.reports.Decode(&r); err != nil || r.Ended {
 			return &r.Exit, err
 		}

@@ -1,4 +1,4 @@
-package sandbox
+package inside
 
 import (
 	"errors"
@@ -11,11 +11,11 @@ import (
 // superviseServer starts the server, and kills whatever is left when the
 // server or the runner goes. It is a process of its own because commands can
 // kill or freeze the server, which shares their sandbox.
-func superviseServer(p plan) error {
+func superviseServer(p Plan) error {
 	if err := adoptOrphans(); err != nil {
 		return err
 	}
-	cmd, err := helperCommand(os.Args[0], serve, p)
+	cmd, err := Command(os.Args[0], Serve, p)
 	if err != nil {
 		return err
 	}

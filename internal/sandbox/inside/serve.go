@@ -1,4 +1,4 @@
-package sandbox
+package inside
 
 import (
 	"cmp"
@@ -12,10 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
-
-	"pawl/internal/disk"
 )
 
 const (
@@ -26,26 +23,28 @@ const (
 
 // server is the helper inside the sandbox.
 type server struct {
-	plan
+	Plan
 	shell string
 	// hangup is closed when the runner has gone.
 	hangup chan struct{}
 	// keepers are the processes that hold background commands.
 	keepers []int
+	// buffers are for a command's two streams.
+	buffers [2][64 << 10]byte
 
 	mu      sync.Mutex
 	reports *gob.Encoder
 	printed int64
 }
 
-func serveCommands(p plan) error {
+func serveCommands(p Plan) error {
 	p.Limits = Limits{
 		Output:   cmp.Or(p.Limits.Output, 256<<20),
 		File:     cmp.Or(p.Limits.File, 4<<30),
-		FreeDisk: cmp.Or(p.Limits.FreeDisk, disk.Reserve),
+		FreeDisk: p.Limits.FreeDisk,
 		Memory:   cmp.Or(p.Limits.Memory, machineMemory()/4*3),
 	}
-	s := &server{plan: p, shell: "/bin/bash", hangup: make(chan struct{}), reports: gob.NewEncoder(os.Stdout)}
+	s := &server{Plan: p, shell: "/bin/bash", hangup: make(chan struct{}), reports: gob.NewEncoder(os.Stdout)}
 	if unix.Access(s.shell, unix.X_OK) != nil {
 		s.shell = "/bin/sh"
 	}
@@ -56,22 +55,22 @@ func serveCommands(p plan) error {
 		return err
 	}
 
-	orders := make(chan order)
+	orders := make(chan Order)
 	go func() {
 		defer close(s.hangup)
 		for decoder := gob.NewDecoder(os.Stdin); ; {
-			var o order
+			var o Order
 			if decoder.Decode(&o) != nil {
 				return
 			}
 			orders <- o
 		}
 	}()
-	s.send(report{})
+	s.send(Report{})
 	for {
 		select {
 		case o := <-orders:
-			s.send(report{Ended: true, Exit: s.run(o)})
+			s.send(Report{Ended: true, Exit: s.run(o)})
 		case <-s.hangup:
 			return nil
 		}
@@ -87,7 +86,7 @@ func lower(resource int, to uint64) error {
 }
 
 // send reports to the runner, and returns how much the current command has printed.
-func (s *server) send(r report) int64 {
+func (s *server) send(r Report) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.reports.Encode(r) // If the runner has gone, hangup says so.
@@ -98,22 +97,22 @@ func (s *server) send(r report) int64 {
 }
 
 // environment keeps the last of two values for a name, as programs differ on which counts.
-func (s *server) environment(o order) []string {
+func (s *server) environment(o Order) []string {
 	return (&exec.Cmd{Env: append(o.Env, "TMPDIR="+s.Temp)}).Environ()
 }
 
-func (s *server) run(o order) Exit {
+func (s *server) run(o Order) Exit {
 	switch {
 	case o.Background:
 		return exitOf(s.startBackground(o))
 	case o.Listen:
-		return exitOf(listenInside(o.Port))
+		return exitOf(listen(o.Port))
 	}
 	var relays sync.WaitGroup
 	flood := make(chan struct{}, 2)
 	pid, outputs, err := s.spawn(o)
 	for i, output := range outputs {
-		relays.Go(func() { s.relay(output, i == 1, flood) })
+		relays.Go(func() { s.relay(output, i, flood) })
 	}
 	defer func() {
 		for _, output := range outputs {
@@ -122,7 +121,7 @@ func (s *server) run(o order) Exit {
 		relays.Wait()
 	}()
 	if err != nil {
-		s.send(report{Output: []byte("the command cannot start: " + err.Error() + "\n"), Stderr: o.Split})
+		s.send(Report{Output: []byte("the command cannot start: " + err.Error() + "\n"), Stderr: o.Split})
 		return Exit{Code: 126}
 	}
 
@@ -146,7 +145,7 @@ func exitOf(err error) Exit {
 }
 
 // spawn starts a command in a session of its own, and returns the pipes that carry its output.
-func (s *server) spawn(o order) (pid int, outputs []*os.File, err error) {
+func (s *server) spawn(o Order) (pid int, outputs []*os.File, err error) {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return 0, nil, err
@@ -170,15 +169,15 @@ func (s *server) spawn(o order) (pid int, outputs []*os.File, err error) {
 	return pid, outputs, err
 }
 
-func (s *server) relay(output *os.File, stderr bool, flood chan<- struct{}) {
+func (s *server) relay(output *os.File, stream int, flood chan<- struct{}) {
 	defer output.Close()
-	buffer := make([]byte, 64<<10)
+	buffer := s.buffers[stream][:]
 	for {
 		n, err := output.Read(buffer)
 		if err != nil {
 			return
 		}
-		if s.send(report{Output: buffer[:n], Stderr: stderr}) > s.Limits.Output && len(flood) == 0 {
+		if s.send(Report{Output: buffer[:n], Stderr: stream == 1}) > s.Limits.Output && len(flood) == 0 {
 			flood <- struct{}{}
 		}
 	}
@@ -187,7 +186,7 @@ func (s *server) relay(output *os.File, stderr bool, flood chan<- struct{}) {
 // watch waits until the command exits or must be killed.
 func (s *server) watch(exited <-chan int, flood <-chan struct{}, timeout time.Duration) Exit {
 	deadline, tick := time.After(timeout), time.Tick(watchInterval)
-	for freeAtStart := disk.Free(s.Temp); ; {
+	for freeAtStart := s.freeDisk(); ; {
 		select {
 		case code := <-exited:
 			return Exit{Code: code}
@@ -196,16 +195,23 @@ func (s *server) watch(exited <-chan int, flood <-chan struct{}, timeout time.Du
 		case <-deadline:
 			return Exit{Killed: "it timed out after " + timeout.String()}
 		case <-flood:
-			return Exit{Killed: "it printed more than " + humanize.IBytes(uint64(s.Limits.Output))}
+			return Exit{Killed: fmt.Sprintf("it printed more than %d MiB", s.Limits.Output>>20)}
 		case <-tick:
-			if free := disk.Free(s.Temp); free < s.Limits.FreeDisk && free < freeAtStart {
-				return Exit{Killed: fmt.Sprintf("less than %s of disk space was left", humanize.IBytes(s.Limits.FreeDisk))}
+			if free := s.freeDisk(); free < s.Limits.FreeDisk && free < freeAtStart {
+				return Exit{Killed: fmt.Sprintf("less than %d MiB of disk space was left", s.Limits.FreeDisk>>20)}
 			}
 			if descendantMemory() > s.Limits.Memory {
-				return Exit{Killed: fmt.Sprintf("it took more than %s of memory", humanize.IBytes(s.Limits.Memory))}
+				return Exit{Killed: fmt.Sprintf("it took more than %d MiB of memory", s.Limits.Memory>>20)}
 			}
 		}
 	}
+}
+
+// freeDisk is zero where it is not known.
+func (s *server) freeDisk() uint64 {
+	var stat unix.Statfs_t
+	_ = unix.Statfs(s.Temp, &stat)
+	return stat.Bavail * uint64(stat.Bsize)
 }
 
 // waitFor returns a child's exit code, and reaps any orphan that ends before it.
