@@ -42,9 +42,20 @@ func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
 			step.Results[i] = run.ToolResult{CallID: calls[i].ID, Output: "not finished: " + stopped.Error(), Failed: true}
 		}
 	}
-	if ctx.Err() == nil && !tool.OnlyLook(calls) {
+	saves := ctx.Err() == nil && !tool.OnlyLook(calls)
+	if saves && stopped == nil {
+		if next := a.ahead(step); next != nil {
+			return a.overlap(ctx, step, next)
+		}
+	}
+	return a.endStep(ctx, step, saves, stopped)
+}
+
+// endStep records a step whose tools have run, after its checkpoint if it needs one. stopped is what cut the tools short.
+func (a *Agent) endStep(ctx context.Context, step run.Stepped, saves bool, stopped error) error {
+	if saves {
 		var err error
-		step.Saved, err = a.Host.Checkpoint(ctx, label(a.step, calls))
+		step.Saved, err = a.Host.Checkpoint(ctx, label(a.step, a.pending.Calls))
 		stopped = errors.Join(stopped, err)
 	}
 	// Like a crash, an interruption or a fault of the machine drops the step, which a resume then runs whole.

@@ -22,6 +22,8 @@ const maxCutOffs = 3
 type Host interface {
 	// Record makes a fact durable, and returns it as it was stored: without secrets.
 	Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error)
+	// Redact returns a fact as Record would, and stores nothing.
+	Redact(fact run.Fact) (run.Fact, error)
 	// Checkpoint saves the workspace. What it returns is valid even with an error.
 	Checkpoint(ctx context.Context, label string) (run.Saved, error)
 	// Log describes the checkpoints so far.
@@ -53,6 +55,8 @@ type Task struct {
 	Window, MaxOutput int64
 	Tools             *tool.Set
 	Host              Host
+	// SlowToSave means that the workspace is so large that the next call should not wait for a checkpoint.
+	SlowToSave bool
 	// Backoff is the pause before a call's first retry.
 	Backoff time.Duration
 }
@@ -110,6 +114,8 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 		return false, run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
 		return false, a.tell(ctx, cutOffNotice)
+	case a.late != "":
+		return false, a.tell(ctx, heedNotice)
 	case a.Owes() != "" && a.reminded:
 		return false, run.FailNoChange.Because("the agent ended its turn twice with no %s that could be used%s", a.Owes(), a.refusal)
 	case a.Owes() != "":
@@ -121,12 +127,17 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 	}
 }
 
-// nextReply checks the limits, and gets the model's next reply.
+// nextReply does whatever is due before a step, or else gets the model's next reply.
 func (a *Agent) nextReply(ctx context.Context) error {
-	if err := a.beforeStep(ctx); err != nil {
-		return err
+	if due := a.due(); due != nil {
+		return due(ctx)
 	}
-	err := a.ask(ctx)
+	return a.takeReply(ctx, a.call(ctx, 0))
+}
+
+// takeReply goes on from the first attempt at a call.
+func (a *Agent) takeReply(ctx context.Context, first attempt) error {
+	err := a.ask(ctx, first)
 	// The history is too long for the server, or not to its liking. A new round has none.
 	if fault, ok := errors.AsType[*model.Fault](err); ok && fault.Kind == model.Rejected && len(a.turns) > 1 && (a.mayBeginRound() || a.crowded()) {
 		return a.nextRound(ctx, a.said)

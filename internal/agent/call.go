@@ -21,43 +21,52 @@ const (
 	quotaGuess = time.Hour
 )
 
-// ask gets the next reply and records it. It retries passing faults, each attempt with its own reservation.
-func (a *Agent) ask(ctx context.Context) error {
-	request := model.Request{System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.MaxOutput}
-	for attempt, wait := 1, time.Duration(0); ; attempt++ {
-		var (
-			reply   run.Reply
-			receipt *meter.Receipt
-			fault   error
-		)
-		clock := a.clock
-		stopped := a.timed(ctx, &clock, func(ctx context.Context) error {
-			select {
-			case <-time.After(wait):
-				ctx, receipt = meter.WithReceipt(ctx, a.replayed)
-				reply, fault = a.Model.Send(ctx, request)
-			case <-ctx.Done():
-			}
-			return context.Cause(ctx)
-		})
+// attempt is one try at a model call. It has no receipt if the call was never made.
+type attempt struct {
+	reply   run.Reply
+	receipt *meter.Receipt
+	clock   time.Duration
+	// fault is the call's own, and stopped says that the run or its time ended.
+	fault, stopped error
+}
+
+// call sends the conversation, after a pause. It records nothing.
+func (a *Agent) call(ctx context.Context, wait time.Duration) attempt {
+	t := attempt{clock: a.clock}
+	t.stopped = a.timed(ctx, &t.clock, func(ctx context.Context) error {
+		select {
+		case <-time.After(wait):
+			ctx, t.receipt = meter.WithReceipt(ctx, a.replayed)
+			t.reply, t.fault = a.Model.Send(ctx, model.Request{System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.MaxOutput})
+		case <-ctx.Done():
+		}
+		return context.Cause(ctx)
+	})
+	return t
+}
+
+// ask records the reply of an attempt. It retries passing faults, each time with a new reservation.
+func (a *Agent) ask(ctx context.Context, t attempt) error {
+	for n := 1; ; n++ {
 		switch {
-		case receipt == nil:
-			return stopped
-		case fault == nil:
-			a.unredacted = reply.Calls
-			return errors.Join(receipt.Err, a.record(ctx, attempt, run.Replied{Reply: reply, Bill: receipt.Bill, Lowered: receipt.Lowered, Clock: clock}))
-		case receipt.Err != nil && receipt.Bill == (run.Bill{}):
-			return receipt.Err // The meter let nothing out.
+		case t.receipt == nil:
+			return t.stopped
+		case t.fault == nil:
+			a.unredacted = t.reply.Calls
+			return errors.Join(t.receipt.Err, a.record(ctx, n, run.Replied{Reply: t.reply, Bill: t.receipt.Bill, Lowered: t.receipt.Lowered, Clock: t.clock}))
+		case t.receipt.Err != nil && t.receipt.Bill == (run.Bill{}):
+			return t.receipt.Err // The meter let nothing out.
 		}
-		if stopped = cmp.Or(stopped, receipt.Err); stopped == nil {
-			wait, stopped = retry(fault, attempt, a.Backoff)
-		} else {
-			wait = 0
+		var wait time.Duration
+		stopped := cmp.Or(t.stopped, t.receipt.Err)
+		if stopped == nil {
+			wait, stopped = retry(t.fault, n, a.Backoff)
 		}
-		faulted := run.Faulted{Error: fault.Error(), Bill: receipt.Bill, Wait: wait, Clock: clock}
-		if err := errors.Join(stopped, a.record(ctx, attempt, faulted)); err != nil {
+		faulted := run.Faulted{Error: t.fault.Error(), Bill: t.receipt.Bill, Wait: wait, Clock: t.clock}
+		if err := errors.Join(stopped, a.record(ctx, n, faulted)); err != nil {
 			return err
 		}
+		t = a.call(ctx, wait)
 	}
 }
 

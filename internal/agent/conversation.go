@@ -44,6 +44,8 @@ type conversation struct {
 	cutOffs               int
 	progress              progress
 
+	// late is a checkpoint's notice that the model has not had yet.
+	late string
 	// handover and warned mean that the last turn has that notice already.
 	handover, warned bool
 	// reminded means that it has been told, since its last call, of a tool that it owes. refusal is why its last such call failed.
@@ -101,6 +103,9 @@ func (c *conversation) applyRound(f run.RoundBegan) {
 	}
 	c.pending, c.question, c.handover, c.warned, c.restarted, c.foreign = nil, "", false, false, false, f.Program != ""
 	c.outside = c.foreign
+	if c.late != "" {
+		c.addText("")
+	}
 	c.assign(f.Assignment)
 }
 
@@ -158,7 +163,11 @@ func (c *conversation) applyResults(f run.Stepped) {
 			c.question, c.asked = result.CallID, tool.Question(calls[i])
 		}
 	}
-	c.addText(f.Notice)
+	if f.Late {
+		c.late = f.Notice
+	} else {
+		c.addText(f.Notice)
+	}
 }
 
 // say adds text for the model, and with that has dealt with whatever it last replied or asked.
@@ -175,6 +184,9 @@ func (c *conversation) say(text string) {
 
 func (c *conversation) addText(text string) {
 	turn := &c.turns[len(c.turns)-1]
+	if c.late != "" {
+		text, c.late = lateNotice+c.late+"\n\n"+text, ""
+	}
 	turn.Text, c.size = strings.TrimSpace(turn.Text+"\n\n"+text), c.size+estimate(text)
 }
 

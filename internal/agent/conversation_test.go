@@ -28,6 +28,7 @@ func (h host) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact,
 }
 
 func (host) Checkpoint(context.Context, string) (run.Saved, error) { return run.Saved{}, nil }
+func (host) Redact(fact run.Fact) (run.Fact, error)                { return fact, nil }
 func (host) Others() Usage                                         { return Usage{} }
 func (host) Log(context.Context) (string, error)                   { return "", nil }
 

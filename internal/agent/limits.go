@@ -8,36 +8,36 @@ import (
 	"pawl/internal/text"
 )
 
-// beforeStep checks the limits, and tells the model what it should know before its next step.
-func (a *Agent) beforeStep(ctx context.Context) error {
+// due checks the limits. It returns what must come before the next step, if anything: a halt, a new round, or a word to the model.
+func (a *Agent) due() func(context.Context) error {
+	halt := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
+	tell := func(notice string) func(context.Context) error {
+		return func(ctx context.Context) error { return a.tell(ctx, notice) }
+	}
 	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
 	switch all := a.tokens + a.Host.Others().Tokens; {
 	case a.step >= lastStep && last:
-		return run.HaltSteps.Because("the agent was not finished after %s in %s", text.Count(a.step, "step"), text.Count(a.round, "round"))
+		return halt(run.HaltSteps.Because("the agent was not finished after %s in %s", text.Count(a.step, "step"), text.Count(a.round, "round")))
 	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
-		return run.HaltTokens.Because("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens)
+		return halt(run.HaltTokens.Because("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
 	case a.Limits.Tokens > 0 && all >= a.Limits.Tokens:
-		return run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, a.Limits.Tokens)
+		return halt(run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, a.Limits.Tokens))
 	case a.progress.idle >= stuckAfter:
-		return run.HaltStuck.Because("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle)
+		return halt(run.HaltStuck.Because("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle))
 	case a.foreign:
 		// One model's reasoning cannot be sent to another.
-		return a.beginRound(ctx, a.said, run.Assignment{})
+		return func(ctx context.Context) error { return a.beginRound(ctx, a.said, run.Assignment{}) }
 	case a.step >= lastStep:
 		// Only a round too short to have had a handover gets here.
-		return a.nextRound(ctx, a.said)
+		return func(ctx context.Context) error { return a.nextRound(ctx, a.said) }
 	case a.handover, len(a.turns) == 1:
 		return nil
 	case a.restarted:
-		if err := a.tell(ctx, restartNotice); err != nil {
-			return err
-		}
-	}
-	switch {
+		return tell(restartNotice)
 	case !last && (a.step+1 == lastStep || a.crowded()):
-		return a.tell(ctx, handoverRequest)
+		return tell(handoverRequest)
 	case a.progress.idle == warnAfter && !a.warned:
-		return a.tell(ctx, repeatingNotice)
+		return tell(repeatingNotice)
 	default:
 		return nil
 	}

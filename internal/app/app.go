@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -37,6 +38,10 @@ type App struct {
 	fleet  Fleet
 	worker bool
 
+	// early is work that was begun before it was needed.
+	early sync.WaitGroup
+
+	hasState   bool
 	runner     *runner.Runner
 	repo       *git.Repo
 	stores     map[string]*git.Store
@@ -78,6 +83,7 @@ func New(dir string, environ []string) (*App, error) {
 
 // Close closes the ledger.
 func (a *App) Close() error {
+	a.early.Wait()
 	a.tracer.Close()
 	if a.release(); a.runner == nil {
 		return nil
@@ -100,22 +106,34 @@ func (a *App) open(ctx context.Context) (*runner.Runner, error) {
 	if a.runner != nil {
 		return a.runner, nil
 	}
-	// Sandboxes are built from real paths.
-	err := cmp.Or(os.MkdirAll(a.stateDir, 0o700), os.Chmod(a.stateDir, 0o700))
+	err := a.makeState()
 	if err == nil {
-		a.stateDir, err = filepath.EvalSymlinks(a.stateDir)
+		a.runner, err = a.openLedger(ctx)
 	}
 	if err != nil {
-		return nil, MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
-	}
-	a.keepSpare()
-	if a.runner, err = a.openLedger(ctx); err != nil {
 		return nil, err
 	}
 	if err := a.runner.Reap(ctx); err != nil {
 		return nil, a.machineError(err)
 	}
 	return a.runner, nil
+}
+
+// makeState makes the folder for the state, once.
+func (a *App) makeState() error {
+	if a.hasState {
+		return nil
+	}
+	err := cmp.Or(os.MkdirAll(a.stateDir, 0o700), os.Chmod(a.stateDir, 0o700))
+	if err == nil {
+		a.stateDir, err = filepath.EvalSymlinks(a.stateDir) // Sandboxes are built from real paths.
+	}
+	if err != nil {
+		return MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
+	}
+	a.hasState = true
+	a.keepSpare()
+	return nil
 }
 
 // machineError adds the likeliest cause of a failed write, which neither git nor SQLite always names.

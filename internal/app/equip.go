@@ -56,7 +56,9 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.Job) error {
 	spec, grant := &job.Spec, a.grantFor(d)
 	job.Repo = d.repo
-	job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
+	if job.Sandbox == nil {
+		job.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) }
+	}
 	w := &job.Workspaces
 	w.Dir, w.Store, w.Machine = a.repoDir(spec.Repo), a.store(spec.Repo), a.machine(d.repo)
 	if spec.Level.Writes() {

@@ -124,8 +124,15 @@ func (a *App) useLock(repoDir string) string {
 
 // use keeps a repository's store and workspaces from being collected until the app is closed.
 func (a *App) use(ctx context.Context, key string) error {
-	if _, err := a.open(ctx); err != nil || a.inUse != nil {
+	if _, err := a.open(ctx); err != nil {
 		return err
+	}
+	return a.hold(ctx, key)
+}
+
+func (a *App) hold(ctx context.Context, key string) error {
+	if a.inUse != nil {
+		return nil
 	}
 	a.inUse = flock.New(a.useLock(a.repoDir(key)))
 	_, err := a.inUse.TryRLockContext(ctx, 20*time.Millisecond)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
@@ -36,6 +37,14 @@ func (a *App) grantFor(d declarations) config.Grant {
 
 func (a *App) sandbox(ctx context.Context, user config.User, grant config.Grant) (*sandbox.Sandbox, error) {
 	return sandbox.Choose(ctx, cmp.Or(grant.Sandbox, user.Sandbox, sandbox.Auto), a.env["PATH"])
+}
+
+// earlySandbox tries the sandbox while a run that is sure to need it is planned.
+func (a *App) earlySandbox(ctx context.Context, d declarations) func(context.Context) (*sandbox.Sandbox, error) {
+	grant := a.grantFor(d)
+	tried := sync.OnceValues(func() (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) })
+	a.early.Go(func() { _, _ = tried() })
+	return func(context.Context) (*sandbox.Sandbox, error) { return tried() }
 }
 
 // machine surveys the toolchains once. An app works in one repository.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"pawl/internal/config"
 	"pawl/internal/git"
 	"pawl/internal/run"
@@ -91,6 +93,9 @@ func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
 		return runner.Job{}, err
 	}
 	job := runner.Job{ID: req.id}
+	if req.Kind != run.KindLoop || loop.Precheck != "" {
+		job.Sandbox = a.earlySandbox(ctx, d)
+	}
 	if !req.Slot.At.IsZero() {
 		job.Slot = &req.Slot
 	}
@@ -148,9 +153,22 @@ func (a *App) chooseGates(ctx context.Context, d declarations, spec *run.Spec, o
 var errNoGate = fmt.Errorf("a change cannot be verified without a gate, and none is declared or detected: "+
 	"give one to a goal with --gate 'COMMAND', or put `gates: {test: COMMAND}` in %s/config.yaml", config.Dir)
 
-// chooseBase sets the spec's base, and takes that into the store.
+// chooseBase sets the spec's base, and takes that into the store. The ledger opens meanwhile.
 func (a *App) chooseBase(ctx context.Context, d declarations, spec *run.Spec) error {
-	err := a.use(ctx, d.repo.Key)
+	if err := a.makeState(); err != nil {
+		return err
+	}
+	var opening errgroup.Group
+	opening.Go(func() error {
+		_, err := a.open(ctx)
+		return err
+	})
+	err := a.takeBase(ctx, d, spec)
+	return cmp.Or(opening.Wait(), err)
+}
+
+func (a *App) takeBase(ctx context.Context, d declarations, spec *run.Spec) error {
+	err := a.hold(ctx, d.repo.Key)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 // askRemoteFor bounds the question to the remote. A run goes on without the answer.
 const askRemoteFor = 20 * time.Second
 
+var errNoCommit = errors.New("the repository has no commit yet, so there is nothing to start from: make one with `git add -A && git commit`")
+
 // Start is a base, with what the user should know about how it was chosen.
 type Start struct {
 	run.Base
@@ -24,12 +26,16 @@ type Start struct {
 
 // Head returns the commit that is checked out.
 func (r *Repo) Head(ctx context.Context) (Start, error) {
-	commit, ok := r.Resolve(ctx, "HEAD")
-	if !ok {
-		return Start{}, errors.New("the repository has no commit yet, so there is nothing to start from: make one with `git add -A && git commit`")
+	out, err := r.git.run(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
+	commit, name, _ := strings.Cut(strings.TrimSuffix(out, "\n--"), "\n")
+	if err != nil {
+		return Start{}, cmp.Or(context.Cause(ctx), errNoCommit)
 	}
-	branch, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
-	return startAt(commit, cmp.Or(branch, "detached HEAD")), nil
+	branch, onBranch := strings.CutPrefix(name, "refs/heads/")
+	if !onBranch {
+		branch = "detached HEAD"
+	}
+	return startAt(run.Commit(commit), branch), nil
 }
 
 func startAt(commit run.Commit, name string) Start {

@@ -37,6 +37,16 @@ type Checkout struct {
 	room int64
 	// decoy describes the .git inside Dir as it was made.
 	decoy string
+	// clean is the last look that found nothing to commit. crowded means that there are too many files for a glance.
+	clean   look
+	crowded bool
+}
+
+// look is what was asked of the files, their glance, and what had to be skipped.
+type look struct {
+	ignoredToo bool
+	glance     string
+	skipped    []string
 }
 
 // Checkout returns the checkout whose files are in dir and whose index is in gitDir. Reset it first.
@@ -48,12 +58,16 @@ func (s *Store) Checkout(dir, gitDir string) *Checkout {
 // Head is the last commit that the files were reset to or saved as.
 func (c *Checkout) Head() run.Commit { return c.head }
 
+// Crowded reports whether there are so many files that looking for changes takes a while.
+func (c *Checkout) Crowded() bool { return c.crowded }
+
 // Reset makes the folder hold exactly the files of a commit, and the paths in own, which it leaves as they are.
 func (c *Checkout) Reset(ctx context.Context, commit run.Commit, own []string) error {
 	tree, err := c.store.Tree(ctx, commit)
 	if err != nil {
 		return err
 	}
+	c.clean, c.crowded = look{}, len(tree) > fewFiles
 	err = errors.Join(
 		os.MkdirAll(c.Dir, 0o755),
 		disk.WriteFiles(c.gitDir, map[string]string{"commondir": c.store.dir + "\n"}),

@@ -28,6 +28,10 @@ func (c *Checkout) Checkpoint(ctx context.Context, base run.Commit, message stri
 	if err := os.Chmod(c.Dir, 0o755); err != nil { // A command may have closed the folder itself.
 		return Checkpoint{}, err
 	}
+	glance := c.glance()
+	if glance != "" && glance == c.clean.glance && ignoredToo == c.clean.ignoredToo {
+		return Checkpoint{Commit: c.head, Skipped: slices.Clone(c.clean.skipped)}, nil
+	}
 	ignored := "--ignored=no"
 	if ignoredToo {
 		ignored = "--ignored=traditional"
@@ -41,6 +45,7 @@ func (c *Checkout) Checkpoint(ctx context.Context, base run.Commit, message stri
 	}
 	changes := sortChanges(ctx, c.git, entries, c.own, c.room)
 	if changes.empty() {
+		c.clean = look{ignoredToo: ignoredToo, glance: glance, skipped: slices.Clone(changes.skipped)}
 		return Checkpoint{Commit: c.head, Skipped: changes.skipped}, nil
 	}
 	if !ignoredToo {

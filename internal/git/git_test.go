@@ -133,3 +133,20 @@ func TestAPushNeedsItsLease(t *testing.T) {
 	}
 	testenv.Must(t, f.repo.Push(t.Context(), f.store, f.base, ours, "work", theirs))
 }
+
+func TestAChangeIsSeenAfterStepsThatChangedNothing(t *testing.T) {
+	f := checkOut(t, testenv.Repo(t, map[string]string{"a": "a", "dir/b": "b"}))
+	for script, want := range map[string]string{
+		"echo -n A > a; touch -d 2001-01-01 a": "a", "chmod +x dir/b": "dir/b", "rm dir/b": "dir/b", "mkdir new; touch new/c": "new/c", "mv dir moved": "dir/b moved/b",
+	} {
+		testenv.Must(t, f.Reset(t.Context(), f.base.Commit, nil))
+		for range 2 {
+			if saved := f.save(t, "sleep 0.02"); saved.Changed != nil {
+				t.Fatalf("changed: %s", saved.Changed)
+			}
+		}
+		if got := strings.Join(f.save(t, script+"; sleep 0.02").Changed, " "); got != want {
+			t.Errorf("after %s, changed: %s", script, got)
+		}
+	}
+}

@@ -50,9 +50,6 @@ func formatConfig(format string) string {
 }
 
 func (s *Store) create(format string) error {
-	if _, err := os.Stat(filepath.Join(s.dir, "HEAD")); err == nil {
-		return nil
-	}
 	return errors.Join(
 		os.MkdirAll(filepath.Join(s.dir, "refs"), 0o700),
 		os.MkdirAll(s.Objects(), 0o700),
@@ -75,11 +72,14 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 		return err
 	}
 	defer lock.Close()
-	if err := s.create(from.format); err != nil {
-		return err
-	}
-	if s.Has(ctx, commit) {
+	_, err := os.Stat(filepath.Join(s.dir, "HEAD"))
+	known := err == nil
+	if known && s.Has(ctx, commit) {
 		return nil
+	} else if !known {
+		if err := s.create(from.format); err != nil {
+			return err
+		}
 	}
 	into := s.git
 	if from.partial {
@@ -99,9 +99,11 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	}
 	const lastImport = "refs/imported"
 	revisions := []string{string(commit)}
-	if last, err := s.git.run(ctx, "rev-parse", "--verify", "--quiet", lastImport); err == nil && !from.partial {
-		if _, shared := from.Resolve(ctx, last); shared {
-			revisions = append(revisions, "^"+last)
+	if known && !from.partial {
+		if last, err := s.git.run(ctx, "rev-parse", "--verify", "--quiet", lastImport); err == nil {
+			if _, shared := from.Resolve(ctx, last); shared {
+				revisions = append(revisions, "^"+last)
+			}
 		}
 	}
 	if err := errors.Join(s.copyShallow(from), disk.CheckRoom(s.dir, 0)); err != nil {
@@ -110,7 +112,7 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	if err := copyObjects(ctx, from.git, into, revisions...); err != nil {
 		return err
 	}
-	if !s.Has(ctx, commit) {
+	if len(revisions) > 1 && !s.Has(ctx, commit) {
 		// It is older than the last import, and beyond the history that that one brought.
 		if err := copyObjects(ctx, from.git, into, string(commit)); err != nil {
 			return err

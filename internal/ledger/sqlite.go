@@ -10,7 +10,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // The driver.
 )
 
 // Each commit is flushed, since a reservation must outlive a power cut. Each
@@ -26,10 +25,7 @@ func OpenFile(ctx context.Context, path string, now func() time.Time) (*Ledger, 
 	}
 	defer lock.Close()
 
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: sqliteOptions}).String())
-	if err != nil {
-		return nil, err
-	}
+	db := sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: sqliteOptions}).String()))
 	db.SetMaxOpenConns(1)
 	l, err := Open(ctx, db, Dialect{Name: goose.DialectSQLite3}, now)
 	if err != nil {

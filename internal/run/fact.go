@@ -111,6 +111,8 @@ type Replied struct {
 type Stepped struct {
 	Results []ToolResult `json:"results"`
 	Saved
+	// Late means that the next call went out before the checkpoint was done, so the model gets its notice a step later.
+	Late  bool          `json:"late,omitempty"`
 	Exit  Exit          `json:"exit,omitempty"`
 	Clock time.Duration `json:"clock_ns"`
 }

@@ -135,7 +135,7 @@ func (e *execution) keyDigest() string {
 func (e *execution) enter(ctx context.Context, facts []run.Fact) (err error) {
 	events := slices.Clone(e.Past)
 	for _, fact := range facts {
-		if fact, err = e.redact(fact); err != nil {
+		if fact, err = e.Redact(fact); err != nil {
 			return err
 		}
 		events = append(events, run.Event{At: time.Now(), Kind: fact.Kind(), Fact: fact})

@@ -32,9 +32,9 @@ func stage[F run.Fact](ctx context.Context, e *execution, name run.Stage, key ru
 // Record makes a fact durable, and then shows it. It returns the fact as it was stored.
 //
 // Secrets are redacted here and nowhere else. All that reaches a model, a terminal
-// or a commit has been through the ledger first, so this covers those too.
+// or a commit is a fact as it is stored, so this covers those too.
 func (e *execution) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error) {
-	fact, err := e.redact(fact)
+	fact, err := e.Redact(fact)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,8 @@ func (e *execution) past(task string) []run.Event {
 	return e.history.past(task)
 }
 
-func (e *execution) redact(fact run.Fact) (run.Fact, error) {
+// Redact returns a fact without the secrets that Pawl knows.
+func (e *execution) Redact(fact run.Fact) (run.Fact, error) {
 	data, err := json.Marshal(fact)
 	if redacted := e.Secrets.RedactJSON(data); err == nil && !bytes.Equal(data, redacted) {
 		return run.DecodeFact(fact.Kind(), redacted)

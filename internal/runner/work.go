@@ -81,7 +81,7 @@ func (w *worker) start(ctx context.Context) error {
 	w.agent = agent.New(agent.Task{
 		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
 		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput,
-		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff,
+		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff, SlowToSave: w.Crowded(),
 	}, w.past(w.name))
 	return err
 }
@@ -123,7 +123,7 @@ func (w *worker) restore(ctx context.Context) error {
 		w.Freeze()
 		err = w.Reset(ctx, w.head())
 	}
-	if err != nil || len(w.terms().Sidecars) == 0 {
+	if lease.Rest(w.Workspace); err != nil || len(w.terms().Sidecars) == 0 {
 		return err
 	}
 	err = w.StartSidecars(ctx)
@@ -186,7 +186,14 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Saved, error
 	var notices []string
 	const discarded = ". Unless you undo that before you end your turn, all your work is discarded."
 	if _, files := w.forbidden(changed); len(files) > 0 {
-		notices = append(notices, "You may not change "+text.List(files)+discarded)
+		// This step may be the one that has put them back.
+		differing, err := w.Workspaces.Store.Changed(ctx, w.base(), saved.Checkpoint)
+		if err != nil {
+			return saved, err
+		}
+		if _, files = w.forbidden(differing); len(files) > 0 {
+			notices = append(notices, "You may not change "+text.List(files)+discarded)
+		}
 	}
 	if len(changed) > 0 {
 		leaks, err := w.leaks(ctx, w.head(), saved.Checkpoint)

@@ -12,15 +12,17 @@ import (
 	"time"
 )
 
-// Build compiles a program as it is released, and returns its path. A test's own binary starts more slowly, and is larger.
+// Build compiles and installs a program as it is released, and returns its path. A test's own binary starts more slowly, and is larger.
 func Build(tb testing.TB, pkg string) string {
 	tb.Helper()
-	program := filepath.Join(tb.TempDir(), filepath.Base(pkg))
-	build := exec.CommandContext(tb.Context(), "go", "build", "-ldflags=-s -w", "-o", program, pkg)
+	linked, program := filepath.Join(tb.TempDir(), "linked"), filepath.Join(tb.TempDir(), filepath.Base(pkg))
+	build := exec.CommandContext(tb.Context(), "go", "build", "-ldflags=-s -w", "-o", linked, pkg)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		tb.Fatalf("%v\n%s", err, out)
 	}
+	// Linux caches the linker's own file in large pieces, and counts all of each as resident.
+	Must(tb, exec.CommandContext(tb.Context(), "install", linked, program).Run())
 	return program
 }
 

@@ -89,6 +89,12 @@ func Survey(user Env, private ...string) Machine {
 	}
 
 	path := slices.DeleteFunc(filepath.SplitList(user["PATH"]), func(dir string) bool { return !take(filepath.Clean(dir)) })
+	for i, dir := range path {
+		// A sandbox has no links above what it holds, so those in the folder itself would lead elsewhere.
+		if target, err := filepath.EvalSymlinks(dir); err == nil && take(target) {
+			path[i] = target
+		}
+	}
 	m.Env["PATH"] = strings.Join(path, ":")
 	for name, dir := range managers {
 		if dir := cmp.Or(user[name], filepath.Join(m.home, dir)); take(dir) {

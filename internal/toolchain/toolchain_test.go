@@ -89,6 +89,14 @@ func TestToolchainsAreTakenAndPrivateFoldersAreNot(t *testing.T) {
 	}
 }
 
+func TestAFolderOnThePathIsTakenWhereItReallyIs(t *testing.T) {
+	dir := testenv.Dir(t, map[string]string{"real/bin/tool": ""})
+	testenv.Sh(t, dir, "ln -s real link")
+	if got := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "PATH": dir + "/link/bin"}).Env["PATH"]; got != dir+"/real/bin" {
+		t.Errorf("the path is %s", got)
+	}
+}
+
 func TestRegistrySettingsWithAndWithoutCredentials(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{
 		".npmrc":             "@acme:registry=https://npm.test/\r\n//npm.test/:_authToken=SECRET-npm\r\ncafile=/certs/ca.pem\nmystery=SECRET-odd\ninit-author-name=Somebody\n",

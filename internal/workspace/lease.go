@@ -109,6 +109,15 @@ func (l *Lease) Another() (*Lease, error) { return Acquire(*l.Read.config) }
 
 func (l *Lease) all() []*Workspace { return []*Workspace{l.Read, l.Work, l.Check} }
 
+// Rest stops the sandboxes of all but one of the workspaces, as they hold memory while they wait.
+func (l *Lease) Rest(but *Workspace) {
+	for _, w := range l.all() {
+		if w != but {
+			w.stop()
+		}
+	}
+}
+
 // Release stops the sandboxes, takes the carried files away, and lets another run have the workspaces.
 func (l *Lease) Release() {
 	for _, w := range l.all() {

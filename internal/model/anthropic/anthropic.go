@@ -42,7 +42,7 @@ func New(e model.Endpoint) *Client {
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	var resp *http.Response
-	stream := c.messages.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp))
+	stream := c.messages.NewStreaming(ctx, c.params(req), option.WithJSONSet("messages", messages(req.Turns)), option.WithResponseInto(&resp))
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
 		return run.Reply{}, fault
@@ -102,24 +102,49 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema),
 		}})
 	}
-	for _, turn := range req.Turns {
-		var blocks []sdk.ContentBlockParamUnion
+	return params
+}
+
+// written is a message that Pawl writes, and block a piece of one. The SDK's own types encode each level of a
+// message again for each level above it, which on a long conversation takes longer than all else in a step.
+type written struct {
+	Role    string  `json:"role"`
+	Content []block `json:"content"`
+}
+
+type block struct {
+	Type      string  `json:"type"`
+	Text      *string `json:"text,omitempty"`
+	ToolUseID string  `json:"tool_use_id,omitempty"`
+	Content   []block `json:"content,omitempty"`
+	IsError   bool    `json:"is_error,omitempty"`
+}
+
+func text(s string) block { return block{Type: "text", Text: &s} }
+
+func messages(turns []model.Turn) []json.RawMessage {
+	all := make([]json.RawMessage, 0, 2*len(turns))
+	add := func(role string, blocks ...block) {
+		encoded, _ := json.Marshal(written{Role: role, Content: blocks}) // Strings always marshal.
+		all = append(all, encoded)
+	}
+	for _, turn := range turns {
+		var blocks []block
 		for _, result := range turn.Results {
-			blocks = append(blocks, sdk.NewToolResultBlock(result.CallID, result.Output, result.Failed))
+			blocks = append(blocks, block{Type: "tool_result", ToolUseID: result.CallID, Content: []block{text(result.Output)}, IsError: result.Failed})
 		}
 		if turn.Text != "" {
-			blocks = append(blocks, sdk.NewTextBlock(turn.Text))
+			blocks = append(blocks, text(turn.Text))
 		}
-		params.Messages = append(params.Messages, sdk.NewUserMessage(blocks...))
-		switch {
+		switch add("user", blocks...); {
 		case turn.Reply == nil:
 		case turn.Reply.Native == nil:
-			params.Messages = append(params.Messages, sdk.NewAssistantMessage(sdk.NewTextBlock(model.Placeholder)))
+			add("assistant", text(model.Placeholder))
 		default:
-			params.Messages = append(params.Messages, param.Override[sdk.MessageParam](turn.Reply.Native))
+			all = append(all, turn.Reply.Native)
 		}
 	}
-	return params
+	return all
 }
 
 // native is an assistant message whose blocks stay as the API sent them.

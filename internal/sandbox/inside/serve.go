@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -98,7 +99,7 @@ func (s *server) send(r Report) int64 {
 
 // environment keeps the last of two values for a name, as programs differ on which counts.
 func (s *server) environment(o Order) []string {
-	return (&exec.Cmd{Env: append(o.Env, "TMPDIR="+s.Temp)}).Environ()
+	return (&exec.Cmd{Env: slices.Concat([]string{"SHELL=" + s.shell}, o.Env, []string{"TMPDIR=" + s.Temp})}).Environ()
 }
 
 func (s *server) run(o Order) Exit {
