@@ -82,6 +82,8 @@ type world struct {
 	replies  []modeltest.Reply
 	cycling  bool
 	result   string
+	// guide holds the blocks that are still to be followed.
+	guide []block
 }
 
 type worldKey struct{}
@@ -94,7 +96,7 @@ func runScripts(t *testing.T, dir string, more func(*testscript.Env, *world)) {
 		"reply": (*world).reply, "play": (*world).play, "cycle": (*world).cycle, "exits": (*world).exits, "json": (*world).json,
 		"calls": (*world).calls, "sent": (*world).sent, "body": (*world).body, "await": (*world).await,
 		"need": (*world).need, "sh": (*world).sh, "commit": (*world).commit,
-		"publish": (*world).publish, "outage": (*world).outage, "forge": (*world).forge,
+		"publish": (*world).publish, "outage": (*world).outage, "forge": (*world).forge, "follow": (*world).follow,
 	} {
 		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
 			command(ts.Value(worldKey{}).(*world), ts, neg, args)
