@@ -126,7 +126,7 @@ func loadExample(t *testing.T, b block) (err error) {
 	switch b.label {
 	case "yaml user":
 		_, err = config.LoadUser(saved("config.yaml", b.text))
-	case "yaml repository":
+	case "yaml repo":
 		_, err = config.LoadRepo(saved(".pawl/config.yaml", b.text))
 	case "yaml loop":
 		_, err = config.LoadLoop(saved(".pawl/loops/example.md", "---\nlevel: L2\nbudget: {run: 1}\n"+b.text+"---\nWork."), "example")
