@@ -22,6 +22,12 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// Format is the number of the last migration.
+func Format() int {
+	files, _ := migrations.ReadDir("migrations") // They are embedded, and numbered from 1 without a gap.
+	return len(files)
+}
+
 // Ledger is safe for use by many goroutines and many processes.
 type Ledger struct {
 	db      *sql.DB
