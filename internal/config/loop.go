@@ -241,9 +241,12 @@ func (l *Loop) checkTeam() error {
 	return CheckSubagents(l.Subagents, names)
 }
 
+// Strategies lists the strategies.
+func Strategies() []run.Strategy { return []run.Strategy{run.Direct, run.Ralph, run.Plan} }
+
 // ParseStrategy checks the name of a strategy.
 func ParseStrategy(s string) (run.Strategy, error) {
-	return oneOf(run.Direct, run.Ralph, run.Plan)(s)
+	return oneOf(Strategies()...)(s)
 }
 
 // ParsePattern checks the name of a pattern.

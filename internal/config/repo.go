@@ -48,7 +48,7 @@ func LoadRepo(root string) (Repo, error) {
 		"network":  network(&r.Network),
 		"notify":   replacing(&r.Notify, parseWebhookName),
 		"sidecars": sidecars(&r.Sidecars),
-		"base":     value(&r.Base, matching(`^[^\s~^:?*\[\\-][^\s~^:?*\[\\]*$`, "the name of a branch")),
+		"base":     value(&r.Base, matching(branchForm, "the name of a branch")),
 	}, userOnly))
 	return r, err
 }

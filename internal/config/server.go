@@ -44,7 +44,7 @@ func mcpServers(target *[]run.MCPServer) reader {
 		"env", "token_env", "headers")
 	return entries(func(name string) reader {
 		s := run.MCPServer{Name: strings.ToLower(name)}
-		tools := list(&s.Tools, matching(`^[\w./-]+$`, "the name of one tool"))
+		tools := list(&s.Tools, matching(toolForm, "the name of one tool"))
 		return then(func(d *decoder, node ast.Node) error {
 			if node.Type() != ast.MappingType {
 				return tools(d, node)

@@ -11,10 +11,12 @@ import (
 	"pawl/internal/run"
 )
 
-var parseName = matching(`^[A-Za-z][\w-]{0,31}$`, "a name of up to 32 letters, digits, dashes and underscores")
+var parseName = matching(nameForm, "a name of up to 32 letters, digits, dashes and underscores")
 
 // subagentTools are the built-in tools that a subagent can have.
 var subagentTools = []string{"read", "search", "shell", "edit", "write", "skill"}
+
+func builtInSubagents() []string { return []string{"researcher", "implementer"} }
 
 // Subagent returns the one that is built in under a name, or else an empty one.
 func Subagent(name string) run.Subagent {
@@ -94,7 +96,7 @@ func replacing[T any](target *[]T, parse func(string) (T, error)) reader {
 
 // WithBuiltIn adds the built-in subagents that are not among some, if there are any.
 func WithBuiltIn(agents []run.Subagent) []run.Subagent {
-	for _, name := range []string{"researcher", "implementer"} {
+	for _, name := range builtInSubagents() {
 		if agents != nil && !slices.ContainsFunc(agents, func(a run.Subagent) bool { return a.Name == name }) {
 			agents = append(slices.Clip(agents), Subagent(name))
 		}

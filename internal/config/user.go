@@ -82,7 +82,7 @@ type Grant struct {
 	Sandbox            sandbox.Mode
 }
 
-var parseVariable = matching(`^[A-Za-z_]\w{0,63}$`, "the name of an environment variable")
+var parseVariable = matching(variableForm, "the name of an environment variable")
 
 // parseKeyVariable does not repeat the value: a common slip is to give the key itself.
 func parseKeyVariable(s string) (string, error) {
@@ -185,7 +185,7 @@ func (u *User) forge(host string) reader {
 		"token_env": value(&f.TokenEnv, parseVariable),
 	}), func() error {
 		u.Forges[strings.ToLower(host)] = f
-		_, err := matching(`^[^/@\s]+$`, "a host: write that of `origin` alone, like git.example.com")(host)
+		_, err := matching(forgeHostForm, "a host: write that of `origin` alone, like git.example.com")(host)
 		return err
 	})
 }
@@ -204,7 +204,7 @@ func (u *User) grant(path string) reader {
 	})
 }
 
-var parseAbsolute = matching(`^(/|~/)`, "a path that starts with / or ~/")
+var parseAbsolute = matching(absoluteForm, "a path that starts with / or ~/")
 
 func parseCarried(s string) (string, error) {
 	path := filepath.Clean(s)

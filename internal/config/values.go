@@ -55,7 +55,7 @@ func ParseAge(s string) (time.Duration, error) {
 
 // ParseModel checks that a model is named as PROVIDER/MODEL.
 func ParseModel(s string) (string, error) {
-	return matching(`^[\w.-]+/[[:graph:]]+$`, "a model: write PROVIDER/MODEL, like anthropic/claude-sonnet-5-5 or ollama/qwen3")(s)
+	return matching(modelForm, "a model: write PROVIDER/MODEL, like anthropic/claude-sonnet-5-5 or ollama/qwen3")(s)
 }
 
 func parseBool(s string) (bool, error) {

@@ -15,7 +15,7 @@ import (
 func (l *Loop) with() reader {
 	w := &l.With
 	known := map[run.Pattern]fields{
-		run.PatternIssues: {"label": value(&w.Label, matching(`^[^,]+$`, "one label, without a comma")), "max_open": value(&l.MaxOpen, ParseCount)},
+		run.PatternIssues: {"label": value(&w.Label, matching(labelForm, "one label, without a comma")), "max_open": value(&l.MaxOpen, ParseCount)},
 		run.PatternTodos:  {"exclude": list(&w.Exclude, glob.Parse)},
 		run.PatternDeps: {
 			"osv":      value(&w.OSV, parseOSV),
@@ -31,7 +31,7 @@ func (l *Loop) with() reader {
 	return object(known)
 }
 
-var parsePackage = matching(`^[\w@*][\w@*./+~!-]*$`, "the name of a package, like lodash, \"@types/*\" or typescript@6, nor the id of an advisory")
+var parsePackage = matching(packageForm, "the name of a package, like lodash, \"@types/*\" or typescript@6, nor the id of an advisory")
 
 func parseOSV(s string) (string, error) {
 	if strings.Contains(s, "://") && !strings.HasPrefix(s, "file://") {
