@@ -28,10 +28,13 @@ var ciTargets = map[string][2]string{
 	"launchd": {"launchd.plist", config.Dir + "/pawl.serve.plist"},
 }
 
+// CITargets lists the things that can start Pawl.
+func CITargets() []string { return slices.Sorted(maps.Keys(ciTargets)) }
+
 // ParseCI checks the name of something that can start Pawl.
 func ParseCI(s string) (string, error) {
 	if s = strings.ToLower(s); ciTargets[s][0] == "" {
-		return "", fmt.Errorf("use one of: %s", strings.Join(slices.Sorted(maps.Keys(ciTargets)), ", "))
+		return "", fmt.Errorf("use one of: %s", strings.Join(CITargets(), ", "))
 	}
 	return s, nil
 }

@@ -37,20 +37,27 @@ type PauseState struct {
 // SetPaused pauses a loop of this repository, or with no name every run of every repository, or lifts that.
 func (a *App) SetPaused(ctx context.Context, loop string, paused bool) (PauseState, error) {
 	pause := ledger.Pause{Why: "all runs are paused"}
+	var unknown error
 	if loop != "" {
 		repo, err := a.repository(ctx)
 		if err != nil {
 			return PauseState{}, err
 		}
 		// A loop whose file is broken can be paused. A misspelt one must not seem to be.
-		if declared, err := config.LoadLoop(cmp.Or(a.declared, repo.Root), loop); err != nil && declared.File == "" && paused {
-			return PauseState{}, err
+		if declared, err := config.LoadLoop(cmp.Or(a.declared, repo.Root), loop); err != nil && declared.File == "" {
+			unknown = err
 		}
 		pause = ledger.Pause{Owner: ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}, Why: "the loop is paused"}
 	}
 	r, err := a.open(ctx)
 	if err != nil {
 		return PauseState{}, err
+	}
+	if unknown != nil {
+		// A loop that is gone can still lose its pause.
+		if was, err := pauseState(ctx, r.Ledger, pause.Owner); paused || !was.Paused {
+			return PauseState{}, cmp.Or(err, unknown)
+		}
 	}
 	if paused {
 		err = r.Ledger.Pause(ctx, pause)

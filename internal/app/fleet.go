@@ -42,7 +42,7 @@ func (a *App) Join(fleet Fleet) { a.fleet = fleet }
 
 // openLedger refuses to count money in one place if the user counts it in another.
 func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
-	r := &runner.Runner{Locks: runner.FileLocks(filepath.Join(a.stateDir, "locks")), Backoff: 500 * time.Millisecond, Shared: a.fleet != nil}
+	r := &runner.Runner{Locks: a.fileLocks(), Backoff: 500 * time.Millisecond, Shared: a.fleet != nil}
 	user, err := config.LoadUser(a.configDir) // With a broken one, runs on this machine can still be stopped.
 	switch {
 	case a.fleet == nil && user.Database != "":
@@ -59,6 +59,13 @@ func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
 	}
 	return r, nil
 }
+
+func (a *App) fileLocks() runner.FileLocks {
+	return runner.FileLocks(filepath.Join(a.stateDir, "locks"))
+}
+
+// LedgerFormat is the newest format of ledger that this Pawl opens, and the one that it writes.
+func LedgerFormat() int { return ledger.Format() }
 
 func (a *App) ledgerFile() string { return filepath.Join(a.stateDir, "ledger.db") }
 

@@ -21,7 +21,8 @@ func (in *invocation) answerCommand() *cobra.Command {
 func (in *invocation) approveCommand() *cobra.Command {
 	return in.continuer(&cobra.Command{
 		Use:   "approve RUN",
-		Short: "Deliver a change that passes only with its edited tests, or say yes to a question",
+		Short: "Say yes to a run that waits",
+		Long:  "A change that passes only with its edited tests is delivered, a plan is run, a spec is saved,\nand a question is answered with yes.",
 		Args:  arguments(1, 1),
 	}, app.Approve)
 }
@@ -29,8 +30,8 @@ func (in *invocation) approveCommand() *cobra.Command {
 func (in *invocation) rejectCommand() *cobra.Command {
 	return in.continuer(&cobra.Command{
 		Use:   "reject RUN",
-		Short: "Drop a change that passes only with its edited tests, or say no to a question",
-		Long:  "A run whose change is dropped has failed, so the command exits 1.",
+		Short: "Say no to a run that waits",
+		Long:  "A change that passes only with its edited tests, a plan or a spec is dropped. The run has then failed,\nso the command exits 1. A question is answered with no, and the run goes on.",
 		Args:  arguments(1, 1),
 	}, app.Reject)
 }

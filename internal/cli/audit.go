@@ -31,12 +31,10 @@ func (in *invocation) auditCommand() *cobra.Command {
 		Short: "Measure how far the gates can be trusted, and what level that allows",
 		Long: "It runs setup and the gates on HEAD in the sandbox, seeds small faults, and counts how many the gates notice.\n" +
 			"It calls no model. With a loop, it measures that loop's gates inside its paths.",
-		Example: "  pawl audit --time 2m\n  pawl audit --min 60 --markdown",
-		Args:    arguments(0, 1),
+		Example:           "  pawl audit --time 2m\n  pawl audit --min 60 --markdown",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
-			if least < 0 || least > 100 {
-				return errors.New("--min is a score, from 0 to 100")
-			}
 			req.Loop = strings.Join(args, "")
 			audit, err := a.Audit(ctx, req)
 			in.err.bar("", 1)
@@ -63,8 +61,15 @@ func (in *invocation) auditCommand() *cobra.Command {
 	cmd.Flags().Func("time", "measure for at most `DURATION` (default "+text.Duration(readiness.DefaultTime)+")", into(&req.Time, config.ParseDuration))
 	cmd.Flags().Uint64Var(&req.Seed, "seed", 1, "pick the faults by `N`")
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
-	cmd.Flags().IntVar(&least, "min", 0, "exit 1 if the score is below `N`")
+	cmd.Flags().Func("min", "exit 1 if the score is below `N`", into(&least, parseScore))
 	return cmd
+}
+
+func parseScore(s string) (int, error) {
+	if score, err := strconv.Atoi(s); err == nil && score >= 0 && score <= 100 {
+		return score, nil
+	}
+	return 0, errors.New("write a score from 0 to 100")
 }
 
 // bar shows progress in a terminal, in place, and anywhere else as a line for each step. With nothing doing it is cleared away.

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -26,15 +26,22 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		Short: "Measure each eval's judge against labelled cases",
 		Long: "The cases are the files under .pawl/evals/NAME/, and the past runs that you have labelled with --label.\n" +
 			"Each costs a call to the judge. A loop with a blocking eval reaches L3 only once that is calibrated.",
-		Example: "  pawl calibrate tidy --label\n  pawl calibrate tidy",
-		Args:    arguments(0, 1),
+		Example:           "  pawl calibrate tidy --label\n  pawl calibrate tidy",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(in.loops),
 	}
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
 		if label || again {
+			if budget != nil {
+				return errors.New("labelling calls no model, so it takes no --budget")
+			}
 			n, err := a.Label(ctx, strings.Join(args, ""), again, in.labeller(cmd.InOrStdin()))
-			return cmp.Or(err, in.print(map[string]int{"labelled": n}, func() {
+			if err != nil {
+				return err
+			}
+			return in.print(map[string]int{"labelled": n}, func() {
 				in.out.line("Labelled " + text.Count(n, "run") + ". `pawl calibrate` measures the judges against them.")
-			}))
+			})
 		}
 		p := startProgress(in.err)
 		result, err := a.Calibrate(ctx, strings.Join(args, ""), budget, p.watch)
@@ -58,7 +65,6 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		budget = new(run.Money)
 		return into(budget, run.ParseMoney)(s)
 	})
-	cmd.MarkFlagsMutuallyExclusive("label", "relabel", "budget")
 	return cmd
 }
 

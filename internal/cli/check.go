@@ -14,7 +14,7 @@ func (in *invocation) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the configuration and the loops",
 		Long:  "It runs none of their commands, and calls no model. It exits 2 if anything is wrong.",
-		Args:  cobra.NoArgs,
+		Args:  arguments(0, 0),
 		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
 			checkup, err := a.Check(ctx)
 			if err != nil {

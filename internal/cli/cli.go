@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -86,7 +87,7 @@ func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	if err == nil {
 		return in.code
 	}
-	in.err.line(in.err.paint(bad, "pawl: ") + text.Plain(err.Error()))
+	in.err.line(in.err.paint(bad, "pawl: ") + text.Plain(strings.TrimSpace(err.Error())))
 	// A mistake among the flags can come before --json is read.
 	if in.json || slices.Contains(args, "--json") {
 		_ = in.printJSON(map[string]string{"error": err.Error()}) // The message is on standard error too.
@@ -101,6 +102,8 @@ func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	}
 }
 
+const aboutGroup = "About Pawl:"
+
 func (in *invocation) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "pawl",
@@ -114,8 +117,13 @@ func (in *invocation) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	in.addVersionFlag(root)
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.SetHelpCommand(helpCommand())
+	root.SetHelpFunc(printHelp)
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", ".", "work in `DIR`")
 	root.PersistentFlags().BoolVar(&in.json, "json", false, "print one JSON value; progress goes to standard error")
+	completeFlag(root, "directory", folders)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
 	})
@@ -131,6 +139,7 @@ func (in *invocation) root() *cobra.Command {
 			in.stopCommand(), in.pauseCommand(), in.unpauseCommand(),
 		}},
 		{"Set up and tidy:", []*cobra.Command{in.initCommand(), in.checkCommand(), in.skillsCommand(), in.doctorCommand(), in.gcCommand()}},
+		{aboutGroup, []*cobra.Command{in.versionCommand(), in.schemaCommand(), in.completionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -166,14 +175,21 @@ func (in *invocation) action(act func(ctx context.Context, a *app.App, args []st
 // arguments is cobra.RangeArgs, with a message that helps.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
+		names := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(cmd.Use))[1:]
+		var mistake string
 		switch {
+		case len(args) < least && strings.Contains(names[len(args)], "|"):
+			mistake = "give one of: " + strings.ReplaceAll(names[len(args)], "|", ", ")
 		case len(args) < least:
-			return fmt.Errorf("usage: %s", cmd.UseLine())
-		case len(args) > most:
-			return fmt.Errorf("usage: %s. Put quotes around text that has spaces", cmd.UseLine())
-		default:
+			mistake = names[len(args)] + " is missing"
+		case len(args) <= most:
 			return nil
+		case most > 0 && slices.Contains([]string{"TEXT", "QUESTION", "HINT"}, names[most-1]):
+			mistake = fmt.Sprintf("%s is one argument. Put quotes around text that has spaces", names[most-1])
+		default:
+			mistake = fmt.Sprintf("%q is one argument too many", args[most])
 		}
+		return fmt.Errorf("%s\nUsage: %s\nSee `%s --help`", mistake, cmd.UseLine(), cmd.CommandPath())
 	}
 }
 

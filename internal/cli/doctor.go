@@ -13,7 +13,7 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Test this machine: git, the state folder, the model's key, the tools and the sandbox",
 		Long:  "It starts the sandbox for real, and says what that does not enforce. It calls no model.\nIt exits 6 if runs cannot work here.",
-		Args:  cobra.NoArgs,
+		Args:  arguments(0, 0),
 		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
 			return in.printCheckup(a.Doctor(ctx), exitError)
 		}),

@@ -63,6 +63,7 @@ func (in *invocation) syncCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "file", "", "also read addresses from `FILE`, one to a line")
 	cmd.Flags().Func("every", "do so again after each `DURATION`, until stopped", into(&every, config.ParseDuration))
+	completeFlag(cmd, "file", files)
 	return cmd
 }
 
@@ -139,9 +140,10 @@ func (in *invocation) workerCommand() *cobra.Command {
 
 func (in *invocation) importCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "import [FILE]",
-		Short: "Copy an SQLite ledger, by default this machine's, into the fleet's empty one",
-		Args:  arguments(0, 1),
+		Use:               "import [FILE]",
+		Short:             "Copy an SQLite ledger, by default this machine's, into the fleet's empty one",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(files),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			runs, err := a.ImportLedger(ctx, strings.Join(args, ""))
 			if err != nil {

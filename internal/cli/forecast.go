@@ -28,8 +28,9 @@ func (in *invocation) forecastCommand() *cobra.Command {
 		Short: "Forecast a chain of tasks, or a loop's monthly cost",
 		Long: "With --tasks, it gives the chance that they all succeed, by the rates of this repository's runs or of a loop's.\n" +
 			"With a loop alone, it gives the worst and the likely cost of its next calendar month.",
-		Example: "  pawl forecast --tasks 20\n  pawl forecast --tasks 20 --p 0.95 --repair 0.95\n  pawl forecast deps",
-		Args:    arguments(0, 1),
+		Example:           "  pawl forecast --tasks 20\n  pawl forecast --tasks 20 --p 0.95 --repair 0.95\n  pawl forecast deps",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			loop := strings.Join(args, "")
 			switch {

@@ -21,7 +21,7 @@ func (in *invocation) gcCommand() *cobra.Command {
 		Long: "Summaries, costs and delivered branches are kept, and so is all of a run that is live or waiting.\n" +
 			"Pawl does this by itself once a day, by the retention in your configuration: 30 days by default.",
 		Example: "  pawl gc --older-than 7d",
-		Args:    cobra.NoArgs,
+		Args:    arguments(0, 0),
 		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
 			done, err := a.Collect(ctx, age)
 			if err != nil {

@@ -45,6 +45,8 @@ func (in *invocation) goalCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	cmd.Flags().Func("strategy", "work by `NAME`: direct has one repair, ralph up to 20 fresh rounds, plan a supervisor and checked tasks", into(&req.Strategy, config.ParseStrategy))
 	cmd.Flags().BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
-	cmd.Flags().StringVar(&req.Spec, "spec", "", "take the goal from `FILE`: a spec of `pawl grill`, or a Markdown checklist as a ready plan")
+	cmd.Flags().StringVar(&req.Spec, "spec", "", "take the goal from `FILE`: a spec that grill wrote, or a Markdown checklist as a ready plan")
+	completeFlag(cmd, "strategy", words(config.Strategies))
+	completeFlag(cmd, "spec", cobra.FixedCompletions([]string{"md"}, cobra.ShellCompDirectiveFilterFileExt))
 	return cmd
 }

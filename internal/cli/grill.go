@@ -30,8 +30,10 @@ func (in *invocation) grillCommand() *cobra.Command {
 		Example: "  pawl grill \"add rate limiting to the API\"\n  pawl grill --resume k3x7",
 		Args:    arguments(0, 1),
 	}
-	addOverrides(cmd, &req.Overrides)
+	in.addOverrides(cmd, &req.Overrides)
+	cmd.Flags().Lookup("agent").Hidden = true // Only the built-in one holds interviews.
 	cmd.Flags().StringVar(&resume, "resume", "", "go on with the interview `RUN`")
+	completeFlag(cmd, "resume", in.runs(app.OpenInterview))
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
 		if req.Text = strings.Join(args, ""); (resume == "") == (len(args) == 0) {
 			return errors.New("say what you want, in quotes, or else name an interview with --resume")

@@ -12,9 +12,11 @@ import (
 func (in *invocation) initCommand() *cobra.Command {
 	var ci string
 	cmd := &cobra.Command{
-		Use:   "init [PATTERN…]",
-		Short: "Write the repository's configuration and starter loops",
-		Long:  "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
+		Use:               "init [PATTERN…]",
+		Short:             "Write the repository's configuration and starter loops",
+		Long:              "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
+		Example:           "  pawl init\n  pawl init todos issues --ci github",
+		ValidArgsFunction: furtherPatterns,
 		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
 			done, err := a.Init(ctx, patterns, ci)
 			if err != nil {
@@ -39,5 +41,6 @@ func (in *invocation) initCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().Func("ci", "also write the workflow or the unit for `NAME`: github, gitlab, systemd or launchd", into(&ci, app.ParseCI))
+	completeFlag(cmd, "ci", words(app.CITargets))
 	return cmd
 }

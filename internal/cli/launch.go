@@ -13,7 +13,7 @@ import (
 
 // launcher completes a command that starts a run.
 func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Command {
-	addOverrides(cmd, &req.Overrides)
+	in.addOverrides(cmd, &req.Overrides)
 	cmd.Args = arguments(1, 1)
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
 		req.Text = strings.Join(args, "")
@@ -22,7 +22,7 @@ func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Comm
 	return cmd
 }
 
-func addOverrides(cmd *cobra.Command, o *app.Overrides) {
+func (in *invocation) addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags := cmd.Flags()
 	flags.Func("model", "use the model `PROVIDER/MODEL`", into(&o.Model, config.ParseModel))
 	flags.Func("agent", "have `NAME` do the work: claude, codex, gemini, one of your configuration, or pawl", into(&o.Agent, config.ParseAgent))
@@ -34,6 +34,8 @@ func addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags.Func("rounds", "work for at most `N` rounds", into(&o.Limits.Rounds, config.ParseCount))
 	flags.Func("tokens", "stop once `N` tokens are used", into(&o.Limits.Tokens, config.ParseCount))
 	flags.Func("time", "let the agent work for at most `DURATION`, like 30m", into(&o.Limits.Time, config.ParseDuration))
+	completeFlag(cmd, "model", in.known((*app.App).ModelNames))
+	completeFlag(cmd, "agent", in.known((*app.App).AgentNames))
 }
 
 // attend shows a run while it goes, and then how it ended.

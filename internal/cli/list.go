@@ -16,7 +16,7 @@ func (in *invocation) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List the loops, with their levels, caps, spend and runs",
-		Args:  cobra.NoArgs,
+		Args:  arguments(0, 0),
 		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
 			loops, err := a.List(ctx)
 			if err != nil {

@@ -27,7 +27,7 @@ func (in *invocation) unpauseCommand() *cobra.Command {
 }
 
 func (in *invocation) pauser(cmd *cobra.Command, pause bool) *cobra.Command {
-	cmd.Args = arguments(0, 1)
+	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), first(in.loops)
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
 		state, err := a.SetPaused(ctx, strings.Join(args, ""), pause)
 		if err != nil {

@@ -14,7 +14,8 @@ import (
 // continuer completes a command that goes on with the run named by its first argument.
 func (in *invocation) continuer(cmd *cobra.Command, move app.Move) *cobra.Command {
 	c := app.Continuation{Move: move}
-	addOverrides(cmd, &c.Overrides)
+	in.addOverrides(cmd, &c.Overrides)
+	cmd.ValidArgsFunction = first(in.runs(move.Fits))
 	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) (err error) {
 		c.Run, args = run.ID(args[0]), args[1:]
 		if move == app.Rewind {

@@ -15,7 +15,8 @@ func (in *invocation) runCommand() *cobra.Command {
 		Long: "The loop is read from .pawl/loops/LOOP.md in your working tree. It works on the remote's default\n" +
 			"branch, or on HEAD where there is no remote. If its scan finds nothing new, it costs nothing.\n" +
 			"The loop deps, the dependency sweep, needs no file and no model.",
-		Example: "  pawl run deps\n  pawl run fixme --dry-run",
+		Example:           "  pawl run deps\n  pawl run fixme --dry-run",
+		ValidArgsFunction: first(in.loops),
 	}, req)
 	cmd.Flags().BoolVar(&req.Force, "force", false, "run even if the findings are unchanged or parked")
 	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "scan, then show what would be spent and written")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -21,9 +22,10 @@ func (in *invocation) runsCommand() *cobra.Command {
 	var all, refresh bool
 	limit := 50
 	cmd := &cobra.Command{
-		Use:   "runs [LOOP]",
-		Short: "List this repository's runs, newest first",
-		Args:  cobra.MaximumNArgs(1),
+		Use:               "runs [LOOP]",
+		Short:             "List this repository's runs, newest first",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			// Runs can be listed where there is no repository to learn from.
 			if err := a.Review(ctx, refresh); err != nil && refresh {
@@ -33,7 +35,13 @@ func (in *invocation) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.print(runs, func() { printRuns(in.out, runs) })
+			return in.print(runs, func() {
+				if len(runs) == 0 && len(args) > 0 {
+					in.out.line(fmt.Sprintf("No loop named %q has run. `pawl list` shows the loops, and `pawl show RUN` one run.", args[0]))
+				} else {
+					printRuns(in.out, runs)
+				}
+			})
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list the runs of every repository")

@@ -24,7 +24,8 @@ func (in *invocation) serveCommand() *cobra.Command {
 		Short: "Run the loops of some repositories at their times, and serve the dashboard",
 		Long: "Loops are read from each repository's default branch. It also resumes runs that were broken off, and follows\n" +
 			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
-		Example: "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
+		Example:           "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
+		ValidArgsFunction: folders,
 		RunE: in.action(func(ctx context.Context, a *app.App, dirs []string) error {
 			if options.Dirs, options.Log = dirs, in.logger(); in.fleet != nil {
 				if options.Synced = true; once || options.Throwaway || len(dirs) > 0 {

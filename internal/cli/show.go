@@ -14,11 +14,12 @@ import (
 func (in *invocation) showCommand() *cobra.Command {
 	var diff, follow bool
 	cmd := &cobra.Command{
-		Use:     "show RUN",
-		Short:   "Show one run from the inside",
-		Long:    "RUN is a run's id, or the start of it. With --json, every event is given whole.",
-		Example: "  pawl show k3x7\n  pawl show k3x7 --diff | git apply",
-		Args:    arguments(1, 1),
+		Use:               "show RUN",
+		Short:             "Show one run from the inside",
+		Long:              "RUN is a run's id, or the start of it. With --json, every event is given whole.",
+		Example:           "  pawl show k3x7\n  pawl show k3x7 --diff | git apply",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: first(in.runs(app.AnyRun)),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			n := narrator{screen: in.out, verbose: true}
 			if in.json || diff {

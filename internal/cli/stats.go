@@ -26,10 +26,11 @@ func (in *invocation) statsCommand() *cobra.Command {
 		since time.Time
 	)
 	cmd := &cobra.Command{
-		Use:     "stats [LOOP]",
-		Short:   "Show the scorecard of this repository's runs, or of one loop's",
-		Example: "  pawl stats\n  pawl stats deps --since 30d --csv",
-		Args:    arguments(0, 1),
+		Use:               "stats [LOOP]",
+		Short:             "Show the scorecard of this repository's runs, or of one loop's",
+		Example:           "  pawl stats\n  pawl stats deps --since 30d --csv",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			if asCSV && in.json {
 				return errors.New("give --csv or --json, and not both")

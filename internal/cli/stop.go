@@ -11,10 +11,11 @@ import (
 
 func (in *invocation) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "stop RUN",
-		Short: "Stop a run before its next model call",
-		Long:  "A command or a gate is ended at once. A model call that is under way is finished and recorded.\nThe run can be resumed.",
-		Args:  arguments(1, 1),
+		Use:               "stop RUN",
+		Short:             "Stop a run before its next model call",
+		Long:              "A command or a gate is ended at once. A model call that is under way is finished and recorded.\nThe run can be resumed.",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: first(in.runs(app.Stoppable)),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			r, stopped, err := a.Stop(ctx, run.ID(args[0]))
 			if err != nil {

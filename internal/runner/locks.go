@@ -45,6 +45,14 @@ func (dir FileLocks) Try(name string) (func(), error) {
 // Held implements [Locks]. The kernel takes no lock away.
 func (FileLocks) Held(string) bool { return true }
 
+// Lives reports whether a process holds a run's lock. It makes and removes no file.
+func (dir FileLocks) Lives(id run.ID) bool {
+	lock := flock.New(filepath.Join(string(dir), runLock(id)), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
 func runLock(id run.ID) string { return "run-" + string(id) }
 
 // Reap ends the runs whose process has died. A run's process holds its lock from before it is in the ledger.
