@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,8 +24,7 @@ type Server struct {
 // fleetProgram returns the path of one that `make test-servers` installs.
 func fleetProgram(tb testing.TB, name string) string {
 	tb.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(here, "../../../.cache/servers/fleet/bin", name)
+	path := filepath.Join(Root(tb), ".cache/servers/fleet/bin", name)
 	if _, err := os.Stat(path); err != nil {
 		Missing(tb, name+", which `make test-servers` installs")
 	}

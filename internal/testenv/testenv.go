@@ -36,6 +36,19 @@ func Must(tb testing.TB, err error) {
 	}
 }
 
+// Root is the folder of the checkout. It goes by where the test runs, since -trimpath leaves no path in the program.
+func Root(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.Getwd()
+	for Must(tb, err); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	tb.Fatal("the test runs outside the checkout")
+	return ""
+}
+
 // Env is an environment with no key and none of the user's git configuration.
 func Env() []string {
 	return []string{
