@@ -1,4 +1,6 @@
 export CGO_ENABLED = 0
+# With the same flags, build, test, lint and release share one cache.
+export GOFLAGS += -trimpath
 
 LINT_VERSION = v2.15.0
 LINT = .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -12,13 +14,15 @@ MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 FLEET = $(SERVERS)/fleet/bin/temporal
+GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
 .PHONY: build test test-servers lint bench bench-chain bench-fleet soak soak-fleet test-model
+.PHONY: schemas completions release test-package test-install
 
 build:
-	go build -trimpath -o bin/ ./cmd/pawl ./cmd/pawl-fleet
+	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
 
 # The fixed seed makes the property tests repeatable.
 test:
@@ -75,3 +79,27 @@ soak:
 test-model:
 	scripts/small-model $(MODEL_DIR)
 	PAWL_TEST_MODEL=$(MODEL_DIR) go test ./cmd/pawl -run RealModel -count 1 -timeout 60m -v
+
+schemas:
+	for kind in user repo loop; do go run ./cmd/pawl schema $$kind > schemas/$$kind.schema.json || exit; done
+
+completions:
+	mkdir -p bin/completions
+	for shell in bash zsh fish; do go run ./cmd/pawl completion $$shell > bin/completions/pawl.$$shell || exit; done
+
+$(GORELEASER):
+	micromamba create --yes --quiet --prefix $(SERVERS)/goreleaser --channel conda-forge goreleaser=2
+
+# A commit with a version's tag is released as that, and any other as a snapshot.
+RELEASE_FLAGS ?= $(if $(shell git tag --points-at HEAD --list 'v[0-9]*'),,--snapshot)
+
+# GoReleaser reads neither commit nor tag from a checkout without a remote, so git is told of one, for this command alone.
+release: $(GORELEASER)
+	GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url GIT_CONFIG_VALUE_0='file://$(CURDIR)' \
+		$(GORELEASER) release --clean --parallelism 1 --timeout 2h $(RELEASE_FLAGS)
+
+test-package: $(GORELEASER)
+	PAWL_TEST_INSTALL=1 go test ./cmd/pawl -run Installed/package -count 1 -timeout 30m -v
+
+test-install: $(GORELEASER)
+	PAWL_TEST_INSTALL=1 go test ./cmd/pawl -run Installed -count 1 -timeout 30m -v
