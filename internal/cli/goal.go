@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,10 +38,16 @@ func (in *invocation) goalCommand() *cobra.Command {
 		req.Gates = config.Gates(commands)
 		return nil
 	})
-	cmd.Flags().Func("eval", "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)", func(question string) (err error) {
-		req.Evals, err = config.AddEval(req.Evals, run.Eval{Question: question})
-		return err
-	})
+	questions := cmd.Flags().StringArray("eval", nil, "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")
+	// Not as the flag is read: a completion reads the flags twice, and would find each question doubled.
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		for _, question := range *questions {
+			if req.Evals, err = config.AddEval(req.Evals, run.Eval{Question: question}); err != nil {
+				return fmt.Errorf("--eval: %w", err)
+			}
+		}
+		return nil
+	}
 	cmd.Flags().BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	cmd.Flags().Func("strategy", "work by `NAME`: direct has one repair, ralph up to 20 fresh rounds, plan a supervisor and checked tasks", into(&req.Strategy, config.ParseStrategy))
