@@ -70,7 +70,7 @@ checksum:
   name_template: checksums.txt
 
 snapshot:
-  version_template: "{{ incpatch .Version }}-snapshot+{{ .ShortCommit }}"
+  version_template: "{{ incpatch .RawVersion }}-snapshot+{{ .ShortCommit }}"
 
 changelog:
   disable: true

@@ -95,7 +95,7 @@ RELEASE_FLAGS ?= $(if $(shell git tag --points-at HEAD --list 'v[0-9]*'),,--snap
 
 # GoReleaser reads neither commit nor tag from a checkout without a remote, so git is told of one, for this command alone.
 release: $(GORELEASER)
-	GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url GIT_CONFIG_VALUE_0='file://$(CURDIR)' \
+	n=$${GIT_CONFIG_COUNT:-0}; env GIT_CONFIG_COUNT=$$((n + 1)) GIT_CONFIG_KEY_$$n=remote.origin.url GIT_CONFIG_VALUE_$$n='file://$(CURDIR)' \
 		$(GORELEASER) release --clean --parallelism 1 --timeout 2h $(RELEASE_FLAGS)
 
 test-package: $(GORELEASER)
