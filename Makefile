@@ -14,12 +14,13 @@ MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 FLEET = $(SERVERS)/fleet/bin/temporal
+PEERS = $(SERVERS)/peers/node_modules/.bin/pi
 GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
-.PHONY: build test test-servers lint bench bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: schemas completions release test-package test-install
+.PHONY: build test test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
+.PHONY: fuzz race schemas completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -27,6 +28,12 @@ build:
 # The fixed seed makes the property tests repeatable.
 test:
 	RAPID_SEED=1 go test -timeout 20m ./...
+
+race:
+	CGO_ENABLED=1 RAPID_SEED=1 go test -race -timeout 90m ./...
+
+fuzz:
+	scripts/fuzz
 
 # Without these, the tests that need them skip.
 test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET)
@@ -55,7 +62,7 @@ $(OPENAPI):
 
 lint: $(LINT)
 	go vet ./...
-	GOOS=darwin GOARCH=arm64 go vet ./internal/sandbox
+	GOOS=darwin GOARCH=arm64 go vet ./internal/sandbox/...
 	$(LINT) run
 
 $(LINT):
@@ -63,6 +70,12 @@ $(LINT):
 
 bench:
 	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
+
+$(PEERS):
+	npm install --silent --prefix $(SERVERS)/peers @anthropic-ai/claude-code@2.1.358 @mariozechner/pi-coding-agent@0.73.1
+
+bench-peers: $(PEERS)
+	go test ./bench -run '^$$' -bench . -benchtime 5x -timeout 60m
 
 bench-chain:
 	PAWL_TEST_CHART=$(CURDIR)/docs/chain.svg go test ./cmd/pawl -run '^$$' -bench Chain -benchtime 300x -timeout 120m

@@ -95,6 +95,22 @@ func TestEightProcessesNeverPassTheirSharedCap(t *testing.T) {
 	}
 }
 
+func TestNineTenthsOfACapCanBeSpent(t *testing.T) {
+	t.Parallel()
+	const limit = 2 * run.Dollar
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		reply := modeltest.Shell(fmt.Sprint("echo ", r.N))
+		reply.Usage = &run.Tokens{Input: int64(len(r.Body) / 4), Output: r.MaxOutput() / 2}
+		return reply
+	}, "  mock/brief: {price: {input: 3, output: 15}, max_output: 3000}\n") // A call reserves under 5% of the cap.
+	result := u.pawl(t, "ask", "Count", "--model", "mock/brief", "--budget", limit.String(), "--steps", "20", "--rounds", "50")
+	spent, err := run.ParseMoney(result.Get("cost_usd").Raw)
+	testenv.Must(t, err)
+	if t.Logf("%s of %s", spent, limit); result.Get("reason").Str != "budget" || spent < limit/10*9 || spent > limit {
+		t.Errorf("the run ended as %s", result)
+	}
+}
+
 func TestTheFirstRequestIsSmallAndEachLaterOneExtendsIt(t *testing.T) {
 	t.Parallel()
 	const conversation, frame = "[messages,input,contents]|0", "[system,instructions,systemInstruction,tools]"
@@ -104,7 +120,7 @@ func TestTheFirstRequestIsSmallAndEachLaterOneExtendsIt(t *testing.T) {
 		u := newUser(t, modeltest.Sequence(thinking, modeltest.Use("read", "path", "total.sh"), modeltest.Say("Done.")), "")
 		u.pawl(t, "goal", "Fix the total", "--model", model)
 		requests := u.server.Requests()
-		if len(requests) != 4 || len(requests[0].Body) >= 4500 {
+		if len(requests) != 4 || len(requests[0].Body) > 4249 {
 			t.Fatalf("%s: %d requests, the first of %d bytes", model, len(requests), len(requests[0].Body))
 		}
 		for i, r := range requests[1:] {

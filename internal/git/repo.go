@@ -50,6 +50,9 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	}
 	fields := strings.Split(out, "\n")
 	if err != nil || len(fields) != 3 {
+		if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
+			err = nil // Git has nothing to add, as it has for a folder that another user owns.
+		}
 		return nil, errors.Join(fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir), err)
 	}
 	git.dir = fields[0]

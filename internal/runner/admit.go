@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
+
+// heading marks a title in Markdown, as a spec begins with.
+var heading = regexp.MustCompile(`^#+ `)
 
 // RefusedError says why a run cannot be resumed at this moment. The run is left as it was.
 type RefusedError struct{ Cause error }
@@ -27,7 +31,7 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	spec := e.Spec
 	e.state = run.Run{
 		ID: cmp.Or(e.Resume, e.ID, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
-		Title: text.Line(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
+		Title: text.Line(heading.ReplaceAllString(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), ""), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
 	}
 	if e.Slot != nil {
 		// Else of two schedulers one could get the loop's lock, and the other its slot.

@@ -35,7 +35,7 @@ type pyproject struct {
 }
 
 func detectPython(files Files, installed func(string) bool) (recipe, error) {
-	tested := slices.ContainsFunc(files.Paths, pythonTest.MatchString)
+	tested := slices.ContainsFunc(files.Paths, func(path string) bool { return strings.HasSuffix(path, ".py") && pythonTest.MatchString(path) })
 	declared := files.Has("pyproject.toml", "setup.py", "requirements.txt")
 	// A stray script does not make a project of another language a Python one.
 	if !tested || !declared && files.Has("go.mod", "package.json", "Cargo.toml", "Makefile") {
