@@ -10,6 +10,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/glob"
 	"pawl/internal/run"
+	"pawl/internal/skill"
 	"pawl/internal/toolchain"
 )
 
@@ -167,5 +168,37 @@ func (s survey) warnOfIdle(c *Checkup, file, key string, patterns []string) {
 		if s.paths != nil && !slices.ContainsFunc(s.paths, func(path string) bool { return glob.Match([]string{pattern}, path) }) {
 			c.add(key, Warning, fmt.Sprintf("%s: %s matches no file. Patterns start at the root; **/ matches at any depth", file, pattern))
 		}
+	}
+}
+
+// checkTeam checks a loop's skills, servers, webhooks and subagents against this machine.
+func (a *App) checkTeam(c *Checkup, d declarations, loop config.Loop) {
+	if _, err := skill.Choose(skill.Find(d.repo.Root, a.env["HOME"]), loop.Skills); err != nil {
+		c.add("loop "+loop.Name, Failure, err.Error())
+	}
+	// Like a key, the user's own servers are often absent where declarations are checked.
+	if _, err := a.servers(d.userConfig, loop.MCP); err != nil {
+		c.add("loop "+loop.Name, Warning, err.Error())
+	}
+	for _, note := range a.missingWebhooks(d.userConfig, slices.Concat(loop.Notify, d.repoConfig.Notify)) {
+		c.add("notify", Warning, note)
+	}
+	for _, agent := range loop.Subagents {
+		if agent.Model != "" {
+			a.checkModel(c, d.userConfig, agent.Model)
+		}
+	}
+}
+
+// checkAgent only warns of a program that is not installed: declarations are often checked where there is none.
+func (a *App) checkAgent(c *Checkup, d declarations, loop config.Loop) {
+	spec, err := a.spec(d, Request{Kind: run.KindLoop}, loop)
+	switch agent := spec.Agent; {
+	case err != nil:
+		c.add("loop "+loop.Name, Failure, err.Error())
+	case agent.CLI != "" && !a.machine(d.repo).Installed(agent.CLI):
+		c.add("loop "+loop.Name, Warning, agent.CLI+" is not on PATH")
+	case agent.Unmetered:
+		c.add("loop "+loop.Name, Warning, "it is unmetered, and its agent can read its login")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pawl/internal/config"
@@ -112,4 +113,24 @@ func (a *App) copyDeclared(ctx context.Context, commit run.Commit) (string, erro
 		return "", err
 	}
 	return dir, disk.RemoveAll(draft)
+}
+
+func (d Declared) loop(name string) (declaredLoop, bool) {
+	if i := slices.IndexFunc(d.loops, func(l declaredLoop) bool { return l.Name == name }); i >= 0 {
+		return d.loops[i], true
+	}
+	return declaredLoop{}, false
+}
+
+// Schedules returns that of each loop that has one, and what is wrong with each that is broken.
+func (d Declared) Schedules() (schedules map[string]config.Schedule, broken map[string]error) {
+	schedules, broken = map[string]config.Schedule{}, map[string]error{}
+	for _, loop := range d.loops {
+		if loop.err != nil {
+			broken[loop.Name] = loop.err
+		} else if loop.Schedule.Text != "" {
+			schedules[loop.Name] = loop.Schedule
+		}
+	}
+	return schedules, broken
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"pawl/internal/config"
+	"pawl/internal/mcp"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -71,4 +74,62 @@ func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.J
 	job.Declared = d.declared
 	job.Secrets, err = a.secrets(ctx, d.userConfig, *w, *spec)
 	return err
+}
+
+// equipModels names each eval's judge, by default the run's own model, and finds the price and the key of those and of each subagent's.
+func (a *App) equipModels(d declarations, job *runner.Job) (first error) {
+	job.Models = map[string]runner.Model{}
+	choose := func(whose, name string) chosenModel {
+		m, err := a.model(d.userConfig, name)
+		if err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s: %w", whose, err))
+		}
+		job.Models[m.name] = m.Model
+		return m
+	}
+	judges := func(evals []run.Eval, model string) []run.Eval {
+		evals = slices.Clone(evals)
+		for i, eval := range evals {
+			evals[i].Model = choose("the judge of the eval "+eval.Name, cmp.Or(eval.Model, model)).name
+		}
+		return evals
+	}
+	spec := &job.Spec
+	spec.Evals, spec.Subagents = judges(spec.Evals, spec.Model), slices.Clone(spec.Subagents)
+	for i, agent := range spec.Subagents {
+		if spec.Subagents[i].Evals = judges(agent.Evals, spec.Model); agent.Model != "" {
+			m := choose("the subagent "+agent.Name, agent.Model)
+			spec.Subagents[i].Model, spec.Subagents[i].Billing = m.name, m.billing
+		}
+	}
+	return first
+}
+
+// servers returns those of the user's MCP servers that a spec names.
+func (a *App) servers(user config.User, named []run.MCPServer) (map[string]mcp.Outside, error) {
+	servers := map[string]mcp.Outside{}
+	for _, server := range named {
+		if server.Run+server.URL != "" {
+			continue // It is the repository's, and gets nothing of a server of the user's that has the same name.
+		}
+		own, ok := user.MCP[server.Name]
+		if !ok {
+			return nil, fmt.Errorf("the MCP server %[1]s has neither `command` nor `url`, so define it in %[2]s:\nmcp:\n  %[1]s: {command: PROGRAM, env: [VARIABLE]}", server.Name, a.configFile())
+		}
+		for _, name := range server.Tools {
+			if own.Tools != nil && !slices.Contains(own.Tools, name) {
+				return nil, fmt.Errorf("%s does not allow the tool %s of the MCP server %s", a.configFile(), name, server.Name)
+			}
+		}
+		outside := mcp.Outside{Run: own.Run, URL: own.URL, Token: strings.TrimSpace(a.env[own.TokenEnv]), Env: []string{"PATH=" + a.env["PATH"], "HOME=" + a.env["HOME"]}}
+		for _, name := range append(slices.Clip(own.Env), own.TokenEnv) {
+			if name != "" && a.env[name] == "" {
+				return nil, MissingKeyError{Model: "the MCP server " + server.Name, Variable: name}
+			} else if name != "" {
+				outside.Env = append(outside.Env, name+"="+a.env[name])
+			}
+		}
+		servers[server.Name] = outside
+	}
+	return servers, nil
 }

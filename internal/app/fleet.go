@@ -3,8 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -113,69 +111,4 @@ func (a *App) restore(ctx context.Context, record Record) error {
 		return fmt.Errorf("run %s was imported, and its checkpoints are on the machine where it began: go on with it there, with pawl and without `database`", record.ID)
 	}
 	return nil
-}
-
-// order is a person's move on its way to a worker. It goes through the ledger, as it may hold their words.
-type order struct {
-	Move Move
-	Text string
-	Overrides
-	// After is the run's last event when it was given, so that it is carried out once.
-	After int
-	// Refusal is a worker's.
-	Refusal string
-}
-
-func (a *App) setOrder(ctx context.Context, r run.Run, o order) error {
-	data, err := json.Marshal(o)
-	return cmp.Or(err, a.runner.Ledger.SetMemo(ctx, ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "order "+string(r.ID), string(data)))
-}
-
-func (a *App) order(ctx context.Context, r run.Run) (o order, err error) {
-	data, err := a.runner.Ledger.Memo(ctx, ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "order "+string(r.ID))
-	return o, cmp.Or(err, json.Unmarshal([]byte(cmp.Or(data, "{}")), &o))
-}
-
-// addressOf returns the address of a repository whose loops are the workers' to run, unless this is one of them.
-func (a *App) addressOf(ctx context.Context, repo string) (string, error) {
-	if a.fleet == nil || a.worker {
-		return "", nil
-	}
-	return a.runner.Ledger.Memo(ctx, ledger.Owner{}, syncedMemo+repo)
-}
-
-// handOver has a worker go on with a run, and follows that.
-func (a *App) handOver(ctx context.Context, address string, record Record, c Continuation, watch Watcher) (run.Run, error) {
-	given := order{Move: c.Move, Text: c.Text, Overrides: c.Overrides, After: len(record.Events)}
-	if err := a.setOrder(ctx, record.Run, given); err != nil {
-		return run.Run{}, MachineError{err}
-	}
-	return a.dispatch(ctx, Ticket{URL: address, Loop: record.Loop, Run: record.ID}, record, watch)
-}
-
-// dispatch wakes a ticket, and follows its run from the end of a record.
-func (a *App) dispatch(ctx context.Context, ticket Ticket, record Record, watch Watcher) (run.Run, error) {
-	const patience = time.Minute
-	if err := a.fleet.Wake(ctx, ticket); err != nil {
-		return run.Run{}, MachineError{errors.Join(err, a.setOrder(ctx, record.Run, order{}))}
-	}
-	for began := time.Now(); ; time.Sleep(followPoll) {
-		news, newsErr := a.runner.Ledger.Events(ctx, ticket.Run, int64(len(record.Events)))
-		o, err := a.order(ctx, record.Run)
-		if err = cmp.Or(newsErr, err); err != nil {
-			return run.Run{}, MachineError{err}
-		} else if len(news) > 0 {
-			break
-		} else if o.Refusal != "" {
-			return run.Run{}, errors.New("a worker says: " + o.Refusal)
-		} else if time.Since(began) > patience {
-			return run.Run{}, MachineError{fmt.Errorf("no worker has taken run %s in a minute: it stays in the queue", ticket.Run)}
-		}
-	}
-	followed, err := a.Follow(ctx, ticket.Run, func(r run.Run, event run.Event) {
-		if event.Seq > int64(len(record.Events)) {
-			watch(r, event)
-		}
-	})
-	return followed.Run, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"pawl/internal/config"
+	"pawl/internal/ledger"
 	"pawl/internal/notify"
 	"pawl/internal/run"
 )
@@ -41,4 +42,22 @@ func (a *App) missingWebhooks(user config.User, names []string) (notes []string)
 		}
 	}
 	return notes
+}
+
+// tell leaves the sending to the chores.
+func (s *Service) tell(names []string, notice run.Notice) {
+	notifier, err := s.app.notifier()
+	if err == nil {
+		err = notifier.Tell(s.life, names, notice)
+	}
+	s.warn("a notice could not be kept", err)
+}
+
+func (s *Service) tellBroken(names []string, owner ledger.Owner, cause string) {
+	var last run.ID
+	runs, err := s.ledger.Page(s.life, ledger.Page{Owner: owner, Limit: 1})
+	if s.warn("runs could not be read", err); len(runs) > 0 {
+		last = runs[0].ID
+	}
+	s.tell(names, notify.Broken(owner, cause, last))
 }

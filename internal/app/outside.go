@@ -137,16 +137,3 @@ func (a *App) equipLogin(job *runner.Job) error {
 	job.Secrets = job.Secrets.With(slices.DeleteFunc(values, func(value string) bool { return declares(job.Spec, value) })...)
 	return err
 }
-
-// checkAgent only warns of a program that is not installed: declarations are often checked where there is none.
-func (a *App) checkAgent(c *Checkup, d declarations, loop config.Loop) {
-	spec, err := a.spec(d, Request{Kind: run.KindLoop}, loop)
-	switch agent := spec.Agent; {
-	case err != nil:
-		c.add("loop "+loop.Name, Failure, err.Error())
-	case agent.CLI != "" && !a.machine(d.repo).Installed(agent.CLI):
-		c.add("loop "+loop.Name, Warning, agent.CLI+" is not on PATH")
-	case agent.Unmetered:
-		c.add("loop "+loop.Name, Warning, "it is unmetered, and its agent can read its login")
-	}
-}

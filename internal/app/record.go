@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -155,3 +156,26 @@ func (a *App) Follow(ctx context.Context, id run.ID, watch Watcher) (Record, err
 }
 
 const followPoll = 100 * time.Millisecond
+
+// whole returns a run that has all it needs to go on.
+func (a *App) whole(ctx context.Context, id run.ID) (Record, error) {
+	record, err := a.Show(ctx, id)
+	if err == nil && record.Pruned {
+		err = prunedError(record.Run)
+	}
+	return record, err
+}
+
+func prunedError(r run.Run) error {
+	return fmt.Errorf("run %s is past its retention, so only its summary and its cost are kept", r.ID)
+}
+
+// specOf returns the spec as it was last admitted.
+func specOf(events []run.Event) (spec run.Spec) {
+	for _, event := range events {
+		if admitted, ok := event.Fact.(run.Admitted); ok {
+			spec = admitted.Spec
+		}
+	}
+	return spec
+}

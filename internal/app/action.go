@@ -11,9 +11,6 @@ import (
 
 // This file is what people can ask of a service. A run that they start waits for no room, and outlives their request.
 
-// NotFoundError says that a name stands for nothing.
-type NotFoundError struct{ error }
-
 // begin returns as soon as there is a run, or a reason why there is none.
 func (s *Service) begin(repo string, act func(*App, Watcher) (run.Run, error)) (run.ID, error) {
 	if err := context.Cause(s.life); err != nil {
@@ -85,48 +82,4 @@ func (s *Service) SetPaused(ctx context.Context, repo, loop string, paused bool)
 	}
 	_, err := a.SetPaused(ctx, loop, paused)
 	return err
-}
-
-// Measure starts an audit of a repository, unless one is under way.
-func (s *Service) Measure(repo string) error {
-	d, err := s.findRepo(repo)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil || s.audits[d.Repo].Doing != "" {
-		return err
-	}
-	set := func(state auditState) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.audits[d.Repo] = state
-	}
-	s.audits[d.Repo] = auditState{Doing: "starting"}
-	s.asked.Go(func() {
-		a := s.app.in(d.Root, d.dir)
-		defer a.release()
-		audit, err := a.Audit(s.life, AuditRequest{Seed: 1, Progress: func(doing string, _ float64) { set(auditState{Doing: cmp.Or(doing, "finishing")}) }})
-		if err != nil {
-			set(auditState{Error: err.Error()})
-		} else {
-			set(auditState{Audit: &audit})
-		}
-	})
-	return nil
-}
-
-func (s *Service) findRepo(name string) (Declared, error) {
-	d, ok := s.repo(name)
-	if !ok {
-		return d, NotFoundError{fmt.Errorf("no repository %q is served", name)}
-	}
-	return d, nil
-}
-
-func (s *Service) findLoop(repo, name string) (Declared, declaredLoop, error) {
-	d, err := s.findRepo(repo)
-	loop, ok := d.loop(name)
-	if err == nil && !ok {
-		err = NotFoundError{fmt.Errorf("%s has no loop %q on %s", d.Name, name, d.Branch)}
-	}
-	return d, loop, err
 }
