@@ -3,6 +3,7 @@ package deliver
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -52,3 +53,18 @@ func codeList(files []string) string {
 	}
 	return strings.Join(spans, ", ")
 }
+
+// post makes a body that fits and is inert, apart from lead, which must be Pawl's own words.
+func post(lead, words string, mark Mark) string {
+	// Defusing comes last, as a cut can turn code into prose. It adds characters, so the cut may have to go deeper.
+	for limit := maxBody; ; limit -= limit / 10 {
+		if body := text.DefuseMarkdown(text.Trim(text.Plain(strings.ReplaceAll(words, "\r\n", "\n")), limit)); utf8.RuneCountInString(body) <= maxBody+100 {
+			return strings.TrimSpace(lead+"\n\n"+text.Trim(body, 2*maxBody)) + "\n\n" + mark.String()
+		}
+	}
+}
+
+func heading(title string) string { return text.Defuse(text.Line(title, 120)) }
+
+// maxBody is in characters, and leaves room for a mark under GitHub's limit, the lowest.
+const maxBody = 60_000

@@ -54,3 +54,18 @@ func (d *Desk) trusted(ctx context.Context, comments []forge.Comment) (said []Sa
 	}
 	return said, nil
 }
+
+// Say posts a comment, unless the thread has it already.
+func (d *Desk) Say(ctx context.Context, on forge.Thread, mark Mark, words string) error {
+	mark.Loop = d.Owner.Loop
+	comments, err := d.Forge.Comments(ctx, on)
+	if err != nil {
+		return err
+	}
+	for _, c := range comments {
+		if said, err := d.Marked(ctx, c.Author, c.Body); err != nil || said.String() == mark.String() {
+			return err
+		}
+	}
+	return d.Forge.Comment(ctx, on, post("", words, mark))
+}

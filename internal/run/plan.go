@@ -101,26 +101,5 @@ func (item PlanItem) check() error {
 	}
 }
 
-// Drafted is the spec that an interview has led to, before a person has confirmed it.
-type Drafted struct {
-	// Call is the place of the call that submitted it.
-	Call string `json:"call"`
-	Name string `json:"name"`
-	// Text is the whole file.
-	Text  string `json:"text"`
-	Gates []Gate `json:"gates"`
-}
-
-// Draft is a spec's parts, as an interviewer gives them.
-type Draft struct {
-	Name        string   `json:"name"`
-	Goal        string   `json:"goal"`
-	Constraints []string `json:"constraints"`
-	NonGoals    []string `json:"non_goals"`
-	Paths       []string `json:"paths"`
-	Gates       []string `json:"gates"`
-	Evals       []string `json:"evals"`
-}
-
 // TasksWait is the detail of a run whose plan has gone as far as it can without a person.
 const TasksWait = "a task needs a person, and all that do not depend on it are done"

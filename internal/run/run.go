@@ -8,6 +8,7 @@ package run
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -51,67 +52,6 @@ type Commit string
 
 // Short abbreviates the id for display.
 func (c Commit) Short() string { return fmt.Sprintf("%.10s", string(c)) }
-
-// Gate is a command that must exit 0.
-type Gate struct {
-	Name string `json:"name"`
-	// Run is empty for a gate that a program has written in Go.
-	Run     string        `json:"run"`
-	Timeout time.Duration `json:"timeout_ns"`
-}
-
-// DefaultGateTimeout applies to a gate that declares none, and to setup.
-const DefaultGateTimeout = 30 * time.Minute
-
-// Color is what a gate showed on the base.
-type Color string
-
-// A flaky gate failed and then passed, on the same code.
-const (
-	Green Color = "green"
-	Red   Color = "red"
-	Flaky Color = "flaky"
-)
-
-// GateResult is what one gate showed on one commit.
-type GateResult struct {
-	Name   string `json:"name"`
-	Run    string `json:"run"`
-	Passed bool   `json:"passed"`
-	// Flaky means that the gate failed, and then passed when it was run again.
-	Flaky bool `json:"flaky,omitempty"`
-	// Base is what the gate showed before the agent started, if it was run then.
-	Base Color `json:"base,omitempty"`
-	// BaseTests means that this result comes from the second run, with the
-	// base's version of the tests.
-	BaseTests bool `json:"base_tests,omitempty"`
-	// Output is the part of a failing gate's output that locates the failure.
-	Output string `json:"output,omitempty"`
-}
-
-// Verdict says what a gate's result shows, and what it does not.
-func (gate GateResult) Verdict() string {
-	switch {
-	case gate.Passed && gate.Base == Red:
-		return "went from red to green"
-	case gate.Passed && (gate.Flaky || gate.Base == Flaky):
-		return "passed, but is flaky, so it shows little"
-	case gate.Passed && gate.Base == "":
-		return "passes"
-	case gate.Passed:
-		return "was green already, so it shows only that nothing broke"
-	case gate.BaseTests:
-		return "passes with the agent's tests, and fails with the original ones"
-	case gate.Flaky:
-		return "is flaky with this change: it failed, then passed"
-	case gate.Base == Red:
-		return "is still red"
-	case gate.Base == "":
-		return "fails"
-	default:
-		return "went from green to red"
-	}
-}
 
 // Run is the summary of one run, as the ledger holds it and --json prints it.
 type Run struct {
@@ -199,4 +139,33 @@ type Run struct {
 // GoesOnUnasked reports whether a service would resume the run: at once, or from ResumeAt.
 func (r Run) GoesOnUnasked() bool {
 	return r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome == Waiting || r.Steps > 0)
+}
+
+// MarshalJSON gives an unmetered run no cost, as that is not known. What its judges were billed is apart.
+func (r Run) MarshalJSON() ([]byte, error) {
+	type fields Run
+	if !r.Unmetered {
+		return json.Marshal(fields(r))
+	}
+	return json.Marshal(struct {
+		fields
+		Cost    *Money `json:"cost_usd"`
+		Metered Money  `json:"metered_usd"`
+	}{fields: fields(r), Metered: r.Cost})
+}
+
+// Spend says in a few words what the run has cost.
+func (r Run) Spend() string {
+	amount := r.Cost.String()
+	if r.Estimated {
+		amount = "at most " + amount
+	}
+	switch {
+	case !r.Unmetered:
+		return amount
+	case r.Cost == 0:
+		return "unmetered"
+	default:
+		return "unmetered, and " + amount + " for judges"
+	}
 }

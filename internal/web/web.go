@@ -91,13 +91,3 @@ func (s *Server) routes() http.Handler {
 	})
 	return mux
 }
-
-// statusOf says whose fault an error is.
-func statusOf(err error) int {
-	if _, ok := errors.AsType[app.NotFoundError](err); ok {
-		return http.StatusNotFound
-	} else if _, ok := errors.AsType[app.MachineError](err); ok {
-		return http.StatusInternalServerError
-	}
-	return http.StatusBadRequest
-}

@@ -1,0 +1,37 @@
+package run
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// Host is one that commands may reach.
+type Host struct {
+	// Name is an address, or a name, which may start with "*." for all below it.
+	Name string `json:"name"`
+	// Port is zero for any.
+	Port int `json:"port,omitempty"`
+	// Private means that the name may lead to a private address.
+	Private bool `json:"private,omitempty"`
+}
+
+// Covers reports whether a connection is to this host.
+func (h Host) Covers(name string, port int) bool {
+	below, wild := strings.CutPrefix(h.Name, "*")
+	return (h.Port == 0 || h.Port == port) && (name == h.Name || wild && strings.HasSuffix(name, below))
+}
+
+// Loopback reports whether the host is this machine.
+func (h Host) Loopback() bool {
+	ip, _ := netip.ParseAddr(h.Name)
+	return ip.IsLoopback() || h.Name == "localhost"
+}
+
+func (h Host) String() string {
+	if h.Port == 0 {
+		return h.Name
+	}
+	return net.JoinHostPort(h.Name, strconv.Itoa(h.Port))
+}

@@ -1,0 +1,30 @@
+package run
+
+// Notice is something that people are told.
+type Notice struct {
+	// Key is the same for notices that tell the same thing.
+	Key  string     `json:"id"`
+	Kind NoticeKind `json:"kind"`
+	Repo string     `json:"repo"`
+	Loop string     `json:"loop,omitempty"`
+	Run  ID         `json:"run,omitempty"`
+	// Title is one line.
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}
+
+// NoticeKind says what a notice is of.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	NoticeFailure   NoticeKind = "failure"
+	NoticeViolation NoticeKind = "violation"
+	NoticeWaiting   NoticeKind = "waiting"
+	NoticeParked    NoticeKind = "parked"
+	NoticeBudget    NoticeKind = "budget"
+	NoticeLevel     NoticeKind = "level"
+	NoticeBaseRed   NoticeKind = "base-red"
+	NoticeMissed    NoticeKind = "missed"
+	NoticeBroken    NoticeKind = "broken"
+)
