@@ -11,13 +11,13 @@ import (
 
 // This file is what people can ask of a service. A run that they start waits for no room, and outlives their request.
 
-// begin returns as soon as there is a run, or a reason why there is none.
-func (s *Service) begin(repo string, act func(*App, Watcher) (run.Run, error)) (run.ID, error) {
+// launch has act run in the background, and returns as soon as there is a run, or a reason why there is none.
+func (s *Service) launch(repo string, act func(*App, Watcher) (run.Run, error)) (run.ID, error) {
 	if err := context.Cause(s.life); err != nil {
 		return "", errors.New("Pawl is stopping") //nolint:staticcheck // It is a name.
 	}
 	began, ended := make(chan run.ID, 1), make(chan error, 1)
-	s.asked.Go(func() { ended <- s.do(repo, func(id run.ID) { began <- id }, act) })
+	s.background.Go(func() { ended <- s.do(repo, func(id run.ID) { began <- id }, act) })
 	select {
 	case id := <-began:
 		return id, nil
@@ -35,7 +35,7 @@ func (s *Service) RunNow(repo, loop string, force bool) (run.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.begin(d.Repo, func(a *App, watch Watcher) (run.Run, error) {
+	return s.launch(d.Repo, func(a *App, watch Watcher) (run.Run, error) {
 		if address, err := a.addressOf(s.life, d.Repo); err != nil {
 			return run.Run{}, MachineError{err}
 		} else if id := run.NewID(); address != "" {
@@ -53,7 +53,7 @@ func (s *Service) Continue(ctx context.Context, c Continuation) (run.ID, error) 
 	} else if r.Outcome == run.Running {
 		return "", fmt.Errorf("run %s is under way: wait for it, or stop it first", r.ID)
 	}
-	id, err := s.begin(r.Repo, func(a *App, watch Watcher) (run.Run, error) { return a.Continue(s.life, c, watch) })
+	id, err := s.launch(r.Repo, func(a *App, watch Watcher) (run.Run, error) { return a.Continue(s.life, c, watch) })
 	return cmp.Or(id, r.ID), err
 }
 

@@ -24,13 +24,13 @@ type Calibrated struct {
 	Run        run.Run  `json:"run"`
 }
 
-// declaredEval is an eval of a loop, with its judge named if anything declared does.
+// declaredEval is an eval of a loop. Its judge is named if the eval, the loop or a configuration names a model.
 type declaredEval struct {
 	run.Eval
 	loop string
 }
 
-// evals returns those of a loop or, with no name, of all.
+// evals returns the evals of a loop or, with no name, of all loops.
 func (d declarations) evals(name string) (evals []declaredEval, err error) {
 	names := []string{name}
 	if name == "" {

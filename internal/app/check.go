@@ -24,8 +24,8 @@ const (
 	Failure Status = "failed"
 )
 
-// Finding is the result of one check.
-type Finding struct {
+// CheckResult is the result of one check.
+type CheckResult struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
@@ -33,15 +33,15 @@ type Finding struct {
 
 // Checkup is what check or doctor found.
 type Checkup struct {
-	OK     bool      `json:"ok"`
-	Checks []Finding `json:"checks"`
+	OK     bool          `json:"ok"`
+	Checks []CheckResult `json:"checks"`
 }
 
 func (c *Checkup) add(name string, status Status, detail string) {
-	if finding := (Finding{name, status, detail}); !slices.Contains(c.Checks, finding) {
-		c.Checks = append(c.Checks, finding)
+	if result := (CheckResult{name, status, detail}); !slices.Contains(c.Checks, result) {
+		c.Checks = append(c.Checks, result)
 	}
-	c.OK = !slices.ContainsFunc(c.Checks, func(f Finding) bool { return f.Status == Failure })
+	c.OK = !slices.ContainsFunc(c.Checks, func(f CheckResult) bool { return f.Status == Failure })
 }
 
 // result adds a failure if there is an error, and else a success. It reports which.
@@ -65,7 +65,7 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 	files := slices.DeleteFunc([]string{d.userConfig.File, d.repoConfig.File}, func(file string) bool { return file == "" })
 	configured := c.result("configuration", cmp.Or(strings.Join(files, ", "), "none, so the defaults apply"), err)
 
-	var seen survey
+	var seen outline
 	if configured {
 		a.checkModel(&c, d.userConfig, cmp.Or(d.repoConfig.Model, d.userConfig.Model))
 		seen = a.checkProject(ctx, &c, d)
@@ -121,32 +121,32 @@ func (a *App) checkModel(c *Checkup, user config.User, name string) {
 	c.result("model", m.name+": "+m.billing, err)
 }
 
-// survey is the project and the files of what the user sees. It is empty if they could not be read.
-type survey struct {
+// outline is the project and the files of what the user sees. It is empty if they could not be read.
+type outline struct {
 	toolchain.Project
 	paths []string
 }
 
-// survey looks at the repository as a goal would.
-func (a *App) survey(ctx context.Context, d declarations) (survey, error) {
+// outline looks at the working tree as a goal would.
+func (a *App) outline(ctx context.Context, d declarations) (outline, error) {
 	spec := run.Spec{Kind: run.KindGoal}
 	if err := a.chooseBase(ctx, d, &spec); err != nil {
-		return survey{}, err
+		return outline{}, err
 	}
 	store := a.store(d.repo.Key)
 	project, err := d.project(ctx, store, a.machine(d.repo), spec.Base.Commit, nil)
 	if err != nil {
-		return survey{}, err
+		return outline{}, err
 	}
 	tree, err := store.Tree(ctx, spec.Base.Commit)
-	return survey{Project: project, paths: tree.Paths()}, err
+	return outline{Project: project, paths: tree.Paths()}, err
 }
 
-func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) survey {
+func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) outline {
 	if _, err := a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
 		c.add("configuration", Failure, err.Error())
 	}
-	seen, err := a.survey(ctx, d)
+	seen, err := a.outline(ctx, d)
 	if err != nil {
 		c.add("repository", Warning, err.Error())
 		return seen
@@ -163,7 +163,7 @@ func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) surv
 }
 
 // warnOfIdle points out patterns that match nothing, which is how a typing mistake in one shows.
-func (s survey) warnOfIdle(c *Checkup, file, key string, patterns []string) {
+func (s outline) warnOfIdle(c *Checkup, file, key string, patterns []string) {
 	for _, pattern := range patterns {
 		if s.paths != nil && !slices.ContainsFunc(s.paths, func(path string) bool { return glob.Match([]string{pattern}, path) }) {
 			c.add(key, Warning, fmt.Sprintf("%s: %s matches no file. Patterns start at the root; **/ matches at any depth", file, pattern))

@@ -12,30 +12,30 @@ import (
 )
 
 const (
-	// resumeWithin is how old a run may be, and maxResumes how often it may have gone on, to be resumed unasked.
+	// A run is resumed unasked only if it began within resumeWithin, and has been resumed fewer than maxResumes times.
 	resumeWithin, maxResumes = 32 * 24 * time.Hour, 10
 	retryAfter               = 5 * time.Minute
 )
 
-// doChores starts all that is due apart from slots, and reports whether any of that had no room.
+// doChores starts what is due apart from slots: resumes, looks at pull requests, and housekeeping. It reports whether any of that had no room.
 func (s *Service) doChores() (left bool) {
 	s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
 	pauses, err := s.ledger.Pauses(s.life)
 	// start has a chore tried once in a while, unless its owner is paused.
 	start := func(name string, owner ledger.Owner, pause time.Duration, act func(*App, Watcher) (run.Run, error)) {
-		if err != nil || pauses[owner]+pauses[ledger.Owner{}] != "" || time.Now().Before(s.tried[name]) {
+		if err != nil || pauses[owner]+pauses[ledger.Owner{}] != "" || time.Now().Before(s.nextTry[name]) {
 			return
 		}
 		if owner.Loop == "" {
 			owner.Loop = "goal " + name
 		}
 		if s.scheduler.Go(owner, func() { s.warn(name+" did not start", s.do(owner.Repo, nil, act)) }) {
-			s.tried[name] = time.Now().Add(pause)
+			s.nextTry[name] = time.Now().Add(pause)
 		} else {
 			left = true
 		}
 	}
-	maps.DeleteFunc(s.tried, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	maps.DeleteFunc(s.nextTry, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	for _, r := range s.resumable() {
 		start(fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID), ledger.Owner{Repo: r.Repo, Loop: r.Loop}, retryAfter, func(a *App, watch Watcher) (run.Run, error) {
 			return a.Continue(s.life, Continuation{Run: r.ID, Move: Resume}, watch)
@@ -46,8 +46,8 @@ func (s *Service) doChores() (left bool) {
 			return a.Run(s.life, Request{Kind: run.KindLoop, Text: p.Loop, Follows: true}, watch)
 		})
 	}
-	if !s.keep && s.housekeeping.TryLock() {
-		s.asked.Go(func() {
+	if !s.keepsEnded && s.housekeeping.TryLock() {
+		s.background.Go(func() {
 			defer s.housekeeping.Unlock()
 			s.housekeep()
 		})
@@ -55,7 +55,7 @@ func (s *Service) doChores() (left bool) {
 	return left
 }
 
-// followPause grows with the time that CI has taken.
+// followPause is how long to wait before the next look at a pull request. It grows with the time that CI has taken.
 func followPause(p run.Proposal) time.Duration {
 	return min(max(2*time.Minute, time.Since(cmp.Or(p.Decided, p.Pushed))/4), 6*time.Hour)
 }

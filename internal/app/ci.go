@@ -74,7 +74,7 @@ func (a *App) ciFile(root, target string) (file, content string, err error) {
 	return file, out.String(), err
 }
 
-// crons cover, in UTC, every slot that the loops have in the next year. Those of a loop that is due too often are five minutes apart.
+// crons returns cron lines, in UTC, that cover every slot of the loops in the next year. Each slot is rounded up to five minutes, the least that CI allows.
 func crons(root string) (lines []string) {
 	const step = 5 * time.Minute
 	type when struct{ hours, days map[int]bool }

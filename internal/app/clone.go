@@ -66,7 +66,7 @@ func (s *Service) Read(address string) (Declared, error) {
 
 // readSynced serves the fleet's repositories as they are now, and no others.
 func (s *Service) readSynced() {
-	addresses, err := s.Addresses(s.life)
+	addresses, err := s.addresses(s.life)
 	if s.warn("the fleet's repositories could not be listed", err); err != nil {
 		return
 	}

@@ -23,7 +23,7 @@ func (c Code) toolNames() (names []string) {
 	return names
 }
 
-// give hands the code to a job, whose spec must call for just that.
+// give hands the code to a job. It must have the tools and the gates that the job's spec names.
 func (c Code) give(job *runner.Job) error {
 	job.Tools, job.Gates = c.Tools, c.Gates
 	gates := job.Spec.Gates

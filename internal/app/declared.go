@@ -44,7 +44,7 @@ type declaredLoop struct {
 
 var isDeclaration = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.md)$`)
 
-// readDeclared reads the declarations of the default branch, unless that is where it was. What cannot be read stays as it was.
+// readDeclared reads the declarations of the default branch, unless that has not moved since was. What cannot be read stays as it was.
 func (a *App) readDeclared(ctx context.Context, was Declared) Declared {
 	start, err := a.defaultBranch(ctx)
 	if err != nil {
@@ -122,7 +122,7 @@ func (d Declared) loop(name string) (declaredLoop, bool) {
 	return declaredLoop{}, false
 }
 
-// Schedules returns that of each loop that has one, and what is wrong with each that is broken.
+// Schedules returns the schedule of each loop that has one, and what is wrong with each that is broken.
 func (d Declared) Schedules() (schedules map[string]config.Schedule, broken map[string]error) {
 	schedules, broken = map[string]config.Schedule{}, map[string]error{}
 	for _, loop := range d.loops {

@@ -16,7 +16,7 @@ import (
 	"pawl/internal/sandbox"
 )
 
-// equip gives a job's spec the parts of this machine that it runs on. If all that it lacks is the model's key, the job is complete but for that.
+// equip gives a job's spec the parts of this machine that it runs on. After a [MissingKeyError], the job is complete but for that key.
 func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error {
 	spec := &job.Spec
 	var err error
@@ -28,7 +28,7 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	if err := a.equipWorkspaces(ctx, d, job); err != nil {
 		return err
 	}
-	// Redacted in the ledger, it would be another command when the run is resumed.
+	// A command that holds a secret would be redacted in the ledger, and so be another command when the run is resumed.
 	if slices.ContainsFunc(job.Secrets, func(value string) bool { return declares(*spec, value) }) {
 		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
 	}

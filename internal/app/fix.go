@@ -15,7 +15,7 @@ const fixPrefix = "pawl-fix/"
 
 // Handover makes a branch of a run's checkpoint, for a person to commit a fix on, and returns its name.
 func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) {
-	record, err := a.whole(ctx, id)
+	record, err := a.unpruned(ctx, id)
 	if err != nil {
 		return record.Run, "", err
 	}

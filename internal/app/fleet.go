@@ -73,9 +73,7 @@ func (a *App) ImportLedger(ctx context.Context, file string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if file = cmp.Or(file, a.ledgerFile()); !filepath.IsAbs(file) {
-		file = filepath.Join(a.dir, file)
-	}
+	file = fromDir(a.dir, cmp.Or(file, a.ledgerFile()))
 	if _, err := os.Stat(file); err != nil {
 		return 0, fmt.Errorf("give the path of a ledger.db: %w", err)
 	}

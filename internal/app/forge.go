@@ -20,18 +20,18 @@ import (
 	"pawl/internal/text"
 )
 
-// site is the forge that a repository's origin is on.
-type site struct {
+// originForge is the forge that a repository's origin is on.
+type originForge struct {
 	config.Forge
 	host, project string
 }
 
 var errNoForge = errors.New("`origin` is not on a forge that Pawl knows")
 
-// site finds the forge by the host of origin: the user's entry, over those that are built in.
-func (a *App) site(d declarations) (site, error) {
+// originForge finds the forge by the host of origin: the user's entry, over those that are built in.
+func (a *App) originForge(d declarations) (originForge, error) {
 	origin := d.repo.Origin
-	s := site{host: strings.ToLower(origin.Host)}
+	s := originForge{host: strings.ToLower(origin.Host)}
 	builtIn := map[string]config.ForgeKind{github.Host: config.GitHub, gitlab.Host: config.GitLab}[s.host]
 	s.Forge = d.userConfig.Forges[s.host]
 	if s.Kind = cmp.Or(s.Kind, builtIn); s.Kind == "" {
@@ -49,16 +49,16 @@ func (a *App) site(d declarations) (site, error) {
 	return s, err
 }
 
-// variables are those that may hold the site's token. The usual ones belong to the public hosts, and go to no other.
-func (s site) variables() []string {
+// variables are those that may hold the forge's token. The usual ones belong to the public hosts, and go to no other.
+func (s originForge) variables() []string {
 	if s.TokenEnv != "" {
 		return []string{s.TokenEnv}
 	}
 	return map[string][]string{github.Host: {"GITHUB_TOKEN", "GH_TOKEN"}, gitlab.Host: {"GITLAB_TOKEN"}}[s.host]
 }
 
-// token finds the site's token. The gh program is asked only if the token is needed, as that takes time.
-func (a *App) token(ctx context.Context, d declarations, s site, needed bool) (string, error) {
+// token finds the forge's token. The gh program is asked only if the token is needed, as that takes time.
+func (a *App) token(ctx context.Context, d declarations, s originForge, needed bool) (string, error) {
 	for _, name := range s.variables() {
 		if token := strings.TrimSpace(a.env[name]); token != "" {
 			return token, nil
@@ -88,7 +88,7 @@ func (a *App) connect(ctx context.Context, d declarations, needed bool) (forge.F
 	if a.forge != nil {
 		return a.forge, nil
 	}
-	s, err := a.site(d)
+	s, err := a.originForge(d)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func needsForge(spec run.Spec) string {
 	}
 }
 
-// chooseTarget settles where a new run delivers. A loop that changes files opens pull requests if it can, and else makes local branches.
+// chooseTarget decides where a new run delivers. A loop that changes files opens pull requests if it can, and else makes local branches.
 func (a *App) chooseTarget(ctx context.Context, d declarations, spec *run.Spec) error {
 	writingLoop, what := spec.Kind == run.KindLoop && spec.Level.Writes(), needsForge(*spec)
 	if spec.Kind != run.KindLoop && what == "" {

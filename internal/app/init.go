@@ -52,7 +52,7 @@ func (a *App) Init(ctx context.Context, named []string, ci string) (Initialized,
 		done.Kept = append(done.Kept, d.repoConfig.File)
 	} else {
 		// Where nothing can be detected, as before the first commit, the file shows how to declare it.
-		seen, _ := a.survey(ctx, d)
+		seen, _ := a.outline(ctx, d)
 		content, err := starterConfig(seen.Project)
 		if err == nil {
 			err = write(config.Dir+"/config.yaml", content)

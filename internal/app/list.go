@@ -16,7 +16,7 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// LoopStatus is one row of the registry.
+// LoopStatus is one row of `pawl list`.
 type LoopStatus struct {
 	Name string `json:"name"`
 	File string `json:"file"`
@@ -45,6 +45,9 @@ type LoopStatus struct {
 	Unmetered bool       `json:"unmetered,omitempty"`
 	LastRun   *run.Run   `json:"last_run"`
 }
+
+// maxScript is the size of the largest workflow or script that is searched for an agent.
+const maxScript = 1 << 20
 
 // List returns the repository's loops, broken ones too.
 func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
@@ -81,7 +84,7 @@ func (a *App) List(ctx context.Context) ([]LoopStatus, error) {
 	}
 	paths, err := repo.Files(ctx)
 	for _, invisible := range readiness.FindInvisible(toolchain.Files{Paths: paths, Read: func(path string) (string, error) {
-		data, err := disk.ReadFile(os.OpenFile, filepath.Join(repo.Root, path), maxCarriedBytes)
+		data, err := disk.ReadFile(os.OpenFile, filepath.Join(repo.Root, path), maxScript)
 		content, _ := text.Decode(data) // The decoder replaces what it cannot read.
 		return content, err
 	}}) {

@@ -44,7 +44,7 @@ func (a *App) missingWebhooks(user config.User, names []string) (notes []string)
 	return notes
 }
 
-// tell leaves the sending to the chores.
+// tell puts a notice in the ledger. The chores send it.
 func (s *Service) tell(names []string, notice run.Notice) {
 	notifier, err := s.app.notifier()
 	if err == nil {

@@ -19,7 +19,7 @@ type order struct {
 	Overrides
 	// After is the run's last event when it was given, so that it is carried out once.
 	After int
-	// Refusal is a worker's.
+	// Refusal says why a worker would not carry it out.
 	Refusal string
 }
 
@@ -33,8 +33,8 @@ func (a *App) order(ctx context.Context, r run.Run) (o order, err error) {
 	return o, cmp.Or(err, json.Unmarshal([]byte(cmp.Or(data, "{}")), &o))
 }
 
-// handOver has a worker go on with a run, and follows that.
-func (a *App) handOver(ctx context.Context, address string, record Record, c Continuation, watch Watcher) (run.Run, error) {
+// sendToWorker has a worker go on with a run, and follows that.
+func (a *App) sendToWorker(ctx context.Context, address string, record Record, c Continuation, watch Watcher) (run.Run, error) {
 	given := order{Move: c.Move, Text: c.Text, Overrides: c.Overrides, After: len(record.Events)}
 	if err := a.setOrder(ctx, record.Run, given); err != nil {
 		return run.Run{}, MachineError{err}

@@ -22,7 +22,7 @@ const (
 	defaultRunsPerDay = 5
 )
 
-// agent completes one that a loop or a flag names, from the user's configuration as it is now. It returns no name for the built-in one.
+// agent completes the agent that a loop or a flag names, from the user's configuration as it is now. The built-in agent has no name.
 func (a *App) agent(user config.User, named run.Agent) (run.Agent, error) {
 	agent, defined := user.Agents[named.Name]
 	if named.Name == "" || named.Name == config.BuiltInAgent {
@@ -50,7 +50,7 @@ func (a *App) agent(user config.User, named run.Agent) (run.Agent, error) {
 	return agent, nil
 }
 
-// chooseAgent settles a spec's agent and, for one that Pawl knows, a model that it can speak to. chosen means that the model was asked for by name.
+// chooseAgent sets a spec's agent and, for a CLI that Pawl knows, a model that it can speak to. chosen means that the model was asked for by name.
 func (a *App) chooseAgent(user config.User, spec *run.Spec, chosen bool) (err error) {
 	if spec.Agent, err = a.agent(user, spec.Agent); err != nil || spec.Agent.Name == "" {
 		return err

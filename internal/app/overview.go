@@ -35,7 +35,7 @@ type Overview struct {
 	Paused string `json:"paused,omitempty"`
 }
 
-// Overview returns it, with the gravest needs first.
+// Overview returns what needs a person, the gravest first, with what runs and what it has cost.
 func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
 	o.Repos = s.Repos()
 	var runningErr, daysErr error

@@ -8,7 +8,7 @@ import (
 	"pawl/internal/readiness"
 )
 
-// auditState is that of the last audit that a person has asked for here.
+// auditState is how the last audit stands that a person has started from this service.
 type auditState struct {
 	// Doing is set while it is under way.
 	Doing string           `json:"measuring,omitempty"`
@@ -22,7 +22,7 @@ type Readiness struct {
 	auditState
 }
 
-// Readiness returns a repository's.
+// Readiness returns a repository's newest audit of the whole, and says if another is under way.
 func (s *Service) Readiness(ctx context.Context, repo string) (Readiness, error) {
 	d, err := s.findRepo(repo)
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Service) Measure(repo string) error {
 		s.audits[d.Repo] = state
 	}
 	s.audits[d.Repo] = auditState{Doing: "starting"}
-	s.asked.Go(func() {
+	s.background.Go(func() {
 		a := s.app.in(d.Root, d.dir)
 		defer a.release()
 		audit, err := a.Audit(s.life, AuditRequest{Seed: 1, Progress: func(doing string, _ float64) { set(auditState{Doing: cmp.Or(doing, "finishing")}) }})

@@ -157,8 +157,8 @@ func (a *App) Follow(ctx context.Context, id run.ID, watch Watcher) (Record, err
 
 const followPoll = 100 * time.Millisecond
 
-// whole returns a run that has all it needs to go on.
-func (a *App) whole(ctx context.Context, id run.ID) (Record, error) {
+// unpruned returns a run with its events, or an error if those have been removed.
+func (a *App) unpruned(ctx context.Context, id run.ID) (Record, error) {
 	record, err := a.Show(ctx, id)
 	if err == nil && record.Pruned {
 		err = prunedError(record.Run)

@@ -73,14 +73,11 @@ func (req *Request) loop(root, dir string) (loop config.Loop, err error) {
 	if req.Kind == run.KindLoop {
 		return config.LoadLoop(root, req.Text)
 	}
-	if path := req.Spec; path != "" {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if loop, err = config.LoadGoal(path, req.Spec); err != nil {
+	if req.Spec != "" {
+		if loop, err = config.LoadGoal(fromDir(dir, req.Spec), req.Spec); err != nil {
 			return loop, err
 		}
-		// They show that the goal is met, and the repository's that nothing broke.
+		// The spec's gates show that the goal is met, and the repository's that nothing broke, so both are run.
 		req.MoreGates = slices.Concat(loop.Gates, req.MoreGates)
 	}
 	loop.Pattern, loop.Level, loop.Gates, loop.EditTests = run.PatternPrompt, run.L1, req.Gates, loop.EditTests || req.EditTests
@@ -108,6 +105,14 @@ func (req *Request) loop(root, dir string) (loop config.Loop, err error) {
 	maps.Copy(budget, loop.Budget)
 	loop.Budget = budget
 	return loop, nil
+}
+
+// fromDir resolves a path that was typed in a folder.
+func fromDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // chooseStrategy takes a checklist or --review-plan to mean a plan, unless another strategy is asked for.

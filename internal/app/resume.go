@@ -26,7 +26,7 @@ type Continuation struct {
 
 // Continue goes on with a run. An error means that the run is as it was, or that the ledger failed.
 func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.Run, error) {
-	record, err := a.whole(ctx, c.Run)
+	record, err := a.unpruned(ctx, c.Run)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -50,7 +50,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.
 	if address, err := a.addressOf(ctx, record.Repo); err != nil {
 		return run.Run{}, MachineError{err}
 	} else if address != "" && record.Kind == run.KindLoop && c.Move != Rewind && c.Move != Fix {
-		return a.handOver(ctx, address, record, c, watch)
+		return a.sendToWorker(ctx, address, record, c, watch)
 	} else if err := a.restore(ctx, record); err != nil {
 		return run.Run{}, err
 	}
@@ -75,7 +75,11 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.
 		job.Then = append(job.Then, person)
 	}
 	if err := a.equip(ctx, d, &job); err != nil {
-		if _, missing := errors.AsType[MissingKeyError](err); !missing || (!person.Action.NeedsNoModel() || person.Action != run.Reject && len(job.Spec.Evals) > 0) && (c.Move != Resume || !record.OnlyDelivers()) {
+		// A key may be missing if no model will be called: neither the agent's, nor a judge.
+		_, keyless := errors.AsType[MissingKeyError](err)
+		decided := person.Action == run.Reject || person.Action.NeedsNoModel() && len(job.Spec.Evals) == 0
+		onlyDelivers := c.Move == Resume && record.OnlyDelivers()
+		if !keyless || !decided && !onlyDelivers {
 			return run.Run{}, err
 		}
 	}

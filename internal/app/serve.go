@@ -12,7 +12,16 @@ const localEvery, remoteEvery, choresEvery = 10 * time.Second, time.Minute, 15 *
 
 // Run serves until the service is stopped.
 func (s *Service) Run() {
-	for s.Synced && s.life.Err() == nil {
+	if s.Synced {
+		s.watchFleet()
+	} else {
+		s.runSchedule()
+	}
+}
+
+// watchFleet keeps the dashboard of a fleet current. Temporal has the schedule.
+func (s *Service) watchFleet() {
+	for s.life.Err() == nil {
 		s.readSynced()
 		s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
 		s.housekeep()
@@ -21,6 +30,10 @@ func (s *Service) Run() {
 		case <-s.life.Done():
 		}
 	}
+}
+
+// runSchedule starts slots and chores, and reads the declarations again from time to time.
+func (s *Service) runSchedule() {
 	var chores, lastTick time.Time
 	type reading struct {
 		i int
@@ -33,11 +46,14 @@ func (s *Service) Run() {
 		// After a sleep, nothing starts before the declarations have been read again.
 		slept := !lastTick.IsZero() && now.Sub(lastTick) > time.Minute
 		for i, d := range s.Repos() {
-			if every := map[bool]time.Duration{false: localEvery, true: remoteEvery}[d.remote]; due[i].IsZero() {
-				due[i] = now.Add(every)
-			} else if now.After(due[i]) {
+			switch {
+			case due[i].IsZero() && d.remote:
+				due[i] = now.Add(remoteEvery)
+			case due[i].IsZero():
+				due[i] = now.Add(localEvery)
+			case now.After(due[i]):
 				due[i], pending = never, pending+1
-				s.asked.Go(func() { readings <- reading{i, s.app.in(d.Root, "").readDeclared(s.life, d)} })
+				s.background.Go(func() { readings <- reading{i, s.app.in(d.Root, "").readDeclared(s.life, d)} })
 			}
 		}
 		again := now.Add(schedule.MaxTick)
@@ -59,12 +75,13 @@ func (s *Service) Run() {
 	}
 }
 
+// never is the due time of a repository that is being read.
 var never = time.Unix(1<<40, 0)
 
 // Once does what is due at this moment, and returns its runs.
 func (s *Service) Once() []run.Run {
 	began := time.Now()
-	s.keep, s.ended, s.scheduler.Now = true, []run.Run{}, func() time.Time { return began }
+	s.keepsEnded, s.ended, s.scheduler.Now = true, []run.Run{}, func() time.Time { return began }
 	s.setLoops()
 	for left := true; left && s.life.Err() == nil; s.scheduler.Wait() {
 		left = s.doChores()
@@ -78,7 +95,7 @@ func (s *Service) Once() []run.Run {
 		}
 	}
 	s.scheduler.Wait()
-	s.asked.Wait()
+	s.background.Wait()
 	s.housekeep()
 	return s.ended
 }

@@ -28,7 +28,7 @@ func (s *Service) repo(name string) (Declared, bool) {
 	return Declared{}, false
 }
 
-// put serves a repository in place of what was read of it before, under a name that no other has.
+// put adds a repository under a name that no other has, or replaces its last reading. Once the service runs, the caller holds mu.
 func (s *Service) put(d Declared) Declared {
 	if i := slices.IndexFunc(s.repos, func(other Declared) bool { return other.Repo == d.Repo }); i >= 0 {
 		d.Name = s.repos[i].Name
@@ -43,6 +43,7 @@ func (s *Service) put(d Declared) Declared {
 	return d
 }
 
+// update takes a new reading of a repository, and has any change of its declarations scheduled.
 func (s *Service) update(i int, d Declared) {
 	s.mu.Lock()
 	was := s.repos[i]

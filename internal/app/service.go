@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +27,7 @@ type ServeOptions struct {
 	Parallel int
 	// Throwaway means that the ledger may be lost at any time.
 	Throwaway bool
-	// In a fleet, Synced has it show the fleet's repositories, and Worker has it carry out runs itself.
+	// In a fleet, Synced makes it the dashboard of the repositories that `sync` was given, and Worker has it carry out runs itself.
 	Synced, Worker bool
 	Log            *slog.Logger
 }
@@ -44,18 +43,18 @@ type Service struct {
 	// life ends with the service, and with it every run.
 	life context.Context //nolint:containedctx // A run that a request starts outlives that request.
 	stop context.CancelCauseFunc
-	// asked counts what people have started, and tried is when a chore is worth another try.
-	asked        sync.WaitGroup
-	tried        map[string]time.Time
+	// background counts the goroutines that the scheduler does not have. nextTry says when each chore may be started again.
+	background   sync.WaitGroup
+	nextTry      map[string]time.Time
 	housekeeping sync.Mutex
 
 	mu    sync.Mutex
 	repos []Declared
-	// ended are the runs so far, if they are kept.
-	ended     []run.Run
-	keep      bool
-	audits    map[string]auditState
-	obstacles map[ledger.Owner]string
+	// ended are the runs so far, if keepsEnded is set, as it is by Once.
+	ended      []run.Run
+	keepsEnded bool
+	audits     map[string]auditState
+	obstacles  map[ledger.Owner]string
 }
 
 // Serve returns a service, which has read its repositories and has started nothing. The caller must close it.
@@ -69,12 +68,10 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 		return nil, err
 	}
 	a.worker = options.Worker
-	s := &Service{ServeOptions: options, Metrics: telemetry.NewMetrics(), app: a, ledger: r.Ledger, tried: map[string]time.Time{}, audits: map[string]auditState{}, obstacles: map[ledger.Owner]string{}}
+	s := &Service{ServeOptions: options, Metrics: telemetry.NewMetrics(), app: a, ledger: r.Ledger, nextTry: map[string]time.Time{}, audits: map[string]auditState{}, obstacles: map[ledger.Owner]string{}}
 	s.scheduler = &schedule.Scheduler{Ledger: r.Ledger, Parallel: options.Parallel, Now: time.Now, Log: s.Log, Start: s.startSlot, Passed: s.passed, Ended: make(chan struct{}, 1)}
 	for _, dir := range options.Dirs {
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(a.dir, dir)
-		}
+		dir = fromDir(a.dir, dir)
 		if _, err := os.Stat(dir); err != nil {
 			return nil, fmt.Errorf("give the folder of a repository: %w", err)
 		}
@@ -99,7 +96,7 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 func (s *Service) Close() {
 	s.stop(errStopping)
 	s.scheduler.Wait()
-	s.asked.Wait()
+	s.background.Wait()
 }
 
 // in returns an app for a folder, which shares this one's ledger. declared, where set, has the declarations in place of the working tree.
@@ -107,7 +104,7 @@ func (a *App) in(dir, declared string) *App {
 	return &App{dir: dir, declared: declared, env: a.env, configDir: a.configDir, stateDir: a.stateDir, runner: a.runner, tracer: a.tracer, fleet: a.fleet, worker: a.worker, stores: map[string]*git.Store{}, served: true}
 }
 
-// do runs something of a repository's to its end, in an app of its own. began, where set, is told once that it has a run.
+// do carries a run of a served repository to its end, in an app of its own. began, where set, gets its id as soon as it has one.
 func (s *Service) do(repo string, began func(run.ID), act func(*App, Watcher) (run.Run, error)) error {
 	d, _ := s.repo(repo)
 	a := s.app.in(cmp.Or(d.Root, s.app.dir), d.dir)
@@ -129,7 +126,7 @@ func (s *Service) do(repo string, began func(run.ID), act func(*App, Watcher) (r
 	s.warn("a notice was not sent", a.Untold())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.keep {
+	if s.keepsEnded {
 		s.ended = append(s.ended, result)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"pawl/internal/skill"
 )
 
-// Skills returns those of this repository, if there is one, and of the user.
+// Skills returns the skills of this repository, if there is one, and of the user.
 func (a *App) Skills(ctx context.Context) []skill.Found {
 	root := ""
 	if repo, err := a.repository(ctx); err == nil {

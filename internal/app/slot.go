@@ -34,7 +34,7 @@ func (s *Service) setLoops() {
 func (s *Service) startSlot(_ context.Context, owner ledger.Owner, slot run.Slot) error {
 	req := Request{Kind: run.KindLoop, Text: owner.Loop, Slot: slot}
 	if s.Throwaway {
-		req.Ceiling = s.share(owner)
+		req.Ceiling = s.slotShare(owner)
 	}
 	err := s.do(owner.Repo, nil, func(a *App, watch Watcher) (run.Run, error) { return a.Run(s.life, req, watch) })
 	if err == nil {
@@ -43,8 +43,8 @@ func (s *Service) startSlot(_ context.Context, owner ledger.Owner, slot run.Slot
 	return err
 }
 
-// share is the most that a run may spend if no ledger counts it: the lowest of each period's cap, divided by the slots that share it.
-func (s *Service) share(owner ledger.Owner) func(run.Cap) run.Money {
+// slotShare returns the most that a run may spend of a period's cap if no ledger counts it: the cap, divided by the slots that share it.
+func (s *Service) slotShare(owner ledger.Owner) func(run.Cap) run.Money {
 	return func(c run.Cap) run.Money {
 		slots := 0
 		start, end := c.Period.Bounds(time.Now())
@@ -61,6 +61,7 @@ func (s *Service) share(owner ledger.Owner) func(run.Cap) run.Money {
 	}
 }
 
+// passed logs and tells of a slot that had no run.
 func (s *Service) passed(_ context.Context, owner ledger.Owner, slot run.Slot) {
 	s.Metrics.Slot(owner.Repo, owner.Loop, slot)
 	d, _ := s.repo(owner.Repo)
@@ -83,7 +84,7 @@ func (s *Service) setObstacle(owner ledger.Owner, why string) {
 	s.obstacles[owner] = why
 }
 
-// obstacle says why a loop's last slot here had no run, if none has begun since.
+// obstacle says why the loop's last slot had no run. It is forgotten once a run of the loop begins.
 func (s *Service) obstacle(owner ledger.Owner) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

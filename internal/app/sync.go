@@ -15,10 +15,10 @@ import (
 	"pawl/internal/text"
 )
 
-// syncedMemo starts the names of the memos that hold the addresses of a fleet's repositories.
-const syncedMemo = "address of "
+// addressMemo starts the names of the memos that hold the addresses of a fleet's repositories.
+const addressMemo = "address of "
 
-// AddAddress adds a repository's to a list, unless that has the repository. A queue will hold it.
+// AddAddress adds a repository's address to a list, unless that has the repository already. It refuses one with a login, since Temporal will store it.
 func AddAddress(list []string, s string) ([]string, error) {
 	if u, err := url.Parse(s); err == nil && u.User != nil || err != nil && strings.Contains(s, "://") {
 		if err != nil || strings.HasPrefix(u.Scheme, "http") || strings.Contains(u.User.String(), ":") {
@@ -35,15 +35,15 @@ func AddAddress(list []string, s string) ([]string, error) {
 	return append(list, s), nil
 }
 
-// Addresses returns those of the fleet's repositories.
-func (s *Service) Addresses(ctx context.Context) ([]string, error) {
-	all, err := s.ledger.Memos(ctx, ledger.Owner{}, syncedMemo)
+// addresses lists the fleet's repositories.
+func (s *Service) addresses(ctx context.Context) ([]string, error) {
+	all, err := s.ledger.Memos(ctx, ledger.Owner{}, addressMemo)
 	return slices.DeleteFunc(all, func(address string) bool { return address == "" }), err
 }
 
-// SetAddresses replaces them.
+// SetAddresses replaces the list of the fleet's repositories.
 func (s *Service) SetAddresses(ctx context.Context, addresses []string) error {
-	old, err := s.Addresses(ctx)
+	old, err := s.addresses(ctx)
 	values := map[string]string{}
 	for _, address := range old {
 		values[git.KeyOf(address)] = ""
@@ -52,20 +52,20 @@ func (s *Service) SetAddresses(ctx context.Context, addresses []string) error {
 		values[git.KeyOf(address)] = address
 	}
 	for key, address := range values {
-		err = cmp.Or(err, s.ledger.SetMemo(ctx, ledger.Owner{}, syncedMemo+key, address))
+		err = cmp.Or(err, s.ledger.SetMemo(ctx, ledger.Owner{}, addressMemo+key, address))
 	}
 	return err
 }
 
-// addressOf returns the address of a repository whose loops are the workers' to run, unless this is one of them.
+// addressOf returns a repository's address if its runs must be sent to a worker, and else "".
 func (a *App) addressOf(ctx context.Context, repo string) (string, error) {
 	if a.fleet == nil || a.worker {
 		return "", nil
 	}
-	return a.runner.Ledger.Memo(ctx, ledger.Owner{}, syncedMemo+repo)
+	return a.runner.Ledger.Memo(ctx, ledger.Owner{}, addressMemo+repo)
 }
 
-// Synced is what has become of a loop's schedule, or with no loop, of all of a repository's.
+// Synced is what has become of a loop's schedule. With no loop, it is about the whole repository.
 type Synced struct {
 	Repo  string    `json:"repo"`
 	Loop  string    `json:"loop,omitempty"`
@@ -73,7 +73,7 @@ type Synced struct {
 	Error string    `json:"error,omitempty"`
 }
 
-// SyncState is one such thing.
+// SyncState says what a sync did to a schedule.
 type SyncState string
 
 // The states. What is broken stays as it was.

@@ -61,7 +61,7 @@ func (s *Service) Loops(ctx context.Context, offset, limit int) (loops []ServedL
 	return loops, total, err
 }
 
-// describer reads once what all loops need.
+// describer returns the function that describes a loop, having read once what that needs for all of them.
 func (s *Service) describer(ctx context.Context) (func(Declared, declaredLoop) (ServedLoop, error), error) {
 	user, _ := config.LoadUser(s.app.configDir) // Each run reports a broken one.
 	pauses, err := s.ledger.Pauses(ctx)
@@ -102,7 +102,7 @@ type LoopRecord struct {
 	Runs      []run.Run       `json:"runs"`
 }
 
-// Loop returns one.
+// Loop returns the record of one served loop.
 func (s *Service) Loop(ctx context.Context, repo, name string) (r LoopRecord, err error) {
 	d, loop, err := s.findLoop(repo, name)
 	if err != nil {
@@ -126,7 +126,7 @@ func (s *Service) Loop(ctx context.Context, repo, name string) (r LoopRecord, er
 	return r, cmp.Or(describeErr, oldestErr, slotsErr, runsErr, err)
 }
 
-// Runs returns some. The page's repository may be given by its name.
+// Runs returns a page of runs. Its repository may be given by its name.
 func (s *Service) Runs(ctx context.Context, page ledger.Page) ([]run.Run, error) {
 	if d, ok := s.repo(page.Repo); ok {
 		page.Repo = d.Repo
@@ -143,7 +143,7 @@ func (s *Service) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	return r, err
 }
 
-// CatchUp brings a record up to date. It starts as one with only an id.
+// CatchUp brings a record up to date. A new record needs only its id.
 func (s *Service) CatchUp(ctx context.Context, record *Record) error {
 	if _, err := s.Find(ctx, record.ID); err != nil {
 		return err

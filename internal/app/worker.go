@@ -17,13 +17,13 @@ import (
 
 // These end an attempt that is worth making again. So does any other error.
 var (
-	// ErrNoRoom says that the run, or too many of its repository's, are under way.
+	// ErrNoRoom says that the run is under way already, or that too many of its repository's are.
 	ErrNoRoom    = errors.New("there is no room for the run")
 	errBrokenOff = errors.New("the run was broken off")
 )
 
-// Standing is how a run stands, as far as a queue may know. It has no outcome if no run could start.
-type Standing struct {
+// TicketState is how a ticket's run stands, as far as a queue may know. It has no outcome if no run could start.
+type TicketState struct {
 	run.Ending
 	// ResumeAt is when it goes on unasked, if it does.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
@@ -32,10 +32,10 @@ type Standing struct {
 }
 
 // Attempt takes a ticket's run as far as it goes without a person or a wait. Made again, here or elsewhere, it goes on from what the ledger has.
-func (s *Service) Attempt(t Ticket, perRepo int) (Standing, error) {
+func (s *Service) Attempt(t Ticket, perRepo int) (TicketState, error) {
 	release, err := s.takeRoom(git.KeyOf(t.URL), perRepo)
 	if err != nil {
-		return Standing{}, err
+		return TicketState{}, err
 	}
 	defer release()
 	r, err := s.advance(t)
@@ -47,23 +47,23 @@ func (s *Service) Attempt(t Ticket, perRepo int) (Standing, error) {
 		s.housekeep()
 		s.housekeeping.Unlock()
 	}
-	standing := Standing{Ending: r.Ending}
+	state := TicketState{Ending: r.Ending}
 	switch {
 	case err != nil:
-		return standing, err
+		return state, err
 	case r.Outcome == run.Running:
-		return standing, ErrNoRoom
+		return state, ErrNoRoom
 	case r.BrokenOff && r.Resumes < maxResumes:
-		return standing, errBrokenOff
+		return state, errBrokenOff
 	case r.GoesOnUnasked() && r.Resumes < maxResumes:
-		standing.ResumeAt = r.ResumeAt
+		state.ResumeAt = r.ResumeAt
 	}
 	proposals, err := s.ledger.Proposals(s.life, git.KeyOf(t.URL))
 	// They are newest first.
 	if i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == t.Loop && deliver.Watched(p) }); i >= 0 && r.ID != "" {
-		standing.FollowAt = time.Now().Add(followPause(proposals[i]))
+		state.FollowAt = time.Now().Add(followPause(proposals[i]))
 	}
-	return standing, err
+	return state, err
 }
 
 func (s *Service) takeRoom(repo string, places int) (release func(), err error) {
@@ -84,7 +84,7 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 	record := Record{Run: run.Run{ID: t.Run}}
 	err := s.app.catchUp(s.life, &record)
 	if errors.Is(err, ledger.ErrNoRun) {
-		return s.first(t)
+		return s.firstAttempt(t)
 	} else if err != nil || record.Outcome == run.Running {
 		return record.Run, err
 	}
@@ -111,13 +111,13 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 	return s.ledger.Find(s.life, t.Run)
 }
 
-// first begins a run. If it cannot, that is recorded and told as for any slot.
-func (s *Service) first(t Ticket) (run.Run, error) {
+// firstAttempt begins a ticket's run. If it cannot, that is recorded and told as for any slot.
+func (s *Service) firstAttempt(t Ticket) (run.Run, error) {
 	owner := ledger.Owner{Repo: git.KeyOf(t.URL), Loop: t.Loop}
 	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, Follows: t.Follows, id: t.Run}
 	last, _, err := s.ledger.LastSlot(s.life, owner)
 	// Its repository may have left the fleet while it was queued.
-	if address, listErr := s.ledger.Memo(s.life, ledger.Owner{}, syncedMemo+owner.Repo); err != nil || address == "" {
+	if address, listErr := s.ledger.Memo(s.life, ledger.Owner{}, addressMemo+owner.Repo); err != nil || address == "" {
 		return run.Run{}, cmp.Or(err, listErr)
 	}
 	slot := run.Slot{At: time.Now(), After: last, State: run.SlotRan}
@@ -140,11 +140,11 @@ func (s *Service) first(t Ticket) (run.Run, error) {
 	return run.Run{}, err
 }
 
-// try tells a mistake that only a person can mend from an error that may pass.
+// try runs act in the ticket's repository. A refusal is a mistake that only a person can mend, and err one that may pass.
 func (s *Service) try(t Ticket, act func(*App, Watcher) (run.Run, error)) (refusal, err error) {
-	const witness = "alive-"
+	witness := "alive-" + string(t.Run)
 	// A lock that is still held afterwards shows that the ledger was there throughout.
-	release, err := s.app.runner.Locks.Try(witness + string(t.Run))
+	release, err := s.app.runner.Locks.Try(witness)
 	if release == nil {
 		return nil, cmp.Or(err, ErrNoRoom)
 	}
@@ -160,7 +160,7 @@ func (s *Service) try(t Ticket, act func(*App, Watcher) (run.Run, error)) (refus
 	_, refused := errors.AsType[runner.RefusedError](err)
 	// Another worker, or the same a moment later, may have the key or reach the remote.
 	passing := machine || (unread || keyless) && !t.Last || refused && (stop == nil || stop.Ending != run.SkipPaused)
-	if err == nil || passing || s.life.Err() != nil || !s.app.runner.Locks.Held(witness+string(t.Run)) {
+	if err == nil || passing || s.life.Err() != nil || !s.app.runner.Locks.Held(witness) {
 		return nil, err
 	}
 	return err, nil

@@ -27,7 +27,7 @@ type Fleet struct {
 	locks  *postgres.Locks
 }
 
-// queue also tells the schedules of fleets that share a namespace apart.
+// queue names the task queue. It also starts the id of each schedule, so that fleets can share a namespace.
 func queue() string { return cmp.Or(os.Getenv("TEMPORAL_TASK_QUEUE"), "pawl") }
 
 // Open implements [app.Fleet].
@@ -36,7 +36,7 @@ func (f *Fleet) Open(ctx context.Context, database string) (l *ledger.Ledger, _ 
 	return l, f.locks, err
 }
 
-// connect goes by Temporal's own variables and configuration file, which also have TLS and API keys.
+// connect returns the client. It goes by Temporal's own variables and configuration file, which also have TLS and API keys.
 func (f *Fleet) connect(ctx context.Context, logger *slog.Logger) (client.Client, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

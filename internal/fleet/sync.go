@@ -66,7 +66,7 @@ func (f *Fleet) Sync(ctx context.Context, s *app.Service, addresses []string) (d
 	return done, nil
 }
 
-// list lags behind changes by a moment.
+// list returns the ids of the schedules that have a prefix. The server's list lags behind changes by a moment.
 func list(ctx context.Context, schedules client.ScheduleClient, prefix string) (map[string]bool, error) {
 	ids := map[string]bool{}
 	entries, err := schedules.List(ctx, client.ScheduleListOptions{})

@@ -13,7 +13,7 @@ import (
 	"pawl/internal/app"
 )
 
-// patience is a number of attempts, which take about three minutes.
+// patience is the attempt from which a missing key or remote counts as a mistake. Getting there takes about three minutes.
 const patience = 20
 
 // Work takes runs from the queue until the context ends, with at most perRepo of one repository under way in the whole fleet.
@@ -33,21 +33,21 @@ func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
 	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
 	w.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: followWorkflow})
-	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.Standing, error) {
+	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.TicketState, error) {
 		// The run goes on if Temporal does not answer. Only the ledger can take it away.
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		go beat(ctx)
 		t.Last = activity.GetInfo(ctx).Attempt >= patience
-		standing, err := s.Attempt(t, perRepo)
+		state, err := s.Attempt(t, perRepo)
 		if errors.Is(err, app.ErrNoRoom) {
-			return standing, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+			return state, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 		} else if err != nil {
 			// The cause may quote anything, so it stays out of the history.
 			s.Log.Warn("an attempt has failed, and will be made again", "url", t.URL, "loop", t.Loop, "run", t.Run, "error", err.Error())
-			return standing, errors.New("the attempt has failed: the worker's log says why")
+			return state, errors.New("the attempt has failed: the worker's log says why")
 		}
-		return standing, nil
+		return state, nil
 	}, activity.RegisterOptions{Name: attemptActivity})
 	if err := w.Start(); err != nil {
 		return app.MachineError{Err: err}

@@ -29,17 +29,17 @@ const (
 func workflowOf(t app.Ticket) string { return "pawl-run-" + string(t.Run) }
 
 // slot is what a schedule starts. It leaves any waiting to a workflow of the run's own, so that the loop's next slot is not held up.
-func slot(ctx workflow.Context, t app.Ticket) (standing app.Standing, err error) {
-	if standing, err = begin(ctx, &t); err == nil && waits(standing) {
+func slot(ctx workflow.Context, t app.Ticket) (state app.TicketState, err error) {
+	if state, err = begin(ctx, &t); err == nil && waits(state) {
 		err = leave(ctx, workflowOf(t), runWorkflow, t)
 	}
-	return standing, cmp.Or(err, leaveFollower(ctx, t, standing))
+	return state, cmp.Or(err, leaveFollower(ctx, t, state))
 }
 
 // begin names a new run, and attempts it.
-func begin(ctx workflow.Context, t *app.Ticket) (app.Standing, error) {
+func begin(ctx workflow.Context, t *app.Ticket) (app.TicketState, error) {
 	if err := workflow.SideEffect(ctx, func(workflow.Context) any { return run.NewID() }).Get(&t.Run); err != nil {
-		return app.Standing{}, err
+		return app.TicketState{}, err
 	}
 	return attempt(ctx, *t)
 }
@@ -55,7 +55,7 @@ func leave(ctx workflow.Context, id, name string, args ...any) error {
 	return nil
 }
 
-func leaveFollower(ctx workflow.Context, t app.Ticket, s app.Standing) error {
+func leaveFollower(ctx workflow.Context, t app.Ticket, s app.TicketState) error {
 	if s.FollowAt.IsZero() {
 		return nil
 	}
@@ -67,40 +67,40 @@ func follow(ctx workflow.Context, t app.Ticket, at time.Time) error {
 	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
 		return err
 	}
-	standing, err := begin(ctx, &t)
-	if err != nil || standing.FollowAt.IsZero() {
+	state, err := begin(ctx, &t)
+	if err != nil || state.FollowAt.IsZero() {
 		return err
 	}
-	return workflow.NewContinueAsNewError(ctx, followWorkflow, t, standing.FollowAt)
+	return workflow.NewContinueAsNewError(ctx, followWorkflow, t, state.FollowAt)
 }
 
 // carry sees a run through its waits.
-func carry(ctx workflow.Context, t app.Ticket) (app.Standing, error) {
+func carry(ctx workflow.Context, t app.Ticket) (app.TicketState, error) {
 	woken := workflow.GetSignalChannel(ctx, wakeSignal)
 	for {
 		for woken.Len() > 0 {
 			woken.Receive(ctx, nil)
 		}
-		standing, err := attempt(ctx, t)
-		if err = cmp.Or(err, leaveFollower(ctx, t, standing)); err != nil || !waits(standing) && woken.Len() == 0 {
-			return standing, err
+		state, err := attempt(ctx, t)
+		if err = cmp.Or(err, leaveFollower(ctx, t, state)); err != nil || !waits(state) && woken.Len() == 0 {
+			return state, err
 		}
 		pause := lookAgain
-		if !standing.ResumeAt.IsZero() {
-			pause = min(pause, max(time.Second, standing.ResumeAt.Sub(workflow.Now(ctx))))
+		if !state.ResumeAt.IsZero() {
+			pause = min(pause, max(time.Second, state.ResumeAt.Sub(workflow.Now(ctx))))
 		}
 		woken.ReceiveWithTimeout(ctx, pause, nil)
 	}
 }
 
-func waits(s app.Standing) bool { return s.Outcome == run.Waiting || !s.ResumeAt.IsZero() }
+func waits(s app.TicketState) bool { return s.Outcome == run.Waiting || !s.ResumeAt.IsZero() }
 
-func attempt(ctx workflow.Context, t app.Ticket) (standing app.Standing, err error) {
+func attempt(ctx workflow.Context, t app.Ticket) (state app.TicketState, err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		// A run has its own limit of time.
 		ScheduleToCloseTimeout: 7 * 24 * time.Hour, HeartbeatTimeout: heartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.2, MaximumInterval: 30 * time.Second},
 	})
-	err = workflow.ExecuteActivity(ctx, attemptActivity, t).Get(ctx, &standing)
-	return standing, err
+	err = workflow.ExecuteActivity(ctx, attemptActivity, t).Get(ctx, &state)
+	return state, err
 }

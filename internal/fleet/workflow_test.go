@@ -22,10 +22,10 @@ func TestARunGoesOnWhenItsQuotaIsBackAndItsPullRequestIsFollowed(t *testing.T) {
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestWorkflowEnvironment()
 	start := env.Now()
-	script := []app.Standing{{Ending: run.WaitQuota, ResumeAt: start.Add(5 * time.Hour)}, {Ending: run.Success, FollowAt: start.Add(6 * time.Hour)}, {}}
+	script := []app.TicketState{{Ending: run.WaitQuota, ResumeAt: start.Add(5 * time.Hour)}, {Ending: run.Success, FollowAt: start.Add(6 * time.Hour)}, {}}
 	var tickets []app.Ticket
 	var hours []int
-	env.RegisterActivityWithOptions(func(t app.Ticket) (app.Standing, error) {
+	env.RegisterActivityWithOptions(func(t app.Ticket) (app.TicketState, error) {
 		tickets, hours = append(tickets, t), append(hours, int(env.Now().Sub(start).Round(time.Hour).Hours()))
 		return script[len(tickets)-1], nil
 	}, activity.RegisterOptions{Name: attemptActivity})
