@@ -11,15 +11,15 @@ import (
 
 // Body is the text of a run's pull request. Each part is cut on its own, so that a long report cannot crowd out the evidence.
 func Body(r run.Run, task string, changed []string, draft bool) string {
-	parts := []string{"## Task", text.Trim(task, 4000), "## What changed", text.Trim(r.Report, 40_000), "Files: " + codeList(changed), Evidence(r)}
+	parts := []string{"## Task", text.Trim(task, 4000), "## What changed", text.Trim(r.Report, 40_000), "Files: " + codeList(changed), Verification(r)}
 	if draft {
 		parts = append([]string{"**This is a draft because it passes only with its own edits to these tests:** " + codeList(r.ChangedTests) + ". A person must decide whether those edits are right."}, parts...)
 	}
 	return strings.Join(parts, "\n\n")
 }
 
-// Evidence says what the runner itself has seen of a change, and what it cost.
-func Evidence(r run.Run) string {
+// Verification says what the runner itself has seen of a change, and what it cost.
+func Verification(r run.Run) string {
 	lines := []string{"## Gates", ""}
 	for _, gate := range r.Gates {
 		lines = append(lines, fmt.Sprintf("- %s (%s) %s", text.Escape(gate.Name), text.Code(text.Line(gate.Run, 200)), gate.Verdict()))

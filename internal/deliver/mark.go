@@ -72,8 +72,8 @@ func readMark(body string) (mark Mark, rest string) {
 	return mark, strings.TrimSpace(above + "\n\n" + below)
 }
 
-// Marked returns the mark of a post, if it is Pawl's own: anybody can copy a mark.
-func (d *Desk) Marked(ctx context.Context, author forge.User, body string) (Mark, error) {
+// ownMark returns the mark of a post, if it is Pawl's own: anybody can copy a mark.
+func (d *Desk) ownMark(ctx context.Context, author forge.User, body string) (Mark, error) {
 	mark, _ := readMark(body)
 	if mark.Kind == "" {
 		return mark, nil

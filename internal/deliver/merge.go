@@ -42,7 +42,7 @@ func (d *Desk) CheckReady(ctx context.Context, o Open, base run.Base) (err error
 	return d.checkUnopposed(ctx, o.Number)
 }
 
-// checkUnopposed takes anybody's request for changes as an objection, and all that a maintainer says, unless the same person approves later.
+// checkUnopposed returns a [DeclinedError] for an objection. It takes anybody's request for changes as one, and all that a maintainer says, unless the same person approves later.
 func (d *Desk) checkUnopposed(ctx context.Context, number int) error {
 	reviews, err := d.Forge.Reviews(ctx, number)
 	if err != nil {

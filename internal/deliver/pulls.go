@@ -56,7 +56,7 @@ func (d *Desk) recognize(ctx context.Context, pull forge.Pull, known []run.Propo
 	i := slices.IndexFunc(known, func(k run.Proposal) bool { return k.Number == pull.Number })
 	if i >= 0 {
 		p = known[i]
-	} else if mark, err = d.Marked(ctx, pull.Author, pull.Body); mark.Kind != MarkPull {
+	} else if mark, err = d.ownMark(ctx, pull.Author, pull.Body); mark.Kind != MarkPull {
 		return p, err
 	}
 	was := p
@@ -131,7 +131,7 @@ func (d *Desk) lastClosed(ctx context.Context, work string, known []run.Proposal
 		}
 	}
 	for _, pull := range d.closed {
-		mark, _ := d.Marked(ctx, pull.Author, pull.Body) // The login is known.
+		mark, _ := d.ownMark(ctx, pull.Author, pull.Body) // The login is known.
 		if mark.Kind == MarkPull && mark.Loop == d.Owner.Loop && mark.Work == work && !slices.ContainsFunc(known, func(k run.Proposal) bool { return k.Number == pull.Number }) {
 			number = max(number, pull.Number)
 		}

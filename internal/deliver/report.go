@@ -35,7 +35,7 @@ func (d *Desk) reportIssue(ctx context.Context) (forge.Issue, error) {
 	issues, err := d.Forge.Issues(ctx, forge.Filter{Author: me})
 	slices.SortFunc(issues, func(a, b forge.Issue) int { return a.Number - b.Number })
 	for _, issue := range issues {
-		if mark, err := d.Marked(ctx, issue.Author, issue.Body); err != nil || mark.Kind == MarkReport && mark.Loop == d.Owner.Loop {
+		if mark, err := d.ownMark(ctx, issue.Author, issue.Body); err != nil || mark.Kind == MarkReport && mark.Loop == d.Owner.Loop {
 			return issue, err
 		}
 	}

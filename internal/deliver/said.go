@@ -36,7 +36,7 @@ func (d *Desk) Feedback(ctx context.Context, number int) ([]Said, error) {
 
 func (d *Desk) trusted(ctx context.Context, comments []forge.Comment) (said []Said, err error) {
 	for _, c := range comments {
-		mark, err := d.Marked(ctx, c.Author, c.Body)
+		mark, err := d.ownMark(ctx, c.Author, c.Body)
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +55,7 @@ func (d *Desk) trusted(ctx context.Context, comments []forge.Comment) (said []Sa
 	return said, nil
 }
 
-// Say posts a comment, unless the thread has it already.
+// Say posts a comment, unless the thread has one with the same mark already.
 func (d *Desk) Say(ctx context.Context, on forge.Thread, mark Mark, words string) error {
 	mark.Loop = d.Owner.Loop
 	comments, err := d.Forge.Comments(ctx, on)
@@ -63,7 +63,7 @@ func (d *Desk) Say(ctx context.Context, on forge.Thread, mark Mark, words string
 		return err
 	}
 	for _, c := range comments {
-		if said, err := d.Marked(ctx, c.Author, c.Body); err != nil || said.String() == mark.String() {
+		if said, err := d.ownMark(ctx, c.Author, c.Body); err != nil || said.String() == mark.String() {
 			return err
 		}
 	}

@@ -17,8 +17,9 @@ const (
 	detectionForL3         = 0.9
 	// enoughFaults is how many a rate must rest on, unless they are all that there are.
 	enoughFaults = 20
-	// retryForL3 is how long one that fell short stands. It is slow, and with enough tries a sample would pass by luck.
+	// retryForL3 is how long an audit that fell short stands: auditing is slow, and with enough tries a sample would pass by luck.
 	retryForL3 = 7 * 24 * time.Hour
+	// freshForL3 is how long an audit counts for L3 at all.
 	freshForL3 = 30 * 24 * time.Hour
 )
 
@@ -88,8 +89,8 @@ func (d Detection) sure() float64 {
 	return d.Low
 }
 
-// settle works out the score, the ceiling and what comes next from the checks.
-func (a *Audit) settle() {
+// conclude works out the score, the ceiling and what comes next from the checks.
+func (a *Audit) conclude() {
 	a.Score = 0
 	for _, c := range a.Checks {
 		a.Score += c.Points

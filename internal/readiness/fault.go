@@ -139,10 +139,10 @@ func built(file, source string) bool {
 // maxFiles bounds the files that are read. Beyond it they are a sample too.
 const maxFiles = 2000
 
-// plan returns the faults for some files, in an order that the seed decides. whole is false if not all files were read.
+// chooseFaults returns the faults for some files, in an order that the seed decides. whole is false if not all files were read.
 // Files that a loop's paths have chosen are never set aside.
 // Where no source has a place for one, whole files are emptied: the source or, with none, any text.
-func plan(files []string, read func(string) (string, bool), seed uint64, chosen bool) (faults []Fault, whole bool) {
+func chooseFaults(files []string, read func(string) (string, bool), seed uint64, chosen bool) (faults []Fault, whole bool) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return foreign.MatchString(file) || !chosen && aside.MatchString(file) })
 	sources := slices.DeleteFunc(slices.Clone(files), func(file string) bool {

@@ -106,7 +106,7 @@ func (m *measurement) measure(ctx context.Context) error {
 	if err := m.Workspace.Prepare(ctx, m.Base); err != nil {
 		return err
 	}
-	// A run waits for one that need only show a level, so that repeats less, and once more at its end.
+	// A run waits for an audit that need only show a level. So that repeats the gates less often now, and once more at its end.
 	least, repeating, began := minRuns, m.Time/10, time.Now()
 	if m.Until != "" {
 		least, repeating = minRuns-1, 5*time.Second

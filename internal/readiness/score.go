@@ -25,7 +25,7 @@ func (m *measurement) score() {
 	a := &m.audit
 	a.Green, a.Detection = m.green(), m.detection()
 	a.Checks = slices.Concat(m.gateChecks(), []Check{m.detectionCheck()}, m.fixed)
-	a.settle()
+	a.conclude()
 }
 
 func (m *measurement) gateChecks() []Check {

@@ -57,9 +57,9 @@ func (m *measurement) detection() Detection {
 }
 
 func (m *measurement) seed(ctx context.Context) (err error) {
-	judges := slices.DeleteFunc(slices.Clone(m.gates), (*timed).flaky)
-	slices.SortStableFunc(judges, func(a, b *timed) int { return cmp.Compare(a.longest, b.longest) })
-	if m.tree, err = m.Store.Tree(ctx, m.Base); err != nil || len(judges) == 0 {
+	steady := slices.DeleteFunc(slices.Clone(m.gates), (*timed).flaky)
+	slices.SortStableFunc(steady, func(a, b *timed) int { return cmp.Compare(a.longest, b.longest) })
+	if m.tree, err = m.Store.Tree(ctx, m.Base); err != nil || len(steady) == 0 {
 		return err
 	}
 	// A gate may name source, as a linter does.
@@ -68,7 +68,7 @@ func (m *measurement) seed(ctx context.Context) (err error) {
 	files := slices.DeleteFunc(m.tree.Paths(), func(file string) bool {
 		return !m.tree[file].IsFile() || isTest(file) || len(m.Paths) > 0 && !glob.Match(m.Paths, file)
 	})
-	faults, whole := plan(files, func(file string) (string, bool) {
+	faults, whole := chooseFaults(files, func(file string) (string, bool) {
 		data, err := disk.ReadFile(os.OpenFile, filepath.Join(m.Workspace.Dir, file), maxSource)
 		return string(data), err == nil && utf8.Valid(data)
 	}, m.Seed, len(m.Paths) > 0)
@@ -80,7 +80,7 @@ func (m *measurement) seed(ctx context.Context) (err error) {
 		}
 		d := m.detection()
 		m.Progress(fmt.Sprintf("%d of %d faults noticed; now %s:%d", d.Hits, d.N, fault.File, fault.Line), max(m.spent(), float64(i)/float64(len(faults)), float64(d.N)/maxFaults))
-		if err := m.try(ctx, fault, judges); err != nil {
+		if err := m.try(ctx, fault, steady); err != nil {
 			return err
 		}
 	}
@@ -94,8 +94,8 @@ func (m *measurement) shown() bool {
 }
 
 // try seeds one fault. One that does not compile is no trial.
-func (m *measurement) try(ctx context.Context, fault Fault, judges []*timed) error {
-	commands, err := m.commands(ctx, fault.File, judges)
+func (m *measurement) try(ctx context.Context, fault Fault, steady []*timed) error {
+	commands, err := m.commands(ctx, fault.File, steady)
 	if err != nil {
 		return err
 	}
@@ -185,8 +185,8 @@ type command struct {
 }
 
 // commands returns the nearest tests, and then the whole gates. A narrowed command is used only if it passes on the clean commit.
-func (m *measurement) commands(ctx context.Context, file string, judges []*timed) (commands []command, err error) {
-	for _, g := range judges {
+func (m *measurement) commands(ctx context.Context, file string, steady []*timed) (commands []command, err error) {
+	for _, g := range steady {
 		script := m.narrow(g.Run, file)
 		if _, tried := m.shortcuts[script]; script != "" && !tried {
 			err := m.Workspace.Prepare(ctx, m.Base)
@@ -203,7 +203,7 @@ func (m *measurement) commands(ctx context.Context, file string, judges []*timed
 			commands = append(commands, command{g, script})
 		}
 	}
-	for _, g := range judges {
+	for _, g := range steady {
 		commands = append(commands, command{g, g.Run})
 	}
 	return commands, nil

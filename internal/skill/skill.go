@@ -38,8 +38,8 @@ type Found struct {
 	HiddenBy string `json:"hidden_by,omitempty"`
 }
 
-// Usable reports whether a run can have the skill.
-func (f Found) Usable() bool { return f.Error == "" && f.HiddenBy == "" }
+// usable reports whether a run can have the skill.
+func (f Found) usable() bool { return f.Error == "" && f.HiddenBy == "" }
 
 // Find returns the skills of a working tree, and then those of a home folder.
 func Find(root, home string) (found []Found) {
@@ -69,7 +69,7 @@ func Find(root, home string) (found []Found) {
 // Choose returns the skills that are named or, with nil, all that load. A name that does not load is an error.
 func Choose(found []Found, names []string) (skills []run.Skill, err error) {
 	for _, f := range found {
-		if f.Usable() && (names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) })) {
+		if f.usable() && (names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) })) {
 			skills = append(skills, f.Skill)
 		}
 	}

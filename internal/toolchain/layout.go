@@ -63,7 +63,7 @@ func (m Machine) Environment(l Layout, network bool) Env {
 		env["PATH"] += ":" + filepath.Join(l.Home, dir)
 	}
 	maps.Copy(env, Env{
-		"PATH": filepath.Join(l.Tree, Venv, "bin") + ":" + env["PATH"],
+		"PATH": filepath.Join(l.Tree, venvDir, "bin") + ":" + env["PATH"],
 		"HOME": l.Home,
 
 		// Nobody is there to answer a prompt or to close a pager. Beyond that, set little: tests read their environment.

@@ -133,7 +133,7 @@ func (m Machine) Needs(command string) (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool { return !m.mayTake(path) })
 }
 
-// isProgram goes by content too, as some file systems mark every file as one.
+// isProgram goes by a file's content too, as some file systems mark every file as executable.
 func isProgram(path string) bool {
 	file, err := disk.OpenRegular(os.OpenFile, path, os.O_RDONLY)
 	if err != nil {

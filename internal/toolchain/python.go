@@ -12,10 +12,10 @@ import (
 	"pawl/internal/run"
 )
 
-// Venv is the Python environment of a checkout. Its programs come first on PATH.
-const Venv = ".venv"
+// venvDir is the Python environment of a checkout. Its programs come first on PATH.
+const venvDir = ".venv"
 
-const makeVenv = "python3 -m venv " + Venv
+const makeVenv = "python3 -m venv " + venvDir
 
 var (
 	pythonTest         = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$|^tests?/.*\.py$`)

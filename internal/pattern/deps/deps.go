@@ -61,10 +61,10 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 		found.Clean, found.Text = true, strings.TrimSpace(s.clean()+" "+strings.Join(s.Remarks, " "))
 		return found, nil
 	case !found.Work:
-		found.Report = report{sweep: s}.String()
+		found.Report = report{scanResult: s}.String()
 		return found, run.ErrorScan.Because("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
 	}
-	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{sweep: s}.String()
+	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{scanResult: s}.String()
 	found.Text = d.brief(s)
 	// All safe updates share one pull request, which is brought up to date when they change.
 	found.Piece = run.Piece{Work: "updates", Task: "Apply the safe dependency updates."}
@@ -78,7 +78,7 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 }
 
 // compare marks what is new since a run, and returns the keys of all findings.
-func (s *sweep) compare(last run.Run) (keys []string) {
+func (s *scanResult) compare(last run.Run) (keys []string) {
 	before := map[string]bool{}
 	for _, key := range last.Findings {
 		before[key] = true
@@ -97,18 +97,18 @@ func (s *sweep) compare(last run.Run) (keys []string) {
 	return keys
 }
 
-func (s sweep) clean() string {
+func (s scanResult) clean() string {
 	if len(s.Files) == 0 {
 		return "no lockfile is committed, so there is nothing to look up."
 	}
 	return "nothing is vulnerable or out of date among " + s.scope() + "."
 }
 
-func (s sweep) scope() string {
+func (s scanResult) scope() string {
 	return text.Count(s.Packages, "package") + " in " + cmp.Or(text.List(s.Files), "no lockfile")
 }
 
-func stored(scanned run.Scanned) (s sweep, err error) {
+func stored(scanned run.Scanned) (s scanResult, err error) {
 	err = json.Unmarshal(scanned.Data, &s)
 	return s, err
 }

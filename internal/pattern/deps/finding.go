@@ -10,8 +10,8 @@ import (
 	"pawl/internal/pattern/deps/osv"
 )
 
-// sweep is all that a scan found. It is stored with the run, so its JSON names never change.
-type sweep struct {
+// scanResult is all that a scan found. It is stored with the run, so its JSON names never change.
+type scanResult struct {
 	Findings []finding `json:"findings"`
 	Unread   []unread  `json:"unread,omitempty"`
 	// Remarks say what was passed over by choice.

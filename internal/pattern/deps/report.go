@@ -12,9 +12,9 @@ import (
 	"pawl/internal/text"
 )
 
-// report is a sweep as Markdown. All that is not Pawl's own wording goes through [text.Escape] or [text.Code].
+// report is a scan's result as Markdown. All that is not Pawl's own wording goes through [text.Escape] or [text.Code].
 type report struct {
-	sweep
+	scanResult
 	// notes are the agent's, by the index of their finding, and account is the rest of its words.
 	notes   map[int]pattern.Note
 	account string
@@ -30,7 +30,7 @@ var headings = map[kind]string{vulnerable: "Vulnerable", deprecated: "Deprecated
 // Report implements [pattern.Reporter].
 func (d Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	s, err := stored(result.Scanned)
-	r := report{sweep: s}
+	r := report{scanResult: s}
 	r.notes, r.account = pattern.ReadNotes(result.Account, len(s.Findings), result.Files)
 	switch {
 	case result.Held != "":

@@ -10,8 +10,8 @@ import (
 	"pawl/internal/pattern/deps/osv"
 )
 
-// ignores are the entries of `ignore`: a name, a name@version, or an advisory's id.
-type ignores []string
+// selectors are the entries of `ignore`, or of a set of `together`: a name, a name@version, or an advisory's id.
+type selectors []string
 
 // matches compares a name with a pattern, in which * also stands for slashes.
 func matches(e ecosystem.Ecosystem, pattern, name string) bool {
@@ -19,12 +19,12 @@ func matches(e ecosystem.Ecosystem, pattern, name string) bool {
 	return doublestar.MatchUnvalidated(flat.Replace(strings.ToLower(e.Canonical(pattern))), flat.Replace(strings.ToLower(name)))
 }
 
-func (entries ignores) name(e ecosystem.Ecosystem, name string) bool {
+func (entries selectors) name(e ecosystem.Ecosystem, name string) bool {
 	return slices.ContainsFunc(entries, func(entry string) bool { return matches(e, entry, name) })
 }
 
 // version reports whether an entry names a version, or the first of its numbers: 5 stands for every 5.x.
-func (entries ignores) version(e ecosystem.Ecosystem, name, version string) bool {
+func (entries selectors) version(e ecosystem.Ecosystem, name, version string) bool {
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		at := strings.LastIndex(entry, "@")
 		start := strings.TrimRight(strings.TrimPrefix(entry[at+1:], "v"), ".x*") + "."
@@ -32,7 +32,7 @@ func (entries ignores) version(e ecosystem.Ecosystem, name, version string) bool
 	})
 }
 
-func (entries ignores) advisory(a osv.Advisory) bool {
+func (entries selectors) advisory(a osv.Advisory) bool {
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		return slices.ContainsFunc(a.IDs, func(id string) bool { return strings.EqualFold(id, entry) })
 	})

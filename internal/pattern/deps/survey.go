@@ -27,17 +27,17 @@ import (
 type survey struct {
 	Sweep
 	client *registry.Client
-	ignore ignores
+	ignore selectors
 	// match finds the advisories of any versions. installed waits for the one request that covers all that is installed.
 	match     func(context.Context, ...osv.Package) osv.Matches
 	installed func() osv.Matches
 
 	mu     sync.Mutex
-	result sweep
+	result scanResult
 	failed map[[2]string][]string
 }
 
-func (d Sweep) survey(ctx context.Context, files toolchain.Files) sweep {
+func (d Sweep) survey(ctx context.Context, files toolchain.Files) scanResult {
 	projects, broken := lockfile.ReadAll(files, d.With.Exclude)
 	s := &survey{Sweep: d, ignore: d.With.Ignore, failed: map[[2]string][]string{}}
 	s.client = &registry.Client{Settings: d.Settings, HTTP: d.Settings.Connect(), Dates: d.With.MinAge > 0}

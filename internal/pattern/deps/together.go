@@ -27,8 +27,8 @@ func (t *triage) updates() (findings []finding) {
 		}
 	}
 	blocked := map[*update]string{}
-	t.settle(bold, maps.Clone(gentle), blocked)
-	t.settle(gentle, nil, blocked)
+	t.dropBlocked(bold, maps.Clone(gentle), blocked)
+	t.dropBlocked(gentle, nil, blocked)
 	// A package that can move only with a breaking update of another is listed with that.
 	advised := map[*lockfile.Package]bool{}
 	for _, group := range t.groups(bold) {
@@ -53,8 +53,8 @@ func (t *triage) updates() (findings []finding) {
 	return findings
 }
 
-// settle takes out of a lane each update whose needs the others do not meet, until all are met. One of fallback may take its place.
-func (t *triage) settle(l, fallback lane, blocked map[*update]string) {
+// dropBlocked takes out of a lane each update whose needs the others do not meet, until all are met. One of fallback may take its place.
+func (t *triage) dropBlocked(l, fallback lane, blocked map[*update]string) {
 	for changed := true; changed; {
 		changed = false
 		for _, d := range t.direct {
@@ -82,8 +82,8 @@ func (t *triage) needs(u *update, l lane) (with []*update, why string) {
 			wanted = next.peers[u.Name]
 		} else if !allows(wanted, u.Version) || allows(wanted, u.To) {
 			continue
-		} else if helper := t.helper(other, u, l); helper != nil {
-			with = append(with, helper)
+		} else if enabler := t.enabler(other, u, l); enabler != nil {
+			with = append(with, enabler)
 			continue
 		}
 		return nil, fmt.Sprintf("it would break the peer range of %s, which needs %s %s", other.Name, u.Name, wanted)
@@ -108,9 +108,9 @@ func (t *triage) needs(u *update, l lane) (with []*update, why string) {
 	return with, ""
 }
 
-// helper returns the update that gets a package's peer range out of u's way. For an indirect
+// enabler returns the update that gets a package's peer range out of u's way. For an indirect
 // one that is an update of what brings it in, which can only be hoped to do so.
-func (t *triage) helper(other *lockfile.Package, u *update, l lane) *update {
+func (t *triage) enabler(other *lockfile.Package, u *update, l lane) *update {
 	if next := l[other]; next != nil && t.Ecosystem.Allows(cmp.Or(next.peers[u.Name], u.To), u.To) {
 		return next
 	}
@@ -128,7 +128,7 @@ func (t *triage) helper(other *lockfile.Package, u *update, l lane) *update {
 // partners returns the direct dependencies that the loop has declared to move with a package.
 func (t *triage) partners(pkg *lockfile.Package) (partners []*lockfile.Package) {
 	for _, patterns := range t.With.Together {
-		if group := ignores(patterns); group.name(t.Ecosystem, pkg.Name) {
+		if group := selectors(patterns); group.name(t.Ecosystem, pkg.Name) {
 			for _, other := range t.Packages {
 				if other.Direct() && other.Name != pkg.Name && group.name(t.Ecosystem, other.Name) {
 					partners = append(partners, other)
@@ -139,7 +139,7 @@ func (t *triage) partners(pkg *lockfile.Package) (partners []*lockfile.Package) 
 	return partners
 }
 
-// groups divides a settled lane into the sets of updates that need each other.
+// groups divides a lane with no blocked update into the sets of updates that need each other.
 func (t *triage) groups(l lane) (groups [][]*update) {
 	linked := map[*update][]*update{}
 	for _, u := range l {

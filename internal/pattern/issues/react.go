@@ -35,7 +35,7 @@ func (t Tracker) React(ctx context.Context, site pattern.Site, result pattern.Ou
 		case r.URL == "":
 			words = "Pawl pushed nothing.\n\n" + r.Report
 		default:
-			words = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.Trim(r.Report, 20_000), deliver.Evidence(r))
+			words = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.Trim(r.Report, 20_000), deliver.Verification(r))
 		}
 		words = text.Trim(words, 40_000) + fmt.Sprintf("\n\nIt changes a pull request at most %d times.", maxFollowUps)
 	case r.Outcome == run.Done && r.Branch == "":

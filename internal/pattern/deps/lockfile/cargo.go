@@ -87,7 +87,7 @@ func readCargo(p *Project, source string, files toolchain.Files) error {
 			}
 		}
 	}
-	p.update, p.after = func(moves []Move) plan { return updateCargo(p, moves) }, "cargo fetch"
+	p.update, p.after = func(moves []Move) recipe { return updateCargo(p, moves) }, "cargo fetch"
 	return nil
 }
 
@@ -126,7 +126,7 @@ func (m cargoManifest) uses(root cargoManifest, pkg *Package) (uses []Use) {
 }
 
 // updateCargo changes a declaration only where its range is in the way.
-func updateCargo(p *Project, moves []Move) (result plan) {
+func updateCargo(p *Project, moves []Move) (result recipe) {
 	for _, m := range moves {
 		inTheWay := slices.DeleteFunc(slices.Clone(m.Uses), func(use Use) bool {
 			return use.Range == "" && p.Ecosystem.Breaks(m.Version, m.To) == "" || use.Range != "" && p.Ecosystem.Allows(use.Range, m.To)

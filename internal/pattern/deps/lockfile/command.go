@@ -16,8 +16,8 @@ type Move struct {
 	Path string
 }
 
-// plan is the way to make some moves.
-type plan struct {
+// recipe is the way to make some moves.
+type recipe struct {
 	commands []string
 	// byHand names a manifest that a person must edit first.
 	byHand string
@@ -26,7 +26,7 @@ type plan struct {
 // Update is how some moves are made together, from the repository's root.
 type Update struct {
 	Command string
-	// Script is for nobody to attend: it runs no package's scripts, and leaves the project's files in order.
+	// Script is the command for unattended use: it runs no package's scripts, and leaves the project's files in order.
 	Script string
 	// ByHand names a manifest that a person must edit before the command, as no tool would do that properly. There is then no script.
 	ByHand string
@@ -34,8 +34,8 @@ type Update struct {
 
 // Update words the commands for some moves.
 func (p *Project) Update(moves ...Move) Update {
-	plan, enter := p.update(moves), words("cd", notAFlag(p.workDir))
-	u := Update{Command: strings.Join(slices.Compact(plan.commands), " && "), ByHand: plan.byHand}
+	how, enter := p.update(moves), words("cd", notAFlag(p.workDir))
+	u := Update{Command: strings.Join(slices.Compact(how.commands), " && "), ByHand: how.byHand}
 	if u.ByHand == "" {
 		u.Script = strings.Join(slices.DeleteFunc([]string{enter, p.before, u.Command, p.after}, func(step string) bool { return step == "" }), " && ")
 	}

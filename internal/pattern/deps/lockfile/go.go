@@ -61,7 +61,7 @@ func readGo(p *Project, source string, files toolchain.Files) error {
 		}
 	}
 
-	p.update = func(moves []Move) plan { return updateGo(mod, shared, moves) }
+	p.update = func(moves []Move) recipe { return updateGo(mod, shared, moves) }
 	// A module that was tidy stays so. One that was not gets only the sums that its build needs.
 	p.before = "if go mod tidy -diff >/dev/null 2>&1; then settle='mod tidy'; else settle='list -mod=mod -deps -test ./...'; fi"
 	p.after = "GOWORK=off go $settle >/dev/null"
@@ -128,7 +128,7 @@ func downloaded(sums string) map[string]string {
 	return highest
 }
 
-func updateGo(mod *modfile.File, shared []*modfile.Replace, moves []Move) plan {
+func updateGo(mod *modfile.File, shared []*modfile.Replace, moves []Move) recipe {
 	var b batch
 	for _, m := range moves {
 		target := cmp.Or(m.Path, m.Name) + "@" + m.To
@@ -146,5 +146,5 @@ func updateGo(mod *modfile.File, shared []*modfile.Replace, moves []Move) plan {
 			b.add(target, "go", "get")
 		}
 	}
-	return plan{commands: b.commands()}
+	return recipe{commands: b.commands()}
 }

@@ -27,7 +27,7 @@ type Project struct {
 	Excluded []string
 
 	// update words the commands for some moves, to be run in the folder workDir.
-	update  func(moves []Move) plan
+	update  func(moves []Move) recipe
 	workDir string
 	// covers are the folders whose manifests the file locks, and includes the requirements files that it takes in.
 	covers, includes []string

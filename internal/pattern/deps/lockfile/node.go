@@ -90,11 +90,11 @@ type nodeTool struct {
 	install  string
 }
 
-func (t nodeTool) update(p *Project) func([]Move) plan {
-	return func(moves []Move) plan {
+func (t nodeTool) update(p *Project) func([]Move) recipe {
+	return func(moves []Move) recipe {
 		var (
 			b     batch
-			after plan
+			after recipe
 		)
 		for _, m := range moves {
 			switch {
@@ -106,7 +106,7 @@ func (t nodeTool) update(p *Project) func([]Move) plan {
 			}
 			for _, use := range m.Uses {
 				if use.delicate {
-					after = plan{commands: []string{t.install}, byHand: "pnpm-workspace.yaml"}
+					after = recipe{commands: []string{t.install}, byHand: "pnpm-workspace.yaml"}
 					continue
 				}
 				command, prefix := t.direct(use, operator(ecosystem.NPM, use.Range, "^"))
@@ -116,7 +116,7 @@ func (t nodeTool) update(p *Project) func([]Move) plan {
 				b.add(use.As+"@"+prefix+m.To, command...)
 			}
 		}
-		return plan{append(b.commands(), after.commands...), after.byHand}
+		return recipe{append(b.commands(), after.commands...), after.byHand}
 	}
 }
 

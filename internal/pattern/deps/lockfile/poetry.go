@@ -118,7 +118,7 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 }
 
 // updatePoetry declares the version, unless the range leads to it. Poetry takes the highest that a range allows, so an open one would go too far.
-func updatePoetry(moves []Move) (p plan) {
+func updatePoetry(moves []Move) (p recipe) {
 	var b batch
 	for _, m := range moves {
 		if !m.Direct() {

@@ -20,7 +20,7 @@ type format struct {
 	read      func(p *Project, source string, files toolchain.Files) error
 }
 
-// The first is also that of any file that one of its kind includes.
+// formats starts with requirements files, since a file that one of them includes is read as one, whatever its name.
 var formats = []format{
 	{ecosystem.Python, named(`([^/]*[-_.])?requirements([-_./][^/]*)?\.txt`), readRequirements},
 	{ecosystem.Python, named(`uv\.lock`), readUV},

@@ -139,7 +139,7 @@ func shareIndexes(projects []*Project) {
 }
 
 // update runs the tool that wrote the file. No tool updates one that a person wrote, so that is edited.
-func (r requirements) update(moves []Move) (p plan) {
+func (r requirements) update(moves []Move) (p recipe) {
 	if tool := compiledBy.FindStringSubmatch(r.source); tool != nil {
 		command := strings.Fields(tool[1] + tool[2])
 		for _, m := range moves {
@@ -150,13 +150,13 @@ func (r requirements) update(moves []Move) (p plan) {
 		return p
 	}
 	if strings.Contains(r.source, "--hash") {
-		return plan{byHand: path.Base(r.File) + ", with its hashes"}
+		return recipe{byHand: path.Base(r.File) + ", with its hashes"}
 	}
 	command := []string{"sed", "-i", "-E"}
 	for _, m := range moves {
 		command = append(command, "-e", fmt.Sprintf(`/^\W*%s(\[|\s|=)/s/%s/%s/`, r.spelled[m.Package], regexp.QuoteMeta(m.Version), m.To))
 	}
-	return plan{commands: []string{words(append(command, notAFlag(path.Base(r.File)))...)}}
+	return recipe{commands: []string{words(append(command, notAFlag(path.Base(r.File)))...)}}
 }
 
 // pinnedIn returns the input of a compiled file that holds a package at its version, if one does.

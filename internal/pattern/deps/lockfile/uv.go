@@ -86,7 +86,7 @@ func readUV(p *Project, source string, _ toolchain.Files) error {
 }
 
 // updateUV changes a declaration only where its range is in the way.
-func updateUV(moves []Move) (p plan) {
+func updateUV(moves []Move) (p recipe) {
 	var b batch
 	lock := []string{"uv", "lock"}
 	for _, m := range moves {

@@ -19,7 +19,7 @@ type Release struct {
 	Version string
 	// Time is zero where the registry does not say.
 	Time time.Time
-	// Withdrawn says that, and why, it is deprecated, retracted or yanked.
+	// Withdrawn is set if it is deprecated, retracted or yanked. It says which, and why.
 	Withdrawn string
 	// Floor is the lowest version of the language that it runs on.
 	Floor string
