@@ -86,7 +86,7 @@ func apiOf(r *http.Request) *api {
 	return nil
 }
 
-// knownBeta matches those of Anthropic's that change no price. Others are dropped.
+// knownBeta matches Anthropic's beta features that change no price. Others are dropped.
 var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|context-management|per-turn-control|mid-conversation-[a-z-]+|` +
 	`thinking-[a-z-]+|effort|structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking)-[\d-]+$`)
 

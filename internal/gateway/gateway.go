@@ -33,7 +33,7 @@ type Route struct {
 	Connect func(model.Endpoint) model.Client
 }
 
-// Call is one that was forwarded.
+// Call is a model call that the gateway has forwarded.
 type Call struct {
 	Model string
 	// News is what the request added to the conversation.

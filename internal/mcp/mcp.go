@@ -97,13 +97,13 @@ func (c *Client) call(ctx context.Context, name string, input json.RawMessage) (
 	if err != nil {
 		return "", c.explain(cmp.Or(context.Cause(ctx), err))
 	} else if result.IsError {
-		return "", errors.New(words(result))
+		return "", errors.New(resultText(result))
 	}
-	return words(result), nil
+	return resultText(result), nil
 }
 
-// words gives a result as text. The meter can bound the cost of nothing else.
-func words(result *sdk.CallToolResult) string {
+// resultText gives a result as text. The meter can bound the cost of nothing else.
+func resultText(result *sdk.CallToolResult) string {
 	var parts []string
 	for _, content := range result.Content {
 		switch content := content.(type) {

@@ -89,7 +89,7 @@ func (n Notifier) ofEnding(ctx context.Context, owner ledger.Owner, r run.Run) (
 	return []run.Notice{about(owner, kind, key, "is "+r.Ending.String(), strings.Join(slices.DeleteFunc(words, func(s string) bool { return s == "" }), "\n"))}, err
 }
 
-// ofLevel goes by runs that have worked: the level of any other may not have been settled.
+// ofLevel returns the notice of a loop's new level. It goes by runs that have worked: the level of any other may not have been settled.
 func (n Notifier) ofLevel(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
 	const memo = "told of level"
 	if r.Loop == "" || r.Outcome != run.Done && r.Steps == 0 {

@@ -22,7 +22,7 @@ type Grade struct {
 	NearContext bool `json:"nc,omitempty"`
 }
 
-// Grade returns the run's.
+// Grade returns what statistics need of the run.
 func (r *Run) Grade() Grade {
 	const near = 0.8
 	return Grade{

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Host is one that commands may reach.
+// Host is a server that commands may reach.
 type Host struct {
 	// Name is an address, or a name, which may start with "*." for all below it.
 	Name string `json:"name"`

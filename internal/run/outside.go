@@ -4,10 +4,10 @@ import (
 	"time"
 )
 
-// Agent is an outside program that does a run's work. It has no name where that is the built-in agent's.
+// Agent is an outside program that does a run's work. The zero Agent stands for the built-in one.
 type Agent struct {
 	Name string `json:"name"`
-	// CLI names one that Pawl knows. Otherwise Command is a shell command.
+	// CLI names a program that Pawl has an adapter for. Otherwise Command is a shell command.
 	CLI     string `json:"cli,omitempty"`
 	Command string `json:"command,omitempty"`
 	// Idle is how long it may be silent.
@@ -18,6 +18,6 @@ type Agent struct {
 	RunsPerDay int      `json:"runs_per_day,omitempty"`
 	Login      []string `json:"login,omitempty"`
 	Env        []string `json:"env,omitempty"`
-	// Hosts are those that it needs for that.
+	// Hosts are those that it must reach on its own login.
 	Hosts []Host `json:"hosts,omitempty"`
 }

@@ -1,6 +1,5 @@
 // Package run holds Pawl's words as types: runs, outcomes, budgets, gates and
-// events. It imports only the standard library, and every other package may
-// import it.
+// events. It imports only the standard library.
 //
 // The JSON names here are stored in the ledger and printed by --json. Add to
 // them; never rename one.
@@ -66,7 +65,7 @@ type Run struct {
 	Detail string `json:"detail"`
 	Level  Level  `json:"level"`
 	Model  string `json:"model"`
-	// Agent names an outside one. Unmetered means that it ran on its own login, so that Cost is only the judges'.
+	// Agent is empty for the built-in agent. Unmetered means that it ran on its own login, so that Cost is only the judges'.
 	Agent     string `json:"agent,omitempty"`
 	Unmetered bool   `json:"unmetered,omitempty"`
 

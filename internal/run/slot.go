@@ -14,7 +14,7 @@ const (
 	SlotMissed SlotState = "missed"
 )
 
-// Slot is such a time, or Count missed ones from Since.
+// Slot is a time at which a loop was due or, if they were missed, Count such times from Since to At.
 type Slot struct {
 	At    time.Time `json:"at"`
 	Since time.Time `json:"since"`

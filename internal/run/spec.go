@@ -50,7 +50,7 @@ type Spec struct {
 	Network bool   `json:"network,omitempty"`
 	Hosts   []Host `json:"hosts,omitempty"`
 
-	// Plan is one that the user wrote. ReviewPlan means that a plan waits for approval.
+	// Plan is a checklist that the user wrote. ReviewPlan means that a plan waits for approval.
 	Plan       []PlanItem  `json:"plan,omitempty"`
 	ReviewPlan bool        `json:"review_plan,omitempty"`
 	Subagents  []Subagent  `json:"subagents,omitempty"`

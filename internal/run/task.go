@@ -23,7 +23,7 @@ type Subagent struct {
 	Tools  []string `json:"tools"`
 	Steps  int      `json:"steps"`
 	Tokens int64    `json:"tokens,omitempty"`
-	// Budget is nil for a part of what the run has left.
+	// Budget is nil for an equal share of what the run has left.
 	Budget *Money `json:"budget_usd,omitempty"`
 	Gates  []Gate `json:"gates,omitempty"`
 	Evals  []Eval `json:"evals,omitempty"`
@@ -58,7 +58,7 @@ type Allowed struct {
 	Tests  []string `json:"tests"`
 }
 
-// Closed is how such a task ended. Only one that is done keeps its change.
+// Closed is how a task below the main one ended. Only one that is done keeps its change.
 type Closed struct {
 	Ending
 	Detail string `json:"detail,omitempty"`

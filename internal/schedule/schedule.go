@@ -20,17 +20,17 @@ import (
 // MaxTick is the longest that may pass between ticks. Timers stand still while a machine sleeps, and the wall clock does not.
 const MaxTick = 5 * time.Second
 
-// Times are those at which a loop is due.
+// Times says when a loop is due.
 type Times interface {
 	// Next returns the first after t, or the zero time.
 	Next(t time.Time) time.Time
 }
 
-// Loop is one that has a schedule.
+// Loop is a loop with its schedule.
 type Loop struct {
 	ledger.Owner
 	Times
-	// Written tells one schedule from another.
+	// Written is the schedule as text, by which a change of it is noticed.
 	Written string
 	// FirstWithin, where set, holds back a loop that has never run, unless it had a slot so recently.
 	FirstWithin time.Duration
@@ -166,7 +166,7 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	return nil
 }
 
-// couldNotStart says so of a loop's last slot. A new start or a new declaration may have mended that.
+// couldNotStart reports whether a mistake kept a loop's last slot from having a run. A restart or a new declaration may have mended it.
 func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
 	last, err := s.Ledger.Slots(ctx, owner, 1)
 	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Detail != Busy
@@ -183,7 +183,7 @@ func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot)
 	return err
 }
 
-// start reports whether there was room. Slots that passed while nothing served them are made up for one at a time.
+// start runs a slot, and reports whether there was room for that. Slots that passed while nothing served them are made up for one at a time.
 func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot) bool {
 	return s.launch(owner, slot.At.Before(s.awake), func() {
 		// Without a run, the slot is still due for the next scheduler if this one is stopping.
@@ -196,7 +196,7 @@ func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot
 	})
 }
 
-// Go does other work for an owner, such as a resume, as one of the runs. It reports whether there was room, and the owner had none.
+// Go does other work for an owner, such as a resume, as one of the runs. It reports false if there is no room, or the owner is busy.
 func (s *Scheduler) Go(owner ledger.Owner, work func()) bool { return s.launch(owner, false, work) }
 
 func (s *Scheduler) launch(owner ledger.Owner, late bool, work func()) bool {

@@ -11,7 +11,7 @@ import (
 	"pawl/internal/text"
 )
 
-// enoughRuns is how many a rate needs before a forecast from it means much.
+// enoughRuns is how many runs a rate needs before a forecast from it means much.
 const enoughRuns = 20
 
 // Chain is the forecast for tasks that must all succeed. It is printed, so its JSON names never change.

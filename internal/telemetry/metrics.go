@@ -41,7 +41,7 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
-// Slot counts one, or several that were missed.
+// Slot counts a slot, or several that were missed.
 func (m *Metrics) Slot(repo, loop string, slot run.Slot) {
 	m.slots.WithLabelValues(repo, loop, string(slot.State)).Add(float64(max(1, slot.Count)))
 }

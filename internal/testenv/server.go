@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Server is a real one on loopback, which lasts as long as its test, and can be stopped and started again.
+// Server is a real server on loopback. It lasts as long as its test, and can be stopped and started again.
 type Server struct {
 	Address string
 
@@ -21,7 +21,7 @@ type Server struct {
 	cmd         *exec.Cmd
 }
 
-// fleetProgram returns the path of one that `make test-servers` installs.
+// fleetProgram returns the path of a program that `make test-servers` installs.
 func fleetProgram(tb testing.TB, name string) string {
 	tb.Helper()
 	path := filepath.Join(Root(tb), ".cache/servers/fleet/bin", name)
@@ -31,7 +31,7 @@ func fleetProgram(tb testing.TB, name string) string {
 	return path
 }
 
-// FreePort returns one of loopback.
+// FreePort returns a port of loopback that nothing listens on.
 func FreePort(tb testing.TB) string {
 	tb.Helper()
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
@@ -80,7 +80,7 @@ func (s *Server) command(args []string) *exec.Cmd {
 	return cmd
 }
 
-// Start returns once it answers.
+// Start starts the server, and returns once it answers.
 func (s *Server) Start() {
 	s.tb.Helper()
 	var log strings.Builder
@@ -95,7 +95,7 @@ func (s *Server) Start() {
 	}
 }
 
-// Stop ends it, and all its connections.
+// Stop ends the server, and all its connections.
 func (s *Server) Stop() {
 	if s.cmd != nil && s.cmd.Process != nil {
 		_ = s.cmd.Process.Signal(syscall.SIGINT) // It may have ended by itself.
