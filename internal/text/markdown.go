@@ -31,12 +31,28 @@ var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_|
 
 // Escape makes s read as itself in Markdown: it can start no link, image, HTML, heading or emphasis. Its code spans stay.
 func Escape(s string) string {
-	return markup.ReplaceAllStringFunc(Plain(s), func(found string) string {
+	lines := strings.Split(escapeMarkup(Plain(s)), "\n")
+	for i, line := range lines {
+		// A heading may follow the marks of lists and quotations, and a row of dashes makes one of the line above.
+		rest := strings.TrimLeft(line, " \t>+-.)0123456789")
+		if word, _, _ := strings.Cut(strings.ReplaceAll(rest, "\t", " "), " "); word != "" && strings.Trim(word, "#") == "" {
+			lines[i] = line[:len(line)-len(rest)] + `\` + rest
+		} else if row := strings.TrimLeft(line, " \t>"); i > 0 && row != "" && strings.Trim(row, "-= \t") == "" {
+			lines[i] = line[:len(line)-len(row)] + `\` + row
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func escapeMarkup(s string) string {
+	return markup.ReplaceAllStringFunc(s, func(found string) string {
 		switch found = strings.TrimLeft(found, " "); {
 		case len(found) > 1 && found[0] == '`':
 			return found
+		case found == "<<": // The second may open a tag.
+			return `\<\<`
 		case found[0] == '<':
-			return `\<` + Escape(found[1:])
+			return `\<` + escapeMarkup(found[1:])
 		default:
 			return `\` + found
 		}
