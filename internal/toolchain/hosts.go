@@ -33,7 +33,8 @@ func (m Machine) RegistryHosts() (hosts []run.Host) {
 	settings := strings.Join(slices.Concat(r.Env.List(), slices.Collect(maps.Values(r.Files))), "\n")
 	for line := range strings.Lines(settings) {
 		for _, address := range settingURL.FindAllString(line, -1) {
-			if u, err := url.Parse(address); err == nil && !webProxy.MatchString(line) {
+			// An empty name would be dialled as this machine, and a star would stand for any host.
+			if u, err := url.Parse(address); err == nil && u.Hostname() != "" && u.Hostname()[0] != '*' && !webProxy.MatchString(line) {
 				port, _ := strconv.Atoi(u.Port())
 				hosts = append(hosts, run.Host{Name: strings.ToLower(u.Hostname()), Port: cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme]), Private: true})
 			}

@@ -71,7 +71,9 @@ func (v *Invocation) read(command string) {
 	for node := range syntax.Preorder(file) {
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
-			functions = append(functions, node.Name.Value)
+			if node.Name != nil { // The parser takes `() {}`, which has none.
+				functions = append(functions, node.Name.Value)
+			}
 		case *syntax.CallExpr:
 			words := literals(node.Args)
 			for len(words) > 1 && wrapper.MatchString(words[0]) {
