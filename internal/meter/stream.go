@@ -33,7 +33,9 @@ type stream struct {
 	tally tally
 	line  []byte
 	// whole means that the reply is one JSON value, and no stream. line is then all of it.
-	whole  bool
+	whole bool
+	// begun means that more than blanks have come. Some servers send those to keep the connection open.
+	begun  bool
 	size   int
 	closed bool
 }
@@ -52,8 +54,8 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, fmt.Errorf("the reply is longer than %d MiB", maxStream>>20)
 	}
 	n, err := s.body.Read(p)
-	if start := bytes.TrimSpace(p[:n]); s.size == 0 && len(start) > 0 {
-		s.whole = start[0] == '{' || start[0] == '['
+	if start := bytes.TrimSpace(p[:n]); !s.begun && len(start) > 0 {
+		s.begun, s.whole = true, start[0] == '{' || start[0] == '['
 	}
 	s.size += n
 	for part := range bytes.Lines(p[:n]) {
