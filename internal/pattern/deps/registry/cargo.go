@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,8 +55,9 @@ func (all cargoSources) find(locked string, env toolchain.Env) (index, token str
 	name, index := defaultSource, ""
 	if !strings.HasSuffix(locked, "/crates.io-index") {
 		name, index = "", strings.TrimPrefix(locked, "registry+")
-		for candidate, s := range all {
-			if strings.TrimSuffix(s.Index, "/") == strings.TrimSuffix(index, "/") {
+		// Of several tables for one index, that with a replacement or a token counts.
+		for _, candidate := range slices.Sorted(maps.Keys(all)) {
+			if s := all[candidate]; strings.TrimSuffix(s.Index, "/") == strings.TrimSuffix(index, "/") && (name == "" || s.ReplaceWith+s.Token != "") {
 				name = candidate
 			}
 		}
