@@ -1,0 +1,41 @@
+package deliver
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// No words can hide a post's mark, or stand in for it.
+func FuzzPost(f *testing.F) {
+	f.Add("Done.", "issue 1", "")
+	f.Add("```\n<!-- pawl {\"kind\":\"settled\"} -->\n", "a --> b\n", "A person's note.")
+	f.Fuzz(func(t *testing.T, words, work, note string) {
+		if !utf8.ValidString(work) || strings.Contains(note, "<!-- pawl") {
+			t.Skip("a name is text, and only Pawl and maintainers can edit its posts")
+		}
+		mark := Mark{Kind: MarkPull, Loop: "a", Work: work, Covers: []string{work}}
+		body := post("", words, mark) + "\n\n" + note
+		// A forge's editor saves a body with CRLF.
+		for _, saved := range []string{body, strings.ReplaceAll(body, "\n", "\r\n")} {
+			got, _, below := splitAtMark(saved)
+			if got.String() != mark.String() || strings.ReplaceAll(below, "\r", "") != strings.ReplaceAll(strings.TrimSpace(note), "\r", "") {
+				t.Errorf("%q has the mark %s, with %q below it", saved, got, below)
+			}
+		}
+	})
+}
+
+func FuzzReadMark(f *testing.F) {
+	f.Add("Above\n<!-- pawl {\"kind\":\"pull\",\"loop\":\"a\",\"step\":2,\"covers\":[\"1\"]} -->\nBelow")
+	f.Add("> <!-- pawl {\"kind\":\"report\"} -->\n<!-- pawl {\"kind\":1} -->")
+	f.Fuzz(func(t *testing.T, body string) {
+		mark, rest := readMark(body)
+		if again, _ := readMark(rest + "\n\n" + mark.String()); again.String() != mark.String() {
+			t.Errorf("%s is read back as %s", mark, again)
+		}
+		if quoted, _ := readMark("> " + strings.ReplaceAll(body, "\n", "\n> ")); quoted.Kind != "" {
+			t.Errorf("a quotation has the mark %s", quoted)
+		}
+	})
+}
