@@ -44,22 +44,11 @@ func (a *App) sendToWorker(ctx context.Context, address string, record Record, c
 
 // dispatch wakes a ticket, and follows its run from the end of a record.
 func (a *App) dispatch(ctx context.Context, ticket Ticket, record Record, watch Watcher) (run.Run, error) {
-	const patience = time.Minute
 	if err := a.fleet.Wake(ctx, ticket); err != nil {
 		return run.Run{}, MachineError{errors.Join(err, a.setOrder(ctx, record.Run, order{}))}
 	}
-	for began := time.Now(); ; time.Sleep(followPoll) {
-		news, newsErr := a.runner.Ledger.Events(ctx, ticket.Run, int64(len(record.Events)))
-		o, err := a.order(ctx, record.Run)
-		if err = cmp.Or(newsErr, err); err != nil {
-			return run.Run{}, MachineError{err}
-		} else if len(news) > 0 {
-			break
-		} else if o.Refusal != "" {
-			return run.Run{}, errors.New("a worker says: " + o.Refusal)
-		} else if time.Since(began) > patience {
-			return run.Run{}, MachineError{fmt.Errorf("no worker has taken run %s in a minute: it stays in the queue", ticket.Run)}
-		}
+	if err := a.awaitWorker(ctx, record); err != nil {
+		return run.Run{}, err
 	}
 	followed, err := a.Follow(ctx, ticket.Run, func(r run.Run, event run.Event) {
 		if event.Seq > int64(len(record.Events)) {
@@ -67,4 +56,23 @@ func (a *App) dispatch(ctx context.Context, ticket Ticket, record Record, watch 
 		}
 	})
 	return followed.Run, err
+}
+
+// awaitWorker returns nil once a run has an event that its record lacks.
+func (a *App) awaitWorker(ctx context.Context, record Record) error {
+	const patience = time.Minute
+	for began := time.Now(); ; time.Sleep(followPoll) {
+		news, newsErr := a.runner.Ledger.Events(ctx, record.ID, int64(len(record.Events)))
+		o, err := a.order(ctx, record.Run)
+		switch err := cmp.Or(newsErr, err); {
+		case err != nil:
+			return MachineError{err}
+		case len(news) > 0:
+			return nil
+		case o.Refusal != "":
+			return errors.New("a worker says: " + o.Refusal)
+		case time.Since(began) > patience:
+			return MachineError{fmt.Errorf("no worker has taken run %s in a minute: it stays in the queue", record.ID)}
+		}
+	}
 }
