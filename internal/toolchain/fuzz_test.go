@@ -74,8 +74,9 @@ func FuzzRegistryHosts(f *testing.F) {
 	f.Add("https://a.example.com:8443/go,https://me:secret@B.example.com|direct")
 	f.Add("http://[::1]:3000")
 	f.Add("http://:8080,http://#,https://*")
+	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, setting string) {
-		m := Machine{user: Env{"GOPROXY": setting}, home: "/nonexistent"}
+		m := Machine{user: Env{"GOPROXY": setting}, home: home}
 		for _, host := range m.RegistryHosts() {
 			if host.Name == "" || host.Port < 1 || host.Covers("unlisted", host.Port) {
 				t.Errorf("%q allows %+v", setting, host)
