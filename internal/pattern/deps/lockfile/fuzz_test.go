@@ -89,7 +89,8 @@ func FuzzRequirements(f *testing.F) {
 func FuzzUV(f *testing.F) {
 	fuzzFormat(f, "uv.lock", "pyproject.toml", "dependencies = ['a']\n",
 		"version = 1\nrequires-python = '>=3.9'\n[[package]]\nname = 'm'\nsource = {editable = '.'}\ndependencies = [{name = 'a'}]\ndev-dependencies = {dev = [{name = 'a'}]}\n"+
-			"metadata = {requires-dist = [{name = 'a', specifier = '==1.0'}]}\n[[package]]\nname = 'a'\nversion = '1.0'\nsource = {registry = 'r'}\n")
+			"metadata = {requires-dist = [{name = 'a', specifier = '==1.0'}]}\n[[package]]\nname = 'a'\nversion = '1.0'\nsource = {registry = 'r'}\n",
+		"version = 1\n[[package]]\nname = '_a'\nversion = '1.0'\nsource = {registry = 'r'}\n")
 }
 
 func FuzzPoetry(f *testing.F) {

@@ -93,7 +93,8 @@ func (p *Package) Through() (roots []*Package) {
 // add returns the package with a name and a version, or nil if those are not a registry's.
 func (p *Project) add(name, version string) *Package {
 	key := [2]string{p.Ecosystem.Canonical(name), version}
-	if p.known[key] == nil && ecosystem.IsName(name) && p.Ecosystem.IsVersion(version) {
+	// Python spells a leading underscore as a dash, which a command would take for a flag.
+	if p.known[key] == nil && ecosystem.IsName(name) && ecosystem.IsName(key[0]) && p.Ecosystem.IsVersion(version) {
 		p.known[key] = &Package{Name: key[0], Version: version}
 		p.Packages = append(p.Packages, p.known[key])
 	}
