@@ -32,8 +32,10 @@ test:
 race:
 	CGO_ENABLED=1 RAPID_SEED=1 go test -race -timeout 90m ./...
 
+FUZZ_TIME ?= 10s
+
 fuzz:
-	scripts/fuzz
+	scripts/fuzz $(FUZZ_TIME)
 
 # Without these, the tests that need them skip.
 test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET)

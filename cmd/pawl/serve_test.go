@@ -130,6 +130,7 @@ func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 		{401, "GET /?token=open", []string{"Authorization", ""}},
 		{401, "GET /metrics", []string{"Authorization", ""}},
 		{401, "GET /api/runs", []string{"Authorization", "Bearer "}},
+		{401, "GET /api/runs", []string{"Authorization", "Bearer x" + token}},
 		{401, "GET /api/runs?token=" + token, []string{"Authorization", ""}},
 		{401, "GET /", []string{"Authorization", "", "Cookie", cookie.Name + "=x"}},
 		{401, "POST /api/pause", browser},

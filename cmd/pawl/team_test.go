@@ -31,7 +31,17 @@ func (u user) declare(t *testing.T, settings string) {
 
 func TestParallelSubagentsNeverPassTheirParentsCapNorTheirOwn(t *testing.T) {
 	t.Parallel()
-	const children, limit, each = 6, 3 * run.Dollar, run.Dollar
+	// With the first of these the parent's cap binds, and with the second their own.
+	for _, each := range []run.Money{run.Dollar, run.Dollar / 5} {
+		t.Run(each.String(), func(t *testing.T) {
+			t.Parallel()
+			delegateAtOnce(t, each)
+		})
+	}
+}
+
+func delegateAtOnce(t *testing.T, each run.Money) {
+	const children, limit = 6, 3 * run.Dollar
 	var (
 		all      run.Money
 		billed   = map[string]run.Money{}
@@ -56,7 +66,7 @@ func TestParallelSubagentsNeverPassTheirParentsCapNorTheirOwn(t *testing.T) {
 		together = max(together, len(inFlight))
 		return reply
 	}, "")
-	u.declare(t, "budget: {run: $3}\nsubagents: {researcher: {budget: $1}}")
+	u.declare(t, "budget: {run: $3}\nsubagents: {researcher: {budget: "+each.String()+"}}")
 	result := u.pawl(t, "run", "l")
 	t.Logf("%d calls, up to %d at once, were billed %s of %s", len(u.server.Requests()), together, all, limit)
 	if all > limit || all < limit/10*9 || together < 2 || result.Get("reason").Str != "budget" || result.Get("tasks.#").Int() != children {

@@ -188,7 +188,7 @@ type Watcher = func(run.Run, run.Event)
 
 // Run carries out a request. An error means that there was no run, or that the ledger failed.
 func (a *App) Run(ctx context.Context, req Request, watch Watcher) (run.Run, error) {
-	job, err := a.plan(ctx, req)
+	job, err := a.newJob(ctx, req)
 	if err != nil {
 		return run.Run{}, err
 	}

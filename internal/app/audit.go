@@ -51,7 +51,7 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 	}
 	if job.Workspaces.Sandbox, auditor.NoSandbox = job.Sandbox(ctx); auditor.NoSandbox == nil {
 		job.Workspaces.BeforeSetup = func(context.Context, run.SetUp) error { return nil }
-		lease, _, err := workspace.AcquireFor(ctx, job.Workspaces, d.repo, spec)
+		lease, _, err := workspace.Acquire(ctx, job.Workspaces, d.repo, spec)
 		if err != nil {
 			return audit, a.machineError(err)
 		}

@@ -32,7 +32,7 @@ func (a *App) clone(ctx context.Context, address string, was Declared) (Declared
 	}
 	defer lock.Close()
 	if was.Repo == "" {
-		if err := git.Prepare(ctx, dir, address, a.env.List()); err != nil {
+		if err := git.InitClone(ctx, dir, address, a.env.List()); err != nil {
 			return was, err
 		}
 	}

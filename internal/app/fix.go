@@ -13,8 +13,8 @@ import (
 // fixPrefix starts the name of a branch that holds an unverified checkpoint, which must not look like a delivered one.
 const fixPrefix = "pawl-fix/"
 
-// Handover makes a branch of a run's checkpoint, for a person to commit a fix on, and returns its name.
-func (a *App) Handover(ctx context.Context, id run.ID) (run.Run, string, error) {
+// FixBranch makes a branch of a run's checkpoint, for a person to commit a fix on, and returns its name.
+func (a *App) FixBranch(ctx context.Context, id run.ID) (run.Run, string, error) {
 	record, err := a.unpruned(ctx, id)
 	if err != nil {
 		return record.Run, "", err

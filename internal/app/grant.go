@@ -39,7 +39,7 @@ func (a *App) sandbox(ctx context.Context, user config.User, grant config.Grant)
 	return sandbox.Choose(ctx, cmp.Or(grant.Sandbox, user.Sandbox, sandbox.Auto), a.env["PATH"])
 }
 
-// earlySandbox tries the sandbox while a run that is sure to need it is planned.
+// earlySandbox tries the sandbox while a run that is sure to need it is made ready.
 func (a *App) earlySandbox(ctx context.Context, d declarations) func(context.Context) (*sandbox.Sandbox, error) {
 	grant := a.grantFor(d)
 	tried := sync.OnceValues(func() (*sandbox.Sandbox, error) { return a.sandbox(ctx, d.userConfig, grant) })

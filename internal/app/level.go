@@ -50,7 +50,7 @@ func (a *App) earned(ctx context.Context, d declarations, loop config.Loop) (sta
 	for _, r := range last {
 		tips = append(tips, r.Base)
 	}
-	return readiness.Judge(job.Spec, record, func(need readiness.Need) (*readiness.Audit, error) {
+	return readiness.Allow(job.Spec, record, func(need readiness.Need) (*readiness.Audit, error) {
 		stored, err := need.Stored(ctx, a.runner.Ledger)
 		if !slices.ContainsFunc(tips, func(tip run.Commit) bool { return need.Holds(ctx, d.repo, stored, tip) }) {
 			return nil, err

@@ -26,7 +26,7 @@ func (in *invocation) fixCommand() *cobra.Command {
 				fix := app.Continuation{Run: id, Move: app.Fix, Text: args[1]}
 				return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Continue(ctx, fix, watch) })
 			}
-			r, branch, err := a.Handover(ctx, id)
+			r, branch, err := a.FixBranch(ctx, id)
 			if err != nil {
 				return err
 			}

@@ -91,7 +91,7 @@ func (d *Desk) localFate(ctx context.Context, p run.Proposal, histories []run.Co
 		return run.FateMerged, p.Commit
 	}
 	for _, history := range histories {
-		if same := d.Repo.Copy(ctx, history, p.Commit); same != "" {
+		if same := d.Repo.SameChange(ctx, history, p.Commit); same != "" {
 			return run.FateMerged, same
 		}
 	}

@@ -37,8 +37,8 @@ func (r *Repo) Since(ctx context.Context, tip run.Commit, t time.Time) (log []Lo
 	return log, err
 }
 
-// Copy returns the commit of a history that makes the same change as another, as a squash or a cherry-pick does, or none.
-func (r *Repo) Copy(ctx context.Context, tip, commit run.Commit) run.Commit {
+// SameChange returns the commit of a history that makes the same change as another, as a squash or a cherry-pick does, or none.
+func (r *Repo) SameChange(ctx context.Context, tip, commit run.Commit) run.Commit {
 	marked, _ := r.git.run(ctx, "rev-list", "--cherry-mark", "--right-only", "--no-merges", string(commit)+"..."+string(tip), "--") // The commit may be gone.
 	for line := range strings.Lines(marked) {
 		if same, ok := strings.CutPrefix(line, "="); ok {

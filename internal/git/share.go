@@ -39,8 +39,8 @@ func (s *Store) Obtain(ctx context.Context, from *Repo, commit run.Commit) error
 	return s.Import(ctx, from, commit)
 }
 
-// Prepare makes an empty clone of an address in a folder of Pawl's own, unless there is one.
-func Prepare(ctx context.Context, dir, address string, environ []string) error {
+// InitClone makes an empty clone of an address in a folder of Pawl's own, unless there is one.
+func InitClone(ctx context.Context, dir, address string, environ []string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

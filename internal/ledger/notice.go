@@ -27,7 +27,7 @@ func (l *Ledger) Notify(ctx context.Context, notice run.Notice, webhook string) 
 	return err
 }
 
-// TakePost returns the oldest that is due, or nil. It is due again after a pause that grows with its tries, unless it is settled.
+// TakePost returns the oldest that is due, or nil. It is due again after a pause that grows with its tries, unless it is closed.
 func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, error) {
 	posts, err := collect(ctx, l.db, func(rows *sql.Rows) (p Post, err error) {
 		var data []byte
@@ -44,8 +44,8 @@ func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, erro
 	return &posts[0], err
 }
 
-// SettlePost has a post tried no more.
-func (l *Ledger) SettlePost(ctx context.Context, p *Post) error {
+// ClosePost has a post tried no more.
+func (l *Ledger) ClosePost(ctx context.Context, p *Post) error {
 	_, err := l.db.ExecContext(context.WithoutCancel(ctx), `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
 	return err
 }

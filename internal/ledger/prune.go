@@ -11,6 +11,9 @@ import (
 // expired selects the runs that have been over for too long. One that waits for a person is not over.
 const expired = `NOT pruned AND touched <= $1 AND outcome NOT IN ('running', 'waiting')`
 
+// noticeMemory is longer than any period, so that a notice is told once.
+const noticeMemory = 40 * 24 * time.Hour
+
 // Prune removes the events of runs that ended by a time, and returns how many runs those are. Their summaries
 // and their charges stay, except that a skipped run, which has nothing to tell and cost nothing, goes whole.
 func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err error) {
@@ -27,14 +30,13 @@ func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err er
 			`UPDATE runs SET pruned = TRUE WHERE ` + expired,
 			`DELETE FROM green_bases WHERE at <= $1`,
 			`DELETE FROM slots WHERE at <= $1 AND at < (SELECT MAX(at) FROM slots last WHERE last.repo = slots.repo AND last.loop = slots.loop)`,
-			// A notice is remembered for longer than any period, so that it is told once.
-			`DELETE FROM notices WHERE made <= $1 - 3456000000`,
 		} {
 			if _, err := tx.ExecContext(ctx, statement, cutoff); err != nil {
 				return err
 			}
 		}
-		return nil
+		_, err := tx.ExecContext(ctx, `DELETE FROM notices WHERE made <= $1`, endedBy.Add(-noticeMemory).UnixMilli())
+		return err
 	})
 	return runs, err
 }

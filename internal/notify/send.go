@@ -67,7 +67,7 @@ func (n Notifier) Flush(ctx context.Context) (failed error) {
 			failed = errors.Join(failed, fmt.Errorf("the webhook %s: %w", post.Webhook, err))
 		}
 		if err == nil || post.Tries >= maxTries {
-			failed = errors.Join(failed, n.Ledger.SettlePost(ctx, post))
+			failed = errors.Join(failed, n.Ledger.ClosePost(ctx, post))
 		}
 	}
 	return nil

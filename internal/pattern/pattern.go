@@ -45,8 +45,8 @@ type Site interface {
 
 	// The rest is for a pattern that picks among many pieces of work.
 	Desk() *deliver.Desk
-	// Standing returns the error with which the run would skip some findings, or nil.
-	Standing(context.Context, Findings) error
+	// CheckNew returns the error with which the run would skip some findings, or nil.
+	CheckNew(context.Context, Findings) error
 	// Run returns one of the loop's runs, if the ledger has it.
 	Run(context.Context, run.ID) (r run.Run, known bool)
 	// Undelivered returns the error that hands over to a run which has only its delivery left, or nil.

@@ -104,9 +104,9 @@ type Standing struct {
 	Unmeasured bool
 }
 
-// Judge returns the lowest of a loop's declared level, its repository's ceiling, and what its record has earned.
+// Allow returns the lowest of a loop's declared level, its repository's ceiling, and what its record has earned.
 // audit returns the one that a level needs, or nil. It is asked for none that would make no difference.
-func Judge(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Standing, error) {
+func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Standing, error) {
 	held := func(level run.Level, lacks ...string) Standing {
 		return Standing{Level: level, Why: fmt.Sprintf("it declares %s and runs at %s, as %s needs %s", spec.Declared, level, above[level], strings.Join(lacks, "; and "))}
 	}

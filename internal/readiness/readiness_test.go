@@ -79,7 +79,7 @@ func TestEachNeedOfL3Binds(t *testing.T) {
 		w := world{run.Spec{Declared: run.L3, Proposes: true, Paths: []string{"a"}}, Record{Merged: 10}, good, good}
 		w.whole.Detection.Rate = stats.NewRate(10, 20)
 		spoil(&w)
-		got, err := Judge(w.spec, w.record, func(n Need) (*Audit, error) {
+		got, err := Allow(w.spec, w.record, func(n Need) (*Audit, error) {
 			if a := map[int]*Audit{0: &w.whole, 1: &w.inside}[len(n.Paths)]; n.Met(a, "") {
 				return a, nil
 			}
@@ -141,7 +141,7 @@ func BenchmarkStanding(b *testing.B) {
 		record, err := ReadRecord(ctx, l, spec)
 		testenv.Must(b, err)
 		testenv.Must(b, record.Keep(ctx, l, spec))
-		standing, err := Judge(spec, record, func(n Need) (*Audit, error) {
+		standing, err := Allow(spec, record, func(n Need) (*Audit, error) {
 			// The audit is of an earlier commit, so git is asked about its descent.
 			began := time.Now()
 			testenv.Sh(b, repo, "git merge-base --is-ancestor HEAD HEAD")

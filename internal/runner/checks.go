@@ -56,7 +56,7 @@ func (t *task) checks() (c checks) {
 		c.kept, c.before, c.guarded = t.Spec.Gates, prepared.Gates, true
 		c.add(t.checklistGates())
 		c.add(t.history.green)
-	case t.kind.Name != "":
+	case t.isSubagent():
 		for _, gate := range t.kind.Gates {
 			c.keep(gate, "")
 		}

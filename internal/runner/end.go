@@ -50,7 +50,7 @@ func (e *execution) end(ctx context.Context, cause error) error {
 			return err
 		}
 	}
-	if err := e.keepScore(ctx, ended); err != nil {
+	if err := e.countStreak(ctx, ended); err != nil {
 		return err
 	}
 	return e.record(ctx, ended)
@@ -59,8 +59,8 @@ func (e *execution) end(ctx context.Context, cause error) error {
 // pauseAfter is how many runs in a row may end in a violation, or in the same error.
 const pauseAfter = 3
 
-// keepScore resets a loop's record for a violation, and pauses a loop that keeps ending badly. A change of its declaration is a fresh start.
-func (e *execution) keepScore(ctx context.Context, ended run.Ended) error {
+// countStreak resets a loop's record for a violation, and pauses a loop that keeps ending badly. A change of its declaration is a fresh start.
+func (e *execution) countStreak(ctx context.Context, ended run.Ended) error {
 	const memo = "streak"
 	if e.Spec.Kind != run.KindLoop || e.Spec.DryRun {
 		return nil

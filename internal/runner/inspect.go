@@ -23,7 +23,7 @@ var alwaysProtected = strings.Fields(`.pawl
 // at the checkpoint, never at what the agent says or at its git history, so it
 // holds without a sandbox too. A violation is rolled back; the checkpoint stays as evidence.
 func (t *task) inspect(ctx context.Context) (run.Inspected, error) {
-	if !t.isMain() && t.kind.Name == "" && !t.Workspaces.Store.Descends(ctx, t.head(), t.base()) {
+	if t.isOfPlan() && !t.Workspaces.Store.Descends(ctx, t.head(), t.base()) {
 		return run.Inspected{}, nil // It supervises, and has stopped within its plan, so it has no change of its own yet.
 	}
 	changed, err := t.Workspaces.Store.Changed(ctx, t.base(), t.head())

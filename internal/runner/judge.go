@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"pawl/internal/agent"
-	"pawl/internal/meter"
-	"pawl/internal/model"
 	"pawl/internal/run"
 )
 
@@ -62,47 +60,4 @@ func (t *task) judgeFor(eval run.Eval) agent.Judge {
 		caps = t.caps()
 	}
 	return agent.Judge{Model: t.metered(m, caps), Window: m.Window, MaxOutput: m.MaxOutput, Backoff: t.Backoff}
-}
-
-// model returns one of the job's by its name or, with none, the run's own.
-func (e *execution) model(name string) Model {
-	if name == "" {
-		return e.Model
-	}
-	return e.Models[name]
-}
-
-// metered returns a client whose every call is reserved against some caps.
-func (e *execution) metered(m Model, caps []run.Cap) model.Client {
-	return flagged{m.Connect(e.throughMeter(m, caps)), &e.calling}
-}
-
-func (e *execution) throughMeter(m Model, caps []run.Cap) model.Endpoint {
-	m.Endpoint.Transport = &meter.Meter{
-		Journal: e.journal, Caps: caps,
-		Dialect: m.Dialect, Model: m.Endpoint.Model, Price: m.Price, Window: m.Window, MaxOutput: m.MaxOutput, Vendor: m.Endpoint.Vendor,
-		Timeout: m.Timeout, IdleTimeout: m.IdleTimeout,
-		// The calls that it waits for may be those of a process that has died.
-		HeldUp: e.Reap,
-		Next:   m.Endpoint.Transport,
-	}
-	return m.Endpoint
-}
-
-// caps are the task's own, if it has one, and the run's less the judges' part:
-// the worst case of judging a change of usual size twice, and at most half of the run's cap.
-func (t *task) caps() []run.Cap {
-	const usualInput, tries = 24_000, 2
-	var part run.Money
-	for _, eval := range t.Spec.Evals {
-		part += tries * t.model(eval.Model).Price.Worst(usualInput, agent.VerdictTokens)
-	}
-	caps := slices.Clone(t.Spec.Caps)
-	for i := range caps {
-		caps[i].Kept = min(part, t.Spec.RunCap()/2, caps[i].Amount/2)
-	}
-	if own := t.memory.opened.Budget; own != nil {
-		caps = append(caps, run.Cap{Scope: run.ScopeTask, Period: run.PerRun, Amount: *own, Task: t.name})
-	}
-	return caps
 }

@@ -40,7 +40,7 @@ func (e *execution) landOne(ctx context.Context, o deliver.Open) error {
 	}
 	onBase, err := e.gatesOnBase(ctx)
 	if err == nil {
-		err = e.settle(ctx, measuring)
+		err = e.chooseLevel(ctx, measuring)
 	}
 	switch {
 	case err != nil:

@@ -15,7 +15,7 @@ import (
 // maxAncestors is how far back a green commit is looked for.
 const maxAncestors = 20
 
-// effort says whether settling a level may measure.
+// effort says whether choosing a level may measure.
 type effort int
 
 const (
@@ -25,9 +25,9 @@ const (
 	measuringFromRed
 )
 
-// settle sets the level of a loop that writes. Where an audit is lacking and none is made, the level stays L2 for now:
+// chooseLevel sets the level of a loop that writes. Where an audit is lacking and none is made, the level stays L2 for now:
 // the run then ends before it changes anything, or comes here again.
-func (e *execution) settle(ctx context.Context, effort effort) error {
+func (e *execution) chooseLevel(ctx context.Context, effort effort) error {
 	if e.Spec.Kind != run.KindLoop || !e.Spec.Level.Writes() {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (e *execution) settle(ctx context.Context, effort effort) error {
 	if err != nil {
 		return err
 	}
-	standing, err := readiness.Judge(e.Spec, record, func(need readiness.Need) (*readiness.Audit, error) { return e.audit(ctx, need, effort) })
+	standing, err := readiness.Allow(e.Spec, record, func(need readiness.Need) (*readiness.Audit, error) { return e.audit(ctx, need, effort) })
 	if err == nil && standing.Level == run.L3 && effort != onlyStored {
 		standing, err = e.checkSandbox(ctx, standing)
 	}

@@ -8,16 +8,16 @@ import (
 	"pawl/internal/run"
 )
 
-// slot names a stage, or its result, in one attempt.
-type slot struct {
+// stageKey names a stage, or its result, in one attempt.
+type stageKey struct {
 	name    string
 	attempt int
 }
 
 // memory is what the pipeline knows of one task from its events. The stages before and after the work count as the main task's.
 type memory struct {
-	begun   map[slot]bool
-	results map[slot]run.Fact
+	begun   map[stageKey]bool
+	results map[stageKey]run.Fact
 	// verdicts are by attempt.
 	verdicts map[int][]run.Verdict
 	// attempt is the last that was begun, and saved the workspace after its last step that could change it.
@@ -49,14 +49,14 @@ type memory struct {
 }
 
 func newMemory() *memory {
-	return &memory{verdicts: map[int][]run.Verdict{}, begun: map[slot]bool{}, results: map[slot]run.Fact{}, heads: make([]run.Commit, 1)}
+	return &memory{verdicts: map[int][]run.Verdict{}, begun: map[stageKey]bool{}, results: map[stageKey]run.Fact{}, heads: make([]run.Commit, 1)}
 }
 
 func (m *memory) apply(event run.Event) {
-	result := slot{string(event.Fact.Kind()), event.Attempt}
+	result := stageKey{string(event.Fact.Kind()), event.Attempt}
 	switch f := event.Fact.(type) {
 	case run.Began:
-		m.begun[slot{string(f.Stage), event.Attempt}], m.attempt = true, max(m.attempt, event.Attempt)
+		m.begun[stageKey{string(f.Stage), event.Attempt}], m.attempt = true, max(m.attempt, event.Attempt)
 	case run.Scanned, run.Prepared, run.Worked:
 		m.results[result] = f
 	case run.Applied:
@@ -101,8 +101,8 @@ func (m *memory) intervene(f run.Intervened) {
 	switch f.Action {
 	case run.Answer:
 		// It is for the agent, within its assignment, which is open again even if the model had ended its turn.
-		delete(m.results, slot{string(run.Worked{}.Kind()), m.attempt})
-		delete(m.results, slot{string(run.Verified{}.Kind()), m.attempt})
+		delete(m.results, stageKey{string(run.Worked{}.Kind()), m.attempt})
+		delete(m.results, stageKey{string(run.Verified{}.Kind()), m.attempt})
 		delete(m.verdicts, m.attempt)
 	case run.Accept, run.Revise, run.Decline:
 		m.decision = f
@@ -113,13 +113,13 @@ func (m *memory) intervene(f run.Intervened) {
 		}
 		if f.Action == run.FollowUp {
 			// The base is the delivered branch now, and the gates have not been run on that.
-			delete(m.results, slot{name: string(run.Prepared{}.Kind())})
+			delete(m.results, stageKey{name: string(run.Prepared{}.Kind())})
 		}
 	}
 }
 
 // recall returns a stage's result in an attempt, if it has one.
 func recall[F run.Fact](m *memory, attempt int) (result F, ok bool) {
-	result, ok = m.results[slot{string(result.Kind()), attempt}].(F)
+	result, ok = m.results[stageKey{string(result.Kind()), attempt}].(F)
 	return result, ok
 }

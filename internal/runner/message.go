@@ -26,7 +26,7 @@ func TaskOf(prompt string) string {
 func (t *task) briefing() string {
 	const outputLimit, goalLimit = 1200, 8000
 	brief := t.prompt
-	if !t.isMain() && t.kind.Name == "" {
+	if t.isOfPlan() {
 		brief += "\n\nThe plan's goal, which the other tasks see to:\n" + text.Fence(text.Clip(t.goal(), goalLimit)) + t.memory.opened.Note
 	}
 	c, lines := t.checks(), []string{gatesHeading}

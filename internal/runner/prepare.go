@@ -28,7 +28,7 @@ func (e *execution) workspaces(ctx context.Context) (*workspace.Lease, error) {
 	config.Sandbox, config.BeforeSetup = box, func(ctx context.Context, setup run.SetUp) error { return e.record(ctx, setup) }
 	config.Refused = func(ctx context.Context, host string) error { return e.note(ctx, "the proxy refused "+host) }
 	var missing []string
-	if e.lease, missing, err = workspace.AcquireFor(ctx, *config, e.Repo, e.Spec); err != nil {
+	if e.lease, missing, err = workspace.Acquire(ctx, *config, e.Repo, e.Spec); err != nil {
 		return nil, err
 	}
 	e.release = append(e.release, e.dropLease)

@@ -17,7 +17,7 @@ func stage[F run.Fact](ctx context.Context, e *execution, name run.Stage, key ru
 	if done {
 		return result, nil
 	}
-	_, err := e.Record(ctx, key, run.Began{Stage: name, Again: m.begun[slot{string(name), key.Attempt}]})
+	_, err := e.Record(ctx, key, run.Began{Stage: name, Again: m.begun[stageKey{string(name), key.Attempt}]})
 	if err == nil {
 		result, err = act(ctx)
 	}

@@ -20,7 +20,7 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 	if err := e.note(ctx, e.Spec.Notes...); err != nil {
 		return run.Scanned{}, err
 	}
-	stored := func(ctx context.Context) error { return e.settle(ctx, onlyStored) }
+	stored := func(ctx context.Context) error { return e.chooseLevel(ctx, onlyStored) }
 	for _, step := range []func(context.Context) error{e.review, e.watchMerges, stored, e.land} {
 		if err := step(ctx); err != nil {
 			return run.Scanned{}, err
@@ -54,7 +54,7 @@ func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
 		if found.FromRed {
 			effort = measuringFromRed
 		}
-		if err = e.settle(ctx, effort); err == nil && !e.Spec.Level.Writes() {
+		if err = e.chooseLevel(ctx, effort); err == nil && !e.Spec.Level.Writes() {
 			return e.findWork(ctx)
 		}
 	}

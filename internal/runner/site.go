@@ -46,7 +46,7 @@ func (s site) Gates(ctx context.Context) ([]run.GateResult, error) {
 	return prepared.Gates, err
 }
 
-func (s site) Standing(ctx context.Context, found pattern.Findings) error {
+func (s site) CheckNew(ctx context.Context, found pattern.Findings) error {
 	if err := s.checkHistory(ctx, found); err != nil {
 		return err
 	}

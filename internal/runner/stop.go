@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"pawl/internal/model"
 	"pawl/internal/run"
 )
 
@@ -35,18 +33,6 @@ func (e *execution) watchForStop(ctx context.Context) (watched context.Context, 
 		cancel(nil)
 		watcher.Wait()
 	}
-}
-
-// flagged is a client that counts its calls in flight.
-type flagged struct {
-	model.Client
-	calling *atomic.Int32
-}
-
-func (f flagged) Send(ctx context.Context, req model.Request) (run.Reply, error) {
-	f.calling.Add(1)
-	defer f.calling.Add(-1)
-	return f.Client.Send(ctx, req)
 }
 
 // Stop asks a live run to stop, and ends one that waits or might go on unasked. It reports whether the run was either.

@@ -45,7 +45,7 @@ func (t *task) finish(ctx context.Context) error {
 	cause := t.do(ctx)
 	ended := endingOf(cause)
 	// A supervisor has nothing to do while a limit that all share is spent. One who delegates may have.
-	shared := t.kind.Name == "" && (ended.Ending == run.HaltBudget || ended.Ending == run.HaltTime || ended.Ending == run.HaltTokens)
+	shared := !t.isSubagent() && (ended.Ending == run.HaltBudget || ended.Ending == run.HaltTime || ended.Ending == run.HaltTokens)
 	if own := cause == nil || ended.Outcome == run.Failed || ended.Outcome == run.Halted || ended.Ending == run.WaitTestsChanged; !own || shared || ctx.Err() != nil && cause != nil {
 		return cause
 	}
@@ -59,7 +59,7 @@ func (t *task) finish(ctx context.Context) error {
 	case !t.writes():
 	case cause != nil:
 		closed.Head = t.base()
-	case t.kind.Name != "":
+	case t.isSubagent():
 		closed.Head = t.head()
 	default:
 		closed.Head, closed.Green, err = t.commit(ctx, closed.Report)

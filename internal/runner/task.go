@@ -32,6 +32,10 @@ type task struct {
 
 func (t *task) isMain() bool { return t.name == run.MainTask }
 
+func (t *task) isSubagent() bool { return t.kind.Name != "" }
+
+func (t *task) isOfPlan() bool { return !t.isMain() && !t.isSubagent() }
+
 func (t *task) writes() bool { return t.Spec.Level.Writes() && t.kind.Writes() }
 
 func (t *task) key(attempt int) run.Key { return run.Key{Task: t.name, Attempt: attempt} }
@@ -41,7 +45,7 @@ func (t *task) base() run.Commit {
 	switch {
 	case t.isMain():
 		return t.Spec.Base.Commit
-	case t.kind.Name != "":
+	case t.isSubagent():
 		return t.memory.opened.Base
 	default:
 		return t.tip()
@@ -135,7 +139,7 @@ func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Veri
 		return run.Verified{}, err
 	case stopped != nil:
 		return run.Verified{}, stopped
-	case t.writes() && unchanged && !t.isMain() && t.kind.Name == "" && !t.supervises && t.gate == nil && t.kind.Evals == nil:
+	case t.writes() && unchanged && t.isOfPlan() && !t.supervises && t.gate == nil && t.kind.Evals == nil:
 		return run.Verified{}, run.FailNoChange.Because("it changed nothing, and has no gate or eval to show that it is done")
 	case !t.writes(), !t.isMain() && checks.none(unchanged):
 		verified.Evals, err = t.judge(ctx, key.Attempt)

@@ -22,7 +22,7 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 	if w.supervises {
 		tools = append(tools, tool.Plan(w.submit))
 	}
-	if w.kind.Name == "" && w.Spec.Subagents != nil {
+	if !w.isSubagent() && w.Spec.Subagents != nil {
 		tools = append(tools, tool.Delegate(w.Spec.Subagents, w.writes(), w.delegate))
 	}
 	if w.Spec.Skills != nil {

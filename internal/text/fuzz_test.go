@@ -112,11 +112,8 @@ func FuzzTrim(f *testing.F) {
 }
 
 func FuzzEscape(f *testing.F) {
-	addMarkdown(f, "a\n-", "> a\n> =", "1. - # a", "<<img src=a>")
+	addMarkdown(f, "a\n-", "> a\n> =", "1. - # a", "<<img src=a>", "__init__")
 	f.Fuzz(func(t *testing.T, s string) {
-		if strings.Contains(s, "__") {
-			t.Skip("of several underscores, only the outer one is escaped")
-		}
 		got := Escape(s)
 		if node := firstOf(got, ast.KindLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindHeading, ast.KindEmphasis, ast.KindFencedCodeBlock); node != nil {
 			t.Errorf("%q gave %q, which has a %s", s, got, node.Kind())

@@ -27,7 +27,7 @@ func Code(s string) string {
 }
 
 // markup matches a code span, which is inert, or else what Markdown would act on. An underscore within a word is not that.
-var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_|_\b|(?m:^ *[#=|])`)
+var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_+|_+\b|(?m:^ *[#=|])`)
 
 // Escape makes s read as itself in Markdown: it can start no link, image, HTML, heading or emphasis. Its code spans stay.
 func Escape(s string) string {
@@ -51,6 +51,8 @@ func escapeMarkup(s string) string {
 			return found
 		case found == "<<": // The second may open a tag.
 			return `\<\<`
+		case found[0] == '_':
+			return strings.Repeat(`\_`, len(found))
 		case found[0] == '<':
 			return `\<` + escapeMarkup(found[1:])
 		default:

@@ -68,8 +68,8 @@ type Lease struct {
 	lock *flock.Flock
 }
 
-// AcquireFor completes a configuration from a spec, and leases workspaces. missing are the submodules that the user has not checked out.
-func AcquireFor(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
+// Acquire completes a configuration from a spec, and leases workspaces. missing are the submodules that the user has not checked out.
+func Acquire(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
 	config.Base, config.Setup, config.Network = cmp.Or(spec.Base.Trusted, spec.Base.Commit), spec.Setup, spec.Network
 	if config.Sidecars, config.Hosts = spec.Sidecars, spec.Hosts; spec.Hosts != nil && !config.Sandbox.HasDoors() {
 		return nil, nil, run.ErrorSandbox.Because("this sandbox (%s) cannot hold commands to a list of hosts: use `network: all` or none, or make bubblewrap work", config.Sandbox.Mode)
@@ -78,13 +78,13 @@ func AcquireFor(ctx context.Context, config Config, repo *git.Repo, spec run.Spe
 		config.Skills = append(config.Skills, filepath.Dir(skill.File))
 	}
 	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, repo, spec.Base.Commit); err == nil {
-		lease, err = Acquire(config)
+		lease, err = acquire(config)
 	}
 	return lease, missing, err
 }
 
-// Acquire leases the first set of workspaces that no other run holds.
-func Acquire(config Config) (*Lease, error) {
+// acquire leases the first set of workspaces that no other run holds.
+func acquire(config Config) (*Lease, error) {
 	for n := 0; ; n++ {
 		dir := filepath.Join(config.Dir, strconv.Itoa(n))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -105,7 +105,7 @@ func Acquire(config Config) (*Lease, error) {
 }
 
 // Another leases a further set like this one, for a task that runs beside others.
-func (l *Lease) Another() (*Lease, error) { return Acquire(*l.Read.config) }
+func (l *Lease) Another() (*Lease, error) { return acquire(*l.Read.config) }
 
 func (l *Lease) all() []*Workspace { return []*Workspace{l.Read, l.Work, l.Check} }
 

@@ -89,7 +89,7 @@ func (s scan) weigh(ctx context.Context, pull deliver.Open) (found pattern.Findi
 		return found, err
 	}
 	found.FromRed = true
-	return found, s.site.Standing(ctx, found)
+	return found, s.site.CheckNew(ctx, found)
 }
 
 func (s scan) feedback(ctx context.Context, number int) (f feedback, err error) {

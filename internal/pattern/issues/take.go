@@ -44,7 +44,7 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 	if _, err := s.awaitAnswer(ctx, said); err != nil {
 		return found, err
 	}
-	if err := passing(s.site.Standing(ctx, found)); err != nil {
+	if err := passing(s.site.CheckNew(ctx, found)); err != nil {
 		return found, err
 	}
 	for _, edit := range edits {

@@ -82,8 +82,8 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 	return spec, err
 }
 
-// plan settles everything about a run that can be wrong in its configuration, so that a mistake costs nothing.
-func (a *App) plan(ctx context.Context, req Request) (runner.Job, error) {
+// newJob decides everything about a run that can be wrong in its configuration, so that a mistake costs nothing.
+func (a *App) newJob(ctx context.Context, req Request) (runner.Job, error) {
 	d, err := a.declarations(ctx)
 	if err != nil {
 		return runner.Job{}, err
