@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -67,6 +68,7 @@ func (p place) launch(b *testing.B, script modeltest.Script, command ...string) 
 		replied = time.Now().Add(reply.Delay)
 		return reply
 	})
+	syscall.Sync() // Or the first flush would wait for the files that were just set up.
 	launched := time.Now()
 	testenv.Must(b, cmd.Start())
 	close(started)

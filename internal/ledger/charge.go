@@ -76,6 +76,9 @@ func (j *Journal) Settle(ctx context.Context, r Reservation, bill run.Bill) erro
 		state, unbilled = "estimated", 0
 	}
 	defer crash.Point("settled")
+	if bill.Cost <= r.Amount {
+		ctx = unflushed(ctx) // Were it lost, the higher charge would stay.
+	}
 	return j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx,
 			`UPDATE charges SET state = $1, cost = $2 WHERE id = $3 AND state = 'open' RETURNING id`,

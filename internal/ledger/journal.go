@@ -86,8 +86,11 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 	})
 }
 
-// Record appends an event. Once it returns, the event is on disk.
+// Record appends an event. Once it returns, the event is on disk, or will be before the run next spends or acts.
 func (j *Journal) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Event, error) {
+	if _, ends := fact.(run.Stepped); ends {
+		ctx = unflushed(ctx)
+	}
 	events := []run.Event{{Key: key, Fact: fact}}
 	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) error { return j.append(ctx, tx, events) })
 	crash.Point("recorded " + string(fact.Kind()))

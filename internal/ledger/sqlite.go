@@ -12,7 +12,7 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// Each commit is flushed, since a reservation must outlive a power cut. Each
+// Commits are flushed, since a reservation must outlive a power cut. Each
 // transaction takes the write lock at once, which makes it serializable.
 const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)" +
 	"&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"

@@ -2,14 +2,17 @@
 package anthropic
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/tidwall/sjson"
 
 	"pawl/internal/model"
 	"pawl/internal/run"
@@ -41,8 +44,15 @@ func New(e model.Endpoint) *Client {
 
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
+	body, err := json.Marshal(c.params(req))
+	if err == nil {
+		body, err = sjson.SetRawBytes(body, "messages", messages(req.Turns))
+	}
+	if err != nil {
+		return run.Reply{}, model.Broken(err)
+	}
 	var resp *http.Response
-	stream := c.messages.NewStreaming(ctx, c.params(req), option.WithJSONSet("messages", messages(req.Turns)), option.WithResponseInto(&resp))
+	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body), option.WithResponseInto(&resp))
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
 		return run.Reply{}, fault
@@ -122,8 +132,9 @@ type block struct {
 
 func text(s string) block { return block{Type: "text", Text: &s} }
 
-func messages(turns []model.Turn) []json.RawMessage {
-	all := make([]json.RawMessage, 0, 2*len(turns))
+// messages returns the conversation as a JSON array.
+func messages(turns []model.Turn) []byte {
+	all := make([][]byte, 0, 2*len(turns))
 	add := func(role string, blocks ...block) {
 		encoded, _ := json.Marshal(written{Role: role, Content: blocks}) // Strings always marshal.
 		all = append(all, encoded)
@@ -144,7 +155,7 @@ func messages(turns []model.Turn) []json.RawMessage {
 			all = append(all, turn.Reply.Native)
 		}
 	}
-	return all
+	return slices.Concat([]byte("["), bytes.Join(all, []byte(",")), []byte("]"))
 }
 
 // native is an assistant message whose blocks stay as the API sent them.

@@ -24,6 +24,7 @@ func (c connector) Connect(context.Context) (driver.Conn, error) {
 type connection interface {
 	driver.Conn
 	driver.ConnBeginTx
+	driver.ExecerContext
 	driver.SessionResetter
 	driver.Validator
 }
@@ -73,3 +74,34 @@ func (k keeping) Close() (err error) {
 	}
 	return errors.Join(err, k.connection.Close())
 }
+
+// BeginTx leaves out the flush of a transaction that [unflushed] has marked.
+func (k keeping) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if ctx.Value(unflushedKey{}) == nil {
+		return k.connection.BeginTx(ctx, options)
+	}
+	restore := func() error {
+		if _, err := k.connection.ExecContext(ctx, `PRAGMA synchronous = FULL`, nil); err != nil {
+			return errors.Join(err, driver.ErrBadConn) // No later write may use this connection.
+		}
+		return nil
+	}
+	_, err := k.connection.ExecContext(ctx, `PRAGMA synchronous = NORMAL`, nil)
+	var tx driver.Tx
+	if err == nil {
+		tx, err = k.connection.BeginTx(ctx, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, restore())
+	}
+	return restoring{tx, restore}, nil
+}
+
+type restoring struct {
+	tx      driver.Tx
+	restore func() error
+}
+
+func (r restoring) Commit() error { return errors.Join(r.tx.Commit(), r.restore()) }
+
+func (r restoring) Rollback() error { return errors.Join(r.tx.Rollback(), r.restore()) }
