@@ -26,17 +26,21 @@ var figures = []struct {
 }
 
 // BenchmarkPeers has the agents take turns at steps of echo, each time from a cold home folder, and prints their medians.
+// Steps that write a file have no target: Pawl commits each, and its peers do not.
 func BenchmarkPeers(b *testing.B) {
 	agents := append([]agent{pawl(b)}, peers(b)...)
-	for _, steps := range []int{20, 200} {
-		b.Run(fmt.Sprint(steps), func(b *testing.B) {
+	for _, c := range []struct {
+		name, command string
+		steps         int
+	}{{"echo", "echo %d", 20}, {"echo", "echo %d", 200}, {"write", "echo %d | tee out.txt", 20}} {
+		b.Run(fmt.Sprint(c.name, "-", c.steps), func(b *testing.B) {
 			trials := make([][]trial, len(agents))
 			for b.Loop() {
 				for i, a := range agents {
-					trials[i] = append(trials[i], a.settle(b, smallRepo(b)).steps(b, steps, "echo %d", 0))
+					trials[i] = append(trials[i], a.settle(b, smallRepo(b)).steps(b, c.steps, c.command, 0))
 				}
 			}
-			table := "\n" + header(fmt.Sprint(steps, " steps"), agents, "Of the best peer", "Target")
+			table := "\n" + header(fmt.Sprint(c.steps, " steps of ", c.name), agents, "Of the best peer", "Target at 200 of echo")
 			for _, f := range figures {
 				values, cells := []float64{}, []string{f.name}
 				for i := range agents {

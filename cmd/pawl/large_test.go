@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
@@ -81,5 +82,33 @@ func TestKillWhileACallGoesAheadOfACheckpoint(t *testing.T) {
 				t.Errorf("the log is %q", log)
 			}
 		})
+	}
+}
+
+func TestInALargeRepositoryTheNextCallWaitsForSetup(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, modeltest.Sequence(modeltest.Shell("sed -i s/+/*/ total.sh; echo two >> requirements.txt"), modeltest.Say("The report."), modeltest.Say("Nothing more.")), "")
+	testenv.Sh(t, u.repo, "echo one > requirements.txt; echo 'setup: cp requirements.txt deps' >> .pawl/config.yaml; git add -A")
+	u.crowd(t)
+	if result := u.pawl(t, "goal", "Fix the total"); result.Get("report").Str != "The report." || !strings.Contains(u.server.Requests()[1].News(), "installed again") {
+		t.Error(result)
+	}
+}
+
+func TestInALargeRepositoryAStopKeepsTheReplyThatWentAhead(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, modeltest.Sequence(modeltest.Shell("sed -i s/+/*/ total.sh; touch requirements.txt"), modeltest.Shell("true"), modeltest.Say("Done.")), "")
+	// A new manifest makes for a slow checkpoint that nothing foretells.
+	testenv.Sh(t, u.repo, "echo 'setup: test ! -e requirements.txt || sleep 3' >> .pawl/config.yaml; git add -A")
+	u.crowd(t)
+	cmd := u.command(t.Context(), "goal", "Fix the total")
+	testenv.Must(t, cmd.Start())
+	for deadline := time.Now().Add(time.Minute); len(u.server.Requests()) < 2 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	u.pawl(t, "stop", u.pawl(t, "runs").Get("0.id").Str)
+	_ = cmd.Wait() // The ledger says how it ended.
+	if r := u.pawl(t, "runs").Get("0"); r.Get("steps").Int() != int64(len(u.server.Requests())) {
+		t.Errorf("after %d calls, the run is %s", len(u.server.Requests()), r)
 	}
 }

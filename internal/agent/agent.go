@@ -55,8 +55,8 @@ type Task struct {
 	Window, MaxOutput int64
 	Tools             *tool.Set
 	Host              Host
-	// SlowToSave means that the workspace is so large that the next call should not wait for a checkpoint.
-	SlowToSave bool
+	// MayOverlap, where set, reports whether the next call should go out without waiting for a step's checkpoint.
+	MayOverlap func() bool
 	// Backoff is the pause before a call's first retry.
 	Backoff time.Duration
 }

@@ -21,7 +21,7 @@ const (
 	personSays        = "A person who has looked at this run says:\n"
 	personSaid        = "\n\nWhat a person has said since the task was set, oldest first:\n"
 	lateNotice        = "About an earlier step: "
-	heedNotice        = "Act on that if you need to, and then end your turn again."
+	heedNotice        = "Act on that if you need to. Then end your turn with your whole report, which replaces the one that you just gave."
 	fixNotice         = "A person has changed the files since your last step."
 	owingNotice       = "Words alone do nothing here, and nobody reads them. Go on by calling your tools, as your instructions say."
 	emptyReportNotice = "Your reply was empty. Go on, or give your report."

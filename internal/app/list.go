@@ -120,6 +120,8 @@ func (s *LoopStatus) readLedger(ctx context.Context, l *ledger.Ledger, owner led
 	last, err := l.Runs(ctx, owner, 1)
 	if len(last) > 0 {
 		s.LastRun = &last[0]
+	} else if !s.NextRun.IsZero() {
+		s.NextRun = time.Now().Truncate(time.Second) // A loop that has never run is due at once.
 	}
 	return err
 }

@@ -60,6 +60,9 @@ func (s *Service) update(i int, d Declared) {
 // announce says what has been read of a repository, and tells of what is broken.
 func (s *Service) announce(d Declared) {
 	s.Log.Info("declarations read", "repo", d.Name, "branch", d.Branch, "commit", d.Commit.Short(), "loops", len(d.loops))
+	if d.Error == "" && len(d.loops) == 0 {
+		s.Log.Warn("the default branch has no loop: commit and push those in .pawl/loops, or make some with `pawl init`", "repo", d.Name, "branch", d.Branch)
+	}
 	if d.Error != "" {
 		s.Log.Error("no loop can run", "repo", d.Name, "error", d.Error)
 		s.tellBroken(d.config.Notify, ledger.Owner{Repo: d.Repo}, d.Error)

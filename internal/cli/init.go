@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/config"
 )
 
 func (in *invocation) initCommand() *cobra.Command {
@@ -31,7 +32,7 @@ func (in *invocation) initCommand() *cobra.Command {
 				}
 				switch {
 				case done.CI == "":
-					in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run")
+					in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run\ncommit and push "+config.Dir+"/, as `pawl serve` reads loops from the default branch")
 				case strings.HasPrefix(done.CI, ".gitlab/"):
 					in.out.labelled(faint, "next", "add `include: "+done.CI+"` to .gitlab-ci.yml, and follow the comment at the top of that file")
 				default:

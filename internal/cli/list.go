@@ -83,6 +83,9 @@ func loopRow(s *screen, loop app.LoopStatus) []string {
 	if !loop.NextRun.IsZero() {
 		next = loop.NextRun.Local().Format(minute)
 	}
+	if !loop.NextRun.IsZero() && loop.LastRun == nil {
+		next = "now"
+	}
 	spent := loop.Spent[run.PerMonth].String()
 	if loop.Unmetered {
 		caps, spent = []string{"none in dollars"}, "unmetered"

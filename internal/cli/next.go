@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"pawl/internal/run"
 )
@@ -65,6 +66,8 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 		next(pawl("resume", ""), "try again; no work is paid for twice")
 	case r.Ending == run.SkipDryRun:
 		next("pawl run "+r.Loop, "run it")
+	case r.Ending == run.ErrorSetup && strings.Contains(r.Detail, ": command not found"):
+		next(pawl("resume", ""), "once the program that was not found is installed")
 	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
 		next("pawl doctor", "test this machine")
 		next(pawl("resume", ""), "go on once that is mended")

@@ -85,6 +85,8 @@ func (in *invocation) serveOnce(ctx context.Context, service *app.Service) error
 	return in.print(runs, func() {
 		if len(runs) > 0 {
 			printRuns(in.out, runs)
+		} else if in.code == exitOK {
+			in.err.labelled(faint, "idle", "no loop is due: `pawl list` says when each is")
 		}
 	})
 }

@@ -109,7 +109,7 @@ func (a *Audit) conclude() {
 func (a Audit) lacksForL2() (lacks []string) {
 	switch {
 	case !a.Green:
-		lacks = append(lacks, "gates that pass")
+		lacks = append(lacks, "gates that are seen to pass within the audit's time")
 	case a.Detection.Hits == 0:
 		lacks = append(lacks, "a gate that is not flaky and notices a seeded fault")
 	}

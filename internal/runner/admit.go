@@ -158,16 +158,20 @@ func (e *execution) enter(ctx context.Context, facts []run.Fact) (err error) {
 		return err
 	}
 	crash.Point("admitted")
-	for i, event := range events {
-		if e.absorb(event); i >= len(e.Past) {
-			e.Watch(e.state, event)
-		}
+	for _, event := range events[:len(e.Past)] {
+		e.absorb(event)
 	}
 	if e.Resume != "" {
 		// The charges know of calls that were cut short with the last process.
 		stored, err := e.Ledger.Find(ctx, e.Resume)
+		if err != nil {
+			return err
+		}
 		e.state.Cost = stored.Cost
-		return err
+	}
+	for _, event := range events[len(e.Past):] {
+		e.absorb(event)
+		e.Watch(e.state, event)
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func (w *worker) start(ctx context.Context) error {
 	w.agent = agent.New(agent.Task{
 		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
 		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput,
-		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff, SlowToSave: w.Crowded(),
+		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff, MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
 	}, w.past(w.name))
 	return err
 }

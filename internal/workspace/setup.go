@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -122,6 +123,22 @@ func (w *Workspace) feedsSetup() func(file string) bool {
 	return func(file string) bool {
 		return command != "" && (toolchain.IsManifest(file) || invoked.Runs(file))
 	}
+}
+
+// watchManifests adds those among some files, and takes all as they now are.
+func (w *Workspace) watchManifests(files iter.Seq[string]) {
+	feeds := w.feedsSetup()
+	for file := range files {
+		if feeds(file) && !slices.Contains(w.manifests, file) {
+			w.manifests = append(w.manifests, file)
+		}
+	}
+	w.savedManifests = disk.Fingerprint(w.Dir, w.manifests...)
+}
+
+// ManifestTouched says at once, of a crowded checkout, whether its next checkpoint is likely to have setup run again. It misses a new manifest.
+func (w *Workspace) ManifestTouched() bool {
+	return disk.Fingerprint(w.Dir, w.manifests...) != w.savedManifests
 }
 
 func (w *Workspace) setupKey(ctx context.Context, commit run.Commit, everything bool) (string, error) {

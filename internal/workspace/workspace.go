@@ -39,6 +39,9 @@ type Workspace struct {
 	// installed is what setup has left here, and own is all in the checkout that is not the project's.
 	installed installed
 	own       []string
+	// manifests are the files that feed setup, in a crowded checkout that an agent writes to. savedManifests is their last fingerprint.
+	manifests      []string
+	savedManifests string
 	// exported holds the fingerprint of each submodule as it was written.
 	exported map[string]string
 }
@@ -79,12 +82,18 @@ func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
 	for name := range w.config.Submodules {
 		w.exported[name] = disk.Fingerprint(w.Dir, name)
 	}
+	if w.manifests = nil; w != w.lease.Check && w.Crowded() {
+		w.watchManifests(maps.Keys(tree))
+	}
 	return place(w.Dir, w.config.Grant.Carry)
 }
 
 // Checkpoint commits whatever has changed. Where the checkout is read-only, a file that git ignores is a change like any other.
 func (w *Workspace) Checkpoint(ctx context.Context, message string) (git.Checkpoint, error) {
 	saved, err := w.Checkout.Checkpoint(ctx, w.config.Base, message, w.readOnly)
+	if w.Crowded() {
+		w.watchManifests(slices.Values(saved.Changed))
+	}
 	for _, name := range slices.Sorted(maps.Keys(w.exported)) {
 		if w.exported[name] != disk.Fingerprint(w.Dir, name) {
 			saved.Skipped = append(saved.Skipped, name+"/ (changes inside a submodule)")

@@ -3,7 +3,6 @@
 package deps
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -105,7 +104,10 @@ func (s scanResult) clean() string {
 }
 
 func (s scanResult) scope() string {
-	return text.Count(s.Packages, "package") + " in " + cmp.Or(text.List(s.Files), "no lockfile")
+	if len(s.Files) == 0 {
+		return "the packages that could be read, which are none"
+	}
+	return text.Count(s.Packages, "package") + " in " + text.List(s.Files)
 }
 
 func stored(scanned run.Scanned) (s scanResult, err error) {

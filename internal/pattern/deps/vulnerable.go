@@ -114,7 +114,9 @@ func (t *triage) remedy(ctx context.Context, x *exposure) finding {
 	f.Kind, f.Advisories, f.Indirect = vulnerable, x.advisories, !x.Direct() && !t.isStdlib(x.Package)
 	if f.Indirect {
 		for _, root := range x.Through() {
-			f.Through = append(f.Through, root.Name)
+			if !slices.Contains(f.Through, root.Name) {
+				f.Through = append(f.Through, root.Name)
+			}
 		}
 	}
 	return f
