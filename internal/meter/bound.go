@@ -20,6 +20,7 @@ const (
 
 // request is a request body, taken apart.
 type request struct {
+	root gjson.Result
 	// frame is all that a model reads, but the messages.
 	frame    string
 	messages []gjson.Result
@@ -42,7 +43,7 @@ type exchange struct {
 // parse takes a request apart, or says why its cost has no bound.
 func (d *Dialect) parse(body []byte) (r request, err error) {
 	root := gjson.ParseBytes(body)
-	if !root.IsObject() {
+	if r.root = root; !root.IsObject() {
 		return r, errors.New("it is not a JSON object")
 	} else if err := only(root, slices.Concat(d.fields, d.labels, []string{d.conversation})...); err != nil {
 		return r, err
@@ -103,7 +104,7 @@ func (r request) extends(prefix request) (marks int64, ok bool) {
 
 // bind returns a request's body with an output limit, and with whatever else its reservation counts on. The conversation stays as it is.
 func (m *Meter) bind(body []byte, r request, limit int64) (bound []byte, err error) {
-	d, root := m.Dialect, gjson.ParseBytes(body)
+	d, root := m.Dialect, r.root
 	set := func(needed bool, path, value string) {
 		if needed && err == nil {
 			body, err = sjson.SetRawBytes(body, path, []byte(value))
