@@ -2,12 +2,10 @@
 package anthropic
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"slices"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -18,10 +16,11 @@ import (
 	"pawl/internal/run"
 )
 
-// Client is a [model.Client].
+// Client is a [model.Client] for one conversation at a time.
 type Client struct {
 	model    string
 	messages sdk.MessageService
+	history  history
 }
 
 // New returns a client that takes nothing from the environment.
@@ -46,7 +45,7 @@ func New(e model.Endpoint) *Client {
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	body, err := json.Marshal(c.params(req))
 	if err == nil {
-		body, err = sjson.SetRawBytes(body, "messages", messages(req.Turns))
+		body, err = sjson.SetRawBytes(body, "messages", c.history.encode(req.Turns))
 	}
 	if err != nil {
 		return run.Reply{}, model.Broken(err)
@@ -113,49 +112,6 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 		}})
 	}
 	return params
-}
-
-// written is a message that Pawl writes, and block a piece of one. The SDK's own types encode each level of a
-// message again for each level above it, which on a long conversation takes longer than all else in a step.
-type written struct {
-	Role    string  `json:"role"`
-	Content []block `json:"content"`
-}
-
-type block struct {
-	Type      string  `json:"type"`
-	Text      *string `json:"text,omitempty"`
-	ToolUseID string  `json:"tool_use_id,omitempty"`
-	Content   []block `json:"content,omitempty"`
-	IsError   bool    `json:"is_error,omitempty"`
-}
-
-func text(s string) block { return block{Type: "text", Text: &s} }
-
-// messages returns the conversation as a JSON array.
-func messages(turns []model.Turn) []byte {
-	all := make([][]byte, 0, 2*len(turns))
-	add := func(role string, blocks ...block) {
-		encoded, _ := json.Marshal(written{Role: role, Content: blocks}) // Strings always marshal.
-		all = append(all, encoded)
-	}
-	for _, turn := range turns {
-		var blocks []block
-		for _, result := range turn.Results {
-			blocks = append(blocks, block{Type: "tool_result", ToolUseID: result.CallID, Content: []block{text(result.Output)}, IsError: result.Failed})
-		}
-		if turn.Text != "" {
-			blocks = append(blocks, text(turn.Text))
-		}
-		switch add("user", blocks...); {
-		case turn.Reply == nil:
-		case turn.Reply.Native == nil:
-			add("assistant", text(model.Placeholder))
-		default:
-			all = append(all, turn.Reply.Native)
-		}
-	}
-	return slices.Concat([]byte("["), bytes.Join(all, []byte(",")), []byte("]"))
 }
 
 // native is an assistant message whose blocks stay as the API sent them.
