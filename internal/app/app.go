@@ -83,7 +83,6 @@ func New(dir string, environ []string) (*App, error) {
 
 // Close closes the ledger.
 func (a *App) Close() error {
-	a.early.Wait()
 	a.tracer.Close()
 	if a.release(); a.runner == nil {
 		return nil

@@ -140,6 +140,7 @@ func (a *App) hold(ctx context.Context, key string) error {
 }
 
 func (a *App) release() {
+	a.early.Wait()
 	if a.inUse != nil {
 		_ = a.inUse.Close() // The lock goes with the process in any case.
 		a.inUse = nil
