@@ -81,7 +81,7 @@ func (p place) launch(b *testing.B, script modeltest.Script, command ...string) 
 }
 
 // steps has the agent run a command, with the step's number for %d, so many times. The model takes delay for each reply.
-func (p place) steps(b *testing.B, n int, command string, delay time.Duration, flags ...string) trial {
+func (p place) steps(b *testing.B, n int, command string, delay time.Duration) trial {
 	b.Helper()
 	t := p.launch(b, func(r modeltest.Request) modeltest.Reply {
 		reply := modeltest.Use(p.shell, "command", fmt.Sprintf(command, r.N))
@@ -90,7 +90,7 @@ func (p place) steps(b *testing.B, n int, command string, delay time.Duration, f
 		}
 		reply.Delay = delay
 		return reply
-	}, slices.Concat(p.command, flags)...)
+	}, p.command...)
 	if len(t.requests) != n+1 || n > 0 && !strings.Contains(t.requests[n].News(), fmt.Sprint(n-1)) {
 		b.Fatalf("%s made %d requests for %d steps, or did not run the last:\n%s", p.name, len(t.requests), n, t.output)
 	}

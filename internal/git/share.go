@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 
 	"pawl/internal/run"
 )
@@ -15,12 +14,12 @@ import (
 
 // Pack returns the objects of a commit's history that none of some others has.
 func (s *Store) Pack(ctx context.Context, commit run.Commit, known ...run.Commit) ([]byte, error) {
-	revisions := string(commit) + "\n"
+	var revisions, pack bytes.Buffer
+	revisions.WriteString(string(commit) + "\n")
 	for _, other := range known {
-		revisions += "^" + string(other) + "\n"
+		revisions.WriteString("^" + string(other) + "\n")
 	}
-	var pack bytes.Buffer
-	err := s.git.stream(ctx, strings.NewReader(revisions), &pack, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset")
+	err := s.git.stream(ctx, &revisions, &pack, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset")
 	return pack.Bytes(), err
 }
 

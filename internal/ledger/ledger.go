@@ -99,7 +99,9 @@ type unflushedKey struct{}
 
 // unflushed marks a write that another follows before anything is done because of it. It outlives
 // the process at once, and a power cut with that next write, whose flush covers both.
-func unflushed(ctx context.Context) context.Context { return context.WithValue(ctx, unflushedKey{}, true) }
+func unflushed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unflushedKey{}, true)
+}
 
 // exec is a transaction of one statement, for a write that reservations must be ordered with.
 func (l *Ledger) exec(ctx context.Context, statement string, args ...any) error {
