@@ -31,9 +31,9 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 		billed.Add(reply.Usage.Input*3000 + reply.Usage.Output*15000)
 		return reply
 	})
-	// Each call bills all that it may, so the cap is reached before the last runs.
+	// Each call bills all that it may, so the cap covers two thirds of the runs.
 	runs := repos * loops
-	limit := run.Money(runs) * run.Dollar / 3
+	limit := run.Money(runs) * run.Dollar / 4
 	c.config = strings.Replace(c.config, "output: 15}", "output: 15}, max_output: 8000", 1) + fmt.Sprintf("budget: {month: %s}\nforges:\n", limit)
 	gitea, sync := forgetest.StartGitea(t), []string{"sync"}
 	var sites []*forgetest.Site
