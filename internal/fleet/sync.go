@@ -1,9 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -26,8 +26,11 @@ func (f *Fleet) Sync(ctx context.Context, s *app.Service, addresses []string) (d
 		return nil, err
 	}
 	schedules, prefix := c.ScheduleClient(), queue()+" "
-	stale, err := list(ctx, schedules, prefix)
-	if err = cmp.Or(err, s.SetAddresses(ctx, addresses)); err != nil {
+	stale, err := patiently(func() (map[string]bool, error) { return list(ctx, schedules, prefix) })
+	if err != nil {
+		return nil, unsynced(err)
+	}
+	if err := s.SetAddresses(ctx, addresses); err != nil {
 		return nil, app.MachineError{Err: err}
 	}
 	for _, address := range addresses {
@@ -48,9 +51,11 @@ func (f *Fleet) Sync(ctx context.Context, s *app.Service, addresses []string) (d
 			done = append(done, app.Synced{Repo: repo, Loop: loop, State: app.SyncBroken, Error: broken[loop].Error()})
 		}
 		for _, loop := range slices.Sorted(maps.Keys(wanted)) {
-			state, err := put(ctx, schedules, id(loop), app.Ticket{URL: address, Loop: loop, Scheduled: true}, wanted[loop], stale[id(loop)])
+			state, err := patiently(func() (app.SyncState, error) {
+				return put(ctx, schedules, id(loop), app.Ticket{URL: address, Loop: loop, Scheduled: true}, wanted[loop], stale[id(loop)])
+			})
 			if delete(stale, id(loop)); err != nil {
-				return done, app.MachineError{Err: err}
+				return done, unsynced(err)
 			}
 			done = append(done, app.Synced{Repo: repo, Loop: loop, State: state})
 		}
@@ -60,10 +65,25 @@ func (f *Fleet) Sync(ctx context.Context, s *app.Service, addresses []string) (d
 		if cut := strings.LastIndexByte(id, ' '); err == nil {
 			done = append(done, app.Synced{Repo: strings.TrimPrefix(id[:cut], prefix), Loop: id[cut+1:], State: app.SyncRemoved})
 		} else if !gone(err) {
-			return done, app.MachineError{Err: err}
+			return done, unsynced(err)
 		}
 	}
 	return done, nil
+}
+
+func unsynced(err error) error {
+	return app.MachineError{Err: fmt.Errorf("a request to Temporal has failed, so some schedules may be out of step: sync again once it is well: %w", err)}
+}
+
+// patiently asks again when a busy server has not answered in the 10 seconds to which the SDK holds every request.
+func patiently[T any](ask func() (T, error)) (answer T, err error) {
+	for range 3 {
+		answer, err = ask()
+		if _, late := errors.AsType[*serviceerror.DeadlineExceeded](err); !late && !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
+	return answer, err
 }
 
 // list returns the ids of the schedules that have a prefix. The server's list lags behind changes by a moment.
