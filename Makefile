@@ -19,18 +19,23 @@ GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
-.PHONY: build test test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
+.PHONY: build test test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
 .PHONY: fuzz race schemas completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
 
-# The fixed seed makes the property tests repeatable.
+# The fixed seed makes the property tests repeatable. Tests often wait for other processes, so more run at once than there are cores.
+TEST = RAPID_SEED=1 go test -short -parallel $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+
 test:
-	RAPID_SEED=1 go test -timeout 20m ./...
+	$(TEST) -timeout 20m ./...
+
+test-toolchains:
+	go test ./cmd/pawl -run Toolchains -timeout 20m
 
 race:
-	CGO_ENABLED=1 RAPID_SEED=1 go test -race -timeout 90m ./...
+	CGO_ENABLED=1 $(TEST) -race -timeout 90m ./...
 
 FUZZ_TIME ?= 10s
 

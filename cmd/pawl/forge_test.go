@@ -20,7 +20,9 @@ import (
 
 // TestForges runs the same scripts, and the same kills, against each forge.
 func TestForges(t *testing.T) {
+	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
+		t.Parallel()
 		t.Run("scripts", func(t *testing.T) {
 			runScripts(t, "testdata/forges", func(env *testscript.Env, w *world) {
 				tb := env.T().(testing.TB)
@@ -35,7 +37,10 @@ func TestForges(t *testing.T) {
 				env.Setenv("OBJECTOR", objector)
 			})
 		})
-		t.Run("kills", func(t *testing.T) { killAtEachWrite(t, newSite(t)) })
+		t.Run("kills", func(t *testing.T) {
+			t.Parallel()
+			killAtEachWrite(t, newSite(t))
+		})
 	})
 }
 

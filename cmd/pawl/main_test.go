@@ -41,7 +41,7 @@ func TestScenarios(t *testing.T) { runScripts(t, "testdata/scenarios", nil) }
 // TestToolchains builds real projects in the sandbox, with packages from the machine's own registries.
 func TestToolchains(t *testing.T) {
 	if testing.Short() {
-		t.Skip("compiles, and downloads packages")
+		t.Skip("it compiles, and downloads packages: `make test-toolchains` runs it")
 	}
 	runScripts(t, "testdata/toolchains", nil)
 }
@@ -91,6 +91,7 @@ type worldKey struct{}
 // runScripts runs a folder of scripts. more may add to each one's world.
 func runScripts(t *testing.T, dir string, more func(*testscript.Env, *world)) {
 	t.Helper()
+	t.Parallel()
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, bool, []string){
 		"reply": (*world).reply, "play": (*world).play, "cycle": (*world).cycle, "exits": (*world).exits, "json": (*world).json,
