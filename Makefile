@@ -2,8 +2,8 @@ export CGO_ENABLED = 0
 # With the same flags, build, test, lint and release share one cache.
 export GOFLAGS += -trimpath
 
-LINT_VERSION = v2.15.0
-LINT = .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT_VERSION = 2.12.2
+LINT = .cache/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 MODEL_DIR ?= $(CURDIR)/.cache/model
 
 SERVERS = $(CURDIR)/.cache/servers
@@ -26,16 +26,17 @@ build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
 
 # The fixed seed makes the property tests repeatable. Tests often wait for other processes, so more run at once than there are cores.
-TEST = RAPID_SEED=1 go test -short -parallel $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Vetting is left to `make lint`, since here it would go through every library again.
+TEST = RAPID_SEED=1 go test -vet=off -short -parallel $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
 test:
 	$(TEST) -timeout 20m ./...
 
 test-toolchains:
-	go test ./cmd/pawl -run Toolchains -timeout 20m
+	go test -vet=off ./cmd/pawl -run Toolchains -timeout 20m
 
 race:
-	CGO_ENABLED=1 $(TEST) -race -timeout 90m ./...
+	CGO_ENABLED=1 $(TEST) -race -p 1 -timeout 90m ./...
 
 FUZZ_TIME ?= 10s
 
@@ -73,7 +74,7 @@ lint: $(LINT)
 	$(LINT) run
 
 $(LINT):
-	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION) --channel conda-forge golangci-lint=$(LINT_VERSION)
 
 bench:
 	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
@@ -119,7 +120,7 @@ release: $(GORELEASER)
 		$(GORELEASER) release --clean --parallelism 1 --timeout 2h $(RELEASE_FLAGS)
 
 test-package: $(GORELEASER)
-	PAWL_TEST_INSTALL=1 go test ./cmd/pawl -run Installed/package -count 1 -timeout 30m -v
+	PAWL_TEST_INSTALL=1 go test -vet=off ./cmd/pawl -run Installed/package -count 1 -timeout 30m -v
 
 test-install: $(GORELEASER)
 	PAWL_TEST_INSTALL=1 go test ./cmd/pawl -run Installed -count 1 -timeout 30m -v

@@ -40,16 +40,16 @@ func BenchmarkPeers(b *testing.B) {
 					trials[i] = append(trials[i], a.settle(b, smallRepo(b)).steps(b, c.steps, c.command, 0))
 				}
 			}
-			table := "\n" + header(fmt.Sprint(c.steps, " steps of ", c.name), agents, "Of the best peer", "Target at 200 of echo")
+			table := []string{"\n", header(fmt.Sprint(c.steps, " steps of ", c.name), agents, "Of the best peer", "Target at 200 of echo")}
 			for _, f := range figures {
 				values, cells := []float64{}, []string{f.name}
 				for i := range agents {
 					values = append(values, median(trials[i], f.of))
 					cells = append(cells, humanize.CommafWithDigits(values[i], 1)+" "+f.unit)
 				}
-				table += row(append(cells, fmt.Sprintf("%.2f", values[0]/slices.Min(values[1:])), fmt.Sprintf("%.2f", f.target))...)
+				table = append(table, row(append(cells, fmt.Sprintf("%.2f", values[0]/slices.Min(values[1:])), fmt.Sprintf("%.2f", f.target))...))
 			}
-			fmt.Println(table)
+			fmt.Println(strings.Join(table, ""))
 		})
 	}
 }

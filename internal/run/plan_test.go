@@ -17,12 +17,12 @@ func TestOrderPlan(t *testing.T) {
 			items = append(items, PlanItem{ID: ids[0], Task: "Work.", After: ids[1:]})
 		}
 		ordered, err := OrderPlan(items)
-		got := ""
+		var got strings.Builder
 		for _, item := range ordered {
-			got += item.ID
+			got.WriteString(item.ID)
 		}
-		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %q, %v, want %q", plan, got, err, want)
+		if err == nil && got.String() != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %q, %v, want %q", plan, got.String(), err, want)
 		}
 	}
 }

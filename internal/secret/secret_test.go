@@ -36,11 +36,11 @@ func TestCredentialsAreFoundByTheirForm(t *testing.T) {
 		"begin = '-----BEGIN " + "PRIVATE KEY-----'\n" + strings.Repeat("parse(it)\n", 9) + "end = '-----END PRIVATE KEY-----'": "",
 		"cache_key = '" + random + "'": "",
 	} {
-		got := ""
+		var broken []string
 		for _, finding := range Find("a.py", text) {
-			got += finding.Rule
+			broken = append(broken, finding.Rule)
 		}
-		if got != want {
+		if got := strings.Join(broken, " "); got != want {
 			t.Errorf("%q breaks %q, want %q", text, got, want)
 		}
 	}

@@ -54,6 +54,7 @@ func Env() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@localhost", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@localhost",
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0", // A race shows even in a process that is later killed, and no exit takes a second.
 	}
 }
 

@@ -37,11 +37,11 @@ func TestDetect(t *testing.T) {
 		found, err := toolchain.Detect(toolchain.Files{
 			Paths: slices.Sorted(maps.Keys(project)), Read: func(path string) (string, error) { return project[path], nil },
 		}, func(string) bool { return false })
-		got := found.Setup.Run
+		commands := []string{found.Setup.Run}
 		for _, gate := range found.Gates {
-			got += " | " + gate.Name + ": " + gate.Run
+			commands = append(commands, gate.Name+": "+gate.Run)
 		}
-		if got != want || err != nil {
+		if got := strings.Join(commands, " | "); got != want || err != nil {
 			t.Errorf("got  %s (%v)\nwant %s", got, err, want)
 		}
 	}

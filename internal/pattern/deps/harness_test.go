@@ -60,10 +60,11 @@ func (b *bench) lines(tb testing.TB, files repo) (lines []string) {
 		lines = append(lines, strings.ReplaceAll(fmt.Sprintf("unread %s %v: %s", u.Source, u.Packages, u.Cause), b.Listener.Addr().String(), "HOST"))
 	}
 	for _, f := range s.Findings {
-		line := fmt.Sprintf("%s %s", f.Kind, f.name())
+		words := []string{fmt.Sprintf("%s %s", f.Kind, f.name())}
 		for _, a := range f.Advisories {
-			line += fmt.Sprintf(" %v %s", a.IDs, a.Severity)
+			words = append(words, fmt.Sprintf("%v %s", a.IDs, a.Severity))
 		}
+		line := strings.Join(words, " ")
 		if f.Indirect {
 			line += fmt.Sprint(" through ", f.Through)
 		}
