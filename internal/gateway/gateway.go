@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/run"
@@ -190,31 +188,4 @@ func (g *Gateway) relay(w http.ResponseWriter, resp *http.Response) []byte {
 			return answer.Bytes()
 		}
 	}
-}
-
-// news returns the text that follows the model's last reply, if there is one.
-func news(messages []gjson.Result) string {
-	var (
-		texts   []string
-		replied bool
-		collect func(gjson.Result)
-	)
-	collect = func(holder gjson.Result) {
-		for _, part := range holder.Get("[text,content,output,parts,functionResponse.response.*]|0").Array() {
-			if part.IsObject() {
-				collect(part)
-			} else {
-				texts = append(texts, part.String())
-			}
-		}
-	}
-	for _, message := range messages {
-		switch role, kind := message.Get("role").Str, message.Get("type").Str; {
-		case role == "assistant", role == "model", kind == "reasoning", strings.HasSuffix(kind, "_call"):
-			texts, replied = nil, true
-		case replied && role != "system" && role != "developer":
-			collect(message)
-		}
-	}
-	return strings.Join(texts, "\n")
 }
