@@ -22,6 +22,7 @@ for _ in range(int(sys.argv[1])):
     start = time.perf_counter()
     server.request("POST", "/v1/messages", body, {"x-api-key": os.environ["ANTHROPIC_API_KEY"]})
     answer = server.getresponse()
+    assert answer.status == 200, answer.read()
     answer.read(1)
     first = time.perf_counter()
     answer.read()

@@ -31,7 +31,7 @@ func fromModel(message gjson.Result) bool {
 }
 
 func appendTexts(texts []string, holder gjson.Result) []string {
-	for _, part := range holder.Get("[text,content,output,parts,functionResponse.response.*]|0").Array() {
+	for _, part := range holder.Get("[text,content,output,parts,functionResponse.response.@values]|0").Array() {
 		if part.IsObject() {
 			texts = appendTexts(texts, part)
 		} else {
