@@ -30,11 +30,11 @@ func TestForges(t *testing.T) {
 				connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
 				env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken())
 				// On GitLab a stranger cannot request changes.
-				objector := forgetest.Ext
+				objector, openPull := forgetest.Ext, "POST /pulls"
 				if w.site.Kind == "gitlab" {
-					objector = forgetest.Dev
+					objector, openPull = forgetest.Dev, "POST /merge_requests"
 				}
-				env.Setenv("OBJECTOR", objector)
+				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull)
 			})
 		})
 		t.Run("kills", func(t *testing.T) {

@@ -3,6 +3,9 @@
 //
 // Every write follows a look-up that would find it if it had been made, so delivering again
 // changes nothing. The ledger only saves look-ups: all that matters is also marked on the forge.
+//
+// A worker that has lost its run may still make one write, between its successor's look-up and
+// write. So a push, a new pull request or a merge that fails is looked up once more.
 package deliver
 
 import (

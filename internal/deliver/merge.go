@@ -95,6 +95,11 @@ func (d *Desk) Merge(ctx context.Context, o Open, base run.Base) (run.Base, erro
 	}
 	o.Pull.Head, d.open = o.Commit, nil
 	err := d.Forge.Merge(ctx, o.Pull)
+	if err != nil {
+		if now, _ := d.Forge.Pull(ctx, o.Number); now.Merged && now.Head == o.Commit { // The first error is the one to tell.
+			err = nil
+		}
+	}
 	refusal, _ := errors.AsType[*forge.StatusError](err)
 	if refusal != nil && refusal.Until.IsZero() && refusal.Status < http.StatusInternalServerError {
 		return base, DeclinedError{Why: "the forge refuses: " + cmp.Or(refusal.Message, http.StatusText(refusal.Status))}

@@ -149,7 +149,9 @@ func (d *Desk) push(ctx context.Context, o Offer, p *run.Proposal, used bool) er
 			return err
 		}
 		if err := d.Repo.Push(ctx, d.Store, o.Base, o.Commit, p.Branch, tip); err != nil {
-			return err
+			if now, _ := d.Repo.RemoteTip(ctx, p.Branch); now != o.Commit { // With an error there is no tip.
+				return err
+			}
 		}
 	}
 	p.Commit, p.Pushing = o.Commit, ""
@@ -184,7 +186,25 @@ func (d *Desk) publish(ctx context.Context, o Offer, p run.Proposal, pull forge.
 			return pull, err
 		}
 	}
-	return d.Forge.CreatePull(ctx, pull)
+	return d.create(ctx, p, pull)
+}
+
+// create opens a proposal's pull request, or takes the one that has been opened for its commit since the look-up.
+func (d *Desk) create(ctx context.Context, p run.Proposal, pull forge.Pull) (forge.Pull, error) {
+	made, err := d.Forge.CreatePull(ctx, pull)
+	if err == nil {
+		return made, nil
+	}
+	open, _ := d.Forge.OpenPulls(ctx) // The first error is the one to tell.
+	for _, twin := range open {
+		if twin.Branch != p.Branch || twin.Head != p.Commit {
+			continue
+		}
+		if mark, _ := d.ownMark(ctx, twin.Author, twin.Body); mark.Kind == MarkPull && mark.Run == p.Run {
+			return twin, nil
+		}
+	}
+	return made, err
 }
 
 // Fetch returns the head of an open pull request, as a base. mainline is the last commit that no agent had a hand in.
