@@ -30,11 +30,14 @@ func TestForges(t *testing.T) {
 				connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
 				env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken())
 				// On GitLab a stranger cannot request changes.
-				objector, openPull := forgetest.Ext, "POST /pulls"
-				if w.site.Kind == "gitlab" {
+				objector, openPull, mergePull := forgetest.Ext, "POST /pulls", "PUT /merge"
+				switch w.site.Kind {
+				case "gitlab":
 					objector, openPull = forgetest.Dev, "POST /merge_requests"
+				case "gitea":
+					mergePull = "POST /merge"
 				}
-				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull)
+				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull, "MERGE_PULL="+mergePull)
 			})
 		})
 		t.Run("kills", func(t *testing.T) {

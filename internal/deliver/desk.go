@@ -4,8 +4,8 @@
 // Every write follows a look-up that would find it if it had been made, so delivering again
 // changes nothing. The ledger only saves look-ups: all that matters is also marked on the forge.
 //
-// A worker that has lost its run may still make one write, between its successor's look-up and
-// write. So a push, a new pull request or a merge that fails is looked up once more.
+// A worker that has lost its run may still finish the write that it had begun, between its successor's
+// look-up and write. So a push, a new pull request or a merge that fails is looked up once more.
 package deliver
 
 import (
@@ -29,6 +29,8 @@ type Desk struct {
 	// DryRun keeps what the desk learns out of the ledger.
 	DryRun bool
 
+	// held is nil for a desk that serves no run.
+	held    func(context.Context) error
 	me      string
 	writers map[forge.User]bool
 	// These are nil until the forge has been asked.
@@ -83,15 +85,9 @@ func (d *Desk) Memo(ctx context.Context, name string) (string, error) {
 
 // SetMemo notes what saves the next run a look-up.
 func (d *Desk) SetMemo(ctx context.Context, name, value string) error {
-	if d.DryRun {
-		return nil
-	}
-	return d.Ledger.SetMemo(ctx, d.Owner, name, value)
+	return d.note(ctx, func() error { return d.Ledger.SetMemo(ctx, d.Owner, name, value) })
 }
 
 func (d *Desk) save(ctx context.Context, p run.Proposal) error {
-	if d.DryRun {
-		return nil
-	}
-	return d.Ledger.SaveProposal(ctx, p)
+	return d.note(ctx, func() error { return d.Ledger.SaveProposal(ctx, p) })
 }

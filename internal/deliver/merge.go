@@ -96,7 +96,7 @@ func (d *Desk) Merge(ctx context.Context, o Open, base run.Base) (run.Base, erro
 	o.Pull.Head, d.open = o.Commit, nil
 	err := d.Forge.Merge(ctx, o.Pull)
 	if err != nil {
-		if now, _ := d.Forge.Pull(ctx, o.Number); now.Merged && now.Head == o.Commit { // The first error is the one to tell.
+		if now, _ := d.Forge.Pull(ctx, o.Number); now.Merged && now.Head == o.Commit && now.Target == base.Branch { // The first error is the one to tell.
 			err = nil
 		}
 	}
@@ -157,7 +157,7 @@ func (d *Desk) Revert(ctx context.Context, p run.Proposal, base run.Base) (strin
 	if err != nil {
 		return "", err
 	}
-	apart := Desk{Forge: d.Forge, Repo: d.Repo, Store: d.Store, Ledger: d.Ledger, Owner: d.Owner, me: d.me}
+	apart := Desk{Forge: d.Forge, Repo: d.Repo, Store: d.Store, Ledger: d.Ledger, Owner: d.Owner, held: d.held, me: d.me}
 	apart.Owner.Loop += " revert"
 	base.Commit = merge
 	revert, err := apart.Propose(ctx, Offer{

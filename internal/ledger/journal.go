@@ -105,6 +105,11 @@ func (j *Journal) Claim(ctx context.Context, item string) error {
 	})
 }
 
+// Held returns [ErrFenced] if this process no longer holds the run.
+func (j *Journal) Held(ctx context.Context) error {
+	return j.write(ctx, func(context.Context, *sql.Tx) error { return nil })
+}
+
 // write runs fn in a transaction, provided this process still holds the run.
 func (j *Journal) write(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
 	return j.ledger.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {

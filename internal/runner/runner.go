@@ -152,6 +152,9 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 	if err != nil {
 		return e.state, err
 	}
+	if e.journal != nil {
+		e.desk.Fence(e.journal.Held)
+	}
 	if cause == nil {
 		watched, stop := e.watchForStop(ctx)
 		cause = work(e, watched)
@@ -163,6 +166,10 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 	// What fails while a run is cut off from its ledger is not the run's fault. It is left as if its process had died.
 	if endingOf(cause).Outcome == run.Errored && e.journal != nil && !r.Locks.Held(runLock(e.state.ID)) {
 		return e.state, fmt.Errorf("the run was cut off from its ledger: %w", cause)
+	}
+	// How a lost run ends, and what follows for its loop, is for its new holder to say.
+	if errors.Is(cause, ledger.ErrFenced) {
+		return e.state, ledger.ErrFenced
 	}
 	if err := e.end(ctx, cause); err != nil || e.journal == nil {
 		return e.state, err

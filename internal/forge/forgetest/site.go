@@ -61,6 +61,8 @@ type Fault struct {
 	// After lets the forge act first, as when an answer is lost.
 	After  bool
 	Header http.Header
+	// Meanwhile is called while such a request waits. It needs no Status.
+	Meanwhile func()
 }
 
 // Site is an empty repository, behind a server that records calls and can spoil them.
@@ -87,7 +89,11 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 	s.mu.Lock()
 	fault := s.fault
 	s.mu.Unlock()
-	spoilt := fault.Status != 0 && r.Method+" /"+path.Base(r.URL.Path) == fault.Call
+	matches := r.Method+" /"+path.Base(r.URL.Path) == fault.Call
+	if matches && fault.Meanwhile != nil {
+		fault.Meanwhile()
+	}
+	spoilt := matches && fault.Status != 0
 	request, _ := io.ReadAll(r.Body) // A client that has gone sends less.
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(request)), int64(len(request)), nil
 	answer := httptest.NewRecorder()

@@ -1,0 +1,75 @@
+package deliver
+
+import (
+	"context"
+
+	"pawl/internal/forge"
+)
+
+// Fence has the desk ask held before each write, to the forge or to the ledger, and make none if that fails.
+// A push follows a write to the ledger.
+func (d *Desk) Fence(held func(context.Context) error) {
+	if d.held = held; d.Forge != nil {
+		d.Forge = fenced{d.Forge, held}
+	}
+}
+
+// note makes a write to the ledger, if the desk may.
+func (d *Desk) note(ctx context.Context, write func() error) error {
+	if d.DryRun {
+		return nil
+	}
+	if d.held != nil {
+		if err := d.held(ctx); err != nil {
+			return err
+		}
+	}
+	return write()
+}
+
+type fenced struct {
+	forge.Forge
+	held func(context.Context) error
+}
+
+func (f fenced) CreateIssue(ctx context.Context, issue forge.Issue) (forge.Issue, error) {
+	if err := f.held(ctx); err != nil {
+		return forge.Issue{}, err
+	}
+	return f.Forge.CreateIssue(ctx, issue)
+}
+
+func (f fenced) EditIssue(ctx context.Context, issue forge.Issue) error {
+	if err := f.held(ctx); err != nil {
+		return err
+	}
+	return f.Forge.EditIssue(ctx, issue)
+}
+
+func (f fenced) Comment(ctx context.Context, on forge.Thread, body string) error {
+	if err := f.held(ctx); err != nil {
+		return err
+	}
+	return f.Forge.Comment(ctx, on, body)
+}
+
+func (f fenced) CreatePull(ctx context.Context, pull forge.Pull) (forge.Pull, error) {
+	if err := f.held(ctx); err != nil {
+		return forge.Pull{}, err
+	}
+	return f.Forge.CreatePull(ctx, pull)
+}
+
+func (f fenced) EditPull(ctx context.Context, pull forge.Pull) error {
+	if err := f.held(ctx); err != nil {
+		return err
+	}
+	return f.Forge.EditPull(ctx, pull)
+}
+
+func (f fenced) Merge(ctx context.Context, pull forge.Pull) error {
+	if err := f.held(ctx); err != nil {
+		return err
+	}
+	return f.Forge.Merge(ctx, pull)
+}
