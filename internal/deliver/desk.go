@@ -85,9 +85,9 @@ func (d *Desk) Memo(ctx context.Context, name string) (string, error) {
 
 // SetMemo notes what saves the next run a look-up.
 func (d *Desk) SetMemo(ctx context.Context, name, value string) error {
-	return d.note(ctx, func() error { return d.Ledger.SetMemo(ctx, d.Owner, name, value) })
+	return d.write(ctx, func() error { return d.Ledger.SetMemo(ctx, d.Owner, name, value) })
 }
 
 func (d *Desk) save(ctx context.Context, p run.Proposal) error {
-	return d.note(ctx, func() error { return d.Ledger.SaveProposal(ctx, p) })
+	return d.write(ctx, func() error { return d.Ledger.SaveProposal(ctx, p) })
 }

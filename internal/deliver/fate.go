@@ -53,10 +53,11 @@ func (d *Desk) Review(ctx context.Context, histories ...run.Commit) (decided []r
 		if p.Fate == was.Fate {
 			continue
 		}
-		p.Decided, decided = time.Now().UTC(), append(decided, p)
+		p.Decided = time.Now().UTC()
 		if err := d.save(ctx, p); err != nil {
 			return decided, err
 		}
+		decided = append(decided, p)
 	}
 	return decided, nil
 }

@@ -6,7 +6,7 @@ import (
 	"pawl/internal/forge"
 )
 
-// Fence has the desk ask held before each write, to the forge or to the ledger, and make none if that fails.
+// Fence has the desk ask held before each write, to the forge, the ledger or a local branch, and make none if that fails.
 // A push follows a write to the ledger.
 func (d *Desk) Fence(held func(context.Context) error) {
 	if d.held = held; d.Forge != nil {
@@ -14,8 +14,8 @@ func (d *Desk) Fence(held func(context.Context) error) {
 	}
 }
 
-// note makes a write to the ledger, if the desk may.
-func (d *Desk) note(ctx context.Context, write func() error) error {
+// write makes a write to the ledger or to a local branch, if the desk may.
+func (d *Desk) write(ctx context.Context, do func() error) error {
 	if d.DryRun {
 		return nil
 	}
@@ -24,7 +24,7 @@ func (d *Desk) note(ctx context.Context, write func() error) error {
 			return err
 		}
 	}
-	return write()
+	return do()
 }
 
 type fenced struct {

@@ -49,7 +49,7 @@ func (d *Desk) proposal(ctx context.Context, o Offer) (p run.Proposal, err error
 func (d *Desk) Branch(ctx context.Context, o Offer) (run.Proposal, error) {
 	p, err := d.proposal(ctx, o)
 	if err == nil {
-		err = d.Repo.Deliver(ctx, d.Store, o.Base, o.Commit, o.Branch)
+		err = d.write(ctx, func() error { return d.Repo.Deliver(ctx, d.Store, o.Base, o.Commit, o.Branch) })
 	}
 	if err != nil {
 		return run.Proposal{}, err

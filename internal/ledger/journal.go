@@ -105,8 +105,11 @@ func (j *Journal) Claim(ctx context.Context, item string) error {
 	})
 }
 
-// Held returns [ErrFenced] if this process no longer holds the run.
+// Held returns [ErrFenced] if this process no longer holds the run. A dry run has no journal, and nothing to lose.
 func (j *Journal) Held(ctx context.Context) error {
+	if j == nil {
+		return nil
+	}
 	return j.write(ctx, func(context.Context, *sql.Tx) error { return nil })
 }
 

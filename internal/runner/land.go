@@ -131,6 +131,9 @@ func (e *execution) watchMerges(ctx context.Context) error {
 		return nil
 	}
 	broken, err := e.desk.BrokenMerges(ctx)
+	if err == nil && len(broken) > 0 {
+		err = e.journal.Held(ctx) // The forge may have been slow, and a record that is reset stays so.
+	}
 	for i := 0; err == nil && i < len(broken); i++ {
 		var url string
 		if err = readiness.ResetRecord(ctx, e.Ledger, e.Spec, "CI went red on the merge of "+broken[i].URL); err == nil {

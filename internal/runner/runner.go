@@ -152,9 +152,7 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 	if err != nil {
 		return e.state, err
 	}
-	if e.journal != nil {
-		e.desk.Fence(e.journal.Held)
-	}
+	e.desk.Fence(e.journal.Held)
 	if cause == nil {
 		watched, stop := e.watchForStop(ctx)
 		cause = work(e, watched)
@@ -168,8 +166,8 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 		return e.state, fmt.Errorf("the run was cut off from its ledger: %w", cause)
 	}
 	// How a lost run ends, and what follows for its loop, is for its new holder to say.
-	if errors.Is(cause, ledger.ErrFenced) {
-		return e.state, ledger.ErrFenced
+	if err := e.journal.Held(ctx); err != nil {
+		return e.state, err
 	}
 	if err := e.end(ctx, cause); err != nil || e.journal == nil {
 		return e.state, err
