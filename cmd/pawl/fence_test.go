@@ -9,7 +9,6 @@ import (
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/ledger"
 	"pawl/internal/model/modeltest"
-	"pawl/internal/testenv"
 )
 
 func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
@@ -29,15 +28,14 @@ func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u, site := newUser(t, modeltest.Sequence(c.reply, modeltest.Say("Done.")), ""), forgetest.GitHub(t)
-			testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend; mkdir .pawl/loops; printf -- '---\npattern: issues\nlevel: L2\nbudget: {run: $1}\n---\n' > .pawl/loops/issues.md")
-			connect(t, site, u.repo, u.home)
+			u.takeIssuesFrom(t, site)
 			u.env = []string{"FORGE_TOKEN=" + site.Token}
 			site.Label(forgetest.Dev, site.Open(forgetest.Dev, "Add a file", ""))
 			check := func(when string, want delivered) {
 				t.Helper()
 				site.Fail(forgetest.Fault{})
-				state, heads := look(t, site), testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken())
-				if got := (delivered{strings.Count(heads, "pawl/"), len(state.Pulls), len(state.Issues[0].Comments)}); got != want {
+				state := look(t, site)
+				if got := (delivered{u.branchesOn(t, site), len(state.Pulls), len(state.Issues[0].Comments)}); got != want {
 					t.Errorf("%s: got %+v, want %+v", when, got, want)
 				}
 			}

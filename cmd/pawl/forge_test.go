@@ -56,6 +56,20 @@ func connect(tb testing.TB, site *forgetest.Site, repo, home string) {
 	testenv.Must(tb, err)
 }
 
+// takeIssuesFrom mends the repository, gives it a loop "issues" at L2, and connects it to a site.
+func (u user) takeIssuesFrom(t *testing.T, site *forgetest.Site) {
+	t.Helper()
+	const settings = "level: L2\nbudget: {run: $1}\nmax_open: 99\n"
+	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend; mkdir .pawl/loops; printf -- '---\npattern: issues\n"+settings+"---\n' > .pawl/loops/issues.md")
+	connect(t, site, u.repo, u.home)
+}
+
+// branchesOn counts the branches that Pawl has pushed.
+func (u user) branchesOn(t *testing.T, site *forgetest.Site) int {
+	t.Helper()
+	return strings.Count(testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken()), "pawl/")
+}
+
 // posted is an issue or a pull request, with the bodies of its comments.
 type posted struct {
 	forge.Pull
@@ -162,9 +176,7 @@ func killAtEachWrite(t *testing.T, site *forgetest.Site) {
 		}
 		return modeltest.Say("Done.")
 	}, "")
-	const settings = "level: L2\nbudget: {run: $1}\nmax_open: 99\n"
-	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend; mkdir .pawl/loops; printf -- '---\npattern: issues\n"+settings+"---\n' > .pawl/loops/issues.md")
-	connect(t, site, u.repo, u.home)
+	u.takeIssuesFrom(t, site)
 	var last string
 	pawl := func(env string, args ...string) error {
 		cmd := u.command(t.Context(), args...)
@@ -224,7 +236,7 @@ func killAtEachWrite(t *testing.T, site *forgetest.Site) {
 		got.questions += len(issue.Comments)
 	}
 	got.reports, got.pulls = len(state.Reports), len(state.Pulls)
-	if branches := strings.Count(testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken()), "pawl/"); got != want || branches != want.pulls {
+	if branches := u.branchesOn(t, site); got != want || branches != want.pulls {
 		t.Errorf("got %+v and %d branches, want %+v", got, branches, want)
 	}
 }

@@ -110,18 +110,25 @@ func (j *Journal) Held(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
-	return j.write(ctx, func(context.Context, *sql.Tx) error { return nil })
+	return j.held(context.WithoutCancel(ctx), j.ledger.db) // A run that is stopped must still end.
+}
+
+func (j *Journal) held(ctx context.Context, q querier) error {
+	var epoch int64
+	if err := q.QueryRowContext(ctx, `SELECT epoch FROM runs WHERE id = $1`, j.id).Scan(&epoch); err != nil {
+		return err
+	}
+	if epoch != j.epoch {
+		return ErrFenced
+	}
+	return nil
 }
 
 // write runs fn in a transaction, provided this process still holds the run.
 func (j *Journal) write(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
 	return j.ledger.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		var epoch int64
-		if err := tx.QueryRowContext(ctx, `SELECT epoch FROM runs WHERE id = $1`, j.id).Scan(&epoch); err != nil {
+		if err := j.held(ctx, tx); err != nil {
 			return err
-		}
-		if epoch != j.epoch {
-			return ErrFenced
 		}
 		return fn(ctx, tx)
 	})

@@ -32,7 +32,7 @@ type Workspace struct {
 	session  *sandbox.Session
 	proxy    *proxy.Proxy
 	guest    Guest
-	// wantsSidecars means that commands have the sidecars beside them, and hasSidecars that this session has started them.
+	// wantsSidecars means that commands have the sidecars beside them, and hasSidecars that they have been started in the open sandbox.
 	wantsSidecars, hasSidecars bool
 	// restored means that an agent's dependencies are in place for the head commit.
 	restored bool
