@@ -34,7 +34,7 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	// Each call bills all that it may, so the cap covers two thirds of the runs.
 	runs := repos * loops
 	limit := run.Money(runs) * run.Dollar / 4
-	c.config = strings.Replace(c.config, "output: 15}", "output: 15}, max_output: 8000", 1) + fmt.Sprintf("budget: {month: %s}\nforges:\n", limit)
+	c.config = strings.Replace(c.config, "output: 15}", "output: 15}, max_output: 8000", 1) + fmt.Sprintf("budget: {day: %s}\nforges:\n", limit)
 	gitea, sync := forgetest.StartGitea(t), []string{"sync"}
 	var sites []*forgetest.Site
 	for range repos {
@@ -43,6 +43,7 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 		c.config += fmt.Sprintf("  %q: {kind: gitea, token_env: FORGE_TOKEN}\n", strings.TrimPrefix(site.URL, "http://"))
 		c.env, sites, sync = append(c.env, "FORGE_TOKEN="+site.Token), append(sites, site), append(sync, site.Remote())
 	}
+	day := time.Now().UTC().Day()
 	desk, workers := c.machine(), []*machine{c.machine().work(), c.machine().work(), c.machine().work()}
 	if result := desk.pawl(sync...); result.Get(`#(state=="added")#|#`).Int() != int64(runs) {
 		t.Fatal(result)
@@ -90,7 +91,11 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	}
 	done, halted := count(all, "done"), count(all, "halted")
 	t.Logf("%d done, %d halted, %d resumes, %d pull requests, %s billed of %s", done, halted, resumes, pulls, run.Money(billed.Load()), limit)
-	if all.Get("#").Int() != int64(runs) || done+halted != runs || done == 0 || halted == 0 || pulls != done || resumes == 0 || billed.Load() > int64(limit) {
+	capped := halted > 0 && billed.Load() <= int64(limit)
+	if time.Now().UTC().Day() != day {
+		capped = billed.Load() <= 2*int64(limit) // Midnight has brought a second day's cap.
+	}
+	if all.Get("#").Int() != int64(runs) || done+halted != runs || done == 0 || pulls != done || resumes == 0 || !capped {
 		t.Error(all.Get("#.[id,loop,outcome,reason,detail,url]"))
 	}
 }
