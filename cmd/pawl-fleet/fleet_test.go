@@ -107,8 +107,11 @@ func TestAnotherWorkerGoesOnFromAFrozenOne(t *testing.T) {
 		t.Errorf("got %s", result)
 	}
 	desk.pawl("unpause")
-	if result := desk.pawl("answer", id, "The confidential one."); result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
+	if result := desk.pawl("answer", id, "The confidential one, "+key+"."); result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
 		t.Errorf("got %s", result)
+	}
+	if dump := testenv.DumpPostgres(t, c.postgres); strings.Contains(dump, key) || !strings.Contains(dump, "The confidential one") {
+		t.Error("the ledger has the key that an answer held, or lacks the answer")
 	}
 	if diff := desk.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") {
 		t.Errorf("the diff is %s", diff)

@@ -30,14 +30,14 @@ func TestForges(t *testing.T) {
 				connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
 				env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken())
 				// On GitLab a stranger cannot request changes.
-				objector, openPull, mergePull := forgetest.Ext, "POST /pulls", "PUT /merge"
+				objector, openPull, mergePull, comment := forgetest.Ext, "POST /pulls", "PUT /merge", "POST /comments"
 				switch w.site.Kind {
 				case "gitlab":
-					objector, openPull = forgetest.Dev, "POST /merge_requests"
+					objector, openPull, comment = forgetest.Dev, "POST /merge_requests", "POST /notes"
 				case "gitea":
 					mergePull = "POST /merge"
 				}
-				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull, "MERGE_PULL="+mergePull)
+				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull, "MERGE_PULL="+mergePull, "COMMENT="+comment)
 			})
 		})
 		t.Run("kills", func(t *testing.T) {

@@ -101,11 +101,11 @@ func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report strin
 func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err error) {
 	switch {
 	case reply.Stop == run.StopRefusal:
-		return false, run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
+		return false, Refused(reply.Reply)
 	case reply.Stop == run.StopUnknown:
 		return false, run.ErrorProvider.Because("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
 	case reply.Stop == run.StopMaxTokens && reply.Lowered:
-		return false, run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for")
+		return false, ErrCutByBudget
 	case a.handover, reply.Stop == run.StopContextFull:
 		return false, a.nextRound(ctx, reply.Text)
 	case reply.Stop == run.StopToolUse:

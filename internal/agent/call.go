@@ -96,8 +96,8 @@ func retry(err error, attempt int, first time.Duration) (time.Duration, error) {
 	return max(fault.RetryAfter, backoff) + rand.N(backoff/2+1), nil
 }
 
-// Lasting returns the error that ends a run for a fault which no program's own retries can mend: a refused key, or a spent quota.
-func Lasting(err error) error {
+// EndsRun returns the error that ends a run for a fault which no program's own retries can mend: a refused key, or a spent quota.
+func EndsRun(err error) error {
 	if fault, ok := errors.AsType[*model.Fault](err); !ok || fault.Kind == model.Rejected || fault.Kind == model.Lasting {
 		return nil
 	}

@@ -191,6 +191,13 @@ func (c *conversation) addText(text string) {
 }
 
 func (c *conversation) applyPerson(f run.Intervened) {
+	if len(c.turns) == 0 {
+		// Others have done all the work so far. The first round is told these words.
+		if f.Action != run.Fix && f.Text != "" {
+			c.words = append(c.words, f.Text)
+		}
+		return
+	}
 	switch f.Action {
 	case run.Answer:
 		words := f.Text
@@ -205,7 +212,7 @@ func (c *conversation) applyPerson(f run.Intervened) {
 		c.say(fixNotice)
 	case run.Steer:
 		// A supervisor hears of it with the end of its plan.
-		if c.words = append(c.words, f.Text); c.round > 0 && (c.pending == nil || !tool.HandsOver(c.pending.Calls)) {
+		if c.words = append(c.words, f.Text); c.pending == nil || !tool.HandsOver(c.pending.Calls) {
 			c.answer(f.Text)
 		}
 	default:

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
 // due checks the limits. It returns what must come before the next step, if anything: a halt, a new round, or a word to the model.
@@ -17,11 +16,11 @@ func (a *Agent) due() func(context.Context) error {
 	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
 	switch all := a.tokens + a.Host.Others().Tokens; {
 	case a.step >= lastStep && last:
-		return halt(run.HaltSteps.Because("the agent was not finished after %s in %s", text.Count(a.step, "step"), text.Count(a.round, "round")))
+		return halt(OutOfSteps(a.step, a.round))
 	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
 		return halt(run.HaltTokens.Because("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
 	case a.Limits.Tokens > 0 && all >= a.Limits.Tokens:
-		return halt(run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, a.Limits.Tokens))
+		return halt(OutOfTokens(all, a.Limits.Tokens))
 	case a.progress.idle >= stuckAfter:
 		return halt(run.HaltStuck.Because("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle))
 	case a.foreign:
@@ -45,7 +44,7 @@ func (a *Agent) due() func(context.Context) error {
 
 // timed runs fn on the agent's clock, which stands still for checkpoints, setup and gates.
 func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.Others().Clock, run.HaltTime.Because("the agent has used its %s", text.Duration(a.Limits.Time)))
+	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.Others().Clock, OutOfTime(a.Limits.Time))
 	defer cancel()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

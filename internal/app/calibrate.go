@@ -89,7 +89,7 @@ func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, wat
 		return result, err
 	}
 	job := runner.Job{Watch: watch}
-	if job.Spec, err = a.specAtHead(ctx, d, config.Loop{Level: run.L1, Budget: run.Budget{run.PerRun: *cmp.Or(budget, new(5*run.Dollar))}, Prompt: strings.TrimSpace("calibrate " + loop)}); err != nil {
+	if job.Spec, err = a.specAtHead(ctx, d, config.Loop{Level: run.L1, Budget: run.Budget{run.PerRun: *cmp.Or(budget, new(defaultCap))}, Prompt: strings.TrimSpace("calibrate " + loop)}); err != nil {
 		return result, err
 	}
 	var trials []runner.Trial

@@ -72,6 +72,11 @@ func (a *App) Check(ctx context.Context) (Checkup, error) {
 		seen.warnOfIdle(&c, d.repoConfig.File, "protect", d.repoConfig.Protect)
 		seen.warnOfIdle(&c, d.repoConfig.File, "tests", d.repoConfig.Tests)
 	}
+	for _, file := range seen.paths {
+		if glob.Match([]string{config.Dir + "/loops/*.{yaml,yml}"}, file) {
+			c.add("loops", Warning, file+" is not read: a loop is a .md file, with its settings between two lines of ---")
+		}
+	}
 	names, err := config.LoopNames(repo.Root)
 	for _, name := range names {
 		loop, err := config.LoadLoop(repo.Root, name)
@@ -145,6 +150,9 @@ func (a *App) outline(ctx context.Context, d declarations) (outline, error) {
 func (a *App) checkProject(ctx context.Context, c *Checkup, d declarations) outline {
 	if _, err := a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
 		c.add("configuration", Failure, err.Error())
+	}
+	if base := d.repoConfig.Base; base != "" && !d.repo.HasBranch(ctx, base) {
+		c.add("base", Warning, fmt.Sprintf("this clone knows no branch %q, so loops run only if the remote has one", base))
 	}
 	seen, err := a.outline(ctx, d)
 	if err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"pawl/internal/deliver"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/schedule"
 )
 
 const (
@@ -22,14 +24,14 @@ func (s *Service) doChores() (left bool) {
 	s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
 	pauses, err := s.ledger.Pauses(s.life)
 	// start has a chore tried once in a while, unless its owner is paused.
-	start := func(name string, owner ledger.Owner, pause time.Duration, act func(*App, Watcher) (run.Run, error)) {
+	start := func(name string, owner ledger.Owner, kind schedule.Work, pause time.Duration, act func(*App, Watcher) (run.Run, error)) {
 		if err != nil || pauses[owner]+pauses[ledger.Owner{}] != "" || time.Now().Before(s.nextTry[name]) {
 			return
 		}
 		if owner.Loop == "" {
 			owner.Loop = "goal " + name
 		}
-		if s.scheduler.Go(owner, func() { s.warn(name+" did not start", s.do(owner.Repo, nil, act)) }) {
+		if s.scheduler.Go(owner, kind, func() { s.warn(name+" did not start", s.do(owner.Repo, nil, act)) }) {
 			s.nextTry[name] = time.Now().Add(pause)
 		} else {
 			left = true
@@ -37,13 +39,13 @@ func (s *Service) doChores() (left bool) {
 	}
 	maps.DeleteFunc(s.nextTry, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	for _, r := range s.resumable() {
-		start(fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID), ledger.Owner{Repo: r.Repo, Loop: r.Loop}, retryAfter, func(a *App, watch Watcher) (run.Run, error) {
+		start(fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID), ledger.Owner{Repo: r.Repo, Loop: r.Loop}, schedule.Run, retryAfter, func(a *App, watch Watcher) (run.Run, error) {
 			return a.Continue(s.life, Continuation{Run: r.ID, Move: Resume}, watch)
 		})
 	}
 	for _, p := range s.awaitingCI() {
-		start("following "+p.Repo+" "+p.Loop, ledger.Owner{Repo: p.Repo, Loop: p.Loop}, followPause(p), func(a *App, watch Watcher) (run.Run, error) {
-			return a.Run(s.life, Request{Kind: run.KindLoop, Text: p.Loop, Follows: true}, watch)
+		start("tending "+p.Repo+" "+p.Loop, ledger.Owner{Repo: p.Repo, Loop: p.Loop}, schedule.Errand, tendPause(p), func(a *App, watch Watcher) (run.Run, error) {
+			return a.Run(s.life, Request{Kind: run.KindLoop, Text: p.Loop, Tends: true}, watch)
 		})
 	}
 	if !s.keepsEnded && s.housekeeping.TryLock() {
@@ -55,8 +57,8 @@ func (s *Service) doChores() (left bool) {
 	return left
 }
 
-// followPause is how long to wait before the next look at a pull request. It grows with the time that CI has taken.
-func followPause(p run.Proposal) time.Duration {
+// tendPause is how long to wait before the next look at a pull request. It grows with the time that CI has taken.
+func tendPause(p run.Proposal) time.Duration {
 	return min(max(2*time.Minute, time.Since(cmp.Or(p.Decided, p.Pushed))/4), 6*time.Hour)
 }
 
@@ -66,7 +68,19 @@ func (s *Service) housekeep() {
 		err = notifier.Flush(s.life)
 	}
 	s.warn("a notice was not sent", err)
+	s.learnBranches()
 	s.warn("old runs could not be cleared away", s.app.in(s.app.dir, "").Tidy(s.life))
+}
+
+// learnBranches notices the local branches that have been merged or deleted, which a repository without loops has no run to do.
+func (s *Service) learnBranches() {
+	for _, d := range s.Repos() {
+		proposals, err := s.ledger.Proposals(s.life, d.Repo)
+		if d.Error == "" && slices.ContainsFunc(proposals, func(p run.Proposal) bool { return p.Clone != "" && p.Fate == run.FateOpen }) {
+			err = s.app.in(d.Root, d.dir).LearnFates(s.life, false)
+		}
+		s.warn("what became of branches could not be learned", err)
+	}
 }
 
 // resumable returns the runs that were broken off by no person's wish, and those whose quota or cap is back.
@@ -77,7 +91,7 @@ func (s *Service) resumable() (runs []run.Run) {
 		for _, r := range ended {
 			d, served := s.repo(r.Repo)
 			loop, declared := d.loop(r.Loop)
-			if served && !r.Pruned && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeAt.Before(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
+			if served && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeAt.Before(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
 				runs = append(runs, r)
 			}
 		}

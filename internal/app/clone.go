@@ -45,7 +45,7 @@ func (a *App) clone(ctx context.Context, address string, was Declared) (Declared
 	if err != nil || start.Commit == "" {
 		return was, cmp.Or(err, errors.New(address+" has no default branch"))
 	}
-	return here.declaredAt(ctx, start, was), repo.Follow(ctx, start.Commit)
+	return here.declaredAt(ctx, start, was), repo.Advance(ctx, start.Commit)
 }
 
 // Read brings a repository here, or up to date, and serves it from then on.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,6 +14,7 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/forge"
 	"pawl/internal/git"
+	"pawl/internal/ledger"
 	"pawl/internal/sandbox"
 	"pawl/internal/toolchain"
 )
@@ -21,11 +23,16 @@ import (
 func (a *App) Doctor(ctx context.Context) Checkup {
 	var c Checkup
 	checkGit(ctx, &c)
-	_, err := a.open(ctx)
+	r, err := a.open(ctx)
 	if err == nil {
 		err = disk.CheckRoom(a.stateDir, 0)
 	}
 	c.result("state", fmt.Sprintf("%s, with %s free", a.stateDir, humanize.IBytes(disk.Free(a.stateDir))), err)
+	if err == nil {
+		if pauses, _ := r.Ledger.Pauses(ctx); pauses[ledger.Owner{}] != "" { // A ledger that does not answer has failed above.
+			c.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
+		}
+	}
 
 	d, err := a.declarations(ctx)
 	if d.repo == nil {
@@ -39,7 +46,7 @@ func (a *App) Doctor(ctx context.Context) Checkup {
 	var grant config.Grant
 	if d.repo != nil {
 		grant = a.grantFor(d)
-		checkTools(&c, a.checkProject(ctx, &c, d).Project, a.machine(d.repo))
+		checkTools(&c, a.checkProject(ctx, &c, d), a.machine(d.repo))
 		a.checkForge(ctx, &c, d)
 	}
 	a.checkSandbox(ctx, &c, d.userConfig, grant)
@@ -60,14 +67,30 @@ func checkGit(ctx context.Context, c *Checkup) {
 	}
 }
 
-func checkTools(c *Checkup, project toolchain.Project, machine toolchain.Machine) {
-	commands := []string{project.Setup.Run}
-	for _, gate := range project.Gates {
+// shellWords are commands that are no files, and the one that a Python project's setup brings.
+var shellWords = strings.Fields(`. : cd declare eval exec exit export local popd pushd read return set shift shopt source trap ulimit umask unset wait python`)
+
+// checkTools fails for what only the machine can provide, and warns of what setup may yet install or make.
+func checkTools(c *Checkup, seen outline, machine toolchain.Machine) {
+	commands := []string{seen.Setup.Run}
+	for _, gate := range seen.Gates {
 		commands = append(commands, gate.Run)
 	}
-	for _, program := range toolchain.Invokes(strings.Join(commands, "\n")).Programs {
-		if toolchain.IsTool(program) && !machine.Installed(program) {
-			c.add("tools", Failure, program+" is needed by setup or a gate, and is not on PATH")
+	for _, command := range commands {
+		invoked := toolchain.Invokes(command)
+		for _, program := range invoked.Programs {
+			switch {
+			case machine.Installed(program), slices.Contains(shellWords, program):
+			case toolchain.IsTool(program):
+				c.add("tools", Failure, program+" is needed by setup or a gate, and is not on PATH")
+			case !invoked.Adapts:
+				c.add("tools", Warning, program+" is not on PATH, so setup must install it")
+			}
+		}
+		if script, ok := strings.CutPrefix(command, "./"); ok {
+			if script, _, _ = strings.Cut(script, " "); slices.Contains(invoked.Scripts, script) && !slices.Contains(seen.paths, script) {
+				c.add("tools", Warning, script+" is not in the repository, so setup must make it")
+			}
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (a *App) FixBranch(ctx context.Context, id run.ID) (run.Run, string, error)
 	if _, err := (Continuation{Move: Fix}).intervention(record); err != nil {
 		return record.Run, "", err
 	}
-	spec := specOf(record.Events)
+	spec := record.Spec()
 	d, err := a.declarationsOf(ctx, &spec)
 	if err = cmp.Or(err, a.restore(ctx, record)); err != nil {
 		return record.Run, "", err
@@ -58,12 +58,17 @@ func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec,
 		// The person may have added commits, or have merged the branch and deleted it.
 		tip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)
 		commit = cmp.Or(tip, r.Commit)
+		if err := store.Import(ctx, repo, commit); err != nil {
+			return "", err
+		} else if r.URL != "" && !store.Descends(ctx, commit, r.Commit) {
+			commit = r.Commit // A push does not move the person's copy of the branch.
+		}
 		if spec.Base.Head == spec.Base.Commit {
 			spec.Base.Head = commit // Otherwise the branch still holds uncommitted changes, and the user is told so again.
 		}
 		spec.Base.Trusted = cmp.Or(spec.Base.Trusted, spec.Base.Commit)
 		spec.Base.Commit, spec.Base.Name = commit, r.Branch
-		return commit, cmp.Or(repo.CheckMovable(ctx, r.Branch), store.Import(ctx, repo, commit))
+		return commit, repo.CheckMovable(ctx, r.Branch)
 	default:
 		return "", nil
 	}

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
-	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -28,44 +26,15 @@ type Ticket struct {
 	Loop  string `json:"loop"`
 	Run   run.ID `json:"run,omitempty"`
 	Force bool   `json:"force,omitempty"`
-	// Scheduled means that it stands for a slot, and Follows that it only looks after the loop's pull requests.
+	// Scheduled means that it stands for a slot, and Tends that it only looks after the loop's pull requests.
 	Scheduled bool `json:"scheduled,omitempty"`
-	Follows   bool `json:"follows,omitempty"`
+	Tends     bool `json:"tends,omitempty"`
 	// Last means that it has been tried often enough for a missing key or remote to count as a mistake.
 	Last bool `json:"-"`
 }
 
 // Join has the app use a fleet's ledger.
 func (a *App) Join(fleet Fleet) { a.fleet = fleet }
-
-// openLedger refuses to count money in one place if the user counts it in another.
-func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
-	r := &runner.Runner{Locks: a.fileLocks(), Backoff: 500 * time.Millisecond, Shared: a.fleet != nil}
-	user, err := config.LoadUser(a.configDir) // With a broken one, runs on this machine can still be stopped.
-	switch {
-	case a.fleet == nil && user.Database != "":
-		return nil, fmt.Errorf("%s names a `database`, which only pawl-fleet can use: give it the same command", a.configFile())
-	case a.fleet == nil:
-		r.Ledger, err = ledger.OpenFile(ctx, a.ledgerFile(), time.Now)
-	case err != nil || user.Database == "":
-		return nil, cmp.Or(err, fmt.Errorf("a fleet shares one ledger: add `database: postgres://USER@HOST/NAME` to %s", a.configFile()))
-	default:
-		r.Ledger, r.Locks, err = a.fleet.Open(ctx, user.Database)
-	}
-	if err != nil {
-		return nil, a.machineError(err)
-	}
-	return r, nil
-}
-
-func (a *App) fileLocks() runner.FileLocks {
-	return runner.FileLocks(filepath.Join(a.stateDir, "locks"))
-}
-
-// LedgerFormat is the newest format of ledger that this Pawl opens, and the one that it writes.
-func LedgerFormat() int { return ledger.Format() }
-
-func (a *App) ledgerFile() string { return filepath.Join(a.stateDir, "ledger.db") }
 
 // ImportLedger copies an SQLite ledger, by default this machine's, into the fleet's. It returns the number of runs.
 func (a *App) ImportLedger(ctx context.Context, file string) (int, error) {
@@ -90,7 +59,7 @@ func (a *App) restore(ctx context.Context, record Record) error {
 	if a.fleet == nil {
 		return nil
 	}
-	spec := specOf(record.Events)
+	spec := record.Spec()
 	d, err := a.declarationsOf(ctx, &spec)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 		Agent: loop.Agent, Network: network.All, Hosts: network.Hosts,
 		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
 		Plan: loop.Plan, ReviewPlan: req.ReviewPlan, Subagents: config.WithBuiltIn(loop.Subagents), MCP: loop.MCP, Sidecars: loop.Sidecars, GoTools: req.Code.toolNames(),
-		Notify: loop.Notify, Follows: req.Follows, Force: req.Force, DryRun: req.DryRun,
+		Notify: loop.Notify, Tends: req.Tends, Force: req.Force, DryRun: req.DryRun,
 	}
 	// The repository's may need its setup, which a run without gates does not have.
 	if loop.Sidecars == nil && runsGates(loop.Pattern, level) {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -74,8 +75,9 @@ func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run, again bool) 
 		}
 	}
 	if err == nil && r.Level.Writes() {
-		c.Report = ""
-		c.Diff, err = a.store(r.Repo).ReadableDiff(ctx, r.Base, r.Checkpoint)
+		known, secretsErr := a.secretsIn(ctx, record)
+		diff, diffErr := a.store(r.Repo).ReadableDiff(ctx, r.Base, r.Checkpoint)
+		c.Report, c.Diff, err = "", known.Redact(diff), cmp.Or(secretsErr, diffErr)
 	}
 	if c.Diff+c.Report != "" {
 		c.Name = "run " + string(r.ID)

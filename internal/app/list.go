@@ -111,11 +111,9 @@ func (s *LoopStatus) readLedger(ctx context.Context, l *ledger.Ledger, owner led
 	if err != nil {
 		return err
 	}
-	s.Paused, s.Spent = pause.Why, run.Budget{}
-	for _, period := range []run.Period{run.PerDay, run.PerWeek, run.PerMonth} {
-		if s.Spent[period], err = l.Spent(ctx, owner, run.ScopeLoop, period); err != nil {
-			return err
-		}
+	s.Paused = pause.Why
+	if s.Spent, err = l.LoopSpend(ctx, owner); err != nil {
+		return err
 	}
 	last, err := l.Runs(ctx, owner, 1)
 	if len(last) > 0 {

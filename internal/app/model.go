@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"pawl/internal/model/gemini"
 	"pawl/internal/model/openai"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 const (
@@ -29,7 +32,7 @@ const (
 
 var vendorHost = regexp.MustCompile(`^api\.(anthropic|openai)\.com$|\.openai\.azure\.com$`)
 
-var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or pass --model ollama/NAME for a local one")
+var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or name one, like ollama/NAME, as `model` in your configuration or with the --model of a run")
 
 // dialects has each API's meter and client.
 var dialects = map[config.API]runner.Model{
@@ -100,10 +103,10 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 	providerName = strings.ToLower(providerName)
 	m := chosenModel{name: providerName + "/" + id}
 	p, err := a.provider(user, providerName)
-	if err != nil {
-		return m, err
-	}
-	if err := a.price(&m, user); err != nil {
+	if err = cmp.Or(err, a.price(&m, user)); err != nil {
+		if meant := text.DidYouMean(m.name, slices.Sorted(maps.Keys(user.Models))); meant != "" {
+			err = fmt.Errorf("%w\n%s", err, meant)
+		}
 		return m, err
 	}
 

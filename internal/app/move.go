@@ -42,7 +42,7 @@ func (c Continuation) intervention(r Record) (run.Intervened, error) {
 		return run.Intervened{Action: run.Steer, Text: text}, nil
 	case move == Rewind:
 		return run.Intervened{Action: run.Answer, Text: text}, nil
-	case move == Answer && (r.Ending == run.WaitApproval || r.Outcome == run.Failed) && !r.hasConversation() && specOf(r.Events).Plan != nil:
+	case move == Answer && (r.Ending == run.WaitApproval || r.Outcome == run.Failed) && !r.hasConversation() && r.Spec().Plan != nil:
 		return run.Intervened{}, errors.New("this plan is your own checklist: to change it, edit the file, and start another run")
 	case r.Ending == run.WaitApproval && reviews[move] != "":
 		return run.Intervened{Action: reviews[move], Text: text}, nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
@@ -35,7 +36,11 @@ func (a *App) order(ctx context.Context, r run.Run) (o order, err error) {
 
 // sendToWorker has a worker go on with a run, and follows that.
 func (a *App) sendToWorker(ctx context.Context, address string, record Record, c Continuation, watch Watcher) (run.Run, error) {
-	given := order{Move: c.Move, Text: c.Text, Overrides: c.Overrides, After: len(record.Events)}
+	user, err := config.LoadUser(a.configDir)
+	if err != nil {
+		return run.Run{}, err
+	}
+	given := order{Move: c.Move, Text: a.ownSecrets(user).Redact(c.Text), Overrides: c.Overrides, After: len(record.Events)}
 	if err := a.setOrder(ctx, record.Run, given); err != nil {
 		return run.Run{}, MachineError{err}
 	}

@@ -28,9 +28,7 @@ type Filter func(r run.Run, events func() []run.Event) bool
 func AnyRun(run.Run, func() []run.Event) bool { return true }
 
 // Stoppable is the filter for the runs that Stop changes.
-func Stoppable(r run.Run, _ func() []run.Event) bool {
-	return r.Outcome == run.Running || r.Outcome == run.Waiting || r.GoesOnUnasked()
-}
+func Stoppable(r run.Run, _ func() []run.Event) bool { return r.Stoppable() }
 
 // OpenInterview is the filter for the interviews that can go on.
 func OpenInterview(r run.Run, _ func() []run.Event) bool {
@@ -60,7 +58,7 @@ func (a *App) PeekRuns(ctx context.Context, prefix string, fits Filter) (found [
 		owner.Repo = repo.Key
 	}
 	// By outcome, so that a loop's many skipped runs do not hide the one that waits.
-	for _, outcome := range []run.Outcome{run.Running, run.Waiting, run.Interrupted, run.Halted, run.Errored, run.Failed, run.Violation, run.Done, run.Skipped} {
+	for _, outcome := range run.Outcomes() {
 		page, _ := l.Page(ctx, ledger.Page{Owner: owner, Outcome: outcome, Limit: runsPeeked})
 		runs = append(runs, page...)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -12,10 +11,8 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"pawl/internal/deliver"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
-	"pawl/internal/workspace"
 )
 
 // Runs returns runs, newest first: those of this repository, or of all if asked or if there is none here.
@@ -29,33 +26,6 @@ func (a *App) Runs(ctx context.Context, loop string, all bool, limit int) ([]run
 		owner.Repo = repo.Key
 	}
 	return r.Ledger.Runs(ctx, owner, limit)
-}
-
-// Review records what people have made of this repository's changes: as git has it in this clone, and if asked as the forge has it.
-func (a *App) Review(ctx context.Context, askForge bool) error {
-	r, err := a.open(ctx)
-	if err != nil {
-		return err
-	}
-	d, err := a.declarations(ctx)
-	if err != nil {
-		return err
-	}
-	desk := deliver.Desk{Repo: d.repo, Ledger: r.Ledger, Owner: ledger.Owner{Repo: d.repo.Key}}
-	histories := d.repo.Mainlines(ctx, d.repoConfig.Base)
-	if askForge {
-		if desk.Forge, err = a.connect(ctx, d, true); err != nil {
-			return err
-		}
-		start, err := d.repo.Mainline(ctx, d.repoConfig.Base)
-		if histories = append(histories, start.Commit); err != nil {
-			return err
-		}
-	}
-	if _, err = desk.Review(ctx, histories...); err != nil {
-		return MachineError{err}
-	}
-	return nil
 }
 
 // Record is a run with all that happened in it.
@@ -93,7 +63,7 @@ func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
 	return err
 }
 
-// Diff writes the agent's change in a run, if it made one.
+// Diff writes the agent's change in a run, if it made one, without the secrets that Pawl knows.
 func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
 	switch r.Checkpoint = cmp.Or(r.Aside, r.Checkpoint); {
 	case r.Checkpoint == "":
@@ -105,26 +75,14 @@ func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
 			return err
 		}
 	}
-	if r.Ending == run.ViolateSecret {
-		return a.redactedDiff(ctx, w, r)
-	}
-	return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
-}
-
-// redactedDiff writes the evidence of a secret violation, without the secrets that Pawl knows.
-func (a *App) redactedDiff(ctx context.Context, w io.Writer, r Record) error {
-	spec := specOf(r.Events)
-	d, err := a.declarationsOf(ctx, &spec)
+	known, err := a.secretsIn(ctx, r)
 	if err != nil {
 		return err
+	} else if len(known) == 0 {
+		return a.store(r.Repo).Diff(ctx, w, r.Base, r.Checkpoint)
 	}
-	c := workspace.Config{Store: a.store(r.Repo), Machine: a.machine(d.repo)}
-	if c.Grant, err = a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
-		return err
-	}
-	known, err := a.secrets(ctx, d.userConfig, c, spec)
 	var patch strings.Builder
-	if err := errors.Join(err, c.Store.Diff(ctx, &patch, r.Base, r.Checkpoint)); err != nil {
+	if err := a.store(r.Repo).Diff(ctx, &patch, r.Base, r.Checkpoint); err != nil {
 		return err
 	}
 	_, err = io.WriteString(w, known.Redact(patch.String()))
@@ -170,9 +128,9 @@ func prunedError(r run.Run) error {
 	return fmt.Errorf("run %s is past its retention, so only its summary and its cost are kept", r.ID)
 }
 
-// specOf returns the spec as it was last admitted.
-func specOf(events []run.Event) (spec run.Spec) {
-	for _, event := range events {
+// Spec returns the run's, as it was last admitted.
+func (r Record) Spec() (spec run.Spec) {
+	for _, event := range r.Events {
 		if admitted, ok := event.Fact.(run.Admitted); ok {
 			spec = admitted.Spec
 		}

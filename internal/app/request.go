@@ -14,6 +14,9 @@ import (
 	"pawl/internal/run"
 )
 
+// defaultCap is for a run that no loop declares.
+const defaultCap = 5 * run.Dollar
+
 // Request asks for a run.
 type Request struct {
 	Kind run.Kind
@@ -28,16 +31,16 @@ type Request struct {
 	PR               bool
 	Strategy         run.Strategy
 	ReviewPlan       bool
-	// Spec is a file that holds the goal.
-	Spec      string
+	// SpecFile holds the goal.
+	SpecFile  string
 	Subagents []run.Subagent
 	Code      Code
 
 	Force, DryRun bool
 
-	// These are for a loop that is served. Slot is its time. Follows has it only look after its pull requests.
-	Slot    run.Slot
-	Follows bool
+	// These are for a loop that is served. Slot is its time. Tends has it only look after its pull requests.
+	Slot  run.Slot
+	Tends bool
 	// Ceiling, where set, gives the most that one run may spend of a period's cap.
 	Ceiling func(run.Cap) run.Money
 
@@ -73,8 +76,8 @@ func (req *Request) loop(root, dir string) (loop config.Loop, err error) {
 	if req.Kind == run.KindLoop {
 		return config.LoadLoop(root, req.Text)
 	}
-	if req.Spec != "" {
-		if loop, err = config.LoadGoal(fromDir(dir, req.Spec), req.Spec); err != nil {
+	if req.SpecFile != "" {
+		if loop, err = config.LoadGoal(fromDir(dir, req.SpecFile), req.SpecFile); err != nil {
 			return loop, err
 		}
 		// The spec's gates show that the goal is met, and the repository's that nothing broke, so both are run.
@@ -101,7 +104,7 @@ func (req *Request) loop(root, dir string) (loop config.Loop, err error) {
 		steps = run.TaskSteps
 	}
 	loop.Limits.Steps, loop.Limits.Time = cmp.Or(loop.Limits.Steps, steps), cmp.Or(loop.Limits.Time, 2*time.Hour)
-	budget := run.Budget{run.PerRun: 5 * run.Dollar}
+	budget := run.Budget{run.PerRun: defaultCap}
 	maps.Copy(budget, loop.Budget)
 	loop.Budget = budget
 	return loop, nil

@@ -43,7 +43,8 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.
 		}
 		job.Resume, job.Then = "", []run.Fact{run.Rewound{From: record.ID, Step: c.Step}}
 	}
-	person, err := c.intervention(Record{Run: record.Run, Events: job.Past})
+	past := Record{Run: record.Run, Events: job.Past}
+	person, err := c.intervention(past)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -54,7 +55,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.
 	} else if err := a.restore(ctx, record); err != nil {
 		return run.Run{}, err
 	}
-	job.Spec = specOf(job.Past)
+	job.Spec = past.Spec()
 	d, err := a.declarationsOf(ctx, &job.Spec)
 	if err != nil {
 		return run.Run{}, err
@@ -103,14 +104,17 @@ func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations,
 	return declarations{}, fmt.Errorf("the run's repository is no longer at %s: give this command in a clone of %s", spec.Root, spec.Repo)
 }
 
-// refreshCaps takes the caps as they are declared now, so that raising one lets a halted run go on. The run's own stays.
+// refreshCaps takes the caps as they are declared now, so that raising one lets a halted run go on. The run's own stays,
+// and so do those whose file is not in the working tree, which may be on another branch.
 func (d declarations) refreshCaps(spec *run.Spec) {
-	own := run.Budget{}
+	frozen := map[run.Scope]run.Budget{run.ScopeLoop: {}, run.ScopeRepo: {}, run.ScopeUser: {}}
 	for _, c := range spec.Caps {
-		if c.Scope == run.ScopeLoop {
-			own[c.Period] = c.Amount
-		}
+		frozen[c.Scope][c.Period] = c.Amount
 	}
+	if d.repoConfig.File == "" {
+		d.repoConfig.Budget = frozen[run.ScopeRepo]
+	}
+	own := frozen[run.ScopeLoop]
 	if loop, err := config.LoadLoop(d.root, spec.Loop); err == nil {
 		loop.Budget[run.PerRun] = own[run.PerRun]
 		own = loop.Budget

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -37,10 +38,21 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 			carried = carried.With(secret.Values(content)...)
 		}
 	}
-	// Of a carried file, what the repository or its declarations hold is no secret.
+	for name, value := range w.Grant.Env {
+		if _, err := os.Stat(value); err != nil { // A path is none.
+			carried = carried.With(secret.Values(name + "=" + value)...)
+		}
+	}
+	// Of what is carried or passed, what the repository or its declarations hold is no secret.
 	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
-	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
+	_, _, login, _ := a.login(spec.Agent) // A run that needs it tells why it cannot be read.
+	values := slices.DeleteFunc(carried.With(login...), func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
+	return values.With(slices.Concat(a.ownSecrets(user), w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+}
 
+// ownSecrets returns the keys and tokens that the user has for all repositories.
+func (a *App) ownSecrets(user config.User) secret.Known {
+	values := []string{a.forgeToken}
 	names := slices.Concat(keyNames(user), tokenVariables)
 	for _, forge := range user.Forges {
 		names = append(names, forge.TokenEnv)
@@ -58,11 +70,28 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	for _, name := range names {
 		values = append(values, strings.TrimSpace(a.env[name]))
 	}
-	return values.With(slices.Concat([]string{a.forgeToken}, w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+	return secret.Known{}.With(values...)
 }
 
 // declares reports whether a value is in a part of a spec that is acted on, and so must be stored as it is.
 func declares(spec run.Spec, value string) bool {
 	spec.Prompt, spec.Notes = "", nil
 	return strings.Contains(fmt.Sprint(spec), value)
+}
+
+// secretsIn returns the credentials that a run's checkpoint may hold. One that has passed inspection holds none.
+func (a *App) secretsIn(ctx context.Context, r Record) (secret.Known, error) {
+	if r.Aside == "" && slices.Contains([]run.Ending{run.Success, run.FailGate, run.FailEval, run.WaitTestsChanged}, r.Ending) {
+		return nil, nil
+	}
+	spec := r.Spec()
+	d, err := a.declarationsOf(ctx, &spec)
+	if err != nil {
+		return nil, err
+	}
+	c := workspace.Config{Store: a.store(r.Repo), Machine: a.machine(d.repo)}
+	if c.Grant, err = a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
+		return nil, err
+	}
+	return a.secrets(ctx, d.userConfig, c, spec)
 }

@@ -27,8 +27,8 @@ type TicketState struct {
 	run.Ending
 	// ResumeAt is when it goes on unasked, if it does.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
-	// FollowAt is when its loop's pull requests are next worth a look, if any waits for CI.
-	FollowAt time.Time `json:"follow_at,omitzero"`
+	// TendAt is when its loop's pull requests are next worth a look, if any waits for CI.
+	TendAt time.Time `json:"tend_at,omitzero"`
 }
 
 // Attempt takes a ticket's run as far as it goes without a person or a wait. Made again, here or elsewhere, it goes on from what the ledger has.
@@ -61,7 +61,7 @@ func (s *Service) Attempt(t Ticket, perRepo int) (TicketState, error) {
 	proposals, err := s.ledger.Proposals(s.life, git.KeyOf(t.URL))
 	// They are newest first.
 	if i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == t.Loop && deliver.Watched(p) }); i >= 0 && r.ID != "" {
-		state.FollowAt = time.Now().Add(followPause(proposals[i]))
+		state.TendAt = time.Now().Add(tendPause(proposals[i]))
 	}
 	return state, err
 }
@@ -98,7 +98,13 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 		}
 	}
 	refusal, err := s.try(t, func(a *App, watch Watcher) (run.Run, error) {
-		return a.Continue(s.life, Continuation{Run: t.Run, Move: o.Move, Text: o.Text, Overrides: o.Overrides}, watch)
+		return a.Continue(s.life, Continuation{Run: t.Run, Move: o.Move, Text: o.Text, Overrides: o.Overrides}, func(r run.Run, event run.Event) {
+			// The words are now recorded without the secrets that only a worker knows. No order can come while the run is live.
+			if _, recorded := event.Fact.(run.Intervened); recorded {
+				s.warn("an order was not cleared away", a.setOrder(s.life, r, order{}))
+			}
+			watch(r, event)
+		})
 	})
 	if refusal != nil && o.After > 0 {
 		err = s.app.setOrder(s.life, record.Run, order{Refusal: refusal.Error()})
@@ -114,7 +120,7 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 // firstAttempt begins a ticket's run. If it cannot, that is recorded and told as for any slot.
 func (s *Service) firstAttempt(t Ticket) (run.Run, error) {
 	owner := ledger.Owner{Repo: git.KeyOf(t.URL), Loop: t.Loop}
-	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, Follows: t.Follows, id: t.Run}
+	req := Request{Kind: run.KindLoop, Text: t.Loop, Force: t.Force, Tends: t.Tends, id: t.Run}
 	last, _, err := s.ledger.LastSlot(s.life, owner)
 	// Its repository may have left the fleet while it was queued.
 	if address, listErr := s.ledger.Memo(s.life, ledger.Owner{}, addressMemo+owner.Repo); err != nil || address == "" {

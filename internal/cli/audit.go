@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
@@ -70,19 +69,6 @@ func parseScore(s string) (int, error) {
 		return score, nil
 	}
 	return 0, errors.New("write a score from 0 to 100")
-}
-
-// bar shows progress in a terminal, in place, and anywhere else as a line for each step. With nothing doing it is cleared away.
-func (s *screen) bar(doing string, done float64) {
-	switch {
-	case s.terminal && doing == "":
-		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine)
-	case s.terminal:
-		line := fmt.Sprintf("%s %3.0f%% %s", chart(done), 100*min(done, 1), doing)
-		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.Line(line, s.width()-1))
-	case doing != "":
-		s.labelled(faint, "audit", doing)
-	}
 }
 
 func printAudit(s *screen, a readiness.Audit) {

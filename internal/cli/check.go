@@ -26,7 +26,7 @@ func (in *invocation) checkCommand() *cobra.Command {
 }
 
 // printCheckup shows findings, and sets the exit code if one is a failure.
-// Failures go to standard error, like every other error.
+// Failures go to standard error, like every other error, so the last line keeps a saved report from reading as a good one.
 func (in *invocation) printCheckup(checkup app.Checkup, failureCode int) error {
 	if !checkup.OK {
 		in.code = failureCode
@@ -39,6 +39,9 @@ func (in *invocation) printCheckup(checkup app.Checkup, failureCode int) error {
 				s = in.err
 			}
 			s.labelled(styles[finding.Status], string(finding.Status), finding.Name+": "+finding.Detail)
+		}
+		if !checkup.OK && !in.out.terminal {
+			in.out.labelled(bad, string(app.Failure), "not all is well: the failures are on standard error")
 		}
 	})
 }

@@ -83,9 +83,11 @@ func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return in.code
+	} else if cmd == root && !root.Flags().Parsed() {
+		err = fmt.Errorf("%s\nSee `%[2]s --help`. A loop is started with `%[2]s run LOOP`", strings.TrimSpace(err.Error()), root.Name())
 	}
 	in.err.line(in.err.paint(bad, "pawl: ") + text.Plain(strings.TrimSpace(err.Error())))
 	// A mistake among the flags can come before --json is read.
@@ -124,9 +126,7 @@ func (in *invocation) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&in.dir, "directory", "C", ".", "work in `DIR`")
 	root.PersistentFlags().BoolVar(&in.json, "json", false, "print one JSON value; progress goes to standard error")
 	completeFlag(root, "directory", folders)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

@@ -16,7 +16,7 @@ func (in *invocation) fixCommand() *cobra.Command {
 		Use:   "fix RUN [COMMIT]",
 		Short: "Finish a run's change yourself, and have it verified",
 		Long: "Without COMMIT, it makes a branch of the run's checkpoint for you to commit on. With one, it inspects and\n" +
-			"verifies that commit as it would the agent's, and delivers it. No model is called.",
+			"verifies that commit as it would the agent's, and delivers it. No model is called, except to judge its evals.",
 		Example:           "  pawl fix k3x7\n  git switch pawl-fix/k3x7abcdef-9c1e && $EDITOR total.go && git commit -am fix\n  pawl fix k3x7 HEAD",
 		Args:              arguments(1, 2),
 		ValidArgsFunction: first(in.runs(app.Fix.Fits)),

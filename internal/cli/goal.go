@@ -25,7 +25,7 @@ func (in *invocation) goalCommand() *cobra.Command {
 			"  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan",
 	}, req)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if req.Spec != "" && len(args) == 0 {
+		if req.SpecFile != "" && len(args) == 0 {
 			return nil
 		}
 		return arguments(1, 1)(cmd, args)
@@ -52,7 +52,7 @@ func (in *invocation) goalCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	cmd.Flags().Func("strategy", "work by `NAME`: direct has one repair, ralph up to 20 fresh rounds, plan a supervisor and checked tasks", into(&req.Strategy, config.ParseStrategy))
 	cmd.Flags().BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
-	cmd.Flags().StringVar(&req.Spec, "spec", "", "take the goal from `FILE`: a spec that grill wrote, or a Markdown checklist as a ready plan")
+	cmd.Flags().StringVar(&req.SpecFile, "spec", "", "take the goal from `FILE`: a spec that grill wrote, or a Markdown checklist as a ready plan")
 	completeFlag(cmd, "strategy", words(config.Strategies))
 	completeFlag(cmd, "spec", cobra.FixedCompletions([]string{"md"}, cobra.ShellCompDirectiveFilterFileExt))
 	return cmd

@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"strings"
+
+	"pawl/internal/text"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // printHelp starts with what the command is for, which cobra leaves out wherever there is more to say.
@@ -40,4 +45,15 @@ func helpCommand() *cobra.Command {
 			return topic.Help()
 		},
 	}
+}
+
+// flagError adds the flag that may have been meant, and where to look.
+func flagError(cmd *cobra.Command, err error) error {
+	var meant string
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		meant = text.DidYouMean("--"+unknown.GetSpecifiedName(), names)
+	}
+	return fmt.Errorf("%w\n%s", err, strings.TrimSpace(meant+" See `"+cmd.CommandPath()+" --help`"))
 }

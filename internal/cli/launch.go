@@ -44,6 +44,11 @@ func (in *invocation) attend(ctx context.Context, a *app.App, start func(app.Wat
 		p := startProgress(in.err)
 		defer p.stop()
 		result, err := start(p.watch)
+		if err == nil && p.spec.Kind == "" {
+			// It was done already, so no event has come.
+			record, err := a.Show(ctx, result.ID)
+			return result, record.Spec(), err
+		}
 		return result, p.spec, err
 	})
 }
@@ -68,7 +73,7 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 	}
 	// A report is all that goes to standard output, so that it can be piped.
 	closing := in.out
-	if in.json || result.Outcome == run.Done && !result.Level.Writes() || shown.ByRule {
+	if in.json || result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() || shown.ByRule {
 		closing = in.err
 	}
 	err = in.print(result, func() { printReport(in.err, in.out, shown) })

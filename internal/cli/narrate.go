@@ -40,7 +40,7 @@ func (n *narrator) detail(label, content string) {
 
 func (n *narrator) tell(r run.Run, event run.Event) {
 	if n.task = ""; event.Subtask() {
-		n.task = taskLabel(event.Task) + ": "
+		n.task = run.TaskLabel(event.Task) + ": "
 	}
 	if _, step := event.Fact.(run.Replied); n.brief && !step {
 		return

@@ -17,7 +17,11 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 		next(pawl("show", " --diff"), "the whole change as it stands")
 	}
 	switch {
-	case delivered && spec.Proposes && r.URL != "":
+	case delivered && (spec.Proposes && r.URL != "" || r.Fate != "" && r.Fate != run.FateOpen):
+	case delivered && spec.Base.Commit != spec.Base.Head && spec.Base.Commit != r.Base:
+		added := "git diff " + spec.Base.Commit.Short() + " " + r.Branch
+		next(added, "review what it has added")
+		next(added+" | git apply", "take that into a working tree that has the rest")
 	case delivered && spec.Base.Commit != spec.Base.Head:
 		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
 		next(pawl("show", " --diff | git apply"), "take it into your working tree")

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +30,7 @@ func (in *invocation) runsCommand() *cobra.Command {
 		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			// Runs can be listed where there is no repository to learn from.
-			if err := a.Review(ctx, refresh); err != nil && refresh {
+			if err := a.LearnFates(ctx, refresh); err != nil && refresh {
 				return err
 			}
 			runs, err := a.Runs(ctx, strings.ToLower(strings.Join(args, "")), all, limit)
@@ -56,10 +58,15 @@ func printRuns(s *screen, runs []run.Run) {
 		return
 	}
 	var rows [][]string
+	several := slices.ContainsFunc(runs, func(r run.Run) bool { return r.Repo != runs[0].Repo })
 	for _, r := range runs {
+		what := string(r.Kind) + ": " + cmp.Or(r.Loop, r.Title)
+		if several {
+			what = path.Base(r.Repo) + ", " + what
+		}
 		rows = append(rows, []string{
 			string(r.ID), r.Started.Local().Format(minute), s.paint(outcomeStyle(r.Outcome), r.Ending.String()),
-			string(r.Level), cost(r), strconv.Itoa(r.Steps), string(r.Fate), text.Line(string(r.Kind)+": "+cmp.Or(r.Loop, r.Title), 60),
+			string(r.Level), cost(r), strconv.Itoa(r.Steps), string(r.Fate), text.Line(what, 60),
 		})
 	}
 	s.table([]string{"RUN", "STARTED", "OUTCOME", "LEVEL", "COST", "STEPS", "CHANGE", "WHAT"}, rows)

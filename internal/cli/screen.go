@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"pawl/internal/text"
@@ -92,4 +93,23 @@ func (s *screen) width() int {
 		return width
 	}
 	return 80
+}
+
+// bar shows progress in a terminal, in place, and anywhere else as a line for each step. With nothing doing it is cleared away.
+func (s *screen) bar(doing string, done float64) {
+	switch {
+	case s.terminal && doing == "":
+		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine)
+	case s.terminal:
+		line := fmt.Sprintf("%s %3.0f%% %s", chart(done), 100*min(done, 1), doing)
+		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.Line(line, s.width()-1))
+	case doing != "":
+		s.labelled(faint, "audit", doing)
+	}
+}
+
+func chart(share float64) string {
+	const width = 20
+	filled := int(width*min(share, 1) + 0.5)
+	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
 }

@@ -22,7 +22,7 @@ func (in *invocation) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [DIR…]",
 		Short: "Run the loops of some repositories at their times, and serve the dashboard",
-		Long: "Loops are read from each repository's default branch. It also resumes runs that were broken off, and follows\n" +
+		Long: "Loops are read from each repository's default branch. It also resumes runs that were broken off, and tends\n" +
 			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
 		Example:           "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
 		ValidArgsFunction: folders,

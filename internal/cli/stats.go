@@ -35,7 +35,7 @@ func (in *invocation) statsCommand() *cobra.Command {
 			if asCSV && in.json {
 				return errors.New("give --csv or --json, and not both")
 			}
-			_ = a.Review(ctx, false) // If git cannot tell, changes stay as they were last seen.
+			_ = a.LearnFates(ctx, false) // If git cannot tell, changes stay as they were last seen.
 			loop := strings.Join(args, "")
 			card, err := a.Stats(ctx, loop, since)
 			switch {
@@ -99,12 +99,6 @@ func costs(c stats.Scorecard) []namedCost {
 		all.cost = nil
 	}
 	return []namedCost{all, {"cost per run", c.CostPerRun}, {"cost per task tried", c.CostPerTask}, {"cost per accepted change", c.CostPerAccepted}}
-}
-
-func chart(share float64) string {
-	const width = 20
-	filled := int(width*min(share, 1) + 0.5)
-	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
 }
 
 func rateRow(s *screen, name string, r stats.Rate) []string {

@@ -10,9 +10,6 @@ import (
 	"pawl/internal/text"
 )
 
-// taskLabel is a task's name as people read it.
-func taskLabel(name string) string { return strings.TrimPrefix(name, run.MainTask+"/") }
-
 // printTree draws a run's tasks, each below its parent.
 func printTree(s *screen, r run.Run) {
 	var rows [][]string

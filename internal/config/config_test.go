@@ -121,6 +121,7 @@ repos:
 		"":                                   "",
 		"# nothing yet\n":                    "",
 		"models: {a/b: {price: {input: 3}}}": "give both input and output",
+		"forges: {a.example: {token_env: glpat-SECRET}}":    "not the key",
 		"providers: {a: {key_env: sk-ant-SECRET}}":          "not the key",
 		"providers: {a: {base_url: 'https://u:SECRET@h/'}}": "no credentials",
 		"repos: {/r: {carry: [../.ssh/id]}}":                "not a path inside",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"pawl/internal/text"
+
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
@@ -70,8 +72,10 @@ func syntaxHint(at *token.Token, source string) string {
 		return " (remove the lines of backticks)"
 	case strings.Contains(source, "\u00a0"):
 		return " (on or above this line there may be a no-break space: type a plain one)"
+	case strings.HasPrefix(line, " "):
+		return ` (check its indentation, and put single quotes around a whole value that holds ": " or starts with *, [ or ")`
 	default:
-		return ` (put quotes around a value that holds ": " or starts with * or [)`
+		return ` (put quotes around a value that holds ": " or starts with * or [, and check the indentation of the next line)`
 	}
 }
 
@@ -150,15 +154,6 @@ func object(known fields, refused ...fields) reader {
 			return r
 		})(d, node)
 	}
-}
-
-func suggest(word string, known []string) string {
-	for _, name := range known {
-		if len(word) < 50 && levenshtein.ComputeDistance(word, name) <= 1+len(name)/5 {
-			return fmt.Sprintf("Did you mean %q?", name)
-		}
-	}
-	return "Use one of: " + strings.Join(known, ", ")
 }
 
 func refuse(why string) reader {
@@ -252,4 +247,8 @@ func matching(pattern, what string) func(string) (string, error) {
 		}
 		return s, nil
 	}
+}
+
+func suggest(word string, known []string) string {
+	return cmp.Or(text.DidYouMean(word, known), "Use one of: "+strings.Join(known, ", "))
 }

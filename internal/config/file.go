@@ -21,7 +21,7 @@ const MaxFile = 256 << 10
 // Dir is the folder of a repository that holds its declarations.
 const Dir = ".pawl"
 
-// find returns the entries of a folder that have one of some names, in any letter case.
+// find returns the one entry of a folder that has one of some names, in any letter case.
 func find(dir string, names ...string) (string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

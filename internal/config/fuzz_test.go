@@ -109,6 +109,15 @@ func FuzzUser(f *testing.F) {
 		"forges: {git.example.com: {kind: gitea}}\nmcp: {s: {command: s}}\nagents: {c: {cli: claude, metered: false, login: ~/a}}\nnotify: {n: {url_env: URL}}\nrepos: {~/r: {carry: .env}}\nretention: 7d\n")
 }
 
+func FuzzCase(f *testing.F) {
+	load := func(dir string) (run.Case, error) { return loadCase(filepath.Join(dir, "case.md"), "case.md") }
+	fuzzFile(f, "case.md", load, func(t *testing.T, c run.Case) {
+		if c.Task == "" {
+			t.Error("it has no task")
+		}
+	}, "---\ntask: Add it\npass: true\n---\ndiff --git a/a b/a\n+a\n", "A report.")
+}
+
 func FuzzGoal(f *testing.F) {
 	load := func(dir string) (Loop, error) { return LoadGoal(filepath.Join(dir, "goal.md"), "goal.md") }
 	fuzzFile(f, "goal.md", load, func(t *testing.T, l Loop) {

@@ -37,7 +37,7 @@ func LoadRepo(root string) (Repo, error) {
 	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos", "agents")
 	r.File, err = loadConfig(filepath.Join(root, Dir), root, object(fields{
 		"setup": then(list(&steps, func(s string) (string, error) { return s, nil }), func() error {
-			r.Setup = new(strings.Join(steps, " && "))
+			r.Setup = new(joinSteps(steps))
 			return nil
 		}),
 		"gates":    gates(&r.Gates),
@@ -51,4 +51,13 @@ func LoadRepo(root string) (Repo, error) {
 		"base":     value(&r.Base, matching(branchForm, "the name of a branch")),
 	}, userOnly))
 	return r, err
+}
+
+// joinSteps makes one script of them. Where an operator or a comment of one could reach another, they get lines of
+// their own, and a test between them, since a shell does not stop for a failure on the left of &&.
+func joinSteps(steps []string) string {
+	if len(steps) < 2 || !strings.ContainsAny(strings.Join(steps, ""), "|;&#\n") {
+		return strings.Join(steps, " && ")
+	}
+	return strings.Join(steps, "\n[ $? = 0 ]\n")
 }

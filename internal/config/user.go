@@ -182,7 +182,7 @@ func (u *User) forge(host string) reader {
 	return then(object(fields{
 		"kind":      value(&f.Kind, oneOf(GitHub, GitLab, Gitea, Forgejo)),
 		"url":       value(&f.URL, ParseURL),
-		"token_env": value(&f.TokenEnv, parseVariable),
+		"token_env": value(&f.TokenEnv, parseKeyVariable),
 	}), func() error {
 		u.Forges[strings.ToLower(host)] = f
 		_, err := matching(forgeHostForm, "a host: write that of `origin` alone, like git.example.com")(host)

@@ -21,9 +21,9 @@ const (
 	Trailer = "Pawl-Run: "
 )
 
-// Review records what people have made of the repository's proposals, and returns those that are newly decided.
+// LearnFates records what people have made of the repository's proposals, and returns those that are newly decided.
 // Git tells of local branches and of reverts, in the histories of some commits. The forge, if there is one, tells the rest.
-func (d *Desk) Review(ctx context.Context, histories ...run.Commit) (decided []run.Proposal, err error) {
+func (d *Desk) LearnFates(ctx context.Context, histories ...run.Commit) (decided []run.Proposal, err error) {
 	known, err := d.Ledger.Proposals(ctx, d.Owner.Repo)
 	watched := slices.DeleteFunc(slices.Clone(known), func(p run.Proposal) bool { return p.Fate != run.FateOpen && time.Since(p.Decided) > watchFor })
 	if err != nil || len(watched) == 0 {

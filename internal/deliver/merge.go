@@ -111,7 +111,7 @@ func (d *Desk) Merge(ctx context.Context, o Open, base run.Base) (run.Base, erro
 		err = d.Store.Import(ctx, d.Repo, start.Commit)
 	}
 	if err == nil {
-		_, err = d.Review(ctx, start.Commit)
+		_, err = d.LearnFates(ctx, start.Commit)
 	}
 	return start.Base, err
 }

@@ -32,7 +32,7 @@ func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 	})
 	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
 	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
-	w.RegisterWorkflowWithOptions(follow, workflow.RegisterOptions{Name: followWorkflow})
+	w.RegisterWorkflowWithOptions(tend, workflow.RegisterOptions{Name: tendWorkflow})
 	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.TicketState, error) {
 		// The run goes on if Temporal does not answer. Only the ledger can take it away.
 		ctx, stop := context.WithCancel(ctx)

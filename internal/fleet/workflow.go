@@ -15,7 +15,7 @@ import (
 // Histories that are under way hold these names, and replay the code below: change its steps only behind workflow.GetVersion.
 const (
 	slotWorkflow, runWorkflow = "pawl.slot", "pawl.run"
-	followWorkflow            = "pawl.follow"
+	tendWorkflow              = "pawl.tend"
 	attemptActivity           = "pawl.attempt"
 	wakeSignal                = "wake"
 )
@@ -33,7 +33,7 @@ func slot(ctx workflow.Context, t app.Ticket) (state app.TicketState, err error)
 	if state, err = begin(ctx, &t); err == nil && waits(state) {
 		err = leave(ctx, workflowOf(t), runWorkflow, t)
 	}
-	return state, cmp.Or(err, leaveFollower(ctx, t, state))
+	return state, cmp.Or(err, leaveTender(ctx, t, state))
 }
 
 // begin names a new run, and attempts it.
@@ -55,23 +55,23 @@ func leave(ctx workflow.Context, id, name string, args ...any) error {
 	return nil
 }
 
-func leaveFollower(ctx workflow.Context, t app.Ticket, s app.TicketState) error {
-	if s.FollowAt.IsZero() {
+func leaveTender(ctx workflow.Context, t app.Ticket, s app.TicketState) error {
+	if s.TendAt.IsZero() {
 		return nil
 	}
-	return leave(ctx, "pawl-follow "+t.URL+" "+t.Loop, followWorkflow, app.Ticket{URL: t.URL, Loop: t.Loop, Follows: true}, s.FollowAt)
+	return leave(ctx, "pawl-tend "+t.URL+" "+t.Loop, tendWorkflow, app.Ticket{URL: t.URL, Loop: t.Loop, Tends: true}, s.TendAt)
 }
 
-// follow looks after a loop's pull requests for as long as any waits for CI.
-func follow(ctx workflow.Context, t app.Ticket, at time.Time) error {
+// tend looks after a loop's pull requests for as long as any waits for CI.
+func tend(ctx workflow.Context, t app.Ticket, at time.Time) error {
 	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
 		return err
 	}
 	state, err := begin(ctx, &t)
-	if err != nil || state.FollowAt.IsZero() {
+	if err != nil || state.TendAt.IsZero() {
 		return err
 	}
-	return workflow.NewContinueAsNewError(ctx, followWorkflow, t, state.FollowAt)
+	return workflow.NewContinueAsNewError(ctx, tendWorkflow, t, state.TendAt)
 }
 
 // carry sees a run through its waits.
@@ -82,7 +82,7 @@ func carry(ctx workflow.Context, t app.Ticket) (app.TicketState, error) {
 			woken.Receive(ctx, nil)
 		}
 		state, err := attempt(ctx, t)
-		if err = cmp.Or(err, leaveFollower(ctx, t, state)); err != nil || !waits(state) && woken.Len() == 0 {
+		if err = cmp.Or(err, leaveTender(ctx, t, state)); err != nil || !waits(state) && woken.Len() == 0 {
 			return state, err
 		}
 		pause := lookAgain

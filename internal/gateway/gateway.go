@@ -42,7 +42,7 @@ type Call struct {
 	meter.Receipt
 }
 
-// Run is the run, as the gateway sees it. Its methods are called for one request at a time.
+// Run is the run, as the gateway sees it. Its methods, but for Redact, are called for one request at a time.
 // An error from Begin or End is answered as a limit, and no further call is forwarded.
 type Run interface {
 	// Route finds a model, or says why the agent may not call it.

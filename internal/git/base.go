@@ -75,6 +75,13 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	return start, err
 }
 
+// HasBranch reports whether the clone has a branch, as its own or as the remote's.
+func (r *Repo) HasBranch(ctx context.Context, branch string) bool {
+	_, own := r.Resolve(ctx, "refs/heads/"+branch)
+	_, remote := r.Resolve(ctx, "refs/remotes/"+r.remote+"/"+branch)
+	return own || remote
+}
+
 // Default returns the default branch. Without a remote to name one, that is main or master, whatever is checked out.
 func (r *Repo) Default(ctx context.Context) (Start, error) {
 	for _, branch := range []string{"main", "master"} {

@@ -15,7 +15,7 @@ import (
 	"pawl/internal/disk"
 )
 
-// Limits on what is committed: for one file, and for all the checkpoints of a run.
+// Limits on what is committed: for one file, and for all that one process adds to a checkout's checkpoints, each rewrite counted.
 const (
 	MaxFileBytes       = 10 << 20
 	MaxCheckpointBytes = 256 << 20
@@ -54,7 +54,7 @@ func sortChanges(ctx context.Context, git runner, entries, leave []string, room 
 		case info.Size() > MaxFileBytes:
 			skip("over " + humanize.IBytes(MaxFileBytes))
 		case c.size+info.Size() > room:
-			skip("the run's changes are over " + humanize.IBytes(MaxCheckpointBytes))
+			skip("the checkpoints have taken " + humanize.IBytes(MaxCheckpointBytes))
 		default:
 			c.added, c.size = append(c.added, path), c.size+info.Size()
 		}

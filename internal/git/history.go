@@ -1,13 +1,9 @@
 package git
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,51 +33,6 @@ func (s *Store) ReadableDiff(ctx context.Context, from, to run.Commit) (string, 
 // Log describes the commits after from, up to and including to, oldest first.
 func (s *Store) Log(ctx context.Context, from, to run.Commit) (string, error) {
 	return s.git.run(ctx, "log", "--reverse", "--format=%s", "--stat=100", "--no-renames", fmt.Sprintf("%s..%s", from, to), "--")
-}
-
-// Occurring returns those of the values that some file of a commit holds.
-func (s *Store) Occurring(ctx context.Context, commit run.Commit, values []string) ([]string, error) {
-	if len(values) == 0 {
-		return nil, nil
-	}
-	out, err := s.git.feed(ctx, strings.Join(values, "\n")+"\n", "grep", "--text", "-F", "-o", "-h", "-f", "-", string(commit), "--")
-	if err != nil && !answeredNo(err) {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.Contains(out, value) }), nil
-}
-
-// Added calls visit with the lines that a change adds to each file.
-func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string)) error {
-	r, w := io.Pipe()
-	go func() {
-		w.CloseWithError(s.git.stream(ctx, nil, w, "diff-tree", "-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", string(from), string(to), "--"))
-	}()
-	var (
-		path  string
-		added strings.Builder
-	)
-	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadString('\n')
-		name, nextFile := strings.CutPrefix(line, "+++ ")
-		if (nextFile || err != nil) && added.Len() > 0 {
-			visit(path, added.String())
-			added.Reset()
-		}
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case nextFile:
-			path = strings.TrimRight(name, "\t\n")
-			if unquoted, err := strconv.Unquote(path); err == nil {
-				path = unquoted
-			}
-		case line[0] == '>':
-			added.WriteString(line[1:])
-		}
-	}
 }
 
 // Descends reports whether a commit is, or comes after, another.

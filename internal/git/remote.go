@@ -65,9 +65,15 @@ func (r *Repo) Fetch(ctx context.Context, branch string) (Start, error) {
 		ref = "refs/heads/" + branch
 	}
 	if _, have := r.Resolve(ctx, string(commit)); !have {
-		_, err = r.online().run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, ref)
+		err = r.download(ctx, ref)
 	}
 	return start, err
+}
+
+// download gets the objects of a ref or a commit from the remote, and moves no ref here.
+func (r *Repo) download(ctx context.Context, name string) error {
+	_, err := r.online().run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, name)
+	return err
 }
 
 // RemoteTip returns the commit of a branch of the remote, or none if there is no such branch.
@@ -76,8 +82,8 @@ func (r *Repo) RemoteTip(ctx context.Context, branch string) (run.Commit, error)
 	return commit, err
 }
 
-// Push puts a commit of the store on a branch of the remote, provided that the branch is still at lease, or for no lease does not exist.
-func (r *Repo) Push(ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string, lease run.Commit) error {
+// Push puts a commit of the store on a branch of the remote, provided that the branch is still at expected, or for none does not exist.
+func (r *Repo) Push(ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string, expected run.Commit) error {
 	if err := r.take(ctx, store, base, commit); err != nil {
 		return err
 	}
@@ -85,7 +91,7 @@ func (r *Repo) Push(ctx context.Context, store *Store, base run.Base, commit run
 	crash.Point("forge write")
 	defer crash.Point("forge wrote")
 	_, err := r.online().run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
-		"--force-with-lease="+ref+":"+string(lease), "--", r.remote, string(commit)+":"+ref)
+		"--force-with-lease="+ref+":"+string(expected), "--", r.remote, string(commit)+":"+ref)
 	return err
 }
 

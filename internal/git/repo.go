@@ -124,3 +124,10 @@ func (r *Repo) Ignores(ctx context.Context, path string) bool {
 	_, err := r.git.run(ctx, "check-ignore", "--quiet", "--", path)
 	return err == nil
 }
+
+// Files lists those of the working tree that git does not ignore, in order.
+func (r *Repo) Files(ctx context.Context) ([]string, error) {
+	files, err := r.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	slices.Sort(files)
+	return files, err
+}

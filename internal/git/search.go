@@ -1,8 +1,11 @@
 package git
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,16 +62,54 @@ func (s *Store) Blame(ctx context.Context, commit run.Commit, path string, lines
 
 // Each calls visit with the text of each of a commit's files.
 func (s *Store) Each(ctx context.Context, commit run.Commit, visit func(path, content string)) error {
-	empty, err := s.git.run(ctx, "hash-object", "-t", "tree", "--stdin")
+	empty, err := s.git.emptyTree(ctx)
 	if err != nil {
 		return err
 	}
 	return s.Added(ctx, run.Commit(empty), commit, visit)
 }
 
-// Files lists those of the working tree that git does not ignore, in order.
-func (r *Repo) Files(ctx context.Context) ([]string, error) {
-	files, err := r.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	slices.Sort(files)
-	return files, err
+// Occurring returns those of the values that some file of a commit holds.
+func (s *Store) Occurring(ctx context.Context, commit run.Commit, values []string) ([]string, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	out, err := s.git.feed(ctx, strings.Join(values, "\n")+"\n", "grep", "--text", "-F", "-o", "-h", "-f", "-", string(commit), "--")
+	if err != nil && !answeredNo(err) {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.Contains(out, value) }), nil
+}
+
+// Added calls visit with the lines that a change adds to each file.
+func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string)) error {
+	r, w := io.Pipe()
+	go func() {
+		w.CloseWithError(s.git.stream(ctx, nil, w, "diff-tree", "-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", string(from), string(to), "--"))
+	}()
+	var (
+		path  string
+		added strings.Builder
+	)
+	for lines := bufio.NewReader(r); ; {
+		line, err := lines.ReadString('\n')
+		name, nextFile := strings.CutPrefix(line, "+++ ")
+		if (nextFile || err != nil) && added.Len() > 0 {
+			visit(path, added.String())
+			added.Reset()
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case nextFile:
+			path = strings.TrimRight(name, "\t\n")
+			if unquoted, err := strconv.Unquote(path); err == nil {
+				path = unquoted
+			}
+		case line[0] == '>':
+			added.WriteString(line[1:])
+		}
+	}
 }

@@ -31,7 +31,7 @@ func (s *Store) Unpack(ctx context.Context, pack []byte) error {
 // Obtain is [Store.Import] of a commit that the clone may have to ask its remote for.
 func (s *Store) Obtain(ctx context.Context, from *Repo, commit run.Commit) error {
 	if _, have := from.Resolve(ctx, string(commit)); !have && !s.Has(ctx, commit) {
-		if _, err := from.online().run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", from.remote, string(commit)); err != nil {
+		if err := from.download(ctx, string(commit)); err != nil {
 			return err
 		}
 	}
@@ -51,8 +51,8 @@ func InitClone(ctx context.Context, dir, address string, environ []string) error
 	return err
 }
 
-// Follow checks a commit out in such a clone, which nothing else may be changing.
-func (r *Repo) Follow(ctx context.Context, commit run.Commit) error {
+// Advance checks a commit out in such a clone, which nothing else may be changing.
+func (r *Repo) Advance(ctx context.Context, commit run.Commit) error {
 	if head, _ := r.Resolve(ctx, "HEAD"); head == commit {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (r *Repo) Follow(ctx context.Context, commit run.Commit) error {
 	if err := errors.Join(os.RemoveAll(r.commonDir+"/index.lock"), os.RemoveAll(r.commonDir+"/HEAD.lock"), os.RemoveAll(r.commonDir+"/refs/heads/main.lock")); err != nil {
 		return err
 	}
-	_, err := r.git.with("GIT_LFS_SKIP_SMUDGE=1").run(ctx, "-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "-B", "main", string(commit))
+	_, err := r.git.with("GIT_LFS_SKIP_SMUDGE=1").run(ctx, "checkout", "--quiet", "--force", "-B", "main", string(commit))
 	return err
 }
 

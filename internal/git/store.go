@@ -50,7 +50,7 @@ func formatConfig(format string) string {
 }
 
 func (s *Store) create(format string) error {
-	return errors.Join(
+	if err := errors.Join(
 		os.MkdirAll(filepath.Join(s.dir, "refs"), 0o700),
 		os.MkdirAll(s.Objects(), 0o700),
 		disk.WriteFiles(s.dir, map[string]string{
@@ -58,8 +58,11 @@ func (s *Store) create(format string) error {
 			"config":          formatConfig(format) + "\tfsync = loose-object,reference\n\tfsyncMethod = batch\n[checkout]\n\tworkers = 0\n",
 			"info/attributes": rawBytes,
 		}),
-		// Last, since it marks the store as made.
-		disk.WriteFiles(s.dir, map[string]string{"HEAD": "ref: refs/heads/none\n"}))
+	); err != nil {
+		return err
+	}
+	// Last, since it marks the store as made.
+	return disk.WriteFiles(s.dir, map[string]string{"HEAD": "ref: refs/heads/none\n"})
 }
 
 // Import copies a commit and its history from the user's repository.
@@ -84,7 +87,7 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	into := s.git
 	if from.partial {
 		// This diff has git fetch, in one go, the files of the commit that the clone lacks.
-		empty, err := from.git.run(ctx, "hash-object", "-t", "tree", "--stdin")
+		empty, err := from.git.emptyTree(ctx)
 		if err != nil {
 			return err
 		}

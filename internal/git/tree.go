@@ -119,3 +119,8 @@ func (r runner) withIndex(ctx context.Context, commit run.Commit, fn func(runner
 	}
 	return fn(git)
 }
+
+// emptyTree returns its id, which depends on the repository's hash.
+func (r runner) emptyTree(ctx context.Context) (string, error) {
+	return r.run(ctx, "hash-object", "-t", "tree", "--stdin")
+}

@@ -1,6 +1,9 @@
 package ledger
 
-import "context"
+import (
+	"context"
+	"database/sql"
+)
 
 // SaveAudit stores an audit, as JSON, in place of its subject's last.
 func (l *Ledger) SaveAudit(ctx context.Context, repo, subject string, audit []byte) error {
@@ -12,4 +15,12 @@ func (l *Ledger) SaveAudit(ctx context.Context, repo, subject string, audit []by
 func (l *Ledger) Audit(ctx context.Context, repo, subject string) (audit []byte, err error) {
 	err = l.db.QueryRowContext(ctx, `SELECT MAX(data) FROM audits WHERE repo = $1 AND subject = $2`, repo, subject).Scan(&audit)
 	return audit, err
+}
+
+// Audits returns the last of each subject of a repository.
+func (l *Ledger) Audits(ctx context.Context, repo string) ([][]byte, error) {
+	return collect(ctx, l.db, func(rows *sql.Rows) (data []byte, err error) {
+		err = rows.Scan(&data)
+		return data, err
+	}, `SELECT data FROM audits WHERE repo = $1`, repo)
 }

@@ -163,3 +163,18 @@ func periodSpend(ctx context.Context, q querier, owner Owner, scope run.Scope, p
 		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli()).Scan(&spent, &inFlight)
 	return spent, inFlight, err
 }
+
+// LoopSpend returns what a loop has been charged in the current day, week and month.
+func (l *Ledger) LoopSpend(ctx context.Context, owner Owner) (run.Budget, error) {
+	start := func(p run.Period) int64 {
+		t, _ := p.Bounds(l.now())
+		return t.UnixMilli()
+	}
+	since := func(parameter string) string {
+		return `COALESCE(SUM(CASE WHEN day >= ` + parameter + ` THEN cost END), 0)`
+	}
+	var day, week, month run.Money
+	err := l.db.QueryRowContext(ctx, `SELECT `+since("$1")+`, `+since("$2")+`, `+since("$3")+` FROM spend WHERE repo = $4 AND loop = $5 AND day >= $6`,
+		start(run.PerDay), start(run.PerWeek), start(run.PerMonth), owner.Repo, owner.Loop, min(start(run.PerWeek), start(run.PerMonth))).Scan(&day, &week, &month)
+	return run.Budget{run.PerDay: day, run.PerWeek: week, run.PerMonth: month}, err
+}

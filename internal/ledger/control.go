@@ -68,3 +68,14 @@ func (j *Journal) hindrance(ctx context.Context, q querier) error {
 	}
 	return run.Interruption.Because("%s", p.Why)
 }
+
+// Pauses returns the reason for each pause. The empty owner's holds for all.
+func (l *Ledger) Pauses(ctx context.Context) (map[Owner]string, error) {
+	pauses := map[Owner]string{}
+	_, err := collect(ctx, l.db, func(rows *sql.Rows) (p Pause, err error) {
+		err = rows.Scan(&p.Repo, &p.Loop, &p.Why)
+		pauses[p.Owner] = p.Why
+		return p, err
+	}, `SELECT repo, loop, why FROM pauses`)
+	return pauses, err
+}

@@ -30,13 +30,13 @@ func Format() int {
 
 // Ledger is safe for use by many goroutines and many processes.
 type Ledger struct {
-	db      *sql.DB
-	dialect Dialect
-	now     func() time.Time
+	db     *sql.DB
+	engine Engine
+	now    func() time.Time
 }
 
-// Dialect is all that differs between databases.
-type Dialect struct {
+// Engine is all that differs between databases.
+type Engine struct {
 	Name goose.Dialect
 	// Begin, where set, starts each transaction.
 	Begin string
@@ -45,12 +45,12 @@ type Dialect struct {
 // Open brings db's schema up to date and returns it as a ledger. The
 // transactions of db must be serializable, and no other process may be inside
 // Open for the same database.
-func Open(ctx context.Context, db *sql.DB, dialect Dialect, now func() time.Time) (*Ledger, error) {
+func Open(ctx context.Context, db *sql.DB, engine Engine, now func() time.Time) (*Ledger, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return nil, err
 	}
-	provider, err := goose.NewProvider(dialect.Name, db, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(engine.Name, db, files, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func Open(ctx context.Context, db *sql.DB, dialect Dialect, now func() time.Time
 			return nil, err
 		}
 	}
-	return &Ledger{db: db, dialect: dialect, now: now}, nil
+	return &Ledger{db: db, engine: engine, now: now}, nil
 }
 
 // Close closes the database.
@@ -80,8 +80,8 @@ func (l *Ledger) transact(ctx context.Context, fn func(context.Context, *sql.Tx)
 	if err != nil {
 		return fmt.Errorf("writing the ledger: %w", err)
 	}
-	if l.dialect.Begin != "" {
-		_, err = tx.ExecContext(ctx, l.dialect.Begin)
+	if l.engine.Begin != "" {
+		_, err = tx.ExecContext(ctx, l.engine.Begin)
 	}
 	if err == nil {
 		err = fn(ctx, tx)

@@ -84,37 +84,3 @@ func (l *Ledger) Days(ctx context.Context, n int) ([]Day, error) {
 	}, `SELECT day, SUM(cost) FROM spend WHERE day >= $1 AND day <= $2 GROUP BY day`, days[0].Day.UnixMilli(), today.UnixMilli())
 	return days, err
 }
-
-// LoopSpend returns what a loop has been charged in the current day, week and month.
-func (l *Ledger) LoopSpend(ctx context.Context, owner Owner) (run.Budget, error) {
-	start := func(p run.Period) int64 {
-		t, _ := p.Bounds(l.now())
-		return t.UnixMilli()
-	}
-	since := func(parameter string) string {
-		return `COALESCE(SUM(CASE WHEN day >= ` + parameter + ` THEN cost END), 0)`
-	}
-	var day, week, month run.Money
-	err := l.db.QueryRowContext(ctx, `SELECT `+since("$1")+`, `+since("$2")+`, `+since("$3")+` FROM spend WHERE repo = $4 AND loop = $5 AND day >= $6`,
-		start(run.PerDay), start(run.PerWeek), start(run.PerMonth), owner.Repo, owner.Loop, min(start(run.PerWeek), start(run.PerMonth))).Scan(&day, &week, &month)
-	return run.Budget{run.PerDay: day, run.PerWeek: week, run.PerMonth: month}, err
-}
-
-// Pauses returns the reason for each pause. The empty owner's holds for all.
-func (l *Ledger) Pauses(ctx context.Context) (map[Owner]string, error) {
-	pauses := map[Owner]string{}
-	_, err := collect(ctx, l.db, func(rows *sql.Rows) (p Pause, err error) {
-		err = rows.Scan(&p.Repo, &p.Loop, &p.Why)
-		pauses[p.Owner] = p.Why
-		return p, err
-	}, `SELECT repo, loop, why FROM pauses`)
-	return pauses, err
-}
-
-// Audits returns the last of each subject of a repository.
-func (l *Ledger) Audits(ctx context.Context, repo string) ([][]byte, error) {
-	return collect(ctx, l.db, func(rows *sql.Rows) (data []byte, err error) {
-		err = rows.Scan(&data)
-		return data, err
-	}, `SELECT data FROM audits WHERE repo = $1`, repo)
-}

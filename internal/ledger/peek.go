@@ -24,5 +24,5 @@ func PeekFile(path string, now func() time.Time) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{db: db, dialect: Dialect{Name: goose.DialectSQLite3}, now: now}, nil
+	return &Ledger{db: db, engine: Engine{Name: goose.DialectSQLite3}, now: now}, nil
 }

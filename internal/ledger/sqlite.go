@@ -27,7 +27,7 @@ func OpenFile(ctx context.Context, path string, now func() time.Time) (*Ledger, 
 
 	db := sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: sqliteOptions}).String()))
 	db.SetMaxOpenConns(1)
-	l, err := Open(ctx, db, Dialect{Name: goose.DialectSQLite3}, now)
+	l, err := Open(ctx, db, Engine{Name: goose.DialectSQLite3}, now)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the ledger %s does not open: %w", path, err), db.Close())
 	}

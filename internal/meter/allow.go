@@ -38,7 +38,7 @@ func typedPart(d *Dialect, r *request, part gjson.Result) ([]gjson.Result, error
 	if !slices.Contains(d.blocks, kind) && (kind != "" || !part.Get("role").Exists()) || part.Get("audio").Exists() {
 		return nil, fmt.Errorf("it holds content of type %.64q, as for a file such as an image or a PDF", kind)
 	}
-	if r.hourCache = r.hourCache || lasting(part.Get("cache_control")); kind == "image" {
+	if r.hourCache = r.hourCache || hourLong(part.Get("cache_control")); kind == "image" {
 		r.beyondBytes += imageAllowance - int64(len(part.Get("source.data").Raw))
 	}
 	if err := only(part); err != nil {
@@ -47,8 +47,8 @@ func typedPart(d *Dialect, r *request, part gjson.Result) ([]gjson.Result, error
 	return slices.Concat(part.Get("content").Array(), part.Get("output").Array()), d.checkTools(r, part.Get("tools"), 0)
 }
 
-// lasting reports whether a cache mark may be one for an hour.
-func lasting(mark gjson.Result) bool { return mark.Get("ttl").Exists() }
+// hourLong reports whether a cache mark may be one for an hour.
+func hourLong(mark gjson.Result) bool { return mark.Get("ttl").Exists() }
 
 func geminiPart(_ *Dialect, _ *request, part gjson.Result) ([]gjson.Result, error) {
 	if err := only(part.Get("functionResponse"), "id", "name", "response"); err != nil || part.Get("inlineData").Exists() {
@@ -70,7 +70,7 @@ func (d *Dialect) checkTools(r *request, tools gjson.Result, depth int) error {
 		if !slices.Contains(d.tools, kind) || depth > maxDepth || !tool.IsObject() {
 			return fmt.Errorf("it offers the hosted tool %.64q", kind)
 		}
-		r.hourCache = r.hourCache || lasting(tool.Get("cache_control"))
+		r.hourCache = r.hourCache || hourLong(tool.Get("cache_control"))
 		if err := cmp.Or(only(tool), d.checkTools(r, tool.Get("tools"), depth+1)); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (d *Dialect) checkField(r *request, name string, value gjson.Result) error 
 			return errors.New(`it sets "n"`)
 		}
 	case "cache_control":
-		r.hourCache = r.hourCache || lasting(value)
+		r.hourCache = r.hourCache || hourLong(value)
 	case "tools":
 		return d.checkTools(r, value, 0)
 	case "system", "systemInstruction", "instructions":

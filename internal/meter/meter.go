@@ -117,7 +117,10 @@ func (c *call) open(req *http.Request) (body []byte, err error) {
 		return nil, err
 	}
 	c.receipt.Lowered = c.bound.Output < c.limit
-	return m.bind(body, c.request, c.bound.Output)
+	if body, err = m.bind(body, c.request, c.bound.Output); err != nil {
+		return nil, errors.Join(run.ErrorProvider.Because("%w", UnboundedError{err}), m.Journal.Settle(req.Context(), c.reservation, run.Bill{}))
+	}
+	return body, nil
 }
 
 // measure finds the most that a call's input and output can be.
@@ -163,7 +166,9 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 		// Read a rejection here, so that it is settled whatever the client does with it.
 		text, _ := io.ReadAll(io.LimitReader(s, maxRejection))
 		resp.Body = io.NopCloser(bytes.NewReader(text))
-		return resp, s.Close()
+		if err := s.Close(); err != nil {
+			return nil, err
+		}
 	}
 	return resp, nil
 }

@@ -178,6 +178,18 @@ func TestARequestWithNoBoundIsNotSent(t *testing.T) {
 	}
 }
 
+func TestARequestThatCannotTakeItsLimitIsNotCharged(t *testing.T) {
+	const path = "/v1beta/models/m:generateContent"
+	l := testenv.Ledger(t, time.Now)
+	id, journal := testenv.Begin(t, l, "r", "")
+	m, server := newMeter(journal, path, runCap(run.Dollar)), serve(t, modeltest.Say("hi"))
+	m.Dialect, m.MaxOutput = meter.Gemini, 2000
+	_, refusal := post(t.Context(), m, server.URL+path, `{"contents":[{"role":"user","parts":[{"text":"hi"}]}],"generationConfig":[]}`)
+	if r, err := l.Find(t.Context(), id); refusal == nil || err != nil || r.Cost != 0 || len(server.Requests()) > 0 {
+		t.Errorf("%v, and it cost %s: %v", refusal, r.Cost, err)
+	}
+}
+
 func TestOneBrokenStreamTakesAtMostAQuarter(t *testing.T) {
 	const limit = 20_000_000
 	server := serve(t, modeltest.Reply{Cut: true})

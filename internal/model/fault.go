@@ -70,6 +70,9 @@ func Refused(resp *http.Response, body string) *Fault {
 		detail = gjson.Parse(body)
 	}
 	message := text.Line(cmp.Or(detail.Get("message").Str, detail.Str, body), 400)
+	if resp.StatusCode == http.StatusNotFound && resp.Request != nil {
+		message += " (for " + resp.Request.URL.Path + ": check the provider's base_url, and the model's name)"
+	}
 	f := &Fault{
 		Kind:       Lasting,
 		RetryAfter: retryAfter(resp.Header.Get("Retry-After")),

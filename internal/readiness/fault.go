@@ -59,6 +59,7 @@ var (
 		"+": "-", "-": "+", "*": "+", "/": "*", "%": "*", "+=": "-=", "-=": "+=",
 	}
 	token = regexp.MustCompile(`\bis not\b|\bnot in\b|\b(?:and|or|is|true|True|false|False)\b|\breturn +(?:\d+\b|["'])|[-+*/%<>=!&|]+`)
+	zero  = regexp.MustCompile(`^0($|[^\w.])`)
 	// noOperand matches what ends in a keyword, or in the start of an exponent.
 	noOperand = regexp.MustCompile(`\b\d[\d._]*[eE]$|\b(?:return|case|in|yield|else|and|or|not|if|function|const|mut|chan|await|print) ?$`)
 
@@ -119,6 +120,9 @@ func (l language) swap(code string, start, end int) string {
 	// Joining text cannot be turned into anything that compiles.
 	if len(word) <= 2 && strings.ContainsAny(word[:1], "+%") && (strings.HasSuffix(before, "~") || strings.ContainsAny(after[:1], `"'~`)) {
 		return ""
+	}
+	if strings.ContainsAny(word[:1], "+-") && zero.MatchString(after) {
+		return "" // No test can tell the two apart.
 	}
 	return operators[word]
 }

@@ -29,7 +29,12 @@ var (
 	guideFile    = regexp.MustCompile(`(?i)^(AGENTS|CLAUDE)\.md$`)
 	readmeFile   = regexp.MustCompile(`(?i)^readme(\.\w+)?$`)
 	ownersFile   = regexp.MustCompile(`^((\.github|\.gitlab|\.gitea|docs)/)?CODEOWNERS$`)
-	lintsOrTypes = regexp.MustCompile(`\b(go vet|golangci-lint|staticcheck|eslint|biome|oxlint|tsc|ruff|flake8|pylint|mypy|pyright|clippy|shellcheck|rubocop|phpstan|checkstyle|clang-tidy|lint|type-?check|check:type\w*)\b`)
+	lintsOrTypes = regexp.MustCompile(`\b(go vet|golangci-lint|staticcheck|eslint|biome|oxlint|xo|tsc|tsd|ruff|flake8|pylint|mypy|pyright|clippy|shellcheck|rubocop|phpstan|checkstyle|clang-tidy|lint|type-?check|check:type\w*)\b`)
+
+	anything = regexp.MustCompile(`\S`)
+	// A workflow that only labels or locks issues has neither of these.
+	namesTests   = regexp.MustCompile(`\b(tests?|pytest|tox|nox|nextest)\b`)
+	runsCommands = regexp.MustCompile(`(?m)^#!|\b(run|script|commands?|include|language):|\bsh\b|uses:.*\.ya?ml`)
 )
 
 // read returns the checks that go by the commit's files.
@@ -39,17 +44,18 @@ func (m *measurement) read(ctx context.Context) ([]Check, error) {
 		return nil, err
 	}
 	// An empty file says nothing.
-	find := func(name *regexp.Regexp) string {
+	holding := func(name, wanted *regexp.Regexp) string {
 		for _, file := range files.Paths {
 			if name.MatchString(file) {
-				if content, _ := files.Read(file); strings.TrimSpace(content) != "" {
+				if content, _ := files.Read(file); wanted.MatchString(content) {
 					return file
 				}
 			}
 		}
 		return ""
 	}
-	ci, guide, readme, owners := find(ciFile), find(guideFile), find(readmeFile), find(ownersFile)
+	ci := cmp.Or(holding(ciFile, namesTests), holding(ciFile, runsCommands))
+	guide, readme, owners := holding(guideFile, anything), holding(readmeFile, anything), holding(ownersFile, anything)
 	protects := slices.ContainsFunc(files.Paths, func(file string) bool { return glob.Match(m.Declared.Protect, file) })
 	protection := cmp.Or(owners, "no CODEOWNERS") + ", and no path that `protect` covers"
 	if protects {
@@ -58,7 +64,7 @@ func (m *measurement) read(ctx context.Context) ([]Check, error) {
 	secrets, err := m.secrets(ctx)
 	m.audit.Invisible = FindInvisible(files)
 	return []Check{
-		Check{Name: "ci", Max: 6}.award(share(ci != ""), cmp.Or(ci, "no definition of CI"), "run the gates in CI, as L3 merges only what that has passed"),
+		Check{Name: "ci", Max: 6}.award(share(ci != ""), cmp.Or(ci, "no definition of CI that runs anything"), "run the gates in CI, as L3 merges only what that has passed"),
 		Check{Name: "instructions", Max: 4}.award(max(share(guide != ""), share(readme != "")/2), cmp.Or(guide, readme, "no AGENTS.md, and no README"), "say in AGENTS.md how to build, test and change this project"),
 		lockfiles(files),
 		m.linter(files),

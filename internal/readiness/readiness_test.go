@@ -20,6 +20,7 @@ func TestSites(t *testing.T) {
 		"a.go: s := `a + b` + t; n := 1e-9":             nil,
 		"a.ts: const m: Map<A, B> = f(x => x!, /a+b/)":  nil,
 		"a.js: if (a === b && !c) return 'x'":           {"if (a !== b && !c) return 'x'", "if (a === b || !c) return 'x'", "if (a === b && !c) return 'Xx'"},
+		"a.rs: b[i + 0] = b[i - 0.5]":                   {"b[i + 0] = b[i + 0.5]"},
 		"a.js: (s) => /ab/.test(s)":                     nil,
 		"a.py: def f(a, *, b, **c) -> int: 'a or b'":    nil,
 		"a.py: return 2 if a is not None else b # or":   {"return 1+2 if a is not None else b # or", "return 2 if a is None else b # or"},

@@ -30,8 +30,8 @@ type Scanned struct {
 	// Base is set if the work starts elsewhere than the run did. FromRed means that it is to turn red gates green.
 	Base    Base `json:"base,omitzero"`
 	FromRed bool `json:"from_red,omitempty"`
-	// Held says why the run makes its report and no change.
-	Held string `json:"held,omitempty"`
+	// Withheld says why the run makes its report and no change.
+	Withheld string `json:"withheld,omitempty"`
 }
 
 // Reported is a report that a pattern made by rule. No words of an agent take its place.

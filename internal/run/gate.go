@@ -37,6 +37,8 @@ type GateResult struct {
 	// BaseTests means that this result comes from the second run, with the
 	// base's version of the tests.
 	BaseTests bool `json:"base_tests,omitempty"`
+	// Approved means that it passes only with the change's own tests, which a person has accepted.
+	Approved bool `json:"approved,omitempty"`
 	// Output is the part of a failing gate's output that locates the failure.
 	Output string `json:"output,omitempty"`
 }
@@ -44,6 +46,8 @@ type GateResult struct {
 // Verdict says what a gate's result shows, and what it does not.
 func (gate GateResult) Verdict() string {
 	switch {
+	case gate.Approved:
+		return "passes with the changed tests, which a person approved, and fails with the original ones"
 	case gate.Passed && gate.Base == Red:
 		return "went from red to green"
 	case gate.Passed && (gate.Flaky || gate.Base == Flaky):

@@ -22,6 +22,11 @@ const (
 	Interrupted Outcome = "interrupted"
 )
 
+// Outcomes lists them all, those of live runs first.
+func Outcomes() []Outcome {
+	return []Outcome{Running, Waiting, Done, Failed, Halted, Violation, Errored, Interrupted, Skipped}
+}
+
 // Reason narrows an outcome.
 type Reason string
 

@@ -65,7 +65,7 @@ type Run struct {
 	Detail string `json:"detail"`
 	Level  Level  `json:"level"`
 	Model  string `json:"model"`
-	// Agent is empty for the built-in agent. Unmetered means that it ran on its own login, so that Cost is only the judges'.
+	// Agent is empty for the built-in agent. Unmetered means that it ran on its own login, so that Cost leaves that out.
 	Agent     string `json:"agent,omitempty"`
 	Unmetered bool   `json:"unmetered,omitempty"`
 
@@ -137,10 +137,15 @@ type Run struct {
 
 // GoesOnUnasked reports whether a service would resume the run: at once, or from ResumeAt.
 func (r Run) GoesOnUnasked() bool {
-	return r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome == Waiting || r.Steps > 0)
+	return !r.Pruned && (r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome == Waiting || r.Steps > 0))
 }
 
-// MarshalJSON gives an unmetered run no cost, as that is not known. What its judges were billed is apart.
+// Stoppable reports whether the run is live, waits, or might go on unasked.
+func (r Run) Stoppable() bool {
+	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.GoesOnUnasked()
+}
+
+// MarshalJSON gives an unmetered run no cost, as that is not known. What was metered, as for its judges, is apart.
 func (r Run) MarshalJSON() ([]byte, error) {
 	type fields Run
 	if !r.Unmetered {
@@ -165,6 +170,6 @@ func (r Run) Spend() string {
 	case r.Cost == 0:
 		return "unmetered"
 	default:
-		return "unmetered, and " + amount + " for judges"
+		return "unmetered, and " + amount + " metered"
 	}
 }

@@ -67,8 +67,8 @@ type Spec struct {
 
 	// Notify names the webhooks that are told of it. It is nil for all.
 	Notify []string `json:"notify"`
-	// Follows means that it only looks after the loop's pull requests.
-	Follows bool `json:"follows,omitempty"`
+	// Tends means that it only looks after the loop's pull requests.
+	Tends bool `json:"tends,omitempty"`
 
 	Force  bool `json:"force,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`

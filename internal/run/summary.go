@@ -118,7 +118,7 @@ func (r *Run) intervene(f Intervened) {
 		// What counts now is the first run of the gates, with the change's own tests, and that passed.
 		r.Gates = slices.Clone(r.Gates)
 		for i, gate := range r.Gates {
-			r.Gates[i] = GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: gate.Base}
+			r.Gates[i] = GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: gate.Base, Approved: !gate.Passed}
 		}
 	}
 }

@@ -85,6 +85,9 @@ type Task struct {
 	LeftOut bool `json:"left_out,omitempty"`
 }
 
+// TaskLabel is a task's name as people read it.
+func TaskLabel(name string) string { return strings.TrimPrefix(name, MainTask+"/") }
+
 // applyToTask is [Run.Apply] for an event of a task below the main one.
 func (r *Run) applyToTask(event Event) {
 	r.Tasks = slices.Clone(r.Tasks) // Earlier copies of the run stay as they were.

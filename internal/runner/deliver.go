@@ -15,9 +15,12 @@ import (
 
 // deliver hands over what the run has made, by its level and its ending. The report is in the ledger whatever that is.
 // Only a verified change becomes a branch or a pull request, but for a draft, which says what it lacks.
-func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.Ended) (delivered run.Delivered, err error) {
+func (e *execution) deliver(ctx context.Context, scanned run.Scanned, failure error) (delivered run.Delivered, err error) {
+	ended := e.history.concluded
 	if e.Spec.Kind == run.KindGrill {
 		return e.deliverSpec(ended)
+	} else if e.Spec.Kind != run.KindLoop {
+		scanned.Piece = e.ownPiece() // After a rewind, the scan is the old run's.
 	}
 	done, draft := ended.Outcome == run.Done, ended.Ending == run.WaitTestsChanged && scanned.Piece.Closes != 0
 	files := e.Spec.Base.Commit
@@ -43,7 +46,7 @@ func (e *execution) deliver(ctx context.Context, scanned run.Scanned, ended run.
 		delivered.URL = cmp.Or(delivered.URL, issue)
 	}
 	if reactor, ok := e.pattern.(pattern.Reactor); ok && err == nil {
-		if outcome.Missed, outcome.Parked, err = e.missed(ctx, scanned.Item, ended); err == nil {
+		if outcome.Missed, outcome.Parked, err = e.missed(ctx, scanned.Item, failure); err == nil {
 			err = reactor.React(ctx, site{e}, outcome)
 		}
 	}
@@ -102,23 +105,6 @@ func (e *execution) lastCommit(ctx context.Context, files run.Commit, message st
 	}
 	// It has the time of its verification, so that delivering again makes the very same one.
 	return e.Workspaces.Store.Squash(ctx, e.tip(), files, text.Plain(message+"\n\n"+deliver.Trailer+string(e.state.ID)), e.main.memory.verifiedAt)
-}
-
-// missed reports whether an ending counts against its item, as [ledger.History] will have it, and whether that parks it.
-func (e *execution) missed(ctx context.Context, item string, ended run.Ended) (missed, parked bool, err error) {
-	switch ended.Outcome {
-	case run.Failed, run.Violation:
-	case run.Halted:
-		if !ended.Until.IsZero() && e.state.Steps == 0 {
-			return false, false, nil
-		}
-	default:
-		if ended.Outcome != run.Errored || e.state.Cost == 0 {
-			return false, false, nil
-		}
-	}
-	history, err := e.Ledger.History(ctx, e.owner(), item)
-	return true, history.Misses+1 >= parkAfter, err
 }
 
 // clearAway follows a scan that found nothing: the loop's issue and its pull requests are for work that is gone.

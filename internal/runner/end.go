@@ -25,26 +25,29 @@ func endingOf(err error) run.Ended {
 	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
 }
 
+func refusedKey(err error) bool {
+	fault, ok := errors.AsType[*model.Fault](err)
+	return ok && fault.Kind == model.Unauthorized
+}
+
 // end records how the run ended, and what follows from that for its loop.
 func (e *execution) end(ctx context.Context, cause error) error {
 	ended := endingOf(cause)
 	// A program that cancels its run means that as a person does.
 	wished := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded)
 	ended.BrokenOff = ended.Outcome == run.Interrupted && !wished
-	fault, _ := errors.AsType[*model.Fault](cause)
-	refusedKey := fault != nil && fault.Kind == model.Unauthorized
-	if refusedKey && e.Spec.Agent.Unmetered {
+	refused := refusedKey(cause)
+	if refused && e.Spec.Agent.Unmetered {
 		ended.Detail += "\nTo go on, log in with " + e.Spec.Agent.Name + " again"
-	} else if refusedKey {
+	} else if refused {
 		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
 	}
-	// Neither of these says anything of the work, so neither counts towards parking it.
-	if refusedKey || ended.Ending == run.HaltBudget && !ended.Until.IsZero() && e.state.Steps == 0 && !e.hasLogin {
+	if e.blameless(cause) {
 		if err := e.journal.Claim(ctx, ""); err != nil {
 			return err
 		}
 	}
-	if refusedKey && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
+	if refused && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
 		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
 		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
 			return err

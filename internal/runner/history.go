@@ -20,6 +20,8 @@ type history struct {
 	leftOut map[string]string
 	// followUp is the text of the last follow-up.
 	followUp string
+	// intervened means that a person has had a hand in the run, or in what it was rewound from.
+	intervened bool
 
 	// tip is the commit of the last task of a plan that is done, and green the gates that such tasks have added.
 	// Whatever becomes of a later task, the run does not fall back behind them.
@@ -58,7 +60,7 @@ func (h *history) apply(event run.Event) {
 		h.forgive(run.HaltTokens)
 		h.forgive(run.HaltTime)
 	case run.Intervened:
-		h.concluded = run.Ended{}
+		h.concluded, h.intervened = run.Ended{}, true
 		h.intervene(f)
 	case run.Ended:
 		h.ended = f.Ending

@@ -110,9 +110,9 @@ func (e *execution) checkMergeable(ctx context.Context, commit run.Commit) (why 
 	}
 }
 
-// mayMerge reports whether a change is to be merged once CI has passed it. One that a person has had a hand in is theirs to merge.
+// mayMerge reports whether a change is to be merged once CI has passed it. One that a person or another model has had a hand in is a person's to merge.
 func (e *execution) mayMerge(ctx context.Context, piece run.Piece, commit run.Commit) (bool, error) {
-	if e.Spec.Level != run.L3 || piece.FollowsUp || e.state.Interventions > 0 {
+	if e.Spec.Level != run.L3 || piece.FollowsUp || e.history.intervened || e.Spec.OtherModel {
 		return false, nil
 	}
 	if _, err := e.workspaces(ctx); err != nil {

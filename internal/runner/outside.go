@@ -61,7 +61,9 @@ func (e *execution) takeLogin(ctx context.Context) error {
 		return nil
 	}
 	name := "login-" + text.Digest(fmt.Sprint(a.CLI, a.Login, a.Env))
-	if err := e.hold(name, "another run is using the login of "+a.Name); err != nil {
+	if err := e.hold(name, "another run is using the login of "+a.Name); err != nil && e.Resume != "" {
+		return run.Interruption.Because("%s", err) // Skipped, it could never go on again.
+	} else if err != nil {
 		return err
 	}
 	today, tomorrow := run.PerDay.Bounds(time.Now())

@@ -116,7 +116,7 @@ func (t *task) waitFor(ctx context.Context, stuck stuckError) error {
 	return cmp.Or(t.keepCommit(ctx, "aside", 0, stop.Aside), error(stop))
 }
 
-func (t *task) label() string { return strings.TrimPrefix(t.name, run.MainTask+"/") }
+func (t *task) label() string { return run.TaskLabel(t.name) }
 
 func (e *execution) personsWords() string {
 	if e.history.words == nil {

@@ -31,8 +31,8 @@ func stage[F run.Fact](ctx context.Context, e *execution, name run.Stage, key ru
 
 // Record makes a fact durable, and then shows it. It returns the fact as it was stored.
 //
-// Secrets are redacted here and nowhere else. All that reaches a model, a terminal
-// or a commit is a fact as it is stored, so this covers those too.
+// Secrets are redacted here, which covers all that reaches a model, a terminal or a commit
+// as a stored fact. Whoever passes on any other text, such as a diff, must redact it.
 func (e *execution) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error) {
 	fact, err := e.Redact(fact)
 	if err != nil {

@@ -1,9 +1,9 @@
 // Package runner is the pipeline. A question, a goal and a loop are the same
 // run with different settings:
 //
-//	admit → scan → prepare → work → inspect → verify → deliver
-//	                          ↑                 │
-//	                          └──── repair ─────┘ once
+//	admit → scan → prepare → work or apply → inspect → verify → judge → deliver
+//	                          ↑                                   │
+//	                          └───────────── repair ──────────────┘ once
 //
 // Each stage records its intent, acts, and records its result, so resuming is
 // running the same code again: what has a result is read back. A stage ends the
@@ -203,8 +203,12 @@ func (e *execution) pipeline(ctx context.Context) error {
 	}
 	// Delivery is short, and is not left half done for an interruption.
 	_, err = stage(context.WithoutCancel(ctx), e, run.StageDeliver, run.Key{}, func(ctx context.Context) (run.Delivered, error) {
-		return e.deliver(ctx, scanned, e.history.concluded)
+		return e.deliver(ctx, scanned, failure)
 	})
+	if err != nil && endingOf(failure).Outcome == run.Violation {
+		// As an error it could be answered, and would leave the loop's record standing.
+		return errors.Join(failure, e.note(ctx, "the forge was not told: "+err.Error()))
+	}
 	return cmp.Or(err, failure)
 }
 
@@ -213,7 +217,7 @@ func (e *execution) act(ctx context.Context, scanned run.Scanned) (err error) {
 	var changes []pattern.Change
 	prompt := e.pattern.Task(scanned)
 	if changer, ok := e.pattern.(pattern.Changer); ok && e.Spec.Level.Writes() {
-		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Held != "" {
+		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Withheld != "" {
 			return err
 		}
 	} else if e.reportsByRule() && (prompt == "" || !e.Spec.HasAgent()) {

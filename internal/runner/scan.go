@@ -21,12 +21,12 @@ func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
 		return run.Scanned{}, err
 	}
 	stored := func(ctx context.Context) error { return e.chooseLevel(ctx, onlyStored) }
-	for _, step := range []func(context.Context) error{e.review, e.watchMerges, stored, e.land} {
+	for _, step := range []func(context.Context) error{e.learnFates, e.watchMerges, stored, e.land} {
 		if err := step(ctx); err != nil {
 			return run.Scanned{}, err
 		}
 	}
-	if e.Spec.Follows {
+	if e.Spec.Tends {
 		return run.Scanned{}, run.SkipUnchanged.Because("it only looked after its pull requests")
 	}
 	return e.findWork(ctx)
@@ -47,9 +47,14 @@ func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
 		err = e.yieldToWaiting(ctx)
 	}
 	if err == nil {
-		scanned.Held, err = e.admitWork(ctx, found)
+		scanned.Withheld, err = e.admitWork(ctx, found)
 	}
-	if err == nil && scanned.Held == "" && e.Spec.Level.Writes() {
+	if scanned.Withheld != "" && found.Digest != "" {
+		// To have reported findings is not to have tried their change.
+		found.Digest += " withheld"
+		scanned.Item, err = e.item(found), e.checkHistory(ctx, found)
+	}
+	if err == nil && scanned.Withheld == "" && e.Spec.Level.Writes() {
 		effort := measuring
 		if found.FromRed {
 			effort = measuringFromRed
@@ -79,12 +84,12 @@ func (e *execution) yieldToWaiting(ctx context.Context) error {
 	return run.SkipParked.Because("run %s waits for you: answer it, or stop it", waiting[0].ID)
 }
 
-// review has a loop learn what became of earlier changes. A run that waits on a draft which has been decided waits no longer.
-func (e *execution) review(ctx context.Context) error {
+// learnFates has a loop learn what became of earlier changes. A run that waits on a draft which has been decided waits no longer.
+func (e *execution) learnFates(ctx context.Context) error {
 	if e.Spec.Kind != run.KindLoop {
 		return nil
 	}
-	decided, err := e.desk.Review(ctx, e.Spec.Base.Commit)
+	decided, err := e.desk.LearnFates(ctx, e.Spec.Base.Commit)
 	for _, p := range decided {
 		if earlier, known := (site{e}).Run(ctx, p.Run); known && earlier.Outcome == run.Waiting && !e.Spec.DryRun {
 			err = errors.Join(err, e.dismiss(ctx, p.Run, fmt.Sprintf("its pull request was %s", p.Fate)))
@@ -99,10 +104,15 @@ func (e *execution) piece(found pattern.Findings) run.Piece {
 	case found.Piece.Work != "":
 		return found.Piece
 	case e.Spec.Kind != run.KindLoop:
-		return run.Piece{Work: string(e.state.ID), Name: string(e.state.ID)}
+		return e.ownPiece()
 	default:
 		return run.Piece{Work: work, Name: work[:7], Digest: cmp.Or(found.Digest, string(e.Spec.Base.Commit))}
 	}
+}
+
+// ownPiece is the piece of work of a goal, which no other run shares.
+func (e *execution) ownPiece() run.Piece {
+	return run.Piece{Work: string(e.state.ID), Name: string(e.state.ID)}
 }
 
 // rebase has a run that has not begun its work start from another commit.

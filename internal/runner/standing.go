@@ -28,8 +28,8 @@ func (e *execution) item(found pattern.Findings) string {
 	return text.Digest(e.Spec.Declaration, digest)
 }
 
-// admitWork returns the error that skips some findings. A report by rule is made even if its change must wait, and held then says why.
-func (e *execution) admitWork(ctx context.Context, found pattern.Findings) (held string, err error) {
+// admitWork returns the error that skips some findings. A report by rule is made even if its change must wait, and withheld then says why.
+func (e *execution) admitWork(ctx context.Context, found pattern.Findings) (withheld string, err error) {
 	if err := e.supersede(ctx); err != nil {
 		return "", err
 	}
@@ -80,4 +80,21 @@ func (e *execution) checkHistory(ctx context.Context, found pattern.Findings) er
 	default:
 		return nil
 	}
+}
+
+// blameless reports whether a failure says nothing of the work, and so does not count towards parking it: a refused key, or a cap that was spent already.
+func (e *execution) blameless(failure error) bool {
+	ended := endingOf(failure)
+	return refusedKey(failure) || ended.Ending == run.HaltBudget && !ended.Until.IsZero() && e.state.Steps == 0 && !e.hasLogin
+}
+
+// missed reports whether a failure counts against its item, as [ledger.History] will have it, and whether that parks it.
+func (e *execution) missed(ctx context.Context, item string, failure error) (missed, parked bool, err error) {
+	outcome := endingOf(failure).Outcome
+	gaveUp := outcome == run.Failed || outcome == run.Halted || outcome == run.Violation || outcome == run.Errored && e.state.Cost > 0
+	if !gaveUp || e.blameless(failure) {
+		return false, false, nil
+	}
+	history, err := e.Ledger.History(ctx, e.owner(), item)
+	return true, history.Misses+1 >= parkAfter, err
 }

@@ -40,7 +40,7 @@ func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
 	if target.Outcome == run.Running {
 		return true, r.Ledger.Stop(ctx, target.ID)
 	}
-	if target.Outcome != run.Waiting && !target.GoesOnUnasked() {
+	if !target.Stoppable() {
 		return false, nil
 	}
 	return true, r.dismiss(ctx, target.ID, run.ErrStopped.Error())

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -210,4 +211,12 @@ func (h *helper) stop() {
 		_ = h.process.Kill()
 		<-h.exited
 	}
+}
+
+// EveryLine returns a script that fails if any of its lines does, as a step in CI would. A shell goes by the last alone.
+func EveryLine(script string) string {
+	if strings.Contains(strings.TrimSpace(script), "\n") {
+		return "set -e; " + script
+	}
+	return script
 }

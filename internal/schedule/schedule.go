@@ -55,10 +55,22 @@ type Scheduler struct {
 	awake, ticked time.Time
 
 	mu         sync.Mutex
-	busy       map[ledger.Owner]bool
+	busy       map[ledger.Owner]Work
 	catchingUp bool
 	running    sync.WaitGroup
 }
+
+// Work is what keeps an owner busy.
+type Work int
+
+// The kinds of work.
+const (
+	idle Work = iota
+	// Run stands for the slots that come due meanwhile, so they are skipped.
+	Run
+	// Errand looks for no work, so a slot waits for it to end.
+	Errand
+)
 
 type entry struct {
 	Loop
@@ -126,9 +138,10 @@ func (e *entry) after(t time.Time) time.Time { return cmp.Or(e.Next(t), never) }
 // serve deals with a loop's slots up to now: all but the last are missed.
 func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	s.mu.Lock()
-	busy, full := s.busy[e.Owner], len(s.busy) >= s.Parallel
+	work, full := s.busy[e.Owner], len(s.busy) >= s.Parallel
 	s.mu.Unlock()
-	if full && !busy && !e.next.IsZero() {
+	busy := work == Run
+	if work == Errand || full && !busy && !e.next.IsZero() {
 		return nil
 	}
 	last, started, err := s.Ledger.LastSlot(ctx, e.Owner)
@@ -185,7 +198,7 @@ func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot)
 
 // start runs a slot, and reports whether there was room for that. Slots that passed while nothing served them are made up for one at a time.
 func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot) bool {
-	return s.launch(owner, slot.At.Before(s.awake), func() {
+	return s.launch(owner, Run, slot.At.Before(s.awake), func() {
 		// Without a run, the slot is still due for the next scheduler if this one is stopping.
 		if err := s.Start(ctx, owner, slot); err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil {
 			slot.State, slot.Detail = run.SlotSkipped, err.Error()
@@ -197,17 +210,19 @@ func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot
 }
 
 // Go does other work for an owner, such as a resume, as one of the runs. It reports false if there is no room, or the owner is busy.
-func (s *Scheduler) Go(owner ledger.Owner, work func()) bool { return s.launch(owner, false, work) }
+func (s *Scheduler) Go(owner ledger.Owner, kind Work, work func()) bool {
+	return s.launch(owner, kind, false, work)
+}
 
-func (s *Scheduler) launch(owner ledger.Owner, late bool, work func()) bool {
+func (s *Scheduler) launch(owner ledger.Owner, kind Work, late bool, work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.busy[owner] || len(s.busy) >= s.Parallel || late && s.catchingUp {
+	if s.busy[owner] != idle || len(s.busy) >= s.Parallel || late && s.catchingUp {
 		return false
 	} else if s.busy == nil {
-		s.busy = map[ledger.Owner]bool{}
+		s.busy = map[ledger.Owner]Work{}
 	}
-	s.busy[owner], s.catchingUp = true, s.catchingUp || late
+	s.busy[owner], s.catchingUp = kind, s.catchingUp || late
 	s.running.Go(func() {
 		work()
 		s.mu.Lock()

@@ -178,6 +178,19 @@ func TestRunsAreBoundedAndNeverOverlap(t *testing.T) {
 	}
 }
 
+func TestASlotWaitsForAnErrand(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, "weekly")
+	s, finish := m.boot(2, func() {}), make(chan bool)
+	s.Go(m.loops[0].Owner, schedule.Errand, func() { <-finish })
+	s.Tick(t.Context())
+	close(finish)
+	settle(t.Context(), s)
+	if slots := m.slots(t, m.loops[0]); len(slots) != 1 || slots[0].State != run.SlotRan {
+		t.Errorf("got %+v", slots)
+	}
+}
+
 func TestASlotThatCannotRunIsSkippedWithTheCause(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "hourly")

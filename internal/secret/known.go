@@ -29,10 +29,47 @@ func (k Known) With(values ...string) Known {
 	return slices.Compact(all)
 }
 
-// Redact replaces every secret in text.
+// Redact replaces every secret in text, and what a cut has left of one.
 func (k Known) Redact(text string) string {
 	for _, secret := range k {
 		text = strings.ReplaceAll(text, secret, Mark)
+	}
+	if len(k) == 0 || !strings.Contains(text, "…") {
+		return text
+	}
+	cuts, pieces := cutMark.FindAllString(text, -1), cutMark.Split(text, -1)
+	var whole strings.Builder
+	for i, cut := range cuts {
+		for _, secret := range k {
+			pieces[i], pieces[i+1] = hideStart(pieces[i], secret), hideEnd(pieces[i+1], secret)
+		}
+		whole.WriteString(pieces[i] + cut)
+	}
+	return whole.String() + pieces[len(cuts)]
+}
+
+// cutMark matches what Pawl puts where it has shortened a text, which it does before that is recorded.
+var cutMark = regexp.MustCompile(`\n\[….*?…\]\n|\[?…`)
+
+// shortestPart is the least of a secret that is hidden.
+const shortestPart = 8
+
+// hideStart replaces the start of a secret with which a text ends.
+func hideStart(text, secret string) string {
+	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+		if rest, ok := strings.CutSuffix(text, secret[:n]); ok {
+			return rest + Mark
+		}
+	}
+	return text
+}
+
+// hideEnd replaces the end of a secret with which a text starts.
+func hideEnd(text, secret string) string {
+	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+		if rest, ok := strings.CutPrefix(text, secret[len(secret)-n:]); ok {
+			return Mark + rest
+		}
 	}
 	return text
 }
@@ -64,8 +101,9 @@ func (k Known) RedactJSON(data []byte) []byte {
 
 var (
 	// Name matches the name of a setting that holds a credential, up to its value.
-	Name        = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*)?|secret\w*|_key)["']?\s*[=: ]`)
-	urlPassword = regexp.MustCompile(`//[^/:@\s]*:([^/@\s]+)@`)
+	Name = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*)?|secret\w*|_key)["']?\s*[=: ]`)
+	// Userinfo matches the login in a URL. That ends at the last @, as a user's name may be an address.
+	Userinfo = regexp.MustCompile(`://([^/\s]+)@`)
 	// ordinary matches values such as "development", "us-east-1" or a local address, which any text may hold by chance.
 	ordinary = regexp.MustCompile(`^([A-Za-z_ .-]{0,19}(-\d\w?)?|(https?://)?(localhost|127\.0\.0\.1)(:\d+)?/?)$`)
 )
@@ -86,8 +124,10 @@ func Values(file string) []string {
 		if value = strings.Trim(value, " \t\"',"); !ordinary.MatchString(value) || Name.MatchString(line) {
 			values = append(values, value)
 		}
-		for _, match := range urlPassword.FindAllStringSubmatch(value, -1) {
-			values = append(values, match[1])
+		for _, match := range Userinfo.FindAllStringSubmatch(line, -1) {
+			if _, password, ok := strings.Cut(match[1], ":"); ok {
+				values = append(values, password)
+			}
 		}
 	}
 	return values

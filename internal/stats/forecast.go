@@ -123,7 +123,7 @@ func ForecastMonth(s Scorecard, caps []run.Cap, slots []time.Time) Month {
 		m.Likely = new(spend(*s.CostPerRun))
 	}
 	if s.Runs < enoughRuns {
-		m.Notes = append(m.Notes, fmt.Sprintf("There are too few runs to say what is likely: it has had %d.", s.Runs))
+		m.Notes = append(m.Notes, fmt.Sprintf("There are too few runs to trust a likely cost: it has had %d.", s.Runs))
 	}
 	return m
 }

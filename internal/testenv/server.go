@@ -54,6 +54,14 @@ func Postgres(tb testing.TB) *Server {
 		[]string{fleetProgram(tb, "pg_isready"), "-h", "127.0.0.1", "-p", port, "-U", "pawl", "-d", "postgres"})
 }
 
+// DumpPostgres returns all that a server holds, as text.
+func DumpPostgres(tb testing.TB, s *Server) string {
+	tb.Helper()
+	dump, err := s.command([]string{fleetProgram(tb, "pg_dump"), s.Address}).Output()
+	Must(tb, err)
+	return string(dump)
+}
+
 // Temporal starts a server that keeps its state in a file.
 func Temporal(tb testing.TB) *Server {
 	tb.Helper()

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/charmbracelet/x/ansi"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -71,4 +72,14 @@ func Slug(s string) string {
 		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
 	}
 	return name
+}
+
+// DidYouMean asks after the first known name that a word may be a slip for. It is empty if there is none.
+func DidYouMean(word string, known []string) string {
+	for _, name := range known {
+		if len(word) < 50 && word != name && levenshtein.ComputeDistance(word, name) <= 1+len(name)/5 {
+			return fmt.Sprintf("Did you mean %q?", name)
+		}
+	}
+	return ""
 }

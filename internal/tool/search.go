@@ -69,8 +69,21 @@ func writeMatches(out *strings.Builder, file string, data []byte, pattern *regex
 		n++
 		line = bytes.TrimRight(line, "\r\n")
 		if at := pattern.FindIndex(line); at != nil && out.Len() <= limit {
-			from := max(0, min(at[0]-maxMatchLine/2, len(line)-maxMatchLine))
-			fmt.Fprintf(out, "%s:%d:%s\n", file, n, line[from:min(len(line), from+maxMatchLine)])
+			fmt.Fprintf(out, "%s:%d:%s\n", file, n, around(line, at[0]))
 		}
 	}
+}
+
+// around returns the part of a line near a place, and marks where that is cut.
+func around(line []byte, at int) string {
+	from := max(0, min(at-maxMatchLine/2, len(line)-maxMatchLine))
+	to := min(len(line), from+maxMatchLine)
+	part := string(line[from:to])
+	if from > 0 {
+		part = "…" + part
+	}
+	if to < len(line) {
+		part += "…"
+	}
+	return part
 }

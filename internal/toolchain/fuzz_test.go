@@ -60,7 +60,10 @@ func FuzzRegistrySettings(f *testing.F) {
 		if strings.Contains(before+after, password) {
 			t.Skip("the password is public")
 		}
-		for _, setting := range []string{"index-url = https://me:" + password + "@example.com/simple", "//example.com/:_authToken=" + password} {
+		for _, setting := range []string{
+			"index-url = https://me:" + password + "@example.com/simple", "index-url = https://me@example.com:" + password + "@example.com/simple",
+			"//example.com/:_authToken=" + password, `token = "` + password + `" # for CI`, "machine example.com password " + password + " login me",
+		} {
 			var r Registry
 			public := r.readFile(Machine{}, before+"\n"+setting+"\n"+after)
 			if strings.Contains(public, password) || !slices.Contains(r.Secrets, password) {

@@ -21,7 +21,6 @@ var (
 	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
 		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
 	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b`)
-	userinfo      = regexp.MustCompile(`://([^/@\s]+)@`)
 	absolutePath  = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
 
@@ -97,7 +96,7 @@ func (r *Registry) readFile(m Machine, content string) string {
 	heading := ""
 	for line := range strings.Lines(content) {
 		if strings.HasPrefix(line, "[") {
-			heading = userinfo.ReplaceAllString(line, "://")
+			heading = secret.Userinfo.ReplaceAllString(line, "://")
 		} else if public, ok := r.read(m, line); ok {
 			kept.WriteString(heading + public)
 			heading = ""
@@ -108,13 +107,17 @@ func (r *Registry) readFile(m Machine, content string) string {
 
 // read notes the secrets and the paths of one setting, and returns its public form if it has one.
 func (r *Registry) read(m Machine, setting string) (string, bool) {
-	for _, match := range userinfo.FindAllStringSubmatch(setting, -1) {
+	for _, match := range secret.Userinfo.FindAllStringSubmatch(setting, -1) {
 		r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
 	}
-	public := userinfo.ReplaceAllString(setting, "://")
+	public := secret.Userinfo.ReplaceAllString(setting, "://")
 	// This is narrower than what is hidden, as these values are redacted wherever they occur: an author's name must not be.
 	if at := secret.Name.FindAllStringIndex(public, -1); at != nil {
-		r.Secrets = append(r.Secrets, strings.Trim(public[at[len(at)-1][1]:], " \t\r\n\"',}"))
+		// The value may hold spaces, or be followed by a comment or by more settings.
+		const around = " \t\r\n\"',}"
+		rest := strings.Trim(public[at[len(at)-1][1]:], around)
+		first, _, _ := strings.Cut(rest, " ")
+		r.Secrets = append(r.Secrets, rest, strings.Trim(first, around))
 	}
 	if secretSetting.MatchString(public) {
 		return "", false
@@ -150,7 +153,7 @@ func (m Machine) Unavoidable(credentials bool) (paths []string) {
 	}
 	for _, path := range candidates {
 		data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
-		if err == nil && (credentials || !secretSetting.Match(data) && !userinfo.Match(data)) {
+		if err == nil && (credentials || !secretSetting.Match(data) && !secret.Userinfo.Match(data)) {
 			paths = append(paths, path)
 		}
 	}

@@ -41,7 +41,7 @@ type excerpt struct {
 
 func (e *excerpt) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		e.partial = append(e.partial, part[:min(len(part), max(0, lineLimit-len(e.partial)))]...)
+		e.partial = append(e.partial, part[:min(len(part), max(0, lineLimit+1-len(e.partial)))]...)
 		if part[len(part)-1] == '\n' {
 			e.endLine()
 		}
@@ -51,6 +51,9 @@ func (e *excerpt) Write(p []byte) (int, error) {
 
 func (e *excerpt) endLine() {
 	line := strings.TrimRight(string(e.partial), "\r\n")
+	if len(line) > lineLimit {
+		line = line[:lineLimit] + "…"
+	}
 	e.partial = e.partial[:0]
 	e.count++
 	if e.recent = append(e.recent, line); len(e.recent) > 2*tailLines {

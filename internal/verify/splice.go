@@ -21,8 +21,16 @@ type splicer func(base, changed []byte) ([]byte, error)
 var (
 	pytestSection = regexp.MustCompile(`(?m)^\[tool:pytest\].*\n?(?:[^\[\n].*\n?|\n)*`)
 	// By convention, and by Clippy's rule, a Rust file ends with its test module.
-	rustTestModule = regexp.MustCompile(`(?ms)^#\[cfg\((?:all\()?test\b[^\n]*?\]\s*(?:#\[[^\n]*\]\s*)*(?:pub )?mod \w+ \{.*`)
+	rustTestModule = regexp.MustCompile(rustTestHead + ` \{.*`)
+	rustTestFile   = regexp.MustCompile(rustTestHead + `;`)
 )
+
+const rustTestHead = `(?ms)^#\[cfg\((?:all\()?test\b[^\n]*?\]\s*(?:#\[[^\n]*\]\s*)*(?:pub )?mod \w+`
+
+// takesEffectAlone reports whether a test runner reads a file's settings though nothing refers to it, so that even a new one counts.
+func takesEffectAlone(file string) bool {
+	return slices.Contains([]string{"pyproject.toml", "setup.cfg"}, path.Base(file))
+}
 
 func splicerFor(file string) splicer {
 	switch name := path.Base(file); {
@@ -37,7 +45,7 @@ func splicerFor(file string) splicer {
 	case name == "setup.cfg":
 		return spliceSection(pytestSection)
 	case path.Ext(name) == ".rs":
-		return spliceSection(rustTestModule)
+		return spliceRust
 	default:
 		return nil
 	}
@@ -52,6 +60,18 @@ func spliceSection(section *regexp.Regexp) splicer {
 		}
 		return slices.Concat(section.ReplaceAllLiteral(changed, nil), []byte("\n"), want), nil
 	}
+}
+
+// spliceRust puts back the base's test module, and the declarations of those that have files of their own.
+func spliceRust(base, changed []byte) ([]byte, error) {
+	mixed, err := spliceSection(rustTestModule)(base, changed)
+	kept := rustTestFile.FindAllString(string(mixed), -1)
+	for _, declaration := range rustTestFile.FindAllString(string(base), -1) {
+		if !slices.Contains(kept, declaration) {
+			mixed = slices.Concat(mixed, []byte("\n"+declaration+"\n"))
+		}
+	}
+	return mixed, err
 }
 
 // document is a manifest of any shape.

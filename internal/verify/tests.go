@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,9 +14,11 @@ import (
 )
 
 // usualTests match the files that decide a gate in most projects: tests, their data, and what runs them.
-var usualTests = append(strings.Fields(`
+var usualTests = slices.Concat(testCases, testSettings)
+
+var testCases = strings.Fields(`
 	**/{test,tests,Tests,__tests__,__mocks__,__snapshots__,testdata,spec}/*
-	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}`), testSettings...)
+	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}`)
 
 var testSettings = strings.Fields(`
 	**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml} **/*.mk
@@ -56,12 +59,15 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 		return nil, err
 	}
 	isTest, restore := v.TestFiles(), git.Tree{}
+	hasTests := v.KeepNewTests && slices.ContainsFunc(before.Paths(), func(file string) bool { return glob.Match(testCases, file) })
 	for _, file := range changed {
-		if v.KeepNewTests && before[file] == (git.Entry{}) {
+		isNew := before[file] == git.Entry{}
+		// New settings can change what old tests do.
+		if v.KeepNewTests && isNew && (!hasTests || !glob.Match(testSettings, file) && !takesEffectAlone(file)) {
 			continue
 		} else if isTest(file) {
 			restore[file] = before[file]
-		} else if splice := splicerFor(file); splice != nil && before[file].IsFile() && after[file] != (git.Entry{}) {
+		} else if splice := splicerFor(file); splice != nil && (before[file].IsFile() || isNew && takesEffectAlone(file)) {
 			entry, err := v.spliced(ctx, splice, before[file], after[file])
 			if err != nil {
 				return nil, err
@@ -76,21 +82,26 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 
 // spliced returns a file that holds both tests and other things, with the base's tests and the rest as changed.
 func (v Verifier) spliced(ctx context.Context, splice splicer, before, after git.Entry) (git.Entry, error) {
-	base, err := v.Store.Read(ctx, before)
-	if err != nil {
-		return after, err
-	}
-	changed, err := v.Store.Read(ctx, after)
-	if err != nil {
+	base, baseErr := v.content(ctx, before)
+	changed, changedErr := v.content(ctx, after)
+	if err := errors.Join(baseErr, changedErr); err != nil {
 		return after, err
 	}
 	mixed, err := splice(base, changed)
-	switch {
-	case err != nil, !after.IsFile():
-		return before, nil //nolint:nilerr // What cannot be taken apart is put back whole.
-	case bytes.Equal(mixed, changed):
+	switch deleted := after == (git.Entry{}); {
+	case err == nil && bytes.Equal(mixed, changed) && (deleted || after.IsFile()):
 		return after, nil
+	case err != nil, !after.IsFile():
+		return before, nil //nolint:nilerr // What cannot be taken apart, or is gone with its tests, is put back whole.
 	default:
 		return v.Store.Write(ctx, mixed)
 	}
+}
+
+// content is empty for a file that is not there.
+func (v Verifier) content(ctx context.Context, file git.Entry) ([]byte, error) {
+	if file == (git.Entry{}) {
+		return nil, nil
+	}
+	return v.Store.Read(ctx, file)
 }

@@ -44,6 +44,8 @@ func TestOnlyTheTestSettingsOfAManifestArePutBack(t *testing.T) {
 		{"setup.cfg", "[tool:pytest]\na = 1\n", "[tool:pytest]\na = 2\n\n[options]\nb = 1\n", "[options]\nb = 1\n\n[tool:pytest]\na = 1\n"},
 		{"src/a.rs", "old\n#[cfg(test)]\nmod tests {\n a\n}\n", "new\n#[cfg(test)]\nmod tests {\n a\n}\n", ""},
 		{"src/a.rs", "old\n#[cfg(test)]\nmod tests {\n a\n}\n", "new\n", "new\n\n#[cfg(test)]\nmod tests {\n a\n}\n"},
+		{"src/a.rs", "#[cfg(test)]\nmod tests;\nold\n", "#[cfg(test)]\nmod tests;\nnew\n", ""},
+		{"src/a.rs", "#[cfg(test)]\nmod tests;\nold\n", "// #[cfg(test)] mod tests;\n", "// #[cfg(test)] mod tests;\n\n#[cfg(test)]\nmod tests;\n"},
 	} {
 		if c.want == "" {
 			c.want = c.changed

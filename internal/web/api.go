@@ -22,8 +22,6 @@ const (
 	maxDiff               = 1 << 20
 )
 
-var outcomes = []run.Outcome{run.Running, run.Waiting, run.Done, run.Failed, run.Halted, run.Violation, run.Errored, run.Interrupted, run.Skipped}
-
 func serveJSON[T any](s *Server, read func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		value, err := read(r)
@@ -71,8 +69,8 @@ func (s *Server) runs(r *http.Request) (_ []run.Run, err error) {
 	page := ledger.Page{Owner: ledger.Owner{Repo: query("repo"), Loop: query("loop")}, Outcome: run.Outcome(query("outcome"))}
 	if page.Limit, err = number(r, "limit", pageSize, maxPageSize); err != nil {
 		return nil, err
-	} else if page.Outcome != "" && !slices.Contains(outcomes, page.Outcome) {
-		return nil, fmt.Errorf("`outcome` is one of %s", outcomes)
+	} else if page.Outcome != "" && !slices.Contains(run.Outcomes(), page.Outcome) {
+		return nil, fmt.Errorf("`outcome` is one of %s", run.Outcomes())
 	}
 	if query("before") != "" {
 		if page.Before, err = time.Parse(time.RFC3339, query("before")); err != nil {

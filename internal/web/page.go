@@ -91,7 +91,7 @@ func (p runsPage) Older() string {
 
 func (s *Server) runsPage(r *http.Request) (runsPage, error) {
 	runs, err := s.runs(r)
-	return runsPage{runs, outcomes, r.URL.Query()}, err
+	return runsPage{runs, run.Outcomes(), r.URL.Query()}, err
 }
 
 type diffPage struct {

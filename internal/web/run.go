@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"pawl/internal/app"
@@ -133,7 +132,7 @@ func (e entry) Label() string {
 	if !e.Subtask() {
 		return ""
 	}
-	return strings.TrimPrefix(e.Task, run.MainTask+"/")
+	return run.TaskLabel(e.Task)
 }
 
 // Answers describes the call that a result is of.

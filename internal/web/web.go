@@ -46,7 +46,7 @@ func Listen(ctx context.Context, service *app.Service, options Options) (*Server
 	options.Token = cmp.Or(options.Token, rand.Text())
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
-		return nil, fmt.Errorf("the dashboard cannot listen there, so choose another address with --listen: %w", err)
+		return nil, fmt.Errorf("the dashboard cannot listen there, so choose another address with --listen, like 127.0.0.1:7295: %w", err)
 	}
 	host, _, _ := net.SplitHostPort(options.Address) // It has just been listened on.
 	address := listener.Addr().(*net.TCPAddr)

@@ -154,7 +154,7 @@ func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report strin
 			allowed = 1
 		}
 		if used >= allowed {
-			return "", run.HaltSteps.Because("the agent was not finished after %s in %s", text.Count(a.step, "step"), text.Count(a.round, "round"))
+			return "", agent.OutOfSteps(a.step, a.round)
 		}
 		var prompt string
 		if prompt, err = a.begin(ctx, assignment, opens); err == nil {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/tidwall/gjson"
+
 	"pawl/internal/disk"
 	"pawl/internal/secret"
 )
@@ -45,27 +47,51 @@ func (l *Login) lend(to map[string]string) (err error) {
 }
 
 // takeBack keeps a login that the program has renewed, as that makes the old one worthless.
-// It takes only JSON with the same keys, and leaves a file that something else has changed meanwhile.
+// It takes only JSON of the same shape, and leaves a file that something else has changed meanwhile.
 func (l *Login) takeBack(files map[string]string) error {
 	now, err := l.Read()
 	for name, was := range l.lent {
-		if renewed := files[name]; err == nil && renewed != was && now[name] == was && sameKeys(was, renewed) {
+		if renewed := files[name]; err == nil && renewed != was && now[name] == was && renews(was, renewed) {
 			path, linkErr := filepath.EvalSymlinks(filepath.Join(l.Home, name))
 			if linkErr != nil {
 				return linkErr
 			}
-			if err = os.WriteFile(path+".new", []byte(renewed), 0o600); err == nil {
-				err = os.Rename(path+".new", path)
-			}
+			err = replaceFile(path, renewed)
 		}
 	}
 	return err
 }
 
-func sameKeys(a, b string) bool {
-	var first, second map[string]json.RawMessage
-	return errors.Join(json.Unmarshal([]byte(a), &first), json.Unmarshal([]byte(b), &second)) == nil &&
-		maps.EqualFunc(first, second, func(json.RawMessage, json.RawMessage) bool { return true })
+// replaceFile leaves the old content or the new, whenever the machine stops.
+func replaceFile(path, content string) error {
+	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(content)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// renews reports whether a login has the keys of an earlier one, and no others, and has lost nothing below them.
+func renews(was, now string) bool {
+	before, after := gjson.Parse(was), gjson.Parse(now)
+	return gjson.Valid(was) && gjson.Valid(now) && before.IsObject() && len(before.Map()) == len(after.Map()) && keeps(before, after)
+}
+
+func keeps(before, after gjson.Result) bool {
+	if !before.IsObject() {
+		return after.Exists() && (before.Str == "" || after.Str != "")
+	}
+	inner := after.Map()
+	for key, value := range before.Map() {
+		if !keeps(value, inner[key]) {
+			return false
+		}
+	}
+	return true
 }
 
 var longValue = regexp.MustCompile(`:\s*"([^"\s]{20,})"`)

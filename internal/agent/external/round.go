@@ -68,7 +68,7 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	})
 	defer r.idle.Stop()
 	defer time.AfterFunc(a.Limits.Time-a.clock-a.Host.Others().Clock, func() {
-		kill(run.HaltTime.Because("the agent has used its %s", text.Duration(a.Limits.Time)))
+		kill(agent.OutOfTime(a.Limits.Time))
 	}).Stop()
 
 	report, err := r.launch(running, prompt)
@@ -164,9 +164,9 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 	case r.turnedDown != nil:
 		return "", run.ErrorProvider.Because("%s ended on a request that the gateway refused: %w", name, r.turnedDown)
 	case reply.Stop == run.StopRefusal:
-		return "", run.FailRefusal.Because("the model refused to go on (%s)", reply.RawStop)
+		return "", agent.Refused(reply)
 	case reply.Stop == run.StopMaxTokens && r.last.Lowered:
-		return "", run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for")
+		return "", agent.ErrCutByBudget
 	case r.last.Model != "" && r.last.Fault == nil && !reply.Whole():
 		return "", run.HaltTruncated.Because("%s ended on a reply that was not whole (%s)", name, reply.RawStop)
 	case r.last.Fault != nil:
@@ -177,7 +177,7 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 		if out.status == http.StatusTooManyRequests {
 			fault.Kind = model.OutOfQuota
 		}
-		return "", cmp.Or(agent.Lasting(fault), run.ErrorProvider.Because("%w", fault))
+		return "", cmp.Or(agent.EndsRun(fault), run.ErrorProvider.Because("%w", fault))
 	case exit.Code == 126, exit.Code == 127:
 		return "", run.ErrorSetup.Because("%s does not start in the sandbox. Install it, or `expose` its folder in your configuration.\n%s", name, failure)
 	case out.failure != "":
@@ -217,7 +217,7 @@ func (r *round) Begin() (int64, error) {
 	case r.calls >= r.Limits.Steps:
 		return 0, r.stop(errOutOfSteps)
 	case r.Limits.Tokens > 0 && all >= r.Limits.Tokens:
-		return 0, r.stop(run.HaltTokens.Because("the agent has used %d tokens, and its limit is %d", all, r.Limits.Tokens))
+		return 0, r.stop(agent.OutOfTokens(all, r.Limits.Tokens))
 	}
 	r.Calling(1)
 	return r.output, nil
@@ -247,7 +247,7 @@ func (r *round) End(call gateway.Call) error {
 	if call.Fault == nil {
 		r.faults, facts = 0, append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
 	} else {
-		err, facts = cmp.Or(err, agent.Lasting(call.Fault)), append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
+		err, facts = cmp.Or(err, agent.EndsRun(call.Fault)), append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
 	}
 	if err == nil && r.faults > 0 && (r.faults >= maxFaults || r.calls >= r.Limits.Steps && r.faults == r.calls) {
 		err = run.ErrorProvider.Because("no reply after %d attempts: %w", r.faults, call.Fault)

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Locks are advisory locks, all on one session. A process loses them if it dies, is frozen or is cut off for [Lease], and when the server restarts.
+// Locks are advisory locks, all on one session. A process loses them if it dies, is frozen or is cut off for [MaxSilence], and when the server restarts.
 type Locks struct {
 	config *pgx.ConnConfig
 	stop   context.CancelFunc
@@ -23,9 +23,9 @@ type Locks struct {
 func newLocks(config *pgx.ConnConfig) *Locks {
 	ctx, stop := context.WithCancel(context.Background())
 	l := &Locks{config: config.Copy(), stop: stop, held: map[string]*pgx.Conn{}}
-	l.config.RuntimeParams["idle_session_timeout"] = fmt.Sprint(Lease.Milliseconds())
+	l.config.RuntimeParams["idle_session_timeout"] = fmt.Sprint(MaxSilence.Milliseconds())
 	go func() {
-		for tick := time.Tick(Lease / 5); ctx.Err() == nil; <-tick {
+		for tick := time.Tick(MaxSilence / 5); ctx.Err() == nil; <-tick {
 			l.Held("")
 		}
 	}()
@@ -34,7 +34,7 @@ func newLocks(config *pgx.ConnConfig) *Locks {
 
 // ask puts a question to the session, and gives up one that fails. The caller holds mu.
 func (l *Locks) ask(query, name string) (yes bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), Lease)
+	ctx, cancel := context.WithTimeout(context.Background(), MaxSilence)
 	defer cancel()
 	if l.conn == nil {
 		if l.conn, err = pgx.ConnectConfig(ctx, l.config); err != nil {

@@ -14,11 +14,11 @@ import (
 	"pawl/internal/ledger"
 )
 
-// Lease is how long a process may be silent before the server ends its sessions, and with them its locks and its transaction.
-const Lease = 10 * time.Second
+// MaxSilence is how long a process may be silent before the server ends its sessions, and with them its locks and its transaction.
+const MaxSilence = 10 * time.Second
 
 // As with SQLite, one transaction writes at a time, which makes them serializable.
-var dialect = ledger.Dialect{Name: goose.DialectPostgres, Begin: `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`}
+var engine = ledger.Engine{Name: goose.DialectPostgres, Begin: `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`}
 
 // Open returns the ledger at an address, which it creates if need be, and its locks. Closing the locks lets go of them.
 func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Ledger, *Locks, error) {
@@ -26,8 +26,8 @@ func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Le
 	if err != nil {
 		return nil, nil, errors.New("`database` is not an address like postgres://USER@HOST/NAME") // The error may hold the password.
 	}
-	config.ConnectTimeout = Lease
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(Lease.Milliseconds())
+	config.ConnectTimeout = MaxSilence
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(MaxSilence.Milliseconds())
 	locks := newLocks(config)
 	l, err := open(ctx, config, now)
 	if err != nil {
@@ -52,7 +52,7 @@ func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*l
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(4)
 	db.SetMaxIdleConns(4)
-	l, err := ledger.Open(ctx, db, dialect, now)
+	l, err := ledger.Open(ctx, db, engine, now)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -104,9 +104,6 @@ func (s scanResult) clean() string {
 }
 
 func (s scanResult) scope() string {
-	if len(s.Files) == 0 {
-		return "the packages that could be read, which are none"
-	}
 	return text.Count(s.Packages, "package") + " in " + text.List(s.Files)
 }
 

@@ -33,8 +33,8 @@ func (d Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	r := report{scanResult: s}
 	r.notes, r.account = pattern.ReadNotes(result.Account, len(s.Findings), result.Files)
 	switch {
-	case result.Held != "":
-		r.lacking = "No update was applied in this run: " + text.Escape(result.Held)
+	case result.Withheld != "":
+		r.lacking = "No update was applied in this run: " + text.Escape(result.Withheld)
 	case d.Applies:
 		r.applied(result)
 	case result.Lacking != "":
@@ -90,6 +90,9 @@ func (r report) summary() string {
 		default:
 			found = append(found, fmt.Sprint(n, " ", k))
 		}
+	}
+	if len(r.Files) == 0 {
+		return "No package could be read."
 	}
 	line := cmp.Or(strings.Join(found, ", "), "Nothing else was found") + ", among " + text.Escape(r.scope()) + "."
 	if !r.Since.IsZero() && len(r.Findings) > 0 {
