@@ -42,18 +42,23 @@ func TestStatsRecoverAWorkersRates(t *testing.T) {
 	within(t, "repair", card.Get("repair"), repair)
 }
 
-func TestCalibrationRecoversAJudgesRates(t *testing.T) {
-	t.Parallel()
-	falsePass, falseFail := 0.2, 0.1
+// erringJudge reads the right verdict from the case, and gives the other at known rates.
+func erringJudge(falsePass, falseFail float64) modeltest.Script {
 	random := rand.New(rand.NewPCG(1, 2))
-	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+	return func(r modeltest.Request) modeltest.Reply {
 		chance := random.Float64()
 		pass := chance < falsePass
 		if strings.Contains(r.News(), "should pass: true") {
 			pass = chance >= falseFail
 		}
 		return modeltest.Reply{Calls: []modeltest.Call{{Name: "verdict", Input: fmt.Sprintf(`{"pass": %t, "reason": "So."}`, pass)}}}
-	}, "")
+	}
+}
+
+func TestCalibrationRecoversAJudgesRates(t *testing.T) {
+	t.Parallel()
+	const falsePass, falseFail = 0.2, 0.1
+	u := newUser(t, erringJudge(falsePass, falseFail), "")
 	loop := func(question string) {
 		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".pawl/loops/l.md": "---\nlevel: L3\nbudget: {run: $1}\nevals: {name: e, question: " + question + "}\n---\nWork."}))
 	}
@@ -75,7 +80,7 @@ func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 		}
 	}
 	lacks("an accuracy of 95%")
-	falsePass, falseFail = 0, 0
+	u.server.Play(erringJudge(0, 0))
 	u.pawl(t, "calibrate")
 	lacks("")
 	testenv.Sh(t, u.repo, "sed -i 's/name: e/name: f/' .pawl/loops/l.md")
