@@ -68,7 +68,7 @@ func checkGit(ctx context.Context, c *Checkup) {
 }
 
 // shellWords are commands that are no files, and the one that a Python project's setup brings.
-var shellWords = strings.Fields(`. : cd declare eval exec exit export local popd pushd read return set shift shopt source trap ulimit umask unset wait python`)
+var shellWords = strings.Fields(`. : break cd command continue declare eval exec exit export local popd pushd read return set shift shopt source trap ulimit umask unset wait python`)
 
 // checkTools fails for what only the machine can provide, and warns of what setup may yet install or make.
 func checkTools(c *Checkup, seen outline, machine toolchain.Machine) {

@@ -2,8 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,12 +41,7 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 			carried = carried.With(secret.Values(content)...)
 		}
 	}
-	for name, value := range w.Grant.Env {
-		if _, err := os.Stat(value); err != nil { // A path is none.
-			carried = carried.With(secret.Values(name + "=" + value)...)
-		}
-	}
-	// Of what is carried or passed, what the repository or its declarations hold is no secret.
+	// Of a carried file, what the repository or its declarations hold is no secret.
 	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
 	_, _, login, _ := a.login(spec.Agent) // A run that needs it tells why it cannot be read.
 	values := slices.DeleteFunc(carried.With(login...), func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
@@ -85,13 +83,24 @@ func (a *App) secretsIn(ctx context.Context, r Record) (secret.Known, error) {
 		return nil, nil
 	}
 	spec := r.Spec()
-	d, err := a.declarationsOf(ctx, &spec)
+	user, err := config.LoadUser(a.configDir)
 	if err != nil {
 		return nil, err
 	}
-	c := workspace.Config{Store: a.store(r.Repo), Machine: a.machine(d.repo)}
-	if c.Grant, err = a.granted(ctx, d.repo, a.grantFor(d)); err != nil {
-		return nil, err
+	c := workspace.Config{Store: a.store(r.Repo), Machine: toolchain.Survey(a.env, a.stateDir)}
+	// Its own declarations have no say in this, so they may be broken.
+	if d, err := a.declarationsOf(ctx, &spec); d.repo != nil {
+		d.userConfig = user
+		grant := a.grantFor(d)
+		grant.Carry = slices.DeleteFunc(slices.Clone(grant.Carry), func(file string) bool {
+			_, err := os.Stat(filepath.Join(d.repo.Root, file))
+			return errors.Is(err, fs.ErrNotExist)
+		})
+		if c.Grant, err = a.granted(ctx, d.repo, grant); err != nil {
+			return nil, err
+		}
+	} else if r.Ending == run.ViolateSecret {
+		return nil, err // It surely holds one, which may have been carried.
 	}
-	return a.secrets(ctx, d.userConfig, c, spec)
+	return a.secrets(ctx, user, c, spec)
 }

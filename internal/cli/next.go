@@ -19,9 +19,9 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	switch {
 	case delivered && (spec.Proposes && r.URL != "" || r.Fate != "" && r.Fate != run.FateOpen):
 	case delivered && spec.Base.Commit != spec.Base.Head && spec.Base.Commit != r.Base:
-		added := "git diff " + spec.Base.Commit.Short() + " " + r.Branch
-		next(added, "review what it has added")
-		next(added+" | git apply", "take that into a working tree that has the rest")
+		added := spec.Base.Commit.Short() + " " + r.Branch
+		next("git diff "+added, "review what it has added")
+		next("git diff --binary "+added+" | git apply", "take that into a working tree that has the rest")
 	case delivered && spec.Base.Commit != spec.Base.Head:
 		next("git show "+r.Branch, "review it; its parent holds your uncommitted changes")
 		next(pawl("show", " --diff | git apply"), "take it into your working tree")

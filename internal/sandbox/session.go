@@ -213,8 +213,8 @@ func (h *helper) stop() {
 	}
 }
 
-// EveryLine returns a script that fails if any of its lines does, as a step in CI would. A shell goes by the last alone.
-func EveryLine(script string) string {
+// Strict has a script of several lines stop at a command that fails, as a step in CI would. Else only its last line counts.
+func Strict(script string) string {
 	if strings.Contains(strings.TrimSpace(script), "\n") {
 		return "set -e; " + script
 	}

@@ -46,7 +46,7 @@ func FuzzRedactAtACut(f *testing.F) {
 	f.Add(uint8(200), uint8(16))
 	f.Fuzz(func(t *testing.T, padding, limit uint8) {
 		whole := strings.Repeat(".", int(padding)%50) + strings.Repeat(value+".", 9)
-		for _, cut := range []string{text.Clip(whole, int(limit)), text.Line(whole, int(limit))} {
+		for _, cut := range []string{text.Clip(whole, int(limit)), whole[:limit] + "[…]", "[…]" + whole[limit:]} {
 			got := Known{value}.Redact(cut)
 			if strings.Contains(got, value[:shortestPart]) || strings.Contains(got, value[len(value)-shortestPart:]) {
 				t.Errorf("%q is left of %q", got, cut)

@@ -34,7 +34,7 @@ func (k Known) Redact(text string) string {
 	for _, secret := range k {
 		text = strings.ReplaceAll(text, secret, Mark)
 	}
-	if len(k) == 0 || !strings.Contains(text, "…") {
+	if len(k) == 0 || !strings.Contains(text, "[…") {
 		return text
 	}
 	cuts, pieces := cutMark.FindAllString(text, -1), cutMark.Split(text, -1)
@@ -48,8 +48,8 @@ func (k Known) Redact(text string) string {
 	return whole.String() + pieces[len(cuts)]
 }
 
-// cutMark matches what Pawl puts where it has shortened a text, which it does before that is recorded.
-var cutMark = regexp.MustCompile(`\n\[….*?…\]\n|\[?…`)
+// cutMark matches what Pawl puts where it has shortened some output, which it does before that is recorded.
+var cutMark = regexp.MustCompile(`\n\[….*?…\]\n|\[…\]?`)
 
 // shortestPart is the least of a secret that is hidden.
 const shortestPart = 8
@@ -101,7 +101,7 @@ func (k Known) RedactJSON(data []byte) []byte {
 
 var (
 	// Name matches the name of a setting that holds a credential, up to its value.
-	Name = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*)?|secret\w*|_key)["']?\s*[=: ]`)
+	Name = regexp.MustCompile(`(?i)(_auth|authident|token\w*|pass(w\w*|phrase)?|secret\w*|(_|api)key|_pwd|_pat)["']?\s*[=: ]`)
 	// Userinfo matches the login in a URL. That ends at the last @, as a user's name may be an address.
 	Userinfo = regexp.MustCompile(`://([^/\s]+)@`)
 	// ordinary matches values such as "development", "us-east-1" or a local address, which any text may hold by chance.

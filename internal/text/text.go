@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -74,12 +75,15 @@ func Slug(s string) string {
 	return name
 }
 
-// DidYouMean asks after the first known name that a word may be a slip for. It is empty if there is none.
+// DidYouMean asks after the nearest known name that a word may be a slip for. It is empty if there is none.
 func DidYouMean(word string, known []string) string {
-	for _, name := range known {
-		if len(word) < 50 && word != name && levenshtein.ComputeDistance(word, name) <= 1+len(name)/5 {
-			return fmt.Sprintf("Did you mean %q?", name)
-		}
+	if len(known) == 0 || len(word) >= 50 {
+		return ""
 	}
-	return ""
+	distance := func(name string) int { return levenshtein.ComputeDistance(word, name) }
+	name := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if name == word || distance(name) > 1+len(name)/5 {
+		return ""
+	}
+	return fmt.Sprintf("Did you mean %q?", name)
 }

@@ -80,10 +80,10 @@ func around(line []byte, at int) string {
 	to := min(len(line), from+maxMatchLine)
 	part := string(line[from:to])
 	if from > 0 {
-		part = "…" + part
+		part = "[…]" + part
 	}
 	if to < len(line) {
-		part += "…"
+		part += "[…]"
 	}
 	return part
 }

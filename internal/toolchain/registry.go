@@ -116,8 +116,10 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 		// The value may hold spaces, or be followed by a comment or by more settings.
 		const around = " \t\r\n\"',}"
 		rest := strings.Trim(public[at[len(at)-1][1]:], around)
-		first, _, _ := strings.Cut(rest, " ")
-		r.Secrets = append(r.Secrets, rest, strings.Trim(first, around))
+		r.Secrets = append(r.Secrets, rest)
+		if first, _, _ := strings.Cut(rest, " "); strings.IndexAny(strings.TrimSpace(public), "#;") != 0 { // A comment has words.
+			r.Secrets = append(r.Secrets, strings.Trim(first, around))
+		}
 	}
 	if secretSetting.MatchString(public) {
 		return "", false

@@ -52,7 +52,7 @@ func (e *excerpt) Write(p []byte) (int, error) {
 func (e *excerpt) endLine() {
 	line := strings.TrimRight(string(e.partial), "\r\n")
 	if len(line) > lineLimit {
-		line = line[:lineLimit] + "…"
+		line = line[:lineLimit] + "[…]"
 	}
 	e.partial = e.partial[:0]
 	e.count++

@@ -166,7 +166,7 @@ func (v Verifier) run(ctx context.Context, gate run.Gate, output io.Writer) (san
 	if gate.Run == "" {
 		return v.call(ctx, gate, output)
 	}
-	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: sandbox.EveryLine(gate.Run), Timeout: gate.Timeout, Stdout: output})
+	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: sandbox.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output})
 	if err != nil {
 		return exit, err
 	}

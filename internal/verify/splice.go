@@ -21,11 +21,12 @@ type splicer func(base, changed []byte) ([]byte, error)
 var (
 	pytestSection = regexp.MustCompile(`(?m)^\[tool:pytest\].*\n?(?:[^\[\n].*\n?|\n)*`)
 	// By convention, and by Clippy's rule, a Rust file ends with its test module.
-	rustTestModule = regexp.MustCompile(rustTestHead + ` \{.*`)
-	rustTestFile   = regexp.MustCompile(rustTestHead + `;`)
+	rustTestModule = regexp.MustCompile(rustTestHead + `\w+ \{.*`)
+	rustTestFile   = regexp.MustCompile(rustTestHead + `\w*test\w*;`)
+	visibility     = regexp.MustCompile(`pub\S* |\s`)
 )
 
-const rustTestHead = `(?ms)^#\[cfg\((?:all\()?test\b[^\n]*?\]\s*(?:#\[[^\n]*\]\s*)*(?:pub )?mod \w+`
+const rustTestHead = `(?ms)^#\[cfg\((?:all\()?test\b[^\n]*?\]\s*(?:#\[[^\n]*\]\s*)*(?:pub\S* )?mod `
 
 // takesEffectAlone reports whether a test runner reads a file's settings though nothing refers to it, so that even a new one counts.
 func takesEffectAlone(file string) bool {
@@ -66,9 +67,11 @@ func spliceSection(section *regexp.Regexp) splicer {
 func spliceRust(base, changed []byte) ([]byte, error) {
 	mixed, err := spliceSection(rustTestModule)(base, changed)
 	kept := rustTestFile.FindAllString(string(mixed), -1)
-	for _, declaration := range rustTestFile.FindAllString(string(base), -1) {
-		if !slices.Contains(kept, declaration) {
-			mixed = slices.Concat(mixed, []byte("\n"+declaration+"\n"))
+	for _, was := range rustTestFile.FindAllString(string(base), -1) {
+		if !slices.ContainsFunc(kept, func(now string) bool {
+			return visibility.ReplaceAllString(now, "") == visibility.ReplaceAllString(was, "")
+		}) {
+			mixed = slices.Concat(mixed, []byte("\n"+was+"\n"))
 		}
 	}
 	return mixed, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,8 +21,10 @@ var testCases = strings.Fields(`
 	**/{test,tests,Tests,__tests__,__mocks__,__snapshots__,testdata,spec}/*
 	**/*_{test,spec}.* **/test_*.* **/*.{test,spec}.* **/{test,tests}.* **/*{Test,Tests}.{java,kt,cs} **/*.{snap,bats}`)
 
-var testSettings = strings.Fields(`
-	**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml} **/*.mk
+var testSettings = append(strings.Fields(`**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml} **/*.mk`), runnerSettings...)
+
+// runnerSettings are read by a test runner, whatever command starts that.
+var runnerSettings = strings.Fields(`
 	go.work
 	**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.* **/.{mocharc,nycrc,c8rc,taprc}* **/node_modules .npmrc .yarnrc .yarnrc.yml
 	**/{conftest.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,noxfile.py,.coveragerc} {pytest,unittest}{,.py} **/{site,user}customize.py .venv
@@ -63,21 +66,42 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	for _, file := range changed {
 		isNew := before[file] == git.Entry{}
 		// New settings can change what old tests do.
-		if v.KeepNewTests && isNew && (!hasTests || !glob.Match(testSettings, file) && !takesEffectAlone(file)) {
+		if v.KeepNewTests && isNew && (!hasTests || !glob.Match(runnerSettings, file) && !takesEffectAlone(file)) {
 			continue
 		} else if isTest(file) {
 			restore[file] = before[file]
-		} else if splice := splicerFor(file); splice != nil && (before[file].IsFile() || isNew && takesEffectAlone(file)) {
-			entry, err := v.spliced(ctx, splice, before[file], after[file])
+		} else if now := testsHolder(file, before, after); now != "" {
+			entry, err := v.spliced(ctx, splicerFor(file), before[file], after[now])
 			if err != nil {
 				return nil, err
 			}
-			if entry != after[file] {
-				restore[file] = entry
+			if entry != after[now] {
+				restore[now] = entry
 			}
 		}
 	}
 	return restore, nil
+}
+
+// testsHolder returns where the tests or test settings belong that a changed file had among other things. It is empty if they do not count.
+func testsHolder(file string, before, after git.Tree) string {
+	switch {
+	case splicerFor(file) == nil, !before[file].IsFile() && (before[file] != git.Entry{} || !takesEffectAlone(file)):
+		return ""
+	case after[file] != git.Entry{}:
+		return file
+	case path.Ext(file) != ".rs":
+		return "" // A manifest goes with its project.
+	}
+	// A module is either of two files, and never both.
+	other := strings.TrimSuffix(file, ".rs") + "/mod.rs"
+	if path.Base(file) == "mod.rs" {
+		other = path.Dir(file) + ".rs"
+	}
+	if after[other].IsFile() {
+		return other
+	}
+	return file
 }
 
 // spliced returns a file that holds both tests and other things, with the base's tests and the rest as changed.

@@ -46,6 +46,7 @@ func TestOnlyTheTestSettingsOfAManifestArePutBack(t *testing.T) {
 		{"src/a.rs", "old\n#[cfg(test)]\nmod tests {\n a\n}\n", "new\n", "new\n\n#[cfg(test)]\nmod tests {\n a\n}\n"},
 		{"src/a.rs", "#[cfg(test)]\nmod tests;\nold\n", "#[cfg(test)]\nmod tests;\nnew\n", ""},
 		{"src/a.rs", "#[cfg(test)]\nmod tests;\nold\n", "// #[cfg(test)] mod tests;\n", "// #[cfg(test)] mod tests;\n\n#[cfg(test)]\nmod tests;\n"},
+		{"src/a.rs", "#[cfg(test)]\nmod test_data;\n#[cfg(test)]\nmod helpers;\n", "#[cfg(test)] pub(crate) mod test_data;\n", ""},
 	} {
 		if c.want == "" {
 			c.want = c.changed

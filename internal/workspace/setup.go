@@ -226,7 +226,7 @@ func (w *Workspace) runConfined(ctx context.Context, command string, confine con
 	}
 	output := text.NewClipper(setupOutputLimit)
 	session := w.config.Sandbox.Open(spec)
-	exit, err := runIn(ctx, session, sandbox.Command{Script: sandbox.EveryLine(command), Timeout: run.DefaultGateTimeout, Stdout: output})
+	exit, err := runIn(ctx, session, sandbox.Command{Script: sandbox.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
 	session.Close()
 	if err := errors.Join(err, w.withdraw(registry)); err != nil {
 		return nil, err
