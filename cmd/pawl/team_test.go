@@ -141,7 +141,8 @@ func TestKillAnywhereInATree(t *testing.T) {
 		cmd := u.command(t.Context(), "goal", "--spec", filepath.Join(u.home, "spec.md"))
 		cmd.Env = append(cmd.Env, env)
 		testenv.Must(t, cmd.Start())
-		if killed(cmd) != strings.HasPrefix(env, "KILL") {
+		// The run that is not killed must need no resume, which would hide a halt.
+		if kills := strings.HasPrefix(env, "KILL"); killed(cmd) != kills || !kills && !cmd.ProcessState.Success() {
 			t.Fatalf("the process: %s", cmd.ProcessState)
 		}
 		result := u.pawl(t, "resume", u.pawl(t, "runs").Get("0.id").Str)

@@ -79,8 +79,6 @@ func (c *conversation) apply(fact run.Fact) {
 		c.applyReply(f)
 	case run.Stepped:
 		c.applyResults(f)
-	case run.Planned:
-		c.firstStep = c.step // What follows the plan has steps of its own.
 	case run.Intervened:
 		c.applyPerson(f)
 	case run.Rewound:
@@ -158,6 +156,9 @@ func (c *conversation) applyResults(f run.Stepped) {
 	for i, result := range f.Results {
 		if c.size, c.reminded = c.size+estimate(result.Output), false; result.Failed && tool.HandsOver(calls[i:i+1]) {
 			c.refusal = ". Its last was " + text.Line(result.Output, 300)
+		}
+		if calls[i].Name == tool.PlanName && !result.Failed {
+			c.firstStep = c.step // What follows the plan has steps of its own.
 		}
 		if tool.Question(calls[i]) != "" && !result.Failed && c.question == "" {
 			c.question, c.asked = result.CallID, tool.Question(calls[i])
