@@ -29,7 +29,7 @@ func (a *App) Doctor(ctx context.Context) Checkup {
 	}
 	c.result("state", fmt.Sprintf("%s, with %s free", a.stateDir, humanize.IBytes(disk.Free(a.stateDir))), err)
 	if err == nil {
-		if pauses, _ := r.Ledger.Pauses(ctx); pauses[ledger.Owner{}] != "" { // A ledger that does not answer has failed above.
+		if all, _ := pauseState(ctx, r.Ledger, ledger.Owner{}); all.Paused { // A ledger that does not answer has failed above.
 			c.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
 		}
 	}

@@ -110,28 +110,30 @@ func (a *App) equipAgent(user config.User, job *runner.Job) error {
 		}
 		return m.Model, err
 	}
-	var err error
-	job.Outside.Login, job.Outside.LoginDigest, _, err = a.login(agent)
-	return err
+	if !agent.Unmetered {
+		return nil
+	}
+	return a.equipLogin(job)
 }
 
-// login returns an agent's own login, if it runs on that. A loop that is paused for a refused one goes on once the digest has changed.
-func (a *App) login(agent run.Agent) (login *external.Login, digest string, secrets []string, err error) {
-	if !agent.Unmetered {
-		return nil, "", nil, nil
-	}
-	login = &external.Login{Home: a.env["HOME"], Files: agent.Login}
+func (a *App) equipLogin(job *runner.Job) error {
+	agent, login := job.Spec.Agent, a.login(job.Spec.Agent)
 	files, err := login.Read()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		secrets = append(secrets, external.Secrets(files[name])...)
-	}
-	for _, name := range agent.Env {
-		if value := a.env[name]; value != "" {
-			login.Env, secrets = append(login.Env, name+"="+value), append(secrets, value)
-		}
-	}
 	if err == nil && agent.CLI != "" && len(files)+len(login.Env) == 0 {
 		err = fmt.Errorf("%s has no login in ~/%s: log in with it, or name a variable that holds one in its `env`", agent.Name, strings.Join(agent.Login, " or ~/"))
 	}
-	return login, text.Digest(fmt.Sprint(files, login.Env)), secrets, err
+	// A loop that is paused for a refused login goes on once that has changed.
+	job.Outside.Login, job.Outside.LoginDigest = login, text.Digest(fmt.Sprint(files, login.Env))
+	return err
+}
+
+// login says where an unmetered agent's own login is.
+func (a *App) login(agent run.Agent) *external.Login {
+	login := &external.Login{Home: a.env["HOME"], Files: agent.Login}
+	for _, name := range agent.Env {
+		if value := a.env[name]; value != "" {
+			login.Env = append(login.Env, name+"="+value)
+		}
+	}
+	return login
 }

@@ -107,14 +107,19 @@ func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations,
 // refreshCaps takes the caps as they are declared now, so that raising one lets a halted run go on. The run's own stays,
 // and so do those whose file is not in the working tree, which may be on another branch.
 func (d declarations) refreshCaps(spec *run.Spec) {
-	frozen := map[run.Scope]run.Budget{run.ScopeLoop: {}, run.ScopeRepo: {}, run.ScopeUser: {}}
-	for _, c := range spec.Caps {
-		frozen[c.Scope][c.Period] = c.Amount
+	frozen := func(scope run.Scope) run.Budget {
+		budget := run.Budget{}
+		for _, c := range spec.Caps {
+			if c.Scope == scope {
+				budget[c.Period] = c.Amount
+			}
+		}
+		return budget
 	}
 	if d.repoConfig.File == "" {
-		d.repoConfig.Budget = frozen[run.ScopeRepo]
+		d.repoConfig.Budget = frozen(run.ScopeRepo)
 	}
-	own := frozen[run.ScopeLoop]
+	own := frozen(run.ScopeLoop)
 	if loop, err := config.LoadLoop(d.root, spec.Loop); err == nil {
 		loop.Budget[run.PerRun] = own[run.PerRun]
 		own = loop.Budget

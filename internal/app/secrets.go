@@ -43,8 +43,10 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	}
 	// Of a carried file, what the repository or its declarations hold is no secret.
 	public, err := w.Store.Occurring(ctx, spec.Base.Commit, carried)
-	_, _, login, _ := a.login(spec.Agent) // A run that needs it tells why it cannot be read.
-	values := slices.DeleteFunc(carried.With(login...), func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
+	if spec.Agent.Unmetered {
+		carried = carried.With(a.login(spec.Agent).Secrets()...)
+	}
+	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
 	return values.With(slices.Concat(a.ownSecrets(user), w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
 }
 
@@ -90,7 +92,6 @@ func (a *App) secretsIn(ctx context.Context, r Record) (secret.Known, error) {
 	c := workspace.Config{Store: a.store(r.Repo), Machine: toolchain.Survey(a.env, a.stateDir)}
 	// Its own declarations have no say in this, so they may be broken.
 	if d, err := a.declarationsOf(ctx, &spec); d.repo != nil {
-		d.userConfig = user
 		grant := a.grantFor(d)
 		grant.Carry = slices.DeleteFunc(slices.Clone(grant.Carry), func(file string) bool {
 			_, err := os.Stat(filepath.Join(d.repo.Root, file))

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"pawl/internal/text"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"pawl/internal/text"
 )
 
 // printHelp starts with what the command is for, which cobra leaves out wherever there is more to say.

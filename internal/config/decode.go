@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"pawl/internal/text"
-
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"pawl/internal/text"
 )
 
 const (

@@ -55,7 +55,7 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 			return start, nil
 		}
 	}
-	known := []string{"refs/remotes/" + r.remote + "/" + branch, "refs/heads/" + branch}
+	known := r.refsOf(branch)
 	if branch == "" {
 		prefix := "refs/remotes/" + r.remote + "/"
 		known = []string{prefix + "HEAD", prefix + "main", prefix + "master"}
@@ -75,11 +75,17 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 	return start, err
 }
 
-// HasBranch reports whether the clone has a branch, as its own or as the remote's.
+// refsOf returns where the clone may have a branch: as the remote's, which comes first, or as its own.
+func (r *Repo) refsOf(branch string) []string {
+	return []string{"refs/remotes/" + r.remote + "/" + branch, "refs/heads/" + branch}
+}
+
+// HasBranch reports whether [Repo.Mainline] would find a branch without asking the remote.
 func (r *Repo) HasBranch(ctx context.Context, branch string) bool {
-	_, own := r.Resolve(ctx, "refs/heads/"+branch)
-	_, remote := r.Resolve(ctx, "refs/remotes/"+r.remote+"/"+branch)
-	return own || remote
+	return slices.ContainsFunc(r.refsOf(branch), func(ref string) bool {
+		_, ok := r.Resolve(ctx, ref)
+		return ok
+	})
 }
 
 // Default returns the default branch. Without a remote to name one, that is main or master, whatever is checked out.

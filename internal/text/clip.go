@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// CutMark stands where some output has been shortened. Redaction goes by it to find what is left of a secret.
+const CutMark = "[…]"
+
 // Clipper is a writer that keeps the start and the end of what it is given,
 // in bounded memory.
 type Clipper struct {

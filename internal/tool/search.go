@@ -12,6 +12,7 @@ import (
 
 	"pawl/internal/disk"
 	"pawl/internal/glob"
+	"pawl/internal/text"
 )
 
 const maxMatchLine = 300
@@ -80,10 +81,10 @@ func around(line []byte, at int) string {
 	to := min(len(line), from+maxMatchLine)
 	part := string(line[from:to])
 	if from > 0 {
-		part = "[…]" + part
+		part = text.CutMark + part
 	}
 	if to < len(line) {
-		part += "[…]"
+		part += text.CutMark
 	}
 	return part
 }

@@ -52,7 +52,7 @@ func (e *excerpt) Write(p []byte) (int, error) {
 func (e *excerpt) endLine() {
 	line := strings.TrimRight(string(e.partial), "\r\n")
 	if len(line) > lineLimit {
-		line = line[:lineLimit] + "[…]"
+		line = line[:lineLimit] + text.CutMark
 	}
 	e.partial = e.partial[:0]
 	e.count++
@@ -74,7 +74,7 @@ func (e *excerpt) endLine() {
 // writeFrom writes the lines from a number on, without those that are taken already.
 func (e *excerpt) writeFrom(w *strings.Builder, first int) {
 	if first = max(first, e.taken+1); first > e.taken+1 {
-		w.WriteString("[…]\n")
+		w.WriteString(text.CutMark + "\n")
 	}
 	for _, line := range e.recent[len(e.recent)-(e.count-first+1):] {
 		w.WriteString(text.Plain(line) + "\n")

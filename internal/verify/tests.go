@@ -65,8 +65,8 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	hasTests := v.KeepNewTests && slices.ContainsFunc(before.Paths(), func(file string) bool { return glob.Match(testCases, file) })
 	for _, file := range changed {
 		isNew := before[file] == git.Entry{}
-		// New settings can change what old tests do.
-		if v.KeepNewTests && isNew && (!hasTests || !glob.Match(runnerSettings, file) && !takesEffectAlone(file)) {
+		swaysOldTests := hasTests && (glob.Match(runnerSettings, file) || takesEffectAlone(file))
+		if v.KeepNewTests && isNew && !swaysOldTests {
 			continue
 		} else if isTest(file) {
 			restore[file] = before[file]

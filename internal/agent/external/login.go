@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -38,6 +39,19 @@ func (l *Login) Read() (map[string]string, error) {
 		}
 	}
 	return files, nil
+}
+
+// Secrets returns what may be secret in its files and variables.
+func (l *Login) Secrets() (values []string) {
+	files, _ := l.Read() // A run that needs them tells why they cannot be read.
+	for _, content := range files {
+		values = append(values, Secrets(content)...)
+	}
+	for _, entry := range l.Env {
+		_, value, _ := strings.Cut(entry, "=")
+		values = append(values, value)
+	}
+	return values
 }
 
 func (l *Login) lend(to map[string]string) (err error) {

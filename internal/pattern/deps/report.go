@@ -72,6 +72,9 @@ func (r report) String() string {
 }
 
 func (r report) summary() string {
+	if len(r.Files) == 0 {
+		return "No package could be read."
+	}
 	counts, fresh := map[kind]int{}, 0
 	for _, f := range r.Findings {
 		counts[f.Kind]++
@@ -90,9 +93,6 @@ func (r report) summary() string {
 		default:
 			found = append(found, fmt.Sprint(n, " ", k))
 		}
-	}
-	if len(r.Files) == 0 {
-		return "No package could be read."
 	}
 	line := cmp.Or(strings.Join(found, ", "), "Nothing else was found") + ", among " + text.Escape(r.scope()) + "."
 	if !r.Since.IsZero() && len(r.Findings) > 0 {
