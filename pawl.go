@@ -31,6 +31,8 @@ type Agent struct {
 	Env []string
 	// Model is PROVIDER/MODEL.
 	Model string
+	// Effort is how hard the model thinks: "low", "medium", "high" or "max".
+	Effort string
 	// Program names an outside agent to do the work, as --agent does. It can have no Subagents and no Tools.
 	Program string
 	// Limits bound the whole run, subagents included, except that Steps is for one round of this agent.
@@ -60,6 +62,8 @@ type Limits struct {
 // Subagent is an agent that work can be delegated to. "researcher" and "implementer" need only their Name.
 type Subagent struct {
 	Name, Instructions, Model string
+	// Effort is that of the run, unless it is set.
+	Effort string
 	Limits
 	// Tools names those of its parent's that it has. With nil it has them all, except that a researcher only reads.
 	Tools []string
@@ -126,6 +130,9 @@ func (a Agent) request() (req app.Request, err error) {
 	if req.Budget, err = a.Limits.budget(); err != nil || a.Time < 0 {
 		return req, cmp.Or(err, errNegative)
 	}
+	if req.Effort, err = effort(a.Effort); err != nil {
+		return req, err
+	}
 	if req.Code.Tools, err = tools(a.Tools); err != nil {
 		return req, err
 	}
@@ -138,7 +145,10 @@ func (a Agent) request() (req app.Request, err error) {
 		if s.Tools != nil {
 			agent.Tools = s.Tools
 		}
-		if agent.Budget, err = s.Limits.budget(); err == nil {
+		if agent.Effort, err = effort(s.Effort); err == nil {
+			agent.Budget, err = s.Limits.budget()
+		}
+		if err == nil {
 			agent.Gates, agent.Evals, err = checks(&req.Code, agent.Name+": ", s.Gates, s.Evals)
 		}
 		if err != nil {
@@ -147,6 +157,14 @@ func (a Agent) request() (req app.Request, err error) {
 		req.Subagents = append(req.Subagents, agent)
 	}
 	return req, nil
+}
+
+// effort checks a level of effort. The empty one is the default.
+func effort(level string) (run.Effort, error) {
+	if level == "" {
+		return "", nil
+	}
+	return config.ParseEffort(level)
 }
 
 var errNegative = errors.New("a limit is negative")

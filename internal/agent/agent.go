@@ -53,8 +53,10 @@ type Task struct {
 	Model model.Client
 	// Window and MaxOutput are in tokens.
 	Window, MaxOutput int64
-	Tools             *tool.Set
-	Host              Host
+	// Effort is empty unless the user chose one.
+	Effort run.Effort
+	Tools  *tool.Set
+	Host   Host
 	// MayOverlap, where set, reports whether the next call should go out without waiting for a step's checkpoint.
 	MayOverlap func() bool
 	// Backoff is the pause before a call's first retry.

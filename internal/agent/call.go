@@ -37,7 +37,7 @@ func (a *Agent) call(ctx context.Context, wait time.Duration) attempt {
 		select {
 		case <-time.After(wait):
 			ctx, t.receipt = meter.WithReceipt(ctx, a.replayed)
-			t.reply, t.fault = a.Model.Send(ctx, model.Request{System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.MaxOutput})
+			t.reply, t.fault = a.Model.Send(ctx, model.Request{System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.MaxOutput, Effort: cmp.Or(a.Effort, run.DefaultEffort), EffortChosen: a.Effort != ""})
 		case <-ctx.Done():
 		}
 		return context.Cause(ctx)

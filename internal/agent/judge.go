@@ -48,7 +48,7 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (j
 		what, result = "report", evidence.Report
 	}
 	prompt := fmt.Sprintf("The task:\n%s\n\nThe %s:\n%s\n\nThe question: %s", text.Fence(evidence.Task), what, text.Fence(result), eval.Question)
-	request := model.Request{System: judgeSystem, Tools: []model.Tool{verdictTool}, Turns: []model.Turn{{Text: prompt}}, MaxOutput: min(j.MaxOutput, VerdictTokens)}
+	request := model.Request{System: judgeSystem, Tools: []model.Tool{verdictTool}, Turns: []model.Turn{{Text: prompt}}, MaxOutput: min(j.MaxOutput, VerdictTokens), Effort: run.EffortLow}
 	if room := (j.Window - request.MaxOutput) * 3 / 4; estimate(prompt) > room {
 		judged.Reason = fmt.Sprintf("the %s is too large to judge: with the task it has %s, and the judge's context takes about %s",
 			what, humanize.Bytes(uint64(len(prompt))), humanize.Bytes(uint64(room*bytesPerToken)))

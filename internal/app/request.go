@@ -50,6 +50,7 @@ type Request struct {
 // Overrides replace what is declared, where they are set.
 type Overrides struct {
 	Model  string
+	Effort run.Effort `json:",omitempty"`
 	Agent  run.Agent
 	Budget *run.Money
 	Limits run.Limits
@@ -61,7 +62,10 @@ func (o Overrides) apply(spec *run.Spec) {
 	if o.Agent.Name != "" {
 		spec.Agent = o.Agent
 	}
-	spec.Model = cmp.Or(o.Model, spec.Model)
+	if o.Effort != "" && o.Effort != cmp.Or(spec.Effort, run.DefaultEffort) {
+		spec.OtherModel = true
+	}
+	spec.Model, spec.Effort = cmp.Or(o.Model, spec.Model), cmp.Or(o.Effort, spec.Effort)
 	l := &spec.Limits
 	l.Steps, l.Rounds, l.Tokens, l.Time = cmp.Or(o.Limits.Steps, l.Steps), cmp.Or(o.Limits.Rounds, l.Rounds), cmp.Or(o.Limits.Tokens, l.Tokens), cmp.Or(o.Limits.Time, l.Time)
 	for i, c := range spec.Caps {

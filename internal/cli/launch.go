@@ -25,6 +25,7 @@ func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Comm
 func (in *invocation) addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags := cmd.Flags()
 	flags.Func("model", "use the model `PROVIDER/MODEL`", into(&o.Model, config.ParseModel))
+	flags.Func("effort", "have the model think at `LEVEL`: low, medium, high or max", into(&o.Effort, config.ParseEffort))
 	flags.Func("agent", "have `NAME` do the work: claude, codex, gemini, one of your configuration, or pawl", into(&o.Agent, config.ParseAgent))
 	flags.Func("budget", "spend at most `USD` on this run in all", func(s string) error {
 		o.Budget = new(run.Money)
@@ -35,6 +36,7 @@ func (in *invocation) addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags.Func("tokens", "stop once `N` tokens are used", into(&o.Limits.Tokens, config.ParseCount))
 	flags.Func("time", "let the agent work for at most `DURATION`, like 30m", into(&o.Limits.Time, config.ParseDuration))
 	completeFlag(cmd, "model", in.known((*app.App).ModelNames))
+	completeFlag(cmd, "effort", words(run.Efforts))
 	completeFlag(cmd, "agent", in.known((*app.App).AgentNames))
 }
 

@@ -39,7 +39,8 @@ type Loop struct {
 	Report  run.Target `json:",omitempty"`
 	MaxOpen int        `json:",omitempty"`
 
-	Model string
+	Model  string
+	Effort run.Effort `json:",omitempty"`
 	// Gates is nil where the loop takes the repository's.
 	Gates     []run.Gate
 	Evals     []run.Eval `json:",omitempty"`
@@ -213,6 +214,7 @@ func (l *Loop) workKeys() fields {
 		}),
 		"strategy": value(&l.Strategy, ParseStrategy),
 		"model":    value(&l.Model, ParseModel),
+		"effort":   value(&l.Effort, ParseEffort),
 		"evals":    evals(&l.Evals),
 		"gates":    gates(&l.Gates),
 		"paths": then(list(&l.Paths, glob.Parse), func() error {

@@ -19,6 +19,7 @@ type Repo struct {
 	Protect, Tests []string
 	Budget         run.Budget
 	Model          string
+	Effort         run.Effort `json:",omitempty"`
 	Network        *Network
 	Sidecars       []run.Sidecar `json:",omitempty"`
 	// Notify is nil for all of the user's webhooks.
@@ -45,6 +46,7 @@ func LoadRepo(root string) (Repo, error) {
 		"tests":    list(&r.Tests, glob.Parse),
 		"budget":   budget(&r.Budget),
 		"model":    value(&r.Model, ParseModel),
+		"effort":   value(&r.Effort, ParseEffort),
 		"network":  network(&r.Network),
 		"notify":   replacing(&r.Notify, parseWebhookName),
 		"sidecars": sidecars(&r.Sidecars),

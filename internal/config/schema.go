@@ -43,14 +43,18 @@ func Schema(kind Kind) ([]byte, error) {
 func userSchema() *jsonschema.Schema {
 	s := aTable(
 		key("model", "The model to use where no flag, loop or repository names one.", aModel()),
+		key("effort", "How hard the model thinks, where no flag, loop or repository says. high by default.", anEffort()),
 		key("providers", "Servers of models, by name. anthropic, openai, gemini and ollama are built in.", aMap("", aTable(
 			key("api", "The dialect that it speaks.", aWord(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
 			key("base_url", "Its address, as that vendor's SDK takes it: only OpenAI's ends in /v1.", aURL()),
 			key("key_env", "The environment variable that holds its key. Leave it out if there is no key.", aVariable()),
 			key("timeout", "The longest that one call may take. 20m by default.", aDuration()),
 			key("idle_timeout", "The longest that a call may send nothing but pings. 10m by default.", aDuration()),
+			key("retry_for", "How long calls are retried while it is overloaded or unreachable. 10m by default.", aDuration()),
+			key("cache", "How long Claude keeps a prompt in its cache. 5m by default.", aWord(CacheMinutes, CacheHour)),
 		))),
 		key("models", "Prices and sizes, by PROVIDER/MODEL.", aMap(modelForm, aTable(
+			key("like", "A listed model whose price and limits this one takes.", aText()),
 			key("price", "US dollars per million tokens. A model without a price is refused.", requiring(aTable(
 				key("input", "For input that is not cached.", anAmount()),
 				key("output", "For output.", anAmount()),
@@ -112,6 +116,7 @@ func repoSchema() *jsonschema.Schema {
 		key("tests", "Files that decide a gate, on top of the usual test files.", aList(aGlob)),
 		key("budget", "Caps on all runs in this repository together.", aBudget()),
 		key("model", "The model to use where no flag or loop names one.", aModel()),
+		key("effort", "How hard the model thinks, where no flag or loop says.", anEffort()),
 		key("network", "What the agent, the gates and prechecks may reach. none by default.", aNetwork()),
 		key("sidecars", "Servers that run beside the agent and the gates, by name.", someSidecars()),
 		key("notify", "Which of the user's webhooks are told. All by default.", aList(aWebhookName)),
@@ -141,6 +146,7 @@ func loopSchema() *jsonschema.Schema {
 		)),
 		key("strategy", "direct has one repair, ralph fresh rounds until the gates pass, plan a supervisor and checked tasks.", aWord(Strategies()...)),
 		key("model", "The model. By default the repository's, else the user's.", aModel()),
+		key("effort", "How hard the model thinks. By default the repository's, else the user's, else high.", anEffort()),
 		key("agent", "Who does the work: claude, codex, gemini, one that the user defines, or pawl, the built-in one.", either(aString(nameForm), requiring(aTable(
 			key("command", "What starts an agent of the loop's own.", aProgram()),
 			key("idle_timeout", "The longest that it may be silent. 30m by default.", aDuration()),
@@ -227,6 +233,7 @@ func someSubagents() *jsonschema.Schema {
 	return either(requiring(aMap(nameForm, aTable(
 		key("instructions", "What it is for, and how it is to work. Only the built-in ones need none.", aFilledText()),
 		key("model", "Its model. By default the run's.", aModel()),
+		key("effort", "How hard its model thinks. By default as for the run.", anEffort()),
 		key("tools", "The tools that it has, of its parent's.", aList(func() *jsonschema.Schema { return aString("") })),
 		key("steps", "Its model calls.", aCount()),
 		key("tokens", "Its tokens of every class.", aCount()),
@@ -255,6 +262,8 @@ func someSidecars() *jsonschema.Schema {
 		key("env", "Environment variables for it, and for every command.", aMap(variableForm, aText())),
 	), "run", "ready"))
 }
+
+func anEffort() *jsonschema.Schema { return aWord(run.Efforts()...) }
 
 func aNetwork() *jsonschema.Schema {
 	return either(aWord("none", "all"), aList(func() *jsonschema.Schema { return either(aWord("packages"), aHost()) }))

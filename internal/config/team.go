@@ -61,6 +61,7 @@ func subagents(target *[]run.Subagent) reader {
 		return then(object(fields{
 			"instructions": value(&agent.Instructions, anyText),
 			"model":        value(&agent.Model, ParseModel),
+			"effort":       value(&agent.Effort, ParseEffort),
 			"tools":        replacing(&agent.Tools, anyText),
 			"steps":        value(&agent.Steps, ParseCount),
 			"tokens":       value(&agent.Tokens, ParseCount),

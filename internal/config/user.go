@@ -16,8 +16,9 @@ import (
 // User is the user's configuration. Only it may name endpoints, keys, prices and the sandbox.
 type User struct {
 	// File is empty if the user has no configuration.
-	File  string
-	Model string
+	File   string
+	Model  string
+	Effort run.Effort
 	// Database is the address of a fleet's ledger.
 	Database  string
 	Providers map[string]Provider
@@ -51,10 +52,24 @@ type Provider struct {
 	API                  API
 	BaseURL, KeyEnv      string
 	Timeout, IdleTimeout time.Duration
+	// RetryFor is how long calls are retried while the provider is overloaded or unreachable.
+	RetryFor time.Duration
+	Cache    CacheLifetime
 }
+
+// CacheLifetime is how long a provider is asked to keep a prompt in its cache.
+type CacheLifetime string
+
+// The lifetimes that Anthropic's API offers.
+const (
+	CacheMinutes CacheLifetime = "5m"
+	CacheHour    CacheLifetime = "1h"
+)
 
 // Model overrides what Pawl knows of a model. A field that is empty changes nothing.
 type Model struct {
+	// Like names a listed model whose price and limits this one takes.
+	Like               string
 	Price              *meter.Price
 	Context, MaxOutput int64
 }
@@ -98,6 +113,7 @@ func LoadUser(dir string) (User, error) {
 	var err error
 	u.File, err = loadConfig(dir, "", object(fields{
 		"model":     value(&u.Model, ParseModel),
+		"effort":    value(&u.Effort, ParseEffort),
 		"database":  value(&u.Database, anyText),
 		"providers": entries(u.provider),
 		"models":    entries(u.model),
@@ -121,6 +137,8 @@ func (u *User) provider(name string) reader {
 		"key_env":      value(&p.KeyEnv, parseKeyVariable),
 		"timeout":      value(&p.Timeout, ParseDuration),
 		"idle_timeout": value(&p.IdleTimeout, ParseDuration),
+		"retry_for":    value(&p.RetryFor, ParseDuration),
+		"cache":        value(&p.Cache, oneOf(CacheMinutes, CacheHour)),
 	}), func() error {
 		u.Providers[strings.ToLower(name)] = p
 		return nil
@@ -142,6 +160,7 @@ func ParseURL(s string) (string, error) {
 func (u *User) model(name string) reader {
 	var m Model
 	return then(object(fields{
+		"like":       value(&m.Like, anyText),
 		"price":      price(&m.Price),
 		"context":    value(&m.Context, ParseCount),
 		"max_output": value(&m.MaxOutput, ParseCount),

@@ -58,6 +58,9 @@ func ParseModel(s string) (string, error) {
 	return matching(modelForm, "a model: write PROVIDER/MODEL, like anthropic/claude-sonnet-5-5 or ollama/qwen3")(s)
 }
 
+// ParseEffort checks the name of a level of effort.
+func ParseEffort(s string) (run.Effort, error) { return oneOf(run.Efforts()...)(s) }
+
 func parseBool(s string) (bool, error) {
 	word, err := oneOf("true", "false", "yes", "no")(s)
 	return word == "true" || word == "yes", err

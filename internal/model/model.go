@@ -44,6 +44,9 @@ type Request struct {
 	Tools     []Tool
 	Turns     []Turn
 	MaxOutput int64
+	// Effort is how hard the model should think. EffortChosen means that the user set it.
+	Effort       run.Effort
+	EffortChosen bool
 	// MustCall has the server allow no reply but a call. Not every model takes that.
 	MustCall bool
 }

@@ -54,6 +54,9 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 	}
 	terms := text.Digest(string(spec.Pattern), spec.Prompt, Subject{Gates: spec.Gates}.key())
 	model := cmp.Or(strings.TrimSpace(spec.Model+" "+spec.Agent.Name+" "+spec.Agent.Command), r.Model)
+	if effort := cmp.Or(spec.Effort, run.DefaultEffort); effort != run.DefaultEffort && spec.HasAgent() {
+		model += " at effort " + string(effort)
+	}
 	if spec.OtherModel {
 		model = r.Model
 	}

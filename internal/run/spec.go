@@ -29,7 +29,9 @@ type Spec struct {
 	// Model is empty for a run that goes without one. NoModel then says why.
 	Model   string `json:"model"`
 	NoModel string `json:"no_model,omitempty"`
-	// OtherModel means that a flag chose it, in place of the one that the loop has earned its record with.
+	// Effort is empty unless the user chose one.
+	Effort Effort `json:"effort,omitempty"`
+	// OtherModel means that a flag replaced the model or the effort that the loop has earned its record with.
 	OtherModel bool `json:"other_model,omitempty"`
 	// Billing says who is paid, at what price and with which key's variable.
 	Billing string `json:"billing"`

@@ -19,6 +19,8 @@ type Subagent struct {
 	// Model is empty for its parent's.
 	Model   string `json:"model,omitempty"`
 	Billing string `json:"billing,omitempty"`
+	// Effort is empty for the run's.
+	Effort Effort `json:"effort,omitempty"`
 	// Tools is nil for all of its parent's.
 	Tools  []string `json:"tools"`
 	Steps  int      `json:"steps"`

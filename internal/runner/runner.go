@@ -100,6 +100,8 @@ type Model struct {
 	Price                meter.Price
 	Window, MaxOutput    int64
 	Timeout, IdleTimeout time.Duration
+	// RetryFor is how long calls are retried while the provider is overloaded or unreachable.
+	RetryFor time.Duration
 }
 
 // ResultLimit is the most bytes of one tool result or scan that leave the window room for work.

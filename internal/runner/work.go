@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -74,7 +75,7 @@ func (w *worker) start(ctx context.Context) error {
 	tools, err := w.tools(ctx)
 	w.agent = agent.New(agent.Task{
 		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
-		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput,
+		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput, Effort: spec.Effort,
 		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff, MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
 	}, w.past(w.name))
 	return err
@@ -83,6 +84,7 @@ func (w *worker) start(ctx context.Context) error {
 // terms is the run's spec as it holds for the task.
 func (t *task) terms() run.Spec {
 	spec := t.Spec
+	spec.Effort = cmp.Or(t.kind.Effort, spec.Effort)
 	if !t.isMain() {
 		spec.Limits.Steps, spec.Limits.Rounds = t.kind.Steps, 1
 	}
