@@ -117,7 +117,7 @@ func (a *api) forward(ctx context.Context, in *http.Request, to model.Endpoint, 
 // read has the built-in agent's adapter read an answer, as if that had made the call.
 func (a *api) read(ctx context.Context, route Route, resp *http.Response, answer []byte) (run.Reply, error) {
 	if resp.StatusCode != http.StatusOK {
-		return run.Reply{}, model.Refused(resp, string(answer))
+		return model.Refused(resp, string(answer)).Result()
 	}
 	if json.Valid(answer) {
 		var events strings.Builder

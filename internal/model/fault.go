@@ -1,18 +1,10 @@
 package model
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"math"
-	"net/http"
-	"strconv"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"pawl/internal/text"
+	"pawl/internal/run"
 )
 
 // FaultKind says what can be done about a fault.
@@ -30,6 +22,8 @@ const (
 	OutOfQuota
 	// Lasting faults are not mended by asking again.
 	Lasting
+	// Blocked means that the provider's policy refuses the request. A [Client] returns it as a reply: see [Fault.Result].
+	Blocked
 )
 
 // Fault is a call that brought no reply.
@@ -38,6 +32,9 @@ type Fault struct {
 	// RetryAfter is how long the server asked to be left alone, if it did.
 	RetryAfter time.Duration
 	Cause      error
+
+	// code is the provider's name for the error, if Pawl knows it.
+	code string
 }
 
 func (f *Fault) Error() string { return f.Cause.Error() }
@@ -52,68 +49,11 @@ func Unfinished() *Fault {
 	return Broken(errors.New("the reply ended with no stop reason (is it a stream of the API that the provider is configured with?)"))
 }
 
-// Rejection returns the fault for a response that is not a stream at all, or nil. It reads
-// the body itself, as compatible servers shape their errors in ways that the SDKs do not expect.
-func Rejection(resp *http.Response) *Fault {
-	if resp == nil || resp.StatusCode < http.StatusMultipleChoices {
-		return nil
+// Result returns what [Client.Send] returns for the fault. Providers report a refusal on policy grounds
+// either as a stop reason or as an error, and callers see both as a reply that stopped with [run.StopRefusal].
+func (f *Fault) Result() (run.Reply, error) {
+	if f.Kind == Blocked {
+		return run.Reply{Stop: run.StopRefusal, RawStop: f.code}, nil
 	}
-	body, _ := io.ReadAll(resp.Body) // The status says enough without it.
-	return Refused(resp, string(body))
-}
-
-// Refused returns the fault for an error answer. body is the error object,
-// with or without its "error" wrapper. It is judged by status and codes alone.
-func Refused(resp *http.Response, body string) *Fault {
-	detail := gjson.Get(body, "error")
-	if !detail.Exists() {
-		detail = gjson.Parse(body)
-	}
-	message := text.Line(cmp.Or(detail.Get("message").Str, detail.Str, body), 400)
-	if resp.StatusCode == http.StatusNotFound && resp.Request != nil {
-		message += " (for " + resp.Request.URL.Path + ": check the provider's base_url, and the model's name)"
-	}
-	f := &Fault{
-		Kind:       Lasting,
-		RetryAfter: retryAfter(resp.Header.Get("Retry-After")),
-		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
-	}
-	status := resp.StatusCode
-	if code := int(detail.Get("code").Int()); status == http.StatusOK && code >= http.StatusBadRequest {
-		status = code // A server that has begun its stream gives the status here.
-	}
-	switch {
-	case status == http.StatusPaymentRequired, outOfQuota(detail):
-		f.Kind = OutOfQuota
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, detail.Get(`details.#(reason=="API_KEY_INVALID")`).Exists():
-		f.Kind = Unauthorized
-	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
-		f.Kind = Rejected
-	case status == http.StatusOK:
-		f.Kind, f.Cause = Passing, fmt.Errorf("the provider broke off its reply: %s", message)
-	case status == http.StatusRequestTimeout, status == http.StatusConflict,
-		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		f.Kind = Passing
-	}
-	return f
-}
-
-func outOfQuota(detail gjson.Result) bool {
-	for _, field := range []string{"type", "code", "details.error_code"} {
-		switch detail.Get(field).Str {
-		case "insufficient_quota", "billing_error", "enforced_spend_limit_reached", "contract_spend_limit_reached":
-			return true
-		}
-	}
-	return false
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(0, time.Until(at))
-	}
-	return 0
+	return run.Reply{}, f
 }

@@ -54,7 +54,7 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body), option.WithResponseInto(&resp))
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
-		return run.Reply{}, fault
+		return fault.Result()
 	}
 
 	var message sdk.Message
@@ -73,7 +73,7 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		}
 	}
 	if inStream, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return run.Reply{}, model.Refused(resp, inStream.RawJSON())
+		return model.Refused(resp, inStream.RawJSON()).Result()
 	} else if stream.Err() != nil {
 		return run.Reply{}, model.Broken(stream.Err())
 	}

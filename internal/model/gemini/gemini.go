@@ -51,9 +51,9 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	for chunk, err := range c.sdk.Models.GenerateContentStream(context.WithValue(ctx, exchangeKey{}, x), c.model, conversation, settings(req)) {
 		if refused, ok := errors.AsType[genai.APIError](err); ok && x.fault == nil {
 			body, _ := json.Marshal(refused) // It was just read from JSON.
-			return run.Reply{}, model.Refused(x.resp, string(body))
+			return model.Refused(x.resp, string(body)).Result()
 		} else if err != nil {
-			return run.Reply{}, cmp.Or(x.fault, model.Broken(err))
+			return cmp.Or(x.fault, model.Broken(err)).Result()
 		}
 		if chunk.PromptFeedback != nil && chunk.PromptFeedback.BlockReason != "" {
 			return model.Conclude(run.Reply{RawStop: string(chunk.PromptFeedback.BlockReason)}, run.StopRefusal, true), nil

@@ -43,7 +43,7 @@ func (s stream) gemini() {
 		}
 		return c
 	}
-	if s.whole(chunk(stop, s.usage().Output, append(parts, last)...)) {
+	if s.whole(chunk(stop, s.usage().Output, append(parts, last)...)) || s.failsAt(BeforeOutput) {
 		return
 	}
 	for _, part := range parts {

@@ -28,7 +28,7 @@ func checkHistory(req Request) error {
 	if err := cmp.Or(checkItems(req.Get("input").Array()), checkContents(req.Get("contents").Array())); err != nil {
 		return err
 	}
-	chat := strings.HasSuffix(req.Path, "/completions")
+	chat := req.dialect() == chat
 	for _, message := range req.Get("messages").Array() {
 		role := message.Get("role").Str
 		if len(open) > 0 && (role == "assistant" || chat && role != "tool") {

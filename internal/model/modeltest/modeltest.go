@@ -28,6 +28,14 @@ type Reply struct {
 	// Stop is the stop reason on the wire. By default it follows from Calls.
 	Stop string `json:"stop"`
 
+	// ThinkFor is how many tokens the model thinks for before it answers. They are billed as output.
+	// If they use up the request's output limit, the reply is cut off with no text and no calls.
+	ThinkFor int64 `json:"think_for"`
+
+	// Error, where set, is reported in the vendor's own words, at the point that ErrorAt names.
+	Error   Error `json:"error"`
+	ErrorAt Point `json:"error_at"`
+
 	// Usage is what is reported. By default it is a token for four bytes.
 	Usage *run.Tokens `json:"usage"`
 	// FillOutput reports the request's whole output limit as used.
@@ -46,6 +54,23 @@ type Reply struct {
 	Status int               `json:"status"`
 	Body   string            `json:"body"`
 	Header map[string]string `json:"header"`
+}
+
+// cutOff is each dialect's stop reason for a reply that reached its output limit.
+var cutOff = [...]string{messages: "max_tokens", chat: "length", responses: "max_output_tokens", gemini: "MAX_TOKENS"}
+
+// resolve turns what the script asked for into what goes on the wire for one request.
+func (r Reply) resolve(req Request) Reply {
+	if r.ThinkFor > 0 {
+		r.Thinking = cmp.Or(r.Thinking, "Thinking.")
+		if limit := req.MaxOutput(); limit > 0 && r.ThinkFor >= limit {
+			r.Text, r.Calls, r.Stop, r.FillOutput = "", nil, cutOff[req.dialect()], true
+		}
+	}
+	if r.Error != "" {
+		return r.failing(req)
+	}
+	return r
 }
 
 // Call is a tool call. Input goes out as it is, so it need not be valid JSON.
@@ -81,6 +106,29 @@ type Request struct {
 	// Path says which dialect it is in.
 	Path     string
 	Streamed bool
+}
+
+// dialect is one of the four APIs.
+type dialect int
+
+const (
+	messages dialect = iota
+	chat
+	responses
+	gemini
+)
+
+func (r Request) dialect() dialect {
+	switch path.Base(r.Path) {
+	case "messages":
+		return messages
+	case "completions":
+		return chat
+	case "responses":
+		return responses
+	default:
+		return gemini
+	}
 }
 
 // Get returns the part of the body at a gjson path.
@@ -184,7 +232,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		return
 	}
-	if reply.Status != 0 {
+	if reply = reply.resolve(req); reply.Status != 0 {
 		for name, value := range reply.Header {
 			w.Header().Set(name, value)
 		}
@@ -192,12 +240,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, reply.Body)
 		return
 	}
-	switch out := (stream{w: w, req: req, reply: reply, gone: r.Context().Done()}); path.Base(req.Path) {
-	case "messages":
+	switch out := (stream{w: w, req: req, reply: reply, gone: r.Context().Done()}); req.dialect() {
+	case messages:
 		out.messages()
-	case "completions":
+	case chat:
 		out.chat()
-	case "responses":
+	case responses:
 		out.responses()
 	default:
 		out.gemini()
@@ -210,7 +258,7 @@ func (s *Server) choose(req Request) (Request, Reply) {
 	req.N = len(s.requests)
 	s.requests = append(s.requests, req)
 	if err := checkHistory(req); err != nil {
-		return req, Reply{Status: http.StatusBadRequest, Body: marshal(object{"error": object{"type": "invalid_request_error", "message": err.Error()}})}
+		return req, badRequest(req.dialect(), err)
 	}
 	return req, s.script(req)
 }

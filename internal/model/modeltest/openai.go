@@ -39,6 +39,9 @@ func (s stream) responses() {
 		return
 	}
 	send("response.created", object{"response": object{"id": "resp", "status": "in_progress"}})
+	if s.failsAt(BeforeOutput) {
+		return
+	}
 	for i, item := range items {
 		send("response.output_item.done", object{"output_index": i, "item": item})
 	}
@@ -57,7 +60,7 @@ func (s stream) chat() {
 		"prompt_tokens": u.Prompt(), "completion_tokens": u.Output, "total_tokens": u.Total(),
 		"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
 	}
-	if s.whole(object{"choices": []object{{"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": stop}}, "usage": usage}) {
+	if s.whole(object{"choices": []object{{"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}, "usage": usage}) || s.failsAt(BeforeOutput) {
 		return
 	}
 	delta(object{"role": "assistant", "reasoning_content": s.reply.Thinking})

@@ -23,7 +23,7 @@ func (s stream) usage() run.Tokens {
 	if s.reply.Usage != nil {
 		usage = *s.reply.Usage
 	}
-	if s.reply.FillOutput {
+	if usage.Output += s.reply.ThinkFor; s.reply.FillOutput {
 		usage.Output = s.req.MaxOutput()
 	}
 	return usage
@@ -39,6 +39,9 @@ func halves(text string) []string {
 
 // breaks reports whether the stream ends before its stop reason, and plays that ending.
 func (s stream) breaks(ping func()) bool {
+	if s.failsAt(AfterOutput) {
+		return true
+	}
 	for s.reply.Hang {
 		if s.reply.Ping {
 			ping()
@@ -94,12 +97,15 @@ func (s stream) messages() {
 	}
 
 	message := object{"id": fmt.Sprint("msg_", s.req.N), "type": "message", "role": "assistant", "model": s.req.Get("model").Str}
-	whole := object{"content": []object{{"type": "text", "text": s.reply.Text}}, "stop_reason": "end_turn", "usage": usage(s.usage().Output)}
+	whole := object{"content": []object{{"type": "text", "text": s.reply.Text}}, "stop_reason": cmp.Or(s.reply.Stop, "end_turn"), "usage": usage(s.usage().Output)}
 	if maps.Copy(whole, message); s.whole(whole) {
 		return
 	}
 	message["content"], message["usage"] = []object{}, usage(1)
 	send("message_start", object{"message": message})
+	if s.failsAt(BeforeOutput) {
+		return
+	}
 	if thinking := s.reply.Thinking; thinking != "" {
 		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", thinking,
 			object{"type": "signature_delta", "signature": signature(thinking)})

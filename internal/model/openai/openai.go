@@ -39,14 +39,14 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		WithEventsMode() // Otherwise the SDK takes "error": null for an error.
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
-		return run.Reply{}, fault
+		return fault.Result()
 	}
 
 	var d draft
 	for stream.Next() {
 		chunk := stream.Current()
-		if gjson.Get(chunk.RawJSON(), "error").Type != gjson.Null {
-			return run.Reply{}, model.Refused(resp, chunk.RawJSON())
+		if failure, ok := chunkError(gjson.Parse(chunk.RawJSON())); ok {
+			return model.Refused(resp, failure).Result()
 		}
 		// The chunk that carries the usage has no choice.
 		if len(chunk.Choices) > 0 {
@@ -63,6 +63,16 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	default:
 		return run.Reply{}, model.Unfinished()
 	}
+}
+
+// chunkError returns the error that a chunk holds. Compatible servers put it in one of three places.
+func chunkError(chunk gjson.Result) (string, bool) {
+	for _, holder := range []gjson.Result{chunk, chunk.Get("choices.0")} {
+		if holder.Get("error").Type != gjson.Null {
+			return holder.Raw, true
+		}
+	}
+	return chunk.Raw, chunk.Get("object").Str == "error"
 }
 
 // function is a tool as the API takes it. The SDK's own type would turn the schema into a map and back.

@@ -34,23 +34,32 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 	stream := c.service.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp)).WithEventsMode()
 	defer stream.Close()
 	if fault := model.Rejection(resp); fault != nil {
-		return run.Reply{}, fault
+		return fault.Result()
 	}
 	// Only an item that is done has the whole of its reasoning.
 	var items []gjson.Result
+	var failure *model.Fault
 	for stream.Next() {
 		event := gjson.Parse(stream.Current().RawJSON())
 		switch response := event.Get("response"); event.Get("type").Str {
 		case "response.output_item.done":
 			items = append(items, event.Get("item"))
 		case "response.completed", "response.incomplete", "response.failed":
+			if event.Get("type").Str == "response.failed" || response.Get("status").Str == "failed" {
+				// The error event is preferred, since it also has the error's type.
+				return cmp.Or(failure, model.Refused(resp, response.Raw)).Result()
+			}
 			if items == nil {
 				items = response.Get("output").Array()
 			}
-			return concludeResponse(resp, response, items)
+			return concludeResponse(response, items)
 		case "error":
-			return run.Reply{}, model.Refused(resp, event.Raw)
+			// Reading goes on, since the meter needs the usage in the response.failed event that follows.
+			failure = model.Refused(resp, event.Raw)
 		}
+	}
+	if failure != nil {
+		return failure.Result()
 	}
 	if stream.Err() != nil {
 		return run.Reply{}, model.Broken(stream.Err())
@@ -58,8 +67,8 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 	return run.Reply{}, model.Unfinished()
 }
 
-func concludeResponse(resp *http.Response, response gjson.Result, items []gjson.Result) (run.Reply, error) {
-	r := run.Reply{RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("error.code").Str, response.Get("status").Str, "completed")}
+func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, error) {
+	r := run.Reply{RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, "completed")}
 	callsWhole, native := true, make([]string, len(items))
 	for i, item := range items {
 		switch native[i] = item.Raw; item.Get("type").Str {
@@ -82,12 +91,8 @@ func concludeResponse(resp *http.Response, response gjson.Result, items []gjson.
 		stop = run.StopEndTurn
 	case "max_output_tokens":
 		stop = run.StopMaxTokens
-	case "context_length_exceeded":
-		stop = run.StopContextFull
-	case "refusal", "content_filter", "invalid_prompt", "bio_policy", "misalignment_policy_violation":
+	case "refusal", "content_filter":
 		stop = run.StopRefusal
-	case "server_error", "rate_limit_exceeded", "server_is_overloaded", "insufficient_quota":
-		return run.Reply{}, model.Refused(resp, response.Raw)
 	}
 	return model.Conclude(r, stop, callsWhole), nil
 }

@@ -1,0 +1,187 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/text"
+)
+
+// Rejection returns the fault for a response that is not a stream at all, or nil. It reads
+// the body itself, as compatible servers shape their errors in ways that the SDKs do not expect.
+func Rejection(resp *http.Response) *Fault {
+	if resp == nil || resp.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+	body, _ := io.ReadAll(resp.Body) // The status says enough without it.
+	return Refused(resp, string(body))
+}
+
+// Refused returns the fault for an error in any dialect, whether it came as the response or inside a stream.
+// body is the error object, with or without its "error" wrapper.
+func Refused(resp *http.Response, body string) *Fault {
+	e := parseError(resp.StatusCode, body)
+	message := text.Line(e.message, 400)
+	if resp.StatusCode == http.StatusNotFound && resp.Request != nil {
+		message += " (for " + resp.Request.URL.Path + ": check the provider's base_url, and the model's name)"
+	}
+	f := &Fault{
+		RetryAfter: max(headerDelay(resp.Header), e.delay()),
+		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
+	}
+	if resp.StatusCode == http.StatusOK {
+		f.Cause = fmt.Errorf("the provider broke off its reply: %s", message)
+	}
+	f.Kind, f.code = e.classify()
+	if e.dailyQuota() && f.RetryAfter < time.Hour {
+		// Gemini suggests the time to the next minute even when the quota is the day's.
+		f.RetryAfter = 0
+	}
+	return f
+}
+
+// apiError is an error as a provider reports it.
+type apiError struct {
+	// status is the HTTP status. For an error inside a stream, it is the status that the error stands for, or 200.
+	status  int
+	message string
+	detail  gjson.Result
+}
+
+func parseError(status int, body string) apiError {
+	detail := gjson.Parse(body)
+	if detail.IsArray() {
+		detail = detail.Get("0") // Google's endpoints may wrap the error in a list.
+	}
+	if inner := detail.Get("error"); inner.Exists() {
+		detail = inner
+	}
+	e := apiError{status: status, message: cmp.Or(detail.Get("message").Str, detail.Str, body), detail: detail}
+	if code := int(detail.Get("code").Int()); status == http.StatusOK && code >= 400 && code < 600 {
+		e.status = code
+	} else if status == http.StatusOK {
+		e.status = cmp.Or(typeStatus[detail.Get("type").Str], typeStatus[detail.Get("code").Str], status)
+	}
+	return e
+}
+
+// typeStatus gives the HTTP status of the error types that do not pass. Inside a stream, only the type is sent.
+var typeStatus = map[string]int{
+	"invalid_request_error":   http.StatusBadRequest,
+	"authentication_error":    http.StatusUnauthorized,
+	"invalid_api_key":         http.StatusUnauthorized,
+	"permission_error":        http.StatusForbidden,
+	"not_found_error":         http.StatusNotFound,
+	"model_not_found":         http.StatusNotFound,
+	"request_too_large":       http.StatusRequestEntityTooLarge,
+	"data_residency_mismatch": http.StatusMisdirectedRequest,
+}
+
+// codeKinds has the error codes that decide a fault's kind, whatever the status.
+var codeKinds = map[string]FaultKind{
+	"rate_limit_exceeded":  Passing,
+	"slow_down":            Passing,
+	"server_is_overloaded": Passing,
+
+	"context_length_exceeded":   Rejected,
+	"exceed_context_size_error": Rejected,
+
+	"API_KEY_INVALID": Unauthorized,
+
+	"insufficient_quota":                OutOfQuota,
+	"credit_balance_exhausted":          OutOfQuota,
+	"project_spend_limit_exceeded":      OutOfQuota,
+	"organization_spend_limit_exceeded": OutOfQuota,
+	"organization_usage_limit_exceeded": OutOfQuota,
+	"billing_hard_limit_reached":        OutOfQuota,
+	"billing_not_active":                OutOfQuota,
+	"usage_limit_reached":               OutOfQuota,
+	"billing_error":                     OutOfQuota,
+	"enforced_spend_limit_reached":      OutOfQuota,
+	"contract_spend_limit_reached":      OutOfQuota,
+	"budget_exceeded":                   OutOfQuota,
+	"BILLING_DISABLED":                  OutOfQuota,
+
+	"invalid_prompt":                Blocked,
+	"cyber_policy":                  Blocked,
+	"bio_policy":                    Blocked,
+	"misalignment_policy_violation": Blocked,
+	"content_policy_violation":      Blocked,
+	"content_filter":                Blocked,
+}
+
+// These errors have no code of their own, so only their messages tell them apart.
+var (
+	noCredit = regexp.MustCompile(`(?i)credit balance is too low|reached your specified (workspace )?API usage limits|` +
+		`prepayment credits are depleted|exceeded its (monthly )?spend(ing)? cap|^key limit exceeded`)
+	// The last alternative is OpenAI's rate limit for a request that is larger than a whole minute's allowance.
+	tooLong = regexp.MustCompile(`(?i)prompt is too long|maximum context length|exceeds the (available )?context|` +
+		`context size has been exceeded|input token count.* exceeds the maximum|^request too large for`)
+	filtered = regexp.MustCompile(`(?i)^output blocked by content filtering policy|requires moderation.*input was flagged`)
+	tryAgain = regexp.MustCompile(`(?i)(?:try again in|retry in|retry after) ((?:[\d.]+(?:ms|h|m|s))+\b|[\d.]+ second)`)
+)
+
+// classify returns the kind of the error, and the code that decided it, if one did.
+func (e apiError) classify() (FaultKind, string) {
+	switch {
+	case e.status == http.StatusPaymentRequired, e.dailyQuota(), noCredit.MatchString(e.message):
+		return OutOfQuota, ""
+	case tooLong.MatchString(e.message):
+		return Rejected, ""
+	case filtered.MatchString(e.message):
+		return Blocked, "content_filter"
+	}
+	for _, code := range e.detail.Get("[code,details.error_code,details.#.reason,type].@flatten").Array() {
+		if kind, ok := codeKinds[code.Str]; ok {
+			return kind, code.Str
+		}
+	}
+	switch e.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return Unauthorized, ""
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
+		return Rejected, ""
+	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return Passing, ""
+	}
+	if e.status >= http.StatusInternalServerError {
+		return Passing, ""
+	}
+	return Lasting, ""
+}
+
+// dailyQuota reports whether Google names a limit per day among those that were exceeded.
+func (e apiError) dailyQuota() bool {
+	limits := e.detail.Get("[details.#.violations.#.quotaId,details.#.metadata.quota_limit]").Raw
+	return strings.Contains(limits, "PerDay") || strings.Contains(limits, "Daily")
+}
+
+// delay returns the wait that the body asks for. Gemini sends no header, and nobody can inside a stream.
+func (e apiError) delay() time.Duration {
+	wait := e.detail.Get("details.#.retryDelay|0").Str
+	if match := tryAgain.FindStringSubmatch(e.message); wait == "" && match != nil {
+		wait = strings.Replace(strings.ToLower(match[1]), " second", "s", 1)
+	}
+	delay, _ := time.ParseDuration(wait) // A delay that cannot be read is none.
+	return max(0, delay)
+}
+
+func headerDelay(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}
