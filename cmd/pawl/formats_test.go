@@ -77,7 +77,7 @@ func openFixture(t *testing.T, fixture string) {
 	}
 }
 
-func restore(t *testing.T, dir, dump string) error {
+func restore(tb testing.TB, dir, dump string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func restore(t *testing.T, dir, dump string) error {
 	if err != nil {
 		return err
 	}
-	_, err = db.ExecContext(t.Context(), dump)
+	_, err = db.ExecContext(tb.Context(), dump)
 	return errors.Join(err, db.Close())
 }
 

@@ -30,9 +30,7 @@ func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 		// A machine that is busy with tests may be slow.
 		DeadlockDetectionTimeout: heartbeatTimeout,
 	})
-	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
-	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
-	w.RegisterWorkflowWithOptions(tend, workflow.RegisterOptions{Name: tendWorkflow})
+	registerWorkflows(w)
 	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.TicketState, error) {
 		// The run goes on if Temporal does not answer. Only the ledger can take it away.
 		ctx, stop := context.WithCancel(ctx)
@@ -59,6 +57,17 @@ func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
 	case err := <-failed:
 		return app.MachineError{Err: err}
 	}
+}
+
+// workflowRegistry is a worker, or a replayer of histories.
+type workflowRegistry interface {
+	RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions)
+}
+
+func registerWorkflows(w workflowRegistry) {
+	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
+	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
+	w.RegisterWorkflowWithOptions(tend, workflow.RegisterOptions{Name: tendWorkflow})
 }
 
 func beat(ctx context.Context) {
