@@ -44,7 +44,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         leaves:
-          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**", "**/internal/crash/**", "!$test"]
+          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**", "**/internal/crash/**", "**/internal/shell/**", "!$test"]
           list-mode: lax
           deny: &upward [{pkg: pawl/, desc: imports point down}]
         ledger:
@@ -76,7 +76,7 @@ linters:
         workspace:
           files: ["**/internal/workspace/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain]
+          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain]
           deny: *upward
         meter:
           files: ["**/internal/meter/**", "!$test"]
@@ -96,7 +96,7 @@ linters:
         verify:
           files: ["**/internal/verify/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/git, pawl/internal/glob, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          allow: [pawl/internal/git, pawl/internal/glob, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
         tool:
           files: ["**/internal/tool/**", "!$test"]
@@ -111,7 +111,7 @@ linters:
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/model$, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
         proxy:
           files: ["**/internal/proxy/**", "!$test"]
@@ -146,7 +146,7 @@ linters:
         pattern:
           files: ["**/internal/pattern/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
           deny: *upward
         stats:
           files: ["**/internal/stats/**", "!$test"]

@@ -10,6 +10,7 @@ import (
 
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/shell"
 	"pawl/internal/text"
 )
 
@@ -34,7 +35,9 @@ func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
 		return Findings{}, err
 	}
 	digest, stdout, stderr := sha256.New(), text.NewClipper(p.Limit), text.NewClipper(2000)
-	exit, err := w.Run(ctx, sandbox.Command{Script: p.Precheck, Timeout: precheckTimeout, Stdout: io.MultiWriter(digest, stdout), Stderr: stderr})
+	exit, err := w.Run(ctx, sandbox.Command{
+		Script: shell.Search(p.Precheck), Timeout: precheckTimeout, Stdout: io.MultiWriter(digest, stdout), Stderr: stderr,
+	})
 	if err != nil {
 		return Findings{}, err
 	}

@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
@@ -211,12 +210,4 @@ func (h *helper) stop() {
 		_ = h.process.Kill()
 		<-h.exited
 	}
-}
-
-// Strict has a script of several lines stop at a command that fails, as a step in CI would. Else only its last line counts.
-func Strict(script string) string {
-	if strings.Contains(strings.TrimSpace(script), "\n") {
-		return "set -e; " + script
-	}
-	return script
 }

@@ -19,6 +19,7 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/shell"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
@@ -166,7 +167,7 @@ func (v Verifier) run(ctx context.Context, gate run.Gate, output io.Writer) (san
 	if gate.Run == "" {
 		return v.call(ctx, gate, output)
 	}
-	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: sandbox.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output})
+	exit, err := v.Workspace.Run(ctx, sandbox.Command{Script: shell.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output})
 	if err != nil {
 		return exit, err
 	}

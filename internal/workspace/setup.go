@@ -15,6 +15,7 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/shell"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
@@ -157,10 +158,15 @@ func (w *Workspace) setupKey(ctx context.Context, commit run.Commit, everything 
 	return text.Digest(append(inputs, w.Surroundings())...), nil
 }
 
+// rulesVersion names the rules by which commands are run and confined. Raise it when they become stricter, so that
+// no setup and no green gate that was recorded under the earlier rules is trusted.
+const rulesVersion = "2"
+
 // Surroundings is a digest of all but the commit that decides what a command here does.
 func (w *Workspace) Surroundings() string {
 	c := w.config
-	return text.Digest(c.Setup.Run, string(c.Sandbox.Mode), fmt.Sprint(c.Network, c.Hosts, c.Machine.Env, c.Grant, c.Submodules))
+	return text.Digest(rulesVersion, c.Setup.Run, string(c.Sandbox.Mode),
+		fmt.Sprint(c.Network, c.Hosts, c.Machine.Env, c.Grant, c.Submodules))
 }
 
 type confinement func() (sandbox.Spec, toolchain.Registry, error)
@@ -226,7 +232,7 @@ func (w *Workspace) runConfined(ctx context.Context, command string, confine con
 	}
 	output := text.NewClipper(setupOutputLimit)
 	session := w.config.Sandbox.Open(spec)
-	exit, err := runIn(ctx, session, sandbox.Command{Script: sandbox.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
+	exit, err := runIn(ctx, session, sandbox.Command{Script: shell.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
 	session.Close()
 	if err := errors.Join(err, w.withdraw(registry)); err != nil {
 		return nil, err
