@@ -64,3 +64,6 @@ func (c *Checkout) describeDecoy() (string, error) {
 	})
 	return description.String(), err
 }
+
+// Objects returns the folders that git commands in the checkout must be able to read. Reset sets them.
+func (c *Checkout) Objects() []string { return []string{c.store.Objects()} }
