@@ -42,6 +42,9 @@ func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Dur
 		if err := j.hindrance(ctx, tx); err != nil {
 			return err
 		}
+		if err := j.ledger.witness.check(ctx, tx); err != nil {
+			return err
+		}
 		r.at = j.ledger.now()
 		room, err := j.room(ctx, tx, caps, r.at)
 		if err != nil {
@@ -65,6 +68,9 @@ func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Dur
 		}
 		return j.book(ctx, tx, r.at, r.Amount, 1, run.Tokens{})
 	})
+	if err == nil {
+		j.ledger.witness.record(r.id)
+	}
 	crash.Point("reserved")
 	return r, err
 }

@@ -26,8 +26,7 @@ func (l *Ledger) Pause(ctx context.Context, p Pause) error {
 
 // Unpause lifts an owner's own pause.
 func (l *Ledger) Unpause(ctx context.Context, owner Owner) error {
-	_, err := l.db.ExecContext(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
-	return err
+	return l.exec(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
 }
 
 // Paused returns the pause that holds an owner, the general one first, or nil.

@@ -8,8 +8,10 @@ import (
 	"strings"
 )
 
-// tables are all that there are, each after those that it refers to.
-var tables = strings.Fields("runs events charges packs spend green_bases pauses proposals memos audits slots notices")
+// Tables returns the names of the ledger's tables, each after those that it refers to.
+func Tables() []string {
+	return strings.Fields("runs events charges packs spend green_bases pauses proposals memos audits slots notices")
+}
 
 // CopyFrom copies another ledger, as it is at one moment, into this one, which must have no runs. It copies all or nothing, and returns the number of runs.
 func (l *Ledger) CopyFrom(ctx context.Context, from *Ledger) (runs int, err error) {
@@ -21,7 +23,7 @@ func (l *Ledger) CopyFrom(ctx context.Context, from *Ledger) (runs int, err erro
 			} else if runs > 0 {
 				return errors.New("the database has runs already, and ledgers are not merged: copy into an empty one")
 			}
-			for _, table := range tables {
+			for _, table := range Tables() {
 				if err := copyTable(ctx, source, tx, table); err != nil {
 					return fmt.Errorf("copying %s: %w", table, err)
 				}

@@ -19,8 +19,7 @@ func (l *Ledger) IsGreen(ctx context.Context, digest string) (bool, error) {
 
 // MarkGreen notes that the gates passed on the base with this digest.
 func (l *Ledger) MarkGreen(ctx context.Context, digest string) error {
-	_, err := l.db.ExecContext(ctx,
+	return l.exec(ctx,
 		`INSERT INTO green_bases (digest, at) VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET at = excluded.at`,
 		digest, l.now().UnixMilli())
-	return err
 }

@@ -54,7 +54,7 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx, `
 			UPDATE runs SET epoch = epoch + 1, stop = FALSE
-			WHERE id = $1 AND outcome <> 'running' AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
+			WHERE id = $1 AND outcome <> 'running' AND NOT pruned AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
 			RETURNING epoch, repo, loop`, id, last).Scan(&j.epoch, &j.owner.Repo, &j.owner.Loop)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrFenced

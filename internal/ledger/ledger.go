@@ -10,29 +10,22 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/pressly/goose/v3"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// Format is the number of the last migration.
-func Format() int {
-	files, _ := migrations.ReadDir("migrations") // They are embedded, and numbered from 1 without a gap.
-	return len(files)
-}
-
 // Ledger is safe for use by many goroutines and many processes.
 type Ledger struct {
-	db     *sql.DB
-	engine Engine
-	now    func() time.Time
+	db      *sql.DB
+	engine  Engine
+	now     func() time.Time
+	witness witness
+	created bool
+	// discards means that writes succeed without being stored.
+	discards bool
 }
 
 // Engine is all that differs between databases.
@@ -40,33 +33,29 @@ type Engine struct {
 	Name goose.Dialect
 	// Begin, where set, starts each transaction.
 	Begin string
+	// BackUp keeps a copy of the ledger, which has the given format and is about to be migrated.
+	BackUp func(ctx context.Context, format int64) error
 }
 
 // Open brings db's schema up to date and returns it as a ledger. The
 // transactions of db must be serializable, and no other process may be inside
 // Open for the same database.
 func Open(ctx context.Context, db *sql.DB, engine Engine, now func() time.Time) (*Ledger, error) {
-	files, err := fs.Sub(migrations, "migrations")
+	created, err := migrate(ctx, db, engine)
 	if err != nil {
 		return nil, err
 	}
-	provider, err := goose.NewProvider(engine.Name, db, files, goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return nil, err
-	}
-	found, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if found > known {
-		return nil, fmt.Errorf("it has format %d, and this Pawl reads up to format %d: upgrade Pawl", found, known)
-	}
-	if found < known {
-		if _, err := provider.Up(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return &Ledger{db: db, engine: engine, now: now}, nil
+	return &Ledger{db: db, engine: engine, now: now, created: created}, nil
+}
+
+// Created reports whether opening the ledger created it.
+func (l *Ledger) Created() bool { return l.created }
+
+// Discarding returns a view of the ledger for a dry run: reads work as usual, and writes succeed without being stored.
+func (l *Ledger) Discarding() *Ledger {
+	view := *l
+	view.discards = true
+	return &view
 }
 
 // Close closes the database.
@@ -75,6 +64,9 @@ func (l *Ledger) Close() error { return l.db.Close() }
 // transact commits what fn does, or none of it. It ignores cancellation: a
 // run that is interrupted must still settle and record.
 func (l *Ledger) transact(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
+	if l.discards {
+		return nil
+	}
 	ctx = context.WithoutCancel(ctx)
 	tx, err := l.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -103,7 +95,7 @@ func unflushed(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unflushedKey{}, true)
 }
 
-// exec is a transaction of one statement, for a write that reservations must be ordered with.
+// exec is a transaction of one statement.
 func (l *Ledger) exec(ctx context.Context, statement string, args ...any) error {
 	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, statement, args...)

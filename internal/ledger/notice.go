@@ -21,7 +21,7 @@ type Post struct {
 func (l *Ledger) Notify(ctx context.Context, notice run.Notice, webhook string) error {
 	data, err := json.Marshal(notice)
 	if err == nil {
-		_, err = l.db.ExecContext(ctx, `INSERT INTO notices (key, webhook, made, due, tries, data) VALUES ($1, $2, $3, $3, 0, $4) ON CONFLICT DO NOTHING`,
+		err = l.exec(ctx, `INSERT INTO notices (key, webhook, made, due, tries, data) VALUES ($1, $2, $3, $3, 0, $4) ON CONFLICT DO NOTHING`,
 			notice.Key, webhook, l.now().UnixMilli(), string(data))
 	}
 	return err
@@ -46,6 +46,5 @@ func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, erro
 
 // ClosePost has a post tried no more.
 func (l *Ledger) ClosePost(ctx context.Context, p *Post) error {
-	_, err := l.db.ExecContext(context.WithoutCancel(ctx), `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
-	return err
+	return l.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
 }

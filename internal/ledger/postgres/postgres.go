@@ -17,8 +17,8 @@ import (
 // MaxSilence is how long a process may be silent before the server ends its sessions, and with them its locks and its transaction.
 const MaxSilence = 10 * time.Second
 
-// As with SQLite, one transaction writes at a time, which makes them serializable.
-var engine = ledger.Engine{Name: goose.DialectPostgres, Begin: `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`}
+// begin makes one transaction write at a time, as with SQLite, which makes them serializable.
+const begin = `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`
 
 // Open returns the ledger at an address, which it creates if need be, and its locks. Closing the locks lets go of them.
 func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Ledger, *Locks, error) {
@@ -38,17 +38,20 @@ func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Le
 }
 
 func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*ledger.Ledger, error) {
+	config.AfterConnect = applySettings
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close(ctx)
-	var bytewise bool
-	if err := conn.QueryRow(ctx, `SELECT 'Z' < 'a' AND 'z' < '~' FROM pg_advisory_lock(hashtextextended('pawl schema', 0))`).Scan(&bytewise); err != nil {
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtextextended('pawl schema', 0))`); err != nil {
 		return nil, err
-	} else if !bytewise {
-		return nil, errors.New("it must order text by its bytes: make it with `createdb --template=template0 --locale=C --encoding=UTF8`")
 	}
+	if err := checkServer(ctx, conn); err != nil {
+		return nil, err
+	}
+	engine := ledger.Engine{Name: goose.DialectPostgres, Begin: begin}
+	engine.BackUp = func(ctx context.Context, format int64) error { return backUp(ctx, conn, format) }
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(4)
 	db.SetMaxIdleConns(4)

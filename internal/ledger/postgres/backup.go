@@ -1,0 +1,47 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"pawl/internal/ledger"
+)
+
+// backUp copies the ledger into a schema of the same database, like public_format_7. The copy is a complete ledger of
+// that format, so renaming the schema restores it. It stays on the server because a worker's disk is disposable.
+func backUp(ctx context.Context, conn *pgx.Conn, format int64) error {
+	var schema string
+	if err := conn.QueryRow(ctx, `SELECT current_schema()`).Scan(&schema); err != nil {
+		return err
+	}
+	backup := pgx.Identifier{fmt.Sprintf("%s_format_%d", schema, format)}.Sanitize()
+	// An existing copy is from a migration that failed, and the ledger may have been used since.
+	if _, err := conn.Exec(ctx, `DROP SCHEMA IF EXISTS `+backup+` CASCADE; CREATE SCHEMA `+backup); err != nil {
+		return fmt.Errorf("making the schema %s, for which the role needs CREATE on the database: %w", backup, err)
+	}
+	config := conn.Config()
+	config.RuntimeParams["search_path"] = backup
+	db := stdlib.OpenDB(*config)
+	defer db.Close()
+	if err := ledger.CreateSchema(ctx, db, goose.DialectPostgres, format); err != nil {
+		return err
+	}
+	// The snapshot makes the copy consistent while workers of the older version still write.
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) error {
+		for _, table := range ledger.Tables() {
+			var exists bool
+			err := tx.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL`, backup+"."+table).Scan(&exists)
+			if exists {
+				_, err = tx.Exec(ctx, `INSERT INTO `+backup+`.`+table+` SELECT * FROM `+table)
+			}
+			if err != nil {
+				return fmt.Errorf("copying %s: %w", table, err)
+			}
+		}
+		return nil
+	})
+}
