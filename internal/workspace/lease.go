@@ -33,6 +33,7 @@ type Config struct {
 	Sandbox *sandbox.Sandbox
 	Machine toolchain.Machine
 	Grant   Grant
+	Access  Access
 
 	// Base is the user's own code, whose setup has their credentials.
 	Base       run.Commit
