@@ -19,6 +19,7 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/runner"
+	"pawl/internal/secret"
 	"pawl/internal/telemetry"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
@@ -49,6 +50,8 @@ type App struct {
 	inUse      *flock.Flock
 	forge      forge.Forge
 	forgeToken string
+	// seenSecrets are those of every job that the app has prepared.
+	seenSecrets secret.Known
 }
 
 // MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.

@@ -47,7 +47,15 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 		carried = carried.With(a.login(spec.Agent).Secrets()...)
 	}
 	values := slices.DeleteFunc(carried, func(value string) bool { return slices.Contains(public, value) || declares(spec, value) })
-	return values.With(slices.Concat(a.ownSecrets(user), w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...), err
+	values = values.With(slices.Concat(a.ownSecrets(user), w.Grant.Env.Secrets(), w.Machine.Registry(true).Secrets)...)
+	a.seenSecrets = a.seenSecrets.With(values...)
+	return values, err
+}
+
+// Secrets returns the user's keys and tokens, and the secrets of each repository that the app has worked in.
+func (a *App) Secrets() secret.Known {
+	user, _ := config.LoadUser(a.configDir) // With a broken configuration, the usual variables are still known.
+	return a.seenSecrets.With(a.ownSecrets(user)...)
 }
 
 // ownSecrets returns the keys and tokens that the user has for all repositories.
