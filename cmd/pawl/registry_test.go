@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 
@@ -13,6 +15,10 @@ func (w *world) publish(ts *testscript.TestScript, _ bool, args []string) {
 	if w.registry == nil {
 		w.registry = depstest.Start()
 		ts.Defer(w.registry.Close)
+		// $BYSTANDER is a server on this machine that is no registry.
+		bystander := httptest.NewServer(http.NotFoundHandler())
+		ts.Defer(bystander.Close)
+		ts.Setenv("BYSTANDER", bystander.Listener.Addr().String())
 		// As the proxy, it also takes and refuses whatever is meant for a public host.
 		for _, entry := range append(w.registry.Env(), "REGISTRY="+w.registry.URL, "HTTPS_PROXY="+w.registry.URL) {
 			name, value, _ := strings.Cut(entry, "=")

@@ -98,7 +98,7 @@ func TestOnlyTheUsersOwnMCPServerGetsItsToken(t *testing.T) {
 	})
 	site := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	defer site.Close()
-	u := newUser(t, nil, fmt.Sprintf("mcp: {site: {url: %q, token_env: MOCK_KEY}}\n", site.URL))
+	u := newUser(t, nil, fmt.Sprintf("mcp: {site: {url: %q, token_env: MOCK_KEY}}\nallow_private: [%q]\n", site.URL, site.Listener.Addr()))
 	for declared, want := range map[string]string{"[who]": "known: true", fmt.Sprintf("{url: %q, tools: who}", site.URL): "known: false"} {
 		u.server.Play(modeltest.Sequence(call("site__who", "{}"), modeltest.Say("Done.")))
 		u.declare(t, "budget: {run: $1}\nmcp: {site: "+declared+"}")

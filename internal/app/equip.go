@@ -39,6 +39,11 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	judgesErr := a.equipModels(d, job)
 	var serversErr error
 	job.Servers, serversErr = a.servers(d.userConfig, spec.MCP)
+	for _, server := range spec.MCP {
+		if server.URL != "" && serversErr == nil {
+			job.Servers[server.Name] = mcp.Outside{Guard: job.Workspaces.Guard()}
+		}
+	}
 	// An agent on its own login needs no model, though the evals of a checklist do.
 	if spec.Agent.Unmetered && !slices.ContainsFunc(spec.Plan, func(item run.PlanItem) bool { return item.Evals != nil }) {
 		job.Model, spec.Model, spec.Billing, err = runner.Model{Window: defaultWindow}, "", "", nil
@@ -64,6 +69,11 @@ func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.J
 	}
 	w := &job.Workspaces
 	w.Dir, w.Store, w.Machine = a.repoDir(spec.Repo), a.store(spec.Repo), a.machine(d.repo)
+	w.Access = access(d.userConfig.Access, grant.Access)
+	if err := checkHosts(w, spec.Hosts); err != nil {
+		// Only a run that comes to need a sandbox fails, as with any other network that cannot be given.
+		job.Sandbox = func(context.Context) (*sandbox.Sandbox, error) { return nil, err }
+	}
 	if spec.Level.Writes() {
 		w.Ignore = d.repo.OwnIgnores(ctx, cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")))
 	}

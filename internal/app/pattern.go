@@ -39,6 +39,9 @@ func (a *App) sweep(job runner.Job, spec run.Spec) deps.Sweep {
 	maps.Copy(settings.Env, job.Workspaces.Grant.Env)
 	return deps.Sweep{
 		With: spec.With, Root: spec.Root, Prompt: spec.Prompt, Applies: spec.Level.Writes(), Limit: limit, Now: time.Now(),
-		Settings: registry.Settings{User: a.env, Shared: settings.Env, Files: settings.Files, Path: machine.Env["PATH"]},
+		Settings: registry.Settings{
+			User: a.env, Shared: settings.Env, Files: settings.Files, Path: machine.Env["PATH"],
+			Registries: job.Workspaces.Registries(), Guard: job.Workspaces.Guard(),
+		},
 	}
 }

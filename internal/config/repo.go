@@ -35,7 +35,8 @@ func LoadRepo(root string) (Repo, error) {
 		steps []string
 		err   error
 	)
-	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos", "agents")
+	userOnly := refuseAll("only the user's own configuration may set this, not a repository's", "providers", "models", "forges", "sandbox", "repos", "agents",
+		"registries", "setup_network", "allow_private")
 	r.File, err = loadConfig(filepath.Join(root, Dir), root, object(fields{
 		"setup": then(list(&steps, func(s string) (string, error) { return s, nil }), func() error {
 			r.Setup = new(joinSteps(steps))

@@ -41,6 +41,10 @@ func Schema(kind Kind) ([]byte, error) {
 }
 
 func userSchema() *jsonschema.Schema {
+	registries := key("registries", "Further hosts that setup may reach with your credentials for them.", aList(aHost))
+	setupNetwork := key("setup_network", "What setup may reach beyond the package registries, on a change or with credentials.",
+		either(aWord("all"), aList(func() *jsonschema.Schema { return either(aWord("packages"), aHost()) })))
+	allowPrivate := key("allow_private", "Hosts with private addresses that a repository may name.", aList(aHost))
 	s := aTable(
 		key("model", "The model to use where no flag, loop or repository names one.", aModel()),
 		key("effort", "How hard the model thinks, where no flag, loop or repository says. high by default.", anEffort()),
@@ -97,11 +101,13 @@ func userSchema() *jsonschema.Schema {
 		key("budget", "Caps on the runs of all repositories together.", aBudget()),
 		key("retention", "How long an ended run keeps its events and checkpoints. 30d by default.", anAge()),
 		key("database", "The address of a fleet's ledger on PostgreSQL. Only pawl-fleet can use it.", aText()),
+		registries, setupNetwork, allowPrivate,
 		key("repos", "What one repository may have from this machine, by its path.", aMap(absoluteForm, aTable(
 			key("carry", "Ignored files that are copied into every checkout, and never delivered.", aList(aFilledText)),
 			key("env", "The environment variables that its commands get.", aList(aVariable)),
 			key("expose", "Further paths that its commands may read.", aList(func() *jsonschema.Schema { return aString(absoluteForm) })),
 			key("sandbox", "What confines its commands.", aWord(sandbox.Modes()...)),
+			registries, setupNetwork, allowPrivate,
 		))),
 	)
 	s.Title, s.Description = "Pawl: a user's configuration", "config.yaml in Pawl's configuration folder. Only it may name endpoints, keys, prices and the sandbox."
@@ -110,7 +116,7 @@ func userSchema() *jsonschema.Schema {
 
 func repoSchema() *jsonschema.Schema {
 	s := aTable(
-		key("setup", `Installs dependencies, with the network. A list runs in order, and "" is none. Detected by default.`, aList(aText)),
+		key("setup", `Installs dependencies. A list runs in order, and "" is none. Detected by default.`, aList(aText)),
 		key("gates", "Commands that must exit 0 before a change is delivered. Detected by default.", someGates()),
 		key("protect", "What no agent may change, on top of .pawl/ and CI definitions.", aList(aGlob)),
 		key("tests", "Files that decide a gate, on top of the usual test files.", aList(aGlob)),

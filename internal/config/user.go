@@ -34,6 +34,8 @@ type User struct {
 	Notify map[string]Webhook
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
+	// Access holds for every repository.
+	Access Access
 }
 
 // API is the dialect that a provider speaks.
@@ -95,6 +97,7 @@ type Forge struct {
 type Grant struct {
 	Carry, Env, Expose []string
 	Sandbox            sandbox.Mode
+	Access             Access
 }
 
 var parseVariable = matching(variableForm, "the name of an environment variable")
@@ -111,7 +114,7 @@ func parseKeyVariable(s string) (string, error) {
 func LoadUser(dir string) (User, error) {
 	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Notify: map[string]Webhook{}, Agents: map[string]run.Agent{}, Repos: map[string]Grant{}, Retention: 30 * day}
 	var err error
-	u.File, err = loadConfig(dir, "", object(fields{
+	u.File, err = loadConfig(dir, "", object(u.Access.with(fields{
 		"model":     value(&u.Model, ParseModel),
 		"effort":    value(&u.Effort, ParseEffort),
 		"database":  value(&u.Database, anyText),
@@ -125,7 +128,7 @@ func LoadUser(dir string) (User, error) {
 		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
 		"budget":    budget(&u.Budget),
 		"repos":     entries(u.grant),
-	}))
+	})))
 	return u, err
 }
 
@@ -211,12 +214,12 @@ func (u *User) forge(host string) reader {
 
 func (u *User) grant(path string) reader {
 	var g Grant
-	return then(object(fields{
+	return then(object(g.Access.with(fields{
 		"carry":   list(&g.Carry, parseCarried),
 		"env":     list(&g.Env, parseVariable),
 		"expose":  list(&g.Expose, parseAbsolute),
 		"sandbox": value(&g.Sandbox, oneOf(sandbox.Modes()...)),
-	}), func() error {
+	})), func() error {
 		u.Repos[path] = g
 		_, err := parseAbsolute(path)
 		return err

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pawl/internal/model"
+	"pawl/internal/proxy"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/text"
@@ -35,6 +36,8 @@ type Outside struct {
 	Run        string
 	Env        []string
 	URL, Token string
+	// Guard is all that is set for a server of the repository's. Without it, only a public address is reached.
+	Guard *proxy.Guard
 }
 
 // Client is one agent's connection to one server. It connects again if the server has gone, as one does when its sandbox is reset.

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pawl/internal/model"
+	"pawl/internal/proxy"
 	"pawl/internal/text"
 )
 
@@ -38,6 +39,9 @@ func (c *Client) transport(ctx context.Context) (sdk.Transport, error) {
 		return &sdk.IOTransport{Reader: process.Stdout, Writer: process.Stdin}, nil
 	case url != "":
 		client := model.Endpoint{Transport: bearer(c.outside.Token)}.HTTPClient()
+		if c.server.URL != "" {
+			client.Transport = cmp.Or(c.outside.Guard, new(proxy.Guard)).Transport(&http.Transport{IdleConnTimeout: time.Minute})
+		}
 		return &sdk.StreamableClientTransport{Endpoint: url, HTTPClient: client, DisableStandaloneSSE: true}, nil
 	default:
 		// Its folder is not the repository, whose files could decide what it runs.

@@ -20,21 +20,23 @@ func TestOnlyWhatIsListedIsReached(t *testing.T) {
 		defer site.Close()
 		port := site.Listener.Addr().(*net.TCPAddr).Port
 		for _, c := range []struct {
-			name    string
-			hosts   []run.Host
-			refused string
+			name           string
+			hosts, private []run.Host
+			refused        string
 		}{
-			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port}}, ""},
-			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port + 1}}, "is not in"},
-			{"127.0.0.1", nil, "is not in"},
-			// A name is not enough for a private address.
-			{"localhost", []run.Host{{Name: "localhost"}}, "private address"},
-			{"LocalHost", []run.Host{{Name: "localhost"}, {Name: "127.0.0.1"}}, ""},
-			{"localhost", []run.Host{{Name: "localhost", Private: true}}, ""},
+			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port}}, []run.Host{{Name: "127.0.0.1"}}, ""},
+			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port + 1}}, []run.Host{{Name: "127.0.0.1"}}, "is not in"},
+			{"127.0.0.1", nil, nil, "is not in"},
+			// To be listed is not enough for a private address.
+			{"127.0.0.1", []run.Host{{Name: "127.0.0.1", Port: port, Private: true}}, nil, "private address"},
+			{"localhost", []run.Host{{Name: "localhost"}}, nil, "private address"},
+			{"LocalHost", []run.Host{{Name: "localhost"}}, []run.Host{{Name: "127.0.0.1"}}, ""},
+			{"localhost", []run.Host{{Name: "localhost"}}, []run.Host{{Name: "localhost"}}, ""},
 		} {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			testenv.Must(t, err)
-			p := &Proxy{Hosts: c.hosts}
+			p := &Proxy{Hosts: c.hosts, Unlisted: "is not in the list", Guard: new(Guard)}
+			p.Guard.Allow(c.private...)
 			go p.Serve(listener)
 			transport := site.Client().Transport.(*http.Transport).Clone()
 			if transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: listener.Addr().String()}); transport.TLSClientConfig != nil {
@@ -54,12 +56,13 @@ func TestOnlyWhatIsListedIsReached(t *testing.T) {
 }
 
 func TestWhichAddressesArePublic(t *testing.T) {
-	for address := range strings.FieldsSeq("127.0.0.2 ::1 0.0.0.0 :: 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 fd00::1 fe80::1 64:ff9b::a00:1 224.0.0.1") {
-		if public(netip.MustParseAddr(address)) {
+	own := []netip.Addr{netip.MustParseAddr("203.0.113.8")}
+	for address := range strings.FieldsSeq("203.0.113.8 fec0::1 ::a00:1 127.0.0.2 ::1 0.0.0.0 :: 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 fd00::1 fe80::1 64:ff9b::a00:1 224.0.0.1") {
+		if public(netip.MustParseAddr(address), own) {
 			t.Errorf("%s counts as public", address)
 		}
 	}
-	if !public(netip.MustParseAddr("203.0.113.7")) {
+	if !public(netip.MustParseAddr("203.0.113.7"), own) {
 		t.Error("nothing is public")
 	}
 	if host := (run.Host{Name: "*.example.com"}); !host.Covers("a.b.example.com", 1) || host.Covers("badexample.com", 1) {

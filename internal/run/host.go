@@ -1,8 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -13,8 +15,17 @@ type Host struct {
 	Name string `json:"name"`
 	// Port is zero for any.
 	Port int `json:"port,omitempty"`
-	// Private means that the name may lead to a private address.
+	// Private marks a host on this machine. It is part of stored digests, and allows nothing.
 	Private bool `json:"private,omitempty"`
+}
+
+// HostOf returns the host of an HTTP URL.
+func HostOf(u *url.URL) Host {
+	port, _ := strconv.Atoi(u.Port())
+	return Host{
+		Name: strings.TrimSuffix(strings.ToLower(u.Hostname()), "."),
+		Port: cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme]),
+	}
 }
 
 // Covers reports whether a connection is to this host.

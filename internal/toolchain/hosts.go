@@ -1,12 +1,10 @@
 package toolchain
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"pawl/internal/run"
@@ -14,14 +12,14 @@ import (
 
 var (
 	settingURL = regexp.MustCompile(`https?://[^\s"',|]+`)
-	// webProxy matches the settings that name a way to anywhere, and no registry.
-	webProxy = regexp.MustCompile(`(?i)^\s*(\w*(http|https|all|no|config|pip)[_-]?)?proxy\b`)
+	// moduleHost matches the host in a pattern of GOPRIVATE, unless that could stand for any host.
+	moduleHost = regexp.MustCompile(`^((?:\*\.)?[a-z0-9-]+(?:\.[a-z0-9-]+)+)(/|$)`)
 )
 
 // usualRegistries are those of each ecosystem, unless a setting replaces them.
 var usualRegistries = map[string]string{
 	`GOPROXY=`:                   "proxy.golang.org",
-	`GOSUMDB=`:                   "sum.golang.org",
+	`GOSUMDB=off`:                "sum.golang.org",
 	`(npm_config_)?registry\s*=`: "registry.npmjs.org registry.yarnpkg.com",
 	`(pip_)?index[-_]url\s*[=:]`: "pypi.org files.pythonhosted.org",
 	`replace-with\s*=`:           "index.crates.io static.crates.io",
@@ -35,18 +33,38 @@ func (m Machine) RegistryHosts() (hosts []run.Host) {
 		for _, address := range settingURL.FindAllString(line, -1) {
 			// An empty name would be dialled as this machine, and a star would stand for any host.
 			if u, err := url.Parse(address); err == nil && u.Hostname() != "" && u.Hostname()[0] != '*' && !webProxy.MatchString(line) {
-				port, _ := strconv.Atoi(u.Port())
-				hosts = append(hosts, run.Host{Name: strings.ToLower(u.Hostname()), Port: cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme]), Private: true})
+				hosts = append(hosts, run.HostOf(u))
 			}
 		}
 	}
 	for setting, names := range usualRegistries {
 		for name := range strings.FieldsSeq(names) {
-			if !regexp.MustCompile(`(?im)^\s*` + setting).MatchString(settings) {
-				hosts = append(hosts, run.Host{Name: name, Port: 443, Private: true})
+			// A setting may name the usual registry, whose files are on its other hosts.
+			if !regexp.MustCompile(`(?im)^\s*`+setting).MatchString(settings) || strings.Contains(settings, "://"+strings.Fields(names)[0]) {
+				hosts = append(hosts, run.Host{Name: name, Port: 443})
 			}
 		}
 	}
 	slices.SortFunc(hosts, func(a, b run.Host) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(hosts)
+}
+
+// ModuleHosts returns the hosts from which the user's Go fetches private modules.
+func (m Machine) ModuleHosts() (hosts []run.Host) {
+	for pattern := range strings.SplitSeq(strings.ToLower(m.user["GOPRIVATE"]+","+m.user["GONOPROXY"]), ",") {
+		if match := moduleHost.FindStringSubmatch(strings.TrimSpace(pattern)); match != nil {
+			hosts = append(hosts, run.Host{Name: match[1], Port: 443})
+		}
+	}
+	return hosts
+}
+
+// OtherRegistries returns the public registries of the ecosystems whose settings Pawl does not read,
+// and the host from which npm gets the headers for a native module.
+func OtherRegistries() (hosts []run.Host) {
+	for name := range strings.FieldsSeq(`repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org
+		rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm builds.hex.pm nodejs.org`) {
+		hosts = append(hosts, run.Host{Name: name, Port: 443})
+	}
+	return hosts
 }

@@ -1,9 +1,12 @@
 package toolchain
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
+
+	"pawl/internal/disk"
 )
 
 // Layout is the folders that a sandbox gives to toolchains.
@@ -36,12 +39,17 @@ func (l Layout) SharedPackages() []string {
 // Furnish makes the folders that toolchains expect. Cargo keeps downloads
 // beside its credentials, so its home is private and links to the downloads.
 func (l Layout) Furnish(home *os.Root) error {
-	for _, dir := range []string{l.Cache, filepath.Join(l.Packages, "go"), filepath.Join(l.Packages, "cargo/registry"), filepath.Join(l.Packages, "cargo/git")} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
-		}
+	if err := errors.Join(os.MkdirAll(l.Cache, 0o700), os.MkdirAll(l.Packages, 0o700)); err != nil {
+		return err
 	}
-	if err := home.MkdirAll(".cargo", 0o700); err != nil {
+	packages, err := os.OpenRoot(l.Packages)
+	if err != nil {
+		return err
+	}
+	defer packages.Close()
+	// A link that a setup has left in place of one of these would make its target readable to the next sandbox.
+	err = errors.Join(disk.MakeDir(packages, "go"), disk.MakeDir(packages, "cargo/registry"), disk.MakeDir(packages, "cargo/git"))
+	if err := errors.Join(err, disk.MakeDir(home, ".cargo")); err != nil {
 		return err
 	}
 	for _, name := range []string{"registry", "git"} {
@@ -82,9 +90,14 @@ func (m Machine) Environment(l Layout, network bool) Env {
 		"POETRY_VIRTUALENVS_IN_PROJECT": "true",
 	})
 	if !network {
-		maps.Copy(env, Env{"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"})
+		maps.Copy(env, Offline())
 	}
 	return env
+}
+
+// Offline returns the variables that tell tools that there is no network.
+func Offline() Env {
+	return Env{"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"}
 }
 
 // SetupEnvironment returns the variables that setup has on top of Environment.

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,13 @@ var (
 	// publicSetting lists the settings that say where packages are. No other is shown to untrusted code.
 	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
 		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
-	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b`)
-	absolutePath  = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
+	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b|keyfile|client[-_]cert`)
+	// clientKey matches the settings that hold or name the private key of a client certificate.
+	clientKey = regexp.MustCompile(`(?i)^\s*(\S*(keyfile|client[-_]cert|httpsKeyFilePath)|key)\s*[=:]`)
+	// plainSetting matches the lines of a file that can hold no credential: a switch, a word or a number as the
+	// value, a key of YAML with no value, and a further address of a list.
+	plainSetting = regexp.MustCompile(`^\s*[\w.-]+\s*[=: ]\s*"?([a-z-]{1,12}|\d{1,6})"?\s*$|^\s*"?[\w@./-]+"?:\s*$|^\s+https?://[^\s@]+\s*$`)
+	absolutePath = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
 
 // Registry is the user's settings for reaching package registries, as a sandbox gets them.
@@ -33,10 +39,20 @@ type Registry struct {
 	Readable []string
 	// Secrets are the credentials among the settings.
 	Secrets []string
+
+	// keys are the files of client certificates, which are credentials too.
+	keys []string
 }
 
 // CargoConfig is the one file of Registry.Files that is needed without a network too: it names the sources that were fetched.
 const CargoConfig = ".cargo/config.toml"
+
+// The files in which git and other tools find a credential for any host.
+const (
+	netrcFile          = ".netrc"
+	gitConfigFile      = ".gitconfig"
+	gitCredentialsFile = ".git-credentials"
+)
 
 // settingsFiles maps a name in the sandbox's home to where the user may keep that file.
 func (m Machine) settingsFiles() map[string][]string {
@@ -54,9 +70,9 @@ func (m Machine) settingsFiles() map[string][]string {
 		".config/pypoetry/auth.toml":   {config("pypoetry/auth.toml")},
 		CargoConfig:                    {filepath.Join(cargo, "config.toml"), filepath.Join(cargo, "config")},
 		".cargo/credentials.toml":      {filepath.Join(cargo, "credentials.toml")},
-		".netrc":                       {m.user["NETRC"], home(".netrc")},
-		".gitconfig":                   {home(".gitconfig")},
-		".git-credentials":             {home(".git-credentials")},
+		netrcFile:                      {m.user["NETRC"], home(".netrc")},
+		gitConfigFile:                  {home(".gitconfig")},
+		gitCredentialsFile:             {home(".git-credentials")},
 	}
 }
 
@@ -79,9 +95,15 @@ func (m Machine) Registry(credentials bool) Registry {
 			if err != nil {
 				continue
 			}
-			if public := r.readFile(m, string(data)); credentials {
+			// Git's configuration may name any path, and only its certificates are passed on.
+			readable := len(r.Readable)
+			public := r.readFile(m, string(data))
+			if name == gitConfigFile {
+				r.Readable = append(r.Readable[:readable], m.pathsIn(new(Credentials).filterGitConfig(string(data), nil))...)
+			}
+			if credentials {
 				r.Files[name] = string(data)
-			} else if public != "" && !strings.Contains(name, "git") && name != ".netrc" {
+			} else if public != "" && !strings.Contains(name, "git") && name != netrcFile {
 				r.Files[name] = public
 			}
 			break
@@ -97,7 +119,13 @@ func (r *Registry) readFile(m Machine, content string) string {
 	for line := range strings.Lines(content) {
 		if strings.HasPrefix(line, "[") {
 			heading = secret.Userinfo.ReplaceAllString(line, "://")
-		} else if public, ok := r.read(m, line); ok {
+			continue
+		}
+		public, ok := r.read(m, line)
+		if bare := secret.Userinfo.ReplaceAllString(line, "://"); !ok && plainSetting.MatchString(bare) {
+			public, ok = bare, !secretSetting.MatchString(bare) && !secret.Name.MatchString(bare)
+		}
+		if ok {
 			kept.WriteString(heading + public)
 			heading = ""
 		}
@@ -121,6 +149,9 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 			r.Secrets = append(r.Secrets, strings.Trim(first, around))
 		}
 	}
+	if clientKey.MatchString(public) {
+		r.keys = append(r.keys, m.pathsIn(public)...)
+	}
 	if secretSetting.MatchString(public) {
 		return "", false
 	}
@@ -128,12 +159,18 @@ func (r *Registry) read(m Machine, setting string) (string, bool) {
 	if !publicSetting.MatchString(name) || strings.IndexAny(name, "#;") == 0 {
 		return "", false
 	}
-	for _, match := range absolutePath.FindAllStringSubmatch(public, -1) {
+	r.Readable = append(r.Readable, m.pathsIn(public)...)
+	return public, true
+}
+
+// pathsIn returns the files and folders that a setting names.
+func (m Machine) pathsIn(setting string) (paths []string) {
+	for _, match := range absolutePath.FindAllStringSubmatch(setting, -1) {
 		if path := filepath.Clean(match[1]); !m.personal(path) {
-			r.Readable = append(r.Readable, path)
+			paths = append(paths, path)
 		}
 	}
-	return public, true
+	return paths
 }
 
 // Secrets returns what looks like a credential among the variables.
@@ -143,6 +180,15 @@ func (e Env) Secrets() []string {
 		r.read(Machine{}, name+"="+value)
 	}
 	return r.Secrets
+}
+
+// WithoutSecrets returns the variables that do not look like a credential.
+func (e Env) WithoutSecrets() Env {
+	public := maps.Clone(e)
+	maps.DeleteFunc(public, func(name, value string) bool {
+		return secretSetting.MatchString(name) || holdsCredential(name+"="+value)
+	})
+	return public
 }
 
 // Unavoidable returns the settings files that tools find outside their own home, in the system or above the

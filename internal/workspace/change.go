@@ -22,13 +22,13 @@ func (w *Workspace) Clear(ctx context.Context, commit run.Commit) error {
 func (w *Workspace) forget() error {
 	w.stop()
 	w.restored = false
-	return errors.Join(w.save(installed{}), disk.RemoveAll(w.path("packages")), disk.Empty(w.path("home")))
+	return errors.Join(w.save(installed{}), disk.RemoveAll(w.path(packagesDir)), disk.Empty(w.path("home")))
 }
 
 // Change runs a command of Pawl's own as setup on the base is run, and commits what it did, apart from installing.
-// That has credentials, so the workspace must have been cleared to a commit that no agent had a hand in.
+// That may have credentials, so the workspace must have been cleared to a commit that no agent had a hand in.
 func (w *Workspace) Change(ctx context.Context, script, message string) (git.Checkpoint, error) {
-	outputs, err := w.runConfined(ctx, script, w.baseSetupSpec)
+	outputs, err := w.runConfined(ctx, script, w.confineBaseSetup)
 	installs := slices.DeleteFunc(outputs, func(path string) bool { return toolchain.IsManifest(path) || toolchain.IsBuilt(path) })
 	w.installed.Outputs, w.own = slices.Concat(w.installed.Outputs, installs), slices.Concat(w.own, installs)
 	if err := errors.Join(err, w.Own(w.own)); err != nil {

@@ -9,40 +9,96 @@ import (
 	"slices"
 
 	"pawl/internal/disk"
+	"pawl/internal/proxy"
+	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/toolchain"
 )
 
 // This file decides what each kind of command can reach.
 //
-// Setup on the base is the user's own code. Only it, and the commands by which
-// Pawl updates a dependency, get registry credentials and write the downloads that all workspaces share. So that nothing
-// an agent wrote can run beside those credentials, it starts from an empty
-// home and an empty checkout, and sees no build cache. Whatever else needs to
-// download gets a copy of the shared downloads to itself.
+// Setup on the base is the repository's own code. Only it, and the commands by which Pawl updates a dependency,
+// write the downloads that all workspaces share. They have either the user's registry credentials and a proxy to
+// the registries, or the open network and no credential. So that nothing an agent wrote can run beside them, they
+// start from an empty home and an empty checkout, and see no build cache.
+//
+// Setup on a change runs code that an agent wrote or chose. It has no credential, a copy of the shared downloads,
+// and beside what the agent can reach, only the registries.
 
-func (w *Workspace) sharedPackages() string { return filepath.Join(w.config.Dir, "packages") }
+const packagesDir = "packages"
 
-// baseSetupSpec confines setup on the base.
-func (w *Workspace) baseSetupSpec() (sandbox.Spec, toolchain.Registry, error) {
-	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: w.sharedPackages(), Cache: filepath.Join(w.sharedPackages(), "build")}
-	registry := w.config.Machine.Registry(true)
-	maps.Copy(registry.Env, layout.SetupEnvironment())
-	spec, err := w.spec(layout, registry, true)
-	spec.Unavoidable = w.config.Machine.Unavoidable(true)
-	return spec, registry, err
+func (w *Workspace) sharedPackages() string {
+	return filepath.Join(w.config.Dir, w.credentials.folder(packagesDir))
 }
 
-// changeSetupSpec confines setup on the agent's change.
-func (w *Workspace) changeSetupSpec() (sandbox.Spec, toolchain.Registry, error) {
+// confinement is the sandbox of one setup.
+type confinement struct {
+	spec     sandbox.Spec
+	registry toolchain.Registry
+	// proxy is nil unless it is the only way out.
+	proxy *proxy.Proxy
+	// advice explains what a setup that failed with some output did not have.
+	advice func(output string) []string
+}
+
+// confineBaseSetup confines setup on the base.
+func (w *Workspace) confineBaseSetup() (confinement, error) {
+	shared := w.sharedPackages()
+	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: shared, Cache: filepath.Join(shared, "build")}
+	registry, hosts := w.config.Machine.Public(), []run.Host(nil)
+	if w.credentials.given {
+		if registry = w.credentials.Registry; !w.config.opensSetup() {
+			hosts = w.config.setupHosts()
+		}
+	}
+	// The build cache is mounted by its path, so an earlier setup must not have put a link there.
+	if info, err := os.Lstat(layout.Cache); err == nil && !info.IsDir() {
+		if err := os.Remove(layout.Cache); err != nil {
+			return confinement{}, err
+		}
+	}
+	c, err := w.confineSetup(layout, registry, hosts)
+	c.spec.Unavoidable, c.advice = w.config.Machine.Unavoidable(w.credentials.given), w.credentials.advice
+	return c, err
+}
+
+// confineChangeSetup confines setup on the agent's change.
+func (w *Workspace) confineChangeSetup() (confinement, error) {
 	layout, err := w.layout(true)
 	if err != nil {
-		return sandbox.Spec{}, toolchain.Registry{}, err
+		return confinement{}, err
 	}
-	registry := w.config.Machine.Registry(false)
-	maps.Copy(registry.Env, layout.SetupEnvironment())
-	spec, err := w.spec(layout, registry, true)
-	return spec, registry, err
+	config, registry := w.config, w.config.Machine.Public()
+	switch {
+	case config.opensSetup() || config.Network:
+		return w.confineSetup(layout, registry, nil)
+	case config.Sandbox.HasDoors():
+		return w.confineSetup(layout, registry, slices.Concat(config.setupHosts(), config.Hosts))
+	}
+	maps.Copy(registry.Env, toolchain.Offline())
+	c, err := w.confineSetup(layout, registry, nil)
+	c.spec.Network, c.advice = false, func(string) []string {
+		return []string{"Setup on a change has no network, because this sandbox cannot hold it to the package registries: " +
+			"make bubblewrap work, or set `setup_network: all` in your own configuration."}
+	}
+	return c, err
+}
+
+// confineSetup returns a sandbox that can reach some hosts or, if those are nil, the open network.
+func (w *Workspace) confineSetup(layout toolchain.Layout, registry toolchain.Registry, hosts []run.Host) (c confinement, err error) {
+	registry.Env, registry.Files = maps.Clone(registry.Env), maps.Clone(registry.Files)
+	if maps.Copy(registry.Env, layout.SetupEnvironment()); hosts != nil {
+		registry.DropWebProxy()
+	}
+	c.registry, c.advice = registry, func(string) []string { return nil }
+	if c.spec, err = w.spec(layout, registry, true); hosts != nil {
+		c.proxy = &proxy.Proxy{
+			Hosts: hosts, Guard: w.config.Guard(),
+			Unlisted: "is not a package registry: to let setup reach it, add it to `setup_network` in your own configuration",
+		}
+		routeThrough(c.proxy, &c.spec)
+	}
+	return c, err
 }
 
 // commandSpec confines the agent's commands, the gates and the precheck.
@@ -56,6 +112,8 @@ func (w *Workspace) commandSpec() (sandbox.Spec, error) {
 	if !downloads {
 		registry = toolchain.Registry{Env: toolchain.Env{}, Files: registry.Files}
 		maps.DeleteFunc(registry.Files, func(name, _ string) bool { return name != toolchain.CargoConfig })
+	} else if !w.config.Network {
+		registry.DropWebProxy()
 	}
 	if w.readOnly {
 		registry.Env["CARGO_TARGET_DIR"] = filepath.Join(layout.Cache, "cargo")
@@ -73,7 +131,7 @@ func (w *Workspace) commandSpec() (sandbox.Spec, error) {
 
 // layout uses the workspace's own downloads if it has any or will make some, and else the shared ones.
 func (w *Workspace) layout(downloads bool) (toolchain.Layout, error) {
-	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: w.path("packages"), Cache: w.path("cache")}
+	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: w.path(packagesDir), Cache: w.path("cache")}
 	if _, err := os.Stat(layout.Packages); err == nil {
 		return layout, nil
 	}
@@ -113,6 +171,9 @@ func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, n
 		spec.Writable = append(spec.Writable, layout.Packages)
 	}
 
+	if reclaim(layout.Home, layout.Cache); network {
+		reclaim(layout.Packages)
+	}
 	if err := errors.Join(disk.Empty(spec.Temp), os.MkdirAll(layout.Home, 0o700)); err != nil {
 		return spec, err
 	}

@@ -24,7 +24,8 @@ func Discard(dir string, unusedSince time.Time) error {
 		}
 	}
 	if kept == 0 {
-		err = errors.Join(err, disk.RemoveAll(filepath.Join(dir, "packages")))
+		err = errors.Join(err, disk.RemoveAll(filepath.Join(dir, packagesDir)),
+			disk.RemoveAll(filepath.Join(dir, privatePrefix+packagesDir)))
 	}
 	return err
 }

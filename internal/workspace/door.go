@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 
 	"pawl/internal/disk"
 	"pawl/internal/proxy"
@@ -15,6 +16,7 @@ import (
 
 const (
 	gatewayDoor  = "gateway"
+	proxyDoor    = "proxy"
 	maxGuestFile = 1 << 20
 )
 
@@ -46,6 +48,7 @@ func (w *Workspace) Lodge(ctx context.Context, guest Guest) (string, error) {
 func (w *Workspace) Evict(names []string) (map[string]string, error) {
 	w.stop()
 	w.guest = Guest{}
+	reclaim(w.path("home"))
 	home, err := os.OpenRoot(w.path("home"))
 	if err != nil {
 		return nil, err
@@ -64,14 +67,9 @@ func (w *Workspace) Evict(names []string) (map[string]string, error) {
 // openDoors gives a sandbox its ways out.
 func (w *Workspace) openDoors(spec *sandbox.Spec) {
 	if hosts := slices.Concat(w.config.Hosts, w.guest.Hosts); hosts != nil && !spec.Network {
-		w.proxy = &proxy.Proxy{Hosts: hosts}
-		for _, host := range hosts {
-			if host.Loopback() && host.Port >= 1024 && !slices.ContainsFunc(spec.Doors, func(d sandbox.Door) bool { return d.Port == host.Port }) {
-				spec.Doors = append(spec.Doors, sandbox.Door{Name: host.String(), Port: host.Port, Serve: w.proxy.Forward(host)})
-			}
-		}
-		spec.Doors = append(spec.Doors, sandbox.Door{Name: "proxy", Env: []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}, Serve: w.proxy.Serve})
-		spec.Env = append(spec.Env, "NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "ALL_PROXY=", "all_proxy=", "NODE_USE_ENV_PROXY=1")
+		w.proxy = &proxy.Proxy{Hosts: hosts, Unlisted: "is not in `network`", Guard: w.config.Guard()}
+		w.proxy.Guard.Allow(w.guest.Hosts...) // Only the user's own configuration can give an agent hosts.
+		routeThrough(w.proxy, spec)
 	}
 	if w.guest.Gateway != nil {
 		spec.Doors = append(spec.Doors, sandbox.Door{Name: gatewayDoor, Serve: w.guest.Gateway})
@@ -79,10 +77,24 @@ func (w *Workspace) openDoors(spec *sandbox.Spec) {
 	spec.Readable = append(spec.Readable, w.guest.Readable...)
 }
 
-// tellRefused has the hosts recorded that the proxy has refused.
-func (w *Workspace) tellRefused(ctx context.Context) (err error) {
-	if w.proxy != nil && w.config.Refused != nil {
-		for _, host := range w.proxy.Refused() {
+// routeThrough makes a proxy the only way out of a sandbox.
+func routeThrough(p *proxy.Proxy, spec *sandbox.Spec) {
+	for _, host := range p.Hosts {
+		taken := slices.ContainsFunc(spec.Doors, func(d sandbox.Door) bool { return d.Port == host.Port })
+		if host.Loopback() && host.Port >= 1024 && !taken {
+			spec.Doors = append(spec.Doors, sandbox.Door{Name: host.String(), Port: host.Port, Serve: p.Forward(host)})
+		}
+	}
+	variables := strings.Fields("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY")
+	spec.Network, spec.Doors = false, append(spec.Doors, sandbox.Door{Name: proxyDoor, Env: variables, Serve: p.Serve})
+	spec.Env = append(spec.Env,
+		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "ALL_PROXY=", "all_proxy=", "NODE_USE_ENV_PROXY=1")
+}
+
+// tellRefused has the hosts recorded that a proxy has refused. The proxy may be nil.
+func (w *Workspace) tellRefused(ctx context.Context, p *proxy.Proxy) (err error) {
+	if p != nil && w.config.Refused != nil {
+		for _, host := range p.Refused() {
 			err = errors.Join(err, w.config.Refused(context.WithoutCancel(ctx), host))
 		}
 	}

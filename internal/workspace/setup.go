@@ -60,9 +60,9 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 			return err
 		}
 		// Where its inputs are the base's, setup runs on the base, and so may have credentials.
-		at, confine := w.config.Base, w.baseSetupSpec
+		at, confine := w.config.Base, w.confineBaseSetup
 		if key != baseKey {
-			at, confine, key = commit, w.changeSetupSpec, "change "+key
+			at, confine, key = commit, w.confineChangeSetup, "change "+key
 		}
 		if w.installed.Key != key {
 			if err := w.install(ctx, at, key, confine); err != nil {
@@ -166,13 +166,13 @@ const rulesVersion = "2"
 func (w *Workspace) Surroundings() string {
 	c := w.config
 	return text.Digest(rulesVersion, c.Setup.Run, string(c.Sandbox.Mode),
-		fmt.Sprint(c.Network, c.Hosts, c.Machine.Env, c.Grant, c.Submodules))
+		fmt.Sprint(c.Network, c.Hosts, c.Machine.Env, c.Grant, c.Access, w.credentials.given, c.Submodules))
 }
 
-type confinement func() (sandbox.Spec, toolchain.Registry, error)
+type confiner func() (confinement, error)
 
 // install runs setup from nothing, and records what it leaves.
-func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, confine confinement) error {
+func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, confine confiner) error {
 	err := w.forget()
 	if err != nil {
 		return err
@@ -207,46 +207,70 @@ func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, er
 	if err := w.save(installed{Key: "refreshed", Outputs: w.installed.Outputs, Home: w.installed.Home}); err != nil {
 		return false, err
 	}
-	outputs, err := w.runSetup(ctx, w.config.Setup.Refresh, w.changeSetupSpec)
+	outputs, err := w.runSetup(ctx, w.config.Setup.Refresh, w.confineChangeSetup)
 	outputs = slices.DeleteFunc(outputs, toolchain.IsManifest)
 	w.installed.Outputs, w.own = slices.Concat(w.installed.Outputs, outputs), slices.Concat(w.own, outputs)
 	return true, errors.Join(err, w.Own(w.own))
 }
 
 // runSetup runs a setup command, and returns the untracked paths that it made, even if it fails.
-func (w *Workspace) runSetup(ctx context.Context, command string, confine confinement) (outputs []string, err error) {
+func (w *Workspace) runSetup(ctx context.Context, command string, confine confiner) (outputs []string, err error) {
 	if err := w.config.BeforeSetup(ctx, run.SetUp{Checkout: w.name, Run: command}); err != nil {
 		return nil, err
 	}
 	return w.runConfined(ctx, command, confine)
 }
 
-func (w *Workspace) runConfined(ctx context.Context, command string, confine confinement) (outputs []string, err error) {
+func (w *Workspace) runConfined(ctx context.Context, command string, confine confiner) (outputs []string, err error) {
 	before, err := w.Untracked(ctx)
 	if err != nil {
 		return nil, err
 	}
-	spec, registry, err := confine()
+	c, err := confine()
 	if err != nil {
-		return nil, errors.Join(err, w.withdraw(registry))
+		return nil, errors.Join(err, w.withdraw(c.registry))
 	}
 	output := text.NewClipper(setupOutputLimit)
-	session := w.config.Sandbox.Open(spec)
-	exit, err := runIn(ctx, session, sandbox.Command{Script: shell.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
-	session.Close()
-	if err := errors.Join(err, w.withdraw(registry)); err != nil {
+	exit, err := c.run(ctx, w.config.Sandbox, sandbox.Command{Script: shell.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
+	if err := errors.Join(err, w.withdraw(c.registry), w.tellRefused(ctx, c.proxy)); err != nil {
 		return nil, err
 	}
 	after, err := w.Untracked(ctx)
 	outputs = slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
 	if err == nil && !exit.OK() {
-		err = &SetupError{What: "setup", Run: command, Exit: exit, Output: output.String()}
+		err = &SetupError{What: "setup", Run: command, Exit: exit, Output: c.explain(output.String())}
 	}
 	return outputs, err
 }
 
+// run runs one command in a sandbox of its own.
+func (c confinement) run(ctx context.Context, box *sandbox.Sandbox, command sandbox.Command) (sandbox.Exit, error) {
+	session := box.Open(c.spec)
+	defer session.Close()
+	if c.proxy != nil {
+		address, err := session.URL(ctx, proxyDoor)
+		if err != nil {
+			return sandbox.Exit{}, sandboxFault(ctx, err)
+		}
+		command.Env = []string{toolchain.JavaProxy(strings.TrimPrefix(address, "http://"))}
+	}
+	return runIn(ctx, session, command)
+}
+
+// explain adds to the output of a failed setup what it was refused, and the setting that would allow that.
+func (c confinement) explain(output string) string {
+	lines := append([]string{strings.TrimSpace(output)}, c.advice(output)...)
+	if c.proxy != nil {
+		for _, refused := range c.proxy.Refused() {
+			lines = append(lines, "Pawl refused "+refused+".")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // withdraw takes registry settings out of the home folder again.
 func (w *Workspace) withdraw(registry toolchain.Registry) error {
+	reclaim(w.path("home"))
 	home, err := os.OpenRoot(w.path("home"))
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type Workspace struct {
 	lease  *Lease
 	name   string
 	dir    string
+	// credentials are what setup on the base may have.
+	credentials credentials
 	// readOnly has the sandbox deny writes to the checkout.
 	readOnly bool
 	session  *sandbox.Session
@@ -47,10 +49,11 @@ type Workspace struct {
 }
 
 func (l *Lease) open(config *Config, leaseDir, name string) *Workspace {
-	dir := filepath.Join(leaseDir, name)
+	credentials := config.credentials()
+	dir := filepath.Join(leaseDir, credentials.folder(name))
 	checkout := config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git"))
 	checkout.Ignore = config.Ignore
-	return &Workspace{Checkout: checkout, config: config, lease: l, name: name, dir: dir, exported: map[string]string{}}
+	return &Workspace{Checkout: checkout, config: config, lease: l, name: name, dir: dir, credentials: credentials, exported: map[string]string{}}
 }
 
 func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
@@ -122,7 +125,7 @@ func (w *Workspace) Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, e
 		return sandbox.Exit{}, err
 	}
 	exit, err := runIn(ctx, w.session, c)
-	return exit, cmp.Or(w.tellRefused(ctx), err)
+	return exit, cmp.Or(w.tellRefused(ctx, w.proxy), err)
 }
 
 // ready opens the session, with its sidecars. One that does not start is told of, and keeps no command from mending it.
@@ -181,6 +184,7 @@ func (w *Workspace) uncarry() {
 
 // sweepHome removes from the home folder all but caches and what setup left.
 func (w *Workspace) sweepHome() error {
+	reclaim(w.path("home"))
 	entries, _ := os.ReadDir(w.path("home")) // A new workspace has none.
 	for _, entry := range entries {
 		if name := entry.Name(); name != ".cache" && !slices.Contains(w.installed.Home, name) {
@@ -200,7 +204,7 @@ func place(dir string, files map[string]string) error {
 	}
 	defer root.Close()
 	for name, content := range files {
-		err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name))
+		err := errors.Join(disk.MakeDir(root, filepath.Dir(name)), root.RemoveAll(name))
 		if err == nil {
 			err = root.WriteFile(name, []byte(content), 0o600)
 		}

@@ -32,6 +32,7 @@ func TestFormats(t *testing.T) {
 func TestCredentialsGoOnlyWhereTheyAreBound(t *testing.T) {
 	b, other := newBench(t, "npm a 1.0.0\ngo example.com/a v1.0.0\npypi a 1.0\ncargo a 1.0.0"), newBench(t, "npm @corp/b 1.0.0\nnpm @leak/c 1.0.0")
 	host := b.Listener.Addr().String()
+	b.own(other.host())
 	maps.Copy(b.Settings.User, map[string]string{"MINE": "mine", "MODEL_KEY": "private", "CARGO_REGISTRIES_MIRROR_TOKEN": "crate"})
 	b.Settings.Shared["NPM_TOKEN"] = "shared"
 	b.Settings.Files[".npmrc"] = "\ufeff//" + host + "/npm/:_authToken=${MINE}\r\n"
@@ -53,6 +54,30 @@ func TestCredentialsGoOnlyWhereTheyAreBound(t *testing.T) {
 	for _, r := range other.Requests() {
 		if r.Header.Get("Authorization") != "Bearer shared" {
 			t.Errorf("%s got %q", r.URL, r.Header.Get("Authorization"))
+		}
+	}
+}
+
+func TestARepositoryCannotSendCredentialsToARegistryOfItsChoice(t *testing.T) {
+	b, theirs := newBench(t, ""), newBench(t, "npm @corp/b 1.0.0\npypi a 1.0\npypi b 1.0\ncargo a 1.0.0")
+	b.Settings.Guard.Allow(theirs.host()) // It stands for a public host.
+	b.Settings.Shared["NPM_TOKEN"] = "shared"
+	maps.Copy(b.Settings.User, map[string]string{"CARGO_REGISTRIES_CORP_TOKEN": "crate", "UV_INDEX_CORP_PASSWORD": "uv"})
+	files := npmProject("@corp/b 1.0.0")
+	files[".npmrc"] = "@corp:registry=" + theirs.URL + "/npm\n" + strings.TrimPrefix(theirs.URL, "http:") + "/npm/:_authToken=${NPM_TOKEN}"
+	files["requirements.txt"] = "--index-url " + strings.Replace(theirs.URL, "//", "//${NPM_TOKEN}@", 1) + "/pypi\na==1.0"
+	files["sub/requirements.txt"] = "--index-url " + theirs.URL + "/pypi\nb==1.0"
+	files["sub/pyproject.toml"] = "[[tool.uv.index]]\nname = 'corp'\nurl = '" + theirs.URL + "/pypi'"
+	files[".cargo/config.toml"] = "[registries.corp]\nindex = 'sparse+" + theirs.URL + "/cargo/'"
+	files["Cargo.lock"] = "package = [{name='m', dependencies=['a']}, {name='a', version='1.0.0', source='sparse+" + theirs.URL + "/cargo/'}]"
+	b.expect(t, files)
+	if len(theirs.Requests()) != 4 {
+		t.Errorf("the registry got %d requests", len(theirs.Requests()))
+	}
+	for _, r := range theirs.Requests() {
+		// The second is a login without a name or a password.
+		if got := r.Header.Get("Authorization"); got != "" && got != "Basic Og==" {
+			t.Errorf("%s got %q", r.URL, got)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"pawl/internal/pattern"
 	"pawl/internal/pattern/deps/depstest"
 	"pawl/internal/pattern/deps/registry"
+	"pawl/internal/proxy"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
@@ -46,10 +48,24 @@ func newBench(tb testing.TB, published string) *bench {
 	tb.Cleanup(server.Close)
 	server.Publish(published)
 	env := toolchain.ParseEnv(server.Env())
-	return &bench{Server: server, Sweep: Sweep{
-		With: run.With{OSV: server.URL + "/osv"}, Now: time.Now(),
-		Settings: registry.Settings{User: env, Shared: maps.Clone(env), Files: map[string]string{toolchain.CargoConfig: server.CargoConfig()}},
+	b := &bench{Server: server, Sweep: Sweep{
+		With: run.With{OSV: server.URL + "/osv"}, Now: time.Now().Add(time.Minute), // The registry dates its releases when it is asked.
+		Settings: registry.Settings{
+			User: env, Shared: maps.Clone(env), Files: map[string]string{toolchain.CargoConfig: server.CargoConfig()}, Guard: new(proxy.Guard),
+		},
 	}}
+	b.own(b.host())
+	return b
+}
+
+func (b *bench) host() run.Host {
+	return run.Host{Name: "127.0.0.1", Port: b.Listener.Addr().(*net.TCPAddr).Port}
+}
+
+// own makes a host one of the user's own registries.
+func (b *bench) own(host run.Host) {
+	b.Settings.Registries = append(b.Settings.Registries, host)
+	b.Settings.Guard.Allow(host)
 }
 
 // lines gives each finding and each unread source in one line.

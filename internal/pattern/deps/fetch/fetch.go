@@ -21,6 +21,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"pawl/internal/disk"
+	"pawl/internal/proxy"
 )
 
 const (
@@ -38,11 +39,10 @@ type Client struct {
 	down sync.Map
 }
 
-// New returns a client that also trusts the certificates in some files, and asks proxy for each request's proxy.
-func New(certificates []string, proxy func(*url.URL) (*url.URL, error)) *Client {
+// New returns a client that also trusts the certificates in some files, and connects only where a guard allows.
+func New(certificates []string, guard *proxy.Guard) *Client {
 	transport := &http.Transport{
-		Proxy:       func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
+		TLSHandshakeTimeout:   10 * time.Second,
 		ResponseHeaderTimeout: 30 * time.Second, MaxIdleConnsPerHost: Parallel, ForceAttemptHTTP2: true,
 	}
 	if pool, err := x509.SystemCertPool(); err == nil && len(certificates) > 0 {
@@ -53,13 +53,20 @@ func New(certificates []string, proxy func(*url.URL) (*url.URL, error)) *Client 
 		transport.TLSClientConfig = &tls.Config{RootCAs: pool}
 	}
 	return &Client{slots: make(chan struct{}, Parallel), http: &retryablehttp.Client{
-		HTTPClient: &http.Client{Transport: transport, Timeout: 3 * time.Minute},
+		HTTPClient: &http.Client{Transport: guard.Transport(transport), Timeout: 3 * time.Minute},
 		RetryMax:   2, RetryWaitMin: 100 * time.Millisecond, RetryWaitMax: 5 * time.Second,
-		CheckRetry: retryablehttp.DefaultRetryPolicy, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		CheckRetry: shouldRetry, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 		Backoff: func(least, most time.Duration, attempt int, response *http.Response) time.Duration {
 			return min(most, retryablehttp.DefaultBackoff(least, most, attempt, response))
 		},
 	}}
+}
+
+func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if _, refused := errors.AsType[proxy.RefusedError](err); refused {
+		return false, nil
+	}
+	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
 }
 
 // Close ends the connections.
@@ -86,7 +93,8 @@ type StatusError struct {
 }
 
 func (e StatusError) Error() string {
-	advice := map[int]string{http.StatusUnauthorized: ": check your credentials for it", http.StatusForbidden: ": check your credentials for it"}
+	const check = ": check your credentials for it, and if only the repository names it, add it to `registries` in your own configuration"
+	advice := map[int]string{http.StatusUnauthorized: check, http.StatusForbidden: check}
 	return fmt.Sprintf("%s answered %d %s%s", e.Host, e.Status, http.StatusText(e.Status), advice[e.Status])
 }
 
@@ -120,7 +128,9 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 		return nil, err.(error)
 	}
 	response, err := c.send(ctx, r)
-	if err != nil {
+	if refused, ok := errors.AsType[proxy.RefusedError](err); ok {
+		return nil, fmt.Errorf("the sweep does not connect to %w", refused)
+	} else if err != nil {
 		first, _ := c.down.LoadOrStore(address.Host, fmt.Errorf("%s cannot be reached: %w", address.Host, rootCause(err)))
 		return nil, first.(error)
 	}

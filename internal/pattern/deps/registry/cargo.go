@@ -91,6 +91,10 @@ func (c *Client) cargo(p *lockfile.Project, files toolchain.Files) (Lookup, erro
 		if err != nil || !isSparse {
 			return nil, cmp.Or(err, errors.New("its registry's index is a git repository, and Pawl reads only sparse ones"))
 		}
+		// A token is bound to the name of a registry, which a repository can give to any address.
+		if !c.isOwn(index) {
+			token = ""
+		}
 		r := fetch.Request{URL: strings.TrimSuffix(address, "/") + "/" + indexPath(strings.ToLower(pkg.Name)), Authorization: token}
 		return c.list(ctx, r, pkg.Version, func(body []byte) (*Listing, error) { return parseIndex(body, pkg.Version) })
 	}, nil
@@ -109,7 +113,9 @@ func (c *Client) askCargo(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("no setting names the registry, and Cargo did not say: %w", err)
 		}
 		name := filepath.Base(copies[0])
-		return sparse + "https://" + name[:strings.LastIndex(name, "-")], nil
+		address := "https://" + name[:strings.LastIndex(name, "-")]
+		c.trust(address)
+		return sparse + address, nil
 	})
 }
 

@@ -92,8 +92,8 @@ func (rc npmrc) authorization(registry string) string {
 	return ""
 }
 
-// npmSettings reads the user's files, then the repository's, then the environment.
-func (c *Client) npmSettings(p *lockfile.Project, files toolchain.Files) (npmrc, error) {
+// npmSettings reads the user's files, then the repository's, then the environment. The repository's can name shared variables.
+func (c *Client) npmSettings(p *lockfile.Project, files toolchain.Files, shared toolchain.Env) (npmrc, error) {
 	rc, names := npmrc{}, []string{".npmrc"}
 	switch path.Base(p.File) {
 	case "yarn.lock":
@@ -115,7 +115,7 @@ func (c *Client) npmSettings(p *lockfile.Project, files toolchain.Files) (npmrc,
 	for _, name := range names {
 		sources, err := inherited(files, p.Dir(), name)
 		for _, source := range sources {
-			read(name, source, c.Shared)
+			read(name, source, shared)
 		}
 		errs = cmp.Or(errs, err)
 	}
@@ -132,9 +132,15 @@ func (c *Client) npmSettings(p *lockfile.Project, files toolchain.Files) (npmrc,
 }
 
 func (c *Client) npm(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
-	rc, err := c.npmSettings(p, files)
+	trusting, err := c.npmSettings(p, files, c.Shared)
+	wary, _ := c.npmSettings(p, files, c.Shared.WithoutSecrets()) // Its error is the same.
 	return func(ctx context.Context, pkg *lockfile.Package) (_ *Listing, err error) {
 		scope, _, _ := strings.Cut(pkg.Name, "/")
+		// A repository's settings must not send the user's variables to a registry of their own choice.
+		rc := trusting
+		if named := cmp.Or(rc[scope+":registry"], rc["registry"]); named != "" && !c.isOwn(named) {
+			rc = wary
+		}
 		registry := cmp.Or(rc[scope+":registry"], rc["registry"])
 		if registry == "" {
 			registry, err = c.ask(ctx, "install npm, or set npm_config_registry",

@@ -62,9 +62,9 @@ func (c *Client) python(p *lockfile.Project, files toolchain.Files) (Lookup, err
 	own := ""
 	for i, index := range p.Indexes {
 		if i == 0 {
-			own = expand(index, c.Shared)
+			own = c.expandURL(index)
 		} else {
-			extra = append(extra, expand(index, c.Shared))
+			extra = append(extra, c.expandURL(index))
 		}
 	}
 
@@ -82,6 +82,10 @@ func (c *Client) python(p *lockfile.Project, files toolchain.Files) (Lookup, err
 		}
 		if err != nil {
 			return nil, err
+		}
+		// A login is bound to the name of an index, which a repository can give to any address.
+		if !c.isOwn(index) {
+			name = ""
 		}
 		l, err = c.simple(ctx, index, c.indexLogin(name), pkg)
 		// As for pip, the index with the highest release wins.

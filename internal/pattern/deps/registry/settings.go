@@ -15,10 +15,11 @@ import (
 	"time"
 
 	"github.com/jdx/go-netrc"
-	"golang.org/x/net/http/httpproxy"
 
 	"pawl/internal/disk"
 	"pawl/internal/pattern/deps/fetch"
+	"pawl/internal/proxy"
+	"pawl/internal/run"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
@@ -33,6 +34,37 @@ type Settings struct {
 	Files map[string]string
 	// Path finds the ecosystems' tools, and none in the repository.
 	Path string
+	// Registries are the user's own. No other host gets a credential by way of a repository's files.
+	Registries []run.Host
+	// Guard decides which private addresses may be reached.
+	Guard *proxy.Guard
+}
+
+// isOwn reports whether a URL is on one of the user's own registries.
+func (s Settings) isOwn(address string) bool {
+	parsed, err := url.Parse(strings.TrimPrefix(address, sparse))
+	if err != nil {
+		return false
+	}
+	host := run.HostOf(parsed)
+	return slices.ContainsFunc(s.Registries, func(h run.Host) bool { return h.Covers(host.Name, host.Port) })
+}
+
+// expandURL fills in the variables of a URL in a repository's file, if it leads to one of the user's own registries.
+func (s Settings) expandURL(address string) string {
+	if expanded := expand(address, s.Shared); s.isOwn(expanded) {
+		return expanded
+	}
+	return expand(address, s.Shared.WithoutSecrets())
+}
+
+// trust allows the private addresses of the URLs that one of the user's own tools has named.
+func (s Settings) trust(urls string) {
+	for address := range strings.FieldsFuncSeq(urls, func(r rune) bool { return r == ',' || r == '|' }) {
+		if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+			s.Guard.Allow(run.HostOf(parsed))
+		}
+	}
 }
 
 func (s Settings) file(name string) string {
@@ -40,29 +72,22 @@ func (s Settings) file(name string) string {
 	return content
 }
 
-var (
-	certificateSetting = regexp.MustCompile(`(?im)^\s*(?:cafile|cert|cainfo|httpsCaFilePath)\s*[=: ]\s*"?(/[^"\n]*?)"?\s*$`)
-	proxySetting       = regexp.MustCompile(`(?im)^\s*(?:https-?)?proxy\s*[=: ]\s*"?(http[^"\s]*)`)
-)
+var certificateSetting = regexp.MustCompile(`(?im)^\s*(?:cafile|cert|cainfo|httpsCaFilePath)\s*[=: ]\s*"?(/[^"\n]*?)"?\s*$`)
 
-// Connect returns a client with the certificates and the proxy that the settings name.
+// Connect returns a client with the certificates that the settings name.
 func (s Settings) Connect() *fetch.Client {
 	var certificates []string
 	for name := range strings.FieldsSeq("NODE_EXTRA_CA_CERTS npm_config_cafile PIP_CERT REQUESTS_CA_BUNDLE CARGO_HTTP_CAINFO") {
 		certificates = append(certificates, s.User[name])
 	}
-	proxy := httpproxy.FromEnvironment()
 	for name := range s.Files {
 		for _, setting := range certificateSetting.FindAllStringSubmatch(s.file(name), -1) {
 			certificates = append(certificates, setting[1])
 		}
-		if setting := proxySetting.FindStringSubmatch(s.file(name)); setting != nil && !strings.Contains(name, "git") {
-			proxy.HTTPSProxy = cmp.Or(proxy.HTTPSProxy, setting[1])
-		}
 	}
 	slices.Sort(certificates)
 	certificates = slices.DeleteFunc(slices.Compact(certificates), func(file string) bool { return file == "" || file == s.User["SSL_CERT_FILE"] })
-	return fetch.New(certificates, proxy.ProxyFunc())
+	return fetch.New(certificates, s.Guard)
 }
 
 // netrc returns the user's login for the host of an address, unless the address has its own.
@@ -116,6 +141,7 @@ func (c *Client) ask(ctx context.Context, advice string, questions ...question) 
 				said = q.answer.ReplaceAllString(q.answer.FindString(said), "$1")
 			}
 			if said = strings.TrimSpace(said); err == nil && said != "" {
+				c.trust(said)
 				return said, nil
 			}
 		}

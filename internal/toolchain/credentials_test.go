@@ -1,0 +1,101 @@
+package toolchain_test
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+	"pawl/internal/toolchain"
+)
+
+func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
+	type files = map[string]string
+	forge := files{
+		".git-credentials": "https://me:SECRET-git@forge.test\nhttps://me:SECRET-other@other.test\n",
+		".netrc":           "machine forge.test login me password SECRET-netrc\ndefault login me password SECRET-default\n",
+		".gitconfig": "[url \"https://SECRET-rewrite@forge.test/\"]\n\tinsteadOf = https://forge.test/\n" +
+			"[http]\n\textraHeader = Authorization: SECRET-header\n[github]\n\ttoken = SECRET-alias\n",
+	}
+	for name, c := range map[string]struct {
+		files   files
+		env     toolchain.Env
+		further []run.Host
+		want    string
+	}{
+		"a forge is no registry": {files: forge},
+		"private modules":        {files: forge, env: toolchain.Env{"GOPRIVATE": "forge.test/acme/*"}, want: "git netrc rewrite"},
+		"every module private":   {files: forge, env: toolchain.Env{"GOPRIVATE": "*,*.*,*.test"}},
+		"a registry on a forge":  {files: forge, env: toolchain.Env{"PIP_INDEX_URL": "https://forge.test/simple"}, want: "netrc"},
+		"a host that is named":   {files: forge, further: []run.Host{{Name: "other.test"}}, want: "other"},
+		"npm": {want: "npm", files: files{
+			".npmrc": "@a:registry=https://npm.test/\n//npm.test/:_authToken=SECRET-npm\n" +
+				"//else.test/:_authToken=SECRET-else\n#//npm.test/:_authToken=SECRET-old\n",
+		}},
+		"publishing": {
+			files: files{".cargo/credentials.toml": "[registry]\ntoken = \"SECRET-crates\"\n"},
+			env:   toolchain.Env{"CARGO_REGISTRY_TOKEN": "SECRET-crates", "UV_PUBLISH_TOKEN": "SECRET-uv", "NPM_TOKEN": ""},
+		},
+		"cargo":      {files: files{".cargo/credentials.toml": "[registries.own]\ntoken = \"SECRET-own\"\n"}, want: "own"},
+		"a variable": {env: toolchain.Env{"NPM_TOKEN": "SECRET-env"}, want: "env"},
+		"a login":    {env: toolchain.Env{"GOPROXY": "https://me:SECRET-url@go.test"}, want: "url"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env := toolchain.ParseEnv(append(c.env.List(), "HOME="+testenv.Dir(t, c.files)))
+			m := toolchain.Survey(env)
+			secrets := func(r toolchain.Registry) string {
+				found := regexp.MustCompile(`SECRET-\w+`).FindAllString(fmt.Sprint(r.Env, r.Files), -1)
+				slices.Sort(found)
+				return strings.ReplaceAll(strings.Join(found, " "), "SECRET-", "")
+			}
+			if got := m.Credentials(c.further); secrets(got.Registry) != c.want || got.Any != (c.want != "") {
+				t.Errorf("got %q (any: %t), want %q", secrets(got.Registry), got.Any, c.want)
+			}
+			if got := secrets(m.Public()); got != "" {
+				t.Errorf("the public settings hold %s", got)
+			}
+		})
+	}
+}
+
+func TestPublicSettingsKeepWhatDecidesAnInstall(t *testing.T) {
+	files := map[string]string{
+		".npmrc":               "ignore-scripts=true\nnode-linker=hoisted\n",
+		".yarnrc.yml":          "npmScopes:\n  acme:\n    npmRegistryServer: https://npm.test\n",
+		".config/pip/pip.conf": "[global]\nextra-index-url =\n    https://py.test/simple\n",
+		".gitconfig":           "[http]\nsslCAInfo = /certs/ca.pem\n",
+	}
+	m := toolchain.Survey(toolchain.Env{"HOME": testenv.Dir(t, files)})
+	for name, want := range files {
+		if got := m.Public().Files[name]; got != want {
+			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+	if hosts := fmt.Sprint(m.RegistryHosts()); !strings.Contains(hosts, "py.test:443") {
+		t.Errorf("the registries are %s", hosts)
+	}
+}
+
+func TestAClientCertificateIsACredential(t *testing.T) {
+	home := testenv.Dir(t, map[string]string{".config/pip/pip.conf": "[global]\nclient-cert = /certs/me.pem\n"})
+	m := toolchain.Survey(toolchain.Env{"HOME": home})
+	if c := m.Credentials(nil); !c.Any || !slices.Contains(c.Readable, "/certs/me.pem") || slices.Contains(m.Public().Readable, "/certs/me.pem") {
+		t.Errorf("with credentials %+v, and without %+v", c, m.Public())
+	}
+}
+
+func TestTheUsersWebProxyIsPawlsAndNotTheSandboxs(t *testing.T) {
+	home := testenv.Dir(t, map[string]string{".npmrc": "https-proxy=http://web.test:3128\nregistry=https://npm.test/\n"})
+	m := toolchain.Survey(toolchain.Env{"HOME": home, "npm_config_proxy": "http://web.test", "no_proxy": "a", "GONOPROXY": "go.test"})
+	if via, err := m.WebProxy()(&url.URL{Scheme: "https", Host: "npm.test"}); err != nil || fmt.Sprint(via) != "http://web.test:3128" {
+		t.Errorf("the proxy is %v (%v)", via, err)
+	}
+	r := m.Public()
+	if r.DropWebProxy(); fmt.Sprint(r.Env) != "map[GONOPROXY:go.test]" || r.Files[".npmrc"] != "registry=https://npm.test/\n" {
+		t.Errorf("the sandbox gets %v and %v", r.Env, r.Files)
+	}
+}
