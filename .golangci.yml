@@ -121,17 +121,17 @@ linters:
         gateway:
           files: ["**/internal/gateway/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/run$]
+          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$]
           deny: *upward
         external:
           files: ["**/internal/agent/external/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent$, pawl/internal/disk, pawl/internal/gateway, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/text, pawl/internal/workspace]
+          allow: [pawl/internal/agent$, pawl/internal/disk, pawl/internal/gateway, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/text, pawl/internal/workspace]
           deny: *upward
         agent:
           files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
         forge:
           files: ["**/internal/forge/**", "!**/forgetest/**", "!$test"]
@@ -161,7 +161,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         telemetry:
           files: ["**/internal/telemetry/**", "!$test"]

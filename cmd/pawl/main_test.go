@@ -61,6 +61,7 @@ providers:
   responses: {api: openai-responses, base_url: "%[1]s/v1", key_env: MOCK_KEY}
   google: {api: gemini, base_url: %[1]q, key_env: MOCK_KEY}
   hasty: {api: anthropic, base_url: %[1]q, idle_timeout: 2s}
+  brief: {api: anthropic, base_url: %[1]q, retry_for: 1s}
 models:
   mock/m: {price: {input: 3, output: 15}}
   mock/small: {price: {input: 3, output: 15}, context: 8000}
@@ -68,6 +69,7 @@ models:
   chat/m: {price: {input: 3, output: 15}}
   responses/m: {price: {input: 3, output: 15}}
   google/m: {price: {input: 3, output: 15}}
+  brief/m: {price: {input: 3, output: 15}}
   hasty/m: {price: {input: 3, output: 15}}
 `, url)
 }

@@ -6,17 +6,23 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"pawl/internal/model"
+	"pawl/internal/model/retry"
 	"pawl/internal/run"
 	"pawl/internal/tool"
 )
 
-// maxCutOffs is how many replies in a row may be cut off.
-const maxCutOffs = 3
+const (
+	// maxCutOffs is how many replies in a row may be cut off.
+	maxCutOffs = 3
+	// maxHandoverRequests is how often the model is asked for one round's handover note.
+	maxHandoverRequests = 2
+)
 
 // Host is the runner, as the agent sees it.
 type Host interface {
@@ -42,8 +48,6 @@ type Usage struct {
 type Task struct {
 	Name           string
 	System, Prompt string
-	// NeedsReport means that the report is all that the task produces, so it may not be empty.
-	NeedsReport bool
 	// Owes returns the tool that must be called before the turn may end, if there is one.
 	Owes func() string
 	// Limits has the task's own steps and rounds, and the run's tokens and time. OwnTokens is a further limit, where set.
@@ -59,8 +63,7 @@ type Task struct {
 	Host   Host
 	// MayOverlap, where set, reports whether the next call should go out without waiting for a step's checkpoint.
 	MayOverlap func() bool
-	// Backoff is the pause before a call's first retry.
-	Backoff time.Duration
+	Retry      retry.Policy
 }
 
 // Agent works on one task.
@@ -106,12 +109,14 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 		return false, Refused(reply.Reply)
 	case reply.Stop == run.StopUnknown:
 		return false, run.ErrorProvider.Because("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
-	case reply.Stop == run.StopMaxTokens && reply.Lowered:
-		return false, ErrCutByBudget
-	case a.handover, reply.Stop == run.StopContextFull:
-		return false, a.nextRound(ctx, reply.Text)
+	case reply.Stop == run.StopContextFull:
+		return false, a.nextRound(ctx, cmp.Or(reply.Text, a.said))
+	case a.handovers > 0:
+		return false, a.takeHandover(ctx, reply.Reply)
 	case reply.Stop == run.StopToolUse:
 		return false, a.act(ctx, reply.Calls)
+	case reply.Stop == run.StopMaxTokens && reply.Lowered && a.cutOffs >= maxCutOffs:
+		return false, ErrCutByBudget
 	case reply.Stop != run.StopEndTurn && a.cutOffs >= maxCutOffs:
 		return false, run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
@@ -122,8 +127,8 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 		return false, run.FailNoChange.Because("the agent ended its turn twice with no %s that could be used%s", a.Owes(), a.refusal)
 	case a.Owes() != "":
 		return false, a.tell(ctx, owingNotice)
-	case a.NeedsReport && blank(reply.Text):
-		return false, a.tell(ctx, emptyReportNotice)
+	case blank(reply.Text):
+		return false, a.tell(ctx, emptyReplyNotice)
 	default:
 		return true, nil
 	}
@@ -134,7 +139,7 @@ func (a *Agent) nextReply(ctx context.Context) error {
 	if due := a.due(); due != nil {
 		return due(ctx)
 	}
-	return a.takeReply(ctx, a.call(ctx, 0))
+	return a.takeReply(ctx, a.call(ctx))
 }
 
 // takeReply goes on from the first attempt at a call.
@@ -163,8 +168,8 @@ func (a *Agent) record(ctx context.Context, attempt int, fact run.Fact) error {
 	return err
 }
 
-func (a *Agent) tell(ctx context.Context, message string) error {
-	return a.record(ctx, 0, run.Told{Text: message})
+func (a *Agent) tell(ctx context.Context, message run.Told) error {
+	return a.record(ctx, 0, message)
 }
 
 // Said returns the model's last text.

@@ -34,7 +34,7 @@ func (a *Agent) ahead(step run.Stepped) *Agent {
 // overlap makes the next call during a step's checkpoint. The reply is recorded, and its tools run, only after the step is.
 func (a *Agent) overlap(ctx context.Context, step run.Stepped, next *Agent) error {
 	called := make(chan attempt)
-	go func() { called <- next.call(ctx, 0) }()
+	go func() { called <- next.call(ctx) }()
 	// An interruption waits a little for the checkpoint, since the reply that has been paid for would be lost with it.
 	saving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/meter"
 	"pawl/internal/model"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -14,6 +15,9 @@ import (
 
 // bytesPerToken is for judging how full the window is. No money depends on it.
 const bytesPerToken = 4
+
+// messageOverhead bounds, in bytes, the role, the tool's name and the markers that surround a message.
+const messageOverhead = 256
 
 // conversation is where a task stands. It is made by applying the run's facts
 // in order and in no other way, so a resumed agent is exactly where the last one was.
@@ -31,6 +35,8 @@ type conversation struct {
 	question string
 	// size is the round's length in tokens, and replayed the part of that which is the model's output.
 	size, replayed int64
+	// counted is the provider's count of this round's last request and its reply.
+	counted int64
 	// said is the model's last text.
 	said string
 	// words are all that a person has said, which every later round is told again. asked is what the open question asks.
@@ -46,8 +52,10 @@ type conversation struct {
 
 	// late is a checkpoint's notice that the model has not had yet.
 	late string
-	// handover and warned mean that the last turn has that notice already.
-	handover, warned bool
+	// handovers counts the requests for this round's handover note.
+	handovers int
+	// warned means that the last turn has the warning about no progress.
+	warned bool
 	// reminded means that it has been told, since its last call, of a tool that it owes. refusal is why its last such call failed.
 	reminded bool
 	refusal  string
@@ -71,8 +79,10 @@ func (c *conversation) apply(fact run.Fact) {
 	case run.Told:
 		c.say(f.Text)
 		c.assign(f.Assignment)
-		c.reminded = f.Text == owingNotice
-		c.handover, c.warned, c.restarted = c.handover || f.Text == handoverRequest, c.warned || f.Text == repeatingNotice, false
+		c.reminded, c.warned, c.restarted = f.Purpose == run.PurposeRequiredTool, c.warned || f.Purpose == run.PurposeNoProgress, false
+		if f.Purpose == run.PurposeHandover {
+			c.handovers++
+		}
 	case run.Faulted:
 		c.tokens, c.clock = c.tokens+f.Bill.Tokens.Total(), f.Clock
 	case run.Replied:
@@ -99,7 +109,8 @@ func (c *conversation) applyRound(f run.RoundBegan) {
 	if c.assignment.Kind != run.AssignRepair {
 		c.firstStep = c.step
 	}
-	c.pending, c.question, c.handover, c.warned, c.restarted, c.foreign = nil, "", false, false, false, f.Program != ""
+	c.counted, c.handovers = 0, 0
+	c.pending, c.question, c.warned, c.restarted, c.foreign = nil, "", false, false, f.Program != ""
 	c.outside = c.foreign
 	if c.late != "" {
 		c.addText("")
@@ -126,7 +137,7 @@ func (c *conversation) assign(a run.Assignment) {
 	if a.Attempt == 0 {
 		return
 	}
-	c.assignment, c.firstStep, c.handover, c.progress.idle = a, c.step, false, 0
+	c.assignment, c.firstStep, c.handovers, c.progress.idle = a, c.step, 0, 0
 	if a.Kind != run.AssignRound {
 		c.firstRound = c.round
 	}
@@ -136,7 +147,7 @@ func (c *conversation) applyReply(f run.Replied) {
 	c.turns[len(c.turns)-1].Reply = &f.Reply
 	c.turns = append(c.turns, model.Turn{})
 	c.pending, c.warned, c.clock = &f, false, f.Clock
-	c.step++
+	c.step, c.counted = c.step+1, f.Bill.Tokens.Total()
 	c.tokens, c.replayed = c.tokens+f.Bill.Tokens.Total(), c.replayed+f.Bill.Tokens.Output
 	if c.size += estimate(string(f.Native)); !f.Bill.Estimated {
 		c.size = f.Bill.Tokens.Total()
@@ -252,6 +263,21 @@ func (c *conversation) forgive(endings ...run.Ending) {
 			c.pending, c.cutOffs = &run.Replied{Reply: run.Reply{Stop: run.StopBrokenCall}}, 0
 		}
 	}
+}
+
+// history tells the meter what the ledger knows about the size of the next request.
+func (c *conversation) history() meter.History {
+	h := meter.History{Output: c.replayed, Counted: c.counted}
+	if c.counted == 0 {
+		return h
+	}
+	// The last reply counts again, in the form in which it is sent back.
+	reply, turn := c.turns[len(c.turns)-2].Reply, c.turns[len(c.turns)-1]
+	h.Added = int64(len(reply.Native) + len(turn.Text) + 2*messageOverhead)
+	for _, result := range turn.Results {
+		h.Added += int64(len(result.CallID) + len(result.Output) + messageOverhead)
+	}
+	return h
 }
 
 func estimate(s string) int64 { return int64(len(s) / bytesPerToken) }

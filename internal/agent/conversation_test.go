@@ -11,6 +11,7 @@ import (
 	"pawl/internal/model"
 	"pawl/internal/model/anthropic"
 	"pawl/internal/model/modeltest"
+	"pawl/internal/model/retry"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 	"pawl/internal/tool"
@@ -44,6 +45,7 @@ func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	h := host{journal: journal}
 	a := New(Task{
 		System: "system", Prompt: "task", Limits: run.Limits{Steps: 3, Rounds: 2, Time: time.Minute}, Window: 100_000, MaxOutput: 100, Host: h,
+		Retry: retry.Policy{For: time.Minute, Clock: &modeltest.Clock{}},
 		Owes:  func() string { return "" },
 		Model: anthropic.New(model.Endpoint{BaseURL: server.URL, Transport: http.DefaultTransport}),
 		Tools: tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), 1000, append(tool.Basic(false), tool.Ask)),

@@ -9,7 +9,7 @@ import (
 
 // These end a task in the same words, whichever agent does it.
 
-// ErrCutByBudget is for a reply that reached a limit which the meter had lowered.
+// ErrCutByBudget is for a reply that reached a lowered limit even though it was given all the money that was left.
 var ErrCutByBudget = run.HaltBudget.Because("the reply was cut off at the longest that the remaining budget could pay for")
 
 // OutOfSteps is for an agent whose last round is used.

@@ -10,7 +10,7 @@ import (
 // due checks the limits. It returns what must come before the next step, if anything: a halt, a new round, or a word to the model.
 func (a *Agent) due() func(context.Context) error {
 	halt := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
-	tell := func(notice string) func(context.Context) error {
+	tell := func(notice run.Told) func(context.Context) error {
 		return func(ctx context.Context) error { return a.tell(ctx, notice) }
 	}
 	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
@@ -26,10 +26,12 @@ func (a *Agent) due() func(context.Context) error {
 	case a.foreign:
 		// One model's reasoning cannot be sent to another.
 		return func(ctx context.Context) error { return a.beginRound(ctx, a.said, run.Assignment{}) }
+	case a.handovers > 0:
+		return nil // A second request for the note may take one step more than the round has.
 	case a.step >= lastStep:
 		// Only a round too short to have had a handover gets here.
 		return func(ctx context.Context) error { return a.nextRound(ctx, a.said) }
-	case a.handover, len(a.turns) == 1:
+	case len(a.turns) == 1:
 		return nil
 	case a.restarted:
 		return tell(restartNotice)

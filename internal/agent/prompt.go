@@ -11,21 +11,12 @@ import (
 
 // What the runner says to the model along the way.
 const (
-	handoverRequest = "This round is over, and a fresh context will take the task from here. Call no tool. " +
-		"Write its handover note under these headings: Done, Learned, Next."
 	takeOver = "\n\nAn earlier round began this task. Its note:\n<note>\n%s\n</note>\n\nIts changes, which are in the files already:\n<log>\n%s\n</log>"
 
-	cutOffNotice = "Your reply was cut off or its tool call was incomplete, so nothing in it was run. " +
-		"Send less at a time: write a large file in parts."
-	restartNotice     = "The run was stopped and has been resumed. The files are as they were after your last step, but ignored and temporary files are gone."
-	personSays        = "A person who has looked at this run says:\n"
-	personSaid        = "\n\nWhat a person has said since the task was set, oldest first:\n"
-	lateNotice        = "About an earlier step: "
-	heedNotice        = "Act on that if you need to. Then end your turn with your whole report, which replaces the one that you just gave."
-	fixNotice         = "A person has changed the files since your last step."
-	owingNotice       = "Words alone do nothing here, and nobody reads them. Go on by calling your tools, as your instructions say."
-	emptyReportNotice = "Your reply was empty. Go on, or give your report."
-	repeatingNotice   = "Your last steps brought nothing new. Try another way, or report why the task cannot be done. If this goes on, the run is stopped."
+	personSays = "A person who has looked at this run says:\n"
+	personSaid = "\n\nWhat a person has said since the task was set, oldest first:\n"
+	lateNotice = "About an earlier step: "
+	fixNotice  = "A person has changed the files since your last step."
 )
 
 // The roles: what an agent is told first.

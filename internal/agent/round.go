@@ -10,7 +10,11 @@ import (
 	"pawl/internal/text"
 )
 
-const maxLog = 4000
+const (
+	// maxLog is in bytes, and maxHeadroom in tokens.
+	maxLog      = 4000
+	maxHeadroom = 32_000
+)
 
 // open gives the model an assignment: in the conversation that it has, if that can take it, and else in a new round.
 func (a *Agent) open(ctx context.Context, assignment run.Assignment) error {
@@ -36,10 +40,21 @@ func (a *Agent) lastRound() int {
 
 // mayBeginRound is true throughout a repair, whose steps go on counting in a new round.
 func (a *Agent) mayBeginRound() bool {
-	return a.round < a.lastRound() || a.assignment.Kind == run.AssignRepair || a.handover
+	return a.round < a.lastRound() || a.assignment.Kind == run.AssignRepair || a.handovers > 0
 }
 
-func (a *Agent) crowded() bool { return a.size >= a.Window/2 }
+// headroom is the part of the window that is kept for one more step and the handover note.
+func (a *Agent) headroom() int64 { return min(a.Window/4, maxHeadroom) }
+
+func (a *Agent) crowded() bool { return a.size >= a.Window-a.headroom() }
+
+// takeHandover starts the next round from the reply to a handover request, or asks again if the reply is not a note.
+func (a *Agent) takeHandover(ctx context.Context, reply run.Reply) error {
+	if (reply.Stop != run.StopEndTurn || blank(reply.Text)) && a.handovers < maxHandoverRequests {
+		return a.tell(ctx, handoverReminder)
+	}
+	return a.nextRound(ctx, cmp.Or(strings.TrimSpace(reply.Text), a.said))
+}
 
 // nextRound ends this round and begins another, if there may be one and it is worth having.
 func (a *Agent) nextRound(ctx context.Context, note string) error {
@@ -55,7 +70,7 @@ func (a *Agent) nextRound(ctx context.Context, note string) error {
 
 // beginRound starts a fresh context from the task, a note, the log and the assignment: the one given, or else the one in hand.
 func (a *Agent) beginRound(ctx context.Context, note string, assignment run.Assignment) error {
-	// A prompt that fills half the window would end its round at once, and so would every round after it.
+	// With a prompt that fills half the window, every round would end after a few steps.
 	if size := estimate(a.System) + estimate(a.Prompt); size >= a.Window/2 {
 		return run.HaltTokens.Because("the instructions and the task are about %d tokens, which leaves no room to work in a context of %d: "+
 			"shorten them, or choose a model with a larger one", size, a.Window)

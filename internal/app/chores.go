@@ -85,7 +85,7 @@ func (s *Service) learnBranches() {
 
 // resumable returns the runs that were broken off by no person's wish, and those whose quota or cap is back.
 func (s *Service) resumable() (runs []run.Run) {
-	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted} {
+	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted, run.Errored} {
 		ended, err := s.ledger.Page(s.life, ledger.Page{Outcome: outcome, Since: time.Now().Add(-resumeWithin), Standing: true, Limit: 100})
 		s.warn("runs could not be read", err)
 		for _, r := range ended {

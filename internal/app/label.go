@@ -66,10 +66,8 @@ func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run, again bool) 
 			continue
 		}
 		switch f := event.Fact.(type) {
-		case run.RoundBegan:
-			if c.Task == "" {
-				c.Task = runner.TaskOf(f.Prompt) + run.FollowUps(record.Events)
-			}
+		case run.Scanned:
+			c.Task = a.pattern(runner.Job{}, record.Spec()).Task(f) + run.FollowUps(record.Events)
 		case run.Worked:
 			c.Report = f.Report
 		}

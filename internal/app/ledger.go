@@ -9,12 +9,13 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/ledger"
+	"pawl/internal/model/retry"
 	"pawl/internal/runner"
 )
 
 // openLedger refuses to count money in one place if the user counts it in another.
 func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
-	r := &runner.Runner{Locks: a.fileLocks(), Backoff: 500 * time.Millisecond, Shared: a.fleet != nil}
+	r := &runner.Runner{Locks: a.fileLocks(), Clock: retry.SystemClock{}, Shared: a.fleet != nil}
 	user, err := config.LoadUser(a.configDir) // With a broken one, runs on this machine can still be stopped.
 	switch {
 	case a.fleet == nil && user.Database != "":

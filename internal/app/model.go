@@ -19,6 +19,7 @@ import (
 	"pawl/internal/model/anthropic"
 	"pawl/internal/model/gemini"
 	"pawl/internal/model/openai"
+	"pawl/internal/model/retry"
 	"pawl/internal/runner"
 	"pawl/internal/text"
 )
@@ -64,6 +65,7 @@ func (a *App) provider(user config.User, name string) (config.Provider, error) {
 	p = config.Provider{
 		API: cmp.Or(p.API, builtIn.API), BaseURL: cmp.Or(p.BaseURL, builtIn.BaseURL), KeyEnv: cmp.Or(p.KeyEnv, builtIn.KeyEnv),
 		Timeout: cmp.Or(p.Timeout, 20*time.Minute), IdleTimeout: cmp.Or(p.IdleTimeout, 10*time.Minute),
+		RetryFor: cmp.Or(p.RetryFor, retry.DefaultFor),
 	}
 	if p.API == "" || p.BaseURL == "" {
 		return p, fmt.Errorf("the provider %q is not built in (anthropic, openai, gemini and ollama are), so declare it in %s:\n"+
@@ -116,7 +118,7 @@ func (a *App) model(user config.User, name string) (chosenModel, error) {
 		Vendor:    providerName == "openai" || vendorHost.MatchString(address.Host),
 		Transport: http.DefaultTransport,
 	}
-	m.KeyEnv, m.Timeout, m.IdleTimeout = p.KeyEnv, p.Timeout, p.IdleTimeout
+	m.KeyEnv, m.Timeout, m.IdleTimeout, m.RetryFor = p.KeyEnv, p.Timeout, p.IdleTimeout, p.RetryFor
 	m.Dialect, m.Connect = dialects[p.API].Dialect, dialects[p.API].Connect
 	switch m.billing += ", at " + address.Host; {
 	case p.KeyEnv == "":

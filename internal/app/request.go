@@ -17,6 +17,9 @@ import (
 // defaultCap is for a run that no loop declares.
 const defaultCap = 5 * run.Dollar
 
+// defaultSteps is the length of a round for a goal or a question. It is high because the cap already bounds the cost.
+const defaultSteps = 200
+
 // Request asks for a run.
 type Request struct {
 	Kind run.Kind
@@ -103,7 +106,7 @@ func (req *Request) loop(root, dir string) (loop config.Loop, err error) {
 	if err := cmp.Or(req.chooseStrategy(&loop), config.CheckSubagents(loop.Subagents, slices.Concat(config.ToolNames(loop.MCP), req.Code.toolNames()))); err != nil {
 		return loop, err
 	}
-	steps := 60
+	steps := defaultSteps
 	if loop.Strategy == run.Plan {
 		steps = run.TaskSteps
 	}

@@ -12,7 +12,7 @@ func (in *invocation) askCommand() *cobra.Command {
 		Use:   "ask QUESTION",
 		Short: "Get a read-only answer about the repository",
 		Long: "The agent reads a copy of what you see, uncommitted changes included, and can change nothing.\n" +
-			"By default it has $5, 60 steps a round, 3 rounds and 2 hours.",
+			"By default it has $5, 200 steps a round, 3 rounds and 2 hours.",
 		Example: `  pawl ask "which handlers skip the permission check?" --budget 1`,
 	}, &app.Request{Kind: run.KindAsk})
 }

@@ -32,7 +32,7 @@ func printReport(frame, out *screen, r run.Run) {
 		out.line(out.paint(plain, r.Report)) // It is a file, to be read as it will be saved.
 		return
 	}
-	if r.Outcome != run.Done && !r.ByRule {
+	if (r.Outcome != run.Done || r.CutShort != "") && !r.ByRule {
 		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
 	}
 	out.markdown(r.Report)
@@ -56,6 +56,9 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline = "there was nothing safe to change"
 	case r.Outcome == run.Done && r.Level.Writes():
 		headline = "the agent changed nothing"
+	}
+	if r.Outcome == run.Done && r.CutShort != "" {
+		headline += "\n" + run.CutShortNotice(r.CutShort)
 	}
 	if r.Reason != "" {
 		headline = fmt.Sprintf("(%s) %s", r.Reason, headline)

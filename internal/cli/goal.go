@@ -19,7 +19,7 @@ func (in *invocation) goalCommand() *cobra.Command {
 		Short: "Work until the gates pass, and deliver a branch",
 		Long: "The agent works on a copy of what you see, uncommitted changes included. Pawl then runs the gates\n" +
 			"on a clean checkout, allows one repair, and makes a branch pawl/… only if they pass.\n" +
-			"By default it has $5, 60 steps a round, 3 rounds and 2 hours.",
+			"By default it has $5, 200 steps a round, 3 rounds and 2 hours.",
 		Example: "  pawl goal \"fix the failing test in parser\"\n" +
 			"  pawl goal \"remove the legacy client\" --gate \"go build ./...\" --gate \"go test ./api/...\" --edit-tests\n" +
 			"  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan",

@@ -27,6 +27,9 @@ func Verification(r run.Run) string {
 	for _, v := range r.Evals {
 		lines = append(lines, fmt.Sprintf("- eval: %s %s", text.Escape(text.Line(v.Question, 200)), text.Escape(text.Line(v.String(), 300))))
 	}
+	if r.CutShort != "" {
+		lines = append(lines, "", "**"+run.CutShortNotice(r.CutShort)+"**")
+	}
 	tests := "none"
 	if len(r.ChangedTests) > 0 {
 		tests = codeList(r.ChangedTests)

@@ -136,7 +136,7 @@ func (g *Gateway) meter(ctx context.Context, w http.ResponseWriter, r *http.Requ
 		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
 		return
 	}
-	ctx, receipt := meter.WithReceipt(ctx, replayed)
+	ctx, receipt := meter.WithReceipt(ctx, meter.History{Output: replayed})
 	call := Call{Model: route.Model, News: news(api.dialect.Messages(body))}
 	resp, err := route.Transport.RoundTrip(api.forward(ctx, r, route.Endpoint, body))
 	if unbounded, ok := errors.AsType[meter.UnboundedError](err); ok {

@@ -74,8 +74,9 @@ func (d *Dialect) parse(body []byte) (r request, err error) {
 
 // inputBound returns the most tokens that r's input can be billed as: one for
 // each byte, except for the part that the server has counted already.
-func (d *Dialect) inputBound(r *request, answered []exchange, replayed int64) (int64, error) {
-	bound, fresh := int64(len(r.frame))+preambleAllowance+replayed, r.messages
+func (d *Dialect) inputBound(r *request, answered []exchange, history History) (int64, error) {
+	preamble := int64(len(r.frame)) + preambleAllowance
+	bound, fresh := preamble+history.Output, r.messages
 	for _, last := range slices.Backward(answered) {
 		if marks, ok := r.extends(last.request); ok {
 			bound, fresh, r.hourCache = last.tokens+turnAllowance+marks, r.messages[len(last.messages):], r.hourCache || last.hourCache
@@ -86,7 +87,11 @@ func (d *Dialect) inputBound(r *request, answered []exchange, replayed int64) (i
 		bound += int64(len(message.Raw))
 	}
 	err := d.checkParts(r, fresh, 0)
-	return bound + r.beyondBytes, err
+	if bound += r.beyondBytes; history.Counted > 0 {
+		// The frame counts again, because the tools may have changed since the provider's count.
+		bound = min(bound, history.Counted+history.Added+preamble)
+	}
+	return bound, err
 }
 
 // cacheMark is what some agents move from one message to the next.

@@ -28,7 +28,7 @@ func FuzzRequest(f *testing.F) {
 		if err != nil || !json.Valid([]byte(body)) { // The SDKs and the gateway send only JSON.
 			return
 		}
-		if input, err := d.inputBound(&r, nil, 0); err != nil {
+		if input, err := d.inputBound(&r, nil, History{}); err != nil {
 			return
 		} else if input < preambleAllowance {
 			t.Errorf("its input is bounded by %d", input)

@@ -45,6 +45,8 @@ type Meter struct {
 	// answered holds the last few requests, as an agent may have several conversations.
 	mu       sync.Mutex
 	answered []exchange
+	// share is the part of the remaining money that the next call may reserve.
+	share share
 }
 
 // Receipt is what the meter has to say about one call.
@@ -56,17 +58,24 @@ type Receipt struct {
 	// meter refused it, it was billed above its reservation, or the ledger failed.
 	Err error
 
-	replayed int64
+	history History
+}
+
+// History is what the caller knows about the conversation in a request.
+type History struct {
+	// Output is the size in tokens of the earlier replies that the request holds. Their bytes do not bound the reasoning in them.
+	Output int64
+	// Counted, if set, is the provider's count in tokens of the last request and its reply, and Added bounds
+	// in bytes what was appended since. They serve a process that has resumed a run, and has not seen that request.
+	Counted, Added int64
 }
 
 type receiptKey struct{}
 
 // WithReceipt returns a context for one call, and a receipt that is complete
-// once the call has failed or its response body is closed. replayed is the
-// output, in tokens, of the earlier replies that the request holds: its bytes
-// do not bound the reasoning in those.
-func WithReceipt(ctx context.Context, replayed int64) (context.Context, *Receipt) {
-	receipt := &Receipt{replayed: replayed}
+// once the call has failed or its response body is closed.
+func WithReceipt(ctx context.Context, history History) (context.Context, *Receipt) {
+	receipt := &Receipt{history: history}
 	return context.WithValue(ctx, receiptKey{}, receipt), receipt
 }
 
@@ -77,13 +86,14 @@ type call struct {
 	receipt     *Receipt
 	reservation ledger.Reservation
 	bound       run.Tokens
+	share       share
 }
 
 // RoundTrip reserves, forwards and settles.
 func (m *Meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	receipt, ok := req.Context().Value(receiptKey{}).(*Receipt)
 	if !ok {
-		receipt = &Receipt{replayed: m.Window}
+		receipt = &Receipt{history: History{Output: m.Window}}
 	}
 	c := &call{meter: m, receipt: receipt}
 	body, err := c.open(req)
@@ -142,7 +152,8 @@ func (c *call) measure(path string, body []byte) (err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.bound.Input, err = m.Dialect.inputBound(&c.request, m.answered, c.receipt.replayed)
+	c.share = m.share
+	c.bound.Input, err = m.Dialect.inputBound(&c.request, m.answered, c.receipt.history)
 	return err
 }
 
@@ -173,22 +184,37 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 	return resp, nil
 }
 
+// remember keeps what a call that reached the model means for the next one.
+func (c *call) remember(t *tally, bill run.Bill) {
+	m := c.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case !t.stopped || t.failed:
+		m.share = smallShare
+		return
+	case t.cutOff && c.receipt.Lowered:
+		m.share = wholeShare
+	default:
+		m.share = usualShare
+	}
+	m.answered = append(m.answered[max(0, len(m.answered)+1-keptExchanges):], exchange{request: c.request, tokens: bill.Tokens.Total()})
+}
+
 // settle replaces the reservation with what the call is known to have cost.
 func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
 	m, reserved := c.meter, c.reservation.Amount
 	var bill run.Bill
 	switch {
 	case unbilled:
-	case t.billed():
+	case t.billed(), t.failedEarly():
 		bill = run.Bill{Cost: m.Price.cost(t.usage), Tokens: t.Tokens}
 	default:
 		// The part that did arrive may already be more than was reserved.
 		bill = run.Bill{Cost: max(reserved, m.Price.cost(t.usage)), Tokens: c.bound, Estimated: true}
 	}
-	if t.stopped {
-		m.mu.Lock()
-		m.answered = append(m.answered[max(0, len(m.answered)+1-keptExchanges):], exchange{request: c.request, tokens: bill.Tokens.Total()})
-		m.mu.Unlock()
+	if !unbilled && !t.failedEarly() {
+		c.remember(t, bill)
 	}
 	c.receipt.Bill = bill
 	if err := m.Journal.Settle(ctx, c.reservation, bill); err != nil {

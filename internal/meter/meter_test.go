@@ -49,7 +49,7 @@ func runCap(amount run.Money) run.Cap {
 
 // post makes one call through a meter, and reads its reply to the end.
 func post(ctx context.Context, m *meter.Meter, url, body string) (meter.Receipt, error) {
-	ctx, receipt := meter.WithReceipt(ctx, 0)
+	ctx, receipt := meter.WithReceipt(ctx, meter.History{})
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return *receipt, err

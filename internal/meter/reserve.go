@@ -69,13 +69,28 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 	}
 }
 
-// outputLimit lowers the wanted limit until the call reserves at most a
-// quarter of what is left, so that one broken stream cannot eat the cap. Where
-// the input alone takes most of that quarter, the output may still have an
-// eighth of the rest: a long conversation is not starved while money remains.
+// share is the part of the remaining money that one call may reserve. A stream that
+// breaks costs its whole reservation, so a call gets everything only when it needs to.
+type share int
+
+const (
+	usualShare share = iota
+	// smallShare follows a broken stream, because the retries may break too.
+	smallShare
+	// wholeShare follows a reply that was cut off at a lowered limit.
+	wholeShare
+)
+
+// of returns the most that a call may reserve. Where the input alone takes most of the share, the output
+// still gets half that share of the rest, so that a long conversation is not starved while money remains.
+func (s share) of(left, inputCost run.Money) run.Money {
+	parts := [...]run.Money{usualShare: 4, smallShare: 16, wholeShare: 1}[s]
+	return max(left/parts, inputCost+(left-inputCost)/(2*parts))
+}
+
+// outputLimit lowers the wanted limit until the call reserves at most its share of what is left.
 func (c *call) outputLimit(left run.Money) int64 {
-	inputCost := c.worst(0)
-	allowed := max(left/4, inputCost+(left-inputCost)/8)
+	allowed := c.share.of(left, c.worst(0))
 	fits := sort.Search(int(c.limit), func(n int) bool { return c.worst(int64(n)+1) > allowed })
 	floor := int64(outputFloor)
 	if c.thinks {

@@ -9,11 +9,16 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"pawl/internal/run"
 )
 
 const (
-	maxStream    = 64 << 20
-	maxRejection = 64 << 10
+	// A reply's text may have textPerToken bytes, and its stream wirePerToken bytes, for each token of the
+	// output limit. Both are several times what real servers send. slack is added for short limits.
+	textPerToken, wirePerToken = 64, 1024
+	slack                      = 2 << 20
+	maxRejection               = 64 << 10
 	// drainFor is how long a finished reply may take to end its response, which frees the connection for the next call.
 	drainFor = 100 * time.Millisecond
 )
@@ -50,14 +55,17 @@ func newStream(ctx context.Context, c *call) *stream {
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	if s.size > maxStream {
-		return 0, fmt.Errorf("the reply is longer than %d MiB", maxStream>>20)
+	if err := s.checkSize(); err != nil {
+		s.call.receipt.Err = run.ErrorProvider.Because("%w", err)
+		return 0, err
 	}
 	n, err := s.body.Read(p)
 	if start := bytes.TrimSpace(p[:n]); !s.begun && len(start) > 0 {
 		s.begun, s.whole = true, start[0] == '{' || start[0] == '['
 	}
-	s.size += n
+	if s.size += n; n > 0 && s.tally.thinking {
+		s.idle.Reset(s.call.meter.IdleTimeout) // A model that hides its thoughts sends only pings until it has finished them.
+	}
 	for part := range bytes.Lines(p[:n]) {
 		if s.line = append(s.line, part...); s.whole || part[len(part)-1] != '\n' {
 			continue
@@ -75,6 +83,27 @@ func (s *stream) Read(p []byte) (int, error) {
 		err = s.explain(err)
 	}
 	return n, err
+}
+
+// OverlongError says that a server sent far more than the call's output limit allows.
+type OverlongError struct {
+	// Limit is in tokens.
+	Limit int64
+}
+
+func (e OverlongError) Error() string {
+	return fmt.Sprintf("the reply is far longer than its limit of %d tokens: check that the provider honors output limits", e.Limit)
+}
+
+// checkSize bounds the memory that a reply can take.
+func (s *stream) checkSize() error {
+	// The Responses API repeats the request's instructions and tools in several events, and the text at the end.
+	tokens, frame := s.call.bound.Output, int64(len(s.call.frame))
+	text := slack + frame + tokens*textPerToken
+	if int64(max(s.tally.written, len(s.line))) > text || int64(s.size) > 4*text+tokens*wirePerToken {
+		return OverlongError{Limit: tokens}
+	}
+	return nil
 }
 
 // explain replaces "context canceled" with the deadline that passed.

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -11,12 +12,36 @@ type tally struct {
 	usage
 	// stopped means that the reply is whole, and final that its usage is too.
 	stopped, final bool
+	// cutOff means that the reply reached its output limit, and failed that the provider reported an error in the stream.
+	cutOff, failed bool
+	// writing means that the model has begun its output, and thinking that it is in the middle of a thought.
+	writing, thinking bool
+	// written is the size in bytes of the output so far.
+	written int
 }
 
+// failedEarly reports whether the provider gave up before any output. It then bills at most the usage that it has reported.
+func (t *tally) failedEarly() bool { return t.failed && !t.writing && t.plausible() }
+
+// write takes account of a piece of output.
+func (t *tally) write(size int) { t.writing, t.written = true, t.written+size }
+
 // billed reports whether the usage can be believed. Servers that do not count send zeros.
-func (t *tally) billed() bool {
-	counts := []int64{t.Input, t.Output, t.CacheRead, t.CacheWrite, t.hourWrite, t.CacheWrite - t.hourWrite}
-	return t.final && t.Prompt() > 0 && slices.Min(counts) >= 0
+func (t *tally) billed() bool { return t.final && t.Prompt() > 0 && t.plausible() }
+
+func (t *tally) plausible() bool {
+	return min(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.hourWrite, t.CacheWrite-t.hourWrite) >= 0
+}
+
+// textSize returns the total length of the strings in a value.
+func textSize(value gjson.Result) (size int) {
+	if value.Type != gjson.JSON {
+		return len(value.Str)
+	}
+	for _, inner := range value.ForEach {
+		size += textSize(inner)
+	}
+	return size
 }
 
 // take overwrites a count if the event has it. Streamed counts are running totals, never increments.
@@ -34,8 +59,9 @@ func observeAnthropic(t *tally, event gjson.Result) {
 	case "message_start":
 		u = event.Get("message.usage")
 	case "message_delta", "message":
-		t.stopped = t.stopped || event.Get("delta.stop_reason").Str+event.Get("stop_reason").Str != ""
+		t.stop(event.Get("delta.stop_reason").Str+event.Get("stop_reason").Str, "max_tokens")
 	default:
+		observeAnthropicContent(t, event)
 		return
 	}
 	take(&t.Input, u.Get("input_tokens"))
@@ -48,20 +74,63 @@ func observeAnthropic(t *tally, event gjson.Result) {
 	}
 }
 
+func observeAnthropicContent(t *tally, event gjson.Result) {
+	switch event.Get("type").Str {
+	case "content_block_start":
+		t.writing, t.thinking = true, event.Get("content_block.type").Str == "thinking"
+	case "content_block_delta":
+		t.write(textSize(event.Get("delta")))
+	case "content_block_stop":
+		t.thinking = false
+	case "error":
+		t.failed = true
+	}
+}
+
+// stop takes account of an event's stop reason, if it has one. atLimit is the dialect's reason for a reply that was cut off.
+func (t *tally) stop(reason, atLimit string) {
+	if reason != "" {
+		t.stopped, t.cutOff = true, reason == atLimit
+	}
+}
+
 func observeChat(t *tally, event gjson.Result) {
-	t.stopped = t.stopped || event.Get("choices.0.finish_reason").Str != ""
+	choice := event.Get("choices.0")
+	t.stop(choice.Get("finish_reason").Str, "length")
+	t.failed = t.failed || hasError(event)
+	delta := choice.Get("[delta,message]|0")
+	// The first chunk has only the role, and is sent before the model has written anything.
+	if size := textSize(delta) - len(delta.Get("role").Str); size > 0 {
+		t.write(size)
+	}
 	t.takeOpenAI(event.Get("usage"), "prompt_tokens", "completion_tokens")
 }
 
 func observeResponses(t *tally, event gjson.Result) {
-	if inner := event.Get("response"); inner.IsObject() {
+	switch kind, inner := event.Get("type").Str, event.Get("response"); {
+	case inner.IsObject():
 		event = inner
-	} else if event.Get("type").Exists() {
+	case kind == "error":
+		t.failed = true
+		return
+	case strings.HasPrefix(kind, "response.output_item."):
+		t.writing, t.thinking = true, kind == "response.output_item.added" && event.Get("item.type").Str == "reasoning"
+		return
+	case strings.HasSuffix(kind, ".delta"):
+		t.write(len(event.Get("delta").Str))
+		return
+	case kind != "":
 		return
 	}
-	t.stopped = t.stopped || slices.Contains(words("completed incomplete failed"), event.Get("status").Str)
+	status := event.Get("status").Str
+	t.stopped = t.stopped || slices.Contains(words("completed incomplete failed"), status)
+	t.failed = t.failed || status == "failed" || hasError(event)
+	t.cutOff = t.cutOff || event.Get("incomplete_details.reason").Str == "max_output_tokens"
+	t.writing = t.writing || event.Get("output.0").Exists()
 	t.takeOpenAI(event.Get("usage"), "input_tokens", "output_tokens")
 }
+
+func hasError(event gjson.Result) bool { return event.Get("error").Type != gjson.Null }
 
 // takeOpenAI reads usage in which the cached tokens are part of the input.
 func (t *tally) takeOpenAI(u gjson.Result, input, output string) {
@@ -80,7 +149,11 @@ func (t *tally) takeOpenAI(u gjson.Result, input, output string) {
 }
 
 func observeGemini(t *tally, event gjson.Result) {
-	t.stopped = t.stopped || event.Get("candidates.0.finishReason").Str+event.Get("promptFeedback.blockReason").Str != ""
+	t.stop(event.Get("candidates.0.finishReason").Str+event.Get("promptFeedback.blockReason").Str, "MAX_TOKENS")
+	t.failed = t.failed || hasError(event)
+	if parts := event.Get("candidates.0.content.parts"); parts.Exists() {
+		t.write(textSize(parts))
+	}
 	// A count of zero is left out.
 	u := event.Get("usageMetadata")
 	var prompt, tools, said, thought, all int64

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,12 +43,16 @@ func Refused(resp *http.Response, body string) *Fault {
 		f.Cause = fmt.Errorf("the provider broke off its reply: %s", message)
 	}
 	f.Kind, f.code = e.classify()
+	f.Busy = f.Kind == Passing && slices.Contains(busyStatuses, e.status)
 	if e.dailyQuota() && f.RetryAfter < time.Hour {
 		// Gemini suggests the time to the next minute even when the quota is the day's.
 		f.RetryAfter = 0
 	}
 	return f
 }
+
+// busyStatuses are those of an overload or a rate limit. 529 is Anthropic's, and 200 stands for an error inside a stream.
+var busyStatuses = []int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable, 529}
 
 // apiError is an error as a provider reports it.
 type apiError struct {

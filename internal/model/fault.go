@@ -1,7 +1,9 @@
 package model
 
 import (
+	"crypto/tls"
 	"errors"
+	"net/http"
 	"time"
 
 	"pawl/internal/run"
@@ -31,7 +33,9 @@ type Fault struct {
 	Kind FaultKind
 	// RetryAfter is how long the server asked to be left alone, if it did.
 	RetryAfter time.Duration
-	Cause      error
+	// Busy means that the server is up, and says that it is overloaded or that a rate limit is reached.
+	Busy  bool
+	Cause error
 
 	// code is the provider's name for the error, if Pawl knows it.
 	code string
@@ -42,7 +46,13 @@ func (f *Fault) Error() string { return f.Cause.Error() }
 func (f *Fault) Unwrap() error { return f.Cause }
 
 // Broken returns the fault for a connection or a stream that failed.
-func Broken(cause error) *Fault { return &Fault{Kind: Passing, Cause: cause} }
+func Broken(cause error) *Fault {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
+	if _, notTLS := errors.AsType[tls.RecordHeaderError](cause); untrusted || notTLS || errors.Is(cause, http.ErrSchemeMismatch) {
+		return &Fault{Kind: Lasting, Cause: cause}
+	}
+	return &Fault{Kind: Passing, Cause: cause}
+}
 
 // Unfinished returns the fault for a stream that ended without a stop reason.
 func Unfinished() *Fault {

@@ -81,10 +81,24 @@ type RoundBegan struct {
 
 // Told is something the runner adds to the conversation before a step.
 type Told struct {
-	Text string `json:"text"`
+	Purpose Purpose `json:"purpose,omitempty"`
+	Text    string  `json:"text"`
 	// Assignment is set if the text opens one.
 	Assignment Assignment `json:"assignment,omitzero"`
 }
+
+// Purpose marks a message that changes how the agent loop treats the replies after it.
+type Purpose string
+
+// The purposes.
+const (
+	// PurposeHandover asks for the note that ends a round.
+	PurposeHandover Purpose = "handover"
+	// PurposeRequiredTool reminds the model of a tool that it must call.
+	PurposeRequiredTool Purpose = "required_tool"
+	// PurposeNoProgress warns the model that it is repeating itself.
+	PurposeNoProgress Purpose = "no_progress"
+)
 
 // Faulted is a model call that brought no reply.
 type Faulted struct {
@@ -140,9 +154,11 @@ type Saved struct {
 	Notice string `json:"notice,omitempty"`
 }
 
-// Worked is the result of work or of a repair that the model brought to its end.
+// Worked is the result of work or of a repair.
 type Worked struct {
 	Report string `json:"report"`
+	// CutShort is set if a limit stopped the agent before it ended its turn. The run ends this way unless the gates show the task done.
+	CutShort *Ended `json:"cut_short,omitempty"`
 }
 
 // Inspected is the result of an inspection that found no violation.

@@ -91,6 +91,16 @@ func (e Ending) Bad() bool {
 	return e.Outcome == Failed || e.Outcome == Halted || e.Outcome == Violation || e.Outcome == Errored
 }
 
+// AtLimit reports whether the agent was halted because it ran out of money, steps, tokens or time.
+func (e Ending) AtLimit() bool {
+	return e == HaltBudget || e == HaltSteps || e == HaltTokens || e == HaltTime
+}
+
+// CutShortNotice tells the reviewer of a change that the agent reached a limit before it had finished.
+func CutShortNotice(limit Reason) string {
+	return fmt.Sprintf("The agent was cut short (%s). Its change turns a failing gate green and passes the others, but the rest of the task may be missing.", limit)
+}
+
 // ErrStopped is the cause of an interruption that a person has asked for.
 var ErrStopped = errors.New("a person stopped it")
 

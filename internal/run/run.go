@@ -97,6 +97,8 @@ type Run struct {
 	// HasEvals means that it declares some, whether or not it has come to them. Retried means that its work began again after a check.
 	HasEvals bool `json:"has_evals,omitempty"`
 	Retried  bool `json:"retried,omitempty"`
+	// CutShort names the limit that stopped the agent's last work before the agent ended its turn.
+	CutShort Reason `json:"cut_short,omitempty"`
 	// ChangedTests are the changed files that decide a gate.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 
@@ -137,7 +139,7 @@ type Run struct {
 
 // GoesOnUnasked reports whether a service would resume the run: at once, or from ResumeAt.
 func (r Run) GoesOnUnasked() bool {
-	return !r.Pruned && (r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome == Waiting || r.Steps > 0))
+	return !r.Pruned && (r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome != Halted || r.Steps > 0))
 }
 
 // Stoppable reports whether the run is live, waits, or might go on unasked.

@@ -35,7 +35,7 @@ func (r *Run) Apply(event Event) {
 			r.Load.InRound = 0
 		}
 		if f.Stage == StageWork || f.Stage == StageRepair {
-			r.Retried = r.Retried || event.Attempt > 1
+			r.Retried, r.CutShort = r.Retried || event.Attempt > 1, ""
 			r.Gates, r.ChangedTests, r.Evals = []GateResult{}, nil, nil // What they showed says nothing of the code to come.
 		}
 	case Scanned:
@@ -49,7 +49,7 @@ func (r *Run) Apply(event Event) {
 	case Planned:
 		r.Load.InRound = 0
 	case Applied:
-		r.Checkpoint = f.Checkpoint
+		r.Checkpoint, r.CutShort = f.Checkpoint, ""
 	case Prepared:
 		r.Gates = append([]GateResult{}, f.Gates...)
 	case Faulted:
@@ -73,6 +73,9 @@ func (r *Run) Apply(event Event) {
 	case Worked:
 		if !r.ByRule {
 			r.Report = cmp.Or(f.Report, r.Report)
+		}
+		if f.CutShort != nil {
+			r.CutShort = f.CutShort.Reason
 		}
 	case Verified:
 		r.Gates, r.ChangedTests = f.Gates, f.ChangedTests
@@ -108,6 +111,9 @@ func (r *Run) intervene(f Intervened) {
 	r.Interventions++
 	r.Undelivered = false
 	r.Checkpoint = cmp.Or(f.Commit, r.Checkpoint)
+	if f.Action == Fix {
+		r.CutShort = "" // The user has finished the change.
+	}
 	if f.Action == Skip {
 		r.Tasks = slices.Clone(r.Tasks)
 		for i, t := range r.Tasks {

@@ -88,6 +88,16 @@ func (h *history) intervene(f run.Intervened) {
 	}
 }
 
+// inPlan reports whether a task of a plan has begun and not ended.
+func (h *history) inPlan() bool {
+	for _, m := range h.tasks {
+		if m.opened.Base != "" && m.opened.Agent == "" && m.closed.Outcome == "" {
+			return true
+		}
+	}
+	return false
+}
+
 // forgive grants the limit that all tasks share again, as each agent does with its own part of it.
 func (h *history) forgive(ending run.Ending) {
 	for _, m := range h.tasks {

@@ -59,5 +59,5 @@ func (t *task) judgeFor(eval run.Eval) agent.Judge {
 	if !t.isMain() {
 		caps = t.caps()
 	}
-	return agent.Judge{Model: t.metered(m, caps), Window: m.Window, MaxOutput: m.MaxOutput, Backoff: t.Backoff}
+	return agent.Judge{Model: t.metered(m, caps), Window: m.Window, MaxOutput: m.MaxOutput, Retry: t.retryPolicy(m), Note: t.note}
 }

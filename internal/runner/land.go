@@ -115,6 +115,9 @@ func (e *execution) mayMerge(ctx context.Context, piece run.Piece, commit run.Co
 	if e.Spec.Level != run.L3 || piece.FollowsUp || e.history.intervened || e.Spec.OtherModel {
 		return false, nil
 	}
+	if e.state.CutShort != "" {
+		return false, e.note(ctx, "the pull request is not merged automatically, because the agent was cut short")
+	}
 	if _, err := e.workspaces(ctx); err != nil {
 		return false, err
 	}

@@ -89,6 +89,9 @@ func (m *memory) apply(event run.Event) {
 		if f.Ending == run.HaltStuck || f.Ending == run.HaltSteps {
 			m.pardoned = m.attempt
 		}
+		if worked, _ := recall[run.Worked](m, m.attempt); worked.CutShort != nil && f.Outcome == run.Halted {
+			m.reopen() // A resume gives the agent more room to finish.
+		}
 	}
 }
 
@@ -97,13 +100,18 @@ func (m *memory) leftOut() bool { return m.closed.Outcome != run.Done && m.perso
 
 func (m *memory) newLine(head run.Commit) { m.saved, m.heads = run.Saved{}, append(m.heads, head) }
 
+// reopen forgets the results of the last attempt, so that its work continues and is then verified again.
+func (m *memory) reopen() {
+	delete(m.results, stageKey{string(run.Worked{}.Kind()), m.attempt})
+	delete(m.results, stageKey{string(run.Verified{}.Kind()), m.attempt})
+	delete(m.verdicts, m.attempt)
+}
+
 func (m *memory) intervene(f run.Intervened) {
 	switch f.Action {
 	case run.Answer:
 		// It is for the agent, within its assignment, which is open again even if the model had ended its turn.
-		delete(m.results, stageKey{string(run.Worked{}.Kind()), m.attempt})
-		delete(m.results, stageKey{string(run.Verified{}.Kind()), m.attempt})
-		delete(m.verdicts, m.attempt)
+		m.reopen()
 	case run.Accept, run.Revise, run.Decline:
 		m.decision = f
 	case run.Steer, run.Retry, run.Skip: // Those are for the tasks of its plan.

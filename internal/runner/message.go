@@ -11,17 +11,6 @@ import (
 	"pawl/internal/text"
 )
 
-// gatesHeading starts what the runner adds to a task about its checks.
-const gatesHeading = "\n\nThe gates:"
-
-// TaskOf returns the task in the first prompt of a run that has gates or evals.
-func TaskOf(prompt string) string {
-	if at := strings.LastIndex(prompt, gatesHeading+"\n- "); at >= 0 {
-		return prompt[:at]
-	}
-	return prompt
-}
-
 // briefing is the task, with the gates that will judge it, how those that are red fail, and the questions that will be asked.
 func (t *task) briefing() string {
 	const outputLimit, goalLimit = 1200, 8000
@@ -29,7 +18,7 @@ func (t *task) briefing() string {
 	if t.isOfPlan() {
 		brief += "\n\nThe plan's goal, which the other tasks see to:\n" + text.Fence(text.Clip(t.goal(), goalLimit)) + t.memory.opened.Note
 	}
-	c, lines := t.checks(), []string{gatesHeading}
+	c, lines := t.checks(), []string{"\n\nThe gates:"}
 	for _, gate := range c.before {
 		switch command := cmp.Or(gate.Run, gate.Name); {
 		case gate.Passed:

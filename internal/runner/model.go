@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"pawl/internal/agent"
 	"pawl/internal/meter"
 	"pawl/internal/model"
+	"pawl/internal/model/retry"
 	"pawl/internal/run"
 )
 
@@ -22,6 +22,10 @@ func (e *execution) model(name string) Model {
 // metered returns a client whose every call is reserved against some caps.
 func (e *execution) metered(m Model, caps []run.Cap) model.Client {
 	return flagged{m.Connect(e.throughMeter(m, caps)), &e.calling}
+}
+
+func (r *Runner) retryPolicy(m Model) retry.Policy {
+	return retry.Policy{For: m.RetryFor, Clock: r.Clock}
 }
 
 func (e *execution) throughMeter(m Model, caps []run.Cap) model.Endpoint {
@@ -39,10 +43,10 @@ func (e *execution) throughMeter(m Model, caps []run.Cap) model.Endpoint {
 // caps are the task's own, if it has one, and the run's less the judges' part:
 // the worst case of judging a change of usual size twice, and at most half of the run's cap.
 func (t *task) caps() []run.Cap {
-	const usualInput, tries = 24_000, 2
+	const usualInput, usualOutput, tries = 24_000, 2048, 2
 	var part run.Money
 	for _, eval := range t.Spec.Evals {
-		part += tries * t.model(eval.Model).Price.Worst(usualInput, agent.VerdictTokens)
+		part += tries * t.model(eval.Model).Price.Worst(usualInput, usualOutput)
 	}
 	caps := slices.Clone(t.Spec.Caps)
 	for i := range caps {

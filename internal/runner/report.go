@@ -48,6 +48,9 @@ func (e *execution) commitMessage(piece run.Piece) string {
 	if e.main.memory.person.Action == run.Fix {
 		paragraphs = append(paragraphs, "A person finished this change. The agent's report is from before that:")
 	}
+	if e.state.CutShort != "" {
+		paragraphs = append(paragraphs, run.CutShortNotice(e.state.CutShort))
+	}
 	if e.state.Report != "" {
 		paragraphs = append(paragraphs, text.Defuse(text.Clip(e.state.Report, maxCommitBody)))
 	}

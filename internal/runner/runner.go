@@ -27,6 +27,7 @@ import (
 	"pawl/internal/mcp"
 	"pawl/internal/meter"
 	"pawl/internal/model"
+	"pawl/internal/model/retry"
 	"pawl/internal/pattern"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
@@ -41,8 +42,8 @@ import (
 type Runner struct {
 	Ledger *ledger.Ledger
 	Locks  Locks
-	// Backoff is the pause before a model call's first retry.
-	Backoff time.Duration
+	// Clock times the retries of model calls.
+	Clock retry.Clock
 	// Shared means that other machines may have to go on with a run.
 	Shared bool
 }

@@ -114,8 +114,10 @@ func (t *task) attempts(ctx context.Context, next run.Assignment) error {
 // A result with no gate means that there was nothing to verify.
 func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Verified, error) {
 	key := t.key(assignment.Attempt)
+	worked, _ := recall[run.Worked](t.memory, key.Attempt)
 	verified, done := recall[run.Verified](t.memory, key.Attempt)
-	if verified.Evals = t.memory.verdicts[key.Attempt]; done && !verify.Passed(verified.Gates) || refused(verified) && len(verified.Evals) == len(t.kind.Evals) {
+	verified.Evals = t.memory.verdicts[key.Attempt]
+	if worked.CutShort == nil && (done && !verify.Passed(verified.Gates) || refused(verified) && len(verified.Evals) == len(t.kind.Evals)) {
 		return verified, nil // The checkpoint has moved on since, or will.
 	}
 	var stopped error
@@ -124,7 +126,7 @@ func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Veri
 		if assignment.Kind == run.AssignRepair {
 			name = run.StageRepair
 		}
-		_, stopped = stage(ctx, t.execution, name, key, func(ctx context.Context) (run.Worked, error) { return t.work(ctx, assignment) })
+		worked, stopped = stage(ctx, t.execution, name, key, func(ctx context.Context) (run.Worked, error) { return t.work(ctx, assignment) })
 	}
 	// Work that was broken off from outside is inspected when it has been resumed, as after a crash: the agent may
 	// be about to put something back. Other work that stopped is inspected now, and a violation outranks its ending.
@@ -139,6 +141,8 @@ func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Veri
 		return run.Verified{}, err
 	case stopped != nil:
 		return run.Verified{}, stopped
+	case worked.CutShort != nil:
+		return t.verifyCutShort(ctx, key, *worked.CutShort)
 	case t.writes() && unchanged && t.isOfPlan() && !t.supervises && t.gate == nil && t.kind.Evals == nil:
 		return run.Verified{}, run.FailNoChange.Because("it changed nothing, and has no gate or eval to show that it is done")
 	case !t.writes(), !t.isMain() && checks.none(unchanged):

@@ -42,10 +42,10 @@ func (t *task) work(ctx context.Context, assignment run.Assignment) (run.Worked,
 		}
 	}
 	report, err := t.worker.agent.Do(ctx, assignment)
-	if errors.Is(err, errAccepted) {
-		err = nil
+	if err != nil && !errors.Is(err, errAccepted) {
+		return t.keepCutShort(ctx, err)
 	}
-	return run.Worked{Report: report}, err
+	return run.Worked{Report: report}, nil
 }
 
 func (t *task) dismissWorker() {
@@ -74,9 +74,9 @@ func (w *worker) start(ctx context.Context) error {
 	}
 	tools, err := w.tools(ctx)
 	w.agent = agent.New(agent.Task{
-		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), NeedsReport: !w.writes(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
+		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
 		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput, Effort: spec.Effort,
-		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Backoff: w.Backoff, MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
+		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Retry: w.retryPolicy(m), MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
 	}, w.past(w.name))
 	return err
 }

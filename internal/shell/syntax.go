@@ -65,7 +65,9 @@ func testsStatus(stmt *syntax.Stmt) bool {
 	return false
 }
 
-func isBareWait(call *syntax.CallExpr) bool { return len(call.Args) == 1 && call.Args[0].Lit() == "wait" }
+func isBareWait(call *syntax.CallExpr) bool {
+	return len(call.Args) == 1 && call.Args[0].Lit() == "wait"
+}
 
 // awaitsJobs reports whether a script waits for all of its background jobs. If it kills any, their statuses mean nothing.
 func awaitsJobs(file *syntax.File) (waits bool) {

@@ -19,6 +19,7 @@ import (
 	"pawl/internal/gateway"
 	"pawl/internal/meter"
 	"pawl/internal/model"
+	"pawl/internal/model/retry"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/text"
@@ -37,6 +38,7 @@ const (
 
 var (
 	errOutOfSteps = errors.New("the round has used its steps")
+	errEmptyReply = errors.New("the model's last reply was empty")
 	errOver       = errors.New("it did not end by itself")
 )
 
@@ -76,9 +78,7 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	if err != nil {
 		step.Results[0], step.Exit = run.ToolResult{Output: err.Error(), Failed: true}, run.ExitStopped
 	}
-	// A conversation that has come to hold what the gateway refuses cannot go on, but a fresh one can.
-	_, unbounded := errors.AsType[meter.UnboundedError](err)
-	if errors.Is(err, errOutOfSteps) || unbounded && r.calls > 0 && a.rounds+1 < a.Limits.Rounds && a.assignment.Kind != run.AssignRepair {
+	if r.continues(err) {
 		step.Exit, err = run.ExitSteps, nil
 	}
 	// What has been paid for is kept, even if the run is interrupted.
@@ -88,6 +88,18 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 		return errors.Join(saveErr, err)
 	}
 	return errors.Join(saveErr, err, a.record(r.ctx, step))
+}
+
+// continues reports whether a round that ended with err is followed by another, as far as rounds are left.
+func (r *round) continues(err error) bool {
+	if errors.Is(err, errOutOfSteps) || errors.Is(err, errEmptyReply) {
+		return true
+	}
+	// A fresh conversation does not hold what the gateway refused. After a reply that
+	// was cut off to save money, the meter gives the next call all that is left.
+	_, unbounded := errors.AsType[meter.UnboundedError](err)
+	worthAnother := unbounded && r.calls > 0 || errors.Is(err, agent.ErrCutByBudget)
+	return worthAnother && r.rounds+1 < r.Limits.Rounds && r.assignment.Kind != run.AssignRepair
 }
 
 // launch runs the program to its end, and returns its report.
@@ -177,13 +189,15 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 		if out.status == http.StatusTooManyRequests {
 			fault.Kind = model.OutOfQuota
 		}
-		return "", cmp.Or(agent.EndsRun(fault), run.ErrorProvider.Because("%w", fault))
+		return "", retry.Ending(fault, time.Now())
 	case exit.Code == 126, exit.Code == 127:
 		return "", run.ErrorSetup.Because("%s does not start in the sandbox. Install it, or `expose` its folder in your configuration.\n%s", name, failure)
 	case out.failure != "":
 		return "", run.ErrorProvider.Because("%s reports an error: %s", name, failure)
 	case !exit.OK():
 		return "", run.ErrorProvider.Because("%s %s\n%s", name, exit, failure)
+	case reply.Stop == run.StopEndTurn && strings.TrimSpace(report) == "":
+		return "", errEmptyReply
 	case r.NeedsReport && report == "":
 		return "", run.ErrorProvider.Because("%s gave no report", name)
 	default:
@@ -247,7 +261,10 @@ func (r *round) End(call gateway.Call) error {
 	if call.Fault == nil {
 		r.faults, facts = 0, append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
 	} else {
-		err, facts = cmp.Or(err, agent.EndsRun(call.Fault)), append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
+		facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
+		if fault, ok := errors.AsType[*model.Fault](call.Fault); ok && (fault.Kind == model.Unauthorized || fault.Kind == model.OutOfQuota) {
+			err = cmp.Or(err, retry.Ending(fault, time.Now()))
+		}
 	}
 	if err == nil && r.faults > 0 && (r.faults >= maxFaults || r.calls >= r.Limits.Steps && r.faults == r.calls) {
 		err = run.ErrorProvider.Because("no reply after %d attempts: %w", r.faults, call.Fault)

@@ -1,0 +1,29 @@
+package modeltest
+
+import (
+	"context"
+	"time"
+)
+
+// Clock is a fake clock for one goroutine. It moves only when that goroutine sleeps, and then at once.
+type Clock struct {
+	// Woke, if set, is called after each sleep with the total so far.
+	Woke  func(slept time.Duration)
+	slept time.Duration
+}
+
+// Now returns a fixed moment plus the time slept.
+func (c *Clock) Now() time.Time {
+	return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC).Add(c.slept)
+}
+
+// Sleep moves the clock forward.
+func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
+	if c.slept += d; c.Woke != nil {
+		c.Woke(c.slept)
+	}
+	return context.Cause(ctx)
+}
+
+// Slept returns the total of all sleeps.
+func (c *Clock) Slept() time.Duration { return c.slept }

@@ -1,0 +1,113 @@
+// Package retry decides whether a failed model call is tried again, and how the run ends if it is not.
+//
+// It sends nothing itself, because every attempt needs a reservation and a record of its own.
+package retry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"pawl/internal/model"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// DefaultFor is how long calls are retried for a provider that has no retry_for.
+const DefaultFor = 10 * time.Minute
+
+const (
+	firstPause = 500 * time.Millisecond
+	// longestPause bounds how long a provider that is back goes unnoticed.
+	longestPause = 30 * time.Second
+	// resumeAfter is when to resume a run whose provider is still in trouble, and
+	// quotaGuess when to try an account that is out of credit, if the provider does not say.
+	resumeAfter = 15 * time.Minute
+	quotaGuess  = time.Hour
+)
+
+// Clock tells the time and waits.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns the context's cause as soon as the context ends.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// SystemClock is the real [Clock].
+type SystemClock struct{}
+
+// Now implements [Clock].
+func (SystemClock) Now() time.Time { return time.Now() }
+
+// Sleep implements [Clock].
+func (SystemClock) Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Policy says how long a provider's transient failures are retried.
+type Policy struct {
+	For   time.Duration
+	Clock Clock
+}
+
+// Begin returns the retry state for one call.
+func (p Policy) Begin() *Series { return &Series{policy: p} }
+
+// Series tracks the consecutive failures of one call.
+type Series struct {
+	policy   Policy
+	failures int
+	// deadline is when retries end. It counts from the first failure.
+	deadline time.Time
+}
+
+// Next takes the error of a failed attempt. It returns the pause before
+// the next attempt, which is never zero, or else the error that ends the run.
+func (s *Series) Next(err error) (time.Duration, error) {
+	now := s.policy.Clock.Now()
+	fault, ok := errors.AsType[*model.Fault](err)
+	if !ok || fault.Kind != model.Passing {
+		return 0, Ending(err, now)
+	}
+	if s.failures++; s.failures == 1 {
+		s.deadline = now.Add(s.policy.For)
+	}
+	left := s.deadline.Sub(now)
+	if fault.RetryAfter > max(left, 0) {
+		return 0, resumeLater(run.WaitQuota, now.Add(fault.RetryAfter), fmt.Errorf("the provider asks for a pause of %s: %w", text.Duration(fault.RetryAfter), err))
+	}
+	if left <= 0 {
+		ending := run.ErrorProvider
+		if fault.Busy {
+			ending = run.WaitQuota
+		}
+		return 0, resumeLater(ending, now.Add(resumeAfter), fmt.Errorf("no reply after retrying for %s: %w", text.Duration(s.policy.For), err))
+	}
+	backoff := min(firstPause<<min(s.failures-1, 10), longestPause)
+	// The jitter keeps runs that failed together from coming back together.
+	return min(max(fault.RetryAfter, backoff)+rand.N(backoff/2), left), nil
+}
+
+// Ending returns the error that ends a run for a failure that a retry cannot fix.
+func Ending(err error, now time.Time) error {
+	switch fault, ok := errors.AsType[*model.Fault](err); {
+	case ok && fault.Kind == model.Unauthorized:
+		return run.ErrorProvider.Because("the key was not accepted: %w", err)
+	case ok && fault.Kind == model.OutOfQuota:
+		return resumeLater(run.WaitQuota, now.Add(cmp.Or(fault.RetryAfter, quotaGuess)), fmt.Errorf("the account is out of money or quota: %w", err))
+	default:
+		return run.ErrorProvider.Because("%w", err)
+	}
+}
+
+func resumeLater(ending run.Ending, at time.Time, cause error) error {
+	return &run.StopError{Ending: ending, Until: at.UTC().Truncate(time.Second), Cause: cause}
+}
