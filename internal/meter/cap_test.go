@@ -2,7 +2,6 @@ package meter_test
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -18,31 +17,56 @@ import (
 type provider struct {
 	random *rand.Rand
 	rates  meter.Rates
+	// writesCache means that its API has a price for cache writes, and reportsEarly that it reports the input before any output.
+	writesCache, reportsEarly bool
 	// counted is the size in tokens of the conversation that it has answered, and seen its size in bytes.
 	counted, seen int64
 	// billed is in millionths of run.Money, so that nothing is rounded.
 	billed int64
+	// outage is the number of calls that are still to fail.
+	outage int
+	// answered means that the last reply was whole.
+	answered bool
 }
 
 // upTo returns a number from 1 to n, and as often as not n itself.
 func (p *provider) upTo(n int64) int64 { return min(n, 1+p.random.Int64N(2*n)) }
 
 func (p *provider) reply(r modeltest.Request) modeltest.Reply {
-	if p.random.IntN(10) == 0 {
-		return modeltest.Reply{Status: 529}
+	if p.answered = false; p.outage == 0 && p.random.IntN(20) == 0 {
+		p.outage = p.random.IntN(30)
 	}
-	size := int64(len(r.Get("messages").Raw))
+	if p.outage > 0 {
+		p.outage--
+		return modeltest.Reply{Error: modeltest.Overloaded}
+	}
+	size := int64(len(r.Get("[messages,input,contents]|0").Raw))
 	prompt := p.counted + p.upTo(size-p.seen)
 	// The cache may hold any part of the prompt, or have expired.
 	u := run.Tokens{Output: p.upTo(r.MaxOutput()), CacheWrite: p.upTo(prompt)}
+	if !p.writesCache {
+		u.CacheWrite = 0
+	}
 	u.CacheRead = p.random.Int64N(prompt - u.CacheWrite + 1)
 	u.Input = prompt - u.CacheWrite - u.CacheRead
-	p.billed += u.Input*int64(p.rates.Input) + u.Output*int64(p.rates.Output) + u.CacheRead*int64(p.rates.CacheRead) + u.CacheWrite*int64(p.rates.CacheWrite)
-
-	reply := modeltest.Reply{Text: "ok", Usage: &u, Cut: p.random.IntN(5) == 0, NoUsage: p.random.IntN(5) == 0}
-	if !reply.Cut {
-		p.counted, p.seen = u.Total(), size
+	reply := modeltest.Reply{Text: "ok", Usage: &u, NoUsage: p.random.IntN(5) == 0}
+	switch p.random.IntN(10) {
+	case 0:
+		reply.Cut = true
+	case 1:
+		reply.Error, reply.ErrorAt = modeltest.Overloaded, modeltest.AfterOutput
+	case 2:
+		reply.Error, reply.ErrorAt, reply.NoUsage, u.Output = modeltest.RateLimited, modeltest.BeforeOutput, false, 0
+		if !p.reportsEarly {
+			return reply // The provider bills only what it has reported.
+		}
+	case 3, 4:
+		reply.ThinkFor, u.Output = r.MaxOutput(), r.MaxOutput()
+		fallthrough
+	default:
+		p.counted, p.seen, p.answered = u.Total(), size, true
 	}
+	p.billed += u.Input*int64(p.rates.Input) + u.Output*int64(p.rates.Output) + u.CacheRead*int64(p.rates.CacheRead) + u.CacheWrite*int64(p.rates.CacheWrite)
 	return reply
 }
 
@@ -52,27 +76,39 @@ func TestWhateverIsBilledTheCapIsNeverPassed(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		dollars := func(most float64) run.Money { return 1 + run.Money(random.Float64()*most*float64(run.Dollar)) }
-		p := &provider{random: random, rates: meter.Rates{Input: dollars(10), Output: run.Dollar + dollars(50), CacheRead: dollars(2), CacheWrite: dollars(20)}}
+		a, limit := apis[int(seed)%len(apis)], dollars(20)
+		p := &provider{
+			random: random, rates: meter.Rates{Input: dollars(10), Output: run.Dollar + dollars(50), CacheRead: dollars(2), CacheWrite: dollars(20)},
+			writesCache: a.dialect != meter.Gemini, reportsEarly: a.dialect == meter.AnthropicMessages,
+		}
 		server.Play(p.reply)
-		limit, path := dollars(4), []string{messages, chat}[seed%2]
 		id, journal := testenv.Begin(t, l, "repo", "")
-		m := newMeter(journal, path, runCap(limit))
-		m.Price = meter.Price{Rates: p.rates}
-
-		for body := helloTo(path); ; calls++ {
-			receipt, err := post(t.Context(), m, server.URL+path, body)
+		var (
+			m       *meter.Meter
+			history meter.History
+		)
+		for body := a.hello(); ; calls++ {
+			if m == nil || random.IntN(5) == 0 {
+				// A new process resumes the run, and knows only the history.
+				m = newMeter(journal, a.path, runCap(limit))
+				m.Dialect, m.Price = a.dialect, meter.Price{Rates: p.rates}
+			}
+			receipt, err := postAfter(t.Context(), m, history, server.URL+a.path, body)
 			if _, halted := errors.AsType[*meter.CapError](err); halted {
 				break
 			}
 			if err := errors.Join(err, receipt.Err); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			size := random.IntN(8000)
-			body = strings.TrimSuffix(body, "]}") + fmt.Sprintf(`,{"role":"assistant","content":"ok"},{"role":"user","content":"%s."}]}`, strings.Repeat("x", size))
+			if server.Requests(); p.answered { // The call orders the provider's writes before this read.
+				longer := a.extend(body, strings.Repeat("x", random.IntN(8000))+".")
+				history = meter.History{Output: history.Output + receipt.Bill.Tokens.Output, Counted: receipt.Bill.Tokens.Total(), Added: int64(len(longer) - len(body))}
+				body = longer
+			}
 		}
 		r, err := l.Find(t.Context(), id)
 		testenv.Must(t, err)
-		server.Requests() // Orders the provider's writes before the read below.
+		server.Requests()
 		if p.billed > int64(r.Cost)*1e6 || r.Cost > limit {
 			t.Fatalf("seed %d: the provider billed %d, the ledger has %d, and the cap is %d", seed, p.billed/1e6, r.Cost, limit)
 		}

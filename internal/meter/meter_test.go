@@ -49,7 +49,11 @@ func runCap(amount run.Money) run.Cap {
 
 // post makes one call through a meter, and reads its reply to the end.
 func post(ctx context.Context, m *meter.Meter, url, body string) (meter.Receipt, error) {
-	ctx, receipt := meter.WithReceipt(ctx, meter.History{})
+	return postAfter(ctx, m, meter.History{}, url, body)
+}
+
+func postAfter(ctx context.Context, m *meter.Meter, history meter.History, url, body string) (meter.Receipt, error) {
+	ctx, receipt := meter.WithReceipt(ctx, history)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return *receipt, err

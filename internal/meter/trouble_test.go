@@ -1,0 +1,139 @@
+package meter_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"pawl/internal/meter"
+	"pawl/internal/model/modeltest"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+// api is one dialect, with a conversation in its own form.
+type api struct {
+	dialect *meter.Dialect
+	path    string
+	// start opens a request, up to its first message. user and assistant are messages that take their text.
+	start, user, assistant string
+}
+
+var apis = []api{
+	{meter.AnthropicMessages, messages, `{"model":"m","max_tokens":128000,"stream":true,"messages":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
+	{meter.OpenAIChat, chat, `{"model":"m","max_tokens":128000,"stream":true,"messages":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
+	{meter.OpenAIResponses, "/v1/responses", `{"model":"m","max_output_tokens":128000,"stream":true,"store":false,"input":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
+	{
+		meter.Gemini, "/v1beta/models/m:streamGenerateContent", `{"generationConfig":{"maxOutputTokens":128000},"contents":[`,
+		`{"role":"user","parts":[{"text":%q}]}`, `{"role":"model","parts":[{"text":%q}]}`,
+	},
+}
+
+func (a api) hello() string { return a.start + fmt.Sprintf(a.user, "hi") + "]}" }
+
+// extend appends a reply and a message to a request.
+func (a api) extend(body, message string) string {
+	return strings.TrimSuffix(body, "]}") + "," + fmt.Sprintf(a.assistant, "ok") + "," + fmt.Sprintf(a.user, message) + "]}"
+}
+
+func (a api) meter(t *testing.T, limit run.Money) *meter.Meter {
+	t.Helper()
+	m := freshMeter(t, a.path, limit)
+	m.Dialect = a.dialect
+	return m
+}
+
+func TestAnErrorInAStreamCostsItsReservationOnlyAfterOutput(t *testing.T) {
+	for _, a := range apis {
+		for at, estimated := range map[modeltest.Point]bool{modeltest.BeforeOutput: false, modeltest.AfterOutput: true} {
+			for _, reply := range []modeltest.Reply{modeltest.Say("Half"), modeltest.Shell("ls"), {Thinking: "Hm."}} {
+				reply.Error, reply.ErrorAt, reply.Usage = modeltest.Overloaded, at, &run.Tokens{Input: 7, Output: 1}
+				got, err := post(t.Context(), a.meter(t, run.Dollar), serve(t, reply).URL+a.path, a.hello())
+				testenv.Must(t, errors.Join(err, got.Err))
+				if got.Bill.Estimated != estimated || !estimated && got.Bill.Tokens.Total() > 8 {
+					t.Errorf("%s, %s, %+v: the bill is %+v", a.path, at, reply, got.Bill)
+				}
+			}
+		}
+	}
+}
+
+func TestTheOutputLimitFollowsWhatBecameOfTheLastCall(t *testing.T) {
+	const limit = 100_000_000 // This pays for about 100,000 tokens of output.
+	for _, a := range apis {
+		cheap := &run.Tokens{Input: 1, Output: 1}
+		server := serve(t, modeltest.Reply{ThinkFor: 30_000}, modeltest.Reply{Text: "ok", Usage: cheap}, modeltest.Reply{Text: "Half", Cut: true}, modeltest.Say("ok"))
+		m := a.meter(t, limit)
+		for range 4 {
+			_, err := post(t.Context(), m, server.URL+a.path, a.hello())
+			testenv.Must(t, err)
+		}
+		// A quarter, then all that is left, then a quarter of that, and after the broken stream a sixteenth.
+		for i, want := range []int64{25_000, 75_000, 18_750, 3_500} {
+			if got := server.Requests()[i].MaxOutput(); got > want*105/100 || got < want*85/100 {
+				t.Errorf("%s: call %d has a limit of %d, want about %d", a.path, i+1, got, want)
+			}
+		}
+	}
+}
+
+func TestALargeBudgetBuysTheModelsWholeOutputLimit(t *testing.T) {
+	for _, a := range apis {
+		server := serve(t, modeltest.Say("ok"))
+		got, err := post(t.Context(), a.meter(t, run.Dollar), server.URL+a.path, a.hello())
+		if sent := server.Requests()[0].MaxOutput(); sent != 128_000 || got.Lowered || err != nil {
+			t.Errorf("%s: the limit is %d: %v", a.path, sent, err)
+		}
+	}
+}
+
+func TestPingsKeepACallAliveWhileTheModelThinks(t *testing.T) {
+	const pings = 30
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		send := func(event string) {
+			fmt.Fprintf(w, "data: %s\n\n", event)
+			_ = http.NewResponseController(w).Flush() // The meter may have hung up.
+		}
+		send(`{"type":"message_start","message":{"usage":{"input_tokens":1}}}`)
+		send(`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}`)
+		for range pings {
+			time.Sleep(50 * time.Millisecond)
+			send(`{"type":"ping"}`)
+		}
+		send(`{"type":"content_block_stop","index":0}`)
+		send(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":9}}`)
+	}))
+	defer server.Close()
+	m := freshMeter(t, messages, run.Dollar)
+	m.IdleTimeout = time.Second
+	if got, err := post(t.Context(), m, server.URL+messages, helloTo(messages)); err != nil || got.Bill.Estimated {
+		t.Errorf("the bill is %+v: %v", got.Bill, err)
+	}
+}
+
+func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
+	for name, piece := range map[string]string{
+		"text":     `data: {"choices":[{"delta":{"content":"` + strings.Repeat("x", 4000) + `"}}]}` + "\n\n",
+		"one line": strings.Repeat("x", 4000),
+		"comments": strings.Repeat(": wait\n", 500),
+	} {
+		sent := make(chan int, 1)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			size := 0
+			for n, err := 0, error(nil); err == nil && size < 100<<20; size += n {
+				n, err = fmt.Fprint(w, piece)
+			}
+			sent <- size
+		}))
+		got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, hello)
+		_, overlong := errors.AsType[meter.OverlongError](err)
+		if size := <-sent; !overlong || got.Err == nil || !got.Bill.Estimated || size > 40<<20 {
+			t.Errorf("%s: after %d MiB the receipt is %+v: %v", name, size>>20, got, err)
+		}
+		server.Close()
+	}
+}
