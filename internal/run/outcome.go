@@ -128,6 +128,9 @@ func (s *StopError) Error() string { return s.Cause.Error() }
 
 func (s *StopError) Unwrap() error { return s.Cause }
 
+// IsOutage reports whether the run ended because its provider could not be reached, and is worth resuming later.
+func (e Ended) IsOutage() bool { return e.Ending == ErrorProvider && !e.Until.IsZero() }
+
 // Err returns the error that ends a run so. It is nil for one that is done, or has not ended.
 func (e Ended) Err() error {
 	if e.Outcome == "" || e.Outcome == Done {

@@ -76,7 +76,7 @@ func (e *execution) countStreak(ctx context.Context, ended run.Ended) error {
 			return err
 		}
 	case run.Errored:
-		if !ended.Until.IsZero() {
+		if ended.IsOutage() {
 			return nil // An outage ends by itself, and a pause would outlast it.
 		}
 		how, what = text.Digest(e.Spec.Declaration, ended.String(), text.WithoutTimings(ended.Detail)), "the same "+ended.String()

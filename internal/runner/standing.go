@@ -82,10 +82,10 @@ func (e *execution) checkHistory(ctx context.Context, found pattern.Findings) er
 	}
 }
 
-// blameless reports whether a failure says nothing of the work, and so does not count towards parking it: a refused key, or a cap that was spent already.
+// blameless reports whether a failure says nothing of the work, and so does not count towards parking it: a refused key, an outage, or a cap that was spent already.
 func (e *execution) blameless(failure error) bool {
 	ended := endingOf(failure)
-	return refusedKey(failure) || ended.Ending == run.HaltBudget && !ended.Until.IsZero() && e.state.Steps == 0 && !e.hasLogin
+	return refusedKey(failure) || ended.IsOutage() || ended.Ending == run.HaltBudget && !ended.Until.IsZero() && e.state.Steps == 0 && !e.hasLogin
 }
 
 // missed reports whether a failure counts against its item, as [ledger.History] will have it, and whether that parks it.

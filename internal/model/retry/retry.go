@@ -23,10 +23,8 @@ const (
 	firstPause = 500 * time.Millisecond
 	// longestPause bounds how long a provider that is back goes unnoticed.
 	longestPause = 30 * time.Second
-	// resumeAfter is when to resume a run whose provider is still in trouble, and
-	// quotaGuess when to try an account that is out of credit, if the provider does not say.
-	resumeAfter = 15 * time.Minute
-	quotaGuess  = time.Hour
+	// quotaGuess is when to try an account that is out of credit, if the provider does not say.
+	quotaGuess = time.Hour
 )
 
 // Clock tells the time and waits.
@@ -89,7 +87,8 @@ func (s *Series) Next(err error) (time.Duration, error) {
 		if fault.Busy {
 			ending = run.WaitQuota
 		}
-		return 0, resumeLater(ending, now.Add(resumeAfter), fmt.Errorf("no reply after retrying for %s: %w", text.Duration(s.policy.For), err))
+		// The run frees its process, and a service resumes it after as long again.
+		return 0, resumeLater(ending, now.Add(s.policy.For), fmt.Errorf("no reply after retrying for %s: %w", text.Duration(s.policy.For), err))
 	}
 	backoff := min(firstPause<<min(s.failures-1, 10), longestPause)
 	// The jitter keeps runs that failed together from coming back together.
