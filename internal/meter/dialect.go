@@ -49,7 +49,7 @@ var AnthropicMessages = &Dialect{
 var OpenAIChat = &Dialect{
 	path:         regexp.MustCompile(`/chat/completions$`),
 	conversation: "messages",
-	fields: words("model tools tool_choice parallel_tool_calls service_tier n response_format reasoning_effort verbosity " +
+	fields: words("model tools tool_choice parallel_tool_calls service_tier n response_format reasoning_effort verbosity cache_control " +
 		"temperature top_p seed stop presence_penalty frequency_penalty"),
 	labels:  words("max_tokens max_completion_tokens stream stream_options store user metadata safety_identifier prompt_cache_key"),
 	limits:  words("max_completion_tokens max_tokens"),

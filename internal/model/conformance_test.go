@@ -20,7 +20,9 @@ import (
 
 // adapter is one dialect, with its words for the stop reasons.
 type adapter struct {
-	connect                  func(url, key string) model.Client
+	open func(model.Endpoint) model.Client
+	// suffix follows the server's address in a base URL.
+	suffix                   string
 	end, cutOff, refusal     string
 	keyHeader, errorInStream string
 }
@@ -29,25 +31,27 @@ func endpoint(url, key string) model.Endpoint {
 	return model.Endpoint{Model: "m", BaseURL: url, Key: key, Transport: http.DefaultTransport}
 }
 
+func (a adapter) connect(url, key string) model.Client { return a.open(endpoint(url+a.suffix, key)) }
+
 var adapters = map[string]adapter{
 	"anthropic": {
-		connect: func(url, key string) model.Client { return anthropic.New(endpoint(url, key)) },
-		end:     "end_turn", cutOff: "max_tokens", refusal: "refusal", keyHeader: "X-Api-Key",
+		open: func(e model.Endpoint) model.Client { return anthropic.New(e) },
+		end:  "end_turn", cutOff: "max_tokens", refusal: "refusal", keyHeader: "X-Api-Key",
 		errorInStream: "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n",
 	},
 	"openai": {
-		connect: func(url, key string) model.Client { return openai.New(endpoint(url+"/v1", key)) },
-		end:     "stop", cutOff: "length", refusal: "content_filter", keyHeader: "Authorization",
+		open: func(e model.Endpoint) model.Client { return openai.New(e) }, suffix: "/v1",
+		end: "stop", cutOff: "length", refusal: "content_filter", keyHeader: "Authorization",
 		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
 	},
 	"responses": {
-		connect: func(url, key string) model.Client { return openai.NewResponses(endpoint(url+"/v1", key)) },
-		end:     "completed", cutOff: "max_output_tokens", refusal: "content_filter", keyHeader: "Authorization",
+		open: func(e model.Endpoint) model.Client { return openai.NewResponses(e) }, suffix: "/v1",
+		end: "completed", cutOff: "max_output_tokens", refusal: "content_filter", keyHeader: "Authorization",
 		errorInStream: "event: error\ndata: {\"type\":\"error\",\"message\":\"busy\"}\n\n",
 	},
 	"gemini": {
-		connect: func(url, key string) model.Client { return gemini.New(endpoint(url, key)) },
-		end:     "STOP", cutOff: "MAX_TOKENS", refusal: "SAFETY", keyHeader: "X-Goog-Api-Key",
+		open: func(e model.Endpoint) model.Client { return gemini.New(e) },
+		end:  "STOP", cutOff: "MAX_TOKENS", refusal: "SAFETY", keyHeader: "X-Goog-Api-Key",
 		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
 	},
 }

@@ -26,6 +26,11 @@ type Endpoint struct {
 	Key string
 	// Vendor says that the server is the API's own maker, not a compatible one.
 	Vendor bool
+	// Cloud says that the server is Amazon's or Microsoft's.
+	Cloud bool
+	// HourCache asks Claude to keep a prompt in its cache for an hour, in place of five minutes.
+	HourCache bool
+	Traits
 	// Transport carries every call. It is the meter.
 	Transport http.RoundTripper
 }
@@ -47,7 +52,7 @@ type Request struct {
 	// Effort is how hard the model should think. EffortChosen means that the user set it.
 	Effort       run.Effort
 	EffortChosen bool
-	// MustCall has the server allow no reply but a call. Not every model takes that.
+	// MustCall has the server allow no reply but a call. Clients ignore it for a model known to refuse that.
 	MustCall bool
 }
 

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"pawl/internal/model"
@@ -18,7 +19,7 @@ import (
 
 // Client is a [model.Client] for one conversation at a time.
 type Client struct {
-	model    string
+	endpoint model.Endpoint
 	messages sdk.MessageService
 	history  history
 }
@@ -31,14 +32,15 @@ func New(e model.Endpoint) *Client {
 		option.WithMaxRetries(0),
 		option.WithoutOpenTelemetry(),
 	}
-	if e.Key != "" {
+	// The SDK sends the key as a bearer token. Many compatible servers know only
+	// the older header, and the clouds refuse a request that has both.
+	if e.Key != "" && !e.Cloud {
 		options = append(options, option.WithAPIKey(e.Key))
 	}
-	if e.Key != "" && !e.Vendor {
-		// The SDK sends the key as a bearer token. Many compatible servers know only this older header.
+	if e.Key != "" && (e.Cloud || !e.Vendor) {
 		options = append(options, option.WithHeader("X-Api-Key", e.Key))
 	}
-	return &Client{model: e.Model, messages: sdk.NewMessageService(options...)}
+	return &Client{endpoint: e, messages: sdk.NewMessageService(options...)}
 }
 
 // Send implements [model.Client].
@@ -57,19 +59,14 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		return fault.Result()
 	}
 
-	var message sdk.Message
-	callsWhole := true
+	var d draft
 	for stream.Next() {
-		event := stream.Current()
-		if event.Type == "content_block_stop" || event.Type == "message_stop" {
-			// At these events the SDK replaces input that is not JSON with {}, which would hide the cut.
-			callsWhole = callsWhole && inputsWhole(message, event)
-		}
-		if err := message.Accumulate(event); err != nil {
+		event := gjson.Parse(stream.Current().RawJSON())
+		if err := d.add(event); err != nil {
 			return run.Reply{}, model.Broken(err)
 		}
-		if event.Type == "message_stop" && message.StopReason != "" {
-			return reply(message, callsWhole)
+		if event.Get("type").Str == "message_stop" && d.stop != "" {
+			return d.reply()
 		}
 	}
 	if inStream, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
@@ -80,28 +77,25 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	return run.Reply{}, model.Unfinished()
 }
 
-// inputsWhole reports whether the blocks that a stop event closes hold valid input.
-func inputsWhole(message sdk.Message, stop sdk.MessageStreamEventUnion) bool {
-	for i, block := range message.Content {
-		closes := stop.Type == "message_stop" || int64(i) == stop.Index
-		if closes && len(block.Input) > 0 && !json.Valid(block.Input) {
-			return false
-		}
-	}
-	return true
-}
-
 func (c *Client) params(req model.Request) sdk.MessageNewParams {
 	cache := sdk.NewCacheControlEphemeralParam()
+	if c.endpoint.HourCache {
+		cache.TTL = sdk.CacheControlEphemeralTTLTTL1h
+	}
 	params := sdk.MessageNewParams{
-		Model:     c.model,
+		Model:     c.endpoint.Model,
 		MaxTokens: req.MaxOutput,
 		// The mark on the system text keeps it cached between rounds. The one on
 		// the request moves with the conversation, and leaves its bytes unchanged.
 		System:       []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
 		CacheControl: cache,
 	}
-	if req.MustCall {
+	params.OutputConfig.Effort = sdk.OutputConfigEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
+	if c.endpoint.AdaptiveThinking {
+		// Some models think only if asked. Most hide their thinking by default, and a long thought then looks like a hang.
+		params.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{Display: sdk.ThinkingConfigAdaptiveDisplaySummarized}
+	}
+	if c.endpoint.Forces(req) {
 		params.ToolChoice.OfAny = &sdk.ToolChoiceAnyParam{}
 	}
 	for _, tool := range req.Tools {
@@ -112,49 +106,4 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 		}})
 	}
 	return params
-}
-
-// native is an assistant message whose blocks stay as the API sent them.
-type native struct {
-	Role    string            `json:"role"`
-	Content []json.RawMessage `json:"content"`
-}
-
-func reply(message sdk.Message, callsWhole bool) (run.Reply, error) {
-	r := run.Reply{RawStop: string(message.StopReason)}
-	kept := native{Role: "assistant"}
-	for _, block := range message.Content {
-		switch block.Type {
-		case "text":
-			if block.Text == "" {
-				continue // The API sends empty text blocks, and refuses to take them back.
-			}
-			r.Text += block.Text
-		case "tool_use":
-			r.Calls = append(r.Calls, run.ToolCall{ID: block.ID, Name: block.Name, Input: block.Input})
-		}
-		kept.Content = append(kept.Content, json.RawMessage(block.RawJSON()))
-	}
-	var err error
-	if r.Native, err = json.Marshal(kept); err != nil {
-		return run.Reply{}, model.Broken(err)
-	}
-	return model.Conclude(r, stop(message.StopReason), callsWhole), nil
-}
-
-func stop(reason sdk.StopReason) run.Stop {
-	switch reason {
-	case "end_turn", "stop_sequence":
-		return run.StopEndTurn
-	case "tool_use":
-		return run.StopToolUse
-	case "max_tokens":
-		return run.StopMaxTokens
-	case "model_context_window_exceeded":
-		return run.StopContextFull
-	case "refusal":
-		return run.StopRefusal
-	default:
-		return run.StopUnknown
-	}
 }

@@ -23,14 +23,15 @@ const invented = "pawl_"
 
 // Client is a [model.Client].
 type Client struct {
-	model string
-	sdk   *genai.Client
-	err   error
+	model  string
+	traits model.Traits
+	sdk    *genai.Client
+	err    error
 }
 
 // New returns a client that takes nothing from the environment.
 func New(e model.Endpoint) *Client {
-	c := &Client{model: e.Model}
+	c := &Client{model: e.Model, traits: e.Traits}
 	e.Transport = transport{e}
 	// Given no key, the SDK would look for one.
 	c.sdk, c.err = genai.NewClient(context.Background(), &genai.ClientConfig{
@@ -48,7 +49,7 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		return run.Reply{}, err
 	}
 	said, stop := &genai.Content{Role: genai.RoleModel}, ""
-	for chunk, err := range c.sdk.Models.GenerateContentStream(context.WithValue(ctx, exchangeKey{}, x), c.model, conversation, settings(req)) {
+	for chunk, err := range c.sdk.Models.GenerateContentStream(context.WithValue(ctx, exchangeKey{}, x), c.model, conversation, c.settings(req)) {
 		if refused, ok := errors.AsType[genai.APIError](err); ok && x.fault == nil {
 			body, _ := json.Marshal(refused) // It was just read from JSON.
 			return model.Refused(x.resp, string(body)).Result()
@@ -70,11 +71,15 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	return reply(said, stop, len(req.Turns))
 }
 
-func settings(req model.Request) *genai.GenerateContentConfig {
+func (c *Client) settings(req model.Request) *genai.GenerateContentConfig {
 	// The SDK would go on past the output limit by itself.
 	config := &genai.GenerateContentConfig{MaxOutputTokens: int32(req.MaxOutput), AutomaticContinuation: new(false)}
 	config.HTTPOptions = &genai.HTTPOptions{ExtrasRequestProvider: keepEmptyText}
 	config.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
+	if level := ThinkingLevel(c.traits, req.Effort, req.EffortChosen); level != "" {
+		// Without summaries of the thoughts, a long thought looks like a hang.
+		config.ThinkingConfig = &genai.ThinkingConfig{ThinkingLevel: genai.ThinkingLevel(level), IncludeThoughts: true}
+	}
 	var functions []*genai.FunctionDeclaration
 	for _, tool := range req.Tools {
 		functions = append(functions, &genai.FunctionDeclaration{Name: tool.Name, Description: tool.Description, ParametersJsonSchema: tool.Schema})
@@ -85,10 +90,23 @@ func settings(req model.Request) *genai.GenerateContentConfig {
 	return config
 }
 
+// ThinkingLevel returns Gemini's value for a level of effort, or "" to send none.
+func ThinkingLevel(traits model.Traits, level run.Effort, chosen bool) string {
+	effort := traits.Effort(level, chosen)
+	if effort == string(run.EffortMax) {
+		effort = string(run.EffortHigh) // No model has "max", and all that have levels have this one.
+	}
+	return strings.ToUpper(effort)
+}
+
 func contents(turns []model.Turn) (all []*genai.Content, err error) {
 	var calls []run.ToolCall
 	for _, turn := range turns {
 		user := &genai.Content{Role: genai.RoleUser}
+		// Some models refuse text that follows a function's response.
+		if turn.Text != "" {
+			user.Parts = append(user.Parts, genai.NewPartFromText(turn.Text))
+		}
 		for i, result := range turn.Results {
 			response := &genai.FunctionResponse{ID: result.CallID, Name: calls[i].Name, Response: map[string]any{"output": result.Output}}
 			if result.Failed {
@@ -98,9 +116,6 @@ func contents(turns []model.Turn) (all []*genai.Content, err error) {
 				response.ID = ""
 			}
 			user.Parts = append(user.Parts, &genai.Part{FunctionResponse: response})
-		}
-		if turn.Text != "" {
-			user.Parts = append(user.Parts, genai.NewPartFromText(turn.Text))
 		}
 		if all = append(all, user); turn.Reply == nil {
 			continue
@@ -134,6 +149,7 @@ func reply(said *genai.Content, finish string, turn int) (r run.Reply, err error
 	said.Parts = slices.DeleteFunc(said.Parts, func(p *genai.Part) bool {
 		return p == nil || p.Text == "" && p.FunctionCall == nil && p.ThoughtSignature == nil
 	})
+	var text strings.Builder
 	for i, part := range said.Parts {
 		if call := part.FunctionCall; call != nil {
 			input := json.RawMessage("{}")
@@ -142,9 +158,10 @@ func reply(said *genai.Content, finish string, turn int) (r run.Reply, err error
 			}
 			r.Calls = append(r.Calls, run.ToolCall{ID: cmp.Or(call.ID, fmt.Sprint(invented, turn, "_", i)), Name: call.Name, Input: input})
 		} else if !part.Thought {
-			r.Text += part.Text
+			text.WriteString(part.Text)
 		}
 	}
+	r.Text = text.String()
 	if r.Native, err = json.Marshal(said); err != nil {
 		return r, model.Broken(err)
 	}

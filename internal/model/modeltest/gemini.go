@@ -13,14 +13,18 @@ func (s stream) gemini() {
 	if s.reply.Thinking != "" {
 		parts = append(parts, object{"text": s.reply.Thinking, "thought": true})
 	}
-	for _, half := range halves(s.reply.Text) {
-		if half != "" {
-			parts = append(parts, object{"text": half})
+	for _, piece := range s.pieces(s.reply.Text) {
+		if piece != "" {
+			parts = append(parts, object{"text": piece})
 		}
 	}
-	for _, call := range s.reply.Calls {
+	for i, call := range s.reply.Calls {
 		if input := json.RawMessage(cmp.Or(call.Input, "{}")); json.Valid(input) {
-			parts = append(parts, object{"functionCall": object{"name": call.Name, "args": input}})
+			part := object{"functionCall": object{"name": call.Name, "args": input}}
+			if i == 0 {
+				part["thoughtSignature"] = signature(call.Name) // Of parallel calls, only the first is signed.
+			}
+			parts = append(parts, part)
 		} else if stop == "STOP" {
 			stop = "MALFORMED_FUNCTION_CALL"
 		}
@@ -29,13 +33,14 @@ func (s stream) gemini() {
 	if s.reply.Thinking != "" {
 		last["thoughtSignature"] = signature(s.reply.Thinking)
 	}
+	u := s.usage()
 	chunk := func(stop string, output int64, parts ...object) object {
 		candidate := object{"content": object{"role": "model", "parts": parts}}
 		if stop != "" {
 			candidate["finishReason"] = stop
 		}
 		c := object{"candidates": []object{candidate}}
-		if u := s.usage(); !s.reply.NoUsage {
+		if !s.reply.NoUsage {
 			c["usageMetadata"] = object{
 				"promptTokenCount": u.Prompt(), "cachedContentTokenCount": u.CacheRead,
 				"candidatesTokenCount": output - output/2, "thoughtsTokenCount": output / 2, "totalTokenCount": u.Prompt() + output,
@@ -43,13 +48,13 @@ func (s stream) gemini() {
 		}
 		return c
 	}
-	if s.whole(chunk(stop, s.usage().Output, append(parts, last)...)) || s.failsAt(BeforeOutput) {
+	if s.whole(chunk(stop, u.Output, append(parts, last)...)) || s.failsAt(BeforeOutput) {
 		return
 	}
 	for _, part := range parts {
 		fmt.Fprintf(s.w, "data: %s\r\n\r\n", marshal(chunk("", 1, part)))
 	}
 	if !s.breaks(func() {}) {
-		fmt.Fprintf(s.w, "data: %s\r\n\r\n", marshal(chunk(stop, s.usage().Output, last)))
+		fmt.Fprintf(s.w, "data: %s\r\n\r\n", marshal(chunk(stop, u.Output, last)))
 	}
 }

@@ -25,7 +25,7 @@ func checkHistory(req Request) error {
 		open = slices.DeleteFunc(open, func(call string) bool { return call == id.Str })
 		return nil
 	}
-	if err := cmp.Or(checkItems(req.Get("input").Array()), checkContents(req.Get("contents").Array())); err != nil {
+	if err := cmp.Or(checkItems(req.Get("input").Array()), checkContents(req), checkChatReasoning(req)); err != nil {
 		return err
 	}
 	chat := req.dialect() == chat
@@ -72,17 +72,45 @@ func checkHistory(req Request) error {
 }
 
 // checkContents is for Gemini's dialect.
-func checkContents(contents []gjson.Result) error {
+func checkContents(req Request) error {
 	calls := "[]"
-	for _, content := range contents {
+	for _, content := range req.Get("contents").Array() {
+		parts := content.Get("parts").Array()
+		has := func(field string) func(gjson.Result) bool {
+			return func(part gjson.Result) bool { return part.Get(field).Exists() }
+		}
+		call, response := slices.IndexFunc(parts, has("functionCall")), slices.IndexFunc(parts, has("functionResponse"))
 		thought := content.Get("parts.#(thought=true).text")
 		switch answers := content.Get("parts.#.functionResponse.name").Raw; {
 		case answers != calls:
 			return fmt.Errorf("the calls %s have the results %s", calls, answers)
 		case thought.Exists() && content.Get(`parts.#(text=="").thoughtSignature`).Str != signature(thought.Str):
 			return errors.New("a thought's signature is missing")
+		case call >= 0 && strings.HasPrefix(req.Model(), "gemini-") && !parts[call].Get("thoughtSignature").Exists():
+			return errors.New("a function call is missing a thought_signature")
+		case response >= 0 && slices.ContainsFunc(parts[response:], has("text")):
+			return errors.New("text follows a function response")
 		}
 		calls = content.Get("parts.#.functionCall.name").Raw
+	}
+	return nil
+}
+
+// checkChatReasoning refuses reasoning that comes back to a compatible server in part.
+func checkChatReasoning(req Request) error {
+	if req.dialect() != chat {
+		return nil
+	}
+	for _, message := range req.Get("messages").Array() {
+		for _, detail := range message.Get("reasoning_details").Array() {
+			if detail.Get("signature").Str != signature(detail.Get("text").Str) {
+				return errors.New("invalid signature in thinking block")
+			}
+		}
+		if call := message.Get("tool_calls.0"); call.Exists() && req.chatServer() == google &&
+			call.Get("extra_content.google.thought_signature").Str != signature(call.Get("function.name").Str) {
+			return errors.New("a function call is missing a thought_signature")
+		}
 	}
 	return nil
 }

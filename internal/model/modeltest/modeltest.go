@@ -25,6 +25,8 @@ type Reply struct {
 	Thinking string `json:"thinking"`
 	Text     string `json:"text"`
 	Calls    []Call `json:"calls"`
+	// Pieces is how many deltas a text is streamed in. By default there are two.
+	Pieces int `json:"pieces"`
 	// Stop is the stop reason on the wire. By default it follows from Calls.
 	Stop string `json:"stop"`
 
@@ -105,6 +107,7 @@ type Request struct {
 	Body   string
 	// Path says which dialect it is in.
 	Path     string
+	Host     string
 	Streamed bool
 }
 
@@ -188,11 +191,12 @@ type Server struct {
 	mu       sync.Mutex
 	script   Script
 	requests []Request
+	ollama   ollamaState
 }
 
 // Start serves script until Close.
 func Start(script Script) *Server {
-	s := &Server{script: script}
+	s := &Server{script: script, ollama: ollamaState{window: 4096}}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL = s.http.URL
 	return s
@@ -220,11 +224,11 @@ func (s *Server) Close() {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	if err != nil {
+	if err != nil || s.serveOllama(w, r, body) {
 		return
 	}
 	req, reply := s.choose(Request{
-		At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path,
+		At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path, Host: r.Host,
 		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream"),
 	})
 	select {
@@ -257,7 +261,10 @@ func (s *Server) choose(req Request) (Request, Reply) {
 	defer s.mu.Unlock()
 	req.N = len(s.requests)
 	s.requests = append(s.requests, req)
-	if err := checkHistory(req); err != nil {
+	if err := checkKey(req); err != nil {
+		return req, anthropicError(http.StatusUnauthorized, "authentication_error", err.Error()).reply(req.dialect())
+	}
+	if err := cmp.Or(checkOptions(req), checkHistory(req)); err != nil {
 		return req, badRequest(req.dialect(), err)
 	}
 	return req, s.script(req)

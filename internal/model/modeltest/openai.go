@@ -50,6 +50,31 @@ func (s stream) responses() {
 	}
 }
 
+// chatReasoning returns the deltas in which the request's server streams the reply's thinking.
+func (s stream) chatReasoning() (deltas []object) {
+	if s.reply.Thinking == "" {
+		return nil
+	}
+	detail := func(field, value string) []object {
+		return []object{{"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0, field: value}}
+	}
+	for _, piece := range s.pieces(s.reply.Thinking) {
+		switch s.req.chatServer() {
+		case llamaCpp:
+			deltas = append(deltas, object{"reasoning_content": piece})
+		case ollama:
+			deltas = append(deltas, object{"reasoning": piece})
+		case openRouter:
+			deltas = append(deltas, object{"reasoning": piece, "reasoning_details": detail("text", piece)})
+		case google:
+		}
+	}
+	if s.req.chatServer() == openRouter {
+		deltas = append(deltas, object{"reasoning_details": detail("signature", signature(s.reply.Thinking))})
+	}
+	return deltas
+}
+
 // chat writes the reply in OpenAI's dialect.
 func (s stream) chat() {
 	send := func(chunk object) { fmt.Fprintf(s.w, "data: %s\n\n", marshal(chunk)) }
@@ -63,14 +88,21 @@ func (s stream) chat() {
 	if s.whole(object{"choices": []object{{"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}, "usage": usage}) || s.failsAt(BeforeOutput) {
 		return
 	}
-	delta(object{"role": "assistant", "reasoning_content": s.reply.Thinking})
-	for _, half := range halves(s.reply.Text) {
-		delta(object{"content": half})
+	delta(object{"role": "assistant"})
+	for _, d := range s.chatReasoning() {
+		delta(d)
+	}
+	for _, piece := range s.pieces(s.reply.Text) {
+		delta(object{"content": piece})
 	}
 	for i, call := range s.reply.Calls {
-		delta(object{"tool_calls": []object{{"index": i, "id": s.callID(i), "type": "function", "function": object{"name": call.Name}}}})
-		for _, half := range halves(call.Input) {
-			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}})
+		start := object{"index": i, "id": s.callID(i), "type": "function", "function": object{"name": call.Name}}
+		if i == 0 && s.req.chatServer() == google {
+			start["extra_content"] = object{"google": object{"thought_signature": signature(call.Name)}}
+		}
+		delta(object{"tool_calls": []object{start}})
+		for _, piece := range s.pieces(call.Input) {
+			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}
 		stop = "tool_calls"
 	}

@@ -31,10 +31,13 @@ func (s stream) usage() run.Tokens {
 
 func (s stream) callID(i int) string { return fmt.Sprintf("call_%d_%d", s.req.N, i) }
 
-// halves cuts text in two, as a stream would.
-func halves(text string) []string {
-	runes := []rune(text)
-	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
+// pieces cuts text up, as a stream would.
+func (s stream) pieces(text string) (pieces []string) {
+	runes, n := []rune(text), cmp.Or(s.reply.Pieces, 2)
+	for i := range n {
+		pieces = append(pieces, string(runes[len(runes)*i/n:len(runes)*(i+1)/n]))
+	}
+	return pieces
 }
 
 // breaks reports whether the stream ends before its stop reason, and plays that ending.
@@ -86,8 +89,8 @@ func (s stream) messages() {
 	index := 0
 	block := func(start object, kind, field, text string, more ...object) {
 		send("content_block_start", object{"index": index, "content_block": start})
-		for _, half := range halves(text) {
-			send("content_block_delta", object{"index": index, "delta": object{"type": kind, field: half}})
+		for _, piece := range s.pieces(text) {
+			send("content_block_delta", object{"index": index, "delta": object{"type": kind, field: piece}})
 		}
 		for _, delta := range more {
 			send("content_block_delta", object{"index": index, "delta": delta})

@@ -17,16 +17,20 @@ import (
 // draft gathers a reply from its chunks. The SDK's accumulator goes by index
 // alone, and several compatible servers give every call index 0.
 type draft struct {
-	text, refusal, reasoning strings.Builder
-	details                  []json.RawMessage
-	calls                    []*draftCall
-	finish                   string
+	text, refusal strings.Builder
+	// Servers stream reasoning under either name, and take it back under the same.
+	reasoning, reasoningContent strings.Builder
+	details                     details
+	calls                       []*draftCall
+	finish                      string
 }
 
 type draftCall struct {
 	index     int64
 	id, name  string
 	arguments strings.Builder
+	// extra holds the thought signature at Gemini's compatible endpoint.
+	extra json.RawMessage
 }
 
 func (d *draft) add(choice sdk.ChatCompletionChunkChoice) {
@@ -35,14 +39,18 @@ func (d *draft) add(choice sdk.ChatCompletionChunkChoice) {
 	d.refusal.WriteString(choice.Delta.Refusal)
 	// Extensions of the compatible servers, some of which refuse a history without them.
 	delta := gjson.Parse(choice.Delta.RawJSON())
-	d.reasoning.WriteString(delta.Get("reasoning_content").Str)
+	d.reasoning.WriteString(delta.Get("reasoning").Str)
+	d.reasoningContent.WriteString(delta.Get("reasoning_content").Str)
 	for _, detail := range delta.Get("reasoning_details").Array() {
-		d.details = append(d.details, json.RawMessage(detail.Raw))
+		d.details.add(detail)
 	}
 	for _, part := range choice.Delta.ToolCalls {
 		call := d.callFor(part)
 		call.name = cmp.Or(call.name, part.Function.Name)
 		call.arguments.WriteString(part.Function.Arguments)
+		if extra := gjson.Get(part.RawJSON(), "extra_content"); extra.IsObject() {
+			call.extra = json.RawMessage(extra.Raw)
+		}
 	}
 }
 
@@ -55,7 +63,7 @@ func (d *draft) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *draftC
 		}
 		newID := part.ID != "" && part.ID != call.id
 		restarts := part.Function.Name != "" && (part.ID == "" || part.Function.Arguments != "")
-		if newID || restarts && json.Valid([]byte(call.arguments.String())) {
+		if newID || restarts && gjson.Valid(call.arguments.String()) {
 			break
 		}
 		return call
@@ -67,11 +75,12 @@ func (d *draft) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *draftC
 
 // native is an assistant message as it goes back to the server.
 type native struct {
-	Role             string            `json:"role"`
-	Content          string            `json:"content"`
-	ReasoningContent string            `json:"reasoning_content,omitempty"`
-	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitempty"`
-	ToolCalls        []nativeCall      `json:"tool_calls,omitempty"`
+	Role             string                       `json:"role"`
+	Content          string                       `json:"content"`
+	ReasoningContent string                       `json:"reasoning_content,omitempty"`
+	Reasoning        string                       `json:"reasoning,omitempty"`
+	ReasoningDetails []map[string]json.RawMessage `json:"reasoning_details,omitempty"`
+	ToolCalls        []nativeCall                 `json:"tool_calls,omitempty"`
 }
 
 type nativeCall struct {
@@ -81,17 +90,21 @@ type nativeCall struct {
 		Name      string `json:"name"`
 		Arguments string `json:"arguments"`
 	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
 func (d *draft) reply() (run.Reply, error) {
 	r := run.Reply{RawStop: d.finish, Text: d.text.String() + d.refusal.String()}
-	kept := native{Role: "assistant", Content: r.Text, ReasoningContent: d.reasoning.String(), ReasoningDetails: d.details}
+	kept := native{
+		Role: "assistant", Content: r.Text,
+		Reasoning: d.reasoning.String(), ReasoningContent: d.reasoningContent.String(), ReasoningDetails: d.details.merged(),
+	}
 	callsWhole := true
 	for _, call := range d.calls {
 		if call.id == "" || slices.ContainsFunc(r.Calls, func(c run.ToolCall) bool { return c.ID == call.id }) {
 			call.id = "call_" + rand.Text()
 		}
-		wire := nativeCall{ID: call.id, Type: "function"}
+		wire := nativeCall{ID: call.id, Type: "function", Extra: call.extra}
 		wire.Function.Name, wire.Function.Arguments = call.name, cmp.Or(call.arguments.String(), "{}")
 		input := json.RawMessage(wire.Function.Arguments)
 		callsWhole = callsWhole && call.name != "" && json.Valid(input)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -15,6 +16,7 @@ import (
 
 	"pawl/internal/model"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // Client is a [model.Client].
@@ -82,6 +84,14 @@ type function struct {
 	Parameters  json.RawMessage `json:"parameters"`
 }
 
+type cacheControl struct {
+	Type string `json:"type"`
+	TTL  string `json:"ttl,omitempty"`
+}
+
+// cacheKey is the same for all the requests of a conversation, so that OpenAI routes them to the same cache.
+func cacheKey(req model.Request) string { return text.Digest(req.System, req.Turns[0].Text) }
+
 func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{
 		Model:         c.endpoint.Model,
@@ -89,12 +99,24 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		StreamOptions: sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
 	}
 	if c.endpoint.Vendor {
-		params.MaxCompletionTokens = sdk.Int(req.MaxOutput)
+		params.MaxCompletionTokens, params.PromptCacheKey = sdk.Int(req.MaxOutput), sdk.String(cacheKey(req))
 	} else {
 		// OpenAI has retired this name, but it is the one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)
 	}
-	if req.MustCall {
+	// Over this API, OpenAI refuses tools together with an effort for several models, so it gets no default.
+	if !c.endpoint.Vendor || req.EffortChosen {
+		params.ReasoningEffort = sdk.ReasoningEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
+	}
+	// Routers such as OpenRouter name Claude in this way. Claude caches nothing unless it is asked to.
+	if strings.Contains(c.endpoint.Model, "anthropic/") {
+		mark := cacheControl{Type: "ephemeral"}
+		if c.endpoint.HourCache {
+			mark.TTL = "1h"
+		}
+		params.SetExtraFields(map[string]any{"cache_control": mark})
+	}
+	if c.endpoint.Forces(req) {
 		params.ToolChoice.OfAuto = sdk.String("required")
 	}
 	for _, tool := range req.Tools {

@@ -19,13 +19,13 @@ import (
 
 // Responses is a [model.Client] for the Responses API. It leaves nothing with the server: reasoning comes back encrypted, and is sent again.
 type Responses struct {
-	model   string
-	service responses.ResponseService
+	endpoint model.Endpoint
+	service  responses.ResponseService
 }
 
 // NewResponses returns a client that takes nothing from the environment.
 func NewResponses(e model.Endpoint) *Responses {
-	return &Responses{model: e.Model, service: responses.NewResponseService(options(e)...)}
+	return &Responses{endpoint: e, service: responses.NewResponseService(options(e)...)}
 }
 
 // Send implements [model.Client].
@@ -70,11 +70,12 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, error) {
 	r := run.Reply{RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, "completed")}
 	callsWhole, native := true, make([]string, len(items))
+	var said strings.Builder
 	for i, item := range items {
 		switch native[i] = item.Raw; item.Get("type").Str {
 		case "message":
 			for _, part := range item.Get("content").Array() {
-				if r.Text += part.Get("text").Str; part.Get("type").Str == "refusal" {
+				if said.WriteString(part.Get("text").Str); part.Get("type").Str == "refusal" {
 					r.RawStop = "refusal"
 				}
 			}
@@ -83,6 +84,7 @@ func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, e
 			r.Calls, callsWhole = append(r.Calls, run.ToolCall{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Input: input}), callsWhole && json.Valid(input)
 		}
 	}
+	r.Text = said.String()
 	// As it will be stored, so that each request extends the last, resumed or not.
 	r.Native, _ = json.Marshal(json.RawMessage("[" + strings.Join(native, ",") + "]")) // The SDK has parsed each.
 	stop := run.StopUnknown
@@ -99,10 +101,12 @@ func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, e
 
 func (c *Responses) params(req model.Request) responses.ResponseNewParams {
 	params := responses.ResponseNewParams{
-		Model: c.model, Instructions: sdk.String(req.System), MaxOutputTokens: sdk.Int(req.MaxOutput),
+		Model: c.endpoint.Model, Instructions: sdk.String(req.System), MaxOutputTokens: sdk.Int(req.MaxOutput),
 		Store: sdk.Bool(false), Include: []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
+		PromptCacheKey: sdk.String(cacheKey(req)),
 	}
-	if req.MustCall {
+	params.Reasoning.Effort = sdk.ReasoningEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
+	if c.endpoint.Forces(req) {
 		params.ToolChoice.OfToolChoiceMode = param.NewOpt(responses.ToolChoiceOptionsRequired)
 	}
 	for _, tool := range req.Tools {

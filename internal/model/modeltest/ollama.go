@@ -1,0 +1,48 @@
+package modeltest
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// ollamaState is what Ollama's own API reports of the scripted model.
+type ollamaState struct {
+	// window is the context that a model is loaded with. Ollama's default on a small GPU is 4,096.
+	window int64
+	loaded string
+}
+
+// SetOllamaWindow sets the context with which the server, as Ollama, loads a model.
+func (s *Server) SetOllamaWindow(tokens int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ollama = ollamaState{window: tokens}
+}
+
+// serveOllama answers the routes of Ollama's own API, and reports whether the request was for one.
+// They call no model, so they are not among the server's requests.
+func (s *Server) serveOllama(w http.ResponseWriter, r *http.Request, body []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch r.Method + " " + r.URL.Path {
+	case "POST /api/generate":
+		// A request with no prompt only loads the model.
+		name := gjson.GetBytes(body, "model").Str
+		if s.ollama.loaded = name; !strings.Contains(name, ":") {
+			s.ollama.loaded += ":latest"
+		}
+		fmt.Fprint(w, marshal(object{"model": name, "response": "", "done": true, "done_reason": "load"}))
+	case "GET /api/ps":
+		models := []object{}
+		if name := s.ollama.loaded; name != "" {
+			models = append(models, object{"name": name, "model": name, "context_length": s.ollama.window})
+		}
+		fmt.Fprint(w, marshal(object{"models": models}))
+	default:
+		return false
+	}
+	return true
+}
