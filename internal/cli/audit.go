@@ -35,6 +35,7 @@ func (in *invocation) auditCommand() *cobra.Command {
 		ValidArgsFunction: first(in.loops),
 		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
 			req.Loop = strings.Join(args, "")
+			in.detach()
 			audit, err := a.Audit(ctx, req)
 			in.err.bar("", 1)
 			if err != nil {

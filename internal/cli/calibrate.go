@@ -43,6 +43,7 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 				in.out.line("Labelled " + text.Count(n, "run") + ". `pawl calibrate` measures the judges against them.")
 			})
 		}
+		in.detach()
 		p := startProgress(in.err)
 		result, err := a.Calibrate(ctx, strings.Join(args, ""), budget, p.watch)
 		if p.stop(); err != nil {

@@ -56,6 +56,8 @@ type invocation struct {
 	environ  []string
 	out, err *screen
 	fleet    Fleet
+	// result and progress are behind out and err once the command has detached.
+	result, progress *spool
 
 	dir  string
 	json bool
@@ -68,7 +70,7 @@ func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	go func() {
 		received := <-signals
 		signal.Stop(signals) // A second one ends the process at once.
@@ -79,10 +81,23 @@ func Main(args, environ []string, stdout, stderr io.Writer, fleet Fleet) int {
 	}()
 
 	in := &invocation{environ: environ, fleet: fleet, out: newScreen(stdout, environ), err: newScreen(stderr, environ)}
+	code := in.execute(ctx, args)
+	switch err := in.flush(ctx); {
+	case err == nil || code != exitOK:
+		return code
+	case ctx.Err() != nil:
+		return exitInterrupted
+	default:
+		return exitError
+	}
+}
+
+// execute carries out the command, and returns its exit code.
+func (in *invocation) execute(ctx context.Context, args []string) int {
 	root := in.root()
 	root.SetArgs(append([]string{}, args...))
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(in.out.w)
+	root.SetErr(in.err.w)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return in.code

@@ -38,6 +38,7 @@ func (in *invocation) syncCommand() *cobra.Command {
 			if _, err := in.addresses(args, file); err != nil {
 				return err
 			}
+			in.detach()
 			service, err := a.Serve(ctx, app.ServeOptions{Log: in.logger()})
 			if err != nil {
 				return err
@@ -124,6 +125,7 @@ func (in *invocation) workerCommand() *cobra.Command {
 		Short: "Take the fleet's runs from Temporal, until stopped",
 		Args:  arguments(0, 0),
 		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
+			in.detach()
 			options.Log = in.logger()
 			service, err := a.Serve(ctx, options)
 			if err != nil {

@@ -57,6 +57,7 @@ func (in *invocation) attend(ctx context.Context, a *app.App, start func(app.Wat
 
 // conclude waits for a run to end, and shows how it did.
 func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run.Run, run.Spec, error)) error {
+	in.detach()
 	result, spec, err := wait()
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 	if err := a.Untold(); err != nil {
 		in.err.labelled(caution, "note", "a notice was not sent, and will be tried again: "+err.Error())
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !spec.DryRun {
 		if err := a.Tidy(ctx); err != nil {
 			in.err.labelled(caution, "note", "old runs could not be cleared away: "+err.Error())
 		}

@@ -27,6 +27,7 @@ func (in *invocation) serveCommand() *cobra.Command {
 		Example:           "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
 		ValidArgsFunction: folders,
 		RunE: in.action(func(ctx context.Context, a *app.App, dirs []string) error {
+			in.detach()
 			if options.Dirs, options.Log = dirs, in.logger(); in.fleet != nil {
 				if options.Synced = true; once || options.Throwaway || len(dirs) > 0 {
 					return errors.New("in a fleet, serve is only the dashboard of the repositories that `sync` was given: Temporal has the schedule")
