@@ -23,6 +23,7 @@ const (
 func (s *Service) doChores() (left bool) {
 	s.warn("dead runs could not be ended", s.app.runner.Reap(s.life))
 	pauses, err := s.ledger.Pauses(s.life)
+	s.warn("pauses could not be read, so no run is resumed and no pull request is tended", err)
 	// start has a chore tried once in a while, unless its owner is paused.
 	start := func(name string, owner ledger.Owner, kind schedule.Work, pause time.Duration, act func(*App, Watcher) (run.Run, error)) {
 		if err != nil || pauses[owner]+pauses[ledger.Owner{}] != "" || time.Now().Before(s.nextTry[name]) {
@@ -91,7 +92,7 @@ func (s *Service) resumable() (runs []run.Run) {
 		for _, r := range ended {
 			d, served := s.repo(r.Repo)
 			loop, declared := d.loop(r.Loop)
-			if served && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeAt.Before(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
+			if served && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeDue(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
 				runs = append(runs, r)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
+	"pawl/internal/run"
+	"pawl/internal/runner"
 	"pawl/internal/sandbox"
 	"pawl/internal/toolchain"
 )
@@ -23,10 +26,7 @@ import (
 func (a *App) Doctor(ctx context.Context) Checkup {
 	var c Checkup
 	checkGit(ctx, &c)
-	r, err := a.open(ctx)
-	if err == nil {
-		err = disk.CheckRoom(a.stateDir, 0)
-	}
+	r, err := a.openChecked(ctx)
 	c.result("state", fmt.Sprintf("%s, with %s free", a.stateDir, humanize.IBytes(disk.Free(a.stateDir))), err)
 	if err == nil {
 		if all, _ := pauseState(ctx, r.Ledger, ledger.Owner{}); all.Paused { // A ledger that does not answer has failed above.
@@ -48,9 +48,33 @@ func (a *App) Doctor(ctx context.Context) Checkup {
 		grant = a.grantFor(d)
 		checkTools(&c, a.checkProject(ctx, &c, d), a.machine(d.repo))
 		a.checkForge(ctx, &c, d)
+		if err := checkWritable(filepath.Join(d.repo.Main, ".git"), gitWrites); err != nil {
+			c.add("repository", Warning, "no branch can be delivered here, as "+err.Error())
+		}
 	}
 	a.checkSandbox(ctx, &c, d.userConfig, grant)
 	return c
+}
+
+// openChecked opens the ledger, and tries what a run does to the state: it takes a lock and writes.
+func (a *App) openChecked(ctx context.Context) (*runner.Runner, error) {
+	// Permissions come first, because the errors of SQLite and git do not say which file is at fault.
+	if err := checkWritable(a.stateDir, stateWrites); err != nil {
+		return nil, err
+	}
+	r, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := disk.CheckRoom(a.stateDir, 0); err != nil {
+		return nil, err
+	}
+	release, err := r.Locks.Try("doctor-" + string(run.NewID()))
+	if release == nil {
+		return nil, fmt.Errorf("taking a lock: %w", cmp.Or(err, errors.New("it is held")))
+	}
+	defer release()
+	return r, r.Ledger.Probe(ctx)
 }
 
 func checkGit(ctx context.Context, c *Checkup) {

@@ -3,7 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"pawl/internal/ledger"
 	"pawl/internal/model/retry"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 // openLedger refuses to count money in one place if the user counts it in another.
@@ -21,16 +25,66 @@ func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
 	case a.fleet == nil && user.Database != "":
 		return nil, fmt.Errorf("%s names a `database`, which only pawl-fleet can use: give it the same command", a.configFile())
 	case a.fleet == nil:
-		r.Ledger, err = ledger.OpenFile(ctx, a.ledgerFile(), time.Now)
+		r.Ledger, err = a.openLedgerFile(ctx)
 	case err != nil || user.Database == "":
 		return nil, cmp.Or(err, fmt.Errorf("a fleet shares one ledger: add `database: postgres://USER@HOST/NAME` to %s", a.configFile()))
 	default:
-		r.Ledger, r.Locks, err = a.fleet.Open(ctx, user.Database)
+		r.Ledger, r.Locks, err = a.openDatabase(ctx, user.Database)
 	}
 	if err != nil {
 		return nil, a.machineError(err)
 	}
 	return r, nil
+}
+
+// openLedgerFile opens this machine's ledger. The ledger's witness goes when the whole state folder is removed, which
+// is how a user starts afresh. A mark beside the folder lets the next run say so, in case that was not intended.
+func (a *App) openLedgerFile(ctx context.Context) (*ledger.Ledger, error) {
+	l, err := ledger.OpenFile(ctx, a.ledgerFile(), time.Now)
+	if err != nil {
+		return nil, err
+	}
+	mark := a.stateDir + ".used"
+	if _, err := os.Stat(mark); err != nil {
+		_ = os.WriteFile(mark, nil, 0o600) // The folder may be a mount whose parent is read-only.
+	} else if l.Created() {
+		if err := l.WarnOfRestart(ctx, a.restartWarning()); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return l, nil
+}
+
+func (a *App) restartWarning() string {
+	return "the new ledger " + a.ledgerFile() + " has no earlier runs, pauses or spend, so every cap starts from zero"
+}
+
+// openDatabase opens a fleet's ledger, and checks it against this machine's witness of that database.
+func (a *App) openDatabase(ctx context.Context, address string) (*ledger.Ledger, runner.Locks, error) {
+	l, locks, err := a.fleet.Open(ctx, address)
+	if err != nil {
+		return nil, nil, err
+	}
+	witness := filepath.Join(a.stateDir, "database-"+text.Digest(address)[:12]+".witness")
+	if err := l.SetWitness(ctx, witness, "in the `database` of "+a.configFile()); err != nil {
+		return nil, nil, errors.Join(err, l.Close())
+	}
+	return l, locks, nil
+}
+
+// openThrowaway opens a ledger that may have been lost, and logs it if so. Each run's share keeps the caps.
+func (a *App) openThrowaway(ctx context.Context, log *slog.Logger) error {
+	r, err := a.open(ctx)
+	if lost, ok := errors.AsType[*ledger.LostError](err); ok {
+		log.Warn("the ledger has lost runs and spend, which --throwaway allows", "ledger", lost.Ledger)
+		if err = os.Remove(lost.Witness); err == nil {
+			r, err = a.open(ctx)
+		}
+	}
+	if err == nil && r.Ledger.Created() {
+		err = r.Ledger.WarnOfRestart(ctx, a.restartWarning())
+	}
+	return err
 }
 
 func (a *App) fileLocks() runner.FileLocks {

@@ -59,6 +59,11 @@ type Service struct {
 
 // Serve returns a service, which has read its repositories and has started nothing. The caller must close it.
 func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error) {
+	if options.Throwaway {
+		if err := a.openThrowaway(ctx, options.Log); err != nil {
+			return nil, err
+		}
+	}
 	r, err := a.open(ctx)
 	if err != nil {
 		return nil, err
@@ -86,6 +91,9 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 	s.life, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { s.stop(errStopping) })
 	s.addGauges()
+	if warning, _ := r.Ledger.RestartWarning(ctx); warning != "" { // The next run fails if the ledger does.
+		s.Log.Warn(warning)
+	}
 	for _, d := range s.repos {
 		s.announce(d)
 	}

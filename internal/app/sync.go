@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -44,6 +43,9 @@ func (s *Service) addresses(ctx context.Context) ([]string, error) {
 // SetAddresses replaces the list of the fleet's repositories.
 func (s *Service) SetAddresses(ctx context.Context, addresses []string) error {
 	old, err := s.addresses(ctx)
+	if err != nil {
+		return err
+	}
 	values := map[string]string{}
 	for _, address := range old {
 		values[git.KeyOf(address)] = ""
@@ -52,9 +54,11 @@ func (s *Service) SetAddresses(ctx context.Context, addresses []string) error {
 		values[git.KeyOf(address)] = address
 	}
 	for key, address := range values {
-		err = cmp.Or(err, s.ledger.SetMemo(ctx, ledger.Owner{}, addressMemo+key, address))
+		if err := s.ledger.SetMemo(ctx, ledger.Owner{}, addressMemo+key, address); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // addressOf returns a repository's address if its runs must be sent to a worker, and else "".

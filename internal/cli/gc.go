@@ -30,6 +30,9 @@ func (in *invocation) gcCommand() *cobra.Command {
 			return in.print(done, func() {
 				in.out.labelled(good, "freed", fmt.Sprintf("%s, with the details of %s. %s is kept",
 					humanize.IBytes(uint64(done.Freed)), text.Count(done.Runs, "run"), humanize.IBytes(uint64(done.Kept))))
+				if done.Unfinished != "" {
+					in.out.labelled(caution, "note", "run this again once the disk has some room: "+done.Unfinished)
+				}
 				if done.Busy > 0 {
 					in.out.labelled(caution, "note", fmt.Sprintf("repositories in use, whose files were left alone: %d", done.Busy))
 				}

@@ -29,6 +29,11 @@ func (e RefusedError) Unwrap() error { return e.Cause }
 // frozen declaration. A new run is entered even if it is turned away, and refusal then ends it.
 func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	spec := e.Spec
+	if spec.DryRun {
+		dry := *e.Runner
+		dry.Ledger = dry.Ledger.Discarding()
+		e.Runner = &dry
+	}
 	e.state = run.Run{
 		ID: cmp.Or(e.Resume, e.ID, run.NewID()), Kind: spec.Kind, Repo: spec.Repo, Loop: spec.Loop,
 		Title: text.Line(heading.ReplaceAllString(e.Secrets.Redact(cmp.Or(spec.Prompt, spec.Loop)), ""), titleWidth), Level: spec.Level, Base: spec.Base.Commit, Gates: []run.GateResult{}, Slot: e.Slot,
@@ -57,6 +62,9 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 	if err := e.enter(ctx, append(facts, e.Then...)); err != nil || spec.DryRun {
 		return refusal, err
 	}
+	if refusal == nil {
+		refusal = e.warnOfRestart(ctx)
+	}
 	// A collection leaves alone only what a run holds.
 	for name, m := range e.history.tasks {
 		for line, head := range m.heads {
@@ -64,6 +72,18 @@ func (e *execution) admit(ctx context.Context) (refusal, err error) {
 		}
 	}
 	return refusal, nil
+}
+
+// warnOfRestart has the first run in a ledger that replaces a lost one say so.
+func (e *execution) warnOfRestart(ctx context.Context) error {
+	warning, err := e.Ledger.RestartWarning(ctx)
+	if warning == "" || err != nil {
+		return err
+	}
+	if err := e.note(ctx, warning); err != nil {
+		return err
+	}
+	return e.Ledger.ClearRestartWarning(ctx)
 }
 
 // check returns a [run.StopError] if the run may not start now.

@@ -42,6 +42,9 @@ func (e *execution) end(ctx context.Context, cause error) error {
 	} else if refused {
 		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
 	}
+	if e.Spec.DryRun {
+		return e.record(ctx, ended) // It has no journal, and nothing follows from it.
+	}
 	if e.blameless(cause) {
 		if err := e.journal.Claim(ctx, ""); err != nil {
 			return err
@@ -65,7 +68,7 @@ const pauseAfter = 3
 // countStreak resets a loop's record for a violation, and pauses a loop that keeps ending badly. A change of its declaration is a fresh start.
 func (e *execution) countStreak(ctx context.Context, ended run.Ended) error {
 	const memo = "streak"
-	if e.Spec.Kind != run.KindLoop || e.Spec.DryRun {
+	if e.Spec.Kind != run.KindLoop {
 		return nil
 	}
 	how, what := "", "a violation"

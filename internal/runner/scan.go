@@ -133,7 +133,7 @@ func (e *execution) supersede(ctx context.Context) error {
 	}
 	waiting, err := e.Ledger.OutOfQuota(ctx, e.owner())
 	for _, earlier := range waiting {
-		if earlier.Steps > 0 && time.Now().Before(earlier.ResumeAt) && !e.Spec.Force {
+		if earlier.Steps > 0 && !earlier.ResumeDue(time.Now()) && !e.Spec.Force {
 			return run.SkipParked.Because("run %s is under way, and waits for its quota until %s", earlier.ID, earlier.ResumeAt.Format(time.RFC3339))
 		}
 		err = errors.Join(err, e.dismiss(ctx, earlier.ID, "run "+string(e.state.ID)+" took its place"))
