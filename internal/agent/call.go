@@ -39,7 +39,8 @@ func (a *Agent) call(ctx context.Context) attempt {
 func (a *Agent) outputLimit() int64 {
 	// What was added since the provider's last count is only estimated, so it is counted twice.
 	room := a.Window - a.size - max(0, a.size-a.counted)
-	return min(a.MaxOutput, max(room, a.headroom()/2))
+	least := (a.Window - run.UsableContext(a.Window)) / 2
+	return min(a.MaxOutput, max(room, least))
 }
 
 // ask records the reply of an attempt. It retries transient failures, each time with a new reservation.

@@ -10,11 +10,7 @@ import (
 	"pawl/internal/text"
 )
 
-const (
-	// maxLog is in bytes, and maxHeadroom in tokens.
-	maxLog      = 4000
-	maxHeadroom = 32_000
-)
+const maxLog = 4000
 
 // open gives the model an assignment: in the conversation that it has, if that can take it, and else in a new round.
 func (a *Agent) open(ctx context.Context, assignment run.Assignment) error {
@@ -43,10 +39,7 @@ func (a *Agent) mayBeginRound() bool {
 	return a.round < a.lastRound() || a.assignment.Kind == run.AssignRepair || a.handovers > 0
 }
 
-// headroom is the part of the window that is kept for one more step and the handover note.
-func (a *Agent) headroom() int64 { return min(a.Window/4, maxHeadroom) }
-
-func (a *Agent) crowded() bool { return a.size >= a.Window-a.headroom() }
+func (a *Agent) crowded() bool { return a.size >= run.UsableContext(a.Window) }
 
 // takeHandover starts the next round from the reply to a handover request, or asks again if the reply is not a note.
 func (a *Agent) takeHandover(ctx context.Context, reply run.Reply) error {

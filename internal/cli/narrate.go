@@ -176,6 +176,9 @@ func (n *narrator) terms() {
 		n.say("model", "none, so nothing is spent")
 	default:
 		n.say("model", spec.Model+": "+spec.Billing)
+		if spec.Effort != "" {
+			n.say("effort", string(spec.Effort))
+		}
 		n.limits()
 	}
 	for _, agent := range spec.Subagents {

@@ -32,7 +32,7 @@ func (r *Run) Grade() Grade {
 	}
 }
 
-// Load is the most that any of a run's rounds has used, as a share of what ends a round: its steps, and half the model's context.
+// Load is the most that any of a run's rounds has used, as a share of what ends a round: its steps, and the usable part of the model's context.
 type Load struct {
 	Steps   float64 `json:"steps"`
 	Context float64 `json:"context"`
@@ -42,10 +42,13 @@ type Load struct {
 	InRound   int   `json:"in_round"`
 }
 
+// UsableContext returns the size in tokens at which a round ends. The rest of the window is kept for one more step and the handover note.
+func UsableContext(window int64) int64 { return window - min(window/4, 32_000) }
+
 func (l *Load) step(tokens Tokens) {
 	l.InRound++
 	if l.StepLimit > 0 && l.Window > 0 {
-		l.Steps, l.Context = max(l.Steps, float64(l.InRound)/float64(l.StepLimit)), max(l.Context, 2*float64(tokens.Total())/float64(l.Window))
+		l.Steps, l.Context = max(l.Steps, float64(l.InRound)/float64(l.StepLimit)), max(l.Context, float64(tokens.Total())/float64(UsableContext(l.Window)))
 	}
 }
 
