@@ -72,7 +72,7 @@ func (a *App) Serve(ctx context.Context, options ServeOptions) (*Service, error)
 	} else if err := a.trace(ctx); err != nil {
 		return nil, err
 	}
-	a.worker = options.Worker
+	a.worker, options.Log = options.Worker, a.Secrets().Logger(options.Log)
 	s := &Service{ServeOptions: options, Metrics: telemetry.NewMetrics(), app: a, ledger: r.Ledger, nextTry: map[string]time.Time{}, audits: map[string]auditState{}, obstacles: map[ledger.Owner]string{}}
 	s.scheduler = &schedule.Scheduler{Ledger: r.Ledger, Parallel: options.Parallel, Now: time.Now, Log: s.Log, Start: s.startSlot, Passed: s.passed, Ended: make(chan struct{}, 1)}
 	for _, dir := range options.Dirs {

@@ -183,7 +183,8 @@ func (in *invocation) action(act func(ctx context.Context, a *app.App, args []st
 		}
 		defer a.Close()
 		a.Join(in.fleet)
-		return act(cmd.Context(), a, args)
+		err = act(cmd.Context(), a, args)
+		return a.Secrets().RedactError(err)
 	}
 }
 

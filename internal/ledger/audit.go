@@ -7,7 +7,7 @@ import (
 
 // SaveAudit stores an audit, as JSON, in place of its subject's last.
 func (l *Ledger) SaveAudit(ctx context.Context, repo, subject string, audit []byte) error {
-	return l.exec(ctx, `INSERT INTO audits (repo, subject, data) VALUES ($1, $2, $3) ON CONFLICT (repo, subject) DO UPDATE SET data = excluded.data`, repo, subject, string(audit))
+	return l.exec(ctx, `INSERT INTO audits (repo, subject, data) VALUES ($1, $2, $3) ON CONFLICT (repo, subject) DO UPDATE SET data = excluded.data`, repo, subject, l.redact(string(audit)))
 }
 
 // Audit returns a subject's last audit, or nil.

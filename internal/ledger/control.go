@@ -21,7 +21,7 @@ func (l *Ledger) Pause(ctx context.Context, p Pause) error {
 	return l.exec(ctx, `
 		INSERT INTO pauses (repo, loop, why, refused_key) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (repo, loop) DO UPDATE SET why = excluded.why, refused_key = excluded.refused_key`,
-		p.Repo, p.Loop, p.Why, p.RefusedKey)
+		p.Repo, p.Loop, l.redact(p.Why), p.RefusedKey)
 }
 
 // Unpause lifts an owner's own pause.

@@ -35,7 +35,7 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Jou
 	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO runs (id, epoch, repo, loop, outcome, started, summary) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			r.ID, j.epoch, r.Repo, r.Loop, r.Outcome, r.Started.UnixMicro(), string(summary))
+			r.ID, j.epoch, r.Repo, r.Loop, r.Outcome, r.Started.UnixMicro(), l.redact(string(summary)))
 		if slot := r.Slot; err == nil && slot != nil {
 			slot.Run = r.ID
 			err = takeSlot(ctx, tx, j.owner, *slot)
@@ -156,7 +156,7 @@ func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) er
 		}
 		_, err = tx.ExecContext(ctx,
 			`INSERT INTO events (run, seq, at, task, round, step, attempt, kind, data) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-			j.id, e.Seq, now.UnixMilli(), e.Task, e.Round, e.Step, e.Attempt, e.Kind, string(data))
+			j.id, e.Seq, now.UnixMilli(), e.Task, e.Round, e.Step, e.Attempt, e.Kind, j.ledger.redact(string(data)))
 		if err != nil {
 			return fmt.Errorf("writing the ledger: %w", err)
 		}
@@ -166,6 +166,6 @@ func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) er
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5 WHERE id = $6`,
-		r.Outcome, r.Reason, now.UnixMilli(), string(summary), grade(r), j.id)
+		r.Outcome, r.Reason, now.UnixMilli(), j.ledger.redact(string(summary)), grade(r), j.id)
 	return err
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"pawl/internal/secret"
 )
 
 // Ledger is safe for use by many goroutines and many processes.
@@ -26,6 +28,8 @@ type Ledger struct {
 	created bool
 	// discards means that writes succeed without being stored.
 	discards bool
+	// secrets are removed from all text that is stored.
+	secrets secret.Known
 }
 
 // Engine is all that differs between databases.

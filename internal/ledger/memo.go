@@ -14,7 +14,7 @@ func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (value stri
 // SetMemo notes a value.
 func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
 	return l.exec(ctx, `INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4) ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,
-		owner.Repo, owner.Loop, name, value)
+		owner.Repo, owner.Loop, name, l.redact(value))
 }
 
 // Memos returns the values of the memos whose names start with a prefix, in order of name.

@@ -22,7 +22,7 @@ func (l *Ledger) Notify(ctx context.Context, notice run.Notice, webhook string) 
 	data, err := json.Marshal(notice)
 	if err == nil {
 		err = l.exec(ctx, `INSERT INTO notices (key, webhook, made, due, tries, data) VALUES ($1, $2, $3, $3, 0, $4) ON CONFLICT DO NOTHING`,
-			notice.Key, webhook, l.now().UnixMilli(), string(data))
+			notice.Key, webhook, l.now().UnixMilli(), l.redact(string(data)))
 	}
 	return err
 }

@@ -30,6 +30,7 @@ func (l *Ledger) LastSlot(ctx context.Context, owner Owner) (slot, started time.
 
 // PassSlot records a slot that has no run. One that has is recorded with its run, by [Ledger.Begin], so no crash can come between them.
 func (l *Ledger) PassSlot(ctx context.Context, owner Owner, slot run.Slot) error {
+	slot.Detail = l.redact(slot.Detail)
 	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error { return takeSlot(ctx, tx, owner, slot) })
 }
 
