@@ -32,6 +32,7 @@ func (host) Checkpoint(context.Context, string) (run.Saved, error) { return run.
 func (host) Redact(fact run.Fact) (run.Fact, error)                { return fact, nil }
 func (host) Others() Usage                                         { return Usage{} }
 func (host) Log(context.Context) (string, error)                   { return "", nil }
+func (host) Home() string                                          { return "" }
 
 func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	read := modeltest.Use("read", "path", "a")

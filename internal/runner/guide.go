@@ -3,36 +3,31 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
+	"maps"
 
-	"pawl/internal/text"
+	"pawl/internal/guide"
 )
 
-const maxGuide = 32 << 10
-
-// guide returns the base's AGENTS.md, or else its CLAUDE.md.
-func (e *execution) guide(ctx context.Context) (string, error) {
-	store, base := e.Workspaces.Store, e.Spec.Base.Commit
+// guides returns the repository's guides for the task. They come from the base, so no agent writes another's
+// instructions.
+func (t *task) guides(ctx context.Context, m Model) (string, error) {
+	store, base := t.Workspaces.Store, t.Spec.Base.Commit
 	tree, err := store.Tree(ctx, base)
 	if err != nil {
 		return "", err
 	}
-	var names []string
-	for name := range tree {
-		if strings.EqualFold(name, "AGENTS.md") || strings.EqualFold(name, "CLAUDE.md") {
-			names = append(names, name)
-		}
+	budget := guide.MaxTotal
+	if m.Window > 0 {
+		budget = min(budget, int(m.Window/2)) // In bytes, this is about an eighth of the window.
 	}
-	slices.SortFunc(names, func(a, b string) int { return strings.Compare(strings.ToLower(a)+a, strings.ToLower(b)+b) })
-	for _, name := range names {
-		guide, err := store.ReadText(ctx, base, name)
-		if err == nil && len(guide) > maxGuide {
-			err = e.note(ctx, fmt.Sprintf("%s is over %d KiB, so the agent gets only its start and its end", name, maxGuide>>10))
-		}
-		if err != nil || strings.TrimSpace(guide) != "" {
-			return text.Clip(guide, maxGuide), err
-		}
+	set, err := guide.Load(guide.Commit{
+		Paths: maps.Keys(tree),
+		Has:   func(path string) bool { return tree[path].IsFile() || tree[path].IsLink() },
+		Read:  func(path string) (string, error) { return store.ReadText(ctx, base, path) },
+	}, t.prompt, budget)
+	if err == nil && set.Clipped != "" {
+		const format = "%s is over %d KiB, so the agent gets only its start and its end"
+		err = t.note(ctx, fmt.Sprintf(format, set.Clipped, guide.MaxRoot>>10))
 	}
-	return "", nil
+	return set.String(), err
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"pawl/internal/agent"
 	"pawl/internal/agent/external"
 	"pawl/internal/gateway"
 	"pawl/internal/ledger"
@@ -28,14 +27,14 @@ type Outside struct {
 }
 
 // outside returns the agent of a task that an outside program does.
-func (w *worker) outside(spec run.Spec, guide string) *external.Agent {
+func (w *worker) outside(spec run.Spec, system string) *external.Agent {
 	type asked struct {
 		*meter.Dialect
 		name string
 	}
 	routes := map[asked]gateway.Route{}
 	return external.New(external.Task{
-		Name: w.name, Prompt: agent.System(spec, w.role, guide) + "\n\nThe task:\n" + w.briefing(), NeedsReport: !w.writes(), Limits: spec.Limits, Host: w,
+		Name: w.name, Prompt: system + "\n\nThe task:\n" + w.briefing(), NeedsReport: !w.writes(), Limits: spec.Limits, Host: w,
 		Program: spec.Agent, Workspace: w.Workspace, Readable: w.Outside.Readable, Login: w.Outside.Login,
 		Model: w.Model.Endpoint.Model, Calling: func(delta int32) { w.calling.Add(delta) },
 		Redact: func(s string) string { return w.Secrets.Redact(s) }, Learn: func(secrets []string) { w.Secrets = w.Secrets.With(secrets...) },

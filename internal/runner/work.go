@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"pawl/internal/agent"
 	"pawl/internal/run"
@@ -61,22 +62,26 @@ func (w *worker) start(ctx context.Context) error {
 	if err := w.takeLogin(ctx); err != nil {
 		return err
 	}
-	guide, err := w.guide(ctx)
+	spec, m := w.terms(), w.model(w.kind.Model)
+	guides, err := w.guides(ctx, m)
 	if err == nil {
 		err = w.restore(ctx)
 	}
-	spec, m := w.terms(), w.model(w.kind.Model)
 	if err != nil {
 		return err
-	} else if spec.Agent.Name != "" {
-		w.agent = w.outside(spec, guide)
+	}
+	system := agent.System(spec, agent.Setting{Role: w.role, Guides: guides, Dir: w.Dir, Now: time.Now()})
+	if spec.Agent.Name != "" {
+		w.agent = w.outside(spec, system)
 		return nil
 	}
 	tools, err := w.tools(ctx)
+	set := tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools)
+	w.release = append(w.release, set.Close)
 	w.agent = agent.New(agent.Task{
-		Name: w.name, System: agent.System(spec, w.role, guide), Prompt: w.briefing(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
+		Name: w.name, System: system, Prompt: w.briefing(), Owes: w.owes, Limits: spec.Limits, OwnTokens: w.kind.Tokens,
 		Model: w.metered(m, w.caps()), Window: m.Window, MaxOutput: m.MaxOutput, Effort: spec.Effort,
-		Tools: tool.New(w.Workspace, w.Dir, m.ResultLimit(), tools), Host: w, Retry: w.retryPolicy(m), MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
+		Tools: set, Host: w, Retry: w.retryPolicy(m), MayOverlap: func() bool { return w.Crowded() && !w.ManifestTouched() },
 	}, w.past(w.name))
 	return err
 }

@@ -13,10 +13,19 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-type editInput struct{ Path, Old, New string }
+// maxReplacements bounds the work and the growth of one edit.
+const maxReplacements = 1000
 
-var editTool = define("edit", "Replace old with new in a file. old must occur exactly once, with its spaces and tabs as in the file.",
-	`"path":{"type":"string"},"old":{"type":"string"},"new":{"type":"string"}`, []string{"path", "old", "new"},
+type editInput struct {
+	Path, Old, New string
+	All            bool `json:"replace_all"`
+}
+
+var editTool = define("edit",
+	"Replace old with new in a file. old must occur exactly once, unless replace_all is set, "+
+		"with its indentation as in the file and without line numbers.",
+	`"path":{"type":"string"},"old":{"type":"string"},"new":{"type":"string"},"replace_all":{"type":"boolean"}`,
+	[]string{"path", "old", "new"},
 	func(s *Set, _ context.Context, in editInput) (string, error) {
 		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
 			data, err := disk.ReadFile(root.OpenFile, name, MaxFile)
@@ -26,39 +35,92 @@ var editTool = define("edit", "Replace old with new in a file. old must occur ex
 			if isBinary(data) {
 				return "", fmt.Errorf("%s is binary or UTF-16: use shell to change it", name)
 			}
-			edited, line, err := replace(string(data), in.Old, in.New)
+			result, err := replace(string(data), in.Old, in.New, in.All)
 			if err != nil {
 				return "", fmt.Errorf("%s is unchanged: %w", name, err)
 			}
-			if err := writeFile(root, name, edited); err != nil {
+			if err := writeFile(root, name, result.content); err != nil {
 				return "", err
 			}
-			return fmt.Sprintf("edited %s at line %d", name, line), nil
+			return fmt.Sprintf("edited %s %s", name, result.where()), nil
 		})
-	})
+	},
+).withAliases([]string{"edit_file", "str_replace", "replace"}, arguments{
+	"path":        pathAliases,
+	"old":         {"old_string", "old_str", "old_text"},
+	"new":         {"new_string", "new_str", "new_text"},
+	"replace_all": {"all", "allow_multiple"},
+})
+
+// edited is the result of an edit.
+type edited struct {
+	content string
+	// places counts the replacements, and line is that of the first.
+	places, line int
+	// loose means that old was not found exactly.
+	loose bool
+}
+
+func (e edited) where() string {
+	where := fmt.Sprintf("at line %d", e.line)
+	if e.places > 1 {
+		where = fmt.Sprintf("in %d places, the first %s", e.places, where)
+	}
+	if e.loose {
+		where += ", where the file differs from old in trailing spaces or in the form of quotes, dashes or spaces"
+	}
+	return where
+}
 
 func toLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
-// replace changes the one place where old occurs, and returns its line. CRLF
-// and LF match each other. No byte outside the match changes.
-func replace(content, old, replacement string) (edited string, line int, err error) {
+// replace changes the one place where old occurs, or all of them. CRLF and LF match each other, and if old is not
+// found exactly, a loose match will do. No byte outside a match changes.
+func replace(content, old, replacement string, all bool) (edited, error) {
 	plain, old, replacement := toLF(content), toLF(old), toLF(replacement)
-	at := strings.Index(plain, old)
+	switch old {
+	case "":
+		return edited{}, errors.New("old is empty. To create a file, use write")
+	case replacement:
+		return edited{}, errors.New("old and new are the same")
+	}
+	spans := findExact(plain, old, !all, maxReplacements+1)
+	loose := len(spans) == 0
+	if loose {
+		spans = findLoose(plain, old, !all, maxReplacements+1)
+	}
+	if len(spans) == 0 && strings.TrimRight(old, blanks) != old {
+		// The blanks at the end of old can be ignored only at the end of a line.
+		old, replacement = old+"\n", replacement+"\n"
+		spans = findLoose(plain, old, !all, maxReplacements+1)
+	}
+	lineAt := func(i int) int { return 1 + strings.Count(plain[:spans[i].start], "\n") }
 	switch {
-	case old == "":
-		return "", 0, errors.New("old is empty. To create a file, use write")
-	case old == replacement:
-		return "", 0, errors.New("old and new are the same")
-	case at < 0:
-		return "", 0, fmt.Errorf("old was not found.%s", nearest(plain, old))
+	case len(spans) == 0:
+		return edited{}, fmt.Errorf("old was not found.%s", nearest(plain, old))
+	case len(spans) > 1 && !all:
+		return edited{}, fmt.Errorf("old occurs at line %d and again at line %d. "+
+			"Give more of the text around it, or set replace_all", lineAt(0), lineAt(1))
+	case len(spans) > maxReplacements, (len(spans)-1)*len(replacement) > MaxFile:
+		return edited{}, errors.New("old occurs too often. Use shell to change it")
 	}
-	lineAt := func(offset int) int { return 1 + strings.Count(plain[:offset], "\n") }
-	if next := strings.Index(plain[at+1:], old); next >= 0 {
-		return "", 0, fmt.Errorf("old occurs at line %d and again at line %d. Give more of the text around it", lineAt(at), lineAt(at+1+next))
+
+	var out strings.Builder
+	done, donePlain := 0, 0 // The same place in content and in plain.
+	for _, found := range spans {
+		start := advance(content, done, found.start-donePlain)
+		end := advance(content, start, found.end-found.start)
+		text := replacement
+		if loose {
+			text = carryOver(plain[found.start:found.end], old, replacement)
+		}
+		out.WriteString(content[done:start] + withEndings(text, content[start:end], endingNear(content, start)))
+		done, donePlain = end, found.end
 	}
-	start := advance(content, 0, at)
-	end := advance(content, start, len(old))
-	return content[:start] + withEndings(replacement, content[start:end], endingNear(content, start)) + content[end:], lineAt(at), nil
+	if out.WriteString(content[done:]); loose && out.String() == content {
+		return edited{}, fmt.Errorf("old was not found exactly, and the file has new already.%s", nearest(plain, old))
+	}
+	return edited{content: out.String(), places: len(spans), line: lineAt(0), loose: loose}, nil
 }
 
 // advance moves n characters on from an offset, where CRLF counts as one.

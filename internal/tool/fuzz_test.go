@@ -9,9 +9,11 @@ import (
 func FuzzReplace(f *testing.F) {
 	f.Add("a\r\nb\nc\r\n", "b\nc", "x\ny\nc")
 	f.Add("\uFEFFone\r\ntwo", "\ntwo", "")
+	f.Add("“a” \nb\n", "\"a\"\nb ", "\"c\"\nb")
 	f.Fuzz(func(t *testing.T, content, old, replacement string) {
-		edited, _, err := replace(content, old, replacement)
-		if err != nil || strings.Contains(toLF(content)+toLF(old)+toLF(replacement), "\r") {
+		result, err := replace(content, old, replacement, false)
+		edited := result.content
+		if err != nil || result.loose || strings.Contains(toLF(content)+toLF(old)+toLF(replacement), "\r") {
 			return // Beside a lone CR, a line's ending cannot be told from its text.
 		}
 		if want := strings.Replace(toLF(content), toLF(old), toLF(replacement), 1); toLF(edited) != want {

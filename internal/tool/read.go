@@ -22,12 +22,20 @@ type readInput struct {
 	Offset, Limit int
 }
 
-var readTool = define("read", "Read a text file, or list a folder. offset is the first line, from 1; limit is a number of lines.",
+var readTool = define("read",
+	"Read a text file, each line after its number and a tab, or list a folder. It may be outside the repository, "+
+		"such as a dependency. offset is the first line, from 1; limit is a number of lines.",
 	`"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}`, []string{"path"},
 	func(s *Set, ctx context.Context, in readInput) (string, error) {
+		if _, err := s.relative(in.Path); err != nil {
+			return s.readOutside(ctx, in)
+		}
 		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
-			if info, err := root.Stat(name); err == nil && info.IsDir() {
+			switch info, err := root.Stat(name); {
+			case err == nil && info.IsDir():
 				return listFolder(root, name)
+			case err != nil && !errors.Is(err, fs.ErrNotExist):
+				return s.readOutside(ctx, in) // A link leads out of the checkout.
 			}
 			file, err := disk.OpenRegular(root.OpenFile, name, os.O_RDONLY)
 			if err != nil {
@@ -36,7 +44,10 @@ var readTool = define("read", "Read a text file, or list a folder. offset is the
 			defer file.Close()
 			return readLines(ctx, file, in, s.limit)
 		})
-	})
+	},
+).withAliases([]string{"read_file", "view", "view_file", "list_directory", "list_dir", "ls"}, arguments{
+	"path": pathAliases, "offset": {"start_line"}, "limit": nil,
+})
 
 func listFolder(root *os.Root, name string) (string, error) {
 	entries, err := fs.ReadDir(root.FS(), name)
@@ -73,7 +84,7 @@ func readLines(ctx context.Context, file io.Reader, in readInput, limit int) (st
 		case n > first && (n-first == in.Limit || out.Len()+len(line) > limit):
 			return fmt.Sprintf("%s[more follows: read on with offset %d]", out.String(), n), nil
 		default:
-			out.WriteString(line)
+			fmt.Fprintf(&out, "%d\t%s", n, line)
 		}
 	}
 	return "", ctx.Err()

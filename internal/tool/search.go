@@ -47,7 +47,10 @@ var searchTool = define("search", "Find the lines that match a regular expressio
 			}
 			return cmp.Or(out.String(), "no matches"), nil
 		})
-	})
+	},
+).withAliases([]string{"grep", "grep_search", "search_file_content"}, arguments{
+	"pattern": {"regex", "query"}, "path": pathAliases, "glob": {"include", "include_pattern"},
+})
 
 // searched lists the files to look in. A file that is named is searched even if it is ignored.
 func (s *Set) searched(ctx context.Context, root *os.Root, name, pattern string) ([]string, error) {

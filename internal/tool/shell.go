@@ -29,14 +29,18 @@ var shellTool = define("shell",
 		if in.Timeout > 0 {
 			timeout = time.Duration(min(in.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 		}
-		output := text.NewClipper(s.limit)
-		exit, err := s.workspace.Run(ctx, sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: output})
+		captured := &capture{outputs: &s.outputs, command: in.Command, clipper: text.NewClipper(s.limit)}
+		exit, err := s.workspace.Run(ctx, sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: captured})
+		output := captured.finish()
 		switch {
 		case err != nil:
 			return "", fatalError{err}
 		case exit.OK():
-			return output.String(), nil
+			return output, nil
 		default:
-			return strings.TrimSuffix(output.String(), "\n") + "\n", fmt.Errorf("[the command %s]", exit)
+			return strings.TrimSuffix(output, "\n") + "\n", fmt.Errorf("[the command %s]", exit)
 		}
-	})
+	},
+).withAliases([]string{"bash", "run_shell_command", "shell_command", "exec_command", "run_command"}, arguments{
+	"command": {"cmd", "script"}, "timeout": {"timeout_seconds"},
+})

@@ -29,6 +29,8 @@ const MaxFile = 10 << 20
 type Workspace interface {
 	Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error)
 	Files(ctx context.Context) ([]string, error)
+	// Home returns the home folder of commands.
+	Home() string
 }
 
 // Set is the tools of one task.
@@ -36,8 +38,9 @@ type Set struct {
 	workspace Workspace
 	dir       string
 	// limit is about the most bytes that one result holds.
-	limit int
-	tools []Tool
+	limit   int
+	tools   []Tool
+	outputs outputs
 }
 
 // Tool is one thing that a model can call.
@@ -46,6 +49,8 @@ type Tool struct {
 	run func(s *Set, ctx context.Context, input json.RawMessage) (string, error)
 	// pace is nil for a tool whose calls are all timed.
 	pace func(input json.RawMessage) Pace
+	// aliases are the names that it also answers to, unless another tool has that very name.
+	aliases []string
 }
 
 // fatalError is what no model can work around.
@@ -67,16 +72,31 @@ func Basic(writes bool) []Tool {
 	return []Tool{readTool, searchTool, shellTool}
 }
 
-// New returns a set of tools for the checkout in dir.
+// New returns a set of tools for the checkout in dir. The caller must close it.
 func New(w Workspace, dir string, resultLimit int, tools []Tool) *Set {
-	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: tools}
+	return &Set{workspace: w, dir: dir, limit: resultLimit, tools: tools, outputs: outputs{home: w.Home()}}
 }
 
+// Close removes the files that hold long outputs.
+func (s *Set) Close() { s.outputs.remove() }
+
 func (s *Set) find(name string) (Tool, bool) {
-	if i := slices.IndexFunc(s.tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
-		return s.tools[i], true
+	i := slices.IndexFunc(s.tools, func(t Tool) bool { return t.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(s.tools, func(t Tool) bool { return hasName(t.aliases, name) })
 	}
-	return Tool{}, false
+	if i < 0 {
+		return Tool{}, false
+	}
+	return s.tools[i], true
+}
+
+func (s *Set) names() []string {
+	names := make([]string, len(s.tools))
+	for i, t := range s.tools {
+		names[i] = t.Name
+	}
+	return names
 }
 
 // Pace says how a call runs.
@@ -98,11 +118,16 @@ func (s *Set) Describe() []model.Tool {
 
 // Run carries out one call, whose place tells it from the task's others. It returns an error only if the agent cannot go on.
 func (s *Set) Run(ctx context.Context, place string, call run.ToolCall) (run.ToolResult, error) {
-	var output string
-	err := fmt.Errorf("there is no tool %q in this run", call.Name)
-	if bytes.Contains(call.Input, []byte(secret.Mark)) && !OnlyLook([]run.ToolCall{call}) {
+	var (
+		output string
+		err    error
+	)
+	switch t, ok := s.find(call.Name); {
+	case !ok:
+		err = fmt.Errorf("there is no tool %.64q in this run. The tools are: %s", call.Name, strings.Join(s.names(), ", "))
+	case bytes.Contains(call.Input, []byte(secret.Mark)) && !onlyLooks(t.Name):
 		err = fmt.Errorf("not run: %s stands for text that you are not shown, and would replace it. Work around that text", secret.Mark)
-	} else if t, ok := s.find(call.Name); ok {
+	default:
 		output, err = t.run(s, context.WithValue(ctx, placeKey{}, place), call.Input)
 	}
 	if fatal, ok := errors.AsType[fatalError](err); ok {
@@ -152,8 +177,8 @@ func (s *Set) relative(path string) (string, error) {
 	if filepath.IsAbs(name) {
 		name, _ = filepath.Rel(s.dir, name)
 	}
-	if !filepath.IsLocal(name) {
-		return "", fmt.Errorf("%s is outside the repository: give a path from its root", path)
+	if !filepath.IsLocal(name) || shellFolder.MatchString(path) {
+		return "", fmt.Errorf("%s is outside the repository: give a path from its root, or use shell", path)
 	}
 	return name, nil
 }
@@ -173,11 +198,14 @@ func (s *Set) within(path string, fn func(root *os.Root, name string) (string, e
 	return fn(root, name)
 }
 
-// OnlyLook reports whether none of the calls can change a file.
+// OnlyLook reports whether none of the calls can change a file. An alias does not count, as a program's own tool
+// may have that name.
 func OnlyLook(calls []run.ToolCall) bool {
-	return !slices.ContainsFunc(calls, func(call run.ToolCall) bool {
-		return call.Name != readTool.Name && call.Name != searchTool.Name && call.Name != SkillName
-	})
+	return !slices.ContainsFunc(calls, func(call run.ToolCall) bool { return !onlyLooks(call.Name) })
+}
+
+func onlyLooks(name string) bool {
+	return name == readTool.Name || name == searchTool.Name || name == SkillName
 }
 
 // Summary describes calls in one plain line.

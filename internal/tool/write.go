@@ -24,7 +24,10 @@ var writeTool = define("write", "Create a file, or replace all of it.",
 			}
 			return fmt.Sprintf("wrote %d bytes to %s", len(in.Content), name), nil
 		})
-	})
+	},
+).withAliases([]string{"write_file", "create_file"}, arguments{
+	"path": pathAliases, "content": {"contents", "file_text", "text"},
+})
 
 // writeFile writes in place, so that the file keeps its mode and a link stays a link.
 func writeFile(root *os.Root, name, content string) error {

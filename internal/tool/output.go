@@ -1,0 +1,104 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"pawl/internal/text"
+)
+
+const (
+	// outputDir is in the commands' home folder, where they can search it and no checkpoint sees it.
+	outputDir = ".pawl-output"
+	// maxOutputs is how many long outputs a task keeps.
+	maxOutputs = 8
+)
+
+// outputs are the files that hold the whole of outputs that were too long for a result.
+type outputs struct {
+	home string
+	// names are relative to home, oldest first.
+	names []string
+}
+
+// create makes the file for a command's output, and removes the oldest if there are too many.
+// The name depends only on the command, so that repeating a command does not look like progress.
+func (o *outputs) create(command string) (*os.File, string, error) {
+	home, err := os.OpenRoot(o.home)
+	if err != nil {
+		return nil, "", err
+	}
+	defer home.Close()
+	name := filepath.Join(outputDir, text.Digest(command)[:12]+".txt")
+	o.names = append(slices.DeleteFunc(o.names, func(other string) bool { return other == name }), name)
+	if len(o.names) > maxOutputs {
+		_ = home.Remove(o.names[0]) // A command may have removed it.
+		o.names = o.names[1:]
+	}
+	if err := errors.Join(home.MkdirAll(outputDir, 0o700), home.RemoveAll(name)); err != nil {
+		return nil, "", err
+	}
+	file, err := home.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return file, name, err
+}
+
+// remove deletes the files, which are not redacted. Any that is left goes when the workspace is next reset.
+func (o *outputs) remove() {
+	home, err := os.OpenRoot(o.home)
+	if err != nil {
+		return
+	}
+	defer home.Close()
+	for _, name := range append(o.names, outputDir) {
+		_ = home.Remove(name)
+	}
+	o.names = nil
+}
+
+// capture takes the output of one command. It keeps the start and the end for the result and, if that leaves
+// something out, the whole in a file.
+type capture struct {
+	outputs *outputs
+	command string
+	clipper *text.Clipper
+	// pending is the output that is not in the file yet.
+	pending bytes.Buffer
+	file    *os.File
+	name    string
+	err     error
+}
+
+// Write never fails: the command should finish even if its output cannot be kept.
+func (c *capture) Write(p []byte) (int, error) {
+	_, _ = c.clipper.Write(p) // A Clipper cannot fail.
+	if c.err != nil {
+		return len(p), nil
+	}
+	c.pending.Write(p)
+	if c.file == nil && c.clipper.Clipped() {
+		c.file, c.name, c.err = c.outputs.create(c.command)
+	}
+	if c.file != nil {
+		_, c.err = c.pending.WriteTo(c.file)
+	}
+	return len(p), nil
+}
+
+// finish closes the file, and returns the text of the result.
+func (c *capture) finish() string {
+	if c.file != nil {
+		c.err = errors.Join(c.err, c.file.Close())
+	}
+	switch {
+	case c.err != nil:
+		return fmt.Sprintf("[the whole output could not be kept: %s]\n%s", text.Line(c.err.Error(), 200), c.clipper)
+	case c.file != nil:
+		return fmt.Sprintf("[the whole output is in ~/%s]\n%s", c.name, c.clipper)
+	default:
+		return c.clipper.String()
+	}
+}
