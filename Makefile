@@ -20,7 +20,7 @@ export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
 .PHONY: build test test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: fuzz race schemas completions release test-package test-install
+.PHONY: fuzz race schemas prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -103,6 +103,11 @@ test-model:
 
 schemas:
 	for kind in user repo loop; do go run ./cmd/pawl schema $$kind > schemas/$$kind.schema.json || exit; done
+
+# PRICES_FLAGS can name local copies of the sources: see `go run ./scripts/prices -h`.
+prices:
+	go run ./scripts/prices $(PRICES_FLAGS)
+	git --no-pager diff --word-diff --word-diff-regex='[^,{}]+' --unified=0 -- internal/meter/prices.json
 
 completions:
 	mkdir -p bin/completions

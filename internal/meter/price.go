@@ -25,6 +25,18 @@ type Price struct {
 // Free reports whether no call can cost anything.
 func (p Price) Free() bool { return p == Price{} }
 
+// Plus returns the price with every rate raised by a percentage, rounded up.
+func (p Price) Plus(percent int) Price {
+	raise := func(r Rates) Rates {
+		up := func(rate run.Money) run.Money { return (rate*run.Money(100+percent) + 99) / 100 }
+		return Rates{Input: up(r.Input), Output: up(r.Output), CacheRead: up(r.CacheRead), CacheWrite: up(r.CacheWrite)}
+	}
+	if p.Rates = raise(p.Rates); p.Long != nil {
+		p.Long = new(raise(*p.Long))
+	}
+	return p
+}
+
 // usage is what a call is billed for.
 type usage struct {
 	run.Tokens

@@ -10,7 +10,7 @@ import (
 //go:embed prices.json
 var pricesJSON []byte
 
-// Table is the built-in price list.
+// Table is the built-in price list. `make prices` generates it.
 type Table struct {
 	// Checked is the day on which the prices were last read from their sources.
 	Checked string `json:"checked"`
@@ -18,15 +18,19 @@ type Table struct {
 	Models map[string]Listing `json:"models"`
 }
 
-// Listing is one model's price and sizes.
+// Listing is one model's price, sizes and options.
 type Listing struct {
-	Price     Price  `json:"price"`
-	Context   int64  `json:"context"`
-	MaxOutput int64  `json:"max_output"`
-	Source    string `json:"source"`
+	Price Price `json:"price"`
 	// Later is a price that has been announced, from the day LaterFrom.
-	Later     *Price `json:"later"`
-	LaterFrom string `json:"later_from"`
+	Later     *Price `json:"later,omitempty"`
+	LaterFrom string `json:"later_from,omitempty"`
+	// Context is the most tokens in a prompt, and MaxOutput in a reply.
+	Context   int64 `json:"context"`
+	MaxOutput int64 `json:"max_output"`
+	// Efforts are the values that the model takes for its effort.
+	Efforts          []string `json:"efforts,omitempty"`
+	AdaptiveThinking bool     `json:"adaptive_thinking,omitempty"`
+	Source           string   `json:"source"`
 }
 
 // PriceAt returns the price for a run that starts at a time. It errs high by a day, for time zones and for a run that lasts.
