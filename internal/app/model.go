@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"net"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"pawl/internal/model"
 	"pawl/internal/model/anthropic"
 	"pawl/internal/model/gemini"
+	"pawl/internal/model/ollama"
 	"pawl/internal/model/openai"
 	"pawl/internal/model/retry"
 	"pawl/internal/runner"
@@ -25,13 +27,38 @@ import (
 )
 
 const (
+	// defaultWindow and defaultMaxOutput are for a model that neither the price table nor the user describes.
 	defaultWindow    = 128_000
 	defaultMaxOutput = 16_384
-	// ollamaWindow errs low, since Ollama drops the start of a conversation that does not fit.
-	ollamaWindow = 32_768
+	// defaultTimeout fits a reply of 128,000 tokens at 40 tokens a second.
+	defaultTimeout     = time.Hour
+	defaultIdleTimeout = 10 * time.Minute
+
+	ollamaProvider = "ollama"
 )
 
-var vendorHost = regexp.MustCompile(`^api\.(anthropic|openai)\.com$|\.openai\.azure\.com$`)
+// defaultModels has each vendor's default, in the order in which their keys are tried. docs/models.md gives the reasons.
+var defaultModels = []struct {
+	keyEnv, name string
+	dialect      *meter.Dialect
+}{
+	{"ANTHROPIC_API_KEY", "anthropic/claude-opus-5-6", meter.AnthropicMessages},
+	{"OPENAI_API_KEY", "openai/gpt-6.2-sol", meter.OpenAIResponses},
+	{"GEMINI_API_KEY", "gemini/gemini-4-neon", meter.Gemini},
+}
+
+// defaultModelFor returns the default model of the vendor whose dialect this is.
+func defaultModelFor(dialect *meter.Dialect) string {
+	for _, d := range defaultModels {
+		if d.dialect == dialect {
+			return d.name
+		}
+	}
+	return ""
+}
+
+// openAIModel matches the names of OpenAI's hosted models.
+var openAIModel = regexp.MustCompile(`^(gpt-|o)\d`)
 
 var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or name one, like ollama/NAME, as `model` in your configuration or with the --model of a run")
 
@@ -58,14 +85,13 @@ func (a *App) provider(user config.User, name string) (config.Provider, error) {
 		"gemini":    {API: config.Gemini, BaseURL: cmp.Or(a.env["GOOGLE_GEMINI_BASE_URL"], "https://generativelanguage.googleapis.com"), KeyEnv: "GEMINI_API_KEY"},
 	}[name]
 	p := user.Providers[name]
-	// Other servers are likelier to have the older API.
-	if strings.HasPrefix(cmp.Or(p.BaseURL, builtIn.BaseURL), "https://api.openai.com/") {
+	if address, err := url.Parse(cmp.Or(p.BaseURL, builtIn.BaseURL)); err == nil && hostOf(address).isOpenAI() {
 		builtIn.API = config.OpenAIResponses
 	}
 	p = config.Provider{
 		API: cmp.Or(p.API, builtIn.API), BaseURL: cmp.Or(p.BaseURL, builtIn.BaseURL), KeyEnv: cmp.Or(p.KeyEnv, builtIn.KeyEnv),
-		Timeout: cmp.Or(p.Timeout, 20*time.Minute), IdleTimeout: cmp.Or(p.IdleTimeout, 10*time.Minute),
-		RetryFor: cmp.Or(p.RetryFor, retry.DefaultFor),
+		Timeout: cmp.Or(p.Timeout, defaultTimeout), IdleTimeout: cmp.Or(p.IdleTimeout, defaultIdleTimeout),
+		RetryFor: cmp.Or(p.RetryFor, retry.DefaultFor), Cache: p.Cache,
 	}
 	if p.API == "" || p.BaseURL == "" {
 		return p, fmt.Errorf("the provider %q is not built in (anthropic, openai, gemini and ollama are), so declare it in %s:\n"+
@@ -90,33 +116,36 @@ func ollamaURL(host string) string {
 
 // model resolves a PROVIDER/MODEL. With no name, it goes by the key that is set.
 func (a *App) model(user config.User, name string) (chosenModel, error) {
-	switch {
-	case name != "":
-	case a.env["ANTHROPIC_API_KEY"] != "":
-		name = "anthropic/claude-sonnet-5-5"
-	case a.env["OPENAI_API_KEY"] != "":
-		name = "openai/gpt-6.2-sol"
-	case a.env["GEMINI_API_KEY"] != "":
-		name = "gemini/gemini-3.1-pro-preview"
-	default:
+	for _, d := range defaultModels {
+		if name == "" && a.env[d.keyEnv] != "" {
+			name = d.name
+		}
+	}
+	if name == "" {
 		return chosenModel{}, errNoModel
 	}
 	providerName, id, _ := strings.Cut(name, "/")
 	providerName = strings.ToLower(providerName)
 	m := chosenModel{name: providerName + "/" + id}
 	p, err := a.provider(user, providerName)
-	if err = cmp.Or(err, a.price(&m, user)); err != nil {
-		if meant := text.DidYouMean(m.name, slices.Sorted(maps.Keys(user.Models))); meant != "" {
-			err = fmt.Errorf("%w\n%s", err, meant)
-		}
-		return m, err
+	if err != nil {
+		return m, suggest(err, m.name, maps.Keys(user.Models))
 	}
-
 	address, _ := url.Parse(p.BaseURL) // The provider has checked it.
+	host := hostOf(address)
 	m.Endpoint = model.Endpoint{
 		Model: id, BaseURL: p.BaseURL, Key: strings.TrimSpace(a.env[p.KeyEnv]),
-		Vendor:    providerName == "openai" || vendorHost.MatchString(address.Host),
-		Transport: http.DefaultTransport,
+		Vendor: providerName == "openai" || host.isVendor(), Cloud: host.isAzure() || host.isBedrock(),
+		HourCache: p.Cache == config.CacheHour, Transport: http.DefaultTransport,
+	}
+	if err := a.describe(&m, user, host); err != nil {
+		return m, err
+	}
+	// Some of OpenAI's models call tools only over Responses, wherever they are served.
+	// Another model behind OPENAI_BASE_URL is likelier to have Chat Completions.
+	ownModel := openAIModel.MatchString(id) || strings.HasPrefix(strings.ToLower(user.Models[m.name].Like), "openai/")
+	if providerName == "openai" && user.Providers[providerName].API == "" && ownModel {
+		p.API = config.OpenAIResponses
 	}
 	m.KeyEnv, m.Timeout, m.IdleTimeout, m.RetryFor = p.KeyEnv, p.Timeout, p.IdleTimeout, p.RetryFor
 	m.Dialect, m.Connect = dialects[p.API].Dialect, dialects[p.API].Connect
@@ -144,29 +173,66 @@ func isAbsent(err error) bool {
 	return keyless || errors.Is(err, errNoModel)
 }
 
-// price sets a model's price and sizes: the user's, over the table's.
-func (a *App) price(m *chosenModel, user config.User) error {
+// describe sets a model's price, sizes and traits: the user's, over the table's.
+func (a *App) describe(m *chosenModel, user config.User, host host) error {
 	table, declared := meter.Prices(), user.Models[m.name]
-	listed, isListed := table.Models[m.name]
+	listedName := strings.ToLower(declared.Like)
+	if declared.Like == "" {
+		listedName = m.name
+	}
+	listed, isListed := table.Models[listedName]
+	local := strings.HasPrefix(m.name, ollamaProvider+"/") && !ollama.InCloud(m.Endpoint)
 	switch {
+	case declared.Like != "" && !isListed:
+		err := fmt.Errorf("%s is declared like %q, which is not in the price table: name a listed PROVIDER/MODEL in %s",
+			m.name, declared.Like, a.configFile())
+		return suggest(err, listedName, maps.Keys(table.Models))
 	case declared.Price != nil:
 		m.Price, m.billing = *declared.Price, "as you declared"
 	case isListed:
-		m.Price, m.billing = listed.PriceAt(time.Now()), "as listed on "+table.Checked
-	case strings.HasPrefix(m.name, "ollama/"):
-		listed.Context, m.billing = ollamaWindow, "as all of Ollama's"
+		premium := host.premium(m.Endpoint.Model, listedName)
+		m.Price, m.billing = listed.PriceAt(time.Now()).Plus(premium), "as listed on "+table.Checked
+		if premium > 0 {
+			m.billing += fmt.Sprintf(" plus %d%% for a regional endpoint", premium)
+		}
+	case local:
+		m.billing = "as a local model"
 	default:
-		return fmt.Errorf("%[1]s has no price, and no cap can hold without one. Declare it in %[2]s, in US dollars per million tokens, with zeros if it is free:\n"+
-			"models:\n  %[1]s: {price: {input: 3, output: 15}}", m.name, a.configFile())
+		return suggest(a.noPrice(m.name), m.name, maps.Keys(user.Models), maps.Keys(table.Models))
 	}
 	if m.Price.Free() {
 		m.billing = "free " + m.billing
 	} else {
 		m.billing = fmt.Sprintf("%s in and %s out per million tokens %s", m.Price.Input, m.Price.Output, m.billing)
 	}
+	if local {
+		listed.Context = ollama.SmallestWindow // This holds until Ollama has been asked.
+	}
 	m.Window = cmp.Or(declared.Context, listed.Context, defaultWindow)
-	// Some servers refuse a request whose prompt and output limit together exceed the window.
-	m.MaxOutput = cmp.Or(declared.MaxOutput, max(1, min(defaultMaxOutput, m.Window/4)))
-	m.MaxOutput = min(m.MaxOutput, cmp.Or(listed.MaxOutput, m.MaxOutput))
+	if m.MaxOutput = cmp.Or(declared.MaxOutput, unlistedMaxOutput(m.Window)); isListed {
+		m.MaxOutput = min(listed.MaxOutput, cmp.Or(declared.MaxOutput, max(1, m.Window/2)))
+	}
+	m.Endpoint.Traits = model.Traits{Known: isListed, Efforts: listed.Efforts, AdaptiveThinking: listed.AdaptiveThinking}
 	return nil
+}
+
+// unlistedMaxOutput errs low, since a server refuses an output limit that is above its model's.
+func unlistedMaxOutput(window int64) int64 { return max(1, min(defaultMaxOutput, window/4)) }
+
+// noPrice suggests no number, because a price that is too low would let a run pass its cap.
+func (a *App) noPrice(name string) error {
+	return fmt.Errorf("%[1]s has no price, and no cap can hold without one. Declare it in %[2]s as the provider lists it, "+
+		"in US dollars per million tokens, with zeros if it is free:\n"+
+		"models:\n  %[1]s: {price: {input: USD, output: USD, cache_read: USD}}\n"+
+		"If it is a listed model under another name, write {like: PROVIDER/MODEL} instead", name, a.configFile())
+}
+
+// suggest adds to err the name that the user may have meant.
+func suggest(err error, name string, known ...iter.Seq[string]) error {
+	for _, names := range known {
+		if meant := text.DidYouMean(name, slices.Sorted(names)); meant != "" {
+			return fmt.Errorf("%w\n%s", err, meant)
+		}
+	}
+	return err
 }

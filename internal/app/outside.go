@@ -65,14 +65,15 @@ func (a *App) chooseAgent(user config.User, spec *run.Spec, chosen bool) (err er
 		return nil
 	}
 	adapter := external.Adapters[spec.Agent.CLI]
+	fallback := defaultModelFor(adapter.Dialect)
 	providerName, _, _ := strings.Cut(spec.Model, "/")
 	if p, _ := a.provider(user, strings.ToLower(providerName)); !speaks(p.API, adapter.Dialect) && chosen {
-		return fmt.Errorf("%s cannot speak to %s: choose a model like %s", name, spec.Model, adapter.Model)
+		return fmt.Errorf("%s cannot speak to %s: choose a model like %s", name, spec.Model, fallback)
 	} else if !speaks(p.API, adapter.Dialect) {
 		if spec.Model != "" {
-			spec.Notes = append(spec.Notes, fmt.Sprintf("%s cannot speak to %s, so it gets %s", name, spec.Model, adapter.Model))
+			spec.Notes = append(spec.Notes, fmt.Sprintf("%s cannot speak to %s, so it gets %s", name, spec.Model, fallback))
 		}
-		spec.Model = adapter.Model
+		spec.Model = fallback
 	}
 	return nil
 }
@@ -103,6 +104,9 @@ func (a *App) equipAgent(user config.User, job *runner.Job) error {
 			return runner.Model{}, errors.Join(err, fmt.Errorf("it asked for %.80q over another API than that of the run's model, %s", name, job.Spec.Model))
 		}
 		m, err := a.model(user, providerName+"/"+name)
+		if m.name == job.Spec.Model {
+			m.Model = job.Model // Its sizes may have been measured.
+		}
 		for _, d := range dialects {
 			if d.Dialect == dialect {
 				m.Dialect, m.Connect = d.Dialect, d.Connect

@@ -8,6 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// OllamaCloudCopy is a local name that the server, as Ollama, has for a cloud model.
+const OllamaCloudCopy = "cloud-copy"
+
 // ollamaState is what Ollama's own API reports of the scripted model.
 type ollamaState struct {
 	// window is the context that a model is loaded with. Ollama's default on a small GPU is 4,096.
@@ -28,6 +31,12 @@ func (s *Server) serveOllama(w http.ResponseWriter, r *http.Request, body []byte
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch r.Method + " " + r.URL.Path {
+	case "POST /api/show":
+		shown := object{"capabilities": []string{"completion", "tools"}}
+		if strings.HasPrefix(gjson.GetBytes(body, "model").Str, OllamaCloudCopy) {
+			shown["remote_host"], shown["remote_model"] = "https://ollama.com:443", "m"
+		}
+		fmt.Fprint(w, marshal(shown))
 	case "POST /api/generate":
 		// A request with no prompt only loads the model.
 		name := gjson.GetBytes(body, "model").Str

@@ -35,7 +35,7 @@ var vendorRules = []rules{
 	{name: `^gpt-(6-astra|6\.1-sol)`, efforts: allEfforts, maxOutput: 128_000, noChatTools: true},
 	{name: `^gpt-6\.[23]`, efforts: allEfforts, maxOutput: 128_000},
 	{name: `^gemini-2`, maxOutput: 65_536},
-	{name: `^gemini-4-neon`, efforts: "low medium high xhigh"},
+	{name: `^gemini-4-(neon|hydrogen)`, efforts: "low medium high xhigh"},
 	{name: `^gemini-(4|3\.1-pro|3\.[78])`, efforts: "low medium high"},
 }
 
