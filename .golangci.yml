@@ -50,13 +50,13 @@ linters:
         ledger:
           files: ["**/internal/ledger/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/ledger$, pawl/internal/run$]
+          allow: [pawl/internal/crash, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/secret]
           deny: *upward
         # Its doc comment says why it imports so little.
         inside:
           files: ["**/internal/sandbox/inside/*.go"]
           list-mode: strict
-          allow: [cmp, encoding/gob, encoding/json, errors, fmt, math$, os, runtime$, slices, strconv, strings, sync, syscall, time, unsafe,
+          allow: [cmp, encoding/gob, encoding/json, errors, fmt, maps, math$, os, runtime$, slices, strconv, strings, sync, syscall, time, unsafe,
             github.com/landlock-lsm/go-landlock, golang.org/x/sys/unix]
         sandbox:
           files: ["**/internal/sandbox/*.go", "!$test"]
@@ -66,7 +66,7 @@ linters:
         git:
           files: ["**/internal/git/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/run$, pawl/internal/secret, pawl/internal/text]
           deny: *upward
         toolchain:
           files: ["**/internal/toolchain/**", "!$test"]
@@ -108,6 +108,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
           deny: *upward
+        guide:
+          files: ["**/internal/guide/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/text]
+          deny: *upward
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
           list-mode: lax
@@ -141,7 +146,7 @@ linters:
         deliver:
           files: ["**/internal/deliver/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/secret, pawl/internal/text]
           deny: *upward
         pattern:
           files: ["**/internal/pattern/**", "!$test"]
@@ -161,7 +166,7 @@ linters:
         runner:
           files: ["**/internal/runner/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/guide, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
           deny: *upward
         telemetry:
           files: ["**/internal/telemetry/**", "!$test"]

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -44,7 +43,9 @@ func (s *Session) request(ctx context.Context, o inside.Order, count int) (files
 	h := s.helper
 	err = h.converse(ctx, grace, func() error {
 		var r inside.Report
-		if err := cmp.Or(h.orders.Encode(o), h.reports.Decode(&r)); err != nil {
+		if err := h.orders.Encode(o); err != nil {
+			return err
+		} else if err := h.reports.Decode(&r); err != nil {
 			return err
 		} else if !r.Exit.OK() {
 			return errors.New(r.Exit.Killed)

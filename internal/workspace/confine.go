@@ -157,7 +157,7 @@ func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, n
 	maps.Copy(env, c.Grant.Env)
 	spec := sandbox.Spec{
 		Dir:         layout.Tree,
-		Readable:    slices.Concat(c.Machine.Readable, registry.Readable, c.Grant.Expose, layout.SharedPackages(), []string{layout.Tree, c.Store.Objects()}),
+		Readable:    slices.Concat(c.Machine.Readable, registry.Readable, c.Grant.Expose, layout.SharedPackages(), []string{layout.Tree}, w.Objects()),
 		Writable:    []string{layout.Home, layout.Cache},
 		Temp:        w.path("tmp"),
 		Unavoidable: c.Machine.Unavoidable(false),

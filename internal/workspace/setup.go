@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,8 +87,10 @@ func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {
 		return nil
 	} else if w.restored {
 		changed, err := w.config.Store.Changed(ctx, w.Head(), commit)
-		if err != nil || !slices.ContainsFunc(changed, w.feedsSetup()) {
-			return cmp.Or(err, w.Reset(ctx, commit))
+		if err != nil {
+			return err
+		} else if !slices.ContainsFunc(changed, w.feedsSetup()) {
+			return w.Reset(ctx, commit)
 		}
 	}
 	err := w.restore(ctx, commit)
@@ -193,7 +194,7 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 	for _, entry := range entries {
 		result.Home = append(result.Home, entry.Name())
 	}
-	return errors.Join(err, w.save(result))
+	return errors.Join(err, w.listHome(), w.save(result))
 }
 
 // Refresh runs setup again, on the files as they are, if any of the changed
