@@ -1,9 +1,13 @@
 package sandbox_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -15,12 +19,20 @@ import (
 
 	"pawl/internal/disk"
 	"pawl/internal/sandbox"
+	"pawl/internal/sandbox/inside"
 	"pawl/internal/testenv"
 	"pawl/internal/text"
 )
 
 // TestMain lets a command in a sandbox run this program as a network client or server.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 4 && os.Args[1] == "call" {
+		if err := calls[os.Args[2]](os.Args[3]); err != nil {
+			fmt.Println(err)
+			os.Exit(1)
+		}
+		return
+	}
 	if len(os.Args) != 4 || os.Args[1] != "dial" {
 		os.Exit(m.Run())
 	}
@@ -52,7 +64,14 @@ type trial struct {
 // each runs a test on every back end, and on none too if it promises the same.
 func each(t *testing.T, withNone bool, test func(trial)) {
 	t.Helper()
-	for _, name := range []string{"bubblewrap", "landlock", "landlock without a namespace", "none"} {
+	older := map[string]*sandbox.Sandbox{
+		"landlock without a namespace":             sandbox.LandlockAs(math.MaxInt, false, inside.FullBroker),
+		"landlock 2":                               sandbox.LandlockAs(2, true, inside.FullBroker),
+		"landlock as on Ubuntu 24.04":              sandbox.LandlockAs(4, false, inside.FullBroker),
+		"landlock 4 in a container":                sandbox.LandlockAs(4, false, inside.FileBroker),
+		"landlock 4 with no broker in a container": sandbox.LandlockAs(4, false, inside.NoBroker),
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(older)), "bubblewrap", "landlock", "none") {
 		if name == "none" && !withNone {
 			continue
 		}
@@ -61,11 +80,7 @@ func each(t *testing.T, withNone bool, test func(trial)) {
 			if err != nil {
 				testenv.Missing(t, err)
 			}
-			if strings.Contains(name, "without") {
-				gaps := box.Gaps
-				box = sandbox.WithoutNamespace()
-				box.Gaps = gaps
-			}
+			box = cmp.Or(older[name], box)
 			self, err := os.Executable()
 			testenv.Must(t, err)
 			root := testenv.Dir(t, map[string]string{"work/file": "", "shared/file": "shared", "private/key": "private"})
@@ -172,7 +187,7 @@ func TestNetwork(t *testing.T) {
 			"$SELF dial tcp " + tcp.Addr().String():                     false,
 			"$SELF dial udp " + udp.LocalAddr().String() + "; true":     true,
 			"$SELF dial tcp itself":                                     t.box.NoLoopback == "",
-			"cd $ROOT/private && $SELF dial unix socket && echo opened": slices.ContainsFunc(t.box.Gaps, func(gap string) bool { return strings.Contains(gap, "Unix sockets") }),
+			"cd $ROOT/private && $SELF dial unix socket && echo opened": false,
 		})
 		testenv.Must(t, udp.SetReadDeadline(time.Now().Add(50*time.Millisecond)))
 		if _, _, err := udp.ReadFrom(make([]byte, 10)); !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -186,8 +201,9 @@ func TestNetwork(t *testing.T) {
 
 func TestNoProcessOutlivesItsCommand(t *testing.T) {
 	each(t, true, func(t trial) {
+		t.Parallel() // Most of its time is spent waiting.
 		session := t.open()
-		sleep := fmt.Sprintf("sleep 600.%d", os.Getpid())
+		sleep := fmt.Sprintf("sleep 600.%d", rand.Uint32())
 		started := fmt.Sprintf("(setsid %[1]s &); %[1]s & until [ $(pgrep -cxf '%[1]s') = 2 ]; do sleep 0.01; done; echo hi", sleep)
 		gone := func(when string) {
 			if exec.CommandContext(t.Context(), "pgrep", "-xf", sleep).Run() == nil {

@@ -22,7 +22,7 @@ type Door struct {
 }
 
 // HasDoors reports whether commands without a network can reach a door, and nothing else.
-func (s *Sandbox) HasDoors() bool { return s.ownLoopback || s.Mode == Seatbelt }
+func (s *Sandbox) HasDoors() bool { return s.ownLoopback || s.filtersPorts }
 
 // URL starts the sandbox, and returns the address of a door as its commands reach it.
 func (s *Session) URL(ctx context.Context, door string) (string, error) {

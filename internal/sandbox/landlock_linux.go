@@ -24,19 +24,23 @@ func landlocked(ctx context.Context) (*Sandbox, error) {
 	if err != nil || abi < 2 {
 		return nil, errors.New("this kernel has no usable Landlock: it takes Linux 5.19 or later, with landlock among its security modules")
 	}
-	box := landlockBox(abi, true)
-	if box.try(ctx) == nil {
-		return box, nil
+	// The strongest form that starts is taken.
+	for _, namespace := range []bool{true, false} {
+		for _, broker := range []inside.Broker{inside.FullBroker, inside.FileBroker, inside.NoBroker} {
+			box := landlockBox(abi, namespace, broker)
+			if err = box.try(ctx); err == nil {
+				return box, nil
+			}
+		}
 	}
-	box = landlockBox(abi, false)
-	if err := box.try(ctx); err != nil {
-		return nil, fmt.Errorf("the Landlock sandbox does not start: %w", err)
-	}
-	return box, nil
+	return nil, fmt.Errorf("the Landlock sandbox does not start: %w", err)
 }
 
-func landlockBox(abi int, namespace bool) *Sandbox {
-	box := &Sandbox{Mode: Landlock, Gaps: landlockGaps(abi), ownLoopback: namespace}
+func landlockBox(abi int, namespace bool, broker inside.Broker) *Sandbox {
+	box := &Sandbox{Mode: Landlock, Gaps: landlockGaps(abi, broker), ownLoopback: namespace, filtersPorts: broker == inside.FullBroker}
+	if broker != inside.NoBroker {
+		box.trial = "command -p chmod 700 . || exit; " // A system may forbid reading the memory of a command.
+	}
 	if !namespace {
 		box.NoLoopback = noLoopback
 	}
@@ -44,6 +48,7 @@ func landlockBox(abi int, namespace bool) *Sandbox {
 		p := spec.plan(spec.Temp)
 		p.Readable, p.Writable = readable(Spec{Readable: slices.Concat(spec.Readable, spec.Unavoidable, []string{self})}), spec.Writable
 		p.Restrict, p.Network, p.OwnNetwork = true, spec.Network, namespace && !spec.Network
+		p.Landlock, p.Broker, p.Ports = abi, broker, spec.ports
 		cmd, err := inside.Command(self, inside.Supervise, p)
 		if p.OwnNetwork {
 			attr := cmd.SysProcAttr
@@ -57,19 +62,18 @@ func landlockBox(abi int, namespace bool) *Sandbox {
 	return box
 }
 
-func landlockGaps(abi int) []string {
+func landlockGaps(abi int, broker inside.Broker) []string {
 	gaps := []string{
-		"commands can see that other files exist and change their permissions and times, though not read or write them",
-		"commands can see other processes' command lines, and share /dev/shm with them",
+		"commands can see that other files exist, though not read or write them",
+		"commands can see other processes' command lines, and open their files in /dev/shm by name",
 	}
-	if abi < 3 {
-		gaps = append(gaps, "commands can truncate other files")
+	if broker == inside.NoBroker {
+		gaps = append(gaps, "commands can change the permissions and times of your other files")
 	}
-	if abi < 6 {
+	if abi < inside.ScopesSignals && broker == inside.NoBroker {
 		gaps = append(gaps, "commands can signal your other processes")
-	}
-	if abi < 9 {
-		gaps = append(gaps, "commands can connect to Unix sockets, such as Docker's or ssh-agent's, and act through them")
+	} else if abi < inside.ScopesSignals {
+		gaps = append(gaps, "commands can have SIGIO sent to your other processes")
 	}
 	return gaps
 }

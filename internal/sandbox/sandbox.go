@@ -76,6 +76,10 @@ type Sandbox struct {
 
 	// ownLoopback means that commands without a network have a loopback to themselves.
 	ownLoopback bool
+	// filtersPorts means that they can be let through to single ports of the machine's loopback.
+	filtersPorts bool
+	// trial is what [Sandbox.try] must be able to run first.
+	trial string
 	// command returns the process that confines and starts the helper.
 	command func(self string, spec Spec) (*exec.Cmd, error)
 }
@@ -124,7 +128,7 @@ func (s *Sandbox) try(ctx context.Context) error {
 		return err
 	}
 	session := s.Open(Spec{Dir: temp, Writable: []string{temp}, Temp: temp})
-	exit, err := session.Run(ctx, Command{Script: "exit 7", Timeout: 30 * time.Second})
+	exit, err := session.Run(ctx, Command{Script: s.trial + "exit 7", Timeout: 30 * time.Second})
 	if err == nil && exit != (Exit{Code: 7}) {
 		err = fmt.Errorf("a trial command %s", exit)
 	}

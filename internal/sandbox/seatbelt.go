@@ -44,7 +44,7 @@ func seatbelt(ctx context.Context) (*Sandbox, error) {
 		return nil, errors.New("the Seatbelt sandbox needs macOS: set `sandbox: auto` in your configuration")
 	}
 	box := &Sandbox{
-		Mode: Seatbelt,
+		Mode: Seatbelt, filtersPorts: true,
 		Gaps: []string{
 			"commands can see that other files exist, though not read or write them",
 			"a process that detaches itself can outlive its command, though it stays confined, and memory is not limited",

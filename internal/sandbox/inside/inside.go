@@ -37,9 +37,36 @@ type Plan struct {
 	// Restrict has the supervisor apply Landlock, with these paths. OwnNetwork says that it has a network namespace.
 	Restrict, Network, OwnNetwork bool
 	Readable, Writable            []string
+	// Landlock is the version to apply. Broker is what the supervisor decides beyond that.
+	Landlock int
+	Broker   Broker
+	// Ports are those of the machine's loopback that a full broker lets commands without a network connect to.
+	Ports []int
 	// Shell and Script are a keeper's command.
 	Shell, Script string
 }
+
+// hasIP reports whether commands may use any IP address that they can see.
+func (p Plan) hasIP() bool { return p.Network || p.OwnNetwork }
+
+// The first versions of Landlock that confine each of these.
+const (
+	ScopesTruncation  = 3
+	ScopesSignals     = 6
+	ScopesUnixSockets = 9
+)
+
+// Broker says which system calls of a command the supervisor decides.
+type Broker int
+
+// The brokers, from the weakest. A container often allows no full one.
+const (
+	NoBroker Broker = iota
+	// FileBroker decides changes to the mode, owner, times and size of a file, and signals.
+	FileBroker
+	// FullBroker also decides connections.
+	FullBroker
+)
 
 // Limits keep a command from filling the machine. All are in bytes, and zero means the default.
 type Limits struct {

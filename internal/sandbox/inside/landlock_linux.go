@@ -18,8 +18,19 @@ func restrictThread(p Plan) error {
 			return fmt.Errorf("bringing up loopback: %w", err)
 		}
 	}
+	if p.Broker == FullBroker {
+		fd, err := copyDescriptor(os.Getpid(), unix.Stdin)
+		if err != nil {
+			return fmt.Errorf("copying a descriptor: %w", err)
+		}
+		_ = unix.Close(fd) // It only shows that the system allows the call.
+	}
+	versions := []landlock.Config{
+		landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6,
+		landlock.V7, landlock.V8, landlock.V9, landlock.V10, landlock.V11,
+	}
 	// The network is left to the namespace and to seccomp, which hold on every version of Landlock.
-	config := landlock.V11
+	config := versions[min(p.Landlock, len(versions))-1]
 	config.HandledAccessNet = 0
 	ruleset, _, err := config.BestEffort().NewRulesetFD(landlockRules(p)...)
 	if err != nil {
@@ -31,17 +42,29 @@ func restrictThread(p Plan) error {
 		return err
 	}
 	var none [2]unix.CapUserData
-	return errors.Join(
+	err = errors.Join(
 		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
-		ll.LandlockRestrictSelf(ruleset, 0),
-		filterSockets(p.Network || p.OwnNetwork))
+		ll.LandlockRestrictSelf(ruleset, 0))
+	if err != nil {
+		return err
+	}
+	listener, err := installFilter(p)
+	if err == nil && p.Broker != NoBroker {
+		startBroker(p, listener)
+	}
+	return err
 }
 
 func landlockRules(p Plan) []landlock.Rule {
+	var shared landlock.AccessFSSet = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSMakeReg | ll.AccessFSRemoveFile
+	if p.Landlock >= ScopesTruncation {
+		shared |= ll.AccessFSTruncate
+	}
 	rules := []landlock.Rule{
 		landlock.RODirs("/proc"),
 		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
-		landlock.RWDirs("/dev/shm").IgnoreIfMissing(),
+		// Other processes keep files here too. Without the right to list them, a command must know a name.
+		landlock.PathAccess(shared, "/dev/shm").IgnoreIfMissing(),
 		landlock.RWDirs(append(slices.Clip(p.Writable), p.Temp)...).WithRefer().WithResolveUnix(),
 	}
 	for _, path := range p.Readable {

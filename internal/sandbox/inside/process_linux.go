@@ -52,29 +52,35 @@ func machineMemory() uint64 {
 }
 
 type process struct {
-	pid    int
-	memory uint64
+	pid, parent, group int
+	memory             uint64
+}
+
+// readProcess reports false if there is no such process.
+func readProcess(pid int) (process, bool) {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The fields after the name, which may hold any character. See proc_pid_stat(5).
+	const parentField, groupField, pagesField = 1, 2, 21
+	stat := string(data)
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= pagesField {
+		return process{}, false
+	}
+	parent, _ := strconv.Atoi(fields[parentField])
+	group, _ := strconv.Atoi(fields[groupField])
+	pages, _ := strconv.ParseUint(fields[pagesField], 10, 64)
+	return process{pid, parent, group, pages * uint64(os.Getpagesize())}, true
 }
 
 func descendants(spared ...int) []process {
 	children := map[int][]process{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, ok := readProcess(pid); ok {
+				children[p.parent] = append(children[p.parent], p)
+			}
 		}
-		data, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		// The fields after the name, which may hold any character. See proc_pid_stat(5).
-		const parentField, pagesField = 1, 21
-		stat := string(data)
-		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-		if len(fields) <= pagesField {
-			continue
-		}
-		parent, _ := strconv.Atoi(fields[parentField])
-		pages, _ := strconv.ParseUint(fields[pagesField], 10, 64)
-		children[parent] = append(children[parent], process{pid, pages * uint64(os.Getpagesize())})
 	}
 	found := slices.DeleteFunc(children[os.Getpid()], func(p process) bool { return slices.Contains(spared, p.pid) })
 	for i := 0; i < len(found); i++ {

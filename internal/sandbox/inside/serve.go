@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	watchInterval = 200 * time.Millisecond
+	defaultFileLimit = 4 << 30
+	watchInterval    = 200 * time.Millisecond
 	// drainFor bounds the wait for output from a process that could not be killed.
 	drainFor = time.Second
 )
@@ -41,7 +42,7 @@ type server struct {
 func serveCommands(p Plan) error {
 	p.Limits = Limits{
 		Output:   cmp.Or(p.Limits.Output, 256<<20),
-		File:     cmp.Or(p.Limits.File, 4<<30),
+		File:     cmp.Or(p.Limits.File, defaultFileLimit),
 		FreeDisk: p.Limits.FreeDisk,
 		Memory:   cmp.Or(p.Limits.Memory, machineMemory()/4*3),
 	}
