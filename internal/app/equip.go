@@ -57,7 +57,10 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	if idle := spec.Pattern == run.PatternIssues && !spec.Level.Writes(); (byRule || idle) && isAbsent(err) {
 		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
 	}
-	return cmp.Or(err, judgesErr, serversErr)
+	if err := cmp.Or(err, judgesErr, serversErr); err != nil {
+		return err
+	}
+	return a.measureOllama(ctx, d.userConfig, job)
 }
 
 // equipWorkspaces gives a job what it takes to run commands.

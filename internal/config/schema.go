@@ -52,7 +52,7 @@ func userSchema() *jsonschema.Schema {
 			key("api", "The dialect that it speaks.", aWord(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
 			key("base_url", "Its address, as that vendor's SDK takes it: only OpenAI's ends in /v1.", aURL()),
 			key("key_env", "The environment variable that holds its key. Leave it out if there is no key.", aVariable()),
-			key("timeout", "The longest that one call may take. 20m by default.", aDuration()),
+			key("timeout", "The longest that one call may take. 1h by default.", aDuration()),
 			key("idle_timeout", "The longest that a call may send nothing but pings. 10m by default.", aDuration()),
 			key("retry_for", "How long calls are retried while it is overloaded or unreachable. 10m by default.", aDuration()),
 			key("cache", "How long Claude keeps a prompt in its cache. 5m by default.", aWord(CacheMinutes, CacheHour)),
