@@ -15,6 +15,8 @@ import (
 	"pawl/internal/agent"
 	"pawl/internal/gateway"
 	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/model/retry"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/text"
@@ -38,6 +40,10 @@ type Task struct {
 	// Model is the provider's own name for the run's. Route finds that, or another of the same provider.
 	Model string
 	Route func(dialect *meter.Dialect, model string) (gateway.Route, error)
+	// Effort is empty unless the user chose one. Traits are those of the run's model.
+	Effort run.Effort
+	Traits model.Traits
+	Retry  retry.Policy
 	// Calling is told when a model call begins, with 1, and when it ends, with -1.
 	Calling func(delta int32)
 	// Redact takes the run's secrets out of a text, and Learn adds to them.
