@@ -45,20 +45,22 @@ func (s *Service) runSchedule() {
 		now := time.Now().Round(0)
 		// After a sleep, nothing starts before the declarations have been read again.
 		slept := !lastTick.IsZero() && now.Sub(lastTick) > time.Minute
+		setBack := now.Before(lastTick) // The times below would wait for the clock to catch up.
 		for i, d := range s.Repos() {
 			switch {
+			case due[i].Equal(never):
 			case due[i].IsZero() && d.remote:
 				due[i] = now.Add(remoteEvery)
 			case due[i].IsZero():
 				due[i] = now.Add(localEvery)
-			case now.After(due[i]):
+			case now.After(due[i]), setBack:
 				due[i], pending = never, pending+1
 				s.background.Go(func() { readings <- reading{i, s.app.in(d.Root, "").readDeclared(s.life, d)} })
 			}
 		}
 		again := now.Add(schedule.MaxTick)
 		if !slept || pending == 0 {
-			if lastTick = now; now.After(chores) {
+			if lastTick = now; now.After(chores) || setBack {
 				chores = now.Add(choresEvery)
 				s.doChores()
 			}

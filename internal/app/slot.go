@@ -72,7 +72,7 @@ func (s *Service) passed(_ context.Context, owner ledger.Owner, slot run.Slot) {
 	}
 	if slot.State == run.SlotMissed {
 		s.tell(names, notify.Missed(owner, slot))
-	} else if slot.Detail != schedule.Busy {
+	} else if slot.Cause != run.SlotBusy {
 		s.setObstacle(owner, slot.Detail)
 		s.tellBroken(names, owner, slot.Detail)
 	}

@@ -93,7 +93,7 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 		return record.Run, err
 	}
 	if o.After != len(record.Events) || o.Refusal != "" {
-		if o = (order{Move: Resume}); !record.GoesOnUnasked() || record.ResumeAt.After(time.Now()) || record.Resumes >= maxResumes {
+		if o = (order{Move: Resume}); !record.GoesOnUnasked() || !record.ResumeDue(time.Now()) || record.Resumes >= maxResumes {
 			return record.Run, nil
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"pawl/internal/run"
 )
@@ -43,7 +42,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 			next(pawl("answer", ` "TEXT"`), "have it changed")
 		}
 		next(pawl("reject", ""), "drop it")
-	case r.Ending == run.WaitQuestion && r.Detail == run.TasksWait:
+	case r.QuestionKind == run.QuestionTasks:
 		next(pawl("answer", ` "HINT"`), "try each such task again, with your hint")
 		next(pawl("approve", ""), "try again, and allow the edits to tests that are named above")
 		next(pawl("reject", ""), "leave them out, and let the goal's own checks decide")
@@ -70,11 +69,9 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 		next(pawl("resume", ""), "try again; no work is paid for twice")
 	case r.Ending == run.SkipDryRun:
 		next("pawl run "+r.Loop, "run it")
-	case r.Ending == run.ErrorSetup && strings.Contains(r.Detail, ": command not found"):
-		next(pawl("resume", ""), "once the program that was not found is installed")
 	case r.Ending == run.ErrorSandbox, r.Ending == run.ErrorSetup:
-		next("pawl doctor", "test this machine")
-		next(pawl("resume", ""), "go on once that is mended")
+		next(pawl("resume", ""), "continue once the cause above is fixed")
+		next("pawl doctor", "test this machine, if the cause is not clear")
 	case r.Ending == run.HaltBudget && !r.ResumeAt.IsZero():
 		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once that cap is raised")
 	case r.Ending == run.HaltBudget:

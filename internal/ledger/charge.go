@@ -108,7 +108,7 @@ func (j *Journal) book(ctx context.Context, tx *sql.Tx, at time.Time, cost run.M
 	day, _ := run.PerDay.Bounds(at)
 	_, err = tx.ExecContext(ctx, `
 		INSERT INTO spend (day, repo, loop, cost) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (day, repo, loop) DO UPDATE SET cost = spend.cost + excluded.cost`,
+		ON CONFLICT (day, repo, loop) DO UPDATE SET cost = spend.cost + excluded.cost, noticed = 0`,
 		day.UnixMilli(), j.owner.Repo, j.owner.Loop, cost)
 	return err
 }
@@ -163,10 +163,11 @@ func periodSpend(ctx context.Context, q querier, owner Owner, scope run.Scope, p
 	start, _ := period.Bounds(now)
 	const inScope = `($1 = 'user' OR repo = $2) AND ($1 <> 'loop' OR loop = $3)`
 	err = q.QueryRowContext(ctx, `SELECT
-		(SELECT COALESCE(SUM(cost), 0) FROM spend WHERE day >= $4 AND `+inScope+`),
+		(SELECT COALESCE(SUM(cost), 0) FROM spend WHERE `+spentSince("$4", "$6")+` AND `+inScope+`),
 		(SELECT COALESCE(SUM(charges.cost), 0) FROM charges JOIN runs ON runs.id = charges.run
 			WHERE state = 'open' AND at >= $4 AND deadline > $5 AND `+inScope+`)`,
-		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli()).Scan(&spent, &inFlight)
+		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli(), run.Horizon(now).UnixMilli(),
+	).Scan(&spent, &inFlight)
 	return spent, inFlight, err
 }
 
@@ -177,10 +178,11 @@ func (l *Ledger) LoopSpend(ctx context.Context, owner Owner) (run.Budget, error)
 		return t.UnixMilli()
 	}
 	since := func(parameter string) string {
-		return `COALESCE(SUM(CASE WHEN day >= ` + parameter + ` THEN cost END), 0)`
+		return `COALESCE(SUM(CASE WHEN ` + spentSince(parameter, "$7") + ` THEN cost END), 0)`
 	}
 	var day, week, month run.Money
 	err := l.db.QueryRowContext(ctx, `SELECT `+since("$1")+`, `+since("$2")+`, `+since("$3")+` FROM spend WHERE repo = $4 AND loop = $5 AND day >= $6`,
-		start(run.PerDay), start(run.PerWeek), start(run.PerMonth), owner.Repo, owner.Loop, min(start(run.PerWeek), start(run.PerMonth))).Scan(&day, &week, &month)
+		start(run.PerDay), start(run.PerWeek), start(run.PerMonth), owner.Repo, owner.Loop,
+		min(start(run.PerWeek), start(run.PerMonth)), l.horizon()).Scan(&day, &week, &month)
 	return run.Budget{run.PerDay: day, run.PerWeek: week, run.PerMonth: month}, err
 }

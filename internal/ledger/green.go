@@ -12,8 +12,8 @@ const greenFor = 24 * time.Hour
 // IsGreen reports whether the gates lately passed on the base with this digest.
 func (l *Ledger) IsGreen(ctx context.Context, digest string) (bool, error) {
 	var green bool
-	err := l.db.QueryRowContext(ctx, `SELECT COUNT(*) > 0 FROM green_bases WHERE digest = $1 AND at > $2`,
-		digest, l.now().Add(-greenFor).UnixMilli()).Scan(&green)
+	err := l.db.QueryRowContext(ctx, `SELECT COUNT(*) > 0 FROM green_bases WHERE digest = $1 AND at > $2 AND at <= $3`,
+		digest, l.now().Add(-greenFor).UnixMilli(), l.horizon()).Scan(&green)
 	return green, err
 }
 

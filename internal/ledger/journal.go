@@ -33,6 +33,9 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Jou
 	}
 	j := &Journal{ledger: l, id: r.ID, owner: Owner{Repo: r.Repo, Loop: r.Loop}, epoch: 1}
 	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if err := l.correctDates(ctx, tx); err != nil {
+			return err
+		}
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO runs (id, epoch, repo, loop, outcome, started, summary) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			r.ID, j.epoch, r.Repo, r.Loop, r.Outcome, r.Started.UnixMicro(), l.redact(string(summary)))
@@ -59,6 +62,9 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrFenced
 		} else if err != nil {
+			return err
+		}
+		if err := l.correctDates(ctx, tx); err != nil {
 			return err
 		}
 		return j.append(ctx, tx, events)

@@ -29,6 +29,7 @@ func (l *Ledger) Notify(ctx context.Context, notice run.Notice, webhook string) 
 
 // TakePost returns the oldest that is due, or nil. It is due again after a pause that grows with its tries, unless it is closed.
 func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, error) {
+	const due = `due > 0 AND (due <= $1 OR due > $3)` // No pause reaches the horizon, so that time is from a wrong clock.
 	posts, err := collect(ctx, l.db, func(rows *sql.Rows) (p Post, err error) {
 		var data []byte
 		if err = rows.Scan(&p.Webhook, &p.Tries, &data); err == nil {
@@ -36,8 +37,8 @@ func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, erro
 		}
 		return p, err
 	}, `UPDATE notices SET tries = tries + 1, due = $1 + $2 * (tries + 1) * (tries + 1)
-		WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE due > 0 AND due <= $1 ORDER BY made LIMIT 1) AND due <= $1
-		RETURNING webhook, tries, data`, l.now().UnixMilli(), pause.Milliseconds())
+		WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE `+due+` ORDER BY made LIMIT 1) AND `+due+`
+		RETURNING webhook, tries, data`, l.now().UnixMilli(), pause.Milliseconds(), l.horizon())
 	if len(posts) == 0 {
 		return nil, err
 	}

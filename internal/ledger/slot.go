@@ -41,8 +41,11 @@ func takeSlot(ctx context.Context, tx *sql.Tx, owner Owner, s run.Slot) error {
 	} else if last.Valid && last.Int64 != s.After.UnixMilli() {
 		return ErrSlotTaken
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO slots (repo, loop, at, since, count, state, run, detail) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		owner.Repo, owner.Loop, s.At.UnixMilli(), cmp.Or(s.Since, s.At).UnixMilli(), max(1, s.Count), s.State, s.Run, s.Detail)
+	_, err := tx.ExecContext(ctx, `
+		INSERT INTO slots (repo, loop, at, since, count, state, run, detail, cause)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		owner.Repo, owner.Loop, s.At.UnixMilli(), cmp.Or(s.Since, s.At).UnixMilli(), max(1, s.Count),
+		s.State, s.Run, s.Detail, s.Cause)
 	return err
 }
 
@@ -50,9 +53,10 @@ func takeSlot(ctx context.Context, tx *sql.Tx, owner Owner, s run.Slot) error {
 func (l *Ledger) Slots(ctx context.Context, owner Owner, limit int) ([]run.Slot, error) {
 	return collect(ctx, l.db, func(rows *sql.Rows) (s run.Slot, err error) {
 		var at, since int64
-		err = rows.Scan(&at, &since, &s.Count, &s.State, &s.Run, &s.Detail)
+		err = rows.Scan(&at, &since, &s.Count, &s.State, &s.Run, &s.Detail, &s.Cause)
 		s.At, s.Since = time.UnixMilli(at).UTC(), time.UnixMilli(since).UTC()
 		return s, err
-	}, `SELECT at, since, count, CASE WHEN outcome = 'skipped' THEN 'skipped' ELSE state END, run, CASE WHEN outcome = 'skipped' THEN reason ELSE detail END
+	}, `SELECT at, since, count, CASE WHEN outcome = 'skipped' THEN 'skipped' ELSE state END, run,
+			CASE WHEN outcome = 'skipped' THEN reason ELSE detail END, cause
 		FROM slots LEFT JOIN runs ON runs.id = slots.run WHERE slots.repo = $1 AND slots.loop = $2 ORDER BY at DESC LIMIT $3`, owner.Repo, owner.Loop, limit)
 }

@@ -59,7 +59,7 @@ type Need struct {
 
 // Met reports whether an audit leaves nothing to measure at a commit. One that falls short may do better at another.
 func (n Need) Met(a *Audit, commit run.Commit) bool {
-	if a == nil || n.Level == run.L3 && time.Since(a.At) > freshForL3 {
+	if a == nil || n.Level == run.L3 && (time.Since(a.At) > freshForL3 || run.Misdated(a.At, time.Now())) {
 		return false
 	}
 	return n.lacks(*a) == nil || !a.Partial && (a.Commit == commit || n.Level == run.L3 && time.Since(a.At) < retryForL3)

@@ -66,6 +66,10 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 			r.Reset = "its prompt, model or gates changed"
 		}
 	}
+	now := time.Now().UTC()
+	if run.Misdated(r.Since, now) {
+		r.Since = now
+	}
 	if r.Uncalibrated, err = uncalibrated(ctx, l, spec); err != nil {
 		return r, err
 	}
@@ -78,6 +82,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 		switch {
 		case p.Fate == run.FateReverted && p.Decided.After(r.Since):
 			r.Merged, r.Since, r.Reset = 0, p.Decided, p.URL+" was reverted"
+		case run.Misdated(p.Made, now): // It would count after every reset.
 		case p.Made.Before(r.Since):
 		case p.Fate == run.FateMerged:
 			r.Merged++

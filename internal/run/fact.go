@@ -203,7 +203,8 @@ type Ended struct {
 	// Until is when a spent quota or period cap is worth trying again.
 	Until time.Time `json:"until,omitzero"`
 	// Question is what the agent waits to be told.
-	Question string `json:"question,omitempty"`
+	Question     string       `json:"question,omitempty"`
+	QuestionKind QuestionKind `json:"question_kind,omitzero"`
 	// Aside holds the run's files with the changes of the tasks that wait.
 	Aside Commit `json:"set_aside,omitempty"`
 	// BrokenOff means that it was interrupted by no person's wish, so that it may go on unasked.

@@ -120,8 +120,9 @@ type StopError struct {
 	SameAs ID
 	Next   *Next
 	// Question is what a run that waits asks.
-	Question string
-	Aside    Commit
+	Question     string
+	QuestionKind QuestionKind
+	Aside        Commit
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
@@ -136,5 +137,8 @@ func (e Ended) Err() error {
 	if e.Outcome == "" || e.Outcome == Done {
 		return nil
 	}
-	return &StopError{Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until, Question: e.Question, Aside: e.Aside}
+	return &StopError{
+		Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until,
+		Question: e.Question, QuestionKind: e.QuestionKind, Aside: e.Aside,
+	}
 }

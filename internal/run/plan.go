@@ -101,5 +101,8 @@ func (item PlanItem) check() error {
 	}
 }
 
-// TasksWait is the detail of a run whose plan has gone as far as it can without a person.
-const TasksWait = "a task needs a person, and all that do not depend on it are done"
+// QuestionKind says what a run that waits on a question is asking about. It is empty for the agent's own question.
+type QuestionKind string
+
+// QuestionTasks is the kind for a plan that has gone as far as it can without the user.
+const QuestionTasks QuestionKind = "tasks"

@@ -80,8 +80,9 @@ type Run struct {
 	Interventions int `json:"interventions"`
 	Resumes       int `json:"resumes"`
 	// Question is what a waiting run asks, and ResumeAt when a spent quota or period cap is worth trying again.
-	Question string    `json:"question,omitempty"`
-	ResumeAt time.Time `json:"resume_at,omitzero"`
+	Question     string       `json:"question,omitempty"`
+	QuestionKind QuestionKind `json:"question_kind,omitzero"`
+	ResumeAt     time.Time    `json:"resume_at,omitzero"`
 	// From is the run that this one was rewound from, and Inherited the steps that it took over.
 	From      ID  `json:"from,omitempty"`
 	Inherited int `json:"inherited_steps,omitempty"`

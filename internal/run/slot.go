@@ -14,6 +14,12 @@ const (
 	SlotMissed SlotState = "missed"
 )
 
+// SlotCause is why a slot has no run.
+type SlotCause string
+
+// SlotBusy is the cause for a slot that came while the loop's last run was under way.
+const SlotBusy SlotCause = "busy"
+
 // Slot is a time at which a loop was due or, if they were missed, Count such times from Since to At.
 type Slot struct {
 	At    time.Time `json:"at"`
@@ -21,8 +27,9 @@ type Slot struct {
 	Count int       `json:"count"`
 	State SlotState `json:"state"`
 	Run   ID        `json:"run,omitempty"`
-	// Detail says why there is no run.
-	Detail string `json:"detail,omitempty"`
+	// Detail says why there is no run. Cause says the same to a program, where that matters.
+	Detail string    `json:"detail,omitempty"`
+	Cause  SlotCause `json:"cause,omitempty"`
 	// After is the loop's last slot, as whoever records this one has read it.
 	After time.Time `json:"-"`
 }

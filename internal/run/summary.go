@@ -96,9 +96,9 @@ func (r *Run) Apply(event Event) {
 			r.Report = ""
 		}
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
-		r.Resumes, r.Aside, r.BrokenOff = r.Resumes+1, "", false
+		r.Resumes, r.Aside, r.BrokenOff, r.QuestionKind = r.Resumes+1, "", false, ""
 	case Ended:
-		r.BrokenOff = f.BrokenOff
+		r.BrokenOff, r.QuestionKind = f.BrokenOff, f.QuestionKind
 		r.Unmetered = r.Unmetered && f.Outcome != Skipped // That is known to have cost nothing.
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
 		if r.SameAs, r.Next, r.Aside = f.SameAs, f.Next, f.Aside; !r.ByRule {

@@ -20,7 +20,10 @@ func endingOf(err error) run.Ended {
 		return run.Ended{Ending: run.Success}
 	}
 	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		return run.Ended{Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next, Question: stop.Question, Aside: stop.Aside}
+		return run.Ended{
+			Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next,
+			Question: stop.Question, QuestionKind: stop.QuestionKind, Aside: stop.Aside,
+		}
 	}
 	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
 }

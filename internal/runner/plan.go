@@ -24,7 +24,9 @@ type stuckError struct {
 	heads []run.Commit
 }
 
-func (stuckError) Error() string { return run.TasksWait }
+func (stuckError) Error() string {
+	return "a task needs a person, and all that do not depend on it are done"
+}
 
 // submit is the tool plan. It runs the plan, and leaves the supervisor with the result.
 func (w *worker) submit(ctx context.Context, plan run.Planned) (string, error) {
@@ -100,7 +102,9 @@ func (t *task) carryOut(ctx context.Context, plan run.Planned) (string, error) {
 
 // waitFor returns the error by which a run waits on tasks, with their changes put together for the person to see.
 func (t *task) waitFor(ctx context.Context, stuck stuckError) error {
-	stop := &run.StopError{Ending: run.WaitQuestion, Cause: stuck, Question: strings.Join(stuck.tasks, "\n\n")}
+	stop := &run.StopError{
+		Ending: run.WaitQuestion, Cause: stuck, Question: strings.Join(stuck.tasks, "\n\n"), QuestionKind: run.QuestionTasks,
+	}
 	if !t.writes() || !t.isMain() {
 		return stop
 	}

@@ -103,8 +103,13 @@ func (s *Scheduler) Set(loops []Loop) {
 // Tick starts what is due, as far as there is room, longest due first. It returns when to tick again, and whether anything due is left.
 func (s *Scheduler) Tick(ctx context.Context) (again time.Time, left bool) {
 	now := s.Now().Round(0).Truncate(time.Millisecond)
-	if now.Sub(s.ticked) > time.Minute {
+	if now.Sub(s.ticked).Abs() > time.Minute {
 		s.awake = now
+	}
+	if run.Misdated(s.ticked, now) { // The clock has been set back, so only the ledger knows what is due.
+		for _, e := range s.loops {
+			e.next, e.taken, e.changed = time.Time{}, time.Time{}, time.Time{}
+		}
 	}
 	s.ticked, again = now, now.Add(MaxTick)
 	var due []*entry
@@ -144,7 +149,7 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	if work == Errand || full && !busy && !e.next.IsZero() {
 		return nil
 	}
-	last, started, err := s.Ledger.LastSlot(ctx, e.Owner)
+	last, started, err := s.lastSlot(ctx, e.Owner, now)
 	if err != nil || busy && last.Before(e.taken) {
 		return err // Its run has not come to record its slot yet.
 	}
@@ -170,7 +175,7 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 		slot.After, e.next = missed.At, slot.At
 	}
 	if busy {
-		slot.State, slot.Detail, e.next = run.SlotSkipped, Busy, e.after(slot.At)
+		slot.State, slot.Cause, slot.Detail, e.next = run.SlotSkipped, run.SlotBusy, "busy", e.after(slot.At)
 		return s.pass(ctx, e.Owner, slot)
 	}
 	if s.start(ctx, e.Owner, slot) {
@@ -179,14 +184,27 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	return nil
 }
 
+// lastSlot is [ledger.Ledger.LastSlot] without what was recorded while the clock was ahead.
+func (s *Scheduler) lastSlot(ctx context.Context, owner ledger.Owner, now time.Time) (last, started time.Time, err error) {
+	last, started, err = s.Ledger.LastSlot(ctx, owner)
+	if err == nil && run.Misdated(last, now) {
+		s.Log.Warn("a slot is dated in the future, so the clock is or was wrong: the schedule continues from now",
+			"repo", owner.Repo, "loop", owner.Loop, "at", last)
+		if err = s.Ledger.DropMisdatedSlots(ctx, owner); err == nil {
+			last, started, err = s.Ledger.LastSlot(ctx, owner)
+		}
+	}
+	if run.Misdated(started, now) {
+		started = time.Time{}
+	}
+	return last, started, err
+}
+
 // couldNotStart reports whether a mistake kept a loop's last slot from having a run. A restart or a new declaration may have mended it.
 func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
 	last, err := s.Ledger.Slots(ctx, owner, 1)
-	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Detail != Busy
+	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Cause != run.SlotBusy
 }
-
-// Busy is the detail of a slot that came while the loop's last run was under way.
-const Busy = "busy"
 
 func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
 	err := s.Ledger.PassSlot(ctx, owner, slot)

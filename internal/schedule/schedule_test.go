@@ -160,7 +160,7 @@ func TestRunsAreBoundedAndNeverOverlap(t *testing.T) {
 		t.Fatal("the third loop did not wait for room")
 	}
 	tick(time.Minute, 0)
-	if slots := m.slots(t, m.loops[0]); len(slots) != 2 || slots[1].State != run.SlotSkipped || slots[1].Detail != schedule.Busy {
+	if slots := m.slots(t, m.loops[0]); len(slots) != 2 || slots[1].State != run.SlotSkipped || slots[1].Cause != run.SlotBusy {
 		t.Fatalf("a slot during a run: %+v", slots)
 	}
 	close(finish)

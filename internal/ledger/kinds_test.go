@@ -1,0 +1,69 @@
+package ledger_test
+
+import (
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/pressly/goose/v3"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+// storedSentences has a run that waits on its tasks, a run whose question quotes the same words, and two slots.
+const storedSentences = `
+	INSERT INTO runs (id, epoch, repo, loop, outcome, reason, started, summary) VALUES
+		('tasks', 1, 'r', 'l', 'waiting', 'question', 1, '{"id":"tasks","outcome":"waiting","reason":"question",' ||
+			'"detail":"a task needs a person, and all that do not depend on it are done","level":"L2"}'),
+		('other', 1, 'r', 'l', 'waiting', 'question', 2, '{"id":"other","outcome":"waiting","reason":"question",' ||
+			'"detail":"it asks","level":"L2","question":"a task needs a person, and all that do not depend on it are done"}');
+	INSERT INTO events (run, seq, at, task, round, step, attempt, kind, data) VALUES
+		('tasks', 1, 1, '', 0, 0, 0, 'ended', '{"outcome":"waiting","reason":"question",' ||
+			'"detail":"a task needs a person, and all that do not depend on it are done","question":"Which?"}'),
+		('other', 1, 1, '', 0, 0, 0, 'ended', '{"outcome":"waiting","reason":"question",' ||
+			'"detail":"it asks","question":"a task needs a person, and all that do not depend on it are done"}');
+	INSERT INTO slots (repo, loop, at, since, count, state, run, detail) VALUES
+		('r', 'l', 2, 2, 1, 'skipped', '', 'busy'), ('r', 'l', 1, 1, 1, 'skipped', '', 'there is no key')`
+
+func TestStoredSentencesGetTheirKinds(t *testing.T) {
+	fill := func(t *testing.T, db *sql.DB, dialect goose.Dialect) {
+		testenv.Must(t, ledger.CreateSchema(t.Context(), db, dialect, 7))
+		execute(t, db, storedSentences)
+	}
+	for name, open := range map[string]func(*testing.T) *ledger.Ledger{
+		"sqlite": func(t *testing.T) *ledger.Ledger {
+			path := filepath.Join(t.TempDir(), "ledger.db")
+			fill(t, openSQL(t, "sqlite", path), goose.DialectSQLite3)
+			l, err := ledger.OpenFile(t.Context(), path, time.Now)
+			testenv.Must(t, err)
+			t.Cleanup(func() { l.Close() })
+			return l
+		},
+		"postgres": func(t *testing.T) *ledger.Ledger {
+			server := testenv.Postgres(t)
+			fill(t, openSQL(t, "pgx", server.Address), goose.DialectPostgres)
+			l, _ := connect(t, server, time.Now)
+			return l
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := open(t)
+			for id, want := range map[run.ID]run.QuestionKind{"tasks": run.QuestionTasks, "other": ""} {
+				r, err := l.Find(t.Context(), id)
+				events, eventsErr := l.Events(t.Context(), id, 0)
+				testenv.Must(t, errors.Join(err, eventsErr))
+				if ended := events[0].Fact.(run.Ended); r.QuestionKind != want || ended.QuestionKind != want {
+					t.Errorf("run %s is %+v and ended as %+v, want the kind %q", id, r, ended, want)
+				}
+			}
+			slots, err := l.Slots(t.Context(), ledger.Owner{Repo: "r", Loop: "l"}, 9)
+			if err != nil || slots[0].Cause != run.SlotBusy || slots[1].Cause != "" {
+				t.Errorf("got %+v, %v", slots, err)
+			}
+		})
+	}
+}

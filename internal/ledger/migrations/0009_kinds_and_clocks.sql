@@ -1,0 +1,16 @@
+-- +goose Up
+
+-- A slot that came while its loop was running was recognized by its detail, and now has a cause.
+ALTER TABLE slots ADD COLUMN cause TEXT NOT NULL DEFAULT '';
+UPDATE slots SET cause = 'busy' WHERE run = '' AND detail = 'busy';
+
+-- So was a run that waits on the tasks of its plan. Its question now has a kind.
+UPDATE events SET data = '{"question_kind":"tasks",' || substr(data, 2)
+WHERE kind IN ('ended', 'concluded')
+    AND data LIKE '{"outcome":"waiting","reason":"question","detail":"a task needs a person, and all that do not depend on it are done"%';
+UPDATE runs SET summary = '{"question_kind":"tasks",' || substr(summary, 2)
+WHERE outcome = 'waiting' AND reason = 'question'
+    AND summary LIKE '%"reason":"question","detail":"a task needs a person, and all that do not depend on it are done","level":%';
+
+-- Spend that is dated in the future counts on the day on which it was first noticed. Zero means that it has not been.
+ALTER TABLE spend ADD COLUMN noticed BIGINT NOT NULL DEFAULT 0;
