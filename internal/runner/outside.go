@@ -37,6 +37,7 @@ func (w *worker) outside(spec run.Spec, system string) *external.Agent {
 		Name: w.name, Prompt: system + "\n\nThe task:\n" + w.briefing(), NeedsReport: !w.writes(), Limits: spec.Limits, Host: w,
 		Program: spec.Agent, Workspace: w.Workspace, Readable: w.Outside.Readable, Login: w.Outside.Login,
 		Model: w.Model.Endpoint.Model, Calling: func(delta int32) { w.calling.Add(delta) },
+		Effort: spec.Effort, Traits: w.Model.Endpoint.Traits, Retry: w.retryPolicy(w.Model),
 		Redact: func(s string) string { return w.Secrets.Redact(s) }, Learn: func(secrets []string) { w.Secrets = w.Secrets.With(secrets...) },
 		Route: func(dialect *meter.Dialect, name string) (gateway.Route, error) {
 			// Each model keeps its meter, which knows what the server has counted already.

@@ -12,9 +12,8 @@ import (
 // Adapter is how one program runs headless. Each takes its prompt on standard input, and has its own
 // sandbox, its hosted tools and its side calls switched off.
 type Adapter struct {
-	// Dialect is the one that it speaks, and Model is what it gets unless the run has one of that dialect.
+	// Dialect is the one that it speaks.
 	Dialect *meter.Dialect
-	Model   string
 	// Login are the files, under the home folder, that hold its own login, and Hosts what it needs with that.
 	Login, Hosts []string
 
@@ -40,11 +39,12 @@ func usual(url, token, model string) []string {
 // Adapters are the programs that Pawl knows, by name.
 var Adapters = map[string]Adapter{
 	"claude": {
-		Dialect: meter.AnthropicMessages, Model: "anthropic/claude-sonnet-5-5",
-		Login: []string{".claude/.credentials.json"}, Hosts: []string{"api.anthropic.com", "claude.ai", "platform.claude.com", "console.anthropic.com"},
+		Dialect: meter.AnthropicMessages,
+		Login:   []string{".claude/.credentials.json"}, Hosts: []string{"api.anthropic.com", "claude.ai", "platform.claude.com", "console.anthropic.com"},
 		script: `tools=Bash,Read,Edit,Write,Glob,Grep
 [ -z "$PAWL_MODEL" ] || export ANTHROPIC_DEFAULT_HAIKU_MODEL="$PAWL_MODEL" ANTHROPIC_SMALL_FAST_MODEL="$PAWL_MODEL"
-exec claude -p ${PAWL_MODEL:+--model "$PAWL_MODEL"} --output-format json --setting-sources user --strict-mcp-config ` +
+exec claude -p ${PAWL_MODEL:+--model "$PAWL_MODEL"} ${PAWL_EFFORT:+--effort "$PAWL_EFFORT"} ` +
+			`--output-format json --setting-sources user --strict-mcp-config ` +
 			`--permission-mode acceptEdits --tools $tools --allowedTools $tools`,
 		env: []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "ENABLE_TOOL_SEARCH=false"},
 		read: func(r *reading, event gjson.Result) {
@@ -61,9 +61,10 @@ exec claude -p ${PAWL_MODEL:+--model "$PAWL_MODEL"} --output-format json --setti
 		},
 	},
 	"codex": {
-		Dialect: meter.OpenAIResponses, Model: "openai/gpt-6.2-sol",
-		Login: []string{".codex/auth.json"}, Hosts: []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
+		Dialect: meter.OpenAIResponses,
+		Login:   []string{".codex/auth.json"}, Hosts: []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
 		script: `exec codex exec --json --sandbox danger-full-access --skip-git-repo-check --ephemeral ${PAWL_MODEL:+-m "$PAWL_MODEL"} ` +
+			`${PAWL_EFFORT:+-c model_reasoning_effort="$PAWL_EFFORT"} ` +
 			`${PAWL_GATEWAY:+-c model_provider=gateway -c model_providers.gateway.base_url="$PAWL_GATEWAY/v1"} -`,
 		files: func(bool) map[string]string {
 			return map[string]string{".codex/config.toml": `check_for_update_on_startup = false
@@ -91,8 +92,8 @@ model_providers.gateway = { name = "gateway", env_key = "OPENAI_API_KEY", wire_a
 		},
 	},
 	"gemini": {
-		Dialect: meter.Gemini, Model: "gemini/gemini-3.1-pro-preview",
-		Login: []string{".gemini/oauth_creds.json"}, Hosts: []string{"cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
+		Dialect: meter.Gemini,
+		Login:   []string{".gemini/oauth_creds.json"}, Hosts: []string{"cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
 		script: `exec gemini ${PAWL_MODEL:+-m "$PAWL_MODEL"} --yolo --skip-trust -o json`,
 		env:    []string{"GEMINI_SANDBOX=false"},
 		files: func(metered bool) map[string]string {
