@@ -59,6 +59,7 @@ func (a *App) ciFile(root, target string) (file, content string, err error) {
 	percent := strings.NewReplacer("%", "%%").Replace
 	parsed, err := template.New(name).Delims("[[", "]]").Funcs(template.FuncMap{
 		"percent": percent,
+		"script":  ciScript,
 		"unit":    func(s string) string { return percent(strconv.Quote(s)) },
 		"shell":   func(s string) (string, error) { return syntax.Quote(s, syntax.LangBash) },
 	}).ParseFS(ciFiles, "ci/"+name)
@@ -72,6 +73,12 @@ func (a *App) ciFile(root, target string) (file, content string, err error) {
 		Crons                          []string
 	}{program, root, filepath.Join(root, file), filepath.Join(a.configDir, "keys.env"), a.expand("~/Library/Logs/pawl.log"), env, crons(root)})
 	return file, out.String(), err
+}
+
+// ciScript returns a script that the workflows share, with all but its first line indented for a block of YAML.
+func ciScript(name string, indent int) (string, error) {
+	script, err := ciFiles.ReadFile("ci/" + name)
+	return strings.ReplaceAll(strings.TrimSpace(string(script)), "\n", "\n"+strings.Repeat(" ", indent)), err
 }
 
 // crons returns cron lines, in UTC, that cover every slot of the loops in the next year. Each slot is rounded up to five minutes, the least that CI allows.
