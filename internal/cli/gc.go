@@ -18,7 +18,8 @@ func (in *invocation) gcCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Remove old runs' events and checkpoints, and unused workspaces",
-		Long: "Summaries, costs and delivered branches are kept, and so is all of a run that is live or waiting.\n" +
+		Long: "Summaries, costs and delivered branches are kept, and so is all of a run that is live or waiting,\n" +
+			"or that an error has cut short in the last day.\n" +
 			"Pawl does this by itself once a day, by the retention in your configuration: 30 days by default.",
 		Example: "  pawl gc --older-than 7d",
 		Args:    arguments(0, 0),

@@ -16,12 +16,19 @@ import (
 // noticeMemory is longer than any period, so that a notice is told once.
 const noticeMemory = 40 * 24 * time.Hour
 
+// errorGrace is how long a run with steps survives pruning after an error. A full disk is such an error, and pruning
+// is its remedy, after which the user resumes the run.
+const errorGrace = 24 * time.Hour
+
 // ErrNoRoom says that the disk is too full for the ledger to shrink. The ledger still reuses the space itself.
 var ErrNoRoom = errors.New("the disk has no room for the ledger to shrink")
 
 const (
-	// expired matches the runs that have been over since $2. A run that waits for the user is not over.
-	expired = `NOT pruned AND touched <= $2 AND outcome NOT IN ('running', 'waiting')`
+	// expired matches the runs that have been over since $2. A run that waits for the user is not over,
+	// and neither is one with steps that an error has ended since $3.
+	expired = `NOT pruned AND touched <= $2 AND outcome NOT IN ('running', 'waiting')
+		AND NOT (outcome = 'error' AND touched > $3
+			AND EXISTS (SELECT 1 FROM events WHERE run = runs.id AND kind = 'stepped'))`
 	// ofPrunedRun matches the events and packs of pruned runs.
 	ofPrunedRun = `run IN (SELECT id FROM runs WHERE pruned)`
 	// clearsFindings matches a loop's last scan without work, if a run with work came before it.
@@ -46,7 +53,8 @@ func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err er
 	}
 	cutoff := endedBy.UnixMilli()
 	marked, err := l.inBatches(ctx,
-		`UPDATE runs SET pruned = TRUE WHERE id IN (SELECT id FROM runs WHERE `+expired+` LIMIT $1)`, cutoff)
+		`UPDATE runs SET pruned = TRUE WHERE id IN (SELECT id FROM runs WHERE `+expired+` LIMIT $1)`,
+		cutoff, l.now().Add(-errorGrace).UnixMilli())
 	if err != nil {
 		return marked, err
 	}

@@ -77,3 +77,20 @@ func TestShrinkingGivesSpaceBack(t *testing.T) {
 		})
 	}
 }
+
+func TestPruningSparesPaidWorkThatAnErrorHasJustCutShort(t *testing.T) {
+	both(t, func(t *testing.T, newLedger opener) {
+		now := noon
+		l := newLedger(t, func() time.Time { return now })
+		finish(t, l, "", run.ErrorSetup) // It has no step to lose.
+		_, j := testenv.Begin(t, l, "r", "l")
+		_, stepErr := j.Record(t.Context(), run.Key{}, run.Stepped{})
+		_, endErr := j.Record(t.Context(), run.Key{}, run.Ended{Ending: run.ErrorSetup})
+		testenv.Must(t, errors.Join(stepErr, endErr))
+		for _, now = range []time.Time{noon, noon.Add(25 * time.Hour)} {
+			if pruned, err := l.Prune(t.Context(), now); pruned != 1 {
+				t.Errorf("at %s, %d runs are pruned, want 1: %v", now, pruned, err)
+			}
+		}
+	})
+}

@@ -17,8 +17,13 @@ const (
 // SlotCause is why a slot has no run.
 type SlotCause string
 
-// SlotBusy is the cause for a slot that came while the loop's last run was under way.
-const SlotBusy SlotCause = "busy"
+// The causes. A slot without a run and without a cause could not start.
+const (
+	// SlotBusy came while the loop's last run was under way.
+	SlotBusy SlotCause = "busy"
+	// SlotUnknown stands for a loop's last slot in a ledger that may have replaced a lost one. It may have had its run.
+	SlotUnknown SlotCause = "unknown"
+)
 
 // Slot is a time at which a loop was due or, if they were missed, Count such times from Since to At.
 type Slot struct {

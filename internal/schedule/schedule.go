@@ -157,7 +157,12 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 	if from := cmp.Or(last, started); !from.IsZero() {
 		slot.At = e.after(slices.MaxFunc([]time.Time{from, e.changed}, time.Time.Compare))
 	} else if e.FirstWithin > 0 {
-		slot.At = e.after(now.Add(-e.FirstWithin))
+		if slot.At = e.after(now.Add(-e.FirstWithin)); slot.At.After(now) {
+			// Without a slot, the loop would count as new for a job that is started by hand, and would spend twice.
+			e.next, slot.At, slot.State, slot.Cause = slot.At, now, run.SlotSkipped, run.SlotUnknown
+			slot.Detail = "the ledger does not know whether the loop's last slot had a run"
+			return s.Ledger.PassSlot(ctx, e.Owner, slot)
+		}
 	}
 	if slot.At.After(now) && now.After(last) && !e.tried && !busy && started.Before(last) && s.couldNotStart(ctx, e.Owner) {
 		slot.At = now
@@ -203,7 +208,7 @@ func (s *Scheduler) lastSlot(ctx context.Context, owner ledger.Owner, now time.T
 // couldNotStart reports whether a mistake kept a loop's last slot from having a run. A restart or a new declaration may have mended it.
 func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
 	last, err := s.Ledger.Slots(ctx, owner, 1)
-	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Cause != run.SlotBusy
+	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Cause == ""
 }
 
 func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
