@@ -79,7 +79,9 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 			spec.Notes = append(spec.Notes, fmt.Sprintf("as the ledger may be lost, the run gets one slot's share of %s, which is %s: for more, raise that cap or run less often", c, spec.RunCap()))
 		}
 	}
-	err = cmp.Or(err, a.chooseAgent(d.userConfig, &spec, req.Model+loop.Model != ""))
+	if err == nil {
+		err = a.chooseAgent(d.userConfig, &spec, req.Model+loop.Model != "")
+	}
 	return spec, err
 }
 
@@ -104,7 +106,10 @@ func (a *App) newJob(ctx context.Context, req Request) (runner.Job, error) {
 	if *spec, err = a.spec(d, req, loop); err != nil {
 		return job, err
 	}
-	if err := cmp.Or(a.chooseSkills(spec, loop.Skills), a.chooseTarget(ctx, d, spec)); err != nil {
+	if err := a.chooseSkills(spec, loop.Skills); err != nil {
+		return job, err
+	}
+	if err := a.chooseTarget(ctx, d, spec); err != nil {
 		return job, err
 	}
 	if a.worker && spec.Level.Writes() && !spec.Proposes {
@@ -124,7 +129,10 @@ func (a *App) newJob(ctx context.Context, req Request) (runner.Job, error) {
 	if err := a.chooseGates(ctx, d, spec, loop.Gates, req.MoreGates); err != nil {
 		return job, err
 	}
-	err = cmp.Or(req.Code.give(&job), a.equip(ctx, d, &job))
+	if err := req.Code.give(&job); err != nil {
+		return job, err
+	}
+	err = a.equip(ctx, d, &job)
 	return job, err
 }
 
@@ -177,16 +185,21 @@ func (a *App) takeBase(ctx context.Context, d declarations, spec *run.Spec) erro
 	if spec.Kind == run.KindLoop {
 		start, err = d.repo.Mainline(ctx, d.repoConfig.Base)
 	} else {
-		// PAWL_HOME may lie in the working tree.
-		state, _ := filepath.Rel(d.repo.Root, a.stateDir)
-		start, err = d.repo.Snapshot(ctx, append(slices.Clip(a.grantFor(d).Carry), state))
+		start, err = d.repo.Head(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	spec.Base, spec.Notes = start.Base, append(spec.Notes, start.Notes...)
 	if err := a.store(d.repo.Key).Import(ctx, d.repo, start.Commit); err != nil {
 		return a.machineError(fmt.Errorf("copying %s from the repository: %w", start.Name, err))
 	}
-	return nil
+	if spec.Kind != run.KindLoop {
+		spec.Base = start.Base
+		// PAWL_HOME may lie in the working tree.
+		state, _ := filepath.Rel(d.repo.Root, a.stateDir)
+		leave := append(slices.Clip(a.grantFor(d).Carry), state)
+		start, err = a.store(d.repo.Key).Snapshot(ctx, d.repo, start, leave, a.detector(ctx, d, *spec))
+	}
+	spec.Base, spec.Notes = start.Base, append(spec.Notes, start.Notes...)
+	return err
 }

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"pawl/internal/config"
+	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/secret"
 	"pawl/internal/text"
@@ -52,10 +54,41 @@ func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config,
 	return values, err
 }
 
+// detector finds credentials in the uncommitted changes on top of a spec's base. Leaving a file out discards no work,
+// so it also takes the passwords in a settings file, which have no form to be known by.
+func (a *App) detector(ctx context.Context, d declarations, spec run.Spec) git.Detector {
+	known := sync.OnceValues(func() (secret.Known, error) {
+		grant, err := a.granted(ctx, d.repo, a.grantFor(d))
+		if err != nil {
+			return nil, err
+		}
+		return a.secrets(ctx, d.userConfig, workspace.Config{Store: a.store(spec.Repo), Machine: a.machine(d.repo), Grant: grant}, spec)
+	})
+	return func(ctx context.Context, path, lines string) ([]secret.Finding, error) {
+		secrets, err := known()
+		if err != nil {
+			return nil, err
+		}
+		lines = strings.ReplaceAll(lines, "\x00", "") // Editors on Windows may save a file as UTF-16.
+		found, err := secrets.Find(ctx, path, lines)
+		if len(found) == 0 {
+			found = secret.InSettings(path, lines)
+		}
+		return found, err
+	}
+}
+
 // Secrets returns the user's keys and tokens, and the secrets of each repository that the app has worked in.
 func (a *App) Secrets() secret.Known {
 	user, _ := config.LoadUser(a.configDir) // With a broken configuration, the usual variables are still known.
 	return a.seenSecrets.With(a.ownSecrets(user)...)
+}
+
+// redactError is deferred by the methods that run commands or call servers, whose errors may quote them.
+func (a *App) redactError(err *error) {
+	if *err != nil {
+		*err = a.Secrets().RedactError(*err)
+	}
 }
 
 // ownSecrets returns the keys and tokens that the user has for all repositories.

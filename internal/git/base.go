@@ -98,45 +98,6 @@ func (r *Repo) Default(ctx context.Context) (Start, error) {
 	return r.Mainline(ctx, "")
 }
 
-// Snapshot returns what the user sees: HEAD, with a commit on top for any
-// uncommitted changes. Like `git stash create`, it only adds objects. The
-// paths in leave stay out of it.
-func (r *Repo) Snapshot(ctx context.Context, leave []string) (Start, error) {
-	start, err := r.Head(ctx)
-	if err != nil {
-		return start, err
-	}
-	entries, err := r.git.list(ctx, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
-	if err != nil {
-		return start, err
-	}
-	if i := slices.IndexFunc(entries, unmerged); i >= 0 {
-		return start, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first", entries[i][3:])
-	}
-	changes := sortChanges(ctx, r.git, entries, leave, MaxCheckpointBytes)
-	if len(changes.skipped) > 0 {
-		start.Notes = append(start.Notes, "left out of the starting point: "+text.List(changes.skipped))
-	}
-	if changes.empty() {
-		return start, nil
-	}
-
-	tree, err := r.git.withIndex(ctx, start.Head, func(git runner) (string, error) { return changes.stage(ctx, git) })
-	if err != nil {
-		return start, err
-	}
-	if before, err := r.git.run(ctx, "rev-parse", string(start.Head)+"^{tree}"); err != nil || tree == before {
-		return start, err
-	}
-	start.Name += " with uncommitted changes"
-	start.Commit, err = commitTree(ctx, r.git, tree, start.Head, "Uncommitted changes\n\nThe working tree as it was when the run started.")
-	return start, err
-}
-
-func unmerged(entry string) bool {
-	return strings.Contains(entry[:2], "U") || entry[:2] == "AA" || entry[:2] == "DD"
-}
-
 // commitTree makes a commit without signing it: a signer may ask for a passphrase that nobody is there to give.
 func commitTree(ctx context.Context, git runner, tree string, parent run.Commit, message string) (run.Commit, error) {
 	out, err := git.feed(ctx, message+"\n", "commit-tree", "--no-gpg-sign", "-p", string(parent), tree)

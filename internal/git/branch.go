@@ -13,6 +13,9 @@ import (
 // BranchPrefix starts the name of every branch that Pawl delivers.
 const BranchPrefix = "pawl/"
 
+// maxUnpacked is the number of objects from which a delivery is kept as a pack.
+const maxUnpacked = 2000
+
 // CheckDeliverable returns an error if no branch of Pawl's can be made.
 func (r *Repo) CheckDeliverable(ctx context.Context) error {
 	name := strings.TrimSuffix(BranchPrefix, "/")
@@ -65,5 +68,8 @@ func (r *Repo) take(ctx context.Context, store *Store, base run.Base, commit run
 	if _, ok := r.Resolve(ctx, string(base.Head)); ok {
 		revisions = append(revisions, "^"+string(base.Head))
 	}
-	return copyObjects(ctx, store.git, r.git, revisions...)
+	// Git packs single objects when it next tidies up. A pack for each delivery would slow every command until then.
+	into := r.git
+	into.unpackLimit = maxUnpacked
+	return copyObjects(ctx, store.git, into, revisions...)
 }

@@ -27,6 +27,9 @@ type Checkout struct {
 	Dir string
 	// Ignore holds patterns that apply beside those of .gitignore. Set it before Reset.
 	Ignore string
+	// Shared is a commit whose history commands may read, and which is not copied for each reset.
+	// It is the head if it is empty. Set it before Reset.
+	Shared run.Commit
 
 	store  *Store
 	gitDir string
@@ -37,6 +40,8 @@ type Checkout struct {
 	room int64
 	// decoy describes the .git inside Dir as it was made.
 	decoy string
+	// objects are the layers that the decoy borrows.
+	objects []string
 	// clean is the last look that found nothing to commit. crowded means that there are too many files for a glance.
 	clean   look
 	crowded bool
@@ -85,7 +90,7 @@ func (c *Checkout) Reset(ctx context.Context, commit run.Commit, own []string) e
 			return err
 		}
 	}
-	return c.plantDecoy()
+	return c.plantDecoy(ctx)
 }
 
 // Revert puts the tracked files back as they are in the head commit, and leaves all others.

@@ -1,6 +1,8 @@
 package git
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -13,7 +15,12 @@ import (
 
 // plantDecoy gives the checkout a .git of its own, so that status, diff, log
 // and commit work for the commands that run there. Pawl never runs git on it.
-func (c *Checkout) plantDecoy() error {
+//
+// It has the history of the head commit, and no other object of the store.
+func (c *Checkout) plantDecoy(ctx context.Context) error {
+	if err := c.shareHistory(ctx); err != nil {
+		return err
+	}
 	index, err := os.ReadFile(filepath.Join(c.gitDir, "index"))
 	if err != nil {
 		return err
@@ -26,7 +33,7 @@ func (c *Checkout) plantDecoy() error {
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         string(c.head) + "\n",
 		"config":                  formatConfig(format) + "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n",
-		"objects/info/alternates": c.store.Objects() + "\n",
+		"objects/info/alternates": strings.Join(c.objects, "\n") + "\n",
 		"info/attributes":         rawBytes,
 		"info/exclude":            c.exclusions(),
 		"index":                   string(index),
@@ -66,4 +73,21 @@ func (c *Checkout) describeDecoy() (string, error) {
 }
 
 // Objects returns the folders that git commands in the checkout must be able to read. Reset sets them.
-func (c *Checkout) Objects() []string { return []string{c.store.Objects()} }
+func (c *Checkout) Objects() []string { return c.objects }
+
+// shareHistory finds the layers of the shared commit, and copies the rest of the head's history into the checkout.
+func (c *Checkout) shareHistory(ctx context.Context) error {
+	shared := cmp.Or(c.Shared, c.head)
+	layers, err := c.store.layers(ctx, shared)
+	if err != nil {
+		return err
+	}
+	c.objects = nil
+	for _, layer := range layers {
+		c.objects = append(c.objects, c.store.layerDir(layer))
+	}
+	if c.head == shared {
+		return nil
+	}
+	return c.store.packInto(ctx, filepath.Join(c.Dir, ".git", "objects"), c.head, shared)
+}

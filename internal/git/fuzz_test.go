@@ -37,10 +37,11 @@ func FuzzAdded(f *testing.F) {
 		if name == "" || strings.Contains(name, "\x00") || store.git.stream(t.Context(), strings.NewReader(entry), &tree, "mktree", "-z") != nil {
 			t.Skip("it is no file's name")
 		}
-		testenv.Must(t, store.Each(t.Context(), run.Commit(strings.TrimSpace(tree.String())), func(path, lines string) {
+		testenv.Must(t, store.Each(t.Context(), run.Commit(strings.TrimSpace(tree.String())), func(path, lines string) error {
 			if got.WriteString(lines); path != name {
 				t.Errorf("got the name %q", path)
 			}
+			return nil
 		}))
 		if got.String() != content && got.String() != content+"\n" {
 			t.Errorf("got %q", &got)

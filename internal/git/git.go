@@ -10,8 +10,10 @@
 package git
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -37,12 +39,21 @@ var identity = []string{
 type runner struct {
 	dir string
 	env []string
+	// settings are options of the form "-c KEY=VALUE".
+	settings []string
 	// indexOptions apply to the packs that the repository takes in.
 	indexOptions []string
+	// unpackLimit is the number of objects from which they are kept as a pack, and not one by one.
+	unpackLimit uint32
 }
 
 func (r runner) with(env ...string) runner {
 	return runner{dir: r.dir, env: slices.Concat(r.env, env)}
+}
+
+func (r runner) configured(key, value string) runner {
+	r.settings = slices.Concat(r.settings, []string{"-c", key + "=" + value})
+	return r
 }
 
 // stream runs git with the given input and output.
@@ -50,7 +61,7 @@ func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	always := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	cmd := exec.CommandContext(ctx, "git", append(always, args...)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(always, r.settings, args)...)
 	stderr := text.NewClipper(2000)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, slices.Concat(r.env, identity), stdin, stdout, stderr
 	// With no terminal, neither git nor ssh can stop to ask for a password.
@@ -113,8 +124,20 @@ func copyObjects(ctx context.Context, from, to runner, revisions ...string) erro
 		err := from.stream(ctx, input, w, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-promisor")
 		packed <- errors.Join(err, w.Close())
 	}()
-	err := to.stream(ctx, r, io.Discard, append([]string{"index-pack", "--stdin"}, to.indexOptions...)...)
+	err := to.receive(ctx, r)
 	return errors.Join(r.Close(), <-packed, err)
+}
+
+// receive adds the objects of a pack to the repository.
+func (r runner) receive(ctx context.Context, pack io.Reader) error {
+	// A pack starts with a signature, a version and the number of its objects, in four bytes each.
+	buffered := bufio.NewReader(pack)
+	if header, err := buffered.Peek(12); err == nil && binary.BigEndian.Uint32(header[8:]) < r.unpackLimit {
+		// Git flushes a pack by default, but not single objects.
+		flushed := r.configured("core.fsync", "loose-object").configured("core.fsyncMethod", "batch")
+		return flushed.stream(ctx, buffered, io.Discard, "unpack-objects", "-q")
+	}
+	return r.stream(ctx, buffered, io.Discard, append([]string{"index-pack", "--stdin"}, r.indexOptions...)...)
 }
 
 // Version returns the version of the git program, as it prints it.

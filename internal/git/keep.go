@@ -32,6 +32,10 @@ func (s *Store) setRef(ctx context.Context, ref string, commit run.Commit) error
 
 // Compact removes what is held for runs that are no longer wanted, and packs the rest. No run may be using the store.
 func (s *Store) Compact(ctx context.Context, wanted func(run.ID) bool) error {
+	// These go first, since removing them takes no space. The next run makes the layers that it needs.
+	if err := s.dropLayers(); err != nil {
+		return err
+	}
 	refs, err := s.git.run(ctx, "for-each-ref", "--format=%(refname)", runRefs)
 	if err != nil {
 		return err

@@ -64,3 +64,8 @@ func (r *Repo) Mainlines(ctx context.Context, branch string) (tips []run.Commit)
 	}
 	return tips
 }
+
+// Message returns the message of a commit.
+func (s *Store) Message(ctx context.Context, commit run.Commit) (string, error) {
+	return s.git.run(ctx, "log", "-1", "--format=%B", string(commit), "--")
+}

@@ -102,6 +102,8 @@ func originKey(address, root string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(filepath.Clean(address), "/.git"), ".git")
 }
 
+func (r *Repo) objects() string { return filepath.Join(r.commonDir, "objects") }
+
 // Resolve returns the commit that a revision names, or false.
 func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) {
 	out, err := r.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")

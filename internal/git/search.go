@@ -60,8 +60,8 @@ func (s *Store) Blame(ctx context.Context, commit run.Commit, path string, lines
 	return written, err
 }
 
-// Each calls visit with the text of each of a commit's files.
-func (s *Store) Each(ctx context.Context, commit run.Commit, visit func(path, content string)) error {
+// Each calls visit with the text of each of a commit's files, until visit returns an error.
+func (s *Store) Each(ctx context.Context, commit run.Commit, visit func(path, content string) error) error {
 	empty, err := s.git.emptyTree(ctx)
 	if err != nil {
 		return err
@@ -81,12 +81,17 @@ func (s *Store) Occurring(ctx context.Context, commit run.Commit, values []strin
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.Contains(out, value) }), nil
 }
 
-// Added calls visit with the lines that a change adds to each file.
-func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string)) error {
+// Added calls visit with the lines that a change adds to each file, until visit returns an error.
+func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string) error) error {
+	return s.addedBy(ctx, []string{"diff-tree", string(from), string(to)}, visit)
+}
+
+// addedBy is [Store.Added] for any git command that can print patches.
+func (s *Store) addedBy(ctx context.Context, command []string, visit func(path, lines string) error) error {
+	args := slices.Concat(command, []string{"-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", "--"})
 	r, w := io.Pipe()
-	go func() {
-		w.CloseWithError(s.git.stream(ctx, nil, w, "diff-tree", "-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", string(from), string(to), "--"))
-	}()
+	defer r.Close() // This ends git, if it has more to write.
+	go func() { w.CloseWithError(s.git.stream(ctx, nil, w, args...)) }()
 	var (
 		path  string
 		added strings.Builder
@@ -95,7 +100,9 @@ func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path,
 		line, err := lines.ReadString('\n')
 		name, nextFile := strings.CutPrefix(line, "+++ ")
 		if (nextFile || err != nil) && added.Len() > 0 {
-			visit(path, added.String())
+			if err := visit(path, added.String()); err != nil {
+				return err
+			}
 			added.Reset()
 		}
 		switch {

@@ -61,6 +61,10 @@ func (r *Repo) Advance(ctx context.Context, commit run.Commit) error {
 		return err
 	}
 	_, err := r.git.with("GIT_LFS_SKIP_SMUDGE=1").run(ctx, "checkout", "--quiet", "--force", "-B", "main", string(commit))
+	if err == nil {
+		// Nobody else tidies this clone, and each fetch and push adds to it. If this fails, the next time tries again.
+		_, _ = r.git.configured("gc.auto", "6700").configured("gc.autoDetach", "false").run(ctx, "gc", "--auto", "--quiet")
+	}
 	return err
 }
 

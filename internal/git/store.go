@@ -38,8 +38,7 @@ func OpenStore(dir string) *Store {
 	}}}
 }
 
-// Objects is the folder that a checkout's own git commands must be able to read.
-func (s *Store) Objects() string { return filepath.Join(s.dir, "objects") }
+func (s *Store) objects() string { return filepath.Join(s.dir, "objects") }
 
 // formatConfig starts the configuration of a repository that holds the store's objects.
 func formatConfig(format string) string {
@@ -52,7 +51,7 @@ func formatConfig(format string) string {
 func (s *Store) create(format string) error {
 	if err := errors.Join(
 		os.MkdirAll(filepath.Join(s.dir, "refs"), 0o700),
-		os.MkdirAll(s.Objects(), 0o700),
+		os.MkdirAll(s.objects(), 0o700),
 		disk.WriteFiles(s.dir, map[string]string{
 			// Unless told to, git does not flush loose objects, and the ledger will point at them.
 			"config":          formatConfig(format) + "\tfsync = loose-object,reference\n\tfsyncMethod = batch\n[checkout]\n\tworkers = 0\n",

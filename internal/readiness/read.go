@@ -122,12 +122,15 @@ func (m *measurement) loops() Check {
 func (m *measurement) secrets(ctx context.Context) (Check, error) {
 	var found []string
 	isTest := m.TestFiles()
-	err := m.Store.Each(ctx, m.Base, func(file, content string) {
-		if len(content) <= maxSource && !isTest(file) && !samples.MatchString(file) {
-			for _, finding := range secret.Find(file, content) {
-				found = append(found, fmt.Sprintf("%s (%s)", file, finding.Rule))
-			}
+	err := m.Store.Each(ctx, m.Base, func(file, content string) error {
+		if len(content) > maxSource || isTest(file) || samples.MatchString(file) {
+			return nil
 		}
+		findings, err := secret.Find(ctx, file, content)
+		for _, finding := range findings {
+			found = append(found, fmt.Sprintf("%s (%s)", file, finding.Rule))
+		}
+		return err
 	})
 	return Check{Name: "secrets", Max: 4}.award(share(found == nil), cmp.Or(text.List(slices.Compact(found)), "none is committed"), "revoke each, and take it out: an agent reads all that is committed"), err
 }

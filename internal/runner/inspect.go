@@ -3,14 +3,12 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"pawl/internal/git"
 	"pawl/internal/glob"
 	"pawl/internal/run"
-	"pawl/internal/secret"
 	"pawl/internal/text"
 )
 
@@ -68,30 +66,11 @@ func (t *task) violation(ctx context.Context, changed []string) error {
 
 // leaks names the files to which a change adds a credential, and of what kind. One that the base holds already is not added.
 func (e *execution) leaks(ctx context.Context, from, to run.Commit) ([]string, error) {
-	// places is keyed by a credential's longest line, as git searches line by line.
-	places := map[string][]string{}
-	err := e.Workspaces.Store.Added(ctx, from, to, func(path, lines string) {
-		found := secret.Find(path, lines)
-		for _, value := range e.Secrets {
-			if strings.Contains(lines, value) {
-				found = append(found, secret.Finding{Rule: "one of yours", Value: value})
-			}
-		}
-		for _, finding := range found {
-			line := slices.MaxFunc(strings.Split(finding.Value, "\n"), func(a, b string) int { return len(a) - len(b) })
-			places[line] = append(places[line], fmt.Sprintf("%s (%s)", path, finding.Rule))
-		}
-	})
-	if err != nil {
-		return nil, err
+	leaks, err := e.Workspaces.Store.Leaks(ctx, e.Spec.Base.Commit, from, to, e.Secrets.Find)
+	if len(leaks) > 0 && e.lease != nil {
+		e.lease.KeepPrivate()
 	}
-	old, err := e.Workspaces.Store.Occurring(ctx, e.Spec.Base.Commit, slices.Collect(maps.Keys(places)))
-	for _, line := range old {
-		delete(places, line)
-	}
-	leaks := slices.Concat(slices.Collect(maps.Values(places))...)
-	slices.Sort(leaks)
-	return slices.Compact(leaks), err
+	return git.Describe(leaks), err
 }
 
 // forbidden returns those of the changed files that break the gravest rule, and the ending for that.

@@ -20,6 +20,10 @@ func (e *execution) keepCommit(ctx context.Context, task string, line int, commi
 	if slices.Contains(known, commit) {
 		return nil
 	}
+	// A checkpoint with a known secret in its history stays on this machine, and so does the run.
+	if secret, err := store.Adds(context.WithoutCancel(ctx), e.Secrets, commit, known...); secret || err != nil {
+		return err
+	}
 	data, err := store.Pack(context.WithoutCancel(ctx), commit, known...)
 	if err == nil {
 		err = e.journal.SavePack(ctx, ledger.Pack{Base: e.state.Base, Data: data})

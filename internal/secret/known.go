@@ -5,7 +5,9 @@ package secret
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,40 +25,79 @@ type Known []string
 
 // With returns k and those of the values that can be secrets.
 func (k Known) With(values ...string) Known {
-	all := slices.DeleteFunc(slices.Concat(k, values), tooCommon.MatchString)
+	all := slices.Concat(k, values)
+	// Tools number, indent and pick the lines that they show, so each line of a secret such as a private key is one too.
+	for _, value := range values {
+		if strings.Contains(value, "\n") {
+			all = append(all, slices.DeleteFunc(Values(value), func(line string) bool { return strings.HasPrefix(line, "-----") })...)
+		}
+	}
+	all = slices.DeleteFunc(all, tooCommon.MatchString)
 	// Longest first, so that a secret inside another does not leave the rest showing.
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(all)
 }
 
-// Redact replaces every secret in text, and what a cut has left of one.
+// Redact replaces every secret in text: as it is written, escaped for JSON, Markdown or a URL, partly highlighted for a
+// terminal, or cut short.
 func (k Known) Redact(text string) string {
+	if len(k) == 0 {
+		return text
+	}
 	for _, secret := range k {
 		text = strings.ReplaceAll(text, secret, Mark)
+		if strings.Contains(text, "%") {
+			text = strings.ReplaceAll(text, url.QueryEscape(secret), Mark)
+		}
 	}
-	if len(k) == 0 || !strings.Contains(text, "[…") {
+	text = k.redactMarkedUp(text)
+	if !strings.Contains(text, "…") {
 		return text
 	}
 	cuts, pieces := cutMark.FindAllString(text, -1), cutMark.Split(text, -1)
 	var whole strings.Builder
 	for i, cut := range cuts {
+		least := shortestPart
+		if cut == "…" {
+			least = shortestPartOfLine
+		}
 		for _, secret := range k {
-			pieces[i], pieces[i+1] = hideStart(pieces[i], secret), hideEnd(pieces[i+1], secret)
+			pieces[i], pieces[i+1] = hideStart(pieces[i], secret, least), hideEnd(pieces[i+1], secret, least)
 		}
 		whole.WriteString(pieces[i] + cut)
 	}
 	return whole.String() + pieces[len(cuts)]
 }
 
-// cutMark matches what Pawl puts where it has shortened some output, which it does before that is recorded.
-var cutMark = regexp.MustCompile(`\n\[….*?…\]\n|\[…\]?`)
+// In returns the secrets that a text holds.
+func (k Known) In(text string) (found []Finding) {
+	for _, secret := range k {
+		if strings.Contains(text, secret) {
+			found = append(found, Finding{Rule: "one of yours", Value: secret})
+		}
+	}
+	return found
+}
 
-// shortestPart is the least of a secret that is hidden.
-const shortestPart = 8
+// Find returns what [Find] does, and the known secrets in the text.
+func (k Known) Find(ctx context.Context, path, text string) ([]Finding, error) {
+	found, err := Find(ctx, path, text)
+	return append(found, k.In(text)...), err
+}
+
+// cutMark matches what Pawl puts where it has shortened some output, which it does before that is recorded.
+var cutMark = regexp.MustCompile(`\n\[….*?…\]\n|\[…\]?|…`)
+
+const (
+	// shortestPart is the least of a secret that is hidden.
+	shortestPart = 8
+	// shortestPartOfLine is that beside a bare ellipsis, with which people also name a token by its first characters.
+	shortestPartOfLine = 12
+)
 
 // hideStart replaces the start of a secret with which a text ends.
-func hideStart(text, secret string) string {
-	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+func hideStart(text, secret string, least int) string {
+	for n := min(len(text), len(secret)); n >= least; n-- {
 		if rest, ok := strings.CutSuffix(text, secret[:n]); ok {
 			return rest + Mark
 		}
@@ -65,8 +106,8 @@ func hideStart(text, secret string) string {
 }
 
 // hideEnd replaces the end of a secret with which a text starts.
-func hideEnd(text, secret string) string {
-	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+func hideEnd(text, secret string, least int) string {
+	for n := min(len(text), len(secret)); n >= least; n-- {
 		if rest, ok := strings.CutPrefix(text, secret[len(secret)-n:]); ok {
 			return Mark + rest
 		}

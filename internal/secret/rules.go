@@ -2,6 +2,7 @@ package secret
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"regexp"
 	"slices"
@@ -23,8 +24,11 @@ type rule struct {
 	ID, Regex, Path string
 	Entropy         float64
 	SecretGroup     int
-	Keywords        []string
+	Keywords        literals
 	Allowlists      []allowlist
+
+	// searcher compiles the rule when it is first needed.
+	searcher func() *searcher
 }
 
 type allowlist struct {
@@ -47,6 +51,12 @@ var rules = sync.OnceValue(func() ruleSet {
 	// These go by the place of a value and not by its form, so they take examples for credentials. A violation discards a run's work.
 	guesses := []string{"generic-api-key", "curl-auth-header", "curl-auth-user", "hashicorp-tf-password", "kubernetes-secret-yaml"}
 	set.Rules = slices.DeleteFunc(set.Rules, func(r rule) bool { return slices.Contains(guesses, r.ID) || r.Regex == "" })
+	for i, r := range set.Rules {
+		for k, keyword := range r.Keywords {
+			r.Keywords[k] = lowerASCII(keyword)
+		}
+		set.Rules[i].searcher = sync.OnceValue(func() *searcher { return newSearcher(r.Regex) })
+	}
 	return set
 })
 
@@ -60,27 +70,37 @@ func pattern(source string) *regexp.Regexp {
 	return re.(*regexp.Regexp)
 }
 
-// Find returns what looks like a credential in the text of a file.
-func Find(path, text string) []Finding {
+// Find returns what looks like a credential in the text of a file. It takes time in proportion to the text's length,
+// and fails only when ctx is done.
+func Find(ctx context.Context, path, text string) ([]Finding, error) {
 	var found []Finding
-	set, lower := rules(), strings.ToLower(text)
+	set, lower, seen := rules(), lowerASCII(text), map[Finding]bool{}
 	for _, r := range set.Rules {
-		mentioned := slices.ContainsFunc(r.Keywords, func(keyword string) bool { return strings.Contains(lower, strings.ToLower(keyword)) })
-		if !mentioned || !pattern(r.Path).MatchString(path) {
+		if !r.Keywords.occurIn(lower) || !pattern(r.Path).MatchString(path) {
 			continue
 		}
-		for _, match := range pattern(r.Regex).FindAllStringSubmatch(text, -1) {
-			value := cmp.Or(cmp.Or(match[max(1, r.SecretGroup):]...), match[0])
-			if r.ID == "private-key" && !pattern(`[A-Za-z0-9+/]{32}`).MatchString(value) {
-				continue // Code that only names the two ends of a key.
+		for match := range r.searcher().matches(text, lower) {
+			if ctx.Err() != nil {
+				return nil, context.Cause(ctx)
+			} else if match == nil {
+				continue
 			}
-			allows := func(list allowlist) bool { return list.allows(match[0], value) }
-			if entropy(value) > r.Entropy && !allows(set.Allowlist) && !slices.ContainsFunc(r.Allowlists, allows) {
-				found = append(found, Finding{Rule: r.ID, Value: value})
+			finding := Finding{Rule: r.ID, Value: cmp.Or(cmp.Or(match[max(1, r.SecretGroup):]...), match[0])}
+			if !seen[finding] && r.accepts(match[0], finding.Value) && !set.Allowlist.allows(match[0], finding.Value) {
+				found, seen[finding] = append(found, finding), true
 			}
 		}
 	}
-	return found
+	return found, nil
+}
+
+// accepts reports whether the value in a match of the rule counts as a credential.
+func (r rule) accepts(match, value string) bool {
+	if r.ID == "private-key" && !pattern(`[A-Za-z0-9+/]{32}`).MatchString(value) {
+		return false // Code that only names the two ends of a key.
+	}
+	allows := func(list allowlist) bool { return list.allows(match, value) }
+	return entropy(value) > r.Entropy && !slices.ContainsFunc(r.Allowlists, allows)
 }
 
 func (a allowlist) allows(match, value string) bool {

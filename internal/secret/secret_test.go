@@ -1,6 +1,10 @@
 package secret
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +41,11 @@ func TestCredentialsAreFoundByTheirForm(t *testing.T) {
 		"cache_key = '" + random + "'": "",
 	} {
 		var broken []string
-		for _, finding := range Find("a.py", text) {
+		found, err := Find(t.Context(), "a.py", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, finding := range found {
 			broken = append(broken, finding.Rule)
 		}
 		if got := strings.Join(broken, " "); got != want {
@@ -58,5 +66,62 @@ func TestEveryRuleCompiles(t *testing.T) {
 	}
 	if len(set.Rules) < 200 {
 		t.Errorf("there are only %d rules", len(set.Rules))
+	}
+}
+
+func TestSettingsFilesHoldCredentialsOfAnyForm(t *testing.T) {
+	for _, c := range []struct{ file, text, want string }{
+		{".env", "PORT=8080\nexport DB_PASSWORD='correct-horse' # why", "correct-horse"},
+		{"api/.env.local", "DB=postgres://me:correct-horse@db/shop", "correct-horse"},
+		{"secrets.yaml", "api_key: correct-horse", "correct-horse"},
+		{".npmrc", "//r.test/:_authToken=${NPM_TOKEN}", ""},
+		{".env", "# The token goes in the next line.\nTOKEN=changeme\nMODE=development", ""},
+		{".env.example", "TOKEN=correct-horse", ""},
+		{"secrets.py", "token = read_the_token()", ""},
+	} {
+		got := ""
+		for _, finding := range InSettings(c.file, c.text) {
+			got += finding.Value
+		}
+		if got != c.want {
+			t.Errorf("%s with %q: got %q, want %q", c.file, c.text, got, c.want)
+		}
+	}
+}
+
+func TestSecretsAreRedactedInTheFormsThatToolsPrint(t *testing.T) {
+	const value = `s3cr3t/"value"+0123`
+	for text, want := range map[string]string{
+		"grep: s3c\x1b[01;31m\x1b[Kr3t\x1b[m\x1b[K/\"value\"+0123.": "grep: " + Mark + ".",
+		"\x1b[1mbold\x1b[m":                            "\x1b[1mbold\x1b[m",
+		`\# s3cr3t\/"value"\+0123 \*`:                  `\# ` + Mark + ` \*`,
+		`refused: s3cr3t/"value…`:                        "refused: " + Mark + "…",
+		`{"key":"s3cr3t/\"value\"+0123"}`:              `{"key":"` + Mark + `"}`,
+		"https://h/?key=s3cr3t%2F%22value%22%2B0123&a": "https://h/?key=" + Mark + "&a",
+	} {
+		if got := (Known{value}).Redact(text); got != want {
+			t.Errorf("%q becomes %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestErrorsAndLogsAreRedacted(t *testing.T) {
+	known := Known{"hunter2-0123"}
+	cause := fmt.Errorf("hunter2-0123 is refused: %w", io.EOF)
+	if err := known.RedactError(cause); err.Error() != Mark+" is refused: EOF" || !errors.Is(err, io.EOF) {
+		t.Errorf("got %v", err)
+	}
+	var log strings.Builder
+	known.Logger(slog.New(slog.NewJSONHandler(&log, nil))).With("a", known[0]).Warn(known[0], "error", cause, "n", 1)
+	if got := log.String(); strings.Count(got, Mark) != 3 || !strings.Contains(got, `"n":1`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachLineOfASecretIsOne(t *testing.T) {
+	known := Known{}.With("-----BEGIN KEY-----\naaaaaaaaaaaa1\r\nbbbbbbbbbbbb2=\n-----END KEY-----")
+	got := known.Redact("1\t-----BEGIN KEY-----\n2\taaaaaaaaaaaa1\n3\tbbbbbbbbbbbb2=")
+	if want := "1\t-----BEGIN KEY-----\n2\t" + Mark + "\n3\t" + Mark; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

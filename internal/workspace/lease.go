@@ -9,10 +9,12 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -51,6 +53,11 @@ type Config struct {
 
 	// BeforeSetup is told whenever a setup command is about to run.
 	BeforeSetup func(context.Context, run.SetUp) error
+
+	// start is the run's base, and committed is the same without the user's uncommitted changes.
+	start, committed run.Commit
+	// private is set by [Lease.KeepPrivate], for all the leases of the run.
+	private *atomic.Bool
 }
 
 // Grant is what the user lets one repository have from this machine.
@@ -66,6 +73,7 @@ type Lease struct {
 	// Read has no setup, and nothing in it but the commit. Work is for an agent that writes. Check is for the gates.
 	Read, Work, Check *Workspace
 
+	dir  string
 	lock *flock.Flock
 }
 
@@ -75,17 +83,21 @@ func Acquire(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) 
 	if config.Sidecars, config.Hosts = spec.Sidecars, spec.Hosts; spec.Hosts != nil && !config.Sandbox.HasDoors() {
 		return nil, nil, run.ErrorSandbox.Because("this sandbox (%s) cannot hold commands to a list of hosts: use `network: all` or none, or make bubblewrap work", config.Sandbox.Mode)
 	}
+	config.start, config.committed, config.private = spec.Base.Commit, spec.Base.Commit, new(atomic.Bool)
+	if spec.Base.Head != spec.Base.Commit && config.Store.Descends(ctx, spec.Base.Commit, spec.Base.Head) {
+		config.committed = spec.Base.Head
+	}
 	for _, skill := range spec.Skills {
 		config.Skills = append(config.Skills, filepath.Dir(skill.File))
 	}
 	if config.Submodules, missing, err = config.Store.ImportSubmodules(ctx, repo, spec.Base.Commit); err == nil {
-		lease, err = acquire(config)
+		lease, err = acquire(ctx, config)
 	}
 	return lease, missing, err
 }
 
 // acquire leases the first set of workspaces that no other run holds.
-func acquire(config Config) (*Lease, error) {
+func acquire(ctx context.Context, config Config) (*Lease, error) {
 	for n := 0; ; n++ {
 		dir := filepath.Join(config.Dir, strconv.Itoa(n))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -97,16 +109,22 @@ func acquire(config Config) (*Lease, error) {
 		} else if ok {
 			// The time of the lock file says when the workspaces were last used.
 			_ = os.Chtimes(lock.Path(), time.Time{}, time.Now())
-			l := &Lease{lock: lock}
+			l := &Lease{dir: dir, lock: lock}
 			l.Read, l.Work, l.Check = l.open(&config, dir, "read"), l.open(&config, dir, "work"), l.open(&config, dir, "check")
 			l.Check.wantsSidecars = true
+			for _, w := range l.all() {
+				w.Shared = config.committed
+			}
+			if err := l.takeOver(ctx); err != nil {
+				return nil, errors.Join(err, lock.Close())
+			}
 			return l, nil
 		}
 	}
 }
 
 // Another leases a further set like this one, for a task that runs beside others.
-func (l *Lease) Another() (*Lease, error) { return acquire(*l.Read.config) }
+func (l *Lease) Another() (*Lease, error) { return acquire(context.Background(), *l.Read.config) }
 
 func (l *Lease) all() []*Workspace { return []*Workspace{l.Read, l.Work, l.Check} }
 
@@ -125,5 +143,6 @@ func (l *Lease) Release() {
 		w.stop()
 		w.uncarry()
 	}
+	l.noteSeen()
 	_ = l.lock.Close() // The lock goes with the process in any case.
 }

@@ -1,0 +1,52 @@
+package git
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pawl/internal/run"
+)
+
+// Lookup returns the commit that each of some revisions names, and an empty one for each that names none here.
+func (r *Repo) Lookup(ctx context.Context, revisions ...run.Commit) ([]run.Commit, error) {
+	return r.git.lookup(ctx, revisions)
+}
+
+func (r runner) lookup(ctx context.Context, revisions []run.Commit) ([]run.Commit, error) {
+	var asked strings.Builder
+	for _, revision := range revisions {
+		asked.WriteString(string(revision) + "\n")
+	}
+	// A partial clone must not ask its remote.
+	out, err := r.with("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none").feed(ctx, asked.String(), "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	commits := make([]run.Commit, len(revisions))
+	for i, line := range strings.Split(out, "\n") {
+		if name, isCommit := strings.CutSuffix(line, " commit"); isCommit && i < len(commits) {
+			commits[i] = run.Commit(name)
+		}
+	}
+	return commits, err
+}
+
+// FirstCommit returns the commit with which the history of HEAD begins, as far as the clone has that history.
+func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
+	out, err := r.git.run(ctx, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+	return run.Commit(out), err
+}
+
+// OtherHas reports whether another repository than this one is at a path, and has one of some commits.
+// The path may lack the ending .git, as a key does.
+func (r *Repo) OtherHas(ctx context.Context, path string, commits ...run.Commit) bool {
+	for _, dir := range []string{filepath.Join(path, ".git"), path, path + ".git"} {
+		if dir, err := filepath.EvalSymlinks(dir); err != nil || dir == r.commonDir {
+			continue
+		}
+		found, _ := r.git.with("GIT_DIR="+dir).lookup(ctx, commits) // It has none if it is no repository.
+		if slices.Max(found) != "" {
+			return true
+		}
+	}
+	return false
+}
