@@ -115,6 +115,8 @@ func (a *App) open(ctx context.Context) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	user, _ := config.LoadUser(a.configDir) // With a broken configuration, the usual variables are still known.
+	a.runner = a.runner.Redacting(a.ownSecrets(user))
 	if err := a.runner.Reap(ctx); err != nil {
 		return nil, a.machineError(err)
 	}
@@ -189,7 +191,8 @@ func (a *App) declarations(ctx context.Context) (declarations, error) {
 type Watcher = func(run.Run, run.Event)
 
 // Run carries out a request. An error means that there was no run, or that the ledger failed.
-func (a *App) Run(ctx context.Context, req Request, watch Watcher) (run.Run, error) {
+func (a *App) Run(ctx context.Context, req Request, watch Watcher) (_ run.Run, err error) {
+	defer a.redactError(&err)
 	job, err := a.newJob(ctx, req)
 	if err != nil {
 		return run.Run{}, err
@@ -212,6 +215,7 @@ func (a *App) start(ctx context.Context, job runner.Job, watch Watcher) (run.Run
 	if err := a.trace(ctx); err != nil {
 		return run.Run{}, err
 	}
+	a.runner = a.runner.Redacting(job.Secrets) // The run's notices are stored after it has ended.
 	traced := a.tracer.Watch()
 	job.Watch = func(r run.Run, event run.Event) {
 		traced(r, event)

@@ -27,6 +27,7 @@ type AuditRequest struct {
 
 // Audit measures the repository, and stores the result for its loops. It calls no model.
 func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audit, err error) {
+	defer a.redactError(&err)
 	d, err := a.declarations(ctx)
 	if err != nil {
 		return audit, err
@@ -74,7 +75,10 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 // specAtHead is a loop's spec as far as it can be told without the remote or a model.
 func (a *App) specAtHead(ctx context.Context, d declarations, loop config.Loop) (run.Spec, error) {
 	spec, err := a.spec(d, Request{Kind: run.KindLoop}, loop)
-	if err := cmp.Or(err, a.use(ctx, spec.Repo)); err != nil {
+	if err == nil {
+		err = a.use(ctx, spec.Repo)
+	}
+	if err != nil {
 		return spec, err
 	}
 	head, err := d.repo.Head(ctx)

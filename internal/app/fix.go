@@ -24,7 +24,10 @@ func (a *App) FixBranch(ctx context.Context, id run.ID) (run.Run, string, error)
 	}
 	spec := record.Spec()
 	d, err := a.declarationsOf(ctx, &spec)
-	if err = cmp.Or(err, a.restore(ctx, record)); err != nil {
+	if err == nil {
+		err = a.restore(ctx, record)
+	}
+	if err != nil {
 		return record.Run, "", err
 	}
 	// The name changes with the checkpoint, so that an older branch is never taken for this one.

@@ -72,10 +72,14 @@ func (a *App) restore(ctx context.Context, record Record) error {
 		}
 		return store.Unpack(ctx, p.Data)
 	})
-	if err = cmp.Or(err, store.Obtain(ctx, d.repo, spec.Base.Commit)); err != nil {
+	if err == nil {
+		err = store.Obtain(ctx, d.repo, spec.Base.Commit)
+	}
+	if err != nil {
 		return MachineError{fmt.Errorf("bringing the run's commits here: %w", err)}
 	} else if record.Checkpoint != "" && !store.Has(ctx, record.Checkpoint) {
-		return fmt.Errorf("run %s was imported, and its checkpoints are on the machine where it began: go on with it there, with pawl and without `database`", record.ID)
+		return fmt.Errorf("run %s has its checkpoints only on the machine where it began, because it was imported or they hold a secret: "+
+			"go on with it there (if it was imported, with pawl and without `database`)", record.ID)
 	}
 	return nil
 }

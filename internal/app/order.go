@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
@@ -26,7 +25,10 @@ type order struct {
 
 func (a *App) setOrder(ctx context.Context, r run.Run, o order) error {
 	data, err := json.Marshal(o)
-	return cmp.Or(err, a.runner.Ledger.SetMemo(ctx, ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "order "+string(r.ID), string(data)))
+	if err != nil {
+		return err
+	}
+	return a.runner.Ledger.SetMemo(ctx, ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "order "+string(r.ID), string(data))
 }
 
 func (a *App) order(ctx context.Context, r run.Run) (o order, err error) {
@@ -36,11 +38,7 @@ func (a *App) order(ctx context.Context, r run.Run) (o order, err error) {
 
 // sendToWorker has a worker go on with a run, and follows that.
 func (a *App) sendToWorker(ctx context.Context, address string, record Record, c Continuation, watch Watcher) (run.Run, error) {
-	user, err := config.LoadUser(a.configDir)
-	if err != nil {
-		return run.Run{}, err
-	}
-	given := order{Move: c.Move, Text: a.ownSecrets(user).Redact(c.Text), Overrides: c.Overrides, After: len(record.Events)}
+	given := order{Move: c.Move, Text: c.Text, Overrides: c.Overrides, After: len(record.Events)}
 	if err := a.setOrder(ctx, record.Run, given); err != nil {
 		return run.Run{}, MachineError{err}
 	}

@@ -25,7 +25,8 @@ type Continuation struct {
 }
 
 // Continue goes on with a run. An error means that the run is as it was, or that the ledger failed.
-func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (run.Run, error) {
+func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ run.Run, err error) {
+	defer a.redactError(&err)
 	record, err := a.unpruned(ctx, c.Run)
 	if err != nil {
 		return run.Run{}, err
@@ -98,7 +99,8 @@ func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations,
 		if repo, err := git.Open(ctx, dir, a.env.List()); err == nil && (repo.Key == spec.Repo || repo.Root == spec.Root) {
 			a.repo, a.forge, spec.Root = repo, nil, repo.Root // Connecting is also what gives a repository its token.
 			d, err := a.declarations(ctx)
-			return d, cmp.Or(err, a.use(ctx, spec.Repo))
+			// A caller may go on without the declarations, so the store is held in either case.
+			return d, errors.Join(err, a.use(ctx, spec.Repo))
 		}
 	}
 	return declarations{}, fmt.Errorf("the run's repository is no longer at %s: give this command in a clone of %s", spec.Root, spec.Repo)

@@ -40,7 +40,7 @@ func (d *Desk) LearnFates(ctx context.Context, histories ...run.Commit) (decided
 	}
 	for _, was := range watched {
 		p := was
-		if p.Clone == d.Repo.Main && (p.Fate == run.FateOpen || p.Fate == run.FateClosed) {
+		if (p.Fate == run.FateOpen || p.Fate == run.FateClosed) && d.hasBranchOf(ctx, p) {
 			p.Fate, p.Merge = d.localFate(ctx, p, histories, log)
 		} else if p.Number != 0 && p.Fate == run.FateOpen && d.Forge != nil {
 			if p, err = d.forgeFate(ctx, p, known); err != nil {
@@ -60,6 +60,15 @@ func (d *Desk) LearnFates(ctx context.Context, histories ...run.Commit) (decided
 		decided = append(decided, p)
 	}
 	return decided, nil
+}
+
+// hasBranchOf reports whether a proposal is a local branch of this clone, which may have been moved since.
+func (d *Desk) hasBranchOf(ctx context.Context, p run.Proposal) bool {
+	if p.Clone == "" || p.Clone == d.Repo.Main {
+		return p.Clone != ""
+	}
+	_, here := d.Repo.Resolve(ctx, string(p.Commit))
+	return here && !d.Repo.OtherHas(ctx, p.Clone, p.Commit)
 }
 
 func (d *Desk) forgeFate(ctx context.Context, p run.Proposal, known []run.Proposal) (run.Proposal, error) {

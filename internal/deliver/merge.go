@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/forge"
@@ -81,8 +82,11 @@ func (d *Desk) isRed(ctx context.Context, commit run.Commit) (bool, error) {
 // LeaveToPeople makes a pull request an ordinary one, and returns the [DeclinedError] that says why.
 func (d *Desk) LeaveToPeople(ctx context.Context, o Open, why string) error {
 	o.MayMerge, d.open = false, nil
-	err := d.Say(ctx, forge.Thread{Number: o.Number, Pull: true}, Mark{Kind: MarkSettled, Commit: o.Commit}, "Pawl will not merge this, as "+why+".")
-	return cmp.Or(err, d.save(ctx, o.Proposal), error(DeclinedError{Why: why}))
+	thread, mark := forge.Thread{Number: o.Number, Pull: true}, Mark{Kind: MarkSettled, Commit: o.Commit}
+	if err := d.Say(ctx, thread, mark, "Pawl will not merge this, as "+why+"."); err != nil {
+		return err
+	}
+	return cmp.Or(d.save(ctx, o.Proposal), error(DeclinedError{Why: why}))
 }
 
 // Merge merges exactly a pull request's commit, provided that all is as it was when it was verified against a base. It returns the new base.
@@ -128,14 +132,14 @@ func (d *Desk) BrokenMerges(ctx context.Context) (broken []run.Proposal, err err
 		case err != nil:
 			return nil, err
 		case state == forge.Red:
-			// What was red before the merge did not go red on it.
-			wasRed := false
-			if before, found := d.Repo.Resolve(ctx, string(cmp.Or(p.Merge, p.Commit))+"^"); found {
-				if wasRed, err = d.isRed(ctx, before); err != nil {
-					return nil, err
-				}
+			before, err := d.beforeMerge(ctx, p)
+			if err != nil {
+				return nil, err
 			}
-			if !wasRed {
+			// What was red before the merge did not go red on it.
+			if wasRed, err := d.isRed(ctx, before); err != nil {
+				return nil, err
+			} else if !wasRed {
 				broken = append(broken, p)
 			}
 		// A quick check may be green before a slow one is known of.
@@ -149,11 +153,41 @@ func (d *Desk) BrokenMerges(ctx context.Context) (broken []run.Proposal, err err
 	return broken, err
 }
 
+// beforeMerge returns the commit that a proposal was merged onto. After a rebase or a fast-forward, that is not the
+// parent of the merge. The history says which it is, since a person may have merged the proposal, and no forge says.
+func (d *Desk) beforeMerge(ctx context.Context, p run.Proposal) (run.Commit, error) {
+	const maxCommits = 200
+	merge := cmp.Or(p.Merge, p.Commit)
+	if err := d.Store.Obtain(ctx, d.Repo, merge); err != nil {
+		return "", err
+	}
+	ancestors, err := d.Store.Ancestors(ctx, merge, maxCommits)
+	if err != nil {
+		return "", err
+	}
+	for _, ancestor := range ancestors {
+		if patch, err := d.Store.Patch(ctx, ancestor, merge); err != nil || patch == p.Patch {
+			return ancestor, err
+		}
+	}
+	// The change differs from the proposal's if the mainline had a part of it already. Its commits still name their run.
+	for _, ancestor := range ancestors {
+		if message, err := d.Store.Message(ctx, ancestor); err != nil || !strings.Contains(message, Trailer+string(p.Run)) {
+			return ancestor, err
+		}
+	}
+	return "", fmt.Errorf("the clone lacks the history before %s, the merge of %s: run `git fetch --unshallow`", merge.Short(), p.URL)
+}
+
 // Revert opens the pull request that takes a merge back, and returns its address. It is no part of the loop's own work or record.
 func (d *Desk) Revert(ctx context.Context, p run.Proposal, base run.Base) (string, error) {
 	merge := cmp.Or(p.Merge, p.Commit)
 	title := fmt.Sprintf("Revert pull request %d of the loop %s", p.Number, p.Loop)
-	commit, err := d.Store.Squash(ctx, merge, merge+"^", fmt.Sprintf("%s\n\nThis reverts commit %s.", title, merge), p.Decided)
+	before, err := d.beforeMerge(ctx, p)
+	if err != nil {
+		return "", err
+	}
+	commit, err := d.Store.Squash(ctx, merge, before, fmt.Sprintf("%s\n\nThis reverts commit %s.", title, merge), p.Decided)
 	if err != nil {
 		return "", err
 	}

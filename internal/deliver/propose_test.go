@@ -27,7 +27,7 @@ func TestALostRunMakesNoLocalBranch(t *testing.T) {
 		held     error
 		branches string
 	}{{ledger.ErrFenced, ""}, {nil, "pawl/b"}} {
-		d.Fence(func(context.Context) error { return c.held })
+		d.Fence(func(context.Context) error { return c.held }, nil)
 		_, err := d.Branch(ctx, Offer{Base: run.Base{Commit: base}, Commit: commit, Branch: "pawl/b"})
 		if got := testenv.Sh(t, dir, "git branch --list 'pawl/*'"); got != c.branches || !errors.Is(err, c.held) {
 			t.Errorf("with %v: got the branches %q, and %v", c.held, got, err)

@@ -26,8 +26,10 @@ const (
 func (e *execution) change(ctx context.Context, changes []pattern.Change, t *task) error {
 	whole, err := stage(ctx, e, run.StageApply, run.Key{Attempt: attemptWhole}, func(ctx context.Context) (run.Applied, error) {
 		a := applier{execution: e, Applied: run.Applied{Checkpoint: e.Spec.Base.Commit, LeftOut: map[string]string{}}}
-		if err := a.apply(ctx, changes); err != nil || len(a.Made) > 0 {
-			return a.Applied, cmp.Or(err, a.keep(ctx))
+		if err := a.apply(ctx, changes); err != nil {
+			return a.Applied, err
+		} else if len(a.Made) > 0 {
+			return a.Applied, a.keep(ctx)
 		}
 		return a.Applied, run.ErrorSetup.Because("no change could be made. For %s: %s", changes[0].Name, a.LeftOut[changes[0].Name])
 	})
@@ -53,10 +55,13 @@ func (e *execution) change(ctx context.Context, changes []pattern.Change, t *tas
 	narrowed, err := stage(ctx, e, run.StageApply, run.Key{Attempt: attemptNarrowed}, func(ctx context.Context) (run.Applied, error) {
 		a := applier{execution: e, base: t.checks().before, Applied: run.Applied{Checkpoint: e.Spec.Base.Commit, LeftOut: maps.Collect(maps.All(whole.LeftOut))}}
 		err := a.narrow(ctx, slices.DeleteFunc(changes, func(c pattern.Change) bool { return !slices.Contains(whole.Made, c.Name) }), verified)
+		if err != nil {
+			return a.Applied, err
+		}
 		if len(a.Made) == 0 {
 			a.Checkpoint = t.head() // That is what a person would go on from.
 		}
-		return a.Applied, cmp.Or(err, a.keep(ctx))
+		return a.Applied, a.keep(ctx)
 	})
 	if err == nil && len(narrowed.Made) > 0 {
 		verified, err = t.attempt(ctx, run.Assignment{Attempt: attemptNarrowed})

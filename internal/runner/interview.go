@@ -33,8 +33,8 @@ func (e *execution) interview(ctx context.Context, subject string) error {
 	}
 	tried, err := stage(ctx, e, run.StageVerify, t.key(t.memory.attempt+1), e.tryDraft)
 	for _, gate := range tried.Gates {
-		if gate.Passed {
-			err = cmp.Or(err, e.note(ctx, fmt.Sprintf("`%s` already passes, so it proves nothing of the goal", gate.Run)))
+		if gate.Passed && err == nil {
+			err = e.note(ctx, fmt.Sprintf("`%s` already passes, so it proves nothing of the goal", gate.Run))
 		}
 	}
 	return err

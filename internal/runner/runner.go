@@ -48,6 +48,13 @@ type Runner struct {
 	Shared bool
 }
 
+// Redacting returns a runner that shares the ledger of r, and keeps some more secrets out of it.
+func (r *Runner) Redacting(secrets secret.Known) *Runner {
+	view := *r
+	view.Ledger = r.Ledger.Redacting(secrets)
+	return &view
+}
+
 // Job is a spec, with the parts of this machine that it runs on.
 type Job struct {
 	Spec run.Spec
@@ -143,9 +150,9 @@ func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
 
 // execute admits a run, has work done in it, and ends it.
 func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, context.Context) error) (run.Run, error) {
-	e := &execution{Runner: r, Job: job, pattern: job.Pattern(job.Spec), history: history{tasks: map[string]*memory{}}}
+	e := &execution{Runner: r.Redacting(job.Secrets), Job: job, pattern: job.Pattern(job.Spec), history: history{tasks: map[string]*memory{}}}
 	e.main = &task{execution: e, name: run.MainTask, memory: e.memoryOf(run.MainTask)}
-	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: r.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
+	e.desk = &deliver.Desk{Forge: job.Forge, Repo: job.Repo, Store: job.Workspaces.Store, Ledger: e.Ledger, Owner: e.owner(), DryRun: job.Spec.DryRun}
 	defer func() {
 		for _, release := range slices.Backward(e.release) {
 			release()
@@ -155,7 +162,8 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(*execution, con
 	if err != nil {
 		return e.state, err
 	}
-	e.desk.Fence(e.journal.Held)
+	// An outside agent may add to the secrets later.
+	e.desk.Fence(e.journal.Held, func(s string) string { return e.Secrets.Redact(s) })
 	if cause == nil {
 		watched, stop := e.watchForStop(ctx)
 		cause = work(e, watched)

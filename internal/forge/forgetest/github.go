@@ -95,7 +95,9 @@ func (s *standIn) hubPulls(route func(string, func(call) any)) {
 		return pull(c.item)
 	})
 	route("PUT /pulls/{pull_number}/merge", func(c call) any {
-		if !s.merge(c.item, c.body.Get("sha").Str) {
+		if s.style != "" && c.body.Get("merge_method").Str != string(s.style) {
+			return http.StatusMethodNotAllowed
+		} else if !s.merge(c.item, c.body.Get("sha").Str) {
 			return http.StatusConflict
 		}
 		return object{"merged": true, "sha": c.item.merge}

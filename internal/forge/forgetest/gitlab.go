@@ -52,7 +52,13 @@ func (s *standIn) labItem(i *item) object {
 		o["description"] = i.body
 	}
 	if i.merge != "" {
-		o["state"], o["merge_commit_sha"] = "merged", i.merge
+		// After a fast-forward there is neither commit.
+		o["state"], o["merge_commit_sha"], o["squash_commit_sha"] = "merged", nil, nil
+		if s.style == Squash {
+			o["squash_commit_sha"] = i.merge
+		} else if s.style != FastForward {
+			o["merge_commit_sha"] = i.merge
+		}
 	} else if i.closed {
 		o["state"] = "closed"
 	}

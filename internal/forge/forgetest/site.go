@@ -42,6 +42,8 @@ type People interface {
 	// Review asks for changes, with a comment on the first line of a file.
 	Review(user string, number int, path, body string)
 	Status(commit, state string)
+	// AllowOnly makes one way to merge the only one, and reports whether the forge has that way.
+	AllowOnly(style MergeStyle) bool
 	Merge(number int)
 	Close(number int)
 }

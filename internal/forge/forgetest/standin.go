@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,13 +25,15 @@ const standInToken = "forge-token-0123456789"
 // standIn is what GitHub's stand-in and GitLab's have in common: a real git server, and the rest in memory.
 type standIn struct {
 	*http.ServeMux
-	tb  testing.TB
-	dir string
+	tb        testing.TB
+	kind, dir string
 
 	mu       sync.Mutex
 	items    []*item
 	statuses map[string]string
 	notes    int
+	// style is the only way to merge, if it is set.
+	style MergeStyle
 }
 
 // item is an issue or, with a branch, a pull request. They share their numbers.
@@ -56,7 +57,7 @@ func id(user string) int { return slices.Index([]string{Dev, Bot, Ext}, user) + 
 
 func newStandIn(tb testing.TB, kind string, routes func(*standIn)) *Site {
 	tb.Helper()
-	s := &standIn{ServeMux: http.NewServeMux(), tb: tb, dir: testenv.Dir(tb, nil), statuses: map[string]string{}}
+	s := &standIn{ServeMux: http.NewServeMux(), tb: tb, kind: kind, dir: testenv.Dir(tb, nil), statuses: map[string]string{}}
 	testenv.Sh(tb, s.dir, "git init -q --bare -b main dev/shop.git")
 	program, err := exec.LookPath("git")
 	testenv.Must(tb, err)
@@ -224,24 +225,6 @@ func (s *standIn) Status(commit, state string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.statuses[commit] = state
-}
-
-var closes = regexp.MustCompile(`(?i)\b(?:closes|fixes) #(\d+)`)
-
-func (s *standIn) Merge(number int) { s.as(number, func(i *item) { s.merge(i, s.tip(i)) }) }
-
-// merge reports whether the head is the one that is expected.
-func (s *standIn) merge(i *item, head string) bool {
-	if s.tip(i) != head {
-		return false
-	}
-	i.merge = s.git(fmt.Sprintf("c=$(git commit-tree -p %[1]s -p %[2]s -m Merge $(git merge-tree --write-tree %[1]s %[2]s)); git update-ref refs/heads/%[1]s $c; echo $c", i.target, head))
-	i.closed = true
-	for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
-		n, _ := strconv.Atoi(m[1]) // They are digits.
-		s.items[n-1].closed = true
-	}
-	return true
 }
 
 func (s *standIn) Close(number int) { s.as(number, func(i *item) { i.closed = true }) }

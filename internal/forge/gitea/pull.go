@@ -98,7 +98,7 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 
 // Merge implements [forge.Forge]. The server has one status for a method that is not allowed, a protection, and not being ready.
 func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
-	styles := []gitea.MergeStyle{gitea.MergeStyleMerge, gitea.MergeStyleSquash, gitea.MergeStyleRebase}
+	styles := []gitea.MergeStyle{gitea.MergeStyleMerge, gitea.MergeStyleSquash, gitea.MergeStyleRebase, gitea.MergeStyleRebaseMerge, "fast-forward-only"}
 	for deadline := time.Now().Add(15 * time.Second); ; {
 		var merged bool
 		merged, _, err = f.api(ctx).MergePullRequest(f.owner, f.repo, int64(p.Number), gitea.MergePullRequestOption{Style: styles[0], HeadCommitId: string(p.Head)})
