@@ -19,6 +19,7 @@ var (
 	publishing = regexp.MustCompile(`(?i)^(CARGO_REGISTRY_TOKEN|UV_PUBLISH_|POETRY_PYPI_TOKEN_|\[registry\]token|\[pypi-token\])`)
 	// npmLogin matches a setting that npm binds to a host.
 	npmLogin = regexp.MustCompile(`^\s*["']?//([^/\s]+)/`)
+	longWord = regexp.MustCompile(`^[A-Za-z0-9]{16,}$`)
 	// gitHeading matches the start of a section of git's configuration, which may be for one URL.
 	gitHeading = regexp.MustCompile(`^\s*\[\s*([\w.-]+)(?:\s+"([^"]*)")?\s*\]`)
 	// gitCertificate matches the setting of git for the certificates that it trusts.
@@ -65,7 +66,20 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 }
 
 func holdsCredential(setting string) bool {
-	return secret.Name.MatchString(setting) || secret.Userinfo.MatchString(setting) || clientKey.MatchString(setting)
+	return secret.Name.MatchString(setting) || secret.Userinfo.MatchString(setting) || clientKey.MatchString(setting) ||
+		hasTokenInPath(setting)
+}
+
+// hasTokenInPath reports whether a URL has a part that looks random, which is how some hosted registries take a token.
+func hasTokenInPath(setting string) bool {
+	for _, address := range settingURL.FindAllString(setting, -1) {
+		for part := range strings.SplitSeq(address, "/") {
+			if longWord.MatchString(part) && strings.ContainsAny(part, "0123456789") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // admits reports whether a credential for HOST or HOST:PORT is passed on, and notes the host if it is not.

@@ -80,6 +80,14 @@ func TestPublicSettingsKeepWhatDecidesAnInstall(t *testing.T) {
 	}
 }
 
+func TestATokenInThePathOfARegistryIsACredential(t *testing.T) {
+	for address, want := range map[string]bool{"https://npm.test/a1b2c3d4e5f6g7h8i9/me/": true, "https://npm.test/api/v4/packages/npm/": false} {
+		if m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "npm_config_registry": address}); m.Credentials(nil).Any != want {
+			t.Errorf("%s: want %t", address, want)
+		}
+	}
+}
+
 func TestAClientCertificateIsACredential(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{".config/pip/pip.conf": "[global]\nclient-cert = /certs/me.pem\n"})
 	m := toolchain.Survey(toolchain.Env{"HOME": home})

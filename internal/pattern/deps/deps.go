@@ -28,6 +28,9 @@ type Sweep struct {
 	Limit    int
 	Settings registry.Settings
 	Now      time.Time
+
+	// publicOSV takes the place of OSV's own API in tests.
+	publicOSV string
 }
 
 // Scan implements [pattern.Pattern].

@@ -31,6 +31,8 @@ type survey struct {
 	// match finds the advisories of any versions. installed waits for the one request that covers all that is installed.
 	match     func(context.Context, ...osv.Package) osv.Matches
 	installed func() osv.Matches
+	// withheld are the packages, without a version, that are not named to the API.
+	withheld map[osv.Package]bool
 
 	mu     sync.Mutex
 	result scanResult
@@ -46,6 +48,7 @@ func (d Sweep) survey(ctx context.Context, files toolchain.Files) scanResult {
 		s.fail(u.File, u.Cause)
 	}
 	packages := s.count(projects)
+	s.withholdPrivate(projects, files)
 	s.installed = sync.OnceValue(func() osv.Matches {
 		s.openAdvisories(packages)
 		return s.match(ctx, packages...)
@@ -115,11 +118,32 @@ func identify(p *lockfile.Project, pkg *lockfile.Package) osv.Package {
 	return osv.Package{Ecosystem: p.Ecosystem, Name: pkg.Name, Version: pkg.Version}
 }
 
+// withholdPrivate keeps the names of private packages from OSV's public API, unless the loop has asked for it by name.
+func (s *survey) withholdPrivate(projects []*lockfile.Project, files toolchain.Files) {
+	if s.With.OSV != "" {
+		return
+	}
+	s.withheld = map[osv.Package]bool{}
+	for _, p := range projects {
+		for _, name := range s.client.Private(p, files) {
+			s.withheld[osv.Package{Ecosystem: p.Ecosystem, Name: name}] = true
+		}
+	}
+	if len(s.withheld) > 0 {
+		s.result.Remarks = append(s.result.Remarks, fmt.Sprintf(
+			"OSV was not asked about %s. To send it every name, set osv to %s in the loop.",
+			text.Count(len(s.withheld), "private package"), osv.DefaultAPI))
+	}
+}
+
 // openAdvisories sets match.
 func (s *survey) openAdvisories(packages []osv.Package) {
-	source := cmp.Or(s.With.OSV, osv.DefaultAPI)
+	source := cmp.Or(s.With.OSV, s.publicOSV, osv.DefaultAPI)
 	if address, err := url.Parse(source); err == nil && address.Host != "" {
 		s.match = func(ctx context.Context, packages ...osv.Package) osv.Matches {
+			packages = slices.DeleteFunc(slices.Clone(packages), func(p osv.Package) bool {
+				return s.withheld[osv.Package{Ecosystem: p.Ecosystem, Name: p.Name}]
+			})
 			matches, err := osv.FromAPI(ctx, s.client.HTTP, source, packages)
 			if err != nil {
 				s.fail("the advisories of OSV", err)
