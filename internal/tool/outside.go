@@ -17,9 +17,10 @@ var shellFolder = regexp.MustCompile(`^(~|\$(HOME|TMPDIR)|\$\{(HOME|TMPDIR)\})(/
 
 // The scripts get the path in a variable, so that it stays text.
 const (
-	// listScript lists a folder. It exits with isRegular for a regular file.
+	// listScript lists a folder, or exits with isRegular for a regular file that opens.
+	// Landlock does not affect `test -r`.
 	listScript = `if [ -d "$path" ]; then ls -Ap -- "$path/"
-elif [ -f "$path" ] && [ -r "$path" ]; then exit 64
+elif [ -f "$path" ] && (: < "$path") 2>/dev/null; then exit 64
 elif [ -e "$path" ]; then echo "it is not a regular file that commands can read"; exit 1
 else echo "there is no such file, or commands cannot see it"; exit 1; fi`
 	isRegular = 64
