@@ -95,7 +95,7 @@ func TestSecretsAreRedactedInTheFormsThatToolsPrint(t *testing.T) {
 		"grep: s3c\x1b[01;31m\x1b[Kr3t\x1b[m\x1b[K/\"value\"+0123.": "grep: " + Mark + ".",
 		"\x1b[1mbold\x1b[m":                            "\x1b[1mbold\x1b[m",
 		`\# s3cr3t\/"value"\+0123 \*`:                  `\# ` + Mark + ` \*`,
-		`refused: s3cr3t/"value…`:                        "refused: " + Mark + "…",
+		`refused: s3cr3t/"value…`:                      "refused: " + Mark + "…",
 		`{"key":"s3cr3t/\"value\"+0123"}`:              `{"key":"` + Mark + `"}`,
 		"https://h/?key=s3cr3t%2F%22value%22%2B0123&a": "https://h/?key=" + Mark + "&a",
 	} {
