@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"pawl/internal/meter"
 	"pawl/internal/model"
@@ -23,6 +25,9 @@ type api struct {
 	// path follows the provider's base URL. key is the header that has the key, and what stands before that.
 	path           func(model string, r *http.Request) string
 	key, keyPrefix string
+	// effort returns the value for the field at effortPath, or "" for none.
+	effort     func(to model.Endpoint, level run.Effort, chosen bool) string
+	effortPath string
 	// failure is the shape of an error, from its status, the name of that, and its message.
 	failure  string
 	statuses map[int]string
@@ -43,6 +48,7 @@ var openAIStatuses = map[int]string{400: "invalid_request_error", 401: "invalid_
 var apis = []*api{
 	{
 		dialect: meter.AnthropicMessages, path: fixed("/v1/messages"), key: "X-Api-Key",
+		effort: model.Endpoint.Effort, effortPath: "output_config.effort",
 		failure:  `{"type":"error","error":{"type":%[2]q,"message":%[3]s}}`,
 		statuses: map[int]string{400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 502: "api_error"},
 		asStream: func(reply gjson.Result) string {
@@ -51,18 +57,21 @@ var apis = []*api{
 	},
 	{
 		dialect: meter.OpenAIChat, path: fixed("/chat/completions"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
+		effort: model.Endpoint.ChatEffort, effortPath: "reasoning_effort",
 		asStream: func(reply gjson.Result) string {
 			return `data: {"choices":[` + reply.Get(`choices.0.{"delta":message,finish_reason}`).Raw + "]}\n\n"
 		},
 	},
 	{
 		dialect: meter.OpenAIResponses, path: fixed("/responses"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
+		effort: model.Endpoint.Effort, effortPath: "reasoning.effort",
 		asStream: func(reply gjson.Result) string {
 			return event("response.completed", `{"type":"response.completed","response":`+reply.Raw+`}`)
 		},
 	},
 	{
 		dialect: meter.Gemini, key: "X-Goog-Api-Key",
+		effort: model.Endpoint.ThinkingLevel, effortPath: "generationConfig.thinkingConfig.thinkingLevel",
 		path: func(model string, r *http.Request) string {
 			if strings.HasSuffix(r.URL.Path, ":generateContent") {
 				return "/v1beta/models/" + model + ":generateContent"
@@ -86,9 +95,36 @@ func apiOf(r *http.Request) *api {
 	return nil
 }
 
-// knownBeta matches Anthropic's beta features that change no price. Others are dropped.
+// knownBeta matches Anthropic's beta features that change no price. Any other could, so it is dropped.
 var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|context-management|per-turn-control|mid-conversation-[a-z-]+|` +
-	`thinking-[a-z-]+|effort|structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking)-[\d-]+$`)
+	`thinking-[a-z-]+|effort|task-budgets|structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking|` +
+	`model-context-window-exceeded|output-128k)-[\d-]+$`)
+
+// betas sorts the beta features that a request asks for.
+func betas(header http.Header) (kept, dropped []string) {
+	for beta := range strings.SplitSeq(strings.Join(header.Values("Anthropic-Beta"), ","), ",") {
+		if beta = strings.TrimSpace(beta); knownBeta.MatchString(beta) {
+			kept = append(kept, beta)
+		} else if beta != "" {
+			dropped = append(dropped, beta)
+		}
+	}
+	return kept, dropped
+}
+
+// withEffort gives a request the run's effort. An agent's own effort stands unless the user chose one.
+// A request that turns thinking off or gives it a budget stays as it is, since models refuse that with some efforts.
+func (a *api) withEffort(body []byte, to model.Endpoint, chosen run.Effort) []byte {
+	own := gjson.GetManyBytes(body, a.effortPath, "thinking.type", "generationConfig.thinkingConfig.thinkingBudget")
+	effort := a.effort(to, cmp.Or(chosen, run.DefaultEffort), chosen != "")
+	if effort == "" || own[0].Exists() && chosen == "" || own[1].Exists() && own[1].Str != "adaptive" || own[2].Exists() {
+		return body
+	}
+	if changed, err := sjson.SetBytes(body, a.effortPath, effort); err == nil {
+		return changed
+	}
+	return body // The meter refuses a body that is not an object.
+}
 
 // forward makes the request to the provider. Of the agent's own it takes the body, and only the headers that say how to read that.
 func (a *api) forward(ctx context.Context, in *http.Request, to model.Endpoint, body []byte) *http.Request {
@@ -99,14 +135,9 @@ func (a *api) forward(ctx context.Context, in *http.Request, to model.Endpoint, 
 			out.Header.Set(name, value)
 		}
 	}
-	var betas []string
-	for beta := range strings.SplitSeq(strings.Join(in.Header.Values("Anthropic-Beta"), ","), ",") {
-		if beta = strings.TrimSpace(beta); knownBeta.MatchString(beta) {
-			betas = append(betas, beta)
-		}
-	}
-	if out.Header.Set("Content-Type", "application/json"); betas != nil {
-		out.Header.Set("Anthropic-Beta", strings.Join(betas, ","))
+	out.Header.Set("Content-Type", "application/json")
+	if kept, _ := betas(in.Header); kept != nil {
+		out.Header.Set("Anthropic-Beta", strings.Join(kept, ","))
 	}
 	if to.Key != "" {
 		out.Header.Set(a.key, a.keyPrefix+to.Key)

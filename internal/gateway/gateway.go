@@ -1,9 +1,8 @@
 // Package gateway is an outside agent's only way to a model: a reverse proxy that takes
-// a token of its own, has the meter reserve each call, and adds the real key.
+// a token of its own, redacts the run's secrets, has the meter reserve each call, and adds the real key.
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"crypto/subtle"
 	"encoding/json"
@@ -47,11 +46,15 @@ type Call struct {
 type Run interface {
 	// Route finds a model, or says why the agent may not call it.
 	Route(dialect *meter.Dialect, model string) (Route, error)
+	// Pause waits for as long as the last failure calls for. It returns an error only if the context ends first.
+	Pause(context.Context) error
 	// Begin checks the limits, and returns the output so far in tokens. End follows unless it fails, with a call that has no model if none was sent.
 	Begin() (replayed int64, err error)
 	End(Call) error
 	// Refused is told of a request that was not forwarded, for what it asked.
 	Refused(why error)
+	// Dropped is told of the beta features that a request asked for, and was forwarded without.
+	Dropped(betas []string)
 	// Alive is told whenever a reply goes on.
 	Alive()
 	Redact(string) string
@@ -61,6 +64,9 @@ type Run interface {
 type Gateway struct {
 	Token string
 	Run   Run
+	// Model is the provider's name for the run's model. Effort is for that model, and is empty unless the user chose one.
+	Model  string
+	Effort run.Effort
 
 	mu sync.Mutex
 	// limit is the error that has closed the gateway.
@@ -109,7 +115,19 @@ func (g *Gateway) serve(ctx context.Context, w http.ResponseWriter, r *http.Requ
 		g.refuse(w, api, http.StatusBadRequest, err)
 		return
 	}
-	g.meter(ctx, w, r, api, route, body)
+	if _, dropped := betas(r.Header); dropped != nil {
+		g.Run.Dropped(dropped)
+	}
+	if body = redactor(g.Run.Redact).request(api.dialect, body); route.Model == g.Model {
+		body = api.withEffort(body, route.Endpoint, g.Effort)
+	}
+	// An agent gives up after a few quick retries of its own, so the gateway retries for it.
+	for x := (exchange{w, r, api, route, body}); g.Run.Pause(r.Context()) == nil; {
+		if g.attempt(ctx, x) {
+			return
+		}
+	}
+	g.refuse(w, api, http.StatusBadGateway, errors.New("the provider could not be reached"))
 }
 
 // refuse answers in the provider's own shape. A limit is 402, as clients would try a 429 again.
@@ -129,63 +147,55 @@ func (g *Gateway) admits(r *http.Request) bool {
 	return false
 }
 
-// meter takes a call through the meter, answers it, and has it recorded.
-func (g *Gateway) meter(ctx context.Context, w http.ResponseWriter, r *http.Request, api *api, route Route, body []byte) {
+// exchange is an agent's request, as it is forwarded.
+type exchange struct {
+	w     http.ResponseWriter
+	r     *http.Request
+	api   *api
+	route Route
+	body  []byte
+}
+
+// attempt takes a call through the meter once, and has it recorded. It reports whether it has answered the
+// agent. If it has not, the call met a transient failure that the agent has seen nothing of, and can be retried.
+func (g *Gateway) attempt(ctx context.Context, x exchange) (answered bool) {
 	var replayed int64
 	if replayed, g.limit = g.Run.Begin(); g.limit != nil {
-		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
-		return
+		g.refuse(x.w, x.api, http.StatusPaymentRequired, g.limit)
+		return true
 	}
 	ctx, receipt := meter.WithReceipt(ctx, meter.History{Output: replayed})
-	call := Call{Model: route.Model, News: news(api.dialect.Messages(body))}
-	resp, err := route.Transport.RoundTrip(api.forward(ctx, r, route.Endpoint, body))
+	call := Call{Model: x.route.Model, News: news(x.api.dialect.Messages(x.body))}
+	resp, err := x.route.Transport.RoundTrip(x.api.forward(ctx, x.r, x.route.Endpoint, x.body))
 	if unbounded, ok := errors.AsType[meter.UnboundedError](err); ok {
 		g.Run.Refused(unbounded)
 		g.limit = g.Run.End(Call{})
-		g.refuse(w, api, http.StatusBadRequest, unbounded)
-		return
+		g.refuse(x.w, x.api, http.StatusBadRequest, unbounded)
+		return true
 	}
+	out := &relay{w: x.w, resp: resp}
 	switch {
 	case err == nil:
-		answer := g.relay(w, resp)
+		out.read(g.Run.Alive)
 		_ = resp.Body.Close() // The receipt has any error.
-		call.Reply, call.Fault = api.read(ctx, route, resp, answer)
+		call.Reply, call.Fault = x.api.read(ctx, x.route, resp, out.answer)
 	case receipt.Err != nil && receipt.Bill == (run.Bill{}):
 		call.Model = "" // The meter let nothing out.
 	default:
 		call.Fault = model.Broken(err)
 	}
 	call.Receipt = *receipt
-	if g.limit = g.Run.End(call); err != nil && g.limit != nil {
-		g.refuse(w, api, http.StatusPaymentRequired, g.limit)
-	} else if err != nil {
-		g.refuse(w, api, http.StatusBadGateway, errors.New("the provider could not be reached"))
+	g.limit = g.Run.End(call)
+	switch unanswered := err != nil || model.IsPassing(call.Fault); {
+	case out.begun():
+	case unanswered && g.limit == nil:
+		return false
+	case unanswered:
+		g.refuse(x.w, x.api, http.StatusPaymentRequired, g.limit)
+	case call.Fault != nil || resp.StatusCode != http.StatusOK:
+		out.sendFailure(g.Run.Redact)
+	default:
+		out.send()
 	}
-}
-
-// relay passes an answer on as it arrives, and returns all of it.
-func (g *Gateway) relay(w http.ResponseWriter, resp *http.Response) []byte {
-	for _, name := range []string{"Content-Type", "Retry-After", "Request-Id", "X-Request-Id", "X-Should-Retry"} {
-		w.Header()[name] = resp.Header[name]
-	}
-	w.WriteHeader(resp.StatusCode)
-	if resp.StatusCode != http.StatusOK {
-		// Some servers repeat the key that they refuse.
-		answer, _ := io.ReadAll(resp.Body)
-		_, _ = io.WriteString(w, g.Run.Redact(string(answer)))
-		return answer
-	}
-	var answer bytes.Buffer
-	control := http.NewResponseController(w)
-	for chunk := make([]byte, 32<<10); ; {
-		n, err := resp.Body.Read(chunk)
-		g.Run.Alive()
-		answer.Write(chunk[:n])
-		// An agent that has gone, or stopped reading, changes nothing of the bill.
-		_ = control.SetWriteDeadline(time.Now().Add(time.Minute))
-		_, _ = w.Write(chunk[:n])
-		if _ = control.Flush(); err != nil {
-			return answer.Bytes()
-		}
-	}
+	return true
 }

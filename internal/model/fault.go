@@ -45,6 +45,12 @@ func (f *Fault) Error() string { return f.Cause.Error() }
 
 func (f *Fault) Unwrap() error { return f.Cause }
 
+// IsPassing reports whether err is a fault that may not happen again.
+func IsPassing(err error) bool {
+	fault, ok := errors.AsType[*Fault](err)
+	return ok && fault.Kind == Passing
+}
+
 // Broken returns the fault for a connection or a stream that failed.
 func Broken(cause error) *Fault {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"pawl/internal/run"
 )
@@ -35,6 +36,24 @@ func (t Traits) Effort(level run.Effort, chosen bool) string {
 		// Of two values that are equally near, the higher wins.
 		return cmp.Or(cmp.Compare(max(i-wanted, wanted-i), max(j-wanted, wanted-j)), cmp.Compare(j, i))
 	})
+}
+
+// ThinkingLevel is [Traits.Effort] for Gemini's API.
+func (t Traits) ThinkingLevel(level run.Effort, chosen bool) string {
+	effort := t.Effort(level, chosen)
+	if effort == string(run.EffortMax) {
+		effort = string(run.EffortHigh) // No model has "max", and all that have levels have this one.
+	}
+	return strings.ToUpper(effort)
+}
+
+// ChatEffort is [Traits.Effort] for Chat Completions. Over that API, OpenAI
+// refuses tools together with an effort for several models, so it gets no default.
+func (e Endpoint) ChatEffort(level run.Effort, chosen bool) string {
+	if e.Vendor && !chosen {
+		return ""
+	}
+	return e.Effort(level, chosen)
 }
 
 // Forces reports whether a request should force a tool call. Claude refuses a forced call while it thinks.

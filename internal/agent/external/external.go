@@ -56,6 +56,7 @@ type Agent struct {
 	Task
 	adapter Adapter
 	version string
+	outage  outage
 
 	// All that follows is made by applying the run's facts in order.
 	assignment  run.Assignment

@@ -32,8 +32,10 @@ const (
 	grace = 3 * time.Second
 	// maxNews is how much of a step's tool results is recorded, and maxNotes how many refusals are.
 	maxNews, maxNotes = 30_000, 5
-	// maxFaults is how many calls in a row may fail. The program's own retries are among them.
-	maxFaults = 8
+	// maxRejections is how many calls in a row may fail in a way that a retry cannot fix.
+	maxRejections = 8
+	// maxPauses is what the sandbox's own timeout allows for the pauses between retries, on top of the agent's time.
+	maxPauses = 24 * time.Hour
 )
 
 var (
@@ -47,11 +49,12 @@ type round struct {
 	*Agent
 	ctx  context.Context //nolint:containedctx // The gateway's calls have none that outlives the program.
 	kill context.CancelCauseFunc
-	idle *time.Timer
+	// idle fires when the program has been silent for too long, and timeUp when the agent's time is used.
+	idle, timeUp *time.Timer
 	// since is when the agent's clock stood at zero.
 	since time.Time
 
-	calls, faults int
+	calls, rejections int
 	// stopped is the limit that the gateway has met. last is its last call to the run's model or, if there was none, to any.
 	stopped error
 	last    gateway.Call
@@ -69,9 +72,8 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 		kill(run.HaltTime.Because("%s was silent for %s: if it needs longer, raise its `idle_timeout`", a.Program.Name, text.Duration(a.Program.Idle)))
 	})
 	defer r.idle.Stop()
-	defer time.AfterFunc(a.Limits.Time-a.clock-a.Host.Others().Clock, func() {
-		kill(agent.OutOfTime(a.Limits.Time))
-	}).Stop()
+	r.timeUp = time.AfterFunc(r.timeLeft(), func() { kill(agent.OutOfTime(a.Limits.Time)) })
+	defer r.timeUp.Stop()
 
 	report, err := r.launch(running, prompt)
 	step := run.Stepped{Results: []run.ToolResult{{Output: report}}, Exit: run.ExitFinished, Clock: time.Since(r.since)}
@@ -90,6 +92,10 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	return errors.Join(saveErr, err, a.record(r.ctx, step))
 }
 
+func (r *round) timeLeft() time.Duration {
+	return r.Limits.Time - time.Since(r.since) - r.Host.Others().Clock
+}
+
 // continues reports whether a round that ended with err is followed by another, as far as rounds are left.
 func (r *round) continues(err error) bool {
 	if errors.Is(err, errOutOfSteps) || errors.Is(err, errEmptyReply) {
@@ -98,7 +104,9 @@ func (r *round) continues(err error) bool {
 	// A fresh conversation does not hold what the gateway refused. After a reply that
 	// was cut off to save money, the meter gives the next call all that is left.
 	_, unbounded := errors.AsType[meter.UnboundedError](err)
-	worthAnother := unbounded && r.calls > 0 || errors.Is(err, agent.ErrCutByBudget)
+	// The gateway cannot retry a reply that broke off after it began, and some programs give up on that.
+	gaveUp := r.stopped == nil && model.IsPassing(err)
+	worthAnother := unbounded && r.calls > 0 || errors.Is(err, agent.ErrCutByBudget) || gaveUp
 	return worthAnother && r.rounds+1 < r.Limits.Rounds && r.assignment.Kind != run.AssignRepair
 }
 
@@ -106,7 +114,7 @@ func (r *round) continues(err error) bool {
 func (r *round) launch(ctx context.Context, prompt string) (string, error) {
 	forwarding, abandon := context.WithCancel(r.ctx)
 	defer abandon()
-	g := &gateway.Gateway{Token: "pawl-" + rand.Text(), Run: r}
+	g := &gateway.Gateway{Token: "pawl-" + rand.Text(), Run: r, Model: r.Model, Effort: r.Effort}
 	guest := workspace.Guest{Readable: r.Readable, Hosts: r.Program.Hosts, Files: map[string]string{promptFile: prompt}}
 	if r.adapter.files != nil {
 		maps.Copy(guest.Files, r.adapter.files(r.Login == nil))
@@ -121,6 +129,9 @@ func (r *round) launch(ctx context.Context, prompt string) (string, error) {
 	if r.Login != nil {
 		env = r.Login.Env
 	}
+	// On its own login, the program chooses the model and knows which efforts that takes.
+	effort := r.Traits.Effort(cmp.Or(r.Effort, run.DefaultEffort), r.Effort != "" || r.Login != nil)
+	env = slices.Concat(r.adapter.env, env, []string{"PAWL_EFFORT=" + effort})
 	over := sync.OnceFunc(r.windUp)
 	out := &output{adapter: r.adapter, all: text.NewClipper(maxNews), wrote: func(final bool) {
 		if r.Alive(); final {
@@ -131,7 +142,7 @@ func (r *round) launch(ctx context.Context, prompt string) (string, error) {
 	var exit sandbox.Exit
 	if err == nil {
 		exit, err = r.Workspace.Run(ctx, sandbox.Command{
-			Script: `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script, Env: slices.Concat(r.adapter.env, env), Timeout: r.Limits.Time + time.Minute,
+			Script: `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script, Env: env, Timeout: r.Limits.Time + maxPauses,
 			Stdout: out, Stderr: errs,
 		})
 	}
@@ -218,6 +229,26 @@ func (r *round) Refused(why error) {
 	r.note(r.Program.Name + " was refused: " + text.Line(why.Error(), 300))
 }
 
+func (r *round) Dropped(betas []string) {
+	r.note(fmt.Sprintf("the gateway dropped beta features of %s whose cost it does not know: %s", r.Program.Name, text.Line(strings.Join(betas, ", "), 300)))
+}
+
+// Pause stops the agent's clocks while it waits, because an outage is the provider's fault.
+func (r *round) Pause(ctx context.Context) error {
+	wait := r.outage.left(r.Retry)
+	if wait <= 0 {
+		return nil
+	}
+	r.idle.Stop()
+	r.timeUp.Stop()
+	start := time.Now()
+	err := r.Retry.Clock.Sleep(ctx, wait)
+	r.since = r.since.Add(time.Since(start))
+	r.timeUp.Reset(r.timeLeft())
+	r.Alive()
+	return err
+}
+
 func (r *round) note(note string) {
 	if len(r.noted) < maxNotes && !slices.Contains(r.noted, note) {
 		r.noted = append(r.noted, note)
@@ -242,10 +273,7 @@ func (r *round) End(call gateway.Call) error {
 	if call.Model == "" {
 		return r.stop(call.Err)
 	}
-	// A call that failed and cost nothing says nothing of the work, and is no step.
-	if r.faults, r.turnedDown = r.faults+1, nil; call.Fault == nil || call.Bill.Cost > 0 {
-		r.calls++
-	}
+	r.turnedDown = nil
 	clock, side := time.Since(r.since), call.Model
 	if call.Model == r.Model {
 		side = ""
@@ -259,20 +287,33 @@ func (r *round) End(call gateway.Call) error {
 	}
 	err := call.Err
 	if call.Fault == nil {
-		r.faults, facts = 0, append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
+		r.calls, r.rejections, r.outage = r.calls+1, 0, outage{}
+		facts = append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
 	} else {
-		facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Clock: clock})
-		if fault, ok := errors.AsType[*model.Fault](call.Fault); ok && (fault.Kind == model.Unauthorized || fault.Kind == model.OutOfQuota) {
-			err = cmp.Or(err, retry.Ending(fault, time.Now()))
+		var wait time.Duration
+		if err == nil {
+			wait, err = r.failed(call.Fault)
 		}
-	}
-	if err == nil && r.faults > 0 && (r.faults >= maxFaults || r.calls >= r.Limits.Steps && r.faults == r.calls) {
-		err = run.ErrorProvider.Because("no reply after %d attempts: %w", r.faults, call.Fault)
+		facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Wait: wait, Clock: clock})
 	}
 	for _, fact := range facts {
 		err = cmp.Or(r.record(r.ctx, fact), err)
 	}
 	return r.stop(err)
+}
+
+// failed returns the pause before the call that follows a failed one, or the error that ends the run.
+// A failed call says nothing of the work, so it is no step.
+func (r *round) failed(err error) (time.Duration, error) {
+	fault, ok := errors.AsType[*model.Fault](err)
+	if ok && fault.Kind != model.Rejected && fault.Kind != model.Lasting {
+		return r.outage.add(r.Retry, fault)
+	}
+	// The program may get on with another request, as it does by shortening its conversation.
+	if r.rejections++; r.rejections < maxRejections {
+		return 0, nil
+	}
+	return 0, run.ErrorProvider.Because("no reply after %d attempts: %w", r.rejections, err)
 }
 
 // stop ends the round for an error, once the program has had a moment to take that in.

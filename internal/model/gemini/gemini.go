@@ -76,7 +76,7 @@ func (c *Client) settings(req model.Request) *genai.GenerateContentConfig {
 	config := &genai.GenerateContentConfig{MaxOutputTokens: int32(req.MaxOutput), AutomaticContinuation: new(false)}
 	config.HTTPOptions = &genai.HTTPOptions{ExtrasRequestProvider: keepEmptyText}
 	config.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
-	if level := ThinkingLevel(c.traits, req.Effort, req.EffortChosen); level != "" {
+	if level := c.traits.ThinkingLevel(req.Effort, req.EffortChosen); level != "" {
 		// Without summaries of the thoughts, a long thought looks like a hang.
 		config.ThinkingConfig = &genai.ThinkingConfig{ThinkingLevel: genai.ThinkingLevel(level), IncludeThoughts: true}
 	}
@@ -88,15 +88,6 @@ func (c *Client) settings(req model.Request) *genai.GenerateContentConfig {
 		config.ToolConfig = &genai.ToolConfig{FunctionCallingConfig: &genai.FunctionCallingConfig{Mode: genai.FunctionCallingConfigModeAny}}
 	}
 	return config
-}
-
-// ThinkingLevel returns Gemini's value for a level of effort, or "" to send none.
-func ThinkingLevel(traits model.Traits, level run.Effort, chosen bool) string {
-	effort := traits.Effort(level, chosen)
-	if effort == string(run.EffortMax) {
-		effort = string(run.EffortHigh) // No model has "max", and all that have levels have this one.
-	}
-	return strings.ToUpper(effort)
 }
 
 func contents(turns []model.Turn) (all []*genai.Content, err error) {

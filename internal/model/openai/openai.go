@@ -104,10 +104,7 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		// OpenAI has retired this name, but it is the one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)
 	}
-	// Over this API, OpenAI refuses tools together with an effort for several models, so it gets no default.
-	if !c.endpoint.Vendor || req.EffortChosen {
-		params.ReasoningEffort = sdk.ReasoningEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
-	}
+	params.ReasoningEffort = sdk.ReasoningEffort(c.endpoint.ChatEffort(req.Effort, req.EffortChosen))
 	// Routers such as OpenRouter name Claude in this way. Claude caches nothing unless it is asked to.
 	if strings.Contains(c.endpoint.Model, "anthropic/") {
 		mark := cacheControl{Type: "ephemeral"}

@@ -1,0 +1,195 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"pawl/internal/meter"
+	"pawl/internal/model"
+	"pawl/internal/model/anthropic"
+	"pawl/internal/model/gemini"
+	"pawl/internal/model/modeltest"
+	"pawl/internal/model/openai"
+	"pawl/internal/run"
+	"pawl/internal/secret"
+	"pawl/internal/testenv"
+)
+
+// password has characters that JSON must escape, and characters that only some encoders do.
+const password = `p"a\ss<wörd>/42`
+
+var redact = redactor(secret.Known{}.With(password, "model-name-1").Redact)
+
+// clients stand in for an agent of each dialect.
+var clients = map[string]func(model.Endpoint) model.Client{
+	"messages":  func(e model.Endpoint) model.Client { return anthropic.New(e) },
+	"chat":      func(e model.Endpoint) model.Client { return openai.New(e) },
+	"responses": func(e model.Endpoint) model.Client { return openai.NewResponses(e) },
+	"gemini":    func(e model.Endpoint) model.Client { return gemini.New(e) },
+}
+
+// fakeRun has one route, and ends at its limit of failed calls.
+type fakeRun struct {
+	route         Route
+	faults, limit int
+}
+
+func (f *fakeRun) Route(*meter.Dialect, string) (Route, error) { return f.route, nil }
+func (f *fakeRun) Pause(context.Context) error                 { return nil }
+func (f *fakeRun) Begin() (int64, error)                       { return 0, nil }
+func (f *fakeRun) Refused(error)                               {}
+func (f *fakeRun) Dropped([]string)                            {}
+func (f *fakeRun) Alive()                                      {}
+func (f *fakeRun) Redact(s string) string                      { return redact(s) }
+
+func (f *fakeRun) End(call Call) error {
+	if call.Fault != nil {
+		f.faults++
+	}
+	if f.faults == f.limit {
+		return errors.New("the run is over")
+	}
+	return nil
+}
+
+// rig is an agent behind a gateway, and the provider in front of it.
+type rig struct {
+	agent    model.Client
+	gateway  *Gateway
+	run      *fakeRun
+	provider *modeltest.Server
+}
+
+func eachDialect(t *testing.T, test func(*testing.T, rig)) {
+	t.Helper()
+	for name, connect := range clients {
+		t.Run(name, func(t *testing.T) {
+			const id = "model-name-1"
+			r := rig{provider: modeltest.Start(modeltest.Sequence(modeltest.Say("hi")))}
+			defer r.provider.Close()
+			traits := model.Traits{Known: true, Efforts: []string{"low", "medium", "high"}}
+			to := model.Endpoint{Model: id, BaseURL: r.provider.URL, Transport: http.DefaultTransport, Traits: traits}
+			r.run = &fakeRun{route: Route{Endpoint: to, Connect: connect}, limit: 100}
+			r.gateway = &Gateway{Token: "token", Run: r.run, Model: id}
+			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { r.gateway.serve(req.Context(), w, req) }))
+			defer front.Close()
+			r.agent = connect(model.Endpoint{Model: id, BaseURL: front.URL, Key: "token", Transport: http.DefaultTransport})
+			test(t, r)
+		})
+	}
+}
+
+func ask(turns ...model.Turn) model.Request {
+	return model.Request{System: "system", MaxOutput: 100, Turns: turns, Tools: []model.Tool{{Name: "read", Schema: []byte("{}")}}}
+}
+
+func TestSecretsAreRedactedAndHistoryOnlyGrows(t *testing.T) {
+	eachDialect(t, func(t *testing.T, r rig) {
+		// The model thinks of a secret by chance. The strict server refuses thinking that has been changed.
+		call := modeltest.Use("read", "path", ".env")
+		call.Thinking = "model-name-1"
+		r.provider.Play(modeltest.Sequence(call))
+		wrapped, _ := json.Marshal(map[string]string{"output": "PASSWORD=" + password})
+		req := ask(model.Turn{Text: "Use " + password})
+		req.System = password
+		for _, output := range []string{password, `a lone " and ` + string(wrapped), ""} {
+			reply, err := r.agent.Send(t.Context(), req)
+			testenv.Must(t, err)
+			req.Turns[len(req.Turns)-1].Reply = &reply
+			req.Turns = append(req.Turns, model.Turn{Results: []run.ToolResult{{CallID: reply.Calls[0].ID, Output: output}}})
+		}
+		requests := r.provider.Requests()
+		last := requests[2]
+		if strings.Contains(last.Body, "/42") || strings.Count(last.Body, secret.Mark) < 4 || last.Model() != "model-name-1" {
+			t.Errorf("the provider got %s", last.Body)
+		}
+		for i, message := range requests[1].Messages() {
+			if later := last.Messages()[i]; later.Raw != message.Raw {
+				t.Errorf("message %d changed from %s to %s", i, message.Raw, later.Raw)
+			}
+		}
+	})
+}
+
+func TestRedactionUndoesEveryEscape(t *testing.T) {
+	const body = ` {"messages": [{"role": "user", "content": %s}], "n":1.0 }`
+	for sent, want := range map[string]string{
+		`"\u0070\"a\\ss\u003cw\u00f6rd>\/42"`:       `"[redacted secret]"`,
+		`"x\n{\"a\":\"p\\\"a\\\\ss<wörd>/42\"}\ny"`: `"x\n{\"a\":\"[redacted secret]\"}\ny"`,
+		`"no \u0073ecret \\ \"\\q\" <"`:             `"no \u0073ecret \\ \"\\q\" <"`,
+		// Only the model's own thinking is signed.
+		`[{"signature": "s", "text": "model-name-1"}]`: `[{"signature": "s", "text": "[redacted secret]"}]`,
+	} {
+		if got := redact.request(meter.AnthropicMessages, fmt.Appendf(nil, body, sent)); string(got) != fmt.Sprintf(body, want) {
+			t.Errorf("%s became %s", sent, got)
+		}
+	}
+}
+
+func FuzzRedaction(f *testing.F) {
+	f.Add(` {"model":"model-name-1","messages":[{"role":"assistant","content":[{"signature":"s"},"\"\\u006dodel-name-1"]}]}`)
+	f.Add(`{"input":{"type":"reasoning","encrypted_content":"e"},"contents":[{"role":"model","parts":{"thought":true}}]}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		if !json.Valid([]byte(body)) {
+			return
+		}
+		for _, api := range apis {
+			if got := redactor(strings.Clone).request(api.dialect, []byte(body)); string(got) != body {
+				t.Errorf("with no secret, the body became %s", got)
+			}
+			if got := redact.request(api.dialect, []byte(body)); !json.Valid(got) {
+				t.Errorf("the body became %s", got)
+			}
+		}
+	})
+}
+
+func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
+	eachDialect(t, func(t *testing.T, r rig) {
+		overload := modeltest.Reply{Error: modeltest.Overloaded, ErrorAt: modeltest.BeforeOutput}
+		r.provider.Play(modeltest.Sequence(modeltest.Reply{Error: modeltest.RateLimited}, overload, modeltest.Say("hi")))
+		if reply, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"})); reply.Text != "hi" || err != nil || r.run.faults != 2 {
+			t.Errorf("got %q, %v after %d faults", reply.Text, err, r.run.faults)
+		}
+		for _, c := range []struct {
+			reply modeltest.Reply
+			want  model.FaultKind
+			calls int
+		}{
+			{modeltest.Reply{Text: "half", Error: modeltest.Overloaded, ErrorAt: modeltest.AfterOutput}, model.Passing, 1},
+			{modeltest.Reply{Error: modeltest.TooLong, ErrorAt: modeltest.BeforeOutput}, model.Rejected, 1},
+			// Once the run has ended, the agent is told so in a way that it does not retry.
+			{overload, model.OutOfQuota, 3},
+		} {
+			r.provider.Play(modeltest.Sequence(c.reply))
+			r.run.faults, r.run.limit = 0, 3
+			_, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"}))
+			if fault, ok := errors.AsType[*model.Fault](err); !ok || fault.Kind != c.want || len(r.provider.Requests()) != c.calls {
+				t.Errorf("%+v gave %v after %d calls", c.reply, err, len(r.provider.Requests()))
+			}
+		}
+	})
+}
+
+func TestTheRunsEffortIsSent(t *testing.T) {
+	eachDialect(t, func(t *testing.T, r rig) {
+		for i, c := range []struct{ agents, chosen, want run.Effort }{
+			{"", "", run.EffortHigh},
+			{run.EffortLow, "", run.EffortLow},
+			{run.EffortLow, run.EffortMax, run.EffortHigh},
+		} {
+			req := ask(model.Turn{Text: "go"})
+			req.Effort, req.EffortChosen, r.gateway.Effort = c.agents, true, c.chosen
+			_, err := r.agent.Send(t.Context(), req)
+			if got := r.provider.Requests()[i].Effort(); got != string(c.want) || err != nil {
+				t.Errorf("%+v: got %q, %v", c, got, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,122 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/meter"
+)
+
+// maxEscapes is how many layers of JSON escapes are undone. An agent may wrap a command's output, which may be JSON itself.
+const maxEscapes = 4
+
+// redactor replaces the secrets in a text.
+type redactor func(string) string
+
+// request returns a request's body, which is valid JSON, without secrets.
+//
+// Each string is redacted by itself, and all other bytes stay as they are. A conversation that
+// only grows therefore still only grows, as prompt caches and signed thinking require.
+func (r redactor) request(dialect *meter.Dialect, body []byte) []byte {
+	text, done := string(body), 0
+	var out bytes.Buffer
+	out.Grow(len(body))
+	redactUpTo := func(end int) {
+		quoted := false
+		for piece, quote := range betweenQuotes(text[done:end]) {
+			if quoted {
+				piece = r.escaped(piece, maxEscapes)
+			}
+			out.WriteString(piece)
+			out.WriteString(quote)
+			quoted = !quoted
+		}
+	}
+	for _, kept := range untouchable(dialect, body) {
+		redactUpTo(kept.Index)
+		out.WriteString(kept.Raw)
+		done = kept.Index + len(kept.Raw)
+	}
+	redactUpTo(len(text))
+	return out.Bytes()
+}
+
+// untouchable returns, in order, the values that the provider refuses if they are changed: the model's name, which a
+// settings file may hold too, and signed thinking. Thinking comes from the provider, which has seen no secret.
+func untouchable(dialect *meter.Dialect, body []byte) (values []gjson.Result) {
+	if name := gjson.GetBytes(body, "model"); name.Type == gjson.String {
+		values = append(values, name)
+	}
+	for _, message := range dialect.Messages(body) {
+		if !fromModel(message) {
+			continue
+		}
+		if message.Get("encrypted_content").Str != "" {
+			values = append(values, message)
+			continue
+		}
+		for _, field := range []string{"content", "reasoning_details", "parts"} {
+			for _, part := range message.Get(field).Array() {
+				if part.Get("signature").Str != "" || part.Get("thought").Bool() {
+					values = append(values, part)
+				}
+			}
+		}
+	}
+	slices.SortFunc(values, func(a, b gjson.Result) int { return a.Index - b.Index })
+	return values
+}
+
+// escaped redacts the inside of a JSON string, and any JSON strings that its text holds.
+func (r redactor) escaped(inside string, layers int) string {
+	plain := inside
+	if strings.Contains(inside, `\`) && json.Unmarshal([]byte(`"`+inside+`"`), &plain) != nil {
+		return inside
+	}
+	redacted := r(plain)
+	if layers > 1 && strings.Contains(redacted, `\`) {
+		var out strings.Builder
+		for line := range strings.Lines(redacted) {
+			content := strings.TrimSuffix(line, "\n")
+			// Prose may have a lone quote, so every piece is tried, and not only every second one.
+			for piece, quote := range betweenQuotes(content) {
+				if strings.Contains(piece, `\`) {
+					piece = r.escaped(piece, layers-1)
+				}
+				out.WriteString(piece)
+				out.WriteString(quote)
+			}
+			out.WriteString(line[len(content):])
+		}
+		redacted = out.String()
+	}
+	if redacted == plain {
+		return inside
+	}
+	literal, _ := json.Marshal(redacted) // A string always marshals.
+	return string(literal[1 : len(literal)-1])
+}
+
+// betweenQuotes cuts a text at its unescaped quotes. It yields each piece with the quote that ends it, which the last lacks.
+func betweenQuotes(text string) iter.Seq2[string, string] {
+	return func(yield func(piece, quote string) bool) {
+		start := 0
+		for i := 0; i < len(text); i++ {
+			switch text[i] {
+			case '\\':
+				i++
+			case '"':
+				if !yield(text[start:i], `"`) {
+					return
+				}
+				start = i + 1
+			}
+		}
+		yield(text[start:], "")
+	}
+}
