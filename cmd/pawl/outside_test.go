@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"pawl/internal/meter"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/run"
+	"pawl/internal/secret"
 	"pawl/internal/testenv"
 )
 
@@ -43,6 +45,17 @@ var programs = map[string]program{
 // goal runs a program with no configuration but a key and an address.
 func (p program) goal(t *testing.T, script modeltest.Script, args ...string) (user, gjson.Result) {
 	t.Helper()
+	u := p.user(t, script)
+	return u, p.run(t, u, args...)
+}
+
+func (p program) run(t *testing.T, u user, args ...string) gjson.Result {
+	t.Helper()
+	return u.pawl(t, append([]string{"goal", "--spec", filepath.Join(u.home, "spec.md")}, args...)...)
+}
+
+func (p program) user(t *testing.T, script modeltest.Script) user {
+	t.Helper()
 	bin, err := filepath.Abs("../../.cache/servers/agents/node_modules/.bin")
 	if _, missing := os.Stat(bin); err != nil || missing != nil {
 		testenv.Missing(t, "the agents that `make test-servers` installs")
@@ -58,7 +71,7 @@ func (p program) goal(t *testing.T, script modeltest.Script, args ...string) (us
 		"PATH=" + bin + ":" + os.Getenv("PATH"), strings.ToUpper(p.provider) + "_API_KEY=" + realKey,
 		"ANTHROPIC_BASE_URL=" + u.server.URL, "OPENAI_BASE_URL=" + u.server.URL + "/v1", "GOOGLE_GEMINI_BASE_URL=" + u.server.URL,
 	}
-	return u, u.pawl(t, append([]string{"goal", "--spec", filepath.Join(u.home, "spec.md")}, args...)...)
+	return u
 }
 
 func isSideCall(r modeltest.Request) bool { return !strings.Contains(r.Body, `"tools"`) }
@@ -100,6 +113,54 @@ func TestARealAgentFixesABugAndReachesNothingElse(t *testing.T) {
 		t.Log(events.Get("#(kind=round).data.program"))
 	})
 }
+
+func TestARealAgentRidesOutAnOverloadAtTheRunsEffortAndLeaksNoSecret(t *testing.T) {
+	eachProgram(t, func(t *testing.T, p program) {
+		const password, tail = `se"cret\<Zq81xk>`, "Zq81xk"
+		failures := []modeltest.Reply{
+			{Error: modeltest.Overloaded, ErrorAt: modeltest.BeforeOutput},
+			{Error: modeltest.Overloaded},
+		}
+		u := p.user(t, func(r modeltest.Request) (reply modeltest.Reply) {
+			switch {
+			case isSideCall(r):
+				return modeltest.Say("A title")
+			case !strings.Contains(r.News(), "DB_PASSWORD="):
+				reply = p.shell(`sed -i 's/+/*/' total.sh; cat .env`)
+				reply.Thinking = "The settings may matter."
+			case len(failures) > 0:
+				reply, failures = failures[0], failures[1:]
+			default:
+				reply = modeltest.Say("Multiplied.")
+			}
+			return reply
+		})
+		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".env": "DB_PASSWORD=" + password + "\n", ".git/info/exclude": ".env\n"}))
+		testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": fmt.Sprintf("repos: {%q: {carry: [.env]}}", u.repo)}))
+		args := []string{"--effort", "max"}
+		if strings.Contains(p.agent, "-m") {
+			args = append(args, "--model", "anthropic/claude-sonnet-5-5")
+		}
+		result := p.run(t, u, args...)
+		events := u.pawl(t, "show", result.Get("id").Str).Get("events")
+		if result.Get("outcome").Str != "done" || len(events.Get("#(kind=round)#").Array()) != 1 {
+			t.Fatal(result)
+		}
+		requests := u.server.Requests()
+		for _, r := range requests {
+			efforts := r.Effort() + r.Get("messages.#.output_config.effort").Raw
+			if strings.Contains(r.Body, tail) || !isSideCall(r) && !highestEffort.MatchString(efforts) {
+				t.Errorf("request %d has the efforts %s and the news %s", r.N, efforts, r.News())
+			}
+		}
+		if news := requests[len(requests)-1].News(); !strings.Contains(news, "DB_PASSWORD="+secret.Mark) {
+			t.Errorf("the model read %s", news)
+		}
+	})
+}
+
+// highestEffort matches a request's effort, and those that Claude Code repeats in its messages.
+var highestEffort = regexp.MustCompile(`^(max|xhigh)(\[("max",?)*\])?$`)
 
 func TestARealAgentsFalseDoneIsCaught(t *testing.T) {
 	eachProgram(t, func(t *testing.T, p program) {
