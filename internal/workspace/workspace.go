@@ -105,6 +105,15 @@ func (w *Workspace) Checkpoint(ctx context.Context, message string) (git.Checkpo
 	return saved, err
 }
 
+// Revert puts back the tracked files that a command has changed, even if it has locked their folders.
+func (w *Workspace) Revert(ctx context.Context) error {
+	if w.Checkout.Revert(ctx) == nil {
+		return nil
+	}
+	reclaim(w.Dir)
+	return w.Checkout.Revert(ctx)
+}
+
 // parents returns a relative path and each folder above it.
 func parents(name string) (all []string) {
 	for ; name != "."; name = filepath.Dir(name) {

@@ -13,12 +13,12 @@ func TestPrivatePackagesAreNotNamedToThePublicOSV(t *testing.T) {
 		go corp.example/c v1.0.0
 		osv A-1 npm/a
 		osv A-2 npm/@corp/b
-		osv A-3 go/corp.example/c
+		osv A-3 Go/corp.example/c
 	`)
 	public := b.With.OSV
 	b.Settings.Shared["GOPRIVATE"], b.Settings.Shared["GONOPROXY"] = "corp.example", "none"
 	files := npmProject("a 1.0.0", "@corp/b 1.0.0")
-	files[".npmrc"], files["go.mod"] = "@corp:registry="+b.URL+"/npm/corp/..", "module m\nrequire corp.example/c v1.0.0"
+	files[".npmrc"], files["go.mod"] = "@corp:registry="+b.URL+"/corp", "module m\nrequire corp.example/c v1.0.0"
 
 	if got := strings.Join(b.lines(t, files), "\n"); !strings.Contains(got, "A-2") || !strings.Contains(got, "A-3") {
 		t.Errorf("an API that the loop names is not asked about everything:\n%s", got)
