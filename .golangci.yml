@@ -113,6 +113,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/text]
           deny: *upward
+        identity:
+          files: ["**/internal/identity/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git$, pawl/internal/run$]
+          deny: *upward
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
           list-mode: lax
@@ -186,7 +191,7 @@ linters:
         web:
           files: ["**/internal/web/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/ledger, pawl/internal/run$, pawl/internal/stats, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/app, pawl/internal/ledger, pawl/internal/run$, pawl/internal/secret, pawl/internal/stats, pawl/internal/text, pawl/internal/tool$]
           deny: *upward
         fleet:
           files: ["**/internal/fleet/**", "!$test"]

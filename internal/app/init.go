@@ -107,7 +107,7 @@ func starterConfig(project toolchain.Project) (string, error) {
 	for _, gate := range project.Gates {
 		gates = append(gates, yaml.MapItem{Key: gate.Name, Value: gate.Run})
 	}
-	section("Installs dependencies. It has the network; the agent and the gates have none.",
+	section("Installs dependencies. It reaches the package registries; the agent and the gates have no network.",
 		"setup: make deps", yaml.MapItem{Key: "setup", Value: project.Setup.Run}, project.Setup.Run != "")
 	section("A change is delivered only if each of these exits 0.",
 		"gates: {test: make test}", yaml.MapItem{Key: "gates", Value: gates}, len(gates) > 0)

@@ -114,7 +114,7 @@ type Changer interface {
 // Change is a part of a change that can be left out on its own.
 type Change struct {
 	Name string
-	// Script is run as setup on the base is: with the network, and the user's access to registries.
+	// Script is run as setup on the base is, with the user's access to registries.
 	Script string
 	// Check says what is wrong with its effect, if anything is.
 	Check func(before, after toolchain.Files) error
