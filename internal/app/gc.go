@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -110,7 +111,9 @@ func (a *App) collect(ctx context.Context, age time.Duration, shrink bool) (done
 	backupDir := ledger.BackupDir(a.ledgerFile())
 	backups, _ := os.ReadDir(backupDir) // There are none before the first migration. Opening the ledger may add one.
 	r, err := a.open(ctx)
-	if err != nil {
+	if err != nil && disk.CheckRoom(a.stateDir, 0) != nil {
+		return done, fmt.Errorf("%w\nUnused workspaces are gone, and gc can free no more until the ledger opens", err)
+	} else if err != nil {
 		return done, err
 	}
 	// Backups hold transcripts too. They go only now that the ledger has opened, as they may be the way to restore it.

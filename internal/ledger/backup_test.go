@@ -69,6 +69,7 @@ func TestAFileIsBackedUpBeforeItIsMigrated(t *testing.T) {
 
 	testenv.Must(t, os.Remove(ledger.BackupDir(path)))
 	spendIn(t, path)
+	checkShrinksInPlace(t, path)
 	checkOld(t, openSQL(t, "sqlite", filepath.Join(ledger.BackupDir(path), fmt.Sprintf("ledger-format-%d.db", oldFormat))))
 
 	fresh := filepath.Join(t.TempDir(), "ledger.db")

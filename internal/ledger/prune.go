@@ -162,13 +162,19 @@ func (l *Ledger) Shrink(ctx context.Context) error {
 			return free == 0, err
 		})
 	default:
-		// A file that was created without that mode must be rewritten once, which takes room for all that it keeps.
-		if err = l.checkpoint(ctx); err == nil {
-			_, err = l.db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; VACUUM`)
-		}
+		err = l.rewrite(ctx)
 	}
 	if err = errors.Join(err, l.checkpoint(ctx)); diskFull(err) {
 		return fmt.Errorf("%w: %w", ErrNoRoom, err)
 	}
 	return err
+}
+
+// rewrite compacts an SQLite ledger and turns on incremental vacuum. It needs room for a copy of all that is kept.
+func (l *Ledger) rewrite(ctx context.Context) error {
+	if err := l.checkpoint(ctx); err != nil {
+		return err
+	}
+	_, err := l.db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; VACUUM`)
+	return errors.Join(err, l.checkpoint(ctx))
 }

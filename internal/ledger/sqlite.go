@@ -45,10 +45,17 @@ func OpenFile(ctx context.Context, path string, now func() time.Time) (*Ledger, 
 	}
 	db := sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: options}).String()))
 	db.SetMaxOpenConns(1)
-	backUp := func(ctx context.Context, format int64) error { return backUpFile(ctx, db, path, format) }
+	migrated := false
+	backUp := func(ctx context.Context, format int64) error {
+		migrated = true
+		return backUpFile(ctx, db, path, format)
+	}
 	l, err := Open(ctx, db, Engine{Name: goose.DialectSQLite3, BackUp: backUp}, now)
 	if err == nil {
 		err = l.SetWitness(ctx, w.file, w.ledger)
+	}
+	if err == nil && migrated {
+		_ = l.rewrite(ctx) // This prepares the file for a full disk. If there is no room now, Shrink tries again.
 	}
 	_, lost := errors.AsType[*LostError](err)
 	switch {
