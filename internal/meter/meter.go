@@ -204,6 +204,9 @@ func (c *call) remember(t *tally, bill run.Bill) {
 // settle replaces the reservation with what the call is known to have cost.
 func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
 	m, reserved := c.meter, c.reservation.Amount
+	if c.hourCache && !t.splitsWrites {
+		t.hourWrite = t.CacheWrite
+	}
 	var bill run.Bill
 	switch {
 	case unbilled:

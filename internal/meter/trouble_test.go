@@ -137,3 +137,18 @@ func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestCacheWritesOfUnknownLifetimeCostTheDearestThatWasAskedFor(t *testing.T) {
+	m := freshMeter(t, messages, run.Dollar)
+	m.Price.CacheWrite = 11e6 // An hour costs twice the input rate, which is 20.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":10}}`)
+	}))
+	defer server.Close()
+	for ttl, want := range map[string]run.Money{"": 110, `,"ttl":"1h"`: 200} {
+		body := strings.Replace(helloTo(messages), "{", `{"cache_control":{"type":"ephemeral"`+ttl+`},`, 1)
+		if got, err := post(t.Context(), m, server.URL+messages, body); got.Bill.Cost != want || err != nil {
+			t.Errorf("with %q the bill is %+v, want %d: %v", ttl, got.Bill, want, err)
+		}
+	}
+}

@@ -16,6 +16,8 @@ type tally struct {
 	cutOff, failed bool
 	// writing means that the model has begun its output, and thinking that it is in the middle of a thought.
 	writing, thinking bool
+	// splitsWrites means that the usage says how long each cache write is kept.
+	splitsWrites bool
 	// written is the size in bytes of the output so far.
 	written int
 }
@@ -67,7 +69,7 @@ func observeAnthropic(t *tally, event gjson.Result) {
 	take(&t.Input, u.Get("input_tokens"))
 	take(&t.CacheRead, u.Get("cache_read_input_tokens"))
 	take(&t.CacheWrite, u.Get("cache_creation_input_tokens"))
-	take(&t.hourWrite, u.Get("cache_creation.ephemeral_1h_input_tokens"))
+	t.splitsWrites = take(&t.hourWrite, u.Get("cache_creation.ephemeral_1h_input_tokens")) || t.splitsWrites
 	t.regional = t.regional || u.Get("inference_geo").Str == "us"
 	if take(&t.Output, u.Get("output_tokens")) {
 		t.final = t.stopped
