@@ -73,7 +73,6 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 		spec.Notify = d.repoConfig.Notify
 	}
 	spec.Notes = append(spec.Notes, a.missingWebhooks(d.userConfig, spec.Notify)...)
-	holdToDefaultCap(req, &spec)
 	for _, c := range spec.Caps {
 		if req.Ceiling != nil && c.Period != run.PerRun && req.Ceiling(c) < spec.RunCap() {
 			Overrides{Budget: new(req.Ceiling(c))}.apply(&spec)
