@@ -148,7 +148,7 @@ func (a *App) machineError(err error) error {
 func (a *App) repository(ctx context.Context) (*git.Repo, error) {
 	var err error
 	if a.repo == nil {
-		a.repo, err = git.Open(ctx, a.dir, a.env.List())
+		a.repo, err = a.openRepo(ctx, a.dir)
 	}
 	return a.repo, err
 }

@@ -46,7 +46,7 @@ func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec,
 	switch {
 	case person.Action == run.Fix:
 		// HEAD is that of the working tree in which the command was given.
-		if here, err := git.Open(ctx, a.dir, a.env.List()); err == nil && here.Key == repo.Key {
+		if here, err := a.openRepo(ctx, a.dir); err == nil && here.Key == repo.Key {
 			repo = here
 		}
 		var ok bool

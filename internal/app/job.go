@@ -87,6 +87,10 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 
 // newJob decides everything about a run that can be wrong in its configuration, so that a mistake costs nothing.
 func (a *App) newJob(ctx context.Context, req Request) (runner.Job, error) {
+	// The first run makes the state, in which its repository is then noted.
+	if err := a.makeState(); err != nil {
+		return runner.Job{}, err
+	}
 	d, err := a.declarations(ctx)
 	if err != nil {
 		return runner.Job{}, err
@@ -164,9 +168,6 @@ var errNoGate = fmt.Errorf("a change cannot be verified without a gate, and none
 
 // chooseBase sets the spec's base, and takes that into the store. The ledger opens meanwhile.
 func (a *App) chooseBase(ctx context.Context, d declarations, spec *run.Spec) error {
-	if err := a.makeState(); err != nil {
-		return err
-	}
 	var opening errgroup.Group
 	opening.Go(func() error {
 		_, err := a.open(ctx)

@@ -88,15 +88,15 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ ru
 	return a.start(ctx, job, watch)
 }
 
-// declarationsOf finds a run's repository: where the run began or, if it is no longer there, here.
+// declarationsOf finds a run's repository: where the run began, here, or where it has been seen since.
 func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations, error) {
-	dirs := []string{spec.Root, a.dir}
+	dirs := append([]string{spec.Root, a.dir}, a.registry().Places(spec.Repo)...)
 	if a.fleet != nil {
 		// Where it began may be another machine's folder.
 		dirs = []string{a.dir, a.cloneDir(spec.Repo), spec.Root}
 	}
 	for _, dir := range dirs {
-		if repo, err := git.Open(ctx, dir, a.env.List()); err == nil && (repo.Key == spec.Repo || repo.Root == spec.Root) {
+		if repo, err := a.openRepo(ctx, dir); err == nil && isRepoOf(ctx, repo, *spec) {
 			a.repo, a.forge, spec.Root = repo, nil, repo.Root // Connecting is also what gives a repository its token.
 			d, err := a.declarations(ctx)
 			// A caller may go on without the declarations, so the store is held in either case.
@@ -104,6 +104,15 @@ func (a *App) declarationsOf(ctx context.Context, spec *run.Spec) (declarations,
 		}
 	}
 	return declarations{}, fmt.Errorf("the run's repository is no longer at %s: give this command in a clone of %s", spec.Root, spec.Repo)
+}
+
+// isRepoOf reports whether a repository is a run's. One whose origin has changed is known by its folder and its history.
+func isRepoOf(ctx context.Context, repo *git.Repo, spec run.Spec) bool {
+	if repo.Key == spec.Repo {
+		return true
+	}
+	_, hasBase := repo.Resolve(ctx, string(spec.Base.Head))
+	return hasBase && repo.Root == spec.Root
 }
 
 // refreshCaps takes the caps as they are declared now, so that raising one lets a halted run go on. The run's own stays,

@@ -39,6 +39,9 @@ func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
 // OtherHas reports whether another repository than this one is at a path, and has one of some commits.
 // The path may lack the ending .git, as a key does.
 func (r *Repo) OtherHas(ctx context.Context, path string, commits ...run.Commit) bool {
+	if len(commits) == 0 {
+		return false
+	}
 	for _, dir := range []string{filepath.Join(path, ".git"), path, path + ".git"} {
 		if dir, err := filepath.EvalSymlinks(dir); err != nil || dir == r.commonDir {
 			continue

@@ -20,7 +20,7 @@ import (
 type Repo struct {
 	// Root is the top of the working tree.
 	Root string
-	// Key identifies the repository across clones: its origin, else its path.
+	// Key identifies the repository across clones. Open sets it to its origin, else its path; see package identity.
 	Key string
 	// Main is the top of the main working tree. It differs from Root in a linked one.
 	Main string
@@ -69,7 +69,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		case !isURL:
 			r.partial = true
 		case remote == "origin":
-			r.remote, r.Key, r.Origin = remote, originKey(value, r.Root), parseOrigin(value)
+			r.remote, r.Key, r.Origin = remote, originKey(value, main), parseOrigin(value)
 		case r.remote == "":
 			r.remote = remote
 		}
