@@ -84,6 +84,9 @@ func (a *App) Secrets() secret.Known {
 	return a.seenSecrets.With(a.ownSecrets(user)...)
 }
 
+// Secrets returns the user's keys and tokens.
+func (s *Service) Secrets() secret.Known { return s.app.Secrets() }
+
 // redactError is deferred by the methods that run commands or call servers, whose errors may quote them.
 func (a *App) redactError(err *error) {
 	if *err != nil {

@@ -18,15 +18,15 @@ func (s *Store) Changed(ctx context.Context, from, to run.Commit) ([]string, err
 	return s.git.list(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", string(from), string(to), "--")
 }
 
-// Diff writes the change between two commits in the form that `git apply` takes.
+// Diff writes the change between two commits in the form that `git apply` takes. See also [Store.Redact].
 func (s *Store) Diff(ctx context.Context, w io.Writer, from, to run.Commit) error {
-	return s.git.stream(ctx, nil, w, "diff-tree", "-p", "--binary", string(from), string(to), "--")
+	return s.redacting().stream(ctx, nil, w, "diff-tree", "-p", "--binary", string(from), string(to), "--")
 }
 
 // ReadableDiff returns the change between two commits as text, whatever the files hold: one NUL must not hide a script from its reader.
 func (s *Store) ReadableDiff(ctx context.Context, from, to run.Commit) (string, error) {
 	var diff strings.Builder
-	err := s.git.stream(ctx, nil, &diff, "diff-tree", "-p", "--text", string(from), string(to), "--")
+	err := s.redacting().stream(ctx, nil, &diff, "diff-tree", "-p", "--text", string(from), string(to), "--")
 	return strings.ReplaceAll(strings.ToValidUTF8(diff.String(), "\uFFFD"), "\x00", "\uFFFD"), err
 }
 

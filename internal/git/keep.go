@@ -49,6 +49,8 @@ func (s *Store) Compact(ctx context.Context, wanted func(run.ID) bool) error {
 	if _, err := s.git.feed(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	_, err = s.git.run(ctx, "gc", "--quiet", "--prune=now")
-	return err
+	if _, err := s.git.run(ctx, "gc", "--quiet", "--prune=now"); err != nil {
+		return err
+	}
+	return s.dropRedacted(ctx)
 }

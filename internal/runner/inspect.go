@@ -67,10 +67,13 @@ func (t *task) violation(ctx context.Context, changed []string) error {
 // leaks names the files to which a change adds a credential, and of what kind. One that the base holds already is not added.
 func (e *execution) leaks(ctx context.Context, from, to run.Commit) ([]string, error) {
 	leaks, err := e.Workspaces.Store.Leaks(ctx, e.Spec.Base.Commit, from, to, e.Secrets.Find)
-	if len(leaks) > 0 && e.lease != nil {
+	if err != nil || len(leaks) == 0 {
+		return nil, err
+	}
+	if e.lease != nil {
 		e.lease.KeepPrivate()
 	}
-	return git.Describe(leaks), err
+	return git.Describe(leaks), e.Workspaces.Store.Redact(ctx, to, leaks, e.Secrets.Find)
 }
 
 // forbidden returns those of the changed files that break the gravest rule, and the ending for that.

@@ -59,7 +59,8 @@ func Listen(ctx context.Context, service *app.Service, options Options) (*Server
 	if s.pages, err = parsePages(service); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s.http = &http.Server{Handler: s.guard(s.routes()), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	handler := redacting(service.Secrets(), s.guard(s.routes()))
+	s.http = &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It ends with Close.
 	return s, nil
 }
