@@ -2,9 +2,13 @@ package git
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"pawl/internal/run"
 )
@@ -34,6 +38,18 @@ func (r runner) lookup(ctx context.Context, revisions []run.Commit) ([]run.Commi
 func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
 	out, err := r.git.run(ctx, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
 	return run.Commit(out), err
+}
+
+// Stamp tells this git directory from any other, whatever becomes of its history, while it stays on one file system.
+// It is empty for one that was made without a template.
+func (r *Repo) Stamp() string {
+	// A new directory may get the inode of one that was removed, so the time at which git made this file counts too.
+	made, err := os.Stat(filepath.Join(r.commonDir, "description"))
+	var dir unix.Stat_t
+	if err != nil || unix.Stat(r.commonDir, &dir) != nil {
+		return ""
+	}
+	return fmt.Sprint(dir.Ino, "-", made.ModTime().UnixNano())
 }
 
 // OtherHas reports whether another repository than this one is at a path, and has one of some commits.

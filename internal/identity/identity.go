@@ -28,6 +28,8 @@ type Entry struct {
 	Place string `json:"place"`
 	// Commits are the repository's first commit and its last known HEAD. Either is enough to know it by.
 	Commits []run.Commit `json:"commits,omitempty"`
+	// Stamp is that of its git directory, by which it is known after all its history has been rewritten.
+	Stamp string `json:"stamp,omitempty"`
 }
 
 func (e Entry) isLocal() bool { return filepath.IsAbs(e.Place) }
@@ -76,7 +78,7 @@ func (r Registry) Places(key string) (paths []string) {
 }
 
 func sameEntry(a, b Entry) bool {
-	return a.Key == b.Key && a.Place == b.Place && slices.Equal(a.Commits, b.Commits)
+	return a.Key == b.Key && a.Place == b.Place && a.Stamp == b.Stamp && slices.Equal(a.Commits, b.Commits)
 }
 
 // identify returns the key of a repository, and the entries with one for its present place.
@@ -93,10 +95,11 @@ func (r Registry) identify(ctx context.Context, repo *git.Repo, entries []Entry)
 	for i, e := range entries {
 		// A shallow clone may have none of the commits of the folder that is its origin.
 		if atPlace(e) && (seen.has(e) || repo.OtherHas(ctx, e.Place, e.Commits...)) {
-			if seen.head != "" {
-				entries[i].Commits = []run.Commit{e.Commits[0], seen.head}
+			// A clone of the folder at this place says nothing about that folder.
+			if e.Place == repo.Main || seen.stamp == e.Stamp {
+				entries[i], err = seen.describe(ctx, repo, e)
 			}
-			return e.Key, entries, nil
+			return e.Key, entries, err
 		}
 	}
 
@@ -117,17 +120,12 @@ func (r Registry) identify(ctx context.Context, repo *git.Repo, entries []Entry)
 		here.Key += "@" + seen.head.Short()
 	}
 
-	if here.isLocal() {
-		if seen.head == "" {
-			return here.Key, entries, nil // There is nothing to know it by yet, and it can have no run.
-		}
-		first, err := repo.FirstCommit(ctx)
-		if err != nil {
-			return "", nil, err
-		}
-		here.Commits = []run.Commit{first, seen.head}
+	if here.isLocal() && seen.head == "" {
+		return here.Key, entries, nil // There is nothing to know it by yet, and it can have no run.
+	} else if here.isLocal() {
+		here, err = seen.describe(ctx, repo, here)
 	}
-	return here.Key, append(entries, here), nil
+	return here.Key, append(entries, here), err
 }
 
 // hasLeft reports whether the repository of an entry has left its place for that of repo, which has its commits.
@@ -173,6 +171,7 @@ func unlisted(runs []run.Run, entries []Entry) (missing []Entry) {
 // sight is what a repository has of the commits of some entries.
 type sight struct {
 	head    run.Commit
+	stamp   string
 	commits []run.Commit
 }
 
@@ -182,11 +181,29 @@ func look(ctx context.Context, repo *git.Repo, entries []Entry) (sight, error) {
 		asked = append(asked, e.Commits...)
 	}
 	found, err := repo.Lookup(ctx, asked...)
-	return sight{head: found[0], commits: found[1:]}, err
+	return sight{head: found[0], stamp: repo.Stamp(), commits: found[1:]}, err
 }
 
 func (s sight) has(e Entry) bool {
-	return slices.ContainsFunc(e.Commits, func(commit run.Commit) bool { return slices.Contains(s.commits, commit) })
+	return s.stamp != "" && s.stamp == e.Stamp || slices.ContainsFunc(e.Commits, s.hasCommit)
+}
+
+func (s sight) hasCommit(commit run.Commit) bool { return slices.Contains(s.commits, commit) }
+
+// describe returns an entry with what the repository can now be known by.
+func (s sight) describe(ctx context.Context, repo *git.Repo, e Entry) (Entry, error) {
+	if s.head == "" {
+		return e, nil
+	}
+	e.Stamp = s.stamp
+	// Finding the first commit takes a walk over all of the history.
+	if len(e.Commits) == 2 && s.hasCommit(e.Commits[0]) {
+		e.Commits = []run.Commit{e.Commits[0], s.head}
+		return e, nil
+	}
+	first, err := repo.FirstCommit(ctx)
+	e.Commits = []run.Commit{first, s.head}
+	return e, err
 }
 
 func (r Registry) read() (entries []Entry, err error) {

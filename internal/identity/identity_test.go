@@ -31,7 +31,7 @@ func TestARepositoryKeepsItsKeyAndNoOtherGetsIt(t *testing.T) {
 		"a clone through a link":       {{"ln -s a b; git clone -q a c; git -C c remote set-url origin $PWD/b", "c"}},
 		"a shallow clone":              {{"git -C a commit -q --allow-empty -m next; git clone -q --depth 1 file://$PWD/a b", "b"}},
 		"another branch with no past":  {{"git -C a checkout -q --orphan other", "a"}, {"git -C a commit -q --allow-empty -m other", "a"}},
-		"its first commit is replaced": {{"git -C a commit -q --amend --allow-empty -m again", "a"}, {"git -C a commit -q --allow-empty -m next", "a"}, {strings.Replace(rewrite, "--amend ", "", 1), "a"}},
+		"all history is rewritten":     {{rewrite, "a"}, {rewrite + "; mv a b", "b"}, {"cp -r b c; rm -rf b", "c"}},
 		"replaced":                     {{"rm -rf a; new a other", "!a"}, {"mv a b", "!b"}},
 		"replaced by an empty one":     {{"rm -rf a; git init -q a", "!a"}},
 		"moved, and replaced":          {{"mv a b; new a other", "!a"}, {"", "b"}, {"mv a c; mv b a", "a"}, {"", "!c"}},
