@@ -69,7 +69,8 @@ func TestNothingIsReservedInALedgerThatLostSpendWhileOpen(t *testing.T) {
 	both(t, func(t *testing.T, newLedger opener) {
 		// The second ledger stands for the first after a restore from a backup, or a failover to a lagging standby.
 		before, after, witness := newLedger(t, time.Now), newLedger(t, time.Now), filepath.Join(t.TempDir(), "witness")
-		testenv.Must(t, errors.Join(before.SetWitness(t.Context(), witness, "x"), after.SetWitness(t.Context(), witness, "x")))
+		testenv.Must(t, before.SetWitness(t.Context(), witness, "x"))
+		testenv.Must(t, after.SetWitness(t.Context(), witness, "x"))
 		_, j := testenv.Begin(t, before, "r", "l")
 		_, _, err := reserve(t, j, roomy, run.Dollar)
 		testenv.Must(t, err)

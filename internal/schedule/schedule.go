@@ -190,7 +190,9 @@ func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
 }
 
 // lastSlot is [ledger.Ledger.LastSlot] without what was recorded while the clock was ahead.
-func (s *Scheduler) lastSlot(ctx context.Context, owner ledger.Owner, now time.Time) (last, started time.Time, err error) {
+func (s *Scheduler) lastSlot(
+	ctx context.Context, owner ledger.Owner, now time.Time,
+) (last, started time.Time, err error) {
 	last, started, err = s.Ledger.LastSlot(ctx, owner)
 	if err == nil && run.Misdated(last, now) {
 		s.Log.Warn("a slot is dated in the future, so the clock is or was wrong: the schedule continues from now",

@@ -35,42 +35,48 @@ func connect(t *testing.T, address string) (*ledger.Ledger, error) {
 	return l, err
 }
 
+// reserveTogether has eight machines spend the cap of a repository, and checks that they spend exactly that.
+func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
+	t.Helper()
+	// Each machine has its own loop, because writing to a shared row would expose a stale snapshot.
+	caps := []run.Cap{{Scope: run.ScopeRepo, Period: run.PerMonth, Amount: 40}}
+	var l *ledger.Ledger
+	var journals []*ledger.Journal
+	for i := range 8 {
+		var err error
+		l, err = connect(t, server.Address)
+		testenv.Must(t, err)
+		_, j := testenv.Begin(t, l, repo, fmt.Sprint(i))
+		journals = append(journals, j)
+	}
+	var machines sync.WaitGroup
+	for _, j := range journals {
+		machines.Go(func() {
+			for free := run.Money(1); free > 0; {
+				_, err := j.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
+					free = room.Free
+					return min(1, free), nil
+				})
+				if err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	machines.Wait()
+	if spent, err := l.Spent(t.Context(), ledger.Owner{Repo: repo}, run.ScopeRepo, run.PerMonth); spent != 40 {
+		t.Errorf("%d of 40 is spent: %v", spent, err)
+	}
+}
+
 func TestServerSettings(t *testing.T) {
 	server := testenv.Postgres(t)
 
 	for _, isolation := range []string{"repeatable read", "serializable"} {
 		t.Run("the cap holds with "+isolation, func(t *testing.T) {
 			administer(t, server, `ALTER DATABASE postgres SET default_transaction_isolation = '`+isolation+`'`)
-			// Each machine has its own loop, because writing to a shared row would expose a stale snapshot.
-			caps := []run.Cap{{Scope: run.ScopeRepo, Period: run.PerMonth, Amount: 40}}
-			var l *ledger.Ledger
-			var journals []*ledger.Journal
-			for i := range 8 {
-				var err error
-				l, err = connect(t, server.Address)
-				testenv.Must(t, err)
-				_, j := testenv.Begin(t, l, isolation, fmt.Sprint(i))
-				journals = append(journals, j)
-			}
-			var machines sync.WaitGroup
-			for _, j := range journals {
-				machines.Go(func() {
-					for free := run.Money(1); free > 0; {
-						_, err := j.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
-							free = room.Free
-							return min(1, free), nil
-						})
-						if err != nil {
-							t.Error(err)
-							return
-						}
-					}
-				})
-			}
-			machines.Wait()
-			if spent, err := l.Spent(t.Context(), ledger.Owner{Repo: isolation}, run.ScopeRepo, run.PerMonth); spent != 40 {
-				t.Errorf("%d of 40 is spent: %v", spent, err)
-			}
+			reserveTogether(t, server, isolation)
 		})
 	}
 
