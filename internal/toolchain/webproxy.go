@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -43,9 +44,6 @@ func (r Registry) DropWebProxy() {
 // JavaProxy returns the variable by which Maven and Gradle use the proxy at HOST:PORT. They ignore HTTPS_PROXY.
 func JavaProxy(address string) string {
 	host, port, _ := net.SplitHostPort(address)
-	options := "JAVA_TOOL_OPTIONS=-Daether.connector.http.useSystemProperties=true"
-	for _, scheme := range []string{"http", "https"} {
-		options += " -D" + scheme + ".proxyHost=" + host + " -D" + scheme + ".proxyPort=" + port
-	}
-	return options
+	return fmt.Sprintf("JAVA_TOOL_OPTIONS=-Daether.connector.http.useSystemProperties=true "+
+		"-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s", host, port)
 }

@@ -17,9 +17,9 @@ func reclaim(dirs ...string) {
 			continue
 		}
 		locked := map[string]bool{".": unlocked}
-		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil || name == ".":
+			case name == ".":
 			case entry.IsDir() && isGoModule(entry.Name()):
 				return fs.SkipDir
 			case entry.IsDir():
