@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,9 +39,20 @@ func keyNames(user config.User) []string {
 // secrets returns the credentials that Pawl knows: keys, tokens, those of registries, and what is carried.
 func (a *App) secrets(ctx context.Context, user config.User, w workspace.Config, spec run.Spec) (secret.Known, error) {
 	var carried secret.Known
+	given := slices.Collect(maps.Values(w.Grant.Env))
 	for _, content := range w.Grant.Carry {
 		if content, err := text.Decode([]byte(content)); err == nil {
-			carried = carried.With(secret.Values(content)...)
+			carried, given = carried.With(secret.Values(content)...), append(given, content)
+		}
+	}
+	// What has the form of a credential is one under any name, and anywhere in a line.
+	for _, content := range given {
+		found, err := secret.Find(ctx, "", content)
+		if err != nil {
+			return nil, err
+		}
+		for _, finding := range found {
+			carried = carried.With(finding.Value)
 		}
 	}
 	// Of a carried file, what the repository or its declarations hold is no secret.

@@ -58,6 +58,11 @@ func (t *task) violation(ctx context.Context, changed []string) error {
 		return ending.Because("the change touches what is outside `paths`: %s. It was rolled back", text.List(files))
 	}
 	leaks, err := t.leaks(ctx, t.base(), t.head())
+	for _, file := range changed {
+		if t.Secrets.In(file) != nil {
+			leaks = append(leaks, "the name of "+file)
+		}
+	}
 	if len(leaks) > 0 {
 		return run.ViolateSecret.Because("the change adds a credential: %s. It was rolled back", text.List(leaks))
 	}
