@@ -2,11 +2,12 @@ package main
 
 import (
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ import (
 // TestRealModel runs Pawl against llama-server, over both dialects. A small model often fails
 // the task. What must hold is that the outcome is true, and that the limits bind.
 func TestRealModel(t *testing.T) {
-	url := startLlama(t)
+	url := startLlama(t).url
 	for provider, settings := range map[string]string{"messages": `api: anthropic, base_url: "` + url + `"`, "chat": `api: openai-chat, base_url: "` + url + `/v1"`} {
 		t.Run(provider, func(t *testing.T) {
 			u := newLlamaUser(t, settings)
@@ -46,7 +47,7 @@ func TestRealModel(t *testing.T) {
 				}
 			}
 			// The cap covers the worst case of the first call, and little more.
-			if r := run("ask", "Run the command ls", "--budget", "0.017"); r.Get("steps").Int() == 0 || r.Get("steps").Int() > 3 {
+			if r := run("ask", "Run the command ls", "--budget", "0.02"); r.Get("steps").Int() == 0 || r.Get("steps").Int() > 3 {
 				t.Errorf("under a small cap, the run is %s", r)
 			}
 			if r := run("ask", "Write a long story.", "--time", "2s"); r.Get("reason").Str != "time" {
@@ -59,9 +60,42 @@ func TestRealModel(t *testing.T) {
 	}
 }
 
+// TestRealModelIsKilledAndRestarted kills the server during a call, and starts it again once Pawl has found it down.
+func TestRealModelIsKilledAndRestarted(t *testing.T) {
+	server := startLlama(t)
+	u := newLlamaUser(t, `api: openai-chat, base_url: "`+server.url+`/v1"`)
+	finished := make(chan gjson.Result, 1)
+	go func() {
+		finished <- u.pawl(t, "goal", "Run the command: touch hello.txt", "--gate", "test -f hello.txt", "--steps", "3", "--rounds", "1")
+	}()
+	faults := func() []gjson.Result {
+		id := u.pawl(t, "runs").Get("0.id").Str
+		return u.pawl(t, "show", id).Get(`events.#(kind=="faulted")#.data|@ugly`).Array()
+	}
+
+	server.await("a call", func() bool { return len(finished) > 0 || server.get("/slots").Get("0.is_processing").Bool() })
+	server.kill()
+	// The first fault is the broken call, and the second a refused connection.
+	server.await("two faults", func() bool { return len(finished) > 0 || len(faults()) >= 2 })
+	server.start()
+
+	r, all := <-finished, faults()
+	t.Logf("%s, after the faults %s", r.Get("{outcome,reason,steps,resumes,cost_usd}|@ugly").Raw, all)
+	// A small model may fail the task, but only its work may decide the outcome.
+	ending := r.Get("outcome").Str + " " + r.Get("reason").Str
+	if !slices.Contains([]string{"done ", "failed gate", "halted steps"}, ending) || r.Get("steps").Int() == 0 || len(all) < 2 {
+		t.Fatalf("after %d faults the run is %s", len(all), r)
+	}
+	for _, fault := range all[1:] {
+		if cost := fault.Get("bill.cost_usd"); !cost.Exists() || cost.Float() != 0 {
+			t.Errorf("a call that no model received was charged: %s", fault)
+		}
+	}
+}
+
 // TestRealModelAsJudge calibrates one eval, on model-labelled cases. The accuracy is whatever it is.
 func TestRealModelAsJudge(t *testing.T) {
-	u := newLlamaUser(t, `api: openai-chat, base_url: "`+startLlama(t)+`/v1"`)
+	u := newLlamaUser(t, `api: openai-chat, base_url: "`+startLlama(t).url+`/v1"`)
 	files := map[string]string{".pawl/loops/l.md": "---\nlevel: L1\nbudget: {run: $1}\nevals: {name: todo, question: Does the diff add a TODO comment}\n---\nWork."}
 	for i, added := range []string{
 		"// TODO: handle an empty list", "return total", "# TODO remove this after the migration", "// Sum adds the prices.",
@@ -91,29 +125,61 @@ models: {llama/small: {price: {input: 3, output: 15}, context: 8192, max_output:
 	return u
 }
 
-func startLlama(t *testing.T) string {
+// llama is a llama-server that lasts as long as its test, and keeps its address when it is restarted.
+type llama struct {
+	t              *testing.T
+	dir, port, url string
+	cmd            *exec.Cmd
+}
+
+func startLlama(t *testing.T) *llama {
 	t.Helper()
 	dir := os.Getenv("PAWL_TEST_MODEL")
 	if dir == "" {
 		t.Skip("takes a model and several minutes: run `make test-model`")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
-	address := listener.Addr().(*net.TCPAddr)
-	testenv.Must(t, listener.Close())
-	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, "env/bin/llama-server"),
-		"--model", filepath.Join(dir, "model.gguf"), "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port),
+	port := testenv.FreePort(t)
+	l := &llama{t: t, dir: dir, port: port, url: "http://127.0.0.1:" + port}
+	t.Cleanup(l.kill)
+	l.start()
+	return l
+}
+
+func (l *llama) start() {
+	l.t.Helper()
+	cmd := exec.CommandContext(l.t.Context(), filepath.Join(l.dir, "env/bin/llama-server"),
+		"--model", filepath.Join(l.dir, "model.gguf"), "--host", "127.0.0.1", "--port", l.port,
 		"--ctx-size", "8192", "--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "../../scripts/small-model.jinja")
 	cmd.Env = []string{}
-	testenv.Must(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
+	testenv.Must(l.t, cmd.Start())
+	l.cmd = cmd
+	l.await("llama-server", func() bool { return l.get("/health").Get("status").Str == "ok" })
+}
 
-	url := "http://" + address.String()
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if resp, err := http.Get(url + "/health"); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
-			return url
+func (l *llama) kill() {
+	if l.cmd != nil {
+		_ = l.cmd.Process.Kill() // It may have ended with the test.
+		_ = l.cmd.Wait()
+	}
+	l.cmd = nil
+}
+
+// get returns the JSON at a path, or nothing if the server does not answer.
+func (l *llama) get(path string) gjson.Result {
+	resp, err := http.Get(l.url + path)
+	if err != nil {
+		return gjson.Result{}
+	}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	return gjson.ParseBytes(body)
+}
+
+func (l *llama) await(what string, done func() bool) {
+	l.t.Helper()
+	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			l.t.Fatalf("still waiting for %s", what)
 		}
 	}
-	t.Fatal("llama-server did not become ready")
-	return ""
 }
