@@ -135,8 +135,10 @@ func TestARealAgentRidesOutAnOverloadAtTheRunsEffortAndLeaksNoSecret(t *testing.
 			}
 			return reply
 		})
-		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".env": "DB_PASSWORD=" + password + "\n", ".git/info/exclude": ".env\n"}))
-		testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": fmt.Sprintf("repos: {%q: {carry: [.env]}}", u.repo)}))
+		files := map[string]string{".env": "DB_PASSWORD=" + password + "\n", ".git/info/exclude": ".env\n"}
+		testenv.Must(t, disk.WriteFiles(u.repo, files))
+		config := fmt.Sprintf("repos: {%q: {carry: [.env]}}", u.repo)
+		testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": config}))
 		args := []string{"--effort", "max"}
 		if strings.Contains(p.agent, "-m") {
 			args = append(args, "--model", "anthropic/claude-sonnet-5-5")

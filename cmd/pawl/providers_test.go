@@ -35,11 +35,13 @@ func TestManualProvidersWork(t *testing.T) {
 			const key = "sk-cloud-0123456789"
 			call := modeltest.Shell("echo hi")
 			call.Thinking, call.Usage = "hm", &run.Tokens{Input: 400, Output: 400}
-			u := newUser(t, modeltest.Sequence(call, modeltest.Reply{Text: "Hi.", Usage: &run.Tokens{Input: 600, Output: 600}}), "")
-			testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": strings.ReplaceAll(b.text, "https://", "http://")}))
+			answer := modeltest.Reply{Text: "Hi.", Usage: &run.Tokens{Input: 600, Output: 600}}
+			u, config := newUser(t, modeltest.Sequence(call, answer), ""), strings.ReplaceAll(b.text, "https://", "http://")
+			testenv.Must(t, disk.WriteFiles(u.home, map[string]string{"config.yaml": config}))
 			keyEnv := regexp.MustCompile(`key_env: (\w+)`).FindStringSubmatch(b.text)[1]
 			u.env = []string{keyEnv + "=" + key, "HTTP_PROXY=" + u.server.URL, "NO_PROXY=", "no_proxy="}
-			if result := u.pawl(t, "ask", "Why"); result.Get("report").Str != "Hi." || result.Get("cost_usd").Float() != want.cost {
+			result := u.pawl(t, "ask", "Why")
+			if result.Get("report").Str != "Hi." || result.Get("cost_usd").Float() != want.cost {
 				t.Fatal(result)
 			}
 			r := u.server.Requests()[0]

@@ -37,7 +37,8 @@ const (
 	ollamaProvider = "ollama"
 )
 
-// defaultModels has each vendor's default, in the order in which their keys are tried. docs/models.md gives the reasons.
+// defaultModels has each vendor's default, in the order in which their keys are tried.
+// docs/models.md gives the reasons.
 var defaultModels = []struct {
 	keyEnv, name string
 	dialect      *meter.Dialect
@@ -221,8 +222,8 @@ func unlistedMaxOutput(window int64) int64 { return max(1, min(defaultMaxOutput,
 
 // noPrice suggests no number, because a price that is too low would let a run pass its cap.
 func (a *App) noPrice(name string) error {
-	return fmt.Errorf("%[1]s has no price, and no cap can hold without one. Declare it in %[2]s as the provider lists it, "+
-		"in US dollars per million tokens, with zeros if it is free:\n"+
+	return fmt.Errorf("%[1]s has no price, and no cap can hold without one. "+
+		"Declare it in %[2]s as the provider lists it, in US dollars per million tokens, with zeros if it is free:\n"+
 		"models:\n  %[1]s: {price: {input: USD, output: USD, cache_read: USD}}\n"+
 		"If it is a listed model under another name, write {like: PROVIDER/MODEL} instead", name, a.configFile())
 }

@@ -38,7 +38,8 @@ func TestEveryDefaultModelIsListed(t *testing.T) {
 func TestEveryListedModelTakesWhatItIsSent(t *testing.T) {
 	server := modeltest.Start(modeltest.Sequence(modeltest.Say("hi")))
 	defer server.Close()
-	a, user := configured(t, "", "ANTHROPIC_BASE_URL="+server.URL, "OPENAI_BASE_URL="+server.URL+"/v1", "GOOGLE_GEMINI_BASE_URL="+server.URL)
+	a, user := configured(t, "",
+		"ANTHROPIC_BASE_URL="+server.URL, "OPENAI_BASE_URL="+server.URL+"/v1", "GOOGLE_GEMINI_BASE_URL="+server.URL)
 	for name, listed := range meter.Prices().Models {
 		m, err := a.model(user, name)
 		testenv.Must(t, err)
@@ -93,7 +94,8 @@ func TestRegionalEndpointsCostMore(t *testing.T) {
 		{"mine.openai.azure.com", "m", sol, 120},
 		{"proxy.example", "m", sol, 100},
 	} {
-		a, user := configured(t, fmt.Sprintf("providers: {p: {api: anthropic, base_url: 'https://%s'}}\nmodels: {p/%s: {like: %s}}", c.host, c.id, c.like))
+		const yaml = "providers: {p: {api: anthropic, base_url: 'https://%s'}}\nmodels: {p/%s: {like: %s}}"
+		a, user := configured(t, fmt.Sprintf(yaml, c.host, c.id, c.like))
 		m, err := a.model(user, "p/"+c.id)
 		testenv.Must(t, err)
 		for _, prompt := range []int64{100_000, 500_000} {
@@ -134,17 +136,21 @@ func TestOllamaIsAskedForItsContext(t *testing.T) {
 		err = a.measureOllama(t.Context(), user, &job)
 		return job, err
 	}
-	for name, want := range map[string]int64{"ollama/m": 40_000, "ollama/m:8b": 40_000, "ollama/less": 8000, "ollama/more": 40_000} {
+	for name, want := range map[string]int64{
+		"ollama/m": 40_000, "ollama/m:8b": 40_000, "ollama/less": 8000, "ollama/more": 40_000,
+	} {
 		job, err := measured(name)
 		if job.Model.Window != want || job.Models[name].Window != want || job.Model.MaxOutput != want/4 || err != nil {
 			t.Errorf("%s has a context of %d, want %d; error %v", name, job.Model.Window, want, err)
 		}
 	}
-	if _, err := measured("ollama/" + modeltest.OllamaCloudCopy); err == nil || !strings.Contains(err.Error(), "has no price") {
+	_, err := measured("ollama/" + modeltest.OllamaCloudCopy)
+	if err == nil || !strings.Contains(err.Error(), "has no price") {
 		t.Errorf("a copy of a cloud model gave %v", err)
 	}
 	server.Close()
-	if job, err := measured("ollama/m"); job.Model.Window != 4096 || !strings.Contains(job.Spec.Billing, "assuming") || err != nil {
+	job, err := measured("ollama/m")
+	if job.Model.Window != 4096 || !strings.Contains(job.Spec.Billing, "assuming") || err != nil {
 		t.Errorf("with Ollama down, the context is %d (%s); error %v", job.Model.Window, job.Spec.Billing, err)
 	}
 }

@@ -96,8 +96,9 @@ func apiOf(r *http.Request) *api {
 }
 
 // knownBeta matches Anthropic's beta features that change no price. Any other could, so it is dropped.
-var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|context-management|per-turn-control|mid-conversation-[a-z-]+|` +
-	`thinking-[a-z-]+|effort|task-budgets|structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking|` +
+var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|` +
+	`context-management|per-turn-control|mid-conversation-[a-z-]+|thinking-[a-z-]+|effort|task-budgets|` +
+	`structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking|` +
 	`model-context-window-exceeded|output-128k)-[\d-]+$`)
 
 // betas sorts the beta features that a request asks for.

@@ -70,7 +70,8 @@ type Gateway struct {
 
 	mu sync.Mutex
 	// limit is the error that has closed the gateway.
-	limit error
+	limit    error
+	redactor *redactor
 }
 
 // Serve serves until the listener is closed. A call that the agent abandons is read
@@ -118,7 +119,10 @@ func (g *Gateway) serve(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	if _, dropped := betas(r.Header); dropped != nil {
 		g.Run.Dropped(dropped)
 	}
-	if body = redactor(g.Run.Redact).request(api.dialect, body); route.Model == g.Model {
+	if g.redactor == nil {
+		g.redactor = newRedactor(g.Run.Redact)
+	}
+	if body = g.redactor.request(api.dialect, body); route.Model == g.Model {
 		body = api.withEffort(body, route.Endpoint, g.Effort)
 	}
 	// An agent gives up after a few quick retries of its own, so the gateway retries for it.

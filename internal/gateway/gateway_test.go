@@ -24,7 +24,7 @@ import (
 // password has characters that JSON must escape, and characters that only some encoders do.
 const password = `p"a\ss<wörd>/42`
 
-var redact = redactor(secret.Known{}.With(password, "model-name-1").Redact)
+var redact = secret.Known{}.With(password, "model-name-1").Redact
 
 // clients stand in for an agent of each dialect.
 var clients = map[string]func(model.Endpoint) model.Client{
@@ -77,7 +77,9 @@ func eachDialect(t *testing.T, test func(*testing.T, rig)) {
 			to := model.Endpoint{Model: id, BaseURL: r.provider.URL, Transport: http.DefaultTransport, Traits: traits}
 			r.run = &fakeRun{route: Route{Endpoint: to, Connect: connect}, limit: 100}
 			r.gateway = &Gateway{Token: "token", Run: r.run, Model: id}
-			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { r.gateway.serve(req.Context(), w, req) }))
+			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				r.gateway.serve(req.Context(), w, req)
+			}))
 			defer front.Close()
 			r.agent = connect(model.Endpoint{Model: id, BaseURL: front.URL, Key: "token", Transport: http.DefaultTransport})
 			test(t, r)
@@ -86,7 +88,8 @@ func eachDialect(t *testing.T, test func(*testing.T, rig)) {
 }
 
 func ask(turns ...model.Turn) model.Request {
-	return model.Request{System: "system", MaxOutput: 100, Turns: turns, Tools: []model.Tool{{Name: "read", Schema: []byte("{}")}}}
+	tools := []model.Tool{{Name: "read", Schema: []byte("{}")}}
+	return model.Request{System: "system", MaxOutput: 100, Turns: turns, Tools: tools}
 }
 
 func TestSecretsAreRedactedAndHistoryOnlyGrows(t *testing.T) {
@@ -98,7 +101,7 @@ func TestSecretsAreRedactedAndHistoryOnlyGrows(t *testing.T) {
 		wrapped, _ := json.Marshal(map[string]string{"output": "PASSWORD=" + password})
 		req := ask(model.Turn{Text: "Use " + password})
 		req.System = password
-		for _, output := range []string{password, `a lone " and ` + string(wrapped), ""} {
+		for _, output := range []string{strings.Repeat("x", minRemembered) + password, `a lone " and ` + string(wrapped), ""} {
 			reply, err := r.agent.Send(t.Context(), req)
 			testenv.Must(t, err)
 			req.Turns[len(req.Turns)-1].Reply = &reply
@@ -126,35 +129,57 @@ func TestRedactionUndoesEveryEscape(t *testing.T) {
 		// Only the model's own thinking is signed.
 		`[{"signature": "s", "text": "model-name-1"}]`: `[{"signature": "s", "text": "[redacted secret]"}]`,
 	} {
-		if got := redact.request(meter.AnthropicMessages, fmt.Appendf(nil, body, sent)); string(got) != fmt.Sprintf(body, want) {
+		got := newRedactor(redact).request(meter.AnthropicMessages, fmt.Appendf(nil, body, sent))
+		if string(got) != fmt.Sprintf(body, want) {
 			t.Errorf("%s became %s", sent, got)
 		}
 	}
 }
 
 func FuzzRedaction(f *testing.F) {
-	f.Add(` {"model":"model-name-1","messages":[{"role":"assistant","content":[{"signature":"s"},"\"\\u006dodel-name-1"]}]}`)
+	f.Add(` {"model":"model-name-1",` +
+		`"messages":[{"role":"assistant","content":[{"signature":"s"},"\"\\u006dodel-name-1"]}]}`)
 	f.Add(`{"input":{"type":"reasoning","encrypted_content":"e"},"contents":[{"role":"model","parts":{"thought":true}}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		if !json.Valid([]byte(body)) {
 			return
 		}
 		for _, api := range apis {
-			if got := redactor(strings.Clone).request(api.dialect, []byte(body)); string(got) != body {
+			if got := newRedactor(strings.Clone).request(api.dialect, []byte(body)); string(got) != body {
 				t.Errorf("with no secret, the body became %s", got)
 			}
-			if got := redact.request(api.dialect, []byte(body)); !json.Valid(got) {
+			if got := newRedactor(redact).request(api.dialect, []byte(body)); !json.Valid(got) {
 				t.Errorf("the body became %s", got)
 			}
 		}
 	})
 }
 
+// BenchmarkRedaction compares redacting a repeated conversation with the check for valid JSON that it has anyway.
+func BenchmarkRedaction(b *testing.B) {
+	output, _ := json.Marshal(strings.Repeat("\tfmt.Printf(\"%d items\\n\", len(items))\n\treturn nil\n", 40))
+	turn := `{"role":"assistant","content":[{"type":"text","text":"Next."}]},` +
+		`{"role":"user","content":` + string(output) + `},`
+	body := []byte(`{"messages":[` + strings.Repeat(turn, 40) + `{}]}`)
+	seen := newRedactor(redact)
+	for name, work := range map[string]func(){
+		"validate": func() { json.Valid(body) },
+		"redact":   func() { seen.request(meter.AnthropicMessages, body) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.SetBytes(int64(len(body))); b.Loop(); {
+				work()
+			}
+		})
+	}
+}
+
 func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
 	eachDialect(t, func(t *testing.T, r rig) {
 		overload := modeltest.Reply{Error: modeltest.Overloaded, ErrorAt: modeltest.BeforeOutput}
 		r.provider.Play(modeltest.Sequence(modeltest.Reply{Error: modeltest.RateLimited}, overload, modeltest.Say("hi")))
-		if reply, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"})); reply.Text != "hi" || err != nil || r.run.faults != 2 {
+		reply, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"}))
+		if reply.Text != "hi" || err != nil || r.run.faults != 2 {
 			t.Errorf("got %q, %v after %d faults", reply.Text, err, r.run.faults)
 		}
 		for _, c := range []struct {
@@ -170,7 +195,8 @@ func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
 			r.provider.Play(modeltest.Sequence(c.reply))
 			r.run.faults, r.run.limit = 0, 3
 			_, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"}))
-			if fault, ok := errors.AsType[*model.Fault](err); !ok || fault.Kind != c.want || len(r.provider.Requests()) != c.calls {
+			fault, ok := errors.AsType[*model.Fault](err)
+			if !ok || fault.Kind != c.want || len(r.provider.Requests()) != c.calls {
 				t.Errorf("%+v gave %v after %d calls", c.reply, err, len(r.provider.Requests()))
 			}
 		}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -12,17 +13,29 @@ import (
 	"pawl/internal/meter"
 )
 
-// maxEscapes is how many layers of JSON escapes are undone. An agent may wrap a command's output, which may be JSON itself.
+// maxEscapes is how many layers of JSON escapes are undone.
+// An agent may wrap a command's output, which may be JSON itself.
 const maxEscapes = 4
 
-// redactor replaces the secrets in a text.
-type redactor func(string) string
+// minRemembered is the length from which a string is quicker to look up than to search.
+const minRemembered = 256
+
+// redactor takes the secrets out of one agent's requests.
+type redactor struct {
+	redact func(string) string
+	// clean has the digests of long strings that hold no secret. Each request repeats the conversation so far.
+	clean map[[sha256.Size]byte]bool
+}
+
+func newRedactor(redact func(string) string) *redactor {
+	return &redactor{redact: redact, clean: map[[sha256.Size]byte]bool{}}
+}
 
 // request returns a request's body, which is valid JSON, without secrets.
 //
 // Each string is redacted by itself, and all other bytes stay as they are. A conversation that
 // only grows therefore still only grows, as prompt caches and signed thinking require.
-func (r redactor) request(dialect *meter.Dialect, body []byte) []byte {
+func (r *redactor) request(dialect *meter.Dialect, body []byte) []byte {
 	text, done := string(body), 0
 	var out bytes.Buffer
 	out.Grow(len(body))
@@ -30,7 +43,7 @@ func (r redactor) request(dialect *meter.Dialect, body []byte) []byte {
 		quoted := false
 		for piece, quote := range betweenQuotes(text[done:end]) {
 			if quoted {
-				piece = r.escaped(piece, maxEscapes)
+				piece = r.literal(piece)
 			}
 			out.WriteString(piece)
 			out.WriteString(quote)
@@ -72,13 +85,27 @@ func untouchable(dialect *meter.Dialect, body []byte) (values []gjson.Result) {
 	return values
 }
 
+// literal redacts the inside of one of a request's strings.
+func (r *redactor) literal(inside string) string {
+	if len(inside) < minRemembered {
+		return r.escaped(inside, maxEscapes)
+	}
+	digest := sha256.Sum256([]byte(inside))
+	if r.clean[digest] {
+		return inside
+	}
+	redacted := r.escaped(inside, maxEscapes)
+	r.clean[digest] = redacted == inside
+	return redacted
+}
+
 // escaped redacts the inside of a JSON string, and any JSON strings that its text holds.
-func (r redactor) escaped(inside string, layers int) string {
+func (r *redactor) escaped(inside string, layers int) string {
 	plain := inside
 	if strings.Contains(inside, `\`) && json.Unmarshal([]byte(`"`+inside+`"`), &plain) != nil {
 		return inside
 	}
-	redacted := r(plain)
+	redacted := r.redact(plain)
 	if layers > 1 && strings.Contains(redacted, `\`) {
 		var out strings.Builder
 		for line := range strings.Lines(redacted) {
@@ -102,7 +129,8 @@ func (r redactor) escaped(inside string, layers int) string {
 	return string(literal[1 : len(literal)-1])
 }
 
-// betweenQuotes cuts a text at its unescaped quotes. It yields each piece with the quote that ends it, which the last lacks.
+// betweenQuotes cuts a text at its unescaped quotes.
+// It yields each piece with the quote that ends it, which the last lacks.
 func betweenQuotes(text string) iter.Seq2[string, string] {
 	return func(yield func(piece, quote string) bool) {
 		start := 0

@@ -54,7 +54,8 @@ func (r *relay) hasOutput() bool {
 
 // outputless are the types of the events that open a stream, keep it open, or report its failure.
 var outputless = []string{
-	"message_start", "response.created", "response.queued", "response.in_progress", "ping", "keepalive", "error", "response.failed",
+	"message_start", "response.created", "response.queued", "response.in_progress",
+	"ping", "keepalive", "error", "response.failed",
 }
 
 // isOutput reports whether an event, in any dialect, is part of the model's reply.
@@ -95,7 +96,7 @@ func (r *relay) send() {
 }
 
 // sendFailure passes on an error that was held back. Some servers repeat the key that they refuse.
-func (r *relay) sendFailure(redact redactor) {
+func (r *relay) sendFailure(redact func(string) string) {
 	r.writeHeader()
 	_, _ = io.WriteString(r.w, redact(string(r.answer)))
 }

@@ -50,7 +50,8 @@ func TestErrorsOfOneProvider(t *testing.T) {
 	const daily = `{"error":{"code":429,"details":[{"violations":[{"quotaId":"TokensPerMinute"},` +
 		`{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}]},{"retryDelay":"%s"}]}}`
 	failed := func(code, message string) string {
-		return fmt.Sprintf(`data: {"type":"response.failed","response":{"error":{"code":%q,"message":%q}}}`+"\n\n", code, message)
+		const event = `data: {"type":"response.failed","response":{"error":{"code":%q,"message":%q}}}`
+		return fmt.Sprintf(event+"\n\n", code, message)
 	}
 	message := func(text string) string { return fmt.Sprintf(`{"error":{"message":%q}}`, text) }
 	server := modeltest.Start(nil)
@@ -84,7 +85,7 @@ func TestErrorsOfOneProvider(t *testing.T) {
 		{"openai", 403, message("Key limit exceeded"), model.OutOfQuota, 0},
 		{"openai", 500, message("Context size has been exceeded."), model.Rejected, 0},
 		{"openai", 200, "data: {\"object\":\"error\",\"code\":400}\n\n", model.Rejected, 0},
-		{"openai", 200, "data: {\"choices\":[{\"finish_reason\":\"error\",\"error\":{\"code\":402}}]}\n\n", model.OutOfQuota, 0},
+		{"openai", 200, "data: {\"choices\":[{\"error\":{\"code\":402}}]}\n\n", model.OutOfQuota, 0},
 	} {
 		server.Play(modeltest.Sequence(modeltest.Reply{Status: c.status, Body: c.body}))
 		reply, err := adapters[c.dialect].connect(server.URL, "key").Send(t.Context(), request())

@@ -15,10 +15,10 @@ import (
 	"pawl/internal/testenv"
 )
 
-// dial returns a client of a dialect for e, at a scripted server that gives the replies.
-func dial(t *testing.T, dialect string, e model.Endpoint, replies ...modeltest.Reply) (model.Client, *modeltest.Server) {
+// dial returns a client of a dialect for e, at a scripted server that always gives reply.
+func dial(t *testing.T, dialect string, e model.Endpoint, reply modeltest.Reply) (model.Client, *modeltest.Server) {
 	t.Helper()
-	server := modeltest.Start(modeltest.Sequence(replies...))
+	server := modeltest.Start(modeltest.Sequence(reply))
 	t.Cleanup(server.Close)
 	e.BaseURL, e.Transport = server.URL+adapters[dialect].suffix, http.DefaultTransport
 	return adapters[dialect].open(e), server
@@ -70,7 +70,8 @@ func TestEffortIsTheNearestThatTheModelTakes(t *testing.T) {
 		req := request()
 		req.Effort, req.EffortChosen = c.level, c.chosen
 		if got := sent(t, c.dialect, c.endpoint, req).Effort(); got != c.want {
-			t.Errorf("%s over %s at %s (chosen: %t) got %q, want %q", c.endpoint.Model, c.dialect, c.level, c.chosen, got, c.want)
+			t.Errorf("%s over %s at %s (chosen: %t) got %q, want %q",
+				c.endpoint.Model, c.dialect, c.level, c.chosen, got, c.want)
 		}
 	}
 }
@@ -147,10 +148,12 @@ func TestReasoningDetailsAreMergedByIndex(t *testing.T) {
 		fmt.Fprintf(&stream, "data: {\"choices\":[{\"delta\":{\"reasoning_details\":[{%s}]}}]}\n\n", fragment)
 	}
 	stream.WriteString("data: {\"choices\":[{\"delta\":{\"content\":\"hi\"},\"finish_reason\":\"stop\"}]}\n\n")
-	client, _ := dial(t, "openai", model.Endpoint{Model: "m"}, modeltest.Reply{Status: http.StatusOK, Body: stream.String()})
+	streamed := modeltest.Reply{Status: http.StatusOK, Body: stream.String()}
+	client, _ := dial(t, "openai", model.Endpoint{Model: "m"}, streamed)
 	reply, err := client.Send(t.Context(), request())
 	const want = `[["ab","S"],["xy"],["c"],["1"],["2"]]`
-	if got := gjson.GetBytes(reply.Native, "reasoning_details.#.[text,summary,data,signature]").Raw; got != want || err != nil {
+	got := gjson.GetBytes(reply.Native, "reasoning_details.#.[text,summary,data,signature]").Raw
+	if got != want || err != nil {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

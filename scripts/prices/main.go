@@ -25,7 +25,8 @@ var overridesJSON []byte
 
 func main() {
 	catalog := flag.String("models-dev", "https://models.dev/api.json", "the `URL or file` of models.dev's data")
-	history := flag.String("genai-prices", "https://raw.githubusercontent.com/pydantic/genai-prices/main/prices/new_data/v2/data.json",
+	history := flag.String("genai-prices",
+		"https://raw.githubusercontent.com/pydantic/genai-prices/main/prices/new_data/v2/data.json",
 		"the `URL or file` of genai-prices' data")
 	out := flag.String("o", "internal/meter/prices.json", "the `file` to write")
 	flag.Parse()
@@ -37,7 +38,8 @@ func main() {
 
 func generate(catalog, history, out string) error {
 	var s sources
-	if err := errors.Join(load(catalog, &s.catalog), load(history, &s.history), json.Unmarshal(overridesJSON, &s.overrides)); err != nil {
+	err := errors.Join(load(catalog, &s.catalog), load(history, &s.history), json.Unmarshal(overridesJSON, &s.overrides))
+	if err != nil {
 		return err
 	}
 	table, err := s.table(time.Now().UTC().Format(time.DateOnly))

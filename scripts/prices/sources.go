@@ -55,7 +55,8 @@ func (r catalogRates) rates() meter.Rates { return rates(r.Input, r.Output, r.Ca
 
 // usable reports whether the model is on sale, calls tools and writes only text.
 func (m catalogModel) usable() bool {
-	return m.ToolCall && m.Status != "deprecated" && m.Cost.Output > 0 && slices.Equal(m.Modalities.Output, []string{"text"})
+	return m.ToolCall && m.Status != "deprecated" && m.Cost.Output > 0 &&
+		slices.Equal(m.Modalities.Output, []string{"text"})
 }
 
 func (m catalogModel) listing() (meter.Listing, error) {

@@ -48,7 +48,8 @@ func (s sources) table(today string) (meter.Table, error) {
 	}
 	for name, o := range s.overrides {
 		l := models[name]
-		l.Price, l.Context, l.MaxOutput = higher(l.Price, o.Price), cmp.Or(o.Context, l.Context), cmp.Or(o.MaxOutput, l.MaxOutput)
+		l.Price = higher(l.Price, o.Price)
+		l.Context, l.MaxOutput = cmp.Or(o.Context, l.Context), cmp.Or(o.MaxOutput, l.MaxOutput)
 		if l.Source = credit(l.Source, o.Source); o.Efforts != nil {
 			l.Efforts = o.Efforts
 		}

@@ -230,7 +230,8 @@ func (r *round) Refused(why error) {
 }
 
 func (r *round) Dropped(betas []string) {
-	r.note(fmt.Sprintf("the gateway dropped beta features of %s whose cost it does not know: %s", r.Program.Name, text.Line(strings.Join(betas, ", "), 300)))
+	names := text.Line(strings.Join(betas, ", "), 300)
+	r.note(fmt.Sprintf("the gateway dropped beta features of %s whose cost it does not know: %s", r.Program.Name, names))
 }
 
 // Pause stops the agent's clocks while it waits, because an outage is the provider's fault.
@@ -288,7 +289,9 @@ func (r *round) End(call gateway.Call) error {
 	err := call.Err
 	if call.Fault == nil {
 		r.calls, r.rejections, r.outage = r.calls+1, 0, outage{}
-		facts = append(facts, run.Replied{Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock})
+		facts = append(facts, run.Replied{
+			Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock,
+		})
 	} else {
 		var wait time.Duration
 		if err == nil {

@@ -49,7 +49,8 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 		return run.Reply{}, err
 	}
 	said, stop := &genai.Content{Role: genai.RoleModel}, ""
-	for chunk, err := range c.sdk.Models.GenerateContentStream(context.WithValue(ctx, exchangeKey{}, x), c.model, conversation, c.settings(req)) {
+	ctx = context.WithValue(ctx, exchangeKey{}, x)
+	for chunk, err := range c.sdk.Models.GenerateContentStream(ctx, c.model, conversation, c.settings(req)) {
 		if refused, ok := errors.AsType[genai.APIError](err); ok && x.fault == nil {
 			body, _ := json.Marshal(refused) // It was just read from JSON.
 			return model.Refused(x.resp, string(body)).Result()

@@ -143,7 +143,8 @@ func (s stream) failsAt(point Point) bool {
 			"error": object{"code": e.detail["code"], "message": e.detail["message"]},
 		}
 		fmt.Fprintf(s.w, "event: error\ndata: %s\n\n", marshal(object{"type": "error", "error": e.detail}))
-		fmt.Fprintf(s.w, "event: response.failed\ndata: %s\n\n", marshal(object{"type": "response.failed", "response": failed}))
+		event := object{"type": "response.failed", "response": failed}
+		fmt.Fprintf(s.w, "event: response.failed\ndata: %s\n\n", marshal(event))
 	case chat:
 		fmt.Fprintf(s.w, "data: %s\n\n", e.body(d))
 	case gemini:

@@ -85,7 +85,10 @@ func (s stream) chat() {
 		"prompt_tokens": u.Prompt(), "completion_tokens": u.Output, "total_tokens": u.Total(),
 		"prompt_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
 	}
-	if s.whole(object{"choices": []object{{"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}, "usage": usage}) || s.failsAt(BeforeOutput) {
+	choice := object{
+		"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": cmp.Or(s.reply.Stop, stop),
+	}
+	if s.whole(object{"choices": []object{choice}, "usage": usage}) || s.failsAt(BeforeOutput) {
 		return
 	}
 	delta(object{"role": "assistant"})

@@ -100,7 +100,10 @@ func (s stream) messages() {
 	}
 
 	message := object{"id": fmt.Sprint("msg_", s.req.N), "type": "message", "role": "assistant", "model": s.req.Get("model").Str}
-	whole := object{"content": []object{{"type": "text", "text": s.reply.Text}}, "stop_reason": cmp.Or(s.reply.Stop, "end_turn"), "usage": usage(s.usage().Output)}
+	whole := object{
+		"content":     []object{{"type": "text", "text": s.reply.Text}},
+		"stop_reason": cmp.Or(s.reply.Stop, "end_turn"), "usage": usage(s.usage().Output),
+	}
 	if maps.Copy(whole, message); s.whole(whole) {
 		return
 	}

@@ -28,7 +28,8 @@ var vendorRules = []rules{
 	{name: `claude-(haiku|sonnet)-4-5`, maxOutput: 64_000, noAdaptive: true},
 	{name: `claude-opus-4-5`, efforts: "low medium high", maxOutput: 64_000, noAdaptive: true},
 	{name: `claude-\w+-4-6`, efforts: "low medium high max", maxOutput: 128_000},
-	{name: `claude-((opus|sonnet)-5[.-][5-9]|(fable|mythos)-5[.-])`, efforts: allEfforts, maxOutput: 128_000, noForcedCall: true},
+	{name: `claude-(opus|sonnet)-5[.-][5-9]`, efforts: allEfforts, maxOutput: 128_000, noForcedCall: true},
+	{name: `claude-(fable|mythos)-5[.-]`, efforts: allEfforts, maxOutput: 128_000, noForcedCall: true},
 	{name: `claude-`, efforts: allEfforts, maxOutput: 128_000},
 	{name: `^gpt-4`, maxOutput: 32_768},
 	{name: `^gpt-5\.[2-5]`, efforts: "none low medium high xhigh", maxOutput: 128_000},
@@ -56,7 +57,8 @@ func (r Request) Model() string {
 
 // Effort returns the effort that the request asks for, in lower case, or "".
 func (r Request) Effort() string {
-	const fields = "[output_config.effort,reasoning_effort,reasoning.effort,generationConfig.thinkingConfig.thinkingLevel]|0"
+	const fields = "[output_config.effort,reasoning_effort,reasoning.effort," +
+		"generationConfig.thinkingConfig.thinkingLevel]|0"
 	return strings.ToLower(r.Get(fields).Str)
 }
 

@@ -36,7 +36,8 @@ var cloudTag = regexp.MustCompile(`(?i):(.*-)?cloud$`)
 // InCloud reports whether a model's name or its server's address shows that it runs in Ollama's cloud.
 func InCloud(e model.Endpoint) bool {
 	server, err := url.Parse(e.BaseURL)
-	return cloudTag.MatchString(e.Model) || err == nil && strings.HasSuffix("."+strings.ToLower(server.Hostname()), ".ollama.com")
+	hosted := err == nil && strings.HasSuffix("."+strings.ToLower(server.Hostname()), ".ollama.com")
+	return hosted || cloudTag.MatchString(e.Model)
 }
 
 // Window returns the context with which Ollama runs a model. Ollama settles that only when it loads

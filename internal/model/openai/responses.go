@@ -52,7 +52,7 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 			if items == nil {
 				items = response.Get("output").Array()
 			}
-			return concludeResponse(response, items)
+			return concludeResponse(response, items), nil
 		case "error":
 			// Reading goes on, since the meter needs the usage in the response.failed event that follows.
 			failure = model.Refused(resp, event.Raw)
@@ -67,7 +67,7 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 	return run.Reply{}, model.Unfinished()
 }
 
-func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, error) {
+func concludeResponse(response gjson.Result, items []gjson.Result) run.Reply {
 	r := run.Reply{RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, "completed")}
 	callsWhole, native := true, make([]string, len(items))
 	var said strings.Builder
@@ -96,7 +96,7 @@ func concludeResponse(response gjson.Result, items []gjson.Result) (run.Reply, e
 	case "refusal", "content_filter":
 		stop = run.StopRefusal
 	}
-	return model.Conclude(r, stop, callsWhole), nil
+	return model.Conclude(r, stop, callsWhole)
 }
 
 func (c *Responses) params(req model.Request) responses.ResponseNewParams {
