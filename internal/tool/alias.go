@@ -37,7 +37,7 @@ func hasName(names []string, name string) bool {
 // withAliases returns the tool with other names for itself and for its arguments.
 func (t Tool) withAliases(names []string, args arguments) Tool {
 	run := t.run
-	t.aliases = append(names, t.Name)
+	t.aliases = append([]string{t.Name}, names...)
 	t.run = func(s *Set, ctx context.Context, input json.RawMessage) (string, error) {
 		input, unknown, err := args.rename(input)
 		if err != nil {

@@ -75,9 +75,13 @@ type capture struct {
 // Write never fails: the command should finish even if its output cannot be kept.
 func (c *capture) Write(p []byte) (int, error) {
 	_, _ = c.clipper.Write(p) // A Clipper cannot fail.
-	if c.err != nil {
-		return len(p), nil
+	if c.err == nil {
+		c.keep(p)
 	}
+	return len(p), nil
+}
+
+func (c *capture) keep(p []byte) {
 	c.pending.Write(p)
 	if c.file == nil && c.clipper.Clipped() {
 		c.file, c.name, c.err = c.outputs.create(c.command)
@@ -85,7 +89,6 @@ func (c *capture) Write(p []byte) (int, error) {
 	if c.file != nil {
 		_, c.err = c.pending.WriteTo(c.file)
 	}
-	return len(p), nil
 }
 
 // finish closes the file, and returns the text of the result.
