@@ -35,7 +35,7 @@ func (a *App) registry() identity.Registry {
 func (a *App) recentRuns(ctx context.Context) ([]run.Run, error) {
 	const enough = 2000
 	if _, err := os.Stat(a.ledgerFile()); err != nil && a.fleet == nil {
-		return nil, nil //nolint:nilerr // There have been no runs.
+		return nil, nil
 	}
 	r, err := a.open(ctx)
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 // BranchPrefix starts the name of every branch that Pawl delivers.
 const BranchPrefix = "pawl/"
 
-// maxUnpacked is the number of objects from which a delivery is kept as a pack.
-const maxUnpacked = 2000
+// maxUnpacked is the number of objects from which a delivery or a fetch is kept as a pack.
+const maxUnpacked = 5000
 
 // CheckDeliverable returns an error if no branch of Pawl's can be made.
 func (r *Repo) CheckDeliverable(ctx context.Context) error {

@@ -55,3 +55,12 @@ func (s *Store) Squash(ctx context.Context, parent, files run.Commit, message st
 	date := fmt.Sprintf("@%d +0000", at.Unix())
 	return commitTree(ctx, s.git.with("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date), string(files)+"^{tree}", parent, message)
 }
+
+// between returns the revisions that name the history of a commit, without that of some others.
+func between(commit run.Commit, others []run.Commit) []string {
+	revisions := []string{string(commit)}
+	for _, other := range others {
+		revisions = append(revisions, "^"+string(other))
+	}
+	return revisions
+}

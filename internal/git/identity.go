@@ -24,7 +24,8 @@ func (r runner) lookup(ctx context.Context, revisions []run.Commit) ([]run.Commi
 		asked.WriteString(string(revision) + "\n")
 	}
 	// A partial clone must not ask its remote.
-	out, err := r.with("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none").feed(ctx, asked.String(), "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	offline := r.with("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+	out, err := offline.feed(ctx, asked.String(), "cat-file", "--batch-check=%(objectname) %(objecttype)")
 	commits := make([]run.Commit, len(revisions))
 	for i, line := range strings.Split(out, "\n") {
 		if name, isCommit := strings.CutSuffix(line, " commit"); isCommit && i < len(commits) {

@@ -133,13 +133,9 @@ func (s *Store) packInto(ctx context.Context, objects string, commit run.Commit,
 	if err := os.MkdirAll(filepath.Join(objects, "pack"), 0o700); err != nil {
 		return err
 	}
-	revisions := string(commit) + "\n"
-	for _, other := range others {
-		revisions += "^" + string(other) + "\n"
-	}
 	// With no window, git keeps the deltas that the store has, and spends no time on new ones.
-	_, err := s.git.feed(ctx, revisions, "pack-objects", "--revs", "--quiet", "--non-empty", "--window=0", "--delta-base-offset",
-		"--missing=allow-promisor", filepath.Join(objects, "pack", "pack"))
+	_, err := s.git.feed(ctx, strings.Join(between(commit, others), "\n")+"\n", "pack-objects", "--revs", "--quiet",
+		"--non-empty", "--window=0", "--delta-base-offset", "--missing=allow-promisor", filepath.Join(objects, "pack", "pack"))
 	return err
 }
 

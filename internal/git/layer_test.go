@@ -92,3 +92,25 @@ func TestASecretThatALaterCommitRemovesIsStillAdded(t *testing.T) {
 		}
 	}
 }
+
+func TestFetchesLeaveNoPacks(t *testing.T) {
+	origin, clone := testenv.Repo(t, nil), testenv.Dir(t, nil)
+	testenv.Sh(t, clone, "git clone -q "+origin+" .")
+	testenv.Sh(t, origin, "for n in $(seq 150); do echo $n > $n; done; git add -A; git commit -qm many")
+	checkOut(t, clone)
+	if packs := testenv.Sh(t, clone, "ls .git/objects/pack"); packs != "" {
+		t.Errorf("the fetch left %s", packs)
+	}
+}
+
+func TestPawlsOwnCloneIsTidied(t *testing.T) {
+	dir := testenv.Repo(t, nil)
+	first := run.Commit(testenv.Sh(t, dir, "git rev-parse HEAD"))
+	testenv.Sh(t, dir, "git repack -q; git commit -q --allow-empty -m next; git repack -q; git config gc.autoPackLimit 1")
+	repo, err := git.Open(t.Context(), dir, testenv.Env())
+	testenv.Must(t, err)
+	testenv.Must(t, repo.Advance(t.Context(), first))
+	if packs := testenv.Sh(t, dir, "ls .git/objects/pack/*.pack | wc -l"); packs != "1" {
+		t.Errorf("there are %s packs", packs)
+	}
+}

@@ -73,10 +73,7 @@ func (s *Store) Adds(ctx context.Context, secrets secret.Known, commit run.Commi
 	if len(secrets) == 0 {
 		return false, nil
 	}
-	args := []string{"log", "--format=", string(commit)}
-	for _, other := range others {
-		args = append(args, "^"+string(other))
-	}
+	args := append([]string{"log", "--format="}, between(commit, others)...)
 	added := false
 	err := s.addedBy(ctx, args, func(_, lines string) error {
 		added = added || len(secrets.In(lines)) > 0

@@ -72,7 +72,10 @@ func (r *Repo) Fetch(ctx context.Context, branch string) (Start, error) {
 
 // download gets the objects of a ref or a commit from the remote, and moves no ref here.
 func (r *Repo) download(ctx context.Context, name string) error {
-	_, err := r.online().run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--", r.remote, name)
+	// With no ref to go by, the remote sends the same objects again next time. As packs, they would be kept twice.
+	git := r.online().configured("fetch.unpackLimit", strconv.Itoa(maxUnpacked))
+	_, err := git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=",
+		"--", r.remote, name)
 	return err
 }
 

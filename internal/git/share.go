@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"pawl/internal/run"
 )
@@ -14,12 +15,9 @@ import (
 
 // Pack returns the objects of a commit's history that none of some others has.
 func (s *Store) Pack(ctx context.Context, commit run.Commit, known ...run.Commit) ([]byte, error) {
-	var revisions, pack bytes.Buffer
-	revisions.WriteString(string(commit) + "\n")
-	for _, other := range known {
-		revisions.WriteString("^" + string(other) + "\n")
-	}
-	err := s.git.stream(ctx, &revisions, &pack, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset")
+	var pack bytes.Buffer
+	revisions := strings.NewReader(strings.Join(between(commit, known), "\n") + "\n")
+	err := s.git.stream(ctx, revisions, &pack, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset")
 	return pack.Bytes(), err
 }
 

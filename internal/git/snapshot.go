@@ -13,7 +13,11 @@ import (
 	"pawl/internal/text"
 )
 
-const snapshotMessage = "Uncommitted changes\n\nThe working tree as it was when the run started."
+const (
+	snapshotMessage = "Uncommitted changes\n\nThe working tree as it was when the run started."
+	leakNote        = "the uncommitted changes to %s are left out, because they add a credential. " +
+		"To give runs such a file, have git ignore it and list it under `carry` in your own configuration"
+)
 
 // Snapshot returns what the user sees: head, which the store must have, with a commit on top for any uncommitted
 // changes. That commit is made in the store, and nothing is written to the user's repository.
@@ -35,8 +39,7 @@ func (s *Store) Snapshot(ctx context.Context, from *Repo, head Start, leave []st
 	}
 	commit, leaks, err := s.commitChanges(ctx, from, head.Commit, changes, detect)
 	if len(leaks) > 0 {
-		head.Notes = append(head.Notes, "left out of the starting point, because they add a credential: the uncommitted changes to "+
-			text.List(Describe(leaks))+". To give runs such a file, have git ignore it and list it under `carry` in your own configuration")
+		head.Notes = append(head.Notes, fmt.Sprintf(leakNote, text.List(Describe(leaks))))
 	}
 	if err == nil && commit != head.Commit {
 		head.Commit, head.Name = commit, head.Name+" with uncommitted changes"
@@ -71,7 +74,8 @@ func (s *Store) commitChanges(ctx context.Context, from *Repo, head run.Commit, 
 			leaking[leak.Path] = true
 		}
 		all := len(c.added)
-		if c.added = slices.DeleteFunc(c.added, func(path string) bool { return leaking[path] }); all-len(c.added) != len(leaking) {
+		c.added = slices.DeleteFunc(c.added, func(path string) bool { return leaking[path] })
+		if all-len(c.added) != len(leaking) {
 			return "", nil, fmt.Errorf("uncommitted changes add a credential, and cannot be left out: %s", text.List(Describe(leaks)))
 		}
 		commit, err = c.commit(ctx, user, head)

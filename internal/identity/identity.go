@@ -109,12 +109,13 @@ func (r Registry) identify(ctx context.Context, repo *git.Repo, entries []Entry)
 	}
 	known := len(entries)
 	entries = append(entries, unlisted(runs, entries)...)
+	movedHere := func(e Entry) bool { return seen.has(e) && hasLeft(ctx, repo, e, entries) }
 	if i := slices.IndexFunc(entries[known:], atPlace); i >= 0 {
 		// The ledger has no sure evidence against this repository, and a wrong doubt would start its caps from zero.
 		entries = slices.Delete(entries, known+i, known+i+1)
 	} else if seen, err = look(ctx, repo, entries); err != nil {
 		return "", nil, err
-	} else if i := slices.IndexFunc(entries, func(e Entry) bool { return seen.has(e) && hasLeft(ctx, repo, e, entries) }); i >= 0 {
+	} else if i := slices.IndexFunc(entries, movedHere); i >= 0 {
 		here.Key = entries[i].Key
 	} else if slices.ContainsFunc(entries, func(e Entry) bool { return e.Key == here.Key }) {
 		here.Key += "@" + seen.head.Short()
@@ -139,7 +140,8 @@ func hasLeft(ctx context.Context, repo *git.Repo, e Entry, entries []Entry) bool
 	}
 	// The numbers of pull requests mean nothing at another address, so a key gets only one.
 	return !slices.ContainsFunc(entries, func(other Entry) bool {
-		return other.Key == e.Key && (!other.isLocal() && !filepath.IsAbs(repo.Key) || repo.OtherHas(ctx, other.Place, other.Commits...))
+		secondAddress := !other.isLocal() && !filepath.IsAbs(repo.Key)
+		return other.Key == e.Key && (secondAddress || repo.OtherHas(ctx, other.Place, other.Commits...))
 	})
 }
 
@@ -214,7 +216,8 @@ func (r Registry) read() (entries []Entry, err error) {
 		err = json.Unmarshal(data, &entries)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s, which says which repository is where: restore it, or remove it to have it made again from the ledger: %w", r.File, err)
+		return nil, fmt.Errorf("%s, which says which repository is where, cannot be read: %w\n"+
+			"Restore it, or remove it to have it made again from the ledger", r.File, err)
 	}
 	return entries, nil
 }

@@ -83,10 +83,11 @@ func TestWindowsFindWhatTheWholeTextHolds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var text string
+		var lines []string
 		for range 8 {
-			text += strings.Repeat("\xffİ, ", random.IntN(150)) + "\n" + example(random, tree) + "\n"
+			lines = append(lines, strings.Repeat("\xffİ, ", random.IntN(150)), example(random, tree))
 		}
+		text := strings.Join(lines, "\n")
 		s, got, want := newSearcher(r.Regex), map[string]bool{}, map[string]bool{}
 		for match := range s.matches(text, lowerASCII(text)) {
 			if match != nil {

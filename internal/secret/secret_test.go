@@ -79,11 +79,11 @@ func TestSettingsFilesHoldCredentialsOfAnyForm(t *testing.T) {
 		{".env.example", "TOKEN=correct-horse", ""},
 		{"secrets.py", "token = read_the_token()", ""},
 	} {
-		got := ""
+		var values []string
 		for _, finding := range InSettings(c.file, c.text) {
-			got += finding.Value
+			values = append(values, finding.Value)
 		}
-		if got != c.want {
+		if got := strings.Join(values, " "); got != c.want {
 			t.Errorf("%s with %q: got %q, want %q", c.file, c.text, got, c.want)
 		}
 	}
