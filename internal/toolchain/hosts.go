@@ -68,3 +68,16 @@ func OtherRegistries() (hosts []run.Host) {
 	}
 	return hosts
 }
+
+// goModuleCommands matches a setup that only downloads Go modules, and so runs no code of the project or its dependencies.
+var goModuleCommands = regexp.MustCompile(`^(\s*go (mod (download|tidy|verify|vendor)|work sync)( all| -x)*\s*(&&|\n|$))*$`)
+
+// GoProxyStorage returns the host to which Go's public proxy redirects for large modules, if a setup may reach it.
+// Anyone can receive uploads at that host, so a setup that could run an install script does not get it.
+func GoProxyStorage(setup run.Setup, registries []run.Host) []run.Host {
+	usesProxy := slices.Contains(registries, run.Host{Name: "proxy.golang.org", Port: 443})
+	if !usesProxy || !goModuleCommands.MatchString(setup.Run+"\n"+setup.Refresh) {
+		return nil
+	}
+	return []run.Host{{Name: "storage.googleapis.com", Port: 443}}
+}

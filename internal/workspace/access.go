@@ -37,7 +37,8 @@ func (c *Config) Guard() *proxy.Guard {
 
 // setupHosts returns what a setup can reach if it does not have the open network.
 func (c *Config) setupHosts() []run.Host {
-	return slices.Concat(c.Registries(), toolchain.OtherRegistries(), c.Access.SetupHosts)
+	registries := c.Registries()
+	return slices.Concat(registries, toolchain.OtherRegistries(), toolchain.GoProxyStorage(c.Setup, registries), c.Access.SetupHosts)
 }
 
 // opensSetup reports whether the user has given every setup the whole network.
