@@ -35,6 +35,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - schemas/*.json
       - {src: bin/completions/*, dst: completions, strip_parent: true}
   - id: pawl-fleet
