@@ -134,7 +134,11 @@ func (t *task) attempt(ctx context.Context, assignment run.Assignment) (run.Veri
 	if t.writes() && (ctx.Err() != nil || ended.Outcome == run.Interrupted || ended.Outcome == run.Errored || ended.Ending == run.WaitQuota) {
 		return run.Verified{}, cmp.Or(stopped, context.Cause(ctx))
 	}
-	inspected, err := stage(context.WithoutCancel(ctx), t.execution, run.StageInspect, key, t.inspect)
+	inspecting := ctx
+	if !t.writes() {
+		inspecting = context.WithoutCancel(ctx) // This is quick, since no change has to be scanned.
+	}
+	inspected, err := stage(inspecting, t.execution, run.StageInspect, key, t.inspect)
 	checks, unchanged := t.checks(), len(inspected.Changed) == 0
 	switch {
 	case err != nil:
