@@ -44,6 +44,9 @@ func TestManualProvidersWork(t *testing.T) {
 			if result.Get("report").Str != "Hi." || result.Get("cost_usd").Float() != want.cost {
 				t.Fatal(result)
 			}
+			if last := u.server.Requests()[1]; strings.HasSuffix(want.address, "/messages") && !last.Get("messages.2.content.0.cache_control").Exists() {
+				t.Errorf("the conversation is not marked for the cache: %s", last.Get("messages"))
+			}
 			r := u.server.Requests()[0]
 			if r.Host+r.Path != want.address || !strings.HasSuffix(r.Header.Get(want.header), key) || r.Effort() != "high" {
 				t.Errorf("the request went to %s%s at the effort %q, with the headers %v", r.Host, r.Path, r.Effort(), r.Header)

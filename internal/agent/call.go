@@ -59,7 +59,7 @@ func (a *Agent) ask(ctx context.Context, t attempt) error {
 		var wait time.Duration
 		stopped := cmp.Or(t.stopped, t.receipt.Err)
 		if stopped == nil {
-			wait, stopped = retries.Next(t.fault)
+			wait, stopped = retries.Next(t.fault, t.receipt.Bill.Cost)
 		}
 		faulted := run.Faulted{Error: t.fault.Error(), Bill: t.receipt.Bill, Wait: wait, Clock: t.clock}
 		if err := errors.Join(stopped, a.record(ctx, n, faulted)); err != nil {

@@ -147,10 +147,14 @@ func (c *conversation) applyReply(f run.Replied) {
 	c.turns[len(c.turns)-1].Reply = &f.Reply
 	c.turns = append(c.turns, model.Turn{})
 	c.pending, c.warned, c.clock = &f, false, f.Clock
-	c.step, c.counted = c.step+1, f.Bill.Tokens.Total()
-	c.tokens, c.replayed = c.tokens+f.Bill.Tokens.Total(), c.replayed+f.Bill.Tokens.Output
+	c.step, c.tokens = c.step+1, c.tokens+f.Bill.Tokens.Total()
+	kept := f.Bill.Tokens
+	if f.Native == nil {
+		kept.Output = 0 // A reply that was cut off is never sent back.
+	}
+	c.counted, c.replayed = kept.Total(), c.replayed+kept.Output
 	if c.size += estimate(string(f.Native)); !f.Bill.Estimated {
-		c.size = f.Bill.Tokens.Total()
+		c.size = kept.Total()
 	}
 	if c.cutOffs++; f.Whole() {
 		c.cutOffs, c.said = 0, cmp.Or(strings.TrimSpace(f.Text), c.said)

@@ -111,7 +111,7 @@ func (j Judge) send(ctx context.Context, request model.Request, cost *run.Money)
 		if err := cmp.Or(receipt.Err, context.Cause(ctx)); err != nil || fault == nil {
 			return reply, receipt.Lowered, err
 		}
-		wait, err := retries.Next(fault)
+		wait, err := retries.Next(fault, receipt.Bill.Cost)
 		if err == nil && attempt == 1 {
 			err = j.Note(ctx, fmt.Sprintf("a call to the judge failed, so Pawl retries it for up to %s: %s", text.Duration(j.Retry.For), fault))
 		}

@@ -54,7 +54,7 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case r.Ending == run.WaitQuestion:
 		next(pawl("answer", ` "TEXT"`), "go on with your answer")
 	case r.Ending == run.WaitQuota:
-		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once the account is in order")
+		next(pawl("resume", ""), "from "+r.ResumeAt.Local().Format(minute)+", or once the provider takes calls again")
 	case r.Outcome == run.Violation:
 		next(pawl("rewind", ` STEP "HINT"`), "try again from before it")
 	case r.Outcome == run.Failed:

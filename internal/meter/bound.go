@@ -95,7 +95,7 @@ func (d *Dialect) inputBound(r *request, answered []exchange, history History) (
 }
 
 // cacheMark is what some agents move from one message to the next.
-var cacheMark = regexp.MustCompile(`,"cache_control":\{"type":"ephemeral"\}`)
+var cacheMark = regexp.MustCompile(`,"cache_control":\{"type":"ephemeral"(,"ttl":"1h")?\}`)
 
 // extends reports whether a request begins with another, apart from its marks. It returns the bytes of any that it has added.
 func (r request) extends(prefix request) (marks int64, ok bool) {

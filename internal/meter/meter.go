@@ -5,6 +5,7 @@ package meter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,6 +112,14 @@ func (e UnboundedError) Error() string {
 	return "a request was not sent, since its cost has no bound: " + e.Cause.Error()
 }
 
+// OverbilledError says that a provider billed more for a call than its worst case.
+type OverbilledError struct{ Cost, Reserved run.Money }
+
+func (e OverbilledError) Error() string {
+	return fmt.Sprintf("the provider billed %s for a call whose worst case was %s, so no cap can hold: "+
+		"check that it honors output limits and counts tokens as usual", e.Cost, e.Reserved)
+}
+
 // open reserves the call, and returns the body that the reservation covers.
 func (c *call) open(req *http.Request) (body []byte, err error) {
 	m := c.meter
@@ -152,13 +161,14 @@ func (c *call) measure(path string, body []byte) (err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.share = m.share
+	c.share = cmp.Or(m.share, usualShare)
 	c.bound.Input, err = m.Dialect.inputBound(&c.request, m.answered, c.receipt.history)
 	return err
 }
 
 func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 	s := newStream(req.Context(), c)
+	s.wanted = c.root.Get("stream").Bool() || req.URL.Query().Get("alt") == "sse"
 	var connected atomic.Bool
 	out := req.Clone(httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -191,7 +201,7 @@ func (c *call) remember(t *tally, bill run.Bill) {
 	defer m.mu.Unlock()
 	switch {
 	case !t.stopped || t.failed:
-		m.share = smallShare
+		m.share = m.share.afterBrokenStream()
 		return
 	case t.cutOff && c.receipt.Lowered:
 		m.share = wholeShare
@@ -225,9 +235,7 @@ func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
 		return err
 	}
 	if bill.Cost > reserved {
-		c.receipt.Err = run.HaltBudget.Because(
-			"the provider billed %s for a call whose worst case was %s, so no cap can hold: check that it honours output limits and counts tokens as usual",
-			bill.Cost, reserved)
+		c.receipt.Err = run.HaltBudget.Because("%w", OverbilledError{Cost: bill.Cost, Reserved: reserved})
 	}
 	return nil
 }

@@ -69,23 +69,23 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 	}
 }
 
-// share is the part of the remaining money that one call may reserve. A stream that
-// breaks costs its whole reservation, so a call gets everything only when it needs to.
-type share int
+// share is the part of the remaining money that one call may reserve, as a divisor. A stream
+// that breaks costs its whole reservation, so a call gets everything only when it needs to.
+type share run.Money
 
 const (
-	usualShare share = iota
-	// smallShare follows a broken stream, because the retries may break too.
-	smallShare
+	usualShare share = 4
 	// wholeShare follows a reply that was cut off at a lowered limit.
-	wholeShare
+	wholeShare share = 1
 )
+
+// afterBrokenStream returns the share for a retry. It shrinks with each failure, because the retry may break too.
+func (s share) afterBrokenStream() share { return min(max(2*s, 16), 1024) }
 
 // of returns the most that a call may reserve. Where the input alone takes most of the share, the output
 // still gets half that share of the rest, so that a long conversation is not starved while money remains.
 func (s share) of(left, inputCost run.Money) run.Money {
-	parts := [...]run.Money{usualShare: 4, smallShare: 16, wholeShare: 1}[s]
-	return max(left/parts, inputCost+(left-inputCost)/(2*parts))
+	return max(left/run.Money(s), inputCost+(left-inputCost)/run.Money(2*s))
 }
 
 // outputLimit lowers the wanted limit until the call reserves at most its share of what is left.

@@ -16,7 +16,7 @@ import (
 const (
 	// A reply's text may have textPerToken bytes, and its stream wirePerToken bytes, for each token of the
 	// output limit. Both are several times what real servers send. slack is added for short limits.
-	textPerToken, wirePerToken = 64, 1024
+	textPerToken, wirePerToken = 48, 1024
 	slack                      = 2 << 20
 	maxRejection               = 64 << 10
 	// drainFor is how long a finished reply may take to end its response, which frees the connection for the next call.
@@ -39,6 +39,8 @@ type stream struct {
 	line  []byte
 	// whole means that the reply is one JSON value, and no stream. line is then all of it.
 	whole bool
+	// wanted means that the request asked for a stream, and document that the answer is JSON or HTML instead.
+	wanted, document bool
 	// begun means that more than blanks have come. Some servers send those to keep the connection open.
 	begun  bool
 	size   int
@@ -62,6 +64,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.body.Read(p)
 	if start := bytes.TrimSpace(p[:n]); !s.begun && len(start) > 0 {
 		s.begun, s.whole = true, start[0] == '{' || start[0] == '['
+		s.document = s.whole || start[0] == '<'
 	}
 	if s.size += n; n > 0 && s.tally.thinking {
 		s.idle.Reset(s.call.meter.IdleTimeout) // A model that hides its thoughts sends only pings until it has finished them.
@@ -130,6 +133,10 @@ func (s *stream) Close() error {
 		for _, event := range gjson.ParseBytes(s.line).Array() {
 			s.call.meter.Dialect.observe(&s.tally, event)
 		}
+	}
+	if s.wanted && s.document && !s.unbilled && !s.tally.failed && s.call.receipt.Err == nil {
+		// The same would come of every retry, and each may be billed.
+		s.call.receipt.Err = run.ErrorProvider.Because("the provider did not answer with a stream: check its base_url and api")
 	}
 	s.idle.Stop()
 	s.total.Stop()

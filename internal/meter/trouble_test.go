@@ -62,6 +62,15 @@ func TestAnErrorInAStreamCostsItsReservationOnlyAfterOutput(t *testing.T) {
 	}
 }
 
+func TestCompatibleServersErrorsCostNothingBeforeOutput(t *testing.T) {
+	for _, event := range []string{`{"choices":[{"error":{"code":502},"delta":{"content":""}}]}`, `{"object":"error","message":"busy"}`} {
+		server := serve(t, modeltest.Reply{Status: http.StatusOK, Body: "data: " + event + "\n\n"})
+		if got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, hello); got.Bill != (run.Bill{}) || err != nil {
+			t.Errorf("%s: the bill is %+v: %v", event, got.Bill, err)
+		}
+	}
+}
+
 func TestTheOutputLimitFollowsWhatBecameOfTheLastCall(t *testing.T) {
 	const limit = 100_000_000 // This pays for about 100,000 tokens of output.
 	for _, a := range apis {
@@ -118,6 +127,8 @@ func TestPingsKeepACallAliveWhileTheModelThinks(t *testing.T) {
 func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
 	for name, piece := range map[string]string{
 		"text":     `data: {"choices":[{"delta":{"content":"` + strings.Repeat("x", 4000) + `"}}]}` + "\n\n",
+		"blocks":   `data: {"type":"content_block_start","content_block":{"type":"text","text":"` + strings.Repeat("x", 4000) + `"}}` + "\n\n",
+		"items":    `data: {"type":"response.output_item.done","item":{"content":[{"text":"` + strings.Repeat("x", 4000) + `"}]}}` + "\n\n",
 		"one line": strings.Repeat("x", 4000),
 		"comments": strings.Repeat(": wait\n", 500),
 	} {
@@ -129,7 +140,13 @@ func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
 			}
 			sent <- size
 		}))
-		got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, hello)
+		// With a limit of 128,000 tokens, only the bound on the text cuts a stream this early.
+		a, ok := map[string]api{"blocks": apis[0], "items": apis[2]}[name]
+		body := a.hello()
+		if !ok {
+			a, body = apis[1], hello
+		}
+		got, err := post(t.Context(), a.meter(t, run.Dollar), server.URL+a.path, body)
 		_, overlong := errors.AsType[meter.OverlongError](err)
 		if size := <-sent; !overlong || got.Err == nil || !got.Bill.Estimated || size > 40<<20 {
 			t.Errorf("%s: after %d MiB the receipt is %+v: %v", name, size>>20, got, err)

@@ -18,9 +18,12 @@ type tally struct {
 	writing, thinking bool
 	// splitsWrites means that the usage says how long each cache write is kept.
 	splitsWrites bool
-	// written is the size in bytes of the output so far.
-	written int
+	// written is the size in bytes of the output so far, and inItems the size of the finished items of the Responses API.
+	written, inItems int
 }
+
+// blockOverhead is what a block of output counts beside its text, so that empty blocks are bounded too.
+const blockOverhead = 64
 
 // failedEarly reports whether the provider gave up before any output. It then bills at most the usage that it has reported.
 func (t *tally) failedEarly() bool { return t.failed && !t.writing && t.plausible() }
@@ -79,7 +82,8 @@ func observeAnthropic(t *tally, event gjson.Result) {
 func observeAnthropicContent(t *tally, event gjson.Result) {
 	switch event.Get("type").Str {
 	case "content_block_start":
-		t.writing, t.thinking = true, event.Get("content_block.type").Str == "thinking"
+		t.write(blockOverhead + textSize(event.Get("content_block")))
+		t.thinking = event.Get("content_block.type").Str == "thinking"
 	case "content_block_delta":
 		t.write(textSize(event.Get("delta")))
 	case "content_block_stop":
@@ -117,6 +121,11 @@ func observeResponses(t *tally, event gjson.Result) {
 		return
 	case strings.HasPrefix(kind, "response.output_item."):
 		t.writing, t.thinking = true, kind == "response.output_item.added" && event.Get("item.type").Str == "reasoning"
+		if kind == "response.output_item.done" {
+			// An item repeats its deltas, if it had any.
+			t.inItems += blockOverhead + textSize(event.Get("item"))
+			t.written = max(t.written, t.inItems)
+		}
 		return
 	case strings.HasSuffix(kind, ".delta"):
 		t.write(len(event.Get("delta").Str))
@@ -132,7 +141,10 @@ func observeResponses(t *tally, event gjson.Result) {
 	t.takeOpenAI(event.Get("usage"), "input_tokens", "output_tokens")
 }
 
-func hasError(event gjson.Result) bool { return event.Get("error").Type != gjson.Null }
+// hasError reports whether an event is an error. Servers that copy Chat Completions put it in one of three places.
+func hasError(event gjson.Result) bool {
+	return event.Get("error").Type != gjson.Null || event.Get("choices.0.error").Type != gjson.Null || event.Get("object").Str == "error"
+}
 
 // takeOpenAI reads usage in which the cached tokens are part of the input.
 func (t *tally) takeOpenAI(u gjson.Result, input, output string) {

@@ -103,14 +103,16 @@ func TestOptionsFollowTheModel(t *testing.T) {
 }
 
 func TestAConversationKeepsItsCacheKey(t *testing.T) {
-	for _, dialect := range []string{"openai", "responses"} {
-		key := func(turns ...model.Turn) string {
-			return sent(t, dialect, model.Endpoint{Model: "m", Vendor: true}, request(turns...)).Get("prompt_cache_key").Str
-		}
-		first, later := key(), key(model.Turn{Text: "go", Reply: &run.Reply{}})
-		if other := key(model.Turn{Text: "other", Reply: &run.Reply{}}); first == "" || later != first || other == first {
-			t.Errorf("%s: the keys are %q and %q, and %q for another conversation", dialect, first, later, other)
-		}
+	key := func(dialect string, turns ...model.Turn) string {
+		return sent(t, dialect, model.Endpoint{Model: "m", Vendor: true}, request(turns...)).Get("prompt_cache_key").Str
+	}
+	first, later := key("responses"), key("responses", model.Turn{Text: "go", Reply: &run.Reply{}})
+	if other := key("responses", model.Turn{Text: "other", Reply: &run.Reply{}}); first == "" || later != first || other == first {
+		t.Errorf("the keys are %q and %q, and %q for another conversation", first, later, other)
+	}
+	// Servers that copy Chat Completions refuse the field, and may stand behind OPENAI_BASE_URL.
+	if got := key("openai"); got != "" {
+		t.Errorf("Chat Completions got the key %q", got)
 	}
 }
 

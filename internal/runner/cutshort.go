@@ -5,22 +5,29 @@ import (
 	"errors"
 	"slices"
 
+	"pawl/internal/meter"
 	"pawl/internal/run"
 	"pawl/internal/verify"
 )
 
+// reachedLimit reports whether err is an ordinary end of the steps, time, tokens or money.
+// A provider that bills above the worst case is not: the user must see that halt.
+func reachedLimit(err error) bool {
+	_, overbilled := errors.AsType[meter.OverbilledError](err)
+	return endingOf(err).AtLimit() && !overbilled
+}
+
 // keepCutShort turns the error of an agent that reached a limit into the result of its work, if
 // there is a change to verify. The gates cost nothing, and the change may be a finished fix.
 func (t *task) keepCutShort(ctx context.Context, stopped error) (run.Worked, error) {
-	ended := endingOf(stopped)
-	if !ended.AtLimit() || !t.isMain() || !t.writes() || t.history.inPlan() || ctx.Err() != nil {
+	if !reachedLimit(stopped) || !t.isMain() || !t.writes() || t.history.inPlan() || ctx.Err() != nil {
 		return run.Worked{}, stopped
 	}
 	changed, err := t.Workspaces.Store.Changed(ctx, t.base(), t.head())
 	if err != nil || len(changed) == 0 {
 		return run.Worked{}, errors.Join(stopped, err)
 	}
-	return run.Worked{Report: t.worker.agent.Said(), CutShort: &ended}, nil
+	return run.Worked{Report: t.worker.agent.Said(), CutShort: new(endingOf(stopped))}, nil
 }
 
 // verifyCutShort verifies a change that the agent did not get to finish. The change is accepted only if it turns a red gate
@@ -36,9 +43,8 @@ func (t *task) verifyCutShort(ctx context.Context, key run.Key, halt run.Ended) 
 		return run.Verified{}, err
 	}
 	// A second try at files that were refused could pass only by chance.
-	earlier, _ := recall[run.Verified](t.memory, key.Attempt-1)
-	earlier.Evals = t.memory.verdicts[key.Attempt-1]
-	refusedBefore := earlier.Tree == tree && refused(earlier)
+	earlier := t.memory.lastRefused
+	refusedBefore := earlier.Tree == tree
 	verified, err := stage(ctx, t.execution, run.StageVerify, key, func(ctx context.Context) (run.Verified, error) {
 		if refusedBefore {
 			return earlier, nil
@@ -57,7 +63,7 @@ func (t *task) verifyCutShort(ctx context.Context, key run.Key, halt run.Ended) 
 	}
 	verified.Evals, err = t.judge(ctx, key.Attempt)
 	switch {
-	case endingOf(err).AtLimit():
+	case reachedLimit(err):
 		return halted("The gates pass on the change so far, but the budget does not cover its evals")
 	case err != nil:
 		return run.Verified{}, err

@@ -36,6 +36,8 @@ type memory struct {
 	// refused is what the gates said last before that intervention.
 	refused, verified run.Verified
 	verifiedAt        time.Time
+	// lastRefused is the last result that a gate or an eval refused, in any attempt.
+	lastRefused run.Verified
 	// pardoned is the last attempt that no longer counts towards being stuck, since a person resumed after it.
 	pardoned int
 
@@ -92,6 +94,9 @@ func (m *memory) apply(event run.Event) {
 		if worked, _ := recall[run.Worked](m, m.attempt); worked.CutShort != nil && f.Outcome == run.Halted {
 			m.reopen() // A resume gives the agent more room to finish.
 		}
+	}
+	if refused(m.verified) {
+		m.lastRefused = m.verified
 	}
 }
 

@@ -24,8 +24,8 @@ func (e *execution) metered(m Model, caps []run.Cap) model.Client {
 	return flagged{m.Connect(e.throughMeter(m, caps)), &e.calling}
 }
 
-func (r *Runner) retryPolicy(m Model) retry.Policy {
-	return retry.Policy{For: m.RetryFor, Clock: r.Clock}
+func (e *execution) retryPolicy(m Model) retry.Policy {
+	return retry.Policy{For: m.RetryFor, MaxLoss: e.Spec.RunCap() / 2, Clock: e.Clock}
 }
 
 func (e *execution) throughMeter(m Model, caps []run.Cap) model.Endpoint {

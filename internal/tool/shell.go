@@ -18,6 +18,8 @@ const (
 type shellInput struct {
 	Command string
 	Timeout float64
+	// Workdir is not offered. Other agents' tools have it, and ignoring it would run the command in the wrong folder.
+	Workdir string
 }
 
 var shellTool = define("shell",
@@ -30,7 +32,11 @@ var shellTool = define("shell",
 			timeout = time.Duration(min(in.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 		}
 		captured := &capture{outputs: &s.outputs, command: in.Command, clipper: text.NewClipper(s.limit)}
-		exit, err := s.workspace.Run(ctx, sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: captured})
+		command := sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: captured}
+		if in.Workdir != "" {
+			command.Script, command.Env = `cd -- "$PAWL_WORKDIR" || exit; `+in.Command, []string{"PAWL_WORKDIR=" + in.Workdir}
+		}
+		exit, err := s.workspace.Run(ctx, command)
 		output := captured.finish()
 		switch {
 		case err != nil:
@@ -42,5 +48,5 @@ var shellTool = define("shell",
 		}
 	},
 ).withAliases([]string{"bash", "run_shell_command", "shell_command", "exec_command", "run_command"}, arguments{
-	"command": {"cmd", "script"}, "timeout": {"timeout_seconds"},
+	"command": {"cmd", "script"}, "timeout": {"timeout_seconds"}, "workdir": {"cwd", "dir", "dir_path", "directory", "working_directory"},
 })

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"pawl/internal/model/retry"
+	"pawl/internal/run"
 )
 
 // outage tracks the calls that have failed since the last reply. It spans
@@ -15,11 +16,11 @@ type outage struct {
 }
 
 // add takes a failure, and returns the pause before the next call or the error that ends the run.
-func (o *outage) add(policy retry.Policy, failure error) (time.Duration, error) {
+func (o *outage) add(policy retry.Policy, failure error, cost run.Money) (time.Duration, error) {
 	if o.series == nil {
 		o.series = policy.Begin()
 	}
-	wait, err := o.series.Next(failure)
+	wait, err := o.series.Next(failure, cost)
 	o.until = policy.Clock.Now().Add(wait)
 	return wait, err
 }

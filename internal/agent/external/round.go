@@ -295,7 +295,7 @@ func (r *round) End(call gateway.Call) error {
 	} else {
 		var wait time.Duration
 		if err == nil {
-			wait, err = r.failed(call.Fault)
+			wait, err = r.failed(call.Fault, call.Bill.Cost)
 		}
 		facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Wait: wait, Clock: clock})
 	}
@@ -307,10 +307,10 @@ func (r *round) End(call gateway.Call) error {
 
 // failed returns the pause before the call that follows a failed one, or the error that ends the run.
 // A failed call says nothing of the work, so it is no step.
-func (r *round) failed(err error) (time.Duration, error) {
+func (r *round) failed(err error, cost run.Money) (time.Duration, error) {
 	fault, ok := errors.AsType[*model.Fault](err)
 	if ok && fault.Kind != model.Rejected && fault.Kind != model.Lasting {
-		return r.outage.add(r.Retry, fault)
+		return r.outage.add(r.Retry, fault, cost)
 	}
 	// The program may get on with another request, as it does by shortening its conversation.
 	if r.rejections++; r.rejections < maxRejections {

@@ -47,7 +47,7 @@ func New(e model.Endpoint) *Client {
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	body, err := json.Marshal(c.params(req))
 	if err == nil {
-		body, err = sjson.SetRawBytes(body, "messages", c.history.encode(req.Turns))
+		body, err = sjson.SetRawBytes(body, "messages", c.history.encode(req.Turns, c.lastBlockMark()))
 	}
 	if err != nil {
 		return run.Reply{}, model.Broken(err)
@@ -77,6 +77,18 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	return run.Reply{}, model.Unfinished()
 }
 
+// lastBlockMark returns the cache mark for the end of the conversation, if it needs one. Bedrock refuses a mark on the request itself.
+func (c *Client) lastBlockMark() *cacheMark {
+	switch {
+	case !c.endpoint.Cloud:
+		return nil
+	case c.endpoint.HourCache:
+		return &cacheMark{Type: "ephemeral", TTL: "1h"}
+	default:
+		return &cacheMark{Type: "ephemeral"}
+	}
+}
+
 func (c *Client) params(req model.Request) sdk.MessageNewParams {
 	cache := sdk.NewCacheControlEphemeralParam()
 	if c.endpoint.HourCache {
@@ -87,8 +99,10 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 		MaxTokens: req.MaxOutput,
 		// The mark on the system text keeps it cached between rounds. The one on
 		// the request moves with the conversation, and leaves its bytes unchanged.
-		System:       []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
-		CacheControl: cache,
+		System: []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
+	}
+	if !c.endpoint.Cloud {
+		params.CacheControl = cache
 	}
 	params.OutputConfig.Effort = sdk.OutputConfigEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
 	if c.endpoint.AdaptiveThinking {

@@ -36,7 +36,8 @@ func New(e model.Endpoint) *Client {
 	// Given no key, the SDK would look for one.
 	c.sdk, c.err = genai.NewClient(context.Background(), &genai.ClientConfig{
 		APIKey: cmp.Or(e.Key, "none"), Backend: genai.BackendGeminiAPI, HTTPClient: e.HTTPClient(),
-		HTTPOptions: genai.HTTPOptions{BaseURL: e.BaseURL},
+		// Preview models exist only in the beta version, which has all the others too.
+		HTTPOptions: genai.HTTPOptions{BaseURL: e.BaseURL, APIVersion: "v1beta"},
 	})
 	return c
 }

@@ -91,6 +91,10 @@ func checkOptions(req Request) error {
 		return errors.New("forced tool use is not supported on this model")
 	case r.noChatTools && req.dialect() == chat && req.Get("tools").Exists():
 		return errors.New("function tools are not supported for this model in /v1/chat/completions: use /v1/responses")
+	case strings.HasPrefix(req.Host, "bedrock-runtime.") && req.Get("cache_control").Exists():
+		return errors.New("cache_control: Extra inputs are not permitted")
+	case req.dialect() == gemini && strings.Contains(req.Model(), "-preview") && !strings.HasPrefix(req.Path, "/v1beta/"):
+		return errors.New("this model is not found for API version v1")
 	case len(req.Get("prompt_cache_key").Str) > 64:
 		return errors.New("prompt_cache_key is longer than 64 characters")
 	default:

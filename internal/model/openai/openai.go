@@ -16,7 +16,6 @@ import (
 
 	"pawl/internal/model"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
 // Client is a [model.Client].
@@ -89,9 +88,6 @@ type cacheControl struct {
 	TTL  string `json:"ttl,omitempty"`
 }
 
-// cacheKey is the same for all the requests of a conversation, so that OpenAI routes them to the same cache.
-func cacheKey(req model.Request) string { return text.Digest(req.System, req.Turns[0].Text) }
-
 func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{
 		Model:         c.endpoint.Model,
@@ -99,7 +95,7 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		StreamOptions: sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
 	}
 	if c.endpoint.Vendor {
-		params.MaxCompletionTokens, params.PromptCacheKey = sdk.Int(req.MaxOutput), sdk.String(cacheKey(req))
+		params.MaxCompletionTokens = sdk.Int(req.MaxOutput)
 	} else {
 		// OpenAI has retired this name, but it is the one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)

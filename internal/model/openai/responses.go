@@ -15,6 +15,7 @@ import (
 
 	"pawl/internal/model"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // Responses is a [model.Client] for the Responses API. It leaves nothing with the server: reasoning comes back encrypted, and is sent again.
@@ -103,7 +104,8 @@ func (c *Responses) params(req model.Request) responses.ResponseNewParams {
 	params := responses.ResponseNewParams{
 		Model: c.endpoint.Model, Instructions: sdk.String(req.System), MaxOutputTokens: sdk.Int(req.MaxOutput),
 		Store: sdk.Bool(false), Include: []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
-		PromptCacheKey: sdk.String(cacheKey(req)),
+		// The key is the same throughout a conversation, so that OpenAI routes its requests to the same cache.
+		PromptCacheKey: sdk.String(text.Digest(req.System, req.Turns[0].Text)),
 	}
 	params.Reasoning.Effort = sdk.ReasoningEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
 	if c.endpoint.Forces(req) {

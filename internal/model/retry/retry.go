@@ -52,8 +52,10 @@ func (SystemClock) Sleep(ctx context.Context, d time.Duration) error {
 
 // Policy says how long a provider's transient failures are retried.
 type Policy struct {
-	For   time.Duration
-	Clock Clock
+	For time.Duration
+	// MaxLoss, if set, ends the retries early once the failed attempts have cost more than this.
+	MaxLoss run.Money
+	Clock   Clock
 }
 
 // Begin returns the retry state for one call.
@@ -63,13 +65,14 @@ func (p Policy) Begin() *Series { return &Series{policy: p} }
 type Series struct {
 	policy   Policy
 	failures int
+	loss     run.Money
 	// deadline is when retries end. It counts from the first failure.
 	deadline time.Time
 }
 
-// Next takes the error of a failed attempt. It returns the pause before
+// Next takes the error and the cost of a failed attempt. It returns the pause before
 // the next attempt, which is never zero, or else the error that ends the run.
-func (s *Series) Next(err error) (time.Duration, error) {
+func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 	now := s.policy.Clock.Now()
 	fault, ok := errors.AsType[*model.Fault](err)
 	if !ok || fault.Kind != model.Passing {
@@ -77,6 +80,10 @@ func (s *Series) Next(err error) (time.Duration, error) {
 	}
 	if s.failures++; s.failures == 1 {
 		s.deadline = now.Add(s.policy.For)
+	}
+	if s.loss += cost; s.policy.MaxLoss > 0 && s.loss > s.policy.MaxLoss && s.failures > 1 {
+		cause := fmt.Errorf("%s failed and may have cost %s, so the rest of the cap is kept for later: %w", text.Count(s.failures, "attempt"), s.loss, err)
+		return 0, resumeLater(run.ErrorProvider, now.Add(s.policy.For), cause)
 	}
 	left := s.deadline.Sub(now)
 	if fault.RetryAfter > max(left, 0) {

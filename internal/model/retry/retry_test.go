@@ -42,8 +42,8 @@ func TestHowAFailureThatPersistsEndsTheRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			clock := &modeltest.Clock{}
 			series := retry.Policy{For: window, Clock: clock}.Begin()
-			pause, err := series.Next(c.err)
-			for ; err == nil; pause, err = series.Next(c.err) {
+			pause, err := series.Next(c.err, 0)
+			for ; err == nil; pause, err = series.Next(c.err, 0) {
 				if pause <= 0 || pause > time.Minute {
 					t.Fatalf("a pause of %s", pause)
 				}
@@ -58,9 +58,18 @@ func TestHowAFailureThatPersistsEndsTheRun(t *testing.T) {
 }
 
 func TestNoRetryComesSoonerThanTheProviderAsks(t *testing.T) {
-	pause, err := retry.Policy{For: retry.DefaultFor, Clock: &modeltest.Clock{}}.Begin().Next(answer(429, "180"))
+	pause, err := retry.Policy{For: retry.DefaultFor, Clock: &modeltest.Clock{}}.Begin().Next(answer(429, "180"), 0)
 	if pause < 3*time.Minute || err != nil {
 		t.Errorf("Next = %s, %v", pause, err)
+	}
+}
+
+func TestRetriesThatCostMoneyEndBeforeTheyUseUpTheCap(t *testing.T) {
+	series := retry.Policy{For: retry.DefaultFor, MaxLoss: run.Dollar, Clock: &modeltest.Clock{}}.Begin()
+	for attempt := 1; attempt <= 4; attempt++ {
+		if _, err := series.Next(model.Unfinished(), 30*run.Cent); (err != nil) != (attempt == 4) {
+			t.Errorf("attempt %d: %v", attempt, err)
+		}
 	}
 }
 
