@@ -11,12 +11,12 @@ import (
 // A writer that prints more than any command may is cut off, and fails.
 const drain = "command -p head -c 268435456 >/dev/null"
 
-// brokenPipe is the status of a command that SIGPIPE has ended.
-const brokenPipe = "141"
+// brokenPipe is the status of a command that SIGPIPE has ended, and timedOut that of one that timeout has ended.
+const brokenPipe, timedOut = "141", "124"
 
 var (
 	// streams are the programs that may write without end, and that check nothing after they have written.
-	streams = strings.Fields("yes cat tail tr od xxd hexdump base64 fold seq cut sed grep egrep uniq dd")
+	streams = strings.Fields("yes cat tail tr od xxd hexdump base64 fold seq cut sed grep egrep uniq dd strings")
 	// relays are the programs whose status says nothing about the text that they read.
 	relays = strings.Fields("tee head tail cat tr sed cut sort uniq wc fold nl")
 )
@@ -25,10 +25,16 @@ var (
 func (w *rewriter) pipeline(cmd *syntax.BinaryCmd, as role) syntax.Command {
 	w.piped = true
 	stages := stagesOf(cmd)
-	if as == tested && !slices.Contains(relays, program(stages[len(stages)-1])) {
-		// The last command answers the question, as in `if make | grep -q error`.
+	onlyRelays := !slices.ContainsFunc(stages[1:], func(stage *syntax.Stmt) bool { return !slices.Contains(relays, program(stage)) })
+	if (as == consumed || w.lenient) && !onlyRelays {
+		// The pipeline answers a question, as in `if make | grep -q error`, and keeps the status that the script expects.
+		if w.setsPipefail {
+			return cmd
+		}
 		return &syntax.Subshell{Stmts: []*syntax.Stmt{parse("set +o pipefail"), {Cmd: cmd}}}
 	}
+	// Where matches are counted or collected, finding none is a result and not a failure.
+	collects := w.substituted || program(stages[len(stages)-1]) == "wc"
 	drains := false
 	for i, stage := range stages {
 		var onExit, harmless []string
@@ -37,7 +43,10 @@ func (w *rewriter) pipeline(cmd *syntax.BinaryCmd, as role) syntax.Command {
 		}
 		if drains = !isStream(stage); i < len(stages)-1 {
 			if harmless = slices.Clone(w.harmless); !drains {
-				harmless = append(harmless, brokenPipe)
+				harmless = append(harmless, brokenPipe, timedOut)
+			}
+			if collects && isSearch(stage) {
+				harmless = append(harmless, "1")
 			}
 		}
 		if len(harmless) > 0 {
@@ -69,8 +78,25 @@ func stagesOf(cmd *syntax.BinaryCmd) (stages []*syntax.Stmt) {
 
 // isStream reports whether a writer is expected to end by losing its reader.
 func isStream(stmt *syntax.Stmt) bool {
-	if loop, ok := stmt.Cmd.(*syntax.WhileClause); ok && !loop.Until && len(loop.Cond) == 1 {
-		return slices.Contains([]string{"true", ":"}, program(loop.Cond[0]))
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.WhileClause:
+		return !cmd.Until && len(cmd.Cond) == 1 && slices.Contains([]string{"true", ":", "sleep"}, program(cmd.Cond[0]))
+	case *syntax.Subshell:
+		return len(cmd.Stmts) == 1 && isStream(cmd.Stmts[0])
+	case *syntax.Block:
+		return len(cmd.Stmts) == 1 && isStream(cmd.Stmts[0])
+	case *syntax.CallExpr:
+		if program(stmt) == "timeout" && len(cmd.Args) > 2 {
+			return slices.Contains(streams, cmd.Args[2].Lit())
+		}
 	}
 	return slices.Contains(streams, program(stmt))
+}
+
+// isSearch reports whether a command exits with 1 if it finds nothing.
+func isSearch(stmt *syntax.Stmt) bool {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && program(stmt) == "git" {
+		return len(call.Args) > 1 && call.Args[1].Lit() == "grep"
+	}
+	return slices.Contains([]string{"grep", "egrep", "fgrep", "rg"}, program(stmt))
 }

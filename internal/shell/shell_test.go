@@ -62,6 +62,24 @@ func TestStrictHasTheResultOfTheCheck(t *testing.T) {
 		"cat <<EOF | sh | head -n 1 && echo ok\nCHECK\nEOF\necho checked",
 		"echo a | sh <<'EOF' && echo ok\nCHECK\nEOF\necho checked",
 		"CHECK | cat; exit ${PIPESTATUS[0]}",
+		"set -o pipefail; if ! CHECK | grep -v x; then exit 1; fi",
+		"set -euo pipefail; if CHECK | awk 1; then exit 0; fi; exit 1",
+		"if ! CHECK | grep -v x; then echo failed; exit 1; fi",
+		"CHECK | grep -v x && echo ok || exit 1",
+		"failed() { CHECK | grep FAIL; }; if failed; then exit 1; fi",
+		"failed() { CHECK | grep FAIL; }; ask() { failed; }; ! ask",
+		"f() { CHECK | grep -v x; }; f",
+		"CHECK | grep FAIL || exit 0; exit 1",
+		"set +e; CHECK | grep FAIL; status=$?; [ $status -ne 0 ]",
+		"CHECK | grep FAIL; test $? -eq 1",
+		"CHECK | grep FAIL && exit 1; echo ok",
+		"/bin/sh -c 'sh check | tail'",
+		"bash -e -c 'sh check | tail'",
+		"timeout 60 env A=1 bash -o errexit -c 'sh check | tail'",
+		"out=$(CHECK; echo x)",
+		"CHECK & true & wait || exit 1",
+		"(CHECK; echo x) || exit 1",
+		"{ CHECK && echo ok; echo x; } || { echo failed; exit 1; }",
 	} {
 		script = strings.ReplaceAll(script, "CHECK", "sh check")
 		// The output is more than a pipe holds, and the result comes after it.
@@ -89,6 +107,12 @@ func TestStrictKeepsTheMeaningOfAScriptThatPasses(t *testing.T) {
 		"set +e; false && echo a; echo $?",
 		"x=1 && cd / && echo $x $PWD",
 		"! false && echo a",
+		"n=$(echo a | grep b | wc -l); [ $n -eq 0 ]",
+		"while sleep 0.01; do echo a; done | head -n 1",
+		"(while true; do echo a; done) | head -n 1",
+		"echo ready > log; timeout 0.2 tail -f log | grep -q ready",
+		"{ cat <<EOF\na\nEOF\necho b; } || exit 1",
+		"echo sh -c 'a | b'",
 		"sleep 60 & kill $!; wait; echo a",
 		"cat <<EOF | tr a b && cat <<END\na $((1+1))\nEOF\nc\nEND\necho d",
 		`sh -c 'echo "$0" "$1" | cat' a "b'c"`,
@@ -97,6 +121,15 @@ func TestStrictKeepsTheMeaningOfAScriptThatPasses(t *testing.T) {
 		_, want := run(t, script)
 		if status, got := run(t, shell.Strict(script)); status != 0 || got != want {
 			t.Errorf("%q exits %d and prints %q, want %q:\n%s", script, status, got, want, shell.Strict(script))
+		}
+	}
+}
+
+func TestStrictNeverPassesAScriptThatFails(t *testing.T) {
+	const check = "sh -c 'echo FAIL; exit 3'"
+	for _, script := range []string{"! CHECK | grep FAIL | cat", "! CHECK | grep -v ok", "if CHECK | grep -v ok; then exit 1; fi"} {
+		if status, _ := run(t, shell.Strict(strings.ReplaceAll(script, "CHECK", check))); status == 0 {
+			t.Errorf("%q passes", script)
 		}
 	}
 }

@@ -65,6 +65,40 @@ func testsStatus(stmt *syntax.Stmt) bool {
 	return false
 }
 
+// isSimple reports whether a statement is one command or one pipeline, run in the foreground.
+func isSimple(stmt *syntax.Stmt) bool {
+	cmd, binary := stmt.Cmd.(*syntax.BinaryCmd)
+	return (program(stmt) != "" || binary && isPipe(cmd)) && !stmt.Background && !stmt.Negated
+}
+
+// endsInFailure reports whether the last of some statements is certain to fail, as `exit 1` is.
+func endsInFailure(stmts ...*syntax.Stmt) bool {
+	if len(stmts) == 0 {
+		return false
+	}
+	last := stmts[len(stmts)-1]
+	switch cmd := last.Cmd.(type) {
+	case *syntax.Block:
+		return endsInFailure(cmd.Stmts...)
+	case *syntax.Subshell:
+		return endsInFailure(cmd.Stmts...)
+	case *syntax.CallExpr:
+		exits := program(last) == "exit" && len(cmd.Args) == 2 && strings.Trim(cmd.Args[1].Lit(), "0") != ""
+		return !last.Negated && (exits || program(last) == "false")
+	}
+	return false
+}
+
+// setsErrexit reports whether a call is `set -e` or `set +e`, and which.
+func setsErrexit(call *syntax.CallExpr) (on, ok bool) {
+	if len(call.Args) < 2 || call.Args[0].Lit() != "set" {
+		return false, false
+	}
+	option := call.Args[1].Lit()
+	ok = strings.IndexAny(option, "+-") == 0 && (strings.Contains(option, "e") || len(call.Args) > 2 && call.Args[2].Lit() == "errexit")
+	return ok && option[0] == '-', ok
+}
+
 func isBareWait(call *syntax.CallExpr) bool {
 	return len(call.Args) == 1 && call.Args[0].Lit() == "wait"
 }
