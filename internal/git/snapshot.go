@@ -16,7 +16,8 @@ import (
 const (
 	snapshotMessage = "Uncommitted changes\n\nThe working tree as it was when the run started."
 	leakNote        = "the uncommitted changes to %s are left out, because they add a credential. " +
-		"To give runs such a file, have git ignore it and list it under `carry` in your own configuration"
+		"To give runs such a file, have git ignore it and list it under `carry` in your own configuration. " +
+		"If it is not a real credential, commit it"
 )
 
 // Snapshot returns what the user sees: head, which the store must have, with a commit on top for any uncommitted
@@ -78,12 +79,30 @@ func (s *Store) commitChanges(ctx context.Context, from *Repo, head run.Commit, 
 		if all-len(c.added) != len(leaking) {
 			return "", nil, fmt.Errorf("uncommitted changes add a credential, and cannot be left out: %s", text.List(Describe(leaks)))
 		}
-		commit, err = c.commit(ctx, user, head)
+		if c.removed, err = withoutRenameSources(ctx, user, head, commit, c.removed, leaking); err == nil {
+			commit, err = c.commit(ctx, user, head)
+		}
 	}
 	if err == nil && commit != head {
 		err = copyObjects(ctx, user, s.git, string(commit), "^"+string(head))
 	}
 	return commit, leaks, err
+}
+
+// withoutRenameSources returns the removed paths, except those that commit renames to a path that is left out.
+// Removing those would lose the file under both of its names.
+func withoutRenameSources(
+	ctx context.Context, git runner, head, commit run.Commit, removed []string, leftOut map[string]bool,
+) ([]string, error) {
+	// The threshold is low because a credential can be most of a small file, and keeping a file loses nothing.
+	fields, err := git.list(ctx, "diff-tree", "-r", "-z", "-M10%", "-l0", "--diff-filter=R", "--name-status",
+		string(head), string(commit))
+	kept := map[string]bool{}
+	for ; len(fields) >= 3; fields = fields[3:] {
+		source, destination := fields[1], fields[2]
+		kept[source] = leftOut[destination]
+	}
+	return slices.DeleteFunc(removed, func(path string) bool { return kept[path] }), err
 }
 
 // commit makes a commit of the changes on top of head, and leaves the index alone. It returns head if nothing differs.
