@@ -1,40 +1,120 @@
 package secret
 
 import (
+	"net/netip"
 	"path"
 	"regexp"
 	"strings"
+	"unicode"
 )
+
+const settingsExtension = `\.(json|ya?ml|toml|ini|txt|properties)`
 
 var (
-	// settingsFile matches the names of files whose purpose is to hold credentials, and exampleFile their templates.
-	settingsFile = regexp.MustCompile(`(?i)^(\.env([._-].*)?|.*\.(env|tfvars)|\.(envrc|npmrc|netrc|pypirc|git-credentials|dev\.vars)|` +
-		`\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt|properties))?)$`)
+	// settingsFile matches the names of files whose purpose is to hold credentials.
+	settingsFile = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
+		`\.env([^a-z].*)?`,
+		`env(\.(local|dev|development|test|stage|staging|prod|production))+`,
+		`.*\.(env|tfvars|tfvars\.json)`,
+		`\.(envrc|flaskenv|npmrc|netrc|pgpass|pypirc|git-credentials|dev\.vars)`,
+		`pgpass\.conf`,
+		`\.?(credentials|secrets?)`,
+		`(.*[._-])?(credentials|secrets?)([._-].*)?` + settingsExtension,
+		`database\.ya?ml`,
+		`(local\.settings|appsettings.*)\.json`,
+	}, "|") + `)$`)
+	// copyMark matches what editors and file managers add to the name of a backup or a copy.
+	copyMark = regexp.MustCompile(`(?i)( -)? copy( \d+)?| ?\(\d+\)|(~|\.(bak|backup|old|orig|save))+$`)
+	// exampleFile matches the names of templates for settings files.
 	exampleFile = regexp.MustCompile(`(?i)\b(example|sample|template|dist)\b`)
+
+	// settingName extends [Name] with the names in connection strings and in the settings of .NET.
+	settingName = regexp.MustCompile(Name.String() + `|(\bpwd|(account|access|private|signing)key)["']?\s*[=:]`)
+	commentMark = regexp.MustCompile(`^\s*(#+|//|;)\s+`)
 	// reference matches a value that only stands for a credential, such as ${TOKEN} or <your token>.
-	reference = regexp.MustCompile(`^[$<{\[]`)
+	// A name without braces must be in upper case, because a password may start with a dollar sign too.
+	reference = regexp.MustCompile(`^((\$[A-Z_][A-Z0-9_]*|\$\{[^}]*\})+|<.*>|\$?\{\{.*\}\}|\{[^}]*\}|\[[^\]]*\])$`)
+
+	// urlLogin captures the password and the host of a URL. It stops at a quote, which ends a string in source code.
+	urlLogin = regexp.MustCompile(`://[^/\s"'\x60:]*:([^/\s"'\x60]+)@(\[[\w:.]*\]|[\w.-]*)`)
+	// madeUp matches a password that is an example, or that a program fills in.
+	madeUp = regexp.MustCompile(`(?i)passw|secret|example|your|\{.*\}|%\(\w+\)s`)
 )
 
-// InSettings returns the values that a settings file, such as .env, holds under a credential's name or as the password
-// of a URL. Those need not have the form that [Find] looks for. It returns nothing for any other kind of file.
+// InSettings returns the credentials that are known by their place in a file, and need not have the form that [Find]
+// looks for. In a settings file such as .env, those are the values under a credential's name and the passwords of URLs.
+// In any other file, they are the random-looking passwords of URLs for other machines.
+// It takes time in proportion to the text's length.
 func InSettings(file, text string) (found []Finding) {
-	if name := path.Base(file); !settingsFile.MatchString(name) || exampleFile.MatchString(name) {
-		return nil
-	}
 	add := func(value string) {
-		if value = strings.Trim(value, " \t\r\n\"',=:"); !tooCommon.MatchString(value) && !reference.MatchString(value) {
+		value = strings.Trim(value, " \t\r\n\"',=:")
+		if !tooCommon.MatchString(value) && !reference.MatchString(value) {
 			found = append(found, Finding{Rule: "a password or token", Value: value})
 		}
 	}
-	for line := range strings.Lines(text) {
-		if at := Name.FindStringIndex(line); at != nil && !strings.HasPrefix(strings.TrimSpace(line), "# ") {
-			value, _, _ := strings.Cut(line[at[1]:], " #")
-			add(value)
+	name := copyMark.ReplaceAllString(path.Base(file), "")
+	if !settingsFile.MatchString(name) || exampleFile.MatchString(name) {
+		for _, match := range urlLogin.FindAllStringSubmatch(text, -1) {
+			if looksRandom(match[1]) && !isLoopback(match[2]) {
+				add(match[1])
+			}
 		}
+		return found
+	}
+	for line := range strings.Lines(text) {
+		add(credentialIn(name, line))
 		for _, match := range Userinfo.FindAllStringSubmatch(line, -1) {
 			_, password, _ := strings.Cut(match[1], ":")
 			add(password)
 		}
 	}
 	return found
+}
+
+// credentialIn returns the credential that a line of the named settings file sets, or "".
+// A setting that is commented out counts, because its credential may still be valid.
+func credentialIn(name, line string) string {
+	if strings.Contains(name, "pgpass") {
+		// A line is host:port:database:user:password.
+		if fields := strings.SplitN(line, ":", 5); len(fields) == 5 && fields[3] != "username" {
+			return fields[4]
+		}
+		return ""
+	}
+	mark := commentMark.FindString(line)
+	line = line[len(mark):]
+	firstSpace := strings.IndexAny(line+" ", " \t")
+	for _, at := range settingName.FindAllStringIndex(line, -1) {
+		// A comment may be a sentence about a token, so it must have the form of a setting.
+		separator := line[at[1]-1]
+		isSetting := separator == '=' || separator == ':' && at[0] < firstSpace || strings.HasPrefix(line, "machine ")
+		if mark == "" || isSetting {
+			value, _, _ := strings.Cut(line[at[1]:], " #")
+			return value
+		}
+	}
+	return ""
+}
+
+// looksRandom reports whether a password seems to be generated, unlike those in tests and documentation.
+func looksRandom(password string) bool {
+	if len(password) < 10 || madeUp.MatchString(password) {
+		return false
+	}
+	switches := 0
+	for i := 1; i < len(password); i++ {
+		before, after := rune(password[i-1]), rune(password[i])
+		if unicode.IsDigit(before) != unicode.IsDigit(after) || unicode.IsLower(before) && unicode.IsUpper(after) {
+			switches++
+		}
+	}
+	bits := entropy(password)
+	return switches >= 3 && bits >= 2.5 || len(password) >= 16 && bits >= 3.5
+}
+
+func isLoopback(host string) bool {
+	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.HasSuffix("."+strings.ToLower(host), ".localhost")
 }
