@@ -27,6 +27,9 @@ func (a *App) FixBranch(ctx context.Context, id run.ID) (run.Run, string, error)
 	if err == nil {
 		err = a.restore(ctx, record)
 	}
+	if err == nil {
+		err = a.checkBase(ctx, d, record.ID, spec)
+	}
 	if err != nil {
 		return record.Run, "", err
 	}

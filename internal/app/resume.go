@@ -10,6 +10,7 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 // Continuation asks for a run that has ended to go on.
@@ -61,6 +62,11 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ ru
 	if err != nil {
 		return run.Run{}, err
 	}
+	if person.Action != run.Reject { // A rejection neither calls a model nor delivers anything.
+		if err := a.checkBase(ctx, d, record.ID, job.Spec); err != nil {
+			return run.Run{}, err
+		}
+	}
 	if err := c.Code.give(&job); err != nil {
 		return run.Run{}, err
 	}
@@ -86,6 +92,25 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ ru
 		}
 	}
 	return a.start(ctx, job, watch)
+}
+
+// checkBase refuses a run whose base holds uncommitted changes that add a credential. An older Pawl did not leave such
+// changes out, and a value may have become a known secret since the run began.
+func (a *App) checkBase(ctx context.Context, d declarations, id run.ID, spec run.Spec) error {
+	base := spec.Base
+	if spec.Kind == run.KindLoop || base.Commit == base.Head || base.Trusted != "" {
+		return nil
+	}
+	spec.Base.Commit = base.Head // The detector takes the carried values in its base for public ones.
+	leaks, err := a.store(spec.Repo).Leaks(ctx, base.Head, base.Head, base.Commit, a.detector(ctx, d, spec))
+	if err != nil {
+		return fmt.Errorf("scanning the uncommitted changes that run %s started from: %w", id, err)
+	} else if len(leaks) == 0 {
+		return nil
+	}
+	return fmt.Errorf("run %s cannot continue, because it started from uncommitted changes that add a credential: %s. "+
+		"Replace the credential, which the model may have read, and start a new run, which leaves such files out. "+
+		"If it is not a real credential, commit it first", id, text.List(git.Describe(leaks)))
 }
 
 // declarationsOf finds a run's repository: where the run began, here, or where it has been seen since.
