@@ -14,7 +14,8 @@ import (
 	"pawl/internal/testenv"
 )
 
-// storedSentences has a run that waits on its tasks, a run whose question quotes the same words, and two slots.
+// storedSentences has a run that waits on its tasks, a run whose question quotes the same words, two slots,
+// and two audits, of which one is green.
 const storedSentences = `
 	INSERT INTO runs (id, epoch, repo, loop, outcome, reason, started, summary) VALUES
 		('tasks', 1, 'r', 'l', 'waiting', 'question', 1, '{"id":"tasks","outcome":"waiting","reason":"question",' ||
@@ -27,7 +28,8 @@ const storedSentences = `
 		('other', 1, 1, '', 0, 0, 0, 'ended', '{"outcome":"waiting","reason":"question",' ||
 			'"detail":"it asks","question":"a task needs a person, and all that do not depend on it are done"}');
 	INSERT INTO slots (repo, loop, at, since, count, state, run, detail) VALUES
-		('r', 'l', 2, 2, 1, 'skipped', '', 'busy'), ('r', 'l', 1, 1, 1, 'skipped', '', 'there is no key')`
+		('r', 'l', 2, 2, 1, 'skipped', '', 'busy'), ('r', 'l', 1, 1, 1, 'skipped', '', 'there is no key');
+	INSERT INTO audits (repo, subject, data) VALUES ('r', 'red', '{"green":false}'), ('r', 'green', '{"green":true}')`
 
 func TestStoredSentencesGetTheirKinds(t *testing.T) {
 	fill := func(t *testing.T, db *sql.DB, dialect goose.Dialect) {
@@ -63,6 +65,10 @@ func TestStoredSentencesGetTheirKinds(t *testing.T) {
 			slots, err := l.Slots(t.Context(), ledger.Owner{Repo: "r", Loop: "l"}, 9)
 			if err != nil || slots[0].Cause != run.SlotBusy || slots[1].Cause != "" {
 				t.Errorf("got %+v, %v", slots, err)
+			}
+			audits, err := l.Audits(t.Context(), "r")
+			if err != nil || len(audits) != 1 || string(audits[0]) != `{"green":true}` {
+				t.Errorf("the audits are %s, want only the green one: %v", audits, err)
 			}
 		})
 	}

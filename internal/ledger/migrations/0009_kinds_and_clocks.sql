@@ -14,3 +14,6 @@ WHERE outcome = 'waiting' AND reason = 'question'
 
 -- Spend that is dated in the future counts on the day on which it was first noticed. Zero means that it has not been.
 ALTER TABLE spend ADD COLUMN noticed BIGINT NOT NULL DEFAULT 0;
+
+-- An audit that is not green may have been judged under older rules. Without it, the next run measures again.
+DELETE FROM audits WHERE data LIKE '%"green":false%';
