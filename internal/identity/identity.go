@@ -81,8 +81,34 @@ func sameEntry(a, b Entry) bool {
 	return a.Key == b.Key && a.Place == b.Place && a.Stamp == b.Stamp && slices.Equal(a.Commits, b.Commits)
 }
 
-// identify returns the key of a repository, and the entries with one for its present place.
+// identify returns the key of a repository, and the entries with those for its present place and its folder.
 func (r Registry) identify(ctx context.Context, repo *git.Repo, entries []Entry) (string, []Entry, error) {
+	key, entries, err := r.identifyPlace(ctx, repo, entries)
+	if err == nil && repo.Key != repo.Main && slices.ContainsFunc(entries, func(e Entry) bool { return e.Key == key }) {
+		entries = withClone(entries, Entry{Key: key, Place: repo.Main, Stamp: repo.Stamp()})
+	}
+	return key, entries, err
+}
+
+// withClone returns the entries with one for the folder of a clone, so that the clone keeps its key when its origin is
+// renamed or removed. That entry has no commits, because every fork has the same ones.
+func withClone(entries []Entry, clone Entry) []Entry {
+	atPlace := func(e Entry) bool { return e.Place == clone.Place }
+	isClone := func(e Entry) bool { return atPlace(e) && e.Key == clone.Key && e.Stamp == clone.Stamp }
+	if i := slices.IndexFunc(entries, atPlace); clone.Stamp == "" || i >= 0 && isClone(entries[i]) {
+		return entries
+	}
+	// A folder that is cloned afresh for each job must not add an entry each time.
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return isClone(e) || atPlace(e) && len(e.Commits) == 0 })
+	// The first entry that matches a repository gives it its key.
+	if i := slices.IndexFunc(entries, atPlace); i >= 0 {
+		return slices.Insert(entries, i, clone)
+	}
+	return append(entries, clone)
+}
+
+// identifyPlace returns the key of a repository, and the entries with one for its present place.
+func (r Registry) identifyPlace(ctx context.Context, repo *git.Repo, entries []Entry) (string, []Entry, error) {
 	here := Entry{Key: repo.Key, Place: repo.Key}
 	atPlace := func(e Entry) bool { return e.Place == here.Place }
 	if i := slices.IndexFunc(entries, atPlace); i >= 0 && !here.isLocal() {

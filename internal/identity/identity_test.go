@@ -56,6 +56,39 @@ func TestARepositoryKeepsItsKeyAndNoOtherGetsIt(t *testing.T) {
 	}
 }
 
+func TestACloneKeepsItsKeyWhenItsOriginIsRenamed(t *testing.T) {
+	const rename = "git -C a remote rename origin upstream"
+	const network = "new a first; " + addURL + "r"
+	for name, c := range map[string]struct {
+		before []string
+		after  step
+	}{
+		"renamed":               {[]string{network}, step{rename, "a"}},
+		"removed":               {[]string{network}, step{"git -C a remote remove origin", "a"}},
+		"renamed and moved":     {[]string{network}, step{rename + "; mv a b", "b"}},
+		"the origin is a path":  {[]string{"new source first; git clone -q source a"}, step{rename, "a"}},
+		"the second origin":     {[]string{"new a first", addURL + "r", addURL + "fork"}, step{rename, "a"}},
+		"renamed once before":   {[]string{network, rename, addURL + "fork"}, step{"git -C a remote remove origin", "a"}},
+		"renamed for a fork":    {[]string{network, rename}, step{addURL + "fork", "!a"}},
+		"replaced at that path": {[]string{network}, step{"rm -rf a; new a other", "!a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := testenv.Dir(t, nil)
+			registry := identity.Registry{File: filepath.Join(dir, "registry"), Runs: runs()}
+			var before string
+			for _, script := range c.before {
+				testenv.Sh(t, dir, create+script)
+				before = key(t, registry, dir+"/a")
+			}
+			testenv.Sh(t, dir, create+c.after.script)
+			folder, differs := strings.CutPrefix(c.after.dir, "!")
+			if got := key(t, registry, filepath.Join(dir, folder)); (got != before) != differs {
+				t.Errorf("the key was %s, and is %s", before, got)
+			}
+		})
+	}
+}
+
 func TestTheLedgerTellsOfRepositoriesThatTheFileLacks(t *testing.T) {
 	dir := testenv.Dir(t, nil)
 	base := run.Commit(testenv.Sh(t, dir, create+"new moved first; new stayed second; new pushed third; git -C moved rev-parse HEAD"))
