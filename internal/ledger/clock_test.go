@@ -56,7 +56,8 @@ func TestAClockThatWasBehindResetsNoCap(t *testing.T) {
 		l := newLedger(t, func() time.Time { return now })
 		charge(t, l, 70)
 		id := finish(t, l, "", run.Success)
-		for _, now = range []time.Time{time.Unix(9, 0), noon, noon.AddDate(0, 0, -9), noon} {
+		clocks := []time.Time{time.Unix(9, 0), noon, noon.AddDate(0, 0, -9), noon, noon.AddDate(0, -2, 0), noon}
+		for _, now = range clocks {
 			if spent := spentToday(t, l); spent != 70 {
 				t.Errorf("at %s, %d is spent", now, spent)
 			}
@@ -89,8 +90,9 @@ func TestAClockThatWasAheadHoldsNothingUp(t *testing.T) {
 		if post, err := l.TakePost(ctx, time.Minute); post == nil {
 			t.Errorf("a notice is not sent: %v", err)
 		}
-		for day, want := range []int{0, 3} {
-			now = noon.AddDate(0, 0, 31*day)
+		// Each run ages from the time that was recorded for it.
+		for year, want := range []int{1, 2} {
+			now = noon.AddDate(year, 0, 31)
 			if pruned, err := l.Prune(ctx, now.AddDate(0, 0, -30)); pruned != want {
 				t.Errorf("at %s, %d runs are pruned, want %d: %v", now, pruned, want, err)
 			}

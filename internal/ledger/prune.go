@@ -45,12 +45,6 @@ const (
 //
 // It works in batches, so that it needs little free space. If it is interrupted, the next call finishes the work.
 func (l *Ledger) Prune(ctx context.Context, endedBy time.Time) (runs int, err error) {
-	// A run that ended under a clock that was ahead ages from now.
-	_, err = l.inBatches(ctx, `UPDATE runs SET touched = $2 WHERE id IN (SELECT id FROM runs WHERE touched > $3 LIMIT $1)`,
-		l.now().UnixMilli(), l.horizon())
-	if err != nil {
-		return 0, err
-	}
 	cutoff := endedBy.UnixMilli()
 	marked, err := l.inBatches(ctx,
 		`UPDATE runs SET pruned = TRUE WHERE id IN (SELECT id FROM runs WHERE `+expired+` LIMIT $1)`,
