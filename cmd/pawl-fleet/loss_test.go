@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,6 +34,17 @@ models: {mock/m: {price: {input: 3, output: 15}}}
 	testenv.Must(t, errors.Join(err, db.Close()))
 	if got := ask(); !strings.Contains(got, ".witness") || len(model.Requests()) != 1 {
 		t.Errorf("got %q after %d calls", got, len(model.Requests()))
+	}
+
+	// Another spelling of the address has the same witness.
+	separator := "?"
+	if strings.Contains(server.Address, "?") {
+		separator = "&"
+	}
+	respelled := strings.Replace(c.config, server.Address, server.Address+separator+"application_name=other", 1)
+	testenv.Must(t, os.WriteFile(filepath.Join(m.home, "config.yaml"), []byte(respelled), 0o600))
+	if got := ask(); !strings.Contains(got, ".witness") || len(model.Requests()) != 1 {
+		t.Errorf("with another option in the address: got %q after %d calls", got, len(model.Requests()))
 	}
 
 	testenv.Sh(t, m.home, "rm state/database-*.witness")

@@ -142,8 +142,18 @@ func (a *App) makeState() error {
 
 // machineError adds the likeliest cause of a failed write, which neither git nor SQLite always names.
 func (a *App) machineError(err error) error {
-	return MachineError{errors.Join(err, disk.CheckRoom(a.stateDir, 0))}
+	if advice := disk.CheckRoom(a.stateDir, 0); advice != nil {
+		err = lowSpaceError{cause: err, advice: advice}
+	}
+	return MachineError{err}
 }
+
+// lowSpaceError is a failure while the disk has little space, with advice on how to free some.
+type lowSpaceError struct{ cause, advice error }
+
+func (e lowSpaceError) Error() string { return errors.Join(e.cause, e.advice).Error() }
+
+func (e lowSpaceError) Unwrap() error { return e.cause }
 
 func (a *App) repository(ctx context.Context) (*git.Repo, error) {
 	var err error

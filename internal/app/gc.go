@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 
 	"pawl/internal/config"
@@ -68,9 +69,12 @@ func (a *App) Collect(ctx context.Context, age *time.Duration) (Collected, error
 // stateSize leaves out the index of SQLite's log, which exists only while the ledger is open.
 func (a *App) stateSize() int64 { return disk.Usage(a.stateDir) - disk.Usage(a.ledgerFile()+"-shm") }
 
+// collectionStamp returns the file whose time is that of the last daily collection.
+func (a *App) collectionStamp() string { return filepath.Join(a.stateDir, "collected") }
+
 // Tidy collects by the user's retention, if a day has passed since that was last done. It is for after a run.
 func (a *App) Tidy(ctx context.Context) error {
-	stamp := filepath.Join(a.stateDir, "collected")
+	stamp := a.collectionStamp()
 	info, err := os.Stat(stamp)
 	if a.runner == nil || err == nil && time.Since(info.ModTime()).Abs() < collectEvery {
 		return nil
@@ -111,8 +115,8 @@ func (a *App) collect(ctx context.Context, age time.Duration, shrink bool) (done
 	backupDir := ledger.BackupDir(a.ledgerFile())
 	backups, _ := os.ReadDir(backupDir) // There are none before the first migration. Opening the ledger may add one.
 	r, err := a.open(ctx)
-	if err != nil && disk.CheckRoom(a.stateDir, 0) != nil {
-		return done, fmt.Errorf("%w\nUnused workspaces are gone, and gc can free no more until the ledger opens", err)
+	if full, ok := errors.AsType[lowSpaceError](err); ok {
+		return done, a.explainUnopened(full.cause)
 	} else if err != nil {
 		return done, err
 	}
@@ -132,6 +136,19 @@ func (a *App) collect(ctx context.Context, age time.Duration, shrink bool) (done
 		return done, MachineError{err}
 	}
 	return done, nil
+}
+
+// explainUnopened returns the error of a collection whose ledger did not open on a disk with little space.
+// The usual advice is to run gc, which cannot help here.
+func (a *App) explainUnopened(cause error) error {
+	// An upgrade writes a backup, and then may write as much again to the ledger's log.
+	needed := 2 * (disk.Usage(a.ledgerFile()) + disk.Usage(a.ledgerFile()+"-wal") + spareSize)
+	if disk.Free(a.stateDir) >= uint64(needed) {
+		return MachineError{cause}
+	}
+	return MachineError{fmt.Errorf("%w\nUnused workspaces are gone, and gc can free no more until the ledger opens. "+
+		"Remove or move other files until the disk that holds %s has %s free, and then try again",
+		cause, a.stateDir, humanize.IBytes(uint64(needed)))}
 }
 
 // reclaim gives the space of pruned runs back to the disk, from the ledger and from the folders of idle repositories.

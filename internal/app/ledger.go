@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,6 +17,9 @@ import (
 	"pawl/internal/runner"
 	"pawl/internal/text"
 )
+
+// usedSuffix follows the state folder's name in the name of the mark that shows that the folder has had a ledger.
+const usedSuffix = ".used"
 
 // openLedger refuses to count money in one place if the user counts it in another.
 func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
@@ -40,11 +44,14 @@ func (a *App) openLedger(ctx context.Context) (*runner.Runner, error) {
 // openLedgerFile opens this machine's ledger. The ledger's witness goes when the whole state folder is removed, which
 // is how a user starts afresh. A mark beside the folder lets the next run say so, in case that was not intended.
 func (a *App) openLedgerFile(ctx context.Context) (*ledger.Ledger, error) {
+	mark := a.stateDir + usedSuffix
+	if err := a.witnessOlderLedger(mark); err != nil {
+		return nil, err
+	}
 	l, err := ledger.OpenFile(ctx, a.ledgerFile(), time.Now)
 	if err != nil {
 		return nil, err
 	}
-	mark := a.stateDir + ".used"
 	if _, err := os.Stat(mark); err != nil {
 		_ = os.WriteFile(mark, nil, 0o600) // The folder may be a mount whose parent is read-only.
 	} else if l.Created() {
@@ -53,6 +60,27 @@ func (a *App) openLedgerFile(ctx context.Context) (*ledger.Ledger, error) {
 		}
 	}
 	return l, nil
+}
+
+// witnessOlderLedger makes a witness for a ledger that was lost before it had one. An older Pawl wrote neither a
+// witness nor a mark, but it wrote the stamp of the daily collection after its first run.
+func (a *App) witnessOlderLedger(mark string) error {
+	if info, err := os.Stat(a.ledgerFile()); err == nil && info.Size() > 0 {
+		return nil
+	}
+	// On a fleet's machine, the stamp says nothing about a ledger file.
+	witnesses, _ := fs.Glob(os.DirFS(a.stateDir), "*.witness") // The pattern is valid.
+	if _, err := os.Stat(mark); err == nil || len(witnesses) > 0 {
+		return nil
+	}
+	// The stamp becomes the witness, so that removing the witness accepts the loss. A rename needs no free space.
+	err := os.Rename(a.collectionStamp(), ledger.WitnessFile(a.ledgerFile()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		_ = os.WriteFile(mark, nil, 0o600) // Without the mark, only the note about a new ledger is lost.
+	}
+	return err
 }
 
 func (a *App) restartWarning() string {
@@ -65,7 +93,7 @@ func (a *App) openDatabase(ctx context.Context, address string) (*ledger.Ledger,
 	if err != nil {
 		return nil, nil, err
 	}
-	witness := filepath.Join(a.stateDir, "database-"+text.Digest(address)[:12]+".witness")
+	witness := filepath.Join(a.stateDir, "database-"+text.Digest(l.Location())[:12]+".witness")
 	if err := l.SetWitness(ctx, witness, "in the `database` of "+a.configFile()); err != nil {
 		return nil, nil, errors.Join(err, l.Close())
 	}

@@ -37,6 +37,8 @@ type Engine struct {
 	Name goose.Dialect
 	// Begin, where set, starts each transaction.
 	Begin string
+	// Location is the host, port and database of a ledger on a server.
+	Location string
 	// BackUp keeps a copy of the ledger, which has the given format and is about to be migrated.
 	BackUp func(ctx context.Context, format int64) error
 }

@@ -35,7 +35,7 @@ func OpenFile(ctx context.Context, path string, now func() time.Time) (*Ledger, 
 	}
 	defer lock.Close()
 
-	options, w := sqliteOptions, witness{file: withoutExt(path) + ".witness", ledger: path}
+	options, w := sqliteOptions, witness{file: WitnessFile(path), ledger: path}
 	// This comes before SQLite sees the file, because SQLite would discard a write-ahead log that has outlived it.
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		if w.exists() {
@@ -81,6 +81,9 @@ func hasCode(err error, code int) bool {
 }
 
 func withoutExt(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+// WitnessFile returns the file that shows whether the SQLite ledger at a path has been lost.
+func WitnessFile(path string) string { return withoutExt(path) + ".witness" }
 
 // BackupDir returns the folder that holds the copies of an SQLite ledger that were made before its migrations.
 func BackupDir(path string) string { return filepath.Join(filepath.Dir(path), "backups") }

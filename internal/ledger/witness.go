@@ -32,6 +32,10 @@ func (e *LostError) Error() string {
 // The file is written after the commit and is not flushed. It can lag behind the ledger, but never lead it.
 type witness struct{ file, ledger string }
 
+// Location returns the host, port and database of a ledger on a server. Unlike the server's address, it stays the same
+// when a password or an option changes, so it can name the ledger's witness.
+func (l *Ledger) Location() string { return l.engine.Location }
+
 // SetWitness names the file that guards the ledger on this machine, and returns a [*LostError] if that file shows a
 // loss. Every later reservation repeats the check. name is what the error calls the ledger.
 func (l *Ledger) SetWitness(ctx context.Context, file, name string) error {

@@ -2,9 +2,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -50,7 +52,9 @@ func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*l
 	if err := checkServer(ctx, conn); err != nil {
 		return nil, err
 	}
-	engine := ledger.Engine{Name: goose.DialectPostgres, Begin: begin}
+	database := cmp.Or(config.Database, config.User) // The server's default is the user's name.
+	location := fmt.Sprintf("%s:%d/%s", strings.ToLower(config.Host), config.Port, database)
+	engine := ledger.Engine{Name: goose.DialectPostgres, Begin: begin, Location: location}
 	engine.BackUp = func(ctx context.Context, format int64) error { return backUp(ctx, conn, format) }
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(4)
