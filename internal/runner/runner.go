@@ -192,7 +192,7 @@ func (e *execution) pipeline(ctx context.Context) error {
 	case err != nil:
 		return err
 	case e.Spec.DryRun:
-		return e.rehearsal(scanned)
+		return e.rehearsal(ctx, scanned)
 	case scanned.Item != "":
 		if err := e.journal.Claim(ctx, scanned.Item); err != nil {
 			return err

@@ -142,7 +142,11 @@ func (e *execution) supersede(ctx context.Context) error {
 }
 
 // rehearsal ends a dry run with what a real one would spend and write.
-func (e *execution) rehearsal(scanned run.Scanned) error {
+func (e *execution) rehearsal(ctx context.Context, scanned run.Scanned) error {
+	limit, err := e.spendLimit(ctx)
+	if err != nil {
+		return err
+	}
 	var gates, writes []string
 	for _, gate := range e.Spec.Gates {
 		gates = append(gates, gate.Name)
@@ -155,7 +159,7 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 	if e.Spec.Report == run.ToIssue {
 		writes = append(writes, "put its report in the loop's issue")
 	}
-	spends := fmt.Sprintf("at most %s on %s", e.Spec.RunCap(), e.Spec.Model)
+	spends := fmt.Sprintf("at most %s on %s", limit, e.Spec.Model)
 	if e.Spec.Agent.Unmetered {
 		spends = "an unmetered amount on the login of " + e.Spec.Agent.Name
 	} else if e.Spec.Model == "" {
@@ -166,4 +170,20 @@ func (e *execution) rehearsal(scanned run.Scanned) error {
 	}
 	return run.SkipDryRun.Because("there is work. A real run would spend %s, and %s.\n%s",
 		spends, cmp.Or(strings.Join(writes, ", and "), "write nothing but its report"), text.Clip(scanned.Findings, 2000))
+}
+
+// spendLimit returns the smaller of the run's cap and the room that is left under the caps of the day, week and month.
+func (e *execution) spendLimit(ctx context.Context) (run.Money, error) {
+	limit := e.Spec.RunCap()
+	for _, c := range e.Spec.Caps {
+		if c.Period == run.PerRun {
+			continue
+		}
+		room, err := e.Ledger.Room(ctx, e.owner(), c)
+		if err != nil {
+			return 0, err
+		}
+		limit = min(limit, room.Hope) // A call in flight may still give its reservation back.
+	}
+	return limit, nil
 }
