@@ -198,7 +198,7 @@ func (a *App) takeBase(ctx context.Context, d declarations, spec *run.Spec) erro
 		spec.Base = start.Base
 		// PAWL_HOME may lie in the working tree.
 		state, _ := filepath.Rel(d.repo.Root, a.stateDir)
-		leave := append(slices.Clip(a.grantFor(d).Carry), state)
+		leave := append(slices.Clip(a.grantFor(d).Carry), state, state+usedSuffix)
 		start, err = a.store(d.repo.Key).Snapshot(ctx, d.repo, start, leave, a.detector(ctx, d, *spec))
 	}
 	spec.Base, spec.Notes = start.Base, append(spec.Notes, start.Notes...)
