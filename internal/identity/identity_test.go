@@ -58,17 +58,18 @@ func TestARepositoryKeepsItsKeyAndNoOtherGetsIt(t *testing.T) {
 
 func TestACloneKeepsItsKeyWhenItsOriginIsRenamed(t *testing.T) {
 	const rename = "git -C a remote rename origin upstream"
+	const remove = "git -C a remote remove origin"
 	const network = "new a first; " + addURL + "r"
 	for name, c := range map[string]struct {
 		before []string
 		after  step
 	}{
 		"renamed":               {[]string{network}, step{rename, "a"}},
-		"removed":               {[]string{network}, step{"git -C a remote remove origin", "a"}},
+		"removed":               {[]string{network}, step{remove, "a"}},
 		"renamed and moved":     {[]string{network}, step{rename + "; mv a b", "b"}},
 		"the origin is a path":  {[]string{"new source first; git clone -q source a"}, step{rename, "a"}},
 		"the second origin":     {[]string{"new a first", addURL + "r", addURL + "fork"}, step{rename, "a"}},
-		"renamed once before":   {[]string{network, rename, addURL + "fork"}, step{"git -C a remote remove origin", "a"}},
+		"renamed once before":   {[]string{network, rename, addURL + "fork"}, step{remove, "a"}},
 		"renamed for a fork":    {[]string{network, rename}, step{addURL + "fork", "!a"}},
 		"replaced at that path": {[]string{network}, step{"rm -rf a; new a other", "!a"}},
 	} {
