@@ -63,6 +63,7 @@ func TestARepositoryCannotSendCredentialsToARegistryOfItsChoice(t *testing.T) {
 	b.Settings.Guard.Allow(theirs.host()) // It stands for a public host.
 	b.Settings.Shared["NPM_TOKEN"] = "shared"
 	maps.Copy(b.Settings.User, map[string]string{"CARGO_REGISTRIES_CORP_TOKEN": "crate", "UV_INDEX_CORP_PASSWORD": "uv"})
+	b.Settings.Files[".netrc"] = "machine 127.0.0.1 login u password p\n"
 	files := npmProject("@corp/b 1.0.0")
 	files[".npmrc"] = "@corp:registry=" + theirs.URL + "/npm\n" + strings.TrimPrefix(theirs.URL, "http:") + "/npm/:_authToken=${NPM_TOKEN}"
 	files["requirements.txt"] = "--index-url " + strings.Replace(theirs.URL, "//", "//${NPM_TOKEN}@", 1) + "/pypi\na==1.0"

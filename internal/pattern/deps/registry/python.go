@@ -143,8 +143,12 @@ var distributionName = regexp.MustCompile(`^[^-]+-(\d[^-]*)-.*\.(?:whl|egg)$|^.+
 
 // simple reads the Simple API, which every index has, in either of its forms.
 func (c *Client) simple(ctx context.Context, index, login string, pkg *lockfile.Package) (*Listing, error) {
+	// A repository can name any host as an index, and .netrc also holds the logins of hosts that are no registry.
+	if login == "" && c.isOwn(index) {
+		login = c.netrc(index)
+	}
 	r := fetch.Request{
-		URL: strings.TrimSuffix(index, "/") + "/" + pkg.Name + "/", Authorization: cmp.Or(login, c.netrc(index)),
+		URL: strings.TrimSuffix(index, "/") + "/" + pkg.Name + "/", Authorization: login,
 		Accept: "application/vnd.pypi.simple.v1+json, text/html; q=0.1",
 	}
 	return c.list(ctx, r, pkg.Version, func(body []byte) (*Listing, error) {
