@@ -43,7 +43,7 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 	gitHosts := slices.Concat(m.ModuleHosts(), further)
 	hosts := slices.Concat(m.RegistryHosts(), gitHosts)
 	maps.DeleteFunc(c.Env, func(name, value string) bool { return publishing.MatchString(name) || value == "" })
-	c.Any = slices.ContainsFunc(c.Env.List(), holdsCredential)
+	c.Any = slices.ContainsFunc(c.Env.List(), m.givesCredential)
 	for name, content := range c.Files {
 		switch name {
 		case netrcFile:
@@ -51,9 +51,9 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 		case gitCredentialsFile:
 			c.Files[name] = c.filterGitCredentials(content, gitHosts)
 		case gitConfigFile:
-			c.Files[name] = c.filterGitConfig(content, gitHosts)
+			c.Files[name] = c.filterGitConfig(m, content, gitHosts)
 		default:
-			c.Files[name] = c.filterSettings(content, hosts)
+			c.Files[name] = c.filterSettings(m, content, hosts)
 		}
 	}
 	if c.Files[gitCredentialsFile] != "" {
@@ -66,7 +66,7 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 }
 
 func holdsCredential(setting string) bool {
-	return secret.Name.MatchString(setting) || secret.Userinfo.MatchString(setting) || clientKey.MatchString(setting) ||
+	return secret.Name.MatchString(setting) || hasLogin(setting) || clientKey.MatchString(setting) ||
 		hasTokenInPath(setting)
 }
 
@@ -125,7 +125,7 @@ func (c *Credentials) filterGitCredentials(content string, hosts []run.Host) str
 }
 
 // filterGitConfig keeps the sections that are for one of the hosts, and the certificates.
-func (c *Credentials) filterGitConfig(content string, hosts []run.Host) string {
+func (c *Credentials) filterGitConfig(m Machine, content string, hosts []run.Host) string {
 	var kept strings.Builder
 	keep := false
 	for line := range strings.Lines(content) {
@@ -133,11 +133,13 @@ func (c *Credentials) filterGitConfig(content string, hosts []run.Host) string {
 			u, err := url.Parse(heading[2])
 			keep = err == nil && slices.Contains([]string{"url", "http", "credential"}, strings.ToLower(heading[1])) &&
 				c.admits(hosts, u.Host)
-			c.Any = c.Any || keep
+			// A section that only rewrites addresses is judged by its lines. The others exist to authenticate.
+			c.Any = c.Any || keep && !strings.EqualFold(heading[1], "url")
 		} else if strings.HasPrefix(strings.TrimSpace(line), "[") {
 			keep = false
 		}
 		if keep {
+			c.Any = c.Any || m.givesCredential(line)
 			kept.WriteString(strings.TrimSpace(line) + "\n")
 		} else if gitCertificate.MatchString(line) {
 			kept.WriteString("[http]\n" + strings.TrimSpace(line) + "\n")
@@ -147,7 +149,7 @@ func (c *Credentials) filterGitConfig(content string, hosts []run.Host) string {
 }
 
 // filterSettings leaves out comments, credentials for publishing, and npm's logins for other hosts.
-func (c *Credentials) filterSettings(content string, hosts []run.Host) string {
+func (c *Credentials) filterSettings(m Machine, content string, hosts []run.Host) string {
 	var kept strings.Builder
 	heading := ""
 	for line := range strings.Lines(content) {
@@ -160,7 +162,7 @@ func (c *Credentials) filterSettings(content string, hosts []run.Host) string {
 			continue
 		}
 		kept.WriteString(line)
-		c.Any = c.Any || holdsCredential(line)
+		c.Any = c.Any || m.givesCredential(line)
 	}
 	return kept.String()
 }
@@ -168,7 +170,7 @@ func (c *Credentials) filterSettings(content string, hosts []run.Host) string {
 // Public returns the settings for a setup that must have no credential.
 func (m Machine) Public() Registry {
 	r := m.Registry(false)
-	if config := new(Credentials).filterGitConfig(m.Registry(true).Files[gitConfigFile], nil); config != "" {
+	if config := new(Credentials).filterGitConfig(m, m.Registry(true).Files[gitConfigFile], nil); config != "" {
 		r.Files[gitConfigFile] = config
 	}
 	return r

@@ -3,9 +3,12 @@ package toolchain
 import (
 	"maps"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/module"
 
 	"pawl/internal/run"
 )
@@ -49,10 +52,42 @@ func (m Machine) RegistryHosts() (hosts []run.Host) {
 	return slices.Compact(hosts)
 }
 
-// ModuleHosts returns the hosts from which the user's Go fetches private modules.
-func (m Machine) ModuleHosts() (hosts []run.Host) {
-	for pattern := range strings.SplitSeq(strings.ToLower(m.user["GOPRIVATE"]+","+m.user["GONOPROXY"]), ",") {
-		if match := moduleHost.FindStringSubmatch(strings.TrimSpace(pattern)); match != nil {
+// HasPrivateModules reports whether the user's Go fetches any module without a proxy.
+func (m Machine) HasPrivateModules() bool { return m.user["GOPRIVATE"]+m.user["GONOPROXY"] != "" }
+
+// GoModules returns the module paths that the go.mod files of a commit name.
+func GoModules(files Files) (modules []string, err error) {
+	for _, file := range files.Paths {
+		if path.Base(file) != "go.mod" {
+			continue
+		}
+		content, err := files.Read(file)
+		if err != nil {
+			return nil, err
+		}
+		// Reading words, and not directives, also works for a file that a newer Go has written.
+		for line := range strings.Lines(content) {
+			line, _, _ = strings.Cut(line, "//")
+			for word := range strings.FieldsSeq(line) {
+				if word = strings.Trim(word, `"`); module.CheckPath(word) == nil {
+					modules = append(modules, word)
+				}
+			}
+		}
+	}
+	return modules, nil
+}
+
+// ModuleHosts returns the hosts from which the user's Go fetches the private ones among [Machine.Modules].
+// Such a host is often a public forge, so a repository that has no module there gets neither the host nor its login.
+func (m Machine) ModuleHosts() []run.Host { return m.user.ModuleHosts(m.Modules...) }
+
+// ModuleHosts returns the hosts of the patterns in GOPRIVATE and GONOPROXY that match one of some modules.
+func (e Env) ModuleHosts(modules ...string) (hosts []run.Host) {
+	for pattern := range strings.SplitSeq(e["GOPRIVATE"]+","+e["GONOPROXY"], ",") {
+		pattern = strings.TrimSpace(pattern)
+		used := slices.ContainsFunc(modules, func(name string) bool { return module.MatchPrefixPatterns(pattern, name) })
+		if match := moduleHost.FindStringSubmatch(strings.ToLower(pattern)); match != nil && used {
 			hosts = append(hosts, run.Host{Name: match[1], Port: 443})
 		}
 	}
@@ -60,10 +95,10 @@ func (m Machine) ModuleHosts() (hosts []run.Host) {
 }
 
 // OtherRegistries returns the public registries of the ecosystems whose settings Pawl does not read,
-// and the host from which npm gets the headers for a native module.
+// the host from which npm gets the headers for a native module, and the one from which Corepack gets Yarn.
 func OtherRegistries() (hosts []run.Host) {
 	for name := range strings.FieldsSeq(`repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org
-		rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm builds.hex.pm nodejs.org`) {
+		rubygems.org index.rubygems.org repo.packagist.org repo.hex.pm builds.hex.pm nodejs.org repo.yarnpkg.com`) {
 		hosts = append(hosts, run.Host{Name: name, Port: 443})
 	}
 	return hosts

@@ -18,3 +18,9 @@ func TestPackagesAreTheUsersOwnRegistries(t *testing.T) {
 		}
 	}
 }
+
+func TestCorepackCanDownloadYarn(t *testing.T) {
+	if hosts := fmt.Sprint(OtherRegistries()); !strings.Contains(hosts, "repo.yarnpkg.com:443") {
+		t.Errorf("the registries are %s", hosts)
+	}
+}

@@ -41,6 +41,8 @@ type Machine struct {
 	Env Env
 	// Readable are the toolchains, none of them a folder of private files.
 	Readable []string
+	// Modules are the Go modules that the repository names. They select among the patterns of GOPRIVATE.
+	Modules []string
 
 	user Env
 	home string

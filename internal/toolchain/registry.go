@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pawl/internal/disk"
@@ -99,7 +100,8 @@ func (m Machine) Registry(credentials bool) Registry {
 			readable := len(r.Readable)
 			public := r.readFile(m, string(data))
 			if name == gitConfigFile {
-				r.Readable = append(r.Readable[:readable], m.pathsIn(new(Credentials).filterGitConfig(string(data), nil))...)
+				certificates := new(Credentials).filterGitConfig(m, string(data), nil)
+				r.Readable = append(r.Readable[:readable], m.pathsIn(certificates)...)
 			}
 			if credentials {
 				r.Files[name] = string(data)
@@ -118,11 +120,11 @@ func (r *Registry) readFile(m Machine, content string) string {
 	heading := ""
 	for line := range strings.Lines(content) {
 		if strings.HasPrefix(line, "[") {
-			heading = secret.Userinfo.ReplaceAllString(line, "://")
+			heading = withoutLogins(line)
 			continue
 		}
 		public, ok := r.read(m, line)
-		if bare := secret.Userinfo.ReplaceAllString(line, "://"); !ok && plainSetting.MatchString(bare) {
+		if bare := withoutLogins(line); !ok && plainSetting.MatchString(bare) {
 			public, ok = bare, !secretSetting.MatchString(bare) && !secret.Name.MatchString(bare)
 		}
 		if ok {
@@ -135,12 +137,15 @@ func (r *Registry) readFile(m Machine, content string) string {
 
 // read notes the secrets and the paths of one setting, and returns its public form if it has one.
 func (r *Registry) read(m Machine, setting string) (string, bool) {
-	for _, match := range secret.Userinfo.FindAllStringSubmatch(setting, -1) {
-		r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
+	literal := withoutReferences(setting)
+	for _, match := range urlLogin.FindAllStringSubmatch(literal, -1) {
+		if !sshUser.MatchString(match[0]) {
+			r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
+		}
 	}
-	public := secret.Userinfo.ReplaceAllString(setting, "://")
+	public := withoutLogins(setting)
 	// This is narrower than what is hidden, as these values are redacted wherever they occur: an author's name must not be.
-	if at := secret.Name.FindAllStringIndex(public, -1); at != nil {
+	if at := secret.Name.FindAllStringIndex(public, -1); at != nil && literal != "" {
 		// The value may hold spaces, or be followed by a comment or by more settings.
 		const around = " \t\r\n\"',}"
 		rest := strings.Trim(public[at[len(at)-1][1]:], around)
@@ -192,16 +197,27 @@ func (e Env) WithoutSecrets() Env {
 }
 
 // Unavoidable returns the settings files that tools find outside their own home, in the system or above the
-// checkout, and will not start without reading. A sandbox that cannot hide them must let them be read, and may
-// if they hold no credential, or if credentials are allowed.
-func (m Machine) Unavoidable(credentials bool) (paths []string) {
+// checkout, and will not start without reading. A sandbox that cannot hide them must let them be read. A file is
+// left out if it holds a secret that is not in the given files, which are those that the sandbox gets anyway.
+func (m Machine) Unavoidable(given map[string]string) (paths []string) {
+	known := map[string]bool{}
+	for _, content := range given {
+		for line := range strings.Lines(content) {
+			known[strings.TrimSpace(line)] = true
+		}
+	}
+	isWithheld := func(line string) bool {
+		literal := withoutReferences(line)
+		isSecret := secretSetting.MatchString(literal) || secret.Name.MatchString(literal) || hasLogin(literal)
+		return isSecret && !known[strings.TrimSpace(line)]
+	}
 	candidates := []string{"/usr/etc/npmrc", "/etc/npmrc", "/etc/uv/uv.toml"}
 	for _, name := range []string{CargoConfig, ".cargo/config", ".npmrc", ".yarnrc", ".yarnrc.yml"} {
 		candidates = append(candidates, filepath.Join(m.home, name))
 	}
 	for _, path := range candidates {
 		data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
-		if err == nil && (credentials || !secretSetting.Match(data) && !secret.Userinfo.Match(data)) {
+		if err == nil && !slices.ContainsFunc(strings.Split(string(data), "\n"), isWithheld) {
 			paths = append(paths, path)
 		}
 	}

@@ -23,7 +23,12 @@ var (
 // WebProxy returns a function that gives the user's own proxy for a URL, or nil for a direct connection.
 func (m Machine) WebProxy() func(*url.URL) (*url.URL, error) {
 	variable := func(name string) string { return cmp.Or(m.user[name], m.user[strings.ToLower(name)]) }
-	config := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
+	config := httpproxy.Config{
+		HTTPProxy: cmp.Or(variable("HTTP_PROXY"), variable("ALL_PROXY")),
+		HTTPSProxy: cmp.Or(variable("HTTPS_PROXY"), variable("ALL_PROXY"),
+			variable("NPM_CONFIG_HTTPS_PROXY"), variable("PIP_PROXY"), variable("CARGO_HTTP_PROXY")),
+		NoProxy: variable("NO_PROXY"),
+	}
 	files := m.Registry(true).Files
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if setting := webProxyURL.FindStringSubmatch(files[name]); setting != nil && name != gitConfigFile {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,18 @@ type Access struct {
 // Registries returns the hosts from which the user installs packages.
 func (c *Config) Registries() []run.Host {
 	return slices.Concat(c.Machine.RegistryHosts(), c.Machine.ModuleHosts(), c.Access.Registries)
+}
+
+// findModules tells the machine which Go modules the base names, and so which hosts of private modules it needs.
+func (c *Config) findModules(ctx context.Context) error {
+	if !c.Machine.HasPrivateModules() {
+		return nil
+	}
+	files, err := Files(ctx, c.Store, c.Base)
+	if err == nil {
+		c.Machine.Modules, err = toolchain.GoModules(files)
+	}
+	return err
 }
 
 // Guard returns a guard that allows the private addresses that the user has named, and no others.

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,13 +20,19 @@ import (
 //
 // Setup on the base is the repository's own code. Only it, and the commands by which Pawl updates a dependency,
 // write the downloads that all workspaces share. They have either the user's registry credentials and a proxy to
-// the registries, or the open network and no credential. So that nothing an agent wrote can run beside them, they
-// start from an empty home and an empty checkout, and see no build cache.
+// the registries, or the open network and no such credential. So that nothing an agent wrote can run beside them,
+// they start from an empty home and an empty checkout, and see no build cache but their own.
 //
-// Setup on a change runs code that an agent wrote or chose. It has no credential, a copy of the shared downloads,
-// and beside what the agent can reach, only the registries.
+// Setup on a change runs code that an agent wrote or chose. It has no registry credential, a copy of the shared
+// downloads, and beside what the agent can reach, only the registries.
 
-const packagesDir = "packages"
+const (
+	packagesDir = "packages"
+	// sharedCacheDir is the build cache of setup on a committed base. It is inside the shared downloads.
+	sharedCacheDir = "build"
+	// temporaryCacheDir is the build cache of setup on any other base. It is removed when that setup ends.
+	temporaryCacheDir = "setup-cache"
+)
 
 func (w *Workspace) sharedPackages() string {
 	return filepath.Join(w.config.Dir, w.credentials.folder(packagesDir))
@@ -44,7 +51,14 @@ type confinement struct {
 // confineBaseSetup confines setup on the base.
 func (w *Workspace) confineBaseSetup() (confinement, error) {
 	shared := w.sharedPackages()
-	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: shared, Cache: filepath.Join(shared, "build")}
+	layout := toolchain.Layout{Tree: w.Dir, Home: w.path("home"), Packages: shared}
+	layout.Cache = filepath.Join(shared, sharedCacheDir)
+	if w.config.Base != w.config.committed {
+		layout.Cache = w.path(temporaryCacheDir)
+		if err := disk.RemoveAll(layout.Cache); err != nil {
+			return confinement{}, err
+		}
+	}
 	registry, hosts := w.config.Machine.Public(), []run.Host(nil)
 	if w.credentials.given {
 		if registry = w.credentials.Registry; !w.config.opensSetup() {
@@ -58,7 +72,7 @@ func (w *Workspace) confineBaseSetup() (confinement, error) {
 		}
 	}
 	c, err := w.confineSetup(layout, registry, hosts)
-	c.spec.Unavoidable, c.advice = w.config.Machine.Unavoidable(w.credentials.given), w.credentials.advice
+	c.spec.Unavoidable, c.advice = w.config.Machine.Unavoidable(registry.Files), w.credentials.advice
 	return c, err
 }
 
@@ -143,11 +157,24 @@ func (w *Workspace) layout(downloads bool) (toolchain.Layout, error) {
 	if err := errors.Join(os.MkdirAll(w.sharedPackages(), 0o700), disk.Empty(draft)); err != nil {
 		return layout, err
 	}
-	if err := os.CopyFS(draft, os.DirFS(w.sharedPackages())); err != nil {
+	if err := os.CopyFS(draft, downloadsFS{os.DirFS(w.sharedPackages())}); err != nil {
 		return layout, err
 	}
 	return layout, os.Rename(draft, layout.Packages)
 }
+
+// downloadsFS is the shared downloads without the build cache, which holds what setup has built from other branches.
+type downloadsFS struct{ fs.FS }
+
+func (d downloadsFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(d.FS, name)
+	isCache := func(entry fs.DirEntry) bool { return name == "." && entry.Name() == sharedCacheDir }
+	return slices.DeleteFunc(entries, isCache), err
+}
+
+func (d downloadsFS) ReadLink(name string) (string, error) { return fs.ReadLink(d.FS, name) }
+
+func (d downloadsFS) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(d.FS, name) }
 
 // spec makes a layout's folders ready, and returns the sandbox around them.
 func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, network bool) (sandbox.Spec, error) {
@@ -160,7 +187,7 @@ func (w *Workspace) spec(layout toolchain.Layout, registry toolchain.Registry, n
 		Readable:    slices.Concat(c.Machine.Readable, registry.Readable, c.Grant.Expose, layout.SharedPackages(), []string{layout.Tree}, w.Objects()),
 		Writable:    []string{layout.Home, layout.Cache},
 		Temp:        w.path("tmp"),
-		Unavoidable: c.Machine.Unavoidable(false),
+		Unavoidable: c.Machine.Unavoidable(nil),
 		Network:     network,
 		Env:         env.List(),
 	}

@@ -87,6 +87,9 @@ func Acquire(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) 
 	if spec.Base.Head != spec.Base.Commit && config.Store.Descends(ctx, spec.Base.Commit, spec.Base.Head) {
 		config.committed = spec.Base.Head
 	}
+	if err := config.findModules(ctx); err != nil {
+		return nil, nil, err
+	}
 	for _, skill := range spec.Skills {
 		config.Skills = append(config.Skills, filepath.Dir(skill.File))
 	}

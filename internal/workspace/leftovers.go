@@ -23,7 +23,7 @@ import (
 //
 // The checkout is reset in any case, and the temporary folder is emptied for each sandbox. Of the home folder, only what
 // setup put there stays. Build caches stay too, because a cold build can take many minutes, but only if all that they
-// were built from is open to the next run as well.
+// were built from is open to the next run as well. The same holds for what a setup may have made from the source.
 
 const (
 	// homeList is the file that lists what setup left in the home folder. Its time is when setup ended.
@@ -43,57 +43,85 @@ func (w *Workspace) listHome() error {
 	return disk.WriteFiles(w.dir, map[string]string{homeList: strings.Join(paths, "\x00")})
 }
 
+// readHomeList returns what listHome has recorded. The time is zero if there is no record.
+func (w *Workspace) readHomeList() (paths []string, setupEnded time.Time) {
+	list, err := os.ReadFile(w.path(homeList))
+	if info, statErr := os.Stat(w.path(homeList)); err == nil && statErr == nil {
+		setupEnded = info.ModTime()
+	}
+	return strings.Split(string(list), "\x00"), setupEnded
+}
+
 // KeepPrivate says that the run's files have held a credential, so no later run may have what was built from them.
 func (l *Lease) KeepPrivate() { l.Read.config.private.Store(true) }
 
 func (c *Config) grantDigest() string { return text.Digest(fmt.Sprint(c.Grant)) }
 
+// seenName returns the name of the file for these workspaces. A lease has one set with credentials and one without.
+func (l *Lease) seenName() string { return l.Read.credentials.folder(seenFile) }
+
 // noteSeen records what the run's commands could read.
 func (l *Lease) noteSeen() {
 	if c := l.Read.config; !c.private.Load() {
 		// If this fails, the next run only starts with empty caches.
-		_ = disk.WriteFiles(l.dir, map[string]string{seenFile: string(c.start) + " " + c.grantDigest()})
+		_ = disk.WriteFiles(l.dir, map[string]string{l.seenName(): string(c.start) + " " + c.grantDigest()})
 	}
 }
 
 // sawMore reports whether the commands of the lease's last run could read something that those of this run cannot,
 // such as uncommitted files, another branch, or a file that is no longer carried.
 func (l *Lease) sawMore(ctx context.Context) bool {
-	c, file := l.Read.config, filepath.Join(l.dir, seenFile)
+	c, file := l.Read.config, filepath.Join(l.dir, l.seenName())
 	seen, err := os.ReadFile(file)
 	base, grant, _ := strings.Cut(string(seen), " ")
 	if err != nil || os.Remove(file) != nil || grant != c.grantDigest() {
 		return true
 	}
-	last := run.Commit(base)
-	if last == c.start || c.Store.Descends(ctx, c.start, last) {
+	return !c.sees(ctx, run.Commit(base))
+}
+
+// sees reports whether the commands of this run can read all the files of a commit.
+func (c *Config) sees(ctx context.Context, commit run.Commit) bool {
+	if commit == "" {
 		return false
+	} else if commit == c.start || c.Store.Descends(ctx, c.start, commit) {
+		return true
 	}
 	// The same uncommitted changes make another commit each time.
-	changed, err := c.Store.Changed(ctx, last, c.start)
-	return err != nil || len(changed) > 0
+	changed, err := c.Store.Changed(ctx, commit, c.start)
+	return err == nil && len(changed) == 0
 }
 
 // takeOver removes what the lease's last run has left.
 func (l *Lease) takeOver(ctx context.Context) error {
 	private := l.sawMore(ctx)
 	for _, w := range l.all() {
-		if err := w.removeLeftovers(private); err != nil {
+		if err := errors.Join(w.removeLeftovers(private), w.forgetPrivateInstall(ctx)); err != nil {
 			return fmt.Errorf("removing what an earlier run left in %s: %w", w.dir, err)
 		}
 	}
 	return nil
 }
 
+// forgetPrivateInstall discards what setup has left, if that may hold source which this run cannot read.
+func (w *Workspace) forgetPrivateInstall(ctx context.Context) error {
+	record := w.readRecord()
+	if record.Key == "" || record.DependenciesOnly || record.At == w.config.Base || w.config.sees(ctx, record.At) {
+		return nil
+	}
+	err := w.forget()
+	// The next reset removes the outputs, but it may keep these folders.
+	for _, name := range toolchain.BuildOutputs(func(string) bool { return true }) {
+		err = errors.Join(err, disk.RemoveAll(filepath.Join(w.Dir, name)))
+	}
+	return err
+}
+
 // removeLeftovers takes the home folder back to what setup left. If private is set, it also removes all else that
 // commands have written. Where that spoils what setup installed, setup runs again.
 func (w *Workspace) removeLeftovers(private bool) error {
-	var setupEnded time.Time
-	list, err := os.ReadFile(w.path(homeList))
-	if info, statErr := os.Stat(w.path(homeList)); err == nil && statErr == nil {
-		setupEnded = info.ModTime()
-	}
-	changed, err := w.rollBackHome(strings.Split(string(list), "\x00"), setupEnded)
+	list, setupEnded := w.readHomeList()
+	changed, err := w.rollBackHome(list, setupEnded)
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,12 @@ type installed struct {
 	Home    []string `json:"home"`
 	// Fingerprint is that of the outputs as setup left them.
 	Fingerprint string `json:"fingerprint"`
+	// At is the commit on which setup ran.
+	At run.Commit `json:"at,omitempty"`
+	// DependenciesOnly means that setup is known to have left nothing of the commit's source.
+	DependenciesOnly bool `json:"dependencies_only,omitempty"`
+	// HomeCache is a digest of ~/.cache as setup left it.
+	HomeCache string `json:"home_cache,omitempty"`
 }
 
 // SetupError says that the setup command or a sidecar ran, and failed.
@@ -59,14 +65,14 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 			return err
 		}
 		// Where its inputs are the base's, setup runs on the base, and so may have credentials.
-		at, confine := w.config.Base, w.confineBaseSetup
+		at := w.config.Base
 		if key != baseKey {
-			at, confine, key = commit, w.confineChangeSetup, "change "+key
+			at, err = commit, w.installChange(ctx, commit, "change "+key, baseKey)
+		} else if w.installed.Key != key {
+			err = w.install(ctx, at, key, w.confineBaseSetup)
 		}
-		if w.installed.Key != key {
-			if err := w.install(ctx, at, key, confine); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 		if everything || at == commit || !w.copiesSource() {
 			return w.Reset(ctx, commit)
@@ -75,9 +81,10 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 }
 
 // copiesSource reports whether setup's output goes stale with any change to the project.
-func (w *Workspace) copiesSource() bool {
-	setup := w.config.Setup
-	return setup.Builds || setup.Detected && slices.ContainsFunc(w.installed.Outputs, toolchain.IsBuilt)
+func (w *Workspace) copiesSource() bool { return copiesSource(w.config.Setup, w.installed.Outputs) }
+
+func copiesSource(setup run.Setup, outputs []string) bool {
+	return setup.Builds || setup.Detected && slices.ContainsFunc(outputs, toolchain.IsBuilt)
 }
 
 // Restore is Prepare for a change in the making, whose manifests need not be in order yet.
@@ -178,8 +185,9 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 	if err != nil {
 		return err
 	}
-	result := installed{Key: key, Fingerprint: w.fingerprint(nil)}
+	result := installed{Key: key, Fingerprint: w.fingerprint(nil), At: commit}
 	if w.config.Setup.Run == "" {
+		result.DependenciesOnly = true
 		return w.save(result)
 	}
 	if err := w.Reset(ctx, commit); err != nil {
@@ -189,7 +197,8 @@ func (w *Workspace) install(ctx context.Context, commit run.Commit, key string, 
 		return err
 	}
 	crash.Point("setup ran")
-	result.Fingerprint = w.fingerprint(result.Outputs)
+	result.Fingerprint, result.HomeCache = w.fingerprint(result.Outputs), w.homeCacheDigest()
+	result.DependenciesOnly = w.config.Setup.Detected && !copiesSource(w.config.Setup, result.Outputs)
 	entries, err := os.ReadDir(w.path("home"))
 	for _, entry := range entries {
 		result.Home = append(result.Home, entry.Name())
@@ -233,6 +242,7 @@ func (w *Workspace) runConfined(ctx context.Context, command string, confine con
 	}
 	output := text.NewClipper(setupOutputLimit)
 	exit, err := c.run(ctx, w.config.Sandbox, sandbox.Command{Script: shell.Strict(command), Timeout: run.DefaultGateTimeout, Stdout: output})
+	err = errors.Join(err, disk.RemoveAll(w.path(temporaryCacheDir)))
 	if err := errors.Join(err, w.withdraw(c.registry), w.tellRefused(ctx, c.proxy)); err != nil {
 		return nil, err
 	}
@@ -283,11 +293,15 @@ func (w *Workspace) withdraw(registry toolchain.Registry) error {
 	return err
 }
 
-func (w *Workspace) load() {
-	w.installed = installed{}
-	if data, err := os.ReadFile(w.path("setup.json")); err != nil || json.Unmarshal(data, &w.installed) != nil {
-		w.installed = installed{} // Without a record, setup simply runs again.
+func (w *Workspace) readRecord() (record installed) {
+	if data, err := os.ReadFile(w.path("setup.json")); err != nil || json.Unmarshal(data, &record) != nil {
+		return installed{} // Without a record, setup simply runs again.
 	}
+	return record
+}
+
+func (w *Workspace) load() {
+	w.installed = w.readRecord()
 	if w.installed.Fingerprint != w.fingerprint(w.installed.Outputs) {
 		w.installed.Key = "" // An agent, or code under test, has changed what was installed.
 	}

@@ -38,6 +38,8 @@ type Workspace struct {
 	wantsSidecars, hasSidecars bool
 	// restored means that an agent's dependencies are in place for the head commit.
 	restored bool
+	// baseProbed means that the base's setup has passed in the sandbox of a change's setup.
+	baseProbed bool
 	// installed is what setup has left here, and own is all in the checkout that is not the project's.
 	installed installed
 	own       []string
@@ -196,7 +198,7 @@ func (w *Workspace) sweepHome() error {
 	reclaim(w.path("home"))
 	entries, _ := os.ReadDir(w.path("home")) // A new workspace has none.
 	for _, entry := range entries {
-		if name := entry.Name(); name != ".cache" && !slices.Contains(w.installed.Home, name) {
+		if name := entry.Name(); name != homeCacheDir && !slices.Contains(w.installed.Home, name) {
 			if err := disk.RemoveAll(filepath.Join(w.path("home"), name)); err != nil {
 				return err
 			}

@@ -32,3 +32,17 @@ func TestPrivatePackagesAreNotNamedToThePublicOSV(t *testing.T) {
 		t.Errorf("the remarks are %s", remarks)
 	}
 }
+
+func TestOnlyAModuleInGOPRIVATEMayBeAtAPrivateAddress(t *testing.T) {
+	// The bench has no go command, so a look-up that is allowed ends before it connects.
+	for pattern, want := range map[string]string{
+		"127.0.0.1/acme": "go is not installed", "127.0.0.1/else": "does not connect", "*": "does not connect",
+	} {
+		b := newBench(t, "")
+		b.Settings.Shared["GOPROXY"], b.Settings.Shared["GOPRIVATE"] = "direct", pattern
+		got := b.lines(t, repo{"go.mod": "module m\nrequire 127.0.0.1/acme/lib v1.0.0"})
+		if !strings.Contains(strings.Join(got, "\n"), want) {
+			t.Errorf("with GOPRIVATE=%s, got %q, want %q", pattern, got, want)
+		}
+	}
+}

@@ -259,8 +259,11 @@ func (m goModule) direct(ctx context.Context, file, query string) ([]byte, error
 		command = []string{"go", "list", "-m", "-json", "-retracted", "-versions", m.path}
 	}
 	host, _, _ := strings.Cut(m.path, "/")
-	if err := m.Guard.Check(ctx, run.Host{Name: strings.ToLower(host), Port: 443}); err != nil {
-		return nil, fmt.Errorf("the sweep does not connect to %w", err)
+	// The user has named the host of a private module, so that host may have a private address.
+	if m.Shared.ModuleHosts(m.path) == nil {
+		if err := m.Guard.Check(ctx, run.Host{Name: strings.ToLower(host), Port: 443}); err != nil {
+			return nil, fmt.Errorf("the sweep does not connect to %w", err)
+		}
 	}
 	said, err := m.inScratch(func(dir string) (string, error) {
 		return m.run(ctx, dir, toolchain.Env{"GOPROXY": "direct", "GOFLAGS": "-mod=mod", "GOWORK": "off", "GOTOOLCHAIN": "local", "GIT_TERMINAL_PROMPT": "0"}, command...)
