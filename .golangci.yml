@@ -214,7 +214,7 @@ linters:
       - path: _test\.go
         linters: [noctx]
       # One comment on the interface serves these one-line methods.
-      - path: internal/run/fact\.go
+      - path: internal/run/data\.go
         text: exported method \w+\.Kind should have comment
 
 formatters:

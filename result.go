@@ -68,20 +68,20 @@ func (a Agent) watch(r run.Run, event run.Event) {
 	if a.Watch == nil {
 		return
 	}
-	data, _ := json.Marshal(event.Fact) // It has just been stored as that.
+	data, _ := json.Marshal(event.Data) // It has just been stored as that.
 	a.Watch(Event{
 		Run: string(r.ID), At: event.At, Task: cmp.Or(event.Task, run.MainTask), Kind: string(event.Kind), Data: data,
-		Summary: text.Line(summary(event.Fact), 200), Cost: r.Cost.Dollars(),
+		Summary: text.Line(summary(event.Data), 200), Cost: r.Cost.Dollars(),
 	})
 }
 
-func summary(fact run.Fact) string {
+func summary(fact run.EventData) string {
 	switch f := fact.(type) {
 	case run.Replied:
 		return cmp.Or(tool.Summary(f.Calls), f.Text)
-	case run.Opened:
+	case run.TaskOpened:
 		return "begins: " + f.Text
-	case run.Closed:
+	case run.TaskClosed:
 		return f.Ending.String()
 	case run.Ended:
 		return f.Ending.String()

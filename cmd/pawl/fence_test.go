@@ -89,7 +89,7 @@ func TestALostRunResetsNoRecord(t *testing.T) {
 	known, err := l.Proposals(t.Context(), repo)
 	testenv.Must(t, err)
 	merged := known[0]
-	merged.MayMerge = true // As if the loop had merged it at L3.
+	merged.AutoMerge = true // As if the loop had merged it at L3.
 	testenv.Must(t, l.SaveProposal(t.Context(), merged))
 	site.Status(string(merged.Merge), "failure")
 

@@ -18,7 +18,7 @@ const maxTogether = 4
 // act runs a reply's calls, and saves the workspace. Unless the step is dropped, each call gets a result.
 func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
 	var stopped error
-	step, made := run.Stepped{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}, calls
+	step, made := run.StepFinished{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}, calls
 	if a.unredacted != nil {
 		made = a.unredacted // If that puts a secret in the change, inspection finds it.
 	}
@@ -52,10 +52,10 @@ func (a *Agent) act(ctx context.Context, calls []run.ToolCall) error {
 }
 
 // endStep records a step whose tools have run, after its checkpoint if it needs one. stopped is what cut the tools short.
-func (a *Agent) endStep(ctx context.Context, step run.Stepped, saves bool, stopped error) error {
+func (a *Agent) endStep(ctx context.Context, step run.StepFinished, saves bool, stopped error) error {
 	if saves {
 		var err error
-		step.Saved, err = a.Host.Checkpoint(ctx, label(a.step, a.pending.Calls))
+		step.Snapshot, err = a.Host.Checkpoint(ctx, label(a.step, a.pending.Calls))
 		stopped = errors.Join(stopped, err)
 	}
 	// Like a crash, an interruption or a fault of the machine drops the step, which a resume then runs whole.

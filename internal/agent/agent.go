@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"pawl/internal/model"
 	"pawl/internal/model/retry"
@@ -27,29 +26,23 @@ const (
 // Host is the runner, as the agent sees it.
 type Host interface {
 	// Record makes a fact durable, and returns it as it was stored: without secrets.
-	Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error)
+	Record(ctx context.Context, key run.Key, fact run.EventData) (run.EventData, error)
 	// Redact returns a fact as Record would, and stores nothing.
-	Redact(fact run.Fact) (run.Fact, error)
+	Redact(fact run.EventData) (run.EventData, error)
 	// Checkpoint saves the workspace. What it returns is valid even with an error.
-	Checkpoint(ctx context.Context, label string) (run.Saved, error)
+	Checkpoint(ctx context.Context, label string) (run.Snapshot, error)
 	// Log describes the checkpoints so far.
 	Log(ctx context.Context) (string, error)
-	// Others returns what the run's other tasks have used of the tokens and the time that all share.
-	Others() Usage
-}
-
-// Usage is what counts against a run's limits, beside money.
-type Usage struct {
-	Tokens int64
-	Clock  time.Duration
+	// OthersUsage returns what the run's other tasks have used of the tokens and the time that all share.
+	OthersUsage() run.Usage
 }
 
 // Task is one agent's piece of a run.
 type Task struct {
 	Name           string
 	System, Prompt string
-	// Owes returns the tool that must be called before the turn may end, if there is one.
-	Owes func() string
+	// RequiredTool returns the tool that must be called before the turn may end, if there is one.
+	RequiredTool func() string
 	// Limits has the task's own steps and rounds, and the run's tokens and time. OwnTokens is a further limit, where set.
 	Limits    run.Limits
 	OwnTokens int64
@@ -78,7 +71,7 @@ type Agent struct {
 func New(task Task, past []run.Event) *Agent {
 	a := &Agent{Task: task}
 	for _, event := range past {
-		a.apply(event.Fact)
+		a.apply(event.Data)
 	}
 	return a
 }
@@ -86,7 +79,7 @@ func New(task Task, past []run.Event) *Agent {
 // Do works on an assignment until the model ends its turn, and returns its
 // report. An assignment that was begun before goes on from where it was.
 func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report string, err error) {
-	if a.assignment.Attempt != assignment.Attempt {
+	if a.assignment.Iteration != assignment.Iteration {
 		err = a.open(ctx, assignment)
 	}
 	for done := false; !done && err == nil; {
@@ -108,24 +101,24 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 	case reply.Stop == run.StopRefusal:
 		return false, Refused(reply.Reply)
 	case reply.Stop == run.StopUnknown:
-		return false, run.ErrorProvider.Because("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
+		return false, run.ErrorProvider.Errorf("the model stopped for a reason that Pawl does not know: %q", reply.RawStop)
 	case reply.Stop == run.StopContextFull:
 		return false, a.nextRound(ctx, cmp.Or(reply.Text, a.said))
 	case a.handovers > 0:
 		return false, a.takeHandover(ctx, reply.Reply)
 	case reply.Stop == run.StopToolUse:
 		return false, a.act(ctx, reply.Calls)
-	case reply.Stop == run.StopMaxTokens && reply.Lowered && a.cutOffs >= maxCutOffs:
+	case reply.Stop == run.StopMaxTokens && reply.OutputLimitLowered && a.cutOffs >= maxCutOffs:
 		return false, ErrCutByBudget
 	case reply.Stop != run.StopEndTurn && a.cutOffs >= maxCutOffs:
-		return false, run.HaltTruncated.Because("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
+		return false, run.HaltTruncated.Errorf("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
 		return false, a.tell(ctx, cutOffNotice)
 	case a.late != "":
 		return false, a.tell(ctx, heedNotice)
-	case a.Owes() != "" && a.reminded:
-		return false, run.FailNoChange.Because("the agent ended its turn twice with no %s that could be used%s", a.Owes(), a.refusal)
-	case a.Owes() != "":
+	case a.RequiredTool() != "" && a.reminded:
+		return false, run.FailNoChange.Errorf("the agent ended its turn twice with no %s that could be used%s", a.RequiredTool(), a.refusal)
+	case a.RequiredTool() != "":
 		return false, a.tell(ctx, owingNotice)
 	case blank(reply.Text):
 		return false, a.tell(ctx, emptyReplyNotice)
@@ -153,12 +146,12 @@ func (a *Agent) takeReply(ctx context.Context, first attempt) error {
 }
 
 // record makes a fact durable, and only then lets it change the conversation.
-func (a *Agent) record(ctx context.Context, attempt int, fact run.Fact) error {
-	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1, Attempt: attempt}
+func (a *Agent) record(ctx context.Context, attempt int, fact run.EventData) error {
+	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1, Iteration: attempt}
 	switch fact.(type) {
-	case run.RoundBegan:
+	case run.RoundStarted:
 		key.Round++
-	case run.Stepped:
+	case run.StepFinished:
 		key.Step--
 	}
 	stored, err := a.Host.Record(ctx, key, fact)
@@ -168,7 +161,7 @@ func (a *Agent) record(ctx context.Context, attempt int, fact run.Fact) error {
 	return err
 }
 
-func (a *Agent) tell(ctx context.Context, message run.Told) error {
+func (a *Agent) tell(ctx context.Context, message run.PromptAdded) error {
 	return a.record(ctx, 0, message)
 }
 

@@ -14,7 +14,7 @@ const saveGrace = 10 * time.Second
 
 // ahead returns the agent as a step will leave it, if the next call can go out before the step's checkpoint is done.
 // That is so when the call is due even if the step turns out to have changed no file, and a step is left between it and the handover to act on a notice.
-func (a *Agent) ahead(step run.Stepped) *Agent {
+func (a *Agent) ahead(step run.StepFinished) *Agent {
 	if a.MayOverlap == nil || a.late != "" || a.step+3 > a.firstStep+a.Limits.Steps || !a.MayOverlap() {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (a *Agent) ahead(step run.Stepped) *Agent {
 }
 
 // overlap makes the next call during a step's checkpoint. The reply is recorded, and its tools run, only after the step is.
-func (a *Agent) overlap(ctx context.Context, step run.Stepped, next *Agent) error {
+func (a *Agent) overlap(ctx context.Context, step run.StepFinished, next *Agent) error {
 	called := make(chan attempt)
 	go func() { called <- next.call(ctx) }()
 	// An interruption waits a little for the checkpoint, since the reply that has been paid for would be lost with it.
@@ -48,6 +48,6 @@ func (a *Agent) overlap(ctx context.Context, step run.Stepped, next *Agent) erro
 	case first.receipt == nil || first.receipt.Bill == (run.Bill{}):
 		return err
 	default:
-		return errors.Join(err, a.record(ctx, 1, run.Faulted{Error: "the reply was dropped, as the step before it did not end well", Bill: first.receipt.Bill, Clock: a.clock}))
+		return errors.Join(err, a.record(ctx, 1, run.CallFailed{Error: "the reply was dropped, as the step before it did not end well", Bill: first.receipt.Bill, Clock: a.clock}))
 	}
 }

@@ -52,7 +52,7 @@ func (a *Agent) ask(ctx context.Context, t attempt) error {
 			return t.stopped
 		case t.fault == nil:
 			a.unredacted = t.reply.Calls
-			return errors.Join(t.receipt.Err, a.record(ctx, n, run.Replied{Reply: t.reply, Bill: t.receipt.Bill, Lowered: t.receipt.Lowered, Clock: t.clock}))
+			return errors.Join(t.receipt.Err, a.record(ctx, n, run.Replied{Reply: t.reply, Bill: t.receipt.Bill, OutputLimitLowered: t.receipt.Lowered, Clock: t.clock}))
 		case t.receipt.Err != nil && t.receipt.Bill == (run.Bill{}):
 			return t.receipt.Err // The meter let nothing out.
 		}
@@ -61,7 +61,7 @@ func (a *Agent) ask(ctx context.Context, t attempt) error {
 		if stopped == nil {
 			wait, stopped = retries.Next(t.fault, t.receipt.Bill.Cost)
 		}
-		faulted := run.Faulted{Error: t.fault.Error(), Bill: t.receipt.Bill, Wait: wait, Clock: t.clock}
+		faulted := run.CallFailed{Error: t.fault.Error(), Bill: t.receipt.Bill, Wait: wait, Clock: t.clock}
 		if err := errors.Join(stopped, a.record(ctx, n, faulted)); err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ type conversation struct {
 	outside bool
 }
 
-func (c *conversation) apply(fact run.Fact) {
+func (c *conversation) apply(fact run.EventData) {
 	if c.outside && c.applyOutside(fact) {
 		return
 	}
@@ -74,20 +74,20 @@ func (c *conversation) apply(fact run.Fact) {
 	case run.Admitted:
 		c.foreign = c.foreign || c.round > 0 && f.Spec.Model != c.modelName
 		c.modelName = f.Spec.Model
-	case run.RoundBegan:
+	case run.RoundStarted:
 		c.applyRound(f)
-	case run.Told:
+	case run.PromptAdded:
 		c.say(f.Text)
 		c.assign(f.Assignment)
 		c.reminded, c.warned, c.restarted = f.Purpose == run.PurposeRequiredTool, c.warned || f.Purpose == run.PurposeNoProgress, false
 		if f.Purpose == run.PurposeHandover {
 			c.handovers++
 		}
-	case run.Faulted:
+	case run.CallFailed:
 		c.tokens, c.clock = c.tokens+f.Bill.Tokens.Total(), f.Clock
 	case run.Replied:
 		c.applyReply(f)
-	case run.Stepped:
+	case run.StepFinished:
 		c.applyResults(f)
 	case run.Intervened:
 		c.applyPerson(f)
@@ -100,7 +100,7 @@ func (c *conversation) apply(fact run.Fact) {
 	}
 }
 
-func (c *conversation) applyRound(f run.RoundBegan) {
+func (c *conversation) applyRound(f run.RoundStarted) {
 	c.round++
 	c.system, c.turns, c.size, c.replayed = f.System, []model.Turn{{Text: f.Prompt}}, estimate(f.System)+estimate(f.Prompt), 0
 	if c.foreign {
@@ -119,12 +119,12 @@ func (c *conversation) applyRound(f run.RoundBegan) {
 }
 
 // applyOutside takes from an outside agent's steps what the next round needs. It reports whether the fact was one.
-func (c *conversation) applyOutside(fact run.Fact) bool {
+func (c *conversation) applyOutside(fact run.EventData) bool {
 	switch f := fact.(type) {
 	case run.Replied:
 		c.step, c.said = c.step+1, cmp.Or(strings.TrimSpace(f.Text), c.said)
 		c.firstStep, c.tokens = c.step, c.tokens+f.Bill.Tokens.Total()
-	case run.Stepped:
+	case run.StepFinished:
 		c.clock = f.Clock
 	default:
 		return false
@@ -134,7 +134,7 @@ func (c *conversation) applyOutside(fact run.Fact) bool {
 
 // assign starts the allowances of a new assignment, if there is one.
 func (c *conversation) assign(a run.Assignment) {
-	if a.Attempt == 0 {
+	if a.Iteration == 0 {
 		return
 	}
 	c.assignment, c.firstStep, c.handovers, c.progress.idle = a, c.step, 0, 0
@@ -156,7 +156,7 @@ func (c *conversation) applyReply(f run.Replied) {
 	if c.size += estimate(string(f.Native)); !f.Bill.Estimated {
 		c.size = kept.Total()
 	}
-	if c.cutOffs++; f.Whole() {
+	if c.cutOffs++; f.Complete() {
 		c.cutOffs, c.said = 0, cmp.Or(strings.TrimSpace(f.Text), c.said)
 	}
 	if f.Stop == run.StopEndTurn && blank(f.Text) {
@@ -164,7 +164,7 @@ func (c *conversation) applyReply(f run.Replied) {
 	}
 }
 
-func (c *conversation) applyResults(f run.Stepped) {
+func (c *conversation) applyResults(f run.StepFinished) {
 	calls := c.pending.Calls
 	c.turns[len(c.turns)-1].Results, c.pending, c.clock = slices.Clone(f.Results), nil, f.Clock
 	c.progress.note(c.round, fingerprints(f.Tree, calls, f.Results)...)
@@ -263,7 +263,7 @@ func (c *conversation) forgive(endings ...run.Ending) {
 			c.progress.idle, c.progress.gainedIn = 0, c.round
 		}
 		// A reply that ended the run for not being whole is now one more that was cut off.
-		if ending != run.Interruption && c.pending != nil && !c.pending.Whole() && c.pending.Stop != run.StopContextFull {
+		if ending != run.Interruption && c.pending != nil && !c.pending.Complete() && c.pending.Stop != run.StopContextFull {
 			c.pending, c.cutOffs = &run.Replied{Reply: run.Reply{Stop: run.StopBrokenCall}}, 0
 		}
 	}

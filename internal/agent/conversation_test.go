@@ -20,19 +20,19 @@ import (
 // host records in a real ledger, and has a workspace that never changes.
 type host struct {
 	tool.Workspace
-	journal *ledger.Journal
+	journal *ledger.RunWriter
 }
 
-func (h host) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Fact, error) {
+func (h host) Record(ctx context.Context, key run.Key, fact run.EventData) (run.EventData, error) {
 	_, err := h.journal.Record(ctx, key, fact)
 	return fact, err
 }
 
-func (host) Checkpoint(context.Context, string) (run.Saved, error) { return run.Saved{}, nil }
-func (host) Redact(fact run.Fact) (run.Fact, error)                { return fact, nil }
-func (host) Others() Usage                                         { return Usage{} }
-func (host) Log(context.Context) (string, error)                   { return "", nil }
-func (host) Home() string                                          { return "" }
+func (host) Checkpoint(context.Context, string) (run.Snapshot, error) { return run.Snapshot{}, nil }
+func (host) Redact(fact run.EventData) (run.EventData, error)         { return fact, nil }
+func (host) OthersUsage() run.Usage                                        { return run.Usage{} }
+func (host) Log(context.Context) (string, error)                      { return "", nil }
+func (host) Home() string                                             { return "" }
 
 func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	read := modeltest.Use("read", "path", "a")
@@ -46,14 +46,14 @@ func TestTheLedgerAloneRebuildsTheConversation(t *testing.T) {
 	h := host{journal: journal}
 	a := New(Task{
 		System: "system", Prompt: "task", Limits: run.Limits{Steps: 3, Rounds: 2, Time: time.Minute}, Window: 100_000, MaxOutput: 100, Host: h,
-		Retry: retry.Policy{For: time.Minute, Clock: &modeltest.Clock{}},
-		Owes:  func() string { return "" },
-		Model: anthropic.New(model.Endpoint{BaseURL: server.URL, Transport: http.DefaultTransport}),
-		Tools: tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), 1000, append(tool.Basic(false), tool.Ask)),
+		Retry:        retry.Policy{For: time.Minute, Clock: &modeltest.Clock{}},
+		RequiredTool: func() string { return "" },
+		Model:        anthropic.New(model.Endpoint{BaseURL: server.URL, Transport: http.DefaultTransport}),
+		Tools:        tool.New(h, testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"}), 1000, append(tool.Basic(false), tool.Ask)),
 	}, nil)
-	_, err := a.Do(t.Context(), run.Assignment{Attempt: 1, Kind: run.AssignWork})
+	_, err := a.Do(t.Context(), run.Assignment{Iteration: 1, Kind: run.AssignWork})
 	testenv.Must(t, err)
-	report, err := a.Do(t.Context(), run.Assignment{Attempt: 2, Kind: run.AssignRepair, Text: "It fails."})
+	report, err := a.Do(t.Context(), run.Assignment{Iteration: 2, Kind: run.AssignRepair, Text: "It fails."})
 	testenv.Must(t, err)
 
 	events, err := l.Events(t.Context(), id, 0)

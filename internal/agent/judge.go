@@ -43,7 +43,7 @@ type Judge struct {
 }
 
 // Ask returns a verdict and what it cost. A judge that gives none is asked once more, and made to if its server can. An error ends the run.
-func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (judged run.Judged, err error) {
+func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.JudgeInput) (judged run.Judged, err error) {
 	judged.Verdict = run.Verdict{Name: eval.Name, Question: eval.Question, Advisory: eval.Advisory, Missing: true}
 	what, result := "diff", evidence.Diff
 	if result == "" {
@@ -77,7 +77,7 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, evidence run.Evidence) (j
 		request.Turns, request.MustCall = []model.Turn{{Text: prompt + "\n\nAnswer only by calling the tool verdict."}}, true
 	}
 	if cutByBudget {
-		return judged, run.HaltBudget.Because("a judge's reply was cut off at the longest that the remaining budget could pay for")
+		return judged, run.HaltBudget.Errorf("a judge's reply was cut off at the longest that the remaining budget could pay for")
 	}
 	judged.Reason = "the judge did not answer through its tool, in two tries"
 	return judged, nil

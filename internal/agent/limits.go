@@ -10,19 +10,19 @@ import (
 // due checks the limits. It returns what must come before the next step, if anything: a halt, a new round, or a word to the model.
 func (a *Agent) due() func(context.Context) error {
 	halt := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
-	tell := func(notice run.Told) func(context.Context) error {
+	tell := func(notice run.PromptAdded) func(context.Context) error {
 		return func(ctx context.Context) error { return a.tell(ctx, notice) }
 	}
 	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
-	switch all := a.tokens + a.Host.Others().Tokens; {
+	switch all := a.tokens + a.Host.OthersUsage().Tokens; {
 	case a.step >= lastStep && last:
 		return halt(OutOfSteps(a.step, a.round))
 	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
-		return halt(run.HaltTokens.Because("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
+		return halt(run.HaltTokens.Errorf("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
 	case a.Limits.Tokens > 0 && all >= a.Limits.Tokens:
 		return halt(OutOfTokens(all, a.Limits.Tokens))
 	case a.progress.idle >= stuckAfter:
-		return halt(run.HaltStuck.Because("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle))
+		return halt(run.HaltStuck.Errorf("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle))
 	case a.foreign:
 		// One model's reasoning cannot be sent to another.
 		return func(ctx context.Context) error { return a.beginRound(ctx, a.said, run.Assignment{}) }
@@ -46,7 +46,7 @@ func (a *Agent) due() func(context.Context) error {
 
 // timed runs fn on the agent's clock, which stands still for checkpoints, setup and gates.
 func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.Others().Clock, OutOfTime(a.Limits.Time))
+	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.OthersUsage().Clock, OutOfTime(a.Limits.Time))
 	defer cancel()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

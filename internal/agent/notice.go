@@ -4,29 +4,29 @@ import "pawl/internal/run"
 
 // The messages that the agent loop adds to a conversation. Later steps depend on a message's purpose, never on its text.
 var (
-	handoverRequest = run.Told{
+	handoverRequest = run.PromptAdded{
 		Purpose: run.PurposeHandover,
 		Text: "This round is over, and a fresh context will take the task from here. Call no tool. " +
 			"Write its handover note under these headings: Done, Learned, Next.",
 	}
-	handoverReminder = run.Told{
+	handoverReminder = run.PromptAdded{
 		Purpose: run.PurposeHandover,
 		Text:    "No more tools run in this round. Reply with only the handover note, or the next context starts without one.",
 	}
-	owingNotice = run.Told{
+	owingNotice = run.PromptAdded{
 		Purpose: run.PurposeRequiredTool,
 		Text:    "Nobody reads a reply that has only text. Continue by calling your tools, as your instructions say.",
 	}
-	repeatingNotice = run.Told{
+	repeatingNotice = run.PromptAdded{
 		Purpose: run.PurposeNoProgress,
 		Text:    "Your last steps brought nothing new. Try another way, or report why the task cannot be done. If this continues, the run is stopped.",
 	}
-	cutOffNotice = run.Told{
+	cutOffNotice = run.PromptAdded{
 		Text: "Your reply was cut off or its tool call was incomplete, so nothing in it was run. Send less at a time: write a large file in parts.",
 	}
-	restartNotice = run.Told{
+	restartNotice = run.PromptAdded{
 		Text: "The run was stopped and has been resumed. The files are as they were after your last step, but ignored and temporary files are gone.",
 	}
-	heedNotice       = run.Told{Text: "Act on that if you need to. Then end your turn with your whole report, which replaces the one that you just gave."}
-	emptyReplyNotice = run.Told{Text: "Your reply was empty. Continue with the task, or give your report if it is finished."}
+	heedNotice       = run.PromptAdded{Text: "Act on that if you need to. Then end your turn with your whole report, which replaces the one that you just gave."}
+	emptyReplyNotice = run.PromptAdded{Text: "Your reply was empty. Continue with the task, or give your report if it is finished."}
 )

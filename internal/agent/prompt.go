@@ -72,7 +72,7 @@ func System(spec run.Spec, setting Setting) string {
 	} else {
 		lines = append(lines, "This run is read-only: any change to the repository ends it as a violation. Use $TMPDIR for scratch files.")
 	}
-	if spec.Lowered() {
+	if spec.LoweredToReport() {
 		lines = append(lines, "This loop has not earned the right to change files. Where the task asks for a change, report what you would change, and where.")
 	}
 	switch {

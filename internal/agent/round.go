@@ -16,13 +16,13 @@ const maxLog = 4000
 func (a *Agent) open(ctx context.Context, assignment run.Assignment) error {
 	switch {
 	case assignment.Kind == run.AssignRound && a.round >= a.firstRound+a.Limits.Rounds-1:
-		return run.HaltSteps.Because("the gates still fail after %s", text.Count(a.round, "round"))
+		return run.HaltSteps.Errorf("the gates still fail after %s", text.Count(a.round, "round"))
 	case assignment.Kind == run.AssignRound:
 		return a.beginRound(ctx, assignment.Note, assignment)
 	case a.round == 0, a.crowded(), a.foreign:
 		return a.beginRound(ctx, a.said, assignment)
 	default:
-		return a.record(ctx, 0, run.Told{Text: assignment.Text, Assignment: assignment})
+		return a.record(ctx, 0, run.PromptAdded{Text: assignment.Text, Assignment: assignment})
 	}
 }
 
@@ -53,9 +53,9 @@ func (a *Agent) takeHandover(ctx context.Context, reply run.Reply) error {
 func (a *Agent) nextRound(ctx context.Context, note string) error {
 	switch {
 	case !a.mayBeginRound():
-		return run.HaltTokens.Because("the model's context is full, and no round is left")
+		return run.HaltTokens.Errorf("the model's context is full, and no round is left")
 	case a.round > a.firstRound && a.progress.gainedIn < a.round:
-		return run.HaltStuck.Because("round %d brought no file and no result that an earlier round had not", a.round)
+		return run.HaltStuck.Errorf("round %d brought no file and no result that an earlier round had not", a.round)
 	default:
 		return a.beginRound(ctx, note, run.Assignment{})
 	}
@@ -65,14 +65,14 @@ func (a *Agent) nextRound(ctx context.Context, note string) error {
 func (a *Agent) beginRound(ctx context.Context, note string, assignment run.Assignment) error {
 	// With a prompt that fills half the window, every round would end after a few steps.
 	if size := estimate(a.System) + estimate(a.Prompt); size >= a.Window/2 {
-		return run.HaltTokens.Because("the instructions and the task are about %d tokens, which leaves no room to work in a context of %d: "+
+		return run.HaltTokens.Errorf("the instructions and the task are about %d tokens, which leaves no room to work in a context of %d: "+
 			"shorten them, or choose a model with a larger one", size, a.Window)
 	}
 	prompt, err := Opening(ctx, a.Host, a.Prompt, a.round > 0, text.Clip(note, int(a.Window/8*bytesPerToken)), a.words, cmp.Or(assignment, a.assignment).Text)
 	if err != nil {
 		return err
 	}
-	return a.record(ctx, 0, run.RoundBegan{System: a.System, Prompt: prompt, Assignment: assignment})
+	return a.record(ctx, 0, run.RoundStarted{System: a.System, Prompt: prompt, Assignment: assignment})
 }
 
 // Opening is the first message of a round: the task, the note and the log of any earlier rounds, a person's words, and the assignment.

@@ -208,10 +208,10 @@ func (a *App) Run(ctx context.Context, req Request, watch Watcher) (_ run.Run, e
 		return run.Run{}, err
 	}
 	result, err := a.start(ctx, job, watch)
-	if err != nil || result.Next == nil || req.DryRun {
+	if err != nil || result.Handoff == nil || req.DryRun {
 		return result, err
 	}
-	next := Continuation{Run: result.Next.Run, Move: Resume, Text: result.Next.Answer, Overrides: req.Overrides}
+	next := Continuation{Run: result.Handoff.Run, Move: Resume, Text: result.Handoff.Answer, Overrides: req.Overrides}
 	if next.Text != "" {
 		next.Move = Answer
 	}

@@ -51,7 +51,7 @@ func (a *App) Audit(ctx context.Context, req AuditRequest) (audit readiness.Audi
 		Declared: job.Declared(), Paths: spec.Paths, Time: cmp.Or(req.Time, readiness.DefaultTime), Seed: req.Seed, Progress: req.Progress,
 	}
 	if job.Workspaces.Sandbox, auditor.NoSandbox = job.Sandbox(ctx); auditor.NoSandbox == nil {
-		job.Workspaces.BeforeSetup = func(context.Context, run.SetUp) error { return nil }
+		job.Workspaces.BeforeSetup = func(context.Context, run.SetupStarted) error { return nil }
 		lease, _, err := workspace.Acquire(ctx, job.Workspaces, d.repo, spec)
 		if err != nil {
 			return audit, a.machineError(err)

@@ -67,10 +67,10 @@ func (a *App) cases(ctx context.Context, d declarations, eval run.Eval) ([]run.C
 		cases = append(cases, c)
 	}
 	// A copy is no further evidence.
-	seen := map[run.Evidence]run.Case{}
+	seen := map[run.JudgeInput]run.Case{}
 	cases = slices.DeleteFunc(cases, func(c run.Case) bool {
-		first, copied := seen[c.Evidence]
-		if seen[c.Evidence] = c; copied && first.Pass != c.Pass {
+		first, copied := seen[c.JudgeInput]
+		if seen[c.JudgeInput] = c; copied && first.Pass != c.Pass {
 			err = errors.Join(err, fmt.Errorf("the cases %s and %s of the eval %s differ only in `pass`: change or remove one", first.Name, c.Name, eval.Name))
 		}
 		return copied
@@ -92,7 +92,7 @@ func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, wat
 	if job.Spec, err = a.specAtHead(ctx, d, config.Loop{Level: run.L1, Budget: run.Budget{run.PerRun: *cmp.Or(budget, new(defaultCap))}, Prompt: strings.TrimSpace("calibrate " + loop)}); err != nil {
 		return result, err
 	}
-	var trials []runner.Trial
+	var trials []runner.LabelledEval
 	result.Unlabelled = []string{}
 	for _, eval := range evals {
 		cases, err := a.cases(ctx, d, eval.Eval)
@@ -102,7 +102,7 @@ func (a *App) Calibrate(ctx context.Context, loop string, budget *run.Money, wat
 		case len(cases) == 0:
 			result.Unlabelled = append(result.Unlabelled, eval.Name)
 		case !slices.Contains(job.Spec.Evals, eval.Eval):
-			job.Spec.Evals, trials = append(job.Spec.Evals, eval.Eval), append(trials, runner.Trial{Cases: cases})
+			job.Spec.Evals, trials = append(job.Spec.Evals, eval.Eval), append(trials, runner.LabelledEval{Cases: cases})
 		}
 	}
 	if trials == nil {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"pawl/internal/deliver"
 	"pawl/internal/ledger"
+	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/schedule"
 )
@@ -77,7 +77,7 @@ func (s *Service) housekeep() {
 func (s *Service) learnBranches() {
 	for _, d := range s.Repos() {
 		proposals, err := s.ledger.Proposals(s.life, d.Repo)
-		if d.Error == "" && slices.ContainsFunc(proposals, func(p run.Proposal) bool { return p.Clone != "" && p.Fate == run.FateOpen }) {
+		if d.Error == "" && slices.ContainsFunc(proposals, func(p run.Proposal) bool { return p.Clone != "" && p.Status == run.ProposalOpen }) {
 			err = s.app.in(d.Root, d.dir).LearnFates(s.life, false)
 		}
 		s.warn("what became of branches could not be learned", err)
@@ -92,7 +92,7 @@ func (s *Service) resumable() (runs []run.Run) {
 		for _, r := range ended {
 			d, served := s.repo(r.Repo)
 			loop, declared := d.loop(r.Loop)
-			if served && r.Resumes < maxResumes && r.GoesOnUnasked() && r.ResumeDue(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
+			if served && r.Resumes < maxResumes && r.AutoResumes() && r.ResumeDue(time.Now()) && (r.Kind == run.KindGoal || declared && loop.err == nil) {
 				runs = append(runs, r)
 			}
 		}
@@ -106,7 +106,7 @@ func (s *Service) awaitingCI() (waiting []run.Proposal) {
 		proposals, err := s.ledger.Proposals(s.life, d.Repo)
 		s.warn("pull requests could not be read", err)
 		for _, p := range proposals {
-			if loop, declared := d.loop(p.Loop); declared && loop.err == nil && deliver.Watched(p) {
+			if loop, declared := d.loop(p.Loop); declared && loop.err == nil && pulls.AwaitsCI(p) {
 				waiting = append(waiting, p)
 			}
 		}

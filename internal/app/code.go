@@ -25,7 +25,7 @@ func (c Code) toolNames() (names []string) {
 
 // give hands the code to a job. It must have the tools and the gates that the job's spec names.
 func (c Code) give(job *runner.Job) error {
-	job.Tools, job.Gates = c.Tools, c.Gates
+	job.GoTools, job.GoGates = c.Tools, c.Gates
 	gates := job.Spec.Gates
 	for _, agent := range job.Spec.Subagents {
 		gates = slices.Concat(gates, agent.Gates)

@@ -10,6 +10,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/mcp"
+	"pawl/internal/metered"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -33,7 +34,7 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, which Pawl will not store: use a pattern, or a variable passed with `env`")
 	}
 	chosen, err := a.model(d.userConfig, spec.Model)
-	job.Model, spec.Model, spec.NoModel, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
+	job.Model, spec.Model, spec.NoModelReason, spec.Billing = chosen.Model, chosen.name, "", chosen.billing
 	spec.Window = chosen.Window
 	// Evals need their judges, even where the work needs no model.
 	judgesErr := a.equipModels(d, job)
@@ -46,7 +47,7 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	}
 	// An agent on its own login needs no model, though the evals of a checklist do.
 	if spec.Agent.Unmetered && !slices.ContainsFunc(spec.Plan, func(item run.PlanItem) bool { return item.Evals != nil }) {
-		job.Model, spec.Model, spec.Billing, err = runner.Model{Window: defaultWindow}, "", "", nil
+		job.Model, spec.Model, spec.Billing, err = metered.Model{Window: defaultWindow}, "", "", nil
 	}
 	if err := a.equipAgent(d.userConfig, job); err != nil {
 		return err
@@ -55,7 +56,7 @@ func (a *App) equip(ctx context.Context, d declarations, job *runner.Job) error 
 	job.Pattern = func(spec run.Spec) pattern.Pattern { return a.pattern(parts, spec) }
 	_, byRule := job.Pattern(*spec).(pattern.Reporter)
 	if idle := spec.Pattern == run.PatternIssues && !spec.Level.Writes(); (byRule || idle) && isAbsent(err) {
-		spec.Model, spec.NoModel, spec.Billing, err = "", err.Error(), "", nil
+		spec.Model, spec.NoModelReason, spec.Billing, err = "", err.Error(), "", nil
 	}
 	if err := cmp.Or(err, judgesErr, serversErr); err != nil {
 		return err
@@ -91,7 +92,7 @@ func (a *App) equipWorkspaces(ctx context.Context, d declarations, job *runner.J
 
 // equipModels names each eval's judge, by default the run's own model, and finds the price and the key of those and of each subagent's.
 func (a *App) equipModels(d declarations, job *runner.Job) (first error) {
-	job.Models = map[string]runner.Model{}
+	job.Models = map[string]metered.Model{}
 	choose := func(whose, name string) chosenModel {
 		m, err := a.model(d.userConfig, name)
 		if err != nil {

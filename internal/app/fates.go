@@ -17,10 +17,10 @@ func (a *App) LearnFates(ctx context.Context, askForge bool) error {
 	if err != nil {
 		return err
 	}
-	desk := deliver.Desk{Repo: d.repo, Ledger: r.Ledger, Owner: ledger.Owner{Repo: d.repo.Key}}
+	config := deliver.Config{Repo: d.repo, Ledger: r.Ledger, Owner: ledger.Owner{Repo: d.repo.Key}}
 	histories := d.repo.Mainlines(ctx, d.repoConfig.Base)
 	if askForge {
-		if desk.Forge, err = a.connect(ctx, d, true); err != nil {
+		if config.Forge, err = a.connect(ctx, d, true); err != nil {
 			return err
 		}
 		start, err := d.repo.Mainline(ctx, d.repoConfig.Base)
@@ -28,7 +28,7 @@ func (a *App) LearnFates(ctx context.Context, askForge bool) error {
 			return err
 		}
 	}
-	if _, err = desk.LearnFates(ctx, histories...); err != nil {
+	if _, err = deliver.New(config).Tracker.Refresh(ctx, histories...); err != nil {
 		return MachineError{err}
 	}
 	return nil

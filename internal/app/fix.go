@@ -34,7 +34,7 @@ func (a *App) FixBranch(ctx context.Context, id run.ID) (run.Run, string, error)
 		return record.Run, "", err
 	}
 	// The name changes with the checkpoint, so that an older branch is never taken for this one.
-	checkpoint := cmp.Or(record.Aside, record.Checkpoint, spec.Base.Commit)
+	checkpoint := cmp.Or(record.PendingChanges, record.Checkpoint, spec.Base.Commit)
 	branch := fmt.Sprintf("%s%s-%.4s", fixPrefix, record.ID, checkpoint)
 	if _, exists := d.repo.Resolve(ctx, "refs/heads/"+branch); exists {
 		return record.Run, branch, nil
@@ -83,12 +83,12 @@ func (a *App) personsCommit(ctx context.Context, repo *git.Repo, spec *run.Spec,
 // agentsWork is the last checkpoint that the agent made since a base, or else the base.
 func (r Record) agentsWork(base run.Commit) run.Commit {
 	for _, event := range slices.Backward(r.Events) {
-		switch f := event.Fact.(type) {
-		case run.Stepped:
+		switch f := event.Data.(type) {
+		case run.StepFinished:
 			if f.Tree != "" {
 				return f.Checkpoint
 			}
-		case run.Closed:
+		case run.TaskClosed:
 			if f.Head != "" {
 				return f.Head
 			}

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"pawl/internal/ledger"
+	"pawl/internal/lock"
 	"pawl/internal/run"
-	"pawl/internal/runner"
 )
 
 // Fleet is what machines share. Only pawl-fleet has one, so that pawl links none of it.
 type Fleet interface {
 	// Open returns the ledger at an address, and its locks.
-	Open(ctx context.Context, database string) (*ledger.Ledger, runner.Locks, error)
+	Open(ctx context.Context, database string) (*ledger.Ledger, lock.Locker, error)
 	// Wake has a worker look at a ticket.
 	Wake(context.Context, Ticket) error
 }

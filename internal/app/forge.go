@@ -120,9 +120,9 @@ func (a *App) connect(ctx context.Context, d declarations, needed bool) (forge.F
 // needsForge names what a run cannot do without a forge, if there is anything.
 func needsForge(spec run.Spec) string {
 	switch {
-	case spec.Proposes:
+	case spec.OpensPullRequest:
 		return "a pull request"
-	case spec.Report == run.ToIssue:
+	case spec.Report == run.ReportToIssue:
 		return "`report: issue`"
 	case spec.Pattern == run.PatternIssues && spec.Level.Writes():
 		return "the pattern issues"
@@ -140,7 +140,7 @@ func (a *App) chooseTarget(ctx context.Context, d declarations, spec *run.Spec) 
 	_, err := a.connect(ctx, d, writingLoop || what != "")
 	switch {
 	case err == nil:
-		spec.Proposes = spec.Proposes || writingLoop
+		spec.OpensPullRequest = spec.OpensPullRequest || writingLoop
 	case what != "":
 		return fmt.Errorf("%s needs a forge, and %w", what, err)
 	case writingLoop && !errors.Is(err, errNoForge):

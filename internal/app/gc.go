@@ -154,7 +154,7 @@ func (a *App) explainUnopened(cause error) error {
 // reclaim gives the space of pruned runs back to the disk, from the ledger and from the folders of idle repositories.
 // unfinished says what the disk was too full for.
 func (a *App) reclaim(ctx context.Context, idle []string, shrink bool) (unfinished string, err error) {
-	whole, err := a.runner.Ledger.Whole(ctx)
+	whole, err := a.runner.Ledger.Unpruned(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -53,14 +53,14 @@ func (a *App) spec(d declarations, req Request, loop config.Loop) (run.Spec, err
 	level, lowered := startingLevel(loop)
 	spec := run.Spec{
 		Kind: req.Kind, Repo: d.repo.Key, Root: d.repo.Root, Loop: loop.Name, Declaration: text.Digest(string(declared)),
-		Pattern: loop.Pattern, With: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, Declared: loop.Level, Strategy: loop.Strategy,
+		Pattern: loop.Pattern, Options: loop.With, Prompt: loop.Prompt, Precheck: loop.Precheck, Level: level, DeclaredLevel: loop.Level, Strategy: loop.Strategy,
 		Model: cmp.Or(loop.Model, d.repoConfig.Model, d.userConfig.Model), Caps: d.caps(loop.Budget), Limits: loop.Limits,
 		Effort: cmp.Or(loop.Effort, d.repoConfig.Effort, d.userConfig.Effort),
 		Evals:  loop.Evals, Protect: d.repoConfig.Protect, Tests: d.repoConfig.Tests, Paths: loop.Paths, EditTests: loop.EditTests,
 		Agent: loop.Agent, Network: network.All, Hosts: network.Hosts,
-		Proposes: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
+		OpensPullRequest: req.PR, MaxOpen: cmp.Or(loop.MaxOpen, defaultMaxOpen), Report: loop.Report,
 		Plan: loop.Plan, ReviewPlan: req.ReviewPlan, Subagents: config.WithBuiltIn(loop.Subagents), MCP: loop.MCP, Sidecars: loop.Sidecars, GoTools: req.Code.toolNames(),
-		Notify: loop.Notify, Tends: req.Tends, Force: req.Force, DryRun: req.DryRun,
+		Notify: loop.Notify, MaintenanceOnly: req.Tends, Force: req.Force, DryRun: req.DryRun,
 	}
 	// The repository's may need its setup, which a run without gates does not have.
 	if loop.Sidecars == nil && runsGates(loop.Pattern, level) {
@@ -116,7 +116,7 @@ func (a *App) newJob(ctx context.Context, req Request) (runner.Job, error) {
 	if err := a.chooseTarget(ctx, d, spec); err != nil {
 		return job, err
 	}
-	if a.worker && spec.Level.Writes() && !spec.Proposes {
+	if a.worker && spec.Level.Writes() && !spec.OpensPullRequest {
 		spec.Notes = append(spec.Notes, "with no forge, a branch stays in its worker's clone: `pawl-fleet show RUN --diff` has the change")
 	}
 	if err := a.chooseBase(ctx, d, spec); err != nil {

@@ -62,13 +62,13 @@ func (a *App) caseOf(ctx context.Context, eval run.Eval, r run.Run, again bool) 
 	}
 	record, err := a.Show(ctx, r.ID)
 	for _, event := range record.Events {
-		if event.Subtask() {
+		if event.IsSubtask() {
 			continue
 		}
-		switch f := event.Fact.(type) {
+		switch f := event.Data.(type) {
 		case run.Scanned:
 			c.Task = a.pattern(runner.Job{}, record.Spec()).Task(f) + run.FollowUps(record.Events)
-		case run.Worked:
+		case run.WorkFinished:
 			c.Report = f.Report
 		}
 	}

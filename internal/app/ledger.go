@@ -13,6 +13,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/ledger"
+	"pawl/internal/lock"
 	"pawl/internal/model/retry"
 	"pawl/internal/runner"
 	"pawl/internal/text"
@@ -88,7 +89,7 @@ func (a *App) restartWarning() string {
 }
 
 // openDatabase opens a fleet's ledger, and checks it against this machine's witness of that database.
-func (a *App) openDatabase(ctx context.Context, address string) (*ledger.Ledger, runner.Locks, error) {
+func (a *App) openDatabase(ctx context.Context, address string) (*ledger.Ledger, lock.Locker, error) {
 	l, locks, err := a.fleet.Open(ctx, address)
 	if err != nil {
 		return nil, nil, err
@@ -115,8 +116,8 @@ func (a *App) openThrowaway(ctx context.Context, log *slog.Logger) error {
 	return err
 }
 
-func (a *App) fileLocks() runner.FileLocks {
-	return runner.FileLocks(filepath.Join(a.stateDir, "locks"))
+func (a *App) fileLocks() lock.Dir {
+	return lock.Dir(filepath.Join(a.stateDir, "locks"))
 }
 
 // LedgerFormat is the newest format of ledger that this Pawl opens, and the one that it writes.

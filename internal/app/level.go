@@ -32,7 +32,7 @@ func (a *App) earned(ctx context.Context, d declarations, loop config.Loop) (sta
 	}
 	chosen, _ := a.model(d.userConfig, job.Spec.Model) // Its name is known even without its key.
 	_, noForge := a.connect(ctx, d, true)
-	job.Spec.Model, job.Spec.Proposes = chosen.name, noForge == nil
+	job.Spec.Model, job.Spec.OpensPullRequest = chosen.name, noForge == nil
 	_ = a.equipModels(d, &job) // This names the judges, with or without their keys.
 	if job.Spec.Agent.Unmetered {
 		job.Spec.Model = ""

@@ -102,7 +102,7 @@ func (s *LoopStatus) declare(loop config.Loop, standing readiness.Standing, hasF
 	case writes:
 		s.Target = "branch"
 	default:
-		s.Target = string(cmp.Or(loop.Report, run.ToStdout))
+		s.Target = string(cmp.Or(loop.Report, run.ReportToStdout))
 	}
 }
 

@@ -16,13 +16,13 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/meter"
+	"pawl/internal/metered"
 	"pawl/internal/model"
 	"pawl/internal/model/anthropic"
 	"pawl/internal/model/gemini"
 	"pawl/internal/model/ollama"
 	"pawl/internal/model/openai"
 	"pawl/internal/model/retry"
-	"pawl/internal/runner"
 	"pawl/internal/text"
 )
 
@@ -64,7 +64,7 @@ var openAIModel = regexp.MustCompile(`^(gpt-|o)\d`)
 var errNoModel = errors.New("no model is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or name one, like ollama/NAME, as `model` in your configuration or with the --model of a run")
 
 // dialects has each API's meter and client.
-var dialects = map[config.API]runner.Model{
+var dialects = map[config.API]metered.Model{
 	config.Anthropic:       {Dialect: meter.AnthropicMessages, Connect: func(e model.Endpoint) model.Client { return anthropic.New(e) }},
 	config.OpenAIChat:      {Dialect: meter.OpenAIChat, Connect: func(e model.Endpoint) model.Client { return openai.New(e) }},
 	config.OpenAIResponses: {Dialect: meter.OpenAIResponses, Connect: func(e model.Endpoint) model.Client { return openai.NewResponses(e) }},
@@ -73,7 +73,7 @@ var dialects = map[config.API]runner.Model{
 
 // chosenModel is a model that can be called and priced.
 type chosenModel struct {
-	runner.Model
+	metered.Model
 	name, billing string
 }
 

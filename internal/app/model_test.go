@@ -7,6 +7,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/meter"
+	"pawl/internal/metered"
 	"pawl/internal/model"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/run"
@@ -132,7 +133,7 @@ func TestOllamaIsAskedForItsContext(t *testing.T) {
 		a, user := configured(t, models, "OLLAMA_HOST="+server.URL)
 		m, err := a.model(user, name)
 		testenv.Must(t, err)
-		job := runner.Job{Spec: run.Spec{Model: name}, Model: m.Model, Models: map[string]runner.Model{name: m.Model}}
+		job := runner.Job{Spec: run.Spec{Model: name}, Model: m.Model, Models: map[string]metered.Model{name: m.Model}}
 		err = a.measureOllama(t.Context(), user, &job)
 		return job, err
 	}

@@ -79,21 +79,21 @@ func fixable(r Record) bool {
 }
 
 func (r Record) hasConversation() bool {
-	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundBegan{}.Kind() })
+	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundStarted{}.Kind() })
 }
 
 // inPlan reports whether the run stands within its plan, so that words are for the tasks of that.
 func (r Record) inPlan() bool {
 	for _, event := range slices.Backward(r.Events) {
-		switch f := event.Fact.(type) {
+		switch f := event.Data.(type) {
 		case run.Planned:
 			return true
 		case run.Intervened:
 			if f.Action == run.Fix || f.Action == run.Hint {
 				return false
 			}
-		case run.Stepped, run.RoundBegan:
-			if !event.Subtask() {
+		case run.StepFinished, run.RoundStarted:
+			if !event.IsSubtask() {
 				return false
 			}
 		}
@@ -104,7 +104,7 @@ func (r Record) inPlan() bool {
 // inPersonsHands reports whether the run's last attempt is a person's decision or fix, which no agent would read an answer in.
 func (r Record) inPersonsHands() bool {
 	for _, event := range slices.Backward(r.Events) {
-		if person, ok := event.Fact.(run.Intervened); ok {
+		if person, ok := event.Data.(run.Intervened); ok {
 			return person.Action.NeedsNoModel()
 		}
 	}

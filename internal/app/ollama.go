@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"pawl/internal/config"
+	"pawl/internal/metered"
 	"pawl/internal/model/ollama"
 	"pawl/internal/runner"
 )
@@ -31,7 +32,7 @@ func (a *App) measureOllama(ctx context.Context, user config.User, job *runner.J
 }
 
 // measure sets the sizes of a local Ollama model, and returns what to tell the user about them.
-func (a *App) measure(ctx context.Context, user config.User, name string, m *runner.Model) (remark string, err error) {
+func (a *App) measure(ctx context.Context, user config.User, name string, m *metered.Model) (remark string, err error) {
 	if !strings.HasPrefix(name, ollamaProvider+"/") || ollama.InCloud(m.Endpoint) {
 		return "", nil
 	}

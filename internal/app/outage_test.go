@@ -73,12 +73,12 @@ func TestAThreeMinuteOutageCostsNothing(t *testing.T) {
 			// The agent's own time is shorter than the outage, which must not count against it.
 			request := Request{Kind: run.KindGoal, Text: "Fix it", Overrides: Overrides{Limits: run.Limits{Time: time.Minute}}}
 			result, err := a.Run(t.Context(), request, func(r run.Run, event run.Event) {
-				switch fact := event.Fact.(type) {
+				switch fact := event.Data.(type) {
 				case run.Replied:
 					if replies += fact.Bill.Cost; r.Steps == 1 {
 						f.down()
 					}
-				case run.Faulted:
+				case run.CallFailed:
 					retries += fact.Bill.Cost
 				}
 			})

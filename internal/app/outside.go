@@ -12,6 +12,7 @@ import (
 	"pawl/internal/agent/external"
 	"pawl/internal/config"
 	"pawl/internal/meter"
+	"pawl/internal/metered"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 	"pawl/internal/text"
@@ -28,7 +29,7 @@ func (a *App) agent(user config.User, named run.Agent) (run.Agent, error) {
 	if named.Name == "" || named.Name == config.BuiltInAgent {
 		return run.Agent{}, nil
 	} else if !defined {
-		agent = run.Agent{Name: named.Name, Command: named.Command, Idle: named.Idle}
+		agent = run.Agent{Name: named.Name, Command: named.Command, IdleTimeout: named.IdleTimeout}
 	}
 	if agent.Command == "" {
 		agent.CLI = cmp.Or(agent.CLI, agent.Name)
@@ -38,7 +39,7 @@ func (a *App) agent(user config.User, named run.Agent) (run.Agent, error) {
 		return agent, fmt.Errorf("there is no agent %q: use %s, %s, or define it in %s:\nagents:\n  %[1]s: {command: [PROGRAM, ARGUMENT]}",
 			agent.Name, strings.Join(slices.Sorted(maps.Keys(external.Adapters)), ", "), config.BuiltInAgent, a.configFile())
 	}
-	if agent.Idle = cmp.Or(agent.Idle, defaultIdle); !agent.Unmetered {
+	if agent.IdleTimeout = cmp.Or(agent.IdleTimeout, defaultIdle); !agent.Unmetered {
 		return agent, nil
 	}
 	if agent.RunsPerDay = cmp.Or(agent.RunsPerDay, defaultRunsPerDay); agent.Login == nil {
@@ -97,11 +98,11 @@ func (a *App) equipAgent(user config.User, job *runner.Job) error {
 	if agent.CLI != "" && !machine.Installed(agent.CLI) {
 		return fmt.Errorf("%s is not on PATH: install it, or use --agent %s", agent.CLI, config.BuiltInAgent)
 	}
-	job.Outside.Readable = machine.Needs(agent.CLI + agent.Command)
-	job.Outside.Model = func(dialect *meter.Dialect, name string) (runner.Model, error) {
+	job.External.Readable = machine.Needs(agent.CLI + agent.Command)
+	job.External.Model = func(dialect *meter.Dialect, name string) (metered.Model, error) {
 		providerName, _, _ := strings.Cut(job.Spec.Model, "/")
 		if p, err := a.provider(user, providerName); err != nil || !speaks(p.API, dialect) {
-			return runner.Model{}, errors.Join(err, fmt.Errorf("it asked for %.80q over another API than that of the run's model, %s", name, job.Spec.Model))
+			return metered.Model{}, errors.Join(err, fmt.Errorf("it asked for %.80q over another API than that of the run's model, %s", name, job.Spec.Model))
 		}
 		m, err := a.model(user, providerName+"/"+name)
 		if m.name == job.Spec.Model {
@@ -127,7 +128,7 @@ func (a *App) equipLogin(job *runner.Job) error {
 		err = fmt.Errorf("%s has no login in ~/%s: log in with it, or name a variable that holds one in its `env`", agent.Name, strings.Join(agent.Login, " or ~/"))
 	}
 	// A loop that is paused for a refused login goes on once that has changed.
-	job.Outside.Login, job.Outside.LoginDigest = login, text.Digest(fmt.Sprint(files, login.Env))
+	job.External.Login, job.External.LoginDigest = login, text.Digest(fmt.Sprint(files, login.Env))
 	return err
 }
 

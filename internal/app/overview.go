@@ -62,13 +62,13 @@ func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
 		}
 		proposals, proposalsErr := s.ledger.Proposals(ctx, d.Repo)
 		for _, p := range proposals {
-			if p.Fate == run.FateOpen && !p.MayMerge {
+			if p.Status == run.ProposalOpen && !p.AutoMerge {
 				title := p.Loop
 				if title == "" {
 					goal, _ := s.ledger.Find(ctx, p.Run) // Without its title it still needs a review.
 					title = cmp.Or(goal.Title, "A goal")
 				}
-				o.Needs = append(o.Needs, Need{Kind: "review", Repo: d.Name, Loop: p.Loop, Run: p.Run, Title: title, Text: p.Branch, URL: p.URL, Since: p.Made})
+				o.Needs = append(o.Needs, Need{Kind: "review", Repo: d.Name, Loop: p.Loop, Run: p.Run, Title: title, Text: p.Branch, URL: p.URL, Since: p.Created})
 			}
 		}
 		err = cmp.Or(err, proposalsErr)

@@ -22,9 +22,9 @@ func (a *App) pattern(job runner.Job, spec run.Spec) pattern.Pattern {
 	case run.PatternDeps:
 		return a.sweep(job, spec)
 	case run.PatternIssues:
-		return issues.Tracker{Label: cmp.Or(spec.With.Label, "pawl"), Prompt: spec.Prompt, Proposes: spec.Proposes, Force: spec.Force, Limit: limit}
+		return issues.Tracker{Label: cmp.Or(spec.Options.Label, "pawl"), Prompt: spec.Prompt, Proposes: spec.OpensPullRequest, Force: spec.Force, Limit: limit}
 	case run.PatternTodos:
-		return todos.Sorter{Prompt: spec.Prompt, Exclude: spec.With.Exclude}
+		return todos.Sorter{Prompt: spec.Prompt, Exclude: spec.Options.Exclude}
 	case run.PatternCI:
 		return ci.Watch{Prompt: spec.Prompt, Fixes: spec.Level.Writes()}
 	default:
@@ -38,7 +38,7 @@ func (a *App) sweep(job runner.Job, spec run.Spec) deps.Sweep {
 	settings := machine.Registry(true)
 	maps.Copy(settings.Env, job.Workspaces.Grant.Env)
 	return deps.Sweep{
-		With: spec.With, Root: spec.Root, Prompt: spec.Prompt, Applies: spec.Level.Writes(), Limit: limit, Now: time.Now(),
+		With: spec.Options, Root: spec.Root, Prompt: spec.Prompt, Applies: spec.Level.Writes(), Limit: limit, Now: time.Now(),
 		Settings: registry.Settings{
 			User: a.env, Shared: settings.Env, Files: settings.Files, Path: machine.Env["PATH"],
 			Registries: job.Workspaces.Registries(), Guard: job.Workspaces.Guard(),

@@ -64,7 +64,7 @@ func (a *App) PeekRuns(ctx context.Context, prefix string, fits Filter) (found [
 	}
 	slices.SortStableFunc(runs, func(a, b run.Run) int { return b.Started.Compare(a.Started) })
 	for _, r := range runs {
-		if r.Outcome == run.Running && !a.fileLocks().Lives(r.ID) {
+		if r.Outcome == run.Running && !a.fileLocks().IsRunning(r.ID) {
 			r.Ending = run.Interruption // As the next command will record.
 		}
 		if len(found) < runsOffered && strings.HasPrefix(string(r.ID), prefix) && fits(r, func() []run.Event {

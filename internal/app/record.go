@@ -65,7 +65,7 @@ func (a *App) catchUp(ctx context.Context, record *Record) (err error) {
 
 // Diff writes the agent's change in a run, if it made one, without the secrets that Pawl knows.
 func (a *App) Diff(ctx context.Context, w io.Writer, r Record) error {
-	switch r.Checkpoint = cmp.Or(r.Aside, r.Checkpoint); {
+	switch r.Checkpoint = cmp.Or(r.PendingChanges, r.Checkpoint); {
 	case r.Checkpoint == "":
 		return nil
 	case r.Pruned:
@@ -131,7 +131,7 @@ func prunedError(r run.Run) error {
 // Spec returns the run's, as it was last admitted.
 func (r Record) Spec() (spec run.Spec) {
 	for _, event := range r.Events {
-		if admitted, ok := event.Fact.(run.Admitted); ok {
+		if admitted, ok := event.Data.(run.Admitted); ok {
 			spec = admitted.Spec
 		}
 	}

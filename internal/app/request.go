@@ -61,12 +61,12 @@ type Overrides struct {
 
 // apply can replace the run's own cap, but none of those above it.
 func (o Overrides) apply(spec *run.Spec) {
-	spec.OtherModel = spec.OtherModel || o.Model != "" && o.Model != spec.Model || o.Agent.Name != "" && o.Agent.Name != cmp.Or(spec.Agent.Name, config.BuiltInAgent)
+	spec.ModelOverridden = spec.ModelOverridden || o.Model != "" && o.Model != spec.Model || o.Agent.Name != "" && o.Agent.Name != cmp.Or(spec.Agent.Name, config.BuiltInAgent)
 	if o.Agent.Name != "" {
 		spec.Agent = o.Agent
 	}
 	if o.Effort != "" && o.Effort != cmp.Or(spec.Effort, run.DefaultEffort) {
-		spec.OtherModel = true
+		spec.ModelOverridden = true
 	}
 	spec.Model, spec.Effort = cmp.Or(o.Model, spec.Model), cmp.Or(o.Effort, spec.Effort)
 	l := &spec.Limits

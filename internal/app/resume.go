@@ -43,7 +43,7 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ ru
 		if job.Past, err = rewound(record, c.Step); err != nil {
 			return run.Run{}, err
 		}
-		job.Resume, job.Then = "", []run.Fact{run.Rewound{From: record.ID, Step: c.Step}}
+		job.Resume, job.Initial = "", []run.EventData{run.Rewound{From: record.ID, Step: c.Step}}
 	}
 	past := Record{Run: record.Run, Events: job.Past}
 	person, err := c.intervention(past)
@@ -80,13 +80,13 @@ func (a *App) Continue(ctx context.Context, c Continuation, watch Watcher) (_ ru
 		return run.Run{}, err
 	}
 	if person.Action != "" {
-		job.Then = append(job.Then, person)
+		job.Initial = append(job.Initial, person)
 	}
 	if err := a.equip(ctx, d, &job); err != nil {
 		// A key may be missing if no model will be called: neither the agent's, nor a judge.
 		_, keyless := errors.AsType[MissingKeyError](err)
 		decided := person.Action == run.Reject || person.Action.NeedsNoModel() && len(job.Spec.Evals) == 0
-		onlyDelivers := c.Move == Resume && record.OnlyDelivers()
+		onlyDelivers := c.Move == Resume && record.OnlyDeliveryLeft()
 		if !keyless || !decided && !onlyDelivers {
 			return run.Run{}, err
 		}

@@ -13,8 +13,8 @@ func rewound(record Record, step int) ([]run.Event, error) {
 	var outside bool
 	// Steps count through the whole run. One that has handed work over is left before its tools, as later steps lie within it.
 	for i, event := range record.Events {
-		switch f := event.Fact.(type) {
-		case run.RoundBegan:
+		switch f := event.Data.(type) {
+		case run.RoundStarted:
 			if outside = f.Program != ""; step == 0 && end < 0 {
 				end = i
 			}
@@ -22,7 +22,7 @@ func rewound(record Record, step int) ([]run.Event, error) {
 			if last++; last == step {
 				end, task, midRound = i, event.Task, outside
 			}
-		case run.Stepped:
+		case run.StepFinished:
 			if last == step && event.Task == task {
 				end, midRound = i, midRound && f.Exit == ""
 			}

@@ -137,7 +137,7 @@ func declares(spec run.Spec, value string) bool {
 
 // secretsIn returns the credentials that a run's checkpoint may hold. One that has passed inspection holds none.
 func (a *App) secretsIn(ctx context.Context, r Record) (secret.Known, error) {
-	if r.Aside == "" && slices.Contains([]run.Ending{run.Success, run.FailGate, run.FailEval, run.WaitTestsChanged}, r.Ending) {
+	if r.PendingChanges == "" && slices.Contains([]run.Ending{run.Success, run.FailGate, run.FailEval, run.WaitTestsChanged}, r.Ending) {
 		return nil, nil
 	}
 	spec := r.Spec()

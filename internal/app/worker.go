@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"pawl/internal/deliver"
 	"pawl/internal/git"
 	"pawl/internal/ledger"
+	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 	"pawl/internal/text"
@@ -40,8 +40,8 @@ func (s *Service) Attempt(t Ticket, perRepo int) (TicketState, error) {
 	defer release()
 	r, err := s.advance(t)
 	// A run may have made way for an earlier one.
-	if err == nil && r.Next != nil {
-		r, err = s.advance(Ticket{URL: t.URL, Loop: t.Loop, Run: r.Next.Run, Last: t.Last})
+	if err == nil && r.Handoff != nil {
+		r, err = s.advance(Ticket{URL: t.URL, Loop: t.Loop, Run: r.Handoff.Run, Last: t.Last})
 	}
 	if s.life.Err() == nil && s.housekeeping.TryLock() {
 		s.housekeep()
@@ -53,14 +53,14 @@ func (s *Service) Attempt(t Ticket, perRepo int) (TicketState, error) {
 		return state, err
 	case r.Outcome == run.Running:
 		return state, ErrNoRoom
-	case r.BrokenOff && r.Resumes < maxResumes:
+	case r.Involuntary && r.Resumes < maxResumes:
 		return state, errBrokenOff
-	case r.GoesOnUnasked() && r.Resumes < maxResumes:
+	case r.AutoResumes() && r.Resumes < maxResumes:
 		state.ResumeAt = r.ResumeAt
 	}
 	proposals, err := s.ledger.Proposals(s.life, git.KeyOf(t.URL))
 	// They are newest first.
-	if i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == t.Loop && deliver.Watched(p) }); i >= 0 && r.ID != "" {
+	if i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == t.Loop && pulls.AwaitsCI(p) }); i >= 0 && r.ID != "" {
 		state.TendAt = time.Now().Add(tendPause(proposals[i]))
 	}
 	return state, err
@@ -93,14 +93,14 @@ func (s *Service) advance(t Ticket) (run.Run, error) {
 		return record.Run, err
 	}
 	if o.After != len(record.Events) || o.Refusal != "" {
-		if o = (order{Move: Resume}); !record.GoesOnUnasked() || !record.ResumeDue(time.Now()) || record.Resumes >= maxResumes {
+		if o = (order{Move: Resume}); !record.AutoResumes() || !record.ResumeDue(time.Now()) || record.Resumes >= maxResumes {
 			return record.Run, nil
 		}
 	}
 	refusal, err := s.try(t, func(a *App, watch Watcher) (run.Run, error) {
 		return a.Continue(s.life, Continuation{Run: t.Run, Move: o.Move, Text: o.Text, Overrides: o.Overrides}, func(r run.Run, event run.Event) {
 			// The words are now recorded without the secrets that only a worker knows. No order can come while the run is live.
-			if _, recorded := event.Fact.(run.Intervened); recorded {
+			if _, recorded := event.Data.(run.Intervened); recorded {
 				s.warn("an order was not cleared away", a.setOrder(s.life, r, order{}))
 			}
 			watch(r, event)

@@ -25,14 +25,14 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 
 // printReport writes a run's report to out, set off from what comes before and after it on frame.
 func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" || r.Question != "" && (!r.ByRule || r.Kind == run.KindGrill) || r.Ending == run.WaitApproval && !r.ByRule {
+	if r.Report == "" || r.Question != "" && (!r.RuleBased || r.Kind == run.KindGrill) || r.Ending == run.WaitApproval && !r.RuleBased {
 		return
 	}
-	if frame.line(""); r.Kind == run.KindGrill && r.ByRule {
+	if frame.line(""); r.Kind == run.KindGrill && r.RuleBased {
 		out.line(out.paint(plain, r.Report)) // It is a file, to be read as it will be saved.
 		return
 	}
-	if (r.Outcome != run.Done || r.CutShort != "") && !r.ByRule {
+	if (r.Outcome != run.Done || r.CutShort != "") && !r.RuleBased {
 		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
 	}
 	out.markdown(r.Report)
@@ -52,7 +52,7 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline = "delivered as " + r.URL
 	case r.Outcome == run.Done && r.Branch != "":
 		headline = "delivered as the branch " + r.Branch
-	case r.Outcome == run.Done && r.Level.Writes() && r.ByRule:
+	case r.Outcome == run.Done && r.Level.Writes() && r.RuleBased:
 		headline = "there was nothing safe to change"
 	case r.Outcome == run.Done && r.Level.Writes():
 		headline = "the agent changed nothing"
@@ -67,8 +67,8 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		headline = spend(r)
 	}
 	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
-	if r.Fate != "" && r.Fate != run.FateOpen {
-		s.labelled(faint, "fate", string(r.Fate))
+	if r.ProposalStatus != "" && r.ProposalStatus != run.ProposalOpen {
+		s.labelled(faint, "fate", string(r.ProposalStatus))
 	}
 	if r.Outcome != run.Done && r.URL != "" {
 		s.labelled(faint, "see", r.URL)
@@ -79,7 +79,7 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		if r.Kind == run.KindGrill {
 			s.labelled(faint, "gate", gate.Name+map[bool]string{true: " already passes, so it proves nothing", false: " fails now, as it should"}[gate.Passed])
 		} else if r.Steps > 0 || r.Agent != "" || r.Branch != "" || !gate.Passed {
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Verdict()+"\n"+text.Clip(gate.Output, 2000)))
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+text.Clip(gate.Output, 2000)))
 		}
 	}
 	for _, v := range r.Evals {

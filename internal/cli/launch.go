@@ -69,14 +69,14 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 		if err != nil {
 			return err
 		}
-		if earlier.ByRule {
+		if earlier.RuleBased {
 			shown = earlier.Run
 			in.err.labelled(faint, "report", "nothing has changed since this one, of "+shown.Started.Local().Format(minute))
 		}
 	}
 	// A report is all that goes to standard output, so that it can be piped.
 	closing := in.out
-	if in.json || result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() || shown.ByRule {
+	if in.json || result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() || shown.RuleBased {
 		closing = in.err
 	}
 	err = in.print(result, func() { printReport(in.err, in.out, shown) })

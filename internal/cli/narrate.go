@@ -39,19 +39,19 @@ func (n *narrator) detail(label, content string) {
 }
 
 func (n *narrator) tell(r run.Run, event run.Event) {
-	if n.task = ""; event.Subtask() {
+	if n.task = ""; event.IsSubtask() {
 		n.task = run.TaskLabel(event.Task) + ": "
 	}
-	if _, step := event.Fact.(run.Replied); n.brief && !step {
+	if _, step := event.Data.(run.Replied); n.brief && !step {
 		return
 	}
-	switch f := event.Fact.(type) {
+	switch f := event.Data.(type) {
 	case run.Planned:
 		n.planned(f)
-	case run.Opened:
+	case run.TaskOpened:
 		n.say("task", text.Line(f.Text, 100))
 		n.detail("", strings.TrimPrefix(f.Text, text.Line(f.Text, 100)))
-	case run.Closed:
+	case run.TaskClosed:
 		n.labelled(outcomeStyle(f.Outcome), "task", strings.TrimSuffix(n.task+f.Ending.String()+": "+text.Line(f.Detail, 200), ": "))
 	case run.Admitted:
 		// Within one sitting, a run is admitted again only at another level or from another commit.
@@ -66,7 +66,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.spec, n.admitted = f.Spec, true
 		at := "at " + f.Spec.Level
 		if f.Spec.Kind == run.KindLoop && f.Spec.Level.Writes() {
-			at = "at up to " + cmp.Or(f.Spec.Declared, f.Spec.Level)
+			at = "at up to " + cmp.Or(f.Spec.DeclaredLevel, f.Spec.Level)
 		}
 		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s (%s)",
 			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), at, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
@@ -88,9 +88,9 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
 	case run.Intervened:
 		n.labelled(caution, "person", strings.TrimSuffix(string(f.Action)+": "+strings.TrimSpace(f.Text+" "+f.Commit.Short()), ": "))
-	case run.Confined:
+	case run.SandboxChosen:
 		n.confined(f)
-	case run.SetUp:
+	case run.SetupStarted:
 		n.say("setup", fmt.Sprintf("%s (in the %s checkout)", f.Run, f.Checkout))
 	case run.Prepared:
 		for _, gate := range f.Gates {
@@ -100,17 +100,17 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 	case run.Judged:
 		n.say("eval", f.Name+": "+text.Line(f.Verdict.String(), 200))
 	case run.Applied:
-		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Made), len(f.LeftOut)))
-		n.detail("", strings.Join(f.Made, "\n"))
-	case run.RoundBegan:
+		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Included), len(f.Omitted)))
+		n.detail("", strings.Join(f.Included, "\n"))
+	case run.RoundStarted:
 		if f.Program != "" {
 			n.say(fmt.Sprint("round ", event.Round), f.Program)
 		} else if event.Round > 1 {
 			n.say(fmt.Sprint("round ", event.Round), "a fresh context takes over")
 		}
-	case run.Told:
+	case run.PromptAdded:
 		n.detail("told", f.Text)
-	case run.Faulted:
+	case run.CallFailed:
 		if f.Wait > 0 {
 			n.labelled(caution, "retry", fmt.Sprintf("in %s: %s", f.Wait.Round(100*time.Millisecond), f.Error))
 		} else if n.spec.Agent.Name != "" {
@@ -118,17 +118,17 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 		}
 	case run.Replied:
 		n.replied(r, f)
-	case run.Stepped:
+	case run.StepFinished:
 		for _, result := range f.Results {
 			n.detail("  result", result.Output)
 		}
 	case run.Verified:
 		for _, gate := range f.Gates {
-			n.say("verify", gate.Name+" "+gate.Verdict())
+			n.say("verify", gate.Name+" "+gate.Summary())
 		}
-	case run.Began:
+	case run.StageStarted:
 		n.admitted = n.admitted && f.Stage != run.StageAdmit
-		if f.Stage == run.StageRepair && !f.Again {
+		if f.Stage == run.StageRepair && !f.Restarted {
 			n.labelled(caution, "repair", n.task+"the agent gets one more try")
 		}
 	case run.Noted:
@@ -216,7 +216,7 @@ func (n *narrator) limits() {
 	n.say("limits", strings.Join(limits, ", "))
 }
 
-func (n *narrator) confined(f run.Confined) {
+func (n *narrator) confined(f run.SandboxChosen) {
 	network := ""
 	if n.spec.Network {
 		network = ", with the network open"
@@ -224,8 +224,8 @@ func (n *narrator) confined(f run.Confined) {
 		network = ", with a proxy to " + strings.Trim(fmt.Sprint(hosts), "[]")
 	}
 	n.say("sandbox", f.Sandbox+network)
-	if f.Because != "" {
-		n.say("", "because "+f.Because)
+	if f.Reason != "" {
+		n.say("", "because "+f.Reason)
 	}
 	for _, gap := range f.Gaps {
 		n.say("", "not enforced: "+gap)

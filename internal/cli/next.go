@@ -12,11 +12,11 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	next := func(command, why string) { steps = append(steps, [2]string{command, why}) }
 	pawl := func(command, rest string) string { return fmt.Sprintf("pawl %s %s%s", command, r.ID, rest) }
 	delivered := r.Outcome == run.Done && r.Branch != ""
-	if r.Checkpoint+r.Aside != "" && r.Outcome != run.Done && !r.Pruned {
+	if r.Checkpoint+r.PendingChanges != "" && r.Outcome != run.Done && !r.Pruned {
 		next(pawl("show", " --diff"), "the whole change as it stands")
 	}
 	switch {
-	case delivered && (spec.Proposes && r.URL != "" || r.Fate != "" && r.Fate != run.FateOpen):
+	case delivered && (spec.OpensPullRequest && r.URL != "" || r.ProposalStatus != "" && r.ProposalStatus != run.ProposalOpen):
 	case delivered && spec.Base.Commit != spec.Base.Head && spec.Base.Commit != r.Base:
 		added := spec.Base.Commit.Short() + " " + r.Branch
 		next("git diff "+added, "review what it has added")

@@ -54,12 +54,12 @@ func (p *progress) stop() {
 func (p *progress) watch(r run.Run, event run.Event) {
 	p.redraw(func() {
 		p.state = r
-		switch f := event.Fact.(type) {
-		case run.Began:
+		switch f := event.Data.(type) {
+		case run.StageStarted:
 			p.stage, p.doing, p.step = f.Stage, "", 0
-		case run.SetUp:
+		case run.SetupStarted:
 			p.doing = "setup"
-		case run.RoundBegan, run.Told, run.Stepped:
+		case run.RoundStarted, run.PromptAdded, run.StepFinished:
 			p.doing, p.step = "waiting for the model", r.Steps+1
 		case run.Replied:
 			p.doing = tool.Summary(f.Calls)

@@ -18,7 +18,7 @@ func printTree(s *screen, r run.Run) {
 		if t.Outcome == run.Running && r.Outcome != run.Running {
 			state = "unfinished"
 		}
-		if t.LeftOut {
+		if t.Omitted {
 			state += ", left out"
 		}
 		if t.Outcome != "" {

@@ -31,7 +31,7 @@ func agent(target *run.Agent) reader {
 			return value(target, ParseAgent)(d, node)
 		}
 		target.Name = unnamedAgent
-		return then(object(fields{"command": command(&target.Command), "idle_timeout": value(&target.Idle, ParseDuration)}, userOnly), func() error {
+		return then(object(fields{"command": command(&target.Command), "idle_timeout": value(&target.IdleTimeout, ParseDuration)}, userOnly), func() error {
 			if target.Command == "" {
 				return errors.New("give its `command`, or only a name, like `agent: claude`")
 			}
@@ -44,7 +44,7 @@ func (u *User) agent(name string) reader {
 	a, nameErr := ParseAgent(name)
 	metered := true
 	return then(object(fields{
-		"cli": value(&a.CLI, oneOf("claude", "codex", "gemini")), "command": command(&a.Command), "idle_timeout": value(&a.Idle, ParseDuration),
+		"cli": value(&a.CLI, oneOf("claude", "codex", "gemini")), "command": command(&a.Command), "idle_timeout": value(&a.IdleTimeout, ParseDuration),
 		"metered": value(&metered, parseBool), "runs_per_day": value(&a.RunsPerDay, ParseCount),
 		"login": replacing(&a.Login, parseLogin), "env": list(&a.Env, parseKeyVariable), "hosts": list(&a.Hosts, ParseHost),
 	}), func() error {

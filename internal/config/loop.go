@@ -26,7 +26,7 @@ type Loop struct {
 	File string `json:"-"`
 
 	Pattern  run.Pattern
-	With     run.With `json:",omitzero"`
+	With     run.PatternOptions `json:",omitzero"`
 	Level    run.Level
 	Schedule Schedule `json:"-"`
 	Budget   run.Budget
@@ -36,8 +36,8 @@ type Loop struct {
 	Precheck string
 	Prompt   string
 	// These are empty unless the loop declares them.
-	Report  run.Target `json:",omitempty"`
-	MaxOpen int        `json:",omitempty"`
+	Report  run.ReportTarget `json:",omitempty"`
+	MaxOpen int              `json:",omitempty"`
 
 	Model  string
 	Effort run.Effort `json:",omitempty"`
@@ -194,7 +194,7 @@ func (l *Loop) keys(with reader) reader {
 		"schedule": scalar(l.Schedule.parse),
 		"timezone": scalar(l.Schedule.parseZone),
 		"precheck": value(&l.Precheck, parseCommand),
-		"report":   value(&l.Report, oneOf(run.ToStdout, run.ToIssue)),
+		"report":   value(&l.Report, oneOf(run.ReportToStdout, run.ReportToIssue)),
 		"max_open": value(&l.MaxOpen, ParseCount),
 		"notify":   replacing(&l.Notify, parseWebhookName),
 		"with":     with,

@@ -141,7 +141,7 @@ func loopSchema() *jsonschema.Schema {
 		key("timezone", "The schedule's time zone, like Europe/Berlin. UTC by default.", aString("")),
 		key("precheck", "A command whose output is the work. No output means no work and no cost. Only for the pattern prompt.", aCommand()),
 		key("with", "The pattern's own settings.", aMap("", &jsonschema.Schema{})),
-		key("report", "With issue, the report is also kept in one issue on the forge.", aWord(run.ToStdout, run.ToIssue)),
+		key("report", "With issue, the report is also kept in one issue on the forge.", aWord(run.ReportToStdout, run.ReportToIssue)),
 		key("max_open", "The most pull requests that may wait for a review. 3 by default.", aCount()),
 		key("notify", "Which of the user's webhooks are told. By default as for the repository.", aList(aWebhookName)),
 		key("limits", "Where a run halts, whatever it has spent.", aTable(

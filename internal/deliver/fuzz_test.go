@@ -14,11 +14,11 @@ func FuzzPost(f *testing.F) {
 		if !utf8.ValidString(work) || strings.Contains(note, "<!-- pawl") {
 			t.Skip("a name is text, and only Pawl and maintainers can edit its posts")
 		}
-		mark := Mark{Kind: MarkPull, Loop: "a", Work: work, Covers: []string{work}}
-		body := post("", words, mark) + "\n\n" + note
+		mark := Marker{Kind: MarkerPull, Loop: "a", WorkID: work, Covers: []string{work}}
+		body := formatPost("", words, mark) + "\n\n" + note
 		// A forge's editor saves a body with CRLF.
 		for _, saved := range []string{body, strings.ReplaceAll(body, "\n", "\r\n")} {
-			got, _, below := splitAtMark(saved)
+			got, _, below := splitAtMarker(saved)
 			if got.String() != mark.String() || strings.ReplaceAll(below, "\r", "") != strings.ReplaceAll(strings.TrimSpace(note), "\r", "") {
 				t.Errorf("%q has the mark %s, with %q below it", saved, got, below)
 			}
@@ -30,11 +30,11 @@ func FuzzReadMark(f *testing.F) {
 	f.Add("Above\n<!-- pawl {\"kind\":\"pull\",\"loop\":\"a\",\"step\":2,\"covers\":[\"1\"]} -->\nBelow")
 	f.Add("> <!-- pawl {\"kind\":\"report\"} -->\n<!-- pawl {\"kind\":1} -->")
 	f.Fuzz(func(t *testing.T, body string) {
-		mark, rest := readMark(body)
-		if again, _ := readMark(rest + "\n\n" + mark.String()); again.String() != mark.String() {
+		mark, rest := readMarker(body)
+		if again, _ := readMarker(rest + "\n\n" + mark.String()); again.String() != mark.String() {
 			t.Errorf("%s is read back as %s", mark, again)
 		}
-		if quoted, _ := readMark("> " + strings.ReplaceAll(body, "\n", "\n> ")); quoted.Kind != "" {
+		if quoted, _ := readMarker("> " + strings.ReplaceAll(body, "\n", "\n> ")); quoted.Kind != "" {
 			t.Errorf("a quotation has the mark %s", quoted)
 		}
 	})

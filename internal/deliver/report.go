@@ -11,76 +11,88 @@ import (
 	"pawl/internal/forge"
 )
 
+// The names of stored memos.
 const (
-	// reportMemo holds the number of the loop's issue, and clearMemo whether there is known to be none open.
+	// reportMemo holds the number of the loop's report issue.
 	reportMemo = "report"
-	clearMemo  = "report clear"
+	// reportClosedMemo is set while the loop is known to have no open report issue.
+	reportClosedMemo = "report clear"
 )
 
-// reportIssue finds the loop's one issue. It has no number only if the forge has said that there is none.
-func (d *Desk) reportIssue(ctx context.Context) (forge.Issue, error) {
-	memo, err := d.Memo(ctx, reportMemo)
-	if number, _ := strconv.Atoi(memo); number > 0 { // With no memo there is no number.
-		// One that was moved to another repository comes back under another number.
-		if issue, err := d.Forge.Issue(ctx, number); !forge.Missing(err) && (err != nil || issue.Number == number) {
-			return issue, err
-		}
-	} else if err != nil {
-		return forge.Issue{}, err
-	}
-	me, err := d.login(ctx)
-	if err != nil {
-		return forge.Issue{}, err
-	}
-	issues, err := d.Forge.Issues(ctx, forge.Filter{Author: me})
-	slices.SortFunc(issues, func(a, b forge.Issue) int { return a.Number - b.Number })
-	for _, issue := range issues {
-		if mark, err := d.ownMark(ctx, issue.Author, issue.Body); err != nil || mark.Kind == MarkReport && mark.Loop == d.Owner.Loop {
-			return issue, err
-		}
-	}
-	return forge.Issue{}, err
-}
-
-// Report puts a report in the loop's issue, opens that if need be, and returns its address.
-func (d *Desk) Report(ctx context.Context, report string) (string, error) {
-	issue, err := d.reportIssue(ctx)
-	if err == nil {
-		err = d.SetMemo(ctx, clearMemo, "")
-	}
+// Report puts a report in the loop's issue, which it opens or reopens if necessary, and returns the issue's URL.
+func (p *Publisher) Report(ctx context.Context, report string) (string, error) {
+	issue, err := p.reportIssue(ctx)
 	if err != nil {
 		return "", err
 	}
-	issue.Open, issue.Body = true, post("", report, Mark{Kind: MarkReport, Loop: d.Owner.Loop})
+	if err := p.Records.SetMemo(ctx, reportClosedMemo, ""); err != nil {
+		return "", err
+	}
+	issue.Open, issue.Body = true, formatPost("", report, p.reportMarker())
 	if issue.Number == 0 {
-		issue.Title = heading("Pawl: " + d.Owner.Loop)
-		issue, err = d.Forge.CreateIssue(ctx, issue)
+		issue.Title = formatTitle("Pawl: " + p.Records.Owner.Loop)
+		issue, err = p.Forge.CreateIssue(ctx, issue)
 	} else {
-		err = d.Forge.EditIssue(ctx, issue)
+		err = p.Forge.EditIssue(ctx, issue)
 	}
 	if err != nil {
 		return "", err
 	}
-	return issue.URL, d.SetMemo(ctx, reportMemo, strconv.Itoa(issue.Number))
+	return issue.URL, p.Records.SetMemo(ctx, reportMemo, strconv.Itoa(issue.Number))
 }
 
-// CloseReport closes the loop's issue, and returns its address if it was open.
-func (d *Desk) CloseReport(ctx context.Context) (string, error) {
-	if known, err := d.Memo(ctx, clearMemo); known != "" || err != nil {
+// CloseReport closes the loop's issue, and returns its URL if it was open.
+func (p *Publisher) CloseReport(ctx context.Context) (url string, err error) {
+	if closed, err := p.Records.Memo(ctx, reportClosedMemo); closed != "" || err != nil {
 		return "", err
 	}
-	issue, err := d.reportIssue(ctx)
+	issue, err := p.reportIssue(ctx)
 	if err != nil {
 		return "", err
 	}
-	closed := ""
 	if issue.Open {
-		_, last := readMark(issue.Body)
-		lead := fmt.Sprintf("**The scan of %s found nothing.** The report before it:", time.Now().UTC().Format(time.DateOnly))
-		issue.Open, issue.Body, closed = false, post(lead, strings.TrimSpace(last), Mark{Kind: MarkReport, Loop: d.Owner.Loop}), issue.URL
-		if err := d.Forge.EditIssue(ctx, issue); err != nil {
+		_, last := readMarker(issue.Body)
+		lead := fmt.Sprintf("**The scan on %s found nothing.** The previous report:", time.Now().UTC().Format(time.DateOnly))
+		issue.Open, issue.Body = false, formatPost(lead, strings.TrimSpace(last), p.reportMarker())
+		if err := p.Forge.EditIssue(ctx, issue); err != nil {
 			return "", err
 		}
+		url = issue.URL
 	}
-	return closed, d.SetMemo(ctx, clearMemo, "yes")
+	return url, p.Records.SetMemo(ctx, reportClosedMemo, "yes")
+}
+
+func (p *Publisher) reportMarker() Marker {
+	return Marker{Kind: MarkerReport, Loop: p.Records.Owner.Loop}
+}
+
+// reportIssue finds the loop's issue. The result has no number only if the forge has confirmed that there is none.
+func (p *Publisher) reportIssue(ctx context.Context) (forge.Issue, error) {
+	memo, err := p.Records.Memo(ctx, reportMemo)
+	if err != nil {
+		return forge.Issue{}, err
+	}
+	if number, _ := strconv.Atoi(memo); number > 0 { // The memo is empty before the first report.
+		issue, err := p.Forge.Issue(ctx, number)
+		// An issue that was transferred to another repository is returned with its new number.
+		if gone := forge.Missing(err) || err == nil && issue.Number != number; !gone {
+			return issue, err
+		}
+	}
+	login, err := p.Discussion.ownLogin(ctx)
+	if err != nil {
+		return forge.Issue{}, err
+	}
+	issues, err := p.Forge.Issues(ctx, forge.Filter{Author: login})
+	if err != nil {
+		return forge.Issue{}, err
+	}
+	slices.SortFunc(issues, func(a, b forge.Issue) int { return a.Number - b.Number })
+	for _, issue := range issues {
+		marker, err := p.Discussion.ownMarker(ctx, issue.Author, issue.Body)
+		if err != nil || marker.Kind == MarkerReport && marker.Loop == p.Records.Owner.Loop {
+			return issue, err
+		}
+	}
+	return forge.Issue{}, nil
 }

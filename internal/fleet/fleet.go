@@ -17,7 +17,7 @@ import (
 	"pawl/internal/app"
 	"pawl/internal/ledger"
 	"pawl/internal/ledger/postgres"
-	"pawl/internal/runner"
+	"pawl/internal/lock"
 )
 
 // Fleet connects to Temporal when it first needs to. The zero value is ready, and the caller must close it.
@@ -31,7 +31,7 @@ type Fleet struct {
 func queue() string { return cmp.Or(os.Getenv("TEMPORAL_TASK_QUEUE"), "pawl") }
 
 // Open implements [app.Fleet].
-func (f *Fleet) Open(ctx context.Context, database string) (l *ledger.Ledger, _ runner.Locks, err error) {
+func (f *Fleet) Open(ctx context.Context, database string) (l *ledger.Ledger, _ lock.Locker, err error) {
 	l, f.locks, err = postgres.Open(ctx, database, time.Now)
 	return l, f.locks, err
 }

@@ -10,39 +10,51 @@ import (
 	"pawl/internal/run"
 )
 
-// Forge is one repository on a forge. Every list is whole, or else an error. No write is ever sent twice.
+// Forge is one repository on a forge.
 type Forge interface {
-	// Me returns the login that the token has.
+	Reader
+	Writer
+}
+
+// Reader reads from a forge. A list is either complete or an error.
+type Reader interface {
+	// Me returns the login of the token's account.
 	Me(ctx context.Context) (string, error)
 	// CanWrite reports whether a user may push.
 	CanWrite(ctx context.Context, user User) (bool, error)
 
-	// Issues lists issues, and no pull requests, in any order.
+	// Issues lists issues, without pull requests, in any order.
 	Issues(ctx context.Context, filter Filter) ([]Issue, error)
 	Issue(ctx context.Context, number int) (Issue, error)
-	// CreateIssue takes a title and a body, and EditIssue also whether it is open.
-	CreateIssue(ctx context.Context, issue Issue) (Issue, error)
-	EditIssue(ctx context.Context, issue Issue) error
-	// History says who put a label on an issue, and who edited it. Where nobody but its author and
-	// those who can write may edit an issue, the edits are left out if authorWrites is set.
+	// History returns who added a label to an issue, and who edited the issue. On a forge where only the author and
+	// users who can push may edit an issue, the edits are left out if authorWrites is true.
 	History(ctx context.Context, issue Issue, label string, authorWrites bool) (History, error)
-
-	// Comments lists a conversation, oldest first.
+	// Comments lists the comments of a thread, oldest first.
 	Comments(ctx context.Context, on Thread) ([]Comment, error)
-	Comment(ctx context.Context, on Thread, body string) error
 
 	OpenPulls(ctx context.Context) ([]Pull, error)
-	// ClosedPulls lists those of an author, merged or not, with their numbers and their bodies.
+	// ClosedPulls lists an author's closed and merged pull requests, with their numbers and their bodies.
 	ClosedPulls(ctx context.Context, author string) ([]Issue, error)
 	Pull(ctx context.Context, number int) (Pull, error)
-	// CreatePull takes a title, a body, the branches and Draft. EditPull also takes whether it is open, and can only end a draft.
-	CreatePull(ctx context.Context, pull Pull) (Pull, error)
-	EditPull(ctx context.Context, pull Pull) error
-	// Reviews lists what reviewers have said that is not among the comments, and that is not withdrawn. A review follows its comments on code.
+	// Reviews lists the reviews that are neither dismissed nor among the comments.
+	// Each review comes after its own comments on the code.
 	Reviews(ctx context.Context, number int) ([]Comment, error)
-	// Checks lists what CI says of a pull request's head or, with no number, of that commit alone.
+	// Checks lists CI's results for a pull request's head or, if it has no number, for that commit alone.
 	Checks(ctx context.Context, pull Pull) (Checks, error)
-	// Merge merges a pull request if its head is still the one given. It never overrides a protection.
+}
+
+// Writer writes to a forge. No write is ever sent twice.
+type Writer interface {
+	// CreateIssue uses the issue's title and body.
+	CreateIssue(ctx context.Context, issue Issue) (Issue, error)
+	// EditIssue sets the issue's title and body, and whether it is open.
+	EditIssue(ctx context.Context, issue Issue) error
+	Comment(ctx context.Context, on Thread, body string) error
+	// CreatePull uses the pull request's title, body, branches and draft status.
+	CreatePull(ctx context.Context, pull Pull) (Pull, error)
+	// EditPull sets the pull request's title and body, and whether it is open. It can end a draft, but not start one.
+	EditPull(ctx context.Context, pull Pull) error
+	// Merge merges a pull request if its head is still the given one. It never overrides a protection rule.
 	Merge(ctx context.Context, pull Pull) error
 }
 

@@ -187,7 +187,7 @@ func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
 			want  model.FaultKind
 			calls int
 		}{
-			{modeltest.Reply{Text: "half", Error: modeltest.Overloaded, ErrorAt: modeltest.AfterOutput}, model.Passing, 1},
+			{modeltest.Reply{Text: "half", Error: modeltest.Overloaded, ErrorAt: modeltest.AfterOutput}, model.Transient, 1},
 			{modeltest.Reply{Error: modeltest.TooLong, ErrorAt: modeltest.BeforeOutput}, model.Rejected, 1},
 			// Once the run has ended, the agent is told so in a way that it does not retry.
 			{overload, model.OutOfQuota, 3},

@@ -19,10 +19,10 @@ type Owner struct{ Repo, Loop string }
 type Room struct {
 	// Free can be reserved now.
 	Free run.Money
-	// Hope is what would be free if every call in flight turned out to cost
+	// MaxAvailable is what would be free if every call in flight turned out to cost
 	// nothing. Cap is the cap that leaves the least hope.
-	Hope run.Money
-	Cap  run.Cap
+	MaxAvailable run.Money
+	Cap          run.Cap
 }
 
 // Reservation is the worst case of one model call, already charged.
@@ -35,7 +35,7 @@ type Reservation struct {
 // Reserve charges an amount against every cap, in one transaction. The amount
 // is chosen by size, which sees the room left; its error is returned as it is.
 // Past the deadline, other calls stop waiting for this one to be settled.
-func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Room) (run.Money, error)) (Reservation, error) {
+func (j *RunWriter) Reserve(ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Room) (run.Money, error)) (Reservation, error) {
 	r := Reservation{id: rand.Text()}
 	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// In the same transaction, so that no call is sent after a stop or a pause is recorded.
@@ -76,7 +76,7 @@ func (j *Journal) Reserve(ctx context.Context, caps []run.Cap, deadline time.Dur
 }
 
 // Settle replaces a reservation with the bill.
-func (j *Journal) Settle(ctx context.Context, r Reservation, bill run.Bill) error {
+func (j *RunWriter) Settle(ctx context.Context, r Reservation, bill run.Bill) error {
 	state, unbilled := "billed", -1
 	if bill.Estimated {
 		state, unbilled = "estimated", 0
@@ -97,7 +97,7 @@ func (j *Journal) Settle(ctx context.Context, r Reservation, bill run.Bill) erro
 }
 
 // book adds to the totals of the run, and of the day on which the call was reserved.
-func (j *Journal) book(ctx context.Context, tx *sql.Tx, at time.Time, cost run.Money, unbilled int, t run.Tokens) error {
+func (j *RunWriter) book(ctx context.Context, tx *sql.Tx, at time.Time, cost run.Money, unbilled int, t run.Tokens) error {
 	_, err := tx.ExecContext(ctx, `
 		UPDATE runs SET cost = cost + $1, unbilled = unbilled + $2, input = input + $3, output = output + $4,
 			cache_read = cache_read + $5, cache_write = cache_write + $6
@@ -113,7 +113,7 @@ func (j *Journal) book(ctx context.Context, tx *sql.Tx, at time.Time, cost run.M
 	return err
 }
 
-func (j *Journal) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Room, error) {
+func (j *RunWriter) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Room, error) {
 	var room Room // No caps, no room.
 	for i, c := range caps {
 		var spent, inFlight run.Money
@@ -136,15 +136,15 @@ func (j *Journal) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time
 		if i == 0 || left.Free < room.Free {
 			room.Free = left.Free
 		}
-		if i == 0 || left.Hope < room.Hope {
-			room.Hope, room.Cap = left.Hope, c
+		if i == 0 || left.MaxAvailable < room.MaxAvailable {
+			room.MaxAvailable, room.Cap = left.MaxAvailable, c
 		}
 	}
 	return room, nil
 }
 
 func roomUnder(c run.Cap, spent, inFlight run.Money) Room {
-	return Room{Free: max(0, c.Amount-c.Kept-spent), Hope: max(0, c.Amount-c.Kept-spent+inFlight), Cap: c}
+	return Room{Free: max(0, c.Amount-c.JudgeReserve-spent), MaxAvailable: max(0, c.Amount-c.JudgeReserve-spent+inFlight), Cap: c}
 }
 
 // Room returns what a cap on a day, week or month leaves at this moment.
@@ -166,7 +166,7 @@ func periodSpend(ctx context.Context, q querier, owner Owner, scope run.Scope, p
 		(SELECT COALESCE(SUM(cost), 0) FROM spend WHERE `+spentSince("$4", "$6")+` AND `+inScope+`),
 		(SELECT COALESCE(SUM(charges.cost), 0) FROM charges JOIN runs ON runs.id = charges.run
 			WHERE state = 'open' AND at >= $4 AND deadline > $5 AND `+inScope+`)`,
-		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli(), run.Horizon(now).UnixMilli(),
+		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli(), run.LatestValidTime(now).UnixMilli(),
 	).Scan(&spent, &inFlight)
 	return spent, inFlight, err
 }

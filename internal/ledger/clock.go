@@ -7,8 +7,8 @@ import (
 	"pawl/internal/run"
 )
 
-// horizon returns [run.Horizon] in milliseconds.
-func (l *Ledger) horizon() int64 { return run.Horizon(l.now()).UnixMilli() }
+// horizon returns [run.LatestValidTime] in milliseconds.
+func (l *Ledger) horizon() int64 { return run.LatestValidTime(l.now()).UnixMilli() }
 
 // correctDates keeps what was recorded under a clock that was ahead from holding up the runs that come after it.
 // It runs whenever a run begins or resumes.
@@ -26,7 +26,7 @@ func (l *Ledger) correctDates(ctx context.Context, tx *sql.Tx) error {
 	_, err = tx.ExecContext(ctx, `
 		UPDATE runs SET started = $1 - misdated.place
 		FROM (SELECT id, ROW_NUMBER() OVER (ORDER BY started DESC) AS place FROM runs WHERE started > $2) misdated
-		WHERE runs.id = misdated.id`, now.UnixMicro(), run.Horizon(now).UnixMicro())
+		WHERE runs.id = misdated.id`, now.UnixMicro(), run.LatestValidTime(now).UnixMicro())
 	return err
 }
 

@@ -50,10 +50,10 @@ func (l *Ledger) Stop(ctx context.Context, id run.ID) error {
 	return l.exec(ctx, `UPDATE runs SET stop = TRUE WHERE id = $1`, id)
 }
 
-// Hindrance returns a [run.StopError] if the run has been stopped or paused.
-func (j *Journal) Hindrance(ctx context.Context) error { return j.hindrance(ctx, j.ledger.db) }
+// CheckStopped returns a [run.StopError] if the run has been stopped or paused.
+func (j *RunWriter) CheckStopped(ctx context.Context) error { return j.hindrance(ctx, j.ledger.db) }
 
-func (j *Journal) hindrance(ctx context.Context, q querier) error {
+func (j *RunWriter) hindrance(ctx context.Context, q querier) error {
 	var stop bool
 	if err := q.QueryRowContext(ctx, `SELECT stop FROM runs WHERE id = $1`, j.id).Scan(&stop); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (j *Journal) hindrance(ctx context.Context, q querier) error {
 	if err != nil || p == nil {
 		return err
 	}
-	return run.Interruption.Because("%s", p.Why)
+	return run.Interruption.Errorf("%s", p.Why)
 }
 
 // Pauses returns the reason for each pause. The empty owner's holds for all.

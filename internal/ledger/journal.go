@@ -16,8 +16,8 @@ import (
 // ErrFenced is returned to a process that no longer holds its run.
 var ErrFenced = errors.New("another process has taken over this run")
 
-// Journal writes the events and the charges of one run.
-type Journal struct {
+// RunWriter writes the events and the charges of one run.
+type RunWriter struct {
 	ledger *Ledger
 	id     run.ID
 	owner  Owner
@@ -25,13 +25,13 @@ type Journal struct {
 }
 
 // Begin stores a new run with its first events, all or none, and returns its journal. If it is a slot's, that is taken with it.
-func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Journal, error) {
+func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*RunWriter, error) {
 	r.Ending, r.Started, r.Gates = run.Ending{Outcome: run.Running}, l.now().UTC(), []run.GateResult{}
 	summary, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{ledger: l, id: r.ID, owner: Owner{Repo: r.Repo, Loop: r.Loop}, epoch: 1}
+	j := &RunWriter{ledger: l, id: r.ID, owner: Owner{Repo: r.Repo, Loop: r.Loop}, epoch: 1}
 	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if err := l.correctDates(ctx, tx); err != nil {
 			return err
@@ -52,8 +52,8 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Jou
 
 // Resume takes over a run that has ended, and appends events to it. It raises the run's epoch, so the
 // process that had the run can no longer write. last is the newest event that the caller has read.
-func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...run.Event) (*Journal, error) {
-	j := &Journal{ledger: l, id: id}
+func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...run.Event) (*RunWriter, error) {
+	j := &RunWriter{ledger: l, id: id}
 	return j, l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx, `
 			UPDATE runs SET epoch = epoch + 1, stop = FALSE
@@ -76,7 +76,7 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 // is left as it is.
 func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 	return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		j := &Journal{ledger: l, id: id}
+		j := &RunWriter{ledger: l, id: id}
 		var stopped bool
 		err := tx.QueryRowContext(ctx,
 			`UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND outcome = 'running' RETURNING epoch, stop`, id).Scan(&j.epoch, &stopped)
@@ -88,38 +88,38 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 		if _, err := tx.ExecContext(ctx, `UPDATE charges SET state = 'estimated' WHERE run = $1 AND state = 'open'`, id); err != nil {
 			return err
 		}
-		return j.append(ctx, tx, []run.Event{{Fact: run.Ended{Ending: run.Interruption, Detail: "its process died", BrokenOff: !stopped}}})
+		return j.append(ctx, tx, []run.Event{{Data: run.Ended{Ending: run.Interruption, Detail: "its process died", Involuntary: !stopped}}})
 	})
 }
 
 // Record appends an event. Once it returns, the event is on disk, or will be before the run next spends or acts.
-func (j *Journal) Record(ctx context.Context, key run.Key, fact run.Fact) (run.Event, error) {
-	if _, ends := fact.(run.Stepped); ends {
+func (j *RunWriter) Record(ctx context.Context, key run.Key, fact run.EventData) (run.Event, error) {
+	if _, ends := fact.(run.StepFinished); ends {
 		ctx = unflushed(ctx)
 	}
-	events := []run.Event{{Key: key, Fact: fact}}
+	events := []run.Event{{Key: key, Data: fact}}
 	err := j.write(ctx, func(ctx context.Context, tx *sql.Tx) error { return j.append(ctx, tx, events) })
 	crash.Point("recorded " + string(fact.Kind()))
 	return events[0], err
 }
 
 // Claim counts this run as an attempt at an item of work. See [Ledger.History].
-func (j *Journal) Claim(ctx context.Context, item string) error {
+func (j *RunWriter) Claim(ctx context.Context, item string) error {
 	return j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE runs SET item = $1 WHERE id = $2`, item, j.id)
 		return err
 	})
 }
 
-// Held returns [ErrFenced] if this process no longer holds the run. A dry run has no journal, and nothing to lose.
-func (j *Journal) Held(ctx context.Context) error {
+// CheckHeld returns [ErrFenced] if this process no longer holds the run. A dry run has no journal, and nothing to lose.
+func (j *RunWriter) CheckHeld(ctx context.Context) error {
 	if j == nil {
 		return nil
 	}
 	return j.held(context.WithoutCancel(ctx), j.ledger.db) // A run that is stopped must still end.
 }
 
-func (j *Journal) held(ctx context.Context, q querier) error {
+func (j *RunWriter) held(ctx context.Context, q querier) error {
 	var epoch int64
 	if err := q.QueryRowContext(ctx, `SELECT epoch FROM runs WHERE id = $1`, j.id).Scan(&epoch); err != nil {
 		return err
@@ -131,7 +131,7 @@ func (j *Journal) held(ctx context.Context, q querier) error {
 }
 
 // write runs fn in a transaction, provided this process still holds the run.
-func (j *Journal) write(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
+func (j *RunWriter) write(ctx context.Context, fn func(context.Context, *sql.Tx) error) error {
 	return j.ledger.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if err := j.held(ctx, tx); err != nil {
 			return err
@@ -141,7 +141,7 @@ func (j *Journal) write(ctx context.Context, fn func(context.Context, *sql.Tx) e
 }
 
 // append stores events, applies them to the run's summary, and fills in their numbers, kinds and times.
-func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) error {
+func (j *RunWriter) append(ctx context.Context, tx *sql.Tx, events []run.Event) error {
 	var (
 		r       run.Run
 		summary []byte
@@ -155,14 +155,14 @@ func (j *Journal) append(ctx context.Context, tx *sql.Tx, events []run.Event) er
 	now := j.ledger.now().UTC().Truncate(time.Millisecond)
 	for i := range events {
 		e := &events[i]
-		e.Seq, e.At, e.Kind = seq+int64(i)+1, now, e.Fact.Kind()
-		data, err := json.Marshal(e.Fact)
+		e.Seq, e.At, e.Kind = seq+int64(i)+1, now, e.Data.Kind()
+		data, err := json.Marshal(e.Data)
 		if err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx,
 			`INSERT INTO events (run, seq, at, task, round, step, attempt, kind, data) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-			j.id, e.Seq, now.UnixMilli(), e.Task, e.Round, e.Step, e.Attempt, e.Kind, j.ledger.redact(string(data)))
+			j.id, e.Seq, now.UnixMilli(), e.Task, e.Round, e.Step, e.Iteration, e.Kind, j.ledger.redact(string(data)))
 		if err != nil {
 			return fmt.Errorf("writing the ledger: %w", err)
 		}

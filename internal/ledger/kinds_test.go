@@ -17,6 +17,8 @@ import (
 // storedSentences has a run that waits on its tasks, a run whose question quotes the same words, two slots,
 // and two audits, of which one is green.
 const storedSentences = `
+	INSERT INTO memos (repo, loop, name, value) VALUES
+		('r', 'l', 'streak', 'abc+'), ('r', 'healthy', 'streak', ''), ('', '', 'login-abc', '2026-12-01 12');
 	INSERT INTO runs (id, epoch, repo, loop, outcome, reason, started, summary) VALUES
 		('tasks', 1, 'r', 'l', 'waiting', 'question', 1, '{"id":"tasks","outcome":"waiting","reason":"question",' ||
 			'"detail":"a task needs a person, and all that do not depend on it are done","level":"L2"}'),
@@ -54,11 +56,21 @@ func TestStoredSentencesGetTheirKinds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := open(t)
+			for _, memo := range []struct{ repo, loop, name, want string }{
+				{"r", "l", "streak", `{"cause":"abc","runs":2}`},
+				{"r", "healthy", "streak", ""},
+				{"", "", "login-abc", `{"day":"2026-12-01","runs":12}`},
+			} {
+				got, err := l.Memo(t.Context(), ledger.Owner{Repo: memo.repo, Loop: memo.loop}, memo.name)
+				if err != nil || got != memo.want {
+					t.Errorf("the memo %s is %q, %v, want %q", memo.name, got, err, memo.want)
+				}
+			}
 			for id, want := range map[run.ID]run.QuestionKind{"tasks": run.QuestionTasks, "other": ""} {
 				r, err := l.Find(t.Context(), id)
 				events, eventsErr := l.Events(t.Context(), id, 0)
 				testenv.Must(t, errors.Join(err, eventsErr))
-				if ended := events[0].Fact.(run.Ended); r.QuestionKind != want || ended.QuestionKind != want {
+				if ended := events[0].Data.(run.Ended); r.QuestionKind != want || ended.QuestionKind != want {
 					t.Errorf("run %s is %+v and ended as %+v, want the kind %q", id, r, ended, want)
 				}
 			}

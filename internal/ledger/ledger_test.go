@@ -16,7 +16,7 @@ import (
 
 var roomy = []run.Cap{{Scope: run.ScopeLoop, Period: run.PerRun, Amount: 100 * run.Dollar}}
 
-func reserve(t *testing.T, j *ledger.Journal, caps []run.Cap, amount run.Money) (ledger.Reservation, ledger.Room, error) {
+func reserve(t *testing.T, j *ledger.RunWriter, caps []run.Cap, amount run.Money) (ledger.Reservation, ledger.Room, error) {
 	t.Helper()
 	var seen ledger.Room
 	r, err := j.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
@@ -67,7 +67,7 @@ func TestAReservationIsHopeUntilItsDeadline(t *testing.T) {
 		_, _, err := reserve(t, j, []run.Cap{daily}, 70)
 		testenv.Must(t, err)
 		for _, hope := range []run.Money{100, 30} {
-			if room, err := l.Room(t.Context(), ledger.Owner{}, daily); room.Free != 30 || room.Hope != hope || err != nil {
+			if room, err := l.Room(t.Context(), ledger.Owner{}, daily); room.Free != 30 || room.MaxAvailable != hope || err != nil {
 				t.Errorf("room %+v, %v; want 30 free and %d hope", room, err, hope)
 			}
 			now = now.Add(2 * time.Minute)
@@ -110,13 +110,13 @@ func TestEventsComeBackAsTheyWereRecorded(t *testing.T) {
 		l := newLedger(t, time.Now)
 		id, j := testenv.Begin(t, l, "a", "")
 		var want []run.Event
-		for i, fact := range []run.Fact{
-			run.Began{Stage: run.StageWork},
+		for i, fact := range []run.EventData{
+			run.StageStarted{Stage: run.StageWork},
 			run.Replied{Reply: run.Reply{Stop: run.StopToolUse, Native: []byte(`{"signature":"a+/="}`)}, Bill: run.Bill{Cost: 1}},
-			run.Stepped{Results: []run.ToolResult{{CallID: "1", Output: "'; DROP TABLE runs; \x00"}}, Saved: run.Saved{Checkpoint: "abc"}},
+			run.StepFinished{Results: []run.ToolResult{{CallID: "1", Output: "'; DROP TABLE runs; \x00"}}, Snapshot: run.Snapshot{Checkpoint: "abc"}},
 			run.Ended{Ending: run.HaltBudget},
 		} {
-			event, err := j.Record(t.Context(), run.Key{Task: "main", Round: 1, Step: i, Attempt: 2}, fact)
+			event, err := j.Record(t.Context(), run.Key{Task: "main", Round: 1, Step: i, Iteration: 2}, fact)
 			testenv.Must(t, err)
 			want = append(want, event)
 		}
@@ -152,13 +152,13 @@ func TestOfTwoResumesOneWins(t *testing.T) {
 		id, first := testenv.Begin(t, l, "a", "")
 		ended, err := first.Record(t.Context(), run.Key{}, run.Ended{Ending: run.HaltSteps})
 		testenv.Must(t, err)
-		second, err := l.Resume(t.Context(), id, ended.Seq, run.Event{Fact: run.Resumed{}})
+		second, err := l.Resume(t.Context(), id, ended.Seq, run.Event{Data: run.Resumed{}})
 		testenv.Must(t, err)
 		_, _, stale := reserve(t, first, roomy, 1)
 		_, err = second.Record(t.Context(), run.Key{}, run.Ended{Ending: run.HaltSteps})
 		testenv.Must(t, err)
 		// This one read the events before the second process added to them.
-		if _, late := l.Resume(t.Context(), id, ended.Seq, run.Event{Fact: run.Resumed{}}); !errors.Is(late, ledger.ErrFenced) || !errors.Is(stale, ledger.ErrFenced) {
+		if _, late := l.Resume(t.Context(), id, ended.Seq, run.Event{Data: run.Resumed{}}); !errors.Is(late, ledger.ErrFenced) || !errors.Is(stale, ledger.ErrFenced) {
 			t.Errorf("a late resume gave %v, and the first process's reservation %v", late, stale)
 		}
 	})

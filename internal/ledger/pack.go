@@ -15,7 +15,7 @@ type Pack struct {
 }
 
 // SavePack adds one to the run's.
-func (j *Journal) SavePack(ctx context.Context, p Pack) error {
+func (j *RunWriter) SavePack(ctx context.Context, p Pack) error {
 	return j.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO packs (run, seq, base, data) VALUES ($1, (SELECT COUNT(*) FROM packs WHERE run = $1), $2, $3)`, j.id, p.Base, p.Data)
 		return err

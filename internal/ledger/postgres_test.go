@@ -55,7 +55,7 @@ func write(t *testing.T, l *ledger.Ledger, owner ledger.Owner, at time.Time) {
 		}
 	}
 	testenv.Must(t, errors.Join(
-		l.SaveProposal(ctx, run.Proposal{Repo: owner.Repo, Loop: owner.Loop, Branch: "b", Run: "run0", Number: 1, Fate: run.FateMerged, Made: at}),
+		l.SaveProposal(ctx, run.Proposal{Repo: owner.Repo, Loop: owner.Loop, Branch: "b", Run: "run0", Number: 1, Status: run.ProposalMerged, Created: at}),
 		l.SaveAudit(ctx, owner.Repo, "s", []byte("{}")), l.SetMemo(ctx, owner, "a b", "v"), l.MarkGreen(ctx, "g"), l.Pause(ctx, ledger.Pause{Owner: owner, Why: "w"}),
 		l.PassSlot(ctx, owner, run.Slot{At: at, State: run.SlotMissed}), l.Notify(ctx, run.Notice{Key: "k"}, "hook")))
 	if err := l.PassSlot(ctx, owner, run.Slot{At: at.Add(time.Hour), State: run.SlotMissed}); !errors.Is(err, ledger.ErrSlotTaken) {
@@ -191,7 +191,7 @@ func BenchmarkSharedSteps(b *testing.B) {
 					r, err := j.Reserve(b.Context(), caps, time.Minute, func(ledger.Room) (run.Money, error) { return 1, nil })
 					err = errors.Join(err, j.Settle(b.Context(), r, run.Bill{Cost: 1}))
 					_, replyErr := j.Record(b.Context(), run.Key{}, run.Replied{})
-					_, stepErr := j.Record(b.Context(), run.Key{}, run.Stepped{})
+					_, stepErr := j.Record(b.Context(), run.Key{}, run.StepFinished{})
 					if err := errors.Join(err, replyErr, stepErr, j.SavePack(b.Context(), ledger.Pack{Data: make([]byte, 2000)})); err != nil {
 						b.Error(err)
 					}

@@ -20,7 +20,7 @@ func (l *Ledger) SaveProposal(ctx context.Context, p run.Proposal) error {
 		_, err := tx.ExecContext(ctx, `
 			INSERT INTO proposals (repo, branch, loop, fate, made, data) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (repo, branch) DO UPDATE SET fate = excluded.fate, data = excluded.data`,
-			p.Repo, p.Branch, p.Loop, p.Fate, p.Made.UnixMicro(), l.redact(string(data)))
+			p.Repo, p.Branch, p.Loop, p.Status, p.Created.UnixMicro(), l.redact(string(data)))
 		if err == nil && (p.Number != 0 || p.Clone != "") {
 			_, err = tx.ExecContext(ctx, `UPDATE runs SET branch = $1 WHERE id = $2`, p.Branch, p.Run)
 		}

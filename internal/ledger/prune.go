@@ -127,8 +127,8 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 	return err
 }
 
-// Whole returns the id and the repository of each run that has not been pruned.
-func (l *Ledger) Whole(ctx context.Context) ([]run.Run, error) {
+// Unpruned returns the id and the repository of each run that has not been pruned.
+func (l *Ledger) Unpruned(ctx context.Context) ([]run.Run, error) {
 	return collect(ctx, l.db, func(rows *sql.Rows) (r run.Run, err error) {
 		err = rows.Scan(&r.ID, &r.Repo)
 		return r, err

@@ -89,7 +89,7 @@ func TestPruningSparesPaidWorkThatAnErrorHasJustCutShort(t *testing.T) {
 		l := newLedger(t, func() time.Time { return now })
 		finish(t, l, "", run.ErrorSetup) // It has no step to lose.
 		_, j := testenv.Begin(t, l, "r", "l")
-		_, stepErr := j.Record(t.Context(), run.Key{}, run.Stepped{})
+		_, stepErr := j.Record(t.Context(), run.Key{}, run.StepFinished{})
 		_, endErr := j.Record(t.Context(), run.Key{}, run.Ended{Ending: run.ErrorSetup})
 		testenv.Must(t, errors.Join(stepErr, endErr))
 		for _, now = range []time.Time{noon, noon.Add(25 * time.Hour)} {

@@ -21,11 +21,11 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 		summary    []byte
 	)
 	t := &columns.Tokens
-	if err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &columns.Fate); err != nil {
+	if err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &columns.ProposalStatus); err != nil {
 		return r, err
 	}
 	err := json.Unmarshal(summary, &r)
-	r.Pruned, r.Cost, r.Estimated, r.Tokens, r.Fate = columns.Pruned, columns.Cost, columns.Estimated, columns.Tokens, columns.Fate
+	r.Pruned, r.Cost, r.Estimated, r.Tokens, r.ProposalStatus = columns.Pruned, columns.Cost, columns.Estimated, columns.Tokens, columns.ProposalStatus
 	return r, err
 }
 
@@ -63,11 +63,11 @@ func (l *Ledger) Events(ctx context.Context, id run.ID, after int64) ([]run.Even
 			at   int64
 			data []byte
 		)
-		if err := rows.Scan(&e.Seq, &at, &e.Task, &e.Round, &e.Step, &e.Attempt, &e.Kind, &data); err != nil {
+		if err := rows.Scan(&e.Seq, &at, &e.Task, &e.Round, &e.Step, &e.Iteration, &e.Kind, &data); err != nil {
 			return e, err
 		}
 		e.At = time.UnixMilli(at).UTC()
-		e.Fact, err = run.DecodeFact(e.Kind, data)
+		e.Data, err = run.DecodeEventData(e.Kind, data)
 		return e, err
 	}, `SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`, id, after)
 }

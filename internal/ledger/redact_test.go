@@ -20,7 +20,7 @@ func TestNoWriteStoresASecret(t *testing.T) {
 	plain, err := ledger.OpenFile(ctx, file, time.Now)
 	testenv.Must(t, err)
 	l := plain.Redacting(secret.Known{value}).Redacting(secret.Known{"another-secret"})
-	journal, err := l.Begin(ctx, run.Run{ID: run.NewID(), Repo: "r", Title: value}, run.Event{Fact: run.Noted{Text: value}})
+	journal, err := l.Begin(ctx, run.Run{ID: run.NewID(), Repo: "r", Title: value}, run.Event{Data: run.Noted{Text: value}})
 	testenv.Must(t, err)
 	_, err = journal.Record(ctx, run.Key{}, run.Ended{Ending: run.ErrorSetup, Detail: value})
 	testenv.Must(t, errors.Join(err,
@@ -29,7 +29,7 @@ func TestNoWriteStoresASecret(t *testing.T) {
 		l.Pause(ctx, ledger.Pause{Owner: owner, Why: value}),
 		l.PassSlot(ctx, owner, run.Slot{At: time.Now(), State: "skipped", Detail: value}),
 		l.Notify(ctx, run.Notice{Key: "key", Text: value}, "webhook"),
-		l.SaveProposal(ctx, run.Proposal{Repo: "r", Branch: "b", Work: value}),
+		l.SaveProposal(ctx, run.Proposal{Repo: "r", Branch: "b", WorkID: value}),
 		l.Close()))
 
 	data, err := os.ReadFile(file)

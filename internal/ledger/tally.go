@@ -10,7 +10,7 @@ import (
 )
 
 func grade(r run.Run) string {
-	data, _ := json.Marshal(r.Grade()) // It has only numbers and flags.
+	data, _ := json.Marshal(r.Profile()) // It has only numbers and flags.
 	return string(data)
 }
 
@@ -29,8 +29,8 @@ func (l *Ledger) Tallies(ctx context.Context, owner Owner, since time.Time) ([]r
 	// Most runs deliver nothing, and are counted without a join.
 	return collect(ctx, l.db, func(rows *sql.Rows) (t run.Tally, err error) {
 		var grade []byte
-		if err = rows.Scan(&grade, &t.Outcome, &t.Reason, &t.Fate, &t.Runs, &t.Cost, &t.Tokens.Input, &t.Tokens.Output, &t.Tokens.CacheRead, &t.Tokens.CacheWrite); err == nil {
-			err = json.Unmarshal(grade, &t.Grade)
+		if err = rows.Scan(&grade, &t.Outcome, &t.Reason, &t.ProposalStatus, &t.Runs, &t.Cost, &t.Tokens.Input, &t.Tokens.Output, &t.Tokens.CacheRead, &t.Tokens.CacheWrite); err == nil {
+			err = json.Unmarshal(grade, &t.Profile)
 		}
 		return t, err
 	}, `SELECT grade, outcome, reason, '', `+sums+` FROM runs WHERE `+wanted+` AND branch = '' GROUP BY grade, outcome, reason
@@ -56,9 +56,9 @@ func (l *Ledger) gradeOlder(ctx context.Context, repo string) error {
 }
 
 // Fates counts a repository's changes that were made at or after a time, by what became of them.
-func (l *Ledger) Fates(ctx context.Context, owner Owner, since time.Time) (map[run.Fate]int, error) {
-	fates := map[run.Fate]int{}
-	_, err := collect(ctx, l.db, func(rows *sql.Rows) (fate run.Fate, err error) {
+func (l *Ledger) Fates(ctx context.Context, owner Owner, since time.Time) (map[run.ProposalStatus]int, error) {
+	fates := map[run.ProposalStatus]int{}
+	_, err := collect(ctx, l.db, func(rows *sql.Rows) (fate run.ProposalStatus, err error) {
 		var n int
 		err = rows.Scan(&fate, &n)
 		fates[fate] = n

@@ -35,7 +35,7 @@ func TestRunsFromBeforeGradesAreCounted(t *testing.T) {
 		if runs, steps = runs+tally.Runs, steps+tally.Runs*tally.Steps; tally.Repaired {
 			repaired += tally.Runs
 		}
-		if tally.Fate == run.FateMerged {
+		if tally.ProposalStatus == run.ProposalMerged {
 			merged += tally.Runs
 		}
 	}

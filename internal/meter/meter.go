@@ -24,8 +24,8 @@ const keptExchanges = 4
 
 // Meter meters the calls of one agent to one model.
 type Meter struct {
-	Journal *ledger.Journal
-	Caps    []run.Cap
+	RunWriter *ledger.RunWriter
+	Caps      []run.Cap
 
 	Dialect *Dialect
 	// Model is the name in requests, Price its price and Window its context in tokens.
@@ -39,8 +39,8 @@ type Meter struct {
 
 	// Timeout bounds a whole call, and IdleTimeout a silence within it.
 	Timeout, IdleTimeout time.Duration
-	// HeldUp, if set, is called again and again while a call waits for other calls to settle.
-	HeldUp func(context.Context) error
+	// OnWait, if set, is called again and again while a call waits for other calls to settle.
+	OnWait func(context.Context) error
 	Next   http.RoundTripper
 
 	// answered holds the last few requests, as an agent may have several conversations.
@@ -130,14 +130,14 @@ func (c *call) open(req *http.Request) (body []byte, err error) {
 		}
 	}
 	if err := c.measure(req.URL.Path, body); err != nil {
-		return nil, run.ErrorProvider.Because("%w", UnboundedError{err})
+		return nil, run.ErrorProvider.Errorf("%w", UnboundedError{err})
 	}
 	if c.reservation, c.bound.Output, err = c.reserve(req.Context()); err != nil {
 		return nil, err
 	}
 	c.receipt.Lowered = c.bound.Output < c.limit
 	if body, err = m.bind(body, c.request, c.bound.Output); err != nil {
-		return nil, errors.Join(run.ErrorProvider.Because("%w", UnboundedError{err}), m.Journal.Settle(req.Context(), c.reservation, run.Bill{}))
+		return nil, errors.Join(run.ErrorProvider.Errorf("%w", UnboundedError{err}), m.RunWriter.Settle(req.Context(), c.reservation, run.Bill{}))
 	}
 	return body, nil
 }
@@ -230,12 +230,12 @@ func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
 		c.remember(t, bill)
 	}
 	c.receipt.Bill = bill
-	if err := m.Journal.Settle(ctx, c.reservation, bill); err != nil {
+	if err := m.RunWriter.Settle(ctx, c.reservation, bill); err != nil {
 		c.receipt.Err = err
 		return err
 	}
 	if bill.Cost > reserved {
-		c.receipt.Err = run.HaltBudget.Because("%w", OverbilledError{Cost: bill.Cost, Reserved: reserved})
+		c.receipt.Err = run.HaltBudget.Errorf("%w", OverbilledError{Cost: bill.Cost, Reserved: reserved})
 	}
 	return nil
 }

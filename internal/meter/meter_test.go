@@ -35,9 +35,9 @@ func helloTo(path string) string {
 // price has a different digit for each class, so that a sum shows what went into it: a token costs 1, 10, 100 or 1000.
 var price = meter.Price{Rates: meter.Rates{CacheRead: 1e6, Input: 10e6, CacheWrite: 100e6, Output: 1000e6}}
 
-func newMeter(journal *ledger.Journal, path string, caps ...run.Cap) *meter.Meter {
+func newMeter(journal *ledger.RunWriter, path string, caps ...run.Cap) *meter.Meter {
 	return &meter.Meter{
-		Journal: journal, Caps: caps, Model: "m", Price: price, Window: 200_000,
+		RunWriter: journal, Caps: caps, Model: "m", Price: price, Window: 200_000,
 		Dialect: map[string]*meter.Dialect{messages: meter.AnthropicMessages, chat: meter.OpenAIChat}[path],
 		Timeout: time.Minute, IdleTimeout: time.Minute, Next: http.DefaultTransport,
 	}
@@ -231,7 +231,7 @@ func TestACallWaitsForOtherReservationsOnly(t *testing.T) {
 
 		_, journal := testenv.Begin(t, l, "repo", "")
 		m, waited := newMeter(journal, chat, daily), false
-		m.HeldUp = func(ctx context.Context) error {
+		m.OnWait = func(ctx context.Context) error {
 			waited = true
 			return other.Settle(ctx, held, run.Bill{Cost: min(bill, held.Amount)})
 		}

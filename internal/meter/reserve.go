@@ -42,11 +42,11 @@ func (e *CapError) Error() string {
 func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 	for m := c.meter; ; {
 		var limit int64
-		reservation, err := m.Journal.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
-			limit = c.outputLimit(room.Hope)
+		reservation, err := m.RunWriter.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
+			limit = c.outputLimit(room.MaxAvailable)
 			switch needed := c.worst(limit); {
-			case needed > room.Hope:
-				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.Hope, Needed: needed})
+			case needed > room.MaxAvailable:
+				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.MaxAvailable, Needed: needed})
 			case needed > room.Free:
 				return 0, errHeldUp
 			default:
@@ -56,8 +56,8 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 		if !errors.Is(err, errHeldUp) {
 			return reservation, limit, err
 		}
-		if m.HeldUp != nil {
-			if err := m.HeldUp(ctx); err != nil {
+		if m.OnWait != nil {
+			if err := m.OnWait(ctx); err != nil {
 				return reservation, 0, err
 			}
 		}

@@ -58,7 +58,7 @@ func newStream(ctx context.Context, c *call) *stream {
 
 func (s *stream) Read(p []byte) (int, error) {
 	if err := s.checkSize(); err != nil {
-		s.call.receipt.Err = run.ErrorProvider.Because("%w", err)
+		s.call.receipt.Err = run.ErrorProvider.Errorf("%w", err)
 		return 0, err
 	}
 	n, err := s.body.Read(p)
@@ -136,7 +136,7 @@ func (s *stream) Close() error {
 	}
 	if s.wanted && s.document && !s.unbilled && !s.tally.failed && s.call.receipt.Err == nil {
 		// The same would come of every retry, and each may be billed.
-		s.call.receipt.Err = run.ErrorProvider.Because("the provider did not answer with a stream: check its base_url and api")
+		s.call.receipt.Err = run.ErrorProvider.Errorf("the provider did not answer with a stream: check its base_url and api")
 	}
 	s.idle.Stop()
 	s.total.Stop()

@@ -43,7 +43,7 @@ func Refused(resp *http.Response, body string) *Fault {
 		f.Cause = fmt.Errorf("the provider broke off its reply: %s", message)
 	}
 	f.Kind, f.code = e.classify()
-	f.Busy = f.Kind == Passing && slices.Contains(busyStatuses, e.status)
+	f.Busy = f.Kind == Transient && slices.Contains(busyStatuses, e.status)
 	if e.dailyQuota() && f.RetryAfter < time.Hour {
 		// Gemini suggests the time to the next minute even when the quota is the day's.
 		f.RetryAfter = 0
@@ -93,9 +93,9 @@ var typeStatus = map[string]int{
 
 // codeKinds has the error codes that decide a fault's kind, whatever the status.
 var codeKinds = map[string]FaultKind{
-	"rate_limit_exceeded":  Passing,
-	"slow_down":            Passing,
-	"server_is_overloaded": Passing,
+	"rate_limit_exceeded":  Transient,
+	"slow_down":            Transient,
+	"server_is_overloaded": Transient,
 
 	"context_length_exceeded":   Rejected,
 	"exceed_context_size_error": Rejected,
@@ -156,10 +156,10 @@ func (e apiError) classify() (FaultKind, string) {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
 		return Rejected, ""
 	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
-		return Passing, ""
+		return Transient, ""
 	}
 	if e.status >= http.StatusInternalServerError {
-		return Passing, ""
+		return Transient, ""
 	}
 	return Lasting, ""
 }

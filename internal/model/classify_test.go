@@ -28,7 +28,7 @@ func kindOf(t *testing.T, reply run.Reply, err error) (model.FaultKind, time.Dur
 func TestAnErrorMeansTheSameWhereverItIsReported(t *testing.T) {
 	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
 		for failure, want := range map[modeltest.Error]model.FaultKind{
-			modeltest.Overloaded: model.Passing, modeltest.RateLimited: model.Passing, modeltest.NoCredit: model.OutOfQuota,
+			modeltest.Overloaded: model.Transient, modeltest.RateLimited: model.Transient, modeltest.NoCredit: model.OutOfQuota,
 			modeltest.TooLong: model.Rejected, modeltest.Policy: model.Blocked,
 		} {
 			for _, at := range []modeltest.Point{modeltest.AsStatus, modeltest.BeforeOutput, modeltest.AfterOutput} {
@@ -65,21 +65,21 @@ func TestErrorsOfOneProvider(t *testing.T) {
 	}{
 		{"gemini", 429, fmt.Sprintf(daily, "34s"), model.OutOfQuota, 0},
 		{"gemini", 429, fmt.Sprintf(daily, "7200s"), model.OutOfQuota, 2 * time.Hour},
-		{"gemini", 429, message("Quota exceeded. Please retry in 34.5s."), model.Passing, 34500 * time.Millisecond},
+		{"gemini", 429, message("Quota exceeded. Please retry in 34.5s."), model.Transient, 34500 * time.Millisecond},
 		{"gemini", 429, message("Your project has exceeded its monthly spending cap."), model.OutOfQuota, 0},
 		{"gemini", 400, `{"error":{"details":[{"reason":"API_KEY_INVALID"}]}}`, model.Unauthorized, 0},
 		{"gemini", 403, `{"error":{"details":[{},{"reason":"BILLING_DISABLED"}]}}`, model.OutOfQuota, 0},
 		{"anthropic", 400, message("You have reached your specified workspace API usage limits."), model.OutOfQuota, 0},
 		{"anthropic", 200, "event: error\ndata: {\"error\":{\"type\":\"authentication_error\"}}\n\n", model.Unauthorized, 0},
-		{"responses", 200, failed("slow_down", "Try again in 1m30s."), model.Passing, 90 * time.Second},
-		{"responses", 200, failed("brand_new", ""), model.Passing, 0},
+		{"responses", 200, failed("slow_down", "Try again in 1m30s."), model.Transient, 90 * time.Second},
+		{"responses", 200, failed("brand_new", ""), model.Transient, 0},
 		{"responses", 200, failed("context_length_exceeded", ""), model.Rejected, 0},
 		{"responses", 200, failed("project_spend_limit_exceeded", ""), model.OutOfQuota, 0},
 		{"responses", 200, failed("data_residency_mismatch", ""), model.Lasting, 0},
 		{"responses", 200, failed("invalid_prompt", ""), model.Blocked, 0},
 		{"responses", 200, "data: {\"type\":\"error\",\"code\":\"bio_policy\"}\n\n", model.Blocked, 0},
 		{"openai", 429, "[" + fmt.Sprintf(daily, "1s") + "]", model.OutOfQuota, 0},
-		{"openai", 429, message("Please retry after 6 seconds."), model.Passing, 6 * time.Second},
+		{"openai", 429, message("Please retry after 6 seconds."), model.Transient, 6 * time.Second},
 		{"openai", 429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for m"}}`, model.Rejected, 0},
 		{"openai", 400, `{"error":{"code":"content_filter"}}`, model.Blocked, 0},
 		{"openai", 403, message("Key limit exceeded"), model.OutOfQuota, 0},
@@ -97,7 +97,7 @@ func TestErrorsOfOneProvider(t *testing.T) {
 
 func TestThinkingCountsAgainstTheOutputLimit(t *testing.T) {
 	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
-		for tokens, want := range map[int64]run.Stop{50: run.StopEndTurn, 100: run.StopMaxTokens} {
+		for tokens, want := range map[int64]run.StopReason{50: run.StopEndTurn, 100: run.StopMaxTokens} {
 			server.Play(modeltest.Sequence(modeltest.Reply{Text: "done", ThinkFor: tokens}))
 			if reply, err := a.connect(server.URL, "key").Send(t.Context(), request()); reply.Stop != want || err != nil {
 				t.Errorf("thinking for %d of 100 tokens gave %+v, %v; want %s", tokens, reply, err, want)

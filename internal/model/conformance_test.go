@@ -128,18 +128,18 @@ func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
 			want  model.FaultKind
 			wait  time.Duration
 		}{
-			{modeltest.Reply{Status: 529, Body: `{"error":{"message":"out of quota, bad key"}}`}, model.Passing, 0},
-			{modeltest.Reply{Status: 502, Body: "<html>"}, model.Passing, 0},
-			{modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "7.5"}}, model.Passing, 7500 * time.Millisecond},
+			{modeltest.Reply{Status: 529, Body: `{"error":{"message":"out of quota, bad key"}}`}, model.Transient, 0},
+			{modeltest.Reply{Status: 502, Body: "<html>"}, model.Transient, 0},
+			{modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "7.5"}}, model.Transient, 7500 * time.Millisecond},
 			{modeltest.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota"}}`}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 401}, model.Unauthorized, 0},
 			{modeltest.Reply{Status: 400, Body: `{"error":{"code":400,"message":"too long"}}`}, model.Rejected, 0},
 			{modeltest.Reply{Status: 404, Body: `{"error":"no such model"}`}, model.Lasting, 0},
 			{modeltest.Reply{Status: 307, Header: map[string]string{"Location": server.URL + "/elsewhere"}}, model.Lasting, 0},
-			{modeltest.Reply{Status: 200, Body: a.errorInStream}, model.Passing, 0},
+			{modeltest.Reply{Status: 200, Body: a.errorInStream}, model.Transient, 0},
 			{modeltest.Reply{Status: 200, Body: strings.Replace(a.errorInStream, `"message"`, `"code":400,"message"`, 1)}, model.Rejected, 0},
-			{modeltest.Reply{Text: "half", Cut: true}, model.Passing, 0},
+			{modeltest.Reply{Text: "half", Cut: true}, model.Transient, 0},
 		} {
 			server.Play(modeltest.Sequence(c.reply))
 			_, err := a.connect(server.URL, "key").Send(t.Context(), request())

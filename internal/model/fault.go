@@ -14,8 +14,8 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	// Passing faults may not happen again: an overload, a broken stream.
-	Passing FaultKind = iota
+	// Transient faults may not happen again: an overload, a broken stream.
+	Transient FaultKind = iota
 	// Rejected means that the server refuses this conversation, and may take a new one.
 	Rejected
 	// Unauthorized means that the key is wrong.
@@ -48,7 +48,7 @@ func (f *Fault) Unwrap() error { return f.Cause }
 // IsPassing reports whether err is a fault that may not happen again.
 func IsPassing(err error) bool {
 	fault, ok := errors.AsType[*Fault](err)
-	return ok && fault.Kind == Passing
+	return ok && fault.Kind == Transient
 }
 
 // Broken returns the fault for a connection or a stream that failed.
@@ -57,7 +57,7 @@ func Broken(cause error) *Fault {
 	if _, notTLS := errors.AsType[tls.RecordHeaderError](cause); untrusted || notTLS || errors.Is(cause, http.ErrSchemeMismatch) {
 		return &Fault{Kind: Lasting, Cause: cause}
 	}
-	return &Fault{Kind: Passing, Cause: cause}
+	return &Fault{Kind: Transient, Cause: cause}
 }
 
 // Unfinished returns the fault for a stream that ended without a stop reason.

@@ -75,7 +75,7 @@ type Turn struct {
 // calls mean "go on" even where the server said that the turn was over. A
 // reply that is cut short or blocked keeps no call, so none can run, and
 // nothing of it goes back to the API.
-func Conclude(reply run.Reply, stated run.Stop, callsWhole bool) run.Reply {
+func Conclude(reply run.Reply, stated run.StopReason, callsWhole bool) run.Reply {
 	reply.Stop = stated
 	if stated == run.StopEndTurn || stated == run.StopToolUse {
 		switch {

@@ -76,7 +76,7 @@ func (n Notifier) ofEnding(ctx context.Context, owner ledger.Owner, r run.Run) (
 	case r.Ending == run.SkipBaseRed:
 		kind = run.NoticeBaseRed
 		key, err = n.Ledger.Memo(ctx, owner, redMemo)
-	case r.Ending == run.SkipParked && r.Next == nil:
+	case r.Ending == run.SkipParked && r.Handoff == nil:
 		var last run.Run
 		if last, err = n.Ledger.Last(ctx, owner); last.Outcome == run.Waiting || last.Outcome == run.Done {
 			return nil, err // It waits for a person, who has been told.

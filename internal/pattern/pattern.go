@@ -44,19 +44,19 @@ type Site interface {
 	Gates(context.Context) ([]run.GateResult, error)
 
 	// The rest is for a pattern that picks among many pieces of work.
-	Desk() *deliver.Desk
+	Publisher() *deliver.Publisher
 	// CheckNew returns the error with which the run would skip some findings, or nil.
 	CheckNew(context.Context, Findings) error
 	// Run returns one of the loop's runs, if the ledger has it.
 	Run(context.Context, run.ID) (r run.Run, known bool)
-	// Undelivered returns the error that hands over to a run which has only its delivery left, or nil.
-	Undelivered(context.Context, run.ID) error
+	// CheckUndelivered returns the error that hands over to a run which has only its delivery left, or nil.
+	CheckUndelivered(context.Context, run.ID) error
 }
 
 // Findings are what a scan found.
 type Findings struct {
-	// Work is false if there is nothing to do. Text may then say what was looked at.
-	Work bool
+	// HasWork is false if there is nothing to do. Text may then say what was looked at.
+	HasWork bool
 	// Clean means, with no work, that whatever the loop has reported or proposed is over.
 	Clean bool
 	// Text is for the agent. Clipped means that there was more than it holds.
@@ -67,9 +67,9 @@ type Findings struct {
 	// Notes are for the user.
 	Notes []string
 	// These go into [run.Scanned], where they are set.
-	Piece   run.Piece
-	Base    run.Base
-	FromRed bool
+	WorkItem      run.WorkItem
+	Base          run.Base
+	FixesRedGates bool
 
 	// The rest is a [Reporter]'s. Report is its report so far, and may come with an error.
 	Report string
@@ -89,12 +89,12 @@ type Reporter interface {
 // Result is what a run has come to.
 type Result struct {
 	run.Scanned
-	// Account is the agent's report, if it finished. Lacking says why it did not.
-	Account, Lacking string
+	// AgentReport is the agent's report, if it finished. NoReportReason says why it did not.
+	AgentReport, NoReportReason string
 	// Files are those that are delivered, or else the base's.
 	Files toolchain.Files
-	// LeftOut says why, for each [Change] that was left out.
-	LeftOut map[string]string
+	// Omitted says why, for each [Change] that was left out.
+	Omitted map[string]string
 }
 
 // Report is a reporter's account of a run.
@@ -130,6 +130,6 @@ type Reactor interface {
 type Outcome struct {
 	Scanned run.Scanned
 	Run     run.Run
-	// Missed means that the run gave up on its work, and Parked that no other will take it.
-	Missed, Parked bool
+	// GaveUp means that the run gave up on its work, and Parked that no other will take it.
+	GaveUp, Parked bool
 }

@@ -28,7 +28,7 @@ type Prompt struct {
 // status 0 or 1, which is how grep says "none", is no work. All else has failed.
 func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
 	if p.Precheck == "" {
-		return Findings{Work: true}, nil
+		return Findings{HasWork: true}, nil
 	}
 	w, err := site.Workspace(ctx)
 	if err != nil {
@@ -43,12 +43,12 @@ func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
 	}
 	switch found, complaint := stdout.String(), stderr.String(); {
 	case found != "" && exit.OK():
-		return Findings{Work: true, Text: found, Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
+		return Findings{HasWork: true, Text: found, Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
 	case found+complaint == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
 		return Findings{Clean: true}, nil
 	default:
 		said := strings.TrimSpace(complaint + text.Clip(found, 2000))
-		return Findings{}, run.ErrorScan.Because("the precheck (%s) %s, so it is not known whether there is work. "+
+		return Findings{}, run.ErrorScan.Errorf("the precheck (%s) %s, so it is not known whether there is work. "+
 			"It must print the work and exit 0, or print nothing at all and exit 0 or 1.\n%s", p.Precheck, exit, said)
 	}
 }

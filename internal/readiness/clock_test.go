@@ -20,7 +20,7 @@ func TestAnAuditDatedInTheFutureIsNotFresh(t *testing.T) {
 func TestARecordIgnoresDatesInTheFuture(t *testing.T) {
 	ctx, l, spec := t.Context(), testenv.Ledger(t, time.Now), run.Spec{Repo: "r", Loop: "l"}
 	merge := func(branch string, at time.Time) Record {
-		p := run.Proposal{Repo: "r", Loop: "l", Branch: branch, Number: 1, Fate: run.FateMerged, Made: at, Decided: at}
+		p := run.Proposal{Repo: "r", Loop: "l", Branch: branch, Number: 1, Status: run.ProposalMerged, Created: at, Decided: at}
 		testenv.Must(t, l.SaveProposal(ctx, p))
 		r, err := ReadRecord(ctx, l, spec)
 		testenv.Must(t, err)

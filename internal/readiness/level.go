@@ -59,7 +59,7 @@ type Need struct {
 
 // Met reports whether an audit leaves nothing to measure at a commit. One that falls short may do better at another.
 func (n Need) Met(a *Audit, commit run.Commit) bool {
-	if a == nil || n.Level == run.L3 && (time.Since(a.At) > freshForL3 || run.Misdated(a.At, time.Now())) {
+	if a == nil || n.Level == run.L3 && (time.Since(a.At) > freshForL3 || run.IsFutureDated(a.At, time.Now())) {
 		return false
 	}
 	return n.lacks(*a) == nil || !a.Partial && (a.Commit == commit || n.Level == run.L3 && time.Since(a.At) < retryForL3)
@@ -108,7 +108,7 @@ type Standing struct {
 // audit returns the one that a level needs, or nil. It is asked for none that would make no difference.
 func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Standing, error) {
 	held := func(level run.Level, lacks ...string) Standing {
-		return Standing{Level: level, Why: fmt.Sprintf("it declares %s and runs at %s, as %s needs %s", spec.Declared, level, above[level], strings.Join(lacks, "; and "))}
+		return Standing{Level: level, Why: fmt.Sprintf("it declares %s and runs at %s, as %s needs %s", spec.DeclaredLevel, level, above[level], strings.Join(lacks, "; and "))}
 	}
 	// ask returns a standing if the need is not satisfied.
 	ask := func(n Need, below run.Level) (a *Audit, s Standing, err error) {
@@ -121,7 +121,7 @@ func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Stan
 		return a, s, err
 	}
 	subject := Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}
-	if _, s, err := ask(Need{subject, run.L2}, run.L1); s.Level != "" || spec.Declared < run.L3 {
+	if _, s, err := ask(Need{subject, run.L2}, run.L1); s.Level != "" || spec.DeclaredLevel < run.L3 {
 		s.Level = cmp.Or(s.Level, run.L2)
 		return s, err
 	}
@@ -152,9 +152,9 @@ func loopLacks(spec run.Spec, record Record) (lacks []string) {
 		met  bool
 		what string
 	}{
-		{spec.Proposes, "a forge"},
+		{spec.OpensPullRequest, "a forge"},
 		{len(spec.Paths) > 0, "`paths`"},
-		{!spec.OtherModel, "its own model"},
+		{!spec.ModelOverridden, "its own model"},
 		{!spec.Agent.Unmetered, "a metered agent"},
 		{!spec.Network && spec.Hosts == nil, "the network closed"},
 		{!spec.EditTests, "`edit_tests` off"},

@@ -63,10 +63,10 @@ func TestEachNeedOfL3Binds(t *testing.T) {
 	}
 	for why, spoil := range map[string]func(*world){
 		"":                   func(*world) {},
-		"a forge":            func(w *world) { w.spec.Proposes = false },
+		"a forge":            func(w *world) { w.spec.OpensPullRequest = false },
 		"`paths`":            func(w *world) { w.spec.Paths = nil },
 		"network closed":     func(w *world) { w.spec.Network = true },
-		"its own model":      func(w *world) { w.spec.OtherModel = true },
+		"its own model":      func(w *world) { w.spec.ModelOverridden = true },
 		"edit_tests":         func(w *world) { w.spec.EditTests = true },
 		"where it has 9":     func(w *world) { w.record.Merged = 9 },
 		"a score of 80":      func(w *world) { w.whole.Score = 79 },
@@ -77,7 +77,7 @@ func TestEachNeedOfL3Binds(t *testing.T) {
 		"hold no source, or": func(w *world) { w.inside.Detection = Detection{Whole: true} },
 	} {
 		good := Audit{Score: 80, Green: true, Enforced: true, At: time.Now(), Detection: Detection{Rate: stats.NewRate(18, 20)}}
-		w := world{run.Spec{Declared: run.L3, Proposes: true, Paths: []string{"a"}}, Record{Merged: 10}, good, good}
+		w := world{run.Spec{DeclaredLevel: run.L3, OpensPullRequest: true, Paths: []string{"a"}}, Record{Merged: 10}, good, good}
 		w.whole.Detection.Rate = stats.NewRate(10, 20)
 		spoil(&w)
 		got, err := Allow(w.spec, w.record, func(n Need) (*Audit, error) {
@@ -95,10 +95,10 @@ func TestEachNeedOfL3Binds(t *testing.T) {
 func TestRecord(t *testing.T) {
 	ctx, l := t.Context(), testenv.Ledger(t, time.Now)
 	spec, n := run.Spec{Repo: "r", Loop: "l", Prompt: "a", Model: "m"}, 0
-	decide := func(fates ...run.Fate) {
+	decide := func(fates ...run.ProposalStatus) {
 		for _, fate := range fates {
 			n++
-			testenv.Must(t, l.SaveProposal(ctx, run.Proposal{Repo: "r", Loop: "l", Branch: fmt.Sprint(n), Number: n, Fate: fate, Made: time.Now(), Decided: time.Now()}))
+			testenv.Must(t, l.SaveProposal(ctx, run.Proposal{Repo: "r", Loop: "l", Branch: fmt.Sprint(n), Number: n, Status: fate, Created: time.Now(), Decided: time.Now()}))
 		}
 	}
 	expect := func(why string, spec run.Spec, want int) {
@@ -110,14 +110,14 @@ func TestRecord(t *testing.T) {
 		}
 	}
 	expect("new", spec, 0)
-	for _, fate := range []run.Fate{run.FateEdited, run.FateClosed, run.FateReverted} {
-		decide(run.FateMerged, fate, run.FateMerged, run.FateWithdrawn, run.FateOpen, run.FateMerged)
+	for _, fate := range []run.ProposalStatus{run.ProposalEdited, run.ProposalClosed, run.ProposalReverted} {
+		decide(run.ProposalMerged, fate, run.ProposalMerged, run.ProposalWithdrawn, run.ProposalOpen, run.ProposalMerged)
 		expect(string(fate), spec, 2)
 	}
 	testenv.Must(t, ResetRecord(ctx, l, spec, "a violation"))
 	expect("a violation", spec, 0)
 	for _, change := range []func(*run.Spec){func(s *run.Spec) { s.Prompt = "b" }, func(s *run.Spec) { s.Model = "n" }, func(s *run.Spec) { s.Gates = []run.Gate{{Run: "x"}} }} {
-		decide(run.FateMerged)
+		decide(run.ProposalMerged)
 		expect("before a change", spec, 1)
 		changed := spec
 		change(&changed)
@@ -129,10 +129,10 @@ func TestRecord(t *testing.T) {
 // BenchmarkStanding is what admission does for a loop at L3, with its audits stored and 100 pull requests behind it.
 func BenchmarkStanding(b *testing.B) {
 	ctx, l, repo := b.Context(), testenv.Ledger(b, time.Now), testenv.Repo(b, nil)
-	spec := run.Spec{Repo: "r", Loop: "l", Declared: run.L3, Proposes: true, Paths: []string{"a"}}
+	spec := run.Spec{Repo: "r", Loop: "l", DeclaredLevel: run.L3, OpensPullRequest: true, Paths: []string{"a"}}
 	testenv.Must(b, ResetRecord(ctx, l, spec, "it began"))
 	for n := range 100 {
-		testenv.Must(b, l.SaveProposal(ctx, run.Proposal{Repo: "r", Loop: "l", Branch: fmt.Sprint(n), Number: n + 1, Fate: run.FateMerged, Made: time.Now(), Decided: time.Now()}))
+		testenv.Must(b, l.SaveProposal(ctx, run.Proposal{Repo: "r", Loop: "l", Branch: fmt.Sprint(n), Number: n + 1, Status: run.ProposalMerged, Created: time.Now(), Decided: time.Now()}))
 	}
 	audit := Audit{Score: 80, Green: true, Enforced: true, At: time.Now(), Detection: Detection{Rate: stats.NewRate(18, 20)}}
 	testenv.Must(b, Subject{Repo: "r"}.Store(ctx, l, audit))

@@ -57,7 +57,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 	if effort := cmp.Or(spec.Effort, run.DefaultEffort); effort != run.DefaultEffort && spec.HasAgent() {
 		model += " at effort " + string(effort)
 	}
-	if spec.OtherModel {
+	if spec.ModelOverridden {
 		model = r.Model
 	}
 	if r.Terms != terms || r.Model != model {
@@ -67,7 +67,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 		}
 	}
 	now := time.Now().UTC()
-	if run.Misdated(r.Since, now) {
+	if run.IsFutureDated(r.Since, now) {
 		r.Since = now
 	}
 	if r.Uncalibrated, err = uncalibrated(ctx, l, spec); err != nil {
@@ -75,16 +75,16 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record,
 	}
 	proposals, err := l.Proposals(ctx, spec.Repo)
 	proposals = slices.DeleteFunc(proposals, func(p run.Proposal) bool {
-		return p.Loop != spec.Loop || p.Number == 0 || p.Fate == run.FateOpen || p.Fate == run.FateWithdrawn
+		return p.Loop != spec.Loop || p.Number == 0 || p.Status == run.ProposalOpen || p.Status == run.ProposalWithdrawn
 	})
 	slices.SortStableFunc(proposals, func(a, b run.Proposal) int { return a.Decided.Compare(b.Decided) })
 	for _, p := range proposals {
 		switch {
-		case p.Fate == run.FateReverted && p.Decided.After(r.Since):
+		case p.Status == run.ProposalReverted && p.Decided.After(r.Since):
 			r.Merged, r.Since, r.Reset = 0, p.Decided, p.URL+" was reverted"
-		case run.Misdated(p.Made, now): // It would count after every reset.
-		case p.Made.Before(r.Since):
-		case p.Fate == run.FateMerged:
+		case run.IsFutureDated(p.Created, now): // It would count after every reset.
+		case p.Created.Before(r.Since):
+		case p.Status == run.ProposalMerged:
 			r.Merged++
 		default:
 			r.Merged = 0

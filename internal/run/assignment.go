@@ -5,6 +5,8 @@ type AssignmentKind string
 
 // The kinds of assignment.
 const (
+	// AssignNothing has no work for the agent, because the user or a pattern has made the change.
+	AssignNothing AssignmentKind = ""
 	// AssignWork has the limits' steps and rounds.
 	AssignWork AssignmentKind = "work"
 	// AssignRepair has the steps of one round.
@@ -15,9 +17,9 @@ const (
 
 // Assignment is what an agent is given to do before its work is next verified.
 type Assignment struct {
-	// Attempt counts the task's assignments from 1.
-	Attempt int            `json:"attempt"`
-	Kind    AssignmentKind `json:"kind"`
+	// Iteration counts the task's assignments from 1.
+	Iteration int            `json:"attempt"`
+	Kind      AssignmentKind `json:"kind"`
 	// Text adds to the task's prompt. Note is the progress note for a fresh context.
 	Text string `json:"text,omitempty"`
 	Note string `json:"-"`

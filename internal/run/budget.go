@@ -57,8 +57,8 @@ type Cap struct {
 	Amount Money  `json:"usd"`
 	// Task names the task whose cap it is. Calls under it are booked to that.
 	Task string `json:"-"`
-	// Kept is the part that is for the judges, where the cap is the worker's.
-	Kept Money `json:"-"`
+	// JudgeReserve is the part that is for the judges, where the cap is the worker's.
+	JudgeReserve Money `json:"-"`
 }
 
 // Caps lists the budget's caps, shortest period first.
@@ -74,8 +74,8 @@ func (b Budget) Caps(scope Scope) []Cap {
 
 func (c Cap) String() string {
 	kept := ""
-	if c.Kept > 0 {
-		kept = fmt.Sprintf(" (less %s for the judges)", c.Kept)
+	if c.JudgeReserve > 0 {
+		kept = fmt.Sprintf(" (less %s for the judges)", c.JudgeReserve)
 	}
 	if c.Scope == ScopeTask {
 		return c.Amount.String() + " for this task"
@@ -104,4 +104,10 @@ type Limits struct {
 	Tokens int64 `json:"tokens,omitempty"`
 	// Time counts the agent's work, not setup or gates.
 	Time time.Duration `json:"time_ns"`
+}
+
+// Usage is what counts against a run's limits on tokens and time.
+type Usage struct {
+	Tokens int64
+	Clock  time.Duration
 }

@@ -9,17 +9,19 @@ const ClockSlack = 24 * time.Hour
 // earliestClock is before any release of Pawl. A clock that shows an earlier time has not been set.
 var earliestClock = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Horizon returns the latest time that a correct clock can have recorded by now. Anything later was recorded while a
+// LatestValidTime returns the latest time that a correct clock can have recorded by now. Anything later was recorded while a
 // clock was ahead. If now itself is certainly wrong, nothing recorded is later than the horizon.
-func Horizon(now time.Time) time.Time {
+func LatestValidTime(now time.Time) time.Time {
 	if now.Before(earliestClock) {
 		return time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 	}
 	return now.Add(ClockSlack)
 }
 
-// Misdated reports whether t, the recorded time of something that has happened, came from a clock that was ahead.
-func Misdated(t, now time.Time) bool { return t.After(Horizon(now)) }
+// IsFutureDated reports whether t, the recorded time of something that has happened, came from a clock that was ahead.
+func IsFutureDated(t, now time.Time) bool { return t.After(LatestValidTime(now)) }
 
 // ResumeDue reports whether the run's ResumeAt has come, or came from a clock that was ahead.
-func (r Run) ResumeDue(now time.Time) bool { return !r.ResumeAt.After(now) || Misdated(r.Ended, now) }
+func (r Run) ResumeDue(now time.Time) bool {
+	return !r.ResumeAt.After(now) || IsFutureDated(r.Ended, now)
+}

@@ -11,8 +11,8 @@ type Draft struct {
 	Evals       []string `json:"evals"`
 }
 
-// Drafted is the spec that an interview has led to, before a person has confirmed it.
-type Drafted struct {
+// SpecDrafted is the spec that an interview has led to, before a person has confirmed it.
+type SpecDrafted struct {
 	// Call is the place of the call that submitted it.
 	Call string `json:"call"`
 	Name string `json:"name"`

@@ -45,8 +45,8 @@ type Judged struct {
 	Cost Money `json:"cost_usd"`
 }
 
-// Evidence is all that a judge sees: the task, and the diff or else the report.
-type Evidence struct {
+// JudgeInput is all that a judge sees: the task, and the diff or else the report.
+type JudgeInput struct {
 	Task   string `json:"task"`
 	Diff   string `json:"diff,omitempty"`
 	Report string `json:"report,omitempty"`
@@ -56,7 +56,7 @@ type Evidence struct {
 func FollowUps(events []Event) string {
 	var added strings.Builder
 	for _, event := range events {
-		if f, ok := event.Fact.(Intervened); ok && f.Action == FollowUp {
+		if f, ok := event.Data.(Intervened); ok && f.Action == FollowUp {
 			added.WriteString("\n\nA person then asked for more:\n" + f.Text)
 		}
 	}
@@ -66,7 +66,7 @@ func FollowUps(events []Event) string {
 // Case is some evidence, with the answer that a judge should give.
 type Case struct {
 	Name string `json:"name"`
-	Evidence
+	JudgeInput
 	Pass bool `json:"pass"`
 	// ByModel means that no person gave the label.
 	ByModel bool `json:"model_labelled,omitempty"`

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"time"
 )
 
@@ -15,14 +16,14 @@ type Gate struct {
 // DefaultGateTimeout applies to a gate that declares none, and to setup.
 const DefaultGateTimeout = 30 * time.Minute
 
-// Color is what a gate showed on the base.
-type Color string
+// GateStatus is what a gate showed on the base.
+type GateStatus string
 
 // A flaky gate failed and then passed, on the same code.
 const (
-	Green Color = "green"
-	Red   Color = "red"
-	Flaky Color = "flaky"
+	Green GateStatus = "green"
+	Red   GateStatus = "red"
+	Flaky GateStatus = "flaky"
 )
 
 // GateResult is what one gate showed on one commit.
@@ -33,7 +34,7 @@ type GateResult struct {
 	// Flaky means that the gate failed, and then passed when it was run again.
 	Flaky bool `json:"flaky,omitempty"`
 	// Base is what the gate showed before the agent started, if it was run then.
-	Base Color `json:"base,omitempty"`
+	Base GateStatus `json:"base,omitempty"`
 	// BaseTests means that this result comes from the second run, with the
 	// base's version of the tests.
 	BaseTests bool `json:"base_tests,omitempty"`
@@ -43,8 +44,31 @@ type GateResult struct {
 	Output string `json:"output,omitempty"`
 }
 
-// Verdict says what a gate's result shows, and what it does not.
-func (gate GateResult) Verdict() string {
+// GateNames returns the names of some gates.
+func GateNames(gates []GateResult) (names []string) {
+	for _, gate := range gates {
+		names = append(names, gate.Name)
+	}
+	return names
+}
+
+// FailedGates returns the gates that did not pass, or nil.
+func (v Verified) FailedGates() (failed []GateResult) {
+	for _, gate := range v.Gates {
+		if !gate.Passed {
+			failed = append(failed, gate)
+		}
+	}
+	return failed
+}
+
+// Rejected reports whether a gate has failed or an eval blocks the result.
+func (v Verified) Rejected() bool {
+	return v.FailedGates() != nil || slices.ContainsFunc(v.Evals, Verdict.Blocks)
+}
+
+// Summary says what a gate's result shows, and what it does not.
+func (gate GateResult) Summary() string {
 	switch {
 	case gate.Approved:
 		return "passes with the changed tests, which a person approved, and fails with the original ones"

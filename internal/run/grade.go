@@ -2,32 +2,32 @@ package run
 
 import "slices"
 
-// Grade is what statistics need of a run, beside its ending and its money. Runs with the same one are counted together.
+// Profile is what statistics need of a run, beside its ending and its money. Runs with the same one are counted together.
 // It is stored, so its JSON names never change.
-type Grade struct {
+type Profile struct {
 	Steps int `json:"s,omitempty"`
 	// Checked means that it had gates or evals to pass.
 	Checked  bool `json:"c,omitempty"`
 	Repaired bool `json:"r,omitempty"`
 	// Retried means that it took more than one attempt, as a repair or as another round of Ralph.
 	Retried bool `json:"t,omitempty"`
-	// Helped means that a person stepped in.
-	Helped bool `json:"h,omitempty"`
+	// UserIntervened means that a person stepped in.
+	UserIntervened bool `json:"h,omitempty"`
 	// Judged means that the last result had its evals, and Faulted that one of them said no.
-	Judged    bool `json:"j,omitempty"`
-	Faulted   bool `json:"f,omitempty"`
-	Unmetered bool `json:"u,omitempty"`
+	Judged     bool `json:"j,omitempty"`
+	EvalFailed bool `json:"f,omitempty"`
+	Unmetered  bool `json:"u,omitempty"`
 	// NearSteps and NearContext mean that it used most of what a round has.
 	NearSteps   bool `json:"ns,omitempty"`
 	NearContext bool `json:"nc,omitempty"`
 }
 
-// Grade returns what statistics need of the run.
-func (r *Run) Grade() Grade {
+// Profile returns what statistics need of the run.
+func (r *Run) Profile() Profile {
 	const near = 0.8
-	return Grade{
-		Unmetered: r.Unmetered, Steps: r.Steps, Checked: r.Level.Writes() || r.HasEvals, Repaired: r.Repairs > 0, Retried: r.Retried || r.Repairs > 0, Helped: r.Interventions > 0,
-		Judged: len(r.Evals) > 0, Faulted: slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
+	return Profile{
+		Unmetered: r.Unmetered, Steps: r.Steps, Checked: r.Level.Writes() || r.HasEvals, Repaired: r.Repairs > 0, Retried: r.Retried || r.Repairs > 0, UserIntervened: r.Interventions > 0,
+		Judged: len(r.Evals) > 0, EvalFailed: slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
 		NearSteps: r.Load.Steps >= near, NearContext: r.Load.Context >= near,
 	}
 }
@@ -55,10 +55,10 @@ func (l *Load) step(tokens Tokens) {
 // Tally is the runs that have the same ending, grade and fate.
 type Tally struct {
 	Ending
-	Grade
-	// Fate is that of the change that they delivered to, if any.
-	Fate   Fate
-	Runs   int
-	Cost   Money
-	Tokens Tokens
+	Profile
+	// ProposalStatus is that of the change that they delivered to, if any.
+	ProposalStatus ProposalStatus
+	Runs           int
+	Cost           Money
+	Tokens         Tokens
 }

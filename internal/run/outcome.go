@@ -86,8 +86,8 @@ func (e Ending) String() string {
 	return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
 }
 
-// Bad reports whether a run has ended short of its aim, with nothing to wait for.
-func (e Ending) Bad() bool {
+// IsFailure reports whether a run has ended short of its aim, with nothing to wait for.
+func (e Ending) IsFailure() bool {
 	return e.Outcome == Failed || e.Outcome == Halted || e.Outcome == Violation || e.Outcome == Errored
 }
 
@@ -104,9 +104,9 @@ func CutShortNotice(limit Reason) string {
 // ErrStopped is the cause of an interruption that a person has asked for.
 var ErrStopped = errors.New("a person stopped it")
 
-// Because returns an error that ends the run this way. The text is for the
+// Errorf returns an error that ends the run this way. The text is for the
 // user: it names the cause and, where there is one, the fix.
-func (e Ending) Because(format string, args ...any) error {
+func (e Ending) Errorf(format string, args ...any) error {
 	return &StopError{Ending: e, Cause: fmt.Errorf(format, args...)}
 }
 
@@ -117,17 +117,39 @@ type StopError struct {
 	// Until is when it is worth going on, if that is known.
 	Until time.Time
 	// SameAs is the earlier run that had the same findings, if that is the cause.
-	SameAs ID
-	Next   *Next
+	SameAs  ID
+	Handoff *Handoff
 	// Question is what a run that waits asks.
-	Question     string
-	QuestionKind QuestionKind
-	Aside        Commit
+	Question       string
+	QuestionKind   QuestionKind
+	PendingChanges Commit
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
 
 func (s *StopError) Unwrap() error { return s.Cause }
+
+// EndedBy returns how an error ends a run. An error that names no ending comes from this machine, such as from git or
+// the disk, and counts as a setup error. A nil error means that the run is done.
+func EndedBy(err error) Ended {
+	if err == nil {
+		return Ended{Ending: Success}
+	}
+	stop, ok := errors.AsType[*StopError](err)
+	if !ok {
+		return Ended{Ending: ErrorSetup, Detail: err.Error()}
+	}
+	return Ended{
+		Ending:         stop.Ending,
+		Detail:         err.Error(),
+		Until:          stop.Until,
+		SameAs:         stop.SameAs,
+		Handoff:        stop.Handoff,
+		Question:       stop.Question,
+		QuestionKind:   stop.QuestionKind,
+		PendingChanges: stop.PendingChanges,
+	}
+}
 
 // IsOutage reports whether the run ended because its provider could not be reached, and is worth resuming later.
 func (e Ended) IsOutage() bool { return e.Ending == ErrorProvider && !e.Until.IsZero() }
@@ -139,6 +161,6 @@ func (e Ended) Err() error {
 	}
 	return &StopError{
 		Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until,
-		Question: e.Question, QuestionKind: e.QuestionKind, Aside: e.Aside,
+		Question: e.Question, QuestionKind: e.QuestionKind, PendingChanges: e.PendingChanges,
 	}
 }

@@ -10,8 +10,8 @@ type Agent struct {
 	// CLI names a program that Pawl has an adapter for. Otherwise Command is a shell command.
 	CLI     string `json:"cli,omitempty"`
 	Command string `json:"command,omitempty"`
-	// Idle is how long it may be silent.
-	Idle time.Duration `json:"idle_ns,omitempty"`
+	// IdleTimeout is how long it may be silent.
+	IdleTimeout time.Duration `json:"idle_ns,omitempty"`
 
 	// Unmetered means that it is on its own login, which is in the files Login, under the home folder, or in the variables Env.
 	Unmetered  bool     `json:"unmetered,omitempty"`

@@ -2,23 +2,23 @@ package run
 
 import "encoding/json"
 
-// Stop is why a model stopped, in terms common to every API.
-type Stop string
+// StopReason is why a model stopped, in terms common to every API.
+type StopReason string
 
 // The stop reasons. The agent loop branches on these alone.
 const (
-	StopEndTurn     Stop = "end_turn"
-	StopToolUse     Stop = "tool_use"
-	StopMaxTokens   Stop = "max_tokens"
-	StopBrokenCall  Stop = "broken_call" // a tool call is not whole, though the limit was not reached
-	StopContextFull Stop = "context_full"
-	StopRefusal     Stop = "refusal"
-	StopUnknown     Stop = "unknown"
+	StopEndTurn     StopReason = "end_turn"
+	StopToolUse     StopReason = "tool_use"
+	StopMaxTokens   StopReason = "max_tokens"
+	StopBrokenCall  StopReason = "broken_call" // a tool call is not whole, though the limit was not reached
+	StopContextFull StopReason = "context_full"
+	StopRefusal     StopReason = "refusal"
+	StopUnknown     StopReason = "unknown"
 )
 
 // Reply is one whole answer of a model.
 type Reply struct {
-	Stop Stop `json:"stop"`
+	Stop StopReason `json:"stop"`
 	// RawStop is the API's own word for Stop.
 	RawStop string     `json:"raw_stop"`
 	Text    string     `json:"text,omitempty"`
@@ -28,8 +28,8 @@ type Reply struct {
 	Native json.RawMessage `json:"native,omitempty"`
 }
 
-// Whole reports whether the model finished what it meant to say.
-func (r Reply) Whole() bool { return r.Stop == StopEndTurn || r.Stop == StopToolUse }
+// Complete reports whether the model finished what it meant to say.
+func (r Reply) Complete() bool { return r.Stop == StopEndTurn || r.Stop == StopToolUse }
 
 // ToolCall is a model's request to run a tool.
 type ToolCall struct {

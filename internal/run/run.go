@@ -106,8 +106,8 @@ type Run struct {
 	Base Commit `json:"base"`
 	// Checkpoint holds the agent's change, delivered or not.
 	Checkpoint Commit `json:"checkpoint"`
-	// Aside holds that with the changes of the tasks of a plan that wait for a person.
-	Aside Commit `json:"set_aside,omitempty"`
+	// PendingChanges holds that with the changes of the tasks of a plan that wait for a person.
+	PendingChanges Commit `json:"set_aside,omitempty"`
 	// Branch and Commit are set once a change is delivered.
 	Branch string `json:"branch"`
 	Commit Commit `json:"commit"`
@@ -116,36 +116,36 @@ type Run struct {
 	File string `json:"file,omitempty"`
 	// Undelivered means that all but the delivery is done.
 	Undelivered bool `json:"undelivered,omitempty"`
-	// Fate is what people have made of the change, as far as Pawl has looked.
-	Fate Fate `json:"fate,omitempty"`
-	// Next is the run that a skipped one handed its work to.
-	Next *Next `json:"next,omitempty"`
+	// ProposalStatus is what people have made of the change, as far as Pawl has looked.
+	ProposalStatus ProposalStatus `json:"fate,omitempty"`
+	// Handoff is the run that a skipped one handed its work to.
+	Handoff *Handoff `json:"next,omitempty"`
 
 	Report string `json:"report"`
-	// ByRule means that Pawl made the report, from the findings that are named here.
-	ByRule   bool     `json:"report_by_rule,omitempty"`
-	Findings []string `json:"findings,omitempty"`
+	// RuleBased means that Pawl made the report, from the findings that are named here.
+	RuleBased bool     `json:"report_by_rule,omitempty"`
+	Findings  []string `json:"findings,omitempty"`
 	// SameAs is the earlier run whose findings a skipped one found again.
 	SameAs ID `json:"same_as,omitempty"`
 	// Notes are things the user should know whatever the outcome.
 	Notes []string `json:"notes,omitempty"`
 
 	// Slot is set for a run that is about to be begun at its time. BrokenOff means that it was interrupted by no person's wish.
-	Slot      *Slot `json:"-"`
-	BrokenOff bool  `json:"broken_off,omitempty"`
+	Slot        *Slot `json:"-"`
+	Involuntary bool  `json:"broken_off,omitempty"`
 
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }
 
-// GoesOnUnasked reports whether a service would resume the run: at once, or from ResumeAt.
-func (r Run) GoesOnUnasked() bool {
-	return !r.Pruned && (r.BrokenOff || !r.ResumeAt.IsZero() && (r.Outcome != Halted || r.Steps > 0))
+// AutoResumes reports whether a service would resume the run: at once, or from ResumeAt.
+func (r Run) AutoResumes() bool {
+	return !r.Pruned && (r.Involuntary || !r.ResumeAt.IsZero() && (r.Outcome != Halted || r.Steps > 0))
 }
 
 // Stoppable reports whether the run is live, waits, or might go on unasked.
 func (r Run) Stoppable() bool {
-	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.GoesOnUnasked()
+	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.AutoResumes()
 }
 
 // MarshalJSON gives an unmetered run no cost, as that is not known. What was metered, as for its judges, is apart.

@@ -15,24 +15,24 @@ type Spec struct {
 	// Declaration is a digest of the loop's file and the repository's configuration.
 	Declaration string `json:"declaration,omitempty"`
 
-	Pattern  Pattern `json:"pattern,omitempty"`
-	With     With    `json:"with,omitzero"`
-	Prompt   string  `json:"prompt"`
-	Precheck string  `json:"precheck,omitempty"`
+	Pattern  Pattern        `json:"pattern,omitempty"`
+	Options  PatternOptions `json:"with,omitzero"`
+	Prompt   string         `json:"prompt"`
+	Precheck string         `json:"precheck,omitempty"`
 	// Level is what the run may do, which for a loop may be less than is Declared.
-	Level    Level    `json:"level"`
-	Declared Level    `json:"declared,omitempty"`
-	Strategy Strategy `json:"strategy"`
-	Base     Base     `json:"base"`
+	Level         Level    `json:"level"`
+	DeclaredLevel Level    `json:"declared,omitempty"`
+	Strategy      Strategy `json:"strategy"`
+	Base          Base     `json:"base"`
 
 	Agent Agent `json:"agent,omitzero"`
 	// Model is empty for a run that goes without one. NoModel then says why.
-	Model   string `json:"model"`
-	NoModel string `json:"no_model,omitempty"`
+	Model         string `json:"model"`
+	NoModelReason string `json:"no_model,omitempty"`
 	// Effort is empty unless the user chose one.
 	Effort Effort `json:"effort,omitempty"`
-	// OtherModel means that a flag replaced the model or the effort that the loop has earned its record with.
-	OtherModel bool `json:"other_model,omitempty"`
+	// ModelOverridden means that a flag replaced the model or the effort that the loop has earned its record with.
+	ModelOverridden bool `json:"other_model,omitempty"`
 	// Billing says who is paid, at what price and with which key's variable.
 	Billing string `json:"billing"`
 	// Window is the model's context, in tokens.
@@ -62,15 +62,15 @@ type Spec struct {
 	// GoTools names the tools that a program has written in Go.
 	GoTools []string `json:"go_tools,omitempty"`
 
-	// Proposes means that a change becomes a pull request. A loop opens none past MaxOpen unreviewed ones.
-	Proposes bool   `json:"proposes,omitempty"`
-	MaxOpen  int    `json:"max_open,omitempty"`
-	Report   Target `json:"report,omitempty"`
+	// OpensPullRequest means that a change becomes a pull request. A loop opens none past MaxOpen unreviewed ones.
+	OpensPullRequest bool         `json:"proposes,omitempty"`
+	MaxOpen          int          `json:"max_open,omitempty"`
+	Report           ReportTarget `json:"report,omitempty"`
 
 	// Notify names the webhooks that are told of it. It is nil for all.
 	Notify []string `json:"notify"`
-	// Tends means that it only looks after the loop's pull requests.
-	Tends bool `json:"tends,omitempty"`
+	// MaintenanceOnly means that it only looks after the loop's pull requests.
+	MaintenanceOnly bool `json:"tends,omitempty"`
 
 	Force  bool `json:"force,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
@@ -91,17 +91,17 @@ const (
 	PatternCI     Pattern = "ci"
 )
 
-// Target is where a report goes, beside the ledger.
-type Target string
+// ReportTarget is where a report goes, beside the ledger.
+type ReportTarget string
 
 // The targets.
 const (
-	ToStdout Target = "stdout"
-	ToIssue  Target = "issue"
+	ReportToStdout ReportTarget = "stdout"
+	ReportToIssue  ReportTarget = "issue"
 )
 
-// With holds a pattern's own settings.
-type With struct {
+// PatternOptions holds a pattern's own settings.
+type PatternOptions struct {
 	// Label marks the issues to work on.
 	Label string `json:"label,omitempty"`
 	// OSV is the address of an API, or a folder of records.
@@ -114,8 +114,8 @@ type With struct {
 	MinAge   time.Duration `json:"min_age_ns,omitempty"`
 }
 
-// Lowered reports whether a loop that is declared to change files may only report.
-func (s Spec) Lowered() bool { return s.Declared.Writes() && !s.Level.Writes() }
+// LoweredToReport reports whether a loop that is declared to change files may only report.
+func (s Spec) LoweredToReport() bool { return s.DeclaredLevel.Writes() && !s.Level.Writes() }
 
 // HasAgent reports whether there is anyone to do the work.
 func (s Spec) HasAgent() bool { return s.Model != "" || s.Agent.Unmetered }

@@ -11,14 +11,14 @@ import (
 // applied in order, except that the ledger's charges have the last word on
 // money: they also count a call that never came to be recorded.
 func (r *Run) Apply(event Event) {
-	if plan, ok := event.Fact.(Planned); ok {
+	if plan, ok := event.Data.(Planned); ok {
 		r.applyPlan(event.Task, plan.Tasks)
 	}
-	if event.Subtask() {
+	if event.IsSubtask() {
 		r.applyToTask(event)
 		return
 	}
-	switch f := event.Fact.(type) {
+	switch f := event.Data.(type) {
 	case Admitted:
 		r.Model, r.Cap, r.Level = f.Spec.Model, f.Spec.RunCap(), f.Spec.Level
 		if r.Agent = f.Spec.Agent.Name; f.Spec.Agent.Unmetered {
@@ -29,32 +29,32 @@ func (r *Run) Apply(event Event) {
 		if r.Branch == "" {
 			r.Base = f.Spec.Base.Commit
 		}
-	case Began:
-		if f.Stage == StageRepair && !f.Again {
+	case StageStarted:
+		if f.Stage == StageRepair && !f.Restarted {
 			r.Repairs++
 			r.Load.InRound = 0
 		}
 		if f.Stage == StageWork || f.Stage == StageRepair {
-			r.Retried, r.CutShort = r.Retried || event.Attempt > 1, ""
+			r.Retried, r.CutShort = r.Retried || event.Iteration > 1, ""
 			r.Gates, r.ChangedTests, r.Evals = []GateResult{}, nil, nil // What they showed says nothing of the code to come.
 		}
 	case Scanned:
-		r.Title = cmp.Or(f.Piece.Title, r.Title)
+		r.Title = cmp.Or(f.WorkItem.Title, r.Title)
 	case Reported:
-		if r.Report, r.ByRule = f.Text, true; f.Findings != nil {
+		if r.Report, r.RuleBased = f.Text, true; f.Findings != nil {
 			r.Findings = f.Findings
 		}
-	case Drafted:
-		r.Report, r.ByRule = f.Text, true
+	case SpecDrafted:
+		r.Report, r.RuleBased = f.Text, true
 	case Planned:
 		r.Load.InRound = 0
 	case Applied:
 		r.Checkpoint, r.CutShort = f.Checkpoint, ""
 	case Prepared:
 		r.Gates = append([]GateResult{}, f.Gates...)
-	case Faulted:
+	case CallFailed:
 		r.Cost += f.Bill.Cost
-	case RoundBegan:
+	case RoundStarted:
 		r.Load.InRound = 0
 	case Judged:
 		r.Cost += f.Cost
@@ -63,15 +63,15 @@ func (r *Run) Apply(event Event) {
 		}
 	case Replied:
 		r.Load.step(f.Bill.Tokens)
-		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Whole() && !r.ByRule && f.Model == "" {
+		if r.Cost, r.Steps = r.Cost+f.Bill.Cost, r.Steps+1; f.Complete() && !r.RuleBased && f.Model == "" {
 			r.Report = cmp.Or(strings.TrimSpace(f.Text), r.Report)
 		}
-	case Stepped:
+	case StepFinished:
 		if f.Tree != "" {
 			r.Checkpoint = f.Checkpoint
 		}
-	case Worked:
-		if !r.ByRule {
+	case WorkFinished:
+		if !r.RuleBased {
 			r.Report = cmp.Or(f.Report, r.Report)
 		}
 		if f.CutShort != nil {
@@ -96,12 +96,12 @@ func (r *Run) Apply(event Event) {
 			r.Report = ""
 		}
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = Ending{Outcome: Running}, "", "", time.Time{}, time.Time{}
-		r.Resumes, r.Aside, r.BrokenOff, r.QuestionKind = r.Resumes+1, "", false, ""
+		r.Resumes, r.PendingChanges, r.Involuntary, r.QuestionKind = r.Resumes+1, "", false, ""
 	case Ended:
-		r.BrokenOff, r.QuestionKind = f.BrokenOff, f.QuestionKind
+		r.Involuntary, r.QuestionKind = f.Involuntary, f.QuestionKind
 		r.Unmetered = r.Unmetered && f.Outcome != Skipped // That is known to have cost nothing.
 		r.Ending, r.Detail, r.Question, r.ResumeAt, r.Ended = f.Ending, f.Detail, f.Question, f.Until, event.At
-		if r.SameAs, r.Next, r.Aside = f.SameAs, f.Next, f.Aside; !r.ByRule {
+		if r.SameAs, r.Handoff, r.PendingChanges = f.SameAs, f.Handoff, f.PendingChanges; !r.RuleBased {
 			r.Report = cmp.Or(f.Question, r.Report)
 		}
 	}
@@ -117,7 +117,7 @@ func (r *Run) intervene(f Intervened) {
 	if f.Action == Skip {
 		r.Tasks = slices.Clone(r.Tasks)
 		for i, t := range r.Tasks {
-			r.Tasks[i].LeftOut = t.LeftOut || t.Agent == "" && t.Outcome != Done && t.Outcome != Running && t.Outcome != ""
+			r.Tasks[i].Omitted = t.Omitted || t.Agent == "" && t.Outcome != Done && t.Outcome != Running && t.Outcome != ""
 		}
 	}
 	if f.Action == Approve {
@@ -129,7 +129,7 @@ func (r *Run) intervene(f Intervened) {
 	}
 }
 
-// OnlyDelivers reports whether a run was stopped in its delivery, by the forge or from outside, so that resuming it needs no model.
-func (r *Run) OnlyDelivers() bool {
+// OnlyDeliveryLeft reports whether a run was stopped in its delivery, by the forge or from outside, so that resuming it needs no model.
+func (r *Run) OnlyDeliveryLeft() bool {
 	return r.Undelivered && !r.Pruned && (r.Ending == ErrorForge || r.Outcome == Interrupted)
 }

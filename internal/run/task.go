@@ -9,8 +9,8 @@ import (
 // MainTask names the task at the root of a run. Every other has its parent's name, a slash, and its own.
 const MainTask = "main"
 
-// Subtask reports whether an event belongs to a task below the main one.
-func (k Key) Subtask() bool { return k.Task != "" && k.Task != MainTask }
+// IsSubtask reports whether an event belongs to a task below the main one.
+func (k Key) IsSubtask() bool { return k.Task != "" && k.Task != MainTask }
 
 // Subagent is a kind of agent that work can be delegated to.
 type Subagent struct {
@@ -37,8 +37,8 @@ func (s Subagent) Has(tool string) bool { return s.Tools == nil || slices.Contai
 // Writes reports whether it may change files, if its parent may.
 func (s Subagent) Writes() bool { return s.Has("edit") || s.Has("write") }
 
-// Opened begins a task below the main one.
-type Opened struct {
+// TaskOpened begins a task below the main one.
+type TaskOpened struct {
 	// Text is what it is to do. Agent is the subagent that does it, and empty for a task of a plan.
 	Text  string `json:"text"`
 	Agent string `json:"agent,omitempty"`
@@ -47,28 +47,28 @@ type Opened struct {
 	Start Commit `json:"start,omitempty"`
 	// Budget is its own cap, if it has one.
 	Budget *Money `json:"budget_usd,omitempty"`
-	// Splits means that it has a plan of its own.
-	Splits  bool      `json:"splits,omitempty"`
-	Allowed []Allowed `json:"allowed,omitempty"`
+	// HasPlan means that it has a plan of its own.
+	HasPlan       bool            `json:"splits,omitempty"`
+	ApprovedTests []ApprovedTests `json:"allowed,omitempty"`
 	// Note is what it is told of the tasks and the tries before it.
 	Note string `json:"note,omitempty"`
 }
 
-// Allowed are edits to tests that a person has allowed, as they are in a commit.
-type Allowed struct {
+// ApprovedTests are edits to tests that a person has allowed, as they are in a commit.
+type ApprovedTests struct {
 	Commit Commit   `json:"commit"`
 	Tests  []string `json:"tests"`
 }
 
-// Closed is how a task below the main one ended. Only one that is done keeps its change.
-type Closed struct {
+// TaskClosed is how a task below the main one ended. Only one that is done keeps its change.
+type TaskClosed struct {
 	Ending
 	Detail string `json:"detail,omitempty"`
 	Report string `json:"report,omitempty"`
 	// Head holds the run's files from now on. It is empty for a task that only reads.
 	Head Commit `json:"head,omitempty"`
-	// Green are the gates that a task of a plan adds to those that must stay green.
-	Green []Gate `json:"green,omitempty"`
+	// PassingGates are the gates that a task of a plan adds to those that must stay green.
+	PassingGates []Gate `json:"green,omitempty"`
 }
 
 // Task is the summary of one task below the main one.
@@ -83,8 +83,8 @@ type Task struct {
 	Repairs int    `json:"repairs"`
 	Cost    Money  `json:"cost_usd"`
 	Commit  Commit `json:"commit,omitempty"`
-	// LeftOut means that a person has given up on it.
-	LeftOut bool `json:"left_out,omitempty"`
+	// Omitted means that a person has given up on it.
+	Omitted bool `json:"left_out,omitempty"`
 }
 
 // TaskLabel is a task's name as people read it.
@@ -95,24 +95,24 @@ func (r *Run) applyToTask(event Event) {
 	r.Tasks = slices.Clone(r.Tasks) // Earlier copies of the run stay as they were.
 	t := r.task(event.Task)
 	var cost Money
-	switch f := event.Fact.(type) {
-	case Opened:
+	switch f := event.Data.(type) {
+	case TaskOpened:
 		t.Title, t.Agent, t.Ending = title(f.Text), f.Agent, Ending{Outcome: Running}
-	case Began:
-		if f.Stage == StageRepair && !f.Again {
+	case StageStarted:
+		if f.Stage == StageRepair && !f.Restarted {
 			t.Repairs, r.Repairs = t.Repairs+1, r.Repairs+1
 		}
-	case Faulted:
+	case CallFailed:
 		cost = f.Bill.Cost
 	case Judged:
 		cost = f.Cost
 	case Replied:
 		cost, t.Steps, r.Steps = f.Bill.Cost, t.Steps+1, r.Steps+1
-	case Stepped:
+	case StepFinished:
 		if f.Tree != "" {
 			r.Checkpoint = f.Checkpoint
 		}
-	case Closed:
+	case TaskClosed:
 		if t.Ending, r.Checkpoint = f.Ending, cmp.Or(f.Head, r.Checkpoint); f.Outcome == Done && t.Agent == "" {
 			t.Commit = f.Head
 		}

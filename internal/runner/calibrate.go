@@ -8,32 +8,24 @@ import (
 	"pawl/internal/run"
 )
 
-// Trial is an eval, with the cases that its judge is measured against.
-type Trial struct {
+// LabelledEval is an eval, with the labelled cases that its judge is measured against.
+type LabelledEval struct {
 	run.Eval
 	Cases []run.Case
 }
 
-// Calibrate measures judges. It is a run, with no stage but its admission, so that its calls are under the same caps as any other's.
-// It returns the calibrations that it completed, and has stored those.
-func (r *Runner) Calibrate(ctx context.Context, job Job, trials []Trial) (result run.Run, done []readiness.Calibration, err error) {
-	result, err = r.execute(ctx, job, func(e *execution, ctx context.Context) error {
-		for _, trial := range trials {
-			judge, verdicts := e.main.judgeFor(trial.Eval), make([]run.Verdict, len(trial.Cases))
-			for i, c := range trial.Cases {
-				c.Task, c.Diff, c.Report = e.Secrets.Redact(c.Task), e.Secrets.Redact(c.Diff), e.Secrets.Redact(c.Report)
-				judged, err := judge.Ask(ctx, trial.Eval, c.Evidence)
-				if err != nil {
-					return err
-				}
-				judged.Name = fmt.Sprintf("%s on %s", trial.Name, c.Name)
-				if err := e.record(ctx, judged); err != nil {
-					return err
-				}
-				verdicts[i] = judged.Verdict
+// Calibrate measures the judges of some evals, and stores and returns each calibration that it completes.
+// It is recorded as a run, so that its calls count against the same caps as those of any other run.
+func (r *Runner) Calibrate(ctx context.Context, job Job, evals []LabelledEval) (run.Run, []readiness.Calibration, error) {
+	var done []readiness.Calibration
+	result, err := r.execute(ctx, job, func(ctx context.Context, p *pipeline) error {
+		for _, eval := range evals {
+			verdicts, err := judgeCases(ctx, p, eval)
+			if err != nil {
+				return err
 			}
-			calibration := readiness.Calibrate(trial.Eval, trial.Cases, verdicts)
-			if err := calibration.Store(ctx, e.Ledger, e.Spec.Repo); err != nil {
+			calibration := readiness.Calibrate(eval.Eval, eval.Cases, verdicts)
+			if err := calibration.Store(ctx, p.ledger, job.Spec.Repo); err != nil {
 				return err
 			}
 			done = append(done, calibration)
@@ -41,4 +33,21 @@ func (r *Runner) Calibrate(ctx context.Context, job Job, trials []Trial) (result
 		return nil
 	})
 	return result, done, err
+}
+
+func judgeCases(ctx context.Context, p *pipeline, eval LabelledEval) (verdicts []run.Verdict, err error) {
+	judge, redact := p.models.Judge(eval.Eval, p.journal.Spec().Caps), p.journal.RedactText
+	for _, c := range eval.Cases {
+		input := run.JudgeInput{Task: redact(c.Task), Diff: redact(c.Diff), Report: redact(c.Report)}
+		judged, err := judge.Ask(ctx, eval.Eval, input)
+		if err != nil {
+			return nil, err
+		}
+		judged.Name = fmt.Sprintf("%s on %s", eval.Name, c.Name)
+		if err := p.journal.Add(ctx, judged); err != nil {
+			return nil, err
+		}
+		verdicts = append(verdicts, judged.Verdict)
+	}
+	return verdicts, nil
 }

@@ -5,122 +5,214 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"pawl/internal/config"
 	"pawl/internal/deliver"
 	"pawl/internal/git"
 	"pawl/internal/pattern"
+	"pawl/internal/pulls"
 	"pawl/internal/run"
+	"pawl/internal/task"
 	"pawl/internal/text"
 )
 
-// deliver hands over what the run has made, by its level and its ending. The report is in the ledger whatever that is.
-// Only a verified change becomes a branch or a pull request, but for a draft, which says what it lacks.
-func (e *execution) deliver(ctx context.Context, scanned run.Scanned, failure error) (delivered run.Delivered, err error) {
-	ended := e.history.concluded
-	if e.Spec.Kind == run.KindGrill {
-		return e.deliverSpec(ended)
-	} else if e.Spec.Kind != run.KindLoop {
-		scanned.Piece = e.ownPiece() // After a rewind, the scan is the old run's.
+// maxIssueReport is the most characters of a report that go into the loop's issue.
+const maxIssueReport = 55_000
+
+// delivery is the deliver stage.
+type delivery struct {
+	p       *pipeline
+	scanned run.Scanned
+	// failure is the error with which the work ended, or nil.
+	failure error
+}
+
+// deliver publishes what the run has produced. Only a verified change becomes a branch or a pull request.
+// The one exception is a draft pull request for an issue, which says that its edits to the tests need approval.
+func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err error) {
+	j := d.p.journal
+	spec, ended := j.Spec(), j.State().Concluded
+	done := ended.Outcome == run.Done
+	if spec.Kind == run.KindGrill {
+		if draft := j.State().Main().Draft; done {
+			delivered.File, err = config.SaveGoal(spec.Root, draft.Name, draft.Text)
+		}
+		return delivered, err
 	}
-	done, draft := ended.Outcome == run.Done, ended.Ending == run.WaitTestsChanged && scanned.Piece.Closes != 0
-	files := e.Spec.Base.Commit
-	if e.Spec.Level.Writes() && (done || draft) {
-		files = e.main.head()
+	if spec.Kind != run.KindLoop {
+		d.scanned.WorkItem = goalWorkItem(j.Summary().ID) // A rewound run has inherited another run's scan.
 	}
-	message, err := e.report(ctx, scanned, files, ended)
-	if err == nil {
-		delivered, err = e.deliverChange(ctx, scanned.Piece, files, message, draft)
+
+	draft := ended.Ending == run.WaitTestsChanged && d.scanned.WorkItem.Closes != 0
+	files := spec.Base.Commit
+	if spec.Level.Writes() && (done || draft) {
+		files = task.ResultOf(j).Head
 	}
+	message, err := d.finishReport(ctx, files, ended)
 	if err != nil {
 		return delivered, err
 	}
-	outcome := pattern.Outcome{Scanned: scanned, Run: e.state}
-	outcome.Run.Apply(run.Event{Fact: delivered})
-	outcome.Run.Apply(run.Event{Fact: ended})
-	if e.main.memory.person.Action == run.Reject && e.state.URL != "" {
-		err = e.desk.Reject(ctx, scanned.Piece.Work, "a person rejected its edits to the tests")
+	if delivered, err = d.deliverChange(ctx, files, message, draft); err != nil {
+		return delivered, err
 	}
-	if err == nil && e.Spec.Report == run.ToIssue && e.state.Report != "" && (done || e.state.ByRule) {
-		var issue string
-		issue, err = e.desk.Report(ctx, text.Trim(e.state.Report, 55_000)+"\n\n---\n"+deliver.Receipt(e.state)+" "+delivered.URL)
-		delivered.URL = cmp.Or(delivered.URL, issue)
-	}
-	if reactor, ok := e.pattern.(pattern.Reactor); ok && err == nil {
-		if outcome.Missed, outcome.Parked, err = e.missed(ctx, scanned.Item, failure); err == nil {
-			err = reactor.React(ctx, site{e}, outcome)
-		}
-	}
-	return delivered, deliver.Fault(err)
+	issue, err := d.updateForge(ctx, delivered, ended)
+	delivered.URL = cmp.Or(delivered.URL, issue)
+	return delivered, deliver.WrapForgeError(err)
 }
 
-func (e *execution) deliverChange(ctx context.Context, piece run.Piece, files run.Commit, message string, draft bool) (run.Delivered, error) {
-	store, base := e.Workspaces.Store, e.Spec.Base
-	changed, err := store.Changed(ctx, base.Commit, files)
+// finishReport completes a rule-based report, and returns the commit message for the files.
+func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run.Ended) (string, error) {
+	j := d.p.journal
+	reporter, ok := d.p.pattern.(pattern.Reporter)
+	if !ok {
+		return d.commitMessage(), nil
+	}
+	files, err := d.p.checkouts.Files(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	result := pattern.Result{Scanned: d.scanned, Files: files, Omitted: j.State().OmittedChanges}
+	if ended.Outcome == run.Done {
+		result.AgentReport, result.NoReportReason = task.ResultOf(j).Report, j.Spec().NoModelReason
+	} else {
+		result.NoReportReason = ended.Detail
+	}
+	report, err := reporter.Report(result)
+	if err != nil {
+		return "", err
+	}
+	return text.Defuse(j.RedactText(report.Commit)), j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+}
+
+// commitMessage has the task as its subject and the agent's report as its body. Only the user's own words can
+// mention someone or close an issue.
+func (d delivery) commitMessage() string {
+	j := d.p.journal
+	spec, summary, state := j.Spec(), j.Summary(), j.State()
+	asked := strings.TrimSpace(cmp.Or(state.FollowUp, text.Defuse(d.scanned.WorkItem.Title), j.RedactText(spec.Prompt)))
+	paragraphs := []string{deliver.Subject(asked)}
+	if asked != text.Line(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
+		paragraphs = append(paragraphs, "Task: "+text.Clip(asked, deliver.MaxCommitBody))
+	}
+	if state.Main().Intervention.Action == run.Fix {
+		paragraphs = append(paragraphs, "The user finished this change. The agent's report is from before that:")
+	}
+	if summary.CutShort != "" {
+		paragraphs = append(paragraphs, run.CutShortNotice(summary.CutShort))
+	}
+	if summary.Report != "" {
+		paragraphs = append(paragraphs, text.Defuse(text.Clip(summary.Report, deliver.MaxCommitBody)))
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// deliverChange delivers files as a pull request or a local branch, unless they are the same as the base.
+func (d delivery) deliverChange(ctx context.Context, files run.Commit, message string, draft bool) (run.Delivered, error) {
+	j := d.p.journal
+	spec, summary := j.Spec(), j.Summary()
+	changed, err := d.p.checkouts.Store().Changed(ctx, spec.Base.Commit, files)
 	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
-	commit, err := e.lastCommit(ctx, files, message)
+	commit, err := d.finalCommit(ctx, files, message)
 	if err != nil {
 		return run.Delivered{}, err
 	}
-	stem := git.BranchPrefix + slug(cmp.Or(e.Spec.Loop, e.state.Title))
-	offer := deliver.Offer{Run: e.state.ID, Started: e.history.events[0].At, Piece: piece, Base: base, Commit: commit, Draft: draft, Force: e.Spec.Force}
-	if e.Spec.Proposes {
-		if offer.Branch = stem; piece.Name != "" {
-			offer.Branch += "-" + piece.Name
-		}
-		prompt := e.Secrets.Redact(e.Spec.Prompt)
-		offer.Title = text.Line(message, 120)
-		if e.history.followUp != "" {
-			offer.Title, prompt = subject(prompt), prompt+"\n\nThen: "+e.history.followUp
-		}
-		if offer.MayMerge, err = e.mayMerge(ctx, piece, commit); err != nil {
-			return run.Delivered{}, err
-		}
-		offer.Body = deliver.Body(e.state, cmp.Or(piece.Task, prompt), changed, draft)
-		p, err := e.desk.Propose(ctx, offer)
+	stem := branchStem(cmp.Or(spec.Loop, summary.Title))
+	change := deliver.Change{
+		Run:      summary.ID,
+		Started:  j.Events()[0].At,
+		WorkItem: d.scanned.WorkItem,
+		Base:     spec.Base,
+		Commit:   commit,
+		Branch:   stem,
+		Title:    text.Line(message, 120),
+		Draft:    draft,
+		Force:    spec.Force,
+	}
+	if spec.OpensPullRequest {
+		delivered, err := d.openPull(ctx, change, changed)
 		declined, ok := errors.AsType[deliver.DeclinedError](err)
-		if err == nil && p.Fate == run.FateClosed {
-			err = e.note(ctx, "a person has closed "+p.URL+", and it stays closed")
-		}
 		if !ok {
-			return run.Delivered{Branch: p.Branch, Commit: commit, URL: p.URL}, deliver.Fault(err)
+			return delivered, err
 		}
-		// It has been paid for, so it is kept where the user can have it.
-		if err := e.note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft || declined.Rejected {
+		// The change has been paid for, so unless it is unverified or unwanted, it is kept as a local branch.
+		if err := j.Note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft || declined.Rejected {
 			return run.Delivered{}, err
 		}
 	}
-	if offer.Branch = e.state.Branch; offer.Branch == "" || e.state.URL != "" {
-		offer.Branch = fmt.Sprintf("%s-%s", stem, e.state.ID)
+	if change.Branch = summary.Branch; change.Branch == "" || summary.URL != "" {
+		change.Branch = fmt.Sprintf("%s-%s", stem, summary.ID)
 	}
-	p, err := e.desk.Branch(ctx, offer)
-	return run.Delivered{Branch: p.Branch, Commit: p.Commit}, err
+	proposal, err := d.p.publisher.Branch(ctx, change)
+	return run.Delivered{Branch: proposal.Branch, Commit: proposal.Commit}, err
 }
 
-// lastCommit puts whatever the tasks of a plan have not committed on top of what they have.
-func (e *execution) lastCommit(ctx context.Context, files run.Commit, message string) (run.Commit, error) {
-	if rest, err := e.Workspaces.Store.Changed(ctx, e.tip(), files); err != nil || len(rest) == 0 {
-		return e.tip(), err
+func (d delivery) openPull(ctx context.Context, change deliver.Change, changed []string) (_ run.Delivered, err error) {
+	j := d.p.journal
+	if change.WorkItem.Name != "" {
+		change.Branch += "-" + change.WorkItem.Name
 	}
-	// It has the time of its verification, so that delivering again makes the very same one.
-	return e.Workspaces.Store.Squash(ctx, e.tip(), files, text.Plain(message+"\n\n"+deliver.Trailer+string(e.state.ID)), e.main.memory.verifiedAt)
+	prompt := j.RedactText(j.Spec().Prompt)
+	if followUp := j.State().FollowUp; followUp != "" {
+		change.Title, prompt = deliver.Subject(prompt), prompt+"\n\nThen: "+followUp
+	}
+	if change.AutoMerge, err = d.p.merger.Allows(ctx, change.WorkItem, change.Commit); err != nil {
+		return run.Delivered{}, err
+	}
+	change.Body = deliver.Body(j.Summary(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
+	proposal, err := d.p.publisher.PullRequest(ctx, change)
+	if err == nil && proposal.Status == run.ProposalClosed {
+		err = j.Note(ctx, "someone has closed "+proposal.URL+", and it stays closed")
+	}
+	if _, declined := errors.AsType[deliver.DeclinedError](err); !declined {
+		err = deliver.WrapForgeError(err)
+	}
+	return run.Delivered{Branch: proposal.Branch, Commit: change.Commit, URL: proposal.URL}, err
 }
 
-// clearAway follows a scan that found nothing: the loop's issue and its pull requests are for work that is gone.
-func (e *execution) clearAway(ctx context.Context) (err error) {
-	var closed []string
-	if e.Spec.Proposes && !e.Spec.DryRun {
-		closed, err = e.desk.Withdraw(ctx, "the scan no longer finds this work")
+// finalCommit commits whatever the tasks of a plan have not committed, on top of what they have.
+func (d delivery) finalCommit(ctx context.Context, files run.Commit, message string) (run.Commit, error) {
+	j, store := d.p.journal, d.p.checkouts.Store()
+	tip := task.ResultOf(j).Tip
+	if rest, err := store.Changed(ctx, tip, files); err != nil || len(rest) == 0 {
+		return tip, err
 	}
-	if err == nil && e.Spec.Report == run.ToIssue && !e.Spec.DryRun {
-		var issue string
-		if issue, err = e.desk.CloseReport(ctx); issue != "" {
-			closed = append(closed, issue)
+	// The commit is dated at its verification, so delivering again makes the same commit.
+	return store.Squash(ctx, tip, files, deliver.WithTrailer(message, j.Summary().ID), j.State().Main().VerifiedAt)
+}
+
+// updateForge makes the remaining writes to the forge. It returns the URL of the loop's issue if it has updated that.
+func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ended run.Ended) (issue string, err error) {
+	j, publisher := d.p.journal, d.p.publisher
+	summary := j.Summary()
+	if j.State().Main().Intervention.Action == run.Reject && summary.URL != "" {
+		err := pulls.Reject(ctx, publisher.Tracker, d.scanned.WorkItem.ID, "its edits to the tests were rejected")
+		if err != nil {
+			return "", err
 		}
 	}
-	if len(closed) > 0 {
-		err = errors.Join(err, e.note(ctx, "closed "+text.List(closed)))
+	if j.Spec().Report == run.ReportToIssue && summary.Report != "" && (ended.Outcome == run.Done || summary.RuleBased) {
+		report := text.Trim(summary.Report, maxIssueReport) + "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
+		if issue, err = publisher.Report(ctx, report); err != nil {
+			return "", err
+		}
 	}
-	return deliver.Fault(err)
+	reactor, ok := d.p.pattern.(pattern.Reactor)
+	if !ok {
+		return issue, nil
+	}
+	outcome := pattern.Outcome{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
+	outcome.Run.Apply(run.Event{Data: delivered})
+	outcome.Run.Apply(run.Event{Data: ended})
+	if outcome.GaveUp {
+		if outcome.Parked, err = d.p.history().WouldPark(ctx, d.scanned.Fingerprint); err != nil {
+			return issue, err
+		}
+	}
+	return issue, reactor.React(ctx, site{d.p}, outcome)
 }
+
+// branchStem returns the start of the name of every branch for a loop or a goal.
+func branchStem(name string) string { return git.BranchPrefix + cmp.Or(text.Slug(name), "change") }

@@ -4,106 +4,68 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
-	"pawl/internal/ledger"
 	"pawl/internal/model"
-	"pawl/internal/readiness"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
-// endingOf says how an error ends a run. One with no ending of its own is a fault of this machine: of git, or of the disk.
-func endingOf(err error) run.Ended {
-	if err == nil {
-		return run.Ended{Ending: run.Success}
+// end records how the run ended, and updates its loop accordingly.
+func (p *pipeline) end(ctx context.Context, cause error) error {
+	spec, ended := p.journal.Spec(), run.EndedBy(cause)
+	// A program that cancels the run's context stops the run on purpose, as a user does.
+	onPurpose := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) ||
+		errors.Is(cause, context.DeadlineExceeded)
+	ended.Involuntary = ended.Outcome == run.Interrupted && !onPurpose
+	if isRefusedKey(cause) {
+		advice := "check " + cmp.Or(p.models.Default.KeyEnv, "the provider's key_env")
+		if spec.Agent.Unmetered {
+			advice = "log in with " + spec.Agent.Name + " again"
+		}
+		ended.Detail += "\nTo continue, " + advice
 	}
-	if stop, ok := errors.AsType[*run.StopError](err); ok {
-		return run.Ended{
-			Ending: stop.Ending, Detail: err.Error(), Until: stop.Until, SameAs: stop.SameAs, Next: stop.Next,
-			Question: stop.Question, QuestionKind: stop.QuestionKind, Aside: stop.Aside,
+	if !spec.DryRun {
+		if err := p.updateLoop(ctx, cause, ended); err != nil {
+			return err
 		}
 	}
-	return run.Ended{Ending: run.ErrorSetup, Detail: err.Error()}
+	return p.journal.Add(ctx, ended)
 }
 
-func refusedKey(err error) bool {
+func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended) error {
+	loop, summary := p.history(), p.journal.Summary()
+	if p.isUnrelatedToWork(cause) {
+		// Releasing the claim keeps this run from counting as a failed attempt at its findings.
+		if err := p.journal.Writer().Claim(ctx, ""); err != nil {
+			return err
+		}
+	}
+	if isRefusedKey(cause) && loop.Spec.Kind == run.KindLoop && !isRuleBased(p.pattern) {
+		note, err := loop.PauseForRefusedKey(ctx, summary.ID, p.keyDigest)
+		if err := errors.Join(err, p.journal.Note(ctx, note)); err != nil {
+			return err
+		}
+	}
+	note, err := loop.RecordEnding(ctx, summary, ended)
+	return errors.Join(err, p.journal.Note(ctx, note))
+}
+
+// isUnrelatedToWork reports whether a failure says nothing about the work: the provider refused the key or was
+// unreachable, or a period cap was spent before the run could take a step.
+func (p *pipeline) isUnrelatedToWork(failure error) bool {
+	ended := run.EndedBy(failure)
+	capWasSpent := ended.Ending == run.HaltBudget && !ended.Until.IsZero() &&
+		p.journal.Summary().Steps == 0 && !p.login.acquired
+	return isRefusedKey(failure) || ended.IsOutage() || capWasSpent
+}
+
+// gaveUp reports whether a failure counts as a failed attempt at the findings, as it will in the ledger's history.
+func (p *pipeline) gaveUp(failure error) bool {
+	ended := run.EndedBy(failure)
+	freeError := ended.Outcome == run.Errored && p.journal.Summary().Cost == 0
+	return ended.IsFailure() && !freeError && !p.isUnrelatedToWork(failure)
+}
+
+func isRefusedKey(err error) bool {
 	fault, ok := errors.AsType[*model.Fault](err)
 	return ok && fault.Kind == model.Unauthorized
-}
-
-// end records how the run ended, and what follows from that for its loop.
-func (e *execution) end(ctx context.Context, cause error) error {
-	ended := endingOf(cause)
-	// A program that cancels its run means that as a person does.
-	wished := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded)
-	ended.BrokenOff = ended.Outcome == run.Interrupted && !wished
-	refused := refusedKey(cause)
-	if refused && e.Spec.Agent.Unmetered {
-		ended.Detail += "\nTo go on, log in with " + e.Spec.Agent.Name + " again"
-	} else if refused {
-		ended.Detail += "\nTo go on, check " + cmp.Or(e.Model.KeyEnv, "the provider's key_env")
-	}
-	if e.Spec.DryRun {
-		return e.record(ctx, ended) // It has no journal, and nothing follows from it.
-	}
-	if e.blameless(cause) {
-		if err := e.journal.Claim(ctx, ""); err != nil {
-			return err
-		}
-	}
-	if refused && e.Spec.Kind == run.KindLoop && !e.reportsByRule() {
-		pause := ledger.Pause{Owner: e.owner(), RefusedKey: e.keyDigest(), Why: "the loop is paused until its key changes, as that was refused in run " + string(e.state.ID)}
-		if err := errors.Join(e.Ledger.Pause(ctx, pause), e.note(ctx, "the loop is paused until its key changes, or until `pawl unpause "+e.Spec.Loop+"`")); err != nil {
-			return err
-		}
-	}
-	if err := e.countStreak(ctx, ended); err != nil {
-		return err
-	}
-	return e.record(ctx, ended)
-}
-
-// pauseAfter is how many runs in a row may end in a violation, or in the same error.
-const pauseAfter = 3
-
-// countStreak resets a loop's record for a violation, and pauses a loop that keeps ending badly. A change of its declaration is a fresh start.
-func (e *execution) countStreak(ctx context.Context, ended run.Ended) error {
-	const memo = "streak"
-	if e.Spec.Kind != run.KindLoop {
-		return nil
-	}
-	how, what := "", "a violation"
-	switch ended.Outcome {
-	case run.Violation:
-		how = text.Digest(e.Spec.Declaration)
-		if err := readiness.ResetRecord(ctx, e.Ledger, e.Spec, "the violation of run "+string(e.state.ID)); err != nil {
-			return err
-		}
-	case run.Errored:
-		if ended.IsOutage() {
-			return nil // An outage ends by itself, and a pause would outlast it.
-		}
-		how, what = text.Digest(e.Spec.Declaration, ended.String(), text.WithoutTimings(ended.Detail)), "the same "+ended.String()
-	case run.Interrupted, run.Skipped:
-		if ended.Ending != run.SkipNoWork {
-			return nil
-		}
-	default:
-	}
-	last, err := e.Ledger.Memo(ctx, e.owner(), memo)
-	if err != nil || last+how == "" || how != "" && e.state.Resumes > 0 {
-		return err
-	}
-	// The streak is its kind, with a mark for each run.
-	streak := how
-	if how != "" && strings.HasPrefix(last, how) {
-		streak = last + "+"
-	}
-	if strings.Count(streak, "+")+1 >= pauseAfter {
-		why := fmt.Sprintf("the loop is paused, as %d runs in a row ended in %s", pauseAfter, what)
-		streak, err = "", errors.Join(e.Ledger.Pause(ctx, ledger.Pause{Owner: e.owner(), Why: why}), e.note(ctx, why+": `pawl unpause "+e.Spec.Loop+"` lifts that"))
-	}
-	return errors.Join(err, e.Ledger.SetMemo(ctx, e.owner(), memo, streak))
 }

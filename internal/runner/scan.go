@@ -5,185 +5,202 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 
-	"pawl/internal/git"
-	"pawl/internal/ledger"
+	"pawl/internal/autonomy"
+	"pawl/internal/deliver"
+	"pawl/internal/history"
 	"pawl/internal/pattern"
+	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// scan looks for work at no cost. Work that was handled already counts as none.
-func (e *execution) scan(ctx context.Context) (run.Scanned, error) {
-	if err := e.note(ctx, e.Spec.Notes...); err != nil {
+// withheldSuffix marks the digest of findings that were reported while their change had to wait. It is stored.
+const withheldSuffix = " withheld"
+
+// scanner is the scan stage, which looks for work without calling a model.
+type scanner struct{ p *pipeline }
+
+// scan takes care of the loop's earlier pull requests, and then looks for new work.
+func (s scanner) scan(ctx context.Context) (run.Scanned, error) {
+	if err := s.p.journal.Note(ctx, s.p.journal.Spec().Notes...); err != nil {
 		return run.Scanned{}, err
 	}
-	stored := func(ctx context.Context) error { return e.chooseLevel(ctx, onlyStored) }
-	for _, step := range []func(context.Context) error{e.learnFates, e.watchMerges, stored, e.land} {
-		if err := step(ctx); err != nil {
-			return run.Scanned{}, err
-		}
+	if err := s.maintainPulls(ctx); err != nil {
+		return run.Scanned{}, err
 	}
-	if e.Spec.Tends {
-		return run.Scanned{}, run.SkipUnchanged.Because("it only looked after its pull requests")
+	if s.p.journal.Spec().MaintenanceOnly {
+		return run.Scanned{}, run.SkipUnchanged.Errorf("the run only checked the loop's pull requests")
 	}
-	return e.findWork(ctx)
+	return s.findWork(ctx)
 }
 
-// findWork has the pattern scan. Only with work is the level worth measuring, and if that lowers it to L1, the pattern looks again.
-func (e *execution) findWork(ctx context.Context) (run.Scanned, error) {
-	found, err := e.pattern.Scan(ctx, site{e})
-	if err == nil && !found.Work {
+// maintainPulls learns what became of earlier changes, reverts merges that broke CI, and merges what is ready.
+// The level is chosen in between, because a revert lowers it and a merge needs it.
+func (s scanner) maintainPulls(ctx context.Context) error {
+	if err := s.refreshProposals(ctx); err != nil {
+		return err
+	}
+	if err := s.p.merger.RevertBroken(ctx); err != nil {
+		return err
+	}
+	if err := s.p.chooseLevel(ctx, autonomy.StoredOnly); err != nil {
+		return err
+	}
+	return s.p.merger.MergeReady(ctx)
+}
+
+// refreshProposals updates the status of a loop's earlier changes. A run that is waiting for a decision about its
+// draft pull request is ended once that pull request has been merged or closed.
+func (s scanner) refreshProposals(ctx context.Context) error {
+	spec := s.p.journal.Spec()
+	if spec.Kind != run.KindLoop {
+		return nil
+	}
+	changed, err := s.p.publisher.Tracker.Refresh(ctx, spec.Base.Commit)
+	for _, proposal := range changed {
+		if earlier, ok := s.p.history().Run(ctx, proposal.Run); ok && earlier.Outcome == run.Waiting && !spec.DryRun {
+			why := fmt.Sprintf("its pull request was %s", proposal.Status)
+			err = errors.Join(err, history.EndWaitingRun(ctx, s.p.ledger, earlier.ID, why))
+		}
+	}
+	return err
+}
+
+// findWork has the pattern scan, and ignores findings that have already been handled.
+func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
+	j := s.p.journal
+	found, err := s.p.pattern.Scan(ctx, site{s.p})
+	if err == nil && !found.HasWork {
 		if found.Clean {
-			err = e.clearAway(ctx)
+			err = s.closeObsolete(ctx)
 		}
-		return run.Scanned{}, cmp.Or(err, run.SkipNoWork.Because("%s", cmp.Or(found.Text, "the scan found nothing to do")))
+		return run.Scanned{}, cmp.Or(err, run.SkipNoWork.Errorf("%s", cmp.Or(found.Text, "the scan found nothing to do")))
 	}
-	found.Piece = e.piece(found)
-	scanned := run.Scanned{Findings: found.Text, Data: found.Data, Item: e.item(found), Piece: found.Piece, Base: found.Base, FromRed: found.FromRed}
-	if err == nil && e.Slot != nil && scanned.Item == "" {
-		err = e.yieldToWaiting(ctx)
-	}
+	var scanned run.Scanned
 	if err == nil {
-		scanned.Withheld, err = e.admitWork(ctx, found)
+		scanned, err = s.acceptFindings(ctx, found)
 	}
-	if scanned.Withheld != "" && found.Digest != "" {
-		// To have reported findings is not to have tried their change.
-		found.Digest += " withheld"
-		scanned.Item, err = e.item(found), e.checkHistory(ctx, found)
-	}
-	if err == nil && scanned.Withheld == "" && e.Spec.Level.Writes() {
-		effort := measuring
-		if found.FromRed {
-			effort = measuringFromRed
+	// An audit takes time, so it is made only when there is work. If it lowers the level to L1, the pattern scans again.
+	if err == nil && scanned.Withheld == "" && j.Spec().Level.Writes() {
+		mode := autonomy.Measure
+		if found.FixesRedGates {
+			mode = autonomy.MeasureNearestGreen
 		}
-		if err = e.chooseLevel(ctx, effort); err == nil && !e.Spec.Level.Writes() {
-			return e.findWork(ctx)
+		if err = s.p.chooseLevel(ctx, mode); err == nil && !j.Spec().Level.Writes() {
+			return s.findWork(ctx)
 		}
 	}
-	if found.Report != "" && endingOf(err).Ending != run.SkipUnchanged {
-		err = errors.Join(err, e.record(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
+	// A rule-based report is kept even if the scan has failed halfway, or the work is skipped.
+	if found.Report != "" && run.EndedBy(err).Ending != run.SkipUnchanged {
+		err = errors.Join(err, j.Add(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
+	}
+	if err != nil {
+		return run.Scanned{}, err
 	}
 	if found.Clipped {
-		found.Notes = append(found.Notes, fmt.Sprintf("the scan's output is too long, so the agent gets only its start and its end (%d bytes)", len(found.Text)))
+		const format = "the scan's output is too long, so the agent gets only its start and its end (%d bytes)"
+		found.Notes = append(found.Notes, fmt.Sprintf(format, len(found.Text)))
 	}
-	if err == nil {
-		err = e.note(ctx, found.Notes...)
-	}
-	return scanned, err
+	return scanned, j.Note(ctx, found.Notes...)
 }
 
-// yieldToWaiting keeps a loop that cannot tell its work apart from paying for the same question at each slot.
-func (e *execution) yieldToWaiting(ctx context.Context) error {
-	waiting, err := e.Ledger.Page(ctx, ledger.Page{Owner: e.owner(), Outcome: run.Waiting, Limit: 1})
-	if err != nil || len(waiting) == 0 || !waiting[0].ResumeAt.IsZero() {
-		return err
+// acceptFindings returns the result of the scan, or the error that skips the findings.
+func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (run.Scanned, error) {
+	spec, id, loop := s.p.journal.Spec(), s.p.journal.Summary().ID, s.p.history()
+	found.WorkItem = workItem(spec, id, found)
+	scanned := run.Scanned{
+		Findings:      found.Text,
+		Data:          found.Data,
+		Fingerprint:   loop.Fingerprint(found.Digest),
+		WorkItem:      found.WorkItem,
+		Base:          found.Base,
+		FixesRedGates: found.FixesRedGates,
 	}
-	return run.SkipParked.Because("run %s waits for you: answer it, or stop it", waiting[0].ID)
-}
-
-// learnFates has a loop learn what became of earlier changes. A run that waits on a draft which has been decided waits no longer.
-func (e *execution) learnFates(ctx context.Context) error {
-	if e.Spec.Kind != run.KindLoop {
-		return nil
-	}
-	decided, err := e.desk.LearnFates(ctx, e.Spec.Base.Commit)
-	for _, p := range decided {
-		if earlier, known := (site{e}).Run(ctx, p.Run); known && earlier.Outcome == run.Waiting && !e.Spec.DryRun {
-			err = errors.Join(err, e.dismiss(ctx, p.Run, fmt.Sprintf("its pull request was %s", p.Fate)))
+	if s.p.scheduled && scanned.Fingerprint == "" {
+		if err := loop.CheckWaiting(ctx); err != nil {
+			return scanned, err
 		}
 	}
-	return err
+	if err := loop.Supersede(ctx, id); err != nil {
+		return scanned, err
+	}
+	if err := s.checkHistory(ctx, found.Digest); err != nil {
+		return scanned, err
+	}
+	err := s.checkLastPull(ctx, found.WorkItem)
+	if err == nil && opensPull(spec, found.WorkItem) && spec.Kind == run.KindLoop {
+		err = pulls.CheckLimit(ctx, s.p.publisher, found.WorkItem, spec.MaxOpen)
+	}
+	if !isRuleBased(s.p.pattern) || run.EndedBy(err).Outcome != run.Skipped {
+		return scanned, err
+	}
+	// The change must wait, but the report is still worth making. Reporting the findings does not count as trying
+	// their change, so they get a fingerprint of their own.
+	scanned.Withheld = err.Error()
+	if found.Digest == "" {
+		return scanned, nil
+	}
+	scanned.Fingerprint = loop.Fingerprint(found.Digest + withheldSuffix)
+	return scanned, s.checkHistory(ctx, found.Digest+withheldSuffix)
 }
 
-// piece returns the piece of work of some findings. Unless the pattern says otherwise, other findings are another piece.
-func (e *execution) piece(found pattern.Findings) run.Piece {
-	switch work := text.Digest(e.Spec.Prompt, found.Digest)[:12]; {
-	case found.Piece.Work != "":
-		return found.Piece
-	case e.Spec.Kind != run.KindLoop:
-		return e.ownPiece()
+// checkHistory returns the error that skips findings which earlier runs have handled.
+func (s scanner) checkHistory(ctx context.Context, digest string) error {
+	// A scan that found nothing has closed the loop's report and pull requests, so findings that return are new again.
+	reportAgain := isRuleBased(s.p.pattern) || s.p.publisher.Forge != nil
+	return s.p.history().CheckFindings(ctx, digest, reportAgain)
+}
+
+// checkLastPull returns the error that skips a work item because of its last pull request.
+// The lookup also shows that the forge accepts the token, before any money is spent.
+func (s scanner) checkLastPull(ctx context.Context, item run.WorkItem) error {
+	spec := s.p.journal.Spec()
+	if !opensPull(spec, item) {
+		return nil
+	}
+	return pulls.CheckLast(ctx, s.p.publisher.Tracker, item, spec.Force)
+}
+
+// closeObsolete closes the loop's report issue and its pull requests after a scan has found nothing.
+func (s scanner) closeObsolete(ctx context.Context) (err error) {
+	spec := s.p.journal.Spec()
+	if spec.DryRun {
+		return nil
+	}
+	var closed []string
+	if spec.OpensPullRequest {
+		closed, err = pulls.Withdraw(ctx, s.p.publisher.Tracker, "the scan no longer finds this work")
+	}
+	if err == nil && spec.Report == run.ReportToIssue {
+		var issue string
+		if issue, err = s.p.publisher.CloseReport(ctx); issue != "" {
+			closed = append(closed, issue)
+		}
+	}
+	if len(closed) > 0 {
+		err = errors.Join(err, s.p.journal.Note(ctx, "closed "+text.List(closed)))
+	}
+	return deliver.WrapForgeError(err)
+}
+
+func opensPull(spec run.Spec, item run.WorkItem) bool {
+	return spec.OpensPullRequest && !item.IsFollowUp
+}
+
+// workItem returns the work item for some findings. Unless the pattern names one, different findings are
+// different work items.
+func workItem(spec run.Spec, id run.ID, found pattern.Findings) run.WorkItem {
+	switch {
+	case found.WorkItem.ID != "":
+		return found.WorkItem
+	case spec.Kind != run.KindLoop:
+		return goalWorkItem(id)
 	default:
-		return run.Piece{Work: work, Name: work[:7], Digest: cmp.Or(found.Digest, string(e.Spec.Base.Commit))}
+		digest := text.Digest(spec.Prompt, found.Digest)
+		return run.WorkItem{ID: digest[:12], Name: digest[:7], Digest: cmp.Or(found.Digest, string(spec.Base.Commit))}
 	}
 }
 
-// ownPiece is the piece of work of a goal, which no other run shares.
-func (e *execution) ownPiece() run.Piece {
-	return run.Piece{Work: string(e.state.ID), Name: string(e.state.ID)}
-}
-
-// rebase has a run that has not begun its work start from another commit.
-func (e *execution) rebase(ctx context.Context, base run.Base) error {
-	e.dropLease()
-	e.Spec.Base = base
-	if err := e.keepCommit(ctx, run.MainTask, 0, base.Commit); err != nil {
-		return err
-	}
-	return e.record(ctx, run.Admitted{Spec: e.Spec})
-}
-
-// supersede ends the loop's earlier runs that wait for their quota, so that they do not pile up. One
-// that has paid for some of its work keeps its place until its time to resume.
-func (e *execution) supersede(ctx context.Context) error {
-	if e.Spec.Kind != run.KindLoop || e.Spec.DryRun {
-		return nil
-	}
-	waiting, err := e.Ledger.OutOfQuota(ctx, e.owner())
-	for _, earlier := range waiting {
-		if earlier.Steps > 0 && !earlier.ResumeDue(time.Now()) && !e.Spec.Force {
-			return run.SkipParked.Because("run %s is under way, and waits for its quota until %s", earlier.ID, earlier.ResumeAt.Format(time.RFC3339))
-		}
-		err = errors.Join(err, e.dismiss(ctx, earlier.ID, "run "+string(e.state.ID)+" took its place"))
-	}
-	return err
-}
-
-// rehearsal ends a dry run with what a real one would spend and write.
-func (e *execution) rehearsal(ctx context.Context, scanned run.Scanned) error {
-	limit, err := e.spendLimit(ctx)
-	if err != nil {
-		return err
-	}
-	var gates, writes []string
-	for _, gate := range e.Spec.Gates {
-		gates = append(gates, gate.Name)
-	}
-	if passing := " if its gates pass (" + strings.Join(gates, ", ") + ")"; e.Spec.Proposes {
-		writes = append(writes, "push a branch and open or update its pull request"+passing)
-	} else if e.Spec.Level.Writes() {
-		writes = append(writes, "deliver a branch "+git.BranchPrefix+slug(e.Spec.Loop)+"-…"+passing)
-	}
-	if e.Spec.Report == run.ToIssue {
-		writes = append(writes, "put its report in the loop's issue")
-	}
-	spends := fmt.Sprintf("at most %s on %s", limit, e.Spec.Model)
-	if e.Spec.Agent.Unmetered {
-		spends = "an unmetered amount on the login of " + e.Spec.Agent.Name
-	} else if e.Spec.Model == "" {
-		spends = "nothing"
-	}
-	if e.state.ByRule {
-		scanned.Findings = "" // The report has them.
-	}
-	return run.SkipDryRun.Because("there is work. A real run would spend %s, and %s.\n%s",
-		spends, cmp.Or(strings.Join(writes, ", and "), "write nothing but its report"), text.Clip(scanned.Findings, 2000))
-}
-
-// spendLimit returns the smaller of the run's cap and the room that is left under the caps of the day, week and month.
-func (e *execution) spendLimit(ctx context.Context) (run.Money, error) {
-	limit := e.Spec.RunCap()
-	for _, c := range e.Spec.Caps {
-		if c.Period == run.PerRun {
-			continue
-		}
-		room, err := e.Ledger.Room(ctx, e.owner(), c)
-		if err != nil {
-			return 0, err
-		}
-		limit = min(limit, room.Hope) // A call in flight may still give its reservation back.
-	}
-	return limit, nil
-}
+// goalWorkItem returns the work item of a goal, which no other run shares.
+func goalWorkItem(id run.ID) run.WorkItem { return run.WorkItem{ID: string(id), Name: string(id)} }

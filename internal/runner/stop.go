@@ -9,48 +9,41 @@ import (
 	"pawl/internal/run"
 )
 
-const stopPoll = 250 * time.Millisecond
+const stopPollInterval = 250 * time.Millisecond
 
-// watchForStop returns a context that ends when another process stops or pauses the run, so that a long
-// command or gate does not hold that up. A model call is left to finish: cut off, it would cost its worst case.
-// The ledger refuses the next reservation in any case.
-func (e *execution) watchForStop(ctx context.Context) (watched context.Context, stop func()) {
-	watched, cancel := context.WithCancelCause(ctx)
+// untilStopped calls work with a context that is canceled when another process stops or pauses the run,
+// so that a long command or gate does not delay the stop.
+func (p *pipeline) untilStopped(ctx context.Context, work func(context.Context, *pipeline) error) error {
+	if p.journal.Spec().DryRun {
+		return interrupted(ctx, work(ctx, p))
+	}
 	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watched, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	watcher.Go(func() {
-		for tick := time.Tick(stopPoll); e.journal != nil; {
+		for tick := time.Tick(stopPollInterval); ; {
 			select {
 			case <-watched.Done():
 				return
 			case <-tick:
 			}
-			if hindrance, ok := errors.AsType[*run.StopError](e.journal.Hindrance(ctx)); ok && e.calling.Load() == 0 {
-				cancel(hindrance)
+			// A model call is allowed to finish, because one that is cut off costs its worst case.
+			// The ledger refuses the next reservation anyway.
+			stop, stopped := errors.AsType[*run.StopError](p.journal.Writer().CheckStopped(ctx))
+			if stopped && !p.models.InFlight() {
+				cancel(stop)
 			}
 		}
 	})
-	return watched, func() {
-		cancel(nil)
-		watcher.Wait()
-	}
+	return interrupted(watched, work(watched, p))
 }
 
-// Stop asks a live run to stop, and ends one that waits or might go on unasked. It reports whether the run was either.
-func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
-	if target.Outcome == run.Running {
-		return true, r.Ledger.Stop(ctx, target.ID)
-	}
-	if !target.Stoppable() {
-		return false, nil
-	}
-	return true, r.dismiss(ctx, target.ID, run.ErrStopped.Error())
-}
-
-// dismiss ends a run that waits.
-func (r *Runner) dismiss(ctx context.Context, id run.ID, why string) error {
-	events, err := r.Ledger.Events(ctx, id, 0)
-	if err == nil {
-		_, err = r.Ledger.Resume(ctx, id, events[len(events)-1].Seq, run.Event{Fact: run.Ended{Ending: run.Interruption, Detail: why}})
+// interrupted replaces an error with an interruption if the context was canceled, because the error is then only
+// a consequence of that. A violation is never replaced.
+func interrupted(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && err != nil && run.EndedBy(err).Outcome != run.Violation {
+		return run.Interruption.Errorf("%w", cause)
 	}
 	return err
 }

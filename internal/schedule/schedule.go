@@ -106,7 +106,7 @@ func (s *Scheduler) Tick(ctx context.Context) (again time.Time, left bool) {
 	if now.Sub(s.ticked).Abs() > time.Minute {
 		s.awake = now
 	}
-	if run.Misdated(s.ticked, now) { // The clock has been set back, so only the ledger knows what is due.
+	if run.IsFutureDated(s.ticked, now) { // The clock has been set back, so only the ledger knows what is due.
 		for _, e := range s.loops {
 			e.next, e.taken, e.changed = time.Time{}, time.Time{}, time.Time{}
 		}
@@ -194,14 +194,14 @@ func (s *Scheduler) lastSlot(
 	ctx context.Context, owner ledger.Owner, now time.Time,
 ) (last, started time.Time, err error) {
 	last, started, err = s.Ledger.LastSlot(ctx, owner)
-	if err == nil && run.Misdated(last, now) {
+	if err == nil && run.IsFutureDated(last, now) {
 		s.Log.Warn("a slot is dated in the future, so the clock is or was wrong: the schedule continues from now",
 			"repo", owner.Repo, "loop", owner.Loop, "at", last)
 		if err = s.Ledger.DropMisdatedSlots(ctx, owner); err == nil {
 			last, started, err = s.Ledger.LastSlot(ctx, owner)
 		}
 	}
-	if run.Misdated(started, now) {
+	if run.IsFutureDated(started, now) {
 		started = time.Time{}
 	}
 	return last, started, err

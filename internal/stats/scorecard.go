@@ -79,7 +79,7 @@ func tried(t run.Tally) bool {
 	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
 }
 
-func unaided(t run.Tally) bool { return t.Outcome == run.Done && !t.Helped }
+func unaided(t run.Tally) bool { return t.Outcome == run.Done && !t.UserIntervened }
 
 func per(cost run.Money, n int) *run.Money {
 	if n == 0 {
@@ -89,7 +89,7 @@ func per(cost run.Money, n int) *run.Money {
 }
 
 // Score adds up runs, and the fates of their changes.
-func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
+func Score(counted []run.Tally, fates map[run.ProposalStatus]int) Scorecard {
 	ts, s := tallies(counted), Scorecard{Outcomes: map[run.Outcome]int{}}
 	var taskCost run.Money
 	var cached int64
@@ -107,11 +107,11 @@ func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
 	s.FreeExits = ts.rate(func(t run.Tally) bool { return t.Outcome == run.Skipped && t.Steps == 0 }, func(run.Tally) bool { return true })
 	s.FirstTry = ts.rate(func(t run.Tally) bool { return unaided(t) && !t.Retried }, tried)
 	s.Repair = ts.rate(unaided, func(t run.Tally) bool { return tried(t) && t.Repaired })
-	s.Interventions = ts.rate(func(t run.Tally) bool { return t.Helped }, tried)
+	s.Interventions = ts.rate(func(t run.Tally) bool { return t.UserIntervened }, tried)
 
-	accepted := fates[run.FateMerged] + fates[run.FateEdited]
-	decided := accepted + fates[run.FateClosed] + fates[run.FateReverted]
-	s.Acceptance, s.Unedited = NewRate(accepted, decided), NewRate(fates[run.FateMerged], decided)
+	accepted := fates[run.ProposalMerged] + fates[run.ProposalEdited]
+	decided := accepted + fates[run.ProposalClosed] + fates[run.ProposalReverted]
+	s.Acceptance, s.Unedited = NewRate(accepted, decided), NewRate(fates[run.ProposalMerged], decided)
 	if s.Unmetered == 0 {
 		s.CostPerRun, s.CostPerTask, s.CostPerAccepted = per(s.Cost, s.Runs), per(taskCost, s.FirstTry.N), per(s.Cost, accepted)
 	}
@@ -127,7 +127,9 @@ func Score(counted []run.Tally, fates map[run.Fate]int) Scorecard {
 // flags names disagreements wherever there is one, and nearness to a limit where that is a habit.
 func (ts tallies) flags(rejected Rate) []Flag {
 	const habit = 0.2
-	refused := func(t run.Tally) bool { return t.Fate == run.FateClosed || t.Fate == run.FateReverted }
+	refused := func(t run.Tally) bool {
+		return t.ProposalStatus == run.ProposalClosed || t.ProposalStatus == run.ProposalReverted
+	}
 	worked := func(t run.Tally) bool { return t.Steps > 0 }
 	flags := []Flag{}
 	for _, f := range []struct {
@@ -135,9 +137,11 @@ func (ts tallies) flags(rejected Rate) []Flag {
 		above float64
 	}{
 		{Flag{"green-but-rejected", rejected, "passed the gates, and a person closed or reverted it: the gates miss something that people see"}, 0},
-		{Flag{"judged-but-rejected", ts.rate(refused, func(t run.Tally) bool { return t.Judged && !t.Faulted && (refused(t) || t.Fate.Landed()) }), "passed every eval, and a person rejected it: add it as a case for `pawl calibrate`"}, 0},
-		{Flag{"faulted-but-accepted", ts.rate(func(t run.Tally) bool { return t.Fate.Landed() }, func(t run.Tally) bool { return t.Faulted && (refused(t) || t.Fate.Landed()) }), "had a no from an eval, and a person merged it: that eval may be too strict"}, 0},
-		{Flag{"green-but-faulted", ts.rate(func(t run.Tally) bool { return t.Faulted }, func(t run.Tally) bool { return t.Judged }), "passed the gates, and ended with a no from an eval"}, 0},
+		{Flag{"judged-but-rejected", ts.rate(refused, func(t run.Tally) bool {
+			return t.Judged && !t.EvalFailed && (refused(t) || t.ProposalStatus.IsMerged())
+		}), "passed every eval, and a person rejected it: add it as a case for `pawl calibrate`"}, 0},
+		{Flag{"faulted-but-accepted", ts.rate(func(t run.Tally) bool { return t.ProposalStatus.IsMerged() }, func(t run.Tally) bool { return t.EvalFailed && (refused(t) || t.ProposalStatus.IsMerged()) }), "had a no from an eval, and a person merged it: that eval may be too strict"}, 0},
+		{Flag{"green-but-faulted", ts.rate(func(t run.Tally) bool { return t.EvalFailed }, func(t run.Tally) bool { return t.Judged }), "passed the gates, and ended with a no from an eval"}, 0},
 		{Flag{"near-steps", ts.rate(func(t run.Tally) bool { return t.NearSteps }, worked), "used most of a round's steps: split the task, or raise `steps`"}, habit},
 		{Flag{"near-context", ts.rate(func(t run.Tally) bool { return t.NearContext }, worked), "came near the context that ends a round: split the task"}, habit},
 	} {

@@ -49,10 +49,10 @@ func (m *Metrics) Slot(repo, loop string, slot run.Slot) {
 // Watch counts an event.
 func (m *Metrics) Watch(r run.Run, event run.Event) {
 	var bill run.Bill
-	switch f := event.Fact.(type) {
+	switch f := event.Data.(type) {
 	case run.Replied:
 		bill = f.Bill
-	case run.Faulted:
+	case run.CallFailed:
 		bill = f.Bill
 	case run.Judged:
 		bill.Cost = f.Cost

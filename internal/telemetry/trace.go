@@ -98,14 +98,14 @@ func (s *sitting) watch(r run.Run, event run.Event) {
 	at := cmp.Or(event.At, time.Now())
 	t := s.task(r, cmp.Or(event.Task, run.MainTask), at)
 	defer func() { t.last = at }()
-	switch f := event.Fact.(type) {
+	switch f := event.Data.(type) {
 	case run.Admitted:
 		s.spec = f.Spec
-	case run.Opened:
+	case run.TaskOpened:
 		if i := slices.IndexFunc(s.spec.Subagents, func(a run.Subagent) bool { return a.Name == f.Agent }); i >= 0 {
 			t.model = s.spec.Subagents[i].Model
 		}
-	case run.Began:
+	case run.StageStarted:
 		if t.stage != nil {
 			t.stage.End(trace.WithTimestamp(at))
 		}
@@ -113,16 +113,16 @@ func (s *sitting) watch(r run.Run, event run.Event) {
 	case run.Replied:
 		t.calls = f.Calls
 		s.chat(t, f.Model, f.Bill, at, "", semconv.GenAIResponseFinishReasons(f.RawStop))
-	case run.Faulted:
+	case run.CallFailed:
 		s.chat(t, "", f.Bill, at, "provider")
-	case run.Stepped:
+	case run.StepFinished:
 		// A step's calls are not timed one by one.
 		for i, call := range t.calls {
 			span := s.start(t.stage, "execute_tool "+call.Name, t.last, trace.SpanKindInternal, semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(call.Name), semconv.GenAIToolCallID(call.ID))
 			end(span, at, map[bool]string{true: "tool"}[i < len(f.Results) && f.Results[i].Failed])
 		}
 		t.calls = nil
-	case run.Closed:
+	case run.TaskClosed:
 		s.close(event.Task, f.Ending, at)
 	case run.Ended:
 		if t.agent.SetAttributes(attribute.String("pawl.level", string(r.Level))); !r.Unmetered {
@@ -149,7 +149,7 @@ func (s *sitting) close(name string, ending run.Ending, at time.Time) {
 	if delete(s.tasks, name); t.stage != nil {
 		t.stage.End(trace.WithTimestamp(at))
 	}
-	if ending.Bad() {
+	if ending.IsFailure() {
 		fault = string(ending.Reason)
 	}
 	t.agent.SetAttributes(attribute.String("pawl.outcome", string(ending.Outcome)), attribute.String("pawl.reason", string(ending.Reason)))

@@ -98,7 +98,7 @@ func Ledger(tb testing.TB, now func() time.Time) *ledger.Ledger {
 }
 
 // Begin starts a run of a loop in a ledger.
-func Begin(tb testing.TB, l *ledger.Ledger, repo, loop string) (run.ID, *ledger.Journal) {
+func Begin(tb testing.TB, l *ledger.Ledger, repo, loop string) (run.ID, *ledger.RunWriter) {
 	tb.Helper()
 	id := run.NewID()
 	journal, err := l.Begin(tb.Context(), run.Run{ID: id, Repo: repo, Loop: loop})

@@ -197,12 +197,12 @@ var notStarted = regexp.MustCompile(`(?m)^make.*: \*\*\* (.*Error 12[67]|No targ
 func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.Exit, output string) error {
 	const fix = "Install what is missing, add it to `setup`, or `expose` its folder in your configuration"
 	if exit.Code == 126 || exit.Code == 127 || notStarted.MatchString(output) {
-		return run.ErrorSetup.Because("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
+		return run.ErrorSetup.Errorf("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
 	}
 	invoked := toolchain.Invokes(gate.Run)
 	// The shell's own status for that is 2, and it has the last word on what it can read.
 	if invoked.Unreadable != nil && exit.Code == 2 {
-		return run.ErrorSetup.Because("the gate `%s` is not a shell command: %w", gate.Run, invoked.Unreadable)
+		return run.ErrorSetup.Errorf("the gate `%s` is not a shell command: %w", gate.Run, invoked.Unreadable)
 	}
 	// The gate may have failed before it came to the program that is missing.
 	if invoked.Adapts {
@@ -218,7 +218,7 @@ func (v Verifier) checkStarts(ctx context.Context, gate run.Gate, exit sandbox.E
 			return err
 		}
 		if !found.OK() {
-			return run.ErrorSetup.Because("the gate `%s` needs %s, which is not found in the sandbox. %s", gate.Run, program, fix)
+			return run.ErrorSetup.Errorf("the gate `%s` needs %s, which is not found in the sandbox. %s", gate.Run, program, fix)
 		}
 	}
 	return nil

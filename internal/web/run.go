@@ -59,13 +59,13 @@ func describe(record app.Record, after int) runPage {
 	p, steps, calls := runPage{Record: record, Hidden: after}, 0, map[string][]run.ToolCall{}
 	var begun []run.Stage
 	for i, event := range record.Events {
-		switch f := event.Fact.(type) {
+		switch f := event.Data.(type) {
 		case run.Admitted:
 			p.Spec = f.Spec
 		case run.Planned:
 			p.Plan = f.Tasks
-		case run.Began:
-			if !event.Subtask() {
+		case run.StageStarted:
+			if !event.IsSubtask() {
 				begun = append(begun, f.Stage)
 			}
 		case run.Replied:
@@ -129,7 +129,7 @@ func (s *Server) live(w http.ResponseWriter, r *http.Request) {
 
 // Label is the name of the entry's task, unless that is the main one.
 func (e entry) Label() string {
-	if !e.Subtask() {
+	if !e.IsSubtask() {
 		return ""
 	}
 	return run.TaskLabel(e.Task)

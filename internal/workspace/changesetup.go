@@ -68,7 +68,7 @@ func (w *Workspace) probeBase(ctx context.Context, confine confiner) error {
 	err := w.install(ctx, w.config.Base, "probe", confine)
 	if failed, ok := errors.AsType[*SetupError](err); ok {
 		// The failure is not wrapped, because callers take a SetupError to be the fault of the change.
-		return run.ErrorSetup.Because("no change can be verified, because setup runs again on each change, with less "+
+		return run.ErrorSetup.Errorf("no change can be verified, because setup runs again on each change, with less "+
 			"network and no registry credential, and even the base fails that way. If setup downloads from other hosts "+
 			"than the package registries, add them to `setup_network` in your own configuration.\n%s", failed.Error())
 	}

@@ -52,7 +52,7 @@ type Config struct {
 	Skills   []string
 
 	// BeforeSetup is told whenever a setup command is about to run.
-	BeforeSetup func(context.Context, run.SetUp) error
+	BeforeSetup func(context.Context, run.SetupStarted) error
 
 	// start is the run's base, and committed is the same without the user's uncommitted changes.
 	start, committed run.Commit
@@ -81,7 +81,7 @@ type Lease struct {
 func Acquire(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) (lease *Lease, missing []string, err error) {
 	config.Base, config.Setup, config.Network = cmp.Or(spec.Base.Trusted, spec.Base.Commit), spec.Setup, spec.Network
 	if config.Sidecars, config.Hosts = spec.Sidecars, spec.Hosts; spec.Hosts != nil && !config.Sandbox.HasDoors() {
-		return nil, nil, run.ErrorSandbox.Because("this sandbox (%s) cannot hold commands to a list of hosts: use `network: all` or none, or make bubblewrap work", config.Sandbox.Mode)
+		return nil, nil, run.ErrorSandbox.Errorf("this sandbox (%s) cannot hold commands to a list of hosts: use `network: all` or none, or make bubblewrap work", config.Sandbox.Mode)
 	}
 	config.start, config.committed, config.private = spec.Base.Commit, spec.Base.Commit, new(atomic.Bool)
 	if spec.Base.Head != spec.Base.Commit && config.Store.Descends(ctx, spec.Base.Commit, spec.Base.Head) {

@@ -225,7 +225,7 @@ func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, er
 
 // runSetup runs a setup command, and returns the untracked paths that it made, even if it fails.
 func (w *Workspace) runSetup(ctx context.Context, command string, confine confiner) (outputs []string, err error) {
-	if err := w.config.BeforeSetup(ctx, run.SetUp{Checkout: w.name, Run: command}); err != nil {
+	if err := w.config.BeforeSetup(ctx, run.SetupStarted{Checkout: w.name, Run: command}); err != nil {
 		return nil, err
 	}
 	return w.runConfined(ctx, command, confine)

@@ -172,7 +172,7 @@ func runIn(ctx context.Context, session *sandbox.Session, c sandbox.Command) (sa
 
 func sandboxFault(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil {
-		return run.ErrorSandbox.Because("the sandbox did not start: %w", err)
+		return run.ErrorSandbox.Errorf("the sandbox did not start: %w", err)
 	}
 	return err
 }

@@ -80,28 +80,28 @@ func New(task Task, past []run.Event) *Agent {
 		a.adapter.script = a.Program.Command
 	}
 	for _, event := range past {
-		a.apply(event.Fact)
+		a.apply(event.Data)
 	}
 	return a
 }
 
-func (a *Agent) apply(fact run.Fact) {
+func (a *Agent) apply(fact run.EventData) {
 	switch f := fact.(type) {
-	case run.RoundBegan:
+	case run.RoundStarted:
 		if a.round, a.finished, a.cutShort = a.round+1, false, ""; f.Assignment.Kind == run.AssignRound {
 			a.rounds++
 		} else if f.Assignment.Kind != "" {
 			a.rounds = 0
 		}
 		a.assignment = cmp.Or(f.Assignment, a.assignment)
-	case run.Faulted:
+	case run.CallFailed:
 		a.tokens, a.clock = a.tokens+f.Bill.Tokens.Total(), f.Clock
 	case run.Replied:
 		a.step, a.tokens, a.output, a.clock = a.step+1, a.tokens+f.Bill.Tokens.Total(), a.output+f.Bill.Tokens.Output, f.Clock
-		if f.Whole() && f.Model == "" {
+		if f.Complete() && f.Model == "" {
 			a.said = cmp.Or(strings.TrimSpace(f.Text), a.said)
 		}
-	case run.Stepped:
+	case run.StepFinished:
 		if a.clock, a.finished = f.Clock, f.Exit == run.ExitFinished; a.finished {
 			a.said = f.Results[0].Output
 		} else if f.Exit != "" {
@@ -128,12 +128,12 @@ func (a *Agent) apply(fact run.Fact) {
 	}
 }
 
-func (a *Agent) record(ctx context.Context, fact run.Fact) error {
+func (a *Agent) record(ctx context.Context, fact run.EventData) error {
 	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1}
 	switch fact.(type) {
-	case run.RoundBegan:
+	case run.RoundStarted:
 		key.Round++
-	case run.Stepped:
+	case run.StepFinished:
 		key.Step--
 	case run.Noted:
 		key = run.Key{}
@@ -150,9 +150,9 @@ func (a *Agent) Said() string { return a.said }
 
 // Do starts the program on an assignment, and again whenever it runs out of steps, until it has finished or the rounds are used.
 func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report string, err error) {
-	for err == nil && (!a.finished || a.assignment.Attempt != assignment.Attempt) {
+	for err == nil && (!a.finished || a.assignment.Iteration != assignment.Iteration) {
 		opens, used, allowed := run.Assignment{}, a.rounds, a.Limits.Rounds
-		if a.assignment.Attempt != assignment.Attempt {
+		if a.assignment.Iteration != assignment.Iteration {
 			if opens, used = assignment, 0; assignment.Kind == run.AssignRound {
 				used = a.rounds + 1
 			}
@@ -180,7 +180,7 @@ func (a *Agent) begin(ctx context.Context, assignment, opens run.Assignment) (st
 	if err != nil {
 		return "", err
 	}
-	return a.Redact(prompt), a.record(ctx, run.RoundBegan{Prompt: prompt, Assignment: opens, Program: cmp.Or(a.version, a.Program.Name)})
+	return a.Redact(prompt), a.record(ctx, run.RoundStarted{Prompt: prompt, Assignment: opens, Program: cmp.Or(a.version, a.Program.Name)})
 }
 
 // identify sees that a known program starts, and learns its version.
@@ -194,7 +194,7 @@ func (a *Agent) identify(ctx context.Context) error {
 	said, complaint := text.NewClipper(1000), text.NewClipper(1000)
 	exit, err := a.Workspace.Run(ctx, sandbox.Command{Script: a.Program.CLI + " --version", Timeout: versionTimeout, Stdout: said, Stderr: complaint})
 	if err == nil && (exit.Code == 126 || exit.Code == 127) {
-		err = run.ErrorSetup.Because("%s does not start in the sandbox. `expose` its folder in your configuration.\n%s", a.Program.CLI, complaint)
+		err = run.ErrorSetup.Errorf("%s does not start in the sandbox. `expose` its folder in your configuration.\n%s", a.Program.CLI, complaint)
 	}
 	a.version = fmt.Sprint(a.Program.CLI, " ", cmp.Or(versionNumber.FindString(said.String()), "of an unknown version"))
 	return err

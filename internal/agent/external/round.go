@@ -68,15 +68,15 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	running, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
 	r := &round{Agent: a, ctx: context.WithoutCancel(ctx), kill: kill, since: time.Now().Add(-a.clock)}
-	r.idle = time.AfterFunc(a.Program.Idle, func() {
-		kill(run.HaltTime.Because("%s was silent for %s: if it needs longer, raise its `idle_timeout`", a.Program.Name, text.Duration(a.Program.Idle)))
+	r.idle = time.AfterFunc(a.Program.IdleTimeout, func() {
+		kill(run.HaltTime.Errorf("%s was silent for %s: if it needs longer, raise its `idle_timeout`", a.Program.Name, text.Duration(a.Program.IdleTimeout)))
 	})
 	defer r.idle.Stop()
 	r.timeUp = time.AfterFunc(r.timeLeft(), func() { kill(agent.OutOfTime(a.Limits.Time)) })
 	defer r.timeUp.Stop()
 
 	report, err := r.launch(running, prompt)
-	step := run.Stepped{Results: []run.ToolResult{{Output: report}}, Exit: run.ExitFinished, Clock: time.Since(r.since)}
+	step := run.StepFinished{Results: []run.ToolResult{{Output: report}}, Exit: run.ExitFinished, Clock: time.Since(r.since)}
 	if err != nil {
 		step.Results[0], step.Exit = run.ToolResult{Output: err.Error(), Failed: true}, run.ExitStopped
 	}
@@ -85,7 +85,7 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	}
 	// What has been paid for is kept, even if the run is interrupted.
 	var saveErr error
-	step.Saved, saveErr = a.Host.Checkpoint(r.ctx, fmt.Sprintf("round %d of %s", a.round, a.Program.Name))
+	step.Snapshot, saveErr = a.Host.Checkpoint(r.ctx, fmt.Sprintf("round %d of %s", a.round, a.Program.Name))
 	if stop, ok := errors.AsType[*run.StopError](saveErr); saveErr != nil && (!ok || stop.Ending.Outcome == run.Errored) {
 		return errors.Join(saveErr, err)
 	}
@@ -93,7 +93,7 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 }
 
 func (r *round) timeLeft() time.Duration {
-	return r.Limits.Time - time.Since(r.since) - r.Host.Others().Clock
+	return r.Limits.Time - time.Since(r.since) - r.Host.OthersUsage().Clock
 }
 
 // continues reports whether a round that ended with err is followed by another, as far as rounds are left.
@@ -185,15 +185,15 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 	}
 	switch failure := text.Clip(strings.TrimSpace(cmp.Or(out.failure, complaint, out.all.String())), 2000); {
 	case r.turnedDown != nil:
-		return "", run.ErrorProvider.Because("%s ended on a request that the gateway refused: %w", name, r.turnedDown)
+		return "", run.ErrorProvider.Errorf("%s ended on a request that the gateway refused: %w", name, r.turnedDown)
 	case reply.Stop == run.StopRefusal:
 		return "", agent.Refused(reply)
 	case reply.Stop == run.StopMaxTokens && r.last.Lowered:
 		return "", agent.ErrCutByBudget
-	case r.last.Model != "" && r.last.Fault == nil && !reply.Whole():
-		return "", run.HaltTruncated.Because("%s ended on a reply that was not whole (%s)", name, reply.RawStop)
+	case r.last.Model != "" && r.last.Fault == nil && !reply.Complete():
+		return "", run.HaltTruncated.Errorf("%s ended on a reply that was not whole (%s)", name, reply.RawStop)
 	case r.last.Fault != nil:
-		return "", run.ErrorProvider.Because("%s ended with no reply: %w", name, r.last.Fault)
+		return "", run.ErrorProvider.Errorf("%s ended with no reply: %w", name, r.last.Fault)
 	case out.status >= http.StatusBadRequest && r.Login != nil:
 		// With no gateway, only the program can tell of a refused login or a spent quota.
 		fault := model.Refused(&http.Response{StatusCode: out.status, Status: strconv.Itoa(out.status)}, failure)
@@ -202,15 +202,15 @@ func (r *round) conclude(out *output, exit sandbox.Exit, complaint string) (stri
 		}
 		return "", retry.Ending(fault, time.Now())
 	case exit.Code == 126, exit.Code == 127:
-		return "", run.ErrorSetup.Because("%s does not start in the sandbox. Install it, or `expose` its folder in your configuration.\n%s", name, failure)
+		return "", run.ErrorSetup.Errorf("%s does not start in the sandbox. Install it, or `expose` its folder in your configuration.\n%s", name, failure)
 	case out.failure != "":
-		return "", run.ErrorProvider.Because("%s reports an error: %s", name, failure)
+		return "", run.ErrorProvider.Errorf("%s reports an error: %s", name, failure)
 	case !exit.OK():
-		return "", run.ErrorProvider.Because("%s %s\n%s", name, exit, failure)
+		return "", run.ErrorProvider.Errorf("%s %s\n%s", name, exit, failure)
 	case reply.Stop == run.StopEndTurn && strings.TrimSpace(report) == "":
 		return "", errEmptyReply
 	case r.NeedsReport && report == "":
-		return "", run.ErrorProvider.Because("%s gave no report", name)
+		return "", run.ErrorProvider.Errorf("%s gave no report", name)
 	default:
 		return report, nil
 	}
@@ -222,7 +222,7 @@ func (r *round) Route(dialect *meter.Dialect, name string) (gateway.Route, error
 
 func (r *round) Redact(s string) string { return r.Task.Redact(s) }
 
-func (r *round) Alive() { r.idle.Reset(r.Program.Idle) }
+func (r *round) Alive() { r.idle.Reset(r.Program.IdleTimeout) }
 
 func (r *round) Refused(why error) {
 	r.turnedDown = why
@@ -259,7 +259,7 @@ func (r *round) note(note string) {
 
 func (r *round) Begin() (int64, error) {
 	r.Alive()
-	switch all := r.tokens + r.Host.Others().Tokens; {
+	switch all := r.tokens + r.Host.OthersUsage().Tokens; {
 	case r.calls >= r.Limits.Steps:
 		return 0, r.stop(errOutOfSteps)
 	case r.Limits.Tokens > 0 && all >= r.Limits.Tokens:
@@ -282,22 +282,22 @@ func (r *round) End(call gateway.Call) error {
 	if side == "" || r.last.Model != r.Model {
 		r.last = call
 	}
-	var facts []run.Fact
+	var facts []run.EventData
 	if call.News != "" && call.Fault == nil {
-		facts = append(facts, run.Stepped{Results: []run.ToolResult{{Output: text.Clip(r.Redact(call.News), maxNews)}}, Clock: clock})
+		facts = append(facts, run.StepFinished{Results: []run.ToolResult{{Output: text.Clip(r.Redact(call.News), maxNews)}}, Clock: clock})
 	}
 	err := call.Err
 	if call.Fault == nil {
 		r.calls, r.rejections, r.outage = r.calls+1, 0, outage{}
 		facts = append(facts, run.Replied{
-			Reply: call.Reply, Model: side, Bill: call.Bill, Lowered: call.Lowered, Clock: clock,
+			Reply: call.Reply, Model: side, Bill: call.Bill, OutputLimitLowered: call.Lowered, Clock: clock,
 		})
 	} else {
 		var wait time.Duration
 		if err == nil {
 			wait, err = r.failed(call.Fault, call.Bill.Cost)
 		}
-		facts = append(facts, run.Faulted{Error: call.Fault.Error(), Bill: call.Bill, Wait: wait, Clock: clock})
+		facts = append(facts, run.CallFailed{Error: call.Fault.Error(), Bill: call.Bill, Wait: wait, Clock: clock})
 	}
 	for _, fact := range facts {
 		err = cmp.Or(r.record(r.ctx, fact), err)
@@ -316,7 +316,7 @@ func (r *round) failed(err error, cost run.Money) (time.Duration, error) {
 	if r.rejections++; r.rejections < maxRejections {
 		return 0, nil
 	}
-	return 0, run.ErrorProvider.Because("no reply after %d attempts: %w", r.rejections, err)
+	return 0, run.ErrorProvider.Errorf("no reply after %d attempts: %w", r.rejections, err)
 }
 
 // stop ends the round for an error, once the program has had a moment to take that in.

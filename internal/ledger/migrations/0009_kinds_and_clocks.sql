@@ -17,3 +17,11 @@ ALTER TABLE spend ADD COLUMN noticed BIGINT NOT NULL DEFAULT 0;
 
 -- An audit that is not green may have been judged under older rules. Without it, the next run measures again.
 DELETE FROM audits WHERE data LIKE '%"green":false%';
+
+-- Two counters were packed into strings, and are now JSON. A streak was its cause, followed by a plus sign for each
+-- run after the first. The use of a login was the day and the count.
+UPDATE memos
+SET value = '{"cause":"' || replace(value, '+', '') || '","runs":' || (length(value) - length(replace(value, '+', '')) + 1) || '}'
+WHERE name = 'streak' AND value <> '';
+UPDATE memos SET value = '{"day":"' || substr(value, 1, 10) || '","runs":' || substr(value, 12) || '}'
+WHERE name LIKE 'login-%' AND repo = '';

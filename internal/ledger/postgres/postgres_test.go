@@ -41,7 +41,7 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 	// Each machine has its own loop, because writing to a shared row would expose a stale snapshot.
 	caps := []run.Cap{{Scope: run.ScopeRepo, Period: run.PerMonth, Amount: 40}}
 	var l *ledger.Ledger
-	var journals []*ledger.Journal
+	var journals []*ledger.RunWriter
 	for i := range 8 {
 		var err error
 		l, err = connect(t, server.Address)

@@ -106,7 +106,7 @@ func (d *draft) reply() (run.Reply, error) {
 	return model.Conclude(r, stop(d.stop), callsWhole), nil
 }
 
-func stop(reason string) run.Stop {
+func stop(reason string) run.StopReason {
 	switch reason {
 	case "end_turn", "stop_sequence":
 		return run.StopEndTurn

@@ -118,7 +118,7 @@ func (d *draft) reply() (run.Reply, error) {
 	return model.Conclude(r, d.stop(), callsWhole), nil
 }
 
-func (d *draft) stop() run.Stop {
+func (d *draft) stop() run.StopReason {
 	switch {
 	case d.finish == "content_filter", d.refusal.Len() > 0:
 		return run.StopRefusal

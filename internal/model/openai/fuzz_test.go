@@ -22,7 +22,7 @@ func FuzzDraft(f *testing.F) {
 			}
 		}
 		reply, err := d.reply()
-		if err != nil || !reply.Whole() {
+		if err != nil || !reply.Complete() {
 			return
 		}
 		seen := map[string]bool{"": true}

@@ -75,7 +75,7 @@ type Series struct {
 func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 	now := s.policy.Clock.Now()
 	fault, ok := errors.AsType[*model.Fault](err)
-	if !ok || fault.Kind != model.Passing {
+	if !ok || fault.Kind != model.Transient {
 		return 0, Ending(err, now)
 	}
 	if s.failures++; s.failures == 1 {
@@ -106,11 +106,11 @@ func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 func Ending(err error, now time.Time) error {
 	switch fault, ok := errors.AsType[*model.Fault](err); {
 	case ok && fault.Kind == model.Unauthorized:
-		return run.ErrorProvider.Because("the key was not accepted: %w", err)
+		return run.ErrorProvider.Errorf("the key was not accepted: %w", err)
 	case ok && fault.Kind == model.OutOfQuota:
 		return resumeLater(run.WaitQuota, now.Add(cmp.Or(fault.RetryAfter, quotaGuess)), fmt.Errorf("the account is out of money or quota: %w", err))
 	default:
-		return run.ErrorProvider.Because("%w", err)
+		return run.ErrorProvider.Errorf("%w", err)
 	}
 }
 

@@ -48,9 +48,9 @@ func (w Watch) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 		return pattern.Findings{Text: "flaky and not broken, having failed once and then passed: " + text.List(flaky)}, nil
 	}
 	return pattern.Findings{
-		Work: true, FromRed: true, Text: strings.Join(outputs, "\n\n"), Digest: string(base.Commit),
-		Piece: run.Piece{
-			Work: "fix", Digest: string(base.Commit), Title: "Make " + text.List(red) + " pass again",
+		HasWork: true, FixesRedGates: true, Text: strings.Join(outputs, "\n\n"), Digest: string(base.Commit),
+		WorkItem: run.WorkItem{
+			ID: "fix", Digest: string(base.Commit), Title: "Make " + text.List(red) + " pass again",
 			Task: fmt.Sprintf("At %s these gates fail: %s.", base.Commit, text.List(red)),
 		},
 	}, nil

@@ -107,7 +107,7 @@ func (r *report) applied(result pattern.Result) {
 				f.Moves[j].To = version
 			}
 		} else if f.Script != "" {
-			r.leftOut[i] = result.LeftOut[f.changeName()]
+			r.leftOut[i] = result.Omitted[f.changeName()]
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 // Sweep is the pattern.
 type Sweep struct {
 	// With holds the loop's settings. A folder of advisories is named from Root.
-	With run.With
+	With run.PatternOptions
 	Root string
 	// Prompt is what the loop adds to the agent's task.
 	Prompt string
@@ -48,7 +48,7 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 		return pattern.Findings{}, context.Cause(ctx)
 	}
 
-	found := pattern.Findings{Work: len(s.Findings) > 0, Keys: s.compare(last)}
+	found := pattern.Findings{HasWork: len(s.Findings) > 0, Keys: s.compare(last)}
 	keys := found.Keys
 	if len(s.Unread) > 0 {
 		// What could not be looked at may well be there still, and is then not new next time.
@@ -59,20 +59,20 @@ func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, e
 		sources = append(sources, u.Source)
 	}
 	switch {
-	case !found.Work && len(sources) == 0:
+	case !found.HasWork && len(sources) == 0:
 		found.Clean, found.Text = true, strings.TrimSpace(s.clean()+" "+strings.Join(s.Remarks, " "))
 		return found, nil
-	case !found.Work:
+	case !found.HasWork:
 		found.Report = report{scanResult: s}.String()
-		return found, run.ErrorScan.Because("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
+		return found, run.ErrorScan.Errorf("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
 	}
 	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{scanResult: s}.String()
 	found.Text = d.brief(s)
 	// All safe updates share one pull request, which is brought up to date when they change.
-	found.Piece = run.Piece{Work: "updates", Task: "Apply the safe dependency updates."}
+	found.WorkItem = run.WorkItem{ID: "updates", Task: "Apply the safe dependency updates."}
 	for _, f := range s.Findings {
 		if f.Script != "" {
-			found.Piece.Digest = text.Digest(found.Piece.Digest, f.changeName())
+			found.WorkItem.Digest = text.Digest(found.WorkItem.Digest, f.changeName())
 		}
 	}
 	found.Data, err = json.Marshal(s)

@@ -49,7 +49,7 @@ func newBench(tb testing.TB, published string) *bench {
 	server.Publish(published)
 	env := toolchain.ParseEnv(server.Env())
 	b := &bench{Server: server, Sweep: Sweep{
-		With: run.With{OSV: server.URL + "/osv"}, Now: time.Now().Add(time.Minute), // The registry dates its releases when it is asked.
+		With: run.PatternOptions{OSV: server.URL + "/osv"}, Now: time.Now().Add(time.Minute), // The registry dates its releases when it is asked.
 		Settings: registry.Settings{
 			User: env, Shared: maps.Clone(env), Files: map[string]string{toolchain.CargoConfig: server.CargoConfig()}, Guard: new(proxy.Guard),
 		},

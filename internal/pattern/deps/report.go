@@ -31,14 +31,14 @@ var headings = map[kind]string{vulnerable: "Vulnerable", deprecated: "Deprecated
 func (d Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	s, err := stored(result.Scanned)
 	r := report{scanResult: s}
-	r.notes, r.account = pattern.ReadNotes(result.Account, len(s.Findings), result.Files)
+	r.notes, r.account = pattern.ReadNotes(result.AgentReport, len(s.Findings), result.Files)
 	switch {
 	case result.Withheld != "":
 		r.lacking = "No update was applied in this run: " + text.Escape(result.Withheld)
 	case d.Applies:
 		r.applied(result)
-	case result.Lacking != "":
-		r.lacking = "This report is by rule alone, without the agent's reading of your code: " + text.Escape(text.Line(result.Lacking, 400))
+	case result.NoReportReason != "":
+		r.lacking = "This report is by rule alone, without the agent's reading of your code: " + text.Escape(text.Line(result.NoReportReason, 400))
 	}
 	return pattern.Report{Text: r.String(), Commit: r.commit()}, err
 }

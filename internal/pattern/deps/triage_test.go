@@ -223,7 +223,7 @@ func TestUnreadSources(t *testing.T) {
 	files := npmProject("a 1.0.0")
 	files["go.mod"], files["requirements.txt"] = "module m\nrequire example.com/a v1.0.0", "a==1.0.0"
 	files["Cargo.lock"] = "package = [{name='m', dependencies=['a']}, {name='a', version='1.0.0', source='registry+https://example.com/crates.io-index'}]"
-	if found, err := newBench(t, published).Scan(t.Context(), site{files: files}); found.Work || err != nil {
+	if found, err := newBench(t, published).Scan(t.Context(), site{files: files}); found.HasWork || err != nil {
 		t.Fatalf("a clean project gave %v, %v", found, err)
 	}
 	failed := func(t *testing.T, b *bench, files repo, want string) {

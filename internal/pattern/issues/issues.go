@@ -49,8 +49,8 @@ type subject struct {
 // scan is one look at the forge.
 type scan struct {
 	Tracker
-	site pattern.Site
-	desk *deliver.Desk
+	site      pattern.Site
+	publisher *deliver.Publisher
 }
 
 // passError says why an issue or a pull request is not worked on now.
@@ -64,27 +64,27 @@ func (t Tracker) Scan(ctx context.Context, site pattern.Site) (pattern.Findings,
 		return pattern.Findings{Text: "below L2 this loop can open no pull request, so it looks at no issue and spends nothing. " +
 			"L2 needs `level: L2` in its file, a score of 50, and a gate that passes and notices a seeded fault: `pawl audit` shows what is lacking"}, nil
 	}
-	found, err := scan{t, site, site.Desk()}.next(ctx)
-	return found, deliver.Fault(err)
+	found, err := scan{t, site, site.Publisher()}.next(ctx)
+	return found, deliver.WrapForgeError(err)
 }
 
 func (s scan) next(ctx context.Context) (pattern.Findings, error) {
-	open, err := s.desk.Open(ctx)
+	open, err := s.publisher.Tracker.Open(ctx)
 	if err != nil {
 		return pattern.Findings{}, err
 	}
-	issues, err := s.desk.Forge.Issues(ctx, forge.Filter{Label: s.Label})
+	issues, err := s.publisher.Forge.Issues(ctx, forge.Filter{Label: s.Label})
 	if err != nil {
 		return pattern.Findings{}, err
 	}
 	// idle says why each pull request needs nothing. One whose issue is closed, or has lost its label, is no longer wanted.
 	idle := map[string]passError{}
 	for _, pull := range open {
-		if !slices.ContainsFunc(issues, func(issue forge.Issue) bool { return work(issue) == pull.Work }) {
+		if !slices.ContainsFunc(issues, func(issue forge.Issue) bool { return work(issue) == pull.WorkID }) {
 			continue
 		}
 		found, err := s.followUp(ctx, pull)
-		if idle[pull.Work], _ = errors.AsType[passError](err); idle[pull.Work] == "" {
+		if idle[pull.WorkID], _ = errors.AsType[passError](err); idle[pull.WorkID] == "" {
 			return found, err
 		}
 	}
@@ -123,34 +123,34 @@ func (s scan) remembering(ctx context.Context, issue forge.Issue, state forge.St
 	const settles = 2 * time.Minute
 	_, week := time.Now().ISOWeek()
 	name, stamp := "passed "+issue.URL, text.Digest(fmt.Sprint(issue.Updated.Unix(), week, state), s.site.Declaration())
-	memo, err := s.desk.Memo(ctx, name)
+	memo, err := s.publisher.Records.Memo(ctx, name)
 	if why, same := strings.CutPrefix(memo, stamp); err != nil || same && !s.Force {
 		return cmp.Or(err, error(passError(why)))
 	}
 	err = look()
 	if why, ok := errors.AsType[passError](err); ok && time.Since(issue.Updated) > settles {
-		return cmp.Or(s.desk.SetMemo(ctx, name, stamp+string(why)), err)
+		return cmp.Or(s.publisher.Records.SetMemo(ctx, name, stamp+string(why)), err)
 	}
 	return err
 }
 
 // passing turns the error that would skip the run into one that passes over this work alone.
 func passing(err error) error {
-	if stop, ok := errors.AsType[*run.StopError](err); ok && stop.Ending.Outcome == run.Skipped && stop.Next == nil {
+	if stop, ok := errors.AsType[*run.StopError](err); ok && stop.Ending.Outcome == run.Skipped && stop.Handoff == nil {
 		return passError("is passed over: " + err.Error())
 	}
 	return err
 }
 
-func (s scan) findings(about subject, piece run.Piece, digest, words string) (pattern.Findings, error) {
+func (s scan) findings(about subject, piece run.WorkItem, digest, words string) (pattern.Findings, error) {
 	data, err := json.Marshal(about)
-	return pattern.Findings{Work: true, Text: text.Clip(words, s.Limit), Clipped: len(words) > s.Limit, Digest: digest, Piece: piece, Data: data}, err
+	return pattern.Findings{HasWork: true, Text: text.Clip(words, s.Limit), Clipped: len(words) > s.Limit, Digest: digest, WorkItem: piece, Data: data}, err
 }
 
 // Task implements [pattern.Pattern].
 func (t Tracker) Task(scanned run.Scanned) string {
 	task, what := issueTask, "The issue"
-	if scanned.Piece.FollowsUp {
+	if scanned.WorkItem.IsFollowUp {
 		task, what = followUpTask, "The feedback"
 	}
 	return pattern.WithData(task, t.Prompt, what+", which is", scanned.Findings)

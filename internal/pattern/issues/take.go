@@ -20,25 +20,25 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 		return found, err
 	}
 	thread := forge.Thread{Number: issue.Number}
-	said, err := s.desk.Conversation(ctx, thread)
+	said, err := s.publisher.Discussion.Comments(ctx, thread)
 	if err != nil {
 		return found, err
 	}
 	// Editing the issue, or labelling it again, asks for it anew.
-	piece := run.Piece{
-		Work: work(issue), Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, vouched.At.Unix())), Name: fmt.Sprint(issue.Number),
+	piece := run.WorkItem{
+		ID: work(issue), Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, vouched.At.Unix())), Name: fmt.Sprint(issue.Number),
 		Title: issue.Title, Task: fmt.Sprintf("#%d: %s", issue.Number, issue.Title), Closes: issue.Number,
 	}
-	words := []string{"The issue:\n" + indented("# "+issue.Title+"\n"+issue.Body)}
+	words := []string{"The issue:\n" + deliver.Quote("# "+issue.Title+"\n"+issue.Body)}
 	for _, c := range said {
-		words = append(words, quote(c))
+		words = append(words, c.Quote())
 	}
 	if found, err = s.findings(subject{Thread: thread}, piece, piece.Digest, strings.Join(words, "\n\n")); err != nil {
 		return found, err
 	}
 
-	said = slices.DeleteFunc(said, func(c deliver.Said) bool { return c.Mark.Kind != "" && c.Mark.Digest != piece.Digest })
-	if !s.Force && slices.ContainsFunc(said, func(c deliver.Said) bool { return c.Mark.Kind == deliver.MarkSettled }) {
+	said = slices.DeleteFunc(said, func(c deliver.TrustedComment) bool { return c.Marker.Kind != "" && c.Marker.Digest != piece.Digest })
+	if !s.Force && slices.ContainsFunc(said, func(c deliver.TrustedComment) bool { return c.Marker.Kind == deliver.MarkerSettled }) {
 		return found, passError("is parked or settled: label it again to ask for it anew")
 	}
 	if _, err := s.awaitAnswer(ctx, said); err != nil {
@@ -52,7 +52,7 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 		if edit.At.Before(vouched.At) {
 			continue
 		}
-		if writes, err := s.desk.CanWrite(ctx, edit.By); err != nil {
+		if writes, err := s.publisher.Discussion.CanWrite(ctx, edit.By); err != nil {
 			return found, err
 		} else if !writes {
 			return found, passError("may have been edited since by somebody without write access: read it, and label it again")
@@ -63,15 +63,15 @@ func (s scan) consider(ctx context.Context, issue forge.Issue) (found pattern.Fi
 
 // vouch returns the last time that somebody with write access stood for an issue, and its edits.
 func (s scan) vouch(ctx context.Context, issue forge.Issue) (vouched forge.Act, edits []forge.Act, err error) {
-	wrote, err := s.desk.CanWrite(ctx, issue.Author)
+	wrote, err := s.publisher.Discussion.CanWrite(ctx, issue.Author)
 	if err != nil {
 		return vouched, nil, err
 	}
-	history, err := s.desk.Forge.History(ctx, issue, s.Label, wrote)
+	history, err := s.publisher.Forge.History(ctx, issue, s.Label, wrote)
 	if err != nil {
 		return vouched, nil, err
 	}
-	switch labelled, err := s.desk.CanWrite(ctx, history.Labelled.By); {
+	switch labelled, err := s.publisher.Discussion.CanWrite(ctx, history.Labelled.By); {
 	case labelled || err != nil:
 		return history.Labelled, history.Edits, err
 	case wrote:
@@ -83,22 +83,22 @@ func (s scan) vouch(ctx context.Context, issue forge.Issue) (vouched forge.Act, 
 
 // awaitAnswer deals with a question that is the loop's last word. It returns a passError while that has no answer,
 // and hands over to its run once it has. Otherwise it returns what people have said that answered no run.
-func (s scan) awaitAnswer(ctx context.Context, said []deliver.Said) (unasked []deliver.Said, err error) {
+func (s scan) awaitAnswer(ctx context.Context, said []deliver.TrustedComment) (unasked []deliver.TrustedComment, err error) {
 	var (
-		asked   deliver.Mark
-		replies []deliver.Said
+		asked   deliver.Marker
+		replies []deliver.TrustedComment
 	)
 	for _, c := range said {
 		switch {
-		case c.Mark.Kind != "":
-			asked, replies = c.Mark, nil
-		case asked.Kind == deliver.MarkQuestion:
+		case c.Marker.Kind != "":
+			asked, replies = c.Marker, nil
+		case asked.Kind == deliver.MarkerQuestion:
 			replies = append(replies, c)
 		default:
 			unasked = append(unasked, c)
 		}
 	}
-	if asked.Kind != deliver.MarkQuestion {
+	if asked.Kind != deliver.MarkerQuestion {
 		return unasked, nil
 	}
 	asker, known := s.site.Run(ctx, asked.Run)
@@ -110,22 +110,8 @@ func (s scan) awaitAnswer(ctx context.Context, said []deliver.Said) (unasked []d
 		for _, reply := range replies {
 			answer = append(answer, reply.Body)
 		}
-		return nil, run.Next{Run: asker.ID, Answer: text.Clip(strings.Join(answer, "\n\n"), s.Limit)}.Because("its question has an answer")
+		return nil, run.Handoff{Run: asker.ID, Answer: text.Clip(strings.Join(answer, "\n\n"), s.Limit)}.Err("its question has an answer")
 	default:
 		return append(unasked, replies...), nil
 	}
 }
-
-func quote(c deliver.Said) string {
-	switch {
-	case c.Mark.Kind != "":
-		return "You said before:\n" + indented(c.Body)
-	case c.Path != "":
-		return fmt.Sprintf("%s, a maintainer, says of %s:%d:\n%s", c.Author.Login, c.Path, c.Line, indented(c.Body))
-	default:
-		return fmt.Sprintf("%s, a maintainer, says:\n%s", c.Author.Login, indented(c.Body))
-	}
-}
-
-// indented gives a post as a person sees it on the forge, set off so that it cannot pass for somebody else's.
-func indented(post string) string { return "| " + strings.ReplaceAll(text.Visible(post), "\n", "\n| ") }

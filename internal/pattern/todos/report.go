@@ -35,9 +35,9 @@ func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
 		return pattern.Report{}, err
 	}
 	var notes map[int]pattern.Note
-	notes, r.account = pattern.ReadNotes(result.Account, strings.Count(result.Findings, "\n")+1, result.Files)
+	notes, r.account = pattern.ReadNotes(result.AgentReport, strings.Count(result.Findings, "\n")+1, result.Files)
 	for i, t := range r.todos {
-		if note := notes[t.Asked-1].Text; t.Asked > 0 && result.Account != "" {
+		if note := notes[t.Asked-1].Text; t.Asked > 0 && result.AgentReport != "" {
 			r.todos[i].Sort, r.todos[i].Why = other, text.Line(note, 200)
 			if m := sorted.FindStringSubmatch(note); m != nil {
 				r.todos[i].Sort, r.todos[i].Why = strings.ToLower(m[1]), text.Line(m[2], 200)
@@ -46,8 +46,8 @@ func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
 	}
 	rank := func(t todo) int { return cmp.Or(notes[t.Asked-1].Rank, math.MaxInt32) }
 	slices.SortStableFunc(r.todos, func(a, b todo) int { return rank(a) - rank(b) })
-	if result.Lacking != "" && result.Findings != "" {
-		r.lacking = "The agent has not sorted the new comments: " + text.Escape(text.Line(result.Lacking, 400))
+	if result.NoReportReason != "" && result.Findings != "" {
+		r.lacking = "The agent has not sorted the new comments: " + text.Escape(text.Line(result.NoReportReason, 400))
 	}
 	return pattern.Report{Text: r.String(), Keys: r.keys()}, nil
 }

@@ -70,7 +70,7 @@ func (s Sorter) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, 
 	lines, err := site.Store().Grep(ctx, site.Base().Commit, "TODO", "FIXME", "HACK", "XXX")
 	last, lastErr := site.Last(ctx)
 	if err := cmp.Or(err, lastErr); err != nil {
-		return pattern.Findings{}, run.ErrorScan.Because("%w", err)
+		return pattern.Findings{}, run.ErrorScan.Errorf("%w", err)
 	}
 	todos := s.read(lines, last.Findings)
 	if len(todos) == 0 {
@@ -95,7 +95,7 @@ func (s Sorter) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, 
 	}
 	slices.Sort(keys)
 	r := report{todos: todos}
-	found := pattern.Findings{Work: true, Text: strings.Join(asked, "\n"), Digest: text.Digest(append(keys, fmt.Sprint(backlog))...), Report: r.String(), Keys: r.keys()}
+	found := pattern.Findings{HasWork: true, Text: strings.Join(asked, "\n"), Digest: text.Digest(append(keys, fmt.Sprint(backlog))...), Report: r.String(), Keys: r.keys()}
 	found.Data, err = json.Marshal(todos)
 	return found, err
 }

@@ -481,7 +481,7 @@ INSERT INTO memos VALUES('git.example.com/dev/shop','fixme','report clear','yes'
 INSERT INTO memos VALUES('git.example.com/dev/shop','fixme','report','1');
 INSERT INTO memos VALUES('git.example.com/dev/shop','fixme','told of base-red','dnriz4tfpp');
 INSERT INTO memos VALUES('git.example.com/dev/shop','fixme','told of level','L1');
-INSERT INTO memos VALUES('git.example.com/dev/shop','lost','streak','0cd4f597ad9dd1e612ebc2014e53bdd9');
+INSERT INTO memos VALUES('git.example.com/dev/shop','lost','streak','{"cause":"0cd4f597ad9dd1e612ebc2014e53bdd9","runs":1}');
 INSERT INTO memos VALUES('git.example.com/dev/shop','deps','record','{"terms":"b56f1f75d3b6cc8ba21126ea6e224d09","model":"mock/m","since":"2026-12-30T06:40:31.679789905Z"}');
 INSERT INTO memos VALUES('git.example.com/dev/shop','deps','told of base-red','ropmfyyhnj');
 INSERT INTO memos VALUES('git.example.com/dev/shop','deps','told of level','L2');

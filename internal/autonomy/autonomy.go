@@ -1,0 +1,173 @@
+// Package autonomy chooses the level at which a run of a loop works. It applies the rules of package readiness,
+// and audits the repository when a level needs an audit that is missing or out of date.
+package autonomy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"pawl/internal/checkout"
+	"pawl/internal/journal"
+	"pawl/internal/ledger"
+	"pawl/internal/readiness"
+	"pawl/internal/run"
+	"pawl/internal/verify"
+	"pawl/internal/workspace"
+)
+
+const (
+	// maxAncestors is how many commits are searched for one whose gates pass.
+	maxAncestors = 20
+	// auditTime limits an audit that a run makes, and also the search for a green commit.
+	auditTime = 3 * readiness.DefaultTime
+)
+
+// Mode says whether choosing a level may take the time for an audit.
+type Mode int
+
+const (
+	// StoredOnly uses only the audits that are already stored.
+	StoredOnly Mode = iota
+	// Measure audits the base if that is needed and its gates pass.
+	Measure
+	// MeasureNearestGreen is like Measure, but if the gates fail it audits the nearest ancestor on which they pass.
+	MeasureNearestGreen
+)
+
+// Chooser chooses the level of one run.
+type Chooser struct {
+	Ledger    *ledger.Ledger
+	Journal   *journal.Recorder
+	Checkouts *checkout.Provider
+	// Declared is called only for an audit.
+	Declared func() readiness.Declared
+}
+
+// Choose sets the level in the spec of a loop that changes files. If an audit is missing and none is made, the level
+// is L2 for now: the run then either ends before it changes anything, or calls Choose again.
+func (c Chooser) Choose(ctx context.Context, mode Mode) error {
+	spec := c.Journal.Spec()
+	if spec.Kind != run.KindLoop || !spec.Level.Writes() {
+		return nil
+	}
+	standing, err := c.standing(ctx, spec, mode)
+	if err != nil {
+		return err
+	}
+	level, note := standing.Level, standing.Why
+	if standing.Unmeasured {
+		level, note = run.L2, ""
+		if spec.DryRun {
+			note = "the level is not decided yet: a real run that finds work would measure the gates first"
+		}
+	}
+	if err := c.Journal.Note(ctx, note); err != nil || level == spec.Level {
+		return err
+	}
+	spec.Level, spec.OpensPullRequest = level, spec.OpensPullRequest && level.Writes()
+	return c.Journal.SetSpec(ctx, spec)
+}
+
+func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readiness.Standing, error) {
+	record, err := readiness.ReadRecord(ctx, c.Ledger, spec)
+	if err == nil && !spec.DryRun {
+		err = record.Keep(ctx, c.Ledger, spec)
+	}
+	if err != nil {
+		return readiness.Standing{}, err
+	}
+	standing, err := readiness.Allow(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
+		return c.audit(ctx, spec, need, mode)
+	})
+	if err != nil || standing.Level != run.L3 || mode == StoredOnly {
+		return standing, err
+	}
+	// This run's sandbox may be weaker than the one that was audited.
+	gaps, err := c.Checkouts.SandboxGaps(ctx)
+	if err != nil || len(gaps) == 0 {
+		return standing, err
+	}
+	const why = "the loop declares L3 but runs at L2, because L3 needs a sandbox that enforces everything"
+	return readiness.Standing{Level: run.L2, Why: why}, nil
+}
+
+// audit returns the audit that a level needs: the stored one if that is still valid, or else a new one.
+// It returns nil if there is none and none may be made.
+func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Need, mode Mode) (*readiness.Audit, error) {
+	base := spec.Base.Commit
+	stored, err := need.Stored(ctx, c.Ledger)
+	if err != nil || need.Holds(ctx, c.Checkouts.Store(), stored, base) {
+		return stored, err
+	}
+	if mode == StoredOnly || spec.DryRun {
+		return nil, nil
+	}
+	onBase, err := c.Checkouts.CheckBase(ctx)
+	red := !verify.Passed(onBase.Gates)
+	if err != nil || red && mode != MeasureNearestGreen {
+		return nil, err // The run will be skipped because of its red base.
+	}
+	verifier, err := c.Checkouts.Verifier(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const format = "measuring what %s needs, at no cost: seeding faults to see whether the gates notice them"
+	if err := c.Journal.Note(ctx, fmt.Sprintf(format, need.Level)); err != nil {
+		return nil, err
+	}
+	if red {
+		if verifier.Base, err = nearestGreen(ctx, verifier); err != nil {
+			return nil, err
+		}
+	}
+
+	auditor := readiness.Auditor{
+		Verifier: verifier,
+		Declared: c.Declared(),
+		Paths:    need.Paths,
+		Time:     auditTime,
+		Seed:     1,
+		Progress: func(string, float64) {},
+	}
+	if need.Level == run.L2 {
+		auditor.Until = run.L2
+	}
+	audit, err := auditor.Audit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The audit has had all the time that a run allows, so another one at this commit would learn nothing more.
+	if audit.Ceiling < need.Level || need.Level == run.L3 {
+		audit.Commit, audit.Partial = base, false
+	}
+	return &audit, need.Store(ctx, c.Ledger, audit)
+}
+
+// nearestGreen returns the nearest ancestor of the verifier's base on which the gates pass, or else that base.
+func nearestGreen(ctx context.Context, verifier verify.Verifier) (run.Commit, error) {
+	base, deadline := verifier.Base, time.Now().Add(auditTime)
+	ancestors, err := verifier.Store.Ancestors(ctx, base, maxAncestors)
+	if err != nil {
+		return "", err
+	}
+	for _, ancestor := range ancestors {
+		if time.Now().After(deadline) {
+			break
+		}
+		verifier.Base = ancestor
+		gates, err := verifier.OnBase(ctx)
+		_, setupFailed := errors.AsType[*workspace.SetupError](err)
+		stop, stopped := errors.AsType[*run.StopError](err)
+		switch {
+		case setupFailed, stopped && stop.Ending == run.ErrorSetup:
+			// An older commit may lack what setup or a gate needs.
+		case err != nil:
+			return "", err
+		case verify.Passed(gates):
+			return ancestor, nil
+		}
+	}
+	return base, nil
+}

@@ -1,0 +1,54 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// Keep makes a commit the head of one of a task's chains of checkpoints, which protects it from garbage collection.
+// Where machines share a ledger, Keep also copies the commit there. Call it before recording an event that refers
+// to the commit.
+func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.Commit) error {
+	summary := p.journal.Summary()
+	if err := p.Store().Keep(ctx, summary.ID, task, chain, commit); err != nil || !p.config.Shared {
+		return err
+	}
+	p.packing.Lock()
+	defer p.packing.Unlock()
+	known := append([]run.Commit{summary.Base}, p.packed...)
+	if slices.Contains(known, commit) {
+		return nil
+	}
+	// A checkpoint with a known secret in its history stays on this machine, so the run can only be resumed here.
+	uncanceled := context.WithoutCancel(ctx)
+	if hasSecret, err := p.Store().Adds(uncanceled, p.journal.Secrets(), commit, known...); hasSecret || err != nil {
+		return err
+	}
+	data, err := p.Store().Pack(uncanceled, commit, known...)
+	if err != nil {
+		return err
+	}
+	if err := p.journal.Writer().SavePack(ctx, ledger.Pack{Base: summary.Base, Data: data}); err != nil {
+		return err
+	}
+	p.packed = append(p.packed, commit)
+	return nil
+}
+
+// KeepAll keeps every commit that the run's state refers to. A new run needs this for its base, and a rewound run
+// for the checkpoints that it has inherited.
+func (p *Provider) KeepAll(ctx context.Context) error {
+	base := p.journal.Summary().Base
+	for name, task := range p.journal.State().Tasks() {
+		for chain, head := range task.Heads {
+			if err := p.Keep(ctx, name, chain, cmp.Or(head, base)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

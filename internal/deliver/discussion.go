@@ -1,0 +1,142 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"pawl/internal/forge"
+	"pawl/internal/text"
+)
+
+// Discussion reads and posts the comments of one loop. It ignores comments from anyone who cannot push.
+type Discussion struct {
+	forge forge.Forge
+	loop  string
+	// login and writers cache the forge's answers.
+	login   string
+	writers map[forge.User]bool
+}
+
+// TrustedComment is a comment from a user who can push, or else one of the loop's own, which has a marker.
+type TrustedComment struct {
+	forge.Comment
+	Marker Marker
+}
+
+// IsOwn reports whether Pawl posted the comment.
+func (c TrustedComment) IsOwn() bool { return c.Marker.Kind != "" }
+
+// Quote returns the comment with its author, for an agent to read.
+func (c TrustedComment) Quote() string {
+	switch {
+	case c.IsOwn():
+		return "You said before:\n" + Quote(c.Body)
+	case c.Path != "":
+		return fmt.Sprintf("%s, a maintainer, says about %s:%d:\n%s", c.Author.Login, c.Path, c.Line, Quote(c.Body))
+	default:
+		return fmt.Sprintf("%s, a maintainer, says:\n%s", c.Author.Login, Quote(c.Body))
+	}
+}
+
+// Quote returns the text of a post that is visible on the forge. It prefixes each line, so that the post cannot
+// pose as someone else's.
+func Quote(post string) string { return "| " + strings.ReplaceAll(text.Visible(post), "\n", "\n| ") }
+
+// ownLogin returns the login of the account that Pawl posts as.
+func (d *Discussion) ownLogin(ctx context.Context) (string, error) {
+	if d.login != "" {
+		return d.login, nil
+	}
+	login, err := d.forge.Me(ctx)
+	if err != nil || login == "" {
+		return "", errors.Join(err, errors.New("the forge did not say which account the token belongs to"))
+	}
+	d.login = login
+	return login, nil
+}
+
+// ownMarker returns the marker of a post only if Pawl's account wrote the post, because anyone can copy a marker.
+func (d *Discussion) ownMarker(ctx context.Context, author forge.User, body string) (Marker, error) {
+	marker, _ := readMarker(body)
+	if marker.Kind == "" {
+		return marker, nil
+	}
+	if login, err := d.ownLogin(ctx); err != nil || !strings.EqualFold(login, author.Login) {
+		return Marker{}, err
+	}
+	return marker, nil
+}
+
+// CanWrite reports whether a user may push. An unknown user may not.
+func (d *Discussion) CanWrite(ctx context.Context, user forge.User) (bool, error) {
+	if can, known := d.writers[user]; known || user.Login == "" {
+		return can, nil
+	}
+	can, err := d.forge.CanWrite(ctx, user)
+	if err != nil {
+		return false, err
+	}
+	d.writers[user] = can
+	return can, nil
+}
+
+// Comments returns the trusted comments of a thread, oldest first.
+func (d *Discussion) Comments(ctx context.Context, on forge.Thread) ([]TrustedComment, error) {
+	comments, err := d.forge.Comments(ctx, on)
+	if err != nil {
+		return nil, err
+	}
+	return d.trusted(ctx, comments)
+}
+
+// ReviewsAndComments returns the trusted reviews of a pull request, followed by its trusted comments.
+func (d *Discussion) ReviewsAndComments(ctx context.Context, number int) ([]TrustedComment, error) {
+	reviews, err := d.forge.Reviews(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	comments, err := d.forge.Comments(ctx, forge.Thread{Number: number, Pull: true})
+	if err != nil {
+		return nil, err
+	}
+	return d.trusted(ctx, append(reviews, comments...))
+}
+
+func (d *Discussion) trusted(ctx context.Context, comments []forge.Comment) (trusted []TrustedComment, err error) {
+	for _, c := range comments {
+		marker, err := d.ownMarker(ctx, c.Author, c.Body)
+		if err != nil {
+			return nil, err
+		}
+		keep := marker.Loop == d.loop
+		if marker.Kind == "" {
+			canWrite, err := d.CanWrite(ctx, c.Author)
+			if err != nil {
+				return nil, err
+			}
+			keep = canWrite && !c.Resolved
+		}
+		if keep {
+			_, c.Body = readMarker(c.Body)
+			trusted = append(trusted, TrustedComment{c, marker})
+		}
+	}
+	return trusted, nil
+}
+
+// Post posts a comment, unless the thread already has one with the same marker.
+func (d *Discussion) Post(ctx context.Context, on forge.Thread, marker Marker, body string) error {
+	marker.Loop = d.loop
+	comments, err := d.forge.Comments(ctx, on)
+	if err != nil {
+		return err
+	}
+	for _, c := range comments {
+		if posted, err := d.ownMarker(ctx, c.Author, c.Body); err != nil || posted.String() == marker.String() {
+			return err
+		}
+	}
+	return d.forge.Comment(ctx, on, formatPost("", body, marker))
+}

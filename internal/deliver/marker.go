@@ -1,0 +1,75 @@
+package deliver
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"pawl/internal/run"
+)
+
+// MarkerKind says what kind of post a marker belongs to.
+type MarkerKind string
+
+// The kinds of post.
+const (
+	MarkerReport   MarkerKind = "report"
+	MarkerPull     MarkerKind = "pull"
+	MarkerQuestion MarkerKind = "question"
+	MarkerFollowUp MarkerKind = "follow-up"
+	// MarkerSettled says that Pawl will do nothing more about an issue or a pull request.
+	MarkerSettled MarkerKind = "settled"
+)
+
+// Marker is an HTML comment at the end of a post, by which Pawl recognizes the post later.
+// Forges store it, so its JSON names must not change.
+type Marker struct {
+	Kind MarkerKind `json:"kind"`
+	Loop string     `json:"loop"`
+	Run  run.ID     `json:"run,omitempty"`
+	// Step distinguishes the posts of one run.
+	Step   int    `json:"step,omitempty"`
+	WorkID string `json:"work,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	Patch  string `json:"patch,omitempty"`
+	// Commit is the commit that Pawl pushed last or, for a follow-up, the commit that it started from.
+	Commit run.Commit `json:"commit,omitempty"`
+	// Title is a digest of the title that Pawl set, and Draft says whether Pawl made the pull request a draft.
+	// With these, Pawl can tell its own settings from a maintainer's.
+	Title string `json:"title,omitempty"`
+	Draft bool   `json:"draft,omitempty"`
+	// Unchanged is true for a follow-up that found nothing to change.
+	Unchanged bool `json:"idle,omitempty"`
+	// Covers lists the comments that a follow-up answers.
+	Covers    []string `json:"covers,omitempty"`
+	Withdrawn bool     `json:"withdrawn,omitempty"`
+}
+
+func (m Marker) String() string {
+	data, _ := json.Marshal(m) // Every field can be encoded, and the encoder escapes ">".
+	return "<!-- pawl " + string(data) + " -->"
+}
+
+// markerLine matches only at the start of a line, so it does not match in a quotation.
+// A model's text is escaped so that it cannot contain such a line outside a code block.
+var markerLine = regexp.MustCompile(`(?m)^<!-- pawl (\{.*\}) -->\s*$`)
+
+// splitAtMarker returns the last marker of a body, and the text above and below it. A maintainer may have added
+// text below.
+func splitAtMarker(body string) (marker Marker, above, below string) {
+	all := markerLine.FindAllStringSubmatchIndex(body, -1)
+	if all == nil {
+		return marker, body, ""
+	}
+	at := all[len(all)-1]
+	if json.Unmarshal([]byte(body[at[2]:at[3]]), &marker) != nil {
+		return Marker{}, body, ""
+	}
+	return marker, strings.TrimSpace(body[:at[0]]), strings.TrimSpace(body[at[1]:])
+}
+
+// readMarker returns the marker of a body, and the body without it.
+func readMarker(body string) (marker Marker, rest string) {
+	marker, above, below := splitAtMarker(body)
+	return marker, strings.TrimSpace(above + "\n\n" + below)
+}

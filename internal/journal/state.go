@@ -1,0 +1,194 @@
+package journal
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"pawl/internal/run"
+)
+
+// State is what a run's events say about its progress. The zero State is that of a run without events.
+//
+// A State may be copied: [State.Apply] replaces the maps and slices that it changes, so a copy stays as it was.
+type State struct {
+	// Concluded is how the run will end. It is set only while the delivery is outstanding.
+	Concluded run.Ended
+	// OmittedChanges says why each part of a pattern's change was left out.
+	OmittedChanges map[string]string
+	// FollowUp is the text of the user's last follow-up request.
+	FollowUp string
+	// UserIntervened is true if the user has stepped into this run, or into the run that it was rewound from.
+	UserIntervened bool
+	Plan           PlanState
+
+	lastEnding run.Ending
+	tasks      map[string]*TaskState
+}
+
+// PlanState is what the finished tasks of a plan have achieved. A later task cannot undo it.
+type PlanState struct {
+	// Tip is the commit of the last finished task.
+	Tip run.Commit
+	// PassingGates are the gates that finished tasks have added. Every later task must keep them green.
+	PassingGates []run.Gate
+	// ApprovedTests are the edits to tests that the user has approved for those tasks.
+	ApprovedTests []run.ApprovedTests
+	// UserMessages holds all that the user has said to the plan's tasks, oldest first.
+	UserMessages []string
+}
+
+// Task returns the state of a task. The stages before and after the work belong to the main task,
+// so an empty name also stands for that task.
+func (s State) Task(name string) TaskState {
+	if task := s.tasks[cmp.Or(name, run.MainTask)]; task != nil {
+		return *task
+	}
+	return TaskState{Heads: make([]run.Commit, 1)}
+}
+
+// Main returns the state of the main task.
+func (s State) Main() TaskState { return s.Task(run.MainTask) }
+
+// Tasks returns the name and the state of every task that has an event, in no particular order.
+func (s State) Tasks() iter.Seq2[string, TaskState] {
+	return func(yield func(string, TaskState) bool) {
+		for name, task := range s.tasks {
+			if !yield(name, *task) {
+				return
+			}
+		}
+	}
+}
+
+// InPlan reports whether a task of a plan has started and not yet ended.
+func (s State) InPlan() bool {
+	for _, task := range s.tasks {
+		if task.IsOpened() && task.Opened.Agent == "" && !task.IsClosed() {
+			return true
+		}
+	}
+	return false
+}
+
+// UsageExcept returns the tokens and the time that all tasks but one have used.
+func (s State) UsageExcept(name string) (used run.Usage) {
+	for other, task := range s.tasks {
+		if other != name {
+			used.Tokens += task.Used.Tokens
+			used.Clock += task.Used.Clock
+		}
+	}
+	return used
+}
+
+// Apply updates the state with the run's next event.
+func (s *State) Apply(event run.Event) {
+	task := s.Task(event.Task)
+	task.apply(event)
+	s.tasks = with(s.tasks, cmp.Or(event.Task, run.MainTask), &task)
+
+	switch data := event.Data.(type) {
+	case run.Applied:
+		s.OmittedChanges = data.Omitted
+	case run.TaskClosed:
+		if data.Outcome == run.Done && task.Opened.Agent == "" {
+			s.Plan.Tip = cmp.Or(data.Head, s.Plan.Tip)
+			s.Plan.PassingGates = slices.Concat(s.Plan.PassingGates, data.PassingGates)
+			s.Plan.ApprovedTests = slices.Concat(s.Plan.ApprovedTests, task.Opened.ApprovedTests)
+		}
+	case run.Concluded:
+		s.Concluded = data.Ended
+	case run.Delivered:
+		s.Concluded = run.Ended{}
+	case run.Rewound:
+		s.Concluded = run.Ended{}
+		s.resetLimit(run.HaltTokens)
+		s.resetLimit(run.HaltTime)
+	case run.Intervened:
+		s.Concluded, s.UserIntervened = run.Ended{}, true
+		s.intervene(data)
+	case run.Ended:
+		s.lastEnding = data.Ending
+		s.resetLimit(data.Ending)
+	}
+}
+
+func (s *State) intervene(user run.Intervened) {
+	switch user.Action {
+	case run.FollowUp:
+		s.FollowUp, s.Plan = user.Text, PlanState{UserMessages: s.Plan.UserMessages}
+	case run.Fix:
+		s.Plan.PassingGates = nil // Gates that a model chose do not apply to the user's own fix.
+	case run.Steer, run.Retry, run.Skip:
+		if user.Text != "" {
+			s.Plan.UserMessages = append(slices.Clip(s.Plan.UserMessages), user.Text)
+		}
+		// Another attempt at an earlier task moves the tip. That is safe only while the run waits for the user,
+		// because no task is half done then.
+		if s.lastEnding == run.WaitQuestion {
+			s.updateTasks(func(task *TaskState) {
+				if task.IsClosed() && task.Intervention.Action == "" {
+					task.Intervention = user
+				}
+			})
+		}
+	default:
+	}
+}
+
+// resetLimit gives the run its token or time limit again after that limit has halted it. All tasks share the limit.
+func (s *State) resetLimit(ending run.Ending) {
+	switch ending {
+	case run.HaltTokens:
+		s.updateTasks(func(task *TaskState) { task.Used.Tokens = 0 })
+	case run.HaltTime:
+		s.updateTasks(func(task *TaskState) { task.Used.Clock = 0 })
+	}
+}
+
+func (s *State) updateTasks(update func(*TaskState)) {
+	updated := make(map[string]*TaskState, len(s.tasks))
+	for name, task := range s.Tasks() {
+		update(&task)
+		updated[name] = &task
+	}
+	s.tasks = updated
+}
+
+// with returns a copy of m in which key has the given value.
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	updated := make(map[K]V, len(m)+1)
+	maps.Copy(updated, m)
+	updated[key] = value
+	return updated
+}
+
+// without returns a copy of m that lacks a key.
+func without[K comparable, V any](m map[K]V, key K) map[K]V {
+	updated := maps.Clone(m)
+	delete(updated, key)
+	return updated
+}
+
+// Conversation returns the events from which a task's agent rebuilds its conversation.
+func Conversation(events []run.Event, task string) (conversation []run.Event) {
+	started := task == run.MainTask
+	for _, event := range events {
+		relevant := event.Task == task
+		switch data := event.Data.(type) {
+		case run.Admitted:
+			relevant = true
+		case run.Ended, run.Rewound:
+			relevant = started
+		case run.Intervened:
+			relevant = task == run.MainTask || started && data.Action == run.Steer
+		}
+		started = started || event.Task == task
+		if relevant {
+			conversation = append(conversation, event)
+		}
+	}
+	return conversation
+}

@@ -1,0 +1,137 @@
+package pulls
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"pawl/internal/deliver"
+	"pawl/internal/forge"
+	"pawl/internal/run"
+)
+
+// merger merges and reverts pull requests on the forge.
+type merger struct{ *deliver.Publisher }
+
+func declined(why string) error { return deliver.DeclinedError{Why: why} }
+
+// checkReady returns a [deliver.DeclinedError] if anything on the forge stands against merging a pull request.
+func (m merger) checkReady(ctx context.Context, pull deliver.Pull, base run.Base) error {
+	remote, err := m.Forge.Pull(ctx, pull.Number)
+	switch {
+	case err != nil:
+		return err
+	case remote.Head != pull.Commit:
+		return declined("someone else has changed its branch")
+	case !remote.Open, remote.Draft, remote.Target != base.Branch:
+		return declined("someone has closed it, made it a draft or changed its target")
+	}
+	checks, err := m.Forge.Checks(ctx, remote)
+	switch state := checks.State(); {
+	case err != nil:
+		return err
+	case state != forge.Green:
+		return declined("CI on its commit is " + cmp.Or(string(state), "absent") + ", not green")
+	case remote.Blocked:
+		return declined("the branch's protection rules do not allow the merge yet")
+	}
+	switch red, err := m.isRed(ctx, base.Commit); {
+	case err != nil:
+		return err
+	case red:
+		return declined("CI is red on " + base.Name)
+	}
+	return m.checkNoObjection(ctx, pull.Number)
+}
+
+// checkNoObjection returns a [deliver.DeclinedError] if someone objects to a pull request. A request for changes
+// from anyone is an objection, and so is any comment from a maintainer, until the same user approves.
+func (m merger) checkNoObjection(ctx context.Context, number int) error {
+	reviews, err := m.Forge.Reviews(ctx, number)
+	if err != nil {
+		return err
+	}
+	comments, err := m.Discussion.Comments(ctx, forge.Thread{Number: number, Pull: true})
+	if err != nil {
+		return err
+	}
+	for _, c := range comments {
+		if !c.IsOwn() {
+			reviews = append(reviews, c.Comment)
+		}
+	}
+	for _, review := range reviews {
+		maintainer, err := m.Discussion.CanWrite(ctx, review.Author)
+		if err != nil {
+			return err
+		}
+		approvedSince := slices.ContainsFunc(reviews, func(later forge.Comment) bool {
+			return later.Approves && later.Author == review.Author && later.At.After(review.At)
+		})
+		if !review.Approves && !review.Resolved && (maintainer || review.Objects) && !approvedSince {
+			return declined(review.Author.Login + " has commented, and has not approved it since")
+		}
+	}
+	return nil
+}
+
+// isRed reports whether CI has failed on a commit of the base branch.
+func (m merger) isRed(ctx context.Context, commit run.Commit) (bool, error) {
+	checks, err := m.Forge.Checks(ctx, forge.Pull{Head: commit})
+	return checks.State() == forge.Red, err
+}
+
+// leaveToMaintainers says on a pull request that Pawl will not merge it, and then stops considering it.
+// It returns a [deliver.DeclinedError] with the reason.
+func (m merger) leaveToMaintainers(ctx context.Context, pull deliver.Pull, why string) error {
+	m.Tracker.Invalidate()
+	thread := forge.Thread{Number: pull.Number, Pull: true}
+	marker := deliver.Marker{Kind: deliver.MarkerSettled, Commit: pull.Commit}
+	if err := m.Discussion.Post(ctx, thread, marker, "Pawl will not merge this, because "+why+"."); err != nil {
+		return err
+	}
+	pull.AutoMerge = false
+	if err := m.Records.Save(ctx, pull.Proposal); err != nil {
+		return err
+	}
+	return declined(why)
+}
+
+// merge merges exactly the commit that was verified, provided that nothing has changed since. It returns the new base.
+func (m merger) merge(ctx context.Context, pull deliver.Pull, base run.Base) (run.Base, error) {
+	if err := m.checkReady(ctx, pull, base); err != nil {
+		return base, err
+	}
+	switch tip, err := m.Repo.RemoteTip(ctx, base.Branch); {
+	case err != nil:
+		return base, err
+	case tip != base.Commit:
+		return base, declined(base.Name + " has moved since the gates ran")
+	}
+	m.Tracker.Invalidate()
+	pull.Remote.Head = pull.Commit
+	if err := m.Forge.Merge(ctx, pull.Remote); err != nil && !m.isMerged(ctx, pull, base) {
+		refusal, ok := errors.AsType[*forge.StatusError](err)
+		if ok && refusal.Until.IsZero() && refusal.Status < http.StatusInternalServerError {
+			return base, declined("the forge refuses: " + cmp.Or(refusal.Message, http.StatusText(refusal.Status)))
+		}
+		return base, err
+	}
+	start, err := m.Repo.Fetch(ctx, base.Branch)
+	if err != nil {
+		return base, err
+	}
+	if err := m.Store.Import(ctx, m.Repo, start.Commit); err != nil {
+		return base, err
+	}
+	_, err = m.Tracker.Refresh(ctx, start.Commit)
+	return start.Base, err
+}
+
+// isMerged reports whether a pull request whose merge failed has been merged anyway, by the run's previous process.
+func (m merger) isMerged(ctx context.Context, pull deliver.Pull, base run.Base) bool {
+	now, err := m.Forge.Pull(ctx, pull.Number)
+	return err == nil && now.Merged && now.Head == pull.Commit && now.Target == base.Branch
+}

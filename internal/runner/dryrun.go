@@ -1,0 +1,71 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// dryRunResult returns the error that ends a dry run which has found work. It says what a real run would do.
+func (p *pipeline) dryRunResult(ctx context.Context, scanned run.Scanned) error {
+	spec := p.journal.Spec()
+	limit, err := p.spendLimit(ctx)
+	if err != nil {
+		return err
+	}
+	findings := text.Clip(scanned.Findings, 2000)
+	if p.journal.Summary().RuleBased {
+		findings = "" // The report already lists them.
+	}
+	return run.SkipDryRun.Errorf("there is work. A real run would spend %s, and %s.\n%s",
+		describeSpend(spec, limit), describeWrites(spec), findings)
+}
+
+// spendLimit returns the smaller of the run's cap and the room that is left under the caps of the day, week and month.
+func (p *pipeline) spendLimit(ctx context.Context) (run.Money, error) {
+	spec := p.journal.Spec()
+	limit := spec.RunCap()
+	for _, c := range spec.Caps {
+		if c.Period == run.PerRun {
+			continue
+		}
+		room, err := p.ledger.Room(ctx, p.history().Owner(), c)
+		if err != nil {
+			return 0, err
+		}
+		limit = min(limit, room.MaxAvailable)
+	}
+	return limit, nil
+}
+
+func describeSpend(spec run.Spec, limit run.Money) string {
+	switch {
+	case spec.Agent.Unmetered:
+		return "an unmetered amount on the login of " + spec.Agent.Name
+	case spec.Model == "":
+		return "nothing"
+	default:
+		return fmt.Sprintf("at most %s on %s", limit, spec.Model)
+	}
+}
+
+func describeWrites(spec run.Spec) string {
+	var gates, writes []string
+	for _, gate := range spec.Gates {
+		gates = append(gates, gate.Name)
+	}
+	condition := " if its gates pass (" + strings.Join(gates, ", ") + ")"
+	if spec.OpensPullRequest {
+		writes = append(writes, "push a branch and open or update its pull request"+condition)
+	} else if spec.Level.Writes() {
+		writes = append(writes, "deliver a branch "+branchStem(spec.Loop)+"-…"+condition)
+	}
+	if spec.Report == run.ReportToIssue {
+		writes = append(writes, "put its report in the loop's issue")
+	}
+	return cmp.Or(strings.Join(writes, ", and "), "write nothing but its report")
+}

@@ -1,0 +1,236 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"pawl/internal/autonomy"
+	"pawl/internal/checkout"
+	"pawl/internal/deliver"
+	"pawl/internal/history"
+	"pawl/internal/journal"
+	"pawl/internal/ledger"
+	"pawl/internal/lock"
+	"pawl/internal/metered"
+	"pawl/internal/pattern"
+	"pawl/internal/pulls"
+	"pawl/internal/run"
+	"pawl/internal/stats"
+	"pawl/internal/task"
+)
+
+// pipeline is one run on its way through the stages.
+type pipeline struct {
+	ledger    *ledger.Ledger
+	journal   *journal.Recorder
+	checkouts *checkout.Provider
+	models    *metered.Clients
+	publisher *deliver.Publisher
+	merger    pulls.AutoMerger
+	levels    autonomy.Chooser
+	login     *login
+	equipment task.Equipment
+
+	newPattern func(run.Spec) pattern.Pattern
+	pattern    pattern.Pattern
+	// scheduled is true if a schedule started the run.
+	scheduled bool
+	keyDigest string
+}
+
+// execute admits a run, calls work, and records how the run ended.
+func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context, *pipeline) error) (run.Run, error) {
+	r = r.Redacting(job.Secrets)
+	if job.Spec.DryRun {
+		r.Ledger = r.Ledger.Discarding()
+	}
+	locks := &heldLocks{locker: r.Locks}
+	defer locks.releaseAll()
+	a := newAdmission(r.Ledger, locks, job)
+	j, cause, err := a.admit(ctx)
+	if err != nil {
+		return a.summary, err
+	}
+	p := r.newPipeline(job, j, locks)
+	defer p.checkouts.Release()
+
+	if !job.Spec.DryRun {
+		// A rewound run needs its inherited checkpoints even if it may not proceed now.
+		cause = cmp.Or(cause, p.checkouts.KeepAll(ctx))
+	}
+	if cause == nil && !job.Spec.DryRun {
+		cause = p.warnOfLostLedger(ctx)
+	}
+	if cause == nil {
+		cause = p.untilStopped(ctx, work)
+	}
+	// An error that occurs while the connection to a shared ledger is lost is not the run's fault.
+	// The run is left as if its process had died.
+	id := j.Summary().ID
+	if run.EndedBy(cause).Outcome == run.Errored && !job.Spec.DryRun && !r.Locks.Held(lock.RunName(id)) {
+		return j.Summary(), fmt.Errorf("the run lost its connection to the ledger: %w", cause)
+	}
+	// If another process has taken the run over, that process decides how the run ends.
+	if err := j.Writer().CheckHeld(ctx); err != nil {
+		return j.Summary(), err
+	}
+	if err := p.end(ctx, cause); err != nil || job.Spec.DryRun {
+		return j.Summary(), err
+	}
+	return r.Ledger.Find(context.WithoutCancel(ctx), id)
+}
+
+func (r *Runner) newPipeline(job Job, j *journal.Recorder, locks *heldLocks) *pipeline {
+	job.Config.Shared = r.Shared
+	p := &pipeline{
+		ledger:     r.Ledger,
+		journal:    j,
+		checkouts:  checkout.NewProvider(job.Config, r.Ledger, j),
+		models:     &metered.Clients{Journal: j, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
+		login:      &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
+		equipment:  job.Equipment,
+		newPattern: job.Pattern,
+		pattern:    job.Pattern(job.Spec),
+		scheduled:  job.Slot != nil,
+		keyDigest:  keyDigest(job),
+	}
+	p.publisher = deliver.New(deliver.Config{
+		Forge:     job.Forge,
+		Repo:      job.Repo,
+		Store:     p.checkouts.Store(),
+		Ledger:    r.Ledger,
+		Owner:     p.history().Owner(),
+		DryRun:    job.Spec.DryRun,
+		CheckHeld: j.Writer().CheckHeld,
+		Redact:    j.RedactText,
+	})
+	p.levels = autonomy.Chooser{Ledger: r.Ledger, Journal: j, Checkouts: p.checkouts, Declared: job.Declared}
+	p.merger = pulls.AutoMerger{
+		Ledger:       r.Ledger,
+		Journal:      j,
+		Checkouts:    p.checkouts,
+		Publisher:    p.publisher,
+		ConfirmLevel: func(ctx context.Context) error { return p.chooseLevel(ctx, autonomy.Measure) },
+	}
+	return p
+}
+
+// warnOfLostLedger has the first run in a ledger that replaces a lost one warn the user.
+func (p *pipeline) warnOfLostLedger(ctx context.Context) error {
+	warning, err := p.ledger.RestartWarning(ctx)
+	if warning == "" || err != nil {
+		return err
+	}
+	if err := p.journal.Note(ctx, warning); err != nil {
+		return err
+	}
+	return p.ledger.ClearRestartWarning(ctx)
+}
+
+// run is the pipeline between admission and the end. It returns nil if the run is done.
+func (p *pipeline) run(ctx context.Context) error {
+	scanned, err := journal.Stage(ctx, p.journal, run.StageScan, run.Key{}, scanner{p}.scan)
+	if err != nil {
+		return err
+	}
+	if p.journal.Spec().DryRun {
+		return p.dryRunResult(ctx, scanned)
+	}
+	if scanned.Fingerprint != "" {
+		if err := p.journal.Writer().Claim(ctx, scanned.Fingerprint); err != nil {
+			return err
+		}
+	}
+	if scanned.Base.Commit != "" && p.journal.Spec().Base.Trusted == "" {
+		if err := p.checkouts.Rebase(ctx, scanned.Base); err != nil {
+			return err
+		}
+	}
+
+	// How the run will end is recorded before the delivery, so a failed delivery is retried without redoing the work.
+	concluded := p.journal.State().Concluded
+	failure := concluded.Err()
+	if concluded.Outcome == "" {
+		if failure = p.work(ctx, scanned); ctx.Err() != nil {
+			return cmp.Or(failure, context.Cause(ctx))
+		}
+		if err := p.journal.Add(ctx, run.Concluded{Ended: run.EndedBy(failure)}); err != nil {
+			return errors.Join(failure, err)
+		}
+	}
+
+	// Delivery is short, so an interruption does not leave it half done.
+	d := delivery{p, scanned, failure}
+	_, err = journal.Stage(context.WithoutCancel(ctx), p.journal, run.StageDeliver, run.Key{}, d.deliver)
+	if err != nil && run.EndedBy(failure).Outcome == run.Violation {
+		// The run must end as a violation. As an error it could be resumed, and would not reset the loop's record.
+		return errors.Join(failure, p.journal.Note(ctx, "the forge was not updated: "+err.Error()))
+	}
+	return cmp.Or(err, failure)
+}
+
+// work does the work that the scan found. It returns nil only if the result may be delivered.
+func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
+	spec, prompt := p.journal.Spec(), p.pattern.Task(scanned)
+	var changes []pattern.Change
+	if changer, ok := p.pattern.(pattern.Changer); ok && spec.Level.Writes() {
+		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Withheld != "" {
+			return err
+		}
+	} else if isRuleBased(p.pattern) && (prompt == "" || !spec.HasAgent()) {
+		if len(spec.Evals) > 0 {
+			return p.journal.Note(ctx, "no model contributed to this report, so its evals were not asked")
+		}
+		return nil
+	}
+
+	prepared, err := journal.Stage(ctx, p.journal, run.StagePrepare, run.Key{}, p.prepare)
+	if err != nil {
+		return err
+	}
+	if err := p.acceptBase(ctx, prepared, scanned); err != nil {
+		return err
+	}
+	return task.Run(ctx, &task.Env{
+		Spec:        spec,
+		Journal:     p.journal,
+		Checkouts:   p.checkouts,
+		Models:      p.models,
+		Equipment:   p.equipment,
+		BeforeAgent: p.login.acquire,
+		Forecast:    p.forecast,
+	}, prompt, changes)
+}
+
+func (p *pipeline) history() history.Loop {
+	return history.Loop{Ledger: p.ledger, Spec: p.journal.Spec()}
+}
+
+// chooseLevel sets the run's level, and replaces the pattern if the level has changed.
+func (p *pipeline) chooseLevel(ctx context.Context, mode autonomy.Mode) error {
+	before := p.journal.Spec().Level
+	err := p.levels.Choose(ctx, mode)
+	if spec := p.journal.Spec(); spec.Level != before {
+		p.pattern = p.newPattern(spec)
+	}
+	return err
+}
+
+// forecast says what to expect of a plan, from this repository's earlier runs or else from assumed rates.
+func (p *pipeline) forecast(ctx context.Context, tasks int) (string, error) {
+	tallies, err := p.ledger.Tallies(ctx, p.history().Owner(), time.Time{})
+	if err != nil {
+		return "", err
+	}
+	forecast := stats.ForecastPlan(stats.Score(tallies, nil), tasks)
+	return fmt.Sprintf("%s The run cannot spend more than %s in all.", forecast, p.journal.Spec().RunCap()), nil
+}
+
+// isRuleBased reports whether a pattern writes its own report, and so has one to deliver even without a model.
+func isRuleBased(p pattern.Pattern) bool {
+	_, ok := p.(pattern.Reporter)
+	return ok
+}

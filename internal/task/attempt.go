@@ -1,0 +1,134 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pawl/internal/agent"
+	"pawl/internal/journal"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// attemptName returns the task name of the nth attempt at an item of a plan.
+func attemptName(parent, id string, n int) string {
+	if n > 1 {
+		return fmt.Sprint(parent, "/", id, "#", n)
+	}
+	return parent + "/" + id
+}
+
+// lastAttempt returns the state of the last attempt at an item of a plan.
+func lastAttempt(state journal.State, parent, id string) journal.TaskState {
+	n := 1
+	for state.Task(attemptName(parent, id, n+1)).IsOpened() {
+		n++
+	}
+	return state.Task(attemptName(parent, id, n))
+}
+
+// runItem works on one item of a plan. Another attempt follows if the item is too large and must be split,
+// or if the user has asked for one. runItem returns the last attempt.
+func (p planner) runItem(ctx context.Context, item run.PlanItem) (*task, error) {
+	var last *task
+	for n := 1; ; n++ {
+		name := attemptName(p.parent.name, item.ID, n)
+		t := p.newTask(name, item)
+		if !t.state().IsOpened() {
+			opened, err := p.nextAttempt(ctx, item, last)
+			if err != nil || opened == nil {
+				return last, err
+			}
+			if err := t.open(ctx, *opened); err != nil {
+				return nil, err
+			}
+		}
+		if t.state().Opened.HasPlan {
+			t.role, t.plans = agent.RoleSupervisor, true
+		}
+		if err := t.finish(ctx); err != nil || t.state().Closed.Outcome == run.Done {
+			return t, err
+		}
+		last = t
+	}
+}
+
+func (p planner) newTask(name string, item run.PlanItem) *task {
+	t := &task{
+		env:      p.parent.env,
+		name:     name,
+		kind:     planTask,
+		prompt:   item.Task,
+		goal:     p.parent.goal,
+		role:     agent.RoleWorker,
+		profile:  run.Subagent{Steps: p.parent.env.Spec.Limits.Steps},
+		ownGates: itemGates(item),
+	}
+	for i, question := range item.Evals {
+		t.profile.Evals = append(t.profile.Evals, run.Eval{Name: fmt.Sprint(item.ID, "-", i+1), Question: question})
+	}
+	return t
+}
+
+// nextAttempt returns the event that starts the next attempt at an item, or nil if there is to be none.
+// last is nil before the first attempt.
+func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task) (*run.TaskOpened, error) {
+	opened := &run.TaskOpened{Text: item.Task, Base: p.parent.tip(), Note: p.predecessorReports(item)}
+	if last == nil {
+		opened.Note += p.userMessages()
+		return opened, nil
+	}
+	state, store := last.state(), p.parent.env.Checkouts.Store()
+	closed, head, action := state.Closed, state.Heads[0], state.Intervention.Action
+	opened.Note += fmt.Sprintf("\n\nAn earlier attempt at this task ended as %s: %s\n%s\nIts last message:\n%s",
+		closed.Ending, closed.Detail, gateOutput(state.Verified), text.Fence(text.Clip(closed.Report, 2000)))
+
+	if opened.HasPlan = shouldSplit(p.parent.env.Spec, last.name, state); opened.HasPlan {
+		log, err := store.Log(ctx, state.Opened.Base, head)
+		opened.Note += "\nSo the work is too large for one task. That attempt made these changes, which are discarded:\n" +
+			text.Fence(text.Clip(log, 2000)) + p.userMessages()
+		return opened, err
+	}
+	if action != run.Steer && action != run.Retry {
+		return nil, nil
+	}
+
+	opened.ApprovedTests = state.Opened.ApprovedTests
+	if action == run.Retry && closed.Ending == run.WaitTestsChanged {
+		edits := run.ApprovedTests{Commit: head, Tests: state.Verified.ChangedTests}
+		opened.ApprovedTests = append(slices.Clip(opened.ApprovedTests), edits)
+	}
+	if p.parent.writes() {
+		var err error
+		if opened.Start, err = store.Merge(ctx, opened.Base, head); err != nil {
+			return nil, err
+		}
+	}
+	if opened.Start != "" {
+		opened.Note += "\nIts changes are in the files."
+	}
+	if opened.ApprovedTests != nil {
+		opened.Note += "\nThe user has approved its edits to the tests."
+	}
+	opened.Note += p.userMessages()
+	return opened, nil
+}
+
+// shouldSplit reports whether a task that ran out of steps gets a plan of its own.
+func shouldSplit(spec run.Spec, name string, state journal.TaskState) bool {
+	ranOut := state.Closed.Ending == run.HaltSteps && state.Iteration == 1
+	return ranOut && !state.Opened.HasPlan && !spec.Agent.Unmetered && strings.Count(name, "/") <= run.MaxSplits
+}
+
+// predecessorReports returns the reports of the tasks that an item depends on.
+func (p planner) predecessorReports(item run.PlanItem) string {
+	var reports strings.Builder
+	for _, id := range item.After {
+		report := lastAttempt(p.parent.env.Journal.State(), p.parent.name, id).Closed.Report
+		report = text.Clip(report, max(200, 4000/len(item.After)))
+		fmt.Fprintf(&reports, "\n\nThe task %s is done, and its worker says:\n%s", id, text.Fence(report))
+	}
+	return reports.String()
+}

@@ -1,0 +1,193 @@
+package task
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/git"
+	"pawl/internal/journal"
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/verify"
+)
+
+// gateSet holds the gates that a task's change must pass. A model can add gates but not remove the user's.
+type gateSet struct {
+	// existing gates must also pass with the tests as they were before the task.
+	existing []run.Gate
+	// before holds the result of each existing gate before the task, where that is known.
+	before []run.GateResult
+	// added gates come from a plan, and may rely on tests that the change adds.
+	added []run.Gate
+	// protectTests is true if the added gates must also pass with the original versions of the tests that the change
+	// edits. It is false for gates that a model has just chosen.
+	protectTests bool
+}
+
+// gatesOf returns the gates of a task.
+func gatesOf(t *task) (gates gateSet) {
+	spec, state := t.env.Spec, t.env.Journal.State()
+	onBase, _ := journal.Result[run.Prepared](state.Main(), 0)
+	switch {
+	case !t.writes():
+	case t.kind == mainTask:
+		gates = gateSet{existing: spec.Gates, before: onBase.Gates, protectTests: true}
+		gates.add(checklistGates(spec.Plan, state))
+		gates.add(state.Plan.PassingGates)
+	case t.kind == subagentTask:
+		for _, gate := range t.profile.Gates {
+			gates.keep(gate, "")
+		}
+	default:
+		// No single task of a plan is expected to fix a gate that was red on the base.
+		for i, gate := range spec.Gates {
+			if onBase.Gates[i].Passed {
+				gates.keep(gate, onBase.Gates[i].Base)
+			}
+		}
+		for _, gate := range state.Plan.PassingGates {
+			gates.keep(gate, run.Green)
+		}
+		gates.add(t.ownGates)
+		gates.protectTests = spec.Plan != nil && path.Dir(t.name) == run.MainTask
+	}
+	return gates
+}
+
+func (s *gateSet) keep(gate run.Gate, before run.GateStatus) {
+	if !s.has(gate) {
+		passed := before == run.Green || before == run.Flaky
+		s.existing = append(s.existing, gate)
+		s.before = append(s.before, run.GateResult{Name: gate.Name, Run: gate.Run, Base: before, Passed: passed})
+	}
+}
+
+func (s *gateSet) add(gates []run.Gate) {
+	for _, gate := range gates {
+		if !s.has(gate) {
+			s.added = append(s.added, gate)
+		}
+	}
+}
+
+// has compares gates by their commands, and gates that are written in Go by their names.
+func (s *gateSet) has(gate run.Gate) bool {
+	same := func(other run.Gate) bool { return other.Run == gate.Run && (gate.Run != "" || other.Name == gate.Name) }
+	return slices.ContainsFunc(s.existing, same) || slices.ContainsFunc(s.added, same)
+}
+
+// showNothing reports whether running the gates could show nothing that is not already known.
+func (s *gateSet) showNothing(unchanged bool) bool {
+	return s.added == nil && (s.existing == nil || unchanged && verify.Passed(s.before))
+}
+
+// checklistGates returns the gates of the user's checklist, up to the first item that the user has left out.
+func checklistGates(checklist []run.PlanItem, state journal.State) (gates []run.Gate) {
+	for _, item := range checklist {
+		if lastAttempt(state, run.MainTask, item.ID).IsOmitted() {
+			break
+		}
+		gates = append(gates, itemGates(item)...)
+	}
+	return gates
+}
+
+func itemGates(item run.PlanItem) []run.Gate {
+	if command := strings.TrimSpace(item.Gate); command != "" {
+		return config.Gates([]string{command})
+	}
+	return nil
+}
+
+func gateNames(gates []run.GateResult) string { return text.List(run.GateNames(gates)) }
+
+// verify runs the task's gates on its change.
+func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
+	verifier, err := t.env.Checkouts.Verifier(ctx)
+	if err != nil {
+		return verified, err
+	}
+	gates, approved := gatesOf(t), t.state().Opened.ApprovedTests
+	if t.kind == mainTask {
+		approved = t.env.Journal.State().Plan.ApprovedTests
+	}
+	if verifier.Base, err = withApprovedTests(ctx, verifier.Store, t.base(), approved); err != nil {
+		return verified, err
+	}
+	if gates.existing != nil {
+		verifier.Gates = gates.existing
+		verified, err = verifier.OnChange(ctx, t.head(), gates.before)
+	}
+	if err != nil || gates.added == nil {
+		return verified, err
+	}
+
+	verifier.Gates, verifier.KeepNewTests = gates.added, true
+	verifier.EditTests = verifier.EditTests || !gates.protectTests
+	if t.kind == mainTask {
+		verifier.Base = t.tip()
+	}
+	added, err := verifier.OnChange(ctx, t.head(), make([]run.GateResult, len(gates.added)))
+	if err != nil {
+		return verified, err
+	}
+	return combine(verified, added), nil
+}
+
+// combine joins the results of the existing and the added gates. The first failure decides what happens next,
+// so a plain failure is put first: the user is asked about edited tests only if nothing else is wrong.
+func combine(existing, added run.Verified) run.Verified {
+	tests := slices.Concat(existing.ChangedTests, added.ChangedTests)
+	slices.Sort(tests)
+	existing.ChangedTests = slices.Compact(tests)
+	if verify.Passed(added.Gates) || added.Gates[0].BaseTests {
+		existing.Gates = slices.Concat(existing.Gates, added.Gates)
+	} else {
+		existing.Gates = slices.Concat(added.Gates, existing.Gates)
+	}
+	return existing
+}
+
+// withApprovedTests returns a commit that has the approved edits to tests, exactly as the user saw them.
+func withApprovedTests(
+	ctx context.Context, store *git.Store, commit run.Commit, approved []run.ApprovedTests,
+) (run.Commit, error) {
+	for _, edits := range approved {
+		seen, err := store.Tree(ctx, edits.Commit)
+		if err != nil {
+			return "", err
+		}
+		files := git.Tree{}
+		for _, file := range edits.Tests {
+			files[file] = seen[file]
+		}
+		if commit, err = store.Amend(ctx, commit, files, "Add the test edits that the user approved"); err != nil {
+			return "", err
+		}
+	}
+	return commit, nil
+}
+
+// newPassingGates returns the gates that a finished task of a plan adds to those that must stay green:
+// its own gate, and each of the run's gates that it has fixed.
+func newPassingGates(ctx context.Context, t *task) ([]run.Gate, error) {
+	verifier, err := t.env.Checkouts.Verifier(ctx)
+	if err != nil {
+		return nil, err
+	}
+	gates := gatesOf(t)
+	verifier.Gates = slices.DeleteFunc(slices.Clone(t.env.Spec.Gates), gates.has)
+	if len(verifier.Gates) == 0 {
+		return gates.added, nil
+	}
+	results, err := verifier.Survey(ctx, t.head())
+	for i, result := range results {
+		if result.Passed {
+			gates.added = append(gates.added, verifier.Gates[i])
+		}
+	}
+	return gates.added, err
+}

@@ -1,0 +1,118 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"pawl/internal/protect"
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/workspace"
+)
+
+// Record implements [agent.Host].
+func (w *worker) Record(ctx context.Context, key run.Key, data run.EventData) (run.EventData, error) {
+	return w.task.env.Journal.Record(ctx, key, data)
+}
+
+// Redact implements [agent.Host].
+func (w *worker) Redact(data run.EventData) (run.EventData, error) {
+	return w.task.env.Journal.Redact(data)
+}
+
+// OthersUsage implements [agent.Host].
+func (w *worker) OthersUsage() run.Usage { return w.task.env.Journal.State().UsageExcept(w.task.name) }
+
+// Log implements [agent.Host].
+func (w *worker) Log(ctx context.Context) (string, error) {
+	return w.task.env.Checkouts.Store().Log(ctx, w.task.base(), w.workspace.Head())
+}
+
+// Checkpoint implements [agent.Host].
+func (w *worker) Checkpoint(ctx context.Context, label string) (run.Snapshot, error) {
+	snapshot, changed, err := w.save(ctx, label)
+	if err != nil {
+		return snapshot, err
+	}
+	if !w.task.writes() {
+		snapshot.HistoryChanged = w.workspace.Meddled()
+		if snapshot.HistoryChanged || len(changed)+len(snapshot.Skipped) > 0 {
+			err = run.ViolateReadOnly.Errorf("the workspace changed") // The inspection that follows gives the details.
+		}
+		return snapshot, err
+	}
+	notices, err := w.warnings(ctx, snapshot, changed)
+	if err != nil {
+		return snapshot, err
+	}
+	notice, err := w.reinstall(ctx, changed)
+	if notice != "" {
+		// Setup may have updated a lockfile, which is then part of this step's change.
+		tree := snapshot.Tree
+		snapshot, _, err = w.save(ctx, "setup")
+		snapshot.Tree = cmp.Or(snapshot.Tree, tree)
+		notices = append(notices, notice)
+	}
+	snapshot.Notice = strings.TrimSpace(strings.Join(notices, "\n"))
+	return snapshot, err
+}
+
+// save commits the workspace, and returns the files that changed. When it returns, the commit is on disk and kept.
+func (w *worker) save(ctx context.Context, label string) (run.Snapshot, []string, error) {
+	t := w.task
+	c, err := w.workspace.Checkpoint(ctx, label)
+	switch {
+	case err != nil:
+	case len(c.Changed) > 0:
+		err = t.env.Checkouts.Keep(ctx, t.name, t.state().CurrentChain(), c.Commit)
+	case c.Commit != t.head():
+		// A subtask has changed the files.
+		c.Tree, err = t.env.Checkouts.Store().TreeID(ctx, c.Commit)
+	}
+	return run.Snapshot{Checkpoint: c.Commit, Tree: c.Tree, Skipped: c.Skipped}, c.Changed, err
+}
+
+// warnings tells the agent what the inspection would object to, while the agent can still undo it.
+func (w *worker) warnings(ctx context.Context, snapshot run.Snapshot, changed []string) (notices []string, err error) {
+	const consequence = ". Unless you undo that before you end your turn, all your work is discarded."
+	t := w.task
+	if _, files := protect.Forbidden(t.env.Spec, changed); len(files) > 0 {
+		// This step may be the one that restored those files.
+		differing, err := t.env.Checkouts.Store().Changed(ctx, t.base(), snapshot.Checkpoint)
+		if err != nil {
+			return nil, err
+		}
+		if _, files = protect.Forbidden(t.env.Spec, differing); len(files) > 0 {
+			notices = append(notices, "You may not change "+text.List(files)+consequence)
+		}
+	}
+	if len(changed) > 0 {
+		leaks, err := t.env.Checkouts.Leaks(ctx, t.head(), snapshot.Checkpoint)
+		if err != nil {
+			return nil, err
+		}
+		if len(leaks) > 0 {
+			notices = append(notices, "You have added what looks like a credential to "+text.List(leaks)+consequence)
+		}
+	}
+	if len(snapshot.Skipped) > 0 && !slices.Equal(t.state().Snapshot.Skipped, snapshot.Skipped) {
+		notices = append(notices, "Not saved, so the gates will not see it: "+text.List(snapshot.Skipped)+".")
+	}
+	return notices, nil
+}
+
+// reinstall runs setup again if the agent has changed a manifest, and returns the notice for the agent.
+func (w *worker) reinstall(ctx context.Context, changed []string) (string, error) {
+	const reinstalled = "You changed a manifest, so dependencies were installed again"
+	ran, err := w.workspace.Refresh(ctx, changed)
+	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
+		return reinstalled + ", which failed:\n" + text.Fence(failed.Error()), nil
+	}
+	if err != nil || !ran {
+		return "", err
+	}
+	return reinstalled + ".", nil
+}

@@ -1,0 +1,131 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"pawl/internal/config"
+	"pawl/internal/guide"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// taskPrompt returns the agent's first message: the task, the gates that will check it, the output of those that
+// are red, and the questions that the judges will be asked.
+func taskPrompt(t *task) string {
+	const goalLimit = 8000
+	prompt := t.prompt
+	if t.kind == planTask {
+		goal := t.goal
+		if t.env.Spec.Plan != nil {
+			goal = cmp.Or(config.WithoutChecklist(goal), "(a checklist)") // The task is given only its own item.
+		}
+		prompt += "\n\nThe goal of the whole plan, of which other tasks do the rest:\n" +
+			text.Fence(text.Clip(goal, goalLimit)) + t.state().Opened.Note
+	}
+	if lines := describeChecks(gatesOf(t), t.profile.Evals); lines != nil {
+		prompt += "\n\nThe gates:\n" + strings.Join(lines, "\n")
+	}
+	return strings.TrimSpace(prompt + "\n\n" + t.planSummary)
+}
+
+func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {
+	const outputLimit = 1200
+	for _, gate := range gates.before {
+		switch command := cmp.Or(gate.Run, gate.Name); {
+		case gate.Passed:
+			lines = append(lines, fmt.Sprintf("- `%s` passes now", command))
+		case gate.Base == "":
+			lines = append(lines, fmt.Sprintf("- `%s` must pass", command))
+		default:
+			output := text.Fence(text.Clip(gate.Output, outputLimit))
+			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", command), output)
+		}
+	}
+	for _, gate := range gates.added {
+		lines = append(lines, fmt.Sprintf("- `%s` must pass", gate.Run))
+	}
+	for _, eval := range evals {
+		lines = append(lines, "- a judge, who sees only the task and the result, is asked: "+eval.Question)
+	}
+	return lines
+}
+
+// failurePrompt tells the agent why its work was rejected. warning may say that this is the last chance.
+func failurePrompt(verified run.Verified, warning string) string {
+	failed := verified.FailedGates()
+	switch {
+	case failed == nil:
+		return "The task is not done: a judge did not answer yes to these questions about your result.\n" +
+			text.Fence(strings.Join(objections(verified.Evals), "\n\n")) + "\n" +
+			warning + "Fix that, and give your whole report again."
+	case failed[0].BaseTests:
+		return "The gates pass only with your changes to the tests (" + text.List(verified.ChangedTests) + "). " +
+			"With the original tests they fail.\n" + gateOutput(verified) + "\n" +
+			warning + "Make the original tests pass. " +
+			"If those tests are wrong, keep your edit and say why in your report: the user will decide."
+	default:
+		return "The task is not done: on a clean checkout of your change, without ignored files, the gates fail.\n" +
+			gateOutput(verified) + "\n" +
+			warning + "Fix the cause, or report why it cannot be fixed."
+	}
+}
+
+// hintPrompt is the message for a further repair that the user has asked for.
+func hintPrompt(last run.Verified, hint string) string {
+	prompt := "The user has looked at this run, and says:\n" + hint
+	if !last.Rejected() {
+		return prompt
+	}
+	return failurePrompt(last, "") + "\n\n" + prompt
+}
+
+// objections returns the question and the answer of each verdict that blocks a result.
+func objections(verdicts []run.Verdict) (lines []string) {
+	for _, v := range verdicts {
+		if v.Blocks() {
+			lines = append(lines, v.Question+"\n"+v.String())
+		}
+	}
+	return lines
+}
+
+// gateOutput returns the output of each gate that failed.
+func gateOutput(verified run.Verified) string {
+	var lines []string
+	for _, gate := range verified.FailedGates() {
+		flaky := ""
+		if gate.Flaky {
+			flaky = " failed, though it passed on a second try"
+		}
+		lines = append(lines, fmt.Sprintf("`%s`%s:", cmp.Or(gate.Run, gate.Name), flaky), text.Fence(gate.Output))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// loadGuides returns the repository's instructions for agents. They are read from the base, so that no agent can
+// write the instructions of another.
+func loadGuides(ctx context.Context, env *Env, prompt string, window int64) (string, error) {
+	store, base := env.Checkouts.Store(), env.Spec.Base.Commit
+	tree, err := store.Tree(ctx, base)
+	if err != nil {
+		return "", err
+	}
+	budget := guide.MaxTotal
+	if window > 0 {
+		budget = min(budget, int(window/2)) // The budget is in bytes, so this is about an eighth of the window.
+	}
+	set, err := guide.Load(guide.Commit{
+		Paths: maps.Keys(tree),
+		Has:   func(path string) bool { return tree[path].IsFile() || tree[path].IsLink() },
+		Read:  func(path string) (string, error) { return store.ReadText(ctx, base, path) },
+	}, prompt, budget)
+	if err == nil && set.Clipped != "" {
+		const format = "%s is over %d KiB, so the agent gets only its start and its end"
+		err = env.Journal.Note(ctx, fmt.Sprintf(format, set.Clipped, guide.MaxRoot>>10))
+	}
+	return set.String(), err
+}
