@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -21,173 +20,268 @@ import (
 	"pawl/internal/testenv"
 )
 
-func TestAFleetIsSetUpAndKeptInStep(t *testing.T) {
+// schedule returns Temporal's schedule for a loop.
+func (c *cluster) schedule(repo, loop string) client.ScheduleHandle {
+	return c.client.ScheduleClient().GetHandle(c.tb.Context(), "pawl "+repo+" "+loop)
+}
+
+// awaitSchedules waits until Temporal lists exactly n schedules. Its list lags behind changes.
+func (c *cluster) awaitSchedules(n int) {
+	c.tb.Helper()
+	request := &workflowservice.ListSchedulesRequest{Namespace: "default"}
+	c.await("the list of schedules", time.Minute, func() bool {
+		list, err := c.client.WorkflowService().ListSchedules(c.tb.Context(), request)
+		return err == nil && len(list.GetSchedules()) == n
+	})
+}
+
+// workflowHistories returns the events of all workflows as text.
+func (c *cluster) workflowHistories() string {
+	c.tb.Helper()
+	ctx := c.tb.Context()
+	workflows, err := c.client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{})
+	testenv.Must(c.tb, err)
+	var histories strings.Builder
+	for _, workflow := range workflows.GetExecutions() {
+		execution := workflow.GetExecution()
+		events := c.client.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, 0)
+		for events.HasNext() {
+			event, err := events.Next()
+			testenv.Must(c.tb, err)
+			fmt.Fprintln(&histories, event)
+		}
+	}
+	return histories.String()
+}
+
+func TestAFleetIsSetUpAndKeptInSync(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, nil)
-	m, a, b := c.machine(), testenv.Repo(t, shop("L1", 3)), testenv.Repo(t, shop("L1", 1))
-	sync := func(want string, args ...string) {
+	c := newCluster(t, nil)
+	m := c.newMachine()
+	a := testenv.Repo(t, shop("L1", 3))
+	b := testenv.Repo(t, shop("L1", 1))
+	expectSync := func(want string, args ...string) {
 		t.Helper()
 		if got := m.pawl(append([]string{"sync"}, args...)...); got.Get("#.state").Raw != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	listed := func(n int) {
-		c.await("the list of schedules", time.Minute, func() bool {
-			list, err := c.client.WorkflowService().ListSchedules(t.Context(), &workflowservice.ListSchedulesRequest{Namespace: "default"})
-			return err == nil && len(list.GetSchedules()) == n
-		})
-	}
-	sync(`["added","added","added","added"]`, "--file", testenv.Dir(t, map[string]string{"list": "\ufeff# Ours\r\n" + a + "\r\n\r\n" + b + "\r\n" + a})+"/list")
-	sync(`["kept","kept","kept","kept"]`, a, b)
-	listed(4)
+	// The list has a byte order mark, a comment, CRLF line endings, an empty line and a duplicate.
+	list := "\ufeff# Ours\r\n" + a + "\r\n\r\n" + b + "\r\n" + a
+	expectSync(`["added","added","added","added"]`, "--file", testenv.Dir(t, map[string]string{"list": list})+"/list")
+	expectSync(`["kept","kept","kept","kept"]`, a, b)
+	c.awaitSchedules(4)
 
-	testenv.Sh(t, a, `cd .pawl/loops; sed -i "s/^schedule.*/schedule: '30 6 1 * MON'\ntimezone: Asia\/Tokyo/" l0.md; echo broken > l1.md; git rm -q l2.md; git commit -qam change`)
+	testenv.Sh(t, a, `cd .pawl/loops; sed -i "s/^schedule.*/schedule: '30 6 1 * MON'\ntimezone: Asia\/Tokyo/" l0.md
+		echo broken > l1.md; git rm -q l2.md; git commit -qam change`)
 	testenv.Sh(t, b, `mv .git away`)
-	sync(`["broken","changed","broken","removed"]`, a, b)
-	listed(3)
-	described, err := c.client.ScheduleClient().GetHandle(t.Context(), "pawl "+a+" l0").Describe(t.Context())
+	expectSync(`["broken","changed","broken","removed"]`, a, b)
+	c.awaitSchedules(3)
+	described, err := c.schedule(a, "l0").Describe(t.Context())
 	testenv.Must(t, err)
-	seen := map[bool]bool{}
-	for _, at := range described.Info.NextActionTimes {
-		at = at.UTC().Add(9 * time.Hour)
-		if seen[at.Day() == 1] = true; at.Format("15:04") != "06:30" || at.Day() != 1 && at.Weekday() != time.Monday {
-			t.Errorf("it is due at %s in Tokyo", at)
-		}
-	}
-	if len(seen) != 2 {
-		t.Errorf("it is due at %s", described.Info.NextActionTimes)
-	}
-	sync(`["broken","kept","removed"]`, a)
+	checkTokyoSchedule(t, described.Info.NextActionTimes)
+	expectSync(`["broken","kept","removed"]`, a)
 
-	old, err := ledger.OpenFile(t.Context(), filepath.Join(m.home, "state/ledger.db"), time.Now)
+	local, err := ledger.OpenFile(t.Context(), filepath.Join(m.home, "state/ledger.db"), time.Now)
 	testenv.Must(t, err)
-	id, _ := testenv.Begin(t, old, a, "l0")
-	testenv.Must(t, old.Close())
-	if copied, runs := m.pawl("import"), c.machine().pawl("runs"); copied.Get("runs").Int() != 1 || runs.Get("0.id").Str != string(id) {
-		t.Errorf("%s, and then %s", copied, runs)
+	id, _ := testenv.Begin(t, local, a, "l0")
+	testenv.Must(t, local.Close())
+	imported := m.pawl("import")
+	runs := c.newMachine().runs()
+	if imported.Get("runs").Int() != 1 || runs.Get("0.id").Str != string(id) {
+		t.Errorf("the import printed %s, and another machine lists %s", imported, runs)
 	}
 
-	for want, args := range map[string][]string{"has a login": {"sync", "http://me:hunter2@127.0.0.1:1/a/b"}, "give the address": {"sync"}, "only the dashboard": {"serve", "--once"}} {
+	for want, args := range map[string][]string{
+		"has a login":        {"sync", "http://me:hunter2@127.0.0.1:1/a/b"},
+		"give the address":   {"sync"},
+		"only the dashboard": {"serve", "--once"},
+	} {
 		if got := m.pawl(args...).Raw; !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
-			t.Errorf("%s: %s", args, got)
+			t.Errorf("%s: got %s, want %q", args, got, want)
 		}
 	}
 }
 
-func TestAnotherWorkerGoesOnFromAFrozenOne(t *testing.T) {
+// checkTokyoSchedule checks the next times of the schedule "30 6 1 * MON" in Tokyo.
+// As in cron, the schedule is due both on the first of each month and on Mondays.
+func checkTokyoSchedule(t *testing.T, times []time.Time) {
+	t.Helper()
+	tokyo := time.FixedZone("Tokyo", 9*60*60)
+	var firsts, mondays int
+	for _, at := range times {
+		at = at.In(tokyo)
+		switch {
+		case at.Format("15:04") != "06:30":
+			t.Errorf("the loop is due at %s", at)
+		case at.Day() == 1:
+			firsts++
+		case at.Weekday() == time.Monday:
+			mondays++
+		default:
+			t.Errorf("the loop is due on %s", at)
+		}
+	}
+	if firsts == 0 || mondays == 0 {
+		t.Errorf("the loop is due at %s", times)
+	}
+}
+
+func TestAnotherWorkerTakesOverFromAFrozenOne(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, modeltest.Sequence(modeltest.Shell("echo first > lib/notes"), modeltest.Shell("sleep 3"), modeltest.Say("Nobody reads this.")))
-	desk, repo := c.machine(), testenv.Repo(t, shop("L2", 1))
-	desk.pawl("sync", repo)
-	frozen := c.machine().work()
-	c.await("two calls", time.Minute, func() bool { return len(c.model.Requests()) == 2 })
+	c := newCluster(t, modeltest.Sequence(
+		modeltest.Shell("echo first > lib/notes"),
+		modeltest.Shell("sleep 3"),
+		modeltest.Say("Nobody reads this.")))
+	admin := c.newMachine()
+	admin.pawl("sync", testenv.Repo(t, shop("L2", 1)))
+	frozen := c.newMachine().startWorker()
+	c.awaitCalls(2, time.Minute)
 	frozen.signal(syscall.SIGSTOP)
 
-	c.model.Play(modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Use("ask_human", "question", "Which confidential one?"), modeltest.Say("Done.")))
-	second := c.machine().work()
-	c.await("a question", 2*time.Minute, func() bool { return count(desk.pawl("runs"), "waiting") == 1 })
-	id := desk.pawl("runs").Get("0.id").Str
-	if told := c.model.Requests()[1].News(); !strings.Contains(told, "first") {
-		t.Errorf("the second worker's files have %q", told)
-	}
-	before := desk.pawl("show", id).Raw
-	frozen.signal(syscall.SIGCONT)
-	time.Sleep(5 * time.Second)
-	if after := desk.pawl("show", id).Raw; after != before || len(c.model.Requests()) != 2 {
-		t.Errorf("the frozen worker went on: %d calls, and %s", len(c.model.Requests()), after)
+	c.model.Play(modeltest.Sequence(
+		modeltest.Shell("cat lib/notes"),
+		modeltest.Use("ask_human", "question", "Which confidential one?"),
+		modeltest.Say("Done.")))
+	second := c.newMachine().startWorker()
+	c.awaitCalls(2, 2*time.Minute)
+	c.awaitRuns(1, "waiting", time.Minute)
+	id := admin.runs().Get("0.id").Str
+	if notes := c.model.Requests()[1].News(); !strings.Contains(notes, "first") {
+		t.Errorf("the second worker's files have %q", notes)
 	}
 
-	// A third has only the ledger, and the desk has no key.
+	before := admin.pawl("show", id).Raw
+	frozen.signal(syscall.SIGCONT)
+	time.Sleep(5 * time.Second) // The first worker needs time to finish its command and try to continue.
+	if after := admin.pawl("show", id).Raw; after != before || len(c.model.Requests()) != 2 {
+		t.Errorf("the frozen worker continued: %d calls, and %s", len(c.model.Requests()), after)
+	}
+
+	// A third worker has only the ledger to start from, and the machine that answers has no key for the model.
 	frozen.kill()
 	second.kill()
-	c.machine().work()
-	desk.company = &company{tb: t, env: append(testenv.Env(), "TEMPORAL_ADDRESS="+c.temporal.Address)}
-	desk.pawl("pause")
-	if result := desk.pawl("answer", id, "Not now."); !strings.Contains(result.Get("error").Str, "paused") {
+	c.newMachine().startWorker()
+	admin.env = append(testenv.Env(), "TEMPORAL_ADDRESS="+c.temporal.Address)
+	admin.pawl("pause")
+	if result := admin.pawl("answer", id, "Not now."); !strings.Contains(result.Get("error").Str, "paused") {
 		t.Errorf("got %s", result)
 	}
-	desk.pawl("unpause")
-	if result := desk.pawl("answer", id, "The confidential one, "+key+"."); result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
+	admin.pawl("unpause")
+	result := admin.pawl("answer", id, "The confidential one, "+modelKey+".")
+	if result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
 		t.Errorf("got %s", result)
 	}
-	if dump := testenv.DumpPostgres(t, c.postgres); strings.Contains(dump, key) || !strings.Contains(dump, "The confidential one") {
-		t.Error("the ledger has the key that an answer held, or lacks the answer")
-	}
-	if diff := desk.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") {
+	if diff := admin.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") {
 		t.Errorf("the diff is %s", diff)
 	}
 
-	workflows, err := c.client.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
-	testenv.Must(t, err)
-	var history strings.Builder
-	for _, w := range workflows.GetExecutions() {
-		for events := c.client.GetWorkflowHistory(t.Context(), w.GetExecution().GetWorkflowId(), w.GetExecution().GetRunId(), false, 0); events.HasNext(); {
-			event, err := events.Next()
-			testenv.Must(t, err)
-			fmt.Fprintln(&history, event)
-		}
+	dump := testenv.DumpPostgres(t, c.postgres)
+	if strings.Contains(dump, modelKey) {
+		t.Error("the ledger has the key that was in an answer")
 	}
-	if all := history.String(); !strings.Contains(all, id) || !strings.Contains(all, "SIGNALED") || strings.Contains(all, "confidential") || strings.Contains(all, key) {
-		t.Errorf("Temporal has:\n%s", all)
+	if !strings.Contains(dump, "The confidential one") {
+		t.Error("the ledger does not have the answer")
+	}
+	histories := c.workflowHistories()
+	if !strings.Contains(histories, id) || !strings.Contains(histories, "SIGNALED") {
+		t.Errorf("Temporal has no record of the run or of its signal:\n%s", histories)
+	}
+	if strings.Contains(histories, "confidential") || strings.Contains(histories, modelKey) {
+		t.Errorf("Temporal has the text of a prompt or an answer:\n%s", histories)
 	}
 }
 
 func TestWithoutItsDatabaseAWorkerCallsNoModel(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, modeltest.Sequence(modeltest.Shell("sleep 2"), modeltest.Say("Done.")))
-	desk, repo := c.machine(), testenv.Repo(t, shop("L1", 2))
-	desk.pawl("sync", repo)
-	c.machine().work("--per-repo", "1")
-	c.await("a call", time.Minute, func() bool { return len(c.model.Requests()) > 0 })
+	c := newCluster(t, modeltest.Sequence(modeltest.Shell("sleep 2"), modeltest.Say("Done.")))
+	admin := c.newMachine()
+	repo := testenv.Repo(t, shop("L1", 2))
+	admin.pawl("sync", repo)
+	c.newMachine().startWorker("--per-repo", "1")
+	c.awaitCalls(1, time.Minute)
+
 	c.postgres.Stop()
-	time.Sleep(8 * time.Second)
-	if calls, result := len(c.model.Requests()), desk.pawl("-C", repo, "run", "l0"); calls != 1 || !strings.Contains(result.Get("error").Str, "does not open") {
-		t.Errorf("%d calls, and %s", calls, result)
+	time.Sleep(8 * time.Second) // The worker needs time to finish its command and try to continue.
+	if calls := len(c.model.Requests()); calls != 1 {
+		t.Errorf("the model got %d calls, want 1", calls)
+	}
+	if result := admin.pawl("-C", repo, "run", "l0"); !strings.Contains(result.Get("error").Str, "does not open") {
+		t.Errorf("got %s", result)
 	}
 	c.postgres.Start()
-	c.await("both runs", 2*time.Minute, func() bool { return count(desk.pawl("runs"), "done") == 2 })
+	c.awaitCalls(3, 2*time.Minute)
+	c.awaitRuns(2, "done", time.Minute)
 
-	// Temporal and the dashboard start runs alike.
-	testenv.Must(t, c.client.ScheduleClient().GetHandle(t.Context(), "pawl "+repo+" l0").Trigger(t.Context(), client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE}))
-	desk.worker = desk.command("serve", "--listen", "127.0.0.1:0")
-	desk.worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	out, err := desk.worker.StdoutPipe()
-	testenv.Must(t, errors.Join(err, desk.worker.Start()))
-	defer desk.kill()
-	var printed struct{ URL string }
-	testenv.Must(t, json.NewDecoder(out).Decode(&printed))
-	root, token, _ := strings.Cut(printed.URL, "/?token=")
-	for _, request := range [][2]string{{"POST", "/api/loops/" + filepath.Base(repo) + "/l1/run"}, {"GET", "/"}, {"GET", "/loops/" + filepath.Base(repo) + "/l1"}} {
-		c.await(request[1], time.Minute, func() bool {
-			req, _ := http.NewRequest(request[0], root+request[1], nil)
-			req.Header.Set("Authorization", "Bearer "+token)
-			resp, err := http.DefaultClient.Do(req)
-			return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
-		})
+	// Both Temporal and the dashboard can start a run.
+	trigger := client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE}
+	testenv.Must(t, c.schedule(repo, "l0").Trigger(t.Context(), trigger))
+	baseURL, token := admin.startDashboard()
+	loopPage := "/loops/" + filepath.Base(repo) + "/l1"
+	for _, request := range []struct{ method, path string }{
+		{http.MethodPost, "/api" + loopPage + "/run"},
+		{http.MethodGet, "/"},
+		{http.MethodGet, loopPage},
+	} {
+		c.await(request.path, time.Minute, func() bool { return answersOK(t, request.method, baseURL+request.path, token) })
 	}
-	c.await("two more", time.Minute, func() bool { return count(desk.pawl("runs"), "done") == 4 })
+	c.awaitCalls(5, time.Minute)
+	c.awaitRuns(4, "done", time.Minute)
+}
+
+// startDashboard starts `pawl-fleet serve` in the background.
+func (m *machine) startDashboard() (baseURL, token string) {
+	m.tb.Helper()
+	cmd := m.command("serve", "--listen", "127.0.0.1:0")
+	stdout, err := cmd.StdoutPipe()
+	testenv.Must(m.tb, err)
+	m.startInBackground(cmd)
+	var printed struct{ URL string }
+	testenv.Must(m.tb, json.NewDecoder(stdout).Decode(&printed))
+	baseURL, token, _ = strings.Cut(printed.URL, "/?token=")
+	return baseURL, token
+}
+
+// answersOK reports whether a request with a bearer token gets the status 200.
+func answersOK(t *testing.T, method, url, token string) bool {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), method, url, nil)
+	testenv.Must(t, err)
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode == http.StatusOK
 }
 
 func TestAWorkerLeavesWhatItCannotOrShouldNotRun(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Say("Done.")))
+	c := newCluster(t, modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Say("Done.")))
+	// The database's password is also in a file that the agent reads, and must not reach the model.
 	c.config = strings.Replace(c.config, "pawl@", "pawl:hunter2-hunter2@", 1)
 	files := shop("L1", 1)
 	files["lib/notes"] = "Say hunter2-hunter2."
-	desk, keyless, kept := c.machine(), c.machine(), testenv.Repo(t, files)
-	desk.pawl("sync", kept, testenv.Repo(t, files))
-	desk.pawl("sync", kept)
-	keyless.company = &company{tb: t, env: append(slices.Clone(c.env), "MOCK_KEY=")}
-	keyless.work()
-	over := func(n int64) func() bool {
-		return func() bool { return c.slotsOver() == n }
+	kept := testenv.Repo(t, files)
+	removed := testenv.Repo(t, files)
+	admin := c.newMachine()
+	admin.pawl("sync", kept, removed)
+	admin.pawl("sync", kept)
+
+	// A worker without a key ends the slot of the removed repository, and leaves the other slot for another worker.
+	keyless := c.newMachine()
+	keyless.env = append(slices.Clone(c.env), "MOCK_KEY=")
+	keyless.startWorker()
+	c.awaitSlots(1, time.Minute)
+	time.Sleep(2 * time.Second) // The worker needs time to try the other slot.
+	c.newMachine().startWorker()
+	c.awaitSlots(2, 3*time.Minute)
+
+	if runs := admin.runs(); runs.Get("#.[repo,outcome]|@flatten").Raw != fmt.Sprintf(`[%q,"done"]`, kept) {
+		t.Fatal(runs)
 	}
-	c.await("the slot of the repository that has left", time.Minute, over(1))
-	time.Sleep(2 * time.Second)
-	c.machine().work()
-	c.await("the other", 3*time.Minute, over(2))
-	runs := desk.pawl("runs")
-	if runs.Get("#.[repo,outcome]|@flatten").Raw != fmt.Sprintf(`[%q,"done"]`, kept) || strings.Contains(c.model.Requests()[1].Body, "hunter2") {
-		t.Error(runs, c.model.Requests())
+	if body := c.model.Requests()[1].Body; strings.Contains(body, "hunter2") {
+		t.Errorf("the model got the database's password: %s", body)
 	}
 }
