@@ -10,54 +10,79 @@ import (
 	"pawl/internal/testenv"
 )
 
-// All are given this model, and are billed at its prices for each token.
+// Every agent uses this model, and is billed at these prices per token.
 const (
-	model                   = "claude-sonnet-4-6"
-	inputPrice, outputPrice = 3 * run.Dollar / 1e6, 15 * run.Dollar / 1e6
+	model       = "claude-sonnet-4-6"
+	inputPrice  = 3 * run.Dollar / 1e6
+	outputPrice = 15 * run.Dollar / 1e6
 )
 
 // agent is a program to measure.
 type agent struct {
 	name string
-	// command gives it a task, and capFlag a cap in dollars, if it has one.
+	// command is the command line that gives the agent a task.
 	command []string
+	// capFlag is the flag that sets a cap in dollars. It is empty if the agent has no cap.
 	capFlag string
-	// shell names its tool for commands.
-	shell string
-	// settings are the files of its home folder. %s stands for the model's address.
+	// shellTool is the name of the agent's tool that runs commands.
+	shellTool string
+	// settings holds the files of the agent's home directory, as format strings that accept the model's URL.
 	settings map[string]string
 }
 
-// pawl is given as many steps in a round as it needs, since its peers have no rounds.
-func pawl(b *testing.B) agent {
+const pawlConfigFile = ".config/pawl/config.yaml"
+
+// buildPawl builds Pawl. Its command allows as many steps in one round as a benchmark needs, because the other agents
+// have no rounds.
+func buildPawl(b *testing.B) agent {
 	b.Helper()
+	program := testenv.Build(b, "pawl/cmd/pawl")
+	config := "model: anthropic/" + model + "\n" +
+		"providers: {anthropic: {base_url: %q}}\n" +
+		"models: {anthropic/" + model + ": {price: {input: 3, output: 15}, context: 200000}}\n"
 	return agent{
-		name: "Pawl", shell: "shell", capFlag: "--budget",
-		command: []string{testenv.Build(b, "pawl/cmd/pawl"), "goal", "Count", "--gate", "true", "--steps", "1000", "--budget", "1000"},
-		settings: map[string]string{".config/pawl/config.yaml": "model: anthropic/" + model + "\nproviders: {anthropic: {base_url: %q}}\n" +
-			"models: {anthropic/" + model + ": {price: {input: 3, output: 15}, context: 200000}}\n"},
+		name:      "Pawl",
+		command:   []string{program, "goal", "Count", "--gate", "true", "--steps", "1000", "--budget", "1000"},
+		capFlag:   "--budget",
+		shellTool: "shell",
+		settings:  map[string]string{pawlConfigFile: config},
 	}
 }
 
-// peers are the fastest agents known. Neither has a sandbox here.
-func peers(b *testing.B) []agent {
+// pawlAndPeers returns Pawl, followed by the fastest other agents that are known. Those run without a sandbox.
+func pawlAndPeers(b *testing.B) []agent {
 	b.Helper()
-	installed := func(name string) string {
-		path, _ := filepath.Abs("../.cache/servers/peers/node_modules/.bin/" + name)
-		if _, err := exec.LookPath(path); err != nil {
-			testenv.Missing(b, fmt.Errorf("%s, which `make bench-peers` installs", name))
-		}
-		return path
-	}
-	return []agent{{
-		name: "`claude --bare`", shell: "Bash", capFlag: "--max-budget-usd",
-		command: []string{installed("claude"), "--bare", "-p", "Count", "--model", model, "--allowedTools", "Bash", "--output-format", "json"},
+	return []agent{buildPawl(b), {
+		name: "`claude --bare`",
+		command: []string{
+			peerPath(b, "claude"), "--bare", "-p", "Count",
+			"--model", model, "--allowedTools", "Bash", "--output-format", "json",
+		},
+		capFlag:   "--max-budget-usd",
+		shellTool: "Bash",
 	}, {
-		name: "pi", shell: "bash",
-		command:  []string{installed("pi"), "--provider", "anthropic", "--model", model, "-p", "Count"},
-		settings: map[string]string{".pi/agent/models.json": `{"providers": {"anthropic": {"baseUrl": %q}}}`},
+		name:      "pi",
+		command:   []string{peerPath(b, "pi"), "--provider", "anthropic", "--model", model, "-p", "Count"},
+		shellTool: "bash",
+		settings:  map[string]string{".pi/agent/models.json": `{"providers": {"anthropic": {"baseUrl": %q}}}`},
 	}}
 }
 
-// quiet keeps the peers from asking any server but the model's.
-var quiet = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "PI_OFFLINE=1", "PI_TELEMETRY=0"}
+func peerPath(b *testing.B, name string) string {
+	b.Helper()
+	path, err := filepath.Abs("../.cache/servers/peers/node_modules/.bin/" + name)
+	testenv.Must(b, err)
+	if _, err := exec.LookPath(path); err != nil {
+		testenv.Missing(b, fmt.Errorf("%s, which `make bench-peers` installs", name))
+	}
+	return path
+}
+
+// offlineEnv stops the other agents from contacting any server except the model.
+var offlineEnv = []string{
+	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	"DISABLE_TELEMETRY=1",
+	"DISABLE_AUTOUPDATER=1",
+	"PI_OFFLINE=1",
+	"PI_TELEMETRY=0",
+}

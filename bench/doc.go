@@ -1,4 +1,6 @@
-// Package bench measures the built program from outside, against an instant scripted model on loopback: beside
-// other agents, and as repositories and runs grow. Its sandbox, meter, ledger and checkpoints are on throughout.
-// It has only benchmarks, which `make bench-peers` runs.
+// Package bench measures the built program from outside, against a scripted model on loopback that answers instantly.
+// It compares Pawl with other agents, and shows how Pawl scales with large repositories and long runs. The sandbox,
+// the meter, the ledger and checkpoints are always on.
+//
+// The package has only benchmarks. `make bench-peers` runs them.
 package bench

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -12,100 +13,110 @@ import (
 	"pawl/internal/testenv"
 )
 
-func report(b *testing.B, metrics map[string]float64) {
-	b.Helper()
-	b.ReportMetric(0, "ns/op")
-	for unit, value := range metrics {
-		b.ReportMetric(value, unit)
-	}
-}
-
-// BenchmarkFreeExit times a loop whose precheck finds nothing at once, in a kept workspace, beside a program that only starts.
+// BenchmarkFreeExit times a loop whose precheck immediately finds no work, in a workspace that already exists.
+// It compares that with `pawl help`, which only starts the program.
 func BenchmarkFreeExit(b *testing.B) {
-	p := pawl(b).settle(b, testenv.Repo(b, map[string]string{".pawl/loops/idle.md": "---\nlevel: L1\nbudget: {run: $1}\nprecheck: \"true\"\n---\nLook.\n"}))
-	exit := func() trial {
-		t := p.launch(b, modeltest.Sequence(modeltest.Say("Unasked.")), p.command[0], "run", "idle")
+	pawl := buildPawl(b).install(b, testenv.Repo(b, map[string]string{
+		".pawl/loops/idle.md": "---\nlevel: L1\nbudget: {run: $1}\nprecheck: \"true\"\n---\nLook.\n",
+	}))
+	runIdleLoop := func() trial {
+		t := pawl.launch(b, modeltest.Sequence(modeltest.Say("Unexpected.")), pawl.command[0], "run", "idle")
 		if len(t.requests) > 0 || !strings.Contains(t.output, "no-work") {
 			b.Fatal(t.output)
 		}
 		return t
 	}
-	exit()
+	runIdleLoop() // The first run creates the workspace.
 	var exits, helps []trial
 	for b.Loop() {
-		exits, helps = append(exits, exit()), append(helps, p.launch(b, nil, p.command[0], "help"))
+		exits = append(exits, runIdleLoop())
+		helps = append(helps, pawl.launch(b, nil, pawl.command[0], "help"))
 	}
-	wall := func(t trial) float64 { return t.wall }
-	report(b, map[string]float64{"exit-ms": median(exits, wall), "exit/help": median(exits, wall) / median(helps, wall)})
+	exit := median(exits, trial.wallTime)
+	report(b, map[string]float64{"exit-ms": exit, "exit/help": exit / median(helps, trial.wallTime)})
 }
 
-// BenchmarkLargeRepository times later runs on 100,000 files, beside `git status` there. With a model that takes
-// a second, it compares steps that write a file with the same steps in a repository of two files.
+// BenchmarkLargeRepository compares the start of a repeated run on 100,000 files with `git status` on the same files.
+// It also compares steps that write a file with the same steps in a repository of two files, with a model that needs a
+// second for each reply.
 func BenchmarkLargeRepository(b *testing.B) {
-	const write = "echo %d | tee out.txt"
+	const modelDelay = time.Second
 	files := map[string]string{}
 	for n := range 100_000 {
 		files[fmt.Sprintf("src/%d/%d/%d.txt", n/1000, n/20%50, n%20)] = fmt.Sprintln(n)
 	}
-	a := pawl(b)
-	large, small := a.settle(b, testenv.Repo(b, files)), a.settle(b, smallRepo(b))
-	first := large.steps(b, 1, write, 0)
-	var larges, smalls, statuses []trial
+	pawl := buildPawl(b)
+	large := pawl.install(b, testenv.Repo(b, files))
+	small := pawl.install(b, smallRepo(b))
+	first := large.runSteps(b, 1, writeCommand, 0)
+	var largeRuns, smallRuns, statuses []trial
 	for b.Loop() {
-		larges, smalls = append(larges, large.steps(b, 5, write, time.Second)), append(smalls, small.steps(b, 5, write, time.Second))
+		largeRuns = append(largeRuns, large.runSteps(b, 5, writeCommand, modelDelay))
+		smallRuns = append(smallRuns, small.runSteps(b, 5, writeCommand, modelDelay))
 		statuses = append(statuses, large.launch(b, nil, "git", "status", "--porcelain"))
 	}
+	start := median(largeRuns, trial.startUp)
+	largeGap := median(largeRuns, trial.medianGap)
+	smallGap := median(smallRuns, trial.medianGap)
 	report(b, map[string]float64{
-		"first-start-ms": first.start, "start-ms": median(larges, trial.startUp),
-		"start/status": median(larges, trial.startUp) / median(statuses, func(t trial) float64 { return t.wall }),
-		"gap-ms":       median(larges, trial.gap), "step/small-step": (1000 + median(larges, trial.gap)) / (1000 + median(smalls, trial.gap)),
+		"first-start-ms":  first.start,
+		"start-ms":        start,
+		"start/status":    start / median(statuses, trial.wallTime),
+		"gap-ms":          largeGap,
+		"step/small-step": (testenv.Millis(modelDelay) + largeGap) / (testenv.Millis(modelDelay) + smallGap),
 	})
 }
 
-// BenchmarkLongRun compares the last 200 of 2,000 steps with the first 200, in rounds of 20.
+// BenchmarkLongRun compares the last 200 of 2,000 steps with the first 200, in rounds of 20 steps.
 func BenchmarkLongRun(b *testing.B) {
-	const steps, part = 2000, 200
-	a := pawl(b)
-	for name, command := range map[string]string{"echo": "echo %d", "write": "echo %d | tee out.txt"} {
+	const steps, compared = 2000, 200
+	pawl := buildPawl(b)
+	for name, command := range map[string]string{"echo": echoCommand, "write": writeCommand} {
 		b.Run(name, func(b *testing.B) {
+			script := func(r modeltest.Request) modeltest.Reply {
+				if r.N >= steps || r.N%20 == 19 {
+					return modeltest.Say("So far, so good.")
+				}
+				return modeltest.Shell(fmt.Sprintf(command, r.N))
+			}
 			var trials []trial
 			for b.Loop() {
-				trials = append(trials, a.settle(b, smallRepo(b)).launch(b, func(r modeltest.Request) modeltest.Reply {
-					if r.N >= steps || r.N%20 == 19 {
-						return modeltest.Say("So far, so good.")
-					}
-					return modeltest.Shell(fmt.Sprintf(command, r.N))
-				}, append(a.command, "--steps", "20", "--rounds", "101")...))
-				if t := trials[len(trials)-1]; len(t.gaps) != steps {
+				t := pawl.install(b, smallRepo(b)).launch(b, script, append(pawl.command, "--steps", "20", "--rounds", "101")...)
+				if len(t.gaps) != steps {
 					b.Fatal(t.output)
 				}
+				trials = append(trials, t)
 			}
-			first := median(trials, func(t trial) float64 { return testenv.Median(t.gaps[:part]) })
-			last := median(trials, func(t trial) float64 { return testenv.Median(t.gaps[steps-part:]) })
+			first := median(trials, func(t trial) float64 { return testenv.Median(t.gaps[:compared]) })
+			last := median(trials, func(t trial) float64 { return testenv.Median(t.gaps[steps-compared:]) })
 			report(b, map[string]float64{"first-ms": first, "last-ms": last, "last/first": last / first})
 		})
 	}
 }
 
-// BenchmarkResume compares the time to the next request of a resumed run of 200 steps with that of a fresh run, both in a kept workspace.
+// BenchmarkResume compares the time to the first request of a resumed run of 200 steps with that of a new run.
+// Both use a workspace that already exists.
 func BenchmarkResume(b *testing.B) {
-	p := pawl(b).settle(b, smallRepo(b))
-	// A refusal of the key ends a run, and leaves it to be resumed again.
-	refusal := modeltest.Reply{Status: 401}
-	p.launch(b, func(r modeltest.Request) modeltest.Reply {
+	pawl := buildPawl(b).install(b, smallRepo(b))
+	// A refused key ends the run in a state from which it can be resumed again.
+	refusal := modeltest.Reply{Status: http.StatusUnauthorized}
+	pawl.launch(b, func(r modeltest.Request) modeltest.Reply {
 		if r.N == 200 {
 			return refusal
 		}
-		return modeltest.Shell(fmt.Sprintf("echo %d | tee out.txt; seq 100", r.N))
-	}, p.command...)
-	id := gjson.Get(p.launch(b, nil, p.command[0], "runs", "--json").output, "0.id").Str
-	var fresh, resumed []trial
+		return modeltest.Shell(fmt.Sprintf(writeCommand+"; seq 100", r.N))
+	}, pawl.command...)
+	id := gjson.Get(pawl.launch(b, nil, pawl.command[0], "runs", "--json").output, "0.id").Str
+
+	var freshRuns, resumedRuns []trial
 	for b.Loop() {
-		resumed = append(resumed, p.launch(b, modeltest.Sequence(refusal), p.command[0], "resume", id))
-		fresh = append(fresh, p.launch(b, modeltest.Sequence(modeltest.Say("Done.")), p.command...))
+		resumedRuns = append(resumedRuns, pawl.launch(b, modeltest.Sequence(refusal), pawl.command[0], "resume", id))
+		freshRuns = append(freshRuns, pawl.launch(b, modeltest.Sequence(modeltest.Say("Done.")), pawl.command...))
 	}
-	if median(fresh, trial.startUp) == 0 || median(resumed, trial.startUp) == 0 {
-		b.Fatal(fresh[0].output, resumed[0].output)
+	fresh := median(freshRuns, trial.startUp)
+	resumed := median(resumedRuns, trial.startUp)
+	if fresh == 0 || resumed == 0 {
+		b.Fatal(freshRuns[0].output, resumedRuns[0].output)
 	}
-	report(b, map[string]float64{"resume-ms": median(resumed, trial.startUp), "resume/fresh": median(resumed, trial.startUp) / median(fresh, trial.startUp)})
+	report(b, map[string]float64{"resume-ms": resumed, "resume/fresh": resumed / fresh})
 }
