@@ -17,123 +17,172 @@ import (
 )
 
 const (
+	// chainTasks is the length of the chain in the benchmark and its chart.
 	chainTasks = 20
-	// chainGate is the check that is switched on: no part is wrong.
+	// chainGate is the gate of a chain whose checks are on. It fails if any part is wrong.
 	chainGate = "! grep -rqs wrong parts"
 )
 
 var partNumber = regexp.MustCompile(`Write part (\d+)`)
 
-// chain runs a plan whose worker is right by chance, at the first try and at the repair alike.
-// It returns how many parts are right before the first that is not, and whether the run was done.
-func chain(tb testing.TB, u user, seed uint64, right float64, gate string) (sound int, done bool) {
+// taskChain is a plan in which each task writes one part, and depends on the previous task.
+type taskChain struct {
+	tasks int
+	// accuracy is the chance that the worker writes a part correctly, both at the first try and in a repair.
+	accuracy float64
+	seed     uint64
+}
+
+// script returns a model that makes the plan, and then writes each part correctly or not by chance.
+func (c taskChain) script(tb testing.TB) modeltest.Script {
 	tb.Helper()
 	var plan []run.PlanItem
-	for n := 1; n <= chainTasks; n++ {
-		if plan = append(plan, run.PlanItem{ID: fmt.Sprint(n), Task: fmt.Sprint("Write part ", n)}); n > 1 {
-			plan[n-1].After = []string{fmt.Sprint(n - 1)}
+	for n := 1; n <= c.tasks; n++ {
+		item := run.PlanItem{ID: fmt.Sprint(n), Task: fmt.Sprint("Write part ", n)}
+		if n > 1 {
+			item.After = []string{fmt.Sprint(n - 1)}
 		}
+		plan = append(plan, item)
 	}
 	input, err := json.Marshal(map[string][]run.PlanItem{"tasks": plan})
 	testenv.Must(tb, err)
-	random := rand.New(rand.NewPCG(seed, 0))
-	u.server.Play(func(r modeltest.Request) modeltest.Reply {
+	random := rand.New(rand.NewPCG(c.seed, 0))
+	return func(r modeltest.Request) modeltest.Reply {
 		part := partNumber.FindStringSubmatch(r.Get("messages.0").Raw)
 		switch {
 		case r.N == 0:
-			return call("plan", string(input))
+			return toolCall("plan", string(input))
 		case part == nil, strings.HasPrefix(r.News(), "wrote"):
 			return modeltest.Say("Done.")
-		case random.Float64() < right:
+		case random.Float64() < c.accuracy:
 			return modeltest.Use("write", "path", "parts/"+part[1], "content", "right")
 		default:
 			return modeltest.Use("write", "path", "parts/"+part[1], "content", "wrong")
 		}
-	})
+	}
+}
+
+// run runs the chain with a gate. It returns the number of correct parts before the first wrong one, and whether the
+// run ended as done.
+func (c taskChain) run(tb testing.TB, u user, gate string) (correct int, done bool) {
+	tb.Helper()
+	u.server.Play(c.script(tb))
 	result := u.pawl(tb, "goal", "Make the parts", "--strategy", "plan", "--gate", gate, "--model", "mock/free")
-	if done = result.Get("outcome").Str == "done"; !done {
+	if result.Get("outcome").Str != "done" {
 		if result.Get("reason").Str != "question" {
 			tb.Fatal(result)
 		}
 		return len(result.Get(`tasks.#(outcome=done)#`).Array()), false
 	}
-	// What was delivered is read from the repository, not from what Pawl says of it.
-	parts := testenv.Sh(tb, u.repo, fmt.Sprintf(`for n in $(seq %d); do git show %s:parts/$n; echo; done; git branch -qD %[2]s`, chainTasks, result.Get("branch")))
-	before, _, _ := strings.Cut(parts, "wrong")
-	return strings.Count(before, "right"), true
+	// Read the delivered parts from the repository, and do not rely on what Pawl reports.
+	parts := testenv.Sh(tb, u.repo, fmt.Sprintf(
+		`for n in $(seq %d); do git show %s:parts/$n; echo; done; git branch -qD %[2]s`, c.tasks, result.Get("branch")))
+	beforeWrong, _, _ := strings.Cut(parts, "wrong")
+	return strings.Count(beforeWrong, "right"), true
 }
 
-func TestChecksKeepAWrongPartFromBeingDone(t *testing.T) {
+func TestChecksKeepAWrongPartFromBeingDelivered(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil, "")
-	if sound, done := chain(t, u, 2, 0.9, "true"); !done || sound == chainTasks {
-		t.Errorf("unchecked, %d parts are right, and done is %t: the seed must give a wrong one", sound, done)
+	// With this seed, the seventh part is wrong at the first try.
+	chain := taskChain{tasks: sampleSize(8, chainTasks), accuracy: 0.9, seed: 2}
+	if correct, done := chain.run(t, u, "true"); !done || correct == chain.tasks {
+		t.Errorf("without checks, %d parts are correct and done is %t: the seed must give a wrong part", correct, done)
 	}
-	if sound, done := chain(t, u, 2, 0.9, chainGate); !done || sound != chainTasks {
-		t.Errorf("checked, %d parts are right, and done is %t", sound, done)
+	if correct, done := chain.run(t, u, chainGate); !done || correct != chain.tasks {
+		t.Errorf("with checks, %d parts are correct and done is %t", correct, done)
 	}
 }
 
-// BenchmarkChain holds the arithmetic of `pawl forecast` against the real pipeline. Each iteration is one seed,
-// run with the checks off and on. With PAWL_TEST_CHART it draws the result into that file.
+// chainSeries is the result of many chains with the same gate.
+type chainSeries struct {
+	name   string
+	metric string
+	color  string
+	gate   string
+	// taskAccuracy is the expected chance that one task ends with a correct part.
+	taskAccuracy float64
+	// reached[n] counts the runs whose first n parts are correct.
+	reached [chainTasks + 1]int
+}
+
+// BenchmarkChain compares the arithmetic of `pawl forecast` with the real pipeline. Each iteration runs one seed with
+// the checks off and on. If $PAWL_TEST_CHART is set, the benchmark writes a chart to that file.
 func BenchmarkChain(b *testing.B) {
-	const right = 0.95
+	const accuracy = 0.95
 	u := newUser(b, nil, "")
 	u.program = testenv.Build(b, "pawl/cmd/pawl")
-	// reached counts the runs whose first n parts are right.
-	var (
-		off, on [chainTasks + 1]int
-		runs    int
-	)
-	for ; b.Loop(); runs++ {
-		for gate, reached := range map[string]*[chainTasks + 1]int{"true": &off, chainGate: &on} {
-			sound, done := chain(b, u, uint64(runs), right, gate)
-			if gate == chainGate && done && sound < chainTasks {
-				b.Fatalf("seed %d is done with a wrong part", runs)
+	all := []*chainSeries{{
+		name:         "checks off",
+		metric:       "%-right-off",
+		color:        "#c2410c",
+		gate:         "true",
+		taskAccuracy: accuracy,
+	}, {
+		name:         "checks on, one repair",
+		metric:       "%-right-on",
+		color:        "#15803d",
+		gate:         chainGate,
+		taskAccuracy: 1 - (1-accuracy)*(1-accuracy),
+	}}
+	runs := 0
+	for b.Loop() {
+		chain := taskChain{tasks: chainTasks, accuracy: accuracy, seed: uint64(runs)}
+		for _, series := range all {
+			correct, done := chain.run(b, u, series.gate)
+			if series.gate == chainGate && done && correct < chainTasks {
+				b.Fatalf("seed %d is done with a wrong part", chain.seed)
 			}
-			for n := range sound + 1 {
-				reached[n]++
+			for n := range correct + 1 {
+				series.reached[n]++
 			}
 		}
+		runs++
 	}
-	lines := []chartLine{{"checks off", "#c2410c", right, off[:]}, {"checks on, one repair", "#15803d", 1 - (1-right)*(1-right), on[:]}}
-	for i, line := range lines {
-		rate, expected := stats.NewRate(line.reached[chainTasks], runs), math.Pow(line.each, chainTasks)
-		b.ReportMetric(100*rate.Value, []string{"%-right-off", "%-right-on"}[i])
-		if b.Logf("%s: %s, where %.1f%% is expected", line.name, rate, 100*expected); expected < rate.Low || expected > rate.High {
-			b.Error("that is outside the interval")
+
+	for _, series := range all {
+		rate := stats.NewRate(series.reached[chainTasks], runs)
+		expected := math.Pow(series.taskAccuracy, chainTasks)
+		b.ReportMetric(100*rate.Value, series.metric)
+		b.Logf("%s: %s, where %.1f%% is expected", series.name, rate, 100*expected)
+		if expected < rate.Low || expected > rate.High {
+			b.Error("the expected rate is outside the interval")
 		}
 	}
 	if file := os.Getenv("PAWL_TEST_CHART"); file != "" {
-		testenv.Must(b, os.WriteFile(file, []byte(chart(lines)), 0o644))
+		testenv.Must(b, os.WriteFile(file, []byte(chainChart(all, runs)), 0o644))
 	}
 }
 
-type chartLine struct {
-	name, color string
-	each        float64
-	reached     []int
-}
-
-// chart draws, as SVG, the expected share of runs that are right so far as a line, and the measured one as dots.
-func chart(lines []chartLine) string {
-	x := func(n int) int { return 50 + 24*n }
+// chainChart draws the share of runs that are still correct after each task, as SVG.
+// The expected share is a line, and the measured share is a row of dots.
+func chainChart(all []*chainSeries, runs int) string {
+	x := func(tasks int) int { return 50 + 24*tasks }
 	y := func(share float64) float64 { return 240 - 200*share }
 	var svg strings.Builder
-	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
-	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 290" font-family="sans-serif" font-size="13" fill="#444"><rect width="720" height="290" fill="#fff"/>`)
-	draw(`<text x="50" y="20">Runs with every task right so far, of %d. Dots are measured, and lines expected.</text><text x="290" y="280" text-anchor="middle">tasks</text>`, lines[0].reached[0])
+	svg.WriteString(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 290" font-family="sans-serif" ` +
+		`font-size="13" fill="#444"><rect width="720" height="290" fill="#fff"/>` + "\n")
+	fmt.Fprintf(&svg, `<text x="50" y="20">Runs with every task right so far, of %d. `+
+		`Dots are measured, and lines expected.</text>`, runs)
+	svg.WriteString(`<text x="290" y="280" text-anchor="middle">tasks</text>` + "\n")
 	for i := range 5 {
-		draw(`<path d="M50 %.0fH530" stroke="#ddd"/><text x="44" y="%.0f" text-anchor="end">%d%%</text><text x="%d" y="260" text-anchor="middle">%d</text>`, y(float64(i)/4), y(float64(i)/4)+4, 25*i, x(5*i), 5*i)
+		gridY := y(float64(i) / 4)
+		fmt.Fprintf(&svg, `<path d="M50 %.0fH530" stroke="#ddd"/>`, gridY)
+		fmt.Fprintf(&svg, `<text x="44" y="%.0f" text-anchor="end">%d%%</text>`, gridY+4, 25*i)
+		fmt.Fprintf(&svg, `<text x="%d" y="260" text-anchor="middle">%d</text>`+"\n", x(5*i), 5*i)
 	}
-	for _, line := range lines {
-		var points string
-		share := 1.0
-		for n, reached := range line.reached {
-			share, points = float64(reached)/float64(line.reached[0]), points+fmt.Sprintf("%d,%.1f ", x(n), y(math.Pow(line.each, float64(n))))
-			draw(`<circle cx="%d" cy="%.1f" r="3" fill="%s"/>`, x(n), y(share), line.color)
+	for _, series := range all {
+		var line strings.Builder
+		for n, reached := range series.reached {
+			share := float64(reached) / float64(runs)
+			fmt.Fprintf(&svg, `<circle cx="%d" cy="%.1f" r="3" fill="%s"/>`+"\n", x(n), y(share), series.color)
+			fmt.Fprintf(&line, "%d,%.1f ", x(n), y(math.Pow(series.taskAccuracy, float64(n))))
 		}
-		draw(`<polyline points="%s" fill="none" stroke="%s"/><text x="540" y="%.0f" fill="%[2]s">%.0[4]f%% %[5]s</text>`, points, line.color, y(share)+4, 100*share, line.name)
+		finalShare := float64(series.reached[chainTasks]) / float64(runs)
+		fmt.Fprintf(&svg, `<polyline points="%s" fill="none" stroke="%s"/>`, line.String(), series.color)
+		fmt.Fprintf(&svg, `<text x="540" y="%.0f" fill="%s">%.0f%% %s</text>`+"\n",
+			y(finalShare)+4, series.color, 100*finalShare, series.name)
 	}
-	return svg.String() + "</svg>\n"
+	svg.WriteString("</svg>\n")
+	return svg.String()
 }

@@ -2,27 +2,30 @@ package main
 
 import (
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"pawl/internal/disk"
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/ledger"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
+// A process loses its run when another process believes that it is dead and marks the run as abandoned.
+// These tests check that the first process has no further effect after that.
+
 func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
 	t.Parallel()
 	type delivered struct{ branches, pulls, comments int }
-	change, question := modeltest.Shell("echo a > new.txt"), modeltest.Use("ask_human", "question", "Which?")
-	for name, c := range map[string]struct {
+	change := modeltest.Shell("echo a > new.txt")
+	question := modeltest.Use("ask_human", "question", "Which?")
+	for name, test := range map[string]struct {
 		reply modeltest.Reply
-		// The run is lost during this call.
-		call          string
-		lost, resumed delivered
+		// lostDuring is the call to the forge during which the run is lost.
+		lostDuring  string
+		afterLoss   delivered
+		afterResume delivered
 	}{
 		"before the push":    {change, "GET /pulls", delivered{}, delivered{branches: 1, pulls: 1}},
 		"during the push":    {change, "POST /git-receive-pack", delivered{branches: 1}, delivered{branches: 1, pulls: 1}},
@@ -30,100 +33,113 @@ func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, site := newUser(t, modeltest.Sequence(c.reply, modeltest.Say("Done.")), ""), forgetest.GitHub(t)
-			u.takeIssuesFrom(t, site)
-			u.env = []string{"FORGE_TOKEN=" + site.Token}
-			site.Label(forgetest.Dev, site.Open(forgetest.Dev, "Add a file", ""))
+			u, site := newUserWithIssue(t, test.reply)
 			check := func(when string, want delivered) {
 				t.Helper()
 				site.Fail(forgetest.Fault{})
-				state := look(t, site)
-				if got := (delivered{u.branchesOn(t, site), len(state.Pulls), len(state.Issues[0].Comments)}); got != want {
+				state := readForge(t, site)
+				got := delivered{u.pushedBranches(t, site), len(state.Pulls), len(state.Issues[0].Comments)}
+				if got != want {
 					t.Errorf("%s: got %+v, want %+v", when, got, want)
 				}
 			}
 
-			site.Fail(forgetest.Fault{Call: c.call, Meanwhile: func() {
+			site.Fail(forgetest.Fault{Call: test.lostDuring, Meanwhile: func() {
 				if len(u.server.Requests()) > 0 {
-					u.abandonRuns(t)
+					u.abandonRun(t)
 				}
 			}})
-			if out, _ := u.command(t.Context(), "run", "issues").CombinedOutput(); !strings.Contains(string(out), ledger.ErrFenced.Error()) {
-				t.Errorf("the run said: %s", out)
+			if out := u.output(t, "run", "issues"); !strings.Contains(out, ledger.ErrFenced.Error()) {
+				t.Errorf("the run printed: %s", out)
 			}
-			check("lost", c.lost)
-			u.pawl(t, "resume", u.pawl(t, "runs").Get("0.id").Str)
-			check("resumed", c.resumed)
+			check("after the loss", test.afterLoss)
+			u.pawl(t, "resume", u.latestRunID(t))
+			check("after the resume", test.afterResume)
 		})
 	}
 }
 
-func TestALostRunsEndingDoesNotCountAgainstItsLoop(t *testing.T) {
+func TestALostRunDoesNotPauseItsLoop(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil, "")
 	u.server.Play(func(modeltest.Request) modeltest.Reply {
-		u.abandonRuns(t)
-		return modeltest.Reply{Status: http.StatusUnauthorized} // This would pause the loop.
+		u.abandonRun(t)
+		return modeltest.Reply{Status: http.StatusUnauthorized} // A refused key normally pauses the loop.
 	})
-	testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".pawl/loops/look.md": "---\nlevel: L1\nbudget: {run: $1}\n---\nLook."}))
+	u.writeRepoFile(t, ".pawl/loops/look.md", "---\nlevel: L1\nbudget: {run: $1}\n---\nLook.")
 	for i := range 4 {
-		if out, _ := u.command(t.Context(), "run", "look", "--force").CombinedOutput(); !strings.Contains(string(out), ledger.ErrFenced.Error()) {
-			t.Fatalf("run %d said: %s", i+1, out)
+		if out := u.output(t, "run", "look", "--force"); !strings.Contains(out, ledger.ErrFenced.Error()) {
+			t.Fatalf("run %d printed: %s", i+1, out)
 		}
 	}
 }
 
-func TestALostRunResetsNoRecord(t *testing.T) {
+func TestALostRunDoesNotResetTheLoopsRecord(t *testing.T) {
 	t.Parallel()
-	u, site := newUser(t, modeltest.Sequence(modeltest.Shell("echo a > new.txt"), modeltest.Say("Done.")), ""), forgetest.GitHub(t)
-	u.takeIssuesFrom(t, site)
-	u.env = []string{"FORGE_TOKEN=" + site.Token}
-	site.Label(forgetest.Dev, site.Open(forgetest.Dev, "Add a file", ""))
+	u, site := newUserWithIssue(t, modeltest.Shell("echo a > new.txt"))
 	repo := u.pawl(t, "run", "issues").Get("repo").Str
 	site.Merge(2)
 	u.pawl(t, "runs", "--refresh")
 
-	l, err := u.ledger(t)
+	l, err := u.openLedger(t)
 	testenv.Must(t, err)
 	defer l.Close()
-	known, err := l.Proposals(t.Context(), repo)
+	proposals, err := l.Proposals(t.Context(), repo)
 	testenv.Must(t, err)
-	merged := known[0]
-	merged.AutoMerge = true // As if the loop had merged it at L3.
+	merged := proposals[0]
+	merged.AutoMerge = true // Pretend that the loop merged the pull request itself, at L3.
 	testenv.Must(t, l.SaveProposal(t.Context(), merged))
 	site.Status(string(merged.Merge), "failure")
 
 	for _, lost := range []bool{true, false} {
 		site.Fail(forgetest.Fault{Call: "GET /check-runs", Meanwhile: func() {
 			if lost {
-				u.abandonRuns(t)
+				u.abandonRun(t)
 			}
 		}})
-		out, _ := u.command(t.Context(), "run", "issues").CombinedOutput()
+		out := u.output(t, "run", "issues")
 		record, err := l.Memo(t.Context(), ledger.Owner{Repo: repo, Loop: "issues"}, "record")
-		if err != nil || strings.Contains(record, "CI went red") == lost {
-			t.Errorf("lost is %t, and the record %s: %v\n%s", lost, record, err, out)
+		wasReset := strings.Contains(record, "CI went red")
+		if err != nil || wasReset == lost {
+			t.Errorf("lost is %t, and the record is %s: %v\n%s", lost, record, err, out)
 		}
 	}
 }
 
-func (u user) ledger(t *testing.T) (*ledger.Ledger, error) {
-	return ledger.OpenFile(t.Context(), filepath.Join(u.home, "state/ledger.db"), time.Now)
+// newUserWithIssue returns a user whose loop "issues" has one issue to work on. The model gives one reply, and then
+// says that it is done.
+func newUserWithIssue(t *testing.T, reply modeltest.Reply) (user, *forgetest.Site) {
+	t.Helper()
+	u := newUser(t, modeltest.Sequence(reply, modeltest.Say("Done.")), "")
+	site := forgetest.GitHub(t)
+	u.addIssuesLoop(t, site)
+	u.env = []string{"FORGE_TOKEN=" + site.Token}
+	openLabelledIssue(site, "Add a file")
+	return u, site
 }
 
-// abandonRuns does what a process does that takes the others for dead.
-func (u user) abandonRuns(t *testing.T) {
-	l, err := u.ledger(t)
+func (u user) openLedger(t *testing.T) (*ledger.Ledger, error) {
+	return ledger.OpenFile(t.Context(), u.ledgerPath(), time.Now)
+}
+
+// abandonRun marks the running run as abandoned, if there is one. It is called from the goroutines of servers,
+// so it must not stop the test.
+func (u user) abandonRun(t *testing.T) {
+	l, err := u.openLedger(t)
 	if err != nil {
 		t.Error(err)
 		return
 	}
 	defer l.Close()
 	running, err := l.Running(t.Context())
-	if err == nil && len(running) > 0 {
-		err = l.Abandon(t.Context(), running[0].ID)
-	}
 	if err != nil {
+		t.Error(err)
+		return
+	}
+	if len(running) == 0 {
+		return
+	}
+	if err := l.Abandon(t.Context(), running[0].ID); err != nil {
 		t.Error(err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,124 +24,160 @@ func TestForges(t *testing.T) {
 		t.Parallel()
 		t.Run("scripts", func(t *testing.T) {
 			runScripts(t, "testdata/forges", func(env *testscript.Env, w *world) {
-				tb := env.T().(testing.TB)
-				w.site = newSite(tb)
-				connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
-				env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken())
-				// On GitLab a stranger cannot request changes.
-				objector, openPull, mergePull, comment := forgetest.Ext, "POST /pulls", "PUT /merge", "POST /comments"
-				switch w.site.Kind {
-				case "gitlab":
-					objector, openPull, comment = forgetest.Dev, "POST /merge_requests", "POST /notes"
-				case "gitea":
-					mergePull = "POST /merge"
-				}
-				env.Vars = append(env.Vars, "OBJECTOR="+objector, "OPEN_PULL="+openPull, "MERGE_PULL="+mergePull, "COMMENT="+comment)
+				w.useForge(env, newSite(env.T().(testing.TB)))
+				env.Vars = append(env.Vars, forgeSpecificVariables(w.site)...)
 			})
 		})
 		t.Run("kills", func(t *testing.T) {
 			t.Parallel()
-			killAtEachWrite(t, newSite(t))
+			killAtEachForgeWrite(t, newSite(t))
 		})
 	})
 }
 
-// connect pushes a repository to a site, and tells Pawl of that.
+// useForge connects the repository of a script to a site.
+func (w *world) useForge(env *testscript.Env, site *forgetest.Site) {
+	w.site = site
+	connect(env.T().(testing.TB), site, env.Cd, env.Getenv("PAWL_HOME"))
+	env.Vars = append(env.Vars, "FORGE_TOKEN="+site.Token, "REMOTE="+site.RemoteWithToken())
+}
+
+// forgeSpecificVariables returns the variables that hide the differences between forges from the scripts.
+func forgeSpecificVariables(site *forgetest.Site) []string {
+	objector := forgetest.Ext
+	openPull, mergePull, comment := "POST /pulls", "PUT /merge", "POST /comments"
+	switch site.Kind {
+	case "gitlab":
+		objector = forgetest.Dev // On GitLab, a stranger cannot request changes.
+		openPull, comment = "POST /merge_requests", "POST /notes"
+	case "gitea":
+		mergePull = "POST /merge"
+	}
+	return []string{"OBJECTOR=" + objector, "OPEN_PULL=" + openPull, "MERGE_PULL=" + mergePull, "COMMENT=" + comment}
+}
+
+// connect pushes a repository to a site, and adds the site to the configuration in the home directory.
 func connect(tb testing.TB, site *forgetest.Site, repo, home string) {
 	tb.Helper()
-	entry := fmt.Sprintf("forges: {%q: {kind: %s, token_env: FORGE_TOKEN}}", strings.TrimPrefix(site.URL, "http://"), site.Kind)
-	testenv.Sh(tb, repo, fmt.Sprintf("git remote add origin %s; git push -q %s main; echo '%s' >> %s/config.yaml", site.Remote(), site.RemoteWithToken(), entry, home))
-	_, err := site.Adapter(tb).OpenPulls(tb.Context()) // It waits until Gitea has seen the push.
+	host := strings.TrimPrefix(site.URL, "http://")
+	entry := fmt.Sprintf("forges: {%q: {kind: %s, token_env: FORGE_TOKEN}}", host, site.Kind)
+	testenv.Sh(tb, repo, fmt.Sprintf("git remote add origin %s; git push -q %s main; echo '%s' >> %s/config.yaml",
+		site.Remote(), site.RemoteWithToken(), entry, home))
+	_, err := site.Adapter(tb).OpenPulls(tb.Context()) // This call waits until Gitea has processed the push.
 	testenv.Must(tb, err)
 }
 
-// takeIssuesFrom mends the repository, gives it a loop "issues" at L2, and connects it to a site.
-func (u user) takeIssuesFrom(t *testing.T, site *forgetest.Site) {
+// addIssuesLoop fixes the shop's bug, declares the loop "issues" at L2, and connects the repository to a site.
+func (u user) addIssuesLoop(t *testing.T, site *forgetest.Site) {
 	t.Helper()
-	const settings = "level: L2\nbudget: {run: $1}\nmax_open: 99\n"
-	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend; mkdir .pawl/loops; printf -- '---\npattern: issues\n"+settings+"---\n' > .pawl/loops/issues.md")
+	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Fix")
+	u.writeRepoFile(t, ".pawl/loops/issues.md", "---\npattern: issues\nlevel: L2\nbudget: {run: $1}\nmax_open: 99\n---\n")
 	connect(t, site, u.repo, u.home)
 }
 
-// branchesOn counts the branches that Pawl has pushed.
-func (u user) branchesOn(t *testing.T, site *forgetest.Site) int {
+// openLabelledIssue opens an issue as a maintainer, and labels it for Pawl.
+func openLabelledIssue(site *forgetest.Site, title string) {
+	site.Label(forgetest.Dev, site.Open(forgetest.Dev, title, ""))
+}
+
+// pushedBranches counts the branches that Pawl has pushed to a site.
+func (u user) pushedBranches(t *testing.T, site *forgetest.Site) int {
 	t.Helper()
 	return strings.Count(testenv.Sh(t, u.repo, "git ls-remote --heads "+site.RemoteWithToken()), "pawl/")
 }
 
-// posted is an issue or a pull request, with the bodies of its comments.
-type posted struct {
+// forgeThread is an issue or a pull request.
+type forgeThread struct {
 	forge.Pull
+	// Comments holds the bodies of Pawl's comments.
 	Comments []string
 }
 
+// forgeState is what the script command `forge look` returns as JSON. Every list has the oldest item first.
 type forgeState struct {
-	// Calls and Writes count the requests since the last look.
-	Calls, Writes int
-	// Reports are the issues that Pawl opened, and Issues the open ones with the label. All lists are oldest first.
-	Reports, Issues, Pulls []posted
+	// Calls counts the requests since the previous look.
+	Calls int
+	// Writes counts those of the calls that could change something.
+	Writes int
+	// Reports are the issues that Pawl opened.
+	Reports []forgeThread
+	// Issues are the open issues that have Pawl's label.
+	Issues []forgeThread
+	// Pulls are all open pull requests, and Pawl's closed ones.
+	Pulls []forgeThread
 }
 
-func look(tb testing.TB, site *forgetest.Site) (state forgeState) {
+// readForge returns the issues and pull requests of a site. It leaves Calls and Writes zero.
+func readForge(tb testing.TB, site *forgetest.Site) forgeState {
 	tb.Helper()
-	ctx, api := tb.Context(), site.Adapter(tb)
-	with := func(issues []forge.Issue, err error, pulls bool) (all []posted) {
-		testenv.Must(tb, err)
+	ctx := tb.Context()
+	api := site.Adapter(tb)
+	readThreads := func(issues []forge.Issue, arePulls bool) []forgeThread {
+		var threads []forgeThread
 		for _, issue := range issues {
-			p := posted{Pull: forge.Pull{Issue: issue}}
-			if pulls {
-				p.Pull, err = api.Pull(ctx, issue.Number)
+			thread := forgeThread{Pull: forge.Pull{Issue: issue}}
+			if arePulls {
+				pull, err := api.Pull(ctx, issue.Number)
 				testenv.Must(tb, err)
+				thread.Pull = pull
 			}
-			comments, err := api.Comments(ctx, forge.Thread{Number: issue.Number, Pull: pulls})
+			comments, err := api.Comments(ctx, forge.Thread{Number: issue.Number, Pull: arePulls})
 			testenv.Must(tb, err)
-			for _, c := range comments {
-				if c.Author.Login == forgetest.Bot {
-					p.Comments = append(p.Comments, c.Body)
+			for _, comment := range comments {
+				if comment.Author.Login == forgetest.Bot {
+					thread.Comments = append(thread.Comments, comment.Body)
 				}
 			}
-			all = append(all, p)
+			threads = append(threads, thread)
 		}
-		slices.SortFunc(all, func(a, b posted) int { return a.Number - b.Number })
-		return all
+		slices.SortFunc(threads, func(a, b forgeThread) int { return a.Number - b.Number })
+		return threads
 	}
-	issues, err := api.Issues(ctx, forge.Filter{Author: forgetest.Bot})
-	state.Reports = with(issues, err, false)
-	issues, err = api.Issues(ctx, forge.Filter{Label: forgetest.Label})
-	state.Issues = with(issues, err, false)
+
+	reports, err := api.Issues(ctx, forge.Filter{Author: forgetest.Bot})
+	testenv.Must(tb, err)
+	labelled, err := api.Issues(ctx, forge.Filter{Label: forgetest.Label})
+	testenv.Must(tb, err)
 	open, err := api.OpenPulls(ctx)
 	testenv.Must(tb, err)
-	issues, err = api.ClosedPulls(ctx, forgetest.Bot)
+	pulls, err := api.ClosedPulls(ctx, forgetest.Bot)
+	testenv.Must(tb, err)
 	for _, pull := range open {
-		issues = append(issues, pull.Issue)
+		pulls = append(pulls, pull.Issue)
 	}
-	state.Pulls = with(issues, err, true)
-	return state
+	return forgeState{
+		Reports: readThreads(reports, false),
+		Issues:  readThreads(labelled, false),
+		Pulls:   readThreads(pulls, true),
+	}
 }
 
+// forge is the script command that acts on the forge as its users do. testdata/README.md lists the verbs.
 func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
-	site, tb := w.site, w.t.(testing.TB)
-	args = append(args, "", "", "", "")
-	number, _ := strconv.Atoi(args[2]) // Not every command has one.
-	switch user := args[1]; args[0] {
+	site := w.site
+	tb := w.t.(testing.TB)
+	args = append(args, "", "", "", "") // Omitted arguments are empty.
+	login := args[1]
+	number, _ := strconv.Atoi(args[2]) // Not every verb has a number.
+	switch verb := args[0]; verb {
 	case "open":
-		site.Label(user, site.Open(user, args[2], args[3]))
+		site.Label(login, site.Open(login, args[2], args[3]))
 	case "suggest":
-		site.Label(forgetest.Dev, site.Open(user, args[2], args[3]))
+		site.Label(forgetest.Dev, site.Open(login, args[2], args[3]))
 	case "label":
-		site.Label(user, number)
+		site.Label(login, number)
 	case "edit":
-		site.Edit(user, number, args[3])
+		site.Edit(login, number, args[3])
 	case "comment":
-		site.Comment(user, forge.Thread{Number: number}, args[3])
+		site.Comment(login, forge.Thread{Number: number}, args[3])
 	case "review":
-		site.Review(user, number, "total.sh", args[3])
+		site.Review(login, number, "total.sh", args[3])
 	case "merge":
 		site.Merge(number)
 	case "close":
 		site.Close(number)
 	case "earn":
-		// It has a person merge the loop's next pull requests.
+		// Run the loop that many times, and have a maintainer merge each pull request.
 		for range number {
 			ts.Check(ts.Exec("sh", "-ec", "pawl run "+args[1]+" --json"))
 			open, err := site.Adapter(tb).OpenPulls(tb.Context())
@@ -150,93 +185,109 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 			site.Merge(open[0].Number)
 		}
 	case "status":
-		site.Status(strings.TrimSpace(testenv.Sh(tb, ts.MkAbs("."), "git fetch -qf "+site.RemoteWithToken()+" 'refs/heads/*:refs/there/*'; git rev-parse there/"+args[1])), args[2])
+		fetch := "git fetch -qf " + site.RemoteWithToken() + " 'refs/heads/*:refs/there/*'"
+		commit := testenv.Sh(tb, ts.MkAbs("."), fetch+"; git rev-parse there/"+args[1])
+		site.Status(strings.TrimSpace(commit), args[2])
 	case "fail":
 		site.Fail(forgetest.Fault{Call: args[1], Status: number, After: args[3] == "after"})
 	case "look":
-		since := site.Exchanges()[w.looked:]
-		site.Fail(forgetest.Fault{})
-		state := look(tb, site)
-		state.Calls, state.Writes = len(since), len(slices.DeleteFunc(since, func(x forgetest.Exchange) bool {
-			return x.Method == http.MethodGet || strings.HasSuffix(x.URL.Path, "graphql")
-		}))
-		data, err := json.Marshal(state)
-		ts.Check(err)
-		w.result, w.looked = strings.ReplaceAll(string(data), ":null", ":[]"), len(site.Exchanges())
+		w.lookAtForge(ts)
+	default:
+		ts.Fatalf("unknown forge verb %q", verb)
 	}
 }
 
-// killAtEachWrite kills a run just before and just after each write to the forge, and then goes on in both of the ways that people do.
-func killAtEachWrite(t *testing.T, site *forgetest.Site) {
-	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
-		if news := r.News(); strings.Contains(news, "Unclear") {
-			return modeltest.Use("ask_human", "question", "Which?")
-		} else if strings.Contains(news, "Resolve the issue") {
-			return modeltest.Shell("date +%N > new.txt")
+// lookAtForge clears any injected failure, and makes the forge's state the JSON that the script checks next.
+func (w *world) lookAtForge(ts *testscript.TestScript) {
+	calls := w.site.Exchanges()[w.looked:]
+	w.site.Fail(forgetest.Fault{})
+	state := readForge(w.t.(testing.TB), w.site)
+	state.Calls = len(calls)
+	for _, call := range calls {
+		if call.Method != http.MethodGet && !strings.HasSuffix(call.URL.Path, "graphql") {
+			state.Writes++
 		}
-		return modeltest.Say("Done.")
-	}, "")
-	u.takeIssuesFrom(t, site)
-	var last string
-	pawl := func(env string, args ...string) error {
-		cmd := u.command(t.Context(), args...)
-		cmd.Env = append(cmd.Env, "FORGE_TOKEN="+site.Token, env)
-		out, err := cmd.CombinedOutput()
-		last = string(out)
-		return err
 	}
+	data, err := json.Marshal(state)
+	ts.Check(err)
+	w.result = strings.ReplaceAll(string(data), ":null", ":[]")
+	w.looked = len(w.site.Exchanges())
+}
+
+// killAtEachForgeWrite kills a run just before and just after each write to the forge, continues the work,
+// and checks that nothing was posted or pushed twice.
+func killAtEachForgeWrite(t *testing.T, site *forgetest.Site) {
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		switch news := r.News(); {
+		case strings.Contains(news, "Unclear"):
+			return modeltest.Use("ask_human", "question", "Which?")
+		case strings.Contains(news, "Resolve the issue"):
+			return modeltest.Shell("date +%N > new.txt")
+		default:
+			return modeltest.Say("Done.")
+		}
+	}, "")
+	u.addIssuesLoop(t, site)
+	u.env = []string{"FORGE_TOKEN=" + site.Token}
+
 	type counts struct{ reports, questions, pulls int }
 	var want counts
-	for _, kind := range []func() (loop string){
-		func() string {
-			want.pulls++
-			site.Label(forgetest.Dev, site.Open(forgetest.Dev, "Add a file", ""))
-			return "issues"
-		},
-		func() string {
-			want.questions++
-			site.Label(forgetest.Dev, site.Open(forgetest.Dev, "Unclear", ""))
-			return "issues"
-		},
-		func() string {
-			want.reports++
-			loop := fmt.Sprint("report", want.reports)
-			testenv.Sh(t, u.repo, "printf -- '---\nlevel: L1\nbudget: {run: $1}\nreport: issue\n---\nLook.' > .pawl/loops/"+loop+".md")
-			return loop
-		},
-	} {
-		for write := 1; ; write++ {
-			killed := false
-			for _, resume := range []bool{true, false} {
-				loop := kind()
-				exit, _ := pawl(fmt.Sprint("KILL_AT=forge wr:", write), "run", loop).(*exec.ExitError) //nolint:errorlint // It is not wrapped.
-				if killed = exit != nil && exit.ExitCode() < 0; !killed {
-					break
-				}
-				id, calls := u.pawl(t, "runs").Get("0.id").Str, len(u.server.Requests())
-				if !resume {
-					_ = pawl("A=", "run", loop) // What it did is checked below.
-					if loop != "issues" {
-						calls = len(u.server.Requests()) // A loop without a precheck always has work.
-					}
-				}
-				if _ = pawl("A=", "resume", id); len(u.server.Requests()) != calls {
-					t.Errorf("write %d of %s: the model was called again", write, loop)
-				}
-			}
-			if !killed && write < 3 {
-				t.Fatalf("there were only %d points:\n%s", write-1, last)
-			} else if !killed {
-				break
-			}
-		}
-	}
-	got, state := counts{}, look(t, site)
+	u.killWhileDelivering(t, func() string {
+		want.pulls++
+		openLabelledIssue(site, "Add a file")
+		return "issues"
+	})
+	u.killWhileDelivering(t, func() string {
+		want.questions++
+		openLabelledIssue(site, "Unclear")
+		return "issues"
+	})
+	u.killWhileDelivering(t, func() string {
+		want.reports++
+		loop := fmt.Sprint("report", want.reports)
+		u.writeRepoFile(t, ".pawl/loops/"+loop+".md", "---\nlevel: L1\nbudget: {run: $1}\nreport: issue\n---\nLook.")
+		return loop
+	})
+
+	state := readForge(t, site)
+	got := counts{reports: len(state.Reports), pulls: len(state.Pulls)}
 	for _, issue := range state.Issues {
 		got.questions += len(issue.Comments)
 	}
-	got.reports, got.pulls = len(state.Reports), len(state.Pulls)
-	if branches := u.branchesOn(t, site); got != want || branches != want.pulls {
+	if branches := u.pushedBranches(t, site); got != want || branches != want.pulls {
 		t.Errorf("got %+v and %d branches, want %+v", got, branches, want)
+	}
+}
+
+// killWhileDelivering kills two runs at each forge write point in turn, until a run passes its last point alive.
+// It resumes the first run of each pair directly, and runs the loop again before it resumes the second.
+// addWork creates one new work item, and returns the name of the loop that handles it.
+func (u user) killWhileDelivering(t *testing.T, addWork func() (loop string)) {
+	for point := 1; ; point++ {
+		for _, runAgain := range []bool{false, true} {
+			loop := addWork()
+			cmd := u.command(t.Context(), "run", loop)
+			cmd.Env = append(cmd.Env, fmt.Sprint("KILL_AT=forge wr:", point))
+			out, err := cmd.CombinedOutput()
+			if killed := cmd.ProcessState != nil && cmd.ProcessState.ExitCode() < 0; !killed {
+				if point < 3 {
+					t.Fatalf("there were only %d points: %v\n%s", point-1, err, out)
+				}
+				return
+			}
+
+			id := u.latestRunID(t)
+			calls := len(u.server.Requests())
+			if runAgain {
+				u.output(t, "run", loop) // The caller checks the effects on the forge.
+				if loop != "issues" {
+					calls = len(u.server.Requests()) // A loop without a precheck always has work.
+				}
+			}
+			u.output(t, "resume", id)
+			if len(u.server.Requests()) != calls {
+				t.Errorf("point %d of %s: the model was called again", point, loop)
+			}
+		}
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,76 +20,85 @@ import (
 	"pawl/internal/testenv"
 )
 
-// TestEveryFormatStillOpens holds the promise of compatibility. testdata/formats/README.md describes its files.
+// TestEveryFormatStillOpens checks that Pawl reads what earlier versions wrote and accepted, and that the digests of
+// declarations have not changed. testdata/formats/README.md describes the fixtures.
 func TestEveryFormatStillOpens(t *testing.T) {
 	t.Parallel()
 	if _, err := os.Stat(fmt.Sprintf("testdata/formats/%d/ledger.sql", ledger.Format())); err != nil {
-		t.Errorf("this format needs a ledger of its own, as testdata/formats/README.md says: %v", err)
+		t.Errorf("the current format has no recorded ledger (see testdata/formats/README.md): %v", err)
 	}
 	fixtures, err := filepath.Glob("testdata/formats/[0-9]*/*.txtar")
 	testenv.Must(t, err)
 	for _, fixture := range fixtures {
 		t.Run(strings.TrimPrefix(fixture, "testdata/formats/"), func(t *testing.T) {
 			t.Parallel()
-			openFixture(t, fixture)
+			checkFixture(t, fixture)
 		})
 	}
 }
 
-func openFixture(t *testing.T, fixture string) {
+// checkFixture sets up the files and the ledger of a fixture, runs its commands, and compares what they print.
+func checkFixture(t *testing.T, fixture string) {
 	archive, err := txtar.ParseFile(fixture)
 	testenv.Must(t, err)
 	files := map[string]string{}
-	var commands []txtar.File
+	var checks []txtar.File
 	for _, file := range archive.Files {
 		if strings.HasPrefix(file.Name, "$ pawl ") {
-			commands = append(commands, file)
+			checks = append(checks, file)
 		} else {
 			files[file.Name] = string(file.Data)
 		}
 	}
-	home := testenv.Dir(t, files)
-	// The fixtures name hosts. As the proxy, this refuses whatever would be sent to one.
+
+	// The fixtures mention real hosts. This proxy refuses anything that would be sent to them.
 	proxy := depstest.Start()
 	defer proxy.Close()
-	u := user{program: "pawl", home: home, repo: home + "/repo", env: []string{"HTTPS_PROXY=" + proxy.URL, "GIT_ALLOW_PROTOCOL=file"}}
+	home := testenv.Dir(t, files)
+	u := user{
+		program: "pawl",
+		home:    home,
+		repo:    home + "/repo",
+		env:     []string{"HTTPS_PROXY=" + proxy.URL, "GIT_ALLOW_PROTOCOL=file"},
+	}
 	testenv.Sh(t, u.repo, "git init -q -b main && git add -A && git commit -qm first")
 	if origin := files["origin"]; origin != "" {
 		testenv.Sh(t, u.repo, "git remote add origin "+origin)
 	}
-	if dump, err := os.ReadFile(strings.TrimSuffix(fixture, ".txtar") + ".sql"); !errors.Is(err, fs.ErrNotExist) {
-		testenv.Must(t, errors.Join(err, restore(t, home+"/state", string(dump))))
+	dump := strings.TrimSuffix(fixture, ".txtar") + ".sql"
+	if _, err := os.Stat(dump); !errors.Is(err, fs.ErrNotExist) {
+		restoreLedger(t, home+"/state", dump)
 	}
 
-	var last string
-	for _, command := range commands {
-		line, path, _ := strings.Cut(command.Name, " | ")
-		got := u.pawl(t, strings.Fields(strings.ReplaceAll(line, "$RUN", last))[2:]...)
-		last, got = got.Get("id").Str, got.Get(cmp.Or(path, "@this"))
-		if !gjson.ValidBytes(command.Data) {
-			t.Errorf("%s: no value is stored. It prints:\n%s", command.Name, got.Get("@ugly"))
+	var lastID string
+	for _, check := range checks {
+		line, path, _ := strings.Cut(check.Name, " | ")
+		args := strings.Fields(strings.ReplaceAll(line, "$RUN", lastID))[2:]
+		printed := u.pawl(t, args...)
+		lastID = printed.Get("id").Str
+		got := printed.Get(cmp.Or(path, "@this"))
+		if !gjson.ValidBytes(check.Data) {
+			t.Errorf("%s: no value is stored. It prints:\n%s", check.Name, got.Get("@ugly"))
 			continue
 		}
-		for _, difference := range differences("", gjson.ParseBytes(command.Data), got) {
-			t.Errorf("%s: %s", command.Name, difference)
+		for _, difference := range differences("", gjson.ParseBytes(check.Data), got) {
+			t.Errorf("%s: %s", check.Name, difference)
 		}
 	}
 }
 
-func restore(tb testing.TB, dir, dump string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	db, err := sql.Open("sqlite", filepath.Join(dir, "ledger.db"))
-	if err != nil {
-		return err
-	}
-	_, err = db.ExecContext(tb.Context(), dump)
-	return errors.Join(err, db.Close())
+// restoreLedger creates a ledger in a state directory from a file of SQL statements.
+func restoreLedger(tb testing.TB, stateDir, dumpFile string) {
+	tb.Helper()
+	dump, err := os.ReadFile(dumpFile)
+	testenv.Must(tb, err)
+	testenv.Must(tb, os.MkdirAll(stateDir, 0o700))
+	execSQL(tb, filepath.Join(stateDir, "ledger.db"), string(dump))
 }
 
-// differences lists where got lacks what want has. An object may have gained fields.
-func differences(path string, want, got gjson.Result) (found []string) {
+// differences lists the values of want that are missing or different in got. An object may have additional fields.
+func differences(path string, want, got gjson.Result) []string {
+	var found []string
 	switch {
 	case want.IsObject() && got.IsObject():
 		fields := got.Map()
@@ -108,7 +116,7 @@ func differences(path string, want, got gjson.Result) (found []string) {
 	return found
 }
 
-// TestRecordALedger writes the ledger of a new format, and refuses to write over one.
+// TestRecordALedger writes the ledger fixture of a new format. It refuses to overwrite an existing fixture.
 func TestRecordALedger(t *testing.T) {
 	if os.Getenv("PAWL_TEST_RECORD") == "" {
 		t.Skip("only for a new format: see testdata/formats/README.md")
@@ -116,12 +124,10 @@ func TestRecordALedger(t *testing.T) {
 	dump, err := filepath.Abs(fmt.Sprintf("testdata/formats/%d/ledger.sql", ledger.Format()))
 	testenv.Must(t, err)
 	if _, err := os.Stat(dump); err == nil {
-		t.Fatalf("%s is there already, and is never rewritten", dump)
+		t.Fatalf("%s already exists, and must never be rewritten", dump)
 	}
 	runScripts(t, "testdata/formats/record", func(env *testscript.Env, w *world) {
-		tb := env.T().(testing.TB)
-		w.site = forgetest.GitHub(tb)
-		connect(tb, w.site, env.Cd, env.Getenv("PAWL_HOME"))
-		env.Vars = append(env.Vars, "FORGE_TOKEN="+w.site.Token, "REMOTE="+w.site.RemoteWithToken(), "FORGE="+strings.TrimPrefix(w.site.URL, "http://"), "DUMP="+dump)
+		w.useForge(env, forgetest.GitHub(env.T().(testing.TB)))
+		env.Vars = append(env.Vars, "FORGE="+strings.TrimPrefix(w.site.URL, "http://"), "DUMP="+dump)
 	})
 }

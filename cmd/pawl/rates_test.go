@@ -8,16 +8,16 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pawl/internal/disk"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
-func within(t *testing.T, what string, rate gjson.Result, truth float64) {
+// checkRate checks that a measured rate has at least ten samples, and that its interval contains the true rate.
+func checkRate(t *testing.T, what string, rate gjson.Result, truth float64) {
 	t.Helper()
-	t.Logf("%s: %s of %s, where the truth is %.2f", what, rate.Get("hits"), rate.Get("n"), truth)
+	t.Logf("%s: %s of %s, where the true rate is %.2f", what, rate.Get("hits"), rate.Get("n"), truth)
 	if rate.Get("n").Int() < 10 || truth < rate.Get("low").Float() || truth > rate.Get("high").Float() {
-		t.Errorf("%s: %s does not hold %.2f", what, rate.Raw, truth)
+		t.Errorf("%s: %s does not contain %.2f", what, rate.Raw, truth)
 	}
 }
 
@@ -27,23 +27,26 @@ func TestStatsRecoverAWorkersRates(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
 		news := r.News()
-		switch chance := random.Float64(); {
-		case strings.Contains(news, "Multiply") && chance < firstTry, strings.Contains(news, "one repair") && chance < repair:
-			return modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*")
+		chance := random.Float64()
+		switch {
+		case strings.Contains(news, "Multiply") && chance < firstTry,
+			strings.Contains(news, "one repair") && chance < repair:
+			return fixTotal()
 		default:
 			return modeltest.Say("Done.")
 		}
 	}, "")
-	for range 50 {
+	// With this seed, the small sample still has the ten repairs that checkRate requires.
+	for range sampleSize(20, 50) {
 		u.pawl(t, "goal", "Multiply")
 	}
-	card := u.pawl(t, "stats")
-	within(t, "first try", card.Get("first_try"), firstTry)
-	within(t, "repair", card.Get("repair"), repair)
+	measured := u.pawl(t, "stats")
+	checkRate(t, "first try", measured.Get("first_try"), firstTry)
+	checkRate(t, "repair", measured.Get("repair"), repair)
 }
 
-// erringJudge reads the right verdict from the case, and gives the other at known rates.
-func erringJudge(falsePass, falseFail float64) modeltest.Script {
+// unreliableJudge reads the correct verdict from each case, and gives the opposite verdict at the given rates.
+func unreliableJudge(falsePass, falseFail float64) modeltest.Script {
 	random := rand.New(rand.NewPCG(1, 2))
 	return func(r modeltest.Request) modeltest.Reply {
 		chance := random.Float64()
@@ -51,42 +54,49 @@ func erringJudge(falsePass, falseFail float64) modeltest.Script {
 		if strings.Contains(r.News(), "should pass: true") {
 			pass = chance >= falseFail
 		}
-		return modeltest.Reply{Calls: []modeltest.Call{{Name: "verdict", Input: fmt.Sprintf(`{"pass": %t, "reason": "So."}`, pass)}}}
+		return toolCall("verdict", fmt.Sprintf(`{"pass": %t, "reason": "So."}`, pass))
 	}
 }
 
 func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 	t.Parallel()
 	const falsePass, falseFail = 0.2, 0.1
-	u := newUser(t, erringJudge(falsePass, falseFail), "")
-	loop := func(question string) {
-		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{".pawl/loops/l.md": "---\nlevel: L3\nbudget: {run: $1}\nevals: {name: e, question: " + question + "}\n---\nWork."}))
+	u := newUser(t, unreliableJudge(falsePass, falseFail), "")
+	declareEval := func(question string) {
+		u.writeRepoFile(t, ".pawl/loops/l.md",
+			"---\nlevel: L3\nbudget: {run: $1}\nevals: {name: e, question: "+question+"}\n---\nWork.")
 	}
 	for i := range 200 {
-		testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{fmt.Sprintf(".pawl/evals/e/%d.md", i): fmt.Sprintf("---\ntask: t%[2]d\npass: %[1]t\n---\nshould pass: %[1]t", i%2 == 0, i)}))
+		pass := i%2 == 0
+		u.writeRepoFile(t, fmt.Sprintf(".pawl/evals/e/%d.md", i),
+			fmt.Sprintf("---\ntask: t%d\npass: %t\n---\nshould pass: %t", i, pass, pass))
 	}
-	loop("Good")
+	declareEval("Good")
 	measured := u.pawl(t, "calibrate").Get("evals.0")
-	within(t, "accuracy", measured.Get("accuracy"), 1-(falsePass+falseFail)/2)
-	within(t, "false passes", measured.Get("false_passes"), falsePass)
-	within(t, "false fails", measured.Get("false_fails"), falseFail)
+	checkRate(t, "accuracy", measured.Get("accuracy"), 1-(falsePass+falseFail)/2)
+	checkRate(t, "false passes", measured.Get("false_passes"), falsePass)
+	checkRate(t, "false fails", measured.Get("false_fails"), falseFail)
 
-	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Mend")
+	testenv.Sh(t, u.repo, "sed -i s/+/*/ total.sh; git commit -qam Fix")
 	u.pawl(t, "audit")
-	lacks := func(want string) {
+	// expectMissing checks what the eval still needs before the loop may run at L3. An empty want means nothing.
+	expectMissing := func(want string) {
 		t.Helper()
-		if _, got, _ := strings.Cut(u.pawl(t, "list").Get("0.lowered").Str, "of the eval e: "); !strings.HasPrefix(got, want) || want == "" && got != "" {
+		_, got, _ := strings.Cut(u.pawl(t, "list").Get("0.lowered").Str, "of the eval e: ")
+		if !strings.HasPrefix(got, want) || (want == "" && got != "") {
 			t.Errorf("L3 needs %q of the eval, want %q", got, want)
 		}
 	}
-	lacks("an accuracy of 95%")
-	u.server.Play(erringJudge(0, 0))
+	expectMissing("an accuracy of 95%")
+	u.server.Play(unreliableJudge(0, 0))
 	u.pawl(t, "calibrate")
-	lacks("")
+	expectMissing("")
+
+	// A calibration does not apply to an eval with another name or another question.
 	testenv.Sh(t, u.repo, "sed -i 's/name: e/name: f/' .pawl/loops/l.md")
 	if got := u.pawl(t, "list").Get("0.lowered").Str; !strings.Contains(got, "of the eval f: `pawl calibrate`") {
-		t.Errorf("an eval of another name, with no cases, has: %s", got)
+		t.Errorf("for a renamed eval with no cases, got: %s", got)
 	}
-	loop("Better")
-	lacks("`pawl calibrate`")
+	declareEval("Better")
+	expectMissing("`pawl calibrate`")
 }

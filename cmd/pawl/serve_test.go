@@ -2,9 +2,9 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,53 +17,55 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"pawl/internal/disk"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
-const token = "open-sesame"
+const (
+	dashboardToken = "open-sesame"
+	// leapDaySchedule makes a loop run when the scheduler first sees it, and then not again during the test.
+	leapDaySchedule = "schedule: '0 0 29 2 *'"
+)
 
-// served is a running `pawl serve`.
-type served struct {
-	*exec.Cmd
-	tb         testing.TB
-	link, root string
+// serveProcess is a running `pawl serve`.
+type serveProcess struct {
+	tb  testing.TB
+	cmd *exec.Cmd
+	// loginURL is the URL that the command printed, which includes the token.
+	loginURL string
+	baseURL  string
 }
 
-// commitLoops declares loops that report. Each is given by its name and its further settings.
-func (u user) commitLoops(tb testing.TB, loops map[string]string) {
+func (u user) serve(tb testing.TB, flags ...string) serveProcess {
 	tb.Helper()
-	files := map[string]string{}
-	for name, settings := range loops {
-		files[".pawl/loops/"+name+".md"] = "---\nlevel: L1\nbudget: {run: $1}\n" + settings + "\n---\nLook at " + name + ".\n"
-	}
-	testenv.Must(tb, disk.WriteFiles(u.repo, files))
-	testenv.Sh(tb, u.repo, "git add -A && git commit -qm loops")
-}
+	args := append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)
+	s := serveProcess{tb: tb, cmd: u.command(context.WithoutCancel(tb.Context()), args...)}
+	s.cmd.Env = append(s.cmd.Env, "PAWL_TOKEN="+dashboardToken)
+	s.cmd.Stderr = tb.Output()
+	stdout, err := s.cmd.StdoutPipe()
+	testenv.Must(tb, err)
+	testenv.Must(tb, s.cmd.Start())
+	tb.Cleanup(func() { _ = s.stop(syscall.SIGTERM) }) // The test may have stopped the process already.
 
-func (u user) serve(tb testing.TB, args ...string) served {
-	tb.Helper()
-	u.env = append(u.env, "PAWL_TOKEN="+token)
-	s := served{tb: tb, Cmd: u.command(context.WithoutCancel(tb.Context()), append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)}
-	out, err := s.StdoutPipe()
-	s.Stderr = tb.Output()
-	testenv.Must(tb, cmp.Or(err, s.Start()))
-	tb.Cleanup(func() { _ = s.stop(syscall.SIGTERM) }) // A test may have stopped it.
 	var printed struct{ URL string }
-	testenv.Must(tb, json.NewDecoder(out).Decode(&printed))
-	s.link, s.root = printed.URL, strings.Split(printed.URL, "/?")[0]
+	testenv.Must(tb, json.NewDecoder(stdout).Decode(&printed))
+	s.loginURL = printed.URL
+	s.baseURL, _, _ = strings.Cut(printed.URL, "/?")
 	return s
 }
 
-func (s served) stop(signal syscall.Signal) error { return cmp.Or(s.Process.Signal(signal), s.Wait()) }
+// stop sends a signal, and waits for the process to end.
+func (s serveProcess) stop(signal syscall.Signal) error {
+	return errors.Join(s.cmd.Process.Signal(signal), s.cmd.Wait())
+}
 
-// send makes a request with the token, unless pairs of headers say otherwise. The caller closes the body.
-func (s served) send(method, path, body string, headers ...string) *http.Response {
+// send makes a request with the token. headers are pairs of a name and a value, and can replace the token.
+// The caller closes the body of the response.
+func (s serveProcess) send(method, path, body string, headers ...string) *http.Response {
 	s.tb.Helper()
-	req, err := http.NewRequestWithContext(s.tb.Context(), method, s.root+path, strings.NewReader(body))
+	req, err := http.NewRequestWithContext(s.tb.Context(), method, s.baseURL+path, strings.NewReader(body))
 	testenv.Must(s.tb, err)
-	req.Header.Set("Authorization", "Bearer "+token)
+	req.Header.Set("Authorization", "Bearer "+dashboardToken)
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
@@ -73,65 +75,98 @@ func (s served) send(method, path, body string, headers ...string) *http.Respons
 	return resp
 }
 
-// ask wants a status of a request such as "GET /", and returns the body.
-func (s served) ask(status int, request, body string, headers ...string) string {
+// expect makes a request such as "GET /", checks the status and the content security policy, and returns the body.
+func (s serveProcess) expect(status int, request, body string, headers ...string) string {
 	s.tb.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	resp := s.send(method, path, body, headers...)
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
-	if err != nil || resp.StatusCode != status || !strings.HasPrefix(resp.Header.Get("Content-Security-Policy"), "default-src 'none'") {
+	if err != nil || resp.StatusCode != status {
 		s.tb.Errorf("%s with %q: %s, want %d: %v\n%.400s", request, headers, resp.Status, status, err, data)
+	}
+	if policy := resp.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") {
+		s.tb.Errorf("%s with %q: the content security policy is %q", request, headers, policy)
 	}
 	return string(data)
 }
 
-// await polls the API until a field has a value.
-func (s served) await(path, field, want string) gjson.Result {
+func (s serveProcess) get(path string) string {
 	s.tb.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if got := gjson.Parse(s.ask(http.StatusOK, "GET "+path, "")); got.Get(field).String() == want {
+	return s.expect(http.StatusOK, "GET "+path, "")
+}
+
+func (s serveProcess) post(path, body string) string {
+	s.tb.Helper()
+	return s.expect(http.StatusOK, "POST "+path, body)
+}
+
+// await polls the API until a field has a value, and returns the last response.
+func (s serveProcess) await(path, field, want string) gjson.Result {
+	s.tb.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for {
+		got := gjson.Parse(s.get(path))
+		if got.Get(field).String() == want {
 			return got
-		} else if time.Now().After(deadline) {
-			s.tb.Fatalf("%s has no %s of %s in %.2000s", path, field, want, got.Raw)
 		}
+		if time.Now().After(deadline) {
+			s.tb.Fatalf("%s: %s never became %s in %.2000s", path, field, want, got.Raw)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
-// loop is the path of a loop's page.
-func (s served) loop(name string) string {
+// repoName returns the name of the repository in the dashboard's paths.
+func (s serveProcess) repoName() string {
 	s.tb.Helper()
-	return "/loops/" + gjson.Get(s.ask(http.StatusOK, "GET /api/overview", ""), "repos.0.name").Str + "/" + name
+	return gjson.Get(s.get("/api/overview"), "repos.0.name").Str
 }
 
-// start runs a loop now, and returns the path of the run's page.
-func (s served) start(loop string) string {
+// loopPage returns the path of a loop's page.
+func (s serveProcess) loopPage(loop string) string {
 	s.tb.Helper()
-	return "/runs/" + gjson.Get(s.ask(http.StatusOK, "POST /api"+s.loop(loop)+"/run", ""), "run").Str
+	return "/loops/" + s.repoName() + "/" + loop
+}
+
+// startRun runs a loop at once, and returns the path of the run's page.
+func (s serveProcess) startRun(loop string) string {
+	s.tb.Helper()
+	return "/runs/" + gjson.Get(s.post("/api"+s.loopPage(loop)+"/run", ""), "run").Str
+}
+
+// scheduledLoops returns the settings of n loops that are each due once.
+func scheduledLoops(n int) map[string]string {
+	loops := map[string]string{}
+	for i := range n {
+		loops[fmt.Sprint("l", i)] = leapDaySchedule
+	}
+	return loops
 }
 
 func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 	t.Parallel()
 	s := newUser(t, nil, "").serve(t, "--host", "pawl.test")
-	resp := s.send("GET", "/?token="+token, "", "Authorization", "")
+	anonymous := []string{"Authorization", ""}
+	resp := s.send("GET", "/?token="+dashboardToken, "", anonymous...)
 	resp.Body.Close()
 	cookie := resp.Cookies()[0]
-	if !cookie.HttpOnly || strings.Contains(cookie.Value+resp.Header.Get("Location"), token) {
-		t.Errorf("signed in with %v", resp.Header)
+	if !cookie.HttpOnly || strings.Contains(cookie.Value+resp.Header.Get("Location"), dashboardToken) {
+		t.Errorf("signing in returned the headers %v", resp.Header)
 	}
 	browser := []string{"Authorization", "", "Cookie", cookie.Name + "=" + cookie.Value}
-	for _, c := range []struct {
+	for _, test := range []struct {
 		status  int
 		request string
 		headers []string
 	}{
-		{200, "GET /healthz", []string{"Authorization", ""}},
-		{401, "GET /", []string{"Authorization", ""}},
-		{401, "GET /?token=open", []string{"Authorization", ""}},
-		{401, "GET /metrics", []string{"Authorization", ""}},
+		{200, "GET /healthz", anonymous},
+		{401, "GET /", anonymous},
+		{401, "GET /?token=open", anonymous},
+		{401, "GET /metrics", anonymous},
 		{401, "GET /api/runs", []string{"Authorization", "Bearer "}},
-		{401, "GET /api/runs", []string{"Authorization", "Bearer x" + token}},
-		{401, "GET /api/runs?token=" + token, []string{"Authorization", ""}},
+		{401, "GET /api/runs", []string{"Authorization", "Bearer x" + dashboardToken}},
+		{401, "GET /api/runs?token=" + dashboardToken, anonymous},
 		{401, "GET /", []string{"Authorization", "", "Cookie", cookie.Name + "=x"}},
 		{401, "POST /api/pause", browser},
 		{200, "GET /", browser},
@@ -140,85 +175,97 @@ func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 		{403, "POST /pause", append([]string{"Origin", "http://127.0.0.1:1"}, browser...)},
 		{403, "POST /pause", append([]string{"Origin", "null"}, browser...)},
 		{403, "POST /pause", append([]string{"Sec-Fetch-Site", "same-site"}, browser...)},
-		{303, "POST /unpause", append([]string{"Origin", s.root}, browser...)},
+		{303, "POST /unpause", append([]string{"Origin", s.baseURL}, browser...)},
 		{404, "GET /pause", nil},
 	} {
-		s.ask(c.status, c.request, "", c.headers...)
+		s.expect(test.status, test.request, "", test.headers...)
 	}
 	s.await("/api/overview", "paused", "")
 }
 
-func TestTheAPIStepsIn(t *testing.T) {
+func TestTheAPIControlsRunsAndLoops(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, modeltest.Sequence(modeltest.Shell("true"), modeltest.Use("ask_human", "question", "Which?"), modeltest.Say("Red \x1b[31mone.")), "")
+	u := newUser(t, modeltest.Sequence(
+		modeltest.Shell("true"),
+		modeltest.Use("ask_human", "question", "Which?"),
+		modeltest.Say("Red \x1b[31mone.")), "")
 	u.commitLoops(t, map[string]string{"a": "", "broken": "shedule: hourly"})
 	s := u.serve(t)
-	run := s.start("a")
+	run := s.startRun("a")
 	s.await("/api/overview", "needs.#.kind", `["waiting","broken"]`)
-	for _, c := range [][3]string{
+
+	for _, bad := range []struct{ request, body, want string }{
 		{"POST /api" + run + "/answer", `{"txt": "a"}`, "any of text"},
 		{"POST /api" + run + "/approve", `{"text": "If it is safe."}`, "takes no `text`"},
 		{"POST /api" + run + "/rewind", `{}`, "`step`"},
-		{"POST /api" + s.loop("broken") + "/run", "", "shedule"},
+		{"POST /api" + s.loopPage("broken") + "/run", "", "shedule"},
 		{"GET /api/runs?limit=1001", "", "0 to 1000"},
 		{"GET /api/runs?outcome=good", "", "done failed"},
 		{"GET /api/runs?before=today", "", "`started`"},
 	} {
-		if got := s.ask(http.StatusBadRequest, c[0], c[1]); !strings.Contains(got, c[2]) {
-			t.Errorf("%s: %s", c[0], got)
+		if got := s.expect(http.StatusBadRequest, bad.request, bad.body); !strings.Contains(got, bad.want) {
+			t.Errorf("%s: got %s, want %q", bad.request, got, bad.want)
 		}
 	}
-	s.ask(http.StatusNotFound, "GET /api/runs/0", "")
-	s.ask(http.StatusOK, "POST /api"+run+"/answer", `{"text": "The red."}`)
-	s.await("/api"+run, "outcome", "done")
-	again := "/runs/" + gjson.Get(s.ask(http.StatusOK, "POST /api"+run+"/rewind", `{"step": 1}`), "run").Str
-	s.await("/api"+again, "outcome", "done")
-	s.ask(http.StatusOK, "POST /api"+s.loop("a")+"/pause", "")
-	s.await("/api"+s.start("a"), "reason", "paused")
+	s.expect(http.StatusNotFound, "GET /api/runs/0", "")
 
-	readiness := "/readiness/" + strings.Split(s.loop("a"), "/")[2]
-	s.ask(http.StatusOK, "GET "+readiness, "")
-	s.ask(http.StatusOK, "POST /api"+readiness+"/audit", "")
+	s.post("/api"+run+"/answer", `{"text": "The red."}`)
+	s.await("/api"+run, "outcome", "done")
+	rewound := "/runs/" + gjson.Get(s.post("/api"+run+"/rewind", `{"step": 1}`), "run").Str
+	s.await("/api"+rewound, "outcome", "done")
+	s.post("/api"+s.loopPage("a")+"/pause", "")
+	s.await("/api"+s.startRun("a"), "reason", "paused")
+
+	readiness := "/readiness/" + s.repoName()
+	s.get(readiness)
+	s.post("/api"+readiness+"/audit", "")
 	s.await("/api"+readiness, "audit.ceiling", "L1")
-	for _, page := range []string{"/", "/runs", run, again, run + "/diff", s.loop("a"), s.loop("broken"), readiness} {
-		if strings.Contains(s.ask(http.StatusOK, "GET "+page, ""), "\x1b") {
-			t.Errorf("%s has an escape sequence", page)
+
+	paths := []string{"/", "/runs", run, rewound, run + "/diff", s.loopPage("a"), s.loopPage("broken"), readiness}
+	for _, path := range paths {
+		if strings.Contains(s.get(path), "\x1b") {
+			t.Errorf("%s has an escape sequence", path)
 		}
 	}
-	if metrics := s.ask(http.StatusOK, "GET /metrics", ""); !strings.Contains(metrics, `outcome="done"`) || !strings.Contains(metrics, "pawl_needs 2") {
+	metrics := s.get("/metrics")
+	if !strings.Contains(metrics, `outcome="done"`) || !strings.Contains(metrics, "pawl_needs 2") {
 		t.Error(metrics)
 	}
 }
 
-func TestServeResumesWhatItWasStoppedIn(t *testing.T) {
+func TestServeResumesTheRunsThatItsShutdownInterrupted(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		u := newUser(t, modeltest.Sequence(modeltest.Shell("true"), modeltest.Reply{Hang: true}), "")
-		u.commitLoops(t, map[string]string{"a": "schedule: '0 0 29 2 *'"})
-		s := u.serve(t)
-		s.await("/api/runs", "0.steps", "1")
-		if err := s.stop(signal); signal == syscall.SIGTERM && err != nil {
-			t.Error(err)
-		}
-		u.server.Play(modeltest.Sequence(modeltest.Say("Done.")))
-		runs := u.serve(t).await("/api/runs", "0.outcome", "done")
-		if requests := u.server.Requests(); runs.Get("#").Int() != 1 || len(requests) != 1 || len(requests[0].Messages()) != 3 {
-			t.Errorf("%s: %d requests for %s", signal, len(requests), runs)
-		}
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t, modeltest.Sequence(modeltest.Shell("true"), modeltest.Reply{Hang: true}), "")
+			u.commitLoops(t, map[string]string{"a": leapDaySchedule})
+			s := u.serve(t)
+			s.await("/api/runs", "0.steps", "1")
+			if err := s.stop(signal); signal == syscall.SIGTERM && err != nil {
+				t.Error(err)
+			}
+
+			u.server.Play(modeltest.Sequence(modeltest.Say("Done.")))
+			runs := u.serve(t).await("/api/runs", "0.outcome", "done")
+			requests := u.server.Requests()
+			if runs.Get("#").Int() != 1 || len(requests) != 1 || len(requests[0].Messages()) != 3 {
+				t.Errorf("%d requests for %s", len(requests), runs)
+			}
+		})
 	}
 }
 
-func TestARunThatWasStoppedStaysSoWhenServeDies(t *testing.T) {
+func TestAStoppedRunStaysStoppedWhenServeDies(t *testing.T) {
 	t.Parallel()
+	// A stop waits for the model's current call, and this call never finishes.
 	u := newUser(t, modeltest.Sequence(modeltest.Reply{Hang: true}), "")
-	u.commitLoops(t, map[string]string{"a": "schedule: '0 0 29 2 *'"})
+	u.commitLoops(t, map[string]string{"a": leapDaySchedule})
 	s := u.serve(t)
-	// A stop lets a model's call finish, and this one never does.
-	for len(u.server.Requests()) == 0 {
-		time.Sleep(10 * time.Millisecond)
-	}
+	u.awaitRequests(t, 1)
 	u.pawl(t, "stop", s.await("/api/runs", "#", "1").Get("0.id").Str)
-	_ = s.stop(syscall.SIGKILL) // It says that it was killed.
+	_ = s.stop(syscall.SIGKILL) // The error only says that the process was killed.
+
 	u.server.Play(modeltest.Sequence(modeltest.Say("Done.")))
 	if runs := u.pawl(t, "serve", "--once"); runs.Get("#").Int() != 0 {
 		t.Error(runs)
@@ -227,49 +274,48 @@ func TestARunThatWasStoppedStaysSoWhenServeDies(t *testing.T) {
 
 func TestSchedulersThatStartTogetherRunEachLoopOnce(t *testing.T) {
 	t.Parallel()
-	u, loops := newUser(t, modeltest.Sequence(modeltest.Say("Done.")), ""), map[string]string{}
-	for i := range 10 {
-		loops[fmt.Sprint("l", i)] = "schedule: '0 0 29 2 *'"
-	}
-	u.commitLoops(t, loops)
+	loops := sampleSize(5, 10)
+	u := newUser(t, modeltest.Sequence(modeltest.Say("Done.")), "")
+	u.commitLoops(t, scheduledLoops(loops))
 	var schedulers sync.WaitGroup
 	for range 3 {
 		schedulers.Go(func() { u.pawl(t, "serve", "--once", "--parallel", "10") })
 	}
 	schedulers.Wait()
-	if runs := u.pawl(t, "runs"); runs.Get("#").Int() != 10 || len(u.server.Requests()) != 10 {
+	if runs := u.pawl(t, "runs"); runs.Get("#").Int() != int64(loops) || len(u.server.Requests()) != loops {
 		t.Error(runs.Get("#.[loop,outcome]"))
 	}
 }
 
-func TestFiftyRunsAtOnceLoseNoEvent(t *testing.T) {
-	const runs, steps = 50, 3
-	// No run goes on until all have begun.
-	begun, release := context.WithCancel(t.Context())
+func TestManyRunsAtOnceLoseNoEvent(t *testing.T) {
+	const steps = 3
+	runs := sampleSize(10, 50)
+	if runs <= 10 {
+		t.Parallel() // The full size needs the machine to itself.
+	}
+	// The model answers no run until all runs have started.
+	allStarted, release := context.WithCancel(t.Context())
 	defer release()
 	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
-		if <-begun.Done(); len(r.Messages()) < 2*steps-1 {
+		<-allStarted.Done()
+		if len(r.Messages()) < 2*steps-1 {
 			return modeltest.Shell(fmt.Sprint("echo ", r.N))
 		}
 		return modeltest.Say("Done.")
 	}, "")
-	loops := map[string]string{}
-	for i := range runs {
-		loops[fmt.Sprint("l", i)] = "schedule: '0 0 29 2 *'"
-	}
-	u.commitLoops(t, loops)
+	u.commitLoops(t, scheduledLoops(runs))
 	s := u.serve(t, "--parallel", fmt.Sprint(runs))
+
 	var streams sync.WaitGroup
 	for _, id := range s.await("/api/runs", "#", fmt.Sprint(runs)).Get("#.id").Array() {
 		resp := s.send("GET", "/runs/"+id.Str+"/live", "")
 		streams.Go(func() {
 			defer resp.Body.Close()
-			var entries string
-			for lines := bufio.NewScanner(resp.Body); !strings.Contains(entries, ">end<") && lines.Scan(); {
-				entries += gjson.Get(strings.TrimPrefix(lines.Text(), "data: "), "entries").Str
-			}
-			record := gjson.Parse(s.ask(http.StatusOK, "GET /api/runs/"+id.Str, ""))
-			if record.Get("outcome").Str != "done" || strings.Count(entries, `class="step"`) != steps || record.Get(`events.#(kind=="replied")#|#`).Int() != steps {
+			entries := readLiveEntries(resp.Body)
+			record := gjson.Parse(s.get("/api/runs/" + id.Str))
+			streamed := strings.Count(entries, `class="step"`)
+			recorded := record.Get(`events.#(kind=="replied")#|#`).Int()
+			if record.Get("outcome").Str != "done" || streamed != steps || recorded != steps {
 				t.Errorf("%s\n%s", record, entries)
 			}
 		})
@@ -277,6 +323,16 @@ func TestFiftyRunsAtOnceLoseNoEvent(t *testing.T) {
 	release()
 	streams.Wait()
 	if calls := len(u.server.Requests()); calls != runs*steps {
-		t.Errorf("%d calls", calls)
+		t.Errorf("the model got %d calls, want %d", calls, runs*steps)
 	}
+}
+
+// readLiveEntries reads a run's event stream until the run ends, and returns the HTML of all its entries.
+func readLiveEntries(stream io.Reader) string {
+	var entries strings.Builder
+	lines := bufio.NewScanner(stream)
+	for !strings.Contains(entries.String(), ">end<") && lines.Scan() {
+		entries.WriteString(gjson.Get(strings.TrimPrefix(lines.Text(), "data: "), "entries").Str)
+	}
+	return entries.String()
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"database/sql"
-	"errors"
+	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,13 +13,24 @@ import (
 	"pawl/internal/testenv"
 )
 
-// alterLedger runs SQL statements in the user's ledger.
-func (u user) alterLedger(t *testing.T, statements string) {
-	t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(u.home, "state/ledger.db"))
-	testenv.Must(t, err)
-	_, err = db.ExecContext(t.Context(), statements)
-	testenv.Must(t, errors.Join(err, db.Close()))
+func TestTheLedgerGrowsLinearlyWithSteps(t *testing.T) {
+	t.Parallel()
+	const fewest = 20
+	added := sampleSize(40, 80)
+	sizeAfter := func(steps int) int64 {
+		u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+			return modeltest.Shell(fmt.Sprint("seq 200; echo ", r.N))
+		}, "")
+		u.pawl(t, "ask", "Count", "--model", "mock/free", "--rounds", "1", "--steps", fmt.Sprint(steps))
+		info, err := os.Stat(u.ledgerPath())
+		testenv.Must(t, err)
+		return info.Size()
+	}
+	small, medium, large := sizeAfter(fewest), sizeAfter(fewest+added), sizeAfter(fewest+2*added)
+	t.Logf("%d, %d and %d steps take %d, %d and %d bytes", fewest, fewest+added, fewest+2*added, small, medium, large)
+	if first, second := medium-small, large-medium; first <= 0 || second > first*5/4 {
+		t.Errorf("%d steps added %d bytes, and the next %[1]d added %[3]d", added, first, second)
+	}
 }
 
 func TestServeLogsThatItCannotReadPauses(t *testing.T) {
@@ -28,13 +38,12 @@ func TestServeLogsThatItCannotReadPauses(t *testing.T) {
 	u := newUser(t, modeltest.Sequence(unscripted), "")
 	u.pawl(t, "runs")
 	u.alterLedger(t, `DROP TABLE pauses`)
-	output, _ := u.command(t.Context(), "serve", "--once").CombinedOutput()
-	if !strings.Contains(string(output), "pauses could not be read") {
+	if output := u.output(t, "serve", "--once"); !strings.Contains(output, "pauses could not be read") {
 		t.Errorf("got %s", output)
 	}
 }
 
-func TestGCTriesAgainWhatAFullDiskPrevented(t *testing.T) {
+func TestGCRetriesAfterAFullDisk(t *testing.T) {
 	t.Parallel()
 	if err := exec.Command("unshare", "-Urm", "true").Run(); err != nil {
 		testenv.Missing(t, err)

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -14,11 +13,12 @@ import (
 	"pawl/internal/testenv"
 )
 
-// brokenOutputs are the ways in which an output can fail a program.
+// brokenOutputs open files that a program cannot write to, each for a different reason.
 var brokenOutputs = map[string]func(*testing.T) *os.File{
 	"closed": func(t *testing.T) *os.File {
 		r, w, err := os.Pipe()
-		testenv.Must(t, errors.Join(err, r.Close()))
+		testenv.Must(t, err)
+		testenv.Must(t, r.Close())
 		return w
 	},
 	"full": func(t *testing.T) *os.File {
@@ -35,25 +35,30 @@ var brokenOutputs = map[string]func(*testing.T) *os.File{
 		raw, err := w.SyscallConn()
 		testenv.Must(t, err)
 		testenv.Must(t, raw.Control(func(fd uintptr) {
-			for err == nil { // The pipe does not block, so a write fails once the pipe is full.
-				_, err = syscall.Write(int(fd), bytes.Repeat([]byte("x"), 64))
+			// The pipe does not block, so a write fails once the pipe is full.
+			for {
+				if _, err := syscall.Write(int(fd), bytes.Repeat([]byte("x"), 64)); err != nil {
+					return
+				}
 			}
 		}))
 		return w
 	},
 }
 
-// heldGoal is a goal whose first model call waits until it is released.
-type heldGoal struct {
+// blockedGoal is a goal whose first model call blocks until the test closes release.
+type blockedGoal struct {
 	user
-	cmd            *exec.Cmd
-	asked, release chan struct{}
+	cmd *exec.Cmd
+	// asked is closed when the first call arrives.
+	asked   chan struct{}
+	release chan struct{}
 }
 
-func newHeldGoal(t *testing.T) heldGoal {
+func newBlockedGoal(t *testing.T) blockedGoal {
 	t.Helper()
-	g := heldGoal{asked: make(chan struct{}), release: make(chan struct{})}
-	script := modeltest.Sequence(modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*"), modeltest.Say("Done."))
+	g := blockedGoal{asked: make(chan struct{}), release: make(chan struct{})}
+	script := modeltest.Sequence(fixTotal(), modeltest.Say("Done."))
 	g.user = newUser(t, func(r modeltest.Request) modeltest.Reply {
 		if r.N == 0 {
 			close(g.asked)
@@ -71,7 +76,7 @@ func newHeldGoal(t *testing.T) heldGoal {
 }
 
 // start returns once the run is waiting for the model.
-func (g heldGoal) start(t *testing.T) {
+func (g blockedGoal) start(t *testing.T) {
 	t.Helper()
 	testenv.Must(t, g.cmd.Start())
 	select {
@@ -81,7 +86,8 @@ func (g heldGoal) start(t *testing.T) {
 	}
 }
 
-func (g heldGoal) expect(t *testing.T, code int, outcome string) {
+// expect waits for the process, and checks its exit code and the outcome of the run.
+func (g blockedGoal) expect(t *testing.T, code int, outcome string) {
 	t.Helper()
 	err := g.cmd.Wait()
 	if got := g.pawl(t, "runs").Get("0.outcome").Str; g.cmd.ProcessState.ExitCode() != code || got != outcome {
@@ -91,7 +97,7 @@ func (g heldGoal) expect(t *testing.T, code int, outcome string) {
 
 func TestARunOutlivesItsTerminal(t *testing.T) {
 	t.Parallel()
-	g := newHeldGoal(t)
+	g := newBlockedGoal(t)
 	g.start(t)
 	testenv.Must(t, g.cmd.Process.Signal(syscall.SIGHUP))
 	close(g.release)
@@ -100,32 +106,38 @@ func TestARunOutlivesItsTerminal(t *testing.T) {
 
 func TestARunOutlivesItsReaders(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
+	for _, test := range []struct {
 		stdout, stderr string
 		code           int
-	}{{"closed", "closed", 0}, {"", "full", 0}, {"", "unread", 0}, {"full", "", 6}} {
-		t.Run("stdout="+c.stdout+",stderr="+c.stderr, func(t *testing.T) {
+	}{
+		{stdout: "closed", stderr: "closed", code: 0},
+		{stderr: "full", code: 0},
+		{stderr: "unread", code: 0},
+		{stdout: "full", code: 6},
+	} {
+		t.Run("stdout="+test.stdout+",stderr="+test.stderr, func(t *testing.T) {
 			t.Parallel()
-			g := newHeldGoal(t)
-			if c.stdout != "" {
-				g.cmd.Stdout = brokenOutputs[c.stdout](t)
+			g := newBlockedGoal(t)
+			if test.stdout != "" {
+				g.cmd.Stdout = brokenOutputs[test.stdout](t)
 			}
-			if c.stderr != "" {
-				g.cmd.Stderr = brokenOutputs[c.stderr](t)
+			if test.stderr != "" {
+				g.cmd.Stderr = brokenOutputs[test.stderr](t)
 			}
 			g.start(t)
 			close(g.release)
-			g.expect(t, c.code, "done")
+			g.expect(t, test.code, "done")
 		})
 	}
 }
 
-func TestASignalStopsARunThatNobodyReads(t *testing.T) {
+func TestASignalStopsARunWhoseOutputIsBlocked(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
-			g, pipe := newHeldGoal(t), brokenOutputs["unread"](t)
+			g := newBlockedGoal(t)
+			pipe := brokenOutputs["unread"](t)
 			g.cmd.Stdout, g.cmd.Stderr = pipe, pipe
 			g.start(t)
 			testenv.Must(t, g.cmd.Process.Signal(signal))

@@ -13,8 +13,8 @@ import (
 	"pawl/internal/testenv"
 )
 
-// TestUnfinishedRunsResume takes runs that an earlier version left unfinished to their end.
-// testdata/formats/README.md describes its files.
+// TestUnfinishedRunsResume completes runs that an earlier version left unfinished.
+// testdata/formats/README.md describes the fixtures.
 func TestUnfinishedRunsResume(t *testing.T) {
 	t.Parallel()
 	fixtures, err := filepath.Glob("testdata/formats/[0-9]*/unfinished")
@@ -33,15 +33,13 @@ func restoreState(env *testscript.Env, fixture string) {
 	tb := env.T().(testing.TB)
 	fixture, err := filepath.Abs(fixture)
 	testenv.Must(tb, err)
-	// The origin identifies the repository, and is never reached.
+	// The origin identifies the repository, and is never contacted.
 	env.Setenv("GIT_ALLOW_PROTOCOL", "file")
 	testenv.Sh(tb, env.Cd, fmt.Sprintf(`git fast-import --quiet --force < '%s/repo.export'; git reset -q --hard
 		git remote add origin https://git.example.com/dev/shop`, fixture))
 
 	state := filepath.Join(env.Getenv("PAWL_HOME"), "state")
-	dump, err := os.ReadFile(filepath.Join(fixture, "ledger.sql"))
-	testenv.Must(tb, err)
-	testenv.Must(tb, restore(tb, state, string(dump)))
+	restoreLedger(tb, state, filepath.Join(fixture, "ledger.sql"))
 	testenv.Sh(tb, state, fmt.Sprintf(`for export in '%s'/store-*.export; do
 		name=${export##*store-}; export GIT_DIR=repos/${name%%.export}/git
 		mkdir -p $GIT_DIR/info; git init -q --bare --template= --initial-branch=none; git fast-import --quiet < "$export"
@@ -49,7 +47,7 @@ func restoreState(env *testscript.Env, fixture string) {
 	done`, fixture))
 }
 
-// TestRecordUnfinishedRuns writes the fixture of the current format, and refuses to write over one.
+// TestRecordUnfinishedRuns writes the fixture of the current format. It refuses to overwrite an existing fixture.
 func TestRecordUnfinishedRuns(t *testing.T) {
 	release := os.Getenv("PAWL_TEST_RELEASE")
 	if release == "" {
@@ -58,7 +56,7 @@ func TestRecordUnfinishedRuns(t *testing.T) {
 	fixture, err := filepath.Abs(fmt.Sprintf("testdata/formats/%d/unfinished", ledger.Format()))
 	testenv.Must(t, err)
 	if _, err := os.Stat(filepath.Join(fixture, "ledger.sql")); err == nil {
-		t.Fatalf("%s is there already, and is never rewritten", fixture)
+		t.Fatalf("%s already exists, and must never be rewritten", fixture)
 	}
 	runScripts(t, "testdata/formats/record/unfinished", func(env *testscript.Env, _ *world) {
 		env.Setenv("PATH", strings.Join([]string{release, env.Getenv("PATH")}, string(filepath.ListSeparator)))

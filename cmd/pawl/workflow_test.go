@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,37 +13,43 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"pawl/internal/disk"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
-// ciJob is how a job of a generated workflow is started.
+// ciJob describes how a job of a generated workflow is started.
 type ciJob struct {
-	key                  string
-	scheduled, newLedger bool
+	// key is the value of the secret PAWL_CACHE_KEY.
+	key string
+	// scheduled is true if the schedule started the job, and false if a user did.
+	scheduled bool
+	// newLedger is true if the user asked for a new ledger.
+	newLedger bool
 }
 
-// ciMachine is a new machine that runs one job. It leaves out only the steps that install and connect things.
+// ciMachine is a fresh machine that runs one job. It skips only the steps that need the network.
 type ciMachine struct {
 	user
-	// cache is the folder that stands for the CI's cache.
+	// cache is the directory that stands in for the cache of the CI service.
 	cache  string
 	output bytes.Buffer
 }
 
+// shell runs the script of a step, and reports whether it succeeded.
 func (m *ciMachine) shell(t *testing.T, script string, env ...string) bool {
 	cmd := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = m.repo, &m.output, &m.output
+	cmd.Dir = m.repo
+	cmd.Stdout, cmd.Stderr = &m.output, &m.output
 	cmd.Env = slices.Concat(testenv.Env(), []string{"HOME=" + m.home, "MOCK_KEY=sk-mock-0123456789"}, m.env, env)
 	return cmd.Run() == nil
 }
 
-// restoreCache and saveCache do what the CI does with the paths, which may hold ~ and wildcards.
+// restoreCache copies the cache into dir.
 func (m *ciMachine) restoreCache(t *testing.T, dir string) {
 	testenv.Sh(t, m.cache, "cp -R . '"+dir+"'")
 }
 
+// saveCache copies paths from dir into the cache, as the CI service does. A path may contain ~ and wildcards.
 func (m *ciMachine) saveCache(t *testing.T, dir string, paths []string) {
 	list := strings.ReplaceAll(strings.Join(paths, " "), "~/", "")
 	testenv.Sh(t, dir, "for p in "+list+"; do [ ! -e $p ] || tar -cf - $p | tar -xf - -C '"+m.cache+"'; done")
@@ -54,12 +58,29 @@ func (m *ciMachine) saveCache(t *testing.T, dir string, paths []string) {
 func readYAML(t *testing.T, path string, into any) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	testenv.Must(t, errors.Join(err, yaml.Unmarshal(data, into)))
+	testenv.Must(t, err)
+	testenv.Must(t, yaml.Unmarshal(data, into))
 }
 
 var stepCondition = regexp.MustCompile(`^always\(\)(?: && steps\.(\w+)\.outcome == 'success')?$`)
 
-func (m *ciMachine) github(t *testing.T, job ciJob) (ok bool) {
+// stepRuns evaluates the condition of a GitHub Actions step. ok is true if no earlier step failed, and succeeded holds
+// the results of earlier steps by their IDs.
+func stepRuns(t *testing.T, condition string, ok bool, succeeded map[string]bool) bool {
+	t.Helper()
+	if condition == "" {
+		return ok
+	}
+	parts := stepCondition.FindStringSubmatch(condition)
+	if parts == nil {
+		t.Fatalf("the test cannot evaluate the condition %q", condition)
+	}
+	requiredStep := parts[1]
+	return requiredStep == "" || succeeded[requiredStep]
+}
+
+// github runs the generated GitHub Actions workflow, and reports whether the job succeeded.
+func (m *ciMachine) github(t *testing.T, job ciJob) bool {
 	var workflow struct {
 		Jobs struct {
 			Loops struct {
@@ -78,14 +99,13 @@ func (m *ciMachine) github(t *testing.T, job ciJob) (ok bool) {
 	} else if job.newLedger {
 		expressions["${{ inputs.new_ledger }}"] = "true"
 	}
-	ok = true
+	ok := true
 	succeeded := map[string]bool{}
 	for _, step := range workflow.Jobs.Loops.Steps {
-		condition := stepCondition.FindStringSubmatch(step.If)
+		if !stepRuns(t, step.If, ok, succeeded) {
+			continue
+		}
 		switch {
-		case step.If != "" && condition == nil:
-			t.Fatalf("the condition %q is not understood", step.If)
-		case step.If == "" && !ok, condition != nil && condition[1] != "" && !succeeded[condition[1]]:
 		case strings.HasPrefix(step.Uses, "actions/cache/restore"):
 			m.restoreCache(t, m.home)
 		case strings.HasPrefix(step.Uses, "actions/cache/save"):
@@ -102,6 +122,7 @@ func (m *ciMachine) github(t *testing.T, job ciJob) (ok bool) {
 	return ok
 }
 
+// gitlab runs the generated GitLab pipeline, and reports whether the job succeeded.
 func (m *ciMachine) gitlab(t *testing.T, job ciJob) bool {
 	var pipeline struct {
 		Pawl struct {
@@ -120,7 +141,8 @@ func (m *ciMachine) gitlab(t *testing.T, job ciJob) bool {
 	m.env = append(m.env, "PAWL_CACHE_KEY="+job.key)
 	testenv.Sh(t, m.repo, "git clean -fdq")
 	m.restoreCache(t, m.repo)
-	script := slices.DeleteFunc(pipeline.Pawl.Script, regexp.MustCompile(`curl|CI_SERVER_HOST|CI_PROJECT_URL`).MatchString)
+	needsNetwork := regexp.MustCompile(`curl|CI_SERVER_HOST|CI_PROJECT_URL`)
+	script := slices.DeleteFunc(pipeline.Pawl.Script, needsNetwork.MatchString)
 	ok := m.shell(t, strings.Join(script, "\n"))
 	m.shell(t, strings.Join(pipeline.Pawl.After, "\n"))
 	m.saveCache(t, m.repo, pipeline.Pawl.Cache.Paths)
@@ -135,7 +157,8 @@ func TestAWorkflowCachesItsLedgerEncrypted(t *testing.T) {
 		}
 	}
 	for name, runJob := range map[string]func(*ciMachine, *testing.T, ciJob) bool{
-		"github": (*ciMachine).github, "gitlab": (*ciMachine).gitlab,
+		"github": (*ciMachine).github,
+		"gitlab": (*ciMachine).gitlab,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -147,20 +170,22 @@ func TestAWorkflowCachesItsLedgerEncrypted(t *testing.T) {
 func testWorkflow(t *testing.T, ci string, runJob func(*ciMachine, *testing.T, ciJob) bool) {
 	const transcript = "What the model said in private"
 	key, otherKey := strings.Repeat("k", 32), strings.Repeat("o", 32)
-	u, cache := newUser(t, modeltest.Sequence(modeltest.Say(transcript)), ""), t.TempDir()
-	// The loop runs once in each new ledger that a job started by hand makes.
-	testenv.Must(t, disk.WriteFiles(u.repo, map[string]string{
-		".pawl/loops/rare.md": "---\nlevel: L1\nbudget: {run: $1}\nschedule: '0 0 29 2 *'\n---\nLook.",
-	}))
+	u := newUser(t, modeltest.Sequence(modeltest.Say(transcript)), "")
+	cache := t.TempDir()
+	// The loop runs once whenever a manually started job creates a new ledger.
+	u.writeRepoFile(t, ".pawl/loops/rare.md", "---\nlevel: L1\nbudget: {run: $1}\n"+leapDaySchedule+"\n---\nLook.")
 	u.pawl(t, "init", "--ci", ci)
 	testenv.Sh(t, u.repo, "git add -A && git commit -qm ci")
 
+	// The cases run in order, and each starts with the cache that the previous one left.
 	for _, c := range []struct {
-		name, before string
-		job          ciJob
-		ok           bool
-		calls        int
-		says         string
+		name string
+		// before is a shell script that runs in the cache before the job.
+		before string
+		job    ciJob
+		ok     bool
+		calls  int
+		says   string
 	}{
 		{name: "no key", job: ciJob{newLedger: true}, says: "Set the secret PAWL_CACHE_KEY"},
 		{name: "no cache", job: ciJob{key: key}, says: "the cache has no ledger. To start"},
@@ -187,11 +212,14 @@ func testWorkflow(t *testing.T, ci string, runJob func(*ciMachine, *testing.T, c
 			job: ciJob{key: key, scheduled: true}, ok: true, says: "starts a new ledger.*the cache has no ledger",
 		},
 	} {
-		testenv.Sh(t, cache, cmp.Or(c.before, "true"))
-		m, before := &ciMachine{user: u, cache: cache}, len(u.server.Requests())
+		if c.before != "" {
+			testenv.Sh(t, cache, c.before)
+		}
+		callsBefore := len(u.server.Requests())
+		m := &ciMachine{user: u, cache: cache}
 		m.home = testenv.Dir(t, map[string]string{"pawl/config.yaml": userConfig(u.server.URL)})
 		ok := runJob(m, t, c.job)
-		calls := len(u.server.Requests()) - before
+		calls := len(u.server.Requests()) - callsBefore
 		if ok != c.ok || calls != c.calls || !regexp.MustCompile(c.says).Match(m.output.Bytes()) {
 			t.Errorf("%s: success is %t after %d calls, want %t after %d, and %q in:\n%s",
 				c.name, ok, calls, c.ok, c.calls, c.says, &m.output)
