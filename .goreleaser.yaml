@@ -1,4 +1,4 @@
-# `make release` runs this. It writes dist/, and publishes nothing.
+# `make release` runs GoReleaser with this configuration. It writes to dist/ and publishes nothing.
 version: 2
 project_name: pawl
 

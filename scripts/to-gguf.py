@@ -16,6 +16,7 @@ model, target = sys.argv[1:]
 
 
 def load(name):
+    """Downloads and parses one of the model's JSON files."""
     return json.loads(Path(hf_hub_download(model, name)).read_bytes())
 
 
@@ -28,7 +29,7 @@ def tensors():
 
 
 config, tokenizer = load("config.json"), load("tokenizer.json")
-# Other models would convert without an error and then talk nonsense.
+# Other models would convert without an error and then produce nonsense.
 if (config["model_type"], config["vocab_size"]) != ("smollm3", 128256):
     sys.exit(f"{model}: only SmolLM3 models can be converted")
 
