@@ -2,28 +2,23 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/tidwall/gjson"
 
 	"pawl/internal/disk"
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/pattern/deps/depstest"
-	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/testenv"
 )
@@ -48,8 +43,9 @@ func TestToolchains(t *testing.T) {
 
 // shop is the repository of every script that does not bring its own. Its one gate is red.
 var shop = map[string]string{
-	"repo/total.sh":          "total() { echo $(($1 + $2)); }\n",
-	"repo/test.sh":           ". ./total.sh\n[ \"$(total 2 3)\" = 6 ] || { echo \"FAIL: 2 at 3 gave $(total 2 3)\"; exit 1; }\n",
+	"repo/total.sh": "total() { echo $(($1 + $2)); }\n",
+	"repo/test.sh": ". ./total.sh\n" +
+		`[ "$(total 2 3)" = 6 ] || { echo "FAIL: 2 at 3 gave $(total 2 3)"; exit 1; }` + "\n",
 	"repo/.pawl/config.yaml": "gates:\n  test: sh test.sh\n",
 }
 
@@ -78,48 +74,94 @@ models:
 type world struct {
 	t        testscript.T
 	server   *modeltest.Server
+	model    scriptedModel
 	registry *depstest.Server
 	site     *forgetest.Site
-	looked   int
-	replies  []modeltest.Reply
-	cycling  bool
-	result   string
-	// guide holds the blocks that are still to be followed.
+	// looked is the number of calls that the forge had received at the last `forge look`.
+	looked int
+	// result is the JSON that the command `json` checks.
+	result string
+	// guide holds the blocks of a guide that have not been followed yet.
 	guide []block
 }
 
 type worldKey struct{}
 
-// runScripts runs a folder of scripts. more may add to each one's world.
-func runScripts(t *testing.T, dir string, more func(*testscript.Env, *world)) {
+// command is a command of the scripts. negated is true after a leading "!".
+type command func(w *world, ts *testscript.TestScript, negated bool, args []string)
+
+var commands = map[string]command{
+	"json": (*world).json,
+	"sent": (*world).sent,
+	"body": (*world).body,
+	"sh":   (*world).sh,
+
+	"reply":   positive((*world).reply),
+	"repeat":  positive((*world).repeat),
+	"cycle":   positive((*world).cycle),
+	"play":    positive((*world).play),
+	"exits":   positive((*world).exits),
+	"calls":   positive((*world).calls),
+	"await":   positive((*world).await),
+	"need":    positive((*world).need),
+	"commit":  positive((*world).commit),
+	"publish": positive((*world).publish),
+	"outage":  positive((*world).outage),
+	"forge":   positive((*world).forge),
+	"follow":  positive((*world).follow),
+}
+
+// positive makes a command fail if it is negated, so that a "!" is never ignored.
+func positive(c command) command {
+	return func(w *world, ts *testscript.TestScript, negated bool, args []string) {
+		if negated {
+			ts.Fatalf("this command cannot be negated")
+		}
+		c(w, ts, false, args)
+	}
+}
+
+// runScripts runs a directory of scripts. extend, if set, adds to the world of each.
+func runScripts(t *testing.T, dir string, extend func(*testscript.Env, *world)) {
 	t.Helper()
 	t.Parallel()
-	commands := map[string]func(*testscript.TestScript, bool, []string){}
-	for name, command := range map[string]func(*world, *testscript.TestScript, bool, []string){
-		"reply": (*world).reply, "play": (*world).play, "cycle": (*world).cycle, "exits": (*world).exits, "json": (*world).json,
-		"calls": (*world).calls, "sent": (*world).sent, "body": (*world).body, "await": (*world).await,
-		"need": (*world).need, "sh": (*world).sh, "commit": (*world).commit,
-		"publish": (*world).publish, "outage": (*world).outage, "forge": (*world).forge, "follow": (*world).follow,
-	} {
-		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
-			command(ts.Value(worldKey{}).(*world), ts, neg, args)
+	params := testscript.Params{
+		Dir:                 dir,
+		RequireExplicitExec: true,
+		ContinueOnError:     os.Getenv("PAWL_TEST_CONTINUE") != "",
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){},
+		Setup: func(env *testscript.Env) error {
+			err := setUp(env)
+			if err == nil && extend != nil {
+				extend(env, env.Values[worldKey{}].(*world))
+			}
+			return err
+		},
+	}
+	for name, c := range commands {
+		params.Cmds[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+			c(ts.Value(worldKey{}).(*world), ts, negated, args)
 		}
 	}
-	testscript.Run(t, testscript.Params{Dir: dir, Cmds: commands, RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
-		err := setUp(env)
-		if err == nil && more != nil {
-			more(env, env.Values[worldKey{}].(*world))
-		}
-		return err
-	}})
+	testscript.Run(t, params)
 }
 
 func setUp(env *testscript.Env) error {
 	w := &world{t: env.T(), server: modeltest.Start(modeltest.Sequence(unscripted))}
 	env.Values[worldKey{}] = w
 	env.Defer(w.server.Close)
+	env.Defer(func() {
+		if err := w.model.finish(w.server); err != nil {
+			w.t.Fatal(err)
+		}
+	})
 	env.Vars = append(env.Vars, testenv.Env()[1:]...)
-	env.Vars = append(env.Vars, "HOME="+env.WorkDir+"/home", "PAWL_HOME="+env.WorkDir+"/pawl", "MOCK_KEY=sk-mock-0123456789", "URL="+w.server.URL, "HOST="+strings.TrimPrefix(w.server.URL, "http://"))
+	env.Vars = append(env.Vars,
+		"HOME="+env.WorkDir+"/home",
+		"PAWL_HOME="+env.WorkDir+"/pawl",
+		"MOCK_KEY=sk-mock-0123456789",
+		"URL="+w.server.URL,
+		"HOST="+strings.TrimPrefix(w.server.URL, "http://"))
 	files := map[string]string{"pawl/config.yaml": userConfig(w.server.URL), "home/.keep": ""}
 	env.Cd = filepath.Join(env.WorkDir, "project")
 	if _, err := os.Stat(env.Cd); err != nil {
@@ -138,136 +180,17 @@ func setUp(env *testscript.Env) error {
 	return cmd.Run()
 }
 
-var unscripted = modeltest.Reply{Status: http.StatusTeapot, Body: "the script gave no reply"}
-
-func (w *world) reply(ts *testscript.TestScript, _ bool, args []string) {
-	var reply modeltest.Reply
-	switch lines := strings.NewReplacer(`\n`, "\n"); args[0] {
-	case "say":
-		reply = modeltest.Say(args[1])
-	case "shell":
-		reply = modeltest.Shell(args[1])
-	case "write":
-		reply = modeltest.Use("write", "path", args[1], "content", lines.Replace(args[2]))
-	case "edit":
-		reply = modeltest.Use("edit", "path", args[1], "old", lines.Replace(args[2]), "new", lines.Replace(args[3]))
-	case "ask":
-		reply = modeltest.Use("ask_human", "question", args[1])
-	case "yes", "no":
-		reply.Calls = []modeltest.Call{{Name: "verdict", Input: fmt.Sprintf(`{"pass": %t, "reason": %q}`, args[0] == "yes", args[1])}}
-	case "call":
-		for pair := range slices.Chunk(args[1:], 2) {
-			reply.Calls = append(reply.Calls, modeltest.Call{Name: pair[0], Input: pair[1]})
-		}
-	case "file":
-		reply = modeltest.Say(ts.ReadFile(args[1]))
-		reply.Usage = &run.Tokens{Input: 10, Output: 10} // Whatever its length.
-	case "fix":
-		reply = modeltest.Use("edit", "path", "total.sh", "old", "+", "new", "*")
-	}
-	if last := args[len(args)-1]; strings.HasPrefix(last, `{"`) && args[0] != "write" && args[0] != "call" {
-		ts.Check(json.Unmarshal([]byte(last), &reply))
-	}
-	w.replies = append(w.replies, reply)
-}
-
-// cycle has the model give the queued replies over and over, until it is given others.
-func (w *world) cycle(*testscript.TestScript, bool, []string) {
-	replies := w.replies
-	w.replies, w.cycling = nil, true
-	w.server.Play(func(r modeltest.Request) modeltest.Reply { return replies[r.N%len(replies)] })
-}
-
-func (w *world) play(*testscript.TestScript, bool, []string) {
-	if w.cycling = w.cycling && w.replies == nil; w.cycling {
-		return
-	}
-	if len(w.replies) == 0 {
-		w.replies = []modeltest.Reply{unscripted}
-	}
-	script := modeltest.Sequence(w.replies...)
-	w.replies = nil
-	w.server.Play(func(r modeltest.Request) modeltest.Reply {
-		reply := script(r)
-		if len(reply.Calls) == 1 {
-			reply.Calls = []modeltest.Call{{Name: reply.Calls[0].Name, Input: strings.ReplaceAll(reply.Calls[0].Input, "{n}", strconv.Itoa(r.N))}}
-		}
-		return reply
-	})
-}
-
-func (w *world) exits(ts *testscript.TestScript, _ bool, args []string) {
-	w.play(ts, false, nil)
-	code := 0
-	if exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
-		code = exit.ExitCode()
-	}
-	if strconv.Itoa(code) != args[0] {
-		ts.Fatalf("exit code %d, want %s", code, args[0])
-	}
-	w.result = ts.ReadFile("stdout")
-	if strings.Contains(strings.Join(args, " "), "--json") && !json.Valid([]byte(w.result)) {
-		ts.Fatalf("standard output is not one JSON value")
-	}
-	if id := gjson.Get(w.result, "id").Str; id != "" {
-		ts.Setenv("RUN", id)
-		ts.Setenv("BRANCH", gjson.Get(w.result, "branch").Str)
-	}
-}
-
-func match(ts *testscript.TestScript, neg bool, what, got, pattern string) {
-	if regexp.MustCompile("(?m)"+pattern).MatchString(got) == neg {
-		ts.Fatalf("%s: match for %#q is %t in:\n%s", what, pattern, neg, got)
-	}
-}
-
-func (w *world) json(ts *testscript.TestScript, neg bool, args []string) {
-	for _, check := range args {
-		at := strings.IndexAny(check, "=~<>")
-		got, want := gjson.Get(w.result, check[:at]), check[at+1:]
-		if check[at] == '~' {
-			match(ts, neg, check[:at], got.String(), want)
-			continue
-		}
-		number := gjson.Parse(want).Float()
-		holds := map[byte]bool{'=': got.String() == want, '<': got.Float() < number, '>': got.Float() > number}[check[at]]
-		if !got.Exists() || holds == neg {
-			ts.Fatalf("%s does not hold: the value is %s", check, got.Raw)
-		}
-	}
-}
-
-func (w *world) calls(ts *testscript.TestScript, _ bool, args []string) {
-	if got := len(w.server.Requests()); strconv.Itoa(got) != args[0] {
-		ts.Fatalf("the model got %d requests, want %s", got, args[0])
-	}
-}
-
-func (w *world) request(ts *testscript.TestScript, number string) modeltest.Request {
-	n, err := strconv.Atoi(number)
-	ts.Check(err)
-	requests := w.server.Requests()
-	if n > len(requests) {
-		ts.Fatalf("the model got only %d requests", len(requests))
-	}
-	return requests[n-1]
-}
-
-func (w *world) sent(ts *testscript.TestScript, neg bool, args []string) {
-	match(ts, neg, "request "+args[0], w.request(ts, args[0]).News(), args[1])
-}
-
-func (w *world) body(ts *testscript.TestScript, neg bool, args []string) {
-	match(ts, neg, args[1], w.request(ts, args[0]).Get(args[1]).String(), args[2])
-}
-
+// await waits until the model has received some number of requests, or until a shell command succeeds.
 func (w *world) await(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if n, err := strconv.Atoi(args[0]); err == nil && len(w.server.Requests()) >= n || err != nil && ts.Exec("sh", "-c", args[0]) == nil {
-			return
+	ready := func() bool { return ts.Exec("sh", "-c", args[0]) == nil }
+	if n, err := strconv.Atoi(args[0]); err == nil {
+		ready = func() bool { return len(w.server.Requests()) >= n }
+	}
+	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("still waiting for %s", args[0])
 		}
 	}
-	ts.Fatalf("still waiting for %s", args[0])
 }
 
 func (w *world) need(ts *testscript.TestScript, _ bool, args []string) {
@@ -300,7 +223,8 @@ func (w *world) need(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-var machineVariable = regexp.MustCompile(`(?i)^(HOME|GO(PROXY|SUMDB|FLAGS)|(PIP|UV|NPM_CONFIG|COREPACK|CARGO|RUSTUP|PYENV|SSL_CERT)_.*|NODE_EXTRA_CA_CERTS|.*_PROXY|.*_CA_BUNDLE)$`)
+var machineVariable = regexp.MustCompile(`(?i)^(HOME|GO(PROXY|SUMDB|FLAGS)|` +
+	`(PIP|UV|NPM_CONFIG|COREPACK|CARGO|RUSTUP|PYENV|SSL_CERT)_.*|NODE_EXTRA_CA_CERTS|.*_PROXY|.*_CA_BUNDLE)$`)
 
 func (*world) sh(ts *testscript.TestScript, neg bool, args []string) {
 	if err := ts.Exec("sh", "-ec", args[0]); (err != nil) != neg {

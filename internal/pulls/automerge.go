@@ -48,7 +48,7 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 	if why != "" {
 		return false, a.Journal.Note(ctx, "the pull request is not merged automatically, because "+why)
 	}
-	return true, a.Journal.Note(ctx, "the loop's next run merges it, if CI has passed by then and nobody objects")
+	return true, a.Journal.Note(ctx, "the loop's next run merges it, if CI has passed it by then and nobody objects")
 }
 
 // needsReview returns the reason why a change on top of the base needs a maintainer's review, or "".
