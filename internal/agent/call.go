@@ -11,64 +11,94 @@ import (
 	"pawl/internal/run"
 )
 
-// attempt is one try at a model call. It has no receipt if the call was never made.
-type attempt struct {
-	reply   run.Reply
+// callResult is the result of one try of a model call.
+type callResult struct {
+	reply run.Reply
+	// receipt is nil if the call was never made.
 	receipt *meter.Receipt
-	clock   time.Duration
-	// fault is the call's own, and stopped says that the run or its time ended.
-	fault, stopped error
+	// clock is the agent's clock after the call.
+	clock time.Duration
+	// err is the error of the call itself.
+	err error
+	// stopped is set if the run was stopped or ran out of time.
+	stopped error
 }
 
-// call sends the conversation. It records nothing.
-func (a *Agent) call(ctx context.Context) attempt {
-	t := attempt{clock: a.clock}
-	t.stopped = a.timed(ctx, &t.clock, func(ctx context.Context) error {
-		ctx, t.receipt = meter.WithReceipt(ctx, a.history())
-		t.reply, t.fault = a.Model.Send(ctx, model.Request{
-			System: a.system, Tools: a.Tools.Describe(), Turns: a.turns, MaxOutput: a.outputLimit(),
-			Effort: cmp.Or(a.Effort, run.DefaultEffort), EffortChosen: a.Effort != "",
+// send sends the conversation to the model once. It records nothing.
+func (a *Agent) send(ctx context.Context) callResult {
+	result := callResult{clock: a.clock}
+	result.stopped = a.timed(ctx, &result.clock, func(ctx context.Context) error {
+		ctx, result.receipt = meter.WithReceipt(ctx, a.meterHistory())
+		result.reply, result.err = a.Model.Send(ctx, model.Request{
+			System:       a.system,
+			Tools:        a.Tools.Describe(),
+			Turns:        a.turns,
+			MaxOutput:    a.outputLimit(),
+			Effort:       cmp.Or(a.Effort, run.DefaultEffort),
+			EffortChosen: a.Effort != "",
 		})
 		return context.Cause(ctx)
 	})
-	return t
+	return result
 }
 
-// outputLimit is the model's own limit, unless the window has less room: some
-// servers refuse a request whose prompt and output limit together exceed the window.
+// outputLimit returns the model's output limit, or less if the window has less room. Some servers reject a request
+// whose prompt and output limit together exceed the window.
 func (a *Agent) outputLimit() int64 {
-	// What was added since the provider's last count is only estimated, so it is counted twice.
+	// The size of the text added since the provider's last count is only an estimate, so that text counts twice.
 	room := a.Window - a.size - max(0, a.size-a.counted)
 	least := (a.Window - run.UsableContext(a.Window)) / 2
 	return min(a.MaxOutput, max(room, least))
 }
 
-// ask records the reply of an attempt. It retries transient failures, each time with a new reservation.
-func (a *Agent) ask(ctx context.Context, t attempt) error {
+// finishCall continues a model call from the result of its first try.
+// If the server rejects the conversation, for its length or its content, a new round starts without that history.
+func (a *Agent) finishCall(ctx context.Context, first callResult) error {
+	err := a.recordOrRetry(ctx, first)
+	if isRejection(err) && len(a.turns) > 1 && (a.mayStartRound() || a.contextFull()) {
+		return a.nextRound(ctx, a.lastText)
+	}
+	return err
+}
+
+// recordOrRetry records the result of a try. It retries transient errors, each time with a new reservation.
+func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 	retries := a.Retry.Begin()
-	for n := 1; ; n++ {
+	for try := 1; ; try++ {
+		receipt := result.receipt
 		switch {
-		case t.receipt == nil:
-			return t.stopped
-		case t.fault == nil:
-			a.unredacted = t.reply.Calls
-			return errors.Join(t.receipt.Err, a.record(ctx, n, run.Replied{Reply: t.reply, Bill: t.receipt.Bill, OutputLimitLowered: t.receipt.Lowered, Clock: t.clock}))
-		case t.receipt.Err != nil && t.receipt.Bill == (run.Bill{}):
-			return t.receipt.Err // The meter let nothing out.
+		case receipt == nil:
+			return result.stopped
+		case result.err == nil:
+			a.unredactedCalls = result.reply.Calls
+			return errors.Join(receipt.Err, a.record(ctx, try, run.Replied{
+				Reply:              result.reply,
+				Bill:               receipt.Bill,
+				OutputLimitLowered: receipt.Lowered,
+				Clock:              result.clock,
+			}))
+		case receipt.NotSent():
+			return receipt.Err
 		}
 		var wait time.Duration
-		stopped := cmp.Or(t.stopped, t.receipt.Err)
+		stopped := cmp.Or(result.stopped, receipt.Err)
 		if stopped == nil {
-			wait, stopped = retries.Next(t.fault, t.receipt.Bill.Cost)
+			wait, stopped = retries.Next(result.err, receipt.Bill.Cost)
 		}
-		faulted := run.CallFailed{Error: t.fault.Error(), Bill: t.receipt.Bill, Wait: wait, Clock: t.clock}
-		if err := errors.Join(stopped, a.record(ctx, n, faulted)); err != nil {
+		failed := run.CallFailed{Error: result.err.Error(), Bill: receipt.Bill, Wait: wait, Clock: result.clock}
+		if err := errors.Join(stopped, a.record(ctx, try, failed)); err != nil {
 			return err
 		}
-		// The pause is the provider's fault, so it does not count against the agent's time.
+		// The provider caused this pause, so it does not count against the agent's time.
 		if err := a.Retry.Clock.Sleep(ctx, wait); err != nil {
 			return err
 		}
-		t = a.call(ctx)
+		result = a.send(ctx)
 	}
+}
+
+// isRejection reports whether the server rejected this particular request.
+func isRejection(err error) bool {
+	modelErr, ok := errors.AsType[*model.Fault](err)
+	return ok && modelErr.Kind == model.Rejected
 }

@@ -13,277 +13,352 @@ import (
 	"pawl/internal/tool"
 )
 
-// bytesPerToken is for judging how full the window is. No money depends on it.
-const bytesPerToken = 4
+const (
+	// bytesPerToken is used to estimate how full the window is. No money depends on it.
+	bytesPerToken = 4
+	// messageOverhead is an upper bound, in bytes, on the role, tool name and markers that surround a message.
+	messageOverhead = 256
+)
 
-// messageOverhead bounds, in bytes, the role, the tool's name and the markers that surround a message.
-const messageOverhead = 256
-
-// conversation is where a task stands. It is made by applying the run's facts
-// in order and in no other way, so a resumed agent is exactly where the last one was.
+// conversation is the state of an agent. It changes only by applying the task's events in order, so a resumed agent is
+// in exactly the state in which the previous one stopped.
 type conversation struct {
-	round, step int
-	// assignment is what the agent was last given to do.
+	round int
+	step  int
+	// assignment is the work that the agent was last given.
 	assignment run.Assignment
 
+	// system is this round's system prompt.
 	system string
-	// turns are those of this round. The last has no reply yet.
+	// turns are this round's turns. The last turn has no reply yet.
 	turns []model.Turn
-	// pending is a reply that has not been acted on.
+	// pending is a reply that has not been handled yet.
 	pending *run.Replied
-	// question is the id of a call to ask_human that has no answer.
-	question string
-	// size is the round's length in tokens, and replayed the part of that which is the model's output.
-	size, replayed int64
-	// counted is the provider's count of this round's last request and its reply.
+	// lastText is the text of the last complete reply that had any.
+	lastText string
+
+	// size is this round's length in tokens.
+	size int64
+	// replayed is the part of size that is the model's own output.
+	replayed int64
+	// counted is the provider's token count for this round's last request and its reply.
 	counted int64
-	// said is the model's last text.
-	said string
-	// words are all that a person has said, which every later round is told again. asked is what the open question asks.
-	words []string
-	asked string
 
-	// What counts against the limits. firstRound and firstStep are where their allowances began.
-	firstRound, firstStep int
-	tokens                int64
-	clock                 time.Duration
-	cutOffs               int
-	progress              progress
+	// questionID is the ID of an ask_human call that has no answer yet.
+	questionID string
+	// question is the text of that call's question.
+	question string
+	// userMessages holds everything that the user has said. Every later round starts with these messages.
+	userMessages []string
 
-	// late is a checkpoint's notice that the model has not had yet.
-	late string
-	// handovers counts the requests for this round's handover note.
-	handovers int
-	// warned means that the last turn has the warning about no progress.
+	// firstRound is the round from which the limit on rounds counts.
+	firstRound int
+	// firstStep is the step from which the limit on steps counts.
+	firstStep int
+	// tokens is the usage that counts against the limit on tokens.
+	tokens int64
+	// clock is the time that counts against the limit on time.
+	clock time.Duration
+	// cutOffs counts the latest replies in a row that were incomplete.
+	cutOffs  int
+	progress progress
+
+	// lateNotice is a notice from an overlapped checkpoint that the model has not received yet.
+	lateNotice string
+	// handoverRequests counts the requests for this round's handover note.
+	handoverRequests int
+	// warned means that the last turn contains the warning about making no progress.
 	warned bool
-	// reminded means that it has been told, since its last call, of a tool that it owes. refusal is why its last such call failed.
+	// reminded means that the model has been reminded of the required tool since its last tool call.
 	reminded bool
-	refusal  string
-	// restarted means that the model has not been told of a resume, and foreign that another model began this round.
-	restarted, foreign bool
-	modelName          string
-	// outside means that this round is an outside agent's.
-	outside bool
+	// lastRejection is the reason why the last rejected call that delegates work was rejected.
+	lastRejection string
+	// resumed means that the run was resumed and the model has not been notified yet.
+	resumed bool
+
+	// modelName is the model that the run was last admitted with.
+	modelName string
+	// otherModel means that another model or an external agent started this round.
+	otherModel bool
+	// external means that an external agent started this round.
+	external bool
 }
 
-func (c *conversation) apply(fact run.EventData) {
-	if c.outside && c.applyOutside(fact) {
+// apply updates the conversation with one event.
+func (c *conversation) apply(data run.EventData) {
+	if c.external && c.applyExternal(data) {
 		return
 	}
-	switch f := fact.(type) {
+	switch event := data.(type) {
 	case run.Admitted:
-		c.foreign = c.foreign || c.round > 0 && f.Spec.Model != c.modelName
-		c.modelName = f.Spec.Model
-	case run.RoundStarted:
-		c.applyRound(f)
-	case run.PromptAdded:
-		c.say(f.Text)
-		c.assign(f.Assignment)
-		c.reminded, c.warned, c.restarted = f.Purpose == run.PurposeRequiredTool, c.warned || f.Purpose == run.PurposeNoProgress, false
-		if f.Purpose == run.PurposeHandover {
-			c.handovers++
+		if c.round > 0 && event.Spec.Model != c.modelName {
+			c.otherModel = true
 		}
+		c.modelName = event.Spec.Model
+	case run.RoundStarted:
+		c.applyRound(event)
+	case run.PromptAdded:
+		c.applyPrompt(event)
 	case run.CallFailed:
-		c.tokens, c.clock = c.tokens+f.Bill.Tokens.Total(), f.Clock
+		c.tokens += event.Bill.Tokens.Total()
+		c.clock = event.Clock
 	case run.Replied:
-		c.applyReply(f)
+		c.applyReply(event)
 	case run.StepFinished:
-		c.applyResults(f)
+		c.applyResults(event)
 	case run.Intervened:
-		c.applyPerson(f)
+		c.applyIntervention(event)
 	case run.Rewound:
-		c.forgive(run.HaltSteps, run.HaltTokens, run.HaltTime, run.HaltStuck)
-		c.restarted = true
+		c.resetLimits(run.HaltSteps, run.HaltTokens, run.HaltTime, run.HaltStuck)
+		c.resumed = true
 	case run.Ended:
-		c.forgive(f.Ending)
-		c.restarted = true
+		c.resetLimits(event.Ending)
+		c.resumed = true
 	}
 }
 
-func (c *conversation) applyRound(f run.RoundStarted) {
-	c.round++
-	c.system, c.turns, c.size, c.replayed = f.System, []model.Turn{{Text: f.Prompt}}, estimate(f.System)+estimate(f.Prompt), 0
-	if c.foreign {
-		c.firstRound++ // A change of model uses up no round.
-	}
-	if c.assignment.Kind != run.AssignRepair {
-		c.firstStep = c.step
-	}
-	c.counted, c.handovers = 0, 0
-	c.pending, c.question, c.warned, c.restarted, c.foreign = nil, "", false, false, f.Program != ""
-	c.outside = c.foreign
-	if c.late != "" {
-		c.addText("")
-	}
-	c.assign(f.Assignment)
-}
-
-// applyOutside takes from an outside agent's steps what the next round needs. It reports whether the fact was one.
-func (c *conversation) applyOutside(fact run.EventData) bool {
-	switch f := fact.(type) {
+// applyExternal keeps what the next round needs from an external agent's step.
+// It reports whether the event was part of a step.
+func (c *conversation) applyExternal(data run.EventData) bool {
+	switch event := data.(type) {
 	case run.Replied:
-		c.step, c.said = c.step+1, cmp.Or(strings.TrimSpace(f.Text), c.said)
-		c.firstStep, c.tokens = c.step, c.tokens+f.Bill.Tokens.Total()
+		c.step++
+		c.firstStep = c.step
+		c.lastText = cmp.Or(strings.TrimSpace(event.Text), c.lastText)
+		c.tokens += event.Bill.Tokens.Total()
 	case run.StepFinished:
-		c.clock = f.Clock
+		c.clock = event.Clock
 	default:
 		return false
 	}
 	return true
 }
 
-// assign starts the allowances of a new assignment, if there is one.
-func (c *conversation) assign(a run.Assignment) {
-	if a.Iteration == 0 {
+func (c *conversation) applyRound(event run.RoundStarted) {
+	c.round++
+	if c.otherModel {
+		c.firstRound++ // A change of model does not use up a round.
+	}
+	if c.assignment.Kind != run.AssignRepair {
+		c.firstStep = c.step
+	}
+	c.system = event.System
+	c.turns = []model.Turn{{Text: event.Prompt}}
+	c.size = estimateTokens(event.System) + estimateTokens(event.Prompt)
+	c.replayed, c.counted = 0, 0
+	c.pending = nil
+	c.questionID = ""
+	c.handoverRequests = 0
+	c.warned, c.resumed = false, false
+	c.external = event.Program != ""
+	c.otherModel = c.external
+	if c.lateNotice != "" {
+		c.addText("") // This delivers the notice.
+	}
+	c.assign(event.Assignment)
+}
+
+func (c *conversation) applyPrompt(event run.PromptAdded) {
+	c.addMessage(event.Text)
+	c.assign(event.Assignment)
+	c.resumed = false
+	c.reminded = event.Purpose == run.PurposeRequiredTool
+	if event.Purpose == run.PurposeNoProgress {
+		c.warned = true
+	}
+	if event.Purpose == run.PurposeHandover {
+		c.handoverRequests++
+	}
+}
+
+// assign starts a new assignment with fresh limits. It ignores the zero assignment.
+func (c *conversation) assign(assignment run.Assignment) {
+	if assignment.Iteration == 0 {
 		return
 	}
-	c.assignment, c.firstStep, c.handovers, c.progress.idle = a, c.step, 0, 0
-	if a.Kind != run.AssignRound {
+	c.assignment = assignment
+	c.firstStep = c.step
+	c.handoverRequests = 0
+	c.progress.idleSteps = 0
+	if assignment.Kind != run.AssignRound {
 		c.firstRound = c.round
 	}
 }
 
-func (c *conversation) applyReply(f run.Replied) {
-	c.turns[len(c.turns)-1].Reply = &f.Reply
+func (c *conversation) applyReply(event run.Replied) {
+	c.lastTurn().Reply = &event.Reply
 	c.turns = append(c.turns, model.Turn{})
-	c.pending, c.warned, c.clock = &f, false, f.Clock
-	c.step, c.tokens = c.step+1, c.tokens+f.Bill.Tokens.Total()
-	kept := f.Bill.Tokens
-	if f.Native == nil {
+	c.pending = &event
+	c.warned = false
+	c.step++
+	c.clock = event.Clock
+	c.tokens += event.Bill.Tokens.Total()
+
+	kept := event.Bill.Tokens
+	if event.Native == nil {
 		kept.Output = 0 // A reply that was cut off is never sent back.
 	}
-	c.counted, c.replayed = kept.Total(), c.replayed+kept.Output
-	if c.size += estimate(string(f.Native)); !f.Bill.Estimated {
+	c.counted = kept.Total()
+	c.replayed += kept.Output
+	if event.Bill.Estimated {
+		c.size += estimateTokens(string(event.Native))
+	} else {
 		c.size = kept.Total()
 	}
-	if c.cutOffs++; f.Complete() {
-		c.cutOffs, c.said = 0, cmp.Or(strings.TrimSpace(f.Text), c.said)
-	}
-	if f.Stop == run.StopEndTurn && blank(f.Text) {
-		c.progress.note(c.round)
-	}
-}
 
-func (c *conversation) applyResults(f run.StepFinished) {
-	calls := c.pending.Calls
-	c.turns[len(c.turns)-1].Results, c.pending, c.clock = slices.Clone(f.Results), nil, f.Clock
-	c.progress.note(c.round, fingerprints(f.Tree, calls, f.Results)...)
-	for i, result := range f.Results {
-		if c.size, c.reminded = c.size+estimate(result.Output), false; result.Failed && tool.HandsOver(calls[i:i+1]) {
-			c.refusal = ". Its last was " + text.Line(result.Output, 300)
-		}
-		if calls[i].Name == tool.PlanName && !result.Failed {
-			c.firstStep = c.step // What follows the plan has steps of its own.
-		}
-		if tool.Question(calls[i]) != "" && !result.Failed && c.question == "" {
-			c.question, c.asked = result.CallID, tool.Question(calls[i])
-		}
-	}
-	if f.Late {
-		c.late = f.Notice
+	if event.Complete() {
+		c.cutOffs = 0
+		c.lastText = cmp.Or(strings.TrimSpace(event.Text), c.lastText)
 	} else {
-		c.addText(f.Notice)
+		c.cutOffs++
+	}
+	if event.Stop == run.StopEndTurn && isBlank(event.Text) {
+		c.progress.addStep(c.round)
 	}
 }
 
-// say adds text for the model, and with that has dealt with whatever it last replied or asked.
-func (c *conversation) say(text string) {
-	if c.pending != nil {
-		turn := &c.turns[len(c.turns)-1]
-		for _, call := range c.pending.Calls {
-			turn.Results = append(turn.Results, run.ToolResult{CallID: call.ID, Output: "not run", Failed: true})
+func (c *conversation) applyResults(event run.StepFinished) {
+	calls := c.pending.Calls
+	c.lastTurn().Results = slices.Clone(event.Results)
+	c.pending = nil
+	c.clock = event.Clock
+	c.progress.addStep(c.round, fingerprints(event.Tree, calls, event.Results)...)
+	for i, result := range event.Results {
+		c.size += estimateTokens(result.Output)
+		c.reminded = false
+		if result.Failed {
+			if tool.Delegates(calls[i]) {
+				c.lastRejection = text.Line(result.Output, 300)
+			}
+			continue
+		}
+		if calls[i].Name == tool.PlanName {
+			c.firstStep = c.step // The work after the plan gets its own steps.
+		}
+		if question := tool.Question(calls[i]); question != "" && c.questionID == "" {
+			c.questionID, c.question = result.CallID, question
 		}
 	}
-	c.pending, c.question = nil, ""
-	c.addText(text)
-}
-
-func (c *conversation) addText(text string) {
-	turn := &c.turns[len(c.turns)-1]
-	if c.late != "" {
-		text, c.late = lateNotice+c.late+"\n\n"+text, ""
+	if event.Late {
+		c.lateNotice = event.Notice
+	} else {
+		c.addText(event.Notice)
 	}
-	turn.Text, c.size = strings.TrimSpace(turn.Text+"\n\n"+text), c.size+estimate(text)
 }
 
-func (c *conversation) applyPerson(f run.Intervened) {
+func (c *conversation) applyIntervention(event run.Intervened) {
 	if len(c.turns) == 0 {
-		// Others have done all the work so far. The first round is told these words.
-		if f.Action != run.Fix && f.Text != "" {
-			c.words = append(c.words, f.Text)
+		// Other agents have done all the work so far, so the message waits for the first round.
+		if event.Action != run.Fix && event.Text != "" {
+			c.userMessages = append(c.userMessages, event.Text)
 		}
 		return
 	}
-	switch f.Action {
+	switch event.Action {
 	case run.Answer:
-		words := f.Text
-		if c.question != "" {
-			words = "Asked: " + c.asked + "\nAnswered: " + f.Text
+		message := event.Text
+		if c.questionID != "" {
+			message = "Asked: " + c.question + "\nAnswered: " + event.Text
 		}
-		c.words = append(c.words, words)
-		c.answer(f.Text)
+		c.userMessages = append(c.userMessages, message)
+		c.addAnswer(event.Text)
 	case run.Hint, run.FollowUp:
-		c.words = append(c.words, f.Text) // The assignment that follows says it now.
+		c.userMessages = append(c.userMessages, event.Text) // The next assignment delivers the text to this round.
 	case run.Fix:
-		c.say(fixNotice)
+		c.addMessage(userFixedFiles)
 	case run.Steer:
-		// A supervisor hears of it with the end of its plan.
-		if c.words = append(c.words, f.Text); c.pending == nil || !tool.HandsOver(c.pending.Calls) {
-			c.answer(f.Text)
+		c.userMessages = append(c.userMessages, event.Text)
+		// A supervisor that is waiting for its plan gets the message with the plan's result.
+		if c.pending == nil || !slices.ContainsFunc(c.pending.Calls, tool.Delegates) {
+			c.addAnswer(event.Text)
 		}
 	default:
 	}
 }
 
-// answer gives a person's words to the model: as the result of its question, if it has one open.
-func (c *conversation) answer(text string) {
-	results := c.turns[len(c.turns)-1].Results
-	if i := slices.IndexFunc(results, func(r run.ToolResult) bool { return r.CallID == c.question }); i >= 0 && c.question != "" {
-		results[i].Output, c.question, c.size = text, "", c.size+estimate(text)
-	} else {
-		c.say(personSays + text)
+func (c *conversation) lastTurn() *model.Turn { return &c.turns[len(c.turns)-1] }
+
+// addText appends text to the next request, after any late notice.
+func (c *conversation) addText(text string) {
+	if c.lateNotice != "" {
+		text = lateNoticePrefix + c.lateNotice + "\n\n" + text
+		c.lateNotice = ""
 	}
-	c.progress.idle = 0
+	turn := c.lastTurn()
+	turn.Text = strings.TrimSpace(turn.Text + "\n\n" + text)
+	c.size += estimateTokens(text)
 }
 
-// forgive makes room to go on past an ending. Whoever resumes a run that a limit halted has
-// decided to allow that much again. Money is not among these: spend never resets.
-func (c *conversation) forgive(endings ...run.Ending) {
+// addMessage adds a message that responds to the pending reply or the open question. Pending tool calls are not run.
+func (c *conversation) addMessage(text string) {
+	if c.pending != nil {
+		turn := c.lastTurn()
+		for _, call := range c.pending.Calls {
+			turn.Results = append(turn.Results, run.ToolResult{CallID: call.ID, Output: "not run", Failed: true})
+		}
+	}
+	c.pending = nil
+	c.questionID = ""
+	c.addText(text)
+}
+
+// addAnswer adds a message from the user. If the model has an open question, the message is the result of that call.
+func (c *conversation) addAnswer(text string) {
+	results := c.lastTurn().Results
+	i := slices.IndexFunc(results, func(r run.ToolResult) bool { return r.CallID == c.questionID })
+	if i >= 0 && c.questionID != "" {
+		results[i].Output = text
+		c.questionID = ""
+		c.size += estimateTokens(text)
+	} else {
+		c.addMessage(userMessagePrefix + text)
+	}
+	c.progress.idleSteps = 0
+}
+
+// resetLimits lets the agent continue after the given endings. A user who resumes a run that a limit halted has
+// decided to allow that much again. The spend cap is the exception: spending never resets.
+func (c *conversation) resetLimits(endings ...run.Ending) {
 	for _, ending := range endings {
 		switch ending {
 		case run.HaltSteps:
-			if c.firstRound, c.firstStep = c.round, c.step; c.pending != nil && c.pending.Stop == run.StopEndTurn {
-				c.firstRound++ // This round is over, so the allowance starts with the next.
+			c.firstRound, c.firstStep = c.round, c.step
+			if c.pending != nil && c.pending.Stop == run.StopEndTurn {
+				c.firstRound++ // This round is over, so the count starts with the next round.
 			}
 		case run.HaltTokens:
-			c.tokens, c.firstRound = 0, c.round
+			c.tokens = 0
+			c.firstRound = c.round
 		case run.HaltTime:
 			c.clock = 0
 		case run.HaltStuck:
-			c.progress.idle, c.progress.gainedIn = 0, c.round
+			c.progress.idleSteps = 0
+			c.progress.lastProductiveRound = c.round
 		}
-		// A reply that ended the run for not being whole is now one more that was cut off.
-		if ending != run.Interruption && c.pending != nil && !c.pending.Complete() && c.pending.Stop != run.StopContextFull {
-			c.pending, c.cutOffs = &run.Replied{Reply: run.Reply{Stop: run.StopBrokenCall}}, 0
+		// An incomplete reply must not end the run a second time, so it is handled as a reply that was cut off.
+		incomplete := c.pending != nil && !c.pending.Complete() && c.pending.Stop != run.StopContextFull
+		if incomplete && ending != run.Interruption {
+			c.pending = &run.Replied{Reply: run.Reply{Stop: run.StopBrokenCall}}
+			c.cutOffs = 0
 		}
 	}
 }
 
-// history tells the meter what the ledger knows about the size of the next request.
-func (c *conversation) history() meter.History {
-	h := meter.History{Output: c.replayed, Counted: c.counted}
+// meterHistory returns what the stored events show about the size of the next request.
+func (c *conversation) meterHistory() meter.History {
+	history := meter.History{Output: c.replayed, Counted: c.counted}
 	if c.counted == 0 {
-		return h
+		return history
 	}
 	// The last reply counts again, in the form in which it is sent back.
-	reply, turn := c.turns[len(c.turns)-2].Reply, c.turns[len(c.turns)-1]
-	h.Added = int64(len(reply.Native) + len(turn.Text) + 2*messageOverhead)
+	reply, turn := c.turns[len(c.turns)-2].Reply, c.lastTurn()
+	history.Added = int64(len(reply.Native) + len(turn.Text) + 2*messageOverhead)
 	for _, result := range turn.Results {
-		h.Added += int64(len(result.CallID) + len(result.Output) + messageOverhead)
+		history.Added += int64(len(result.CallID) + len(result.Output) + messageOverhead)
 	}
-	return h
+	return history
 }
 
-func estimate(s string) int64 { return int64(len(s) / bytesPerToken) }
+func estimateTokens(s string) int64 { return int64(len(s) / bytesPerToken) }
 
-func blank(s string) bool { return strings.TrimSpace(s) == "" }
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -7,46 +7,68 @@ import (
 	"pawl/internal/run"
 )
 
-// due checks the limits. It returns what must come before the next step, if anything: a halt, a new round, or a word to the model.
-func (a *Agent) due() func(context.Context) error {
-	halt := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
-	tell := func(notice run.PromptAdded) func(context.Context) error {
-		return func(ctx context.Context) error { return a.tell(ctx, notice) }
+// action is something that the agent does instead of calling the model.
+type action func(context.Context) error
+
+func halt(err error) action { return func(context.Context) error { return err } }
+
+// actionBeforeStep checks the limits, and returns the action that must come before the next step: a halt, a new round
+// or a notice to the model. It returns nil if the model can be called. It changes nothing itself.
+func (a *Agent) actionBeforeStep() action {
+	notify := func(notice run.PromptAdded) action {
+		return func(ctx context.Context) error { return a.notify(ctx, notice) }
 	}
-	lastStep, last := a.firstStep+a.Limits.Steps, a.round >= a.lastRound()
-	switch all := a.tokens + a.Host.OthersUsage().Tokens; {
-	case a.step >= lastStep && last:
-		return halt(OutOfSteps(a.step, a.round))
+	inLastRound := a.round >= a.lastRound()
+	runTokens := a.tokens + a.Host.OthersUsage().Tokens
+	switch {
+	case a.step >= a.lastStep() && inLastRound:
+		return halt(StepLimitError(a.step, a.round))
 	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
 		return halt(run.HaltTokens.Errorf("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
-	case a.Limits.Tokens > 0 && all >= a.Limits.Tokens:
-		return halt(OutOfTokens(all, a.Limits.Tokens))
-	case a.progress.idle >= stuckAfter:
-		return halt(run.HaltStuck.Errorf("%d steps in a row brought no file and no result that the agent had not seen before", a.progress.idle))
-	case a.foreign:
-		// One model's reasoning cannot be sent to another.
-		return func(ctx context.Context) error { return a.beginRound(ctx, a.said, run.Assignment{}) }
-	case a.handovers > 0:
-		return nil // A second request for the note may take one step more than the round has.
-	case a.step >= lastStep:
-		// Only a round too short to have had a handover gets here.
-		return func(ctx context.Context) error { return a.nextRound(ctx, a.said) }
+	case a.Limits.Tokens > 0 && runTokens >= a.Limits.Tokens:
+		return halt(TokenLimitError(runTokens, a.Limits.Tokens))
+	case a.progress.idleSteps >= stuckAfter:
+		return halt(run.HaltStuck.Errorf("%d steps in a row produced no new change and no new result", a.progress.idleSteps))
+	case a.otherModel:
+		// One model's reasoning cannot be sent to another model.
+		return func(ctx context.Context) error { return a.startRound(ctx, a.lastText, run.Assignment{}) }
+	case a.handoverRequests > 0:
+		return nil // A second request for the note may take one more step than the round has.
+	case a.step >= a.lastStep():
+		// This happens only in a round that is too short for a handover.
+		return func(ctx context.Context) error { return a.nextRound(ctx, a.lastText) }
 	case len(a.turns) == 1:
-		return nil
-	case a.restarted:
-		return tell(restartNotice)
-	case !last && (a.step+1 == lastStep || a.crowded()):
-		return tell(handoverRequest)
-	case a.progress.idle == warnAfter && !a.warned:
-		return tell(repeatingNotice)
+		return nil // The round has only just started.
+	case a.resumed:
+		return notify(resumeNotice)
+	case !inLastRound && (a.step+1 == a.lastStep() || a.contextFull()):
+		return notify(handoverRequest)
+	case a.progress.idleSteps == warnAfter && !a.warned:
+		return notify(noProgressNotice)
 	default:
 		return nil
 	}
 }
 
-// timed runs fn on the agent's clock, which stands still for checkpoints, setup and gates.
+// lastStep returns the number of this round's last step.
+func (a *Agent) lastStep() int { return a.firstStep + a.Limits.Steps }
+
+// lastRound returns the round after which there is no handover. A repair gets the steps of only one round.
+func (a *Agent) lastRound() int {
+	if a.assignment.Kind == run.AssignRepair {
+		return a.round
+	}
+	return a.firstRound + a.Limits.Rounds - 1
+}
+
+// contextFull reports whether the conversation has filled the usable part of the model's context.
+func (a *Agent) contextFull() bool { return a.size >= run.UsableContext(a.Window) }
+
+// timed runs fn within the agent's remaining time, and adds the time that fn takes to clock.
+// Checkpoints, setup and gates are not timed.
 func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Limits.Time-*clock-a.Host.OthersUsage().Clock, OutOfTime(a.Limits.Time))
+	left := a.Limits.Time - *clock - a.Host.OthersUsage().Clock
+	ctx, cancel := context.WithTimeoutCause(ctx, left, TimeLimitError(a.Limits.Time))
 	defer cancel()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -5,38 +5,44 @@ import (
 	"pawl/internal/text"
 )
 
-// After this many steps in a row without progress, the model is warned, and then stopped.
-const warnAfter, stuckAfter = 3, 6
+const (
+	// warnAfter is the number of steps in a row without progress after which the model is warned.
+	warnAfter = 3
+	// stuckAfter is the number of steps in a row without progress after which the run halts.
+	stuckAfter = 6
+)
 
-// progress tells work from going round in circles, of whatever length.
-// Progress is a tree, or a call with its result, not seen before.
+// progress detects an agent that repeats itself, in a cycle of any length.
+// A step makes progress if it produces a new git tree, or a new combination of a tool call and its result.
 type progress struct {
 	// seen holds the last round in which each fingerprint was seen.
 	seen map[string]int
-	// idle counts the last steps that brought nothing new to their round. A new
-	// round must look at things again, so only a whole round is held against earlier ones.
-	idle int
-	// gainedIn is the last round that brought anything new to the task.
-	gainedIn int
+	// idleSteps counts the latest steps in a row that produced nothing new to their round. A new round has to read the
+	// same files again, so only a round as a whole is compared with earlier rounds.
+	idleSteps int
+	// lastProductiveRound is the last round that produced anything new to the task.
+	lastProductiveRound int
 }
 
-// note takes account of one step.
-func (p *progress) note(round int, fingerprints ...string) {
-	if p.idle++; p.seen == nil {
+// addStep counts a step that produced the given fingerprints.
+func (p *progress) addStep(round int, fingerprints ...string) {
+	if p.seen == nil {
 		p.seen = map[string]int{}
 	}
+	p.idleSteps++
 	for _, fingerprint := range fingerprints {
 		last, known := p.seen[fingerprint]
 		if !known {
-			p.gainedIn = round
+			p.lastProductiveRound = round
 		}
 		if last < round {
-			p.idle = 0
+			p.idleSteps = 0
 		}
 		p.seen[fingerprint] = round
 	}
 }
 
+// fingerprints identifies what a step produced: its tree, if that changed, and each call with its result.
 func fingerprints(tree string, calls []run.ToolCall, results []run.ToolResult) []string {
 	var all []string
 	if tree != "" {

@@ -19,73 +19,107 @@ import (
 	"pawl/internal/run"
 )
 
-// api is what the gateway knows of a dialect, beside its cost.
+// api holds what the gateway needs to know about a dialect, apart from its cost.
 type api struct {
 	dialect *meter.Dialect
-	// path follows the provider's base URL. key is the header that has the key, and what stands before that.
-	path           func(model string, r *http.Request) string
-	key, keyPrefix string
-	// effort returns the value for the field at effortPath, or "" for none.
+	// path returns the part of the URL that follows the provider's base URL.
+	path func(model string, r *http.Request) string
+	// keyHeader is the header that carries the key.
+	keyHeader string
+	// keyPrefix comes before the key in that header.
+	keyPrefix string
+	// effort returns the value for the field at effortPath, or "" to leave the field alone.
 	effort     func(to model.Endpoint, level run.Effort, chosen bool) string
 	effortPath string
-	// failure is the shape of an error, from its status, the name of that, and its message.
-	failure  string
-	statuses map[int]string
-	// asStream turns a whole reply into the events of a stream.
+	// errorFormat formats the body of an error from its status, its type and its message as a JSON string.
+	errorFormat string
+	// errorTypes holds the type of error for each status that the gateway uses.
+	errorTypes map[int]string
+	// asStream converts a reply that was not streamed to the events of a stream.
 	asStream func(reply gjson.Result) string
 }
 
-func fixed(path string) func(string, *http.Request) string {
-	return func(string, *http.Request) string { return path }
+const openAIErrorFormat = `{"error":{"message":%[3]s,"type":%[2]q,"code":%[2]q,"param":null}}`
+
+var openAIErrorTypes = map[int]string{
+	400: "invalid_request_error", 401: "invalid_api_key", 402: "insufficient_quota", 502: "server_error",
 }
-
-func event(name, data string) string { return fmt.Sprintf("event: %s\ndata: %s\n\n", name, data) }
-
-const openAIFailure = `{"error":{"message":%[3]s,"type":%[2]q,"code":%[2]q,"param":null}}`
-
-var openAIStatuses = map[int]string{400: "invalid_request_error", 401: "invalid_api_key", 402: "insufficient_quota", 502: "server_error"}
 
 var apis = []*api{
 	{
-		dialect: meter.AnthropicMessages, path: fixed("/v1/messages"), key: "X-Api-Key",
-		effort: model.Endpoint.Effort, effortPath: "output_config.effort",
-		failure:  `{"type":"error","error":{"type":%[2]q,"message":%[3]s}}`,
-		statuses: map[int]string{400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 502: "api_error"},
+		dialect:     meter.AnthropicMessages,
+		path:        fixedPath("/v1/messages"),
+		keyHeader:   "X-Api-Key",
+		effort:      model.Endpoint.Effort,
+		effortPath:  "output_config.effort",
+		errorFormat: `{"type":"error","error":{"type":%[2]q,"message":%[3]s}}`,
+		errorTypes: map[int]string{
+			400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 502: "api_error",
+		},
 		asStream: func(reply gjson.Result) string {
-			return event("message_start", `{"type":"message_start","message":`+reply.Raw+`}`) + event("message_stop", `{"type":"message_stop"}`)
+			return event("message_start", `{"type":"message_start","message":`+reply.Raw+`}`) +
+				event("message_stop", `{"type":"message_stop"}`)
 		},
 	},
 	{
-		dialect: meter.OpenAIChat, path: fixed("/chat/completions"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
-		effort: model.Endpoint.ChatEffort, effortPath: "reasoning_effort",
+		dialect:     meter.OpenAIChat,
+		path:        fixedPath("/chat/completions"),
+		keyHeader:   "Authorization",
+		keyPrefix:   "Bearer ",
+		effort:      model.Endpoint.ChatEffort,
+		effortPath:  "reasoning_effort",
+		errorFormat: openAIErrorFormat,
+		errorTypes:  openAIErrorTypes,
 		asStream: func(reply gjson.Result) string {
 			return `data: {"choices":[` + reply.Get(`choices.0.{"delta":message,finish_reason}`).Raw + "]}\n\n"
 		},
 	},
 	{
-		dialect: meter.OpenAIResponses, path: fixed("/responses"), key: "Authorization", keyPrefix: "Bearer ", failure: openAIFailure, statuses: openAIStatuses,
-		effort: model.Endpoint.Effort, effortPath: "reasoning.effort",
+		dialect:     meter.OpenAIResponses,
+		path:        fixedPath("/responses"),
+		keyHeader:   "Authorization",
+		keyPrefix:   "Bearer ",
+		effort:      model.Endpoint.Effort,
+		effortPath:  "reasoning.effort",
+		errorFormat: openAIErrorFormat,
+		errorTypes:  openAIErrorTypes,
 		asStream: func(reply gjson.Result) string {
 			return event("response.completed", `{"type":"response.completed","response":`+reply.Raw+`}`)
 		},
 	},
 	{
-		dialect: meter.Gemini, key: "X-Goog-Api-Key",
-		effort: model.Endpoint.ThinkingLevel, effortPath: "generationConfig.thinkingConfig.thinkingLevel",
-		path: func(model string, r *http.Request) string {
-			if strings.HasSuffix(r.URL.Path, ":generateContent") {
-				return "/v1beta/models/" + model + ":generateContent"
-			} else if r.URL.Query().Get("alt") == "sse" {
-				return "/v1beta/models/" + model + ":streamGenerateContent?alt=sse"
-			}
-			return "/v1beta/models/" + model + ":streamGenerateContent"
+		dialect:     meter.Gemini,
+		path:        geminiPath,
+		keyHeader:   "X-Goog-Api-Key",
+		effort:      model.Endpoint.ThinkingLevel,
+		effortPath:  "generationConfig.thinkingConfig.thinkingLevel",
+		errorFormat: `{"error":{"code":%[1]d,"status":%[2]q,"message":%[3]s}}`,
+		errorTypes: map[int]string{
+			400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 402: "RESOURCE_EXHAUSTED", 502: "UNAVAILABLE",
 		},
-		failure:  `{"error":{"code":%[1]d,"status":%[2]q,"message":%[3]s}}`,
-		statuses: map[int]string{400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 402: "RESOURCE_EXHAUSTED", 502: "UNAVAILABLE"},
 		asStream: func(reply gjson.Result) string { return "data: " + reply.Raw + "\n\n" },
 	},
 }
 
+func fixedPath(path string) func(string, *http.Request) string {
+	return func(string, *http.Request) string { return path }
+}
+
+func geminiPath(model string, r *http.Request) string {
+	base := "/v1beta/models/" + model
+	switch {
+	case strings.HasSuffix(r.URL.Path, ":generateContent"):
+		return base + ":generateContent"
+	case r.URL.Query().Get("alt") == "sse":
+		return base + ":streamGenerateContent?alt=sse"
+	default:
+		return base + ":streamGenerateContent"
+	}
+}
+
+func event(name, data string) string { return fmt.Sprintf("event: %s\ndata: %s\n\n", name, data) }
+
+// apiOf returns the API that a request calls, or nil if the request is not a model call.
 func apiOf(r *http.Request) *api {
 	for _, api := range apis {
 		if _, ok := api.dialect.Model(r.URL.Path, nil); ok && r.Method == http.MethodPost {
@@ -95,16 +129,18 @@ func apiOf(r *http.Request) *api {
 	return nil
 }
 
-// knownBeta matches Anthropic's beta features that change no price. Any other could, so it is dropped.
+// knownBeta matches Anthropic's beta features that do not change any price.
+// Any other feature might, so the gateway drops it.
 var knownBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|fine-grained-tool-streaming|` +
 	`context-management|per-turn-control|mid-conversation-[a-z-]+|thinking-[a-z-]+|effort|task-budgets|` +
 	`structured-outputs|prompt-caching(-scope)?|token-efficient-tools|extended-cache-ttl|redact-thinking|` +
 	`model-context-window-exceeded|output-128k)-[\d-]+$`)
 
-// betas sorts the beta features that a request asks for.
-func betas(header http.Header) (kept, dropped []string) {
+// splitBetas divides the beta features that a request asks for into those to forward and those to drop.
+func splitBetas(header http.Header) (kept, dropped []string) {
 	for beta := range strings.SplitSeq(strings.Join(header.Values("Anthropic-Beta"), ","), ",") {
-		if beta = strings.TrimSpace(beta); knownBeta.MatchString(beta) {
+		beta = strings.TrimSpace(beta)
+		if knownBeta.MatchString(beta) {
 			kept = append(kept, beta)
 		} else if beta != "" {
 			dropped = append(dropped, beta)
@@ -113,63 +149,76 @@ func betas(header http.Header) (kept, dropped []string) {
 	return kept, dropped
 }
 
-// withEffort gives a request the run's effort. An agent's own effort stands unless the user chose one.
-// A request that turns thinking off or gives it a budget stays as it is, since models refuse that with some efforts.
+// withEffort sets the run's effort in a request. The agent's own effort is kept unless the user chose an effort.
+// A request that turns thinking off or gives it a budget is not changed, because models reject that with some efforts.
 func (a *api) withEffort(body []byte, to model.Endpoint, chosen run.Effort) []byte {
-	own := gjson.GetManyBytes(body, a.effortPath, "thinking.type", "generationConfig.thinkingConfig.thinkingBudget")
 	effort := a.effort(to, cmp.Or(chosen, run.DefaultEffort), chosen != "")
-	if effort == "" || own[0].Exists() && chosen == "" || own[1].Exists() && own[1].Str != "adaptive" || own[2].Exists() {
+	fields := gjson.GetManyBytes(body, a.effortPath, "thinking.type", "generationConfig.thinkingConfig.thinkingBudget")
+	ownEffort, thinkingType, thinkingBudget := fields[0], fields[1], fields[2]
+	setsThinking := thinkingType.Exists() && thinkingType.Str != "adaptive" || thinkingBudget.Exists()
+	if effort == "" || ownEffort.Exists() && chosen == "" || setsThinking {
 		return body
 	}
-	if changed, err := sjson.SetBytes(body, a.effortPath, effort); err == nil {
-		return changed
+	changed, err := sjson.SetBytes(body, a.effortPath, effort)
+	if err != nil {
+		return body // The meter refuses a body that is not an object.
 	}
-	return body // The meter refuses a body that is not an object.
+	return changed
 }
 
-// forward makes the request to the provider. Of the agent's own it takes the body, and only the headers that say how to read that.
-func (a *api) forward(ctx context.Context, in *http.Request, to model.Endpoint, body []byte) *http.Request {
-	// The base URL has been checked, and the model has a price.
-	out, _ := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(to.BaseURL, "/")+a.path(to.Model, in), bytes.NewReader(body))
-	for _, name := range []string{"Accept", "User-Agent", "Anthropic-Version", "Originator", "X-Openai-Internal-Codex-Responses-Lite"} {
+// forwardedHeaders are the agent's headers that the provider needs in order to interpret the request.
+var forwardedHeaders = []string{
+	"Accept", "User-Agent", "Anthropic-Version", "Originator", "X-Openai-Internal-Codex-Responses-Lite",
+}
+
+// providerRequest builds the request to the provider from the agent's request.
+func (a *api) providerRequest(ctx context.Context, in *http.Request, to model.Endpoint, body []byte) *http.Request {
+	url := strings.TrimSuffix(to.BaseURL, "/") + a.path(to.Model, in)
+	// This cannot fail, because the base URL has been validated and the model is one that has a price.
+	out, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	for _, name := range forwardedHeaders {
 		if value := in.Header.Get(name); value != "" {
 			out.Header.Set(name, value)
 		}
 	}
 	out.Header.Set("Content-Type", "application/json")
-	if kept, _ := betas(in.Header); kept != nil {
+	if kept, _ := splitBetas(in.Header); kept != nil {
 		out.Header.Set("Anthropic-Beta", strings.Join(kept, ","))
 	}
 	if to.Key != "" {
-		out.Header.Set(a.key, a.keyPrefix+to.Key)
+		out.Header.Set(a.keyHeader, a.keyPrefix+to.Key)
 	}
 	return out
 }
 
-// read has the built-in agent's adapter read an answer, as if that had made the call.
-func (a *api) read(ctx context.Context, route Route, resp *http.Response, answer []byte) (run.Reply, error) {
+// parseReply parses a response by replaying it to the built-in agent's client, as if that client had made the call.
+func (a *api) parseReply(ctx context.Context, route Route, resp *http.Response, body []byte) (run.Reply, error) {
 	if resp.StatusCode != http.StatusOK {
-		return model.Refused(resp, string(answer)).Result()
+		return model.ParseError(resp, string(body)).Result()
 	}
-	if json.Valid(answer) {
+	if json.Valid(body) {
 		var events strings.Builder
-		for _, reply := range gjson.GetBytes(answer, "@ugly").Array() {
+		for _, reply := range gjson.GetBytes(body, "@ugly").Array() {
 			events.WriteString(a.asStream(reply))
 		}
-		answer = []byte(events.String())
+		body = []byte(events.String())
 	}
-	route.Transport = replay(answer)
-	reply, err := route.Connect(route.Endpoint).Send(context.WithoutCancel(ctx), model.Request{Turns: []model.Turn{{Text: "."}}, MaxOutput: 1})
-	reply.Native = nil // It is the agent that sends it back.
+	route.Transport = replay(body)
+	placeholder := model.Request{Turns: []model.Turn{{Text: "."}}, MaxOutput: 1}
+	reply, err := route.Connect(route.Endpoint).Send(context.WithoutCancel(ctx), placeholder)
+	reply.Native = nil // The external agent keeps its own history.
 	return reply, err
 }
 
-// replay is a transport that answers with a stream that has been read already.
+// replay is a transport that responds with a stream that has already been read.
 type replay []byte
 
 func (r replay) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{
-		StatusCode: http.StatusOK, Status: "200 OK", Request: req,
-		Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(bytes.NewReader(r)),
+		StatusCode: http.StatusOK,
+		Status:     "200 OK",
+		Header:     http.Header{"Content-Type": {"text/event-stream"}},
+		Body:       io.NopCloser(bytes.NewReader(r)),
+		Request:    req,
 	}, nil
 }

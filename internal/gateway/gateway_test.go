@@ -21,7 +21,7 @@ import (
 	"pawl/internal/testenv"
 )
 
-// password has characters that JSON must escape, and characters that only some encoders do.
+// password has characters that JSON must escape, and characters that only some encoders escape.
 const password = `p"a\ss<wörd>/42`
 
 var redact = secret.Known{}.With(password, "model-name-1").Redact
@@ -34,44 +34,44 @@ var clients = map[string]func(model.Endpoint) model.Client{
 	"gemini":    func(e model.Endpoint) model.Client { return gemini.New(e) },
 }
 
-// fakeRun has one route, and ends at its limit of failed calls.
+// fakeRun has one route, and ends after a number of failed calls.
 type fakeRun struct {
-	route         Route
-	faults, limit int
+	route           Route
+	failures, limit int
 }
 
 func (f *fakeRun) Route(*meter.Dialect, string) (Route, error) { return f.route, nil }
-func (f *fakeRun) Pause(context.Context) error                 { return nil }
-func (f *fakeRun) Begin() (int64, error)                       { return 0, nil }
-func (f *fakeRun) Refused(error)                               {}
-func (f *fakeRun) Dropped([]string)                            {}
-func (f *fakeRun) Alive()                                      {}
+func (f *fakeRun) Backoff(context.Context) error               { return nil }
+func (f *fakeRun) BeginCall() (int64, error)                   { return 0, nil }
+func (f *fakeRun) RequestRefused(error)                        {}
+func (f *fakeRun) BetasDropped([]string)                       {}
+func (f *fakeRun) KeepAlive()                                  {}
 func (f *fakeRun) Redact(s string) string                      { return redact(s) }
 
-func (f *fakeRun) End(call Call) error {
-	if call.Fault != nil {
-		f.faults++
+func (f *fakeRun) EndCall(call Call) error {
+	if call.Err != nil {
+		f.failures++
 	}
-	if f.faults == f.limit {
+	if f.failures == f.limit {
 		return errors.New("the run is over")
 	}
 	return nil
 }
 
-// rig is an agent behind a gateway, and the provider in front of it.
-type rig struct {
+// fixture is an agent that calls a provider through a gateway.
+type fixture struct {
 	agent    model.Client
 	gateway  *Gateway
 	run      *fakeRun
 	provider *modeltest.Server
 }
 
-func eachDialect(t *testing.T, test func(*testing.T, rig)) {
+func eachDialect(t *testing.T, test func(*testing.T, fixture)) {
 	t.Helper()
 	for name, connect := range clients {
 		t.Run(name, func(t *testing.T) {
 			const id = "model-name-1"
-			r := rig{provider: modeltest.Start(modeltest.Sequence(modeltest.Say("hi")))}
+			r := fixture{provider: modeltest.Start(modeltest.Sequence(modeltest.Say("hi")))}
 			defer r.provider.Close()
 			traits := model.Traits{Known: true, Efforts: []string{"low", "medium", "high"}}
 			to := model.Endpoint{Model: id, BaseURL: r.provider.URL, Transport: http.DefaultTransport, Traits: traits}
@@ -87,21 +87,22 @@ func eachDialect(t *testing.T, test func(*testing.T, rig)) {
 	}
 }
 
-func ask(turns ...model.Turn) model.Request {
+func request(turns ...model.Turn) model.Request {
 	tools := []model.Tool{{Name: "read", Schema: []byte("{}")}}
 	return model.Request{System: "system", MaxOutput: 100, Turns: turns, Tools: tools}
 }
 
 func TestSecretsAreRedactedAndHistoryOnlyGrows(t *testing.T) {
-	eachDialect(t, func(t *testing.T, r rig) {
-		// The model thinks of a secret by chance. The strict server refuses thinking that has been changed.
+	eachDialect(t, func(t *testing.T, r fixture) {
+		// The model thinks of a secret by chance. The strict server rejects thinking that has been changed.
 		call := modeltest.Use("read", "path", ".env")
 		call.Thinking = "model-name-1"
 		r.provider.Play(modeltest.Sequence(call))
 		wrapped, _ := json.Marshal(map[string]string{"output": "PASSWORD=" + password})
-		req := ask(model.Turn{Text: "Use " + password})
+		req := request(model.Turn{Text: "Use " + password})
 		req.System = password
-		for _, output := range []string{strings.Repeat("x", minRemembered) + password, `a lone " and ` + string(wrapped), ""} {
+		long := strings.Repeat("x", minCachedBytes) + password
+		for _, output := range []string{long, `a lone " and ` + string(wrapped), ""} {
 			reply, err := r.agent.Send(t.Context(), req)
 			testenv.Must(t, err)
 			req.Turns[len(req.Turns)-1].Reply = &reply
@@ -155,7 +156,7 @@ func FuzzRedaction(f *testing.F) {
 	})
 }
 
-// BenchmarkRedaction compares redacting a repeated conversation with the check for valid JSON that it has anyway.
+// BenchmarkRedaction compares redacting a repeated conversation with validating its JSON, which is done anyway.
 func BenchmarkRedaction(b *testing.B) {
 	output, _ := json.Marshal(strings.Repeat("\tfmt.Printf(\"%d items\\n\", len(items))\n\treturn nil\n", 40))
 	turn := `{"role":"assistant","content":[{"type":"text","text":"Next."}]},` +
@@ -174,29 +175,29 @@ func BenchmarkRedaction(b *testing.B) {
 	}
 }
 
-func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
-	eachDialect(t, func(t *testing.T, r rig) {
+func TestAFailureBeforeAnyOutputIsRetriedTransparently(t *testing.T) {
+	eachDialect(t, func(t *testing.T, r fixture) {
 		overload := modeltest.Reply{Error: modeltest.Overloaded, ErrorAt: modeltest.BeforeOutput}
 		r.provider.Play(modeltest.Sequence(modeltest.Reply{Error: modeltest.RateLimited}, overload, modeltest.Say("hi")))
-		reply, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"}))
-		if reply.Text != "hi" || err != nil || r.run.faults != 2 {
-			t.Errorf("got %q, %v after %d faults", reply.Text, err, r.run.faults)
+		reply, err := r.agent.Send(t.Context(), request(model.Turn{Text: "go"}))
+		if reply.Text != "hi" || err != nil || r.run.failures != 2 {
+			t.Errorf("got %q, %v after %d failures", reply.Text, err, r.run.failures)
 		}
 		for _, c := range []struct {
 			reply modeltest.Reply
-			want  model.FaultKind
+			want  model.ErrorKind
 			calls int
 		}{
 			{modeltest.Reply{Text: "half", Error: modeltest.Overloaded, ErrorAt: modeltest.AfterOutput}, model.Transient, 1},
 			{modeltest.Reply{Error: modeltest.TooLong, ErrorAt: modeltest.BeforeOutput}, model.Rejected, 1},
-			// Once the run has ended, the agent is told so in a way that it does not retry.
+			// Once the run has ended, the agent gets an error that it does not retry.
 			{overload, model.OutOfQuota, 3},
 		} {
 			r.provider.Play(modeltest.Sequence(c.reply))
-			r.run.faults, r.run.limit = 0, 3
-			_, err := r.agent.Send(t.Context(), ask(model.Turn{Text: "go"}))
-			fault, ok := errors.AsType[*model.Fault](err)
-			if !ok || fault.Kind != c.want || len(r.provider.Requests()) != c.calls {
+			r.run.failures, r.run.limit = 0, 3
+			_, err := r.agent.Send(t.Context(), request(model.Turn{Text: "go"}))
+			modelErr, ok := errors.AsType[*model.Fault](err)
+			if !ok || modelErr.Kind != c.want || len(r.provider.Requests()) != c.calls {
 				t.Errorf("%+v gave %v after %d calls", c.reply, err, len(r.provider.Requests()))
 			}
 		}
@@ -204,13 +205,13 @@ func TestAFailureBeforeAnyOutputIsRetriedUnseen(t *testing.T) {
 }
 
 func TestTheRunsEffortIsSent(t *testing.T) {
-	eachDialect(t, func(t *testing.T, r rig) {
+	eachDialect(t, func(t *testing.T, r fixture) {
 		for i, c := range []struct{ agents, chosen, want run.Effort }{
 			{"", "", run.EffortHigh},
 			{run.EffortLow, "", run.EffortLow},
 			{run.EffortLow, run.EffortMax, run.EffortHigh},
 		} {
-			req := ask(model.Turn{Text: "go"})
+			req := request(model.Turn{Text: "go"})
 			req.Effort, req.EffortChosen, r.gateway.Effort = c.agents, true, c.chosen
 			_, err := r.agent.Send(t.Context(), req)
 			if got := r.provider.Requests()[i].Effort(); got != string(c.want) || err != nil {

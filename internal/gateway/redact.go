@@ -17,13 +17,13 @@ import (
 // An agent may wrap a command's output, which may be JSON itself.
 const maxEscapes = 4
 
-// minRemembered is the length from which a string is quicker to look up than to search.
-const minRemembered = 256
+// minCachedBytes is the length from which looking a string up in the cache is faster than searching it.
+const minCachedBytes = 256
 
-// redactor takes the secrets out of one agent's requests.
+// redactor removes secrets from one agent's requests.
 type redactor struct {
 	redact func(string) string
-	// clean has the digests of long strings that hold no secret. Each request repeats the conversation so far.
+	// clean caches which long strings contain no secret, because each request repeats the conversation so far.
 	clean map[[sha256.Size]byte]bool
 }
 
@@ -31,10 +31,10 @@ func newRedactor(redact func(string) string) *redactor {
 	return &redactor{redact: redact, clean: map[[sha256.Size]byte]bool{}}
 }
 
-// request returns a request's body, which is valid JSON, without secrets.
+// request returns a request's body without secrets. The body must be valid JSON.
 //
-// Each string is redacted by itself, and all other bytes stay as they are. A conversation that
-// only grows therefore still only grows, as prompt caches and signed thinking require.
+// Each string is redacted separately, and all other bytes stay as they are. A conversation that is only appended to
+// therefore keeps that property, which prompt caches and signed thinking require.
 func (r *redactor) request(dialect *meter.Dialect, body []byte) []byte {
 	text, done := string(body), 0
 	var out bytes.Buffer
@@ -43,14 +43,14 @@ func (r *redactor) request(dialect *meter.Dialect, body []byte) []byte {
 		quoted := false
 		for piece, quote := range betweenQuotes(text[done:end]) {
 			if quoted {
-				piece = r.literal(piece)
+				piece = r.redactLiteral(piece)
 			}
 			out.WriteString(piece)
 			out.WriteString(quote)
 			quoted = !quoted
 		}
 	}
-	for _, kept := range untouchable(dialect, body) {
+	for _, kept := range protectedValues(dialect, body) {
 		redactUpTo(kept.Index)
 		out.WriteString(kept.Raw)
 		done = kept.Index + len(kept.Raw)
@@ -59,9 +59,10 @@ func (r *redactor) request(dialect *meter.Dialect, body []byte) []byte {
 	return out.Bytes()
 }
 
-// untouchable returns, in order, the values that the provider refuses if they are changed: the model's name, which a
-// settings file may hold too, and signed thinking. Thinking comes from the provider, which has seen no secret.
-func untouchable(dialect *meter.Dialect, body []byte) (values []gjson.Result) {
+// protectedValues returns, in order, the values that the provider rejects if they are changed. One is the model's name,
+// which may also be a value in a settings file. The others are signed thinking, which comes from the provider and so
+// contains no secret.
+func protectedValues(dialect *meter.Dialect, body []byte) (values []gjson.Result) {
 	if name := gjson.GetBytes(body, "model"); name.Type == gjson.String {
 		values = append(values, name)
 	}
@@ -85,22 +86,22 @@ func untouchable(dialect *meter.Dialect, body []byte) (values []gjson.Result) {
 	return values
 }
 
-// literal redacts the inside of one of a request's strings.
-func (r *redactor) literal(inside string) string {
-	if len(inside) < minRemembered {
-		return r.escaped(inside, maxEscapes)
+// redactLiteral redacts one of a request's JSON strings, given without its quotes.
+func (r *redactor) redactLiteral(inside string) string {
+	if len(inside) < minCachedBytes {
+		return r.redactEscaped(inside, maxEscapes)
 	}
 	digest := sha256.Sum256([]byte(inside))
 	if r.clean[digest] {
 		return inside
 	}
-	redacted := r.escaped(inside, maxEscapes)
+	redacted := r.redactEscaped(inside, maxEscapes)
 	r.clean[digest] = redacted == inside
 	return redacted
 }
 
-// escaped redacts the inside of a JSON string, and any JSON strings that its text holds.
-func (r *redactor) escaped(inside string, layers int) string {
+// redactEscaped redacts a JSON string that is given without its quotes, and any JSON strings nested in its text.
+func (r *redactor) redactEscaped(inside string, layers int) string {
 	plain := inside
 	if strings.Contains(inside, `\`) && json.Unmarshal([]byte(`"`+inside+`"`), &plain) != nil {
 		return inside
@@ -113,7 +114,7 @@ func (r *redactor) escaped(inside string, layers int) string {
 			// Prose may have a lone quote, so every piece is tried, and not only every second one.
 			for piece, quote := range betweenQuotes(content) {
 				if strings.Contains(piece, `\`) {
-					piece = r.escaped(piece, layers-1)
+					piece = r.redactEscaped(piece, layers-1)
 				}
 				out.WriteString(piece)
 				out.WriteString(quote)
@@ -129,8 +130,8 @@ func (r *redactor) escaped(inside string, layers int) string {
 	return string(literal[1 : len(literal)-1])
 }
 
-// betweenQuotes cuts a text at its unescaped quotes.
-// It yields each piece with the quote that ends it, which the last lacks.
+// betweenQuotes splits a text at its unescaped quotes.
+// It yields each piece with the quote that ends it. The last piece has no quote.
 func betweenQuotes(text string) iter.Seq2[string, string] {
 	return func(yield func(piece, quote string) bool) {
 		start := 0

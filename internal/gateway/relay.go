@@ -10,24 +10,28 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// relay passes a provider's answer on to the agent. It holds the answer back until the model
-// has produced some output, so that a call which fails before that can be retried unseen.
+// relay passes a provider's response on to the agent. It holds the response back until the model has produced some
+// output, so that a call which fails earlier can be retried without the agent noticing.
 type relay struct {
 	w    http.ResponseWriter
 	resp *http.Response
 
-	answer []byte
-	// scanned is how much of the answer is known to hold no output, and sent is how much the agent has.
-	scanned, sent int
+	// body holds the part of the response that has arrived.
+	body []byte
+	// scanned is how much of body is known to contain no output.
+	scanned int
+	// sent is how much of body the agent has received.
+	sent int
 }
 
-// read reads the whole answer, and calls alive whenever more of it arrives.
-func (r *relay) read(alive func()) {
-	for chunk := make([]byte, 32<<10); ; {
+// read reads the entire response, and calls keepAlive whenever more of it arrives.
+func (r *relay) read(keepAlive func()) {
+	chunk := make([]byte, 32<<10)
+	for {
 		n, err := r.resp.Body.Read(chunk)
-		alive()
-		r.answer = append(r.answer, chunk[:n]...)
-		if r.begun() || bytes.Contains(chunk[:n], []byte("\n")) && r.hasOutput() {
+		keepAlive()
+		r.body = append(r.body, chunk[:n]...)
+		if r.started() || bytes.Contains(chunk[:n], []byte("\n")) && r.hasOutput() {
 			r.send()
 		}
 		if err != nil {
@@ -36,11 +40,12 @@ func (r *relay) read(alive func()) {
 	}
 }
 
-// begun reports whether the agent has been sent anything.
-func (r *relay) begun() bool { return r.sent > 0 }
+// started reports whether the agent has been sent anything.
+func (r *relay) started() bool { return r.sent > 0 }
 
+// hasOutput scans the complete lines that have arrived, and reports whether any is part of the model's reply.
 func (r *relay) hasOutput() bool {
-	for line := range bytes.Lines(r.answer[r.scanned:]) {
+	for line := range bytes.Lines(r.body[r.scanned:]) {
 		if r.resp.StatusCode != http.StatusOK || !bytes.HasSuffix(line, []byte("\n")) {
 			break
 		}
@@ -52,15 +57,16 @@ func (r *relay) hasOutput() bool {
 	return false
 }
 
-// outputless are the types of the events that open a stream, keep it open, or report its failure.
-var outputless = []string{
+// nonOutputEvents are the types of the events that open a stream, keep it open, or report its failure.
+var nonOutputEvents = []string{
 	"message_start", "response.created", "response.queued", "response.in_progress",
 	"ping", "keepalive", "error", "response.failed",
 }
 
 // isOutput reports whether an event, in any dialect, is part of the model's reply.
 func isOutput(event gjson.Result) bool {
-	if !event.IsObject() || event.Get("error").Type != gjson.Null || slices.Contains(outputless, event.Get("type").Str) {
+	isError := event.Get("error").Type != gjson.Null
+	if !event.IsObject() || isError || slices.Contains(nonOutputEvents, event.Get("type").Str) {
 		return false
 	}
 	if !event.Get("choices").Exists() {
@@ -84,19 +90,19 @@ func (r *relay) writeHeader() {
 
 // send passes on what the agent does not have yet.
 func (r *relay) send() {
-	if !r.begun() {
+	if !r.started() {
 		r.writeHeader()
 	}
-	// An agent that has gone, or stopped reading, changes nothing of the bill.
+	// Errors are ignored, because the bill is the same if the agent has gone or has stopped reading.
 	control := http.NewResponseController(r.w)
 	_ = control.SetWriteDeadline(time.Now().Add(time.Minute))
-	_, _ = r.w.Write(r.answer[r.sent:])
+	_, _ = r.w.Write(r.body[r.sent:])
 	_ = control.Flush()
-	r.sent = len(r.answer)
+	r.sent = len(r.body)
 }
 
-// sendFailure passes on an error that was held back. Some servers repeat the key that they refuse.
+// sendFailure passes on an error that was held back. It redacts the error, because some servers repeat a rejected key.
 func (r *relay) sendFailure(redact func(string) string) {
 	r.writeHeader()
-	_, _ = io.WriteString(r.w, redact(string(r.answer)))
+	_, _ = io.WriteString(r.w, redact(string(r.body)))
 }

@@ -13,27 +13,32 @@ import (
 	"pawl/internal/testenv"
 )
 
-// provider bills whatever a request's limits allow, and keeps its own account, apart from the meter's.
+// provider bills whatever a request's limits allow, and keeps its own account, independently of the meter.
 type provider struct {
 	random *rand.Rand
 	rates  meter.Rates
-	// writesCache means that its API has a price for cache writes, and reportsEarly that it reports the input before any output.
-	writesCache, reportsEarly bool
-	// counted is the size in tokens of the conversation that it has answered, and seen its size in bytes.
-	counted, seen int64
+	// writesCache means that the API has a price for cache writes.
+	writesCache bool
+	// reportsEarly means that the API reports the input before any output.
+	reportsEarly bool
+	// counted is the size in tokens of the conversation that the provider has answered.
+	counted int64
+	// seen is the size of that conversation in bytes.
+	seen int64
 	// billed is in millionths of run.Money, so that nothing is rounded.
 	billed int64
-	// outage is the number of calls that are still to fail.
+	// outage is the number of calls that will still fail.
 	outage int
-	// answered means that the last reply was whole.
+	// answered means that the last reply was complete.
 	answered bool
 }
 
-// upTo returns a number from 1 to n, and as often as not n itself.
+// upTo returns a number from 1 to n. Half of the time, it returns n itself.
 func (p *provider) upTo(n int64) int64 { return min(n, 1+p.random.Int64N(2*n)) }
 
 func (p *provider) reply(r modeltest.Request) modeltest.Reply {
-	if p.answered = false; p.outage == 0 && p.random.IntN(20) == 0 {
+	p.answered = false
+	if p.outage == 0 && p.random.IntN(20) == 0 {
 		p.outage = p.random.IntN(30)
 	}
 	if p.outage > 0 {
@@ -56,7 +61,9 @@ func (p *provider) reply(r modeltest.Request) modeltest.Reply {
 	case 1:
 		reply.Error, reply.ErrorAt = modeltest.Overloaded, modeltest.AfterOutput
 	case 2:
-		reply.Error, reply.ErrorAt, reply.NoUsage, u.Output = modeltest.RateLimited, modeltest.BeforeOutput, false, 0
+		reply.Error, reply.ErrorAt = modeltest.RateLimited, modeltest.BeforeOutput
+		reply.NoUsage = false
+		u.Output = 0
 		if !p.reportsEarly {
 			return reply // The provider bills only what it has reported.
 		}
@@ -66,23 +73,36 @@ func (p *provider) reply(r modeltest.Request) modeltest.Reply {
 	default:
 		p.counted, p.seen, p.answered = u.Total(), size, true
 	}
-	p.billed += u.Input*int64(p.rates.Input) + u.Output*int64(p.rates.Output) + u.CacheRead*int64(p.rates.CacheRead) + u.CacheWrite*int64(p.rates.CacheWrite)
+	p.billed += u.Input*int64(p.rates.Input) + u.Output*int64(p.rates.Output) +
+		u.CacheRead*int64(p.rates.CacheRead) + u.CacheWrite*int64(p.rates.CacheWrite)
 	return reply
 }
 
-func TestWhateverIsBilledTheCapIsNeverPassed(t *testing.T) {
+func TestTheCapIsNeverExceededWhateverIsBilled(t *testing.T) {
+	t.Parallel()
+	seeds := 100
+	if testing.Short() {
+		seeds = 24
+	}
 	l, server := testenv.Ledger(t, time.Now), serve(t)
 	calls := 0
-	for seed := range uint64(100) {
-		random := rand.New(rand.NewPCG(seed, 0))
+	for seed := range seeds {
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		dollars := func(most float64) run.Money { return 1 + run.Money(random.Float64()*most*float64(run.Dollar)) }
-		a, limit := apis[int(seed)%len(apis)], dollars(20)
+		a, limit := apis[seed%len(apis)], dollars(20)
 		p := &provider{
-			random: random, rates: meter.Rates{Input: dollars(10), Output: run.Dollar + dollars(50), CacheRead: dollars(2), CacheWrite: dollars(20)},
-			writesCache: a.dialect != meter.Gemini, reportsEarly: a.dialect == meter.AnthropicMessages,
+			random: random,
+			rates: meter.Rates{
+				Input:      dollars(10),
+				Output:     run.Dollar + dollars(50),
+				CacheRead:  dollars(2),
+				CacheWrite: dollars(20),
+			},
+			writesCache:  a.dialect != meter.Gemini,
+			reportsEarly: a.dialect == meter.AnthropicMessages,
 		}
 		server.Play(p.reply)
-		id, journal := testenv.Begin(t, l, "repo", "")
+		id, writer := testenv.Begin(t, l, "repo", "")
 		var (
 			m       *meter.Meter
 			history meter.History
@@ -90,7 +110,7 @@ func TestWhateverIsBilledTheCapIsNeverPassed(t *testing.T) {
 		for body := a.hello(); ; calls++ {
 			if m == nil || random.IntN(5) == 0 {
 				// A new process resumes the run, and knows only the history.
-				m = newMeter(journal, a.path, runCap(limit))
+				m = newMeter(writer, a.path, runCap(limit))
 				m.Dialect, m.Price = a.dialect, meter.Price{Rates: p.rates}
 			}
 			receipt, err := postAfter(t.Context(), m, history, server.URL+a.path, body)
@@ -100,9 +120,14 @@ func TestWhateverIsBilledTheCapIsNeverPassed(t *testing.T) {
 			if err := errors.Join(err, receipt.Err); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			if server.Requests(); p.answered { // The call orders the provider's writes before this read.
+			server.Requests() // This takes the server's lock, which orders the provider's writes before the next read.
+			if p.answered {
 				longer := a.extend(body, strings.Repeat("x", random.IntN(8000))+".")
-				history = meter.History{Output: history.Output + receipt.Bill.Tokens.Output, Counted: receipt.Bill.Tokens.Total(), Added: int64(len(longer) - len(body))}
+				history = meter.History{
+					Output:  history.Output + receipt.Bill.Tokens.Output,
+					Counted: receipt.Bill.Tokens.Total(),
+					Added:   int64(len(longer) - len(body)),
+				}
 				body = longer
 			}
 		}
@@ -113,7 +138,7 @@ func TestWhateverIsBilledTheCapIsNeverPassed(t *testing.T) {
 			t.Fatalf("seed %d: the provider billed %d, the ledger has %d, and the cap is %d", seed, p.billed/1e6, r.Cost, limit)
 		}
 	}
-	if t.Logf("%d calls", calls); calls < 500 {
-		t.Errorf("only %d calls were made, which shows little", calls)
+	if calls < 5*seeds {
+		t.Errorf("only %d calls were made, which is too few to test the cap", calls)
 	}
 }

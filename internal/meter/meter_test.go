@@ -21,10 +21,11 @@ import (
 const (
 	messages = "/v1/messages"
 	chat     = "/v1/chat/completions"
-	hello    = `{"model":"m","max_tokens":10000,"stream":true,"stream_options":{"include_usage":true},"messages":[{"role":"user","content":"hi"}]}`
+	hello    = `{"model":"m","max_tokens":10000,"stream":true,"stream_options":{"include_usage":true},` +
+		`"messages":[{"role":"user","content":"hi"}]}`
 )
 
-// helloTo is the smallest request of the dialect at a path.
+// helloTo returns the smallest request of the dialect at a path.
 func helloTo(path string) string {
 	if path == messages {
 		return strings.Replace(hello, `"stream_options":{"include_usage":true},`, "", 1)
@@ -32,14 +33,20 @@ func helloTo(path string) string {
 	return hello
 }
 
-// price has a different digit for each class, so that a sum shows what went into it: a token costs 1, 10, 100 or 1000.
+// price makes a token cost 1, 10, 100 or 1000, depending on its class, so that each digit of a sum shows one class.
 var price = meter.Price{Rates: meter.Rates{CacheRead: 1e6, Input: 10e6, CacheWrite: 100e6, Output: 1000e6}}
 
-func newMeter(journal *ledger.RunWriter, path string, caps ...run.Cap) *meter.Meter {
+func newMeter(writer *ledger.RunWriter, path string, caps ...run.Cap) *meter.Meter {
 	return &meter.Meter{
-		RunWriter: journal, Caps: caps, Model: "m", Price: price, Window: 200_000,
-		Dialect: map[string]*meter.Dialect{messages: meter.AnthropicMessages, chat: meter.OpenAIChat}[path],
-		Timeout: time.Minute, IdleTimeout: time.Minute, Next: http.DefaultTransport,
+		RunWriter:   writer,
+		Caps:        caps,
+		Dialect:     map[string]*meter.Dialect{messages: meter.AnthropicMessages, chat: meter.OpenAIChat}[path],
+		Model:       "m",
+		Price:       price,
+		Window:      200_000,
+		Timeout:     time.Minute,
+		IdleTimeout: time.Minute,
+		Next:        http.DefaultTransport,
 	}
 }
 
@@ -68,8 +75,8 @@ func postAfter(ctx context.Context, m *meter.Meter, history meter.History, url, 
 
 func freshMeter(t *testing.T, path string, limit run.Money) *meter.Meter {
 	t.Helper()
-	_, journal := testenv.Begin(t, testenv.Ledger(t, time.Now), "repo", "")
-	return newMeter(journal, path, runCap(limit))
+	_, writer := testenv.Begin(t, testenv.Ledger(t, time.Now), "repo", "")
+	return newMeter(writer, path, runCap(limit))
 }
 
 func serve(t *testing.T, replies ...modeltest.Reply) *modeltest.Server {
@@ -80,38 +87,56 @@ func serve(t *testing.T, replies ...modeltest.Reply) *modeltest.Server {
 }
 
 func TestUsageIsPricedByClass(t *testing.T) {
+	t.Parallel()
 	const (
-		start  = `{"type":"message_start","message":{"usage":{"input_tokens":1,"output_tokens":1,"cache_read_input_tokens":2,"cache_creation_input_tokens":3%s}}}`
-		delta  = `{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{%s}}`
-		finish = `{"choices":[{"finish_reason":"stop"}]}`
-		usage  = `{"choices":[],"usage":{"prompt_tokens":6,"completion_tokens":4%s}}`
-		whole  = run.Money(-1)
+		start = `{"type":"message_start","message":{"usage":{"input_tokens":1,"output_tokens":1,` +
+			`"cache_read_input_tokens":2,"cache_creation_input_tokens":3%s}}}`
+		delta           = `{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{%s}}`
+		finish          = `{"choices":[{"finish_reason":"stop"}]}`
+		usage           = `{"choices":[],"usage":{"prompt_tokens":6,"completion_tokens":4%s}}`
+		fullReservation = run.Money(-1)
 	)
+	_, writer := testenv.Begin(t, testenv.Ledger(t, time.Now), "repo", "")
 	f := fmt.Sprintf
 	for name, c := range map[string]struct {
 		path   string
 		events []string
 		want   run.Money
 	}{
-		"running totals are not added": {messages, []string{f(start, ""), f(delta, `"output_tokens":2`), f(delta, `"input_tokens":1,"output_tokens":4`)}, 4312},
-		"null overwrites nothing":      {messages, []string{f(start, ""), f(delta, `"input_tokens":null,"output_tokens":4`)}, 4312},
-		"regional inference":           {messages, []string{f(start, `,"inference_geo":"us"`), f(delta, `"output_tokens":4`)}, 4744},
-		"no final output":              {messages, []string{f(start, ""), f(delta, "")}, whole},
-		"cached tokens are inside":     {chat, []string{finish, f(usage, `,"prompt_tokens_details":{"cached_tokens":2,"cache_write_tokens":3}`)}, 4312},
-		"reasoning only in the total":  {chat, []string{finish, f(usage, `,"total_tokens":15`)}, 9060},
-		"usage before the end":         {chat, []string{f(usage, ""), finish}, whole},
-		"no usage":                     {chat, []string{finish}, whole},
-		"zeros":                        {chat, []string{finish, `{"usage":{"prompt_tokens":0,"completion_tokens":0}}`}, whole},
-		"a negative count":             {chat, []string{finish, `{"usage":{"prompt_tokens":6,"completion_tokens":-400}}`}, whole},
+		"running totals are not added": {
+			messages,
+			[]string{f(start, ""), f(delta, `"output_tokens":2`), f(delta, `"input_tokens":1,"output_tokens":4`)},
+			4312,
+		},
+		"null overwrites nothing": {
+			messages, []string{f(start, ""), f(delta, `"input_tokens":null,"output_tokens":4`)}, 4312,
+		},
+		"regional inference": {messages, []string{f(start, `,"inference_geo":"us"`), f(delta, `"output_tokens":4`)}, 4744},
+		"no final output":    {messages, []string{f(start, ""), f(delta, "")}, fullReservation},
+		"cached tokens are part of the input": {
+			chat, []string{finish, f(usage, `,"prompt_tokens_details":{"cached_tokens":2,"cache_write_tokens":3}`)}, 4312,
+		},
+		"reasoning only in the total": {chat, []string{finish, f(usage, `,"total_tokens":15`)}, 9060},
+		"usage before the end":        {chat, []string{f(usage, ""), finish}, fullReservation},
+		"no usage":                    {chat, []string{finish}, fullReservation},
+
+		"zeros": {chat, []string{finish, `{"usage":{"prompt_tokens":0,"completion_tokens":0}}`}, fullReservation},
+		"a negative count": {
+			chat, []string{finish, `{"usage":{"prompt_tokens":6,"completion_tokens":-400}}`}, fullReservation,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				fmt.Fprint(w, "data: "+strings.Join(c.events, "\r\n\r\ndata:")+"\n\n")
 			}))
 			defer server.Close()
-			got, err := post(t.Context(), freshMeter(t, c.path, run.Dollar), server.URL+c.path, helloTo(c.path))
+			got, err := post(t.Context(), newMeter(writer, c.path, runCap(run.Dollar)), server.URL+c.path, helloTo(c.path))
 			testenv.Must(t, errors.Join(err, got.Err))
-			if got.Bill.Estimated != (c.want == whole) || c.want != whole && got.Bill.Cost != c.want || c.want == whole && got.Bill.Cost < 10_000_000 {
+			ok := !got.Bill.Estimated && got.Bill.Cost == c.want
+			if c.want == fullReservation {
+				ok = got.Bill.Estimated && got.Bill.Cost >= 10_000_000
+			}
+			if !ok {
 				t.Errorf("the bill is %+v, want a cost of %d", got.Bill, c.want)
 			}
 		})
@@ -119,10 +144,12 @@ func TestUsageIsPricedByClass(t *testing.T) {
 }
 
 func TestALongPromptRepricesTheWholeCall(t *testing.T) {
+	t.Parallel()
 	m := freshMeter(t, chat, run.Dollar)
 	m.Price.LongAbove, m.Price.Long = 100, &meter.Rates{Input: 50e6, Output: 5000e6}
 	for input, want := range map[int64]run.Money{100: 2000, 101: 10_050} {
-		got, err := post(t.Context(), m, serve(t, modeltest.Reply{Usage: &run.Tokens{Input: input, Output: 1}}).URL+chat, hello)
+		server := serve(t, modeltest.Reply{Usage: &run.Tokens{Input: input, Output: 1}})
+		got, err := post(t.Context(), m, server.URL+chat, hello)
 		if got.Bill.Cost != want || err != nil {
 			t.Errorf("%d tokens cost %d, %v; want %d", input, got.Bill.Cost, err, want)
 		}
@@ -130,18 +157,20 @@ func TestALongPromptRepricesTheWholeCall(t *testing.T) {
 }
 
 func TestOnlyACallThatNeverReachedAModelIsFree(t *testing.T) {
+	t.Parallel()
 	closed := serve(t)
 	closed.Close()
 	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for ; r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil; time.Sleep(10 * time.Millisecond) {
+		for r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil {
 			fmt.Fprint(w, "data: {}\n\n")
+			time.Sleep(10 * time.Millisecond)
 		}
 	}))
 	t.Cleanup(endless.Close)
 	for name, c := range map[string]struct {
 		url     string
 		charged bool
-		fault   string
+		wantErr string
 	}{
 		"no connection": {closed.URL, false, "refused"},
 		"rejection":     {serve(t, modeltest.Reply{Status: 529}).URL, false, ""},
@@ -156,7 +185,8 @@ func TestOnlyACallThatNeverReachedAModelIsFree(t *testing.T) {
 			m := freshMeter(t, messages, run.Dollar)
 			m.IdleTimeout, m.Timeout = time.Second, 3*time.Second
 			got, err := post(t.Context(), m, c.url+messages, helloTo(messages))
-			if got.Bill.Estimated != c.charged || (got.Bill.Cost > 0) != c.charged || !strings.Contains(fmt.Sprint(err), c.fault) {
+			charged := got.Bill.Cost > 0
+			if got.Bill.Estimated != c.charged || charged != c.charged || !strings.Contains(fmt.Sprint(err), c.wantErr) {
 				t.Errorf("the bill is %+v, and the error %v", got.Bill, err)
 			}
 		})
@@ -164,10 +194,11 @@ func TestOnlyACallThatNeverReachedAModelIsFree(t *testing.T) {
 }
 
 func TestARequestWithNoBoundIsNotSent(t *testing.T) {
-	server := serve(t, modeltest.Say("hi"))
+	t.Parallel()
+	m, server := freshMeter(t, chat, run.Dollar), serve(t, modeltest.Say("hi"))
 	for _, change := range [][2]string{
 		{`"max_tokens":10000,`, ``},
-		{`"model":"m"`, `"model":"dearer"`},
+		{`"model":"m"`, `"model":"expensive"`},
 		{`"model":"m"`, `"model":"m","n":8`},
 		{`"model":"m"`, `"model":"m","max_tokens":1`},
 		{`"model":"m"`, `"model":"m","max_completion_tokens":1`},
@@ -175,36 +206,42 @@ func TestARequestWithNoBoundIsNotSent(t *testing.T) {
 		{`"model":"m"`, `"model":"m","tools":[{"type":"web_search"}]`},
 		{`"hi"`, `[{"type":"image_url"}]`},
 	} {
-		got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, strings.Replace(hello, change[0], change[1], 1))
+		body := strings.Replace(hello, change[0], change[1], 1)
+		got, err := post(t.Context(), m, server.URL+chat, body)
 		if err == nil || got.Err == nil || len(server.Requests()) > 0 {
 			t.Fatalf("with %s: %v, and %d requests", change[1], err, len(server.Requests()))
 		}
 	}
 }
 
-func TestARequestThatCannotTakeItsLimitIsNotCharged(t *testing.T) {
+func TestARequestWhoseLimitCannotBeSetIsNotCharged(t *testing.T) {
+	t.Parallel()
 	const path = "/v1beta/models/m:generateContent"
 	l := testenv.Ledger(t, time.Now)
-	id, journal := testenv.Begin(t, l, "r", "")
-	m, server := newMeter(journal, path, runCap(run.Dollar)), serve(t, modeltest.Say("hi"))
+	id, writer := testenv.Begin(t, l, "r", "")
+	m, server := newMeter(writer, path, runCap(run.Dollar)), serve(t, modeltest.Say("hi"))
 	m.Dialect, m.MaxOutput = meter.Gemini, 2000
-	_, refusal := post(t.Context(), m, server.URL+path, `{"contents":[{"role":"user","parts":[{"text":"hi"}]}],"generationConfig":[]}`)
+	const body = `{"contents":[{"role":"user","parts":[{"text":"hi"}]}],"generationConfig":[]}`
+	_, refusal := post(t.Context(), m, server.URL+path, body)
 	if r, err := l.Find(t.Context(), id); refusal == nil || err != nil || r.Cost != 0 || len(server.Requests()) > 0 {
 		t.Errorf("%v, and it cost %s: %v", refusal, r.Cost, err)
 	}
 }
 
 func TestOneBrokenStreamTakesAtMostAQuarter(t *testing.T) {
+	t.Parallel()
 	const limit = 20_000_000
 	server := serve(t, modeltest.Reply{Cut: true})
 	got, err := post(t.Context(), freshMeter(t, chat, limit), server.URL+chat, hello)
 	testenv.Must(t, err)
-	if sent := server.Requests()[0].MaxOutput(); !got.Lowered || sent != got.Bill.Tokens.Output || got.Bill.Cost > limit/4 || got.Bill.Cost < limit/5 {
+	sent := server.Requests()[0].MaxOutput()
+	if !got.Lowered || sent != got.Bill.Tokens.Output || got.Bill.Cost > limit/4 || got.Bill.Cost < limit/5 {
 		t.Errorf("the receipt is %+v, for an output limit of %d", got, sent)
 	}
 }
 
-func TestWhatTheServerCountedIsNotBoundByBytesAgain(t *testing.T) {
+func TestInputThatTheServerCountedIsNotBoundedByItsBytes(t *testing.T) {
+	t.Parallel()
 	m := freshMeter(t, chat, run.Dollar)
 	server := serve(t, modeltest.Reply{Usage: &run.Tokens{Input: 25_000, Output: 500}}, modeltest.Reply{Cut: true})
 	first := strings.Replace(hello, "hi", strings.Repeat("x", 100_000), 1)
@@ -221,35 +258,40 @@ func TestWhatTheServerCountedIsNotBoundByBytesAgain(t *testing.T) {
 }
 
 func TestACallWaitsForOtherReservationsOnly(t *testing.T) {
+	t.Parallel()
 	l := testenv.Ledger(t, time.Now)
 	daily := run.Cap{Scope: run.ScopeUser, Period: run.PerDay, Amount: run.Dollar}
 	server := serve(t, modeltest.Say("hi"))
 	for _, bill := range []run.Money{run.Cent, run.Dollar} {
 		_, other := testenv.Begin(t, l, "other", "")
-		held, err := other.Reserve(t.Context(), []run.Cap{daily}, time.Hour, func(room ledger.Room) (run.Money, error) { return room.Free, nil })
+		reserveAll := func(room ledger.Room) (run.Money, error) { return room.Free, nil }
+		held, err := other.Reserve(t.Context(), []run.Cap{daily}, time.Hour, reserveAll)
 		testenv.Must(t, err)
 
-		_, journal := testenv.Begin(t, l, "repo", "")
-		m, waited := newMeter(journal, chat, daily), false
+		_, writer := testenv.Begin(t, l, "repo", "")
+		m, waited := newMeter(writer, chat, daily), false
 		m.OnWait = func(ctx context.Context) error {
 			waited = true
 			return other.Settle(ctx, held, run.Bill{Cost: min(bill, held.Amount)})
 		}
 		_, err = post(t.Context(), m, server.URL+chat, hello)
-		if _, halted := errors.AsType[*meter.CapError](err); !waited || halted != (bill == run.Dollar) || len(server.Requests()) != 1 {
+		_, halted := errors.AsType[*meter.CapError](err)
+		if !waited || halted != (bill == run.Dollar) || len(server.Requests()) != 1 {
 			t.Errorf("after a bill of %s: waited %t, error %v, %d requests in all", bill, waited, err, len(server.Requests()))
 		}
 	}
 }
 
-func TestEveryListedModelHasAWholePrice(t *testing.T) {
+func TestEveryListedModelHasACompletePrice(t *testing.T) {
+	t.Parallel()
 	table := meter.Prices()
 	if _, err := time.Parse(time.DateOnly, table.Checked); err != nil || len(table.Models) == 0 {
 		t.Fatalf("the table of %q has %d models", table.Checked, len(table.Models))
 	}
 	for name, listing := range table.Models {
 		p := listing.Price
-		if min(p.Input, p.Output, p.CacheRead, p.CacheWrite) <= 0 || listing.Source == "" || (p.Long != nil) != (p.LongAbove > 0) || p.Long != nil && p.Long.Input <= p.Input {
+		validLong := (p.Long != nil) == (p.LongAbove > 0) && (p.Long == nil || p.Long.Input > p.Input)
+		if min(p.Input, p.Output, p.CacheRead, p.CacheWrite) <= 0 || listing.Source == "" || !validLong {
 			t.Errorf("%s: %+v", name, listing)
 		}
 	}

@@ -17,7 +17,7 @@ type Rates struct {
 // Price is what a model costs.
 type Price struct {
 	Rates
-	// Long, where set, reprices the whole of a call whose prompt is over LongAbove tokens.
+	// Long, if set, holds the rates for an entire call whose prompt has more than LongAbove tokens.
 	Long      *Rates `json:"long,omitempty"`
 	LongAbove int64  `json:"long_above,omitempty"`
 }
@@ -31,7 +31,8 @@ func (p Price) Plus(percent int) Price {
 		up := func(rate run.Money) run.Money { return (rate*run.Money(100+percent) + 99) / 100 }
 		return Rates{Input: up(r.Input), Output: up(r.Output), CacheRead: up(r.CacheRead), CacheWrite: up(r.CacheWrite)}
 	}
-	if p.Rates = raise(p.Rates); p.Long != nil {
+	p.Rates = raise(p.Rates)
+	if p.Long != nil {
 		p.Long = new(raise(*p.Long))
 	}
 	return p
@@ -42,10 +43,11 @@ type usage struct {
 	run.Tokens
 	// hourWrite is the part of CacheWrite that is kept for an hour, at twice the input rate.
 	hourWrite int64
-	// regional inference costs a tenth more.
+	// regional means that the call used regional inference, which costs a tenth more.
 	regional bool
 }
 
+// rates returns the rates for a prompt of the given number of tokens.
 func (p Price) rates(prompt int64) Rates {
 	if p.Long != nil && prompt > p.LongAbove {
 		return *p.Long
@@ -63,9 +65,9 @@ func (p Price) cost(u usage) run.Money {
 		term{u.hourWrite, max(2*r.Input, r.CacheWrite)})
 }
 
-// worst is the most that a call within these bounds can cost. All input goes
-// at the dearest rate, since a cache can expire at any moment.
-func (p Price) worst(input, output int64, regional, hourCache bool) run.Money {
+// worstCase returns the most that a call within these bounds can cost. All input counts at the highest rate, because
+// a cache can expire at any moment.
+func (p Price) worstCase(input, output int64, regional, hourCache bool) run.Money {
 	r := p.rates(input)
 	if hourCache {
 		r.CacheWrite = max(2*r.Input, r.CacheWrite)
@@ -73,16 +75,16 @@ func (p Price) worst(input, output int64, regional, hourCache bool) run.Money {
 	return total(regional, term{input, max(r.Input, r.CacheRead, r.CacheWrite)}, term{output, r.Output})
 }
 
-// Worst is the most that a call of some size can cost.
-func (p Price) Worst(input, output int64) run.Money { return p.worst(input, output, false, false) }
+// Worst returns the most that a call of the given size can cost, without regional inference or the one-hour cache.
+func (p Price) Worst(input, output int64) run.Money { return p.worstCase(input, output, false, false) }
 
+// term is a number of tokens and their rate.
 type term struct {
 	tokens     int64
 	perMillion run.Money
 }
 
-// total sums the terms and rounds up. A sum too large for Money is held at a
-// value that is over every cap.
+// total sums the terms and rounds up. A sum that is too large for [run.Money] is clamped to a value above every cap.
 func total(regional bool, terms ...term) run.Money {
 	sum := new(big.Int)
 	for _, t := range terms {
@@ -92,7 +94,10 @@ func total(regional bool, terms ...term) run.Money {
 	if regional {
 		tenths = 11
 	}
-	const divisor, ceiling = 10 * 1_000_000, 2 * run.MaxMoney
+	const (
+		divisor = 10 * 1_000_000
+		ceiling = 2 * run.MaxMoney
+	)
 	sum.Mul(sum, big.NewInt(tenths)).Add(sum, big.NewInt(divisor-1)).Div(sum, big.NewInt(divisor))
 	if !sum.IsInt64() {
 		return ceiling

@@ -14,11 +14,12 @@ import (
 // outputFloor is the smallest output limit worth paying for.
 const outputFloor = 1024
 
+// pollInterval is how often a waiting call checks whether other calls have settled.
 const pollInterval = 50 * time.Millisecond
 
-var errHeldUp = errors.New("other calls hold the room")
+var errMustWait = errors.New("other calls have reserved the remaining money")
 
-// CapError says that a cap leaves too little for the next call.
+// CapError means that a cap leaves too little money for the next call.
 type CapError struct {
 	Cap          run.Cap
 	Left, Needed run.Money
@@ -37,23 +38,24 @@ func (e *CapError) Error() string {
 	return fmt.Sprintf("the cap of %s leaves %s, and the next call could cost %s: %s", e.Cap, e.Left, e.Needed, fix)
 }
 
-// reserve charges the worst case of a call, and returns the output limit that
-// it covers. A call that only other calls' reservations hold up waits for them.
+// reserve charges the call's worst case to the ledger, and returns the output limit that the reservation covers.
+// If only the reservations of other calls are in the way, it waits for those calls to settle.
 func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
-	for m := c.meter; ; {
+	m := c.meter
+	for {
 		var limit int64
 		reservation, err := m.RunWriter.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
 			limit = c.outputLimit(room.MaxAvailable)
-			switch needed := c.worst(limit); {
+			switch needed := c.worstCase(limit); {
 			case needed > room.MaxAvailable:
 				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.MaxAvailable, Needed: needed})
 			case needed > room.Free:
-				return 0, errHeldUp
+				return 0, errMustWait
 			default:
 				return needed, nil
 			}
 		})
-		if !errors.Is(err, errHeldUp) {
+		if !errors.Is(err, errMustWait) {
 			return reservation, limit, err
 		}
 		if m.OnWait != nil {
@@ -69,36 +71,36 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 	}
 }
 
-// share is the part of the remaining money that one call may reserve, as a divisor. A stream
-// that breaks costs its whole reservation, so a call gets everything only when it needs to.
+// share is the part of the remaining money that one call may reserve, expressed as a divisor. A stream that breaks
+// costs its entire reservation, so a call gets all the money only when it needs to.
 type share run.Money
 
 const (
 	usualShare share = 4
-	// wholeShare follows a reply that was cut off at a lowered limit.
-	wholeShare share = 1
+	// fullShare follows a reply that was cut off at a lowered limit.
+	fullShare share = 1
 )
 
 // afterBrokenStream returns the share for a retry. It shrinks with each failure, because the retry may break too.
 func (s share) afterBrokenStream() share { return min(max(2*s, 16), 1024) }
 
-// of returns the most that a call may reserve. Where the input alone takes most of the share, the output
-// still gets half that share of the rest, so that a long conversation is not starved while money remains.
+// of returns the most that a call may reserve of the money that is left. If the input alone takes most of the share,
+// the output still gets half that share of the rest, so that a long conversation can continue while money remains.
 func (s share) of(left, inputCost run.Money) run.Money {
 	return max(left/run.Money(s), inputCost+(left-inputCost)/run.Money(2*s))
 }
 
-// outputLimit lowers the wanted limit until the call reserves at most its share of what is left.
+// outputLimit lowers the requested limit until the call reserves at most its share of the money that is left.
 func (c *call) outputLimit(left run.Money) int64 {
-	allowed := c.share.of(left, c.worst(0))
-	fits := sort.Search(int(c.limit), func(n int) bool { return c.worst(int64(n)+1) > allowed })
+	allowed := c.share.of(left, c.worstCase(0))
+	fits := sort.Search(int(c.limit), func(n int) bool { return c.worstCase(int64(n)+1) > allowed })
 	floor := int64(outputFloor)
-	if c.thinks {
-		floor *= 2 // The least that thinking may be given is as much.
+	if c.hasThinkingBudget {
+		floor *= 2 // The smallest thinking budget that the API accepts is also outputFloor.
 	}
 	return max(int64(fits), min(c.limit, floor))
 }
 
-func (c *call) worst(output int64) run.Money {
-	return c.meter.Price.worst(c.bound.Input, output, c.meter.Dialect.regional, c.hourCache)
+func (c *call) worstCase(output int64) run.Money {
+	return c.meter.Price.worstCase(c.bound.Input, output, c.meter.Dialect.regional, c.hourCache)
 }

@@ -13,36 +13,45 @@ import (
 	"pawl/internal/run"
 )
 
+// These limits bound the memory that a reply can take. They are several times what real servers send.
 const (
-	// A reply's text may have textPerToken bytes, and its stream wirePerToken bytes, for each token of the
-	// output limit. Both are several times what real servers send. slack is added for short limits.
-	textPerToken, wirePerToken = 48, 1024
-	slack                      = 2 << 20
-	maxRejection               = 64 << 10
-	// drainFor is how long a finished reply may take to end its response, which frees the connection for the next call.
-	drainFor = 100 * time.Millisecond
+	// textBytesPerToken is how many bytes of text a reply may have for each token of the output limit.
+	textBytesPerToken = 48
+	// wireBytesPerToken is how many bytes the stream may have for each token of the output limit.
+	wireBytesPerToken = 1024
+	// slackBytes is added for the sake of short output limits.
+	slackBytes = 2 << 20
 )
 
-// stream is a response body that tallies usage as it is read, ends at its
-// deadlines, and settles its call when it is closed.
+// drainTimeout is how long the response may take to end after the reply has finished.
+// Reading a response to its end frees the connection for the next call.
+const drainTimeout = 100 * time.Millisecond
+
+// stream is a response body that tallies usage as it is read, enforces the meter's timeouts, and settles its call when
+// it is closed.
 type stream struct {
 	call *call
 	body io.ReadCloser
 	// unbilled means that the call never reached a model.
 	unbilled bool
+	// streamRequested means that the request asked for a stream of events.
+	streamRequested bool
 
-	ctx         context.Context //nolint:containedctx // Read and Close take none.
-	cancel      context.CancelCauseFunc
-	idle, total *time.Timer
+	ctx        context.Context //nolint:containedctx // Read and Close have no context parameter.
+	cancel     context.CancelCauseFunc
+	idleTimer  *time.Timer
+	totalTimer *time.Timer
 
 	tally tally
-	line  []byte
-	// whole means that the reply is one JSON value, and no stream. line is then all of it.
-	whole bool
-	// wanted means that the request asked for a stream, and document that the answer is JSON or HTML instead.
-	wanted, document bool
-	// begun means that more than blanks have come. Some servers send those to keep the connection open.
-	begun  bool
+	// line is the current line or, if singleJSON is set, the entire body.
+	line []byte
+	// started means that more than white space has arrived. Some servers send white space to keep the connection open.
+	started bool
+	// singleJSON means that the body is one JSON value instead of a stream of events.
+	singleJSON bool
+	// document means that the body is JSON or HTML instead of a stream of events.
+	document bool
+	// size counts the bytes that have been read.
 	size   int
 	closed bool
 }
@@ -51,8 +60,12 @@ func newStream(ctx context.Context, c *call) *stream {
 	s := &stream{call: c}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	m := c.meter
-	s.idle = time.AfterFunc(m.IdleTimeout, func() { s.cancel(fmt.Errorf("the provider sent nothing for %s", m.IdleTimeout)) })
-	s.total = time.AfterFunc(m.Timeout, func() { s.cancel(fmt.Errorf("the reply was not finished after %s", m.Timeout)) })
+	s.idleTimer = time.AfterFunc(m.IdleTimeout, func() {
+		s.cancel(fmt.Errorf("the provider sent nothing for %s", m.IdleTimeout))
+	})
+	s.totalTimer = time.AfterFunc(m.Timeout, func() {
+		s.cancel(fmt.Errorf("the reply was not finished after %s", m.Timeout))
+	})
 	return s
 }
 
@@ -62,54 +75,65 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := s.body.Read(p)
-	if start := bytes.TrimSpace(p[:n]); !s.begun && len(start) > 0 {
-		s.begun, s.whole = true, start[0] == '{' || start[0] == '['
-		s.document = s.whole || start[0] == '<'
-	}
-	if s.size += n; n > 0 && s.tally.thinking {
-		s.idle.Reset(s.call.meter.IdleTimeout) // A model that hides its thoughts sends only pings until it has finished them.
-	}
-	for part := range bytes.Lines(p[:n]) {
-		if s.line = append(s.line, part...); s.whole || part[len(part)-1] != '\n' {
-			continue
-		}
-		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
-			event := gjson.ParseBytes(data)
-			s.call.meter.Dialect.observe(&s.tally, event)
-			if event.Get("type").Str != "ping" { // A proxy goes on pinging for a model that has hung.
-				s.idle.Reset(s.call.meter.IdleTimeout)
-			}
-		}
-		s.line = s.line[:0]
-	}
+	s.scan(p[:n])
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = s.explain(err)
 	}
 	return n, err
 }
 
-// OverlongError says that a server sent far more than the call's output limit allows.
+// scan updates the tally and the idle timer from the next bytes of the body.
+func (s *stream) scan(data []byte) {
+	m := s.call.meter
+	s.size += len(data)
+	if start := bytes.TrimSpace(data); !s.started && len(start) > 0 {
+		s.started = true
+		s.singleJSON = start[0] == '{' || start[0] == '['
+		s.document = s.singleJSON || start[0] == '<'
+	}
+	if len(data) > 0 && s.tally.thinking {
+		s.idleTimer.Reset(m.IdleTimeout) // A model that hides its thoughts sends only pings until it has finished them.
+	}
+	for part := range bytes.Lines(data) {
+		s.line = append(s.line, part...)
+		if s.singleJSON || part[len(part)-1] != '\n' {
+			continue
+		}
+		if payload, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
+			event := gjson.ParseBytes(payload)
+			m.Dialect.observe(&s.tally, event)
+			if event.Get("type").Str != "ping" { // A proxy continues to ping even if the model has hung.
+				s.idleTimer.Reset(m.IdleTimeout)
+			}
+		}
+		s.line = s.line[:0]
+	}
+}
+
+// OverlongError means that a server sent far more than the call's output limit allows.
 type OverlongError struct {
 	// Limit is in tokens.
 	Limit int64
 }
 
 func (e OverlongError) Error() string {
-	return fmt.Sprintf("the reply is far longer than its limit of %d tokens: check that the provider honors output limits", e.Limit)
+	return fmt.Sprintf("the reply is far longer than its limit of %d tokens: "+
+		"check that the provider honors output limits", e.Limit)
 }
 
 // checkSize bounds the memory that a reply can take.
 func (s *stream) checkSize() error {
 	// The Responses API repeats the request's instructions and tools in several events, and the text at the end.
-	tokens, frame := s.call.bound.Output, int64(len(s.call.frame))
-	text := slack + frame + tokens*textPerToken
-	if int64(max(s.tally.written, len(s.line))) > text || int64(s.size) > 4*text+tokens*wirePerToken {
+	tokens := s.call.bound.Output
+	maxText := slackBytes + int64(len(s.call.preamble)) + tokens*textBytesPerToken
+	maxWire := 4*maxText + tokens*wireBytesPerToken
+	if int64(max(s.tally.outputBytes, len(s.line))) > maxText || int64(s.size) > maxWire {
 		return OverlongError{Limit: tokens}
 	}
 	return nil
 }
 
-// explain replaces "context canceled" with the deadline that passed.
+// explain replaces "context canceled" with the cause, such as the timeout that expired.
 func (s *stream) explain(err error) error {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
@@ -124,22 +148,22 @@ func (s *stream) Close() error {
 	s.closed = true
 	if s.body != nil {
 		if s.tally.stopped {
-			s.total.Reset(drainFor)
-			_, _ = io.Copy(io.Discard, s) // The reply is whole either way.
+			s.totalTimer.Reset(drainTimeout)
+			_, _ = io.Copy(io.Discard, s) // The reply is complete even if this fails.
 		}
 		_ = s.body.Close()
 	}
-	if s.whole && gjson.ValidBytes(s.line) {
+	if s.singleJSON && gjson.ValidBytes(s.line) {
 		for _, event := range gjson.ParseBytes(s.line).Array() {
 			s.call.meter.Dialect.observe(&s.tally, event)
 		}
 	}
-	if s.wanted && s.document && !s.unbilled && !s.tally.failed && s.call.receipt.Err == nil {
-		// The same would come of every retry, and each may be billed.
+	if s.streamRequested && s.document && !s.unbilled && !s.tally.failed && s.call.receipt.Err == nil {
+		// The run ends, because every retry would get the same answer and each may be billed.
 		s.call.receipt.Err = run.ErrorProvider.Errorf("the provider did not answer with a stream: check its base_url and api")
 	}
-	s.idle.Stop()
-	s.total.Stop()
+	s.idleTimer.Stop()
+	s.totalTimer.Stop()
 	s.cancel(nil)
 	return s.call.settle(s.ctx, &s.tally, s.unbilled)
 }

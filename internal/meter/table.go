@@ -21,19 +21,22 @@ type Table struct {
 // Listing is one model's price, sizes and options.
 type Listing struct {
 	Price Price `json:"price"`
-	// Later is a price that has been announced, from the day LaterFrom.
-	Later     *Price `json:"later,omitempty"`
+	// Later is a price that has been announced for a later day.
+	Later *Price `json:"later,omitempty"`
+	// LaterFrom is the first day on which Later applies.
 	LaterFrom string `json:"later_from,omitempty"`
-	// Context is the most tokens in a prompt, and MaxOutput in a reply.
-	Context   int64 `json:"context"`
+	// Context is the most tokens that a prompt may have.
+	Context int64 `json:"context"`
+	// MaxOutput is the most tokens that a reply may have.
 	MaxOutput int64 `json:"max_output"`
-	// Efforts are the values that the model takes for its effort.
+	// Efforts are the values that the model accepts for its effort.
 	Efforts          []string `json:"efforts,omitempty"`
 	AdaptiveThinking bool     `json:"adaptive_thinking,omitempty"`
 	Source           string   `json:"source"`
 }
 
-// PriceAt returns the price for a run that starts at a time. It errs high by a day, for time zones and for a run that lasts.
+// PriceAt returns the price for a run that starts at t.
+// An announced price applies a day early, to allow for time zones and long runs.
 func (l Listing) PriceAt(t time.Time) Price {
 	if l.Later != nil && t.UTC().AddDate(0, 0, 1).Format(time.DateOnly) >= l.LaterFrom {
 		return *l.Later

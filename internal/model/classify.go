@@ -17,41 +17,42 @@ import (
 	"pawl/internal/text"
 )
 
-// Rejection returns the fault for a response that is not a stream at all, or nil. It reads
-// the body itself, as compatible servers shape their errors in ways that the SDKs do not expect.
-func Rejection(resp *http.Response) *Fault {
+// ResponseError returns the error for a response with an error status, or nil for any other response. It reads the
+// body itself, because compatible servers format their errors in ways that the SDKs do not expect.
+func ResponseError(resp *http.Response) *Fault {
 	if resp == nil || resp.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}
-	body, _ := io.ReadAll(resp.Body) // The status says enough without it.
-	return Refused(resp, string(body))
+	body, _ := io.ReadAll(resp.Body) // Without the body, the status is enough.
+	return ParseError(resp, string(body))
 }
 
-// Refused returns the fault for an error in any dialect, whether it came as the response or inside a stream.
+// ParseError classifies a provider's error in any dialect, whether it came as the response or inside a stream.
 // body is the error object, with or without its "error" wrapper.
-func Refused(resp *http.Response, body string) *Fault {
-	e := parseError(resp.StatusCode, body)
+func ParseError(resp *http.Response, body string) *Fault {
+	e := parseAPIError(resp.StatusCode, body)
 	message := text.Line(e.message, 400)
 	if resp.StatusCode == http.StatusNotFound && resp.Request != nil {
 		message += " (for " + resp.Request.URL.Path + ": check the provider's base_url, and the model's name)"
 	}
-	f := &Fault{
+	err := &Fault{
 		RetryAfter: max(headerDelay(resp.Header), e.delay()),
 		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
 	}
 	if resp.StatusCode == http.StatusOK {
-		f.Cause = fmt.Errorf("the provider broke off its reply: %s", message)
+		err.Cause = fmt.Errorf("the provider aborted its reply: %s", message)
 	}
-	f.Kind, f.code = e.classify()
-	f.Busy = f.Kind == Transient && slices.Contains(busyStatuses, e.status)
-	if e.dailyQuota() && f.RetryAfter < time.Hour {
-		// Gemini suggests the time to the next minute even when the quota is the day's.
-		f.RetryAfter = 0
+	err.Kind, err.code = e.classify()
+	err.Busy = err.Kind == Transient && slices.Contains(busyStatuses, e.status)
+	if e.dailyQuota() && err.RetryAfter < time.Hour {
+		// Gemini suggests waiting for the next minute even when the daily quota is exhausted.
+		err.RetryAfter = 0
 	}
-	return f
+	return err
 }
 
-// busyStatuses are those of an overload or a rate limit. 529 is Anthropic's, and 200 stands for an error inside a stream.
+// busyStatuses are the statuses of an overload or a rate limit.
+// Anthropic uses 529, and 200 stands for an error inside a stream.
 var busyStatuses = []int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable, 529}
 
 // apiError is an error as a provider reports it.
@@ -62,7 +63,7 @@ type apiError struct {
 	detail  gjson.Result
 }
 
-func parseError(status int, body string) apiError {
+func parseAPIError(status int, body string) apiError {
 	detail := gjson.Parse(body)
 	if detail.IsArray() {
 		detail = detail.Get("0") // Google's endpoints may wrap the error in a list.
@@ -71,15 +72,18 @@ func parseError(status int, body string) apiError {
 		detail = inner
 	}
 	e := apiError{status: status, message: cmp.Or(detail.Get("message").Str, detail.Str, body), detail: detail}
-	if code := int(detail.Get("code").Int()); status == http.StatusOK && code >= 400 && code < 600 {
+	if status != http.StatusOK {
+		return e
+	}
+	if code := int(detail.Get("code").Int()); code >= 400 && code < 600 {
 		e.status = code
-	} else if status == http.StatusOK {
+	} else {
 		e.status = cmp.Or(typeStatus[detail.Get("type").Str], typeStatus[detail.Get("code").Str], status)
 	}
 	return e
 }
 
-// typeStatus gives the HTTP status of the error types that do not pass. Inside a stream, only the type is sent.
+// typeStatus holds the HTTP status of each error type that is not transient. Inside a stream, only the type is sent.
 var typeStatus = map[string]int{
 	"invalid_request_error":   http.StatusBadRequest,
 	"authentication_error":    http.StatusUnauthorized,
@@ -91,8 +95,8 @@ var typeStatus = map[string]int{
 	"data_residency_mismatch": http.StatusMisdirectedRequest,
 }
 
-// codeKinds has the error codes that decide a fault's kind, whatever the status.
-var codeKinds = map[string]FaultKind{
+// codeKinds holds the error codes that decide an error's kind regardless of the status.
+var codeKinds = map[string]ErrorKind{
 	"rate_limit_exceeded":  Transient,
 	"slow_down":            Transient,
 	"server_is_overloaded": Transient,
@@ -124,7 +128,7 @@ var codeKinds = map[string]FaultKind{
 	"content_filter":                Blocked,
 }
 
-// These errors have no code of their own, so only their messages tell them apart.
+// These errors have no code of their own, so they can only be recognized by their messages.
 var (
 	noCredit = regexp.MustCompile(`(?i)credit balance is too low|reached your specified (workspace )?API usage limits|` +
 		`prepayment credits are depleted|exceeded its (monthly )?spend(ing)? cap|^key limit exceeded`)
@@ -135,8 +139,8 @@ var (
 	tryAgain = regexp.MustCompile(`(?i)(?:try again in|retry in|retry after) ((?:[\d.]+(?:ms|h|m|s))+\b|[\d.]+ second)`)
 )
 
-// classify returns the kind of the error, and the code that decided it, if one did.
-func (e apiError) classify() (FaultKind, string) {
+// classify returns the kind of the error and, if a code decided the kind, that code.
+func (e apiError) classify() (ErrorKind, string) {
 	switch {
 	case e.status == http.StatusPaymentRequired, e.dailyQuota(), noCredit.MatchString(e.message):
 		return OutOfQuota, ""
@@ -161,25 +165,27 @@ func (e apiError) classify() (FaultKind, string) {
 	if e.status >= http.StatusInternalServerError {
 		return Transient, ""
 	}
-	return Lasting, ""
+	return Permanent, ""
 }
 
-// dailyQuota reports whether Google names a limit per day among those that were exceeded.
+// dailyQuota reports whether Google lists a daily limit among the limits that were exceeded.
 func (e apiError) dailyQuota() bool {
 	limits := e.detail.Get("[details.#.violations.#.quotaId,details.#.metadata.quota_limit]").Raw
 	return strings.Contains(limits, "PerDay") || strings.Contains(limits, "Daily")
 }
 
-// delay returns the wait that the body asks for. Gemini sends no header, and nobody can inside a stream.
+// delay returns the wait that the body asks for. Gemini sends no Retry-After header, and an error inside a stream
+// cannot have one.
 func (e apiError) delay() time.Duration {
 	wait := e.detail.Get("details.#.retryDelay|0").Str
 	if match := tryAgain.FindStringSubmatch(e.message); wait == "" && match != nil {
 		wait = strings.Replace(strings.ToLower(match[1]), " second", "s", 1)
 	}
-	delay, _ := time.ParseDuration(wait) // A delay that cannot be read is none.
+	delay, _ := time.ParseDuration(wait) // A malformed delay counts as no delay.
 	return max(0, delay)
 }
 
+// headerDelay returns the wait that the Retry-After header asks for.
 func headerDelay(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {

@@ -11,25 +11,28 @@ import (
 	"pawl/internal/run"
 )
 
-// kindOf returns the kind of a call's fault and its delay. A refusal counts as Blocked.
-func kindOf(t *testing.T, reply run.Reply, err error) (model.FaultKind, time.Duration) {
+// kindOf returns the kind of a call's error and the delay that it asks for. A refusal counts as Blocked.
+func kindOf(t *testing.T, reply run.Reply, err error) (model.ErrorKind, time.Duration) {
 	t.Helper()
 	if err == nil && reply.Stop == run.StopRefusal {
 		return model.Blocked, 0
 	}
-	fault, ok := errors.AsType[*model.Fault](err)
-	if !ok || fault.Kind == model.Blocked {
-		t.Errorf("got %+v, %v; want a fault or a refusal", reply, err)
+	modelErr, ok := errors.AsType[*model.Fault](err)
+	if !ok || modelErr.Kind == model.Blocked {
+		t.Errorf("got %+v, %v; want a model error or a refusal", reply, err)
 		return -1, 0
 	}
-	return fault.Kind, fault.RetryAfter
+	return modelErr.Kind, modelErr.RetryAfter
 }
 
 func TestAnErrorMeansTheSameWhereverItIsReported(t *testing.T) {
-	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
-		for failure, want := range map[modeltest.Error]model.FaultKind{
-			modeltest.Overloaded: model.Transient, modeltest.RateLimited: model.Transient, modeltest.NoCredit: model.OutOfQuota,
-			modeltest.TooLong: model.Rejected, modeltest.Policy: model.Blocked,
+	forEachAdapter(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+		for failure, want := range map[modeltest.Error]model.ErrorKind{
+			modeltest.Overloaded:  model.Transient,
+			modeltest.RateLimited: model.Transient,
+			modeltest.NoCredit:    model.OutOfQuota,
+			modeltest.TooLong:     model.Rejected,
+			modeltest.Policy:      model.Blocked,
 		} {
 			for _, at := range []modeltest.Point{modeltest.AsStatus, modeltest.BeforeOutput, modeltest.AfterOutput} {
 				server.Play(modeltest.Sequence(modeltest.Reply{Text: "half", Error: failure, ErrorAt: at}))
@@ -46,7 +49,7 @@ func TestAnErrorMeansTheSameWhereverItIsReported(t *testing.T) {
 	})
 }
 
-func TestErrorsOfOneProvider(t *testing.T) {
+func TestProviderSpecificErrors(t *testing.T) {
 	const daily = `{"error":{"code":429,"details":[{"violations":[{"quotaId":"TokensPerMinute"},` +
 		`{"quotaId":"GenerateRequestsPerDayPerProjectPerModel"}]},{"retryDelay":"%s"}]}}`
 	failed := func(code, message string) string {
@@ -60,7 +63,7 @@ func TestErrorsOfOneProvider(t *testing.T) {
 		dialect string
 		status  int
 		body    string
-		want    model.FaultKind
+		want    model.ErrorKind
 		wait    time.Duration
 	}{
 		{"gemini", 429, fmt.Sprintf(daily, "34s"), model.OutOfQuota, 0},
@@ -75,7 +78,7 @@ func TestErrorsOfOneProvider(t *testing.T) {
 		{"responses", 200, failed("brand_new", ""), model.Transient, 0},
 		{"responses", 200, failed("context_length_exceeded", ""), model.Rejected, 0},
 		{"responses", 200, failed("project_spend_limit_exceeded", ""), model.OutOfQuota, 0},
-		{"responses", 200, failed("data_residency_mismatch", ""), model.Lasting, 0},
+		{"responses", 200, failed("data_residency_mismatch", ""), model.Permanent, 0},
 		{"responses", 200, failed("invalid_prompt", ""), model.Blocked, 0},
 		{"responses", 200, "data: {\"type\":\"error\",\"code\":\"bio_policy\"}\n\n", model.Blocked, 0},
 		{"openai", 429, "[" + fmt.Sprintf(daily, "1s") + "]", model.OutOfQuota, 0},
@@ -96,7 +99,7 @@ func TestErrorsOfOneProvider(t *testing.T) {
 }
 
 func TestThinkingCountsAgainstTheOutputLimit(t *testing.T) {
-	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+	forEachAdapter(t, func(t *testing.T, a adapter, server *modeltest.Server) {
 		for tokens, want := range map[int64]run.StopReason{50: run.StopEndTurn, 100: run.StopMaxTokens} {
 			server.Play(modeltest.Sequence(modeltest.Reply{Text: "done", ThinkFor: tokens}))
 			if reply, err := a.connect(server.URL, "key").Send(t.Context(), request()); reply.Stop != want || err != nil {

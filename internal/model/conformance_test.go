@@ -18,13 +18,15 @@ import (
 	"pawl/internal/testenv"
 )
 
-// adapter is one dialect, with its words for the stop reasons.
+// adapter describes one dialect.
 type adapter struct {
 	open func(model.Endpoint) model.Client
-	// suffix follows the server's address in a base URL.
-	suffix                   string
-	end, cutOff, refusal     string
-	keyHeader, errorInStream string
+	// suffix follows the server's URL in a base URL.
+	suffix string
+	// These are the dialect's names for the stop reasons.
+	end, cutOff, refusal string
+	keyHeader            string
+	errorInStream        string
 }
 
 func endpoint(url, key string) model.Endpoint {
@@ -35,28 +37,43 @@ func (a adapter) connect(url, key string) model.Client { return a.open(endpoint(
 
 var adapters = map[string]adapter{
 	"anthropic": {
-		open: func(e model.Endpoint) model.Client { return anthropic.New(e) },
-		end:  "end_turn", cutOff: "max_tokens", refusal: "refusal", keyHeader: "X-Api-Key",
-		errorInStream: "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n",
+		open:      func(e model.Endpoint) model.Client { return anthropic.New(e) },
+		end:       "end_turn",
+		cutOff:    "max_tokens",
+		refusal:   "refusal",
+		keyHeader: "X-Api-Key",
+		errorInStream: "event: error\n" +
+			`data: {"type":"error","error":{"type":"overloaded_error","message":"busy"}}` + "\n\n",
 	},
 	"openai": {
-		open: func(e model.Endpoint) model.Client { return openai.New(e) }, suffix: "/v1",
-		end: "stop", cutOff: "length", refusal: "content_filter", keyHeader: "Authorization",
+		open:          func(e model.Endpoint) model.Client { return openai.New(e) },
+		suffix:        "/v1",
+		end:           "stop",
+		cutOff:        "length",
+		refusal:       "content_filter",
+		keyHeader:     "Authorization",
 		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
 	},
 	"responses": {
-		open: func(e model.Endpoint) model.Client { return openai.NewResponses(e) }, suffix: "/v1",
-		end: "completed", cutOff: "max_output_tokens", refusal: "content_filter", keyHeader: "Authorization",
+		open:          func(e model.Endpoint) model.Client { return openai.NewResponses(e) },
+		suffix:        "/v1",
+		end:           "completed",
+		cutOff:        "max_output_tokens",
+		refusal:       "content_filter",
+		keyHeader:     "Authorization",
 		errorInStream: "event: error\ndata: {\"type\":\"error\",\"message\":\"busy\"}\n\n",
 	},
 	"gemini": {
-		open: func(e model.Endpoint) model.Client { return gemini.New(e) },
-		end:  "STOP", cutOff: "MAX_TOKENS", refusal: "SAFETY", keyHeader: "X-Goog-Api-Key",
+		open:          func(e model.Endpoint) model.Client { return gemini.New(e) },
+		end:           "STOP",
+		cutOff:        "MAX_TOKENS",
+		refusal:       "SAFETY",
+		keyHeader:     "X-Goog-Api-Key",
 		errorInStream: "data: {\"error\":{\"message\":\"busy\"}}\n\n",
 	},
 }
 
-func each(t *testing.T, test func(*testing.T, adapter, *modeltest.Server)) {
+func forEachAdapter(t *testing.T, test func(*testing.T, adapter, *modeltest.Server)) {
 	t.Helper()
 	for name, a := range adapters {
 		t.Run(name, func(t *testing.T) {
@@ -69,8 +86,10 @@ func each(t *testing.T, test func(*testing.T, adapter, *modeltest.Server)) {
 
 func request(turns ...model.Turn) model.Request {
 	return model.Request{
-		System: "system", MaxOutput: 100, Turns: append(turns, model.Turn{Text: "go"}),
-		Tools: []model.Tool{{Name: "read", Description: "Read.", Schema: []byte(`{"type":"object"}`)}},
+		System:    "system",
+		MaxOutput: 100,
+		Turns:     append(turns, model.Turn{Text: "go"}),
+		Tools:     []model.Tool{{Name: "read", Description: "Read.", Schema: []byte(`{"type":"object"}`)}},
 	}
 }
 
@@ -83,23 +102,26 @@ func describe(r run.Reply) string {
 }
 
 func TestStopReasonsAndTheHistoryAfterThem(t *testing.T) {
-	whole, cut := modeltest.Call{Name: "read", Input: `{"path":"a"}`}, modeltest.Call{Name: "write", Input: `{"path":"a","cont`}
+	const thinkingPath = `[messages.#(role=assistant).content.0.thinking,messages.#(role=assistant).reasoning_content,` +
+		`input.1.summary.0.text,contents.1.parts.#(thought=true).text]|0`
+	valid := modeltest.Call{Name: "read", Input: `{"path":"a"}`}
+	cut := modeltest.Call{Name: "write", Input: `{"path":"a","cont`}
 	calls := func(calls ...modeltest.Call) []modeltest.Call { return calls }
-	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+	forEachAdapter(t, func(t *testing.T, a adapter, server *modeltest.Server) {
 		for _, c := range []struct {
 			reply modeltest.Reply
 			want  string
 		}{
 			{modeltest.Reply{Text: "done", Thinking: "hm <é>"}, "end_turn"},
 			{modeltest.Reply{}, "end_turn"},
-			{modeltest.Reply{Calls: calls(whole, whole), Thinking: "hm"}, `tool_use read{"path":"a"} read{"path":"a"}`},
+			{modeltest.Reply{Calls: calls(valid, valid), Thinking: "hm"}, `tool_use read{"path":"a"} read{"path":"a"}`},
 			{modeltest.Reply{Calls: calls(modeltest.Call{Name: "read"})}, "tool_use read{}"},
-			{modeltest.Reply{Calls: calls(whole), Stop: a.end}, `tool_use read{"path":"a"}`},
-			{modeltest.Reply{Calls: calls(whole), Stop: a.cutOff}, "max_tokens"},
-			{modeltest.Reply{Calls: calls(whole, cut), Stop: a.end}, "broken_call"},
-			{modeltest.Reply{Calls: calls(cut, whole)}, "broken_call"},
-			{modeltest.Reply{Calls: calls(whole), Stop: a.refusal}, "refusal"},
-			{modeltest.Reply{Calls: calls(whole), Stop: "brand_new"}, "unknown"},
+			{modeltest.Reply{Calls: calls(valid), Stop: a.end}, `tool_use read{"path":"a"}`},
+			{modeltest.Reply{Calls: calls(valid), Stop: a.cutOff}, "max_tokens"},
+			{modeltest.Reply{Calls: calls(valid, cut), Stop: a.end}, "broken_call"},
+			{modeltest.Reply{Calls: calls(cut, valid)}, "broken_call"},
+			{modeltest.Reply{Calls: calls(valid), Stop: a.refusal}, "refusal"},
+			{modeltest.Reply{Calls: calls(valid), Stop: "brand_new"}, "unknown"},
 		} {
 			server.Play(modeltest.Sequence(c.reply))
 			client := a.connect(server.URL, "key")
@@ -114,37 +136,40 @@ func TestStopReasonsAndTheHistoryAfterThem(t *testing.T) {
 			if _, err := client.Send(t.Context(), next); err != nil {
 				t.Errorf("after %q the strict server says: %v", c.want, err)
 			}
-			if thinking := server.Requests()[1].Get(`[messages.#(role=assistant).content.0.thinking,messages.#(role=assistant).reasoning_content,input.1.summary.0.text,contents.1.parts.#(thought=true).text]|0`).Str; thinking != c.reply.Thinking {
+			if thinking := server.Requests()[1].Get(thinkingPath).Str; thinking != c.reply.Thinking {
 				t.Errorf("the thinking went back as %q, want %q", thinking, c.reply.Thinking)
 			}
 		}
 	})
 }
 
-func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
-	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+func TestErrorsAreClassifiedByStatusAndCode(t *testing.T) {
+	const spendLimit = `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`
+	forEachAdapter(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+		badRequestInStream := strings.Replace(a.errorInStream, `"message"`, `"code":400,"message"`, 1)
+		retryAfter := map[string]string{"Retry-After": "7.5"}
 		for _, c := range []struct {
 			reply modeltest.Reply
-			want  model.FaultKind
+			want  model.ErrorKind
 			wait  time.Duration
 		}{
 			{modeltest.Reply{Status: 529, Body: `{"error":{"message":"out of quota, bad key"}}`}, model.Transient, 0},
 			{modeltest.Reply{Status: 502, Body: "<html>"}, model.Transient, 0},
-			{modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "7.5"}}, model.Transient, 7500 * time.Millisecond},
+			{modeltest.Reply{Status: 429, Header: retryAfter}, model.Transient, 7500 * time.Millisecond},
 			{modeltest.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota"}}`}, model.OutOfQuota, 0},
-			{modeltest.Reply{Status: 429, Body: `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`}, model.OutOfQuota, 0},
+			{modeltest.Reply{Status: 429, Body: spendLimit}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 401}, model.Unauthorized, 0},
 			{modeltest.Reply{Status: 400, Body: `{"error":{"code":400,"message":"too long"}}`}, model.Rejected, 0},
-			{modeltest.Reply{Status: 404, Body: `{"error":"no such model"}`}, model.Lasting, 0},
-			{modeltest.Reply{Status: 307, Header: map[string]string{"Location": server.URL + "/elsewhere"}}, model.Lasting, 0},
+			{modeltest.Reply{Status: 404, Body: `{"error":"no such model"}`}, model.Permanent, 0},
+			{modeltest.Reply{Status: 307, Header: map[string]string{"Location": server.URL + "/elsewhere"}}, model.Permanent, 0},
 			{modeltest.Reply{Status: 200, Body: a.errorInStream}, model.Transient, 0},
-			{modeltest.Reply{Status: 200, Body: strings.Replace(a.errorInStream, `"message"`, `"code":400,"message"`, 1)}, model.Rejected, 0},
+			{modeltest.Reply{Status: 200, Body: badRequestInStream}, model.Rejected, 0},
 			{modeltest.Reply{Text: "half", Cut: true}, model.Transient, 0},
 		} {
 			server.Play(modeltest.Sequence(c.reply))
 			_, err := a.connect(server.URL, "key").Send(t.Context(), request())
-			fault, ok := errors.AsType[*model.Fault](err)
-			if !ok || fault.Kind != c.want || fault.RetryAfter != c.wait || len(server.Requests()) != 1 {
+			modelErr, ok := errors.AsType[*model.Fault](err)
+			if !ok || modelErr.Kind != c.want || modelErr.RetryAfter != c.wait || len(server.Requests()) != 1 {
 				t.Errorf("%d %s gave %#v after %d requests", c.reply.Status, c.reply.Body, err, len(server.Requests()))
 			}
 		}
@@ -152,14 +177,18 @@ func TestFaultsAreToldApartByStatusAndCode(t *testing.T) {
 }
 
 func TestOnlyTheGivenKeyIsSent(t *testing.T) {
-	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"} {
+	for _, name := range []string{
+		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY",
+		"GEMINI_API_KEY", "GOOGLE_API_KEY",
+	} {
 		t.Setenv(name, "stray")
 	}
-	each(t, func(t *testing.T, a adapter, server *modeltest.Server) {
+	forEachAdapter(t, func(t *testing.T, a adapter, server *modeltest.Server) {
 		for i, key := range []string{"", "given"} {
 			_, err := a.connect(server.URL, key).Send(t.Context(), request())
 			testenv.Must(t, err)
-			if header := server.Requests()[i].Header; strings.TrimPrefix(header.Get(a.keyHeader), "Bearer ") != key || strings.Contains(fmt.Sprint(header), "stray") {
+			header := server.Requests()[i].Header
+			if strings.TrimPrefix(header.Get(a.keyHeader), "Bearer ") != key || strings.Contains(fmt.Sprint(header), "stray") {
 				t.Errorf("with the key %q, the headers are %v", key, header)
 			}
 		}
@@ -167,14 +196,23 @@ func TestOnlyTheGivenKeyIsSent(t *testing.T) {
 }
 
 func TestCallsAsCompatibleServersStreamThem(t *testing.T) {
-	const a, b = `"function":{"name":"read","arguments":"{\"path\":\"a\"}"}`, `"function":{"name":"read","arguments":"{\"path\":\"b\"}"}`
-	const open, closeA, closeB = `"function":{"name":"read","arguments":"{\"path\":"}`, `"function":{"arguments":"\"a\"}"}`, `"function":{"arguments":"\"b\"}"}`
+	const (
+		a      = `"function":{"name":"read","arguments":"{\"path\":\"a\"}"}`
+		b      = `"function":{"name":"read","arguments":"{\"path\":\"b\"}"}`
+		open   = `"function":{"name":"read","arguments":"{\"path\":"}`
+		closeA = `"function":{"arguments":"\"a\"}"}`
+		closeB = `"function":{"arguments":"\"b\"}"}`
+	)
 	for name, parts := range map[string][]string{
-		"both at index 0":   {`"index":0,"id":"1",` + open, `"index":0,` + closeA, `"index":0,"id":"2",` + open, `"index":0,` + closeB},
+		"both at index 0": {
+			`"index":0,"id":"1",` + open, `"index":0,` + closeA, `"index":0,"id":"2",` + open, `"index":0,` + closeB,
+		},
 		"no ids":            {`"index":0,` + a, `"index":1,` + b},
 		"no ids or indexes": {a, b},
 		"the same id twice": {`"index":0,"id":"1",` + a, `"index":1,"id":"1",` + b},
-		"interleaved":       {`"index":0,"id":"1",` + open, `"index":1,"id":"2",` + open, `"index":0,"id":"1",` + closeA, `"index":1,` + closeB},
+		"interleaved": {
+			`"index":0,"id":"1",` + open, `"index":1,"id":"2",` + open, `"index":0,"id":"1",` + closeA, `"index":1,` + closeB,
+		},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			for _, part := range parts {

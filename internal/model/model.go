@@ -1,6 +1,5 @@
-// Package model is what the agent needs from a language model, whichever API
-// serves it. The adapters below it map their dialect and its quirks onto the
-// stop reasons of package run.
+// Package model defines what the agent needs from a language model, whichever API serves the model.
+// Each subpackage adapts one API, or dialect, and maps its quirks onto the stop reasons of package run.
 package model
 
 import (
@@ -11,31 +10,31 @@ import (
 	"pawl/internal/run"
 )
 
-// Client sends one request and returns the whole reply. It never retries.
-// A call that brings no reply returns a [*Fault].
+// Client sends one request and returns the complete reply. It never retries.
+// If a call gets no reply, the error has an [ErrorKind].
 type Client interface {
 	Send(ctx context.Context, req Request) (run.Reply, error)
 }
 
-// Endpoint is where a model is served.
+// Endpoint describes where and how a model is served.
 type Endpoint struct {
-	// Model is the server's own name for it.
+	// Model is the server's name for the model.
 	Model   string
 	BaseURL string
-	// Key is empty for a server that needs none.
+	// Key is empty for a server that needs no key.
 	Key string
-	// Vendor says that the server is the API's own maker, not a compatible one.
+	// Vendor means that the server belongs to the maker of the API, and is not just compatible with it.
 	Vendor bool
-	// Cloud says that the server is Amazon's or Microsoft's.
+	// Cloud means that the server belongs to Amazon or Microsoft.
 	Cloud bool
-	// HourCache asks Claude to keep a prompt in its cache for an hour, in place of five minutes.
+	// HourCache asks Claude to keep a prompt in its cache for an hour instead of five minutes.
 	HourCache bool
 	Traits
-	// Transport carries every call. It is the meter.
+	// Transport carries every call. Outside tests, it is the meter.
 	Transport http.RoundTripper
 }
 
-// HTTPClient returns a client that follows no redirect, so that the key goes only where the user sent it.
+// HTTPClient returns a client that does not follow redirects, so that the key goes only to the configured server.
 func (e Endpoint) HTTPClient() *http.Client {
 	return &http.Client{
 		Transport:     e.Transport,
@@ -49,37 +48,39 @@ type Request struct {
 	Tools     []Tool
 	Turns     []Turn
 	MaxOutput int64
-	// Effort is how hard the model should think. EffortChosen means that the user set it.
-	Effort       run.Effort
+	// Effort is how hard the model should think.
+	Effort run.Effort
+	// EffortChosen means that the user set Effort.
 	EffortChosen bool
-	// MustCall has the server allow no reply but a call. Clients ignore it for a model known to refuse that.
+	// MustCall forces the model to call a tool. Clients ignore it for a model that is known to reject the option.
 	MustCall bool
 }
 
 // Tool describes a tool to the model.
 type Tool struct {
-	Name, Description string
-	// Schema is the JSON Schema of its input.
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the tool's input.
 	Schema json.RawMessage
 }
 
-// Turn is a message to the model and, for all but the last, its reply.
+// Turn is a message to the model, together with the model's reply.
 type Turn struct {
-	// Results answer the calls of the turn before.
+	// Results answer the tool calls of the previous turn.
 	Results []run.ToolResult
 	Text    string
-	Reply   *run.Reply
+	// Reply is nil in the last turn of a request.
+	Reply *run.Reply
 }
 
-// Conclude completes a reply whose API gave the stop reason stated. Whole tool
-// calls mean "go on" even where the server said that the turn was over. A
-// reply that is cut short or blocked keeps no call, so none can run, and
-// nothing of it goes back to the API.
-func Conclude(reply run.Reply, stated run.StopReason, callsWhole bool) run.Reply {
+// Finalize sets a reply's stop reason, given the reason that the API stated. Complete tool calls mean that the turn
+// continues, even if the server said that it was over. A reply that was cut off or blocked loses its calls, so that
+// they cannot run, and loses its native form, so that it is not sent back to the API.
+func Finalize(reply run.Reply, stated run.StopReason, callsComplete bool) run.Reply {
 	reply.Stop = stated
 	if stated == run.StopEndTurn || stated == run.StopToolUse {
 		switch {
-		case !callsWhole, stated == run.StopToolUse && len(reply.Calls) == 0:
+		case !callsComplete, stated == run.StopToolUse && len(reply.Calls) == 0:
 			reply.Stop = run.StopBrokenCall
 		case len(reply.Calls) > 0:
 			reply.Stop = run.StopToolUse
@@ -92,6 +93,6 @@ func Conclude(reply run.Reply, stated run.StopReason, callsWhole bool) run.Reply
 	return reply
 }
 
-// Placeholder stands in the history for a reply that has no native form, since
-// the APIs refuse an empty message and some refuse two from the user in a row.
+// Placeholder replaces a reply with no native form in the history, because the APIs reject an empty message and some
+// reject two user messages in a row.
 const Placeholder = "(no complete reply)"

@@ -15,7 +15,7 @@ import (
 	"pawl/internal/testenv"
 )
 
-// dial returns a client of a dialect for e, at a scripted server that always gives reply.
+// dial starts a scripted server that always sends reply, and returns a client of the dialect that calls it.
 func dial(t *testing.T, dialect string, e model.Endpoint, reply modeltest.Reply) (model.Client, *modeltest.Server) {
 	t.Helper()
 	server := modeltest.Start(modeltest.Sequence(reply))
@@ -24,8 +24,8 @@ func dial(t *testing.T, dialect string, e model.Endpoint, reply modeltest.Reply)
 	return adapters[dialect].open(e), server
 }
 
-// sent returns what a client sends for req, which the strict server must accept.
-func sent(t *testing.T, dialect string, e model.Endpoint, req model.Request) modeltest.Request {
+// sentRequest returns what a client sends for req. The strict server must accept the request.
+func sentRequest(t *testing.T, dialect string, e model.Endpoint, req model.Request) modeltest.Request {
 	t.Helper()
 	client, server := dial(t, dialect, e, modeltest.Say("hi"))
 	if _, err := client.Send(t.Context(), req); err != nil {
@@ -34,14 +34,14 @@ func sent(t *testing.T, dialect string, e model.Endpoint, req model.Request) mod
 	return server.Requests()[0]
 }
 
-func known(name, efforts string) model.Endpoint {
+func knownModel(name, efforts string) model.Endpoint {
 	adaptive := strings.Contains(name, "claude") && strings.Contains(efforts, "max")
 	traits := model.Traits{Known: true, Efforts: strings.Fields(efforts), AdaptiveThinking: adaptive}
 	return model.Endpoint{Model: name, Traits: traits}
 }
 
-func TestEffortIsTheNearestThatTheModelTakes(t *testing.T) {
-	unknown, atOpenAI := model.Endpoint{Model: "m"}, known("gpt-5.5", "low high")
+func TestEffortIsTheNearestThatTheModelAccepts(t *testing.T) {
+	unknown, atOpenAI := model.Endpoint{Model: "m"}, knownModel("gpt-5.5", "low high")
 	atOpenAI.Vendor = true
 	for _, c := range []struct {
 		dialect  string
@@ -50,26 +50,26 @@ func TestEffortIsTheNearestThatTheModelTakes(t *testing.T) {
 		chosen   bool
 		want     string
 	}{
-		{"anthropic", known("claude-opus-5-6", "low medium high xhigh max"), run.EffortHigh, false, "high"},
-		{"anthropic", known("claude-opus-4-5", "low medium high"), run.EffortMax, true, "high"},
-		{"anthropic", known("claude-haiku-4-5", ""), run.EffortMax, true, ""},
+		{"anthropic", knownModel("claude-opus-5-6", "low medium high xhigh max"), run.EffortHigh, false, "high"},
+		{"anthropic", knownModel("claude-opus-4-5", "low medium high"), run.EffortMax, true, "high"},
+		{"anthropic", knownModel("claude-haiku-4-5", ""), run.EffortMax, true, ""},
 		{"anthropic", unknown, run.EffortHigh, false, ""},
 		{"anthropic", unknown, run.EffortMax, true, "max"},
-		{"responses", known("gpt-5.5", "none low medium high xhigh"), run.EffortMax, false, "xhigh"},
-		{"responses", known("m", "low high"), run.EffortMedium, true, "high"},
-		{"responses", known("gpt-4.1", ""), run.EffortHigh, false, ""},
+		{"responses", knownModel("gpt-5.5", "none low medium high xhigh"), run.EffortMax, false, "xhigh"},
+		{"responses", knownModel("m", "low high"), run.EffortMedium, true, "high"},
+		{"responses", knownModel("gpt-4.1", ""), run.EffortHigh, false, ""},
 		{"responses", unknown, run.EffortLow, false, ""},
-		{"openai", known("m", "medium high"), run.EffortLow, false, "medium"},
+		{"openai", knownModel("m", "medium high"), run.EffortLow, false, "medium"},
 		{"openai", unknown, run.EffortLow, true, "low"},
 		{"openai", atOpenAI, run.EffortHigh, false, ""},
 		{"openai", atOpenAI, run.EffortHigh, true, "high"},
-		{"gemini", known("gemini-4-neon", "low medium high xhigh"), run.EffortMax, true, "xhigh"},
-		{"gemini", known("gemini-2.5-pro", ""), run.EffortHigh, true, ""},
+		{"gemini", knownModel("gemini-4-neon", "low medium high xhigh"), run.EffortMax, true, "xhigh"},
+		{"gemini", knownModel("gemini-2.5-pro", ""), run.EffortHigh, true, ""},
 		{"gemini", unknown, run.EffortMax, true, "high"},
 	} {
 		req := request()
 		req.Effort, req.EffortChosen = c.level, c.chosen
-		if got := sent(t, c.dialect, c.endpoint, req).Effort(); got != c.want {
+		if got := sentRequest(t, c.dialect, c.endpoint, req).Effort(); got != c.want {
 			t.Errorf("%s over %s at %s (chosen: %t) got %q, want %q",
 				c.endpoint.Model, c.dialect, c.level, c.chosen, got, c.want)
 		}
@@ -77,7 +77,7 @@ func TestEffortIsTheNearestThatTheModelTakes(t *testing.T) {
 }
 
 func TestOptionsFollowTheModel(t *testing.T) {
-	opus, routed := known("claude-opus-5-6", "high max"), known("anthropic/claude-opus-5.6", "high max")
+	opus, routed := knownModel("claude-opus-5-6", "high max"), knownModel("anthropic/claude-opus-5.6", "high max")
 	hour := func(e model.Endpoint) model.Endpoint { e.HourCache = true; return e }
 	req := request()
 	req.MustCall, req.Effort = true, run.EffortHigh
@@ -87,16 +87,16 @@ func TestOptionsFollowTheModel(t *testing.T) {
 		path, want string
 	}{
 		{"anthropic", opus, "[thinking.type,thinking.display,tool_choice]", `["adaptive","summarized"]`},
-		{"anthropic", known("claude-haiku-4-5", ""), "[thinking,tool_choice.type]", `["any"]`},
+		{"anthropic", knownModel("claude-haiku-4-5", ""), "[thinking,tool_choice.type]", `["any"]`},
 		{"anthropic", opus, "[cache_control.type,cache_control.ttl]", `["ephemeral"]`},
 		{"anthropic", hour(opus), "[cache_control.ttl,system.0.cache_control.ttl]", `["1h","1h"]`},
 		{"openai", routed, "[cache_control,tool_choice]", `[{"type":"ephemeral"}]`},
 		{"openai", hour(routed), "[cache_control.ttl]", `["1h"]`},
 		{"openai", hour(model.Endpoint{Model: "m"}), "[cache_control,prompt_cache_key,tool_choice]", `["required"]`},
 		{"responses", routed, "[tool_choice]", `[]`},
-		{"gemini", known("gemini-4-neon", "high"), "[generationConfig.thinkingConfig.includeThoughts]", `[true]`},
+		{"gemini", knownModel("gemini-4-neon", "high"), "[generationConfig.thinkingConfig.includeThoughts]", `[true]`},
 	} {
-		if got := sent(t, c.dialect, c.endpoint, req).Get(c.path).Raw; got != c.want {
+		if got := sentRequest(t, c.dialect, c.endpoint, req).Get(c.path).Raw; got != c.want {
 			t.Errorf("%s over %s: %s is %s, want %s", c.endpoint.Model, c.dialect, c.path, got, c.want)
 		}
 	}
@@ -104,20 +104,22 @@ func TestOptionsFollowTheModel(t *testing.T) {
 
 func TestAConversationKeepsItsCacheKey(t *testing.T) {
 	key := func(dialect string, turns ...model.Turn) string {
-		return sent(t, dialect, model.Endpoint{Model: "m", Vendor: true}, request(turns...)).Get("prompt_cache_key").Str
+		vendor := model.Endpoint{Model: "m", Vendor: true}
+		return sentRequest(t, dialect, vendor, request(turns...)).Get("prompt_cache_key").Str
 	}
 	first, later := key("responses"), key("responses", model.Turn{Text: "go", Reply: &run.Reply{}})
-	if other := key("responses", model.Turn{Text: "other", Reply: &run.Reply{}}); first == "" || later != first || other == first {
+	other := key("responses", model.Turn{Text: "other", Reply: &run.Reply{}})
+	if first == "" || later != first || other == first {
 		t.Errorf("the keys are %q and %q, and %q for another conversation", first, later, other)
 	}
-	// Servers that copy Chat Completions refuse the field, and may stand behind OPENAI_BASE_URL.
+	// Servers that copy Chat Completions reject the field, and OPENAI_BASE_URL may point to such a server.
 	if got := key("openai"); got != "" {
 		t.Errorf("Chat Completions got the key %q", got)
 	}
 }
 
-// The second request has results and text, as a request for a handover has.
-func TestReasoningGoesBackWhole(t *testing.T) {
+// The second request has both tool results and text, like a request for a handover note.
+func TestReasoningIsSentBackComplete(t *testing.T) {
 	for _, c := range []struct{ dialect, model, path, want string }{
 		{"openai", "m", "messages.2.reasoning_content", "a thought"},
 		{"openai", "qwen3:8b", "messages.2.reasoning", "a thought"},
@@ -142,10 +144,14 @@ func TestReasoningGoesBackWhole(t *testing.T) {
 func TestReasoningDetailsAreMergedByIndex(t *testing.T) {
 	var stream strings.Builder
 	for _, fragment := range []string{
-		`"type":"reasoning.text","index":0,"text":"a","signature":null`, `"type":"reasoning.summary","index":1,"summary":"x"`,
-		`"type":"reasoning.text","index":0,"text":"b","signature":""`, `"type":"reasoning.summary","index":1,"summary":"y"`,
-		`"type":"reasoning.text","index":0,"text":"","signature":"S"`, `"type":"reasoning.text","index":0,"text":"c"`,
-		`"type":"reasoning.encrypted","index":0,"data":"1"`, `"type":"reasoning.encrypted","index":0,"data":"2"`,
+		`"type":"reasoning.text","index":0,"text":"a","signature":null`,
+		`"type":"reasoning.summary","index":1,"summary":"x"`,
+		`"type":"reasoning.text","index":0,"text":"b","signature":""`,
+		`"type":"reasoning.summary","index":1,"summary":"y"`,
+		`"type":"reasoning.text","index":0,"text":"","signature":"S"`,
+		`"type":"reasoning.text","index":0,"text":"c"`,
+		`"type":"reasoning.encrypted","index":0,"data":"1"`,
+		`"type":"reasoning.encrypted","index":0,"data":"2"`,
 	} {
 		fmt.Fprintf(&stream, "data: {\"choices\":[{\"delta\":{\"reasoning_details\":[{%s}]}}]}\n\n", fragment)
 	}
@@ -168,7 +174,8 @@ func TestAReplyTakesLinearMemory(t *testing.T) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			reply, err := client.Send(t.Context(), request())
-			if runtime.ReadMemStats(&after); reply.Text != long.Text || err != nil {
+			runtime.ReadMemStats(&after)
+			if reply.Text != long.Text || err != nil {
 				t.Fatalf("%s: got %d of %d bytes, %v", dialect, len(reply.Text), len(long.Text), err)
 			}
 			return after.TotalAlloc - before.TotalAlloc

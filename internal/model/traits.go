@@ -8,21 +8,21 @@ import (
 	"pawl/internal/run"
 )
 
-// Traits say which options a model takes. The zero value is a model that Pawl does not know.
+// Traits describe which options a model accepts. The zero value stands for a model that Pawl does not know.
 type Traits struct {
 	// Known means that the other fields come from the price table.
 	Known bool
-	// Efforts are the values that the model takes for its effort. Some models take none.
+	// Efforts are the values that the model accepts for its effort. Some models accept none.
 	Efforts []string
-	// AdaptiveThinking means that the model is a Claude that decides for itself how long to think.
+	// AdaptiveThinking means that the model is a version of Claude that decides for itself how long to think.
 	AdaptiveThinking bool
 }
 
-// effortScale has every vendor's values, from the lowest to the highest.
+// effortScale holds the effort values of all vendors, from the lowest to the highest.
 var effortScale = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // Effort returns the value to send for a level of effort, or "" to send none. A known model gets the nearest value
-// that it takes. An unknown model may refuse the field, so it gets a value only if the user chose the level.
+// that it accepts. An unknown model may reject the field, so it gets a value only if the user chose the level.
 func (t Traits) Effort(level run.Effort, chosen bool) string {
 	if !t.Known && chosen {
 		return string(level)
@@ -42,13 +42,13 @@ func (t Traits) Effort(level run.Effort, chosen bool) string {
 func (t Traits) ThinkingLevel(level run.Effort, chosen bool) string {
 	effort := t.Effort(level, chosen)
 	if effort == string(run.EffortMax) {
-		effort = string(run.EffortHigh) // No model has "max", and all that have levels have this one.
+		effort = string(run.EffortHigh) // No Gemini model accepts "max", and every one that has levels accepts "high".
 	}
 	return strings.ToUpper(effort)
 }
 
-// ChatEffort is [Traits.Effort] for Chat Completions. Over that API, OpenAI
-// refuses tools together with an effort for several models, so it gets no default.
+// ChatEffort is [Traits.Effort] for Chat Completions. For several models, OpenAI rejects a request over that API that
+// has both tools and an effort, so OpenAI gets no default effort.
 func (e Endpoint) ChatEffort(level run.Effort, chosen bool) string {
 	if e.Vendor && !chosen {
 		return ""
@@ -56,5 +56,5 @@ func (e Endpoint) ChatEffort(level run.Effort, chosen bool) string {
 	return e.Effort(level, chosen)
 }
 
-// Forces reports whether a request should force a tool call. Claude refuses a forced call while it thinks.
-func (t Traits) Forces(req Request) bool { return req.MustCall && !t.AdaptiveThinking }
+// ForcesCall reports whether a request should force a tool call. Claude rejects a forced call while it thinks.
+func (t Traits) ForcesCall(req Request) bool { return req.MustCall && !t.AdaptiveThinking }

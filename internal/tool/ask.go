@@ -11,28 +11,38 @@ import (
 
 const (
 	askName = "ask_human"
-	// recommends starts the line of a question that has its recommended answer.
-	recommends = "\nRecommended: "
+	// recommendedPrefix starts the line of a question that holds the recommended answer.
+	recommendedPrefix = "\nRecommended: "
 )
 
 type askInput struct{ Question, Recommended string }
 
-// Ask only checks its input. The agent parks the run, and a person's answer replaces this result.
-var Ask = define(askName, "Ask for a decision that only a person can make. The run waits, perhaps for days, so put all your questions in one call.",
-	`"question":{"type":"string"}`, []string{"question"}, (*Set).ask)
+// Ask is the tool for asking the user a question. The tool itself only checks its input: the agent then makes the run
+// wait, and the user's answer replaces the tool's result.
+var Ask = define(definition{
+	name: askName,
+	description: "Ask for a decision that only the user can make. " +
+		"The run waits, perhaps for days, so put all your questions in one call.",
+	properties: `"question":{"type":"string"}`,
+	required:   []string{"question"},
+}, runAsk)
 
-// Interview is [Ask] for a person who is there.
-var Interview = define(askName, "Ask the person for one decision, and say what you recommend. Make one such call in a reply.",
-	`"question":{"type":"string"},"recommended":{"type":"string"}`, []string{"question", "recommended"}, (*Set).ask)
+// Interview is the variant of [Ask] for a user who is present.
+var Interview = define(definition{
+	name:        askName,
+	description: "Ask the user for one decision, and say what you recommend. Make one such call in a reply.",
+	properties:  `"question":{"type":"string"},"recommended":{"type":"string"}`,
+	required:    []string{"question", "recommended"},
+}, runAsk)
 
-func (*Set) ask(_ context.Context, in askInput) (string, error) {
+func runAsk(_ context.Context, _ invocation, in askInput) (string, error) {
 	if strings.TrimSpace(in.Question) == "" {
 		return "", errors.New("the question is empty")
 	}
 	return "(not asked: a reply may ask one question)", nil
 }
 
-// Question returns what a call asks of a person, if it is that kind of call.
+// Question returns the question that a call asks the user, or "" if the call is not a question.
 func Question(call run.ToolCall) string {
 	var input askInput
 	if call.Name != askName || json.Unmarshal(call.Input, &input) != nil {
@@ -40,15 +50,15 @@ func Question(call run.ToolCall) string {
 	}
 	question, recommended := strings.TrimSpace(input.Question), strings.TrimSpace(input.Recommended)
 	if question != "" && recommended != "" {
-		question += recommends + recommended
+		question += recommendedPrefix + recommended
 	}
 	return question
 }
 
-// Recommended returns the answer that a question recommends, if any.
+// Recommended returns the recommended answer in a question, or "" if there is none.
 func Recommended(question string) string {
-	if at := strings.LastIndex(question, recommends); at >= 0 {
-		return question[at+len(recommends):]
+	if at := strings.LastIndex(question, recommendedPrefix); at >= 0 {
+		return question[at+len(recommendedPrefix):]
 	}
 	return ""
 }

@@ -12,7 +12,7 @@ const blanks = " \t"
 // span is a range of bytes.
 type span struct{ start, end int }
 
-// findExact returns up to limit places where old occurs. With overlap, two may share bytes.
+// findExact returns up to limit occurrences of old. If overlap is set, occurrences may share bytes.
 func findExact(content, old string, overlap bool, limit int) []span {
 	var spans []span
 	for from := 0; len(spans) < limit; {
@@ -21,7 +21,9 @@ func findExact(content, old string, overlap bool, limit int) []span {
 			break
 		}
 		found := span{from + at, from + at + len(old)}
-		if spans, from = append(spans, found), found.end; overlap {
+		spans = append(spans, found)
+		from = found.end
+		if overlap {
 			from = found.start + 1
 		}
 	}
@@ -45,8 +47,8 @@ func findLoose(content, old string, overlap bool, limit int) []span {
 	return spans
 }
 
-// fold returns s without the differences that a loose match ignores. For each byte of that, offsets holds the place
-// in s of the character that it came from.
+// fold returns s without the differences that a loose match ignores. For each byte of the result, offsets holds the
+// offset in s of the character that the byte came from.
 func fold(s string) (folded string, offsets []int) {
 	out := make([]byte, 0, len(s))
 	offsets = make([]int, 0, len(s))
@@ -68,7 +70,7 @@ func fold(s string) (folded string, offsets []int) {
 	return string(out), offsets
 }
 
-// asciiForm returns the character that a typographic one stands for, or 0.
+// asciiForm returns the ASCII equivalent of a typographic character, or 0.
 func asciiForm(r rune) byte {
 	switch {
 	case '\u2018' <= r && r <= '\u201b':
@@ -84,26 +86,26 @@ func asciiForm(r rune) byte {
 	}
 }
 
-// carryOver makes the change from old to replacement in matched, which is the file's own form of old.
+// keepTypography applies the change from old to replacement to matched, which is old as the file spells it.
 // Whatever the model did not change keeps the file's quotes, dashes and blanks.
-func carryOver(matched, old, replacement string) string {
+func keepTypography(matched, old, replacement string) string {
 	actual, olds, news := strings.Split(matched, "\n"), strings.Split(old, "\n"), strings.Split(replacement, "\n")
 	lines := slices.Clone(news)
 	for i, line := range news {
 		at := slices.Index(olds, line)
 		if at < 0 && len(olds) > 0 && !slices.Contains(news[i+1:], olds[0]) {
-			at = 0 // The line takes the place of one that is gone.
+			at = 0 // The line replaces a line that was removed.
 		}
 		if at >= 0 {
-			lines[i] = carryOverLine(actual[at], olds[at], line)
+			lines[i] = keepLineTypography(actual[at], olds[at], line)
 			actual, olds = actual[at+1:], olds[at+1:]
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-// carryOverLine takes from actual the start and the end that old and replacement have in common.
-func carryOverLine(actual, old, replacement string) string {
+// keepLineTypography returns replacement, with the prefix and suffix that it shares with old taken from actual.
+func keepLineTypography(actual, old, replacement string) string {
 	split := func(line string) ([]rune, string) {
 		body := strings.TrimRight(line, blanks)
 		return []rune(body), line[len(body):]
@@ -112,7 +114,7 @@ func carryOverLine(actual, old, replacement string) string {
 	o, oldBlanks := split(old)
 	n, newBlanks := split(replacement)
 	if len(a) != len(o) {
-		return replacement // One of the two ends in a typographic space.
+		return replacement // One of the two lines ends in a typographic space.
 	}
 	start := 0
 	for ; start < min(len(o), len(n)) && o[start] == n[start]; start++ {

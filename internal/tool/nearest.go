@@ -10,24 +10,25 @@ const maxNearestLines = 20
 
 var wordPattern = regexp.MustCompile(`[\pL\pN_]+|[^\pL\pN_\s]+`)
 
-// nearest shows the part of content that is most like old, with its whitespace
-// visible. Each line of old votes for the places where its words occur.
-func nearest(content, old string) string {
+// describeNearest shows the part of content that is most like old, with its white space made visible.
+// Each line of old votes for the positions at which its words occur.
+func describeNearest(content, old string) string {
 	lines, wanted := strings.Split(content, "\n"), strings.Split(strings.Trim(old, "\n"), "\n")
 	wanted = wanted[:min(len(wanted), maxNearestLines)]
 	wantedAt := map[string][]int{}
 	for i, line := range wanted {
-		for word := range words(line) {
+		for word := range wordSet(line) {
 			wantedAt[word] = append(wantedAt[word], i)
 		}
 	}
 	votes := make([]int, len(lines))
 	best := 0
 	for n, line := range lines {
-		for word := range words(line) {
+		for word := range wordSet(line) {
 			for _, i := range wantedAt[word] {
 				start := max(0, n-i)
-				if votes[start] += len(word); votes[start] > votes[best] {
+				votes[start] += len(word)
+				if votes[start] > votes[best] {
 					best = start
 				}
 			}
@@ -44,8 +45,8 @@ func nearest(content, old string) string {
 	return strings.Join(shown, "\n")
 }
 
-// words returns the set of a line's words and runs of punctuation.
-func words(line string) map[string]bool {
+// wordSet returns the set of a line's words and runs of punctuation.
+func wordSet(line string) map[string]bool {
 	set := map[string]bool{}
 	for _, word := range wordPattern.FindAllString(line[:min(len(line), maxLine)], -1) {
 		set[word] = true

@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// outputDir is in the commands' home folder, where they can search it and no checkpoint sees it.
+	// outputDir is in the sandbox's home directory, where commands can search it and checkpoints do not see it.
 	outputDir = ".pawl-output"
 	// maxOutputs is how many long outputs a task keeps.
 	maxOutputs = 8
 )
 
-// outputs are the files that hold the whole of outputs that were too long for a result.
+// outputs manages the files that hold the complete text of outputs that were too long for a result.
 type outputs struct {
 	home string
 	// names are relative to home, oldest first.
@@ -46,7 +46,8 @@ func (o *outputs) create(command string) (*os.File, string, error) {
 	return file, name, err
 }
 
-// remove deletes the files, which are not redacted. Any that is left goes when the workspace is next reset.
+// remove deletes the files, because they are not redacted. Any file that remains is deleted with the workspace's next
+// reset.
 func (o *outputs) remove() {
 	home, err := os.OpenRoot(o.home)
 	if err != nil {
@@ -59,8 +60,8 @@ func (o *outputs) remove() {
 	o.names = nil
 }
 
-// capture takes the output of one command. It keeps the start and the end for the result and, if that leaves
-// something out, the whole in a file.
+// capture collects the output of one command. It keeps the start and the end for the result. If that omits anything,
+// it also writes the complete output to a file.
 type capture struct {
 	outputs *outputs
 	command string

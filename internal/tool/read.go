@@ -22,38 +22,45 @@ type readInput struct {
 	Offset, Limit int
 }
 
-var readTool = define("read",
-	"Read a text file, each line after its number and a tab, or list a folder. It may be outside the repository, "+
-		"such as a dependency. offset is the first line, from 1; limit is a number of lines.",
-	`"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}`, []string{"path"},
-	func(s *Set, ctx context.Context, in readInput) (string, error) {
-		if _, err := s.relative(in.Path); err != nil {
-			return s.readOutside(ctx, in)
-		}
-		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
-			switch info, err := root.Stat(name); {
-			case err == nil && info.IsDir():
-				return listFolder(root, name)
-			case err != nil && !errors.Is(err, fs.ErrNotExist):
-				return s.readOutside(ctx, in) // A link leads out of the checkout.
-			}
-			file, err := disk.OpenRegular(root.OpenFile, name, os.O_RDONLY)
-			if err != nil {
-				return "", err
-			}
-			defer file.Close()
-			return readLines(ctx, file, in, s.limit)
-		})
-	},
-).withAliases([]string{"read_file", "view", "view_file", "list_directory", "list_dir", "ls"}, arguments{
-	"path": pathAliases, "offset": {"start_line"}, "limit": nil,
+var readTool = define(definition{
+	name: "read",
+	description: "Read a text file, each line after its number and a tab, or list a directory. " +
+		"It may be outside the repository, like a dependency. offset is the first line, from 1; limit is a number of lines.",
+	properties: `"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}`,
+	required:   []string{"path"},
+}, runRead).withAliases([]string{"read_file", "view", "view_file", "list_directory", "list_dir", "ls"}, arguments{
+	"path":   pathAliases,
+	"offset": {"start_line"},
+	"limit":  nil,
 })
 
-func listFolder(root *os.Root, name string) (string, error) {
+func runRead(ctx context.Context, call invocation, in readInput) (string, error) {
+	s := call.set
+	if _, err := s.relative(in.Path); err != nil {
+		return s.readOutside(ctx, in)
+	}
+	return s.withRoot(in.Path, func(root *os.Root, name string) (string, error) {
+		switch info, err := root.Stat(name); {
+		case err == nil && info.IsDir():
+			return listDirectory(root, name)
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return s.readOutside(ctx, in) // A link leads out of the checkout.
+		}
+		file, err := disk.OpenRegular(root.OpenFile, name, os.O_RDONLY)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		return readLines(ctx, file, in, s.limit)
+	})
+}
+
+func listDirectory(root *os.Root, name string) (string, error) {
 	entries, err := fs.ReadDir(root.FS(), name)
 	var list strings.Builder
 	for _, entry := range entries {
-		if list.WriteString(entry.Name()); entry.IsDir() {
+		list.WriteString(entry.Name())
+		if entry.IsDir() {
 			list.WriteByte('/')
 		}
 		list.WriteByte('\n')
@@ -64,6 +71,7 @@ func listFolder(root *os.Root, name string) (string, error) {
 // isBinary uses git's test: a NUL byte near the start.
 func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
 
+// readLines returns the requested lines with their numbers. It stops after about limit bytes.
 func readLines(ctx context.Context, file io.Reader, in readInput, limit int) (string, error) {
 	lines := bufio.NewReaderSize(file, 64<<10)
 	if start, _ := lines.Peek(8000); isBinary(start) {
@@ -96,7 +104,7 @@ func nextLine(r *bufio.Reader) (string, error) {
 	if len(part) <= maxLine {
 		return string(part), err
 	}
-	line := string(part[:maxLine]) + "[… the line goes on]\n"
+	line := string(part[:maxLine]) + "[… the line continues]\n"
 	for errors.Is(err, bufio.ErrBufferFull) {
 		_, err = r.ReadSlice('\n')
 	}

@@ -49,7 +49,7 @@ func newToolbox(t *testing.T, script string) toolbox {
 	return toolbox{tool.New(checkout{c}, c.Dir, 3000, append(tool.Basic(true), tool.Ask)), c.Dir}
 }
 
-// call returns a tool's output, after "! " if it failed.
+// call returns a tool's output, prefixed with "! " if the call failed.
 func (b toolbox) call(name, input string) string {
 	result, err := b.Run(context.Background(), "1", run.ToolCall{Name: name, Input: json.RawMessage(input)})
 	if err != nil {
@@ -74,13 +74,14 @@ func (b toolbox) edit(t rapid.TB, content, old, replacement string) (output, aft
 }
 
 func TestCalls(t *testing.T) {
-	b := newToolbox(t, `seq 5000 > long; mkdir src; printf 'one\r\ntwo\r\n' > src/a.go; echo two > src/b.txt; echo two > x.log; echo '*.log' > .gitignore
-		printf 'two\0' > bin; mkfifo pipe; ln -s ../outside out; ln -s .. up; head -c 11000000 /dev/zero | tr '\0' x > huge`)
+	b := newToolbox(t, `seq 5000 > long; mkdir src; printf 'one\r\ntwo\r\n' > src/a.go; echo two > src/b.txt
+		echo two > x.log; echo '*.log' > .gitignore; printf 'two\0' > bin; mkfifo pipe; ln -s ../outside out; ln -s .. up
+		head -c 11000000 /dev/zero | tr '\0' x > huge`)
 	for _, c := range [][3]string{
 		{"read", `{"path":"long","offset":3,"limit":2}`, "3\t3\n4\t4\n[more follows: read on with offset 5]"},
 		{"read", `{"path":"long"}`, "1\t1\n…\n402\t402\n[more follows: read on with offset 403]"},
 		{"read", `{"path":"long","offset":5001}`, "! long has only 5000 lines"},
-		{"read", `{"path":"huge"}`, "1\txxx…x[… the line goes on]\n"},
+		{"read", `{"path":"huge"}`, "1\txxx…x[… the line continues]\n"},
 		{"read", `{"path":"` + b.dir + `/src"}`, "a.go\nb.txt\n"},
 		{"read", `{"path":"bin"}`, "! bin is binary…"},
 		{"read", `{"path":"pipe"}`, "! pipe is not a regular file"},
@@ -112,9 +113,12 @@ func TestCalls(t *testing.T) {
 		{"Read", `{"file_path":"long","start_line":5000}`, "5000\t5000\n"},
 		{"read_file", `{"filePath":"src/b.txt","path":"src/b.txt","limit":null}`, "1\ttwo\n"},
 		{"read", `{"path":"long","file_path":"src/b.txt"}`, `! "path" is given twice…`},
-		{"Grep", `{"pattern":"two","include":"*.go","-n":true}`, "[ignored, as search has no such argument: -n]\nsrc/a.go:2:two\n"},
+		{"Grep", `{"pattern":"two","include":"*.go","-n":true}`, "[ignored…no such argument: -n]\nsrc/a.go:2:two\n"},
 		{"write_file", `{"file_path":"w","file_text":"a <a>","description":"Make w"}`, "wrote 5 bytes to w"},
-		{"Edit", `{"file_path":"w","old_string":"a","new_string":"b","replace_all":true}`, "edited w in 2 places, the first at line 1"},
+		{
+			"Edit", `{"file_path":"w","old_string":"a","new_string":"b","replace_all":true}`,
+			"edited w in 2 places, the first at line 1",
+		},
 		{"str_replace", `{"path":"w","old_str":"b <","new_str":"c <"}`, "edited w at line 1"},
 		{"edit", `{"path":"w","oldText":"c","newText":"` + secret.Mark + `"}`, "! not run…"},
 		{"read", `{"path":"w"}`, "1\tc <b>"},
@@ -122,7 +126,7 @@ func TestCalls(t *testing.T) {
 		{"AskHuman", `{"question":"Why?"}`, `! there is no tool "AskHuman"…`},
 	} {
 		got := b.call(c[0], c[1])
-		if !elides(c[2], got) {
+		if !matches(c[2], got) {
 			t.Errorf("%s %s\n got: %.300q\nwant: %q", c[0], c[1], got, c[2])
 		}
 	}
@@ -131,62 +135,74 @@ func TestCalls(t *testing.T) {
 	}
 }
 
-// elides reports whether pattern is s with each … standing for any text.
-func elides(pattern, s string) bool {
+// matches reports whether s matches pattern, in which each … stands for any text.
+func matches(pattern, s string) bool {
 	return regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), "…", ".*") + `$`).MatchString(s)
 }
 
 func TestEdit(t *testing.T) {
 	b := newToolbox(t, "true")
-	for name, c := range map[string]struct{ content, old, replacement, want, output string }{
-		"each line keeps its ending":   {"a\r\nb\nc\r\nd", "a\nb\nc\n", "A\nB\nC\n", "A\r\nB\nC\r\nd", "edited f at line 1"},
-		"an inserted line":             {"a\r\nb\nc\r\n", "a\nb\nc", "a\nnew\nb\nc", "a\r\nnew\r\nb\nc\r\n", "…"},
-		"a deleted line":               {"a\r\nb\nc\r\n", "a\nb\nc\n", "a\nc\n", "a\r\nc\r\n", "…"},
-		"a line that is split":         {"x\na b\r\n", "a b", "a\nb", "x\na\r\nb\r\n", "edited f at line 2"},
-		"CRLF offered for LF":          {"a\nb\n", "a\r\nb", "a\r\nc", "a\nc\n", "…"},
-		"a match from a line ending":   {"a\r\nb\r\n", "\nb", "", "a\r\n", "…"},
-		"a BOM and Latin-1":            {"\uFEFFcaf\xe9 x \t\r", "x", "$1", "\uFEFFcaf\xe9 $1 \t\r", "…"},
-		"spaces offered for a tab":     {"if a {\n\treturn b\n}\n", "if a {\n    return b", "x", "", "! …not found…\n1: if·a·{\n2: →return·b"},
-		"trailing spaces in the file":  {"x \na  \r\nb\t\nc \n", "a\nb\nc", "a\nB\nc", "x \na  \r\nB\t\nc \n", "edited f at line 2, where…"},
-		"trailing spaces in old":       {"a\nb\nc\n", "a \nb ", "x\ny", "x\ny\nc\n", "edited f at line 1, where…"},
-		"curly quotes":                 {"‘z’\ns = 'It’s' + x – “y”\n", "'It's' + x - \"y\"", "'It's' + w - \"y\"", "‘z’\ns = 'It’s' + w – “y”\n", "…"},
-		"curly quotes in old":          {"say(\"a\")", "say(“a”)", "say(“b”)", "say(\"b\")", "…"},
-		"a line inserted loosely":      {"“a” \n“b”\n", "\"a\"\n\"b\"", "\"a\"\n\"n\"\n\"b\"", "“a” \n\"n\"\n“b”\n", "…"},
-		"a no-break space":             {"\xff a\u00a0b c", "a b c", "a b d", "\xff a\u00a0b d", "…"},
-		"an exact match wins":          {"“a” \"a\"", "\"a\"", "b", "“a” b", "edited f at line 1"},
-		"twice, loosely":               {"“a”\n„a”", "\"a\"", "b", "", "! …line 1 and again at line 2…"},
-		"a loose match with no effect": {"a\nb\n", "a \nb", "a\nb", "", "! …has new already…"},
-		"only blanks":                  {"a\nb", " \n", "x", "", "! …not found…"},
-		"nothing like it":              {"a\n", "zzz", "x", "", "! …Nothing like it…"},
-		"twice":                        {"aa\nb\naa", "aa", "x", "", "! …line 1 and again at line 3…"},
-		"overlapping":                  {"aaa", "aa", "x", "", "! …again…"},
-		"empty":                        {"a", "", "x", "", "! …use write"},
-		"no change":                    {"a", "a", "a", "", "! …the same"},
+	for _, c := range []struct{ name, content, old, replacement, want, output string }{
+		{"each line keeps its ending", "a\r\nb\nc\r\nd", "a\nb\nc\n", "A\nB\nC\n", "A\r\nB\nC\r\nd", "edited f at line 1"},
+		{"an inserted line", "a\r\nb\nc\r\n", "a\nb\nc", "a\nnew\nb\nc", "a\r\nnew\r\nb\nc\r\n", "…"},
+		{"a deleted line", "a\r\nb\nc\r\n", "a\nb\nc\n", "a\nc\n", "a\r\nc\r\n", "…"},
+		{"a line that is split", "x\na b\r\n", "a b", "a\nb", "x\na\r\nb\r\n", "edited f at line 2"},
+		{"CRLF offered for LF", "a\nb\n", "a\r\nb", "a\r\nc", "a\nc\n", "…"},
+		{"a match from a line ending", "a\r\nb\r\n", "\nb", "", "a\r\n", "…"},
+		{"a BOM and Latin-1", "\uFEFFcaf\xe9 x \t\r", "x", "$1", "\uFEFFcaf\xe9 $1 \t\r", "…"},
+		{
+			"spaces offered for a tab", "if a {\n\treturn b\n}\n", "if a {\n    return b", "x",
+			"", "! …not found…\n1: if·a·{\n2: →return·b",
+		},
+		{
+			"trailing spaces in the file", "x \na  \r\nb\t\nc \n", "a\nb\nc", "a\nB\nc",
+			"x \na  \r\nB\t\nc \n", "edited f at line 2, where…",
+		},
+		{"trailing spaces in old", "a\nb\nc\n", "a \nb ", "x\ny", "x\ny\nc\n", "edited f at line 1, where…"},
+		{
+			"curly quotes", "‘z’\ns = 'It’s' + x – “y”\n", "'It's' + x - \"y\"", "'It's' + w - \"y\"",
+			"‘z’\ns = 'It’s' + w – “y”\n", "…",
+		},
+		{"curly quotes in old", "say(\"a\")", "say(“a”)", "say(“b”)", "say(\"b\")", "…"},
+		{"a line inserted loosely", "“a” \n“b”\n", "\"a\"\n\"b\"", "\"a\"\n\"n\"\n\"b\"", "“a” \n\"n\"\n“b”\n", "…"},
+		{"a no-break space", "\xff a\u00a0b c", "a b c", "a b d", "\xff a\u00a0b d", "…"},
+		{"an exact match wins", "“a” \"a\"", "\"a\"", "b", "“a” b", "edited f at line 1"},
+		{"twice, loosely", "“a”\n„a”", "\"a\"", "b", "", "! …line 1 and again at line 2…"},
+		{"a loose match with no effect", "a\nb\n", "a \nb", "a\nb", "", "! …has new already…"},
+		{"only blanks", "a\nb", " \n", "x", "", "! …not found…"},
+		{"nothing like it", "a\n", "zzz", "x", "", "! …Nothing like it…"},
+		{"twice", "aa\nb\naa", "aa", "x", "", "! …line 1 and again at line 3…"},
+		{"overlapping", "aaa", "aa", "x", "", "! …again…"},
+		{"empty", "a", "", "x", "", "! …use write"},
+		{"no change", "a", "a", "a", "", "! …the same"},
 	} {
-		if output, got := b.edit(t, c.content, c.old, c.replacement); got != cmp.Or(c.want, c.content) || !elides(c.output, output) {
-			t.Errorf("%s: the file is %q, and the output %q", name, got, output)
+		output, got := b.edit(t, c.content, c.old, c.replacement)
+		if got != cmp.Or(c.want, c.content) || !matches(c.output, output) {
+			t.Errorf("%s: the file is %q, and the output %q", c.name, got, output)
 		}
 	}
 }
 
 func TestReplaceAll(t *testing.T) {
+	b := newToolbox(t, "true")
 	for name, c := range map[string]struct{ content, old, replacement, want, output string }{
 		"mixed endings": {`a\r\nb a\na`, "a", `x\ny`, "x\r\ny\r\nb x\ny\nx\ny", "edited f in 3 places, the first at line 1"},
 		"overlapping":   {"aaa", "aa", "b", "ba", "edited f at line 1"},
 		"loosely":       {`“a” \n„a”`, `\"a\"`, `\"b\"`, "“b” \n„b”", "edited f in 2 places…"},
 		"too many":      {strings.Repeat("a", 1001), "a", "b", strings.Repeat("a", 1001), "! …too often…"},
 	} {
-		b := newToolbox(t, "printf '"+c.content+"' > f")
+		testenv.Sh(t, b.dir, "printf '"+c.content+"' > f")
 		output := b.call("edit", `{"path":"f","old":"`+c.old+`","new":"`+c.replacement+`","replace_all":true}`)
-		if got, err := os.ReadFile(b.dir + "/f"); err != nil || string(got) != c.want || !elides(c.output, output) {
+		if got, err := os.ReadFile(b.dir + "/f"); err != nil || string(got) != c.want || !matches(c.output, output) {
 			t.Errorf("%s: the file is %q, and the output %q", name, got, output)
 		}
 	}
 }
 
 func TestAnAliasReachesOnlyAToolOfTheSet(t *testing.T) {
-	own := tool.Foreign(model.Tool{Name: "grep"}, func(context.Context, json.RawMessage) (string, error) { return "own", nil })
-	b := toolbox{Set: tool.New(checkout{}, t.TempDir(), 3000, append(tool.Basic(false), own))}
+	runCustom := func(context.Context, json.RawMessage) (string, error) { return "own", nil }
+	custom := tool.Foreign(model.Tool{Name: "grep"}, runCustom)
+	b := toolbox{Set: tool.New(checkout{}, t.TempDir(), 3000, append(tool.Basic(false), custom))}
 	if got := b.call("grep", `{"pattern":"a"}`); got != "own" {
 		t.Errorf("an alias outranks a tool's own name: %q", got)
 	}
@@ -212,9 +228,11 @@ func TestALooseEditKeepsWhatTheModelDidNotChange(t *testing.T) {
 func TestAnEditChangesOnlyTheMatchedBytes(t *testing.T) {
 	b := newToolbox(t, "true")
 	bytesOf := func(alphabet ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOf(rapid.SampledFrom(alphabet)), func(parts []string) string { return strings.Join(parts, "") })
+		join := func(parts []string) string { return strings.Join(parts, "") }
+		return rapid.Map(rapid.SliceOf(rapid.SampledFrom(alphabet)), join)
 	}
-	anything, lines := bytesOf("a", " ", "\t", "\n", "\r\n", "\r", "\xff", "é", "\uFEFF"), bytesOf("a", "b", "\n", "\r\n")
+	anything := bytesOf("a", " ", "\t", "\n", "\r\n", "\r", "\xff", "é", "\uFEFF")
+	lines := bytesOf("a", "b", "\n", "\r\n")
 	toLF := strings.NewReplacer("\r\n", "\n").Replace
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := anything.Draw(t, "before"), anything.Draw(t, "after")

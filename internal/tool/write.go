@@ -12,22 +12,27 @@ import (
 
 type writeInput struct{ Path, Content string }
 
-var writeTool = define("write", "Create a file, or replace all of it.",
-	`"path":{"type":"string"},"content":{"type":"string"}`, []string{"path", "content"},
-	func(s *Set, _ context.Context, in writeInput) (string, error) {
-		return s.within(in.Path, func(root *os.Root, name string) (string, error) {
-			if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-				return "", err
-			}
-			if err := writeFile(root, name, in.Content); err != nil {
-				return "", err
-			}
-			return fmt.Sprintf("wrote %d bytes to %s", len(in.Content), name), nil
-		})
-	},
-).withAliases([]string{"write_file", "create_file"}, arguments{
-	"path": pathAliases, "content": {"contents", "file_text", "text"},
+var writeTool = define(definition{
+	name:        "write",
+	description: "Create a file, or replace all of it.",
+	properties:  `"path":{"type":"string"},"content":{"type":"string"}`,
+	required:    []string{"path", "content"},
+}, runWrite).withAliases([]string{"write_file", "create_file"}, arguments{
+	"path":    pathAliases,
+	"content": {"contents", "file_text", "text"},
 })
+
+func runWrite(_ context.Context, call invocation, in writeInput) (string, error) {
+	return call.set.withRoot(in.Path, func(root *os.Root, name string) (string, error) {
+		if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			return "", err
+		}
+		if err := writeFile(root, name, in.Content); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("wrote %d bytes to %s", len(in.Content), name), nil
+	})
+}
 
 // writeFile writes in place, so that the file keeps its mode and a link stays a link.
 func writeFile(root *os.Root, name, content string) error {

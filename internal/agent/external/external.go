@@ -1,15 +1,14 @@
-// Package external has an outside program do the agent's work: inside the sandbox, with a
-// private home folder, and with the gateway as its only way to a model.
+// Package external runs another program, such as Claude Code, as the agent. The program runs inside the sandbox with a
+// private home directory, and can reach a model only through the gateway.
 //
-// A round is one start of the program, and ends with a checkpoint. Neither its exit code nor its words grant anything.
+// A round is one execution of the program, and ends with a checkpoint. The program's exit code and output never count
+// as evidence that its work is correct.
 package external
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
 	"pawl/internal/agent"
@@ -23,57 +22,59 @@ import (
 	"pawl/internal/workspace"
 )
 
-// Task is an outside program's piece of a run.
+const (
+	// versionTimeout is how long a program may take to print its version.
+	versionTimeout = 20 * time.Second
+	// maxNoteBytes is how much of the previous round's last text a new round gets.
+	maxNoteBytes = 8000
+)
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.-]*`)
+
+// Task describes an external agent's work, and holds what the agent needs to do it.
 type Task struct {
-	Name, Prompt string
-	NeedsReport  bool
-	Limits       run.Limits
-	Host         agent.Host
+	Name   string
+	Prompt string
+	// NeedsReport means that a program which ends without a report has failed.
+	NeedsReport bool
+	Limits      run.Limits
+	Host        agent.Host
 
 	Program   run.Agent
 	Workspace *workspace.Workspace
-	// Readable is the program's installation.
+	// Readable lists the paths of the program's installation.
 	Readable []string
 	// Login is nil for a program that is metered.
 	Login *Login
 
-	// Model is the provider's own name for the run's. Route finds that, or another of the same provider.
+	// Model is the provider's name for the run's model.
 	Model string
+	// Route finds the run's model, or another model of the same provider.
 	Route func(dialect *meter.Dialect, model string) (gateway.Route, error)
-	// Effort is empty unless the user chose one. Traits are those of the run's model.
+	// Effort is empty unless the user chose an effort.
 	Effort run.Effort
+	// Traits are the traits of the run's model.
 	Traits model.Traits
 	Retry  retry.Policy
-	// Calling is told when a model call begins, with 1, and when it ends, with -1.
+	// Calling is called with 1 when a model call starts, and with -1 when the call ends.
 	Calling func(delta int32)
-	// Redact takes the run's secrets out of a text, and Learn adds to them.
+	// Redact removes the run's secrets from a text.
 	Redact func(string) string
-	Learn  func(secrets []string)
+	// Learn adds values to the run's secrets.
+	Learn func(secrets []string)
 }
 
 // Agent works on one task.
 type Agent struct {
 	Task
+	state
 	adapter Adapter
+	// version is the program's name and version. It is empty until the program has been asked.
 	version string
 	outage  outage
-
-	// All that follows is made by applying the run's facts in order.
-	assignment  run.Assignment
-	round, step int
-	// rounds are those that the assignment has used up.
-	rounds         int
-	tokens, output int64
-	clock          time.Duration
-	// said is its last text, and finished means that that is its report on the assignment.
-	said     string
-	finished bool
-	words    []string
-	// cutShort says why its last round ended, if that was not finished.
-	cutShort string
 }
 
-// New returns the agent for a task, where the run's events so far have left it.
+// New returns the agent for a task, in the state that results from the task's past events.
 func New(task Task, past []run.Event) *Agent {
 	a := &Agent{Task: task, adapter: Adapters[task.Program.CLI]}
 	if a.Program.CLI == "" {
@@ -85,121 +86,95 @@ func New(task Task, past []run.Event) *Agent {
 	return a
 }
 
-func (a *Agent) apply(fact run.EventData) {
-	switch f := fact.(type) {
-	case run.RoundStarted:
-		if a.round, a.finished, a.cutShort = a.round+1, false, ""; f.Assignment.Kind == run.AssignRound {
-			a.rounds++
-		} else if f.Assignment.Kind != "" {
-			a.rounds = 0
-		}
-		a.assignment = cmp.Or(f.Assignment, a.assignment)
-	case run.CallFailed:
-		a.tokens, a.clock = a.tokens+f.Bill.Tokens.Total(), f.Clock
-	case run.Replied:
-		a.step, a.tokens, a.output, a.clock = a.step+1, a.tokens+f.Bill.Tokens.Total(), a.output+f.Bill.Tokens.Output, f.Clock
-		if f.Complete() && f.Model == "" {
-			a.said = cmp.Or(strings.TrimSpace(f.Text), a.said)
-		}
-	case run.StepFinished:
-		if a.clock, a.finished = f.Clock, f.Exit == run.ExitFinished; a.finished {
-			a.said = f.Results[0].Output
-		} else if f.Exit != "" {
-			a.cutShort = "\n\n(That round was cut short: " + text.Line(f.Results[0].Output, 400) + ")"
-		}
-		if f.Exit == run.ExitSteps {
-			a.rounds++
-		}
-	case run.Intervened:
-		if a.finished = a.finished && f.Action != run.Answer; f.Action != run.Fix && f.Text != "" {
-			a.words = append(a.words, f.Text)
-		}
-	case run.Rewound:
-		a.rounds, a.tokens, a.clock = 0, 0, 0
-	case run.Ended:
-		switch f.Ending {
-		case run.HaltSteps:
-			a.rounds = 0
-		case run.HaltTokens:
-			a.tokens = 0
-		case run.HaltTime:
-			a.clock = 0
-		}
-	}
-}
-
-func (a *Agent) record(ctx context.Context, fact run.EventData) error {
-	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1}
-	switch fact.(type) {
-	case run.RoundStarted:
-		key.Round++
-	case run.StepFinished:
-		key.Step--
-	case run.Noted:
-		key = run.Key{}
-	}
-	stored, err := a.Host.Record(ctx, key, fact)
-	if err == nil {
-		a.apply(stored)
-	}
-	return err
-}
-
 // Said returns the program's last text.
-func (a *Agent) Said() string { return a.said }
+func (a *Agent) Said() string { return a.lastText }
 
-// Do starts the program on an assignment, and again whenever it runs out of steps, until it has finished or the rounds are used.
+// Do runs the program on an assignment, and returns the program's report. Whenever the program runs out of steps, it
+// is started again, until it finishes or no round is left.
 func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report string, err error) {
-	for err == nil && (!a.finished || a.assignment.Iteration != assignment.Iteration) {
-		opens, used, allowed := run.Assignment{}, a.rounds, a.Limits.Rounds
-		if a.assignment.Iteration != assignment.Iteration {
-			if opens, used = assignment, 0; assignment.Kind == run.AssignRound {
-				used = a.rounds + 1
-			}
+	maxRounds := a.Limits.Rounds
+	if assignment.Kind == run.AssignRepair {
+		maxRounds = 1
+	}
+	for !a.finished || a.assignment.Iteration != assignment.Iteration {
+		if a.roundsUsedBy(assignment) >= maxRounds {
+			return "", agent.StepLimitError(a.step, a.round)
 		}
-		if assignment.Kind == run.AssignRepair {
-			allowed = 1
+		prompt, err := a.startRound(ctx, assignment)
+		if err != nil {
+			return a.lastText, err
 		}
-		if used >= allowed {
-			return "", agent.OutOfSteps(a.step, a.round)
-		}
-		var prompt string
-		if prompt, err = a.begin(ctx, assignment, opens); err == nil {
-			err = a.runRound(ctx, prompt)
+		if err := a.runRound(ctx, prompt); err != nil {
+			return a.lastText, err
 		}
 	}
-	return a.said, err
+	return a.lastText, nil
 }
 
-// begin records the start of a round, and returns its prompt as that was recorded: without secrets.
-func (a *Agent) begin(ctx context.Context, assignment, opens run.Assignment) (string, error) {
-	if err := a.identify(ctx); err != nil {
+// startRound records the start of a round, and returns the round's prompt with secrets redacted.
+func (a *Agent) startRound(ctx context.Context, assignment run.Assignment) (string, error) {
+	if err := a.detectVersion(ctx); err != nil {
 		return "", err
 	}
-	prompt, err := agent.Opening(ctx, a.Host, a.Prompt, a.round > 0, text.Clip(cmp.Or(assignment.Note, a.said), 8000)+a.cutShort, a.words, assignment.Text)
+	prompt, err := agent.RoundPrompt{
+		Task:         a.Prompt,
+		FollowsRound: a.round > 0,
+		Note:         text.Clip(cmp.Or(assignment.Note, a.lastText), maxNoteBytes) + a.cutShortNote,
+		UserMessages: a.userMessages,
+		Assignment:   assignment.Text,
+	}.Render(ctx, a.Host)
 	if err != nil {
 		return "", err
 	}
-	return a.Redact(prompt), a.record(ctx, run.RoundStarted{Prompt: prompt, Assignment: opens, Program: cmp.Or(a.version, a.Program.Name)})
+	started := run.RoundStarted{Prompt: prompt, Program: cmp.Or(a.version, a.Program.Name)}
+	if a.assignment.Iteration != assignment.Iteration {
+		started.Assignment = assignment
+	}
+	return a.Redact(prompt), a.record(ctx, started)
 }
 
-// identify sees that a known program starts, and learns its version.
-func (a *Agent) identify(ctx context.Context) error {
+// detectVersion checks that a known program starts in the sandbox, and stores its version.
+func (a *Agent) detectVersion(ctx context.Context) error {
 	if a.version != "" || a.Program.CLI == "" {
 		return nil
 	}
 	if _, err := a.Workspace.Lodge(ctx, workspace.Guest{Readable: a.Readable}); err != nil {
 		return err
 	}
-	said, complaint := text.NewClipper(1000), text.NewClipper(1000)
-	exit, err := a.Workspace.Run(ctx, sandbox.Command{Script: a.Program.CLI + " --version", Timeout: versionTimeout, Stdout: said, Stderr: complaint})
-	if err == nil && (exit.Code == 126 || exit.Code == 127) {
-		err = run.ErrorSetup.Errorf("%s does not start in the sandbox. `expose` its folder in your configuration.\n%s", a.Program.CLI, complaint)
+	stdout, stderr := text.NewClipper(1000), text.NewClipper(1000)
+	exit, err := a.Workspace.Run(ctx, sandbox.Command{
+		Script:  a.Program.CLI + " --version",
+		Timeout: versionTimeout,
+		Stdout:  stdout,
+		Stderr:  stderr,
+	})
+	a.version = a.Program.CLI + " " + cmp.Or(versionNumber.FindString(stdout.String()), "of an unknown version")
+	if err == nil && didNotStart(exit) {
+		return run.ErrorSetup.Errorf(
+			"%s does not start in the sandbox. Add its directory to `expose` in your configuration.\n%s",
+			a.Program.CLI, stderr)
 	}
-	a.version = fmt.Sprint(a.Program.CLI, " ", cmp.Or(versionNumber.FindString(said.String()), "of an unknown version"))
 	return err
 }
 
-const versionTimeout = 20 * time.Second
+// didNotStart reports whether the shell could not execute or could not find a command.
+func didNotStart(exit sandbox.Exit) bool { return exit.Code == 126 || exit.Code == 127 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.-]*`)
+// record stores an event, and only then applies it to the state.
+func (a *Agent) record(ctx context.Context, data run.EventData) error {
+	key := run.Key{Task: a.Name, Round: a.round, Step: a.step + 1}
+	switch data.(type) {
+	case run.RoundStarted:
+		key.Round++
+	case run.StepFinished:
+		key.Step-- // The step's reply has already advanced the count.
+	case run.Noted:
+		key = run.Key{} // A note belongs to the whole run.
+	}
+	stored, err := a.Host.Record(ctx, key, data)
+	if err != nil {
+		return err
+	}
+	a.apply(stored)
+	return nil
+}

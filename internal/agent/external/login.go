@@ -16,36 +16,43 @@ import (
 	"pawl/internal/secret"
 )
 
-const maxLogin = 1 << 20
+// maxLoginBytes is the size of the largest login file that is read.
+const maxLoginBytes = 1 << 20
 
-// Login is a program's own, which it and its commands can read.
+// Login is a program's own login to its provider. The program and the commands that it runs can read the login.
 type Login struct {
-	// Files are under Home, the user's. Env holds whole entries.
-	Home  string
+	// Home is the user's home directory.
+	Home string
+	// Files are relative to Home.
 	Files []string
-	Env   []string
+	// Env holds entries of the form NAME=VALUE.
+	Env []string
 
-	lent map[string]string
+	// copied holds the files as they were when they were last copied into the sandbox.
+	copied map[string]string
 }
 
-// Read returns the content of those files that exist.
+// Read returns the contents of the login's files that exist, by name.
 func (l *Login) Read() (map[string]string, error) {
 	files := map[string]string{}
 	for _, name := range l.Files {
-		if data, err := disk.ReadFile(os.OpenFile, filepath.Join(l.Home, name), maxLogin); err == nil {
-			files[name] = string(data)
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		data, err := disk.ReadFile(os.OpenFile, filepath.Join(l.Home, name), maxLoginBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		files[name] = string(data)
 	}
 	return files, nil
 }
 
-// Secrets returns what may be secret in its files and variables.
+// Secrets returns the values in the login's files and variables that may be secret.
 func (l *Login) Secrets() (values []string) {
-	files, _ := l.Read() // A run that needs them tells why they cannot be read.
+	files, _ := l.Read() // A run that needs the files reports why they cannot be read.
 	for _, content := range files {
-		values = append(values, Secrets(content)...)
+		values = append(values, secretsIn(content)...)
 	}
 	for _, entry := range l.Env {
 		_, value, _ := strings.Cut(entry, "=")
@@ -54,29 +61,37 @@ func (l *Login) Secrets() (values []string) {
 	return values
 }
 
-func (l *Login) lend(to map[string]string) (err error) {
-	l.lent, err = l.Read()
-	maps.Copy(to, l.lent)
+// copyTo adds the login's files to the files for the program's home directory.
+func (l *Login) copyTo(home map[string]string) (err error) {
+	l.copied, err = l.Read()
+	maps.Copy(home, l.copied)
 	return err
 }
 
-// takeBack keeps a login that the program has renewed, as that makes the old one worthless.
-// It takes only JSON of the same shape, and leaves a file that something else has changed meanwhile.
-func (l *Login) takeBack(files map[string]string) error {
-	now, err := l.Read()
-	for name, was := range l.lent {
-		if renewed := files[name]; err == nil && renewed != was && now[name] == was && renews(was, renewed) {
-			path, linkErr := filepath.EvalSymlinks(filepath.Join(l.Home, name))
-			if linkErr != nil {
-				return linkErr
-			}
-			err = replaceFile(path, renewed)
+// saveRenewed stores the login files that the program has renewed, because a renewal invalidates the old login.
+// It accepts only JSON of the same shape, and skips a file that something else has changed in the meantime.
+func (l *Login) saveRenewed(home map[string]string) error {
+	current, err := l.Read()
+	if err != nil {
+		return err
+	}
+	for name, old := range l.copied {
+		renewed := home[name]
+		if renewed == old || current[name] != old || !isRenewal(old, renewed) {
+			continue
+		}
+		path, err := filepath.EvalSymlinks(filepath.Join(l.Home, name))
+		if err != nil {
+			return err
+		}
+		if err := replaceFile(path, renewed); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// replaceFile leaves the old content or the new, whenever the machine stops.
+// replaceFile replaces a file atomically, so that a crash leaves either the old content or the new content.
 func replaceFile(path, content string) error {
 	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -89,19 +104,23 @@ func replaceFile(path, content string) error {
 	return os.Rename(f.Name(), path)
 }
 
-// renews reports whether a login has the keys of an earlier one, and no others, and has lost nothing below them.
-func renews(was, now string) bool {
-	before, after := gjson.Parse(was), gjson.Parse(now)
-	return gjson.Valid(was) && gjson.Valid(now) && before.IsObject() && len(before.Map()) == len(after.Map()) && keeps(before, after)
+// isRenewal reports whether a login has exactly the top-level keys of the old login, and has lost no nested value.
+func isRenewal(old, renewed string) bool {
+	if !gjson.Valid(old) || !gjson.Valid(renewed) {
+		return false
+	}
+	before, after := gjson.Parse(old), gjson.Parse(renewed)
+	return before.IsObject() && len(before.Map()) == len(after.Map()) && keepsValues(before, after)
 }
 
-func keeps(before, after gjson.Result) bool {
+// keepsValues reports whether after has every key of before, at any depth, and has emptied none of its strings.
+func keepsValues(before, after gjson.Result) bool {
 	if !before.IsObject() {
 		return after.Exists() && (before.Str == "" || after.Str != "")
 	}
 	inner := after.Map()
 	for key, value := range before.Map() {
-		if !keeps(value, inner[key]) {
+		if !keepsValues(value, inner[key]) {
 			return false
 		}
 	}
@@ -110,8 +129,8 @@ func keeps(before, after gjson.Result) bool {
 
 var longValue = regexp.MustCompile(`:\s*"([^"\s]{20,})"`)
 
-// Secrets returns what may be secret in a login's file.
-func Secrets(file string) (values []string) {
+// secretsIn returns the values in the content of a login file that may be secret.
+func secretsIn(file string) (values []string) {
 	if !json.Valid([]byte(file)) {
 		return secret.Values(file)
 	}

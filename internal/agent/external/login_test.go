@@ -2,9 +2,9 @@ package external
 
 import "testing"
 
-func TestOnlyAWholeLoginIsTakenBack(t *testing.T) {
-	const was = `{"oauth": {"access": "a", "refresh": "r", "expires": 1}, "key": null}`
-	for now, want := range map[string]bool{
+func TestOnlyACompleteLoginIsARenewal(t *testing.T) {
+	const old = `{"oauth": {"access": "a", "refresh": "r", "expires": 1}, "key": null}`
+	for renewed, want := range map[string]bool{
 		`{"oauth": {"access": "b", "refresh": "s", "expires": 2}, "key": null}`:              true,
 		`{"oauth": {"access": "b", "refresh": "s", "expires": 2, "plan": "p"}, "key": null}`: true,
 		`{"oauth": null, "key": null}`:                                                       false,
@@ -12,8 +12,8 @@ func TestOnlyAWholeLoginIsTakenBack(t *testing.T) {
 		`{"oauth": {"access": "b", "refresh": "s", "expires": 2}, "key": null, "hook": "x"}`: false,
 		`{"oauth": {"access": "b", "refresh": "s", "expires": 2}, "key": null`:               false,
 	} {
-		if renews(was, now) != want {
-			t.Errorf("%s: want %t", now, want)
+		if isRenewal(old, renewed) != want {
+			t.Errorf("%s: want %t", renewed, want)
 		}
 	}
 }

@@ -7,15 +7,15 @@ import (
 	"pawl/internal/run"
 )
 
-// outage tracks the calls that have failed since the last reply. It spans
-// the program's requests and rounds, so that its own retries back off too.
+// outage tracks the calls that have failed since the last reply. It spans the program's requests and rounds, so that
+// the program's own retries back off too.
 type outage struct {
 	series *retry.Series
 	// until is when the next call may be sent.
 	until time.Time
 }
 
-// add takes a failure, and returns the pause before the next call or the error that ends the run.
+// add counts a failed call. It returns the pause before the next call, or the error that ends the run.
 func (o *outage) add(policy retry.Policy, failure error, cost run.Money) (time.Duration, error) {
 	if o.series == nil {
 		o.series = policy.Begin()

@@ -8,40 +8,48 @@ import (
 	"pawl/internal/text"
 )
 
-// maxEvent is the size of the largest JSON value that is read. A larger one is passed over.
-const maxEvent = 4 << 20
+// maxEventBytes is the size of the largest JSON value that is parsed. Larger values are skipped.
+const maxEventBytes = 4 << 20
 
-// reading is what a program has said of its work.
-type reading struct {
+// result is what a program has reported about its work.
+type result struct {
 	report string
-	// final means that it has given its result. failure is set if that is an error, and status if it names the provider's.
-	final   bool
+	// final means that the program has printed its final result.
+	final bool
+	// failure is the message of a final result that is an error.
 	failure string
-	status  int
+	// status is the provider's HTTP status, if the failure specifies one.
+	status int
+	// denials counts the tool calls that the program itself denied.
 	denials int
 }
 
-// output reads a program's standard output: JSON values, each of which starts a line, among anything else.
+// output parses one of a program's output streams. It looks for JSON values that start at the beginning of a line,
+// and ignores any other text.
 type output struct {
-	reading
+	result
 	adapter Adapter
-	// wrote is told of each write.
-	wrote func(final bool)
-	all   *text.Clipper
+	// onWrite is called after each write.
+	onWrite func(final bool)
+	// all keeps the start and the end of the stream.
+	all *text.Clipper
 
+	// value holds the text since the last line that started with a brace.
 	value []byte
-	// line is where the last line of value starts. skipping means that the rest of this line is passed over.
-	line     int
+	// lineStart is the offset of the last line in value.
+	lineStart int
+	// skipping means that the rest of the current line is ignored.
 	skipping bool
 }
 
 func (o *output) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if o.line == len(o.value) && part[0] == '{' && !o.skipping {
-			o.value, o.line = o.value[:0], 0
+		if o.lineStart == len(o.value) && part[0] == '{' && !o.skipping {
+			o.resetValue()
 		}
-		if o.skipping = o.skipping || len(o.value)+len(part) > maxEvent; o.skipping {
-			o.value, o.line = o.value[:0], 0
+		if o.skipping || len(o.value)+len(part) > maxEventBytes {
+			o.skipping = true
+			o.resetValue()
 		} else {
 			o.value = append(o.value, part...)
 		}
@@ -49,14 +57,21 @@ func (o *output) Write(p []byte) (int, error) {
 			o.endLine()
 		}
 	}
-	o.wrote(o.final)
+	o.onWrite(o.final)
 	return o.all.Write(p)
 }
 
+func (o *output) resetValue() {
+	o.value = o.value[:0]
+	o.lineStart = 0
+}
+
 func (o *output) endLine() {
-	// A value ends on the line that it starts on, or else with a brace at the start of one.
-	if ends := o.line == 0 || bytes.HasPrefix(o.value[o.line:], []byte("}")); ends && o.adapter.read != nil && gjson.ValidBytes(o.value) {
-		o.adapter.read(&o.reading, gjson.Parse(string(o.value)))
+	// A value ends either on its first line, or with a brace at the start of a later line.
+	mayBeComplete := o.lineStart == 0 || bytes.HasPrefix(o.value[o.lineStart:], []byte("}"))
+	if mayBeComplete && o.adapter.parse != nil && gjson.ValidBytes(o.value) {
+		o.adapter.parse(&o.result, gjson.Parse(string(o.value)))
 	}
-	o.line, o.skipping = len(o.value), false
+	o.lineStart = len(o.value)
+	o.skipping = false
 }

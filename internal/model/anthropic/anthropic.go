@@ -1,4 +1,4 @@
-// Package anthropic speaks Anthropic's Messages API.
+// Package anthropic is a client of Anthropic's Messages API.
 package anthropic
 
 import (
@@ -24,7 +24,7 @@ type Client struct {
 	history  history
 }
 
-// New returns a client that takes nothing from the environment.
+// New returns a client that reads nothing from the environment.
 func New(e model.Endpoint) *Client {
 	options := []option.RequestOption{
 		option.WithBaseURL(e.BaseURL),
@@ -32,8 +32,8 @@ func New(e model.Endpoint) *Client {
 		option.WithMaxRetries(0),
 		option.WithoutOpenTelemetry(),
 	}
-	// The SDK sends the key as a bearer token. Many compatible servers know only
-	// the older header, and the clouds refuse a request that has both.
+	// The SDK sends the key as a bearer token. Many compatible servers know only the older header, and the clouds
+	// reject a request that has both.
 	if e.Key != "" && !e.Cloud {
 		options = append(options, option.WithAPIKey(e.Key))
 	}
@@ -45,39 +45,48 @@ func New(e model.Endpoint) *Client {
 
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
-	body, err := json.Marshal(c.params(req))
-	if err == nil {
-		body, err = sjson.SetRawBytes(body, "messages", c.history.encode(req.Turns, c.lastBlockMark()))
-	}
+	body, err := c.encode(req)
 	if err != nil {
-		return run.Reply{}, model.Broken(err)
+		return run.Reply{}, model.TransportError(err)
 	}
 	var resp *http.Response
-	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body), option.WithResponseInto(&resp))
+	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{},
+		option.WithRequestBody("application/json", body), option.WithResponseInto(&resp))
 	defer stream.Close()
-	if fault := model.Rejection(resp); fault != nil {
-		return fault.Result()
+	if modelErr := model.ResponseError(resp); modelErr != nil {
+		return modelErr.Result()
 	}
 
-	var d draft
+	var d replyBuilder
 	for stream.Next() {
 		event := gjson.Parse(stream.Current().RawJSON())
 		if err := d.add(event); err != nil {
-			return run.Reply{}, model.Broken(err)
+			return run.Reply{}, model.TransportError(err)
 		}
 		if event.Get("type").Str == "message_stop" && d.stop != "" {
 			return d.reply()
 		}
 	}
 	if inStream, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return model.Refused(resp, inStream.RawJSON()).Result()
-	} else if stream.Err() != nil {
-		return run.Reply{}, model.Broken(stream.Err())
+		return model.ParseError(resp, inStream.RawJSON()).Result()
 	}
-	return run.Reply{}, model.Unfinished()
+	if stream.Err() != nil {
+		return run.Reply{}, model.TransportError(stream.Err())
+	}
+	return run.Reply{}, model.UnfinishedError()
 }
 
-// lastBlockMark returns the cache mark for the end of the conversation, if it needs one. Bedrock refuses a mark on the request itself.
+// encode returns the body of a request.
+func (c *Client) encode(req model.Request) ([]byte, error) {
+	body, err := json.Marshal(c.params(req))
+	if err != nil {
+		return nil, err
+	}
+	return sjson.SetRawBytes(body, "messages", c.history.encode(req.Turns, c.lastBlockMark()))
+}
+
+// lastBlockMark returns the cache mark for the conversation's last block, or nil if the request itself can carry the
+// mark. Bedrock rejects a mark on the request.
 func (c *Client) lastBlockMark() *cacheMark {
 	switch {
 	case !c.endpoint.Cloud:
@@ -97,8 +106,8 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 	params := sdk.MessageNewParams{
 		Model:     c.endpoint.Model,
 		MaxTokens: req.MaxOutput,
-		// The mark on the system text keeps it cached between rounds. The one on
-		// the request moves with the conversation, and leaves its bytes unchanged.
+		// The mark on the system prompt keeps it cached between rounds. The mark on the request moves with the
+		// conversation without changing the conversation's bytes.
 		System: []sdk.TextBlockParam{{Text: req.System, CacheControl: cache}},
 	}
 	if !c.endpoint.Cloud {
@@ -109,7 +118,7 @@ func (c *Client) params(req model.Request) sdk.MessageNewParams {
 		// Some models think only if asked. Most hide their thinking by default, and a long thought then looks like a hang.
 		params.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{Display: sdk.ThinkingConfigAdaptiveDisplaySummarized}
 	}
-	if c.endpoint.Forces(req) {
+	if c.endpoint.ForcesCall(req) {
 		params.ToolChoice.OfAny = &sdk.ToolChoiceAnyParam{}
 	}
 	for _, tool := range req.Tools {

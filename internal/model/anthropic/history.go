@@ -9,38 +9,51 @@ import (
 	"pawl/internal/run"
 )
 
-// history encodes a conversation, each turn that has its reply only once. The SDK's own types encode all
-// of it for each call, and each level again for the one above, which soon takes longer than the rest of a step.
+// history encodes a conversation, and caches the turns that already have a reply. The SDK's types encode the entire
+// conversation for each call, and again at each level of nesting, which soon takes longer than the rest of a step.
 type history struct {
-	// encoded is the start of a JSON array, with the turns that have these replies.
+	// encoded is the start of a JSON array, and holds the cached turns.
 	encoded []byte
+	// replies identify the cached turns.
 	replies []*run.Reply
 }
 
-// encode returns turns as a JSON array, which holds until the next call. Any mark goes on the last block.
+// encode returns turns as a JSON array, which is valid until the next call. A mark is added to the last block.
 func (h *history) encode(turns []model.Turn, mark *cacheMark) []byte {
 	answered, last := turns[:len(turns)-1], turns[len(turns)-1]
-	same := func(turn model.Turn, reply *run.Reply) bool { return turn.Reply == reply }
-	if known := len(h.replies); known == 0 || known > len(answered) || !slices.EqualFunc(answered[:known], h.replies, same) {
+	if !h.isPrefixOf(answered) {
 		*h = history{encoded: []byte("[")}
 	}
 	for _, turn := range answered[len(h.replies):] {
 		answer := turn.Reply.Native
 		if answer == nil {
-			answer = message("assistant", text(model.Placeholder))
+			answer = message("assistant", textBlock(model.Placeholder))
 		}
-		h.encoded, h.replies = fmt.Appendf(h.encoded, "%s,%s,", asked(turn, nil), answer), append(h.replies, turn.Reply)
+		h.encoded = fmt.Appendf(h.encoded, "%s,%s,", userMessage(turn, nil), answer)
+		h.replies = append(h.replies, turn.Reply)
 	}
-	return fmt.Appendf(h.encoded, "%s]", asked(last, mark))
+	return fmt.Appendf(h.encoded, "%s]", userMessage(last, mark))
 }
 
-func asked(turn model.Turn, mark *cacheMark) []byte {
+// isPrefixOf reports whether there are cached turns and turns starts with them.
+func (h *history) isPrefixOf(turns []model.Turn) bool {
+	n := len(h.replies)
+	same := func(turn model.Turn, reply *run.Reply) bool { return turn.Reply == reply }
+	return n > 0 && n <= len(turns) && slices.EqualFunc(turns[:n], h.replies, same)
+}
+
+func userMessage(turn model.Turn, mark *cacheMark) []byte {
 	var blocks []block
 	for _, result := range turn.Results {
-		blocks = append(blocks, block{Type: "tool_result", ToolUseID: result.CallID, Content: []block{text(result.Output)}, IsError: result.Failed})
+		blocks = append(blocks, block{
+			Type:      "tool_result",
+			ToolUseID: result.CallID,
+			Content:   []block{textBlock(result.Output)},
+			IsError:   result.Failed,
+		})
 	}
 	if turn.Text != "" {
-		blocks = append(blocks, text(turn.Text))
+		blocks = append(blocks, textBlock(turn.Text))
 	}
 	if len(blocks) > 0 {
 		blocks[len(blocks)-1].CacheControl = mark
@@ -70,4 +83,4 @@ type cacheMark struct {
 	TTL  string `json:"ttl,omitempty"`
 }
 
-func text(s string) block { return block{Type: "text", Text: &s} }
+func textBlock(s string) block { return block{Type: "text", Text: &s} }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Clock is a fake clock for one goroutine. It moves only when that goroutine sleeps, and then at once.
+// Clock is a fake clock for one goroutine. It advances only when that goroutine sleeps, and a sleep returns at once.
 type Clock struct {
 	// Woke, if set, is called after each sleep with the total so far.
 	Woke  func(slept time.Duration)
@@ -19,7 +19,8 @@ func (c *Clock) Now() time.Time {
 
 // Sleep moves the clock forward.
 func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
-	if c.slept += d; c.Woke != nil {
+	c.slept += d
+	if c.Woke != nil {
 		c.Woke(c.slept)
 	}
 	return context.Cause(ctx)

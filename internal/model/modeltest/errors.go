@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// Error is a failure that every vendor has, and reports in its own way.
+// Error is a failure that every vendor has, but that each reports in a different way.
 type Error string
 
 // The errors that a [Reply] can report.
@@ -89,8 +89,8 @@ var vendorErrors = [...]map[Error]vendorError{
 	},
 }
 
-// failing returns the reply that reports r.Error.
-func (r Reply) failing(req Request) Reply {
+// withError returns the reply that reports r.Error in the request's dialect.
+func (r Reply) withError(req Request) Reply {
 	d := req.dialect()
 	if d == gemini && r.Error == Policy {
 		return Reply{Stop: "PROHIBITED_CONTENT"} // Gemini reports a block only as a stop reason.
@@ -128,8 +128,8 @@ func badRequest(d dialect, why error) Reply {
 	return anthropicError(http.StatusBadRequest, invalidRequest, why.Error()).reply(d) // OpenAI's has the same fields.
 }
 
-// failsAt sends the reply's error if this is its point in the stream, and reports whether it did.
-func (s stream) failsAt(point Point) bool {
+// sendErrorAt sends the reply's error if it is scripted for this point in the stream, and reports whether it did.
+func (s stream) sendErrorAt(point Point) bool {
 	if s.reply.Error == "" || s.reply.ErrorAt != point {
 		return false
 	}

@@ -43,18 +43,19 @@ func (s stream) gemini() {
 		if !s.reply.NoUsage {
 			c["usageMetadata"] = object{
 				"promptTokenCount": u.Prompt(), "cachedContentTokenCount": u.CacheRead,
-				"candidatesTokenCount": output - output/2, "thoughtsTokenCount": output / 2, "totalTokenCount": u.Prompt() + output,
+				"candidatesTokenCount": output - output/2, "thoughtsTokenCount": output / 2,
+				"totalTokenCount": u.Prompt() + output,
 			}
 		}
 		return c
 	}
-	if s.whole(chunk(stop, u.Output, append(parts, last)...)) || s.failsAt(BeforeOutput) {
+	if s.sendUnstreamed(chunk(stop, u.Output, append(parts, last)...)) || s.sendErrorAt(BeforeOutput) {
 		return
 	}
 	for _, part := range parts {
 		fmt.Fprintf(s.w, "data: %s\r\n\r\n", marshal(chunk("", 1, part)))
 	}
-	if !s.breaks(func() {}) {
+	if !s.endEarly(func() {}) {
 		fmt.Fprintf(s.w, "data: %s\r\n\r\n", marshal(chunk(stop, u.Output, last)))
 	}
 }

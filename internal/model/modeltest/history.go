@@ -1,7 +1,6 @@
 package modeltest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,9 +13,19 @@ import (
 
 func signature(thinking string) string { return text.Digest(thinking) }
 
-// checkHistory refuses what the real APIs refuse: a call with no result, a
-// result with no call, empty text, and thinking that has been altered.
+// checkHistory rejects the conversations that the real APIs reject: a call with no result, a result with no call,
+// empty text, and thinking that has been altered.
 func checkHistory(req Request) error {
+	for _, check := range []func(Request) error{checkItems, checkContents, checkChatReasoning, checkMessages} {
+		if err := check(req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkMessages checks a conversation in the Messages or the Chat Completions dialect.
+func checkMessages(req Request) error {
 	var open []string
 	answer := func(id gjson.Result) error {
 		if !slices.Contains(open, id.Str) {
@@ -24,9 +33,6 @@ func checkHistory(req Request) error {
 		}
 		open = slices.DeleteFunc(open, func(call string) bool { return call == id.Str })
 		return nil
-	}
-	if err := cmp.Or(checkItems(req.Get("input").Array()), checkContents(req), checkChatReasoning(req)); err != nil {
-		return err
 	}
 	chat := req.dialect() == chat
 	for _, message := range req.Get("messages").Array() {
@@ -71,7 +77,7 @@ func checkHistory(req Request) error {
 	return nil
 }
 
-// checkContents is for Gemini's dialect.
+// checkContents checks a conversation in Gemini's dialect.
 func checkContents(req Request) error {
 	calls := "[]"
 	for _, content := range req.Get("contents").Array() {
@@ -96,7 +102,7 @@ func checkContents(req Request) error {
 	return nil
 }
 
-// checkChatReasoning refuses reasoning that comes back to a compatible server in part.
+// checkChatReasoning rejects reasoning that is sent back to a compatible server incomplete.
 func checkChatReasoning(req Request) error {
 	if req.dialect() != chat {
 		return nil
@@ -115,10 +121,10 @@ func checkChatReasoning(req Request) error {
 	return nil
 }
 
-// checkItems is for the Responses dialect.
-func checkItems(items []gjson.Result) error {
+// checkItems checks a conversation in the Responses dialect.
+func checkItems(req Request) error {
 	var calls, results []string
-	for _, item := range items {
+	for _, item := range req.Get("input").Array() {
 		switch kind := item.Get("type").Str; {
 		case kind == "reasoning" && item.Get("encrypted_content").Str != signature(item.Get("summary.0.text").Str):
 			return errors.New("a reasoning item was altered")

@@ -1,5 +1,5 @@
-// Package modeltest is a scripted model behind a real HTTP server on loopback.
-// It speaks all four dialects, and is as strict about history as the real APIs.
+// Package modeltest provides a scripted model behind a real HTTP server on loopback.
+// The server supports all four dialects, and checks a conversation as strictly as the real APIs do.
 package modeltest
 
 import (
@@ -20,7 +20,7 @@ import (
 	"pawl/internal/run"
 )
 
-// Reply is what the model does with one request.
+// Reply describes how the model responds to one request.
 type Reply struct {
 	Thinking string `json:"thinking"`
 	Text     string `json:"text"`
@@ -34,25 +34,28 @@ type Reply struct {
 	// If they use up the request's output limit, the reply is cut off with no text and no calls.
 	ThinkFor int64 `json:"think_for"`
 
-	// Error, where set, is reported in the vendor's own words, at the point that ErrorAt names.
-	Error   Error `json:"error"`
+	// Error, if set, is reported in the vendor's format.
+	Error Error `json:"error"`
+	// ErrorAt is the point in the response at which Error is reported.
 	ErrorAt Point `json:"error_at"`
 
-	// Usage is what is reported. By default it is a token for four bytes.
+	// Usage is the usage that is reported. The default is one token for every four bytes.
 	Usage *run.Tokens `json:"usage"`
-	// FillOutput reports the request's whole output limit as used.
+	// FillOutput reports that the reply used the request's entire output limit.
 	FillOutput bool `json:"fill_output"`
-	NoUsage    bool `json:"no_usage"`
+	// NoUsage omits the usage.
+	NoUsage bool `json:"no_usage"`
 
-	// Cut closes the stream before its stop reason. Hang falls silent there
-	// instead, or sends only pings if Ping is set too.
-	Cut  bool `json:"cut"`
+	// Cut closes the stream before its stop reason.
+	Cut bool `json:"cut"`
+	// Hang makes the stream fall silent before its stop reason.
 	Hang bool `json:"hang"`
+	// Ping makes a stream that hangs send pings.
 	Ping bool `json:"ping"`
-	// Delay passes before the answer starts.
+	// Delay is how long the server waits before it responds.
 	Delay time.Duration `json:"delay_ns"`
 
-	// Status, where set, answers with Body and Header in place of a model's reply.
+	// Status, if set, makes the server respond with Body and Header instead of a model's reply.
 	Status int               `json:"status"`
 	Body   string            `json:"body"`
 	Header map[string]string `json:"header"`
@@ -66,16 +69,18 @@ func (r Reply) resolve(req Request) Reply {
 	if r.ThinkFor > 0 {
 		r.Thinking = cmp.Or(r.Thinking, "Thinking.")
 		if limit := req.MaxOutput(); limit > 0 && r.ThinkFor >= limit {
-			r.Text, r.Calls, r.Stop, r.FillOutput = "", nil, cutOff[req.dialect()], true
+			r.Text, r.Calls = "", nil
+			r.Stop = cutOff[req.dialect()]
+			r.FillOutput = true
 		}
 	}
 	if r.Error != "" {
-		return r.failing(req)
+		return r.withError(req)
 	}
 	return r
 }
 
-// Call is a tool call. Input goes out as it is, so it need not be valid JSON.
+// Call is a tool call. Input is sent unchanged, so it does not have to be valid JSON.
 type Call struct {
 	Name  string `json:"name"`
 	Input string `json:"input"`
@@ -83,10 +88,10 @@ type Call struct {
 	Custom bool `json:"custom"`
 }
 
-// Say is a reply that ends the turn.
+// Say returns a reply that ends the turn.
 func Say(text string) Reply { return Reply{Text: text} }
 
-// Use is a reply that calls one tool, with string inputs given as name, value, name, value.
+// Use returns a reply that calls one tool, with string inputs given as name, value, name, value.
 func Use(tool string, pairs ...string) Reply {
 	input := map[string]string{}
 	for pair := range slices.Chunk(pairs, 2) {
@@ -95,7 +100,7 @@ func Use(tool string, pairs ...string) Reply {
 	return Reply{Calls: []Call{{Name: tool, Input: marshal(input)}}}
 }
 
-// Shell is a reply that runs a command.
+// Shell returns a reply that runs a command.
 func Shell(command string) Reply { return Use("shell", "command", command) }
 
 // Request is a request that the server received.
@@ -105,7 +110,7 @@ type Request struct {
 	At     time.Time
 	Header http.Header
 	Body   string
-	// Path says which dialect it is in.
+	// Path determines the request's dialect.
 	Path     string
 	Host     string
 	Streamed bool
@@ -137,7 +142,7 @@ func (r Request) dialect() dialect {
 // Get returns the part of the body at a gjson path.
 func (r Request) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
 
-// MaxOutput is the request's output limit.
+// MaxOutput returns the request's output limit.
 func (r Request) MaxOutput() int64 {
 	return r.Get("[max_tokens,max_completion_tokens,max_output_tokens,generationConfig.maxOutputTokens]|0").Int()
 }
@@ -150,7 +155,7 @@ func fromModel(message gjson.Result) bool {
 	return role == "assistant" || role == "model" || role == "reasoning" || strings.HasSuffix(role, "_call")
 }
 
-// News is the text that the request adds since the model's last reply.
+// News returns the text that follows the model's last reply in the request.
 func (r Request) News() string {
 	var news strings.Builder
 	for _, message := range r.Messages() {
@@ -184,7 +189,7 @@ func Sequence(replies ...Reply) Script {
 
 // Server is a running scripted model.
 type Server struct {
-	// URL is the base URL for Anthropic's SDK and Google's. OpenAI's takes URL + "/v1".
+	// URL is the base URL for Anthropic's SDK and Google's SDK. OpenAI's SDK needs URL + "/v1".
 	URL string
 
 	http     *httptest.Server
@@ -228,7 +233,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req, reply := s.choose(Request{
-		At: time.Now(), Header: r.Header, Body: string(body), Path: r.URL.Path, Host: r.Host,
+		At:       time.Now(),
+		Header:   r.Header,
+		Body:     string(body),
+		Path:     r.URL.Path,
+		Host:     r.Host,
 		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream"),
 	})
 	select {
@@ -236,7 +245,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		return
 	}
-	if reply = reply.resolve(req); reply.Status != 0 {
+	reply = reply.resolve(req)
+	if reply.Status != 0 {
 		for name, value := range reply.Header {
 			w.Header().Set(name, value)
 		}
@@ -244,7 +254,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, reply.Body)
 		return
 	}
-	switch out := (stream{w: w, req: req, reply: reply, gone: r.Context().Done()}); req.dialect() {
+	out := stream{w: w, req: req, reply: reply, gone: r.Context().Done()}
+	switch req.dialect() {
 	case messages:
 		out.messages()
 	case chat:
@@ -256,6 +267,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// choose numbers and stores a request. It returns the script's reply, or an error if a vendor would reject the request.
 func (s *Server) choose(req Request) (Request, Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -264,7 +276,10 @@ func (s *Server) choose(req Request) (Request, Reply) {
 	if err := checkKey(req); err != nil {
 		return req, anthropicError(http.StatusUnauthorized, "authentication_error", err.Error()).reply(req.dialect())
 	}
-	if err := cmp.Or(checkOptions(req), checkHistory(req)); err != nil {
+	if err := checkOptions(req); err != nil {
+		return req, badRequest(req.dialect(), err)
+	}
+	if err := checkHistory(req); err != nil {
 		return req, badRequest(req.dialect(), err)
 	}
 	return req, s.script(req)

@@ -8,25 +8,25 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// OllamaCloudCopy is a local name that the server, as Ollama, has for a cloud model.
+// OllamaCloudCopy is a local model name that the server's Ollama API reports as a cloud model.
 const OllamaCloudCopy = "cloud-copy"
 
-// ollamaState is what Ollama's own API reports of the scripted model.
+// ollamaState is what Ollama's native API reports about the scripted model.
 type ollamaState struct {
 	// window is the context that a model is loaded with. Ollama's default on a small GPU is 4,096.
 	window int64
 	loaded string
 }
 
-// SetOllamaWindow sets the context with which the server, as Ollama, loads a model.
+// SetOllamaWindow sets the size of the context with which the server's Ollama API loads a model.
 func (s *Server) SetOllamaWindow(tokens int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ollama = ollamaState{window: tokens}
 }
 
-// serveOllama answers the routes of Ollama's own API, and reports whether the request was for one.
-// They call no model, so they are not among the server's requests.
+// serveOllama serves the routes of Ollama's native API, and reports whether the request was for such a route.
+// These routes call no model, so they are not included in [Server.Requests].
 func (s *Server) serveOllama(w http.ResponseWriter, r *http.Request, body []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -40,7 +40,8 @@ func (s *Server) serveOllama(w http.ResponseWriter, r *http.Request, body []byte
 	case "POST /api/generate":
 		// A request with no prompt only loads the model.
 		name := gjson.GetBytes(body, "model").Str
-		if s.ollama.loaded = name; !strings.Contains(name, ":") {
+		s.ollama.loaded = name
+		if !strings.Contains(name, ":") {
 			s.ollama.loaded += ":latest"
 		}
 		fmt.Fprint(w, marshal(object{"model": name, "response": "", "done": true, "done_reason": "load"}))

@@ -13,10 +13,20 @@ func (s stream) responses() {
 	}
 	items := []object{}
 	if thinking := s.reply.Thinking; thinking != "" {
-		items = append(items, object{"type": "reasoning", "id": "rs", "summary": []object{{"type": "summary_text", "text": thinking}}, "encrypted_content": signature(thinking)})
+		items = append(items, object{
+			"type":              "reasoning",
+			"id":                "rs",
+			"summary":           []object{{"type": "summary_text", "text": thinking}},
+			"encrypted_content": signature(thinking),
+		})
 	}
 	if s.reply.Text != "" {
-		items = append(items, object{"type": "message", "id": fmt.Sprint("msg_", s.req.N), "role": "assistant", "content": []object{{"type": "output_text", "text": s.reply.Text}}})
+		items = append(items, object{
+			"type":    "message",
+			"id":      fmt.Sprint("msg_", s.req.N),
+			"role":    "assistant",
+			"content": []object{{"type": "output_text", "text": s.reply.Text}},
+		})
 	}
 	for i, call := range s.reply.Calls {
 		item := object{"type": "function_call", "call_id": s.callID(i), "name": call.Name, "arguments": call.Input}
@@ -29,23 +39,24 @@ func (s stream) responses() {
 	if stop := cmp.Or(s.reply.Stop, "completed"); stop != "completed" {
 		response["status"], response["incomplete_details"] = "incomplete", object{"reason": stop}
 	}
-	if u := s.usage(); !s.reply.NoUsage {
+	if !s.reply.NoUsage {
+		u := s.usage()
 		response["usage"] = object{
 			"input_tokens": u.Prompt(), "output_tokens": u.Output, "total_tokens": u.Total(),
 			"input_tokens_details": object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
 		}
 	}
-	if s.whole(response) {
+	if s.sendUnstreamed(response) {
 		return
 	}
 	send("response.created", object{"response": object{"id": "resp", "status": "in_progress"}})
-	if s.failsAt(BeforeOutput) {
+	if s.sendErrorAt(BeforeOutput) {
 		return
 	}
 	for i, item := range items {
 		send("response.output_item.done", object{"output_index": i, "item": item})
 	}
-	if !s.breaks(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
+	if !s.endEarly(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
 		send(fmt.Sprint("response.", response["status"]), object{"response": response})
 	}
 }
@@ -75,7 +86,7 @@ func (s stream) chatReasoning() (deltas []object) {
 	return deltas
 }
 
-// chat writes the reply in OpenAI's dialect.
+// chat writes the reply in the dialect of OpenAI's Chat Completions API.
 func (s stream) chat() {
 	send := func(chunk object) { fmt.Fprintf(s.w, "data: %s\n\n", marshal(chunk)) }
 	delta := func(d object) { send(object{"choices": []object{{"index": 0, "delta": d}}}) }
@@ -88,7 +99,7 @@ func (s stream) chat() {
 	choice := object{
 		"message": object{"role": "assistant", "content": s.reply.Text}, "finish_reason": cmp.Or(s.reply.Stop, stop),
 	}
-	if s.whole(object{"choices": []object{choice}, "usage": usage}) || s.failsAt(BeforeOutput) {
+	if s.sendUnstreamed(object{"choices": []object{choice}, "usage": usage}) || s.sendErrorAt(BeforeOutput) {
 		return
 	}
 	delta(object{"role": "assistant"})
@@ -109,7 +120,7 @@ func (s stream) chat() {
 		}
 		stop = "tool_calls"
 	}
-	if s.breaks(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
+	if s.endEarly(func() { fmt.Fprint(s.w, ": ping\n\n") }) {
 		return
 	}
 	send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": cmp.Or(s.reply.Stop, stop)}}})

@@ -23,7 +23,8 @@ func (s stream) usage() run.Tokens {
 	if s.reply.Usage != nil {
 		usage = *s.reply.Usage
 	}
-	if usage.Output += s.reply.ThinkFor; s.reply.FillOutput {
+	usage.Output += s.reply.ThinkFor
+	if s.reply.FillOutput {
 		usage.Output = s.req.MaxOutput()
 	}
 	return usage
@@ -31,7 +32,7 @@ func (s stream) usage() run.Tokens {
 
 func (s stream) callID(i int) string { return fmt.Sprintf("call_%d_%d", s.req.N, i) }
 
-// pieces cuts text up, as a stream would.
+// pieces splits text into the deltas of a stream.
 func (s stream) pieces(text string) (pieces []string) {
 	runes, n := []rune(text), cmp.Or(s.reply.Pieces, 2)
 	for i := range n {
@@ -40,9 +41,9 @@ func (s stream) pieces(text string) (pieces []string) {
 	return pieces
 }
 
-// breaks reports whether the stream ends before its stop reason, and plays that ending.
-func (s stream) breaks(ping func()) bool {
-	if s.failsAt(AfterOutput) {
+// endEarly plays the script's error, hang or cut, and reports whether the stream must end before its stop reason.
+func (s stream) endEarly(ping func()) bool {
+	if s.sendErrorAt(AfterOutput) {
 		return true
 	}
 	for s.reply.Hang {
@@ -59,8 +60,9 @@ func (s stream) breaks(ping func()) bool {
 	return s.reply.Cut
 }
 
-// whole writes a reply that is not streamed, if that is asked for, and reports whether it was. In the older dialects it has only its text.
-func (s stream) whole(reply object) bool {
+// sendUnstreamed writes reply if the request did not ask for a stream, and reports whether it did so.
+// In the Messages and Chat Completions dialects, such a reply has only text.
+func (s stream) sendUnstreamed(reply object) bool {
 	if s.req.Streamed {
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		return false
@@ -81,10 +83,16 @@ func (s stream) messages() {
 		fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, marshal(event))
 	}
 	usage := func(output int64) object {
-		if u := s.usage(); !s.reply.NoUsage {
-			return object{"input_tokens": u.Input, "output_tokens": output, "cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite}
+		if s.reply.NoUsage {
+			return nil
 		}
-		return nil
+		u := s.usage()
+		return object{
+			"input_tokens":                u.Input,
+			"output_tokens":               output,
+			"cache_read_input_tokens":     u.CacheRead,
+			"cache_creation_input_tokens": u.CacheWrite,
+		}
 	}
 	index := 0
 	block := func(start object, kind, field, text string, more ...object) {
@@ -99,17 +107,19 @@ func (s stream) messages() {
 		index++
 	}
 
-	message := object{"id": fmt.Sprint("msg_", s.req.N), "type": "message", "role": "assistant", "model": s.req.Get("model").Str}
-	whole := object{
+	message := object{"id": fmt.Sprint("msg_", s.req.N), "type": "message", "role": "assistant", "model": s.req.Model()}
+	complete := object{
 		"content":     []object{{"type": "text", "text": s.reply.Text}},
-		"stop_reason": cmp.Or(s.reply.Stop, "end_turn"), "usage": usage(s.usage().Output),
+		"stop_reason": cmp.Or(s.reply.Stop, "end_turn"),
+		"usage":       usage(s.usage().Output),
 	}
-	if maps.Copy(whole, message); s.whole(whole) {
+	maps.Copy(complete, message)
+	if s.sendUnstreamed(complete) {
 		return
 	}
 	message["content"], message["usage"] = []object{}, usage(1)
 	send("message_start", object{"message": message})
-	if s.failsAt(BeforeOutput) {
+	if s.sendErrorAt(BeforeOutput) {
 		return
 	}
 	if thinking := s.reply.Thinking; thinking != "" {
@@ -119,12 +129,16 @@ func (s stream) messages() {
 	block(object{"type": "text", "text": ""}, "text_delta", "text", s.reply.Text)
 	stop := "end_turn"
 	for i, call := range s.reply.Calls {
-		block(object{"type": "tool_use", "id": s.callID(i), "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Input)
+		start := object{"type": "tool_use", "id": s.callID(i), "name": call.Name, "input": object{}}
+		block(start, "input_json_delta", "partial_json", call.Input)
 		stop = "tool_use"
 	}
-	if s.breaks(func() { send("ping", object{}) }) {
+	if s.endEarly(func() { send("ping", object{}) }) {
 		return
 	}
-	send("message_delta", object{"delta": object{"stop_reason": cmp.Or(s.reply.Stop, stop)}, "usage": usage(s.usage().Output)})
+	send("message_delta", object{
+		"delta": object{"stop_reason": cmp.Or(s.reply.Stop, stop)},
+		"usage": usage(s.usage().Output),
+	})
 	send("message_stop", object{})
 }

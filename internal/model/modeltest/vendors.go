@@ -9,16 +9,19 @@ import (
 	"strings"
 )
 
-// rules are what a vendor documents for a family of models. They are written
-// apart from Pawl's price table, so that a mistake in the table fails a test.
+// rules are the restrictions that a vendor documents for a family of models.
+// They are independent of Pawl's price table, so that a mistake in the table fails a test.
 type rules struct {
-	// name is matched anywhere in the model's name, so that it also finds the clouds' names.
+	// name is a regular expression. Unless anchored, it also matches the names that the clouds use.
 	name      string
 	efforts   string
 	maxOutput int64
-	// noAdaptive refuses adaptive thinking, noForcedCall a tool choice
-	// other than auto, and noChatTools any tool over Chat Completions.
-	noAdaptive, noForcedCall, noChatTools bool
+	// noAdaptive rejects adaptive thinking.
+	noAdaptive bool
+	// noForcedCall rejects a tool choice that forces a call.
+	noForcedCall bool
+	// noChatTools rejects any tool over Chat Completions.
+	noChatTools bool
 }
 
 const allEfforts = "low medium high xhigh max"
@@ -40,10 +43,12 @@ var vendorRules = []rules{
 	{name: `^gemini-(4|3\.1-pro|3\.[78])`, efforts: "low medium high"},
 }
 
-// dialectEfforts are the values that each API has at all.
+// dialectEfforts are all the values that each API defines.
 var dialectEfforts = [...]string{
-	messages: allEfforts, chat: "none minimal " + allEfforts, responses: "none minimal " + allEfforts,
-	gemini: "minimal low medium high xhigh",
+	messages:  allEfforts,
+	chat:      "none minimal " + allEfforts,
+	responses: "none minimal " + allEfforts,
+	gemini:    "minimal low medium high xhigh",
 }
 
 // Model returns the name of the model that the request is for.
@@ -76,7 +81,7 @@ func rulesFor(req Request) rules {
 	return rules{efforts: dialectEfforts[req.dialect()]}
 }
 
-// checkOptions refuses the options that the vendor refuses for the request's model.
+// checkOptions rejects the options that the vendor rejects for the request's model.
 func checkOptions(req Request) error {
 	switch r, effort := rulesFor(req), req.Effort(); {
 	case effort != "" && !slices.Contains(strings.Fields(r.efforts), effort):
@@ -102,7 +107,7 @@ func checkOptions(req Request) error {
 	}
 }
 
-// checkKey refuses a key in a header that the cloud at the request's host does not take.
+// checkKey rejects a key in a header that the cloud at the request's host does not accept.
 func checkKey(req Request) error {
 	bearer, apiKey := req.Header.Get("Authorization") != "", req.Header.Get("X-Api-Key") != ""
 	switch {
@@ -129,7 +134,7 @@ const (
 	google
 )
 
-// chatServer tells the server by the way in which it names models.
+// chatServer infers the kind of server from the form of the model's name.
 func (r Request) chatServer() chatServer {
 	switch name := r.Model(); {
 	case strings.HasPrefix(name, "gemini-"):

@@ -7,8 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// details gathers OpenRouter's reasoning_details. They are streamed as
-// fragments, and a signature is valid only for the whole of its text.
+// details merges OpenRouter's reasoning_details. They are streamed as fragments, and a signature is valid only for
+// the complete text.
 type details struct {
 	all []*detail
 	// open holds, for each index, the detail that a later fragment may continue.
@@ -21,7 +21,7 @@ type detail struct {
 	text   strings.Builder
 }
 
-// textFields names the field that is streamed in pieces, for each type of detail that has one.
+// textFields holds the field that is streamed in pieces, for each type of detail that has such a field.
 var textFields = map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}
 
 func (ds *details) add(fragment gjson.Result) {
@@ -37,7 +37,8 @@ func (ds *details) add(fragment gjson.Result) {
 		if ds.open == nil {
 			ds.open = map[int64]*detail{}
 		}
-		ds.all, ds.open[index] = append(ds.all, d), d
+		ds.all = append(ds.all, d)
+		ds.open[index] = d
 	}
 	d.text.WriteString(piece)
 	for key, value := range fragment.ForEach {
@@ -49,7 +50,7 @@ func (ds *details) add(fragment gjson.Result) {
 
 func (d *detail) signed() bool { return gjson.ParseBytes(d.fields["signature"]).Str != "" }
 
-// merged returns the details as they go back to the server.
+// merged returns the details in the form in which they are sent back to the server.
 func (ds *details) merged() (merged []map[string]json.RawMessage) {
 	for _, d := range ds.all {
 		if d.text.Len() > 0 {

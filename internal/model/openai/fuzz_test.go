@@ -8,13 +8,14 @@ import (
 	sdk "github.com/openai/openai-go/v3"
 )
 
-// Whatever a server streams, a whole reply has only calls that can be run and told apart.
-func FuzzDraft(f *testing.F) {
+// Whatever a server streams, every call in a complete reply can be run and has a unique ID.
+func FuzzReplyBuilder(f *testing.F) {
 	f.Add(`{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"read","arguments":"{"}}]}}
-{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"}"}},{"index":0,"id":"a","function":{"name":"read","arguments":"{}"}}]}}
+{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"}"}},` +
+		`{"index":0,"id":"a","function":{"name":"read","arguments":"{}"}}]}}
 {"delta":{"content":"So.","reasoning_details":[{}]},"finish_reason":"tool_calls"}`)
 	f.Fuzz(func(t *testing.T, stream string) {
-		var d draft
+		var d replyBuilder
 		for line := range strings.Lines(stream) {
 			var choice sdk.ChatCompletionChunkChoice
 			if json.Unmarshal([]byte(line), &choice) == nil {

@@ -1,5 +1,5 @@
-// Package openai speaks OpenAI's Responses API, and its Chat Completions API as OpenAI and the
-// compatible servers do: Ollama, llama.cpp, vLLM, OpenRouter.
+// Package openai has clients of OpenAI's Responses API and Chat Completions API. The second also works with compatible
+// servers, such as Ollama, llama.cpp, vLLM and OpenRouter.
 package openai
 
 import (
@@ -18,36 +18,41 @@ import (
 	"pawl/internal/run"
 )
 
-// Client is a [model.Client].
+// Client is a [model.Client] for the Chat Completions API.
 type Client struct {
 	endpoint    model.Endpoint
 	completions sdk.ChatCompletionService
 }
 
-// New returns a client that takes nothing from the environment.
+// New returns a client that reads nothing from the environment.
 func New(e model.Endpoint) *Client {
 	return &Client{endpoint: e, completions: sdk.NewChatCompletionService(options(e)...)}
 }
 
 func options(e model.Endpoint) []option.RequestOption {
-	return []option.RequestOption{option.WithBaseURL(e.BaseURL), option.WithAPIKey(e.Key), option.WithHTTPClient(e.HTTPClient()), option.WithMaxRetries(0)}
+	return []option.RequestOption{
+		option.WithBaseURL(e.BaseURL),
+		option.WithAPIKey(e.Key),
+		option.WithHTTPClient(e.HTTPClient()),
+		option.WithMaxRetries(0),
+	}
 }
 
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	var resp *http.Response
 	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp)).
-		WithEventsMode() // Otherwise the SDK takes "error": null for an error.
+		WithEventsMode() // Otherwise the SDK treats "error": null as an error.
 	defer stream.Close()
-	if fault := model.Rejection(resp); fault != nil {
-		return fault.Result()
+	if modelErr := model.ResponseError(resp); modelErr != nil {
+		return modelErr.Result()
 	}
 
-	var d draft
+	var d replyBuilder
 	for stream.Next() {
 		chunk := stream.Current()
 		if failure, ok := chunkError(gjson.Parse(chunk.RawJSON())); ok {
-			return model.Refused(resp, failure).Result()
+			return model.ParseError(resp, failure).Result()
 		}
 		// The chunk that carries the usage has no choice.
 		if len(chunk.Choices) > 0 {
@@ -56,17 +61,17 @@ func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error)
 	}
 	switch err := stream.Err(); {
 	case d.finish == "error":
-		return run.Reply{}, model.Broken(errors.New("the provider ended its reply with an error"))
+		return run.Reply{}, model.TransportError(errors.New("the provider ended its reply with an error"))
 	case d.finish != "":
 		return d.reply()
 	case err != nil:
-		return run.Reply{}, model.Broken(err)
+		return run.Reply{}, model.TransportError(err)
 	default:
-		return run.Reply{}, model.Unfinished()
+		return run.Reply{}, model.UnfinishedError()
 	}
 }
 
-// chunkError returns the error that a chunk holds. Compatible servers put it in one of three places.
+// chunkError returns the error in a chunk, if there is one. Compatible servers put it in one of three places.
 func chunkError(chunk gjson.Result) (string, bool) {
 	for _, holder := range []gjson.Result{chunk, chunk.Get("choices.0")} {
 		if holder.Get("error").Type != gjson.Null {
@@ -76,7 +81,7 @@ func chunkError(chunk gjson.Result) (string, bool) {
 	return chunk.Raw, chunk.Get("object").Str == "error"
 }
 
-// function is a tool as the API takes it. The SDK's own type would turn the schema into a map and back.
+// function is a tool in the API's format. The SDK's type would convert the schema to a map and back.
 type function struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
@@ -97,7 +102,7 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 	if c.endpoint.Vendor {
 		params.MaxCompletionTokens = sdk.Int(req.MaxOutput)
 	} else {
-		// OpenAI has retired this name, but it is the one that every compatible server obeys.
+		// OpenAI has deprecated this field, but it is the only one that every compatible server obeys.
 		params.MaxTokens = sdk.Int(req.MaxOutput)
 	}
 	params.ReasoningEffort = sdk.ReasoningEffort(c.endpoint.ChatEffort(req.Effort, req.EffortChosen))
@@ -109,7 +114,7 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 		}
 		params.SetExtraFields(map[string]any{"cache_control": mark})
 	}
-	if c.endpoint.Forces(req) {
+	if c.endpoint.ForcesCall(req) {
 		params.ToolChoice.OfAuto = sdk.String("required")
 	}
 	for _, tool := range req.Tools {

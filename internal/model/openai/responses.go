@@ -18,13 +18,14 @@ import (
 	"pawl/internal/text"
 )
 
-// Responses is a [model.Client] for the Responses API. It leaves nothing with the server: reasoning comes back encrypted, and is sent again.
+// Responses is a [model.Client] for the Responses API. It stores nothing on the server: reasoning is returned in
+// encrypted form, and is sent again with the next request.
 type Responses struct {
 	endpoint model.Endpoint
 	service  responses.ResponseService
 }
 
-// NewResponses returns a client that takes nothing from the environment.
+// NewResponses returns a client that reads nothing from the environment.
 func NewResponses(e model.Endpoint) *Responses {
 	return &Responses{endpoint: e, service: responses.NewResponseService(options(e)...)}
 }
@@ -34,10 +35,10 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 	var resp *http.Response
 	stream := c.service.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp)).WithEventsMode()
 	defer stream.Close()
-	if fault := model.Rejection(resp); fault != nil {
-		return fault.Result()
+	if modelErr := model.ResponseError(resp); modelErr != nil {
+		return modelErr.Result()
 	}
-	// Only an item that is done has the whole of its reasoning.
+	// Only an item that is done has its complete reasoning.
 	var items []gjson.Result
 	var failure *model.Fault
 	for stream.Next() {
@@ -47,94 +48,123 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 			items = append(items, event.Get("item"))
 		case "response.completed", "response.incomplete", "response.failed":
 			if event.Get("type").Str == "response.failed" || response.Get("status").Str == "failed" {
-				// The error event is preferred, since it also has the error's type.
-				return cmp.Or(failure, model.Refused(resp, response.Raw)).Result()
+				// The error event is preferred, because it also has the error's type.
+				return cmp.Or(failure, model.ParseError(resp, response.Raw)).Result()
 			}
 			if items == nil {
 				items = response.Get("output").Array()
 			}
-			return concludeResponse(response, items), nil
+			return decodeResponse(response, items), nil
 		case "error":
-			// Reading goes on, since the meter needs the usage in the response.failed event that follows.
-			failure = model.Refused(resp, event.Raw)
+			// Reading continues, because the meter needs the usage in the response.failed event that follows.
+			failure = model.ParseError(resp, event.Raw)
 		}
 	}
 	if failure != nil {
 		return failure.Result()
 	}
 	if stream.Err() != nil {
-		return run.Reply{}, model.Broken(stream.Err())
+		return run.Reply{}, model.TransportError(stream.Err())
 	}
-	return run.Reply{}, model.Unfinished()
+	return run.Reply{}, model.UnfinishedError()
 }
 
-func concludeResponse(response gjson.Result, items []gjson.Result) run.Reply {
-	r := run.Reply{RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, "completed")}
-	callsWhole, native := true, make([]string, len(items))
-	var said strings.Builder
+// decodeResponse converts a finished response and its output items to a reply.
+func decodeResponse(response gjson.Result, items []gjson.Result) run.Reply {
+	reply := run.Reply{
+		RawStop: cmp.Or(response.Get("incomplete_details.reason").Str, response.Get("status").Str, "completed"),
+	}
+	callsComplete := true
+	rawItems := make([]string, len(items))
+	var replyText strings.Builder
 	for i, item := range items {
-		switch native[i] = item.Raw; item.Get("type").Str {
+		rawItems[i] = item.Raw
+		switch item.Get("type").Str {
 		case "message":
 			for _, part := range item.Get("content").Array() {
-				if said.WriteString(part.Get("text").Str); part.Get("type").Str == "refusal" {
-					r.RawStop = "refusal"
+				replyText.WriteString(part.Get("text").Str)
+				if part.Get("type").Str == "refusal" {
+					reply.RawStop = "refusal"
 				}
 			}
 		case "function_call", "custom_tool_call":
 			input := json.RawMessage(cmp.Or(item.Get("arguments").Str, item.Get("input").Raw, "{}"))
-			r.Calls, callsWhole = append(r.Calls, run.ToolCall{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Input: input}), callsWhole && json.Valid(input)
+			callsComplete = callsComplete && json.Valid(input)
+			call := run.ToolCall{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Input: input}
+			reply.Calls = append(reply.Calls, call)
 		}
 	}
-	r.Text = said.String()
-	// As it will be stored, so that each request extends the last, resumed or not.
-	r.Native, _ = json.Marshal(json.RawMessage("[" + strings.Join(native, ",") + "]")) // The SDK has parsed each.
-	stop := run.StopUnknown
-	switch r.RawStop {
+	reply.Text = replyText.String()
+	// Marshal normalizes the items as storing them will, so each request extends the last one even after a resume.
+	// It cannot fail, because the SDK has parsed each item.
+	reply.Native, _ = json.Marshal(json.RawMessage("[" + strings.Join(rawItems, ",") + "]"))
+	return model.Finalize(reply, responseStopReason(reply.RawStop), callsComplete)
+}
+
+func responseStopReason(reason string) run.StopReason {
+	switch reason {
 	case "completed":
-		stop = run.StopEndTurn
+		return run.StopEndTurn
 	case "max_output_tokens":
-		stop = run.StopMaxTokens
+		return run.StopMaxTokens
 	case "refusal", "content_filter":
-		stop = run.StopRefusal
+		return run.StopRefusal
+	default:
+		return run.StopUnknown
 	}
-	return model.Conclude(r, stop, callsWhole)
+}
+
+// responsesTool is a tool in the format of the Responses API.
+type responsesTool struct {
+	Type string `json:"type"`
+	function
+	// Strict is always false. The default is true, which would make every optional input required.
+	Strict bool `json:"strict"`
 }
 
 func (c *Responses) params(req model.Request) responses.ResponseNewParams {
 	params := responses.ResponseNewParams{
-		Model: c.endpoint.Model, Instructions: sdk.String(req.System), MaxOutputTokens: sdk.Int(req.MaxOutput),
-		Store: sdk.Bool(false), Include: []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
+		Model:           c.endpoint.Model,
+		Instructions:    sdk.String(req.System),
+		MaxOutputTokens: sdk.Int(req.MaxOutput),
+		Store:           sdk.Bool(false),
+		Include:         []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
 		// The key is the same throughout a conversation, so that OpenAI routes its requests to the same cache.
 		PromptCacheKey: sdk.String(text.Digest(req.System, req.Turns[0].Text)),
 	}
 	params.Reasoning.Effort = sdk.ReasoningEffort(c.endpoint.Effort(req.Effort, req.EffortChosen))
-	if c.endpoint.Forces(req) {
+	if c.endpoint.ForcesCall(req) {
 		params.ToolChoice.OfToolChoiceMode = param.NewOpt(responses.ToolChoiceOptionsRequired)
 	}
 	for _, tool := range req.Tools {
-		// Strict is the default, and would make every optional input required.
-		params.Tools = append(params.Tools, param.Override[responses.ToolUnionParam](struct {
-			Type string `json:"type"`
-			function
-			Strict bool `json:"strict"`
-		}{"function", function{tool.Name, tool.Description, tool.Schema}, false}))
+		definition := responsesTool{Type: "function", function: function{tool.Name, tool.Description, tool.Schema}}
+		params.Tools = append(params.Tools, param.Override[responses.ToolUnionParam](definition))
 	}
-	input := &params.Input.OfInputItemList
-	for _, turn := range req.Turns {
+	params.Input.OfInputItemList = inputItems(req.Turns)
+	return params
+}
+
+func inputItems(turns []model.Turn) []responses.ResponseInputItemUnionParam {
+	var items []responses.ResponseInputItemUnionParam
+	for _, turn := range turns {
 		for _, result := range turn.Results {
 			item := responses.ResponseInputItemParamOfFunctionCallOutput(result.Output)
-			item.OfFunctionCallOutput.CallID, *input = sdk.String(result.CallID), append(*input, item)
+			item.OfFunctionCallOutput.CallID = sdk.String(result.CallID)
+			items = append(items, item)
 		}
 		if turn.Text != "" {
-			*input = append(*input, responses.ResponseInputItemParamOfMessage(turn.Text, responses.EasyInputMessageRoleUser))
+			items = append(items, responses.ResponseInputItemParamOfMessage(turn.Text, responses.EasyInputMessageRoleUser))
 		}
-		if turn.Reply != nil && turn.Reply.Native == nil {
-			*input = append(*input, responses.ResponseInputItemParamOfMessage(model.Placeholder, responses.EasyInputMessageRoleAssistant))
-		} else if turn.Reply != nil {
+		switch {
+		case turn.Reply == nil:
+		case turn.Reply.Native == nil:
+			items = append(items,
+				responses.ResponseInputItemParamOfMessage(model.Placeholder, responses.EasyInputMessageRoleAssistant))
+		default:
 			for _, item := range gjson.ParseBytes(turn.Reply.Native).Array() {
-				*input = append(*input, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(item.Raw)))
+				items = append(items, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(item.Raw)))
 			}
 		}
 	}
-	return params
+	return items
 }

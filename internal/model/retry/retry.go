@@ -1,6 +1,6 @@
 // Package retry decides whether a failed model call is tried again, and how the run ends if it is not.
 //
-// It sends nothing itself, because every attempt needs a reservation and a record of its own.
+// The package sends nothing itself, because every try needs its own reservation and its own event.
 package retry
 
 import (
@@ -21,10 +21,10 @@ const DefaultFor = 10 * time.Minute
 
 const (
 	firstPause = 500 * time.Millisecond
-	// longestPause bounds how long a provider that is back goes unnoticed.
+	// longestPause limits how long it takes to notice that a provider has recovered.
 	longestPause = 30 * time.Second
-	// quotaGuess is when to try an account that is out of credit, if the provider does not say.
-	quotaGuess = time.Hour
+	// defaultQuotaWait is how long to wait for an account that is out of credit, if the provider does not say.
+	defaultQuotaWait = time.Hour
 )
 
 // Clock tells the time and waits.
@@ -50,10 +50,10 @@ func (SystemClock) Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Policy says how long a provider's transient failures are retried.
+// Policy says how long a provider's transient errors are retried.
 type Policy struct {
 	For time.Duration
-	// MaxLoss, if set, ends the retries early once the failed attempts have cost more than this.
+	// MaxLoss, if set, ends the retries early once the failed tries have cost more than this.
 	MaxLoss run.Money
 	Clock   Clock
 }
@@ -70,45 +70,52 @@ type Series struct {
 	deadline time.Time
 }
 
-// Next takes the error and the cost of a failed attempt. It returns the pause before
-// the next attempt, which is never zero, or else the error that ends the run.
+// Next counts a failed try with its error and its cost. It returns either the pause before the next try, which is
+// never zero, or the error that ends the run.
 func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 	now := s.policy.Clock.Now()
-	fault, ok := errors.AsType[*model.Fault](err)
-	if !ok || fault.Kind != model.Transient {
-		return 0, Ending(err, now)
+	modelErr, ok := errors.AsType[*model.Fault](err)
+	if !ok || modelErr.Kind != model.Transient {
+		return 0, StopError(err, now)
 	}
-	if s.failures++; s.failures == 1 {
+	s.failures++
+	s.loss += cost
+	if s.failures == 1 {
 		s.deadline = now.Add(s.policy.For)
 	}
-	if s.loss += cost; s.policy.MaxLoss > 0 && s.loss > s.policy.MaxLoss && s.failures > 1 {
-		cause := fmt.Errorf("%s failed and may have cost %s, so the rest of the cap is kept for later: %w", text.Count(s.failures, "attempt"), s.loss, err)
+	if s.policy.MaxLoss > 0 && s.loss > s.policy.MaxLoss && s.failures > 1 {
+		cause := fmt.Errorf("%d tries failed and may have cost %s, so the rest of the cap is kept for later: %w",
+			s.failures, s.loss, err)
 		return 0, resumeLater(run.ErrorProvider, now.Add(s.policy.For), cause)
 	}
 	left := s.deadline.Sub(now)
-	if fault.RetryAfter > max(left, 0) {
-		return 0, resumeLater(run.WaitQuota, now.Add(fault.RetryAfter), fmt.Errorf("the provider asks for a pause of %s: %w", text.Duration(fault.RetryAfter), err))
+	if modelErr.RetryAfter > max(left, 0) {
+		cause := fmt.Errorf("the provider asks for a pause of %s: %w", text.Duration(modelErr.RetryAfter), err)
+		return 0, resumeLater(run.WaitQuota, now.Add(modelErr.RetryAfter), cause)
 	}
 	if left <= 0 {
 		ending := run.ErrorProvider
-		if fault.Busy {
+		if modelErr.Busy {
 			ending = run.WaitQuota
 		}
-		// The run frees its process, and a service resumes it after as long again.
-		return 0, resumeLater(ending, now.Add(s.policy.For), fmt.Errorf("no reply after retrying for %s: %w", text.Duration(s.policy.For), err))
+		// The run's process exits, and a service resumes the run after the same period again.
+		cause := fmt.Errorf("no reply after retrying for %s: %w", text.Duration(s.policy.For), err)
+		return 0, resumeLater(ending, now.Add(s.policy.For), cause)
 	}
 	backoff := min(firstPause<<min(s.failures-1, 10), longestPause)
-	// The jitter keeps runs that failed together from coming back together.
-	return min(max(fault.RetryAfter, backoff)+rand.N(backoff/2), left), nil
+	// The jitter keeps runs that failed together from retrying together.
+	return min(max(modelErr.RetryAfter, backoff)+rand.N(backoff/2), left), nil
 }
 
-// Ending returns the error that ends a run for a failure that a retry cannot fix.
-func Ending(err error, now time.Time) error {
-	switch fault, ok := errors.AsType[*model.Fault](err); {
-	case ok && fault.Kind == model.Unauthorized:
+// StopError returns the error that ends a run after a failure that a retry cannot fix.
+func StopError(err error, now time.Time) error {
+	modelErr, ok := errors.AsType[*model.Fault](err)
+	switch {
+	case ok && modelErr.Kind == model.Unauthorized:
 		return run.ErrorProvider.Errorf("the key was not accepted: %w", err)
-	case ok && fault.Kind == model.OutOfQuota:
-		return resumeLater(run.WaitQuota, now.Add(cmp.Or(fault.RetryAfter, quotaGuess)), fmt.Errorf("the account is out of money or quota: %w", err))
+	case ok && modelErr.Kind == model.OutOfQuota:
+		cause := fmt.Errorf("the account is out of money or quota: %w", err)
+		return resumeLater(run.WaitQuota, now.Add(cmp.Or(modelErr.RetryAfter, defaultQuotaWait)), cause)
 	default:
 		return run.ErrorProvider.Errorf("%w", err)
 	}

@@ -16,11 +16,12 @@ import (
 )
 
 func answer(status int, retryAfter string) error {
-	return model.Refused(&http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}}, "")
+	return model.ParseError(&http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}}, "")
 }
 
 func TestHowAFailureThatPersistsEndsTheRun(t *testing.T) {
 	const window = 10 * time.Minute
+	expired := &tls.CertificateVerificationError{Err: errors.New("expired")}
 	for name, c := range map[string]struct {
 		err     error
 		ending  run.Ending
@@ -31,12 +32,12 @@ func TestHowAFailureThatPersistsEndsTheRun(t *testing.T) {
 		"a rate limit":           {answer(429, ""), run.WaitQuota, window, true},
 		"an error in the stream": {answer(200, ""), run.WaitQuota, window, true},
 		"a server error":         {answer(500, ""), run.ErrorProvider, window, true},
-		"a refused connection":   {model.Broken(errors.New("connection refused")), run.ErrorProvider, window, true},
+		"a refused connection":   {model.TransportError(errors.New("connection refused")), run.ErrorProvider, window, true},
 		"a long pause":           {answer(429, "3600"), run.WaitQuota, 0, true},
 		"no credit":              {answer(402, ""), run.WaitQuota, 0, true},
 		"a wrong key":            {answer(401, ""), run.ErrorProvider, 0, false},
-		"a wrong address":        {answer(404, ""), run.ErrorProvider, 0, false},
-		"a bad certificate":      {model.Broken(fmt.Errorf("post: %w", &tls.CertificateVerificationError{Err: errors.New("expired")})), run.ErrorProvider, 0, false},
+		"a wrong URL":            {answer(404, ""), run.ErrorProvider, 0, false},
+		"a bad certificate":      {model.TransportError(fmt.Errorf("post: %w", expired)), run.ErrorProvider, 0, false},
 		"an unknown error":       {errors.New("odd"), run.ErrorProvider, 0, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,9 +67,9 @@ func TestNoRetryComesSoonerThanTheProviderAsks(t *testing.T) {
 
 func TestRetriesThatCostMoneyEndBeforeTheyUseUpTheCap(t *testing.T) {
 	series := retry.Policy{For: retry.DefaultFor, MaxLoss: run.Dollar, Clock: &modeltest.Clock{}}.Begin()
-	for attempt := 1; attempt <= 4; attempt++ {
-		if _, err := series.Next(model.Unfinished(), 30*run.Cent); (err != nil) != (attempt == 4) {
-			t.Errorf("attempt %d: %v", attempt, err)
+	for try := 1; try <= 4; try++ {
+		if _, err := series.Next(model.UnfinishedError(), 30*run.Cent); (err != nil) != (try == 4) {
+			t.Errorf("try %d: %v", try, err)
 		}
 	}
 }

@@ -15,21 +15,33 @@ import (
 	"pawl/internal/testenv"
 )
 
-// api is one dialect, with a conversation in its own form.
+// api is one dialect, with the templates of a conversation in that dialect.
 type api struct {
 	dialect *meter.Dialect
 	path    string
-	// start opens a request, up to its first message. user and assistant are messages that take their text.
-	start, user, assistant string
+	// start is the start of a request, up to its first message.
+	start string
+	// These are format strings for a message with some text.
+	user, assistant string
 }
 
+const (
+	messagesStart    = `{"model":"m","max_tokens":128000,"stream":true,"messages":[`
+	responsesStart   = `{"model":"m","max_output_tokens":128000,"stream":true,"store":false,"input":[`
+	userMessage      = `{"role":"user","content":%q}`
+	assistantMessage = `{"role":"assistant","content":%q}`
+)
+
 var apis = []api{
-	{meter.AnthropicMessages, messages, `{"model":"m","max_tokens":128000,"stream":true,"messages":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
-	{meter.OpenAIChat, chat, `{"model":"m","max_tokens":128000,"stream":true,"messages":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
-	{meter.OpenAIResponses, "/v1/responses", `{"model":"m","max_output_tokens":128000,"stream":true,"store":false,"input":[`, `{"role":"user","content":%q}`, `{"role":"assistant","content":%q}`},
+	{meter.AnthropicMessages, messages, messagesStart, userMessage, assistantMessage},
+	{meter.OpenAIChat, chat, messagesStart, userMessage, assistantMessage},
+	{meter.OpenAIResponses, "/v1/responses", responsesStart, userMessage, assistantMessage},
 	{
-		meter.Gemini, "/v1beta/models/m:streamGenerateContent", `{"generationConfig":{"maxOutputTokens":128000},"contents":[`,
-		`{"role":"user","parts":[{"text":%q}]}`, `{"role":"model","parts":[{"text":%q}]}`,
+		dialect:   meter.Gemini,
+		path:      "/v1beta/models/m:streamGenerateContent",
+		start:     `{"generationConfig":{"maxOutputTokens":128000},"contents":[`,
+		user:      `{"role":"user","parts":[{"text":%q}]}`,
+		assistant: `{"role":"model","parts":[{"text":%q}]}`,
 	},
 }
 
@@ -37,7 +49,8 @@ func (a api) hello() string { return a.start + fmt.Sprintf(a.user, "hi") + "]}" 
 
 // extend appends a reply and a message to a request.
 func (a api) extend(body, message string) string {
-	return strings.TrimSuffix(body, "]}") + "," + fmt.Sprintf(a.assistant, "ok") + "," + fmt.Sprintf(a.user, message) + "]}"
+	added := "," + fmt.Sprintf(a.assistant, "ok") + "," + fmt.Sprintf(a.user, message)
+	return strings.TrimSuffix(body, "]}") + added + "]}"
 }
 
 func (a api) meter(t *testing.T, limit run.Money) *meter.Meter {
@@ -48,11 +61,13 @@ func (a api) meter(t *testing.T, limit run.Money) *meter.Meter {
 }
 
 func TestAnErrorInAStreamCostsItsReservationOnlyAfterOutput(t *testing.T) {
+	t.Parallel()
 	for _, a := range apis {
+		m := a.meter(t, 100*run.Dollar)
 		for at, estimated := range map[modeltest.Point]bool{modeltest.BeforeOutput: false, modeltest.AfterOutput: true} {
 			for _, reply := range []modeltest.Reply{modeltest.Say("Half"), modeltest.Shell("ls"), {Thinking: "Hm."}} {
 				reply.Error, reply.ErrorAt, reply.Usage = modeltest.Overloaded, at, &run.Tokens{Input: 7, Output: 1}
-				got, err := post(t.Context(), a.meter(t, run.Dollar), serve(t, reply).URL+a.path, a.hello())
+				got, err := post(t.Context(), m, serve(t, reply).URL+a.path, a.hello())
 				testenv.Must(t, errors.Join(err, got.Err))
 				if got.Bill.Estimated != estimated || !estimated && got.Bill.Tokens.Total() > 8 {
 					t.Errorf("%s, %s, %+v: the bill is %+v", a.path, at, reply, got.Bill)
@@ -63,25 +78,32 @@ func TestAnErrorInAStreamCostsItsReservationOnlyAfterOutput(t *testing.T) {
 }
 
 func TestCompatibleServersErrorsCostNothingBeforeOutput(t *testing.T) {
-	for _, event := range []string{`{"choices":[{"error":{"code":502},"delta":{"content":""}}]}`, `{"object":"error","message":"busy"}`} {
+	t.Parallel()
+	for _, event := range []string{
+		`{"choices":[{"error":{"code":502},"delta":{"content":""}}]}`,
+		`{"object":"error","message":"busy"}`,
+	} {
 		server := serve(t, modeltest.Reply{Status: http.StatusOK, Body: "data: " + event + "\n\n"})
-		if got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, hello); got.Bill != (run.Bill{}) || err != nil {
+		got, err := post(t.Context(), freshMeter(t, chat, run.Dollar), server.URL+chat, hello)
+		if got.Bill != (run.Bill{}) || err != nil {
 			t.Errorf("%s: the bill is %+v: %v", event, got.Bill, err)
 		}
 	}
 }
 
-func TestTheOutputLimitFollowsWhatBecameOfTheLastCall(t *testing.T) {
+func TestTheOutputLimitDependsOnHowTheLastCallEnded(t *testing.T) {
+	t.Parallel()
 	const limit = 100_000_000 // This pays for about 100,000 tokens of output.
 	for _, a := range apis {
 		cheap := &run.Tokens{Input: 1, Output: 1}
-		server := serve(t, modeltest.Reply{ThinkFor: 30_000}, modeltest.Reply{Text: "ok", Usage: cheap}, modeltest.Reply{Text: "Half", Cut: true}, modeltest.Say("ok"))
+		server := serve(t, modeltest.Reply{ThinkFor: 30_000}, modeltest.Reply{Text: "ok", Usage: cheap},
+			modeltest.Reply{Text: "Half", Cut: true}, modeltest.Say("ok"))
 		m := a.meter(t, limit)
 		for range 4 {
 			_, err := post(t.Context(), m, server.URL+a.path, a.hello())
 			testenv.Must(t, err)
 		}
-		// A quarter, then all that is left, then a quarter of that, and after the broken stream a sixteenth.
+		// The calls get a quarter, then all that is left, then a quarter, and after the broken stream a sixteenth.
 		for i, want := range []int64{25_000, 75_000, 18_750, 3_500} {
 			if got := server.Requests()[i].MaxOutput(); got > want*105/100 || got < want*85/100 {
 				t.Errorf("%s: call %d has a limit of %d, want about %d", a.path, i+1, got, want)
@@ -90,7 +112,8 @@ func TestTheOutputLimitFollowsWhatBecameOfTheLastCall(t *testing.T) {
 	}
 }
 
-func TestALargeBudgetBuysTheModelsWholeOutputLimit(t *testing.T) {
+func TestALargeBudgetAllowsTheFullOutputLimit(t *testing.T) {
+	t.Parallel()
 	for _, a := range apis {
 		server := serve(t, modeltest.Say("ok"))
 		got, err := post(t.Context(), a.meter(t, run.Dollar), server.URL+a.path, a.hello())
@@ -101,6 +124,7 @@ func TestALargeBudgetBuysTheModelsWholeOutputLimit(t *testing.T) {
 }
 
 func TestPingsKeepACallAliveWhileTheModelThinks(t *testing.T) {
+	t.Parallel()
 	const pings = 30
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		send := func(event string) {
@@ -125,18 +149,24 @@ func TestPingsKeepACallAliveWhileTheModelThinks(t *testing.T) {
 }
 
 func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("x", 4000)
 	for name, piece := range map[string]string{
-		"text":     `data: {"choices":[{"delta":{"content":"` + strings.Repeat("x", 4000) + `"}}]}` + "\n\n",
-		"blocks":   `data: {"type":"content_block_start","content_block":{"type":"text","text":"` + strings.Repeat("x", 4000) + `"}}` + "\n\n",
-		"items":    `data: {"type":"response.output_item.done","item":{"content":[{"text":"` + strings.Repeat("x", 4000) + `"}]}}` + "\n\n",
-		"one line": strings.Repeat("x", 4000),
+		"text":     `data: {"choices":[{"delta":{"content":"` + long + `"}}]}` + "\n\n",
+		"blocks":   `data: {"type":"content_block_start","content_block":{"type":"text","text":"` + long + `"}}` + "\n\n",
+		"items":    `data: {"type":"response.output_item.done","item":{"content":[{"text":"` + long + `"}]}}` + "\n\n",
+		"one line": long,
 		"comments": strings.Repeat(": wait\n", 500),
 	} {
 		sent := make(chan int, 1)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			size := 0
-			for n, err := 0, error(nil); err == nil && size < 100<<20; size += n {
-				n, err = fmt.Fprint(w, piece)
+			for size < 100<<20 {
+				n, err := fmt.Fprint(w, piece)
+				size += n
+				if err != nil {
+					break
+				}
 			}
 			sent <- size
 		}))
@@ -155,11 +185,13 @@ func TestAnEndlessReplyIsCutSoonAfterItsLimit(t *testing.T) {
 	}
 }
 
-func TestCacheWritesOfUnknownLifetimeCostTheDearestThatWasAskedFor(t *testing.T) {
+func TestCacheWritesOfUnknownLifetimeCostTheHighestRequestedRate(t *testing.T) {
+	t.Parallel()
 	m := freshMeter(t, messages, run.Dollar)
 	m.Price.CacheWrite = 11e6 // An hour costs twice the input rate, which is 20.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"type":"message","stop_reason":"end_turn","usage":{"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":10}}`)
+		fmt.Fprint(w, `{"type":"message","stop_reason":"end_turn",`+
+			`"usage":{"input_tokens":0,"output_tokens":0,"cache_creation_input_tokens":10}}`)
 	}))
 	defer server.Close()
 	for ttl, want := range map[string]run.Money{"": 110, `,"ttl":"1h"`: 200} {

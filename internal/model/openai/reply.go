@@ -14,18 +14,18 @@ import (
 	"pawl/internal/run"
 )
 
-// draft gathers a reply from its chunks. The SDK's accumulator goes by index
-// alone, and several compatible servers give every call index 0.
-type draft struct {
+// replyBuilder builds a Chat Completions reply from its chunks. The SDK's accumulator identifies calls by index
+// alone, and several compatible servers give every call the index 0.
+type replyBuilder struct {
 	text, refusal strings.Builder
-	// Servers stream reasoning under either name, and take it back under the same.
+	// Servers stream reasoning under either name, and expect it back under the same name.
 	reasoning, reasoningContent strings.Builder
 	details                     details
-	calls                       []*draftCall
+	calls                       []*callBuilder
 	finish                      string
 }
 
-type draftCall struct {
+type callBuilder struct {
 	index     int64
 	id, name  string
 	arguments strings.Builder
@@ -33,11 +33,11 @@ type draftCall struct {
 	extra json.RawMessage
 }
 
-func (d *draft) add(choice sdk.ChatCompletionChunkChoice) {
+func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	d.finish = cmp.Or(choice.FinishReason, d.finish)
 	d.text.WriteString(choice.Delta.Content)
 	d.refusal.WriteString(choice.Delta.Refusal)
-	// Extensions of the compatible servers, some of which refuse a history without them.
+	// These fields are extensions of the compatible servers, some of which reject a history without them.
 	delta := gjson.Parse(choice.Delta.RawJSON())
 	d.reasoning.WriteString(delta.Get("reasoning").Str)
 	d.reasoningContent.WriteString(delta.Get("reasoning_content").Str)
@@ -54,9 +54,9 @@ func (d *draft) add(choice sdk.ChatCompletionChunkChoice) {
 	}
 }
 
-// callFor returns the call that part continues, or starts a new one: at a new
-// index, at a new id, or at a name that follows a call that is already whole.
-func (d *draft) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *draftCall {
+// callFor returns the call that part continues, or starts a new call. A new call starts at a new index, at a new ID,
+// or at a name that follows a complete call.
+func (d *replyBuilder) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *callBuilder {
 	for _, call := range slices.Backward(d.calls) {
 		if call.index != part.Index {
 			continue
@@ -68,13 +68,13 @@ func (d *draft) callFor(part sdk.ChatCompletionChunkChoiceDeltaToolCall) *draftC
 		}
 		return call
 	}
-	call := &draftCall{index: part.Index, id: part.ID}
+	call := &callBuilder{index: part.Index, id: part.ID}
 	d.calls = append(d.calls, call)
 	return call
 }
 
-// native is an assistant message as it goes back to the server.
-type native struct {
+// nativeMessage is an assistant message in the form in which it is sent back to the server.
+type nativeMessage struct {
 	Role             string                       `json:"role"`
 	Content          string                       `json:"content"`
 	ReasoningContent string                       `json:"reasoning_content,omitempty"`
@@ -93,32 +93,36 @@ type nativeCall struct {
 	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
-func (d *draft) reply() (run.Reply, error) {
+func (d *replyBuilder) reply() (run.Reply, error) {
 	r := run.Reply{RawStop: d.finish, Text: d.text.String() + d.refusal.String()}
-	kept := native{
-		Role: "assistant", Content: r.Text,
-		Reasoning: d.reasoning.String(), ReasoningContent: d.reasoningContent.String(), ReasoningDetails: d.details.merged(),
+	kept := nativeMessage{
+		Role:             "assistant",
+		Content:          r.Text,
+		Reasoning:        d.reasoning.String(),
+		ReasoningContent: d.reasoningContent.String(),
+		ReasoningDetails: d.details.merged(),
 	}
-	callsWhole := true
+	callsComplete := true
 	for _, call := range d.calls {
 		if call.id == "" || slices.ContainsFunc(r.Calls, func(c run.ToolCall) bool { return c.ID == call.id }) {
 			call.id = "call_" + rand.Text()
 		}
 		wire := nativeCall{ID: call.id, Type: "function", Extra: call.extra}
-		wire.Function.Name, wire.Function.Arguments = call.name, cmp.Or(call.arguments.String(), "{}")
+		wire.Function.Name = call.name
+		wire.Function.Arguments = cmp.Or(call.arguments.String(), "{}")
 		input := json.RawMessage(wire.Function.Arguments)
-		callsWhole = callsWhole && call.name != "" && json.Valid(input)
+		callsComplete = callsComplete && call.name != "" && json.Valid(input)
 		kept.ToolCalls = append(kept.ToolCalls, wire)
 		r.Calls = append(r.Calls, run.ToolCall{ID: call.id, Name: call.name, Input: input})
 	}
 	var err error
 	if r.Native, err = json.Marshal(kept); err != nil {
-		return run.Reply{}, model.Broken(err)
+		return run.Reply{}, model.TransportError(err)
 	}
-	return model.Conclude(r, d.stop(), callsWhole), nil
+	return model.Finalize(r, d.stop(), callsComplete), nil
 }
 
-func (d *draft) stop() run.StopReason {
+func (d *replyBuilder) stop() run.StopReason {
 	switch {
 	case d.finish == "content_filter", d.refusal.Len() > 0:
 		return run.StopRefusal

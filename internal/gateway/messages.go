@@ -7,9 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// news returns the text that follows the model's last reply, if there is one.
-// It reads from the end, as the conversation before that can be long.
-func news(messages []gjson.Result) string {
+// newText returns the text that follows the model's last reply, or "" if there is no reply yet.
+// It searches from the end, because the conversation can be long.
+func newText(messages []gjson.Result) string {
 	for i, message := range slices.Backward(messages) {
 		if !fromModel(message) {
 			continue
@@ -25,6 +25,7 @@ func news(messages []gjson.Result) string {
 	return ""
 }
 
+// fromModel reports whether a message, in any dialect, is part of a model's reply.
 func fromModel(message gjson.Result) bool {
 	role, kind := message.Get("role").Str, message.Get("type").Str
 	return role == "assistant" || role == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")

@@ -1,0 +1,77 @@
+package model
+
+import (
+	"crypto/tls"
+	"errors"
+	"net/http"
+	"time"
+
+	"pawl/internal/run"
+)
+
+// ErrorKind classifies the error of a model call by what can be done about it.
+type ErrorKind int
+
+const (
+	// Transient means that a retry may succeed, as after an overload or a broken stream.
+	Transient ErrorKind = iota
+	// Rejected means that the server rejects this conversation, but may accept a new one.
+	Rejected
+	// Unauthorized means that the key is wrong.
+	Unauthorized
+	// OutOfQuota means that the account can spend no more.
+	OutOfQuota
+	// Permanent means that a retry would fail in the same way.
+	Permanent
+	// Blocked means that the provider's policy forbids the request. A [Client] returns it as a refusal, not as an error.
+	Blocked
+)
+
+// Fault describes a model call that got no reply.
+type Fault struct {
+	Kind ErrorKind
+	// RetryAfter is how long the server asked the client to wait, or zero.
+	RetryAfter time.Duration
+	// Busy means that the server is up, and reports an overload or a rate limit.
+	Busy  bool
+	Cause error
+
+	// code is the provider's name for the error, if Pawl knows that name.
+	code string
+}
+
+func (e *Fault) Error() string { return e.Cause.Error() }
+
+func (e *Fault) Unwrap() error { return e.Cause }
+
+// IsTransient reports whether err is the error of a model call that may succeed if it is retried.
+func IsTransient(err error) bool {
+	modelErr, ok := errors.AsType[*Fault](err)
+	return ok && modelErr.Kind == Transient
+}
+
+// TransportError returns the error for a connection or a stream that failed.
+// The error is transient unless TLS is misconfigured.
+func TransportError(cause error) *Fault {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
+	if untrusted || notTLS || errors.Is(cause, http.ErrSchemeMismatch) {
+		return &Fault{Kind: Permanent, Cause: cause}
+	}
+	return &Fault{Kind: Transient, Cause: cause}
+}
+
+// UnfinishedError returns the error for a stream that ended without a stop reason.
+func UnfinishedError() *Fault {
+	return TransportError(errors.New(
+		"the reply ended with no stop reason (is it a stream of the API that the provider is configured with?)"))
+}
+
+// Result returns what [Client.Send] returns for the error. Providers report a refusal on policy grounds either as a
+// stop reason or as an error, and callers see both as a reply that stopped with [run.StopRefusal].
+func (e *Fault) Result() (run.Reply, error) {
+	if e.Kind == Blocked {
+		return run.Reply{Stop: run.StopRefusal, RawStop: e.code}, nil
+	}
+	return run.Reply{}, e
+}
