@@ -1,5 +1,5 @@
-// Package guide finds a repository's instructions for agents: the AGENTS.md or CLAUDE.md of each folder, and the files
-// that those import with @path.
+// Package guide finds a repository's instructions for agents: each directory's AGENTS.md or CLAUDE.md, and the files
+// that those guides import with @path.
 package guide
 
 import (
@@ -13,82 +13,89 @@ import (
 	"pawl/internal/text"
 )
 
-// The limits are in bytes. Every request of a task pays for the guides, and most guides of folders will not apply to it.
+// These limits are in bytes. Every request of a task pays for the guides, and most nested guides do not apply to it.
 const (
-	// MaxRoot is how much of the root's guide is given.
-	MaxRoot   = 32 << 10
+	// MaxRoot is how much of the root's guide is included.
+	MaxRoot = 32 << 10
+	// maxNested is the total size of the guides that are included from other directories.
 	maxNested = 16 << 10
 	// MaxTotal is the largest useful budget.
 	MaxTotal = 64 << 10
 )
 
 const (
-	// maxDepth is how many imports may follow one another, as in Claude Code.
+	// maxDepth is how long a chain of imports may be. Claude Code has the same limit.
 	maxDepth = 5
-	// maxReads bounds the time that loading takes, and maxListed the list of files that are left out.
-	maxReads, maxListed = 40, 40
+	// maxReads limits the number of files that are read, and so the time that loading takes.
+	maxReads = 40
+	// maxListed is how many omitted files are listed for the agent.
+	maxListed = 40
 )
 
-// names are those of a folder's guide, in lower case. The first that is not blank counts.
-var names = []string{"agents.md", "claude.md"}
+// guideNames are the file names of a guide, in lower case. In each directory, the first file that is not blank counts.
+var guideNames = []string{"agents.md", "claude.md"}
 
-// foreignFolders hold other projects' files, whose guides are not the repository's instructions.
-var foreignFolders = []string{"vendor", "node_modules", "third_party", "testdata", "fixtures"}
+// thirdPartyDirs hold other projects' files, whose guides are not the repository's instructions.
+var thirdPartyDirs = []string{"vendor", "node_modules", "third_party", "testdata", "fixtures"}
 
-// Commit is where guides come from.
+// Commit gives access to the files of the commit that guides are loaded from.
 type Commit struct {
 	Paths iter.Seq[string]
 	Has   func(path string) bool
-	// Read returns the text of a file, or nothing for any other kind of entry.
+	// Read returns the text of a file, or "" for any other kind of entry.
 	Read func(path string) (string, error)
 }
 
-// File is a guide, or a file that one imports.
+// File is a guide, or a file that a guide imports.
 type File struct {
-	Path, Text string
-	// Folder is where it applies.
-	Folder string
+	Path string
+	Text string
+	// Dir is the directory to which the file applies.
+	Dir string
 }
 
-// Set is what an agent is given.
+// Set holds the guides that an agent gets.
 type Set struct {
 	Files []File
-	// Omitted names the files for which there was no room, and Clipped the root's guide if it was shortened.
+	// Omitted lists the files for which there was no room.
 	Omitted []string
+	// Clipped is the path of the root's guide if that guide was shortened.
 	Clipped string
 }
 
 // Load returns the guides of a commit. The root's guide is always included. Its imports come next, and then the guides
-// of other folders, while all fit in budget bytes: first those whose folder the task names, then those nearest the root.
+// of other directories, for as long as they fit in budget bytes. Directories that the task mentions come first,
+// followed by the directories nearest to the root.
 func Load(commit Commit, task string, budget int) (Set, error) {
 	l := loader{commit: commit, room: budget, seen: map[string]bool{}}
-	candidates := byFolder(commit.Paths)
+	candidates := candidatesByDir(commit.Paths)
 	if err := l.addRoot(candidates["."]); err != nil {
 		return Set{}, err
 	}
 	delete(candidates, ".")
 	l.room = min(l.room, maxNested)
-	for _, folder := range inOrder(candidates, task) {
-		if err := l.addFirst(candidates[folder], folder); err != nil {
+	for _, dir := range byPriority(candidates, task) {
+		if err := l.addFirst(candidates[dir], dir); err != nil {
 			return Set{}, err
 		}
 	}
 	return l.set, nil
 }
 
-// byFolder returns the paths that may be each folder's guide, in order of preference.
-func byFolder(paths iter.Seq[string]) map[string][]string {
+// candidatesByDir returns the paths that may be each directory's guide, in order of preference.
+func candidatesByDir(paths iter.Seq[string]) map[string][]string {
 	found := map[string][]string{}
 	for file := range paths {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, path.Base(file)) }) {
+		if !slices.ContainsFunc(guideNames, func(name string) bool { return strings.EqualFold(name, path.Base(file)) }) {
 			continue
 		}
-		folder := path.Dir(file)
-		if folder == ".claude" {
-			folder = "."
+		dir := path.Dir(file)
+		if dir == ".claude" {
+			dir = "."
 		}
-		if !slices.ContainsFunc(strings.Split(folder, "/"), func(s string) bool { return slices.Contains(foreignFolders, s) }) {
-			found[folder] = append(found[folder], file)
+		isThirdParty := func(element string) bool { return slices.Contains(thirdPartyDirs, element) }
+		if !slices.ContainsFunc(strings.Split(dir, "/"), isThirdParty) {
+			found[dir] = append(found[dir], file)
 		}
 	}
 	for _, files := range found {
@@ -101,13 +108,14 @@ func byFolder(paths iter.Seq[string]) map[string][]string {
 
 func depth(file string) int { return strings.Count(file, "/") }
 
-func inOrder(candidates map[string][]string, task string) []string {
+// byPriority returns the directories that the task mentions and then the others, each group sorted by depth.
+func byPriority(candidates map[string][]string, task string) []string {
 	var named, others []string
-	for folder := range candidates {
-		if strings.Contains(task, folder) {
-			named = append(named, folder)
+	for dir := range candidates {
+		if strings.Contains(task, dir) {
+			named = append(named, dir)
 		} else {
-			others = append(others, folder)
+			others = append(others, dir)
 		}
 	}
 	nearest := func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) }
@@ -116,12 +124,14 @@ func inOrder(candidates map[string][]string, task string) []string {
 	return append(named, others...)
 }
 
-// loader gathers a set within its limits.
+// loader builds a set within the limits.
 type loader struct {
-	commit      Commit
-	set         Set
-	room, reads int
-	seen        map[string]bool
+	commit Commit
+	set    Set
+	// room is the number of bytes that can still be included.
+	room  int
+	reads int
+	seen  map[string]bool
 }
 
 func (l *loader) addRoot(candidates []string) error {
@@ -131,27 +141,29 @@ func (l *loader) addRoot(candidates []string) error {
 			return err
 		}
 		if len(content) > MaxRoot {
-			l.set.Clipped, content = name, text.Clip(content, MaxRoot)
+			l.set.Clipped = name
+			content = text.Clip(content, MaxRoot)
 		}
 		if content != "" {
-			return l.include(File{Path: name, Text: content, Folder: "."}, 0)
+			return l.include(File{Path: name, Text: content, Dir: "."}, 0)
 		}
 	}
 	return nil
 }
 
-// addFirst adds the first of a folder's candidates that is not blank.
-func (l *loader) addFirst(candidates []string, folder string) error {
+// addFirst adds the first of a directory's candidates that is not blank.
+func (l *loader) addFirst(candidates []string, dir string) error {
 	for _, name := range candidates {
-		if blank, err := l.add(name, folder, 0); !blank || err != nil {
+		if blank, err := l.add(name, dir, 0); !blank || err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// add includes a file if there is room, and else lists it. A file is never shortened, since the agent can read it.
-func (l *loader) add(name, folder string, hops int) (blank bool, err error) {
+// add includes a file if there is room, and otherwise lists it as omitted. A file is never shortened, because the agent
+// can read it. hops is the number of imports that led to the file.
+func (l *loader) add(name, dir string, hops int) (blank bool, err error) {
 	if l.seen[name] {
 		return false, nil
 	}
@@ -161,14 +173,15 @@ func (l *loader) add(name, folder string, hops int) (blank bool, err error) {
 			return true, err
 		}
 		if len(content) <= l.room {
-			return false, l.include(File{Path: name, Text: content, Folder: folder}, hops)
+			return false, l.include(File{Path: name, Text: content, Dir: dir}, hops)
 		}
 	}
-	l.seen[name], l.set.Omitted = true, append(l.set.Omitted, name)
+	l.seen[name] = true
+	l.set.Omitted = append(l.set.Omitted, name)
 	return false, nil
 }
 
-// read returns a file's text without the space around it, and nothing for a binary file.
+// read returns a file's text without surrounding white space, or "" for a binary file.
 func (l *loader) read(name string) (string, error) {
 	l.seen[name] = true
 	l.reads++
@@ -182,25 +195,27 @@ func (l *loader) read(name string) (string, error) {
 	return strings.TrimSpace(content), nil
 }
 
+// include adds a file to the set, followed by the files that it imports.
 func (l *loader) include(file File, hops int) error {
 	var imported []string
 	imported, file.Text = imports(file.Path, file.Text, l.commit.Has)
-	l.set.Files, l.room = append(l.set.Files, file), l.room-len(file.Text)
+	l.set.Files = append(l.set.Files, file)
+	l.room -= len(file.Text)
 	for _, name := range imported {
-		if _, err := l.add(name, file.Folder, hops+1); err != nil {
+		if _, err := l.add(name, file.Dir, hops+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// String returns the set as a model is given it.
+// String formats the set for the system prompt.
 func (s Set) String() string {
 	var parts []string
 	for _, file := range s.Files {
 		scope := ""
-		if file.Folder != "." {
-			scope = fmt.Sprintf(" only-for=%q", file.Folder+"/")
+		if file.Dir != "." {
+			scope = fmt.Sprintf(" only-for=%q", file.Dir+"/")
 		}
 		parts = append(parts, fmt.Sprintf("<guide path=%q%s>\n%s\n</guide>", file.Path, scope, file.Text))
 	}

@@ -26,28 +26,50 @@ func load(t *testing.T, all files, task string, budget int) (set guide.Set, read
 
 func TestLoad(t *testing.T) {
 	long := strings.Repeat("x", 60)
-	for name, c := range map[string]struct {
+	twoLong := files{"api/AGENTS.md": long, "web/ui/AGENTS.md": long}
+	for _, c := range []struct {
+		name  string
 		files files
 		task  string
-		// want lists the files that are included and then, after a minus sign, each that is omitted.
+		// want lists the included files, and then each omitted file after a minus sign.
 		want string
 	}{
-		"no guide":               {files: files{"README.md": "a"}},
-		"AGENTS.md comes first":  {files: files{"agents.md": "a", "CLAUDE.md": "c"}, want: "agents.md"},
-		"a blank one is skipped": {files: files{"AGENTS.md": " \n", "CLAUDE.md": "c", "a/AGENTS.md": "", "a/CLAUDE.md": "c"}, want: "CLAUDE.md a/CLAUDE.md"},
-		"Claude Code's folder":   {files: files{".claude/CLAUDE.md": "@../a", "a": "a"}, want: ".claude/CLAUDE.md a"},
-		"nested":                 {files: files{"a/b/CLAUDE.md": "b", "z/AGENTS.md": "z", "z/CLAUDE.md": "c"}, want: "z/AGENTS.md a/b/CLAUDE.md"},
-		"other projects' guides": {files: files{"vendor/x/AGENTS.md": "v", "a/node_modules/x/CLAUDE.md": "n"}},
-		"imports":                {files: files{"CLAUDE.md": "@a\nSee @d/b. (@c#top) @e\\ f", "a": "a", "d/b": "@g", "d/g": "g", "c": "c", "e f": "e"}, want: "CLAUDE.md a d/b d/g c e f"},
-		"a cycle":                {files: files{"CLAUDE.md": "@a @a", "a": "@CLAUDE.md @a"}, want: "CLAUDE.md a"},
-		"an imported guide":      {files: files{"CLAUDE.md": "@a/AGENTS.md", "a/AGENTS.md": "a"}, want: "CLAUDE.md a/AGENTS.md"},
-		"code and addresses":     {files: files{"CLAUDE.md": "`x @a ` me@a\n````\n```\n@a\n````\n@b", "a": "a", "b": "b"}, want: "CLAUDE.md b"},
-		"outside the commit":     {files: files{"CLAUDE.md": "@/a @~/a @../a @someone", "a": "a"}, want: "CLAUDE.md"},
-		"a binary import":        {files: files{"CLAUDE.md": "@a", "a": "\x00"}, want: "CLAUDE.md"},
-		"a long chain":           {files: files{"CLAUDE.md": "@1", "1": "@2", "2": "@3", "3": "@4", "4": "@5", "5": "@6", "6": "@7", "7": "x"}, want: "CLAUDE.md 1 2 3 4 5 -6"},
-		"a root over the budget": {files: files{"AGENTS.md": long + long + " @a", "a": "a", "b/AGENTS.md": "b"}, want: "AGENTS.md -a -b/AGENTS.md"},
-		"room for the nearest":   {files: files{"api/AGENTS.md": long, "web/ui/AGENTS.md": long}, want: "api/AGENTS.md -web/ui/AGENTS.md"},
-		"room for the task's":    {files: files{"api/AGENTS.md": long, "web/ui/AGENTS.md": long}, task: "Fix web/ui/a.js", want: "web/ui/AGENTS.md -api/AGENTS.md"},
+		{"no guide", files{"README.md": "a"}, "", ""},
+		{"AGENTS.md comes first", files{"agents.md": "a", "CLAUDE.md": "c"}, "", "agents.md"},
+		{
+			"a blank guide is skipped",
+			files{"AGENTS.md": " \n", "CLAUDE.md": "c", "a/AGENTS.md": "", "a/CLAUDE.md": "c"},
+			"", "CLAUDE.md a/CLAUDE.md",
+		},
+		{"Claude Code's directory", files{".claude/CLAUDE.md": "@../a", "a": "a"}, "", ".claude/CLAUDE.md a"},
+		{"nested", files{"a/b/CLAUDE.md": "b", "z/AGENTS.md": "z", "z/CLAUDE.md": "c"}, "", "z/AGENTS.md a/b/CLAUDE.md"},
+		{"other projects' guides", files{"vendor/x/AGENTS.md": "v", "a/node_modules/x/CLAUDE.md": "n"}, "", ""},
+		{
+			"imports",
+			files{"CLAUDE.md": "@a\nSee @d/b. (@c#top) @e\\ f", "a": "a", "d/b": "@g", "d/g": "g", "c": "c", "e f": "e"},
+			"", "CLAUDE.md a d/b d/g c e f",
+		},
+		{"a cycle", files{"CLAUDE.md": "@a @a", "a": "@CLAUDE.md @a"}, "", "CLAUDE.md a"},
+		{"an imported guide", files{"CLAUDE.md": "@a/AGENTS.md", "a/AGENTS.md": "a"}, "", "CLAUDE.md a/AGENTS.md"},
+		{
+			"code and email addresses",
+			files{"CLAUDE.md": "`x @a ` me@a\n````\n```\n@a\n````\n@b", "a": "a", "b": "b"},
+			"", "CLAUDE.md b",
+		},
+		{"outside the commit", files{"CLAUDE.md": "@/a @~/a @../a @someone", "a": "a"}, "", "CLAUDE.md"},
+		{"a binary import", files{"CLAUDE.md": "@a", "a": "\x00"}, "", "CLAUDE.md"},
+		{
+			"a long chain",
+			files{"CLAUDE.md": "@1", "1": "@2", "2": "@3", "3": "@4", "4": "@5", "5": "@6", "6": "@7", "7": "x"},
+			"", "CLAUDE.md 1 2 3 4 5 -6",
+		},
+		{
+			"a root over the budget",
+			files{"AGENTS.md": long + long + " @a", "a": "a", "b/AGENTS.md": "b"},
+			"", "AGENTS.md -a -b/AGENTS.md",
+		},
+		{"room for the nearest guide", twoLong, "", "api/AGENTS.md -web/ui/AGENTS.md"},
+		{"room for the task's guide", twoLong, "Fix web/ui/a.js", "web/ui/AGENTS.md -api/AGENTS.md"},
 	} {
 		set, _ := load(t, c.files, c.task, 100)
 		var got []string
@@ -58,13 +80,14 @@ func TestLoad(t *testing.T) {
 			got = append(got, "-"+path)
 		}
 		if strings.Join(got, " ") != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
 }
 
 func TestAnImportAppliesWhereItsGuideDoes(t *testing.T) {
-	set, _ := load(t, files{"AGENTS.md": "root\n", "api/AGENTS.md": "See @../style.md, and ask @me.", "style.md": "style"}, "", 100)
+	all := files{"AGENTS.md": "root\n", "api/AGENTS.md": "See @../style.md, and ask @me.", "style.md": "style"}
+	set, _ := load(t, all, "", 100)
 	const want = `<guide path="AGENTS.md">
 root
 </guide>
@@ -85,7 +108,8 @@ func TestALargeRepositoryIsBounded(t *testing.T) {
 		all[fmt.Sprintf("p%d/AGENTS.md", i)] = strings.Repeat("y", 1000)
 	}
 	set, reads := load(t, all, "", guide.MaxTotal)
-	if got := set.String(); len(got) > 52<<10 || reads > 40 || set.Clipped != "AGENTS.md" || !strings.Contains(got, "4944 more") {
+	got := set.String()
+	if len(got) > 52<<10 || reads > 40 || set.Clipped != "AGENTS.md" || !strings.Contains(got, "4944 more") {
 		t.Errorf("%d reads gave %d bytes, which end in %q", reads, len(got), got[len(got)-100:])
 	}
 }

@@ -13,15 +13,15 @@ var (
 	mention = regexp.MustCompile(`(?:^|[\s(*])@((?:\\ |\S)+)`)
 )
 
-// imports returns the files that a guide names with @path, outside code. A path starts at the guide's folder.
-// Only a file of the commit counts, so a guide cannot bring in anything from the machine.
+// imports returns the files that a guide mentions as @path outside code. Paths are relative to the guide's directory.
+// Only files in the commit count, so a guide cannot import anything from the machine.
 //
-// It also returns the guide without those @ signs: an outside agent would take them as a request to load the files
-// again, from the checkout.
+// It also returns the guide without those @ signs, because an external agent would treat them as a request to load
+// the files again, from the checkout.
 func imports(from, content string, has func(path string) bool) (found []string, rest string) {
 	var (
 		out  strings.Builder
-		open string // The fence of the code block that the line is in.
+		open string // This is the fence of the code block that the line is in.
 	)
 	for line := range strings.Lines(content) {
 		switch marker := strings.TrimSpace(fence.FindString(line)); {
@@ -36,7 +36,8 @@ func imports(from, content string, has func(path string) bool) (found []string, 
 				start, end := match[2], match[3]
 				if name := resolve(from, prose[start:end], has); name != "" {
 					out.WriteString(line[done : start-len("@")])
-					found, done = append(found, name), start
+					found = append(found, name)
+					done = start
 				}
 			}
 			line = line[done:]
@@ -46,7 +47,7 @@ func imports(from, content string, has func(path string) bool) (found []string, 
 	return found, out.String()
 }
 
-// resolve returns the file that a mention names, with or without the punctuation or the anchor after it.
+// resolve returns the file that a mention refers to, or "". The mention may be followed by punctuation or an anchor.
 func resolve(from, mentioned string, has func(path string) bool) string {
 	mentioned = strings.ReplaceAll(mentioned, `\ `, " ")
 	bare, _, _ := strings.Cut(mentioned, "#")

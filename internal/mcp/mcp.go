@@ -1,7 +1,7 @@
-// Package mcp gives an agent tools from a Model Context Protocol server.
+// Package mcp gives an agent the tools of a Model Context Protocol server.
 //
-// A server that a repository declares runs in the agent's sandbox, or is reached with no
-// credential. Only one that the user has defined runs outside, or gets a credential.
+// A server that a repository declares either runs in the agent's sandbox or is reached without a credential. Only a
+// server that the user has defined runs outside the sandbox or gets a credential.
 package mcp
 
 import (
@@ -24,42 +24,57 @@ import (
 	"pawl/internal/tool"
 )
 
+// timeout limits the start of a server, and each call.
+const timeout = 2 * time.Minute
+
+// These limits keep one tool from filling every request.
 const (
-	// timeout bounds a server's start, and each call.
-	timeout = 2 * time.Minute
-	// maxDescription keeps one tool from filling every request.
-	maxDescription, maxSchema = 2000, 32 << 10
+	maxDescriptionBytes = 2000
+	maxSchemaBytes      = 32 << 10
 )
 
-// Outside is a server of the user's configuration: a shell command with its whole environment, or an address with any token.
+// Outside holds the settings of a server that come from the user and not from the repository.
 type Outside struct {
-	Run        string
-	Env        []string
-	URL, Token string
-	// Guard is all that is set for a server of the repository's. Without it, only a public address is reached.
+	// Run is the shell command of a server that the user has defined.
+	Run string
+	// Env is the complete environment of that command.
+	Env []string
+	// URL is the endpoint of a server that the user has defined.
+	URL string
+	// Token, if set, is sent to that endpoint as a bearer token.
+	Token string
+	// Guard decides which hosts can be reached for a server that the repository declares. It is the only field that
+	// is set for such a server. If it is nil, only public addresses can be reached.
 	Guard *proxy.Guard
 }
 
-// Client is one agent's connection to one server. It connects again if the server has gone, as one does when its sandbox is reset.
-type Client struct {
-	server  run.MCPServer
-	outside Outside
-	start   func(ctx context.Context, script string) (sandbox.Process, error)
+// StartFunc starts a shell command in the agent's sandbox.
+type StartFunc func(ctx context.Context, script string) (sandbox.Process, error)
 
-	session   *sdk.ClientSession
-	gone      chan struct{}
-	complaint *lockedClipper
-	// stop ends what is left of a server outside the sandbox.
+// Client is one agent's connection to one server.
+// It reconnects if the server has exited, which happens whenever the sandbox is reset.
+type Client struct {
+	server run.MCPServer
+	config Outside
+	start  StartFunc
+
+	session *sdk.ClientSession
+	// sessionEnded is closed when the session ends.
+	sessionEnded chan struct{}
+	// stderr keeps the server's error output.
+	stderr *lockedClipper
+	// stop ends the server's processes, if the client started any.
 	stop func()
 }
 
-// New returns a client, which the caller must close. start runs a command in the agent's sandbox.
-func New(server run.MCPServer, outside Outside, start func(ctx context.Context, script string) (sandbox.Process, error)) *Client {
-	return &Client{server: server, outside: outside, start: start}
+// New returns a client, which the caller must close.
+func New(server run.MCPServer, config Outside, start StartFunc) *Client {
+	return &Client{server: server, config: config, start: start}
 }
 
-// Tools returns those of the server's tools that are allowed, in that order. One that it lacks is an error.
-func (c *Client) Tools(ctx context.Context) (tools []tool.Tool, err error) {
+// Tools returns the tools that the agent is allowed to use, in the order in which they are declared.
+// It is an error if the server does not have one of them.
+func (c *Client) Tools(ctx context.Context) ([]tool.Tool, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := c.connect(ctx); err != nil {
@@ -71,41 +86,60 @@ func (c *Client) Tools(ctx context.Context) (tools []tool.Tool, err error) {
 	)
 	for t, err := range c.session.Tools(ctx, nil) {
 		if err != nil {
-			return nil, c.explain(err)
+			return nil, c.withStderr(err)
 		}
-		served, names = append(served, t), append(names, t.Name)
+		served = append(served, t)
+		names = append(names, t.Name)
 	}
+	var tools []tool.Tool
 	for _, name := range c.server.Tools {
 		i := slices.Index(names, name)
 		if i < 0 {
 			return nil, fmt.Errorf("it has no tool %q. It has: %s", name, text.Clip(strings.Join(names, ", "), 2000))
 		}
-		schema, err := json.Marshal(served[i].InputSchema)
-		if err != nil || len(schema) > maxSchema || schema[0] != '{' {
-			return nil, fmt.Errorf("its tool %s has no input schema of at most %d KiB", name, maxSchema>>10)
+		t, err := c.wrap(served[i])
+		if err != nil {
+			return nil, err
 		}
-		described := model.Tool{Name: c.server.ToolName(name), Description: text.Clip(cmp.Or(served[i].Description, name), maxDescription), Schema: schema}
-		tools = append(tools, tool.Foreign(described, func(ctx context.Context, input json.RawMessage) (string, error) { return c.call(ctx, name, input) }))
+		tools = append(tools, t)
 	}
 	return tools, nil
 }
 
+// wrap converts one of the server's tools to a tool for the agent.
+func (c *Client) wrap(served *sdk.Tool) (tool.Tool, error) {
+	schema, err := json.Marshal(served.InputSchema)
+	if err != nil || len(schema) > maxSchemaBytes || schema[0] != '{' {
+		return tool.Tool{}, fmt.Errorf("its tool %s has no input schema of at most %d KiB", served.Name, maxSchemaBytes>>10)
+	}
+	described := model.Tool{
+		Name:        c.server.ToolName(served.Name),
+		Description: text.Clip(cmp.Or(served.Description, served.Name), maxDescriptionBytes),
+		Schema:      schema,
+	}
+	return tool.Foreign(described, func(ctx context.Context, input json.RawMessage) (string, error) {
+		return c.call(ctx, served.Name, input)
+	}), nil
+}
+
 func (c *Client) call(ctx context.Context, name string, input json.RawMessage) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("the server did not answer in "+text.Duration(timeout)))
+	timedOut := errors.New("the server did not answer in " + text.Duration(timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
 	defer cancel()
 	if err := c.connect(ctx); err != nil {
 		return "", err
 	}
 	result, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: input})
 	if err != nil {
-		return "", c.explain(cmp.Or(context.Cause(ctx), err))
-	} else if result.IsError {
+		return "", c.withStderr(cmp.Or(context.Cause(ctx), err))
+	}
+	if result.IsError {
 		return "", errors.New(resultText(result))
 	}
 	return resultText(result), nil
 }
 
-// resultText gives a result as text. The meter can bound the cost of nothing else.
+// resultText converts a result to text, because the meter cannot bound the cost of any other content.
 func resultText(result *sdk.CallToolResult) string {
 	var parts []string
 	for _, content := range result.Content {
@@ -122,54 +156,59 @@ func resultText(result *sdk.CallToolResult) string {
 			parts = append(parts, "[an image or a sound, left out]")
 		}
 	}
-	if data, err := json.Marshal(result.StructuredContent); parts == nil && result.StructuredContent != nil && err == nil {
-		return string(data)
+	if parts == nil && result.StructuredContent != nil {
+		if data, err := json.Marshal(result.StructuredContent); err == nil {
+			return string(data)
+		}
 	}
 	return strings.Join(parts, "\n")
 }
 
+// connect opens a session, unless a session is already open.
 func (c *Client) connect(ctx context.Context) error {
 	select {
-	case <-c.gone:
+	case <-c.sessionEnded:
 		c.Close()
 	default:
 	}
 	if c.session != nil {
 		return nil
 	}
-	c.complaint, c.stop = &lockedClipper{clipper: text.NewClipper(1000)}, func() {}
+	c.stderr = &lockedClipper{clipper: text.NewClipper(1000)}
+	c.stop = func() {}
 	transport, err := c.transport(ctx)
 	if err != nil {
 		return err
 	}
-	// With no capabilities, a server can ask nothing of the model or of the machine.
+	// The client has no capabilities, so a server cannot request anything from the model or the machine.
 	client := sdk.NewClient(&sdk.Implementation{Name: "pawl"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	session, err := client.Connect(ctx, transport, nil)
 	if err != nil {
 		c.stop()
-		return c.explain(fmt.Errorf("it does not start or answer: %w", err))
+		return c.withStderr(fmt.Errorf("it does not start or answer: %w", err))
 	}
-	gone := make(chan struct{})
-	c.session, c.gone = session, gone
+	ended := make(chan struct{})
+	c.session, c.sessionEnded = session, ended
 	go func() {
-		_ = session.Wait() // The next call finds out.
-		close(gone)
+		_ = session.Wait() // The next call reconnects, and reports any error that persists.
+		close(ended)
 	}()
 	return nil
 }
 
-func (c *Client) explain(err error) error {
-	if said := strings.TrimSpace(c.complaint.String()); said != "" {
-		return fmt.Errorf("%w\n%s", err, said)
+// withStderr appends the server's error output to err.
+func (c *Client) withStderr(err error) error {
+	if output := strings.TrimSpace(c.stderr.String()); output != "" {
+		return fmt.Errorf("%w\n%s", err, output)
 	}
 	return err
 }
 
-// Close ends the connection, and the server if it was started for that.
+// Close ends the session, and stops the server if the client started it.
 func (c *Client) Close() {
 	if c.session != nil {
-		_ = c.session.Close() // It is stopped in any case.
+		_ = c.session.Close() // The server is stopped even if this fails.
 		c.stop()
 	}
-	c.session, c.gone = nil, nil
+	c.session, c.sessionEnded = nil, nil
 }

@@ -23,8 +23,10 @@ func FuzzRead(f *testing.F) {
 			return found
 		}
 		got := load(source)
-		// Both go into every request, as one line of a list.
-		if length := utf8.RuneCountInString(got.Description); got.Error == "" && (got.Name == "" || length == 0 || length > maxDescription || strings.ContainsFunc(got.Name+got.Description, unicode.IsControl)) {
+		// The name and the description go into every request, as one line of a list.
+		length := utf8.RuneCountInString(got.Description)
+		fitsLine := length <= maxDescription && !strings.ContainsFunc(got.Name+got.Description, unicode.IsControl)
+		if got.Error == "" && (got.Name == "" || length == 0 || !fitsLine) {
 			t.Errorf("it is %+v", got)
 		}
 		if strings.ContainsAny(source, "\r\ufeff\uFFFD") {
