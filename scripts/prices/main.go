@@ -56,10 +56,10 @@ func generate(catalog, history, out string) error {
 // load decodes the JSON at a URL or in a file.
 func load[T any](location string, into *T) error {
 	data, err := read(location)
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
 	if err != nil {
+		return fmt.Errorf("reading %s: %w", location, err)
+	}
+	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("reading %s: %w", location, err)
 	}
 	return nil

@@ -17,11 +17,13 @@ type dollars float64
 
 func (d dollars) money() run.Money { return run.Money(math.Round(float64(d) * float64(run.Dollar))) }
 
-// rates returns a model's rates. A source leaves out a cache price that equals the input price.
+// rates returns a model's rates. The sources omit a cache price that equals the input price.
 func rates(input, output, cacheRead, cacheWrite dollars) meter.Rates {
 	return meter.Rates{
-		Input: input.money(), Output: output.money(),
-		CacheRead: cmp.Or(cacheRead, input).money(), CacheWrite: cmp.Or(cacheWrite, input).money(),
+		Input:      input.money(),
+		Output:     output.money(),
+		CacheRead:  cmp.Or(cacheRead, input).money(),
+		CacheWrite: cmp.Or(cacheWrite, input).money(),
 	}
 }
 
@@ -61,8 +63,10 @@ func (m catalogModel) usable() bool {
 
 func (m catalogModel) listing() (meter.Listing, error) {
 	l := meter.Listing{
-		Price: meter.Price{Rates: m.Cost.rates()}, Source: "models.dev",
-		Context: cmp.Or(m.Limit.Input, m.Limit.Context), MaxOutput: m.Limit.Output,
+		Price:     meter.Price{Rates: m.Cost.rates()},
+		Context:   cmp.Or(m.Limit.Input, m.Limit.Context),
+		MaxOutput: m.Limit.Output,
+		Source:    "models.dev",
 	}
 	for _, tier := range m.Cost.Tiers {
 		l.Price = higher(l.Price, meter.Price{Rates: l.Price.Rates, Long: new(tier.rates()), LongAbove: tier.Tier.Size})
@@ -72,7 +76,7 @@ func (m catalogModel) listing() (meter.Listing, error) {
 			continue
 		}
 		if err := json.Unmarshal(option.Values, &l.Efforts); err != nil {
-			return l, fmt.Errorf("its effort values: %w", err)
+			return l, fmt.Errorf("decoding the effort values: %w", err)
 		}
 	}
 	return l, nil
@@ -87,7 +91,7 @@ type historyProvider struct {
 	}
 }
 
-// period is a price and the day from which it holds. The first period has no day.
+// period is a price and the day from which it applies. The first period has no day.
 type period struct {
 	Constraint *struct {
 		StartDate string `json:"start_date"`
@@ -134,7 +138,7 @@ type tiered struct {
 	}
 }
 
-// UnmarshalJSON also takes a plain number.
+// UnmarshalJSON also accepts a plain number.
 func (t *tiered) UnmarshalJSON(data []byte) error {
 	if !bytes.HasPrefix(data, []byte("{")) {
 		return json.Unmarshal(data, &t.Base)

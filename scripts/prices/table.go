@@ -17,14 +17,14 @@ import (
 // vendors maps Pawl's name for each provider to the name in both sources.
 var vendors = map[string]string{"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 
-// leftOut matches aliases, whose price changes with the model behind them, and models that an agent cannot stream from.
-var leftOut = regexp.MustCompile(`-latest$|^(gpt-|o\d).*-pro$|computer-use`)
+// excluded matches aliases, whose price changes with the model behind them, and models that cannot stream replies.
+var excluded = regexp.MustCompile(`-latest$|^(gpt-|o\d).*-pro$|computer-use`)
 
-// sources are what the table is made from.
+// sources holds the data from which the table is generated.
 type sources struct {
 	catalog map[string]struct{ Models map[string]catalogModel }
 	history []historyProvider
-	// overrides are keyed by PROVIDER/MODEL. The fields that are set replace those from the catalog.
+	// overrides are keyed by PROVIDER/MODEL. The fields that are set replace the catalog's fields.
 	overrides map[string]meter.Listing
 }
 
@@ -36,7 +36,7 @@ func (s sources) table(today string) (meter.Table, error) {
 			return meter.Table{}, fmt.Errorf("models.dev has no models of %s", vendor)
 		}
 		for id, m := range s.catalog[vendor].Models {
-			if !m.usable() || leftOut.MatchString(id) {
+			if !m.usable() || excluded.MatchString(id) {
 				continue
 			}
 			listing, err := m.listing()
@@ -50,7 +50,8 @@ func (s sources) table(today string) (meter.Table, error) {
 		l := models[name]
 		l.Price = higher(l.Price, o.Price)
 		l.Context, l.MaxOutput = cmp.Or(o.Context, l.Context), cmp.Or(o.MaxOutput, l.MaxOutput)
-		if l.Source = credit(l.Source, o.Source); o.Efforts != nil {
+		l.Source = addSource(l.Source, o.Source)
+		if o.Efforts != nil {
 			l.Efforts = o.Efforts
 		}
 		models[name] = l
@@ -59,7 +60,10 @@ func (s sources) table(today string) (meter.Table, error) {
 		provider, id, _ := strings.Cut(name, "/")
 		// Adaptive thinking came with Claude 4.6, as did the effort "max".
 		l.AdaptiveThinking = provider == "anthropic" && slices.Contains(l.Efforts, "max")
-		if err := cmp.Or(s.applyHistory(&l, vendors[provider], id, today), checkComplete(l)); err != nil {
+		if err := s.applyHistory(&l, vendors[provider], id, today); err != nil {
+			return meter.Table{}, fmt.Errorf("%s: %w", name, err)
+		}
+		if err := checkComplete(l); err != nil {
 			return meter.Table{}, fmt.Errorf("%s: %w", name, err)
 		}
 		models[name] = l
@@ -67,7 +71,7 @@ func (s sources) table(today string) (meter.Table, error) {
 	return meter.Table{Checked: today, Models: models}, nil
 }
 
-// applyHistory raises a listing's price to the one in genai-prices, and adds any rise that has been announced.
+// applyHistory raises a listing's price to the price in genai-prices, and adds any increase that has been announced.
 func (s sources) applyHistory(l *meter.Listing, vendor, id, today string) error {
 	for _, provider := range s.history {
 		for _, m := range provider.Models {
@@ -79,7 +83,7 @@ func (s sources) applyHistory(l *meter.Listing, vendor, id, today string) error 
 				return err
 			}
 			applyPeriods(l, periods, today)
-			l.Source = credit(l.Source, "genai-prices")
+			l.Source = addSource(l.Source, "genai-prices")
 		}
 	}
 	return nil
@@ -92,10 +96,12 @@ func applyPeriods(l *meter.Listing, periods []period, today string) {
 			current = p.price()
 			continue
 		}
-		// A listing has room for one change, so the highest announced price holds from the first day of any.
-		later, l.LaterFrom = higher(later, p.price()), cmp.Or(l.LaterFrom, p.Constraint.StartDate)
+		// A listing has room for only one change, so the highest announced price applies from the first announced day.
+		later = higher(later, p.price())
+		l.LaterFrom = cmp.Or(l.LaterFrom, p.Constraint.StartDate)
 	}
-	if l.Price = higher(l.Price, current); l.LaterFrom != "" {
+	l.Price = higher(l.Price, current)
+	if l.LaterFrom != "" {
 		l.Later = new(higher(l.Price, later))
 	}
 }
@@ -111,7 +117,7 @@ func checkComplete(l meter.Listing) error {
 	}
 }
 
-func credit(sources, another string) string { return strings.TrimPrefix(sources+", "+another, ", ") }
+func addSource(sources, another string) string { return strings.TrimPrefix(sources+", "+another, ", ") }
 
 // higher returns a price that is at least a and at least b for every call.
 func higher(a, b meter.Price) meter.Price {
@@ -128,12 +134,14 @@ func higher(a, b meter.Price) meter.Price {
 
 func higherRates(a, b meter.Rates) meter.Rates {
 	return meter.Rates{
-		Input: max(a.Input, b.Input), Output: max(a.Output, b.Output),
-		CacheRead: max(a.CacheRead, b.CacheRead), CacheWrite: max(a.CacheWrite, b.CacheWrite),
+		Input:      max(a.Input, b.Input),
+		Output:     max(a.Output, b.Output),
+		CacheRead:  max(a.CacheRead, b.CacheRead),
+		CacheWrite: max(a.CacheWrite, b.CacheWrite),
 	}
 }
 
-// encode writes each model on one line, so that a difference names the model that changed.
+// encode writes each model on one line, so that a diff shows which model changed.
 func encode(table meter.Table) ([]byte, error) {
 	var lines [][]byte
 	for _, name := range slices.Sorted(maps.Keys(table.Models)) {
