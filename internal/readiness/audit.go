@@ -1,137 +1,164 @@
-// Package readiness measures how far a repository's gates can be trusted, and says what level that and a loop's record allow.
+// Package readiness measures how far a repository's gates can be trusted, and decides each loop's level.
+//
+// An [Auditor] produces an [Audit] of one commit. A [Record] is what one loop has earned with its pull requests, and a
+// [Calibration] says how well a judge answers one eval. [Allow] combines the three into a level.
 package readiness
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"pawl/internal/mutation"
 	"pawl/internal/run"
 	"pawl/internal/stats"
 	"pawl/internal/text"
 )
 
-// What the levels need.
 const (
-	scoreForL2, scoreForL3 = 50, 80
-	detectionForL3         = 0.9
-	// enoughFaults is how many a rate must rest on, unless they are all that there are.
+	// scoreForL2 is the lowest score that allows L2.
+	scoreForL2 = 50
+	// scoreForL3 is the lowest score that allows L3.
+	scoreForL3 = 80
+	// detectionForL3 is the share of the seeded faults that the gates must notice for L3.
+	detectionForL3 = 0.9
+	// enoughFaults is the number of faults on which a rate must be based, unless there are no more to seed.
 	enoughFaults = 20
-	// retryForL3 is how long an audit that fell short stands: auditing is slow, and with enough tries a sample would pass by luck.
-	retryForL3 = 7 * 24 * time.Hour
-	// freshForL3 is how long an audit counts for L3 at all.
-	freshForL3 = 30 * 24 * time.Hour
 )
 
-// Audit is one measurement. It is stored and printed, so its JSON names never change.
+// Audit is one measurement of a repository. It is stored and printed, so its JSON names never change.
 type Audit struct {
-	Score   int       `json:"score"`
+	// Score is the sum of the checks' points, out of 100.
+	Score int `json:"score"`
+	// Ceiling is the highest level at which the repository's loops may run.
 	Ceiling run.Level `json:"ceiling"`
 	Checks  []Check   `json:"checks"`
-	// Next is what the next level still needs.
+	// Next lists what the next level still needs.
 	Next []string `json:"next"`
 
 	Detection Detection `json:"detection"`
-	// Green means that setup and the gates pass, and Enforced that the sandbox enforces everything.
-	Green     bool        `json:"green"`
-	Enforced  bool        `json:"enforced"`
-	Invisible []Invisible `json:"invisible_loops"`
-	Commit    run.Commit  `json:"commit"`
-	At        time.Time   `json:"at"`
-	// Paths are set for an audit of only those.
+	// Green is true if setup and the gates pass.
+	Green bool `json:"green"`
+	// Enforced is true if the sandbox enforces every restriction.
+	Enforced bool `json:"enforced"`
+	// Undeclared are the places that start an agent outside Pawl.
+	Undeclared []Invisible `json:"invisible_loops"`
+	Commit     run.Commit  `json:"commit"`
+	At         time.Time   `json:"at"`
+	// Paths are set if faults were seeded only in those paths.
 	Paths []string `json:"paths,omitempty"`
-	// Partial means that it stopped before it had a rate to rely on, so that more time might show more.
+	// Partial is true if the audit stopped before it had a reliable rate, so that more time might show more.
 	Partial bool `json:"partial"`
 }
 
 // Check is one part of the score.
 type Check struct {
 	Name string `json:"name"`
-	// Measured is true for what was run, and false for what was read.
+	// Measured is true for a check that ran commands, and false for one that only read files.
 	Measured bool   `json:"measured"`
 	Points   int    `json:"points"`
 	Max      int    `json:"max"`
 	Evidence string `json:"evidence"`
-	// Fix is empty for a check with all its points.
+	// Fix says how to get the missing points. It is empty if none is missing.
 	Fix string `json:"fix"`
 }
 
-// award returns a check with a share of its points, rounded down.
+// award returns the check with a share of its points, rounded down.
 func (c Check) award(share float64, evidence, fix string) Check {
-	c.Points, c.Evidence = int(share*float64(c.Max)+1e-9), evidence
+	const epsilon = 1e-9 // A product that should be a whole number may come out just below it.
+	c.Points = int(share*float64(c.Max) + epsilon)
+	c.Evidence = evidence
 	if c.Points < c.Max {
 		c.Fix = fix
 	}
 	return c
 }
 
-func share(holds bool) float64 {
-	if holds {
+func (c Check) missingPoints() int { return c.Max - c.Points }
+
+// allOrNothing returns the share of a check that either passes or fails.
+func allOrNothing(passed bool) float64 {
+	if passed {
 		return 1
 	}
 	return 0
 }
 
-// Detection is how many seeded faults the gates noticed.
+// Detection says how many of the seeded faults the gates noticed.
 type Detection struct {
 	stats.Rate
-	// Whole means that every fault that could be seeded was.
-	Whole    bool    `json:"whole"`
-	Seed     uint64  `json:"seed"`
-	Survived []Fault `json:"survived"`
+	// Exhaustive is true if every fault that could be seeded was tried.
+	Exhaustive bool `json:"whole"`
+	// Seed decided the order of the faults.
+	Seed     uint64            `json:"seed"`
+	Survived []mutation.Mutant `json:"survived"`
 }
 
-// sure is the rate that can be relied on: from a small sample, only the low end of its interval.
-func (d Detection) sure() float64 {
-	if d.Whole || d.N >= enoughFaults {
+// isReliable reports whether enough faults were tried for the rate to count as it is.
+func (d Detection) isReliable() bool { return d.Exhaustive || d.N >= enoughFaults }
+
+// reliableRate returns the rate that counts. For a small sample, that is the low end of its confidence interval.
+func (d Detection) reliableRate() float64 {
+	if d.isReliable() {
 		return d.Value
 	}
 	return d.Low
 }
 
-// conclude works out the score, the ceiling and what comes next from the checks.
+// hasNoSource reports whether there was no place for a fault.
+func (d Detection) hasNoSource() bool { return d.Exhaustive && d.N == 0 }
+
+// conclude computes Score, Ceiling and Next from the other fields.
 func (a *Audit) conclude() {
 	a.Score = 0
 	for _, c := range a.Checks {
 		a.Score += c.Points
 	}
-	a.Ceiling, a.Next = run.L1, a.lacksForL2()
+	a.Ceiling = run.L1
+	a.Next = a.missingForL2()
 	if len(a.Next) > 0 {
 		return
 	}
-	a.Ceiling, a.Next = run.L2, a.lacksForL3()
+	a.Ceiling = run.L2
+	a.Next = a.missingForL3()
 	if len(a.Next) == 0 {
 		a.Ceiling = run.L3
 	}
-	a.Next = append(a.Next, fmt.Sprintf("of each loop: `paths`, inside which its gates notice %.0f%% of the faults, and its last %d decided pull requests merged unedited", 100*detectionForL3, recordForL3))
+	a.Next = append(a.Next, fmt.Sprintf("for each loop: `paths`, inside which its gates notice %.0f%% of the faults, "+
+		"and its last %d decided pull requests merged unedited", 100*detectionForL3, mergesForL3))
 }
 
-func (a Audit) lacksForL2() (lacks []string) {
+func (a Audit) missingForL2() []string {
+	var missing []string
 	switch {
 	case !a.Green:
-		lacks = append(lacks, "gates that are seen to pass within the audit's time")
+		missing = append(missing, "gates that are seen to pass within the audit's time")
 	case a.Detection.Hits == 0:
-		lacks = append(lacks, "a gate that is not flaky and notices a seeded fault")
+		missing = append(missing, "a gate that is not flaky and notices a seeded fault")
 	}
-	return append(lacks, a.lacksScore(scoreForL2)...)
+	return append(missing, a.missingScore(scoreForL2)...)
 }
 
-func (a Audit) lacksForL3() []string {
-	lacks := a.lacksScore(scoreForL3)
+func (a Audit) missingForL3() []string {
+	missing := a.missingScore(scoreForL3)
 	if !a.Enforced {
-		lacks = append(lacks, "a sandbox that enforces everything")
+		missing = append(missing, "a sandbox that enforces everything")
 	}
-	return lacks
+	return missing
 }
 
-func (a Audit) lacksScore(needed int) []string {
+// missingScore describes a score that is too low, with the three checks that have the most to gain.
+func (a Audit) missingScore(needed int) []string {
 	if a.Score >= needed {
 		return nil
 	}
-	checks := slices.SortedStableFunc(slices.Values(a.Checks), func(x, y Check) int { return (y.Max - y.Points) - (x.Max - x.Points) })
+	checks := slices.SortedStableFunc(slices.Values(a.Checks), func(x, y Check) int {
+		return cmp.Compare(y.missingPoints(), x.missingPoints())
+	})
 	var gains []string
 	for _, c := range checks[:min(3, len(checks))] {
-		gains = append(gains, fmt.Sprintf("%s +%d", c.Name, c.Max-c.Points))
+		gains = append(gains, fmt.Sprintf("%s +%d", c.Name, c.missingPoints()))
 	}
-	return []string{fmt.Sprintf("a score of %d, where it is %d (most to gain: %s)", needed, a.Score, text.List(gains))}
+	return []string{fmt.Sprintf("a score of %d, but it is %d (most to gain: %s)", needed, a.Score, text.List(gains))}
 }

@@ -11,70 +11,83 @@ import (
 	"pawl/internal/text"
 )
 
-// What L3 needs of a blocking eval's calibration.
 const (
-	AccuracyForL3             = 0.95
-	casesForL3, eachKindForL3 = 20, 5
+	// AccuracyForL3 is the accuracy that L3 needs of the judge of a blocking eval.
+	AccuracyForL3 = 0.95
+	// casesForL3 is the number of cases on which that accuracy must be based.
+	casesForL3 = 20
+	// casesOfEachKindForL3 is the minimum both of cases that should pass and of cases that should fail.
+	casesOfEachKindForL3 = 5
 )
 
-// Calibration is how well a judge answers one question. It is stored and printed, so its JSON names never change.
+// Calibration says how well a judge answers one question. It is stored and printed, so its JSON names never change.
 type Calibration struct {
 	run.Eval
 	Accuracy stats.Rate `json:"accuracy"`
-	// FalsePasses are among the cases that should fail, and FalseFails among those that should pass.
+	// FalsePasses is the rate of passes among the cases that should fail.
 	FalsePasses stats.Rate `json:"false_passes"`
-	FalseFails  stats.Rate `json:"false_fails"`
-	// ModelLabelled counts the cases whose label no person gave.
-	ModelLabelled int     `json:"model_labelled"`
-	Wrong         []Wrong `json:"wrong"`
-	// Lacks is what it still needs for L3, or "".
+	// FalseFails is the rate of failures among the cases that should pass.
+	FalseFails stats.Rate `json:"false_fails"`
+	// ModelLabelled is the number of cases that a model labelled, and not the user.
+	ModelLabelled int         `json:"model_labelled"`
+	Wrong         []WrongCase `json:"wrong"`
+	// Lacks says what the calibration still needs for L3. It is empty if nothing is missing.
 	Lacks string `json:"lacks"`
 }
 
-// Wrong is a case that the judge got wrong, or did not answer.
-type Wrong struct {
+// WrongCase is a case that the judge got wrong or did not answer.
+type WrongCase struct {
 	Case       string `json:"case"`
 	ShouldPass bool   `json:"should_pass"`
 	Verdict    string `json:"verdict"`
 }
 
-// Calibrate compares verdicts with their cases. No verdict is wrong whatever the label: a judge that never answers is not half right.
+// Calibrate compares each verdict with the label of its case. A missing verdict is wrong whatever the label is,
+// because a judge that never answers is not right half of the time.
 func Calibrate(eval run.Eval, cases []run.Case, verdicts []run.Verdict) Calibration {
-	c := Calibration{Eval: eval, Wrong: []Wrong{}}
-	var good, falsePasses, falseFails int
+	c := Calibration{Eval: eval, Wrong: []WrongCase{}}
+	var shouldPass, shouldFail, falsePasses, falseFails int
 	for i, labelled := range cases {
-		v := verdicts[i]
-		if v.Missing || v.Passed != labelled.Pass {
-			c.Wrong = append(c.Wrong, Wrong{labelled.Name, labelled.Pass, v.String()})
+		verdict := verdicts[i]
+		if verdict.Missing || verdict.Passed != labelled.Pass {
+			wrong := WrongCase{Case: labelled.Name, ShouldPass: labelled.Pass, Verdict: verdict.String()}
+			c.Wrong = append(c.Wrong, wrong)
 		}
 		if labelled.ByModel {
 			c.ModelLabelled++
 		}
+		if labelled.Pass {
+			shouldPass++
+		} else {
+			shouldFail++
+		}
 		switch {
-		case labelled.Pass && !v.Passed:
-			good, falseFails = good+1, falseFails+1
-		case labelled.Pass:
-			good++
-		case v.Passed:
+		case labelled.Pass && !verdict.Passed:
+			falseFails++
+		case !labelled.Pass && verdict.Passed:
 			falsePasses++
 		}
 	}
-	c.Accuracy, c.FalsePasses, c.FalseFails = stats.NewRate(len(cases)-len(c.Wrong), len(cases)), stats.NewRate(falsePasses, len(cases)-good), stats.NewRate(falseFails, good)
+	c.Accuracy = stats.NewRate(len(cases)-len(c.Wrong), len(cases))
+	c.FalsePasses = stats.NewRate(falsePasses, shouldFail)
+	c.FalseFails = stats.NewRate(falseFails, shouldPass)
 	switch {
-	case len(cases) < casesForL3 || min(good, len(cases)-good) < eachKindForL3:
-		c.Lacks = fmt.Sprintf("%d cases, with %d of each kind, where it has %d that should pass and %d that should fail", casesForL3, eachKindForL3, good, len(cases)-good)
+	case len(cases) < casesForL3 || min(shouldPass, shouldFail) < casesOfEachKindForL3:
+		c.Lacks = fmt.Sprintf("%d cases, with %d of each kind, but it has %d that should pass and %d that should fail",
+			casesForL3, casesOfEachKindForL3, shouldPass, shouldFail)
 	case c.Accuracy.Value < AccuracyForL3:
-		c.Lacks = fmt.Sprintf("an accuracy of %.0f%%, where it has %s", 100*AccuracyForL3, c.Accuracy)
+		c.Lacks = fmt.Sprintf("an accuracy of %.0f%%, but it has %s", 100*AccuracyForL3, c.Accuracy)
 	}
 	return c
 }
 
-// calibrationMemo goes by the question, the judge, and the name, which says where the cases are. A change of any voids it.
+// calibrationMemo returns the name under which the ledger keeps an eval's calibration. It covers the question, the
+// judge, and the eval's name, which says where the cases are. A change to any of them voids the calibration.
 func calibrationMemo(eval run.Eval) string {
 	return "calibration " + text.Digest(eval.Name, eval.Question, eval.Model)
 }
 
-// Store keeps the calibration for every loop of a repository that has the same eval.
+// Store saves the calibration for all the loops of a repository that have the same eval.
 func (c Calibration) Store(ctx context.Context, l *ledger.Ledger, repo string) error {
 	c.Wrong = nil
 	data, err := json.Marshal(c)
@@ -84,20 +97,24 @@ func (c Calibration) Store(ctx context.Context, l *ledger.Ledger, repo string) e
 	return l.SetMemo(ctx, ledger.Owner{Repo: repo}, calibrationMemo(c.Eval), string(data))
 }
 
-// uncalibrated says what each of a spec's blocking evals lacks.
-func uncalibrated(ctx context.Context, l *ledger.Ledger, spec run.Spec) (lacks []string, err error) {
+// uncalibrated says what each of a spec's blocking evals still needs for L3.
+func uncalibrated(ctx context.Context, l *ledger.Ledger, spec run.Spec) ([]string, error) {
+	var missing []string
 	for _, eval := range spec.Evals {
-		c := Calibration{Lacks: "`pawl calibrate`, for this question and this judge"}
-		memo, err := l.Memo(ctx, ledger.Owner{Repo: spec.Repo}, calibrationMemo(eval))
-		if err == nil && memo != "" {
-			err = json.Unmarshal([]byte(memo), &c)
+		if eval.Advisory {
+			continue
 		}
+		var c Calibration
+		stored, err := readMemo(ctx, l, ledger.Owner{Repo: spec.Repo}, calibrationMemo(eval), &c)
 		if err != nil {
 			return nil, err
 		}
-		if c.Lacks != "" && !eval.Advisory {
-			lacks = append(lacks, fmt.Sprintf("of the eval %s: %s", eval.Name, c.Lacks))
+		if !stored {
+			c.Lacks = "`pawl calibrate`, for this question and this judge"
+		}
+		if c.Lacks != "" {
+			missing = append(missing, fmt.Sprintf("for the eval %s: %s", eval.Name, c.Lacks))
 		}
 	}
-	return lacks, nil
+	return missing, nil
 }

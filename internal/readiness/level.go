@@ -1,55 +1,21 @@
 package readiness
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
-	"pawl/internal/ledger"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
-// Subject is what an audit is of, apart from the commit. A stored audit holds for no other.
-type Subject struct {
-	Repo  string
-	Setup run.Setup
-	Gates []run.Gate
-	Paths []string
-}
-
-func (s Subject) key() string {
-	parts := []string{s.Setup.Run, strings.Join(s.Paths, "\n")}
-	for _, gate := range s.Gates {
-		parts = append(parts, gate.Run)
-	}
-	return text.Digest(parts...)
-}
-
-// Store keeps an audit in place of the subject's last, unless it was only cut short before it could show as much.
-func (s Subject) Store(ctx context.Context, l *ledger.Ledger, a Audit) error {
-	if last, err := s.Stored(ctx, l); err != nil || a.Partial && a.Detection.Hits == a.Detection.N && last != nil && last.Commit == a.Commit && last.Score >= a.Score {
-		return err
-	}
-	a.Paths = s.Paths
-	data, err := json.Marshal(a)
-	if err != nil {
-		return err
-	}
-	return l.SaveAudit(ctx, s.Repo, s.key(), data)
-}
-
-// Stored returns the subject's last audit, or nil.
-func (s Subject) Stored(ctx context.Context, l *ledger.Ledger) (a *Audit, err error) {
-	data, err := l.Audit(ctx, s.Repo, s.key())
-	if data != nil && err == nil {
-		err = json.Unmarshal(data, &a)
-	}
-	return a, err
-}
+const (
+	// retryAfterForL3 is how long an audit that fell short of L3 stands. Auditing is slow, and with enough tries a
+	// sample would pass by luck.
+	retryAfterForL3 = 7 * 24 * time.Hour
+	// maxAgeForL3 is how long any audit counts for L3.
+	maxAgeForL3 = 30 * 24 * time.Hour
+)
 
 // Need is an audit that a level depends on.
 type Need struct {
@@ -57,98 +23,133 @@ type Need struct {
 	Level run.Level
 }
 
-// Met reports whether an audit leaves nothing to measure at a commit. One that falls short may do better at another.
-func (n Need) Met(a *Audit, commit run.Commit) bool {
-	if a == nil || n.Level == run.L3 && (time.Since(a.At) > freshForL3 || run.IsFutureDated(a.At, time.Now())) {
-		return false
-	}
-	return n.lacks(*a) == nil || !a.Partial && (a.Commit == commit || n.Level == run.L3 && time.Since(a.At) < retryForL3)
-}
-
-// Holds reports whether an audit meets the need at a commit of its own history: one of another branch says nothing of this one.
-func (n Need) Holds(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
-	return n.Met(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
-}
-
-// History knows which commits come after which.
+// History knows which commits descend from which.
 type History interface {
 	Descends(ctx context.Context, commit, from run.Commit) bool
 }
 
-func (n Need) lacks(a Audit) []string {
+// Holds reports whether a stored audit, which may be nil, makes a new audit at a commit unnecessary. The audit must be
+// from the commit's own history, because an audit of another branch says nothing about this one.
+func (n Need) Holds(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
+	return n.isCurrent(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
+}
+
+// isCurrent reports whether an audit leaves nothing to measure at a commit.
+func (n Need) isCurrent(a *Audit, commit run.Commit) bool {
+	if a == nil {
+		return false
+	}
+	age := time.Since(a.At)
+	if n.Level == run.L3 && (age > maxAgeForL3 || run.IsFutureDated(a.At, time.Now())) {
+		return false
+	}
+	if n.missing(*a) == nil {
+		return true
+	}
+	// An audit that fell short might do better with more time, or at another commit.
+	return !a.Partial && (a.Commit == commit || n.Level == run.L3 && age < retryAfterForL3)
+}
+
+// missing describes what an audit would have to show to satisfy the need. It returns nil if the audit does.
+func (n Need) missing(a Audit) []string {
 	switch {
 	case n.Level < run.L3:
-		return a.lacksForL2()
-	case n.Paths == nil && a.Partial:
-		return []string{"a whole audit"}
-	case n.Paths == nil:
-		return append(a.lacksForL2(), a.lacksForL3()...)
+		return a.missingForL2()
+	case n.Paths != nil:
+		return missingDetection(a.Detection, "inside its `paths`")
+	case a.Partial:
+		return []string{"a complete audit"}
 	default:
-		return lacksDetection(a.Detection, "inside its `paths`")
+		return append(a.missingForL2(), a.missingForL3()...)
 	}
 }
 
-func lacksDetection(d Detection, where string) []string {
-	if d.sure() >= detectionForL3 {
+func missingDetection(d Detection, where string) []string {
+	if d.reliableRate() >= detectionForL3 {
 		return nil
 	}
-	return []string{fmt.Sprintf("gates that notice %.0f%% of at least %d faults %s, or of all, where they notice %s", 100*detectionForL3, enoughFaults, where, d.Rate)}
+	return []string{fmt.Sprintf("gates that notice %.0f%% of at least %d faults (or of all) %s, but they notice %s",
+		100*detectionForL3, enoughFaults, where, d.Rate)}
 }
 
-// Standing is the level that a loop may run at.
+// Standing is the level at which a loop may run.
 type Standing struct {
 	Level run.Level
-	// Why is set if that is below the declared one.
+	// Why is set if Level is below the declared level, and explains that.
 	Why string
-	// Unmeasured means that it is only for want of an audit.
+	// Unmeasured is true if the only reason is that an audit is missing.
 	Unmeasured bool
 }
 
-// Allow returns the lowest of a loop's declared level, its repository's ceiling, and what its record has earned.
-// audit returns the one that a level needs, or nil. It is asked for none that would make no difference.
+// Allow returns the lowest of a loop's declared level, its repository's ceiling, and the level that its record has
+// earned. The loop must declare at least L2. audit returns the audit for a need, or nil if there is none. Allow does
+// not ask for an audit that would make no difference.
 func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Standing, error) {
-	held := func(level run.Level, lacks ...string) Standing {
-		return Standing{Level: level, Why: fmt.Sprintf("it declares %s and runs at %s, as %s needs %s", spec.DeclaredLevel, level, above[level], strings.Join(lacks, "; and "))}
+	repository := Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}
+	need := Need{Subject: repository, Level: run.L2}
+	a, err := audit(need)
+	if err != nil || a == nil {
+		return unmeasured(spec, run.L2), err
 	}
-	// ask returns a standing if the need is not satisfied.
-	ask := func(n Need, below run.Level) (a *Audit, s Standing, err error) {
-		if a, err = audit(n); a == nil {
-			s = held(below, "an audit, which the next run with work makes, or `pawl audit`")
-			s.Unmeasured = true
-		} else if lacks := n.lacks(*a); lacks != nil {
-			s = held(below, lacks...)
-		}
-		return a, s, err
+	if missing := need.missing(*a); missing != nil {
+		return denied(spec, run.L2, missing), nil
 	}
-	subject := Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}
-	if _, s, err := ask(Need{subject, run.L2}, run.L1); s.Level != "" || spec.DeclaredLevel < run.L3 {
-		s.Level = cmp.Or(s.Level, run.L2)
-		return s, err
+	if spec.DeclaredLevel < run.L3 {
+		return Standing{Level: run.L2}, nil
 	}
-	if lacks := loopLacks(spec, record); lacks != nil {
-		return held(run.L2, lacks...), nil
+	if missing := missingFromLoop(spec, record); missing != nil {
+		return denied(spec, run.L3, missing), nil
 	}
-	whole, s, err := ask(Need{subject, run.L3}, run.L2)
-	if s.Level != "" {
-		return s, err
-	}
-	subject.Paths = spec.Paths
-	inside, s, err := ask(Need{subject, run.L3}, run.L2)
-	if inside != nil && inside.Detection.Whole && inside.Detection.N == 0 {
-		s = Standing{}
-		if lacks := lacksDetection(whole.Detection, "in the repository, as its `paths` hold no source"); lacks != nil {
-			s = held(run.L2, lacks...)
-		}
-	}
-	s.Level = cmp.Or(s.Level, run.L3)
-	return s, err
+	return allowL3(spec, repository, audit)
 }
 
-var above = map[run.Level]run.Level{run.L1: run.L2, run.L2: run.L3}
+// allowL3 checks the two audits that L3 needs: one of the whole repository, and one of the loop's paths.
+func allowL3(spec run.Spec, repository Subject, audit func(Need) (*Audit, error)) (Standing, error) {
+	need := Need{Subject: repository, Level: run.L3}
+	ofRepository, err := audit(need)
+	if err != nil || ofRepository == nil {
+		return unmeasured(spec, run.L3), err
+	}
+	if missing := need.missing(*ofRepository); missing != nil {
+		return denied(spec, run.L3, missing), nil
+	}
 
-// loopLacks returns what L3 needs of a loop that takes no measuring to tell.
-func loopLacks(spec run.Spec, record Record) (lacks []string) {
-	for _, need := range []struct {
+	need.Paths = spec.Paths
+	ofPaths, err := audit(need)
+	if err != nil || ofPaths == nil {
+		return unmeasured(spec, run.L3), err
+	}
+	missing := need.missing(*ofPaths)
+	if ofPaths.Detection.hasNoSource() {
+		missing = missingDetection(ofRepository.Detection, "in the repository, because its `paths` hold no source")
+	}
+	if missing != nil {
+		return denied(spec, run.L3, missing), nil
+	}
+	return Standing{Level: run.L3}, nil
+}
+
+// denied returns the standing of a loop that runs one level below the given level, because something is missing.
+func denied(spec run.Spec, level run.Level, missing []string) Standing {
+	below := run.L1
+	if level == run.L3 {
+		below = run.L2
+	}
+	why := fmt.Sprintf("it declares %s and runs at %s, because %s needs %s",
+		spec.DeclaredLevel, below, level, strings.Join(missing, "; and "))
+	return Standing{Level: below, Why: why}
+}
+
+// unmeasured returns the standing of a loop that has no audit for the given level.
+func unmeasured(spec run.Spec, level run.Level) Standing {
+	s := denied(spec, level, []string{"an audit: run `pawl audit`, or let the next run that finds work make one"})
+	s.Unmeasured = true
+	return s
+}
+
+// missingFromLoop describes what L3 needs of the loop itself, which is known without an audit.
+func missingFromLoop(spec run.Spec, record Record) []string {
+	requirements := []struct {
 		met  bool
 		what string
 	}{
@@ -158,11 +159,13 @@ func loopLacks(spec run.Spec, record Record) (lacks []string) {
 		{!spec.Agent.Unmetered, "a metered agent"},
 		{!spec.Network && spec.Hosts == nil, "the network closed"},
 		{!spec.EditTests, "`edit_tests` off"},
-		{record.Merged >= recordForL3, record.lacks()},
-	} {
-		if !need.met {
-			lacks = append(lacks, need.what)
+		{record.Merged >= mergesForL3, record.describeMissingMerges()},
+	}
+	var missing []string
+	for _, r := range requirements {
+		if !r.met {
+			missing = append(missing, r.what)
 		}
 	}
-	return append(lacks, record.Uncalibrated...)
+	return append(missing, record.Uncalibrated...)
 }

@@ -15,102 +15,146 @@ import (
 )
 
 const (
-	recordForL3 = 10
-	recordMemo  = "record"
+	// mergesForL3 is the number of pull requests in a row that must be merged unedited for L3.
+	mergesForL3 = 10
+	// recordMemo is the name under which the ledger keeps a loop's record.
+	recordMemo = "record"
 )
 
 // Record is what a loop has earned. It is stored, so its JSON names never change.
 type Record struct {
-	// Terms is a digest of the prompt and the gates that it was earned with.
+	// Terms is a digest of the prompt and the gates with which the record was earned.
 	Terms string `json:"terms"`
+	// Model describes the model or agent with which the record was earned.
 	Model string `json:"model"`
-	// Since is when it began, and Reset why it began again, if it did.
+	// Since is when the record began.
 	Since time.Time `json:"since"`
-	Reset string    `json:"reset,omitempty"`
-	// Merged counts the loop's last decided pull requests that were all merged unedited.
+	// Reset says why the record began again, if it did.
+	Reset string `json:"reset,omitempty"`
+	// Merged is the number of the loop's last decided pull requests that were all merged unedited.
 	Merged int `json:"-"`
-	// Uncalibrated says what each of its blocking evals lacks.
+	// Uncalibrated says what each of the loop's blocking evals still needs for L3.
 	Uncalibrated []string `json:"-"`
 }
 
-func (r Record) lacks() string {
-	lacks := fmt.Sprintf("its last %d decided pull requests merged unedited, where it has %d", recordForL3, r.Merged)
+func (r Record) describeMissingMerges() string {
+	s := fmt.Sprintf("its last %d decided pull requests merged unedited, but it has %d", mergesForL3, r.Merged)
 	if r.Reset != "" {
-		lacks += " since " + r.Reset
+		s += " since " + r.Reset
 	}
-	return lacks
+	return s
 }
 
-func owner(spec run.Spec) ledger.Owner { return ledger.Owner{Repo: spec.Repo, Loop: spec.Loop} }
+func loopOwner(spec run.Spec) ledger.Owner { return ledger.Owner{Repo: spec.Repo, Loop: spec.Loop} }
 
-// ReadRecord returns a loop's record as it stands under a spec. A run with no model, or with another for once, leaves it as it is.
-func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (r Record, err error) {
-	memo, err := l.Memo(ctx, owner(spec), recordMemo)
-	if err == nil && memo != "" {
-		err = json.Unmarshal([]byte(memo), &r)
-	}
+// ReadRecord returns a loop's record under a spec. The record begins again if the spec's terms or model are not those
+// with which it was earned. ReadRecord stores nothing.
+func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (Record, error) {
+	var r Record
+	stored, err := readMemo(ctx, l, loopOwner(spec), recordMemo, &r)
 	if err != nil {
-		return r, err
+		return Record{}, err
 	}
-	terms := text.Digest(string(spec.Pattern), spec.Prompt, Subject{Gates: spec.Gates}.key())
-	model := cmp.Or(strings.TrimSpace(spec.Model+" "+spec.Agent.Name+" "+spec.Agent.Command), r.Model)
-	if effort := cmp.Or(spec.Effort, run.DefaultEffort); effort != run.DefaultEffort && spec.HasAgent() {
-		model += " at effort " + string(effort)
-	}
-	if spec.ModelOverridden {
-		model = r.Model
-	}
+	now := time.Now().UTC()
+	terms := recordTerms(spec)
+	model := recordModel(spec, r.Model)
 	if r.Terms != terms || r.Model != model {
-		r = Record{Terms: terms, Model: model, Since: time.Now().UTC()}
-		if memo != "" {
+		r = Record{Terms: terms, Model: model, Since: now}
+		if stored {
 			r.Reset = "its prompt, model or gates changed"
 		}
 	}
-	now := time.Now().UTC()
 	if run.IsFutureDated(r.Since, now) {
 		r.Since = now
 	}
 	if r.Uncalibrated, err = uncalibrated(ctx, l, spec); err != nil {
-		return r, err
+		return Record{}, err
 	}
 	proposals, err := l.Proposals(ctx, spec.Repo)
-	proposals = slices.DeleteFunc(proposals, func(p run.Proposal) bool {
-		return p.Loop != spec.Loop || p.Number == 0 || p.Status == run.ProposalOpen || p.Status == run.ProposalWithdrawn
-	})
-	slices.SortStableFunc(proposals, func(a, b run.Proposal) int { return a.Decided.Compare(b.Decided) })
+	if err != nil {
+		return Record{}, err
+	}
+	r.countMerges(decidedPullRequests(proposals, spec.Loop), now)
+	return r, nil
+}
+
+// recordTerms computes [Record.Terms]. Any change to its inputs would reset the record of every loop.
+func recordTerms(spec run.Spec) string {
+	return text.Digest(string(spec.Pattern), spec.Prompt, Subject{Gates: spec.Gates}.key())
+}
+
+// recordModel computes [Record.Model]. A run that has no model, or that overrides the model once, keeps the previous
+// value. Any change to the format would reset the record of every loop.
+func recordModel(spec run.Spec, previous string) string {
+	if spec.ModelOverridden {
+		return previous
+	}
+	model := cmp.Or(strings.TrimSpace(spec.Model+" "+spec.Agent.Name+" "+spec.Agent.Command), previous)
+	if effort := cmp.Or(spec.Effort, run.DefaultEffort); effort != run.DefaultEffort && spec.HasAgent() {
+		model += " at effort " + string(effort)
+	}
+	return model
+}
+
+// decidedPullRequests returns the loop's pull requests that a maintainer has decided, in the order of the decisions.
+func decidedPullRequests(proposals []run.Proposal, loop string) []run.Proposal {
+	var decided []run.Proposal
 	for _, p := range proposals {
+		if p.Loop == loop && p.Number != 0 && p.Status != run.ProposalOpen && p.Status != run.ProposalWithdrawn {
+			decided = append(decided, p)
+		}
+	}
+	slices.SortStableFunc(decided, func(a, b run.Proposal) int { return a.Decided.Compare(b.Decided) })
+	return decided
+}
+
+// countMerges sets Merged. A revert makes the record begin again, however old the reverted pull request is.
+func (r *Record) countMerges(decided []run.Proposal, now time.Time) {
+	for _, p := range decided {
 		switch {
 		case p.Status == run.ProposalReverted && p.Decided.After(r.Since):
-			r.Merged, r.Since, r.Reset = 0, p.Decided, p.URL+" was reverted"
-		case run.IsFutureDated(p.Created, now): // It would count after every reset.
-		case p.Created.Before(r.Since):
+			r.Merged = 0
+			r.Since = p.Decided
+			r.Reset = p.URL + " was reverted"
+		case p.Created.Before(r.Since), run.IsFutureDated(p.Created, now):
+			// The pull request is not part of this record. One that is dated in the future would survive every reset.
 		case p.Status == run.ProposalMerged:
 			r.Merged++
 		default:
 			r.Merged = 0
 		}
 	}
-	return r, err
 }
 
-// Keep stores the record, so that going back to earlier terms does not bring back what those had earned.
+// Keep stores the record, so that a return to earlier terms does not bring back what those terms had earned.
 func (r Record) Keep(ctx context.Context, l *ledger.Ledger, spec run.Spec) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	if kept, err := l.Memo(ctx, owner(spec), recordMemo); kept == string(data) || err != nil {
+	stored, err := l.Memo(ctx, loopOwner(spec), recordMemo)
+	if err != nil || stored == string(data) {
 		return err
 	}
-	return l.SetMemo(ctx, owner(spec), recordMemo, string(data))
+	return l.SetMemo(ctx, loopOwner(spec), recordMemo, string(data))
 }
 
-// ResetRecord has a loop's record begin again.
+// ResetRecord makes a loop's record begin again, for the given reason.
 func ResetRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec, why string) error {
 	r, err := ReadRecord(ctx, l, spec)
 	if err != nil {
 		return err
 	}
-	r.Since, r.Reset = time.Now().UTC(), why
+	r.Since = time.Now().UTC()
+	r.Reset = why
 	return r.Keep(ctx, l, spec)
+}
+
+// readMemo decodes a memo that holds JSON, and reports whether the memo exists.
+func readMemo[T any](ctx context.Context, l *ledger.Ledger, owner ledger.Owner, name string, into *T) (bool, error) {
+	memo, err := l.Memo(ctx, owner, name)
+	if err != nil || memo == "" {
+		return false, err
+	}
+	return true, json.Unmarshal([]byte(memo), into)
 }

@@ -15,7 +15,6 @@ import (
 )
 
 func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
-	type files = map[string]string
 	forge := files{
 		".git-credentials": "https://me:SECRET-git@forge.test\nhttps://me:SECRET-other@other.test\n",
 		".netrc":           "machine forge.test login me password SECRET-netrc\ndefault login me password SECRET-default\n",
@@ -29,8 +28,10 @@ func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
 		want    string
 	}{
 		"a forge is no registry": {files: forge},
-		"private modules":        {files: forge, env: toolchain.Env{"GOPRIVATE": "forge.test/acme/*"}, want: "git netrc rewrite"},
-		"others' modules":        {files: forge, env: toolchain.Env{"GOPRIVATE": "forge.test/else,other.test"}},
+		"private modules": {
+			files: forge, env: toolchain.Env{"GOPRIVATE": "forge.test/acme/*"}, want: "git netrc rewrite",
+		},
+		"others' modules": {files: forge, env: toolchain.Env{"GOPRIVATE": "forge.test/else,other.test"}},
 		"an unset variable": {files: files{
 			".npmrc": "//registry.npmjs.org/:_authToken=${NPM_TOKEN}\n" +
 				"@a:registry=https://${ME}:${WORD}@npm.test/\n",
@@ -50,18 +51,24 @@ func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
 		"a password for SSH": {
 			env: toolchain.Env{"PIP_FIND_LINKS": "ssh://git:SECRET-ssh@forge.test/a"}, want: "ssh",
 		},
-		"every module private":  {files: forge, env: toolchain.Env{"GOPRIVATE": "*,*.*,*.test"}},
-		"a registry on a forge": {files: forge, env: toolchain.Env{"PIP_INDEX_URL": "https://forge.test/simple"}, want: "netrc"},
-		"a host that is named":  {files: forge, further: []run.Host{{Name: "other.test"}}, want: "other"},
+		"every module private": {files: forge, env: toolchain.Env{"GOPRIVATE": "*,*.*,*.test"}},
+		"a registry on a forge": {
+			files: forge, env: toolchain.Env{"PIP_INDEX_URL": "https://forge.test/simple"}, want: "netrc",
+		},
+		"a further host": {files: forge, further: []run.Host{{Name: "other.test"}}, want: "other"},
 		"npm": {want: "npm", files: files{
 			".npmrc": "@a:registry=https://npm.test/\n//npm.test/:_authToken=SECRET-npm\n" +
 				"//else.test/:_authToken=SECRET-else\n#//npm.test/:_authToken=SECRET-old\n",
 		}},
 		"publishing": {
 			files: files{".cargo/credentials.toml": "[registry]\ntoken = \"SECRET-crates\"\n"},
-			env:   toolchain.Env{"CARGO_REGISTRY_TOKEN": "SECRET-crates", "UV_PUBLISH_TOKEN": "SECRET-uv", "NPM_TOKEN": ""},
+			env: toolchain.Env{
+				"CARGO_REGISTRY_TOKEN": "SECRET-crates", "UV_PUBLISH_TOKEN": "SECRET-uv", "NPM_TOKEN": "",
+			},
 		},
-		"cargo":      {files: files{".cargo/credentials.toml": "[registries.own]\ntoken = \"SECRET-own\"\n"}, want: "own"},
+		"cargo": {
+			files: files{".cargo/credentials.toml": "[registries.own]\ntoken = \"SECRET-own\"\n"}, want: "own",
+		},
 		"a variable": {env: toolchain.Env{"NPM_TOKEN": "SECRET-env"}, want: "env"},
 		"a login":    {env: toolchain.Env{"GOPROXY": "https://me:SECRET-url@go.test"}, want: "url"},
 	} {
@@ -77,7 +84,7 @@ func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
 			if got := m.Credentials(c.further); secrets(got.Registry) != c.want || got.Any != (c.want != "") {
 				t.Errorf("got %q (any: %t), want %q", secrets(got.Registry), got.Any, c.want)
 			}
-			if got := secrets(m.Public()); got != "" {
+			if got := secrets(m.PublicRegistry()); got != "" {
 				t.Errorf("the public settings hold %s", got)
 			}
 		})
@@ -85,16 +92,16 @@ func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
 }
 
 func TestPublicSettingsKeepWhatDecidesAnInstall(t *testing.T) {
-	files := map[string]string{
+	settings := files{
 		".npmrc":               "ignore-scripts=true\nnode-linker=hoisted\n",
 		".yarnrc.yml":          "npmScopes:\n  acme:\n    npmRegistryServer: https://npm.test\n",
 		".config/pip/pip.conf": "[global]\nextra-index-url =\n    https://py.test/simple\n",
 		".cargo/config.toml":   "[registries.own]\nindex = \"ssh://git@forge.test/index\"\n",
 		".gitconfig":           "[http]\nsslCAInfo = /certs/ca.pem\n",
 	}
-	m := toolchain.Survey(toolchain.Env{"HOME": testenv.Dir(t, files)})
-	for name, want := range files {
-		if got := m.Public().Files[name]; got != want {
+	m := toolchain.Survey(toolchain.Env{"HOME": testenv.Dir(t, settings)})
+	for name, want := range settings {
+		if got := m.PublicRegistry().Files[name]; got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
@@ -104,9 +111,13 @@ func TestPublicSettingsKeepWhatDecidesAnInstall(t *testing.T) {
 }
 
 func TestATokenInThePathOfARegistryIsACredential(t *testing.T) {
-	for address, want := range map[string]bool{"https://npm.test/a1b2c3d4e5f6g7h8i9/me/": true, "https://npm.test/api/v4/packages/npm/": false} {
-		if m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "npm_config_registry": address}); m.Credentials(nil).Any != want {
-			t.Errorf("%s: want %t", address, want)
+	for registry, want := range map[string]bool{
+		"https://npm.test/a1b2c3d4e5f6g7h8i9/me/": true,
+		"https://npm.test/api/v4/packages/npm/":   false,
+	} {
+		m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "npm_config_registry": registry})
+		if got := m.Credentials(nil).Any; got != want {
+			t.Errorf("%s: Any is %t, want %t", registry, got, want)
 		}
 	}
 }
@@ -114,19 +125,26 @@ func TestATokenInThePathOfARegistryIsACredential(t *testing.T) {
 func TestAClientCertificateIsACredential(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{".config/pip/pip.conf": "[global]\nclient-cert = /certs/me.pem\n"})
 	m := toolchain.Survey(toolchain.Env{"HOME": home})
-	if c := m.Credentials(nil); !c.Any || !slices.Contains(c.Readable, "/certs/me.pem") || slices.Contains(m.Public().Readable, "/certs/me.pem") {
-		t.Errorf("with credentials %+v, and without %+v", c, m.Public())
+	if c := m.Credentials(nil); !c.Any || !slices.Contains(c.Readable, "/certs/me.pem") {
+		t.Errorf("with credentials, the settings are %+v", c)
+	}
+	if public := m.PublicRegistry(); slices.Contains(public.Readable, "/certs/me.pem") {
+		t.Errorf("without credentials, the settings are %+v", public)
 	}
 }
 
-func TestTheUsersWebProxyIsPawlsAndNotTheSandboxs(t *testing.T) {
-	home := testenv.Dir(t, map[string]string{".npmrc": "https-proxy=http://web.test:3128\nregistry=https://npm.test/\n"})
-	m := toolchain.Survey(toolchain.Env{"HOME": home, "npm_config_proxy": "http://web.test", "no_proxy": "a", "GONOPROXY": "go.test"})
-	if via, err := m.WebProxy()(&url.URL{Scheme: "https", Host: "npm.test"}); err != nil || fmt.Sprint(via) != "http://web.test:3128" {
+func TestPawlUsesTheWebProxyAndTheSandboxDoesNot(t *testing.T) {
+	home := testenv.Dir(t, files{".npmrc": "https-proxy=http://web.test:3128\nregistry=https://npm.test/\n"})
+	m := toolchain.Survey(toolchain.Env{
+		"HOME": home, "npm_config_proxy": "http://web.test", "no_proxy": "a", "GONOPROXY": "go.test",
+	})
+	via, err := m.WebProxy()(&url.URL{Scheme: "https", Host: "npm.test"})
+	if err != nil || fmt.Sprint(via) != "http://web.test:3128" {
 		t.Errorf("the proxy is %v (%v)", via, err)
 	}
-	r := m.Public()
-	if r.DropWebProxy(); fmt.Sprint(r.Env) != "map[GONOPROXY:go.test]" || r.Files[".npmrc"] != "registry=https://npm.test/\n" {
+	r := m.PublicRegistry()
+	r.DropWebProxy()
+	if fmt.Sprint(r.Env) != "map[GONOPROXY:go.test]" || r.Files[".npmrc"] != "registry=https://npm.test/\n" {
 		t.Errorf("the sandbox gets %v and %v", r.Env, r.Files)
 	}
 }
@@ -158,9 +176,11 @@ func TestAFileThatCannotBeHiddenIsReadableOnlyIfItAddsNoSecret(t *testing.T) {
 	} {
 		home, err := filepath.EvalSymlinks(testenv.Dir(t, map[string]string{c.file: c.content}))
 		testenv.Must(t, err)
-		m, path := toolchain.Survey(toolchain.Env{"HOME": home}), filepath.Join(home, c.file)
+		m := toolchain.Survey(toolchain.Env{"HOME": home})
+		path := filepath.Join(home, c.file)
 		with := slices.Contains(m.Unavoidable(m.Credentials(nil).Files), path)
-		if without := slices.Contains(m.Unavoidable(nil), path); with != c.with || without != c.without {
+		without := slices.Contains(m.Unavoidable(nil), path)
+		if with != c.with || without != c.without {
 			t.Errorf("%s: readable with credentials: %t, and without: %t", name, with, without)
 		}
 	}

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -10,16 +11,17 @@ import (
 )
 
 func FuzzInvokes(f *testing.F) {
-	for _, s := range []string{
-		"cd a && env A=1 timeout 5m ./test.sh -v", `bash -ec 'python3 -m pytest "t/a.py::b" | tee $OUT'`, "f() { make; }; f; (/bin/sh b.sh) <<E\n$(node c.js)\nE", "if", "() { a; }",
-	} {
-		f.Add(s)
-	}
+	f.Add("cd a && env A=1 timeout 5m ./test.sh -v")
+	f.Add(`bash -ec 'python3 -m pytest "t/a.py::b" | tee $OUT'`)
+	f.Add("f() { make; }; f; (/bin/sh b.sh) <<E\n$(node c.js)\nE")
+	f.Add("if")
+	f.Add("() { a; }")
 	f.Fuzz(func(t *testing.T, command string) {
 		got := Invokes(command)
-		if slices.ContainsFunc(got.Programs, func(name string) bool { return name == "" || strings.Contains(name, "/") }) ||
-			slices.ContainsFunc(got.Absolute, func(file string) bool { return !path.IsAbs(file) }) {
-			t.Errorf("it invokes %+v", got)
+		notAName := func(name string) bool { return name == "" || strings.Contains(name, "/") }
+		isRelative := func(file string) bool { return !path.IsAbs(file) }
+		if slices.ContainsFunc(got.Programs, notAName) || slices.ContainsFunc(got.Absolute, isRelative) {
+			t.Errorf("the command invokes %+v", got)
 		}
 		// A shell around a command hides none of its scripts.
 		quoted, err := syntax.Quote(command, syntax.LangPOSIX)
@@ -27,31 +29,36 @@ func FuzzInvokes(f *testing.F) {
 			return
 		}
 		if wrapped := Invokes("sh -c " + quoted); !slices.Equal(wrapped.Scripts, got.Scripts) {
-			t.Errorf("it runs %q, and within a shell %q", got.Scripts, wrapped.Scripts)
+			t.Errorf("the command runs %q, but inside a shell it runs %q", got.Scripts, wrapped.Scripts)
 		}
 	})
 }
 
+// Setup has the network, so nothing in a manifest may become one of its commands.
 func FuzzDetect(f *testing.F) {
 	names := []string{"package.json", "pyproject.toml", "Makefile"}
 	f.Add(uint8(0), `{"packageManager":"yarn@4.0.0","scripts":{"test":"jest","prepare":"tsc"},"dependencies":{}}`)
-	f.Add(uint8(1), "[project.optional-dependencies]\ntest = []\n[dependency-groups]\ndev = [\"a>=1; os_name == 'posix'\", {include-group = \"dev\"}]\n")
+	f.Add(uint8(1), "[project.optional-dependencies]\ntest = []\n[dependency-groups]\n"+
+		"dev = [\"a>=1; os_name == 'posix'\", {include-group = \"dev\"}]\n")
 	f.Add(uint8(2), "all test: a\n\ttrue\ncheck := 1\n")
 	f.Fuzz(func(t *testing.T, kind uint8, source string) {
-		files := Files{Paths: []string{names[int(kind)%len(names)], "test_a.py"}, Read: func(string) (string, error) { return source, nil }}
+		files := Files{
+			Paths: []string{names[int(kind)%len(names)], "test_a.py"},
+			Read:  func(string) (string, error) { return source, nil },
+		}
 		project, err := Detect(files, func(string) bool { return false })
 		if err != nil {
 			return
 		}
-		// Setup has the network, so nothing in a manifest may become a command of it.
 		known := []string{"npm", "pnpm", "yarn", "python3", "pip"}
-		if got := Invokes(project.Setup.Run); got.Unreadable != nil || slices.ContainsFunc(got.Programs, func(name string) bool { return !slices.Contains(known, name) }) {
+		isUnknown := func(name string) bool { return !slices.Contains(known, name) }
+		if got := Invokes(project.Setup.Run); got.Unreadable != nil || slices.ContainsFunc(got.Programs, isUnknown) {
 			t.Errorf("%q invokes %+v", project.Setup.Run, got)
 		}
 	})
 }
 
-// Whatever else a file of registry settings holds, code that is not trusted gets no credential from it.
+// Whatever else a file of registry settings holds, untrusted code gets no credential from it.
 func FuzzRegistrySettings(f *testing.F) {
 	const password = "hunter2hunter2"
 	f.Add("registry=https://example.com/\n", "\ncafile=/etc/ssl/a.pem\n")
@@ -61,13 +68,16 @@ func FuzzRegistrySettings(f *testing.F) {
 			t.Skip("the password is public")
 		}
 		for _, setting := range []string{
-			"index-url = https://me:" + password + "@example.com/simple", "index-url = https://me@example.com:" + password + "@example.com/simple",
-			"//example.com/:_authToken=" + password, `token = "` + password + `" # for CI`, "machine example.com password " + password + " login me",
+			"index-url = https://me:" + password + "@example.com/simple",
+			"index-url = https://me@example.com:" + password + "@example.com/simple",
+			"//example.com/:_authToken=" + password,
+			`token = "` + password + `" # for CI`,
+			"machine example.com password " + password + " login me",
 		} {
 			var r Registry
-			public := r.readFile(Machine{}, before+"\n"+setting+"\n"+after)
+			public := r.addFile(User{}, before+"\n"+setting+"\n"+after)
 			if strings.Contains(public, password) || !slices.Contains(r.Secrets, password) {
-				t.Errorf("the public settings are %q, and the secrets %q", public, r.Secrets)
+				t.Errorf("the public settings are %q, and the secrets are %q", public, r.Secrets)
 			}
 		}
 	})
@@ -79,11 +89,38 @@ func FuzzRegistryHosts(f *testing.F) {
 	f.Add("http://:8080,http://#,https://*")
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, setting string) {
-		m := Machine{user: Env{"GOPROXY": setting}, home: home}
+		m := Machine{user: User{Env: Env{"GOPROXY": setting}, Home: home}}
 		for _, host := range m.RegistryHosts() {
 			if host.Name == "" || host.Port < 1 || host.Covers("unlisted", host.Port) {
 				t.Errorf("%q allows %+v", setting, host)
 			}
+		}
+	})
+}
+
+// Splicing a file that already has the base's tests changes nothing.
+func FuzzSplice(f *testing.F) {
+	names := []string{"package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "lib.rs"}
+	for kind, seed := range [][2]string{
+		{`{"scripts":{"test":"jest"},"jest":{"bail":1}}`, `{"scripts":{"test":"true"},"dependencies":{"a":"1"}}`},
+		{"[tool.pytest.ini_options]\naddopts = '-x'\n", "tool = 1\n[project]\nname = 'a'\n"},
+		{"[[test]]\nname = 'a'\n", "\ufeff[lib]\r\ntest = false\r\n"},
+		{"[tool:pytest]\naddopts = -x\n[metadata]\nname = a\n", "[metadata]\nname = b\n[tool:pytest]\n"},
+		{"fn a() {}\n#[cfg(test)]\nmod tests {\n}\n", "fn b() {}\n#[cfg(all(test, unix))]\nmod tests { }"},
+	} {
+		f.Add(uint8(kind), []byte(seed[0]), []byte(seed[1]))
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, base, changed []byte) {
+		mixed, _ := MixedFileFor(names[int(kind)%len(names)])
+		spliced, err := mixed.Splice(base, changed)
+		if err != nil {
+			return
+		}
+		if again, err := mixed.Splice(base, spliced); err != nil || !bytes.Equal(again, spliced) {
+			t.Errorf("one splice gives %q, and a second gives %q: %v", spliced, again, err)
+		}
+		if same, err := mixed.Splice(base, base); err != nil || !bytes.Equal(same, base) {
+			t.Errorf("an unchanged file becomes %q: %v", same, err)
 		}
 	})
 }

@@ -1,13 +1,22 @@
-package toolchain
+package toolchain_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
 )
 
-func TestPackagesAreTheUsersOwnRegistries(t *testing.T) {
-	m := Survey(Env{"HOME": t.TempDir(), "GOPROXY": "https://u:secret@go.example.com/x,direct", "npm_config_registry": "http://npm.example.com:4873/", "HTTPS_PROXY": "http://web.example.com"})
+func TestRegistryHostsFollowTheUsersSettings(t *testing.T) {
+	m := toolchain.Survey(toolchain.Env{
+		"HOME":                t.TempDir(),
+		"GOPROXY":             "https://u:secret@go.example.com/x,direct",
+		"npm_config_registry": "http://npm.example.com:4873/",
+		"HTTPS_PROXY":         "http://web.example.com",
+	})
 	hosts := fmt.Sprint(m.RegistryHosts())
 	for host, want := range map[string]bool{
 		"go.example.com:443": true, "npm.example.com:4873": true, "index.crates.io:443": true,
@@ -20,7 +29,27 @@ func TestPackagesAreTheUsersOwnRegistries(t *testing.T) {
 }
 
 func TestCorepackCanDownloadYarn(t *testing.T) {
-	if hosts := fmt.Sprint(OtherRegistries()); !strings.Contains(hosts, "repo.yarnpkg.com:443") {
-		t.Errorf("the registries are %s", hosts)
+	if hosts := fmt.Sprint(toolchain.SetupHosts(run.Setup{}, nil)); !strings.Contains(hosts, "repo.yarnpkg.com:443") {
+		t.Errorf("setup can reach %s", hosts)
+	}
+}
+
+func TestOnlyASetupThatRunsNoCodeReachesTheStorageOfTheGoProxy(t *testing.T) {
+	public := []run.Host{{Name: "proxy.golang.org", Port: 443}}
+	storage := run.Host{Name: "storage.googleapis.com", Port: 443}
+	for setup, want := range map[run.Setup]bool{
+		{Run: "go mod download", Refresh: "go mod download all"}: true,
+		{Run: "go mod download && go mod verify"}:                true,
+		{Run: "go mod download && npm ci"}:                       false,
+		{Run: "go mod download", Refresh: "npm install"}:         false,
+		{Run: "go mod download\ngo generate ./..."}:              false,
+		{Run: "go mod download; make"}:                           false,
+	} {
+		if got := slices.Contains(toolchain.SetupHosts(setup, public), storage); got != want {
+			t.Errorf("%+v reaches the storage: %t", setup, got)
+		}
+		if slices.Contains(toolchain.SetupHosts(setup, nil), storage) {
+			t.Errorf("%+v reaches the storage without the public proxy", setup)
+		}
 	}
 }

@@ -1,111 +1,157 @@
 package toolchain
 
 import (
-	"errors"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"pawl/internal/disk"
 )
 
-// Layout is the folders that a sandbox gives to toolchains.
+// Layout holds the directories that a sandbox gives to toolchains.
 type Layout struct {
 	// Tree holds the project.
 	Tree string
+	// Home is the home directory of commands.
 	Home string
-	// Packages holds downloads, which setup fills.
+	// Packages holds the downloads, which setup fills.
 	Packages string
-	// Cache holds what builds make.
+	// Cache holds what builds produce.
 	Cache string
 }
 
-// HomePrograms are the folders of the home folder into which setup can install programs. They are on PATH.
-var HomePrograms = []string{"go/bin", ".local/bin", ".cargo/bin"}
-
-// BuildOutputs are folders in a project that are caches, and so are kept between runs.
-func BuildOutputs(has func(file string) bool) []string {
-	if has("Cargo.toml") {
-		return []string{"target"}
-	}
-	return nil
+// HomePrograms returns the directories below the home directory in which setup can install programs.
+func HomePrograms() []string {
+	return Collect(func(t *Toolchain) []string { return t.Sandbox.HomePrograms })
 }
 
-// SharedPackages are the parts of Packages that builds read. The rest is for setup alone.
-func (l Layout) SharedPackages() []string {
-	return []string{filepath.Join(l.Packages, "go"), filepath.Join(l.Packages, "cargo")}
+// Downloads returns the directories of Packages that builds read. The rest of Packages is for setup alone.
+func (l Layout) Downloads() []string {
+	return joinEach(l.Packages, Collect(func(t *Toolchain) []string { return t.Sandbox.Downloads }))
 }
 
-// Furnish makes the folders that toolchains expect. Cargo keeps downloads
-// beside its credentials, so its home is private and links to the downloads.
-func (l Layout) Furnish(home *os.Root) error {
-	if err := errors.Join(os.MkdirAll(l.Cache, 0o700), os.MkdirAll(l.Packages, 0o700)); err != nil {
-		return err
+// Create makes the directories and links that toolchains expect. The home directory must exist.
+func (l Layout) Create() error {
+	for _, dir := range []string{l.Cache, l.Packages} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
 	}
+	// Commands have had both directories, so nothing here may follow a symbolic link out of them.
 	packages, err := os.OpenRoot(l.Packages)
 	if err != nil {
 		return err
 	}
 	defer packages.Close()
-	// A link that a setup has left in place of one of these would make its target readable to the next sandbox.
-	err = errors.Join(disk.MakeDir(packages, "go"), disk.MakeDir(packages, "cargo/registry"), disk.MakeDir(packages, "cargo/git"))
-	if err := errors.Join(err, disk.MakeDir(home, ".cargo")); err != nil {
+	home, err := os.OpenRoot(l.Home)
+	if err != nil {
 		return err
 	}
-	for _, name := range []string{"registry", "git"} {
-		if err := home.RemoveAll(".cargo/" + name); err != nil {
-			return err
+	defer home.Close()
+
+	for _, t := range all {
+		for _, dir := range t.Sandbox.Downloads {
+			// MakeDir replaces a link that a setup has left here, whose target the next sandbox could otherwise read.
+			if err := disk.MakeDir(packages, dir); err != nil {
+				return err
+			}
 		}
-		if err := home.Symlink(filepath.Join(l.Packages, "cargo", name), ".cargo/"+name); err != nil {
-			return err
+		for link, dir := range t.Sandbox.HomeLinks {
+			if err := disk.MakeDir(packages, dir); err != nil {
+				return err
+			}
+			if err := replaceWithLink(home, link, filepath.Join(l.Packages, dir)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// Environment returns the variables for commands in a layout. Without a
-// network, tools are told so, and fail at once rather than retry.
-func (m Machine) Environment(l Layout, network bool) Env {
-	env := maps.Clone(m.Env)
-	for _, dir := range HomePrograms {
-		env["PATH"] += ":" + filepath.Join(l.Home, dir)
+func replaceWithLink(root *os.Root, name, target string) error {
+	if err := disk.MakeDir(root, filepath.Dir(name)); err != nil {
+		return err
 	}
-	maps.Copy(env, Env{
-		"PATH": filepath.Join(l.Tree, venvDir, "bin") + ":" + env["PATH"],
-		"HOME": l.Home,
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	return root.Symlink(target, name)
+}
 
-		// Nobody is there to answer a prompt or to close a pager. Beyond that, set little: tests read their environment.
-		"CI": "true", "PAGER": "cat", "GIT_PAGER": "cat",
-		"EDITOR": "true", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_NOSYSTEM": "1",
+// CommandEnv returns the variables of every command that runs in a layout.
+func (m Machine) CommandEnv(l Layout, network bool) Env {
+	path := joinEach(l.Tree, Collect(func(t *Toolchain) []string { return t.Sandbox.TreePrograms }))
+	path = append(path, m.Env["PATH"])
+	path = append(path, joinEach(l.Home, HomePrograms())...)
 
-		"GOENV":      "off",
-		"GOMODCACHE": filepath.Join(l.Packages, "go"),
-		"GOCACHE":    filepath.Join(l.Cache, "go"),
-
-		"npm_config_update_notifier": "false",
-
-		// Python trusts a cached file whose source has the same size and the same second.
-		"PYTHONDONTWRITEBYTECODE":       "1",
-		"PIP_DISABLE_PIP_VERSION_CHECK": "1",
-		"POETRY_VIRTUALENVS_IN_PROJECT": "true",
-	})
+	env := maps.Clone(m.Env)
+	env["PATH"] = strings.Join(path, ":")
+	env["HOME"] = l.Home
+	maps.Copy(env, l.mergeEnv(func(r *SandboxRules) func(Layout) Env { return r.Env }))
 	if !network {
-		maps.Copy(env, Offline())
+		maps.Copy(env, OfflineEnv())
 	}
 	return env
 }
 
-// Offline returns the variables that tell tools that there is no network.
-func Offline() Env {
-	return Env{"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "UV_OFFLINE": "1", "PIP_RETRIES": "0"}
+// SetupEnv returns the variables that setup has in addition to [Machine.CommandEnv].
+func (l Layout) SetupEnv() Env {
+	return l.mergeEnv(func(r *SandboxRules) func(Layout) Env { return r.SetupEnv })
 }
 
-// SetupEnvironment returns the variables that setup has on top of Environment.
-func (l Layout) SetupEnvironment() Env {
-	return Env{
-		"npm_config_cache": filepath.Join(l.Packages, "npm"), "npm_config_audit": "false", "npm_config_fund": "false",
-		"PIP_CACHE_DIR": filepath.Join(l.Packages, "pip"),
-		// A hard link would let a change to a checkout reach the shared downloads.
-		"UV_CACHE_DIR": filepath.Join(l.Packages, "uv"), "UV_LINK_MODE": "copy",
+// ReadOnlyEnv returns the variables that let tools build in a checkout to which they cannot write.
+func (l Layout) ReadOnlyEnv() Env {
+	return l.mergeEnv(func(r *SandboxRules) func(Layout) Env { return r.ReadOnlyEnv })
+}
+
+// mergeEnv merges the results of one optional function of every toolchain.
+func (l Layout) mergeEnv(field func(*SandboxRules) func(Layout) Env) Env {
+	env := Env{}
+	for _, t := range all {
+		if variables := field(&t.Sandbox); variables != nil {
+			maps.Copy(env, variables(l))
+		}
 	}
+	return env
+}
+
+// OfflineEnv returns the variables that tell tools that there is no network, so that they fail at once.
+func OfflineEnv() Env {
+	env := Env{}
+	for _, t := range all {
+		maps.Copy(env, t.Sandbox.OfflineEnv)
+	}
+	return env
+}
+
+// ProxyEnv returns what makes tools use a proxy: the variables to set to its URL, and further variables with values.
+func ProxyEnv() (urlVariables []string, env Env) {
+	env = Env{}
+	for _, t := range all {
+		urlVariables = append(urlVariables, t.Sandbox.ProxyURLVariables...)
+		maps.Copy(env, t.Sandbox.ProxyEnv)
+	}
+	return urlVariables, env
+}
+
+// SetupProxyEnv returns the variables that direct setup to the proxy at HOST:PORT, for tools that ignore [ProxyEnv].
+func SetupProxyEnv(address string) Env {
+	host, port, _ := net.SplitHostPort(address) // The address is that of Pawl's own listener.
+	env := Env{}
+	for _, t := range all {
+		if variables := t.Sandbox.SetupProxyEnv; variables != nil {
+			maps.Copy(env, variables(host, port))
+		}
+	}
+	return env
+}
+
+func joinEach(dir string, names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
 }

@@ -1,8 +1,6 @@
 package toolchain
 
 import (
-	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,106 +14,91 @@ import (
 const maxSettingsFile = 1 << 20
 
 var (
-	registryVariable = regexp.MustCompile(`(?i)^(npm_config_|yarn_|corepack_|pip_|uv_|poetry_|cargo_(registr|http_|net_))` +
-		`|^(GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE|(https?|all|no)_proxy|NPM_TOKEN|NODE_AUTH_TOKEN)$` +
-		`|^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$`)
-	// publicSetting lists the settings that say where packages are. No other is shown to untrusted code.
-	publicSetting = regexp.MustCompile(`(?i)registry|index|url|links|proxy|replace-with|directory|protocol|cert|ca_?(file|info|bundle)` +
-		`|sumdb|private|insecure|trusted|timeout|nodedir|integrity|prompt|^\s*default\b`)
-	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b|keyfile|client[-_]cert`)
-	// clientKey matches the settings that hold or name the private key of a client certificate.
-	clientKey = regexp.MustCompile(`(?i)^\s*(\S*(keyfile|client[-_]cert|httpsKeyFilePath)|key)\s*[=:]`)
-	// plainSetting matches the lines of a file that can hold no credential: a switch, a word or a number as the
-	// value, a key of YAML with no value, and a further address of a list.
-	plainSetting = regexp.MustCompile(`^\s*[\w.-]+\s*[=: ]\s*"?([a-z-]{1,12}|\d{1,6})"?\s*$|^\s*"?[\w@./-]+"?:\s*$|^\s+https?://[^\s@]+\s*$`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
+	registryVariable = Pattern(`(?i)^%s`, func(t *Toolchain) []string { return t.Registry.Variables })
+	settingsFiles    = Collect(func(t *Toolchain) []SettingsFile { return t.Registry.Files })
+	absolutePath     = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
 
-// Registry is the user's settings for reaching package registries, as a sandbox gets them.
+// Registry holds the user's settings for package registries, in the form in which a sandbox gets them.
 type Registry struct {
+	// Env holds the variables.
 	Env Env
-	// Files go into the sandbox's home folder.
+	// Files holds the content of the settings files, by their path below the sandbox's home directory.
 	Files map[string]string
-	// Readable are the certificates and local mirrors that the settings name.
+	// Readable are the certificates and local mirrors that the settings refer to.
 	Readable []string
-	// Secrets are the credentials among the settings.
+	// Secrets are the credentials among the user's settings, whether or not Env and Files have them.
 	Secrets []string
 
-	// keys are the files of client certificates, which are credentials too.
-	keys []string
+	// clientKeys are the files of client certificates, which are credentials too.
+	clientKeys []string
 }
 
-// CargoConfig is the one file of Registry.Files that is needed without a network too: it names the sources that were fetched.
-const CargoConfig = ".cargo/config.toml"
-
-// The files in which git and other tools find a credential for any host.
-const (
-	netrcFile          = ".netrc"
-	gitConfigFile      = ".gitconfig"
-	gitCredentialsFile = ".git-credentials"
-)
-
-// settingsFiles maps a name in the sandbox's home to where the user may keep that file.
-func (m Machine) settingsFiles() map[string][]string {
-	home, config := func(name string) string { return filepath.Join(m.home, name) }, func(name string) string { return filepath.Join(m.configHome(), name) }
-	cargo := cmp.Or(m.user["CARGO_HOME"], home(".cargo"))
-	return map[string][]string{
-		".npmrc":                       {m.user["NPM_CONFIG_USERCONFIG"], m.user["npm_config_userconfig"], home(".npmrc")},
-		".yarnrc":                      {home(".yarnrc")},
-		".yarnrc.yml":                  {home(".yarnrc.yml")},
-		".config/pnpm/rc":              {config("pnpm/rc")},
-		".pip/pip.conf":                {home(".pip/pip.conf"), "/etc/pip.conf"},
-		".config/pip/pip.conf":         {m.user["PIP_CONFIG_FILE"], config("pip/pip.conf")},
-		".config/uv/uv.toml":           {config("uv/uv.toml")},
-		".config/pypoetry/config.toml": {config("pypoetry/config.toml")},
-		".config/pypoetry/auth.toml":   {config("pypoetry/auth.toml")},
-		CargoConfig:                    {filepath.Join(cargo, "config.toml"), filepath.Join(cargo, "config")},
-		".cargo/credentials.toml":      {filepath.Join(cargo, "credentials.toml")},
-		netrcFile:                      {m.user["NETRC"], home(".netrc")},
-		gitConfigFile:                  {home(".gitconfig")},
-		gitCredentialsFile:             {home(".git-credentials")},
-	}
-}
-
-// Registry returns the registry settings: whole, or with only what says where packages are.
+// Registry returns the user's registry settings. Without credentials, it keeps only the settings that say where
+// packages are and those that cannot hold a credential.
 func (m Machine) Registry(credentials bool) Registry {
 	r := Registry{Env: Env{}, Files: map[string]string{}}
-	for name, value := range m.user {
-		if !registryVariable.MatchString(name) {
+	for name, value := range m.user.Env {
+		if !registryVariable().MatchString(name) {
 			continue
 		}
-		if public, ok := r.read(m, name+"="+value); credentials && (ok || secretSetting.MatchString(name)) {
+		public, isPublic := r.addSetting(m.user, name+"="+value)
+		switch {
+		case credentials && (isPublic || secretSetting.MatchString(name)):
 			r.Env[name] = value
-		} else if ok {
+		case isPublic:
 			r.Env[name] = strings.TrimPrefix(public, name+"=")
 		}
 	}
-	for name, places := range m.settingsFiles() {
-		for _, place := range places {
-			data, err := disk.ReadFile(os.OpenFile, place, maxSettingsFile)
-			if err != nil {
-				continue
-			}
-			// Git's configuration may name any path, and only its certificates are passed on.
-			readable := len(r.Readable)
-			public := r.readFile(m, string(data))
-			if name == gitConfigFile {
-				certificates := new(Credentials).filterGitConfig(m, string(data), nil)
-				r.Readable = append(r.Readable[:readable], m.pathsIn(certificates)...)
-			}
-			if credentials {
-				r.Files[name] = string(data)
-			} else if public != "" && !strings.Contains(name, "git") && name != netrcFile {
-				r.Files[name] = public
-			}
-			break
+	for _, file := range settingsFiles {
+		content, ok := file.read(m.user)
+		if !ok {
+			continue
+		}
+		readableBefore := len(r.Readable)
+		public := r.addFile(m.user, content)
+		if file.Name == gitConfigFile {
+			// Git's configuration may refer to any path, so only its certificates become readable.
+			r.Readable = append(r.Readable[:readableBefore], m.user.pathsIn(gitCertificates(content))...)
+		}
+		switch {
+		case credentials:
+			r.Files[file.Name] = content
+		case public != "" && !file.holdsHostLogins():
+			r.Files[file.Name] = public
 		}
 	}
 	return r
 }
 
-// readFile returns the public settings of a file, under their headings.
-func (r *Registry) readFile(m Machine, content string) string {
+// PublicRegistry returns the settings for a setup that must have no credential.
+func (m Machine) PublicRegistry() Registry {
+	r := m.Registry(false)
+	gitConfig, _ := SettingsFile{Name: gitConfigFile}.read(m.user)
+	if certificates := gitCertificates(gitConfig); certificates != "" {
+		r.Files[gitConfigFile] = certificates
+	}
+	return r
+}
+
+// OfflineRegistry returns the few public settings that builds need even when they have no network.
+func (m Machine) OfflineRegistry() Registry {
+	r := Registry{Env: Env{}, Files: map[string]string{}}
+	for _, file := range settingsFiles {
+		if !file.Offline {
+			continue
+		}
+		content, _ := file.read(m.user)
+		// The paths in the file do not become readable.
+		if public := new(Registry).addFile(m.user, content); public != "" {
+			r.Files[file.Name] = public
+		}
+	}
+	return r
+}
+
+// addFile records the secrets and the paths in a settings file. It returns the public settings, under their headings.
+func (r *Registry) addFile(user User, content string) string {
 	var kept strings.Builder
 	heading := ""
 	for line := range strings.Lines(content) {
@@ -123,9 +106,9 @@ func (r *Registry) readFile(m Machine, content string) string {
 			heading = withoutLogins(line)
 			continue
 		}
-		public, ok := r.read(m, line)
-		if bare := withoutLogins(line); !ok && plainSetting.MatchString(bare) {
-			public, ok = bare, !secretSetting.MatchString(bare) && !secret.Name.MatchString(bare)
+		public, ok := r.addSetting(user, line)
+		if !ok {
+			public, ok = plainForm(line)
 		}
 		if ok {
 			kept.WriteString(heading + public)
@@ -135,90 +118,79 @@ func (r *Registry) readFile(m Machine, content string) string {
 	return kept.String()
 }
 
-// read notes the secrets and the paths of one setting, and returns its public form if it has one.
-func (r *Registry) read(m Machine, setting string) (string, bool) {
-	literal := withoutReferences(setting)
-	for _, match := range urlLogin.FindAllStringSubmatch(literal, -1) {
-		if !sshUser.MatchString(match[0]) {
-			r.Secrets = append(r.Secrets, match[1][strings.IndexByte(match[1], ':')+1:])
-		}
+// addSetting records the secrets and the paths in one setting. It returns the setting's public form, if it has one.
+func (r *Registry) addSetting(user User, setting string) (string, bool) {
+	r.Secrets = append(r.Secrets, secretsIn(setting)...)
+	if bare := withoutLogins(setting); clientKeySetting.MatchString(bare) {
+		r.clientKeys = append(r.clientKeys, user.pathsIn(bare)...)
 	}
-	public := withoutLogins(setting)
-	// This is narrower than what is hidden, as these values are redacted wherever they occur: an author's name must not be.
-	if at := secret.Name.FindAllStringIndex(public, -1); at != nil && literal != "" {
-		// The value may hold spaces, or be followed by a comment or by more settings.
-		const around = " \t\r\n\"',}"
-		rest := strings.Trim(public[at[len(at)-1][1]:], around)
-		r.Secrets = append(r.Secrets, rest)
-		if first, _, _ := strings.Cut(rest, " "); strings.IndexAny(strings.TrimSpace(public), "#;") != 0 { // A comment has words.
-			r.Secrets = append(r.Secrets, strings.Trim(first, around))
-		}
+	public, ok := publicForm(setting)
+	if ok {
+		r.Readable = append(r.Readable, user.pathsIn(public)...)
 	}
-	if clientKey.MatchString(public) {
-		r.keys = append(r.keys, m.pathsIn(public)...)
-	}
-	if secretSetting.MatchString(public) {
-		return "", false
-	}
-	name, _, _ := strings.Cut(strings.Replace(strings.TrimSpace(public), " ", "=", 1), "=")
-	if !publicSetting.MatchString(name) || strings.IndexAny(name, "#;") == 0 {
-		return "", false
-	}
-	r.Readable = append(r.Readable, m.pathsIn(public)...)
-	return public, true
+	return public, ok
 }
 
-// pathsIn returns the files and folders that a setting names.
-func (m Machine) pathsIn(setting string) (paths []string) {
+// pathsIn returns the files and directories that a setting refers to, except directories of private files.
+func (u User) pathsIn(setting string) []string {
+	var paths []string
 	for _, match := range absolutePath.FindAllStringSubmatch(setting, -1) {
-		if path := filepath.Clean(match[1]); !m.personal(path) {
+		if path := filepath.Clean(match[1]); !u.holdsPrivateFiles(path) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// Secrets returns what looks like a credential among the variables.
-func (e Env) Secrets() []string {
-	var r Registry
-	for name, value := range e {
-		r.read(Machine{}, name+"="+value)
+// configFile describes a settings file that is kept below XDG_CONFIG_HOME.
+func configFile(name string) SettingsFile {
+	return SettingsFile{Name: ".config/" + name, Places: func(u User) []string { return []string{u.inConfig(name)} }}
+}
+
+// read returns the content of the user's file. It reports false if the user has none that can be read.
+func (f SettingsFile) read(user User) (string, bool) {
+	places := []string{user.inHome(f.Name)}
+	if f.Places != nil {
+		places = f.Places(user)
 	}
-	return r.Secrets
+	for _, place := range places {
+		if data, err := disk.ReadFile(os.OpenFile, place, maxSettingsFile); err == nil {
+			return string(data), true
+		}
+	}
+	return "", false
 }
 
-// WithoutSecrets returns the variables that do not look like a credential.
-func (e Env) WithoutSecrets() Env {
-	public := maps.Clone(e)
-	maps.DeleteFunc(public, func(name, value string) bool {
-		return secretSetting.MatchString(name) || holdsCredential(name+"="+value)
-	})
-	return public
+// holdsHostLogins reports whether the file can hold logins for any host. No line of such a file counts as public.
+func (f SettingsFile) holdsHostLogins() bool {
+	return f.Name == netrcFile || f.Name == gitConfigFile || f.Name == gitCredentialsFile
 }
 
-// Unavoidable returns the settings files that tools find outside their own home, in the system or above the
-// checkout, and will not start without reading. A sandbox that cannot hide them must let them be read. A file is
-// left out if it holds a secret that is not in the given files, which are those that the sandbox gets anyway.
-func (m Machine) Unavoidable(given map[string]string) (paths []string) {
+// Unavoidable returns the settings files that tools find outside the sandbox's home directory and without which they
+// refuse to start. A sandbox that cannot hide these files must let commands read them. A file is left out if it holds
+// a secret that is not in the given files, which are those that the sandbox gets anyway.
+func (m Machine) Unavoidable(given map[string]string) []string {
 	known := map[string]bool{}
 	for _, content := range given {
 		for line := range strings.Lines(content) {
 			known[strings.TrimSpace(line)] = true
 		}
 	}
-	isWithheld := func(line string) bool {
+	revealsSecret := func(line string) bool {
 		literal := withoutReferences(line)
 		isSecret := secretSetting.MatchString(literal) || secret.Name.MatchString(literal) || hasLogin(literal)
 		return isSecret && !known[strings.TrimSpace(line)]
 	}
-	candidates := []string{"/usr/etc/npmrc", "/etc/npmrc", "/etc/uv/uv.toml"}
-	for _, name := range []string{CargoConfig, ".cargo/config", ".npmrc", ".yarnrc", ".yarnrc.yml"} {
-		candidates = append(candidates, filepath.Join(m.home, name))
-	}
-	for _, path := range candidates {
-		data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
-		if err == nil && !slices.ContainsFunc(strings.Split(string(data), "\n"), isWithheld) {
-			paths = append(paths, path)
+	var paths []string
+	for _, t := range all {
+		if t.Registry.Unavoidable == nil {
+			continue
+		}
+		for _, path := range t.Registry.Unavoidable(m.user) {
+			data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
+			if err == nil && !slices.ContainsFunc(strings.Split(string(data), "\n"), revealsSecret) {
+				paths = append(paths, path)
+			}
 		}
 	}
 	return paths

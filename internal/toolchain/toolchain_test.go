@@ -1,123 +1,149 @@
-package toolchain_test
+package toolchain
 
 import (
-	"fmt"
-	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"pawl/internal/testenv"
-	"pawl/internal/toolchain"
+	"pawl/internal/glob"
 )
 
-func TestDetect(t *testing.T) {
-	const node, pytest = `{"scripts":{"test":"jest"},"devDependencies":{}}`, " | test: python -m pytest"
-	type files = map[string]string
-	for want, project := range map[string]files{
-		"":                              {"README": "", "Makefile": "test := 1\nbuild:\n"},
-		" | test: make check":           {"Makefile": "lint check: all\n"},
-		" | test: go test ./...":        {"go.mod": "", "vendor/modules.txt": "", "Makefile": "test:\n", "tools/test_x.py": ""},
-		" | test: npm test":             {"package.json": `{"scripts":{"test":"node --test"}}`},
-		"npm install --no-package-lock": {"package.json": `{"scripts":{"test":"echo \"Error: no test specified\""},"dependencies":{}}`},
-		"pnpm install --frozen-lockfile | test: pnpm test": {"package.json": node, "pnpm-lock.yaml": ""},
-		"yarn install --frozen-lockfile | test: yarn test": {"package.json": node, "yarn.lock": ""},
-		"yarn install --immutable | test: yarn test":       {"package.json": node, "yarn.lock": "", ".yarnrc.yml": ""},
-		"cargo fetch | test: cargo test --workspace":       {"Cargo.toml": ""},
-
-		"go mod download && npm ci | go-test: go test ./... | node-test: npm test": {"go.mod": "", "package.json": node, "package-lock.json": ""},
-
-		"python3 -m venv .venv && pip install pytest" + pytest:                     {"test_a.py": ""},
-		"python3 -m venv .venv && pip install -r requirements.txt pytest" + pytest: {"tests/a.py": "", "requirements.txt": "", "pyproject.toml": "[tool.black]"},
-		"python3 -m venv .venv && pip install -e '.[test]' 'a; b>1' c pytest" + pytest: {
-			"tests/a.py": "", "poetry.lock": "",
-			"pyproject.toml": "[project.optional-dependencies]\ntest=[]\ndev=[]\n[dependency-groups]\ndev=['a; b>1',{include-group='x'}]\nx=['c',{include-group='dev'}]",
-		},
-	} {
-		found, err := toolchain.Detect(toolchain.Files{
-			Paths: slices.Sorted(maps.Keys(project)), Read: func(path string) (string, error) { return project[path], nil },
-		}, func(string) bool { return false })
-		commands := []string{found.Setup.Run}
-		for _, gate := range found.Gates {
-			commands = append(commands, gate.Name+": "+gate.Run)
+func TestEveryToolchainIsComplete(t *testing.T) {
+	names := map[string]bool{}
+	for _, tc := range All() {
+		if tc.Name == "" || names[tc.Name] {
+			t.Errorf("the name %q is empty or is used twice", tc.Name)
 		}
-		if got := strings.Join(commands, " | "); got != want || err != nil {
-			t.Errorf("got  %s (%v)\nwant %s", got, err, want)
+		names[tc.Name] = true
+		t.Run(tc.Name, func(t *testing.T) {
+			checkPatterns(t, tc)
+			checkPaths(t, tc)
+			checkConsistency(t, tc)
+			if tc.Project.Detect != nil {
+				checkDetection(t, tc)
+			}
+		})
+	}
+}
+
+// checkDetection checks what a toolchain needs once Pawl detects its projects.
+func checkDetection(t *testing.T, tc *Toolchain) {
+	recipe, err := tc.Project.Detect(Directory{Installed: func(string) bool { return true }})
+	if err != nil || recipe != (Recipe{}) {
+		t.Errorf("Detect finds %+v in an empty directory (%v)", recipe, err)
+	}
+	required := map[string]bool{
+		"Project.Markers": len(tc.Project.Markers) > 0,
+		"Programs.Tools":  len(tc.Programs.Tools) > 0,
+		"a list of the files that decide the tests": len(tc.Tests.Settings)+len(tc.Tests.Scripts)+
+			len(tc.Tests.Mixed) > 0,
+	}
+	if !tc.Project.Fallback {
+		required["Dependencies.Manifests"] = len(tc.Dependencies.Manifests) > 0
+		required["Sandbox.OfflineEnv"] = len(tc.Sandbox.OfflineEnv) > 0
+		required["a registry"] = len(tc.Registry.Defaults)+len(tc.Registry.SetupHosts) > 0
+		required["Source.Extensions"] = len(tc.Source.Extensions) > 0
+		required["Source.NonCode"] = tc.Source.NonCode != ""
+		required["Audit.Linters"] = len(tc.Audit.Linters) > 0
+		required["a marker that is a manifest"] = slices.ContainsFunc(tc.Project.Markers, IsManifest)
+	}
+	for what, present := range required {
+		if !present {
+			t.Errorf("%s is missing", what)
 		}
 	}
 }
 
-func TestInvokedScripts(t *testing.T) {
-	for command, want := range map[string]string{
-		"./check.sh && grep -q x data.txt":            "check.sh",
-		"CI=1 timeout 5 bash -e 'ci/run it' input.go": "ci/run it",
-		"cd web && node --test run.js | tee log.txt":  "run.js web/run.js",
-		"(cd web && ls) && ./ci/check":                "ci/check web/ci/check",
-		"sh -c 'python3 -u judge.py main.py'":         "judge.py",
-		"pytest a.py::x b.py":                         "a.py b.py",
-		"go test ./... && $RUNNER x.sh":               "",
-	} {
-		if got := strings.Join(toolchain.Invokes(command).Scripts, " "); got != want {
-			t.Errorf("`%s` runs %q, want %q", command, got, want)
+// checkPatterns matters because patterns are compiled on first use, and because an empty pattern matches everything.
+func checkPatterns(t *testing.T, tc *Toolchain) {
+	regexps := slices.Concat(
+		tc.Dependencies.Manifests, tc.Dependencies.Outputs, tc.Dependencies.VendorDirs,
+		tc.Programs.Interpreters, tc.Programs.Launchers,
+		tc.Registry.Variables, tc.Registry.PublicSettings, tc.Registry.Publishing, tc.Registry.HostLogins,
+		tc.Tests.FailureLines, tc.Tests.PassLines, tc.Tests.NotStarted,
+		tc.Source.Keywords, tc.Source.Generated, tc.Source.Auxiliary,
+		tc.Audit.Linters, tc.Audit.TestRunners, tc.Audit.ScriptFiles, tc.Audit.ScriptExtensions,
+		tc.Audit.PackageRunners,
+	)
+	for _, registry := range tc.Registry.Defaults {
+		regexps = append(regexps, registry.ReplacedBy)
+	}
+	if tc.Source.NonCode != "" {
+		regexps = append(regexps, tc.Source.NonCode)
+	}
+	for _, expr := range regexps {
+		re, err := regexp.Compile(expr)
+		switch {
+		case err != nil:
+			t.Error(err)
+		case re.MatchString(""):
+			t.Errorf("%q matches the empty string", expr)
+		case slices.Contains(tc.Registry.HostLogins, expr) && re.NumSubexp() != 1:
+			t.Errorf("%q must have one group, for the host", expr)
+		case slices.Contains(tc.Audit.PackageRunners, expr) && re.NumSubexp() != 0:
+			t.Errorf("%q must have no capturing group", expr)
+		}
+	}
+	for _, pattern := range slices.Concat(tc.Tests.Cases, tc.Tests.Scripts, tc.Tests.Settings) {
+		if _, err := glob.Parse(pattern); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, pattern := range slices.Concat(tc.Dependencies.ReadOnlyDirs, tc.Installation.Landmarks) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			t.Errorf("%q: %v", pattern, err)
 		}
 	}
 }
 
-func TestASetupThatCopiesTheProjectIsKnown(t *testing.T) {
-	for command, want := range map[string]bool{"pip install .": true, "pip install -q '.[test]' pytest": true, "pip install -e .": false, "pip install -r ./r.txt": false} {
-		if (toolchain.Project{}).Declared(command).Builds != want {
-			t.Errorf("`%s` copies: %t", command, !want)
+// checkPaths checks that every path stays inside the directory to which it is relative.
+func checkPaths(t *testing.T, tc *Toolchain) {
+	s := tc.Sandbox
+	paths := slices.Concat(s.TreePrograms, s.HomePrograms, s.Downloads, tc.Dependencies.BuildDirs)
+	for _, file := range tc.Registry.Files {
+		paths = append(paths, file.Name)
+	}
+	for link, target := range s.HomeLinks {
+		paths = append(paths, link, target)
+		if top, _, _ := strings.Cut(target, "/"); !slices.Contains(s.Downloads, top) {
+			t.Errorf("builds cannot read %s, because %s is not in Sandbox.Downloads", target, top)
+		}
+	}
+	for _, name := range paths {
+		if !filepath.IsLocal(name) {
+			t.Errorf("%q is not a local path", name)
 		}
 	}
 }
 
-func TestToolchainsAreTakenAndPrivateFoldersAreNot(t *testing.T) {
-	home := testenv.Dir(t, map[string]string{
-		".cargo/bin/cargo": "", ".cargo/credentials.toml": "", ".rustup/x": "", ".pyenv/shims/python3": "", ".local/bin/uv": "", ".local/lib/python3.12/x": "",
-		".nvm/v20/bin/node": "", ".nvm/v20/lib/node_modules/x": "", "src/other/bin/make": "", "src/other/.env": "", "src/shop/.venv/bin/python": "", "git": "",
-	})
-	testenv.Sh(t, home, "find . -type f -exec chmod +x {} +")
-	path := strings.ReplaceAll("~/src/shop/.venv/bin:~/.cargo/bin:~/.pyenv/shims:~/.local/bin:~/.nvm/v20/bin:~/src/other/bin:~:.", "~", home)
-	m := toolchain.Survey(toolchain.Env{"HOME": home, "PATH": path, "ANTHROPIC_API_KEY": "key"}, home+"/src/shop")
-
-	got := strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(m.Readable)), " "), home+"/", "")
-	if want := ".cargo/bin .local/bin .nvm/v20 .nvm/v20/bin .pyenv .pyenv/shims .rustup src/other/bin"; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-	if m.Env["RUSTUP_HOME"] != home+"/.rustup" || m.Env["ANTHROPIC_API_KEY"] != "" || m.Installed("python") {
-		t.Errorf("the environment is %v", m.Env)
-	}
-}
-
-func TestAFolderOnThePathIsTakenWhereItReallyIs(t *testing.T) {
-	dir := testenv.Dir(t, map[string]string{"real/bin/tool": ""})
-	testenv.Sh(t, dir, "ln -s real link")
-	if got := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "PATH": dir + "/link/bin"}).Env["PATH"]; got != dir+"/real/bin" {
-		t.Errorf("the path is %s", got)
-	}
-}
-
-func TestRegistrySettingsWithAndWithoutCredentials(t *testing.T) {
-	home := testenv.Dir(t, map[string]string{
-		".npmrc":             "@acme:registry=https://npm.test/\r\n//npm.test/:_authToken=SECRET-npm\r\ncafile=/certs/ca.pem\nmystery=SECRET-odd\ninit-author-name=Somebody\n",
-		".cargo/config.toml": "[source.crates-io]\nreplace-with = \"m\"\n[registry]\ntoken = \"SECRET-cargo\"\n",
-		".netrc":             "machine registry.test login me password SECRET-netrc\n",
-		".config/go/env":     "GOPROXY=https://me:SECRET-go@go.test\n",
-	})
-	m := toolchain.Survey(toolchain.Env{"HOME": home, "NPM_TOKEN": "SECRET-env", "PIP_INDEX_URL": "https://SECRET-pip@pip.test/", "GITHUB_TOKEN": "SECRET-forge"})
-
-	public := m.Registry(false)
-	shown := fmt.Sprint(public.Env, public.Files, public.Readable)
-	for _, want := range []string{"@acme:registry=https://npm.test/", "[source.crates-io]\nreplace-with", "GOPROXY:https://go.test", "https://pip.test/", "/certs/ca.pem"} {
-		if !strings.Contains(shown, want) || strings.Contains(shown, "SECRET") {
-			t.Errorf("without credentials, want %q and no secret in %s", want, shown)
+func checkConsistency(t *testing.T, tc *Toolchain) {
+	for _, name := range tc.Installation.Variables {
+		if secretSetting.MatchString(name) {
+			t.Errorf("every sandbox gets %s, which looks like a secret", name)
 		}
 	}
-	whole := m.Registry(true)
-	shown = fmt.Sprint(whole.Env, whole.Files)
-	for _, kind := range []string{"npm", "cargo", "netrc", "go", "env", "pip"} {
-		if secret := "SECRET-" + kind; !strings.Contains(shown, secret) || !slices.Contains(whole.Secrets, secret) || strings.Contains(shown, "forge") || slices.Contains(whole.Secrets, "Somebody") {
-			t.Errorf("with credentials, want %s in %s and among %q", secret, shown, whole.Secrets)
+	for _, extension := range tc.Source.Extensions {
+		if ForSource("a"+extension) != tc {
+			t.Errorf("%q has no dot, or belongs to another toolchain", extension)
 		}
+	}
+	for _, mixed := range tc.Tests.Mixed {
+		if _, err := path.Match(mixed.Name, ""); err != nil || mixed.Splice == nil {
+			t.Errorf("the mixed file %q has a bad name or no Splice", mixed.Name)
+		}
+	}
+	for _, registry := range tc.Registry.Defaults {
+		if len(registry.Hosts) == 0 {
+			t.Error("a default registry has no host")
+		}
+	}
+	if p := tc.Registry.PrivateModules; p != nil && (p.Configured == nil || p.List == nil || p.Hosts == nil) {
+		t.Error("Registry.PrivateModules is missing a function")
+	}
+	if len(tc.Dependencies.BuildDirs) > 0 && len(tc.Project.Markers) == 0 {
+		t.Error("Dependencies.BuildDirs has no effect without Project.Markers")
 	}
 }

@@ -2,46 +2,60 @@ package verify
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"pawl/internal/text"
+	"pawl/internal/toolchain"
 )
 
-// An excerpt is at most about 10 KB: this much around the signs of failure, and the last lines.
+// These limits keep an excerpt to about 10 KB.
 const (
-	aroundLimit = 6000
-	tailLimit   = 4000
-	tailLines   = 40
-	lineLimit   = 400
+	// maxFailureBytes limits the lines that are kept around signs of failure.
+	maxFailureBytes = 6000
+	// maxTailBytes limits the size of the last lines.
+	maxTailBytes = 4000
+	// maxTailLines limits the number of the last lines.
+	maxTailLines = 40
+	// maxLineBytes is where a long line is cut.
+	maxLineBytes = 400
+)
 
-	linesBefore, linesAfter = 5, 12
+// This many lines are kept before and after a sign of failure.
+const (
+	linesBefore = 5
+	linesAfter  = 12
 )
 
 var (
-	failureSign = regexp.MustCompile(`\bFAIL|^\s*not ok\b|\bpanic(ked at|:)|^E {3}|^Traceback|(^|\s|[a-z])(Error|Exception)\b.*:|\bERROR\b|\berror(\[\w+\]| \w+)?:` +
-		`|^\S+:\d+:\d+: |\b[Aa]ssertion\b|^\s*[✕✖✗●×]|\d+ failing|DATA RACE|^--- `)
-	passingSign = regexp.MustCompile(`^\s*(--- (PASS|SKIP)|=== |# Subtest|ok\b|[✓✔]|PASS\b)|\bPASSED\b|\.\.\. ok$|: warning`)
+	failureLine = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.FailureLines })
+	passLine    = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.PassLines })
 )
 
-// excerpt is a writer that keeps the part of a gate's output that locates its
-// failure, in bounded memory. The end alone would not do: the one failing test
-// is often followed by thousands that pass.
+// excerpt is a writer that keeps the part of a gate's output that locates its failure, in bounded memory.
+// The end of the output is not enough, because the one failing test is often followed by thousands that pass.
+// Lines are numbered from 1.
 type excerpt struct {
+	// partial is the start of the current line.
 	partial []byte
-	// count is how many lines there have been, and recent are the last of them.
-	count  int
+	// count is the number of complete lines.
+	count int
+	// recent holds the last complete lines.
 	recent []string
 
-	around strings.Builder
-	// taken is the number of the last line in around, and wanted that of the last that should be.
-	taken, wanted int
+	// failures holds the lines around the signs of failure.
+	failures strings.Builder
+	// lastKept is the number of the last line in failures.
+	lastKept int
+	// keepUntil is the number of the last line that belongs to the latest sign of failure.
+	keepUntil int
 }
 
 func (e *excerpt) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		e.partial = append(e.partial, part[:min(len(part), max(0, lineLimit+1-len(e.partial)))]...)
+		// One byte beyond the limit shows that the line must be cut.
+		room := max(0, maxLineBytes+1-len(e.partial))
+		e.partial = append(e.partial, part[:min(len(part), room)]...)
 		if part[len(part)-1] == '\n' {
 			e.endLine()
 		}
@@ -51,49 +65,60 @@ func (e *excerpt) Write(p []byte) (int, error) {
 
 func (e *excerpt) endLine() {
 	line := strings.TrimRight(string(e.partial), "\r\n")
-	if len(line) > lineLimit {
-		line = line[:lineLimit] + text.CutMark
+	if len(line) > maxLineBytes {
+		line = line[:maxLineBytes] + text.CutMark
 	}
 	e.partial = e.partial[:0]
 	e.count++
-	if e.recent = append(e.recent, line); len(e.recent) > 2*tailLines {
-		e.recent = slices.Delete(e.recent, 0, tailLines)
+	e.recent = append(e.recent, line)
+	if len(e.recent) > 2*maxTailLines {
+		e.recent = slices.Delete(e.recent, 0, maxTailLines)
 	}
-	if e.around.Len() > aroundLimit || len(line) < len("FAIL") && e.count > e.wanted {
+
+	if e.failures.Len() > maxFailureBytes {
 		return
 	}
-	if plain := text.Plain(line); failureSign.MatchString(plain) && !passingSign.MatchString(plain) {
-		e.wanted = e.count + linesAfter
+	// Matching is slow, and a flood of very short lines is common.
+	if len(line) < len("FAIL") && e.count > e.keepUntil {
+		return
 	}
-	if e.count <= e.wanted {
-		e.writeFrom(&e.around, e.count-linesBefore)
-		e.taken = e.count
+	if plain := text.Plain(line); failureLine().MatchString(plain) && !passLine().MatchString(plain) {
+		e.keepUntil = e.count + linesAfter
+	}
+	if e.count <= e.keepUntil {
+		e.writeLines(&e.failures, e.count-linesBefore)
+		e.lastKept = e.count
 	}
 }
 
-// writeFrom writes the lines from a number on, without those that are taken already.
-func (e *excerpt) writeFrom(w *strings.Builder, first int) {
-	if first = max(first, e.taken+1); first > e.taken+1 {
+// writeLines writes the lines from the given number to the last, except those that are kept already. It marks a gap.
+func (e *excerpt) writeLines(w *strings.Builder, first int) {
+	first = max(first, e.lastKept+1)
+	if first > e.lastKept+1 {
 		w.WriteString(text.CutMark + "\n")
 	}
-	for _, line := range e.recent[len(e.recent)-(e.count-first+1):] {
+	n := e.count - first + 1
+	for _, line := range e.recent[len(e.recent)-n:] {
 		w.WriteString(text.Plain(line) + "\n")
 	}
 }
 
+// String returns the lines around the signs of failure, followed by the last lines.
 func (e *excerpt) String() string {
 	if len(e.partial) > 0 {
 		e.endLine()
 	}
-	first, size := e.count+1, 0
-	for _, line := range slices.Backward(e.recent[max(0, len(e.recent)-tailLines):]) {
-		if size += len(line) + 1; size > tailLimit {
+	tailStart := e.count + 1
+	size := 0
+	for _, line := range slices.Backward(e.recent[max(0, len(e.recent)-maxTailLines):]) {
+		size += len(line) + 1
+		if size > maxTailBytes {
 			break
 		}
-		first--
+		tailStart--
 	}
 	var all strings.Builder
-	all.WriteString(e.around.String())
-	e.writeFrom(&all, first)
+	all.WriteString(e.failures.String())
+	e.writeLines(&all, tailStart)
 	return all.String()
 }

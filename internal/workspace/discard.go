@@ -10,22 +10,26 @@ import (
 	"pawl/internal/disk"
 )
 
-// Discard removes a repository's workspaces that have not been leased since a
-// time, and its downloads once none is left. No run may be using the repository.
+// Discard removes a repository's workspaces that have not been leased since the given time. Once no workspace is left,
+// it also removes the repository's downloads. No run may be using the repository.
 func Discard(dir string, unusedSince time.Time) error {
 	locks, err := fs.Glob(os.DirFS(dir), "*/"+leaseLock)
-	kept := 0
-	for _, lock := range locks {
-		lock = filepath.Join(dir, lock)
-		if info, statErr := os.Stat(lock); statErr == nil && info.ModTime().After(unusedSince) {
-			kept++
-		} else {
-			err = errors.Join(err, disk.RemoveAll(filepath.Dir(lock)))
+	if err != nil {
+		return err
+	}
+	var unused []string
+	for _, name := range locks {
+		lock := filepath.Join(dir, name)
+		if info, err := os.Stat(lock); err != nil || !info.ModTime().After(unusedSince) {
+			unused = append(unused, filepath.Dir(lock))
 		}
 	}
-	if kept == 0 {
-		err = errors.Join(err, disk.RemoveAll(filepath.Join(dir, packagesDir)),
-			disk.RemoveAll(filepath.Join(dir, privatePrefix+packagesDir)))
+	if len(unused) == len(locks) {
+		unused = append(unused, filepath.Join(dir, packagesDir), filepath.Join(dir, privatePrefix+packagesDir))
 	}
-	return err
+	var errs []error
+	for _, path := range unused {
+		errs = append(errs, disk.RemoveAll(path))
+	}
+	return errors.Join(errs...)
 }

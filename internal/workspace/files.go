@@ -8,13 +8,14 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// Files returns the files of a commit, with no checkout.
+// Files returns the files of a commit without checking it out. A file that does not exist reads as empty.
 func Files(ctx context.Context, store *git.Store, commit run.Commit) (toolchain.Files, error) {
 	tree, err := store.Tree(ctx, commit)
-	return toolchain.Files{Paths: tree.Paths(), Read: func(path string) (string, error) {
+	read := func(path string) (string, error) {
 		if _, ok := tree[path]; !ok {
 			return "", nil
 		}
 		return store.ReadText(ctx, commit, path)
-	}}, err
+	}
+	return toolchain.Files{Paths: tree.Paths(), Read: read}, err
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -21,181 +19,139 @@ import (
 
 // This file removes what the commands of one run have left, before the next run gets the same workspaces.
 //
-// The checkout is reset in any case, and the temporary folder is emptied for each sandbox. Of the home folder, only what
-// setup put there stays. Build caches stay too, because a cold build can take many minutes, but only if all that they
-// were built from is open to the next run as well. The same holds for what a setup may have made from the source.
+// The checkout is reset in any case, and the temporary directory is emptied for each sandbox. Of the home directory,
+// only what setup put there stays. Build caches stay too, because a cold build can take many minutes, but only if the
+// next run can read all that they were built from. The same applies to what a setup may have built from the source.
 
-const (
-	// homeList is the file that lists what setup left in the home folder. Its time is when setup ended.
-	homeList = "home.list"
-	// seenFile names the base and the grant of a lease's last run. It is missing if that run has died, or has seen more.
-	seenFile = "seen"
-)
+// seenFile holds the base and the grant of a lease's last run. It is missing if that run died, or if its files held a
+// credential.
+const seenFile = "seen"
 
-// listHome records what setup has just left in the home folder, so that the next run gets only that.
-func (w *Workspace) listHome() error {
-	var paths []string
-	// A folder that cannot be read is listed without its content.
-	_ = filepath.WalkDir(w.path("home"), func(path string, _ fs.DirEntry, _ error) error {
-		paths = append(paths, path)
-		return nil
-	})
-	return disk.WriteFiles(w.dir, map[string]string{homeList: strings.Join(paths, "\x00")})
+// lastRun is the record of what the commands of a lease's last run could read.
+type lastRun struct {
+	config *Config
+	dir    string
+	// name is the name of the file. A lease has one set of workspaces with credentials and one without.
+	name string
 }
 
-// readHomeList returns what listHome has recorded. The time is zero if there is no record.
-func (w *Workspace) readHomeList() (paths []string, setupEnded time.Time) {
-	list, err := os.ReadFile(w.path(homeList))
-	if info, statErr := os.Stat(w.path(homeList)); err == nil && statErr == nil {
-		setupEnded = info.ModTime()
-	}
-	return strings.Split(string(list), "\x00"), setupEnded
+func (r lastRun) grantDigest() string { return text.Digest(fmt.Sprint(r.config.Grant)) }
+
+// save makes the current run the last run. If that fails, the next run merely starts with empty caches.
+func (r lastRun) save() {
+	_ = disk.WriteFiles(r.dir, map[string]string{r.name: string(r.config.start) + " " + r.grantDigest()})
 }
 
-// KeepPrivate says that the run's files have held a credential, so no later run may have what was built from them.
-func (l *Lease) KeepPrivate() { l.Read.config.private.Store(true) }
-
-func (c *Config) grantDigest() string { return text.Digest(fmt.Sprint(c.Grant)) }
-
-// seenName returns the name of the file for these workspaces. A lease has one set with credentials and one without.
-func (l *Lease) seenName() string { return l.Read.credentials.folder(seenFile) }
-
-// noteSeen records what the run's commands could read.
-func (l *Lease) noteSeen() {
-	if c := l.Read.config; !c.private.Load() {
-		// If this fails, the next run only starts with empty caches.
-		_ = disk.WriteFiles(l.dir, map[string]string{l.seenName(): string(c.start) + " " + c.grantDigest()})
-	}
-}
-
-// sawMore reports whether the commands of the lease's last run could read something that those of this run cannot,
-// such as uncommitted files, another branch, or a file that is no longer carried.
-func (l *Lease) sawMore(ctx context.Context) bool {
-	c, file := l.Read.config, filepath.Join(l.dir, l.seenName())
+// takeSawMore reports whether the last run could read something that the current run cannot, such as uncommitted
+// files, another branch, or a file that is no longer carried. It removes the record, in case the current run dies.
+func (r lastRun) takeSawMore(ctx context.Context) bool {
+	file := filepath.Join(r.dir, r.name)
 	seen, err := os.ReadFile(file)
-	base, grant, _ := strings.Cut(string(seen), " ")
-	if err != nil || os.Remove(file) != nil || grant != c.grantDigest() {
+	if err != nil {
 		return true
 	}
-	return !c.sees(ctx, run.Commit(base))
+	if err := os.Remove(file); err != nil {
+		return true
+	}
+	base, grant, _ := strings.Cut(string(seen), " ")
+	return grant != r.grantDigest() || !r.config.canRead(ctx, run.Commit(base))
 }
 
-// sees reports whether the commands of this run can read all the files of a commit.
-func (c *Config) sees(ctx context.Context, commit run.Commit) bool {
+// canRead reports whether the commands of this run can read all the files of a commit.
+func (c *Config) canRead(ctx context.Context, commit run.Commit) bool {
 	if commit == "" {
 		return false
-	} else if commit == c.start || c.Store.Descends(ctx, c.start, commit) {
+	}
+	if commit == c.start || c.Store.Descends(ctx, c.start, commit) {
 		return true
 	}
-	// The same uncommitted changes make another commit each time.
+	// The same uncommitted changes make a different commit each time.
 	changed, err := c.Store.Changed(ctx, commit, c.start)
 	return err == nil && len(changed) == 0
 }
 
-// takeOver removes what the lease's last run has left.
-func (l *Lease) takeOver(ctx context.Context) error {
-	private := l.sawMore(ctx)
-	for _, w := range l.all() {
-		if err := errors.Join(w.removeLeftovers(private), w.forgetPrivateInstall(ctx)); err != nil {
-			return fmt.Errorf("removing what an earlier run left in %s: %w", w.dir, err)
-		}
-	}
-	return nil
+// cleaner removes what earlier runs have left in one workspace.
+type cleaner struct {
+	config    *Config
+	dir       workspaceDir
+	installer *installer
 }
 
-// forgetPrivateInstall discards what setup has left, if that may hold source which this run cannot read.
-func (w *Workspace) forgetPrivateInstall(ctx context.Context) error {
-	record := w.readRecord()
-	if record.Key == "" || record.DependenciesOnly || record.At == w.config.Base || w.config.sees(ctx, record.At) {
-		return nil
-	}
-	err := w.forget()
-	// The next reset removes the outputs, but it may keep these folders.
-	for _, name := range toolchain.BuildOutputs(func(string) bool { return true }) {
-		err = errors.Join(err, disk.RemoveAll(filepath.Join(w.Dir, name)))
-	}
-	return err
+// clean prepares the workspace for a new run. sawMore is true if the last run could read more than the new run can.
+func (c cleaner) clean(ctx context.Context, sawMore bool) error {
+	return errors.Join(c.removeCommandOutput(sawMore), c.removeUnreadableInstall(ctx))
 }
 
-// removeLeftovers takes the home folder back to what setup left. If private is set, it also removes all else that
-// commands have written. Where that spoils what setup installed, setup runs again.
-func (w *Workspace) removeLeftovers(private bool) error {
-	list, setupEnded := w.readHomeList()
-	changed, err := w.rollBackHome(list, setupEnded)
+// removeCommandOutput takes the home directory back to what setup left. If sawMore is set, it also removes everything
+// else that commands have written. Where that damages what setup installed, setup will run again.
+func (c cleaner) removeCommandOutput(sawMore bool) error {
+	home := c.dir.home()
+	snapshot := home.readSnapshot()
+	homeChanged, err := home.rollBack(snapshot)
 	if err != nil {
 		return err
 	}
-	spoiled := setupEnded.IsZero() && w.config.Setup.Run != ""
-	if private {
-		_, absent := os.Lstat(w.path(packagesDir))
-		spoiled = spoiled || changed || absent == nil
-		err = errors.Join(disk.RemoveAll(w.path("cache")), disk.RemoveAll(w.path(packagesDir)), w.rollBackOutputs(setupEnded))
+	// Without a snapshot, the rollback has also removed what setup left.
+	damaged := snapshot.taken.IsZero() && c.config.setup.Run != ""
+	if sawMore {
+		_, statErr := os.Lstat(c.dir.packages())
+		hadOwnDownloads := statErr == nil
+		damaged = damaged || homeChanged || hadOwnDownloads
+		keptDirs := slices.Concat(readInstallRecord(c.dir).Outputs, toolchain.AllBuildDirs())
+		err = errors.Join(
+			disk.RemoveAll(c.dir.buildCache()),
+			disk.RemoveAll(c.dir.packages()),
+			removeChangedFiles(c.dir.tree(), keptDirs, snapshot.taken),
+		)
 	}
-	if spoiled {
-		err = errors.Join(err, w.forget())
+	if damaged {
+		err = errors.Join(err, c.installer.uninstall())
 	}
 	return err
 }
 
-// rollBackHome removes from the home folder all that is not listed, and reports whether a listed file has changed.
-func (w *Workspace) rollBackHome(list []string, since time.Time) (changed bool, err error) {
-	home := w.path("home")
-	if _, err := os.Lstat(home); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	slices.Sort(list)
-	reclaim(home)
-	err = filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
-		if _, listed := slices.BinarySearch(list, path); err == nil && !listed && path != home {
-			if err = disk.RemoveAll(path); err == nil && entry.IsDir() {
-				return fs.SkipDir
-			}
-		} else if err != nil || entry.Type().IsRegular() && changedAfter(path, since) {
-			changed, err = true, nil
-		}
-		return err
-	})
-	return changed, err
-}
-
-// rollBackOutputs removes the files that were written after some time to the folders that a reset of the checkout keeps.
-// It walks from the top, since a command may have put a link in the place of a folder on the way.
-func (w *Workspace) rollBackOutputs(since time.Time) error {
-	if _, err := os.Lstat(w.Dir); errors.Is(err, fs.ErrNotExist) {
+// removeUnreadableInstall discards what setup has left, if that may hold source which this run cannot read.
+func (c cleaner) removeUnreadableInstall(ctx context.Context) error {
+	record := readInstallRecord(c.dir)
+	if record.Key == "" || record.DependenciesOnly || record.At == c.config.base || c.config.canRead(ctx, record.At) {
 		return nil
 	}
-	w.load()
-	outputs := w.installed.Outputs
-	w.installed = installed{} // Prepare loads the record again, and then sees what is gone.
-	kept, onTheWay := map[string]bool{}, map[string]bool{".": true}
-	for _, output := range slices.Concat(outputs, toolchain.BuildOutputs(func(string) bool { return true })) {
-		kept[output] = true
-		for _, dir := range parents(output) {
-			onTheWay[dir] = true
+	errs := []error{c.installer.uninstall()}
+	// The next reset removes the outputs of setup, but it may keep these directories.
+	for _, name := range toolchain.AllBuildDirs() {
+		errs = append(errs, disk.RemoveAll(filepath.Join(c.dir.tree(), name)))
+	}
+	return errors.Join(errs...)
+}
+
+// removeChangedFiles removes the files that were written after a given time in some directories of a checkout.
+// It walks from the top of the checkout, because a command may have put a link in the place of a parent directory.
+func removeChangedFiles(tree string, dirs []string, since time.Time) error {
+	if _, err := os.Lstat(tree); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	isListed := map[string]bool{}
+	leadsToListed := map[string]bool{".": true}
+	for _, dir := range dirs {
+		isListed[dir] = true
+		for _, parent := range withParents(dir) {
+			leadsToListed[parent] = true
 		}
 	}
-	return filepath.WalkDir(w.Dir, func(path string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		name, _ := filepath.Rel(w.Dir, path) // The walk began there.
-		inside := slices.ContainsFunc(parents(name), func(dir string) bool { return kept[dir] })
+		name, _ := filepath.Rel(tree, path) // The walk began at tree, so this cannot fail.
+		inside := slices.ContainsFunc(withParents(name), func(dir string) bool { return isListed[dir] })
 		switch {
-		case entry.IsDir() && !inside && !onTheWay[name]:
+		case entry.IsDir() && !inside && !leadsToListed[name]:
 			return fs.SkipDir
 		case entry.IsDir():
 			unlock(os.Lstat, os.Chmod, path)
-			return nil
 		case inside && changedAfter(path, since):
 			return os.Remove(path)
-		default:
-			return nil
 		}
+		return nil
 	})
-}
-
-// changedAfter goes by the time of the last change to the inode, which no program can set.
-func changedAfter(path string, t time.Time) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) != nil || time.Unix(stat.Ctim.Unix()).After(t)
 }

@@ -12,81 +12,108 @@ import (
 	"pawl/internal/text"
 )
 
-const readyPoll = 50 * time.Millisecond
+// readyPollInterval is the time between two runs of a sidecar's `ready` command.
+const readyPollInterval = 50 * time.Millisecond
 
-// StartSidecars has the sidecars run beside this workspace's commands from now on, and waits until they are ready.
-// They end with the sandbox, so each reset gives fresh ones. One that does not become ready is a [*SetupError].
-func (w *Workspace) StartSidecars(ctx context.Context) error {
-	if w.wantsSidecars = true; len(w.config.Sidecars) == 0 || w.hasSidecars && w.session.Running() {
+// sidecars starts the services that run in a workspace's sandbox beside its commands.
+type sidecars struct {
+	config  *Config
+	sandbox *commandSandbox
+	// group holds the sidecars of every workspace of the lease, this one included.
+	group []*sidecars
+	// wanted is true if the workspace's commands have the sidecars beside them.
+	wanted bool
+	// startedIn is the session in which the sidecars were last started.
+	startedIn *sandbox.Session
+}
+
+// started reports whether the sidecars have been started in the sandbox that is open now.
+func (s *sidecars) started() bool { return s.startedIn != nil && s.startedIn == s.sandbox.session }
+
+// start starts the sidecars and waits until they are ready, unless they are not wanted or are running already.
+func (s *sidecars) start(ctx context.Context) error {
+	if !s.wanted || len(s.config.sidecars) == 0 || s.started() && s.startedIn.Running() {
 		return nil
 	}
-	// Where the network is the machine's, two sets would fight over their ports, and the gates could be served by the agent's.
-	for _, other := range w.lease.all() {
-		if other != w && other.hasSidecars {
-			other.stop()
+	// Where sandboxes share the machine's network, two sets of sidecars would compete for their ports, and the gates
+	// could be served by the agent's sidecars.
+	for _, other := range s.group {
+		if other != s && other.started() {
+			other.sandbox.stop()
 		}
 	}
-	if err := w.openSession(); err != nil {
+	if err := s.sandbox.open(); err != nil {
 		return err
 	}
-	w.hasSidecars = true
-	for _, sidecar := range w.config.Sidecars {
-		if err := w.startSidecar(ctx, sidecar); err != nil {
+	s.startedIn = s.sandbox.session
+	for _, sidecar := range s.config.sidecars {
+		if err := s.checkNotServed(ctx, sidecar); err != nil {
+			return err
+		}
+		if err := s.startOne(ctx, sidecar); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Workspace) startSidecar(ctx context.Context, sidecar run.Sidecar) error {
-	ready := func(timeout time.Duration, output io.Writer) (sandbox.Exit, error) {
-		return runIn(ctx, w.session, sandbox.Command{Script: sidecar.Ready, Timeout: timeout, Stdout: output})
+// checkNotServed fails if the sandbox shares the machine's network and another program already serves there.
+func (s *sidecars) checkNotServed(ctx context.Context, sidecar run.Sidecar) error {
+	if !s.config.network && s.config.Sandbox.Mode != sandbox.None {
+		return nil
 	}
-	fault := func(exit sandbox.Exit, output string) error {
-		return &SetupError{What: "the sidecar " + sidecar.Name, Run: sidecar.Run, Exit: exit, Output: output}
+	exit, err := s.sandbox.run(ctx, sandbox.Command{Script: sidecar.Ready, Timeout: sidecar.Timeout})
+	if err != nil || !exit.OK() {
+		return err
 	}
-	if w.config.Network || w.config.Sandbox.Mode == sandbox.None {
-		if exit, err := ready(sidecar.Timeout, nil); err != nil {
-			return err
-		} else if exit.OK() {
-			return fault(sandbox.Exit{Killed: "its `ready` passes before it has started, so something else on this machine serves there"}, "")
-		}
-	}
-	process, err := w.session.Start(ctx, "exec 2>&1 </dev/null\n"+sidecar.Run)
+	const why = "its `ready` passes before it has started, so something else on this machine serves there"
+	return sidecarError(sidecar, why, "")
+}
+
+// startOne starts a sidecar, and runs its `ready` command until that passes, the sidecar ends or its time is up.
+func (s *sidecars) startOne(ctx context.Context, sidecar run.Sidecar) error {
+	process, err := s.sandbox.start(ctx, "exec 2>&1 </dev/null\n"+sidecar.Run)
 	if err != nil {
-		return sandboxFault(ctx, err)
+		return err
 	}
-	output, gone := text.NewClipper(setupOutputLimit), make(chan struct{})
+	output := text.NewClipper(setupOutputLimit)
+	ended := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(output, process.Stdout) // It ends with the sidecar, or with the sandbox.
+		_, _ = io.Copy(output, process.Stdout) // The copy ends with the sidecar, or with the sandbox.
 		_ = process.Close()
-		close(gone)
+		close(ended)
 	}()
-	for deadline := time.Now().Add(sidecar.Timeout); ; {
-		said := text.NewClipper(setupOutputLimit / 4)
-		if exit, err := ready(max(time.Second, time.Until(deadline)), said); err != nil || exit.OK() {
+
+	deadline := time.Now().Add(sidecar.Timeout)
+	for {
+		readyOutput := text.NewClipper(setupOutputLimit / 4)
+		timeout := max(time.Second, time.Until(deadline))
+		exit, err := s.sandbox.run(ctx, sandbox.Command{Script: sidecar.Ready, Timeout: timeout, Stdout: readyOutput})
+		if err != nil || exit.OK() {
 			return err
 		}
-		why := "it ended before it was ready"
+		var why string
 		select {
-		case <-gone:
-		case <-time.After(readyPoll):
+		case <-ended:
+			why = "it ended before it was ready"
+		case <-time.After(readyPollInterval):
 			if time.Now().Before(deadline) {
 				continue
 			}
 			why = "it was not ready after " + text.Duration(sidecar.Timeout)
 			_ = process.Close()
-			<-gone
+			<-ended
 		}
-		return fault(sandbox.Exit{Killed: why}, strings.TrimSpace(fmt.Sprintf("%s\n`%s`: %s", output, sidecar.Ready, said)))
+		details := fmt.Sprintf("%s\n`%s`: %s", output, sidecar.Ready, readyOutput)
+		return sidecarError(sidecar, why, strings.TrimSpace(details))
 	}
 }
 
-// Start starts a command in the sandbox, beside those that follow. It ends when the workspace is reset.
-func (w *Workspace) Start(ctx context.Context, script string) (sandbox.Process, error) {
-	if err := w.ready(ctx, io.Discard); err != nil {
-		return sandbox.Process{}, err
+func sidecarError(sidecar run.Sidecar, why, output string) error {
+	return &SetupError{
+		What:   "the sidecar " + sidecar.Name,
+		Run:    sidecar.Run,
+		Exit:   sandbox.Exit{Killed: why},
+		Output: output,
 	}
-	process, err := w.session.Start(ctx, script)
-	return process, sandboxFault(ctx, err)
 }

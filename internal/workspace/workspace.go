@@ -1,227 +1,171 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 
-	"pawl/internal/disk"
 	"pawl/internal/git"
-	"pawl/internal/proxy"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
-	"pawl/internal/toolchain"
 )
 
 // Workspace is one checkout and its sandbox.
 type Workspace struct {
 	*git.Checkout
 
-	config *Config
-	lease  *Lease
-	name   string
-	dir    string
-	// credentials are what setup on the base may have.
-	credentials credentials
-	// readOnly has the sandbox deny writes to the checkout.
-	readOnly bool
-	session  *sandbox.Session
-	proxy    *proxy.Proxy
-	guest    Guest
-	// wantsSidecars means that commands have the sidecars beside them, and hasSidecars that they have been started in the open sandbox.
-	wantsSidecars, hasSidecars bool
-	// restored means that an agent's dependencies are in place for the head commit.
-	restored bool
-	// baseProbed means that the base's setup has passed in the sandbox of a change's setup.
-	baseProbed bool
-	// installed is what setup has left here, and own is all in the checkout that is not the project's.
-	installed installed
-	own       []string
-	// manifests are the files that feed setup, in a crowded checkout that an agent writes to. savedManifests is their last fingerprint.
-	manifests      []string
-	savedManifests string
-	// exported holds the fingerprint of each submodule as it was written.
-	exported map[string]string
+	dir       workspaceDir
+	tree      *worktree
+	policy    *policy
+	sandbox   *commandSandbox
+	sidecars  *sidecars
+	installer *installer
 }
 
-func (l *Lease) open(config *Config, leaseDir, name string) *Workspace {
-	credentials := config.credentials()
-	dir := filepath.Join(leaseDir, credentials.folder(name))
-	checkout := config.Store.Checkout(filepath.Join(dir, "tree"), filepath.Join(dir, "git"))
+func newWorkspace(config *Config, creds credentials, leaseDir string, role role) *Workspace {
+	dir := workspaceDir(filepath.Join(leaseDir, creds.storedName(string(role))))
+	checkout := config.Store.Checkout(dir.tree(), dir.gitDir())
 	checkout.Ignore = config.Ignore
-	return &Workspace{Checkout: checkout, config: config, lease: l, name: name, dir: dir, credentials: credentials, exported: map[string]string{}}
+	checkout.Shared = config.committed
+	forAgent := role != checkRole
+
+	w := &Workspace{Checkout: checkout, dir: dir}
+	w.tree = newWorktree(config, checkout, forAgent)
+	w.policy = &policy{config: config, credentials: creds, dir: dir, gitObjects: checkout.Objects, forAgent: forAgent}
+	w.sandbox = &commandSandbox{config: config, policy: w.policy}
+	w.sidecars = &sidecars{config: config, sandbox: w.sandbox, wanted: role == checkRole}
+	w.installer = &installer{
+		config:       config,
+		dir:          dir,
+		role:         role,
+		tree:         w.tree,
+		policy:       w.policy,
+		stopCommands: w.sandbox.stop,
+	}
+	return w
 }
 
-func (w *Workspace) path(name string) string { return filepath.Join(w.dir, name) }
+// Home returns the home directory of the workspace's commands. They can write there, so open it as an [os.Root].
+func (w *Workspace) Home() string { return w.dir.home().path }
 
-// Reset makes the checkout hold a commit, the carried files and setup's output, and nothing else.
+// Surroundings returns a digest of everything but the commit that decides what a command in this workspace does.
+func (w *Workspace) Surroundings() string { return w.policy.digest() }
+
+// Reset makes the checkout hold a commit, the carried files and the output of setup, and nothing else.
 func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
-	w.stop()
-	tree, err := w.config.Store.Tree(ctx, commit)
-	if err != nil {
-		return err
-	}
-	keep := w.installed.Outputs
-	if w.installed.Key != "" {
-		keep = slices.Concat(keep, toolchain.BuildOutputs(func(file string) bool { return tree[file].IsFile() }))
-	}
-	w.own = slices.Concat(keep, slices.Sorted(maps.Keys(w.config.Grant.Carry)))
-	if err := errors.Join(w.Checkout.Reset(ctx, commit, w.own), w.sweepHome()); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.config.Submodules)) {
-		// A change may have put a link in a submodule's place, and then nothing may be written through it.
-		if !slices.ContainsFunc(parents(name), func(dir string) bool { return tree[dir].IsSubmodule() }) {
-			continue
-		}
-		if err := w.config.Store.Export(ctx, w.config.Submodules[name], filepath.Join(w.Dir, name)); err != nil {
-			return err
-		}
-	}
-	for name := range w.config.Submodules {
-		w.exported[name] = disk.Fingerprint(w.Dir, name)
-	}
-	if w.manifests = nil; w != w.lease.Check && w.Crowded() {
-		w.watchManifests(maps.Keys(tree))
-	}
-	return place(w.Dir, w.config.Grant.Carry)
+	return w.installer.reset(ctx, commit)
 }
 
-// Checkpoint commits whatever has changed. Where the checkout is read-only, a file that git ignores is a change like any other.
+// Clear makes the workspace hold a commit, and nothing that any command has left, not even setup.
+func (w *Workspace) Clear(ctx context.Context, commit run.Commit) error {
+	if err := w.installer.uninstall(); err != nil {
+		return err
+	}
+	return w.installer.reset(ctx, commit)
+}
+
+// Prepare resets the checkout to a commit, with its dependencies installed.
+// Setup runs only if something that it depends on has changed since it last ran here.
+func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
+	return w.installer.prepare(ctx, commit)
+}
+
+// Restore is [Workspace.Prepare] for an unfinished change, whose setup need not work yet.
+// After the first call, it assumes that the files are those of the last checkpoint.
+func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {
+	return w.installer.restore(ctx, commit)
+}
+
+// Refresh runs setup again on the files as they are, if any of the changed files is an input of setup.
+// What setup does to lockfiles becomes part of the agent's change.
+func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, err error) {
+	return w.installer.refresh(ctx, changed)
+}
+
+// Change runs one of Pawl's own scripts in the same way as setup on the base, and commits what it did apart from
+// installing. The script may have credentials, so the workspace must have been cleared to a commit that holds no
+// agent's work.
+func (w *Workspace) Change(ctx context.Context, script, message string) (git.Checkpoint, error) {
+	if err := w.installer.runTrusted(ctx, script); err != nil {
+		return git.Checkpoint{}, err
+	}
+	return w.Checkpoint(ctx, message)
+}
+
+// Checkpoint commits whatever has changed. In a frozen workspace, a file that git ignores counts as a change too.
 func (w *Workspace) Checkpoint(ctx context.Context, message string) (git.Checkpoint, error) {
-	saved, err := w.Checkout.Checkpoint(ctx, w.config.Base, message, w.readOnly)
-	if w.Crowded() {
-		w.watchManifests(slices.Values(saved.Changed))
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.exported)) {
-		if w.exported[name] != disk.Fingerprint(w.Dir, name) {
-			saved.Skipped = append(saved.Skipped, name+"/ (changes inside a submodule)")
-		}
-	}
-	return saved, err
+	return w.tree.checkpoint(ctx, message, w.policy.readOnly)
 }
 
-// Revert puts back the tracked files that a command has changed, even if it has locked their folders.
+// ManifestTouched quickly reports whether the next checkpoint of a very large checkout is likely to make setup run
+// again. It does not notice a new manifest.
+func (w *Workspace) ManifestTouched() bool { return w.tree.manifestTouched() }
+
+// Revert restores the tracked files that a command has changed, even if the command has locked their directories.
 func (w *Workspace) Revert(ctx context.Context) error {
-	if w.Checkout.Revert(ctx) == nil {
+	if err := w.Checkout.Revert(ctx); err == nil {
 		return nil
 	}
-	reclaim(w.Dir)
+	restorePermissions(w.Dir)
 	return w.Checkout.Revert(ctx)
 }
 
-// parents returns a relative path and each folder above it.
-func parents(name string) (all []string) {
-	for ; name != "."; name = filepath.Dir(name) {
-		all = append(all, name)
-	}
-	return all
-}
-
-// Freeze makes the checkout read-only to commands from now on.
+// Freeze makes the checkout read-only for all later commands.
 func (w *Workspace) Freeze() {
-	w.stop()
-	w.readOnly = true
+	w.sandbox.stop()
+	w.policy.readOnly = true
 }
 
 // Run runs a command in the sandbox, at the root of the checkout.
 func (w *Workspace) Run(ctx context.Context, c sandbox.Command) (sandbox.Exit, error) {
-	if err := w.ready(ctx, c.Stdout); err != nil {
+	if err := w.ensureStarted(ctx, c.Stdout); err != nil {
 		return sandbox.Exit{}, err
 	}
-	exit, err := runIn(ctx, w.session, c)
-	return exit, cmp.Or(w.tellRefused(ctx, w.proxy), err)
+	exit, err := w.sandbox.run(ctx, c)
+	if reportErr := w.sandbox.reportRefused(ctx); reportErr != nil {
+		return exit, reportErr
+	}
+	return exit, err
 }
 
-// ready opens the session, with its sidecars. One that does not start is told of, and keeps no command from mending it.
-func (w *Workspace) ready(ctx context.Context, notices io.Writer) error {
-	err := w.openSession()
-	if err == nil && w.wantsSidecars {
-		err = w.StartSidecars(ctx)
+// Start starts a command in the sandbox that runs beside later commands. It ends when the workspace is reset.
+func (w *Workspace) Start(ctx context.Context, script string) (sandbox.Process, error) {
+	if err := w.ensureStarted(ctx, nil); err != nil {
+		return sandbox.Process{}, err
 	}
-	if failed, ok := errors.AsType[*SetupError](err); ok {
-		if err = nil; notices != nil {
-			_, err = fmt.Fprintf(notices, "[%s]\n", failed)
-		}
-	}
-	return err
+	return w.sandbox.start(ctx, script)
 }
 
-func (w *Workspace) openSession() error {
-	if w.session != nil {
-		return nil
-	}
-	spec, err := w.commandSpec()
-	if err == nil {
-		w.openDoors(&spec)
-		w.session = w.config.Sandbox.Open(spec)
-	}
-	return err
+// StartSidecars makes the sidecars run beside all later commands of this workspace, and waits until they are ready.
+// They end with the sandbox, so each reset gives fresh ones. A sidecar that does not become ready is a [*SetupError].
+func (w *Workspace) StartSidecars(ctx context.Context) error {
+	w.sidecars.wanted = true
+	return w.sidecars.start(ctx)
 }
 
-func runIn(ctx context.Context, session *sandbox.Session, c sandbox.Command) (sandbox.Exit, error) {
-	exit, err := session.Run(ctx, c)
-	return exit, sandboxFault(ctx, err)
-}
-
-func sandboxFault(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() == nil {
-		return run.ErrorSandbox.Errorf("the sandbox did not start: %w", err)
-	}
-	return err
-}
-
-func (w *Workspace) stop() {
-	if w.session != nil {
-		w.session.Close()
-		w.session, w.hasSidecars = nil, false
-	}
-}
-
-func (w *Workspace) uncarry() {
-	if root, err := os.OpenRoot(w.Dir); err == nil {
-		for name := range w.config.Grant.Carry {
-			_ = root.Remove(name) // If it stays, it stays in a folder that only the user can read.
-		}
-		_ = root.Close()
-	}
-}
-
-// sweepHome removes from the home folder all but caches and what setup left.
-func (w *Workspace) sweepHome() error {
-	reclaim(w.path("home"))
-	entries, _ := os.ReadDir(w.path("home")) // A new workspace has none.
-	for _, entry := range entries {
-		if name := entry.Name(); name != homeCacheDir && !slices.Contains(w.installed.Home, name) {
-			if err := disk.RemoveAll(filepath.Join(w.path("home"), name)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// place writes files into a folder that commands have had, following no link out of it.
-func place(dir string, files map[string]string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
+// ensureStarted opens the sandbox and starts its sidecars. A sidecar that fails is only reported to notices, which
+// may be nil, so that the agent can still run the commands that fix it.
+func (w *Workspace) ensureStarted(ctx context.Context, notices io.Writer) error {
+	if err := w.sandbox.open(); err != nil {
 		return err
 	}
-	defer root.Close()
-	for name, content := range files {
-		err := errors.Join(disk.MakeDir(root, filepath.Dir(name)), root.RemoveAll(name))
-		if err == nil {
-			err = root.WriteFile(name, []byte(content), 0o600)
-		}
-		if err != nil {
-			return err
-		}
+	err := w.sidecars.start(ctx)
+	failed, ok := errors.AsType[*SetupError](err)
+	if !ok {
+		return err
 	}
-	return nil
+	if notices == nil {
+		return nil
+	}
+	_, err = fmt.Fprintf(notices, "[%s]\n", failed)
+	return err
+}
+
+// SelfTest tests the workspace's kind of sandbox. It returns the sandbox and the ways in which a command escaped it.
+func (w *Workspace) SelfTest(ctx context.Context) (*sandbox.Sandbox, []string, error) {
+	c := w.policy.config
+	breaches, err := c.Sandbox.Drill(ctx, c.Machine.Env["PATH"], c.Machine.Readable)
+	return c.Sandbox, breaches, err
 }

@@ -1,0 +1,284 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/mutation"
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+	"pawl/internal/verify"
+	"pawl/internal/workspace"
+)
+
+const (
+	// DefaultTime is the usual time limit of an audit.
+	DefaultTime = 10 * time.Minute
+	// maxFaults ends an audit that has time to spare.
+	maxFaults = 200
+	// minRuns is the number of times that the gates always run without a fault.
+	minRuns = 3
+	// maxRuns is the number of times that quick gates run without a fault.
+	maxRuns = 10
+)
+
+var errOutOfTime = errors.New("out of time")
+
+// Auditor audits one commit with one set of gates.
+type Auditor struct {
+	// Verifier has the commit as its base. It has no workspace if there is no sandbox.
+	verify.Verifier
+	// NoSandbox says why there is no sandbox. It is nil if there is one.
+	NoSandbox error
+	Declared  Declared
+
+	// Paths, if set, are patterns for the only files in which faults are seeded.
+	Paths []string
+	// Time limits the audit.
+	Time time.Duration
+	// Seed decides the order of the faults.
+	Seed uint64
+	// Until, if set, ends the audit as soon as it has shown that the repository is ready for L2.
+	Until run.Level
+	// Progress is called at each step, with the share of the work that is done.
+	Progress func(doing string, done float64)
+}
+
+// Audit measures the commit. Gates that fail are part of the result. An error is a problem with this machine.
+func (a Auditor) Audit(ctx context.Context) (Audit, error) {
+	m := &measurement{auditor: a, started: time.Now()}
+	for _, gate := range a.Gates {
+		m.gates = append(m.gates, &gateRuns{Gate: gate})
+	}
+	a.Progress("reading the repository", 0)
+	fileChecks, undeclared, err := checkFiles(ctx, a.Verifier, a.Declared)
+	if err != nil {
+		return Audit{}, err
+	}
+	sandboxCheck := a.checkSandbox(ctx)
+	m.initial = Audit{
+		Checks:     append([]Check{sandboxCheck}, fileChecks...),
+		Enforced:   sandboxCheck.missingPoints() == 0,
+		Undeclared: undeclared,
+		Commit:     a.Base,
+		At:         m.started.UTC(),
+	}
+
+	limited, cancel := context.WithDeadlineCause(ctx, m.started.Add(a.Time), errOutOfTime)
+	defer cancel()
+	err = m.measure(limited)
+	outOfTime := err != nil && ctx.Err() == nil && limited.Err() != nil
+	if outOfTime {
+		err = nil
+	}
+	audit := m.audit()
+	audit.Partial = (outOfTime || audit.Green) && !audit.Detection.isReliable()
+	return audit, cmp.Or(context.Cause(ctx), err)
+}
+
+// gateRuns is a gate, with what its runs without a fault have shown.
+type gateRuns struct {
+	run.Gate
+	passes, failures  int
+	shortest, longest time.Duration
+	// output is that of the last failure.
+	output string
+}
+
+func (g *gateRuns) runs() int { return g.passes + g.failures }
+
+func (g *gateRuns) isFlaky() bool { return g.passes > 0 && g.failures > 0 }
+
+func (g *gateRuns) add(result run.GateResult, took time.Duration) {
+	g.shortest = min(cmp.Or(g.shortest, took), took)
+	g.longest = max(g.longest, took)
+	if result.Passed {
+		g.passes++
+	} else {
+		g.failures++
+		g.output = result.Output
+	}
+}
+
+// trial is a fault that compiled.
+type trial struct {
+	mutant mutation.Mutant
+	// noticedBy is nil if the fault survived.
+	noticedBy *gateRuns
+}
+
+// measurement is an audit in progress.
+type measurement struct {
+	auditor Auditor
+	started time.Time
+	// initial holds what is known before any gate has run.
+	initial Audit
+
+	gates []*gateRuns
+	// cannotRun says why the gates could not be run at all, if they could not.
+	cannotRun string
+	trials    []trial
+	// exhaustive is true once every fault has been tried.
+	exhaustive bool
+}
+
+// measure runs the gates, first without faults and then with them.
+func (m *measurement) measure(ctx context.Context) error {
+	switch {
+	case len(m.gates) == 0:
+		m.cannotRun = "there is no gate"
+		return nil
+	case m.auditor.NoSandbox != nil:
+		m.cannotRun = "there is no sandbox to run them in"
+		return nil
+	}
+	err := m.runGates(ctx)
+	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
+		m.cannotRun = failed.Error()
+		return nil
+	}
+	return err
+}
+
+func (m *measurement) runGates(ctx context.Context) error {
+	a := m.auditor
+	a.Progress("setup", m.timeSpent())
+	if err := a.Workspace.Prepare(ctx, a.Base); err != nil {
+		return err
+	}
+	if err := m.repeatGates(ctx); err != nil || !m.isGreen() {
+		return err
+	}
+	if err := m.seedFaults(ctx); err != nil || !m.isQuick() {
+		return err
+	}
+	// A quick audit has saved one run of the gates for the end.
+	if err := a.Workspace.Prepare(ctx, a.Base); err != nil {
+		return err
+	}
+	return m.runEachGate(ctx)
+}
+
+// isQuick reports whether the audit only has to show a level. A run is waiting for such an audit.
+func (m *measurement) isQuick() bool { return m.auditor.Until != "" }
+
+// timeSpent returns the share of the time limit that has passed.
+func (m *measurement) timeSpent() float64 {
+	return float64(time.Since(m.started)) / float64(m.auditor.Time)
+}
+
+// isGreen reports whether every gate has passed at least once.
+func (m *measurement) isGreen() bool {
+	return m.cannotRun == "" && !slices.ContainsFunc(m.gates, func(g *gateRuns) bool { return g.passes == 0 })
+}
+
+// repeatGates runs the gates several times, to find the flaky ones. It repeats quick gates more often.
+func (m *measurement) repeatGates(ctx context.Context) error {
+	required := minRuns
+	allowance := m.auditor.Time / 10
+	if m.isQuick() {
+		required = minRuns - 1
+		allowance = 5 * time.Second
+	}
+	began := time.Now()
+	for n := range maxRuns {
+		if n >= required && time.Since(began) >= allowance {
+			break
+		}
+		if err := m.runEachGate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runEachGate runs every gate once more, without a fault.
+func (m *measurement) runEachGate(ctx context.Context) error {
+	for _, g := range m.gates {
+		m.auditor.Progress(fmt.Sprintf("gate %s, run %d", g.Name, g.runs()+1), m.timeSpent())
+		began := time.Now()
+		result, err := m.auditor.RunGate(ctx, withoutTestCache(g.Gate))
+		if err != nil {
+			return err
+		}
+		g.add(result, time.Since(began))
+	}
+	return nil
+}
+
+// withoutTestCache makes a gate really run its tests. A cached result is neither slow nor flaky.
+func withoutTestCache(gate run.Gate) run.Gate {
+	if gate.Run == "" {
+		return gate // The gate is written in Go.
+	}
+	var lines []string
+	for _, t := range toolchain.All() {
+		if t.Tests.DisableCache != "" {
+			lines = append(lines, t.Tests.DisableCache)
+		}
+	}
+	gate.Run = strings.Join(append(lines, gate.Run), "\n")
+	return gate
+}
+
+// seedFaults tries faults until there are no more, or until it has tried enough.
+func (m *measurement) seedFaults(ctx context.Context) error {
+	a := m.auditor
+	gates, runsOf := m.stableGates()
+	if len(gates) == 0 {
+		return nil
+	}
+	seeder, err := mutation.NewSeeder(ctx, a.Verifier)
+	if err != nil {
+		return err
+	}
+	// In a quick audit, a single fault decides the level, so a gate must fail on it every time.
+	failures := 1
+	if m.isQuick() {
+		failures = minRuns
+	}
+	sample := seeder.Sample(a.Paths, a.Seed)
+	for i, mutant := range sample.Mutants {
+		audit := m.audit()
+		d := audit.Detection
+		if d.N == maxFaults || m.isQuick() && d.Hits > 0 && audit.Score >= scoreForL2 {
+			return nil
+		}
+		done := max(m.timeSpent(), float64(i)/float64(len(sample.Mutants)), float64(d.N)/maxFaults)
+		a.Progress(fmt.Sprintf("%d of %d faults noticed; now %s:%d", d.Hits, d.N, mutant.File, mutant.Line), done)
+
+		result, err := seeder.Try(ctx, mutant, gates, failures)
+		if err != nil {
+			return err
+		}
+		for gate, n := range result.FlakyFailures {
+			runsOf[gate].failures += n
+		}
+		if result.Viable {
+			m.trials = append(m.trials, trial{mutant: mutant, noticedBy: runsOf[result.NoticedBy]})
+		}
+	}
+	// If there were faults and none of them compiled, nothing has been shown.
+	m.exhaustive = sample.Complete && (len(m.trials) > 0 || len(sample.Mutants) == 0)
+	return nil
+}
+
+// stableGates returns the gates that are not flaky, quickest first, and the runs of each.
+func (m *measurement) stableGates() ([]*mutation.Gate, map[*mutation.Gate]*gateRuns) {
+	var gates []*mutation.Gate
+	runsOf := map[*mutation.Gate]*gateRuns{}
+	for _, g := range m.gates {
+		if !g.isFlaky() {
+			gate := &mutation.Gate{Gate: g.Gate, Duration: g.longest}
+			gates = append(gates, gate)
+			runsOf[gate] = g
+		}
+	}
+	slices.SortStableFunc(gates, func(a, b *mutation.Gate) int { return cmp.Compare(a.Duration, b.Duration) })
+	return gates, runsOf
+}

@@ -1,0 +1,6 @@
+package readiness
+
+import "pawl/internal/mutation"
+
+// Fault is [mutation.Mutant].
+type Fault = mutation.Mutant

@@ -1,0 +1,178 @@
+package toolchain
+
+import (
+	"fmt"
+	"regexp"
+)
+
+// This file holds what belongs to no single language, and the languages that are only partly supported. Pawl does not
+// detect a project in those languages, but a setup and gates that the user declares for one will work.
+
+// makefiles are in the order in which make looks for them.
+var makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
+
+// makeToolchain covers make and similar task runners.
+var makeToolchain = Toolchain{
+	Name: "make",
+	// A Makefile beside a language's own tests usually runs those tests again, with tools that may be missing.
+	Project: ProjectRules{Markers: []string{"Makefile"}, Detect: detectMake, Fallback: true},
+	Programs: ProgramRules{
+		Tools:          []string{"make"},
+		Interpreters:   []string{"make"},
+		DefaultScripts: map[string][]string{"make": makefiles},
+	},
+	Tests: TestRules{
+		Scripts:    []string{"**/{Makefile,makefile,GNUmakefile,justfile,Justfile,Taskfile.yml}", "**/*.mk"},
+		NotStarted: []string{`make.*: \*\*\* (.*Error 12[67]|No targets specified and no makefile)`},
+	},
+	Audit: AuditRules{ScriptFiles: []string{`[Mm]akefile`, `[Jj]ustfile`, `Taskfile\.ya?ml`, `[^/]*\.mk`}},
+}
+
+func detectMake(dir Directory) (Recipe, error) {
+	for _, name := range makefiles {
+		if !dir.Has(name) {
+			continue
+		}
+		makefile, err := dir.Read(name)
+		if err != nil {
+			return Recipe{}, err
+		}
+		for _, target := range []string{"test", "check"} {
+			rule := regexp.MustCompile(`(?m)^(\S+ +)*` + target + `( +\S+)* *::?($|[^=])`)
+			if rule.MatchString(makefile) {
+				return Recipe{Test: "make " + target}, nil
+			}
+		}
+		break
+	}
+	return Recipe{}, nil
+}
+
+// The files in which git and other tools find a credential for any host.
+const (
+	netrcFile          = ".netrc"
+	gitConfigFile      = ".gitconfig"
+	gitCredentialsFile = ".git-credentials"
+)
+
+// commonToolchain covers the shell, git, the C compiler, and the conventions that many languages share.
+var commonToolchain = Toolchain{
+	Name: "common",
+	Programs: ProgramRules{
+		Tools:        []string{"git", "cc"},
+		Interpreters: []string{`\.`, "source", "(ba|da|z|k)?sh", "bats"},
+		// The last three are a wrapper's own flags, variables and time limit.
+		Launchers: []string{"env", "exec", "time", "timeout", "nice", "nohup", `-.*`, `\w+=.*`, `\d+[smh]?`},
+	},
+	Installation: InstallationRules{
+		Variables: []string{"LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "CC", "CXX"},
+		Managers:  map[string]string{"ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"},
+		Landmarks: []string{"libexec"},
+	},
+	Sandbox: SandboxRules{
+		// Nobody is there to answer a prompt or to close a pager.
+		Env: func(Layout) Env {
+			return Env{
+				"CI":                  "true",
+				"PAGER":               "cat",
+				"EDITOR":              "true",
+				"GIT_PAGER":           "cat",
+				"GIT_EDITOR":          "true",
+				"GIT_TERMINAL_PROMPT": "0",
+				"GIT_CONFIG_NOSYSTEM": "1",
+			}
+		},
+		ProxyURLVariables: []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"},
+		ProxyEnv: Env{
+			"NO_PROXY":  "localhost,127.0.0.1,::1",
+			"no_proxy":  "localhost,127.0.0.1,::1",
+			"ALL_PROXY": "",
+			"all_proxy": "",
+		},
+	},
+	Registry: RegistryRules{
+		Variables: []string{`(https?|all|no)_proxy$`, `(SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|GIT_SSL_CAINFO)$`},
+		Files: []SettingsFile{
+			{Name: netrcFile, Places: func(u User) []string { return []string{u.Env["NETRC"], u.inHome(netrcFile)} }},
+			{Name: gitConfigFile},
+			{Name: gitCredentialsFile},
+		},
+		PublicSettings: []string{
+			"registry", "index", "url", "proxy", "cert", "ca_?(file|info|bundle)", "insecure", "timeout",
+			`^\s*default\b`,
+		},
+	},
+	Tests: TestRules{
+		Cases: []string{"**/{test,tests,Tests,spec}/*", "**/*_{test,spec}.*", "**/{test,tests}.*", "**/*.bats"},
+		FailureLines: []string{
+			`\bFAIL`, `^\s*not ok\b`, `(^|\s|[a-z])(Error|Exception)\b.*:`, `\bERROR\b`, `\berror( \w+)?:`,
+			`^\S+:\d+:\d+: `, `\b[Aa]ssertion\b`,
+		},
+		PassLines: []string{`^\s*(ok|PASS)\b`, `: warning`},
+	},
+	Source: SourceRules{
+		Extensions: []string{".sh", ".bash", ".c", ".cc", ".cpp", ".h", ".hpp"},
+		Keywords:   []string{"return", "case", "in", "if", "else"},
+		Generated:  []string{`\.pb\.\w+$`},
+		Auxiliary:  []string{`^(dist|build|docs?|bench(es|marks?)?|fuzz)/`, `(^|/)(examples?|(__)?fixtures(__)?)/`},
+	},
+	Audit: AuditRules{
+		Linters:     []string{"shellcheck", "clang-tidy", "lint", "type-?check"},
+		TestRunners: []string{"tests?"},
+		ScriptFiles: []string{`[^/]*\.(sh|bash|zsh|ps1|cron|service)`, "crontab", `action\.ya?ml`},
+	},
+}
+
+// jvmToolchain is the partial support for Maven and Gradle. Pawl does not read the user's settings for them.
+var jvmToolchain = Toolchain{
+	Name:         "jvm",
+	Dependencies: DependencyRules{Manifests: []string{`pom\.xml`, `.*\.gradle(\.kts)?`}},
+	Programs:     ProgramRules{Tools: []string{"java", "mvn"}},
+	Installation: InstallationRules{
+		Variables: []string{"JAVA_HOME"},
+		Dirs:      func(u User) []string { return []string{u.Env["JAVA_HOME"]} },
+		Landmarks: []string{"lib/modules", "boot/plexus*"},
+	},
+	Sandbox: SandboxRules{
+		// Maven and Gradle ignore HTTPS_PROXY.
+		SetupProxyEnv: func(host, port string) Env {
+			const options = "-Daether.connector.http.useSystemProperties=true " +
+				"-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s"
+			return Env{"JAVA_TOOL_OPTIONS": fmt.Sprintf(options, host, port)}
+		},
+	},
+	Registry: RegistryRules{
+		SetupHosts: []string{
+			"repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org",
+		},
+	},
+	Tests:  TestRules{Cases: []string{"**/*{Test,Tests}.{java,kt}"}},
+	Source: SourceRules{Extensions: []string{".java", ".kt", ".scala", ".clj"}},
+	Audit:  AuditRules{Linters: []string{"checkstyle"}},
+}
+
+// otherToolchains is the partial support for Ruby, PHP, Elixir and the rest.
+var otherToolchains = Toolchain{
+	Name: "other",
+	Dependencies: DependencyRules{
+		Manifests: []string{`Gemfile(\.lock)?`, `composer\.(json|lock)`, `mix\.(exs|lock)`},
+	},
+	Programs: ProgramRules{Tools: []string{"ruby"}, Interpreters: []string{"ruby", "perl", "php", "lua"}},
+	Installation: InstallationRules{
+		Managers:  map[string]string{"RBENV_ROOT": ".rbenv"},
+		Landmarks: []string{"lib/ruby"},
+	},
+	Registry: RegistryRules{
+		SetupHosts: []string{
+			"rubygems.org", "index.rubygems.org", "repo.packagist.org", "repo.hex.pm", "builds.hex.pm",
+		},
+	},
+	Tests: TestRules{Cases: []string{"**/*{Test,Tests}.cs"}},
+	Source: SourceRules{
+		Extensions: []string{
+			".cs", ".swift", ".m", ".rb", ".php", ".pl", ".lua", ".ex", ".exs", ".erl", ".hs", ".ml", ".dart", ".zig",
+			".r", ".jl", ".sql", ".tf", ".vue", ".svelte",
+		},
+	},
+	Audit: AuditRules{Linters: []string{"rubocop", "phpstan"}},
+}

@@ -1,0 +1,174 @@
+package toolchain
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxWorkingDirs bounds the directories in which a script is looked for. Each cd doubles their number.
+const maxWorkingDirs = 64
+
+var (
+	interpreter = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Programs.Interpreters })
+	launcher    = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Programs.Launchers })
+	multiFile   = Collect(func(t *Toolchain) []string { return t.Programs.MultiFile })
+	// dynamicBuiltins are the shell commands that define programs or look for them.
+	dynamicBuiltins = []string{".", "source", "eval", "command", "which", "type", "hash"}
+)
+
+// Invocation is what a shell command runs, as far as that is known without running it.
+type Invocation struct {
+	// Programs are the names that are looked up on PATH.
+	Programs []string
+	// Scripts are the programs that are specified by a path, and the files that are given to interpreters.
+	// The paths start at the repository's root and may be patterns. A file that is only read, as by grep, is no script.
+	Scripts []string
+	// Absolute are the scripts that the command specifies by an absolute path.
+	Absolute []string
+	// Adapts is true if the command defines programs, looks for them or changes PATH. It may then work although some
+	// of the Programs are not installed.
+	Adapts bool
+	// Unreadable is the syntax error of a command that does not parse.
+	Unreadable error
+}
+
+// Invokes parses a shell command. A command that does not parse invokes nothing.
+func Invokes(command string) Invocation {
+	p := commandParser{dirs: []string{"."}}
+	p.parse(command)
+	isDynamic := func(program string) bool { return slices.Contains(dynamicBuiltins, program) }
+	p.found.Adapts = strings.Contains(command, "PATH=") || slices.ContainsFunc(p.found.Programs, isDynamic)
+	return p.found
+}
+
+// Runs reports whether a file is among the scripts.
+func (v *Invocation) Runs(file string) bool {
+	return slices.ContainsFunc(v.Scripts, func(script string) bool {
+		return script == file || matchesName(script, file)
+	})
+}
+
+// DefaultScripts returns the files that the programs run without being given their names, such as a Makefile.
+func (v *Invocation) DefaultScripts() []string {
+	var scripts []string
+	for _, t := range all {
+		for _, program := range v.Programs {
+			scripts = append(scripts, t.Programs.DefaultScripts[program]...)
+		}
+	}
+	return scripts
+}
+
+// commandParser builds an Invocation.
+type commandParser struct {
+	found Invocation
+	// dirs are the directories that the command may be in. The parser does not follow the flow of control,
+	// so a script counts in each of them.
+	dirs []string
+}
+
+func (p *commandParser) parse(command string) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		p.found.Unreadable = err
+		return
+	}
+	var functions []string
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.FuncDecl:
+			if node.Name != nil { // The parser accepts `() {}`, which has no name.
+				functions = append(functions, node.Name.Value)
+			}
+		case *syntax.CallExpr:
+			words := literals(node.Args)
+			for len(words) > 1 && launcher().MatchString(words[0]) {
+				words = words[1:]
+			}
+			switch {
+			case len(words) > 1 && (words[0] == "cd" || words[0] == "pushd"):
+				p.dirs = append(p.dirs, p.resolve(words[1])...)
+			case len(words) > 0 && words[0] != "" && !slices.Contains(functions, words[0]):
+				p.addCall(words[0], words[1:])
+			}
+		}
+	}
+}
+
+func (p *commandParser) addCall(program string, arguments []string) {
+	if strings.Contains(program, "/") {
+		p.addScript(program)
+	} else {
+		p.found.Programs = append(p.found.Programs, program)
+	}
+	if !interpreter().MatchString(path.Base(program)) {
+		return
+	}
+	isMultiFile := func(word string) bool { return slices.Contains(multiFile, word) }
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "-") {
+			continue
+		}
+		if i > 0 && strings.HasSuffix(program, "sh") && isCommandFlag(arguments[i-1]) {
+			p.parse(argument)
+			return
+		}
+		script, _, _ := strings.Cut(argument, "::") // A test runner may accept FILE::TEST.
+		p.addScript(script)
+		// For most interpreters, the first argument that looks like a file is the script and the rest are its input.
+		runsMore := isMultiFile(program) || slices.ContainsFunc(arguments[:i], isMultiFile)
+		if strings.ContainsAny(script, "./") && !runsMore {
+			return
+		}
+	}
+}
+
+// isCommandFlag reports whether a shell's argument is -c, alone or after other flags.
+func isCommandFlag(argument string) bool {
+	return strings.HasPrefix(argument, "-") && strings.HasSuffix(argument, "c")
+}
+
+func (p *commandParser) addScript(name string) {
+	p.found.Scripts = append(p.found.Scripts, p.resolve(name)...)
+}
+
+// resolve returns the paths that a name has in each directory that the command may be in.
+// It records a name that is absolute.
+func (p *commandParser) resolve(name string) []string {
+	if path.IsAbs(name) {
+		p.found.Absolute = append(p.found.Absolute, name)
+	}
+	paths := make([]string, min(len(p.dirs), maxWorkingDirs))
+	for i := range paths {
+		paths[i] = path.Join(p.dirs[i], name)
+	}
+	return paths
+}
+
+func literals(words []*syntax.Word) []string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = literal(word)
+	}
+	return texts
+}
+
+// literal returns a word without its quotes, or "" if its value is known only when the command runs.
+func literal(word *syntax.Word) string {
+	var value strings.Builder
+	for node := range syntax.Preorder(word) {
+		switch node := node.(type) {
+		case *syntax.Lit:
+			value.WriteString(node.Value)
+		case *syntax.SglQuoted:
+			value.WriteString(node.Value)
+		case *syntax.Word, *syntax.DblQuoted:
+		default:
+			return ""
+		}
+	}
+	return value.String()
+}

@@ -1,0 +1,191 @@
+package toolchain
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	jsTemplate = "`(?:\\\\(?s:.)|[^`\\\\])*`"
+	// jsRegexp includes the token before the slash, which tells a regular expression from a division.
+	jsRegexp      = `(?:[(=,:>&|!?]|return) ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/`
+	jsDeclaration = `(?m:^\s*(?:import|export \*|(?:export )?type) .*)`
+)
+
+var nodeToolchain = Toolchain{
+	Name:    "node",
+	Project: ProjectRules{Markers: []string{"package.json"}, Detect: detectNode},
+	Dependencies: DependencyRules{
+		Manifests: []string{
+			`package(-lock)?\.json`, `npm-shrinkwrap\.json`, `pnpm-(lock|workspace)\.yaml`, `yarn\.lock`,
+			`\.npmrc`, `\.yarnrc(\.yml)?`,
+		},
+		// Husky installs its git hooks in .husky/_.
+		Outputs:    []string{`node_modules`, `\.pnp\..*`, `\.yarn`, `install-state\.gz`, `\.pnpm-store`, `_`},
+		VendorDirs: []string{"node_modules"},
+	},
+	Programs: ProgramRules{
+		Tools:        []string{"node", "npm", "npx", "pnpm", "yarn", "corepack"},
+		Interpreters: []string{"node", "deno", "bun", "tsx", "ts-node"},
+		Launchers:    []string{"npx"},
+	},
+	Installation: InstallationRules{
+		Managers:    map[string]string{"NODENV_ROOT": ".nodenv", "VOLTA_HOME": ".volta"},
+		Landmarks:   []string{"lib/node_modules", "lib/cli.js"},
+		PackageDirs: []string{"node_modules"},
+	},
+	Sandbox: SandboxRules{
+		Env: func(Layout) Env { return Env{"npm_config_update_notifier": "false"} },
+		SetupEnv: func(l Layout) Env {
+			return Env{
+				"npm_config_cache": filepath.Join(l.Packages, "npm"),
+				"npm_config_audit": "false",
+				"npm_config_fund":  "false",
+			}
+		},
+		OfflineEnv:        Env{"npm_config_offline": "true"},
+		ProxyURLVariables: []string{"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"},
+		ProxyEnv:          Env{"NODE_USE_ENV_PROXY": "1"},
+	},
+	Registry: RegistryRules{
+		Defaults: []DefaultRegistry{
+			{Hosts: []string{"registry.npmjs.org", "registry.yarnpkg.com"}, ReplacedBy: `(npm_config_)?registry\s*=`},
+		},
+		// npm gets the headers for a native module from the first host, and Corepack gets Yarn from the second.
+		SetupHosts: []string{"nodejs.org", "repo.yarnpkg.com"},
+		Variables:  []string{"npm_config_", "yarn_", "corepack_", `(NPM_TOKEN|NODE_AUTH_TOKEN|NODE_EXTRA_CA_CERTS)$`},
+		Files: []SettingsFile{
+			{Name: ".npmrc", Places: func(u User) []string {
+				return []string{u.Env["NPM_CONFIG_USERCONFIG"], u.Env["npm_config_userconfig"], u.inHome(".npmrc")}
+			}},
+			{Name: ".yarnrc"},
+			{Name: ".yarnrc.yml"},
+			configFile("pnpm/rc"),
+		},
+		Unavoidable: func(u User) []string {
+			return []string{
+				"/usr/etc/npmrc", "/etc/npmrc", u.inHome(".npmrc"), u.inHome(".yarnrc"), u.inHome(".yarnrc.yml"),
+			}
+		},
+		PublicSettings: []string{"nodedir", "integrity", "prompt"},
+		HostLogins:     []string{`["']?//([^/\s]+)/`},
+		ProxyVariables: []string{"NPM_CONFIG_HTTPS_PROXY"},
+	},
+	Tests: TestRules{
+		Cases: []string{"**/{__tests__,__mocks__,__snapshots__}/*", "**/*.{test,spec}.*", "**/*.snap"},
+		Settings: []string{
+			"**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.*",
+			"**/.{mocharc,nycrc,c8rc,taprc}*", "**/node_modules", ".npmrc", ".yarnrc", ".yarnrc.yml",
+		},
+		Mixed: []MixedFile{{
+			Name: "package.json",
+			Splice: spliceKeys(jsonFormat,
+				"scripts", "workspaces", "config", "jest", "mocha", "ava", "vitest", "tap", "c8", "nyc"),
+		}},
+		FailureLines: []string{`^\s*[✕✖✗●×]`, `\d+ failing`},
+		PassLines:    []string{`^\s*(# Subtest|[✓✔])`},
+	},
+	Source: SourceRules{
+		Extensions: []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
+		NonCode: strings.Join(
+			[]string{slashComment, doubleQuoted, singleQuoted, jsTemplate, jsRegexp, jsDeclaration}, "|"),
+		Swaps:     cSwaps,
+		Keywords:  []string{"function", "const", "await", "yield"},
+		Generated: []string{`\.(min|d|test-d)\.\w+$`},
+		Auxiliary: []string{`\.config\.\w+$`},
+	},
+	Audit: AuditRules{
+		Linters:          []string{"eslint", "biome", "oxlint", "xo", "tsc", "tsd", `check:type\w*`},
+		SuggestedLinter:  "tsc",
+		ScriptOf:         packageScript,
+		ScriptFiles:      []string{`package\.json`},
+		ScriptExtensions: []string{"js", "mjs", "ts"},
+		PackageRunners:   []string{"npx", "bunx", "dlx"},
+	},
+}
+
+// packageJSON is the part of a package.json that detection reads.
+type packageJSON struct {
+	PackageManager  string
+	Scripts         struct{ Test, Preinstall, Install, Postinstall, Prepare, Prepublish string }
+	Dependencies    json.RawMessage
+	DevDependencies json.RawMessage
+	Workspaces      json.RawMessage
+}
+
+// buildsNothing matches the install scripts that only set up git hooks or check the package manager.
+var buildsNothing = regexp.MustCompile(`^(|husky( install)?|simple-git-hooks|lefthook install|npx only-allow \w+)$`)
+
+// buildsOnInstall reports whether installing the package runs a script that may build it.
+func (p packageJSON) buildsOnInstall() bool {
+	s := p.Scripts
+	scripts := []string{s.Preinstall, s.Install, s.Postinstall, s.Prepare, s.Prepublish}
+	return slices.ContainsFunc(scripts, func(script string) bool { return !buildsNothing.MatchString(script) })
+}
+
+func detectNode(dir Directory) (Recipe, error) {
+	if !dir.Has("package.json") {
+		return Recipe{}, nil
+	}
+	source, err := dir.Read("package.json")
+	if err != nil {
+		return Recipe{}, err
+	}
+	var manifest packageJSON
+	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
+		return Recipe{}, fmt.Errorf("package.json: %w", err)
+	}
+	recipe := packageManagerRecipe(dir.Files, manifest.PackageManager)
+	recipe.Builds = manifest.buildsOnInstall()
+	hasDependencies := manifest.Dependencies != nil || manifest.DevDependencies != nil || manifest.Workspaces != nil
+	if !recipe.Builds && !hasDependencies {
+		recipe.Setup = ""
+	}
+	if test := manifest.Scripts.Test; test == "" || strings.Contains(test, "no test specified") {
+		recipe.Test = ""
+	}
+	return recipe, nil
+}
+
+// packageManagerRecipe chooses among npm, pnpm and Yarn by the lockfile and by the declared NAME@VERSION, if any.
+func packageManagerRecipe(files Files, declared string) Recipe {
+	manager, version, _ := strings.Cut(declared, "@")
+	pnpm := Recipe{
+		Setup:   "pnpm install --frozen-lockfile",
+		Refresh: "pnpm install --no-frozen-lockfile",
+		Test:    "pnpm test",
+	}
+	yarn := Recipe{Setup: "yarn install --frozen-lockfile", Refresh: "yarn install", Test: "yarn test"}
+	if files.Has(".yarnrc.yml") || manager == "yarn" && !strings.HasPrefix(version, "1.") {
+		yarn = Recipe{Setup: "yarn install --immutable", Refresh: "yarn install --no-immutable", Test: "yarn test"}
+	}
+	switch {
+	case files.Has("pnpm-lock.yaml") && cmp.Or(manager, "pnpm") == "pnpm":
+		return pnpm
+	case files.Has("yarn.lock") && cmp.Or(manager, "yarn") == "yarn":
+		return yarn
+	case manager == "pnpm":
+		return Recipe{Setup: pnpm.Refresh, Test: pnpm.Test}
+	case manager == "yarn":
+		return Recipe{Setup: yarn.Refresh, Test: yarn.Test}
+	case files.Has("package-lock.json", "npm-shrinkwrap.json"):
+		return Recipe{Setup: "npm ci", Refresh: "npm install", Test: "npm test"}
+	default:
+		return Recipe{Setup: "npm install --no-package-lock", Test: "npm test"}
+	}
+}
+
+// packageScript returns the line of package.json that defines the script which a command runs.
+func packageScript(command string, files Files) string {
+	words := strings.Fields(command)
+	if len(words) < 2 || !slices.Contains([]string{"npm", "pnpm", "yarn"}, words[0]) {
+		return ""
+	}
+	manifest, _ := files.Read("package.json") // Without a manifest, there is no script.
+	return regexp.MustCompile(`"` + regexp.QuoteMeta(words[len(words)-1]) + `"\s*:.*`).FindString(manifest)
+}

@@ -1,0 +1,133 @@
+package toolchain
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// CargoConfig is the name of Cargo's settings in [Registry.Files].
+const CargoConfig = ".cargo/config.toml"
+
+var rustToolchain = Toolchain{
+	Name:    "rust",
+	Project: ProjectRules{Markers: []string{"Cargo.toml"}, Detect: detectRust},
+	Dependencies: DependencyRules{
+		Manifests: []string{`Cargo\.(toml|lock)`, `rust-toolchain(\.toml)?`},
+		BuildDirs: []string{"target"},
+	},
+	Programs: ProgramRules{Tools: []string{"cargo", "rustc"}},
+	Installation: InstallationRules{
+		Variables:   []string{"RUSTUP_TOOLCHAIN"},
+		Managers:    map[string]string{"RUSTUP_HOME": ".rustup"},
+		PrivateDirs: func(u User) []string { return []string{cargoHome(u)} },
+		Landmarks:   []string{"lib/rustlib"},
+	},
+	Sandbox: SandboxRules{
+		HomePrograms: []string{".cargo/bin"},
+		Downloads:    []string{"cargo"},
+		// Cargo keeps downloads beside its credentials, so its home is private and only links to the downloads.
+		HomeLinks:   map[string]string{".cargo/registry": "cargo/registry", ".cargo/git": "cargo/git"},
+		ReadOnlyEnv: func(l Layout) Env { return Env{"CARGO_TARGET_DIR": filepath.Join(l.Cache, "cargo")} },
+		OfflineEnv:  Env{"CARGO_NET_OFFLINE": "true"},
+	},
+	Registry: RegistryRules{
+		Defaults: []DefaultRegistry{
+			{Hosts: []string{"index.crates.io", "static.crates.io"}, ReplacedBy: `replace-with\s*=`},
+		},
+		Variables: []string{"cargo_(registr|http_|net_)"},
+		Files: []SettingsFile{
+			// An offline build needs this file, because it names the sources from which the crates were fetched.
+			{Name: CargoConfig, Places: inCargoHome("config.toml", "config"), Offline: true},
+			{Name: ".cargo/credentials.toml", Places: inCargoHome("credentials.toml")},
+		},
+		Unavoidable:    func(u User) []string { return []string{u.inHome(CargoConfig), u.inHome(".cargo/config")} },
+		PublicSettings: []string{"replace-with", "directory", "protocol"},
+		Publishing:     []string{"CARGO_REGISTRY_TOKEN", `\[registry\]token`},
+		ProxyVariables: []string{"CARGO_HTTP_PROXY"},
+	},
+	Tests: TestRules{
+		Settings: []string{"**/.cargo/config*", ".config/nextest.toml"},
+		Mixed: []MixedFile{
+			{
+				Name: "Cargo.toml",
+				Splice: spliceKeys(tomlFormat, "test", "lib.test", "lib.doctest", "lib.harness", "package.autotests",
+					"profile.test", "workspace.default-members", "workspace.exclude"),
+			},
+			{Name: "*.rs", Splice: spliceRustTests, OtherPath: otherModulePath},
+		},
+		FailureLines: []string{`\bpanicked at`, `\berror\[\w+\]:`},
+		PassLines:    []string{`\.\.\. ok$`},
+	},
+	Source: SourceRules{
+		Extensions: []string{".rs"},
+		// In order: comments, raw strings, strings, characters, the test module and attributes.
+		NonCode: slashComment + `|r#+"(?s:.*?)"#+|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\])'` +
+			`|#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+ \{(?s:.*)|#!?\[.*\]`,
+		Swaps:        cSwaps,
+		Keywords:     []string{"const", "mut"},
+		Auxiliary:    []string{`^target/`, `(^|/)build\.rs$`},
+		CompileCheck: "cargo check --quiet",
+	},
+	Audit: AuditRules{Linters: []string{"clippy"}, SuggestedLinter: "cargo clippy", TestRunners: []string{"nextest"}},
+}
+
+func detectRust(dir Directory) (Recipe, error) {
+	if !dir.Has("Cargo.toml") {
+		return Recipe{}, nil
+	}
+	return Recipe{Setup: "cargo fetch", Test: "cargo test --workspace"}, nil
+}
+
+func cargoHome(u User) string { return cmp.Or(u.Env["CARGO_HOME"], u.inHome(".cargo")) }
+
+func inCargoHome(names ...string) func(User) []string {
+	return func(u User) []string {
+		paths := make([]string, len(names))
+		for i, name := range names {
+			paths[i] = filepath.Join(cargoHome(u), name)
+		}
+		return paths
+	}
+}
+
+// rustTestModuleStart matches the attributes and keywords before the name of a module that is compiled for tests.
+const rustTestModuleStart = `(?ms)^#\[cfg\((?:all\()?test\b[^\n]*?\]\s*(?:#\[[^\n]*\]\s*)*(?:pub\S* )?mod `
+
+var (
+	// rustInlineTests matches to the end of the file. By convention, and by Clippy's rule, the test module comes last.
+	rustInlineTests = regexp.MustCompile(rustTestModuleStart + `\w+ \{.*`)
+	// rustTestDeclaration matches the declaration of a test module that has a file of its own.
+	rustTestDeclaration   = regexp.MustCompile(rustTestModuleStart + `\w*test\w*;`)
+	rustVisibilityOrSpace = regexp.MustCompile(`pub\S* |\s`)
+)
+
+// spliceRustTests restores the base's inline test module and its declarations of test modules in other files.
+func spliceRustTests(base, changed []byte) ([]byte, error) {
+	spliced, err := spliceSection(rustInlineTests)(base, changed)
+	if err != nil {
+		return nil, err
+	}
+	normalize := func(declaration string) string { return rustVisibilityOrSpace.ReplaceAllString(declaration, "") }
+	var present []string
+	for _, declaration := range rustTestDeclaration.FindAllString(string(spliced), -1) {
+		present = append(present, normalize(declaration))
+	}
+	for _, declaration := range rustTestDeclaration.FindAllString(string(base), -1) {
+		if !slices.Contains(present, normalize(declaration)) {
+			spliced = slices.Concat(spliced, []byte("\n"+declaration+"\n"))
+		}
+	}
+	return spliced, nil
+}
+
+// otherModulePath converts between a.rs and a/mod.rs. A module is in one of the two files, and never in both.
+func otherModulePath(file string) string {
+	if path.Base(file) == "mod.rs" {
+		return path.Dir(file) + ".rs"
+	}
+	return strings.TrimSuffix(file, ".rs") + "/mod.rs"
+}

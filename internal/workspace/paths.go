@@ -1,0 +1,50 @@
+package workspace
+
+import "path/filepath"
+
+const (
+	// packagesDir holds downloads. A repository has one that its workspaces share, and a workspace may have a copy.
+	packagesDir = "packages"
+	// sharedCacheDir is the build cache of setup on a committed base. It is inside the shared downloads.
+	sharedCacheDir = "build"
+	// privatePrefix starts the names of the directories that have been used with the user's credentials.
+	privatePrefix = "private-"
+)
+
+// workspaceDir is the directory of one workspace. Its methods return the paths inside it.
+type workspaceDir string
+
+func (d workspaceDir) join(name string) string { return filepath.Join(string(d), name) }
+
+// tree holds the files of the checkout.
+func (d workspaceDir) tree() string { return d.join("tree") }
+
+// gitDir is the checkout's real git directory, which no command can reach.
+func (d workspaceDir) gitDir() string { return d.join("git") }
+
+// home is the home directory of commands.
+func (d workspaceDir) home() homeDir { return homeDir{path: d.join("home"), parent: string(d)} }
+
+// temp is the temporary directory of commands.
+func (d workspaceDir) temp() string { return d.join("tmp") }
+
+// packages is the workspace's own copy of the downloads. It exists only if a command here may have added to them.
+func (d workspaceDir) packages() string { return d.join(packagesDir) }
+
+// buildCache is the build cache of every command except setup on the base.
+func (d workspaceDir) buildCache() string { return d.join("cache") }
+
+// setupCache is the build cache of setup on a base that is not committed. It is removed when that setup ends.
+func (d workspaceDir) setupCache() string { return d.join("setup-cache") }
+
+// baseCache holds the base's ~/.cache where no command can reach it, so that one change cannot alter it for the next.
+func (d workspaceDir) baseCache() string { return d.join("base-cache") }
+
+// withParents returns a relative path and each directory above it.
+func withParents(name string) []string {
+	var paths []string
+	for ; name != "."; name = filepath.Dir(name) {
+		paths = append(paths, name)
+	}
+	return paths
+}
