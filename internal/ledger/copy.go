@@ -8,34 +8,43 @@ import (
 	"strings"
 )
 
-// Tables returns the names of the ledger's tables, each after those that it refers to.
-func Tables() []string {
-	return strings.Fields("runs events charges packs spend green_bases pauses proposals memos audits slots notices")
-}
-
-// CopyFrom copies another ledger, as it is at one moment, into this one, which must have no runs. It copies all or nothing, and returns the number of runs.
-func (l *Ledger) CopyFrom(ctx context.Context, from *Ledger) (runs int, err error) {
-	err = from.transact(ctx, func(ctx context.Context, source *sql.Tx) error {
-		return l.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
-			count := func() error { return tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM runs`).Scan(&runs) }
-			if err := count(); err != nil {
-				return err
-			} else if runs > 0 {
-				return errors.New("the database has runs already, and ledgers are not merged: copy into an empty one")
-			}
-			for _, table := range Tables() {
-				if err := copyTable(ctx, source, tx, table); err != nil {
-					return fmt.Errorf("copying %s: %w", table, err)
-				}
-			}
-			return count()
+// CopyFrom copies a snapshot of another ledger into this ledger, which must have no runs. It copies everything or
+// nothing, and returns the number of runs.
+func (m Maintenance) CopyFrom(ctx context.Context, from *Ledger) (int, error) {
+	var runs int
+	err := from.db.transact(ctx, func(ctx context.Context, source *sql.Tx) error {
+		return m.db.transact(ctx, func(ctx context.Context, target *sql.Tx) (err error) {
+			runs, err = copyLedger(ctx, source, target)
+			return err
 		})
 	})
 	return runs, err
 }
 
-func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
-	rows, err := from.QueryContext(ctx, `SELECT * FROM `+table)
+func copyLedger(ctx context.Context, source, target *sql.Tx) (int, error) {
+	existing, err := countRuns(ctx, target)
+	if err != nil {
+		return 0, err
+	}
+	if existing > 0 {
+		return 0, errors.New("the database has runs already, and ledgers are not merged: copy into an empty one")
+	}
+	for _, table := range Tables() {
+		if err := copyTable(ctx, source, target, table); err != nil {
+			return 0, fmt.Errorf("copying %s: %w", table, err)
+		}
+	}
+	return countRuns(ctx, target)
+}
+
+func countRuns(ctx context.Context, tx *sql.Tx) (int, error) {
+	var runs int
+	err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM runs`).Scan(&runs)
+	return runs, err
+}
+
+func copyTable(ctx context.Context, source, target *sql.Tx, table string) error {
+	rows, err := source.QueryContext(ctx, `SELECT * FROM `+table)
 	if err != nil {
 		return err
 	}
@@ -44,19 +53,39 @@ func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
 	if err != nil {
 		return err
 	}
-	var names, parameters []string
+	var names, placeholders []string
 	var values []any
 	for i, column := range columns {
-		names, parameters = append(names, column.Name()), append(parameters, fmt.Sprint("$", i+1))
-		values = append(values, map[string]any{"TEXT": new(string), "BIGINT": new(int64), "BOOLEAN": new(bool), "BYTEA": new([]byte)}[column.DatabaseTypeName()])
+		names = append(names, column.Name())
+		placeholders = append(placeholders, fmt.Sprint("$", i+1))
+		values = append(values, newScanTarget(column))
 	}
-	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT DO NOTHING`, table, strings.Join(names, ", "), strings.Join(parameters, ", "))
+	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT DO NOTHING`,
+		table, strings.Join(names, ", "), strings.Join(placeholders, ", "))
 	for rows.Next() {
 		if err := rows.Scan(values...); err != nil {
 			return err
-		} else if _, err := to.ExecContext(ctx, insert, values...); err != nil {
+		}
+		if _, err := target.ExecContext(ctx, insert, values...); err != nil {
 			return err
 		}
 	}
 	return rows.Err()
+}
+
+// newScanTarget returns a pointer to a Go value of the column's declared type. The type matters because SQLite
+// returns booleans as integers, which PostgreSQL rejects. For an unknown type it returns nil, which fails the scan.
+func newScanTarget(column *sql.ColumnType) any {
+	switch column.DatabaseTypeName() {
+	case "TEXT":
+		return new(string)
+	case "BIGINT":
+		return new(int64)
+	case "BOOLEAN":
+		return new(bool)
+	case "BYTEA":
+		return new([]byte)
+	default:
+		return nil
+	}
 }

@@ -1,26 +1,35 @@
 package ledger
 
-import (
-	"context"
-	"database/sql"
-)
+import "context"
 
-// Memo returns what a loop has noted under a name, or "".
-func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (value string, err error) {
-	err = l.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(value), '') FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`, owner.Repo, owner.Loop, name).Scan(&value)
+// Memo returns the value of a memo, or "" if it is not set. A memo is a named string that an owner keeps between runs.
+func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (string, error) {
+	return readMemo(ctx, l.db, owner, name)
+}
+
+// SetMemo sets the value of a memo.
+func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
+	return writeMemo(ctx, l.db, owner, name, value)
+}
+
+// Memos returns the values of the memos whose names start with a prefix, sorted by name.
+func (l *Ledger) Memos(ctx context.Context, owner Owner, prefix string) ([]string, error) {
+	return collect(ctx, l.db, scanValue[string],
+		`SELECT value FROM memos WHERE repo = $1 AND loop = $2 AND name >= $3 AND name < $3 || '~' ORDER BY name`,
+		owner.Repo, owner.Loop, prefix)
+}
+
+func readMemo(ctx context.Context, db *database, owner Owner, name string) (string, error) {
+	var value string
+	err := db.pool.QueryRowContext(ctx,
+		`SELECT COALESCE(MAX(value), '') FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`,
+		owner.Repo, owner.Loop, name).Scan(&value)
 	return value, err
 }
 
-// SetMemo notes a value.
-func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
-	return l.exec(ctx, `INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4) ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,
-		owner.Repo, owner.Loop, name, l.redact(value))
-}
-
-// Memos returns the values of the memos whose names start with a prefix, in order of name.
-func (l *Ledger) Memos(ctx context.Context, owner Owner, prefix string) ([]string, error) {
-	return collect(ctx, l.db, func(rows *sql.Rows) (value string, err error) {
-		err = rows.Scan(&value)
-		return value, err
-	}, `SELECT value FROM memos WHERE repo = $1 AND loop = $2 AND name >= $3 AND name < $3 || '~' ORDER BY name`, owner.Repo, owner.Loop, prefix)
+func writeMemo(ctx context.Context, db *database, owner Owner, name, value string) error {
+	return db.exec(ctx, `
+		INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,
+		owner.Repo, owner.Loop, name, db.redact(value))
 }

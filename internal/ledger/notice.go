@@ -9,43 +9,59 @@ import (
 	"pawl/internal/run"
 )
 
-// Post is a notice on its way to one webhook.
+// Post is a notice that is queued for one webhook.
 type Post struct {
 	run.Notice
 	Webhook string
-	// Tries counts this one.
+	// Tries is the number of attempts to send the notice, including the current attempt.
 	Tries int
 }
 
-// Notify has a notice sent to a webhook, unless one with its key has been.
-func (l *Ledger) Notify(ctx context.Context, notice run.Notice, webhook string) error {
+// NoticeQueue stores notices until they have been sent to their webhooks.
+type NoticeQueue struct{ db *database }
+
+// NoticeQueue returns the ledger's queue of notices.
+func (l *Ledger) NoticeQueue() NoticeQueue { return NoticeQueue{l.db} }
+
+// Add queues a notice for a webhook, unless a notice with the same key has already been queued for that webhook.
+func (q NoticeQueue) Add(ctx context.Context, notice run.Notice, webhook string) error {
 	data, err := json.Marshal(notice)
-	if err == nil {
-		err = l.exec(ctx, `INSERT INTO notices (key, webhook, made, due, tries, data) VALUES ($1, $2, $3, $3, 0, $4) ON CONFLICT DO NOTHING`,
-			notice.Key, webhook, l.now().UnixMilli(), l.redact(string(data)))
+	if err != nil {
+		return err
 	}
-	return err
+	return q.db.exec(ctx, `
+		INSERT INTO notices (key, webhook, made, due, tries, data) VALUES ($1, $2, $3, $3, 0, $4)
+		ON CONFLICT DO NOTHING`,
+		notice.Key, webhook, q.db.now().UnixMilli(), q.db.redact(string(data)))
 }
 
-// TakePost returns the oldest that is due, or nil. It is due again after a pause that grows with its tries, unless it is closed.
-func (l *Ledger) TakePost(ctx context.Context, pause time.Duration) (*Post, error) {
-	const due = `due > 0 AND (due <= $1 OR due > $3)` // No pause reaches the horizon, so that time is from a wrong clock.
-	posts, err := collect(ctx, l.db, func(rows *sql.Rows) (p Post, err error) {
-		var data []byte
-		if err = rows.Scan(&p.Webhook, &p.Tries, &data); err == nil {
-			err = json.Unmarshal(data, &p.Notice)
-		}
-		return p, err
-	}, `UPDATE notices SET tries = tries + 1, due = $1 + $2 * (tries + 1) * (tries + 1)
-		WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE `+due+` ORDER BY made LIMIT 1) AND `+due+`
-		RETURNING webhook, tries, data`, l.now().UnixMilli(), pause.Milliseconds(), l.horizon())
-	if len(posts) == 0 {
+// Next returns the oldest post that is due, or nil. Unless the caller passes the post to [NoticeQueue.Done], it becomes
+// due again after backoff times the square of its tries.
+func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*Post, error) {
+	// No backoff reaches past the horizon, so such a time comes from a wrong clock, and the post is due now.
+	const isDue = `due > 0 AND (due <= $1 OR due > $3)`
+	posts, err := collect(ctx, q.db, scanPost, `
+		UPDATE notices SET tries = tries + 1, due = $1 + $2 * (tries + 1) * (tries + 1)
+		WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE `+isDue+` ORDER BY made LIMIT 1) AND `+isDue+`
+		RETURNING webhook, tries, data`,
+		q.db.now().UnixMilli(), backoff.Milliseconds(), q.db.horizon())
+	if err != nil || len(posts) == 0 {
 		return nil, err
 	}
-	return &posts[0], err
+	return &posts[0], nil
 }
 
-// ClosePost has a post tried no more.
-func (l *Ledger) ClosePost(ctx context.Context, p *Post) error {
-	return l.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
+// Done records that a post must not be tried again.
+func (q NoticeQueue) Done(ctx context.Context, p *Post) error {
+	return q.db.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
+}
+
+func scanPost(rows *sql.Rows) (Post, error) {
+	var p Post
+	var data []byte
+	if err := rows.Scan(&p.Webhook, &p.Tries, &data); err != nil {
+		return Post{}, err
+	}
+	err := json.Unmarshal(data, &p.Notice)
+	return p, err
 }

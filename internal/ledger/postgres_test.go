@@ -4,213 +4,216 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"pawl/internal/ledger"
-	"pawl/internal/ledger/postgres"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
-// opener returns a new ledger.
-type opener func(testing.TB, func() time.Time) *ledger.Ledger
-
-func connect(tb testing.TB, server *testenv.Server, now func() time.Time) (*ledger.Ledger, *postgres.Locks) {
-	tb.Helper()
-	l, locks, err := postgres.Open(tb.Context(), server.Address, now)
-	testenv.Must(tb, err)
-	tb.Cleanup(func() { locks.Close(); l.Close() })
-	return l, locks
-}
-
-func onPostgres(tb testing.TB, now func() time.Time) *ledger.Ledger {
-	tb.Helper()
-	l, _ := connect(tb, testenv.Postgres(tb), now)
-	return l
-}
-
-// both runs a test on each database.
-func both(t *testing.T, test func(*testing.T, opener)) {
-	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { test(t, testenv.Ledger) })
-	t.Run("postgres", func(t *testing.T) { test(t, onPostgres) })
-}
-
-// write makes every kind of write.
-func write(t *testing.T, l *ledger.Ledger, owner ledger.Owner, at time.Time) {
+// writeEverything makes every kind of write, for five runs.
+func writeEverything(t *testing.T, l *ledger.Ledger) {
 	t.Helper()
 	ctx := t.Context()
+	caps := slices.Concat([]run.Cap{{Task: "t", Amount: run.Dollar}}, largeCaps)
 	for i, ending := range []run.Ending{run.Success, run.SkipNoWork, run.WaitQuota, run.ErrorSetup, {}} {
-		id := run.ID(fmt.Sprint("run", i))
-		j, err := l.Begin(ctx, run.Run{ID: id, Repo: owner.Repo, Loop: owner.Loop})
+		w, err := l.Begin(ctx, run.Run{ID: run.ID(fmt.Sprint("run", i)), Repo: testLoop.Repo, Loop: testLoop.Loop})
 		testenv.Must(t, err)
-		r, _, err := reserve(t, j, append([]run.Cap{{Task: "t", Amount: run.Dollar}}, roomy...), 100)
-		_, noteErr := j.Record(ctx, run.Key{}, run.Noted{Text: "nul \x00 \u00e9"})
-		testenv.Must(t, errors.Join(err, noteErr, j.Settle(ctx, r, run.Bill{Cost: 7}), j.Claim(ctx, "item"), j.SavePack(ctx, ledger.Pack{Base: "b", Data: []byte{0, 0xff}})))
+		reservation, _, err := reserve(t, w, caps, 100)
+		testenv.Must(t, err)
+		_, err = w.Record(ctx, run.Key{}, run.Noted{Text: "nul \x00 \u00e9"})
+		testenv.Must(t, errors.Join(
+			err,
+			w.Settle(ctx, reservation, run.Bill{Cost: 7}),
+			w.Claim(ctx, "item"),
+			w.SavePack(ctx, ledger.Pack{Base: "b", Data: []byte{0, 0xff}}),
+		))
 		if ending.Outcome != "" {
-			_, err = j.Record(ctx, run.Key{}, run.Ended{Ending: ending})
+			_, err = w.Record(ctx, run.Key{}, run.Ended{Ending: ending})
 			testenv.Must(t, err)
 		}
 	}
+	proposal := run.Proposal{
+		Repo:    testLoop.Repo,
+		Loop:    testLoop.Loop,
+		Branch:  "b",
+		Run:     "run0",
+		Number:  1,
+		Status:  run.ProposalMerged,
+		Created: noon,
+	}
 	testenv.Must(t, errors.Join(
-		l.SaveProposal(ctx, run.Proposal{Repo: owner.Repo, Loop: owner.Loop, Branch: "b", Run: "run0", Number: 1, Status: run.ProposalMerged, Created: at}),
-		l.SaveAudit(ctx, owner.Repo, "s", []byte("{}")), l.SetMemo(ctx, owner, "a b", "v"), l.MarkGreen(ctx, "g"), l.Pause(ctx, ledger.Pause{Owner: owner, Why: "w"}),
-		l.PassSlot(ctx, owner, run.Slot{At: at, State: run.SlotMissed}), l.Notify(ctx, run.Notice{Key: "k"}, "hook")))
-	if err := l.PassSlot(ctx, owner, run.Slot{At: at.Add(time.Hour), State: run.SlotMissed}); !errors.Is(err, ledger.ErrSlotTaken) {
-		t.Errorf("a slot was recorded without sight of the last: %v", err)
+		l.ProposalStore().Save(ctx, proposal),
+		l.AuditStore().Save(ctx, testLoop.Repo, "s", []byte("{}")),
+		l.SetMemo(ctx, testLoop, "a b", "v"),
+		l.GateCache().MarkPassed(ctx, "g"),
+		l.PauseStore().Set(ctx, ledger.Pause{Owner: testLoop, Why: "w"}),
+		l.SlotStore().Skip(ctx, testLoop, run.Slot{At: noon, State: run.SlotMissed}),
+		l.NoticeQueue().Add(ctx, run.Notice{Key: "k"}, "hook"),
+	))
+	err := l.SlotStore().Skip(ctx, testLoop, run.Slot{At: noon.Add(time.Hour), State: run.SlotMissed})
+	if !errors.Is(err, ledger.ErrSlotTaken) {
+		t.Errorf("recording a slot that does not follow the last slot: got %v, want ErrSlotTaken", err)
 	}
 }
 
-// read makes every kind of query, and then prunes.
-func read(t *testing.T, l *ledger.Ledger, owner ledger.Owner, at time.Time) (answers []string) {
+// readEverything makes every kind of query, then prunes the ledger. It returns each result as JSON.
+func readEverything(t *testing.T, l *ledger.Ledger) []string {
 	t.Helper()
 	ctx := t.Context()
+	var results []string
 	add := func(value any, err error) {
 		t.Helper()
 		data, jsonErr := json.Marshal(value)
 		testenv.Must(t, errors.Join(err, jsonErr))
-		answers = append(answers, string(data))
+		results = append(results, string(data))
+	}
+	packs := func() (all []ledger.Pack, err error) {
+		err = l.EachPack(ctx, "run0", func(p ledger.Pack) error {
+			all = append(all, p)
+			return nil
+		})
+		return all, err
 	}
 	add(l.Find(ctx, "run0"))
 	add(l.Page(ctx, ledger.Page{Outcome: run.Errored, Standing: true, Limit: 9}))
-	add(l.Runs(ctx, owner, 9))
+	add(l.Runs(ctx, testLoop, 9))
 	add(l.Running(ctx))
 	add(l.Events(ctx, "run0", 0))
-	add(l.History(ctx, owner, "item"))
-	add(l.Last(ctx, owner))
-	add(l.OutOfQuota(ctx, owner))
-	add(l.IsGreen(ctx, "g"))
-	add(l.Briefs(ctx, owner, 1, 2))
-	add(l.Days(ctx, 2))
-	add(l.LoopSpend(ctx, owner))
-	add(l.Spent(ctx, owner, run.ScopeUser, run.PerMonth))
-	add(l.Paused(ctx, owner))
-	add(l.Audit(ctx, owner.Repo, "s"))
-	add(l.Audits(ctx, owner.Repo))
-	add(l.Memos(ctx, owner, "a "))
-	add(l.Proposals(ctx, owner.Repo))
-	add(l.Fates(ctx, owner, time.Time{}))
-	add(l.Slots(ctx, owner, 9))
-	add(l.TakePost(ctx, time.Minute))
-	for _, since := range []time.Time{{}, at} {
-		tallies, err := l.Tallies(ctx, owner, since)
+	add(l.History(ctx, testLoop, "item"))
+	add(l.Last(ctx, testLoop))
+	add(l.OutOfQuota(ctx, testLoop))
+	add(l.Memos(ctx, testLoop, "a "))
+	add(l.GateCache().Passed(ctx, "g"))
+	add(l.PauseStore().Active(ctx, testLoop))
+	add(l.AuditStore().Get(ctx, testLoop.Repo, "s"))
+	add(l.AuditStore().List(ctx, testLoop.Repo))
+	add(l.ProposalStore().List(ctx, testLoop.Repo))
+	add(l.SlotStore().List(ctx, testLoop, 9))
+	add(l.NoticeQueue().Next(ctx, time.Minute))
+	add(l.Stats().RecentOutcomes(ctx, testLoop, 1, 2))
+	add(l.Stats().DailySpend(ctx, 2))
+	add(l.Stats().LoopSpend(ctx, testLoop))
+	add(l.Stats().Spent(ctx, testLoop, run.ScopeUser, run.PerMonth))
+	add(l.Stats().ProposalCounts(ctx, testLoop, time.Time{}))
+	for _, since := range []time.Time{{}, noon} {
+		tallies, err := l.Stats().Tallies(ctx, testLoop, since)
 		add(len(tallies), err)
 	}
-	packs := func() (all []ledger.Pack, err error) {
-		err = l.EachPack(ctx, "run0", func(p ledger.Pack) error { all = append(all, p); return nil })
-		return all, err
-	}
 	add(packs())
-	add(l.Prune(ctx, at.Add(time.Hour)))
+	add(l.Maintenance().Prune(ctx, noon.Add(time.Hour)))
 	add(packs())
-	add(nil, l.Shrink(ctx))
-	return answers
+	add(nil, l.Maintenance().Shrink(ctx))
+	return results
 }
 
-func TestEachQueryHasOneAnswerOnBothAndInACopy(t *testing.T) {
-	owner, at := ledger.Owner{Repo: "r", Loop: "l"}, time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
-	filled := func(open opener) *ledger.Ledger {
-		now, ticking := at, true
-		l := open(t, func() time.Time {
-			if ticking {
-				now = now.Add(time.Second)
-			}
-			return now
-		})
-		write(t, l, owner, at)
-		ticking = false
-		return l
+// filledLedger returns a ledger after [writeEverything]. Its clock advances with each reading, and then stops.
+func filledLedger(t *testing.T, newLedger newLedgerFunc) *ledger.Ledger {
+	t.Helper()
+	now := noon
+	tick := time.Second
+	l := newLedger(t, func() time.Time {
+		now = now.Add(tick)
+		return now
+	})
+	writeEverything(t, l)
+	tick = 0
+	return l
+}
+
+func testEnginesAndCopiesAgree(t *testing.T, server *postgresServer) {
+	original := filledLedger(t, testenv.Ledger)
+	copied := server.newLedger(t, func() time.Time { return noon.Add(time.Minute) })
+	if n, err := copied.Maintenance().CopyFrom(t.Context(), original); n != 5 || err != nil {
+		t.Fatalf("%d runs were copied, want 5: %v", n, err)
 	}
-	original, copied := filled(testenv.Ledger), onPostgres(t, func() time.Time { return at.Add(time.Minute) })
-	if n, err := copied.CopyFrom(t.Context(), original); n != 5 || err != nil {
-		t.Fatalf("%d runs copied: %v", n, err)
-	} else if _, err := copied.CopyFrom(t.Context(), original); err == nil {
-		t.Error("it was copied twice")
+	if _, err := copied.Maintenance().CopyFrom(t.Context(), original); err == nil {
+		t.Error("copying into a ledger that has runs succeeded")
 	}
-	want := read(t, original, owner, at)
-	for name, l := range map[string]*ledger.Ledger{"PostgreSQL": filled(onPostgres), "the copy": copied} {
-		for i, got := range read(t, l, owner, at) {
+	want := readEverything(t, original)
+	for name, l := range map[string]*ledger.Ledger{"PostgreSQL": filledLedger(t, server.newLedger), "a copy": copied} {
+		for i, got := range readEverything(t, l) {
 			if got != want[i] {
-				t.Errorf("answer %d of %s is %s, want %s", i, name, got, want[i])
+				t.Errorf("result %d of %s is %s, want %s", i, name, got, want[i])
 			}
 		}
 	}
 }
 
-func TestMachinesThatReserveTogetherKeepToTheirCap(t *testing.T) {
-	server, caps := testenv.Postgres(t), []run.Cap{{Scope: run.ScopeUser, Period: run.PerMonth, Amount: 100}}
-	var machines sync.WaitGroup
+func testConcurrentMachinesObeyTheCap(t *testing.T, server *postgresServer) {
+	_, url := server.newDatabase(t)
+	caps := []run.Cap{{Scope: run.ScopeUser, Period: run.PerMonth, Amount: 100}}
 	var l *ledger.Ledger
+	var writers []*ledger.RunWriter
 	for i := range 8 {
-		l, _ = connect(t, server, time.Now)
-		_, j := testenv.Begin(t, l, fmt.Sprint(i), "l")
+		l = openPostgres(t, url, time.Now)
+		_, w := testenv.Begin(t, l, fmt.Sprint(i), "l")
+		writers = append(writers, w)
+	}
+	var machines sync.WaitGroup
+	for _, w := range writers {
 		machines.Go(func() {
-			for err := error(nil); err == nil; {
-				_, _, err = reserve(t, j, caps, 1)
+			for {
+				if _, _, err := reserve(t, w, caps, 1); err != nil {
+					return
+				}
 			}
 		})
 	}
 	machines.Wait()
-	if spent, err := l.Spent(t.Context(), ledger.Owner{}, run.ScopeUser, run.PerMonth); spent != 100 {
+	if spent, err := l.Stats().Spent(t.Context(), ledger.Owner{}, run.ScopeUser, run.PerMonth); spent != 100 {
 		t.Errorf("%d of 100 is spent: %v", spent, err)
 	}
 }
 
-func TestALockHasOneHolderAndGoesWithARestart(t *testing.T) {
-	server := testenv.Postgres(t)
-	_, a := connect(t, server, time.Now)
-	_, b := connect(t, server, time.Now)
-	takes := func(locks *postgres.Locks) bool {
-		release, _ := locks.Try("x")
-		return release != nil
+// writeStep makes the writes of one step of a run.
+func writeStep(b *testing.B, w *ledger.RunWriter) error {
+	ctx := b.Context()
+	reservation, _, err := reserve(b, w, []run.Cap{{Scope: run.ScopeUser, Period: run.PerDay, Amount: run.Dollar}}, 1)
+	if err != nil {
+		return err
 	}
-	if !takes(a) || takes(a) || takes(b) || !a.Held("x") {
-		t.Fatal("a lock is not its first holder's alone")
-	}
-	server.Stop()
-	server.Start()
-	if a.Held("x") || b.Held("x") || !takes(b) {
-		t.Error("a lock has outlived its server")
-	}
+	settleErr := w.Settle(ctx, reservation, run.Bill{Cost: 1})
+	_, replyErr := w.Record(ctx, run.Key{}, run.Replied{})
+	_, stepErr := w.Record(ctx, run.Key{}, run.StepFinished{})
+	return errors.Join(settleErr, replyErr, stepErr, w.SavePack(ctx, ledger.Pack{Data: make([]byte, 2000)}))
 }
 
-// BenchmarkSharedSteps has eight machines make the writes of a step, and compares them with as many on SQLite.
+// timeSteps runs one run in each ledger concurrently, and returns how long they take together.
+func timeSteps(b *testing.B, ledgers []*ledger.Ledger, steps int) time.Duration {
+	var runs sync.WaitGroup
+	start := time.Now()
+	for _, l := range ledgers {
+		_, w := begin(b, l)
+		runs.Go(func() {
+			for range steps {
+				if err := writeStep(b, w); err != nil {
+					b.Error(err)
+				}
+			}
+		})
+	}
+	runs.Wait()
+	return time.Since(start)
+}
+
+// BenchmarkSharedSteps compares eight machines that write steps to PostgreSQL with eight runs on one SQLite file.
 func BenchmarkSharedSteps(b *testing.B) {
 	const machines, steps = 8, 25
-	server, file := testenv.Postgres(b), testenv.Ledger(b, time.Now)
-	caps := []run.Cap{{Scope: run.ScopeUser, Period: run.PerDay, Amount: run.Dollar}}
-	timed := func(open func() *ledger.Ledger) time.Duration {
-		var all sync.WaitGroup
-		began := time.Now()
-		for range machines {
-			_, j := testenv.Begin(b, open(), "r", "l")
-			all.Go(func() {
-				for range steps {
-					r, err := j.Reserve(b.Context(), caps, time.Minute, func(ledger.Room) (run.Money, error) { return 1, nil })
-					err = errors.Join(err, j.Settle(b.Context(), r, run.Bill{Cost: 1}))
-					_, replyErr := j.Record(b.Context(), run.Key{}, run.Replied{})
-					_, stepErr := j.Record(b.Context(), run.Key{}, run.StepFinished{})
-					if err := errors.Join(err, replyErr, stepErr, j.SavePack(b.Context(), ledger.Pack{Data: make([]byte, 2000)})); err != nil {
-						b.Error(err)
-					}
-				}
-			})
-		}
-		all.Wait()
-		return time.Since(began)
-	}
-	var pool []*ledger.Ledger
+	url := testenv.Postgres(b).Address
+	var onPostgres []*ledger.Ledger
 	for range machines {
-		l, _ := connect(b, server, time.Now)
-		pool = append(pool, l)
+		onPostgres = append(onPostgres, openPostgres(b, url, time.Now))
 	}
-	var shared, alone time.Duration
+	onSQLite := slices.Repeat([]*ledger.Ledger{testenv.Ledger(b, time.Now)}, machines)
+	var postgresTime, sqliteTime time.Duration
 	for b.Loop() {
-		shared += timed(func() *ledger.Ledger { pool = append(pool[1:], pool[0]); return pool[0] })
-		alone += timed(func() *ledger.Ledger { return file })
+		postgresTime += timeSteps(b, onPostgres, steps)
+		sqliteTime += timeSteps(b, onSQLite, steps)
 	}
-	b.ReportMetric(float64(b.N*machines*steps)/shared.Seconds(), "steps/s")
-	b.ReportMetric(float64(shared)/float64(alone), "of-sqlite")
+	b.ReportMetric(float64(b.N*machines*steps)/postgresTime.Seconds(), "steps/s")
+	b.ReportMetric(float64(postgresTime)/float64(sqliteTime), "of-sqlite")
 }

@@ -10,40 +10,44 @@ import (
 	"strings"
 )
 
-// LostError says that a ledger lacks what it once held, so its caps cannot be trusted.
+// LostError means that a ledger has lost data, so its record of spend cannot be trusted.
 type LostError struct {
-	// Ledger is the ledger's path, or its server.
+	// Ledger is the ledger's path, or a description of its server.
 	Ledger string
-	// Witness is the file that shows the loss. Removing it accepts the loss.
+	// Witness is the path of the witness file that revealed the loss. The user accepts the loss by removing that file.
 	Witness string
-	// problem completes a sentence about the ledger.
+	// problem completes a sentence whose subject is the ledger.
 	problem string
 }
 
 func (e *LostError) Error() string {
 	return fmt.Sprintf("the ledger %s %s, so Pawl cannot tell how much of each cap is spent. "+
-		"Restore the ledger, or remove %s to continue without the lost history and spend", e.Ledger, e.problem, e.Witness)
+		"Restore the ledger, or remove %s to continue without the lost history and spend",
+		e.Ledger, e.problem, e.Witness)
 }
 
-// A witness is a small file outside a ledger. Its existence shows that the ledger has existed, and it names the last
-// charge that this machine made there. Charges are never deleted, so a ledger without that charge has been emptied,
-// replaced or rolled back. The zero witness checks nothing.
+// SetWitness specifies the ledger's witness file on this machine, and returns a [*LostError] if that file shows that
+// the ledger has lost data. Every later reservation repeats the check. name is what errors call the ledger.
 //
-// The file is written after the commit and is not flushed. It can lag behind the ledger, but never lead it.
-type witness struct{ file, ledger string }
-
-// Location returns the host, port and database of a ledger on a server. Unlike the server's address, it stays the same
-// when a password or an option changes, so it can name the ledger's witness.
-func (l *Ledger) Location() string { return l.engine.Location }
-
-// SetWitness names the file that guards the ledger on this machine, and returns a [*LostError] if that file shows a
-// loss. Every later reservation repeats the check. name is what the error calls the ledger.
+// A ledger that is deleted or restored from an old backup would silently reset the spend caps. The witness file is a
+// small file outside the ledger that detects this. Its existence shows that the ledger has existed, and it contains
+// the ID of the last charge that this machine made. Charges are never deleted, so a ledger without that charge has been
+// emptied, replaced or rolled back.
 func (l *Ledger) SetWitness(ctx context.Context, file, name string) error {
-	l.witness = witness{file: file, ledger: name}
+	l.witness = witness{file: file, ledgerName: name}
 	if !l.witness.exists() {
 		l.witness.record("")
 	}
-	return l.witness.check(ctx, l.db)
+	return l.witness.check(ctx, l.db.pool)
+}
+
+// witness reads and writes a witness file. See [Ledger.SetWitness]. The zero witness checks nothing.
+//
+// The file is written after the commit and is not flushed, so it can be behind the ledger but never ahead of it.
+type witness struct {
+	file string
+	// ledgerName is what errors call the ledger.
+	ledgerName string
 }
 
 func (w witness) exists() bool {
@@ -51,38 +55,52 @@ func (w witness) exists() bool {
 	return err == nil
 }
 
-func (w witness) lost(problem string) error {
-	return &LostError{Ledger: w.ledger, Witness: w.file, problem: problem}
+// record writes the ID of a committed charge. It ignores errors, because they only leave the file behind the ledger.
+func (w witness) record(charge string) {
+	file, err := os.OpenFile(w.file, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return
+	}
+	_, _ = file.WriteString(witnessLine(charge))
+	_ = file.Close()
 }
 
-// witnessLine has a fixed length, so that it replaces the last one in place, even on a full disk.
+// witnessLine returns the content of a witness file: a checksum and the ID of a charge. The line has a fixed length,
+// so that it overwrites the previous line in place, which works even on a full disk.
 func witnessLine(charge string) string {
 	return fmt.Sprintf("%08x %-32s\n", crc32.ChecksumIEEE([]byte(charge)), charge)
 }
 
-// record notes a charge that is committed. A failure only leaves the witness behind, so it does not fail the call.
-func (w witness) record(charge string) {
-	if file, err := os.OpenFile(w.file, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-		_, _ = file.WriteString(witnessLine(charge))
-		_ = file.Close()
-	}
-}
-
+// check returns a [*LostError] if the ledger does not have the charge that the file records.
 func (w witness) check(ctx context.Context, q querier) error {
 	data, err := os.ReadFile(w.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, charge, _ := strings.Cut(strings.TrimSpace(string(data)), " ")
 	if charge == "" || string(data) != witnessLine(charge) {
-		return nil // There is no charge yet, or a power cut or a concurrent write has torn the line.
+		return nil // There is no charge yet, or a power cut or a concurrent write has left the line incomplete.
 	}
-	var found bool
 	const query = `SELECT EXISTS (SELECT 1 FROM charges WHERE id = $1) AND EXISTS (SELECT 1 FROM spend)`
-	if err := q.QueryRowContext(ctx, query, charge).Scan(&found); err != nil || found {
+	var found bool
+	if err := q.QueryRowContext(ctx, query, charge).Scan(&found); err != nil {
 		return err
 	}
-	return w.lost("lacks the last model call that this machine recorded in it")
+	if !found {
+		return w.lostError("is missing the last model call that this machine recorded in it")
+	}
+	return nil
+}
+
+func (w witness) lostError(problem string) error {
+	return &LostError{Ledger: w.ledgerName, Witness: w.file, problem: problem}
+}
+
+// damagedError describes a corrupt ledger, and how to continue without it.
+func (w witness) damagedError(cause error) error {
+	return fmt.Errorf("the ledger %s is damaged: %w. Restore the ledger, "+
+		"or move it away and remove %s to continue without its history and spend", w.ledgerName, cause, w.file)
 }

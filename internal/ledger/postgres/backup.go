@@ -11,8 +11,9 @@ import (
 	"pawl/internal/ledger"
 )
 
-// backUp copies the ledger into a schema of the same database, like public_format_7. The copy is a complete ledger of
-// that format, so renaming the schema restores it. It stays on the server because a worker's disk is disposable.
+// backUp copies the ledger into a schema of the same database, such as public_format_7. The copy is a complete ledger
+// of that format, so renaming the schema restores it. The copy stays on the server because a worker's disk is
+// disposable.
 func backUp(ctx context.Context, conn *pgx.Conn, format int64) error {
 	var schema string
 	if err := conn.QueryRow(ctx, `SELECT current_schema()`).Scan(&schema); err != nil {
@@ -33,15 +34,24 @@ func backUp(ctx context.Context, conn *pgx.Conn, format int64) error {
 	// The snapshot makes the copy consistent while workers of the older version still write.
 	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) error {
 		for _, table := range ledger.Tables() {
-			var exists bool
-			err := tx.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL`, backup+"."+table).Scan(&exists)
-			if exists {
-				_, err = tx.Exec(ctx, `INSERT INTO `+backup+`.`+table+` SELECT * FROM `+table)
-			}
-			if err != nil {
+			if err := copyTable(ctx, tx, table, backup+"."+table); err != nil {
 				return fmt.Errorf("copying %s: %w", table, err)
 			}
 		}
 		return nil
 	})
+}
+
+// copyTable copies the rows of a table. It does nothing if the target does not exist, because an older format does not
+// have every table.
+func copyTable(ctx context.Context, tx pgx.Tx, source, target string) error {
+	var exists bool
+	if err := tx.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL`, target).Scan(&exists); err != nil {
+		return err
+	}
+	if !exists {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `INSERT INTO `+target+` SELECT * FROM `+source)
+	return err
 }

@@ -9,84 +9,112 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Locks are advisory locks, all on one session. A process loses them if it dies, is frozen or is cut off for [MaxSilence], and when the server restarts.
+// Locks is a set of named advisory locks, which all use one session. A process loses its locks when it dies, when it is
+// frozen or disconnected for [MaxSilence], and when the server restarts.
 type Locks struct {
-	config *pgx.ConnConfig
-	stop   context.CancelFunc
+	config        *pgx.ConnConfig
+	stopKeepAlive context.CancelFunc
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	// conn is the current session. It is nil before the first use and after a failure.
 	conn *pgx.Conn
-	// held has the session that took each lock.
+	// held maps the name of each lock to the session that acquired it. The lock is lost if that session is not conn.
 	held map[string]*pgx.Conn
 }
 
 func newLocks(config *pgx.ConnConfig) *Locks {
-	ctx, stop := context.WithCancel(context.Background())
-	l := &Locks{config: config.Copy(), stop: stop, held: map[string]*pgx.Conn{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &Locks{config: config.Copy(), stopKeepAlive: cancel, held: map[string]*pgx.Conn{}}
 	l.config.RuntimeParams["idle_session_timeout"] = fmt.Sprint(MaxSilence.Milliseconds())
-	go func() {
-		for tick := time.Tick(MaxSilence / 5); ctx.Err() == nil; <-tick {
-			l.Held("")
-		}
-	}()
+	go l.keepAlive(ctx)
 	return l
 }
 
-// ask puts a question to the session, and gives up one that fails. The caller holds mu.
-func (l *Locks) ask(query, name string) (yes bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), MaxSilence)
-	defer cancel()
-	if l.conn == nil {
-		if l.conn, err = pgx.ConnectConfig(ctx, l.config); err != nil {
-			return false, err
+// keepAlive uses the session regularly until ctx is done, so that the server does not end it for being idle.
+func (l *Locks) keepAlive(ctx context.Context) {
+	ticker := time.NewTicker(MaxSilence / 5)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			l.mu.Lock()
+			l.ping()
+			l.mu.Unlock()
 		}
 	}
-	if err = l.conn.QueryRow(ctx, query, name).Scan(&yes); err != nil {
-		_ = l.conn.Close(ctx) // It is broken.
-		l.conn = nil
-	}
-	return yes, err
 }
 
-// Try takes a lock if it is free. release is nil if it is not.
+// Try acquires a lock without waiting. If the lock is not free, release is nil.
 func (l *Locks) Try(name string) (release func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The server would grant a session its own lock again.
 	if l.held[name] != nil {
-		return nil, nil
-	} else if free, err := l.ask(`SELECT pg_try_advisory_lock(hashtextextended($1, 0))`, name); !free {
+		return nil, nil // The server would grant the lock to the same session a second time.
+	}
+	acquired, err := l.queryBool(`SELECT pg_try_advisory_lock(hashtextextended($1, 0))`, name)
+	if err != nil || !acquired {
 		return nil, err
 	}
 	l.held[name] = l.conn
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.conn != nil && l.held[name] == l.conn {
-			_, _ = l.ask(`SELECT pg_advisory_unlock(hashtextextended($1, 0))`, name) // If that fails, the lock goes with the session.
-		}
-		delete(l.held, name)
-	}, nil
+	return func() { l.release(name) }, nil
 }
 
-// Held reports whether a lock that was taken here has not been lost since. Asking keeps the session alive.
+func (l *Locks) release(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil && l.held[name] == l.conn {
+		// If the query fails, the session ends, which also releases the lock.
+		_, _ = l.queryBool(`SELECT pg_advisory_unlock(hashtextextended($1, 0))`, name)
+	}
+	delete(l.held, name)
+}
+
+// Held reports whether this process has acquired a lock and has not lost it since.
 func (l *Locks) Held(name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conn == nil {
-		return false
-	}
-	alive, _ := l.ask(`SELECT $1::text IS NOT NULL`, name) // An error is a no.
-	return alive && l.held[name] == l.conn
+	return l.ping() && l.held[name] == l.conn
 }
 
-// Close ends the session.
+// Close ends the session, which releases all locks.
 func (l *Locks) Close() {
-	l.stop()
+	l.stopKeepAlive()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn != nil {
-		_ = l.conn.Close(context.Background()) // The server ends it in any case.
+		_ = l.conn.Close(context.Background()) // The server ends the session even if this fails.
 		l.conn = nil
 	}
+}
+
+// ping reports whether there is a session and the server still answers on it. The caller must hold l.mu.
+func (l *Locks) ping() bool {
+	if l.conn == nil {
+		return false
+	}
+	_, err := l.queryBool(`SELECT TRUE`)
+	return err == nil
+}
+
+// queryBool runs a query that returns a boolean. It starts a session if there is none, and closes the session if the
+// query fails. The caller must hold l.mu.
+func (l *Locks) queryBool(query string, args ...any) (bool, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), MaxSilence)
+	defer cancel()
+	if l.conn == nil {
+		conn, err := pgx.ConnectConfig(ctx, l.config)
+		if err != nil {
+			return false, err
+		}
+		l.conn = conn
+	}
+	var result bool
+	if err := l.conn.QueryRow(ctx, query, args...).Scan(&result); err != nil {
+		_ = l.conn.Close(ctx) // The connection is already broken.
+		l.conn = nil
+		return false, err
+	}
+	return result, nil
 }

@@ -1,4 +1,4 @@
-// Package postgres keeps the ledger, and the locks of those who share it, on PostgreSQL.
+// Package postgres stores the ledger on a PostgreSQL server, and provides locks to the machines that share it.
 package postgres
 
 import (
@@ -16,22 +16,29 @@ import (
 	"pawl/internal/ledger"
 )
 
-// MaxSilence is how long a process may be silent before the server ends its sessions, and with them its locks and its transaction.
+// MaxSilence is how long a process may be silent before the server ends its sessions, which releases the process's
+// locks and rolls back its transaction.
 const MaxSilence = 10 * time.Second
 
-// begin makes one transaction write at a time, as with SQLite, which makes them serializable.
-const begin = `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`
+// maxConns is the size of the ledger's connection pool.
+const maxConns = 4
 
-// Open returns the ledger at an address, which it creates if need be, and its locks. Closing the locks lets go of them.
-func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Ledger, *Locks, error) {
-	config, err := pgx.ParseConfig(address)
+// takeWriteLock starts each transaction. It lets only one transaction write at a time, as SQLite does, which makes
+// transactions serializable.
+const takeWriteLock = `SELECT pg_advisory_xact_lock(hashtextextended('pawl ledger', 0))`
+
+// Open returns the ledger at a database URL, and the locks on the same database. It creates the ledger's tables if
+// necessary. The caller must close both the ledger and the locks.
+func Open(ctx context.Context, url string, now func() time.Time) (*ledger.Ledger, *Locks, error) {
+	config, err := pgx.ParseConfig(url)
 	if err != nil {
-		return nil, nil, errors.New("`database` is not an address like postgres://USER@HOST/NAME") // The error may hold the password.
+		// The parser's error is omitted because it may contain the password.
+		return nil, nil, errors.New("`database` is not a URL like postgres://USER@HOST/NAME")
 	}
 	config.ConnectTimeout = MaxSilence
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(MaxSilence.Milliseconds())
 	locks := newLocks(config)
-	l, err := open(ctx, config, now)
+	l, err := openLedger(ctx, config, now)
 	if err != nil {
 		locks.Close()
 		return nil, nil, fmt.Errorf("the ledger on %s does not open: %w", config.Host, err)
@@ -39,13 +46,14 @@ func Open(ctx context.Context, address string, now func() time.Time) (*ledger.Le
 	return l, locks, nil
 }
 
-func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*ledger.Ledger, error) {
+func openLedger(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*ledger.Ledger, error) {
 	config.AfterConnect = applySettings
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close(ctx)
+	// Only one process at a time may migrate the schema. Closing conn releases this lock.
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtextextended('pawl schema', 0))`); err != nil {
 		return nil, err
 	}
@@ -53,12 +61,15 @@ func open(ctx context.Context, config *pgx.ConnConfig, now func() time.Time) (*l
 		return nil, err
 	}
 	database := cmp.Or(config.Database, config.User) // The server's default is the user's name.
-	location := fmt.Sprintf("%s:%d/%s", strings.ToLower(config.Host), config.Port, database)
-	engine := ledger.Engine{Name: goose.DialectPostgres, Begin: begin, Location: location}
-	engine.BackUp = func(ctx context.Context, format int64) error { return backUp(ctx, conn, format) }
+	engine := ledger.Engine{
+		Name:     goose.DialectPostgres,
+		Begin:    takeWriteLock,
+		Location: fmt.Sprintf("%s:%d/%s", strings.ToLower(config.Host), config.Port, database),
+		BackUp:   func(ctx context.Context, format int64) error { return backUp(ctx, conn, format) },
+	}
 	db := stdlib.OpenDB(*config)
-	db.SetMaxOpenConns(4)
-	db.SetMaxIdleConns(4)
+	db.SetMaxOpenConns(maxConns)
+	db.SetMaxIdleConns(maxConns)
 	l, err := ledger.Open(ctx, db, engine, now)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -26,13 +26,24 @@ func administer(t *testing.T, server *testenv.Server, statements ...string) {
 	}
 }
 
-func connect(t *testing.T, address string) (*ledger.Ledger, error) {
+func connect(t *testing.T, server *testenv.Server) (*ledger.Ledger, *Locks) {
 	t.Helper()
-	l, locks, err := Open(t.Context(), address, time.Now)
-	if err == nil {
-		t.Cleanup(func() { locks.Close(); l.Close() })
+	l, locks, err := Open(t.Context(), server.Address, time.Now)
+	testenv.Must(t, err)
+	t.Cleanup(func() {
+		locks.Close()
+		l.Close()
+	})
+	return l, locks
+}
+
+// checkRejected checks that opening the ledger fails with an error that mentions a setting.
+func checkRejected(t *testing.T, server *testenv.Server, setting string) {
+	t.Helper()
+	_, _, err := Open(t.Context(), server.Address, time.Now)
+	if err == nil || !strings.Contains(err.Error(), setting) {
+		t.Errorf("got %v, want an error about %s", err, setting)
 	}
-	return l, err
 }
 
 // reserveTogether has eight machines spend the cap of a repository, and checks that they spend exactly that.
@@ -41,19 +52,17 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 	// Each machine has its own loop, because writing to a shared row would expose a stale snapshot.
 	caps := []run.Cap{{Scope: run.ScopeRepo, Period: run.PerMonth, Amount: 40}}
 	var l *ledger.Ledger
-	var journals []*ledger.RunWriter
+	var writers []*ledger.RunWriter
 	for i := range 8 {
-		var err error
-		l, err = connect(t, server.Address)
-		testenv.Must(t, err)
-		_, j := testenv.Begin(t, l, repo, fmt.Sprint(i))
-		journals = append(journals, j)
+		l, _ = connect(t, server)
+		_, w := testenv.Begin(t, l, repo, fmt.Sprint(i))
+		writers = append(writers, w)
 	}
 	var machines sync.WaitGroup
-	for _, j := range journals {
+	for _, w := range writers {
 		machines.Go(func() {
 			for free := run.Money(1); free > 0; {
-				_, err := j.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
+				_, err := w.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
 					free = room.Free
 					return min(1, free), nil
 				})
@@ -65,16 +74,18 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 		})
 	}
 	machines.Wait()
-	if spent, err := l.Spent(t.Context(), ledger.Owner{Repo: repo}, run.ScopeRepo, run.PerMonth); spent != 40 {
+	spent, err := l.Stats().Spent(t.Context(), ledger.Owner{Repo: repo}, run.ScopeRepo, run.PerMonth)
+	if spent != 40 {
 		t.Errorf("%d of 40 is spent: %v", spent, err)
 	}
 }
 
-func TestServerSettings(t *testing.T) {
+// TestServer's subtests share a server, and run in order because they change its settings.
+func TestServer(t *testing.T) {
 	server := testenv.Postgres(t)
 
 	for _, isolation := range []string{"repeatable read", "serializable"} {
-		t.Run("the cap holds with "+isolation, func(t *testing.T) {
+		t.Run("the cap is enforced with "+isolation, func(t *testing.T) {
 			administer(t, server, `ALTER DATABASE postgres SET default_transaction_isolation = '`+isolation+`'`)
 			reserveTogether(t, server, isolation)
 		})
@@ -84,15 +95,14 @@ func TestServerSettings(t *testing.T) {
 		for setting, want := range map[string]string{
 			"off": "on", "local": "on", "remote_write": "on", "remote_apply": "remote_apply",
 		} {
-			// The trigger sees the setting of the very transaction that makes a reservation.
+			// The trigger sees the setting inside the transaction that makes a reservation.
 			administer(t, server, `ALTER ROLE pawl SET synchronous_commit = `+setting, `
 				CREATE OR REPLACE FUNCTION inspect() RETURNS trigger LANGUAGE plpgsql AS $$
 				BEGIN RAISE 'commits are <%>', current_setting('synchronous_commit'); END $$;
 				CREATE OR REPLACE TRIGGER inspect BEFORE INSERT ON charges FOR EACH ROW EXECUTE FUNCTION inspect()`)
-			l, err := connect(t, server.Address)
-			testenv.Must(t, err)
-			_, j := testenv.Begin(t, l, "r", "l")
-			_, err = j.Reserve(t.Context(), nil, time.Minute, func(ledger.Room) (run.Money, error) { return 0, nil })
+			l, _ := connect(t, server)
+			_, w := testenv.Begin(t, l, "r", "l")
+			_, err := w.Reserve(t.Context(), nil, time.Minute, func(ledger.Room) (run.Money, error) { return 0, nil })
 			if err == nil || !strings.Contains(err.Error(), "<"+want+">") {
 				t.Errorf("with synchronous_commit = %s: got %v, want <%s>", setting, err, want)
 			}
@@ -100,24 +110,35 @@ func TestServerSettings(t *testing.T) {
 	})
 
 	t.Run("a search path does not start a second ledger", func(t *testing.T) {
-		administer(t, server, `CREATE SCHEMA pawl`) // The default path starts with the schema that has the role's name.
-		defer administer(t, server, `DROP SCHEMA pawl CASCADE`, `ALTER ROLE pawl RESET search_path`)
-		administer(t, server, `ALTER ROLE pawl SET search_path = pawl`)
-		if _, err := connect(t, server.Address); err == nil || !strings.Contains(err.Error(), "search_path") {
-			t.Errorf("got %v", err)
-		}
+		administer(t, server, `CREATE SCHEMA pawl`, `ALTER ROLE pawl SET search_path = pawl`)
+		defer administer(t, server, `DROP SCHEMA pawl CASCADE`)
+		checkRejected(t, server, "search_path")
+		// The default path also starts with the schema that has the role's name.
 		administer(t, server, `ALTER ROLE pawl RESET search_path`)
-		if _, err := connect(t, server.Address); err == nil || !strings.Contains(err.Error(), "search_path") {
-			t.Errorf("with the default path: got %v", err)
+		checkRejected(t, server, "search_path")
+	})
+
+	t.Run("a lock has one holder and is lost in a restart", func(t *testing.T) {
+		_, a := connect(t, server)
+		_, b := connect(t, server)
+		acquires := func(locks *Locks) bool {
+			release, _ := locks.Try("x")
+			return release != nil
+		}
+		if !acquires(a) || acquires(a) || acquires(b) || !a.Held("x") {
+			t.Fatal("the first holder does not hold the lock exclusively")
+		}
+		server.Stop()
+		server.Start()
+		if a.Held("x") || b.Held("x") || !acquires(b) {
+			t.Error("a lock has survived the restart")
 		}
 	})
 
-	t.Run("a server that does not flush is refused", func(t *testing.T) {
+	t.Run("a server that does not flush is rejected", func(t *testing.T) {
 		administer(t, server, `ALTER SYSTEM SET fsync = off`)
 		server.Stop()
 		server.Start()
-		if _, err := connect(t, server.Address); err == nil || !strings.Contains(err.Error(), "fsync") {
-			t.Errorf("got %v", err)
-		}
+		checkRejected(t, server, "fsync")
 	})
 }

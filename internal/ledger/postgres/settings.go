@@ -15,7 +15,8 @@ const sessionSettings = `
 	-- and so misses the reservations that were made while it waited.
 	SET default_transaction_isolation = 'read committed';
 	-- A reservation must survive a crash, and a failover to a synchronous standby. Only remote_apply is stronger.
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
+	SELECT set_config('synchronous_commit', 'on', false)
+	WHERE current_setting('synchronous_commit') <> 'remote_apply';
 	-- Every write waits for the ledger's lock, including a stop and a pause.
 	SET lock_timeout = 0;
 	-- The session that holds the schema's lock is idle during a migration.
@@ -25,29 +26,27 @@ func applySettings(ctx context.Context, conn *pgconn.PgConn) error {
 	return conn.Exec(ctx, sessionSettings).Close()
 }
 
-// checkServer refuses the settings that a session cannot override.
+// checkServer returns an error if a setting that a session cannot override is unsafe for the ledger.
 func checkServer(ctx context.Context, conn *pgx.Conn) error {
-	var (
-		bytewise, flushes bool
-		elsewhere         string
-	)
+	var sortsByBytes, flushes bool
+	var otherSchema string // This is set if the ledger's tables exist, but not in the current schema.
 	err := conn.QueryRow(ctx, `
 		WITH ledgers AS (SELECT schemaname FROM pg_tables WHERE tablename = 'green_bases')
 		SELECT 'Z' < 'a' AND 'z' < '~', current_setting('fsync')::boolean,
 			(SELECT COALESCE(MIN(schemaname::text), '') FROM ledgers
 				WHERE NOT EXISTS (SELECT FROM ledgers WHERE schemaname = current_schema()))`,
-	).Scan(&bytewise, &flushes, &elsewhere)
+	).Scan(&sortsByBytes, &flushes, &otherSchema)
 	switch {
 	case err != nil:
 		return err
-	case !bytewise:
-		return errors.New("it must order text by its bytes: " +
+	case !sortsByBytes:
+		return errors.New("the database must order text by its bytes: " +
 			"make it with `createdb --template=template0 --locale=C --encoding=UTF8`")
 	case !flushes:
 		return errors.New("the server has `fsync = off`, so a power cut could erase recorded spend: turn fsync on")
-	case elsewhere != "":
+	case otherSchema != "":
 		return fmt.Errorf("the database has a ledger in the schema %q, and a second one would split the caps: "+
-			"put that schema first in the role's search_path", elsewhere)
+			"put that schema first in the role's search_path", otherSchema)
 	}
 	return nil
 }

@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"pawl/internal/run"
+)
+
+// Room is the money that is left under the tightest of a run's caps.
+type Room struct {
+	// Free is the amount that can be reserved now.
+	Free run.Money
+	// MaxAvailable is the amount that would be free if every call in flight turned out to cost nothing.
+	MaxAvailable run.Money
+	// Cap is the cap with the smallest MaxAvailable.
+	Cap run.Cap
+}
+
+// usage is the money that counts against a cap.
+type usage struct {
+	// spent includes the reservations of calls in flight.
+	spent run.Money
+	// inFlight is the sum of the open reservations whose deadline has not passed.
+	inFlight run.Money
+}
+
+func (u usage) roomUnder(c run.Cap) Room {
+	left := c.Amount - c.JudgeReserve - u.spent
+	return Room{Free: max(0, left), MaxAvailable: max(0, left+u.inFlight), Cap: c}
+}
+
+// Room returns the money that is left under a cap on a day, a week or a month.
+func (l *Ledger) Room(ctx context.Context, owner Owner, c run.Cap) (Room, error) {
+	used, err := periodUsage(ctx, l.db.pool, owner, c.Scope, c.Period, l.db.now())
+	return used.roomUnder(c), err
+}
+
+// room returns the money that is left under all of the caps. Without a cap, there is no room.
+func (w *RunWriter) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Room, error) {
+	var tightest Room
+	for i, c := range caps {
+		used, err := w.usage(ctx, tx, c, now)
+		if err != nil {
+			return Room{}, err
+		}
+		room := used.roomUnder(c)
+		if i == 0 || room.Free < tightest.Free {
+			tightest.Free = room.Free
+		}
+		if i == 0 || room.MaxAvailable < tightest.MaxAvailable {
+			tightest.MaxAvailable, tightest.Cap = room.MaxAvailable, c
+		}
+	}
+	return tightest, nil
+}
+
+// usage returns the money that counts against one of the run's caps.
+func (w *RunWriter) usage(ctx context.Context, tx *sql.Tx, c run.Cap, now time.Time) (usage, error) {
+	var used usage
+	switch {
+	case c.Task != "":
+		// A task makes one call at a time, so it has no call in flight.
+		err := tx.QueryRowContext(ctx,
+			`SELECT COALESCE(SUM(cost), 0) FROM charges WHERE run = $1 AND task = $2 AND task <> ''`,
+			w.id, c.Task).Scan(&used.spent)
+		return used, err
+	case c.Period == run.PerRun:
+		err := tx.QueryRowContext(ctx, `
+			SELECT cost, (SELECT COALESCE(SUM(cost), 0) FROM charges
+				WHERE run = $1 AND state = 'open' AND deadline > $2)
+			FROM runs WHERE id = $1`,
+			w.id, now.UnixMilli()).Scan(&used.spent, &used.inFlight)
+		return used, err
+	default:
+		return periodUsage(ctx, tx, w.owner, c.Scope, c.Period, now)
+	}
+}
+
+// periodUsage returns the money that a scope has used in the current day, week or month.
+func periodUsage(
+	ctx context.Context, q querier, owner Owner, scope run.Scope, period run.Period, now time.Time,
+) (usage, error) {
+	const inScope = `($1 = 'user' OR repo = $2) AND ($1 <> 'loop' OR loop = $3)`
+	start, _ := period.Bounds(now)
+	var used usage
+	err := q.QueryRowContext(ctx, `SELECT
+		(SELECT COALESCE(SUM(cost), 0) FROM spend WHERE `+spentSince("$4", "$6")+` AND `+inScope+`),
+		(SELECT COALESCE(SUM(charges.cost), 0) FROM charges JOIN runs ON runs.id = charges.run
+			WHERE state = 'open' AND at >= $4 AND deadline > $5 AND `+inScope+`)`,
+		scope, owner.Repo, owner.Loop, start.UnixMilli(), now.UnixMilli(), run.LatestValidTime(now).UnixMilli(),
+	).Scan(&used.spent, &used.inFlight)
+	return used, err
+}

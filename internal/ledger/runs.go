@@ -1,0 +1,141 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"pawl/internal/run"
+)
+
+// ErrNoRun means that no run has the given ID.
+var ErrNoRun = errors.New("there is no run")
+
+// selectRuns starts a query whose rows [scanRun] reads.
+const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, cache_read, cache_write,
+	COALESCE((SELECT fate FROM proposals WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch), '')
+	FROM runs `
+
+// scanRun decodes a run's summary, and adds the values that are stored in columns because no event changes them.
+func scanRun(rows *sql.Rows) (run.Run, error) {
+	var summary []byte
+	var columns run.Run
+	err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated,
+		&columns.Tokens.Input, &columns.Tokens.Output, &columns.Tokens.CacheRead, &columns.Tokens.CacheWrite,
+		&columns.ProposalStatus)
+	if err != nil {
+		return run.Run{}, err
+	}
+	var r run.Run
+	if err := json.Unmarshal(summary, &r); err != nil {
+		return run.Run{}, err
+	}
+	r.Pruned = columns.Pruned
+	r.Cost = columns.Cost
+	r.Estimated = columns.Estimated
+	r.Tokens = columns.Tokens
+	r.ProposalStatus = columns.ProposalStatus
+	return r, nil
+}
+
+// Find returns the one run whose ID starts with prefix.
+func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
+	runs, err := collect(ctx, l.db, scanRun,
+		selectRuns+`WHERE id >= $1 AND id < $1 || '~' LIMIT 2`, strings.ToLower(string(prefix)))
+	switch {
+	case err != nil:
+		return run.Run{}, err
+	case len(runs) == 0 || prefix == "":
+		return run.Run{}, fmt.Errorf("%w %q: `pawl runs` lists them", ErrNoRun, prefix)
+	case len(runs) > 1:
+		return run.Run{}, fmt.Errorf("more than one run starts with %q: give more of the id", prefix)
+	}
+	return runs[0], nil
+}
+
+// Page is a filter that selects runs. An empty field matches all runs.
+type Page struct {
+	Owner
+	Outcome run.Outcome
+	Reason  run.Reason
+	// Standing omits the runs that a later run of the same loop has superseded.
+	Standing bool
+	// Since selects the runs that began at or after this time.
+	Since time.Time
+	// Before selects the runs that began before this time.
+	Before time.Time
+	// Limit is the maximum number of runs. It must be set.
+	Limit int
+}
+
+// Page returns the runs that match a filter, newest first.
+func (l *Ledger) Page(ctx context.Context, filter Page) ([]run.Run, error) {
+	before := int64(math.MaxInt64)
+	if !filter.Before.IsZero() {
+		before = filter.Before.UnixMicro()
+	}
+	where := `WHERE ` + equalsUnlessEmpty("repo", "$1", filter.Repo) +
+		` AND ` + equalsUnlessEmpty("loop", "$2", filter.Loop) +
+		` AND ` + equalsUnlessEmpty("outcome", "$3", string(filter.Outcome)) +
+		` AND started >= $4 AND started < $5`
+	if filter.Standing {
+		// Only the newest 400 matches are examined, so that the query stays fast in a large ledger.
+		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
+			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
+				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
+					AND (later.outcome <> 'skipped' OR later.reason = 'no-work')))`
+	}
+	return collect(ctx, l.db, scanRun, selectRuns+where+` AND ($6 = '' OR reason = $6) ORDER BY started DESC LIMIT $7`,
+		filter.Repo, filter.Loop, filter.Outcome, sinceMicro(filter.Since), before, filter.Reason, filter.Limit)
+}
+
+// equalsUnlessEmpty returns an SQL condition that compares a column with a placeholder, or that is always true if the
+// placeholder's value is empty. Choosing here, instead of with OR in the query, lets the database use an index.
+func equalsUnlessEmpty(column, placeholder, value string) string {
+	if value == "" {
+		return placeholder + ` = ''`
+	}
+	return column + ` = ` + placeholder
+}
+
+// sinceMicro returns a lower bound on a time in microseconds. The zero time becomes 0, which matches everything.
+func sinceMicro(t time.Time) int64 { return max(0, t.UnixMicro()) }
+
+// Runs returns up to limit runs, newest first. An empty field of owner matches all runs.
+func (l *Ledger) Runs(ctx context.Context, owner Owner, limit int) ([]run.Run, error) {
+	return l.Page(ctx, Page{Owner: owner, Limit: limit})
+}
+
+// Running returns the runs that have not ended, whether or not their processes are alive.
+func (l *Ledger) Running(ctx context.Context) ([]run.Run, error) {
+	return collect(ctx, l.db, scanRun, selectRuns+`WHERE outcome = 'running'`)
+}
+
+// OutOfQuota returns an owner's runs that wait for their quota to be renewed.
+func (l *Ledger) OutOfQuota(ctx context.Context, owner Owner) ([]run.Run, error) {
+	return collect(ctx, l.db, scanRun,
+		selectRuns+`WHERE repo = $1 AND loop = $2 AND reason = 'quota'`, owner.Repo, owner.Loop)
+}
+
+// Events returns the events of a run whose numbers are greater than after, in order.
+func (l *Ledger) Events(ctx context.Context, id run.ID, after int64) ([]run.Event, error) {
+	return collect(ctx, l.db, scanEvent,
+		`SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`,
+		id, after)
+}
+
+func scanEvent(rows *sql.Rows) (e run.Event, err error) {
+	var at int64
+	var data []byte
+	if err := rows.Scan(&e.Seq, &at, &e.Task, &e.Round, &e.Step, &e.Iteration, &e.Kind, &data); err != nil {
+		return run.Event{}, err
+	}
+	e.At = time.UnixMilli(at).UTC()
+	e.Data, err = run.DecodeEventData(e.Kind, data)
+	return e, err
+}
