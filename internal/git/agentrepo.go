@@ -13,11 +13,14 @@ import (
 	"pawl/internal/disk"
 )
 
-// plantDecoy gives the checkout a .git of its own, so that status, diff, log
-// and commit work for the commands that run there. Pawl never runs git on it.
+// agentRepoConfig follows the format settings in the configuration of the agent's repository.
+const agentRepoConfig = "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n"
+
+// createAgentRepo creates a disposable .git directory inside the checkout, so that git's status, diff, log and commit
+// work for the commands that run there. Pawl itself never runs git on that directory.
 //
-// It has the history of the head commit, and no other object of the store.
-func (c *Checkout) plantDecoy(ctx context.Context) error {
+// The agent's repository has the history of the head commit, and no other object of the store.
+func (c *Checkout) createAgentRepo(ctx context.Context) error {
 	if err := c.shareHistory(ctx); err != nil {
 		return err
 	}
@@ -32,62 +35,63 @@ func (c *Checkout) plantDecoy(ctx context.Context) error {
 	files := map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         string(c.head) + "\n",
-		"config":                  formatConfig(format) + "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]\n\tauto = 0\n",
-		"objects/info/alternates": strings.Join(c.objects, "\n") + "\n",
-		"info/attributes":         rawBytes,
-		"info/exclude":            c.exclusions(),
+		"config":                  formatConfig(format) + agentRepoConfig,
+		"objects/info/alternates": joinLines(c.objectDirs),
+		"info/attributes":         rawAttributes,
+		"info/exclude":            c.excludePatterns(),
 		"index":                   string(index),
 	}
-	if ends := c.store.shallow(); ends != "" {
-		files["shallow"] = ends
+	if shallow := readShallow(c.store.dir); shallow != "" {
+		files["shallow"] = shallow
 	}
-	if err := disk.WriteFiles(filepath.Join(c.Dir, ".git"), files); err != nil {
+	if err := disk.WriteFiles(c.agentRepoDir(), files); err != nil {
 		return err
 	}
-	c.decoy, err = c.describeDecoy()
+	c.agentRepoState, err = describeGitDir(c.agentRepoDir())
 	return err
 }
 
-// Meddled reports whether a command has written to the checkout's own .git,
-// as a commit does, since the last reset.
-func (c *Checkout) Meddled() bool {
-	now, err := c.describeDecoy()
-	return err != nil || now != c.decoy
-}
-
-func (c *Checkout) describeDecoy() (string, error) {
-	var description strings.Builder
-	root := filepath.Join(c.Dir, ".git")
-	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, walkErr error) error {
-		// Even `git status` rewrites the index.
-		if walkErr != nil || entry.IsDir() || file == filepath.Join(root, "index") {
-			return walkErr
-		}
-		info, err := entry.Info()
-		if err == nil {
-			fmt.Fprintln(&description, file, info.Size(), info.ModTime().UnixNano())
-		}
-		return err
-	})
-	return description.String(), err
-}
-
-// Objects returns the folders that git commands in the checkout must be able to read. Reset sets them.
-func (c *Checkout) Objects() []string { return c.objects }
+func (c *Checkout) agentRepoDir() string { return filepath.Join(c.Dir, ".git") }
 
 // shareHistory finds the layers of the shared commit, and copies the rest of the head's history into the checkout.
 func (c *Checkout) shareHistory(ctx context.Context) error {
 	shared := cmp.Or(c.Shared, c.head)
-	layers, err := c.store.layers(ctx, shared)
+	dirs, err := newLayerCache(c.store).objectDirs(ctx, shared)
 	if err != nil {
 		return err
 	}
-	c.objects = nil
-	for _, layer := range layers {
-		c.objects = append(c.objects, c.store.layerDir(layer))
-	}
+	c.objectDirs = dirs
 	if c.head == shared {
 		return nil
 	}
-	return c.store.packInto(ctx, filepath.Join(c.Dir, ".git", "objects"), c.head, shared)
+	return writePack(ctx, c.store.git, filepath.Join(c.agentRepoDir(), "objects"), c.head, shared)
+}
+
+// Objects returns the directories that git commands in the checkout must be able to read. Reset sets them.
+func (c *Checkout) Objects() []string { return c.objectDirs }
+
+// Meddled reports whether a command has written to the .git directory inside the checkout since the last reset.
+// A commit does that, for example.
+func (c *Checkout) Meddled() bool {
+	state, err := describeGitDir(c.agentRepoDir())
+	return err != nil || state != c.agentRepoState
+}
+
+// describeGitDir lists the name, size and modification time of each file in a git directory.
+// It omits the index, because even `git status` rewrites that file.
+func describeGitDir(dir string) (string, error) {
+	var description strings.Builder
+	index := filepath.Join(dir, "index")
+	err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || file == index {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(&description, file, info.Size(), info.ModTime().UnixNano())
+		return nil
+	})
+	return description.String(), err
 }

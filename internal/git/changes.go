@@ -15,79 +15,124 @@ import (
 	"pawl/internal/disk"
 )
 
-// Limits on what is committed: for one file, and for all that one process adds to a checkout's checkpoints, each rewrite counted.
 const (
-	MaxFileBytes       = 10 << 20
+	// MaxFileBytes is the size of the largest file that is committed.
+	MaxFileBytes = 10 << 20
+	// MaxCheckpointBytes limits the bytes that one process adds to the checkpoints of a checkout.
+	// A file counts again each time that it changes.
 	MaxCheckpointBytes = 256 << 20
 )
 
-// changes are the differences of a working tree, sorted by what can be done with them.
-type changes struct {
-	removed, added []string
-	// skipped names each path that cannot be committed, with the reason.
-	skipped []string
-	size    int64
+// statusEntry is an entry in the output of `git status --porcelain`: a two-letter code, a space and a path.
+type statusEntry string
+
+func (e statusEntry) code() string { return string(e[:2]) }
+
+func (e statusEntry) path() string { return string(e[3:]) }
+
+func (e statusEntry) isUntracked() bool { return e.code() == "??" || e.code() == "!!" }
+
+func (e statusEntry) isDeleted() bool { return strings.Contains(e.code(), "D") }
+
+func (e statusEntry) isUnmerged() bool {
+	return strings.Contains(e.code(), "U") || e.code() == "AA" || e.code() == "DD"
 }
 
-func (c changes) empty() bool { return len(c.removed)+len(c.added) == 0 }
+// status lists the changed and untracked files of the working tree.
+func (r runner) status(ctx context.Context, options ...string) ([]statusEntry, error) {
+	args := []string{"status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"}
+	lines, err := r.list(ctx, append(args, options...)...)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]statusEntry, len(lines))
+	for i, line := range lines {
+		entries[i] = statusEntry(line)
+	}
+	return entries, nil
+}
 
-// sortChanges reads the entries of `git status --porcelain`. It takes files until room is used up.
-func sortChanges(ctx context.Context, git runner, entries, leave []string, room int64) changes {
+// changes are the changed paths of a working tree, classified by how they are committed.
+type changes struct {
+	removed []string
+	// added lists the new and the modified files.
+	added []string
+	// skipped describes each path that cannot be committed, with the reason.
+	skipped []string
+	// size is the number of bytes that the added files need in the repository.
+	size int64
+}
+
+func (c *changes) isEmpty() bool { return len(c.removed)+len(c.added) == 0 }
+
+func (c *changes) skip(path, reason string) {
+	c.skipped = append(c.skipped, fmt.Sprintf("%s (%s)", path, reason))
+}
+
+// classifyChanges decides how to commit each entry. It ignores the untracked paths that are in or under excluded, and
+// skips the files that do not fit into the remaining quota of bytes.
+func classifyChanges(ctx context.Context, git runner, entries []statusEntry, excluded []string, quota int64) changes {
 	var c changes
 	for _, entry := range entries {
-		status, path := entry[:2], entry[3:]
-		untracked := status == "??" || status == "!!"
-		if untracked && under(leave, strings.TrimSuffix(path, "/")) {
+		path := entry.path()
+		if entry.isUntracked() && isWithinAny(excluded, strings.TrimSuffix(path, "/")) {
 			continue
 		}
-		skip := func(why string) { c.skipped = append(c.skipped, fmt.Sprintf("%s (%s)", path, why)) }
 		file := filepath.Join(git.dir, path)
-		switch info, err := os.Lstat(file); {
+		info, err := os.Lstat(file)
+		switch {
 		case strings.HasSuffix(path, "/"):
-			skip("a nested repository")
-		case strings.Contains(status, "D"), os.IsNotExist(err), err == nil && info.Mode().Type()&^fs.ModeSymlink != 0:
+			c.skip(path, "a nested repository")
+		case entry.isDeleted(), os.IsNotExist(err), err == nil && !isFileOrLink(info.Mode()):
 			c.removed = append(c.removed, path)
 		case err != nil, info.Mode().IsRegular() && unix.Access(file, unix.R_OK) != nil:
-			skip("not readable")
-		case info.Size() > min(MaxFileBytes, room-c.size) && stored(ctx, git, path):
-			c.added = append(c.added, path) // A file that was only moved takes no room, and must not be half moved.
+			c.skip(path, "not readable")
+		case info.Size() > min(MaxFileBytes, quota-c.size) && hasContentOf(ctx, git, path):
+			// A file that was only moved needs no space, and skipping it would commit only half of the move.
+			c.added = append(c.added, path)
 		case info.Size() > MaxFileBytes:
-			skip("over " + humanize.IBytes(MaxFileBytes))
-		case c.size+info.Size() > room:
-			skip("the checkpoints have taken " + humanize.IBytes(MaxCheckpointBytes))
+			c.skip(path, "over "+humanize.IBytes(MaxFileBytes))
+		case c.size+info.Size() > quota:
+			c.skip(path, "the checkpoints have taken "+humanize.IBytes(MaxCheckpointBytes))
 		default:
-			c.added, c.size = append(c.added, path), c.size+info.Size()
+			c.added = append(c.added, path)
+			c.size += info.Size()
 		}
 	}
 	return c
 }
 
-// stored reports whether the repository has a file's content already.
-func stored(ctx context.Context, git runner, path string) bool {
+func isFileOrLink(mode fs.FileMode) bool { return mode.Type()&^fs.ModeSymlink == 0 }
+
+// isWithinAny reports whether path is one of dirs or is under one of them.
+func isWithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(dir, path) })
+}
+
+// hasContentOf reports whether the repository already has an object with the content of a file.
+func hasContentOf(ctx context.Context, git runner, path string) bool {
 	object, err := git.run(ctx, "hash-object", "--", path)
-	if err == nil {
-		_, err = git.run(ctx, "cat-file", "-e", object)
+	if err != nil {
+		return false
 	}
+	_, err = git.run(ctx, "cat-file", "-e", object)
 	return err == nil
 }
 
-// stage applies the changes to the index, and returns its tree. It names each
-// path, because `git add` would enter nested repositories and run their filters.
-func (c changes) stage(ctx context.Context, git runner) (string, error) {
+// stage applies the changes to the index, and returns the ID of the resulting tree. It passes each path to
+// `git update-index`, because `git add` would enter nested repositories and run their filters.
+func (c *changes) stage(ctx context.Context, git runner) (string, error) {
 	if len(c.removed) > 0 {
-		if _, err := git.feed(ctx, join(c.removed), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		_, err := git.runWithInput(ctx, joinNUL(c.removed), "update-index", "--force-remove", "-z", "--stdin")
+		if err != nil {
 			return "", err
 		}
 	}
 	if len(c.added) > 0 {
-		if _, err := git.feed(ctx, join(c.added), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+		_, err := git.runWithInput(ctx, joinNUL(c.added), "update-index", "--add", "--replace", "-z", "--stdin")
+		if err != nil {
 			return "", err
 		}
 	}
 	return git.run(ctx, "write-tree")
-}
-
-// under reports whether path is one of dirs or lies in one.
-func under(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(dir, path) })
 }

@@ -17,101 +17,114 @@ import (
 	"pawl/internal/run"
 )
 
-// statusTimeout bounds the look for changes, which a pipe named .gitignore would hold up for ever.
+// statusTimeout limits the search for changes, which a named pipe called .gitignore would block forever.
 const statusTimeout = 2 * time.Minute
 
-// Checkout is a folder that holds the files of one of the store's commits.
-// No command may be running in it while one of its methods is.
+// Checkout is a directory that contains the files of one of the store's commits.
+// No command may be running in the directory during a call to one of its methods.
 type Checkout struct {
-	// Dir holds the files.
+	// Dir is the directory that contains the files.
 	Dir string
-	// Ignore holds patterns that apply beside those of .gitignore. Set it before Reset.
+	// Ignore contains patterns that apply in addition to those of .gitignore. Set it before Reset.
 	Ignore string
-	// Shared is a commit whose history commands may read, and which is not copied for each reset.
-	// It is the head if it is empty. Set it before Reset.
+	// Shared is a commit whose history commands read from a shared cache, so that each reset need not copy it.
+	// It defaults to the head commit. Set it before Reset.
 	Shared run.Commit
 
-	store  *Store
+	store *Store
+	// gitDir is the real git directory, which commands cannot reach.
 	gitDir string
 	git    runner
 	head   run.Commit
-	// own are untracked paths that belong to the checkout, not to the change made in it.
-	own  []string
-	room int64
-	// decoy describes the .git inside Dir as it was made.
-	decoy string
-	// objects are the layers that the decoy borrows.
-	objects []string
-	// clean is the last look that found nothing to commit. crowded means that there are too many files for a glance.
-	clean   look
-	crowded bool
+	// preserved lists the untracked paths that belong to the checkout, not to the change that is made in it.
+	preserved []string
+	// quota is the number of bytes that checkpoints may still add.
+	quota int64
+
+	// agentRepoState describes the .git directory inside Dir as the last reset left it.
+	agentRepoState string
+	// objectDirs are the history layers that the .git directory inside Dir uses as alternates.
+	objectDirs []string
+
+	// lastClean is the last status check that found nothing to commit.
+	lastClean cleanStatus
+	// large is true if there are too many files for the stat cache.
+	large bool
 }
 
-// look is what was asked of the files, their glance, and what had to be skipped.
-type look struct {
-	ignoredToo bool
-	glance     string
-	skipped    []string
-}
-
-// Checkout returns the checkout whose files are in dir and whose index is in gitDir. Reset it first.
+// Checkout returns a checkout whose files are in dir and whose index is in gitDir. Call Reset before using it.
 func (s *Store) Checkout(dir, gitDir string) *Checkout {
-	git := runner{dir: dir, env: s.git.env}.with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir)
-	return &Checkout{Dir: dir, store: s, gitDir: gitDir, git: git, room: MaxCheckpointBytes}
+	return &Checkout{
+		Dir:    dir,
+		store:  s,
+		gitDir: gitDir,
+		git:    s.git.in(dir).withEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir),
+		quota:  MaxCheckpointBytes,
+	}
 }
 
-// Head is the last commit that the files were reset to or saved as.
+// Head returns the commit of the last reset or checkpoint.
 func (c *Checkout) Head() run.Commit { return c.head }
 
-// Crowded reports whether there are so many files that looking for changes takes a while.
-func (c *Checkout) Crowded() bool { return c.crowded }
+// Crowded reports whether the checkout has so many files that looking for changes takes noticeable time.
+func (c *Checkout) Crowded() bool { return c.large }
 
-// Reset makes the folder hold exactly the files of a commit, and the paths in own, which it leaves as they are.
-func (c *Checkout) Reset(ctx context.Context, commit run.Commit, own []string) error {
+// Reset makes the directory contain exactly the files of a commit. It leaves the preserved paths as they are.
+func (c *Checkout) Reset(ctx context.Context, commit run.Commit, preserved []string) error {
 	tree, err := c.store.Tree(ctx, commit)
 	if err != nil {
 		return err
 	}
-	c.clean, c.crowded = look{}, len(tree) > fewFiles
+	c.lastClean = cleanStatus{}
+	c.large = len(tree) > maxStatCacheFiles
 	err = errors.Join(
 		os.MkdirAll(c.Dir, 0o755),
 		disk.WriteFiles(c.gitDir, map[string]string{"commondir": c.store.dir + "\n"}),
-		// Whoever holds the checkout is its only user, so a lock here was left by a crash.
+		// A checkout has only one user at a time, so an existing lock was left by a crash.
 		os.RemoveAll(filepath.Join(c.gitDir, "index.lock")),
-		c.Own(own), c.setHead(commit), c.sweep(tree))
+		c.Own(preserved),
+		c.setHead(commit),
+		removeUntracked(c.Dir, tree, preserved),
+	)
 	if err != nil {
 		return err
 	}
 	crash.Point("checkout swept")
 	if c.Revert(ctx) != nil {
-		// A power cut can leave the index broken, and nothing is lost with it.
+		// A power cut can corrupt the index. Removing the index loses nothing.
 		_ = os.Remove(filepath.Join(c.gitDir, "index"))
 		if err := c.Revert(ctx); err != nil {
 			return err
 		}
 	}
-	return c.plantDecoy(ctx)
+	return c.createAgentRepo(ctx)
 }
 
-// Revert puts the tracked files back as they are in the head commit, and leaves all others.
+// Revert restores the tracked files to their state in the head commit, and leaves all other files.
 func (c *Checkout) Revert(ctx context.Context) error {
 	_, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(c.head))
 	return err
 }
 
-var globCharacter = regexp.MustCompile(`[\\*?\[ \n]`)
-
-// Own replaces the untracked paths that belong to the checkout. They are never part of a checkpoint.
+// Own sets the untracked paths that belong to the checkout, such as installed dependencies.
+// Those paths are never part of a checkpoint.
 func (c *Checkout) Own(paths []string) error {
-	c.own = paths
-	// This only saves git from walking them. It cannot keep them out, as a .gitignore could overrule it.
-	return disk.WriteFiles(c.gitDir, map[string]string{"exclude": c.exclusions()})
+	c.preserved = paths
+	// The exclude file only saves git from walking the paths. It cannot keep them out of a checkpoint, because a
+	// .gitignore file can override it.
+	return disk.WriteFiles(c.gitDir, map[string]string{"exclude": c.excludePatterns()})
 }
 
-func (c *Checkout) exclusions() string {
+func (c *Checkout) excludeFile() string { return filepath.Join(c.gitDir, "exclude") }
+
+// globCharacter matches the characters that must be escaped in a .gitignore pattern.
+var globCharacter = regexp.MustCompile(`[\\*?\[ \n]`)
+
+// excludePatterns returns the content of the exclude file.
+func (c *Checkout) excludePatterns() string {
 	var lines strings.Builder
 	lines.WriteString(c.Ignore + "\n")
-	for _, path := range c.own {
+	for _, path := range c.preserved {
 		lines.WriteString("/" + globCharacter.ReplaceAllString(path, `\$0`) + "\n")
 	}
 	return lines.String()
@@ -122,49 +135,8 @@ func (c *Checkout) setHead(commit run.Commit) error {
 	return disk.WriteFiles(c.gitDir, map[string]string{"HEAD": string(commit) + "\n"})
 }
 
-// sweep removes all that is neither in the tree nor the checkout's own. `git clean`
-// would leave pipes, nested .git folders and folders that were made unreadable.
-func (c *Checkout) sweep(tree Tree) error {
-	folders := map[string]bool{".": true}
-	addFolders := func(file string) {
-		for dir := path.Dir(file); !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-		}
-	}
-	for file := range tree {
-		addFolders(file)
-	}
-	for _, file := range c.own {
-		addFolders(file)
-	}
-	return filepath.WalkDir(c.Dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		name, _ := filepath.Rel(c.Dir, file)
-		switch tracked, kind := tree[name], entry.Type(); {
-		case kind.IsDir() && folders[name] && !slices.Contains(c.own, name):
-			return restoreAccess(file, entry)
-		case kind.IsRegular() && tracked.IsFile(), kind == fs.ModeSymlink && tracked.IsLink():
-			return nil
-		case !slices.Contains(c.own, name) || folders[name] && !kind.IsDir():
-			err = disk.RemoveAll(file)
-		}
-		if err == nil && entry.IsDir() {
-			return fs.SkipDir
-		}
-		return err
-	})
-}
-
-func restoreAccess(dir string, entry fs.DirEntry) error {
-	if info, err := entry.Info(); err != nil || info.Mode().Perm()&0o700 == 0o700 {
-		return err
-	}
-	return os.Chmod(dir, 0o755)
-}
-
-// Untracked lists what is in the folder but not in its commit, ignored or not. A wholly untracked folder is one path.
+// Untracked lists the paths that are in the directory but not in the head commit, including ignored paths.
+// A directory without any tracked file is listed as one path.
 func (c *Checkout) Untracked(ctx context.Context) ([]string, error) {
 	paths, err := c.git.list(ctx, "ls-files", "-z", "--others", "--directory")
 	for i := range paths {
@@ -173,11 +145,71 @@ func (c *Checkout) Untracked(ctx context.Context) ([]string, error) {
 	return paths, err
 }
 
-// Files lists the files that git does not ignore, in order.
+// Files lists the files that git does not ignore, sorted by path.
 func (c *Checkout) Files(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	paths, err := c.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude-from="+filepath.Join(c.gitDir, "exclude"))
+	paths, err := c.git.list(ctx,
+		"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude-from="+c.excludeFile())
 	slices.Sort(paths)
 	return paths, err
+}
+
+// removeUntracked removes everything under root that is neither in the tree nor preserved. `git clean` is not enough,
+// because it leaves named pipes, nested .git directories and directories that were made unreadable.
+func removeUntracked(root string, tree Tree, preserved []string) error {
+	parents := parentDirs(tree, preserved)
+	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name, _ := filepath.Rel(root, file) // WalkDir only visits paths under root.
+		kind := entry.Type()
+		isPreserved := slices.Contains(preserved, name)
+		switch {
+		case kind.IsDir() && parents[name] && !isPreserved:
+			return restoreAccess(file, entry)
+		case kind.IsRegular() && tree[name].IsFile(), kind == fs.ModeSymlink && tree[name].IsLink():
+			return nil
+		}
+		// Even a preserved path is removed if it takes the place of a directory that is needed.
+		if !isPreserved || parents[name] && !kind.IsDir() {
+			if err := disk.RemoveAll(file); err != nil {
+				return err
+			}
+		}
+		if kind.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// parentDirs returns the set of directories that contain a file of the tree or a preserved path, at any depth.
+func parentDirs(tree Tree, preserved []string) map[string]bool {
+	dirs := map[string]bool{".": true}
+	addParents := func(file string) {
+		for dir := path.Dir(file); !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	for file := range tree {
+		addParents(file)
+	}
+	for _, file := range preserved {
+		addParents(file)
+	}
+	return dirs
+}
+
+// restoreAccess gives the owner full access to a directory, if a command has taken that access away.
+func restoreAccess(dir string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	if info.Mode().Perm()&0o700 == 0o700 {
+		return nil
+	}
+	return os.Chmod(dir, 0o755)
 }

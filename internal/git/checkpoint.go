@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"pawl/internal/crash"
@@ -12,66 +11,88 @@ import (
 	"pawl/internal/run"
 )
 
-// Checkpoint is the state of a checkout, saved.
+// Checkpoint is a saved state of a checkout.
 type Checkpoint struct {
 	Commit run.Commit
-	// Tree names the content alone. It is empty if nothing has changed since the checkpoint before.
+	// Tree is the ID of the commit's tree. It is empty if nothing has changed since the previous checkpoint.
 	Tree string
-	// Changed lists the files that differ from the checkpoint before.
+	// Changed lists the files that differ from the previous checkpoint.
 	Changed []string
-	// Skipped names the changed files that are not in the commit, with the reason.
+	// Skipped describes each changed file that is not in the commit, with the reason.
 	Skipped []string
 }
 
-// Checkpoint commits whatever has changed, with ignored files if asked. base is where the change began. When it returns, the commit is on disk.
-func (c *Checkout) Checkpoint(ctx context.Context, base run.Commit, message string, ignoredToo bool) (Checkpoint, error) {
-	if err := os.Chmod(c.Dir, 0o755); err != nil { // A command may have closed the folder itself.
+// Checkpoint commits whatever has changed. base is the commit from which the run's change began.
+// When Checkpoint returns, the commit is on disk.
+func (c *Checkout) Checkpoint(
+	ctx context.Context, base run.Commit, message string, includeIgnored bool,
+) (Checkpoint, error) {
+	// A command may have removed the permissions of the directory itself.
+	if err := os.Chmod(c.Dir, 0o755); err != nil {
 		return Checkpoint{}, err
 	}
-	glance := c.glance()
-	if glance != "" && glance == c.clean.glance && ignoredToo == c.clean.ignoredToo {
-		return Checkpoint{Commit: c.head, Skipped: slices.Clone(c.clean.skipped)}, nil
+	digest := c.statDigest()
+	if c.lastClean.appliesTo(digest, includeIgnored) {
+		return Checkpoint{Commit: c.head, Skipped: slices.Clone(c.lastClean.skipped)}, nil
 	}
-	ignored := "--ignored=no"
-	if ignoredToo {
-		ignored = "--ignored=traditional"
-	}
-	looking, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	entries, err := c.git.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.excludesFile", "GIT_CONFIG_VALUE_0="+filepath.Join(c.gitDir, "exclude")).
-		list(looking, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all", ignored)
+	entries, err := c.status(ctx, includeIgnored)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	changes := sortChanges(ctx, c.git, entries, c.own, c.room)
-	if changes.empty() {
-		c.clean = look{ignoredToo: ignoredToo, glance: glance, skipped: slices.Clone(changes.skipped)}
+	changes := classifyChanges(ctx, c.git, entries, c.preserved, c.quota)
+	if changes.isEmpty() {
+		c.lastClean = cleanStatus{
+			statDigest:     digest,
+			includeIgnored: includeIgnored,
+			skipped:        slices.Clone(changes.skipped),
+		}
 		return Checkpoint{Commit: c.head, Skipped: changes.skipped}, nil
 	}
-	if !ignoredToo {
-		if err := c.dropIgnored(ctx, base, &changes); err != nil {
+	if !includeIgnored {
+		if err := c.dropNewlyIgnored(ctx, base, &changes); err != nil {
 			return Checkpoint{}, err
 		}
 	}
+	return c.commit(ctx, changes, message)
+}
+
+func (c *Checkout) status(ctx context.Context, includeIgnored bool) ([]statusEntry, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	ignored := "--ignored=no"
+	if includeIgnored {
+		ignored = "--ignored=traditional"
+	}
+	return c.git.withConfig("core.excludesFile", c.excludeFile()).status(ctx, ignored)
+}
+
+// commit commits the changes, and makes the new commit the head.
+func (c *Checkout) commit(ctx context.Context, changes changes, message string) (Checkpoint, error) {
 	if err := disk.CheckRoom(c.store.dir, uint64(changes.size)); err != nil {
 		return Checkpoint{}, err
 	}
-	c.room -= changes.size
+	c.quota -= changes.size
 	tree, err := changes.stage(ctx, c.git)
 	if err != nil {
 		return Checkpoint{}, err
 	}
 	crash.Point("changes staged")
-	commit, err := commitTree(ctx, c.git, tree, c.head, message)
+	commit, err := c.git.commitTree(ctx, tree, c.head, message)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	saved := Checkpoint{Commit: commit, Tree: tree, Changed: append(changes.removed, changes.added...), Skipped: changes.skipped}
-	return saved, c.setHead(commit)
+	checkpoint := Checkpoint{
+		Commit:  commit,
+		Tree:    tree,
+		Changed: slices.Concat(changes.removed, changes.added),
+		Skipped: changes.skipped,
+	}
+	return checkpoint, c.setHead(commit)
 }
 
-// dropIgnored takes out the new files that an earlier checkpoint took in, and that a changed .gitignore now covers.
-func (c *Checkout) dropIgnored(ctx context.Context, base run.Commit, changes *changes) error {
+// dropNewlyIgnored removes the files that an earlier checkpoint added and that a changed .gitignore now ignores.
+// Files that base tracks remain.
+func (c *Checkout) dropNewlyIgnored(ctx context.Context, base run.Commit, changes *changes) error {
 	if !slices.ContainsFunc(changes.added, func(file string) bool { return path.Base(file) == ".gitignore" }) {
 		return nil
 	}
@@ -79,9 +100,12 @@ func (c *Checkout) dropIgnored(ctx context.Context, base run.Commit, changes *ch
 	if err != nil {
 		return err
 	}
-	tracked, err := c.store.Tree(ctx, base)
-	ignored = slices.DeleteFunc(ignored, func(file string) bool { return tracked[file] != Entry{} })
+	baseTree, err := c.store.Tree(ctx, base)
+	if err != nil {
+		return err
+	}
+	ignored = slices.DeleteFunc(ignored, func(file string) bool { return baseTree[file] != Entry{} })
 	changes.added = slices.DeleteFunc(changes.added, func(file string) bool { return slices.Contains(ignored, file) })
 	changes.removed = append(changes.removed, ignored...)
-	return err
+	return nil
 }

@@ -6,9 +6,9 @@ import (
 	"syscall"
 )
 
-// tieToThisProcess has a command end if Pawl dies. The signal comes when the
-// thread that started it ends, so the caller keeps its thread until it calls release.
-func tieToThisProcess(cmd *exec.Cmd) (release func()) {
+// killWithParent makes a command end if Pawl dies. Linux sends the signal when the thread that started the command
+// ends, so the calling goroutine is locked to its thread until it calls release.
+func killWithParent(cmd *exec.Cmd) (release func()) {
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
 	runtime.LockOSThread()
 	return runtime.UnlockOSThread

@@ -4,5 +4,6 @@ package git
 
 import "os/exec"
 
-// tieToThisProcess has no means to do so here. A git command is short, and ends by itself.
-func tieToThisProcess(*exec.Cmd) (release func()) { return func() {} }
+// killWithParent does nothing, because only Linux can end a process when its parent dies.
+// A git command is short, and ends by itself.
+func killWithParent(*exec.Cmd) (release func()) { return func() {} }

@@ -1,74 +1,106 @@
-// Package git drives the git program on three kinds of repository.
+// Package git runs the git program on three kinds of repository.
 //
-// A [Repo] is the user's. It is read, and gains objects and a branch, or pushes one; its
-// files, index, HEAD and stash are never written. A [Store] is Pawl's own copy
-// of the objects that runs need. A [Checkout] is a folder of files whose git
-// directory lies elsewhere, out of reach of the commands that run in it.
+// A [Repo] is the user's repository. Pawl reads it, adds objects and branches to it, and pushes from it, but never
+// writes its files, index, HEAD or stash.
 //
-// Nothing that a command leaves in a checkout is ever run: git gets no hooks,
-// no filters, none of the user's configuration, and enters no nested repository.
+// A [Store] is Pawl's own bare repository, with a copy of the objects that runs need. It returns small types for
+// particular jobs: a [Diff] describes a change, a [Search] looks through a commit, and a [LeakScanner] finds
+// credentials.
+//
+// A [Checkout] is a directory in which an agent's commands run. Its real git directory is elsewhere, where those
+// commands cannot reach it. Nothing that a command leaves in a checkout is ever executed: git runs without hooks,
+// filters or the user's configuration, and enters no nested repository.
 package git
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"pawl/internal/crash"
+	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// timeout bounds every git command, even one that a planted pipe makes wait.
-const timeout = 20 * time.Minute
+const (
+	// commandTimeout limits every git command, so that even a named pipe left by an agent cannot block Pawl forever.
+	commandTimeout = 20 * time.Minute
+	// maxStderr is the number of bytes of git's standard error that an error message includes.
+	maxStderr = 2000
+)
 
-var identity = []string{
+// authorEnv sets the author and the committer of the commits that Pawl makes.
+var authorEnv = []string{
 	"GIT_AUTHOR_NAME=Pawl", "GIT_AUTHOR_EMAIL=pawl@localhost",
 	"GIT_COMMITTER_NAME=Pawl", "GIT_COMMITTER_EMAIL=pawl@localhost",
 }
 
-// runner runs git in one folder with one environment.
+// safeConfig keeps every git command from running other programs, splitting the index, or starting maintenance.
+var safeConfig = []string{
+	"-c", "core.hooksPath=/dev/null",
+	"-c", "core.fsmonitor=false",
+	"-c", "core.splitIndex=false",
+	"-c", "gc.auto=0",
+	"-c", "maintenance.auto=false",
+}
+
+// Version returns the version of the git program, such as "2.47.1".
+func Version(ctx context.Context) (string, error) {
+	out, err := runner{}.run(ctx, "version")
+	return strings.TrimPrefix(out, "git version "), err
+}
+
+// runner runs git in one directory with one environment.
 type runner struct {
 	dir string
 	env []string
-	// settings are options of the form "-c KEY=VALUE".
-	settings []string
-	// indexOptions apply to the packs that the repository takes in.
-	indexOptions []string
-	// unpackLimit is the number of objects from which they are kept as a pack, and not one by one.
-	unpackLimit uint32
+	// config contains options of the form "-c KEY=VALUE".
+	config []string
 }
 
-func (r runner) with(env ...string) runner {
-	return runner{dir: r.dir, env: slices.Concat(r.env, env)}
-}
-
-func (r runner) configured(key, value string) runner {
-	r.settings = slices.Concat(r.settings, []string{"-c", key + "=" + value})
+// withEnv returns a runner with additional environment variables.
+func (r runner) withEnv(env ...string) runner {
+	r.env = slices.Concat(r.env, env)
 	return r
 }
 
-// stream runs git with the given input and output.
+// withConfig returns a runner with an additional configuration setting.
+func (r runner) withConfig(key, value string) runner {
+	r.config = slices.Concat(r.config, []string{"-c", key + "=" + value})
+	return r
+}
+
+// in returns a runner for another directory.
+func (r runner) in(dir string) runner {
+	r.dir = dir
+	return r
+}
+
+// stream runs git with the given standard input and output.
 func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	always := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(always, r.settings, args)...)
-	stderr := text.NewClipper(2000)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, slices.Concat(r.env, identity), stdin, stdout, stderr
-	// With no terminal, neither git nor ssh can stop to ask for a password.
+	stderr := text.NewClipper(maxStderr)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(safeConfig, r.config, args)...)
+	cmd.Dir = r.dir
+	cmd.Env = slices.Concat(r.env, authorEnv)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	// A new session has no terminal, so neither git nor ssh can stop to ask for a password.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	defer tieToThisProcess(cmd)()
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) } // Git then removes its lock files.
+	// Unlike SIGKILL, SIGTERM lets git remove its lock files.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
+	release := killWithParent(cmd)
+	defer release()
+
 	switch err := cmd.Run(); {
 	case err == nil:
 		return nil
@@ -79,69 +111,92 @@ func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	}
 }
 
-// feed runs git on some input, and returns its output without the last newline.
-func (r runner) feed(ctx context.Context, input string, args ...string) (string, error) {
+// runWithInput runs git with some standard input, and returns its output without the final newline.
+func (r runner) runWithInput(ctx context.Context, input string, args ...string) (string, error) {
 	var out bytes.Buffer
 	err := r.stream(ctx, strings.NewReader(input), &out, args...)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
+// run runs git, and returns its output without the final newline.
 func (r runner) run(ctx context.Context, args ...string) (string, error) {
-	return r.feed(ctx, "", args...)
+	return r.runWithInput(ctx, "", args...)
 }
 
 // list runs git and splits its output at NUL bytes.
 func (r runner) list(ctx context.Context, args ...string) ([]string, error) {
 	out, err := r.run(ctx, args...)
-	return split(out), err
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
-func split(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
-
-func join(items []string) string {
-	if len(items) == 0 {
-		return ""
+// withTempIndex calls fn with a runner whose index is a temporary file that contains a commit.
+// It returns the results of fn.
+func (r runner) withTempIndex(ctx context.Context, commit run.Commit, fn func(runner) (string, error)) (string, error) {
+	dir, err := os.MkdirTemp("", "pawl-index-")
+	if err != nil {
+		return "", err
 	}
-	return strings.Join(items, "\x00") + "\x00"
+	defer os.RemoveAll(dir)
+	git := r.withEnv("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
+	if _, err := git.run(ctx, "read-tree", "--no-sparse-checkout", string(commit)); err != nil {
+		return "", err
+	}
+	return fn(git)
 }
 
-// answeredNo reports whether git exited with status 1, which is its word for "none found".
-func answeredNo(err error) bool {
+// emptyTree returns the ID of the empty tree, which depends on the repository's hash function.
+func (r runner) emptyTree(ctx context.Context) (string, error) {
+	return r.run(ctx, "hash-object", "-t", "tree", "--stdin")
+}
+
+// commitTree makes a commit. It never signs the commit, because a signer may ask for a passphrase that nobody is there
+// to enter.
+func (r runner) commitTree(ctx context.Context, tree string, parent run.Commit, message string) (run.Commit, error) {
+	out, err := r.runWithInput(ctx, message+"\n", "commit-tree", "--no-gpg-sign", "-p", string(parent), tree)
+	return run.Commit(out), err
+}
+
+// descends reports whether commit is ancestor or one of its descendants.
+func (r runner) descends(ctx context.Context, commit, ancestor run.Commit) bool {
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", string(ancestor), string(commit))
+	return err == nil
+}
+
+// isNoMatch reports whether git exited with status 1, which many commands use for "nothing found".
+func isNoMatch(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
 }
 
-// copyObjects copies what revisions reach from one repository to another. Unlike a fetch,
-// it runs no hook, moves no ref, and does not mind a shallow or partial clone.
-func copyObjects(ctx context.Context, from, to runner, revisions ...string) error {
-	defer crash.Point("objects copied")
-	r, w := io.Pipe()
-	packed := make(chan error)
-	go func() {
-		input := strings.NewReader(strings.Join(revisions, "\n") + "\n")
-		err := from.stream(ctx, input, w, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-promisor")
-		packed <- errors.Join(err, w.Close())
-	}()
-	err := to.receive(ctx, r)
-	return errors.Join(r.Close(), <-packed, err)
-}
+// joinNUL returns input for git's -z option, with a NUL byte after each item.
+func joinNUL(items []string) string { return terminate(items, "\x00") }
 
-// receive adds the objects of a pack to the repository.
-func (r runner) receive(ctx context.Context, pack io.Reader) error {
-	// A pack starts with a signature, a version and the number of its objects, in four bytes each.
-	buffered := bufio.NewReader(pack)
-	if header, err := buffered.Peek(12); err == nil && binary.BigEndian.Uint32(header[8:]) < r.unpackLimit {
-		// Git flushes a pack by default, but not single objects.
-		flushed := r.configured("core.fsync", "loose-object").configured("core.fsyncMethod", "batch")
-		return flushed.stream(ctx, buffered, io.Discard, "unpack-objects", "-q")
+// joinLines returns input for git, with a newline after each item.
+func joinLines[S ~string](items []S) string { return terminate(items, "\n") }
+
+func terminate[S ~string](items []S, terminator string) string {
+	var out strings.Builder
+	for _, item := range items {
+		out.WriteString(string(item))
+		out.WriteString(terminator)
 	}
-	return r.stream(ctx, buffered, io.Discard, append([]string{"index-pack", "--stdin"}, r.indexOptions...)...)
+	return out.String()
 }
 
-// Version returns the version of the git program, as it prints it.
-func Version(ctx context.Context) (string, error) {
-	out, err := runner{}.run(ctx, "version")
-	return strings.TrimPrefix(out, "git version "), err
+// parseCommits parses commit IDs that are separated by white space.
+func parseCommits(out string) []run.Commit {
+	var commits []run.Commit
+	for id := range strings.FieldsSeq(out) {
+		commits = append(commits, run.Commit(id))
+	}
+	return commits
+}
+
+// revisionRange returns the revisions that select the history of a commit, without the history of the excluded commits.
+func revisionRange(commit run.Commit, exclude ...run.Commit) []string {
+	revisions := []string{string(commit)}
+	for _, other := range exclude {
+		revisions = append(revisions, "^"+string(other))
+	}
+	return revisions
 }

@@ -13,58 +13,63 @@ import (
 	"pawl/internal/run"
 )
 
-// Lookup returns the commit that each of some revisions names, and an empty one for each that names none here.
+// This file has the methods with which package identity recognizes a repository that has moved.
+
+// Lookup resolves each revision to a commit. The result is "" for a revision that is not a commit of the repository.
+// The returned slice has one element for each revision, even with an error.
 func (r *Repo) Lookup(ctx context.Context, revisions ...run.Commit) ([]run.Commit, error) {
-	return r.git.lookup(ctx, revisions)
+	return lookup(ctx, r.git, revisions)
 }
 
-func (r runner) lookup(ctx context.Context, revisions []run.Commit) ([]run.Commit, error) {
-	var asked strings.Builder
-	for _, revision := range revisions {
-		asked.WriteString(string(revision) + "\n")
-	}
-	// A partial clone must not ask its remote.
-	offline := r.with("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
-	out, err := offline.feed(ctx, asked.String(), "cat-file", "--batch-check=%(objectname) %(objecttype)")
+func lookup(ctx context.Context, git runner, revisions []run.Commit) ([]run.Commit, error) {
+	// A partial clone must not ask its remote for the commits.
+	offline := git.withEnv("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+	out, err := offline.runWithInput(ctx, joinLines(revisions), "cat-file", "--batch-check=%(objectname) %(objecttype)")
 	commits := make([]run.Commit, len(revisions))
 	for i, line := range strings.Split(out, "\n") {
-		if name, isCommit := strings.CutSuffix(line, " commit"); isCommit && i < len(commits) {
-			commits[i] = run.Commit(name)
+		if id, isCommit := strings.CutSuffix(line, " commit"); isCommit && i < len(commits) {
+			commits[i] = run.Commit(id)
 		}
 	}
 	return commits, err
 }
 
-// FirstCommit returns the commit with which the history of HEAD begins, as far as the clone has that history.
+// FirstCommit returns the oldest first-parent ancestor of HEAD that the clone has.
 func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
 	out, err := r.git.run(ctx, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
 	return run.Commit(out), err
 }
 
-// Stamp tells this git directory from any other, whatever becomes of its history, while it stays on one file system.
-// It is empty for one that was made without a template.
-func (r *Repo) Stamp() string {
-	// A new directory may get the inode of one that was removed, so the time at which git made this file counts too.
-	made, err := os.Stat(filepath.Join(r.commonDir, "description"))
-	var dir unix.Stat_t
-	if err != nil || unix.Stat(r.commonDir, &dir) != nil {
+// GitDirID returns an ID that distinguishes the repository's git directory from every other. The ID survives rewriting
+// the history, and moving the directory within one file system. It is empty if git created the directory without a
+// template.
+func (r *Repo) GitDirID() string {
+	// A new directory may reuse the inode of a removed directory, so the ID includes the time of a file that git writes
+	// only once.
+	description, err := os.Stat(filepath.Join(r.commonDir, "description"))
+	if err != nil {
 		return ""
 	}
-	return fmt.Sprint(dir.Ino, "-", made.ModTime().UnixNano())
+	var dir unix.Stat_t
+	if err := unix.Stat(r.commonDir, &dir); err != nil {
+		return ""
+	}
+	return fmt.Sprint(dir.Ino, "-", description.ModTime().UnixNano())
 }
 
-// OtherHas reports whether another repository than this one is at a path, and has one of some commits.
-// The path may lack the ending .git, as a key does.
+// OtherHas reports whether there is a repository other than r at a path, and that repository has any of the
+// commits. The path may omit the suffix .git, as a repository's key does.
 func (r *Repo) OtherHas(ctx context.Context, path string, commits ...run.Commit) bool {
 	if len(commits) == 0 {
 		return false
 	}
-	for _, dir := range []string{filepath.Join(path, ".git"), path, path + ".git"} {
-		if dir, err := filepath.EvalSymlinks(dir); err != nil || dir == r.commonDir {
+	for _, gitDir := range []string{filepath.Join(path, ".git"), path, path + ".git"} {
+		if resolved, err := filepath.EvalSymlinks(gitDir); err != nil || resolved == r.commonDir {
 			continue
 		}
-		found, _ := r.git.with("GIT_DIR="+dir).lookup(ctx, commits) // It has none if it is no repository.
-		if slices.Max(found) != "" {
+		// An error means that the directory is not a repository, so it has none of the commits.
+		found, _ := lookup(ctx, r.git.withEnv("GIT_DIR="+gitDir), commits)
+		if slices.ContainsFunc(found, func(commit run.Commit) bool { return commit != "" }) {
 			return true
 		}
 	}

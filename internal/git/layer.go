@@ -12,142 +12,156 @@ import (
 	"pawl/internal/run"
 )
 
-// The store has the objects of all runs, so commands never get to read it. They read layers instead.
-//
-// A layer is an object folder that is named for a commit, and never changes. Together with the layers below it, it has
-// the history of that commit and nothing else. A new commit usually needs only a thin layer on top of an ancestor's.
-
 const (
-	// Folders of the store that hold only what can be made again.
-	layersDir  = "history"
-	scratchDir = "scratch"
-
-	// belowFile lists the layers below a layer, the lowest first.
+	// layersDir is the directory of the store that contains the layers.
+	layersDir = "history"
+	// belowFile is the file in a layer that lists the layers below it, the lowest first.
 	belowFile = "below"
-	// maxLayers bounds how many layers make up one history.
+	// maxLayers is the largest number of layers in one stack.
 	maxLayers = 8
 )
 
-func (s *Store) layerDir(commit run.Commit) string {
-	return filepath.Join(s.dir, layersDir, string(commit))
+// layerCache provides the history of a commit to the commands in a checkout. Those commands must never read the store
+// itself, because it has the objects of all runs.
+//
+// A layer is an object directory that is named after a commit and never changes. A layer and the layers below it form
+// a stack, which has the history of that commit and nothing else. A new commit usually needs only a small layer on top
+// of an ancestor's stack. Layers can always be recreated from the store.
+type layerCache struct {
+	storeDir string
+	git      runner
 }
 
-// layers returns the commits whose layers hold exactly the history of a commit, the lowest first.
-func (s *Store) layers(ctx context.Context, commit run.Commit) ([]run.Commit, error) {
-	if stack, err := s.readStack(commit); err == nil {
+func newLayerCache(s *Store) layerCache { return layerCache{storeDir: s.dir, git: s.git} }
+
+func (c layerCache) root() string { return filepath.Join(c.storeDir, layersDir) }
+
+func (c layerCache) layerDir(commit run.Commit) string {
+	return filepath.Join(c.root(), string(commit))
+}
+
+// objectDirs returns the object directories that contain exactly the history of a commit, the lowest layer first.
+func (c layerCache) objectDirs(ctx context.Context, commit run.Commit) ([]string, error) {
+	stack, err := c.stack(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	dirs := make([]string, len(stack))
+	for i, layer := range stack {
+		dirs[i] = c.layerDir(layer)
+	}
+	return dirs, nil
+}
+
+// stack returns the layers of a commit, the lowest first. It creates the commit's layer if necessary.
+func (c layerCache) stack(ctx context.Context, commit run.Commit) ([]run.Commit, error) {
+	if stack, err := c.readStack(commit); err == nil {
 		return stack, nil
 	}
-	below, err := s.foundation(ctx, commit)
+	below, err := c.ancestorStack(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
 	if len(below) >= maxLayers {
 		below = below[:1]
 	}
-	return s.addLayer(ctx, commit, below)
+	return c.add(ctx, commit, below)
 }
 
-func (s *Store) readStack(commit run.Commit) (stack []run.Commit, err error) {
-	below, err := os.ReadFile(filepath.Join(s.layerDir(commit), belowFile))
-	for name := range strings.FieldsSeq(string(below)) {
-		stack = append(stack, run.Commit(name))
+// readStack returns the layers of a commit whose layer exists.
+func (c layerCache) readStack(commit run.Commit) ([]run.Commit, error) {
+	below, err := os.ReadFile(filepath.Join(c.layerDir(commit), belowFile))
+	if err != nil {
+		return nil, err
 	}
-	return append(stack, commit), err
+	return append(parseCommits(string(below)), commit), nil
 }
 
-// foundation returns the layers of the nearest ancestor of a commit that has any.
-func (s *Store) foundation(ctx context.Context, commit run.Commit) ([]run.Commit, error) {
-	entries, _ := os.ReadDir(filepath.Join(s.dir, layersDir)) // A new store has none.
+// ancestorStack returns the stack to build a commit's layer on: that of the nearest ancestor that has a layer.
+// The result is empty if the new layer must contain all of the history.
+func (c layerCache) ancestorStack(ctx context.Context, commit run.Commit) ([]run.Commit, error) {
+	entries, _ := os.ReadDir(c.root()) // A new store does not have the directory.
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name())
+	layers := make([]string, len(entries)) // ReadDir has sorted the names.
+	for i, entry := range entries {
+		layers[i] = entry.Name()
 	}
-	// This is the nearest commit that is also in the history of some layer.
-	shared, err := s.git.run(ctx, append([]string{"merge-base", string(commit)}, names...)...)
+	// The merge base is the nearest commit that is also in the history of some layer.
+	mergeBase, err := c.git.run(ctx, append([]string{"merge-base", string(commit)}, layers...)...)
 	switch {
-	case answeredNo(err):
+	case isNoMatch(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case slices.Contains(names, shared):
-		return s.readStack(run.Commit(shared))
+	case slices.Contains(layers, mergeBase):
+		return c.readStack(run.Commit(mergeBase))
 	}
-	history, err := s.git.run(ctx, "rev-list", shared, "--")
+	history, err := c.git.run(ctx, "rev-list", mergeBase, "--")
 	if err != nil {
 		return nil, err
 	}
 	for ancestor := range strings.FieldsSeq(history) {
-		if _, ok := slices.BinarySearch(names, ancestor); ok {
-			return s.readStack(run.Commit(ancestor))
+		if _, ok := slices.BinarySearch(layers, ancestor); ok {
+			return c.readStack(run.Commit(ancestor))
 		}
 	}
-	// A layer where the histories part serves the next amended commit or branch too. A partial clone may lack its files.
-	if shared == string(commit) || s.isPartial() {
+	// A layer at the merge base also serves the next amended commit or branch.
+	// A partial clone cannot have that layer, because the files of the merge base may be missing.
+	if mergeBase == string(commit) || c.storeIsPartial() {
 		return nil, nil
 	}
-	return s.addLayer(ctx, run.Commit(shared), nil)
+	return c.add(ctx, run.Commit(mergeBase), nil)
 }
 
-func (s *Store) isPartial() bool {
-	packs, _ := os.ReadDir(filepath.Join(s.objects(), "pack")) // Without the folder there are none.
+// storeIsPartial reports whether the store has imported from a partial clone.
+func (c layerCache) storeIsPartial() bool {
+	packs, _ := os.ReadDir(filepath.Join(c.storeDir, "objects", "pack")) // Without the directory, there are no packs.
 	return slices.ContainsFunc(packs, func(pack os.DirEntry) bool { return filepath.Ext(pack.Name()) == ".promisor" })
 }
 
-// addLayer makes the layer of a commit. Another process may be making the same one, and the first to finish wins.
-func (s *Store) addLayer(ctx context.Context, commit run.Commit, below []run.Commit) ([]run.Commit, error) {
-	draft := filepath.Join(s.dir, scratchDir, string(run.NewID()))
+// add creates the layer of a commit on top of a stack, and returns the new stack.
+// Another process may be creating the same layer, and the first to finish wins.
+func (c layerCache) add(ctx context.Context, commit run.Commit, below []run.Commit) ([]run.Commit, error) {
+	if err := disk.CheckRoom(c.storeDir, 0); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(c.root(), 0o700); err != nil {
+		return nil, err
+	}
+	draft := newScratchPath(c.storeDir)
 	defer os.RemoveAll(draft)
-	var list strings.Builder
-	for _, lower := range below {
-		list.WriteString(string(lower) + "\n")
-	}
-	if err := errors.Join(disk.CheckRoom(s.dir, 0), os.MkdirAll(filepath.Join(s.dir, layersDir), 0o700)); err != nil {
+	if err := writePack(ctx, c.git, draft, commit, below...); err != nil {
 		return nil, err
 	}
-	if err := s.packInto(ctx, draft, commit, below...); err != nil {
+	if err := writeAndSync(filepath.Join(draft, belowFile), joinLines(below)); err != nil {
 		return nil, err
 	}
-	if err := writeFlushed(filepath.Join(draft, belowFile), list.String()); err != nil {
+	if err := os.Rename(draft, c.layerDir(commit)); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	if err := os.Rename(draft, s.layerDir(commit)); err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, err
-	}
-	return s.readStack(commit)
+	return c.readStack(commit)
 }
 
-func writeFlushed(name, content string) error {
+// clear removes all layers, and whatever crashed processes have left in the store's scratch directory.
+func (c layerCache) clear() error {
+	scratch := filepath.Join(c.storeDir, scratchDir)
+	if err := os.RemoveAll(scratch); err != nil {
+		return err
+	}
+	// The layers are first moved away in one step, so that a crash cannot leave a layer without the layers below it.
+	if err := os.Rename(c.root(), scratch); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(scratch)
+}
+
+func writeAndSync(name, content string) error {
 	file, err := os.Create(name)
 	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(content)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// packInto writes the history of a commit, apart from that of some others, to an object folder.
-func (s *Store) packInto(ctx context.Context, objects string, commit run.Commit, others ...run.Commit) error {
-	if err := os.MkdirAll(filepath.Join(objects, "pack"), 0o700); err != nil {
-		return err
-	}
-	// With no window, git keeps the deltas that the store has, and spends no time on new ones.
-	_, err := s.git.feed(ctx, strings.Join(between(commit, others), "\n")+"\n", "pack-objects", "--revs", "--quiet",
-		"--non-empty", "--window=0", "--delta-base-offset", "--missing=allow-promisor", filepath.Join(objects, "pack", "pack"))
-	return err
-}
-
-// dropLayers removes all layers, and what processes that died have left in the scratch folder.
-func (s *Store) dropLayers() error {
-	// They are moved first, so that a crash cannot leave a layer without those below it.
-	layers, scratch := filepath.Join(s.dir, layersDir), filepath.Join(s.dir, scratchDir)
-	if err := os.RemoveAll(scratch); err != nil {
-		return err
-	}
-	if err := os.Rename(layers, scratch); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(scratch)
 }

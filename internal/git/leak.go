@@ -12,81 +12,108 @@ import (
 	"pawl/internal/secret"
 )
 
-// fewPatterns is how many values git is asked to search for. It reads all files once for each value.
-const fewPatterns = 32
+// maxSearchValues is the largest number of credentials that are searched for individually.
+// Each credential takes one pass over the text.
+const maxSearchValues = 32
 
 // Leak is a credential that a change adds to a file.
 type Leak struct {
 	Path string
-	// Kind names the rule that found the credential, never its value.
+	// Kind is the name of the rule that found the credential. It never includes the credential's value.
 	Kind string
 }
 
 func (l Leak) String() string { return fmt.Sprintf("%s (%s)", l.Path, l.Kind) }
 
-// Detector returns the credentials in the lines that a change adds to a file.
+// Describe returns each leak as text.
+func Describe(leaks []Leak) []string {
+	descriptions := make([]string, len(leaks))
+	for i, leak := range leaks {
+		descriptions[i] = leak.String()
+	}
+	return descriptions
+}
+
+// Detector returns the credentials in some lines of a file.
 type Detector func(ctx context.Context, path, lines string) ([]secret.Finding, error)
 
-// Leaks lists the credentials that the change between two commits adds, in order.
-// A credential that base holds already is not added.
-func (s *Store) Leaks(ctx context.Context, base, from, to run.Commit, detect Detector) ([]Leak, error) {
-	places := map[string][]Leak{}
-	err := s.Added(ctx, from, to, func(path, lines string) error {
-		found, err := detect(ctx, path, lines)
-		for _, finding := range found {
-			line := longestLine(finding.Value)
-			places[line] = append(places[line], Leak{path, finding.Rule})
+// LeakScanner finds the credentials that changes add, and hides them in diffs.
+type LeakScanner struct {
+	store  *Store
+	detect Detector
+}
+
+// LeakScanner returns a scanner that recognizes credentials with detect.
+func (s *Store) LeakScanner(detect Detector) LeakScanner {
+	return LeakScanner{store: s, detect: detect}
+}
+
+// Scan returns the credentials that the change between two commits adds, sorted by path and kind.
+// It omits the credentials that base already contains.
+func (s LeakScanner) Scan(ctx context.Context, base, from, to run.Commit) ([]Leak, error) {
+	leaksByKey := map[string][]Leak{}
+	err := s.store.Compare(from, to).EachAddition(ctx, func(path, lines string) error {
+		findings, err := s.detect(ctx, path, lines)
+		for _, finding := range findings {
+			key := searchKey(finding)
+			leaksByKey[key] = append(leaksByKey[key], Leak{Path: path, Kind: finding.Rule})
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	var old []string
-	if len(places) <= fewPatterns {
-		old, err = s.Occurring(ctx, base, slices.Collect(maps.Keys(places)))
-	} else {
-		err = s.Each(ctx, base, func(path, content string) error {
-			found, err := detect(ctx, path, content)
-			for _, finding := range found {
-				old = append(old, longestLine(finding.Value))
-			}
-			return err
-		})
+	existing, err := s.keysIn(ctx, base, slices.Collect(maps.Keys(leaksByKey)))
+	for _, key := range existing {
+		delete(leaksByKey, key)
 	}
-	for _, line := range old {
-		delete(places, line)
+	var leaks []Leak
+	for _, places := range leaksByKey {
+		leaks = append(leaks, places...)
 	}
-	leaks := slices.Concat(slices.Collect(maps.Values(places))...)
-	slices.SortFunc(leaks, func(a, b Leak) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(leaks, func(a, b Leak) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
+	})
 	return slices.Compact(leaks), err
 }
 
-// longestLine stands for a credential of several lines, since git searches line by line.
-func longestLine(value string) string {
-	return slices.MaxFunc(strings.Split(value, "\n"), func(a, b string) int { return len(a) - len(b) })
+// keysIn returns the search keys of credentials in a commit, including at least those that are among the candidates.
+// With many candidates, scanning the commit once is faster than searching for each candidate.
+func (s LeakScanner) keysIn(ctx context.Context, commit run.Commit, candidates []string) ([]string, error) {
+	search := s.store.Search(commit)
+	if len(candidates) <= maxSearchValues {
+		return search.FindValues(ctx, candidates)
+	}
+	var keys []string
+	err := search.EachFile(ctx, func(path, content string) error {
+		findings, err := s.detect(ctx, path, content)
+		for _, finding := range findings {
+			keys = append(keys, searchKey(finding))
+		}
+		return err
+	})
+	return keys, err
 }
 
-// Adds reports whether any commit in the history of a commit, but not in that of the others, adds one of some secrets.
-// A later commit may have removed it again.
-func (s *Store) Adds(ctx context.Context, secrets secret.Known, commit run.Commit, others ...run.Commit) (bool, error) {
+// searchKey returns the longest line of a credential. That line represents the credential in a search, because git
+// searches line by line.
+func searchKey(finding secret.Finding) string {
+	return slices.MaxFunc(strings.Split(finding.Value, "\n"), func(a, b string) int { return len(a) - len(b) })
+}
+
+// Adds reports whether any commit in the history of commit adds one of the secrets, even if a later commit removes the
+// secret again. It ignores the history of the excluded commits.
+func (s *Store) Adds(
+	ctx context.Context, secrets secret.Known, commit run.Commit, exclude ...run.Commit,
+) (bool, error) {
 	if len(secrets) == 0 {
 		return false, nil
 	}
-	args := append([]string{"log", "--format="}, between(commit, others)...)
-	added := false
-	err := s.addedBy(ctx, args, func(_, lines string) error {
-		added = added || len(secrets.In(lines)) > 0
+	command := append([]string{"log", "--format="}, revisionRange(commit, exclude...)...)
+	found := false
+	err := eachAddition(ctx, s.git, command, func(_, lines string) error {
+		found = found || len(secrets.In(lines)) > 0
 		return nil
 	})
-	return added, err
-}
-
-// Describe returns each leak as text.
-func Describe(leaks []Leak) []string {
-	described := make([]string, len(leaks))
-	for i, leak := range leaks {
-		described[i] = leak.String()
-	}
-	return described
+	return found, err
 }

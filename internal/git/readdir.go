@@ -10,43 +10,63 @@ import (
 	"pawl/internal/run"
 )
 
-// ReadFolder returns the content of a commit's files in a folder and below it, by path, for those that are wanted. A link is followed only within
-// the commit. A file of more than limit bytes is not read, and has that many blanks and one more, so that its reader refuses it for its size.
-func (r *Repo) ReadFolder(ctx context.Context, commit run.Commit, dir string, wanted func(path string) bool, limit int) (map[string]string, error) {
+// ReadFolder returns the content of the wanted files in and below a directory of a commit, by path.
+// It follows a symbolic link only within the commit, and a link that leads to no file has empty content.
+//
+// A file of more than limit bytes is not read. Its content is limit+1 spaces, so that the caller's own check of the
+// size rejects it.
+func (r *Repo) ReadFolder(
+	ctx context.Context, commit run.Commit, dir string, wanted func(path string) bool, limit int,
+) (map[string]string, error) {
 	entries, err := r.git.list(ctx, "ls-tree", "-r", "-z", "-l", string(commit), "--", dir)
-	var (
-		files = map[string]string{}
-		paths []string
-		asked strings.Builder
-	)
-	for _, entry := range entries {
-		about, path, _ := strings.Cut(entry, "\t")
-		size, _ := strconv.Atoi(about[strings.LastIndexByte(about, ' ')+1:]) // A submodule has none.
-		switch {
-		case !wanted(path), strings.Contains(path, "\n"):
-		case size > limit:
-			files[path] = strings.Repeat(" ", limit+1)
-		default:
-			paths = append(paths, path)
-			fmt.Fprintf(&asked, "%s:%s\n", commit, path)
-		}
+	if err != nil {
+		return nil, err
 	}
-	var out bytes.Buffer
-	if err != nil || paths == nil {
-		return files, err
-	} else if err := r.git.stream(ctx, strings.NewReader(asked.String()), &out, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"); err != nil {
+	files := map[string]string{}
+	var paths []string
+	var requests strings.Builder
+	for _, entry := range entries {
+		info, path, _ := strings.Cut(entry, "\t")
+		if !wanted(path) || strings.Contains(path, "\n") {
+			continue
+		}
+		size, _ := strconv.Atoi(lastField(info)) // A submodule has no size.
+		if size > limit {
+			files[path] = strings.Repeat(" ", limit+1)
+			continue
+		}
+		paths = append(paths, path)
+		fmt.Fprintf(&requests, "%s:%s\n", commit, path)
+	}
+	if len(paths) == 0 {
+		return files, nil
+	}
+	var replies bytes.Buffer
+	err = r.git.stream(ctx, strings.NewReader(requests.String()), &replies,
+		"cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
+	if err != nil {
 		return nil, err
 	}
 	for _, path := range paths {
-		header, _ := out.ReadString('\n')
-		kind, number, _ := strings.Cut(strings.TrimSpace(header), " ")
-		// A link that leads to no file gives an empty one.
-		files[path] = ""
-		if size, err := strconv.Atoi(number); err == nil {
-			if content := out.Next(size + 1); kind == "blob" {
-				files[path] = string(content[:size])
-			}
-		}
+		files[path] = nextBlob(&replies)
 	}
 	return files, nil
 }
+
+// nextBlob reads one reply of `git cat-file --batch`, and returns its content. It returns "" if the reply is no blob.
+func nextBlob(replies *bytes.Buffer) string {
+	header, _ := replies.ReadString('\n') // An incomplete header has no size, which is handled below.
+	kind, sizeText, _ := strings.Cut(strings.TrimSpace(header), " ")
+	size, err := strconv.Atoi(sizeText)
+	if err != nil {
+		return ""
+	}
+	content := replies.Next(size + 1) // A newline follows the content.
+	if kind != "blob" {
+		return ""
+	}
+	return string(content[:size])
+}
+
+// lastField returns the text after the last space.
+func lastField(s string) string { return s[strings.LastIndexByte(s, ' ')+1:] }

@@ -8,17 +8,20 @@ import (
 	"pawl/internal/secret"
 )
 
-// redactedRefs holds a ref for each file that has been found to hold a credential. The ref is named for the file's
-// object and points to a redacted copy, which is the form of git's replacement refs.
-const redactedRefs = "refs/redacted/"
+// redactedRefPrefix starts one ref for each file that has been found to contain a credential. The ref is named after
+// the file's object and points to a redacted copy, which is the form of git's replacement refs.
+const redactedRefPrefix = "refs/redacted/"
 
-// redacting returns a runner to which the files that were marked by [Store.Redact] appear without their credentials.
-func (s *Store) redacting() runner { return s.git.with("GIT_REPLACE_REF_BASE=" + redactedRefs) }
+// withRedactions returns a runner that reads the redacted copy of each file that has one.
+func withRedactions(git runner) runner {
+	return git.withEnv("GIT_REPLACE_REF_BASE=" + redactedRefPrefix)
+}
 
-// Redact has diffs show some files of a commit without their credentials from now on. By the time that somebody asks
-// for a diff, Pawl may no longer know them: a key may have been changed, or a repository removed.
-func (s *Store) Redact(ctx context.Context, commit run.Commit, leaks []Leak, detect Detector) error {
-	tree, err := s.Tree(ctx, commit)
+// Redact makes all future diffs show the leaking files of a commit without their credentials. The leaks must be sorted
+// by path. The redaction is stored because Pawl may not know the credentials by the time that the user asks for a diff:
+// a key may have been changed, or a repository removed.
+func (s LeakScanner) Redact(ctx context.Context, commit run.Commit, leaks []Leak) error {
+	tree, err := s.store.Tree(ctx, commit)
 	if err != nil {
 		return err
 	}
@@ -26,54 +29,57 @@ func (s *Store) Redact(ctx context.Context, commit run.Commit, leaks []Leak, det
 		if i > 0 && leaks[i-1].Path == leak.Path {
 			continue
 		}
-		if err := s.redactFile(ctx, leak.Path, tree[leak.Path], detect); err != nil {
+		if err := s.redactFile(ctx, leak.Path, tree[leak.Path]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) redactFile(ctx context.Context, path string, entry Entry, detect Detector) error {
-	content, err := s.Read(ctx, entry)
+func (s LeakScanner) redactFile(ctx context.Context, path string, original Entry) error {
+	content, err := s.store.Read(ctx, original)
 	if err != nil {
 		return err
 	}
-	found, err := detect(ctx, path, string(content))
-	if err != nil || len(found) == 0 {
+	findings, err := s.detect(ctx, path, string(content))
+	if err != nil || len(findings) == 0 {
 		return err
 	}
-	// A file that is full of credentials is hidden whole, since each value takes a pass over it.
-	text := secret.Mark + "\n"
-	if len(found) <= fewPatterns {
-		var values secret.Known
-		for _, finding := range found {
-			values = values.With(finding.Value)
-		}
-		text = values.Redact(string(content))
-	}
-	redacted, err := s.Write(ctx, []byte(text))
-	if err != nil || redacted.Object == entry.Object {
+	redacted, err := s.store.Write(ctx, []byte(redactFindings(string(content), findings)))
+	if err != nil || redacted.Object == original.Object {
 		return err
 	}
-	return s.setRef(ctx, redactedRefs+entry.Object, run.Commit(redacted.Object))
+	return s.store.setRef(ctx, redactedRefPrefix+original.Object, redacted.Object)
 }
 
-// dropRedacted removes the refs to the copies of files that the store no longer has.
-func (s *Store) dropRedacted(ctx context.Context) error {
-	originals, err := s.git.run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", redactedRefs)
+// redactFindings returns content without the credentials. It hides all of a file that is full of credentials, because
+// each credential takes a pass over the file.
+func redactFindings(content string, findings []secret.Finding) string {
+	if len(findings) > maxSearchValues {
+		return secret.Mark + "\n"
+	}
+	var secrets secret.Known
+	for _, finding := range findings {
+		secrets = secrets.With(finding.Value)
+	}
+	return secrets.Redact(content)
+}
+
+// pruneRedactions removes the refs to redacted copies whose originals have been garbage collected.
+func pruneRedactions(ctx context.Context, git runner) error {
+	originals, err := git.run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", redactedRefPrefix)
 	if err != nil || originals == "" {
 		return err
 	}
-	answers, err := s.git.feed(ctx, originals+"\n", "cat-file", "--batch-check")
+	replies, err := git.runWithInput(ctx, originals+"\n", "cat-file", "--batch-check")
 	if err != nil {
 		return err
 	}
-	var deletions strings.Builder
-	for answer := range strings.SplitSeq(answers, "\n") {
-		if object, gone := strings.CutSuffix(answer, " missing"); gone {
-			deletions.WriteString("delete " + redactedRefs + object + "\n")
+	var orphans []string
+	for reply := range strings.SplitSeq(replies, "\n") {
+		if object, missing := strings.CutSuffix(reply, " missing"); missing {
+			orphans = append(orphans, redactedRefPrefix+object)
 		}
 	}
-	_, err = s.git.feed(ctx, deletions.String(), "update-ref", "--stdin")
-	return err
+	return deleteRefs(ctx, git, orphans)
 }

@@ -12,45 +12,57 @@ import (
 	"pawl/internal/text"
 )
 
-const runRefs = "refs/runs/"
+// runRefPrefix starts the refs that protect the commits of runs from garbage collection.
+const runRefPrefix = "refs/runs/"
 
-// Keep holds a commit and its history in the store for a run. A run holds one commit
-// for each task and number.
+// Keep protects a commit and its history from [Store.Compact] for as long as a run is wanted.
+// A run has one ref for each task and number, so a later call with the same task and number replaces the commit.
 func (s *Store) Keep(ctx context.Context, id run.ID, task string, number int, commit run.Commit) error {
 	defer crash.Point("checkpoint kept")
-	return s.setRef(ctx, fmt.Sprintf("%s%s/%.12s-%d", runRefs, id, text.Digest(task), number), commit)
+	ref := fmt.Sprintf("%s%s/%.12s-%d", runRefPrefix, id, text.Digest(task), number)
+	return s.setRef(ctx, ref, string(commit))
 }
 
-// setRef sets a ref that only the caller writes, so any lock on it was left by a power cut.
-func (s *Store) setRef(ctx context.Context, ref string, commit run.Commit) error {
+// setRef sets a ref that only the caller writes. An existing lock on the ref was therefore left by a power cut.
+func (s *Store) setRef(ctx context.Context, ref, object string) error {
 	if err := os.RemoveAll(filepath.Join(s.dir, ref+".lock")); err != nil {
 		return err
 	}
-	_, err := s.git.run(ctx, "update-ref", ref, string(commit))
+	_, err := s.git.run(ctx, "update-ref", ref, object)
 	return err
 }
 
-// Compact removes what is held for runs that are no longer wanted, and packs the rest. No run may be using the store.
+// Compact removes the commits of the runs that are not wanted, and packs the rest. No run may be using the store.
 func (s *Store) Compact(ctx context.Context, wanted func(run.ID) bool) error {
-	// These go first, since removing them takes no space. The next run makes the layers that it needs.
-	if err := s.dropLayers(); err != nil {
+	// The layers go first, because removing them needs no free space. The next run recreates the layers that it needs.
+	if err := newLayerCache(s).clear(); err != nil {
 		return err
 	}
-	refs, err := s.git.run(ctx, "for-each-ref", "--format=%(refname)", runRefs)
+	refs, err := s.git.run(ctx, "for-each-ref", "--format=%(refname)", runRefPrefix)
 	if err != nil {
 		return err
 	}
-	var deletions strings.Builder
+	var unwanted []string
 	for ref := range strings.FieldsSeq(refs) {
-		if id, _, _ := strings.Cut(strings.TrimPrefix(ref, runRefs), "/"); !wanted(run.ID(id)) {
-			deletions.WriteString("delete " + ref + "\n")
+		id, _, _ := strings.Cut(strings.TrimPrefix(ref, runRefPrefix), "/")
+		if !wanted(run.ID(id)) {
+			unwanted = append(unwanted, ref)
 		}
 	}
-	if _, err := s.git.feed(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
+	if err := deleteRefs(ctx, s.git, unwanted); err != nil {
 		return err
 	}
 	if _, err := s.git.run(ctx, "gc", "--quiet", "--prune=now"); err != nil {
 		return err
 	}
-	return s.dropRedacted(ctx)
+	return pruneRedactions(ctx, s.git)
+}
+
+func deleteRefs(ctx context.Context, git runner, refs []string) error {
+	var commands strings.Builder
+	for _, ref := range refs {
+		commands.WriteString("delete " + ref + "\n")
+	}
+	_, err := git.runWithInput(ctx, commands.String(), "update-ref", "--stdin")
+	return err
 }

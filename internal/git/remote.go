@@ -8,108 +8,139 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"pawl/internal/crash"
 	"pawl/internal/run"
 )
 
-// Authenticate has git answer one site's request for a password with a token. The token is in git's environment
-// alone. The user's own helpers are switched off for that site, or they would be given it to store.
+// lsRemoteTimeout limits asking the remote for the tip of a branch. A run can continue without the answer.
+const lsRemoteTimeout = 20 * time.Second
+
+// Authenticate makes git answer one site's request for a password with a token. The token is only ever in git's
+// environment. The user's credential helpers are disabled for that site, because git would ask them to store the token.
 func (r *Repo) Authenticate(site, user, token string) {
-	const count = "GIT_CONFIG_COUNT="
-	n := 0
-	for _, entry := range r.git.env {
-		if value, ok := strings.CutPrefix(entry, count); ok {
-			n, _ = strconv.Atoi(value) // Git would have refused anything else.
+	helpers := []string{
+		"", // An empty value clears the list of helpers.
+		`!f() { printf 'username=` + user + `\npassword=%s\n' "$PAWL_GIT_TOKEN"; }; f`,
+	}
+	first := configCount(r.git.env)
+	r.authEnv = []string{"PAWL_GIT_TOKEN=" + token, fmt.Sprintf("GIT_CONFIG_COUNT=%d", first+len(helpers))}
+	for i, helper := range helpers {
+		r.authEnv = append(r.authEnv,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", first+i, site),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", first+i, helper))
+	}
+}
+
+// configCount returns the number of git settings that an environment already defines.
+func configCount(env []string) int {
+	count := 0
+	for _, variable := range env {
+		if value, ok := strings.CutPrefix(variable, "GIT_CONFIG_COUNT="); ok {
+			count, _ = strconv.Atoi(value) // Git would already have rejected any other value.
 		}
 	}
-	r.login = []string{"PAWL_GIT_TOKEN=" + token, count + strconv.Itoa(n+2)}
-	for i, helper := range []string{"", `!f() { printf 'username=` + user + `\npassword=%s\n' "$PAWL_GIT_TOKEN"; }; f`} {
-		r.login = append(r.login, fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", n+i, site), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n+i, helper))
-	}
+	return count
 }
 
-// online runs the commands that talk to the remote. No other gets the token.
-func (r *Repo) online() runner { return r.git.with(r.login...) }
+// authenticated returns the runner for commands that contact the remote. No other command gets the token.
+func (r *Repo) authenticated() runner { return r.git.withEnv(r.authEnv...) }
 
+// remoteRef returns the ref of a branch on the remote. An empty name stands for the default branch.
+func remoteRef(branch string) string {
+	if branch == "" {
+		return "HEAD"
+	}
+	return "refs/heads/" + branch
+}
+
+// symrefLine matches the line in which `git ls-remote --symref` reports the default branch.
 var symrefLine = regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
 
-// askRemote returns the tip and the name of a branch of the remote, or with no name of its default branch. There is no commit if there is no such branch.
-func (r *Repo) askRemote(ctx context.Context, branch string) (run.Commit, string, error) {
-	ref := "HEAD"
-	if branch != "" {
-		ref = "refs/heads/" + branch
-	}
-	ctx, cancel := context.WithTimeout(ctx, askRemoteFor)
+// lsRemote returns the tip and the name of a branch of the remote. An empty branch stands for the default branch.
+// The tip is empty if the branch does not exist.
+func (r *Repo) lsRemote(ctx context.Context, branch string) (tip run.Commit, name string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lsRemoteTimeout)
 	defer cancel()
-	out, err := r.online().run(ctx, "ls-remote", "--symref", "--", r.remote, ref)
-	tip := regexp.MustCompile(`(?m)^([0-9a-f]+)\t` + regexp.QuoteMeta(ref) + `$`).FindStringSubmatch(out)
-	if err != nil || tip == nil {
+	ref := remoteRef(branch)
+	out, err := r.authenticated().run(ctx, "ls-remote", "--symref", "--", r.remote, ref)
+	if err != nil {
 		return "", "", err
 	}
-	if m := symrefLine.FindStringSubmatch(out); m != nil {
-		branch = m[1]
+	tipLine := regexp.MustCompile(`(?m)^([0-9a-f]+)\t` + regexp.QuoteMeta(ref) + `$`).FindStringSubmatch(out)
+	if tipLine == nil {
+		return "", "", nil
 	}
-	return run.Commit(tip[1]), branch, nil
+	if symref := symrefLine.FindStringSubmatch(out); symref != nil {
+		branch = symref[1]
+	}
+	return run.Commit(tipLine[1]), branch, nil
 }
 
-// Fetch is [Repo.RemoteTip], and also takes the objects. With no name it is for the default branch. It moves no ref.
+// RemoteTip returns the tip of a branch of the remote, or "" if the branch does not exist.
+func (r *Repo) RemoteTip(ctx context.Context, branch string) (run.Commit, error) {
+	tip, _, err := r.lsRemote(ctx, branch)
+	return tip, err
+}
+
+// Fetch downloads a branch of the remote and returns its tip, without moving any ref. An empty branch stands for the
+// default branch. Fetch returns the zero Start if the branch does not exist.
 func (r *Repo) Fetch(ctx context.Context, branch string) (Start, error) {
-	commit, branch, err := r.askRemote(ctx, branch)
-	if commit == "" {
+	tip, branch, err := r.lsRemote(ctx, branch)
+	if err != nil || tip == "" {
 		return Start{}, err
 	}
-	start := startAt(commit, r.remote+"/"+cmp.Or(branch, "HEAD"))
-	ref := "HEAD"
-	if start.Branch = branch; branch != "" {
-		ref = "refs/heads/" + branch
+	start := startAt(tip, r.remote+"/"+cmp.Or(branch, "HEAD"))
+	start.Branch = branch
+	if _, ok := r.Resolve(ctx, string(tip)); ok {
+		return start, nil
 	}
-	if _, have := r.Resolve(ctx, string(commit)); !have {
-		err = r.download(ctx, ref)
-	}
-	return start, err
+	return start, r.fetchObjects(ctx, remoteRef(branch))
 }
 
-// download gets the objects of a ref or a commit from the remote, and moves no ref here.
-func (r *Repo) download(ctx context.Context, name string) error {
-	// With no ref to go by, the remote sends the same objects again next time. As packs, they would be kept twice.
-	git := r.online().configured("fetch.unpackLimit", strconv.Itoa(maxUnpacked))
-	_, err := git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=",
-		"--", r.remote, name)
+// fetchObjects downloads the objects of a ref or a commit from the remote, without moving any ref.
+func (r *Repo) fetchObjects(ctx context.Context, revision string) error {
+	// Because no ref records the fetch, the remote sends the same objects again next time.
+	// Loose objects are stored only once, but packs would contain them twice.
+	git := r.authenticated().withConfig("fetch.unpackLimit", strconv.Itoa(unpackLimit))
+	_, err := git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+		"--refmap=", "--", r.remote, revision)
 	return err
 }
 
-// RemoteTip returns the commit of a branch of the remote, or none if there is no such branch.
-func (r *Repo) RemoteTip(ctx context.Context, branch string) (run.Commit, error) {
-	commit, _, err := r.askRemote(ctx, branch)
-	return commit, err
-}
-
-// Push puts a commit of the store on a branch of the remote, provided that the branch is still at expected, or for none does not exist.
-func (r *Repo) Push(ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string, expected run.Commit) error {
-	if err := r.take(ctx, store, base, commit); err != nil {
+// Push points a branch of the remote at a commit of the store, provided that the branch is still at expected.
+// If expected is empty, the branch must not exist.
+func (r *Repo) Push(
+	ctx context.Context, store *Store, base run.Base, commit run.Commit, branch string, expected run.Commit,
+) error {
+	if err := r.copyFromStore(ctx, store, base, commit); err != nil {
 		return err
 	}
 	ref := "refs/heads/" + branch
 	crash.Point("forge write")
 	defer crash.Point("forge wrote")
-	_, err := r.online().run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
+	_, err := r.authenticated().run(ctx,
+		"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
 		"--force-with-lease="+ref+":"+string(expected), "--", r.remote, string(commit)+":"+ref)
 	return err
 }
 
-// Target returns the branch of the remote that a change on top of HEAD belongs on, and how many commits of HEAD that lacks.
+// Target returns the branch of the remote that a pull request on top of HEAD should target: the current branch if the
+// remote has it, or else fallback. It also returns the number of commits of HEAD that are not on that branch.
 func (r *Repo) Target(ctx context.Context, fallback string) (branch string, unpushed int, err error) {
-	current, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD") // A detached HEAD has none.
-	for _, name := range slices.Compact([]string{cmp.Or(current, fallback), fallback}) {
-		start, err := r.Fetch(ctx, name)
+	current, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD") // This fails for a detached HEAD.
+	for _, candidate := range slices.Compact([]string{cmp.Or(current, fallback), fallback}) {
+		start, err := r.Fetch(ctx, candidate)
 		if err != nil {
 			return "", 0, err
-		} else if start.Commit != "" {
-			ahead, err := r.git.run(ctx, "rev-list", "--count", string(start.Commit)+"..HEAD", "--")
-			unpushed, _ = strconv.Atoi(ahead) // With an error there is no count.
-			return start.Branch, unpushed, err
 		}
+		if start.Commit == "" {
+			continue
+		}
+		count, err := r.git.run(ctx, "rev-list", "--count", string(start.Commit)+"..HEAD", "--")
+		unpushed, _ = strconv.Atoi(count) // The count is a number unless git has failed.
+		return start.Branch, unpushed, err
 	}
 	return "", 0, fmt.Errorf("%s has no branch to open a pull request against: push one", r.remote)
 }

@@ -16,118 +16,133 @@ import (
 	"pawl/internal/run"
 )
 
+// maxIgnoreFileBytes is the size of the largest file of ignore patterns that is read.
+const maxIgnoreFileBytes = 1 << 20
+
 // Repo is the user's repository.
 type Repo struct {
-	// Root is the top of the working tree.
+	// Root is the top directory of the working tree.
 	Root string
-	// Key identifies the repository across clones. Open sets it to its origin, else its path; see package identity.
+	// Key identifies the repository across clones. Open derives it from the URL of origin, or else from the
+	// repository's path. See package identity for how it may then change.
 	Key string
-	// Main is the top of the main working tree. It differs from Root in a linked one.
+	// Main is the top directory of the main working tree. It differs from Root in a linked working tree.
 	Main string
-	// Origin is the address of that remote, without credentials. It has no host for a folder, or if there is none.
+	// Origin is the URL of the remote named origin, without credentials.
+	// It has no host if that remote is a local directory or does not exist.
 	Origin url.URL
 
-	git       runner
+	git runner
+	// commonDir is the git directory that all working trees share.
 	commonDir string
-	format    string
-	remote    string
-	partial   bool
-	// login is the environment that lets git use a forge's token.
-	login []string
+	// objectFormat is "sha1" or "sha256".
+	objectFormat string
+	// remote is "origin" if that remote exists, or else the name of the first remote, or "".
+	remote string
+	// partial is true for a partial clone.
+	partial bool
+	// authEnv contains the environment variables that let git use a forge's token.
+	authEnv []string
 }
 
-// These variables are set when Pawl is started from a hook or an alias, and would point git elsewhere.
-var locationVariable = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)=`)
+// locationVariable matches the environment variables that would point git to another repository.
+// They are set when Pawl is started from a git hook or alias.
+var locationVariable = regexp.MustCompile(
+	`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)=`)
 
-// Open finds the repository that holds dir. Git runs there with the user's environment.
+// Open returns the repository that contains dir. Git runs there with environ, the user's environment.
 func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	env := slices.DeleteFunc(slices.Clone(environ), locationVariable.MatchString)
-	// Without optional locks, status leaves the user's index as it is.
-	git := runner{dir: dir, env: env}.with("GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C")
-	out, err := git.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("git is not installed, and Pawl needs it")
-	}
+	git := runner{dir: dir, env: env}.withEnv(
+		"GIT_OPTIONAL_LOCKS=0", // This keeps `git status` from rewriting the user's index.
+		"GIT_TERMINAL_PROMPT=0",
+		"GIT_NO_REPLACE_OBJECTS=1",
+		"LC_ALL=C",
+	)
+	out, err := git.run(ctx,
+		"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
 	fields := strings.Split(out, "\n")
 	if err != nil || len(fields) != 3 {
-		if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
-			err = nil // Git has nothing to add, as it has for a folder that another user owns.
-		}
-		return nil, errors.Join(fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir), err)
+		return nil, explainOpenError(dir, err)
 	}
-	git.dir = fields[0]
-	main := strings.TrimSuffix(fields[1], "/.git")
-	r := &Repo{Root: fields[0], Key: main, Main: main, git: git, commonDir: fields[1], format: fields[2]}
-
-	settings, err := git.list(ctx, "config", "-z", "--get-regexp", `^remote\..*\.(url|promisor)$`)
-	if err != nil && !answeredNo(err) {
+	root, commonDir, objectFormat := fields[0], fields[1], fields[2]
+	main := strings.TrimSuffix(commonDir, "/.git")
+	r := &Repo{
+		Root:         root,
+		Key:          main,
+		Main:         main,
+		git:          git.in(root),
+		commonDir:    commonDir,
+		objectFormat: objectFormat,
+	}
+	if err := r.readRemotes(ctx); err != nil {
 		return nil, err
-	}
-	for _, setting := range settings {
-		key, value, _ := strings.Cut(strings.TrimPrefix(setting, "remote."), "\n")
-		switch remote, isURL := strings.CutSuffix(key, ".url"); {
-		case !isURL:
-			r.partial = true
-		case remote == "origin":
-			r.remote, r.Key, r.Origin = remote, originKey(value, main), parseOrigin(value)
-		case r.remote == "":
-			r.remote = remote
-		}
 	}
 	return r, nil
 }
 
-var scpAddress = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):(.*)$`)
-
-func parseOrigin(address string) url.URL {
-	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
-		return url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
-	} else if m := scpAddress.FindStringSubmatch(address); m != nil && !strings.Contains(address, "://") {
-		return url.URL{Scheme: "ssh", Host: m[1], Path: m[2]}
+// explainOpenError returns the error for a directory in which git found no working tree. cause may be nil.
+func explainOpenError(dir string, cause error) error {
+	if errors.Is(cause, exec.ErrNotFound) {
+		return errors.New("git is not installed, and Pawl needs it")
 	}
-	return url.URL{}
+	err := fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir)
+	if cause != nil && strings.Contains(cause.Error(), "not a git repository (or any") {
+		return err
+	}
+	// Any other message from git is useful, such as that another user owns the directory.
+	return errors.Join(err, cause)
 }
 
-// originKey gives the forms of one address the same key, and leaves credentials out of it.
-func originKey(address, root string) string {
-	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
-		address = strings.ToLower(u.Host) + u.Path
-	} else if _, rest, ok := strings.Cut(address, "://"); ok {
-		address = rest[strings.LastIndex(rest, "@")+1:]
-	} else if m := scpAddress.FindStringSubmatch(address); m != nil {
-		address = strings.ToLower(m[1]) + "/" + m[2]
-	} else if !filepath.IsAbs(address) {
-		address = filepath.Join(root, address)
+// readRemotes sets the fields that depend on the configuration of the remotes.
+func (r *Repo) readRemotes(ctx context.Context) error {
+	settings, err := r.git.list(ctx, "config", "-z", "--get-regexp", `^remote\..*\.(url|promisor)$`)
+	if err != nil && !isNoMatch(err) {
+		return err
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(filepath.Clean(address), "/.git"), ".git")
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(strings.TrimPrefix(setting, "remote."), "\n")
+		remote, isURL := strings.CutSuffix(key, ".url")
+		switch {
+		case !isURL:
+			r.partial = true // Only a partial clone has a promisor remote.
+		case remote == "origin":
+			r.remote = remote
+			r.Key = originKey(value, r.Main)
+			r.Origin = parseOrigin(value)
+		case r.remote == "":
+			r.remote = remote
+		}
+	}
+	return nil
 }
 
-func (r *Repo) objects() string { return filepath.Join(r.commonDir, "objects") }
-
-// Resolve returns the commit that a revision names, or false.
+// Resolve returns the commit that a revision refers to, and whether there is such a commit.
 func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) {
 	out, err := r.git.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	return run.Commit(out), err == nil
 }
 
-// OwnIgnores returns the patterns that the user ignores here beside those of .gitignore. configHome is the XDG folder.
+// OwnIgnores returns the ignore patterns that the user has set outside of .gitignore files: the global patterns, and
+// those in the repository's info/exclude. configHome is the value of XDG_CONFIG_HOME.
 func (r *Repo) OwnIgnores(ctx context.Context, configHome string) string {
-	global, _ := r.git.run(ctx, "config", "--path", "--default", filepath.Join(configHome, "git/ignore"), "core.excludesFile")
+	defaultFile := filepath.Join(configHome, "git/ignore")
+	globalFile, _ := r.git.run(ctx, "config", "--path", "--default", defaultFile, "core.excludesFile")
 	var patterns []string
-	for _, file := range []string{global, filepath.Join(r.commonDir, "info/exclude")} {
-		data, _ := disk.ReadFile(os.OpenFile, file, 1<<20) // Neither need exist.
+	for _, file := range []string{globalFile, filepath.Join(r.commonDir, "info/exclude")} {
+		data, _ := disk.ReadFile(os.OpenFile, file, maxIgnoreFileBytes) // Both files are optional.
 		patterns = append(patterns, string(data))
 	}
 	return strings.Join(patterns, "\n")
 }
 
-// Ignores reports whether git ignores a path, given relative to Root.
+// Ignores reports whether git ignores a path, which is relative to Root.
 func (r *Repo) Ignores(ctx context.Context, path string) bool {
 	_, err := r.git.run(ctx, "check-ignore", "--quiet", "--", path)
 	return err == nil
 }
 
-// Files lists those of the working tree that git does not ignore, in order.
+// Files lists the files of the working tree that git does not ignore, sorted by path.
 func (r *Repo) Files(ctx context.Context) ([]string, error) {
 	files, err := r.git.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	slices.Sort(files)

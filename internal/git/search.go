@@ -1,11 +1,8 @@
 package git
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +12,18 @@ import (
 	"pawl/internal/run"
 )
 
+// Search looks through the content of the files of one commit.
+type Search struct {
+	git      runner
+	storeDir string
+	commit   string
+}
+
+// Search returns a search of one of the store's commits. It does not run git.
+func (s *Store) Search(commit run.Commit) Search {
+	return Search{git: s.git, storeDir: s.dir, commit: string(commit)}
+}
+
 // Line is a line of a file.
 type Line struct {
 	Path   string
@@ -22,101 +31,72 @@ type Line struct {
 	Text   string
 }
 
-// Grep returns the lines of a commit's text files that hold one of some words.
-func (s *Store) Grep(ctx context.Context, commit run.Commit, words ...string) (lines []Line, err error) {
-	out, err := s.git.feed(ctx, strings.Join(words, "\n")+"\n", "grep", "-z", "-n", "-I", "-F", "-f", "-", string(commit), "--")
-	if err != nil && !answeredNo(err) {
+// Grep returns the lines of text files that contain any of the words.
+func (s Search) Grep(ctx context.Context, words ...string) ([]Line, error) {
+	out, err := s.git.runWithInput(ctx, strings.Join(words, "\n")+"\n",
+		"grep", "-z", "-n", "-I", "-F", "-f", "-", s.commit, "--")
+	if err != nil && !isNoMatch(err) {
 		return nil, err
 	}
-	// A path may hold a newline, so the fields are cut in turn.
+	// A path may contain a newline, so the output cannot be split into lines first.
+	var lines []Line
 	for out != "" {
 		var line Line
 		var number string
-		line.Path, out, _ = strings.Cut(strings.TrimPrefix(out, string(commit)+":"), "\x00")
+		line.Path, out, _ = strings.Cut(strings.TrimPrefix(out, s.commit+":"), "\x00")
 		number, out, _ = strings.Cut(out, "\x00")
 		line.Text, out, _ = strings.Cut(out, "\n")
-		line.Number, _ = strconv.Atoi(number) // Git wrote it.
+		line.Number, _ = strconv.Atoi(number) // Git always prints a number here.
 		lines = append(lines, line)
 	}
 	return lines, nil
 }
 
-var blamed = regexp.MustCompile(`(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n(?:.*\n){2}author-time (\d+)`)
-
-// Blame returns when each of some lines of a file was written, unless that is beyond a shallow clone's history.
-func (s *Store) Blame(ctx context.Context, commit run.Commit, path string, lines []int) (map[int]time.Time, error) {
-	args := []string{"blame", "--line-porcelain", "-w", "-M"}
-	for _, n := range lines {
-		args = append(args, fmt.Sprintf("-L%d,+1", n))
+// FindValues returns the values that occur in any file, including binary files.
+func (s Search) FindValues(ctx context.Context, values []string) ([]string, error) {
+	if len(values) == 0 {
+		return nil, nil
 	}
-	out, err := s.git.run(ctx, append(args, string(commit), "--", path)...)
-	written, ends := map[int]time.Time{}, s.shallow()
-	for _, m := range blamed.FindAllStringSubmatch(out, -1) {
-		line, _ := strconv.Atoi(m[2]) // They are digits.
-		if seconds, _ := strconv.ParseInt(m[3], 10, 64); !strings.Contains(ends, m[1]) {
-			written[line] = time.Unix(seconds, 0).UTC()
-		}
+	out, err := s.git.runWithInput(ctx, joinLines(values),
+		"grep", "--text", "-F", "-o", "-h", "-f", "-", s.commit, "--")
+	if err != nil && !isNoMatch(err) {
+		return nil, err
 	}
-	return written, err
+	isAbsent := func(value string) bool { return !strings.Contains(out, value) }
+	return slices.DeleteFunc(slices.Clone(values), isAbsent), nil
 }
 
-// Each calls visit with the text of each of a commit's files, until visit returns an error.
-func (s *Store) Each(ctx context.Context, commit run.Commit, visit func(path, content string) error) error {
+// EachFile calls visit with the content of each file that is not empty, until visit returns an error.
+func (s Search) EachFile(ctx context.Context, visit func(path, content string) error) error {
 	empty, err := s.git.emptyTree(ctx)
 	if err != nil {
 		return err
 	}
-	return s.Added(ctx, run.Commit(empty), commit, visit)
+	return Diff{git: s.git, from: empty, to: s.commit}.EachAddition(ctx, visit)
 }
 
-// Occurring returns those of the values that some file of a commit holds.
-func (s *Store) Occurring(ctx context.Context, commit run.Commit, values []string) ([]string, error) {
-	if len(values) == 0 {
-		return nil, nil
+// blameHeader matches the start of an entry of `git blame --line-porcelain`.
+// It captures the commit, the line number and the author's time.
+var blameHeader = regexp.MustCompile(`(?m)^([0-9a-f]{40,}) \d+ (\d+).*\n(?:.*\n){2}author-time (\d+)`)
+
+// Blame returns the time at which each of the given lines of a file was written, by line number.
+// It omits the lines that are older than the history of a shallow clone.
+func (s Search) Blame(ctx context.Context, path string, lines []int) (map[int]time.Time, error) {
+	args := []string{"blame", "--line-porcelain", "-w", "-M"}
+	for _, line := range lines {
+		args = append(args, fmt.Sprintf("-L%d,+1", line))
 	}
-	out, err := s.git.feed(ctx, strings.Join(values, "\n")+"\n", "grep", "--text", "-F", "-o", "-h", "-f", "-", string(commit), "--")
-	if err != nil && !answeredNo(err) {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.Contains(out, value) }), nil
-}
-
-// Added calls visit with the lines that a change adds to each file, until visit returns an error.
-func (s *Store) Added(ctx context.Context, from, to run.Commit, visit func(path, lines string) error) error {
-	return s.addedBy(ctx, []string{"diff-tree", string(from), string(to)}, visit)
-}
-
-// addedBy is [Store.Added] for any git command that can print patches.
-func (s *Store) addedBy(ctx context.Context, command []string, visit func(path, lines string) error) error {
-	args := slices.Concat(command, []string{"-p", "-U0", "--text", "--no-prefix", "--output-indicator-new=>", "--"})
-	r, w := io.Pipe()
-	defer r.Close() // This ends git, if it has more to write.
-	go func() { w.CloseWithError(s.git.stream(ctx, nil, w, args...)) }()
-	var (
-		path  string
-		added strings.Builder
-	)
-	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadString('\n')
-		name, nextFile := strings.CutPrefix(line, "+++ ")
-		if (nextFile || err != nil) && added.Len() > 0 {
-			if err := visit(path, added.String()); err != nil {
-				return err
-			}
-			added.Reset()
+	out, err := s.git.run(ctx, append(args, s.commit, "--", path)...)
+	shallow := readShallow(s.storeDir)
+	written := map[int]time.Time{}
+	for _, match := range blameHeader.FindAllStringSubmatch(out, -1) {
+		if commit := match[1]; strings.Contains(shallow, commit) {
+			continue
 		}
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case nextFile:
-			path = strings.TrimRight(name, "\t\n")
-			if unquoted, err := strconv.Unquote(path); err == nil {
-				path = unquoted
-			}
-		case line[0] == '>':
-			added.WriteString(line[1:])
-		}
+		// The pattern matches only digits in these groups.
+		line, _ := strconv.Atoi(match[2])
+		seconds, _ := strconv.ParseInt(match[3], 10, 64)
+		written[line] = time.Unix(seconds, 0).UTC()
 	}
+	return written, err
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pawl/internal/disk"
 	"pawl/internal/run"
@@ -20,99 +19,129 @@ const (
 		"If it is not a real credential, commit it"
 )
 
-// Snapshot returns what the user sees: head, which the store must have, with a commit on top for any uncommitted
-// changes. That commit is made in the store, and nothing is written to the user's repository.
-// The untracked paths in leave stay out of it, and so do the changes to any file that gains a credential.
-func (s *Store) Snapshot(ctx context.Context, from *Repo, head Start, leave []string, detect Detector) (Start, error) {
-	entries, err := from.git.list(ctx, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+// Snapshot returns a base that matches the user's working tree: head, which the store must have, with a commit on top
+// for any uncommitted changes. That commit is made in the store, and nothing is written to the user's repository.
+// The commit omits the untracked paths in excluded, and the changes to any file that gains a credential.
+func (s *Store) Snapshot(
+	ctx context.Context, from *Repo, head Start, excluded []string, detect Detector,
+) (Start, error) {
+	entries, err := from.git.status(ctx)
 	if err != nil {
 		return head, err
 	}
-	if i := slices.IndexFunc(entries, unmerged); i >= 0 {
-		return head, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first", entries[i][3:])
+	if i := slices.IndexFunc(entries, statusEntry.isUnmerged); i >= 0 {
+		return head, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first",
+			entries[i].path())
 	}
-	changes := sortChanges(ctx, from.git, entries, leave, MaxCheckpointBytes)
+	changes := classifyChanges(ctx, from.git, entries, excluded, MaxCheckpointBytes)
 	if len(changes.skipped) > 0 {
 		head.Notes = append(head.Notes, "left out of the starting point: "+text.List(changes.skipped))
 	}
-	if changes.empty() {
+	if changes.isEmpty() {
 		return head, nil
 	}
-	commit, leaks, err := s.commitChanges(ctx, from, head.Commit, changes, detect)
+	commit, leaks, err := commitWithoutLeaks(ctx, s, from, head.Commit, changes, detect)
+	if err != nil {
+		return head, err
+	}
 	if len(leaks) > 0 {
 		head.Notes = append(head.Notes, fmt.Sprintf(leakNote, text.List(Describe(leaks))))
 	}
-	if err == nil && commit != head.Commit {
-		head.Commit, head.Name = commit, head.Name+" with uncommitted changes"
+	if commit != head.Commit {
+		head.Commit = commit
+		head.Name += " with uncommitted changes"
 	}
-	return head, err
+	return head, nil
 }
 
-func unmerged(entry string) bool {
-	return strings.Contains(entry[:2], "U") || entry[:2] == "AA" || entry[:2] == "DD"
-}
-
-// commitChanges commits the changes that add no credential. It returns head if that leaves none.
-func (s *Store) commitChanges(ctx context.Context, from *Repo, head run.Commit, c changes, detect Detector) (run.Commit, []Leak, error) {
-	// The files are scanned as git stores them, after the user's filters. Until then, their objects are kept apart from
-	// both repositories. If this process dies, compacting the store removes the folder.
-	scratch := filepath.Join(s.dir, scratchDir, string(run.NewID()))
-	defer os.RemoveAll(scratch)
-	if err := disk.WriteFiles(scratch, map[string]string{"info/alternates": from.objects() + "\n"}); err != nil {
+// commitWithoutLeaks commits the changes that add no credential to the store, and returns the credentials that it
+// omitted. It returns head if no change is left.
+func commitWithoutLeaks(
+	ctx context.Context, store *Store, from *Repo, head run.Commit, c changes, detect Detector,
+) (run.Commit, []Leak, error) {
+	// The files must be scanned as git stores them, after the user's filters have run. Until the scan has passed, the
+	// new objects are quarantined in a directory that belongs to neither repository.
+	quarantine := newScratchPath(store.dir)
+	defer os.RemoveAll(quarantine)
+	alternates := map[string]string{"info/alternates": filepath.Join(from.commonDir, "objects") + "\n"}
+	if err := disk.WriteFiles(quarantine, alternates); err != nil {
 		return "", nil, err
 	}
-	user := from.git.with("GIT_OBJECT_DIRECTORY=" + scratch)
-	draft := &Store{dir: s.dir, git: s.git.with("GIT_OBJECT_DIRECTORY=" + scratch)}
+	useQuarantine := "GIT_OBJECT_DIRECTORY=" + quarantine
+	userGit := from.git.withEnv(useQuarantine)
+	quarantined := &Store{dir: store.dir, git: store.git.withEnv(useQuarantine)}
 
-	commit, err := c.commit(ctx, user, head)
+	commit, err := c.commitOnto(ctx, userGit, head)
 	if err != nil {
 		return "", nil, err
 	}
-	leaks, err := draft.Leaks(ctx, head, head, commit, detect)
-	if err == nil && len(leaks) > 0 {
-		leaking := map[string]bool{}
-		for _, leak := range leaks {
-			leaking[leak.Path] = true
+	leaks, err := quarantined.LeakScanner(detect).Scan(ctx, head, head, commit)
+	if err != nil {
+		return "", nil, err
+	}
+	if len(leaks) > 0 {
+		if err := c.dropLeaks(ctx, userGit, head, commit, leaks); err != nil {
+			return "", nil, err
 		}
-		all := len(c.added)
-		c.added = slices.DeleteFunc(c.added, func(path string) bool { return leaking[path] })
-		if all-len(c.added) != len(leaking) {
-			return "", nil, fmt.Errorf("uncommitted changes add a credential, and cannot be left out: %s", text.List(Describe(leaks)))
-		}
-		if c.removed, err = withoutRenameSources(ctx, user, head, commit, c.removed, leaking); err == nil {
-			commit, err = c.commit(ctx, user, head)
+		if commit, err = c.commitOnto(ctx, userGit, head); err != nil {
+			return "", nil, err
 		}
 	}
-	if err == nil && commit != head {
-		err = copyObjects(ctx, user, s.git, string(commit), "^"+string(head))
+	if commit == head {
+		return head, leaks, nil
 	}
-	return commit, leaks, err
+	return commit, leaks, transfer{from: userGit, to: store.git}.copy(ctx, commit, head)
 }
 
-// withoutRenameSources returns the removed paths, except those that commit renames to a path that is left out.
-// Removing those would lose the file under both of its names.
-func withoutRenameSources(
-	ctx context.Context, git runner, head, commit run.Commit, removed []string, leftOut map[string]bool,
-) ([]string, error) {
+// dropLeaks takes the leaking files out of the changes. commit must be the result of committing all of the changes.
+func (c *changes) dropLeaks(ctx context.Context, git runner, head, commit run.Commit, leaks []Leak) error {
+	leaking := map[string]bool{}
+	for _, leak := range leaks {
+		leaking[leak.Path] = true
+	}
+	before := len(c.added)
+	c.added = slices.DeleteFunc(c.added, func(path string) bool { return leaking[path] })
+	if before-len(c.added) != len(leaking) {
+		return fmt.Errorf("uncommitted changes add a credential, and cannot be left out: %s. "+
+			"Remove the credential, or commit it if it is not real", text.List(Describe(leaks)))
+	}
+	// If a leaking file was renamed, its old name must remain. Otherwise the file would be lost under both names.
+	renames, err := findRenames(ctx, git, head, commit)
+	if err != nil {
+		return err
+	}
+	c.removed = slices.DeleteFunc(c.removed, func(path string) bool { return leaking[renames[path]] })
+	return nil
+}
+
+// findRenames maps the old path of each file that was renamed between two commits to its new path.
+func findRenames(ctx context.Context, git runner, from, to run.Commit) (map[string]string, error) {
 	// The threshold is low because a credential can be most of a small file, and keeping a file loses nothing.
-	fields, err := git.list(ctx, "diff-tree", "-r", "-z", "-M10%", "-l0", "--diff-filter=R", "--name-status",
-		string(head), string(commit))
-	kept := map[string]bool{}
-	for ; len(fields) >= 3; fields = fields[3:] {
-		source, destination := fields[1], fields[2]
-		kept[source] = leftOut[destination]
+	fields, err := git.list(ctx,
+		"diff-tree", "-r", "-z", "-M10%", "-l0", "--diff-filter=R", "--name-status", string(from), string(to))
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(removed, func(path string) bool { return kept[path] }), err
+	renames := map[string]string{}
+	for ; len(fields) >= 3; fields = fields[3:] {
+		oldPath, newPath := fields[1], fields[2] // The first field is the status.
+		renames[oldPath] = newPath
+	}
+	return renames, nil
 }
 
-// commit makes a commit of the changes on top of head, and leaves the index alone. It returns head if nothing differs.
-func (c changes) commit(ctx context.Context, git runner, head run.Commit) (run.Commit, error) {
-	tree, err := git.withIndex(ctx, head, func(git runner) (string, error) { return c.stage(ctx, git) })
+// commitOnto commits the changes on top of head, without touching the index. It returns head if nothing differs.
+func (c *changes) commitOnto(ctx context.Context, git runner, head run.Commit) (run.Commit, error) {
+	tree, err := git.withTempIndex(ctx, head, func(git runner) (string, error) { return c.stage(ctx, git) })
 	if err != nil {
 		return "", err
 	}
-	if before, err := git.run(ctx, "rev-parse", string(head)+"^{tree}"); err != nil || tree == before {
-		return head, err
+	headTree, err := git.run(ctx, "rev-parse", string(head)+"^{tree}")
+	if err != nil {
+		return "", err
 	}
-	return commitTree(ctx, git, tree, head, snapshotMessage)
+	if tree == headTree {
+		return head, nil
+	}
+	return git.commitTree(ctx, tree, head, snapshotMessage)
 }

@@ -3,124 +3,47 @@ package git
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"pawl/internal/disk"
 	"pawl/internal/run"
 )
 
-// rawBytes outranks any .gitattributes: bytes are stored as they are, and no filter runs.
-const rawBytes = "* -text -eol -filter -ident -working-tree-encoding\n"
+const (
+	// rawAttributes overrides every .gitattributes file, so that bytes are stored as they are and no filter runs.
+	rawAttributes = "* -text -eol -filter -ident -working-tree-encoding\n"
+	// storeConfig follows the format settings in the store's configuration. By default git does not flush loose
+	// objects to disk, but they must be durable before the ledger refers to them.
+	storeConfig = "\tfsync = loose-object,reference\n\tfsyncMethod = batch\n[checkout]\n\tworkers = 0\n"
+	// scratchDir is the directory of the store for temporary files.
+	scratchDir = "scratch"
+)
 
-// Store is Pawl's own bare repository. It copies what it needs from the user's,
-// so that nothing done there can take objects from under a run.
+// Store is Pawl's own bare repository. It copies the objects that it needs from the user's repository, so that nothing
+// that the user does there can remove objects that a run depends on.
 type Store struct {
 	dir string
 	git runner
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// trees caches the results of [Store.Tree].
 	trees map[run.Commit]Tree
 }
 
-// OpenStore returns the store in dir. It is made by the first [Store.Import].
+// OpenStore returns the store in dir. The first call to [Store.Import] creates the store on disk.
 func OpenStore(dir string) *Store {
-	return &Store{dir: dir, trees: map[run.Commit]Tree{}, git: runner{env: []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_DIR=" + dir,
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_LITERAL_PATHSPECS=1",
-	}}}
-}
-
-func (s *Store) objects() string { return filepath.Join(s.dir, "objects") }
-
-// formatConfig starts the configuration of a repository that holds the store's objects.
-func formatConfig(format string) string {
-	if format == "sha1" {
-		return "[core]\n\trepositoryformatversion = 0\n"
+	env := []string{
+		"PATH=" + os.Getenv("PATH"),
+		"LC_ALL=C",
+		"GIT_DIR=" + dir,
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_ATTR_NOSYSTEM=1",
+		"GIT_CONFIG_GLOBAL=/dev/null",
+		"GIT_LITERAL_PATHSPECS=1",
 	}
-	return "[extensions]\n\tobjectformat = " + format + "\n[core]\n\trepositoryformatversion = 1\n"
-}
-
-func (s *Store) create(format string) error {
-	if err := errors.Join(
-		os.MkdirAll(filepath.Join(s.dir, "refs"), 0o700),
-		os.MkdirAll(s.objects(), 0o700),
-		disk.WriteFiles(s.dir, map[string]string{
-			// Unless told to, git does not flush loose objects, and the ledger will point at them.
-			"config":          formatConfig(format) + "\tfsync = loose-object,reference\n\tfsyncMethod = batch\n[checkout]\n\tworkers = 0\n",
-			"info/attributes": rawBytes,
-		}),
-	); err != nil {
-		return err
-	}
-	// Last, since it marks the store as made.
-	return disk.WriteFiles(s.dir, map[string]string{"HEAD": "ref: refs/heads/none\n"})
-}
-
-// Import copies a commit and its history from the user's repository.
-func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(s.dir, "import.lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
-	_, err := os.Stat(filepath.Join(s.dir, "HEAD"))
-	known := err == nil
-	if known && s.Has(ctx, commit) {
-		return nil
-	} else if !known {
-		if err := s.create(from.format); err != nil {
-			return err
-		}
-	}
-	into := s.git
-	if from.partial {
-		// This diff has git fetch, in one go, the files of the commit that the clone lacks.
-		empty, err := from.git.emptyTree(ctx)
-		if err != nil {
-			return err
-		}
-		if _, err := from.git.run(ctx, "diff-tree", "-r", "--shortstat", empty, string(commit)); err != nil {
-			return err
-		}
-		// Older files stay missing. Marked like this, that is no fault when the store is compacted.
-		into.indexOptions = []string{"--promisor"}
-		if _, err := s.git.run(ctx, "config", "remote.partial.promisor", "true"); err != nil {
-			return err
-		}
-	}
-	const lastImport = "refs/imported"
-	revisions := []string{string(commit)}
-	if known && !from.partial {
-		if last, err := s.git.run(ctx, "rev-parse", "--verify", "--quiet", lastImport); err == nil {
-			if _, shared := from.Resolve(ctx, last); shared {
-				revisions = append(revisions, "^"+last)
-			}
-		}
-	}
-	if err := errors.Join(s.copyShallow(from), disk.CheckRoom(s.dir, 0)); err != nil {
-		return err
-	}
-	if err := copyObjects(ctx, from.git, into, revisions...); err != nil {
-		return err
-	}
-	if len(revisions) > 1 && !s.Has(ctx, commit) {
-		// It is older than the last import, and beyond the history that that one brought.
-		if err := copyObjects(ctx, from.git, into, string(commit)); err != nil {
-			return err
-		}
-	}
-	return s.setRef(ctx, lastImport, commit)
+	return &Store{dir: dir, git: runner{env: env}, trees: map[run.Commit]Tree{}}
 }
 
 // Has reports whether the store has a commit.
@@ -129,24 +52,40 @@ func (s *Store) Has(ctx context.Context, commit run.Commit) bool {
 	return err == nil
 }
 
-// copyShallow adds the places where a shallow clone's history ends to the store's own.
-func (s *Store) copyShallow(from *Repo) error {
-	theirs, err := os.ReadFile(filepath.Join(from.commonDir, "shallow"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	ends := strings.Fields(string(theirs) + "\n" + s.shallow())
-	slices.Sort(ends)
-	next := filepath.Join(s.dir, "shallow.new")
-	if err := os.WriteFile(next, []byte(strings.Join(slices.Compact(ends), "\n")+"\n"), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(next, filepath.Join(s.dir, "shallow"))
+// storeExists reports whether [createStore] has completed in dir.
+func storeExists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "HEAD"))
+	return err == nil
 }
 
-func (s *Store) shallow() string {
-	ends, _ := os.ReadFile(filepath.Join(s.dir, "shallow")) // Most stores have none.
-	return string(ends)
+// createStore writes an empty bare repository.
+func createStore(dir, objectFormat string) error {
+	err := errors.Join(
+		os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
+		os.MkdirAll(filepath.Join(dir, "objects"), 0o700),
+		disk.WriteFiles(dir, map[string]string{
+			"config":          formatConfig(objectFormat) + storeConfig,
+			"info/attributes": rawAttributes,
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	// HEAD is written last, because it marks the store as complete.
+	return disk.WriteFiles(dir, map[string]string{"HEAD": "ref: refs/heads/none\n"})
+}
+
+// formatConfig returns the start of the configuration of a repository with the given object format.
+// It ends inside the core section.
+func formatConfig(objectFormat string) string {
+	if objectFormat == "sha1" {
+		return "[core]\n\trepositoryformatversion = 0\n"
+	}
+	return "[extensions]\n\tobjectformat = " + objectFormat + "\n[core]\n\trepositoryformatversion = 1\n"
+}
+
+// newScratchPath returns an unused path for a temporary directory in a store.
+// If the process dies before it removes the directory, [Store.Compact] removes it.
+func newScratchPath(storeDir string) string {
+	return filepath.Join(storeDir, scratchDir, string(run.NewID()))
 }

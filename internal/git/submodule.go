@@ -2,53 +2,53 @@ package git
 
 import (
 	"context"
-	"maps"
-	"os"
 	"path"
 	"path/filepath"
 
 	"pawl/internal/run"
 )
 
-// ImportSubmodules copies the files of a commit's submodules, nested ones too,
-// from where the user has them checked out. It returns the commit of each by
-// path, and the paths of those that the user does not have.
-func (s *Store) ImportSubmodules(ctx context.Context, from *Repo, commit run.Commit) (found map[string]run.Commit, missing []string, err error) {
-	return s.importSubmodules(ctx, from.git, commit, "")
-}
-
-func (s *Store) importSubmodules(ctx context.Context, user runner, commit run.Commit, prefix string) (found map[string]run.Commit, missing []string, err error) {
-	tree, err := s.Tree(ctx, commit)
-	if err != nil {
+// ImportSubmodules copies the submodules of a commit, including nested submodules, from the user's working tree.
+// It returns the commit of each submodule by path, and the paths of the submodules that the user does not have.
+func (s *Store) ImportSubmodules(
+	ctx context.Context, from *Repo, commit run.Commit,
+) (found map[string]run.Commit, missing []string, err error) {
+	importer := submoduleImporter{store: s, userGit: from.git, found: map[string]run.Commit{}}
+	if err := importer.importAll(ctx, commit, ""); err != nil {
 		return nil, nil, err
 	}
-	found = map[string]run.Commit{}
+	return importer.found, importer.missing, nil
+}
+
+// submoduleImporter collects the results of [Store.ImportSubmodules].
+type submoduleImporter struct {
+	store   *Store
+	userGit runner
+	found   map[string]run.Commit
+	missing []string
+}
+
+// importAll imports the submodules of a commit that is checked out at dir, relative to the top of the working tree.
+func (im *submoduleImporter) importAll(ctx context.Context, parent run.Commit, dir string) error {
+	tree, err := im.store.Tree(ctx, parent)
+	if err != nil {
+		return err
+	}
 	for name, entry := range tree {
 		if !entry.IsSubmodule() {
 			continue
 		}
-		name, commit := path.Join(prefix, name), run.Commit(entry.Object)
-		module := runner{dir: filepath.Join(user.dir, name), env: user.env}
-		if !s.Has(ctx, commit) && copyObjects(ctx, module, s.git, entry.Object) != nil {
-			missing = append(missing, name)
+		subdir := path.Join(dir, name)
+		commit := run.Commit(entry.Object)
+		objects := transfer{from: im.userGit.in(filepath.Join(im.userGit.dir, subdir)), to: im.store.git}
+		if !im.store.Has(ctx, commit) && objects.copy(ctx, commit) != nil {
+			im.missing = append(im.missing, subdir)
 			continue
 		}
-		inner, innerMissing, err := s.importSubmodules(ctx, user, commit, name)
-		if err != nil {
-			return nil, nil, err
+		im.found[subdir] = commit
+		if err := im.importAll(ctx, commit, subdir); err != nil {
+			return err
 		}
-		found[name], missing = commit, append(missing, innerMissing...)
-		maps.Copy(found, inner)
 	}
-	return found, missing, nil
-}
-
-// Export writes a commit's files into a folder.
-func (s *Store) Export(ctx context.Context, commit run.Commit, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	git := runner{dir: dir, env: s.git.env}.with("GIT_WORK_TREE=" + dir)
-	_, err := git.withIndex(ctx, commit, func(git runner) (string, error) { return git.run(ctx, "checkout-index", "--all", "--force") })
-	return err
+	return nil
 }
