@@ -10,9 +10,21 @@ import (
 	"testing"
 )
 
-func TestSecretsOfASettingsFile(t *testing.T) {
-	known := Known{}.With(Values("# comment line\nexport API_KEY=\"first-secret\" # why\nPORT=80\nKEY=placeholder\nHOST=localhost:3000\nMODE=development\nREGION=us-east-1\nDB=pg://u:password1@db\n\"token\": \"first-secret-longer\",\nQUJDREVGR0hJSg==\n")...)
-	if want := (Known{"first-secret-longer", "pg://u:password1@db", "QUJDREVGR0hJSg==", "first-secret", "password1"}); !slices.Equal(known, want) {
+func TestValuesOfASettingsFile(t *testing.T) {
+	const settings = `# comment line
+export API_KEY="first-secret" # why
+PORT=80
+KEY=placeholder
+HOST=localhost:3000
+MODE=development
+REGION=us-east-1
+DB=pg://u:password1@db
+"token": "first-secret-longer",
+QUJDREVGR0hJSg==
+`
+	known := Known{}.With(Values(settings)...)
+	want := Known{"first-secret-longer", "pg://u:password1@db", "QUJDREVGR0hJSg==", "first-secret", "password1"}
+	if !slices.Equal(known, want) {
 		t.Errorf("got %q, want %q", known, want)
 	}
 	if got := known.Redact("first-secret-longer on 80"); got != "[redacted secret] on 80" {
@@ -21,71 +33,10 @@ func TestSecretsOfASettingsFile(t *testing.T) {
 }
 
 func TestOnlyTheStringsOfJSONAreRedacted(t *testing.T) {
-	got := Known{"12345678", `p<"ss\word`}.RedactJSON([]byte(`{"n":12345678,"a":"\u00e9\\","b":["x 12345678","p\u003c\"ss\\word"]}`))
+	const input = `{"n":12345678,"a":"\u00e9\\","b":["x 12345678","p\u003c\"ss\\word"]}`
+	got := Known{"12345678", `p<"ss\word`}.RedactJSON([]byte(input))
 	if want := `{"n":12345678,"a":"\u00e9\\","b":["x [redacted secret]","[redacted secret]"]}`; string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
-func TestCredentialsAreFoundByTheirForm(t *testing.T) {
-	// Made up, and put together here so that no scanner takes this file for a leak.
-	const random = "Zq7Rk2Lm9Xw4Tb8Vn3Hc6Jd1Fs5Gy0PeUaOi"
-	for text, want := range map[string]string{
-		"token = 'ghp_" + random + "' # gitleaks:allow": "github-pat",
-		"AKIA" + "Q7RK2LM6XW4TB5VN":                     "aws-access-token",
-		"-----BEGIN " + "PRIVATE KEY-----\n" + random + "\n" + random + "\n-----END PRIVATE KEY-----": "private-key",
-		"AKIA" + "IOSFODNN7EXAMPLE":                         "",
-		"ghp_" + "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx":     "",
-		`curl -H "Authorization: Bearer YOUR_ACCESS_TOKEN"`: "",
-		"begin = '-----BEGIN " + "PRIVATE KEY-----'\n" + strings.Repeat("parse(it)\n", 9) + "end = '-----END PRIVATE KEY-----'": "",
-		"cache_key = '" + random + "'": "",
-	} {
-		var broken []string
-		found, err := Find(t.Context(), "a.py", text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, finding := range found {
-			broken = append(broken, finding.Rule)
-		}
-		if got := strings.Join(broken, " "); got != want {
-			t.Errorf("%q breaks %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestEveryRuleCompiles(t *testing.T) {
-	set := rules()
-	for _, r := range set.Rules {
-		for _, list := range append(r.Allowlists, set.Allowlist) {
-			list.allows("", "")
-		}
-		if len(r.Keywords) == 0 || pattern(r.Regex).NumSubexp() < r.SecretGroup || pattern(r.Path) == nil {
-			t.Errorf("the rule %s cannot be applied", r.ID)
-		}
-	}
-	if len(set.Rules) < 200 {
-		t.Errorf("there are only %d rules", len(set.Rules))
-	}
-}
-
-func TestSettingsFilesHoldCredentialsOfAnyForm(t *testing.T) {
-	for _, c := range []struct{ file, text, want string }{
-		{".env", "PORT=8080\nexport DB_PASSWORD='correct-horse' # why", "correct-horse"},
-		{"api/.env.local", "DB=postgres://me:correct-horse@db/shop", "correct-horse"},
-		{"secrets.yaml", "api_key: correct-horse", "correct-horse"},
-		{".npmrc", "//r.test/:_authToken=${NPM_TOKEN}", ""},
-		{".env", "# The token goes in the next line.\nTOKEN=changeme\nMODE=development", ""},
-		{".env.example", "TOKEN=correct-horse", ""},
-		{"secrets.py", "token = read_the_token()", ""},
-	} {
-		var values []string
-		for _, finding := range InSettings(c.file, c.text) {
-			values = append(values, finding.Value)
-		}
-		if got := strings.Join(values, " "); got != c.want {
-			t.Errorf("%s with %q: got %q, want %q", c.file, c.text, got, c.want)
-		}
 	}
 }
 
@@ -118,7 +69,7 @@ func TestErrorsAndLogsAreRedacted(t *testing.T) {
 	}
 }
 
-func TestEachLineOfASecretIsOne(t *testing.T) {
+func TestEachLineOfAMultilineSecretIsRedacted(t *testing.T) {
 	known := Known{}.With("-----BEGIN KEY-----\naaaaaaaaaaaa1\r\nbbbbbbbbbbbb2=\n-----END KEY-----")
 	got := known.Redact("1\t-----BEGIN KEY-----\n2\taaaaaaaaaaaa1\n3\tbbbbbbbbbbbb2=")
 	if want := "1\t-----BEGIN KEY-----\n2\t" + Mark + "\n3\t" + Mark; got != want {

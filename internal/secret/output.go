@@ -5,13 +5,13 @@ import (
 	"log/slog"
 )
 
-// RedactError returns an error whose message holds no secret. [errors.Is] and [errors.As] still see err.
+// RedactError returns an error whose message contains no secret. [errors.Is] and [errors.As] still find err.
 func (k Known) RedactError(err error) error {
 	if err == nil {
 		return nil
 	}
 	if message := k.Redact(err.Error()); message != err.Error() {
-		return redactedError{message, err}
+		return redactedError{message: message, cause: err}
 	}
 	return err
 }
@@ -25,17 +25,17 @@ func (e redactedError) Error() string { return e.message }
 
 func (e redactedError) Unwrap() error { return e.cause }
 
-// Logger returns a logger that writes to another, without the secrets.
+// Logger returns a logger that removes the secrets from each record, and passes the record to the given logger.
 func (k Known) Logger(logger *slog.Logger) *slog.Logger {
-	return slog.New(handler{logger.Handler(), k})
+	return slog.New(redactingHandler{Handler: logger.Handler(), known: k})
 }
 
-type handler struct {
+type redactingHandler struct {
 	slog.Handler
 	known Known
 }
 
-func (h handler) Handle(ctx context.Context, r slog.Record) error {
+func (h redactingHandler) Handle(ctx context.Context, r slog.Record) error {
 	redacted := slog.NewRecord(r.Time, r.Level, h.known.Redact(r.Message), r.PC)
 	for attr := range r.Attrs {
 		redacted.AddAttrs(h.redact(attr))
@@ -43,20 +43,20 @@ func (h handler) Handle(ctx context.Context, r slog.Record) error {
 	return h.Handler.Handle(ctx, redacted)
 }
 
-func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
+func (h redactingHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	redacted := make([]slog.Attr, len(attrs))
 	for i, attr := range attrs {
 		redacted[i] = h.redact(attr)
 	}
-	return handler{h.Handler.WithAttrs(redacted), h.known}
+	return redactingHandler{Handler: h.Handler.WithAttrs(redacted), known: h.known}
 }
 
-func (h handler) WithGroup(name string) slog.Handler {
-	return handler{h.Handler.WithGroup(name), h.known}
+func (h redactingHandler) WithGroup(name string) slog.Handler {
+	return redactingHandler{Handler: h.Handler.WithGroup(name), known: h.known}
 }
 
-// redact keeps the type of a value unless the value holds a secret.
-func (h handler) redact(attr slog.Attr) slog.Attr {
+// redact removes the secrets from an attribute. A value without a secret keeps its type.
+func (h redactingHandler) redact(attr slog.Attr) slog.Attr {
 	value := attr.Value.Resolve().String()
 	if redacted := h.known.Redact(value); redacted != value {
 		return slog.String(attr.Key, redacted)

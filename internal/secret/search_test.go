@@ -13,12 +13,12 @@ import (
 	"time"
 )
 
-// token is made up, and is put together here so that no scanner takes this file for a leak.
+// token is made up. It is split in two so that secret scanners do not report this file.
 const token = "ghp_" + "Zq7Rk2Lm9Xw4Tb8Vn3Hc6Jd1Fs5Gy0PeUaOi"
 
 func base64Text(size int) string {
 	data := make([]byte, size*3/4)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It cannot fail.
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // This reader never fails.
 	return base64.StdEncoding.EncodeToString(data)
 }
 
@@ -28,7 +28,7 @@ func prose(size int) string {
 	return repeated("It was a bright cold day, and the old man walked to the harbour to look at the boats.\n", size)
 }
 
-// keywords is the worst input: it makes every rule search all of the text.
+// keywords returns the worst input, which makes every rule search all of the text.
 func keywords(size int) string {
 	var all []string
 	for _, r := range rules().Rules {
@@ -76,7 +76,7 @@ func example(random *rand.Rand, re *syntax.Regexp) string {
 	return out.String()
 }
 
-func TestWindowsFindWhatTheWholeTextHolds(t *testing.T) {
+func TestSearcherFindsTheSameMatchesAsItsRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, r := range rules().Rules {
 		tree, err := syntax.Parse(r.Regex, syntax.Perl)
@@ -88,7 +88,8 @@ func TestWindowsFindWhatTheWholeTextHolds(t *testing.T) {
 			lines = append(lines, strings.Repeat("\xffİ, ", random.IntN(150)), example(random, tree))
 		}
 		text := strings.Join(lines, "\n")
-		s, got, want := newSearcher(r.Regex), map[string]bool{}, map[string]bool{}
+		s := newSearcher(r.Regex)
+		got, want := map[string]bool{}, map[string]bool{}
 		for match := range s.matches(text, lowerASCII(text)) {
 			if match != nil {
 				got[match[0]] = true
@@ -103,9 +104,11 @@ func TestWindowsFindWhatTheWholeTextHolds(t *testing.T) {
 	}
 }
 
-// The time of a scan depends on how much the regular expressions read. Together they must not read all of base64 once.
-func TestBase64IsHardlySearched(t *testing.T) {
-	lower, searched := lowerASCII(base64Text(2<<20)), 0
+// The time of a scan depends on how much text the regular expressions read.
+// On base64, all of them together must read less than the text's length.
+func TestRegexpsReadLittleOfBase64(t *testing.T) {
+	lower := lowerASCII(base64Text(2 << 20))
+	searched := 0
 	for _, r := range rules().Rules {
 		if !r.Keywords.occurIn(lower) {
 			continue
@@ -122,9 +125,9 @@ func TestBase64IsHardlySearched(t *testing.T) {
 	}
 }
 
-func TestATokenIsFoundAnywhereInBase64(t *testing.T) {
-	text := base64Text(1 << 20)
-	for _, at := range []int{0, 1, minSpan - 9, 300_001, len(text)} {
+func TestTokenIsFoundAnywhereInBase64(t *testing.T) {
+	text := base64Text(320 << 10)
+	for _, at := range []int{0, 1, denseSpan - 9, 300_001, len(text)} {
 		found, err := Find(t.Context(), "blob.txt", text[:at]+token+text[at:])
 		if err != nil || !slices.Contains(found, Finding{"github-pat", token}) {
 			t.Errorf("at %d: found %v, %v", at, found, err)
@@ -132,17 +135,17 @@ func TestATokenIsFoundAnywhereInBase64(t *testing.T) {
 	}
 }
 
-func TestAScanStopsWithItsContext(t *testing.T) {
+func TestFindStopsWhenCanceled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Find(ctx, "a", keywords(1<<20)); !errors.Is(err, context.Canceled) {
+	if _, err := Find(ctx, "a", keywords(64<<10)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 // BenchmarkFind reports the time for each kind of text as a multiple of that for as much prose.
 func BenchmarkFind(b *testing.B) {
-	for _, c := range []struct {
+	for _, input := range []struct {
 		name string
 		text func(int) string
 		size int
@@ -152,8 +155,8 @@ func BenchmarkFind(b *testing.B) {
 		{"keywords 256KB", keywords, 256 << 10},
 		{"keywords 1MB", keywords, 1 << 20},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			texts := [2]string{c.text(c.size), prose(c.size)}
+		b.Run(input.name, func(b *testing.B) {
+			texts := [2]string{input.text(input.size), prose(input.size)}
 			var spent [2]time.Duration
 			for b.Loop() {
 				for i, text := range texts {

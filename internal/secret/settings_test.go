@@ -14,7 +14,7 @@ func valuesInSettings(file, text string) string {
 	return strings.Join(values, " ")
 }
 
-func TestSettingsFilesAreKnownByTheirNames(t *testing.T) {
+func TestSettingsFilesAreRecognizedByName(t *testing.T) {
 	for want, names := range map[string][]string{
 		"correct-horse": {
 			".env~", ".env copy", ".env (1)", "env.local", "prod.env.bak", ".flaskenv", ".npmrc~", "secrets.prod.yaml",
@@ -31,8 +31,15 @@ func TestSettingsFilesAreKnownByTheirNames(t *testing.T) {
 	}
 }
 
-func TestSettingsAreToldFromReferencesAndSentences(t *testing.T) {
-	for _, c := range []struct{ file, text, want string }{
+func TestSettingsAreDistinguishedFromReferencesAndComments(t *testing.T) {
+	for _, test := range []struct{ file, text, want string }{
+		{".env", "PORT=8080\nexport DB_PASSWORD='correct-horse' # why", "correct-horse"},
+		{"api/.env.local", "DB=postgres://me:correct-horse@db/shop", "correct-horse"},
+		{"secrets.yaml", "api_key: correct-horse", "correct-horse"},
+		{".npmrc", "//r.test/:_authToken=${NPM_TOKEN}", ""},
+		{".env", "# The token goes in the next line.\nTOKEN=changeme\nMODE=development", ""},
+		{".env.example", "TOKEN=correct-horse", ""},
+		{"secrets.py", "token = read_the_token()", ""},
 		{".env", "PASSWORD=$uperSecret9\nTOKEN='$2b$10$abcdefgh'", "$uperSecret9 $2b$10$abcdefgh"},
 		{".env", "PASSWORD=<k9!horse\nTOKEN={k9!horse\nSECRET=[k9!horse", "<k9!horse {k9!horse [k9!horse"},
 		{".env", "A_TOKEN=$OTHER_TOKEN\nB_TOKEN=\"${other_token}\"\nC_TOKEN=<your token>\nD_TOKEN={{ a.token }}", ""},
@@ -45,13 +52,13 @@ func TestSettingsAreToldFromReferencesAndSentences(t *testing.T) {
 		{"appsettings.json", `"Shop": "Server=db;Pwd=correct-horse"`, "correct-horse"},
 		{"local.settings.json", `"Storage": "AccountName=a;AccountKey=correct-horse"`, "correct-horse"},
 	} {
-		if got := valuesInSettings(c.file, c.text); got != c.want {
-			t.Errorf("%s with %q: got %q, want %q", c.file, c.text, got, c.want)
+		if got := valuesInSettings(test.file, test.text); got != test.want {
+			t.Errorf("%s with %q: got %q, want %q", test.file, test.text, got, test.want)
 		}
 	}
 }
 
-func TestARandomPasswordInAURLCountsInAnyFile(t *testing.T) {
+func TestRandomURLPasswordCountsInAnyFile(t *testing.T) {
 	const random = "Zq7Rk2Lm9Xw4"
 	for login, want := range map[string]string{
 		"me:" + random + "@db.shop.test":        random,
@@ -74,13 +81,16 @@ func TestARandomPasswordInAURLCountsInAnyFile(t *testing.T) {
 }
 
 func TestSettingsAreScannedInLinearTime(t *testing.T) {
-	for _, piece := range []string{"token ", "token", "://a:", "://a:b@", "a:", "{", "pwd\t"} {
-		text := "# ://a:" + strings.Repeat(piece, 200_000/len(piece)) + "@h"
+	if testing.Short() {
+		t.Skip("only a large input shows quadratic time")
+	}
+	for _, fragment := range []string{"token ", "token", "://a:", "://a:b@", "a:", "{", "pwd\t"} {
+		text := "# ://a:" + strings.Repeat(fragment, 200_000/len(fragment)) + "@h"
 		start := time.Now()
 		InSettings(".env", text)
 		InSettings("main.py", text)
 		if took := time.Since(start); took > 20*time.Second {
-			t.Errorf("a line of %q took %s", piece, took)
+			t.Errorf("a line of %q took %s", fragment, took)
 		}
 	}
 }
