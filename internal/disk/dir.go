@@ -5,9 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 )
 
-// MakeDir makes a folder and its parents under a root. It replaces a file or a link that has one of their names.
+// MakeDir creates a directory and its parents under a root. It replaces any file or link that is in the way.
 func MakeDir(root *os.Root, name string) error {
 	if name == "." {
 		return nil
@@ -22,6 +23,31 @@ func MakeDir(root *os.Root, name string) error {
 	}
 	if err := root.Mkdir(name, 0o700); !errors.Is(err, fs.ErrExist) {
 		return err
+	}
+	return nil
+}
+
+// RemoveAll is like [os.RemoveAll], but also removes directories that have been made read-only.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	// If restoring access fails, so does the second removal, whose error says why.
+	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(dir, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+// Empty replaces whatever is at each path with an empty directory.
+func Empty(paths ...string) error {
+	for _, path := range paths {
+		if err := errors.Join(RemoveAll(path), os.MkdirAll(path, 0o700)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -6,23 +6,29 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 )
 
-// Server is a real server on loopback. It lasts as long as its test, and can be stopped and started again.
+// Server is a real server on the loopback interface. It runs until its test ends, and can be stopped and restarted.
 type Server struct {
+	// Address is what a client connects to: a URL for PostgreSQL, or a host and port for Temporal.
 	Address string
 
-	tb          testing.TB
-	run, health []string
-	cmd         *exec.Cmd
+	tb testing.TB
+	// serveArgs is the command that runs the server.
+	serveArgs []string
+	// healthArgs is a command that succeeds once the server is ready.
+	healthArgs []string
+	// cmd is the running server, or nil.
+	cmd *exec.Cmd
 }
 
-// fleetProgram returns the path of a program that `make test-servers` installs.
-func fleetProgram(tb testing.TB, name string) string {
+// serverProgram returns the path of a program that `make test-servers` installs.
+func serverProgram(tb testing.TB, name string) string {
 	tb.Helper()
 	path := filepath.Join(Root(tb), ".cache/servers/fleet/bin", name)
 	if _, err := os.Stat(path); err != nil {
@@ -31,7 +37,7 @@ func fleetProgram(tb testing.TB, name string) string {
 	return path
 }
 
-// FreePort returns a port of loopback that nothing listens on.
+// FreePort returns a port on the loopback interface that nothing listens on.
 func FreePort(tb testing.TB) string {
 	tb.Helper()
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
@@ -40,73 +46,81 @@ func FreePort(tb testing.TB) string {
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
-// Postgres starts a server with an empty database.
+// Postgres starts a PostgreSQL server with an empty database.
 func Postgres(tb testing.TB) *Server {
 	tb.Helper()
-	var as []string
+	var asUser []string
 	if os.Geteuid() == 0 {
-		as = strings.Fields("unshare --map-user=1000 --map-group=1000") // It refuses root.
+		asUser = []string{"unshare", "--map-user=1000", "--map-group=1000"} // PostgreSQL refuses to run as root.
 	}
-	dir, port := tb.TempDir(), FreePort(tb)
-	Sh(tb, dir, fmt.Sprintf("%s '%s' --no-sync --locale=C --encoding=UTF8 --auth=trust --username=pawl .", strings.Join(as, " "), fleetProgram(tb, "initdb")))
-	return start(tb, "postgres://pawl@127.0.0.1:"+port+"/postgres?sslmode=disable",
-		append(as, fleetProgram(tb, "postgres"), "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", ""),
-		[]string{fleetProgram(tb, "pg_isready"), "-h", "127.0.0.1", "-p", port, "-U", "pawl", "-d", "postgres"})
+	dir := tb.TempDir()
+	Sh(tb, dir, fmt.Sprintf("%s '%s' --no-sync --locale=C --encoding=UTF8 --auth=trust --username=pawl .",
+		strings.Join(asUser, " "), serverProgram(tb, "initdb")))
+	port := FreePort(tb)
+	serve := []string{serverProgram(tb, "postgres"), "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", ""}
+	health := []string{serverProgram(tb, "pg_isready"), "-h", "127.0.0.1", "-p", port, "-U", "pawl", "-d", "postgres"}
+	url := "postgres://pawl@127.0.0.1:" + port + "/postgres?sslmode=disable"
+	return startServer(tb, url, slices.Concat(asUser, serve), health)
 }
 
-// DumpPostgres returns all that a server holds, as text.
+// DumpPostgres returns the content of a PostgreSQL server's database, as SQL.
 func DumpPostgres(tb testing.TB, s *Server) string {
 	tb.Helper()
-	dump, err := s.command([]string{fleetProgram(tb, "pg_dump"), s.Address}).Output()
+	dump, err := s.command([]string{serverProgram(tb, "pg_dump"), s.Address}).Output()
 	Must(tb, err)
 	return string(dump)
 }
 
-// Temporal starts a server that keeps its state in a file.
+// Temporal starts a Temporal server that keeps its state in a file, so that the state survives a restart.
 func Temporal(tb testing.TB) *Server {
 	tb.Helper()
-	program, port := fleetProgram(tb, "temporal"), FreePort(tb)
-	return start(tb, "127.0.0.1:"+port,
-		[]string{
-			program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", filepath.Join(tb.TempDir(), "temporal.db"),
-			"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
-		},
-		[]string{program, "operator", "cluster", "health", "--address", "127.0.0.1:" + port})
+	program := serverProgram(tb, "temporal")
+	port := FreePort(tb)
+	address := "127.0.0.1:" + port
+	serve := []string{
+		program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port,
+		"--db-filename", filepath.Join(tb.TempDir(), "temporal.db"),
+		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
+	}
+	health := []string{program, "operator", "cluster", "health", "--address", address}
+	return startServer(tb, address, serve, health)
 }
 
-func start(tb testing.TB, address string, run, health []string) *Server {
+func startServer(tb testing.TB, address string, serveArgs, healthArgs []string) *Server {
 	tb.Helper()
-	s := &Server{Address: address, tb: tb, run: run, health: health}
+	s := &Server{Address: address, tb: tb, serveArgs: serveArgs, healthArgs: healthArgs}
 	tb.Cleanup(s.Stop)
 	s.Start()
 	return s
 }
 
 func (s *Server) command(args []string) *exec.Cmd {
-	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // Stop ends it in good order.
+	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // Stop shuts the server down cleanly.
 	cmd.Env = append(Env(), "HOME="+s.tb.TempDir(), "TEMPORAL_VERSION_CHECK_DISABLED=1")
 	return cmd
 }
 
-// Start starts the server, and returns once it answers.
+// Start starts the server, and returns once the server is ready.
 func (s *Server) Start() {
 	s.tb.Helper()
 	var log strings.Builder
-	s.cmd = s.command(s.run)
+	s.cmd = s.command(s.serveArgs)
 	s.cmd.Stderr = &log
 	Must(s.tb, s.cmd.Start())
-	for deadline := time.Now().Add(time.Minute); s.command(s.health).Run() != nil; time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for s.command(s.healthArgs).Run() != nil {
 		if time.Now().After(deadline) {
 			s.Stop()
-			s.tb.Fatalf("%s has not started:\n%s", s.run, &log)
+			s.tb.Fatalf("%s has not started:\n%s", s.serveArgs, &log)
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
-// Stop ends the server, and all its connections.
+// Stop shuts the server down, which closes all of its connections.
 func (s *Server) Stop() {
 	if s.cmd != nil && s.cmd.Process != nil {
-		_ = s.cmd.Process.Signal(syscall.SIGINT) // It may have ended by itself.
+		_ = s.cmd.Process.Signal(syscall.SIGINT) // The server may already have ended.
 		_ = s.cmd.Wait()
 	}
 	s.cmd = nil

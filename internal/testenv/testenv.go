@@ -1,4 +1,5 @@
-// Package testenv is what tests in several packages need of the machine.
+// Package testenv provides the fixtures that tests in several packages share: directories, repositories, ledgers and
+// servers.
 package testenv
 
 import (
@@ -14,13 +15,14 @@ import (
 	"pawl/internal/run"
 )
 
-// Skipper is a test that can end early.
+// Skipper is the part of a test that [Missing] needs.
 type Skipper interface {
 	Skip(args ...any)
 	Fatal(args ...any)
 }
 
-// Missing skips a test for want of something. In CI, which must have everything, it fails.
+// Missing skips a test because something that it needs is not installed.
+// In CI, where everything must be installed, Missing fails the test instead.
 func Missing(t Skipper, what any) {
 	if os.Getenv("CI") != "" {
 		t.Fatal("missing in CI: ", what)
@@ -28,7 +30,7 @@ func Missing(t Skipper, what any) {
 	t.Skip("missing: ", what)
 }
 
-// Must ends a test at an error.
+// Must fails the test at once if err is not nil.
 func Must(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
@@ -36,29 +38,38 @@ func Must(tb testing.TB, err error) {
 	}
 }
 
-// Root is the folder of the checkout. It goes by where the test runs, since -trimpath leaves no path in the program.
+// Root returns the top directory of Pawl's source tree. It searches upward from the working directory, because
+// -trimpath removes source paths from the test binary.
 func Root(tb testing.TB) string {
 	tb.Helper()
 	dir, err := os.Getwd()
-	for Must(tb, err); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	Must(tb, err)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return dir
 		}
 	}
-	tb.Fatal("the test runs outside the checkout")
+	tb.Fatal("the test runs outside the source tree")
 	return ""
 }
 
-// Env is an environment with no key and none of the user's git configuration.
+// Env returns an environment that has no API key and none of the user's git configuration.
 func Env() []string {
 	return []string{
-		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@localhost", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@localhost",
-		"GORACE=halt_on_error=1 atexit_sleep_ms=0", // A race shows even in a process that is later killed, and no exit takes a second.
+		"PATH=" + os.Getenv("PATH"),
+		"GIT_CONFIG_GLOBAL=/dev/null",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=Test",
+		"GIT_AUTHOR_EMAIL=test@localhost",
+		"GIT_COMMITTER_NAME=Test",
+		"GIT_COMMITTER_EMAIL=test@localhost",
+		// Halting reports a data race even in a process that the test later kills.
+		// By default, the race detector also makes every process sleep for a second when it exits.
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}
 }
 
-// Sh runs a shell script in a folder, and returns its trimmed output.
+// Sh runs a shell script in a directory, and returns its trimmed output. The test fails if any command fails.
 func Sh(tb testing.TB, dir, script string) string {
 	tb.Helper()
 	cmd := exec.CommandContext(tb.Context(), "sh", "-ec", script)
@@ -70,7 +81,7 @@ func Sh(tb testing.TB, dir, script string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// Dir returns a new folder that holds the files.
+// Dir returns a new temporary directory that contains the files.
 func Dir(tb testing.TB, files map[string]string) string {
 	tb.Helper()
 	dir, err := filepath.EvalSymlinks(tb.TempDir())
@@ -80,7 +91,7 @@ func Dir(tb testing.TB, files map[string]string) string {
 	return dir
 }
 
-// Repo returns a new repository with the files in one commit.
+// Repo returns the directory of a new git repository that has the files in one commit.
 func Repo(tb testing.TB, files map[string]string) string {
 	tb.Helper()
 	dir := Dir(tb, files)
@@ -88,7 +99,7 @@ func Repo(tb testing.TB, files map[string]string) string {
 	return dir
 }
 
-// Ledger returns a new ledger that tells the time by now.
+// Ledger returns a new SQLite ledger that uses now as its clock.
 func Ledger(tb testing.TB, now func() time.Time) *ledger.Ledger {
 	tb.Helper()
 	l, err := ledger.OpenFile(tb.Context(), filepath.Join(tb.TempDir(), "ledger.db"), now)
@@ -101,10 +112,10 @@ func Ledger(tb testing.TB, now func() time.Time) *ledger.Ledger {
 func Begin(tb testing.TB, l *ledger.Ledger, repo, loop string) (run.ID, *ledger.RunWriter) {
 	tb.Helper()
 	id := run.NewID()
-	journal, err := l.Begin(tb.Context(), run.Run{ID: id, Repo: repo, Loop: loop})
+	writer, err := l.Begin(tb.Context(), run.Run{ID: id, Repo: repo, Loop: loop})
 	Must(tb, err)
-	return id, journal
+	return id, writer
 }
 
-// Soak reports whether tests are to run at their full size, as `make soak` has them.
+// Soak reports whether tests should run at their full size, which `make soak` requests.
 func Soak() bool { return os.Getenv("PAWL_TEST_SOAK") != "" }
