@@ -16,85 +16,134 @@ import (
 
 var (
 	checkBox = regexp.MustCompile(`^\[([ xX])\]\s+`)
-	// checkLine is a line below an item that gives it a gate or an eval.
-	checkLine = regexp.MustCompile(`(?im)^[ \t]*(?:[-*+][ \t]+)?[*_]*(gate|eval)s?[*_]*:(?:\*\*|__)?[ \t]*(.*?)[ \t]*$`)
-	// oneCommand is a gate as one span of code, or with no backtick at all.
+	// checkLine matches a line below an item that gives the item a gate or an eval.
+	checkLine = regexp.MustCompile(
+		`(?im)^[ \t]*(?:[-*+][ \t]+)?[*_]*(gate|eval)s?[*_]*:(?:\*\*|__)?[ \t]*(.*?)[ \t]*$`)
+	// oneCommand matches a gate that is a single code span, or that has no backticks.
 	oneCommand = regexp.MustCompile("^(?:`([^`]+)`|([^`]+))$")
 )
 
-// item is one of a checklist. An open one has all that is nested in it.
-type item struct {
+// A checklistItem is a list item that starts with a check box.
+type checklistItem struct {
 	checked bool
-	text    string
-	// start and end bound its lines in the source.
+	// text is the content of an unchecked item, including everything that is nested in it.
+	text string
+	// start and end are the byte offsets of the item's lines in the source.
 	start, end int
 }
 
-func checklistItems(source string) (items []item) {
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(source))), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		first := node.FirstChild()
-		if !entering || node.Kind() != ast.KindListItem || first == nil || first.Kind() != ast.KindTextBlock && first.Kind() != ast.KindParagraph || first.Lines().Len() == 0 {
+func checklistItems(source string) []checklistItem {
+	var items []checklistItem
+	document := goldmark.DefaultParser().Parse(text.NewReader([]byte(source)))
+	// The walk cannot fail, because the callback returns no errors.
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
 			return ast.WalkContinue, nil
 		}
-		at := first.Lines().At(0).Start
-		box := checkBox.FindStringSubmatch(source[at:])
-		if box == nil {
+		item, ok := asChecklistItem(source, node)
+		if !ok {
 			return ast.WalkContinue, nil
 		}
-		start, end := strings.LastIndexByte(source[:at], '\n')+1, len(source)
-		for outer := node; outer != nil && end == len(source); outer = outer.Parent() {
-			if next := outer.NextSibling(); next != nil && next.Pos() > at {
-				end = strings.LastIndexByte(source[:next.Pos()], '\n') + 1
-			}
+		items = append(items, item)
+		if item.checked {
+			return ast.WalkContinue, nil // Unchecked items below a checked one still have to be done.
 		}
-		if box[1] != " " {
-			// What is open below it is still to do.
-			items = append(items, item{checked: true, start: start, end: first.Lines().At(first.Lines().Len() - 1).Stop})
-			return ast.WalkContinue, nil
-		}
-		items = append(items, item{text: source[min(end, at+len(box[0])):end], start: start, end: end})
 		return ast.WalkSkipChildren, nil
-	}) // The walk's only errors are those above.
+	})
 	return items
 }
 
-// checklist reads the open items of a Markdown checklist as a plan, in which each is after the one before. It is nil if there is no checklist.
-func checklist(source string) (plan []run.PlanItem, err error) {
+// asChecklistItem converts node, and reports whether it is a list item that starts with a check box.
+func asChecklistItem(source string, node ast.Node) (checklistItem, bool) {
+	first := node.FirstChild()
+	if node.Kind() != ast.KindListItem || first == nil {
+		return checklistItem{}, false
+	}
+	isText := first.Kind() == ast.KindTextBlock || first.Kind() == ast.KindParagraph
+	if !isText || first.Lines().Len() == 0 {
+		return checklistItem{}, false
+	}
+	lines := first.Lines()
+	at := lines.At(0).Start
+	box := checkBox.FindStringSubmatch(source[at:])
+	if box == nil {
+		return checklistItem{}, false
+	}
+	start := lineStart(source, at)
+	if box[1] != " " {
+		return checklistItem{checked: true, start: start, end: lines.At(lines.Len() - 1).Stop}, true
+	}
+	end := blockEnd(source, node, at)
+	return checklistItem{text: source[min(end, at+len(box[0])):end], start: start, end: end}, true
+}
+
+// blockEnd returns the offset of the line on which the block after node starts. The node's text starts at offset at.
+func blockEnd(source string, node ast.Node, at int) int {
+	end := len(source)
+	for outer := node; outer != nil && end == len(source); outer = outer.Parent() {
+		if next := outer.NextSibling(); next != nil && next.Pos() > at {
+			end = lineStart(source, next.Pos())
+		}
+	}
+	return end
+}
+
+func lineStart(source string, offset int) int {
+	return strings.LastIndexByte(source[:offset], '\n') + 1
+}
+
+// parseChecklist turns the unchecked items of a Markdown checklist into a plan in which each task depends on the
+// previous one. It returns nil if there is no checklist.
+func parseChecklist(source string) ([]run.PlanItem, error) {
 	items := checklistItems(source)
-	for n, item := range items {
+	if items == nil {
+		return nil, nil
+	}
+	var plan []run.PlanItem
+	for i, item := range items {
 		if item.checked {
 			continue
 		}
-		task := run.PlanItem{ID: strconv.Itoa(n + 1)}
-		first, rest, _ := strings.Cut(item.text, "\n")
-		for _, line := range checkLine.FindAllStringSubmatch(rest, -1) {
-			switch command := oneCommand.FindStringSubmatch(line[2]); {
-			case strings.EqualFold(line[1], "eval"):
-				task.Evals = append(task.Evals, line[2])
-			case task.Gate != "":
-				return nil, fmt.Errorf("the item %q has two gates: join them with &&", first)
-			case command == nil:
-				return nil, fmt.Errorf("the item %q has a gate that is not one command: write it on one line, like gate: `make test`", first)
-			default:
-				task.Gate = strings.TrimSpace(command[1] + command[2])
-			}
+		task, err := parseTask(item.text)
+		if err != nil {
+			return nil, err
 		}
-		if task.Task = strings.TrimSpace(first + "\n" + checkLine.ReplaceAllString(rest, "")); plan != nil {
+		task.ID = strconv.Itoa(i + 1)
+		if plan != nil {
 			task.After = []string{plan[len(plan)-1].ID}
 		}
 		plan = append(plan, task)
 	}
-	switch {
-	case items == nil:
-		return nil, nil
-	case plan == nil:
-		return nil, errors.New("the plan is empty, as every item of the checklist is checked")
-	default:
-		return run.OrderPlan(plan)
+	if plan == nil {
+		return nil, errors.New("the plan is empty, because every item of the checklist is checked")
 	}
+	return run.OrderPlan(plan)
 }
 
-// WithoutChecklist returns what a spec says around its checklist.
+// parseTask splits the text of a checklist item into its task, its gate and its evals.
+func parseTask(item string) (run.PlanItem, error) {
+	first, rest, _ := strings.Cut(item, "\n")
+	task := run.PlanItem{Task: strings.TrimSpace(first + "\n" + checkLine.ReplaceAllString(rest, ""))}
+	for _, line := range checkLine.FindAllStringSubmatch(rest, -1) {
+		kind, content := line[1], line[2]
+		if strings.EqualFold(kind, "eval") {
+			task.Evals = append(task.Evals, content)
+			continue
+		}
+		if task.Gate != "" {
+			return task, fmt.Errorf("the item %q has two gates: join them with &&", first)
+		}
+		command := oneCommand.FindStringSubmatch(content)
+		if command == nil {
+			return task, fmt.Errorf(
+				"the item %q has a gate that is not one command: write it on one line, like gate: `make test`", first)
+		}
+		task.Gate = strings.TrimSpace(command[1] + command[2])
+	}
+	return task, nil
+}
+
+// WithoutChecklist returns the text of a spec with its checklist removed.
 func WithoutChecklist(source string) string {
 	var rest strings.Builder
 	at := 0

@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -36,10 +37,14 @@ func loadLoop(t *testing.T, path, source string) (config.Loop, error) {
 	return config.LoadLoop(testenv.Dir(t, map[string]string{".pawl/loops/" + path: source}), "a")
 }
 
+// The JSON of a loop is hashed, so this test also pins its names and their order.
 func TestALoopReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const want = `{"Name":"a","Pattern":"prompt","Level":"L2","Budget":{"run":3,"week":5},` +
-		`"Limits":{"steps":10,"rounds":0,"tokens":200000,"time_ns":5400000000000},"Strategy":"direct","Precheck":"grep -rn FIXME src","Prompt":"Say which matter.\n\n---\nReally.","Model":"",` +
-		`"Gates":[{"name":"ok","run":"true","timeout_ns":1800000000000},{"name":"vet","run":"go vet ./...","timeout_ns":300000000000}],"Paths":["src"],"EditTests":false,"Network":null}`
+		`"Limits":{"steps":10,"rounds":0,"tokens":200000,"time_ns":5400000000000},"Strategy":"direct",` +
+		`"Precheck":"grep -rn FIXME src","Prompt":"Say which matter.\n\n---\nReally.","Model":"",` +
+		`"Gates":[{"name":"ok","run":"true","timeout_ns":1800000000000},` +
+		`{"name":"vet","run":"go vet ./...","timeout_ns":300000000000}],` +
+		`"Paths":["src"],"EditTests":false,"Network":null}`
 	crlf := strings.ReplaceAll(loop, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	testenv.Must(t, err)
@@ -52,14 +57,38 @@ func TestALoopReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if got, _ := json.Marshal(l); string(got) != want || err != nil {
 			t.Errorf("%s: %v\n got %s\nwant %s", name, err, got, want)
 		}
-		if next := l.Schedule.Next(time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC)).UTC().Format(time.DateTime); next != "2026-12-28 05:00:00" {
+		next := l.Schedule.Next(time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC))
+		if next.UTC().Format(time.DateTime) != "2026-12-28 05:00:00" {
 			t.Errorf("%s: next due at %s", name, next)
 		}
 	}
 }
 
-func TestAMistakeInALoopNamesItsLineAndItsFix(t *testing.T) {
-	for _, c := range [][3]string{
+func TestTheHashedJSONOfARepositoryIsStable(t *testing.T) {
+	repo, err := config.LoadRepo(testenv.Dir(t, map[string]string{".pawl/config.yaml": `
+setup: [a, b]
+gates: []
+protect: db
+tests: golden
+budget: {day: 1}
+model: a/b
+effort: low
+network: [packages, example.com]
+sidecars: {db: {run: a, ready: b}}
+notify: team
+base: develop
+`}))
+	testenv.Must(t, err)
+	const want = `{"Setup":"a \u0026\u0026 b","Gates":[],"Protect":["db"],"Tests":["golden"],"Budget":{"day":1},` +
+		`"Model":"a/b","Effort":"low","Network":{"All":false,"Hosts":[{"name":"example.com"}],"Packages":true},` +
+		`"Sidecars":[{"name":"db","run":"a","ready":"b","timeout_ns":60000000000}],"Base":"develop"}`
+	if got, _ := json.Marshal(repo); string(got) != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestAMistakeInALoopIsReportedWithItsLineAndItsFix(t *testing.T) {
+	for _, c := range []struct{ old, new, want string }{
 		{"budget:", "budgte:", `a.md:5: budgte: unknown key. Did you mean "budget"?`},
 		{"week:", "weekly:", `a.md:5: weekly: unknown key. Use one of: day, month, run, week`},
 		{"$3", "-1", `a.md:5: run: "-1" is not an amount of money`},
@@ -90,8 +119,9 @@ func TestAMistakeInALoopNamesItsLineAndItsFix(t *testing.T) {
 		{"Really", strings.Repeat("x", config.MaxFile), "a.md is larger than the limit of 256 KiB"},
 		{"src/", strings.Repeat("[", 100_000), "a.md: it has more than"},
 	} {
-		if _, err := loadLoop(t, "a.md", strings.Replace(loop, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) {
-			t.Errorf("with %.40q:\n got %v\nwant %s", c[1], err, c[2])
+		_, err := loadLoop(t, "a.md", strings.Replace(loop, c.old, c.new, 1))
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %.40q:\n got %v\nwant %s", c.new, err, c.want)
 		}
 	}
 }
@@ -112,9 +142,18 @@ repos:
   ~/src/shop: {carry: [.env], env: [DATABASE_URL], expose: [/opt/sdk], sandbox: auto}
 `)
 	testenv.Must(t, err)
-	want := meter.Rates{Input: 3 * run.Dollar, Output: 15 * run.Dollar, CacheRead: 3 * run.Dollar, CacheWrite: 375 * run.Cent}
-	if m := u.Models["local/Coder"]; m.Price.Rates != want || m.Context != 200_000 || u.Models["local/twin"].Price.Rates != want || u.Providers["local"].KeyEnv != "LOCAL_KEY" {
-		t.Errorf("got %+v", u)
+	want := meter.Rates{
+		Input:      3 * run.Dollar,
+		Output:     15 * run.Dollar,
+		CacheRead:  3 * run.Dollar,
+		CacheWrite: 375 * run.Cent,
+	}
+	coder, twin := u.Models["local/Coder"], u.Models["local/twin"]
+	if coder.Price.Rates != want || coder.Context != 200_000 || twin.Price.Rates != want {
+		t.Errorf("the models are %+v and %+v", coder, twin)
+	}
+	if u.Providers["local"].KeyEnv != "LOCAL_KEY" {
+		t.Errorf("the providers are %+v", u.Providers)
 	}
 
 	for source, want := range map[string]string{
@@ -130,7 +169,8 @@ repos:
 		"models: &a {a/b: *a}":                              "unknown key",
 	} {
 		_, err := load(source)
-		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET")) {
+		got := fmt.Sprint(err)
+		if (err == nil) != (want == "") || !strings.Contains(got, want) || strings.Contains(got, "SECRET") {
 			t.Errorf("%q gives %v, want %q", source, err, want)
 		}
 	}

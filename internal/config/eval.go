@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -18,92 +15,78 @@ import (
 
 const maxEvals = 20
 
-// AddEval adds one to a list. With no name, it is named after its question.
+// AddEval checks eval and appends it to evals. An eval without a name is named after its question.
 func AddEval(evals []run.Eval, eval run.Eval) ([]run.Eval, error) {
 	eval.Question = strings.TrimSpace(eval.Question)
-	eval.Name = strings.ToLower(cmp.Or(eval.Name, text.Slug(eval.Question), text.Digest(eval.Question)[:8]))
-	taken := func(e run.Eval) bool { return e.Name == eval.Name }
-	if i := slices.IndexFunc(evals, taken); i >= 0 && evals[i].Question != eval.Question && eval.Name == text.Slug(eval.Question) {
-		eval.Name += "-" + text.Digest(eval.Question)[:4] // Two questions may start alike.
+	slug, digest := text.Slug(eval.Question), text.Digest(eval.Question)
+	eval.Name = strings.ToLower(cmp.Or(eval.Name, slug, digest[:8]))
+	sameName := func(e run.Eval) bool { return e.Name == eval.Name }
+	if i := slices.IndexFunc(evals, sameName); i >= 0 && evals[i].Question != eval.Question && eval.Name == slug {
+		eval.Name += "-" + digest[:4] // Two different questions may start with the same words.
 	}
 	switch {
 	case eval.Question == "":
 		return evals, errors.New("the question is missing: write one that has a yes or a no for its answer")
-	case slices.ContainsFunc(evals, taken):
+	case slices.ContainsFunc(evals, sameName):
 		return evals, fmt.Errorf("there is an eval named %q already", eval.Name)
 	case len(evals) == maxEvals:
-		return evals, fmt.Errorf("there may be at most %d", maxEvals)
+		return evals, fmt.Errorf("there may be at most %d evals", maxEvals)
 	default:
 		return append(evals, eval), nil
 	}
 }
 
-func anyText(s string) (string, error) { return s, nil }
+// evals returns a list of evals.
+func evals(target *[]run.Eval) value {
+	items := sequence{item: func() value { return evalItem(target) }}
+	return renamed{constrained{items, atMostItems(maxEvals)}, "list of questions or mappings"}
+}
 
-// evals reads a list whose items are each a question, or a table with one. A single item is a list of one.
-func evals(target *[]run.Eval) reader {
-	return items(func(d *decoder, node ast.Node) error {
-		var eval run.Eval
-		read := value(&eval.Question, anyText)
-		if node.Type() == ast.MappingType {
-			read = object(fields{
-				"name": value(&eval.Name, matching(loopName.String(), "a name of letters, digits, dots, dashes and underscores")), "question": read,
-				"model": value(&eval.Model, ParseModel), "advisory": value(&eval.Advisory, parseBool),
-			})
-		}
-		return then(read, func() (err error) {
-			*target, err = AddEval(*target, eval)
-			return err
-		})(d, node)
+// evalItem returns a question or a table, which is appended to target as an eval.
+func evalItem(target *[]run.Eval) value {
+	var eval run.Eval
+	question := one(&eval.Question, sentenceType)
+	keys := []key{
+		{
+			name:     "question",
+			value:    question,
+			about:    "A question that the judge must answer with yes. An item may also be just the question.",
+			required: true,
+			example:  "Is it easy to read?",
+		},
+		{
+			name:      "name",
+			value:     one(&eval.Name, evalNameType),
+			about:     "The eval's name. Its calibration cases are in `.pawl/evals/NAME/`.",
+			byDefault: "the first words of the question",
+			example:   "scope",
+		},
+		{
+			name:      "model",
+			value:     one(&eval.Model, modelType),
+			about:     "The model that judges.",
+			byDefault: "the run's model",
+		},
+		{
+			name:      "advisory",
+			value:     one(&eval.Advisory, boolType),
+			about:     "With `true`, a no is reported but does not block the result.",
+			byDefault: "`false`",
+		},
+	}
+	return then(shortOrLong{short: question, long: tableOf(keys)}, func() (err error) {
+		*target, err = AddEval(*target, eval)
+		return err
 	})
 }
 
-// LoadCases reads the labelled cases of an eval: the Markdown files in its folder under .pawl/evals.
-func LoadCases(root, eval string) (cases []run.Case, err error) {
-	dir, err := find(filepath.Join(root, Dir, "evals"), eval)
-	if dir == "" {
-		return nil, err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(strings.ToLower(entry.Name()), ".md"); ok && name != "readme" && !strings.HasPrefix(name, ".") {
-			path := filepath.Join(dir, entry.Name())
-			c, caseErr := loadCase(path, strings.TrimPrefix(path, root+"/"))
-			c.Name = name
-			cases, err = append(cases, c), errors.Join(err, caseErr)
-		}
-	}
-	return cases, err
-}
-
-func loadCase(path, file string) (c run.Case, err error) {
-	source, err := readText(path, file)
-	parts := frontMatter.FindStringSubmatch(source)
-	if err != nil || parts == nil {
-		return c, cmp.Or(err, fmt.Errorf("%s:1: a case starts with `task` and `pass` between two lines of ---, and its diff or report follows", file))
-	}
-	var (
-		pass *bool
-		by   string
-	)
-	err = decode(file, parts[1]+parts[2], object(fields{
-		"task": value(&c.Task, anyText), "labelled_by": value(&by, oneOf("person", "model")),
-		"pass": then(value(&c.Pass, parseBool), func() error {
-			pass = &c.Pass
-			return nil
-		}),
-	}))
-	result := strings.Trim(parts[3], "\n")
-	if c.ByModel = by == "model"; strings.HasPrefix(result, "diff ") || strings.HasPrefix(result, "--- ") {
-		c.Diff = result
-	} else {
-		c.Report = result
-	}
-	if err == nil && (pass == nil || c.Task == "" || strings.TrimSpace(result) == "") {
-		err = fmt.Errorf("%s:1: a case needs `task`, `pass`, and a diff or a report below the second ---", file)
-	}
-	return c, err
+var evalNameType = scalarType[string]{
+	name: "string",
+	parse: func(s string) (string, error) {
+		return checkPattern(s, fileName.String(), "a name of letters, digits, dots, dashes and underscores")
+	},
+	// The schema lists the ASCII characters that are not allowed, because not every editor supports \pL.
+	schema: func() *jsonschema.Schema {
+		return unsignedTextSchema(`^[^\s!-/:-@\[-\x60{-~][^\s!-,/:-@\[-^\x60{-~]*$`)
+	},
 }

@@ -1,5 +1,9 @@
-// Package config reads declarations: the user's configuration, a repository's
-// configuration, and loop files. Every mistake is reported with its file and line.
+// Package config reads the files that configure Pawl: the user's configuration, a repository's configuration, loops
+// and specs. Every mistake is reported with its file and line.
+//
+// Each key is declared once, in a table next to the type that it fills in. The same table drives the YAML reader,
+// the JSON schemas in schemas/ and the page docs/reference/configuration-keys.md. To add a key, add an entry to its
+// table and run "go test ./internal/config -update".
 package config
 
 import (
@@ -8,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,19 +20,31 @@ import (
 	"pawl/internal/text"
 )
 
-// MaxFile is the size of the largest declaration.
+// MaxFile is the size limit, in bytes, of every file that this package reads.
 const MaxFile = 256 << 10
 
-// Dir is the folder of a repository that holds its declarations.
+// Dir is the directory in a repository that contains its configuration, loops and specs.
 const Dir = ".pawl"
 
-// find returns the one entry of a folder that has one of some names, in any letter case.
-func find(dir string, names ...string) (string, error) {
+// readDir is like [os.ReadDir], but treats a missing directory as empty.
+func readDir(dir string) ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// find returns the path of the entry in dir that has one of the given names in any letter case, or "" if there is
+// none. It is an error if several entries match.
+func find(dir string, names ...string) (string, error) {
+	entries, err := readDir(dir)
+	if err != nil {
 		return "", err
 	}
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(names, strings.ToLower(e.Name())) })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return !slices.Contains(names, strings.ToLower(e.Name()))
+	})
 	switch len(entries) {
 	case 0:
 		return "", nil
@@ -38,9 +55,17 @@ func find(dir string, names ...string) (string, error) {
 	}
 }
 
-// readText reads a declaration. name is what the user calls the file.
+// markdownName returns the lowercase name of a Markdown file without its extension. It reports false for other
+// files, for a README, and for the hidden files that editors and archivers leave behind.
+func markdownName(file string) (string, bool) {
+	name, ok := strings.CutSuffix(strings.ToLower(file), ".md")
+	return name, ok && name != "readme" && !strings.HasPrefix(name, ".")
+}
+
+// readText reads the text file at path. Errors refer to the file as name.
 func readText(path, name string) (string, error) {
-	data, err := disk.ReadFile(func(_ string, flag int, perm fs.FileMode) (*os.File, error) { return os.OpenFile(path, flag, perm) }, name, MaxFile)
+	open := func(_ string, flag int, perm fs.FileMode) (*os.File, error) { return os.OpenFile(path, flag, perm) }
+	data, err := disk.ReadFile(open, name, MaxFile)
 	if err != nil {
 		return "", err
 	}
@@ -51,20 +76,32 @@ func readText(path, name string) (string, error) {
 	return source, nil
 }
 
-// loadConfig reads the config.yaml of a folder, if it has one, and returns its path.
-// Messages name it relative to root, if it lies there.
-func loadConfig(dir, root string, schema reader) (string, error) {
+// loadConfig reads the config.yaml in dir into v and returns the file's name, or "" if there is no such file.
+// The name is relative to root, unless root is empty.
+func loadConfig(dir, root string, v value) (string, error) {
 	path, err := find(dir, "config.yaml", "config.yml")
 	if path == "" {
 		return "", err
 	}
-	name := strings.TrimPrefix(path, root+"/")
-	if root == "" {
-		name = path
+	name := path
+	if root != "" {
+		name = strings.TrimPrefix(path, root+"/")
 	}
 	source, err := readText(path, name)
 	if err != nil {
 		return name, err
 	}
-	return name, decode(name, source, schema)
+	return name, decode(name, source, v.read)
+}
+
+var frontMatter = regexp.MustCompile(`(?ms)\A(\s*)---[ \t]*$(.*?)^---[ \t]*$(.*)\z`)
+
+// splitFrontMatter splits a Markdown file into the YAML between two lines of "---" and the text after them.
+// The YAML keeps any blank lines before it, so that its line numbers match the file's.
+func splitFrontMatter(source string) (settings, body string, ok bool) {
+	parts := frontMatter.FindStringSubmatch(source)
+	if parts == nil {
+		return "", source, false
+	}
+	return parts[1] + parts[2], parts[3], true
 }

@@ -15,9 +15,11 @@ import (
 	"pawl/internal/run"
 )
 
-// fuzzFile has load read each input from a file in dir. A mistake must name the file, a Windows editor's
-// way of saving must change nothing, and what loads must pass check.
-func fuzzFile[T any](f *testing.F, file string, load func(dir string) (T, error), check func(*testing.T, T), seeds ...string) {
+// fuzzFile writes each input to a file and reads it with load. An error must name the file, whatever loads must pass
+// check, and saving the file as a Windows editor does must not change the result.
+func fuzzFile[T any](
+	f *testing.F, file string, load func(dir string) (T, error), check func(*testing.T, T), seeds ...string,
+) {
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
@@ -49,13 +51,13 @@ func fuzzFile[T any](f *testing.F, file string, load func(dir string) (T, error)
 	})
 }
 
-func checkWork(t *testing.T, budget run.Budget, gates []run.Gate) {
+func checkBudgetAndGates(t *testing.T, budget run.Budget, gates []run.Gate) {
 	for period, amount := range budget {
 		if amount < 0 || amount > run.MaxMoney {
 			t.Errorf("the cap for a %s is %d", period, amount)
 		}
 	}
-	// A gate without a command would be taken for one that is written in Go.
+	// A gate without a command would be mistaken for one that is written in Go.
 	if slices.ContainsFunc(gates, func(g run.Gate) bool { return g.Run == "" || g.Timeout <= 0 }) {
 		t.Errorf("the gates are %+v", gates)
 	}
@@ -63,9 +65,12 @@ func checkWork(t *testing.T, budget run.Budget, gates []run.Gate) {
 
 func FuzzLoop(f *testing.F) {
 	seeds := []string{
-		"---\nlevel: L2\nbudget: {run: $3, day: 10}\nschedule: every 2h\ntimezone: UTC\nlimits: {steps: 1k, time: 5m}\ngates:\n  a: &a make\n  b: {run: *a, timeout: 1m}\n" +
-			"paths: [src/**]\nnetwork: [packages, example.com:443]\nevals:\n  - Is it short?\n  - {name: b, question: \"Why?\", advisory: yes}\n---\nWork.\n",
-		"---\nlevel: L1\nbudget:\n  run: 1\nagent: {command: [a, b c]}\nsubagents: {x: {instructions: Look., tools: [read], budget: 1}}\nmcp: {s: [t]}\n" +
+		"---\nlevel: L2\nbudget: {run: $3, day: 10}\nschedule: every 2h\ntimezone: UTC\n" +
+			"limits: {steps: 1k, time: 5m}\ngates:\n  a: &a make\n  b: {run: *a, timeout: 1m}\n" +
+			"paths: [src/**]\nnetwork: [packages, example.com:443]\n" +
+			"evals:\n  - Is it short?\n  - {name: b, question: \"Why?\", advisory: yes}\n---\nWork.\n",
+		"---\nlevel: L1\nbudget:\n  run: 1\nagent: {command: [a, b c]}\n" +
+			"subagents: {x: {instructions: Look., tools: [read], budget: 1}}\nmcp: {s: [t]}\n" +
 			"sidecars: {db: {run: a, ready: b, env: {A: 1}}}\nprecheck: |\n  ls\n---\nWork.\n",
 		"---\npattern: deps\nlevel: L1\nbudget: {run: 0}\nwith: {together: [[a, b]], ignore: c@1, min_age: 3d}\n---\n",
 	}
@@ -73,8 +78,9 @@ func FuzzLoop(f *testing.F) {
 		_, source := Starter(p)
 		seeds = append(seeds, source)
 	}
-	fuzzFile(f, ".pawl/loops/a.md", func(dir string) (Loop, error) { return LoadLoop(dir, "a") }, func(t *testing.T, l Loop) {
-		checkWork(t, l.Budget, l.Gates)
+	load := func(dir string) (Loop, error) { return LoadLoop(dir, "a") }
+	fuzzFile(f, ".pawl/loops/a.md", load, func(t *testing.T, l Loop) {
+		checkBudgetAndGates(t, l.Budget, l.Gates)
 		_, capped := l.Budget[run.PerRun]
 		if _, err := json.Marshal(l); err != nil || !capped || l.Level == "" || l.Limits.Steps < 1 || l.Limits.Time <= 0 {
 			t.Errorf("it is %+v: %v", l, err)
@@ -84,16 +90,21 @@ func FuzzLoop(f *testing.F) {
 
 func FuzzRepo(f *testing.F) {
 	fuzzFile(f, ".pawl/config.yaml", LoadRepo, func(t *testing.T, r Repo) {
-		checkWork(t, r.Budget, r.Gates)
+		checkBudgetAndGates(t, r.Budget, r.Gates)
 		if strings.HasPrefix(r.Base, "-") {
 			t.Errorf("git would take the base %q for a flag", r.Base)
 		}
-	}, "", "setup: [a, b]\ngates: {test: make test}\nprotect:\n  - migrations/**\nbudget: {day: $10}\nbase: main\nnetwork: all\nnotify: []\n", "a: &a [*a]\n---\n? b\n: !c d\n")
+	},
+		"",
+		"setup: [a, b]\ngates: {test: make test}\nprotect:\n  - migrations/**\n"+
+			"budget: {day: $10}\nbase: main\nnetwork: all\nnotify: []\n",
+		"a: &a [*a]\n---\n? b\n: !c d\n",
+	)
 }
 
 func FuzzUser(f *testing.F) {
 	fuzzFile(f, "config.yaml", LoadUser, func(t *testing.T, u User) {
-		checkWork(t, u.Budget, nil)
+		checkBudgetAndGates(t, u.Budget, nil)
 		for name, m := range u.Models {
 			if p := m.Price; p != nil && min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0 {
 				t.Errorf("the price of %s is %+v", name, p)
@@ -101,12 +112,15 @@ func FuzzUser(f *testing.F) {
 		}
 		for name, p := range u.Providers {
 			if strings.Contains(p.BaseURL, "@") {
-				t.Errorf("the address of %s has a login: %s", name, p.BaseURL)
+				t.Errorf("the URL of %s contains credentials: %s", name, p.BaseURL)
 			}
 		}
 	},
-		"model: a/b\nproviders:\n  a: {api: openai-chat, base_url: \"http://127.0.0.1:8080/v1\", key_env: KEY}\nmodels:\n  a/b: {price: {input: 3, output: 15}, context: 200k}\nbudget: {month: 100}\n",
-		"forges: {git.example.com: {kind: gitea}}\nmcp: {s: {command: s}}\nagents: {c: {cli: claude, metered: false, login: ~/a}}\nnotify: {n: {url_env: URL}}\nrepos: {~/r: {carry: .env}}\nretention: 7d\n")
+		"model: a/b\nproviders:\n  a: {api: openai-chat, base_url: \"http://127.0.0.1:8080/v1\", key_env: KEY}\n"+
+			"models:\n  a/b: {price: {input: 3, output: 15}, context: 200k}\nbudget: {month: 100}\n",
+		"forges: {git.example.com: {kind: gitea}}\nmcp: {s: {command: s}}\n"+
+			"agents: {c: {cli: claude, metered: false, login: ~/a}}\n"+
+			"notify: {n: {url_env: URL}}\nrepos: {~/r: {carry: .env}}\nretention: 7d\n")
 }
 
 func FuzzCase(f *testing.F) {
@@ -121,14 +135,14 @@ func FuzzCase(f *testing.F) {
 func FuzzGoal(f *testing.F) {
 	load := func(dir string) (Loop, error) { return LoadGoal(filepath.Join(dir, "goal.md"), "goal.md") }
 	fuzzFile(f, "goal.md", load, func(t *testing.T, l Loop) {
-		checkWork(t, l.Budget, l.Gates)
+		checkBudgetAndGates(t, l.Budget, l.Gates)
 		if strings.TrimSpace(l.Prompt) == "" {
 			t.Error("it has no prompt")
 		}
 	}, "Do it.", "---\ngates: [make test]\nstrategy: plan\n---\n- [ ] One\n  gate: `a`\n- [x] Two\n")
 }
 
-// What a person confirms must be what is run.
+// The spec that the user confirms must be the spec that runs.
 func FuzzFormatGoal(f *testing.F) {
 	f.Add("Do it.", "make test", "Is it short?")
 	f.Add("---\na: b\n---", "test -f 'a: b' # c", "*yes*, or \"no\"?")
@@ -137,7 +151,8 @@ func FuzzFormatGoal(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if len(l.Gates) != 1 || len(l.Evals) != 1 || l.Prompt != strings.TrimSpace(goal) || l.Gates[0].Run != strings.TrimSpace(gate) || l.Evals[0].Question != strings.TrimSpace(eval) {
+		if len(l.Gates) != 1 || len(l.Evals) != 1 || l.Prompt != strings.TrimSpace(goal) ||
+			l.Gates[0].Run != strings.TrimSpace(gate) || l.Evals[0].Question != strings.TrimSpace(eval) {
 			t.Errorf("%q is read as %q, %+v, %+v", source, l.Prompt, l.Gates, l.Evals)
 		}
 	})
@@ -150,7 +165,7 @@ func FuzzChecklist(f *testing.F) {
 		if rest := WithoutChecklist(source); len(rest) > len(source) {
 			t.Errorf("without its checklist it has grown to %q", rest)
 		}
-		plan, _ := checklist(source)
+		plan, _ := parseChecklist(source)
 		for i, item := range plan {
 			if strings.TrimSpace(item.Task) == "" || i > 0 && !slices.Equal(item.After, []string{plan[i-1].ID}) {
 				t.Errorf("the plan is %+v", plan)
@@ -160,8 +175,9 @@ func FuzzChecklist(f *testing.F) {
 }
 
 func FuzzSchedule(f *testing.F) {
-	const autumn = 1_792_890_000 // The night in which Europe's clocks go back.
-	for _, s := range []string{"nightly", "every 90m", "every 6h", "every 2d", "30 2 * * *", "*/7 1-3 29 2 MON", "TZ=UTC"} {
+	const autumn = 1_792_890_000 // This is the night on which Europe's clocks go back.
+	seeds := []string{"nightly", "every 90m", "every 6h", "every 2d", "30 2 * * *", "*/7 1-3 29 2 MON", "TZ=UTC"}
+	for _, s := range seeds {
 		f.Add(s, uint8(1), uint32(autumn))
 	}
 	zones := []string{"UTC", "Europe/Berlin", "America/Santiago", "Australia/Lord_Howe"}
@@ -169,7 +185,8 @@ func FuzzSchedule(f *testing.F) {
 		var s Schedule
 		if err := s.parseZone(zones[int(zone)%len(zones)]); err != nil {
 			t.Fatal(err)
-		} else if s.parse(written) != nil {
+		}
+		if s.parse(written) != nil {
 			return
 		}
 		start := time.Unix(int64(from), 0)
@@ -177,7 +194,7 @@ func FuzzSchedule(f *testing.F) {
 		if next.IsZero() {
 			return // A leap day may be too far ahead.
 		}
-		// From any moment before a slot, it is the next one.
+		// A slot must be the next one from any moment between start and that slot.
 		if middle := start.Add(next.Sub(start) / 2); !next.After(start) || !s.Next(middle).Equal(next) {
 			t.Errorf("after %s comes %s, and after %s comes %s", start, next, middle, s.Next(middle))
 		}
@@ -185,7 +202,9 @@ func FuzzSchedule(f *testing.F) {
 }
 
 func FuzzParseHost(f *testing.F) {
-	for _, s := range []string{"Example.com", "*.example.com:443", "10.0.0.5:5432", "[::ffff:127.0.0.1]:8080", "localhost:80", "::1", "off"} {
+	for _, s := range []string{
+		"Example.com", "*.example.com:443", "10.0.0.5:5432", "[::ffff:127.0.0.1]:8080", "localhost:80", "::1", "off",
+	} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {

@@ -14,35 +14,41 @@ import (
 	"pawl/internal/text"
 )
 
-// LoadGoal reads a spec: Markdown, with any settings in front of it. Those that it leaves out are empty. name is what the user calls the file.
+// LoadGoal reads a spec, which is Markdown with optional front matter. Settings that the spec leaves out keep their
+// zero values. Errors refer to the file as name.
 func LoadGoal(path, name string) (Loop, error) {
 	source, err := readText(path, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Loop{}, fmt.Errorf("there is no file %s: `pawl grill` writes a spec", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Loop{}, err
 	}
 	return parseGoal(name, source)
 }
 
-func parseGoal(file, source string) (l Loop, err error) {
-	l.File, l.Prompt = file, strings.TrimSpace(source)
-	if parts := frontMatter.FindStringSubmatch(source); parts != nil {
-		l.Prompt = strings.TrimSpace(parts[3])
-		if err := decode(file, parts[1]+parts[2], then(object(l.workKeys()), l.checkTeam)); err != nil {
+func parseGoal(file, source string) (Loop, error) {
+	settings, body, hasSettings := splitFrontMatter(source)
+	l := Loop{File: file, Prompt: strings.TrimSpace(body)}
+	if hasSettings {
+		if err := decode(file, settings, then(l.specTable(), l.checkTools).read); err != nil {
 			return l, err
 		}
 	}
 	if l.Prompt == "" {
 		return l, fmt.Errorf("%s says nothing: write the goal in it", file)
 	}
-	if l.Plan, err = checklist(l.Prompt); err != nil {
+	var err error
+	if l.Plan, err = parseChecklist(l.Prompt); err != nil {
 		return l, fmt.Errorf("%s: %w", file, err)
 	}
 	return l, nil
 }
 
-// FormatGoal writes a draft as a spec, and returns that with what it is read as.
+// maxDraftSize is the size limit, in bytes, of a spec that a model has drafted.
+const maxDraftSize = MaxFile / 8
+
+// FormatGoal formats a draft as a spec. It returns the spec's text, and the result of parsing that text.
 func FormatGoal(d run.Draft) (string, Loop, error) {
 	if strings.TrimSpace(d.Goal) == "" || len(d.Gates)+len(d.Evals) == 0 {
 		return "", Loop{}, errors.New("a spec needs its goal, and a gate or an eval that shows it met")
@@ -52,10 +58,14 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 		Evals []string `yaml:",omitempty"`
 		Paths []string `yaml:",omitempty"`
 	}{d.Gates, d.Evals, d.Paths})
-	source := "---\n" + string(settings) + "---\n" + strings.TrimSpace(d.Goal) + "\n" + section("Constraints", d.Constraints) + section("Non-goals", d.NonGoals)
-	// What a person confirms must be all that there is.
-	if err != nil || text.Plain(source) != source || len(source) > MaxFile/8 {
-		return "", Loop{}, errors.Join(err, fmt.Errorf("a spec is plain text of at most %d KiB", MaxFile/8>>10))
+	if err != nil {
+		return "", Loop{}, err
+	}
+	source := "---\n" + string(settings) + "---\n" + strings.TrimSpace(d.Goal) + "\n" +
+		bulletSection("Constraints", d.Constraints) + bulletSection("Non-goals", d.NonGoals)
+	// The user confirms the spec in a terminal, so it must contain nothing that a terminal would hide.
+	if text.Plain(source) != source || len(source) > maxDraftSize {
+		return "", Loop{}, fmt.Errorf("a spec is plain text of at most %d KiB", maxDraftSize>>10)
 	}
 	goal, err := parseGoal("the spec", source)
 	if goal.Plan != nil {
@@ -64,30 +74,35 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 	return source, goal, err
 }
 
-func section(heading string, items []string) string {
+// bulletSection formats items as a Markdown list under a heading. It returns "" if there are no items.
+func bulletSection(heading string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	}
 	return "\n## " + heading + "\n\n- " + strings.Join(items, "\n- ") + "\n"
 }
 
-// SaveGoal writes a spec into a working tree, over no other file, and returns its path from there. Saving it again changes nothing.
+// SaveGoal writes a spec into the working tree at dir, and returns its path relative to dir. It adds a number to the
+// name rather than overwrite another file. Saving the same spec again changes nothing.
 func SaveGoal(dir, name, source string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	folder := filepath.Join(Dir, "goals")
-	if err := root.MkdirAll(folder, 0o755); err != nil {
+	goals := filepath.Join(Dir, "goals")
+	if err := root.MkdirAll(goals, 0o755); err != nil {
 		return "", err
 	}
-	for path, n := filepath.Join(folder, name+".md"), 2; ; path, n = filepath.Join(folder, fmt.Sprintf("%s-%d.md", name, n)), n+1 {
-		switch there, err := root.ReadFile(path); {
-		case errors.Is(err, fs.ErrNotExist):
+	path := filepath.Join(goals, name+".md")
+	for n := 2; ; n++ {
+		existing, err := root.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
 			return path, root.WriteFile(path, []byte(source), 0o644)
-		case err != nil, string(there) == source:
+		}
+		if err != nil || string(existing) == source {
 			return path, err
 		}
+		path = filepath.Join(goals, fmt.Sprintf("%s-%d.md", name, n))
 	}
 }

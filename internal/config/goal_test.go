@@ -23,19 +23,23 @@ func TestChecklist(t *testing.T) {
 		"- [ ] One\n  gate: a\n  gate: b":                                  "two gates",
 		strings.Repeat("- [ ] One\n", 10_000):                              "too many tasks",
 	} {
-		plan, err := checklist(source)
-		if got := fmt.Sprint(plan); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
+		plan, err := parseChecklist(source)
+		got := fmt.Sprint(plan)
+		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %q, %v, want %q", source, got, err, want)
 		}
 	}
 }
 
 func TestAnySpecIsReadWithoutAPanic(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"- [ ] a", "- [x]", "- [ ]", "\n", "\n\n", "  ", "> ", "1. ", "```", "---", "gate: x", "\t", "# h", "[a]: b", "<p>", "- "})
+	pieces := rapid.SampledFrom([]string{
+		"- [ ] a", "- [x]", "- [ ]", "\n", "\n\n", "  ", "> ", "1. ", "```", "---",
+		"gate: x", "\t", "# h", "[a]: b", "<p>", "- ",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOf(pieces).Draw(t, "source"), "")
-		if plan, _ := checklist(source); plan != nil && len(WithoutChecklist(source)) >= len(source) {
-			t.Fatal("its checklist is not taken out")
+		if plan, _ := parseChecklist(source); plan != nil && len(WithoutChecklist(source)) >= len(source) {
+			t.Fatal("the checklist was not removed")
 		}
 	})
 }
@@ -48,6 +52,6 @@ func TestADraftIsReadBackAsItWasGiven(t *testing.T) {
 		}
 	}
 	if _, _, err := FormatGoal(run.Draft{Goal: "Goal\x1b[2K", Gates: []string{"true"}}); err == nil {
-		t.Error("a spec may hide text from the person who confirms it")
+		t.Error("a spec may hide text from the user who confirms it")
 	}
 }

@@ -3,9 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,67 +13,70 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"pawl/internal/glob"
 	"pawl/internal/run"
 )
 
-// Loop is one loop file.
+// Loop is the content of a loop file or a spec. The key tables in loop_keys.go describe each field.
+//
+// Pawl hashes the JSON of a Loop to notice that the loop has changed, and a changed loop pays again for findings
+// that it has already handled. So never change a JSON name or the order of the fields, and tag a new field omitzero.
 type Loop struct {
-	Name string
-	// File is empty for the built-in loop.
+	Name string `json:"Name"`
+	// File is the loop's path from the repository's root. It is empty for the built-in loop.
 	File string `json:"-"`
 
-	Pattern  run.Pattern
-	With     run.PatternOptions `json:",omitzero"`
-	Level    run.Level
-	Schedule Schedule `json:"-"`
-	Budget   run.Budget
-	// Limits has no rounds unless the loop declares them, as their default goes by the strategy.
-	Limits   run.Limits
-	Strategy run.Strategy
-	Precheck string
-	Prompt   string
-	// These are empty unless the loop declares them.
-	Report  run.ReportTarget `json:",omitempty"`
-	MaxOpen int              `json:",omitempty"`
+	Pattern  run.Pattern        `json:"Pattern"`
+	With     run.PatternOptions `json:"With,omitzero"`
+	Level    run.Level          `json:"Level"`
+	Schedule Schedule           `json:"-"`
+	Budget   run.Budget         `json:"Budget"`
+	// Limits.Rounds is zero unless the file sets it, because its default depends on the strategy.
+	Limits   run.Limits   `json:"Limits"`
+	Strategy run.Strategy `json:"Strategy"`
+	Precheck string       `json:"Precheck"`
+	Prompt   string       `json:"Prompt"`
+	// Report is empty unless the file sets it.
+	Report run.ReportTarget `json:"Report,omitempty"`
+	// MaxOpen is zero unless the file sets it.
+	MaxOpen int `json:"MaxOpen,omitempty"`
 
-	Model  string
-	Effort run.Effort `json:",omitempty"`
-	// Gates is nil where the loop takes the repository's.
-	Gates     []run.Gate
-	Evals     []run.Eval `json:",omitempty"`
-	Paths     []string
-	EditTests bool
-	// Network is nil where the loop takes the repository's.
-	Network *Network
-	Agent   run.Agent `json:",omitzero"`
+	Model  string     `json:"Model"`
+	Effort run.Effort `json:"Effort,omitempty"`
+	// Gates is nil if the repository's gates apply.
+	Gates     []run.Gate `json:"Gates"`
+	Evals     []run.Eval `json:"Evals,omitempty"`
+	Paths     []string   `json:"Paths"`
+	EditTests bool       `json:"EditTests"`
+	// Network is nil if the repository's setting applies.
+	Network *Network  `json:"Network"`
+	Agent   run.Agent `json:"Agent,omitzero"`
 
-	Subagents []run.Subagent  `json:",omitempty"`
-	MCP       []run.MCPServer `json:",omitempty"`
-	// Skills is nil for all that there are, and Sidecars for the repository's.
-	Skills   []string      `json:",omitzero"`
-	Sidecars []run.Sidecar `json:",omitzero"`
-	// Notify is nil for the repository's.
+	Subagents []run.Subagent  `json:"Subagents,omitempty"`
+	MCP       []run.MCPServer `json:"MCP,omitempty"`
+	// Skills is nil if the agent may load every skill.
+	Skills []string `json:"Skills,omitzero"`
+	// Sidecars is nil if the repository's sidecars apply.
+	Sidecars []run.Sidecar `json:"Sidecars,omitzero"`
+	// Notify is nil if the repository's setting applies.
 	Notify []string `json:"-"`
 	// Plan is the checklist of a spec.
-	Plan []run.PlanItem `json:",omitempty"`
+	Plan []run.PlanItem `json:"Plan,omitempty"`
 }
 
-var (
-	loopName    = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-	frontMatter = regexp.MustCompile(`(?ms)\A(\s*)---[ \t]*$(.*?)^---[ \t]*$(.*)\z`)
-)
+// fileName matches the name of a loop or an eval, which is also the name of a file.
+var fileName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
-// LoopNames lists the loops of a working tree, in order.
+func loopDir(root string) string { return filepath.Join(root, Dir, "loops") }
+
+// LoopNames returns the sorted names of the loops in the working tree at root.
 func LoopNames(root string) ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(root, Dir, "loops"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := readDir(loopDir(root))
+	if err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, entry := range entries {
-		// Editors and archivers leave hidden files beside the real ones.
-		if name, ok := strings.CutSuffix(strings.ToLower(entry.Name()), ".md"); ok && name != "readme" && !strings.HasPrefix(name, ".") {
+		if name, ok := markdownName(entry.Name()); ok {
 			names = append(names, name)
 		}
 	}
@@ -83,157 +84,130 @@ func LoopNames(root string) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-// LoadLoop reads one loop of a working tree. Its name may be in any letter case.
+// LoadLoop reads the named loop from the working tree at root. The name may be in any letter case.
 func LoadLoop(root, name string) (Loop, error) {
 	name = strings.ToLower(name)
-	path, err := find(filepath.Join(root, Dir, "loops"), name+".md")
-	if err != nil {
+	path, err := find(loopDir(root), name+".md")
+	switch {
+	case err != nil:
 		return Loop{Name: name}, err
+	case path != "":
+		return loadLoop(root, name, path)
+	case name == starterNames[run.PatternDeps]:
+		return builtInLoop()
+	default:
+		return Loop{}, unknownLoopError(root, name)
 	}
-	if path == "" && name == starterNames[run.PatternDeps] {
-		return builtIn()
-	} else if path == "" {
-		names, err := LoopNames(root)
-		if err != nil || len(names) == 0 {
-			return Loop{}, errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: `pawl init` writes some to start from, and `pawl run deps` needs none", name, Dir), err)
-		}
-		return Loop{}, fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
-	}
-	return loadLoop(root, name, path)
 }
 
-// LoadLoops reads all the loops of a working tree, in order. One that has an error has at least its name.
+func unknownLoopError(root, name string) error {
+	names, err := LoopNames(root)
+	if len(names) > 0 {
+		return fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
+	}
+	return errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: "+
+		"`pawl init` writes some to start from, and `pawl run deps` needs none", name, Dir), err)
+}
+
+// LoadLoops reads all loops in the working tree at root, sorted by name. A loop that fails to load is yielded with
+// at least its name.
 func LoadLoops(root string) iter.Seq2[Loop, error] {
 	return func(yield func(Loop, error) bool) {
-		names, _ := LoopNames(root) // A folder that cannot be read has no loop that runs.
-		entries, _ := os.ReadDir(filepath.Join(root, Dir, "loops"))
+		// A directory that cannot be read has no loops that could run, so its errors are ignored.
+		names, _ := LoopNames(root)
+		entries, _ := os.ReadDir(loopDir(root))
+		// The files are indexed once, because searching the directory for each loop would take quadratic time.
 		files := map[string][]string{}
 		for _, entry := range entries {
-			files[strings.ToLower(entry.Name())] = append(files[strings.ToLower(entry.Name())], entry.Name())
+			lower := strings.ToLower(entry.Name())
+			files[lower] = append(files[lower], entry.Name())
+		}
+		load := func(name string) (Loop, error) {
+			if found := files[name+".md"]; len(found) == 1 {
+				return loadLoop(root, name, filepath.Join(loopDir(root), found[0]))
+			}
+			return LoadLoop(root, name)
 		}
 		for _, name := range names {
-			load := func() (Loop, error) { return LoadLoop(root, name) }
-			if file := files[name+".md"]; len(file) == 1 {
-				// Looking each one up would take the square of their number.
-				load = func() (Loop, error) { return loadLoop(root, name, filepath.Join(root, Dir, "loops", file[0])) }
-			}
-			if !yield(load()) {
+			if !yield(load(name)) {
 				return
 			}
 		}
 	}
 }
 
-// Source returns a loop's file as text, or nothing if that cannot be read.
+// Source returns the text of a loop's file, or "" if the file cannot be read.
 func Source(root string, l Loop) string {
-	source, _ := readText(filepath.Join(root, l.File), l.File) // Loading the loop has said why.
+	source, _ := readText(filepath.Join(root, l.File), l.File) // Loading the loop has reported any error.
 	return source
 }
 
 func loadLoop(root, name, path string) (Loop, error) {
 	loop := newLoop(name, strings.TrimPrefix(path, root+"/"))
-	if !loopName.MatchString(name) {
-		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores", loop.File)
+	if !fileName.MatchString(name) {
+		return loop, fmt.Errorf("%s: rename it: a loop's name has only letters, digits, dots, dashes and underscores",
+			loop.File)
 	}
 	source, err := readText(path, loop.File)
-	if err == nil {
-		err = loop.parse(source)
+	if err != nil {
+		return loop, err
 	}
+	err = loop.parse(source)
 	return loop, err
 }
 
+// newLoop returns a loop with the default settings.
 func newLoop(name, file string) Loop {
-	return Loop{Name: name, File: file, Pattern: run.PatternPrompt, Strategy: run.Direct, Limits: run.Limits{Steps: 20, Time: 30 * time.Minute}}
+	return Loop{
+		Name:     name,
+		File:     file,
+		Pattern:  run.PatternPrompt,
+		Strategy: run.Direct,
+		Limits:   run.Limits{Steps: 20, Time: 30 * time.Minute},
+	}
 }
 
+// parse fills in the loop from the text of its file.
 func (l *Loop) parse(source string) error {
-	parts := frontMatter.FindStringSubmatch(source)
-	if parts == nil {
+	settings, prompt, ok := splitFrontMatter(source)
+	if !ok {
 		return fmt.Errorf("%s:1: a loop starts with its settings between two lines of ---, and its prompt follows", l.File)
 	}
-	l.Prompt = strings.TrimSpace(parts[3])
-	// The blank lines before the settings keep their line numbers true.
-	if err := decode(l.File, parts[1]+parts[2], then(l.schema(), l.checkTeam)); err != nil {
+	l.Prompt = strings.TrimSpace(prompt)
+	var options patternOptions
+	keys := l.table(&options)
+	withOptions := customReader{keys, func(d *decoder, node ast.Node) error {
+		err := keys.read(d, node)
+		options.readInto(d, l)
+		return err
+	}}
+	if err := decode(l.File, settings, then(withOptions, l.checkTools).read); err != nil {
 		return err
 	}
-	var missing []error
-	need := func(present bool, what string) {
-		if !present {
-			missing = append(missing, fmt.Errorf("%s:1: %s", l.File, what))
-		}
+	return l.checkComplete()
+}
+
+// checkComplete reports the required settings that are missing, and those that the pattern does not allow.
+func (l *Loop) checkComplete() error {
+	var errs []error
+	report := func(message string) { errs = append(errs, fmt.Errorf("%s:1: %s", l.File, message)) }
+	if l.Level == "" {
+		report("`level` is required: L1 reports, L2 proposes a change")
 	}
-	_, capped := l.Budget[run.PerRun]
-	need(l.Level != "", "`level` is required: L1 reports, L2 proposes a change")
-	need(capped, "`budget.run` is required, like `budget: {run: $3}`")
-	need(l.Prompt != "" || l.Pattern != run.PatternPrompt, "the prompt is missing: write it below the second ---")
-	need(l.Precheck == "" || l.Pattern == run.PatternPrompt, fmt.Sprintf("the pattern %s has a scan of its own: remove `precheck`", l.Pattern))
-	return errors.Join(missing...)
-}
-
-// schema reads `with` last, as its keys go by the pattern.
-func (l *Loop) schema() reader {
-	var settings ast.Node
-	rest := l.keys(func(_ *decoder, node ast.Node) error {
-		settings = node
-		return nil
-	})
-	return func(d *decoder, node ast.Node) error {
-		err := rest(d, node)
-		if settings != nil {
-			d.read("with", settings, settings, l.with())
-		}
-		return err
+	if _, ok := l.Budget[run.PerRun]; !ok {
+		report("`budget.run` is required, like `budget: {run: $3}`")
 	}
-}
-
-func (l *Loop) keys(with reader) reader {
-	keys := l.workKeys()
-	maps.Copy(keys, fields{
-		"pattern":  value(&l.Pattern, ParsePattern),
-		"level":    value(&l.Level, oneOf(run.L1, run.L2, run.L3)),
-		"schedule": scalar(l.Schedule.parse),
-		"timezone": scalar(l.Schedule.parseZone),
-		"precheck": value(&l.Precheck, parseCommand),
-		"report":   value(&l.Report, oneOf(run.ReportToStdout, run.ReportToIssue)),
-		"max_open": value(&l.MaxOpen, ParseCount),
-		"notify":   replacing(&l.Notify, parseWebhookName),
-		"with":     with,
-	})
-	return object(keys, refuseAll("only your own configuration may set this, like `agents: {claude: {metered: false}}`", "metered"))
-}
-
-// workKeys are those that a goal's spec has too.
-func (l *Loop) workKeys() fields {
-	return fields{
-		"budget": budget(&l.Budget),
-		"limits": object(fields{
-			"steps":  value(&l.Limits.Steps, ParseCount),
-			"rounds": value(&l.Limits.Rounds, ParseCount),
-			"tokens": value(&l.Limits.Tokens, ParseCount),
-			"time":   value(&l.Limits.Time, ParseDuration),
-		}),
-		"strategy": value(&l.Strategy, ParseStrategy),
-		"model":    value(&l.Model, ParseModel),
-		"effort":   value(&l.Effort, ParseEffort),
-		"evals":    evals(&l.Evals),
-		"gates":    gates(&l.Gates),
-		"paths": then(list(&l.Paths, glob.Parse), func() error {
-			if len(l.Paths) == 0 {
-				return errors.New("an empty list would allow no change: list what may change, or remove the key")
-			}
-			return nil
-		}),
-		"edit_tests": value(&l.EditTests, parseBool),
-		"network":    network(&l.Network),
-		"agent":      agent(&l.Agent),
-		"subagents":  subagents(&l.Subagents),
-		"skills":     replacing(&l.Skills, anyText),
-		"mcp":        mcpServers(&l.MCP),
-		"sidecars":   sidecars(&l.Sidecars),
+	if l.Pattern == run.PatternPrompt && l.Prompt == "" {
+		report("the prompt is missing: write it below the second ---")
 	}
+	if l.Pattern != run.PatternPrompt && l.Precheck != "" {
+		report(fmt.Sprintf("the pattern %s has a scan of its own: remove `precheck`", l.Pattern))
+	}
+	return errors.Join(errs...)
 }
 
-func (l *Loop) checkTeam() error {
+// checkTools checks that the MCP tools have distinct names, and that the subagents are valid.
+func (l *Loop) checkTools() error {
 	names := ToolNames(l.MCP)
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
@@ -246,12 +220,5 @@ func (l *Loop) checkTeam() error {
 // Strategies lists the strategies.
 func Strategies() []run.Strategy { return []run.Strategy{run.Direct, run.Ralph, run.Plan} }
 
-// ParseStrategy checks the name of a strategy.
-func ParseStrategy(s string) (run.Strategy, error) {
-	return oneOf(Strategies()...)(s)
-}
-
-// ParsePattern checks the name of a pattern.
-func ParsePattern(s string) (run.Pattern, error) {
-	return oneOf(Patterns()...)(s)
-}
+// ParseStrategy parses the name of a strategy.
+func ParseStrategy(s string) (run.Strategy, error) { return parseEnum(s, Strategies()...) }

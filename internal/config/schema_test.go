@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,24 +20,14 @@ import (
 	"pawl/internal/testenv"
 )
 
-func TestTheCommittedSchemasAreCurrent(t *testing.T) {
-	for _, kind := range Kinds() {
-		want, err := Schema(kind)
-		testenv.Must(t, err)
-		if got, err := os.ReadFile(fmt.Sprintf("../../schemas/%s.schema.json", kind)); string(got) != string(want) {
-			t.Errorf("the schema of %s is out of date, which `make schemas` mends (%v)", kind, err)
-		}
-	}
-}
-
-// judges are the two that must agree on a kind of declaration. They are given it as JSON, which is YAML too.
-type judges struct {
+// checkers holds the reader and the schema for one kind of file, which must agree. Both receive documents as JSON,
+// which is also valid YAML.
+type checkers struct {
 	kind   Kind
 	schema *jsonschema.Resolved
-	dir    string
 }
 
-func newJudges(t *testing.T, kind Kind) judges {
+func newCheckers(t *testing.T, kind Kind) checkers {
 	t.Helper()
 	source, err := Schema(kind)
 	testenv.Must(t, err)
@@ -46,33 +35,30 @@ func newJudges(t *testing.T, kind Kind) judges {
 	testenv.Must(t, json.Unmarshal(source, &s))
 	resolved, err := s.Resolve(nil)
 	testenv.Must(t, err)
-	return judges{kind, resolved, testenv.Dir(t, map[string]string{Dir + "/config.yaml": ""})}
+	return checkers{kind, resolved}
 }
 
-func (j judges) validate(document string) error {
-	return j.schema.Validate(gjson.Parse(document).Value())
+func (c checkers) validate(document string) error {
+	return c.schema.Validate(gjson.Parse(document).Value())
 }
 
-func (j judges) read(document string) error {
-	if j.kind == KindLoop {
+func (c checkers) read(document string) error {
+	if c.kind == KindLoop {
 		loop := newLoop("a", "a.md")
 		return loop.parse("---\n" + document + "\n---\nLook.")
 	}
-	err := os.WriteFile(filepath.Join(j.dir, Dir, "config.yaml"), []byte(document), 0o600)
-	if err == nil && j.kind == KindUser {
-		_, err = LoadUser(filepath.Join(j.dir, Dir))
-	} else if err == nil {
-		_, err = LoadRepo(j.dir)
+	if c.kind == KindUser {
+		return decode("config.yaml", document, newUser().table().read)
 	}
-	return err
+	return decode("config.yaml", document, new(Repo).table().read)
 }
 
-// examples returns the starters, and the declarations that every version must open.
+// examples returns the starter loops and the compatibility fixtures of one kind, as JSON.
 func examples(t *testing.T, kind Kind) (documents []string) {
 	t.Helper()
 	add := func(source string) {
 		if kind == KindLoop {
-			source = frontMatter.FindStringSubmatch(source)[2]
+			source, _, _ = splitFrontMatter(source)
 		}
 		var value any
 		testenv.Must(t, yaml.Unmarshal([]byte(source), &value))
@@ -87,11 +73,12 @@ func examples(t *testing.T, kind Kind) (documents []string) {
 	}
 	fixtures, err := filepath.Glob("../../cmd/pawl/testdata/formats/[0-9]*/*.txtar")
 	testenv.Must(t, err)
+	prefixes := map[Kind]string{KindUser: "config.yaml", KindRepo: "repo/.pawl/config.yaml", KindLoop: "repo/.pawl/loops/"}
 	for _, fixture := range fixtures {
 		archive, err := txtar.ParseFile(fixture)
 		testenv.Must(t, err)
 		for _, file := range archive.Files {
-			if strings.HasPrefix(file.Name, map[Kind]string{KindUser: "config.yaml", KindRepo: "repo/.pawl/config.yaml", KindLoop: "repo/.pawl/loops/"}[kind]) {
+			if strings.HasPrefix(file.Name, prefixes[kind]) {
 				add(string(file.Data))
 			}
 		}
@@ -99,8 +86,8 @@ func examples(t *testing.T, kind Kind) (documents []string) {
 	return documents
 }
 
-// A place is a value in an example, with the schemas that may apply to it.
-type place struct {
+// A location is a value in an example, with the schemas that may apply to it.
+type location struct {
 	document, path string
 	value          gjson.Result
 	schemas        []*jsonschema.Schema
@@ -114,17 +101,20 @@ func choices(s *jsonschema.Schema) []*jsonschema.Schema {
 	return append([]*jsonschema.Schema{s}, s.AnyOf...)
 }
 
-func (j judges) places(document string) (all []place) {
-	var visit func(p place)
-	visit = func(p place) {
-		if all = append(all, p); p.value.Type != gjson.JSON {
+func (c checkers) locations(document string) (all []location) {
+	var visit func(p location)
+	visit = func(p location) {
+		all = append(all, p)
+		if p.value.Type != gjson.JSON {
 			return
 		}
 		p.value.ForEach(func(name, value gjson.Result) bool {
-			inner := place{document: p.document, path: p.below(name.String()), value: value}
+			inner := location{document: p.document, path: p.below(name.String()), value: value}
 			if p.path == "" {
 				// The rest of a large example would only slow each trial down.
-				inner.document = p.value.Get("{" + strings.Join(slices.Compact(slices.Sorted(slices.Values([]string{"pattern", "level", "budget", name.Str}))), ",") + "}").Raw
+				kept := []string{"pattern", "level", "budget", name.Str}
+				slices.Sort(kept)
+				inner.document = p.value.Get("{" + strings.Join(slices.Compact(kept), ",") + "}").Raw
 			}
 			for _, s := range p.schemas {
 				switch {
@@ -140,8 +130,8 @@ func (j judges) places(document string) (all []place) {
 			return true
 		})
 	}
-	root := place{document: document, value: gjson.Parse(document), schemas: choices(j.schema.Schema())}
-	for _, branch := range j.schema.Schema().AllOf {
+	root := location{document: document, value: gjson.Parse(document), schemas: choices(c.schema.Schema())}
+	for _, branch := range c.schema.Schema().AllOf {
 		if branch.If.Properties["pattern"].Enum[0] == root.value.Get("pattern").Value() {
 			root.schemas = append(root.schemas, branch.Then)
 		}
@@ -150,12 +140,12 @@ func (j judges) places(document string) (all []place) {
 	return all
 }
 
-func (p place) below(name string) string {
+func (p location) below(name string) string {
 	return strings.TrimPrefix(p.path+"."+gjson.Escape(name), ".")
 }
 
-// with returns the example with another value in this place.
-func (p place) with(t *testing.T, raw string) string {
+// with returns the example with another value in this location.
+func (p location) with(t *testing.T, raw string) string {
 	t.Helper()
 	if p.path == "" {
 		return raw
@@ -165,7 +155,7 @@ func (p place) with(t *testing.T, raw string) string {
 	return document
 }
 
-func (p place) keys() []string {
+func (p location) keys() []string {
 	keys := map[string]*jsonschema.Schema{}
 	for _, s := range p.schemas {
 		maps.Copy(keys, s.Properties)
@@ -173,7 +163,7 @@ func (p place) keys() []string {
 	return slices.Sorted(maps.Keys(keys))
 }
 
-func (p place) words() (words []string) {
+func (p location) words() (words []string) {
 	for _, s := range p.schemas {
 		for _, word := range s.Enum {
 			words = append(words, fmt.Sprint(word))
@@ -183,7 +173,7 @@ func (p place) words() (words []string) {
 	return words
 }
 
-// keysIn maps each key of a schema to where it is.
+// keysIn maps each key of a schema to its path.
 func keysIn(s *jsonschema.Schema, path string, keys map[*jsonschema.Schema]string) {
 	if s == nil {
 		return
@@ -197,15 +187,17 @@ func keysIn(s *jsonschema.Schema, path string, keys map[*jsonschema.Schema]strin
 	}
 }
 
-func TestTheExamplesPassBothAndUseEveryKey(t *testing.T) {
+func TestTheExamplesAreValidAndUseEveryKey(t *testing.T) {
 	for _, kind := range Kinds() {
-		j, keys, used := newJudges(t, kind), map[*jsonschema.Schema]string{}, map[string]bool{}
-		keysIn(j.schema.Schema(), string(kind), keys)
+		c := newCheckers(t, kind)
+		keys := map[*jsonschema.Schema]string{}
+		used := map[string]bool{}
+		keysIn(c.schema.Schema(), string(kind), keys)
 		for _, document := range examples(t, kind) {
-			if readErr, schemaErr := j.read(document), j.validate(document); readErr != nil || schemaErr != nil {
+			if readErr, schemaErr := c.read(document), c.validate(document); readErr != nil || schemaErr != nil {
 				t.Errorf("%s\nreader: %v\nschema: %v", document, readErr, schemaErr)
 			}
-			for _, p := range j.places(document) {
+			for _, p := range c.locations(document) {
 				for _, s := range p.schemas {
 					used[keys[s]] = true
 				}
@@ -222,7 +214,7 @@ func TestTheExamplesPassBothAndUseEveryKey(t *testing.T) {
 	}
 }
 
-// A reader names all that it knows when it is given a key or a word that is like none of them.
+// A reader lists all the keys or words that it knows when it gets one that resembles none of them.
 func TestReadersAndSchemasKnowTheSameKeysAndWords(t *testing.T) {
 	const strange = "zzzzzzzzzzzz"
 	named := func(err error, after string) []string {
@@ -232,13 +224,14 @@ func TestReadersAndSchemasKnowTheSameKeysAndWords(t *testing.T) {
 		return nil
 	}
 	for _, kind := range Kinds() {
-		j := newJudges(t, kind)
+		c := newCheckers(t, kind)
 		for _, document := range examples(t, kind) {
-			for _, p := range j.places(document) {
-				if read := named(j.read(p.with(t, `{"`+strange+`": null}`)), strange+": unknown key. Use one of: "); !slices.Equal(read, p.keys()) {
+			for _, p := range c.locations(document) {
+				read := named(c.read(p.with(t, `{"`+strange+`": null}`)), strange+": unknown key. Use one of: ")
+				if !slices.Equal(read, p.keys()) {
 					t.Errorf("%s, at %q: the reader has the keys %v, and the schema %v", kind, p.path, read, p.keys())
 				}
-				read := named(j.read(p.with(t, `"`+strange+`"`)), "is not one of: ")
+				read = named(c.read(p.with(t, `"`+strange+`"`)), "is not one of: ")
 				if read != nil && !slices.Contains(read, "true") && !slices.Equal(read, p.words()) {
 					t.Errorf("%s, at %q: the reader has the words %v, and the schema %v", kind, p.path, read, p.words())
 				}
@@ -247,28 +240,30 @@ func TestReadersAndSchemasKnowTheSameKeysAndWords(t *testing.T) {
 	}
 }
 
-// beyondASchema matches what only a reader finds: a fault between values, or in the meaning of one.
-var beyondASchema = regexp.MustCompile(strings.Join([]string{
+// readerOnly matches the errors that a schema cannot express, such as conflicts between values.
+var readerOnly = regexp.MustCompile(strings.Join([]string{
 	"is not a schedule", "is not a time zone", "is not a path inside", "lies outside the repository",
-	"the subagent ", "name the packages that move together", "needs its port", "osv: an address", "has a scan of its own",
+	"the subagent ", "name the packages that move together", "needs its port", "osv: a URL must", "has a scan of its own",
 	"are for an agent with `metered: false`", "give `chat`", "give either `url`",
 }, "|"))
 
-func TestReadersAndSchemasJudgeValuesAlike(t *testing.T) {
+func TestReadersAndSchemasAcceptTheSameValues(t *testing.T) {
 	samples := []string{
-		`null`, `true`, `0`, `3`, `-1`, `0.5`, `2000000000`, `""`, `"word"`, `"two words"`, `"no"`, `"$0.50"`, `"-$1"`, `"200k"`, `"90s"`, `"7d"`, `"a/b"`, `"/opt"`, `"~/a"`,
-		`"!a"`, `"a,b"`, `"a.example.com:443"`, `"https://a.example.com"`, `"https://me:pw@a.example.com"`, `"all"`, `"packages"`,
+		`null`, `true`, `0`, `3`, `-1`, `0.5`, `2000000000`, `""`, `"word"`, `"two words"`, `"no"`,
+		`"$0.50"`, `"-$1"`, `"200k"`, `"90s"`, `"7d"`, `"a/b"`, `"/opt"`, `"~/a"`,
+		`"!a"`, `"a,b"`, `"a.example.com:443"`, `"https://a.example.com"`, `"https://me:pw@a.example.com"`,
+		`"all"`, `"packages"`,
 		`[]`, `["word"]`, `["all"]`, `[["a", "b"]]`, `[null]`, `{}`, `{"strange": "word"}`, `{"a b/@": {}}`,
 	}
 	for _, kind := range Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			j, tried := newJudges(t, kind), map[string]bool{}
+			c, tried := newCheckers(t, kind), map[string]bool{}
 			for _, document := range examples(t, kind) {
-				for _, p := range j.places(document) {
+				for _, p := range c.locations(document) {
 					if id := fmt.Sprint(p.path, p.keys()); !tried[id] {
 						tried[id] = true
-						j.compare(t, p, samples)
+						c.compare(t, p, samples)
 					}
 				}
 			}
@@ -276,23 +271,23 @@ func TestReadersAndSchemasJudgeValuesAlike(t *testing.T) {
 	}
 }
 
-func (j judges) compare(t *testing.T, p place, samples []string) {
+func (c checkers) compare(t *testing.T, p location, samples []string) {
 	t.Helper()
 	variants := map[string]string{}
 	for _, sample := range samples {
 		variants[sample] = p.with(t, sample)
 	}
 	if p.path != "" {
-		variants["nothing"], _ = sjson.Delete(p.document, p.path) // The path is one that was found.
+		variants["nothing"], _ = sjson.Delete(p.document, p.path) // The path is known to exist.
 	}
 	for sample, document := range variants {
-		readErr, schemaErr := j.read(document), j.validate(document)
+		readErr, schemaErr := c.read(document), c.validate(document)
 		switch {
-		case readErr == nil && sample == "true" && j.validate(p.with(t, `"true"`)) == nil:
-			// Where a name is meant, the schema asks for quotes, or editors would offer true and false.
+		case readErr == nil && sample == "true" && c.validate(p.with(t, `"true"`)) == nil:
+			// For a name, the schema requires quotes around true. Otherwise editors would suggest true and false.
 		case readErr == nil && schemaErr != nil:
 			t.Errorf("%s at %q: only the schema refuses it: %.200v", sample, p.path, schemaErr)
-		case readErr != nil && schemaErr == nil && !beyondASchema.MatchString(readErr.Error()):
+		case readErr != nil && schemaErr == nil && !readerOnly.MatchString(readErr.Error()):
 			t.Errorf("%s at %q: only the reader refuses it: %v", sample, p.path, readErr)
 		}
 	}

@@ -2,8 +2,6 @@ package config
 
 import (
 	"embed"
-	"maps"
-	"slices"
 
 	"pawl/internal/run"
 )
@@ -11,20 +9,23 @@ import (
 //go:embed starters
 var starterFiles embed.FS
 
-// starterNames gives the loop that each pattern starts with.
-var starterNames = map[run.Pattern]string{run.PatternPrompt: "fixme", run.PatternDeps: "deps", run.PatternIssues: "issues", run.PatternTodos: "todos", run.PatternCI: "ci"}
+// starterNames maps each pattern to the name of its starter loop.
+var starterNames = map[run.Pattern]string{
+	run.PatternPrompt: "fixme",
+	run.PatternDeps:   "deps",
+	run.PatternIssues: "issues",
+	run.PatternTodos:  "todos",
+	run.PatternCI:     "ci",
+}
 
-// Patterns lists the patterns, in order.
-func Patterns() []run.Pattern { return slices.Sorted(maps.Keys(starterNames)) }
-
-// Starter returns the name and the text of a loop to start from.
+// Starter returns the name and the text of an example loop for the pattern, which the user can start from.
 func Starter(p run.Pattern) (name, source string) {
-	data, _ := starterFiles.ReadFile("starters/" + starterNames[p] + ".md") // A test loads each of them.
+	data, _ := starterFiles.ReadFile("starters/" + starterNames[p] + ".md") // A test loads every starter.
 	return starterNames[p], string(data)
 }
 
-// builtIn is the one loop that runs without a file.
-func builtIn() (Loop, error) {
+// builtInLoop returns the deps loop, which is the only loop that can run without a file.
+func builtInLoop() (Loop, error) {
 	name, source := Starter(run.PatternDeps)
 	loop := newLoop(name, "")
 	err := loop.parse(source)

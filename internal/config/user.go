@@ -1,237 +1,231 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"pawl/internal/meter"
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 )
 
-// User is the user's configuration. Only it may name endpoints, keys, prices and the sandbox.
+// User is the user's configuration. It is the only file that may set endpoints, keys, prices and the sandbox.
+// The key table in this file describes each field.
 type User struct {
-	// File is empty if the user has no configuration.
+	// File is the path of the configuration, or "" if the user has none.
 	File   string
 	Model  string
 	Effort run.Effort
-	// Database is the address of a fleet's ledger.
+	// Database is the URL of a fleet's ledger.
 	Database  string
 	Providers map[string]Provider
 	Models    map[string]Model
 	Sandbox   sandbox.Mode
 	Budget    run.Budget
-	// Retention is how long an ended run keeps its events and checkpoints.
+	// Retention is how long a finished run keeps its events and checkpoints.
 	Retention time.Duration
-	// Forges is keyed by the host of an origin, with its port if it has one.
+	// Forges is keyed by the host of the remote "origin", including any port.
 	Forges map[string]Forge
 	MCP    map[string]MCPServer
 	Agents map[string]run.Agent
 	Notify map[string]Webhook
 	// Repos is keyed by a repository's path, as the user wrote it.
 	Repos map[string]Grant
-	// Access holds for every repository.
+	// Access applies to every repository.
 	Access Access
 }
 
-// API is the dialect that a provider speaks.
-type API string
-
-// The APIs that a configuration may name.
-const (
-	Anthropic       API = "anthropic"
-	OpenAIChat      API = "openai-chat"
-	OpenAIResponses API = "openai-responses"
-	Gemini          API = "gemini"
-)
-
-// Provider is a server of models. A field that is empty takes its default.
-type Provider struct {
-	API                  API
-	BaseURL, KeyEnv      string
-	Timeout, IdleTimeout time.Duration
-	// RetryFor is how long calls are retried while the provider is overloaded or unreachable.
-	RetryFor time.Duration
-	Cache    CacheLifetime
-}
-
-// CacheLifetime is how long a provider is asked to keep a prompt in its cache.
-type CacheLifetime string
-
-// The lifetimes that Anthropic's API offers.
-const (
-	CacheMinutes CacheLifetime = "5m"
-	CacheHour    CacheLifetime = "1h"
-)
-
-// Model overrides what Pawl knows of a model. A field that is empty changes nothing.
-type Model struct {
-	// Like names a listed model whose price and limits this one takes.
-	Like               string
-	Price              *meter.Price
-	Context, MaxOutput int64
-}
-
-// ForgeKind is the API that a forge has.
-type ForgeKind string
-
-// The kinds of forge. Forgejo has Gitea's API.
-const (
-	GitHub  ForgeKind = "github"
-	GitLab  ForgeKind = "gitlab"
-	Gitea   ForgeKind = "gitea"
-	Forgejo ForgeKind = "forgejo"
-)
-
-// Forge is a server of repositories. A field that is empty takes its default.
-type Forge struct {
-	Kind          ForgeKind
-	URL, TokenEnv string
-}
-
-// Grant is what one repository may have from this machine.
-type Grant struct {
-	Carry, Env, Expose []string
-	Sandbox            sandbox.Mode
-	Access             Access
-}
-
-var parseVariable = matching(variableForm, "the name of an environment variable")
-
-// parseKeyVariable does not repeat the value: a common slip is to give the key itself.
-func parseKeyVariable(s string) (string, error) {
-	if _, err := parseVariable(s); err != nil {
-		return "", errors.New("give the name of the environment variable that holds the key, not the key")
-	}
-	return s, nil
-}
-
-// LoadUser reads the user's configuration from a folder. It need not have one.
+// LoadUser reads the user's configuration from dir. If there is no such file, it returns the defaults.
 func LoadUser(dir string) (User, error) {
-	u := User{Providers: map[string]Provider{}, Models: map[string]Model{}, Forges: map[string]Forge{}, MCP: map[string]MCPServer{}, Notify: map[string]Webhook{}, Agents: map[string]run.Agent{}, Repos: map[string]Grant{}, Retention: 30 * day}
+	u := newUser()
 	var err error
-	u.File, err = loadConfig(dir, "", object(u.Access.with(fields{
-		"model":     value(&u.Model, ParseModel),
-		"effort":    value(&u.Effort, ParseEffort),
-		"database":  value(&u.Database, anyText),
-		"providers": entries(u.provider),
-		"models":    entries(u.model),
-		"forges":    entries(u.forge),
-		"mcp":       entries(u.mcpServer),
-		"agents":    entries(u.agent),
-		"notify":    entries(u.webhook),
-		"retention": value(&u.Retention, ParseAge),
-		"sandbox":   value(&u.Sandbox, oneOf(sandbox.Modes()...)),
-		"budget":    budget(&u.Budget),
-		"repos":     entries(u.grant),
-	})))
-	return u, err
+	u.File, err = loadConfig(dir, "", u.table())
+	return *u, err
 }
 
-func (u *User) provider(name string) reader {
-	var p Provider
-	return then(object(fields{
-		"api":          value(&p.API, oneOf(Anthropic, OpenAIChat, OpenAIResponses, Gemini)),
-		"base_url":     value(&p.BaseURL, ParseURL),
-		"key_env":      value(&p.KeyEnv, parseKeyVariable),
-		"timeout":      value(&p.Timeout, ParseDuration),
-		"idle_timeout": value(&p.IdleTimeout, ParseDuration),
-		"retry_for":    value(&p.RetryFor, ParseDuration),
-		"cache":        value(&p.Cache, oneOf(CacheMinutes, CacheHour)),
-	}), func() error {
-		u.Providers[strings.ToLower(name)] = p
-		return nil
-	})
-}
-
-// ParseURL checks the address of a server.
-func ParseURL(s string) (string, error) {
-	u, err := url.Parse(s)
-	switch {
-	case strings.Contains(s, "@"):
-		return "", errors.New("an address may hold no credentials")
-	case err != nil, u.Host == "", u.Scheme != "http" && u.Scheme != "https":
-		return "", fmt.Errorf("%q is not an address that starts with http:// or https://", s)
+func newUser() *User {
+	return &User{
+		Providers: map[string]Provider{},
+		Models:    map[string]Model{},
+		Retention: 30 * day,
+		Forges:    map[string]Forge{},
+		MCP:       map[string]MCPServer{},
+		Agents:    map[string]run.Agent{},
+		Notify:    map[string]Webhook{},
+		Repos:     map[string]Grant{},
 	}
-	return s, nil
 }
 
-func (u *User) model(name string) reader {
-	var m Model
-	return then(object(fields{
-		"like":       value(&m.Like, anyText),
-		"price":      price(&m.Price),
-		"context":    value(&m.Context, ParseCount),
-		"max_output": value(&m.MaxOutput, ParseCount),
-	}), func() error {
-		provider, model, _ := strings.Cut(name, "/")
-		u.Models[strings.ToLower(provider)+"/"+model] = m
-		_, err := ParseModel(name)
-		return err
-	})
+func (u *User) table() table {
+	return tableOf(slices.Concat([]key{
+		{
+			name:      "model",
+			value:     one(&u.Model, modelType),
+			about:     "The model to use, unless a flag, the loop or the repository chooses one.",
+			byDefault: "the default model of the first of Anthropic, OpenAI and Gemini whose key is set",
+			example:   "anthropic/claude-sonnet-5-5",
+		},
+		{
+			name:  "effort",
+			value: one(&u.Effort, effortType),
+			about: "How hard the model thinks, unless a flag, the loop or the repository chooses an effort. " +
+				"Thinking is billed as output.",
+			byDefault: "`high`",
+		},
+		{
+			name:  "providers",
+			value: byName("", u.provider),
+			about: "Servers that host models. `anthropic`, `openai`, `gemini` and `ollama` are built in, " +
+				"and an entry with one of those names changes its settings.",
+			byDefault: "the built-in providers",
+			example:   `{local: {api: openai-chat, base_url: "http://127.0.0.1:8080/v1"}}`,
+		},
+		{
+			name:  "models",
+			value: namedMap{placeholder: "MODEL", pattern: modelPattern, entry: u.model},
+			about: "Prices and limits, by `PROVIDER/MODEL`. An entry adds a model or overrides a built-in one. " +
+				"Pawl refuses to use a model that has no price.",
+			byDefault: "the built-in price list",
+			example:   "{local/coder: {price: {input: 0, output: 0}, context: 200k}}",
+		},
+		{
+			name:  "forges",
+			value: namedMap{placeholder: "HOST", pattern: forgeHostPattern, entry: u.forge},
+			about: "Your own GitHub, GitLab, Gitea or Forgejo servers, by the host of the remote `origin`, " +
+				"including any port.",
+			byDefault: "github.com and gitlab.com",
+			example:   "{git.example.com: {kind: gitea, token_env: GITEA_TOKEN}}",
+		},
+		{
+			name:      "mcp",
+			value:     byName("", u.mcpServer),
+			about:     "MCP servers that need a credential. A loop or spec in any repository may use them by name.",
+			byDefault: "none",
+			example:   "{tracker: {command: tracker-server, env: [TRACKER_TOKEN]}}",
+		},
+		{
+			name:      "agents",
+			value:     byName(namePattern, u.agent),
+			about:     "External agents, for `--agent` and the key `agent`. The names `pawl` and `command` are reserved.",
+			byDefault: "`claude`, `codex` and `gemini`",
+			example:   "{max: {cli: claude, metered: false}}",
+		},
+		{
+			name:      "notify",
+			value:     byName("", u.webhook),
+			about:     "Webhooks that Pawl notifies when a run needs your attention.",
+			byDefault: "none",
+			example:   "{team: {kind: slack, url_env: SLACK_WEBHOOK}}",
+		},
+		{
+			name:      "sandbox",
+			value:     one(&u.Sandbox, enum(sandbox.Modes()...)),
+			about:     "The sandbox that confines commands. `auto` picks the strongest one that works on this machine.",
+			byDefault: "`auto`",
+		},
+		{
+			name:      "budget",
+			value:     budget(&u.Budget, noRunCap),
+			about:     "Spend caps for the runs of all repositories together. A cap of zero allows no spend.",
+			byDefault: "no cap",
+			example:   "{day: $20}",
+		},
+		{
+			name:      "retention",
+			value:     one(&u.Retention, ageType),
+			about:     "How long a finished run keeps its events and checkpoints.",
+			byDefault: "`30d`",
+		},
+		{
+			name:      "database",
+			value:     one(&u.Database, stringType),
+			about:     "The PostgreSQL URL of a fleet's ledger. Only `pawl-fleet` can use it.",
+			byDefault: "a SQLite file in the state directory",
+			example:   "postgres://pawl@db/pawl",
+		},
+		{
+			name:      "repos",
+			value:     namedMap{placeholder: "PATH", pattern: absolutePattern, entry: u.grant},
+			about:     "What single repositories may use from this machine, by a path that starts with `/` or `~/`.",
+			byDefault: "none",
+			example:   "{~/src/shop: {carry: [.env], env: [DATABASE_URL]}}",
+		},
+	}, u.Access.keys()))
 }
 
-func price(target **meter.Price) reader {
-	const unset = run.Money(-1)
-	r := meter.Rates{Input: unset, Output: unset, CacheRead: unset, CacheWrite: unset}
-	return then(object(fields{
-		"input":       value(&r.Input, run.ParseMoney),
-		"output":      value(&r.Output, run.ParseMoney),
-		"cache_read":  value(&r.CacheRead, run.ParseMoney),
-		"cache_write": value(&r.CacheWrite, run.ParseMoney),
-	}), func() error {
-		if r.Input == unset || r.Output == unset {
-			return errors.New("give both input and output, in US dollars per million tokens. A free model is {input: 0, output: 0}")
-		}
-		// What is left out errs high: no discount for reading the cache, and the usual surcharge for writing it.
-		if r.CacheRead == unset {
-			r.CacheRead = r.Input
-		}
-		if r.CacheWrite == unset {
-			r.CacheWrite = r.Input + (r.Input+3)/4
-		}
-		*target = &meter.Price{Rates: r}
-		return nil
-	})
+// Grant is what the user allows one repository to use from this machine.
+type Grant struct {
+	// Carry lists ignored files that are copied into every checkout.
+	Carry []string
+	// Env lists the environment variables that commands receive.
+	Env []string
+	// Expose lists extra paths that commands may read.
+	Expose  []string
+	Sandbox sandbox.Mode
+	Access  Access
 }
 
-func (u *User) forge(host string) reader {
-	var f Forge
-	return then(object(fields{
-		"kind":      value(&f.Kind, oneOf(GitHub, GitLab, Gitea, Forgejo)),
-		"url":       value(&f.URL, ParseURL),
-		"token_env": value(&f.TokenEnv, parseKeyVariable),
-	}), func() error {
-		u.Forges[strings.ToLower(host)] = f
-		_, err := matching(forgeHostForm, "a host: write that of `origin` alone, like git.example.com")(host)
-		return err
-	})
-}
-
-func (u *User) grant(path string) reader {
+func (u *User) grant(path string) value {
 	var g Grant
-	return then(object(g.Access.with(fields{
-		"carry":   list(&g.Carry, parseCarried),
-		"env":     list(&g.Env, parseVariable),
-		"expose":  list(&g.Expose, parseAbsolute),
-		"sandbox": value(&g.Sandbox, oneOf(sandbox.Modes()...)),
-	})), func() error {
+	keys := slices.Concat([]key{
+		{
+			name:  "carry",
+			value: list(&g.Carry, carriedPathType),
+			about: "Files that git ignores, which Pawl copies into every checkout and never delivers: " +
+				"up to 100 files of 1 MiB each. Their values are treated as secrets.",
+			byDefault: "none",
+			example:   "[.env]",
+		},
+		{
+			name:      "env",
+			value:     list(&g.Env, variableType),
+			about:     "Environment variables that are passed on to the repository's commands, including setup.",
+			byDefault: "none",
+			example:   "[DATABASE_URL]",
+		},
+		{
+			name:      "expose",
+			value:     list(&g.Expose, absolutePathType),
+			about:     "Extra paths that the repository's commands may read. Each starts with `/` or `~/`.",
+			byDefault: "none",
+			example:   "[/opt/sdk]",
+		},
+		{
+			name:      "sandbox",
+			value:     one(&g.Sandbox, enum(sandbox.Modes()...)),
+			about:     "The sandbox for this repository.",
+			byDefault: "the top-level `sandbox`",
+		},
+	}, g.Access.keys())
+	return then(tableOf(keys), func() error {
 		u.Repos[path] = g
-		_, err := parseAbsolute(path)
+		_, err := absolutePathType.parse(path)
 		return err
 	})
 }
 
-var parseAbsolute = matching(absoluteForm, "a path that starts with / or ~/")
+var absolutePathType = scalarType[string]{
+	name: "path",
+	parse: func(s string) (string, error) {
+		return checkPattern(s, absolutePattern, "a path that starts with / or ~/")
+	},
+	schema: func() *jsonschema.Schema { return stringSchema(absolutePattern) },
+}
 
-func parseCarried(s string) (string, error) {
-	path := filepath.Clean(s)
-	if top, _, _ := strings.Cut(path, "/"); !filepath.IsLocal(path) || top == "." || top == ".git" {
-		return "", fmt.Errorf("%q is not a path inside the repository", s)
-	}
-	return path, nil
+// carriedPathType is a path in the working tree, outside .git.
+var carriedPathType = scalarType[string]{
+	name: "path",
+	parse: func(s string) (string, error) {
+		path := filepath.Clean(s)
+		top, _, _ := strings.Cut(path, "/")
+		if !filepath.IsLocal(path) || top == "." || top == ".git" {
+			return "", fmt.Errorf("%q is not a path inside the repository", s)
+		}
+		return path, nil
+	},
+	schema: func() *jsonschema.Schema { return textSchema(notBlankPattern) },
 }

@@ -3,9 +3,11 @@ package config
 import (
 	"errors"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// WebhookKind is the form of message that a webhook takes.
+// WebhookKind is the message format that a webhook expects.
 type WebhookKind string
 
 // The kinds of webhook.
@@ -16,21 +18,58 @@ const (
 	PlainJSON WebhookKind = "json"
 )
 
-// Webhook is where people are told. URLEnv names a variable that holds its address, for one that is a secret.
+// Webhook is a destination for notices.
 type Webhook struct {
-	Kind                  WebhookKind
-	URL, URLEnv, TokenEnv string
-	// Chat is Telegram's id for one.
+	Kind WebhookKind
+	URL  string
+	// URLEnv names the variable that contains the URL, if the URL is a secret.
+	URLEnv   string
+	TokenEnv string
+	// Chat is the ID of a Telegram chat.
 	Chat string
 }
 
-func (u *User) webhook(name string) reader {
+func (u *User) webhook(name string) value {
 	w := Webhook{Kind: PlainJSON}
-	return then(object(fields{
-		"kind": value(&w.Kind, oneOf(Slack, Ntfy, Telegram, PlainJSON)), "url": value(&w.URL, ParseURL), "chat": value(&w.Chat, anyText),
-		"url_env": value(&w.URLEnv, parseKeyVariable), "token_env": value(&w.TokenEnv, parseKeyVariable),
-	}), func() error {
-		switch u.Notify[strings.ToLower(name)] = w; {
+	keys := []key{
+		{
+			name:      "kind",
+			value:     one(&w.Kind, enum(Slack, Ntfy, Telegram, PlainJSON)),
+			about:     "The message format that the webhook expects.",
+			byDefault: "`json`",
+		},
+		{
+			name:      "url",
+			value:     one(&w.URL, urlType),
+			about:     "The webhook's URL. Give either `url` or `url_env`. Telegram needs neither.",
+			byDefault: "none",
+			example:   "https://ntfy.sh/my-topic",
+		},
+		{
+			name:      "url_env",
+			value:     one(&w.URLEnv, secretVariableType),
+			about:     "The environment variable that contains the URL, for a URL that is a secret.",
+			byDefault: "none",
+			example:   "SLACK_WEBHOOK",
+		},
+		{
+			name:      "token_env",
+			value:     one(&w.TokenEnv, secretVariableType),
+			about:     "The environment variable that contains a bearer token. Telegram requires the bot's token here.",
+			byDefault: "none",
+			example:   "BOT_TOKEN",
+		},
+		{
+			name:      "chat",
+			value:     one(&w.Chat, stringType),
+			about:     "The ID of the chat, which Telegram requires.",
+			byDefault: "none",
+			example:   `"12345"`,
+		},
+	}
+	return then(tableOf(keys), func() error {
+		u.Notify[strings.ToLower(name)] = w
+		switch {
 		case w.Kind == Telegram && (w.TokenEnv == "" || w.Chat == ""):
 			return errors.New("give `chat`, and in `token_env` the variable that holds the bot's token")
 		case w.Kind != Telegram && (w.URL == "") == (w.URLEnv == ""):
@@ -41,9 +80,14 @@ func (u *User) webhook(name string) reader {
 	})
 }
 
-func parseWebhookName(s string) (string, error) {
-	if strings.Contains(s, "/") {
-		return "", errors.New("give the name of a webhook: only your own configuration may have its address")
-	}
-	return strings.ToLower(s), nil
+// webhookNameType refers to one of the user's webhooks.
+var webhookNameType = scalarType[string]{
+	name: "webhook name",
+	parse: func(s string) (string, error) {
+		if strings.Contains(s, "/") {
+			return "", errors.New("give the name of a webhook: only your own configuration may contain its URL")
+		}
+		return strings.ToLower(s), nil
+	},
+	schema: func() *jsonschema.Schema { return textSchema(`^[^/]*$`) },
 }

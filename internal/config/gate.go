@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// Gates turns commands into gates, each named after its command.
+func Gates(commands []string) []run.Gate {
+	var gates []run.Gate
+	for _, command := range slices.Compact(slices.Clone(commands)) {
+		gates = append(gates, run.Gate{Name: text.Line(command, 60), Run: command, Timeout: run.DefaultGateTimeout})
+	}
+	return gates
+}
+
+// gates returns a list of commands, or a mapping from names to gates. If the key is present, target is never nil.
+func gates(target *[]run.Gate) value {
+	var commands []string
+	commandList := list(&commands, commandType)
+	return before(func() { *target = []run.Gate{} }, shortOrLong{
+		short: customReader{commandList, func(d *decoder, node ast.Node) error {
+			err := commandList.read(d, node)
+			*target = append(*target, Gates(commands)...)
+			return err
+		}},
+		long: byName("", func(name string) value { return namedGate(target, name) }),
+	})
+}
+
+// namedGate returns a command or a table, which is appended to target as a gate.
+func namedGate(target *[]run.Gate, name string) value {
+	gate := run.Gate{Name: name, Timeout: run.DefaultGateTimeout}
+	command := one(&gate.Run, commandType)
+	keys := []key{
+		{
+			name:     "run",
+			value:    command,
+			about:    "The gate's command. `NAME: COMMAND` is short for `NAME: {run: COMMAND}`.",
+			required: true,
+			example:  "go vet ./...",
+		},
+		{
+			name:      "timeout",
+			value:     one(&gate.Timeout, durationType),
+			about:     "The time limit for the command.",
+			byDefault: "`30m`",
+		},
+	}
+	return then(shortOrLong{short: command, long: tableOf(keys)}, func() error {
+		*target = append(*target, gate)
+		if gate.Run == "" {
+			return errors.New("`run` is missing")
+		}
+		return nil
+	})
+}
