@@ -18,14 +18,20 @@ import (
 
 const dev, bot, ext = forgetest.Dev, forgetest.Bot, forgetest.Ext
 
-// suite is one adapter on one repository.
+// suite runs the conformance tests with one adapter on one repository.
 type suite struct {
 	*testing.T
 	forge.Forge
 	site *forgetest.Site
 }
 
-var conformance = map[string]func(suite){"issues": suite.issues, "paging": suite.paging, "history": suite.history, "pulls": suite.pulls, "faults": suite.faults}
+var conformance = map[string]func(suite){
+	"issues":   suite.issues,
+	"paging":   suite.paging,
+	"history":  suite.history,
+	"pulls":    suite.pulls,
+	"failures": suite.failures,
+}
 
 func TestConformance(t *testing.T) {
 	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
@@ -45,6 +51,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// equal compares two lists of values, as in s.equal("what", got1, got2)(want1, want2).
 func (s suite) equal(what string, got ...any) func(want ...any) {
 	return func(want ...any) {
 		s.Helper()
@@ -58,14 +65,15 @@ func (s suite) issues() {
 	ctx := s.Context()
 	s.equal("me", must(s.Me(ctx)))(bot)
 	empty := s.site.Open(ext, "Theirs", "")
-	made := must(s.CreateIssue(ctx, forge.Issue{Title: "Ours", Body: "Привет"}))
-	made.Body, made.Open = "Closed now", false
-	testenv.Must(s, s.EditIssue(ctx, made))
+	created := must(s.CreateIssue(ctx, forge.Issue{Title: "Ours", Body: "Привет"}))
+	created.Body, created.Open = "Closed now", false
+	testenv.Must(s, s.EditIssue(ctx, created))
 	mine := must(s.Issues(ctx, forge.Filter{Author: bot}))
-	s.equal("an author's issues", len(mine), mine[0].Number, mine[0].Body, mine[0].Open, mine[0].URL != "")(1, made.Number, "Closed now", false, true)
-	made.Open = true
-	testenv.Must(s, s.EditIssue(ctx, made))
-	s.equal("reopened", must(s.Issue(ctx, made.Number)).Open)(true)
+	s.equal("an author's issues", len(mine), mine[0].Number, mine[0].Body, mine[0].Open, mine[0].URL != "")(
+		1, created.Number, "Closed now", false, true)
+	created.Open = true
+	testenv.Must(s, s.EditIssue(ctx, created))
+	s.equal("reopened", must(s.Issue(ctx, created.Number)).Open)(true)
 	s.equal("no body", must(s.Issue(ctx, empty)).Body)("")
 	_, err := s.Issue(ctx, 99)
 	s.equal("missing", forge.Missing(err))(true)
@@ -75,17 +83,19 @@ func (s suite) issues() {
 	s.site.Edit(ext, empty, "Not a comment")
 	testenv.Must(s, s.Comment(ctx, thread, "Second"))
 	s.site.Comment(ext, thread, "Third")
-	var said []any
+	var comments []any
 	for _, c := range must(s.Comments(ctx, thread)) {
-		said = append(said, c.Author.Login, c.Body, must(s.CanWrite(ctx, c.Author)))
+		comments = append(comments, c.Author.Login, c.Body, must(s.CanWrite(ctx, c.Author)))
 	}
-	s.equal("comments", said...)(dev, "First", true, bot, "Second", true, ext, "Third", false)
+	s.equal("comments", comments...)(dev, "First", true, bot, "Second", true, ext, "Third", false)
 }
 
 func (s suite) paging() {
-	n := 1000
-	if s.site.Kind == "gitea" && !testenv.Soak() {
-		n = 110 // Three of its pages.
+	n := 210 // This is three pages on GitHub and GitLab.
+	if testenv.Soak() {
+		n = 1000
+	} else if s.site.Kind == "gitea" {
+		n = 110 // This is three pages on Gitea.
 	}
 	for i := range n {
 		s.site.Label(dev, s.site.Open(dev, fmt.Sprint(i), ""))
@@ -97,7 +107,8 @@ func (s suite) paging() {
 	}
 	s.equal("labelled", len(seen))(n)
 	before := len(s.site.Exchanges())
-	s.equal("with a label that does not exist", len(must(s.Issues(s.Context(), forge.Filter{Label: "other"}))), len(s.site.Exchanges())-before <= 2)(0, true)
+	unknown := must(s.Issues(s.Context(), forge.Filter{Label: "other"}))
+	s.equal("with a label that does not exist", len(unknown), len(s.site.Exchanges())-before <= 2)(0, true)
 }
 
 func (s suite) history() {
@@ -116,16 +127,25 @@ func (s suite) history() {
 }
 
 func (s suite) pulls() {
-	ctx, dir := s.Context(), testenv.Repo(s, map[string]string{"a.txt": "one\n"})
+	ctx := s.Context()
+	dir := testenv.Repo(s, map[string]string{"a.txt": "one\n"})
 	push := func(branch string) run.Commit {
-		return run.Commit(strings.TrimSpace(testenv.Sh(s, dir, "echo "+branch+" > a.txt; date +%N >> a.txt; git commit -qam change; git push -q "+s.site.RemoteWithToken()+" HEAD:refs/heads/"+branch+" 2>/dev/null; git rev-parse HEAD")))
+		script := "echo " + branch + " > a.txt; date +%N >> a.txt; git commit -qam change; " +
+			"git push -q " + s.site.RemoteWithToken() + " HEAD:refs/heads/" + branch + " 2>/dev/null; git rev-parse HEAD"
+		return run.Commit(strings.TrimSpace(testenv.Sh(s, dir, script)))
 	}
 	push("main")
 	first := push("pawl/a")
-	made := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A change", Body: "Why"}, Branch: "pawl/a", Target: "main", Draft: true}))
+	created := must(s.CreatePull(ctx, forge.Pull{
+		Issue:  forge.Issue{Title: "A change", Body: "Why"},
+		Branch: "pawl/a",
+		Target: "main",
+		Draft:  true,
+	}))
 	open := must(s.OpenPulls(ctx))
 	p := open[0]
-	s.equal("opened", len(open), p.Number, p.Title, p.Body, p.Branch, p.Target, p.Head, p.Draft, p.Author.Login)(1, made.Number, "A change", "Why", "pawl/a", "main", first, true, bot)
+	s.equal("opened", len(open), p.Number, p.Title, p.Body, p.Branch, p.Target, p.Head, p.Draft, p.Author.Login)(
+		1, created.Number, "A change", "Why", "pawl/a", "main", first, true, bot)
 	s.equal("among the issues", len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(0)
 	p.Draft, p.Body = false, "Ready"
 	testenv.Must(s, s.EditPull(ctx, p))
@@ -133,7 +153,8 @@ func (s suite) pulls() {
 	s.equal("edited", p.Draft, p.Body, p.Title, p.Open)(false, "Ready", "A change", true)
 
 	s.equal("no checks", must(s.Checks(ctx, p)).State())(forge.Unknown)
-	for word, state := range map[string]forge.State{"pending": forge.Pending, "failure": forge.Red, "success": forge.Green} {
+	states := map[string]forge.State{"pending": forge.Pending, "failure": forge.Red, "success": forge.Green}
+	for word, state := range states {
 		s.site.Status(string(first), word)
 		s.equal(word, must(s.Checks(ctx, p)).State())(state)
 	}
@@ -141,9 +162,9 @@ func (s suite) pulls() {
 	s.equal("the checks of an earlier commit", must(s.Checks(ctx, p)).State())(forge.Unknown)
 
 	s.site.Review(dev, p.Number, "a.txt", "Rename this")
-	said := append(must(s.Reviews(ctx, p.Number)), must(s.Comments(ctx, forge.Thread{Number: p.Number, Pull: true}))...)
-	last := said[0]
-	s.equal("review", last.Author.Login, last.Body, last.Path, last.Line)(dev, "Rename this", "a.txt", 1)
+	thread := forge.Thread{Number: p.Number, Pull: true}
+	review := append(must(s.Reviews(ctx, p.Number)), must(s.Comments(ctx, thread))...)[0]
+	s.equal("review", review.Author.Login, review.Body, review.Path, review.Line)(dev, "Rename this", "a.txt", 1)
 
 	push("pawl/b")
 	other := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "Another"}, Branch: "pawl/b", Target: "main"}))
@@ -151,38 +172,50 @@ func (s suite) pulls() {
 	testenv.Must(s, s.EditPull(ctx, other))
 	stale := p
 	stale.Head = first
-	s.equal("merging a head that has moved", forge.Refused(s.Merge(ctx, stale), http.StatusConflict))(true)
+	s.equal("merging a head that has moved", forge.HasStatus(s.Merge(ctx, stale), http.StatusConflict))(true)
 	testenv.Must(s, s.Merge(ctx, p))
 	merged, closed := must(s.Pull(ctx, p.Number)), must(s.Pull(ctx, other.Number))
 	s.equal("merged", merged.Open, merged.Merged, merged.Head, merged.Merge != "")(false, true, p.Head, true)
 	s.site.Status(string(merged.Merge), "failure")
 	s.equal("the checks of the merge", must(s.Checks(ctx, forge.Pull{Head: merged.Merge})).State())(forge.Red)
-	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))), len(must(s.ClosedPulls(ctx, bot))), len(must(s.ClosedPulls(ctx, dev))))(false, false, 0, 2, 0)
+	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))))(false, false, 0)
+	s.equal("closed, by author", len(must(s.ClosedPulls(ctx, bot))), len(must(s.ClosedPulls(ctx, dev))))(2, 0)
 }
 
-func (s suite) faults() {
+func (s suite) failures() {
 	ctx := s.Context()
 	s.site.Fail(forgetest.Fault{Call: "POST /issues", Status: http.StatusBadGateway, After: true})
 	_, err := s.CreateIssue(ctx, forge.Issue{Title: "Once"})
-	s.equal("a write whose answer is lost", err != nil, len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(true, 1)
+	s.equal("a write whose response is lost", err != nil, len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(true, 1)
 
 	s.site.Fail(forgetest.Fault{Call: "GET /issues", Status: http.StatusInternalServerError})
 	_, err = s.Issues(ctx, forge.Filter{Author: bot})
-	s.equal("a list that fails", forge.Refused(err, http.StatusInternalServerError))(true)
+	s.equal("a list that fails", forge.HasStatus(err, http.StatusInternalServerError))(true)
 
-	s.site.Fail(forgetest.Fault{Call: "GET /issues", Status: http.StatusForbidden, Header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"4000000000"}}})
+	s.site.Fail(forgetest.Fault{
+		Call:   "GET /issues",
+		Status: http.StatusForbidden,
+		Header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"4000000000"}},
+	})
 	_, err = s.Issues(ctx, forge.Filter{Author: bot})
 	limit, _ := errors.AsType[*forge.StatusError](err)
-	s.equal("a rate limit", limit != nil && limit.Until.Unix() == 4000000000, forge.Refused(err, http.StatusForbidden))(true, false)
+	s.equal("a rate limit has its end", limit != nil && limit.Until.Unix() == 4000000000)(true)
+	s.equal("a rate limit counts as forbidden", forge.HasStatus(err, http.StatusForbidden))(false)
 
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.Error("a redirect to another host was followed") }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		s.Error("a redirect to another host was followed")
+	}))
 	defer elsewhere.Close()
-	s.site.Fail(forgetest.Fault{Call: "GET /user", Status: http.StatusFound, Header: http.Header{"Location": {elsewhere.URL}}})
+	s.site.Fail(forgetest.Fault{
+		Call:   "GET /user",
+		Status: http.StatusFound,
+		Header: http.Header{"Location": {elsewhere.URL}},
+	})
 	_, err = s.Me(ctx)
 	s.equal("a redirect", err != nil)(true)
 }
 
-func TestTheTokenOfActionsHasALogin(t *testing.T) {
+func TestAGitHubActionsTokenHasALogin(t *testing.T) {
 	site := forgetest.GitHub(t)
 	site.Fail(forgetest.Fault{Call: "GET /user", Status: http.StatusForbidden})
 	if me := must(site.Adapter(t).Me(t.Context())); me != "github-actions[bot]" {

@@ -1,4 +1,5 @@
-// Package forge is what Pawl needs of GitHub, GitLab and Gitea, in terms common to them.
+// Package forge defines what Pawl needs from a code host, in terms that GitHub, GitLab and Gitea have in common.
+// Each subpackage is the adapter for one of them.
 package forge
 
 import (
@@ -16,7 +17,7 @@ type Forge interface {
 	Writer
 }
 
-// Reader reads from a forge. A list is either complete or an error.
+// Reader reads from a forge. A method that returns a list fetches every page of it, or else returns an error.
 type Reader interface {
 	// Me returns the login of the token's account.
 	Me(ctx context.Context) (string, error)
@@ -25,30 +26,34 @@ type Reader interface {
 
 	// Issues lists issues, without pull requests, in any order.
 	Issues(ctx context.Context, filter Filter) ([]Issue, error)
+	// Issue returns one issue.
 	Issue(ctx context.Context, number int) (Issue, error)
 	// History returns who added a label to an issue, and who edited the issue. On a forge where only the author and
-	// users who can push may edit an issue, the edits are left out if authorWrites is true.
+	// users who can push may edit an issue, edits of the body are left out if authorWrites is true.
 	History(ctx context.Context, issue Issue, label string, authorWrites bool) (History, error)
 	// Comments lists the comments of a thread, oldest first.
 	Comments(ctx context.Context, on Thread) ([]Comment, error)
 
+	// OpenPulls lists all open pull requests.
 	OpenPulls(ctx context.Context) ([]Pull, error)
 	// ClosedPulls lists an author's closed and merged pull requests, with their numbers and their bodies.
 	ClosedPulls(ctx context.Context, author string) ([]Issue, error)
+	// Pull returns one pull request.
 	Pull(ctx context.Context, number int) (Pull, error)
-	// Reviews lists the reviews that are neither dismissed nor among the comments.
+	// Reviews lists the reviews that are neither dismissed nor returned by Comments.
 	// Each review comes after its own comments on the code.
 	Reviews(ctx context.Context, number int) ([]Comment, error)
-	// Checks lists CI's results for a pull request's head or, if it has no number, for that commit alone.
+	// Checks lists the CI results for a pull request's head. If pull has no number, it lists those of pull.Head alone.
 	Checks(ctx context.Context, pull Pull) (Checks, error)
 }
 
-// Writer writes to a forge. No write is ever sent twice.
+// Writer writes to a forge. A write that may have taken effect is never sent again.
 type Writer interface {
 	// CreateIssue uses the issue's title and body.
 	CreateIssue(ctx context.Context, issue Issue) (Issue, error)
 	// EditIssue sets the issue's title and body, and whether it is open.
 	EditIssue(ctx context.Context, issue Issue) error
+	// Comment adds a comment to a thread.
 	Comment(ctx context.Context, on Thread, body string) error
 	// CreatePull uses the pull request's title, body, branches and draft status.
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
@@ -58,24 +63,27 @@ type Writer interface {
 	Merge(ctx context.Context, pull Pull) error
 }
 
-// Endpoint is what an adapter is made from.
+// Endpoint tells an adapter how to reach a repository.
 type Endpoint struct {
-	// URL is that of the forge's front page, and Project the repository's path under it.
-	URL, Project, Token string
-	// Client must be one of [NewClient], whose errors the adapters know.
+	// URL is the forge's front page.
+	URL string
+	// Project is the repository's path below URL.
+	Project string
+	Token   string
+	// Client must come from [NewClient], because the adapters rely on its errors.
 	Client *http.Client
 }
 
-// User is an account. The zero User is one that is not known.
+// User is an account on a forge. The zero User is an unknown account.
 type User struct {
 	Login string
 	ID    int64
 }
 
-// Filter picks the open issues with a label, or else all of an author's.
+// Filter selects the open issues that have Label. If Label is empty, it selects all issues by Author.
 type Filter struct{ Label, Author string }
 
-// Issue is an issue, or what a pull request has in common with one.
+// Issue is an issue, or the part of a pull request that issues have too.
 type Issue struct {
 	Number           int
 	URL, Title, Body string
@@ -84,18 +92,25 @@ type Issue struct {
 	Created, Updated time.Time
 }
 
-// Pull is a pull request, or a merge request.
+// Pull is a pull request, which GitLab calls a merge request.
 type Pull struct {
 	Issue
-	Branch, Target string
-	// Head is its last commit, and Merge the one that it was merged as.
-	Head, Merge   run.Commit
-	Draft, Merged bool
-	// Blocked means that a protection is not satisfied, where the forge would let an admin merge all the same. A list does not say.
+	// Branch contains the change.
+	Branch string
+	// Target is the branch to merge into.
+	Target string
+	// Head is the last commit of Branch.
+	Head run.Commit
+	// Merge is the commit that merging created.
+	Merge  run.Commit
+	Draft  bool
+	Merged bool
+	// Blocked means that a protection rule is not satisfied, on a forge that would let an administrator merge anyway.
+	// Only [Reader.Pull] is sure to set it.
 	Blocked bool
 }
 
-// Thread is the conversation of an issue, or of a pull request.
+// Thread is the conversation on an issue or a pull request.
 type Thread struct {
 	Number int  `json:"number"`
 	Pull   bool `json:"pull,omitempty"`
@@ -103,55 +118,60 @@ type Thread struct {
 
 // Comment is a comment, or a part of a review.
 type Comment struct {
-	// ID is unique among those of one thread.
+	// ID is unique within the thread.
 	ID     string
 	Author User
 	Body   string
 	At     time.Time
-	// Path and Line place a comment on code.
+	// Path is the file that a comment on code refers to.
 	Path string
+	// Line is the line that a comment on code refers to.
 	Line int
-	// Approves is set for a review that asks for nothing, and Objects for one that asks for changes.
-	Approves, Objects bool
-	// Resolved is set where the forge says that it is.
+	// Approves is set for a review that approves the change.
+	Approves bool
+	// Objects is set for a review that requests changes.
+	Objects bool
+	// Resolved is set if the forge reports the comment as resolved.
 	Resolved bool
 }
 
-// Act is something that a user did.
+// Act records who did something, and when.
 type Act struct {
 	By User
 	At time.Time
 }
 
-// History is who has had a hand in an issue.
+// History records who labelled and edited an issue.
 type History struct {
-	// Labelled is the last time that the label was put on.
+	// Labelled is the last time that the label was added.
 	Labelled Act
-	// Edits are those of the title and the body. Where the forge does not tell, any update counts as one, by a user that is not known.
+	// Edits are the edits of the title and the body. If the forge does not report edits, any update of the issue
+	// counts as an edit by an unknown user.
 	Edits []Act
 }
 
-// State is what a check says.
+// State is the result of a check.
 type State string
 
-// The states. Unknown is that of a commit without checks, and of a check that decides nothing.
+// The states of a check.
 const (
+	// Unknown is the state of a commit without checks, and of a check that is neutral or was skipped.
 	Unknown State = ""
 	Pending State = "pending"
 	Green   State = "green"
 	Red     State = "red"
 )
 
-// Check is one job of CI.
+// Check is one CI job.
 type Check struct {
 	Name, Detail, URL string
 	State             State
 }
 
-// Checks are all those of a commit.
+// Checks are all the checks of one commit.
 type Checks []Check
 
-// State is the worst of the checks' states. With no check it is not green.
+// State returns the worst state of any check, or Unknown if there are no checks.
 func (checks Checks) State() State {
 	for _, state := range []State{Red, Pending, Green} {
 		if slices.ContainsFunc(checks, func(c Check) bool { return c.State == state }) {

@@ -48,14 +48,14 @@ ENABLED = false
 LEVEL = Warn
 `
 
-// Gitea is a real server.
+// Gitea is a real Gitea server.
 type Gitea struct {
 	url    *url.URL
 	tokens map[string]string
 	repos  atomic.Int64
 }
 
-// StartGitea starts the program that $PAWL_TEST_GITEA names, or else the one on PATH, for the length of a test.
+// StartGitea runs Gitea until the test ends. It uses the program in $PAWL_TEST_GITEA, or else the one on PATH.
 func StartGitea(tb testing.TB) *Gitea {
 	tb.Helper()
 	program, err := exec.LookPath(cmp.Or(os.Getenv("PAWL_TEST_GITEA"), "gitea"))
@@ -67,11 +67,12 @@ func StartGitea(tb testing.TB) *Gitea {
 	testenv.Must(tb, listener.Close())
 	g := &Gitea{url: &url.URL{Scheme: "http", Host: listener.Addr().String()}, tokens: map[string]string{}}
 
-	// Gitea refuses root, and then needs its program and its folder where another user can reach them.
-	dir, err := os.MkdirTemp("", "gitea-") //nolint:usetesting // The test's own is closed to others.
+	// Gitea refuses to run as root, so its program and its directory must be accessible to another user.
+	dir, err := os.MkdirTemp("", "gitea-") //nolint:usetesting // Other users cannot enter tb.TempDir.
 	testenv.Must(tb, err)
 	tb.Cleanup(func() { _ = disk.RemoveAll(dir) })
-	testenv.Must(tb, disk.WriteFiles(dir, map[string]string{"custom/conf/app.ini": fmt.Sprintf(giteaSettings, listener.Addr().(*net.TCPAddr).Port)}))
+	settings := fmt.Sprintf(giteaSettings, listener.Addr().(*net.TCPAddr).Port)
+	testenv.Must(tb, disk.WriteFiles(dir, map[string]string{"custom/conf/app.ini": settings}))
 	attributes := &syscall.SysProcAttr{}
 	if os.Geteuid() == 0 {
 		const nobody = 65534
@@ -81,7 +82,9 @@ func StartGitea(tb testing.TB) *Gitea {
 	}
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(tb.Context(), program, append([]string{"-w", dir}, args...)...)
-		cmd.Dir, cmd.SysProcAttr, cmd.Env = dir, attributes, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + dir, "USER=gitea"}
+		cmd.Dir = dir
+		cmd.SysProcAttr = attributes
+		cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + dir, "USER=gitea"}
 		return cmd
 	}
 	do := func(args ...string) string {
@@ -93,7 +96,8 @@ func StartGitea(tb testing.TB) *Gitea {
 	}
 	do("migrate")
 	for _, user := range []string{Dev, Bot, Ext} {
-		out := do("admin", "user", "create", "--username", user, "--random-password", "--email", user+"@example.invalid", "--must-change-password=false", "--access-token", "--access-token-scopes", "all")
+		out := do("admin", "user", "create", "--username", user, "--random-password", "--email", user+"@example.invalid",
+			"--must-change-password=false", "--access-token", "--access-token-scopes", "all")
 		_, token, _ := strings.Cut(out, "created... ")
 		g.tokens[user], _, _ = strings.Cut(token, "\n")
 	}
@@ -106,7 +110,7 @@ func StartGitea(tb testing.TB) *Gitea {
 
 type object = map[string]any
 
-// call tries again while the server is starting, or says that it is not ready for a merge.
+// call sends an API request as a user. It retries while the server is starting or is not ready for a merge.
 func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjson.Result {
 	tb.Helper()
 	data, err := json.Marshal(body)
@@ -117,12 +121,13 @@ func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjso
 		request.Header = http.Header{"Authorization": {"token " + g.tokens[user]}, "Content-Type": {"application/json"}}
 		response, err := http.DefaultClient.Do(request)
 		if err == nil {
-			answer, _ := io.ReadAll(response.Body) // What is missing shows in the result.
-			if _ = response.Body.Close(); response.StatusCode < http.StatusBadRequest {
-				return gjson.ParseBytes(answer)
+			reply, _ := io.ReadAll(response.Body) // A truncated body shows up in the result.
+			_ = response.Body.Close()
+			if response.StatusCode < http.StatusBadRequest {
+				return gjson.ParseBytes(reply)
 			}
-			err = fmt.Errorf("%s %s: %s %s", method, path, response.Status, answer)
-			if !bytes.Contains(answer, []byte("try again later")) {
+			err = fmt.Errorf("%s %s: %s %s", method, path, response.Status, reply)
+			if !bytes.Contains(reply, []byte("try again later")) {
 				tb.Fatal(err)
 			}
 		}
@@ -132,61 +137,66 @@ func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjso
 	}
 }
 
-// NewSite makes a public repository.
+// NewSite creates a public repository.
 func (g *Gitea) NewSite(tb testing.TB) *Site {
 	tb.Helper()
 	name := fmt.Sprint("shop", g.repos.Add(1))
-	people := giteaPeople{g, tb, "/repos/" + Dev + "/" + name}
+	users := giteaUsers{g, tb, "/repos/" + Dev + "/" + name}
 	g.call(tb, Dev, "POST", "/user/repos", object{"name": name, "default_branch": "main"})
-	people.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "write"})
-	people.do(Dev, "POST", "/labels", object{"name": Label, "color": "#000000"})
+	users.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "write"})
+	users.do(Dev, "POST", "/labels", object{"name": Label, "color": "#000000"})
 	s := newSite(tb, "gitea", Dev+"/"+name, g.tokens[Bot], httputil.NewSingleHostReverseProxy(g.url))
-	s.People = people
+	s.Users = users
 	return s
 }
 
-type giteaPeople struct {
+// giteaUsers implements [Users] through the API of a real server.
+type giteaUsers struct {
 	*Gitea
 	tb   testing.TB
 	repo string
 }
 
-func (p giteaPeople) do(user, method, path string, body object) gjson.Result {
+func (p giteaUsers) do(user, method, path string, body object) gjson.Result {
 	return p.call(p.tb, user, method, p.repo+path, body)
 }
 
-func (p giteaPeople) Open(user, title, body string) int {
+func (p giteaUsers) Open(user, title, body string) int {
 	return int(p.do(user, "POST", "/issues", object{"title": title, "body": body}).Get("number").Int())
 }
 
-func (p giteaPeople) Label(user string, number int) {
+func (p giteaUsers) Label(user string, number int) {
 	if user != Dev {
-		return // Gitea lets only those who can write do that.
+		return // Gitea lets only users with write access add a label.
 	}
 	p.do(user, "DELETE", fmt.Sprintf("/issues/%d/labels", number), nil)
 	p.do(user, "POST", fmt.Sprintf("/issues/%d/labels", number), object{"labels": []string{Label}})
 }
 
-func (p giteaPeople) Edit(user string, number int, body string) {
+func (p giteaUsers) Edit(user string, number int, body string) {
 	p.do(user, "PATCH", fmt.Sprint("/issues/", number), object{"body": body})
 }
 
-func (p giteaPeople) Comment(user string, on forge.Thread, body string) {
+func (p giteaUsers) Comment(user string, on forge.Thread, body string) {
 	p.do(user, "POST", fmt.Sprintf("/issues/%d/comments", on.Number), object{"body": body})
 }
 
-func (p giteaPeople) Review(user string, number int, path, body string) {
-	p.do(user, "POST", fmt.Sprintf("/pulls/%d/reviews", number), object{"event": "REQUEST_CHANGES", "body": "See below.", "comments": []object{{"path": path, "new_position": 1, "body": body}}})
+func (p giteaUsers) Review(user string, number int, path, body string) {
+	p.do(user, "POST", fmt.Sprintf("/pulls/%d/reviews", number), object{
+		"event":    "REQUEST_CHANGES",
+		"body":     "See below.",
+		"comments": []object{{"path": path, "new_position": 1, "body": body}},
+	})
 }
 
-func (p giteaPeople) Status(commit, state string) {
+func (p giteaUsers) Status(commit, state string) {
 	p.do(Dev, "POST", "/statuses/"+commit, object{"state": state, "context": "build"})
 }
 
-func (p giteaPeople) Merge(number int) {
+func (p giteaUsers) Merge(number int) {
 	p.do(Dev, "POST", fmt.Sprintf("/pulls/%d/merge", number), object{"Do": "merge"})
 }
 
-func (p giteaPeople) Close(number int) {
+func (p giteaUsers) Close(number int) {
 	p.do(Dev, "PATCH", fmt.Sprint("/issues/", number), object{"state": "closed"})
 }

@@ -8,52 +8,62 @@ import (
 	"testing"
 )
 
-// GitLab returns a repository on a stand-in for GitLab.
+// GitLab returns a repository on a fake GitLab server.
 func GitLab(tb testing.TB) *Site {
 	tb.Helper()
-	return newStandIn(tb, "gitlab", func(s *standIn) {
+	return newFake(tb, "gitlab", func(s *fake) {
 		route := func(pattern string, handler func(call) any) {
 			s.route(strings.Replace(pattern, " ", " /api/v4/projects/{project}", 1), handler)
 		}
-		s.route("GET /api/v4/user", func(call) any { return labUser(Bot) })
+		s.route("GET /api/v4/user", func(call) any { return gitlabUser(Bot) })
 		route("GET /members/all/{id}", func(c call) any {
-			// Ext is a reporter.
-			return object{"access_level": map[string]int{strconv.Itoa(id(Dev)): 50, strconv.Itoa(id(Bot)): 30, strconv.Itoa(id(Ext)): 20}[c.PathValue("id")]}
+			const owner, developer, reporter = 50, 30, 20
+			levels := map[int]int{userID(Dev): owner, userID(Bot): developer, userID(Ext): reporter}
+			id, _ := strconv.Atoi(c.PathValue("id")) // An invalid ID has no access.
+			return object{"access_level": levels[id]}
 		})
 		route("GET /issues/{issue_number}/resource_label_events", func(c call) any {
 			return page(c, c.item.notes, ofKind("labeled"), func(n note) object {
-				return object{"action": "add", "user": labUser(n.author), "created_at": n.at, "label": object{"name": Label}}
+				return object{"action": "add", "user": gitlabUser(n.author), "created_at": n.at, "label": object{"name": Label}}
 			})
 		})
 		route("PUT /merge_requests/{pull_number}/merge", func(c call) any {
 			if !s.merge(c.item, c.body.Get("sha").Str) {
 				return http.StatusConflict
 			}
-			return s.labItem(c.item)
+			return s.gitlabItem(c.item)
 		})
 		route("GET /pipelines", func(c call) any {
 			commit := c.URL.Query().Get("sha")
-			return page(c, []string{commit}, func(string) bool { return s.statuses[commit] != "" }, s.labPipeline)
+			return page(c, []string{commit}, func(string) bool { return s.statuses[commit] != "" }, s.gitlabPipeline)
 		})
 		for _, kind := range []string{"/issues", "/merge_requests"} {
-			s.labItems(route, kind, kind != "/issues")
+			s.gitlabItems(route, kind, kind != "/issues")
 		}
 	})
 }
 
-func labUser(login string) object { return object{"username": login, "id": id(login)} }
+func gitlabUser(login string) object { return object{"username": login, "id": userID(login)} }
 
-func (s *standIn) labItem(i *item) object {
+func (s *fake) gitlabItem(i *item) object {
 	o := object{
-		"id": i.number, "iid": i.number, "web_url": fmt.Sprint("https://forge.invalid/", i.number), "title": i.title, "description": nil,
-		"author": labUser(i.author), "state": "opened", "created_at": i.created, "updated_at": i.updated,
+		"id":          i.number,
+		"iid":         i.number,
+		"web_url":     fmt.Sprint("https://forge.invalid/", i.number),
+		"title":       i.title,
+		"description": nil,
+		"author":      gitlabUser(i.author),
+		"state":       "opened",
+		"created_at":  i.created,
+		"updated_at":  i.updated,
 	}
 	if i.body != "" {
 		o["description"] = i.body
 	}
 	if i.merge != "" {
-		// After a fast-forward there is neither commit.
-		o["state"], o["merge_commit_sha"], o["squash_commit_sha"] = "merged", nil, nil
+		// After a fast-forward, GitLab reports neither a merge commit nor a squash commit.
+		o["state"] = "merged"
+		o["merge_commit_sha"], o["squash_commit_sha"] = nil, nil
 		if s.style == Squash {
 			o["squash_commit_sha"] = i.merge
 		} else if s.style != FastForward {
@@ -63,57 +73,71 @@ func (s *standIn) labItem(i *item) object {
 		o["state"] = "closed"
 	}
 	if i.branch != "" {
-		o["source_branch"], o["target_branch"], o["sha"], o["draft"] = i.branch, i.target, s.tip(i), strings.HasPrefix(i.title, "Draft:")
-		// The head pipeline is the last that ran, on whichever commit.
+		o["source_branch"] = i.branch
+		o["target_branch"] = i.target
+		o["sha"] = s.tip(i)
+		o["draft"] = strings.HasPrefix(i.title, "Draft:")
+		// As on GitLab, the head pipeline may belong to an earlier commit.
 		for commit := range s.statuses {
 			if o["head_pipeline"] == nil || commit == i.head {
-				o["head_pipeline"] = s.labPipeline(commit)
+				o["head_pipeline"] = s.gitlabPipeline(commit)
 			}
 		}
 	}
 	return o
 }
 
-func labNote(n note) object {
-	o := object{"id": n.id, "author": labUser(n.author), "body": n.body, "created_at": n.at}
+func gitlabNote(n note) object {
+	o := object{"id": n.id, "author": gitlabUser(n.author), "body": n.body, "created_at": n.at}
 	switch n.kind {
 	case "edited":
-		o["system"], o["body"] = true, "changed the description"
+		o["system"] = true
+		o["body"] = "changed the description"
 	case "review":
 		o["position"] = object{"new_path": n.path, "new_line": 1}
 	}
 	return o
 }
 
-func (s *standIn) labItems(route func(string, func(call) any), kind string, pulls bool) {
+func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pulls bool) {
 	one := kind + "/{issue_number}"
 	route("GET "+kind, func(c call) any {
 		if query := c.URL.Query(); !query.Has("state") {
 			c.URL.RawQuery += "&state=all"
 		}
-		return s.list(c, "author_username", func(i *item) bool { return (i.branch != "") == pulls }, s.labItem)
+		return s.list(c, "author_username", func(i *item) bool { return (i.branch != "") == pulls }, s.gitlabItem)
 	})
 	route("POST "+kind, func(c call) any {
 		get := c.body.Get
-		i := &item{title: get("title").Str, body: get("description").Str, author: Bot, branch: get("source_branch").Str, target: get("target_branch").Str}
+		i := &item{
+			title:  get("title").Str,
+			body:   get("description").Str,
+			author: Bot,
+			branch: get("source_branch").Str,
+			target: get("target_branch").Str,
+		}
 		if !pulls {
-			return s.labItem(s.add(i))
-		} else if s.propose(i) == nil {
+			return s.gitlabItem(s.add(i))
+		}
+		if s.addPull(i) == nil {
 			return http.StatusConflict
 		}
-		return s.labItem(i)
+		return s.gitlabItem(i)
 	})
-	route("GET "+one, func(c call) any { return s.labItem(c.item) })
+	route("GET "+one, func(c call) any { return s.gitlabItem(c.item) })
 	route("PUT "+one, func(c call) any {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("description"), c.body.Get("state_event").Str)
-		return s.labItem(c.item)
+		return s.gitlabItem(c.item)
 	})
-	route("GET "+one+"/notes", func(c call) any { return page(c, c.item.notes, ofKind("comment", "review", "edited"), labNote) })
+	route("GET "+one+"/notes", func(c call) any {
+		return page(c, c.item.notes, ofKind("comment", "review", "edited"), gitlabNote)
+	})
 	route("POST "+one+"/notes", func(c call) any {
-		return labNote(s.note(c.item, note{kind: "comment", author: Bot, body: c.body.Get("body").Str}))
+		return gitlabNote(s.addNote(c.item, note{kind: "comment", author: Bot, body: c.body.Get("body").Str}))
 	})
 }
 
-func (s *standIn) labPipeline(commit string) object {
-	return object{"sha": commit, "status": strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])}
+func (s *fake) gitlabPipeline(commit string) object {
+	status := strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])
+	return object{"sha": commit, "status": status}
 }

@@ -7,10 +7,10 @@ import (
 	"strconv"
 )
 
-// MergeStyle is a way to merge a pull request. The names are Gitea's, and but for the last, GitHub's.
+// MergeStyle is a way to merge a pull request. The values are Gitea's names, which GitHub shares except for the last.
 type MergeStyle string
 
-// The ways to merge.
+// The merge styles.
 const (
 	MergeCommit MergeStyle = "merge"
 	Squash      MergeStyle = "squash"
@@ -18,48 +18,55 @@ const (
 	FastForward MergeStyle = "fast-forward-only"
 )
 
-// mergeScripts set c to the new tip of the branch $target, for the commit $head. Git's commands for that need a work tree.
+// mergeScripts merge the commit $head into the branch $target, and set c to the branch's new tip. They use plumbing
+// commands, because git merge and git rebase need a working tree.
 var mergeScripts = map[MergeStyle]string{
 	MergeCommit: `c=$(git commit-tree -p $target -p $head -m Merge $(git merge-tree --write-tree $target $head))`,
 	Squash:      `c=$(git commit-tree -p $target -m Squash $(git merge-tree --write-tree $target $head))`,
 	Rebase: `c=$target; for old in $(git rev-list --reverse $target..$head); do
-		c=$(git log -1 --format=%B $old | GIT_COMMITTER_NAME=Forge git commit-tree -p $c $(git merge-tree --write-tree $target $old)); done`,
+		tree=$(git merge-tree --write-tree $target $old)
+		c=$(git log -1 --format=%B $old | GIT_COMMITTER_NAME=Forge git commit-tree -p $c $tree); done`,
 	FastForward: `git merge-base --is-ancestor $target $head; c=$head`,
 }
 
 var closes = regexp.MustCompile(`(?i)\b(?:closes|fixes) #(\d+)`)
 
-// AllowOnly has GitHub's stand-in refuse other methods, and GitLab's use this one. GitHub never fast-forwards.
-// GitLab rebases only on the pull request's own branch, which is no merge.
-func (s *standIn) AllowOnly(style MergeStyle) bool {
+// AllowOnly makes the fake GitHub refuse other styles, and the fake GitLab use this style. GitHub never fast-forwards.
+// GitLab rebases only the pull request's own branch, which does not merge it.
+func (s *fake) AllowOnly(style MergeStyle) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.style = style
 	return style != map[string]MergeStyle{"github": FastForward, "gitlab": Rebase}[s.kind]
 }
 
-func (s *standIn) Merge(number int) { s.as(number, func(i *item) { s.merge(i, s.tip(i)) }) }
+func (s *fake) Merge(number int) { s.withItem(number, func(i *item) { s.merge(i, s.tip(i)) }) }
 
-// merge reports whether the head is the one that is expected.
-func (s *standIn) merge(i *item, head string) bool {
+// merge merges a pull request if it has the given head, and reports whether it did.
+func (s *fake) merge(i *item, head string) bool {
 	if s.tip(i) != head {
 		return false
 	}
 	script := mergeScripts[cmp.Or(s.style, MergeCommit)]
-	i.merge = s.git(fmt.Sprintf("target=%s head=%s; %s; git update-ref refs/heads/$target $c; echo $c", i.target, head, script))
+	const frame = "target=%s head=%s; %s; git update-ref refs/heads/$target $c; echo $c"
+	i.merge = s.git(fmt.Sprintf(frame, i.target, head, script))
 	i.closed = true
 	for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
-		n, _ := strconv.Atoi(m[1]) // They are digits.
+		n, _ := strconv.Atoi(m[1]) // The pattern matches only digits.
 		s.items[n-1].closed = true
 	}
 	return true
 }
 
-func (p giteaPeople) AllowOnly(style MergeStyle) bool {
+func (p giteaUsers) AllowOnly(style MergeStyle) bool {
 	p.do(Dev, "PATCH", "", object{
-		"has_pull_requests": true, "default_merge_style": style, "allow_rebase_explicit": false,
-		"allow_merge_commits": style == MergeCommit, "allow_squash_merge": style == Squash,
-		"allow_rebase": style == Rebase, "allow_fast_forward_only_merge": style == FastForward,
+		"has_pull_requests":             true,
+		"default_merge_style":           style,
+		"allow_rebase_explicit":         false,
+		"allow_merge_commits":           style == MergeCommit,
+		"allow_squash_merge":            style == Squash,
+		"allow_rebase":                  style == Rebase,
+		"allow_fast_forward_only_merge": style == FastForward,
 	})
 	return true
 }

@@ -1,6 +1,5 @@
-// Package forgetest has a repository on each kind of forge: on a real Gitea, and on stand-ins for GitHub and GitLab.
-//
-// Each has the same people. Dev owns the repository, Bot has Pawl's token and can write, and Ext can only read.
+// Package forgetest provides test repositories on each kind of forge: on a real Gitea server, and on fakes of GitHub
+// and GitLab. Every repository has the same three accounts.
 package forgetest
 
 import (
@@ -23,54 +22,65 @@ import (
 	"pawl/internal/testenv"
 )
 
-// The people.
+// The accounts.
 const (
+	// Dev owns the repository.
 	Dev = "dev"
+	// Bot has Pawl's token, and write access.
 	Bot = "bot"
+	// Ext is an external user who can only read.
 	Ext = "ext"
 )
 
 // Label exists in every repository.
 const Label = "pawl"
 
-// People do what Pawl does not. A failure ends the test.
-type People interface {
+// Users performs the actions of maintainers, visitors and CI on a repository. Any error fails the test.
+type Users interface {
+	// Open opens an issue and returns its number.
 	Open(user, title, body string) int
+	// Label adds [Label] to an issue, again if the issue already has it.
 	Label(user string, number int)
+	// Edit replaces the body of an issue.
 	Edit(user string, number int, body string)
 	Comment(user string, on forge.Thread, body string)
-	// Review asks for changes, with a comment on the first line of a file.
+	// Review requests changes, with a comment on the first line of a file.
 	Review(user string, number int, path, body string)
+	// Status sets the CI result of a commit to "pending", "success" or "failure".
 	Status(commit, state string)
-	// AllowOnly makes one way to merge the only one, and reports whether the forge has that way.
+	// AllowOnly disables every other merge style, and reports whether the forge supports this one.
 	AllowOnly(style MergeStyle) bool
 	Merge(number int)
 	Close(number int)
 }
 
-// Exchange is one call of the API.
+// Exchange is one API request with its response.
 type Exchange struct {
-	// Pattern is the route, on a stand-in.
-	Method, Pattern   string
+	Method string
+	// Pattern is the route that handled the request. Only the fakes set it.
+	Pattern           string
 	URL               *url.URL
 	Request, Response []byte
 }
 
-// Fault is an answer in place of the forge's own, to requests whose method and last part of the path are Call, as in "GET /issues".
+// Fault replaces the forge's response to certain requests.
 type Fault struct {
-	Call   string
+	// Call selects requests by their method and the last element of their path, as in "GET /issues".
+	Call string
+	// Status is the status to respond with. If it is zero, the forge's own response is sent.
 	Status int
-	// After lets the forge act first, as when an answer is lost.
+	// After lets the forge handle the request first, which simulates a lost response.
 	After  bool
 	Header http.Header
-	// Meanwhile is called while such a request waits. It needs no Status.
+	// Meanwhile is called while a selected request waits.
 	Meanwhile func()
 }
 
-// Site is an empty repository, behind a server that records calls and can spoil them.
+// Site is an empty repository behind a proxy that records requests and can make them fail.
 type Site struct {
-	People
+	Users
 	forge.Endpoint
+	// Kind is "github", "gitlab" or "gitea".
 	Kind string
 
 	mu        sync.Mutex
@@ -81,7 +91,9 @@ type Site struct {
 func newSite(tb testing.TB, kind, project, token string, backend http.Handler) *Site {
 	tb.Helper()
 	s := &Site{Kind: kind}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, backend) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.serve(w, r, backend)
+	}))
 	tb.Cleanup(server.Close)
 	s.Endpoint = forge.Endpoint{URL: server.URL, Project: project, Token: token, Client: forge.NewClient()}
 	return s
@@ -95,46 +107,48 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 	if matches && fault.Meanwhile != nil {
 		fault.Meanwhile()
 	}
-	spoilt := matches && fault.Status != 0
-	request, _ := io.ReadAll(r.Body) // A client that has gone sends less.
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(request)), int64(len(request)), nil
-	answer := httptest.NewRecorder()
-	if !spoilt || fault.After {
-		backend.ServeHTTP(answer, r)
+	failing := matches && fault.Status != 0
+	request, _ := io.ReadAll(r.Body) // The body is incomplete if the client has disconnected.
+	r.Body = io.NopCloser(bytes.NewReader(request))
+	r.ContentLength = int64(len(request))
+	r.TransferEncoding = nil
+	reply := httptest.NewRecorder()
+	if !failing || fault.After {
+		backend.ServeHTTP(reply, r)
 	}
 	if !strings.Contains(r.URL.Path, ".git/") {
 		s.mu.Lock()
-		s.exchanges = append(s.exchanges, Exchange{r.Method, r.Pattern, r.URL, request, answer.Body.Bytes()})
+		s.exchanges = append(s.exchanges, Exchange{r.Method, r.Pattern, r.URL, request, reply.Body.Bytes()})
 		s.mu.Unlock()
 	}
-	if spoilt {
+	if failing {
 		maps.Copy(w.Header(), fault.Header)
 		w.WriteHeader(fault.Status)
 		return
 	}
-	maps.Copy(w.Header(), answer.Header())
-	w.WriteHeader(answer.Code)
-	_, _ = answer.Body.WriteTo(w) // A client may have gone.
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w) // The client may have disconnected.
 }
 
-// Fail sets the one fault. The zero Fault ends it.
+// Fail replaces the active fault. The zero Fault restores normal responses.
 func (s *Site) Fail(f Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fault = f
 }
 
-// Exchanges returns the calls so far.
+// Exchanges returns the API requests so far.
 func (s *Site) Exchanges() []Exchange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.exchanges)
 }
 
-// Remote is the repository's address for git.
+// Remote returns the repository's git URL.
 func (s *Site) Remote() string { return s.URL + "/" + s.Project + ".git" }
 
-// RemoteWithToken is [Site.Remote] for people's own pushes.
+// RemoteWithToken is like [Site.Remote], with credentials so that a test can push.
 func (s *Site) RemoteWithToken() string {
 	return strings.Replace(s.Remote(), "://", "://"+Bot+":"+s.Token+"@", 1)
 }
@@ -155,7 +169,7 @@ func (s *Site) Adapter(tb testing.TB) (f forge.Forge) {
 	return f
 }
 
-// Each runs a test for every kind of forge, with a way to make repositories there.
+// Each runs a subtest for every kind of forge, and passes it a function that creates repositories on that forge.
 func Each(t *testing.T, test func(t *testing.T, newSite func(testing.TB) *Site)) {
 	t.Helper()
 	t.Run("github", func(t *testing.T) { test(t, GitHub) })

@@ -31,71 +31,100 @@ func New(e forge.Endpoint) (*Forge, error) {
 	return f, nil
 }
 
-// api returns a client for one context, as the library has no other way to take one. It does not ask for the server's version.
+// api returns a client for one context, because the library accepts a context only when a client is created.
 func (f *Forge) api(ctx context.Context) *gitea.Client {
-	client, _ := gitea.NewClient(f.URL, gitea.SetContext(ctx), gitea.SetHTTPClient(f.Client), gitea.SetToken(f.Token), gitea.SetGiteaVersion("")) // These cannot fail.
+	client, _ := gitea.NewClient(f.URL, // None of these options can fail.
+		gitea.SetContext(ctx),
+		gitea.SetHTTPClient(f.Client),
+		gitea.SetToken(f.Token),
+		gitea.SetGiteaVersion(""), // This saves the request for the server's version.
+	)
 	return client
 }
 
-// get reads what the library cannot.
-func get[T any](ctx context.Context, f *Forge, path string) (value T, err error) {
+// get fetches and decodes JSON that the library cannot read.
+func get[T any](ctx context.Context, f *Forge, path string) (result T, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, f.URL+path, nil)
 	if err != nil {
-		return value, err
+		return result, err
 	}
 	request.Header.Set("Authorization", "token "+f.Token)
 	response, err := f.Client.Do(request)
 	if err != nil {
-		return value, err
+		return result, err
 	}
 	defer response.Body.Close()
-	err = json.NewDecoder(response.Body).Decode(&value)
-	return value, err
+	err = json.NewDecoder(response.Body).Decode(&result)
+	return result, err
 }
 
-// collect follows the links from page to page. The server decides how long a page is, so a short one does not prove the end.
+// collect fetches every page by following the links. The server decides the page size, so a short page does not
+// mean that the list has ended.
 func collect[T any](page func(gitea.ListOptions) ([]T, *gitea.Response, error)) (all []T, err error) {
 	for next := 1; next != 0; {
 		items, response, err := page(gitea.ListOptions{Page: next, PageSize: 100})
 		if err != nil {
 			return nil, err
 		}
-		all, next = append(all, items...), response.NextPage
+		all = append(all, items...)
+		next = response.NextPage
 	}
 	return all, nil
 }
 
-// value returns what a pointer points at, or the zero value.
-func value[T any](p *T) T { return *cmp.Or(p, new(T)) }
+// deref returns *p, or the zero value if p is nil.
+func deref[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
-func user(u *gitea.User) forge.User { return forge.User{Login: value(u).UserName, ID: value(u).ID} }
+func toUser(u *gitea.User) forge.User { return forge.User{Login: deref(u).UserName, ID: deref(u).ID} }
 
 // Me implements [forge.Forge].
 func (f *Forge) Me(ctx context.Context) (string, error) {
 	me, _, err := f.api(ctx).GetMyUserInfo()
-	return user(me).Login, err
+	return toUser(me).Login, err
 }
 
 // CanWrite implements [forge.Forge].
 func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
-	api := f.api(ctx)
-	access, _, err := api.CollaboratorPermission(f.owner, f.repo, u.Login)
-	if forge.Missing(err) {
+	access, _, err := f.api(ctx).CollaboratorPermission(f.owner, f.repo, u.Login)
+	switch {
+	case forge.Missing(err):
 		return false, nil
-	} else if !forge.Refused(err, http.StatusForbidden) {
-		return slices.Contains([]gitea.AccessMode{gitea.AccessModeWrite, gitea.AccessModeAdmin, gitea.AccessModeOwner}, value(access).Permission), err
+	case forge.HasStatus(err, http.StatusForbidden): // Only an administrator may ask for permissions.
+		return f.canBeAssigned(ctx, u)
+	default:
+		writers := []gitea.AccessMode{gitea.AccessModeWrite, gitea.AccessModeAdmin, gitea.AccessModeOwner}
+		return slices.Contains(writers, deref(access).Permission), err
 	}
-	// Only an admin may ask that. Those who can be assigned are those who can write, except in an organisation.
-	if _, _, err := api.GetOrg(f.owner); !forge.Missing(err) {
-		return false, cmp.Or(err, errors.New("in an organisation, Gitea tells only a repository's admins who may write: make the token's user one"))
-	}
-	writers, _, err := api.GetAssignees(f.owner, f.repo)
-	return slices.ContainsFunc(writers, func(w *gitea.User) bool { return w.ID == u.ID }), err
 }
 
-func issue(p *gitea.Issue) forge.Issue {
-	i := value(p)
-	return forge.Issue{Number: int(i.Index), URL: i.HTMLURL, Title: i.Title, Body: i.Body, Author: user(i.Poster), Open: i.State == gitea.StateOpen, Created: i.Created, Updated: i.Updated}
+// canBeAssigned reports whether issues can be assigned to a user. That is the same as having write access, except in
+// an organisation, for which it returns an error.
+func (f *Forge) canBeAssigned(ctx context.Context, u forge.User) (bool, error) {
+	api := f.api(ctx)
+	_, _, err := api.GetOrg(f.owner)
+	if err == nil {
+		return false, errors.New("in an organisation, Gitea tells only a repository's admins who may write: " +
+			"make the token's user an admin of the repository")
+	}
+	if !forge.Missing(err) {
+		return false, err
+	}
+	assignees, _, err := api.GetAssignees(f.owner, f.repo)
+	return slices.ContainsFunc(assignees, func(a *gitea.User) bool { return a.ID == u.ID }), err
+}
+
+func toIssue(p *gitea.Issue) forge.Issue {
+	i := deref(p)
+	return forge.Issue{
+		Number:  int(i.Index),
+		URL:     i.HTMLURL,
+		Title:   i.Title,
+		Body:    i.Body,
+		Author:  toUser(i.Poster),
+		Open:    i.State == gitea.StateOpen,
+		Created: i.Created,
+		Updated: i.Updated,
+	}
 }
 
 func state(open bool) *gitea.StateType {
@@ -110,71 +139,100 @@ func (f *Forge) Issues(ctx context.Context, filter forge.Filter) ([]forge.Issue,
 	if filter.Label == "" {
 		return f.list(ctx, gitea.ListIssueOption{State: gitea.StateAll, Type: gitea.IssueTypeIssue, CreatedBy: filter.Author})
 	}
-	return f.list(ctx, gitea.ListIssueOption{State: gitea.StateOpen, Type: gitea.IssueTypeIssue, Labels: []string{filter.Label}})
+	return f.list(ctx, gitea.ListIssueOption{
+		State:  gitea.StateOpen,
+		Type:   gitea.IssueTypeIssue,
+		Labels: []string{filter.Label},
+	})
 }
 
-// list checks labels itself: the server passes over one that the repository does not have, and lists everything.
+// list returns the issues that match options. It checks the label itself, because the server ignores a label that
+// the repository does not have, and then lists everything.
 func (f *Forge) list(ctx context.Context, options gitea.ListIssueOption) (issues []forge.Issue, err error) {
 	api := f.api(ctx)
-	wanted := func(label *gitea.Label) bool { return strings.EqualFold(label.Name, options.Labels[0]) }
-	unlabelled := func(i *gitea.Issue) bool { return options.Labels != nil && !slices.ContainsFunc(i.Labels, wanted) }
+	unlabelled := func(i *gitea.Issue) bool { return options.Labels != nil && !hasLabel(i.Labels, options.Labels[0]) }
 	found, err := collect(func(page gitea.ListOptions) ([]*gitea.Issue, *gitea.Response, error) {
 		options.ListOptions = page
 		items, response, err := api.ListRepoIssues(f.owner, f.repo, options)
-		if err == nil && page.Page == 1 && response.NextPage != 0 && slices.ContainsFunc(items, unlabelled) {
-			// The other pages are worth reading only if the label is the organisation's.
-			shared, err := collect(func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
-				return api.ListOrgLabels(f.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
-			})
-			if forge.Missing(err) || err == nil && !slices.ContainsFunc(shared, wanted) {
-				response.NextPage = 0
-			}
+		if err != nil {
+			return nil, nil, err
 		}
-		return items, response, err
+		// If the server ignored the label, later pages matter only if the label belongs to the organisation.
+		ignored := page.Page == 1 && response.NextPage != 0 && slices.ContainsFunc(items, unlabelled)
+		if ignored && !f.mayBeOrgLabel(ctx, options.Labels[0]) {
+			response.NextPage = 0
+		}
+		return items, response, nil
 	})
 	for _, i := range slices.DeleteFunc(found, unlabelled) {
-		issues = append(issues, issue(i))
+		issues = append(issues, toIssue(i))
 	}
 	return issues, err
+}
+
+// mayBeOrgLabel reports false only if the label is known not to belong to the repository's organisation.
+func (f *Forge) mayBeOrgLabel(ctx context.Context, name string) bool {
+	labels, err := collect(func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+		return f.api(ctx).ListOrgLabels(f.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
+	})
+	if err != nil {
+		return !forge.Missing(err)
+	}
+	return hasLabel(labels, name)
+}
+
+func hasLabel(labels []*gitea.Label, name string) bool {
+	return slices.ContainsFunc(labels, func(label *gitea.Label) bool { return strings.EqualFold(label.Name, name) })
 }
 
 // Issue implements [forge.Forge].
 func (f *Forge) Issue(ctx context.Context, number int) (forge.Issue, error) {
 	i, _, err := f.api(ctx).GetIssue(f.owner, f.repo, int64(number))
-	return issue(i), err
+	return toIssue(i), err
 }
 
 // CreateIssue implements [forge.Forge].
 func (f *Forge) CreateIssue(ctx context.Context, i forge.Issue) (forge.Issue, error) {
-	made, _, err := f.api(ctx).CreateIssue(f.owner, f.repo, gitea.CreateIssueOption{Title: i.Title, Body: i.Body})
-	return issue(made), err
+	created, _, err := f.api(ctx).CreateIssue(f.owner, f.repo, gitea.CreateIssueOption{Title: i.Title, Body: i.Body})
+	return toIssue(created), err
 }
 
 // EditIssue implements [forge.Forge].
 func (f *Forge) EditIssue(ctx context.Context, i forge.Issue) error {
-	_, _, err := f.api(ctx).EditIssue(f.owner, f.repo, int64(i.Number), gitea.EditIssueOption{Title: i.Title, Body: &i.Body, State: state(i.Open)})
+	options := gitea.EditIssueOption{Title: i.Title, Body: &i.Body, State: state(i.Open)}
+	_, _, err := f.api(ctx).EditIssue(f.owner, f.repo, int64(i.Number), options)
 	return err
 }
 
+// timelineEvent replaces the library's type, which wrongly declares an event's label as a list.
+type timelineEvent struct {
+	Type string
+	// Body is "1" if a label was added, rather than removed.
+	Body  string
+	User  *gitea.User
+	Label gitea.Label
+	At    time.Time `json:"created_at"`
+}
+
 // History implements [forge.Forge].
-func (f *Forge) History(ctx context.Context, i forge.Issue, label string, authorWrites bool) (h forge.History, err error) {
-	// The library takes an event's label for a list, and fails on it. With no page named, the server gives all events.
-	events, err := get[[]struct {
-		Type, Body string
-		User       *gitea.User
-		Label      gitea.Label
-		At         time.Time `json:"created_at"`
-	}](ctx, f, fmt.Sprintf("/api/v1/repos/%s/issues/%d/timeline", f.Project, i.Number))
+func (f *Forge) History(ctx context.Context, i forge.Issue, label string, authorWrites bool) (forge.History, error) {
+	var h forge.History
+	// The server returns all events if the request specifies no page.
+	events, err := get[[]timelineEvent](ctx, f, fmt.Sprintf("/api/v1/repos/%s/issues/%d/timeline", f.Project, i.Number))
+	if err != nil {
+		return h, err
+	}
 	for _, event := range events {
-		switch act := (forge.Act{By: user(event.User), At: event.At}); {
+		act := forge.Act{By: toUser(event.User), At: event.At}
+		switch {
 		case event.Type == "label" && event.Body == "1" && strings.EqualFold(event.Label.Name, label):
 			h.Labelled = act
 		case event.Type == "change_title":
 			h.Edits = append(h.Edits, act)
 		}
 	}
-	if err != nil || authorWrites {
-		return h, err
+	if authorWrites {
+		return h, nil
 	}
 	if edited, known := f.lastEdit(ctx, i); known && !edited.IsZero() {
 		h.Edits = append(h.Edits, forge.Act{At: edited})
@@ -186,34 +244,45 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 
 var editTime = regexp.MustCompile(`<relative-time [^>]*datetime="([^"]+)"`)
 
-// lastEdit reads when a body was last edited from the web page's own list, newest first, as the API has none. It takes no token, so it is known only in a public repository.
+// lastEdit returns when an issue's body was last edited, or the zero time if it never was.
+//
+// The API does not report that, so lastEdit reads the web page's list of versions, which has the newest first. That
+// list ignores tokens, so the result is known only for a public repository.
 func (f *Forge) lastEdit(ctx context.Context, i forge.Issue) (at time.Time, known bool) {
-	list, err := get[map[string][]struct{ Name string }](ctx, f, fmt.Sprintf("/%s/issues/%d/content-history/list?comment_id=0", f.Project, i.Number))
+	path := fmt.Sprintf("/%s/issues/%d/content-history/list?comment_id=0", f.Project, i.Number)
+	list, err := get[map[string][]struct{ Name string }](ctx, f, path)
 	versions, listed := list["results"]
 	if err != nil || len(versions) == 0 {
-		return at, listed
+		return time.Time{}, listed
 	}
-	written := editTime.FindStringSubmatch(versions[0].Name)
-	if written == nil {
-		return at, false
+	match := editTime.FindStringSubmatch(versions[0].Name)
+	if match == nil {
+		return time.Time{}, false
 	}
-	at, err = time.Parse(time.RFC3339, written[1])
+	at, err = time.Parse(time.RFC3339, match[1])
 	return at, err == nil
 }
 
 // Comments implements [forge.Forge].
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) (comments []forge.Comment, err error) {
 	found, err := collect(func(page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
-		return f.api(ctx).ListIssueComments(f.owner, f.repo, int64(on.Number), gitea.ListIssueCommentOptions{ListOptions: page})
+		options := gitea.ListIssueCommentOptions{ListOptions: page}
+		return f.api(ctx).ListIssueComments(f.owner, f.repo, int64(on.Number), options)
 	})
 	for _, c := range found {
-		comments = append(comments, forge.Comment{ID: fmt.Sprint("c", c.ID), Author: user(c.Poster), Body: c.Body, At: c.Created})
+		comments = append(comments, forge.Comment{
+			ID:     fmt.Sprint("c", c.ID),
+			Author: toUser(c.Poster),
+			Body:   c.Body,
+			At:     c.Created,
+		})
 	}
 	return comments, err
 }
 
 // Comment implements [forge.Forge].
 func (f *Forge) Comment(ctx context.Context, on forge.Thread, body string) error {
-	_, _, err := f.api(ctx).CreateIssueComment(f.owner, f.repo, int64(on.Number), gitea.CreateIssueCommentOption{Body: body})
+	options := gitea.CreateIssueCommentOption{Body: body}
+	_, _, err := f.api(ctx).CreateIssueComment(f.owner, f.repo, int64(on.Number), options)
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -18,13 +17,26 @@ import (
 
 const draftPrefix = "WIP: "
 
-func pull(pointer *gitea.PullRequest) forge.Pull {
-	p := value(pointer)
+func toPull(pointer *gitea.PullRequest) forge.Pull {
+	p := deref(pointer)
 	title, draft := strings.CutPrefix(p.Title, draftPrefix)
 	return forge.Pull{
-		Issue:  forge.Issue{Number: int(p.Index), URL: p.HTMLURL, Title: title, Body: p.Body, Author: user(p.Poster), Open: p.State == gitea.StateOpen, Created: value(p.Created), Updated: value(p.Updated)},
-		Branch: value(p.Head).Name, Target: value(p.Base).Ref, Head: run.Commit(value(p.Head).Sha), Merge: run.Commit(value(p.MergedCommitID)),
-		Draft: draft, Merged: p.HasMerged,
+		Issue: forge.Issue{
+			Number:  int(p.Index),
+			URL:     p.HTMLURL,
+			Title:   title,
+			Body:    p.Body,
+			Author:  toUser(p.Poster),
+			Open:    p.State == gitea.StateOpen,
+			Created: deref(p.Created),
+			Updated: deref(p.Updated),
+		},
+		Branch: deref(p.Head).Name,
+		Target: deref(p.Base).Ref,
+		Head:   run.Commit(deref(p.Head).Sha),
+		Merge:  run.Commit(deref(p.MergedCommitID)),
+		Draft:  draft,
+		Merged: p.HasMerged,
 	}
 }
 
@@ -37,20 +49,19 @@ func title(p forge.Pull) string {
 
 // OpenPulls implements [forge.Forge].
 func (f *Forge) OpenPulls(ctx context.Context) (pulls []forge.Pull, err error) {
-	var found []*gitea.PullRequest
-	err = patiently(ctx, func() (err error) {
-		found, err = collect(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
-			return f.api(ctx).ListRepoPullRequests(f.owner, f.repo, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen})
+	found, err := retryWhileMissing(ctx, func() ([]*gitea.PullRequest, error) {
+		return collect(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
+			options := gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateOpen}
+			return f.api(ctx).ListRepoPullRequests(f.owner, f.repo, options)
 		})
-		return err
 	})
 	for _, p := range found {
-		pulls = append(pulls, pull(p))
+		pulls = append(pulls, toPull(p))
 	}
 	return pulls, err
 }
 
-// ClosedPulls implements [forge.Forge]. Only the list of issues can be narrowed to an author.
+// ClosedPulls implements [forge.Forge]. It uses the list of issues, which can be filtered by author.
 func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, error) {
 	return f.list(ctx, gitea.ListIssueOption{State: gitea.StateClosed, Type: gitea.IssueTypePull, CreatedBy: author})
 }
@@ -58,32 +69,17 @@ func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, 
 // Pull implements [forge.Forge].
 func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	p, _, err := f.api(ctx).GetPullRequest(f.owner, f.repo, int64(number))
-	return pull(p), err
-}
-
-// patiently tries again for a few seconds while something is missing. For a moment after a push the server does not know
-// the branch or, after the first, that the repository can have pull requests. It has then done nothing.
-func patiently(ctx context.Context, try func() error) error {
-	for wait := 100 * time.Millisecond; ; wait *= 2 {
-		if err := try(); !forge.Missing(err) || wait > 2*time.Second {
-			return err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return toPull(p), err
 }
 
 // CreatePull implements [forge.Forge].
 func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error) {
-	var made *gitea.PullRequest
-	err := patiently(ctx, func() (err error) {
-		made, _, err = f.api(ctx).CreatePullRequest(f.owner, f.repo, gitea.CreatePullRequestOption{Title: title(p), Body: p.Body, Head: p.Branch, Base: p.Target})
-		return err
+	options := gitea.CreatePullRequestOption{Title: title(p), Body: p.Body, Head: p.Branch, Base: p.Target}
+	created, err := retryWhileMissing(ctx, func() (*gitea.PullRequest, error) {
+		created, _, err := f.api(ctx).CreatePullRequest(f.owner, f.repo, options)
+		return created, err
 	})
-	return pull(made), err
+	return toPull(created), err
 }
 
 // EditPull implements [forge.Forge].
@@ -96,69 +92,134 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
-// Merge implements [forge.Forge]. The server has one status for a method that is not allowed, a protection, and not being ready.
-func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
-	styles := []gitea.MergeStyle{gitea.MergeStyleMerge, gitea.MergeStyleSquash, gitea.MergeStyleRebase, gitea.MergeStyleRebaseMerge, "fast-forward-only"}
-	for deadline := time.Now().Add(15 * time.Second); ; {
-		var merged bool
-		merged, _, err = f.api(ctx).MergePullRequest(f.owner, f.repo, int64(p.Number), gitea.MergePullRequestOption{Style: styles[0], HeadCommitId: string(p.Head)})
-		switch refused := forge.Refused(err, http.StatusMethodNotAllowed); {
-		case refused && strings.Contains(err.Error(), "try again later") && time.Now().Before(deadline):
-			time.Sleep(250 * time.Millisecond)
-		case refused && strings.Contains(err.Error(), "merge style") && len(styles) > 1:
-			styles = styles[1:]
-		case err == nil && !merged:
-			return errors.New("the forge did not merge it")
-		default:
-			return err
-		}
-	}
+var mergeStyles = []gitea.MergeStyle{
+	gitea.MergeStyleMerge,
+	gitea.MergeStyleSquash,
+	gitea.MergeStyleRebase,
+	gitea.MergeStyleRebaseMerge,
+	"fast-forward-only",
 }
 
-// Reviews implements [forge.Forge]. This list has no links, only a total.
-func (f *Forge) Reviews(ctx context.Context, number int) (comments []forge.Comment, err error) {
-	api, read := f.api(ctx), 0
-	reviews, err := collect(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
-		items, response, err := api.ListPullReviews(f.owner, f.repo, int64(number), gitea.ListPullReviewsOptions{ListOptions: page})
-		if read += len(items); len(items) > 0 {
-			if total, _ := strconv.Atoi(response.Header.Get("X-Total-Count")); read < total {
-				response.NextPage = page.Page + 1
-			}
+// Merge implements [forge.Forge]. It tries each merge style, because a repository may allow only some.
+func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
+	for _, style := range mergeStyles {
+		err = f.mergeAs(ctx, p, style)
+		if !mergeRefused(err, "merge style") {
+			break
 		}
-		return items, response, err
+	}
+	return err
+}
+
+func (f *Forge) mergeAs(ctx context.Context, p forge.Pull, style gitea.MergeStyle) error {
+	options := gitea.MergePullRequestOption{Style: style, HeadCommitId: string(p.Head)}
+	merged, err := retryWhileNotReady(ctx, func() (bool, error) {
+		merged, _, err := f.api(ctx).MergePullRequest(f.owner, f.repo, int64(p.Number), options)
+		return merged, err
 	})
+	if err == nil && !merged {
+		return errors.New("the forge did not merge it")
+	}
+	return err
+}
+
+// mergeRefused reports whether the server refused a merge for the given reason. Only the message tells the reasons
+// apart: the status is the same for a disallowed style, a protection rule, and a pull request that is not ready.
+func mergeRefused(err error, reason string) bool {
+	return forge.HasStatus(err, http.StatusMethodNotAllowed) && strings.Contains(err.Error(), reason)
+}
+
+// Reviews implements [forge.Forge].
+func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error) {
+	reviews, err := f.listReviews(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	var comments []forge.Comment
 	for _, r := range reviews {
 		if r.Dismissed || r.State == gitea.ReviewStatePending || r.State == gitea.ReviewStateRequestReview {
 			continue
 		}
-		review := forge.Comment{ID: fmt.Sprint("r", r.ID), Author: user(r.Reviewer), Body: r.Body, At: r.Submitted, Approves: r.State == gitea.ReviewStateApproved, Objects: r.State == gitea.ReviewStateRequestChanges}
-		if r.CodeCommentsCount == 0 {
-			comments = append(comments, review)
-			continue
-		}
-		onCode, _, err := api.ListPullReviewComments(f.owner, f.repo, int64(number), r.ID)
+		onCode, err := f.codeComments(ctx, number, r)
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range onCode {
-			comments = append(comments, forge.Comment{ID: fmt.Sprint("l", c.ID), Author: user(c.Reviewer), Body: c.Body, At: c.Created, Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Resolved: c.Resolver != nil})
+		comments = append(comments, onCode...)
+		comments = append(comments, forge.Comment{
+			ID:       fmt.Sprint("r", r.ID),
+			Author:   toUser(r.Reviewer),
+			Body:     r.Body,
+			At:       r.Submitted,
+			Approves: r.State == gitea.ReviewStateApproved,
+			Objects:  r.State == gitea.ReviewStateRequestChanges,
+		})
+	}
+	return comments, nil
+}
+
+// listReviews pages by the total count, because this list has no links between its pages.
+func (f *Forge) listReviews(ctx context.Context, number int) ([]*gitea.PullReview, error) {
+	var fetched int
+	return collect(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
+		options := gitea.ListPullReviewsOptions{ListOptions: page}
+		items, response, err := f.api(ctx).ListPullReviews(f.owner, f.repo, int64(number), options)
+		if err != nil || len(items) == 0 {
+			return items, response, err
 		}
-		comments = append(comments, review)
+		fetched += len(items)
+		if total, _ := strconv.Atoi(response.Header.Get("X-Total-Count")); fetched < total {
+			response.NextPage = page.Page + 1
+		}
+		return items, response, nil
+	})
+}
+
+func (f *Forge) codeComments(ctx context.Context, number int, review *gitea.PullReview) ([]forge.Comment, error) {
+	if review.CodeCommentsCount == 0 {
+		return nil, nil
+	}
+	found, _, err := f.api(ctx).ListPullReviewComments(f.owner, f.repo, int64(number), review.ID)
+	var comments []forge.Comment
+	for _, c := range found {
+		comments = append(comments, forge.Comment{
+			ID:       fmt.Sprint("l", c.ID),
+			Author:   toUser(c.Reviewer),
+			Body:     c.Body,
+			At:       c.Created,
+			Path:     c.Path,
+			Line:     int(cmp.Or(c.LineNum, c.OldLineNum)),
+			Resolved: c.Resolver != nil,
+		})
 	}
 	return comments, err
 }
 
-var states = map[gitea.StatusState]forge.State{gitea.StatusSuccess: forge.Green, gitea.StatusFailure: forge.Red, gitea.StatusError: forge.Red}
+// checkState converts a commit status. A warning counts as pending, because it is not a success.
+func checkState(status gitea.StatusState) forge.State {
+	switch status {
+	case gitea.StatusSuccess:
+		return forge.Green
+	case gitea.StatusFailure, gitea.StatusError:
+		return forge.Red
+	default:
+		return forge.Pending
+	}
+}
 
-// Checks implements [forge.Forge]. A warning is no success.
+// Checks implements [forge.Forge].
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (checks forge.Checks, err error) {
 	combined, _, err := f.api(ctx).GetCombinedStatus(f.owner, f.repo, string(p.Head))
-	for _, s := range value(combined).Statuses {
-		checks = append(checks, forge.Check{Name: s.Context, Detail: s.Description, URL: s.TargetURL, State: cmp.Or(states[s.State], forge.Pending)})
+	for _, s := range deref(combined).Statuses {
+		checks = append(checks, forge.Check{
+			Name:   s.Context,
+			Detail: s.Description,
+			URL:    s.TargetURL,
+			State:  checkState(s.State),
+		})
 	}
-	// The statuses are one page of them, and the state is that of all.
-	if whole := cmp.Or(states[value(combined).State], forge.Pending); len(checks) > 0 && whole != checks.State() {
-		checks = append(checks, forge.Check{Name: "all checks together", State: whole})
+	// The response lists only the first page of statuses, but its combined state covers all of them.
+	if overall := checkState(deref(combined).State); len(checks) > 0 && overall != checks.State() {
+		checks = append(checks, forge.Check{Name: "all checks together", State: overall})
 	}
 	return checks, err
 }

@@ -2,7 +2,6 @@
 package github
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 	"pawl/internal/forge"
 )
 
-// Host is the public GitHub, whose API has a host of its own.
+// Host is the public GitHub. Unlike GitHub Enterprise, it serves its API from a separate host.
 const Host = "github.com"
 
 var fullPage = github.ListOptions{PerPage: 100}
@@ -29,18 +28,20 @@ type Forge struct {
 
 // New returns the adapter for a repository.
 func New(e forge.Endpoint) (*Forge, error) {
-	options := []github.ClientOptionsFunc{github.WithHTTPClient(e.Client), github.WithAuthToken(e.Token), github.WithUserAgent("pawl")}
+	options := []github.ClientOptionsFunc{
+		github.WithHTTPClient(e.Client),
+		github.WithAuthToken(e.Token),
+		github.WithUserAgent("pawl"),
+	}
 	if e.URL != "https://"+Host {
 		options = append(options, github.WithEnterpriseURLs(e.URL, e.URL))
 	}
-	f := &Forge{}
-	f.owner, f.repo, _ = strings.Cut(e.Project, "/")
-	var err error
-	f.api, err = github.NewClient(options...)
-	return f, err
+	api, err := github.NewClient(options...)
+	owner, repo, _ := strings.Cut(e.Project, "/")
+	return &Forge{api: api, owner: owner, repo: repo}, err
 }
 
-// collect converts the items of every page, and keeps those that convert accepts.
+// collect fetches every page, converts its items, and keeps those for which convert reports true.
 func collect[From, To any](pages iter.Seq2[From, error], convert func(From) (To, bool)) (all []To, err error) {
 	for item, err := range pages {
 		if err != nil {
@@ -53,32 +54,35 @@ func collect[From, To any](pages iter.Seq2[From, error], convert func(From) (To,
 	return all, nil
 }
 
-// graphQL is for the few things that the REST API lacks.
+// graphQL runs a query, for the few things that the REST API does not offer.
 func graphQL[Data any](ctx context.Context, f *Forge, query string) (Data, error) {
-	var answer struct {
+	var response struct {
 		Data   Data
 		Errors []struct{ Message string }
 	}
-	address := strings.TrimSuffix(f.api.BaseURL(), "v3/") + "graphql"
-	request, err := f.api.NewRequest(ctx, http.MethodPost, address, map[string]string{"query": query})
-	if err == nil {
-		_, err = f.api.Do(request, &answer)
+	url := strings.TrimSuffix(f.api.BaseURL(), "v3/") + "graphql"
+	request, err := f.api.NewRequest(ctx, http.MethodPost, url, map[string]string{"query": query})
+	if err != nil {
+		return response.Data, err
 	}
-	if err == nil && len(answer.Errors) > 0 {
-		err = errors.New(answer.Errors[0].Message)
+	if _, err := f.api.Do(request, &response); err != nil {
+		return response.Data, err
 	}
-	return answer.Data, err
+	if len(response.Errors) > 0 {
+		return response.Data, errors.New(response.Errors[0].Message)
+	}
+	return response.Data, nil
 }
 
-func user(u *github.User) forge.User { return forge.User{Login: u.GetLogin(), ID: u.GetID()} }
+func toUser(u *github.User) forge.User { return forge.User{Login: u.GetLogin(), ID: u.GetID()} }
 
 // Me implements [forge.Forge].
 func (f *Forge) Me(ctx context.Context) (string, error) {
 	me, _, err := f.api.Users.Get(ctx, "")
-	if !forge.Refused(err, http.StatusForbidden) {
+	if !forge.HasStatus(err, http.StatusForbidden) {
 		return me.GetLogin(), err
 	}
-	// The token of an App, or of Actions, has no user.
+	// The token of a GitHub App or of GitHub Actions has no user in the REST API.
 	data, err := graphQL[struct{ Viewer struct{ Login string } }](ctx, f, "{viewer {login}}")
 	return strings.TrimSuffix(data.Viewer.Login, "[bot]") + "[bot]", err
 }
@@ -92,10 +96,16 @@ func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
 }
 
-func issue(i *github.Issue) forge.Issue {
+func toIssue(i *github.Issue) forge.Issue {
 	return forge.Issue{
-		Number: i.GetNumber(), URL: i.GetHTMLURL(), Title: i.GetTitle(), Body: i.GetBody(), Author: user(i.GetUser()),
-		Open: i.GetState() == "open", Created: i.GetCreatedAt().Time, Updated: i.GetUpdatedAt().Time,
+		Number:  i.GetNumber(),
+		URL:     i.GetHTMLURL(),
+		Title:   i.GetTitle(),
+		Body:    i.GetBody(),
+		Author:  toUser(i.GetUser()),
+		Open:    i.GetState() == "open",
+		Created: i.GetCreatedAt().Time,
+		Updated: i.GetUpdatedAt().Time,
 	}
 }
 
@@ -115,38 +125,41 @@ func (f *Forge) Issues(ctx context.Context, filter forge.Filter) ([]forge.Issue,
 	return f.list(ctx, options, false)
 }
 
-// list returns issues or pull requests, which GitHub lists together.
+// list returns either issues or pull requests. GitHub returns both in one list.
 func (f *Forge) list(ctx context.Context, options *github.IssueListByRepoOptions, pulls bool) ([]forge.Issue, error) {
 	options.ListOptions = fullPage
-	return collect(f.api.Issues.ListByRepoIter(ctx, f.owner, f.repo, options), func(i *github.Issue) (forge.Issue, bool) {
-		return issue(i), i.IsPullRequest() == pulls
-	})
+	pages := f.api.Issues.ListByRepoIter(ctx, f.owner, f.repo, options)
+	return collect(pages, func(i *github.Issue) (forge.Issue, bool) { return toIssue(i), i.IsPullRequest() == pulls })
 }
 
 // Issue implements [forge.Forge].
 func (f *Forge) Issue(ctx context.Context, number int) (forge.Issue, error) {
 	i, _, err := f.api.Issues.Get(ctx, f.owner, f.repo, number)
-	return issue(i), err
+	return toIssue(i), err
 }
 
 // CreateIssue implements [forge.Forge].
 func (f *Forge) CreateIssue(ctx context.Context, i forge.Issue) (forge.Issue, error) {
-	made, _, err := f.api.Issues.Create(ctx, f.owner, f.repo, github.CreateIssueRequest{Title: i.Title, Body: &i.Body})
-	return issue(made), err
+	created, _, err := f.api.Issues.Create(ctx, f.owner, f.repo, github.CreateIssueRequest{Title: i.Title, Body: &i.Body})
+	return toIssue(created), err
 }
 
 // EditIssue implements [forge.Forge].
 func (f *Forge) EditIssue(ctx context.Context, i forge.Issue) error {
-	_, _, err := f.api.Issues.Update(ctx, f.owner, f.repo, i.Number, github.UpdateIssueRequest{Title: &i.Title, Body: &i.Body, State: state(i.Open)})
+	request := github.UpdateIssueRequest{Title: &i.Title, Body: &i.Body, State: state(i.Open)}
+	_, _, err := f.api.Issues.Update(ctx, f.owner, f.repo, i.Number, request)
 	return err
 }
 
 // History implements [forge.Forge].
-func (f *Forge) History(ctx context.Context, i forge.Issue, label string, authorWrites bool) (h forge.History, err error) {
+func (f *Forge) History(ctx context.Context, i forge.Issue, label string, authorWrites bool) (forge.History, error) {
+	var h forge.History
 	for event, err := range f.api.Issues.ListIssueEventsIter(ctx, f.owner, f.repo, i.Number, new(fullPage)) {
-		switch act := (forge.Act{By: user(event.GetActor()), At: event.GetCreatedAt().Time}); {
-		case err != nil:
+		if err != nil {
 			return h, err
+		}
+		act := forge.Act{By: toUser(event.GetActor()), At: event.GetCreatedAt().Time}
+		switch {
 		case event.GetEvent() == "labeled" && strings.EqualFold(event.GetLabel().GetName(), label):
 			h.Labelled = act
 		case event.GetEvent() == "renamed":
@@ -156,27 +169,49 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 	if authorWrites {
 		return h, nil
 	}
+	edits, err := f.bodyEdits(ctx, i.Number)
+	h.Edits = append(h.Edits, edits...)
+	return h, err
+}
+
+// bodyEdits returns the edits of an issue's body, which only the GraphQL API reports.
+func (f *Forge) bodyEdits(ctx context.Context, number int) ([]forge.Act, error) {
+	const query = "{repository(owner: %q, name: %q) {toIssue(number: %d) " +
+		"{userContentEdits(first: 100) {nodes {editedAt editor {login}}}}}}"
 	type edit struct {
 		EditedAt time.Time
 		Editor   struct{ Login string }
 	}
-	type edited struct{ UserContentEdits struct{ Nodes []edit } }
-	data, err := graphQL[struct{ Repository struct{ Issue *edited } }](ctx, f,
-		fmt.Sprintf("{repository(owner: %q, name: %q) {issue(number: %d) {userContentEdits(first: 100) {nodes {editedAt editor {login}}}}}}", f.owner, f.repo, i.Number))
+	type result struct {
+		Repository struct {
+			Issue *struct{ UserContentEdits struct{ Nodes []edit } }
+		}
+	}
+	data, err := graphQL[result](ctx, f, fmt.Sprintf(query, f.owner, f.repo, number))
+	if err != nil {
+		return nil, err
+	}
 	if data.Repository.Issue == nil {
-		return h, cmp.Or(err, errors.New("GitHub does not say whether the issue was edited"))
+		return nil, errors.New("GitHub does not say whether the issue was edited")
 	}
+	var edits []forge.Act
 	for _, e := range data.Repository.Issue.UserContentEdits.Nodes {
-		h.Edits = append(h.Edits, forge.Act{By: forge.User{Login: e.Editor.Login}, At: e.EditedAt})
+		edits = append(edits, forge.Act{By: forge.User{Login: e.Editor.Login}, At: e.EditedAt})
 	}
-	return h, err
+	return edits, nil
 }
 
 // Comments implements [forge.Forge].
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
-	pages := f.api.Issues.ListCommentsIter(ctx, f.owner, f.repo, on.Number, &github.IssueListCommentsOptions{ListOptions: fullPage})
+	options := &github.IssueListCommentsOptions{ListOptions: fullPage}
+	pages := f.api.Issues.ListCommentsIter(ctx, f.owner, f.repo, on.Number, options)
 	return collect(pages, func(c *github.IssueComment) (forge.Comment, bool) {
-		return forge.Comment{ID: fmt.Sprint("c", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), At: c.GetCreatedAt().Time}, true
+		return forge.Comment{
+			ID:     fmt.Sprint("c", c.GetID()),
+			Author: toUser(c.GetUser()),
+			Body:   c.GetBody(),
+			At:     c.GetCreatedAt().Time,
+		}, true
 	})
 }
 

@@ -13,25 +13,36 @@ import (
 	"pawl/internal/run"
 )
 
-func pull(p *github.PullRequest) forge.Pull {
+func toPull(p *github.PullRequest) forge.Pull {
 	return forge.Pull{
 		Issue: forge.Issue{
-			Number: p.GetNumber(), URL: p.GetHTMLURL(), Title: p.GetTitle(), Body: p.GetBody(), Author: user(p.GetUser()),
-			Open: p.GetState() == "open", Created: p.GetCreatedAt().Time, Updated: p.GetUpdatedAt().Time,
+			Number:  p.GetNumber(),
+			URL:     p.GetHTMLURL(),
+			Title:   p.GetTitle(),
+			Body:    p.GetBody(),
+			Author:  toUser(p.GetUser()),
+			Open:    p.GetState() == "open",
+			Created: p.GetCreatedAt().Time,
+			Updated: p.GetUpdatedAt().Time,
 		},
-		Branch: p.GetHead().GetRef(), Target: p.GetBase().GetRef(), Head: run.Commit(p.GetHead().GetSHA()), Merge: run.Commit(p.GetMergeCommitSHA()),
-		Draft: p.GetDraft(), Merged: p.GetMerged() || !p.GetMergedAt().IsZero(),
+		Branch:  p.GetHead().GetRef(),
+		Target:  p.GetBase().GetRef(),
+		Head:    run.Commit(p.GetHead().GetSHA()),
+		Merge:   run.Commit(p.GetMergeCommitSHA()),
+		Draft:   p.GetDraft(),
+		Merged:  p.GetMerged() || !p.GetMergedAt().IsZero(),
 		Blocked: slices.Contains([]string{"blocked", "behind", "unknown"}, p.GetMergeableState()),
 	}
 }
 
 // OpenPulls implements [forge.Forge].
 func (f *Forge) OpenPulls(ctx context.Context) ([]forge.Pull, error) {
-	pages := f.api.PullRequests.ListIter(ctx, f.owner, f.repo, &github.PullRequestListOptions{State: "open", ListOptions: fullPage})
-	return collect(pages, func(p *github.PullRequest) (forge.Pull, bool) { return pull(p), true })
+	options := &github.PullRequestListOptions{State: "open", ListOptions: fullPage}
+	pages := f.api.PullRequests.ListIter(ctx, f.owner, f.repo, options)
+	return collect(pages, func(p *github.PullRequest) (forge.Pull, bool) { return toPull(p), true })
 }
 
-// ClosedPulls implements [forge.Forge]. Only the list of issues can be narrowed to an author.
+// ClosedPulls implements [forge.Forge]. It uses the list of issues, which can be filtered by author.
 func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, error) {
 	return f.list(ctx, &github.IssueListByRepoOptions{State: "closed", Creator: author}, true)
 }
@@ -39,29 +50,39 @@ func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, 
 // Pull implements [forge.Forge].
 func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	p, _, err := f.api.PullRequests.Get(ctx, f.owner, f.repo, number)
-	return pull(p), err
+	return toPull(p), err
 }
 
 // CreatePull implements [forge.Forge].
 func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error) {
-	made, _, err := f.api.PullRequests.Create(ctx, f.owner, f.repo, github.CreatePullRequest{Title: &p.Title, Body: &p.Body, Head: p.Branch, Base: p.Target, Draft: &p.Draft})
-	return pull(made), err
+	created, _, err := f.api.PullRequests.Create(ctx, f.owner, f.repo, github.CreatePullRequest{
+		Title: &p.Title,
+		Body:  &p.Body,
+		Head:  p.Branch,
+		Base:  p.Target,
+		Draft: &p.Draft,
+	})
+	return toPull(created), err
 }
 
 // EditPull implements [forge.Forge].
 func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
-	edited, _, err := f.api.PullRequests.Edit(ctx, f.owner, f.repo, p.Number, &github.PullRequest{Title: &p.Title, Body: &p.Body, State: state(p.Open)})
-	if err == nil && edited.GetDraft() && !p.Draft {
-		_, err = graphQL[struct{}](ctx, f, fmt.Sprintf("mutation {markPullRequestReadyForReview(input: {pullRequestId: %q}) {clientMutationId}}", edited.GetNodeID()))
+	request := &github.PullRequest{Title: &p.Title, Body: &p.Body, State: state(p.Open)}
+	edited, _, err := f.api.PullRequests.Edit(ctx, f.owner, f.repo, p.Number, request)
+	if err != nil || p.Draft || !edited.GetDraft() {
+		return err
 	}
+	const endDraft = "mutation {markPullRequestReadyForReview(input: {pullRequestId: %q}) {clientMutationId}}"
+	_, err = graphQL[struct{}](ctx, f, fmt.Sprintf(endDraft, edited.GetNodeID()))
 	return err
 }
 
-// Merge implements [forge.Forge]. A repository may allow only some of the methods.
+// Merge implements [forge.Forge]. It tries each merge method, because a repository may allow only some.
 func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
 	for _, method := range []string{"merge", "squash", "rebase"} {
-		_, _, err = f.api.PullRequests.Merge(ctx, f.owner, f.repo, p.Number, "", &github.PullRequestOptions{SHA: string(p.Head), MergeMethod: method})
-		if !forge.Refused(err, http.StatusMethodNotAllowed) {
+		options := &github.PullRequestOptions{SHA: string(p.Head), MergeMethod: method}
+		_, _, err = f.api.PullRequests.Merge(ctx, f.owner, f.repo, p.Number, "", options)
+		if !forge.HasStatus(err, http.StatusMethodNotAllowed) {
 			break
 		}
 	}
@@ -70,53 +91,91 @@ func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
 
 // Reviews implements [forge.Forge].
 func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error) {
-	var standing []int64
-	reviews, err := collect(f.api.PullRequests.ListReviewsIter(ctx, f.owner, f.repo, number, new(fullPage)), func(r *github.PullRequestReview) (forge.Comment, bool) {
-		stands := r.GetState() != "PENDING" && r.GetState() != "DISMISSED"
-		if stands {
-			standing = append(standing, r.GetID())
+	var activeIDs []int64
+	reviewPages := f.api.PullRequests.ListReviewsIter(ctx, f.owner, f.repo, number, new(fullPage))
+	reviews, err := collect(reviewPages, func(r *github.PullRequestReview) (forge.Comment, bool) {
+		if r.GetState() == "PENDING" || r.GetState() == "DISMISSED" {
+			return forge.Comment{}, false
 		}
-		return forge.Comment{ID: fmt.Sprint("r", r.GetID()), Author: user(r.GetUser()), Body: r.GetBody(), At: r.GetSubmittedAt().Time, Approves: r.GetState() == "APPROVED", Objects: r.GetState() == "CHANGES_REQUESTED"}, stands
+		activeIDs = append(activeIDs, r.GetID())
+		return forge.Comment{
+			ID:       fmt.Sprint("r", r.GetID()),
+			Author:   toUser(r.GetUser()),
+			Body:     r.GetBody(),
+			At:       r.GetSubmittedAt().Time,
+			Approves: r.GetState() == "APPROVED",
+			Objects:  r.GetState() == "CHANGES_REQUESTED",
+		}, true
 	})
 	if len(reviews) == 0 {
 		return nil, err
 	}
-	pages := f.api.PullRequests.ListCommentsIter(ctx, f.owner, f.repo, number, &github.PullRequestListCommentsOptions{ListOptions: fullPage})
-	onCode, err := collect(pages, func(c *github.PullRequestComment) (forge.Comment, bool) {
-		return forge.Comment{ID: fmt.Sprint("l", c.GetID()), Author: user(c.GetUser()), Body: c.GetBody(), At: c.GetCreatedAt().Time, Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine())},
-			slices.Contains(standing, c.GetPullRequestReviewID())
+	options := &github.PullRequestListCommentsOptions{ListOptions: fullPage}
+	commentPages := f.api.PullRequests.ListCommentsIter(ctx, f.owner, f.repo, number, options)
+	onCode, err := collect(commentPages, func(c *github.PullRequestComment) (forge.Comment, bool) {
+		return forge.Comment{
+			ID:     fmt.Sprint("l", c.GetID()),
+			Author: toUser(c.GetUser()),
+			Body:   c.GetBody(),
+			At:     c.GetCreatedAt().Time,
+			Path:   c.GetPath(),
+			Line:   cmp.Or(c.GetLine(), c.GetOriginalLine()),
+		}, slices.Contains(activeIDs, c.GetPullRequestReviewID())
 	})
 	return append(onCode, reviews...), err
 }
 
-var states = map[string]forge.State{
-	"success": forge.Green, "failure": forge.Red, "error": forge.Red, "timed_out": forge.Red, "startup_failure": forge.Red,
-	"neutral": forge.Unknown, "skipped": forge.Unknown,
-}
-
+// checkState converts the conclusion of a check run, or the state of a commit status.
 func checkState(word string) forge.State {
-	if state, ok := states[word]; ok {
-		return state
+	switch word {
+	case "success":
+		return forge.Green
+	case "failure", "error", "timed_out", "startup_failure":
+		return forge.Red
+	case "neutral", "skipped":
+		return forge.Unknown
+	default:
+		return forge.Pending
 	}
-	return forge.Pending
 }
 
-// Checks implements [forge.Forge]. GitHub has two kinds. A token that may not read one of them makes the commit pending, and so never green.
+// Checks implements [forge.Forge]. GitHub has two kinds of check: check runs and commit statuses. If the token may
+// not read one kind, a pending check stands in for it, so that the commit is never green.
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
-	runs, runsErr := collect(f.api.Checks.ListCheckRunsForRefIter(ctx, f.owner, f.repo, string(p.Head), &github.ListCheckRunsOptions{ListOptions: fullPage}),
-		func(c *github.CheckRun) (forge.Check, bool) {
-			return forge.Check{Name: c.GetName(), Detail: c.GetOutput().GetTitle() + "\n" + c.GetOutput().GetSummary(), URL: c.GetHTMLURL(), State: checkState(c.GetConclusion())}, true
-		})
-	statuses, err := collect(f.api.Repositories.ListCombinedStatusIter(ctx, f.owner, f.repo, string(p.Head), new(fullPage)), func(s *github.RepoStatus) (forge.Check, bool) {
-		return forge.Check{Name: s.GetContext(), Detail: s.GetDescription(), URL: s.GetTargetURL(), State: checkState(s.GetState())}, true
-	})
+	runs, runsErr := f.checkRuns(ctx, p.Head)
+	statuses, statusesErr := f.commitStatuses(ctx, p.Head)
 	checks := slices.Concat(runs, statuses)
-	for _, err := range []error{runsErr, err} {
-		if forge.Refused(err, http.StatusForbidden) {
+	for _, err := range []error{runsErr, statusesErr} {
+		if forge.HasStatus(err, http.StatusForbidden) {
 			checks = append(checks, forge.Check{Name: "checks that the token may not read", State: forge.Pending})
 		} else if err != nil {
 			return nil, err
 		}
 	}
 	return checks, nil
+}
+
+func (f *Forge) checkRuns(ctx context.Context, commit run.Commit) (forge.Checks, error) {
+	options := &github.ListCheckRunsOptions{ListOptions: fullPage}
+	pages := f.api.Checks.ListCheckRunsForRefIter(ctx, f.owner, f.repo, string(commit), options)
+	return collect(pages, func(c *github.CheckRun) (forge.Check, bool) {
+		return forge.Check{
+			Name:   c.GetName(),
+			Detail: c.GetOutput().GetTitle() + "\n" + c.GetOutput().GetSummary(),
+			URL:    c.GetHTMLURL(),
+			State:  checkState(c.GetConclusion()),
+		}, true
+	})
+}
+
+func (f *Forge) commitStatuses(ctx context.Context, commit run.Commit) (forge.Checks, error) {
+	pages := f.api.Repositories.ListCombinedStatusIter(ctx, f.owner, f.repo, string(commit), new(fullPage))
+	return collect(pages, func(s *github.RepoStatus) (forge.Check, bool) {
+		return forge.Check{
+			Name:   s.GetContext(),
+			Detail: s.GetDescription(),
+			URL:    s.GetTargetURL(),
+			State:  checkState(s.GetState()),
+		}, true
+	})
 }

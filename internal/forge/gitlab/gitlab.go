@@ -24,14 +24,22 @@ type Forge struct {
 	project string
 }
 
-// New returns the adapter for a repository. Left to itself, the library would send a write again.
+// New returns the adapter for a repository.
 func New(e forge.Endpoint) (*Forge, error) {
-	api, err := gitlab.NewClient(e.Token, gitlab.WithBaseURL(e.URL), gitlab.WithHTTPClient(e.Client), gitlab.WithoutRetries(), gitlab.WithUserAgent("pawl"))
-	return &Forge{api, e.Project}, err
+	api, err := gitlab.NewClient(e.Token,
+		gitlab.WithBaseURL(e.URL),
+		gitlab.WithHTTPClient(e.Client),
+		gitlab.WithoutRetries(), // The library's own retries would send a write twice.
+		gitlab.WithUserAgent("pawl"),
+	)
+	return &Forge{api: api, project: e.Project}, err
 }
 
-// collect converts the items of every page, and keeps those that convert accepts.
-func collect[From, To any](page func(gitlab.PaginationOptionFunc) ([]From, *gitlab.Response, error), convert func(From) (To, bool)) (all []To, err error) {
+// A pager fetches one page of a list.
+type pager[T any] = func(gitlab.PaginationOptionFunc) ([]T, *gitlab.Response, error)
+
+// collect fetches every page, converts its items, and keeps those for which convert reports true.
+func collect[From, To any](page pager[From], convert func(From) (To, bool)) (all []To, err error) {
 	for item, err := range gitlab.Scan2(page) {
 		if err != nil {
 			return nil, err
@@ -43,13 +51,13 @@ func collect[From, To any](page func(gitlab.PaginationOptionFunc) ([]From, *gitl
 	return all, nil
 }
 
-// value returns what a pointer points at, or the zero value.
-func value[T any](p *T) T { return *cmp.Or(p, new(T)) }
+// deref returns *p, or the zero value if p is nil.
+func deref[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
 // Me implements [forge.Forge].
 func (f *Forge) Me(ctx context.Context) (string, error) {
 	me, _, err := f.api.Users.CurrentUser(gitlab.WithContext(ctx))
-	return value(me).Username, err
+	return deref(me).Username, err
 }
 
 // CanWrite implements [forge.Forge].
@@ -58,14 +66,20 @@ func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	if forge.Missing(err) {
 		return false, nil
 	}
-	return value(member).AccessLevel >= gitlab.DeveloperPermissions, err
+	return deref(member).AccessLevel >= gitlab.DeveloperPermissions, err
 }
 
-func issue(p *gitlab.Issue) forge.Issue {
-	i := value(p)
+func toIssue(p *gitlab.Issue) forge.Issue {
+	i := deref(p)
 	return forge.Issue{
-		Number: int(i.IID), URL: i.WebURL, Title: i.Title, Body: i.Description, Author: forge.User{Login: value(i.Author).Username, ID: value(i.Author).ID},
-		Open: i.State == "opened", Created: value(i.CreatedAt), Updated: value(i.UpdatedAt),
+		Number:  int(i.IID),
+		URL:     i.WebURL,
+		Title:   i.Title,
+		Body:    i.Description,
+		Author:  forge.User{Login: deref(i.Author).Username, ID: deref(i.Author).ID},
+		Open:    i.State == "opened",
+		Created: deref(i.CreatedAt),
+		Updated: deref(i.UpdatedAt),
 	}
 }
 
@@ -80,82 +94,113 @@ func stateEvent(open bool) *string {
 func (f *Forge) Issues(ctx context.Context, filter forge.Filter) ([]forge.Issue, error) {
 	options := &gitlab.ListProjectIssuesOptions{ListOptions: fullPage, AuthorUsername: &filter.Author}
 	if filter.Label != "" {
-		options.AuthorUsername, options.State, options.Labels = nil, new("opened"), &gitlab.LabelOptions{filter.Label}
+		options = &gitlab.ListProjectIssuesOptions{
+			ListOptions: fullPage,
+			State:       new("opened"),
+			Labels:      &gitlab.LabelOptions{filter.Label},
+		}
 	}
 	return collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.Issue, *gitlab.Response, error) {
 		return f.api.Issues.ListProjectIssues(f.project, options, page, gitlab.WithContext(ctx))
-	}, func(i *gitlab.Issue) (forge.Issue, bool) { return issue(i), true })
+	}, func(i *gitlab.Issue) (forge.Issue, bool) { return toIssue(i), true })
 }
 
 // Issue implements [forge.Forge].
 func (f *Forge) Issue(ctx context.Context, number int) (forge.Issue, error) {
 	i, _, err := f.api.Issues.GetIssue(f.project, int64(number), gitlab.WithContext(ctx))
-	return issue(i), err
+	return toIssue(i), err
 }
 
 // CreateIssue implements [forge.Forge].
 func (f *Forge) CreateIssue(ctx context.Context, i forge.Issue) (forge.Issue, error) {
-	made, _, err := f.api.Issues.CreateIssue(f.project, &gitlab.CreateIssueOptions{Title: &i.Title, Description: &i.Body}, gitlab.WithContext(ctx))
-	return issue(made), err
+	options := &gitlab.CreateIssueOptions{Title: &i.Title, Description: &i.Body}
+	created, _, err := f.api.Issues.CreateIssue(f.project, options, gitlab.WithContext(ctx))
+	return toIssue(created), err
 }
 
 // EditIssue implements [forge.Forge].
 func (f *Forge) EditIssue(ctx context.Context, i forge.Issue) error {
-	_, _, err := f.api.Issues.UpdateIssue(f.project, int64(i.Number), &gitlab.UpdateIssueOptions{Title: &i.Title, Description: &i.Body, StateEvent: stateEvent(i.Open)}, gitlab.WithContext(ctx))
+	options := &gitlab.UpdateIssueOptions{Title: &i.Title, Description: &i.Body, StateEvent: stateEvent(i.Open)}
+	_, _, err := f.api.Issues.UpdateIssue(f.project, int64(i.Number), options, gitlab.WithContext(ctx))
 	return err
 }
 
-// History implements [forge.Forge]. Here a reporter, who cannot write, may edit any issue.
-func (f *Forge) History(ctx context.Context, i forge.Issue, label string, _ bool) (h forge.History, err error) {
-	labelled, err := collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.LabelEvent, *gitlab.Response, error) {
-		return f.api.ResourceLabelEvents.ListIssueLabelEvents(f.project, int64(i.Number), &gitlab.ListLabelEventsOptions{ListOptions: fullPage}, page, gitlab.WithContext(ctx))
-	}, func(e *gitlab.LabelEvent) (forge.Act, bool) {
+// History implements [forge.Forge]. It always lists the edits, because on GitLab a user with the Reporter role can
+// edit any issue without being able to push.
+func (f *Forge) History(ctx context.Context, i forge.Issue, label string, _ bool) (forge.History, error) {
+	var h forge.History
+	labellings, err := collect(f.labelEvents(ctx, i.Number), func(e *gitlab.LabelEvent) (forge.Act, bool) {
 		return act(e.User.Username, e.User.ID, e.CreatedAt), e.Action == "add" && strings.EqualFold(e.Label.Name, label)
 	})
 	if err != nil {
 		return h, err
 	}
-	for _, act := range labelled {
-		if !act.At.Before(h.Labelled.At) {
-			h.Labelled = act
+	for _, labelling := range labellings {
+		if !labelling.At.Before(h.Labelled.At) {
+			h.Labelled = labelling
 		}
 	}
 	h.Edits, err = collect(f.notes(ctx, forge.Thread{Number: i.Number}), func(n *gitlab.Note) (forge.Act, bool) {
-		edit := strings.Contains(n.Body, "changed the description") || strings.Contains(n.Body, "changed title") || strings.Contains(n.Body, "changed the title")
-		return act(n.Author.Username, n.Author.ID, n.CreatedAt), n.System && edit
+		return act(n.Author.Username, n.Author.ID, n.CreatedAt), recordsEdit(n)
 	})
 	return h, err
 }
 
-func act(login string, id int64, at *time.Time) forge.Act {
-	return forge.Act{By: forge.User{Login: login, ID: id}, At: value(at)}
+// recordsEdit reports whether GitLab wrote the note to record an edit of the title or the description.
+func recordsEdit(n *gitlab.Note) bool {
+	return n.System && (strings.Contains(n.Body, "changed the description") ||
+		strings.Contains(n.Body, "changed title") ||
+		strings.Contains(n.Body, "changed the title"))
 }
 
-func (f *Forge) notes(ctx context.Context, on forge.Thread) func(gitlab.PaginationOptionFunc) ([]*gitlab.Note, *gitlab.Response, error) {
+func act(login string, id int64, at *time.Time) forge.Act {
+	return forge.Act{By: forge.User{Login: login, ID: id}, At: deref(at)}
+}
+
+func (f *Forge) labelEvents(ctx context.Context, number int) pager[*gitlab.LabelEvent] {
+	options := &gitlab.ListLabelEventsOptions{ListOptions: fullPage}
+	events := f.api.ResourceLabelEvents
+	return func(page gitlab.PaginationOptionFunc) ([]*gitlab.LabelEvent, *gitlab.Response, error) {
+		return events.ListIssueLabelEvents(f.project, int64(number), options, page, gitlab.WithContext(ctx))
+	}
+}
+
+func (f *Forge) notes(ctx context.Context, on forge.Thread) pager[*gitlab.Note] {
 	return func(page gitlab.PaginationOptionFunc) ([]*gitlab.Note, *gitlab.Response, error) {
 		if on.Pull {
 			options := &gitlab.ListMergeRequestNotesOptions{ListOptions: fullPage, Sort: new("asc")}
 			return f.api.Notes.ListMergeRequestNotes(f.project, int64(on.Number), options, page, gitlab.WithContext(ctx))
 		}
-		return f.api.Notes.ListIssueNotes(f.project, int64(on.Number), &gitlab.ListIssueNotesOptions{ListOptions: fullPage, Sort: new("asc")}, page, gitlab.WithContext(ctx))
+		options := &gitlab.ListIssueNotesOptions{ListOptions: fullPage, Sort: new("asc")}
+		return f.api.Notes.ListIssueNotes(f.project, int64(on.Number), options, page, gitlab.WithContext(ctx))
 	}
 }
 
-// Comments implements [forge.Forge]. They include those on code. An internal note is left out, as the agent might repeat it in public.
+// Comments implements [forge.Forge]. The result includes comments on code. Internal notes are left out, because the
+// agent might repeat them in public.
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
 	return collect(f.notes(ctx, on), func(n *gitlab.Note) (forge.Comment, bool) {
-		at := value(n.Position)
-		c := forge.Comment{ID: fmt.Sprint("c", n.ID), Author: forge.User{Login: n.Author.Username, ID: n.Author.ID}, Body: n.Body, At: value(n.CreatedAt), Path: at.NewPath, Line: int(at.NewLine), Resolved: n.Resolved}
-		return c, !n.System && !n.Internal
+		position := deref(n.Position)
+		return forge.Comment{
+			ID:       fmt.Sprint("c", n.ID),
+			Author:   forge.User{Login: n.Author.Username, ID: n.Author.ID},
+			Body:     n.Body,
+			At:       deref(n.CreatedAt),
+			Path:     position.NewPath,
+			Line:     int(position.NewLine),
+			Resolved: n.Resolved,
+		}, !n.System && !n.Internal
 	})
 }
 
 // Comment implements [forge.Forge].
-func (f *Forge) Comment(ctx context.Context, on forge.Thread, body string) (err error) {
+func (f *Forge) Comment(ctx context.Context, on forge.Thread, body string) error {
 	if on.Pull {
-		_, _, err = f.api.Notes.CreateMergeRequestNote(f.project, int64(on.Number), &gitlab.CreateMergeRequestNoteOptions{Body: &body}, gitlab.WithContext(ctx))
-	} else {
-		_, _, err = f.api.Notes.CreateIssueNote(f.project, int64(on.Number), &gitlab.CreateIssueNoteOptions{Body: &body}, gitlab.WithContext(ctx))
+		options := &gitlab.CreateMergeRequestNoteOptions{Body: &body}
+		_, _, err := f.api.Notes.CreateMergeRequestNote(f.project, int64(on.Number), options, gitlab.WithContext(ctx))
+		return err
 	}
+	options := &gitlab.CreateIssueNoteOptions{Body: &body}
+	_, _, err := f.api.Notes.CreateIssueNote(f.project, int64(on.Number), options, gitlab.WithContext(ctx))
 	return err
 }

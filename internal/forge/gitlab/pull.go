@@ -14,16 +14,26 @@ import (
 
 const draftPrefix = "Draft: "
 
-func pull(m gitlab.BasicMergeRequest) forge.Pull {
+func toPull(m gitlab.BasicMergeRequest) forge.Pull {
 	return forge.Pull{
 		Issue: forge.Issue{
-			Number: int(m.IID), URL: m.WebURL, Title: strings.TrimPrefix(m.Title, draftPrefix), Body: m.Description,
-			Author: forge.User{Login: value(m.Author).Username, ID: value(m.Author).ID},
-			// It is locked for the moment that it is being merged.
-			Open: m.State == "opened" || m.State == "locked", Created: value(m.CreatedAt), Updated: value(m.UpdatedAt),
+			Number: int(m.IID),
+			URL:    m.WebURL,
+			Title:  strings.TrimPrefix(m.Title, draftPrefix),
+			Body:   m.Description,
+			Author: forge.User{Login: deref(m.Author).Username, ID: deref(m.Author).ID},
+			// A merge request is locked while it is being merged.
+			Open:    m.State == "opened" || m.State == "locked",
+			Created: deref(m.CreatedAt),
+			Updated: deref(m.UpdatedAt),
 		},
-		Branch: m.SourceBranch, Target: m.TargetBranch, Head: run.Commit(m.SHA), Merge: run.Commit(cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)),
-		Draft: m.Draft, Merged: m.State == "merged", Blocked: m.DetailedMergeStatus == "requested_changes",
+		Branch:  m.SourceBranch,
+		Target:  m.TargetBranch,
+		Head:    run.Commit(m.SHA),
+		Merge:   run.Commit(cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)),
+		Draft:   m.Draft,
+		Merged:  m.State == "merged",
+		Blocked: m.DetailedMergeStatus == "requested_changes",
 	}
 }
 
@@ -34,7 +44,9 @@ func title(p forge.Pull) *string {
 	return &p.Title
 }
 
-func (f *Forge) requests(ctx context.Context, options *gitlab.ListProjectMergeRequestsOptions) func(gitlab.PaginationOptionFunc) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
+func (f *Forge) mergeRequests(
+	ctx context.Context, options *gitlab.ListProjectMergeRequestsOptions,
+) pager[*gitlab.BasicMergeRequest] {
 	options.ListOptions = fullPage
 	return func(page gitlab.PaginationOptionFunc) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
 		return f.api.MergeRequests.ListProjectMergeRequests(f.project, options, page, gitlab.WithContext(ctx))
@@ -43,27 +55,35 @@ func (f *Forge) requests(ctx context.Context, options *gitlab.ListProjectMergeRe
 
 // OpenPulls implements [forge.Forge].
 func (f *Forge) OpenPulls(ctx context.Context) ([]forge.Pull, error) {
-	return collect(f.requests(ctx, &gitlab.ListProjectMergeRequestsOptions{State: new("opened")}),
-		func(m *gitlab.BasicMergeRequest) (forge.Pull, bool) { return pull(*m), true })
+	pages := f.mergeRequests(ctx, &gitlab.ListProjectMergeRequestsOptions{State: new("opened")})
+	return collect(pages, func(m *gitlab.BasicMergeRequest) (forge.Pull, bool) { return toPull(*m), true })
 }
 
 // ClosedPulls implements [forge.Forge].
 func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, error) {
-	return collect(f.requests(ctx, &gitlab.ListProjectMergeRequestsOptions{State: new("all"), AuthorUsername: &author}),
-		func(m *gitlab.BasicMergeRequest) (forge.Issue, bool) { return pull(*m).Issue, !pull(*m).Open })
+	pages := f.mergeRequests(ctx, &gitlab.ListProjectMergeRequestsOptions{State: new("all"), AuthorUsername: &author})
+	return collect(pages, func(m *gitlab.BasicMergeRequest) (forge.Issue, bool) {
+		p := toPull(*m)
+		return p.Issue, !p.Open
+	})
 }
 
 // Pull implements [forge.Forge].
 func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(number), nil, gitlab.WithContext(ctx))
-	return pull(value(m).BasicMergeRequest), err
+	return toPull(deref(m).BasicMergeRequest), err
 }
 
 // CreatePull implements [forge.Forge].
 func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error) {
-	options := &gitlab.CreateMergeRequestOptions{Title: title(p), Description: &p.Body, SourceBranch: &p.Branch, TargetBranch: &p.Target}
+	options := &gitlab.CreateMergeRequestOptions{
+		Title:        title(p),
+		Description:  &p.Body,
+		SourceBranch: &p.Branch,
+		TargetBranch: &p.Target,
+	}
 	m, _, err := f.api.MergeRequests.CreateMergeRequest(f.project, options, gitlab.WithContext(ctx))
-	return pull(value(m).BasicMergeRequest), err
+	return toPull(deref(m).BasicMergeRequest), err
 }
 
 // EditPull implements [forge.Forge].
@@ -76,39 +96,63 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
-// Reviews implements [forge.Forge]. Here all that reviewers say is among the comments.
+// Reviews implements [forge.Forge]. On GitLab, Comments already returns everything that reviewers write.
 func (*Forge) Reviews(context.Context, int) ([]forge.Comment, error) { return nil, nil }
 
-// Checks implements [forge.Forge]. The head pipeline may still be that of an earlier commit. One that is manual or skipped is no success.
+// Checks implements [forge.Forge]. The only check is the pipeline.
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
 	if p.Number == 0 {
-		pipelines, _, err := f.api.Pipelines.ListProjectPipelines(f.project, &gitlab.ListProjectPipelinesOptions{SHA: new(string(p.Head))}, gitlab.WithContext(ctx))
-		if len(pipelines) == 0 {
-			return nil, err
-		}
-		return pipelineCheck(pipelines[0].Status, pipelines[0].WebURL), err
+		return f.commitChecks(ctx, p.Head)
 	}
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))
-	pipeline := value(value(m).HeadPipeline)
-	if err != nil || pipeline.SHA != string(p.Head) && !strings.HasSuffix(pipeline.Ref, "/merge") {
+	if err != nil {
 		return nil, err
 	}
-	// A pipeline of merged results runs on a merge of the head.
-	if pipeline.SHA != string(p.Head) {
-		merge, _, err := f.api.Commits.GetCommit(f.project, pipeline.SHA, nil, gitlab.WithContext(ctx))
-		if !slices.Contains(value(merge).ParentIDs, string(p.Head)) {
-			return nil, err
-		}
+	pipeline := deref(deref(m).HeadPipeline)
+	if current, err := f.testsCommit(ctx, pipeline, p.Head); !current {
+		return nil, err
 	}
 	return pipelineCheck(pipeline.Status, pipeline.WebURL), nil
 }
 
+func (f *Forge) commitChecks(ctx context.Context, commit run.Commit) (forge.Checks, error) {
+	options := &gitlab.ListProjectPipelinesOptions{SHA: new(string(commit))}
+	pipelines, _, err := f.api.Pipelines.ListProjectPipelines(f.project, options, gitlab.WithContext(ctx))
+	if err != nil || len(pipelines) == 0 {
+		return nil, err
+	}
+	return pipelineCheck(pipelines[0].Status, pipelines[0].WebURL), nil
+}
+
+// testsCommit reports whether a pipeline runs on head. A merge request's head pipeline may still belong to an
+// earlier commit.
+func (f *Forge) testsCommit(ctx context.Context, pipeline gitlab.Pipeline, head run.Commit) (bool, error) {
+	if pipeline.SHA == string(head) {
+		return true, nil
+	}
+	if !strings.HasSuffix(pipeline.Ref, "/merge") {
+		return false, nil
+	}
+	// A "merged results" pipeline runs on a merge commit that has the head as a parent.
+	merge, _, err := f.api.Commits.GetCommit(f.project, pipeline.SHA, nil, gitlab.WithContext(ctx))
+	return slices.Contains(deref(merge).ParentIDs, string(head)), err
+}
+
+// pipelineCheck converts a pipeline. A manual or skipped pipeline counts as pending, because it has not succeeded.
 func pipelineCheck(status, url string) forge.Checks {
-	return forge.Checks{{Name: "pipeline", URL: url, State: cmp.Or(map[string]forge.State{"success": forge.Green, "failed": forge.Red}[status], forge.Pending)}}
+	state := forge.Pending
+	switch status {
+	case "success":
+		state = forge.Green
+	case "failed":
+		state = forge.Red
+	}
+	return forge.Checks{{Name: "pipeline", URL: url, State: state}}
 }
 
 // Merge implements [forge.Forge].
 func (f *Forge) Merge(ctx context.Context, p forge.Pull) error {
-	_, _, err := f.api.MergeRequests.AcceptMergeRequest(f.project, int64(p.Number), &gitlab.AcceptMergeRequestOptions{SHA: new(string(p.Head))}, gitlab.WithContext(ctx))
+	options := &gitlab.AcceptMergeRequestOptions{SHA: new(string(p.Head))}
+	_, _, err := f.api.MergeRequests.AcceptMergeRequest(f.project, int64(p.Number), options, gitlab.WithContext(ctx))
 	return err
 }

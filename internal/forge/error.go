@@ -1,0 +1,89 @@
+package forge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/text"
+)
+
+// StatusError is an error response from a forge.
+type StatusError struct {
+	Status  int
+	Message string
+	// Until is when the rate limit ends, if a rate limit caused the error.
+	Until time.Time
+}
+
+func newStatusError(response *http.Response) *StatusError {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // The status is enough if the body cannot be read.
+	parts := gjson.GetManyBytes(body, "message", "error", "errors.0.message")
+	return &StatusError{
+		Status:  response.StatusCode,
+		Message: text.Line(parts[0].String()+" "+parts[1].String()+" "+parts[2].String(), 300),
+		Until:   rateLimitEnd(response.StatusCode, response.Header, time.Now()),
+	}
+}
+
+// rateLimitEnd returns when a rate limit ends, or the zero time if the response is not about a rate limit.
+func rateLimitEnd(status int, header http.Header, now time.Time) time.Time {
+	tooMany := status == http.StatusTooManyRequests
+	wait, err := strconv.Atoi(header.Get("Retry-After"))
+	if err == nil && (tooMany || status == http.StatusForbidden) {
+		return now.Add(time.Duration(wait) * time.Second)
+	}
+	reset, err := strconv.ParseInt(cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset")), 10, 64)
+	if err == nil && (tooMany || header.Get("X-RateLimit-Remaining") == "0") {
+		return time.Unix(reset, 0)
+	}
+	if tooMany {
+		return now.Add(time.Minute)
+	}
+	return time.Time{}
+}
+
+func (e *StatusError) Error() string {
+	message := fmt.Sprintf("%d %s", e.Status, cmp.Or(e.Message, http.StatusText(e.Status)))
+	switch {
+	case !e.Until.IsZero():
+		return message + ": the rate limit ends at " + e.Until.UTC().Format(time.RFC3339)
+	case e.Status == http.StatusUnauthorized, e.Status == http.StatusForbidden, e.Status == http.StatusNotFound:
+		return message + ": check that the token is valid, may read users, " +
+			"and may write this repository's code, issues and pull requests"
+	default:
+		return message
+	}
+}
+
+// HasStatus reports whether err is an error response with the given status. It reports false for a rate limit,
+// whatever its status.
+func HasStatus(err error, status int) bool {
+	response, ok := errors.AsType[*StatusError](err)
+	return ok && response.Status == status && response.Until.IsZero()
+}
+
+// Missing reports whether err means that the requested resource does not exist.
+func Missing(err error) bool {
+	return HasStatus(err, http.StatusNotFound) || HasStatus(err, http.StatusGone)
+}
+
+// Explain shortens an error for the user by reducing its URL to the host and the path.
+func Explain(err error) error {
+	failed, ok := errors.AsType[*url.Error](err)
+	if !ok {
+		return err
+	}
+	u, parseErr := url.Parse(failed.URL)
+	if parseErr != nil {
+		return err
+	}
+	return fmt.Errorf("%s %s%s: %w", failed.Op, u.Host, u.Path, failed.Err)
+}

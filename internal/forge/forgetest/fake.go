@@ -1,0 +1,255 @@
+package forgetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cgi"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pawl/internal/forge"
+	"pawl/internal/testenv"
+)
+
+const fakeToken = "forge-token-0123456789"
+
+// fake is the state that the fakes of GitHub and GitLab share. It serves a real git repository, and keeps everything
+// else in memory. It implements [Users].
+type fake struct {
+	*http.ServeMux
+	tb   testing.TB
+	kind string
+	// dir contains the bare repository.
+	dir string
+
+	mu    sync.Mutex
+	items []*item
+	// statuses maps commits to CI results.
+	statuses   map[string]string
+	lastNoteID int
+	// style is the only merge style that is allowed, if it is set.
+	style MergeStyle
+}
+
+// item is an issue, or a pull request if it has a branch. Both are numbered in one sequence.
+type item struct {
+	number                      int
+	title, body, author         string
+	closed, labelled, draft     bool
+	created, updated            time.Time
+	notes                       []note
+	branch, target, head, merge string
+}
+
+// note is an entry in an item's timeline.
+type note struct {
+	id int
+	// kind is "comment", "review", "edited" or "labeled".
+	kind               string
+	author, body, path string
+	at                 time.Time
+}
+
+func userID(user string) int { return slices.Index([]string{Dev, Bot, Ext}, user) + 1 }
+
+func newFake(tb testing.TB, kind string, routes func(*fake)) *Site {
+	tb.Helper()
+	s := &fake{ServeMux: http.NewServeMux(), tb: tb, kind: kind, dir: testenv.Dir(tb, nil), statuses: map[string]string{}}
+	testenv.Sh(tb, s.dir, "git init -q --bare -b main dev/shop.git")
+	program, err := exec.LookPath("git")
+	testenv.Must(tb, err)
+	backend := &cgi.Handler{
+		Path: program,
+		Args: []string{"http-backend"},
+		Env:  append(testenv.Env(), "GIT_PROJECT_ROOT="+s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=bot"),
+	}
+	// The repository is private, so that even a fetch needs the token.
+	s.HandleFunc("/dev/shop.git/", func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != fakeToken {
+			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		backend.ServeHTTP(w, r)
+	})
+	routes(s)
+	site := newSite(tb, kind, "dev/shop", fakeToken, s)
+	site.Users = s
+	return site
+}
+
+// call is one request to the API.
+type call struct {
+	*http.Request
+	w    http.ResponseWriter
+	body gjson.Result
+	// item is the issue or pull request whose number is in the path.
+	item *item
+}
+
+// route serves a handler's result as JSON. If the result is an int, it is sent as an error status instead.
+func (s *fake) route(pattern string, handler func(call) any) {
+	s.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		body, _ := io.ReadAll(r.Body) // The proxy has buffered the body.
+		c := call{Request: r, w: w, body: gjson.ParseBytes(body)}
+		number, err := strconv.Atoi(r.PathValue("issue_number") + r.PathValue("pull_number"))
+		var result any = http.StatusNotFound
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+fakeToken && r.Header.Get("Private-Token") != fakeToken:
+			result = http.StatusUnauthorized
+		case len([]rune(c.body.Get("body").Str)) > 65536:
+			result = http.StatusUnprocessableEntity
+		case err != nil:
+			result = handler(c)
+		case number >= 1 && number <= len(s.items):
+			c.item = s.items[number-1]
+			result = handler(c)
+		}
+		if status, ok := result.(int); ok {
+			w.WriteHeader(status)
+			result = object{"message": http.StatusText(status)}
+		}
+		_ = json.NewEncoder(w).Encode(result) // The proxy buffers the response.
+	})
+}
+
+// page renders the requested page of a list, and sets the headers with which both forges link to the next page.
+func page[T any](c call, all []T, keep func(T) bool, render func(T) object) []object {
+	all = slices.DeleteFunc(slices.Clone(all), func(t T) bool { return !keep(t) })
+	query := c.URL.Query()
+	number, _ := strconv.Atoi(query.Get("page")) // The first request has no page number.
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	number = max(number, 1)
+	size = min(max(size, 20), 100)
+	rendered := []object{}
+	for _, t := range all[min(len(all), (number-1)*size):min(len(all), number*size)] {
+		rendered = append(rendered, render(t))
+	}
+	if number*size < len(all) {
+		query.Set("page", strconv.Itoa(number+1))
+		c.w.Header().Set("X-Next-Page", query.Get("page"))
+		c.w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, c.Host, c.URL.EscapedPath(), query.Encode()))
+	}
+	return rendered
+}
+
+func ofKind(kinds ...string) func(note) bool {
+	return func(n note) bool { return slices.Contains(kinds, n.kind) }
+}
+
+// list returns the items that match keep and the call's filters, newest first. authorParam is the name of the query
+// parameter that filters by author.
+func (s *fake) list(c call, authorParam string, keep func(*item) bool, render func(*item) object) []object {
+	newest := slices.Clone(s.items)
+	slices.Reverse(newest)
+	query := c.URL.Query()
+	return page(c, newest, func(i *item) bool {
+		stateMatches := query.Get("state") == "all" || i.closed == (query.Get("state") == "closed")
+		labelMatches := !query.Has("labels") || i.labelled && query.Get("labels") == Label
+		authorMatches := !query.Has(authorParam) || query.Get(authorParam) == i.author
+		return keep(i) && stateMatches && labelMatches && authorMatches
+	}, render)
+}
+
+func (s *fake) git(script string) string {
+	return strings.TrimSpace(testenv.Sh(s.tb, s.dir+"/dev/shop.git", script))
+}
+
+// tip returns the head of a pull request, which follows its branch while the pull request is open.
+func (s *fake) tip(i *item) string {
+	if !i.closed {
+		i.head = s.git("git rev-parse -q --verify 'refs/heads/" + i.branch + "' || true")
+	}
+	return i.head
+}
+
+func (s *fake) add(i *item) *item {
+	s.items = append(s.items, i)
+	i.number = len(s.items)
+	i.created = time.Now().Truncate(time.Second)
+	i.updated = i.created
+	return i
+}
+
+// addPull adds a pull request. It returns nil if the branch does not exist or already has an open pull request.
+func (s *fake) addPull(i *item) *item {
+	sameBranch := func(other *item) bool { return other.branch == i.branch && !other.closed }
+	if s.tip(i) == "" || slices.ContainsFunc(s.items, sameBranch) {
+		return nil
+	}
+	return s.add(i)
+}
+
+func (s *fake) addNote(i *item, n note) note {
+	s.lastNoteID++
+	n.id = s.lastNoteID
+	n.at = time.Now().Truncate(time.Second)
+	i.notes = append(i.notes, n)
+	i.updated = n.at
+	return n
+}
+
+func (s *fake) edit(i *item, title, body gjson.Result, state string) {
+	if title.Exists() {
+		i.title = title.Str
+	}
+	if body.Exists() {
+		i.body = body.Str
+	}
+	if state != "" {
+		i.closed = strings.HasPrefix(state, "close")
+	}
+}
+
+func (s *fake) withItem(number int, act func(*item)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	act(s.items[number-1])
+}
+
+func (s *fake) Open(user, title, body string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.add(&item{title: title, body: body, author: user}).number
+}
+
+func (s *fake) Label(user string, number int) {
+	s.withItem(number, func(i *item) {
+		i.labelled = true
+		s.addNote(i, note{kind: "labeled", author: user})
+	})
+}
+
+func (s *fake) Edit(user string, number int, body string) {
+	s.withItem(number, func(i *item) {
+		i.body = body
+		s.addNote(i, note{kind: "edited", author: user, body: body})
+	})
+}
+
+func (s *fake) Comment(user string, on forge.Thread, body string) {
+	s.withItem(on.Number, func(i *item) { s.addNote(i, note{kind: "comment", author: user, body: body}) })
+}
+
+func (s *fake) Review(user string, number int, path, body string) {
+	s.withItem(number, func(i *item) { s.addNote(i, note{kind: "review", author: user, body: body, path: path}) })
+}
+
+func (s *fake) Status(commit, state string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.statuses[commit] = state
+}
+
+func (s *fake) Close(number int) { s.withItem(number, func(i *item) { i.closed = true }) }
