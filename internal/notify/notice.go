@@ -15,96 +15,131 @@ import (
 	"pawl/internal/text"
 )
 
-func about(owner ledger.Owner, kind run.NoticeKind, key, title, words string) run.Notice {
+// These memo names are stored in the ledger.
+const (
+	// greenBaseMemo contains the ID of the loop's last run whose base was not red.
+	greenBaseMemo = "told of base-red"
+	// levelMemo contains the level of the loop's last run that did any work.
+	levelMemo = "told of level"
+)
+
+// noticeKey identifies a notice. Keys are stored, so changing a key's parts would send old notices again.
+func noticeKey(parts ...string) string { return text.Digest(parts...)[:20] }
+
+// newNotice returns a notice about a loop or a goal. Notices with the same owner, kind and occasion are sent only
+// once. The title continues a sentence that starts with the loop's name.
+func newNotice(owner ledger.Owner, kind run.NoticeKind, occasion, title, body string) run.Notice {
 	return run.Notice{
-		Key: text.Digest(owner.Repo, owner.Loop, string(kind), key)[:20], Kind: kind, Repo: owner.Repo, Loop: owner.Loop,
-		Title: fmt.Sprintf("%s: %s %s", path.Base(owner.Repo), cmp.Or(owner.Loop, "a goal"), title), Text: words,
+		Key:   noticeKey(owner.Repo, owner.Loop, string(kind), occasion),
+		Kind:  kind,
+		Repo:  owner.Repo,
+		Loop:  owner.Loop,
+		Title: fmt.Sprintf("%s: %s %s", path.Base(owner.Repo), cmp.Or(owner.Loop, "a goal"), title),
+		Text:  body,
 	}
 }
 
-// Missed is the notice of slots that passed while nothing served their loop.
+// Missed returns the notice for slots that passed while no scheduler was running.
 func Missed(owner ledger.Owner, slot run.Slot) run.Notice {
 	const layout = "2006-01-02 15:04 MST"
-	return about(owner, run.NoticeMissed, slot.At.UTC().String(), "missed "+text.Count(slot.Count, "slot"),
-		fmt.Sprintf("They were from %s to %s. One run makes up for them.", slot.Since.Format(layout), slot.At.Format(layout)))
+	body := fmt.Sprintf("They were from %s to %s. One run makes up for them.",
+		slot.Since.Format(layout), slot.At.Format(layout))
+	return newNotice(owner, run.NoticeMissed, slot.At.UTC().String(), "missed "+text.Count(slot.Count, "slot"), body)
 }
 
-// Broken is the notice of a loop that cannot run, for a cause. If it has run since, the same cause is news again.
+// Broken returns the notice for a loop that cannot run. last is the loop's last run, so the same cause is reported
+// again if the loop has run in between.
 func Broken(owner ledger.Owner, cause string, last run.ID) run.Notice {
-	n := about(owner, run.NoticeBroken, cause+string(last), "cannot run", cause)
+	n := newNotice(owner, run.NoticeBroken, cause+string(last), "cannot run", cause)
 	if owner.Loop == "" {
 		n.Title = path.Base(owner.Repo) + ": its loops cannot be read"
 	}
 	return n
 }
 
-// AfterRun tells what follows from a run that has ended.
+// AfterRun queues the notices for a run that has ended: about its outcome, a new level, and caps that are nearly spent.
 func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error {
 	if len(n.Webhooks) == 0 {
 		return nil
 	}
 	owner := ledger.Owner{Repo: r.Repo, Loop: r.Loop}
-	ending, endingErr := n.ofEnding(ctx, owner, r)
-	level, levelErr := n.ofLevel(ctx, owner, r)
-	caps, capsErr := n.ofCaps(ctx, owner, spec.Caps)
+	baseErr := n.recordGreenBase(ctx, owner, r)
+	ending, endingErr := n.endingNotices(ctx, owner, r)
+	level, levelErr := n.levelNotices(ctx, owner, r)
+	caps, capsErr := n.capNotices(ctx, owner, spec.Caps)
 	notices := slices.Concat(ending, level, caps)
 	for i := range notices {
 		notices[i].Run = r.ID
 	}
-	return errors.Join(endingErr, levelErr, capsErr, n.Tell(ctx, spec.Notify, notices...))
+	return errors.Join(baseErr, endingErr, levelErr, capsErr, n.Tell(ctx, spec.Notify, notices...))
 }
 
-func (n Notifier) ofEnding(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
-	const redMemo = "told of base-red"
-	kind, key := run.NoticeFailure, fmt.Sprint(r.ID, r.Resumes)
-	var err error
-	if r.Outcome != run.Skipped && r.Outcome != run.Interrupted && r.Outcome != run.Errored && r.Loop != "" {
-		err = n.Ledger.SetMemo(ctx, owner, redMemo, string(r.ID)) // Its base was not red, so the next that is will be the first.
+// recordGreenBase remembers a run that got past its base, so that the next red base is reported as new.
+func (n Notifier) recordGreenBase(ctx context.Context, owner ledger.Owner, r run.Run) error {
+	if r.Loop == "" || r.Outcome == run.Skipped || r.Outcome == run.Interrupted || r.Outcome == run.Errored {
+		return nil
 	}
+	return n.Ledger.SetMemo(ctx, owner, greenBaseMemo, string(r.ID))
+}
+
+// endingNotices returns the notice about how a run ended, if the user needs one.
+func (n Notifier) endingNotices(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
+	notice := func(kind run.NoticeKind, occasion string) []run.Notice {
+		lines := slices.Concat([]string{r.Detail, r.Question}, r.Notes, []string{r.URL, "pawl show " + string(r.ID)})
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+		return []run.Notice{newNotice(owner, kind, occasion, "is "+r.Ending.String(), strings.Join(lines, "\n"))}
+	}
+	thisEnding := fmt.Sprint(r.ID, r.Resumes)
 	switch {
 	case !r.ResumeAt.IsZero():
-		// Until a cap or a quota is back, every run ends so.
+		// Every run ends the same way until the cap or quota resets, so all of them share one notice.
 		day, _ := run.PerDay.Bounds(r.ResumeAt)
-		if key = r.Ending.String() + day.String(); r.Outcome == run.Waiting {
+		kind := run.NoticeFailure
+		if r.Outcome == run.Waiting {
 			kind = run.NoticeWaiting
 		}
+		return notice(kind, r.Ending.String()+day.String()), nil
 	case r.Outcome == run.Failed, r.Outcome == run.Halted, r.Outcome == run.Errored:
+		return notice(run.NoticeFailure, thisEnding), nil
 	case r.Outcome == run.Violation:
-		kind = run.NoticeViolation
+		return notice(run.NoticeViolation, thisEnding), nil
 	case r.Outcome == run.Waiting:
-		kind = run.NoticeWaiting
+		return notice(run.NoticeWaiting, thisEnding), nil
 	case r.Ending == run.SkipBaseRed:
-		kind = run.NoticeBaseRed
-		key, err = n.Ledger.Memo(ctx, owner, redMemo)
+		lastGreen, err := n.Ledger.Memo(ctx, owner, greenBaseMemo)
+		return notice(run.NoticeBaseRed, lastGreen), err
 	case r.Ending == run.SkipParked && r.Handoff == nil:
-		var last run.Run
-		if last, err = n.Ledger.Last(ctx, owner); last.Outcome == run.Waiting || last.Outcome == run.Done {
-			return nil, err // It waits for a person, who has been told.
+		last, err := n.Ledger.Last(ctx, owner)
+		if last.Outcome == run.Waiting || last.Outcome == run.Done {
+			return nil, err // The work is waiting for the user, who already knows about it.
 		}
-		kind, key = run.NoticeParked, string(last.ID)
+		return notice(run.NoticeParked, string(last.ID)), err
 	default:
-		return nil, err
+		return nil, nil
 	}
-	words := slices.Concat([]string{r.Detail, r.Question}, r.Notes, []string{r.URL, "pawl show " + string(r.ID)})
-	return []run.Notice{about(owner, kind, key, "is "+r.Ending.String(), strings.Join(slices.DeleteFunc(words, func(s string) bool { return s == "" }), "\n"))}, err
 }
 
-// ofLevel returns the notice of a loop's new level. It goes by runs that have worked: the level of any other may not have been settled.
-func (n Notifier) ofLevel(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
-	const memo = "told of level"
+// levelNotices returns a notice if the loop's level has changed. It ignores a run that stopped before doing any work,
+// because that run's level may not have been decided.
+func (n Notifier) levelNotices(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
 	if r.Loop == "" || r.Outcome != run.Done && r.Steps == 0 {
 		return nil, nil
 	}
-	was, err := n.Ledger.Memo(ctx, owner, memo)
-	if err != nil || was == string(r.Level) {
-		return nil, err
-	} else if err := n.Ledger.SetMemo(ctx, owner, memo, string(r.Level)); err != nil || was == "" {
+	previous, err := n.Ledger.Memo(ctx, owner, levelMemo)
+	if err != nil || previous == string(r.Level) {
 		return nil, err
 	}
-	return []run.Notice{about(owner, run.NoticeLevel, string(r.ID), fmt.Sprintf("went from %s to %s", was, r.Level), strings.Join(append(slices.Clip(r.Notes), "pawl list"), "\n"))}, nil
+	if err := n.Ledger.SetMemo(ctx, owner, levelMemo, string(r.Level)); err != nil || previous == "" {
+		return nil, err
+	}
+	title := fmt.Sprintf("went from %s to %s", previous, r.Level)
+	body := strings.Join(append(slices.Clip(r.Notes), "pawl list"), "\n")
+	return []run.Notice{newNotice(owner, run.NoticeLevel, string(r.ID), title, body)}, nil
 }
 
-func (n Notifier) ofCaps(ctx context.Context, owner ledger.Owner, caps []run.Cap) (notices []run.Notice, err error) {
+// capNotices returns a notice for each daily, weekly or monthly cap that is at least 80% spent.
+func (n Notifier) capNotices(ctx context.Context, owner ledger.Owner, caps []run.Cap) ([]run.Notice, error) {
+	var notices []run.Notice
 	for _, c := range caps {
 		if c.Period == run.PerRun || c.Amount == 0 {
 			continue
@@ -112,16 +147,28 @@ func (n Notifier) ofCaps(ctx context.Context, owner ledger.Owner, caps []run.Cap
 		spent, err := n.Ledger.Spent(ctx, owner, c.Scope, c.Period)
 		if err != nil {
 			return notices, err
-		} else if spent < c.Amount/5*4 {
-			continue
 		}
-		start, end := c.Period.Bounds(time.Now())
-		notice := about(owner, run.NoticeBudget, "", fmt.Sprintf("is at %d%% of a cap", int(100*float64(spent)/float64(c.Amount))),
-			fmt.Sprintf("%s is spent of %s. It is fresh again on %s (UTC).", spent, c, end.Format(time.DateOnly)))
-		// A cap that loops share is told of once for all of them.
-		whose := map[run.Scope]string{run.ScopeRepo: owner.Repo, run.ScopeLoop: owner.Repo + "\n" + owner.Loop}[c.Scope]
-		notice.Key = text.Digest(whose, c.String(), start.String())[:20]
-		notices = append(notices, notice)
+		if spent >= c.Amount/5*4 {
+			notices = append(notices, capNotice(owner, c, spent, time.Now()))
+		}
 	}
 	return notices, nil
+}
+
+func capNotice(owner ledger.Owner, c run.Cap, spent run.Money, now time.Time) run.Notice {
+	start, end := c.Period.Bounds(now)
+	title := fmt.Sprintf("is at %d%% of a cap", int(100*float64(spent)/float64(c.Amount)))
+	body := fmt.Sprintf("%s is spent of %s. The cap resets on %s (UTC).", spent, c, end.Format(time.DateOnly))
+	notice := newNotice(owner, run.NoticeBudget, "", title, body)
+	// The key depends on who owns the cap, so that loops that share a cap also share its notice.
+	var capOwner string
+	switch c.Scope {
+	case run.ScopeRepo:
+		capOwner = owner.Repo
+	case run.ScopeLoop:
+		capOwner = owner.Repo + "\n" + owner.Loop
+	default:
+	}
+	notice.Key = noticeKey(capOwner, c.String(), start.String())
+	return notice
 }

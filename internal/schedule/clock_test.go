@@ -17,10 +17,11 @@ func TestALoopRunsAgainOnceAClockThatWasAheadIsCorrected(t *testing.T) {
 	for name, restart := range map[string]bool{"in the same process": false, "after a restart": true} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, "hourly")
-			s, correct := m.boot(1, func() {}), m.now()
+			s := m.boot(1, func() {})
+			correct := m.now()
 			for _, at := range []time.Time{correct, correct.AddDate(1, 0, 0)} {
 				m.set(at)
-				settle(t.Context(), s)
+				tickUntilIdle(t.Context(), s)
 			}
 			if restart {
 				s = m.boot(1, func() {})
@@ -29,8 +30,8 @@ func TestALoopRunsAgainOnceAClockThatWasAheadIsCorrected(t *testing.T) {
 			s.Log = slog.New(slog.NewTextHandler(&log, nil))
 			for hours := 1; hours <= 3; hours++ {
 				m.set(correct.Add(time.Duration(hours) * time.Hour))
-				settle(t.Context(), s)
-				settle(t.Context(), s)
+				tickUntilIdle(t.Context(), s)
+				tickUntilIdle(t.Context(), s)
 				slots := m.slots(t, m.loops[0])
 				if last := slots[len(slots)-1]; len(slots) != 1+hours || last.Run == "" || last.At.After(m.now()) {
 					t.Fatalf("after %d hours, the slots are %+v", hours, slots)
@@ -43,14 +44,14 @@ func TestALoopRunsAgainOnceAClockThatWasAheadIsCorrected(t *testing.T) {
 	}
 }
 
-func TestAFailureIsNotTakenForABusyLoopWhateverItSays(t *testing.T) {
+func TestAFailureIsNotMistakenForABusyLoopWhateverItSays(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "weekly")
 	s := m.boot(1, func() {})
 	s.Start = func(context.Context, ledger.Owner, run.Slot) error { return errors.New("busy") }
-	settle(t.Context(), s)
+	tickUntilIdle(t.Context(), s)
 	m.set(m.now().Add(time.Second))
-	settle(t.Context(), m.boot(1, func() {}))
+	tickUntilIdle(t.Context(), m.boot(1, func() {}))
 	if slots := m.slots(t, m.loops[0]); len(slots) != 2 || slots[1].Run == "" {
 		t.Errorf("a restart has not tried the loop again: %+v", slots)
 	}

@@ -1,7 +1,8 @@
-// Package schedule decides what is due, and sees that each slot ends as ran, skipped or missed.
+// Package schedule starts loops when they are due, and records every slot as ran, skipped or missed. A slot is a time
+// at which a loop is due.
 //
-// It goes by the wall clock and the ledger alone. A slot is recorded only on top of the one that was
-// read before it, so neither a crash nor a second scheduler can lose or double one.
+// The scheduler relies only on the wall clock and the ledger. The ledger accepts a slot only if the previous slot is
+// still the one that the scheduler read, so neither a crash nor a second scheduler can lose or duplicate a slot.
 package schedule
 
 import (
@@ -17,12 +18,13 @@ import (
 	"pawl/internal/run"
 )
 
-// MaxTick is the longest that may pass between ticks. Timers stand still while a machine sleeps, and the wall clock does not.
+// MaxTick is the longest interval between ticks. A longer timer would be unreliable, because timers pause while the
+// machine sleeps and the wall clock does not.
 const MaxTick = 5 * time.Second
 
 // Times says when a loop is due.
 type Times interface {
-	// Next returns the first after t, or the zero time.
+	// Next returns the first slot after t, or the zero time if there is none.
 	Next(t time.Time) time.Time
 }
 
@@ -30,69 +32,84 @@ type Times interface {
 type Loop struct {
 	ledger.Owner
 	Times
-	// Written is the schedule as text, by which a change of it is noticed.
+	// Written is the schedule as text. The scheduler compares it to notice a new schedule.
 	Written string
-	// FirstWithin, where set, holds back a loop that has never run, unless it had a slot so recently.
+	// FirstWithin applies to a loop that has never run, which is normally due at once. If FirstWithin is set, the
+	// loop is due only if it had a slot within that time.
 	FirstWithin time.Duration
 }
 
-// Scheduler starts loops at their times. Set and Tick are for one goroutine.
+// Scheduler starts loops when they are due. Set and Tick must be called from a single goroutine.
 type Scheduler struct {
 	Ledger *ledger.Ledger
-	// Parallel is how many runs it has at once.
+	// Parallel is the maximum number of runs at once.
 	Parallel int
 	Now      func() time.Time
 	Log      *slog.Logger
-	// Start runs a loop to its end, and records the slot with the run. An error means that there was no run.
+	// Start runs a loop to its end, and records the slot together with the run. It returns an error only if no run
+	// was created.
 	Start func(context.Context, ledger.Owner, run.Slot) error
-	// Passed is told of each slot that is recorded without a run.
+	// Passed is called for each slot that is recorded without a run.
 	Passed func(context.Context, ledger.Owner, run.Slot)
-	// Ended gets a value, if it has room, whenever there is room for another run.
+	// Ended receives a value whenever work ends, which makes room for another run. The send does not block.
 	Ended chan struct{}
 
 	loops []*entry
-	// awake is since when it has been ticking, and ticked when it last did.
-	awake, ticked time.Time
+	// awakeSince is when the current unbroken series of ticks began.
+	awakeSince time.Time
+	lastTick   time.Time
 
-	mu         sync.Mutex
-	busy       map[ledger.Owner]Work
+	mu   sync.Mutex
+	busy map[ledger.Owner]Work
+	// catchingUp is set during a run for a slot from before awakeSince.
 	catchingUp bool
 	running    sync.WaitGroup
 }
 
-// Work is what keeps an owner busy.
+// Work is the kind of work that keeps a loop busy.
 type Work int
 
 // The kinds of work.
 const (
 	idle Work = iota
-	// Run stands for the slots that come due meanwhile, so they are skipped.
+	// Run does the loop's usual work, so any slot that comes due meanwhile is skipped.
 	Run
-	// Errand looks for no work, so a slot waits for it to end.
+	// Errand does not look for new work, so any slot that comes due meanwhile waits until it ends.
 	Errand
 )
 
+// entry is what this scheduler remembers about a loop.
 type entry struct {
 	Loop
-	// next is the first slot that is not recorded, as far as is known, and taken the last that was started here.
-	next, taken time.Time
-	// changed is when it got another schedule here, which has no slot before that.
+	// next is the first slot that is not known to be recorded. It is zero until the ledger has been read.
+	next time.Time
+	// lastStarted is the last slot for which this scheduler started a run.
+	lastStarted time.Time
+	// changed is when the loop got a new schedule. The new schedule has no slots before that time.
 	changed time.Time
-	// tried means that it has been started since it was set.
+	// tried means that the loop has been started since the last call of Set.
 	tried bool
 }
 
+// never stands for the next slot of a loop that has none.
+var never = time.Unix(1<<40, 0)
+
+// slotAfter returns the loop's first slot after t, or never.
+func (e *entry) slotAfter(t time.Time) time.Time { return cmp.Or(e.Next(t), never) }
+
 // Set replaces the loops.
 func (s *Scheduler) Set(loops []Loop) {
-	was := map[ledger.Owner]*entry{}
+	previous := map[ledger.Owner]*entry{}
 	for _, e := range s.loops {
-		was[e.Owner] = e
+		previous[e.Owner] = e
 	}
 	s.loops = make([]*entry, len(loops))
 	for i, loop := range loops {
 		e := &entry{Loop: loop}
-		if old, ok := was[loop.Owner]; ok {
-			if e.taken, e.changed = old.taken, old.changed; old.Written != loop.Written {
+		if old, ok := previous[loop.Owner]; ok {
+			e.lastStarted = old.lastStarted
+			e.changed = old.changed
+			if old.Written != loop.Written {
 				e.changed = s.Now()
 			}
 		}
@@ -100,167 +117,232 @@ func (s *Scheduler) Set(loops []Loop) {
 	}
 }
 
-// Tick starts what is due, as far as there is room, longest due first. It returns when to tick again, and whether anything due is left.
-func (s *Scheduler) Tick(ctx context.Context) (again time.Time, left bool) {
-	now := s.Now().Round(0).Truncate(time.Millisecond)
-	if now.Sub(s.ticked).Abs() > time.Minute {
-		s.awake = now
-	}
-	if run.IsFutureDated(s.ticked, now) { // The clock has been set back, so only the ledger knows what is due.
-		for _, e := range s.loops {
-			e.next, e.taken, e.changed = time.Time{}, time.Time{}, time.Time{}
-		}
-	}
-	s.ticked, again = now, now.Add(MaxTick)
-	var due []*entry
-	for _, e := range s.loops {
-		if !e.next.After(now) {
-			due = append(due, e)
-		}
-	}
+// Tick starts as many due loops as there is room for, beginning with the one that has been due the longest. It
+// returns when to tick again, and whether any loop is still due.
+func (s *Scheduler) Tick(ctx context.Context) (again time.Time, stillDue bool) {
+	now := s.readClock()
+	again = now.Add(MaxTick)
+	due := slices.DeleteFunc(slices.Clone(s.loops), func(e *entry) bool { return e.next.After(now) })
 	slices.SortStableFunc(due, func(a, b *entry) int { return a.next.Compare(b.next) })
 	for _, e := range due {
-		if err := s.serve(ctx, e, now); err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil {
+		if err := s.handleDue(ctx, e, now); isFailure(ctx, err) {
 			s.Log.Error("a slot could not be recorded", "repo", e.Repo, "loop", e.Loop.Loop, "error", err)
 			e.next = again
 		}
 	}
 	for _, e := range s.loops {
 		if !e.next.After(now) {
-			left = true
+			stillDue = true
 		} else if e.next.Before(again) {
 			again = e.next
 		}
 	}
-	return again, left
+	return again, stillDue
 }
 
-// never stands for the next slot of a loop that has none.
-var never = time.Unix(1<<40, 0)
+// isFailure reports whether err is a real failure, rather than a lost race for a slot or a shutdown.
+func isFailure(ctx context.Context, err error) bool {
+	return err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil
+}
 
-func (e *entry) after(t time.Time) time.Time { return cmp.Or(e.Next(t), never) }
+// readClock returns the time of this tick, and adjusts to any jump of the clock since the last tick.
+func (s *Scheduler) readClock() time.Time {
+	now := s.Now().Round(0).Truncate(time.Millisecond)
+	if now.Sub(s.lastTick).Abs() > time.Minute {
+		s.awakeSince = now
+	}
+	if run.IsFutureDated(s.lastTick, now) { // The clock has been set back, so only the ledger knows what is due.
+		for _, e := range s.loops {
+			*e = entry{Loop: e.Loop, tried: e.tried}
+		}
+	}
+	s.lastTick = now
+	return now
+}
 
-// serve deals with a loop's slots up to now: all but the last are missed.
-func (s *Scheduler) serve(ctx context.Context, e *entry, now time.Time) error {
+// handleDue handles a loop's slots up to now. The latest slot gets a run, and all earlier slots are missed.
+func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) error {
 	s.mu.Lock()
-	work, full := s.busy[e.Owner], len(s.busy) >= s.Parallel
+	work := s.busy[e.Owner]
+	full := len(s.busy) >= s.Parallel
 	s.mu.Unlock()
 	busy := work == Run
-	if work == Errand || full && !busy && !e.next.IsZero() {
+	noRoom := full && !busy
+	if work == Errand || noRoom && !e.next.IsZero() {
 		return nil
 	}
-	last, started, err := s.lastSlot(ctx, e.Owner, now)
-	if err != nil || busy && last.Before(e.taken) {
-		return err // Its run has not come to record its slot yet.
+	last, lastRun, err := s.lastSlot(ctx, e.Owner, now)
+	if err != nil {
+		return err
 	}
-	slot, missed := run.Slot{At: now, After: last, State: run.SlotRan}, run.Slot{After: last, State: run.SlotMissed}
-	if from := cmp.Or(last, started); !from.IsZero() {
-		slot.At = e.after(slices.MaxFunc([]time.Time{from, e.changed}, time.Time.Compare))
+	if busy && last.Before(e.lastStarted) {
+		return nil // The run has not recorded its slot yet.
+	}
+
+	due := now
+	if since := cmp.Or(last, lastRun); !since.IsZero() {
+		due = e.slotAfter(slices.MaxFunc([]time.Time{since, e.changed}, time.Time.Compare))
 	} else if e.FirstWithin > 0 {
-		if slot.At = e.after(now.Add(-e.FirstWithin)); slot.At.After(now) {
-			// Without a slot, the loop would count as new for a job that is started by hand, and would spend twice.
-			e.next, slot.At, slot.State, slot.Cause = slot.At, now, run.SlotSkipped, run.SlotUnknown
-			slot.Detail = "the ledger does not know whether the loop's last slot had a run"
-			return s.Ledger.PassSlot(ctx, e.Owner, slot)
+		due = e.slotAfter(now.Add(-e.FirstWithin))
+		if due.After(now) {
+			e.next = due
+			return s.recordUnknownSlot(ctx, e.Owner, now)
 		}
 	}
-	if slot.At.After(now) && now.After(last) && !e.tried && !busy && started.Before(last) && s.couldNotStart(ctx, e.Owner) {
-		slot.At = now
+	mayRetry := !e.tried && !busy && now.After(last) && lastRun.Before(last)
+	if due.After(now) && mayRetry && s.couldNotStart(ctx, e.Owner) {
+		due = now
 	}
-	if e.next = slot.At; slot.At.After(now) || full && !busy {
+	e.next = due
+	if due.After(now) || noRoom {
 		return nil
 	}
-	for missed.Since = slot.At; !e.after(slot.At).After(now); slot.At = e.after(slot.At) {
-		missed.At, missed.Count = slot.At, missed.Count+1
-	}
-	if missed.Count > 0 {
-		if err := s.pass(ctx, e.Owner, missed); err != nil {
-			return err
-		}
-		slot.After, e.next = missed.At, slot.At
+
+	slot, err := s.recordMissed(ctx, e, last, now)
+	if err != nil {
+		return err
 	}
 	if busy {
-		slot.State, slot.Cause, slot.Detail, e.next = run.SlotSkipped, run.SlotBusy, "busy", e.after(slot.At)
-		return s.pass(ctx, e.Owner, slot)
+		e.next = e.slotAfter(slot.At)
+		slot.State = run.SlotSkipped
+		slot.Cause = run.SlotBusy
+		slot.Detail = "busy"
+		return s.recordWithoutRun(ctx, e.Owner, slot)
 	}
 	if s.start(ctx, e.Owner, slot) {
-		e.tried, e.taken, e.next = true, slot.At, e.after(slot.At)
+		e.tried = true
+		e.lastStarted = slot.At
+		e.next = e.slotAfter(slot.At)
 	}
 	return nil
 }
 
-// lastSlot is [ledger.Ledger.LastSlot] without what was recorded while the clock was ahead.
+// recordMissed records the slots from e.next to now as missed, except for the latest. It advances e.next to that
+// latest slot and returns it, ready to run. last is the last slot in the ledger.
+func (s *Scheduler) recordMissed(ctx context.Context, e *entry, last, now time.Time) (run.Slot, error) {
+	missed := run.Slot{Since: e.next, After: last, State: run.SlotMissed}
+	latest := run.Slot{At: e.next, After: last, State: run.SlotRan}
+	for next := e.slotAfter(latest.At); !next.After(now); next = e.slotAfter(next) {
+		missed.At = latest.At
+		missed.Count++
+		latest.At = next
+	}
+	if missed.Count == 0 {
+		return latest, nil
+	}
+	if err := s.recordWithoutRun(ctx, e.Owner, missed); err != nil {
+		return latest, err
+	}
+	latest.After = missed.At
+	e.next = latest.At
+	return latest, nil
+}
+
+// recordUnknownSlot gives a loop that is held back by FirstWithin its first slot. Without a slot, the loop would
+// still count as new in a CI job that is started by hand, and would spend twice.
+func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.Owner, now time.Time) error {
+	return s.Ledger.PassSlot(ctx, owner, run.Slot{
+		At:     now,
+		State:  run.SlotSkipped,
+		Cause:  run.SlotUnknown,
+		Detail: "the ledger does not know whether the loop's last slot had a run",
+	})
+}
+
+// lastSlot returns the loop's last slot and the start of its last run, ignoring whatever was recorded while the
+// clock was ahead.
 func (s *Scheduler) lastSlot(
 	ctx context.Context, owner ledger.Owner, now time.Time,
-) (last, started time.Time, err error) {
-	last, started, err = s.Ledger.LastSlot(ctx, owner)
+) (last, lastRun time.Time, err error) {
+	last, lastRun, err = s.Ledger.LastSlot(ctx, owner)
 	if err == nil && run.IsFutureDated(last, now) {
 		s.Log.Warn("a slot is dated in the future, so the clock is or was wrong: the schedule continues from now",
 			"repo", owner.Repo, "loop", owner.Loop, "at", last)
-		if err = s.Ledger.DropMisdatedSlots(ctx, owner); err == nil {
-			last, started, err = s.Ledger.LastSlot(ctx, owner)
+		if err := s.Ledger.DropMisdatedSlots(ctx, owner); err != nil {
+			return time.Time{}, time.Time{}, err
 		}
+		last, lastRun, err = s.Ledger.LastSlot(ctx, owner)
 	}
-	if run.IsFutureDated(started, now) {
-		started = time.Time{}
+	if run.IsFutureDated(lastRun, now) {
+		lastRun = time.Time{}
 	}
-	return last, started, err
+	return last, lastRun, err
 }
 
-// couldNotStart reports whether a mistake kept a loop's last slot from having a run. A restart or a new declaration may have mended it.
+// couldNotStart reports whether an error prevented the run for a loop's last slot. Such a loop deserves another try,
+// because a restart or a change of configuration may have fixed the error.
 func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
-	last, err := s.Ledger.Slots(ctx, owner, 1)
-	return err == nil && len(last) == 1 && last[0].State == run.SlotSkipped && last[0].Run == "" && last[0].Cause == ""
-}
-
-func (s *Scheduler) pass(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
-	err := s.Ledger.PassSlot(ctx, owner, slot)
-	if err == nil {
-		s.Passed(ctx, owner, slot)
+	slots, err := s.Ledger.Slots(ctx, owner, 1)
+	if err != nil || len(slots) == 0 {
+		return false
 	}
-	return err
+	return slots[0].State == run.SlotSkipped && slots[0].Run == "" && slots[0].Cause == ""
 }
 
-// start runs a slot, and reports whether there was room for that. Slots that passed while nothing served them are made up for one at a time.
+func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
+	if err := s.Ledger.PassSlot(ctx, owner, slot); err != nil {
+		return err
+	}
+	s.Passed(ctx, owner, slot)
+	return nil
+}
+
+// start starts the run for a slot in the background, and reports whether there was room for it.
 func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot) bool {
-	return s.launch(owner, Run, slot.At.Before(s.awake), func() {
-		// Without a run, the slot is still due for the next scheduler if this one is stopping.
-		if err := s.Start(ctx, owner, slot); err != nil && !errors.Is(err, ledger.ErrSlotTaken) && ctx.Err() == nil {
-			slot.State, slot.Detail = run.SlotSkipped, err.Error()
-			if err := s.pass(ctx, owner, slot); err != nil {
-				s.Log.Error("a run has failed", "repo", owner.Repo, "loop", owner.Loop, "error", slot.Detail)
-			}
+	late := slot.At.Before(s.awakeSince)
+	return s.launch(owner, Run, late, func() {
+		err := s.Start(ctx, owner, slot)
+		if !isFailure(ctx, err) {
+			return // If a shutdown prevented the run, the slot stays due for the next scheduler.
+		}
+		slot.State = run.SlotSkipped
+		slot.Detail = err.Error()
+		if err := s.recordWithoutRun(ctx, owner, slot); err != nil {
+			s.Log.Error("a run has failed", "repo", owner.Repo, "loop", owner.Loop, "error", slot.Detail)
 		}
 	})
 }
 
-// Go does other work for an owner, such as a resume, as one of the runs. It reports false if there is no room, or the owner is busy.
+// Go does other work for a loop in the background, such as resuming a run. The work counts against Parallel. Go
+// reports false if there is no room, or if the loop is busy.
 func (s *Scheduler) Go(owner ledger.Owner, kind Work, work func()) bool {
 	return s.launch(owner, kind, false, work)
 }
 
+// launch starts work if there is room. Late work, which makes up for a slot from before a sleep or downtime, runs
+// for one loop at a time.
 func (s *Scheduler) launch(owner ledger.Owner, kind Work, late bool, work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.busy[owner] != idle || len(s.busy) >= s.Parallel || late && s.catchingUp {
 		return false
-	} else if s.busy == nil {
+	}
+	if s.busy == nil {
 		s.busy = map[ledger.Owner]Work{}
 	}
-	s.busy[owner], s.catchingUp = kind, s.catchingUp || late
+	s.busy[owner] = kind
+	if late {
+		s.catchingUp = true
+	}
 	s.running.Go(func() {
 		work()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.busy, owner)
-		s.catchingUp = s.catchingUp && !late
-		select {
-		case s.Ended <- struct{}{}:
-		default:
-		}
+		s.release(owner, late)
 	})
 	return true
 }
 
-// Wait returns once all that was started has ended.
+func (s *Scheduler) release(owner ledger.Owner, late bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.busy, owner)
+	if late {
+		s.catchingUp = false
+	}
+	select {
+	case s.Ended <- struct{}{}:
+	default:
+	}
+}
+
+// Wait waits until all work that has been started has ended.
 func (s *Scheduler) Wait() { s.running.Wait() }

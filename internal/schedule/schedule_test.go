@@ -34,7 +34,8 @@ func newMachine(t *testing.T, schedules ...string) *machine {
 		source := "---\nlevel: L1\nbudget: {run: $1}\ntimezone: America/New_York\nschedule: '" + text + "'\n---\nGo."
 		loop, err := config.LoadLoop(testenv.Dir(t, map[string]string{".pawl/loops/a.md": source}), "a")
 		testenv.Must(t, err)
-		m.loops = append(m.loops, schedule.Loop{Owner: ledger.Owner{Repo: "r", Loop: text}, Times: loop.Schedule, Written: text})
+		owner := ledger.Owner{Repo: "r", Loop: text}
+		m.loops = append(m.loops, schedule.Loop{Owner: owner, Times: loop.Schedule, Written: text})
 	}
 	return m
 }
@@ -42,10 +43,14 @@ func newMachine(t *testing.T, schedules ...string) *machine {
 func (m *machine) now() time.Time   { return time.UnixMilli(m.clock.Load()) }
 func (m *machine) set(to time.Time) { m.clock.Store(to.UnixMilli()) }
 
-// boot returns a scheduler whose runs do some work once they are recorded.
+// boot returns a new scheduler. Each of its runs is recorded in the ledger and then calls work.
 func (m *machine) boot(parallel int, work func()) *schedule.Scheduler {
 	s := &schedule.Scheduler{
-		Ledger: m.Ledger, Parallel: parallel, Now: m.now, Log: slog.New(slog.DiscardHandler), Passed: func(context.Context, ledger.Owner, run.Slot) {},
+		Ledger:   m.Ledger,
+		Parallel: parallel,
+		Now:      m.now,
+		Log:      slog.New(slog.DiscardHandler),
+		Passed:   func(context.Context, ledger.Owner, run.Slot) {},
 		Start: func(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
 			_, err := m.Begin(ctx, run.Run{ID: run.NewID(), Repo: owner.Repo, Loop: owner.Loop, Slot: &slot})
 			if err == nil {
@@ -58,13 +63,13 @@ func (m *machine) boot(parallel int, work func()) *schedule.Scheduler {
 	return s
 }
 
-func settle(ctx context.Context, s *schedule.Scheduler) {
-	for left := true; left && ctx.Err() == nil; s.Wait() {
-		_, left = s.Tick(ctx)
+func tickUntilIdle(ctx context.Context, s *schedule.Scheduler) {
+	for stillDue := true; stillDue && ctx.Err() == nil; s.Wait() {
+		_, stillDue = s.Tick(ctx)
 	}
 }
 
-// slots returns a loop's, oldest first.
+// slots returns a loop's slots, oldest first.
 func (m *machine) slots(t *testing.T, loop schedule.Loop) []run.Slot {
 	t.Helper()
 	slots, err := m.Slots(t.Context(), loop.Owner, 1<<20)
@@ -73,37 +78,43 @@ func (m *machine) slots(t *testing.T, loop schedule.Loop) []run.Slot {
 	return slots
 }
 
-func TestAYearOfSleepsAndCrashesLosesAndDoublesNoSlot(t *testing.T) {
+func TestSleepsAndCrashesNeitherLoseNorDuplicateASlot(t *testing.T) {
 	t.Parallel()
-	m, random := newMachine(t, "30 2 * * *", "30 1 * * *", "hourly", "weekly", "every 7h"), rand.New(rand.NewPCG(1, 2))
+	m := newMachine(t, "30 2 * * *", "30 1 * * *", "hourly", "weekly", "every 7h")
+	random := rand.New(rand.NewPCG(1, 2))
 	boot := func() *schedule.Scheduler { return m.boot(2, func() {}) }
-	pair, end := [2]*schedule.Scheduler{boot(), boot()}, m.now().AddDate(1, 0, 0)
+	pair := [2]*schedule.Scheduler{boot(), boot()}
+	end := m.now().AddDate(0, 3, 0) // This includes the start of daylight saving time.
+	if testenv.Soak() {
+		end = m.now().AddDate(1, 0, 0)
+	}
 	var woken int
 	for ; m.now().Before(end); woken++ {
 		switch random.IntN(20) {
-		case 0: // It sleeps for days.
+		case 0: // The machine sleeps for days.
 			m.set(m.now().Add(time.Duration(random.Int64N(int64(5 * 24 * time.Hour)))))
-		case 1: // Its clock is set back.
+		case 1: // The clock is set back.
 			m.set(m.now().Add(-3 * time.Hour))
-		case 2, 3: // It dies between choosing a slot and starting its run.
+		case 2, 3: // A scheduler dies between choosing a slot and starting its run.
 			ctx, die := context.WithCancel(t.Context())
 			pair[0].Start = func(context.Context, ledger.Owner, run.Slot) error { die(); return context.Canceled }
-			settle(ctx, pair[0])
+			tickUntilIdle(ctx, pair[0])
 			die()
 			pair[0] = boot()
 		}
 		var both sync.WaitGroup
 		for _, s := range pair {
-			both.Go(func() { settle(t.Context(), s) })
+			both.Go(func() { tickUntilIdle(t.Context(), s) })
 		}
 		both.Wait()
 		m.set(m.now().Add(time.Duration(random.Int64N(int64(12 * time.Hour)))))
 	}
-	settle(t.Context(), pair[0])
+	tickUntilIdle(t.Context(), pair[0])
 
 	counts := map[run.SlotState]int{}
 	for _, loop := range m.loops {
-		slots, ran := m.slots(t, loop), 0
+		slots := m.slots(t, loop)
+		ran := 0
 		due := slots[0].At // A loop that has never run is due at once.
 		for _, slot := range slots {
 			first, last := due, due
@@ -112,7 +123,9 @@ func TestAYearOfSleepsAndCrashesLosesAndDoublesNoSlot(t *testing.T) {
 			}
 			if !slot.Since.Equal(first) || !slot.At.Equal(last) {
 				t.Fatalf("%s: got %+v, want from %s to %s", loop.Loop, slot, first, last)
-			} else if counts[slot.State] += slot.Count; slot.State == run.SlotRan {
+			}
+			counts[slot.State] += slot.Count
+			if slot.State == run.SlotRan {
 				ran++
 			}
 		}
@@ -131,12 +144,13 @@ func TestEachDayHasOneRunWhenTheClocksChange(t *testing.T) {
 	testenv.Must(t, err)
 	s := m.boot(2, func() {})
 	for end := m.now().AddDate(1, 0, 0); m.now().Before(end); m.set(m.now().Add(15 * time.Minute)) {
-		settle(t.Context(), s)
+		tickUntilIdle(t.Context(), s)
 	}
 	for _, loop := range m.loops {
 		slots := m.slots(t, loop)
 		for i, slot := range slots {
-			if day := time.Date(2027, 1, 1+i, 0, 0, 0, 0, zone); slot.State != run.SlotRan || slot.At.In(zone).YearDay() != day.YearDay() || len(slots) != 366 {
+			day := time.Date(2027, 1, 1+i, 0, 0, 0, 0, zone)
+			if slot.State != run.SlotRan || slot.At.In(zone).YearDay() != day.YearDay() || len(slots) != 366 {
 				t.Fatalf("%s: slot %d of %d is %+v", loop.Loop, i, len(slots), slot)
 			}
 		}
@@ -148,19 +162,20 @@ func TestRunsAreBoundedAndNeverOverlap(t *testing.T) {
 	m := newMachine(t, "every 1m", "hourly", "nightly")
 	began, finish := make(chan bool, 10), make(chan bool)
 	s := m.boot(2, func() { began <- true; <-finish })
-	tick := func(after time.Duration, starts int) (left bool) {
+	tick := func(after time.Duration, starts int) (stillDue bool) {
 		m.set(m.now().Add(after))
-		_, left = s.Tick(t.Context())
+		_, stillDue = s.Tick(t.Context())
 		for range starts {
 			<-began
 		}
-		return left
+		return stillDue
 	}
 	if !tick(0, 2) || len(m.slots(t, m.loops[2])) != 0 {
 		t.Fatal("the third loop did not wait for room")
 	}
 	tick(time.Minute, 0)
-	if slots := m.slots(t, m.loops[0]); len(slots) != 2 || slots[1].State != run.SlotSkipped || slots[1].Cause != run.SlotBusy {
+	slots := m.slots(t, m.loops[0])
+	if len(slots) != 2 || slots[1].State != run.SlotSkipped || slots[1].Cause != run.SlotBusy {
 		t.Fatalf("a slot during a run: %+v", slots)
 	}
 	close(finish)
@@ -178,14 +193,15 @@ func TestRunsAreBoundedAndNeverOverlap(t *testing.T) {
 	}
 }
 
-func TestASlotWaitsForAnErrand(t *testing.T) {
+func TestASlotWaitsForMaintenance(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "weekly")
-	s, finish := m.boot(2, func() {}), make(chan bool)
+	s := m.boot(2, func() {})
+	finish := make(chan bool)
 	s.Go(m.loops[0].Owner, schedule.Errand, func() { <-finish })
 	s.Tick(t.Context())
 	close(finish)
-	settle(t.Context(), s)
+	tickUntilIdle(t.Context(), s)
 	if slots := m.slots(t, m.loops[0]); len(slots) != 1 || slots[0].State != run.SlotRan {
 		t.Errorf("got %+v", slots)
 	}
@@ -196,14 +212,15 @@ func TestASlotThatCannotRunIsSkippedWithTheCause(t *testing.T) {
 	m := newMachine(t, "hourly")
 	s := m.boot(1, nil)
 	s.Start = func(context.Context, ledger.Owner, run.Slot) error { return errors.New("set the key") }
-	settle(t.Context(), s)
-	settle(t.Context(), s)
-	if slots := m.slots(t, m.loops[0]); len(slots) != 1 || slots[0].State != run.SlotSkipped || slots[0].Detail != "set the key" {
+	tickUntilIdle(t.Context(), s)
+	tickUntilIdle(t.Context(), s)
+	slots := m.slots(t, m.loops[0])
+	if len(slots) != 1 || slots[0].State != run.SlotSkipped || slots[0].Detail != "set the key" {
 		t.Errorf("got %+v", slots)
 	}
 	for range 2 {
 		m.set(m.now().Add(time.Minute))
-		settle(t.Context(), m.boot(1, func() {}))
+		tickUntilIdle(t.Context(), m.boot(1, func() {}))
 	}
 	if slots := m.slots(t, m.loops[0]); len(slots) != 2 || slots[1].State != run.SlotRan {
 		t.Errorf("after a new start, got %+v", slots)
@@ -214,13 +231,14 @@ func TestANewScheduleHasMissedNothing(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "weekly", "every 1m")
 	weekly, often := m.loops[0], m.loops[1]
-	m.loops, often.Owner = m.loops[:1], weekly.Owner
+	m.loops = m.loops[:1]
+	often.Owner = weekly.Owner
 	s := m.boot(1, func() {})
-	settle(t.Context(), s)
+	tickUntilIdle(t.Context(), s)
 	m.set(m.now().Add(time.Hour))
 	s.Set([]schedule.Loop{often})
 	m.set(m.now().Add(time.Minute))
-	settle(t.Context(), s)
+	tickUntilIdle(t.Context(), s)
 	if slots := m.slots(t, weekly); len(slots) != 2 || slots[1].State != run.SlotRan {
 		t.Errorf("got %+v", slots)
 	}

@@ -4,123 +4,141 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// enoughRuns is how many runs a rate needs before a forecast from it means much.
-const enoughRuns = 20
+const (
+	// enoughRuns is the number of runs from which a measured rate is reliable enough for a forecast.
+	enoughRuns = 20
+	// maxForecast limits forecast costs, so that they cannot overflow.
+	maxForecast = 1000 * run.MaxMoney
+)
 
-// Chain is the forecast for tasks that must all succeed. It is printed, so its JSON names never change.
+// Chain is the forecast for a series of tasks that must all succeed. Its JSON names are public and must not change.
 type Chain struct {
 	Tasks int `json:"tasks"`
-	// P is the chance that a task passes at the first try, and Repair that its one repair works.
-	P      float64 `json:"p"`
+	// P is the probability that a task passes on the first try.
+	P float64 `json:"p"`
+	// Repair is the probability that the repair of a failed task works.
 	Repair float64 `json:"repair"`
-	// Unchecked is the chance of the whole without the check and the repair, and Checked with them.
+	// Unchecked is the probability that all tasks succeed without checks and repairs.
 	Unchecked float64 `json:"unchecked"`
-	Checked   float64 `json:"checked"`
-	// Interventions is how many tasks are expected to need a person.
+	// Checked is the probability that all tasks succeed if each is checked and gets one repair.
+	Checked float64 `json:"checked"`
+	// Interventions is the expected number of tasks that need the user's help.
 	Interventions float64 `json:"interventions"`
-	// Cost is null if no run says what a task costs.
-	Cost   *run.Money `json:"cost_usd"`
-	Target float64    `json:"target"`
-	// These are the longest chains that keep the target. They are null where there is no limit.
-	LongestUnchecked *int     `json:"longest_unchecked"`
-	Longest          *int     `json:"longest"`
-	Notes            []string `json:"notes"`
+	// Cost is nil if the cost of a task is unknown.
+	Cost *run.Money `json:"cost_usd"`
+	// Target is the probability of success that the user wants.
+	Target float64 `json:"target"`
+	// LongestUnchecked is like Longest, without checks and repairs.
+	LongestUnchecked *int `json:"longest_unchecked"`
+	// Longest is the largest number of tasks that still meets Target. It is nil if there is no limit.
+	Longest *int     `json:"longest"`
+	Notes   []string `json:"notes"`
 }
 
-// Assumptions are the user's own rates, where they are set.
+// Assumptions are rates that the user supplies instead of the measured ones. Either may be nil.
 type Assumptions struct{ P, Repair *float64 }
 
-// Forecast works out a chain from the rates that are assumed, and else those of a scorecard.
+// Forecast returns the forecast for a chain of tasks. It uses the scorecard for any rate that is not assumed.
 func Forecast(s Scorecard, assumed Assumptions, tasks int, target float64) (Chain, error) {
-	c := Chain{Tasks: tasks, Target: target, Notes: []string{"It assumes that tasks fail independently, and that the checks catch every failure."}}
-	if assumed.P == nil && s.FirstTry.N == 0 {
-		return c, errors.New("there are too few runs to take a rate from, as none has been tried: give one with --p, like --p 0.95 --repair 0.95")
+	c := Chain{
+		Tasks:  tasks,
+		Target: target,
+		Notes:  []string{"It assumes that tasks fail independently, and that the checks catch every failure."},
 	}
-	take := func(what string, assumed *float64, measured Rate) float64 {
-		switch {
-		case assumed != nil:
+	if assumed.P == nil && s.FirstTry.N == 0 {
+		return c, errors.New("there are too few runs to measure a rate, because none has been checked: " +
+			"give one with --p, like --p 0.95 --repair 0.95")
+	}
+	choose := func(name string, assumed *float64, measured Rate) float64 {
+		if assumed != nil {
 			return *assumed
-		case measured.N == 0:
-			c.Notes = append(c.Notes, "There are too few runs: none has had a repair, so none is taken to work. Give a rate with --repair.")
-		case measured.N < enoughRuns:
-			c.Notes = append(c.Notes, fmt.Sprintf("There are too few runs to trust this: the %s is %s.", what, measured))
-		default:
-			c.Notes = append(c.Notes, fmt.Sprintf("The %s is %s.", what, measured))
 		}
+		c.Notes = append(c.Notes, describeMeasured(name, measured))
 		return measured.Value
 	}
-	c.P, c.Repair = take("first-try rate", assumed.P, s.FirstTry), take("rate of repairs that work", assumed.Repair, s.Repair)
-	each := c.P + (1-c.P)*c.Repair
-	// Rounded, they read as people would write them.
-	round := func(x float64) float64 { return math.Round(x*1e6) / 1e6 }
-	c.Unchecked, c.Checked, c.Interventions = round(math.Pow(c.P, float64(tasks))), round(math.Pow(each, float64(tasks))), round(float64(tasks)*(1-each))
-	c.LongestUnchecked, c.Longest = longest(c.P, target), longest(each, target)
+	c.P = choose("first-try rate", assumed.P, s.FirstTry)
+	c.Repair = choose("rate of repairs that work", assumed.Repair, s.Repair)
+	withRepair := c.P + (1-c.P)*c.Repair
+	c.Unchecked = round(math.Pow(c.P, float64(tasks)))
+	c.Checked = round(math.Pow(withRepair, float64(tasks)))
+	c.Interventions = round(float64(tasks) * (1 - withRepair))
+	c.LongestUnchecked = longestChain(c.P, target)
+	c.Longest = longestChain(withRepair, target)
 	if s.CostPerTask != nil {
-		c.Cost = new(times(*s.CostPerTask, tasks))
+		c.Cost = new(run.Money(min(float64(*s.CostPerTask)*float64(tasks), float64(maxForecast))))
 	}
 	return c, nil
 }
 
-func longest(each, target float64) *int {
-	if each >= 1 {
+// describeMeasured returns a note that says how far a measured rate can be trusted.
+func describeMeasured(name string, rate Rate) string {
+	switch {
+	case rate.N == 0: // Forecast has ruled this out for the first-try rate.
+		return "There are too few runs: none has had a repair, so repairs are assumed to fail. Give a rate with --repair."
+	case rate.N < enoughRuns:
+		return fmt.Sprintf("There are too few runs to trust this: the %s is %s.", name, rate)
+	default:
+		return fmt.Sprintf("The %s is %s.", name, rate)
+	}
+}
+
+// round keeps six decimals, which hides floating-point noise in the output.
+func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }
+
+// longestChain returns how many tasks with success probability p can all succeed with at least the target
+// probability. It returns nil if there is no limit.
+func longestChain(p, target float64) *int {
+	if p >= 1 {
 		return nil
 	}
-	return new(int(math.Log(target)/math.Log(each) + 1e-9))
+	return new(int(math.Log(target)/math.Log(p) + 1e-9))
 }
 
-// times multiplies without overflow.
-func times(m run.Money, n int) run.Money {
-	return run.Money(min(float64(m)*float64(n), float64(1000*run.MaxMoney)))
+// ForecastPlan returns a sentence about what to expect from a plan. With too few runs, it assumes typical rates.
+func ForecastPlan(s Scorecard, tasks int) string {
+	const typical = 0.95
+	var assumed Assumptions
+	basis := "based on the " + text.Count(s.FirstTry.N, "run") + " so far"
+	if s.FirstTry.N < enoughRuns {
+		assumed = Assumptions{P: new(typical), Repair: new(typical)}
+		basis = "there are too few runs to go by. If a task and its repair each work 95% of the time"
+	}
+	c, _ := Forecast(s, assumed, tasks, typical) // It cannot fail, because the rate is either measured or assumed.
+	sentence := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.1f%%",
+		text.Count(tasks, "task"), basis, min(99.9, 100*c.Checked))
+	if c.Cost != nil {
+		sentence += ", and the cost about " + c.Cost.String()
+	}
+	return sentence + "."
 }
 
-// Month is the forecast for a loop's next whole calendar month. It is printed, so its JSON names never change.
+// Month is the forecast of a loop's spend in the next calendar month. Its JSON names are public and must not change.
 type Month struct {
 	Loop  string `json:"loop"`
 	Month string `json:"month"`
 	Runs  int    `json:"runs"`
-	// Worst holds whatever its scheduled runs do. Likely is null if no run says what one costs.
-	Worst  run.Money  `json:"worst_usd"`
+	// Worst is the most that the caps allow the scheduled runs to spend.
+	Worst run.Money `json:"worst_usd"`
+	// Likely is the spend if each run costs the average so far. It is nil if that average is unknown.
 	Likely *run.Money `json:"likely_usd"`
 	Notes  []string   `json:"notes"`
 }
 
-// ForecastMonth spends as much at each slot as every cap allows, and then as much as a run has cost so far.
+// ForecastMonth returns the worst and the likely spend of a loop that runs at the given slots.
 func ForecastMonth(s Scorecard, caps []run.Cap, slots []time.Time) Month {
-	spend := func(wanted run.Money) (total run.Money) {
-		type period struct {
-			run.Cap
-			start time.Time
-		}
-		spent := map[period]run.Money{}
-		for _, slot := range slots {
-			at := func(c run.Cap) period {
-				if c.Period == run.PerRun {
-					return period{c, slot}
-				}
-				start, _ := c.Period.Bounds(slot)
-				return period{c, start}
-			}
-			amount := wanted
-			for _, c := range caps {
-				amount = min(amount, c.Amount-spent[at(c)])
-			}
-			for _, c := range caps {
-				spent[at(c)] += amount
-			}
-			total = min(total+amount, 1000*run.MaxMoney)
-		}
-		return total
+	m := Month{
+		Runs:  len(slots),
+		Worst: simulateSpend(run.MaxMoney, caps, slots),
+		Notes: []string{"Runs that you start yourself come on top, within the same caps."},
 	}
-	m := Month{Runs: len(slots), Worst: spend(run.MaxMoney), Notes: []string{"Runs that you start yourself come on top, within the same caps."}}
 	if s.CostPerRun != nil {
-		m.Likely = new(spend(*s.CostPerRun))
+		m.Likely = new(simulateSpend(*s.CostPerRun, caps, slots))
 	}
 	if s.Runs < enoughRuns {
 		m.Notes = append(m.Notes, fmt.Sprintf("There are too few runs to trust a likely cost: it has had %d.", s.Runs))
@@ -128,17 +146,31 @@ func ForecastMonth(s Scorecard, caps []run.Cap, slots []time.Time) Month {
 	return m
 }
 
-// ForecastPlan says in words what to expect of a plan's tasks. With too few runs, it assumes rates.
-func ForecastPlan(s Scorecard, tasks int) string {
-	const usual = 0.95
-	assumed, by := Assumptions{}, "By the "+text.Count(s.FirstTry.N, "run")+" so far"
-	if s.FirstTry.N < enoughRuns {
-		assumed, by = Assumptions{P: new(usual), Repair: new(usual)}, "There are too few runs to go by. If a task and its repair each work 95% of the time"
+// simulateSpend returns the total spend if the run at each slot spends perRun, or as much of it as the caps allow.
+func simulateSpend(perRun run.Money, caps []run.Cap, slots []time.Time) run.Money {
+	// A window is one period of one cap.
+	type window struct {
+		limit run.Cap
+		start time.Time
 	}
-	c, _ := Forecast(s, assumed, tasks, usual) // It has a rate either way.
-	words := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.1f%%", text.Count(tasks, "task"), strings.ToLower(by[:1])+by[1:], min(99.9, 100*c.Checked))
-	if c.Cost != nil {
-		words += ", and the cost about " + c.Cost.String()
+	windowAt := func(c run.Cap, slot time.Time) window {
+		if c.Period == run.PerRun {
+			return window{c, slot}
+		}
+		start, _ := c.Period.Bounds(slot)
+		return window{c, start}
 	}
-	return words + "."
+	var total run.Money
+	spent := map[window]run.Money{}
+	for _, slot := range slots {
+		amount := perRun
+		for _, c := range caps {
+			amount = min(amount, c.Amount-spent[windowAt(c, slot)])
+		}
+		for _, c := range caps {
+			spent[windowAt(c, slot)] += amount
+		}
+		total = min(total+amount, maxForecast)
+	}
+	return total
 }

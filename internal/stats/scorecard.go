@@ -8,28 +8,37 @@ import (
 	"pawl/internal/text"
 )
 
-// Scorecard is what some runs add up to. It is printed, so its JSON names never change.
+// Scorecard summarizes a set of runs. Its JSON names are public and must not change.
+//
+// Several rates count only the checked runs. A run is checked if it had gates or evals, and if its outcome was decided
+// by the agent's work rather than by an error, a quota, an interruption or an open question.
 type Scorecard struct {
 	Runs     int                 `json:"runs"`
 	Outcomes map[run.Outcome]int `json:"outcomes"`
-	// FreeExits are the skipped runs that cost nothing, among all.
+	// FreeExits is the share of all runs that were skipped at no cost.
 	FreeExits Rate `json:"free_exits"`
-	// FirstTry and Interventions are among the runs that were tried: those with gates or evals, whose agent worked until the work itself decided the run.
+	// FirstTry is the share of checked runs that succeeded without a retry and without the user's help.
 	FirstTry Rate `json:"first_try"`
-	// Repair is among the runs that had one, and says how often that was enough.
-	Repair        Rate `json:"repair"`
+	// Repair is the share of checked runs with a repair that then succeeded without the user's help.
+	Repair Rate `json:"repair"`
+	// Interventions is the share of checked runs in which the user stepped in.
 	Interventions Rate `json:"interventions"`
-	// Acceptance is among the changes that people have decided. Unedited is those that they merged as they were.
+	// Acceptance is the share of merged or rejected changes that were merged.
 	Acceptance Rate `json:"acceptance"`
-	Unedited   Rate `json:"unedited"`
+	// Unedited is the share of merged or rejected changes that were merged without edits.
+	Unedited Rate `json:"unedited"`
 
-	// Unmetered runs are in no cost. A cost per something is null where there is none of that, or where such runs leave it unknown.
-	Unmetered       int        `json:"unmetered_runs"`
-	Cost            run.Money  `json:"cost_usd"`
-	CostPerRun      *run.Money `json:"cost_per_run_usd"`
-	CostPerTask     *run.Money `json:"cost_per_task_usd"`
+	// Unmetered counts the runs whose cost is unknown. If there are any, all average costs are nil.
+	Unmetered int       `json:"unmetered_runs"`
+	Cost      run.Money `json:"cost_usd"`
+	// CostPerRun is nil if there are no runs.
+	CostPerRun *run.Money `json:"cost_per_run_usd"`
+	// CostPerTask is the average cost of a checked run, or nil if there are none.
+	CostPerTask *run.Money `json:"cost_per_task_usd"`
+	// CostPerAccepted is Cost divided by the number of merged changes, or nil if there are none.
 	CostPerAccepted *run.Money `json:"cost_per_accepted_usd"`
-	// CacheShare is of the prompts' tokens. Those are no trials, so it has no interval.
+	// CacheShare is the share of prompt tokens that were read from the cache. It has no confidence interval, because
+	// tokens are not independent trials.
 	CacheShare   float64 `json:"cache_share"`
 	PromptTokens int64   `json:"prompt_tokens"`
 
@@ -37,118 +46,140 @@ type Scorecard struct {
 	Flags    []Flag   `json:"flags"`
 }
 
-// Length is how often runs of some number of steps succeeded with no person's help.
+// Length is how often checked runs within a range of steps succeeded without the user's help.
 type Length struct {
 	Steps   string `json:"steps"`
 	Success Rate   `json:"success"`
 }
 
-// Flag is something to look into.
+// Flag is a warning about a trend that the user should look into.
 type Flag struct {
 	Name string `json:"name"`
 	Rate Rate   `json:"rate"`
 	Text string `json:"text"`
 }
 
-var lengths = []struct {
-	name string
-	most int
-}{{"1–5", 5}, {"6–10", 10}, {"11–20", 20}, {"21–40", 40}, {"over 40", math.MaxInt}}
+var stepRanges = []struct {
+	name     string
+	from, to int
+}{{"1–5", 1, 5}, {"6–10", 6, 10}, {"11–20", 11, 20}, {"21–40", 21, 40}, {"over 40", 41, math.MaxInt}}
 
-type tallies []run.Tally
-
-type test = func(run.Tally) bool
-
-// rate counts the runs that pass a test, among those that pass another.
-func (ts tallies) rate(hit, among test) Rate {
-	var hits, n int
-	for _, t := range ts {
-		if among(t) {
-			n += t.Runs
-			if hit(t) {
-				hits += t.Runs
-			}
-		}
-	}
-	return NewRate(hits, n)
-}
-
-// tried leaves out what says nothing of the agent: a fault of a machine, a quota, an interruption, or a question that is still open.
-func tried(t run.Tally) bool {
-	decided := t.Outcome == run.Done || t.Outcome == run.Failed || t.Outcome == run.Halted || t.Outcome == run.Violation || t.Ending == run.WaitTestsChanged
-	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
-}
-
-func unaided(t run.Tally) bool { return t.Outcome == run.Done && !t.UserIntervened }
-
-func per(cost run.Money, n int) *run.Money {
-	if n == 0 {
-		return nil
-	}
-	return new(cost / run.Money(n))
-}
-
-// Score adds up runs, and the fates of their changes.
-func Score(counted []run.Tally, fates map[run.ProposalStatus]int) Scorecard {
-	ts, s := tallies(counted), Scorecard{Outcomes: map[run.Outcome]int{}}
-	var taskCost run.Money
-	var cached int64
-	for _, t := range ts {
-		s.Runs, s.Cost, s.PromptTokens, cached = s.Runs+t.Runs, s.Cost+t.Cost, s.PromptTokens+t.Tokens.Prompt(), cached+t.Tokens.CacheRead
+// Score summarizes runs. proposals counts the changes that they delivered, by status.
+func Score(runs []run.Tally, proposals map[run.ProposalStatus]int) Scorecard {
+	s := Scorecard{Outcomes: map[run.Outcome]int{}}
+	var checkedCost run.Money
+	var cachedTokens int64
+	for _, t := range runs {
+		s.Runs += t.Runs
 		s.Outcomes[t.Outcome] += t.Runs
+		s.Cost += t.Cost
+		s.PromptTokens += t.Tokens.Prompt()
+		cachedTokens += t.Tokens.CacheRead
 		if t.Unmetered {
 			s.Unmetered += t.Runs
 		}
-		if tried(t) {
-			taskCost += t.Cost
+		if isChecked(t) {
+			checkedCost += t.Cost
 		}
 	}
-	s.CacheShare = float64(cached) / float64(max(1, s.PromptTokens))
-	s.FreeExits = ts.rate(func(t run.Tally) bool { return t.Outcome == run.Skipped && t.Steps == 0 }, func(run.Tally) bool { return true })
-	s.FirstTry = ts.rate(func(t run.Tally) bool { return unaided(t) && !t.Retried }, tried)
-	s.Repair = ts.rate(unaided, func(t run.Tally) bool { return tried(t) && t.Repaired })
-	s.Interventions = ts.rate(func(t run.Tally) bool { return t.UserIntervened }, tried)
+	s.CacheShare = float64(cachedTokens) / float64(max(1, s.PromptTokens))
 
-	accepted := fates[run.ProposalMerged] + fates[run.ProposalEdited]
-	decided := accepted + fates[run.ProposalClosed] + fates[run.ProposalReverted]
-	s.Acceptance, s.Unedited = NewRate(accepted, decided), NewRate(fates[run.ProposalMerged], decided)
+	checked := tallies(runs).where(isChecked)
+	s.FreeExits = tallies(runs).rate(func(t run.Tally) bool { return t.Outcome == run.Skipped && t.Steps == 0 })
+	s.FirstTry = checked.rate(func(t run.Tally) bool { return succeededUnaided(t) && !t.Retried })
+	s.Repair = checked.where(func(t run.Tally) bool { return t.Repaired }).rate(succeededUnaided)
+	s.Interventions = checked.rate(func(t run.Tally) bool { return t.UserIntervened })
+	for _, steps := range stepRanges {
+		inRange := checked.where(func(t run.Tally) bool { return steps.from <= t.Steps && t.Steps <= steps.to })
+		s.ByLength = append(s.ByLength, Length{Steps: steps.name, Success: inRange.rate(succeededUnaided)})
+	}
+
+	accepted := proposals[run.ProposalMerged] + proposals[run.ProposalEdited]
+	rejected := proposals[run.ProposalClosed] + proposals[run.ProposalReverted]
+	decided := accepted + rejected
+	s.Acceptance = NewRate(accepted, decided)
+	s.Unedited = NewRate(proposals[run.ProposalMerged], decided)
 	if s.Unmetered == 0 {
-		s.CostPerRun, s.CostPerTask, s.CostPerAccepted = per(s.Cost, s.Runs), per(taskCost, s.FirstTry.N), per(s.Cost, accepted)
+		s.CostPerRun = average(s.Cost, s.Runs)
+		s.CostPerTask = average(checkedCost, s.FirstTry.N)
+		s.CostPerAccepted = average(s.Cost, accepted)
 	}
-	least := 0
-	for _, l := range lengths {
-		s.ByLength = append(s.ByLength, Length{l.name, ts.rate(unaided, func(t run.Tally) bool { return tried(t) && least < t.Steps && t.Steps <= l.most })})
-		least = l.most
-	}
-	s.Flags = ts.flags(NewRate(decided-accepted, decided))
+	s.Flags = findFlags(runs, NewRate(rejected, decided))
 	return s
 }
 
-// flags names disagreements wherever there is one, and nearness to a limit where that is a habit.
-func (ts tallies) flags(rejected Rate) []Flag {
-	const habit = 0.2
-	refused := func(t run.Tally) bool {
-		return t.ProposalStatus == run.ProposalClosed || t.ProposalStatus == run.ProposalReverted
+// isChecked reports whether the runs are checked, as [Scorecard] defines it. Other runs say nothing about the agent.
+func isChecked(t run.Tally) bool {
+	decided := t.Outcome == run.Done || t.Outcome == run.Failed || t.Outcome == run.Halted ||
+		t.Outcome == run.Violation || t.Ending == run.WaitTestsChanged
+	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
+}
+
+func succeededUnaided(t run.Tally) bool { return t.Outcome == run.Done && !t.UserIntervened }
+
+func average(total run.Money, n int) *run.Money {
+	if n == 0 {
+		return nil
 	}
-	worked := func(t run.Tally) bool { return t.Steps > 0 }
+	return new(total / run.Money(n))
+}
+
+// findFlags flags any disagreement between gates, evals and maintainers. It flags runs that come close to a limit
+// only if that happens often. rejected is the share of merged or rejected changes that were rejected.
+func findFlags(runs tallies, rejected Rate) []Flag {
 	flags := []Flag{}
-	for _, f := range []struct {
-		Flag
-		above float64
-	}{
-		{Flag{"green-but-rejected", rejected, "passed the gates, and a person closed or reverted it: the gates miss something that people see"}, 0},
-		{Flag{"judged-but-rejected", ts.rate(refused, func(t run.Tally) bool {
-			return t.Judged && !t.EvalFailed && (refused(t) || t.ProposalStatus.IsMerged())
-		}), "passed every eval, and a person rejected it: add it as a case for `pawl calibrate`"}, 0},
-		{Flag{"faulted-but-accepted", ts.rate(func(t run.Tally) bool { return t.ProposalStatus.IsMerged() }, func(t run.Tally) bool { return t.EvalFailed && (refused(t) || t.ProposalStatus.IsMerged()) }), "had a no from an eval, and a person merged it: that eval may be too strict"}, 0},
-		{Flag{"green-but-faulted", ts.rate(func(t run.Tally) bool { return t.EvalFailed }, func(t run.Tally) bool { return t.Judged }), "passed the gates, and ended with a no from an eval"}, 0},
-		{Flag{"near-steps", ts.rate(func(t run.Tally) bool { return t.NearSteps }, worked), "used most of a round's steps: split the task, or raise `steps`"}, habit},
-		{Flag{"near-context", ts.rate(func(t run.Tally) bool { return t.NearContext }, worked), "came near the context that ends a round: split the task"}, habit},
-	} {
-		if f.Rate.Value > f.above {
-			f.Text = fmt.Sprintf("%d of %s %s", f.Rate.Hits, text.Count(f.Rate.N, "result"), f.Text)
-			flags = append(flags, f.Flag)
+	flagAbove := func(threshold float64, name string, rate Rate, advice string) {
+		if rate.Value > threshold {
+			message := fmt.Sprintf("%d of %s %s", rate.Hits, text.Count(rate.N, "result"), advice)
+			flags = append(flags, Flag{Name: name, Rate: rate, Text: message})
 		}
 	}
+	isMerged := func(t run.Tally) bool { return t.ProposalStatus.IsMerged() }
+	isRejected := func(t run.Tally) bool { return t.ProposalStatus.IsRejected() }
+	isJudged := func(t run.Tally) bool { return t.Judged }
+	failedEval := func(t run.Tally) bool { return t.EvalFailed }
+	passedEvals := func(t run.Tally) bool { return t.Judged && !t.EvalFailed }
+	decided := runs.where(func(t run.Tally) bool { return isMerged(t) || isRejected(t) })
+	flagAbove(0, "green-but-rejected", rejected,
+		"passed the gates, and a maintainer closed or reverted it: the gates miss something that maintainers see")
+	flagAbove(0, "judged-but-rejected", decided.where(passedEvals).rate(isRejected),
+		"passed every eval, and a maintainer rejected it: add it as a case for `pawl calibrate`")
+	flagAbove(0, "faulted-but-accepted", decided.where(failedEval).rate(isMerged),
+		"had a no from an eval, and a maintainer merged it: that eval may be too strict")
+	flagAbove(0, "green-but-faulted", runs.where(isJudged).rate(failedEval),
+		"passed the gates, and ended with a no from an eval")
+
+	const often = 0.2
+	worked := runs.where(func(t run.Tally) bool { return t.Steps > 0 })
+	flagAbove(often, "near-steps", worked.rate(func(t run.Tally) bool { return t.NearSteps }),
+		"used most of a round's steps: split the task, or raise `steps`")
+	flagAbove(often, "near-context", worked.rate(func(t run.Tally) bool { return t.NearContext }),
+		"came near the context that ends a round: split the task")
 	return flags
+}
+
+// tallies is a set of runs.
+type tallies []run.Tally
+
+// where returns the runs that satisfy keep.
+func (ts tallies) where(keep func(run.Tally) bool) tallies {
+	var kept tallies
+	for _, t := range ts {
+		if keep(t) {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}
+
+// rate returns the share of the runs that satisfy hit.
+func (ts tallies) rate(hit func(run.Tally) bool) Rate {
+	var hits, n int
+	for _, t := range ts {
+		n += t.Runs
+		if hit(t) {
+			hits += t.Runs
+		}
+	}
+	return NewRate(hits, n)
 }

@@ -21,7 +21,7 @@ func TestALostLedgerDoesNotRepeatAnEarlierSlot(t *testing.T) {
 		for i := range m.loops {
 			m.loops[i].FirstWithin = firstWithin
 		}
-		settle(t.Context(), m.boot(2, func() {}))
+		tickUntilIdle(t.Context(), m.boot(2, func() {}))
 		m.set(m.now().Add(time.Minute))
 	}
 	job(time.Hour)
