@@ -1,4 +1,4 @@
-// Package glob matches paths against the patterns in declarations.
+// Package glob matches paths against the glob patterns in Pawl's configuration files.
 package glob
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Parse checks a pattern as a user wrote it, and returns its plain form.
+// Parse checks a pattern that the user wrote, and returns it in canonical form.
 func Parse(pattern string) (string, error) {
 	// A backslash is a Windows separator far more often than an escape.
 	clean := strings.TrimPrefix(path.Clean(strings.ReplaceAll(pattern, `\`, "/")), "/")
@@ -27,7 +27,7 @@ func Parse(pattern string) (string, error) {
 	return clean, nil
 }
 
-// Match reports whether one of the patterns matches a file, or a folder that holds it.
+// Match reports whether one of the patterns matches a file, or any directory that contains the file.
 func Match(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		for name := file; name != "." && name != "/"; name = path.Dir(name) {
@@ -39,7 +39,7 @@ func Match(patterns []string, file string) bool {
 	})
 }
 
-// MatchFold is Match without regard to letter case, as some file systems have none.
+// MatchFold is like [Match] but ignores letter case, because some file systems do.
 func MatchFold(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return Match([]string{strings.ToLower(pattern)}, strings.ToLower(file))

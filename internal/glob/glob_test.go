@@ -6,9 +6,10 @@ import (
 	"pawl/internal/glob"
 )
 
-func TestPatternsAsPeopleWriteThem(t *testing.T) {
+func TestPatternsAsUsersWriteThem(t *testing.T) {
 	for written, want := range map[string]bool{
-		"db/**": true, "db": true, "db/": true, "./db": true, "/db/*": true, `db\up\*.sql`: true, "**/*.sql": true, ".": true,
+		"db/**": true, "db": true, "db/": true, "./db": true, "/db/*": true,
+		`db\up\*.sql`: true, "**/*.sql": true, ".": true,
 		"*.sql": false, "d": false, "up": false, "DB": false,
 	} {
 		pattern, err := glob.Parse(written)
@@ -20,5 +21,11 @@ func TestPatternsAsPeopleWriteThem(t *testing.T) {
 		if _, err := glob.Parse(written); err == nil {
 			t.Errorf("%q is accepted", written)
 		}
+	}
+}
+
+func TestMatchFoldIgnoresLetterCase(t *testing.T) {
+	if !glob.MatchFold([]string{"Db/**"}, "dB/up.sql") || glob.MatchFold([]string{"Db/**"}, "src/up.sql") {
+		t.Error("MatchFold should differ from Match only in ignoring letter case")
 	}
 }

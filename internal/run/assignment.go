@@ -1,39 +1,40 @@
 package run
 
-// AssignmentKind says what allowance an assignment comes with.
+// AssignmentKind says which limits apply to an assignment.
 type AssignmentKind string
 
 // The kinds of assignment.
 const (
-	// AssignNothing has no work for the agent, because the user or a pattern has made the change.
+	// AssignNothing leaves no work for the agent, because the user or a pattern has made the change.
 	AssignNothing AssignmentKind = ""
-	// AssignWork has the limits' steps and rounds.
+	// AssignWork may use all the steps and rounds that the limits allow.
 	AssignWork AssignmentKind = "work"
-	// AssignRepair has the steps of one round.
+	// AssignRepair may use the steps of one round.
 	AssignRepair AssignmentKind = "repair"
-	// AssignRound takes the next of the work's rounds, in a fresh context.
+	// AssignRound continues the work in its next round, with a fresh context.
 	AssignRound AssignmentKind = "round"
 )
 
-// Assignment is what an agent is given to do before its work is next verified.
+// Assignment is what an agent is asked to do before its work is next verified.
 type Assignment struct {
-	// Iteration counts the task's assignments from 1.
+	// Iteration numbers the task's assignments, starting at 1.
 	Iteration int            `json:"attempt"`
 	Kind      AssignmentKind `json:"kind"`
-	// Text adds to the task's prompt. Note is the progress note for a fresh context.
+	// Text is added to the task's prompt.
 	Text string `json:"text,omitempty"`
+	// Note describes the progress so far, for a fresh context.
 	Note string `json:"-"`
 }
 
-// Strategy is how a run goes on from failing gates.
+// Strategy is how a run organizes its work and continues after failing gates.
 type Strategy string
 
 // The strategies.
 const (
-	// Direct has one repair.
+	// Direct gives the agent one repair.
 	Direct Strategy = "direct"
-	// Ralph begins a fresh round for as long as rounds get somewhere.
+	// Ralph starts fresh rounds for as long as they make progress.
 	Ralph Strategy = "ralph"
-	// Plan has a supervisor split the work into tasks, each with its own check and one repair.
+	// Plan has a supervisor split the work into tasks, each with its own checks and one repair.
 	Plan Strategy = "plan"
 )

@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// Period is the span that a cap covers.
+// Period is the span of time that a cap covers.
 type Period string
 
-// Day, week and month are calendar periods in UTC. A week starts on Monday.
+// The periods. Day, week and month are calendar periods in UTC. A week starts on Monday.
 const (
 	PerRun   Period = "run"
 	PerDay   Period = "day"
@@ -19,7 +19,7 @@ const (
 // Periods lists every period, shortest first.
 func Periods() []Period { return []Period{PerRun, PerDay, PerWeek, PerMonth} }
 
-// Bounds returns the calendar period that holds t. It is not defined for PerRun.
+// Bounds returns the calendar period that contains t. It is not defined for PerRun.
 func (p Period) Bounds(t time.Time) (start, end time.Time) {
 	day := t.UTC().Truncate(24 * time.Hour)
 	switch p {
@@ -34,30 +34,29 @@ func (p Period) Bounds(t time.Time) (start, end time.Time) {
 	}
 }
 
-// Budget is a cap for each period. A period that is absent has no cap; a cap
-// of zero allows no spend.
+// Budget maps periods to caps. A period that is absent has no cap, and a cap of zero allows no spend.
 type Budget map[Period]Money
 
 // Scope says whose spend a cap covers.
 type Scope string
 
-// Scopes nest: a loop's spend is its repository's and its user's too.
+// The scopes. They nest: what a loop spends also counts for its repository and for the user.
 const (
 	ScopeUser Scope = "user"
 	ScopeRepo Scope = "repository"
 	ScopeLoop Scope = "loop"
-	// ScopeTask is a subagent's, within its run.
+	// ScopeTask covers one subagent's task within a run.
 	ScopeTask Scope = "task"
 )
 
-// Cap is one upper bound on spend.
+// Cap is an upper limit on spend.
 type Cap struct {
 	Scope  Scope  `json:"scope"`
 	Period Period `json:"period"`
 	Amount Money  `json:"usd"`
-	// Task names the task whose cap it is. Calls under it are booked to that.
+	// Task names the task that the cap belongs to, if any. Calls under the cap are charged to that task.
 	Task string `json:"-"`
-	// JudgeReserve is the part that is for the judges, where the cap is the worker's.
+	// JudgeReserve is the amount that has been taken off the cap to pay for the judges.
 	JudgeReserve Money `json:"-"`
 }
 
@@ -72,20 +71,24 @@ func (b Budget) Caps(scope Scope) []Cap {
 	return caps
 }
 
+// String describes the cap. The result is part of the stored key of a budget notice, so rewording it would send such
+// notices again.
 func (c Cap) String() string {
-	kept := ""
+	reserve := ""
 	if c.JudgeReserve > 0 {
-		kept = fmt.Sprintf(" (less %s for the judges)", c.JudgeReserve)
+		reserve = fmt.Sprintf(" (less %s for the judges)", c.JudgeReserve)
 	}
 	if c.Scope == ScopeTask {
 		return c.Amount.String() + " for this task"
-	} else if c.Period == PerRun && c.Scope == ScopeLoop {
-		return fmt.Sprintf("%s a run%s", c.Amount, kept)
 	}
-	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, kept)
+	if c.Period == PerRun && c.Scope == ScopeLoop {
+		return fmt.Sprintf("%s a run%s", c.Amount, reserve)
+	}
+	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, reserve)
 }
 
-// Halt returns the error that ends a run at this cap, with the time at which the cap is fresh again, if it has one.
+// Halt returns the error that ends a run at this cap. The error includes the time at which the cap resets, if it ever
+// does.
 func (c Cap) Halt(cause error) error {
 	stop := &StopError{Ending: HaltBudget, Cause: cause}
 	if c.Period != PerRun {
@@ -94,19 +97,19 @@ func (c Cap) Halt(cause error) error {
 	return stop
 }
 
-// Limits bound a task beside its budget.
+// Limits restricts a task in ways other than its budget.
 type Limits struct {
-	// Steps is the number of model calls in one round, the handover included.
+	// Steps is the maximum number of model calls in one round, including the call for the handover note.
 	Steps  int `json:"steps"`
 	Rounds int `json:"rounds"`
-	// Tokens counts every class of token over the task. Zero is no limit,
-	// which a declaration can only get by leaving the key out.
+	// Tokens limits the tokens of all classes over the whole task. Zero means no limit, which the user gets by leaving
+	// the key out.
 	Tokens int64 `json:"tokens,omitempty"`
-	// Time counts the agent's work, not setup or gates.
+	// Time limits the agent's working time. Setup and gates do not count.
 	Time time.Duration `json:"time_ns"`
 }
 
-// Usage is what counts against a run's limits on tokens and time.
+// Usage is what a run has used of its limits on tokens and time.
 type Usage struct {
 	Tokens int64
 	Clock  time.Duration

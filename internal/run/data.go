@@ -5,85 +5,90 @@ import (
 	"time"
 )
 
-// StageStarted is a stage's intent. Its result follows as a fact of its own.
+// StageStarted records that a stage is about to run. The stage's result follows as a separate event.
 type StageStarted struct {
 	Stage Stage `json:"stage"`
-	// Restarted means that the stage was begun before the run was resumed.
+	// Restarted means that the stage had already been started before the run was resumed.
 	Restarted bool `json:"again,omitempty"`
 }
 
-// Admitted is the result of admit: the frozen declaration. A resume records it again, with what its flags changed.
+// Admitted is the result of the admit stage. It freezes the run's settings. A resume records it again, with any
+// changes from its flags.
 type Admitted struct {
 	Spec Spec `json:"spec"`
 }
 
 // Scanned is the result of a scan that found work.
 type Scanned struct {
-	// Findings go to the agent.
+	// Findings describes the work to the agent.
 	Findings string `json:"findings,omitempty"`
-	// Fingerprint identifies this work under this declaration, across runs. It is
-	// empty where a run always has work.
+	// Fingerprint identifies this work under this configuration, across runs. It is empty for a loop that always has
+	// work.
 	Fingerprint string `json:"item,omitempty"`
-	// Data is the findings in the pattern's own form.
+	// Data contains the findings in the pattern's own format.
 	Data     json.RawMessage `json:"data,omitempty"`
 	WorkItem WorkItem        `json:"piece,omitzero"`
-	// Base is set if the work starts elsewhere than the run did. FromRed means that it is to turn red gates green.
-	Base          Base `json:"base,omitzero"`
+	// Base is set if the work starts from a different commit than the run did.
+	Base Base `json:"base,omitzero"`
+	// FixesRedGates means that the purpose of the work is to make failing gates pass.
 	FixesRedGates bool `json:"from_red,omitempty"`
-	// Withheld says why the run makes its report and no change.
+	// Withheld says why the run only reports, and makes no change.
 	Withheld string `json:"withheld,omitempty"`
 }
 
-// Reported is a report that a pattern made by rule. No words of an agent take its place.
+// Reported is a rule-based report from a pattern. The agent's own text never replaces it.
 type Reported struct {
 	Text string `json:"text"`
-	// Findings replace the run's, if they are set.
+	// Findings replaces the run's findings, unless it is nil.
 	Findings []string `json:"findings,omitempty"`
 }
 
-// Applied is the result of apply: a change that a pattern made without a model.
+// Applied is the result of the apply stage: a change that a pattern made without a model.
 type Applied struct {
 	Checkpoint Commit `json:"checkpoint"`
-	// Included names the parts that are in it, and LeftOut says why each other is not.
-	Included []string          `json:"made"`
-	Omitted  map[string]string `json:"left_out,omitempty"`
+	// Included names the parts of the work that are in the change.
+	Included []string `json:"made"`
+	// Omitted maps each other part to the reason why it was left out.
+	Omitted map[string]string `json:"left_out,omitempty"`
 }
 
-// SandboxChosen says which sandbox runs the commands, and what it does not enforce.
+// SandboxChosen records which sandbox runs the commands.
 type SandboxChosen struct {
-	Sandbox string   `json:"sandbox"`
-	Gaps    []string `json:"gaps,omitempty"`
+	Sandbox string `json:"sandbox"`
+	// Gaps lists what the sandbox cannot enforce on this machine.
+	Gaps []string `json:"gaps,omitempty"`
 	// Reason says why a stronger sandbox is not in use.
 	Reason string `json:"because,omitempty"`
 }
 
-// SetupStarted says that setup is about to run in one of the run's checkouts.
+// SetupStarted records that setup is about to run in one of the run's checkouts.
 type SetupStarted struct {
 	Checkout string `json:"checkout"`
 	Run      string `json:"run"`
 }
 
-// Prepared is the result of prepare: the gates on the base.
+// Prepared is the result of the prepare stage: how the gates did on the base.
 type Prepared struct {
-	Gates  []GateResult `json:"gates,omitempty"`
-	Cached bool         `json:"cached,omitempty"`
+	Gates []GateResult `json:"gates,omitempty"`
+	// Cached means that the results come from an earlier run.
+	Cached bool `json:"cached,omitempty"`
 }
 
-// RoundStarted opens a fresh model context.
+// RoundStarted records the start of a fresh model context.
 type RoundStarted struct {
 	System string `json:"system"`
 	Prompt string `json:"prompt"`
-	// Program names the outside agent whose round it is, with its version.
+	// Program is the name and version of the external agent that does the round, if any.
 	Program string `json:"program,omitempty"`
-	// Assignment is set if the round opens one.
+	// Assignment is set if the round starts an assignment.
 	Assignment Assignment `json:"assignment,omitzero"`
 }
 
-// PromptAdded is something the runner adds to the conversation before a step.
+// PromptAdded is a message that Pawl adds to the conversation before a step.
 type PromptAdded struct {
 	Purpose Purpose `json:"purpose,omitempty"`
 	Text    string  `json:"text"`
-	// Assignment is set if the text opens one.
+	// Assignment is set if the message starts an assignment.
 	Assignment Assignment `json:"assignment,omitzero"`
 }
 
@@ -100,64 +105,71 @@ const (
 	PurposeNoProgress Purpose = "no_progress"
 )
 
-// CallFailed is a model call that brought no reply.
+// CallFailed is a model call that returned no reply.
 type CallFailed struct {
 	Error string `json:"error"`
 	Bill  Bill   `json:"bill"`
-	// Wait is the pause before the next attempt, or zero if there is none.
-	Wait  time.Duration `json:"wait_ns,omitempty"`
+	// Wait is the pause before the call is retried, or zero if it is not retried.
+	Wait time.Duration `json:"wait_ns,omitempty"`
+	// Clock is the agent's working time so far.
 	Clock time.Duration `json:"clock_ns"`
 }
 
-// Replied is a model's reply, recorded before its tools run.
+// Replied is a model's reply. It is recorded before the reply's tool calls run.
 type Replied struct {
 	Reply
-	// Model is set where an outside agent has called another than the run's.
+	// Model is set if an external agent called a model other than the run's.
 	Model string `json:"model,omitempty"`
 	Bill  Bill   `json:"bill"`
-	// OutputLimitLowered means that the budget cut the call's output limit.
+	// OutputLimitLowered means that the call's output limit was lowered to fit the budget.
 	OutputLimitLowered bool `json:"lowered,omitempty"`
 	// Clock is the agent's working time so far.
 	Clock time.Duration `json:"clock_ns"`
 }
 
-// StepFinished is the end of a step: its tools ran and its checkpoint is on disk. An outside agent has a checkpoint only with its exit.
+// StepFinished records that a step's tools have run and its checkpoint is on disk. An external agent gets a checkpoint
+// only when it exits.
 type StepFinished struct {
 	Results []ToolResult `json:"results"`
 	Snapshot
-	// Late means that the next call went out before the checkpoint was done, so the model gets its notice a step later.
-	Late  bool          `json:"late,omitempty"`
-	Exit  Exit          `json:"exit,omitempty"`
+	// Late means that the next model call was sent before the checkpoint was done, so the model gets the snapshot's
+	// notice one step later.
+	Late bool `json:"late,omitempty"`
+	// Exit is set if an external agent's round ended with this step.
+	Exit Exit `json:"exit,omitempty"`
+	// Clock is the agent's working time so far.
 	Clock time.Duration `json:"clock_ns"`
 }
 
-// Exit is why an outside agent's round ended. The step's one result is its report, or the cause.
+// Exit is why an external agent's round ended. The step then has one result, which is the agent's report or the reason
+// why it was stopped.
 type Exit string
 
-// The exits.
+// The reasons for an external agent's exit.
 const (
 	ExitFinished Exit = "finished"
 	ExitSteps    Exit = "steps"
 	ExitStopped  Exit = "stopped"
 )
 
-// Snapshot is the workspace after a step. It is empty for a step that could change nothing.
+// Snapshot is the state of the workspace after a step. It is empty if the step could not change anything.
 type Snapshot struct {
 	Checkpoint Commit `json:"checkpoint,omitempty"`
-	// Tree names the checkpoint's content, if the step changed that.
+	// Tree is the git tree of the checkpoint, if the step changed it.
 	Tree string `json:"tree,omitempty"`
-	// Skipped are the changed files that the checkpoint leaves out, with the reason.
+	// Skipped lists the changed files that the checkpoint leaves out, each with the reason.
 	Skipped []string `json:"skipped,omitempty"`
 	// HistoryChanged means that a read-only agent wrote to its git history.
 	HistoryChanged bool `json:"meddled,omitempty"`
-	// Notice is what the model is told about it.
+	// Notice is a message for the model about the snapshot.
 	Notice string `json:"notice,omitempty"`
 }
 
-// WorkFinished is the result of work or of a repair.
+// WorkFinished is the result of the work stage or of a repair.
 type WorkFinished struct {
 	Report string `json:"report"`
-	// CutShort is set if a limit stopped the agent before it ended its turn. The run ends this way unless the gates show the task done.
+	// CutShort is set if a limit stopped the agent before it ended its turn. The run ends this way unless the gates
+	// show that the task is done.
 	CutShort *Ended `json:"cut_short,omitempty"`
 }
 
@@ -166,53 +178,59 @@ type Inspected struct {
 	Changed []string `json:"changed,omitempty"`
 }
 
-// Verified is the result of verify.
+// Verified is the result of the verify stage.
 type Verified struct {
-	Gates        []GateResult `json:"gates"`
-	ChangedTests []string     `json:"changed_tests,omitempty"`
-	// Evals are stored as facts of their own, since each is paid for.
+	Gates []GateResult `json:"gates"`
+	// ChangedTests lists the changed files that decide a gate.
+	ChangedTests []string `json:"changed_tests,omitempty"`
+	// Evals is not stored here. Each verdict has its own [Judged] event, because each costs money.
 	Evals []Verdict `json:"-"`
-	// Tree names the content that was verified.
+	// Tree is the git tree that was verified.
 	Tree string `json:"tree"`
 }
 
-// Delivered is the result of deliver. It is empty where there was no change to deliver.
+// Delivered is the result of the deliver stage. It is empty if there was no change to deliver.
 type Delivered struct {
 	Branch string `json:"branch,omitempty"`
 	Commit Commit `json:"commit,omitempty"`
-	// URL is that of the pull request, or else of the loop's issue.
+	// URL links to the pull request, or else to the loop's issue.
 	URL string `json:"url,omitempty"`
-	// File is the spec that an interview has written.
+	// File is the path of the spec that an interview wrote.
 	File string `json:"file,omitempty"`
 }
 
-// Concluded is how a run will end, once it has delivered. So a delivery can be tried again without the work.
+// Concluded records how a run will end once it has delivered. With it, a failed delivery can be retried without
+// repeating the work.
 type Concluded struct {
 	Ended
 }
 
-// Noted is something the user should know whatever the outcome.
+// Noted is something that the user should know, whatever the outcome.
 type Noted struct {
 	Text string `json:"text"`
 }
 
-// Ended is a run's last event, until it is resumed.
+// Ended is a run's last event, unless the run is resumed.
 type Ended struct {
 	Ending
+	// Detail explains the ending to the user.
 	Detail string `json:"detail,omitempty"`
-	// Until is when a spent quota or period cap is worth trying again.
+	// Until is when to try again after a spent quota, a spent period cap or an outage.
 	Until time.Time `json:"until,omitzero"`
-	// Question is what the agent waits to be told.
+	// Question is what a waiting run asks the user.
 	Question     string       `json:"question,omitempty"`
 	QuestionKind QuestionKind `json:"question_kind,omitzero"`
-	// PendingChanges holds the run's files with the changes of the tasks that wait.
+	// PendingChanges is a commit with the run's files plus the changes of the tasks that wait for the user.
 	PendingChanges Commit `json:"set_aside,omitempty"`
-	// Involuntary means that it was interrupted by no person's wish, so that it may go on unasked.
+	// Involuntary means that the run was interrupted, but not by the user, so it may resume automatically.
 	Involuntary bool `json:"broken_off,omitempty"`
 	// SameAs is the earlier run that had the same findings.
-	SameAs  ID       `json:"same_as,omitempty"`
+	SameAs ID `json:"same_as,omitempty"`
+	// Handoff is set if an earlier run continues with this run's work.
 	Handoff *Handoff `json:"next,omitempty"`
 }
+
+// These names are stored in the ledger, so they must not change.
 
 func (StageStarted) Kind() EventKind  { return "began" }
 func (Admitted) Kind() EventKind      { return "admitted" }

@@ -1,6 +1,6 @@
 package run
 
-// Draft is a spec's parts, as an interviewer gives them.
+// Draft contains the parts of a spec, as the interviewing agent submits them.
 type Draft struct {
 	Name        string   `json:"name"`
 	Goal        string   `json:"goal"`
@@ -11,12 +11,12 @@ type Draft struct {
 	Evals       []string `json:"evals"`
 }
 
-// SpecDrafted is the spec that an interview has led to, before a person has confirmed it.
+// SpecDrafted is the spec that results from an interview, before the user has confirmed it.
 type SpecDrafted struct {
-	// Call is the place of the call that submitted it.
+	// Call identifies the tool call that submitted the spec, by its position in the task.
 	Call string `json:"call"`
 	Name string `json:"name"`
-	// Text is the whole file.
+	// Text is the complete file.
 	Text  string `json:"text"`
 	Gates []Gate `json:"gates"`
 }

@@ -6,9 +6,9 @@ import "strings"
 type Eval struct {
 	Name     string `json:"name"`
 	Question string `json:"question"`
-	// Model is the judge's. In a declaration it is empty for the run's own.
+	// Model is the judge's model. In a configuration file, it is empty if the run's model judges.
 	Model string `json:"model,omitempty"`
-	// Advisory means that a "no" is reported, and stops nothing.
+	// Advisory means that a "no" is reported but does not block the result.
 	Advisory bool `json:"advisory,omitempty"`
 }
 
@@ -18,7 +18,7 @@ type Verdict struct {
 	Question string `json:"question"`
 	Advisory bool   `json:"advisory,omitempty"`
 	Passed   bool   `json:"passed"`
-	// Missing means that there is no answer, which is no pass. Reason then says why.
+	// Missing means that the judge gave no answer, which does not count as a pass. Reason then says why.
 	Missing bool   `json:"missing,omitempty"`
 	Reason  string `json:"reason"`
 }
@@ -39,35 +39,35 @@ func (v Verdict) String() string {
 	return word + ": " + v.Reason
 }
 
-// Judged is one verdict, with what its calls cost.
+// Judged records one verdict, with the cost of the judge's calls.
 type Judged struct {
 	Verdict
 	Cost Money `json:"cost_usd"`
 }
 
-// JudgeInput is all that a judge sees: the task, and the diff or else the report.
+// JudgeInput is all that a judge sees: the task, and either the diff or the report.
 type JudgeInput struct {
 	Task   string `json:"task"`
 	Diff   string `json:"diff,omitempty"`
 	Report string `json:"report,omitempty"`
 }
 
-// FollowUps returns what people have added to a run's task, to be put after it.
+// FollowUps returns the follow-up requests in a run's events, as text to append to its task.
 func FollowUps(events []Event) string {
 	var added strings.Builder
 	for _, event := range events {
-		if f, ok := event.Data.(Intervened); ok && f.Action == FollowUp {
-			added.WriteString("\n\nA person then asked for more:\n" + f.Text)
+		if data, ok := event.Data.(Intervened); ok && data.Action == FollowUp {
+			added.WriteString("\n\nThe user then asked for more:\n" + data.Text)
 		}
 	}
 	return added.String()
 }
 
-// Case is some evidence, with the answer that a judge should give.
+// Case is an example for calibrating a judge: an input, with the answer that the judge should give.
 type Case struct {
 	Name string `json:"name"`
 	JudgeInput
 	Pass bool `json:"pass"`
-	// ByModel means that no person gave the label.
+	// ByModel means that a model gave the answer, rather than the user.
 	ByModel bool `json:"model_labelled,omitempty"`
 }

@@ -23,16 +23,17 @@ const (
 	StageDeliver Stage = "deliver"
 )
 
-// Key places an event in its run. Steps are numbered through the whole task.
-// Attempt counts the tries of a model call, or of a stage.
+// Key is the position of an event within its run.
 type Key struct {
-	Task      string `json:"task,omitempty"`
-	Round     int    `json:"round,omitempty"`
-	Step      int    `json:"step,omitempty"`
-	Iteration int    `json:"attempt,omitempty"`
+	Task  string `json:"task,omitempty"`
+	Round int    `json:"round,omitempty"`
+	// Step is numbered through the whole task, not within the round.
+	Step int `json:"step,omitempty"`
+	// Iteration counts the tries of a model call, or the repetitions of a stage.
+	Iteration int `json:"attempt,omitempty"`
 }
 
-// Event is one entry of a run's append-only record.
+// Event is one entry in a run's append-only log.
 type Event struct {
 	Seq int64     `json:"seq"`
 	At  time.Time `json:"at"`
@@ -41,10 +42,10 @@ type Event struct {
 	Data EventData `json:"data"`
 }
 
-// EventKind names the type of an event's fact.
+// EventKind is the stored name of a type of event data.
 type EventKind string
 
-// EventData is what an event says. The types in decoders are all that there are.
+// EventData is the content of an event. Every implementation must be listed in decoders.
 type EventData interface {
 	Kind() EventKind
 }
@@ -80,13 +81,13 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Ended{}.Kind():         decode[Ended],
 }
 
-func decode[F EventData](data []byte) (EventData, error) {
-	var fact F
-	err := json.Unmarshal(data, &fact)
-	return fact, err
+func decode[T EventData](data []byte) (EventData, error) {
+	var decoded T
+	err := json.Unmarshal(data, &decoded)
+	return decoded, err
 }
 
-// DecodeEventData reads a stored fact back.
+// DecodeEventData decodes the stored data of an event.
 func DecodeEventData(kind EventKind, data []byte) (EventData, error) {
 	decoder, ok := decoders[kind]
 	if !ok {

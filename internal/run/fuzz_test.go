@@ -15,7 +15,8 @@ func FuzzParseMoney(f *testing.F) {
 		amount, err := run.ParseMoney(s)
 		if err != nil {
 			return
-		} else if amount < 0 || amount > run.MaxMoney {
+		}
+		if amount < 0 || amount > run.MaxMoney {
 			t.Fatalf("%q is %d", s, amount)
 		}
 		if shown, err := run.ParseMoney(amount.String()); err != nil || shown < amount || shown-amount >= run.Cent {

@@ -1,48 +1,52 @@
 package run
 
-// Action is a way in which a person steps into a run.
+// Action is a way in which the user steps into a run.
 type Action string
 
 // The actions.
 const (
-	// Answer gives the agent words: for its open question, or else for its next step.
+	// Answer answers the agent's open question. If there is none, the agent gets the text before its next step.
 	Answer Action = "answer"
-	// Hint buys one more repair.
+	// Hint gives the agent advice and one more repair.
 	Hint Action = "hint"
-	// FollowUp gives a run that is done more to do.
+	// FollowUp gives more work to a run that is done.
 	FollowUp Action = "follow-up"
-	// Fix puts a person's commit in the place of the agent's change.
+	// Fix replaces the agent's change with the user's commit.
 	Fix Action = "fix"
-	// Approve and Reject decide on a change that passes only with its own tests.
+	// Approve accepts a change that passes only with its own edits to the tests.
 	Approve Action = "approve"
-	Reject  Action = "reject"
+	// Reject refuses such a change.
+	Reject Action = "reject"
 
-	// Accept, Revise and Decline decide on a plan or a spec that waits for approval.
-	Accept  Action = "accept"
-	Revise  Action = "revise"
+	// Accept approves a plan or a spec.
+	Accept Action = "accept"
+	// Revise sends a plan or a spec back for changes.
+	Revise Action = "revise"
+	// Decline drops a plan or a spec.
 	Decline Action = "decline"
-	// Steer gives words to the tasks of a plan, and those that wait another try. Retry gives
-	// them one with no words, in which their edits to the tests are allowed. Skip leaves them out.
+	// Steer gives advice to the tasks of a plan, and retries the tasks that are waiting.
 	Steer Action = "steer"
+	// Retry retries the waiting tasks of a plan without advice, and allows their edits to the tests.
 	Retry Action = "retry"
-	Skip  Action = "skip"
+	// Skip leaves out the waiting tasks of a plan.
+	Skip Action = "skip"
 )
 
-// NeedsNoModel reports whether a run goes on from the action without its agent. Its judges may still be needed.
+// NeedsNoModel reports whether a run continues after the action without its agent. It may still need its judges.
 func (a Action) NeedsNoModel() bool { return a == Fix || a == Approve || a == Reject }
 
-// Intervened is a person's part in a run.
+// Intervened records that the user stepped into a run.
 type Intervened struct {
 	Action Action `json:"action"`
 	Text   string `json:"text,omitempty"`
-	// Commit is where the run's files are from now on, for a fix or a follow-up.
+	// Commit contains the run's files from this point on. It is set for a fix or a follow-up.
 	Commit Commit `json:"commit,omitempty"`
 }
 
-// Resumed says that a new process has taken over a run that had ended.
+// Resumed records that a new process has taken over a run that had ended.
 type Resumed struct{}
 
-// Rewound says that the events before it were copied from another run, which paid for them.
+// Rewound records that the events before it were copied from another run, which paid for them.
 type Rewound struct {
 	From ID  `json:"from"`
 	Step int `json:"step"`

@@ -21,7 +21,7 @@ const (
 
 var moneyPattern = regexp.MustCompile(`^(?i)(?:\$|USD)? ?(\d{1,20}(?:\.\d{0,9})?|\.\d{1,9}) ?(?:\$|USD)?$`)
 
-// ParseMoney reads an amount written as 3, $3, $0.50 or 3 USD.
+// ParseMoney parses an amount such as 3, $3, $0.50 or 3 USD.
 func ParseMoney(s string) (Money, error) {
 	m := moneyPattern.FindStringSubmatch(strings.TrimSpace(s))
 	if m == nil {
@@ -35,8 +35,8 @@ func ParseMoney(s string) (Money, error) {
 	return Money(nanos.Int64()), nil
 }
 
-// String gives whole cents, or four decimals below a dollar where they matter.
-// It rounds up, so that no spend reads as zero.
+// String formats the amount in whole cents, or with four decimals for a fraction of a cent below one dollar. It rounds
+// up, so that no spend appears to be zero.
 func (m Money) String() string {
 	unit, digits := Cent, 2
 	if m < Dollar && m%Cent != 0 {
@@ -46,7 +46,7 @@ func (m Money) String() string {
 	return fmt.Sprintf("$%d.%0*d", m/Dollar, digits, m%Dollar/unit)
 }
 
-// Dollars is for systems that have no exact numbers.
+// Dollars returns the approximate amount, for systems that support only floating-point numbers.
 func (m Money) Dollars() float64 { return float64(m) / float64(Dollar) }
 
 // MarshalJSON writes the exact number of dollars.

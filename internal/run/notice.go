@@ -1,8 +1,8 @@
 package run
 
-// Notice is something that people are told.
+// Notice is a message for the user's webhooks.
 type Notice struct {
-	// Key is the same for notices that tell the same thing.
+	// Key is the same for notices about the same thing, so that only the first is sent.
 	Key  string     `json:"id"`
 	Kind NoticeKind `json:"kind"`
 	Repo string     `json:"repo"`
@@ -13,7 +13,7 @@ type Notice struct {
 	Text  string `json:"text"`
 }
 
-// NoticeKind says what a notice is of.
+// NoticeKind says what a notice is about.
 type NoticeKind string
 
 // The kinds of notice.

@@ -22,12 +22,12 @@ const (
 	Interrupted Outcome = "interrupted"
 )
 
-// Outcomes lists them all, those of live runs first.
+// Outcomes lists all outcomes, starting with those of unfinished runs.
 func Outcomes() []Outcome {
 	return []Outcome{Running, Waiting, Done, Failed, Halted, Violation, Errored, Interrupted, Skipped}
 }
 
-// Reason narrows an outcome.
+// Reason says why a run had its outcome.
 type Reason string
 
 // An Ending is an outcome with its reason. Only the pairs below exist.
@@ -86,7 +86,7 @@ func (e Ending) String() string {
 	return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
 }
 
-// IsFailure reports whether a run has ended short of its aim, with nothing to wait for.
+// IsFailure reports whether the run ended without reaching its goal, and is not waiting for anything.
 func (e Ending) IsFailure() bool {
 	return e.Outcome == Failed || e.Outcome == Halted || e.Outcome == Violation || e.Outcome == Errored
 }
@@ -96,30 +96,29 @@ func (e Ending) AtLimit() bool {
 	return e == HaltBudget || e == HaltSteps || e == HaltTokens || e == HaltTime
 }
 
-// CutShortNotice tells the reviewer of a change that the agent reached a limit before it had finished.
+// CutShortNotice returns a warning for the reviewer of a change whose agent reached a limit before it had finished.
 func CutShortNotice(limit Reason) string {
-	return fmt.Sprintf("The agent was cut short (%s). Its change turns a failing gate green and passes the others, but the rest of the task may be missing.", limit)
+	return fmt.Sprintf("The agent was cut short (%s). Its change turns a failing gate green and passes the others, "+
+		"but the rest of the task may be missing.", limit)
 }
 
-// ErrStopped is the cause of an interruption that a person has asked for.
-var ErrStopped = errors.New("a person stopped it")
+// ErrStopped is the cause of an interruption that the user asked for.
+var ErrStopped = errors.New("you stopped it")
 
-// Errorf returns an error that ends the run this way. The text is for the
-// user: it names the cause and, where there is one, the fix.
+// Errorf returns an error that ends the run this way. The message is for the user, so it should give the cause and, if
+// there is one, the fix.
 func (e Ending) Errorf(format string, args ...any) error {
 	return &StopError{Ending: e, Cause: fmt.Errorf(format, args...)}
 }
 
-// StopError carries an ending up from wherever it was decided.
+// StopError is an error that ends a run in a particular way. Its optional fields are copied to the [Ended] event,
+// where they are described.
 type StopError struct {
-	Ending Ending
-	Cause  error
-	// Until is when it is worth going on, if that is known.
-	Until time.Time
-	// SameAs is the earlier run that had the same findings, if that is the cause.
-	SameAs  ID
-	Handoff *Handoff
-	// Question is what a run that waits asks.
+	Ending         Ending
+	Cause          error
+	Until          time.Time
+	SameAs         ID
+	Handoff        *Handoff
 	Question       string
 	QuestionKind   QuestionKind
 	PendingChanges Commit
@@ -129,8 +128,8 @@ func (s *StopError) Error() string { return s.Cause.Error() }
 
 func (s *StopError) Unwrap() error { return s.Cause }
 
-// EndedBy returns how an error ends a run. An error that names no ending comes from this machine, such as from git or
-// the disk, and counts as a setup error. A nil error means that the run is done.
+// EndedBy returns how an error ends a run. A nil error means that the run is done. An error that is not a [StopError]
+// comes from this machine, such as from git or the disk, and counts as a setup error.
 func EndedBy(err error) Ended {
 	if err == nil {
 		return Ended{Ending: Success}
@@ -154,13 +153,23 @@ func EndedBy(err error) Ended {
 // IsOutage reports whether the run ended because its provider could not be reached, and is worth resuming later.
 func (e Ended) IsOutage() bool { return e.Ending == ErrorProvider && !e.Until.IsZero() }
 
-// Err returns the error that ends a run so. It is nil for one that is done, or has not ended.
+// Err returns the error that ends a run this way. It returns nil for a run that is done or has not ended.
 func (e Ended) Err() error {
 	if e.Outcome == "" || e.Outcome == Done {
 		return nil
 	}
 	return &StopError{
-		Ending: e.Ending, Cause: errors.New(e.Detail), Until: e.Until,
-		Question: e.Question, QuestionKind: e.QuestionKind, PendingChanges: e.PendingChanges,
+		Ending:         e.Ending,
+		Cause:          errors.New(e.Detail),
+		Until:          e.Until,
+		Question:       e.Question,
+		QuestionKind:   e.QuestionKind,
+		PendingChanges: e.PendingChanges,
 	}
 }
+
+// QuestionKind says what a waiting run is asking about. It is empty if the agent itself asked the question.
+type QuestionKind string
+
+// QuestionTasks means that a plan cannot continue without the user.
+const QuestionTasks QuestionKind = "tasks"

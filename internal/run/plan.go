@@ -10,47 +10,55 @@ import (
 
 // The limits of a plan.
 const (
+	// MaxPlanTasks is the maximum number of tasks in a plan.
 	MaxPlanTasks = 100
-	// MaxSplits is how often a task, and then one of its parts, may be split for running out of steps.
+	// MaxSplits is how many levels deep a task may be split into smaller tasks when it runs out of steps.
 	MaxSplits = 2
-	// TaskSteps is what a task of a plan, its supervisor and a subagent have by default.
+	// TaskSteps is the default step limit for a task of a plan, for the plan's supervisor and for a subagent.
 	TaskSteps = 20
 
-	maxTaskBytes, maxTaskEvals = 16 << 10, 5
+	maxTaskBytes = 16 << 10
+	maxTaskEvals = 5
 )
 
 // PlanItem is one task of a plan.
 type PlanItem struct {
 	ID   string `json:"id"`
 	Task string `json:"task"`
-	// Gate and Evals add to the user's checks.
-	Gate  string   `json:"gate,omitempty"`
+	// Gate is a command that must pass, in addition to the user's gates.
+	Gate string `json:"gate,omitempty"`
+	// Evals lists questions for a judge, in addition to the user's evals.
 	Evals []string `json:"evals,omitempty"`
-	// After names the tasks that must be done first.
+	// After lists the IDs of the tasks that must be done first.
 	After []string `json:"after,omitempty"`
 }
 
-// Planned is a plan that is valid, in the order in which it will run.
+// Planned records a valid plan, with its tasks in the order in which they will run.
 type Planned struct {
-	// Call is the place of the call that submitted it. It is empty for a plan that the user wrote.
+	// Call identifies the tool call that submitted the plan, by its position in the task. It is empty for a plan that
+	// the user wrote.
 	Call  string     `json:"call,omitempty"`
 	Tasks []PlanItem `json:"tasks"`
 }
 
 var planID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
-// OrderPlan returns a plan's tasks with each after those that it depends on, and otherwise as they were listed. Its error says why a plan cannot run.
+// OrderPlan checks a plan and sorts its tasks so that each comes after its dependencies. Otherwise the tasks keep
+// their order.
 func OrderPlan(items []PlanItem) ([]PlanItem, error) {
 	if len(items) == 0 {
 		return nil, errors.New("the plan is empty: give at least one task")
-	} else if len(items) > MaxPlanTasks {
-		return nil, fmt.Errorf("the plan has too many tasks: %d, where the limit is %d. Make each larger, or leave some to another goal", len(items), MaxPlanTasks)
+	}
+	if len(items) > MaxPlanTasks {
+		return nil, fmt.Errorf("the plan has too many tasks: %d, where the limit is %d. "+
+			"Make each larger, or leave some to another goal", len(items), MaxPlanTasks)
 	}
 	byID := map[string]PlanItem{}
 	for _, item := range items {
 		if _, taken := byID[item.ID]; taken {
 			return nil, fmt.Errorf("two tasks have the id %q", item.ID)
-		} else if err := item.check(); err != nil {
+		}
+		if err := item.check(); err != nil {
 			return nil, err
 		}
 		byID[item.ID] = item
@@ -59,9 +67,11 @@ func OrderPlan(items []PlanItem) ([]PlanItem, error) {
 		ordered []PlanItem
 		visit   func(id string, path []string) error
 	)
+	// visit adds a task after its dependencies. path lists the tasks that are waiting for it.
 	visit = func(id string, path []string) error {
 		item, known := byID[id]
-		switch at := slices.Index(path, id); {
+		at := slices.Index(path, id)
+		switch {
 		case !known:
 			return fmt.Errorf("the task %s is after %.64q, and there is no such task", path[len(path)-1], id)
 		case at >= 0:
@@ -100,9 +110,3 @@ func (item PlanItem) check() error {
 		return nil
 	}
 }
-
-// QuestionKind says what a run that waits on a question is asking about. It is empty for the agent's own question.
-type QuestionKind string
-
-// QuestionTasks is the kind for a plan that has gone as far as it can without the user.
-const QuestionTasks QuestionKind = "tasks"

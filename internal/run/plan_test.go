@@ -6,10 +6,15 @@ import (
 )
 
 func TestOrderPlan(t *testing.T) {
-	// Each task is its id, and then those that it is after.
+	// Tasks are separated by commas. Each is written as its ID, followed by the IDs of its dependencies.
 	for plan, want := range map[string]string{
-		"c b,a,b a,d": "abcd", "a,a": "two tasks", "a a": "cycle: a is after a", "a b,b c,c b": "cycle: b is after c is after b",
-		"a z": `after "z", and there is no such task`, "a/b": "not an id", "a#2": "not an id",
+		"c b,a,b a,d": "abcd",
+		"a,a":         "two tasks",
+		"a a":         "cycle: a is after a",
+		"a b,b c,c b": "cycle: b is after c is after b",
+		"a z":         `after "z", and there is no such task`,
+		"a/b":         "not an id",
+		"a#2":         "not an id",
 	} {
 		var items []PlanItem
 		for task := range strings.SplitSeq(plan, ",") {

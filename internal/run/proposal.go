@@ -5,84 +5,92 @@ import (
 	"time"
 )
 
-// WorkItem is a piece of work, as its pull request knows it.
+// WorkItem describes the work that one pull request does.
 type WorkItem struct {
-	// ID identifies it within its loop: it has one open pull request at most. Digest changes with what there is to do.
-	ID     string `json:"work"`
+	// ID identifies the item within its loop. An item has at most one open pull request.
+	ID string `json:"work"`
+	// Digest changes whenever the work to be done changes.
 	Digest string `json:"digest"`
-	// Name goes into its branch's name. Title and Task, where they are set, stand for the loop's prompt.
-	Name  string `json:"name,omitempty"`
+	// Name becomes part of the branch name.
+	Name string `json:"name,omitempty"`
+	// Title replaces the title that comes from the loop's prompt, if it is set.
 	Title string `json:"title,omitempty"`
-	Task  string `json:"task,omitempty"`
-	// Closes is the issue that asks for it.
+	// Task replaces the loop's prompt as the description of the work, if it is set.
+	Task string `json:"task,omitempty"`
+	// Closes is the number of the issue that asks for the work, if any.
 	Closes int `json:"closes,omitempty"`
-	// IsFollowUp means that the run adds to the open pull request.
+	// IsFollowUp means that the run adds to the item's open pull request.
 	IsFollowUp bool `json:"follows_up,omitempty"`
 }
 
-// ProposalStatus is what people made of a proposal.
+// ProposalStatus says what has happened to a proposal.
 type ProposalStatus string
 
-// The fates.
+// The statuses of a proposal.
 const (
 	ProposalOpen   ProposalStatus = "open"
 	ProposalMerged ProposalStatus = "merged"
-	// ProposalEdited is merged after a person's edits.
+	// ProposalEdited means that the change was merged after a maintainer edited it.
 	ProposalEdited ProposalStatus = "edited"
-	// ProposalClosed is a person's doing, and FateWithdrawn Pawl's own.
-	ProposalClosed    ProposalStatus = "closed"
+	// ProposalClosed means that a maintainer closed the proposal.
+	ProposalClosed ProposalStatus = "closed"
+	// ProposalWithdrawn means that Pawl closed the proposal.
 	ProposalWithdrawn ProposalStatus = "withdrawn"
 	ProposalReverted  ProposalStatus = "reverted"
 )
 
-// IsMerged reports whether the change is in the mainline.
-func (f ProposalStatus) IsMerged() bool { return f == ProposalMerged || f == ProposalEdited }
+// IsMerged reports whether the change has been merged and not reverted.
+func (s ProposalStatus) IsMerged() bool { return s == ProposalMerged || s == ProposalEdited }
 
 // IsRejected reports whether a maintainer has closed or reverted the change.
-func (f ProposalStatus) IsRejected() bool { return f == ProposalClosed || f == ProposalReverted }
+func (s ProposalStatus) IsRejected() bool { return s == ProposalClosed || s == ProposalReverted }
 
 // Proposal is a delivered change: a pull request, or a local branch.
 type Proposal struct {
 	Repo   string `json:"repo"`
 	Loop   string `json:"loop"`
 	Branch string `json:"branch"`
-	// Run is the last that delivered to it.
+	// Run is the last run that delivered to the proposal.
 	Run    ID     `json:"run"`
 	WorkID string `json:"work"`
 	Digest string `json:"digest"`
-	// Commit is what was delivered last, and Patch names its change wherever that is applied.
+	// Commit is the last commit that was delivered.
 	Commit Commit `json:"commit"`
-	Patch  string `json:"patch"`
-	// Pushing is set ahead of a push, so that after a crash its commit is not taken for a person's.
+	// Patch identifies the content of the change, whichever commit it is applied to.
+	Patch string `json:"patch"`
+	// Pushing is set before a push, so that after a crash the pushed commit is not mistaken for a maintainer's.
 	Pushing Commit `json:"pushing,omitempty"`
 
-	// Clone is the repository that holds a local branch. A pull request has none, and has a number once it is open.
-	Clone  string `json:"clone,omitempty"`
+	// Clone is the repository that contains a local branch. It is empty for a pull request.
+	Clone string `json:"clone,omitempty"`
+	// Number is set once a pull request has been opened.
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
 
-	// AutoMerge means that Pawl is to merge it, or has, and still watches the merge.
+	// AutoMerge means that Pawl is going to merge the proposal, or has merged it and is still watching CI.
 	AutoMerge bool           `json:"may_merge,omitempty"`
 	Status    ProposalStatus `json:"fate"`
-	// Merge is the commit that it landed as.
+	// Merge is the commit that merging created.
 	Merge   Commit    `json:"merge,omitempty"`
 	Created time.Time `json:"made"`
-	// Pushed is when a run last delivered to it.
-	Pushed  time.Time `json:"pushed,omitzero"`
+	// Pushed is when a run last delivered to the proposal.
+	Pushed time.Time `json:"pushed,omitzero"`
+	// Decided is when the proposal was merged or closed.
 	Decided time.Time `json:"decided,omitzero"`
 }
 
-// Owns reports whether Pawl put a commit on the proposal's branch, and did so last.
+// Owns reports whether tip, the head of the proposal's branch, is the commit that Pawl last put there.
 func (p Proposal) Owns(tip Commit) bool { return tip != "" && (tip == p.Commit || tip == p.Pushing) }
 
-// Handoff is an earlier run that has the work which a scan found, and goes on with it.
+// Handoff refers to an earlier run that already has the work that a scan found, and that should continue with it.
 type Handoff struct {
 	Run ID `json:"run"`
-	// Answer is to its question. Without one, it has only its delivery left.
+	// Answer answers that run's question. If it is empty, that run only has to deliver.
 	Answer string `json:"answer,omitempty"`
 }
 
-// Err returns the error that ends a run in favour of the next.
-func (n Handoff) Err(why string) error {
-	return &StopError{Ending: SkipParked, Handoff: &n, Cause: fmt.Errorf("run %s has this work, and goes on: %s", n.Run, why)}
+// Err returns the error that ends the current run in favour of the earlier one.
+func (h Handoff) Err(why string) error {
+	cause := fmt.Errorf("run %s has this work, and continues: %s", h.Run, why)
+	return &StopError{Ending: SkipParked, Handoff: &h, Cause: cause}
 }

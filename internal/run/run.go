@@ -1,8 +1,16 @@
-// Package run holds Pawl's words as types: runs, outcomes, budgets, gates and
-// events. It imports only the standard library.
+// Package run defines the types that all of Pawl shares: runs, events, outcomes, budgets and gates. It imports only
+// the standard library.
 //
-// The JSON names here are stored in the ledger and printed by --json. Add to
-// them; never rename one.
+// A run is one execution of a loop, a goal or a question. Its settings are frozen in a [Spec]. It then passes through
+// a series of stages (see [Stage]), and records each thing that happens as an [Event]. The events are the source of
+// truth: a [Run] is a summary of them, and a run is resumed by replaying them. The last event gives the [Ending].
+//
+// The work of a run is a tree of tasks, with [MainTask] at its root. A task takes one or more rounds, each with a
+// fresh model context. A round is a series of steps, and a step is one model call with the tool calls that it asks for.
+// The result must pass every [Gate] and [Eval] before it is delivered as a [Proposal].
+//
+// The JSON names in this package are stored in the ledger and printed by --json, and some of the JSON is hashed. Never
+// rename a JSON field or reorder the fields of a struct. That is why some JSON names differ from their Go names.
 package run
 
 import (
@@ -13,10 +21,10 @@ import (
 	"time"
 )
 
-// ID names a run.
+// ID identifies a run.
 type ID string
 
-// NewID returns a random id that is short enough to type.
+// NewID returns a random ID that is short enough to type.
 func NewID() ID { return ID(strings.ToLower(rand.Text()[:10])) }
 
 // Kind says what started a run.
@@ -27,32 +35,36 @@ const (
 	KindLoop Kind = "loop"
 	KindGoal Kind = "goal"
 	KindAsk  Kind = "ask"
-	// KindGrill is an interview, which ends in a spec.
+	// KindGrill is an interview with the user, which results in a spec.
 	KindGrill Kind = "grill"
-	// KindCalibrate only pays for judges.
+	// KindCalibrate measures judges against labelled cases, and has no agent.
 	KindCalibrate Kind = "calibrate"
 )
 
 // Level is how much a run may do.
 type Level string
 
-// The levels. They order as strings do.
+// The levels. Comparing them as strings puts them in order.
 const (
-	L1 Level = "L1" // reports
-	L2 Level = "L2" // proposes a change
-	L3 Level = "L3" // merges it
+	// L1 only reports.
+	L1 Level = "L1"
+	// L2 proposes a change.
+	L2 Level = "L2"
+	// L3 also merges the change.
+	L3 Level = "L3"
 )
 
 // Writes reports whether a run at this level may change files.
 func (l Level) Writes() bool { return l > L1 }
 
-// Commit is the id of a git commit.
+// Commit is the hash of a git commit.
 type Commit string
 
-// Short abbreviates the id for display.
+// Short abbreviates the hash for display.
 func (c Commit) Short() string { return fmt.Sprintf("%.10s", string(c)) }
 
-// Run is the summary of one run, as the ledger holds it and --json prints it.
+// Run is the summary of one run, as the ledger stores it and --json prints it. [Run.Apply] computes it from the run's
+// events.
 type Run struct {
 	ID   ID     `json:"id"`
 	Kind Kind   `json:"kind"`
@@ -65,92 +77,104 @@ type Run struct {
 	Detail string `json:"detail"`
 	Level  Level  `json:"level"`
 	Model  string `json:"model"`
-	// Agent is empty for the built-in agent. Unmetered means that it ran on its own login, so that Cost leaves that out.
-	Agent     string `json:"agent,omitempty"`
-	Unmetered bool   `json:"unmetered,omitempty"`
+	// Agent is empty for the built-in agent.
+	Agent string `json:"agent,omitempty"`
+	// Unmetered means that the agent used its own login, so Cost does not include the agent's calls.
+	Unmetered bool `json:"unmetered,omitempty"`
 
 	Cost Money `json:"cost_usd"`
-	// Estimated means that some of Cost is a worst case, not a bill.
-	Estimated bool   `json:"estimated"`
-	Cap       Money  `json:"budget_usd"`
-	Tokens    Tokens `json:"tokens"`
-	Steps     int    `json:"steps"`
-	Repairs   int    `json:"repairs"`
-	// Interventions counts a person's answers, decisions and fixes, and Resumes the times that the run went on after ending.
+	// Estimated means that part of Cost is a worst-case estimate.
+	Estimated bool `json:"estimated"`
+	// Cap is the most that the run may spend.
+	Cap     Money  `json:"budget_usd"`
+	Tokens  Tokens `json:"tokens"`
+	Steps   int    `json:"steps"`
+	Repairs int    `json:"repairs"`
+	// Interventions counts the user's answers, decisions and fixes.
 	Interventions int `json:"interventions"`
-	Resumes       int `json:"resumes"`
-	// Question is what a waiting run asks, and ResumeAt when a spent quota or period cap is worth trying again.
+	// Resumes counts how often the run was resumed after it had ended.
+	Resumes int `json:"resumes"`
+	// Question is what a waiting run asks the user.
 	Question     string       `json:"question,omitempty"`
 	QuestionKind QuestionKind `json:"question_kind,omitzero"`
-	ResumeAt     time.Time    `json:"resume_at,omitzero"`
-	// From is the run that this one was rewound from, and Inherited the steps that it took over.
-	From      ID  `json:"from,omitempty"`
+	// ResumeAt is when to try again after a spent quota, a spent period cap or an outage.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	// From is the run that this one was rewound from.
+	From ID `json:"from,omitempty"`
+	// Inherited counts the steps that were copied from that run.
 	Inherited int `json:"inherited_steps,omitempty"`
 	// Pruned means that the run's events and checkpoints have been removed.
 	Pruned bool `json:"pruned,omitempty"`
 
-	// Tasks are those below the main one, each after its parent.
+	// Tasks lists the tasks below the main task, each after its parent.
 	Tasks []Task       `json:"tasks,omitempty"`
 	Gates []GateResult `json:"gates"`
 	// Evals are the verdicts on the last result.
 	Evals []Verdict `json:"evals,omitempty"`
 	Load  Load      `json:"load,omitzero"`
-	// HasEvals means that it declares some, whether or not it has come to them. Retried means that its work began again after a check.
+	// HasEvals means that the run has evals, whether or not they have been judged yet.
 	HasEvals bool `json:"has_evals,omitempty"`
-	Retried  bool `json:"retried,omitempty"`
+	// Retried means that the work started again after a check.
+	Retried bool `json:"retried,omitempty"`
 	// CutShort names the limit that stopped the agent's last work before the agent ended its turn.
 	CutShort Reason `json:"cut_short,omitempty"`
-	// ChangedTests are the changed files that decide a gate.
+	// ChangedTests lists the changed files that decide a gate.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 
 	Base Commit `json:"base"`
-	// Checkpoint holds the agent's change, delivered or not.
+	// Checkpoint is the commit with the agent's change, whether or not it was delivered.
 	Checkpoint Commit `json:"checkpoint"`
-	// PendingChanges holds that with the changes of the tasks of a plan that wait for a person.
+	// PendingChanges is Checkpoint plus the changes of a plan's tasks that wait for the user.
 	PendingChanges Commit `json:"set_aside,omitempty"`
-	// Branch and Commit are set once a change is delivered.
+	// Branch is set once a change has been delivered.
 	Branch string `json:"branch"`
+	// Commit is the commit that was delivered.
 	Commit Commit `json:"commit"`
-	URL    string `json:"url"`
-	// File is the spec that an interview has written, from the repository's root.
+	// URL links to the pull request, or else to the loop's issue.
+	URL string `json:"url"`
+	// File is the path of the spec that an interview wrote, relative to the repository's root.
 	File string `json:"file,omitempty"`
-	// Undelivered means that all but the delivery is done.
+	// Undelivered means that everything except the delivery is done.
 	Undelivered bool `json:"undelivered,omitempty"`
-	// ProposalStatus is what people have made of the change, as far as Pawl has looked.
+	// ProposalStatus is the last known status of the delivered change.
 	ProposalStatus ProposalStatus `json:"fate,omitempty"`
-	// Handoff is the run that a skipped one handed its work to.
+	// Handoff is the earlier run to which this skipped run handed its work.
 	Handoff *Handoff `json:"next,omitempty"`
 
 	Report string `json:"report"`
-	// RuleBased means that Pawl made the report, from the findings that are named here.
-	RuleBased bool     `json:"report_by_rule,omitempty"`
-	Findings  []string `json:"findings,omitempty"`
-	// SameAs is the earlier run whose findings a skipped one found again.
+	// RuleBased means that Pawl wrote the report, rather than the agent.
+	RuleBased bool `json:"report_by_rule,omitempty"`
+	// Findings names the findings of a rule-based report.
+	Findings []string `json:"findings,omitempty"`
+	// SameAs is the earlier run that had the same findings as this skipped run.
 	SameAs ID `json:"same_as,omitempty"`
-	// Notes are things the user should know whatever the outcome.
+	// Notes lists things that the user should know, whatever the outcome.
 	Notes []string `json:"notes,omitempty"`
 
-	// Slot is set for a run that is about to be begun at its time. BrokenOff means that it was interrupted by no person's wish.
-	Slot        *Slot `json:"-"`
-	Involuntary bool  `json:"broken_off,omitempty"`
+	// Slot is set when a scheduled run is created, so that the ledger records the slot with it.
+	Slot *Slot `json:"-"`
+	// Involuntary means that the run was interrupted, but not by the user.
+	Involuntary bool `json:"broken_off,omitempty"`
 
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }
 
-// AutoResumes reports whether a service would resume the run: at once, or from ResumeAt.
+// AutoResumes reports whether "pawl serve" would resume the run, either at once or at ResumeAt.
 func (r Run) AutoResumes() bool {
-	return !r.Pruned && (r.Involuntary || !r.ResumeAt.IsZero() && (r.Outcome != Halted || r.Steps > 0))
+	haltedBeforeWork := r.Outcome == Halted && r.Steps == 0
+	return !r.Pruned && (r.Involuntary || !r.ResumeAt.IsZero() && !haltedBeforeWork)
 }
 
-// Stoppable reports whether the run is live, waits, or might go on unasked.
+// Stoppable reports whether the run is running, is waiting, or might resume automatically.
 func (r Run) Stoppable() bool {
 	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.AutoResumes()
 }
 
-// MarshalJSON gives an unmetered run no cost, as that is not known. What was metered, as for its judges, is apart.
+// MarshalJSON writes a null cost for an unmetered run, because its cost is unknown. The part that was metered, such as
+// the judges' calls, goes in a separate field.
 func (r Run) MarshalJSON() ([]byte, error) {
-	type fields Run
+	type fields Run // This type has no MarshalJSON method, which avoids infinite recursion.
 	if !r.Unmetered {
 		return json.Marshal(fields(r))
 	}
@@ -161,7 +185,7 @@ func (r Run) MarshalJSON() ([]byte, error) {
 	}{fields: fields(r), Metered: r.Cost})
 }
 
-// Spend says in a few words what the run has cost.
+// Spend describes the run's cost in a few words.
 func (r Run) Spend() string {
 	amount := r.Cost.String()
 	if r.Estimated {
@@ -175,4 +199,10 @@ func (r Run) Spend() string {
 	default:
 		return "unmetered, and " + amount + " metered"
 	}
+}
+
+// OnlyDeliveryLeft reports whether a forge error or an interruption stopped the run during its delivery. Resuming such
+// a run needs no model.
+func (r *Run) OnlyDeliveryLeft() bool {
+	return r.Undelivered && !r.Pruned && (r.Ending == ErrorForge || r.Outcome == Interrupted)
 }

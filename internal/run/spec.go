@@ -2,14 +2,15 @@ package run
 
 import "time"
 
-// Spec is everything that decides a run. It is frozen at admission, so
-// nothing that happens to the declarations afterwards changes the run. It
-// holds no secret.
+// Spec contains all the settings of a run. It is frozen when the run is admitted, so later edits to the configuration
+// do not affect the run. It contains no secrets.
+//
+// It is not the same as the Markdown spec that describes a goal, which is only one of its sources.
 type Spec struct {
 	Kind Kind `json:"kind"`
-	// Repo identifies the repository: its origin, else its path.
+	// Repo identifies the repository by its origin, or else by its path.
 	Repo string `json:"repo"`
-	// Root is the working tree that the run was started in, and delivers to.
+	// Root is the working tree in which the run was started, and to which it delivers.
 	Root string `json:"root"`
 	Loop string `json:"loop,omitempty"`
 	// Declaration is a digest of the loop's file and the repository's configuration.
@@ -19,62 +20,67 @@ type Spec struct {
 	Options  PatternOptions `json:"with,omitzero"`
 	Prompt   string         `json:"prompt"`
 	Precheck string         `json:"precheck,omitempty"`
-	// Level is what the run may do, which for a loop may be less than is Declared.
-	Level         Level    `json:"level"`
+	// Level is what the run may do. For a loop, it may be lower than DeclaredLevel.
+	Level Level `json:"level"`
+	// DeclaredLevel is the level in the loop's file.
 	DeclaredLevel Level    `json:"declared,omitempty"`
 	Strategy      Strategy `json:"strategy"`
 	Base          Base     `json:"base"`
 
 	Agent Agent `json:"agent,omitzero"`
-	// Model is empty for a run that goes without one. NoModel then says why.
-	Model         string `json:"model"`
+	// Model is empty if the run has no model.
+	Model string `json:"model"`
+	// NoModelReason says why Model is empty.
 	NoModelReason string `json:"no_model,omitempty"`
 	// Effort is empty unless the user chose one.
 	Effort Effort `json:"effort,omitempty"`
-	// ModelOverridden means that a flag replaced the model or the effort that the loop has earned its record with.
+	// ModelOverridden means that a flag replaced the model or the effort with which the loop earned its level.
 	ModelOverridden bool `json:"other_model,omitempty"`
-	// Billing says who is paid, at what price and with which key's variable.
+	// Billing describes the provider, the price, and the variable that contains the key.
 	Billing string `json:"billing"`
-	// Window is the model's context, in tokens.
+	// Window is the size of the model's context, in tokens.
 	Window int64  `json:"window,omitempty"`
 	Caps   []Cap  `json:"caps"`
 	Limits Limits `json:"limits"`
 
 	Setup Setup  `json:"setup,omitzero"`
 	Gates []Gate `json:"gates,omitempty"`
-	// Evals each have their judge named.
+	// Evals lists the evals, each with its Model filled in.
 	Evals     []Eval   `json:"evals,omitempty"`
 	Protect   []string `json:"protect,omitempty"`
 	Paths     []string `json:"paths,omitempty"`
 	Tests     []string `json:"tests,omitempty"`
 	EditTests bool     `json:"edit_tests,omitempty"`
-	// Network means all of it. Without that, commands can reach only Hosts.
-	Network bool   `json:"network,omitempty"`
-	Hosts   []Host `json:"hosts,omitempty"`
+	// Network allows commands to reach any host.
+	Network bool `json:"network,omitempty"`
+	// Hosts lists the hosts that commands may reach if the whole network is not allowed.
+	Hosts []Host `json:"hosts,omitempty"`
 
-	// Plan is a checklist that the user wrote. ReviewPlan means that a plan waits for approval.
-	Plan       []PlanItem  `json:"plan,omitempty"`
+	// Plan is a checklist that the user wrote.
+	Plan []PlanItem `json:"plan,omitempty"`
+	// ReviewPlan means that a plan waits for the user's approval.
 	ReviewPlan bool        `json:"review_plan,omitempty"`
 	Subagents  []Subagent  `json:"subagents,omitempty"`
 	Skills     []Skill     `json:"skills,omitempty"`
 	MCP        []MCPServer `json:"mcp,omitempty"`
 	Sidecars   []Sidecar   `json:"sidecars,omitempty"`
-	// GoTools names the tools that a program has written in Go.
+	// GoTools names the tools that a program provides through the Go API.
 	GoTools []string `json:"go_tools,omitempty"`
 
-	// OpensPullRequest means that a change becomes a pull request. A loop opens none past MaxOpen unreviewed ones.
-	OpensPullRequest bool         `json:"proposes,omitempty"`
-	MaxOpen          int          `json:"max_open,omitempty"`
-	Report           ReportTarget `json:"report,omitempty"`
+	// OpensPullRequest means that a change is delivered as a pull request.
+	OpensPullRequest bool `json:"proposes,omitempty"`
+	// MaxOpen is the number of unreviewed pull requests at which a loop opens no more.
+	MaxOpen int          `json:"max_open,omitempty"`
+	Report  ReportTarget `json:"report,omitempty"`
 
-	// Notify names the webhooks that are told of it. It is nil for all.
+	// Notify names the webhooks to notify. If it is nil, all are notified.
 	Notify []string `json:"notify"`
-	// MaintenanceOnly means that it only looks after the loop's pull requests.
+	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
 
 	Force  bool `json:"force,omitempty"`
 	DryRun bool `json:"dry_run,omitempty"`
-	// Notes are what the user should know about this choice of settings.
+	// Notes lists things that the user should know about these settings.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -83,7 +89,7 @@ type Pattern string
 
 // The patterns.
 const (
-	// PatternPrompt is a loop that is only its prompt and its precheck. A goal and a question are such.
+	// PatternPrompt has only a prompt and an optional precheck. Goals and questions use it too.
 	PatternPrompt Pattern = "prompt"
 	PatternDeps   Pattern = "deps"
 	PatternIssues Pattern = "issues"
@@ -91,7 +97,7 @@ const (
 	PatternCI     Pattern = "ci"
 )
 
-// ReportTarget is where a report goes, beside the ledger.
+// ReportTarget is where a report goes, in addition to the ledger.
 type ReportTarget string
 
 // The targets.
@@ -100,27 +106,29 @@ const (
 	ReportToIssue  ReportTarget = "issue"
 )
 
-// PatternOptions holds a pattern's own settings.
+// PatternOptions contains the settings under the key `with` of a loop.
 type PatternOptions struct {
-	// Label marks the issues to work on.
+	// Label selects the issues to work on.
 	Label string `json:"label,omitempty"`
-	// OSV is the address of an API, or a folder of records.
+	// OSV is the URL of an OSV API, or a directory of OSV records.
 	OSV string `json:"osv,omitempty"`
-	// Ignore names packages, versions and advisories, and Exclude files.
-	Ignore  []string `json:"ignore,omitempty"`
+	// Ignore lists the packages, versions and advisories to skip.
+	Ignore []string `json:"ignore,omitempty"`
+	// Exclude lists globs for the files to skip.
 	Exclude []string `json:"exclude,omitempty"`
-	// Together are the sets of packages that move only as one.
-	Together [][]string    `json:"together,omitempty"`
-	MinAge   time.Duration `json:"min_age_ns,omitempty"`
+	// Together lists groups of packages that must be updated together.
+	Together [][]string `json:"together,omitempty"`
+	// MinAge is how old a release must be before it is recommended.
+	MinAge time.Duration `json:"min_age_ns,omitempty"`
 }
 
-// LoweredToReport reports whether a loop that is declared to change files may only report.
+// LoweredToReport reports whether the loop asks to change files, but the run may only report.
 func (s Spec) LoweredToReport() bool { return s.DeclaredLevel.Writes() && !s.Level.Writes() }
 
-// HasAgent reports whether there is anyone to do the work.
+// HasAgent reports whether the run has an agent that can do the work.
 func (s Spec) HasAgent() bool { return s.Model != "" || s.Agent.Unmetered }
 
-// RunCap is the most that the run may spend.
+// RunCap returns the most that the run may spend.
 func (s Spec) RunCap() Money {
 	lowest := MaxMoney
 	for _, c := range s.Caps {
@@ -131,28 +139,28 @@ func (s Spec) RunCap() Money {
 	return lowest
 }
 
-// Base is where a run starts.
+// Base is the commit that a run starts from.
 type Base struct {
 	Commit Commit `json:"commit"`
-	// Name is for people: "origin/main", "main with uncommitted changes".
+	// Name describes the base to the user, as in "origin/main" or "main with uncommitted changes".
 	Name string `json:"name"`
-	// Head is the newest commit that the user made. It differs from Commit
-	// where uncommitted changes became a commit on top of it.
+	// Head is the user's newest commit. It differs from Commit if Pawl committed the user's uncommitted changes on top
+	// of it.
 	Head Commit `json:"head"`
-	// Branch is that of the remote which a pull request is for, if it is known.
+	// Branch is the remote branch that a pull request would target, if it is known.
 	Branch string `json:"branch,omitempty"`
-	// Trusted is set where Commit holds an agent's work. It is the user's own code, which alone is set up with their credentials.
+	// Trusted is set if Commit contains an agent's work. It is then the user's own code, which is the only code that
+	// setup may run with the user's credentials.
 	Trusted Commit `json:"trusted,omitempty"`
 }
 
 // Setup is the command that installs a checkout's dependencies.
 type Setup struct {
 	Run string `json:"run"`
-	// Refresh runs in place of Run when the agent has changed a manifest, and
-	// may bring a lockfile up to date.
+	// Refresh runs instead of Run when the agent has changed a manifest. It may update a lockfile.
 	Refresh string `json:"refresh"`
-	// Detected means that Pawl chose the command, and so answers for what it builds.
+	// Detected means that Pawl chose the command, and is therefore responsible for what it builds.
 	Detected bool `json:"detected,omitempty"`
-	// Builds means that the command is known to run the project's own build, so its output goes stale with any change.
+	// Builds means that the command is known to build the project, so any change makes its output stale.
 	Builds bool `json:"builds,omitempty"`
 }

@@ -7,7 +7,8 @@ import (
 	"regexp"
 )
 
-// Digest returns a short name for a sequence of strings. No two sequences share one.
+// Digest returns a short hash of a sequence of strings. Moving text from one string to the next changes the hash.
+// Digests are stored, so the algorithm must not change.
 func Digest(parts ...string) string {
 	h := sha256.New()
 	for _, part := range parts {
@@ -18,5 +19,5 @@ func Digest(parts ...string) string {
 
 var timing = regexp.MustCompile(`\d+(\.\d+)? ?m?s\b|duration_ms:? [\d.]+`)
 
-// WithoutTimings removes the durations that test runners print, which make no output new.
+// WithoutTimings removes the durations that test runners print, so that the output of two runs can be compared.
 func WithoutTimings(output string) string { return timing.ReplaceAllString(output, "") }

@@ -13,11 +13,14 @@ import (
 )
 
 var markdownSeeds = []string{
-	"", "plain words", "@a closes #1 [skip ci]\n/merge", "<b>x</b> ![a](b) [c](d) <https://example.com>", "```go\n@a <b>\n```\n~~~\nopen",
-	"# a\n> *b* _c_ `d` ``e`f``\n- g\n\n    h", "| a |\n|-|\n| `x|@a` |", "\x1b[31mred\x1b]0;title\a\r\n\u202e\xff", "a\n===\n&#64;b \\<c>",
+	"", "plain words", "@a closes #1 [skip ci]\n/merge",
+	"<b>x</b> ![a](b) [c](d) <https://example.com>",
+	"```go\n@a <b>\n```\n~~~\nopen",
+	"# a\n> *b* _c_ `d` ``e`f``\n- g\n\n    h", "| a |\n|-|\n| `x|@a` |",
+	"\x1b[31mred\x1b]0;title\a\r\n\u202e\xff", "a\n===\n&#64;b \\<c>",
 }
 
-// firstOf returns the first of some kinds of node that Markdown holds, or nil.
+// firstOf returns the first node in the Markdown that has one of the given kinds, or nil.
 func firstOf(markdown string, kinds ...ast.NodeKind) (found ast.Node) {
 	_ = ast.Walk(parse(markdown), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
 		if slices.Contains(kinds, node.Kind()) {
@@ -72,7 +75,8 @@ func FuzzClip(f *testing.F) {
 			_, _ = c.Write(part)
 		}
 		const longestNotice = 40
-		switch got := c.String(); {
+		got := c.String()
+		switch {
 		case got != Clip(s, int(limit)):
 			t.Errorf("in pieces it is %q, and at once %q", got, Clip(s, int(limit)))
 		case !utf8.ValidString(got), utf8.RuneCountInString(got) > int(limit)+longestNotice:
@@ -87,10 +91,10 @@ func FuzzDefuse(f *testing.F) {
 	addMarkdown(f)
 	command := regexp.MustCompile(`(?im)\b(closes|fixes|resolves):? +#\d|^ */\w+( |$)`)
 	inTitle := regexp.MustCompile(`(?i)(^|\s)@\w|\[skip ci\]`)
-	withoutGaps := strings.NewReplacer(gap, "").Replace
+	visible := strings.NewReplacer(zeroWidthSpace, "").Replace
 	f.Fuzz(func(t *testing.T, s string) {
 		title, post := Defuse(s), DefuseMarkdown(s)
-		if withoutGaps(title) != withoutGaps(Plain(s)) || command.MatchString(title) || inTitle.MatchString(title) {
+		if visible(title) != visible(Plain(s)) || command.MatchString(title) || inTitle.MatchString(title) {
 			t.Errorf("%q gave the title %q", s, title)
 		}
 		if command.MatchString(post) || firstOf(post, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindImage) != nil {
@@ -106,7 +110,7 @@ func FuzzTrim(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string, limit uint8) {
 		got := Trim(DefuseMarkdown(s), int(limit))
 		if last := parse(got + "\n\n# end").LastChild(); !utf8.ValidString(got) || last.Kind() != ast.KindHeading {
-			t.Errorf("%q gave %q, which takes in what follows", s, got)
+			t.Errorf("%q gave %q, which leaves a code block open", s, got)
 		}
 	})
 }
@@ -115,7 +119,9 @@ func FuzzEscape(f *testing.F) {
 	addMarkdown(f, "a\n-", "> a\n> =", "1. - # a", "<<img src=a>", "__init__")
 	f.Fuzz(func(t *testing.T, s string) {
 		got := Escape(s)
-		if node := firstOf(got, ast.KindLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindHeading, ast.KindEmphasis, ast.KindFencedCodeBlock); node != nil {
+		node := firstOf(got, ast.KindLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock,
+			ast.KindHeading, ast.KindEmphasis, ast.KindFencedCodeBlock)
+		if node != nil {
 			t.Errorf("%q gave %q, which has a %s", s, got, node.Kind())
 		}
 	})
@@ -127,7 +133,8 @@ func FuzzCode(f *testing.F) {
 		if block := parse(Fence(s)); block.ChildCount() != 1 || block.FirstChild().Kind() != ast.KindFencedCodeBlock {
 			t.Errorf("%q is not one block", Fence(s))
 		}
-		if line := parse("a " + Code(s)).FirstChild(); Plain(s) != "" && (line.ChildCount() != 2 || line.LastChild().Kind() != ast.KindCodeSpan) {
+		line := parse("a " + Code(s)).FirstChild()
+		if Plain(s) != "" && (line.ChildCount() != 2 || line.LastChild().Kind() != ast.KindCodeSpan) {
 			t.Errorf("%q is not one span", Code(s))
 		}
 	})

@@ -3,6 +3,11 @@ package text
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	source "github.com/yuin/goldmark/text"
 )
 
 // Fence puts s in a Markdown code block that nothing in s can close.
@@ -16,7 +21,8 @@ func Fence(s string) string {
 
 // Code puts s, as one line, in a Markdown code span that nothing in s can close.
 func Code(s string) string {
-	s, mark := strings.ReplaceAll(Plain(s), "\n", " "), "`"
+	s = strings.ReplaceAll(Plain(s), "\n", " ")
+	mark := "`"
 	if !strings.Contains(s, mark) {
 		return mark + s + mark
 	}
@@ -26,16 +32,20 @@ func Code(s string) string {
 	return mark + " " + s + " " + mark
 }
 
-// markup matches a code span, which is inert, or else what Markdown would act on. An underscore within a word is not that.
+// markup matches either a code span, which needs no escaping, or characters that have a meaning in Markdown. It does
+// not match an underscore inside a word.
 var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_+|_+\b|(?m:^ *[#=|])`)
 
-// Escape makes s read as itself in Markdown: it can start no link, image, HTML, heading or emphasis. Its code spans stay.
+// Escape escapes s so that Markdown shows it literally. The result cannot start a link, an image, HTML, a heading or
+// emphasis. Code spans are kept.
 func Escape(s string) string {
 	lines := strings.Split(escapeMarkup(Plain(s)), "\n")
 	for i, line := range lines {
-		// A heading may follow the marks of lists and quotations, and a row of dashes makes one of the line above.
+		// A "#" after the marker of a list or a quotation also starts a heading, and a row of dashes turns the line
+		// above it into a heading.
 		rest := strings.TrimLeft(line, " \t>+-.)0123456789")
-		if word, _, _ := strings.Cut(strings.ReplaceAll(rest, "\t", " "), " "); word != "" && strings.Trim(word, "#") == "" {
+		word, _, _ := strings.Cut(strings.ReplaceAll(rest, "\t", " "), " ")
+		if word != "" && strings.Trim(word, "#") == "" {
 			lines[i] = line[:len(line)-len(rest)] + `\` + rest
 		} else if row := strings.TrimLeft(line, " \t>"); i > 0 && row != "" && strings.Trim(row, "-= \t") == "" {
 			lines[i] = line[:len(line)-len(row)] + `\` + row
@@ -46,10 +56,11 @@ func Escape(s string) string {
 
 func escapeMarkup(s string) string {
 	return markup.ReplaceAllStringFunc(s, func(found string) string {
-		switch found = strings.TrimLeft(found, " "); {
+		found = strings.TrimLeft(found, " ")
+		switch {
 		case len(found) > 1 && found[0] == '`':
 			return found
-		case found == "<<": // The second may open a tag.
+		case found == "<<": // The second "<" could open a tag.
 			return `\<\<`
 		case found[0] == '_':
 			return strings.Repeat(`\_`, len(found))
@@ -61,5 +72,26 @@ func escapeMarkup(s string) string {
 	})
 }
 
-// Quote makes s a Markdown quotation that reads as itself.
+// Quote formats s as a Markdown block quote that shows s literally.
 func Quote(s string) string { return "> " + strings.ReplaceAll(Escape(s), "\n", "\n> ") }
+
+func parse(s string) ast.Node { return goldmark.DefaultParser().Parse(source.NewReader([]byte(s))) }
+
+var fenceLine = regexp.MustCompile("(?m)^ {0,3}(`{3,}|~{3,})")
+
+// Trim shortens Markdown to about limit characters, and adds a notice if it cut anything. It also closes any code
+// block that is left open.
+func Trim(s string, limit int) string {
+	notice := ""
+	s = strings.TrimSpace(s)
+	if utf8.RuneCountInString(s) > limit {
+		s = string([]rune(s)[:limit])
+		notice = "\n\n*The rest is cut off.*"
+	}
+	// A code block is open if text that is appended becomes part of it.
+	if last := parse(s + "\n\nend").LastChild(); last.Kind() == ast.KindFencedCodeBlock {
+		fences := fenceLine.FindAllStringSubmatch(s[:min(len(s), last.Lines().At(0).Start)], -1)
+		s += "\n" + fences[len(fences)-1][1]
+	}
+	return s + notice
+}

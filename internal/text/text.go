@@ -1,8 +1,8 @@
-// Package text keeps text from users, models and tools bounded and inert.
+// Package text formats text for terminals and forges. It limits the size of untrusted text from users, models and
+// tools, and makes that text safe to display.
 package text
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode reads a file as editors save it: UTF-8, or whatever its byte order
-// mark says, with either kind of line ending.
+// Decode converts the content of a text file to UTF-8 with Unix line endings. The file is UTF-8, unless its byte order
+// mark says otherwise.
 func Decode(data []byte) (string, error) {
 	decoded, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), data)
 	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), err
@@ -35,13 +35,14 @@ func Plain(s string) string {
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
 }
 
-// Line returns the first line of s that is not blank, plain, and at most width cells wide.
+// Line returns the first line of s that is not blank, without control characters or repeated spaces. It truncates the
+// line to width terminal cells.
 func Line(s string, width int) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(Plain(s)), "\n")
 	return ansi.Truncate(strings.Join(strings.Fields(first), " "), width, "…")
 }
 
-// List joins the first few items and counts the rest.
+// List joins the first few items with commas, and says how many more there are.
 func List(items []string) string {
 	const shown = 8
 	if len(items) <= shown {
@@ -50,7 +51,7 @@ func List(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
-// Count writes a number with its noun: "1 step", "2 steps".
+// Count formats a number with its noun: "1 step", "2 steps".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -58,24 +59,28 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Duration writes a duration as people do: 30m, not 30m0s.
+// Duration formats a duration without trailing zero units: "30m" rather than "30m0s".
 func Duration(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 
-// Slug makes the first words of s into a name that is fit for a branch or a folder. It may be empty.
+// Slug turns the first words of s into a name for a branch or a directory. The result may be empty.
 func Slug(s string) string {
 	const longest = 40
 	name := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(s), "-"), "-")
 	if len(name) > longest {
-		name = name[:cmp.Or(max(0, strings.LastIndexByte(name[:longest], '-')), longest)]
+		name = name[:longest]
+		if dash := strings.LastIndexByte(name, '-'); dash > 0 {
+			name = name[:dash]
+		}
 	}
 	return name
 }
 
-// DidYouMean asks after the nearest known name that a word may be a slip for. It is empty if there is none.
+// DidYouMean returns a question that suggests the known name for which word is most likely a typo. It returns "" if no
+// name is close enough.
 func DidYouMean(word string, known []string) string {
 	if len(known) == 0 || len(word) >= 50 {
 		return ""

@@ -5,18 +5,17 @@ import (
 	"strings"
 )
 
-// CutMark stands where some output has been shortened. Redaction goes by it to find what is left of a secret.
+// CutMark marks where output has been shortened. Redaction looks for it to find the remains of a secret that was cut.
 const CutMark = "[…]"
 
-// Clipper is a writer that keeps the start and the end of what it is given,
-// in bounded memory.
+// Clipper is a writer that keeps the start and the end of its input, in bounded memory.
 type Clipper struct {
 	half       int
 	head, tail []byte
 	total      int64
 }
 
-// NewClipper returns a Clipper that keeps about limit bytes.
+// NewClipper returns a writer that keeps about limit bytes.
 func NewClipper(limit int) *Clipper { return &Clipper{half: limit / 2} }
 
 func (c *Clipper) Write(p []byte) (int, error) {
@@ -30,7 +29,7 @@ func (c *Clipper) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// String returns what was kept as valid UTF-8, and says how much is missing.
+// String returns what was kept as valid UTF-8, with a line in the middle that says how much was left out.
 func (c *Clipper) String() string {
 	tail := c.tail[max(0, len(c.tail)-c.half):]
 	gap := ""
@@ -40,12 +39,12 @@ func (c *Clipper) String() string {
 	return strings.ToValidUTF8(string(c.head)+gap+string(tail), "\uFFFD")
 }
 
-// Clip keeps about limit bytes from the start and the end of s.
-func Clip(s string, limit int) string {
-	c := NewClipper(limit)
-	_, _ = c.Write([]byte(s)) // A Clipper cannot fail.
-	return c.String()
-}
-
 // Clipped reports whether anything was left out.
 func (c *Clipper) Clipped() bool { return c.total > 2*int64(c.half) }
+
+// Clip shortens s to about limit bytes by leaving out its middle.
+func Clip(s string, limit int) string {
+	c := NewClipper(limit)
+	_, _ = c.Write([]byte(s)) // This writer cannot fail.
+	return c.String()
+}

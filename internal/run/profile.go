@@ -1,0 +1,79 @@
+package run
+
+import "slices"
+
+// Profile is what statistics need to know about a run, apart from its ending and its cost. Runs with equal profiles
+// are counted together. It is stored, so its JSON names must not change.
+type Profile struct {
+	Steps int `json:"s,omitempty"`
+	// Checked means that the run had gates or evals to pass.
+	Checked  bool `json:"c,omitempty"`
+	Repaired bool `json:"r,omitempty"`
+	// Retried means that the work started again after a check, as a repair or as another round of [Ralph].
+	Retried bool `json:"t,omitempty"`
+	// UserIntervened means that the user stepped in.
+	UserIntervened bool `json:"h,omitempty"`
+	// Judged means that judges gave verdicts on the last result.
+	Judged bool `json:"j,omitempty"`
+	// EvalFailed means that one of those verdicts was a no.
+	EvalFailed bool `json:"f,omitempty"`
+	Unmetered  bool `json:"u,omitempty"`
+	// NearSteps means that a round used most of its steps.
+	NearSteps bool `json:"ns,omitempty"`
+	// NearContext means that a round used most of the usable context.
+	NearContext bool `json:"nc,omitempty"`
+}
+
+// Profile returns the run's profile.
+func (r *Run) Profile() Profile {
+	const near = 0.8
+	return Profile{
+		Unmetered:      r.Unmetered,
+		Steps:          r.Steps,
+		Checked:        r.Level.Writes() || r.HasEvals,
+		Repaired:       r.Repairs > 0,
+		Retried:        r.Retried || r.Repairs > 0,
+		UserIntervened: r.Interventions > 0,
+		Judged:         len(r.Evals) > 0,
+		EvalFailed:     slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
+		NearSteps:      r.Load.Steps >= near,
+		NearContext:    r.Load.Context >= near,
+	}
+}
+
+// Load tracks how close a run's rounds have come to the two limits that end a round.
+type Load struct {
+	// Steps is the largest share of StepLimit that any round has used.
+	Steps float64 `json:"steps"`
+	// Context is the largest share of the usable context that any round has used.
+	Context float64 `json:"context"`
+	// StepLimit is the maximum number of steps in a round.
+	StepLimit int `json:"step_limit"`
+	// Window is the size of the model's context, in tokens.
+	Window int64 `json:"window"`
+	// InRound counts the steps of the current round.
+	InRound int `json:"in_round"`
+}
+
+// UsableContext returns the size in tokens at which a round ends. The rest of the window is reserved for one more step
+// and the handover note.
+func UsableContext(window int64) int64 { return window - min(window/4, 32_000) }
+
+func (l *Load) addStep(tokens Tokens) {
+	l.InRound++
+	if l.StepLimit > 0 && l.Window > 0 {
+		l.Steps = max(l.Steps, float64(l.InRound)/float64(l.StepLimit))
+		l.Context = max(l.Context, float64(tokens.Total())/float64(UsableContext(l.Window)))
+	}
+}
+
+// Tally adds up the runs that have the same ending, profile and proposal status.
+type Tally struct {
+	Ending
+	Profile
+	// ProposalStatus is the status of the change that the runs delivered, if any.
+	ProposalStatus ProposalStatus
+	Runs           int
+	Cost           Money
+	Tokens         Tokens
+}
