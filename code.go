@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
 	"pawl/internal/model"
 	"pawl/internal/run"
@@ -36,70 +35,90 @@ func NewTool[Input any](name, description string, fn func(context.Context, Input
 	if err != nil || schema.Type != "object" {
 		return Tool{err: errors.Join(fmt.Errorf("the input of the tool %s must be a struct", name), err)}
 	}
-	encoded, encodeErr := json.Marshal(schema)
-	resolved, err := schema.Resolve(nil)
-	described := model.Tool{Name: name, Description: description, Schema: encoded}
-	return Tool{err: errors.Join(err, encodeErr), tool: tool.Foreign(described, func(ctx context.Context, raw json.RawMessage) (string, error) {
+	encoded, err := json.Marshal(schema)
+	if err != nil {
+		return Tool{err: err}
+	}
+	validator, err := schema.Resolve(nil)
+	if err != nil {
+		return Tool{err: err}
+	}
+	call := func(ctx context.Context, raw json.RawMessage) (string, error) {
 		var (
-			fields map[string]any // The validator takes only this.
+			fields map[string]any // The validator accepts only this type.
 			input  Input
 		)
-		if err := errors.Join(json.Unmarshal(raw, &fields), resolved.Validate(fields), json.Unmarshal(raw, &input)); err != nil {
+		err := errors.Join(json.Unmarshal(raw, &fields), validator.Validate(fields), json.Unmarshal(raw, &input))
+		if err != nil {
 			return "", fmt.Errorf("the input does not fit: %w", err)
 		}
 		return fn(ctx, input)
-	})}
+	}
+	return Tool{tool: tool.Foreign(model.Tool{Name: name, Description: description, Schema: encoded}, call)}
 }
 
-var toolName = regexp.MustCompile(`^[\w-]{1,64}$`)
+var validToolName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-func tools(given []Tool) (all []tool.Tool, err error) {
+// convertTools returns the tools as a run has them. Their names must differ from each other and from the built-in ones.
+func convertTools(given []Tool) ([]tool.Tool, error) {
+	var tools []tool.Tool
 	taken := tool.Names()
 	for _, t := range given {
 		if t.err != nil {
 			return nil, t.err
-		} else if name := t.tool.Name; !toolName.MatchString(name) || slices.Contains(taken, name) {
-			return nil, fmt.Errorf("a tool cannot be called %q: give it a name of its own, of letters, digits, dashes and underscores", name)
 		}
-		all, taken = append(all, t.tool), append(taken, t.tool.Name)
+		name := t.tool.Name
+		if !validToolName.MatchString(name) || slices.Contains(taken, name) {
+			return nil, fmt.Errorf("a tool cannot be called %q: "+
+				"give it a unique name of letters, digits, dashes and underscores", name)
+		}
+		tools = append(tools, t.tool)
+		taken = append(taken, name)
 	}
-	return all, nil
+	return tools, nil
 }
 
 // Gate is a check that a change must pass. Make one with [Command] or [NewGate].
 type Gate struct {
-	name, command string
-	check         verify.Func
+	name    string
+	command string
+	check   verify.Func
 }
 
 // Command returns a gate that is a shell command. It runs in the sandbox, and must exit 0.
 func Command(command string) Gate { return Gate{command: strings.TrimSpace(command)} }
 
 // NewGate returns a gate that is written in Go. check gets a clean checkout, from which no
-// link leads out, and its error is what the agent is told. It runs outside the sandbox.
+// link leads out, and the agent sees the error that check returns. check runs outside the sandbox.
 func NewGate(name string, check func(ctx context.Context, files fs.FS) error) Gate {
 	return Gate{name: name, check: check}
 }
 
-// checks returns gates and evals as a run has them, and adds the gates' functions to code.
-func checks(code *app.Code, prefix string, given []Gate, questions []string) (gates []run.Gate, evals []run.Eval, err error) {
+// convertGates returns the gates as a run has them. It adds the function of each Go gate to funcs, under the gate's
+// name with a prefix.
+func convertGates(given []Gate, prefix string, funcs map[string]verify.Func) ([]run.Gate, error) {
+	var gates []run.Gate
 	for _, gate := range given {
 		switch name := prefix + gate.name; {
 		case gate.command != "":
 			gates = append(gates, config.Gates([]string{gate.command})...)
-		case gate.name == "", gate.check == nil, code.Gates[name] != nil:
-			return nil, nil, errors.New("a gate needs a command, or a function and a name of its own")
+		case gate.name == "", gate.check == nil, funcs[name] != nil:
+			return nil, errors.New("a gate needs a command, or a function and a unique name")
 		default:
-			if code.Gates == nil {
-				code.Gates = map[string]verify.Func{}
-			}
-			code.Gates[name], gates = gate.check, append(gates, run.Gate{Name: name, Timeout: run.DefaultGateTimeout})
+			funcs[name] = gate.check
+			gates = append(gates, run.Gate{Name: name, Timeout: run.DefaultGateTimeout})
 		}
 	}
+	return gates, nil
+}
+
+func convertEvals(questions []string) ([]run.Eval, error) {
+	var evals []run.Eval
 	for _, question := range questions {
+		var err error
 		if evals, err = config.AddEval(evals, run.Eval{Question: question}); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return gates, evals, nil
+	return evals, nil
 }

@@ -20,7 +20,8 @@ func ExampleAgent_Goal() {
 	defer cleanUp()
 
 	agent := pawl.Agent{
-		Dir: dir, Env: env,
+		Dir:    dir,
+		Env:    env,
 		Limits: pawl.Limits{Budget: 0.50},
 		Gates: []pawl.Gate{pawl.NewGate("notice", func(_ context.Context, files fs.FS) error {
 			_, err := fs.Stat(files, "NOTICE")
@@ -56,17 +57,19 @@ func ExampleNewTool() {
 	// ended done
 }
 
-// demo stands in for a repository, and for a model with its key.
+// demo creates a temporary repository, and starts a scripted model that stands in for a real one.
 func demo(replies ...modeltest.Reply) (dir string, env []string, cleanUp func()) {
 	server := modeltest.Start(modeltest.Sequence(replies...))
 	home, err := os.MkdirTemp("", "pawl-example-")
 	git := exec.Command("sh", "-ec", "git init -q repo; git -C repo commit -q --allow-empty -m first")
-	git.Dir, git.Env = home, testenv.Env()
+	git.Dir = home
+	git.Env = testenv.Env()
 	if err := errors.Join(err, git.Run()); err != nil {
 		log.Fatal(err)
 	}
-	return home + "/repo", append(testenv.Env(), "PAWL_HOME="+home, "ANTHROPIC_API_KEY=not-a-real-key", "ANTHROPIC_BASE_URL="+server.URL), func() {
+	env = append(testenv.Env(), "PAWL_HOME="+home, "ANTHROPIC_API_KEY=not-a-real-key", "ANTHROPIC_BASE_URL="+server.URL)
+	return home + "/repo", env, func() {
 		server.Close()
-		_ = disk.RemoveAll(home) // It is a temporary folder.
+		_ = disk.RemoveAll(home) // It is a temporary directory.
 	}
 }

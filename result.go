@@ -29,23 +29,39 @@ const (
 type Result struct {
 	ID      string
 	Outcome Outcome
-	// Reason narrows the outcome, as in the command's JSON, and Detail explains it. Question is what a waiting run asks.
-	Reason, Detail, Question string
-	// Cost is in US dollars. It and Steps include the subagents'.
-	Cost  float64
+	// Reason narrows the outcome, as in the command's JSON.
+	Reason string
+	// Detail explains the outcome.
+	Detail string
+	// Question is what a waiting run asks.
+	Question string
+	// Cost is in US dollars. It includes the cost of subagents.
+	Cost float64
+	// Steps is the number of model calls, including those of subagents.
 	Steps int
-	// Unmetered means that the agent ran on its own login, which neither of those counts.
+	// Unmetered means that the agent ran on its own login, which neither Cost nor Steps counts.
 	Unmetered bool
-	// Branch and Commit are set once a change is delivered.
-	Branch, Commit string
-	// Report is the agent's, in Markdown.
+	// Branch is set once a change is delivered.
+	Branch string
+	// Commit is the tip of Branch at the time of delivery.
+	Commit string
+	// Report is the agent's final report, in Markdown.
 	Report string
 }
 
 func resultOf(r run.Run) Result {
 	return Result{
-		ID: string(r.ID), Outcome: Outcome(r.Outcome), Reason: string(r.Reason), Detail: r.Detail, Question: r.Question,
-		Cost: r.Cost.Dollars(), Steps: r.Steps, Unmetered: r.Unmetered, Branch: r.Branch, Commit: string(r.Commit), Report: r.Report,
+		ID:        string(r.ID),
+		Outcome:   Outcome(r.Outcome),
+		Reason:    string(r.Reason),
+		Detail:    r.Detail,
+		Question:  r.Question,
+		Cost:      r.Cost.Dollars(),
+		Steps:     r.Steps,
+		Unmetered: r.Unmetered,
+		Branch:    r.Branch,
+		Commit:    string(r.Commit),
+		Report:    r.Report,
 	}
 }
 
@@ -55,12 +71,14 @@ type Event struct {
 	At  time.Time
 	// Task is "main", or a path below it such as "main/researcher@1".
 	Task string
-	// Kind and Data are as `pawl show --json` gives them.
+	// Kind is the kind of the event, as in `pawl show --json`.
 	Kind string
+	// Data is the event's data, as in `pawl show --json`.
 	Data json.RawMessage
-	// Summary is one plain line for a step, a task's start or end, a verdict, a note or the run's end. It is empty for other events.
+	// Summary is one plain line for a step, a task's start or end, a verdict, a note or the run's end.
+	// It is empty for other events.
 	Summary string
-	// Cost is the run's so far, in US dollars.
+	// Cost is the run's cost so far, in US dollars.
 	Cost float64
 }
 
@@ -68,27 +86,32 @@ func (a Agent) watch(r run.Run, event run.Event) {
 	if a.Watch == nil {
 		return
 	}
-	data, _ := json.Marshal(event.Data) // It has just been stored as that.
+	data, _ := json.Marshal(event.Data) // The ledger has just stored the same value as JSON.
 	a.Watch(Event{
-		Run: string(r.ID), At: event.At, Task: cmp.Or(event.Task, run.MainTask), Kind: string(event.Kind), Data: data,
-		Summary: text.Line(summary(event.Data), 200), Cost: r.Cost.Dollars(),
+		Run:     string(r.ID),
+		At:      event.At,
+		Task:    cmp.Or(event.Task, run.MainTask),
+		Kind:    string(event.Kind),
+		Data:    data,
+		Summary: text.Line(summary(event.Data), 200),
+		Cost:    r.Cost.Dollars(),
 	})
 }
 
-func summary(fact run.EventData) string {
-	switch f := fact.(type) {
+func summary(data run.EventData) string {
+	switch d := data.(type) {
 	case run.Replied:
-		return cmp.Or(tool.Summary(f.Calls), f.Text)
+		return cmp.Or(tool.Summary(d.Calls), d.Text)
 	case run.TaskOpened:
-		return "begins: " + f.Text
+		return "begins: " + d.Text
 	case run.TaskClosed:
-		return f.Ending.String()
+		return d.Ending.String()
 	case run.Ended:
-		return f.Ending.String()
+		return d.Ending.String()
 	case run.Judged:
-		return f.Name + ": " + f.Verdict.String()
+		return d.Name + ": " + d.Verdict.String()
 	case run.Noted:
-		return f.Text
+		return d.Text
 	default:
 		return ""
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 func main() {
-	owner := pawl.NewTool("owner", "Say which team owns a file.", func(_ context.Context, in struct{ Path string }) (string, error) {
+	type file struct{ Path string }
+	owner := pawl.NewTool("owner", "Say which team owns a file.", func(_ context.Context, in file) (string, error) {
 		return "The payments team owns " + in.Path, nil
 	})
 	changelog := pawl.NewGate("changelog", func(_ context.Context, files fs.FS) error {

@@ -1,7 +1,7 @@
 // The tour shows Pawl's guardrails at work, with no key and at no cost.
 //
 // Only the model is scripted. The command line, the sandbox, git, the meter and
-// the ledger are the real ones, on a sample repository in a temporary folder.
+// the ledger are the real ones, on a sample repository in a temporary directory.
 package main
 
 import (
@@ -27,11 +27,13 @@ var sample embed.FS
 
 const goal = "Fix the total of an order"
 
+// scene is one pawl command, with the model's replies and the exit code that the command must have.
 type scene struct {
-	title, about string
-	args         []string
-	model        modeltest.Script
-	exit         int
+	title string
+	about string
+	args  []string
+	model modeltest.Script
+	exit  int
 }
 
 var scenes = []scene{{
@@ -59,8 +61,9 @@ var scenes = []scene{{
 	exit: 5,
 }, {
 	title: "The cap holds",
-	about: "The model never finishes, and every reply is as long as it may be. Pawl stops before the cap, not after.",
-	args:  []string{"goal", goal, "--budget", "0.15"},
+	about: "The model never finishes, and every reply is as long as it may be. " +
+		"Pawl stops before the cap, not after.",
+	args: []string{"goal", goal, "--budget", "0.15"},
 	model: func(r modeltest.Request) modeltest.Reply {
 		reply := modeltest.Shell(fmt.Sprint("echo thinking it over, part ", r.N+1))
 		reply.FillOutput = true
@@ -85,8 +88,9 @@ func tour(ctx context.Context, out io.Writer) (err error) {
 	server := modeltest.Start(nil)
 	defer server.Close()
 
-	// None of the user's keys or settings take part.
-	shop, env := filepath.Join(dir, "shop"), []string{"PAWL_HOME=" + dir, "HOME=" + dir}
+	shop := filepath.Join(dir, "shop")
+	// The environment has none of the user's keys or settings.
+	env := []string{"PAWL_HOME=" + dir, "HOME=" + dir}
 	for _, name := range []string{"PATH", "TERM", "NO_COLOR"} {
 		env = append(env, name+"="+os.Getenv(name))
 	}
@@ -95,13 +99,17 @@ model: scripted/model
 providers: {scripted: {api: anthropic, base_url: "` + server.URL + `"}}
 models: {scripted/model: {price: {input: 3, output: 15}}}
 `})
-	if err := errors.Join(err, makeShop(ctx, shop, env)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := makeShop(ctx, shop, env); err != nil {
 		return err
 	}
 
 	fmt.Fprintln(out, "A tour of Pawl. The model is SCRIPTED, and its prices are make-believe. All else is real.")
 	for i, s := range scenes {
-		fmt.Fprintf(out, "\n━━ %d. %s\n%s\n\n$ pawl %s\n", i+1, s.title, s.about, strings.Replace(strings.Join(s.args, " "), goal, strconv.Quote(goal), 1))
+		command := strings.Replace(strings.Join(s.args, " "), goal, strconv.Quote(goal), 1)
+		fmt.Fprintf(out, "\n━━ %d. %s\n%s\n\n$ pawl %s\n", i+1, s.title, s.about, command)
 		server.Play(s.model)
 		if exit := cli.Main(append(s.args, "-C", shop), env, out, out, nil); exit != s.exit {
 			return fmt.Errorf("pawl exited with %d, where the tour expects %d", exit, s.exit)
@@ -111,16 +119,19 @@ models: {scripted/model: {price: {input: 3, output: 15}}}
 	return nil
 }
 
+// makeShop creates the sample repository in dir.
 func makeShop(ctx context.Context, dir string, env []string) error {
 	files, err := fs.Sub(sample, "sample")
-	if err == nil {
-		err = os.CopyFS(dir, files)
-	}
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "sh", "-c", "git init -q -b main && git add -A && git -c user.name=Tour -c user.email=tour@localhost commit -qm 'Add totals'")
-	cmd.Dir, cmd.Env = dir, env
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "sh", "-c", "git init -q -b main && git add -A && "+
+		"git -c user.name=Tour -c user.email=tour@localhost commit -qm 'Add totals'")
+	cmd.Dir = dir
+	cmd.Env = env
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("making the sample repository: %w\n%s", err, output)
 	}

@@ -16,7 +16,8 @@ func TestTour(t *testing.T) {
 	}
 	var out strings.Builder
 	err := tour(t.Context(), &out)
-	want := regexp.MustCompile(`(?s)SCRIPTED.*\(no-work\).*done +delivered.*1 repair.*\(tests-changed\).*halted +\(budget\)`)
+	want := regexp.MustCompile(`(?s)SCRIPTED.*\(no-work\).*done +delivered.*1 repair.*` +
+		`\(tests-changed\).*halted +\(budget\)`)
 	if err != nil || !want.MatchString(out.String()) {
 		t.Errorf("%v\n%s", err, &out)
 	}

@@ -1,249 +1,142 @@
-// Package app is the wiring. It turns declarations, flags and the machine into
-// jobs for the runner, and answers questions about loops and runs.
+// Package app starts, continues and stops runs. It is what the command line, the service and the Go API have in common.
+//
+// A request is resolved into a job by package job, and the job is carried out by package runner.
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"sync"
 
-	"github.com/gofrs/flock"
-
-	"pawl/internal/config"
 	"pawl/internal/disk"
-	"pawl/internal/forge"
-	"pawl/internal/git"
+	"pawl/internal/home"
+	"pawl/internal/intervention"
+	"pawl/internal/job"
+	"pawl/internal/queue"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/runner"
-	"pawl/internal/secret"
-	"pawl/internal/telemetry"
-	"pawl/internal/text"
-	"pawl/internal/toolchain"
 )
 
-// App is Pawl for one user, in one folder. It opens things as they are needed.
+// App starts and continues runs in one session.
 type App struct {
-	dir                 string
-	env                 toolchain.Env
-	configDir, stateDir string
-	// declared, where set, holds the declarations in place of the working tree. served means that no person is watching.
-	declared string
-	served   bool
-	untold   error
-	tracer   *telemetry.Tracer
-	// fleet is nil for a machine on its own. worker means that this is one of its workers.
-	fleet  Fleet
-	worker bool
+	Session *home.Session
+	// Queue, if set, sends the runs of a fleet's repositories to the fleet's workers.
+	Queue queue.Queue
+	// Unattended is true if no user is watching. The end of every run is then notified, and not only that of a loop.
+	Unattended bool
 
-	// early is work that was begun before it was needed.
-	early sync.WaitGroup
-
-	hasState   bool
-	runner     *runner.Runner
-	repo       *git.Repo
-	stores     map[string]*git.Store
-	surveyed   *toolchain.Machine
-	inUse      *flock.Flock
-	forge      forge.Forge
-	forgeToken string
-	// seenSecrets are those of every job that the app has prepared.
-	seenSecrets secret.Known
+	notifyErr error
 }
 
-// MachineError is a fault of this machine or of Pawl's state, not of what the user asked for.
-type MachineError struct{ Err error }
-
-func (e MachineError) Error() string { return e.Err.Error() }
-
-func (e MachineError) Unwrap() error { return e.Err }
-
-// New returns the app for a folder and an environment. The caller must close it.
-func New(dir string, environ []string) (*App, error) {
-	a := &App{env: toolchain.ParseEnv(environ), stores: map[string]*git.Store{}}
-	var err error
-	if a.dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", dir)
-	}
-	if home := a.env["PAWL_HOME"]; home != "" {
-		a.configDir, err = filepath.Abs(a.expand(home))
-		a.stateDir = filepath.Join(a.configDir, "state")
-		return a, err
-	}
-	a.configDir = filepath.Join(cmp.Or(a.env["XDG_CONFIG_HOME"], a.expand("~/.config")), "pawl")
-	a.stateDir = filepath.Join(cmp.Or(a.env["XDG_STATE_HOME"], a.expand("~/.local/state")), "pawl")
-	if !filepath.IsAbs(a.configDir) || !filepath.IsAbs(a.stateDir) {
-		return nil, errors.New("there is nowhere to keep Pawl's state: set HOME or PAWL_HOME")
-	}
-	return a, nil
-}
-
-// Close closes the ledger.
-func (a *App) Close() error {
-	a.tracer.Close()
-	if a.release(); a.runner == nil {
-		return nil
-	}
-	return a.runner.Ledger.Close()
-}
-
-// expand replaces a leading ~/ with the user's home folder.
-func (a *App) expand(path string) string {
-	if len(path) >= 2 && path[:2] == "~/" {
-		return filepath.Join(a.env["HOME"], path[2:])
-	}
-	return path
-}
-
-func (a *App) configFile() string { return filepath.Join(a.configDir, "config.yaml") }
-
-// open opens the ledger, and ends any run in it whose process has died.
-func (a *App) open(ctx context.Context) (*runner.Runner, error) {
-	if a.runner != nil {
-		return a.runner, nil
-	}
-	err := a.makeState()
-	if err == nil {
-		a.runner, err = a.openLedger(ctx)
-	}
+// Run carries out a request. How the run ends is its outcome and not an error.
+// An error means that there was no run, or that the ledger failed.
+func (a *App) Run(ctx context.Context, req job.Request, watch runlog.Watcher) (run.Run, error) {
+	j, err := job.New(ctx, a.Session, req)
 	if err != nil {
-		return nil, err
+		return run.Run{}, a.Session.RedactError(err)
 	}
-	user, _ := config.LoadUser(a.configDir) // With a broken configuration, the usual variables are still known.
-	a.runner = a.runner.Redacting(a.ownSecrets(user))
-	if err := a.runner.Reap(ctx); err != nil {
-		return nil, a.machineError(err)
-	}
-	return a.runner, nil
-}
-
-// makeState makes the folder for the state, once.
-func (a *App) makeState() error {
-	if a.hasState {
-		return nil
-	}
-	err := cmp.Or(os.MkdirAll(a.stateDir, 0o700), os.Chmod(a.stateDir, 0o700))
-	if err == nil {
-		a.stateDir, err = filepath.EvalSymlinks(a.stateDir) // Sandboxes are built from real paths.
-	}
-	if err != nil {
-		return MachineError{fmt.Errorf("making the folder for Pawl's state: %w", err)}
-	}
-	a.hasState = true
-	a.keepSpare()
-	return nil
-}
-
-// machineError adds the likeliest cause of a failed write, which neither git nor SQLite always names.
-func (a *App) machineError(err error) error {
-	if advice := disk.CheckRoom(a.stateDir, 0); advice != nil {
-		err = lowSpaceError{cause: err, advice: advice}
-	}
-	return MachineError{err}
-}
-
-// lowSpaceError is a failure while the disk has little space, with advice on how to free some.
-type lowSpaceError struct{ cause, advice error }
-
-func (e lowSpaceError) Error() string { return errors.Join(e.cause, e.advice).Error() }
-
-func (e lowSpaceError) Unwrap() error { return e.cause }
-
-func (a *App) repository(ctx context.Context) (*git.Repo, error) {
-	var err error
-	if a.repo == nil {
-		a.repo, err = a.openRepo(ctx, a.dir)
-	}
-	return a.repo, err
-}
-
-// repoDir holds all that Pawl keeps for a repository.
-func (a *App) repoDir(key string) string {
-	return filepath.Join(a.stateDir, "repos", text.Digest(key)[:12])
-}
-
-// store returns the same store each time, so that a commit's files are listed only once.
-func (a *App) store(key string) *git.Store {
-	if a.stores[key] == nil {
-		a.stores[key] = git.OpenStore(filepath.Join(a.repoDir(key), "git"))
-	}
-	return a.stores[key]
-}
-
-// declarations are the two configurations that apply in a repository.
-type declarations struct {
-	repo *git.Repo
-	// root is the folder that has the repository's.
-	root       string
-	userConfig config.User
-	repoConfig config.Repo
-}
-
-func (a *App) declarations(ctx context.Context) (declarations, error) {
-	repo, err := a.repository(ctx)
-	if err != nil {
-		return declarations{}, err
-	}
-	d := declarations{repo: repo, root: cmp.Or(a.declared, repo.Root)}
-	var userErr, repoErr error
-	d.userConfig, userErr = config.LoadUser(a.configDir)
-	d.repoConfig, repoErr = config.LoadRepo(d.root)
-	return d, errors.Join(userErr, repoErr)
-}
-
-// Watcher is told of each event of a run once it is in the ledger, with the run as it then stands.
-type Watcher = func(run.Run, run.Event)
-
-// Run carries out a request. An error means that there was no run, or that the ledger failed.
-func (a *App) Run(ctx context.Context, req Request, watch Watcher) (_ run.Run, err error) {
-	defer a.redactError(&err)
-	job, err := a.newJob(ctx, req)
-	if err != nil {
-		return run.Run{}, err
-	}
-	result, err := a.start(ctx, job, watch)
+	result, err := a.execute(ctx, j, watch)
 	if err != nil || result.Handoff == nil || req.DryRun {
-		return result, err
+		return result, a.Session.RedactError(err)
 	}
-	next := Continuation{Run: result.Handoff.Run, Move: Resume, Text: result.Handoff.Answer, Overrides: req.Overrides}
+	// The run has found that an earlier run should continue in its place.
+	next := job.Continuation{
+		Run:       result.Handoff.Run,
+		Command:   intervention.Resume,
+		Text:      result.Handoff.Answer,
+		Overrides: req.Overrides,
+	}
 	if next.Text != "" {
-		next.Move = Answer
+		next.Command = intervention.Answer
 	}
 	return a.Continue(ctx, next, watch)
 }
 
-func (a *App) start(ctx context.Context, job runner.Job, watch Watcher) (run.Run, error) {
-	if err := disk.CheckRoom(a.stateDir, 0); err != nil {
-		return run.Run{}, MachineError{err}
-	}
-	if err := a.trace(ctx); err != nil {
-		return run.Run{}, err
-	}
-	a.runner = a.runner.Redacting(job.Secrets) // The run's notices are stored after it has ended.
-	traced := a.tracer.Watch()
-	job.Watch = func(r run.Run, event run.Event) {
-		traced(r, event)
-		watch(r, event)
-	}
-	result, err := a.runner.Run(ctx, job)
-	if _, refused := errors.AsType[runner.RefusedError](err); err != nil && !refused {
-		err = a.machineError(err)
-	} else if err == nil {
-		a.tellOf(ctx, result, job.Spec)
-	}
-	return result, err
+// Continue continues a run that has ended. An error means that the run is unchanged, or that the ledger failed.
+func (a *App) Continue(ctx context.Context, c job.Continuation, watch runlog.Watcher) (run.Run, error) {
+	result, err := a.continueRun(ctx, c, watch)
+	return result, a.Session.RedactError(err)
 }
 
-// trace has runs traced from now on, if the environment asks for that.
-func (a *App) trace(ctx context.Context) (err error) {
-	if a.tracer == nil {
-		a.tracer, err = telemetry.NewTracer(ctx, a.env)
+func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.Watcher) (run.Run, error) {
+	record, err := readUnpruned(ctx, a.Session.Home, c.Run)
+	if err != nil {
+		return run.Run{}, err
 	}
-	return err
+	if record.Kind == run.KindCalibrate {
+		return run.Run{}, errors.New("a calibration cannot be resumed: run `pawl calibrate` again")
+	}
+	if c.Command == intervention.Resume && record.Outcome == run.Done {
+		return record.Run, nil // After a crash, the user cannot know that the run had already finished.
+	}
+	decision, err := intervention.Decide(record, c.Command, c.Text, c.Step)
+	if err != nil {
+		return run.Run{}, err
+	}
+	remote, err := a.queuedRepoURL(ctx, record.Repo)
+	if err != nil {
+		return run.Run{}, err
+	}
+	runsHere := c.Command == intervention.Rewind || c.Command == intervention.Fix
+	if remote != "" && record.Kind == run.KindLoop && !runsHere {
+		return a.continueOnWorker(ctx, remote, record, c, watch)
+	}
+	j, err := job.Continue(ctx, a.Session, record, c, decision)
+	if err != nil {
+		return run.Run{}, err
+	}
+	return a.execute(ctx, j, watch)
 }
+
+// readUnpruned returns a run's record, or an error if the run's events have been removed.
+func readUnpruned(ctx context.Context, h *home.Home, id run.ID) (runlog.Record, error) {
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return runlog.Record{}, err
+	}
+	record, err := runlog.Read(ctx, l, id)
+	if err != nil {
+		return record, err
+	}
+	return record, record.CheckUnpruned()
+}
+
+// execute carries out a job on this machine.
+func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (run.Run, error) {
+	h := a.Session.Home
+	if err := disk.CheckRoom(h.State().Path(), 0); err != nil {
+		return run.Run{}, home.MachineError{Err: err}
+	}
+	tracer, err := h.Tracer(ctx)
+	if err != nil {
+		return run.Run{}, err
+	}
+	r, err := h.Runner(ctx)
+	if err != nil {
+		return run.Run{}, err
+	}
+	r = r.Redacting(j.Secrets) // This also covers the run's notices, which are stored after the run has ended.
+
+	trace := tracer.Watch()
+	j.Watch = func(state run.Run, event run.Event) {
+		trace(state, event)
+		watch(state, event)
+	}
+	result, err := r.Run(ctx, j)
+	if _, refused := errors.AsType[runner.RefusedError](err); refused {
+		return result, err
+	} else if err != nil {
+		return result, h.WriteError(err)
+	}
+	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) {
+		err := notifyRunEnd(ctx, h, r.Ledger, result, j.Spec)
+		if ctx.Err() == nil {
+			a.notifyErr = err
+		}
+	}
+	return result, nil
+}
+
+// NotifyError returns the reason why a notice about the last run could not be sent, or nil.
+// Such a notice is sent again later.
+func (a *App) NotifyError() error { return a.notifyErr }

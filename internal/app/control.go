@@ -1,80 +1,85 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"pawl/internal/config"
+	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
 
-// Stop stops a run that is live or waiting, and reports whether it was. It returns the run as it then stands.
-func (a *App) Stop(ctx context.Context, id run.ID) (run.Run, bool, error) {
-	r, err := a.open(ctx)
+// Stop stops a run that is live or waiting. It returns the run's state afterwards, and whether there was anything to
+// stop.
+func Stop(ctx context.Context, h *home.Home, id run.ID) (state run.Run, stopped bool, err error) {
+	r, err := h.Runner(ctx)
 	if err != nil {
 		return run.Run{}, false, err
 	}
-	target, err := r.Ledger.Find(ctx, id)
-	if err != nil {
-		return target, false, err
+	if state, err = r.Ledger.Find(ctx, id); err != nil {
+		return state, false, err
 	}
-	stopped, err := r.Stop(ctx, target)
-	if err == nil {
-		target, err = r.Ledger.Find(ctx, target.ID)
+	if stopped, err = r.Stop(ctx, state); err != nil {
+		return state, stopped, err
 	}
-	return target, stopped, err
+	state, err = r.Ledger.Find(ctx, state.ID)
+	return state, stopped, err
 }
 
-// PauseState says whether a loop, or with no name everything, is paused.
+// PauseState says whether a loop is paused. If Loop is empty, it says whether all runs are paused.
 type PauseState struct {
 	Loop   string `json:"loop"`
 	Paused bool   `json:"paused"`
 	Why    string `json:"why,omitempty"`
 }
 
-// SetPaused pauses a loop of this repository, or with no name every run of every repository, or lifts that.
-func (a *App) SetPaused(ctx context.Context, loop string, paused bool) (PauseState, error) {
+// SetPaused pauses or unpauses a loop of the session's repository. If loop is empty, it does so for every run of every
+// repository.
+func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (PauseState, error) {
 	pause := ledger.Pause{Why: "all runs are paused"}
-	var unknown error
+	var unknownLoop error
 	if loop != "" {
-		repo, err := a.repository(ctx)
+		repo, err := s.Repo(ctx)
 		if err != nil {
 			return PauseState{}, err
 		}
-		// A loop whose file is broken can be paused. A misspelt one must not seem to be.
-		if declared, err := config.LoadLoop(cmp.Or(a.declared, repo.Root), loop); err != nil && declared.File == "" {
-			unknown = err
+		// A loop whose file is broken can be paused, but a misspelled name must not appear to work.
+		if declared, err := config.LoadLoop(s.DeclarationsRoot(repo), loop); err != nil && declared.File == "" {
+			unknownLoop = err
 		}
-		pause = ledger.Pause{Owner: ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}, Why: "the loop is paused"}
+		pause.Owner = ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}
+		pause.Why = "the loop is paused"
 	}
-	r, err := a.open(ctx)
+	l, err := s.Home.Ledger(ctx)
 	if err != nil {
 		return PauseState{}, err
 	}
-	if unknown != nil {
-		// A loop that is gone can still lose its pause.
-		if was, err := pauseState(ctx, r.Ledger, pause.Owner); paused || !was.Paused {
-			return PauseState{}, cmp.Or(err, unknown)
+	if unknownLoop != nil {
+		current, err := readPause(ctx, l, pause.Owner)
+		if err != nil {
+			return PauseState{}, err
+		}
+		// A loop whose file has been removed can still be unpaused.
+		if paused || !current.Paused {
+			return PauseState{}, unknownLoop
 		}
 	}
 	if paused {
-		err = r.Ledger.Pause(ctx, pause)
+		err = l.Pause(ctx, pause)
 	} else {
-		err = r.Ledger.Unpause(ctx, pause.Owner)
+		err = l.Unpause(ctx, pause.Owner)
 	}
 	if err != nil {
-		return PauseState{}, MachineError{err}
+		return PauseState{}, home.MachineError{Err: err}
 	}
-	return pauseState(ctx, r.Ledger, pause.Owner)
+	return readPause(ctx, l, pause.Owner)
 }
 
-func pauseState(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (PauseState, error) {
-	state := PauseState{Loop: owner.Loop}
+func readPause(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (PauseState, error) {
 	pause, err := l.Paused(ctx, owner)
-	if pause != nil {
-		state.Paused, state.Why = true, pause.Why
+	if pause == nil {
+		return PauseState{Loop: owner.Loop}, err
 	}
-	return state, err
+	return PauseState{Loop: owner.Loop, Paused: true, Why: pause.Why}, err
 }

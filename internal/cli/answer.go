@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/intervention"
 )
 
 func (in *invocation) answerCommand() *cobra.Command {
@@ -15,7 +15,7 @@ func (in *invocation) answerCommand() *cobra.Command {
 			"follow-up on its branch, and a question with a further one.",
 		Example: `  pawl answer k3x7 "use UTC"`,
 		Args:    arguments(2, 2),
-	}, app.Answer)
+	}, intervention.Answer)
 }
 
 func (in *invocation) approveCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (in *invocation) approveCommand() *cobra.Command {
 		Short: "Say yes to a run that waits",
 		Long:  "A change that passes only with its edited tests is delivered, a plan is run, a spec is saved,\nand a question is answered with yes.",
 		Args:  arguments(1, 1),
-	}, app.Approve)
+	}, intervention.Approve)
 }
 
 func (in *invocation) rejectCommand() *cobra.Command {
@@ -33,5 +33,5 @@ func (in *invocation) rejectCommand() *cobra.Command {
 		Short: "Say no to a run that waits",
 		Long:  "A change that passes only with its edited tests, a plan or a spec is dropped. The run has then failed,\nso the command exits 1. A question is answered with no, and the run goes on.",
 		Args:  arguments(1, 1),
-	}, app.Reject)
+	}, intervention.Reject)
 }

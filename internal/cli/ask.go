@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/job"
 	"pawl/internal/run"
 )
 
@@ -14,5 +14,5 @@ func (in *invocation) askCommand() *cobra.Command {
 		Long: "The agent reads a copy of what you see, uncommitted changes included, and can change nothing.\n" +
 			"By default it has $5, 200 steps a round, 3 rounds and 2 hours.",
 		Example: `  pawl ask "which handlers skip the permission check?" --budget 1`,
-	}, &app.Request{Kind: run.KindAsk})
+	}, &job.Request{Kind: run.KindAsk})
 }

@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/measure"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -21,7 +22,7 @@ const survivorsShown = 20
 
 func (in *invocation) auditCommand() *cobra.Command {
 	var (
-		req      = app.AuditRequest{Progress: in.err.bar}
+		req      = measure.AuditRequest{Progress: in.err.bar}
 		markdown bool
 		least    int
 	)
@@ -33,10 +34,10 @@ func (in *invocation) auditCommand() *cobra.Command {
 		Example:           "  pawl audit --time 2m\n  pawl audit --min 60 --markdown",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			req.Loop = strings.Join(args, "")
 			in.detach()
-			audit, err := a.Audit(ctx, req)
+			audit, err := measure.Audit(ctx, session, req)
 			in.err.bar("", 1)
 			if err != nil {
 				return err

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/measure"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -30,12 +31,12 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(in.loops),
 	}
-	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
+	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
 		if label || again {
 			if budget != nil {
 				return errors.New("labelling calls no model, so it takes no --budget")
 			}
-			n, err := a.Label(ctx, strings.Join(args, ""), again, in.labeller(cmd.InOrStdin()))
+			n, err := measure.Label(ctx, session, strings.Join(args, ""), again, in.labeller(cmd.InOrStdin()))
 			if err != nil {
 				return err
 			}
@@ -45,7 +46,7 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 		}
 		in.detach()
 		p := startProgress(in.err)
-		result, err := a.Calibrate(ctx, strings.Join(args, ""), budget, p.watch)
+		result, err := measure.Calibrate(ctx, session, strings.Join(args, ""), budget, p.watch)
 		if p.stop(); err != nil {
 			return err
 		}
@@ -70,9 +71,9 @@ func (in *invocation) calibrateCommand() *cobra.Command {
 }
 
 // labeller asks on standard error, and takes a line for each answer, so that answers can be piped too.
-func (in *invocation) labeller(input io.Reader) func(app.Unlabelled) (*bool, bool) {
+func (in *invocation) labeller(input io.Reader) func(measure.Unlabelled) (*bool, bool) {
 	answers := bufio.NewScanner(input)
-	return func(u app.Unlabelled) (*bool, bool) {
+	return func(u measure.Unlabelled) (*bool, bool) {
 		in.err.line("\n" + in.err.paint(headingStyle, u.Case.Name))
 		in.err.labelled(faint, "task", text.Clip(u.Case.Task, 2000))
 		in.err.labelled(faint, "result", u.Case.Diff+u.Case.Report)

@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/text"
 )
 
@@ -58,31 +59,31 @@ func furtherPatterns(cmd *cobra.Command, given []string, typed string) ([]cobra.
 	return slices.DeleteFunc(patterns, func(p cobra.Completion) bool { return slices.Contains(given, p) }), directive
 }
 
-// known completes from what an app knows. A shell has no place for an error, so that leaves nothing to offer.
-func (in *invocation) known(list func(*app.App) []cobra.Completion) cobra.CompletionFunc {
+// known completes from what a session can read. A shell has no place for an error, so that leaves nothing to offer.
+func (in *invocation) known(list func(*home.Session) []cobra.Completion) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		a, err := app.New(in.dir, in.environ)
+		session, err := home.NewSession(in.dir, in.environ, nil)
 		if err != nil {
 			return offer(nil, typed)
 		}
-		defer a.Close()
-		return offer(list(a), typed)
+		defer session.Close()
+		return offer(list(session), typed)
 	}
 }
 
 func (in *invocation) loops(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return in.known(func(a *app.App) (candidates []cobra.Completion) {
-		for _, loop := range a.PeekLoops(cmd.Context()) {
+	return in.known(func(session *home.Session) (candidates []cobra.Completion) {
+		for _, loop := range query.CandidateLoops(cmd.Context(), session) {
 			candidates = append(candidates, described(loop.Name, string(loop.Level)+" "+cmp.Or(text.Line(loop.Prompt, descriptionWidth), string(loop.Pattern))))
 		}
 		return candidates
 	})(cmd, args, typed)
 }
 
-func (in *invocation) runs(fits app.Filter) cobra.CompletionFunc {
+func (in *invocation) runs(fits query.RunFilter) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return in.known(func(a *app.App) (candidates []cobra.Completion) {
-			for _, r := range a.PeekRuns(cmd.Context(), typed, fits) {
+		return in.known(func(session *home.Session) (candidates []cobra.Completion) {
+			for _, r := range query.CandidateRuns(cmd.Context(), session, typed, fits) {
 				candidates = append(candidates, described(string(r.ID), r.Ending.String()+": "+cmp.Or(r.Loop, r.Title)))
 			}
 			return candidates

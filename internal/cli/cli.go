@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/home"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -109,7 +110,7 @@ func (in *invocation) execute(ctx context.Context, args []string) int {
 	if in.json || slices.Contains(args, "--json") {
 		_ = in.printJSON(map[string]string{"error": err.Error()}) // The message is on standard error too.
 	}
-	switch _, machine := errors.AsType[app.MachineError](err); {
+	switch _, machine := errors.AsType[home.MachineError](err); {
 	case ctx.Err() != nil:
 		return exitInterrupted
 	case machine:
@@ -174,17 +175,20 @@ func (in *invocation) root() *cobra.Command {
 	return root
 }
 
-// action gives a command its app.
-func (in *invocation) action(act func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+// newApp returns the app that starts and continues a command's runs.
+func (in *invocation) newApp(session *home.Session) *app.App {
+	return &app.App{Session: session, Queue: in.fleet}
+}
+
+// action gives a command its session.
+func (in *invocation) action(act func(ctx context.Context, session *home.Session, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		a, err := app.New(in.dir, in.environ)
+		session, err := home.NewSession(in.dir, in.environ, in.fleet)
 		if err != nil {
 			return err
 		}
-		defer a.Close()
-		a.Join(in.fleet)
-		err = act(cmd.Context(), a, args)
-		return a.Secrets().RedactError(err)
+		defer session.Close()
+		return session.RedactError(act(cmd.Context(), session, args))
 	}
 }
 

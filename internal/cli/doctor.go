@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/doctor"
+	"pawl/internal/home"
 )
 
 func (in *invocation) doctorCommand() *cobra.Command {
@@ -14,8 +15,8 @@ func (in *invocation) doctorCommand() *cobra.Command {
 		Short: "Test this machine: git, the state folder, the model's key, the tools and the sandbox",
 		Long:  "It starts the sandbox for real, and says what that does not enforce. It calls no model.\nIt exits 6 if runs cannot work here.",
 		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
-			return in.printCheckup(a.Doctor(ctx), exitError)
+		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
+			return in.printCheckup(doctor.Diagnose(ctx, session), exitError)
 		}),
 	}
 }

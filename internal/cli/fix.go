@@ -8,7 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/intervention"
+	"pawl/internal/job"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 )
 
 func (in *invocation) fixCommand() *cobra.Command {
@@ -19,14 +24,15 @@ func (in *invocation) fixCommand() *cobra.Command {
 			"verifies that commit as it would the agent's, and delivers it. No model is called, except to judge its evals.",
 		Example:           "  pawl fix k3x7\n  git switch pawl-fix/k3x7abcdef-9c1e && $EDITOR total.go && git commit -am fix\n  pawl fix k3x7 HEAD",
 		Args:              arguments(1, 2),
-		ValidArgsFunction: first(in.runs(app.Fix.Fits)),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		ValidArgsFunction: first(in.runs(query.Accepting(intervention.Fix))),
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			id := run.ID(args[0])
 			if len(args) == 2 {
-				fix := app.Continuation{Run: id, Move: app.Fix, Text: args[1]}
-				return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Continue(ctx, fix, watch) })
+				fix := job.Continuation{Run: id, Command: intervention.Fix, Text: args[1]}
+				a := in.newApp(session)
+				return in.attend(ctx, a, func(watch runlog.Watcher) (run.Run, error) { return a.Continue(ctx, fix, watch) })
 			}
-			r, branch, err := a.FixBranch(ctx, id)
+			r, branch, err := app.MakeFixBranch(ctx, session, id)
 			if err != nil {
 				return err
 			}

@@ -12,16 +12,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/queue"
+	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
 // Fleet is what pawl-fleet adds to pawl.
 type Fleet interface {
-	app.Fleet
-	Sync(ctx context.Context, s *app.Service, addresses []string) ([]app.Synced, error)
-	Work(ctx context.Context, s *app.Service, perRepo int) error
+	home.Database
+	queue.Queue
+	Sync(ctx context.Context, s *service.Service, addresses []string) ([]queue.SyncResult, error)
+	Work(ctx context.Context, s *service.Service, parallel, perRepo int) error
 }
 
 func (in *invocation) syncCommand() *cobra.Command {
@@ -34,25 +37,25 @@ func (in *invocation) syncCommand() *cobra.Command {
 		Short:   "Make the fleet's schedules those of these repositories' loops",
 		Long:    "The list is the whole fleet: a repository that it leaves out loses its schedules.",
 		Example: "  pawl-fleet sync --file repos.txt --every 5m",
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			if _, err := in.addresses(args, file); err != nil {
 				return err
 			}
 			in.detach()
-			service, err := a.Serve(ctx, app.ServeOptions{Log: in.logger()})
+			svc, err := service.New(ctx, session, service.Options{Log: in.logger()})
 			if err != nil {
 				return err
 			}
-			defer service.Close()
+			defer svc.Close()
 			for {
 				addresses, err := in.addresses(args, file)
 				if err == nil {
-					err = in.sync(ctx, service, addresses)
+					err = in.sync(ctx, svc, addresses)
 				}
 				if every == 0 {
 					return err
 				} else if in.code = exitOK; err != nil && ctx.Err() == nil {
-					service.Log.Error("the schedules are not in step", "error", err.Error())
+					svc.Log.Error("the schedules are not in step", "error", err.Error())
 				}
 				select {
 				case <-ctx.Done():
@@ -83,7 +86,7 @@ func (in *invocation) addresses(given []string, file string) (all []string, err 
 	for _, line := range given {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
-		} else if all, err = app.AddAddress(all, line); err != nil {
+		} else if all, err = queue.AppendURL(all, line); err != nil {
 			return nil, err
 		}
 	}
@@ -93,20 +96,20 @@ func (in *invocation) addresses(given []string, file string) (all []string, err 
 	return all, nil
 }
 
-func (in *invocation) sync(ctx context.Context, service *app.Service, addresses []string) error {
-	done, err := in.fleet.Sync(ctx, service, addresses)
+func (in *invocation) sync(ctx context.Context, svc *service.Service, addresses []string) error {
+	done, err := in.fleet.Sync(ctx, svc, addresses)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(done, func(s app.Synced) bool { return s.State == app.SyncBroken }) {
+	if slices.ContainsFunc(done, func(s queue.SyncResult) bool { return s.State == queue.SyncBroken }) {
 		in.code = exitUsage
 	}
-	return in.print(append([]app.Synced{}, done...), func() {
+	return in.print(append([]queue.SyncResult{}, done...), func() {
 		for _, s := range done {
 			switch line := text.Line(s.Repo+" "+s.Loop+" "+s.Error, 400); s.State {
-			case app.SyncBroken:
+			case queue.SyncBroken:
 				in.out.labelled(bad, string(s.State), line)
-			case app.SyncKept:
+			case queue.SyncKept:
 				in.out.labelled(faint, string(s.State), line)
 			default:
 				in.out.labelled(good, string(s.State), line)
@@ -119,20 +122,20 @@ func (in *invocation) sync(ctx context.Context, service *app.Service, addresses 
 }
 
 func (in *invocation) workerCommand() *cobra.Command {
-	options, perRepo := app.ServeOptions{Parallel: 2, Worker: true}, 2
+	options, perRepo := service.Options{Parallel: 2}, 2
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Take the fleet's runs from Temporal, until stopped",
 		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
 			in.detach()
 			options.Log = in.logger()
-			service, err := a.Serve(ctx, options)
+			svc, err := service.New(ctx, session, options)
 			if err != nil {
 				return err
 			}
-			defer service.Close()
-			return in.fleet.Work(ctx, service, perRepo)
+			defer svc.Close()
+			return in.fleet.Work(ctx, svc, options.Parallel, perRepo)
 		}),
 	}
 	cmd.Flags().Func("parallel", "have at most `N` runs at once on this worker (default 2)", into(&options.Parallel, config.ParseCount))
@@ -146,8 +149,8 @@ func (in *invocation) importCommand() *cobra.Command {
 		Short:             "Copy an SQLite ledger, by default this machine's, into the fleet's empty one",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(files),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
-			runs, err := a.ImportLedger(ctx, strings.Join(args, ""))
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
+			runs, err := session.ImportLedger(ctx, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}

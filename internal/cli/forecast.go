@@ -11,8 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/stats"
 	"pawl/internal/text"
 )
@@ -31,7 +32,7 @@ func (in *invocation) forecastCommand() *cobra.Command {
 		Example:           "  pawl forecast --tasks 20\n  pawl forecast --tasks 20 --p 0.95 --repair 0.95\n  pawl forecast deps",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			loop := strings.Join(args, "")
 			switch {
 			case target != nil && *target == 0:
@@ -39,14 +40,14 @@ func (in *invocation) forecastCommand() *cobra.Command {
 			case tasks == 0 && (loop == "" || target != nil || assumed != stats.Assumptions{}):
 				return errors.New("say what to forecast: a chain with --tasks N, or a loop's month with its name alone")
 			case tasks == 0:
-				month, err := a.ForecastMonth(ctx, loop)
+				month, err := query.ForecastMonth(ctx, session, loop)
 				if err != nil {
 					return err
 				}
 				return in.print(month, func() { printMonth(in.out, month) })
 			}
 			// With a rate of its own, it needs no repository.
-			card, err := a.Stats(ctx, loop, time.Time{})
+			card, err := query.Scorecard(ctx, session, loop, time.Time{})
 			if err != nil && (assumed.P == nil || loop != "") {
 				return err
 			}

@@ -8,8 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/gc"
+	"pawl/internal/home"
 	"pawl/internal/text"
 )
 
@@ -23,8 +24,8 @@ func (in *invocation) gcCommand() *cobra.Command {
 			"Pawl does this by itself once a day, by the retention in your configuration: 30 days by default.",
 		Example: "  pawl gc --older-than 7d",
 		Args:    arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
-			done, err := a.Collect(ctx, age)
+		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
+			done, err := gc.Collect(ctx, session.Home, age)
 			if err != nil {
 				return err
 			}

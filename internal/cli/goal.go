@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/job"
 	"pawl/internal/run"
 )
 
 func (in *invocation) goalCommand() *cobra.Command {
-	req := &app.Request{Kind: run.KindGoal}
+	req := &job.Request{Kind: run.KindGoal}
 	cmd := in.launcher(&cobra.Command{
 		Use:   "goal TEXT",
 		Short: "Work until the gates pass, and deliver a branch",

@@ -12,13 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/intervention"
+	"pawl/internal/job"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/tool"
 )
 
 func (in *invocation) grillCommand() *cobra.Command {
 	var (
-		req    = app.Request{Kind: run.KindGrill}
+		req    = job.Request{Kind: run.KindGrill}
 		resume string
 	)
 	cmd := &cobra.Command{
@@ -33,11 +38,12 @@ func (in *invocation) grillCommand() *cobra.Command {
 	in.addOverrides(cmd, &req.Overrides)
 	cmd.Flags().Lookup("agent").Hidden = true // Only the built-in one holds interviews.
 	cmd.Flags().StringVar(&resume, "resume", "", "go on with the interview `RUN`")
-	completeFlag(cmd, "resume", in.runs(app.OpenInterview))
-	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
+	completeFlag(cmd, "resume", in.runs(query.OpenInterview))
+	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
 		if req.Text = strings.Join(args, ""); (resume == "") == (len(args) == 0) {
 			return errors.New("say what you want, in quotes, or else name an interview with --resume")
 		}
+		a := in.newApp(session)
 		i := interview{invocation: in, app: a, answers: lines(cmd.InOrStdin()), req: req}
 		return in.conclude(ctx, a, func() (run.Run, run.Spec, error) {
 			result, err := i.hold(ctx, run.ID(resume))
@@ -69,13 +75,13 @@ func lines(r io.Reader) <-chan string {
 type interview struct {
 	*invocation
 	app     *app.App
-	req     app.Request
+	req     job.Request
 	answers <-chan string
 }
 
 func (i interview) hold(ctx context.Context, resume run.ID) (r run.Run, err error) {
 	if resume == "" {
-		r, err = i.sitting(false, func(watch app.Watcher) (run.Run, error) { return i.app.Run(ctx, i.req, watch) })
+		r, err = i.sitting(false, func(watch runlog.Watcher) (run.Run, error) { return i.app.Run(ctx, i.req, watch) })
 	} else {
 		r, err = i.reopen(ctx, resume)
 	}
@@ -84,26 +90,26 @@ func (i interview) hold(ctx context.Context, resume run.ID) (r run.Run, err erro
 		if !answered {
 			break
 		}
-		r, err = i.sitting(true, func(watch app.Watcher) (run.Run, error) { return i.app.Continue(ctx, c, watch) })
+		r, err = i.sitting(true, func(watch runlog.Watcher) (run.Run, error) { return i.app.Continue(ctx, c, watch) })
 	}
 	return r, err
 }
 
 func (i interview) reopen(ctx context.Context, id run.ID) (run.Run, error) {
-	switch record, err := i.app.Show(ctx, id); {
+	switch record, err := query.Record(ctx, i.app.Session.Home, id); {
 	case err == nil && record.Kind != run.KindGrill:
 		return record.Run, fmt.Errorf("run %s is no interview: `pawl show %[1]s` says how to go on with it", record.ID)
 	case err != nil, record.Ending == run.WaitQuestion, record.Ending == run.WaitApproval:
 		return record.Run, err
 	default:
-		return i.sitting(false, func(watch app.Watcher) (run.Run, error) {
-			return i.app.Continue(ctx, app.Continuation{Run: id, Move: app.Resume, Overrides: i.req.Overrides}, watch)
+		return i.sitting(false, func(watch runlog.Watcher) (run.Run, error) {
+			return i.app.Continue(ctx, job.Continuation{Run: id, Command: intervention.Resume, Overrides: i.req.Overrides}, watch)
 		})
 	}
 }
 
 // sitting shows the run until it next waits. again leaves out all that was said at the start.
-func (i interview) sitting(again bool, start func(app.Watcher) (run.Run, error)) (run.Run, error) {
+func (i interview) sitting(again bool, start func(runlog.Watcher) (run.Run, error)) (run.Run, error) {
 	p := startProgress(i.err)
 	defer p.stop()
 	p.brief = again
@@ -111,8 +117,8 @@ func (i interview) sitting(again bool, start func(app.Watcher) (run.Run, error))
 }
 
 // ask puts what a run waits on to the person.
-func (i interview) ask(ctx context.Context, r run.Run) (c app.Continuation, answered bool) {
-	c = app.Continuation{Run: r.ID, Move: app.Answer, Overrides: i.req.Overrides}
+func (i interview) ask(ctx context.Context, r run.Run) (c job.Continuation, answered bool) {
+	c = job.Continuation{Run: r.ID, Command: intervention.Answer, Overrides: i.req.Overrides}
 	shown, prompt := r.Question, "Your answer, or Enter for that: "
 	if r.Ending == run.WaitApproval {
 		shown, prompt = r.Report, "Run these gates in the sandbox, and save the spec? [y]es, [n]o, or say what to change: "
@@ -130,8 +136,8 @@ func (i interview) ask(ctx context.Context, r run.Run) (c app.Continuation, answ
 		}
 		c.Text = cmp.Or(c.Text, tool.Recommended(r.Question))
 	}
-	if move, ok := map[string]app.Move{"y": app.Approve, "yes": app.Approve, "n": app.Reject, "no": app.Reject}[strings.ToLower(strings.TrimRight(c.Text, ".!"))]; ok && r.Ending == run.WaitApproval {
-		c.Move, c.Text = move, ""
+	if move, ok := map[string]intervention.Command{"y": intervention.Approve, "yes": intervention.Approve, "n": intervention.Reject, "no": intervention.Reject}[strings.ToLower(strings.TrimRight(c.Text, ".!"))]; ok && r.Ending == run.WaitApproval {
+		c.Command, c.Text = move, ""
 	}
 	return c, true
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/scaffold"
 )
 
 func (in *invocation) initCommand() *cobra.Command {
@@ -18,8 +19,8 @@ func (in *invocation) initCommand() *cobra.Command {
 		Long:              "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
 		Example:           "  pawl init\n  pawl init todos issues --ci github",
 		ValidArgsFunction: furtherPatterns,
-		RunE: in.action(func(ctx context.Context, a *app.App, patterns []string) error {
-			done, err := a.Init(ctx, patterns, ci)
+		RunE: in.action(func(ctx context.Context, session *home.Session, patterns []string) error {
+			done, err := scaffold.Init(ctx, session, patterns, ci)
 			if err != nil {
 				return err
 			}
@@ -41,7 +42,7 @@ func (in *invocation) initCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().Func("ci", "also write the workflow or the unit for `NAME`: github, gitlab, systemd or launchd", into(&ci, app.ParseCI))
-	completeFlag(cmd, "ci", words(app.CITargets))
+	cmd.Flags().Func("ci", "also write the workflow or the unit for `NAME`: github, gitlab, systemd or launchd", into(&ci, scaffold.ParseCITarget))
+	completeFlag(cmd, "ci", words(scaffold.CITargets))
 	return cmd
 }

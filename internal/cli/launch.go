@@ -8,21 +8,27 @@ import (
 
 	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/gc"
+	"pawl/internal/home"
+	"pawl/internal/job"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 )
 
 // launcher completes a command that starts a run.
-func (in *invocation) launcher(cmd *cobra.Command, req *app.Request) *cobra.Command {
+func (in *invocation) launcher(cmd *cobra.Command, req *job.Request) *cobra.Command {
 	in.addOverrides(cmd, &req.Overrides)
 	cmd.Args = arguments(1, 1)
-	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
+	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
 		req.Text = strings.Join(args, "")
-		return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Run(ctx, *req, watch) })
+		a := in.newApp(session)
+		return in.attend(ctx, a, func(watch runlog.Watcher) (run.Run, error) { return a.Run(ctx, *req, watch) })
 	})
 	return cmd
 }
 
-func (in *invocation) addOverrides(cmd *cobra.Command, o *app.Overrides) {
+func (in *invocation) addOverrides(cmd *cobra.Command, o *job.Overrides) {
 	flags := cmd.Flags()
 	flags.Func("model", "use the model `PROVIDER/MODEL`", into(&o.Model, config.ParseModel))
 	flags.Func("effort", "have the model think at `LEVEL`: low, medium, high or max", into(&o.Effort, config.ParseEffort))
@@ -35,20 +41,20 @@ func (in *invocation) addOverrides(cmd *cobra.Command, o *app.Overrides) {
 	flags.Func("rounds", "work for at most `N` rounds", into(&o.Limits.Rounds, config.ParseCount))
 	flags.Func("tokens", "stop once `N` tokens are used", into(&o.Limits.Tokens, config.ParseCount))
 	flags.Func("time", "let the agent work for at most `DURATION`, like 30m", into(&o.Limits.Time, config.ParseDuration))
-	completeFlag(cmd, "model", in.known((*app.App).ModelNames))
+	completeFlag(cmd, "model", in.known(query.ModelNames))
 	completeFlag(cmd, "effort", words(run.Efforts))
-	completeFlag(cmd, "agent", in.known((*app.App).AgentNames))
+	completeFlag(cmd, "agent", in.known(query.AgentNames))
 }
 
 // attend shows a run while it goes, and then how it ended.
-func (in *invocation) attend(ctx context.Context, a *app.App, start func(app.Watcher) (run.Run, error)) error {
+func (in *invocation) attend(ctx context.Context, a *app.App, start func(runlog.Watcher) (run.Run, error)) error {
 	return in.conclude(ctx, a, func() (run.Run, run.Spec, error) {
 		p := startProgress(in.err)
 		defer p.stop()
 		result, err := start(p.watch)
 		if err == nil && p.spec.Kind == "" {
 			// It was done already, so no event has come.
-			record, err := a.Show(ctx, result.ID)
+			record, err := query.Record(ctx, a.Session.Home, result.ID)
 			return result, record.Spec(), err
 		}
 		return result, p.spec, err
@@ -65,7 +71,7 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 	in.code = exitCode(result.Outcome)
 	shown := result
 	if result.SameAs != "" && !in.json {
-		earlier, err := a.Show(ctx, result.SameAs)
+		earlier, err := query.Record(ctx, a.Session.Home, result.SameAs)
 		if err != nil {
 			return err
 		}
@@ -81,11 +87,11 @@ func (in *invocation) conclude(ctx context.Context, a *app.App, wait func() (run
 	}
 	err = in.print(result, func() { printReport(in.err, in.out, shown) })
 	printEnding(closing, result, spec)
-	if err := a.Untold(); err != nil {
+	if err := a.NotifyError(); err != nil {
 		in.err.labelled(caution, "note", "a notice was not sent, and will be tried again: "+err.Error())
 	}
 	if ctx.Err() == nil && !spec.DryRun {
-		if err := a.Tidy(ctx); err != nil {
+		if err := gc.CollectIfDue(ctx, a.Session); err != nil {
 			in.err.labelled(caution, "note", "old runs could not be cleared away: "+err.Error())
 		}
 	}

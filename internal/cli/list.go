@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -17,8 +18,8 @@ func (in *invocation) listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the loops, with their levels, caps, spend and runs",
 		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
-			loops, err := a.List(ctx)
+		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
+			loops, err := query.Loops(ctx, session)
 			if err != nil {
 				return err
 			}
@@ -27,7 +28,7 @@ func (in *invocation) listCommand() *cobra.Command {
 	}
 }
 
-func printLoops(s *screen, loops []app.LoopStatus) {
+func printLoops(s *screen, loops []query.ListedLoop) {
 	if len(loops) == 0 {
 		s.line("No loops yet. `pawl init` writes one to start from.")
 		return
@@ -57,7 +58,7 @@ func printLoops(s *screen, loops []app.LoopStatus) {
 	}
 }
 
-func loopRow(s *screen, loop app.LoopStatus) []string {
+func loopRow(s *screen, loop query.ListedLoop) []string {
 	name := text.Line(loop.Name, 40)
 	if loop.Error != "" {
 		return []string{name, s.paint(bad, "broken")}

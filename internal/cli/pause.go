@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/home"
 )
 
 func (in *invocation) pauseCommand() *cobra.Command {
@@ -28,8 +29,8 @@ func (in *invocation) unpauseCommand() *cobra.Command {
 
 func (in *invocation) pauser(cmd *cobra.Command, pause bool) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), first(in.loops)
-	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) error {
-		state, err := a.SetPaused(ctx, strings.Join(args, ""), pause)
+	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
+		state, err := app.SetPaused(ctx, session, strings.Join(args, ""), pause)
 		if err != nil {
 			return err
 		}

@@ -7,18 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/intervention"
+	"pawl/internal/job"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 )
 
 // continuer completes a command that goes on with the run named by its first argument.
-func (in *invocation) continuer(cmd *cobra.Command, move app.Move) *cobra.Command {
-	c := app.Continuation{Move: move}
+func (in *invocation) continuer(cmd *cobra.Command, move intervention.Command) *cobra.Command {
+	c := job.Continuation{Command: move}
 	in.addOverrides(cmd, &c.Overrides)
-	cmd.ValidArgsFunction = first(in.runs(move.Fits))
-	cmd.RunE = in.action(func(ctx context.Context, a *app.App, args []string) (err error) {
+	cmd.ValidArgsFunction = first(in.runs(query.Accepting(move)))
+	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) (err error) {
 		c.Run, args = run.ID(args[0]), args[1:]
-		if move == app.Rewind {
+		if move == intervention.Rewind {
 			if c.Step, err = strconv.Atoi(args[0]); err != nil {
 				return fmt.Errorf("%q is not the number of a step: `pawl show %s` lists them", args[0], c.Run)
 			}
@@ -27,7 +31,8 @@ func (in *invocation) continuer(cmd *cobra.Command, move app.Move) *cobra.Comman
 		if len(args) > 0 {
 			c.Text = args[0]
 		}
-		return in.attend(ctx, a, func(watch app.Watcher) (run.Run, error) { return a.Continue(ctx, c, watch) })
+		a := in.newApp(session)
+		return in.attend(ctx, a, func(watch runlog.Watcher) (run.Run, error) { return a.Continue(ctx, c, watch) })
 	})
 	return cmd
 }
@@ -40,7 +45,7 @@ func (in *invocation) resumeCommand() *cobra.Command {
 			"total: spend never resets. After a halt on steps, tokens or time, the run has as much again.",
 		Example: "  pawl resume k3x7 --budget 10",
 		Args:    arguments(1, 1),
-	}, app.Resume)
+	}, intervention.Resume)
 }
 
 func (in *invocation) rewindCommand() *cobra.Command {
@@ -51,5 +56,5 @@ func (in *invocation) rewindCommand() *cobra.Command {
 			"The old run is left as it is.",
 		Example: `  pawl rewind k3x7 12 "leave the schema alone"`,
 		Args:    arguments(2, 3),
-	}, app.Rewind)
+	}, intervention.Rewind)
 }

@@ -3,12 +3,12 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/job"
 	"pawl/internal/run"
 )
 
 func (in *invocation) runCommand() *cobra.Command {
-	req := &app.Request{Kind: run.KindLoop}
+	req := &job.Request{Kind: run.KindLoop}
 	cmd := in.launcher(&cobra.Command{
 		Use:   "run LOOP",
 		Short: "Run a declared loop once",

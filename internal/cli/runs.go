@@ -13,6 +13,8 @@ import (
 
 	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -28,12 +30,12 @@ func (in *invocation) runsCommand() *cobra.Command {
 		Short:             "List this repository's runs, newest first",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			// Runs can be listed where there is no repository to learn from.
-			if err := a.LearnFates(ctx, refresh); err != nil && refresh {
+			if err := app.RefreshProposals(ctx, session, refresh); err != nil && refresh {
 				return err
 			}
-			runs, err := a.Runs(ctx, strings.ToLower(strings.Join(args, "")), all, limit)
+			runs, err := query.Runs(ctx, session, strings.ToLower(strings.Join(args, "")), all, limit)
 			if err != nil {
 				return err
 			}

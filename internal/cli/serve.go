@@ -7,15 +7,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/service"
 	"pawl/internal/toolchain"
 	"pawl/internal/web"
 )
 
 func (in *invocation) serveCommand() *cobra.Command {
 	var (
-		options = app.ServeOptions{Parallel: 2}
+		options = service.Options{Parallel: 2}
 		site    web.Options
 		once    bool
 	)
@@ -26,31 +27,32 @@ func (in *invocation) serveCommand() *cobra.Command {
 			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
 		Example:           "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
 		ValidArgsFunction: folders,
-		RunE: in.action(func(ctx context.Context, a *app.App, dirs []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, dirs []string) error {
 			in.detach()
 			if options.Dirs, options.Log = dirs, in.logger(); in.fleet != nil {
-				if options.Synced = true; once || options.Throwaway || len(dirs) > 0 {
+				options.Queue = in.fleet
+				if once || options.Throwaway || len(dirs) > 0 {
 					return errors.New("in a fleet, serve is only the dashboard of the repositories that `sync` was given: Temporal has the schedule")
 				}
 			} else if len(dirs) == 0 {
 				options.Dirs = []string{"."}
 			}
-			service, err := a.Serve(ctx, options)
+			svc, err := service.New(ctx, session, options)
 			if err != nil {
 				return err
 			}
-			defer service.Close()
+			defer svc.Close()
 			if once {
-				return in.serveOnce(ctx, service)
+				return in.serveOnce(ctx, svc)
 			}
 			site.Token = toolchain.ParseEnv(in.environ)["PAWL_TOKEN"]
-			dashboard, err := web.Listen(ctx, service, site)
+			dashboard, err := web.Listen(ctx, svc, site)
 			if err != nil {
 				return err
 			}
 			defer dashboard.Close()
 			err = in.print(map[string]string{"url": dashboard.Link}, func() { in.out.labelled(good, "serving", dashboard.Link) })
-			service.Run()
+			svc.Run()
 			return err
 		}),
 	}
@@ -72,12 +74,12 @@ func (in *invocation) serveCommand() *cobra.Command {
 }
 
 // serveOnce exits with the highest code of its runs, and otherwise as for a mistake if a loop could not run.
-func (in *invocation) serveOnce(ctx context.Context, service *app.Service) error {
-	runs := service.Once()
+func (in *invocation) serveOnce(ctx context.Context, svc *service.Service) error {
+	runs := svc.Once()
 	for _, r := range runs {
 		in.code = max(in.code, exitCode(r.Outcome))
 	}
-	if in.code == exitOK && service.Hindered() {
+	if in.code == exitOK && svc.Repos.HasBlockedLoop() {
 		in.code = exitUsage
 	}
 	if ctx.Err() != nil {

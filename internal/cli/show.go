@@ -6,8 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/text"
 )
 
@@ -19,19 +21,19 @@ func (in *invocation) showCommand() *cobra.Command {
 		Long:              "RUN is a run's id, or the start of it. With --json, every event is given whole.",
 		Example:           "  pawl show k3x7\n  pawl show k3x7 --diff | git apply",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: first(in.runs(app.AnyRun)),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		ValidArgsFunction: first(in.runs(query.AnyRun)),
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			n := narrator{screen: in.out, verbose: true}
 			if in.json || diff {
 				n.screen = in.err
 			}
 			var (
-				record app.Record
+				record runlog.Record
 				err    error
 			)
 			if follow {
-				record, err = a.Follow(ctx, run.ID(args[0]), n.tell)
-			} else if record, err = a.Show(ctx, run.ID(args[0])); !in.json && !diff {
+				record, err = query.Follow(ctx, session.Home, run.ID(args[0]), n.tell)
+			} else if record, err = query.Record(ctx, session.Home, run.ID(args[0])); !in.json && !diff {
 				n.retell(record)
 			}
 			switch {
@@ -43,10 +45,10 @@ func (in *invocation) showCommand() *cobra.Command {
 					printEnding(in.out, record.Run, n.spec)
 				})
 			case !in.json && !in.out.terminal:
-				return a.Diff(ctx, in.out.w, record) // Byte for byte, for git apply.
+				return query.WriteDiff(ctx, session, in.out.w, record) // Byte for byte, for git apply.
 			}
 			var patch strings.Builder
-			if err := a.Diff(ctx, &patch, record); err != nil {
+			if err := query.WriteDiff(ctx, session, &patch, record); err != nil {
 				return err
 			}
 			return in.print(map[string]string{"diff": patch.String()}, func() { in.out.line(strings.TrimSuffix(text.Plain(patch.String()), "\n")) })
@@ -57,7 +59,7 @@ func (in *invocation) showCommand() *cobra.Command {
 	return cmd
 }
 
-func (n *narrator) retell(record app.Record) {
+func (n *narrator) retell(record runlog.Record) {
 	if record.Pruned {
 		n.say("run", string(record.ID)+" is past its retention, so only its summary is kept")
 	}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/text"
 )
 
@@ -16,8 +17,8 @@ func (in *invocation) skillsCommand() *cobra.Command {
 		Long: "A skill is a folder with a SKILL.md, under .agents/skills or .claude/skills, in the repository or your home folder.\n" +
 			"The command exits 2 if one does not load.",
 		Args: arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, a *app.App, _ []string) error {
-			skills := a.Skills(ctx)
+		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
+			skills := query.Skills(ctx, session)
 			for _, s := range skills {
 				if s.Error != "" {
 					in.code = exitUsage

@@ -15,6 +15,8 @@ import (
 
 	"pawl/internal/app"
 	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/stats"
 	"pawl/internal/text"
@@ -31,13 +33,13 @@ func (in *invocation) statsCommand() *cobra.Command {
 		Example:           "  pawl stats\n  pawl stats deps --since 30d --csv",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
 			if asCSV && in.json {
 				return errors.New("give --csv or --json, and not both")
 			}
-			_ = a.LearnFates(ctx, false) // If git cannot tell, changes stay as they were last seen.
+			_ = app.RefreshProposals(ctx, session, false) // If git cannot tell, changes stay as they were last seen.
 			loop := strings.Join(args, "")
-			card, err := a.Stats(ctx, loop, since)
+			card, err := query.Scorecard(ctx, session, loop, since)
 			switch {
 			case err != nil:
 				return err

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/query"
 	"pawl/internal/run"
 )
 
@@ -15,9 +17,9 @@ func (in *invocation) stopCommand() *cobra.Command {
 		Short:             "Stop a run before its next model call",
 		Long:              "A command or a gate is ended at once. A model call that is under way is finished and recorded.\nThe run can be resumed.",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: first(in.runs(app.Stoppable)),
-		RunE: in.action(func(ctx context.Context, a *app.App, args []string) error {
-			r, stopped, err := a.Stop(ctx, run.ID(args[0]))
+		ValidArgsFunction: first(in.runs(query.Stoppable)),
+		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
+			r, stopped, err := app.Stop(ctx, session.Home, run.ID(args[0]))
 			if err != nil {
 				return err
 			}

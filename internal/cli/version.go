@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
 )
 
 // A release sets these through the linker. Any other build has only what Go itself records.
@@ -27,7 +27,7 @@ type build struct {
 }
 
 func describeBuild(info *debug.BuildInfo) build {
-	b := build{Version: "devel", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, LedgerFormat: app.LedgerFormat()}
+	b := build{Version: "devel", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, LedgerFormat: home.LedgerFormat()}
 	if version, recorded := strings.CutPrefix(info.Main.Version, "v"); recorded {
 		b.Version = version
 	}

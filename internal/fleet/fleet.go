@@ -1,4 +1,5 @@
-// Package fleet runs loops on many machines. Temporal schedules, queues, retries and waits; the ledger on PostgreSQL has all else.
+// Package fleet runs loops on many machines.
+// Temporal does the scheduling, queueing, retrying and waiting. Everything else is in the ledger, on PostgreSQL.
 package fleet
 
 import (
@@ -14,29 +15,33 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/ledger/postgres"
 	"pawl/internal/lock"
+	"pawl/internal/queue"
 )
 
-// Fleet connects to Temporal when it first needs to. The zero value is ready, and the caller must close it.
+// Fleet connects to Temporal when it first needs to. The zero value is ready to use, and the caller must close it.
 type Fleet struct {
 	mu     sync.Mutex
 	client client.Client
 	locks  *postgres.Locks
 }
 
-// queue names the task queue. It also starts the id of each schedule, so that fleets can share a namespace.
-func queue() string { return cmp.Or(os.Getenv("TEMPORAL_TASK_QUEUE"), "pawl") }
+// taskQueue returns the name of Temporal's task queue.
+// The name also starts the ID of each schedule, so that several fleets can share a namespace.
+func taskQueue() string { return cmp.Or(os.Getenv("TEMPORAL_TASK_QUEUE"), "pawl") }
 
-// Open implements [app.Fleet].
-func (f *Fleet) Open(ctx context.Context, database string) (l *ledger.Ledger, _ lock.Locker, err error) {
-	l, f.locks, err = postgres.Open(ctx, database, time.Now)
-	return l, f.locks, err
+// Open implements [home.Database].
+func (f *Fleet) Open(ctx context.Context, database string) (*ledger.Ledger, lock.Locker, error) {
+	l, locks, err := postgres.Open(ctx, database, time.Now)
+	f.locks = locks
+	return l, locks, err
 }
 
-// connect returns the client. It goes by Temporal's own variables and configuration file, which also have TLS and API keys.
+// connect returns the Temporal client. It is configured by Temporal's standard variables and configuration file, which
+// also cover TLS and API keys.
 func (f *Fleet) connect(ctx context.Context, logger *slog.Logger) (client.Client, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -49,21 +54,25 @@ func (f *Fleet) connect(ctx context.Context, logger *slog.Logger) (client.Client
 	}
 	options.Logger = log.NewStructuredLogger(logger)
 	if f.client, err = client.DialContext(ctx, options); err != nil {
-		return nil, app.MachineError{Err: fmt.Errorf("there is no answer from Temporal at %s, which TEMPORAL_ADDRESS sets: %w", cmp.Or(options.HostPort, client.DefaultHostPort), err)}
+		err = fmt.Errorf("there is no answer from Temporal at %s, which TEMPORAL_ADDRESS sets: %w",
+			cmp.Or(options.HostPort, client.DefaultHostPort), err)
+		return nil, home.MachineError{Err: err}
 	}
 	return f.client, nil
 }
 
-// Wake implements [app.Fleet].
-func (f *Fleet) Wake(ctx context.Context, t app.Ticket) error {
+// Wake implements [queue.Queue].
+func (f *Fleet) Wake(ctx context.Context, item queue.Item) error {
 	c, err := f.connect(ctx, slog.New(slog.DiscardHandler))
-	if err == nil {
-		_, err = c.SignalWithStartWorkflow(ctx, workflowOf(t), wakeSignal, nil, client.StartWorkflowOptions{TaskQueue: queue()}, runWorkflow, t)
+	if err != nil {
+		return err
 	}
+	options := client.StartWorkflowOptions{TaskQueue: taskQueue()}
+	_, err = c.SignalWithStartWorkflow(ctx, runWorkflowID(item), wakeSignal, nil, options, runWorkflowName, item)
 	return err
 }
 
-// Close ends its connections.
+// Close closes the fleet's connections.
 func (f *Fleet) Close() {
 	if f.client != nil {
 		f.client.Close()

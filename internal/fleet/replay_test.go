@@ -22,14 +22,15 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/app"
+	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
 var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
-// A worker must be able to continue the workflows that an earlier version started, so the histories are never rewritten.
+// A worker must be able to continue the workflows that an earlier version started,
+// so the stored histories are never rewritten.
 func TestStoredHistoriesReplay(t *testing.T) {
 	files, err := filepath.Glob("testdata/histories/*/*.json")
 	if err != nil || len(files) == 0 {
@@ -47,10 +48,10 @@ func TestStoredHistoriesReplay(t *testing.T) {
 			options := worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: id}}
 			testenv.Must(t, replayer.ReplayWorkflowHistoryWithOptions(silent, stored, options))
 
-			// A replay does not compare what activities take and return.
+			// A replay does not compare the inputs and results of activities.
 			for _, event := range stored.GetEvents() {
-				checkRoundTrip[app.Ticket](t, event.GetActivityTaskScheduledEventAttributes().GetInput())
-				checkRoundTrip[app.TicketState](t, event.GetActivityTaskCompletedEventAttributes().GetResult())
+				checkRoundTrip[queue.Item](t, event.GetActivityTaskScheduledEventAttributes().GetInput())
+				checkRoundTrip[queue.Status](t, event.GetActivityTaskCompletedEventAttributes().GetResult())
 			}
 		})
 	}
@@ -70,11 +71,11 @@ func checkRoundTrip[T any](t *testing.T, stored *common.Payloads) {
 }
 
 // TestRecordHistories takes the workflows through each of their branches on a real server, and stores the histories
-// in the new folder under testdata/histories that PAWL_TEST_HISTORIES names.
+// in the new directory under testdata/histories that PAWL_TEST_HISTORIES names.
 func TestRecordHistories(t *testing.T) {
 	name := os.Getenv("PAWL_TEST_HISTORIES")
 	if name == "" {
-		t.Skip("only after a change to a workflow: set PAWL_TEST_HISTORIES to the name of a new folder")
+		t.Skip("only after a change to a workflow: set PAWL_TEST_HISTORIES to the name of a new directory")
 	}
 	dir := filepath.Join("testdata/histories", name)
 	testenv.Must(t, os.Mkdir(dir, 0o755))
@@ -82,43 +83,45 @@ func TestRecordHistories(t *testing.T) {
 	testenv.Must(t, err)
 	defer c.Close()
 
-	states, waiting := make(chan app.TicketState), make(chan app.Ticket, 1)
-	w := worker.New(c, queue(), worker.Options{})
+	states := make(chan queue.Status)
+	waiting := make(chan queue.Item, 1)
+	w := worker.New(c, taskQueue(), worker.Options{})
 	registerWorkflows(w)
-	w.RegisterActivityWithOptions(func(ticket app.Ticket) (app.TicketState, error) {
+	w.RegisterActivityWithOptions(func(item queue.Item) (queue.Status, error) {
 		state := <-states
 		if state.Ending == run.WaitApproval {
-			waiting <- ticket
+			waiting <- item
 		}
 		return state, nil
-	}, activity.RegisterOptions{Name: attemptActivity})
+	}, activity.RegisterOptions{Name: processActivityName})
 	testenv.Must(t, w.Start())
 	defer w.Stop()
 
 	start := func(loop string) {
-		ticket := app.Ticket{URL: "https://git.example.com/dev/shop", Loop: loop, Force: true, Scheduled: true}
-		_, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: loop, TaskQueue: queue()}, slotWorkflow, ticket)
+		item := queue.Item{URL: "https://git.example.com/dev/shop", Loop: loop, Force: true, Scheduled: true}
+		options := client.StartWorkflowOptions{ID: loop, TaskQueue: taskQueue()}
+		_, err := c.ExecuteWorkflow(t.Context(), options, slotWorkflowName, item)
 		testenv.Must(t, err)
 	}
 	soon := func() time.Time { return time.Now().UTC().Add(2 * time.Second) }
-	// A run is done at once, and its pull request is looked at twice.
+	// A run is done at once, and its pull request is checked twice.
 	start("done")
-	states <- app.TicketState{Ending: run.Success, TendAt: soon()}
-	states <- app.TicketState{TendAt: soon()}
-	states <- app.TicketState{}
+	states <- queue.Status{Ending: run.Success, CheckPullsAt: soon()}
+	states <- queue.Status{CheckPullsAt: soon()}
+	states <- queue.Status{}
 	// A run waits for quota and then for the user, who wakes it. Its pull request is still watched at the end.
 	start("waits")
-	states <- app.TicketState{Ending: run.WaitQuota, ResumeAt: soon()}
-	states <- app.TicketState{Ending: run.WaitQuota, ResumeAt: soon()}
-	states <- app.TicketState{Ending: run.WaitApproval}
-	ticket := <-waiting
+	states <- queue.Status{Ending: run.WaitQuota, ResumeAt: soon()}
+	states <- queue.Status{Ending: run.WaitQuota, ResumeAt: soon()}
+	states <- queue.Status{Ending: run.WaitApproval}
+	item := <-waiting
 	time.Sleep(2 * time.Second)
-	testenv.Must(t, (&Fleet{client: c}).Wake(t.Context(), ticket))
-	states <- app.TicketState{Ending: run.Success, TendAt: soon().Add(time.Hour)}
+	testenv.Must(t, (&Fleet{client: c}).Wake(t.Context(), item))
+	states <- queue.Status{Ending: run.Success, CheckPullsAt: soon().Add(time.Hour)}
 	// A run still waits at the end.
 	start("unanswered")
-	states <- app.TicketState{Ending: run.WaitQuestion}
-	states <- app.TicketState{Ending: run.WaitQuestion}
+	states <- queue.Status{Ending: run.WaitQuestion}
+	states <- queue.Status{Ending: run.WaitQuestion}
 	time.Sleep(5 * time.Second) // The list of workflows lags behind them.
 	storeHistories(t, c, dir)
 }
@@ -131,7 +134,8 @@ func storeHistories(t *testing.T, c client.Client, dir string) {
 	for i, info := range list.GetExecutions() {
 		var stored history.History
 		id := info.GetExecution()
-		events := c.GetWorkflowHistory(t.Context(), id.GetWorkflowId(), id.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		events := c.GetWorkflowHistory(t.Context(), id.GetWorkflowId(), id.GetRunId(), false,
+			enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 		for events.HasNext() {
 			event, err := events.Next()
 			testenv.Must(t, err)

@@ -14,139 +14,217 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"pawl/internal/app"
 	"pawl/internal/config"
 	"pawl/internal/git"
+	"pawl/internal/home"
+	"pawl/internal/queue"
+	"pawl/internal/served"
+	"pawl/internal/service"
 )
 
-// Sync makes the fleet's schedules those of some repositories' loops. What cannot be read keeps its schedules.
-func (f *Fleet) Sync(ctx context.Context, s *app.Service, addresses []string) (done []app.Synced, err error) {
+// Sync makes the fleet's schedules match the loops of the repositories at some URLs.
+// A repository or a loop that cannot be read keeps the schedules that it has.
+func (f *Fleet) Sync(ctx context.Context, s *service.Service, urls []string) ([]queue.SyncResult, error) {
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return nil, err
 	}
-	schedules, prefix := c.ScheduleClient(), queue()+" "
-	stale, err := patiently(func() (map[string]bool, error) { return list(ctx, schedules, prefix) })
+	sy := &syncer{schedules: c.ScheduleClient(), prefix: taskQueue() + " "}
+	sy.unclaimed, err = retryOnTimeout(func() (map[string]bool, error) { return sy.listSchedules(ctx) })
 	if err != nil {
-		return nil, unsynced(err)
+		return nil, syncError(err)
 	}
-	if err := s.SetAddresses(ctx, addresses); err != nil {
-		return nil, app.MachineError{Err: err}
+	if err := s.Clones.SetURLs(ctx, urls); err != nil {
+		return nil, home.MachineError{Err: err}
 	}
-	for _, address := range addresses {
-		repo := git.KeyOf(address)
-		id := func(loop string) string { return prefix + repo + " " + loop }
-		d, err := s.Read(address)
-		if err != nil || d.Error != "" {
-			if err != nil {
-				d.Error = err.Error()
-			}
-			maps.DeleteFunc(stale, func(other string, _ bool) bool { return strings.HasPrefix(other, id("")) })
-			done = append(done, app.Synced{Repo: repo, State: app.SyncBroken, Error: d.Error})
-			continue
+	for _, remote := range urls {
+		repo, err := s.Clones.Fetch(remote)
+		if err != nil {
+			repo.Error = err.Error()
 		}
-		wanted, broken := d.Schedules()
-		for _, loop := range slices.Sorted(maps.Keys(broken)) {
-			delete(stale, id(loop))
-			done = append(done, app.Synced{Repo: repo, Loop: loop, State: app.SyncBroken, Error: broken[loop].Error()})
-		}
-		for _, loop := range slices.Sorted(maps.Keys(wanted)) {
-			state, err := patiently(func() (app.SyncState, error) {
-				return put(ctx, schedules, id(loop), app.Ticket{URL: address, Loop: loop, Scheduled: true}, wanted[loop], stale[id(loop)])
-			})
-			if delete(stale, id(loop)); err != nil {
-				return done, unsynced(err)
-			}
-			done = append(done, app.Synced{Repo: repo, Loop: loop, State: state})
+		if err := sy.syncRepo(ctx, remote, repo); err != nil {
+			return sy.results, syncError(err)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(stale)) {
-		err := schedules.GetHandle(ctx, id).Delete(ctx)
-		if cut := strings.LastIndexByte(id, ' '); err == nil {
-			done = append(done, app.Synced{Repo: strings.TrimPrefix(id[:cut], prefix), Loop: id[cut+1:], State: app.SyncRemoved})
-		} else if !gone(err) {
-			return done, unsynced(err)
-		}
+	if err := sy.removeUnclaimed(ctx); err != nil {
+		return sy.results, syncError(err)
 	}
-	return done, nil
+	return sy.results, nil
 }
 
-func unsynced(err error) error {
-	return app.MachineError{Err: fmt.Errorf("a request to Temporal has failed, so some schedules may be out of step: sync again once it is well: %w", err)}
+func syncError(err error) error {
+	return home.MachineError{Err: fmt.Errorf("a request to Temporal has failed, so some schedules may be out of "+
+		"date: sync again once Temporal is available: %w", err)}
 }
 
-// patiently asks again when a busy server has not answered in the 10 seconds to which the SDK holds every request.
-func patiently[T any](ask func() (T, error)) (answer T, err error) {
-	for range 3 {
-		answer, err = ask()
-		if _, late := errors.AsType[*serviceerror.DeadlineExceeded](err); !late && !errors.Is(err, context.DeadlineExceeded) {
-			break
-		}
+// syncer is the state of one sync. The ID of a schedule is its prefix, the repository's key, a space and the loop.
+type syncer struct {
+	schedules client.ScheduleClient
+	prefix    string
+	// unclaimed has the IDs of the existing schedules that no loop has accounted for yet.
+	unclaimed map[string]bool
+	results   []queue.SyncResult
+}
+
+// listSchedules returns the IDs of the fleet's schedules. The server's list lags slightly behind changes.
+func (s *syncer) listSchedules(ctx context.Context) (map[string]bool, error) {
+	entries, err := s.schedules.List(ctx, client.ScheduleListOptions{})
+	if err != nil {
+		return nil, err
 	}
-	return answer, err
-}
-
-// list returns the ids of the schedules that have a prefix. The server's list lags behind changes by a moment.
-func list(ctx context.Context, schedules client.ScheduleClient, prefix string) (map[string]bool, error) {
 	ids := map[string]bool{}
-	entries, err := schedules.List(ctx, client.ScheduleListOptions{})
-	for err == nil && entries.HasNext() {
-		var entry *client.ScheduleListEntry
-		if entry, err = entries.Next(); err == nil && strings.HasPrefix(entry.ID, prefix) {
+	for entries.HasNext() {
+		entry, err := entries.Next()
+		if err != nil {
+			return nil, err
+		}
+		if strings.HasPrefix(entry.ID, s.prefix) {
 			ids[entry.ID] = true
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
-func gone(err error) bool {
-	_, ok := errors.AsType[*serviceerror.NotFound](err)
-	return ok
-}
-
-// put makes or changes a schedule, and leaves it paused if a person has paused it in Temporal.
-func put(ctx context.Context, schedules client.ScheduleClient, id string, t app.Ticket, when config.Schedule, listed bool) (app.SyncState, error) {
-	// The server rewrites a spec, so what it was made of goes with it.
-	made := when.Text + " in " + when.Zone().String() + ", from " + t.URL
-	spec, action := specOf(when), &client.ScheduleWorkflowAction{ID: id, Workflow: slotWorkflow, Args: []any{t}, TaskQueue: queue(), StaticSummary: made}
-	if !listed {
-		_, err := schedules.Create(ctx, client.ScheduleOptions{
-			ID: id, Spec: spec, Action: action, TriggerImmediately: true, Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP,
-		})
-		if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-			return app.SyncAdded, err
+// syncRepo creates or updates the schedules of one repository's loops. It reports the broken loops first.
+func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) error {
+	key := git.KeyOf(remote)
+	idPrefix := s.prefix + key + " "
+	if repo.Error != "" {
+		maps.DeleteFunc(s.unclaimed, func(id string, _ bool) bool { return strings.HasPrefix(id, idPrefix) })
+		s.results = append(s.results, queue.SyncResult{Repo: key, State: queue.SyncBroken, Error: repo.Error})
+		return nil
+	}
+	byName := func(a, b served.Loop) int { return strings.Compare(a.Name, b.Name) }
+	loops := slices.SortedFunc(slices.Values(repo.Loops), byName)
+	for _, loop := range loops {
+		if loop.Err != nil {
+			delete(s.unclaimed, idPrefix+loop.Name)
+			result := queue.SyncResult{Repo: key, Loop: loop.Name, State: queue.SyncBroken, Error: loop.Err.Error()}
+			s.results = append(s.results, result)
 		}
 	}
-	state := app.SyncKept
-	err := schedules.GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-		schedule := in.Description.Schedule
-		if was, ok := schedule.Action.(*client.ScheduleWorkflowAction); ok && was.StaticSummary == made {
+	for _, loop := range loops {
+		if loop.Err != nil || loop.Schedule.Text == "" {
+			continue
+		}
+		id := idPrefix + loop.Name
+		item := queue.Item{URL: remote, Loop: loop.Name, Scheduled: true}
+		state, err := retryOnTimeout(func() (queue.SyncState, error) {
+			return s.putSchedule(ctx, id, item, loop.Schedule, s.unclaimed[id])
+		})
+		if err != nil {
+			return err
+		}
+		delete(s.unclaimed, id)
+		s.results = append(s.results, queue.SyncResult{Repo: key, Loop: loop.Name, State: state})
+	}
+	return nil
+}
+
+// putSchedule creates or updates a schedule. A schedule that the user has paused in Temporal stays paused.
+// isListed says whether the schedule is thought to exist, which may be out of date either way.
+func (s *syncer) putSchedule(
+	ctx context.Context, id string, item queue.Item, when config.Schedule, isListed bool,
+) (queue.SyncState, error) {
+	// The server rewrites a spec, so changes are detected by a summary of what the spec was made from.
+	summary := when.Text + " in " + when.Zone().String() + ", from " + item.URL
+	spec := scheduleSpec(when)
+	action := &client.ScheduleWorkflowAction{
+		ID:            id,
+		Workflow:      slotWorkflowName,
+		Args:          []any{item},
+		TaskQueue:     taskQueue(),
+		StaticSummary: summary,
+	}
+	if !isListed {
+		_, err := s.schedules.Create(ctx, client.ScheduleOptions{
+			ID:                 id,
+			Spec:               spec,
+			Action:             action,
+			TriggerImmediately: true,
+			Overlap:            enums.SCHEDULE_OVERLAP_POLICY_SKIP,
+		})
+		if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+			return queue.SyncAdded, err
+		}
+	}
+	state := queue.SyncKept
+	update := func(input client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+		current := input.Description.Schedule
+		if old, ok := current.Action.(*client.ScheduleWorkflowAction); ok && old.StaticSummary == summary {
 			return nil, temporal.ErrSkipScheduleUpdate
 		}
-		state, schedule.Spec, schedule.Action = app.SyncChanged, &spec, action
-		return &client.ScheduleUpdate{Schedule: &schedule}, nil
-	}})
-	if listed && gone(err) {
-		return put(ctx, schedules, id, t, when, false)
+		state = queue.SyncChanged
+		current.Spec = &spec
+		current.Action = action
+		return &client.ScheduleUpdate{Schedule: &current}, nil
+	}
+	err := s.schedules.GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{DoUpdate: update})
+	if isListed && isNotFound(err) {
+		return s.putSchedule(ctx, id, item, when, false)
 	}
 	return state, err
 }
 
-func specOf(when config.Schedule) client.ScheduleSpec {
+// removeUnclaimed deletes the schedules that belong to no loop.
+func (s *syncer) removeUnclaimed(ctx context.Context) error {
+	for _, id := range slices.Sorted(maps.Keys(s.unclaimed)) {
+		err := s.schedules.GetHandle(ctx, id).Delete(ctx)
+		if isNotFound(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		space := strings.LastIndexByte(id, ' ')
+		s.results = append(s.results, queue.SyncResult{
+			Repo:  strings.TrimPrefix(id[:space], s.prefix),
+			Loop:  id[space+1:],
+			State: queue.SyncRemoved,
+		})
+	}
+	return nil
+}
+
+func scheduleSpec(when config.Schedule) client.ScheduleSpec {
 	spec := client.ScheduleSpec{TimeZoneName: when.Zone().String()}
 	if every := when.Every(); every > 0 {
-		spec.Intervals = []client.ScheduleIntervalSpec{{Every: every, Offset: time.Duration(when.Next(time.Now()).UnixNano()) % every}}
-	}
-	ranges := func(values []int) (all []client.ScheduleRange) {
-		for _, n := range values {
-			all = append(all, client.ScheduleRange{Start: n})
-		}
-		return all
+		offset := time.Duration(when.Next(time.Now()).UnixNano()) % every
+		spec.Intervals = []client.ScheduleIntervalSpec{{Every: every, Offset: offset}}
 	}
 	for _, c := range when.Calendars() {
 		spec.Calendars = append(spec.Calendars, client.ScheduleCalendarSpec{
-			Minute: ranges(c.Minutes), Hour: ranges(c.Hours), DayOfMonth: ranges(c.Days), Month: ranges(c.Months), DayOfWeek: ranges(c.Weekdays),
+			Minute:     singleValueRanges(c.Minutes),
+			Hour:       singleValueRanges(c.Hours),
+			DayOfMonth: singleValueRanges(c.Days),
+			Month:      singleValueRanges(c.Months),
+			DayOfWeek:  singleValueRanges(c.Weekdays),
 		})
 	}
 	return spec
+}
+
+func singleValueRanges(values []int) []client.ScheduleRange {
+	var ranges []client.ScheduleRange
+	for _, value := range values {
+		ranges = append(ranges, client.ScheduleRange{Start: value})
+	}
+	return ranges
+}
+
+// retryOnTimeout makes a request up to three times. The SDK limits every request to 10 seconds, which may be too little
+// for a busy server.
+func retryOnTimeout[T any](request func() (T, error)) (response T, err error) {
+	for range 3 {
+		response, err = request()
+		_, timedOut := errors.AsType[*serviceerror.DeadlineExceeded](err)
+		if !timedOut && !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
+	return response, err
+}
+
+func isNotFound(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
 }

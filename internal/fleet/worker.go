@@ -10,52 +10,80 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/queue"
+	"pawl/internal/service"
 )
 
-// patience is the attempt from which a missing key or remote counts as a mistake. Getting there takes about three minutes.
-const patience = 20
+// maxTransientTries is the try from which a missing key or an unreachable remote counts as a mistake.
+// It takes about three minutes to get there.
+const maxTransientTries = 20
 
-// Work takes runs from the queue until the context ends, with at most perRepo of one repository under way in the whole fleet.
-func (f *Fleet) Work(ctx context.Context, s *app.Service, perRepo int) error {
+// Work takes runs from the queue until the context ends. This worker has at most parallel runs in progress, and the
+// entire fleet has at most perRepo runs of one repository in progress.
+func (f *Fleet) Work(ctx context.Context, s *service.Service, parallel, perRepo int) error {
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return err
 	}
 	failed := make(chan error, 1)
-	w := worker.New(c, queue(), worker.Options{
-		MaxConcurrentActivityExecutionSize: s.Parallel, WorkerStopTimeout: time.Minute, OnFatalError: func(err error) { failed <- err },
-		// Else the worker that has a workflow would keep its activity, with others idle.
+	w := worker.New(c, taskQueue(), worker.Options{
+		MaxConcurrentActivityExecutionSize: parallel,
+		WorkerStopTimeout:                  time.Minute,
+		OnFatalError:                       func(err error) { failed <- err },
+		// Otherwise the worker that runs a workflow would keep its activity, even while other workers are idle.
 		DisableEagerActivities: true,
 		// A machine that is busy with tests may be slow.
 		DeadlockDetectionTimeout: heartbeatTimeout,
 	})
 	registerWorkflows(w)
-	w.RegisterActivityWithOptions(func(ctx context.Context, t app.Ticket) (app.TicketState, error) {
-		// The run goes on if Temporal does not answer. Only the ledger can take it away.
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		go beat(ctx)
-		t.Last = activity.GetInfo(ctx).Attempt >= patience
-		state, err := s.Attempt(t, perRepo)
-		if errors.Is(err, app.ErrNoRoom) {
-			return state, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
-		} else if err != nil {
-			// The cause may quote anything, so it stays out of the history.
-			s.Log.Warn("an attempt has failed, and will be made again", "url", t.URL, "loop", t.Loop, "run", t.Run, "error", err.Error())
-			return state, errors.New("the attempt has failed: the worker's log says why")
-		}
-		return state, nil
-	}, activity.RegisterOptions{Name: attemptActivity})
+	w.RegisterActivityWithOptions(func(ctx context.Context, item queue.Item) (queue.Status, error) {
+		return processItem(ctx, s, item, perRepo)
+	}, activity.RegisterOptions{Name: processActivityName})
 	if err := w.Start(); err != nil {
-		return app.MachineError{Err: err}
+		return home.MachineError{Err: err}
 	}
 	defer w.Stop()
 	select {
 	case <-ctx.Done():
 		return nil
 	case err := <-failed:
-		return app.MachineError{Err: err}
+		return home.MachineError{Err: err}
+	}
+}
+
+// processItem is the only activity. Its context governs only the heartbeats: the run continues even if Temporal does
+// not answer, and only the ledger can take the run away from this worker.
+func processItem(ctx context.Context, s *service.Service, item queue.Item, perRepo int) (queue.Status, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go sendHeartbeats(ctx)
+
+	item.OutOfRetries = activity.GetInfo(ctx).Attempt >= maxTransientTries
+	status, err := s.Worker.Process(item, perRepo)
+	switch {
+	case err == nil:
+		return status, nil
+	case errors.Is(err, service.ErrBusy):
+		options := temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign}
+		return status, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", options)
+	default:
+		// The error may quote anything, so it is kept out of the workflow's history.
+		s.Log.Warn("an attempt has failed, and will be made again",
+			"url", item.URL, "loop", item.Loop, "run", item.Run, "error", err.Error())
+		return status, errors.New("the attempt has failed: the worker's log says why")
+	}
+}
+
+func sendHeartbeats(ctx context.Context) {
+	ticks := time.Tick(time.Second)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			activity.RecordHeartbeat(ctx)
+		}
 	}
 }
 
@@ -65,17 +93,7 @@ type workflowRegistry interface {
 }
 
 func registerWorkflows(w workflowRegistry) {
-	w.RegisterWorkflowWithOptions(slot, workflow.RegisterOptions{Name: slotWorkflow})
-	w.RegisterWorkflowWithOptions(carry, workflow.RegisterOptions{Name: runWorkflow})
-	w.RegisterWorkflowWithOptions(tend, workflow.RegisterOptions{Name: tendWorkflow})
-}
-
-func beat(ctx context.Context) {
-	for tick := time.Tick(time.Second); ; activity.RecordHeartbeat(ctx) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-	}
+	w.RegisterWorkflowWithOptions(slotWorkflow, workflow.RegisterOptions{Name: slotWorkflowName})
+	w.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: runWorkflowName})
+	w.RegisterWorkflowWithOptions(pullsWorkflow, workflow.RegisterOptions{Name: pullsWorkflowName})
 }

@@ -8,99 +8,123 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/app"
+	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
-// Histories that are under way hold these names, and replay the code below: change its steps only behind workflow.GetVersion.
+// The histories of running workflows contain these names, and are replayed against the code in this file.
+// So the names must not change, and a workflow's steps may change only behind workflow.GetVersion.
 const (
-	slotWorkflow, runWorkflow = "pawl.slot", "pawl.run"
-	tendWorkflow              = "pawl.tend"
-	attemptActivity           = "pawl.attempt"
-	wakeSignal                = "wake"
+	slotWorkflowName    = "pawl.slot"
+	runWorkflowName     = "pawl.run"
+	pullsWorkflowName   = "pawl.tend"
+	processActivityName = "pawl.attempt"
+	wakeSignal          = "wake"
 )
 
 const (
 	heartbeatTimeout = 15 * time.Second
-	// lookAgain is how soon a run that waits is seen to have been ended some other way.
-	lookAgain = 24 * time.Hour
+	// recheckInterval is how often a waiting run is checked, in case it has been ended without a signal.
+	recheckInterval = 24 * time.Hour
 )
 
-func workflowOf(t app.Ticket) string { return "pawl-run-" + string(t.Run) }
+func runWorkflowID(item queue.Item) string { return "pawl-run-" + string(item.Run) }
 
-// slot is what a schedule starts. It leaves any waiting to a workflow of the run's own, so that the loop's next slot is not held up.
-func slot(ctx workflow.Context, t app.Ticket) (state app.TicketState, err error) {
-	if state, err = begin(ctx, &t); err == nil && waits(state) {
-		err = leave(ctx, workflowOf(t), runWorkflow, t)
+// slotWorkflow is what a schedule starts. It leaves any waiting to [runWorkflow], so that the loop's next slot is not
+// held up.
+func slotWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+	status, runErr := startRun(ctx, &item)
+	if runErr == nil && isWaiting(status) {
+		runErr = startDetached(ctx, runWorkflowID(item), runWorkflowName, item)
 	}
-	return state, cmp.Or(err, leaveTender(ctx, t, state))
+	pullsErr := startPullChecks(ctx, item, status)
+	return status, cmp.Or(runErr, pullsErr)
 }
 
-// begin names a new run, and attempts it.
-func begin(ctx workflow.Context, t *app.Ticket) (app.TicketState, error) {
-	if err := workflow.SideEffect(ctx, func(workflow.Context) any { return run.NewID() }).Get(&t.Run); err != nil {
-		return app.TicketState{}, err
+// runWorkflow sees a run through its waits. It processes the run whenever it is woken or the run is due to resume.
+func runWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+	wakeups := workflow.GetSignalChannel(ctx, wakeSignal)
+	for {
+		for wakeups.Len() > 0 {
+			wakeups.Receive(ctx, nil)
+		}
+		status, runErr := process(ctx, item)
+		pullsErr := startPullChecks(ctx, item, status)
+		if err := cmp.Or(runErr, pullsErr); err != nil {
+			return status, err
+		}
+		if !isWaiting(status) && wakeups.Len() == 0 {
+			return status, nil
+		}
+		delay := recheckInterval
+		if !status.ResumeAt.IsZero() {
+			delay = min(delay, max(time.Second, status.ResumeAt.Sub(workflow.Now(ctx))))
+		}
+		wakeups.ReceiveWithTimeout(ctx, delay, nil)
 	}
-	return attempt(ctx, *t)
 }
 
-// leave starts a workflow that outlives this one, unless it is under way.
-func leave(ctx workflow.Context, id, name string, args ...any) error {
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
-	})
-	if err := workflow.ExecuteChildWorkflow(ctx, name, args...).GetChildWorkflowExecution().Get(ctx, nil); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return err
-	}
-	return nil
-}
-
-func leaveTender(ctx workflow.Context, t app.Ticket, s app.TicketState) error {
-	if s.TendAt.IsZero() {
-		return nil
-	}
-	return leave(ctx, "pawl-tend "+t.URL+" "+t.Loop, tendWorkflow, app.Ticket{URL: t.URL, Loop: t.Loop, Tends: true}, s.TendAt)
-}
-
-// tend looks after a loop's pull requests for as long as any waits for CI.
-func tend(ctx workflow.Context, t app.Ticket, at time.Time) error {
+// pullsWorkflow checks a loop's pull requests at a time, and again for as long as any is waiting for CI.
+func pullsWorkflow(ctx workflow.Context, item queue.Item, at time.Time) error {
 	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
 		return err
 	}
-	state, err := begin(ctx, &t)
-	if err != nil || state.TendAt.IsZero() {
+	status, err := startRun(ctx, &item)
+	if err != nil || status.CheckPullsAt.IsZero() {
 		return err
 	}
-	return workflow.NewContinueAsNewError(ctx, tendWorkflow, t, state.TendAt)
+	return workflow.NewContinueAsNewError(ctx, pullsWorkflowName, item, status.CheckPullsAt)
 }
 
-// carry sees a run through its waits.
-func carry(ctx workflow.Context, t app.Ticket) (app.TicketState, error) {
-	woken := workflow.GetSignalChannel(ctx, wakeSignal)
-	for {
-		for woken.Len() > 0 {
-			woken.Receive(ctx, nil)
-		}
-		state, err := attempt(ctx, t)
-		if err = cmp.Or(err, leaveTender(ctx, t, state)); err != nil || !waits(state) && woken.Len() == 0 {
-			return state, err
-		}
-		pause := lookAgain
-		if !state.ResumeAt.IsZero() {
-			pause = min(pause, max(time.Second, state.ResumeAt.Sub(workflow.Now(ctx))))
-		}
-		woken.ReceiveWithTimeout(ctx, pause, nil)
+func isWaiting(status queue.Status) bool {
+	return status.Outcome == run.Waiting || !status.ResumeAt.IsZero()
+}
+
+// startRun gives an item the ID of a new run, and processes the item.
+func startRun(ctx workflow.Context, item *queue.Item) (queue.Status, error) {
+	id := workflow.SideEffect(ctx, func(workflow.Context) any { return run.NewID() })
+	if err := id.Get(&item.Run); err != nil {
+		return queue.Status{}, err
 	}
+	return process(ctx, *item)
 }
 
-func waits(s app.TicketState) bool { return s.Outcome == run.Waiting || !s.ResumeAt.IsZero() }
-
-func attempt(ctx workflow.Context, t app.Ticket) (state app.TicketState, err error) {
+// process has a worker process an item, and retries until a worker succeeds.
+func process(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		// A run has its own limit of time.
-		ScheduleToCloseTimeout: 7 * 24 * time.Hour, HeartbeatTimeout: heartbeatTimeout,
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.2, MaximumInterval: 30 * time.Second},
+		// This is only a backstop, because each run has a time limit.
+		ScheduleToCloseTimeout: 7 * 24 * time.Hour,
+		HeartbeatTimeout:       heartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{
+			InitialInterval:    time.Second,
+			BackoffCoefficient: 1.2,
+			MaximumInterval:    30 * time.Second,
+		},
 	})
-	err = workflow.ExecuteActivity(ctx, attemptActivity, t).Get(ctx, &state)
-	return state, err
+	var status queue.Status
+	err := workflow.ExecuteActivity(ctx, processActivityName, item).Get(ctx, &status)
+	return status, err
+}
+
+// startPullChecks starts a loop's [pullsWorkflow] if one of its pull requests is waiting for CI.
+func startPullChecks(ctx workflow.Context, item queue.Item, status queue.Status) error {
+	if status.CheckPullsAt.IsZero() {
+		return nil
+	}
+	check := queue.Item{URL: item.URL, Loop: item.Loop, MaintenanceOnly: true}
+	return startDetached(ctx, "pawl-tend "+item.URL+" "+item.Loop, pullsWorkflowName, check, status.CheckPullsAt)
+}
+
+// startDetached starts a workflow that outlives the current one, unless a workflow with that ID is already running.
+func startDetached(ctx workflow.Context, id, name string, args ...any) error {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:            id,
+		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+	})
+	err := workflow.ExecuteChildWorkflow(ctx, name, args...).GetChildWorkflowExecution().Get(ctx, nil)
+	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return nil
+	}
+	return err
 }

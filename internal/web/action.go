@@ -10,7 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"pawl/internal/app"
+	"pawl/internal/intervention"
+	"pawl/internal/job"
 	"pawl/internal/run"
 )
 
@@ -40,44 +41,44 @@ func (s *Server) actions() map[string]action {
 	all := map[string]action{
 		"/runs/{id}/stop": func(r *http.Request, _ input) (result, error) {
 			id := run.ID(r.PathValue("id"))
-			return ran(id, s.service.Stop(r.Context(), id))
+			return ran(id, s.service.Actions.Stop(r.Context(), id))
 		},
 		"/loops/{repo}/{loop}/run": func(r *http.Request, in input) (result, error) {
-			return ran(s.service.RunNow(r.PathValue("repo"), r.PathValue("loop"), in.Force))
+			return ran(s.service.Actions.RunNow(r.PathValue("repo"), r.PathValue("loop"), in.Force))
 		},
 		"/readiness/{repo}/audit": func(r *http.Request, _ input) (result, error) {
-			return result{page: "/readiness/" + url.PathEscape(r.PathValue("repo"))}, s.service.Measure(r.PathValue("repo"))
+			return result{page: "/readiness/" + url.PathEscape(r.PathValue("repo"))}, s.service.Audits.Start(r.PathValue("repo"))
 		},
 	}
-	for _, move := range []app.Move{app.Answer, app.Approve, app.Reject, app.Resume, app.Rewind} {
+	for _, move := range []intervention.Command{intervention.Answer, intervention.Approve, intervention.Reject, intervention.Resume, intervention.Rewind} {
 		all["/runs/{id}/"+string(move)] = func(r *http.Request, in input) (result, error) {
 			c, err := in.continuation(run.ID(r.PathValue("id")), move)
 			if err != nil {
 				return result{}, err
 			}
-			return ran(s.service.Continue(r.Context(), c))
+			return ran(s.service.Actions.Continue(r.Context(), c))
 		}
 	}
 	for name, paused := range map[string]bool{"pause": true, "unpause": false} {
 		all["/"+name] = func(r *http.Request, _ input) (result, error) {
-			return result{page: "/"}, s.service.SetPaused(r.Context(), "", "", paused)
+			return result{page: "/"}, s.service.Actions.SetPaused(r.Context(), "", "", paused)
 		}
 		all["/loops/{repo}/{loop}/"+name] = func(r *http.Request, _ input) (result, error) {
 			repo, loop := r.PathValue("repo"), r.PathValue("loop")
-			return result{page: loopPath(repo, loop)}, s.service.SetPaused(r.Context(), repo, loop, paused)
+			return result{page: loopPath(repo, loop)}, s.service.Actions.SetPaused(r.Context(), repo, loop, paused)
 		}
 	}
 	return all
 }
 
-func (in input) continuation(id run.ID, move app.Move) (c app.Continuation, err error) {
-	c = app.Continuation{Run: id, Move: move}
-	if move == app.Answer || move == app.Rewind {
+func (in input) continuation(id run.ID, move intervention.Command) (c job.Continuation, err error) {
+	c = job.Continuation{Run: id, Command: move}
+	if move == intervention.Answer || move == intervention.Rewind {
 		c.Text = strings.ReplaceAll(in.Text, "\r\n", "\n")
 	} else if in.Text != "" {
 		return c, fmt.Errorf("%s takes no `text`: to say more, answer", move)
 	}
-	if move == app.Rewind {
+	if move == intervention.Rewind {
 		if c.Step, err = strconv.Atoi(string(in.Step)); err != nil {
 			return c, errors.New("a rewind needs the number of a `step`")
 		}

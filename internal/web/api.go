@@ -11,9 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"pawl/internal/app"
 	"pawl/internal/ledger"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
@@ -35,21 +37,21 @@ func serveJSON[T any](s *Server, read func(*http.Request) (T, error)) http.Handl
 }
 
 func (s *Server) addAPI(mux *http.ServeMux) {
-	mux.Handle("GET /api/overview", serveJSON(s, func(r *http.Request) (app.Overview, error) { return s.service.Overview(r.Context()) }))
+	mux.Handle("GET /api/overview", serveJSON(s, func(r *http.Request) (query.Overview, error) { return s.service.Dashboard.Overview(r.Context()) }))
 	mux.Handle("GET /api/runs", serveJSON(s, s.runs))
 	mux.Handle("GET /api/runs/{id}", serveJSON(s, s.record))
 	mux.Handle("GET /api/runs/{id}/diff", serveJSON(s, func(r *http.Request) (map[string]string, error) {
 		record, err := s.record(r)
 		var diff strings.Builder
 		if err == nil {
-			err = s.service.Diff(r.Context(), &diff, record)
+			err = s.service.Dashboard.WriteDiff(r.Context(), &diff, record)
 		}
 		return map[string]string{"diff": diff.String()}, err
 	}))
-	mux.Handle("GET /api/loops", serveJSON(s, func(r *http.Request) ([]app.ServedLoop, error) {
+	mux.Handle("GET /api/loops", serveJSON(s, func(r *http.Request) ([]query.ServedLoop, error) {
 		offset, offsetErr := number(r, "offset", 0, math.MaxInt)
 		limit, limitErr := number(r, "limit", maxPageSize, maxPageSize)
-		loops, _, err := s.service.Loops(r.Context(), offset, limit)
+		loops, _, err := s.service.Dashboard.Loops(r.Context(), offset, limit)
 		return loops, cmp.Or(offsetErr, limitErr, err)
 	}))
 	mux.Handle("GET /api/loops/{repo}/{loop}", serveJSON(s, s.loop))
@@ -77,19 +79,19 @@ func (s *Server) runs(r *http.Request) (_ []run.Run, err error) {
 			return nil, fmt.Errorf("`before` is a time like a run's `started`, and not %q", text.Line(query("before"), 60))
 		}
 	}
-	return s.service.Runs(r.Context(), page)
+	return s.service.Dashboard.Runs(r.Context(), page)
 }
 
-func (s *Server) record(r *http.Request) (app.Record, error) {
-	record := app.Record{Run: run.Run{ID: run.ID(r.PathValue("id"))}, Events: []run.Event{}}
-	err := s.service.CatchUp(r.Context(), &record)
+func (s *Server) record(r *http.Request) (runlog.Record, error) {
+	record := runlog.Record{Run: run.Run{ID: run.ID(r.PathValue("id"))}, Events: []run.Event{}}
+	err := s.service.Dashboard.CatchUp(r.Context(), &record)
 	return record, err
 }
 
-func (s *Server) loop(r *http.Request) (app.LoopRecord, error) {
-	return s.service.Loop(r.Context(), r.PathValue("repo"), r.PathValue("loop"))
+func (s *Server) loop(r *http.Request) (query.LoopDetails, error) {
+	return s.service.Dashboard.Loop(r.Context(), r.PathValue("repo"), r.PathValue("loop"))
 }
 
-func (s *Server) readiness(r *http.Request) (app.Readiness, error) {
-	return s.service.Readiness(r.Context(), r.PathValue("repo"))
+func (s *Server) readiness(r *http.Request) (service.Readiness, error) {
+	return s.service.Audits.Readiness(r.Context(), r.PathValue("repo"))
 }

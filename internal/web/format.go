@@ -20,16 +20,17 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/util"
 
-	"pawl/internal/app"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/service"
 	"pawl/internal/stats"
 	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
-func functions(service *app.Service) template.FuncMap {
+func functions(svc *service.Service) template.FuncMap {
 	return template.FuncMap{
-		"markdown": markdown, "when": when, "tone": tone, "input": callInput, "loopPath": loopPath, "repoName": service.NameOf,
+		"markdown": markdown, "when": when, "tone": tone, "input": callInput, "loopPath": loopPath, "repoName": svc.Repos.NameOf,
 		"line": text.Line, "clip": text.Clip, "count": text.Count, "base": path.Base, "comma": humanize.Comma,
 		"summary": func(call run.ToolCall) string { return tool.Summary([]run.ToolCall{call}) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
@@ -56,7 +57,7 @@ type use struct {
 }
 
 // tightest returns the cap that a loop has used the most of, or else its month.
-func tightest(l app.ServedLoop) use {
+func tightest(l query.ServedLoop) use {
 	most := use{Period: run.PerMonth, Spent: l.Spent[run.PerMonth]}
 	for _, c := range l.Budget.Caps(run.ScopeLoop) {
 		if c.Period != run.PerRun && c.Amount > 0 && (most.Cap == 0 || l.Spent[c.Period].Dollars()/c.Amount.Dollars() > most.Spent.Dollars()/most.Cap.Dollars()) {

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"pawl/internal/app"
+	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/served"
+	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
@@ -26,10 +28,10 @@ func (s *Server) addPages(mux *http.ServeMux) {
 	mux.Handle("GET /loops/{repo}/{loop}", servePage(s, "loop", s.loop))
 	mux.Handle("GET /readiness/{repo}", servePage(s, "readiness", func(r *http.Request) (readinessPage, error) {
 		readiness, err := s.readiness(r)
-		return readinessPage{readiness, s.service.Repos()}, err
+		return readinessPage{readiness, s.service.Repos.All()}, err
 	}))
 	mux.HandleFunc("GET /readiness", func(w http.ResponseWriter, r *http.Request) {
-		if repos := s.service.Repos(); len(repos) > 0 {
+		if repos := s.service.Repos.All(); len(repos) > 0 {
 			http.Redirect(w, r, "/readiness/"+url.PathEscape(repos[0].Name), http.StatusSeeOther)
 		} else {
 			s.fail(w, r, http.StatusNotFound, errors.New("no repository is served yet: `pawl-fleet sync` adds them"))
@@ -38,13 +40,13 @@ func (s *Server) addPages(mux *http.ServeMux) {
 }
 
 type readinessPage struct {
-	app.Readiness
-	Repos []app.Declared
+	service.Readiness
+	Repos []served.Repo
 }
 
 type overviewPage struct {
-	app.Overview
-	Loops []app.ServedLoop
+	query.Overview
+	Loops []query.ServedLoop
 	// Total counts all loops. Earlier and Later are the offsets of the neighbouring pages, or -1.
 	Total, Earlier, Later int
 	// Week, Month and Most are the spend of the last 7 days, of all that are shown, and of the dearest.
@@ -54,8 +56,8 @@ type overviewPage struct {
 func (s *Server) overviewPage(r *http.Request) (p overviewPage, err error) {
 	offset, err := number(r, "offset", 0, math.MaxInt32)
 	var overviewErr, loopsErr error
-	p.Overview, overviewErr = s.service.Overview(r.Context())
-	p.Loops, p.Total, loopsErr = s.service.Loops(r.Context(), offset, pageSize)
+	p.Overview, overviewErr = s.service.Dashboard.Overview(r.Context())
+	p.Loops, p.Total, loopsErr = s.service.Dashboard.Loops(r.Context(), offset, pageSize)
 	if p.Earlier, p.Later = offset-pageSize, offset+pageSize; p.Later >= p.Total {
 		p.Later = -1
 	}
@@ -105,7 +107,7 @@ func (s *Server) diffPage(r *http.Request) (diffPage, error) {
 	record, err := s.record(r)
 	diff, p := text.NewClipper(maxDiff), diffPage{Run: record.Run}
 	if err == nil {
-		err = s.service.Diff(r.Context(), diff, record)
+		err = s.service.Dashboard.WriteDiff(r.Context(), diff, record)
 	}
 	for line := range strings.Lines(diff.String()) {
 		// A character that would not be seen is shown for what it is: a diff is read to decide.

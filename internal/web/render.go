@@ -7,17 +7,19 @@ import (
 	"html/template"
 	"net/http"
 
-	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/served"
+	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
 // pages holds each page's templates, with the layout and the parts that all share.
 type pages map[string]*template.Template
 
-func parsePages(service *app.Service) (all pages, err error) {
+func parsePages(svc *service.Service) (all pages, err error) {
 	all = pages{}
 	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "error"} {
-		if all[name], err = template.New("layout.html").Funcs(functions(service)).ParseFS(files, "templates/layout.html", "templates/"+name+".html"); err != nil {
+		if all[name], err = template.New("layout.html").Funcs(functions(svc)).ParseFS(files, "templates/layout.html", "templates/"+name+".html"); err != nil {
 			return nil, err
 		}
 	}
@@ -65,9 +67,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, status int, err er
 
 // statusOf says whose fault an error is.
 func statusOf(err error) int {
-	if _, ok := errors.AsType[app.NotFoundError](err); ok {
+	if _, ok := errors.AsType[served.NotFoundError](err); ok {
 		return http.StatusNotFound
-	} else if _, ok := errors.AsType[app.MachineError](err); ok {
+	} else if _, ok := errors.AsType[home.MachineError](err); ok {
 		return http.StatusInternalServerError
 	}
 	return http.StatusBadRequest

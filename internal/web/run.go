@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"pawl/internal/app"
+	"pawl/internal/intervention"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/tool"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // runPage is a run from the inside.
 type runPage struct {
-	app.Record
+	runlog.Record
 	Spec    run.Spec
 	Stages  []stageMark
 	Entries []entry
@@ -49,13 +50,13 @@ type entry struct {
 func (p runPage) Last() int { return len(p.Events) }
 
 // Can reports whether a move fits the run.
-func (p runPage) Can(move string) bool { return p.Allows(app.Move(move)) }
+func (p runPage) Can(move string) bool { return intervention.Command(move).AppliesTo(p.Record) }
 
 // LastStep is the highest that a rewind can go to.
 func (p runPage) LastStep() int { return p.Steps + p.Inherited }
 
 // describe makes a record's page, with the events after some.
-func describe(record app.Record, after int) runPage {
+func describe(record runlog.Record, after int) runPage {
 	p, steps, calls := runPage{Record: record, Hidden: after}, 0, map[string][]run.ToolCall{}
 	var begun []run.Stage
 	for i, event := range record.Events {
@@ -106,7 +107,7 @@ func (s *Server) live(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	// The summary is read before the events, so it may lag by one poll.
-	for was := record.Ending; err == nil; err = s.service.CatchUp(r.Context(), &record) {
+	for was := record.Ending; err == nil; err = s.service.Dashboard.CatchUp(r.Context(), &record) {
 		if len(record.Events) > seen || record.Ending != was {
 			p := describe(record, seen)
 			summary, summaryErr := render(s.pages["run"], "summary", p)

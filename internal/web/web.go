@@ -14,7 +14,7 @@ import (
 	"net/url"
 	"time"
 
-	"pawl/internal/app"
+	"pawl/internal/service"
 )
 
 //go:embed templates static
@@ -35,14 +35,14 @@ type Server struct {
 	Link string
 
 	Options
-	service *app.Service
+	service *service.Service
 	pages   pages
 	cookie  string
 	http    *http.Server
 }
 
 // Listen starts the dashboard. The caller must close it.
-func Listen(ctx context.Context, service *app.Service, options Options) (*Server, error) {
+func Listen(ctx context.Context, svc *service.Service, options Options) (*Server, error) {
 	options.Token = cmp.Or(options.Token, rand.Text())
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
@@ -54,12 +54,12 @@ func Listen(ctx context.Context, service *app.Service, options Options) (*Server
 		host = "127.0.0.1"
 	}
 	// Cookies are shared between the ports of a host.
-	s := &Server{Options: options, service: service, cookie: fmt.Sprint("pawl-", address.Port)}
+	s := &Server{Options: options, service: svc, cookie: fmt.Sprint("pawl-", address.Port)}
 	s.Link = "http://" + net.JoinHostPort(host, fmt.Sprint(address.Port)) + "/?token=" + url.QueryEscape(s.Token)
-	if s.pages, err = parsePages(service); err != nil {
+	if s.pages, err = parsePages(svc); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	handler := redacting(service.Secrets(), s.guard(s.routes()))
+	handler := redacting(svc.Secrets, s.guard(s.routes()))
 	s.http = &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It ends with Close.
 	return s, nil
@@ -74,7 +74,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /static/", http.StripPrefix("/static/", http.FileServerFS(static)))
 	mux.Handle("GET /metrics", s.service.Metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if s.service.Healthy(r.Context()) != nil {
+		if s.service.CheckHealth(r.Context()) != nil {
 			http.Error(w, "not ok", http.StatusServiceUnavailable)
 			return
 		}

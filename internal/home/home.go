@@ -1,0 +1,139 @@
+// Package home finds the user's configuration and state directories, and opens what the state directory holds.
+//
+// A [Home] belongs to a process, and has the ledger. A [Session] belongs to one command or to one served run, and has
+// the repository and its store. Both open things only when they are first needed.
+package home
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"pawl/internal/config"
+	"pawl/internal/ledger"
+	"pawl/internal/lock"
+	"pawl/internal/runner"
+	"pawl/internal/telemetry"
+	"pawl/internal/toolchain"
+)
+
+// Database opens the ledger that the machines of a fleet share.
+// Only pawl-fleet has an implementation, so that pawl links no database driver.
+type Database interface {
+	// Open returns the ledger at a URL, and its locks.
+	Open(ctx context.Context, database string) (*ledger.Ledger, lock.Locker, error)
+}
+
+// Home is one user's configuration and state. Once [Home.MakeStateDir] has succeeded, it is safe for concurrent use.
+type Home struct {
+	// Env stands in for the environment of the process.
+	Env toolchain.Env
+
+	configDir string
+	stateDir  string
+	// database is nil on a machine that is not part of a fleet.
+	database Database
+
+	mu          sync.Mutex
+	hasStateDir bool
+	runner      *runner.Runner
+	tracer      *telemetry.Tracer
+}
+
+// newHome finds the directories that an environment specifies. It does not create them.
+func newHome(environ []string, database Database) (*Home, error) {
+	h := &Home{Env: toolchain.ParseEnv(environ), database: database}
+	if dir := h.Env["PAWL_HOME"]; dir != "" {
+		var err error
+		if h.configDir, err = filepath.Abs(h.Expand(dir)); err != nil {
+			return nil, err
+		}
+		h.stateDir = filepath.Join(h.configDir, "state")
+		return h, nil
+	}
+	h.configDir = filepath.Join(h.XDGConfigDir(), "pawl")
+	h.stateDir = filepath.Join(cmp.Or(h.Env["XDG_STATE_HOME"], h.Expand("~/.local/state")), "pawl")
+	if !filepath.IsAbs(h.configDir) || !filepath.IsAbs(h.stateDir) {
+		return nil, errors.New("there is nowhere to keep Pawl's state: set HOME or PAWL_HOME")
+	}
+	return h, nil
+}
+
+// Expand replaces a leading ~/ with the user's home directory.
+func (h *Home) Expand(name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return filepath.Join(h.Env["HOME"], rest)
+	}
+	return name
+}
+
+// XDGConfigDir returns the directory in which the user's programs keep their configuration.
+func (h *Home) XDGConfigDir() string { return cmp.Or(h.Env["XDG_CONFIG_HOME"], h.Expand("~/.config")) }
+
+// ConfigDir returns the directory of the user's configuration.
+func (h *Home) ConfigDir() string { return h.configDir }
+
+// ConfigFile returns the path of the user's configuration, for messages that say what to add to it.
+func (h *Home) ConfigFile() string { return filepath.Join(h.configDir, "config.yaml") }
+
+// LoadUser reads the user's configuration. It reads the file on every call, so that a service sees changes.
+func (h *Home) LoadUser() (config.User, error) { return config.LoadUser(h.configDir) }
+
+// State returns the state directory. Its path has no symbolic links once [Home.MakeStateDir] has succeeded.
+func (h *Home) State() StateDir { return StateDir(h.stateDir) }
+
+// InFleet reports whether this machine shares its ledger with others.
+func (h *Home) InFleet() bool { return h.database != nil }
+
+// MakeStateDir creates the state directory, unless it has already done so.
+func (h *Home) MakeStateDir() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.hasStateDir {
+		return nil
+	}
+	dir, err := makePrivateDir(h.stateDir)
+	if err != nil {
+		return MachineError{fmt.Errorf("making the directory for Pawl's state: %w", err)}
+	}
+	h.stateDir = dir
+	h.hasStateDir = true
+	h.State().KeepSpare()
+	return nil
+}
+
+// makePrivateDir returns the directory's real path, which is what sandboxes are built from.
+func makePrivateDir(dir string) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// Tracer returns the tracer of runs. It is nil, which is valid, unless the environment asks for traces.
+func (h *Home) Tracer(ctx context.Context) (*telemetry.Tracer, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var err error
+	if h.tracer == nil {
+		h.tracer, err = telemetry.NewTracer(ctx, h.Env)
+	}
+	return h.tracer, err
+}
+
+// close flushes the traces and closes the ledger.
+func (h *Home) close() error {
+	h.tracer.Close()
+	if h.runner == nil {
+		return nil
+	}
+	return h.runner.Ledger.Close()
+}

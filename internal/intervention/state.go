@@ -1,0 +1,79 @@
+package intervention
+
+import (
+	"slices"
+
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+)
+
+// isUnfinished reports whether the run was cut short before it reached a result.
+func isUnfinished(r runlog.Record) bool {
+	return r.Outcome == run.Halted || r.Outcome == run.Interrupted || r.Outcome == run.Errored ||
+		r.Ending == run.WaitQuota
+}
+
+// isFixable reports whether the run has work that the user can finish by hand.
+func isFixable(r runlog.Record) bool {
+	hasWork := r.Level.Writes() && (hasConversation(r) || r.Checkpoint != "")
+	return hasWork && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
+}
+
+// hasConversation reports whether an agent has started a round.
+func hasConversation(r runlog.Record) bool {
+	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundStarted{}.Kind() })
+}
+
+// isInPlan reports whether the run stopped while carrying out a plan. The user's text is then for the plan's tasks.
+func isInPlan(r runlog.Record) bool {
+	for _, event := range slices.Backward(r.Events) {
+		switch data := event.Data.(type) {
+		case run.Planned:
+			return true
+		case run.Intervened:
+			if data.Action == run.Fix || data.Action == run.Hint {
+				return false
+			}
+		case run.StepFinished, run.RoundStarted:
+			if !event.IsSubtask() {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// userActedLast reports whether the latest intervention was a decision or a fix by the user.
+// No agent is at work after one of those, so none would read an answer.
+func userActedLast(r runlog.Record) bool {
+	for _, event := range slices.Backward(r.Events) {
+		if intervened, ok := event.Data.(run.Intervened); ok {
+			return intervened.Action.NeedsNoModel()
+		}
+	}
+	return false
+}
+
+// LastAgentCheckpoint returns the last checkpoint that the agent made on top of base, or base if there is none.
+// A fix by the user must build on that commit.
+func LastAgentCheckpoint(events []run.Event, base run.Commit) run.Commit {
+	for _, event := range slices.Backward(events) {
+		switch data := event.Data.(type) {
+		case run.StepFinished:
+			if data.Tree != "" {
+				return data.Checkpoint
+			}
+		case run.TaskClosed:
+			if data.Head != "" {
+				return data.Head
+			}
+		case run.Applied:
+			return data.Checkpoint
+		case run.Intervened:
+			if data.Commit == base {
+				return base
+			}
+		}
+	}
+	return base
+}

@@ -1,0 +1,113 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"pawl/internal/config"
+	"pawl/internal/git"
+	"pawl/internal/run"
+)
+
+// chooseBase sets the spec's base, and copies the base into the store. The ledger is opened at the same time.
+func (b Builder) chooseBase(ctx context.Context, spec *run.Spec) error {
+	// Both halves write to the state directory, so it must exist before they start.
+	if err := b.session.Home.MakeStateDir(); err != nil {
+		return err
+	}
+	var opening errgroup.Group
+	opening.Go(func() error {
+		_, err := b.session.Home.Ledger(ctx)
+		return err
+	})
+	baseErr := b.setBase(ctx, spec)
+	if err := opening.Wait(); err != nil {
+		return err
+	}
+	return baseErr
+}
+
+// setBase starts a loop from the mainline, and any other run from the working tree with its uncommitted changes.
+func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
+	p := b.project
+	find := p.Repo.Head
+	if spec.Kind == run.KindLoop {
+		find = func(ctx context.Context) (git.Start, error) { return p.Repo.Mainline(ctx, p.Config.Base) }
+	}
+	start, err := b.importBase(ctx, find)
+	if err != nil {
+		return err
+	}
+	if spec.Kind != run.KindLoop {
+		spec.Base = start.Base
+		// PAWL_HOME may be inside the working tree.
+		state := b.session.Home.State()
+		stateDir, _ := filepath.Rel(p.Repo.Root, state.Path())     // Both paths are absolute.
+		usedMark, _ := filepath.Rel(p.Repo.Root, state.UsedMark()) // Both paths are absolute.
+		excluded := append(slices.Clip(p.Grant().Carry), stateDir, usedMark)
+		if start, err = p.Store().Snapshot(ctx, p.Repo, start, excluded, p.Detector(ctx, *spec)); err != nil {
+			return err
+		}
+	}
+	spec.Base = start.Base
+	spec.Notes = append(spec.Notes, start.Notes...)
+	return nil
+}
+
+// importBase holds the project's store, and copies into it the commit that find returns.
+func (b Builder) importBase(ctx context.Context, find func(context.Context) (git.Start, error)) (git.Start, error) {
+	if err := b.session.Hold(ctx, b.project.Key); err != nil {
+		return git.Start{}, err
+	}
+	start, err := find(ctx)
+	if err != nil {
+		return start, err
+	}
+	if err := b.project.Store().Import(ctx, b.project.Repo, start.Commit); err != nil {
+		return start, b.session.Home.WriteError(fmt.Errorf("copying %s from the repository: %w", start.Name, err))
+	}
+	return start, nil
+}
+
+// checkConfigIsCheckedOut refuses a sparse working tree that hides the committed configuration, because the run would
+// ignore the caps and protected paths in it.
+func (b Builder) checkConfigIsCheckedOut(ctx context.Context, spec run.Spec) error {
+	const file = config.Dir + "/config.yaml"
+	if b.project.Config.File != "" || spec.Kind == run.KindLoop {
+		return nil
+	}
+	tree, err := b.project.Store().Tree(ctx, spec.Base.Commit)
+	if err != nil {
+		return err
+	}
+	if tree[file].IsFile() {
+		return fmt.Errorf("%s is committed but not checked out: run `git sparse-checkout add %s`", file, config.Dir)
+	}
+	return nil
+}
+
+// Preview is what a goal would find in the working tree.
+type Preview struct {
+	Setup run.Setup
+	Gates []run.Gate
+	// Paths lists the files. It is nil if they could not be read.
+	Paths []string
+}
+
+// Preview looks at the working tree as a goal would. It runs none of the project's commands.
+func (b Builder) Preview(ctx context.Context) (Preview, error) {
+	spec := run.Spec{Kind: run.KindGoal, Repo: b.project.Key}
+	if err := b.chooseBase(ctx, &spec); err != nil {
+		return Preview{}, err
+	}
+	commands, err := b.project.Commands(ctx, spec.Base.Commit, nil)
+	if err != nil {
+		return Preview{}, err
+	}
+	tree, err := b.project.Store().Tree(ctx, spec.Base.Commit)
+	return Preview{Setup: commands.Setup, Gates: commands.Gates, Paths: tree.Paths()}, err
+}

@@ -1,0 +1,163 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/intervention"
+	"pawl/internal/project"
+	"pawl/internal/provider"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/runner"
+)
+
+// Continuation asks for a run that has ended to continue.
+type Continuation struct {
+	Run     run.ID
+	Command intervention.Command
+	// Text is an answer, the hint of a rewind, or the git revision of a fix.
+	Text string
+	// Step is the step that a rewind returns to.
+	Step int
+	Overrides
+	Code Code
+}
+
+// Continue returns the job that continues a run. decision is what the continuation's command means for the run.
+func Continue(
+	ctx context.Context, s *home.Session, record runlog.Record, c Continuation, decision intervention.Decision,
+) (runner.Job, error) {
+	if err := project.RestoreCommits(ctx, s, record); err != nil {
+		return runner.Job{}, err
+	}
+	j := runner.Job{Spec: decision.Past.Spec(), Past: decision.Past.Events}
+	if c.Command == intervention.Rewind {
+		j.Initial = []run.EventData{run.Rewound{From: record.ID, Step: c.Step}}
+	} else {
+		j.Resume = record.ID
+	}
+	p, err := project.LoadForRun(ctx, s, j.Spec)
+	if err != nil {
+		return runner.Job{}, err
+	}
+	j.Spec.Root = p.Repo.Root
+
+	event := decision.Event
+	if event.Action != run.Reject { // A rejection neither calls a model nor delivers anything.
+		if err := p.CheckBase(ctx, record.ID, j.Spec); err != nil {
+			return runner.Job{}, err
+		}
+	}
+	if err := c.Code.attachTo(&j); err != nil {
+		return runner.Job{}, err
+	}
+
+	b := NewBuilder(s, p)
+	j.Spec.Caps = b.currentCaps(j.Spec)
+	j.Spec.Model = cmp.Or(j.Spec.Model, p.DefaultModel()) // The user may have configured a model since the run ended.
+	c.Overrides.apply(&j.Spec)
+	if err := b.chooseAgent(&j.Spec, c.Model != ""); err != nil {
+		return runner.Job{}, err
+	}
+
+	switch {
+	case event.Action == run.Fix:
+		event.Commit, err = b.importFix(ctx, record, j.Spec.Base.Commit, event.Text)
+	case event.Action == run.FollowUp && record.Branch != "":
+		event.Commit, err = b.rebaseOnDeliveredBranch(ctx, record.Run, &j.Spec)
+	}
+	if err != nil {
+		return runner.Job{}, err
+	}
+	if event.Action != "" {
+		j.Initial = append(j.Initial, event)
+	}
+
+	err = b.ResolveDependencies(ctx, &j)
+	if provider.IsMissingKey(err) && callsNoModel(record.Run, j.Spec, c.Command, event.Action) {
+		return j, nil
+	}
+	return j, err
+}
+
+// callsNoModel reports whether a run will finish without calling the agent's model or a judge, and so needs no key.
+func callsNoModel(r run.Run, spec run.Spec, command intervention.Command, action run.Action) bool {
+	isDecided := action == run.Reject || action.NeedsNoModel() && len(spec.Evals) == 0
+	return isDecided || command == intervention.Resume && r.OnlyDeliveryLeft()
+}
+
+// currentCaps returns a run's caps as they are currently declared, so that raising a cap lets a halted run continue.
+// The run keeps its per-run cap. It also keeps the caps whose file is missing, because the working tree may be on
+// another branch.
+func (b Builder) currentCaps(spec run.Spec) []run.Cap {
+	stored := func(scope run.Scope) run.Budget {
+		budget := run.Budget{}
+		for _, c := range spec.Caps {
+			if c.Scope == scope {
+				budget[c.Period] = c.Amount
+			}
+		}
+		return budget
+	}
+	repoBudget := b.project.Config.Budget
+	if b.project.Config.File == "" {
+		repoBudget = stored(run.ScopeRepo)
+	}
+	loopBudget := stored(run.ScopeLoop)
+	if loop, err := config.LoadLoop(b.project.Root, spec.Loop); err == nil {
+		loop.Budget[run.PerRun] = loopBudget[run.PerRun]
+		loopBudget = loop.Budget
+	}
+	return project.Caps(loopBudget, repoBudget, b.project.User.Budget)
+}
+
+// importFix copies the user's fix into the store, and checks that it builds on the agent's work.
+func (b Builder) importFix(
+	ctx context.Context, record runlog.Record, base run.Commit, revision string,
+) (run.Commit, error) {
+	// A revision such as HEAD refers to the working tree in which the command was given.
+	repo := b.project.Repo
+	if here, err := b.session.Home.OpenRepo(ctx, b.session.Dir); err == nil && here.Key == repo.Key {
+		repo = here
+	}
+	commit, ok := repo.Resolve(ctx, revision)
+	if !ok {
+		return "", fmt.Errorf("%q is not a commit in %s", revision, repo.Root)
+	}
+	store := b.project.Store()
+	if err := store.Import(ctx, repo, commit); err != nil {
+		return "", err
+	}
+	if !store.Descends(ctx, commit, intervention.LastAgentCheckpoint(record.Events, base)) {
+		return "", fmt.Errorf("%s (%s) is not built on the agent's last checkpoint: "+
+			"`pawl fix %s` makes a branch that is", revision, commit.Short(), record.ID)
+	}
+	return commit, nil
+}
+
+// rebaseOnDeliveredBranch moves a follow-up's base to the tip of the run's branch, and returns that tip.
+func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *run.Spec) (run.Commit, error) {
+	repo := b.project.Repo
+	store := b.project.Store()
+	// The user may have added commits, or may have merged the branch and deleted it.
+	localTip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)
+	tip := cmp.Or(localTip, r.Commit)
+	if err := store.Import(ctx, repo, tip); err != nil {
+		return "", err
+	}
+	if r.URL != "" && !store.Descends(ctx, tip, r.Commit) {
+		tip = r.Commit // A push does not move the user's copy of the branch.
+	}
+	// If the two differ, the branch still contains uncommitted changes, and the user is warned about them again.
+	if spec.Base.Head == spec.Base.Commit {
+		spec.Base.Head = tip
+	}
+	spec.Base.Trusted = cmp.Or(spec.Base.Trusted, spec.Base.Commit)
+	spec.Base.Commit = tip
+	spec.Base.Name = r.Branch
+	return tip, repo.CheckMovable(ctx, r.Branch)
+}

@@ -1,0 +1,124 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"pawl/internal/metered"
+	"pawl/internal/pattern"
+	"pawl/internal/project"
+	"pawl/internal/provider"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+	"pawl/internal/sandbox"
+	"pawl/internal/workspace"
+)
+
+// ResolveDependencies gives a job the parts of this machine that its spec needs: the forge, the workspaces, the models,
+// the MCP servers, the external agent and the pattern. After a [provider.MissingKeyError], the job is complete apart
+// from that key.
+func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
+	var err error
+	if j.Forge, err = b.requiredForge(ctx, j.Spec); err != nil {
+		return err
+	}
+	if err := b.ResolveWorkspaces(ctx, j); err != nil {
+		return err
+	}
+	// A command that contains a secret would be redacted in the ledger, so a resumed run would get another command.
+	if slices.ContainsFunc(j.Secrets, func(value string) bool { return project.SpecContains(j.Spec, value) }) {
+		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, " +
+			"which Pawl will not store: use a pattern, or a variable passed with `env`")
+	}
+
+	// These errors are held back, because the job must be completed even if a key is missing.
+	models := b.project.Models()
+	modelErr := resolveMainModel(models, j)
+	helpersErr := resolveHelperModels(models, j) // Evals need their judges, even if the work needs no model.
+	serversErr := b.resolveServers(j)
+
+	if usesOnlyAgentLogin(j.Spec) {
+		j.Model = metered.Model{Window: provider.DefaultWindow}
+		j.Spec.Model = ""
+		j.Spec.Billing = ""
+		modelErr = nil
+	}
+	if err := b.resolveAgent(j); err != nil {
+		return err
+	}
+	j.Pattern = patternFactory{env: b.session.Home.Env, model: j.Model, workspaces: j.Workspaces}.build
+	if provider.IsUnavailable(modelErr) && canRunWithoutModel(j.Spec, j.Pattern(j.Spec)) {
+		j.Spec.Model = ""
+		j.Spec.Billing = ""
+		j.Spec.NoModelReason = modelErr.Error()
+		modelErr = nil
+	}
+	if err := cmp.Or(modelErr, helpersErr, serversErr); err != nil {
+		return err
+	}
+	return measureOllama(ctx, models, j)
+}
+
+// usesOnlyAgentLogin reports whether an unmetered agent does all the work. The evals of a checklist need a model too.
+func usesOnlyAgentLogin(spec run.Spec) bool {
+	hasEvals := func(item run.PlanItem) bool { return item.Evals != nil }
+	return spec.Agent.Unmetered && !slices.ContainsFunc(spec.Plan, hasEvals)
+}
+
+// canRunWithoutModel reports whether a pattern can write a rule-based report, or has no work for a model at this level.
+func canRunWithoutModel(spec run.Spec, p pattern.Pattern) bool {
+	_, isRuleBased := p.(pattern.Reporter)
+	return isRuleBased || spec.Pattern == run.PatternIssues && !spec.Level.Writes()
+}
+
+// ResolveWorkspaces gives a job what it needs to run commands, and the secrets that those commands could come across.
+func (b Builder) ResolveWorkspaces(ctx context.Context, j *runner.Job) error {
+	h := b.session.Home
+	p := b.project
+	grant := p.Grant()
+	j.Repo = p.Repo
+	j.Declared = p.AuditInput
+
+	w := &j.Workspaces
+	w.Dir = h.State().RepoDir(p.Key)
+	w.Store = p.Store()
+	w.Machine = p.Machine()
+	w.Access = project.MergeAccess(p.User.Access, grant.Access)
+	if j.Spec.Level.Writes() {
+		w.Ignore = p.Repo.OwnIgnores(ctx, h.XDGConfigDir())
+	}
+
+	if err := checkHosts(w, j.Spec.Hosts); err != nil {
+		// The run fails only if it comes to need a sandbox, as with any other network access that cannot be given.
+		j.Sandbox = func(context.Context) (*sandbox.Sandbox, error) { return nil, err }
+	} else if j.Sandbox == nil {
+		j.Sandbox = func(ctx context.Context) (*sandbox.Sandbox, error) {
+			return project.ChooseSandbox(ctx, h.Env, p.User, grant)
+		}
+	}
+
+	var err error
+	if w.Grant, err = p.ReadGrant(ctx, grant); err != nil {
+		return err
+	}
+	j.Secrets, err = p.Secrets(ctx, *w, j.Spec)
+	return err
+}
+
+// checkHosts refuses a private IP address in `network` before anything is spent.
+// The proxy checks host names when it connects to them.
+func checkHosts(w *workspace.Config, hosts []run.Host) error {
+	if len(hosts) == 0 {
+		return nil
+	}
+	guard := w.Guard()
+	for _, host := range hosts {
+		if err := guard.CheckListed(host); err != nil {
+			return fmt.Errorf("`network` has %w", err)
+		}
+	}
+	return nil
+}

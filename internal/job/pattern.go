@@ -1,0 +1,74 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"pawl/internal/metered"
+	"pawl/internal/pattern"
+	"pawl/internal/pattern/ci"
+	"pawl/internal/pattern/deps"
+	"pawl/internal/pattern/deps/registry"
+	"pawl/internal/pattern/issues"
+	"pawl/internal/pattern/todos"
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
+)
+
+// patternFactory has what the patterns need from this machine.
+type patternFactory struct {
+	env        toolchain.Env
+	model      metered.Model
+	workspaces workspace.Config
+}
+
+// build returns the pattern that a spec specifies.
+func (f patternFactory) build(spec run.Spec) pattern.Pattern {
+	switch spec.Pattern {
+	case run.PatternDeps:
+		return f.buildDeps(spec)
+	case run.PatternIssues:
+		return issues.Tracker{
+			Label:    cmp.Or(spec.Options.Label, "pawl"),
+			Prompt:   spec.Prompt,
+			Proposes: spec.OpensPullRequest,
+			Force:    spec.Force,
+			Limit:    f.model.ResultLimit(),
+		}
+	case run.PatternTodos:
+		return todos.Sorter{Prompt: spec.Prompt, Exclude: spec.Options.Exclude}
+	case run.PatternCI:
+		return ci.Watch{Prompt: spec.Prompt, Fixes: spec.Level.Writes()}
+	default:
+		return pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: f.model.ResultLimit()}
+	}
+}
+
+func (f patternFactory) buildDeps(spec run.Spec) deps.Sweep {
+	machine := f.workspaces.Machine
+	shared := machine.Registry(true)
+	maps.Copy(shared.Env, f.workspaces.Grant.Env)
+	return deps.Sweep{
+		With:    spec.Options,
+		Root:    spec.Root,
+		Prompt:  spec.Prompt,
+		Applies: spec.Level.Writes(),
+		Limit:   f.model.ResultLimit(),
+		Now:     time.Now(),
+		Settings: registry.Settings{
+			User:       f.env,
+			Shared:     shared.Env,
+			Files:      shared.Files,
+			Path:       machine.Env["PATH"],
+			Registries: f.workspaces.Registries(),
+			Guard:      f.workspaces.Guard(),
+		},
+	}
+}
+
+// TaskText returns the task that a spec's pattern gives the agent for the result of a scan.
+func TaskText(env toolchain.Env, spec run.Spec, scanned run.Scanned) string {
+	return patternFactory{env: env}.build(spec).Task(scanned)
+}

@@ -1,0 +1,46 @@
+package project
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"pawl/internal/run"
+	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
+)
+
+// Commands returns the project's setup and gates. Those that are not declared are detected from a commit's files.
+// If loopGates is not nil, it replaces the repository's gates.
+func (p *Project) Commands(ctx context.Context, commit run.Commit, loopGates []run.Gate) (toolchain.Project, error) {
+	files, err := workspace.Files(ctx, p.Store(), commit)
+	if err != nil {
+		return toolchain.Project{}, err
+	}
+	commands, err := toolchain.Detect(files, p.Machine().Installed)
+	needsDetection := p.Config.Setup == nil || p.Config.Gates == nil && loopGates == nil
+	if err != nil && needsDetection {
+		return commands, fmt.Errorf("setup and gates cannot be detected, so fix this or declare both: %w", err)
+	}
+	if p.Config.Setup != nil {
+		commands.Setup = commands.Declared(*p.Config.Setup)
+	}
+	if p.Config.Gates != nil {
+		commands.Gates = p.Config.Gates
+	}
+	if loopGates != nil {
+		commands.Gates = expandGateNames(loopGates, commands.Gates)
+	}
+	return commands, nil
+}
+
+// expandGateNames replaces each gate whose command is just the name of a repository's gate with that gate.
+func expandGateNames(gates, repoGates []run.Gate) []run.Gate {
+	gates = slices.Clone(gates)
+	for i, gate := range gates {
+		if named := slices.IndexFunc(repoGates, func(g run.Gate) bool { return g.Name == gate.Run }); named >= 0 {
+			gates[i] = repoGates[named]
+		}
+	}
+	return gates
+}

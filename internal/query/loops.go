@@ -1,0 +1,167 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"pawl/internal/config"
+	"pawl/internal/disk"
+	"pawl/internal/git"
+	"pawl/internal/home"
+	"pawl/internal/job"
+	"pawl/internal/ledger"
+	"pawl/internal/project"
+	"pawl/internal/readiness"
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+// maxScriptSize is the size of the largest workflow or script that is searched for an agent.
+const maxScriptSize = 1 << 20
+
+// LoopStatus is what both the command line and the dashboard show about a loop.
+type LoopStatus struct {
+	Name string `json:"name"`
+	// Error says why the loop cannot run.
+	Error   string      `json:"error,omitempty"`
+	Pattern run.Pattern `json:"pattern"`
+	// Level is the level that the loop declares.
+	Level  run.Level  `json:"level"`
+	Budget run.Budget `json:"budget_usd"`
+	// Spent covers the current day, week and month. It is null for an unmetered loop.
+	Spent     run.Budget `json:"spent_usd"`
+	Unmetered bool       `json:"unmetered,omitempty"`
+	Schedule  string     `json:"schedule"`
+	NextRun   time.Time  `json:"next_run,omitzero"`
+	// Paused says why the loop is paused, if it is.
+	Paused string `json:"paused,omitempty"`
+}
+
+func newLoopStatus(loop config.Loop, user config.User) LoopStatus {
+	return LoopStatus{Name: loop.Name, Unmetered: user.Agents[loop.Agent.Name].Unmetered}
+}
+
+func (s *LoopStatus) setDeclaration(loop config.Loop) {
+	s.Pattern = loop.Pattern
+	s.Level = loop.Level
+	s.Budget = loop.Budget
+	s.Schedule = loop.Schedule.Text
+	s.NextRun = loop.Schedule.Next(time.Now())
+}
+
+func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) error {
+	if s.Unmetered {
+		return nil
+	}
+	var err error
+	s.Spent, err = l.LoopSpend(ctx, owner)
+	return err
+}
+
+// ListedLoop is a loop as the working tree declares it. If the loop has an error, its settings are empty.
+type ListedLoop struct {
+	LoopStatus
+	File string `json:"file"`
+	// Invisible is set for a workflow or a script that starts an agent outside Pawl. Such an entry has no settings.
+	Invisible *readiness.Invisible `json:"invisible,omitempty"`
+	// EffectiveLevel is the level that the next run would have.
+	EffectiveLevel run.Level `json:"effective_level"`
+	// Lowered says why the effective level is below the declared level.
+	Lowered string `json:"lowered,omitempty"`
+	// Target is where results go: "stdout", "issue", "branch" or "pull-request".
+	Target  string   `json:"target"`
+	Agent   string   `json:"agent,omitempty"`
+	LastRun *run.Run `json:"last_run"`
+}
+
+// Loops returns the loops in the session's working tree, including broken ones, followed by the invisible ones.
+func Loops(ctx context.Context, s *home.Session) ([]ListedLoop, error) {
+	repo, err := s.Repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names, err := config.LoopNames(repo.Root)
+	if err != nil {
+		return nil, err
+	}
+	l, err := s.Home.Ledger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The repository is open, so only the configuration can fail here. If it does, no loop can run.
+	p, configErr := project.Load(ctx, s)
+	builder := job.NewBuilder(s, p)
+	loops := []ListedLoop{}
+	for _, name := range names {
+		loop, loopErr := config.LoadLoop(repo.Root, name)
+		listed := ListedLoop{LoopStatus: newLoopStatus(loop, p.User), File: loop.File, Agent: loop.Agent.Name}
+		if err := cmp.Or(loopErr, configErr); err != nil {
+			listed.Error = err.Error()
+		} else {
+			outlook := builder.Outlook(ctx, loop)
+			listed.setDeclaration(loop)
+			listed.EffectiveLevel = outlook.Level
+			listed.Lowered = outlook.Why
+			listed.Target = target(loop, outlook)
+		}
+		if err := listed.readLedger(ctx, l, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
+			return nil, home.MachineError{Err: err}
+		}
+		loops = append(loops, listed)
+	}
+	invisible, err := invisibleLoops(ctx, repo)
+	return append(loops, invisible...), err
+}
+
+func target(loop config.Loop, outlook job.Outlook) string {
+	switch writes := outlook.Level.Writes() || outlook.Unmeasured; {
+	case writes && outlook.HasForge:
+		return "pull-request"
+	case writes:
+		return "branch"
+	default:
+		return string(cmp.Or(loop.Report, run.ReportToStdout))
+	}
+}
+
+func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) error {
+	pause, err := l.Paused(ctx, owner)
+	if err != nil {
+		return err
+	}
+	if pause != nil {
+		s.Paused = pause.Why
+	}
+	if err := s.readSpend(ctx, l, owner); err != nil {
+		return err
+	}
+	last, err := l.Runs(ctx, owner, 1)
+	if len(last) > 0 {
+		s.LastRun = &last[0]
+	} else if !s.NextRun.IsZero() {
+		s.NextRun = time.Now().Truncate(time.Second) // A loop that has never run is due at once.
+	}
+	return err
+}
+
+// invisibleLoops returns the workflows and scripts in a working tree that start an agent outside Pawl.
+func invisibleLoops(ctx context.Context, repo *git.Repo) ([]ListedLoop, error) {
+	paths, err := repo.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	read := func(name string) (string, error) {
+		data, err := disk.ReadFile(os.OpenFile, filepath.Join(repo.Root, name), maxScriptSize)
+		content, _ := text.Decode(data) // The decoder replaces what it cannot read.
+		return content, err
+	}
+	var loops []ListedLoop
+	for _, found := range readiness.FindInvisible(toolchain.Files{Paths: paths, Read: read}) {
+		loops = append(loops, ListedLoop{LoopStatus: LoopStatus{Name: found.File}, File: found.File, Invisible: &found})
+	}
+	return loops, nil
+}

@@ -1,0 +1,78 @@
+// Package query answers questions about runs and loops, for the command line and for the dashboard.
+// It starts and changes no run. Its results are printed as JSON, so their JSON names must not change.
+package query
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"pawl/internal/home"
+	"pawl/internal/ledger"
+	"pawl/internal/project"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+)
+
+// Runs returns the latest runs of a loop, or of all loops if loop is empty, newest first.
+// They are limited to the session's repository, unless allRepos is true or the session is not in a repository.
+func Runs(ctx context.Context, s *home.Session, loop string, allRepos bool, limit int) ([]run.Run, error) {
+	l, err := s.Home.Ledger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owner := ledger.Owner{Loop: loop}
+	if repo, err := s.Repo(ctx); err == nil && !allRepos {
+		owner.Repo = repo.Key
+	}
+	return l.Runs(ctx, owner, limit)
+}
+
+// Record returns the record of the run whose ID starts with prefix.
+func Record(ctx context.Context, h *home.Home, prefix run.ID) (runlog.Record, error) {
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return runlog.Record{}, err
+	}
+	return runlog.Read(ctx, l, prefix)
+}
+
+// Follow calls watch with each of a run's events, past and future, and returns the record once the run has ended.
+func Follow(ctx context.Context, h *home.Home, prefix run.ID, watch runlog.Watcher) (runlog.Record, error) {
+	r, err := h.Runner(ctx)
+	if err != nil {
+		return runlog.Record{}, err
+	}
+	return runlog.Follow(ctx, r.Ledger, r.Reap, prefix, watch)
+}
+
+// WriteDiff writes the agent's change in a run, if there is one, without the secrets that Pawl knows.
+func WriteDiff(ctx context.Context, s *home.Session, w io.Writer, r runlog.Record) error {
+	r.Checkpoint = cmp.Or(r.PendingChanges, r.Checkpoint)
+	if r.Checkpoint == "" {
+		return nil
+	}
+	if err := r.CheckUnpruned(); err != nil {
+		return err
+	}
+	store := s.Store(r.Repo)
+	if s.Home.InFleet() && !store.Has(ctx, r.Checkpoint) {
+		if err := project.RestoreCommits(ctx, s, r); err != nil {
+			return err
+		}
+	}
+	secrets, err := project.CheckpointSecrets(ctx, s, r)
+	if err != nil {
+		return err
+	}
+	if len(secrets) == 0 {
+		return store.Diff(ctx, w, r.Base, r.Checkpoint)
+	}
+	var patch strings.Builder
+	if err := store.Diff(ctx, &patch, r.Base, r.Checkpoint); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, secrets.Redact(patch.String()))
+	return err
+}

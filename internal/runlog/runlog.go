@@ -1,0 +1,107 @@
+// Package runlog reads a run and its events back from the ledger, either once or while the run is in progress.
+package runlog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/sjson"
+
+	"pawl/internal/ledger"
+	"pawl/internal/run"
+)
+
+// PollInterval is how often the ledger is read for the new events of a run in another process.
+const PollInterval = 100 * time.Millisecond
+
+// Watcher is called with each event of a run once the event is in the ledger, and with the run as of that event.
+type Watcher = func(run.Run, run.Event)
+
+// Record is a run's summary together with its events.
+type Record struct {
+	run.Run
+	Events []run.Event `json:"events"`
+}
+
+// MarshalJSON adds the events to the summary's JSON. Without it, the method of the embedded run would omit them.
+func (r Record) MarshalJSON() ([]byte, error) {
+	summary, err := json.Marshal(r.Run)
+	if err != nil {
+		return nil, err
+	}
+	return sjson.SetBytes(summary, "events", r.Events)
+}
+
+// Spec returns the spec with which the run was last admitted.
+func (r Record) Spec() run.Spec {
+	for _, event := range slices.Backward(r.Events) {
+		if admitted, ok := event.Data.(run.Admitted); ok {
+			return admitted.Spec
+		}
+	}
+	return run.Spec{}
+}
+
+// CheckUnpruned returns an error if the run's events and checkpoints have been removed.
+func (r Record) CheckUnpruned() error {
+	if r.Pruned {
+		return fmt.Errorf("run %s is past its retention, so only its summary and its cost are kept", r.ID)
+	}
+	return nil
+}
+
+// Read returns the record of the run whose ID starts with prefix.
+func Read(ctx context.Context, l *ledger.Ledger, prefix run.ID) (Record, error) {
+	record := Record{Run: run.Run{ID: prefix}, Events: []run.Event{}}
+	err := CatchUp(ctx, l, &record)
+	return record, err
+}
+
+// CatchUp brings a record up to date. It reads the summary before the events, so that the events cover everything
+// that the summary says.
+func CatchUp(ctx context.Context, l *ledger.Ledger, record *Record) error {
+	var err error
+	if record.Run, err = l.Find(ctx, record.ID); err != nil {
+		return err
+	}
+	events, err := l.Events(ctx, record.ID, int64(len(record.Events)))
+	record.Events = append(record.Events, events...)
+	return err
+}
+
+// Follow calls watch with each of a run's events, past and future, and returns the record once the run has ended.
+// It calls reap before each poll, to end the run if the run's process has died.
+func Follow(
+	ctx context.Context, l *ledger.Ledger, reap func(context.Context) error, prefix run.ID, watch Watcher,
+) (Record, error) {
+	record, err := Read(ctx, l, prefix)
+	if err != nil {
+		return record, err
+	}
+	state := run.Run{ID: record.ID}
+	seen := 0
+	for {
+		for _, event := range record.Events[seen:] {
+			state.Apply(event)
+			watch(state, event)
+		}
+		seen = len(record.Events)
+		if record.Outcome != run.Running {
+			return record, nil
+		}
+		select {
+		case <-ctx.Done():
+			return record, context.Cause(ctx)
+		case <-time.After(PollInterval):
+		}
+		if err := reap(ctx); err != nil {
+			return record, err
+		}
+		if err := CatchUp(ctx, l, &record); err != nil {
+			return record, err
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package served
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"pawl/internal/config"
+	"pawl/internal/disk"
+	"pawl/internal/git"
+	"pawl/internal/home"
+	"pawl/internal/project"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+var declarationFile = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.md)$`)
+
+// Read returns the declarations on the default branch of the repository in dir. previous is the last reading, if any.
+// If the branch cannot be found, Read returns previous with its Error set.
+func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
+	repo, err := project.AuthenticatedRepo(ctx, h.Session(dir, ""))
+	if err != nil {
+		previous.Error = err.Error()
+		return previous
+	}
+	branch, err := repo.Default(ctx)
+	if err != nil {
+		previous.Error = err.Error()
+		return previous
+	}
+	return readBranch(ctx, h.State(), repo, branch, previous)
+}
+
+// Fetch creates or updates this machine's clone of a fleet's repository, and returns the declarations on its default
+// branch. previous is the last reading, if any.
+func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Repo, error) {
+	dir := h.State().CloneDir(git.KeyOf(remote))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return previous, err
+	}
+	cloneLock := flock.New(dir + ".lock")
+	if _, err := cloneLock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return previous, err
+	}
+	defer cloneLock.Close()
+	if previous.Key == "" {
+		if err := git.InitClone(ctx, dir, remote, h.Env.List()); err != nil {
+			return previous, err
+		}
+	}
+	repo, err := project.AuthenticatedRepo(ctx, h.Session(dir, ""))
+	if err != nil {
+		return previous, err
+	}
+	branch, err := repo.Fetch(ctx, "")
+	if err != nil {
+		return previous, err
+	}
+	if branch.Commit == "" {
+		return previous, errors.New(remote + " has no default branch")
+	}
+	current := readBranch(ctx, h.State(), repo, branch, previous)
+	return current, repo.Advance(ctx, branch.Commit)
+}
+
+// readBranch reads the declarations on a branch, unless the branch has not moved since the previous reading.
+func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch git.Start, previous Repo) Repo {
+	r := previous
+	r.Key = repo.Key
+	r.Root = repo.Root
+	r.IsRemote = repo.Origin.Host != ""
+	r.Branch = branch.Name
+	r.Note = strings.Join(branch.Notes, "\n")
+	// A note means that the remote did not answer. The clone may then be behind the previous reading, so that is kept.
+	isCurrent := branch.Commit == previous.Commit || r.Note != ""
+	if _, err := os.Stat(previous.Dir); err == nil && previous.Error == "" && isCurrent {
+		return r
+	}
+
+	r.Commit = branch.Commit
+	r.Error = ""
+	var err error
+	if r.Dir, err = copyDeclarations(ctx, state, repo, branch.Commit); err != nil {
+		r.Error = err.Error()
+		return r
+	}
+	if r.Config, err = config.LoadRepo(r.Dir); err != nil {
+		r.Error = err.Error()
+	}
+	if r.Dir != previous.Dir {
+		r.Loops = nil
+		for loop, err := range config.LoadLoops(r.Dir) {
+			r.Loops = append(r.Loops, Loop{Loop: loop, Err: err})
+		}
+	}
+	return r
+}
+
+// copyDeclarations writes a commit's declarations to a directory that is named after their content, so that they never
+// change during a run.
+func copyDeclarations(ctx context.Context, state home.StateDir, repo *git.Repo, commit run.Commit) (string, error) {
+	files, err := repo.ReadFolder(ctx, commit, config.Dir, declarationFile.MatchString, config.MaxFile)
+	if err != nil {
+		return "", err
+	}
+	dir := state.DeclarationsDir(text.Digest(fmt.Sprintf("%q", files)))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	draft := dir + "." + string(run.NewID())
+	if err := os.MkdirAll(draft, 0o700); err != nil {
+		return "", err
+	}
+	if err := disk.WriteFiles(draft, files); err != nil {
+		return "", err
+	}
+	// Another process may have written the same directory in the meantime.
+	if err := os.Rename(draft, dir); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	return dir, disk.RemoveAll(draft)
+}

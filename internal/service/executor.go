@@ -1,0 +1,105 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+
+	"pawl/internal/app"
+	"pawl/internal/home"
+	"pawl/internal/ledger"
+	"pawl/internal/queue"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/served"
+	"pawl/internal/telemetry"
+	"pawl/internal/text"
+)
+
+// runFunc starts or continues a run with the given app, and returns when the run has ended.
+type runFunc func(*app.App, runlog.Watcher) (run.Run, error)
+
+// executor carries out the runs of a service, each in a session of its own, and logs and measures them.
+type executor struct {
+	life *lifetime
+	home *home.Home
+	// dir is where the service was started. Runs of repositories that are not served start from there.
+	dir     string
+	repos   *served.Set
+	metrics *telemetry.Metrics
+	queue   queue.Queue
+
+	mu sync.Mutex
+	// ended is nil unless results are being collected.
+	ended []run.Run
+}
+
+// execute carries out a run of the repository with a key. onStart, if set, gets the run's ID as soon as there is one.
+func (e *executor) execute(key string, onStart func(run.ID), start runFunc) error {
+	e.home.State().KeepSpare() // The disk may have filled up or been cleared since the service started.
+	repo, _ := e.repos.Lookup(key)
+	session := e.home.Session(cmp.Or(repo.Root, e.dir), repo.Dir)
+	defer session.Release()
+	a := &app.App{Session: session, Queue: e.queue, Unattended: true}
+
+	// The ID changes if the run hands over to an earlier run.
+	var current run.ID
+	result, err := start(a, func(r run.Run, event run.Event) {
+		e.metrics.Watch(r, event)
+		if r.ID == current {
+			return
+		}
+		e.life.log.Info("run began", "repo", repo.Name, "loop", r.Loop, "run", r.ID)
+		e.repos.SetBlocker(ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "")
+		if current == "" && onStart != nil {
+			onStart(r.ID)
+		}
+		current = r.ID
+	})
+	if err != nil {
+		return err
+	}
+	e.life.log.Info("run ended", "repo", repo.Name, "loop", result.Loop, "run", result.ID,
+		"outcome", result.Outcome, "reason", result.Reason, "cost", result.Spend(),
+		"detail", text.Line(result.Detail, 200))
+	e.life.warn("a notice was not sent", a.NotifyError())
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ended != nil {
+		e.ended = append(e.ended, result)
+	}
+	return nil
+}
+
+// launch carries out a run in the background. It returns as soon as there is a run, or a reason why there is none.
+func (e *executor) launch(key string, start runFunc) (run.ID, error) {
+	if e.life.ended() {
+		return "", errors.New("Pawl is stopping") //nolint:staticcheck // Pawl is a proper name.
+	}
+	started := make(chan run.ID, 1)
+	finished := make(chan error, 1)
+	e.life.background.Go(func() { finished <- e.execute(key, func(id run.ID) { started <- id }, start) })
+	select {
+	case id := <-started:
+		return id, nil
+	case err := <-finished:
+		if len(started) > 0 {
+			return <-started, nil
+		}
+		return "", err
+	}
+}
+
+// collectResults makes the executor keep every run that ends from this point on.
+func (e *executor) collectResults() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.ended = []run.Run{}
+}
+
+func (e *executor) results() []run.Run {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.ended
+}

@@ -1,0 +1,216 @@
+// Package service runs loops unattended, either on one machine or as part of a fleet.
+//
+// A [Service] only connects its parts, each of which has one job:
+//
+//   - the timetable starts the slots that are due, and rereads the declarations;
+//   - the maintainer resumes runs and checks pull requests that are waiting for CI;
+//   - the housekeeper sends notices and collects garbage;
+//   - [Actions] and [Audits] do what the user asks for on the dashboard;
+//   - [Clones] and [Worker] do a fleet's work;
+//   - the executor carries out a run for any of them, and alerts reports what keeps a loop from running.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"time"
+
+	"pawl/internal/home"
+	"pawl/internal/query"
+	"pawl/internal/queue"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+	"pawl/internal/secret"
+	"pawl/internal/served"
+	"pawl/internal/telemetry"
+)
+
+// errStopping is the cause with which a service interrupts its runs.
+var errStopping = errors.New("`pawl serve` was stopped, and will resume the run when it starts again")
+
+// Options say what a service serves, and how.
+type Options struct {
+	// Dirs lists the repositories to serve. A fleet's repositories are listed in its ledger instead.
+	Dirs []string
+	// Parallel is the number of scheduled runs that may be in progress at once.
+	Parallel int
+	// Throwaway is true if the ledger may be lost at any time.
+	Throwaway bool
+	// Queue, if set, sends the runs that the user starts to a fleet's workers. A worker has no queue here, because it
+	// carries out its runs itself.
+	Queue queue.Queue
+	Log   *slog.Logger
+}
+
+// Service runs the loops of some repositories at their times, and does what the user asks of it.
+// Its exported parts are safe for concurrent use.
+type Service struct {
+	Repos     *served.Set
+	Dashboard query.Dashboard
+	Actions   *Actions
+	Audits    *Audits
+	Clones    *Clones
+	Worker    *Worker
+	Metrics   *telemetry.Metrics
+	// Log redacts Secrets.
+	Log *slog.Logger
+	// Secrets are the user's keys and tokens, as they were when the service was created.
+	Secrets secret.Known
+
+	inFleet     bool
+	life        *lifetime
+	runner      *runner.Runner
+	executor    *executor
+	housekeeper *housekeeper
+	maintainer  *maintainer
+	timetable   *timetable
+}
+
+// New returns a service that has read its repositories and has started nothing. It stops when ctx ends.
+// The caller must close the service before closing the session.
+func New(ctx context.Context, session *home.Session, options Options) (*Service, error) {
+	h := session.Home
+	if options.Throwaway {
+		if err := h.OpenThrowawayLedger(ctx, options.Log); err != nil {
+			return nil, err
+		}
+	}
+	r, err := h.Runner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A mistake in either of these would fail every run, so it is reported at the start.
+	if _, err := h.LoadUser(); err != nil {
+		return nil, err
+	}
+	if _, err := h.Tracer(ctx); err != nil {
+		return nil, err
+	}
+	repos, err := readRepos(ctx, session, options.Dirs)
+	if err != nil {
+		return nil, err
+	}
+
+	secrets := session.Secrets()
+	life := newLifetime(ctx, secrets.Logger(options.Log))
+	metrics := telemetry.NewMetrics()
+	l := r.Ledger
+	alerter := &alerts{life: life, home: h, ledger: l, repos: repos, metrics: metrics}
+	exe := &executor{life: life, home: h, dir: session.Dir, repos: repos, metrics: metrics, queue: options.Queue}
+	keeper := &housekeeper{life: life, home: h, dir: session.Dir, ledger: l, repos: repos}
+	clones := &Clones{life: life, home: h, ledger: l, repos: repos, alerts: alerter}
+	table := newTimetable(exe, alerter, l, options)
+	s := &Service{
+		Repos:       repos,
+		Dashboard:   query.Dashboard{Home: h, Ledger: l, Repos: repos, Dir: session.Dir},
+		Actions:     &Actions{life: life, home: h, dir: session.Dir, runner: r, repos: repos, executor: exe},
+		Audits:      &Audits{life: life, home: h, ledger: l, repos: repos, latest: map[string]AuditState{}},
+		Clones:      clones,
+		Worker:      &Worker{life: life, runner: r, clones: clones, executor: exe, alerts: alerter, housekeeper: keeper},
+		Metrics:     metrics,
+		Log:         life.log,
+		Secrets:     secrets,
+		inFleet:     h.InFleet(),
+		life:        life,
+		runner:      r,
+		executor:    exe,
+		housekeeper: keeper,
+		maintainer:  newMaintainer(exe, r, table.scheduler),
+		timetable:   table,
+	}
+	s.addGauges()
+	if warning, _ := l.RestartWarning(ctx); warning != "" { // If the ledger fails, the next run reports that.
+		s.Log.Warn(warning)
+	}
+	for _, repo := range repos.All() {
+		alerter.declarationsRead(repo)
+	}
+	return s, nil
+}
+
+// readRepos reads the repositories in some directories, which must all be different repositories.
+func readRepos(ctx context.Context, session *home.Session, dirs []string) (*served.Set, error) {
+	repos := &served.Set{}
+	for _, dir := range dirs {
+		dir = session.Abs(dir)
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("give the directory of a repository: %w", err)
+		}
+		repo := served.Read(ctx, session.Home, dir, served.Repo{})
+		if repo.Key == "" {
+			return nil, errors.New(repo.Error)
+		}
+		if other, ok := repos.Lookup(repo.Key); ok {
+			return nil, fmt.Errorf("%s and %s are the same repository: serve one of them", other.Root, repo.Root)
+		}
+		repos.Put(repo)
+	}
+	return repos, nil
+}
+
+// Run serves until the service is stopped.
+func (s *Service) Run() {
+	if s.inFleet {
+		s.watchFleet()
+		return
+	}
+	s.timetable.run(func() {
+		s.maintainer.startDue()
+		s.housekeeper.startInBackground()
+	})
+}
+
+// watchFleet keeps a fleet's dashboard current. It starts no slots, because Temporal has the schedule.
+func (s *Service) watchFleet() {
+	for !s.life.ended() {
+		s.Clones.readAll()
+		s.life.warn("dead runs could not be ended", s.runner.Reap(s.life.ctx))
+		s.housekeeper.run()
+		select {
+		case <-time.After(remotePollInterval):
+		case <-s.life.ctx.Done():
+		}
+	}
+}
+
+// Once does what is due at this moment, waits for it, and returns the runs. The result is never nil.
+func (s *Service) Once() []run.Run {
+	s.executor.collectResults()
+	s.timetable.runOnce(s.maintainer.startDue)
+	s.life.background.Wait()
+	s.housekeeper.run()
+	return s.executor.results()
+}
+
+// Close interrupts the runs, which stay resumable, and waits for them to end.
+func (s *Service) Close() {
+	s.life.stop(errStopping)
+	s.timetable.scheduler.Wait()
+	s.life.background.Wait()
+}
+
+// CheckHealth returns nil if the ledger answers and the service is not stopping.
+func (s *Service) CheckHealth(ctx context.Context) error {
+	if _, err := s.runner.Ledger.Pauses(ctx); err != nil {
+		return err
+	}
+	return s.life.ctx.Err()
+}
+
+func (s *Service) addGauges() {
+	gauge := func(name, help string, count func(query.Overview) int) {
+		s.Metrics.Gauge(name, help, func() float64 {
+			overview, err := s.Dashboard.Overview(s.life.ctx)
+			if err != nil {
+				return math.NaN()
+			}
+			return float64(count(overview))
+		})
+	}
+	gauge("pawl_running", "Runs under way, in any process.", func(o query.Overview) int { return len(o.Running) })
+	gauge("pawl_needs", "Things that need your attention.", func(o query.Overview) int { return len(o.Needs) })
+}

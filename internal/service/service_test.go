@@ -1,0 +1,170 @@
+package service
+
+import (
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"pawl/internal/config"
+	"pawl/internal/home"
+	"pawl/internal/provider"
+	"pawl/internal/run"
+	"pawl/internal/runner"
+	"pawl/internal/served"
+	"pawl/internal/testenv"
+)
+
+func TestWhichRunsAreResumed(t *testing.T) {
+	now := time.Now()
+	repo := served.Repo{Loops: []served.Loop{
+		{Loop: config.Loop{Name: "valid"}},
+		{Loop: config.Loop{Name: "broken"}, Err: errors.New("broken")},
+	}}
+	waitUntil := func(at time.Time) func(*run.Run) {
+		return func(r *run.Run) {
+			r.Ending = run.WaitQuota
+			r.Involuntary = false
+			r.ResumeAt = at
+		}
+	}
+	for name, c := range map[string]struct {
+		change func(*run.Run)
+		want   bool
+	}{
+		"crashed":             {func(*run.Run) {}, true},
+		"crashed goal":        {func(r *run.Run) { r.Kind, r.Loop = run.KindGoal, "" }, true},
+		"crashed question":    {func(r *run.Run) { r.Kind, r.Loop = run.KindAsk, "" }, false},
+		"stopped by the user": {func(r *run.Run) { r.Involuntary = false }, false},
+		"resumed too often":   {func(r *run.Run) { r.Resumes = maxResumes }, false},
+		"loop is broken":      {func(r *run.Run) { r.Loop = "broken" }, false},
+		"loop was removed":    {func(r *run.Run) { r.Loop = "removed" }, false},
+		"quota is back":       {waitUntil(now.Add(-time.Minute)), true},
+		"quota is not back":   {waitUntil(now.Add(time.Minute)), false},
+	} {
+		r := run.Run{Kind: run.KindLoop, Loop: "valid", Ending: run.Interruption, Involuntary: true}
+		c.change(&r)
+		if got := shouldResume(r, repo, now); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
+
+func TestWhatTheQueueLearnsAboutARun(t *testing.T) {
+	later := time.Now().Add(time.Hour)
+	for name, c := range map[string]struct {
+		run          run.Run
+		wantErr      error
+		wantResumeAt time.Time
+	}{
+		"done":              {run: run.Run{Ending: run.Success}},
+		"running":           {run: run.Run{Ending: run.Ending{Outcome: run.Running}}, wantErr: ErrBusy},
+		"crashed":           {run: run.Run{Ending: run.Interruption, Involuntary: true}, wantErr: errInterrupted},
+		"crashed too often": {run: run.Run{Ending: run.Interruption, Involuntary: true, Resumes: maxResumes}},
+		"out of quota":      {run: run.Run{Ending: run.WaitQuota, ResumeAt: later}, wantResumeAt: later},
+	} {
+		got, err := statusOf(c.run)
+		if !errors.Is(err, c.wantErr) || got.Ending != c.run.Ending || !got.ResumeAt.Equal(c.wantResumeAt) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestWhichErrorsAWorkerRetries(t *testing.T) {
+	other := errors.New("other")
+	for name, c := range map[string]struct {
+		err                 error
+		fetched             bool
+		early, outOfRetries bool
+	}{
+		"mistake":     {other, true, false, false},
+		"machine":     {home.MachineError{Err: other}, true, true, true},
+		"unreachable": {other, false, true, false},
+		"missing key": {provider.MissingKeyError{}, true, true, false},
+		"busy loop":   {runner.RefusedError{Cause: other}, true, true, true},
+		"paused loop": {runner.RefusedError{Cause: &run.StopError{Ending: run.SkipPaused}}, true, false, false},
+	} {
+		early := isTransient(c.err, c.fetched, false)
+		late := isTransient(c.err, c.fetched, true)
+		if early != c.early || late != c.outOfRetries {
+			t.Errorf("%s: retried early %t and late %t, want %t and %t", name, early, late, c.early, c.outOfRetries)
+		}
+	}
+}
+
+func TestPullRequestsAreCheckedLessOftenOverTime(t *testing.T) {
+	now := time.Now()
+	for age, want := range map[time.Duration]time.Duration{
+		0:               2 * time.Minute,
+		time.Hour:       15 * time.Minute,
+		100 * time.Hour: 6 * time.Hour,
+	} {
+		if got := pullCheckDelay(run.Proposal{Pushed: now.Add(-age)}, now); got != want {
+			t.Errorf("after %s, got %s, want %s", age, got, want)
+		}
+	}
+}
+
+// newService serves a repository that has two daily loops, which have no work and so call no model.
+func newService(t *testing.T) (*Service, served.Repo) {
+	t.Helper()
+	const loop = "---\npattern: todos\nschedule: 0 3 * * *\nbudget: {run: 1}\n---\nSort them.\n"
+	dir := testenv.Repo(t, map[string]string{".pawl/loops/a.md": loop, ".pawl/loops/b.md": loop})
+	pawlHome := testenv.Dir(t, nil)
+	session, err := home.NewSession(dir, append(testenv.Env(), "HOME="+pawlHome, "PAWL_HOME="+pawlHome), nil)
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, session.Close()) })
+	s, err := New(t.Context(), session, Options{Dirs: []string{"."}, Parallel: 1, Log: slog.New(slog.DiscardHandler)})
+	testenv.Must(t, err)
+	t.Cleanup(s.Close)
+	return s, s.Repos.All()[0]
+}
+
+func TestOnceRunsEachDueLoopOnce(t *testing.T) {
+	t.Parallel()
+	s, repo := newService(t)
+	if runs := s.Once(); len(runs) != 2 || s.Repos.HasBlockedLoop() {
+		t.Fatalf("got the runs %+v of the loops %+v", runs, repo.Loops)
+	}
+	if runs := s.Once(); len(runs) != 0 {
+		t.Errorf("the second time, got the runs %+v", runs)
+	}
+	details, err := s.Dashboard.Loop(t.Context(), repo.Name, "a")
+	if err != nil || len(details.Runs) != 1 || len(details.Slots) != 1 || details.Slots[0].State != run.SlotRan {
+		t.Errorf("the dashboard shows %+v, %v", details, err)
+	}
+}
+
+func TestOnlyASlotThatCouldNotStartBlocksItsLoop(t *testing.T) {
+	t.Parallel()
+	s, repo := newService(t)
+	for _, c := range []struct {
+		slot run.Slot
+		want string
+	}{
+		{run.Slot{State: run.SlotMissed, Detail: "asleep"}, ""},
+		{run.Slot{State: run.SlotSkipped, Cause: run.SlotBusy, Detail: "busy"}, ""},
+		{run.Slot{State: run.SlotSkipped, Detail: "no key"}, "no key"},
+	} {
+		s.timetable.alerts.slotPassed(repo.Owner("a"), c.slot)
+		if got := s.Repos.Blocker(repo.Owner("a")); got != c.want {
+			t.Errorf("after %+v, the blocker is %q, want %q", c.slot, got, c.want)
+		}
+	}
+	overview, err := s.Dashboard.Overview(t.Context())
+	if err != nil || len(overview.Needs) != 1 || overview.Needs[0].Text != "no key" {
+		t.Errorf("the overview has the needs %+v, %v", overview.Needs, err)
+	}
+}
+
+func TestACapIsSharedByTheSlotsThatItCovers(t *testing.T) {
+	t.Parallel()
+	s, repo := newService(t)
+	now := time.Date(2026, time.June, 10, 12, 0, 0, 0, time.UTC)
+	for scope, want := range map[run.Scope]run.Money{run.ScopeLoop: 2 * run.Dollar, run.ScopeRepo: run.Dollar} {
+		c := run.Cap{Scope: scope, Period: run.PerMonth, Amount: 60 * run.Dollar}
+		if got := slotShare(c, repo.Owner("a"), s.Repos.All(), now); got != want {
+			t.Errorf("the share of %s is %s, want %s", c, got, want)
+		}
+	}
+}
