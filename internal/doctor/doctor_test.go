@@ -22,7 +22,7 @@ func TestGitVersions(t *testing.T) {
 func TestCheckReportsEachLoop(t *testing.T) {
 	dir := testenv.Repo(t, map[string]string{
 		".pawl/config.yaml":     "protect: [missing/**]\n",
-		".pawl/loops/valid.md":  "---\npattern: todos\nbudget: {run: 1}\n---\nSort them.\n",
+		".pawl/loops/valid.md":  "---\npattern: todos\nlevel: L1\nbudget: {run: 1}\n---\nSort them.\n",
 		".pawl/loops/broken.md": "---\nno_such_key: 1\n---\n",
 	})
 	pawlHome := testenv.Dir(t, nil)

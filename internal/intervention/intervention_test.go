@@ -8,7 +8,9 @@ import (
 )
 
 func event(task string, data run.EventData) run.Event {
-	return run.Event{Task: task, Kind: data.Kind(), Data: data}
+	e := run.Event{Kind: data.Kind(), Data: data}
+	e.Task = task
+	return e
 }
 
 func record(kind run.Kind, ending run.Ending, data ...run.EventData) runlog.Record {

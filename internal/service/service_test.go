@@ -108,7 +108,7 @@ func TestPullRequestsAreCheckedLessOftenOverTime(t *testing.T) {
 // newService serves a repository that has two daily loops, which have no work and so call no model.
 func newService(t *testing.T) (*Service, served.Repo) {
 	t.Helper()
-	const loop = "---\npattern: todos\nschedule: 0 3 * * *\nbudget: {run: 1}\n---\nSort them.\n"
+	const loop = "---\npattern: todos\nlevel: L1\nschedule: 0 3 * * *\nbudget: {run: 1}\n---\nSort them.\n"
 	dir := testenv.Repo(t, map[string]string{".pawl/loops/a.md": loop, ".pawl/loops/b.md": loop})
 	pawlHome := testenv.Dir(t, nil)
 	session, err := home.NewSession(dir, append(testenv.Env(), "HOME="+pawlHome, "PAWL_HOME="+pawlHome), nil)
@@ -130,7 +130,7 @@ func TestOnceRunsEachDueLoopOnce(t *testing.T) {
 		t.Errorf("the second time, got the runs %+v", runs)
 	}
 	details, err := s.Dashboard.Loop(t.Context(), repo.Name, "a")
-	if err != nil || len(details.Runs) != 1 || len(details.Slots) != 1 || details.Slots[0].State != run.SlotRan {
+	if err != nil || len(details.Runs) != 1 || len(details.Slots) != 1 || details.Slots[0].Run != details.Runs[0].ID {
 		t.Errorf("the dashboard shows %+v, %v", details, err)
 	}
 }
