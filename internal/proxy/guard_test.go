@@ -15,11 +15,15 @@ import (
 	"pawl/internal/testenv"
 )
 
-func hostOfServer(s *httptest.Server) run.Host { return hostAt(s.Listener.Addr().String()) }
+func hostOfServer(s *httptest.Server) run.Host { return parseHost(s.Listener.Addr().String()) }
 
 func TestOnlyTheUserAllowsAPrivateAddress(t *testing.T) {
 	guard := new(Guard)
-	guard.Allow(run.Host{Name: "*.corp.example"}, run.Host{Name: "10.0.0.5", Port: 5432}, run.Host{Name: "localhost", Port: 8080})
+	guard.Allow(
+		run.Host{Name: "*.corp.example"},
+		run.Host{Name: "10.0.0.5", Port: 5432},
+		run.Host{Name: "localhost", Port: 8080},
+	)
 	for connection, want := range map[string]bool{
 		"example.com:443 203.0.113.7":       true,
 		"example.com:443 10.0.0.5":          false,
@@ -32,16 +36,19 @@ func TestOnlyTheUserAllowsAPrivateAddress(t *testing.T) {
 		"127.0.0.1:8081 127.0.0.1":          false,
 	} {
 		address, ip, _ := strings.Cut(connection, " ")
-		if err := guard.check(hostAt(address), netip.MustParseAddr(ip)); (err == nil) != want {
+		if err := guard.checkIP(parseHost(address), netip.MustParseAddr(ip)); (err == nil) != want {
 			t.Errorf("%s: %v", connection, err)
 		}
 	}
 }
 
 func TestARedirectCannotLeadToAPrivateAddress(t *testing.T) {
-	private := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was reached") }))
+	private := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the private server was reached")
+	}))
 	defer private.Close()
-	allowed := httptest.NewServer(http.RedirectHandler(strings.Replace(private.URL, "127.0.0.1", "localhost", 1), http.StatusFound))
+	target := strings.Replace(private.URL, "127.0.0.1", "localhost", 1)
+	allowed := httptest.NewServer(http.RedirectHandler(target, http.StatusFound))
 	defer allowed.Close()
 	guard := new(Guard)
 	guard.Allow(hostOfServer(allowed))
@@ -54,8 +61,8 @@ func TestARedirectCannotLeadToAPrivateAddress(t *testing.T) {
 	}
 }
 
-func TestTheUsersOwnProxyIsUsedAndOpensNoPrivateAddress(t *testing.T) {
-	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "reached") }))
+func TestTheUsersOwnProxyIsUsedButCannotReachPrivateAddresses(t *testing.T) {
+	site := httptest.NewTLSServer(http.HandlerFunc(sayReached))
 	defer site.Close()
 	logins := make(chan string, 10)
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -64,11 +71,13 @@ func TestTheUsersOwnProxyIsUsedAndOpensNoPrivateAddress(t *testing.T) {
 		in, buffered, hijackErr := http.NewResponseController(w).Hijack()
 		if errors.Join(err, hijackErr) == nil {
 			_, _ = io.WriteString(in, "HTTP/1.1 200 OK\r\n\r\n")
-			join(t.Context(), in, buffered, out)
+			relay(t.Context(), in, buffered, out)
 		}
 	}))
 	defer upstream.Close()
-	guard := &Guard{Upstream: func(*url.URL) (*url.URL, error) { return url.Parse("http://u:p@" + upstream.Listener.Addr().String()) }}
+	guard := &Guard{Upstream: func(*url.URL) (*url.URL, error) {
+		return url.Parse("http://u:p@" + upstream.Listener.Addr().String())
+	}}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Must(t, err)
 	defer listener.Close()
@@ -91,7 +100,10 @@ func TestTheUsersOwnProxyIsUsedAndOpensNoPrivateAddress(t *testing.T) {
 			}
 		}
 	}
-	if err := guard.Check(t.Context(), run.Host{Name: "0x7f.1", Port: 80}); err == nil {
-		t.Error("an address in an unusual form is passed on")
+}
+
+func TestAnAddressInAnUnusualFormIsRefused(t *testing.T) {
+	if err := new(Guard).Check(t.Context(), run.Host{Name: "0x7f.1", Port: 80}); err == nil {
+		t.Error("0x7f.1 was accepted")
 	}
 }

@@ -1,5 +1,5 @@
-// Package proxy limits where connections go. A [Proxy] is the only way out of a sandbox whose network is a list
-// of hosts, and a [Guard] keeps it, and Pawl itself, from private addresses that the user has not named.
+// Package proxy restricts network connections. A [Proxy] is the only way out of a sandbox that may reach a list of
+// hosts. A [Guard] keeps both the proxy and Pawl itself away from private addresses that the user has not allowed.
 package proxy
 
 import (
@@ -17,13 +17,15 @@ import (
 	"pawl/internal/run"
 )
 
-// maxRefused keeps a command that tries many hosts from filling the record.
+// maxRefused limits the refusals that are recorded, so that a command that tries many hosts cannot flood the run's
+// record.
 const maxRefused = 20
 
-// Proxy is an HTTP proxy to some hosts.
+// Proxy is an HTTP proxy that connects only to listed hosts.
 type Proxy struct {
+	// Hosts lists the hosts that may be reached.
 	Hosts []run.Host
-	// Unlisted completes "HOST, which …" for any other host.
+	// Unlisted is the reason for refusing any other host. It completes the sentence "HOST, which …".
 	Unlisted string
 	Guard    *Guard
 
@@ -38,31 +40,40 @@ func (p *Proxy) Refused() []string {
 	return slices.Clone(p.refused)
 }
 
-// Serve serves until the listener is closed, and then ends every connection.
+// Serve handles requests until the listener is closed, and then closes every connection.
 func (p *Proxy) Serve(listener net.Listener) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	transport, quiet := p.Guard.Transport(&http.Transport{}), log.New(io.Discard, "", 0)
+	transport := p.Guard.Transport(&http.Transport{})
 	defer (&http.Client{Transport: transport}).CloseIdleConnections()
-	forward := &httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: transport, ErrorLog: quiet, FlushInterval: -1, ErrorHandler: p.fail,
+	quiet := log.New(io.Discard, "", 0)
+	forwarder := &httputil.ReverseProxy{
+		Rewrite:       func(*httputil.ProxyRequest) {},
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorLog:      quiet,
+		ErrorHandler:  p.fail,
 	}
-	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handle := func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect {
 			p.tunnel(ctx, w, r)
-		} else if err := p.admit(run.HostOf(r.URL)); err != nil {
-			p.fail(w, r, err)
-		} else {
-			r.Host = r.URL.Host
-			forward.ServeHTTP(w, r)
+			return
 		}
-	})}
-	_ = server.Serve(listener) // It ends with the listener.
+		if err := p.checkListed(run.HostOf(r.URL)); err != nil {
+			p.fail(w, r, err)
+			return
+		}
+		r.Host = r.URL.Host
+		forwarder.ServeHTTP(w, r)
+	}
+	server := &http.Server{Handler: http.HandlerFunc(handle), ReadHeaderTimeout: time.Minute, ErrorLog: quiet}
+	_ = server.Serve(listener) // This returns an error when the listener is closed.
 	_ = server.Close()
 }
 
+// fail responds to a request that was refused or could not be forwarded.
 func (p *Proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
-	p.note(err)
+	p.recordRefusal(err)
 	if refused, ok := errors.AsType[RefusedError](err); ok {
 		http.Error(w, "Pawl refused "+refused.Error(), http.StatusForbidden)
 	} else {
@@ -70,54 +81,70 @@ func (p *Proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	}
 }
 
+// tunnel handles a CONNECT request.
 func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, r *http.Request) {
-	out, err := p.dial(ctx, r.Host)
+	server, err := p.dial(ctx, r.Host)
 	if err != nil {
 		p.fail(w, r, err)
 		return
 	}
-	in, buffered, err := http.NewResponseController(w).Hijack()
+	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		_ = out.Close()
+		_ = server.Close()
 		return
 	}
-	_, _ = io.WriteString(in, "HTTP/1.1 200 OK\r\n\r\n") // If the command has gone, so has its input.
-	join(ctx, in, buffered, out)
+	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n") // If the client is gone, relay notices.
+	relay(ctx, client, buffered, server)
 }
 
-// Forward returns what serves a port inside the sandbox as that of a listed host on the machine's own loopback, for which programs use no proxy.
+// Forward returns a function that relays a listener's connections to a listed host. It is for hosts on the machine's
+// loopback, for which programs do not use a proxy.
 func (p *Proxy) Forward(host run.Host) func(net.Listener) {
 	return func(listener net.Listener) {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
-		for in, err := listener.Accept(); err == nil; in, err = listener.Accept() {
-			go func(in net.Conn) {
-				out, err := p.dial(ctx, host.String())
-				if p.note(err); err == nil {
-					join(ctx, in, in, out)
-				}
-				_ = in.Close()
-			}(in)
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.forwardConn(ctx, client, host)
 		}
 	}
 }
 
-// join copies both ways until the far side ends, or ctx does.
-func join(ctx context.Context, in net.Conn, from io.Reader, out net.Conn) {
-	closeBoth := func() { _, _ = in.Close(), out.Close() }
+func (p *Proxy) forwardConn(ctx context.Context, client net.Conn, host run.Host) {
+	defer client.Close()
+	server, err := p.dial(ctx, host.String())
+	if err != nil {
+		p.recordRefusal(err)
+		return
+	}
+	relay(ctx, client, client, server)
+}
+
+// relay copies data in both directions until the server finishes or ctx is done, and then closes both connections.
+// It reads the client's data from clientReader, which may have buffered some of it.
+func relay(ctx context.Context, client net.Conn, clientReader io.Reader, server net.Conn) {
+	closeBoth := func() {
+		_ = client.Close()
+		_ = server.Close()
+	}
 	defer closeBoth()
-	defer context.AfterFunc(ctx, closeBoth)()
+	stop := context.AfterFunc(ctx, closeBoth)
+	defer stop()
 	go func() {
-		_, _ = io.Copy(out, from)
-		if half, ok := out.(interface{ CloseWrite() error }); ok {
+		_, _ = io.Copy(server, clientReader)
+		if half, ok := server.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
 	}()
-	_, _ = io.Copy(in, out)
+	_, _ = io.Copy(client, server)
 }
 
-// admit refuses a host that is not listed before its name is looked up, which would itself be a message.
-func (p *Proxy) admit(host run.Host) error {
+// checkListed refuses a host that is not listed. It must be called before the name is resolved, because a DNS query can
+// itself carry data out of the sandbox.
+func (p *Proxy) checkListed(host run.Host) error {
 	if !slices.ContainsFunc(p.Hosts, func(h run.Host) bool { return h.Covers(host.Name, host.Port) }) {
 		return RefusedError{host.String(), p.Unlisted}
 	}
@@ -125,14 +152,14 @@ func (p *Proxy) admit(host run.Host) error {
 }
 
 func (p *Proxy) dial(ctx context.Context, address string) (net.Conn, error) {
-	if err := p.admit(hostAt(address)); err != nil {
+	if err := p.checkListed(parseHost(address)); err != nil {
 		return nil, err
 	}
 	return p.Guard.connect(ctx, address)
 }
 
-// note records an error if it is a refusal.
-func (p *Proxy) note(err error) {
+// recordRefusal records err if it is a [RefusedError].
+func (p *Proxy) recordRefusal(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	refused, ok := errors.AsType[RefusedError](err)

@@ -16,17 +16,24 @@ import (
 	"pawl/internal/run"
 )
 
-// connect opens a checked connection to an address, through the user's own proxy if that is set for it.
+// connect opens a checked connection to an address, through the user's own proxy if one applies.
 func (g *Guard) connect(ctx context.Context, address string) (net.Conn, error) {
-	upstream, err := g.via(ctx, &url.URL{Scheme: "https", Host: address})
+	upstream, err := g.upstreamFor(ctx, &url.URL{Scheme: "https", Host: address})
 	if err != nil {
 		return nil, err
-	} else if upstream == nil {
-		return g.dial(ctx, "tcp", address)
 	}
-	var dialer xproxy.ContextDialer = &net.Dialer{Timeout: dialTimeout}
+	if upstream == nil {
+		return g.dialDirect(ctx, "tcp", address)
+	}
+	return dialThrough(ctx, upstream, address)
+}
+
+// dialThrough connects to an address through an HTTP, HTTPS or SOCKS proxy.
+func dialThrough(ctx context.Context, upstream *url.URL, address string) (net.Conn, error) {
+	var dialer xproxy.ContextDialer
 	switch upstream.Scheme {
 	case "http":
+		dialer = &net.Dialer{Timeout: dialTimeout}
 	case "https":
 		dialer = &tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}}
 	default:
@@ -47,12 +54,18 @@ func (g *Guard) connect(ctx context.Context, address string) (net.Conn, error) {
 	return conn, nil
 }
 
-// requestTunnel asks a proxy to join a connection to an address.
+// requestTunnel asks the proxy at the other end of conn to connect it to an address.
 func requestTunnel(conn net.Conn, login *url.Userinfo, address string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: address},
+		Host:   address,
+		Header: http.Header{},
+	}
 	if login != nil {
 		password, _ := login.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(login.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(login.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	if err := conn.SetDeadline(time.Now().Add(time.Minute)); err != nil {
 		return err
@@ -60,11 +73,12 @@ func requestTunnel(conn net.Conn, login *url.Userinfo, address string) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	// The buffer can be dropped, because a TLS server sends nothing until the client has.
+	// The reader's buffer can be discarded, because a TLS server sends nothing before the client does.
 	response, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // The body is the tunnel.
 	if err != nil {
 		return err
-	} else if response.StatusCode != http.StatusOK {
+	}
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("it answered %s", response.Status)
 	}
 	return conn.SetDeadline(time.Time{})

@@ -19,8 +19,9 @@ func run(t *testing.T, script string) (status int, output string) {
 	return cmd.ProcessState.ExitCode(), string(out)
 }
 
-// Each script must pass where CHECK does, and fail where it does not.
+// Each script must pass if CHECK passes, and fail if CHECK fails.
 func TestStrictHasTheResultOfTheCheck(t *testing.T) {
+	t.Parallel()
 	for _, script := range []string{
 		"CHECK",
 		"CHECK | tail -n 20",
@@ -82,8 +83,9 @@ func TestStrictHasTheResultOfTheCheck(t *testing.T) {
 		"{ CHECK && echo ok; echo x; } || { echo failed; exit 1; }",
 	} {
 		script = strings.ReplaceAll(script, "CHECK", "sh check")
-		// The output is more than a pipe holds, and the result comes after it.
-		for check, passes := range map[string]bool{"seq 30000 || exit 9": true, "seq 30000; echo FAIL; exit 3": false} {
+		// The check prints more than a pipe can buffer before it exits.
+		checks := map[string]bool{"seq 30000 || exit 9": true, "seq 30000; echo FAIL; exit 3": false}
+		for check, passes := range checks {
 			strict := shell.Strict(script)
 			if status, output := run(t, "echo '"+check+"' > check\n"+strict); (status == 0) != passes {
 				t.Errorf("%q with %q exits %d:\n%s\n%.300s", script, check, status, strict, output)
@@ -93,6 +95,7 @@ func TestStrictHasTheResultOfTheCheck(t *testing.T) {
 }
 
 func TestStrictKeepsTheMeaningOfAScriptThatPasses(t *testing.T) {
+	t.Parallel()
 	for _, script := range []string{
 		"false || true\necho a",
 		"false | cat || true; echo a",
@@ -126,15 +129,21 @@ func TestStrictKeepsTheMeaningOfAScriptThatPasses(t *testing.T) {
 }
 
 func TestStrictNeverPassesAScriptThatFails(t *testing.T) {
+	t.Parallel()
 	const check = "sh -c 'echo FAIL; exit 3'"
-	for _, script := range []string{"! CHECK | grep FAIL | cat", "! CHECK | grep -v ok", "if CHECK | grep -v ok; then exit 1; fi"} {
+	for _, script := range []string{
+		"! CHECK | grep FAIL | cat",
+		"! CHECK | grep -v ok",
+		"if CHECK | grep -v ok; then exit 1; fi",
+	} {
 		if status, _ := run(t, shell.Strict(strings.ReplaceAll(script, "CHECK", check))); status == 0 {
 			t.Errorf("%q passes", script)
 		}
 	}
 }
 
-func TestSearchTellsAFailureFromFindingNothing(t *testing.T) {
+func TestSearchDistinguishesAFailureFromFindingNothing(t *testing.T) {
+	t.Parallel()
 	for script, want := range map[string]int{
 		"echo a | grep b":                            1,
 		"echo a | grep b | sort":                     0,
