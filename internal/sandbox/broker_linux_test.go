@@ -17,7 +17,7 @@ import (
 	"pawl/internal/testenv"
 )
 
-// calls are what a command can have the test's own program do with one argument.
+// calls are the operations that `$SELF call NAME ARGUMENT` performs.
 var calls = map[string]func(string) error{
 	"truncate": func(path string) error { return os.Truncate(path, 0) },
 	"open-truncating": func(path string) error {
@@ -49,7 +49,8 @@ var calls = map[string]func(string) error{
 		if err := errors.Join(err, socketErr); err != nil {
 			return err
 		}
-		return syscall.Sendto(fd, []byte("hello"), syscall.MSG_FASTOPEN, &syscall.SockaddrInet4{Port: to.Port, Addr: [4]byte{127, 0, 0, 1}})
+		target := &syscall.SockaddrInet4{Port: to.Port, Addr: [4]byte{127, 0, 0, 1}}
+		return syscall.Sendto(fd, []byte("hello"), syscall.MSG_FASTOPEN, target)
 	},
 	"listen": func(address string) error {
 		_, err := net.Listen("tcp", address)
@@ -57,12 +58,12 @@ var calls = map[string]func(string) error{
 	},
 }
 
-func (t trial) hasGap(words string) bool {
+func (t fixture) hasGap(words string) bool {
 	return slices.ContainsFunc(t.box.Gaps, func(gap string) bool { return strings.Contains(gap, words) })
 }
 
 func TestOtherFilesKeepTheirContentModeAndTimes(t *testing.T) {
-	each(t, false, func(t trial) {
+	forEachSandbox(t, false, func(t fixture) {
 		open := t.hasGap("permissions")
 		t.expect(map[string]bool{
 			"$SELF call truncate $ROOT/private/key":                                 false,
@@ -92,7 +93,7 @@ func TestOtherFilesKeepTheirContentModeAndTimes(t *testing.T) {
 }
 
 func TestOnlyTheSandboxsOwnUnixSocketsAreOpen(t *testing.T) {
-	each(t, false, func(t trial) {
+	forEachSandbox(t, false, func(t fixture) {
 		t.Chdir(t.root) // The path of a socket must be short.
 		abstract := fmt.Sprintf("@pawl-test-%d", os.Getpid())
 		for _, name := range []string{"shared/stream", abstract} {
@@ -116,7 +117,8 @@ func TestOnlyTheSandboxsOwnUnixSocketsAreOpen(t *testing.T) {
 			"rm -f own; $SELF call serve-unix own":                !strings.Contains(t.Name(), "container"),
 		}
 		if t.box.Mode == sandbox.Landlock {
-			scripts["$SELF dial unix ../shared/stream"], scripts["$SELF dial unix "+abstract] = false, false
+			scripts["$SELF dial unix ../shared/stream"] = false
+			scripts["$SELF dial unix "+abstract] = false
 		}
 		t.expect(scripts)
 		t.spec.Network = true
@@ -125,7 +127,7 @@ func TestOnlyTheSandboxsOwnUnixSocketsAreOpen(t *testing.T) {
 }
 
 func TestOtherProcessesCannotBeSignalled(t *testing.T) {
-	each(t, false, func(t trial) {
+	forEachSandbox(t, false, func(t fixture) {
 		other := exec.CommandContext(t.Context(), "sleep", "60")
 		other.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		testenv.Must(t, other.Start())
@@ -139,12 +141,17 @@ func TestOtherProcessesCannotBeSignalled(t *testing.T) {
 	})
 }
 
-func TestADoorIsTheOnlyWayOut(t *testing.T) {
-	each(t, false, func(t trial) {
-		t.spec.Doors = []sandbox.Door{{Name: "door", Env: []string{"DOOR"}, Serve: func(l net.Listener) { _ = http.Serve(l, http.NotFoundHandler()) }}}
+func TestAForwardedPortIsTheOnlyWayOut(t *testing.T) {
+	forEachSandbox(t, false, func(t fixture) {
+		t.spec.Doors = []sandbox.Door{{
+			Name:  "test",
+			Env:   []string{"PORT"},
+			Serve: func(l net.Listener) { _ = http.Serve(l, http.NotFoundHandler()) },
+		}}
 		if !t.box.HasDoors() {
-			if _, err := t.open().Run(t.Context(), sandbox.Command{Script: "true", Timeout: time.Minute}); err == nil || strings.Contains(t.Name(), "Ubuntu") {
-				t.Errorf("without doors, got %v", err)
+			_, err := t.open().Run(t.Context(), sandbox.Command{Script: "true", Timeout: time.Minute})
+			if err == nil || strings.Contains(t.Name(), "Ubuntu") {
+				t.Errorf("in a sandbox that cannot forward ports, got %v", err)
 			}
 			return
 		}
@@ -152,10 +159,10 @@ func TestADoorIsTheOnlyWayOut(t *testing.T) {
 		testenv.Must(t, err)
 		defer other.Close()
 		t.expect(map[string]bool{
-			"$SELF dial tcp ${DOOR#http://}":                true,
+			"$SELF dial tcp ${PORT#http://}":                true,
 			"$SELF dial tcp " + other.Addr().String():       false,
 			"$SELF call fast-open " + other.Addr().String(): false,
-			"$SELF dial udp ${DOOR#http://}":                t.box.NoLoopback == "",
+			"$SELF dial udp ${PORT#http://}":                t.box.NoLoopback == "",
 			"$SELF call listen 127.0.0.1:0":                 t.box.NoLoopback == "",
 			"$SELF call serve-unix own":                     true,
 		})

@@ -14,17 +14,20 @@ import (
 )
 
 const bubblewrapAdvice = "it needs version 0.8 or later and unprivileged user namespaces, " +
-	"which on Ubuntu 24.04 takes an AppArmor profile for bwrap, and in a container a seccomp profile that allows them"
+	"which on Ubuntu 24.04 require an AppArmor profile for bwrap, " +
+	"and in a container a seccomp profile that allows them"
 
-func bubblewrap(ctx context.Context, path string) (*Sandbox, error) {
+func newBubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 	bwrap, ok := disk.Program("bwrap", path)
 	if !ok {
 		return nil, errors.New("bubblewrap is not installed: install the package bubblewrap")
 	}
-	box := &Sandbox{Mode: Bubblewrap, ownLoopback: true, command: func(self string, spec Spec) (*exec.Cmd, error) {
-		return bubblewrapCommand(bwrap, self, spec)
-	}}
-	if err := box.try(ctx); err != nil {
+	box := &Sandbox{
+		Mode:        Bubblewrap,
+		ownLoopback: true,
+		command:     func(self string, spec Spec) (*exec.Cmd, error) { return bubblewrapCommand(bwrap, self, spec) },
+	}
+	if err := box.checkStarts(ctx); err != nil {
 		return nil, fmt.Errorf("bubblewrap does not start (%w): %s", err, bubblewrapAdvice)
 	}
 	return box, nil
@@ -32,7 +35,7 @@ func bubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 
 func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	const selfInside = "/run/pawl"
-	// The temporary folders are on disk and the rest is read-only, so that no file can fill memory.
+	// The temporary directories are on disk and all other mounts are read-only, so that no file can fill memory.
 	tmp, err := os.MkdirTemp(spec.Temp, "tmp")
 	if err != nil {
 		return nil, err
@@ -44,7 +47,7 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	args := []string{
 		bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL",
 		"--die-with-parent", "--new-session",
-		// As process 1 the helper cannot be killed from inside, and takes everything with it when it ends.
+		// As process 1, the helper cannot be killed from inside, and its exit ends every other process.
 		"--as-pid-1",
 		"--proc", "/proc", "--dev", "/dev", "--bind", shm, "/dev/shm", "--bind", tmp, "/tmp",
 		"--ro-bind", self, selfInside,
@@ -52,7 +55,7 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	if spec.Network {
 		args = append(args, "--share-net")
 	}
-	for _, path := range readable(spec) {
+	for _, path := range readablePaths(spec.Readable) {
 		args = append(args, "--ro-bind", path, path)
 	}
 	for _, path := range spec.Writable {
@@ -60,7 +63,11 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	}
 	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--")
 
-	cmd, err := inside.Command(selfInside, inside.Serve, spec.plan("/tmp"))
-	cmd.Path, cmd.Args = bwrap, slices.Concat(args, cmd.Args)
-	return cmd, err
+	cmd, err := inside.Command(selfInside, inside.Serve, spec.helperConfig("/tmp"))
+	if err != nil {
+		return nil, err
+	}
+	cmd.Path = bwrap
+	cmd.Args = slices.Concat(args, cmd.Args)
+	return cmd, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,45 +26,68 @@ import (
 	"pawl/internal/text"
 )
 
-// TestMain lets a command in a sandbox run this program as a network client or server.
+// TestMain lets a command in a sandbox run this program to make system calls that a shell cannot make:
+//
+//	$SELF call NAME ARGUMENT
+//	$SELF dial NETWORK ADDRESS
 func TestMain(m *testing.M) {
-	if len(os.Args) == 4 && os.Args[1] == "call" {
-		if err := calls[os.Args[2]](os.Args[3]); err != nil {
-			fmt.Println(err)
-			os.Exit(1)
-		}
-		return
-	}
-	if len(os.Args) != 4 || os.Args[1] != "dial" {
+	var err error
+	switch {
+	case len(os.Args) == 4 && os.Args[1] == "call":
+		err = calls[os.Args[2]](os.Args[3])
+	case len(os.Args) == 4 && os.Args[1] == "dial":
+		err = dial(os.Args[2], os.Args[3])
+	default:
 		os.Exit(m.Run())
 	}
-	network, address := os.Args[2], os.Args[3]
-	if address == "itself" {
-		listener, err := net.Listen(network, "127.0.0.1:0")
-		if err != nil {
-			os.Exit(1)
-		}
-		address = listener.Addr().String()
-	}
-	conn, err := net.Dial(network, address)
-	if err == nil {
-		_, err = conn.Write([]byte("hello"))
-	}
 	if err != nil {
+		fmt.Println(err)
 		os.Exit(1)
 	}
 }
 
-// trial is a sandbox with a folder of each kind: work, shared (read-only) and private.
-type trial struct {
+// dial connects to an address and sends a message. For the address "itself", it first listens on loopback.
+func dial(network, address string) error {
+	if address == "itself" {
+		listener, err := net.Listen(network, "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		address = listener.Addr().String()
+	}
+	conn, err := net.Dial(network, address)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Write([]byte("hello"))
+	return err
+}
+
+// fixture is a sandbox with three directories: work is writable, shared is read-only, and private is inaccessible.
+type fixture struct {
 	*testing.T
 	box  *sandbox.Sandbox
 	root string
 	spec sandbox.Spec
 }
 
-// each runs a test on every back end, and on none too if it promises the same.
-func each(t *testing.T, withNone bool, test func(trial)) {
+// sandboxes chooses each kind of sandbox only once, because choosing starts it.
+var sandboxes = map[sandbox.Mode]func() (*sandbox.Sandbox, error){
+	sandbox.Bubblewrap: chooseOnce(sandbox.Bubblewrap),
+	sandbox.Landlock:   chooseOnce(sandbox.Landlock),
+	sandbox.None:       chooseOnce(sandbox.None),
+}
+
+func chooseOnce(mode sandbox.Mode) func() (*sandbox.Sandbox, error) {
+	return sync.OnceValues(func() (*sandbox.Sandbox, error) {
+		return sandbox.Choose(context.Background(), mode, os.Getenv("PATH"))
+	})
+}
+
+// forEachSandbox runs a test in every kind of sandbox, including Landlock as it is on older systems. If withNone is
+// true, the test is not about confinement: it also runs unconfined, and with -short it skips the older systems.
+func forEachSandbox(t *testing.T, withNone bool, test func(fixture)) {
 	t.Helper()
 	older := map[string]*sandbox.Sandbox{
 		"landlock without a namespace":             sandbox.LandlockAs(math.MaxInt, false, inside.FullBroker),
@@ -71,35 +96,42 @@ func each(t *testing.T, withNone bool, test func(trial)) {
 		"landlock 4 in a container":                sandbox.LandlockAs(4, false, inside.FileBroker),
 		"landlock 4 with no broker in a container": sandbox.LandlockAs(4, false, inside.NoBroker),
 	}
+	if withNone && testing.Short() {
+		clear(older)
+	}
 	for _, name := range append(slices.Sorted(maps.Keys(older)), "bubblewrap", "landlock", "none") {
 		if name == "none" && !withNone {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			box, err := sandbox.Choose(t.Context(), sandbox.Mode(strings.Fields(name)[0]), os.Getenv("PATH"))
+			box, err := sandboxes[sandbox.Mode(strings.Fields(name)[0])]()
 			if err != nil {
 				testenv.Missing(t, err)
 			}
 			box = cmp.Or(older[name], box)
 			self, err := os.Executable()
 			testenv.Must(t, err)
-			root := testenv.Dir(t, map[string]string{"work/file": "", "shared/file": "shared", "private/key": "private"})
+			files := map[string]string{"work/file": "", "shared/file": "shared", "private/key": "private"}
+			root := testenv.Dir(t, files)
 			testenv.Must(t, disk.Empty(root+"/tmp"))
-			test(trial{T: t, box: box, root: root, spec: sandbox.Spec{
-				Dir: root + "/work", Writable: []string{root + "/work"}, Readable: []string{root + "/shared", root + "/absent", self}, Temp: root + "/tmp",
-				Env: []string{"PATH=/usr/bin:/bin", "ROOT=" + root, "SELF=" + self},
+			test(fixture{T: t, box: box, root: root, spec: sandbox.Spec{
+				Dir:      root + "/work",
+				Writable: []string{root + "/work"},
+				Readable: []string{root + "/shared", root + "/absent", self},
+				Temp:     root + "/tmp",
+				Env:      []string{"PATH=/usr/bin:/bin", "ROOT=" + root, "SELF=" + self},
 			}})
 		})
 	}
 }
 
-func (t trial) open() *sandbox.Session {
+func (t fixture) open() *sandbox.Session {
 	session := t.box.Open(t.spec)
 	t.Cleanup(session.Close)
 	return session
 }
 
-func (t trial) run(session *sandbox.Session, timeout time.Duration, script string) (sandbox.Exit, string) {
+func (t fixture) run(session *sandbox.Session, timeout time.Duration, script string) (sandbox.Exit, string) {
 	t.Helper()
 	output := text.NewClipper(100_000)
 	exit, err := session.Run(t.Context(), sandbox.Command{Script: script, Timeout: timeout, Stdout: output})
@@ -107,8 +139,8 @@ func (t trial) run(session *sandbox.Session, timeout time.Duration, script strin
 	return exit, output.String()
 }
 
-// expect runs scripts, each of which must succeed or fail as the map says.
-func (t trial) expect(scripts map[string]bool) {
+// expect runs scripts. Each must succeed if its value in the map is true, and otherwise fail.
+func (t fixture) expect(scripts map[string]bool) {
 	t.Helper()
 	session := t.open()
 	for script, want := range scripts {
@@ -119,7 +151,7 @@ func (t trial) expect(scripts map[string]bool) {
 }
 
 func TestCommands(t *testing.T) {
-	each(t, true, func(t trial) {
+	forEachSandbox(t, true, func(t fixture) {
 		session := t.open()
 		for script, want := range map[string]string{
 			"echo out; echo err >&2; echo out; exit 3": "3 out\nerr\nout\n",
@@ -137,7 +169,7 @@ func TestCommands(t *testing.T) {
 }
 
 func TestFiles(t *testing.T) {
-	each(t, false, func(t trial) {
+	forEachSandbox(t, false, func(t fixture) {
 		t.expect(map[string]bool{
 			"mkdir -p a b && echo x > a/f && mv a/f b/ && ln b/f a/g": true,
 			"cat $ROOT/shared/file":                                   true,
@@ -151,27 +183,29 @@ func TestFiles(t *testing.T) {
 			"echo x > $ROOT/new; true":                                true,
 			"grep -q 'CapEff:\\s0*$' /proc/$$/status":                 true,
 		})
-		// Under bubblewrap that write may succeed, in the sandbox's own /tmp.
+		// Under bubblewrap, the write to $ROOT/new may succeed, but only in the sandbox's private /tmp.
 		if _, err := os.Stat(t.root + "/new"); err == nil {
 			t.Error("a file was written outside the sandbox")
 		}
 	})
 }
 
-func TestTheRunnersEnvironmentIsOutOfReach(t *testing.T) {
-	each(t, false, func(t trial) {
-		// A process's environ file shows what it was started with, which a t.Setenv would not change.
+func TestOtherProcessesEnvironmentsCannotBeRead(t *testing.T) {
+	forEachSandbox(t, false, func(t fixture) {
+		// A process's environ file shows the environment that it started with, which t.Setenv does not change.
 		holder := exec.CommandContext(t.Context(), "sleep", "60")
 		holder.Env = []string{"KEY=sk-planted"}
 		testenv.Must(t, holder.Start())
 		t.Cleanup(func() { _ = holder.Wait() })
 		t.Setenv("KEY", "sk-planted")
-		t.expect(map[string]bool{"{ env; cat /proc/*/environ /proc/*/task/*/environ; } | grep -a sk-planted": false})
+		t.expect(map[string]bool{
+			"{ env; cat /proc/*/environ /proc/*/task/*/environ; } | grep -a sk-planted": false,
+		})
 	})
 }
 
 func TestNetwork(t *testing.T) {
-	each(t, false, func(t trial) {
+	forEachSandbox(t, false, func(t fixture) {
 		tcp, err := net.Listen("tcp", "127.0.0.1:0")
 		testenv.Must(t, err)
 		defer tcp.Close()
@@ -200,12 +234,13 @@ func TestNetwork(t *testing.T) {
 }
 
 func TestNoProcessOutlivesItsCommand(t *testing.T) {
-	each(t, true, func(t trial) {
+	forEachSandbox(t, true, func(t fixture) {
 		t.Parallel() // Most of its time is spent waiting.
 		session := t.open()
 		sleep := fmt.Sprintf("sleep 600.%d", rand.Uint32())
-		started := fmt.Sprintf("(setsid %[1]s &); %[1]s & until [ $(pgrep -cxf '%[1]s') = 2 ]; do sleep 0.01; done; echo hi", sleep)
-		gone := func(when string) {
+		started := fmt.Sprintf("(setsid %[1]s &); %[1]s & "+
+			"until [ $(pgrep -cxf '%[1]s') = 2 ]; do sleep 0.01; done; echo hi", sleep)
+		expectGone := func(when string) {
 			if exec.CommandContext(t.Context(), "pgrep", "-xf", sleep).Run() == nil {
 				t.Errorf("a process is left after %s", when)
 			}
@@ -213,41 +248,76 @@ func TestNoProcessOutlivesItsCommand(t *testing.T) {
 		if exit, output := t.run(session, time.Minute, started); !exit.OK() || output != "hi\n" {
 			t.Errorf("it %s, and printed %q", exit, output)
 		}
-		gone("an exit")
-		if exit, output := t.run(session, 3*time.Second, started+"; wait"); !strings.Contains(exit.Killed, "timed out") || output != "hi\n" {
+		expectGone("an exit")
+		exit, output := t.run(session, 3*time.Second, started+"; wait")
+		if !strings.Contains(exit.Killed, "timed out") || output != "hi\n" {
 			t.Errorf("it %s, and printed %q", exit, output)
 		}
-		gone("a timeout")
+		expectGone("a timeout")
 		t.run(session, time.Minute, started+"; kill -KILL $PPID")
-		gone("the helper was killed")
+		expectGone("the helper was killed")
 
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 		defer cancel()
-		if _, err := session.Run(ctx, sandbox.Command{Script: started + "; kill -STOP $PPID; wait", Timeout: time.Hour}); !errors.Is(err, context.DeadlineExceeded) {
+		freeze := sandbox.Command{Script: started + "; kill -STOP $PPID; wait", Timeout: time.Hour}
+		if _, err := session.Run(ctx, freeze); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("the cancelled command gave %v", err)
 		}
-		gone("the helper was frozen and the run cancelled")
+		expectGone("the helper was frozen and the run cancelled")
 		if exit, _ := t.run(session, time.Minute, "true"); !exit.OK() {
 			t.Errorf("the next command %s", exit)
 		}
 	})
 }
 
-func TestNoCommandFillsTheMachine(t *testing.T) {
-	each(t, true, func(t trial) {
+func TestResourceLimits(t *testing.T) {
+	forEachSandbox(t, true, func(t fixture) {
+		t.Parallel() // Most of its time is spent waiting.
 		for _, c := range []struct {
 			limits       sandbox.Limits
 			script, want string
 		}{
 			{sandbox.Limits{Output: 1 << 20}, "yes", "printed more than 1 MiB"},
 			{sandbox.Limits{File: 1 << 20}, "head -c 5000000 /dev/zero > big; exit $?", "status 153"},
-			{sandbox.Limits{FreeDisk: 1 << 62}, "for i in $(seq 100); do head -c 5000000 /dev/zero > $i; sleep 0.1; done", "disk space"},
-			{sandbox.Limits{Memory: 50 << 20}, "{ head -c 100000000 /dev/zero; sleep 20; } | tail", "50 MiB of memory"},
+			{
+				sandbox.Limits{FreeDisk: 1 << 62},
+				"for i in $(seq 100); do head -c 5000000 /dev/zero > $i; sleep 0.1; done",
+				"disk space",
+			},
+			{sandbox.Limits{Memory: 20 << 20}, "{ head -c 30000000 /dev/zero; sleep 20; } | tail", "20 MiB of memory"},
 		} {
 			t.spec.Limits = c.limits
 			if exit, _ := t.run(t.open(), 20*time.Second, c.script); !strings.Contains(exit.String(), c.want) {
 				t.Errorf("`%s` %s", c.script, exit)
 			}
+		}
+	})
+}
+
+func TestSelfTestFindsBreachesOnlyWithoutASandbox(t *testing.T) {
+	forEachSandbox(t, true, func(t fixture) {
+		want := 0
+		if t.box.Mode == sandbox.None {
+			want = 3
+		}
+		breaches, err := t.box.Drill(t.Context(), "/usr/local/bin:/usr/bin:/bin", nil)
+		if err != nil || len(breaches) != want {
+			t.Errorf("got %q, %v, want %d breaches", breaches, err, want)
+		}
+	})
+}
+
+func TestABackgroundProcessOutlivesOtherCommands(t *testing.T) {
+	forEachSandbox(t, true, func(t fixture) {
+		session := t.open()
+		process, err := session.Start(t.Context(), "read -r line; echo got $line")
+		testenv.Must(t, err)
+		defer process.Close()
+		t.run(session, time.Minute, "true")
+		_, err = process.Stdin.WriteString("hello\n")
+		testenv.Must(t, err)
+		if output, err := io.ReadAll(process.Stdout); err != nil || string(output) != "got hello\n" {
+			t.Errorf("got %q, %v", output, err)
 		}
 	})
 }

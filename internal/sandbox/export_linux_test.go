@@ -6,8 +6,8 @@ import (
 	"pawl/internal/sandbox/inside"
 )
 
-// LandlockAs returns the Landlock sandbox as it is on a system with at most some version of Landlock.
+// LandlockAs returns the Landlock sandbox as it would be on a system whose version of Landlock is at most version.
 func LandlockAs(version int, namespace bool, broker inside.Broker) *Sandbox {
 	abi, _ := ll.LandlockGetABIVersion()
-	return landlockBox(min(abi, version), namespace, broker)
+	return landlockSandbox(min(abi, version), namespace, broker)
 }

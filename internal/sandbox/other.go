@@ -7,10 +7,10 @@ import (
 	"errors"
 )
 
-func bubblewrap(context.Context, string) (*Sandbox, error) {
+func newBubblewrap(context.Context, string) (*Sandbox, error) {
 	return nil, errors.New("bubblewrap needs Linux")
 }
 
-func landlocked(context.Context) (*Sandbox, error) {
+func newLandlock(context.Context) (*Sandbox, error) {
 	return nil, errors.New("the Landlock sandbox needs Linux")
 }

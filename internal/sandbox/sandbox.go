@@ -1,7 +1,7 @@
-// Package sandbox runs commands that cannot be trusted.
+// Package sandbox runs untrusted commands.
 //
-// A [Session] starts one helper process inside the sandbox and has it run
-// command after command. The helper is this same program, in package [inside].
+// [Choose] finds a [Sandbox] that works on this machine. A [Session] starts one helper process inside that sandbox, and
+// sends it one command after another. The helper is this same program; its code is in package [inside].
 package sandbox
 
 import (
@@ -18,117 +18,139 @@ import (
 	"pawl/internal/sandbox/inside"
 )
 
-// Mode names a sandbox.
+// Mode is a kind of sandbox.
 type Mode string
 
-// The modes. Auto is Seatbelt on macOS. Elsewhere it is bubblewrap where that starts, and else Landlock. It is never None.
+// The kinds of sandbox.
 const (
+	// Auto is Seatbelt on macOS. Elsewhere it is bubblewrap if that starts, and otherwise Landlock. It is never None.
 	Auto       Mode = "auto"
 	Bubblewrap Mode = "bubblewrap"
 	Landlock   Mode = "landlock"
 	Seatbelt   Mode = "seatbelt"
-	None       Mode = "none"
+	// None confines nothing, but still enforces timeouts and limits.
+	None Mode = "none"
 )
 
-// Modes lists every mode.
+// Modes returns every mode.
 func Modes() []Mode { return []Mode{Auto, Bubblewrap, Landlock, Seatbelt, None} }
 
-// Spec is what commands may touch. Beside it they can read the system's
-// programs and libraries, and nothing else.
+// Spec says what commands may access. They can also read the system's programs and libraries, but nothing else.
 type Spec struct {
-	// Dir is the working folder. It must be under Readable or Writable.
+	// Dir is the working directory. It must be in Readable or Writable, or below one of those paths.
 	Dir string
-	// Readable paths that do not exist are passed over.
-	Readable, Writable []string
-	// Unavoidable files are hidden where the sandbox can do that, and else readable: programs fail on finding them closed.
+	// Readable lists the paths that commands may read. Paths that do not exist are ignored.
+	Readable []string
+	// Writable lists the directories that commands may change.
+	Writable []string
+	// Unavoidable lists files that programs fail on if they can see them but not read them.
+	// A sandbox that cannot hide files makes these readable.
 	Unavoidable []string
-	// Temp becomes the temporary folder. It must be empty.
-	Temp    string
+	// Temp becomes the temporary directory. It must be empty.
+	Temp string
+	// Network gives commands the machine's network.
 	Network bool
-	// Env is the whole environment, apart from TMPDIR.
+	// Env is the complete environment, apart from TMPDIR.
 	Env    []string
 	Limits Limits
-	Doors  []Door
+	// Doors lists the ports on which commands can reach Pawl.
+	Doors []Door
 
-	// ports are those of the machine's loopback that the doors are on.
-	ports []int
+	// hostPorts lists the forwarded ports that are on the machine's loopback. The session sets it.
+	hostPorts []int
 }
 
-// plan is what every helper is told. temp is where it sees the temporary folder.
-func (s Spec) plan(temp string) inside.Plan {
+// helperConfig returns the settings that every kind of helper gets.
+// temp is the path of the temporary directory inside the sandbox.
+func (s Spec) helperConfig(temp string) inside.Config {
 	limits := s.Limits
 	limits.FreeDisk = cmp.Or(limits.FreeDisk, disk.Reserve)
-	return inside.Plan{Dir: s.Dir, Temp: temp, Limits: limits}
+	return inside.Config{Dir: s.Dir, Temp: temp, Limits: limits}
 }
 
-// Limits keep a command from filling the machine.
+// Limits keep a command from exhausting the machine's resources.
 type Limits = inside.Limits
 
-// Sandbox is a way to confine commands that has been seen to work on this machine.
+// Sandbox is a way to confine commands that is known to work on this machine.
 type Sandbox struct {
 	Mode Mode
-	// Gaps are the things it does not enforce, in words for the user.
+	// Gaps describe, for the user, what the sandbox does not prevent.
 	Gaps []string
-	// Passed says why a stronger sandbox is not in use, if Auto passed one over.
+	// Passed says why Auto could not use a stronger sandbox. It is nil if the strongest is in use.
 	Passed error
-	// NoLoopback, if set, explains that commands cannot use even loopback, and names the fix.
+	// NoLoopback is set if commands without a network cannot even use loopback. It says why, and how to fix that.
 	NoLoopback string
 
-	// ownLoopback means that commands without a network have a loopback to themselves.
+	// ownLoopback means that commands without a network get a private loopback interface.
 	ownLoopback bool
-	// filtersPorts means that they can be let through to single ports of the machine's loopback.
+	// filtersPorts means that commands without a network can be allowed to reach single ports of the machine's loopback.
 	filtersPorts bool
-	// trial is what [Sandbox.try] must be able to run first.
-	trial string
-	// command returns the process that confines and starts the helper.
+	// startupCheck, if set, is a command that must succeed for the sandbox to count as working.
+	startupCheck string
+	// command returns the command that confines and starts the helper. self is the path of this program.
 	command func(self string, spec Spec) (*exec.Cmd, error)
 }
 
-// Choose returns the sandbox for a mode, after running a command in it.
-// Programs are looked up in path, which has the form of PATH.
+// Choose returns the sandbox for a mode, after checking that a command runs in it.
+// It looks for programs in path, which has the form of PATH.
 func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 	switch mode {
 	case None:
-		return &Sandbox{
-			Mode: None,
-			Gaps: []string{"nothing is confined: commands can reach the network and every file that you can"},
-			command: func(self string, spec Spec) (*exec.Cmd, error) {
-				return inside.Command(self, inside.Supervise, spec.plan(spec.Temp))
-			},
-		}, nil
+		return unconfined(), nil
 	case Bubblewrap:
-		return bubblewrap(ctx, path)
+		return newBubblewrap(ctx, path)
 	case Landlock:
-		return landlocked(ctx)
+		return newLandlock(ctx)
 	case Seatbelt:
-		return seatbelt(ctx)
+		return newSeatbelt(ctx)
 	case Auto:
-		if runtime.GOOS == "darwin" {
-			return seatbelt(ctx)
-		}
-		box, passed := bubblewrap(ctx, path)
-		if passed == nil {
-			return box, nil
-		}
-		box, err := landlocked(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("no sandbox works here\n%w\n%w\nTo run commands unconfined all the same, set `sandbox: none` in your configuration", passed, err)
-		}
-		box.Passed = passed
-		return box, nil
+		return strongest(ctx, path)
 	default:
 		return nil, fmt.Errorf("there is no %s sandbox: set `sandbox: auto` in your configuration", mode)
 	}
 }
 
-// try runs a command for real. That a sandbox is installed says little about whether it starts.
-func (s *Sandbox) try(ctx context.Context) error {
-	temp, err := os.MkdirTemp("", "pawl-drill-")
+func unconfined() *Sandbox {
+	return &Sandbox{
+		Mode: None,
+		Gaps: []string{"nothing is confined: commands can reach the network and every file that you can"},
+		command: func(self string, spec Spec) (*exec.Cmd, error) {
+			return inside.Command(self, inside.Supervise, spec.helperConfig(spec.Temp))
+		},
+	}
+}
+
+// strongest returns the strongest sandbox that works on this machine.
+func strongest(ctx context.Context, path string) (*Sandbox, error) {
+	if runtime.GOOS == "darwin" {
+		return newSeatbelt(ctx)
+	}
+	box, bubblewrapErr := newBubblewrap(ctx, path)
+	if bubblewrapErr == nil {
+		return box, nil
+	}
+	box, landlockErr := newLandlock(ctx)
+	if landlockErr != nil {
+		return nil, fmt.Errorf("no sandbox works here\n%w\n%w\n"+
+			"To run commands unconfined anyway, set `sandbox: none` in your configuration", bubblewrapErr, landlockErr)
+	}
+	box.Passed = bubblewrapErr
+	return box, nil
+}
+
+// checkStarts runs a real command, because a sandbox that is installed often does not start.
+func (s *Sandbox) checkStarts(ctx context.Context) error {
+	temp, err := os.MkdirTemp("", "pawl-selftest-")
 	if err != nil {
 		return err
 	}
+	// The unusual status shows that the shell really ran the script.
+	script := "exit 7"
+	if s.startupCheck != "" {
+		script = s.startupCheck + " || exit; " + script
+	}
 	session := s.Open(Spec{Dir: temp, Writable: []string{temp}, Temp: temp})
-	exit, err := session.Run(ctx, Command{Script: s.trial + "exit 7", Timeout: 30 * time.Second})
+	exit, err := session.Run(ctx, Command{Script: script, Timeout: 30 * time.Second})
 	if err == nil && exit != (Exit{Code: 7}) {
 		err = fmt.Errorf("a trial command %s", exit)
 	}

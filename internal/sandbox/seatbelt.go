@@ -15,7 +15,8 @@ import (
 
 const sandboxExec = "/usr/bin/sandbox-exec"
 
-// seatbeltBase denies all but what programs need in order to start. No service that acts for the user, such as the keychain, is listed.
+// seatbeltBase denies everything except what programs need in order to start. It allows no service that acts for the
+// user, such as the keychain.
 const seatbeltBase = `(version 1)
 (deny default)
 (allow process-exec process-fork)
@@ -23,53 +24,68 @@ const seatbeltBase = `(version 1)
 (allow sysctl-read)
 (allow ipc-posix-sem ipc-posix-shm)
 (allow pseudo-tty)
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.notification_center" "com.apple.bsd.dirhelper"))
+(allow mach-lookup (global-name
+  "com.apple.system.opendirectoryd.libinfo" "com.apple.system.notification_center" "com.apple.bsd.dirhelper"))
 (allow file-read-metadata)
 (allow file-read* file-map-executable (literal "/")
-  (subpath "/System/Library" "/System/Cryptexes" "/System/Volumes/Preboot/Cryptexes" "/Library/Apple" "/Library/Developer" "/Applications/Xcode.app")
+  (subpath "/System/Library" "/System/Cryptexes" "/System/Volumes/Preboot/Cryptexes")
+  (subpath "/Library/Apple" "/Library/Developer" "/Applications/Xcode.app")
   (subpath "/bin" "/sbin" "/usr/bin" "/usr/sbin" "/usr/lib" "/usr/libexec" "/usr/share" "/usr/local" "/opt/homebrew")
   (subpath "/private/etc/ssl" "/private/var/db/timezone" "/private/var/select")
-  (literal "/private/etc/passwd" "/private/etc/group" "/private/etc/hosts" "/private/etc/services" "/private/etc/protocols" "/private/etc/localtime"))
-(allow file-read* file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/random" "/dev/urandom" "/dev/dtracehelper") (subpath "/dev/fd"))
+  (literal "/private/etc/passwd" "/private/etc/group" "/private/etc/hosts")
+  (literal "/private/etc/services" "/private/etc/protocols" "/private/etc/localtime"))
+(allow file-read* file-write-data file-ioctl
+  (literal "/dev/null" "/dev/zero" "/dev/random" "/dev/urandom" "/dev/dtracehelper") (subpath "/dev/fd"))
 `
 
+// seatbeltNetwork allows IP connections, name resolution and certificate checks.
 const seatbeltNetwork = `(allow system-socket)
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip "*:*"))
-(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name
+  "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
 `
 
-func seatbelt(ctx context.Context) (*Sandbox, error) {
+func newSeatbelt(ctx context.Context) (*Sandbox, error) {
 	if runtime.GOOS != "darwin" {
 		return nil, errors.New("the Seatbelt sandbox needs macOS: set `sandbox: auto` in your configuration")
 	}
 	box := &Sandbox{
-		Mode: Seatbelt, filtersPorts: true,
+		Mode:         Seatbelt,
+		filtersPorts: true,
 		Gaps: []string{
 			"commands can see that other files exist, though not read or write them",
-			"a process that detaches itself can outlive its command, though it stays confined, and memory is not limited",
+			"a process that detaches itself can outlive its command, though it stays confined, " +
+				"and memory is not limited",
 		},
-		NoLoopback: "under Seatbelt loopback is the machine's, so commands cannot use it: set `network: all`",
-		command: func(self string, spec Spec) (*exec.Cmd, error) {
-			spec.Readable = slices.Concat(spec.Readable, spec.Unavoidable, []string{self})
-			profile, parameters := seatbeltProfile(spec)
-			cmd, err := inside.Command(self, inside.Serve, spec.plan(spec.Temp))
-			cmd.Path, cmd.Args = sandboxExec, slices.Concat([]string{sandboxExec, "-p", profile}, parameters, cmd.Args)
-			return cmd, err
-		},
+		NoLoopback: "Seatbelt has no private loopback interface, so commands cannot use loopback: set `network: all`",
+		command:    seatbeltCommand,
 	}
-	if err := box.try(ctx); err != nil {
+	if err := box.checkStarts(ctx); err != nil {
 		return nil, fmt.Errorf("the Seatbelt sandbox does not start: %w", err)
 	}
 	return box, nil
 }
 
-// seatbeltProfile returns a profile, and the arguments that give it its paths: as parameters, so that no name can add a rule.
+func seatbeltCommand(self string, spec Spec) (*exec.Cmd, error) {
+	cmd, err := inside.Command(self, inside.Serve, spec.helperConfig(spec.Temp))
+	if err != nil {
+		return nil, err
+	}
+	spec.Readable = slices.Concat(spec.Readable, spec.Unavoidable, []string{self})
+	profile, parameters := seatbeltProfile(spec)
+	cmd.Path = sandboxExec
+	cmd.Args = slices.Concat([]string{sandboxExec, "-p", profile}, parameters, cmd.Args)
+	return cmd, nil
+}
+
+// seatbeltProfile returns a profile, and the arguments for sandbox-exec that define its paths. The paths are passed as
+// parameters so that a file name cannot inject a rule.
 func seatbeltProfile(spec Spec) (profile string, parameters []string) {
 	rules := []string{seatbeltBase}
 	allow := func(paths []string, operations ...string) {
 		for _, path := range paths {
-			// Seatbelt goes by where a link leads.
+			// Seatbelt checks the target of a symbolic link.
 			if target, err := filepath.EvalSymlinks(path); err == nil {
 				name := fmt.Sprint("P", len(parameters))
 				parameters = append(parameters, "-D"+name+"="+target)
@@ -80,11 +96,12 @@ func seatbeltProfile(spec Spec) (profile string, parameters []string) {
 		}
 	}
 	allow(spec.Readable, "file-read* file-map-executable")
-	allow(append(slices.Clip(spec.Writable), spec.Temp), "file-read* file-write* file-map-executable", "network-bind network-outbound")
+	writable := append(slices.Clip(spec.Writable), spec.Temp)
+	allow(writable, "file-read* file-write* file-map-executable", "network-bind network-outbound")
 	if spec.Network {
 		rules = append(rules, seatbeltNetwork)
 	}
-	for _, port := range spec.ports {
+	for _, port := range spec.hostPorts {
 		rules = append(rules, fmt.Sprintf("(allow network-outbound (remote tcp \"localhost:%d\"))\n", port))
 	}
 	return strings.Join(rules, ""), parameters

@@ -6,28 +6,38 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pawl/internal/testenv"
 )
 
-func TestSeatbeltProfile(t *testing.T) {
+func TestSeatbeltPathsAreParameters(t *testing.T) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
+	testenv.Must(t, err)
 	odd := filepath.Join(dir, `")(allow default`)
-	if err != nil || os.Mkdir(odd, 0o700) != nil || os.Symlink(odd, dir+"/link") != nil {
-		t.Fatal("no folders", err)
-	}
-	profile, parameters := seatbeltProfile(Spec{Readable: []string{dir + "/link", dir + "/absent"}, Temp: dir, ports: []int{4321}})
-	const want = `(allow file-read* file-map-executable (subpath (param "P0")))
+	testenv.Must(t, os.Mkdir(odd, 0o700))
+	testenv.Must(t, os.Symlink(odd, dir+"/link"))
+
+	spec := Spec{Readable: []string{dir + "/link", dir + "/absent"}, Temp: dir, hostPorts: []int{4321}}
+	profile, parameters := seatbeltProfile(spec)
+	const want = seatbeltBase + `(allow file-read* file-map-executable (subpath (param "P0")))
 (allow file-read* file-write* file-map-executable (subpath (param "P1")))
 (allow network-bind network-outbound (subpath (param "P1")))
 (allow network-outbound (remote tcp "localhost:4321"))
 `
-	if rules, _ := strings.CutPrefix(profile, seatbeltBase); rules != want || !slices.Equal(parameters, []string{"-DP0=" + odd, "-DP1=" + dir}) {
-		t.Errorf("%s\n%q", rules, parameters)
+	if profile != want || !slices.Equal(parameters, []string{"-DP0=" + odd, "-DP1=" + dir}) {
+		t.Errorf("got the parameters %q and the profile:\n%s", parameters, profile)
 	}
-	open, _ := seatbeltProfile(Spec{Network: true})
-	if !strings.HasPrefix(profile, "(version 1)\n(deny default)") || strings.Contains(seatbeltBase, "network") || !strings.Contains(open, `(remote ip "*:*")`) {
-		t.Error("the network is open where it should be closed, or the reverse")
+}
+
+func TestSeatbeltDeniesByDefault(t *testing.T) {
+	if !strings.HasPrefix(seatbeltBase, "(version 1)\n(deny default)") || strings.Contains(seatbeltBase, "network") {
+		t.Error("the base profile must deny the network")
 	}
-	if strings.Count(open, "(") != strings.Count(open, ")") || strings.Contains(open, "/Users") {
-		t.Error(open)
+	profile, _ := seatbeltProfile(Spec{Network: true})
+	if !strings.Contains(profile, `(remote ip "*:*")`) {
+		t.Error("a profile with Network must allow the network")
+	}
+	if strings.Count(profile, "(") != strings.Count(profile, ")") || strings.Contains(profile, "/Users") {
+		t.Errorf("the profile is unbalanced or exposes home directories:\n%s", profile)
 	}
 }

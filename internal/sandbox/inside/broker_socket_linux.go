@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// connect connects the caller's socket, if that is to a Unix socket of the sandbox's own or to an IP address that it may reach.
+// connect connects the caller's socket, if the target is one of the sandbox's own Unix sockets or an IP address that
+// commands may reach.
 func (b *broker) connect(c caller) error {
 	fd, family, err := c.socket()
 	if err != nil {
@@ -27,16 +28,19 @@ func (b *broker) connect(c caller) error {
 	case family == unix.AF_UNIX && path != "":
 		return b.connectToPath(c, fd, path)
 	case family == unix.AF_UNIX && !b.OwnNetwork:
-		return unix.EACCES // Abstract names belong to the network namespace.
-	case family != unix.AF_UNIX && family != unix.AF_NETLINK && !b.hasIP() && !b.isDoor(address):
+		return unix.EACCES // Without a private network namespace, abstract sockets are shared with the machine.
+	case family != unix.AF_UNIX && family != unix.AF_NETLINK && !b.hasIP() && !b.isForwardedPort(address):
 		return unix.EACCES
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_CONNECT,
+		uintptr(fd), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address)))
+	if errno != 0 {
 		return errno
 	}
 	return nil
 }
 
+// connectToPath connects to a Unix socket, if that is in a directory that commands may change.
 func (b *broker) connectToPath(c caller, fd int, path string) error {
 	target, err := c.open(unix.AT_FDCWD, path, 0)
 	if err != nil {
@@ -46,12 +50,16 @@ func (b *broker) connectToPath(c caller, fd int, path string) error {
 	if !b.mayWrite(target) {
 		return unix.EACCES
 	}
-	return unix.Connect(fd, &unix.SockaddrUnix{Name: ownPath(target)})
+	return unix.Connect(fd, &unix.SockaddrUnix{Name: fdPath(target)})
 }
 
-// isDoor reports whether a struct sockaddr is 127.0.0.1 with the port of a door.
-func (b *broker) isDoor(address []byte) bool {
-	const loopback, mapped = "\x7f\x00\x00\x01", "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
+// isForwardedPort reports whether a struct sockaddr is a forwarded port on 127.0.0.1.
+func (b *broker) isForwardedPort(address []byte) bool {
+	const (
+		loopback = "\x7f\x00\x00\x01"
+		// mapped is the prefix of an IPv4 address in IPv6 form.
+		mapped = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
+	)
 	var ip string
 	switch family := int(address[0]) | int(address[1])<<8; {
 	case family == unix.AF_INET && len(address) >= unix.SizeofSockaddrInet4:
@@ -62,8 +70,8 @@ func (b *broker) isDoor(address []byte) bool {
 	return ip == mapped+loopback && slices.Contains(b.Ports, int(address[2])<<8|int(address[3]))
 }
 
-// listenLocally lets only a Unix socket listen, since the IP addresses are the machine's.
-func listenLocally(c caller) error {
+// listenUnixOnly lets only Unix sockets listen, because the sandbox shares its IP addresses with the machine.
+func listenUnixOnly(c caller) error {
 	fd, family, err := c.socket()
 	if err != nil {
 		return err

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// caller is a thread in the sandbox that waits for the broker.
+// caller is a thread in the sandbox that is waiting for the broker to handle its system call.
 type caller struct {
-	// proc is its folder under /proc.
+	// proc is a descriptor for the thread's directory in /proc.
 	proc int
 	args [6]uint64
 }
@@ -18,7 +18,7 @@ type caller struct {
 // intAt returns an argument that is a C int.
 func (c caller) intAt(i int) int { return int(int32(c.args[i])) }
 
-// read copies from the caller's memory, and returns the part of the buffer that is mapped there.
+// read copies from the caller's memory into buffer, and returns the part of buffer that it could fill.
 func (c caller) read(address uint64, buffer []byte) ([]byte, error) {
 	mem, err := unix.Openat(c.proc, "mem", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -50,10 +50,11 @@ func (c caller) readPath(address uint64) (string, error) {
 	return path, err
 }
 
-// open returns an O_PATH descriptor of the file that the caller means by a folder and a path.
-// With an empty path, that is the folder's descriptor itself.
+// open returns an O_PATH descriptor for a path, resolved as the caller would resolve it from its descriptor dir. An
+// empty path refers to dir itself.
 func (c caller) open(dir int, path string, flags int) (int, error) {
 	flags |= unix.O_PATH | unix.O_CLOEXEC
+	// In the broker's process, these prefixes would refer to the broker instead of the caller.
 	for prefix, within := range map[string]string{"/proc/self/": "", "/proc/thread-self/": "", "/dev/fd/": "fd/"} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok {
 			return unix.Openat(c.proc, within+rest, flags, 0)
@@ -69,16 +70,17 @@ func (c caller) open(dir int, path string, flags int) (int, error) {
 	start, err := unix.Openat(c.proc, link, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, unix.EBADF
-	} else if path == "" {
+	}
+	if path == "" {
 		return start, nil
 	}
 	defer unix.Close(start)
 	return unix.Openat(start, path, flags, 0)
 }
 
-// socket returns a copy of the descriptor in the first argument, and the address family of that socket.
+// socket returns a copy of the socket in the call's first argument, and the socket's address family.
 func (c caller) socket() (fd, family int, err error) {
-	status, err := os.ReadFile(ownPath(c.proc) + "/status")
+	status, err := os.ReadFile(fdPath(c.proc) + "/status")
 	if err != nil {
 		return 0, 0, err
 	}
@@ -93,10 +95,12 @@ func (c caller) socket() (fd, family int, err error) {
 	}
 	if family, err = unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil {
 		_ = unix.Close(fd)
+		return 0, 0, err
 	}
-	return fd, family, err
+	return fd, family, nil
 }
 
+// copyDescriptor duplicates another process's file descriptor into this process.
 func copyDescriptor(pid, fd int) (int, error) {
 	process, err := unix.PidfdOpen(pid, 0)
 	if err != nil {

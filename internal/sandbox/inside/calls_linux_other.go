@@ -2,7 +2,7 @@
 
 package inside
 
-// Of the machines that have a filter, only amd64 still has the calls that take no folder.
+// Of the architectures that have a seccomp filter, only amd64 has the legacy system calls without a directory argument.
 
-func olderFileCalls() map[uint32]fileCall { return nil }
-func olderOpenCalls() map[uint32]uint32   { return nil }
+func legacyFileCalls() map[uint32]fileCall { return nil }
+func legacyOpenCalls() map[uint32]uint32   { return nil }

@@ -11,63 +11,68 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// restrictThread confines the calling thread, and so the processes that it starts.
-func restrictThread(p Plan) error {
-	if p.OwnNetwork {
-		if err := raiseLoopback(); err != nil {
+// restrictThread confines the calling thread, and therefore every process that the thread starts.
+func restrictThread(config Config) error {
+	if config.OwnNetwork {
+		if err := bringUpLoopback(); err != nil {
 			return fmt.Errorf("bringing up loopback: %w", err)
 		}
 	}
-	if p.Broker == FullBroker {
+	if config.Broker == FullBroker {
 		fd, err := copyDescriptor(os.Getpid(), unix.Stdin)
 		if err != nil {
 			return fmt.Errorf("copying a descriptor: %w", err)
 		}
-		_ = unix.Close(fd) // It only shows that the system allows the call.
+		_ = unix.Close(fd) // The copy only checks that the system allows a call that the broker needs.
 	}
 	versions := []landlock.Config{
 		landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6,
 		landlock.V7, landlock.V8, landlock.V9, landlock.V10, landlock.V11,
 	}
-	// The network is left to the namespace and to seccomp, which hold on every version of Landlock.
-	config := versions[min(p.Landlock, len(versions))-1]
-	config.HandledAccessNet = 0
-	ruleset, _, err := config.BestEffort().NewRulesetFD(landlockRules(p)...)
+	version := versions[min(config.Landlock, len(versions))-1]
+	// The network is restricted by the namespace and by seccomp instead, which work with every version of Landlock.
+	version.HandledAccessNet = 0
+	ruleset, _, err := version.BestEffort().NewRulesetFD(landlockRules(config)...)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(ruleset)
-	// With no new privileges, not even root gets the dropped capabilities back by exec.
+	// With this flag, not even root can regain the dropped capabilities through exec.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	var none [2]unix.CapUserData
+	var noCapabilities [2]unix.CapUserData
 	err = errors.Join(
-		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &noCapabilities[0]),
 		ll.LandlockRestrictSelf(ruleset, 0))
 	if err != nil {
 		return err
 	}
-	listener, err := installFilter(p)
-	if err == nil && p.Broker != NoBroker {
-		startBroker(p, listener)
+	listener, err := installFilter(config)
+	if err != nil {
+		return err
 	}
-	return err
+	if config.Broker != NoBroker {
+		startBroker(config, listener)
+	}
+	return nil
 }
 
-func landlockRules(p Plan) []landlock.Rule {
-	var shared landlock.AccessFSSet = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSMakeReg | ll.AccessFSRemoveFile
-	if p.Landlock >= ScopesTruncation {
-		shared |= ll.AccessFSTruncate
+func landlockRules(config Config) []landlock.Rule {
+	var sharedMemory landlock.AccessFSSet = ll.AccessFSReadFile | ll.AccessFSWriteFile |
+		ll.AccessFSMakeReg | ll.AccessFSRemoveFile
+	if config.Landlock >= TruncateABI {
+		sharedMemory |= ll.AccessFSTruncate
 	}
 	rules := []landlock.Rule{
 		landlock.RODirs("/proc"),
 		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
-		// Other processes keep files here too. Without the right to list them, a command must know a name.
-		landlock.PathAccess(shared, "/dev/shm").IgnoreIfMissing(),
-		landlock.RWDirs(append(slices.Clip(p.Writable), p.Temp)...).WithRefer().WithResolveUnix(),
+		// Other processes also keep files here. A command may not list them, so it can open one only if it knows the
+		// name.
+		landlock.PathAccess(sharedMemory, "/dev/shm").IgnoreIfMissing(),
+		landlock.RWDirs(append(slices.Clip(config.Writable), config.Temp)...).WithRefer().WithResolveUnix(),
 	}
-	for _, path := range p.Readable {
+	for _, path := range config.Readable {
 		rule := landlock.ROFiles(path)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			rule = landlock.RODirs(path)
@@ -77,7 +82,7 @@ func landlockRules(p Plan) []landlock.Rule {
 	return rules
 }
 
-func raiseLoopback() error {
+func bringUpLoopback() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -7,10 +7,10 @@ import (
 	"math"
 )
 
-// Only Linux has Landlock, or a way to follow a command's processes beyond its group.
+// Only Linux has Landlock, and only Linux can track the processes that leave a command's process group.
 
-func restrictThread(Plan) error { return errors.ErrUnsupported }
-func adoptOrphans() error       { return nil }
-func killDescendants(...int)    {}
-func descendantMemory() uint64  { return 0 }
-func machineMemory() uint64     { return math.MaxUint64 }
+func restrictThread(Config) error { return errors.ErrUnsupported }
+func adoptOrphans() error         { return nil }
+func killDescendants(...int)      {}
+func descendantMemory() uint64    { return 0 }
+func machineMemory() uint64       { return math.MaxUint64 }

@@ -9,8 +9,8 @@ import (
 	"pawl/internal/disk"
 )
 
-// systemGlobs match what programs need to run. /etc and /usr are not taken
-// whole: people keep credentials in the one and projects in the other.
+// systemGlobs match the files that programs need in order to run. They do not include all of /etc, where users keep
+// credentials, or all of /usr, where some keep projects.
 const systemGlobs = `
 	/bin /sbin /lib /lib32 /lib64
 	/usr/bin /usr/sbin /usr/lib* /usr/include /usr/share /usr/local /usr/*-linux-*
@@ -30,11 +30,11 @@ var systemPaths = sync.OnceValue(func() (paths []string) {
 	return paths
 })
 
-// readable returns the paths that exist among the system's and the spec's,
-// each also where its links lead, leaving out those that another holds.
-func readable(spec Spec) []string {
+// readablePaths returns the system's paths and the given ones, together with the targets of their symbolic links. It
+// leaves out paths that do not exist, and paths that are inside another.
+func readablePaths(paths []string) []string {
 	var all, kept []string
-	for _, path := range slices.Concat(systemPaths(), spec.Readable) {
+	for _, path := range slices.Concat(systemPaths(), paths) {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			all = append(all, filepath.Clean(path), target)
 		}
