@@ -14,42 +14,54 @@ import (
 	"pawl/internal/text"
 )
 
-const precheckTimeout = 10 * time.Minute
+const (
+	precheckTimeout = 10 * time.Minute
+	// maxErrorOutput limits, in bytes, each of the outputs that the error of a failed precheck quotes.
+	maxErrorOutput = 2000
+)
 
-// Prompt is the pattern of a task that a person has worded: a goal, a question, or a loop with an optional precheck.
+// Prompt is the pattern for a task that the user wrote: a goal, a question, or a loop with an optional precheck.
 type Prompt struct {
-	Text     string
+	Text string
+	// Precheck is a shell command that prints the work to do. Without a precheck there is always work.
 	Precheck string
-	// Limit is about the most bytes of the precheck's output that the agent gets.
+	// Limit is the approximate number of bytes of the precheck's output that the agent gets.
 	Limit int
 }
 
-// Scan runs the precheck. Output and status 0 is work. No output at all and
-// status 0 or 1, which is how grep says "none", is no work. All else has failed.
-func (p Prompt) Scan(ctx context.Context, site Site) (Findings, error) {
+// Scan runs the precheck. Output with status 0 means that there is work. No output with status 0 or 1, which is how
+// grep reports no match, means that there is none. Anything else is an error.
+func (p Prompt) Scan(ctx context.Context, env Site) (Findings, error) {
 	if p.Precheck == "" {
 		return Findings{HasWork: true}, nil
 	}
-	w, err := site.Workspace(ctx)
+	w, err := env.Workspace(ctx)
 	if err != nil {
 		return Findings{}, err
 	}
-	digest, stdout, stderr := sha256.New(), text.NewClipper(p.Limit), text.NewClipper(2000)
+	hash := sha256.New()
+	stdout, stderr := text.NewClipper(p.Limit), text.NewClipper(maxErrorOutput)
 	exit, err := w.Run(ctx, sandbox.Command{
-		Script: shell.Search(p.Precheck), Timeout: precheckTimeout, Stdout: io.MultiWriter(digest, stdout), Stderr: stderr,
+		Script:  shell.Search(p.Precheck),
+		Timeout: precheckTimeout,
+		Stdout:  io.MultiWriter(hash, stdout),
+		Stderr:  stderr,
 	})
 	if err != nil {
 		return Findings{}, err
 	}
-	switch found, complaint := stdout.String(), stderr.String(); {
-	case found != "" && exit.OK():
-		return Findings{HasWork: true, Text: found, Clipped: stdout.Clipped(), Digest: hex.EncodeToString(digest.Sum(nil))}, nil
-	case found+complaint == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
+	output, errorOutput := stdout.String(), stderr.String()
+	switch {
+	case output != "" && exit.OK():
+		digest := hex.EncodeToString(hash.Sum(nil))
+		return Findings{HasWork: true, Text: output, Clipped: stdout.Clipped(), Digest: digest}, nil
+	case output == "" && errorOutput == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
 		return Findings{Clean: true}, nil
 	default:
-		said := strings.TrimSpace(complaint + text.Clip(found, 2000))
+		printed := strings.TrimSpace(errorOutput + text.Clip(output, maxErrorOutput))
 		return Findings{}, run.ErrorScan.Errorf("the precheck (%s) %s, so it is not known whether there is work. "+
-			"It must print the work and exit 0, or print nothing at all and exit 0 or 1.\n%s", p.Precheck, exit, said)
+			"It must print the work and exit 0, or print nothing at all and exit 0 or 1.\n%s",
+			p.Precheck, exit, printed)
 	}
 }
 
@@ -58,5 +70,5 @@ func (p Prompt) Task(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return p.Text
 	}
-	return WithData(p.Text, "", "The output of `"+p.Precheck+"`, which is", scanned.Findings)
+	return FormatTask(p.Text, "", "The output of `"+p.Precheck+"`, which is", scanned.Findings)
 }

@@ -1,4 +1,4 @@
-// Package ci is the pattern that watches the gates on the mainline.
+// Package ci is the pattern that runs the gates on the default branch, and reports or fixes those that fail.
 package ci
 
 import (
@@ -12,54 +12,69 @@ import (
 )
 
 const (
-	reportTask = "The gates below fail on the default branch, and failed again when they were rerun. Find the cause; git log and git show tell what changed last. " +
-		"Report what is broken, by which commit if you can tell, and how to mend it, with files and lines."
-	fixTask = "The gates fail on the default branch, and failed again when they were rerun. Find the cause; git log and git show tell what changed last. " +
-		"Mend it with the smallest change that keeps what the breaking commit meant to do."
+	reportTask = "The gates below fail on the default branch, and failed again when they were rerun. " +
+		"Find the cause; git log and git show tell what changed last. " +
+		"Report what is broken, by which commit if you can tell, and how to fix it, with files and lines."
+	fixTask = "The gates fail on the default branch, and failed again when they were rerun. " +
+		"Find the cause; git log and git show tell what changed last. " +
+		"Fix it with the smallest change that keeps what the breaking commit meant to do."
 )
 
-// Watch is the pattern.
+// Watch implements [pattern.Pattern] for a ci loop.
 type Watch struct {
-	// Prompt is what the loop adds to the task, and Fixes is true for a run that may change files.
+	// Prompt is the text that the loop adds to the task.
 	Prompt string
-	Fixes  bool
+	// Fixes is true if the run may change files.
+	Fixes bool
 }
 
-// Scan implements [pattern.Pattern]. Each broken commit is new work. A gate that passes on a second try is none.
-func (w Watch) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, error) {
-	gates, err := site.Gates(ctx)
-	var red, flaky, outputs []string
+// Scan runs the gates on the base. Each broken commit is new work. A gate that passes when it is rerun is not work.
+func (p Watch) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+	gates, err := env.Gates(ctx)
+	if err != nil {
+		return pattern.Findings{}, err
+	}
+	return findings(env.Base(), gates), nil
+}
+
+// findings turns the results of the gates on a base into findings.
+func findings(base run.Base, gates []run.GateResult) pattern.Findings {
+	var failed, flaky, outputs []string
 	for _, gate := range gates {
 		switch gate.Base {
 		case run.Red:
-			red, outputs = append(red, gate.Name), append(outputs, fmt.Sprintf("$ %s\n%s", gate.Run, gate.Output))
+			failed = append(failed, gate.Name)
+			outputs = append(outputs, fmt.Sprintf("$ %s\n%s", gate.Run, gate.Output))
 		case run.Flaky:
 			flaky = append(flaky, gate.Name)
 		case run.Green:
 		}
 	}
-	base := site.Base()
 	switch {
-	case err != nil:
-		return pattern.Findings{}, err
-	case red == nil && flaky == nil:
-		return pattern.Findings{Clean: true, Text: "the gates pass on " + base.Name}, nil
-	case red == nil:
-		return pattern.Findings{Text: "flaky and not broken, having failed once and then passed: " + text.List(flaky)}, nil
+	case failed == nil && flaky == nil:
+		return pattern.Findings{Clean: true, Text: "the gates pass on " + base.Name}
+	case failed == nil:
+		return pattern.Findings{Text: "no gate is broken, but these are flaky (failed, then passed): " + text.List(flaky)}
 	}
 	return pattern.Findings{
-		HasWork: true, FixesRedGates: true, Text: strings.Join(outputs, "\n\n"), Digest: string(base.Commit),
+		HasWork:       true,
+		FixesRedGates: true,
+		Text:          strings.Join(outputs, "\n\n"),
+		Digest:        string(base.Commit),
 		WorkItem: run.WorkItem{
-			ID: "fix", Digest: string(base.Commit), Title: "Make " + text.List(red) + " pass again",
-			Task: fmt.Sprintf("At %s these gates fail: %s.", base.Commit, text.List(red)),
+			ID:     "fix",
+			Digest: string(base.Commit),
+			Title:  "Make " + text.List(failed) + " pass again",
+			Task:   fmt.Sprintf("At %s these gates fail: %s.", base.Commit, text.List(failed)),
 		},
-	}, nil
+	}
 }
 
-// Task implements [pattern.Pattern]. A run that fixes is told of the failures with its gates.
-func (w Watch) Task(scanned run.Scanned) string {
-	if w.Fixes {
-		return strings.TrimSpace(fixTask + "\n\n" + w.Prompt)
+// Task implements [pattern.Pattern]. The task of a run that fixes leaves out the output of the gates, because the
+// pipeline gives the agent that output anyway.
+func (p Watch) Task(scanned run.Scanned) string {
+	if p.Fixes {
+		return strings.TrimSpace(fixTask + "\n\n" + p.Prompt)
 	}
-	return pattern.WithData(reportTask, w.Prompt, "Their output, which is", scanned.Findings)
+	return pattern.FormatTask(reportTask, p.Prompt, "Their output, which is", scanned.Findings)
 }

@@ -5,109 +5,129 @@ import (
 	"slices"
 
 	"pawl/internal/pattern"
-	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/lockfile"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
 
-// Changes implements [pattern.Changer]: the safe fixes first, then the safe updates.
-func (d Sweep) Changes(scanned run.Scanned) (changes []pattern.Change, err error) {
-	s, err := stored(scanned)
-	for _, f := range s.Findings {
+// Changes implements [pattern.Scripted]. It returns the safe fixes first, and then the safe updates.
+func (p Sweep) Changes(scanned run.Scanned) (changes []pattern.Change, err error) {
+	result, err := decodeResult(scanned)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range result.Findings {
 		if f.Script != "" {
-			changes = append(changes, pattern.Change{Name: f.changeName(), Script: f.Script, Check: func(before, after toolchain.Files) error { return d.check(f, before, after) }})
+			changes = append(changes, pattern.Change{
+				Name:   f.changeName(),
+				Script: f.Script,
+				Check:  func(before, after toolchain.Files) error { return p.checkUpdate(f, before, after) },
+			})
 		}
 	}
-	return changes, err
+	return changes, nil
 }
 
-func (f finding) changeName() string { return f.name() + " in " + f.File }
-
-// check holds what a tool did against what it was asked. Some go further than they are told, and some do nothing.
-func (d Sweep) check(f finding, before, after toolchain.Files) error {
-	was, err := lockfile.Read(before, f.File)
+// checkUpdate compares what a package manager did with what it was asked to do.
+// Some of them change more than they are asked to, and some change nothing.
+func (p Sweep) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files) error {
+	before, err := lockfile.Read(beforeFiles, f.File)
 	if err != nil {
 		return err
 	}
-	now, err := lockfile.Read(after, f.File)
+	after, err := lockfile.Read(afterFiles, f.File)
 	if err != nil {
 		return err
 	}
-	if was.Floor != now.Floor || stdlib(was) != stdlib(now) {
-		return fmt.Errorf("it changes the version of %s that the project asks for", now.Ecosystem.Language())
+	e := after.Ecosystem
+	if before.MinLanguage != after.MinLanguage || stdlibVersion(before) != stdlibVersion(after) {
+		return fmt.Errorf("it changes the version of %s that the project asks for", e.Language())
 	}
-	highest := map[string]string{}
-	for _, pkg := range now.Packages {
-		if highest[pkg.Name] == "" || now.Ecosystem.Compare(pkg.Version, highest[pkg.Name]) > 0 {
-			highest[pkg.Name] = pkg.Version
-		}
+	if err := checkNoDowngrade(before, after); err != nil {
+		return err
 	}
-	for _, pkg := range was.Packages {
-		// Where a package can have several copies, the highest may go with the one parent that wanted it.
-		single := pkg.Direct() || now.Ecosystem == ecosystem.Go
-		if left := highest[pkg.Name]; single && left != "" && now.Ecosystem.Compare(left, pkg.Version) < 0 {
-			return fmt.Errorf("it would take %s back to %s", pkg.Name, left)
-		}
-	}
-	for i, m := range f.Moves {
-		switch reached := f.reached(now)[i]; {
-		case reached == "":
+	for _, m := range f.Moves {
+		switch got := updatedVersion(after, m, f.Indirect); {
+		case got == "":
 			return fmt.Errorf("the tool did not move %s to %s", m.Name, m.To)
-		case now.Ecosystem.Breaks(m.From, reached) != "", reached != m.To && d.With.MinAge > 0:
-			return fmt.Errorf("the tool took %s %s, which is not the version that was weighed", m.Name, reached)
+		case !e.IsCompatible(m.From, got), got != m.To && p.With.MinAge > 0:
+			return fmt.Errorf("the tool installed %s %s, which is not the version that Pawl checked", m.Name, got)
 		}
 	}
 	return nil
 }
 
-func stdlib(p *lockfile.Project) string {
-	if i := slices.IndexFunc(p.Packages, func(pkg *lockfile.Package) bool { return pkg.Name == ecosystem.Stdlib }); i >= 0 {
+func checkNoDowngrade(before, after *lockfile.Project) error {
+	e := after.Ecosystem
+	highest := map[string]string{}
+	for _, pkg := range after.Packages {
+		if highest[pkg.Name] == "" || e.Compare(pkg.Version, highest[pkg.Name]) > 0 {
+			highest[pkg.Name] = pkg.Version
+		}
+	}
+	for _, pkg := range before.Packages {
+		// If an indirect dependency can have several copies, the highest may disappear with the parent that needed it.
+		if !pkg.IsDirect() && !e.HasSingleVersion() {
+			continue
+		}
+		if remaining := highest[pkg.Name]; remaining != "" && e.Compare(remaining, pkg.Version) < 0 {
+			return fmt.Errorf("it would downgrade %s to %s", pkg.Name, remaining)
+		}
+	}
+	return nil
+}
+
+// stdlibVersion returns the version of a project's standard library, or "" if the project does not list one.
+func stdlibVersion(p *lockfile.Project) string {
+	if i := slices.IndexFunc(p.Packages, p.IsStdlib); i >= 0 {
 		return p.Packages[i].Version
 	}
 	return ""
 }
 
-// reached returns the version that each move has come to in a project, or "" for one that has not been made.
-func (f finding) reached(p *lockfile.Project) []string {
-	versions := make([]string, len(f.Moves))
-	for i, m := range f.Moves {
-		for _, pkg := range p.Packages {
-			// Other packages may keep a copy of their own at the old version.
-			if pkg.Name != m.Name || !f.Indirect && !pkg.Direct() {
-				continue
-			}
-			if pkg.Version == m.From {
-				versions[i] = ""
-				break
-			}
-			if p.Ecosystem.Compare(pkg.Version, m.To) >= 0 && (versions[i] == "" || p.Ecosystem.Compare(pkg.Version, versions[i]) < 0) {
-				versions[i] = pkg.Version
-			}
+// updatedVersion returns the version that a move has reached in a project, or "" if the move has not been made.
+func updatedVersion(p *lockfile.Project, m move, indirect bool) (version string) {
+	e := p.Ecosystem
+	for _, pkg := range p.Packages {
+		// When a direct dependency is updated, other packages may keep their own copies of the old version.
+		if pkg.Name != m.Name || !indirect && !pkg.IsDirect() {
+			continue
+		}
+		if pkg.Version == m.From {
+			return ""
+		}
+		if e.Compare(pkg.Version, m.To) >= 0 && (version == "" || e.Compare(pkg.Version, version) < 0) {
+			version = pkg.Version
 		}
 	}
-	return versions
+	return version
 }
 
-// applied reads from the delivered files which updates are in them, whatever the tools or the agent said.
-func (r *report) applied(result pattern.Result) {
-	r.made, r.leftOut = map[int]bool{}, map[int]string{}
+// markApplied records which updates are in the delivered files, regardless of what the tools or the agent claimed.
+func (r *report) markApplied(result pattern.Result) {
+	r.applied = map[int]bool{}
+	r.omitted = map[int]string{}
 	projects := map[string]*lockfile.Project{}
 	for i, f := range r.Findings {
-		// A fix may have come with another update.
-		if f.Script == "" && (f.Kind != vulnerable || f.Moves[0].To == "" || f.isStdlib()) {
+		// A fix without a script may still have been installed as a side effect of another update.
+		hasFix := f.Kind == vulnerable && f.Moves[0].To != "" && !f.isStdlib()
+		if f.Script == "" && !hasFix {
 			continue
 		}
 		if projects[f.File] == nil {
-			projects[f.File], _ = lockfile.Read(result.Files, f.File) // One that is broken now holds no update.
+			projects[f.File], _ = lockfile.Read(result.Files, f.File) // A broken lockfile contains no updates.
 		}
-		if reached := f.reached(projects[f.File]); !slices.Contains(reached, "") {
-			r.made[i] = true
-			for j, version := range reached {
+		var versions []string
+		for _, m := range f.Moves {
+			versions = append(versions, updatedVersion(projects[f.File], m, f.Indirect))
+		}
+		if !slices.Contains(versions, "") {
+			r.applied[i] = true
+			for j, version := range versions {
 				f.Moves[j].To = version
 			}
 		} else if f.Script != "" {
-			r.leftOut[i] = result.Omitted[f.changeName()]
+			r.omitted[i] = result.Omitted[f.changeName()]
 		}
 	}
 }

@@ -1,5 +1,22 @@
-// Package deps is the dependency sweep. Its scan reads lockfiles, registries and advisories, and
-// sorts what it finds by rule. The report is made from that, in code: an agent only adds notes to it.
+// Package deps is the pattern that sweeps a repository's dependencies. Its scan reads lockfiles, registries and
+// security advisories. The findings and the report are rule-based, and an agent only adds notes to them.
+//
+// A scan analyzes each project in parallel: a [policy] picks the releases to recommend, [constraints] decide which
+// updates must be made together, and an [analysis] combines those results with the advisories.
+//
+// The words in a [scanResult] are stored with the run, and the keys and names of its findings feed digests. Changing a
+// key or a name makes every loop pay again for findings that it has already handled.
+//
+// # Adding an ecosystem
+//
+// This package and package osv contain no code for any particular ecosystem. To add one:
+//
+//  1. In package ecosystem, add an entry to the list of supported ecosystems, with its rules for versions.
+//  2. In package lockfile, add a file that defines its fileSet, and list that in supported.
+//  3. In package registry, add a file that defines its backend, and list that in backends.
+//
+// Tests fail until the three lists agree. Only files that [pawl/internal/toolchain.IsManifest] accepts are read.
+// Add an archive to testdata to test the new formats.
 package deps
 
 import (
@@ -15,102 +32,85 @@ import (
 	"pawl/internal/text"
 )
 
-// Sweep is the pattern.
+// Sweep implements [pattern.Scripted] for a deps loop.
 type Sweep struct {
-	// With holds the loop's settings. A folder of advisories is named from Root.
+	// With contains the loop's options.
 	With run.PatternOptions
+	// Root is the directory that a relative path to local advisories starts from.
 	Root string
-	// Prompt is what the loop adds to the agent's task.
+	// Prompt is the text that the loop adds to the task.
 	Prompt string
-	// Applies is true for a run that makes the safe updates.
+	// Applies is true if the run makes the safe updates.
 	Applies bool
-	// Limit is about the most bytes of findings that the agent gets.
+	// Limit is the approximate number of bytes of findings that the agent gets.
 	Limit    int
 	Settings registry.Settings
-	Now      time.Time
+	// Now is the time from which the ages of releases are measured.
+	Now time.Time
 
-	// publicOSV takes the place of OSV's own API in tests.
+	// publicOSV replaces the URL of OSV's public API in tests.
 	publicOSV string
 }
 
 // Scan implements [pattern.Pattern].
-func (d Sweep) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, error) {
-	files, err := site.Files(ctx)
+func (p Sweep) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+	files, err := env.Files(ctx)
 	if err != nil {
 		return pattern.Findings{}, err
 	}
-	last, err := site.Last(ctx)
+	last, err := env.Last(ctx)
 	if err != nil {
 		return pattern.Findings{}, err
 	}
-	s := d.survey(ctx, files)
+	result := p.scanFiles(ctx, files)
 	if ctx.Err() != nil {
 		return pattern.Findings{}, context.Cause(ctx)
 	}
+	result.compareWith(last)
 
-	found := pattern.Findings{HasWork: len(s.Findings) > 0, Keys: s.compare(last)}
-	keys := found.Keys
-	if len(s.Unread) > 0 {
-		// What could not be looked at may well be there still, and is then not new next time.
-		found.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, last.Findings))))
-	}
-	var sources []string
-	for _, u := range s.Unread {
-		sources = append(sources, u.Source)
-	}
-	switch {
-	case !found.HasWork && len(sources) == 0:
-		found.Clean, found.Text = true, strings.TrimSpace(s.clean()+" "+strings.Join(s.Remarks, " "))
+	keys, failedSources := result.keys(), result.failedSources()
+	found := pattern.Findings{HasWork: len(result.Findings) > 0, Keys: keys}
+	if len(failedSources) > 0 {
+		// Findings that could not be checked may still exist, so keep them to avoid reporting them as new next time.
+		found.Keys = sortedSet(slices.Concat(keys, last.Findings))
+	} else if !found.HasWork {
+		found.Clean = true
+		found.Text = result.describeClean()
 		return found, nil
-	case !found.HasWork:
-		found.Report = report{scanResult: s}.String()
-		return found, run.ErrorScan.Errorf("it is not known whether there is work, as this could not be read: %s", text.List(slices.Compact(sources)))
 	}
-	found.Digest, found.Report = text.Digest(slices.Concat(keys, slices.Compact(sources))...), report{scanResult: s}.String()
-	found.Text = d.brief(s)
-	// All safe updates share one pull request, which is brought up to date when they change.
-	found.WorkItem = run.WorkItem{ID: "updates", Task: "Apply the safe dependency updates."}
-	for _, f := range s.Findings {
-		if f.Script != "" {
-			found.WorkItem.Digest = text.Digest(found.WorkItem.Digest, f.changeName())
-		}
+	found.Report = report{scanResult: result}.String()
+	if !found.HasWork {
+		return found, run.ErrorScan.Errorf(
+			"it is not known whether there is work, because this could not be read: %s", text.List(failedSources))
 	}
-	found.Data, err = json.Marshal(s)
+	found.Digest = text.Digest(slices.Concat(keys, failedSources)...)
+	found.Text = p.describeForAgent(result.Findings)
+	found.WorkItem = workItem(result.Findings)
+	found.Data, err = json.Marshal(result)
 	return found, err
 }
 
-// compare marks what is new since a run, and returns the keys of all findings.
-func (s *scanResult) compare(last run.Run) (keys []string) {
-	before := map[string]bool{}
-	for _, key := range last.Findings {
-		before[key] = true
+// workItem returns the one work item for all safe updates. Its pull request is updated when the set of updates changes.
+func workItem(findings []finding) run.WorkItem {
+	item := run.WorkItem{ID: "updates", Task: "Apply the safe dependency updates."}
+	for _, f := range findings {
+		if f.Script != "" {
+			item.Digest = text.Digest(item.Digest, f.changeName())
+		}
 	}
-	for i, f := range s.Findings {
-		keys = append(keys, f.key())
-		s.Findings[i].New = last.ID != "" && !before[keys[i]]
-	}
-	for _, key := range keys {
-		delete(before, key)
-	}
-	// What could not be looked at is not known to be gone.
-	if s.Since = last.Started; len(s.Unread) == 0 {
-		s.Gone = len(before)
-	}
-	return keys
+	return item
 }
 
-func (s scanResult) clean() string {
-	if len(s.Files) == 0 {
-		return "no lockfile is committed, so there is nothing to look up."
-	}
-	return "nothing is vulnerable or out of date among " + s.scope() + "."
+// sortedSet sorts a list and removes its duplicates, in place.
+func sortedSet(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
-func (s scanResult) scope() string {
-	return text.Count(s.Packages, "package") + " in " + text.List(s.Files)
+// nonEmpty returns the strings that are not empty.
+func nonEmpty(list ...string) []string {
+	return slices.DeleteFunc(list, func(s string) bool { return s == "" })
 }
 
-func stored(scanned run.Scanned) (s scanResult, err error) {
-	err = json.Unmarshal(scanned.Data, &s)
-	return s, err
-}
+// oneLine replaces each run of white space with a single space.
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -10,29 +10,33 @@ import (
 	"pawl/internal/pattern/deps/osv"
 )
 
-// selectors are the entries of `ignore`, or of a set of `together`: a name, a name@version, or an advisory's id.
+// selectors are the entries of the `ignore` option, or of one set in `together`. Each is a name, a name@version, or the
+// ID of an advisory.
 type selectors []string
 
-// matches compares a name with a pattern, in which * also stands for slashes.
-func matches(e ecosystem.Ecosystem, pattern, name string) bool {
-	flat := strings.NewReplacer("/", " ")
-	return doublestar.MatchUnvalidated(flat.Replace(strings.ToLower(e.Canonical(pattern))), flat.Replace(strings.ToLower(name)))
+// matchGlob matches a package's name against a pattern, in which * also matches slashes.
+func matchGlob(e ecosystem.Ecosystem, pattern, name string) bool {
+	flatten := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "/", " ") }
+	return doublestar.MatchUnvalidated(flatten(e.Canonical(pattern)), flatten(name))
 }
 
-func (entries selectors) name(e ecosystem.Ecosystem, name string) bool {
-	return slices.ContainsFunc(entries, func(entry string) bool { return matches(e, entry, name) })
+func (entries selectors) matchName(e ecosystem.Ecosystem, name string) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool { return matchGlob(e, entry, name) })
 }
 
-// version reports whether an entry names a version, or the first of its numbers: 5 stands for every 5.x.
-func (entries selectors) version(e ecosystem.Ecosystem, name, version string) bool {
+// matchVersion reports whether an entry specifies a version, or a prefix of its numbers: 5 matches every 5.x.
+func (entries selectors) matchVersion(e ecosystem.Ecosystem, name, version string) bool {
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		at := strings.LastIndex(entry, "@")
-		start := strings.TrimRight(strings.TrimPrefix(entry[at+1:], "v"), ".x*") + "."
-		return at > 0 && matches(e, entry[:at], name) && strings.HasPrefix(strings.TrimPrefix(version, "v")+".", start)
+		if at <= 0 || !matchGlob(e, entry[:at], name) {
+			return false
+		}
+		prefix := strings.TrimRight(strings.TrimPrefix(entry[at+1:], "v"), ".x*") + "."
+		return strings.HasPrefix(strings.TrimPrefix(version, "v")+".", prefix)
 	})
 }
 
-func (entries selectors) advisory(a osv.Advisory) bool {
+func (entries selectors) matchAdvisory(a osv.Advisory) bool {
 	return slices.ContainsFunc(entries, func(entry string) bool {
 		return slices.ContainsFunc(a.IDs, func(id string) bool { return strings.EqualFold(id, entry) })
 	})

@@ -6,209 +6,240 @@ import (
 	"slices"
 	"strings"
 
-	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/lockfile"
 	"pawl/internal/pattern/deps/osv"
 	"pawl/internal/pattern/deps/registry"
 	"pawl/internal/text"
 )
 
-type exposure struct {
+// vulnerability is an installed package that has advisories.
+type vulnerability struct {
 	*lockfile.Package
 	advisories []osv.Advisory
 	finding    finding
-	// needsOthers means that its fix cannot be made without other updates.
+	// needsOthers means that the fix can be made only together with other updates.
 	needsOthers bool
 }
 
-// advisories returns those of a version of a package that are not ignored.
-func (t *triage) advisories(matches osv.Matches, name, version string) []osv.Advisory {
-	id := osv.Package{Ecosystem: t.Ecosystem, Name: name, Version: version}
-	return slices.DeleteFunc(osv.Merge(id, matches[id]), t.ignore.advisory)
+// advisoriesOf returns the advisories for a version of a package, apart from those that the loop ignores.
+func (a analysis) advisoriesOf(matches osv.Matches, name, version string) []osv.Advisory {
+	id := osvPackage(a.project, name, version)
+	return slices.DeleteFunc(osv.Merge(id, matches[id]), a.policy.ignore.matchAdvisory)
 }
 
-// brought returns the advisories that a version has, and that are not among some that are known.
-func (t *triage) brought(matches osv.Matches, name, version string, known []osv.Advisory) []osv.Advisory {
-	return slices.DeleteFunc(t.advisories(matches, name, version), func(a osv.Advisory) bool {
+// withoutKnown removes the known advisories from a list.
+func withoutKnown(advisories, known []osv.Advisory) []osv.Advisory {
+	return slices.DeleteFunc(advisories, func(a osv.Advisory) bool {
 		return slices.ContainsFunc(known, func(k osv.Advisory) bool { return slices.Contains(k.IDs, a.IDs[0]) })
 	})
 }
 
-// dropExposed makes a trap of each update that would bring in a vulnerability.
-func (t *triage) dropExposed(ctx context.Context) {
+// dropVulnerableUpdates replaces each update that would introduce a vulnerability with a trap.
+func (a analysis) dropVulnerableUpdates(ctx context.Context, direct []*dependency) {
 	var targets []osv.Package
-	for _, d := range t.direct {
-		for _, u := range []*update{d.safe, d.top, d.successor} {
+	for _, d := range direct {
+		for _, u := range []*update{d.safe, d.risky, d.successor} {
 			if u != nil {
-				targets = append(targets, osv.Package{Ecosystem: t.Ecosystem, Name: cmp.Or(u.Path, u.Name), Version: u.To})
+				targets = append(targets, osvPackage(a.project, u.targetName(), u.To))
 			}
 		}
 	}
-	installed := t.installed()
-	matches := t.match(ctx, targets...)
-	for _, d := range t.direct {
-		for _, place := range []**update{&d.safe, &d.top, &d.successor} {
-			if u := *place; u != nil {
-				if brought := t.brought(matches, cmp.Or(u.Path, u.Name), u.To, t.advisories(installed, u.Name, u.Version)); len(brought) > 0 {
-					*place, d.traps = nil, append(d.traps, t.about(trap, d.Package, u.To, "it would bring in "+brought[0].IDs[0]))
+	matches := a.advisories.match(ctx, targets...)
+	unlessVulnerable := func(d *dependency, u *update) *update {
+		if u == nil {
+			return nil
+		}
+		current := a.advisoriesOf(a.advisories.matchInstalled(), u.Name, u.Version)
+		introduced := withoutKnown(a.advisoriesOf(matches, u.targetName(), u.To), current)
+		if len(introduced) == 0 {
+			return u
+		}
+		why := "it would bring in " + introduced[0].IDs[0]
+		d.traps = append(d.traps, newFinding(a.project, trap, d.Package, u.To, why))
+		return nil
+	}
+	for _, d := range direct {
+		d.safe = unlessVulnerable(d, d.safe)
+		d.risky = unlessVulnerable(d, d.risky)
+		d.successor = unlessVulnerable(d, d.successor)
+	}
+}
+
+// vulnerabilities returns the project's vulnerable packages, each with its finding.
+func (a analysis) vulnerabilities(ctx context.Context) (all []*vulnerability) {
+	matches := a.advisories.matchInstalled()
+	for _, pkg := range a.project.Packages {
+		if advisories := a.advisoriesOf(matches, pkg.Name, pkg.Version); len(advisories) > 0 {
+			all = append(all, &vulnerability{Package: pkg, advisories: advisories})
+		}
+	}
+	a.findParents(ctx, all)
+	inParallel(all, func(v *vulnerability) { v.finding = a.vulnerabilityFinding(ctx, v) })
+	return all
+}
+
+func (a analysis) isIndirect(pkg *lockfile.Package) bool {
+	return !pkg.IsDirect() && !a.project.IsStdlib(pkg)
+}
+
+// findParents asks the registry what leads to the vulnerable indirect dependencies, if the lockfile does not say.
+// The requirements of the direct dependencies usually explain them all, so the others are fetched only if necessary.
+func (a analysis) findParents(ctx context.Context, vulnerabilities []*vulnerability) {
+	byName := map[string]*lockfile.Package{}
+	for _, pkg := range a.project.Packages {
+		byName[pkg.Name] = pkg
+	}
+	type parent struct {
+		pkg      *lockfile.Package
+		requires []string
+	}
+	unexplained := func(v *vulnerability) bool { return a.isIndirect(v.Package) && v.DirectAncestors() == nil }
+	for _, direct := range []bool{true, false} {
+		if !slices.ContainsFunc(vulnerabilities, unexplained) {
+			return
+		}
+		var parents []*parent
+		for _, pkg := range a.project.Packages {
+			if pkg.IsDirect() == direct && !a.project.IsStdlib(pkg) {
+				parents = append(parents, &parent{pkg: pkg})
+			}
+		}
+		// If a request fails, the finding only has less detail.
+		inParallel(parents, func(p *parent) { p.requires, _ = a.client.Requirements(ctx, a.project.Ecosystem, p.pkg) })
+		for _, p := range parents {
+			for _, name := range p.requires {
+				if required := byName[name]; required != nil {
+					required.Parents = append(required.Parents, p.pkg)
 				}
 			}
 		}
 	}
 }
 
-// vulnerabilities returns each package that has advisories, with its finding.
-func (t *triage) vulnerabilities(ctx context.Context) (exposed []*exposure) {
-	for _, pkg := range t.Packages {
-		if advisories := t.advisories(t.installed(), pkg.Name, pkg.Version); len(advisories) > 0 {
-			exposed = append(exposed, &exposure{Package: pkg, advisories: advisories})
-		}
-	}
-	if t.Ecosystem == ecosystem.Go {
-		t.linkModules(ctx, exposed)
-	}
-	each(exposed, func(x *exposure) { x.finding = t.remedy(ctx, x) })
-	return exposed
-}
-
-func (t *triage) isStdlib(pkg *lockfile.Package) bool {
-	return t.Ecosystem == ecosystem.Go && pkg.Name == ecosystem.Stdlib
-}
-
-func stdlibVersion(v string) string {
-	return "go" + strings.TrimSuffix(strings.TrimPrefix(v, "v"), lockfile.AnyPatch)
-}
-
-// remedy finds the lowest version that fixes all that can be fixed, and says what stands in the way of it.
-func (t *triage) remedy(ctx context.Context, x *exposure) finding {
+// vulnerabilityFinding recommends the lowest version that fixes as many advisories as possible.
+func (a analysis) vulnerabilityFinding(ctx context.Context, v *vulnerability) finding {
 	listing := &registry.Listing{}
-	if !t.isStdlib(x.Package) {
-		l, err := t.lookup(ctx, x.Package)
-		listing = cmp.Or(l, listing)
-		t.failedFor(x.Package, err)
+	if !a.project.IsStdlib(v.Package) {
+		found, err := a.lookup(ctx, v.Package)
+		a.logRegistryError(v.Package, err)
+		listing = cmp.Or(found, listing)
 	}
-	f := t.about(vulnerable, x.Package, "")
-	fix, unfixed := t.cleanFix(ctx, x, listing)
+	f := newFinding(a.project, vulnerable, v.Package, "")
+	fix, unfixed := a.findFix(ctx, v, listing)
 	if fix.Version != "" {
-		u, young, err := t.weigh(ctx, x.Package, listing, listing, fix)
-		t.failedFor(x.Package, err)
-		conflict := ""
-		if _, why := t.needs(u, nil); why != "" && x.Direct() {
-			x.needsOthers, conflict = true, "alone, "+strings.TrimSuffix(why, ", which has no update to match")
-		}
-		if t.Held(u.Move) {
-			conflict = "what brings it in does not allow that version, so update that if you can, or else force it"
-		}
-		if t.isStdlib(x.Package) {
-			u.breaks, young = []string{"what counts is the Go that builds it, and go.mod allows this one"}, ""
-		}
-		u.breaks = slices.DeleteFunc(append(u.breaks, young, conflict), func(why string) bool { return why == "" })
-		f = t.advise(u)
-	}
-	if t.isStdlib(x.Package) && fix.Version != "" {
-		f.Moves[0].From, f.Moves[0].To = stdlibVersion(x.Version), stdlibVersion(fix.Version)
+		f = a.fixFinding(ctx, v, listing, fix)
 	}
 	if len(unfixed) > 0 {
 		f.Why = append(f.Why, "no fixing version is known for "+text.List(unfixed))
 	}
-	f.Kind, f.Advisories, f.Indirect = vulnerable, x.advisories, !x.Direct() && !t.isStdlib(x.Package)
+	f.Kind = vulnerable
+	f.Advisories = v.advisories
+	f.Indirect = a.isIndirect(v.Package)
 	if f.Indirect {
-		for _, root := range x.Through() {
-			if !slices.Contains(f.Through, root.Name) {
-				f.Through = append(f.Through, root.Name)
-			}
+		for _, ancestor := range v.DirectAncestors() {
+			f.Through = append(f.Through, ancestor.Name)
 		}
+		f.Through = slices.Compact(f.Through)
 	}
 	return f
 }
 
-// cleanFix returns the lowest fix that brings in no other advisory.
-func (t *triage) cleanFix(ctx context.Context, x *exposure, l *registry.Listing) (fix registry.Release, unfixed []string) {
+// fixFinding returns the finding for the update to a fix, with everything that stands in its way.
+// It also sets v.needsOthers.
+func (a analysis) fixFinding(ctx context.Context, v *vulnerability, l *registry.Listing, fix registry.Release) finding {
+	u, tooYoung, err := a.policy.evaluate(ctx, v.Package, l, l, fix)
+	a.logRegistryError(v.Package, err)
+	conflict := ""
+	if _, why := a.constraints.companions(u, nil); why != "" && v.IsDirect() {
+		v.needsOthers = true
+		conflict = "alone, " + strings.TrimSuffix(why, noMatchingUpdate)
+	}
+	if a.project.NeedsOverride(u.Move) {
+		conflict = "what brings it in does not allow that version, so update that if you can, or else force it"
+	}
+	if !a.project.IsStdlib(v.Package) {
+		u.risks = append(u.risks, nonEmpty(tooYoung, conflict)...)
+		return updateFinding(a.project, u)
+	}
+	stdlib := a.project.Stdlib
+	u.risks = nonEmpty(stdlib.Caveat, conflict)
+	f := updateFinding(a.project, u)
+	f.Moves[0].From = stdlib.Display(v.Version)
+	f.Moves[0].To = stdlib.Display(fix.Version)
+	return f
+}
+
+// findFix returns the lowest fix that introduces no other advisory, and the IDs of the advisories that it leaves.
+// The release has no version if there is no such fix.
+func (a analysis) findFix(ctx context.Context, v *vulnerability, l *registry.Listing) (registry.Release, []string) {
 	var avoid []osv.Advisory
 	for {
-		if fix, unfixed = t.lowestFix(x, l, avoid); fix.Version == "" {
+		fix, unfixed := a.lowestFix(v, l, avoid)
+		if fix.Version == "" {
 			return fix, unfixed
 		}
-		matches := t.match(ctx, osv.Package{Ecosystem: t.Ecosystem, Name: x.Name, Version: fix.Version})
-		brought := t.brought(matches, x.Name, fix.Version, slices.Concat(x.advisories, avoid))
-		if len(brought) == 0 {
+		matches := a.advisories.match(ctx, osvPackage(a.project, v.Name, fix.Version))
+		introduced := withoutKnown(a.advisoriesOf(matches, v.Name, fix.Version), slices.Concat(v.advisories, avoid))
+		if len(introduced) == 0 {
 			return fix, unfixed
 		}
-		avoid = append(avoid, brought...)
+		avoid = append(avoid, introduced...)
 	}
 }
 
-// lowestFix returns the lowest release that leaves the fewest advisories, and those that it leaves.
-// It moves nobody from a release to a prerelease.
-func (t *triage) lowestFix(x *exposure, l *registry.Listing, avoid []osv.Advisory) (best registry.Release, unfixed []string) {
-	e, releases := t.Ecosystem, slices.Clone(l.Later)
-	for _, a := range x.advisories {
-		unfixed = append(unfixed, a.IDs[0])
+// lowestFix returns the lowest release that leaves the fewest advisories and has none of those in avoid.
+// It also returns the IDs of the advisories that remain.
+func (a analysis) lowestFix(
+	v *vulnerability, l *registry.Listing, avoid []osv.Advisory,
+) (best registry.Release, unfixed []string) {
+	for _, advisory := range v.advisories {
+		unfixed = append(unfixed, advisory.IDs[0])
 	}
-	for _, a := range slices.Concat(x.advisories, avoid) {
-		for _, v := range a.Fixes {
-			// Only a Go proxy has versions that it does not list. Elsewhere the records stand in for a registry that did not answer.
-			if (e == ecosystem.Go || l.Latest == "") && e.Compare(v, x.Version) > 0 && !slices.ContainsFunc(releases, func(r registry.Release) bool { return e.Compare(r.Version, v) == 0 }) {
-				releases = append(releases, registry.Release{Version: v})
-			}
+	installed := osvPackage(a.project, v.Name, v.Version)
+	for _, r := range a.fixCandidates(v, l, avoid) {
+		if len(unfixed) == 0 {
+			break
 		}
-	}
-	slices.SortFunc(releases, func(a, b registry.Release) int {
-		return cmp.Or(falseFirst(a.Withdrawn != "", b.Withdrawn != ""), e.Compare(a.Version, b.Version))
-	})
-	installed := identify(t.Project, x.Package)
-	for _, r := range releases {
-		candidate := osv.Package{Ecosystem: e, Name: x.Name, Version: r.Version}
-		if t.ruledOut(x.Name, r.Version) || slices.ContainsFunc(avoid, func(a osv.Advisory) bool { return a.Affects(candidate) }) {
+		candidate := osvPackage(a.project, v.Name, r.Version)
+		if slices.ContainsFunc(avoid, func(advisory osv.Advisory) bool { return advisory.Affects(candidate) }) {
 			continue
 		}
-		// npm's authors deprecate old releases wholesale, and those can still be installed.
-		if len(unfixed) == 0 || r.Withdrawn != "" && e != ecosystem.NPM || e.IsPrerelease(r.Version) && !e.IsPrerelease(x.Version) {
-			continue
-		}
-		var left []string
-		for _, a := range x.advisories {
-			// A record that does not say which versions it is about gives no reason to trust any.
-			if !a.Affects(installed) || a.Affects(candidate) {
-				left = append(left, a.IDs[0])
+		var remaining []string
+		for _, advisory := range v.advisories {
+			// A record that does not list the installed version as affected gives no reason to trust any other version.
+			if !advisory.Affects(installed) || advisory.Affects(candidate) {
+				remaining = append(remaining, advisory.IDs[0])
 			}
 		}
-		if len(left) < len(unfixed) {
-			best, unfixed = r, left
+		if len(remaining) < len(unfixed) {
+			best, unfixed = r, remaining
 		}
 	}
 	return best, unfixed
 }
 
-// linkModules works out what brings in the indirect modules that are exposed, which go.mod does not say.
-// The direct ones mostly tell, so the others are asked only if those do not.
-func (t *triage) linkModules(ctx context.Context, exposed []*exposure) {
-	byName := map[string]*lockfile.Package{}
-	for _, pkg := range t.Packages {
-		byName[pkg.Name] = pkg
-	}
-	type asked struct {
-		*lockfile.Package
-		requires []string
-	}
-	for _, direct := range []bool{true, false} {
-		if !slices.ContainsFunc(exposed, func(x *exposure) bool { return !x.Direct() && !t.isStdlib(x.Package) && x.Through() == nil }) {
-			return
-		}
-		var modules []*asked
-		for _, pkg := range t.Packages {
-			if pkg.Direct() == direct && !t.isStdlib(pkg) {
-				modules = append(modules, &asked{Package: pkg})
-			}
-		}
-		// If this fails, the finding only says less.
-		each(modules, func(m *asked) { m.requires, _ = t.client.Requires(ctx, m.Package) })
-		for _, m := range modules {
-			for _, name := range m.requires {
-				if required := byName[name]; required != nil {
-					required.Parents = append(required.Parents, m.Package)
+// fixCandidates returns the releases that may be recommended as a fix, in ascending order with withdrawn releases last.
+// It never moves a project from a stable release to a prerelease.
+func (a analysis) fixCandidates(v *vulnerability, l *registry.Listing, avoid []osv.Advisory) []registry.Release {
+	e := a.project.Ecosystem
+	releases := slices.Clone(l.Later)
+	// The advisories supply the fixed versions if the registry does not list every version, or did not answer.
+	if l.OmitsVersions || l.Latest == "" {
+		for _, advisory := range slices.Concat(v.advisories, avoid) {
+			for _, fixed := range advisory.Fixes {
+				isFixed := func(r registry.Release) bool { return e.Compare(r.Version, fixed) == 0 }
+				if e.Compare(fixed, v.Version) > 0 && !slices.ContainsFunc(releases, isFixed) {
+					releases = append(releases, registry.Release{Version: fixed})
 				}
 			}
 		}
 	}
+	slices.SortFunc(releases, func(x, y registry.Release) int {
+		return cmp.Or(falseFirst(x.Withdrawn != "", y.Withdrawn != ""), e.Compare(x.Version, y.Version))
+	})
+	return slices.DeleteFunc(releases, func(r registry.Release) bool {
+		return a.policy.isExcluded(v.Name, r.Version) ||
+			r.Withdrawn != "" && !l.WithdrawnIsUsable ||
+			e.IsPrerelease(r.Version) && !e.IsPrerelease(v.Version)
+	})
 }

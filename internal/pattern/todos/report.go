@@ -13,91 +13,106 @@ import (
 	"pawl/internal/text"
 )
 
-// other is the sort of a comment that the agent saw, and gave none.
-const other = "other"
+// otherCategory is for a comment that the agent saw but did not classify.
+const otherCategory = "other"
 
-// sections are in order of urgency. The last holds what the agent has not seen.
-var sections = []struct{ sort, heading string }{
-	{"bug", "Bugs"}, {"question", "Questions"}, {"debt", "Debt"}, {"stale", "Stale"}, {other, "Others"}, {"", "Not sorted yet"},
+// sections are the parts of the report, most urgent first. The last lists the comments that the agent has not seen.
+var sections = []struct{ category, heading string }{
+	{"bug", "Bugs"},
+	{"question", "Questions"},
+	{"debt", "Debt"},
+	{"stale", "Stale"},
+	{otherCategory, "Others"},
+	{"", "Not sorted yet"},
 }
 
-var sorted = regexp.MustCompile(`(?i)^\W*(bug|question|debt|stale)\b[\s*:,.—–-]*(.*)`)
+// categoryAndReason matches a note that starts with a category.
+var categoryAndReason = regexp.MustCompile(`(?i)^\W*(bug|question|debt|stale)\b[\s*:,.—–-]*(.*)`)
 
+// report renders the comments as Markdown.
 type report struct {
-	todos            []todo
-	account, lacking string
+	todos []todo
+	// agentText is the part of the agent's report that is not about one comment.
+	agentText string
+	// warning says why the agent's part is missing.
+	warning string
 }
 
-// Report implements [pattern.Reporter]. It lists every comment, so that it can stand in the place of the last report.
+// Report implements [pattern.Reporter]. It lists every comment, so that it can replace the last report.
 func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
 	var r report
 	if err := json.Unmarshal(result.Data, &r.todos); err != nil {
 		return pattern.Report{}, err
 	}
-	var notes map[int]pattern.Note
-	notes, r.account = pattern.ReadNotes(result.AgentReport, strings.Count(result.Findings, "\n")+1, result.Files)
+	count := strings.Count(result.Findings, "\n") + 1
+	notes, rest := pattern.ReadNotes(result.AgentReport, count, result.Files)
+	r.agentText = rest
 	for i, t := range r.todos {
-		if note := notes[t.Asked-1].Text; t.Asked > 0 && result.AgentReport != "" {
-			r.todos[i].Sort, r.todos[i].Why = other, text.Line(note, 200)
-			if m := sorted.FindStringSubmatch(note); m != nil {
-				r.todos[i].Sort, r.todos[i].Why = strings.ToLower(m[1]), text.Line(m[2], 200)
-			}
+		if t.Number > 0 && result.AgentReport != "" {
+			r.todos[i].Category, r.todos[i].Why = parseNote(notes[t.Number-1].Text)
 		}
 	}
-	rank := func(t todo) int { return cmp.Or(notes[t.Asked-1].Rank, math.MaxInt32) }
+	rank := func(t todo) int { return cmp.Or(notes[t.Number-1].Rank, math.MaxInt32) }
 	slices.SortStableFunc(r.todos, func(a, b todo) int { return rank(a) - rank(b) })
 	if result.NoReportReason != "" && result.Findings != "" {
-		r.lacking = "The agent has not sorted the new comments: " + text.Escape(text.Line(result.NoReportReason, 400))
+		r.warning = "The agent has not sorted the new comments: " + text.Escape(text.Line(result.NoReportReason, 400))
 	}
-	return pattern.Report{Text: r.String(), Keys: r.keys()}, nil
+	return pattern.Report{Text: r.String(), Keys: encodeKeys(r.todos)}, nil
 }
 
-func (r report) keys() []string {
-	keys := make([]string, len(r.todos))
-	for i, t := range r.todos {
-		keys[i] = t.remembered()
+// parseNote splits the agent's note on a comment into a category and an explanation.
+func parseNote(note string) (category, why string) {
+	match := categoryAndReason.FindStringSubmatch(note)
+	if match == nil {
+		return otherCategory, text.Line(note, maxText)
 	}
-	return keys
+	return strings.ToLower(match[1]), text.Line(match[2], maxText)
 }
 
 func (r report) String() string {
-	const longest = 100
-	fresh := 0
-	var parts []string
+	newCount := 0
+	for _, t := range r.todos {
+		if t.Number > 0 || t.Category == "" {
+			newCount++
+		}
+	}
+	parts := []string{"# TODO comments", fmt.Sprintf("%s, %d new.", text.Count(len(r.todos), "comment"), newCount)}
 	for _, section := range sections {
-		var lines []string
-		for _, t := range r.todos {
-			if t.Sort == section.sort {
-				lines = append(lines, t.entry())
-			}
-			if t.Sort == section.sort && (t.Asked > 0 || t.Sort == "") {
-				fresh++
-			}
-		}
-		if len(lines) > longest {
-			lines = append(lines[:longest], fmt.Sprintf("- And %d more.", len(lines)-longest))
-		}
-		if lines != nil {
-			parts = append(parts, "## "+section.heading, strings.Join(lines, "\n"))
+		if entries := r.entries(section.category); entries != nil {
+			parts = append(parts, "## "+section.heading, strings.Join(entries, "\n"))
 		}
 	}
-	if r.account != "" {
-		parts = append(parts, "## From the agent", text.Quote(text.Clip(r.account, 6000)))
+	if r.agentText != "" {
+		parts = append(parts, "## From the agent", text.Quote(text.Clip(r.agentText, 6000)))
 	}
-	head := fmt.Sprintf("# TODO comments\n\n%s, %d new.", text.Count(len(r.todos), "comment"), fresh)
-	return strings.TrimSpace(strings.Join(slices.Concat([]string{head}, parts, []string{r.lacking}), "\n\n"))
+	parts = append(parts, r.warning)
+	return strings.TrimSpace(strings.Join(parts, "\n\n"))
+}
+
+// entries returns the list items for the comments of one category.
+func (r report) entries(category string) (entries []string) {
+	const limit = 100
+	for _, t := range r.todos {
+		if t.Category == category {
+			entries = append(entries, t.entry())
+		}
+	}
+	if len(entries) > limit {
+		return append(entries[:limit], fmt.Sprintf("- And %d more.", len(entries)-limit))
+	}
+	return entries
 }
 
 func (t todo) entry() string {
-	line := "- " + text.Code(fmt.Sprintf("%s:%d", t.Path, t.Line)) + " " + text.Escape(t.Text)
+	entry := "- " + text.Code(fmt.Sprintf("%s:%d", t.Path, t.Line)) + " " + text.Escape(t.Text)
 	if t.Since != "" {
-		line += " (since " + t.Since + ")"
+		entry += " (since " + t.Since + ")"
 	}
-	if t.Asked > 0 {
-		line += " **new**"
+	if t.Number > 0 {
+		entry += " **new**"
 	}
 	if t.Why != "" {
-		line += "\n  - *Agent:* " + text.Escape(t.Why)
+		entry += "\n  - *Agent:* " + text.Escape(t.Why)
 	}
-	return line
+	return entry
 }

@@ -1,4 +1,5 @@
-// Package todos is the pattern that keeps a repository's TODO comments sorted. The agent sees each of them once.
+// Package todos is the pattern that classifies and ranks a repository's TODO comments.
+// The agent sees each comment only once, and later runs remember what it said.
 package todos
 
 import (
@@ -6,145 +7,154 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"pawl/internal/git"
-	"pawl/internal/glob"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// batch is the most comments that one run gives the agent. The rest are new to the next.
-const batch = 100
+// batchSize is the maximum number of comments that one run gives the agent. The next run gets the rest.
+const batchSize = 100
 
-const task = `Sort and rank the numbered comments below. Read the code around them as far as you need.
-Your report is one line for each, the most urgent first: its number, then bug, debt, stale or question, then why in a few words.
-For example: "[3] bug: an empty cart divides by zero."`
+const task = "Sort and rank the numbered comments below. Read the code around them as far as you need.\n" +
+	"Your report is one line for each, the most urgent first: " +
+	"its number, then bug, debt, stale or question, then why in a few words.\n" +
+	`For example: "[3] bug: an empty cart divides by zero."`
 
-// Sorter is the pattern.
+// Sorter implements [pattern.Reporter] for a todos loop.
 type Sorter struct {
-	Prompt  string
+	// Prompt is the text that the loop adds to the task.
+	Prompt string
+	// Exclude lists glob patterns for the files to ignore.
 	Exclude []string
 }
 
-// todo is one comment. It is stored with the run, so its JSON names never change.
+// todo is one comment. It is stored with the run, so its JSON names must not change.
 type todo struct {
-	// Key goes by the words alone, so a comment that moves keeps it.
+	// Key depends only on the comment's text, so a comment keeps its key when it moves.
 	Key  string `json:"key"`
 	Path string `json:"path"`
 	Line int    `json:"line"`
 	Text string `json:"text"`
-	learnt
-	// Asked is its number in this run's task, or 0.
-	Asked int `json:"asked,omitempty"`
+	assessment
+	// Number is the comment's number in this run's task, or 0 if it is not in the task.
+	Number int `json:"asked,omitempty"`
 }
 
-// learnt is what earlier runs know of a comment.
-type learnt struct {
-	// Since is the day that it was written, if git knows.
+// assessment is the information about a comment that each run passes on to the next.
+type assessment struct {
+	// Since is the date on which the comment was written, if git knows it.
 	Since string `json:"since,omitempty"`
-	// Sort is empty until the agent has seen it.
-	Sort string `json:"sort,omitempty"`
-	Why  string `json:"why,omitempty"`
+	// Category is empty until the agent has seen the comment.
+	Category string `json:"sort,omitempty"`
+	// Why is the agent's explanation.
+	Why string `json:"why,omitempty"`
 }
 
-// remembered is a comment as a run's list of findings has it.
-func (t todo) remembered() string {
-	return strings.Join([]string{t.Key, t.Since, t.Sort, t.Why}, "\t")
+// encodeKeys returns the keys that a run stores for its findings. Each includes the comment's assessment.
+func encodeKeys(todos []todo) []string {
+	keys := make([]string, len(todos))
+	for i, t := range todos {
+		keys[i] = strings.Join([]string{t.Key, t.Since, t.Category, t.Why}, "\t")
+	}
+	return keys
 }
 
-var (
-	// piece matches a string, or else the start of a comment in the notation of any common language.
-	piece   = regexp.MustCompile(`("""|'''|^\s*(?:[;%]|\* |REM\b|(?:TODO|FIXME|HACK|XXX)[:(])|(?:^|\s)-- |//|#|/\*|<!--|\(\* |\{- )|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|[a-z]+://\S+`)
-	marker  = regexp.MustCompile(`(?:^|[^\w.])((?:TODO|FIXME|HACK|XXX)\b.*)`)
-	closer  = regexp.MustCompile(`\s*(\*/|-->|\*\)|-\}|"""|''').*`)
-	foreign = regexp.MustCompile(`(?i)(^|/)(vendor|vendored|third[_-]party|node_modules|bower_components|\.yarn|\.?venv|site-packages|dist|\.pawl)/|\.(min\.\w+|map|lock|svg|pb\.go)$|-lock\.\w+$`)
-)
+// decodeKeys returns the assessments that [encodeKeys] stored, by the key of their comment.
+func decodeKeys(keys []string) map[string]assessment {
+	known := map[string]assessment{}
+	for _, key := range keys {
+		if fields := strings.SplitN(key, "\t", 4); len(fields) == 4 {
+			known[fields[0]] = assessment{Since: fields[1], Category: fields[2], Why: fields[3]}
+		}
+	}
+	return known
+}
 
 // Scan implements [pattern.Pattern].
-func (s Sorter) Scan(ctx context.Context, site pattern.Site) (pattern.Findings, error) {
-	lines, err := site.Store().Grep(ctx, site.Base().Commit, "TODO", "FIXME", "HACK", "XXX")
-	last, lastErr := site.Last(ctx)
-	if err := cmp.Or(err, lastErr); err != nil {
+func (p Sorter) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+	lines, err := env.Store().Grep(ctx, env.Base().Commit, "TODO", "FIXME", "HACK", "XXX")
+	if err != nil {
 		return pattern.Findings{}, run.ErrorScan.Errorf("%w", err)
 	}
-	todos := s.read(lines, last.Findings)
+	last, err := env.Last(ctx)
+	if err != nil {
+		return pattern.Findings{}, run.ErrorScan.Errorf("%w", err)
+	}
+	todos := findTodos(lines, p.Exclude, decodeKeys(last.Findings))
 	if len(todos) == 0 {
 		return pattern.Findings{Clean: true, Text: "there is no TODO, FIXME, HACK or XXX comment"}, nil
 	}
-	var asked, keys []string
-	backlog := 0
-	for i := range todos {
-		if t := &todos[i]; t.Sort == "" && len(asked) < batch {
-			asked = append(asked, "")
-			t.Asked = len(asked)
-		} else if t.Sort == "" {
+	backlog := numberBatch(todos)
+	addDates(ctx, env, todos)
+	data, err := json.Marshal(todos)
+	if err != nil {
+		return pattern.Findings{}, err
+	}
+	return pattern.Findings{
+		HasWork: true,
+		Text:    describeBatch(todos),
+		Digest:  digest(todos, backlog),
+		Report:  report{todos: todos}.String(),
+		Keys:    encodeKeys(todos),
+		Data:    data,
+	}, nil
+}
+
+// numberBatch numbers the new comments that fit in one batch, and returns how many are left for later runs.
+func numberBatch(todos []todo) (backlog int) {
+	numbered := 0
+	for i, t := range todos {
+		switch {
+		case t.Category != "":
+		case numbered < batchSize:
+			numbered++
+			todos[i].Number = numbered
+		default:
 			backlog++
 		}
-		keys = append(keys, todos[i].Key)
 	}
-	date(ctx, site, todos)
+	return backlog
+}
+
+// describeBatch lists the numbered comments for the agent, one on each line.
+func describeBatch(todos []todo) string {
+	var lines []string
 	for _, t := range todos {
-		if t.Asked > 0 {
-			asked[t.Asked-1] = fmt.Sprintf("[%d] %s:%d (%s): %s", t.Asked, t.Path, t.Line, cmp.Or(t.Since, "of unknown age"), t.Text)
+		if t.Number > 0 {
+			since := cmp.Or(t.Since, "of unknown age")
+			lines = append(lines, fmt.Sprintf("[%d] %s:%d (%s): %s", t.Number, t.Path, t.Line, since, t.Text))
 		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// digest identifies the work. It includes the backlog, so that each batch counts as new work.
+func digest(todos []todo, backlog int) string {
+	var keys []string
+	for _, t := range todos {
+		keys = append(keys, t.Key)
 	}
 	slices.Sort(keys)
-	r := report{todos: todos}
-	found := pattern.Findings{HasWork: true, Text: strings.Join(asked, "\n"), Digest: text.Digest(append(keys, fmt.Sprint(backlog))...), Report: r.String(), Keys: r.keys()}
-	found.Data, err = json.Marshal(todos)
-	return found, err
+	return text.Digest(append(keys, strconv.Itoa(backlog))...)
 }
 
-// read picks the comments out of some lines, with what is remembered of each.
-func (s Sorter) read(lines []git.Line, remembered []string) (todos []todo) {
-	known, copies := map[string]learnt{}, map[string]int{}
-	for _, line := range remembered {
-		if f := strings.SplitN(line, "\t", 4); len(f) == 4 {
-			known[f[0]] = learnt{f[1], f[2], f[3]}
-		}
-	}
-	for _, line := range lines {
-		if len(line.Text) > 1000 || foreign.MatchString(line.Path) || glob.Match(s.Exclude, line.Path) {
-			continue
-		}
-		m := marker.FindStringSubmatch(comment(strings.TrimPrefix(line.Text, "\ufeff")))
-		if m == nil {
-			continue
-		}
-		words := text.Line(closer.ReplaceAllString(m[1], ""), 200)
-		copies[words]++
-		key := text.Digest(words, fmt.Sprint(copies[words]))[:12]
-		todos = append(todos, todo{Key: key, Path: line.Path, Line: line.Number, Text: words, learnt: known[key]})
-	}
-	return todos
-}
-
-// comment returns the part of a line that is one.
-func comment(line string) string {
-	for _, at := range piece.FindAllStringSubmatchIndex(line, -1) {
-		if at[2] >= 0 {
-			return line[at[0]:]
-		}
-	}
-	return ""
-}
-
-// date asks blame about the comments that go to the agent. Where it has no answer, as in a partial clone, their age stays unknown.
-func date(ctx context.Context, site pattern.Site, todos []todo) {
-	lines := map[string][]int{}
+// addDates uses git blame to date the numbered comments. If blame fails, as it does in a partial clone, their age stays
+// unknown.
+func addDates(ctx context.Context, env pattern.Site, todos []todo) {
+	undated := map[string][]int{}
 	for _, t := range todos {
-		if t.Asked > 0 && t.Since == "" {
-			lines[t.Path] = append(lines[t.Path], t.Line)
+		if t.Number > 0 && t.Since == "" {
+			undated[t.Path] = append(undated[t.Path], t.Line)
 		}
 	}
 	written := map[string]map[int]time.Time{}
-	for path, numbers := range lines {
-		written[path], _ = site.Store().Blame(ctx, site.Base().Commit, path, numbers)
+	for path, lines := range undated {
+		written[path], _ = env.Store().Blame(ctx, env.Base().Commit, path, lines)
 	}
 	for i, t := range todos {
 		if at, ok := written[t.Path][t.Line]; ok {
@@ -153,10 +163,10 @@ func date(ctx context.Context, site pattern.Site, todos []todo) {
 	}
 }
 
-// Task implements [pattern.Pattern]. It is empty if no comment is new.
-func (s Sorter) Task(scanned run.Scanned) string {
+// Task implements [pattern.Pattern]. The task is empty if no comment is new.
+func (p Sorter) Task(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return ""
 	}
-	return pattern.WithData(task, s.Prompt, "The comments, which are", scanned.Findings)
+	return pattern.FormatTask(task, p.Prompt, "The comments, which are", scanned.Findings)
 }

@@ -1,4 +1,5 @@
-// Package depstest serves the four registries and OSV's API on loopback, well enough for their real tools.
+// Package depstest serves package registries and OSV's API on loopback, faithfully enough for the real package
+// managers.
 package depstest
 
 import (
@@ -13,22 +14,21 @@ import (
 	"time"
 )
 
-// release is one line of what a server has:
-//
-//	KIND NAME VERSION [floor=V] [withdrawn=WHY] [age=DAYS] [peer=NAME@RANGE] [latest] [code=TEXT] [mod=LINE]
-//	osv ID ECOSYSTEM/NAME [introduced=V] [fixed=V] [last=V] [severity=WORD] [cvss=VECTOR] [alias=ID] [withdrawn]
-//
-// KIND is go, npm, pypi or cargo. In a value, a plus sign is a space.
+// release is a release or an advisory, as given to [Server.Publish].
 type release struct {
 	kind, name, version string
 	attributes          map[string][]string
 }
 
+// key identifies a package in one registry, or an advisory.
+type key struct{ kind, name string }
+
 func (r release) get(name string) string { return strings.Join(r.attributes[name], "\n") }
 
 func (r release) has(name string) bool { return r.attributes[name] != nil }
 
-// time is a year ago, unless the release has an age. That may be "unknown".
+// time returns when the release was published, which is a year ago by default. It returns "" if the age is not a
+// number.
 func (r release) time() string {
 	days, err := strconv.Atoi(cmp.Or(r.get("age"), "365"))
 	if err != nil {
@@ -37,39 +37,51 @@ func (r release) time() string {
 	return time.Now().AddDate(0, 0, -days).UTC().Format(time.RFC3339)
 }
 
-// Server has each registry under /go, /npm, /pypi and /cargo, and OSV under /osv.
+// Server serves the registries under /go, /npm, /pypi and /cargo, and OSV's API under /osv.
 type Server struct {
 	*httptest.Server
 
 	mu       sync.Mutex
-	releases map[[2]string][]release
-	faults   map[string]fault
+	releases map[key][]release
+	failures map[string]failure
 	requests []*http.Request
 }
 
-type fault struct {
+type failure struct {
 	status int
 	body   string
 }
 
-// Start returns a server that has nothing. The caller must close it.
+// Start starts an empty server. The caller must close it.
 func Start() *Server {
-	s := &Server{releases: map[[2]string][]release{}, faults: map[string]fault{}}
+	s := &Server{releases: map[key][]release{}, failures: map[string]failure{}}
 	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
 }
 
-// Env holds the settings that send every tool to the server.
+// Env returns the environment variables that send the package managers to the server.
 func (s *Server) Env() []string {
-	return []string{"GOPROXY=" + s.URL + "/go", "GOSUMDB=off", "npm_config_registry=" + s.URL + "/npm/", "PIP_INDEX_URL=" + s.URL + "/pypi"}
+	return []string{
+		"GOPROXY=" + s.URL + "/go",
+		"GOSUMDB=off",
+		"npm_config_registry=" + s.URL + "/npm/",
+		"PIP_INDEX_URL=" + s.URL + "/pypi",
+	}
 }
 
-// CargoConfig is that setting for Cargo, which takes it only from a file.
+// CargoConfig returns a settings file that sends Cargo to the server. Cargo has no environment variable for that.
 func (s *Server) CargoConfig() string {
-	return fmt.Sprintf("[source.crates-io]\nreplace-with = 'mirror'\n[source.mirror]\nregistry = 'sparse+%s/cargo/'\n", s.URL)
+	const config = "[source.crates-io]\nreplace-with = 'mirror'\n[source.mirror]\nregistry = 'sparse+%s/cargo/'\n"
+	return fmt.Sprintf(config, s.URL)
 }
 
-// Publish adds releases and advisories, one on each line.
+// Publish adds releases and advisories, one on each line:
+//
+//	KIND NAME VERSION [floor=V] [withdrawn=WHY] [age=DAYS] [peer=NAME@RANGE] [latest] [code=TEXT] [mod=LINE]
+//	osv ID ECOSYSTEM/NAME [introduced=V] [fixed=V] [last=V] [severity=WORD] [cvss=VECTOR] [alias=ID] [withdrawn]
+//
+// KIND is go, npm, pypi or cargo. The attribute floor is the minimum version of the language.
+// In a value, a plus sign stands for a space.
 func (s *Server) Publish(lines string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -83,24 +95,24 @@ func (s *Server) Publish(lines string) {
 			name, value, _ := strings.Cut(word, "=")
 			r.attributes[name] = append(r.attributes[name], strings.ReplaceAll(value, "+", " "))
 		}
-		keys := [][2]string{{r.kind, r.name}}
+		keys := []key{{r.kind, r.name}}
 		if r.kind == "osv" {
-			keys = append(keys, [2]string{"affected", r.version})
+			keys = append(keys, key{"affected", r.version})
 		}
-		for _, key := range keys {
-			s.releases[key] = append(s.releases[key], r)
+		for _, k := range keys {
+			s.releases[k] = append(s.releases[k], r)
 		}
 	}
 }
 
-// Fail has the server give one answer to every path under a prefix. Status 0 ends that.
+// Fail makes the server give the same response for every path with a prefix. Status 0 restores the normal responses.
 func (s *Server) Fail(prefix string, status int, body string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.faults[prefix] = fault{status, body}
+	s.failures[prefix] = failure{status, body}
 }
 
-// Requests returns what the server has been asked.
+// Requests returns the requests that the server has received.
 func (s *Server) Requests() []*http.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,20 +123,28 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r)
-	for prefix, f := range s.faults {
+	for prefix, f := range s.failures {
 		if f.status != 0 && strings.HasPrefix(r.URL.Path, prefix) {
 			http.Error(w, f.body, f.status)
 			return
 		}
 	}
 	kind, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-	answer := map[string]func(*http.Request, string) []byte{"go": s.goProxy, "npm": s.npm, "pypi": s.pypi, "cargo": s.cargo, "osv": s.osv}[kind]
 	var body []byte
-	if answer != nil {
-		body = answer(r, rest)
+	switch kind {
+	case "go":
+		body = s.serveGo(rest)
+	case "npm":
+		body = s.serveNPM(rest)
+	case "pypi":
+		body = s.servePyPI(rest)
+	case "cargo":
+		body = s.serveCargo(rest)
+	case "osv":
+		body = s.serveOSV(r, rest)
 	}
 	if body == nil {
 		w.WriteHeader(http.StatusNotFound)
 	}
-	_, _ = w.Write(body) // A client may have gone.
+	_, _ = w.Write(body) // The client may have disconnected.
 }

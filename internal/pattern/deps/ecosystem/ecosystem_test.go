@@ -2,7 +2,7 @@ package ecosystem
 
 import "testing"
 
-func TestOrder(t *testing.T) {
+func TestCompare(t *testing.T) {
 	for e, ascending := range map[Ecosystem][]string{
 		Go:     {"v0.0.0-20200101000000-abcdefabcdef", "v0.9.0", "v0.10.0", "v1.0.0-rc.1", "v1.0.0", "v2.0.0+incompatible"},
 		NPM:    {"4.24.15", "5.0.0-beta.9", "5.0.0-beta.25", "5.0.0"},
@@ -17,7 +17,7 @@ func TestOrder(t *testing.T) {
 	}
 }
 
-func TestBreaks(t *testing.T) {
+func TestWhyBreaking(t *testing.T) {
 	for _, c := range []struct {
 		Ecosystem
 		from, to string
@@ -39,13 +39,13 @@ func TestBreaks(t *testing.T) {
 		{Python, "2.0", "1!2.0", true},
 		{Cargo, "0.11.0+wasi-1", "0.11.1+wasi-2", false},
 	} {
-		if why := c.Breaks(c.from, c.to); (why != "") != c.breaks {
+		if why := c.WhyBreaking(c.from, c.to); (why != "") != c.breaks {
 			t.Errorf("%s %s to %s: got %q", c.Ecosystem, c.from, c.to, why)
 		}
 	}
 }
 
-func TestFloor(t *testing.T) {
+func TestLowerBound(t *testing.T) {
 	for _, c := range []struct {
 		Ecosystem
 		constraint, want string
@@ -60,19 +60,29 @@ func TestFloor(t *testing.T) {
 		{Python, ">=3.9,<4", "3.9"},
 		{Python, "<4", ""},
 	} {
-		if got := c.Floor(c.constraint); got != c.want {
+		if got := c.LowerBound(c.constraint); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.Ecosystem, c.constraint, got, c.want)
 		}
 	}
-	if !Raises("1.9", "1.21rc1") || !Raises("", "18.0") || Raises("1.21", "1.21.0") || Raises("18.0", "") {
-		t.Error("floors are out of order")
+}
+
+func TestRaisesMinimum(t *testing.T) {
+	for versions, want := range map[[2]string]bool{
+		{"1.9", "1.21rc1"}: true,
+		{"", "18.0"}:       true,
+		{"1.21", "1.21.0"}: false,
+		{"18.0", ""}:       false,
+	} {
+		if got := RaisesMinimum(versions[0], versions[1]); got != want {
+			t.Errorf("%q: got %t, want %t", versions, got, want)
+		}
 	}
 }
 
-func TestOnlyPlainNamesAndVersions(t *testing.T) {
+func TestUnsafeNamesAndVersionsAreRejected(t *testing.T) {
 	for _, s := range []string{"", "-g", "a b", "a;b", "a`b", "../a", "a/../b", "$(a)", "1.0.0 || 2", "1.0.0;x"} {
 		if IsName(s) || NPM.IsVersion(s) || Python.IsVersion(s) {
-			t.Errorf("%q is taken for a name or a version", s)
+			t.Errorf("%q is accepted as a name or a version", s)
 		}
 	}
 }

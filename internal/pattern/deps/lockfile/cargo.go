@@ -1,8 +1,10 @@
 package lockfile
 
 import (
+	"cmp"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,18 +14,22 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// cargoRange is a string, or a table with a version or with `workspace = true`.
-type cargoRange = any
+var cargoFiles = fileSet{
+	ecosystem: ecosystem.Cargo,
+	formats:   []format{{named(`Cargo\.lock`), readCargo}},
+	manifests: map[string]*regexp.Regexp{"Cargo.toml": regexp.MustCompile(`(?m)^\[\S*dependencies(\]\s*\w|\.)`)},
+}
 
 type cargoSections struct {
-	Dependencies map[string]cargoRange
-	Dev          map[string]cargoRange `toml:"dev-dependencies"`
-	Build        map[string]cargoRange `toml:"build-dependencies"`
+	Dependencies map[string]tomlDependency
+	Dev          map[string]tomlDependency `toml:"dev-dependencies"`
+	Build        map[string]tomlDependency `toml:"build-dependencies"`
 }
 
 type cargoPackage struct {
-	Name        string
-	RustVersion cargoRange `toml:"rust-version"`
+	Name string
+	// RustVersion is a version, or a table with `workspace = true`.
+	RustVersion tomlDependency `toml:"rust-version"`
 }
 
 type cargoManifest struct {
@@ -32,7 +38,7 @@ type cargoManifest struct {
 	Target    map[string]cargoSections
 	Workspace struct {
 		Package      cargoPackage
-		Dependencies map[string]cargoRange
+		Dependencies map[string]tomlDependency
 	}
 }
 
@@ -45,115 +51,137 @@ func readCargo(p *Project, source string, files toolchain.Files) error {
 	}
 	if err := toml.Unmarshal([]byte(source), &lock); err != nil {
 		return err
-	} else if len(lock.Package) == 0 {
+	}
+	if len(lock.Package) == 0 {
 		return errors.New("it has no `[[package]]`")
 	}
-	var root cargoManifest
-	members := map[string]cargoManifest{}
-	for _, file := range p.below(files, "Cargo.toml") {
-		m, err := manifest[cargoManifest](p, files, file, toml.Unmarshal)
-		// Under the root there may be templates, which are no members.
-		if file == "Cargo.toml" && err != nil {
-			return err
-		} else if file == "Cargo.toml" {
-			root = m
-		}
-		members[m.Package.Name] = m
-		if file == "Cargo.toml" || strings.Contains(source, `name = "`+m.Package.Name+`"`) {
-			p.covers = append(p.covers, path.Dir(file))
-		}
+	root, members, err := readCargoManifests(p, source, files)
+	if err != nil {
+		return err
 	}
-	if p.Floor = rangeOf(root.Package.RustVersion); p.Floor == "" {
-		p.Floor = rangeOf(root.Workspace.Package.RustVersion)
-	}
+	p.MinLanguage = cmp.Or(rangeOf(root.Package.RustVersion), rangeOf(root.Workspace.Package.RustVersion))
 
-	// A reference has a version, and then a source, only where it takes those to tell.
+	// A reference is a name. It adds a version, and then a source, only if it would otherwise be ambiguous.
 	byRef := map[string]*Package{}
 	for _, entry := range lock.Package {
 		if !strings.HasPrefix(entry.Source, "registry+") && !strings.HasPrefix(entry.Source, "sparse+") {
 			continue
 		}
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil {
-			pkg.Source, byRef[entry.Name], byRef[entry.Name+" "+entry.Version] = entry.Source, pkg, pkg
+			pkg.Source = entry.Source
+			byRef[entry.Name] = pkg
+			byRef[entry.Name+" "+entry.Version] = pkg
 		}
 	}
 	for _, entry := range lock.Package {
 		for _, ref := range entry.Dependencies {
 			ref, _, _ = strings.Cut(ref, " (")
-			if pkg := byRef[ref]; entry.Source != "" {
-				pkg.link(byRef[entry.Name+" "+entry.Version], "")
-			} else if pkg != nil {
-				pkg.Uses = append(pkg.Uses, members[entry.Name].uses(root, pkg)...)
+			switch pkg := byRef[ref]; {
+			case pkg == nil:
+			case entry.Source != "":
+				pkg.requiredBy(byRef[entry.Name+" "+entry.Version], "")
+			default:
+				pkg.Declarations = append(pkg.Declarations, members[entry.Name].declarations(root, pkg)...)
 			}
 		}
 	}
-	p.update, p.after = func(moves []Move) recipe { return updateCargo(p, moves) }, "cargo fetch"
+	p.recipeFor = func(moves []Move) recipe { return cargoRecipe(p, moves) }
+	p.scriptSuffix = "cargo fetch"
 	return nil
 }
 
-// uses finds a member's declarations of a package. It has one at least, since the lockfile says so.
-func (m cargoManifest) uses(root cargoManifest, pkg *Package) (uses []Use) {
+// readCargoManifests returns the root manifest, and all the manifests in the project by the name of their package.
+func readCargoManifests(
+	p *Project, lockSource string, files toolchain.Files,
+) (root cargoManifest, members map[string]cargoManifest, err error) {
+	members = map[string]cargoManifest{}
+	for _, file := range p.findBelow(files, "Cargo.toml") {
+		m, err := readManifest[cargoManifest](p, files, file, toml.Unmarshal)
+		isRoot := file == "Cargo.toml"
+		if isRoot {
+			// Only the root must be valid. A manifest below it may be a template rather than a member.
+			if err != nil {
+				return root, nil, err
+			}
+			root = m
+		}
+		members[m.Package.Name] = m
+		if isRoot || strings.Contains(lockSource, `name = "`+m.Package.Name+`"`) {
+			p.coveredDirs = append(p.coveredDirs, path.Dir(file))
+		}
+	}
+	return root, members, nil
+}
+
+// declarations returns a member's declarations of a package. It returns at least one, because the lockfile says that
+// the member depends on the package.
+func (m cargoManifest) declarations(root cargoManifest, pkg *Package) (found []Declaration) {
 	member := m.Package.Name
 	if member == root.Package.Name {
 		member = ""
 	}
-	visit := func(table map[string]cargoRange, flags ...string) {
-		for as, declared := range sorted(table) {
-			use := Use{Member: member, As: as, Flags: flags}
-			if fields, _ := declared.(map[string]any); fields["workspace"] == true {
-				declared, use.delicate = root.Workspace.Dependencies[as], true
+	searchTable := func(table map[string]tomlDependency, flags ...string) {
+		for name, dependency := range sorted(table) {
+			d := Declaration{Member: member, Name: name, Flags: flags}
+			if fields, _ := dependency.(map[string]any); fields["workspace"] == true {
+				dependency = root.Workspace.Dependencies[name]
+				d.manual = true
 			}
-			fields, _ := declared.(map[string]any)
-			use.Range = rangeOf(declared)
-			if (as == pkg.Name || fields["package"] == pkg.Name) && ecosystem.Cargo.Allows(use.Range, pkg.Version) {
-				uses = append(uses, use)
+			fields, _ := dependency.(map[string]any)
+			d.Range = rangeOf(dependency)
+			if (name == pkg.Name || fields["package"] == pkg.Name) && ecosystem.Cargo.Allows(d.Range, pkg.Version) {
+				found = append(found, d)
 			}
 		}
 	}
-	sections := func(s cargoSections, flags ...string) {
-		visit(s.Dependencies, flags...)
-		visit(s.Dev, append([]string{"--dev"}, flags...)...)
-		visit(s.Build, append([]string{"--build"}, flags...)...)
+	searchSections := func(s cargoSections, flags ...string) {
+		searchTable(s.Dependencies, flags...)
+		searchTable(s.Dev, append([]string{"--dev"}, flags...)...)
+		searchTable(s.Build, append([]string{"--build"}, flags...)...)
 	}
-	sections(m.cargoSections)
+	searchSections(m.cargoSections)
 	for target, s := range sorted(m.Target) {
-		sections(s, "--target", target)
+		searchSections(s, "--target", target)
 	}
-	if len(uses) == 0 {
-		return []Use{{Member: member, As: pkg.Name}}
+	if len(found) == 0 {
+		return []Declaration{{Member: member, Name: pkg.Name}}
 	}
-	return uses
+	return found
 }
 
-// updateCargo changes a declaration only where its range is in the way.
-func updateCargo(p *Project, moves []Move) (result recipe) {
+// cargoRecipe changes a declaration only if its range does not allow the new version.
+func cargoRecipe(p *Project, moves []Move) (r recipe) {
 	for _, m := range moves {
-		inTheWay := slices.DeleteFunc(slices.Clone(m.Uses), func(use Use) bool {
-			return use.Range == "" && p.Ecosystem.Breaks(m.Version, m.To) == "" || use.Range != "" && p.Ecosystem.Allows(use.Range, m.To)
+		blocking := slices.DeleteFunc(slices.Clone(m.Declarations), func(d Declaration) bool {
+			if d.Range == "" {
+				return p.Ecosystem.IsCompatible(m.Version, m.To)
+			}
+			return p.Ecosystem.Allows(d.Range, m.To)
 		})
 		var b batch
 		switch {
-		case p.Held(m):
-			// Cargo cannot force a version on a parent, so the parents must move.
-			for _, root := range m.Through() {
-				b.add(root.Name+"@"+root.Version, "cargo", "update", "--recursive")
+		case p.NeedsOverride(m):
+			// Cargo cannot force a version on a parent, so the parents must be updated.
+			for _, ancestor := range m.DirectAncestors() {
+				b.add(ancestor.Name+"@"+ancestor.Version, "cargo", "update", "--recursive")
 			}
-		case len(inTheWay) == 0:
+		case len(blocking) == 0:
 			b.add(m.To, "cargo", "update", m.Name+"@"+m.Version, "--precise")
-		case len(inTheWay) > 1, inTheWay[0].delicate:
-			// Cargo edits neither a workspace's table, nor several declarations at once.
-			result.byHand = "Cargo.toml"
+		case len(blocking) > 1, blocking[0].manual:
+			// Cargo can edit neither a workspace's table nor several declarations at once.
+			r.manualEdit = "Cargo.toml"
 			b.add("--workspace", "cargo", "update")
 		default:
-			use := inTheWay[0]
-			version, _, _ := strings.Cut(m.To, "+")
-			command := slices.Concat([]string{"cargo", "add"}, option("--package", use.Member), use.Flags)
-			if use.As != m.Name {
-				command = append(command, "--rename", use.As)
+			d := blocking[0]
+			command := slices.Concat([]string{"cargo", "add"}, option("--package", d.Member), d.Flags)
+			if d.Name != m.Name {
+				command = append(command, "--rename", d.Name)
 			}
-			b.add(m.Name+"@"+use.Range[:len(use.Range)-len(strings.TrimLeft(use.Range, "=~"))]+version, command...)
+			operator := strings.TrimSuffix(d.Range, strings.TrimLeft(d.Range, "=~"))
+			version, _, _ := strings.Cut(m.To, "+")
+			b.add(m.Name+"@"+operator+version, command...)
 		}
-		result.commands = append(result.commands, b.commands()...)
+		r.commands = append(r.commands, b.commands()...)
 	}
-	return result
+	return r
 }

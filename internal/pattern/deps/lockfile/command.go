@@ -8,67 +8,87 @@ import (
 	"pawl/internal/pattern/deps/ecosystem"
 )
 
-// Move is an update of one package.
+// Move is an update of one package to another version.
 type Move struct {
 	*Package
 	To string
-	// Path is the module that holds To, where that is a new major version of a Go module.
+	// Path is the package's new name, if the new version has one, as a new major version of a Go module does.
 	Path string
 }
 
-// recipe is the way to make some moves.
+// recipe is a package manager's way to make some moves.
 type recipe struct {
 	commands []string
-	// byHand names a manifest that a person must edit first.
-	byHand string
+	// manualEdit is a manifest that the user must edit first.
+	manualEdit string
 }
 
-// Update is how some moves are made together, from the repository's root.
+// Update says how to make some moves together. Its commands run in the root of the repository.
 type Update struct {
+	// Command is for the user to run.
 	Command string
-	// Script is the command for unattended use: it runs no package's scripts, and leaves the project's files in order.
+	// Script is for unattended use. It runs no package's install scripts, and keeps the project's files consistent.
+	// It is empty if ManualEdit is set.
 	Script string
-	// ByHand names a manifest that a person must edit before the command, as no tool would do that properly. There is then no script.
-	ByHand string
+	// ManualEdit is a manifest that the user must edit before running the command, because no tool edits it correctly.
+	ManualEdit string
 }
 
-// Update words the commands for some moves.
+// Update returns the commands that make some moves.
 func (p *Project) Update(moves ...Move) Update {
-	how, enter := p.update(moves), words("cd", notAFlag(p.workDir))
-	u := Update{Command: strings.Join(slices.Compact(how.commands), " && "), ByHand: how.byHand}
-	if u.ByHand == "" {
-		u.Script = strings.Join(slices.DeleteFunc([]string{enter, p.before, u.Command, p.after}, func(step string) bool { return step == "" }), " && ")
+	r := p.recipeFor(moves)
+	cd := shellJoin("cd", pathArgument(p.workDir))
+	u := Update{Command: strings.Join(slices.Compact(r.commands), " && "), ManualEdit: r.manualEdit}
+	if u.ManualEdit == "" {
+		steps := []string{cd, p.scriptPrefix, u.Command, p.scriptSuffix}
+		u.Script = strings.Join(slices.DeleteFunc(steps, func(step string) bool { return step == "" }), " && ")
 	}
 	if p.workDir != "." && u.Command != "" {
-		u.Command = "(" + enter + " && " + u.Command + ")"
+		u.Command = "(" + cd + " && " + u.Command + ")"
 	}
 	return u
 }
 
-func notAFlag(file string) string {
+// NeedsOverride reports whether the parents of an indirect dependency do not allow a move.
+func (p *Project) NeedsOverride(m Move) bool {
+	switch {
+	case m.IsDirect():
+		return false
+	case len(m.Ranges) == 0:
+		return !p.openRanges && !p.Ecosystem.IsCompatible(m.Version, m.To)
+	}
+	return slices.ContainsFunc(m.Ranges, func(required string) bool {
+		return p.Ecosystem.Allows(required, m.Version) && !p.Ecosystem.Allows(required, m.To)
+	})
+}
+
+// pathArgument returns a path in a form that a command cannot mistake for a flag.
+func pathArgument(file string) string {
 	if strings.HasPrefix(file, "-") {
 		return "./" + file
 	}
 	return file
 }
 
-var plainWord = regexp.MustCompile(`^[\w@][\w@=./:+-]*$|^--?[\w@=./+-]+$|^\.[\w./-]*$`)
+// safeWord matches the words that no shell interprets.
+var safeWord = regexp.MustCompile(`^[\w@][\w@=./:+-]*$|^--?[\w@=./+-]+$|^\.[\w./-]*$`)
 
-// words joins a command's words, each quoted if any shell might do anything with it. Empty ones are left out.
-func words(all ...string) string {
+// shellJoin joins the words of a command, and quotes those that need it. It leaves out empty words.
+func shellJoin(words ...string) string {
 	var quoted []string
-	for _, word := range all {
-		if word != "" && !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		if word != "" {
+	for _, word := range words {
+		switch {
+		case word == "":
+		case safeWord.MatchString(word):
 			quoted = append(quoted, word)
+		default:
+			quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 		}
 	}
 	return strings.Join(quoted, " ")
 }
 
-// option returns a flag with its value, or nothing if there is no value.
+// option returns a flag with its value, or nothing if the value is empty.
 func option(flag, value string) []string {
 	if value == "" {
 		return nil
@@ -76,53 +96,43 @@ func option(flag, value string) []string {
 	return []string{flag, value}
 }
 
-// batch gathers arguments under the commands that take them, so that packages that move together are in one command.
+// batch groups arguments by command, so that packages that must move together are updated by a single command.
 type batch struct {
-	heads     []string
+	// prefixes lists the commands without their arguments, in the order in which they were added.
+	prefixes  []string
 	arguments map[string][]string
 }
 
+// add appends an argument to a command.
 func (b *batch) add(argument string, command ...string) {
-	head := words(command...)
+	prefix := shellJoin(command...)
 	if b.arguments == nil {
 		b.arguments = map[string][]string{}
 	}
-	if b.arguments[head] == nil {
-		b.heads = append(b.heads, head)
+	if b.arguments[prefix] == nil {
+		b.prefixes = append(b.prefixes, prefix)
 	}
-	if !slices.Contains(b.arguments[head], argument) {
-		b.arguments[head] = append(b.arguments[head], argument)
+	if !slices.Contains(b.arguments[prefix], argument) {
+		b.arguments[prefix] = append(b.arguments[prefix], argument)
 	}
 }
 
 func (b *batch) commands() (commands []string) {
-	for _, head := range b.heads {
-		commands = append(commands, head+" "+words(b.arguments[head]...))
+	for _, prefix := range b.prefixes {
+		commands = append(commands, prefix+" "+shellJoin(b.arguments[prefix]...))
 	}
 	return commands
 }
 
-// operator returns the way in which a range is written: exactly, with a tilde, or else as other.
-func operator(e ecosystem.Ecosystem, declared, other string) string {
+// rangeOperator returns the operator that keeps the style of a declared range: "" for an exact version, "~" for a tilde
+// range, and fallback for any other.
+func rangeOperator(e ecosystem.Ecosystem, declared, fallback string) string {
 	switch {
 	case e.IsVersion(strings.TrimLeft(declared, "=")):
 		return ""
 	case strings.HasPrefix(declared, "~"):
 		return "~"
 	default:
-		return other
+		return fallback
 	}
-}
-
-// Held reports whether the packages that ask for an indirect dependency rule the move out, so that it takes an override.
-func (p *Project) Held(m Move) bool {
-	if p.Ecosystem == ecosystem.Go || m.Direct() {
-		return false
-	}
-	if len(m.Ranges) == 0 {
-		return p.Ecosystem != ecosystem.Python && p.Ecosystem.Breaks(m.Version, m.To) != ""
-	}
-	return slices.ContainsFunc(m.Ranges, func(wanted string) bool {
-		return p.Ecosystem.Allows(wanted, m.Version) && !p.Ecosystem.Allows(wanted, m.To)
-	})
 }

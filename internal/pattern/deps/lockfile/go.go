@@ -9,71 +9,101 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
 )
 
-// AnyPatch stands for the patch level of a `go` line that names none. Such a module builds with the last one.
-const AnyPatch = ".99"
+const (
+	// goStdlib is OSV's name for Go's standard library.
+	goStdlib = "stdlib"
+	// latestPatch completes a `go` line that has no patch number. Such a module builds with the latest patch release.
+	latestPatch = ".99"
+)
+
+var goFiles = fileSet{
+	ecosystem: ecosystem.Go,
+	formats:   []format{{named(`go\.mod`), readGo}},
+	stdlib: &Stdlib{
+		Name:    goStdlib,
+		Display: func(v string) string { return "go" + strings.TrimSuffix(strings.TrimPrefix(v, "v"), latestPatch) },
+		Caveat:  "what counts is the Go that builds it, and go.mod allows this one",
+	},
+	openRanges: true,
+}
 
 func readGo(p *Project, source string, files toolchain.Files) error {
 	mod, err := modfile.Parse(path.Base(p.File), []byte(source), nil)
 	if err != nil {
 		return err
-	} else if mod.Module == nil {
+	}
+	if mod.Module == nil {
 		return errors.New("it has no `module` line")
 	}
-	p.Floor = "1.16" // What the go command assumes.
+	p.MinLanguage = "1.16" // The go command assumes this version if there is no `go` line.
 	if mod.Go != nil {
-		p.Floor = mod.Go.Version
-		p.addStdlib(mod)
+		p.MinLanguage = mod.Go.Version
+		p.add(goStdlib, stdlibVersion(mod))
 	}
-	for _, x := range mod.Exclude {
-		p.Excluded = append(p.Excluded, x.Mod.String())
+	for _, exclude := range mod.Exclude {
+		p.Excluded = append(p.Excluded, exclude.Mod.String())
 	}
-	shared, err := workspaceReplacements(files, p.Dir())
+	fromWorkspace, err := workspaceReplacements(files, p.Dir())
 	if err != nil {
 		return err
 	}
-	mod.Replace = append(slices.DeleteFunc(mod.Replace, func(own *modfile.Replace) bool {
-		return slices.ContainsFunc(shared, func(r *modfile.Replace) bool { return r.Old.Path == own.Old.Path })
-	}), shared...)
-	required := map[string]bool{}
-	for _, r := range mod.Require {
-		required[r.Mod.Path] = true
-		target := replacement(mod, r.Mod.Path, r.Mod.Version)
-		if pkg := p.add(target[0], target[1]); !r.Indirect {
-			pkg.use(Use{As: r.Mod.Path})
-		}
-	}
-	// Before 1.17, go.mod leaves out most indirect dependencies.
-	if version.Compare("go"+p.Floor, "go1.17") < 0 {
-		sums, err := files.Read(path.Join(p.Dir(), "go.sum"))
-		if err != nil {
-			return err
-		}
-		for name, v := range downloaded(sums) {
-			if target := replacement(mod, name, v); !required[name] && !replaces(mod, name) {
-				p.add(target[0], target[1])
-			}
-		}
+	mod.Replace = slices.DeleteFunc(mod.Replace, func(own *modfile.Replace) bool {
+		return slices.ContainsFunc(fromWorkspace, func(r *modfile.Replace) bool { return r.Old.Path == own.Old.Path })
+	})
+	mod.Replace = append(mod.Replace, fromWorkspace...)
+	if err := addGoModules(p, mod, files); err != nil {
+		return err
 	}
 
-	p.update = func(moves []Move) recipe { return updateGo(mod, shared, moves) }
-	// A module that was tidy stays so. One that was not gets only the sums that its build needs.
-	p.before = "if go mod tidy -diff >/dev/null 2>&1; then settle='mod tidy'; else settle='list -mod=mod -deps -test ./...'; fi"
-	p.after = "GOWORK=off go $settle >/dev/null"
+	p.recipeFor = func(moves []Move) recipe { return goRecipe(mod, fromWorkspace, moves) }
+	// A tidy module stays tidy. An untidy module gets only the checksums that its build needs.
+	p.scriptPrefix = "if go mod tidy -diff >/dev/null 2>&1; then settle='mod tidy'; " +
+		"else settle='list -mod=mod -deps -test ./...'; fi"
+	p.scriptSuffix = "GOWORK=off go $settle >/dev/null"
 	if files.Has(path.Join(p.Dir(), "vendor/modules.txt")) {
-		p.after += " && go mod vendor"
+		p.scriptSuffix += " && go mod vendor"
 	}
 	return nil
 }
 
-// workspaceReplacements returns those of the go.work that uses a module, which go over the module's own.
-func workspaceReplacements(files toolchain.Files, module string) ([]*modfile.Replace, error) {
-	dir := module
+// addGoModules adds the modules that the project is built with.
+func addGoModules(p *Project, mod *modfile.File, files toolchain.Files) error {
+	required := map[string]bool{}
+	for _, r := range mod.Require {
+		required[r.Mod.Path] = true
+		built := replacement(mod, r.Mod)
+		pkg := p.add(built.Path, built.Version)
+		if !r.Indirect {
+			pkg.declare(Declaration{Name: r.Mod.Path})
+		}
+	}
+	if version.Compare("go"+p.MinLanguage, "go1.17") >= 0 {
+		return nil
+	}
+	// Before Go 1.17, go.mod leaves out most indirect dependencies.
+	sums, err := files.Read(path.Join(p.Dir(), "go.sum"))
+	if err != nil {
+		return err
+	}
+	for name, v := range downloadedVersions(sums) {
+		if !required[name] && !isReplacement(mod, name) {
+			built := replacement(mod, module.Version{Path: name, Version: v})
+			p.add(built.Path, built.Version)
+		}
+	}
+	return nil
+}
+
+// workspaceReplacements returns the replacements in the go.work file that uses a module. They override the module's.
+func workspaceReplacements(files toolchain.Files, moduleDir string) ([]*modfile.Replace, error) {
+	dir := moduleDir
 	for dir != "." && !files.Has(path.Join(dir, "go.work")) {
 		dir = path.Dir(dir)
 	}
@@ -82,66 +112,79 @@ func workspaceReplacements(files toolchain.Files, module string) ([]*modfile.Rep
 		return nil, err
 	}
 	work, err := modfile.ParseWork("go.work", []byte(source), nil)
-	if err != nil || !slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(dir, use.Path) == module }) {
+	if err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(dir, use.Path) == moduleDir }) {
+		return nil, nil
 	}
 	return work.Replace, nil
 }
 
-func (p *Project) addStdlib(mod *modfile.File) {
+// stdlibVersion returns the lowest version of Go that builds a module, in the form of a module version.
+func stdlibVersion(mod *modfile.File) string {
 	v := mod.Go.Version
 	if mod.Toolchain != nil && version.Compare(mod.Toolchain.Name, "go"+v) > 0 {
 		v, _, _ = strings.Cut(strings.TrimPrefix(mod.Toolchain.Name, "go"), "-")
 	}
 	if language := strings.TrimPrefix(version.Lang("go"+v), "go"); !strings.HasPrefix(v, language+".") {
-		v = language + AnyPatch
+		v = language + latestPatch
 	}
-	p.add(ecosystem.Stdlib, "v"+v)
+	return "v" + v
 }
 
-// replacement returns the module and the version that are built in place of a requirement. A folder has no version.
-func replacement(mod *modfile.File, name, v string) [2]string {
-	target := [2]string{name, v}
+// replacement returns the module that is built for a requirement. A local directory has no version.
+func replacement(mod *modfile.File, required module.Version) module.Version {
+	built := required
 	for _, r := range mod.Replace {
-		if r.Old.Path == name && r.Old.Version == v {
-			return [2]string{r.New.Path, r.New.Version}
-		} else if r.Old.Path == name && r.Old.Version == "" {
-			target = [2]string{r.New.Path, r.New.Version}
+		if r.Old == required {
+			return r.New
+		}
+		if r.Old.Path == required.Path && r.Old.Version == "" {
+			built = r.New
 		}
 	}
-	return target
+	return built
 }
 
-// replaces reports whether a module stands in for another.
-func replaces(mod *modfile.File, name string) bool {
-	return slices.ContainsFunc(mod.Replace, func(r *modfile.Replace) bool { return r.New.Path == name && r.Old.Path != name })
+// isReplacement reports whether a module replaces a different module.
+func isReplacement(mod *modfile.File, name string) bool {
+	return slices.ContainsFunc(mod.Replace, func(r *modfile.Replace) bool {
+		return r.New.Path == name && r.Old.Path != name
+	})
 }
 
-// downloaded returns the highest version of each module whose files go.sum covers.
-func downloaded(sums string) map[string]string {
+// downloadedVersions returns the highest version of each module whose source has a checksum in go.sum.
+func downloadedVersions(sums string) map[string]string {
 	highest := map[string]string{}
 	for line := range strings.Lines(sums) {
-		if f := strings.Fields(line); len(f) == 3 && !strings.HasSuffix(f[1], "/go.mod") && semver.Compare(f[1], highest[f[0]]) > 0 {
-			highest[f[0]] = f[1]
+		fields := strings.Fields(line)
+		if len(fields) != 3 {
+			continue
+		}
+		name, v := fields[0], fields[1]
+		if !strings.HasSuffix(v, "/go.mod") && semver.Compare(v, highest[name]) > 0 {
+			highest[name] = v
 		}
 	}
 	return highest
 }
 
-func updateGo(mod *modfile.File, shared []*modfile.Replace, moves []Move) recipe {
+func goRecipe(mod *modfile.File, fromWorkspace []*modfile.Replace, moves []Move) recipe {
 	var b batch
 	for _, m := range moves {
 		target := cmp.Or(m.Path, m.Name) + "@" + m.To
-		replaced := slices.IndexFunc(mod.Replace, func(r *modfile.Replace) bool { return r.New.Path == m.Name && r.New.Version == m.Version })
+		installed := module.Version{Path: m.Name, Version: m.Version}
+		i := slices.IndexFunc(mod.Replace, func(r *modfile.Replace) bool { return r.New == installed })
 		switch {
-		case m.Name == ecosystem.Stdlib:
+		case m.Name == goStdlib:
 			b.add("toolchain@go"+strings.TrimPrefix(m.To, "v"), "go", "get")
-		case replaced >= 0 && m.Path == "":
-			file := "mod"
-			if slices.Contains(shared, mod.Replace[replaced]) {
-				file = "work"
+		case i >= 0 && m.Path == "":
+			subcommand := "mod"
+			if slices.Contains(fromWorkspace, mod.Replace[i]) {
+				subcommand = "work"
 			}
-			b.add("-replace="+mod.Replace[replaced].Old.String()+"="+target, "go", file, "edit")
+			b.add("-replace="+mod.Replace[i].Old.String()+"="+target, "go", subcommand, "edit")
 		default:
 			b.add(target, "go", "get")
 		}

@@ -1,8 +1,12 @@
-// Package lockfile reads what a commit's projects have installed, and words the commands that update them.
+// Package lockfile reads which packages a commit's projects depend on, and writes the commands that update them.
+//
+// Each ecosystem describes its files in a [fileSet], and is listed in [supported].
 package lockfile
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,133 +15,207 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// Project is one lockfile.
+// Project is one lockfile, with the manifests that it covers.
 type Project struct {
 	Ecosystem ecosystem.Ecosystem
-	File      string
-	// Floor is the lowest version of its language that the project supports, if it says.
-	Floor    string
-	Packages []*Package
-	// Unpinned are the requirements that name no one version.
+	// File is the lockfile's path from the root of the repository.
+	File string
+	// MinLanguage is the lowest version of the language that the project supports, if the project specifies one.
+	MinLanguage string
+	Packages    []*Package
+	// Stdlib is nil unless the ecosystem treats its standard library as a package.
+	Stdlib *Stdlib
+	// Unpinned lists the requirements that do not specify a single version.
 	Unpinned []string
-
-	// Indexes are those that a requirements file names: the main one, which may be empty, and then the extra ones.
-	Indexes []string
-	// Excluded holds the versions that the project rules out, as name@version.
+	// MainIndex is the URL of the package index that the lockfile specifies, if any.
+	MainIndex string
+	// ExtraIndexes lists the URLs of the other indexes that the lockfile specifies.
+	ExtraIndexes []string
+	// Excluded lists the versions that the project rules out, as name@version.
 	Excluded []string
 
-	// update words the commands for some moves, to be run in the folder workDir.
-	update  func(moves []Move) recipe
+	// coveredDirs lists the directories whose manifests the lockfile covers, relative to the project's directory.
+	coveredDirs []string
+	// includes lists the other lockfiles that this one includes.
+	includes []string
+	// sharesIndexes means that the lockfile uses the same indexes as the files that include it.
+	sharesIndexes bool
+	// checkManifest, if set, returns an error if the lockfile is out of date for the source of a manifest.
+	checkManifest func(source string) error
+	// openRanges is copied from the ecosystem's [fileSet].
+	openRanges bool
+
+	// recipeFor returns the commands that make some moves.
+	recipeFor func(moves []Move) recipe
+	// workDir is the directory in which those commands run.
 	workDir string
-	// covers are the folders whose manifests the file locks, and includes the requirements files that it takes in.
-	covers, includes []string
-	// before and after keep the project's other files in order around an update that nobody attends.
-	before, after string
-	memberNames   []string
-	// known finds a package again while the file is read.
-	known map[[2]string]*Package
+	// scriptPrefix is a command that runs before an unattended update.
+	scriptPrefix string
+	// scriptSuffix is a command that runs after an unattended update, to bring the project's other files up to date.
+	scriptSuffix string
+
+	// byID indexes Packages while the lockfile is being read.
+	byID map[packageID]*Package
 }
+
+type packageID struct{ name, version string }
 
 // Package is one version of a package from a registry.
 type Package struct {
 	Name, Version string
-	// Source is the registry that the project names for it, if any.
+	// Source is the registry that the project specifies for the package, if any.
 	Source string
-	// Uses are where the project itself asks for it. An indirect dependency has none.
-	Uses []Use
-	// Parents are the packages that ask for it, and Ranges what they ask for, where the lockfile says.
+	// Declarations lists where the project itself requires the package. An indirect dependency has none.
+	Declarations []Declaration
+	// Parents lists the packages that require this one, if the lockfile records them.
 	Parents []*Package
-	Ranges  []string
-	// Peers are the ranges that it needs other packages to be in.
+	// Ranges lists the version ranges that the parents require, if the lockfile records them.
+	Ranges []string
+	// Peers maps the names of other packages to the version ranges that this package needs them in.
 	Peers map[string]string
 }
 
-// Use is one declaration of a direct dependency.
-type Use struct {
-	// Member is the workspace member that declares it, as the project's tool names that. It is empty for the root.
+// Declaration is one entry for a direct dependency in a manifest.
+type Declaration struct {
+	// Member is the workspace member that has the entry, as the package manager names it. It is empty for the root.
 	Member string
-	// As is the name that it is declared under.
-	As string
-	// Extras are those of a Python package, in their brackets.
+	// Name is the name in the manifest, which may be an alias.
+	Name string
+	// Extras are the optional features of a Python package, with their brackets.
 	Extras string
 	Range  string
-	// Flags put it in the right group of the manifest.
+	// Flags make the package manager write to the right section of the manifest.
 	Flags []string
-	// delicate means that the project's tool would lose a part of the declaration in rewriting it.
-	delicate bool
+	// manual means that the package manager would lose a part of the entry if it rewrote it.
+	manual bool
 }
 
-// Direct reports whether the project itself asks for the package.
-func (p *Package) Direct() bool { return len(p.Uses) > 0 }
+// Stdlib describes a standard library that is listed among a project's packages, so that its advisories are found.
+type Stdlib struct {
+	Name string
+	// Display converts a version to the form that users know.
+	Display func(version string) string
+	// Caveat explains why updating the project's files is not enough to fix a vulnerability.
+	Caveat string
+}
 
-// Through returns the nearest direct dependencies that lead to an indirect one.
-func (p *Package) Through() (roots []*Package) {
+// IsDirect reports whether the project itself requires the package.
+func (p *Package) IsDirect() bool { return len(p.Declarations) > 0 }
+
+// DirectAncestors returns the nearest direct dependencies that lead to an indirect one, in order of name.
+func (p *Package) DirectAncestors() (ancestors []*Package) {
 	seen := map[*Package]bool{p: true}
-	for queue := slices.Clone(p.Parents); len(queue) > 0 && len(roots) == 0; {
+	level := p.Parents
+	for len(level) > 0 && len(ancestors) == 0 {
 		var next []*Package
-		for _, parent := range queue {
+		for _, parent := range level {
 			if seen[parent] {
 				continue
 			}
-			seen[parent], next = true, append(next, parent.Parents...)
-			if parent.Direct() {
-				roots = append(roots, parent)
+			seen[parent] = true
+			next = append(next, parent.Parents...)
+			if parent.IsDirect() {
+				ancestors = append(ancestors, parent)
 			}
 		}
-		queue = next
+		level = next
 	}
-	slices.SortFunc(roots, func(a, b *Package) int { return strings.Compare(a.Name, b.Name) })
-	return roots
+	slices.SortFunc(ancestors, compareNames)
+	return ancestors
 }
 
-// add returns the package with a name and a version, or nil if those are not a registry's.
-func (p *Project) add(name, version string) *Package {
-	key := [2]string{p.Ecosystem.Canonical(name), version}
-	// Python spells a leading underscore as a dash, which a command would take for a flag.
-	if p.known[key] == nil && ecosystem.IsName(name) && ecosystem.IsName(key[0]) && p.Ecosystem.IsVersion(version) {
-		p.known[key] = &Package{Name: key[0], Version: version}
-		p.Packages = append(p.Packages, p.known[key])
-	}
-	return p.known[key]
-}
+func compareNames(a, b *Package) int { return strings.Compare(a.Name, b.Name) }
 
-// use and link pass over nil, which stands for a package that is not from a registry.
-func (p *Package) use(use Use) {
+// declare marks the package as a direct dependency. A nil package, which is not from a registry, is ignored.
+func (p *Package) declare(d Declaration) {
 	if p != nil {
-		p.Uses = append(p.Uses, use)
+		p.Declarations = append(p.Declarations, d)
 	}
 }
 
-func (p *Package) link(parent *Package, wanted string) {
-	if p != nil && parent != nil {
+// requiredBy records that parent requires the package in a range, which may be empty.
+// Either package may be nil, which means that it is not from a registry.
+func (p *Package) requiredBy(parent *Package, versionRange string) {
+	if p == nil {
+		return
+	}
+	if parent != nil {
 		p.Parents = append(p.Parents, parent)
 	}
-	if p != nil && wanted != "" {
-		p.Ranges = append(p.Ranges, wanted)
+	if versionRange != "" {
+		p.Ranges = append(p.Ranges, versionRange)
 	}
 }
 
-// Dir is the project's folder.
+// Dir returns the project's directory.
 func (p *Project) Dir() string { return path.Dir(p.File) }
 
-// manifest decodes a file of the project, if it has that.
-func manifest[T any](p *Project, files toolchain.Files, name string, unmarshal func([]byte, any) error) (decoded T, err error) {
-	source, err := files.Read(path.Join(p.Dir(), name))
-	if err == nil && source != "" {
-		err = unmarshal([]byte(source), &decoded)
+// IsStdlib reports whether a package is the project's standard library.
+func (p *Project) IsStdlib(pkg *Package) bool { return p.Stdlib != nil && pkg.Name == p.Stdlib.Name }
+
+// add returns the project's package with a name and a version, and creates it if necessary.
+// It returns nil if the name or the version cannot come from a registry.
+func (p *Project) add(name, version string) *Package {
+	id := packageID{p.Ecosystem.Canonical(name), version}
+	if pkg := p.byID[id]; pkg != nil {
+		return pkg
 	}
-	if err != nil {
-		err = fmt.Errorf("%s: %w", name, err)
+	// Python normalizes a leading underscore to a dash, which a command would read as a flag.
+	if !ecosystem.IsName(name) || !ecosystem.IsName(id.name) || !p.Ecosystem.IsVersion(version) {
+		return nil
 	}
-	return decoded, err
+	pkg := &Package{Name: id.name, Version: version}
+	p.byID[id] = pkg
+	p.Packages = append(p.Packages, pkg)
+	return pkg
 }
 
-// below lists the files of a name in the project's folder and under it, by their paths from that folder.
-func (p *Project) below(files toolchain.Files, name string) (found []string) {
+// findBelow returns the files with a base name in the project's directory tree, relative to that directory.
+func (p *Project) findBelow(files toolchain.Files, name string) (found []string) {
+	prefix := strings.TrimPrefix(p.Dir()+"/", "./")
 	for _, file := range files.Paths {
-		if rest, ok := strings.CutPrefix(file, strings.TrimPrefix(p.Dir()+"/", "./")); ok && path.Base(rest) == name && !foreign.MatchString(rest) {
+		rest, ok := strings.CutPrefix(file, prefix)
+		if ok && path.Base(rest) == name && !ignoredDir.MatchString(rest) {
 			found = append(found, rest)
 		}
 	}
 	return found
+}
+
+// readManifest decodes a file in the project's directory. It returns the zero value if the file does not exist.
+func readManifest[T any](
+	p *Project, files toolchain.Files, name string, unmarshal func([]byte, any) error,
+) (manifest T, err error) {
+	source, err := files.Read(path.Join(p.Dir(), name))
+	if err == nil && source != "" {
+		err = unmarshal([]byte(source), &manifest)
+	}
+	if err != nil {
+		return manifest, fmt.Errorf("%s: %w", name, err)
+	}
+	return manifest, nil
+}
+
+// sorted iterates over a map in order of key, so that the same lockfile always gives the same report.
+func sorted[T any](m map[string]T) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if !yield(key, m[key]) {
+				return
+			}
+		}
+	}
+}
+
+// tomlDependency is a dependency in a TOML manifest. It is a range, a table with a version, or a list of such tables.
+// The TOML decoder has no more precise type for that.
+type tomlDependency = any
+
+// rangeOf returns the version range of a dependency, or "" if it does not have exactly one.
+func rangeOf(dependency tomlDependency) string {
+	if table, ok := dependency.(map[string]any); ok {
+		dependency = table["version"]
+	}
+	versionRange, _ := dependency.(string)
+	return versionRange
 }

@@ -2,25 +2,45 @@ package lockfile
 
 import (
 	"encoding/json"
+	"fmt"
 	"iter"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"pawl/internal/pattern/deps/ecosystem"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
-// This file holds what npm, pnpm and Yarn have in common.
+// This file contains what npm, pnpm and Yarn have in common.
 
-// sections are the kinds of dependency that are installed, each by name.
+var nodeFiles = fileSet{
+	ecosystem: ecosystem.NPM,
+	formats: []format{
+		{named(`(package-lock|npm-shrinkwrap)\.json`), readNPM},
+		{named(`pnpm-lock\.yaml`), readPnpm},
+		{named(`yarn\.lock`), readYarn},
+	},
+	manifests: map[string]*regexp.Regexp{
+		"package.json": regexp.MustCompile(`"(d|devD|optionalD)ependencies"\s*:\s*\{\s*"`),
+	},
+}
+
+// notRegistry matches the URLs of local directories and git repositories.
+var notRegistry = regexp.MustCompile(`^(git|file:|link:|ssh:)|\.git(#|$)|/tar\.gz/`)
+
+// sections are the kinds of dependency that get installed, each indexed by name.
 type sections[T any] struct {
 	Dependencies         map[string]T `json:"dependencies" yaml:"dependencies"`
 	DevDependencies      map[string]T `json:"devDependencies" yaml:"devDependencies"`
 	OptionalDependencies map[string]T `json:"optionalDependencies" yaml:"optionalDependencies"`
 }
 
-// all yields every dependency, in order of name.
+// all iterates over every dependency, in order of name.
 func (s sections[T]) all() iter.Seq2[string, T] {
 	merged := map[string]T{}
 	for _, section := range []map[string]T{s.DevDependencies, s.Dependencies, s.OptionalDependencies} {
@@ -29,108 +49,147 @@ func (s sections[T]) all() iter.Seq2[string, T] {
 	return sorted(merged)
 }
 
-// sorted yields a map in order of key, so that the same lockfile always gives the same report.
-func sorted[T any](m map[string]T) iter.Seq2[string, T] {
-	return func(yield func(string, T) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
-			if !yield(key, m[key]) {
-				return
-			}
-		}
-	}
-}
-
 type packageJSON struct {
 	sections[string]
 	Name string
-	// These have more than one shape.
-	Engines, Workspaces json.RawMessage
+	// Engines is an object, or in old packages a list.
+	Engines json.RawMessage
+	// Workspaces is a list, or an object that contains one.
+	Workspaces json.RawMessage
 }
 
-// startNode reads the root's package.json.
-func (p *Project) startNode(files toolchain.Files) (packageJSON, error) {
-	root, err := manifest[packageJSON](p, files, "package.json", json.Unmarshal)
+// initNodeProject sets the fields that all Node projects share, and returns the root's package.json.
+func initNodeProject(p *Project, files toolchain.Files) (packageJSON, error) {
+	root, err := readManifest[packageJSON](p, files, "package.json", json.Unmarshal)
 	var engines struct{ Node string }
-	_ = json.Unmarshal(root.Engines, &engines) // An old form is a list, which npm passes over too.
-	p.Floor = ecosystem.NPM.Floor(engines.Node)
-	p.covers, p.before = []string{"."}, "export npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true YARN_ENABLE_IMMUTABLE_INSTALLS=false"
+	_ = json.Unmarshal(root.Engines, &engines) // npm also ignores a list.
+	p.MinLanguage = ecosystem.NPM.LowerBound(engines.Node)
+	p.coveredDirs = []string{"."}
+	p.scriptPrefix = "export npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true " +
+		"YARN_ENABLE_IMMUTABLE_INSTALLS=false"
+	members := sync.OnceValue(func() []string { return nodeMemberNames(p, files) })
+	p.checkManifest = func(source string) error { return checkPackageJSON(p, source, members) }
 	return root, err
 }
 
-// splitAt divides name@rest. A scope's own @ does not count.
-func splitAt(s string) (name, rest string) {
+// checkPackageJSON returns an error if a package.json requires a registry package that the lockfile does not have.
+// members returns the names of the workspace's own packages.
+func checkPackageJSON(p *Project, source string, members func() []string) error {
+	var manifest packageJSON
+	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
+		return err
+	}
+	for _, pkg := range p.Packages {
+		delete(manifest.Dependencies, pkg.Name)
+		delete(manifest.DevDependencies, pkg.Name)
+	}
+	manifest.OptionalDependencies = nil
+	var missing []string
+	for name, specifier := range manifest.all() {
+		if !strings.ContainsAny(specifier, ":/") && !slices.Contains(members(), name) {
+			missing = append(missing, name)
+		}
+	}
+	if missing != nil {
+		return fmt.Errorf("%s does not have %s: install, and commit it", p.File, text.List(missing))
+	}
+	return nil
+}
+
+func nodeMemberNames(p *Project, files toolchain.Files) (names []string) {
+	for _, dir := range p.coveredDirs {
+		// A broken manifest is reported when it is checked itself.
+		member, _ := readManifest[packageJSON](p, files, path.Join(dir, "package.json"), json.Unmarshal)
+		names = append(names, member.Name)
+	}
+	return names
+}
+
+// cutName splits name@rest. The @ that starts a scope is part of the name.
+func cutName(s string) (name, rest string) {
 	if at := strings.Index(s[min(1, len(s)):], "@"); at >= 0 {
 		return s[:at+1], s[at+2:]
 	}
 	return s, ""
 }
 
-// unalias returns the package and the range behind a dependency, which may be written npm:name@range.
-func unalias(as, declared string) (name, wanted string) {
-	rest, prefixed := strings.CutPrefix(declared, "npm:")
-	if name, wanted := splitAt(rest); prefixed && wanted != "" {
-		return name, wanted
+// resolveAlias returns the real name and the range of a dependency, whose specifier may be npm:name@range.
+func resolveAlias(declaredName, specifier string) (name, versionRange string) {
+	rest, prefixed := strings.CutPrefix(specifier, "npm:")
+	if name, versionRange := cutName(rest); prefixed && versionRange != "" {
+		return name, versionRange
 	}
-	return as, rest
+	return declaredName, rest
 }
 
-func nodeUse(member, as, declared string) Use {
-	_, wanted := unalias(as, declared)
-	return Use{Member: member, As: as, Range: wanted, delicate: strings.HasPrefix(declared, "catalog:")}
+// nodeRange returns the version range in a dependency's specifier.
+func nodeRange(specifier string) string {
+	_, versionRange := resolveAlias("", specifier)
+	return versionRange
 }
 
-// nodeTool is how one of the three is told of an update.
+func nodeDeclaration(member, name, specifier string) Declaration {
+	inCatalog := strings.HasPrefix(specifier, "catalog:")
+	return Declaration{Member: member, Name: name, Range: nodeRange(specifier), manual: inCatalog}
+}
+
+// nodeTool describes the commands of one package manager.
 type nodeTool struct {
-	// direct returns the command that changes one declaration, and what goes before the version.
-	direct func(use Use, operator string) (command []string, prefix string)
-	// indirect updates a package within the ranges that others ask for.
+	// direct returns the command that changes a declaration, and the prefix for the version in its argument.
+	direct func(d Declaration, operator string) (command []string, prefix string)
+	// indirect adds the command that updates a package within the ranges that its parents allow.
 	indirect func(b *batch, m Move)
-	// override is the key of package.json that forces a version on the one copy of a package, and install applies that.
-	override func(m Move) string
-	install  string
+	// overrideKey returns the key in package.json that forces a version on one copy of a package.
+	overrideKey func(m Move) string
+	// install is the command that applies an override or a manual edit.
+	install string
 }
 
-func (t nodeTool) update(p *Project) func([]Move) recipe {
-	return func(moves []Move) recipe {
-		var (
-			b     batch
-			after recipe
-		)
+// recipeFunc returns the recipeFor function of a project that uses the tool.
+func (t nodeTool) recipeFunc(p *Project) func([]Move) recipe {
+	return func(moves []Move) (r recipe) {
+		var b batch
+		needsInstall := false
 		for _, m := range moves {
 			switch {
-			case p.Held(m):
-				b.add(t.override(m)+"="+m.To, "npm", "pkg", "set")
-				after.commands = []string{t.install}
-			case !m.Direct():
+			case p.NeedsOverride(m):
+				b.add(t.overrideKey(m)+"="+m.To, "npm", "pkg", "set")
+				needsInstall = true
+			case !m.IsDirect():
 				t.indirect(&b, m)
 			}
-			for _, use := range m.Uses {
-				if use.delicate {
-					after = recipe{commands: []string{t.install}, byHand: "pnpm-workspace.yaml"}
+			for _, d := range m.Declarations {
+				if d.manual {
+					r.manualEdit = "pnpm-workspace.yaml"
+					needsInstall = true
 					continue
 				}
-				command, prefix := t.direct(use, operator(ecosystem.NPM, use.Range, "^"))
-				if use.As != m.Name {
+				command, prefix := t.direct(d, rangeOperator(ecosystem.NPM, d.Range, "^"))
+				if d.Name != m.Name {
 					prefix = "npm:" + m.Name + "@" + prefix
 				}
-				b.add(use.As+"@"+prefix+m.To, command...)
+				b.add(d.Name+"@"+prefix+m.To, command...)
 			}
 		}
-		return recipe{append(b.commands(), after.commands...), after.byHand}
+		r.commands = b.commands()
+		if needsInstall {
+			r.commands = append(r.commands, t.install)
+		}
+		return r
 	}
 }
 
-// byVersion returns an override that picks the copy by its version.
-func byVersion(key string) func(Move) string {
-	return func(m Move) string { return key + "[" + m.Name + "@" + m.Version + "]" }
+// overrideByVersion returns an overrideKey function that selects the copy of a package by its version.
+func overrideByVersion(section string) func(Move) string {
+	return func(m Move) string { return section + "[" + m.Name + "@" + m.Version + "]" }
 }
 
-// byParent returns an override that picks it by what asks for it.
-func byParent(prefix string) func(Move) string {
+// overrideByParent returns an overrideKey function that selects the copy of a package by its parent.
+func overrideByParent(prefix string) func(Move) string {
 	return func(m Move) string {
 		parent := ""
 		if len(m.Parents) > 0 {
-			parent = slices.MinFunc(m.Parents, func(a, b *Package) int { return strings.Compare(a.Name, b.Name) }).Name + "/"
+			parent = slices.MinFunc(m.Parents, compareNames).Name + "/"
 		}
 		return "resolutions[" + prefix + parent + m.Name + "]"
 	}

@@ -5,100 +5,122 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
-	"regexp"
 	"strings"
 
 	"pawl/internal/toolchain"
 )
 
+const nodeModules = "node_modules/"
+
+// npmEntry is a package in lockfile version 2 or 3, where the entries are indexed by directory.
 type npmEntry struct {
 	sections[string]
 	Name, Version, Resolved string
 	PeerDependencies        map[string]string
 }
 
-// npmNested is an entry of lockfile version 1.
-type npmNested struct {
+// npmV1Entry is a package in lockfile version 1, where the entries are nested.
+type npmV1Entry struct {
 	Version, Resolved string
 	Requires          map[string]string
-	Dependencies      map[string]npmNested
+	Dependencies      map[string]npmV1Entry
 }
 
-// notRegistry matches the addresses of folders and of git repositories.
-var notRegistry = regexp.MustCompile(`^(git|file:|link:|ssh:)|\.git(#|$)|/tar\.gz/`)
-
 var npmTool = nodeTool{
-	direct: func(use Use, operator string) ([]string, string) {
+	direct: func(d Declaration, operator string) ([]string, string) {
 		style := map[string]string{"": "--save-exact", "~": "--save-prefix=~"}[operator]
-		return append([]string{"npm", "install", style}, option("--workspace", use.Member)...), ""
+		return append([]string{"npm", "install", style}, option("--workspace", d.Member)...), ""
 	},
-	indirect: func(b *batch, m Move) { b.add(m.Name, "npm", "update") },
-	override: byVersion("overrides"), install: "npm install",
+	indirect:    func(b *batch, m Move) { b.add(m.Name, "npm", "update") },
+	overrideKey: overrideByVersion("overrides"),
+	install:     "npm install",
 }
 
 func readNPM(p *Project, source string, files toolchain.Files) error {
-	var lock struct {
-		LockfileVersion int
-		Packages        map[string]npmEntry
-		Dependencies    map[string]npmNested
-	}
-	root, err := p.startNode(files)
-	if err := cmp.Or(json.Unmarshal([]byte(source), &lock), err); err != nil {
+	entries, err := parseNPM(source)
+	if err != nil {
 		return err
 	}
-	if lock.Packages == nil {
-		if lock.LockfileVersion == 0 && lock.Dependencies == nil {
-			return errors.New("it has no `lockfileVersion`")
-		}
-		lock.Packages = map[string]npmEntry{}
-		flatten(lock.Packages, "", lock.Dependencies)
+	root, err := initNodeProject(p, files)
+	if err != nil {
+		return err
 	}
-	if top := lock.Packages[""]; top.Dependencies == nil && top.DevDependencies == nil {
-		lock.Packages[""] = npmEntry{sections: root.sections}
+	if top := entries[""]; top.Dependencies == nil && top.DevDependencies == nil {
+		entries[""] = npmEntry{sections: root.sections}
 	}
 
 	installed := map[string]*Package{}
-	for place, entry := range lock.Packages {
-		if at := strings.LastIndex(place, "node_modules/"); at >= 0 && !notRegistry.MatchString(entry.Resolved) {
-			if installed[place] = p.add(cmp.Or(entry.Name, place[at+len("node_modules/"):]), entry.Version); installed[place] != nil {
-				installed[place].Peers = entry.PeerDependencies
-			}
+	for dir, entry := range entries {
+		at := strings.LastIndex(dir, nodeModules)
+		if at < 0 || notRegistry.MatchString(entry.Resolved) {
+			continue
+		}
+		if pkg := p.add(cmp.Or(entry.Name, dir[at+len(nodeModules):]), entry.Version); pkg != nil {
+			pkg.Peers = entry.PeerDependencies
+			installed[dir] = pkg
 		}
 	}
-	for place, entry := range sorted(lock.Packages) {
-		if !strings.Contains(place, "node_modules/") {
-			p.covers = append(p.covers, place)
+	for dir, entry := range sorted(entries) {
+		isMember := !strings.Contains(dir, nodeModules)
+		if isMember {
+			p.coveredDirs = append(p.coveredDirs, dir)
 		}
-		for name, declared := range entry.all() {
-			if pkg := installed[resolve(lock.Packages, place, name)]; strings.Contains(place, "node_modules/") {
-				pkg.link(installed[place], nodeUse("", name, declared).Range)
+		for name, specifier := range entry.all() {
+			pkg := installed[resolveModule(entries, dir, name)]
+			if isMember {
+				pkg.declare(nodeDeclaration(dir, name, specifier))
 			} else {
-				pkg.use(nodeUse(place, name, declared))
+				pkg.requiredBy(installed[dir], nodeRange(specifier))
 			}
 		}
 		for name := range entry.PeerDependencies {
-			installed[resolve(lock.Packages, place, name)].link(installed[place], "")
+			installed[resolveModule(entries, dir, name)].requiredBy(installed[dir], "")
 		}
 	}
-	p.update = npmTool.update(p)
+	p.recipeFor = npmTool.recipeFunc(p)
 	return nil
 }
 
-func flatten(flat map[string]npmEntry, parent string, nested map[string]npmNested) {
-	for as, entry := range nested {
-		place := path.Join(parent, "node_modules", as)
-		name, version := unalias(as, entry.Version)
-		flat[place] = npmEntry{Name: name, Version: version, Resolved: entry.Resolved, sections: sections[string]{Dependencies: entry.Requires}}
-		flatten(flat, place, entry.Dependencies)
+// parseNPM returns the entries of a lockfile of any version, indexed by directory.
+func parseNPM(source string) (map[string]npmEntry, error) {
+	var lock struct {
+		LockfileVersion int
+		Packages        map[string]npmEntry
+		Dependencies    map[string]npmV1Entry
+	}
+	switch err := json.Unmarshal([]byte(source), &lock); {
+	case err != nil:
+		return nil, err
+	case lock.Packages != nil:
+		return lock.Packages, nil
+	case lock.LockfileVersion == 0 && lock.Dependencies == nil:
+		return nil, errors.New("it has no `lockfileVersion`")
+	}
+	entries := map[string]npmEntry{}
+	flattenV1(entries, "", lock.Dependencies)
+	return entries, nil
+}
+
+func flattenV1(flat map[string]npmEntry, parentDir string, nested map[string]npmV1Entry) {
+	for declaredName, entry := range nested {
+		dir := path.Join(parentDir, nodeModules, declaredName)
+		name, version := resolveAlias(declaredName, entry.Version)
+		flat[dir] = npmEntry{
+			sections: sections[string]{Dependencies: entry.Requires},
+			Name:     name,
+			Version:  version,
+			Resolved: entry.Resolved,
+		}
+		flattenV1(flat, dir, entry.Dependencies)
 	}
 }
 
-// resolve finds a package as Node does: in the nearest node_modules.
-func resolve(entries map[string]npmEntry, from, name string) string {
+// resolveModule returns the directory in which Node finds a package: the nearest node_modules that contains it.
+func resolveModule(entries map[string]npmEntry, from, name string) string {
 	for {
-		place := path.Join(from, "node_modules", name)
-		if _, ok := entries[place]; ok || from == path.Dir(from) {
-			return place
+		dir := path.Join(from, nodeModules, name)
+		if _, ok := entries[dir]; ok || from == path.Dir(from) {
+			return dir
 		}
 		from = path.Dir(from)
 	}

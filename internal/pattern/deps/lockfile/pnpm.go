@@ -11,14 +11,15 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// table is a YAML mapping that is decoded in linear time. A plain map has each of its keys compared with every other.
-type table[T any] map[string]T
+// yamlMap is a YAML mapping that decodes in linear time. For a plain map, the decoder compares each key with every
+// other key.
+type yamlMap[T any] map[string]T
 
-func (t *table[T]) UnmarshalYAML(node *yaml.Node) error {
+func (t *yamlMap[T]) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return errors.New("expected keys with values")
 	}
-	*t = table[T]{}
+	*t = yamlMap[T]{}
 	for i := 0; i < len(node.Content); i += 2 {
 		var value T
 		if err := node.Content[i+1].Decode(&value); err != nil {
@@ -29,7 +30,7 @@ func (t *table[T]) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-// pnpmRef is a version, from lockfile version 6 on with the range that it was asked for by.
+// pnpmRef refers to a version. From lockfile version 6, it also has the specifier that requested that version.
 type pnpmRef struct{ Specifier, Version string }
 
 func (r *pnpmRef) UnmarshalYAML(node *yaml.Node) error {
@@ -42,40 +43,46 @@ func (r *pnpmRef) UnmarshalYAML(node *yaml.Node) error {
 }
 
 type pnpmEntry struct {
-	Needs      sections[pnpmRef] `yaml:",inline"`
+	Sections   sections[pnpmRef] `yaml:",inline"`
 	Specifiers map[string]string
 	Peers      map[string]string `yaml:"peerDependencies"`
 }
 
 var (
-	// pnpmPeers matches what follows a version, and pnpmID a package in any version of the format.
+	// pnpmPeers matches the list of peers that follows a version.
 	pnpmPeers = regexp.MustCompile(`\(.*|(\d\.\d+[\w.+-]*?)_.*`)
-	pnpmID    = regexp.MustCompile(`^/?((?:@[^/]+/)?[^/@]+)[/@](\d[^/]*)$`)
+	// pnpmID matches the name and version in a package's ID, in every version of the lockfile format.
+	pnpmID = regexp.MustCompile(`^/?((?:@[^/]+/)?[^/@]+)[/@](\d[^/]*)$`)
 )
 
 var pnpmTool = nodeTool{
-	direct: func(use Use, _ string) ([]string, string) {
-		return append([]string{"pnpm", "update"}, option("--dir", use.Member)...), ""
+	direct: func(d Declaration, _ string) ([]string, string) {
+		return append([]string{"pnpm", "update"}, option("--dir", d.Member)...), ""
 	},
-	indirect: func(b *batch, m Move) { b.add(m.Name, "pnpm", "update", "--recursive") },
-	override: byVersion("pnpm.overrides"), install: "pnpm install",
+	indirect:    func(b *batch, m Move) { b.add(m.Name, "pnpm", "update", "--recursive") },
+	overrideKey: overrideByVersion("pnpm.overrides"),
+	install:     "pnpm install",
 }
 
 func readPnpm(p *Project, source string, files toolchain.Files) error {
 	var lock struct {
 		Version                        string    `yaml:"lockfileVersion"`
 		Root                           pnpmEntry `yaml:",inline"`
-		Importers, Packages, Snapshots table[pnpmEntry]
+		Importers, Packages, Snapshots yamlMap[pnpmEntry]
 	}
-	_, err := p.startNode(files)
-	// A document before the last one locks pnpm itself.
+	// Only the last YAML document describes the project. An earlier one locks the version of pnpm itself.
 	source = source[max(0, strings.LastIndex(source, "\n---\n")):]
-	if err := cmp.Or(yaml.Unmarshal([]byte(source), &lock), err); err != nil {
+	if err := yaml.Unmarshal([]byte(source), &lock); err != nil {
 		return err
-	} else if lock.Version == "" {
+	}
+	if _, err := initNodeProject(p, files); err != nil {
+		return err
+	}
+	if lock.Version == "" {
 		return errors.New("it has no `lockfileVersion`")
 	}
-	// find takes a package's id, or its name with a reference to a version or, for an alias, to an id.
+	// find returns the package for a reference. The reference is a version of the named package, or else a complete ID,
+	// as it is for an alias.
 	find := func(name, ref string) *Package {
 		ref = pnpmPeers.ReplaceAllString(ref, "$1")
 		if id := pnpmID.FindStringSubmatch(ref); id != nil {
@@ -83,29 +90,30 @@ func readPnpm(p *Project, source string, files toolchain.Files) error {
 		}
 		return p.add(name, ref)
 	}
-	for _, entries := range []table[pnpmEntry]{lock.Packages, lock.Snapshots} {
+	for _, entries := range []yamlMap[pnpmEntry]{lock.Packages, lock.Snapshots} {
 		for id, entry := range entries {
 			pkg := find("", id)
 			if pkg != nil && entry.Peers != nil {
 				pkg.Peers = entry.Peers
 			}
-			for name, ref := range entry.Needs.all() {
-				find(name, ref.Version).link(pkg, "")
+			for name, ref := range entry.Sections.all() {
+				find(name, ref.Version).requiredBy(pkg, "")
 			}
 		}
 	}
 	if lock.Importers == nil {
-		lock.Importers = table[pnpmEntry]{".": lock.Root}
+		lock.Importers = yamlMap[pnpmEntry]{".": lock.Root}
 	}
 	for member, importer := range sorted(lock.Importers) {
-		p.covers = append(p.covers, member)
+		p.coveredDirs = append(p.coveredDirs, member)
 		if member == "." {
 			member = ""
 		}
-		for name, ref := range importer.Needs.all() {
-			find(name, ref.Version).use(nodeUse(member, name, cmp.Or(ref.Specifier, importer.Specifiers[name])))
+		for name, ref := range importer.Sections.all() {
+			specifier := cmp.Or(ref.Specifier, importer.Specifiers[name])
+			find(name, ref.Version).declare(nodeDeclaration(member, name, specifier))
 		}
 	}
-	p.update = pnpmTool.update(p)
+	p.recipeFor = pnpmTool.recipeFunc(p)
 	return nil
 }

@@ -11,70 +11,44 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// poetryRange is a string, a table that holds one as its version, or a list of such tables.
-type poetryRange = any
-
-func rangeOf(declared poetryRange) string {
-	if table, ok := declared.(map[string]any); ok {
-		declared = table["version"]
-	}
-	wanted, _ := declared.(string)
-	return wanted
-}
-
-type poetryGroup struct{ Dependencies map[string]poetryRange }
-
-type pyproject struct {
-	Project struct {
-		RequiresPython string `toml:"requires-python"`
-		Dependencies   []string
-		Optional       map[string][]string `toml:"optional-dependencies"`
-	}
-	// Groups hold requirements, and tables that include other groups.
-	Groups map[string][]poetryRange `toml:"dependency-groups"`
-	Tool   struct {
-		Poetry struct {
-			Dependencies map[string]poetryRange
-			Dev          map[string]poetryRange `toml:"dev-dependencies"`
-			Group        map[string]poetryGroup
+// poetryDeclarations returns the dependencies in every section of a manifest that Poetry reads.
+func poetryDeclarations(m pyproject) (all []Declaration) {
+	addLine := func(line string, flags ...string) {
+		if r, ok := parseRequirement(line); ok {
+			all = append(all, Declaration{
+				Name:   r.name,
+				Extras: r.extras,
+				Range:  strings.TrimSpace(r.versionRange),
+				Flags:  flags,
+				manual: strings.Contains(line, ";"),
+			})
 		}
 	}
-}
-
-// uses returns what the project declares, in any of the places that Poetry reads.
-func (m pyproject) uses() (uses []Use) {
-	listed := func(line string, flags ...string) {
-		if parts := requirement.FindStringSubmatch(line); parts != nil {
-			uses = append(uses, Use{As: parts[1], Extras: parts[2], Range: strings.TrimSpace(parts[3]), Flags: flags, delicate: strings.Contains(line, ";")})
-		}
-	}
-	keyed := func(table map[string]poetryRange, flags ...string) {
-		for name, declared := range sorted(table) {
-			use := Use{As: name, Range: rangeOf(declared), Flags: flags}
-			_, plain := declared.(string)
-			use.delicate = !plain
-			uses = append(uses, use)
+	addTable := func(table map[string]tomlDependency, flags ...string) {
+		for name, dependency := range sorted(table) {
+			_, isPlainRange := dependency.(string)
+			all = append(all, Declaration{Name: name, Range: rangeOf(dependency), Flags: flags, manual: !isPlainRange})
 		}
 	}
 	for _, line := range m.Project.Dependencies {
-		listed(line)
+		addLine(line)
 	}
 	for extra, lines := range sorted(m.Project.Optional) {
 		for _, line := range lines {
-			listed(line, "--optional", extra)
+			addLine(line, "--optional", extra)
 		}
 	}
 	for group, lines := range sorted(m.Groups) {
 		for _, line := range lines {
-			listed(rangeOf(line), "--group", group)
+			addLine(rangeOf(line), "--group", group)
 		}
 	}
-	keyed(m.Tool.Poetry.Dependencies)
-	keyed(m.Tool.Poetry.Dev, "--group", "dev")
+	addTable(m.Tool.Poetry.Dependencies)
+	addTable(m.Tool.Poetry.Dev, "--group", "dev")
 	for group, table := range sorted(m.Tool.Poetry.Group) {
-		keyed(table.Dependencies, "--group", group)
+		addTable(table.Dependencies, "--group", group)
 	}
-	return uses
+	return all
 }
 
 func readPoetry(p *Project, source string, files toolchain.Files) error {
@@ -83,61 +57,74 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 		Package  []struct {
 			Name, Version string
 			Source        struct{ Type, URL string }
-			Dependencies  map[string]poetryRange
+			Dependencies  map[string]tomlDependency
 		}
 	}
-	project, err := manifest[pyproject](p, files, "pyproject.toml", toml.Unmarshal)
-	if err := cmp.Or(toml.Unmarshal([]byte(source), &lock), err); err != nil {
+	if err := toml.Unmarshal([]byte(source), &lock); err != nil {
 		return err
-	} else if lock.Metadata == nil && lock.Package == nil {
+	}
+	manifest, err := readManifest[pyproject](p, files, "pyproject.toml", toml.Unmarshal)
+	if err != nil {
+		return err
+	}
+	if lock.Metadata == nil && lock.Package == nil {
 		return errors.New("it has no `[metadata]`")
 	}
-	// Poetry's own ranges are written as npm's are.
-	own := rangeOf(project.Tool.Poetry.Dependencies["python"])
-	p.Floor = cmp.Or(ecosystem.Python.Floor(project.Project.RequiresPython), ecosystem.Python.Floor(own), ecosystem.NPM.Floor(own))
+	poetryPython := rangeOf(manifest.Tool.Poetry.Dependencies["python"])
+	p.MinLanguage = cmp.Or(
+		ecosystem.Python.LowerBound(manifest.Project.RequiresPython),
+		ecosystem.Python.LowerBound(poetryPython),
+		ecosystem.NPM.LowerBound(poetryPython), // Poetry also accepts ranges in npm's syntax.
+	)
 	byName := map[string]*Package{}
 	for _, entry := range lock.Package {
 		if entry.Source.Type != "" && entry.Source.Type != "legacy" {
 			continue
 		}
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil {
-			pkg.Source, byName[pkg.Name] = entry.Source.URL, pkg
+			pkg.Source = entry.Source.URL
+			byName[pkg.Name] = pkg
 		}
 	}
 	find := func(name string) *Package { return byName[ecosystem.Python.Canonical(name)] }
 	for _, entry := range lock.Package {
-		for name, declared := range entry.Dependencies {
-			find(name).link(find(entry.Name), rangeOf(declared))
+		for name, dependency := range entry.Dependencies {
+			find(name).requiredBy(find(entry.Name), rangeOf(dependency))
 		}
 	}
-	for _, use := range project.uses() {
-		find(use.As).use(use)
+	for _, d := range poetryDeclarations(manifest) {
+		find(d.Name).declare(d)
 	}
-	p.update, p.covers = updatePoetry, []string{"."}
+	p.recipeFor = poetryRecipe
+	p.coveredDirs = []string{"."}
 	return nil
 }
 
-// updatePoetry declares the version, unless the range leads to it. Poetry takes the highest that a range allows, so an open one would go too far.
-func updatePoetry(moves []Move) (p recipe) {
+// poetryRecipe writes the new version into the manifest, unless the declared range has an upper bound that leads to it.
+// Poetry installs the highest version that a range allows, so an open range would go too far.
+func poetryRecipe(moves []Move) (r recipe) {
 	var b batch
+	update := func(m Move) { b.add(m.Name, "poetry", "update", "--lock") }
 	for _, m := range moves {
-		if !m.Direct() {
-			b.add(m.Name, "poetry", "update", "--lock")
+		if !m.IsDirect() {
+			update(m)
 		}
-		for _, use := range m.Uses {
+		for _, d := range m.Declarations {
+			bounded := strings.Contains(d.Range, "<")
 			switch {
-			case strings.HasPrefix(use.Range, "^") && ecosystem.Python.Breaks(m.Version, m.To) == "":
-				b.add(m.Name, "poetry", "update", "--lock")
-			case use.delicate || strings.Contains(use.Range, "<") && !ecosystem.Python.Allows(use.Range, m.To):
-				p.byHand = "pyproject.toml"
-				b.add(m.Name, "poetry", "update", "--lock")
-			case strings.Contains(use.Range, "<"):
-				b.add(m.Name, "poetry", "update", "--lock")
+			case strings.HasPrefix(d.Range, "^") && ecosystem.Python.IsCompatible(m.Version, m.To):
+				update(m)
+			case d.manual || bounded && !ecosystem.Python.Allows(d.Range, m.To):
+				r.manualEdit = "pyproject.toml"
+				update(m)
+			case bounded:
+				update(m)
 			default:
-				b.add(use.As+use.Extras+"@"+operator(ecosystem.Python, use.Range, "^")+m.To, append([]string{"poetry", "add", "--lock"}, use.Flags...)...)
+				argument := d.Name + d.Extras + "@" + rangeOperator(ecosystem.Python, d.Range, "^") + m.To
+				b.add(argument, append([]string{"poetry", "add", "--lock"}, d.Flags...)...)
 			}
 		}
 	}
-	p.commands = b.commands()
-	return p
+	r.commands = b.commands()
+	return r
 }

@@ -13,66 +13,83 @@ import (
 	"pawl/internal/toolchain"
 )
 
+// supported has one entry for each ecosystem.
+var supported = []fileSet{pythonFiles, goFiles, nodeFiles, cargoFiles}
+
+// fileSet describes the files of one ecosystem.
+type fileSet struct {
+	ecosystem ecosystem.Ecosystem
+	formats   []format
+	// manifests maps the name of each manifest that needs a lockfile to a pattern that matches if it has dependencies.
+	manifests map[string]*regexp.Regexp
+	// stdlib is set if the standard library is treated as a package.
+	stdlib *Stdlib
+	// openRanges means that packages usually accept any later version of their dependencies, even a new major version.
+	openRanges bool
+}
+
 // format is one kind of lockfile.
 type format struct {
-	ecosystem ecosystem.Ecosystem
-	name      *regexp.Regexp
-	read      func(p *Project, source string, files toolchain.Files) error
+	// path matches the path of the lockfile.
+	path *regexp.Regexp
+	// read fills in a project from the lockfile's source. It must set the project's recipeFor.
+	read func(p *Project, source string, files toolchain.Files) error
 }
 
-// formats starts with requirements files, since a file that one of them includes is read as one, whatever its name.
-var formats = []format{
-	{ecosystem.Python, named(`([^/]*[-_.])?requirements([-_./][^/]*)?\.txt`), readRequirements},
-	{ecosystem.Python, named(`uv\.lock`), readUV},
-	{ecosystem.Python, named(`poetry\.lock`), readPoetry},
-	{ecosystem.Go, named(`go\.mod`), readGo},
-	{ecosystem.NPM, named(`(package-lock|npm-shrinkwrap)\.json`), readNPM},
-	{ecosystem.NPM, named(`pnpm-lock\.yaml`), readPnpm},
-	{ecosystem.NPM, named(`yarn\.lock`), readYarn},
-	{ecosystem.Cargo, named(`Cargo\.lock`), readCargo},
-}
-
+// named returns a pattern that matches a file name in any directory.
 func named(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)(^|/)` + pattern + `$`) }
 
-func formatOf(file string) int {
-	return slices.IndexFunc(formats, func(f format) bool { return f.name.MatchString(file) })
+// formatOf returns the format of a lockfile. For an unknown name it returns false with the format of a requirements
+// file, because a file that a requirements file includes may have any name.
+func formatOf(file string) (set fileSet, f format, known bool) {
+	for _, set := range supported {
+		for _, f := range set.formats {
+			if f.path.MatchString(file) {
+				return set, f, true
+			}
+		}
+	}
+	return pythonFiles, requirementsFormat, false
+}
+
+// IsStdlib reports whether a package that a lockfile lists is the standard library.
+func IsStdlib(file, name string) bool {
+	for _, set := range supported {
+		if set.stdlib != nil && set.stdlib.Name == name {
+			return slices.ContainsFunc(set.formats, func(f format) bool { return f.path.MatchString(file) })
+		}
+	}
+	return false
 }
 
 var (
-	// foreign are the folders whose lockfiles are other people's, or a test's.
-	foreign  = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|fixtures|__fixtures__|\.yarn|\.?venv)/`)
-	conflict = regexp.MustCompile(`(?m)^<{7} `)
+	// ignoredDir matches the directories that contain other projects' code or test data.
+	ignoredDir = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|fixtures|__fixtures__|` +
+		`\.yarn|\.?venv)/`)
+	conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
 )
 
-// Unread is a file whose packages are not known, or not all of them.
-type Unread struct {
+// Failure is a lockfile or a manifest whose packages could not all be determined.
+type Failure struct {
 	File  string
 	Cause error
 }
 
-// ReadAll reads every project that no pattern excludes. One that cannot be read does not keep the others from it.
-func ReadAll(files toolchain.Files, exclude []string) (projects []*Project, unread []Unread) {
-	var lockfiles, manifests []string
-	for _, file := range files.Paths {
-		switch {
-		case !toolchain.IsManifest(strings.ToLower(file)) && !toolchain.IsManifest(file), foreign.MatchString(file), glob.Match(exclude, file):
-		case formatOf(file) >= 0:
-			lockfiles = append(lockfiles, file)
-		default:
-			manifests = append(manifests, file)
-		}
-	}
-	locked := map[folder]*Project{}
+// ReadAll reads every project whose lockfile matches none of the glob patterns in exclude.
+// A file that cannot be read does not prevent the others from being read.
+func ReadAll(files toolchain.Files, exclude []string) (projects []*Project, failures []Failure) {
+	lockfiles, manifests := findFiles(files, exclude)
+	covered := coverage{}
+	// The list grows as included files are found.
 	for i := 0; i < len(lockfiles); i++ {
 		p, err := Read(files, lockfiles[i])
 		if err != nil {
-			unread, locked[folder{p.Ecosystem, p.Dir()}] = append(unread, Unread{p.File, err}), nil
+			failures = append(failures, Failure{p.File, err})
+			covered.addBroken(p)
 			continue
 		}
 		projects = append(projects, p)
-		for _, dir := range p.covers {
-			locked[folder{p.Ecosystem, path.Join(p.Dir(), dir)}] = p
-		}
+		covered.add(p)
 		for _, included := range p.includes {
 			if !slices.Contains(lockfiles, included) && !glob.Match(exclude, included) {
 				lockfiles = append(lockfiles, included)
@@ -81,27 +98,51 @@ func ReadAll(files toolchain.Files, exclude []string) (projects []*Project, unre
 	}
 	shareIndexes(projects)
 	for _, file := range manifests {
-		if err := checkLocked(files, file, locked); err != nil {
-			unread = append(unread, Unread{file, err})
+		if err := covered.check(files, file); err != nil {
+			failures = append(failures, Failure{file, err})
 		}
 	}
-	return projects, unread
+	return projects, failures
 }
 
-// Read reads one lockfile. It returns a project even with an error.
+func findFiles(files toolchain.Files, exclude []string) (lockfiles, manifests []string) {
+	for _, file := range files.Paths {
+		relevant := toolchain.IsManifest(strings.ToLower(file)) || toolchain.IsManifest(file)
+		if !relevant || ignoredDir.MatchString(file) || glob.Match(exclude, file) {
+			continue
+		}
+		if _, _, isLockfile := formatOf(file); isLockfile {
+			lockfiles = append(lockfiles, file)
+		} else {
+			manifests = append(manifests, file)
+		}
+	}
+	return lockfiles, manifests
+}
+
+// Read reads one lockfile. It returns a project even if it also returns an error.
 func Read(files toolchain.Files, file string) (*Project, error) {
-	format := formats[max(0, formatOf(file))]
-	p := &Project{Ecosystem: format.ecosystem, File: file, workDir: path.Dir(file), known: map[[2]string]*Package{}}
+	set, format, _ := formatOf(file)
+	p := &Project{
+		Ecosystem:  set.ecosystem,
+		File:       file,
+		Stdlib:     set.stdlib,
+		openRanges: set.openRanges,
+		workDir:    path.Dir(file),
+		byID:       map[packageID]*Package{},
+	}
 	source, err := files.Read(file)
 	switch {
 	case err != nil:
+		return p, err
 	case !files.Has(file):
-		err = errors.New("it is not committed")
-	case conflict.MatchString(source):
-		err = errors.New("it holds the marks of a merge conflict")
-	default:
-		err = format.read(p, source, files)
+		return p, errors.New("it is not committed")
+	case conflictMarker.MatchString(source):
+		return p, errors.New("it holds the marks of a merge conflict")
 	}
-	slices.SortFunc(p.Packages, func(a, b *Package) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version)) })
+	err = format.read(p, source, files)
+	slices.SortFunc(p.Packages, func(a, b *Package) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version))
+	})
 	return p, err
 }

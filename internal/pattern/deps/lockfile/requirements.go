@@ -15,157 +15,201 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// requirement matches the name, the extras and the range of one of Python's requirements.
-var requirement = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*\(?([^;)]*)`)
+var requirementsFormat = format{named(`([^/]*[-_.])?requirements([-_./][^/]*)?\.txt`), readRequirements}
 
 var (
+	// fileOption matches an option that names an index or another file, and its value.
 	fileOption = regexp.MustCompile(`^(-i|--index-url|--extra-index-url|-r|--requirement|-c|--constraint)[\s=]*(\S+)`)
-	trailing   = regexp.MustCompile(`(^|\s)#.*|\s--.*`)
-	pinned     = regexp.MustCompile(`^===?\s*([^\s,]+)$`)
-	// compiledBy matches the heading of a file that a tool wrote, and gives its command.
-	compiledBy = regexp.MustCompile(`(?m)^#\s+(uv pip compile|pip-compile)\b([\w ./=-]*)$`)
-	// viaLine matches the lines in which such a tool says what asked for a package.
-	viaLine = regexp.MustCompile(`^\s+#(?: via|  )\s*(.*)`)
-	// ranged matches what may follow a name in a requirement.
-	ranged = regexp.MustCompile(`^($|[<>=!~]=|[<>@])`)
+	// lineTrailer matches a comment, or the options after a requirement.
+	lineTrailer = regexp.MustCompile(`(^|\s)#.*|\s--.*`)
+	// exactVersion matches a range that pins one version.
+	exactVersion = regexp.MustCompile(`^===?\s*([^\s,]+)$`)
+	// validRange matches what may follow the name in a requirement.
+	validRange = regexp.MustCompile(`^($|[<>=!~]=|[<>@])`)
+	// compilerHeader matches the comment in which a tool records the command that generated the file.
+	compilerHeader = regexp.MustCompile(`(?m)^#\s+(uv pip compile|pip-compile)\b([\w ./=-]*)$`)
+	// viaComment matches the comments in which such a tool records what required a package.
+	viaComment = regexp.MustCompile(`^\s+#(?: via|  )\s*(.*)`)
 )
 
-// requirements is a requirements file.
-type requirements struct {
-	*Project
-	source string
-	files  toolchain.Files
-	// spelled holds each package's name as it is written, and via what asks for it.
-	spelled map[*Package]string
-	via     map[*Package][]string
+// requirementsFile is a pip requirements file, which may be handwritten or generated.
+type requirementsFile struct {
+	project *Project
+	source  string
+	files   toolchain.Files
+	// spelling maps each package to its name as the file writes it.
+	spelling map[*Package]string
+	// via maps each package to the packages and input files that required it.
+	via map[*Package][]string
 }
 
 func readRequirements(p *Project, source string, files toolchain.Files) error {
-	r := requirements{p, source, files, map[*Package]string{}, map[*Package][]string{}}
-	p.Indexes = make([]string, 1)
-	var (
-		last *Package
-		err  error
-	)
-	for line := range strings.Lines(strings.ReplaceAll(source, "\\\n", " ")) {
-		if asker := viaLine.FindStringSubmatch(line); asker != nil && last != nil && strings.TrimSpace(asker[1]) != "" {
-			r.via[last] = append(r.via[last], strings.TrimSpace(asker[1]))
-		} else if line = trailing.ReplaceAllString(strings.TrimSpace(line), ""); line != "" {
-			if last, err = r.readLine(line); err != nil {
-				return err
-			}
-		}
+	r := requirementsFile{
+		project:  p,
+		source:   source,
+		files:    files,
+		spelling: map[*Package]string{},
+		via:      map[*Package][]string{},
+	}
+	if err := r.readLines(); err != nil {
+		return err
 	}
 	if len(p.Packages) == 0 && len(p.Unpinned) > 0 {
 		return errors.New("it pins no version with ==. Pin them, or list this file under `with: {exclude: […]}`")
 	}
-	r.link()
+	r.linkPackages()
 	if len(p.Packages)+len(p.includes) > 0 {
-		p.covers = []string{"."}
+		p.coveredDirs = []string{"."}
 		if path.Base(p.Dir()) == "requirements" {
-			p.covers = []string{".."}
+			p.coveredDirs = []string{".."}
 		}
 	}
-	if tool := compiledBy.FindStringSubmatch(source); tool != nil && strings.Contains(tool[2], p.Dir()+"/") {
-		p.workDir = "."
+	if header := compilerHeader.FindStringSubmatch(source); header != nil && strings.Contains(header[2], p.Dir()+"/") {
+		p.workDir = "." // The tool's arguments are relative to the root of the repository.
 	}
-	// The pins stand without either of these.
-	project, _ := manifest[pyproject](p, files, "pyproject.toml", toml.Unmarshal)
-	python, _ := files.Read(path.Join(p.Dir(), ".python-version"))
-	p.Floor, p.update = cmp.Or(ecosystem.Python.Floor(project.Project.RequiresPython), ecosystem.Python.Floor(">="+strings.TrimSpace(python))), r.update
+	// These two files are optional, and the pinned versions are valid even if they are broken.
+	manifest, _ := readManifest[pyproject](p, files, "pyproject.toml", toml.Unmarshal)
+	pythonVersion, _ := files.Read(path.Join(p.Dir(), ".python-version"))
+	p.MinLanguage = cmp.Or(
+		ecosystem.Python.LowerBound(manifest.Project.RequiresPython),
+		ecosystem.Python.LowerBound(">="+strings.TrimSpace(pythonVersion)),
+	)
+	p.sharesIndexes = true
+	p.recipeFor = r.recipe
 	return nil
 }
 
-// readLine returns the package that a line pins, if it does.
-func (r requirements) readLine(line string) (*Package, error) {
-	switch option := fileOption.FindStringSubmatch(line); {
-	case option == nil:
-	case option[1] == "--extra-index-url":
-		r.Indexes = append(r.Indexes, option[2])
-	case strings.Contains(option[1], "-i"):
-		r.Indexes[0] = option[2]
-	default:
-		r.includes = append(r.includes, path.Join(r.Dir(), option[2]))
+func (r requirementsFile) readLines() error {
+	var current *Package
+	for line := range strings.Lines(strings.ReplaceAll(r.source, "\\\n", " ")) {
+		if via := viaComment.FindStringSubmatch(line); via != nil {
+			if requirer := strings.TrimSpace(via[1]); current != nil && requirer != "" {
+				r.via[current] = append(r.via[current], requirer)
+			}
+			continue
+		}
+		line = lineTrailer.ReplaceAllString(strings.TrimSpace(line), "")
+		if line == "" {
+			continue
+		}
+		var err error
+		if current, err = r.readLine(line); err != nil {
+			return err
+		}
 	}
-	// Options, folders and addresses are not packages of a registry.
-	if before, _, _ := strings.Cut(line, ";"); line[0] == '-' || line[0] == '.' || strings.Contains(before, "/") {
+	return nil
+}
+
+// readLine returns the package that a line pins, or nil if it pins none.
+func (r requirementsFile) readLine(line string) (*Package, error) {
+	p := r.project
+	if option := fileOption.FindStringSubmatch(line); option != nil {
+		switch value := option[2]; option[1] {
+		case "-i", "--index-url":
+			p.MainIndex = value
+		case "--extra-index-url":
+			p.ExtraIndexes = append(p.ExtraIndexes, value)
+		default:
+			p.includes = append(p.includes, path.Join(p.Dir(), value))
+		}
+	}
+	// Options, directories and URLs are not packages from a registry.
+	withoutMarker, _, _ := strings.Cut(line, ";")
+	if line[0] == '-' || line[0] == '.' || strings.Contains(withoutMarker, "/") {
 		return nil, nil
 	}
-	parts := requirement.FindStringSubmatch(line)
-	if parts == nil || !ranged.MatchString(parts[3]) {
+	required, ok := parseRequirement(line)
+	if !ok || !validRange.MatchString(required.versionRange) {
 		return nil, fmt.Errorf("%.60q is not a requirement", line)
 	}
-	if pin := pinned.FindStringSubmatch(strings.TrimSpace(parts[3])); pin != nil {
-		if pkg := r.add(parts[1], pin[1]); pkg != nil {
-			r.spelled[pkg] = parts[1]
+	if pin := exactVersion.FindStringSubmatch(strings.TrimSpace(required.versionRange)); pin != nil {
+		if pkg := p.add(required.name, pin[1]); pkg != nil {
+			r.spelling[pkg] = required.name
 			return pkg, nil
 		}
 	}
-	r.Unpinned = append(r.Unpinned, parts[1])
+	p.Unpinned = append(p.Unpinned, required.name)
 	return nil, nil
 }
 
-// link takes a package for direct unless the file says that only others ask for it.
-func (r requirements) link() {
+// linkPackages treats each package as direct, unless the file says that only other packages require it.
+func (r requirementsFile) linkPackages() {
 	byName := map[string]*Package{}
-	for _, pkg := range r.Packages {
+	for _, pkg := range r.project.Packages {
 		byName[pkg.Name] = pkg
 	}
-	for _, pkg := range r.Packages {
+	for _, pkg := range r.project.Packages {
 		direct := len(r.via[pkg]) == 0
-		for _, asker := range r.via[pkg] {
-			parent := byName[ecosystem.Python.Canonical(asker)]
-			pkg.link(parent, "")
-			direct = direct || parent == nil && !strings.HasPrefix(asker, "-c")
-		}
-		if direct {
-			pkg.use(Use{As: r.spelled[pkg]})
-		}
-	}
-}
-
-// shareIndexes gives files that are installed together each other's indexes.
-func shareIndexes(projects []*Project) {
-	for _, p := range slices.Concat(projects, projects) { // Twice, for a chain of three.
-		for _, file := range p.includes {
-			if i := slices.IndexFunc(projects, func(q *Project) bool { return q.File == file }); i >= 0 && projects[i].Indexes != nil {
-				q := projects[i]
-				extra := slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Indexes[1:], q.Indexes[1:]))))
-				p.Indexes = append([]string{cmp.Or(p.Indexes[0], q.Indexes[0])}, extra...)
-				q.Indexes = p.Indexes
+		for _, requirer := range r.via[pkg] {
+			parent := byName[ecosystem.Python.Canonical(requirer)]
+			pkg.requiredBy(parent, "")
+			if isConstraint := strings.HasPrefix(requirer, "-c"); parent == nil && !isConstraint {
+				direct = true
 			}
 		}
+		if direct {
+			pkg.declare(Declaration{Name: r.spelling[pkg]})
+		}
 	}
 }
 
-// update runs the tool that wrote the file. No tool updates one that a person wrote, so that is edited.
-func (r requirements) update(moves []Move) (p recipe) {
-	if tool := compiledBy.FindStringSubmatch(r.source); tool != nil {
-		command := strings.Fields(tool[1] + tool[2])
+// shareIndexes gives the same indexes to files that include each other, because pip installs them together.
+func shareIndexes(projects []*Project) {
+	// The second pass handles a chain of three files.
+	for _, p := range slices.Concat(projects, projects) {
+		for _, file := range p.includes {
+			i := slices.IndexFunc(projects, func(other *Project) bool { return other.File == file })
+			if i < 0 || !projects[i].sharesIndexes {
+				continue
+			}
+			included := projects[i]
+			extra := slices.Concat(p.ExtraIndexes, included.ExtraIndexes)
+			slices.Sort(extra)
+			p.MainIndex = cmp.Or(p.MainIndex, included.MainIndex)
+			p.ExtraIndexes = slices.Compact(extra)
+			included.MainIndex = p.MainIndex
+			included.ExtraIndexes = p.ExtraIndexes
+		}
+	}
+}
+
+// recipe reruns the tool that generated the file. No tool updates a handwritten file, so that is edited with sed.
+func (r requirementsFile) recipe(moves []Move) recipe {
+	if header := compilerHeader.FindStringSubmatch(r.source); header != nil {
+		command := strings.Fields(header[1] + header[2])
+		manualEdit := ""
 		for _, m := range moves {
 			command = append(command, "--upgrade-package", m.Name+"=="+m.To)
-			p.byHand = cmp.Or(p.byHand, r.pinnedIn(m.Package))
+			if manualEdit == "" {
+				manualEdit = r.inputThatPins(m.Package)
+			}
 		}
-		p.commands = []string{words(command...)}
-		return p
+		return recipe{commands: []string{shellJoin(command...)}, manualEdit: manualEdit}
 	}
+	name := path.Base(r.project.File)
 	if strings.Contains(r.source, "--hash") {
-		return recipe{byHand: path.Base(r.File) + ", with its hashes"}
+		return recipe{manualEdit: name + ", with its hashes"}
 	}
 	command := []string{"sed", "-i", "-E"}
 	for _, m := range moves {
-		command = append(command, "-e", fmt.Sprintf(`/^\W*%s(\[|\s|=)/s/%s/%s/`, r.spelled[m.Package], regexp.QuoteMeta(m.Version), m.To))
+		edit := fmt.Sprintf(`/^\W*%s(\[|\s|=)/s/%s/%s/`, r.spelling[m.Package], regexp.QuoteMeta(m.Version), m.To)
+		command = append(command, "-e", edit)
 	}
-	return recipe{commands: []string{words(append(command, notAFlag(path.Base(r.File)))...)}}
+	return recipe{commands: []string{shellJoin(append(command, pathArgument(name))...)}}
 }
 
-// pinnedIn returns the input of a compiled file that holds a package at its version, if one does.
-func (r requirements) pinnedIn(pkg *Package) string {
-	for _, asker := range r.via[pkg] {
-		input, ok := strings.CutPrefix(asker, "-r ")
-		source, _ := r.files.Read(path.Join(r.workDir, input)) // If it is missing, the tool says so.
+// inputThatPins returns the input of a generated file that pins a package to its version, or "" if no input does.
+func (r requirementsFile) inputThatPins(pkg *Package) string {
+	for _, requirer := range r.via[pkg] {
+		input, isFile := strings.CutPrefix(requirer, "-r ")
+		if !isFile {
+			continue
+		}
+		source, _ := r.files.Read(path.Join(r.project.workDir, input)) // The tool reports a missing input.
 		for line := range strings.Lines(source) {
-			if parts := requirement.FindStringSubmatch(line); ok && parts != nil && r.Ecosystem.Canonical(parts[1]) == pkg.Name && strings.HasPrefix(parts[3], "==") {
+			required, ok := parseRequirement(line)
+			isPin := ok && strings.HasPrefix(required.versionRange, "==")
+			if isPin && ecosystem.Python.Canonical(required.name) == pkg.Name {
 				return input
 			}
 		}

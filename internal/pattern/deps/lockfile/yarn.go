@@ -1,7 +1,6 @@
 package lockfile
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -16,109 +15,140 @@ import (
 )
 
 type yarnEntry struct {
-	Needs    sections[string] `yaml:",inline"`
+	Sections sections[string] `yaml:",inline"`
 	Version  string
 	Resolved string
-	// Resolution is name@protocol:reference. Yarn 1 has none.
+	// Resolution has the form name@protocol:reference. Yarn 1 does not write it.
 	Resolution string
 	Peers      map[string]string `yaml:"peerDependencies"`
 }
 
+// isFromRegistry reports whether the entry is a package from an npm registry.
+func (e *yarnEntry) isFromRegistry() bool {
+	if e == nil || notRegistry.MatchString(e.Resolved) {
+		return false
+	}
+	_, reference := cutName(e.Resolution)
+	return reference == "" || strings.HasPrefix(reference, "npm:")
+}
+
 var (
 	yarnClassic = nodeTool{
-		direct: func(use Use, operator string) ([]string, string) {
-			return slices.Concat([]string{"yarn"}, option("workspace", use.Member), []string{"upgrade"}), operator
-		},
-		// It updates an indirect dependency only with one that leads to it.
+		direct: func(d Declaration, operator string) ([]string, string) { return yarnUpgrade(d), operator },
+		// Yarn 1 updates an indirect dependency only together with a direct dependency that leads to it.
 		indirect: func(b *batch, m Move) {
-			for _, root := range m.Through() {
-				b.add(root.Uses[0].As, slices.Concat([]string{"yarn"}, option("workspace", root.Uses[0].Member), []string{"upgrade"})...)
+			for _, ancestor := range m.DirectAncestors() {
+				d := ancestor.Declarations[0]
+				b.add(d.Name, yarnUpgrade(d)...)
 			}
 		},
-		override: byParent("**/"), install: "yarn install",
+		overrideKey: overrideByParent("**/"),
+		install:     "yarn install",
 	}
 	yarnModern = nodeTool{
-		direct:   func(_ Use, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
-		indirect: func(b *batch, m Move) { b.add(m.Name, "yarn", "up", "--recursive") },
-		override: byParent(""), install: "yarn install",
+		direct:      func(_ Declaration, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
+		indirect:    func(b *batch, m Move) { b.add(m.Name, "yarn", "up", "--recursive") },
+		overrideKey: overrideByParent(""),
+		install:     "yarn install",
 	}
 )
 
+// yarnUpgrade returns Yarn 1's command for upgrading a declaration.
+func yarnUpgrade(d Declaration) []string {
+	return slices.Concat([]string{"yarn"}, option("workspace", d.Member), []string{"upgrade"})
+}
+
 func readYarn(p *Project, source string, files toolchain.Files) error {
-	root, err := p.startNode(files)
+	root, err := initNodeProject(p, files)
 	if err != nil {
 		return err
 	}
-	var entries table[*yarnEntry]
+	var entries yamlMap[*yarnEntry]
 	if strings.Contains("\n"+source, "\n__metadata:") {
-		p.update, err = yarnModern.update(p), yaml.Unmarshal([]byte(source), &entries)
+		p.recipeFor = yarnModern.recipeFunc(p)
+		err = yaml.Unmarshal([]byte(source), &entries)
 	} else {
-		p.update = yarnClassic.update(p)
+		p.recipeFor = yarnClassic.recipeFunc(p)
 		entries, err = parseYarnClassic(source)
 	}
 	if err != nil {
 		return err
 	}
-
-	// asked holds each package under every name@range that it answers.
-	asked, installed := map[string]*Package{}, map[*yarnEntry]*Package{}
-	key := func(name, wanted string) string { return name + "@" + strings.TrimPrefix(wanted, "npm:") }
-	for descriptors, entry := range entries {
-		if _, from := splitAt(cmp.Or(entry, &yarnEntry{}).Resolution); entry == nil || from != "" && !strings.HasPrefix(from, "npm:") || notRegistry.MatchString(entry.Resolved) {
-			continue
-		}
-		for descriptor := range strings.SplitSeq(descriptors, ",") {
-			as, declared := splitAt(strings.Trim(descriptor, `" `))
-			if name, _ := unalias(as, declared); as != "__metadata" && !notRegistry.MatchString(declared) {
-				installed[entry] = p.add(name, entry.Version)
-				asked[key(as, declared)] = installed[entry]
-			}
-		}
-	}
-	for entry, pkg := range installed {
-		if pkg != nil {
-			pkg.Peers = entry.Peers
-		}
-		for name, declared := range entry.Needs.all() {
-			asked[key(name, declared)].link(pkg, nodeUse("", name, declared).Range)
-		}
-	}
-	members, err := p.yarnMembers(files, root)
-	root.Name = ""
+	byDescriptor := addYarnPackages(p, entries)
+	members, err := readYarnMembers(p, files, root)
+	root.Name = "" // The root's declarations have no member.
 	for _, member := range append([]packageJSON{root}, members...) {
-		for name, declared := range member.all() {
-			asked[key(name, declared)].use(nodeUse(member.Name, name, declared))
+		for name, specifier := range member.all() {
+			byDescriptor[yarnDescriptor(name, specifier)].declare(nodeDeclaration(member.Name, name, specifier))
 		}
 	}
 	return err
 }
 
-// yarnMembers reads the manifests of the workspace's members.
-func (p *Project) yarnMembers(files toolchain.Files, root packageJSON) (members []packageJSON, err error) {
-	var workspaces struct{ Packages []string }
-	// It is a list, a table that holds one, or absent.
-	_, _ = json.Unmarshal(root.Workspaces, &workspaces.Packages), json.Unmarshal(root.Workspaces, &workspaces)
-	for _, file := range p.below(files, "package.json") {
-		if !slices.ContainsFunc(workspaces.Packages, func(pattern string) bool {
-			return doublestar.MatchUnvalidated(path.Join(pattern, "package.json"), file)
-		}) {
+// yarnDescriptor returns name@range in a form that is the same for all versions of Yarn.
+func yarnDescriptor(name, specifier string) string {
+	return name + "@" + strings.TrimPrefix(specifier, "npm:")
+}
+
+// addYarnPackages adds the packages of a lockfile, and returns them indexed by each descriptor that they satisfy.
+func addYarnPackages(p *Project, entries yamlMap[*yarnEntry]) map[string]*Package {
+	byDescriptor := map[string]*Package{}
+	byEntry := map[*yarnEntry]*Package{}
+	for descriptors, entry := range entries {
+		if !entry.isFromRegistry() {
 			continue
 		}
-		member, err := manifest[packageJSON](p, files, file, json.Unmarshal)
+		for descriptor := range strings.SplitSeq(descriptors, ",") {
+			declaredName, specifier := cutName(strings.Trim(descriptor, `" `))
+			if declaredName == "__metadata" || notRegistry.MatchString(specifier) {
+				continue
+			}
+			name, _ := resolveAlias(declaredName, specifier)
+			byEntry[entry] = p.add(name, entry.Version)
+			byDescriptor[yarnDescriptor(declaredName, specifier)] = byEntry[entry]
+		}
+	}
+	for entry, pkg := range byEntry {
+		if pkg != nil {
+			pkg.Peers = entry.Peers
+		}
+		for name, specifier := range entry.Sections.all() {
+			byDescriptor[yarnDescriptor(name, specifier)].requiredBy(pkg, nodeRange(specifier))
+		}
+	}
+	return byDescriptor
+}
+
+// readYarnMembers reads the manifests of the workspace's members.
+func readYarnMembers(p *Project, files toolchain.Files, root packageJSON) (members []packageJSON, err error) {
+	// The field is a list, an object that contains a list, or absent, so at least one of these calls fails.
+	var workspaces struct{ Packages []string }
+	_ = json.Unmarshal(root.Workspaces, &workspaces.Packages)
+	_ = json.Unmarshal(root.Workspaces, &workspaces)
+	for _, file := range p.findBelow(files, "package.json") {
+		isMember := slices.ContainsFunc(workspaces.Packages, func(pattern string) bool {
+			return doublestar.MatchUnvalidated(path.Join(pattern, "package.json"), file)
+		})
+		if !isMember {
+			continue
+		}
+		member, err := readManifest[packageJSON](p, files, file, json.Unmarshal)
 		if err != nil {
 			return nil, err
 		}
-		members, p.covers = append(members, member), append(p.covers, path.Dir(file))
+		members = append(members, member)
+		p.coveredDirs = append(p.coveredDirs, path.Dir(file))
 	}
 	return members, nil
 }
 
+// yarnField matches the indentation, the key and the value of a field in Yarn 1's format.
 var yarnField = regexp.MustCompile(`^( +)"?([^" ]+?)"?(?::| "?(.*?)"?)$`)
 
 // parseYarnClassic reads Yarn 1's own format, which only looks like YAML.
-func parseYarnClassic(source string) (table[*yarnEntry], error) {
+func parseYarnClassic(source string) (yamlMap[*yarnEntry], error) {
 	var (
-		entries = table[*yarnEntry]{}
+		entries = yamlMap[*yarnEntry]{}
 		entry   *yarnEntry
 	)
 	for i, line := range strings.Split(source, "\n") {
@@ -127,12 +157,12 @@ func parseYarnClassic(source string) (table[*yarnEntry], error) {
 		switch {
 		case line == "", line[0] == '#':
 		case line[0] != ' ' && strings.HasSuffix(line, ":") && strings.Contains(line, "@"):
-			entry = &yarnEntry{Needs: sections[string]{Dependencies: map[string]string{}}}
+			entry = &yarnEntry{Sections: sections[string]{Dependencies: map[string]string{}}}
 			entries[strings.TrimSuffix(line, ":")] = entry
 		case field == nil || entry == nil:
 			return nil, fmt.Errorf("line %d is not in Yarn's format", i+1)
 		case len(field[1]) > 2:
-			entry.Needs.Dependencies[field[2]] = field[3]
+			entry.Sections.Dependencies[field[2]] = field[3]
 		case field[2] == "version":
 			entry.Version = field[3]
 		case field[2] == "resolved":

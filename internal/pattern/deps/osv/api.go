@@ -16,16 +16,16 @@ import (
 	"pawl/internal/pattern/deps/fetch"
 )
 
-// DefaultAPI is where advisories come from unless a loop says otherwise.
+// DefaultAPI is the source of advisories for a loop that specifies none.
 const DefaultAPI = "https://api.osv.dev"
 
 const (
-	// batchSize is the most queries that the API takes at once.
+	// batchSize is the maximum number of queries that the API accepts in one request.
 	batchSize = 1000
 	maxPages  = 100
 )
 
-// Matches holds the records that affect each package. With an error it holds those that could be read.
+// Matches maps each package to the records that affect it.
 type Matches map[Package][]*Record
 
 type query struct {
@@ -36,71 +36,107 @@ type query struct {
 	Version   string `json:"version"`
 	PageToken string `json:"page_token,omitempty"`
 
-	asked Package
+	// subject is the package as the caller spells it.
+	subject Package
 }
 
-// FromAPI asks a server that speaks OSV's API.
-func FromAPI(ctx context.Context, client *fetch.Client, address string, packages []Package) (Matches, error) {
-	address = strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/v1") + "/v1/"
+// FromAPI queries a server that implements OSV's API. On an error it also returns the matches that it could read.
+func FromAPI(ctx context.Context, client *fetch.Client, baseURL string, packages []Package) (Matches, error) {
 	queries := make([]query, len(packages))
 	for i, p := range packages {
-		q := &queries[i]
-		q.Package.Name, q.Package.Ecosystem, q.Version, q.asked = p.Name, p.Ecosystem, strings.TrimPrefix(p.Version, "v"), p
+		queries[i] = query{Version: strings.TrimPrefix(p.Version, "v"), subject: p}
+		queries[i].Package.Name = p.Name
+		queries[i].Package.Ecosystem = p.Ecosystem
 	}
-	var (
-		matches = Matches{}
-		records = map[string]*Record{}
-		group   errgroup.Group
-	)
-	group.SetLimit(fetch.Parallel)
-	found := func(p Package, id string) {
-		if records[id] == nil {
-			// The match stands, under its id alone, even if its record cannot be had.
-			record := &Record{ID: id}
-			records[id] = record
-			group.Go(func() error {
-				body, err := client.Do(ctx, fetch.Request{URL: address + "vulns/" + url.PathEscape(id)})
-				return cmp.Or(err, json.Unmarshal(body, record))
-			})
-		}
-		matches[p] = append(matches[p], records[id])
+	s := &search{
+		client:  client,
+		baseURL: strings.TrimSuffix(strings.TrimSuffix(baseURL, "/"), "/v1") + "/v1/",
+		matches: Matches{},
+		records: map[string]*Record{},
 	}
-	var err error
-	for page := 0; len(queries) > 0 && err == nil; page++ {
-		var more []query
-		for batch := range slices.Chunk(queries, batchSize) {
-			rest, batchErr := ask(ctx, client, address, batch, found)
-			more, err = append(more, rest...), cmp.Or(err, batchErr)
-		}
-		if queries = more; page == maxPages {
-			err = fmt.Errorf("its answer has more than %d pages", maxPages)
-		}
-	}
-	return matches, cmp.Or(err, group.Wait())
+	s.downloads.SetLimit(fetch.Parallel)
+	queryErr := s.queryAllPages(ctx, queries)
+	downloadErr := s.downloads.Wait()
+	return s.matches, cmp.Or(queryErr, downloadErr)
 }
 
-// ask sends one batch, and returns the queries that have another page.
-func ask(ctx context.Context, client *fetch.Client, address string, batch []query, found func(Package, string)) (more []query, err error) {
-	body, err := json.Marshal(map[string][]query{"queries": batch})
-	if err == nil {
-		body, err = client.Do(ctx, fetch.Request{URL: address + "querybatch", Body: body})
+// search is the state of one call of [FromAPI]. Queries return only IDs, so it downloads the records in the background.
+type search struct {
+	client    *fetch.Client
+	baseURL   string
+	matches   Matches
+	records   map[string]*Record
+	downloads errgroup.Group
+}
+
+func (s *search) queryAllPages(ctx context.Context, queries []query) error {
+	for page := 0; len(queries) > 0; page++ {
+		var (
+			unfinished []query
+			firstErr   error
+		)
+		for batch := range slices.Chunk(queries, batchSize) {
+			more, err := s.queryBatch(ctx, batch)
+			unfinished = append(unfinished, more...)
+			firstErr = cmp.Or(firstErr, err)
+		}
+		if page == maxPages {
+			return fmt.Errorf("its answer has more than %d pages", maxPages)
+		}
+		if firstErr != nil {
+			return firstErr
+		}
+		queries = unfinished
 	}
-	var answer struct {
+	return nil
+}
+
+// queryBatch sends one batch, and returns the queries that have another page.
+func (s *search) queryBatch(ctx context.Context, batch []query) (unfinished []query, err error) {
+	request, err := json.Marshal(map[string][]query{"queries": batch})
+	if err != nil {
+		return nil, err
+	}
+	body, err := s.client.Do(ctx, fetch.Request{URL: s.baseURL + "querybatch", Body: request})
+	if err != nil {
+		return nil, err
+	}
+	var response struct {
 		Results []struct {
 			Vulns []struct{ ID string }
 			Next  string `json:"next_page_token"`
 		}
 	}
-	if err != nil || json.Unmarshal(body, &answer) != nil || len(answer.Results) != len(batch) {
-		return nil, cmp.Or(err, errors.New("its answer does not have a result for each package"))
+	if json.Unmarshal(body, &response) != nil || len(response.Results) != len(batch) {
+		return nil, errors.New("its answer does not have a result for each package")
 	}
-	for i, result := range answer.Results {
+	for i, result := range response.Results {
+		q := batch[i]
 		for _, vuln := range result.Vulns {
-			found(batch[i].asked, vuln.ID)
+			s.matches[q.subject] = append(s.matches[q.subject], s.record(ctx, vuln.ID))
 		}
-		if batch[i].PageToken = result.Next; result.Next != "" {
-			more = append(more, batch[i])
+		if result.Next != "" {
+			q.PageToken = result.Next
+			unfinished = append(unfinished, q)
 		}
 	}
-	return more, nil
+	return unfinished, nil
+}
+
+// record returns the record with an ID, and starts its download if it is new. If the download fails, the record has
+// only its ID, and still counts as a match.
+func (s *search) record(ctx context.Context, id string) *Record {
+	if record := s.records[id]; record != nil {
+		return record
+	}
+	record := &Record{ID: id}
+	s.records[id] = record
+	s.downloads.Go(func() error {
+		body, err := s.client.Do(ctx, fetch.Request{URL: s.baseURL + "vulns/" + url.PathEscape(id)})
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(body, record)
+	})
+	return record
 }

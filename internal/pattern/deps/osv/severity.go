@@ -11,53 +11,61 @@ import (
 	cvss40 "github.com/pandatix/go-cvss/40"
 )
 
-// Severity is how grave an advisory is.
+// Severity is how serious an advisory is.
 type Severity string
 
-// Unknown is the severity of an advisory that states none. It may be anything, so it ranks above those that are known to be mild.
+// Unknown is the severity of an advisory that states none. Such an advisory may be serious, so it ranks above those
+// that are known to be mild.
 const Unknown Severity = "unknown"
 
-var ranks = []Severity{"low", "medium", Unknown, "high", "critical"}
+var severityOrder = []Severity{"low", "medium", Unknown, "high", "critical"}
 
 // Compare orders severities, the mildest first.
 func (s Severity) Compare(other Severity) int {
-	return slices.Index(ranks, s) - slices.Index(ranks, other)
+	return slices.Index(severityOrder, s) - slices.Index(severityOrder, other)
 }
 
-// graver returns the graver of two ratings of one vulnerability. One that is known stands over none.
-func graver(a, b Severity) Severity {
+// moreSevere returns the higher of two ratings of one vulnerability. Any known rating takes precedence over Unknown.
+func moreSevere(a, b Severity) Severity {
 	if a == Unknown || b != Unknown && b.Compare(a) > 0 {
 		return b
 	}
 	return a
 }
 
+// score contains a CVSS vector.
 type score struct{ Score string }
 
-// label is a database's own rating, which may have any shape.
-type label struct{ Severity json.RawMessage }
+// databaseInfo contains the source database's own rating, which may be any JSON value.
+type databaseInfo struct{ Severity json.RawMessage }
 
-// rate takes a database's own word if it has one, and else the highest CVSS score.
-func rate(own label, scores []score) Severity {
-	named := func(word string) Severity {
-		s := Severity(strings.Replace(strings.ToLower(strings.Trim(word, `"`)), "moderate", "medium", 1))
-		if !slices.Contains(ranks, s) {
-			return Unknown
-		}
-		return s
-	}
-	if s := named(string(own.Severity)); s != Unknown {
+// severityOf returns the source database's rating if there is one, and otherwise that of the highest CVSS score.
+func severityOf(database databaseInfo, scores []score) Severity {
+	if s := parseSeverity(string(database.Severity)); s != Unknown {
 		return s
 	}
 	highest := Unknown
 	for _, s := range scores {
-		word, _ := cvss31.Rating(base(s.Score)) // There is no word for a vector that does not parse.
-		highest = graver(highest, named(word))
+		rating, _ := cvss31.Rating(cvssScore(s.Score)) // An invalid vector has an empty rating.
+		highest = moreSevere(highest, parseSeverity(rating))
 	}
 	return highest
 }
 
-func base(vector string) float64 {
+func parseSeverity(rating string) Severity {
+	s := Severity(strings.ToLower(strings.Trim(rating, `"`)))
+	switch {
+	case s == "moderate":
+		return "medium"
+	case slices.Contains(severityOrder, s):
+		return s
+	default:
+		return Unknown
+	}
+}
+
+// cvssScore returns the score of a CVSS vector of any version, or -1 if the vector is invalid.
+func cvssScore(vector string) float64 {
 	if v, err := cvss40.ParseVector(vector); err == nil {
 		return v.Score()
 	}

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -23,12 +22,25 @@ import (
 )
 
 const (
-	// defaultSource is Cargo's name for the registry that it uses unless told otherwise.
-	defaultSource = "crates-io"
-	sparse        = "sparse+"
+	// cratesIO is Cargo's name for its default registry.
+	cratesIO = "crates-io"
+	// sparsePrefix starts the URL of an index that is served over HTTP rather than as a git repository.
+	sparsePrefix = "sparse+"
 )
 
-// cargoSource is a table of [source] or of [registries], which share their names.
+var cargoBackend = backend{
+	newLookup: newCargoLookup,
+	// Every crate that does not come from crates.io is private.
+	privateFilter: func(*Client, *lockfile.Project, toolchain.Files) func(*lockfile.Package) bool {
+		return func(pkg *lockfile.Package) bool {
+			return !strings.HasSuffix(pkg.Source, "/crates.io-index") && !strings.Contains(pkg.Source, "//index.crates.io")
+		}
+	},
+	certificateVariables: []string{"CARGO_HTTP_CAINFO"},
+}
+
+// cargoSource is an entry of the source table or the registries table in Cargo's settings. The two tables share one
+// namespace.
 type cargoSource struct {
 	ReplaceWith string `toml:"replace-with"`
 	Registry    string
@@ -38,88 +50,125 @@ type cargoSource struct {
 
 type cargoSources map[string]cargoSource
 
-func (all cargoSources) read(source string) error {
+// read merges a settings file into the sources. Its values override earlier ones.
+func (all cargoSources) read(settings string) error {
 	var config struct{ Source, Registries cargoSources }
-	err := toml.Unmarshal([]byte(source), &config)
-	for _, tables := range []cargoSources{config.Source, config.Registries} {
-		for name, s := range tables {
-			was := all[name]
-			all[name] = cargoSource{ReplaceWith: cmp.Or(s.ReplaceWith, was.ReplaceWith), Index: cmp.Or(s.Index, s.Registry, was.Index), Token: cmp.Or(s.Token, was.Token)}
+	err := toml.Unmarshal([]byte(settings), &config)
+	for _, table := range []cargoSources{config.Source, config.Registries} {
+		for name, s := range table {
+			earlier := all[name]
+			all[name] = cargoSource{
+				ReplaceWith: cmp.Or(s.ReplaceWith, earlier.ReplaceWith),
+				Index:       cmp.Or(s.Index, s.Registry, earlier.Index),
+				Token:       cmp.Or(s.Token, earlier.Token),
+			}
 		}
 	}
 	return err
 }
 
-// find follows a lockfile's source through its replacements. One that is a folder has no new releases, and is passed over.
-func (all cargoSources) find(locked string, env toolchain.Env) (index, token string) {
-	name, index := defaultSource, ""
+// resolve follows the replacements for a lockfile's source, and returns the final index with its token.
+// It skips a replacement that is a local directory, because that never has new releases.
+func (all cargoSources) resolve(locked string, env toolchain.Env) (index, token string) {
+	name := cratesIO
 	if !strings.HasSuffix(locked, "/crates.io-index") {
-		name, index = "", strings.TrimPrefix(locked, "registry+")
-		// Of several tables for one index, that with a replacement or a token counts.
-		for _, candidate := range slices.Sorted(maps.Keys(all)) {
-			if s := all[candidate]; strings.TrimSuffix(s.Index, "/") == strings.TrimSuffix(index, "/") && (name == "" || s.ReplaceWith+s.Token != "") {
-				name = candidate
-			}
-		}
+		index = strings.TrimPrefix(locked, "registry+")
+		name = all.nameOf(index)
 	}
-	for range len(all) + 1 {
+	for range len(all) + 1 { // The bound ends a cycle of replacements.
 		variable := "CARGO_REGISTRIES_" + variableName(name)
-		if set := cmp.Or(env[variable+"_INDEX"], all[name].Index); set != "" && name != defaultSource {
-			index, token = set, cmp.Or(env[variable+"_TOKEN"], all[name].Token)
+		if configured := cmp.Or(env[variable+"_INDEX"], all[name].Index); configured != "" && name != cratesIO {
+			index = configured
+			token = cmp.Or(env[variable+"_TOKEN"], all[name].Token)
 		}
-		if name = all[name].ReplaceWith; name == "" {
+		name = all[name].ReplaceWith
+		if name == "" {
 			break
 		}
 	}
 	return index, token
 }
 
-func (c *Client) cargo(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
-	own, err := inherited(files, p.Dir(), toolchain.CargoConfig)
-	sources := cargoSources{}
-	for _, source := range append([]string{c.file(toolchain.CargoConfig), c.file(".cargo/credentials.toml")}, own...) {
-		if err = cmp.Or(err, sources.read(source)); err != nil {
-			return nil, fmt.Errorf("a file of Cargo's settings: %w", err)
+// nameOf returns the name of the source for an index. Among several, it prefers one with a replacement or a token.
+func (all cargoSources) nameOf(index string) (name string) {
+	for _, candidate := range slices.Sorted(maps.Keys(all)) {
+		s := all[candidate]
+		if sameURL(s.Index, index) && (name == "" || s.ReplaceWith != "" || s.Token != "") {
+			name = candidate
 		}
 	}
+	return name
+}
+
+// readCargoSources reads the user's settings, and then the project's.
+func readCargoSources(settings Settings, p *lockfile.Project, files toolchain.Files) (cargoSources, error) {
+	fromProject, err := readInherited(files, p.Dir(), toolchain.CargoConfig)
+	if err != nil {
+		return nil, err
+	}
+	fromUser := []string{settings.file(toolchain.CargoConfig), settings.file(".cargo/credentials.toml")}
+	sources := cargoSources{}
+	for _, content := range slices.Concat(fromUser, fromProject) {
+		if err := sources.read(content); err != nil {
+			return nil, err
+		}
+	}
+	return sources, nil
+}
+
+func newCargoLookup(c *Client, p *lockfile.Project, files toolchain.Files) (Lookup, error) {
+	sources, err := readCargoSources(c.settings, p, files)
+	if err != nil {
+		return nil, fmt.Errorf("a file of Cargo's settings: %w", err)
+	}
 	return func(ctx context.Context, pkg *lockfile.Package) (_ *Listing, err error) {
-		index, token := sources.find(pkg.Source, c.User)
+		index, token := sources.resolve(pkg.Source, c.settings.User)
 		if index == "" {
-			index, err = c.answers.Do(defaultSource, func() (string, error) { return c.askCargo(ctx) })
+			index, err = c.defaultRegistries.Do(cratesIO, func() (string, error) { return defaultCargoIndex(ctx, c) })
+			if err != nil {
+				return nil, err
+			}
 		}
-		address, isSparse := strings.CutPrefix(index, sparse)
-		if err != nil || !isSparse {
-			return nil, cmp.Or(err, errors.New("its registry's index is a git repository, and Pawl reads only sparse ones"))
+		indexURL, isSparse := strings.CutPrefix(index, sparsePrefix)
+		if !isSparse {
+			return nil, errors.New("its registry's index is a git repository, and Pawl reads only sparse ones")
 		}
-		// A token is bound to the name of a registry, which a repository can give to any address.
-		if !c.isOwn(index) {
+		// A token belongs to the name of a registry, and a repository can give that name to any URL.
+		if !c.settings.isUserRegistry(indexURL) {
 			token = ""
 		}
-		r := fetch.Request{URL: strings.TrimSuffix(address, "/") + "/" + indexPath(strings.ToLower(pkg.Name)), Authorization: token}
-		return c.list(ctx, r, pkg.Version, func(body []byte) (*Listing, error) { return parseIndex(body, pkg.Version) })
+		r := fetch.Request{URL: joinURL(indexURL, cargoIndexPath(strings.ToLower(pkg.Name))), Authorization: token}
+		return c.fetchListing(ctx, r, pkg.Version, parseCargoIndex)
 	}, nil
 }
 
-// askCargo finds the default index. Cargo has no command that prints it, but names its copy of an index after the host.
-func (c *Client) askCargo(ctx context.Context) (string, error) {
-	return c.inScratch(func(dir string) (string, error) {
-		const probe = "workspace = {}\npackage = {name = 'probe', version = '0.0.0'}\nlib = {path = 'lib.rs'}\ndependencies = {a = '=0.0.0-0'}\n"
-		if err := disk.WriteFiles(dir, map[string]string{"Cargo.toml": probe}); err != nil {
+// defaultCargoIndex returns the index that Cargo uses by default. No command prints that, but Cargo names its cache of
+// an index after the host, so this function has Cargo resolve a dummy package and then looks at the cache.
+func defaultCargoIndex(ctx context.Context, c *Client) (string, error) {
+	const manifest = `workspace = {}
+package = {name = 'probe', version = '0.0.0'}
+lib = {path = 'lib.rs'}
+dependencies = {a = '=0.0.0-0'}
+`
+	return inTempDir(func(dir string) (string, error) {
+		if err := disk.WriteFiles(dir, map[string]string{"Cargo.toml": manifest}); err != nil {
 			return "", err
 		}
-		_, err := c.run(ctx, dir, toolchain.Env{"CARGO_HOME": dir, "CARGO_NET_RETRY": "0", "CARGO_TERM_QUIET": "true"}, "cargo", "generate-lockfile")
-		copies, _ := filepath.Glob(filepath.Join(dir, "registry/index/*-*"))
-		if len(copies) != 1 {
+		env := toolchain.Env{"CARGO_HOME": dir, "CARGO_NET_RETRY": "0", "CARGO_TERM_QUIET": "true"}
+		_, err := c.runTool(ctx, dir, env, "cargo", "generate-lockfile") // This is expected to fail.
+		caches, _ := filepath.Glob(filepath.Join(dir, "registry/index/*-*"))
+		if len(caches) != 1 {
 			return "", fmt.Errorf("no setting names the registry, and Cargo did not say: %w", err)
 		}
-		name := filepath.Base(copies[0])
-		address := "https://" + name[:strings.LastIndex(name, "-")]
-		c.trust(address)
-		return sparse + address, nil
+		name := filepath.Base(caches[0])
+		indexURL := "https://" + name[:strings.LastIndex(name, "-")]
+		c.settings.allowPrivate(indexURL)
+		return sparsePrefix + indexURL, nil
 	})
 }
 
-func indexPath(name string) string {
+// cargoIndexPath returns the path of a crate's file in an index.
+func cargoIndexPath(name string) string {
 	switch len(name) {
 	case 1, 2:
 		return fmt.Sprintf("%d/%s", len(name), name)
@@ -130,23 +179,27 @@ func indexPath(name string) string {
 	}
 }
 
-func parseIndex(body []byte, installed string) (*Listing, error) {
+// parseCargoIndex reads a crate's file in an index, which has one JSON object for each release.
+func parseCargoIndex(body []byte, installed string) (*Listing, error) {
 	var releases []Release
-	for lines := json.NewDecoder(bytes.NewReader(body)); lines.More() || releases == nil; {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	for decoder.More() {
 		var entry struct {
 			Vers, Pubtime string
 			Yanked        bool
 			RustVersion   string `json:"rust_version"`
 		}
-		if err := lines.Decode(&entry); err != nil || entry.Vers == "" {
-			return nil, errors.New("the registry's answer does not list versions")
+		if err := decoder.Decode(&entry); err != nil || entry.Vers == "" {
+			return nil, errNoVersions
 		}
-		r := Release{Version: entry.Vers, Floor: entry.RustVersion}
-		r.Time, _ = time.Parse(time.RFC3339, entry.Pubtime) // Without one, its age is unknown.
+		r := Release{Version: entry.Vers, Time: parseTime(entry.Pubtime), MinLanguage: entry.RustVersion}
 		if entry.Yanked {
 			r.Withdrawn = "yanked"
 		}
 		releases = append(releases, r)
+	}
+	if releases == nil {
+		return nil, errNoVersions
 	}
 	return newListing(ecosystem.Cargo, installed, releases), nil
 }

@@ -25,16 +25,32 @@ import (
 	"pawl/internal/toolchain"
 )
 
+// incompatible ends a major version that was published without a go.mod.
 const incompatible = "+incompatible"
 
 // goModule is a module's path, on its way through GOPROXY.
-type goModule struct {
-	*Client
-	path string
-	// guess means that the path may well not exist. Only proxies are then asked, where there are any: a clone is slow to fail.
-	guess bool
+var goBackend = backend{
+	newLookup: func(c *Client, _ *lockfile.Project, _ toolchain.Files) (Lookup, error) {
+		return func(ctx context.Context, pkg *lockfile.Package) (*Listing, error) { return lookupGo(ctx, c, pkg) }, nil
+	},
+	privateFilter: func(c *Client, _ *lockfile.Project, _ toolchain.Files) func(*lockfile.Package) bool {
+		return func(pkg *lockfile.Package) bool {
+			return module.MatchPrefixPatterns(c.settings.Shared["GOPRIVATE"], pkg.Name)
+		}
+	},
+	requirements: goRequirements,
 }
 
+// goModule reads one module through GOPROXY.
+type goModule struct {
+	client *Client
+	path   string
+	// speculative means that the module probably does not exist. If there are proxies, only they are asked about such a
+	// module, because cloning a missing repository is slow to fail.
+	speculative bool
+}
+
+// goInfo is a proxy's .info file, or the output of `go list -m -json`.
 type goInfo struct {
 	Version  string
 	Versions []string
@@ -42,65 +58,88 @@ type goInfo struct {
 	GoMod    string
 }
 
-func (c *Client) goModule(ctx context.Context, pkg *lockfile.Package) (*Listing, error) {
-	return c.listings.Do(fmt.Sprint("go ", pkg.Name, pkg.Version, pkg.Direct()), func() (*Listing, error) {
+// lookupGo lists a module's releases. For a direct dependency it also looks for a new major version. If only that
+// search fails, it returns the listing together with the error.
+func lookupGo(ctx context.Context, c *Client, pkg *lockfile.Package) (*Listing, error) {
+	return c.listings.Do(fmt.Sprint("go ", pkg.Name, pkg.Version, pkg.IsDirect()), func() (*Listing, error) {
 		var (
-			wg        sync.WaitGroup
-			successor *Listing
-			guessErr  error
+			wg           sync.WaitGroup
+			successor    *Listing
+			successorErr error
 		)
-		if pkg.Direct() {
-			wg.Go(func() { successor, guessErr = c.successor(ctx, pkg) })
+		if pkg.IsDirect() {
+			wg.Go(func() { successor, successorErr = findGoSuccessor(ctx, c, pkg) })
 		}
-		l, err := goModule{Client: c, path: pkg.Name}.list(ctx, pkg.Version)
-		if wg.Wait(); err != nil {
+		l, err := goModule{client: c, path: pkg.Name}.list(ctx, pkg.Version)
+		wg.Wait()
+		if err != nil {
 			return nil, err
 		}
 		l.Successor = successor
-		return l, guessErr
+		return l, successorErr
 	})
 }
 
-// Requires returns the modules that a Go module asks for.
-func (c *Client) Requires(ctx context.Context, pkg *lockfile.Package) (paths []string, err error) {
-	mod, err := goModule{Client: c, path: pkg.Name}.mod(ctx, pkg.Version)
-	for _, required := range cmp.Or(mod, &modfile.File{}).Require {
+// goRequirements returns the modules in a module's go.mod.
+func goRequirements(ctx context.Context, c *Client, pkg *lockfile.Package) (paths []string, err error) {
+	mod, err := goModule{client: c, path: pkg.Name}.goMod(ctx, pkg.Version)
+	if err != nil {
+		return nil, err
+	}
+	for _, required := range mod.Require {
 		paths = append(paths, required.Mod.Path)
 	}
-	return paths, err
+	return paths, nil
 }
 
-// successor looks for the highest /vN above a module. A number may have been skipped, so it tries several at a time.
-func (c *Client) successor(ctx context.Context, pkg *lockfile.Package) (best *Listing, err error) {
-	prefix, _, _ := module.SplitPathVersion(pkg.Name)
+// findGoSuccessor returns the highest major version above a module's that has a stable release, or nil.
+// Authors sometimes skip a number, so it tries batches of growing size until a batch finds nothing.
+func findGoSuccessor(ctx context.Context, c *Client, pkg *lockfile.Package) (best *Listing, err error) {
+	const maxBatch = 64
 	major, _ := strconv.Atoi(strings.TrimPrefix(semver.Major(pkg.Version), "v"))
-	form := "%s/v%d"
-	if strings.HasPrefix(prefix, "gopkg.in/") {
-		form = "%s.v%d"
-	}
-	const widest = 64
-	for next, width, found := max(major, 1)+1, 2, true; found && err == nil && width <= widest; next, width = next+width, 2*width {
-		listings, errs := make([]*Listing, width), make([]error, width)
-		var wg sync.WaitGroup
-		for i := range width {
-			wg.Go(func() {
-				listings[i], errs[i] = goModule{c, fmt.Sprintf(form, prefix, next+i), true}.list(ctx, pkg.Version)
-			})
-		}
-		wg.Wait()
-		found = false
-		for i, l := range listings {
-			// A private proxy may refuse what it does not have.
-			if errs[i] != nil && !fetch.Missing(errs[i]) && fetch.Status(errs[i]) != http.StatusForbidden {
-				err = errs[i]
-			} else if l != nil && l.Latest != "" {
-				if found = true; semver.Prerelease(l.Latest) == "" {
-					best = l
-				}
+	next := max(major, 1) + 1
+	for size := 2; size <= maxBatch; size *= 2 {
+		found, err := listGoMajors(ctx, c, pkg, next, size)
+		for _, l := range found {
+			if semver.Prerelease(l.Latest) == "" {
+				best = l
 			}
 		}
+		if err != nil || len(found) == 0 {
+			return best, err
+		}
+		next += size
 	}
-	return best, err
+	return best, nil
+}
+
+// listGoMajors looks up count major versions of a module concurrently, and returns those that exist, lowest first.
+func listGoMajors(
+	ctx context.Context, c *Client, pkg *lockfile.Package, first, count int,
+) (found []*Listing, err error) {
+	prefix, _, _ := module.SplitPathVersion(pkg.Name)
+	separator := "/v"
+	if strings.HasPrefix(prefix, "gopkg.in/") {
+		separator = ".v"
+	}
+	listings, errs := make([]*Listing, count), make([]error, count)
+	var wg sync.WaitGroup
+	for i := range count {
+		m := goModule{client: c, path: prefix + separator + strconv.Itoa(first+i), speculative: true}
+		wg.Go(func() { listings[i], errs[i] = m.list(ctx, pkg.Version) })
+	}
+	wg.Wait()
+	for i, l := range listings {
+		switch {
+		case fetch.IsNotFound(errs[i]), fetch.Status(errs[i]) == http.StatusForbidden:
+			// A private proxy may answer 403 for a module that it does not have.
+		case errs[i] != nil:
+			err = errs[i]
+		case l.Latest != "":
+			found = append(found, l)
+		}
+	}
+	return found, err
 }
 
 func (m goModule) list(ctx context.Context, installed string) (*Listing, error) {
@@ -108,22 +147,22 @@ func (m goModule) list(ctx context.Context, installed string) (*Listing, error) 
 	if err != nil || len(versions) == 0 {
 		return newListing(ecosystem.Go, installed, nil), err
 	}
-	// The go.mod of the latest version speaks for all of them.
+	// The go.mod of the latest version has the retractions and the deprecation withReason for all versions.
 	latest := slices.MaxFunc(versions, func(a, b string) int {
 		return cmp.Or(cmp.Compare(goRank(a), goRank(b)), semver.Compare(a, b))
 	})
-	mod, err := m.mod(ctx, latest)
+	mod, err := m.goMod(ctx, latest)
 	if err != nil {
 		return nil, err
 	}
-	// Once a module has a go.mod of its own, the go command passes over the major versions that it had without one.
+	// Once a module has a go.mod, the go command ignores the major versions that were published without one.
 	if (mod.Go != nil || len(mod.Require) > 0) && !strings.HasSuffix(installed, incompatible) {
 		versions = slices.DeleteFunc(versions, func(v string) bool { return strings.HasSuffix(v, incompatible) })
 	}
 	release := func(v string) Release {
 		for _, r := range mod.Retract {
 			if semver.Compare(r.Low, v) <= 0 && semver.Compare(v, r.High) <= 0 {
-				return Release{Version: v, Withdrawn: notice("retracted", r.Rationale)}
+				return Release{Version: v, Withdrawn: withReason("retracted", r.Rationale)}
 			}
 		}
 		return Release{Version: v}
@@ -133,13 +172,17 @@ func (m goModule) list(ctx context.Context, installed string) (*Listing, error) 
 		releases[i] = release(v)
 	}
 	l := newListing(ecosystem.Go, installed, releases)
-	l.Installed, l.Path, l.describe = release(installed), m.path, m.describe
+	l.Installed = release(installed)
+	l.Path = m.path
+	l.OmitsVersions = true
+	l.complete = m.complete
 	if mod.Module != nil && mod.Module.Deprecated != "" {
-		l.Deprecated = notice("deprecated", mod.Module.Deprecated)
+		l.Deprecated = withReason("deprecated", mod.Module.Deprecated)
 	}
 	return l, nil
 }
 
+// goRank orders the kinds of version by how much the go command prefers them as the latest.
 func goRank(v string) int {
 	switch {
 	case strings.HasSuffix(v, incompatible):
@@ -151,49 +194,50 @@ func goRank(v string) int {
 	}
 }
 
-// notice joins a word and the author's reason, if there is one.
-func notice(word, reason string) string { return strings.TrimSuffix(word+": "+reason, ": ") }
-
-// versions lists the module's tags or, if it has none, its last commit.
-func (m goModule) versions(ctx context.Context) ([]string, error) {
+// versions returns the module's tagged versions or, if it has none, the pseudo-version of its last commit.
+func (m goModule) versions(ctx context.Context) (versions []string, err error) {
 	list, err := m.get(ctx, "@v/list", "")
-	var versions []string
+	if err != nil {
+		return nil, err
+	}
 	for line := range strings.Lines(string(list)) {
 		v, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if v != "" && !semver.IsValid(v) {
 			return nil, errors.New("the proxy's answer is not a list of versions")
-		} else if module.Check(m.path, v) == nil && !module.IsPseudoVersion(v) {
+		}
+		if module.Check(m.path, v) == nil && !module.IsPseudoVersion(v) {
 			versions = append(versions, v)
 		}
 	}
-	if err != nil || len(versions) > 0 || m.guess {
-		return versions, err
+	if len(versions) > 0 || m.speculative {
+		return versions, nil
 	}
 	latest, err := m.info(ctx, "@latest", "latest")
-	if fetch.Missing(err) {
-		return nil, nil // A proxy need not offer that.
+	if fetch.IsNotFound(err) {
+		return nil, nil // Proxies are not required to serve @latest.
 	}
 	return []string{latest.Version}, err
 }
 
-func (m goModule) describe(ctx context.Context, r Release) (Release, error) {
-	mod, err := m.mod(ctx, r.Version)
+// complete implements [Listing.Complete].
+func (m goModule) complete(ctx context.Context, r Release) (Release, error) {
+	mod, err := m.goMod(ctx, r.Version)
 	if err != nil {
 		return r, err
 	}
 	if mod.Go != nil {
-		r.Floor = mod.Go.Version
+		r.MinLanguage = mod.Go.Version
 	}
-	if m.Dates {
-		var info goInfo
-		info, err = m.info(ctx, versionFile(r.Version, ".info"), r.Version)
-		r.Time = info.Time
+	if !m.client.needDates {
+		return r, nil
 	}
+	info, err := m.info(ctx, versionFile(r.Version, ".info"), r.Version)
+	r.Time = info.Time
 	return r, err
 }
 
 func versionFile(version, extension string) string {
-	escaped, _ := module.EscapeVersion(version) // It is a valid version.
+	escaped, _ := module.EscapeVersion(version) // The version has been validated.
 	return "@v/" + escaped + extension
 }
 
@@ -205,7 +249,7 @@ func (m goModule) info(ctx context.Context, file, query string) (info goInfo, er
 	return info, err
 }
 
-func (m goModule) mod(ctx context.Context, version string) (*modfile.File, error) {
+func (m goModule) goMod(ctx context.Context, version string) (*modfile.File, error) {
 	body, err := m.get(ctx, versionFile(version, ".mod"), version)
 	if err != nil {
 		return nil, err
@@ -213,64 +257,77 @@ func (m goModule) mod(ctx context.Context, version string) (*modfile.File, error
 	return modfile.ParseLax("its go.mod", body, nil)
 }
 
-// get reads a file of the proxy protocol, going down GOPROXY as the go command does. query names the same version to that command.
+// get returns a file of the module proxy protocol, and caches it.
+// query specifies the same version for the go command, and is empty for the list of versions.
 func (m goModule) get(ctx context.Context, file, query string) ([]byte, error) {
-	return m.goFiles.Do(m.path+"/"+file, func() (body []byte, err error) {
-		proxies, err := m.proxies(ctx)
-		escaped, pathErr := module.EscapePath(m.path)
-		for err = cmp.Or(err, pathErr); proxies != "" && pathErr == nil; {
-			end := strings.IndexAny(proxies+",", ",|")
-			proxy, always := strings.TrimSpace(proxies[:end]), strings.HasPrefix(proxies[end:], "|")
-			proxies = proxies[min(end+1, len(proxies)):]
-			switch {
-			case proxy == "off":
-				return nil, cmp.Or(err, errors.New("GOPROXY is off"))
-			case proxy == "direct" && m.guess && err != nil:
-				return nil, err
-			case proxy == "direct":
-				return m.direct(ctx, file, query)
-			case !strings.Contains(proxy, "://"):
-				proxy = "https://" + proxy
-			}
-			body, err = m.HTTP.Do(ctx, fetch.Request{URL: strings.TrimSuffix(proxy, "/") + "/" + escaped + "/" + file, Authorization: m.netrc(proxy)})
-			if err == nil || !always && !fetch.Missing(err) {
-				break
-			}
-		}
-		return body, err
-	})
+	return m.client.documents.Do(m.path+"/"+file, func() ([]byte, error) { return m.download(ctx, file, query) })
 }
 
-// proxies returns GOPROXY as it holds for the module.
+// download tries the entries of GOPROXY in order, as the go command does.
+func (m goModule) download(ctx context.Context, file, query string) (body []byte, err error) {
+	proxies, err := m.proxies(ctx)
+	if err != nil {
+		return nil, err
+	}
+	escapedPath, err := module.EscapePath(m.path)
+	if err != nil {
+		return nil, err
+	}
+	for proxies != "" {
+		end := strings.IndexAny(proxies+",", ",|")
+		proxy := strings.TrimSpace(proxies[:end])
+		continueOnAnyError := strings.HasPrefix(proxies[end:], "|")
+		proxies = proxies[min(end+1, len(proxies)):]
+		// At this point err is the error from the previous proxy, if there was one.
+		switch {
+		case proxy == "off":
+			return nil, cmp.Or(err, errors.New("GOPROXY is off"))
+		case proxy == "direct" && m.speculative && err != nil:
+			return nil, err
+		case proxy == "direct":
+			return m.direct(ctx, file, query)
+		case !strings.Contains(proxy, "://"):
+			proxy = "https://" + proxy
+		}
+		body, err = m.client.http.Do(ctx, fetch.Request{
+			URL:           joinURL(proxy, escapedPath+"/"+file),
+			Authorization: m.client.settings.netrcAuth(proxy),
+		})
+		if err == nil || !continueOnAnyError && !fetch.IsNotFound(err) {
+			break
+		}
+	}
+	return body, err
+}
+
+// proxies returns the value of GOPROXY that applies to the module.
 func (m goModule) proxies(ctx context.Context) (string, error) {
-	if module.MatchPrefixPatterns(cmp.Or(m.Shared["GONOPROXY"], m.Shared["GOPRIVATE"]), m.path) {
+	env := m.client.settings.Shared
+	if module.MatchPrefixPatterns(cmp.Or(env["GONOPROXY"], env["GOPRIVATE"]), m.path) {
 		return "direct", nil
 	}
-	if set := m.Shared["GOPROXY"]; set != "" {
-		return set, nil
+	if proxies := env["GOPROXY"]; proxies != "" {
+		return proxies, nil
 	}
-	return m.ask(ctx, "install Go, or set GOPROXY", question{command: "go env GOPROXY"})
+	return m.client.defaultRegistry(ctx, "install Go, or set GOPROXY", registryQuery{command: "go env GOPROXY"})
 }
 
-// direct has the go command read a module from its own repository, with the user's access to that.
+// direct has the go command read the module from its repository, with the user's credentials.
 func (m goModule) direct(ctx context.Context, file, query string) ([]byte, error) {
-	command := []string{"go", "list", "-m", "-json", "-retracted", m.path + "@" + query}
-	if query == "" {
-		command = []string{"go", "list", "-m", "-json", "-retracted", "-versions", m.path}
-	}
-	host, _, _ := strings.Cut(m.path, "/")
-	// The user has named the host of a private module, so that host may have a private address.
-	if m.Shared.ModuleHosts(m.path) == nil {
-		if err := m.Guard.Check(ctx, run.Host{Name: strings.ToLower(host), Port: 443}); err != nil {
+	// The user has listed the hosts of private modules, so only those hosts may have private addresses.
+	if settings := m.client.settings; settings.Shared.ModuleHosts(m.path) == nil {
+		host, _, _ := strings.Cut(m.path, "/")
+		if err := settings.Guard.Check(ctx, run.Host{Name: strings.ToLower(host), Port: 443}); err != nil {
 			return nil, fmt.Errorf("the sweep does not connect to %w", err)
 		}
 	}
-	said, err := m.inScratch(func(dir string) (string, error) {
-		return m.run(ctx, dir, toolchain.Env{"GOPROXY": "direct", "GOFLAGS": "-mod=mod", "GOWORK": "off", "GOTOOLCHAIN": "local", "GIT_TERMINAL_PROMPT": "0"}, command...)
-	})
+	output, err := m.goList(ctx, query)
 	var info goInfo
-	switch err = cmp.Or(err, json.Unmarshal([]byte(said), &info)); {
-	case err != nil && m.guess:
+	if err == nil {
+		err = json.Unmarshal([]byte(output), &info)
+	}
+	switch {
+	case err != nil && m.speculative:
 		return nil, fetch.StatusError{Status: http.StatusNotFound}
 	case err != nil:
 		return nil, err
@@ -279,6 +336,23 @@ func (m goModule) direct(ctx context.Context, file, query string) ([]byte, error
 	case strings.HasSuffix(file, ".mod"):
 		return os.ReadFile(info.GoMod)
 	default:
-		return []byte(said), nil
+		return []byte(output), nil
 	}
+}
+
+func (m goModule) goList(ctx context.Context, query string) (string, error) {
+	command := []string{"go", "list", "-m", "-json", "-retracted"}
+	if query == "" {
+		command = append(command, "-versions", m.path)
+	} else {
+		command = append(command, m.path+"@"+query)
+	}
+	env := toolchain.Env{
+		"GOPROXY":             "direct",
+		"GOFLAGS":             "-mod=mod",
+		"GOWORK":              "off",
+		"GOTOOLCHAIN":         "local",
+		"GIT_TERMINAL_PROMPT": "0",
+	}
+	return inTempDir(func(dir string) (string, error) { return m.client.runTool(ctx, dir, env, command...) })
 }

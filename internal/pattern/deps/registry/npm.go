@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
@@ -20,10 +18,16 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// npmrc holds npm's settings, and those of Yarn under npm's names.
+var npmBackend = backend{
+	newLookup:            newNPMLookup,
+	privateFilter:        npmPrivateFilter,
+	certificateVariables: []string{"NODE_EXTRA_CA_CERTS", "npm_config_cafile"},
+}
+
+// npmrc contains npm's settings. Yarn's settings are stored under npm's names for them.
 type npmrc map[string]string
 
-// npmrcLine matches a setting of .npmrc, and one of Yarn 1's .yarnrc, which has a space for the equals sign.
+// npmrcLine matches a setting in .npmrc, or in Yarn 1's .yarnrc, which uses a space instead of the equals sign.
 var npmrcLine = regexp.MustCompile(`(?m)^[ \t]*"?([^\s"=#;]+)"?(?:[ \t]*=|[ \t])[ \t]*["']?([^\s"']*)`)
 
 func (rc npmrc) read(source string, env toolchain.Env) {
@@ -38,6 +42,7 @@ type yarnRegistry struct {
 	Ident  string `yaml:"npmAuthIdent"`
 }
 
+// readYarn reads a .yarnrc.yml file.
 func (rc npmrc) readYarn(source string, env toolchain.Env) error {
 	var settings struct {
 		Default    yarnRegistry            `yaml:",inline"`
@@ -47,149 +52,206 @@ func (rc npmrc) readYarn(source string, env toolchain.Env) error {
 	if err := yaml.Unmarshal([]byte(source), &settings); err != nil {
 		return fmt.Errorf(".yarnrc.yml: %w", err)
 	}
-	take := func(key string, r yarnRegistry) {
-		server := expand(r.Server, env)
-		if server != "" && key != "" {
-			rc[key] = server
-		}
-		if server = cmp.Or(server, rc[key], rc["registry"]); r.Token != "" {
-			rc[authKey(server)+":_authToken"] = expand(r.Token, env)
-		} else if r.Ident != "" {
-			rc[authKey(server)+":_auth"] = base64.StdEncoding.EncodeToString([]byte(expand(r.Ident, env)))
-		}
-	}
-	take("registry", settings.Default)
+	rc.addYarnRegistry("registry", settings.Default, env)
 	for scope, r := range settings.Scopes {
-		take("@"+scope+":registry", r)
+		rc.addYarnRegistry("@"+scope+":registry", r, env)
 	}
 	for server, r := range settings.Registries {
 		r.Server = server
-		take("", r)
+		rc.addYarnRegistry("", r, env)
 	}
 	return nil
 }
 
-// authKey is a registry's address as the settings name it: without a scheme, and with a closing slash.
+// addYarnRegistry stores a registry's credentials and, unless key is empty, stores its URL under key.
+func (rc npmrc) addYarnRegistry(key string, r yarnRegistry, env toolchain.Env) {
+	server := expand(r.Server, env)
+	if server != "" && key != "" {
+		rc[key] = server
+	}
+	prefix := authKey(cmp.Or(server, rc[key], rc["registry"]))
+	switch {
+	case r.Token != "":
+		rc[prefix+":_authToken"] = expand(r.Token, env)
+	case r.Ident != "":
+		rc[prefix+":_auth"] = base64.StdEncoding.EncodeToString([]byte(expand(r.Ident, env)))
+	}
+}
+
+// readFile reads a settings file in the format that its name implies.
+func (rc npmrc) readFile(name, source string, env toolchain.Env) error {
+	if name == ".yarnrc.yml" {
+		return rc.readYarn(source, env)
+	}
+	rc.read(source, env)
+	return nil
+}
+
+// readEnv reads the settings in the user's environment.
+func (rc npmrc) readEnv(env toolchain.Env, usesYarn bool) {
+	const prefix = "npm_config_"
+	for _, entry := range env.List() {
+		name, value, _ := strings.Cut(entry, "=")
+		isYarnRegistry := usesYarn && (name == "YARN_REGISTRY" || name == "YARN_NPM_REGISTRY_SERVER")
+		switch {
+		case isYarnRegistry, strings.EqualFold(name, prefix+"registry"):
+			rc["registry"] = cmp.Or(value, rc["registry"])
+		case strings.HasPrefix(strings.ToLower(name), prefix):
+			rc[name[len(prefix):]] = value
+		}
+	}
+}
+
+// scopeRegistry returns the registry for a package's scope, or "" if the scope has none.
+func (rc npmrc) scopeRegistry(packageName string) string {
+	scope, _, _ := strings.Cut(packageName, "/")
+	return rc[scope+":registry"]
+}
+
+// registry returns the registry for a package, or "" if the settings specify none.
+func (rc npmrc) registry(packageName string) string {
+	return cmp.Or(rc.scopeRegistry(packageName), rc["registry"])
+}
+
+// authKey returns a registry's URL as it appears in the keys of credentials: without a scheme, and with a trailing
+// slash.
 func authKey(registry string) string {
 	_, rest, _ := strings.Cut(registry, "//")
 	return "//" + strings.TrimSuffix(rest, "/") + "/"
 }
 
-// authorization returns the credential that is bound to a registry's address, or to one that holds it.
+// authorization returns the Authorization header for a registry's URL, or else for the nearest parent of that URL.
 func (rc npmrc) authorization(registry string) string {
-	for key := strings.TrimSuffix(authKey(registry), "/"); len(key) > len("//"); key = key[:strings.LastIndex(key, "/")] {
-		get := func(name string) string { return cmp.Or(rc[key+"/:"+name], rc[key+":"+name]) }
-		password, _ := base64.StdEncoding.DecodeString(get("_password")) // If it is not that, the registry refuses it.
+	key := strings.TrimSuffix(authKey(registry), "/")
+	get := func(name string) string { return cmp.Or(rc[key+"/:"+name], rc[key+":"+name]) }
+	for len(key) > len("//") {
 		switch {
 		case get("_authToken") != "":
 			return "Bearer " + get("_authToken")
 		case get("_auth") != "":
 			return "Basic " + get("_auth")
 		case get("username") != "":
-			return fetch.Basic(get("username"), string(password))
+			password, _ := base64.StdEncoding.DecodeString(get("_password")) // The registry rejects an invalid one.
+			return fetch.BasicAuth(get("username"), string(password))
 		}
+		key = key[:strings.LastIndex(key, "/")]
 	}
 	return ""
 }
 
-// npmSettings reads the user's files, then the repository's, then the environment. The repository's can name shared variables.
-func (c *Client) npmSettings(p *lockfile.Project, files toolchain.Files, shared toolchain.Env) (npmrc, error) {
-	rc, names := npmrc{}, []string{".npmrc"}
-	switch path.Base(p.File) {
-	case "yarn.lock":
+// readNPMSettings reads the user's files, then the repository's files, then the environment. The repository's files can
+// refer only to the variables in repoEnv. It continues after an error, and returns the first error together with the
+// settings that it could read.
+func readNPMSettings(s Settings, p *lockfile.Project, files toolchain.Files, repoEnv toolchain.Env) (npmrc, error) {
+	rc := npmrc{}
+	names := []string{".npmrc"}
+	usesYarn := path.Base(p.File) == "yarn.lock"
+	if usesYarn {
 		names = append(names, ".yarnrc", ".yarnrc.yml")
-	case "pnpm-lock.yaml":
-		rc.read(c.file(".config/pnpm/rc"), c.User)
 	}
-	var errs error
-	read := func(name, source string, env toolchain.Env) {
-		if name == ".yarnrc.yml" {
-			errs = cmp.Or(errs, rc.readYarn(source, env))
-		} else {
-			rc.read(source, env)
-		}
+	if path.Base(p.File) == "pnpm-lock.yaml" {
+		rc.read(s.file(".config/pnpm/rc"), s.User)
+	}
+	var errs []error
+	for _, name := range names {
+		errs = append(errs, rc.readFile(name, s.file(name), s.User))
 	}
 	for _, name := range names {
-		read(name, c.file(name), c.User)
-	}
-	for _, name := range names {
-		sources, err := inherited(files, p.Dir(), name)
+		sources, err := readInherited(files, p.Dir(), name)
 		for _, source := range sources {
-			read(name, source, shared)
+			errs = append(errs, rc.readFile(name, source, repoEnv))
 		}
-		errs = cmp.Or(errs, err)
+		errs = append(errs, err)
 	}
-	for _, entry := range c.User.List() {
-		const prefix = "npm_config_"
-		name, value, _ := strings.Cut(entry, "=")
-		if strings.EqualFold(name, prefix+"registry") || len(names) > 1 && (name == "YARN_REGISTRY" || name == "YARN_NPM_REGISTRY_SERVER") {
-			rc["registry"] = cmp.Or(value, rc["registry"])
-		} else if strings.HasPrefix(strings.ToLower(name), prefix) {
-			rc[name[len(prefix):]] = value
-		}
-	}
-	return rc, errs
+	rc.readEnv(s.User, usesYarn)
+	return rc, cmp.Or(errs...)
 }
 
-func (c *Client) npm(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
-	trusting, err := c.npmSettings(p, files, c.Shared)
-	wary, _ := c.npmSettings(p, files, c.Shared.WithoutSecrets()) // Its error is the same.
+// npmPrivateFilter treats a package as private if its scope has its own registry.
+func npmPrivateFilter(c *Client, p *lockfile.Project, files toolchain.Files) func(*lockfile.Package) bool {
+	rc, _ := readNPMSettings(c.settings, p, files, c.settings.Shared) // newNPMLookup reports the error.
+	return func(pkg *lockfile.Package) bool {
+		registry := rc.scopeRegistry(pkg.Name)
+		return registry != "" && authKey(registry) != authKey(rc["registry"]) &&
+			!strings.Contains(registry, "//registry.npmjs.org")
+	}
+}
+
+func newNPMLookup(c *Client, p *lockfile.Project, files toolchain.Files) (Lookup, error) {
+	withSecrets, err := readNPMSettings(c.settings, p, files, c.settings.Shared)
+	if err != nil {
+		return nil, err
+	}
+	withoutSecrets, err := readNPMSettings(c.settings, p, files, c.settings.Shared.WithoutSecrets())
+	if err != nil {
+		return nil, err
+	}
+	accept := "application/json"
+	if !c.needDates {
+		// The abbreviated document is much smaller, but has no dates.
+		accept = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8"
+	}
 	return func(ctx context.Context, pkg *lockfile.Package) (_ *Listing, err error) {
-		scope, _, _ := strings.Cut(pkg.Name, "/")
-		// A repository's settings must not send the user's variables to a registry of their own choice.
-		rc := trusting
-		if named := cmp.Or(rc[scope+":registry"], rc["registry"]); named != "" && !c.isOwn(named) {
-			rc = wary
+		// A repository's settings must not send the user's secrets to a registry that the repository chose.
+		rc := withSecrets
+		if registry := rc.registry(pkg.Name); registry != "" && !c.settings.isUserRegistry(registry) {
+			rc = withoutSecrets
 		}
-		registry := cmp.Or(rc[scope+":registry"], rc["registry"])
+		registry := rc.registry(pkg.Name)
 		if registry == "" {
-			registry, err = c.ask(ctx, "install npm, or set npm_config_registry",
-				question{command: "npm config get registry"}, question{command: "pnpm config get registry"}, question{command: "yarn config get registry"})
+			registry, err = c.defaultRegistry(ctx, "install npm, or set npm_config_registry",
+				registryQuery{command: "npm config get registry"},
+				registryQuery{command: "pnpm config get registry"},
+				registryQuery{command: "yarn config get registry"})
+			if err != nil {
+				return nil, err
+			}
 		}
-		if err != nil {
-			return nil, err
+		r := fetch.Request{
+			URL:           joinURL(registry, strings.Replace(pkg.Name, "/", "%2f", 1)),
+			Authorization: rc.authorization(registry),
+			Accept:        accept,
 		}
-		r := fetch.Request{URL: strings.TrimSuffix(registry, "/") + "/" + strings.Replace(pkg.Name, "/", "%2f", 1), Authorization: rc.authorization(registry), Accept: "application/json"}
-		if !c.Dates {
-			r.Accept = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8" // A fraction of the size, with no dates.
-		}
-		return c.list(ctx, r, pkg.Version, func(body []byte) (*Listing, error) { return parsePackument(string(body), pkg.Version) })
-	}, err
+		return c.fetchListing(ctx, r, pkg.Version, parseNPMDocument)
+	}, nil
 }
 
-// parsePackument picks from a document that may have tens of megabytes, and whose old entries have fields of any shape.
-func parsePackument(body, installed string) (*Listing, error) {
-	document := gjson.Parse(body).Map()
-	if !gjson.Valid(body) || !document["versions"].IsObject() {
-		return nil, errors.New("the registry's answer does not list versions")
+// parseNPMDocument reads a registry's document for a package. It extracts only the fields that it needs, because the
+// document may have tens of megabytes, and the fields of old releases may have any type.
+func parseNPMDocument(body []byte, installed string) (*Listing, error) {
+	source := string(body)
+	document := gjson.Parse(source).Map()
+	if !gjson.Valid(source) || !document["versions"].IsObject() {
+		return nil, errNoVersions
 	}
 	var releases []Release
 	times := document["time"].Map()
 	for version, entry := range document["versions"].ForEach {
 		r := Release{Version: strings.Clone(version.Str)}
 		if ecosystem.NPM.Compare(r.Version, installed) >= 0 {
-			r.Time, _ = time.Parse(time.RFC3339, times[r.Version].Str) // Without one, its age is unknown.
-			describeNPM(&r, entry)
+			r.Time = parseTime(times[r.Version].Str)
+			addNPMDetails(&r, entry)
 		}
 		releases = append(releases, r)
 	}
 	l := newListing(ecosystem.NPM, installed, releases)
+	l.WithdrawnIsUsable = true // Authors often deprecate all their old releases at once.
 	if tagged := document["dist-tags"].Get("latest").Str; ecosystem.NPM.IsVersion(tagged) {
 		l.Latest = strings.Clone(tagged)
 	}
 	return l, nil
 }
 
-// describeNPM copies what it keeps, so that the document can be freed.
-func describeNPM(r *Release, entry gjson.Result) {
+// addNPMDetails fills in a release from its entry. It copies the strings, so that the document can be freed.
+func addNPMDetails(r *Release, entry gjson.Result) {
 	for field, value := range entry.ForEach {
 		switch field.Str {
 		case "deprecated":
 			if value.Str != "" || value.Type == gjson.True {
-				r.Withdrawn = notice("deprecated", value.Str)
+				r.Withdrawn = withReason("deprecated", value.Str)
 			}
 		case "engines":
-			r.Floor = ecosystem.NPM.Floor(value.Get("node").Str)
+			r.MinLanguage = ecosystem.NPM.LowerBound(value.Get("node").Str)
 		case "peerDependencies":
 			r.Peers = map[string]string{}
 			for name, wanted := range value.ForEach {

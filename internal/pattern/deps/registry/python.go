@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/net/html"
@@ -24,6 +23,13 @@ import (
 	"pawl/internal/toolchain"
 )
 
+// pythonBackend has no privateFilter, because a private index cannot be distinguished from a mirror.
+var pythonBackend = backend{
+	newLookup:            newPythonLookup,
+	certificateVariables: []string{"PIP_CERT", "REQUESTS_CA_BUNDLE"},
+}
+
+// namedIndex is an index in the settings of uv or Poetry, which look up its credentials by name.
 type namedIndex struct {
 	Name, URL string
 	Default   bool
@@ -34,100 +40,142 @@ type uvSettings struct {
 	Index    []namedIndex
 }
 
-func (c *Client) python(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
-	var (
-		project struct {
-			Tool struct {
-				UV     uvSettings
-				Poetry struct{ Source []namedIndex }
-			}
-		}
-		user uvSettings
-	)
+// pythonIndexes are the indexes that apply to one project.
+type pythonIndexes struct {
+	client *Client
+	usesUV bool
+	// projectIndex is the index that the project's requirements file specifies.
+	projectIndex string
+	// userIndex is the user's default index.
+	userIndex string
+	named     []namedIndex
+	// extra lists the indexes that are searched in addition to a package's main index.
+	extra []string
+}
+
+func newPythonLookup(c *Client, p *lockfile.Project, files toolchain.Files) (Lookup, error) {
+	s := c.settings
+	var user uvSettings
 	source, err := files.Read(path.Join(p.Dir(), "pyproject.toml"))
-	_ = toml.Unmarshal([]byte(source), &project) // It only names indexes, which the lockfile has already.
-	if err := cmp.Or(err, toml.Unmarshal([]byte(c.file(".config/uv/uv.toml")), &user)); err != nil {
+	if err != nil {
+		return nil, fmt.Errorf("pyproject.toml: %w", err)
+	}
+	if err := toml.Unmarshal([]byte(s.file(".config/uv/uv.toml")), &user); err != nil {
 		return nil, fmt.Errorf("your uv.toml: %w", err)
 	}
-	named := slices.Concat(project.Tool.UV.Index, project.Tool.Poetry.Source, user.Index)
-	uvIndex := cmp.Or(c.User["UV_DEFAULT_INDEX"], c.User["UV_INDEX_URL"], user.IndexURL)
+	var manifest struct {
+		Tool struct {
+			UV     uvSettings
+			Poetry struct{ Source []namedIndex }
+		}
+	}
+	// The manifest only gives names to indexes whose URLs are in the lockfile, so lookups work without it.
+	_ = toml.Unmarshal([]byte(source), &manifest)
+
+	pipIndex := pipSetting(s, "index-url")
+	uvIndex := cmp.Or(s.User["UV_DEFAULT_INDEX"], s.User["UV_INDEX_URL"], user.IndexURL)
 	if i := slices.IndexFunc(user.Index, func(index namedIndex) bool { return index.Default }); i >= 0 {
 		uvIndex = cmp.Or(uvIndex, user.Index[i].URL)
 	}
-	isUV, preferred := path.Base(p.File) == "uv.lock", cmp.Or(c.pipSetting("index-url"), uvIndex)
-	if isUV {
-		preferred = cmp.Or(uvIndex, preferred)
+	x := pythonIndexes{
+		client:       c,
+		usesUV:       path.Base(p.File) == "uv.lock",
+		projectIndex: s.expandURL(p.MainIndex),
+		userIndex:    cmp.Or(pipIndex, uvIndex),
+		named:        slices.Concat(manifest.Tool.UV.Index, manifest.Tool.Poetry.Source, user.Index),
+		extra:        strings.Fields(cmp.Or(pipSetting(s, "extra-index-url"), s.User["UV_EXTRA_INDEX_URL"])),
 	}
-	extra := strings.Fields(cmp.Or(c.pipSetting("extra-index-url"), c.User["UV_EXTRA_INDEX_URL"]))
-	own := ""
-	for i, index := range p.Indexes {
-		if i == 0 {
-			own = c.expandURL(index)
-		} else {
-			extra = append(extra, c.expandURL(index))
-		}
+	if x.usesUV {
+		x.userIndex = cmp.Or(uvIndex, pipIndex)
 	}
-
-	return func(ctx context.Context, pkg *lockfile.Package) (l *Listing, err error) {
-		index, name := cmp.Or(pkg.Source, own), ""
-		if i := slices.IndexFunc(named, func(n namedIndex) bool { return strings.TrimSuffix(n.URL, "/") == strings.TrimSuffix(index, "/") }); i >= 0 {
-			name = named[i].Name
-		} else if index == "" || isUV {
-			index = cmp.Or(preferred, index) // uv records its default index too, and the user may have a mirror of that.
-		}
-		if index == "" {
-			index, err = c.ask(ctx, "install pip or uv, or set PIP_INDEX_URL",
-				question{"uv pip install --help", regexp.MustCompile(`default package index \(by default: <(\S+)>`)},
-				question{"python3 -m pip install --help", regexp.MustCompile(`--index-url.*\(default (\S+)\)`)})
-		}
-		if err != nil {
-			return nil, err
-		}
-		// A login is bound to the name of an index, which a repository can give to any address.
-		if !c.isOwn(index) {
-			name = ""
-		}
-		l, err = c.simple(ctx, index, c.indexLogin(name), pkg)
-		// As for pip, the index with the highest release wins.
-		for _, index := range extra {
-			other, otherErr := c.simple(ctx, index, "", pkg)
-			if fetch.Missing(err) || err == nil && !fetch.Missing(otherErr) && (otherErr != nil || p.Ecosystem.Compare(other.Latest, l.Latest) > 0) {
-				l, err = other, otherErr
-			}
-		}
-		return l, err
-	}, nil
+	for _, index := range p.ExtraIndexes {
+		x.extra = append(x.extra, s.expandURL(index))
+	}
+	return x.lookup, nil
 }
 
-func (c *Client) pipSetting(name string) string {
-	value := c.User["PIP_"+variableName(name)]
+func (x pythonIndexes) lookup(ctx context.Context, pkg *lockfile.Package) (*Listing, error) {
+	index, err := x.mainIndex(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	best, bestErr := x.list(ctx, index, pkg)
+	for _, extra := range x.extra {
+		l, err := x.list(ctx, namedIndex{URL: extra}, pkg)
+		// As in pip, the index with the highest release wins. If an index fails, the highest release is unknown.
+		switch {
+		case fetch.IsNotFound(bestErr):
+			best, bestErr = l, err
+		case bestErr != nil, fetch.IsNotFound(err):
+		case err != nil, ecosystem.Python.Compare(l.Latest, best.Latest) > 0:
+			best, bestErr = l, err
+		}
+	}
+	return best, bestErr
+}
+
+// mainIndex returns the index that a package is installed from.
+func (x pythonIndexes) mainIndex(ctx context.Context, pkg *lockfile.Package) (index namedIndex, err error) {
+	index.URL = cmp.Or(pkg.Source, x.projectIndex)
+	if i := slices.IndexFunc(x.named, func(n namedIndex) bool { return sameURL(n.URL, index.URL) }); i >= 0 {
+		index.Name = x.named[i].Name
+	} else if index.URL == "" || x.usesUV {
+		// uv records even its default index in the lockfile, and the user may have a mirror of that.
+		index.URL = cmp.Or(x.userIndex, index.URL)
+	}
+	if index.URL != "" {
+		return index, nil
+	}
+	index.URL, err = x.client.defaultRegistry(ctx, "install pip or uv, or set PIP_INDEX_URL",
+		registryQuery{"uv pip install --help", regexp.MustCompile(`default package index \(by default: <(\S+)>`)},
+		registryQuery{"python3 -m pip install --help", regexp.MustCompile(`--index-url.*\(default (\S+)\)`)})
+	return index, err
+}
+
+// list reads a package's page in the Simple API, which every index serves.
+func (x pythonIndexes) list(ctx context.Context, index namedIndex, pkg *lockfile.Package) (*Listing, error) {
+	r := fetch.Request{
+		URL:    joinURL(index.URL, pkg.Name+"/"),
+		Accept: "application/vnd.pypi.simple.v1+json, text/html; q=0.1",
+	}
+	// Only the user's own registries get credentials. A repository can give the name of an index to any URL, and can
+	// list any host as an index, although .netrc also has logins for hosts that are not registries.
+	if s := x.client.settings; s.isUserRegistry(index.URL) {
+		r.Authorization = cmp.Or(namedIndexAuth(s, index.Name), s.netrcAuth(index.URL))
+	}
+	return x.client.fetchListing(ctx, r, pkg.Version, parseSimplePage)
+}
+
+// pipSetting returns one of the user's settings for pip, from the environment or else from pip.conf.
+func pipSetting(s Settings, name string) string {
+	value := s.User["PIP_"+variableName(name)]
+	options := ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true}
 	for _, file := range []string{".config/pip/pip.conf", ".pip/pip.conf"} {
-		settings, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true}, []byte(c.file(file)))
-		for _, section := range []string{"install", "global"} {
-			if err == nil {
-				value = cmp.Or(value, settings.Section(section).Key(name).String(), settings.Section(section).Key(strings.ReplaceAll(name, "-", "_")).String())
-			}
+		config, err := ini.LoadSources(options, []byte(s.file(file)))
+		if err != nil {
+			continue
+		}
+		for _, section := range []*ini.Section{config.Section("install"), config.Section("global")} {
+			value = cmp.Or(value, section.Key(name).String(), section.Key(strings.ReplaceAll(name, "-", "_")).String())
 		}
 	}
 	return strings.TrimSpace(value)
 }
 
-func variableName(name string) string {
-	return strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))
-}
-
-// indexLogin returns the credential that uv or Poetry has for an index of a name.
-func (c *Client) indexLogin(name string) string {
+// namedIndexAuth returns the Authorization header for the login that uv or Poetry has for a named index.
+func namedIndexAuth(s Settings, name string) string {
 	var poetry struct {
 		Logins map[string]struct{ Username, Password string } `toml:"http-basic"`
 	}
-	if name == "" || toml.Unmarshal([]byte(c.file(".config/pypoetry/auth.toml")), &poetry) != nil {
+	if name == "" || toml.Unmarshal([]byte(s.file(".config/pypoetry/auth.toml")), &poetry) != nil {
 		return ""
 	}
-	from := func(prefix string) string {
-		return fetch.Basic(c.User[prefix+variableName(name)+"_USERNAME"], c.User[prefix+variableName(name)+"_PASSWORD"])
+	fromEnv := func(prefix string) string {
+		prefix += variableName(name)
+		return fetch.BasicAuth(s.User[prefix+"_USERNAME"], s.User[prefix+"_PASSWORD"])
 	}
-	return cmp.Or(from("UV_INDEX_"), from("POETRY_HTTP_BASIC_"), fetch.Basic(poetry.Logins[name].Username, poetry.Logins[name].Password))
+	login := poetry.Logins[name]
+	return cmp.Or(fromEnv("UV_INDEX_"), fromEnv("POETRY_HTTP_BASIC_"), fetch.BasicAuth(login.Username, login.Password))
 }
 
 // distribution is one file of a release.
@@ -139,53 +187,55 @@ type distribution struct {
 	Yanked json.RawMessage
 }
 
+// distributionName matches a file's name. The version is the first group for a built distribution, and the second for a
+// source archive.
 var distributionName = regexp.MustCompile(`^[^-]+-(\d[^-]*)-.*\.(?:whl|egg)$|^.+-(\d[^-]*?)\.(?:tar\.\w+|tgz|zip)$`)
 
-// simple reads the Simple API, which every index has, in either of its forms.
-func (c *Client) simple(ctx context.Context, index, login string, pkg *lockfile.Package) (*Listing, error) {
-	// A repository can name any host as an index, and .netrc also holds the logins of hosts that are no registry.
-	if login == "" && c.isOwn(index) {
-		login = c.netrc(index)
+// parseSimplePage reads a package's page in the Simple API, in either JSON or HTML.
+func parseSimplePage(body []byte, installed string) (*Listing, error) {
+	var page struct{ Files []distribution }
+	if json.Unmarshal(body, &page) != nil {
+		page.Files = parseLinks(body)
 	}
-	r := fetch.Request{
-		URL: strings.TrimSuffix(index, "/") + "/" + pkg.Name + "/", Authorization: login,
-		Accept: "application/vnd.pypi.simple.v1+json, text/html; q=0.1",
+	releases := map[string]Release{}
+	for _, file := range page.Files {
+		match := distributionName.FindStringSubmatch(file.Filename)
+		if match == nil {
+			continue
+		}
+		version := cmp.Or(match[1], match[2])
+		// A release is yanked only if all of its files are.
+		if earlier, seen := releases[version]; !seen || earlier.Withdrawn != "" {
+			releases[version] = file.release(version)
+		}
 	}
-	return c.list(ctx, r, pkg.Version, func(body []byte) (*Listing, error) {
-		var page struct{ Files []distribution }
-		if json.Unmarshal(body, &page) != nil {
-			page.Files = links(body)
-		}
-		releases := map[string]Release{}
-		for _, file := range page.Files {
-			name := distributionName.FindStringSubmatch(file.Filename)
-			if name == nil {
-				continue
-			}
-			// A release is yanked only if all of its files are.
-			if earlier, seen := releases[name[1]+name[2]]; !seen || earlier.Withdrawn != "" {
-				releases[name[1]+name[2]] = file.release(name[1] + name[2])
-			}
-		}
-		if len(releases) == 0 {
-			return nil, errors.New("the index's answer does not list files")
-		}
-		return newListing(ecosystem.Python, pkg.Version, slices.Collect(maps.Values(releases))), nil
-	})
+	if len(releases) == 0 {
+		return nil, errors.New("the index's answer does not list files")
+	}
+	return newListing(ecosystem.Python, installed, slices.Collect(maps.Values(releases))), nil
 }
 
 func (d distribution) release(version string) Release {
-	r := Release{Version: version, Floor: ecosystem.Python.Floor(d.RequiresPython)}
-	r.Time, _ = time.Parse(time.RFC3339, d.UploadTime) // Without one, its age is unknown.
-	if reason := ""; json.Unmarshal(d.Yanked, &reason) == nil && string(d.Yanked) != "null" || string(d.Yanked) == "true" {
-		r.Withdrawn = notice("yanked", reason)
+	r := Release{
+		Version:     version,
+		Time:        parseTime(d.UploadTime),
+		MinLanguage: ecosystem.Python.LowerBound(d.RequiresPython),
+	}
+	var reason string
+	isString := json.Unmarshal(d.Yanked, &reason) == nil && string(d.Yanked) != "null"
+	if isString || string(d.Yanked) == "true" {
+		r.Withdrawn = withReason("yanked", reason)
 	}
 	return r
 }
 
-func links(page []byte) (files []distribution) {
-	root, _ := html.Parse(bytes.NewReader(page)) // Anything is HTML.
-	for node := range cmp.Or(root, &html.Node{}).Descendants() {
+// parseLinks returns the files on the HTML form of a page.
+func parseLinks(page []byte) (files []distribution) {
+	root, err := html.Parse(bytes.NewReader(page))
+	if err != nil {
+		return nil
+	}
+	for node := range root.Descendants() {
 		if node.Type != html.ElementNode || node.Data != "a" || node.FirstChild == nil {
 			continue
 		}

@@ -1,12 +1,12 @@
-// Package registry looks up a package's releases, where the user's own settings say that they are.
+// Package registry looks up the releases of packages, in the registries that the user's settings specify.
 //
-// It knows no registry's address. Where no setting gives one, it asks the ecosystem's tool.
+// It has no default registry URLs. If no setting specifies a registry, it asks the ecosystem's package manager.
+//
+// Each ecosystem has one file that defines a [backend], which is listed in [backends].
 package registry
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/fetch"
@@ -14,106 +14,95 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// Release is one version of a package.
-type Release struct {
-	Version string
-	// Time is zero where the registry does not say.
-	Time time.Time
-	// Withdrawn is set if it is deprecated, retracted or yanked. It says which, and why.
-	Withdrawn string
-	// Floor is the lowest version of the language that it runs on.
-	Floor string
-	Peers map[string]string
+// backends has one entry for each ecosystem.
+var backends = map[ecosystem.Ecosystem]backend{
+	ecosystem.Go:     goBackend,
+	ecosystem.NPM:    npmBackend,
+	ecosystem.Python: pythonBackend,
+	ecosystem.Cargo:  cargoBackend,
 }
 
-// Listing is what a registry has of a package.
-type Listing struct {
-	// Installed is the release that was looked up, and Later are those above it, in order.
-	Installed Release
-	Later     []Release
-	// Latest is the version that is installed when none is named.
-	Latest string
-	// Deprecated is the author's notice for the whole of a Go module.
-	Deprecated string
-	// Successor is the highest new major version of a Go module, which has a Path of its own.
-	Successor *Listing
-	Path      string
-
-	describe func(context.Context, Release) (Release, error)
+// backend reads the registries of one ecosystem. Only newLookup is required.
+type backend struct {
+	// newLookup implements [Client.NewLookup].
+	newLookup func(*Client, *lockfile.Project, toolchain.Files) (Lookup, error)
+	// privateFilter returns a function that reports whether a project's package is private.
+	privateFilter func(*Client, *lockfile.Project, toolchain.Files) func(*lockfile.Package) bool
+	// requirements returns the names of a package's dependencies. It is set if lockfiles do not record them.
+	requirements func(context.Context, *Client, *lockfile.Package) ([]string, error)
+	// certificateVariables lists the environment variables that may name a file of trusted certificates.
+	certificateVariables []string
 }
 
-// Describe completes a release. For Go that takes requests, so it is done only for the releases that matter.
-func (l *Listing) Describe(ctx context.Context, r Release) (Release, error) {
-	if l.describe == nil {
-		return r, nil
-	}
-	return l.describe(ctx, r)
-}
-
-// newListing sorts a package's releases around the one that is installed.
-func newListing(e ecosystem.Ecosystem, installed string, releases []Release) *Listing {
-	l := &Listing{Installed: Release{Version: installed}}
-	for _, r := range releases {
-		if !e.IsVersion(r.Version) {
-			continue
-		}
-		if order := e.Compare(r.Version, installed); order == 0 {
-			l.Installed = r
-		} else if order > 0 {
-			l.Later = append(l.Later, r)
-		}
-		if r.Withdrawn == "" && (l.Latest == "" || preferred(e, r.Version, l.Latest)) {
-			l.Latest = r.Version
-		}
-	}
-	slices.SortFunc(l.Later, func(a, b Release) int { return e.Compare(a.Version, b.Version) })
-	return l
-}
-
-// preferred reports whether a tool would install a rather than b.
-func preferred(e ecosystem.Ecosystem, a, b string) bool {
-	if e.IsPrerelease(a) != e.IsPrerelease(b) {
-		return e.IsPrerelease(b)
-	}
-	return e.Compare(a, b) > 0
-}
-
-// Client looks packages up for one scan.
+// Client looks up packages for one scan.
 type Client struct {
-	Settings
-	HTTP *fetch.Client
-	// Dates asks for the time of each release, where that costs more.
-	Dates bool
+	settings Settings
+	http     *fetch.Client
+	// needDates makes lookups find the time of each release, even if that is more expensive.
+	needDates bool
 
 	listings fetch.Memo[*Listing]
-	answers  fetch.Memo[string]
-	goFiles  fetch.Memo[[]byte]
+	// defaultRegistries caches the answers of package managers.
+	defaultRegistries fetch.Memo[string]
+	// documents caches responses that several lookups need.
+	documents fetch.Memo[[]byte]
 }
 
-// Lookup finds one package of a project. It may be called from many goroutines, and its result is shared.
+// NewClient returns a client, which the caller must close. Unless needDates is true, releases may have no time.
+func NewClient(settings Settings, needDates bool) *Client {
+	http := fetch.New(settings.certificateFiles(), settings.Guard)
+	return &Client{settings: settings, http: http, needDates: needDates}
+}
+
+// HTTP returns the underlying client, which trusts the user's certificates and obeys the guard.
+func (c *Client) HTTP() *fetch.Client { return c.http }
+
+// Close closes the client's connections.
+func (c *Client) Close() { c.http.Close() }
+
+// Lookup finds the releases of one package of a project. It is safe for concurrent use.
+// Listings are shared, so the caller must not change them.
 type Lookup func(context.Context, *lockfile.Package) (*Listing, error)
 
-// For reads a project's own settings, which go over the user's, and returns its look-up.
-func (c *Client) For(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
-	switch p.Ecosystem {
-	case ecosystem.NPM:
-		return c.npm(p, files)
-	case ecosystem.Python:
-		return c.python(p, files)
-	case ecosystem.Cargo:
-		return c.cargo(p, files)
-	case ecosystem.Go:
-	}
-	return c.goModule, nil
+// NewLookup reads a project's registry settings, which override the user's, and returns the lookup for its packages.
+func (c *Client) NewLookup(p *lockfile.Project, files toolchain.Files) (Lookup, error) {
+	return backends[p.Ecosystem].newLookup(c, p, files)
 }
 
-// list fetches a package's document, once, and has parse read it.
-func (c *Client) list(ctx context.Context, r fetch.Request, installed string, parse func(body []byte) (*Listing, error)) (*Listing, error) {
+// PrivatePackages returns the names of a project's packages that the settings keep apart from the public registry.
+func (c *Client) PrivatePackages(p *lockfile.Project, files toolchain.Files) (names []string) {
+	newFilter := backends[p.Ecosystem].privateFilter
+	if newFilter == nil {
+		return nil
+	}
+	isPrivate := newFilter(c, p, files)
+	for _, pkg := range p.Packages {
+		if isPrivate(pkg) {
+			names = append(names, pkg.Name)
+		}
+	}
+	return names
+}
+
+// Requirements returns the names of the packages that a package depends on.
+// It returns nothing for an ecosystem whose lockfiles already record that.
+func (c *Client) Requirements(ctx context.Context, e ecosystem.Ecosystem, pkg *lockfile.Package) ([]string, error) {
+	requirements := backends[e].requirements
+	if requirements == nil {
+		return nil, nil
+	}
+	return requirements(ctx, c, pkg)
+}
+
+// fetchListing downloads and parses the document that lists a package's releases, and caches the result.
+func (c *Client) fetchListing(
+	ctx context.Context, r fetch.Request, installed string, parse func(body []byte, installed string) (*Listing, error),
+) (*Listing, error) {
 	return c.listings.Do(r.URL+" "+installed, func() (*Listing, error) {
-		body, err := c.HTTP.Do(ctx, r)
+		body, err := c.http.Do(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		return parse(body)
+		return parse(body, installed)
 	})
 }

@@ -1,0 +1,238 @@
+package depstest
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+	"testing/fstest"
+
+	"golang.org/x/mod/module"
+
+	"pawl/internal/pattern/deps/ecosystem"
+	"pawl/internal/pattern/deps/osv"
+)
+
+// Each serve method returns the body of the response for a path, or nil if the server does not have it.
+
+// object is a JSON object.
+type object = map[string]any
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	must(err)
+	return data
+}
+
+func (s *Server) serveGo(rest string) (list []byte) {
+	escaped, file, _ := strings.Cut(rest, "/@v/")
+	name, _ := module.UnescapePath(escaped) // An invalid path matches no module.
+	for _, r := range s.releases[key{"go", name}] {
+		mod := "module " + name + "\n" + r.get("mod") + "\n"
+		if r.has("withdrawn") {
+			mod = "// Deprecated: " + r.get("withdrawn") + "\n" + mod
+		}
+		if r.has("floor") {
+			mod += "go " + r.get("floor") + "\n"
+		}
+		switch file {
+		case "list":
+			list = append(list, r.version+"\n"...)
+		case r.version + ".info":
+			return encode(object{"Version": r.version, "Time": r.time()})
+		case r.version + ".mod":
+			return []byte(mod)
+		case r.version + ".zip":
+			var out bytes.Buffer
+			archive := zip.NewWriter(&out)
+			code := "package " + path.Base(name) + "\n" + r.get("code") + "\n"
+			for file, content := range map[string]string{"go.mod": mod, "code.go": code} {
+				w, err := archive.Create(name + "@" + r.version + "/" + file)
+				must(err)
+				fmt.Fprint(w, content)
+			}
+			must(archive.Close())
+			return out.Bytes()
+		}
+	}
+	return list
+}
+
+func (s *Server) serveNPM(rest string) []byte {
+	name, tarball, _ := strings.Cut(rest, "/-/")
+	versions, times := object{}, object{}
+	var last, tagged string
+	for _, r := range s.releases[key{"npm", name}] {
+		manifest := npmManifest(r)
+		if tarball == r.version+".tgz" {
+			return npmTarball(manifest, r.get("code"))
+		}
+		manifest["dist"] = object{"tarball": s.URL + "/npm/" + name + "/-/" + r.version + ".tgz"}
+		if r.has("withdrawn") {
+			manifest["deprecated"] = r.get("withdrawn")
+		}
+		versions[r.version] = manifest
+		times[r.version] = r.time()
+		last = r.version
+		if tagged == "" && r.has("latest") {
+			tagged = r.version
+		}
+	}
+	if last == "" {
+		return nil
+	}
+	tags := object{"latest": cmp.Or(tagged, last)}
+	return encode(object{"name": name, "dist-tags": tags, "versions": versions, "time": times})
+}
+
+func npmManifest(r release) object {
+	peers := object{}
+	for _, peer := range r.attributes["peer"] {
+		at := strings.LastIndex(peer, "@")
+		peers[peer[:at]] = peer[at+1:]
+	}
+	manifest := object{
+		"name":             r.name,
+		"version":          r.version,
+		"peerDependencies": peers,
+		"engines":          object{"node": r.get("floor")},
+	}
+	if r.has("script") {
+		manifest["scripts"] = object{"postinstall": r.get("script")}
+		manifest["hasInstallScript"] = true
+	}
+	return manifest
+}
+
+func npmTarball(manifest object, code string) []byte {
+	var out bytes.Buffer
+	compressed := gzip.NewWriter(&out)
+	archive := tar.NewWriter(compressed)
+	must(archive.AddFS(fstest.MapFS{
+		"package/package.json": {Data: encode(manifest), Mode: 0o644},
+		"package/index.js":     {Data: []byte(code), Mode: 0o644},
+	}))
+	must(archive.Close())
+	must(compressed.Close())
+	return out.Bytes()
+}
+
+// servePyPI responds in JSON, or in HTML for a name that starts with "old". Many private indexes serve only HTML.
+func (s *Server) servePyPI(rest string) (page []byte) {
+	name := strings.TrimSuffix(rest, "/")
+	var files []object
+	for _, r := range s.releases[key{"pypi", name}] {
+		file := object{
+			"filename":        strings.ReplaceAll(name, "-", "_") + "-" + r.version + "-py3-none-any.whl",
+			"requires-python": r.get("floor"),
+			"upload-time":     r.time(),
+			"yanked":          false,
+		}
+		yanked := ""
+		if r.has("withdrawn") {
+			file["yanked"] = r.get("withdrawn")
+			yanked = fmt.Sprintf("data-yanked=%q", r.get("withdrawn"))
+		}
+		files = append(files, file)
+		page = fmt.Appendf(page, `<a href="x" data-requires-python="%s" %s>%s-%s.tar.gz</a><br>`,
+			html.EscapeString(r.get("floor")), yanked, name, r.version)
+	}
+	if files == nil || strings.HasPrefix(name, "old") {
+		return page
+	}
+	return encode(object{"files": files})
+}
+
+func (s *Server) serveCargo(rest string) (lines []byte) {
+	for _, r := range s.releases[key{"cargo", path.Base(rest)}] {
+		entry := object{
+			"vers":         r.version,
+			"yanked":       r.has("withdrawn"),
+			"rust_version": r.get("floor"),
+			"pubtime":      r.time(),
+		}
+		lines = fmt.Appendf(lines, "%s\n", encode(entry))
+	}
+	return lines
+}
+
+// Record returns an advisory in OSV's format, or nil.
+func (s *Server) Record(id string) []byte {
+	published := s.releases[key{"osv", id}]
+	if published == nil {
+		return nil
+	}
+	r := published[0]
+	system, name, _ := strings.Cut(r.version, "/")
+	events := []object{{"introduced": "0"}}
+	if r.has("introduced") {
+		events[0]["introduced"] = r.get("introduced")
+	}
+	for attribute, field := range map[string]string{"fixed": "fixed", "last": "last_affected"} {
+		if r.has(attribute) {
+			events = append(events, object{field: r.get(attribute)})
+		}
+	}
+	record := object{
+		"id":                id,
+		"summary":           "A flaw in " + name + r.get("summary"),
+		"aliases":           r.attributes["alias"],
+		"severity":          []object{{"score": r.get("cvss")}},
+		"database_specific": object{"severity": r.get("severity")},
+		"affected": []object{{
+			"package": object{"ecosystem": system, "name": name},
+			"ranges":  []object{{"type": "ECOSYSTEM", "events": events}},
+		}},
+	}
+	if r.has("withdrawn") {
+		record["withdrawn"] = r.time()
+	}
+	return encode(record)
+}
+
+// serveOSV returns at most one match on each page, so that a client must follow the page tokens.
+func (s *Server) serveOSV(request *http.Request, rest string) []byte {
+	if id, ok := strings.CutPrefix(rest, "v1/vulns/"); ok {
+		return s.Record(id)
+	}
+	var batch struct {
+		Queries []struct {
+			Package struct{ Name, Ecosystem string }
+			Version string
+			Token   string `json:"page_token"`
+		}
+	}
+	if json.NewDecoder(request.Body).Decode(&batch) != nil || len(batch.Queries) > 1000 {
+		return nil
+	}
+	results := make([]object, len(batch.Queries))
+	for i, q := range batch.Queries {
+		e := ecosystem.Ecosystem(q.Package.Ecosystem)
+		pkg := osv.Package{Ecosystem: e, Name: q.Package.Name, Version: e.FromOSV(q.Version)}
+		results[i] = object{}
+		page, _ := strconv.Atoi(q.Token) // The first page has no token.
+		if all := s.releases[key{"affected", q.Package.Ecosystem + "/" + q.Package.Name}]; page < len(all) {
+			var record osv.Record
+			must(json.Unmarshal(s.Record(all[page].name), &record))
+			if record.Affects(pkg) {
+				results[i]["vulns"] = []object{{"id": record.ID}}
+			}
+			results[i]["next_page_token"] = strconv.Itoa(page + 1)
+		}
+	}
+	return encode(object{"results": results})
+}

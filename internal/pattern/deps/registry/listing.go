@@ -1,0 +1,94 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"pawl/internal/pattern/deps/ecosystem"
+)
+
+var errNoVersions = errors.New("the registry's answer does not list versions")
+
+// Release is one version of a package.
+type Release struct {
+	Version string
+	// Time is when the release was published. It is zero if the registry does not say.
+	Time time.Time
+	// Withdrawn is set if the release is deprecated, retracted or yanked. It says which, and why.
+	Withdrawn string
+	// MinLanguage is the lowest version of the language that the release runs on.
+	MinLanguage string
+	// Peers maps the names of other packages to the version ranges that the release needs them in.
+	Peers map[string]string
+}
+
+// Listing is a registry's information about a package, relative to the installed version.
+type Listing struct {
+	Installed Release
+	// Later lists the releases above the installed one, in ascending order.
+	Later []Release
+	// Latest is the version that the package manager installs by default.
+	Latest string
+	// Deprecated is the author's deprecation notice for the entire package.
+	Deprecated string
+	// Successor is the package's highest major version, if that is published under a different name.
+	Successor *Listing
+	// Path is the name of the package. It is always set in a successor.
+	Path string
+	// OmitsVersions means that the registry also serves versions that it does not list.
+	OmitsVersions bool
+	// WithdrawnIsUsable means that a withdrawn release can still be installed, and is not necessarily faulty.
+	WithdrawnIsUsable bool
+
+	// complete is set if the details of each release need further requests.
+	complete func(context.Context, Release) (Release, error)
+}
+
+// Complete returns a release with all its details. That may need requests, so call it only for releases that matter.
+func (l *Listing) Complete(ctx context.Context, r Release) (Release, error) {
+	if l.complete == nil {
+		return r, nil
+	}
+	return l.complete(ctx, r)
+}
+
+// newListing returns the listing for a package's releases, which may be in any order.
+func newListing(e ecosystem.Ecosystem, installed string, releases []Release) *Listing {
+	l := &Listing{Installed: Release{Version: installed}}
+	for _, r := range releases {
+		if !e.IsVersion(r.Version) {
+			continue
+		}
+		switch order := e.Compare(r.Version, installed); {
+		case order == 0:
+			l.Installed = r
+		case order > 0:
+			l.Later = append(l.Later, r)
+		}
+		if r.Withdrawn == "" && (l.Latest == "" || isPreferred(e, r.Version, l.Latest)) {
+			l.Latest = r.Version
+		}
+	}
+	slices.SortFunc(l.Later, func(a, b Release) int { return e.Compare(a.Version, b.Version) })
+	return l
+}
+
+// isPreferred reports whether a package manager would install version a rather than b.
+func isPreferred(e ecosystem.Ecosystem, a, b string) bool {
+	if e.IsPrerelease(a) != e.IsPrerelease(b) {
+		return e.IsPrerelease(b)
+	}
+	return e.Compare(a, b) > 0
+}
+
+// withReason appends the author's reason, if there is one, to a status such as "deprecated".
+func withReason(status, reason string) string { return strings.TrimSuffix(status+": "+reason, ": ") }
+
+// parseTime returns the zero time, which means an unknown age, for an invalid timestamp.
+func parseTime(timestamp string) time.Time {
+	t, _ := time.Parse(time.RFC3339, timestamp)
+	return t
+}

@@ -1,0 +1,149 @@
+package deps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"pawl/internal/pattern/deps/fetch"
+	"pawl/internal/pattern/deps/lockfile"
+	"pawl/internal/pattern/deps/osv"
+	"pawl/internal/pattern/deps/registry"
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+// scanFiles analyzes every project among a commit's files.
+func (p Sweep) scanFiles(ctx context.Context, files toolchain.Files) scanResult {
+	client := registry.NewClient(p.Settings, p.With.MinAge > 0)
+	defer client.Close()
+	failures := &failureLog{}
+	projects, unreadable := lockfile.ReadAll(files, p.With.Exclude)
+	for _, f := range unreadable {
+		failures.add(f.File, f.Cause)
+	}
+	installed, remarks := listPackages(projects, p.With.Ignore)
+	advisories := p.newAdvisorySource(client, failures, projects, files)
+	advisories.start(ctx, installed)
+
+	findings := make([][]finding, len(projects))
+	var wg sync.WaitGroup
+	for i, project := range projects {
+		lookup, err := client.NewLookup(project, files)
+		if err != nil {
+			failures.add(project.File, err)
+			lookup = func(context.Context, *lockfile.Package) (*registry.Listing, error) { return nil, errReported }
+		}
+		a := analysis{
+			project:     project,
+			policy:      policy{project: project, ignore: p.With.Ignore, minAge: p.With.MinAge, now: p.Now},
+			constraints: newConstraints(project, p.With.Together),
+			client:      client,
+			lookup:      lookup,
+			advisories:  advisories,
+			failures:    failures,
+		}
+		wg.Go(func() { findings[i] = a.findings(ctx) })
+	}
+	wg.Wait()
+	advisories.wait()
+
+	result := scanResult{
+		Findings: slices.Concat(findings...),
+		Failures: failures.sorted(),
+		Remarks:  slices.Concat(remarks, advisories.remarks),
+		Packages: len(installed),
+	}
+	for _, project := range projects {
+		result.Files = append(result.Files, project.File)
+	}
+	slices.SortFunc(result.Findings, byUrgency)
+	return result
+}
+
+// listPackages returns the distinct packages to check, and remarks about those that are left out.
+func listPackages(projects []*lockfile.Project, ignore selectors) (packages []osv.Package, remarks []string) {
+	seen := map[osv.Package]bool{}
+	ignored := map[string]bool{}
+	for _, p := range projects {
+		if len(p.Unpinned) > 0 {
+			remarks = append(remarks, fmt.Sprintf("Not pinned in %s, so not checked: %s.", p.File, text.List(p.Unpinned)))
+		}
+		for _, pkg := range p.Packages {
+			id := osvPackage(p, pkg.Name, pkg.Version)
+			switch {
+			case ignore.matchName(p.Ecosystem, pkg.Name):
+				ignored[pkg.Name] = true
+			case !seen[id]:
+				seen[id] = true
+				packages = append(packages, id)
+			}
+		}
+	}
+	if len(ignored) > 0 {
+		remarks = append(remarks, "The loop ignores "+text.Count(len(ignored), "package")+".")
+	}
+	return packages, remarks
+}
+
+func osvPackage(p *lockfile.Project, name, version string) osv.Package {
+	return osv.Package{Ecosystem: p.Ecosystem, Name: name, Version: version}
+}
+
+// errReported is the error of a lookup whose cause is already in the failure log.
+var errReported = errors.New("the settings could not be read")
+
+// failureLog collects failures, and groups those with the same source and cause. It is safe for concurrent use.
+type failureLog struct {
+	mu       sync.Mutex
+	failures []failure
+}
+
+// add records that a source could not be read, either at all or for some packages.
+func (l *failureLog) add(source string, err error, packages ...string) {
+	if errors.Is(err, errReported) {
+		return
+	}
+	cause := text.Line(strings.ReplaceAll(err.Error(), "\n", " "), 300)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, f := range l.failures {
+		if f.Source == source && f.Cause == cause {
+			l.failures[i].Packages = append(l.failures[i].Packages, packages...)
+			return
+		}
+	}
+	l.failures = append(l.failures, failure{Source: source, Cause: cause, Packages: packages})
+}
+
+// sorted returns the failures in an order that does not depend on when they happened.
+func (l *failureLog) sorted() []failure {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, f := range l.failures {
+		l.failures[i].Packages = sortedSet(f.Packages)
+	}
+	slices.SortFunc(l.failures, func(a, b failure) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Cause, b.Cause))
+	})
+	return l.failures
+}
+
+// inParallel calls fn for every item, several at a time.
+func inParallel[T any](items []T, fn func(T)) {
+	var group errgroup.Group
+	group.SetLimit(fetch.Parallel)
+	for _, item := range items {
+		group.Go(func() error {
+			fn(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // The goroutines return no errors.
+}

@@ -1,0 +1,55 @@
+package issues
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"pawl/internal/deliver"
+	"pawl/internal/pattern"
+	"pawl/internal/pulls"
+	"pawl/internal/run"
+	"pawl/internal/text"
+)
+
+// React implements [pattern.Commenter]. It posts on the issue or pull request if the maintainers need to know how the
+// run ended.
+func (Tracker) React(ctx context.Context, env pattern.Site, end pattern.Outcome) error {
+	var about subject
+	if err := json.Unmarshal(end.Scanned.Data, &about); err != nil {
+		return err
+	}
+	marker, body := commentFor(about, end)
+	if marker.Kind == "" {
+		return nil
+	}
+	return env.Publisher().Discussion.Post(ctx, about.Thread, marker, body)
+}
+
+// commentFor returns the comment to post at the end of a run. The marker has no kind if no comment is needed.
+func commentFor(about subject, end pattern.Outcome) (marker deliver.Marker, body string) {
+	r := end.Run
+	marker = deliver.Marker{Run: r.ID, Digest: end.Scanned.WorkItem.Digest}
+	switch {
+	case r.Ending == run.WaitQuestion:
+		marker.Kind = deliver.MarkerQuestion
+		marker.Step = r.Steps
+		body = "Pawl has a question. It continues when somebody with write access replies here.\n\n" + r.Question
+	case about.Pull && (r.Outcome == run.Done || r.Ending == run.WaitTestsChanged || end.GaveUp):
+		marker.Kind = deliver.MarkerFollowUp
+		marker.Commit = end.Scanned.Base.Commit
+		marker.Covers = about.Covers
+		marker.Step = r.Interventions
+		marker.Unchanged = r.Outcome == run.Done && r.URL == ""
+		body = pulls.FollowUpReply(r)
+	case r.Outcome == run.Done && r.Branch == "":
+		marker.Kind = deliver.MarkerSettled
+		body = "Pawl changed nothing. To have it try again, remove the label and add it again.\n\n" + r.Report
+	case end.Parked:
+		marker.Kind = deliver.MarkerSettled
+		body = fmt.Sprintf("Pawl has failed at this twice, and has stopped trying. Run `%s` ended %s: %s\n\n"+
+			"To have it try again, edit the issue, or remove the label and add it again.",
+			r.ID, r.Ending, text.Escape(text.Line(r.Detail, 300)))
+	}
+	return marker, body
+}

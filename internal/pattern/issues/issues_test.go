@@ -1,0 +1,274 @@
+package issues
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"pawl/internal/deliver"
+	"pawl/internal/forge"
+	"pawl/internal/forge/forgetest"
+	"pawl/internal/ledger"
+	"pawl/internal/pattern"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+)
+
+const (
+	maintainer = forgetest.Dev
+	outsider   = forgetest.Ext
+)
+
+// testEnv is the part of the pipeline that the pattern uses. The embedded interface is nil.
+type testEnv struct {
+	pattern.Site
+	publisher *deliver.Publisher
+	runs      map[run.ID]run.Run
+	// handled maps the ID of a work item to the result of CheckNew.
+	handled map[string]error
+}
+
+func (e testEnv) Declaration() string           { return "declaration" }
+func (e testEnv) Publisher() *deliver.Publisher { return e.publisher }
+
+func (e testEnv) CheckNew(_ context.Context, found pattern.Findings) error {
+	return e.handled[found.WorkItem.ID]
+}
+
+func (e testEnv) Run(_ context.Context, id run.ID) (run.Run, bool) {
+	r, known := e.runs[id]
+	return r, known
+}
+
+// fixture is an issues loop on a stand-in for GitHub.
+type fixture struct {
+	t      *testing.T
+	forge  *forgetest.Site
+	env    testEnv
+	config Tracker
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Helper()
+	t.Parallel()
+	site := forgetest.GitHub(t)
+	publisher := deliver.New(deliver.Config{
+		Forge:  site.Adapter(t),
+		Ledger: testenv.Ledger(t, time.Now),
+		Owner:  ledger.Owner{Repo: "shop", Loop: "issues"},
+	})
+	return &fixture{
+		t:      t,
+		forge:  site,
+		env:    testEnv{publisher: publisher, runs: map[run.ID]run.Run{}, handled: map[string]error{}},
+		config: Tracker{Label: forgetest.Label, Proposes: true, Limit: 10_000},
+	}
+}
+
+// open opens and labels an issue.
+func (f *fixture) open(author, labeller string) forge.Thread {
+	number := f.forge.Open(author, "Add a cart", "Customers need one.")
+	f.forge.Label(labeller, number)
+	return forge.Thread{Number: number}
+}
+
+func (f *fixture) scan() pattern.Findings {
+	f.t.Helper()
+	found, err := f.config.Scan(f.t.Context(), f.env)
+	testenv.Must(f.t, err)
+	return found
+}
+
+// endRun stores a run that worked on the findings, and lets the pattern comment on it.
+func (f *fixture) endRun(found pattern.Findings, r run.Run) {
+	f.t.Helper()
+	f.env.runs[r.ID] = r
+	end := pattern.Outcome{Scanned: run.Scanned{WorkItem: found.WorkItem, Data: found.Data}, Run: r}
+	testenv.Must(f.t, f.config.React(f.t.Context(), f.env, end))
+}
+
+func (f *fixture) wantSkipped(reason skipError) {
+	f.t.Helper()
+	if found := f.scan(); found.HasWork || !strings.Contains(found.Text, "#1 "+string(reason)) {
+		f.t.Errorf("got %q, want #1 to be skipped because it %s", found.Text, reason)
+	}
+}
+
+func TestOnlyAMaintainerCanApproveAnIssue(t *testing.T) {
+	for name, c := range map[string]struct {
+		author, labeller, editor string
+		want                     skipError
+	}{
+		"labelled by a maintainer": {author: outsider, labeller: maintainer},
+		"written by a maintainer":  {author: maintainer, labeller: outsider},
+		"edited by a maintainer":   {author: outsider, labeller: maintainer, editor: maintainer},
+		"never approved":           {author: outsider, labeller: outsider, want: errUntrusted},
+		"edited after approval":    {author: outsider, labeller: maintainer, editor: outsider, want: errEdited},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			issue := f.open(c.author, c.labeller)
+			if c.editor != "" {
+				f.forge.Edit(c.editor, issue.Number, "Something else.")
+			}
+			if c.want != "" {
+				f.wantSkipped(c.want)
+			} else if found := f.scan(); found.WorkItem.ID != "issue 1" {
+				t.Errorf("got %q, want issue 1 as work", found.Text)
+			}
+		})
+	}
+}
+
+func TestTheAgentSeesOnlyMaintainersComments(t *testing.T) {
+	f := newFixture(t)
+	issue := f.open(maintainer, maintainer)
+	f.forge.Comment(outsider, issue, "Make it red.")
+	f.forge.Comment(maintainer, issue, "Make it blue.")
+	if got := f.scan().Text; strings.Contains(got, "Make it red.") || !strings.Contains(got, "Make it blue.") {
+		t.Errorf("the agent gets:\n%s", got)
+	}
+}
+
+func TestSkippedIssuesDoNotBlockLaterOnes(t *testing.T) {
+	f := newFixture(t)
+	f.open(outsider, outsider)
+	for range 3 {
+		f.open(maintainer, maintainer)
+	}
+	f.env.handled["issue 2"] = run.SkipUnchanged.Errorf("it was handled")
+	found := f.scan()
+	wantNotes := "#1 " + string(errUntrusted) + "\n#2 is skipped: it was handled"
+	if found.WorkItem.ID != "issue 3" || strings.Join(found.Notes, "\n") != wantNotes {
+		t.Errorf("got %q with the notes %q, want issue 3", found.WorkItem.ID, found.Notes)
+	}
+}
+
+func TestOnlyAMaintainerCanAnswerAQuestion(t *testing.T) {
+	f := newFixture(t)
+	issue := f.open(maintainer, maintainer)
+	f.endRun(f.scan(), run.Run{ID: "asker", Ending: run.WaitQuestion, Question: "Which color?"})
+	f.forge.Comment(outsider, issue, "Red.")
+	f.wantSkipped(errNoAnswer)
+
+	f.forge.Comment(maintainer, issue, "Blue.")
+	_, err := f.config.Scan(t.Context(), f.env)
+	want := run.Handoff{Run: "asker", Answer: "Blue."}
+	if stop, ok := errors.AsType[*run.StopError](err); !ok || stop.Handoff == nil || *stop.Handoff != want {
+		t.Errorf("got %v, want the handoff %+v", err, want)
+	}
+
+	// If the ledger does not have the run that asked, a new run gets the question and the answer.
+	clear(f.env.runs)
+	if got := f.scan().Text; !strings.Contains(got, "Which color?") || !strings.Contains(got, "Blue.") {
+		t.Errorf("the agent gets:\n%s", got)
+	}
+}
+
+func TestASettledIssueIsSkippedUntilItIsForcedOrEdited(t *testing.T) {
+	f := newFixture(t)
+	issue := f.open(maintainer, maintainer)
+	f.endRun(f.scan(), run.Run{ID: "first", Ending: run.Ending{Outcome: run.Done}})
+	f.wantSkipped(errSettled)
+
+	f.config.Force = true
+	if found := f.scan(); !found.HasWork {
+		t.Errorf("with Force: %s", found.Text)
+	}
+	f.config.Force = false
+	f.forge.Edit(maintainer, issue.Number, "Customers really need one.")
+	if found := f.scan(); !found.HasWork {
+		t.Errorf("after an edit: %s", found.Text)
+	}
+}
+
+func TestASkipIsCachedUntilSomethingChanges(t *testing.T) {
+	f := newFixture(t)
+	s := scanner{config: f.config, env: f.env, publisher: f.env.publisher}
+	now := time.Now()
+	hourAgo := now.Add(-time.Hour)
+	for _, step := range []struct {
+		name      string
+		updated   time.Time
+		ci        forge.State
+		wantCheck bool
+	}{
+		{"the first scan", hourAgo, forge.Unknown, true},
+		{"no change", hourAgo, forge.Unknown, false},
+		{"a new CI state", hourAgo, "other", true},
+		{"an update", now, "other", true},
+		{"an update too recent to cache", now, "other", true},
+	} {
+		checked := false
+		err := s.withSkipCache(t.Context(), forge.Issue{URL: "1", Updated: step.updated}, step.ci, func() error {
+			checked = true
+			return errNoAnswer
+		})
+		if checked != step.wantCheck || !errors.Is(err, errNoAnswer) {
+			t.Errorf("%s: checked = %t, err = %v", step.name, checked, err)
+		}
+	}
+}
+
+func TestBelowL2TheForgeIsNotRead(t *testing.T) {
+	found, err := Tracker{}.Scan(t.Context(), nil)
+	if err != nil || found.HasWork || found.Clean {
+		t.Errorf("got %+v, %v, want no work", found, err)
+	}
+}
+
+func TestReadConversation(t *testing.T) {
+	own := func(kind deliver.MarkerKind) deliver.TrustedComment {
+		return deliver.TrustedComment{Marker: deliver.Marker{Kind: kind}}
+	}
+	says := func(body string) deliver.TrustedComment {
+		return deliver.TrustedComment{Comment: forge.Comment{Body: body}}
+	}
+	bodies := func(comments []deliver.TrustedComment) (all []string) {
+		for _, c := range comments {
+			all = append(all, c.Body)
+		}
+		return all
+	}
+	c := readConversation([]deliver.TrustedComment{
+		says("a"),
+		own(deliver.MarkerQuestion), says("old answer"),
+		own(deliver.MarkerFollowUp), says("b"),
+		own(deliver.MarkerQuestion), says("c"), says("d"),
+	})
+	if got, want := fmt.Sprint(bodies(c.unprompted), bodies(c.replies)), "[a b] [c d]"; got != want {
+		t.Errorf("unprompted comments and replies = %s, want %s", got, want)
+	}
+}
+
+func TestWhichEndingsGetAComment(t *testing.T) {
+	done := run.Ending{Outcome: run.Done}
+	for name, c := range map[string]struct {
+		isPull bool
+		end    pattern.Outcome
+		want   deliver.MarkerKind
+	}{
+		"a question":     {false, pattern.Outcome{Run: run.Run{Ending: run.WaitQuestion}}, deliver.MarkerQuestion},
+		"no change":      {false, pattern.Outcome{Run: run.Run{Ending: done}}, deliver.MarkerSettled},
+		"a pull request": {false, pattern.Outcome{Run: run.Run{Ending: done, Branch: "b"}}, ""},
+		"one failure":    {false, pattern.Outcome{GaveUp: true}, ""},
+		"two failures":   {false, pattern.Outcome{GaveUp: true, Parked: true}, deliver.MarkerSettled},
+		"a follow-up":    {true, pattern.Outcome{Run: run.Run{Ending: done}}, deliver.MarkerFollowUp},
+		"a failed one":   {true, pattern.Outcome{GaveUp: true}, deliver.MarkerFollowUp},
+	} {
+		if marker, _ := commentFor(subject{Thread: forge.Thread{Pull: c.isPull}}, c.end); marker.Kind != c.want {
+			t.Errorf("%s: got the kind %q, want %q", name, marker.Kind, c.want)
+		}
+	}
+}
+
+// If this text changed, every loop would pay again for follow-ups that it has already made.
+func TestTheDigestInputOfAFollowUpIsStable(t *testing.T) {
+	about := subject{Thread: forge.Thread{Number: 7, Pull: true}, Covers: []string{"a", "b"}}
+	if got, want := fmt.Sprint(about, run.Commit("abc")), "{{7 true} [a b]}abc"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
