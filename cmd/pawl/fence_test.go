@@ -84,11 +84,11 @@ func TestALostRunDoesNotResetTheLoopsRecord(t *testing.T) {
 	l, err := u.openLedger(t)
 	testenv.Must(t, err)
 	defer l.Close()
-	proposals, err := l.Proposals(t.Context(), repo)
+	proposals, err := l.ProposalStore().List(t.Context(), repo)
 	testenv.Must(t, err)
 	merged := proposals[0]
 	merged.AutoMerge = true // Pretend that the loop merged the pull request itself, at L3.
-	testenv.Must(t, l.SaveProposal(t.Context(), merged))
+	testenv.Must(t, l.ProposalStore().Save(t.Context(), merged))
 	site.Status(string(merged.Merge), "failure")
 
 	for _, lost := range []bool{true, false} {

@@ -66,9 +66,9 @@ func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (
 		}
 	}
 	if paused {
-		err = l.Pause(ctx, pause)
+		err = l.PauseStore().Set(ctx, pause)
 	} else {
-		err = l.Unpause(ctx, pause.Owner)
+		err = l.PauseStore().Clear(ctx, pause.Owner)
 	}
 	if err != nil {
 		return PauseState{}, home.MachineError{Err: err}
@@ -77,7 +77,7 @@ func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (
 }
 
 func readPause(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (PauseState, error) {
-	pause, err := l.Paused(ctx, owner)
+	pause, err := l.PauseStore().Active(ctx, owner)
 	if pause == nil {
 		return PauseState{Loop: owner.Loop}, err
 	}

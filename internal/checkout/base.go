@@ -28,7 +28,7 @@ func (p *Provider) CheckBase(ctx context.Context) (run.Prepared, error) {
 	if p.config.GoGates != nil {
 		digest += string(p.journal.Summary().ID) // A Go function may have changed since another run called it.
 	}
-	cached, err := p.ledger.IsGreen(ctx, digest)
+	cached, err := p.ledger.GateCache().Passed(ctx, digest)
 	if err != nil {
 		return run.Prepared{}, err
 	}
@@ -45,7 +45,7 @@ func (p *Provider) CheckBase(ctx context.Context) (run.Prepared, error) {
 	if slices.ContainsFunc(results, func(gate run.GateResult) bool { return gate.Base != run.Green }) {
 		return p.baseResults, nil
 	}
-	return p.baseResults, p.ledger.MarkGreen(ctx, digest)
+	return p.baseResults, p.ledger.GateCache().MarkPassed(ctx, digest)
 }
 
 func cachedGreen(gates []run.Gate) run.Prepared {

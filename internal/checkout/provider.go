@@ -134,12 +134,12 @@ func (p *Provider) Verifier(ctx context.Context) (verify.Verifier, error) {
 // and keeps later runs from using anything that was built from these files.
 func (p *Provider) Leaks(ctx context.Context, from, to run.Commit) ([]string, error) {
 	find := p.journal.Secrets().Find
-	leaks, err := p.Store().Leaks(ctx, p.journal.Spec().Base.Commit, from, to, find)
+	leaks, err := p.Store().LeakScanner(find).Scan(ctx, p.journal.Spec().Base.Commit, from, to)
 	if err != nil || len(leaks) == 0 {
 		return nil, err
 	}
 	if p.lease != nil {
 		p.lease.KeepPrivate()
 	}
-	return git.Describe(leaks), p.Store().Redact(ctx, to, leaks, find)
+	return git.Describe(leaks), p.Store().LeakScanner(find).Redact(ctx, to, leaks)
 }

@@ -12,6 +12,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/measure"
+	"pawl/internal/mutation"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -111,9 +112,9 @@ func printAudit(s *screen, a readiness.Audit) {
 	}
 }
 
-func place(f readiness.Fault) string { return f.File + ":" + strconv.Itoa(f.Line) }
+func place(f mutation.Mutant) string { return f.File + ":" + strconv.Itoa(f.Line) }
 
-func becomes(f readiness.Fault) string {
+func becomes(f mutation.Mutant) string {
 	if f.Was == "" {
 		return "the whole file is emptied"
 	}

@@ -40,7 +40,7 @@ type DeclinedError struct {
 func (e DeclinedError) Error() string { return e.Why }
 
 func (p *Publisher) newProposal(ctx context.Context, c Change) (run.Proposal, error) {
-	patch, err := p.Store.Patch(ctx, c.Base.Commit, c.Commit)
+	patch, err := p.Store.Compare(c.Base.Commit, c.Commit).PatchID(ctx)
 	now := time.Now().UTC()
 	return run.Proposal{
 		Repo:      p.Records.Owner.Repo,

@@ -18,12 +18,12 @@ type Records struct {
 
 // Proposals returns the delivered changes of the whole repository, newest first.
 func (r *Records) Proposals(ctx context.Context) ([]run.Proposal, error) {
-	return r.ledger.Proposals(ctx, r.Owner.Repo)
+	return r.ledger.ProposalStore().List(ctx, r.Owner.Repo)
 }
 
 // Save stores a proposal.
 func (r *Records) Save(ctx context.Context, p run.Proposal) error {
-	return r.write(ctx, func() error { return r.ledger.SaveProposal(ctx, p) })
+	return r.write(ctx, func() error { return r.ledger.ProposalStore().Save(ctx, p) })
 }
 
 // Memo returns the value that the loop has stored under a name, or "".

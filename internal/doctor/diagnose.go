@@ -83,7 +83,7 @@ func checkState(ctx context.Context, report *Report, h *home.Home) {
 	if err != nil {
 		return
 	}
-	if pause, _ := l.Paused(ctx, ledger.Owner{}); pause != nil { // A ledger that fails has already failed the probe.
+	if pause, _ := l.PauseStore().Active(ctx, ledger.Owner{}); pause != nil { // A ledger that fails has already failed the probe.
 		report.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
 	}
 }
@@ -106,7 +106,7 @@ func probeState(ctx context.Context, h *home.Home) (*ledger.Ledger, error) {
 		return nil, fmt.Errorf("taking a lock: %w", cmp.Or(err, errors.New("it is held")))
 	}
 	defer release()
-	return r.Ledger, r.Ledger.Probe(ctx)
+	return r.Ledger, r.Ledger.Maintenance().Probe(ctx)
 }
 
 // needNoProgram lists the shell's built-in commands, and python, which a Python project's setup provides.

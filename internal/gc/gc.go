@@ -139,7 +139,7 @@ func collect(ctx context.Context, h *home.Home, age time.Duration, shrink bool) 
 	if err := removeOlder(backupDir, backups, time.Now().Add(-age)); err != nil {
 		return result, home.MachineError{Err: err}
 	}
-	if result.Runs, err = l.Prune(ctx, time.Now().Add(-age)); err != nil {
+	if result.Runs, err = l.Maintenance().Prune(ctx, time.Now().Add(-age)); err != nil {
 		return result, home.MachineError{Err: err}
 	}
 	if result.Unfinished, err = reclaim(ctx, l, state, idleDirs, shrink); err != nil {
@@ -177,7 +177,7 @@ func explainUnopened(state home.StateDir, cause error) error {
 func reclaim(
 	ctx context.Context, l *ledger.Ledger, state home.StateDir, idleDirs []string, shrink bool,
 ) (unfinished string, err error) {
-	runs, err := l.Unpruned(ctx)
+	runs, err := l.Maintenance().Unpruned(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -196,7 +196,7 @@ func reclaim(
 		}
 	}
 	if shrink {
-		if err := l.Shrink(ctx); errors.Is(err, ledger.ErrNoRoom) {
+		if err := l.Maintenance().Shrink(ctx); errors.Is(err, ledger.ErrNoRoom) {
 			unfinished = "the ledger could not shrink"
 		} else if err != nil {
 			return "", err

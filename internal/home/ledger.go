@@ -98,7 +98,7 @@ func openLedgerFile(ctx context.Context, state StateDir) (*ledger.Ledger, error)
 	if _, err := os.Stat(state.UsedMark()); err != nil {
 		_ = os.WriteFile(state.UsedMark(), nil, 0o600) // The directory may be a mount whose parent is read-only.
 	} else if l.Created() {
-		if err := l.WarnOfRestart(ctx, restartWarning(state)); err != nil {
+		if err := l.LossWarning().Set(ctx, restartWarning(state)); err != nil {
 			return nil, errors.Join(err, l.Close())
 		}
 	}
@@ -159,7 +159,7 @@ func (h *Home) OpenThrowawayLedger(ctx context.Context, logger *slog.Logger) err
 	if err != nil || !l.Created() {
 		return err
 	}
-	return l.WarnOfRestart(ctx, restartWarning(h.State()))
+	return l.LossWarning().Set(ctx, restartWarning(h.State()))
 }
 
 // ImportLedger copies an SQLite ledger into the fleet's ledger, and returns the number of runs copied.
@@ -178,7 +178,7 @@ func (s *Session) ImportLedger(ctx context.Context, file string) (int, error) {
 		return 0, err
 	}
 	defer source.Close()
-	return target.CopyFrom(ctx, source)
+	return target.Maintenance().CopyFrom(ctx, source)
 }
 
 // LedgerFormat returns the ledger format that this Pawl writes, which is also the newest that it opens.

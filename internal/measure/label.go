@@ -117,7 +117,7 @@ func caseOfRun(ctx context.Context, s *home.Session, l *ledger.Ledger, id run.ID
 	if err != nil {
 		return c, err
 	}
-	diff, err := s.Store(record.Repo).ReadableDiff(ctx, record.Base, record.Checkpoint)
+	diff, err := s.Store(record.Repo).Compare(record.Base, record.Checkpoint).Text(ctx)
 	c.Report = ""
 	c.Diff = secrets.Redact(diff)
 	return c, err

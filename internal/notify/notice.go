@@ -144,7 +144,7 @@ func (n Notifier) capNotices(ctx context.Context, owner ledger.Owner, caps []run
 		if c.Period == run.PerRun || c.Amount == 0 {
 			continue
 		}
-		spent, err := n.Ledger.Spent(ctx, owner, c.Scope, c.Period)
+		spent, err := n.Ledger.Stats().Spent(ctx, owner, c.Scope, c.Period)
 		if err != nil {
 			return notices, err
 		}

@@ -46,7 +46,7 @@ func (n Notifier) Tell(ctx context.Context, names []string, notices ...run.Notic
 		for _, notice := range notices {
 			notice.Title = text.Line(notice.Title, maxTitle)
 			notice.Text = text.Clip(text.Plain(strings.TrimSpace(notice.Text)), maxText)
-			errs = append(errs, n.Ledger.Notify(ctx, notice, name))
+			errs = append(errs, n.Ledger.NoticeQueue().Add(ctx, notice, name))
 		}
 	}
 	return errors.Join(errs...)
@@ -61,7 +61,7 @@ func (n Notifier) Flush(ctx context.Context) error {
 	var errs []error
 	down := map[string]bool{}
 	for {
-		post, err := n.Ledger.TakePost(ctx, retryUnit)
+		post, err := n.Ledger.NoticeQueue().Next(ctx, retryUnit)
 		if post == nil {
 			return errors.Join(append(errs, err)...)
 		}
@@ -77,7 +77,7 @@ func (n Notifier) Flush(ctx context.Context) error {
 			errs = append(errs, fmt.Errorf("the webhook %s: %w", post.Webhook, err))
 		}
 		if err == nil || post.Tries >= maxTries {
-			errs = append(errs, n.Ledger.ClosePost(ctx, post))
+			errs = append(errs, n.Ledger.NoticeQueue().Done(ctx, post))
 		}
 	}
 }

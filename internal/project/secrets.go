@@ -38,7 +38,7 @@ func findSecrets(
 		return nil, err
 	}
 	// A granted value is not a secret if the repository or its declarations contain it.
-	public, err := w.Store.Occurring(ctx, spec.Base.Commit, granted)
+	public, err := w.Store.Search(spec.Base.Commit).FindValues(ctx, granted)
 	if spec.Agent.Unmetered {
 		granted = granted.With(AgentLogin(s.Home.Env, spec.Agent).Secrets()...)
 	}
@@ -113,7 +113,7 @@ func (p *Project) CheckBase(ctx context.Context, id run.ID, spec run.Spec) error
 		return nil
 	}
 	spec.Base.Commit = base.Head // The detector treats the carried values in its base as public.
-	leaks, err := p.Store().Leaks(ctx, base.Head, base.Head, base.Commit, p.Detector(ctx, spec))
+	leaks, err := p.Store().LeakScanner(p.Detector(ctx, spec)).Scan(ctx, base.Head, base.Head, base.Commit)
 	if err != nil {
 		return fmt.Errorf("scanning the uncommitted changes that run %s started from: %w", id, err)
 	}

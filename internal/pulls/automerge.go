@@ -57,8 +57,8 @@ func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why str
 	if err != nil {
 		return "", err
 	}
-	changed, changedErr := verifier.Store.Changed(ctx, verifier.Base, commit)
-	lines, plain, sizeErr := verifier.Store.Size(ctx, verifier.Base, commit)
+	changed, changedErr := verifier.Store.Compare(verifier.Base, commit).Files(ctx)
+	lines, plain, sizeErr := verifier.Store.Compare(verifier.Base, commit).Size(ctx)
 	tests, testsErr := verifier.ExistingTests(ctx, commit)
 	_, forbidden := protect.Forbidden(a.Journal.Spec(), changed)
 	switch err := errors.Join(changedErr, sizeErr, testsErr); {

@@ -79,7 +79,7 @@ func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Comm
 		return "", err
 	}
 	for _, ancestor := range ancestors {
-		if patch, err := m.Store.Patch(ctx, ancestor, merge); err != nil || patch == p.Patch {
+		if patch, err := m.Store.Compare(ancestor, merge).PatchID(ctx); err != nil || patch == p.Patch {
 			return ancestor, err
 		}
 	}

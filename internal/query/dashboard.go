@@ -49,7 +49,7 @@ type ServedLoop struct {
 // Loops returns up to limit loops from an offset, and the total number of loops.
 func (d Dashboard) Loops(ctx context.Context, offset, limit int) (loops []ServedLoop, total int, err error) {
 	user, _ := d.Home.LoadUser() // Each run reports a broken configuration.
-	pauses, err := d.Ledger.Pauses(ctx)
+	pauses, err := d.Ledger.PauseStore().Reasons(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -87,7 +87,7 @@ func (d Dashboard) describeLoop(
 	if err != nil {
 		return s, err
 	}
-	if s.Recent, err = d.Ledger.Briefs(ctx, owner, 0, recentRuns); err != nil {
+	if s.Recent, err = d.Ledger.Stats().RecentOutcomes(ctx, owner, 0, recentRuns); err != nil {
 		return s, err
 	}
 	for _, brief := range s.Recent {
@@ -119,7 +119,7 @@ func (d Dashboard) Loop(ctx context.Context, repoName, loopName string) (LoopDet
 	}
 	details := LoopDetails{File: loop.File, Branch: repo.Branch, Source: config.Source(repo.Dir, loop.Loop)}
 	user, _ := d.Home.LoadUser() // Each run reports a broken configuration.
-	pauses, err := d.Ledger.Pauses(ctx)
+	pauses, err := d.Ledger.PauseStore().Reasons(ctx)
 	if err != nil {
 		return details, err
 	}
@@ -127,13 +127,13 @@ func (d Dashboard) Loop(ctx context.Context, repoName, loopName string) (LoopDet
 		return details, err
 	}
 	owner := repo.Owner(loopName)
-	if details.Slots, err = d.Ledger.Slots(ctx, owner, detailRows); err != nil {
+	if details.Slots, err = d.Ledger.SlotStore().List(ctx, owner, detailRows); err != nil {
 		return details, err
 	}
 	if details.Runs, err = d.Ledger.Runs(ctx, owner, detailRows); err != nil {
 		return details, err
 	}
-	oldestScored, err := d.Ledger.Briefs(ctx, owner, scoredRuns-1, 1)
+	oldestScored, err := d.Ledger.Stats().RecentOutcomes(ctx, owner, scoredRuns-1, 1)
 	if err != nil {
 		return details, err
 	}

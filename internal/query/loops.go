@@ -58,7 +58,7 @@ func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledg
 		return nil
 	}
 	var err error
-	s.Spent, err = l.LoopSpend(ctx, owner)
+	s.Spent, err = l.Stats().LoopSpend(ctx, owner)
 	return err
 }
 
@@ -129,7 +129,7 @@ func target(loop config.Loop, outlook job.Outlook) string {
 }
 
 func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) error {
-	pause, err := l.Paused(ctx, owner)
+	pause, err := l.PauseStore().Active(ctx, owner)
 	if err != nil {
 		return err
 	}

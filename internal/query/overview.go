@@ -47,7 +47,7 @@ type Overview struct {
 // Overview returns what needs the user's attention, what is running, and what has been spent.
 func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 	o := Overview{Repos: d.Repos.All()}
-	pauses, err := d.Ledger.Pauses(ctx)
+	pauses, err := d.Ledger.PauseStore().Reasons(ctx)
 	if err != nil {
 		return o, err
 	}
@@ -55,7 +55,7 @@ func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 	if o.Running, err = d.Ledger.Running(ctx); err != nil {
 		return o, err
 	}
-	if o.Days, err = d.Ledger.Days(ctx, overviewDays); err != nil {
+	if o.Days, err = d.Ledger.Stats().DailySpend(ctx, overviewDays); err != nil {
 		return o, err
 	}
 	if o.Needs, err = d.runNeeds(ctx); err != nil {
@@ -138,7 +138,7 @@ func (d Dashboard) loopNeeds(repo served.Repo, pauses map[ledger.Owner]string) [
 
 // reviewNeeds returns a repository's open changes that Pawl will not merge by itself.
 func (d Dashboard) reviewNeeds(ctx context.Context, repo served.Repo) ([]Need, error) {
-	proposals, err := d.Ledger.Proposals(ctx, repo.Key)
+	proposals, err := d.Ledger.ProposalStore().List(ctx, repo.Key)
 	if err != nil {
 		return nil, err
 	}

@@ -67,10 +67,10 @@ func WriteDiff(ctx context.Context, s *home.Session, w io.Writer, r runlog.Recor
 		return err
 	}
 	if len(secrets) == 0 {
-		return store.Diff(ctx, w, r.Base, r.Checkpoint)
+		return store.Compare(r.Base, r.Checkpoint).WritePatch(ctx, w)
 	}
 	var patch strings.Builder
-	if err := store.Diff(ctx, &patch, r.Base, r.Checkpoint); err != nil {
+	if err := store.Compare(r.Base, r.Checkpoint).WritePatch(ctx, &patch); err != nil {
 		return err
 	}
 	_, err = io.WriteString(w, secrets.Redact(patch.String()))

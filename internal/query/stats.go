@@ -37,11 +37,11 @@ func Scorecard(ctx context.Context, s *home.Session, loop string, since time.Tim
 }
 
 func score(ctx context.Context, l *ledger.Ledger, owner ledger.Owner, since time.Time) (stats.Scorecard, error) {
-	tallies, err := l.Tallies(ctx, owner, since)
+	tallies, err := l.Stats().Tallies(ctx, owner, since)
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}
-	statuses, err := l.Fates(ctx, owner, since)
+	statuses, err := l.Stats().ProposalCounts(ctx, owner, since)
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}

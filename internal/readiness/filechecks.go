@@ -183,7 +183,7 @@ func checkLoops(declared Declared, undeclared []Invisible) Check {
 func checkSecrets(ctx context.Context, v verify.Verifier) (Check, error) {
 	isTest := verify.TestFiles(v.Gates, v.Tests)
 	var found []string
-	err := v.Store.Each(ctx, v.Base, func(file, content string) error {
+	err := v.Store.Search(v.Base).EachFile(ctx, func(file, content string) error {
 		if len(content) > maxScannedBytes || isTest(file) || samplePath().MatchString(file) {
 			return nil
 		}

@@ -70,7 +70,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (Record, e
 	if r.Uncalibrated, err = uncalibrated(ctx, l, spec); err != nil {
 		return Record{}, err
 	}
-	proposals, err := l.Proposals(ctx, spec.Repo)
+	proposals, err := l.ProposalStore().List(ctx, spec.Repo)
 	if err != nil {
 		return Record{}, err
 	}

@@ -13,7 +13,7 @@ import (
 
 func savePullRequest(tb testing.TB, l *ledger.Ledger, number int, status run.ProposalStatus, at time.Time) {
 	tb.Helper()
-	testenv.Must(tb, l.SaveProposal(tb.Context(), run.Proposal{
+	testenv.Must(tb, l.ProposalStore().Save(tb.Context(), run.Proposal{
 		Repo:    "r",
 		Loop:    "l",
 		Branch:  strconv.Itoa(number),

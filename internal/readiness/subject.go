@@ -43,12 +43,12 @@ func (s Subject) Store(ctx context.Context, l *ledger.Ledger, a Audit) error {
 	if err != nil {
 		return err
 	}
-	return l.SaveAudit(ctx, s.Repo, s.key(), data)
+	return l.AuditStore().Save(ctx, s.Repo, s.key(), data)
 }
 
 // Stored returns the subject's last audit, or nil if there is none.
 func (s Subject) Stored(ctx context.Context, l *ledger.Ledger) (*Audit, error) {
-	data, err := l.Audit(ctx, s.Repo, s.key())
+	data, err := l.AuditStore().Get(ctx, s.Repo, s.key())
 	if err != nil || data == nil {
 		return nil, err
 	}

@@ -111,7 +111,7 @@ func (d delivery) commitMessage() string {
 func (d delivery) deliverChange(ctx context.Context, files run.Commit, message string, draft bool) (run.Delivered, error) {
 	j := d.p.journal
 	spec, summary := j.Spec(), j.Summary()
-	changed, err := d.p.checkouts.Store().Changed(ctx, spec.Base.Commit, files)
+	changed, err := d.p.checkouts.Store().Compare(spec.Base.Commit, files).Files(ctx)
 	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
@@ -176,7 +176,7 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 func (d delivery) finalCommit(ctx context.Context, files run.Commit, message string) (run.Commit, error) {
 	j, store := d.p.journal, d.p.checkouts.Store()
 	tip := task.ResultOf(j).Tip
-	if rest, err := store.Changed(ctx, tip, files); err != nil || len(rest) == 0 {
+	if rest, err := store.Compare(tip, files).Files(ctx); err != nil || len(rest) == 0 {
 		return tip, err
 	}
 	// The commit is dated at its verification, so delivering again makes the same commit.

@@ -120,14 +120,14 @@ func (r *Runner) newPipeline(job Job, j *journal.Recorder, locks *heldLocks) *pi
 
 // warnOfLostLedger has the first run in a ledger that replaces a lost one warn the user.
 func (p *pipeline) warnOfLostLedger(ctx context.Context) error {
-	warning, err := p.ledger.RestartWarning(ctx)
+	warning, err := p.ledger.LossWarning().Get(ctx)
 	if warning == "" || err != nil {
 		return err
 	}
 	if err := p.journal.Note(ctx, warning); err != nil {
 		return err
 	}
-	return p.ledger.ClearRestartWarning(ctx)
+	return p.ledger.LossWarning().Clear(ctx)
 }
 
 // run is the pipeline between admission and the end. It returns nil if the run is done.
@@ -221,7 +221,7 @@ func (p *pipeline) chooseLevel(ctx context.Context, mode autonomy.Mode) error {
 
 // forecast says what to expect of a plan, from this repository's earlier runs or else from assumed rates.
 func (p *pipeline) forecast(ctx context.Context, tasks int) (string, error) {
-	tallies, err := p.ledger.Tallies(ctx, p.history().Owner(), time.Time{})
+	tallies, err := p.ledger.Stats().Tallies(ctx, p.history().Owner(), time.Time{})
 	if err != nil {
 		return "", err
 	}

@@ -241,7 +241,7 @@ func (s *Scheduler) recordMissed(ctx context.Context, e *entry, last, now time.T
 // recordUnknownSlot gives a loop that is held back by FirstWithin its first slot. Without a slot, the loop would
 // still count as new in a CI job that is started by hand, and would spend twice.
 func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.Owner, now time.Time) error {
-	return s.Ledger.PassSlot(ctx, owner, run.Slot{
+	return s.Ledger.SlotStore().Skip(ctx, owner, run.Slot{
 		At:     now,
 		State:  run.SlotSkipped,
 		Cause:  run.SlotUnknown,
@@ -254,14 +254,14 @@ func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.Owner, n
 func (s *Scheduler) lastSlot(
 	ctx context.Context, owner ledger.Owner, now time.Time,
 ) (last, lastRun time.Time, err error) {
-	last, lastRun, err = s.Ledger.LastSlot(ctx, owner)
+	last, lastRun, err = s.Ledger.SlotStore().Last(ctx, owner)
 	if err == nil && run.IsFutureDated(last, now) {
 		s.Log.Warn("a slot is dated in the future, so the clock is or was wrong: the schedule continues from now",
 			"repo", owner.Repo, "loop", owner.Loop, "at", last)
-		if err := s.Ledger.DropMisdatedSlots(ctx, owner); err != nil {
+		if err := s.Ledger.SlotStore().DropMisdated(ctx, owner); err != nil {
 			return time.Time{}, time.Time{}, err
 		}
-		last, lastRun, err = s.Ledger.LastSlot(ctx, owner)
+		last, lastRun, err = s.Ledger.SlotStore().Last(ctx, owner)
 	}
 	if run.IsFutureDated(lastRun, now) {
 		lastRun = time.Time{}
@@ -272,7 +272,7 @@ func (s *Scheduler) lastSlot(
 // couldNotStart reports whether an error prevented the run for a loop's last slot. Such a loop deserves another try,
 // because a restart or a change of configuration may have fixed the error.
 func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
-	slots, err := s.Ledger.Slots(ctx, owner, 1)
+	slots, err := s.Ledger.SlotStore().List(ctx, owner, 1)
 	if err != nil || len(slots) == 0 {
 		return false
 	}
@@ -280,7 +280,7 @@ func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool 
 }
 
 func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
-	if err := s.Ledger.PassSlot(ctx, owner, slot); err != nil {
+	if err := s.Ledger.SlotStore().Skip(ctx, owner, slot); err != nil {
 		return err
 	}
 	s.Passed(ctx, owner, slot)

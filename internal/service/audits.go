@@ -50,7 +50,7 @@ func (a *Audits) Readiness(ctx context.Context, repoName string) (Readiness, err
 	result := Readiness{Repo: repo.Name, AuditState: a.latest[repo.Key]}
 	a.mu.Unlock()
 
-	stored, err := a.ledger.Audits(ctx, repo.Key)
+	stored, err := a.ledger.AuditStore().List(ctx, repo.Key)
 	if err != nil {
 		return result, err
 	}

@@ -53,7 +53,7 @@ func (k *housekeeper) sendNotices() error {
 // refreshBranches records which of a repository's delivered local branches have been merged or deleted.
 // A loop's run does that too, but a repository may have no loops.
 func (k *housekeeper) refreshBranches(repo served.Repo) error {
-	proposals, err := k.ledger.Proposals(k.life.ctx, repo.Key)
+	proposals, err := k.ledger.ProposalStore().List(k.life.ctx, repo.Key)
 	if err != nil {
 		return err
 	}

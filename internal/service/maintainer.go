@@ -66,7 +66,7 @@ type maintenanceTask struct {
 // It reports whether any task had to be postponed because the scheduler had no free place.
 func (m *maintainer) startDue() (postponed bool) {
 	m.life.warn("dead runs could not be ended", m.runner.Reap(m.life.ctx))
-	pauses, err := m.runner.Ledger.Pauses(m.life.ctx)
+	pauses, err := m.runner.Ledger.PauseStore().Reasons(m.life.ctx)
 	if err != nil {
 		m.life.warn("pauses could not be read, so no run is resumed and no pull request is checked", err)
 		return false
@@ -133,7 +133,7 @@ func isResumeDue(r run.Run, now time.Time) bool {
 func (m *maintainer) pullRequestTasks() []maintenanceTask {
 	var tasks []maintenanceTask
 	for _, repo := range m.repos.All() {
-		proposals, err := m.runner.Ledger.Proposals(m.life.ctx, repo.Key)
+		proposals, err := m.runner.Ledger.ProposalStore().List(m.life.ctx, repo.Key)
 		m.life.warn("pull requests could not be read", err)
 		for _, p := range proposals {
 			if !repo.HasValidLoop(p.Loop) || !pulls.AwaitsCI(p) {

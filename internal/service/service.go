@@ -123,7 +123,7 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 		timetable:   table,
 	}
 	s.addGauges()
-	if warning, _ := l.RestartWarning(ctx); warning != "" { // If the ledger fails, the next run reports that.
+	if warning, _ := l.LossWarning().Get(ctx); warning != "" { // If the ledger fails, the next run reports that.
 		s.Log.Warn(warning)
 	}
 	for _, repo := range repos.All() {
@@ -195,7 +195,7 @@ func (s *Service) Close() {
 
 // CheckHealth returns nil if the ledger answers and the service is not stopping.
 func (s *Service) CheckHealth(ctx context.Context) error {
-	if _, err := s.runner.Ledger.Pauses(ctx); err != nil {
+	if _, err := s.runner.Ledger.PauseStore().Reasons(ctx); err != nil {
 		return err
 	}
 	return s.life.ctx.Err()

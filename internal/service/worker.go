@@ -73,7 +73,7 @@ func (w *Worker) Process(item queue.Item, perRepo int) (queue.Status, error) {
 		return status, err
 	}
 
-	proposals, err := w.runner.Ledger.Proposals(w.life.ctx, key)
+	proposals, err := w.runner.Ledger.ProposalStore().List(w.life.ctx, key)
 	// The proposals are ordered newest first.
 	i := slices.IndexFunc(proposals, func(p run.Proposal) bool { return p.Loop == item.Loop && pulls.AwaitsCI(p) })
 	if i >= 0 && r.ID != "" {
@@ -173,7 +173,7 @@ func (w *Worker) start(item queue.Item) (run.Run, error) {
 	ctx := w.life.ctx
 	l := w.runner.Ledger
 	owner := ledger.Owner{Repo: git.KeyOf(item.URL), Loop: item.Loop}
-	lastSlot, _, err := l.LastSlot(ctx, owner)
+	lastSlot, _, err := l.SlotStore().Last(ctx, owner)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -208,7 +208,7 @@ func (w *Worker) start(item queue.Item) (run.Run, error) {
 	}
 	slot.State = run.SlotSkipped
 	slot.Detail = refusal.Error()
-	if err := l.PassSlot(ctx, owner, slot); err != nil {
+	if err := l.SlotStore().Skip(ctx, owner, slot); err != nil {
 		return run.Run{}, err
 	}
 	w.alerts.slotPassed(owner, slot)

@@ -24,7 +24,7 @@ func keepCutShort(ctx context.Context, t *task, stopped error) (run.WorkFinished
 	if !reachedLimit(stopped) || t.kind != mainTask || !t.writes() || t.env.Journal.State().InPlan() || ctx.Err() != nil {
 		return run.WorkFinished{}, stopped
 	}
-	changed, err := t.env.Checkouts.Store().Changed(ctx, t.base(), t.head())
+	changed, err := t.env.Checkouts.Store().Compare(t.base(), t.head()).Files(ctx)
 	if err != nil || len(changed) == 0 {
 		return run.WorkFinished{}, errors.Join(stopped, err)
 	}

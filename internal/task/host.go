@@ -81,7 +81,7 @@ func (w *worker) warnings(ctx context.Context, snapshot run.Snapshot, changed []
 	t := w.task
 	if _, files := protect.Forbidden(t.env.Spec, changed); len(files) > 0 {
 		// This step may be the one that restored those files.
-		differing, err := t.env.Checkouts.Store().Changed(ctx, t.base(), snapshot.Checkpoint)
+		differing, err := t.env.Checkouts.Store().Compare(t.base(), snapshot.Checkpoint).Files(ctx)
 		if err != nil {
 			return nil, err
 		}

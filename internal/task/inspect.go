@@ -19,7 +19,7 @@ func (t *task) inspect(ctx context.Context) (run.Inspected, error) {
 		// The task has stopped in the middle of its own plan, so it has no change of its own yet.
 		return run.Inspected{}, nil
 	}
-	changed, err := store.Changed(ctx, t.base(), t.head())
+	changed, err := store.Compare(t.base(), t.head()).Files(ctx)
 	if err != nil {
 		return run.Inspected{}, err
 	}

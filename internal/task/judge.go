@@ -53,7 +53,7 @@ func (t *task) judgeInput(ctx context.Context, iteration int) (run.JudgeInput, e
 	}
 	input := run.JudgeInput{Task: j.RedactText(asked)}
 	if t.writes() {
-		diff, err := t.env.Checkouts.Store().ReadableDiff(ctx, from, t.head())
+		diff, err := t.env.Checkouts.Store().Compare(from, t.head()).Text(ctx)
 		if err != nil {
 			return input, err
 		}

@@ -74,7 +74,7 @@ func stopsRun(kind kind, ending run.Ending) bool {
 // commitPlanTask makes one commit of a finished task, on top of the commits of the tasks before it.
 func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Commit, passing []run.Gate, err error) {
 	store := t.env.Checkouts.Store()
-	changed, err := store.Changed(ctx, t.tip(), t.head())
+	changed, err := store.Compare(t.tip(), t.head()).Files(ctx)
 	if err != nil || len(changed) == 0 {
 		return t.tip(), gatesOf(t).added, err
 	}

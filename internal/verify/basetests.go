@@ -49,7 +49,7 @@ func (v Verifier) ExistingTests(ctx context.Context, commit run.Commit) ([]strin
 
 // baseTests returns the entries that must be replaced in a commit to give it exactly the base's tests.
 func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, error) {
-	changed, err := v.Store.Changed(ctx, v.Base, commit)
+	changed, err := v.Store.Compare(v.Base, commit).Files(ctx)
 	if err != nil {
 		return nil, err
 	}

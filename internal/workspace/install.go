@@ -113,7 +113,7 @@ func (in *installer) restore(ctx context.Context, commit run.Commit) error {
 		if head == commit {
 			return nil
 		}
-		changed, err := in.config.Store.Changed(ctx, head, commit)
+		changed, err := in.config.Store.Compare(head, commit).Files(ctx)
 		if err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (in *installer) restoreFromBase(ctx context.Context, commit run.Commit) err
 	if err := in.prepare(ctx, base); err != nil || commit == base {
 		return err
 	}
-	changed, err := in.config.Store.Changed(ctx, base, commit)
+	changed, err := in.config.Store.Compare(base, commit).Files(ctx)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (c *Config) canRead(ctx context.Context, commit run.Commit) bool {
 		return true
 	}
 	// The same uncommitted changes make a different commit each time.
-	changed, err := c.Store.Changed(ctx, commit, c.start)
+	changed, err := c.Store.Compare(commit, c.start).Files(ctx)
 	return err == nil && len(changed) == 0
 }
 

@@ -77,7 +77,7 @@ func decodeKeys(keys []string) map[string]assessment {
 
 // Scan implements [pattern.Pattern].
 func (p Sorter) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
-	lines, err := env.Store().Grep(ctx, env.Base().Commit, "TODO", "FIXME", "HACK", "XXX")
+	lines, err := env.Store().Search(env.Base().Commit).Grep(ctx, "TODO", "FIXME", "HACK", "XXX")
 	if err != nil {
 		return pattern.Findings{}, run.ErrorScan.Errorf("%w", err)
 	}
@@ -154,7 +154,7 @@ func addDates(ctx context.Context, env pattern.Site, todos []todo) {
 	}
 	written := map[string]map[int]time.Time{}
 	for path, lines := range undated {
-		written[path], _ = env.Store().Blame(ctx, env.Base().Commit, path, lines)
+		written[path], _ = env.Store().Search(env.Base().Commit).Blame(ctx, path, lines)
 	}
 	for i, t := range todos {
 		if at, ok := written[t.Path][t.Line]; ok {
