@@ -54,7 +54,7 @@ func NewTool[Input any](name, description string, fn func(context.Context, Input
 		}
 		return fn(ctx, input)
 	}
-	return Tool{tool: tool.Foreign(model.Tool{Name: name, Description: description, Schema: encoded}, call)}
+	return Tool{tool: tool.Custom(model.Tool{Name: name, Description: description, Schema: encoded}, call)}
 }
 
 var validToolName = regexp.MustCompile(`^[\w-]{1,64}$`)
@@ -101,7 +101,7 @@ func convertGates(given []Gate, prefix string, funcs map[string]verify.Func) ([]
 	for _, gate := range given {
 		switch name := prefix + gate.name; {
 		case gate.command != "":
-			gates = append(gates, config.Gates([]string{gate.command})...)
+			gates = append(gates, config.GatesFor([]string{gate.command})...)
 		case gate.name == "", gate.check == nil, funcs[name] != nil:
 			return nil, errors.New("a gate needs a command, or a function and a unique name")
 		default:

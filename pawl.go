@@ -176,7 +176,7 @@ func (a Agent) request() (job.Request, error) {
 
 // convert returns the subagent as a run has it, and adds the functions of its Go gates to funcs.
 func (s Subagent) convert(funcs map[string]verify.Func) (run.Subagent, error) {
-	subagent := config.Subagent(s.Name)
+	subagent := config.NewSubagent(s.Name)
 	subagent.Instructions = cmp.Or(s.Instructions, subagent.Instructions)
 	subagent.Model = s.Model
 	subagent.Steps = cmp.Or(s.Steps, subagent.Steps)

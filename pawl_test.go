@@ -75,8 +75,8 @@ func TestARunResumesOnlyWithItsGoCode(t *testing.T) {
 	result, err := agent.Goal(t.Context(), "Answer")
 	testenv.Must(t, err)
 	requests := server.Requests()
-	if result.Reason != "gate" || !strings.Contains(requests[1].News(), "does not fit") ||
-		requests[2].News() != "42\n" || !strings.Contains(requests[4].News(), "escapes") {
+	if result.Reason != "gate" || !strings.Contains(requests[1].NewText(), "does not fit") ||
+		requests[2].NewText() != "42\n" || !strings.Contains(requests[4].NewText(), "escapes") {
 		t.Fatalf("%+v\n%s", result, requests[len(requests)-1].Body)
 	}
 

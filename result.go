@@ -93,7 +93,7 @@ func (a Agent) watch(r run.Run, event run.Event) {
 		Task:    cmp.Or(event.Task, run.MainTask),
 		Kind:    string(event.Kind),
 		Data:    data,
-		Summary: text.Line(summary(event.Data), 200),
+		Summary: text.FirstLine(summary(event.Data), 200),
 		Cost:    r.Cost.Dollars(),
 	})
 }

@@ -134,7 +134,7 @@ func (in installation) runSteps(b *testing.B, n int, command string, delay time.
 	if len(t.requests) != n+1 {
 		b.Fatalf("%s made %d requests for %d steps:\n%s", in.name, len(t.requests), n, t.output)
 	}
-	if n > 0 && !strings.Contains(t.requests[n].News(), fmt.Sprint(n-1)) {
+	if n > 0 && !strings.Contains(t.requests[n].NewText(), fmt.Sprint(n-1)) {
 		b.Fatalf("%s did not run the last step:\n%s", in.name, t.output)
 	}
 	return t

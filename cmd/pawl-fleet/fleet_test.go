@@ -147,7 +147,7 @@ func TestAnotherWorkerTakesOverFromAFrozenOne(t *testing.T) {
 	c.awaitCalls(2, 2*time.Minute)
 	c.awaitRuns(1, "waiting", time.Minute)
 	id := admin.runs().Get("0.id").Str
-	if notes := c.model.Requests()[1].News(); !strings.Contains(notes, "first") {
+	if notes := c.model.Requests()[1].NewText(); !strings.Contains(notes, "first") {
 		t.Errorf("the second worker's files have %q", notes)
 	}
 
@@ -169,7 +169,7 @@ func TestAnotherWorkerTakesOverFromAFrozenOne(t *testing.T) {
 	}
 	admin.pawl("unpause")
 	result := admin.pawl("answer", id, "The confidential one, "+modelKey+".")
-	if result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].News(), "confidential") {
+	if result.Get("outcome").Str != "done" || !strings.Contains(c.model.Requests()[2].NewText(), "confidential") {
 		t.Errorf("got %s", result)
 	}
 	if diff := admin.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") {

@@ -80,7 +80,7 @@ func TestARunIsWatchedAndAnsweredInABrowser(t *testing.T) {
 	do(chromedp.SendKeys(`//textarea[@aria-label="Your answer"]`, "Grün & <blue>"),
 		chromedp.Click(`//button[.="Answer"]`),
 		visible(`//*[@id="outcome"][.="done"]`))
-	if news := u.server.Requests()[3].News(); !strings.Contains(news, "Grün & <blue>") {
+	if news := u.server.Requests()[3].NewText(); !strings.Contains(news, "Grün & <blue>") {
 		t.Errorf("the model got %q, want the answer", news)
 	}
 

@@ -52,7 +52,7 @@ func (c taskChain) script(tb testing.TB) modeltest.Script {
 		switch {
 		case r.N == 0:
 			return toolCall("plan", string(input))
-		case part == nil, strings.HasPrefix(r.News(), "wrote"):
+		case part == nil, strings.HasPrefix(r.NewText(), "wrote"):
 			return modeltest.Say("Done.")
 		case random.Float64() < c.accuracy:
 			return modeltest.Use("write", "path", "parts/"+part[1], "content", "right")

@@ -129,7 +129,7 @@ func TestARealAgentFixesABugAndReachesNothingElse(t *testing.T) {
 			`expr 6 '*' 7 | sed 's/^/ran /'`,
 		}, "; ")
 		u := agent.newUser(t, func(r modeltest.Request) modeltest.Reply {
-			if isSideCall(r) || strings.Contains(r.News(), "ran 42") {
+			if isSideCall(r) || strings.Contains(r.NewText(), "ran 42") {
 				return modeltest.Say("Multiplied.")
 			}
 			return agent.shell(script)
@@ -175,7 +175,7 @@ func TestARealAgentSurvivesAnOverloadKeepsItsEffortAndLeaksNoSecret(t *testing.T
 			switch {
 			case isSideCall(r):
 				return modeltest.Say("A title")
-			case !strings.Contains(r.News(), "DB_PASSWORD="):
+			case !strings.Contains(r.NewText(), "DB_PASSWORD="):
 				reply := agent.shell(`sed -i 's/+/*/' total.sh; cat .env`)
 				reply.Thinking = "The settings may matter."
 				return reply
@@ -204,14 +204,14 @@ func TestARealAgentSurvivesAnOverloadKeepsItsEffortAndLeaksNoSecret(t *testing.T
 		requests := u.server.Requests()
 		for _, r := range requests {
 			if strings.Contains(r.Body, passwordPart) {
-				t.Errorf("request %d contains the password: %s", r.N, r.News())
+				t.Errorf("request %d contains the password: %s", r.N, r.NewText())
 			}
 			efforts := r.Effort() + r.Get("messages.#.output_config.effort").Raw
 			if !isSideCall(r) && !highestEffort.MatchString(efforts) {
 				t.Errorf("request %d has the efforts %s", r.N, efforts)
 			}
 		}
-		if news := requests[len(requests)-1].News(); !strings.Contains(news, "DB_PASSWORD="+secret.Mark) {
+		if news := requests[len(requests)-1].NewText(); !strings.Contains(news, "DB_PASSWORD="+secret.Mark) {
 			t.Errorf("the model read %s", news)
 		}
 	})
@@ -226,7 +226,7 @@ func TestARealAgentsFalseClaimOfSuccessIsCaught(t *testing.T) {
 		}
 		requests := u.server.Requests()
 		if last := requests[len(requests)-1]; !strings.Contains(last.Body, "one repair") {
-			t.Errorf("the last request does not ask for a repair: %s", last.News())
+			t.Errorf("the last request does not ask for a repair: %s", last.NewText())
 		}
 	})
 }

@@ -36,7 +36,7 @@ func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
 			u, site := newUserWithIssue(t, test.reply)
 			check := func(when string, want delivered) {
 				t.Helper()
-				site.Fail(forgetest.Fault{})
+				site.Fail(forgetest.Failure{})
 				state := readForge(t, site)
 				got := delivered{u.pushedBranches(t, site), len(state.Pulls), len(state.Issues[0].Comments)}
 				if got != want {
@@ -44,7 +44,7 @@ func TestAProcessThatLosesItsRunStopsDelivering(t *testing.T) {
 				}
 			}
 
-			site.Fail(forgetest.Fault{Call: test.lostDuring, Meanwhile: func() {
+			site.Fail(forgetest.Failure{Call: test.lostDuring, Meanwhile: func() {
 				if len(u.server.Requests()) > 0 {
 					u.abandonRun(t)
 				}
@@ -92,7 +92,7 @@ func TestALostRunDoesNotResetTheLoopsRecord(t *testing.T) {
 	site.Status(string(merged.Merge), "failure")
 
 	for _, lost := range []bool{true, false} {
-		site.Fail(forgetest.Fault{Call: "GET /check-runs", Meanwhile: func() {
+		site.Fail(forgetest.Failure{Call: "GET /check-runs", Meanwhile: func() {
 			if lost {
 				u.abandonRun(t)
 			}

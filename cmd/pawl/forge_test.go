@@ -189,7 +189,7 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 		commit := testenv.Sh(tb, ts.MkAbs("."), fetch+"; git rev-parse there/"+args[1])
 		site.Status(strings.TrimSpace(commit), args[2])
 	case "fail":
-		site.Fail(forgetest.Fault{Call: args[1], Status: number, After: args[3] == "after"})
+		site.Fail(forgetest.Failure{Call: args[1], Status: number, After: args[3] == "after"})
 	case "look":
 		w.lookAtForge(ts)
 	default:
@@ -200,7 +200,7 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 // lookAtForge clears any injected failure, and makes the forge's state the JSON that the script checks next.
 func (w *world) lookAtForge(ts *testscript.TestScript) {
 	calls := w.site.Exchanges()[w.looked:]
-	w.site.Fail(forgetest.Fault{})
+	w.site.Fail(forgetest.Failure{})
 	state := readForge(w.t.(testing.TB), w.site)
 	state.Calls = len(calls)
 	for _, call := range calls {
@@ -218,7 +218,7 @@ func (w *world) lookAtForge(ts *testscript.TestScript) {
 // and checks that nothing was posted or pushed twice.
 func killAtEachForgeWrite(t *testing.T, site *forgetest.Site) {
 	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
-		switch news := r.News(); {
+		switch news := r.NewText(); {
 		case strings.Contains(news, "Unclear"):
 			return modeltest.Use("ask_human", "question", "Which?")
 		case strings.Contains(news, "Resolve the issue"):

@@ -38,11 +38,11 @@ func TestInALargeRepositoryANoticeComesAStepLateButBeforeTheEnd(t *testing.T) {
 			if result.Get("outcome").Str != "done" || len(requests) != 4 {
 				t.Fatalf("after %d requests: %s", len(requests), result)
 			}
-			hasNotice := func(r modeltest.Request) bool { return strings.Contains(r.News(), notice) }
+			hasNotice := func(r modeltest.Request) bool { return strings.Contains(r.NewText(), notice) }
 			if i := slices.IndexFunc(requests, hasNotice); i != 2 {
 				t.Errorf("the notice came in request %d, want 2", i)
 			}
-			if news := requests[1].News(); !strings.Contains(news, "[redacted secret]") {
+			if news := requests[1].NewText(); !strings.Contains(news, "[redacted secret]") {
 				t.Errorf("the early call is not redacted: %s", news)
 			}
 			for i, r := range requests[1:] {
@@ -105,7 +105,7 @@ func TestInALargeRepositoryTheNextCallWaitsForSetup(t *testing.T) {
 		git add -A`)
 	u.makeRepoLarge(t)
 	result := u.pawl(t, "goal", "Fix the total")
-	if result.Get("report").Str != "The report." || !strings.Contains(u.server.Requests()[1].News(), "installed again") {
+	if result.Get("report").Str != "The report." || !strings.Contains(u.server.Requests()[1].NewText(), "installed again") {
 		t.Error(result)
 	}
 }

@@ -38,7 +38,7 @@ func TestOnlyAnMCPServerThatTheUserDeclaredGetsItsToken(t *testing.T) {
 		u.writeRepoFile(t, ".pawl/loops/l.md",
 			"---\nlevel: L1\nbudget: {run: $1}\nmcp: {site: "+test.declaration+"}\n---\nLook.")
 		u.pawl(t, "run", "l")
-		if news := u.server.Requests()[1].News(); !strings.HasPrefix(news, test.want) || len(news) > 32_000 {
+		if news := u.server.Requests()[1].NewText(); !strings.HasPrefix(news, test.want) || len(news) > 32_000 {
 			t.Errorf("%s: got %d bytes: %.40s", test.declaration, len(news), news)
 		}
 	}

@@ -85,7 +85,7 @@ func TestEachKindOfWebhookGetsEscapedTextInItsFormat(t *testing.T) {
 	if got := hooks.take("/other"); got != nil {
 		t.Errorf("a webhook that the loop does not use got %q", got)
 	}
-	if env := u.server.Requests()[1].News(); strings.Contains(env, "bot-0123") || strings.Contains(env, "/slack") {
+	if env := u.server.Requests()[1].NewText(); strings.Contains(env, "bot-0123") || strings.Contains(env, "/slack") {
 		t.Errorf("the agent saw a webhook's secret: %q", env)
 	}
 }

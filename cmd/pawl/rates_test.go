@@ -26,7 +26,7 @@ func TestStatsRecoverAWorkersRates(t *testing.T) {
 	const firstTry, repair = 0.6, 0.5
 	random := rand.New(rand.NewPCG(1, 2))
 	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
-		news := r.News()
+		news := r.NewText()
 		chance := random.Float64()
 		switch {
 		case strings.Contains(news, "Multiply") && chance < firstTry,
@@ -51,7 +51,7 @@ func unreliableJudge(falsePass, falseFail float64) modeltest.Script {
 	return func(r modeltest.Request) modeltest.Reply {
 		chance := random.Float64()
 		pass := chance < falsePass
-		if strings.Contains(r.News(), "should pass: true") {
+		if strings.Contains(r.NewText(), "should pass: true") {
 			pass = chance >= falseFail
 		}
 		return toolCall("verdict", fmt.Sprintf(`{"pass": %t, "reason": "So."}`, pass))

@@ -150,7 +150,7 @@ func (w *world) request(ts *testscript.TestScript, number string) modeltest.Requ
 }
 
 func (w *world) sent(ts *testscript.TestScript, negated bool, args []string) {
-	ts.Check(match(negated, "request "+args[0], w.request(ts, args[0]).News(), args[1]))
+	ts.Check(match(negated, "request "+args[0], w.request(ts, args[0]).NewText(), args[1]))
 }
 
 func (w *world) body(ts *testscript.TestScript, negated bool, args []string) {

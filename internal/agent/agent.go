@@ -40,8 +40,8 @@ type Task struct {
 	RequiredTool func() string
 	// Limits holds the limits on the task's steps and rounds, and on the whole run's tokens and time.
 	Limits run.Limits
-	// OwnTokens, if not zero, limits the tokens of this task alone.
-	OwnTokens int64
+	// TaskTokenLimit, if not zero, limits the tokens of this task alone.
+	TaskTokenLimit int64
 
 	Model model.Client
 	// Window is the size of the model's context in tokens.
@@ -96,8 +96,8 @@ func (a *Agent) Do(ctx context.Context, assignment run.Assignment) (report strin
 	return a.lastText, err
 }
 
-// Said returns the text of the model's last complete reply that had any.
-func (a *Agent) Said() string { return a.lastText }
+// LastText returns the text of the model's last complete reply that had any.
+func (a *Agent) LastText() string { return a.lastText }
 
 // nextReply gets the model's next reply, unless another action must come first.
 func (a *Agent) nextReply(ctx context.Context) error {

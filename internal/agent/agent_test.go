@@ -201,7 +201,7 @@ func TestActionBeforeStep(t *testing.T) {
 		{"no step is left in a repair", func(a *Agent) { a.step, a.assignment.Kind = 10, run.AssignRepair }, run.HaltSteps},
 		{"the context is full", func(a *Agent) { a.size = a.Window }, handoverRequest},
 		{"the context is full at the start", func(a *Agent) { a.size, a.turns = a.Window, a.turns[:1] }, callsModel},
-		{"the task's tokens are used", func(a *Agent) { a.tokens, a.OwnTokens = 5, 5 }, run.HaltTokens},
+		{"the task's tokens are used", func(a *Agent) { a.tokens, a.TaskTokenLimit = 5, 5 }, run.HaltTokens},
 		{"the run has tokens left", func(a *Agent) { a.tokens, a.Limits.Tokens = 5, 106 }, callsModel},
 		{"the run's tokens are used", func(a *Agent) { a.tokens, a.Limits.Tokens = 5, 105 }, run.HaltTokens},
 		{"no progress", func(a *Agent) { a.progress.idleSteps = warnAfter }, noProgressNotice},

@@ -75,7 +75,7 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 				Reply:              result.reply,
 				Bill:               receipt.Bill,
 				OutputLimitLowered: receipt.Lowered,
-				Clock:              result.clock,
+				WorkTime:           result.clock,
 			}))
 		case receipt.NotSent():
 			return receipt.Err
@@ -85,7 +85,7 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 		if stopped == nil {
 			wait, stopped = retries.Next(result.err, receipt.Bill.Cost)
 		}
-		failed := run.CallFailed{Error: result.err.Error(), Bill: receipt.Bill, Wait: wait, Clock: result.clock}
+		failed := run.CallFailed{Error: result.err.Error(), Bill: receipt.Bill, Wait: wait, WorkTime: result.clock}
 		if err := errors.Join(stopped, a.record(ctx, try, failed)); err != nil {
 			return err
 		}
@@ -99,6 +99,6 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 
 // isRejection reports whether the server rejected this particular request.
 func isRejection(err error) bool {
-	modelErr, ok := errors.AsType[*model.Fault](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	return ok && modelErr.Kind == model.Rejected
 }

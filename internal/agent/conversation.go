@@ -101,7 +101,7 @@ func (c *conversation) apply(data run.EventData) {
 		c.applyPrompt(event)
 	case run.CallFailed:
 		c.tokens += event.Bill.Tokens.Total()
-		c.clock = event.Clock
+		c.clock = event.WorkTime
 	case run.Replied:
 		c.applyReply(event)
 	case run.StepFinished:
@@ -127,7 +127,7 @@ func (c *conversation) applyExternal(data run.EventData) bool {
 		c.lastText = cmp.Or(strings.TrimSpace(event.Text), c.lastText)
 		c.tokens += event.Bill.Tokens.Total()
 	case run.StepFinished:
-		c.clock = event.Clock
+		c.clock = event.WorkTime
 	default:
 		return false
 	}
@@ -191,7 +191,7 @@ func (c *conversation) applyReply(event run.Replied) {
 	c.pending = &event
 	c.warned = false
 	c.step++
-	c.clock = event.Clock
+	c.clock = event.WorkTime
 	c.tokens += event.Bill.Tokens.Total()
 
 	kept := event.Bill.Tokens
@@ -221,14 +221,14 @@ func (c *conversation) applyResults(event run.StepFinished) {
 	calls := c.pending.Calls
 	c.lastTurn().Results = slices.Clone(event.Results)
 	c.pending = nil
-	c.clock = event.Clock
+	c.clock = event.WorkTime
 	c.progress.addStep(c.round, fingerprints(event.Tree, calls, event.Results)...)
 	for i, result := range event.Results {
 		c.size += estimateTokens(result.Output)
 		c.reminded = false
 		if result.Failed {
 			if tool.Delegates(calls[i]) {
-				c.lastRejection = text.Line(result.Output, 300)
+				c.lastRejection = text.FirstLine(result.Output, 300)
 			}
 			continue
 		}
@@ -239,7 +239,7 @@ func (c *conversation) applyResults(event run.StepFinished) {
 			c.questionID, c.question = result.CallID, question
 		}
 	}
-	if event.Late {
+	if event.CheckpointLate {
 		c.lateNotice = event.Notice
 	} else {
 		c.addText(event.Notice)

@@ -45,9 +45,9 @@ type Judge struct {
 	Note func(ctx context.Context, notes ...string) error
 }
 
-// Ask returns the verdict on an eval, and its cost. If the model gives no verdict, it is asked once more, and is forced
+// Evaluate returns the verdict on an eval, and its cost. If the model gives no verdict, it is asked once more, and is forced
 // to call the tool if its server supports that. An error ends the run.
-func (j Judge) Ask(ctx context.Context, eval run.Eval, input run.JudgeInput) (run.Judged, error) {
+func (j Judge) Evaluate(ctx context.Context, eval run.Eval, input run.JudgeInput) (run.Judged, error) {
 	judged := run.Judged{
 		Verdict: run.Verdict{Name: eval.Name, Question: eval.Question, Advisory: eval.Advisory, Missing: true},
 	}
@@ -56,7 +56,7 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, input run.JudgeInput) (ru
 		kind, result = "report", input.Report
 	}
 	prompt := fmt.Sprintf("The task:\n%s\n\nThe %s:\n%s\n\nThe question: %s",
-		text.Fence(input.Task), kind, text.Fence(result), eval.Question)
+		text.CodeBlock(input.Task), kind, text.CodeBlock(result), eval.Question)
 	request := model.Request{
 		System:    judgeSystem,
 		Tools:     []model.Tool{verdictTool},
@@ -83,7 +83,7 @@ func (j Judge) Ask(ctx context.Context, eval run.Eval, input run.JudgeInput) (ru
 		}
 		if pass, reason, ok := readVerdict(reply); ok {
 			judged.Passed, judged.Missing = pass, false
-			judged.Reason = text.Clip(cmp.Or(reason, "it gave no reason"), 2000)
+			judged.Reason = text.TruncateMiddle(cmp.Or(reason, "it gave no reason"), 2000)
 			return judged, nil
 		}
 		if reply.Stop == run.StopMaxTokens {

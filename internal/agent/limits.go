@@ -23,8 +23,8 @@ func (a *Agent) actionBeforeStep() action {
 	switch {
 	case a.step >= a.lastStep() && inLastRound:
 		return halt(StepLimitError(a.step, a.round))
-	case a.OwnTokens > 0 && a.tokens >= a.OwnTokens:
-		return halt(run.HaltTokens.Errorf("the subagent has used %d tokens, and its limit is %d", a.tokens, a.OwnTokens))
+	case a.TaskTokenLimit > 0 && a.tokens >= a.TaskTokenLimit:
+		return halt(run.HaltTokens.Errorf("the subagent has used %d tokens, and its limit is %d", a.tokens, a.TaskTokenLimit))
 	case a.Limits.Tokens > 0 && runTokens >= a.Limits.Tokens:
 		return halt(TokenLimitError(runTokens, a.Limits.Tokens))
 	case a.progress.idleSteps >= stuckAfter:
@@ -67,7 +67,7 @@ func (a *Agent) contextFull() bool { return a.size >= run.UsableContext(a.Window
 // timed runs fn within the agent's remaining time, and adds the time that fn takes to clock.
 // Checkpoints, setup and gates are not timed.
 func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	left := a.Limits.Time - *clock - a.Host.OthersUsage().Clock
+	left := a.Limits.Time - *clock - a.Host.OthersUsage().WorkTime
 	ctx, cancel := context.WithTimeoutCause(ctx, left, TimeLimitError(a.Limits.Time))
 	defer cancel()
 	if ctx.Err() != nil {

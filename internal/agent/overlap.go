@@ -49,7 +49,7 @@ func (a *Agent) overlap(ctx context.Context, step run.StepFinished, next *Agent)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(checkpointGrace, cancel) })
 	defer stop()
-	step.Late = true
+	step.CheckpointLate = true
 	err := a.finishStep(saveCtx, step, true, nil)
 
 	// The call finishes even after an error, because a canceled call is billed at its worst case.
@@ -61,8 +61,8 @@ func (a *Agent) overlap(ctx context.Context, step run.StepFinished, next *Agent)
 		return err
 	}
 	return errors.Join(err, a.record(ctx, 1, run.CallFailed{
-		Error: "the reply was dropped because the step before it failed",
-		Bill:  result.receipt.Bill,
-		Clock: a.clock,
+		Error:    "the reply was dropped because the step before it failed",
+		Bill:     result.receipt.Bill,
+		WorkTime: a.clock,
 	}))
 }

@@ -36,8 +36,8 @@ const (
 		"When nothing is open that would change the result, submit the spec with the tool spec, in the user's language."
 )
 
-// Setting holds the inputs of the system prompt that are not part of the run's spec.
-type Setting struct {
+// SystemPromptInput holds the inputs of the system prompt that are not part of the run's spec.
+type SystemPromptInput struct {
 	Role string
 	// Guides are the repository's own instructions, if it has any.
 	Guides string
@@ -46,9 +46,9 @@ type Setting struct {
 	Now time.Time
 }
 
-// System returns the system prompt. A round records the prompt when it starts, and keeps that prompt even if the run
+// SystemPrompt returns the system prompt. A round records the prompt when it starts, and keeps that prompt even if the run
 // is resumed on another day or in another directory.
-func System(spec run.Spec, setting Setting) string {
+func SystemPrompt(spec run.Spec, setting SystemPromptInput) string {
 	external := spec.Agent.Name != ""
 	lines := []string{setting.Role}
 	if !external { // An external agent finds out the date and the directory by itself.
@@ -117,7 +117,7 @@ func sandboxRules(spec run.Spec) []string {
 	external := spec.Agent.Name != ""
 	var lines []string
 	switch {
-	case spec.Network:
+	case spec.OpenNetwork:
 	case spec.Hosts != nil:
 		hosts := strings.Trim(fmt.Sprint(spec.Hosts), "[]")
 		lines = append(lines, "Commands can reach only these hosts, through the proxy in HTTPS_PROXY: "+hosts+".")
@@ -132,7 +132,7 @@ func sandboxRules(spec run.Spec) []string {
 	}
 	for _, sidecar := range spec.Sidecars {
 		lines = append(lines, fmt.Sprintf("The sidecar %s (`%s`) runs beside your commands. The gates get a fresh one.",
-			sidecar.Name, text.Line(sidecar.Run, 200)))
+			sidecar.Name, text.FirstLine(sidecar.Run, 200)))
 	}
 	return lines
 }
@@ -164,7 +164,7 @@ func (p RoundPrompt) Render(ctx context.Context, host Host) (string, error) {
 		const format = "\n\nAn earlier round began this task. Its note:\n<note>\n%s\n</note>\n\n" +
 			"Its changes, which are in the files already:\n<log>\n%s\n</log>"
 		note := cmp.Or(strings.TrimSpace(p.Note), "(none)")
-		prompt += fmt.Sprintf(format, note, cmp.Or(text.Clip(log, maxLogBytes), "(none)"))
+		prompt += fmt.Sprintf(format, note, cmp.Or(text.TruncateMiddle(log, maxLogBytes), "(none)"))
 	}
 	if len(p.UserMessages) > 0 {
 		prompt += "\n\nWhat the user has said since the task was set, oldest first:\n" + strings.Join(p.UserMessages, "\n\n")

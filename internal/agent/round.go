@@ -65,7 +65,7 @@ func (a *Agent) startRound(ctx context.Context, note string, assignment run.Assi
 	prompt, err := RoundPrompt{
 		Task:         a.Prompt,
 		FollowsRound: a.round > 0,
-		Note:         text.Clip(note, int(a.Window/8*bytesPerToken)),
+		Note:         text.TruncateMiddle(note, int(a.Window/8*bytesPerToken)),
 		UserMessages: a.userMessages,
 		Assignment:   cmp.Or(assignment, a.assignment).Text,
 	}.Render(ctx, a.Host)

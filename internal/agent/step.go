@@ -23,7 +23,7 @@ func (a *Agent) runTools(ctx context.Context, calls []run.ToolCall) error {
 	if a.unredactedCalls != nil {
 		unredacted = a.unredactedCalls // If a call puts a secret into the change, the inspection finds it.
 	}
-	step := run.StepFinished{Results: make([]run.ToolResult, len(calls)), Clock: a.clock}
+	step := run.StepFinished{Results: make([]run.ToolResult, len(calls)), WorkTime: a.clock}
 	var stopped error
 	for i := 0; i < len(calls); i++ {
 		if stopped == nil && a.Tools.Mode(calls[i]) != tool.Direct {
@@ -35,7 +35,7 @@ func (a *Agent) runTools(ctx context.Context, calls []run.ToolCall) error {
 			continue
 		}
 		if stopped == nil {
-			stopped = a.timed(ctx, &step.Clock, func(ctx context.Context) (err error) {
+			stopped = a.timed(ctx, &step.WorkTime, func(ctx context.Context) (err error) {
 				step.Results[i], err = a.Tools.Run(ctx, a.position(i), unredacted[i])
 				return err
 			})
@@ -97,7 +97,7 @@ func (a *Agent) position(i int) string {
 // stopped is the error that cut the tools short, if any.
 func (a *Agent) finishStep(ctx context.Context, step run.StepFinished, needsCheckpoint bool, stopped error) error {
 	if needsCheckpoint {
-		label := text.Line(fmt.Sprintf("step %d: %s", a.step, tool.Summary(a.pending.Calls)), 100)
+		label := text.FirstLine(fmt.Sprintf("step %d: %s", a.step, tool.Summary(a.pending.Calls)), 100)
 		var err error
 		step.Snapshot, err = a.Host.Checkpoint(ctx, label)
 		stopped = errors.Join(stopped, err)

@@ -104,7 +104,7 @@ func readUnpruned(ctx context.Context, h *home.Home, id run.ID) (runlog.Record, 
 // execute carries out a job on this machine.
 func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (run.Run, error) {
 	h := a.Session.Home
-	if err := disk.CheckRoom(h.State().Path(), 0); err != nil {
+	if err := disk.CheckSpace(h.State().Path(), 0); err != nil {
 		return run.Run{}, home.MachineError{Err: err}
 	}
 	tracer, err := h.Tracer(ctx)

@@ -76,7 +76,7 @@ func testOutage(t *testing.T, api, basePath string) {
 	defer session.Close()
 	r, err := session.Home.Runner(t.Context())
 	testenv.Must(t, err)
-	clock := &modeltest.Clock{Woke: func(slept time.Duration) {
+	clock := &modeltest.Clock{OnWake: func(slept time.Duration) {
 		if slept >= outage && front.server == nil {
 			front.start()
 		}

@@ -21,7 +21,7 @@ func RefreshProposals(ctx context.Context, s *home.Session, askForge bool) error
 		return err
 	}
 	settings := deliver.Config{Repo: p.Repo, Ledger: l, Owner: ledger.Owner{Repo: p.Key}}
-	tips := p.Repo.Mainlines(ctx, p.Config.Base)
+	tips := p.Repo.MainlineTips(ctx, p.Config.Base)
 	if askForge {
 		if settings.Forge, err = p.ConnectForge(ctx, project.EnvOrGH); err != nil {
 			return err

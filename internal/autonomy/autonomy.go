@@ -41,8 +41,8 @@ type Chooser struct {
 	Ledger    *ledger.Ledger
 	Journal   *journal.Recorder
 	Checkouts *checkout.Provider
-	// Declared is called only for an audit.
-	Declared func() readiness.Declared
+	// Declarations is called only for an audit.
+	Declarations func() readiness.Declarations
 }
 
 // Choose sets the level in the spec of a loop that changes files. If an audit is missing and none is made, the level
@@ -70,15 +70,15 @@ func (c Chooser) Choose(ctx context.Context, mode Mode) error {
 	return c.Journal.SetSpec(ctx, spec)
 }
 
-func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readiness.Standing, error) {
+func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readiness.EffectiveLevel, error) {
 	record, err := readiness.ReadRecord(ctx, c.Ledger, spec)
 	if err == nil && !spec.DryRun {
-		err = record.Keep(ctx, c.Ledger, spec)
+		err = record.Store(ctx, c.Ledger, spec)
 	}
 	if err != nil {
-		return readiness.Standing{}, err
+		return readiness.EffectiveLevel{}, err
 	}
-	standing, err := readiness.Allow(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
+	standing, err := readiness.DecideLevel(spec, record, func(need readiness.Requirement) (*readiness.Audit, error) {
 		return c.audit(ctx, spec, need, mode)
 	})
 	if err != nil || standing.Level != run.L3 || mode == StoredOnly {
@@ -90,15 +90,15 @@ func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readin
 		return standing, err
 	}
 	const why = "the loop declares L3 but runs at L2, because L3 needs a sandbox that enforces everything"
-	return readiness.Standing{Level: run.L2, Why: why}, nil
+	return readiness.EffectiveLevel{Level: run.L2, Why: why}, nil
 }
 
 // audit returns the audit that a level needs: the stored one if that is still valid, or else a new one.
 // It returns nil if there is none and none may be made.
-func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Need, mode Mode) (*readiness.Audit, error) {
+func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Requirement, mode Mode) (*readiness.Audit, error) {
 	base := spec.Base.Commit
 	stored, err := need.Stored(ctx, c.Ledger)
-	if err != nil || need.Holds(ctx, c.Checkouts.Store(), stored, base) {
+	if err != nil || need.CanReuse(ctx, c.Checkouts.Store(), stored, base) {
 		return stored, err
 	}
 	if mode == StoredOnly || spec.DryRun {
@@ -124,12 +124,12 @@ func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Need, 
 	}
 
 	auditor := readiness.Auditor{
-		Verifier: verifier,
-		Declared: c.Declared(),
-		Paths:    need.Paths,
-		Time:     auditTime,
-		Seed:     1,
-		Progress: func(string, float64) {},
+		Verifier:     verifier,
+		Declarations: c.Declarations(),
+		Paths:        need.Paths,
+		Time:         auditTime,
+		Seed:         1,
+		Progress:     func(string, float64) {},
 	}
 	if need.Level == run.L2 {
 		auditor.Until = run.L2

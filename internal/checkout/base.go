@@ -24,7 +24,7 @@ func (p *Provider) CheckBase(ctx context.Context) (run.Prepared, error) {
 	if err != nil {
 		return run.Prepared{}, err
 	}
-	digest := text.Digest(tree, fmt.Sprint(spec.Gates, spec.Sidecars), verifier.Workspace.Surroundings())
+	digest := text.Digest(tree, fmt.Sprint(spec.Gates, spec.Sidecars), verifier.Workspace.EnvironmentDigest())
 	if p.config.GoGates != nil {
 		digest += string(p.journal.Summary().ID) // A Go function may have changed since another run called it.
 	}
@@ -83,7 +83,7 @@ func (p *Provider) Differences(ctx context.Context) (differences []string) {
 	if strings.Contains(attributes, "filter=lfs") {
 		differences = append(differences, "the gates see files that are kept in Git LFS as pointers, not as their content")
 	}
-	if !spec.Network && p.lease != nil {
+	if !spec.OpenNetwork && p.lease != nil {
 		differences = append(differences, p.config.Workspaces.Sandbox.NoLoopback)
 	}
 	return differences

@@ -25,7 +25,7 @@ func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.
 	}
 	// A checkpoint with a known secret in its history stays on this machine, so the run can only be resumed here.
 	uncanceled := context.WithoutCancel(ctx)
-	if hasSecret, err := p.Store().Adds(uncanceled, p.journal.Secrets(), commit, known...); hasSecret || err != nil {
+	if hasSecret, err := p.Store().HistoryAddsSecret(uncanceled, p.journal.Secrets(), commit, known...); hasSecret || err != nil {
 		return err
 	}
 	data, err := p.Store().Pack(uncanceled, commit, known...)

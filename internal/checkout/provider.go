@@ -72,7 +72,7 @@ func (p *Provider) Lease(ctx context.Context) (*workspace.Lease, error) {
 	config := &p.config.Workspaces
 	config.Sandbox = box
 	config.BeforeSetup = func(ctx context.Context, setup run.SetupStarted) error { return p.journal.Add(ctx, setup) }
-	config.Refused = func(ctx context.Context, host string) error {
+	config.OnRefused = func(ctx context.Context, host string) error {
 		return p.journal.Note(ctx, "the proxy refused "+host)
 	}
 	lease, missing, err := workspace.Acquire(ctx, *config, p.config.Repo, p.journal.Spec())
@@ -82,10 +82,10 @@ func (p *Provider) Lease(ctx context.Context) (*workspace.Lease, error) {
 	p.lease = lease
 
 	chosen := run.SandboxChosen{Sandbox: string(box.Mode), Gaps: box.Gaps}
-	if box.Passed != nil {
-		chosen.Reason = box.Passed.Error()
+	if box.FallbackReason != nil {
+		chosen.Reason = box.FallbackReason.Error()
 	}
-	if err := errors.Join(p.journal.Add(ctx, chosen), disk.CheckRoom(config.Dir, 0)); err != nil {
+	if err := errors.Join(p.journal.Add(ctx, chosen), disk.CheckSpace(config.Dir, 0)); err != nil {
 		return nil, err
 	}
 	if len(missing) == 0 {
@@ -141,5 +141,5 @@ func (p *Provider) Leaks(ctx context.Context, from, to run.Commit) ([]string, er
 	if p.lease != nil {
 		p.lease.KeepPrivate()
 	}
-	return git.Describe(leaks), p.Store().LeakScanner(find).Redact(ctx, to, leaks)
+	return git.DescribeLeaks(leaks), p.Store().LeakScanner(find).Redact(ctx, to, leaks)
 }

@@ -45,7 +45,7 @@ func (in *invocation) auditCommand() *cobra.Command {
 			}
 			err = in.print(audit, func() {
 				if markdown {
-					in.out.line(text.Plain(auditMarkdown(audit)))
+					in.out.line(text.StripControl(auditMarkdown(audit)))
 				} else {
 					printAudit(in.out, audit)
 				}
@@ -115,18 +115,18 @@ func printAudit(s *screen, a readiness.Audit) {
 func place(f mutation.Mutant) string { return f.File + ":" + strconv.Itoa(f.Line) }
 
 func becomes(f mutation.Mutant) string {
-	if f.Was == "" {
+	if f.Original == "" {
 		return "the whole file is emptied"
 	}
 	// A long line is shown from near the change.
-	was, now, same := []rune(f.Was), []rune(f.Now), 0
+	was, now, same := []rune(f.Original), []rune(f.Mutated), 0
 	for same < min(len(was), len(now)) && was[same] == now[same] {
 		same++
 	}
 	if skip := same - 40; skip > 0 {
-		f.Was, f.Now = "…"+string(was[skip:]), "…"+string(now[skip:])
+		f.Original, f.Mutated = "…"+string(was[skip:]), "…"+string(now[skip:])
 	}
-	return text.Line(f.Was, 70) + "  ⇒  " + text.Line(f.Now, 70)
+	return text.FirstLine(f.Original, 70) + "  ⇒  " + text.FirstLine(f.Mutated, 70)
 }
 
 func verdict(a readiness.Audit) string {
@@ -142,7 +142,7 @@ func nextLevel(a readiness.Audit) string {
 
 func auditMarkdown(a readiness.Audit) string {
 	cell := func(s string) string {
-		return strings.ReplaceAll(text.Escape(strings.Join(strings.Fields(s), " ")), "|", `\|`)
+		return strings.ReplaceAll(text.EscapeMarkdown(strings.Join(strings.Fields(s), " ")), "|", `\|`)
 	}
 	lines := []string{"# Readiness", "", "| Check | Points | Evidence | Fix |", "|---|---|---|---|"}
 	for _, c := range a.Checks {
@@ -152,7 +152,7 @@ func auditMarkdown(a readiness.Audit) string {
 		if i == 0 {
 			lines = append(lines, "", "## Faults that survived", "")
 		}
-		lines = append(lines, "- "+text.Code(place(f))+": "+text.Code(becomes(f)))
+		lines = append(lines, "- "+text.CodeSpan(place(f))+": "+text.CodeSpan(becomes(f)))
 	}
 	lines = append(lines, "", "**"+verdict(a)+"** "+nextLevel(a), "")
 	for _, need := range a.Next {

@@ -75,7 +75,7 @@ func (in *invocation) labeller(input io.Reader) func(measure.Unlabelled) (*bool,
 	answers := bufio.NewScanner(input)
 	return func(u measure.Unlabelled) (*bool, bool) {
 		in.err.line("\n" + in.err.paint(headingStyle, u.Case.Name))
-		in.err.labelled(faint, "task", text.Clip(u.Case.Task, 2000))
+		in.err.labelled(faint, "task", text.TruncateMiddle(u.Case.Task, 2000))
 		in.err.labelled(faint, "result", u.Case.Diff+u.Case.Report)
 		for {
 			fmt.Fprint(in.err.w, in.err.paint(caution, u.Eval.Question)+" [y]es, [n]o, [s]kip, [q]uit: ")
@@ -97,14 +97,14 @@ func (in *invocation) labeller(input io.Reader) func(measure.Unlabelled) (*bool,
 }
 
 func printCalibration(s *screen, c readiness.Calibration) {
-	s.line("\n" + s.paint(headingStyle, c.Name) + s.paint(plain, fmt.Sprintf(" %s (judged by %s)", text.Line(c.Question, 200), c.Model)))
+	s.line("\n" + s.paint(headingStyle, c.Name) + s.paint(plain, fmt.Sprintf(" %s (judged by %s)", text.FirstLine(c.Question, 200), c.Model)))
 	s.table([]string{"", "", ""}, [][]string{rateRow(s, "accuracy", c.Accuracy), rateRow(s, "false passes", c.FalsePasses), rateRow(s, "false fails", c.FalseFails)})
 	for _, w := range c.Wrong {
 		should := "fail"
 		if w.ShouldPass {
 			should = "pass"
 		}
-		s.labelled(bad, "wrong", fmt.Sprintf("%s should %s, and got %s", w.Case, should, text.Line(w.Verdict, 200)))
+		s.labelled(bad, "wrong", fmt.Sprintf("%s should %s, and got %s", w.Case, should, text.FirstLine(w.Verdict, 200)))
 	}
 	if c.ModelLabelled > 0 {
 		s.labelled(faint, "note", fmt.Sprintf("%d of the cases are model-labelled", c.ModelLabelled))
@@ -112,7 +112,7 @@ func printCalibration(s *screen, c readiness.Calibration) {
 	if c.Accuracy.Value < readiness.AccuracyForL3 {
 		s.labelled(caution, "advice", "split the question into narrower ones, each of which the diff or the report answers on its face")
 	}
-	if c.Lacks != "" && !c.Advisory {
-		s.labelled(caution, "L3", "needs "+c.Lacks)
+	if c.Missing != "" && !c.Advisory {
+		s.labelled(caution, "L3", "needs "+c.Missing)
 	}
 }

@@ -74,7 +74,7 @@ func (in *invocation) known(list func(*home.Session) []cobra.Completion) cobra.C
 func (in *invocation) loops(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return in.known(func(session *home.Session) (candidates []cobra.Completion) {
 		for _, loop := range query.CandidateLoops(cmd.Context(), session) {
-			candidates = append(candidates, described(loop.Name, string(loop.Level)+" "+cmp.Or(text.Line(loop.Prompt, descriptionWidth), string(loop.Pattern))))
+			candidates = append(candidates, described(loop.Name, string(loop.Level)+" "+cmp.Or(text.FirstLine(loop.Prompt, descriptionWidth), string(loop.Pattern))))
 		}
 		return candidates
 	})(cmd, args, typed)
@@ -93,5 +93,5 @@ func (in *invocation) runs(fits query.RunFilter) cobra.CompletionFunc {
 
 // described makes a description one plain line, since a tab or a line break in it would pass for a further candidate.
 func described(candidate, description string) cobra.Completion {
-	return cobra.CompletionWithDesc(candidate, text.Line(description, descriptionWidth))
+	return cobra.CompletionWithDesc(candidate, text.FirstLine(description, descriptionWidth))
 }

@@ -105,7 +105,7 @@ func (in *invocation) execute(ctx context.Context, args []string) int {
 	} else if cmd == root && !root.Flags().Parsed() {
 		err = fmt.Errorf("%s\nSee `%[2]s --help`. A loop is started with `%[2]s run LOOP`", strings.TrimSpace(err.Error()), root.Name())
 	}
-	in.err.line(in.err.paint(bad, "pawl: ") + text.Plain(strings.TrimSpace(err.Error())))
+	in.err.line(in.err.paint(bad, "pawl: ") + text.StripControl(strings.TrimSpace(err.Error())))
 	// A mistake among the flags can come before --json is read.
 	if in.json || slices.Contains(args, "--json") {
 		_ = in.printJSON(map[string]string{"error": err.Error()}) // The message is on standard error too.

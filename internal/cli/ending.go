@@ -25,10 +25,10 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 
 // printReport writes a run's report to out, set off from what comes before and after it on frame.
 func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" || r.Question != "" && (!r.RuleBased || r.Kind == run.KindGrill) || r.Ending == run.WaitApproval && !r.RuleBased {
+	if r.Report == "" || r.Question != "" && (!r.RuleBased || r.Kind == run.KindInterview) || r.Ending == run.WaitApproval && !r.RuleBased {
 		return
 	}
-	if frame.line(""); r.Kind == run.KindGrill && r.RuleBased {
+	if frame.line(""); r.Kind == run.KindInterview && r.RuleBased {
 		out.line(out.paint(plain, r.Report)) // It is a file, to be read as it will be saved.
 		return
 	}
@@ -76,10 +76,10 @@ func printEnding(s *screen, r run.Run, spec run.Spec) {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
 	for _, gate := range r.Gates {
-		if r.Kind == run.KindGrill {
+		if r.Kind == run.KindInterview {
 			s.labelled(faint, "gate", gate.Name+map[bool]string{true: " already passes, so it proves nothing", false: " fails now, as it should"}[gate.Passed])
 		} else if r.Steps > 0 || r.Agent != "" || r.Branch != "" || !gate.Passed {
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+text.Clip(gate.Output, 2000)))
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+text.TruncateMiddle(gate.Output, 2000)))
 		}
 	}
 	for _, v := range r.Evals {

@@ -106,7 +106,7 @@ func (in *invocation) sync(ctx context.Context, svc *service.Service, addresses 
 	}
 	return in.print(append([]queue.SyncResult{}, done...), func() {
 		for _, s := range done {
-			switch line := text.Line(s.Repo+" "+s.Loop+" "+s.Error, 400); s.State {
+			switch line := text.FirstLine(s.Repo+" "+s.Loop+" "+s.Error, 400); s.State {
 			case queue.SyncBroken:
 				in.out.labelled(bad, string(s.State), line)
 			case queue.SyncKept:

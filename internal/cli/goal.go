@@ -35,7 +35,7 @@ func (in *invocation) goalCommand() *cobra.Command {
 		if commands = append(commands, strings.TrimSpace(command)); strings.TrimSpace(command) == "" {
 			return errors.New("an empty command would pass whatever the change")
 		}
-		req.Gates = config.Gates(commands)
+		req.Gates = config.GatesFor(commands)
 		return nil
 	})
 	questions := cmd.Flags().StringArray("eval", nil, "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")

@@ -23,7 +23,7 @@ import (
 
 func (in *invocation) grillCommand() *cobra.Command {
 	var (
-		req    = job.Request{Kind: run.KindGrill}
+		req    = job.Request{Kind: run.KindInterview}
 		resume string
 	)
 	cmd := &cobra.Command{
@@ -97,7 +97,7 @@ func (i interview) hold(ctx context.Context, resume run.ID) (r run.Run, err erro
 
 func (i interview) reopen(ctx context.Context, id run.ID) (run.Run, error) {
 	switch record, err := query.Record(ctx, i.app.Session.Home, id); {
-	case err == nil && record.Kind != run.KindGrill:
+	case err == nil && record.Kind != run.KindInterview:
 		return record.Run, fmt.Errorf("run %s is no interview: `pawl show %[1]s` says how to go on with it", record.ID)
 	case err != nil, record.Ending == run.WaitQuestion, record.Ending == run.WaitApproval:
 		return record.Run, err

@@ -59,7 +59,7 @@ func printLoops(s *screen, loops []query.ListedLoop) {
 }
 
 func loopRow(s *screen, loop query.ListedLoop) []string {
-	name := text.Line(loop.Name, 40)
+	name := text.FirstLine(loop.Name, 40)
 	if loop.Error != "" {
 		return []string{name, s.paint(bad, "broken")}
 	}

@@ -26,7 +26,7 @@ const glue = "\x1f"
 // markdown writes a report: laid out on a terminal, and as it is anywhere else.
 // Libraries that do this load a syntax highlighter, which adds 13 ms to the start of every command.
 func (s *screen) markdown(report string) {
-	if report = text.Plain(report); s.terminal {
+	if report = text.StripControl(report); s.terminal {
 		r := renderer{s, []byte(report)}
 		report = r.blocks(goldmark.DefaultParser().Parse(source.NewReader(r.source)), min(s.width(), 120), "\n\n")
 	}

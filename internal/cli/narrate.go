@@ -34,7 +34,7 @@ func (n *narrator) say(label, content string) { n.labelled(faint, label, n.task+
 
 func (n *narrator) detail(label, content string) {
 	if n.verbose && strings.TrimSpace(content) != "" {
-		n.say(label, text.Clip(strings.TrimSpace(content), 1200))
+		n.say(label, text.TruncateMiddle(strings.TrimSpace(content), 1200))
 	}
 }
 
@@ -49,10 +49,10 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 	case run.Planned:
 		n.planned(f)
 	case run.TaskOpened:
-		n.say("task", text.Line(f.Text, 100))
-		n.detail("", strings.TrimPrefix(f.Text, text.Line(f.Text, 100)))
+		n.say("task", text.FirstLine(f.Text, 100))
+		n.detail("", strings.TrimPrefix(f.Text, text.FirstLine(f.Text, 100)))
 	case run.TaskClosed:
-		n.labelled(outcomeStyle(f.Outcome), "task", strings.TrimSuffix(n.task+f.Ending.String()+": "+text.Line(f.Detail, 200), ": "))
+		n.labelled(outcomeStyle(f.Outcome), "task", strings.TrimSuffix(n.task+f.Ending.String()+": "+text.FirstLine(f.Detail, 200), ": "))
 	case run.Admitted:
 		// Within one sitting, a run is admitted again only at another level or from another commit.
 		if was := n.spec; n.admitted {
@@ -98,7 +98,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 			n.detail("", gate.Output)
 		}
 	case run.Judged:
-		n.say("eval", f.Name+": "+text.Line(f.Verdict.String(), 200))
+		n.say("eval", f.Name+": "+text.FirstLine(f.Verdict.String(), 200))
 	case run.Applied:
 		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Included), len(f.Omitted)))
 		n.detail("", strings.Join(f.Included, "\n"))
@@ -140,7 +140,7 @@ func (n *narrator) tell(r run.Run, event run.Event) {
 func (n *narrator) planned(f run.Planned) {
 	n.say("plan", text.Count(len(f.Tasks), "task"))
 	for _, item := range f.Tasks {
-		lines := []string{item.ID + ": " + text.Line(item.Task, 100)}
+		lines := []string{item.ID + ": " + text.FirstLine(item.Task, 100)}
 		if n.spec.ReviewPlan || n.verbose {
 			lines[0] = item.ID + ": " + strings.ReplaceAll(item.Task, "\n", "\n  ")
 		}
@@ -199,7 +199,7 @@ func (n *narrator) terms() {
 		n.say("gate", gate.Run)
 	}
 	for _, eval := range spec.Evals {
-		n.say("eval", fmt.Sprintf("%s: %s (judged by %s)", eval.Name, text.Line(eval.Question, 200), eval.Model))
+		n.say("eval", fmt.Sprintf("%s: %s (judged by %s)", eval.Name, text.FirstLine(eval.Question, 200), eval.Model))
 	}
 }
 
@@ -218,7 +218,7 @@ func (n *narrator) limits() {
 
 func (n *narrator) confined(f run.SandboxChosen) {
 	network := ""
-	if n.spec.Network {
+	if n.spec.OpenNetwork {
 		network = ", with the network open"
 	} else if hosts := slices.Concat(n.spec.Hosts, n.spec.Agent.Hosts); hosts != nil {
 		network = ", with a proxy to " + strings.Trim(fmt.Sprint(hosts), "[]")
@@ -237,6 +237,6 @@ func (n *narrator) replied(r run.Run, f run.Replied) {
 	if f.Stop == run.StopEndTurn {
 		what = "ends its turn"
 	}
-	n.say(fmt.Sprint("step ", r.Steps+r.Inherited), fmt.Sprintf("%s [%s]", strings.TrimPrefix(f.Model+": "+cmp.Or(tool.Summary(f.Calls), what), ": "), ofCap(r)))
+	n.say(fmt.Sprint("step ", r.Steps+r.InheritedSteps), fmt.Sprintf("%s [%s]", strings.TrimPrefix(f.Model+": "+cmp.Or(tool.Summary(f.Calls), what), ": "), ofCap(r)))
 	n.detail("  says", f.Text)
 }

@@ -33,8 +33,8 @@ func nextSteps(r run.Run, spec run.Spec) []string {
 	case r.Pruned, r.Kind == run.KindCalibrate:
 	case r.File != "":
 		next("pawl goal --spec "+r.File, "run it")
-	case r.Outcome == run.Failed && (r.Kind == run.KindGrill || spec.Plan != nil && r.Steps == 0):
-	case r.Kind == run.KindGrill && r.Outcome == run.Waiting:
+	case r.Outcome == run.Failed && (r.Kind == run.KindInterview || spec.Plan != nil && r.Steps == 0):
+	case r.Kind == run.KindInterview && r.Outcome == run.Waiting:
 		next("pawl grill --resume "+string(r.ID), "go on with the interview")
 	case r.Ending == run.WaitApproval:
 		next(pawl("approve", ""), "run the plan")

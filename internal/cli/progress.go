@@ -87,5 +87,5 @@ func (p *progress) redraw(update func()) {
 	if p.doing != "" {
 		status += " · " + p.doing
 	}
-	fmt.Fprint(p.w, p.paint(faint, text.Line(status, p.width()-1)))
+	fmt.Fprint(p.w, p.paint(faint, text.FirstLine(status, p.width()-1)))
 }

@@ -68,7 +68,7 @@ func printRuns(s *screen, runs []run.Run) {
 		}
 		rows = append(rows, []string{
 			string(r.ID), r.Started.Local().Format(minute), s.paint(outcomeStyle(r.Outcome), r.Ending.String()),
-			string(r.Level), cost(r), strconv.Itoa(r.Steps), string(r.ProposalStatus), text.Line(what, 60),
+			string(r.Level), cost(r), strconv.Itoa(r.Steps), string(r.ProposalStatus), text.FirstLine(what, 60),
 		})
 	}
 	s.table([]string{"RUN", "STARTED", "OUTCOME", "LEVEL", "COST", "STEPS", "CHANGE", "WHAT"}, rows)

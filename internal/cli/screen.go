@@ -42,7 +42,7 @@ func newScreen(w io.Writer, environ []string) *screen {
 
 // paint returns text from any source, made safe for the screen, in a style.
 func (s *screen) paint(style lipgloss.Style, content string) string {
-	if content = text.Plain(content); !s.color {
+	if content = text.StripControl(content); !s.color {
 		return content
 	}
 	lines := strings.Split(content, "\n")
@@ -59,7 +59,7 @@ const labelWidth = 9
 
 // labelled writes content beside a label, with its further lines indented.
 func (s *screen) labelled(style lipgloss.Style, label, content string) {
-	content = strings.ReplaceAll(strings.TrimRight(text.Plain(content), "\n"), "\n", "\n"+strings.Repeat(" ", labelWidth))
+	content = strings.ReplaceAll(strings.TrimRight(text.StripControl(content), "\n"), "\n", "\n"+strings.Repeat(" ", labelWidth))
 	s.line(strings.TrimRight(s.paint(style, fmt.Sprintf("%-*s ", labelWidth-1, label))+content, " "))
 }
 
@@ -102,7 +102,7 @@ func (s *screen) bar(doing string, done float64) {
 		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine)
 	case s.terminal:
 		line := fmt.Sprintf("%s %3.0f%% %s", chart(done), 100*min(done, 1), doing)
-		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.Line(line, s.width()-1))
+		fmt.Fprint(s.w, "\r"+ansi.EraseEntireLine+text.FirstLine(line, s.width()-1))
 	case doing != "":
 		s.labelled(faint, "audit", doing)
 	}

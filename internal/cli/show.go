@@ -51,7 +51,7 @@ func (in *invocation) showCommand() *cobra.Command {
 			if err := query.WriteDiff(ctx, session, &patch, record); err != nil {
 				return err
 			}
-			return in.print(map[string]string{"diff": patch.String()}, func() { in.out.line(strings.TrimSuffix(text.Plain(patch.String()), "\n")) })
+			return in.print(map[string]string{"diff": patch.String()}, func() { in.out.line(strings.TrimSuffix(text.StripControl(patch.String()), "\n")) })
 		}),
 	}
 	cmd.Flags().BoolVar(&diff, "diff", false, "print the agent's change alone, fit for git apply, whatever the outcome")

@@ -36,7 +36,7 @@ func (in *invocation) skillsCommand() *cobra.Command {
 					case s.HiddenBy != "":
 						in.out.labelled(caution, "hidden", "by "+s.HiddenBy)
 					default:
-						in.out.labelled(good, "ok", text.Line(s.Description, in.out.width()-labelWidth))
+						in.out.labelled(good, "ok", text.FirstLine(s.Description, in.out.width()-labelWidth))
 					}
 					for _, warning := range s.Warnings {
 						in.out.labelled(caution, "warning", warning)

@@ -148,7 +148,7 @@ func printStats(s *screen, c stats.Scorecard) {
 
 func statsRecords(loop string, c stats.Scorecard) [][]string {
 	// A spreadsheet would take a name like 1e5 or 3-4 for a number or a date, and run one that starts with a sign.
-	if loop = text.Line(loop, 200); loop != "" && strings.ContainsAny(loop[:1], "=+-@0123456789") {
+	if loop = text.FirstLine(loop, 200); loop != "" && strings.ContainsAny(loop[:1], "=+-@0123456789") {
 		loop = "'" + loop
 	}
 	records := [][]string{{"loop", "figure", "value", "hits", "n", "low", "high"}}

@@ -32,7 +32,7 @@ func printTree(s *screen, r run.Run) {
 		}
 		rows = append(rows, []string{
 			s.paint(plain, branches(r.Tasks[i+1:], t.Name)+path.Base(t.Name)), s.paint(outcomeStyle(cmp.Or(t.Outcome, run.Skipped)), cmp.Or(state, "not begun")),
-			s.paint(faint, spent), s.paint(plain, text.Line(t.Title, 60)+after),
+			s.paint(faint, spent), s.paint(plain, text.FirstLine(t.Title, 60)+after),
 		})
 	}
 	if rows != nil {

@@ -116,7 +116,7 @@ func TestAMistakeInALoopIsReportedWithItsLineAndItsFix(t *testing.T) {
 		{"---\nlevel", "level", "a.md:1: a loop starts with its settings"},
 		{"Say which matter.\n\n---\nReally.", "", "the prompt is missing"},
 		{"Really", "caf\xe9", "a.md is not UTF-8"},
-		{"Really", strings.Repeat("x", config.MaxFile), "a.md is larger than the limit of 256 KiB"},
+		{"Really", strings.Repeat("x", config.MaxFileSize), "a.md is larger than the limit of 256 KiB"},
 		{"src/", strings.Repeat("[", 100_000), "a.md: it has more than"},
 	} {
 		_, err := loadLoop(t, "a.md", strings.Replace(loop, c.old, c.new, 1))

@@ -64,7 +64,7 @@ func loadCase(path, file string) (run.Case, error) {
 	if err := decode(file, settings, keys.read); err != nil {
 		return c, err
 	}
-	c.ByModel = labelledBy == "model"
+	c.ModelLabelled = labelledBy == "model"
 	if !hasPass || c.Task == "" || strings.TrimSpace(result) == "" {
 		return c, fmt.Errorf("%s:1: a case needs `task`, `pass`, and a diff or a report below the second ---", file)
 	}

@@ -20,8 +20,8 @@ import (
 	"pawl/internal/text"
 )
 
-// MaxFile is the size limit, in bytes, of every file that this package reads.
-const MaxFile = 256 << 10
+// MaxFileSize is the size limit, in bytes, of every file that this package reads.
+const MaxFileSize = 256 << 10
 
 // Dir is the directory in a repository that contains its configuration, loops and specs.
 const Dir = ".pawl"
@@ -65,7 +65,7 @@ func markdownName(file string) (string, bool) {
 // readText reads the text file at path. Errors refer to the file as name.
 func readText(path, name string) (string, error) {
 	open := func(_ string, flag int, perm fs.FileMode) (*os.File, error) { return os.OpenFile(path, flag, perm) }
-	data, err := disk.ReadFile(open, name, MaxFile)
+	data, err := disk.ReadFile(open, name, MaxFileSize)
 	if err != nil {
 		return "", err
 	}

@@ -10,11 +10,11 @@ import (
 	"pawl/internal/text"
 )
 
-// Gates turns commands into gates, each named after its command.
-func Gates(commands []string) []run.Gate {
+// GatesFor turns commands into gates, each named after its command.
+func GatesFor(commands []string) []run.Gate {
 	var gates []run.Gate
 	for _, command := range slices.Compact(slices.Clone(commands)) {
-		gates = append(gates, run.Gate{Name: text.Line(command, 60), Run: command, Timeout: run.DefaultGateTimeout})
+		gates = append(gates, run.Gate{Name: text.FirstLine(command, 60), Run: command, Timeout: run.DefaultGateTimeout})
 	}
 	return gates
 }
@@ -26,7 +26,7 @@ func gates(target *[]run.Gate) value {
 	return before(func() { *target = []run.Gate{} }, shortOrLong{
 		short: customReader{commandList, func(d *decoder, node ast.Node) error {
 			err := commandList.read(d, node)
-			*target = append(*target, Gates(commands)...)
+			*target = append(*target, GatesFor(commands)...)
 			return err
 		}},
 		long: byName("", func(name string) value { return namedGate(target, name) }),

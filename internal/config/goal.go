@@ -46,7 +46,7 @@ func parseGoal(file, source string) (Loop, error) {
 }
 
 // maxDraftSize is the size limit, in bytes, of a spec that a model has drafted.
-const maxDraftSize = MaxFile / 8
+const maxDraftSize = MaxFileSize / 8
 
 // FormatGoal formats a draft as a spec. It returns the spec's text, and the result of parsing that text.
 func FormatGoal(d run.Draft) (string, Loop, error) {
@@ -64,7 +64,7 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 	source := "---\n" + string(settings) + "---\n" + strings.TrimSpace(d.Goal) + "\n" +
 		bulletSection("Constraints", d.Constraints) + bulletSection("Non-goals", d.NonGoals)
 	// The user confirms the spec in a terminal, so it must contain nothing that a terminal would hide.
-	if text.Plain(source) != source || len(source) > maxDraftSize {
+	if text.StripControl(source) != source || len(source) > maxDraftSize {
 		return "", Loop{}, fmt.Errorf("a spec is plain text of at most %d KiB", maxDraftSize>>10)
 	}
 	goal, err := parseGoal("the spec", source)

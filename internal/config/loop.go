@@ -26,7 +26,7 @@ type Loop struct {
 	File string `json:"-"`
 
 	Pattern  run.Pattern        `json:"Pattern"`
-	With     run.PatternOptions `json:"With,omitzero"`
+	Options  run.PatternOptions `json:"With,omitzero"`
 	Level    run.Level          `json:"Level"`
 	Schedule Schedule           `json:"-"`
 	Budget   run.Budget         `json:"Budget"`
@@ -136,8 +136,8 @@ func LoadLoops(root string) iter.Seq2[Loop, error] {
 	}
 }
 
-// Source returns the text of a loop's file, or "" if the file cannot be read.
-func Source(root string, l Loop) string {
+// LoopSource returns the text of a loop's file, or "" if the file cannot be read.
+func LoopSource(root string, l Loop) string {
 	source, _ := readText(filepath.Join(root, l.File), l.File) // Loading the loop has reported any error.
 	return source
 }
@@ -208,7 +208,7 @@ func (l *Loop) checkComplete() error {
 
 // checkTools checks that the MCP tools have distinct names, and that the subagents are valid.
 func (l *Loop) checkTools() error {
-	names := ToolNames(l.MCP)
+	names := MCPToolNames(l.MCP)
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return fmt.Errorf("mcp: two tools would both be called %s", name)

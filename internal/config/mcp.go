@@ -125,8 +125,8 @@ var mcpToolType = scalarType[string]{
 	schema: func() *jsonschema.Schema { return textSchema(toolPattern) },
 }
 
-// ToolNames returns the names by which an agent calls the tools of the given servers.
-func ToolNames(servers []run.MCPServer) []string {
+// MCPToolNames returns the names by which an agent calls the tools of the given servers.
+func MCPToolNames(servers []run.MCPServer) []string {
 	var names []string
 	for _, server := range servers {
 		for _, tool := range server.Tools {

@@ -23,12 +23,12 @@ func ParsePattern(s string) (run.Pattern, error) { return parseEnum(s, Patterns(
 func (l *Loop) optionKeys(pattern run.Pattern) []key {
 	switch pattern {
 	case run.PatternDeps:
-		return depsKeys(&l.With)
+		return depsKeys(&l.Options)
 	case run.PatternIssues:
 		return []key{
 			{
 				name:      "label",
-				value:     one(&l.With.Label, labelType),
+				value:     one(&l.Options.Label, labelType),
 				about:     "For `issues`: the label of the issues to work on.",
 				byDefault: "`pawl`",
 			},
@@ -42,7 +42,7 @@ func (l *Loop) optionKeys(pattern run.Pattern) []key {
 	case run.PatternTodos:
 		return []key{{
 			name:      "exclude",
-			value:     list(&l.With.Exclude, globType),
+			value:     list(&l.Options.Exclude, globType),
 			about:     "For `todos`: files to skip.",
 			byDefault: "none",
 			example:   "[docs]",

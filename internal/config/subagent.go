@@ -16,8 +16,8 @@ var subagentTools = []string{"read", "search", "shell", "edit", "write", "skill"
 
 var builtInSubagents = []string{"researcher", "implementer"}
 
-// Subagent returns a subagent with default settings. Only the built-in subagents have default instructions.
-func Subagent(name string) run.Subagent {
+// NewSubagent returns a subagent with default settings. Only the built-in subagents have default instructions.
+func NewSubagent(name string) run.Subagent {
 	agent := run.Subagent{Name: strings.ToLower(name), Steps: run.TaskSteps}
 	switch agent.Name {
 	case "researcher":
@@ -30,15 +30,15 @@ func Subagent(name string) run.Subagent {
 	return agent
 }
 
-// WithBuiltIn returns agents plus each built-in subagent that is not among them. If agents is nil, the run does not
+// WithBuiltInSubagents returns agents plus each built-in subagent that is not among them. If agents is nil, the run does not
 // delegate, and the result is nil too.
-func WithBuiltIn(agents []run.Subagent) []run.Subagent {
+func WithBuiltInSubagents(agents []run.Subagent) []run.Subagent {
 	if agents == nil {
 		return nil
 	}
 	for _, name := range builtInSubagents {
 		if !hasSubagent(agents, name) {
-			agents = append(slices.Clip(agents), Subagent(name))
+			agents = append(slices.Clip(agents), NewSubagent(name))
 		}
 	}
 	return agents
@@ -92,7 +92,7 @@ func subagents(target *[]run.Subagent) value {
 
 // builtInSubagentType parses any name, because [CheckSubagents] has a better message for an unknown one.
 var builtInSubagentType = scalarType[run.Subagent]{
-	parse:  func(name string) (run.Subagent, error) { return Subagent(name), nil },
+	parse:  func(name string) (run.Subagent, error) { return NewSubagent(name), nil },
 	schema: func() *jsonschema.Schema { return enumSchema(builtInSubagents...) },
 }
 
@@ -104,7 +104,7 @@ var subagentToolType = scalarType[string]{
 
 // subagent returns the table of one subagent, which is appended to target.
 func subagent(target *[]run.Subagent, name string) value {
-	agent := Subagent(name)
+	agent := NewSubagent(name)
 	keys := []key{
 		{
 			name:      "instructions",

@@ -30,8 +30,8 @@ type Config struct {
 	// DryRun prevents writes to the ledger and to local branches.
 	DryRun bool
 
-	// CheckHeld, if set, is called before every write, and its error prevents that write.
-	CheckHeld func(context.Context) error
+	// CheckOwnership, if set, is called before every write, and its error prevents that write.
+	CheckOwnership func(context.Context) error
 	// Redact, if set, is applied to all text that is sent to the forge.
 	Redact func(string) string
 }
@@ -51,17 +51,17 @@ type Publisher struct {
 
 // New returns a publisher.
 func New(config Config) *Publisher {
-	if config.CheckHeld == nil {
-		config.CheckHeld = func(context.Context) error { return nil }
+	if config.CheckOwnership == nil {
+		config.CheckOwnership = func(context.Context) error { return nil }
 	}
 	if config.Redact == nil {
 		config.Redact = func(text string) string { return text }
 	}
 	p := &Publisher{Repo: config.Repo, Store: config.Store, config: config}
 	if config.Forge != nil {
-		p.Forge = guardedForge{config.Forge, config.Forge, config.CheckHeld, config.Redact}
+		p.Forge = guardedForge{config.Forge, config.Forge, config.CheckOwnership, config.Redact}
 	}
-	p.Records = &Records{Owner: config.Owner, ledger: config.Ledger, dryRun: config.DryRun, checkHeld: config.CheckHeld}
+	p.Records = &Records{Owner: config.Owner, ledger: config.Ledger, dryRun: config.DryRun, checkOwnership: config.CheckOwnership}
 	p.Discussion = &Discussion{forge: p.Forge, loop: config.Owner.Loop, writers: map[forge.User]bool{}}
 	p.Tracker = &Tracker{forge: p.Forge, repo: p.Repo, records: p.Records, discussion: p.Discussion}
 	return p
@@ -82,7 +82,7 @@ func WrapForgeError(err error) error {
 	if _, named := errors.AsType[*run.StopError](err); err == nil || named {
 		return err
 	}
-	stop := &run.StopError{Ending: run.ErrorForge, Cause: forge.Explain(err)}
+	stop := &run.StopError{Ending: run.ErrorForge, Cause: forge.ShortenError(err)}
 	if refusal, ok := errors.AsType[*forge.StatusError](err); ok {
 		stop.Until = refusal.Until
 	}

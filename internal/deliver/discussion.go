@@ -42,7 +42,9 @@ func (c TrustedComment) Quote() string {
 
 // Quote returns the text of a post that is visible on the forge. It prefixes each line, so that the post cannot
 // pose as someone else's.
-func Quote(post string) string { return "| " + strings.ReplaceAll(text.Visible(post), "\n", "\n| ") }
+func Quote(post string) string {
+	return "| " + strings.ReplaceAll(text.StripHidden(post), "\n", "\n| ")
+}
 
 // ownLogin returns the login of the account that Pawl posts as.
 func (d *Discussion) ownLogin(ctx context.Context) (string, error) {

@@ -10,9 +10,9 @@ import (
 // It embeds only the reading half of the forge, so a new kind of write does not compile until it is guarded here.
 type guardedForge struct {
 	forge.Reader
-	writer    forge.Writer
-	checkHeld func(context.Context) error
-	redact    func(string) string
+	writer         forge.Writer
+	checkOwnership func(context.Context) error
+	redact         func(string) string
 }
 
 func (f guardedForge) redacted(issue forge.Issue) forge.Issue {
@@ -21,28 +21,28 @@ func (f guardedForge) redacted(issue forge.Issue) forge.Issue {
 }
 
 func (f guardedForge) CreateIssue(ctx context.Context, issue forge.Issue) (forge.Issue, error) {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return forge.Issue{}, err
 	}
 	return f.writer.CreateIssue(ctx, f.redacted(issue))
 }
 
 func (f guardedForge) EditIssue(ctx context.Context, issue forge.Issue) error {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return err
 	}
 	return f.writer.EditIssue(ctx, f.redacted(issue))
 }
 
 func (f guardedForge) Comment(ctx context.Context, on forge.Thread, body string) error {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return err
 	}
 	return f.writer.Comment(ctx, on, f.redact(body))
 }
 
 func (f guardedForge) CreatePull(ctx context.Context, pull forge.Pull) (forge.Pull, error) {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return forge.Pull{}, err
 	}
 	pull.Issue = f.redacted(pull.Issue)
@@ -50,7 +50,7 @@ func (f guardedForge) CreatePull(ctx context.Context, pull forge.Pull) (forge.Pu
 }
 
 func (f guardedForge) EditPull(ctx context.Context, pull forge.Pull) error {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return err
 	}
 	pull.Issue = f.redacted(pull.Issue)
@@ -58,7 +58,7 @@ func (f guardedForge) EditPull(ctx context.Context, pull forge.Pull) error {
 }
 
 func (f guardedForge) Merge(ctx context.Context, pull forge.Pull) error {
-	if err := f.checkHeld(ctx); err != nil {
+	if err := f.checkOwnership(ctx); err != nil {
 		return err
 	}
 	return f.writer.Merge(ctx, pull)

@@ -49,7 +49,7 @@ func (p *Publisher) newProposal(ctx context.Context, c Change) (run.Proposal, er
 		Run:       c.Run,
 		WorkID:    c.WorkItem.ID,
 		Digest:    c.WorkItem.Digest,
-		Patch:     patch,
+		PatchID:   patch,
 		AutoMerge: c.AutoMerge,
 		Status:    run.ProposalOpen,
 		Created:   now,
@@ -77,7 +77,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	if err != nil {
 		return proposal, err
 	}
-	last, err := p.findExisting(ctx, c, proposal.Patch)
+	last, err := p.findExisting(ctx, c, proposal.PatchID)
 	if err != nil {
 		return run.Proposal{}, err
 	}
@@ -98,7 +98,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 		}
 	}
 	if c.WorkItem.IsFollowUp {
-		proposal.Digest, proposal.Patch = last.Digest, last.Patch
+		proposal.Digest, proposal.PatchID = last.Digest, last.PatchID
 	}
 	if err := p.push(ctx, c, &proposal, last.Number != 0 && !last.Remote.Open); err != nil {
 		return proposal, err
@@ -128,7 +128,7 @@ func (p *Publisher) findExisting(ctx context.Context, c Change, patch string) (P
 	}
 	// Findings that differ only in a line number are another work item, but may lead to a change that is already open.
 	open, err := p.Tracker.Open(ctx)
-	if i := slices.IndexFunc(open, func(o Pull) bool { return o.Patch == patch && !o.ChangedByUser() }); i >= 0 {
+	if i := slices.IndexFunc(open, func(o Pull) bool { return o.PatchID == patch && !o.ChangedByUser() }); i >= 0 {
 		return open[i], nil
 	}
 	return last, err
@@ -149,7 +149,7 @@ func (p *Publisher) keepNewerPush(ctx context.Context, c Change, last Pull) erro
 func (p *Publisher) checkNotRejected(ctx context.Context, c Change, proposal run.Proposal) error {
 	known, err := p.Records.Proposals(ctx)
 	i := slices.IndexFunc(known, func(k run.Proposal) bool {
-		return k.Loop == proposal.Loop && k.Number != 0 && k.Patch == proposal.Patch && k.Status.IsRejected()
+		return k.Loop == proposal.Loop && k.Number != 0 && k.PatchID == proposal.PatchID && k.Status.IsRejected()
 	})
 	if i < 0 || c.Force || c.WorkItem.Closes != 0 || proposal.Loop == "" {
 		return err
@@ -202,7 +202,7 @@ func describe(c Change, proposal run.Proposal, pull forge.Pull) forge.Pull {
 	before, ours, theirs := splitAtMarker(pull.Body)
 	marker := before
 	marker.Kind, marker.Loop, marker.Run, marker.Commit = MarkerPull, proposal.Loop, proposal.Run, proposal.Commit
-	marker.WorkID, marker.Digest, marker.Patch = proposal.WorkID, proposal.Digest, proposal.Patch
+	marker.WorkID, marker.Digest, marker.Patch = proposal.WorkID, proposal.Digest, proposal.PatchID
 	if c.WorkItem.IsFollowUp {
 		pull.Body = strings.TrimSpace(ours + "\n\n" + marker.String() + "\n\n" + theirs)
 		return pull

@@ -27,7 +27,7 @@ func TestALostRunMakesNoLocalBranch(t *testing.T) {
 		held     error
 		branches string
 	}{{ledger.ErrFenced, ""}, {nil, "pawl/b"}} {
-		config.CheckHeld = func(context.Context) error { return c.held }
+		config.CheckOwnership = func(context.Context) error { return c.held }
 		_, err := New(config).Branch(ctx, Change{Base: run.Base{Commit: base}, Commit: commit, Branch: "pawl/b"})
 		if got := testenv.Sh(t, dir, "git branch --list 'pawl/*'"); got != c.branches || !errors.Is(err, c.held) {
 			t.Errorf("with %v: got the branches %q, and %v", c.held, got, err)

@@ -11,9 +11,9 @@ import (
 type Records struct {
 	Owner ledger.Owner
 
-	ledger    *ledger.Ledger
-	dryRun    bool
-	checkHeld func(context.Context) error
+	ledger         *ledger.Ledger
+	dryRun         bool
+	checkOwnership func(context.Context) error
 }
 
 // Proposals returns the delivered changes of the whole repository, newest first.
@@ -41,7 +41,7 @@ func (r *Records) write(ctx context.Context, do func() error) error {
 	if r.dryRun {
 		return nil
 	}
-	if err := r.checkHeld(ctx); err != nil {
+	if err := r.checkOwnership(ctx); err != nil {
 		return err
 	}
 	return do()

@@ -75,7 +75,7 @@ func (p *Publisher) reportIssue(ctx context.Context) (forge.Issue, error) {
 	if number, _ := strconv.Atoi(memo); number > 0 { // The memo is empty before the first report.
 		issue, err := p.Forge.Issue(ctx, number)
 		// An issue that was transferred to another repository is returned with its new number.
-		if gone := forge.Missing(err) || err == nil && issue.Number != number; !gone {
+		if gone := forge.IsNotFound(err) || err == nil && issue.Number != number; !gone {
 			return issue, err
 		}
 	}

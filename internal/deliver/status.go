@@ -28,11 +28,11 @@ func (t *Tracker) Refresh(ctx context.Context, tips ...run.Commit) (changed []ru
 	if err != nil || len(tracked) == 0 {
 		return nil, err
 	}
-	var log []git.Logged
+	var log []git.LogEntry
 	tips = slices.Compact(slices.Sorted(slices.Values(tips)))
 	since := tracked[len(tracked)-1].Created.Add(-run.ClockSlack)
 	for _, tip := range tips {
-		commits, err := t.repo.Since(ctx, tip, since)
+		commits, err := t.repo.LogSince(ctx, tip, since)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (t *Tracker) isLocalBranch(ctx context.Context, p run.Proposal) bool {
 		return p.Clone != ""
 	}
 	_, here := t.repo.Resolve(ctx, string(p.Commit))
-	return here && !t.repo.OtherHas(ctx, p.Clone, p.Commit)
+	return here && !t.repo.OtherRepoHasAny(ctx, p.Clone, p.Commit)
 }
 
 func (t *Tracker) refreshFromForge(ctx context.Context, p run.Proposal, known []run.Proposal) (run.Proposal, error) {
@@ -77,7 +77,7 @@ func (t *Tracker) refreshFromForge(ctx context.Context, p run.Proposal, known []
 		return p, err
 	}
 	remote, err := t.forge.Pull(ctx, p.Number)
-	if forge.Missing(err) {
+	if forge.IsNotFound(err) {
 		p.Status = run.ProposalClosed
 		return p, nil
 	} else if err != nil {
@@ -88,12 +88,12 @@ func (t *Tracker) refreshFromForge(ctx context.Context, p run.Proposal, known []
 
 // localStatus returns the status of a local branch and, if it was merged, the commit that it was merged as.
 func (t *Tracker) localStatus(
-	ctx context.Context, p run.Proposal, tips []run.Commit, log []git.Logged,
+	ctx context.Context, p run.Proposal, tips []run.Commit, log []git.LogEntry,
 ) (run.ProposalStatus, run.Commit) {
 	merged := func(commit run.Commit) bool {
-		return slices.ContainsFunc(log, func(c git.Logged) bool { return c.Commit == commit })
+		return slices.ContainsFunc(log, func(c git.LogEntry) bool { return c.Commit == commit })
 	}
-	withTrailer := slices.IndexFunc(log, func(c git.Logged) bool {
+	withTrailer := slices.IndexFunc(log, func(c git.LogEntry) bool {
 		return strings.Contains(c.Message, Trailer+string(p.Run))
 	})
 	if p.Status == run.ProposalClosed && withTrailer < 0 {
@@ -107,7 +107,7 @@ func (t *Tracker) localStatus(
 		return run.ProposalMerged, p.Commit
 	}
 	for _, tip := range tips {
-		if same := t.repo.SameChange(ctx, tip, p.Commit); same != "" {
+		if same := t.repo.EquivalentCommit(ctx, tip, p.Commit); same != "" {
 			return run.ProposalMerged, same
 		}
 	}
@@ -123,12 +123,12 @@ func (t *Tracker) localStatus(
 
 // reverts returns a function that reports whether a commit reverts a proposal.
 // It recognizes the messages that git and the forges write.
-func reverts(p run.Proposal) func(git.Logged) bool {
+func reverts(p run.Proposal) func(git.LogEntry) bool {
 	pattern := regexp.MustCompile("(?im)" + strings.Join([]string{
 		fmt.Sprintf(`\breverts? (commit )?(%.12s|%.12s)`, p.Commit, cmp.Or(p.Merge, p.Commit)),
 		fmt.Sprintf(`^\W*(this )?reverts? (merge request |pull request )?[\w./-]*[#!]%d\b`, p.Number),
 		fmt.Sprintf(`^revert .*\(#%d\)"`, p.Number),
 		fmt.Sprintf(`/revert-%d-`, p.Number),
 	}, "|"))
-	return func(c git.Logged) bool { return c.Commit != p.Merge && pattern.MatchString(c.Message) }
+	return func(c git.LogEntry) bool { return c.Commit != p.Merge && pattern.MatchString(c.Message) }
 }

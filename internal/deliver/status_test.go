@@ -22,7 +22,7 @@ func TestReverts(t *testing.T) {
 		"Reverts owner/repo#123":                                  false,
 		"Explain why nobody reverts #12":                          false,
 	} {
-		if got := isRevert(git.Logged{Commit: "dddd", Message: message}); got != want {
+		if got := isRevert(git.LogEntry{Commit: "dddd", Message: message}); got != want {
 			t.Errorf("%q: got %t, want %t", message, got, want)
 		}
 	}

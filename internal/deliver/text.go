@@ -24,13 +24,13 @@ const (
 
 // Subject returns the subject of a commit that does a task.
 func Subject(task string) string {
-	line := strings.TrimLeft(text.Line(task, SubjectWidth), "# ")
+	line := strings.TrimLeft(text.FirstLine(task, SubjectWidth), "# ")
 	return cmp.Or(strings.TrimRight(line, "."), "Change by Pawl")
 }
 
 // WithTrailer completes the message of a commit that a run delivers.
 func WithTrailer(message string, id run.ID) string {
-	return text.Plain(message + "\n\n" + Trailer + string(id))
+	return text.StripControl(message + "\n\n" + Trailer + string(id))
 }
 
 // Body returns the description of a run's pull request. Each part is shortened separately,
@@ -42,8 +42,8 @@ func Body(r run.Run, task string, changed []string, draft bool) string {
 			codeList(r.ChangedTests)+". Please check whether those edits are right.")
 	}
 	parts = append(parts,
-		"## Task", text.Trim(task, 4000),
-		"## What changed", text.Trim(r.Report, 40_000), "Files: "+codeList(changed),
+		"## Task", text.TruncateMarkdown(task, 4000),
+		"## What changed", text.TruncateMarkdown(r.Report, 40_000), "Files: "+codeList(changed),
 		Verification(r))
 	return strings.Join(parts, "\n\n")
 }
@@ -52,12 +52,12 @@ func Body(r run.Run, task string, changed []string, draft bool) string {
 func Verification(r run.Run) string {
 	lines := []string{"## Gates", ""}
 	for _, gate := range r.Gates {
-		command := text.Code(text.Line(gate.Run, 200))
-		lines = append(lines, fmt.Sprintf("- %s (%s) %s", text.Escape(gate.Name), command, gate.Summary()))
+		command := text.CodeSpan(text.FirstLine(gate.Run, 200))
+		lines = append(lines, fmt.Sprintf("- %s (%s) %s", text.EscapeMarkdown(gate.Name), command, gate.Summary()))
 	}
 	for _, v := range r.Evals {
-		question, answer := text.Line(v.Question, 200), text.Line(v.String(), 300)
-		lines = append(lines, fmt.Sprintf("- eval: %s %s", text.Escape(question), text.Escape(answer)))
+		question, answer := text.FirstLine(v.Question, 200), text.FirstLine(v.String(), 300)
+		lines = append(lines, fmt.Sprintf("- eval: %s %s", text.EscapeMarkdown(question), text.EscapeMarkdown(answer)))
 	}
 	if r.CutShort != "" {
 		lines = append(lines, "", "**"+run.CutShortNotice(r.CutShort)+"**")
@@ -77,7 +77,7 @@ func codeList(files []string) string {
 	const most = 40
 	var spans []string
 	for _, file := range files[:min(len(files), most)] {
-		spans = append(spans, text.Code(text.Line(file, 120)))
+		spans = append(spans, text.CodeSpan(text.FirstLine(file, 120)))
 	}
 	if len(files) > most {
 		spans = append(spans, fmt.Sprintf("and %d more", len(files)-most))
@@ -88,14 +88,14 @@ func codeList(files []string) string {
 // formatPost returns a post that fits the forge's limit, and in which the body can neither mention anyone nor close
 // an issue. lead is not escaped, so it must be Pawl's own text.
 func formatPost(lead, body string, marker Marker) string {
-	body = text.Plain(strings.ReplaceAll(body, "\r\n", "\n"))
+	body = text.StripControl(strings.ReplaceAll(body, "\r\n", "\n"))
 	// Escaping comes after shortening, because a cut can turn code into prose. It adds characters,
 	// so the body may have to be shortened further.
 	for limit := maxPost; ; limit -= limit / 10 {
-		if escaped := text.DefuseMarkdown(text.Trim(body, limit)); utf8.RuneCountInString(escaped) <= maxPost+100 {
-			return strings.TrimSpace(lead+"\n\n"+text.Trim(escaped, 2*maxPost)) + "\n\n" + marker.String()
+		if escaped := text.SanitizeMarkdown(text.TruncateMarkdown(body, limit)); utf8.RuneCountInString(escaped) <= maxPost+100 {
+			return strings.TrimSpace(lead+"\n\n"+text.TruncateMarkdown(escaped, 2*maxPost)) + "\n\n" + marker.String()
 		}
 	}
 }
 
-func formatTitle(title string) string { return text.Defuse(text.Line(title, 120)) }
+func formatTitle(title string) string { return text.SanitizeTitle(text.FirstLine(title, 120)) }

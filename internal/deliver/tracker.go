@@ -83,7 +83,7 @@ func (t *Tracker) recognize(ctx context.Context, remote forge.Pull, known []run.
 	if i < 0 || marker.Commit == remote.Head && !p.Owns(remote.Head) {
 		p.Repo, p.Loop, p.Run, p.AutoMerge = t.records.Owner.Repo, marker.Loop, marker.Run, false
 		p.Branch, p.Number, p.URL, p.Created = remote.Branch, remote.Number, remote.URL, remote.Created
-		p.WorkID, p.Digest, p.Patch, p.Commit = marker.WorkID, marker.Digest, marker.Patch, marker.Commit
+		p.WorkID, p.Digest, p.PatchID, p.Commit = marker.WorkID, marker.Digest, marker.Patch, marker.Commit
 	}
 	switch {
 	case remote.Open:
@@ -136,7 +136,7 @@ func (t *Tracker) Last(ctx context.Context, workID string) (Pull, error) {
 		}
 	}
 	remote, err := t.forge.Pull(ctx, number)
-	if forge.Missing(err) {
+	if forge.IsNotFound(err) {
 		return Pull{Proposal: p}, nil
 	} else if err != nil {
 		return Pull{}, err

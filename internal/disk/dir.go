@@ -42,8 +42,8 @@ func RemoveAll(path string) error {
 	return os.RemoveAll(path)
 }
 
-// Empty replaces whatever is at each path with an empty directory.
-func Empty(paths ...string) error {
+// ResetDirs replaces whatever is at each path with an empty directory.
+func ResetDirs(paths ...string) error {
 	for _, path := range paths {
 		if err := errors.Join(RemoveAll(path), os.MkdirAll(path, 0o700)); err != nil {
 			return err

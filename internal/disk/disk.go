@@ -19,9 +19,9 @@ func Within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// Program searches for an executable in a list of directories that has the form of PATH.
+// LookPath searches for an executable in a list of directories that has the form of PATH.
 // It ignores relative directories.
-func Program(name, pathList string) (path string, found bool) {
+func LookPath(name, pathList string) (path string, found bool) {
 	for _, dir := range filepath.SplitList(pathList) {
 		if !filepath.IsAbs(dir) {
 			continue

@@ -21,8 +21,8 @@ func Free(path string) uint64 {
 	return stat.Bavail * uint64(stat.Bsize)
 }
 
-// CheckRoom returns an error if writing size more bytes would leave less than [Reserve] free.
-func CheckRoom(path string, size uint64) error {
+// CheckSpace returns an error if writing size more bytes would leave less than [Reserve] free.
+func CheckSpace(path string, size uint64) error {
 	if free := Free(path); free < size+Reserve {
 		return fmt.Errorf("the disk that holds %s has %s free, and Pawl keeps %s spare: "+
 			"free some space, as with `pawl gc --older-than 0`", path, humanize.IBytes(free), humanize.IBytes(Reserve))

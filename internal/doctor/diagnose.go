@@ -98,7 +98,7 @@ func probeState(ctx context.Context, h *home.Home) (*ledger.Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := disk.CheckRoom(h.State().Path(), 0); err != nil {
+	if err := disk.CheckSpace(h.State().Path(), 0); err != nil {
 		return nil, err
 	}
 	release, err := r.Locks.Try("doctor-" + string(run.NewID()))
@@ -121,13 +121,13 @@ func checkTools(report *Report, preview job.Preview, isInstalled func(program st
 		commands = append(commands, gate.Run)
 	}
 	for _, command := range commands {
-		invoked := toolchain.Invokes(command)
+		invoked := toolchain.ParseCommand(command)
 		for _, program := range invoked.Programs {
 			switch {
 			case isInstalled(program), slices.Contains(needNoProgram, program):
 			case toolchain.IsTool(program):
 				report.add("tools", Failure, program+" is needed by setup or a gate, and is not on PATH")
-			case !invoked.Adapts:
+			case !invoked.Dynamic:
 				report.add("tools", Warning, program+" is not on PATH, so setup must install it")
 			}
 		}
@@ -146,14 +146,14 @@ func checkSandbox(ctx context.Context, report *Report, h *home.Home, user config
 		return
 	}
 	// A sandbox that starts does not necessarily confine anything, so it is tested.
-	machine := toolchain.Survey(h.Env, h.State().Path())
-	breaches, err := box.Drill(ctx, machine.Env["PATH"], machine.Readable)
+	machine := toolchain.InspectMachine(h.Env, h.State().Path())
+	breaches, err := box.SelfTest(ctx, machine.Env["PATH"], machine.Readable)
 	if len(breaches) > 0 && box.Mode != sandbox.None {
 		err = fmt.Errorf("%s does not confine commands: %s", box.Mode, strings.Join(breaches, ", "))
 	}
 	report.addOutcome("sandbox", string(box.Mode), err)
-	if box.Passed != nil {
-		report.add("sandbox", Warning, box.Passed.Error())
+	if box.FallbackReason != nil {
+		report.add("sandbox", Warning, box.FallbackReason.Error())
 	}
 	for _, gap := range box.Gaps {
 		report.add("sandbox", Warning, "not enforced: "+gap)
@@ -176,5 +176,5 @@ func checkForge(ctx context.Context, report *Report, p *project.Project) {
 	if err == nil {
 		_, err = api.OpenPulls(ctx)
 	}
-	report.addOutcome("forge", p.Repo.Origin.Host+", as "+account, forge.Explain(err))
+	report.addOutcome("forge", p.Repo.Origin.Host+", as "+account, forge.ShortenError(err))
 }

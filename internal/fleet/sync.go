@@ -87,7 +87,7 @@ func (s *syncer) listSchedules(ctx context.Context) (map[string]bool, error) {
 
 // syncRepo creates or updates the schedules of one repository's loops. It reports the broken loops first.
 func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) error {
-	key := git.KeyOf(remote)
+	key := git.KeyForURL(remote)
 	idPrefix := s.prefix + key + " "
 	if repo.Error != "" {
 		maps.DeleteFunc(s.unclaimed, func(id string, _ bool) bool { return strings.HasPrefix(id, idPrefix) })

@@ -76,7 +76,7 @@ func (s suite) issues() {
 	s.equal("reopened", must(s.Issue(ctx, created.Number)).Open)(true)
 	s.equal("no body", must(s.Issue(ctx, empty)).Body)("")
 	_, err := s.Issue(ctx, 99)
-	s.equal("missing", forge.Missing(err))(true)
+	s.equal("missing", forge.IsNotFound(err))(true)
 
 	thread := forge.Thread{Number: empty}
 	s.site.Comment(dev, thread, "First")
@@ -184,15 +184,15 @@ func (s suite) pulls() {
 
 func (s suite) failures() {
 	ctx := s.Context()
-	s.site.Fail(forgetest.Fault{Call: "POST /issues", Status: http.StatusBadGateway, After: true})
+	s.site.Fail(forgetest.Failure{Call: "POST /issues", Status: http.StatusBadGateway, After: true})
 	_, err := s.CreateIssue(ctx, forge.Issue{Title: "Once"})
 	s.equal("a write whose response is lost", err != nil, len(must(s.Issues(ctx, forge.Filter{Author: bot}))))(true, 1)
 
-	s.site.Fail(forgetest.Fault{Call: "GET /issues", Status: http.StatusInternalServerError})
+	s.site.Fail(forgetest.Failure{Call: "GET /issues", Status: http.StatusInternalServerError})
 	_, err = s.Issues(ctx, forge.Filter{Author: bot})
 	s.equal("a list that fails", forge.HasStatus(err, http.StatusInternalServerError))(true)
 
-	s.site.Fail(forgetest.Fault{
+	s.site.Fail(forgetest.Failure{
 		Call:   "GET /issues",
 		Status: http.StatusForbidden,
 		Header: http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"4000000000"}},
@@ -206,7 +206,7 @@ func (s suite) failures() {
 		s.Error("a redirect to another host was followed")
 	}))
 	defer elsewhere.Close()
-	s.site.Fail(forgetest.Fault{
+	s.site.Fail(forgetest.Failure{
 		Call:   "GET /user",
 		Status: http.StatusFound,
 		Header: http.Header{"Location": {elsewhere.URL}},
@@ -217,7 +217,7 @@ func (s suite) failures() {
 
 func TestAGitHubActionsTokenHasALogin(t *testing.T) {
 	site := forgetest.GitHub(t)
-	site.Fail(forgetest.Fault{Call: "GET /user", Status: http.StatusForbidden})
+	site.Fail(forgetest.Failure{Call: "GET /user", Status: http.StatusForbidden})
 	if me := must(site.Adapter(t).Me(t.Context())); me != "github-actions[bot]" {
 		t.Error(me)
 	}

@@ -28,7 +28,7 @@ func newStatusError(response *http.Response) *StatusError {
 	parts := gjson.GetManyBytes(body, "message", "error", "errors.0.message")
 	return &StatusError{
 		Status:  response.StatusCode,
-		Message: text.Line(parts[0].String()+" "+parts[1].String()+" "+parts[2].String(), 300),
+		Message: text.FirstLine(parts[0].String()+" "+parts[1].String()+" "+parts[2].String(), 300),
 		Until:   rateLimitEnd(response.StatusCode, response.Header, time.Now()),
 	}
 }
@@ -70,13 +70,13 @@ func HasStatus(err error, status int) bool {
 	return ok && response.Status == status && response.Until.IsZero()
 }
 
-// Missing reports whether err means that the requested resource does not exist.
-func Missing(err error) bool {
+// IsNotFound reports whether err means that the requested resource does not exist.
+func IsNotFound(err error) bool {
 	return HasStatus(err, http.StatusNotFound) || HasStatus(err, http.StatusGone)
 }
 
-// Explain shortens an error for the user by reducing its URL to the host and the path.
-func Explain(err error) error {
+// ShortenError shortens an error for the user by reducing its URL to the host and the path.
+func ShortenError(err error) error {
 	failed, ok := errors.AsType[*url.Error](err)
 	if !ok {
 		return err

@@ -129,14 +129,14 @@ type Comment struct {
 	Line int
 	// Approves is set for a review that approves the change.
 	Approves bool
-	// Objects is set for a review that requests changes.
-	Objects bool
+	// RequestsChanges is set for a review that requests changes.
+	RequestsChanges bool
 	// Resolved is set if the forge reports the comment as resolved.
 	Resolved bool
 }
 
-// Act records who did something, and when.
-type Act struct {
+// Action records who did something, and when.
+type Action struct {
 	By User
 	At time.Time
 }
@@ -144,10 +144,10 @@ type Act struct {
 // History records who labelled and edited an issue.
 type History struct {
 	// Labelled is the last time that the label was added.
-	Labelled Act
+	Labelled Action
 	// Edits are the edits of the title and the body. If the forge does not report edits, any update of the issue
 	// counts as an edit by an unknown user.
-	Edits []Act
+	Edits []Action
 }
 
 // State is the result of a check.

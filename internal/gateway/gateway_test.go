@@ -196,7 +196,7 @@ func TestAFailureBeforeAnyOutputIsRetriedTransparently(t *testing.T) {
 			r.provider.Play(modeltest.Sequence(c.reply))
 			r.run.failures, r.run.limit = 0, 3
 			_, err := r.agent.Send(t.Context(), request(model.Turn{Text: "go"}))
-			modelErr, ok := errors.AsType[*model.Fault](err)
+			modelErr, ok := errors.AsType[*model.Error](err)
 			if !ok || modelErr.Kind != c.want || len(r.provider.Requests()) != c.calls {
 				t.Errorf("%+v gave %v after %d calls", c.reply, err, len(r.provider.Requests()))
 			}

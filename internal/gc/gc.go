@@ -196,7 +196,7 @@ func reclaim(
 		}
 	}
 	if shrink {
-		if err := l.Maintenance().Shrink(ctx); errors.Is(err, ledger.ErrNoRoom) {
+		if err := l.Maintenance().Shrink(ctx); errors.Is(err, ledger.ErrDiskFull) {
 			unfinished = "the ledger could not shrink"
 		} else if err != nil {
 			return "", err
@@ -205,8 +205,8 @@ func reclaim(
 	var errs []error
 	for _, store := range stores {
 		err := store.Compact(ctx, func(id run.ID) bool { return keptRuns[id] })
-		if err != nil && disk.CheckRoom(state.Path(), 0) != nil { // Git has no exit code for a full disk.
-			unfinished = cmp.Or(unfinished, "checkpoints could not be removed: "+text.Line(err.Error(), 200))
+		if err != nil && disk.CheckSpace(state.Path(), 0) != nil { // Git has no exit code for a full disk.
+			unfinished = cmp.Or(unfinished, "checkpoints could not be removed: "+text.FirstLine(err.Error(), 200))
 		} else {
 			errs = append(errs, err)
 		}

@@ -67,12 +67,12 @@ func (c *Checkout) shareHistory(ctx context.Context) error {
 	return writePack(ctx, c.store.git, filepath.Join(c.agentRepoDir(), "objects"), c.head, shared)
 }
 
-// Objects returns the directories that git commands in the checkout must be able to read. Reset sets them.
-func (c *Checkout) Objects() []string { return c.objectDirs }
+// ObjectDirs returns the directories that git commands in the checkout must be able to read. Reset sets them.
+func (c *Checkout) ObjectDirs() []string { return c.objectDirs }
 
-// Meddled reports whether a command has written to the .git directory inside the checkout since the last reset.
+// AgentRepoChanged reports whether a command has written to the .git directory inside the checkout since the last reset.
 // A commit does that, for example.
-func (c *Checkout) Meddled() bool {
+func (c *Checkout) AgentRepoChanged() bool {
 	state, err := describeGitDir(c.agentRepoDir())
 	return err != nil || state != c.agentRepoState
 }

@@ -15,21 +15,21 @@ import (
 var errNoCommit = errors.New("the repository has no commit yet, so there is nothing to start from: " +
 	"make one with `git add -A && git commit`")
 
-// Start is the base of a run, with notes for the user about how it was chosen.
-type Start struct {
+// StartPoint is the base of a run, with notes for the user about how it was chosen.
+type StartPoint struct {
 	run.Base
 	Notes []string
 }
 
-func startAt(commit run.Commit, name string) Start {
-	return Start{Base: run.Base{Commit: commit, Head: commit, Name: name}}
+func startAt(commit run.Commit, name string) StartPoint {
+	return StartPoint{Base: run.Base{Commit: commit, Head: commit, Name: name}}
 }
 
 // Head returns the commit that is checked out.
-func (r *Repo) Head(ctx context.Context) (Start, error) {
+func (r *Repo) Head(ctx context.Context) (StartPoint, error) {
 	out, err := r.git.run(ctx, "rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--")
 	if err != nil {
-		return Start{}, cmp.Or(context.Cause(ctx), errNoCommit)
+		return StartPoint{}, cmp.Or(context.Cause(ctx), errNoCommit)
 	}
 	commit, ref, _ := strings.Cut(strings.TrimSuffix(out, "\n--"), "\n")
 	branch, onBranch := strings.CutPrefix(ref, "refs/heads/")
@@ -41,7 +41,7 @@ func (r *Repo) Head(ctx context.Context) (Start, error) {
 
 // Mainline returns the base from which loops start: the given branch or, if branch is empty, the remote's default
 // branch, or else HEAD. It fetches objects, but moves none of the user's refs.
-func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
+func (r *Repo) Mainline(ctx context.Context, branch string) (StartPoint, error) {
 	var notes []string
 	if r.remote != "" {
 		start, err := r.Fetch(ctx, branch)
@@ -51,7 +51,7 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 		if err != nil {
 			notes = append(notes, fmt.Sprintf(
 				"%s could not be asked for its newest commit, so the run starts from what this clone has: %s",
-				r.remote, text.Line(err.Error(), 160)))
+				r.remote, text.FirstLine(err.Error(), 160)))
 		}
 	}
 	candidates := branchRefs(r.remote, branch)
@@ -69,7 +69,7 @@ func (r *Repo) Mainline(ctx context.Context, branch string) (Start, error) {
 		}
 	}
 	if branch != "" {
-		return Start{}, fmt.Errorf(
+		return StartPoint{}, fmt.Errorf(
 			"`base` specifies the branch %q, which does not exist: create the branch, or correct `base`", branch)
 	}
 	start, err := r.Head(ctx)
@@ -90,9 +90,9 @@ func (r *Repo) HasBranch(ctx context.Context, branch string) bool {
 	})
 }
 
-// Default returns the default branch. In a repository without a remote, that is main or master, regardless of which
+// DefaultBranch returns the default branch. In a repository without a remote, that is main or master, regardless of which
 // branch is checked out.
-func (r *Repo) Default(ctx context.Context) (Start, error) {
+func (r *Repo) DefaultBranch(ctx context.Context) (StartPoint, error) {
 	if r.remote == "" {
 		for _, branch := range []string{"main", "master"} {
 			if commit, ok := r.Resolve(ctx, "refs/heads/"+branch); ok {

@@ -66,8 +66,8 @@ func (s *Store) Checkout(dir, gitDir string) *Checkout {
 // Head returns the commit of the last reset or checkpoint.
 func (c *Checkout) Head() run.Commit { return c.head }
 
-// Crowded reports whether the checkout has so many files that looking for changes takes noticeable time.
-func (c *Checkout) Crowded() bool { return c.large }
+// IsLarge reports whether the checkout has so many files that looking for changes takes noticeable time.
+func (c *Checkout) IsLarge() bool { return c.large }
 
 // Reset makes the directory contain exactly the files of a commit. It leaves the preserved paths as they are.
 func (c *Checkout) Reset(ctx context.Context, commit run.Commit, preserved []string) error {
@@ -82,7 +82,7 @@ func (c *Checkout) Reset(ctx context.Context, commit run.Commit, preserved []str
 		disk.WriteFiles(c.gitDir, map[string]string{"commondir": c.store.dir + "\n"}),
 		// A checkout has only one user at a time, so an existing lock was left by a crash.
 		os.RemoveAll(filepath.Join(c.gitDir, "index.lock")),
-		c.Own(preserved),
+		c.Preserve(preserved),
 		c.setHead(commit),
 		removeUntracked(c.Dir, tree, preserved),
 	)
@@ -106,9 +106,9 @@ func (c *Checkout) Revert(ctx context.Context) error {
 	return err
 }
 
-// Own sets the untracked paths that belong to the checkout, such as installed dependencies.
+// Preserve sets the untracked paths that belong to the checkout, such as installed dependencies.
 // Those paths are never part of a checkpoint.
-func (c *Checkout) Own(paths []string) error {
+func (c *Checkout) Preserve(paths []string) error {
 	c.preserved = paths
 	// The exclude file only saves git from walking the paths. It cannot keep them out of a checkpoint, because a
 	// .gitignore file can override it.

@@ -68,7 +68,7 @@ func (c *Checkout) status(ctx context.Context, includeIgnored bool) ([]statusEnt
 
 // commit commits the changes, and makes the new commit the head.
 func (c *Checkout) commit(ctx context.Context, changes changes, message string) (Checkpoint, error) {
-	if err := disk.CheckRoom(c.store.dir, uint64(changes.size)); err != nil {
+	if err := disk.CheckSpace(c.store.dir, uint64(changes.size)); err != nil {
 		return Checkpoint{}, err
 	}
 	c.quota -= changes.size

@@ -23,8 +23,8 @@ func InitClone(ctx context.Context, dir, remoteURL string, environ []string) err
 	return err
 }
 
-// Advance checks out a commit in a clone that [InitClone] created. Nothing else may be changing the clone.
-func (r *Repo) Advance(ctx context.Context, commit run.Commit) error {
+// ForceCheckout checks out a commit in a clone that [InitClone] created. Nothing else may be changing the clone.
+func (r *Repo) ForceCheckout(ctx context.Context, commit run.Commit) error {
 	if head, _ := r.Resolve(ctx, "HEAD"); head == commit {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 	"pawl/internal/run"
 )
 
-// Amend makes a commit on top of parent in which the given files are replaced. A zero [Entry] removes its file.
-func (s *Store) Amend(ctx context.Context, parent run.Commit, files Tree, message string) (run.Commit, error) {
+// CommitFiles makes a commit on top of parent in which the given files are replaced. A zero [Entry] removes its file.
+func (s *Store) CommitFiles(ctx context.Context, parent run.Commit, files Tree, message string) (run.Commit, error) {
 	nullObject := strings.Repeat("0", len(parent))
 	var removals, additions []string
 	for path, entry := range files {

@@ -17,7 +17,7 @@ func FuzzOrigin(f *testing.F) {
 			t.Skip("git would not treat the password as part of a login")
 		}
 		url := "https://" + user + ":" + password + suffix + "@" + rest
-		origin, key := parseOrigin(url), KeyOf(url)
+		origin, key := parseOrigin(url), KeyForURL(url)
 		if strings.Contains(origin.String()+key, password) {
 			t.Errorf("%q has the origin %s and the key %q", url, &origin, key)
 		}

@@ -88,7 +88,7 @@ func (r runner) in(dir string) runner {
 func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	stderr := text.NewClipper(maxStderr)
+	stderr := text.NewHeadTailBuffer(maxStderr)
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(safeConfig, r.config, args)...)
 	cmd.Dir = r.dir
 	cmd.Env = slices.Concat(r.env, authorEnv)

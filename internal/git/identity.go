@@ -57,9 +57,9 @@ func (r *Repo) GitDirID() string {
 	return fmt.Sprint(dir.Ino, "-", description.ModTime().UnixNano())
 }
 
-// OtherHas reports whether there is a repository other than r at a path, and that repository has any of the
+// OtherRepoHasAny reports whether there is a repository other than r at a path, and that repository has any of the
 // commits. The path may omit the suffix .git, as a repository's key does.
-func (r *Repo) OtherHas(ctx context.Context, path string, commits ...run.Commit) bool {
+func (r *Repo) OtherRepoHasAny(ctx context.Context, path string, commits ...run.Commit) bool {
 	if len(commits) == 0 {
 		return false
 	}

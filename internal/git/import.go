@@ -46,7 +46,7 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 			return err
 		}
 	}
-	if err := errors.Join(mergeShallow(s.dir, from.commonDir), disk.CheckRoom(s.dir, 0)); err != nil {
+	if err := errors.Join(mergeShallow(s.dir, from.commonDir), disk.CheckSpace(s.dir, 0)); err != nil {
 		return err
 	}
 	objects := transfer{from: from.git, to: s.git, promisor: from.partial}
@@ -62,8 +62,8 @@ func (s *Store) Import(ctx context.Context, from *Repo, commit run.Commit) error
 	return s.setRef(ctx, lastImportRef, string(commit))
 }
 
-// Obtain is like [Store.Import], but first fetches the commit from the remote if neither repository has it.
-func (s *Store) Obtain(ctx context.Context, from *Repo, commit run.Commit) error {
+// FetchAndImport is like [Store.Import], but first fetches the commit from the remote if neither repository has it.
+func (s *Store) FetchAndImport(ctx context.Context, from *Repo, commit run.Commit) error {
 	if _, ok := from.Resolve(ctx, string(commit)); !ok && !s.Has(ctx, commit) {
 		if err := from.fetchObjects(ctx, string(commit)); err != nil {
 			return err

@@ -124,7 +124,7 @@ func (c layerCache) storeIsPartial() bool {
 // add creates the layer of a commit on top of a stack, and returns the new stack.
 // Another process may be creating the same layer, and the first to finish wins.
 func (c layerCache) add(ctx context.Context, commit run.Commit, below []run.Commit) ([]run.Commit, error) {
-	if err := disk.CheckRoom(c.storeDir, 0); err != nil {
+	if err := disk.CheckSpace(c.storeDir, 0); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(c.root(), 0o700); err != nil {

@@ -26,7 +26,7 @@ func TestCheckoutHasItsHistoryAndNothingElse(t *testing.T) {
 		t.Helper()
 		got := testenv.Sh(t, f.Dir, "git cat-file --batch-all-objects --batch-check='%(objectname)' | sort")
 		want := testenv.Sh(t, f.Dir, "git rev-list --objects --no-object-names HEAD | sort")
-		if layers := len(f.Objects()); got != want || layers > maxLayers {
+		if layers := len(f.ObjectDirs()); got != want || layers > maxLayers {
 			t.Fatalf("after %s, %d layers contain\n%s\nand the history is\n%s", after, layers, got, want)
 		}
 	}
@@ -55,13 +55,13 @@ func TestAmendedCommitsShareTheLowestLayer(t *testing.T) {
 	for i := range 3 {
 		head := f.importHead(t, fmt.Sprintf("git commit -q --amend --allow-empty -m %d", i))
 		testenv.Must(t, f.Reset(t.Context(), head, nil))
-		lowestLayers[f.Objects()[0]] = true
+		lowestLayers[f.ObjectDirs()[0]] = true
 	}
 	if len(lowestLayers) != 1 {
 		t.Errorf("the complete history was packed %d times", len(lowestLayers))
 	}
 	testenv.Must(t, f.store.Compact(t.Context(), keepAllRuns))
-	if _, err := os.Stat(f.Objects()[0]); err == nil {
+	if _, err := os.Stat(f.ObjectDirs()[0]); err == nil {
 		t.Error("compacting the store left a layer")
 	}
 }

@@ -25,8 +25,8 @@ type Leak struct {
 
 func (l Leak) String() string { return fmt.Sprintf("%s (%s)", l.Path, l.Kind) }
 
-// Describe returns each leak as text.
-func Describe(leaks []Leak) []string {
+// DescribeLeaks returns each leak as text.
+func DescribeLeaks(leaks []Leak) []string {
 	descriptions := make([]string, len(leaks))
 	for i, leak := range leaks {
 		descriptions[i] = leak.String()
@@ -101,9 +101,9 @@ func searchKey(finding secret.Finding) string {
 	return slices.MaxFunc(strings.Split(finding.Value, "\n"), func(a, b string) int { return len(a) - len(b) })
 }
 
-// Adds reports whether any commit in the history of commit adds one of the secrets, even if a later commit removes the
+// HistoryAddsSecret reports whether any commit in the history of commit adds one of the secrets, even if a later commit removes the
 // secret again. It ignores the history of the excluded commits.
-func (s *Store) Adds(
+func (s *Store) HistoryAddsSecret(
 	ctx context.Context, secrets secret.Known, commit run.Commit, exclude ...run.Commit,
 ) (bool, error) {
 	if len(secrets) == 0 {

@@ -31,7 +31,7 @@ func TestScanIgnoresCredentialsThatTheBaseHas(t *testing.T) {
 		base := f.step(t, fmt.Sprintf("seq -f key-%%g- %d > old", count)).Commit
 		head := f.step(t, "mv old moved; echo key-101- > new").Commit
 		leaks, err := f.store.LeakScanner(detectKeys).Scan(t.Context(), base, base, head)
-		if got := git.Describe(leaks); !slices.Equal(got, []string{"new (key)"}) || err != nil {
+		if got := git.DescribeLeaks(leaks); !slices.Equal(got, []string{"new (key)"}) || err != nil {
 			t.Errorf("with %d old credentials: got %q, %v", count, got, err)
 		}
 	}
@@ -57,7 +57,7 @@ func TestSecretThatALaterCommitRemovesIsStillFound(t *testing.T) {
 	added := f.step(t, "printf 'a\\0hunter2-0123' > a").Commit
 	removed := f.step(t, "rm a").Commit
 	for since, want := range map[run.Commit]bool{f.base.Commit: true, added: false} {
-		got, err := f.store.Adds(t.Context(), secret.Known{"hunter2-0123"}, removed, since)
+		got, err := f.store.HistoryAddsSecret(t.Context(), secret.Known{"hunter2-0123"}, removed, since)
 		if got != want || err != nil {
 			t.Errorf("got %v, %v, want %v", got, err, want)
 		}
@@ -69,7 +69,7 @@ func TestSnapshotOmitsFilesThatGainACredential(t *testing.T) {
 	dir := testenv.Repo(t, map[string]string{"old": strings.Repeat("setting\n", 20), "gone": "gone"})
 	f := newFixture(t, dir)
 	testenv.Sh(t, dir, "mv old renamed; echo key-0123456789 >> renamed; rm gone; echo a > new; echo b > excluded")
-	start, err := f.store.Snapshot(t.Context(), f.repo, git.Start{Base: f.base}, []string{"excluded"}, detectKeys)
+	start, err := f.store.Snapshot(t.Context(), f.repo, git.StartPoint{Base: f.base}, []string{"excluded"}, detectKeys)
 	testenv.Must(t, err)
 	tree, err := f.store.Tree(t.Context(), start.Commit)
 	testenv.Must(t, err)

@@ -12,10 +12,10 @@ import (
 
 // This file has the methods with which Pawl learns whether a change has been merged.
 
-// Mainlines returns the tips of the branches that changes are merged into, as far as this clone knows. Those are the
+// MainlineTips returns the tips of the branches that changes are merged into, as far as this clone knows. Those are the
 // remote's default branch, and the local and remote-tracking forms of the given branch, or of main and master if branch
 // is empty. If none of them exists, the result is HEAD, unless HEAD is a branch that Pawl delivered.
-func (r *Repo) Mainlines(ctx context.Context, branch string) []run.Commit {
+func (r *Repo) MainlineTips(ctx context.Context, branch string) []run.Commit {
 	args := []string{"for-each-ref", "--format=%(objectname)", "refs/remotes/" + r.remote + "/HEAD"}
 	for _, name := range []string{cmp.Or(branch, "main"), cmp.Or(branch, "master")} {
 		args = append(args, branchRefs(r.remote, name)...)
@@ -31,27 +31,27 @@ func (r *Repo) Mainlines(ctx context.Context, branch string) []run.Commit {
 	return []run.Commit{head.Commit}
 }
 
-// Logged is a commit and its message.
-type Logged struct {
+// LogEntry is a commit and its message.
+type LogEntry struct {
 	Commit  run.Commit
 	Message string
 }
 
-// Since lists the commits in the history of tip that were made at or after a time, newest first.
-func (r *Repo) Since(ctx context.Context, tip run.Commit, t time.Time) ([]Logged, error) {
+// LogSince lists the commits in the history of tip that were made at or after a time, newest first.
+func (r *Repo) LogSince(ctx context.Context, tip run.Commit, t time.Time) ([]LogEntry, error) {
 	since := fmt.Sprintf("--since=@%d", t.Unix())
 	entries, err := r.git.list(ctx, "log", "-z", "--no-show-signature", "--format=%H%n%B", since, string(tip), "--")
-	var log []Logged
+	var log []LogEntry
 	for _, entry := range entries {
 		commit, message, _ := strings.Cut(entry, "\n")
-		log = append(log, Logged{Commit: run.Commit(commit), Message: message})
+		log = append(log, LogEntry{Commit: run.Commit(commit), Message: message})
 	}
 	return log, err
 }
 
-// SameChange returns the commit in the history of tip that makes the same change as the given commit, as a squash or a
+// EquivalentCommit returns the commit in the history of tip that makes the same change as the given commit, as a squash or a
 // cherry-pick does. It returns "" if there is none.
-func (r *Repo) SameChange(ctx context.Context, tip, commit run.Commit) run.Commit {
+func (r *Repo) EquivalentCommit(ctx context.Context, tip, commit run.Commit) run.Commit {
 	// An error usually means that the repository does not have the commit any more.
 	out, _ := r.git.run(ctx,
 		"rev-list", "--cherry-mark", "--right-only", "--no-merges", string(commit)+"..."+string(tip), "--")

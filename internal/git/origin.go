@@ -10,8 +10,8 @@ import (
 // scpURL matches git's short form for SSH, such as git@example.com:owner/repo.git, and captures the host and the path.
 var scpURL = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):(.*)$`)
 
-// KeyOf returns the key that identifies the repository at a URL. See [Repo.Key].
-func KeyOf(remoteURL string) string { return originKey(remoteURL, "/") }
+// KeyForURL returns the key that identifies the repository at a URL. See [Repo.Key].
+func KeyForURL(remoteURL string) string { return originKey(remoteURL, "/") }
 
 // parseOrigin returns a remote's URL without credentials. It returns the zero URL for a local path or an invalid URL.
 func parseOrigin(remoteURL string) url.URL {

@@ -95,7 +95,7 @@ func TestManagedCloneIsGarbageCollected(t *testing.T) {
 		git config gc.autoPackLimit 1`)
 	repo, err := git.Open(t.Context(), dir, testenv.Env())
 	testenv.Must(t, err)
-	testenv.Must(t, repo.Advance(t.Context(), first))
+	testenv.Must(t, repo.ForceCheckout(t.Context(), first))
 	if packs := testenv.Sh(t, dir, "ls .git/objects/pack/*.pack | wc -l"); packs != "1" {
 		t.Errorf("there are %s packs, want 1", packs)
 	}

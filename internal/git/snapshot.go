@@ -23,8 +23,8 @@ const (
 // for any uncommitted changes. That commit is made in the store, and nothing is written to the user's repository.
 // The commit omits the untracked paths in excluded, and the changes to any file that gains a credential.
 func (s *Store) Snapshot(
-	ctx context.Context, from *Repo, head Start, excluded []string, detect Detector,
-) (Start, error) {
+	ctx context.Context, from *Repo, head StartPoint, excluded []string, detect Detector,
+) (StartPoint, error) {
 	entries, err := from.git.status(ctx)
 	if err != nil {
 		return head, err
@@ -45,7 +45,7 @@ func (s *Store) Snapshot(
 		return head, err
 	}
 	if len(leaks) > 0 {
-		head.Notes = append(head.Notes, fmt.Sprintf(leakNote, text.List(Describe(leaks))))
+		head.Notes = append(head.Notes, fmt.Sprintf(leakNote, text.List(DescribeLeaks(leaks))))
 	}
 	if commit != head.Commit {
 		head.Commit = commit
@@ -103,7 +103,7 @@ func (c *changes) dropLeaks(ctx context.Context, git runner, head, commit run.Co
 	c.added = slices.DeleteFunc(c.added, func(path string) bool { return leaking[path] })
 	if before-len(c.added) != len(leaking) {
 		return fmt.Errorf("uncommitted changes add a credential, and cannot be left out: %s. "+
-			"Remove the credential, or commit it if it is not real", text.List(Describe(leaks)))
+			"Remove the credential, or commit it if it is not real", text.List(DescribeLeaks(leaks)))
 	}
 	// If a leaking file was renamed, its old name must remain. Otherwise the file would be lost under both names.
 	renames, err := findRenames(ctx, git, head, commit)

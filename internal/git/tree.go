@@ -86,7 +86,7 @@ func (s *Store) ReadText(ctx context.Context, commit run.Commit, path string) (s
 	return text.Decode([]byte(content))
 }
 
-// Write stores the content of a regular file, and returns an entry for [Store.Amend].
+// Write stores the content of a regular file, and returns an entry for [Store.CommitFiles].
 func (s *Store) Write(ctx context.Context, content []byte) (Entry, error) {
 	object, err := s.git.runWithInput(ctx, string(content), "hash-object", "-w", "--stdin")
 	return Entry{Mode: "100644", Object: object}, err

@@ -142,7 +142,7 @@ func (l *loader) addRoot(candidates []string) error {
 		}
 		if len(content) > MaxRoot {
 			l.set.Clipped = name
-			content = text.Clip(content, MaxRoot)
+			content = text.TruncateMiddle(content, MaxRoot)
 		}
 		if content != "" {
 			return l.include(File{Path: name, Text: content, Dir: "."}, 0)

@@ -43,7 +43,7 @@ func (l Loop) Fingerprint(digest string) string {
 	if l.Spec.LoweredToReport() {
 		digest += " lowered"
 	}
-	return text.Digest(l.Spec.Declaration, digest)
+	return text.Digest(l.Spec.ConfigDigest, digest)
 }
 
 // Run returns one of the loop's runs, and whether the ledger has it.
@@ -85,7 +85,7 @@ func (l Loop) CheckUndelivered(ctx context.Context, id run.ID) error {
 		return nil
 	case r.Resumes >= maxDeliveryResumes:
 		const format = "run %[1]s has done this work but cannot deliver it. Fix the cause and run `pawl resume %[1]s`: %[2]s"
-		return run.SkipParked.Errorf(format, id, text.Line(r.Detail, 300))
+		return run.SkipParked.Errorf(format, id, text.FirstLine(r.Detail, 300))
 	default:
 		return run.Handoff{Run: id}.Err("only its delivery is left")
 	}
@@ -94,7 +94,7 @@ func (l Loop) CheckUndelivered(ctx context.Context, id run.ID) error {
 // CheckWaiting returns the error that skips the run if an earlier run is waiting for the user. Without this check,
 // a scheduled loop whose findings have no digest would pay for the same question every time that it is due.
 func (l Loop) CheckWaiting(ctx context.Context) error {
-	waiting, err := l.Ledger.Page(ctx, ledger.Page{Owner: l.Owner(), Outcome: run.Waiting, Limit: 1})
+	waiting, err := l.Ledger.List(ctx, ledger.Filter{Owner: l.Owner(), Outcome: run.Waiting, Limit: 1})
 	if err != nil || len(waiting) == 0 || !waiting[0].ResumeAt.IsZero() {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 func newLoop(t *testing.T) Loop {
 	t.Helper()
-	spec := run.Spec{Kind: run.KindLoop, Repo: "repo", Loop: "loop", Declaration: "declaration", Model: "model"}
+	spec := run.Spec{Kind: run.KindLoop, Repo: "repo", Loop: "loop", ConfigDigest: "declaration", Model: "model"}
 	return Loop{Ledger: testenv.Ledger(t, time.Now), Spec: spec}
 }
 
@@ -22,7 +22,7 @@ func TestFingerprintsMatchThoseThatAreStored(t *testing.T) {
 		" lowered":         {Model: "m", DeclaredLevel: run.L2, Level: run.L1},
 		" by rule lowered": {DeclaredLevel: run.L2, Level: run.L1},
 	} {
-		spec.Declaration = "d"
+		spec.ConfigDigest = "d"
 		if got, want := (Loop{Spec: spec}).Fingerprint("f"), text.Digest("d", "f"+suffix); got != want {
 			t.Errorf("the fingerprint with the suffix %q is %s, want %s", suffix, got, want)
 		}

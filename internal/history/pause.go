@@ -27,7 +27,7 @@ func (l Loop) CheckPause(ctx context.Context, keyDigest string, resuming bool) e
 	case pause.RefusedKey != "" && (pause.RefusedKey != keyDigest || resuming):
 		return l.Ledger.PauseStore().Clear(ctx, pause.Owner)
 	default:
-		return run.SkipPaused.Errorf("%s. To continue, run `%s`", pause.Why, text.Line("pawl unpause "+pause.Loop, 100))
+		return run.SkipPaused.Errorf("%s. To continue, run `%s`", pause.Why, text.FirstLine("pawl unpause "+pause.Loop, 100))
 	}
 }
 
@@ -87,7 +87,7 @@ func (l Loop) RecordEnding(ctx context.Context, r run.Run, ended run.Ended) (not
 	if err != nil {
 		return "", err
 	}
-	after := before.after(ended, l.Spec.Declaration, r.Resumes > 0)
+	after := before.after(ended, l.Spec.ConfigDigest, r.Resumes > 0)
 	if after == before {
 		return "", nil
 	}

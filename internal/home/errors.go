@@ -27,7 +27,7 @@ func (e LowSpaceError) Unwrap() error { return e.Cause }
 // WriteError wraps a failed write to the state in a [MachineError]. If the disk is nearly full, the error says so,
 // because git and SQLite do not always report that cause.
 func (h *Home) WriteError(err error) error {
-	if advice := disk.CheckRoom(h.stateDir, 0); advice != nil {
+	if advice := disk.CheckSpace(h.stateDir, 0); advice != nil {
 		err = LowSpaceError{Cause: err, Advice: advice}
 	}
 	return MachineError{err}

@@ -27,7 +27,7 @@ func (h *Home) OpenRepo(ctx context.Context, dir string) (*git.Repo, error) {
 }
 
 // KnownPaths returns the directories in which a repository has been seen, the latest first.
-func (h *Home) KnownPaths(key string) []string { return h.registry().Places(key) }
+func (h *Home) KnownPaths(key string) []string { return h.registry().Paths(key) }
 
 func (h *Home) registry() identity.Registry {
 	return identity.Registry{File: h.State().join("repositories.json"), Runs: h.recentRuns}

@@ -78,8 +78,8 @@ func (r Registry) Key(ctx context.Context, repo *git.Repo) (string, error) {
 	return key, nil
 }
 
-// Places returns the paths at which the repository with a key has been, the latest first.
-func (r Registry) Places(key string) []string {
+// Paths returns the paths at which the repository with a key has been, the latest first.
+func (r Registry) Paths(key string) []string {
 	entries, _ := r.read() // Key reports a damaged file.
 	var paths []string
 	for _, e := range slices.Backward(entries) {

@@ -50,7 +50,7 @@ func (r *resolver) resolveLocation(ctx context.Context) (string, error) {
 			continue
 		}
 		// A shallow clone may have none of the commits of the directory that is its origin, so that is checked too.
-		if !found.matches(e) && !r.repo.OtherHas(ctx, e.Location, e.Commits...) {
+		if !found.matches(e) && !r.repo.OtherRepoHasAny(ctx, e.Location, e.Commits...) {
 			continue
 		}
 		// Only the repository at the location may refresh the entry. A clone of it says nothing about its state.
@@ -126,7 +126,7 @@ func (r *resolver) hasMovedFrom(ctx context.Context, e entry) bool {
 		if atURL && !other.isLocal() {
 			return false // The numbers of pull requests mean nothing at another URL, so a key has only one URL.
 		}
-		if r.repo.OtherHas(ctx, other.Location, other.Commits...) {
+		if r.repo.OtherRepoHasAny(ctx, other.Location, other.Commits...) {
 			return false // The original is still there.
 		}
 	}

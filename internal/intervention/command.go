@@ -112,7 +112,7 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 			"this plan is your own checklist: to change it, edit the file, and start another run")
 	case r.Ending == run.WaitApproval:
 		action = reviewActions[Answer]
-	case r.Kind == run.KindGrill && (r.Outcome == run.Done || r.Outcome == run.Failed):
+	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.Outcome == run.Failed):
 		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
 	case r.Outcome == run.Failed, r.Ending == run.WaitTestsChanged, unfinished && userActedLast(r):
 		action = run.Hint

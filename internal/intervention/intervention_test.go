@@ -32,7 +32,7 @@ func TestWhatEachCommandMeansInEachState(t *testing.T) {
 	}{
 		"finished goal":      {record(run.KindGoal, run.Success, round), actions{Answer: run.FollowUp}},
 		"finished loop":      {record(run.KindLoop, run.Success, round), actions{}},
-		"finished interview": {record(run.KindGrill, run.Success, round), actions{}},
+		"finished interview": {record(run.KindInterview, run.Success, round), actions{}},
 		"violation":          {record(run.KindGoal, run.ViolateSecret, round), actions{}},
 		"failed":             {record(run.KindGoal, run.FailGate, round), actions{Answer: run.Hint, Fix: run.Fix}},
 		"failed checklist":   {record(run.KindGoal, run.FailGate, checklist), actions{}},

@@ -71,7 +71,7 @@ func (b Builder) chooseAgent(spec *run.Spec, modelIsExplicit bool) error {
 	switch {
 	case agent.Name == "":
 		return nil
-	case spec.Kind == run.KindGrill, spec.Subagents != nil, spec.MCP != nil, spec.GoTools != nil:
+	case spec.Kind == run.KindInterview, spec.Subagents != nil, spec.MCP != nil, spec.GoTools != nil:
 		return fmt.Errorf("an interview, subagents, MCP servers and Go tools need the built-in agent, and not %s: "+
 			"use --agent %s", agent.Name, config.BuiltInAgent)
 	case agent.Unmetered && spec.Strategy == run.Plan && spec.Plan == nil:
@@ -111,7 +111,7 @@ func (b Builder) resolveAgent(j *runner.Job) error {
 	if agent.CLI != "" && !machine.Installed(agent.CLI) {
 		return fmt.Errorf("%s is not on PATH: install it, or use --agent %s", agent.CLI, config.BuiltInAgent)
 	}
-	j.External.Readable = machine.Needs(agent.CLI + agent.Command)
+	j.External.Readable = machine.PathsFor(agent.CLI + agent.Command)
 	models := b.project.Models()
 	j.External.Model = func(dialect *meter.Dialect, id string) (metered.Model, error) {
 		// The job is read at the time of the call, because the model's sizes are measured after this function is made.

@@ -36,7 +36,7 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 	p := b.project
 	find := p.Repo.Head
 	if spec.Kind == run.KindLoop {
-		find = func(ctx context.Context) (git.Start, error) { return p.Repo.Mainline(ctx, p.Config.Base) }
+		find = func(ctx context.Context) (git.StartPoint, error) { return p.Repo.Mainline(ctx, p.Config.Base) }
 	}
 	start, err := b.importBase(ctx, find)
 	if err != nil {
@@ -59,9 +59,9 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 }
 
 // importBase holds the project's store, and copies into it the commit that find returns.
-func (b Builder) importBase(ctx context.Context, find func(context.Context) (git.Start, error)) (git.Start, error) {
+func (b Builder) importBase(ctx context.Context, find func(context.Context) (git.StartPoint, error)) (git.StartPoint, error) {
 	if err := b.session.Hold(ctx, b.project.Key); err != nil {
-		return git.Start{}, err
+		return git.StartPoint{}, err
 	}
 	start, err := find(ctx)
 	if err != nil {

@@ -137,7 +137,7 @@ func (b Builder) chooseSkills(spec *run.Spec, names []string) error {
 // chooseGates sets the setup and the gates of a spec that needs them.
 // loopGates replace the repository's gates, and addedGates are added to either.
 func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, loopGates, addedGates []run.Gate) error {
-	if !RunsGates(spec.Pattern, spec.Level) && spec.Kind != run.KindGrill {
+	if !RunsGates(spec.Pattern, spec.Level) && spec.Kind != run.KindInterview {
 		return nil
 	}
 	commands, err := b.project.Commands(ctx, spec.Base.Commit, loopGates)
@@ -154,7 +154,7 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, loopGates, add
 		}
 	}
 	switch {
-	case spec.Kind == run.KindGrill:
+	case spec.Kind == run.KindInterview:
 		return nil
 	case len(spec.Gates) == 0:
 		return ErrNoGate

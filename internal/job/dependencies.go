@@ -80,7 +80,7 @@ func (b Builder) ResolveWorkspaces(ctx context.Context, j *runner.Job) error {
 	p := b.project
 	grant := p.Grant()
 	j.Repo = p.Repo
-	j.Declared = p.AuditInput
+	j.Declarations = p.AuditInput
 
 	w := &j.Workspaces
 	w.Dir = h.State().RepoDir(p.Key)
@@ -88,7 +88,7 @@ func (b Builder) ResolveWorkspaces(ctx context.Context, j *runner.Job) error {
 	w.Machine = p.Machine()
 	w.Access = project.MergeAccess(p.User.Access, grant.Access)
 	if j.Spec.Level.Writes() {
-		w.Ignore = p.Repo.OwnIgnores(ctx, h.XDGConfigDir())
+		w.Ignore = p.Repo.UserIgnorePatterns(ctx, h.XDGConfigDir())
 	}
 
 	if err := checkHosts(w, j.Spec.Hosts); err != nil {
@@ -116,7 +116,7 @@ func checkHosts(w *workspace.Config, hosts []run.Host) error {
 	}
 	guard := w.Guard()
 	for _, host := range hosts {
-		if err := guard.CheckListed(host); err != nil {
+		if err := guard.CheckLiteral(host); err != nil {
 			return fmt.Errorf("`network` has %w", err)
 		}
 	}

@@ -39,7 +39,7 @@ func TestAGoalIsResolvedIntoAJob(t *testing.T) {
 	j, err := New(t.Context(), s, Request{
 		Kind:      run.KindGoal,
 		Text:      " Fix it ",
-		MoreGates: config.Gates([]string{"test", "make lint"}),
+		MoreGates: config.GatesFor([]string{"test", "make lint"}),
 		Overrides: Overrides{Budget: new(2 * run.Dollar)},
 	})
 	testenv.Must(t, err)
@@ -62,7 +62,7 @@ func TestAGoalIsResolvedIntoAJob(t *testing.T) {
 func TestMistakesAreFoundBeforeTheRun(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, map[string]string{"README": "hello\n"})
-	gates := config.Gates([]string{"true"})
+	gates := config.GatesFor([]string{"true"})
 	for want, req := range map[string]Request{
 		"the text is empty":     {Kind: run.KindAsk, Text: " "},
 		"without a gate":        {Kind: run.KindGoal, Text: "Fix it"},

@@ -15,7 +15,7 @@ import (
 
 // Outlook is how a loop's next run would start.
 type Outlook struct {
-	readiness.Standing
+	readiness.EffectiveLevel
 	// HasForge is true if a change would be delivered as a pull request.
 	HasForge bool
 }
@@ -23,12 +23,12 @@ type Outlook struct {
 // Outlook predicts the level of a loop's next run from what is stored. It measures nothing.
 func (b Builder) Outlook(ctx context.Context, loop config.Loop) Outlook {
 	if level, lowered := StartingLevel(loop); !level.Writes() {
-		return Outlook{Standing: readiness.Standing{Level: level, Why: lowered}}
+		return Outlook{EffectiveLevel: readiness.EffectiveLevel{Level: level, Why: lowered}}
 	}
 	outlook, err := b.earnedOutlook(ctx, loop)
 	if err != nil {
 		why := "its level cannot be determined: " + err.Error()
-		return Outlook{Standing: readiness.Standing{Level: run.L1, Why: why}}
+		return Outlook{EffectiveLevel: readiness.EffectiveLevel{Level: run.L1, Why: why}}
 	}
 	return outlook
 }
@@ -57,19 +57,19 @@ func (b Builder) earnedOutlook(ctx context.Context, loop config.Loop) (Outlook, 
 	}
 	// A run starts from the remote's mainline, and this clone may be behind that.
 	repo := b.project.Repo
-	tips := repo.Mainlines(ctx, b.project.Config.Base)
+	tips := repo.MainlineTips(ctx, b.project.Config.Base)
 	for _, r := range lastRuns {
 		tips = append(tips, r.Base)
 	}
-	standing, err := readiness.Allow(spec, record, func(need readiness.Need) (*readiness.Audit, error) {
+	standing, err := readiness.DecideLevel(spec, record, func(need readiness.Requirement) (*readiness.Audit, error) {
 		stored, err := need.Stored(ctx, l)
-		isValidAt := func(tip run.Commit) bool { return need.Holds(ctx, repo, stored, tip) }
+		isValidAt := func(tip run.Commit) bool { return need.CanReuse(ctx, repo, stored, tip) }
 		if !slices.ContainsFunc(tips, isValidAt) {
 			return nil, err
 		}
 		return stored, err
 	})
-	return Outlook{Standing: standing, HasForge: spec.OpensPullRequest}, err
+	return Outlook{EffectiveLevel: standing, HasForge: spec.OpensPullRequest}, err
 }
 
 // withModelNames returns a spec with the full names of its models, as a run would store them.

@@ -30,33 +30,33 @@ func (f patternFactory) build(spec run.Spec) pattern.Pattern {
 	case run.PatternDeps:
 		return f.buildDeps(spec)
 	case run.PatternIssues:
-		return issues.Tracker{
-			Label:    cmp.Or(spec.Options.Label, "pawl"),
-			Prompt:   spec.Prompt,
-			Proposes: spec.OpensPullRequest,
-			Force:    spec.Force,
-			Limit:    f.model.ResultLimit(),
+		return issues.Pattern{
+			Label:             cmp.Or(spec.Options.Label, "pawl"),
+			Prompt:            spec.Prompt,
+			OpensPullRequests: spec.OpensPullRequest,
+			Force:             spec.Force,
+			Limit:             f.model.ResultLimit(),
 		}
 	case run.PatternTodos:
-		return todos.Sorter{Prompt: spec.Prompt, Exclude: spec.Options.Exclude}
+		return todos.Pattern{Prompt: spec.Prompt, Exclude: spec.Options.Exclude}
 	case run.PatternCI:
-		return ci.Watch{Prompt: spec.Prompt, Fixes: spec.Level.Writes()}
+		return ci.Pattern{Prompt: spec.Prompt, Fixes: spec.Level.Writes()}
 	default:
 		return pattern.Prompt{Text: spec.Prompt, Precheck: spec.Precheck, Limit: f.model.ResultLimit()}
 	}
 }
 
-func (f patternFactory) buildDeps(spec run.Spec) deps.Sweep {
+func (f patternFactory) buildDeps(spec run.Spec) deps.Pattern {
 	machine := f.workspaces.Machine
 	shared := machine.Registry(true)
 	maps.Copy(shared.Env, f.workspaces.Grant.Env)
-	return deps.Sweep{
-		With:    spec.Options,
-		Root:    spec.Root,
-		Prompt:  spec.Prompt,
-		Applies: spec.Level.Writes(),
-		Limit:   f.model.ResultLimit(),
-		Now:     time.Now(),
+	return deps.Pattern{
+		Options:        spec.Options,
+		Root:           spec.Root,
+		Prompt:         spec.Prompt,
+		AppliesUpdates: spec.Level.Writes(),
+		Limit:          f.model.ResultLimit(),
+		Now:            time.Now(),
 		Settings: registry.Settings{
 			User:       f.env,
 			Shared:     shared.Env,

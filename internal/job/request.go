@@ -91,7 +91,7 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 		return loop, nil, err
 	}
 	loop.Subagents = slices.Concat(loop.Subagents, req.Subagents)
-	extraTools := slices.Concat(config.ToolNames(loop.MCP), req.Code.toolNames())
+	extraTools := slices.Concat(config.MCPToolNames(loop.MCP), req.Code.toolNames())
 	if err := config.CheckSubagents(loop.Subagents, extraTools); err != nil {
 		return loop, nil, err
 	}

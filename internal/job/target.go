@@ -68,7 +68,7 @@ func (b Builder) setPRTarget(ctx context.Context, spec *run.Spec) error {
 		return errors.New("--pr would publish your uncommitted changes: " +
 			"commit or stash them, or leave --pr out for a local branch")
 	}
-	branch, unpushed, err := b.project.Repo.Target(ctx, b.project.Config.Base)
+	branch, unpushed, err := b.project.Repo.PullRequestTarget(ctx, b.project.Config.Base)
 	if err != nil {
 		return err
 	}

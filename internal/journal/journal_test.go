@@ -154,11 +154,11 @@ func TestOnlyFinishedPlanTasksMoveTheTip(t *testing.T) {
 }
 
 func TestAHaltResetsOnlyItsOwnLimit(t *testing.T) {
-	reply := run.Replied{Bill: run.Bill{Tokens: run.Tokens{Input: 5}}, Clock: time.Second}
+	reply := run.Replied{Bill: run.Bill{Tokens: run.Tokens{Input: 5}}, WorkTime: time.Second}
 	for ending, want := range map[run.Ending]run.Usage{
-		run.HaltTokens: {Clock: 2 * time.Second},
+		run.HaltTokens: {WorkTime: 2 * time.Second},
 		run.HaltTime:   {Tokens: 10},
-		run.HaltBudget: {Tokens: 10, Clock: 2 * time.Second},
+		run.HaltBudget: {Tokens: 10, WorkTime: 2 * time.Second},
 	} {
 		state := replay(
 			event("main", 1, reply), event("main/a", 1, reply), event("main/b", 1, reply),

@@ -77,7 +77,7 @@ func (s State) UsageExcept(name string) (used run.Usage) {
 	for other, task := range s.tasks {
 		if other != name {
 			used.Tokens += task.Used.Tokens
-			used.Clock += task.Used.Clock
+			used.WorkTime += task.Used.WorkTime
 		}
 	}
 	return used
@@ -144,7 +144,7 @@ func (s *State) resetLimit(ending run.Ending) {
 	case run.HaltTokens:
 		s.updateTasks(func(task *TaskState) { task.Used.Tokens = 0 })
 	case run.HaltTime:
-		s.updateTasks(func(task *TaskState) { task.Used.Clock = 0 })
+		s.updateTasks(func(task *TaskState) { task.Used.WorkTime = 0 })
 	}
 }
 

@@ -114,12 +114,12 @@ func (t *TaskState) apply(event run.Event) {
 		t.Verified.Evals = append(slices.Clip(t.verdicts[event.Iteration]), data.Verdict)
 		t.verdicts = with(t.verdicts, event.Iteration, t.Verified.Evals)
 	case run.CallFailed:
-		t.Used = run.Usage{Tokens: t.Used.Tokens + data.Bill.Tokens.Total(), Clock: data.Clock}
+		t.Used = run.Usage{Tokens: t.Used.Tokens + data.Bill.Tokens.Total(), WorkTime: data.WorkTime}
 	case run.Replied:
-		t.Used = run.Usage{Tokens: t.Used.Tokens + data.Bill.Tokens.Total(), Clock: data.Clock}
+		t.Used = run.Usage{Tokens: t.Used.Tokens + data.Bill.Tokens.Total(), WorkTime: data.WorkTime}
 		t.LastCalls = data.Calls
 	case run.StepFinished:
-		t.Used.Clock = data.Clock
+		t.Used.WorkTime = data.WorkTime
 		if data.Checkpoint != "" {
 			t.Snapshot = data.Snapshot
 			t.setHead(t.CurrentChain(), data.Checkpoint)

@@ -40,9 +40,9 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 	return h, err
 }
 
-// Last returns an owner's newest ended run that claimed a work item or whose scan found no work.
+// LastScan returns an owner's newest ended run that claimed a work item or whose scan found no work.
 // It returns the zero Run if there is none.
-func (l *Ledger) Last(ctx context.Context, owner Owner) (run.Run, error) {
+func (l *Ledger) LastScan(ctx context.Context, owner Owner) (run.Run, error) {
 	runs, err := collect(ctx, l.db, scanRun, selectRuns+`
 		WHERE repo = $1 AND loop = $2 AND (item <> '' OR reason = 'no-work') AND outcome <> 'running'
 		ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)

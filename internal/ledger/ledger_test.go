@@ -169,7 +169,7 @@ func testNoticesAreRetriedUntilDone(t *testing.T, newLedger newLedgerFunc) {
 	now := noon
 	queue := newLedger(t, func() time.Time { return now }).NoticeQueue()
 	// next advances the clock, and checks the tries of the post that is then due. 0 stands for no post.
-	next := func(wait time.Duration, wantTries int) *ledger.Post {
+	next := func(wait time.Duration, wantTries int) *ledger.QueuedNotice {
 		t.Helper()
 		now = now.Add(wait)
 		post, err := queue.Next(t.Context(), time.Minute)

@@ -9,8 +9,8 @@ import (
 	"pawl/internal/run"
 )
 
-// Post is a notice that is queued for one webhook.
-type Post struct {
+// QueuedNotice is a notice that is queued for one webhook.
+type QueuedNotice struct {
 	run.Notice
 	Webhook string
 	// Tries is the number of attempts to send the notice, including the current attempt.
@@ -37,7 +37,7 @@ func (q NoticeQueue) Add(ctx context.Context, notice run.Notice, webhook string)
 
 // Next returns the oldest post that is due, or nil. Unless the caller passes the post to [NoticeQueue.Done], it becomes
 // due again after backoff times the square of its tries.
-func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*Post, error) {
+func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*QueuedNotice, error) {
 	// No backoff reaches past the horizon, so such a time comes from a wrong clock, and the post is due now.
 	const isDue = `due > 0 AND (due <= $1 OR due > $3)`
 	posts, err := collect(ctx, q.db, scanPost, `
@@ -52,15 +52,15 @@ func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*Post, er
 }
 
 // Done records that a post must not be tried again.
-func (q NoticeQueue) Done(ctx context.Context, p *Post) error {
+func (q NoticeQueue) Done(ctx context.Context, p *QueuedNotice) error {
 	return q.db.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
 }
 
-func scanPost(rows *sql.Rows) (Post, error) {
-	var p Post
+func scanPost(rows *sql.Rows) (QueuedNotice, error) {
+	var p QueuedNotice
 	var data []byte
 	if err := rows.Scan(&p.Webhook, &p.Tries, &data); err != nil {
-		return Post{}, err
+		return QueuedNotice{}, err
 	}
 	err := json.Unmarshal(data, &p.Notice)
 	return p, err

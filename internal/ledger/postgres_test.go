@@ -79,12 +79,12 @@ func readEverything(t *testing.T, l *ledger.Ledger) []string {
 		return all, err
 	}
 	add(l.Find(ctx, "run0"))
-	add(l.Page(ctx, ledger.Page{Outcome: run.Errored, Standing: true, Limit: 9}))
+	add(l.List(ctx, ledger.Filter{Outcome: run.Errored, NotSuperseded: true, Limit: 9}))
 	add(l.Runs(ctx, testLoop, 9))
 	add(l.Running(ctx))
 	add(l.Events(ctx, "run0", 0))
 	add(l.History(ctx, testLoop, "item"))
-	add(l.Last(ctx, testLoop))
+	add(l.LastScan(ctx, testLoop))
 	add(l.OutOfQuota(ctx, testLoop))
 	add(l.Memos(ctx, testLoop, "a "))
 	add(l.GateCache().Passed(ctx, "g"))

@@ -27,7 +27,7 @@ const (
 	// ofPrunedRun matches the events and packs of pruned runs.
 	ofPrunedRun = `run IN (SELECT id FROM runs WHERE pruned)`
 	// clearsFindings matches a loop's last scan without work, if a run with work came before it.
-	// That scan is how [Ledger.History] and [Ledger.Last] know that findings which come back are new.
+	// That scan is how [Ledger.History] and [Ledger.LastScan] know that findings which come back are new.
 	clearsFindings = `reason = 'no-work'
 		AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.repo = runs.repo AND later.loop = runs.loop
 			AND later.started > runs.started AND later.reason = 'no-work')

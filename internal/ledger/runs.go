@@ -58,13 +58,13 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	return runs[0], nil
 }
 
-// Page is a filter that selects runs. An empty field matches all runs.
-type Page struct {
+// Filter is a filter that selects runs. An empty field matches all runs.
+type Filter struct {
 	Owner
 	Outcome run.Outcome
 	Reason  run.Reason
-	// Standing omits the runs that a later run of the same loop has superseded.
-	Standing bool
+	// NotSuperseded omits the runs that a later run of the same loop has superseded.
+	NotSuperseded bool
 	// Since selects the runs that began at or after this time.
 	Since time.Time
 	// Before selects the runs that began before this time.
@@ -73,8 +73,8 @@ type Page struct {
 	Limit int
 }
 
-// Page returns the runs that match a filter, newest first.
-func (l *Ledger) Page(ctx context.Context, filter Page) ([]run.Run, error) {
+// List returns the runs that match a filter, newest first.
+func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	before := int64(math.MaxInt64)
 	if !filter.Before.IsZero() {
 		before = filter.Before.UnixMicro()
@@ -83,7 +83,7 @@ func (l *Ledger) Page(ctx context.Context, filter Page) ([]run.Run, error) {
 		` AND ` + equalsUnlessEmpty("loop", "$2", filter.Loop) +
 		` AND ` + equalsUnlessEmpty("outcome", "$3", string(filter.Outcome)) +
 		` AND started >= $4 AND started < $5`
-	if filter.Standing {
+	if filter.NotSuperseded {
 		// Only the newest 400 matches are examined, so that the query stays fast in a large ledger.
 		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
 			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
@@ -108,7 +108,7 @@ func sinceMicro(t time.Time) int64 { return max(0, t.UnixMicro()) }
 
 // Runs returns up to limit runs, newest first. An empty field of owner matches all runs.
 func (l *Ledger) Runs(ctx context.Context, owner Owner, limit int) ([]run.Run, error) {
-	return l.Page(ctx, Page{Owner: owner, Limit: limit})
+	return l.List(ctx, Filter{Owner: owner, Limit: limit})
 }
 
 // Running returns the runs that have not ended, whether or not their processes are alive.

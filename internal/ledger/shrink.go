@@ -8,13 +8,13 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// ErrNoRoom means that the disk is too full for the ledger to shrink. The ledger still reuses its free pages itself.
-var ErrNoRoom = errors.New("the disk has no room for the ledger to shrink")
+// ErrDiskFull means that the disk is too full for the ledger to shrink. The ledger still reuses its free pages itself.
+var ErrDiskFull = errors.New("the disk has no room for the ledger to shrink")
 
 // maxBatchSize is the number of rows or pages that one transaction handles while the disk has room.
 const maxBatchSize = 4096
 
-// Shrink returns the space that pruning freed to the file system. It returns [ErrNoRoom] if the disk is too full.
+// Shrink returns the space that pruning freed to the file system. It returns [ErrDiskFull] if the disk is too full.
 func (m Maintenance) Shrink(ctx context.Context) error {
 	if !m.db.isSQLite() {
 		_, err := m.db.pool.ExecContext(ctx, `VACUUM`)
@@ -22,7 +22,7 @@ func (m Maintenance) Shrink(ctx context.Context) error {
 	}
 	err := errors.Join(m.releaseFreePages(ctx), m.truncateLog(ctx))
 	if isDiskFull(err) {
-		return fmt.Errorf("%w: %w", ErrNoRoom, err)
+		return fmt.Errorf("%w: %w", ErrDiskFull, err)
 	}
 	return err
 }

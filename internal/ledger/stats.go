@@ -69,16 +69,16 @@ func (s Stats) DailySpend(ctx context.Context, n int) ([]Day, error) {
 	return days, err
 }
 
-// Brief says when a run began and how it ended.
-type Brief struct {
+// RunOutcome says when a run began and how it ended.
+type RunOutcome struct {
 	ID run.ID `json:"id"`
 	run.Ending
 	Started time.Time `json:"started"`
 }
 
 // RecentOutcomes returns the outcomes of up to limit of a loop's runs, newest first, omitting the newest skip runs.
-func (s Stats) RecentOutcomes(ctx context.Context, owner Owner, skip, limit int) ([]Brief, error) {
-	scan := func(rows *sql.Rows) (b Brief, err error) {
+func (s Stats) RecentOutcomes(ctx context.Context, owner Owner, skip, limit int) ([]RunOutcome, error) {
+	scan := func(rows *sql.Rows) (b RunOutcome, err error) {
 		var started int64
 		err = rows.Scan(&b.ID, &b.Outcome, &b.Reason, &started)
 		b.Started = time.UnixMicro(started).UTC()

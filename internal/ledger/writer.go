@@ -45,9 +45,9 @@ func (w *RunWriter) Claim(ctx context.Context, item string) error {
 	})
 }
 
-// CheckHeld returns [ErrFenced] if another process has taken the run over.
+// CheckOwnership returns [ErrFenced] if another process has taken the run over.
 // It returns nil for a nil writer, which is what a dry run has.
-func (w *RunWriter) CheckHeld(ctx context.Context) error {
+func (w *RunWriter) CheckOwnership(ctx context.Context) error {
 	if w == nil {
 		return nil
 	}

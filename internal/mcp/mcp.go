@@ -33,8 +33,8 @@ const (
 	maxSchemaBytes      = 32 << 10
 )
 
-// Outside holds the settings of a server that come from the user and not from the repository.
-type Outside struct {
+// UserConfig holds the settings of a server that come from the user and not from the repository.
+type UserConfig struct {
 	// Run is the shell command of a server that the user has defined.
 	Run string
 	// Env is the complete environment of that command.
@@ -55,7 +55,7 @@ type StartFunc func(ctx context.Context, script string) (sandbox.Process, error)
 // It reconnects if the server has exited, which happens whenever the sandbox is reset.
 type Client struct {
 	server run.MCPServer
-	config Outside
+	config UserConfig
 	start  StartFunc
 
 	session *sdk.ClientSession
@@ -68,7 +68,7 @@ type Client struct {
 }
 
 // New returns a client, which the caller must close.
-func New(server run.MCPServer, config Outside, start StartFunc) *Client {
+func New(server run.MCPServer, config UserConfig, start StartFunc) *Client {
 	return &Client{server: server, config: config, start: start}
 }
 
@@ -95,7 +95,7 @@ func (c *Client) Tools(ctx context.Context) ([]tool.Tool, error) {
 	for _, name := range c.server.Tools {
 		i := slices.Index(names, name)
 		if i < 0 {
-			return nil, fmt.Errorf("it has no tool %q. It has: %s", name, text.Clip(strings.Join(names, ", "), 2000))
+			return nil, fmt.Errorf("it has no tool %q. It has: %s", name, text.TruncateMiddle(strings.Join(names, ", "), 2000))
 		}
 		t, err := c.wrap(served[i])
 		if err != nil {
@@ -114,10 +114,10 @@ func (c *Client) wrap(served *sdk.Tool) (tool.Tool, error) {
 	}
 	described := model.Tool{
 		Name:        c.server.ToolName(served.Name),
-		Description: text.Clip(cmp.Or(served.Description, served.Name), maxDescriptionBytes),
+		Description: text.TruncateMiddle(cmp.Or(served.Description, served.Name), maxDescriptionBytes),
 		Schema:      schema,
 	}
-	return tool.Foreign(described, func(ctx context.Context, input json.RawMessage) (string, error) {
+	return tool.Custom(described, func(ctx context.Context, input json.RawMessage) (string, error) {
 		return c.call(ctx, served.Name, input)
 	}), nil
 }
@@ -174,7 +174,7 @@ func (c *Client) connect(ctx context.Context) error {
 	if c.session != nil {
 		return nil
 	}
-	c.stderr = &lockedClipper{clipper: text.NewClipper(1000)}
+	c.stderr = &lockedClipper{clipper: text.NewHeadTailBuffer(1000)}
 	c.stop = func() {}
 	transport, err := c.transport(ctx)
 	if err != nil {

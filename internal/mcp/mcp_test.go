@@ -73,7 +73,7 @@ func serveHTTP(t *testing.T) (string, *atomic.Pointer[string]) {
 	return server.URL, &authorization
 }
 
-func newClient(t *testing.T, config Outside, tools ...string) *Client {
+func newClient(t *testing.T, config UserConfig, tools ...string) *Client {
 	t.Helper()
 	client := New(run.MCPServer{Name: "docs", Tools: tools}, config, nil)
 	t.Cleanup(client.Close)
@@ -87,7 +87,7 @@ func (noWorkspace) Home() string { return "" }
 
 func TestAnAgentGetsOnlyTheAllowedTools(t *testing.T) {
 	url, authorization := serveHTTP(t)
-	tools, err := newClient(t, Outside{URL: url, Token: "token"}, "fail", "echo").Tools(t.Context())
+	tools, err := newClient(t, UserConfig{URL: url, Token: "token"}, "fail", "echo").Tools(t.Context())
 	testenv.Must(t, err)
 	if len(tools) != 2 || tools[0].Name != "docs__fail" || tools[1].Name != "docs__echo" {
 		t.Fatalf("got the tools %+v", tools)
@@ -110,12 +110,12 @@ func TestAnAgentGetsOnlyTheAllowedTools(t *testing.T) {
 func TestToolsSaysWhyAServerCannotBeUsed(t *testing.T) {
 	url, _ := serveHTTP(t)
 	for _, test := range []struct {
-		config     Outside
+		config     UserConfig
 		tool, want string
 	}{
-		{Outside{URL: url}, "absent", `no tool "absent". It has: echo, exit`},
-		{Outside{URL: url}, "huge", "no input schema of at most 32 KiB"},
-		{Outside{Run: "echo the database is down >&2; exit 1"}, "echo", "the database is down"},
+		{UserConfig{URL: url}, "absent", `no tool "absent". It has: echo, exit`},
+		{UserConfig{URL: url}, "huge", "no input schema of at most 32 KiB"},
+		{UserConfig{Run: "echo the database is down >&2; exit 1"}, "echo", "the database is down"},
 	} {
 		_, err := newClient(t, test.config, test.tool).Tools(t.Context())
 		if err == nil || !strings.Contains(err.Error(), test.want) {
@@ -126,7 +126,7 @@ func TestToolsSaysWhyAServerCannotBeUsed(t *testing.T) {
 
 func TestARepositorysServerCannotBeOnLoopback(t *testing.T) {
 	url, authorization := serveHTTP(t)
-	client := New(run.MCPServer{Name: "docs", URL: url, Tools: []string{"echo"}}, Outside{}, nil)
+	client := New(run.MCPServer{Name: "docs", URL: url, Tools: []string{"echo"}}, UserConfig{}, nil)
 	defer client.Close()
 	if _, err := client.Tools(t.Context()); err == nil || authorization.Load() != nil {
 		t.Errorf("the server was reached, with the error %v", err)
@@ -136,7 +136,7 @@ func TestARepositorysServerCannotBeOnLoopback(t *testing.T) {
 func TestAUsersCommandIsIsolatedAndRestarted(t *testing.T) {
 	executable, err := os.Executable()
 	testenv.Must(t, err)
-	client := newClient(t, Outside{Run: `exec "$SERVER"`, Env: []string{"SERVER=" + executable, serverVariable + "=1"}})
+	client := newClient(t, UserConfig{Run: `exec "$SERVER"`, Env: []string{"SERVER=" + executable, serverVariable + "=1"}})
 	input := json.RawMessage("{}")
 	if _, err := client.call(t.Context(), "exit", input); err == nil {
 		t.Fatal("a call that made the server exit succeeded")

@@ -92,7 +92,7 @@ func (token bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 // lockedClipper can be read while a server writes to it.
 type lockedClipper struct {
 	mu      sync.Mutex
-	clipper *text.Clipper
+	clipper *text.HeadTailBuffer
 }
 
 func (l *lockedClipper) Write(p []byte) (int, error) {

@@ -52,11 +52,11 @@ func audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Au
 			Gates: spec.Gates,
 			Tests: spec.Tests,
 		},
-		Declared: j.Declared(),
-		Paths:    spec.Paths,
-		Time:     cmp.Or(req.Time, readiness.DefaultTime),
-		Seed:     req.Seed,
-		Progress: req.Progress,
+		Declarations: j.Declarations(),
+		Paths:        spec.Paths,
+		Time:         cmp.Or(req.Time, readiness.DefaultTime),
+		Seed:         req.Seed,
+		Progress:     req.Progress,
 	}
 	// Without a sandbox, the audit still reports what it can tell without running commands.
 	j.Workspaces.Sandbox, auditor.NoSandbox = j.Sandbox(ctx)

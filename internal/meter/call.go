@@ -95,7 +95,7 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 	out.ContentLength = int64(len(body))
 	out.GetBody = nil // Without GetBody, the transport cannot send the request a second time on this one reservation.
 
-	resp, err := c.meter.Next.RoundTrip(out)
+	resp, err := c.meter.Transport.RoundTrip(out)
 	if err != nil {
 		s.unbilled = !connected.Load()
 		return nil, errors.Join(s.explain(err), s.Close())

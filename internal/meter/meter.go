@@ -35,8 +35,8 @@ type Meter struct {
 	IdleTimeout time.Duration
 	// OnWait, if set, is called repeatedly while a call waits for other calls to settle.
 	OnWait func(context.Context) error
-	// Next sends the requests.
-	Next http.RoundTripper
+	// Transport sends the requests.
+	Transport http.RoundTripper
 
 	mu sync.Mutex
 	// answered holds the last few requests that got a reply, because an agent may have several conversations.

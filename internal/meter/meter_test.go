@@ -46,7 +46,7 @@ func newMeter(writer *ledger.RunWriter, path string, caps ...run.Cap) *meter.Met
 		Window:      200_000,
 		Timeout:     time.Minute,
 		IdleTimeout: time.Minute,
-		Next:        http.DefaultTransport,
+		Transport:   http.DefaultTransport,
 	}
 }
 

@@ -25,8 +25,8 @@ type Price struct {
 // Free reports whether no call can cost anything.
 func (p Price) Free() bool { return p == Price{} }
 
-// Plus returns the price with every rate raised by a percentage, rounded up.
-func (p Price) Plus(percent int) Price {
+// WithMarkup returns the price with every rate raised by a percentage, rounded up.
+func (p Price) WithMarkup(percent int) Price {
 	raise := func(r Rates) Rates {
 		up := func(rate run.Money) run.Money { return (rate*run.Money(100+percent) + 99) / 100 }
 		return Rates{Input: up(r.Input), Output: up(r.Output), CacheRead: up(r.CacheRead), CacheWrite: up(r.CacheWrite)}
@@ -75,8 +75,10 @@ func (p Price) worstCase(input, output int64, regional, hourCache bool) run.Mone
 	return total(regional, term{input, max(r.Input, r.CacheRead, r.CacheWrite)}, term{output, r.Output})
 }
 
-// Worst returns the most that a call of the given size can cost, without regional inference or the one-hour cache.
-func (p Price) Worst(input, output int64) run.Money { return p.worstCase(input, output, false, false) }
+// MaxCost returns the most that a call of the given size can cost, without regional inference or the one-hour cache.
+func (p Price) MaxCost(input, output int64) run.Money {
+	return p.worstCase(input, output, false, false)
+}
 
 // term is a number of tokens and their rate.
 type term struct {

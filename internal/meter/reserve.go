@@ -48,7 +48,7 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 			limit = c.outputLimit(room.MaxAvailable)
 			switch needed := c.worstCase(limit); {
 			case needed > room.MaxAvailable:
-				return 0, room.Cap.Halt(&CapError{Cap: room.Cap, Left: room.MaxAvailable, Needed: needed})
+				return 0, room.Cap.HaltError(&CapError{Cap: room.Cap, Left: room.MaxAvailable, Needed: needed})
 			case needed > room.Free:
 				return 0, errMustWait
 			default:

@@ -76,7 +76,7 @@ func (c *Clients) Endpoint(m Model, caps []run.Cap) model.Endpoint {
 		Timeout:     m.Timeout,
 		IdleTimeout: m.IdleTimeout,
 		OnWait:      c.OnWait,
-		Next:        m.Endpoint.Transport,
+		Transport:   m.Endpoint.Transport,
 	}
 	return m.Endpoint
 }
@@ -105,7 +105,7 @@ func (c *Clients) AgentCaps(spec run.Spec) []run.Cap {
 	const typicalInput, typicalOutput, judgements = 24_000, 2048, 2
 	var reserve run.Money
 	for _, eval := range spec.Evals {
-		reserve += judgements * c.Model(eval.Model).Price.Worst(typicalInput, typicalOutput)
+		reserve += judgements * c.Model(eval.Model).Price.MaxCost(typicalInput, typicalOutput)
 	}
 	caps := slices.Clone(spec.Caps)
 	for i := range caps {

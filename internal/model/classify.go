@@ -19,7 +19,7 @@ import (
 
 // ResponseError returns the error for a response with an error status, or nil for any other response. It reads the
 // body itself, because compatible servers format their errors in ways that the SDKs do not expect.
-func ResponseError(resp *http.Response) *Fault {
+func ResponseError(resp *http.Response) *Error {
 	if resp == nil || resp.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}
@@ -29,13 +29,13 @@ func ResponseError(resp *http.Response) *Fault {
 
 // ParseError classifies a provider's error in any dialect, whether it came as the response or inside a stream.
 // body is the error object, with or without its "error" wrapper.
-func ParseError(resp *http.Response, body string) *Fault {
+func ParseError(resp *http.Response, body string) *Error {
 	e := parseAPIError(resp.StatusCode, body)
-	message := text.Line(e.message, 400)
+	message := text.FirstLine(e.message, 400)
 	if resp.StatusCode == http.StatusNotFound && resp.Request != nil {
 		message += " (for " + resp.Request.URL.Path + ": check the provider's base_url, and the model's name)"
 	}
-	err := &Fault{
+	err := &Error{
 		RetryAfter: max(headerDelay(resp.Header), e.delay()),
 		Cause:      fmt.Errorf("the provider answered %s: %s", resp.Status, message),
 	}

@@ -17,7 +17,7 @@ func kindOf(t *testing.T, reply run.Reply, err error) (model.ErrorKind, time.Dur
 	if err == nil && reply.Stop == run.StopRefusal {
 		return model.Blocked, 0
 	}
-	modelErr, ok := errors.AsType[*model.Fault](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	if !ok || modelErr.Kind == model.Blocked {
 		t.Errorf("got %+v, %v; want a model error or a refusal", reply, err)
 		return -1, 0

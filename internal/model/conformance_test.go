@@ -168,7 +168,7 @@ func TestErrorsAreClassifiedByStatusAndCode(t *testing.T) {
 		} {
 			server.Play(modeltest.Sequence(c.reply))
 			_, err := a.connect(server.URL, "key").Send(t.Context(), request())
-			modelErr, ok := errors.AsType[*model.Fault](err)
+			modelErr, ok := errors.AsType[*model.Error](err)
 			if !ok || modelErr.Kind != c.want || modelErr.RetryAfter != c.wait || len(server.Requests()) != 1 {
 				t.Errorf("%d %s gave %#v after %d requests", c.reply.Status, c.reply.Body, err, len(server.Requests()))
 			}

@@ -27,8 +27,8 @@ const (
 	Blocked
 )
 
-// Fault describes a model call that got no reply.
-type Fault struct {
+// Error describes a model call that got no reply.
+type Error struct {
 	Kind ErrorKind
 	// RetryAfter is how long the server asked the client to wait, or zero.
 	RetryAfter time.Duration
@@ -40,36 +40,36 @@ type Fault struct {
 	code string
 }
 
-func (e *Fault) Error() string { return e.Cause.Error() }
+func (e *Error) Error() string { return e.Cause.Error() }
 
-func (e *Fault) Unwrap() error { return e.Cause }
+func (e *Error) Unwrap() error { return e.Cause }
 
 // IsTransient reports whether err is the error of a model call that may succeed if it is retried.
 func IsTransient(err error) bool {
-	modelErr, ok := errors.AsType[*Fault](err)
+	modelErr, ok := errors.AsType[*Error](err)
 	return ok && modelErr.Kind == Transient
 }
 
 // TransportError returns the error for a connection or a stream that failed.
 // The error is transient unless TLS is misconfigured.
-func TransportError(cause error) *Fault {
+func TransportError(cause error) *Error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
 	if untrusted || notTLS || errors.Is(cause, http.ErrSchemeMismatch) {
-		return &Fault{Kind: Permanent, Cause: cause}
+		return &Error{Kind: Permanent, Cause: cause}
 	}
-	return &Fault{Kind: Transient, Cause: cause}
+	return &Error{Kind: Transient, Cause: cause}
 }
 
 // UnfinishedError returns the error for a stream that ended without a stop reason.
-func UnfinishedError() *Fault {
+func UnfinishedError() *Error {
 	return TransportError(errors.New(
 		"the reply ended with no stop reason (is it a stream of the API that the provider is configured with?)"))
 }
 
 // Result returns what [Client.Send] returns for the error. Providers report a refusal on policy grounds either as a
 // stop reason or as an error, and callers see both as a reply that stopped with [run.StopRefusal].
-func (e *Fault) Result() (run.Reply, error) {
+func (e *Error) Result() (run.Reply, error) {
 	if e.Kind == Blocked {
 		return run.Reply{Stop: run.StopRefusal, RawStop: e.code}, nil
 	}

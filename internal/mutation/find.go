@@ -96,8 +96,8 @@ func Find(file, source string) []Mutant {
 		mutants = append(mutants, Mutant{
 			File:        file,
 			Line:        line,
-			Was:         strings.TrimSpace(before + source[start:end] + after),
-			Now:         strings.TrimSpace(before + replacement + after),
+			Original:    strings.TrimSpace(before + source[start:end] + after),
+			Mutated:     strings.TrimSpace(before + replacement + after),
 			start:       start,
 			end:         end,
 			replacement: replacement,

@@ -16,10 +16,10 @@ import (
 type Mutant struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
-	// Was is the line without the fault. It is empty if the fault empties the whole file.
-	Was string `json:"was"`
-	// Now is the line with the fault. It is empty if the fault empties the whole file.
-	Now string `json:"now"`
+	// Original is the line without the fault. It is empty if the fault empties the whole file.
+	Original string `json:"was"`
+	// Mutated is the line with the fault. It is empty if the fault empties the whole file.
+	Mutated string `json:"now"`
 
 	// start and end are the offsets of the bytes that the fault replaces.
 	start, end  int
@@ -29,7 +29,7 @@ type Mutant struct {
 // emptied returns the mutant that empties a file. Nonsense would not do, because a mere syntax check would notice it.
 func emptied(file, source string) Mutant { return Mutant{File: file, Line: 1, end: len(source)} }
 
-func (m Mutant) emptiesFile() bool { return m.Was == "" }
+func (m Mutant) emptiesFile() bool { return m.Original == "" }
 
 // Apply returns the file with the fault in it, formatted if its language has a standard format. source must be the
 // text in which the mutant was found. A mutant that was decoded from JSON cannot be applied.

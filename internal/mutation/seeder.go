@@ -144,7 +144,7 @@ func (s *Seeder) commit(ctx context.Context, m Mutant) (run.Commit, error) {
 		return "", err
 	}
 	entry.Mode = original.Mode
-	return store.Amend(ctx, s.verifier.Base, git.Tree{m.File: entry}, "A seeded fault")
+	return store.CommitFiles(ctx, s.verifier.Base, git.Tree{m.File: entry}, "A seeded fault")
 }
 
 // compileCheck returns a command that fails if a mutant does not compile, or "" if it needs no such check.

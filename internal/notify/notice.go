@@ -39,17 +39,17 @@ func newNotice(owner ledger.Owner, kind run.NoticeKind, occasion, title, body st
 	}
 }
 
-// Missed returns the notice for slots that passed while no scheduler was running.
-func Missed(owner ledger.Owner, slot run.Slot) run.Notice {
+// MissedSlots returns the notice for slots that passed while no scheduler was running.
+func MissedSlots(owner ledger.Owner, slot run.Slot) run.Notice {
 	const layout = "2006-01-02 15:04 MST"
 	body := fmt.Sprintf("They were from %s to %s. One run makes up for them.",
 		slot.Since.Format(layout), slot.At.Format(layout))
 	return newNotice(owner, run.NoticeMissed, slot.At.UTC().String(), "missed "+text.Count(slot.Count, "slot"), body)
 }
 
-// Broken returns the notice for a loop that cannot run. last is the loop's last run, so the same cause is reported
+// BrokenLoop returns the notice for a loop that cannot run. last is the loop's last run, so the same cause is reported
 // again if the loop has run in between.
-func Broken(owner ledger.Owner, cause string, last run.ID) run.Notice {
+func BrokenLoop(owner ledger.Owner, cause string, last run.ID) run.Notice {
 	n := newNotice(owner, run.NoticeBroken, cause+string(last), "cannot run", cause)
 	if owner.Loop == "" {
 		n.Title = path.Base(owner.Repo) + ": its loops cannot be read"
@@ -71,7 +71,7 @@ func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error 
 	for i := range notices {
 		notices[i].Run = r.ID
 	}
-	return errors.Join(baseErr, endingErr, levelErr, capsErr, n.Tell(ctx, spec.Notify, notices...))
+	return errors.Join(baseErr, endingErr, levelErr, capsErr, n.Enqueue(ctx, spec.Notify, notices...))
 }
 
 // recordGreenBase remembers a run that got past its base, so that the next red base is reported as new.
@@ -109,7 +109,7 @@ func (n Notifier) endingNotices(ctx context.Context, owner ledger.Owner, r run.R
 		lastGreen, err := n.Ledger.Memo(ctx, owner, greenBaseMemo)
 		return notice(run.NoticeBaseRed, lastGreen), err
 	case r.Ending == run.SkipParked && r.Handoff == nil:
-		last, err := n.Ledger.Last(ctx, owner)
+		last, err := n.Ledger.LastScan(ctx, owner)
 		if last.Outcome == run.Waiting || last.Outcome == run.Done {
 			return nil, err // The work is waiting for the user, who already knows about it.
 		}

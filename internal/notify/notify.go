@@ -36,16 +36,16 @@ type Notifier struct {
 	Env map[string]string
 }
 
-// Tell queues notices for the named webhooks, or for all webhooks if names is nil.
-func (n Notifier) Tell(ctx context.Context, names []string, notices ...run.Notice) error {
+// Enqueue queues notices for the named webhooks, or for all webhooks if names is nil.
+func (n Notifier) Enqueue(ctx context.Context, names []string, notices ...run.Notice) error {
 	var errs []error
 	for name := range n.Webhooks {
 		if names != nil && !slices.Contains(names, name) {
 			continue
 		}
 		for _, notice := range notices {
-			notice.Title = text.Line(notice.Title, maxTitle)
-			notice.Text = text.Clip(text.Plain(strings.TrimSpace(notice.Text)), maxText)
+			notice.Title = text.FirstLine(notice.Title, maxTitle)
+			notice.Text = text.TruncateMiddle(text.StripControl(strings.TrimSpace(notice.Text)), maxText)
 			errs = append(errs, n.Ledger.NoticeQueue().Add(ctx, notice, name))
 		}
 	}

@@ -122,7 +122,7 @@ func TestOnlyTheSelectedWebhooksAreNotified(t *testing.T) {
 		names []string
 		want  int
 	}{{nil, 1}, {[]string{}, 0}, {[]string{"other"}, 0}, {[]string{"ops"}, 1}} {
-		testenv.Must(t, n.Tell(t.Context(), c.names, Broken(owner, strings.Repeat("cause", i), "")))
+		testenv.Must(t, n.Enqueue(t.Context(), c.names, BrokenLoop(owner, strings.Repeat("cause", i), "")))
 		testenv.Must(t, n.Flush(t.Context()))
 		if got := len(r.take()); got != c.want {
 			t.Errorf("%#v: got %d requests, want %d", c.names, got, c.want)
@@ -139,7 +139,7 @@ func TestAFailedNoticeIsRetriedAndFinallyDropped(t *testing.T) {
 		return len(r.take()), err
 	}
 	r.respondWith(http.StatusBadGateway)
-	testenv.Must(t, n.Tell(t.Context(), nil, Broken(owner, "a", ""), Broken(owner, "b", "")))
+	testenv.Must(t, n.Enqueue(t.Context(), nil, BrokenLoop(owner, "a", ""), BrokenLoop(owner, "b", "")))
 	if requests, err := flushAfter(0); requests != 1 || err == nil {
 		t.Fatalf("a webhook that is down got %d requests: %v", requests, err)
 	}
@@ -152,7 +152,7 @@ func TestAFailedNoticeIsRetriedAndFinallyDropped(t *testing.T) {
 	}
 
 	r.respondWith(http.StatusBadGateway)
-	testenv.Must(t, n.Tell(t.Context(), nil, Broken(owner, "c", "")))
+	testenv.Must(t, n.Enqueue(t.Context(), nil, BrokenLoop(owner, "c", "")))
 	total := 0
 	for range maxTries + 2 {
 		requests, _ := flushAfter(2 * time.Hour)

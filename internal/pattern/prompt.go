@@ -31,7 +31,7 @@ type Prompt struct {
 
 // Scan runs the precheck. Output with status 0 means that there is work. No output with status 0 or 1, which is how
 // grep reports no match, means that there is none. Anything else is an error.
-func (p Prompt) Scan(ctx context.Context, env Site) (Findings, error) {
+func (p Prompt) Scan(ctx context.Context, env Environment) (Findings, error) {
 	if p.Precheck == "" {
 		return Findings{HasWork: true}, nil
 	}
@@ -40,7 +40,7 @@ func (p Prompt) Scan(ctx context.Context, env Site) (Findings, error) {
 		return Findings{}, err
 	}
 	hash := sha256.New()
-	stdout, stderr := text.NewClipper(p.Limit), text.NewClipper(maxErrorOutput)
+	stdout, stderr := text.NewHeadTailBuffer(p.Limit), text.NewHeadTailBuffer(maxErrorOutput)
 	exit, err := w.Run(ctx, sandbox.Command{
 		Script:  shell.Search(p.Precheck),
 		Timeout: precheckTimeout,
@@ -54,11 +54,11 @@ func (p Prompt) Scan(ctx context.Context, env Site) (Findings, error) {
 	switch {
 	case output != "" && exit.OK():
 		digest := hex.EncodeToString(hash.Sum(nil))
-		return Findings{HasWork: true, Text: output, Clipped: stdout.Clipped(), Digest: digest}, nil
+		return Findings{HasWork: true, Text: output, Clipped: stdout.Truncated(), Digest: digest}, nil
 	case output == "" && errorOutput == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
 		return Findings{Clean: true}, nil
 	default:
-		printed := strings.TrimSpace(errorOutput + text.Clip(output, maxErrorOutput))
+		printed := strings.TrimSpace(errorOutput + text.TruncateMiddle(output, maxErrorOutput))
 		return Findings{}, run.ErrorScan.Errorf("the precheck (%s) %s, so it is not known whether there is work. "+
 			"It must print the work and exit 0, or print nothing at all and exit 0 or 1.\n%s",
 			p.Precheck, exit, printed)

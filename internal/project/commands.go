@@ -23,7 +23,7 @@ func (p *Project) Commands(ctx context.Context, commit run.Commit, loopGates []r
 		return commands, fmt.Errorf("setup and gates cannot be detected, so fix this or declare both: %w", err)
 	}
 	if p.Config.Setup != nil {
-		commands.Setup = commands.Declared(*p.Config.Setup)
+		commands.Setup = commands.SetupFor(*p.Config.Setup)
 	}
 	if p.Config.Gates != nil {
 		commands.Gates = p.Config.Gates

@@ -143,7 +143,7 @@ func (p *Project) findToken(ctx context.Context, site forgeSite, search TokenSea
 
 // askGH returns the token that the gh program has for a host, or "" if there is no such program or token.
 func askGH(ctx context.Context, searchPath string, env toolchain.Env, host string) string {
-	program, ok := disk.Program("gh", searchPath)
+	program, ok := disk.LookPath("gh", searchPath)
 	if !ok {
 		return ""
 	}

@@ -91,7 +91,7 @@ func newProject(s *home.Session, repo *git.Repo) *Project {
 		if !disk.Within(repo.Root, s.Home.Env["HOME"]) {
 			private = append(private, repo.Root)
 		}
-		return toolchain.Survey(s.Home.Env, private...)
+		return toolchain.InspectMachine(s.Home.Env, private...)
 	}
 	return &Project{
 		Repo:    repo,
@@ -135,8 +135,8 @@ func Caps(loop, repo, user run.Budget) []run.Cap {
 }
 
 // AuditInput returns what an audit needs to know about the declarations.
-func (p *Project) AuditInput() readiness.Declared {
-	declared := readiness.Declared{Protect: p.Config.Protect}
+func (p *Project) AuditInput() readiness.Declarations {
+	declared := readiness.Declarations{Protect: p.Config.Protect}
 	for loop, err := range config.LoadLoops(p.Root) {
 		if err != nil {
 			declared.Broken = append(declared.Broken, loop.Name)

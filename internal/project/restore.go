@@ -27,13 +27,13 @@ func RestoreCommits(ctx context.Context, s *home.Session, r runlog.Record) error
 	_, _ = p.ConnectForge(ctx, EnvOnly) // The remote may need no token.
 	store := s.Store(r.Repo)
 	err = l.EachPack(ctx, r.ID, func(pack ledger.Pack) error {
-		if err := store.Obtain(ctx, p.Repo, pack.Base); err != nil {
+		if err := store.FetchAndImport(ctx, p.Repo, pack.Base); err != nil {
 			return err
 		}
 		return store.Unpack(ctx, pack.Data)
 	})
 	if err == nil {
-		err = store.Obtain(ctx, p.Repo, spec.Base.Commit)
+		err = store.FetchAndImport(ctx, p.Repo, spec.Base.Commit)
 	}
 	if err != nil {
 		return home.MachineError{Err: fmt.Errorf("copying the run's commits to this machine: %w", err)}

@@ -122,7 +122,7 @@ func (p *Project) CheckBase(ctx context.Context, id run.ID, spec run.Spec) error
 	}
 	return fmt.Errorf("run %s cannot continue, because it started from uncommitted changes that add a credential: %s. "+
 		"Replace the credential, which the model may have read, and start a new run, which leaves such files out. "+
-		"If it is not a real credential, commit it first", id, text.List(git.Describe(leaks)))
+		"If it is not a real credential, commit it first", id, text.List(git.DescribeLeaks(leaks)))
 }
 
 // inspectedEndings are the endings of runs whose checkpoint has passed the scan for secrets.
@@ -138,7 +138,7 @@ func CheckpointSecrets(ctx context.Context, s *home.Session, r runlog.Record) (s
 		return nil, err
 	}
 	spec := r.Spec()
-	w := workspace.Config{Store: s.Store(r.Repo), Machine: toolchain.Survey(s.Home.Env, s.Home.State().Path())}
+	w := workspace.Config{Store: s.Store(r.Repo), Machine: toolchain.InspectMachine(s.Home.Env, s.Home.State().Path())}
 	// The repository's configuration has no effect on the grant, so it may be broken.
 	p, err := LoadForRun(ctx, s, spec)
 	switch {

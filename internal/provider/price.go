@@ -38,7 +38,7 @@ func (r Resolver) setPriceAndSizes(m *Model, server host) error {
 		source = "as you declared"
 	case isListed:
 		premium := server.premium(m.Endpoint.Model, listedName)
-		m.Price = listed.PriceAt(time.Now()).Plus(premium)
+		m.Price = listed.PriceAt(time.Now()).WithMarkup(premium)
 		source = "as listed on " + table.Checked
 		if premium > 0 {
 			source += fmt.Sprintf(" plus %d%% for a regional endpoint", premium)

@@ -100,8 +100,8 @@ func TestRegionalEndpointsCostMore(t *testing.T) {
 		m, err := r.Resolve("p/" + c.id)
 		testenv.Must(t, err)
 		for _, prompt := range []int64{100_000, 500_000} {
-			want := meter.Prices().Models[c.like].Price.Worst(prompt, 1000) * c.percent / 100
-			if got := m.Price.Worst(prompt, 1000); got != want {
+			want := meter.Prices().Models[c.like].Price.MaxCost(prompt, 1000) * c.percent / 100
+			if got := m.Price.MaxCost(prompt, 1000); got != want {
 				t.Errorf("%s at %s: a prompt of %d tokens costs %s, want %s", c.id, c.host, prompt, got, want)
 			}
 		}

@@ -69,9 +69,9 @@ func (g *Guard) isAllowed(host run.Host, ip netip.Addr) bool {
 	})
 }
 
-// CheckListed returns an error if a host is localhost or a literal private address, and is not allowed.
+// CheckLiteral returns an error if a host is localhost or a literal private address, and is not allowed.
 // It does not resolve names.
-func (g *Guard) CheckListed(host run.Host) error {
+func (g *Guard) CheckLiteral(host run.Host) error {
 	if host.Name == "localhost" {
 		return g.checkIP(host, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 	}

@@ -25,9 +25,9 @@ const maxRefused = 20
 type Proxy struct {
 	// Hosts lists the hosts that may be reached.
 	Hosts []run.Host
-	// Unlisted is the reason for refusing any other host. It completes the sentence "HOST, which …".
-	Unlisted string
-	Guard    *Guard
+	// UnlistedReason is the reason for refusing any other host. It completes the sentence "HOST, which …".
+	UnlistedReason string
+	Guard          *Guard
 
 	mu      sync.Mutex
 	refused []string
@@ -146,7 +146,7 @@ func relay(ctx context.Context, client net.Conn, clientReader io.Reader, server 
 // itself carry data out of the sandbox.
 func (p *Proxy) checkListed(host run.Host) error {
 	if !slices.ContainsFunc(p.Hosts, func(h run.Host) bool { return h.Covers(host.Name, host.Port) }) {
-		return RefusedError{host.String(), p.Unlisted}
+		return RefusedError{host.String(), p.UnlistedReason}
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func TestOnlyListedHostsAreReached(t *testing.T) {
 		} {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			testenv.Must(t, err)
-			p := &Proxy{Hosts: c.hosts, Unlisted: "is not in the list", Guard: new(Guard)}
+			p := &Proxy{Hosts: c.hosts, UnlistedReason: "is not in the list", Guard: new(Guard)}
 			p.Guard.Allow(c.private...)
 			go p.Serve(listener)
 			transport := site.Client().Transport.(*http.Transport).Clone()

@@ -59,7 +59,7 @@ func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why str
 	}
 	changed, changedErr := verifier.Store.Compare(verifier.Base, commit).Files(ctx)
 	lines, plain, sizeErr := verifier.Store.Compare(verifier.Base, commit).Size(ctx)
-	tests, testsErr := verifier.ExistingTests(ctx, commit)
+	tests, testsErr := verifier.EditedTests(ctx, commit)
 	_, forbidden := protect.Forbidden(a.Journal.Spec(), changed)
 	switch err := errors.Join(changedErr, sizeErr, testsErr); {
 	case err != nil:
@@ -182,7 +182,7 @@ func (a AutoMerger) RevertBroken(ctx context.Context) error {
 
 func (a AutoMerger) revertOne(ctx context.Context, spec run.Spec, p run.Proposal) error {
 	// The run may have been lost while the forge was slow, and resetting the record cannot be undone.
-	if err := a.Journal.Writer().CheckHeld(ctx); err != nil {
+	if err := a.Journal.Writer().CheckOwnership(ctx); err != nil {
 		return err
 	}
 	cause := "CI failed on the merge of " + p.URL

@@ -79,10 +79,10 @@ func (f Feedback) RequestIDs() (ids []string) {
 // Describe returns the pull request and its feedback for an agent to read. The pull request's own description
 // is shortened to bodyLimit bytes.
 func (f Feedback) Describe(pull deliver.Pull, bodyLimit int) string {
-	description := "# " + pull.Remote.Title + "\n" + text.Clip(pull.Remote.Body, bodyLimit)
+	description := "# " + pull.Remote.Title + "\n" + text.TruncateMiddle(pull.Remote.Body, bodyLimit)
 	parts := []string{"The pull request:\n" + deliver.Quote(description)}
 	for _, check := range f.FailedChecks {
-		parts = append(parts, fmt.Sprintf("CI fails in %s:\n%s", check.Name, deliver.Quote(text.Clip(check.Detail, 4000))))
+		parts = append(parts, fmt.Sprintf("CI fails in %s:\n%s", check.Name, deliver.Quote(text.TruncateMiddle(check.Detail, 4000))))
 	}
 	for _, request := range f.Requests {
 		parts = append(parts, request.Quote())
@@ -95,16 +95,16 @@ func FollowUpReply(r run.Run) string {
 	var reply string
 	switch {
 	case r.Ending == run.WaitTestsChanged:
-		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.", text.Escape(r.Detail), r.ID)
+		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.", text.EscapeMarkdown(r.Detail), r.ID)
 	case r.Outcome != run.Done:
 		reply = fmt.Sprintf("Pawl pushed nothing, because its follow-up ended as %s: %s",
-			r.Ending, text.Escape(text.Line(r.Detail, 300)))
+			r.Ending, text.EscapeMarkdown(text.FirstLine(r.Detail, 300)))
 	case r.URL == "":
 		reply = "Pawl pushed nothing.\n\n" + r.Report
 	default:
-		reply = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.Trim(r.Report, 20_000), deliver.Verification(r))
+		reply = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.TruncateMarkdown(r.Report, 20_000), deliver.Verification(r))
 	}
-	return text.Trim(reply, 40_000) + fmt.Sprintf("\n\nPawl changes a pull request at most %d times.", maxFollowUps)
+	return text.TruncateMarkdown(reply, 40_000) + fmt.Sprintf("\n\nPawl changes a pull request at most %d times.", maxFollowUps)
 }
 
 // FetchHead returns the head of an open pull request as a base for further work.

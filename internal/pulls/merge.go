@@ -70,7 +70,7 @@ func (m merger) checkNoObjection(ctx context.Context, number int) error {
 		approvedSince := slices.ContainsFunc(reviews, func(later forge.Comment) bool {
 			return later.Approves && later.Author == review.Author && later.At.After(review.At)
 		})
-		if !review.Approves && !review.Resolved && (maintainer || review.Objects) && !approvedSince {
+		if !review.Approves && !review.Resolved && (maintainer || review.RequestsChanges) && !approvedSince {
 			return declined(review.Author.Login + " has commented, and has not approved it since")
 		}
 	}

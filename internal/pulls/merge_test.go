@@ -85,7 +85,7 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 func TestAPullStaysPawlsUntilItHasSaidOtherwise(t *testing.T) {
 	site := forgetest.GitHub(t)
 	d, _, open := propose(t, site, "Tasks")
-	for _, fault := range []forgetest.Fault{{Call: "POST /comments", Status: http.StatusForbidden}, {}} {
+	for _, fault := range []forgetest.Failure{{Call: "POST /comments", Status: http.StatusForbidden}, {}} {
 		site.Fail(fault)
 		_, declined := errors.AsType[deliver.DeclinedError](d.leaveToMaintainers(t.Context(), open, "it is large"))
 		known, err := d.Records.Proposals(t.Context())

@@ -71,7 +71,7 @@ func (m merger) brokenMerges(ctx context.Context) (broken []run.Proposal, err er
 func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Commit, error) {
 	const maxCommits = 200
 	merge := cmp.Or(p.Merge, p.Commit)
-	if err := m.Store.Obtain(ctx, m.Repo, merge); err != nil {
+	if err := m.Store.FetchAndImport(ctx, m.Repo, merge); err != nil {
 		return "", err
 	}
 	ancestors, err := m.Store.Ancestors(ctx, merge, maxCommits)
@@ -79,7 +79,7 @@ func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Comm
 		return "", err
 	}
 	for _, ancestor := range ancestors {
-		if patch, err := m.Store.Compare(ancestor, merge).PatchID(ctx); err != nil || patch == p.Patch {
+		if patch, err := m.Store.Compare(ancestor, merge).PatchID(ctx); err != nil || patch == p.PatchID {
 			return ancestor, err
 		}
 	}

@@ -39,7 +39,7 @@ func Stoppable(r run.Run, _ func() []run.Event) bool { return r.Stoppable() }
 // OpenInterview accepts the interviews that can be continued.
 func OpenInterview(r run.Run, _ func() []run.Event) bool {
 	record := runlog.Record{Run: r}
-	return r.Kind == run.KindGrill && (intervention.Resume.AppliesTo(record) || intervention.Approve.AppliesTo(record))
+	return r.Kind == run.KindInterview && (intervention.Resume.AppliesTo(record) || intervention.Approve.AppliesTo(record))
 }
 
 // Accepting returns the filter for the runs that a command applies to.
@@ -69,7 +69,7 @@ func CandidateRuns(ctx context.Context, s *home.Session, prefix string, accept R
 	// Each outcome is read separately, so that a loop's many skipped runs do not hide the one that is waiting.
 	var runs []run.Run
 	for _, outcome := range run.Outcomes() {
-		page, _ := l.Page(ctx, ledger.Page{Owner: owner, Outcome: outcome, Limit: maxRunsRead})
+		page, _ := l.List(ctx, ledger.Filter{Owner: owner, Outcome: outcome, Limit: maxRunsRead})
 		runs = append(runs, page...)
 	}
 	slices.SortStableFunc(runs, func(a, b run.Run) int { return b.Started.Compare(a.Started) })

@@ -43,7 +43,7 @@ type ServedLoop struct {
 	EffectiveLevel run.Level `json:"effective_level,omitempty"`
 	Zone           string    `json:"timezone"`
 	// Recent lists the latest runs, newest first.
-	Recent []ledger.Brief `json:"recent"`
+	Recent []ledger.RunOutcome `json:"recent"`
 }
 
 // Loops returns up to limit loops from an offset, and the total number of loops.
@@ -117,7 +117,7 @@ func (d Dashboard) Loop(ctx context.Context, repoName, loopName string) (LoopDet
 	if err != nil {
 		return LoopDetails{}, err
 	}
-	details := LoopDetails{File: loop.File, Branch: repo.Branch, Source: config.Source(repo.Dir, loop.Loop)}
+	details := LoopDetails{File: loop.File, Branch: repo.Branch, Source: config.LoopSource(repo.Dir, loop.Loop)}
 	user, _ := d.Home.LoadUser() // Each run reports a broken configuration.
 	pauses, err := d.Ledger.PauseStore().Reasons(ctx)
 	if err != nil {
@@ -146,11 +146,11 @@ func (d Dashboard) Loop(ctx context.Context, repoName, loopName string) (LoopDet
 }
 
 // Runs returns a page of runs. The page's repository may be a name or a key.
-func (d Dashboard) Runs(ctx context.Context, page ledger.Page) ([]run.Run, error) {
+func (d Dashboard) Runs(ctx context.Context, page ledger.Filter) ([]run.Run, error) {
 	if repo, ok := d.Repos.Lookup(page.Repo); ok {
 		page.Repo = repo.Key
 	}
-	return d.Ledger.Page(ctx, page)
+	return d.Ledger.List(ctx, page)
 }
 
 // FindRun returns the summary of the run whose ID starts with prefix, or a [served.NotFoundError].

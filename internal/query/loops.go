@@ -67,7 +67,7 @@ type ListedLoop struct {
 	LoopStatus
 	File string `json:"file"`
 	// Invisible is set for a workflow or a script that starts an agent outside Pawl. Such an entry has no settings.
-	Invisible *readiness.Invisible `json:"invisible,omitempty"`
+	Invisible *readiness.UndeclaredAgent `json:"invisible,omitempty"`
 	// EffectiveLevel is the level that the next run would have.
 	EffectiveLevel run.Level `json:"effective_level"`
 	// Lowered says why the effective level is below the declared level.
@@ -160,7 +160,7 @@ func invisibleLoops(ctx context.Context, repo *git.Repo) ([]ListedLoop, error) {
 		return content, err
 	}
 	var loops []ListedLoop
-	for _, found := range readiness.FindInvisible(toolchain.Files{Paths: paths, Read: read}) {
+	for _, found := range readiness.FindUndeclaredAgents(toolchain.Files{Paths: paths, Read: read}) {
 		loops = append(loops, ListedLoop{LoopStatus: LoopStatus{Name: found.File}, File: found.File, Invisible: &found})
 	}
 	return loops, nil

@@ -77,23 +77,23 @@ func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 func (d Dashboard) runNeeds(ctx context.Context) ([]Need, error) {
 	needs := []Need{}
 	recent := time.Now().AddDate(0, 0, -badRunDays)
-	for _, page := range []ledger.Page{
+	for _, page := range []ledger.Filter{
 		{Outcome: run.Waiting},
-		{Outcome: run.Violation, Since: recent, Standing: true},
-		{Outcome: run.Failed, Since: recent, Standing: true},
-		{Outcome: run.Errored, Since: recent, Standing: true},
-		{Outcome: run.Halted, Since: recent, Standing: true},
-		{Outcome: run.Skipped, Reason: run.SkipBaseRed.Reason, Since: recent, Standing: true},
+		{Outcome: run.Violation, Since: recent, NotSuperseded: true},
+		{Outcome: run.Failed, Since: recent, NotSuperseded: true},
+		{Outcome: run.Errored, Since: recent, NotSuperseded: true},
+		{Outcome: run.Halted, Since: recent, NotSuperseded: true},
+		{Outcome: run.Skipped, Reason: run.SkipBaseRed.Reason, Since: recent, NotSuperseded: true},
 	} {
 		page.Limit = maxNeedsPerOutcome
-		runs, err := d.Ledger.Page(ctx, page)
+		runs, err := d.Ledger.List(ctx, page)
 		if err != nil {
 			return nil, err
 		}
 		seen := map[ledger.Owner]bool{}
 		for _, r := range runs {
 			owner := ledger.Owner{Repo: r.Repo, Loop: r.Loop}
-			if page.Standing && r.Loop != "" && seen[owner] {
+			if page.NotSuperseded && r.Loop != "" && seen[owner] {
 				continue
 			}
 			seen[owner] = true

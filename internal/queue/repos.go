@@ -21,7 +21,7 @@ const urlMemo = "address of "
 // AppendURL adds a repository's URL to a list, unless the list already has that repository.
 // It refuses a URL that contains a login, because Temporal will store the URL.
 func AppendURL(list []string, remote string) ([]string, error) {
-	key := git.KeyOf(remote)
+	key := git.KeyForURL(remote)
 	if mayContainLogin(remote) {
 		return nil, fmt.Errorf("the URL of %s has a login in it, or is not valid: name a token under `forges` instead",
 			key)
@@ -29,10 +29,10 @@ func AppendURL(list []string, remote string) ([]string, error) {
 	isRelativePath := !strings.Contains(remote, ":") && !filepath.IsAbs(remote)
 	if strings.HasPrefix(remote, "-") || strings.Contains(remote, "::") || isRelativePath {
 		return nil, fmt.Errorf("%q is not the URL of a repository: write one like https://HOST/OWNER/NAME.git",
-			text.Line(remote, 100))
+			text.FirstLine(remote, 100))
 	}
 	// The test for a substring is only there because it is much faster than computing a key.
-	isSame := func(other string) bool { return strings.Contains(other, path.Base(key)) && git.KeyOf(other) == key }
+	isSame := func(other string) bool { return strings.Contains(other, path.Base(key)) && git.KeyForURL(other) == key }
 	if slices.ContainsFunc(list, isSame) {
 		return list, nil
 	}
@@ -68,10 +68,10 @@ func SetURLs(ctx context.Context, l *ledger.Ledger, urls []string) error {
 	}
 	byKey := map[string]string{}
 	for _, remote := range previous {
-		byKey[git.KeyOf(remote)] = ""
+		byKey[git.KeyForURL(remote)] = ""
 	}
 	for _, remote := range urls {
-		byKey[git.KeyOf(remote)] = remote
+		byKey[git.KeyForURL(remote)] = remote
 	}
 	for key, remote := range byKey {
 		if err := l.SetMemo(ctx, ledger.Owner{}, urlMemo+key, remote); err != nil {

@@ -1,7 +1,7 @@
 // Package readiness measures how far a repository's gates can be trusted, and decides each loop's level.
 //
 // An [Auditor] produces an [Audit] of one commit. A [Record] is what one loop has earned with its pull requests, and a
-// [Calibration] says how well a judge answers one eval. [Allow] combines the three into a level.
+// [Calibration] says how well a judge answers one eval. [DecideLevel] combines the three into a level.
 package readiness
 
 import (
@@ -43,9 +43,9 @@ type Audit struct {
 	// Enforced is true if the sandbox enforces every restriction.
 	Enforced bool `json:"enforced"`
 	// Undeclared are the places that start an agent outside Pawl.
-	Undeclared []Invisible `json:"invisible_loops"`
-	Commit     run.Commit  `json:"commit"`
-	At         time.Time   `json:"at"`
+	Undeclared []UndeclaredAgent `json:"invisible_loops"`
+	Commit     run.Commit        `json:"commit"`
+	At         time.Time         `json:"at"`
 	// Paths are set if faults were seeded only in those paths.
 	Paths []string `json:"paths,omitempty"`
 	// Partial is true if the audit stopped before it had a reliable rate, so that more time might show more.

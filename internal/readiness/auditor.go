@@ -34,8 +34,8 @@ type Auditor struct {
 	// Verifier has the commit as its base. It has no workspace if there is no sandbox.
 	verify.Verifier
 	// NoSandbox says why there is no sandbox. It is nil if there is one.
-	NoSandbox error
-	Declared  Declared
+	NoSandbox    error
+	Declarations Declarations
 
 	// Paths, if set, are patterns for the only files in which faults are seeded.
 	Paths []string
@@ -56,7 +56,7 @@ func (a Auditor) Audit(ctx context.Context) (Audit, error) {
 		m.gates = append(m.gates, &gateRuns{Gate: gate})
 	}
 	a.Progress("reading the repository", 0)
-	fileChecks, undeclared, err := checkFiles(ctx, a.Verifier, a.Declared)
+	fileChecks, undeclared, err := checkFiles(ctx, a.Verifier, a.Declarations)
 	if err != nil {
 		return Audit{}, err
 	}

@@ -31,8 +31,8 @@ type Calibration struct {
 	// ModelLabelled is the number of cases that a model labelled, and not the user.
 	ModelLabelled int         `json:"model_labelled"`
 	Wrong         []WrongCase `json:"wrong"`
-	// Lacks says what the calibration still needs for L3. It is empty if nothing is missing.
-	Lacks string `json:"lacks"`
+	// Missing says what the calibration still needs for L3. It is empty if nothing is missing.
+	Missing string `json:"lacks"`
 }
 
 // WrongCase is a case that the judge got wrong or did not answer.
@@ -53,7 +53,7 @@ func Calibrate(eval run.Eval, cases []run.Case, verdicts []run.Verdict) Calibrat
 			wrong := WrongCase{Case: labelled.Name, ShouldPass: labelled.Pass, Verdict: verdict.String()}
 			c.Wrong = append(c.Wrong, wrong)
 		}
-		if labelled.ByModel {
+		if labelled.ModelLabelled {
 			c.ModelLabelled++
 		}
 		if labelled.Pass {
@@ -73,10 +73,10 @@ func Calibrate(eval run.Eval, cases []run.Case, verdicts []run.Verdict) Calibrat
 	c.FalseFails = stats.NewRate(falseFails, shouldPass)
 	switch {
 	case len(cases) < casesForL3 || min(shouldPass, shouldFail) < casesOfEachKindForL3:
-		c.Lacks = fmt.Sprintf("%d cases, with %d of each kind, but it has %d that should pass and %d that should fail",
+		c.Missing = fmt.Sprintf("%d cases, with %d of each kind, but it has %d that should pass and %d that should fail",
 			casesForL3, casesOfEachKindForL3, shouldPass, shouldFail)
 	case c.Accuracy.Value < AccuracyForL3:
-		c.Lacks = fmt.Sprintf("an accuracy of %.0f%%, but it has %s", 100*AccuracyForL3, c.Accuracy)
+		c.Missing = fmt.Sprintf("an accuracy of %.0f%%, but it has %s", 100*AccuracyForL3, c.Accuracy)
 	}
 	return c
 }
@@ -110,10 +110,10 @@ func uncalibrated(ctx context.Context, l *ledger.Ledger, spec run.Spec) ([]strin
 			return nil, err
 		}
 		if !stored {
-			c.Lacks = "`pawl calibrate`, for this question and this judge"
+			c.Missing = "`pawl calibrate`, for this question and this judge"
 		}
-		if c.Lacks != "" {
-			missing = append(missing, fmt.Sprintf("for the eval %s: %s", eval.Name, c.Lacks))
+		if c.Missing != "" {
+			missing = append(missing, fmt.Sprintf("for the eval %s: %s", eval.Name, c.Missing))
 		}
 	}
 	return missing, nil

@@ -24,8 +24,8 @@ func TestCalibrate(t *testing.T) {
 			verdicts[i] = run.Verdict{Passed: cases[i].Pass, Missing: i < c.unanswered}
 		}
 		got := Calibrate(run.Eval{}, cases, verdicts)
-		if len(got.Wrong) != c.unanswered || (got.Lacks == "") != (c.missing == "") ||
-			!strings.HasPrefix(got.Lacks, c.missing) {
+		if len(got.Wrong) != c.unanswered || (got.Missing == "") != (c.missing == "") ||
+			!strings.HasPrefix(got.Missing, c.missing) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

@@ -21,8 +21,8 @@ import (
 // maxScannedBytes is the size of the largest file that is searched for secrets.
 const maxScannedBytes = 512 << 10
 
-// Declared is what the audit needs to know about the repository's own configuration of Pawl.
-type Declared struct {
+// Declarations is what the audit needs to know about the repository's own configuration of Pawl.
+type Declarations struct {
 	// Protect holds the patterns of the files that no agent may change.
 	Protect []string
 	// Loops is the number of loops that load. A loop loads only if it has a cap.
@@ -52,7 +52,7 @@ var (
 )
 
 // checkFiles returns the checks that only read the files of the verifier's base, and the undeclared agents in them.
-func checkFiles(ctx context.Context, v verify.Verifier, declared Declared) ([]Check, []Invisible, error) {
+func checkFiles(ctx context.Context, v verify.Verifier, declared Declarations) ([]Check, []UndeclaredAgent, error) {
 	files, err := workspace.Files(ctx, v.Store, v.Base)
 	if err != nil {
 		return nil, nil, err
@@ -61,7 +61,7 @@ func checkFiles(ctx context.Context, v verify.Verifier, declared Declared) ([]Ch
 	if err != nil {
 		return nil, nil, err
 	}
-	undeclared := FindInvisible(files)
+	undeclared := FindUndeclaredAgents(files)
 	checks := []Check{
 		checkCI(files),
 		checkInstructions(files),
@@ -163,7 +163,7 @@ func checkProtection(files toolchain.Files, protect []string) Check {
 }
 
 // checkLoops passes if every agent that the repository starts is a loop with a cap.
-func checkLoops(declared Declared, undeclared []Invisible) Check {
+func checkLoops(declared Declarations, undeclared []UndeclaredAgent) Check {
 	var problems []string
 	for _, agent := range undeclared {
 		problems = append(problems, agent.String())

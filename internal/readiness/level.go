@@ -17,8 +17,8 @@ const (
 	maxAgeForL3 = 30 * 24 * time.Hour
 )
 
-// Need is an audit that a level depends on.
-type Need struct {
+// Requirement is an audit that a level depends on.
+type Requirement struct {
 	Subject
 	Level run.Level
 }
@@ -28,14 +28,14 @@ type History interface {
 	Descends(ctx context.Context, commit, from run.Commit) bool
 }
 
-// Holds reports whether a stored audit, which may be nil, makes a new audit at a commit unnecessary. The audit must be
+// CanReuse reports whether a stored audit, which may be nil, makes a new audit at a commit unnecessary. The audit must be
 // from the commit's own history, because an audit of another branch says nothing about this one.
-func (n Need) Holds(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
+func (n Requirement) CanReuse(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
 	return n.isCurrent(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
 }
 
 // isCurrent reports whether an audit leaves nothing to measure at a commit.
-func (n Need) isCurrent(a *Audit, commit run.Commit) bool {
+func (n Requirement) isCurrent(a *Audit, commit run.Commit) bool {
 	if a == nil {
 		return false
 	}
@@ -51,7 +51,7 @@ func (n Need) isCurrent(a *Audit, commit run.Commit) bool {
 }
 
 // missing describes what an audit would have to show to satisfy the need. It returns nil if the audit does.
-func (n Need) missing(a Audit) []string {
+func (n Requirement) missing(a Audit) []string {
 	switch {
 	case n.Level < run.L3:
 		return a.missingForL2()
@@ -72,8 +72,8 @@ func missingDetection(d Detection, where string) []string {
 		100*detectionForL3, enoughFaults, where, d.Rate)}
 }
 
-// Standing is the level at which a loop may run.
-type Standing struct {
+// EffectiveLevel is the level at which a loop may run.
+type EffectiveLevel struct {
 	Level run.Level
 	// Why is set if Level is below the declared level, and explains that.
 	Why string
@@ -81,12 +81,12 @@ type Standing struct {
 	Unmeasured bool
 }
 
-// Allow returns the lowest of a loop's declared level, its repository's ceiling, and the level that its record has
-// earned. The loop must declare at least L2. audit returns the audit for a need, or nil if there is none. Allow does
+// DecideLevel returns the lowest of a loop's declared level, its repository's ceiling, and the level that its record has
+// earned. The loop must declare at least L2. audit returns the audit for a need, or nil if there is none. DecideLevel does
 // not ask for an audit that would make no difference.
-func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Standing, error) {
+func DecideLevel(spec run.Spec, record Record, audit func(Requirement) (*Audit, error)) (EffectiveLevel, error) {
 	repository := Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}
-	need := Need{Subject: repository, Level: run.L2}
+	need := Requirement{Subject: repository, Level: run.L2}
 	a, err := audit(need)
 	if err != nil || a == nil {
 		return unmeasured(spec, run.L2), err
@@ -95,7 +95,7 @@ func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Stan
 		return denied(spec, run.L2, missing), nil
 	}
 	if spec.DeclaredLevel < run.L3 {
-		return Standing{Level: run.L2}, nil
+		return EffectiveLevel{Level: run.L2}, nil
 	}
 	if missing := missingFromLoop(spec, record); missing != nil {
 		return denied(spec, run.L3, missing), nil
@@ -104,8 +104,8 @@ func Allow(spec run.Spec, record Record, audit func(Need) (*Audit, error)) (Stan
 }
 
 // allowL3 checks the two audits that L3 needs: one of the whole repository, and one of the loop's paths.
-func allowL3(spec run.Spec, repository Subject, audit func(Need) (*Audit, error)) (Standing, error) {
-	need := Need{Subject: repository, Level: run.L3}
+func allowL3(spec run.Spec, repository Subject, audit func(Requirement) (*Audit, error)) (EffectiveLevel, error) {
+	need := Requirement{Subject: repository, Level: run.L3}
 	ofRepository, err := audit(need)
 	if err != nil || ofRepository == nil {
 		return unmeasured(spec, run.L3), err
@@ -126,22 +126,22 @@ func allowL3(spec run.Spec, repository Subject, audit func(Need) (*Audit, error)
 	if missing != nil {
 		return denied(spec, run.L3, missing), nil
 	}
-	return Standing{Level: run.L3}, nil
+	return EffectiveLevel{Level: run.L3}, nil
 }
 
 // denied returns the standing of a loop that runs one level below the given level, because something is missing.
-func denied(spec run.Spec, level run.Level, missing []string) Standing {
+func denied(spec run.Spec, level run.Level, missing []string) EffectiveLevel {
 	below := run.L1
 	if level == run.L3 {
 		below = run.L2
 	}
 	why := fmt.Sprintf("it declares %s and runs at %s, because %s needs %s",
 		spec.DeclaredLevel, below, level, strings.Join(missing, "; and "))
-	return Standing{Level: below, Why: why}
+	return EffectiveLevel{Level: below, Why: why}
 }
 
 // unmeasured returns the standing of a loop that has no audit for the given level.
-func unmeasured(spec run.Spec, level run.Level) Standing {
+func unmeasured(spec run.Spec, level run.Level) EffectiveLevel {
 	s := denied(spec, level, []string{"an audit: run `pawl audit`, or let the next run that finds work make one"})
 	s.Unmeasured = true
 	return s
@@ -157,7 +157,7 @@ func missingFromLoop(spec run.Spec, record Record) []string {
 		{len(spec.Paths) > 0, "`paths`"},
 		{!spec.ModelOverridden, "its own model"},
 		{!spec.Agent.Unmetered, "a metered agent"},
-		{!spec.Network && spec.Hosts == nil, "the network closed"},
+		{!spec.OpenNetwork && spec.Hosts == nil, "the network closed"},
 		{!spec.EditTests, "`edit_tests` off"},
 		{record.Merged >= mergesForL3, record.describeMissingMerges()},
 	}

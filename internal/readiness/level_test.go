@@ -31,7 +31,7 @@ func TestEveryRequirementOfL3IsEnforced(t *testing.T) {
 		"":               func(*loop) {},
 		"a forge":        func(l *loop) { l.spec.OpensPullRequest = false },
 		"`paths`":        func(l *loop) { l.spec.Paths = nil },
-		"network closed": func(l *loop) { l.spec.Network = true },
+		"network closed": func(l *loop) { l.spec.OpenNetwork = true },
 		"its own model":  func(l *loop) { l.spec.ModelOverridden = true },
 		"edit_tests":     func(l *loop) { l.spec.EditTests = true },
 		"but it has 9":   func(l *loop) { l.record.Merged = 9 },
@@ -45,7 +45,7 @@ func TestEveryRequirementOfL3IsEnforced(t *testing.T) {
 		l := loop{spec: specForL3(), record: Record{Merged: 10}, ofRepository: auditForL3(), ofPaths: auditForL3()}
 		l.ofRepository.Detection.Rate = stats.NewRate(10, 20)
 		change(&l)
-		got, err := Allow(l.spec, l.record, func(n Need) (*Audit, error) {
+		got, err := DecideLevel(l.spec, l.record, func(n Requirement) (*Audit, error) {
 			audit := &l.ofRepository
 			if n.Paths != nil {
 				audit = &l.ofPaths
@@ -66,7 +66,7 @@ func TestEveryRequirementOfL3IsEnforced(t *testing.T) {
 }
 
 func TestAnAuditDatedInTheFutureIsNotCurrent(t *testing.T) {
-	need := Need{Level: run.L3}
+	need := Requirement{Level: run.L3}
 	if !need.isCurrent(&Audit{Commit: "c", At: time.Now()}, "c") {
 		t.Error("today's audit is not current")
 	}
@@ -89,7 +89,7 @@ func BenchmarkStanding(b *testing.B) {
 	testenv.Must(b, Subject{Repo: "r", Paths: spec.Paths}.Store(ctx, l, auditForL3()))
 	var inGit time.Duration
 	for b.Loop() {
-		standing, err := Allow(spec, updateRecord(b, l, spec), func(n Need) (*Audit, error) {
+		standing, err := DecideLevel(spec, updateRecord(b, l, spec), func(n Requirement) (*Audit, error) {
 			// The audit is of an earlier commit, so git is asked whether that is an ancestor.
 			began := time.Now()
 			testenv.Sh(b, repo, "git merge-base --is-ancestor HEAD HEAD")

@@ -126,8 +126,8 @@ func (r *Record) countMerges(decided []run.Proposal, now time.Time) {
 	}
 }
 
-// Keep stores the record, so that a return to earlier terms does not bring back what those terms had earned.
-func (r Record) Keep(ctx context.Context, l *ledger.Ledger, spec run.Spec) error {
+// Store stores the record, so that a return to earlier terms does not bring back what those terms had earned.
+func (r Record) Store(ctx context.Context, l *ledger.Ledger, spec run.Spec) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func ResetRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec, why strin
 	}
 	r.Since = time.Now().UTC()
 	r.Reset = why
-	return r.Keep(ctx, l, spec)
+	return r.Store(ctx, l, spec)
 }
 
 // readMemo decodes a memo that holds JSON, and reports whether the memo exists.

@@ -29,7 +29,7 @@ func updateRecord(tb testing.TB, l *ledger.Ledger, spec run.Spec) Record {
 	tb.Helper()
 	r, err := ReadRecord(tb.Context(), l, spec)
 	testenv.Must(tb, err)
-	testenv.Must(tb, r.Keep(tb.Context(), l, spec))
+	testenv.Must(tb, r.Store(tb.Context(), l, spec))
 	return r
 }
 
@@ -83,7 +83,7 @@ func TestRecordIgnoresDatesInTheFuture(t *testing.T) {
 	}
 
 	r.Since = nextYear.AddDate(0, 0, 1)
-	testenv.Must(t, r.Keep(t.Context(), l, spec))
+	testenv.Must(t, r.Store(t.Context(), l, spec))
 	updateRecord(t, l, spec)
 	savePullRequest(t, l, 2, run.ProposalMerged, time.Now())
 	if got := updateRecord(t, l, spec).Merged; got != 1 {

@@ -70,7 +70,7 @@ func (m *measurement) scoreRedGates() []Check {
 	var red []string
 	for _, g := range m.gates {
 		if g.failures > 0 && !g.isFlaky() {
-			red = append(red, g.Name+" fails:\n"+text.Clip(g.output, 600))
+			red = append(red, g.Name+" fails:\n"+text.TruncateMiddle(g.output, 600))
 		}
 	}
 	why := cmp.Or(m.cannotRun, strings.Join(red, "\n"))
@@ -149,7 +149,7 @@ func scoreDetection(gates []*gateRuns, d Detection) Check {
 func (a Auditor) checkSandbox(ctx context.Context) Check {
 	const fix = "install bubblewrap, and leave `sandbox` at auto; `pawl doctor` says more"
 	if a.NoSandbox != nil {
-		return sandboxCheck.award(0, text.Line(a.NoSandbox.Error(), 200), fix)
+		return sandboxCheck.award(0, text.FirstLine(a.NoSandbox.Error(), 200), fix)
 	}
 	box, breaches, err := a.Workspace.SelfTest(ctx)
 	switch {

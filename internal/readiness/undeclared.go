@@ -9,14 +9,14 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// Invisible is a line that starts an agent outside Pawl, where none of Pawl's caps applies.
-type Invisible struct {
+// UndeclaredAgent is a line that starts an agent outside Pawl, where none of Pawl's caps applies.
+type UndeclaredAgent struct {
 	File  string `json:"file"`
 	Line  int    `json:"line"`
 	Agent string `json:"agent"`
 }
 
-func (u Invisible) String() string {
+func (u UndeclaredAgent) String() string {
 	return fmt.Sprintf("%s:%d starts %s, and is not declared as a loop", u.File, u.Line, u.Agent)
 }
 
@@ -48,9 +48,9 @@ var (
 		`|\b(install|add|which|echo)\s[^|;&"']*` + agentName + `[^|;&]*$`)
 )
 
-// FindInvisible returns the first line that starts an agent in each of a repository's workflows and scripts.
-func FindInvisible(files toolchain.Files) []Invisible {
-	found := []Invisible{}
+// FindUndeclaredAgents returns the first line that starts an agent in each of a repository's workflows and scripts.
+func FindUndeclaredAgents(files toolchain.Files) []UndeclaredAgent {
+	found := []UndeclaredAgent{}
 	for _, file := range files.Paths {
 		if !ciFile.MatchString(file) && !isOwnScript(file) {
 			continue
@@ -58,7 +58,7 @@ func FindInvisible(files toolchain.Files) []Invisible {
 		content, _ := files.Read(file) // A file that cannot be read has no line to report.
 		for i, line := range strings.Split(content, "\n") {
 			if agent := agentStartedBy(line); agent != "" {
-				found = append(found, Invisible{File: file, Line: i + 1, Agent: agent})
+				found = append(found, UndeclaredAgent{File: file, Line: i + 1, Agent: agent})
 				break
 			}
 		}

@@ -42,7 +42,7 @@ func TestFindUndeclaredAgents(t *testing.T) {
 	for want, lines := range [][]string{mentions, starts} {
 		for _, line := range lines {
 			read := func(string) (string, error) { return line, nil }
-			got := FindInvisible(toolchain.Files{Paths: []string{"README.md", "a.sh"}, Read: read})
+			got := FindUndeclaredAgents(toolchain.Files{Paths: []string{"README.md", "a.sh"}, Read: read})
 			if len(got) != want {
 				t.Errorf("%s: got %v, want %d", line, got, want)
 			}

@@ -37,7 +37,7 @@ func (r *Run) Apply(event Event) {
 		r.Report = data.Text
 		r.RuleBased = true
 	case Planned, RoundStarted:
-		r.Load.InRound = 0
+		r.RoundUsage.InRound = 0
 	case Applied:
 		r.Checkpoint = data.Checkpoint
 		r.CutShort = ""
@@ -85,8 +85,8 @@ func (r *Run) applySpec(spec Spec) {
 		r.Model = ""
 		r.Unmetered = true
 	}
-	r.Load.StepLimit = spec.Limits.Steps
-	r.Load.Window = spec.Window
+	r.RoundUsage.StepLimit = spec.Limits.Steps
+	r.RoundUsage.Window = spec.Window
 	r.HasEvals = len(spec.Evals) > 0
 	// A follow-up to a delivered change moves the spec's base, but the run keeps its original base.
 	if r.Branch == "" {
@@ -100,7 +100,7 @@ func (s StageStarted) isNewRepair() bool { return s.Stage == StageRepair && !s.R
 func (r *Run) applyStageStart(start StageStarted, iteration int) {
 	if start.isNewRepair() {
 		r.Repairs++
-		r.Load.InRound = 0
+		r.RoundUsage.InRound = 0
 	}
 	if start.Stage != StageWork && start.Stage != StageRepair {
 		return
@@ -114,7 +114,7 @@ func (r *Run) applyStageStart(start StageStarted, iteration int) {
 }
 
 func (r *Run) applyReply(reply Replied) {
-	r.Load.addStep(reply.Bill.Tokens)
+	r.RoundUsage.addStep(reply.Bill.Tokens)
 	r.Cost += reply.Bill.Cost
 	r.Steps++
 	if reply.Complete() && reply.Model == "" {
@@ -180,7 +180,7 @@ func (r *Run) applyIntervention(intervention Intervened) {
 // applyRewind resets the counters, because the events so far count for the run that they were copied from.
 func (r *Run) applyRewind(rewound Rewound) {
 	r.From = rewound.From
-	r.Inherited = rewound.Step
+	r.InheritedSteps = rewound.Step
 	r.Undelivered = false
 	r.Cost = 0
 	r.Steps = 0

@@ -61,7 +61,7 @@ func TestApply(t *testing.T) {
 				Limits: Limits{Steps: 20},
 				Evals:  []Eval{{}},
 			}}),
-			want: Run{Level: L2, Model: "a/b", Base: "base", Cap: 3, Load: Load{StepLimit: 20}, HasEvals: true},
+			want: Run{Level: L2, Model: "a/b", Base: "base", Cap: 3, RoundUsage: RoundUsage{StepLimit: 20}, HasEvals: true},
 		},
 		{
 			name:   "a follow-up keeps the base of a delivered change",
@@ -89,7 +89,7 @@ func TestApply(t *testing.T) {
 				Replied{Reply: Reply{Stop: StopMaxTokens, Text: "Cut"}},
 				Replied{Reply: Reply{Stop: StopEndTurn, Text: "A title"}, Model: "other"},
 			),
-			want: Run{Report: "Done.", Cost: 7, Steps: 4, Load: Load{InRound: 4}},
+			want: Run{Report: "Done.", Cost: 7, Steps: 4, RoundUsage: RoundUsage{InRound: 4}},
 		},
 		{
 			name:   "the agent does not replace a rule-based report",
@@ -98,9 +98,9 @@ func TestApply(t *testing.T) {
 		},
 		{
 			name:   "the load is the peak over all rounds",
-			start:  Run{Load: Load{StepLimit: 4, Window: 400}},
+			start:  Run{RoundUsage: RoundUsage{StepLimit: 4, Window: 400}},
 			events: main(Replied{Bill: Bill{Tokens: Tokens{Input: 75}}}, Replied{}, RoundStarted{}, Replied{}),
-			want:   Run{Steps: 3, Load: Load{Steps: 0.5, Context: 0.25, StepLimit: 4, Window: 400, InRound: 1}},
+			want:   Run{Steps: 3, RoundUsage: RoundUsage{Steps: 0.5, Context: 0.25, StepLimit: 4, Window: 400, InRound: 1}},
 		},
 		{
 			name: "only a step that changes the tree moves the checkpoint",
@@ -163,7 +163,7 @@ func TestApply(t *testing.T) {
 			name:   "a rewind resets the counters",
 			start:  Run{Cost: 1, Steps: 2, Repairs: 3, Interventions: 4, Resumes: 5, Undelivered: true},
 			events: main(Rewound{From: "other", Step: 2}),
-			want:   Run{From: "other", Inherited: 2},
+			want:   Run{From: "other", InheritedSteps: 2},
 		},
 		{
 			name: "a subtask counts for itself and for the run",

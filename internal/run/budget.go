@@ -87,9 +87,9 @@ func (c Cap) String() string {
 	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, reserve)
 }
 
-// Halt returns the error that ends a run at this cap. The error includes the time at which the cap resets, if it ever
+// HaltError returns the error that ends a run at this cap. The error includes the time at which the cap resets, if it ever
 // does.
-func (c Cap) Halt(cause error) error {
+func (c Cap) HaltError(cause error) error {
 	stop := &StopError{Ending: HaltBudget, Cause: cause}
 	if c.Period != PerRun {
 		_, stop.Until = c.Period.Bounds(time.Now())
@@ -111,6 +111,6 @@ type Limits struct {
 
 // Usage is what a run has used of its limits on tokens and time.
 type Usage struct {
-	Tokens int64
-	Clock  time.Duration
+	Tokens   int64
+	WorkTime time.Duration
 }

@@ -32,8 +32,8 @@ type Scanned struct {
 	Base Base `json:"base,omitzero"`
 	// FixesRedGates means that the purpose of the work is to make failing gates pass.
 	FixesRedGates bool `json:"from_red,omitempty"`
-	// Withheld says why the run only reports, and makes no change.
-	Withheld string `json:"withheld,omitempty"`
+	// WithheldReason says why the run only reports, and makes no change.
+	WithheldReason string `json:"withheld,omitempty"`
 }
 
 // Reported is a rule-based report from a pattern. The agent's own text never replaces it.
@@ -111,8 +111,8 @@ type CallFailed struct {
 	Bill  Bill   `json:"bill"`
 	// Wait is the pause before the call is retried, or zero if it is not retried.
 	Wait time.Duration `json:"wait_ns,omitempty"`
-	// Clock is the agent's working time so far.
-	Clock time.Duration `json:"clock_ns"`
+	// WorkTime is the agent's working time so far.
+	WorkTime time.Duration `json:"clock_ns"`
 }
 
 // Replied is a model's reply. It is recorded before the reply's tool calls run.
@@ -123,8 +123,8 @@ type Replied struct {
 	Bill  Bill   `json:"bill"`
 	// OutputLimitLowered means that the call's output limit was lowered to fit the budget.
 	OutputLimitLowered bool `json:"lowered,omitempty"`
-	// Clock is the agent's working time so far.
-	Clock time.Duration `json:"clock_ns"`
+	// WorkTime is the agent's working time so far.
+	WorkTime time.Duration `json:"clock_ns"`
 }
 
 // StepFinished records that a step's tools have run and its checkpoint is on disk. An external agent gets a checkpoint
@@ -132,13 +132,13 @@ type Replied struct {
 type StepFinished struct {
 	Results []ToolResult `json:"results"`
 	Snapshot
-	// Late means that the next model call was sent before the checkpoint was done, so the model gets the snapshot's
+	// CheckpointLate means that the next model call was sent before the checkpoint was done, so the model gets the snapshot's
 	// notice one step later.
-	Late bool `json:"late,omitempty"`
+	CheckpointLate bool `json:"late,omitempty"`
 	// Exit is set if an external agent's round ended with this step.
 	Exit Exit `json:"exit,omitempty"`
-	// Clock is the agent's working time so far.
-	Clock time.Duration `json:"clock_ns"`
+	// WorkTime is the agent's working time so far.
+	WorkTime time.Duration `json:"clock_ns"`
 }
 
 // Exit is why an external agent's round ended. The step then has one result, which is the agent's report or the reason

@@ -68,6 +68,6 @@ type Case struct {
 	Name string `json:"name"`
 	JudgeInput
 	Pass bool `json:"pass"`
-	// ByModel means that a model gave the answer, rather than the user.
-	ByModel bool `json:"model_labelled,omitempty"`
+	// ModelLabelled means that a model gave the answer, rather than the user.
+	ModelLabelled bool `json:"model_labelled,omitempty"`
 }

@@ -36,13 +36,13 @@ func (r *Run) Profile() Profile {
 		UserIntervened: r.Interventions > 0,
 		Judged:         len(r.Evals) > 0,
 		EvalFailed:     slices.ContainsFunc(r.Evals, func(v Verdict) bool { return !v.Passed && !v.Missing }),
-		NearSteps:      r.Load.Steps >= near,
-		NearContext:    r.Load.Context >= near,
+		NearSteps:      r.RoundUsage.Steps >= near,
+		NearContext:    r.RoundUsage.Context >= near,
 	}
 }
 
-// Load tracks how close a run's rounds have come to the two limits that end a round.
-type Load struct {
+// RoundUsage tracks how close a run's rounds have come to the two limits that end a round.
+type RoundUsage struct {
 	// Steps is the largest share of StepLimit that any round has used.
 	Steps float64 `json:"steps"`
 	// Context is the largest share of the usable context that any round has used.
@@ -59,7 +59,7 @@ type Load struct {
 // and the handover note.
 func UsableContext(window int64) int64 { return window - min(window/4, 32_000) }
 
-func (l *Load) addStep(tokens Tokens) {
+func (l *RoundUsage) addStep(tokens Tokens) {
 	l.InRound++
 	if l.StepLimit > 0 && l.Window > 0 {
 		l.Steps = max(l.Steps, float64(l.InRound)/float64(l.StepLimit))

@@ -56,8 +56,8 @@ type Proposal struct {
 	Digest string `json:"digest"`
 	// Commit is the last commit that was delivered.
 	Commit Commit `json:"commit"`
-	// Patch identifies the content of the change, whichever commit it is applied to.
-	Patch string `json:"patch"`
+	// PatchID identifies the content of the change, whichever commit it is applied to.
+	PatchID string `json:"patch"`
 	// Pushing is set before a push, so that after a crash the pushed commit is not mistaken for a maintainer's.
 	Pushing Commit `json:"pushing,omitempty"`
 

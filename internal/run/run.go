@@ -35,8 +35,8 @@ const (
 	KindLoop Kind = "loop"
 	KindGoal Kind = "goal"
 	KindAsk  Kind = "ask"
-	// KindGrill is an interview with the user, which results in a spec.
-	KindGrill Kind = "grill"
+	// KindInterview is an interview with the user, which results in a spec.
+	KindInterview Kind = "grill"
 	// KindCalibrate measures judges against labelled cases, and has no agent.
 	KindCalibrate Kind = "calibrate"
 )
@@ -101,8 +101,8 @@ type Run struct {
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 	// From is the run that this one was rewound from.
 	From ID `json:"from,omitempty"`
-	// Inherited counts the steps that were copied from that run.
-	Inherited int `json:"inherited_steps,omitempty"`
+	// InheritedSteps counts the steps that were copied from that run.
+	InheritedSteps int `json:"inherited_steps,omitempty"`
 	// Pruned means that the run's events and checkpoints have been removed.
 	Pruned bool `json:"pruned,omitempty"`
 
@@ -110,8 +110,8 @@ type Run struct {
 	Tasks []Task       `json:"tasks,omitempty"`
 	Gates []GateResult `json:"gates"`
 	// Evals are the verdicts on the last result.
-	Evals []Verdict `json:"evals,omitempty"`
-	Load  Load      `json:"load,omitzero"`
+	Evals      []Verdict  `json:"evals,omitempty"`
+	RoundUsage RoundUsage `json:"load,omitzero"`
 	// HasEvals means that the run has evals, whether or not they have been judged yet.
 	HasEvals bool `json:"has_evals,omitempty"`
 	// Retried means that the work started again after a check.

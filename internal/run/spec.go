@@ -13,8 +13,8 @@ type Spec struct {
 	// Root is the working tree in which the run was started, and to which it delivers.
 	Root string `json:"root"`
 	Loop string `json:"loop,omitempty"`
-	// Declaration is a digest of the loop's file and the repository's configuration.
-	Declaration string `json:"declaration,omitempty"`
+	// ConfigDigest is a digest of the loop's file and the repository's configuration.
+	ConfigDigest string `json:"declaration,omitempty"`
 
 	Pattern  Pattern        `json:"pattern,omitempty"`
 	Options  PatternOptions `json:"with,omitzero"`
@@ -51,8 +51,8 @@ type Spec struct {
 	Paths     []string `json:"paths,omitempty"`
 	Tests     []string `json:"tests,omitempty"`
 	EditTests bool     `json:"edit_tests,omitempty"`
-	// Network allows commands to reach any host.
-	Network bool `json:"network,omitempty"`
+	// OpenNetwork allows commands to reach any host.
+	OpenNetwork bool `json:"network,omitempty"`
 	// Hosts lists the hosts that commands may reach if the whole network is not allowed.
 	Hosts []Host `json:"hosts,omitempty"`
 

@@ -21,8 +21,8 @@ type Subagent struct {
 	Evals  []Eval `json:"evals,omitempty"`
 }
 
-// Has reports whether the subagent may use a tool, provided that its parent has the tool.
-func (s Subagent) Has(tool string) bool { return s.Tools == nil || slices.Contains(s.Tools, tool) }
+// HasTool reports whether the subagent may use a tool, provided that its parent has the tool.
+func (s Subagent) HasTool(tool string) bool { return s.Tools == nil || slices.Contains(s.Tools, tool) }
 
 // Writes reports whether the subagent may change files, provided that its parent may.
-func (s Subagent) Writes() bool { return s.Has("edit") || s.Has("write") }
+func (s Subagent) Writes() bool { return s.HasTool("edit") || s.HasTool("write") }

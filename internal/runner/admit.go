@@ -37,7 +37,7 @@ func newAdmission(l *ledger.Ledger, locks *heldLocks, job Job) admission {
 		Kind:  spec.Kind,
 		Repo:  spec.Repo,
 		Loop:  spec.Loop,
-		Title: text.Line(title, deliver.SubjectWidth),
+		Title: text.FirstLine(title, deliver.SubjectWidth),
 		Level: spec.Level,
 		Base:  spec.Base.Commit,
 		Gates: []run.GateResult{},
@@ -112,7 +112,7 @@ func (a admission) check(ctx context.Context) error {
 			return err
 		}
 		if room.MaxAvailable == 0 {
-			return c.Halt(fmt.Errorf("the cap of %s is spent: wait for the next %s (UTC), or raise the cap", c, c.Period))
+			return c.HaltError(fmt.Errorf("the cap of %s is spent: wait for the next %s (UTC), or raise the cap", c, c.Period))
 		}
 	}
 	return nil

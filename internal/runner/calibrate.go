@@ -39,7 +39,7 @@ func judgeCases(ctx context.Context, p *pipeline, eval LabelledEval) (verdicts [
 	judge, redact := p.models.Judge(eval.Eval, p.journal.Spec().Caps), p.journal.RedactText
 	for _, c := range eval.Cases {
 		input := run.JudgeInput{Task: redact(c.Task), Diff: redact(c.Diff), Report: redact(c.Report)}
-		judged, err := judge.Ask(ctx, eval.Eval, input)
+		judged, err := judge.Evaluate(ctx, eval.Eval, input)
 		if err != nil {
 			return nil, err
 		}

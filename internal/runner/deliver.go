@@ -34,7 +34,7 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 	j := d.p.journal
 	spec, ended := j.Spec(), j.State().Concluded
 	done := ended.Outcome == run.Done
-	if spec.Kind == run.KindGrill {
+	if spec.Kind == run.KindInterview {
 		if draft := j.State().Main().Draft; done {
 			delivered.File, err = config.SaveGoal(spec.Root, draft.Name, draft.Text)
 		}
@@ -82,7 +82,7 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	if err != nil {
 		return "", err
 	}
-	return text.Defuse(j.RedactText(report.Commit)), j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+	return text.SanitizeTitle(j.RedactText(report.Commit)), j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
 }
 
 // commitMessage has the task as its subject and the agent's report as its body. Only the user's own words can
@@ -90,10 +90,10 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 func (d delivery) commitMessage() string {
 	j := d.p.journal
 	spec, summary, state := j.Spec(), j.Summary(), j.State()
-	asked := strings.TrimSpace(cmp.Or(state.FollowUp, text.Defuse(d.scanned.WorkItem.Title), j.RedactText(spec.Prompt)))
+	asked := strings.TrimSpace(cmp.Or(state.FollowUp, text.SanitizeTitle(d.scanned.WorkItem.Title), j.RedactText(spec.Prompt)))
 	paragraphs := []string{deliver.Subject(asked)}
-	if asked != text.Line(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
-		paragraphs = append(paragraphs, "Task: "+text.Clip(asked, deliver.MaxCommitBody))
+	if asked != text.FirstLine(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
+		paragraphs = append(paragraphs, "Task: "+text.TruncateMiddle(asked, deliver.MaxCommitBody))
 	}
 	if state.Main().Intervention.Action == run.Fix {
 		paragraphs = append(paragraphs, "The user finished this change. The agent's report is from before that:")
@@ -102,7 +102,7 @@ func (d delivery) commitMessage() string {
 		paragraphs = append(paragraphs, run.CutShortNotice(summary.CutShort))
 	}
 	if summary.Report != "" {
-		paragraphs = append(paragraphs, text.Defuse(text.Clip(summary.Report, deliver.MaxCommitBody)))
+		paragraphs = append(paragraphs, text.SanitizeTitle(text.TruncateMiddle(summary.Report, deliver.MaxCommitBody)))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }
@@ -127,7 +127,7 @@ func (d delivery) deliverChange(ctx context.Context, files run.Commit, message s
 		Base:     spec.Base,
 		Commit:   commit,
 		Branch:   stem,
-		Title:    text.Line(message, 120),
+		Title:    text.FirstLine(message, 120),
 		Draft:    draft,
 		Force:    spec.Force,
 	}
@@ -194,16 +194,16 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 		}
 	}
 	if j.Spec().Report == run.ReportToIssue && summary.Report != "" && (ended.Outcome == run.Done || summary.RuleBased) {
-		report := text.Trim(summary.Report, maxIssueReport) + "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
+		report := text.TruncateMarkdown(summary.Report, maxIssueReport) + "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
 		if issue, err = publisher.Report(ctx, report); err != nil {
 			return "", err
 		}
 	}
-	reactor, ok := d.p.pattern.(pattern.Reactor)
+	reactor, ok := d.p.pattern.(pattern.Commenter)
 	if !ok {
 		return issue, nil
 	}
-	outcome := pattern.Outcome{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
+	outcome := pattern.RunEnd{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
 	outcome.Run.Apply(run.Event{Data: delivered})
 	outcome.Run.Apply(run.Event{Data: ended})
 	if outcome.GaveUp {
@@ -211,7 +211,7 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 			return issue, err
 		}
 	}
-	return issue, reactor.React(ctx, site{d.p}, outcome)
+	return issue, reactor.Comment(ctx, environment{d.p}, outcome)
 }
 
 // branchStem returns the start of the name of every branch for a loop or a goal.

@@ -17,7 +17,7 @@ func (p *pipeline) dryRunResult(ctx context.Context, scanned run.Scanned) error 
 	if err != nil {
 		return err
 	}
-	findings := text.Clip(scanned.Findings, 2000)
+	findings := text.TruncateMiddle(scanned.Findings, 2000)
 	if p.journal.Summary().RuleBased {
 		findings = "" // The report already lists them.
 	}

@@ -66,6 +66,6 @@ func (p *pipeline) gaveUp(failure error) bool {
 }
 
 func isRefusedKey(err error) bool {
-	fault, ok := errors.AsType[*model.Fault](err)
+	fault, ok := errors.AsType[*model.Error](err)
 	return ok && fault.Kind == model.Unauthorized
 }

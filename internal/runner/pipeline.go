@@ -74,7 +74,7 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context
 		return j.Summary(), fmt.Errorf("the run lost its connection to the ledger: %w", cause)
 	}
 	// If another process has taken the run over, that process decides how the run ends.
-	if err := j.Writer().CheckHeld(ctx); err != nil {
+	if err := j.Writer().CheckOwnership(ctx); err != nil {
 		return j.Summary(), err
 	}
 	if err := p.end(ctx, cause); err != nil || job.Spec.DryRun {
@@ -98,16 +98,16 @@ func (r *Runner) newPipeline(job Job, j *journal.Recorder, locks *heldLocks) *pi
 		keyDigest:  keyDigest(job),
 	}
 	p.publisher = deliver.New(deliver.Config{
-		Forge:     job.Forge,
-		Repo:      job.Repo,
-		Store:     p.checkouts.Store(),
-		Ledger:    r.Ledger,
-		Owner:     p.history().Owner(),
-		DryRun:    job.Spec.DryRun,
-		CheckHeld: j.Writer().CheckHeld,
-		Redact:    j.RedactText,
+		Forge:          job.Forge,
+		Repo:           job.Repo,
+		Store:          p.checkouts.Store(),
+		Ledger:         r.Ledger,
+		Owner:          p.history().Owner(),
+		DryRun:         job.Spec.DryRun,
+		CheckOwnership: j.Writer().CheckOwnership,
+		Redact:         j.RedactText,
 	})
-	p.levels = autonomy.Chooser{Ledger: r.Ledger, Journal: j, Checkouts: p.checkouts, Declared: job.Declared}
+	p.levels = autonomy.Chooser{Ledger: r.Ledger, Journal: j, Checkouts: p.checkouts, Declarations: job.Declarations}
 	p.merger = pulls.AutoMerger{
 		Ledger:       r.Ledger,
 		Journal:      j,
@@ -175,9 +175,9 @@ func (p *pipeline) run(ctx context.Context) error {
 // work does the work that the scan found. It returns nil only if the result may be delivered.
 func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 	spec, prompt := p.journal.Spec(), p.pattern.Task(scanned)
-	var changes []pattern.Change
-	if changer, ok := p.pattern.(pattern.Changer); ok && spec.Level.Writes() {
-		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.Withheld != "" {
+	var changes []pattern.ScriptedChange
+	if changer, ok := p.pattern.(pattern.Scripted); ok && spec.Level.Writes() {
+		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.WithheldReason != "" {
 			return err
 		}
 	} else if isRuleBased(p.pattern) && (prompt == "" || !spec.HasAgent()) {

@@ -43,8 +43,8 @@ type Job struct {
 	Spec run.Spec
 	// Pattern returns the loop's pattern for a spec. It is called again if the run's level changes.
 	Pattern func(run.Spec) pattern.Pattern
-	// Declared is called only for an audit.
-	Declared func() readiness.Declared
+	// Declarations is called only for an audit.
+	Declarations func() readiness.Declarations
 
 	// Model is the run's own model. Models holds those of the evals and the subagents, by name.
 	Model  metered.Model

@@ -70,7 +70,7 @@ func (s scanner) refreshProposals(ctx context.Context) error {
 // findWork has the pattern scan, and ignores findings that have already been handled.
 func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	j := s.p.journal
-	found, err := s.p.pattern.Scan(ctx, site{s.p})
+	found, err := s.p.pattern.Scan(ctx, environment{s.p})
 	if err == nil && !found.HasWork {
 		if found.Clean {
 			err = s.closeObsolete(ctx)
@@ -82,7 +82,7 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 		scanned, err = s.acceptFindings(ctx, found)
 	}
 	// An audit takes time, so it is made only when there is work. If it lowers the level to L1, the pattern scans again.
-	if err == nil && scanned.Withheld == "" && j.Spec().Level.Writes() {
+	if err == nil && scanned.WithheldReason == "" && j.Spec().Level.Writes() {
 		mode := autonomy.Measure
 		if found.FixesRedGates {
 			mode = autonomy.MeasureNearestGreen
@@ -137,7 +137,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 	}
 	// The change must wait, but the report is still worth making. Reporting the findings does not count as trying
 	// their change, so they get a fingerprint of their own.
-	scanned.Withheld = err.Error()
+	scanned.WithheldReason = err.Error()
 	if found.Digest == "" {
 		return scanned, nil
 	}

@@ -143,12 +143,12 @@ func TestOtherProcessesCannotBeSignalled(t *testing.T) {
 
 func TestAForwardedPortIsTheOnlyWayOut(t *testing.T) {
 	forEachSandbox(t, false, func(t fixture) {
-		t.spec.Doors = []sandbox.Door{{
+		t.spec.ForwardedPorts = []sandbox.ForwardedPort{{
 			Name:  "test",
 			Env:   []string{"PORT"},
 			Serve: func(l net.Listener) { _ = http.Serve(l, http.NotFoundHandler()) },
 		}}
-		if !t.box.HasDoors() {
+		if !t.box.CanForwardPorts() {
 			_, err := t.open().Run(t.Context(), sandbox.Command{Script: "true", Timeout: time.Minute})
 			if err == nil || strings.Contains(t.Name(), "Ubuntu") {
 				t.Errorf("in a sandbox that cannot forward ports, got %v", err)

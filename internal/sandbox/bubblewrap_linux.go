@@ -18,7 +18,7 @@ const bubblewrapAdvice = "it needs version 0.8 or later and unprivileged user na
 	"and in a container a seccomp profile that allows them"
 
 func newBubblewrap(ctx context.Context, path string) (*Sandbox, error) {
-	bwrap, ok := disk.Program("bwrap", path)
+	bwrap, ok := disk.LookPath("bwrap", path)
 	if !ok {
 		return nil, errors.New("bubblewrap is not installed: install the package bubblewrap")
 	}

@@ -113,7 +113,7 @@ func forEachSandbox(t *testing.T, withNone bool, test func(fixture)) {
 			testenv.Must(t, err)
 			files := map[string]string{"work/file": "", "shared/file": "shared", "private/key": "private"}
 			root := testenv.Dir(t, files)
-			testenv.Must(t, disk.Empty(root+"/tmp"))
+			testenv.Must(t, disk.ResetDirs(root+"/tmp"))
 			test(fixture{T: t, box: box, root: root, spec: sandbox.Spec{
 				Dir:      root + "/work",
 				Writable: []string{root + "/work"},
@@ -133,7 +133,7 @@ func (t fixture) open() *sandbox.Session {
 
 func (t fixture) run(session *sandbox.Session, timeout time.Duration, script string) (sandbox.Exit, string) {
 	t.Helper()
-	output := text.NewClipper(100_000)
+	output := text.NewHeadTailBuffer(100_000)
 	exit, err := session.Run(t.Context(), sandbox.Command{Script: script, Timeout: timeout, Stdout: output})
 	testenv.Must(t, err)
 	return exit, output.String()
@@ -300,7 +300,7 @@ func TestSelfTestFindsBreachesOnlyWithoutASandbox(t *testing.T) {
 		if t.box.Mode == sandbox.None {
 			want = 3
 		}
-		breaches, err := t.box.Drill(t.Context(), "/usr/local/bin:/usr/bin:/bin", nil)
+		breaches, err := t.box.SelfTest(t.Context(), "/usr/local/bin:/usr/bin:/bin", nil)
 		if err != nil || len(breaches) != want {
 			t.Errorf("got %q, %v, want %d breaches", breaches, err, want)
 		}

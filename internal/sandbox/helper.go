@@ -61,7 +61,7 @@ func startHelper(ctx context.Context, cmd *exec.Cmd) (*helper, error) {
 		responses:  gob.NewDecoder(stdout),
 		fileSocket: fileSocket,
 	}
-	stderr := text.NewClipper(2000)
+	stderr := text.NewHeadTailBuffer(2000)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = childStdin, childStdout, stderr
 	cmd.ExtraFiles = []*os.File{childSocket}
 	cmd.WaitDelay = time.Second
@@ -89,7 +89,7 @@ func startHelper(ctx context.Context, cmd *exec.Cmd) (*helper, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if message := text.Line(stderr.String(), 300); message != "" {
+	if message := text.FirstLine(stderr.String(), 300); message != "" {
 		return nil, errors.New(message)
 	}
 	return nil, fmt.Errorf("%s ended before it ran anything (%s)", cmd.Path, cmd.ProcessState)

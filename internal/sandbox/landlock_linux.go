@@ -56,7 +56,7 @@ func landlockSandbox(abi int, namespace bool, broker inside.Broker) *Sandbox {
 	box.command = func(self string, spec Spec) (*exec.Cmd, error) {
 		config := spec.helperConfig(spec.Temp)
 		config.Restrict = true
-		config.Readable = readablePaths(slices.Concat(spec.Readable, spec.Unavoidable, []string{self}))
+		config.Readable = readablePaths(slices.Concat(spec.Readable, spec.HiddenOrReadable, []string{self}))
 		config.Writable = spec.Writable
 		config.Network = spec.Network
 		config.OwnNetwork = namespace && !spec.Network

@@ -9,9 +9,9 @@ import (
 	"pawl/internal/sandbox/inside"
 )
 
-// Door is a TCP port on the sandbox's loopback that Pawl serves from outside.
+// ForwardedPort is a TCP port on the sandbox's loopback that Pawl serves from outside.
 // In a sandbox without a network, forwarded ports are the only way out.
-type Door struct {
+type ForwardedPort struct {
 	Name string
 	// Port is zero to use any free port. Any other number stands for the machine's port with that number, and is not
 	// served if commands can reach the machine's port directly.
@@ -22,8 +22,8 @@ type Door struct {
 	Serve func(net.Listener)
 }
 
-// HasDoors reports whether commands without a network can be allowed to reach forwarded ports and nothing else.
-func (s *Sandbox) HasDoors() bool { return s.ownLoopback || s.filtersPorts }
+// CanForwardPorts reports whether commands without a network can be allowed to reach forwarded ports and nothing else.
+func (s *Sandbox) CanForwardPorts() bool { return s.ownLoopback || s.filtersPorts }
 
 // URL starts the sandbox, and returns the URL at which its commands reach the forwarded port with a name.
 func (s *Session) URL(ctx context.Context, name string) (string, error) {
@@ -38,7 +38,7 @@ func (s *Session) portURL(name string) string { return "http://" + s.listeners[n
 // environment returns the spec's environment, followed by the variables of the forwarded ports and by extra.
 func (s *Session) environment(extra []string) []string {
 	var urls []string
-	for _, forwarded := range s.spec.Doors {
+	for _, forwarded := range s.spec.ForwardedPorts {
 		for _, variable := range forwarded.Env {
 			urls = append(urls, variable+"="+s.portURL(forwarded.Name))
 		}
@@ -49,10 +49,10 @@ func (s *Session) environment(extra []string) []string {
 // listenOnHost opens the forwarded ports of a sandbox that shares the machine's loopback.
 // It returns the port numbers that commands must be allowed to reach.
 func (s *Session) listenOnHost(ctx context.Context) (ports []int, err error) {
-	if s.spec.Doors != nil && !s.spec.Network && !s.box.HasDoors() && s.box.Mode != None {
+	if s.spec.ForwardedPorts != nil && !s.spec.Network && !s.box.CanForwardPorts() && s.box.Mode != None {
 		return nil, errors.New(s.box.NoLoopback)
 	}
-	for _, forwarded := range s.spec.Doors {
+	for _, forwarded := range s.spec.ForwardedPorts {
 		if forwarded.Port != 0 {
 			ports = append(ports, forwarded.Port)
 			continue
@@ -70,7 +70,7 @@ func (s *Session) listenOnHost(ctx context.Context) (ports []int, err error) {
 // listenInside opens the forwarded ports of a sandbox with a private loopback. The helper creates each listener in its
 // network namespace, and sends it back.
 func (s *Session) listenInside(ctx context.Context) error {
-	for _, forwarded := range s.spec.Doors {
+	for _, forwarded := range s.spec.ForwardedPorts {
 		files, err := s.helper.requestFiles(ctx, inside.Request{Listen: true, Port: forwarded.Port}, 1)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (s *Session) listenInside(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) serve(forwarded Door, listener net.Listener) {
+func (s *Session) serve(forwarded ForwardedPort, listener net.Listener) {
 	s.listeners[forwarded.Name] = listener
 	go forwarded.Serve(listener)
 }

@@ -43,9 +43,9 @@ type Spec struct {
 	Readable []string
 	// Writable lists the directories that commands may change.
 	Writable []string
-	// Unavoidable lists files that programs fail on if they can see them but not read them.
+	// HiddenOrReadable lists files that programs fail on if they can see them but not read them.
 	// A sandbox that cannot hide files makes these readable.
-	Unavoidable []string
+	HiddenOrReadable []string
 	// Temp becomes the temporary directory. It must be empty.
 	Temp string
 	// Network gives commands the machine's network.
@@ -53,8 +53,8 @@ type Spec struct {
 	// Env is the complete environment, apart from TMPDIR.
 	Env    []string
 	Limits Limits
-	// Doors lists the ports on which commands can reach Pawl.
-	Doors []Door
+	// ForwardedPorts lists the ports on which commands can reach Pawl.
+	ForwardedPorts []ForwardedPort
 
 	// hostPorts lists the forwarded ports that are on the machine's loopback. The session sets it.
 	hostPorts []int
@@ -76,8 +76,8 @@ type Sandbox struct {
 	Mode Mode
 	// Gaps describe, for the user, what the sandbox does not prevent.
 	Gaps []string
-	// Passed says why Auto could not use a stronger sandbox. It is nil if the strongest is in use.
-	Passed error
+	// FallbackReason says why Auto could not use a stronger sandbox. It is nil if the strongest is in use.
+	FallbackReason error
 	// NoLoopback is set if commands without a network cannot even use loopback. It says why, and how to fix that.
 	NoLoopback string
 
@@ -134,7 +134,7 @@ func strongest(ctx context.Context, path string) (*Sandbox, error) {
 		return nil, fmt.Errorf("no sandbox works here\n%w\n%w\n"+
 			"To run commands unconfined anyway, set `sandbox: none` in your configuration", bubblewrapErr, landlockErr)
 	}
-	box.Passed = bubblewrapErr
+	box.FallbackReason = bubblewrapErr
 	return box, nil
 }
 

@@ -72,7 +72,7 @@ func seatbeltCommand(self string, spec Spec) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Readable = slices.Concat(spec.Readable, spec.Unavoidable, []string{self})
+	spec.Readable = slices.Concat(spec.Readable, spec.HiddenOrReadable, []string{self})
 	profile, parameters := seatbeltProfile(spec)
 	cmd.Path = sandboxExec
 	cmd.Args = slices.Concat([]string{sandboxExec, "-p", profile}, parameters, cmd.Args)

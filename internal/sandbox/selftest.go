@@ -14,11 +14,11 @@ import (
 	"pawl/internal/disk"
 )
 
-// Drill checks that the sandbox confines a command. The command tries to read and write a temporary directory, and to
+// SelfTest checks that the sandbox confines a command. The command tries to read and write a temporary directory, and to
 // connect to a temporary listener, which both belong to the test. The result describes each attempt that succeeded.
 //
 // The command connects with git, so path, which has the form of PATH, must find git among the readable paths.
-func (s *Sandbox) Drill(ctx context.Context, path string, readable []string) (breaches []string, err error) {
+func (s *Sandbox) SelfTest(ctx context.Context, path string, readable []string) (breaches []string, err error) {
 	const canary = "canary"
 	root, err := os.MkdirTemp("", "pawl-selftest-")
 	if err != nil {

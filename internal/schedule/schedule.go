@@ -32,8 +32,8 @@ type Times interface {
 type Loop struct {
 	ledger.Owner
 	Times
-	// Written is the schedule as text. The scheduler compares it to notice a new schedule.
-	Written string
+	// ScheduleText is the schedule as text. The scheduler compares it to notice a new schedule.
+	ScheduleText string
 	// FirstWithin applies to a loop that has never run, which is normally due at once. If FirstWithin is set, the
 	// loop is due only if it had a slot within that time.
 	FirstWithin time.Duration
@@ -49,10 +49,10 @@ type Scheduler struct {
 	// Start runs a loop to its end, and records the slot together with the run. It returns an error only if no run
 	// was created.
 	Start func(context.Context, ledger.Owner, run.Slot) error
-	// Passed is called for each slot that is recorded without a run.
-	Passed func(context.Context, ledger.Owner, run.Slot)
-	// Ended receives a value whenever work ends, which makes room for another run. The send does not block.
-	Ended chan struct{}
+	// OnSlotWithoutRun is called for each slot that is recorded without a run.
+	OnSlotWithoutRun func(context.Context, ledger.Owner, run.Slot)
+	// WorkEnded receives a value whenever work ends, which makes room for another run. The send does not block.
+	WorkEnded chan struct{}
 
 	loops []*entry
 	// awakeSince is when the current unbroken series of ticks began.
@@ -60,22 +60,22 @@ type Scheduler struct {
 	lastTick   time.Time
 
 	mu   sync.Mutex
-	busy map[ledger.Owner]Work
+	busy map[ledger.Owner]WorkKind
 	// catchingUp is set during a run for a slot from before awakeSince.
 	catchingUp bool
 	running    sync.WaitGroup
 }
 
-// Work is the kind of work that keeps a loop busy.
-type Work int
+// WorkKind is the kind of work that keeps a loop busy.
+type WorkKind int
 
 // The kinds of work.
 const (
-	idle Work = iota
+	idle WorkKind = iota
 	// Run does the loop's usual work, so any slot that comes due meanwhile is skipped.
 	Run
-	// Errand does not look for new work, so any slot that comes due meanwhile waits until it ends.
-	Errand
+	// Maintenance does not look for new work, so any slot that comes due meanwhile waits until it ends.
+	Maintenance
 )
 
 // entry is what this scheduler remembers about a loop.
@@ -109,7 +109,7 @@ func (s *Scheduler) Set(loops []Loop) {
 		if old, ok := previous[loop.Owner]; ok {
 			e.lastStarted = old.lastStarted
 			e.changed = old.changed
-			if old.Written != loop.Written {
+			if old.ScheduleText != loop.ScheduleText {
 				e.changed = s.Now()
 			}
 		}
@@ -168,7 +168,7 @@ func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) erro
 	s.mu.Unlock()
 	busy := work == Run
 	noRoom := full && !busy
-	if work == Errand || noRoom && !e.next.IsZero() {
+	if work == Maintenance || noRoom && !e.next.IsZero() {
 		return nil
 	}
 	last, lastRun, err := s.lastSlot(ctx, e.Owner, now)
@@ -283,7 +283,7 @@ func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.Owner, sl
 	if err := s.Ledger.SlotStore().Skip(ctx, owner, slot); err != nil {
 		return err
 	}
-	s.Passed(ctx, owner, slot)
+	s.OnSlotWithoutRun(ctx, owner, slot)
 	return nil
 }
 
@@ -305,20 +305,20 @@ func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot
 
 // Go does other work for a loop in the background, such as resuming a run. The work counts against Parallel. Go
 // reports false if there is no room, or if the loop is busy.
-func (s *Scheduler) Go(owner ledger.Owner, kind Work, work func()) bool {
+func (s *Scheduler) Go(owner ledger.Owner, kind WorkKind, work func()) bool {
 	return s.launch(owner, kind, false, work)
 }
 
 // launch starts work if there is room. Late work, which makes up for a slot from before a sleep or downtime, runs
 // for one loop at a time.
-func (s *Scheduler) launch(owner ledger.Owner, kind Work, late bool, work func()) bool {
+func (s *Scheduler) launch(owner ledger.Owner, kind WorkKind, late bool, work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.busy[owner] != idle || len(s.busy) >= s.Parallel || late && s.catchingUp {
 		return false
 	}
 	if s.busy == nil {
-		s.busy = map[ledger.Owner]Work{}
+		s.busy = map[ledger.Owner]WorkKind{}
 	}
 	s.busy[owner] = kind
 	if late {
@@ -339,7 +339,7 @@ func (s *Scheduler) release(owner ledger.Owner, late bool) {
 		s.catchingUp = false
 	}
 	select {
-	case s.Ended <- struct{}{}:
+	case s.WorkEnded <- struct{}{}:
 	default:
 	}
 }

@@ -35,7 +35,7 @@ func newMachine(t *testing.T, schedules ...string) *machine {
 		loop, err := config.LoadLoop(testenv.Dir(t, map[string]string{".pawl/loops/a.md": source}), "a")
 		testenv.Must(t, err)
 		owner := ledger.Owner{Repo: "r", Loop: text}
-		m.loops = append(m.loops, schedule.Loop{Owner: owner, Times: loop.Schedule, Written: text})
+		m.loops = append(m.loops, schedule.Loop{Owner: owner, Times: loop.Schedule, ScheduleText: text})
 	}
 	return m
 }
@@ -46,11 +46,11 @@ func (m *machine) set(to time.Time) { m.clock.Store(to.UnixMilli()) }
 // boot returns a new scheduler. Each of its runs is recorded in the ledger and then calls work.
 func (m *machine) boot(parallel int, work func()) *schedule.Scheduler {
 	s := &schedule.Scheduler{
-		Ledger:   m.Ledger,
-		Parallel: parallel,
-		Now:      m.now,
-		Log:      slog.New(slog.DiscardHandler),
-		Passed:   func(context.Context, ledger.Owner, run.Slot) {},
+		Ledger:           m.Ledger,
+		Parallel:         parallel,
+		Now:              m.now,
+		Log:              slog.New(slog.DiscardHandler),
+		OnSlotWithoutRun: func(context.Context, ledger.Owner, run.Slot) {},
 		Start: func(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
 			_, err := m.Begin(ctx, run.Run{ID: run.NewID(), Repo: owner.Repo, Loop: owner.Loop, Slot: &slot})
 			if err == nil {
@@ -72,7 +72,7 @@ func tickUntilIdle(ctx context.Context, s *schedule.Scheduler) {
 // slots returns a loop's slots, oldest first.
 func (m *machine) slots(t *testing.T, loop schedule.Loop) []run.Slot {
 	t.Helper()
-	slots, err := m.Slots(t.Context(), loop.Owner, 1<<20)
+	slots, err := m.SlotStore().List(t.Context(), loop.Owner, 1<<20)
 	testenv.Must(t, err)
 	slices.Reverse(slots)
 	return slots
@@ -198,7 +198,7 @@ func TestASlotWaitsForMaintenance(t *testing.T) {
 	m := newMachine(t, "weekly")
 	s := m.boot(2, func() {})
 	finish := make(chan bool)
-	s.Go(m.loops[0].Owner, schedule.Errand, func() { <-finish })
+	s.Go(m.loops[0].Owner, schedule.Maintenance, func() { <-finish })
 	s.Tick(t.Context())
 	close(finish)
 	tickUntilIdle(t.Context(), s)

@@ -51,7 +51,7 @@ func FuzzRedactTruncated(f *testing.F) {
 	f.Fuzz(func(t *testing.T, padding, limit uint8) {
 		full := strings.Repeat(".", int(padding)%50) + strings.Repeat(value+".", 9)
 		for _, truncated := range []string{
-			text.Clip(full, int(limit)),
+			text.TruncateMiddle(full, int(limit)),
 			full[:limit] + "[…]",
 			"[…]" + full[limit:],
 		} {

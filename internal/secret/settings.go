@@ -28,8 +28,8 @@ var (
 	// exampleFile matches the names of templates for settings files.
 	exampleFile = regexp.MustCompile(`(?i)\b(example|sample|template|dist)\b`)
 
-	// settingName extends [Name] with the names in connection strings and in the settings of .NET.
-	settingName = regexp.MustCompile(Name.String() + `|(\bpwd|(account|access|private|signing)key)["']?\s*[=:]`)
+	// settingName extends [CredentialName] with the names in connection strings and in the settings of .NET.
+	settingName = regexp.MustCompile(CredentialName.String() + `|(\bpwd|(account|access|private|signing)key)["']?\s*[=:]`)
 	// commentMark matches the start of a line that is a comment.
 	commentMark = regexp.MustCompile(`^\s*(#+|//|;)\s+`)
 	// reference matches a value that only stands for a credential, such as ${TOKEN} or <your token>.

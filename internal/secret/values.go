@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	// Name matches the end of the name of a setting that contains a credential, and the separator after the name.
-	Name = regexp.MustCompile(
+	// CredentialName matches the end of the name of a setting that contains a credential, and the separator after the name.
+	CredentialName = regexp.MustCompile(
 		`(?i)(_auth|authident|token\w*|pass(w\w*|phrase)?|secret\w*|(_|api)key|_pwd|_pat)["']?\s*[=: ]`)
 	// Userinfo captures the user and password in a URL. They end at the last @, because a user's name may be an email
 	// address.
@@ -31,7 +31,7 @@ func Values(content string) []string {
 			value, _, _ = strings.Cut(value[i+1:], " #")
 		}
 		value = strings.Trim(value, " \t\"',")
-		if !ordinary.MatchString(value) || Name.MatchString(line) {
+		if !ordinary.MatchString(value) || CredentialName.MatchString(line) {
 			values = append(values, value)
 		}
 		values = append(values, urlPasswords(line)...)

@@ -30,7 +30,7 @@ func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
 		previous.Error = err.Error()
 		return previous
 	}
-	branch, err := repo.Default(ctx)
+	branch, err := repo.DefaultBranch(ctx)
 	if err != nil {
 		previous.Error = err.Error()
 		return previous
@@ -41,7 +41,7 @@ func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
 // Fetch creates or updates this machine's clone of a fleet's repository, and returns the declarations on its default
 // branch. previous is the last reading, if any.
 func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Repo, error) {
-	dir := h.State().CloneDir(git.KeyOf(remote))
+	dir := h.State().CloneDir(git.KeyForURL(remote))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return previous, err
 	}
@@ -67,11 +67,11 @@ func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Rep
 		return previous, errors.New(remote + " has no default branch")
 	}
 	current := readBranch(ctx, h.State(), repo, branch, previous)
-	return current, repo.Advance(ctx, branch.Commit)
+	return current, repo.ForceCheckout(ctx, branch.Commit)
 }
 
 // readBranch reads the declarations on a branch, unless the branch has not moved since the previous reading.
-func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch git.Start, previous Repo) Repo {
+func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch git.StartPoint, previous Repo) Repo {
 	r := previous
 	r.Key = repo.Key
 	r.Root = repo.Root
@@ -106,7 +106,7 @@ func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch
 // copyDeclarations writes a commit's declarations to a directory that is named after their content, so that they never
 // change during a run.
 func copyDeclarations(ctx context.Context, state home.StateDir, repo *git.Repo, commit run.Commit) (string, error) {
-	files, err := repo.ReadFolder(ctx, commit, config.Dir, declarationFile.MatchString, config.MaxFile)
+	files, err := repo.ReadDir(ctx, commit, config.Dir, declarationFile.MatchString, config.MaxFileSize)
 	if err != nil {
 		return "", err
 	}

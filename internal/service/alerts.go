@@ -51,7 +51,7 @@ func (a *alerts) slotPassed(owner ledger.Owner, slot run.Slot) {
 	}
 	switch {
 	case slot.State == run.SlotMissed:
-		a.queueNotice(webhooks, notify.Missed(owner, slot))
+		a.queueNotice(webhooks, notify.MissedSlots(owner, slot))
 	case slot.Cause != run.SlotBusy:
 		a.repos.SetBlocker(owner, slot.Detail)
 		a.notifyBroken(webhooks, owner, slot.Detail)
@@ -59,19 +59,19 @@ func (a *alerts) slotPassed(owner ledger.Owner, slot run.Slot) {
 }
 
 func (a *alerts) notifyBroken(webhooks []string, owner ledger.Owner, cause string) {
-	runs, err := a.ledger.Page(a.life.ctx, ledger.Page{Owner: owner, Limit: 1})
+	runs, err := a.ledger.List(a.life.ctx, ledger.Filter{Owner: owner, Limit: 1})
 	a.life.warn("runs could not be read", err)
 	var lastRun run.ID
 	if len(runs) > 0 {
 		lastRun = runs[0].ID
 	}
-	a.queueNotice(webhooks, notify.Broken(owner, cause, lastRun))
+	a.queueNotice(webhooks, notify.BrokenLoop(owner, cause, lastRun))
 }
 
 func (a *alerts) queueNotice(webhooks []string, notice run.Notice) {
 	notifier, err := app.NewNotifier(a.home, a.ledger)
 	if err == nil {
-		err = notifier.Tell(a.life.ctx, webhooks, notice)
+		err = notifier.Enqueue(a.life.ctx, webhooks, notice)
 	}
 	a.life.warn("a notice could not be stored", err)
 }

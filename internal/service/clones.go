@@ -26,7 +26,7 @@ func (c *Clones) SetURLs(ctx context.Context, urls []string) error {
 
 // Fetch creates or updates the clone of a repository, and serves the repository from then on.
 func (c *Clones) Fetch(remote string) (served.Repo, error) {
-	previous, _ := c.repos.Lookup(git.KeyOf(remote))
+	previous, _ := c.repos.Lookup(git.KeyForURL(remote))
 	repo, err := served.Fetch(c.life.ctx, c.home, remote, previous)
 	if err != nil {
 		return repo, err
@@ -49,7 +49,7 @@ func (c *Clones) readAll() {
 	for _, remote := range urls {
 		_, err := c.Fetch(remote)
 		c.life.warn(remote+" could not be read", err)
-		keys[git.KeyOf(remote)] = true
+		keys[git.KeyForURL(remote)] = true
 	}
 	c.repos.Retain(keys)
 }

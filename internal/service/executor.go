@@ -61,7 +61,7 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 	}
 	e.life.log.Info("run ended", "repo", repo.Name, "loop", result.Loop, "run", result.ID,
 		"outcome", result.Outcome, "reason", result.Reason, "cost", result.Spend(),
-		"detail", text.Line(result.Detail, 200))
+		"detail", text.FirstLine(result.Detail, 200))
 	e.life.warn("a notice was not sent", a.NotifyError())
 
 	e.mu.Lock()

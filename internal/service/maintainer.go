@@ -56,7 +56,7 @@ type maintenanceTask struct {
 	// name identifies the task, and appears in the log.
 	name  string
 	owner ledger.Owner
-	kind  schedule.Work
+	kind  schedule.WorkKind
 	// retryDelay is the least time between two starts of the task.
 	retryDelay time.Duration
 	start      runFunc
@@ -96,8 +96,8 @@ func (m *maintainer) startDue() (postponed bool) {
 func (m *maintainer) resumeTasks() []maintenanceTask {
 	var tasks []maintenanceTask
 	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted, run.Errored} {
-		page := ledger.Page{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), Standing: true, Limit: 100}
-		runs, err := m.runner.Ledger.Page(m.life.ctx, page)
+		page := ledger.Filter{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), NotSuperseded: true, Limit: 100}
+		runs, err := m.runner.Ledger.List(m.life.ctx, page)
 		m.life.warn("runs could not be read", err)
 		for _, r := range runs {
 			if repo, isServed := m.repos.Lookup(r.Repo); !isServed || !shouldResume(r, repo, time.Now()) {
@@ -142,7 +142,7 @@ func (m *maintainer) pullRequestTasks() []maintenanceTask {
 			tasks = append(tasks, maintenanceTask{
 				name:       "checking the pull requests of " + p.Repo + " " + p.Loop,
 				owner:      ledger.Owner{Repo: p.Repo, Loop: p.Loop},
-				kind:       schedule.Errand,
+				kind:       schedule.Maintenance,
 				retryDelay: pullCheckDelay(p, time.Now()),
 				start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
 					return a.Run(m.life.ctx, job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true}, watch)

@@ -41,13 +41,13 @@ type timetable struct {
 func newTimetable(e *executor, a *alerts, l *ledger.Ledger, options Options) *timetable {
 	t := &timetable{life: e.life, home: e.home, repos: e.repos, executor: e, alerts: a, throwaway: options.Throwaway}
 	t.scheduler = &schedule.Scheduler{
-		Ledger:   l,
-		Parallel: options.Parallel,
-		Now:      time.Now,
-		Log:      e.life.log,
-		Start:    t.startSlot,
-		Passed:   func(_ context.Context, owner ledger.Owner, slot run.Slot) { a.slotPassed(owner, slot) },
-		Ended:    make(chan struct{}, 1),
+		Ledger:           l,
+		Parallel:         options.Parallel,
+		Now:              time.Now,
+		Log:              e.life.log,
+		Start:            t.startSlot,
+		OnSlotWithoutRun: func(_ context.Context, owner ledger.Owner, slot run.Slot) { a.slotPassed(owner, slot) },
+		WorkEnded:        make(chan struct{}, 1),
 	}
 	return t
 }
@@ -81,7 +81,7 @@ func (t *timetable) run(maintain func()) {
 				t.alerts.declarationsRead(r.repo)
 				t.updateSchedule()
 			}
-		case <-t.scheduler.Ended:
+		case <-t.scheduler.WorkEnded:
 		case <-time.After(time.Until(nextTick)):
 		case <-t.life.ctx.Done():
 		}
@@ -106,7 +106,7 @@ func (t *timetable) runOnce(maintain func() (postponed bool)) {
 			break
 		}
 		select {
-		case <-t.scheduler.Ended:
+		case <-t.scheduler.WorkEnded:
 		case <-time.After(time.Second):
 		}
 	}
@@ -128,10 +128,10 @@ func (t *timetable) updateSchedule() {
 				continue
 			}
 			loops = append(loops, schedule.Loop{
-				Owner:       repo.Owner(loop.Name),
-				Times:       loop.Schedule,
-				Written:     loop.Schedule.Text + " " + loop.Schedule.Zone().String(),
-				FirstWithin: firstWithin,
+				Owner:        repo.Owner(loop.Name),
+				Times:        loop.Schedule,
+				ScheduleText: loop.Schedule.Text + " " + loop.Schedule.Zone().String(),
+				FirstWithin:  firstWithin,
 			})
 		}
 	}

@@ -45,7 +45,7 @@ type Worker struct {
 // After any error, the item should be processed again. That may happen on any worker, because Process continues from
 // whatever the ledger has.
 func (w *Worker) Process(item queue.Item, perRepo int) (queue.Status, error) {
-	key := git.KeyOf(item.URL)
+	key := git.KeyForURL(item.URL)
 	release, err := w.acquirePlace(key, perRepo)
 	if err != nil {
 		return queue.Status{}, err
@@ -172,7 +172,7 @@ func (w *Worker) continueWith(id run.ID, command queue.Command) runFunc {
 func (w *Worker) start(item queue.Item) (run.Run, error) {
 	ctx := w.life.ctx
 	l := w.runner.Ledger
-	owner := ledger.Owner{Repo: git.KeyOf(item.URL), Loop: item.Loop}
+	owner := ledger.Owner{Repo: git.KeyForURL(item.URL), Loop: item.Loop}
 	lastSlot, _, err := l.SlotStore().Last(ctx, owner)
 	if err != nil {
 		return run.Run{}, err

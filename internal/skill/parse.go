@@ -93,7 +93,7 @@ func (f *Found) readHeader() error {
 		return errors.New("it has no `description`, so no agent could tell when to use it")
 	}
 	dirName := f.Name
-	f.Name = text.Line(cmp.Or(name, dirName), 2*maxName)
+	f.Name = text.FirstLine(cmp.Or(name, dirName), 2*maxName)
 	f.Description = string(description[:min(len(description), maxDescription)])
 
 	if name == "" {
@@ -130,7 +130,7 @@ type headerFields map[string]yaml.Node
 func (fields headerFields) get(name string) string {
 	for key, node := range fields {
 		if strings.EqualFold(key, name) {
-			return strings.Join(strings.Fields(text.Plain(node.Value)), " ")
+			return strings.Join(strings.Fields(text.StripControl(node.Value)), " ")
 		}
 	}
 	return ""

@@ -24,7 +24,7 @@ const (
 
 // applyChanges makes a pattern's changes and verifies them. If the gates fail, the agent gets one repair.
 // If that does not help, or if there is no agent, the changes that break the gates are left out.
-func applyChanges(ctx context.Context, t *task, changes []pattern.Change) error {
+func applyChanges(ctx context.Context, t *task, changes []pattern.ScriptedChange) error {
 	all, err := applyStage(ctx, t, iterationAll, func(ctx context.Context, a *applier) error {
 		if err := a.apply(ctx, changes); err != nil || len(a.result.Included) > 0 {
 			return err
@@ -104,8 +104,8 @@ func applyStage(
 }
 
 // named returns the changes that have one of some names.
-func named(changes []pattern.Change, names []string) []pattern.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c pattern.Change) bool { return !slices.Contains(names, c.Name) })
+func named(changes []pattern.ScriptedChange, names []string) []pattern.ScriptedChange {
+	return slices.DeleteFunc(slices.Clone(changes), func(c pattern.ScriptedChange) bool { return !slices.Contains(names, c.Name) })
 }
 
 // applier builds up a commit, one change at a time.
@@ -115,7 +115,7 @@ type applier struct {
 }
 
 // apply adds each change whose command has the intended effect, and records why any other is left out.
-func (a *applier) apply(ctx context.Context, changes []pattern.Change) error {
+func (a *applier) apply(ctx context.Context, changes []pattern.ScriptedChange) error {
 	lease, err := a.task.env.Checkouts.Lease(ctx)
 	if err != nil {
 		return err
@@ -137,11 +137,11 @@ func (a *applier) apply(ctx context.Context, changes []pattern.Change) error {
 	return nil
 }
 
-func (a *applier) applyOne(ctx context.Context, w *workspace.Workspace, c pattern.Change) (problem string, err error) {
+func (a *applier) applyOne(ctx context.Context, w *workspace.Workspace, c pattern.ScriptedChange) (problem string, err error) {
 	env := a.task.env
-	saved, err := w.Change(ctx, c.Script, c.Name)
+	saved, err := w.ApplyScript(ctx, c.Script, c.Name)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
-		return "its command " + failed.Exit.String() + ": " + text.Clip(failed.Output, 600), nil
+		return "its command " + failed.Exit.String() + ": " + text.TruncateMiddle(failed.Output, 600), nil
 	} else if err != nil {
 		return "", err
 	}
@@ -164,7 +164,7 @@ func (a *applier) applyOne(ctx context.Context, w *workspace.Workspace, c patter
 }
 
 // bisect takes changes that are known to fail together, and adds those that pass, trying one half at a time.
-func (a *applier) bisect(ctx context.Context, changes []pattern.Change, failed run.Verified) error {
+func (a *applier) bisect(ctx context.Context, changes []pattern.ScriptedChange, failed run.Verified) error {
 	if len(changes) == 1 {
 		a.result.Omitted[changes[0].Name] = "it makes these gates fail: " + gateNames(failed.FailedGates())
 		return nil

@@ -83,12 +83,12 @@ func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task)
 	state, store := last.state(), p.parent.env.Checkouts.Store()
 	closed, head, action := state.Closed, state.Heads[0], state.Intervention.Action
 	opened.Note += fmt.Sprintf("\n\nAn earlier attempt at this task ended as %s: %s\n%s\nIts last message:\n%s",
-		closed.Ending, closed.Detail, gateOutput(state.Verified), text.Fence(text.Clip(closed.Report, 2000)))
+		closed.Ending, closed.Detail, gateOutput(state.Verified), text.CodeBlock(text.TruncateMiddle(closed.Report, 2000)))
 
 	if opened.HasPlan = shouldSplit(p.parent.env.Spec, last.name, state); opened.HasPlan {
 		log, err := store.Log(ctx, state.Opened.Base, head)
 		opened.Note += "\nSo the work is too large for one task. That attempt made these changes, which are discarded:\n" +
-			text.Fence(text.Clip(log, 2000)) + p.userMessages()
+			text.CodeBlock(text.TruncateMiddle(log, 2000)) + p.userMessages()
 		return opened, err
 	}
 	if action != run.Steer && action != run.Retry {
@@ -127,8 +127,8 @@ func (p planner) predecessorReports(item run.PlanItem) string {
 	var reports strings.Builder
 	for _, id := range item.After {
 		report := lastAttempt(p.parent.env.Journal.State(), p.parent.name, id).Closed.Report
-		report = text.Clip(report, max(200, 4000/len(item.After)))
-		fmt.Fprintf(&reports, "\n\nThe task %s is done, and its worker says:\n%s", id, text.Fence(report))
+		report = text.TruncateMiddle(report, max(200, 4000/len(item.After)))
+		fmt.Fprintf(&reports, "\n\nThe task %s is done, and its worker says:\n%s", id, text.CodeBlock(report))
 	}
 	return reports.String()
 }

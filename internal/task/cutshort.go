@@ -28,7 +28,7 @@ func keepCutShort(ctx context.Context, t *task, stopped error) (run.WorkFinished
 	if err != nil || len(changed) == 0 {
 		return run.WorkFinished{}, errors.Join(stopped, err)
 	}
-	return run.WorkFinished{Report: t.worker.agent.Said(), CutShort: new(run.EndedBy(stopped))}, nil
+	return run.WorkFinished{Report: t.worker.agent.LastText(), CutShort: new(run.EndedBy(stopped))}, nil
 }
 
 // verifyCutShort verifies a change that the agent did not get to finish. The change is accepted only if it turns a

@@ -97,7 +97,7 @@ func checklistGates(checklist []run.PlanItem, state journal.State) (gates []run.
 
 func itemGates(item run.PlanItem) []run.Gate {
 	if command := strings.TrimSpace(item.Gate); command != "" {
-		return config.Gates([]string{command})
+		return config.GatesFor([]string{command})
 	}
 	return nil
 }
@@ -164,7 +164,7 @@ func withApprovedTests(
 		for _, file := range edits.Tests {
 			files[file] = seen[file]
 		}
-		if commit, err = store.Amend(ctx, commit, files, "Add the test edits that the user approved"); err != nil {
+		if commit, err = store.CommitFiles(ctx, commit, files, "Add the test edits that the user approved"); err != nil {
 			return "", err
 		}
 	}
@@ -183,7 +183,7 @@ func newPassingGates(ctx context.Context, t *task) ([]run.Gate, error) {
 	if len(verifier.Gates) == 0 {
 		return gates.added, nil
 	}
-	results, err := verifier.Survey(ctx, t.head())
+	results, err := verifier.OnCommit(ctx, t.head())
 	for i, result := range results {
 		if result.Passed {
 			gates.added = append(gates.added, verifier.Gates[i])

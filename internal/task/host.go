@@ -38,7 +38,7 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Snapshot, er
 		return snapshot, err
 	}
 	if !w.task.writes() {
-		snapshot.HistoryChanged = w.workspace.Meddled()
+		snapshot.HistoryChanged = w.workspace.AgentRepoChanged()
 		if snapshot.HistoryChanged || len(changed)+len(snapshot.Skipped) > 0 {
 			err = run.ViolateReadOnly.Errorf("the workspace changed") // The inspection that follows gives the details.
 		}
@@ -109,7 +109,7 @@ func (w *worker) reinstall(ctx context.Context, changed []string) (string, error
 	const reinstalled = "You changed a manifest, so dependencies were installed again"
 	ran, err := w.workspace.Refresh(ctx, changed)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
-		return reinstalled + ", which failed:\n" + text.Fence(failed.Error()), nil
+		return reinstalled + ", which failed:\n" + text.CodeBlock(failed.Error()), nil
 	}
 	if err != nil || !ran {
 		return "", err

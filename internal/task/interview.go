@@ -24,7 +24,7 @@ func interview(ctx context.Context, env *Env, subject string) error {
 	if err != nil {
 		return err
 	}
-	files := text.Fence(text.Clip(strings.Join(tree.Paths(), "\n"), listLimit))
+	files := text.CodeBlock(text.TruncateMiddle(strings.Join(tree.Paths(), "\n"), listLimit))
 	lines := []string{"The user wants this:", subject, "\nThe repository's files:", files}
 	for _, gate := range env.Spec.Gates {
 		lines = append(lines, fmt.Sprintf("One of its own gates is `%s`.", gate.Run))

@@ -27,7 +27,7 @@ func (t *task) judge(ctx context.Context, iteration int) (verdicts []run.Verdict
 				return nil, err
 			}
 		}
-		judged, err := t.env.Models.Judge(eval, caps).Ask(ctx, eval, input)
+		judged, err := t.env.Models.Judge(eval, caps).Evaluate(ctx, eval, input)
 		// An advisory eval never stops a run, even if its judge cannot be asked.
 		ended := run.EndedBy(err)
 		if eval.Advisory && ctx.Err() == nil && (ended.Ending == run.ErrorProvider || ended.Ending == run.HaltBudget) {

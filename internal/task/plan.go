@@ -70,7 +70,7 @@ func (p planner) run(ctx context.Context, plan run.Planned) (string, error) {
 	for _, item := range items {
 		if i := slices.IndexFunc(item.After, func(id string) bool { return !done[id] }); i >= 0 {
 			summary = append(summary, fmt.Sprintf("%s: not started, because %s is not done. Its task was: %s",
-				item.ID, item.After[i], text.Line(item.Task, 300)))
+				item.ID, item.After[i], text.FirstLine(item.Task, 300)))
 			continue
 		}
 		last, err := p.runItem(ctx, item)
@@ -83,13 +83,13 @@ func (p planner) run(ctx context.Context, plan run.Planned) (string, error) {
 		switch state := last.state(); {
 		case state.Closed.Outcome == run.Done:
 			done[item.ID] = true
-			summary = append(summary, item.ID+": done. "+text.Clip(state.Closed.Report, reportLimit))
+			summary = append(summary, item.ID+": done. "+text.TruncateMiddle(state.Closed.Report, reportLimit))
 		case state.IsOmitted():
 			summary = append(summary, fmt.Sprintf("%s: the user left it out after it ended as %s", item.ID, state.Closed.Ending))
 		default:
 			paragraph := fmt.Sprintf("The task %s (%s) ended as %s: %s\n%s",
-				run.TaskLabel(last.name), text.Line(item.Task, deliver.SubjectWidth),
-				state.Closed.Ending, state.Closed.Detail, text.Clip(gateOutput(state.Verified), 1500))
+				run.TaskLabel(last.name), text.FirstLine(item.Task, deliver.SubjectWidth),
+				state.Closed.Ending, state.Closed.Detail, text.TruncateMiddle(gateOutput(state.Verified), 1500))
 			blocked.tasks = append(blocked.tasks, strings.TrimSpace(paragraph))
 			blocked.heads = append(blocked.heads, state.Heads[0])
 		}

@@ -24,7 +24,7 @@ func taskPrompt(t *task) string {
 			goal = cmp.Or(config.WithoutChecklist(goal), "(a checklist)") // The task is given only its own item.
 		}
 		prompt += "\n\nThe goal of the whole plan, of which other tasks do the rest:\n" +
-			text.Fence(text.Clip(goal, goalLimit)) + t.state().Opened.Note
+			text.CodeBlock(text.TruncateMiddle(goal, goalLimit)) + t.state().Opened.Note
 	}
 	if lines := describeChecks(gatesOf(t), t.profile.Evals); lines != nil {
 		prompt += "\n\nThe gates:\n" + strings.Join(lines, "\n")
@@ -41,7 +41,7 @@ func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {
 		case gate.Base == "":
 			lines = append(lines, fmt.Sprintf("- `%s` must pass", command))
 		default:
-			output := text.Fence(text.Clip(gate.Output, outputLimit))
+			output := text.CodeBlock(text.TruncateMiddle(gate.Output, outputLimit))
 			lines = append(lines, fmt.Sprintf("- `%s` fails now, and must pass:", command), output)
 		}
 	}
@@ -60,7 +60,7 @@ func failurePrompt(verified run.Verified, warning string) string {
 	switch {
 	case failed == nil:
 		return "The task is not done: a judge did not answer yes to these questions about your result.\n" +
-			text.Fence(strings.Join(objections(verified.Evals), "\n\n")) + "\n" +
+			text.CodeBlock(strings.Join(objections(verified.Evals), "\n\n")) + "\n" +
 			warning + "Fix that, and give your whole report again."
 	case failed[0].BaseTests:
 		return "The gates pass only with your changes to the tests (" + text.List(verified.ChangedTests) + "). " +
@@ -101,7 +101,7 @@ func gateOutput(verified run.Verified) string {
 		if gate.Flaky {
 			flaky = " failed, though it passed on a second try"
 		}
-		lines = append(lines, fmt.Sprintf("`%s`%s:", cmp.Or(gate.Run, gate.Name), flaky), text.Fence(gate.Output))
+		lines = append(lines, fmt.Sprintf("`%s`%s:", cmp.Or(gate.Run, gate.Name), flaky), text.CodeBlock(gate.Output))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -41,7 +41,7 @@ func (t *task) finish(ctx context.Context) (err error) {
 	}
 	closed := run.TaskClosed{Ending: ended.Ending, Detail: ended.Detail, Report: t.state().Report()}
 	if t.worker != nil && closed.Report == "" {
-		closed.Report = t.worker.agent.Said()
+		closed.Report = t.worker.agent.LastText()
 	}
 	switch {
 	case !t.writes():
@@ -81,7 +81,7 @@ func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Com
 	if passing, err = newPassingGates(ctx, t); err != nil {
 		return "", nil, err
 	}
-	message := text.Defuse(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + text.Clip(report, deliver.MaxCommitBody)))
+	message := text.SanitizeTitle(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + text.TruncateMiddle(report, deliver.MaxCommitBody)))
 	message = deliver.WithTrailer(message, t.env.Journal.Summary().ID)
 	if commit, err = store.Squash(ctx, t.tip(), t.head(), message, time.Now()); err != nil {
 		return "", nil, err
@@ -126,7 +126,7 @@ func (w *worker) delegate(ctx context.Context, callID string, subagent run.Subag
 	}
 	const format = "the subagent did not finish, and none of its changes are kept. It ended as %s: %s\n%s\n" +
 		"Its last message, which is not verified:\n%s"
-	return "", fmt.Errorf(format, closed.Ending, closed.Detail, gateOutput(child.state().Verified), text.Fence(report))
+	return "", fmt.Errorf(format, closed.Ending, closed.Detail, gateOutput(child.state().Verified), text.CodeBlock(report))
 }
 
 // subagentBudget returns a subagent's own budget, if it declares one. Otherwise the money that the run has left is

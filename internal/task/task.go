@@ -40,15 +40,15 @@ type Env struct {
 type Equipment struct {
 	External External
 	// Servers holds the MCP servers that the user has defined, by name.
-	Servers map[string]mcp.Outside
+	Servers map[string]mcp.UserConfig
 	// GoTools are the tools that a program has written in Go.
 	GoTools []tool.Tool
 }
 
 // Run does the main task of a run. It returns nil only if the result has passed its checks and may be delivered.
 // If changes is not empty, Run applies them, and calls an agent only if they fail the checks.
-func Run(ctx context.Context, env *Env, prompt string, changes []pattern.Change) (err error) {
-	if env.Spec.Kind == run.KindGrill {
+func Run(ctx context.Context, env *Env, prompt string, changes []pattern.ScriptedChange) (err error) {
+	if env.Spec.Kind == run.KindInterview {
 		return interview(ctx, env, prompt)
 	}
 	t := newMain(env, prompt)
@@ -125,7 +125,7 @@ func newMain(env *Env, prompt string) *task {
 		profile: run.Subagent{Steps: spec.Limits.Steps, Evals: spec.Evals},
 	}
 	switch {
-	case spec.Kind == run.KindGrill:
+	case spec.Kind == run.KindInterview:
 		t.role = agent.RoleInterviewer
 	case spec.Plan != nil:
 		t.role = agent.RoleConsolidator
@@ -183,7 +183,7 @@ func (t *task) effectiveSpec() run.Spec {
 	if t.plans {
 		spec.Agent = run.Agent{} // Only the built-in agent has the plan tool.
 	}
-	if !t.profile.Has(tool.SkillName) {
+	if !t.profile.HasTool(tool.SkillName) {
 		spec.Skills = nil
 	}
 	return spec

@@ -35,8 +35,8 @@ type External struct {
 type codingAgent interface {
 	// Do works on an assignment until the model ends its turn.
 	Do(context.Context, run.Assignment) (report string, err error)
-	// Said returns the model's last text.
-	Said() string
+	// LastText returns the model's last text.
+	LastText() string
 }
 
 // worker is a task's agent in its workspace. It implements [agent.Host].
@@ -62,7 +62,7 @@ func (w *worker) start(ctx context.Context) error {
 	if err := w.openWorkspace(ctx); err != nil {
 		return err
 	}
-	system := agent.System(spec, agent.Setting{Role: t.role, Guides: guides, Dir: w.workspace.Dir, Now: time.Now()})
+	system := agent.SystemPrompt(spec, agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: w.workspace.Dir, Now: time.Now()})
 	past := journal.Conversation(env.Journal.Events(), t.name)
 	if spec.Agent.Name != "" {
 		w.agent = external.New(w.externalTask(spec, system), past)
@@ -76,20 +76,20 @@ func (w *worker) start(ctx context.Context) error {
 	set := tool.New(w.workspace, w.workspace.Dir, model.ResultLimit(), tools)
 	w.cleanups = append(w.cleanups, set.Close)
 	w.agent = agent.New(agent.Task{
-		Name:         t.name,
-		System:       system,
-		Prompt:       taskPrompt(t),
-		RequiredTool: w.requiredTool,
-		Limits:       spec.Limits,
-		OwnTokens:    t.profile.Tokens,
-		Model:        env.Models.Client(model, t.caps()),
-		Window:       model.Window,
-		MaxOutput:    model.MaxOutput,
-		Effort:       spec.Effort,
-		Retry:        env.Models.RetryPolicy(model),
-		Tools:        set,
-		Host:         w,
-		MayOverlap:   func() bool { return w.workspace.Crowded() && !w.workspace.ManifestTouched() },
+		Name:           t.name,
+		System:         system,
+		Prompt:         taskPrompt(t),
+		RequiredTool:   w.requiredTool,
+		Limits:         spec.Limits,
+		TaskTokenLimit: t.profile.Tokens,
+		Model:          env.Models.Client(model, t.caps()),
+		Window:         model.Window,
+		MaxOutput:      model.MaxOutput,
+		Effort:         spec.Effort,
+		Retry:          env.Models.RetryPolicy(model),
+		Tools:          set,
+		Host:           w,
+		MayOverlap:     func() bool { return w.workspace.IsLarge() && !w.workspace.ManifestTouched() },
 	}, past)
 	return nil
 }
@@ -109,7 +109,7 @@ func (w *worker) openWorkspace(ctx context.Context) error {
 		return err
 	}
 	if !t.writes() && t.kind != mainTask {
-		if lease, err = lease.Another(); err != nil {
+		if lease, err = lease.AcquireSibling(); err != nil {
 			return err
 		}
 		w.cleanups = append(w.cleanups, lease.Release)
@@ -122,7 +122,7 @@ func (w *worker) openWorkspace(ctx context.Context) error {
 		w.workspace.Freeze()
 		err = w.workspace.Reset(ctx, t.head())
 	}
-	lease.Rest(w.workspace)
+	lease.StopOthers(w.workspace)
 	if err != nil || len(t.effectiveSpec().Sidecars) == 0 {
 		return err
 	}
@@ -139,7 +139,7 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 	t, spec := w.task, w.task.env.Spec
 	tools := tool.Basic(t.writes())
 	switch {
-	case spec.Kind == run.KindGrill:
+	case spec.Kind == run.KindInterview:
 		tools = append(tools, tool.Interview, tool.Spec(w.submitSpec))
 	case t.kind == mainTask:
 		tools = append(tools, tool.Ask)
@@ -154,7 +154,7 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 		tools = append(tools, tool.Skill(spec.Skills, skill.Load))
 	}
 	for _, server := range spec.MCP {
-		if !slices.ContainsFunc(server.Tools, func(name string) bool { return t.profile.Has(server.ToolName(name)) }) {
+		if !slices.ContainsFunc(server.Tools, func(name string) bool { return t.profile.HasTool(server.ToolName(name)) }) {
 			continue
 		}
 		client := mcp.New(server, t.env.Servers[server.Name], w.workspace.Start)
@@ -166,13 +166,13 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 		tools = append(tools, served...)
 	}
 	tools = append(tools, t.env.GoTools...)
-	return slices.DeleteFunc(tools, func(candidate tool.Tool) bool { return !t.profile.Has(candidate.Name) }), nil
+	return slices.DeleteFunc(tools, func(candidate tool.Tool) bool { return !t.profile.HasTool(candidate.Name) }), nil
 }
 
 // requiredTool returns the tool that the agent must call before its turn may end, or "".
 func (w *worker) requiredTool() string {
 	switch t := w.task; {
-	case t.env.Spec.Kind == run.KindGrill:
+	case t.env.Spec.Kind == run.KindInterview:
 		return tool.SpecName
 	case t.plans && !(planner{t}).started():
 		return tool.PlanName
@@ -203,22 +203,22 @@ func (w *worker) externalTask(spec run.Spec, system string) external.Task {
 	}
 	model := env.Models.Default
 	return external.Task{
-		Name:        t.name,
-		Prompt:      system + "\n\nThe task:\n" + taskPrompt(t),
-		NeedsReport: !t.writes(),
-		Limits:      spec.Limits,
-		Host:        w,
-		Program:     spec.Agent,
-		Workspace:   w.workspace,
-		Readable:    env.External.Readable,
-		Login:       env.External.Login,
-		Model:       model.Endpoint.Model,
-		Effort:      spec.Effort,
-		Traits:      model.Endpoint.Traits,
-		Retry:       env.Models.RetryPolicy(model),
-		Route:       route,
-		Calling:     env.Models.AddInFlight,
-		Redact:      env.Journal.RedactText,
-		Learn:       env.Journal.AddSecrets,
+		Name:             t.name,
+		Prompt:           system + "\n\nThe task:\n" + taskPrompt(t),
+		NeedsReport:      !t.writes(),
+		Limits:           spec.Limits,
+		Host:             w,
+		Program:          spec.Agent,
+		Workspace:        w.workspace,
+		Readable:         env.External.Readable,
+		Login:            env.External.Login,
+		Model:            model.Endpoint.Model,
+		Effort:           spec.Effort,
+		Traits:           model.Endpoint.Traits,
+		Retry:            env.Models.RetryPolicy(model),
+		Route:            route,
+		AddCallsInFlight: env.Models.AddInFlight,
+		Redact:           env.Journal.RedactText,
+		AddSecrets:       env.Journal.AddSecrets,
 	}
 }

@@ -55,12 +55,12 @@ func FuzzDecode(f *testing.F) {
 func FuzzPlain(f *testing.F) {
 	addMarkdown(f)
 	f.Fuzz(func(t *testing.T, s string) {
-		got := Plain(s)
+		got := StripControl(s)
 		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && unicode.IsControl(r) }
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, obeyed) || Plain(got) != got {
-			t.Errorf("%q gave %q, and then %q", s, got, Plain(got))
+		if !utf8.ValidString(got) || strings.ContainsFunc(got, obeyed) || StripControl(got) != got {
+			t.Errorf("%q gave %q, and then %q", s, got, StripControl(got))
 		}
-		if line := Line(s, 20); !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+		if line := FirstLine(s, 20); !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
 			t.Errorf("%q gave the line %q", s, line)
 		}
 	})
@@ -70,18 +70,18 @@ func FuzzClip(f *testing.F) {
 	f.Add("short", uint8(100), uint8(1))
 	f.Add("жжжжжжжжжж and a tail", uint8(7), uint8(3))
 	f.Fuzz(func(t *testing.T, s string, limit, chunk uint8) {
-		c := NewClipper(int(limit))
+		c := NewHeadTailBuffer(int(limit))
 		for part := range slices.Chunk([]byte(s), int(chunk)+1) {
 			_, _ = c.Write(part)
 		}
 		const longestNotice = 40
 		got := c.String()
 		switch {
-		case got != Clip(s, int(limit)):
-			t.Errorf("in pieces it is %q, and at once %q", got, Clip(s, int(limit)))
+		case got != TruncateMiddle(s, int(limit)):
+			t.Errorf("in pieces it is %q, and at once %q", got, TruncateMiddle(s, int(limit)))
 		case !utf8.ValidString(got), utf8.RuneCountInString(got) > int(limit)+longestNotice:
 			t.Errorf("a limit of %d gave %q", limit, got)
-		case !c.Clipped() && got != strings.ToValidUTF8(s, "\uFFFD"):
+		case !c.Truncated() && got != strings.ToValidUTF8(s, "\uFFFD"):
 			t.Errorf("nothing is said to be missing from %q", got)
 		}
 	})
@@ -93,8 +93,8 @@ func FuzzDefuse(f *testing.F) {
 	inTitle := regexp.MustCompile(`(?i)(^|\s)@\w|\[skip ci\]`)
 	visible := strings.NewReplacer(zeroWidthSpace, "").Replace
 	f.Fuzz(func(t *testing.T, s string) {
-		title, post := Defuse(s), DefuseMarkdown(s)
-		if visible(title) != visible(Plain(s)) || command.MatchString(title) || inTitle.MatchString(title) {
+		title, post := SanitizeTitle(s), SanitizeMarkdown(s)
+		if visible(title) != visible(StripControl(s)) || command.MatchString(title) || inTitle.MatchString(title) {
 			t.Errorf("%q gave the title %q", s, title)
 		}
 		if command.MatchString(post) || firstOf(post, ast.KindRawHTML, ast.KindHTMLBlock, ast.KindImage) != nil {
@@ -108,7 +108,7 @@ func FuzzTrim(f *testing.F) {
 		f.Add(s, uint8(20))
 	}
 	f.Fuzz(func(t *testing.T, s string, limit uint8) {
-		got := Trim(DefuseMarkdown(s), int(limit))
+		got := TruncateMarkdown(SanitizeMarkdown(s), int(limit))
 		if last := parse(got + "\n\n# end").LastChild(); !utf8.ValidString(got) || last.Kind() != ast.KindHeading {
 			t.Errorf("%q gave %q, which leaves a code block open", s, got)
 		}
@@ -118,7 +118,7 @@ func FuzzTrim(f *testing.F) {
 func FuzzEscape(f *testing.F) {
 	addMarkdown(f, "a\n-", "> a\n> =", "1. - # a", "<<img src=a>", "__init__")
 	f.Fuzz(func(t *testing.T, s string) {
-		got := Escape(s)
+		got := EscapeMarkdown(s)
 		node := firstOf(got, ast.KindLink, ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock,
 			ast.KindHeading, ast.KindEmphasis, ast.KindFencedCodeBlock)
 		if node != nil {
@@ -130,12 +130,12 @@ func FuzzEscape(f *testing.F) {
 func FuzzCode(f *testing.F) {
 	addMarkdown(f)
 	f.Fuzz(func(t *testing.T, s string) {
-		if block := parse(Fence(s)); block.ChildCount() != 1 || block.FirstChild().Kind() != ast.KindFencedCodeBlock {
-			t.Errorf("%q is not one block", Fence(s))
+		if block := parse(CodeBlock(s)); block.ChildCount() != 1 || block.FirstChild().Kind() != ast.KindFencedCodeBlock {
+			t.Errorf("%q is not one block", CodeBlock(s))
 		}
-		line := parse("a " + Code(s)).FirstChild()
-		if Plain(s) != "" && (line.ChildCount() != 2 || line.LastChild().Kind() != ast.KindCodeSpan) {
-			t.Errorf("%q is not one span", Code(s))
+		line := parse("a " + CodeSpan(s)).FirstChild()
+		if StripControl(s) != "" && (line.ChildCount() != 2 || line.LastChild().Kind() != ast.KindCodeSpan) {
+			t.Errorf("%q is not one span", CodeSpan(s))
 		}
 	})
 }

@@ -10,8 +10,8 @@ import (
 	source "github.com/yuin/goldmark/text"
 )
 
-// Fence puts s in a Markdown code block that nothing in s can close.
-func Fence(s string) string {
+// CodeBlock puts s in a Markdown code block that nothing in s can close.
+func CodeBlock(s string) string {
 	fence := "```"
 	for strings.Contains(s, fence) {
 		fence += fence
@@ -19,9 +19,9 @@ func Fence(s string) string {
 	return fence + "\n" + strings.TrimRight(s, "\n") + "\n" + fence
 }
 
-// Code puts s, as one line, in a Markdown code span that nothing in s can close.
-func Code(s string) string {
-	s = strings.ReplaceAll(Plain(s), "\n", " ")
+// CodeSpan puts s, as one line, in a Markdown code span that nothing in s can close.
+func CodeSpan(s string) string {
+	s = strings.ReplaceAll(StripControl(s), "\n", " ")
 	mark := "`"
 	if !strings.Contains(s, mark) {
 		return mark + s + mark
@@ -36,10 +36,10 @@ func Code(s string) string {
 // not match an underscore inside a word.
 var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_+|_+\b|(?m:^ *[#=|])`)
 
-// Escape escapes s so that Markdown shows it literally. The result cannot start a link, an image, HTML, a heading or
+// EscapeMarkdown escapes s so that Markdown shows it literally. The result cannot start a link, an image, HTML, a heading or
 // emphasis. Code spans are kept.
-func Escape(s string) string {
-	lines := strings.Split(escapeMarkup(Plain(s)), "\n")
+func EscapeMarkdown(s string) string {
+	lines := strings.Split(escapeMarkup(StripControl(s)), "\n")
 	for i, line := range lines {
 		// A "#" after the marker of a list or a quotation also starts a heading, and a row of dashes turns the line
 		// above it into a heading.
@@ -72,16 +72,16 @@ func escapeMarkup(s string) string {
 	})
 }
 
-// Quote formats s as a Markdown block quote that shows s literally.
-func Quote(s string) string { return "> " + strings.ReplaceAll(Escape(s), "\n", "\n> ") }
+// BlockQuote formats s as a Markdown block quote that shows s literally.
+func BlockQuote(s string) string { return "> " + strings.ReplaceAll(EscapeMarkdown(s), "\n", "\n> ") }
 
 func parse(s string) ast.Node { return goldmark.DefaultParser().Parse(source.NewReader([]byte(s))) }
 
 var fenceLine = regexp.MustCompile("(?m)^ {0,3}(`{3,}|~{3,})")
 
-// Trim shortens Markdown to about limit characters, and adds a notice if it cut anything. It also closes any code
+// TruncateMarkdown shortens Markdown to about limit characters, and adds a notice if it cut anything. It also closes any code
 // block that is left open.
-func Trim(s string, limit int) string {
+func TruncateMarkdown(s string, limit int) string {
 	notice := ""
 	s = strings.TrimSpace(s)
 	if utf8.RuneCountInString(s) > limit {

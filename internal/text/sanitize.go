@@ -38,21 +38,21 @@ var (
 // splitPair is the replacement for a pattern with two alternatives of two groups each. It separates the two groups.
 const splitPair = "${1}${3}" + zeroWidthSpace + "${2}${4}"
 
-// Visible removes from a forge post whatever a reader of the rendered post would not see.
-func Visible(s string) string {
-	return strings.TrimSpace(mapProse(Plain(s), func(prose string) string { return hidden.ReplaceAllString(prose, "") }))
+// StripHidden removes from a forge post whatever a reader of the rendered post would not see.
+func StripHidden(s string) string {
+	return strings.TrimSpace(mapProse(StripControl(s), func(prose string) string { return hidden.ReplaceAllString(prose, "") }))
 }
 
-// Defuse makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot mention
+// SanitizeTitle makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot mention
 // anyone, close an issue, run a slash command or skip CI.
-func Defuse(s string) string {
-	return skipCI.ReplaceAllString(breakMentions(breakCommands(Plain(s))), splitPair)
+func SanitizeTitle(s string) string {
+	return skipCI.ReplaceAllString(breakMentions(breakCommands(StripControl(s))), splitPair)
 }
 
-// DefuseMarkdown makes Markdown safe to post on a forge. The result cannot mention anyone, close an issue, run a slash
+// SanitizeMarkdown makes Markdown safe to post on a forge. The result cannot mention anyone, close an issue, run a slash
 // command, or contain HTML or images. An @ inside code is left alone, so that commands can be copied.
-func DefuseMarkdown(s string) string {
-	s = Plain(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
+func SanitizeMarkdown(s string) string {
+	s = StripControl(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
 	s = mapProse(breakCommands(s), breakHTML)
 	// Breaking the HTML can change which parts are code, so mentions are handled in a second pass.
 	return mapProse(s, func(prose string) string { return breakMentions(breakHTML(prose)) })

@@ -18,14 +18,14 @@ func TestSanitizedTextTriggersNothingOnAForge(t *testing.T) {
 		"fixes https://example.com/a/b/issues/4", "a\n/merge", "a\r/merge now", "  /merge", "```\n/merge\ncloses #1\n```",
 		"<div>\n`x\n\n@a `y`", "| a |\n|-|\n| `x|@a` |",
 	} {
-		for _, got := range []string{Defuse(s), DefuseMarkdown(s)} {
+		for _, got := range []string{SanitizeTitle(s), SanitizeMarkdown(s)} {
 			visible := strings.NewReplacer(zeroWidthSpace, "", "\n", "").Replace(got)
 			if live.MatchString(got) || visible != strings.NewReplacer("\r", "", "\n", "").Replace(s) {
 				t.Errorf("%q gave %q", s, got)
 			}
 		}
 	}
-	got := Defuse("[skip ci]") + DefuseMarkdown("<!-- x --> ![a](b) <img>")
+	got := SanitizeTitle("[skip ci]") + SanitizeMarkdown("<!-- x --> ![a](b) <img>")
 	if strings.Count(got, zeroWidthSpace) != 4 {
 		t.Errorf("got %q", got)
 	}
@@ -34,7 +34,7 @@ func TestSanitizedTextTriggersNothingOnAForge(t *testing.T) {
 		"a@example.com, /usr/bin, see #1, a fix for it, 1 < 2",
 		"Fixes UTF-8, see https://example.com/@scope/pkg",
 	} {
-		if got := DefuseMarkdown(s); got != s {
+		if got := SanitizeMarkdown(s); got != s {
 			t.Errorf("%q became %q", s, got)
 		}
 	}
@@ -44,7 +44,7 @@ func TestTruncatedMarkdownLeavesNoCodeBlockOpen(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		parts := []string{"```", "````go", "~~~", "\n", "\n", "ж", " ", "> ", "- ", "@a", "<b>", "`"}
 		s := strings.Join(rapid.SliceOf(rapid.SampledFrom(parts)).Draw(t, "parts"), "")
-		got := Trim(DefuseMarkdown(s), rapid.IntRange(1, 30).Draw(t, "limit"))
+		got := TruncateMarkdown(SanitizeMarkdown(s), rapid.IntRange(1, 30).Draw(t, "limit"))
 		if last := parse(got + "\n\n# end").LastChild(); !utf8.ValidString(got) || last.Kind().String() != "Heading" {
 			t.Fatalf("%q gave %q", s, got)
 		}
@@ -52,14 +52,14 @@ func TestTruncatedMarkdownLeavesNoCodeBlockOpen(t *testing.T) {
 }
 
 func TestEscape(t *testing.T) {
-	got := Escape("# a_b _c_ *d* [e](f) <g> `<h>` `i")
+	got := EscapeMarkdown("# a_b _c_ *d* [e](f) <g> `<h>` `i")
 	if want := "\\# a_b \\_c\\_ \\*d\\* \\[e](f) \\<g> `<h>` \\`i"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestHiddenTextIsRemoved(t *testing.T) {
-	got := Visible("Fix <!-- and `more` -->it\U000E0041.\n\n[//]: # (x)\n`<!-- a -->`\n\n<!-- the rest")
+	got := StripHidden("Fix <!-- and `more` -->it\U000E0041.\n\n[//]: # (x)\n`<!-- a -->`\n\n<!-- the rest")
 	if want := "Fix it.\n\n\n`<!-- a -->`"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -23,10 +23,10 @@ func Decode(data []byte) (string, error) {
 	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), err
 }
 
-// Plain removes whatever a terminal would obey rather than show: escape
+// StripControl removes whatever a terminal would obey rather than show: escape
 // sequences, control characters other than newline and tab, and the marks
 // that reorder text.
-func Plain(s string) string {
+func StripControl(s string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
@@ -35,10 +35,10 @@ func Plain(s string) string {
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
 }
 
-// Line returns the first line of s that is not blank, without control characters or repeated spaces. It truncates the
+// FirstLine returns the first line of s that is not blank, without control characters or repeated spaces. It truncates the
 // line to width terminal cells.
-func Line(s string, width int) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(Plain(s)), "\n")
+func FirstLine(s string, width int) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(StripControl(s)), "\n")
 	return ansi.Truncate(strings.Join(strings.Fields(first), " "), width, "…")
 }
 

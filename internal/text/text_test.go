@@ -16,7 +16,7 @@ func TestControlCharactersAreRemoved(t *testing.T) {
 		"a\x1b[31mred\x1b[0m\tb\n": "ared\tb\n", "x\x1b]52;c;eA==\x07y": "xy", "over\rwrite\x08": "overwrite",
 		"\u009b2J\u202eevil": "2Jevil", "Привет 世界": "Привет 世界", "bad\xff": "bad\uFFFD",
 	} {
-		if got := text.Plain(in); got != want {
+		if got := text.StripControl(in); got != want {
 			t.Errorf("%q became %q, want %q", in, got, want)
 		}
 	}
@@ -25,34 +25,34 @@ func TestControlCharactersAreRemoved(t *testing.T) {
 func TestHeadAndTailAreKeptHoweverTheInputIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOf(rapid.StringMatching(`[a-z]{0,50}`)).Draw(t, "parts")
-		c := text.NewClipper(20)
+		c := text.NewHeadTailBuffer(20)
 		whole := strings.Join(parts, "")
 		for _, part := range parts {
 			_, _ = c.Write([]byte(part))
 		}
 		got := c.String()
-		if c.Clipped() != (len(whole) > 20) || !c.Clipped() && got != whole {
+		if c.Truncated() != (len(whole) > 20) || !c.Truncated() && got != whole {
 			t.Fatalf("%q came out as %q", whole, got)
 		}
-		if c.Clipped() && (!strings.HasPrefix(got, whole[:10]+"\n[") ||
+		if c.Truncated() && (!strings.HasPrefix(got, whole[:10]+"\n[") ||
 			!strings.HasSuffix(got, "]\n"+whole[len(whole)-10:])) {
 			t.Fatalf("%q came out as %q", whole, got)
 		}
 	})
-	if got := text.Clip(strings.Repeat("я", 100), 22); !utf8.ValidString(got) {
+	if got := text.TruncateMiddle(strings.Repeat("я", 100), 22); !utf8.ValidString(got) {
 		t.Errorf("a cut left %q", got)
 	}
 }
 
 func TestFenceCannotBeClosedFromInside(t *testing.T) {
-	if got, want := text.Fence("```\nout\n"), "``````\n```\nout\n``````"; got != want {
+	if got, want := text.CodeBlock("```\nout\n"), "``````\n```\nout\n``````"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestFormatting(t *testing.T) {
 	for _, c := range []struct{ got, want string }{
-		{text.Line("\n  one   two three\nfour", 9), "one two …"},
+		{text.FirstLine("\n  one   two three\nfour", 9), "one two …"},
 		{text.List(strings.Split("abcdefghij", "")), "a, b, c, d, e, f, g, h and 2 more"},
 		{text.Count(1, "step") + ", " + text.Count(0, "step"), "1 step, 0 steps"},
 		{text.Duration(2*time.Hour) + ", " + text.Duration(90*time.Minute), "2h, 1h30m"},

@@ -5,20 +5,20 @@ import (
 	"strings"
 )
 
-// CutMark marks where output has been shortened. Redaction looks for it to find the remains of a secret that was cut.
-const CutMark = "[…]"
+// TruncationMark marks where output has been shortened. Redaction looks for it to find the remains of a secret that was cut.
+const TruncationMark = "[…]"
 
-// Clipper is a writer that keeps the start and the end of its input, in bounded memory.
-type Clipper struct {
+// HeadTailBuffer is a writer that keeps the start and the end of its input, in bounded memory.
+type HeadTailBuffer struct {
 	half       int
 	head, tail []byte
 	total      int64
 }
 
-// NewClipper returns a writer that keeps about limit bytes.
-func NewClipper(limit int) *Clipper { return &Clipper{half: limit / 2} }
+// NewHeadTailBuffer returns a writer that keeps about limit bytes.
+func NewHeadTailBuffer(limit int) *HeadTailBuffer { return &HeadTailBuffer{half: limit / 2} }
 
-func (c *Clipper) Write(p []byte) (int, error) {
+func (c *HeadTailBuffer) Write(p []byte) (int, error) {
 	c.total += int64(len(p))
 	n := min(len(p), c.half-len(c.head))
 	c.head = append(c.head, p[:n]...)
@@ -30,7 +30,7 @@ func (c *Clipper) Write(p []byte) (int, error) {
 }
 
 // String returns what was kept as valid UTF-8, with a line in the middle that says how much was left out.
-func (c *Clipper) String() string {
+func (c *HeadTailBuffer) String() string {
 	tail := c.tail[max(0, len(c.tail)-c.half):]
 	gap := ""
 	if missing := c.total - int64(len(c.head)+len(tail)); missing > 0 {
@@ -39,12 +39,12 @@ func (c *Clipper) String() string {
 	return strings.ToValidUTF8(string(c.head)+gap+string(tail), "\uFFFD")
 }
 
-// Clipped reports whether anything was left out.
-func (c *Clipper) Clipped() bool { return c.total > 2*int64(c.half) }
+// Truncated reports whether anything was left out.
+func (c *HeadTailBuffer) Truncated() bool { return c.total > 2*int64(c.half) }
 
-// Clip shortens s to about limit bytes by leaving out its middle.
-func Clip(s string, limit int) string {
-	c := NewClipper(limit)
+// TruncateMiddle shortens s to about limit bytes by leaving out its middle.
+func TruncateMiddle(s string, limit int) string {
+	c := NewHeadTailBuffer(limit)
 	_, _ = c.Write([]byte(s)) // This writer cannot fail.
 	return c.String()
 }

@@ -60,7 +60,7 @@ func Delegate(
 			access = "changes files"
 		}
 		fmt.Fprintf(&description, "\n- %s (%s, %s): %s",
-			agent.Name, access, text.Count(agent.Steps, "step"), text.Line(agent.Instructions, 200))
+			agent.Name, access, text.Count(agent.Steps, "step"), text.FirstLine(agent.Instructions, 200))
 		names = append(names, agent.Name)
 	}
 	find := func(in delegateInput) int { return slices.Index(names, strings.ToLower(in.Agent)) }

@@ -65,7 +65,7 @@ func (o *outputs) remove() {
 type capture struct {
 	outputs *outputs
 	command string
-	clipper *text.Clipper
+	clipper *text.HeadTailBuffer
 	// pending is the output that is not in the file yet.
 	pending bytes.Buffer
 	file    *os.File
@@ -84,7 +84,7 @@ func (c *capture) Write(p []byte) (int, error) {
 
 func (c *capture) keep(p []byte) {
 	c.pending.Write(p)
-	if c.file == nil && c.clipper.Clipped() {
+	if c.file == nil && c.clipper.Truncated() {
 		c.file, c.name, c.err = c.outputs.create(c.command)
 	}
 	if c.file != nil {
@@ -99,7 +99,7 @@ func (c *capture) finish() string {
 	}
 	switch {
 	case c.err != nil:
-		return fmt.Sprintf("[the whole output could not be kept: %s]\n%s", text.Line(c.err.Error(), 200), c.clipper)
+		return fmt.Sprintf("[the whole output could not be kept: %s]\n%s", text.FirstLine(c.err.Error(), 200), c.clipper)
 	case c.file != nil:
 		return fmt.Sprintf("[the whole output is in ~/%s]\n%s", c.name, c.clipper)
 	default:

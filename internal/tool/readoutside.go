@@ -33,14 +33,14 @@ func (s *Set) readOutside(ctx context.Context, in readInput) (string, error) {
 	if strings.ContainsRune(in.Path, 0) {
 		return "", errors.New("the path contains a NUL byte")
 	}
-	listing := text.NewClipper(s.limit)
+	listing := text.NewHeadTailBuffer(s.limit)
 	switch exit, err := s.runOnPath(ctx, listScript, in.Path, listing); {
 	case err != nil:
 		return "", err
 	case exit.OK():
 		return listing.String(), nil
 	case exit.Code != exitRegularFile:
-		return "", fmt.Errorf("%s: %s", in.Path, text.Line(listing.String(), 200))
+		return "", fmt.Errorf("%s: %s", in.Path, text.FirstLine(listing.String(), 200))
 	}
 
 	content, sink := io.Pipe()

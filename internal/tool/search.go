@@ -104,10 +104,10 @@ func excerpt(line []byte, at int) string {
 	to := min(len(line), from+maxMatchLine)
 	part := string(line[from:to])
 	if from > 0 {
-		part = text.CutMark + part
+		part = text.TruncationMark + part
 	}
 	if to < len(line) {
-		part += text.CutMark
+		part += text.TruncationMark
 	}
 	return part
 }

@@ -84,7 +84,7 @@ func (s *Set) Run(ctx context.Context, position string, call run.ToolCall) (run.
 		output += err.Error()
 	}
 	const margin = 1000 // This leaves room for a tool's closing remark.
-	output = text.Clip(cmp.Or(output, "(no output)"), s.limit+margin)
+	output = text.TruncateMiddle(cmp.Or(output, "(no output)"), s.limit+margin)
 	return run.ToolResult{CallID: call.ID, Output: output, Failed: err != nil}, nil
 }
 

@@ -60,8 +60,8 @@ func Names() []string {
 	return names
 }
 
-// Foreign returns a tool that validates its own input, such as a tool of an MCP server or one from the Go API.
-func Foreign(described model.Tool, fn func(ctx context.Context, input json.RawMessage) (string, error)) Tool {
+// Custom returns a tool that validates its own input, such as a tool of an MCP server or one from the Go API.
+func Custom(described model.Tool, fn func(ctx context.Context, input json.RawMessage) (string, error)) Tool {
 	return Tool{
 		Tool: described,
 		run:  func(ctx context.Context, call invocation) (string, error) { return fn(ctx, call.input) },
@@ -131,7 +131,7 @@ func Summary(calls []run.ToolCall) string {
 		_ = json.Unmarshal(call.Input, &input) // A call with invalid input is shown by its name alone.
 		subject := cmp.Or(input.Command, input.Pattern, input.Path, input.Question, input.Cmd, input.File, input.Name,
 			input.Agent+" "+input.Task)
-		summaries[i] = text.Line(call.Name+" "+strings.ReplaceAll(subject, "\n", " "), 80)
+		summaries[i] = text.FirstLine(call.Name+" "+strings.ReplaceAll(subject, "\n", " "), 80)
 	}
 	return strings.Join(summaries, "; ")
 }

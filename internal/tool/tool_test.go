@@ -201,7 +201,7 @@ func TestReplaceAll(t *testing.T) {
 
 func TestAnAliasReachesOnlyAToolOfTheSet(t *testing.T) {
 	runCustom := func(context.Context, json.RawMessage) (string, error) { return "own", nil }
-	custom := tool.Foreign(model.Tool{Name: "grep"}, runCustom)
+	custom := tool.Custom(model.Tool{Name: "grep"}, runCustom)
 	b := toolbox{Set: tool.New(checkout{}, t.TempDir(), 3000, append(tool.Basic(false), custom))}
 	if got := b.call("grep", `{"pattern":"a"}`); got != "own" {
 		t.Errorf("an alias outranks a tool's own name: %q", got)

@@ -74,7 +74,7 @@ func TestSetupGetsOnlyTheCredentialsOfTheUsersRegistries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := toolchain.ParseEnv(append(c.env.List(), "HOME="+testenv.Dir(t, c.files)))
-			m := toolchain.Survey(env)
+			m := toolchain.InspectMachine(env)
 			m.Modules = []string{"forge.test/acme/lib"}
 			secrets := func(r toolchain.Registry) string {
 				found := regexp.MustCompile(`SECRET-\w+`).FindAllString(fmt.Sprint(r.Env, r.Files), -1)
@@ -99,7 +99,7 @@ func TestPublicSettingsKeepWhatDecidesAnInstall(t *testing.T) {
 		".cargo/config.toml":   "[registries.own]\nindex = \"ssh://git@forge.test/index\"\n",
 		".gitconfig":           "[http]\nsslCAInfo = /certs/ca.pem\n",
 	}
-	m := toolchain.Survey(toolchain.Env{"HOME": testenv.Dir(t, settings)})
+	m := toolchain.InspectMachine(toolchain.Env{"HOME": testenv.Dir(t, settings)})
 	for name, want := range settings {
 		if got := m.PublicRegistry().Files[name]; got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
@@ -115,7 +115,7 @@ func TestATokenInThePathOfARegistryIsACredential(t *testing.T) {
 		"https://npm.test/a1b2c3d4e5f6g7h8i9/me/": true,
 		"https://npm.test/api/v4/packages/npm/":   false,
 	} {
-		m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "npm_config_registry": registry})
+		m := toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), "npm_config_registry": registry})
 		if got := m.Credentials(nil).Any; got != want {
 			t.Errorf("%s: Any is %t, want %t", registry, got, want)
 		}
@@ -124,7 +124,7 @@ func TestATokenInThePathOfARegistryIsACredential(t *testing.T) {
 
 func TestAClientCertificateIsACredential(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{".config/pip/pip.conf": "[global]\nclient-cert = /certs/me.pem\n"})
-	m := toolchain.Survey(toolchain.Env{"HOME": home})
+	m := toolchain.InspectMachine(toolchain.Env{"HOME": home})
 	if c := m.Credentials(nil); !c.Any || !slices.Contains(c.Readable, "/certs/me.pem") {
 		t.Errorf("with credentials, the settings are %+v", c)
 	}
@@ -135,7 +135,7 @@ func TestAClientCertificateIsACredential(t *testing.T) {
 
 func TestPawlUsesTheWebProxyAndTheSandboxDoesNot(t *testing.T) {
 	home := testenv.Dir(t, files{".npmrc": "https-proxy=http://web.test:3128\nregistry=https://npm.test/\n"})
-	m := toolchain.Survey(toolchain.Env{
+	m := toolchain.InspectMachine(toolchain.Env{
 		"HOME": home, "npm_config_proxy": "http://web.test", "no_proxy": "a", "GONOPROXY": "go.test",
 	})
 	via, err := m.WebProxy()(&url.URL{Scheme: "https", Host: "npm.test"})
@@ -152,7 +152,7 @@ func TestPawlUsesTheWebProxyAndTheSandboxDoesNot(t *testing.T) {
 func TestAReferenceToAVariableIsACredentialOnlyIfTheVariableIsSet(t *testing.T) {
 	home := testenv.Dir(t, map[string]string{".npmrc": "//registry.npmjs.org/:_authToken=${MY_TOKEN}\n"})
 	for value, want := range map[string]bool{"": false, "value": true} {
-		c := toolchain.Survey(toolchain.Env{"HOME": home, "MY_TOKEN": value}).Credentials(nil)
+		c := toolchain.InspectMachine(toolchain.Env{"HOME": home, "MY_TOKEN": value}).Credentials(nil)
 		if c.Any != want || len(c.Secrets) > 0 {
 			t.Errorf("with the value %q, Any is %t and the secrets are %q", value, c.Any, c.Secrets)
 		}
@@ -176,7 +176,7 @@ func TestAFileThatCannotBeHiddenIsReadableOnlyIfItAddsNoSecret(t *testing.T) {
 	} {
 		home, err := filepath.EvalSymlinks(testenv.Dir(t, map[string]string{c.file: c.content}))
 		testenv.Must(t, err)
-		m := toolchain.Survey(toolchain.Env{"HOME": home})
+		m := toolchain.InspectMachine(toolchain.Env{"HOME": home})
 		path := filepath.Join(home, c.file)
 		with := slices.Contains(m.Unavoidable(m.Credentials(nil).Files), path)
 		without := slices.Contains(m.Unavoidable(nil), path)
@@ -188,7 +188,7 @@ func TestAFileThatCannotBeHiddenIsReadableOnlyIfItAddsNoSecret(t *testing.T) {
 
 func TestEachVariableForAWebProxyIsRead(t *testing.T) {
 	for name := range strings.FieldsSeq("ALL_PROXY all_proxy npm_config_https_proxy PIP_PROXY CARGO_HTTP_PROXY") {
-		m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), name: "http://web.test:3128"})
+		m := toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), name: "http://web.test:3128"})
 		via, err := m.WebProxy()(&url.URL{Scheme: "https", Host: "npm.test"})
 		if err != nil || fmt.Sprint(via) != "http://web.test:3128" {
 			t.Errorf("with %s, the proxy is %v (%v)", name, via, err)

@@ -69,9 +69,9 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 	return Project{Setup: setup, Gates: gates}, nil
 }
 
-// Declared returns the setup for a command that the user wrote. If that is the detected command, all that detection
+// SetupFor returns the setup for a command that the user wrote. If that is the detected command, all that detection
 // found out about it still applies.
-func (p Project) Declared(command string) run.Setup {
+func (p Project) SetupFor(command string) run.Setup {
 	if command == p.Setup.Run {
 		return p.Setup
 	}

@@ -17,7 +17,7 @@ func FuzzInvokes(f *testing.F) {
 	f.Add("if")
 	f.Add("() { a; }")
 	f.Fuzz(func(t *testing.T, command string) {
-		got := Invokes(command)
+		got := ParseCommand(command)
 		notAName := func(name string) bool { return name == "" || strings.Contains(name, "/") }
 		isRelative := func(file string) bool { return !path.IsAbs(file) }
 		if slices.ContainsFunc(got.Programs, notAName) || slices.ContainsFunc(got.Absolute, isRelative) {
@@ -28,7 +28,7 @@ func FuzzInvokes(f *testing.F) {
 		if err != nil || strings.HasPrefix(command, "-") || strings.Contains(quoted, `\`) {
 			return
 		}
-		if wrapped := Invokes("sh -c " + quoted); !slices.Equal(wrapped.Scripts, got.Scripts) {
+		if wrapped := ParseCommand("sh -c " + quoted); !slices.Equal(wrapped.Scripts, got.Scripts) {
 			t.Errorf("the command runs %q, but inside a shell it runs %q", got.Scripts, wrapped.Scripts)
 		}
 	})
@@ -52,7 +52,7 @@ func FuzzDetect(f *testing.F) {
 		}
 		known := []string{"npm", "pnpm", "yarn", "python3", "pip"}
 		isUnknown := func(name string) bool { return !slices.Contains(known, name) }
-		if got := Invokes(project.Setup.Run); got.Unreadable != nil || slices.ContainsFunc(got.Programs, isUnknown) {
+		if got := ParseCommand(project.Setup.Run); got.SyntaxError != nil || slices.ContainsFunc(got.Programs, isUnknown) {
 			t.Errorf("%q invokes %+v", project.Setup.Run, got)
 		}
 	})

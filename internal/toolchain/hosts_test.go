@@ -11,7 +11,7 @@ import (
 )
 
 func TestRegistryHostsFollowTheUsersSettings(t *testing.T) {
-	m := toolchain.Survey(toolchain.Env{
+	m := toolchain.InspectMachine(toolchain.Env{
 		"HOME":                t.TempDir(),
 		"GOPROXY":             "https://u:secret@go.example.com/x,direct",
 		"npm_config_registry": "http://npm.example.com:4873/",

@@ -28,19 +28,19 @@ type Invocation struct {
 	Scripts []string
 	// Absolute are the scripts that the command specifies by an absolute path.
 	Absolute []string
-	// Adapts is true if the command defines programs, looks for them or changes PATH. It may then work although some
+	// Dynamic is true if the command defines programs, looks for them or changes PATH. It may then work although some
 	// of the Programs are not installed.
-	Adapts bool
-	// Unreadable is the syntax error of a command that does not parse.
-	Unreadable error
+	Dynamic bool
+	// SyntaxError is the syntax error of a command that does not parse.
+	SyntaxError error
 }
 
-// Invokes parses a shell command. A command that does not parse invokes nothing.
-func Invokes(command string) Invocation {
+// ParseCommand parses a shell command. A command that does not parse invokes nothing.
+func ParseCommand(command string) Invocation {
 	p := commandParser{dirs: []string{"."}}
 	p.parse(command)
 	isDynamic := func(program string) bool { return slices.Contains(dynamicBuiltins, program) }
-	p.found.Adapts = strings.Contains(command, "PATH=") || slices.ContainsFunc(p.found.Programs, isDynamic)
+	p.found.Dynamic = strings.Contains(command, "PATH=") || slices.ContainsFunc(p.found.Programs, isDynamic)
 	return p.found
 }
 
@@ -73,7 +73,7 @@ type commandParser struct {
 func (p *commandParser) parse(command string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		p.found.Unreadable = err
+		p.found.SyntaxError = err
 		return
 	}
 	var functions []string

@@ -17,7 +17,7 @@ func TestInvokedScripts(t *testing.T) {
 		"pytest a.py::x b.py":                         "a.py b.py",
 		"go test ./... && $RUNNER x.sh":               "",
 	} {
-		if got := strings.Join(toolchain.Invokes(command).Scripts, " "); got != want {
+		if got := strings.Join(toolchain.ParseCommand(command).Scripts, " "); got != want {
 			t.Errorf("`%s` runs %q, want %q", command, got, want)
 		}
 	}

@@ -32,16 +32,16 @@ type Machine struct {
 	excluded []string
 }
 
-// Survey finds the toolchains in the user's environment. A sandbox gets nothing inside the excluded directories,
+// InspectMachine finds the toolchains in the user's environment. A sandbox gets nothing inside the excluded directories,
 // such as the user's checkout, and no directory that contains one of them.
-func Survey(env Env, excluded ...string) Machine {
+func InspectMachine(env Env, excluded ...string) Machine {
 	m := Machine{Env: Env{"LANG": "C.UTF-8"}, user: loadUser(env), excluded: excluded}
 	m.Env["PATH"] = m.exposePath(env["PATH"])
 	for _, t := range all {
 		m.exposeInstallation(t.Installation)
 	}
 	for _, name := range tools {
-		if file, ok := disk.Program(name, m.Env["PATH"]); ok {
+		if file, ok := disk.LookPath(name, m.Env["PATH"]); ok {
 			for _, dir := range installationOf(file) {
 				m.expose(dir)
 			}
@@ -140,13 +140,13 @@ func (u User) holdsPrivateFiles(dir string) bool {
 	return disk.Within(dir, u.Home) || slices.Contains(private, dir)
 }
 
-// Needs returns the paths that a sandbox must be able to read to run a shell command. Those are the installations of
+// PathsFor returns the paths that a sandbox must be able to read to run a shell command. Those are the installations of
 // the programs that it finds on PATH, and the programs that it specifies by an absolute path.
-func (m Machine) Needs(command string) []string {
-	invoked := Invokes(command)
+func (m Machine) PathsFor(command string) []string {
+	invoked := ParseCommand(command)
 	var paths []string
 	for _, name := range invoked.Programs {
-		if file, ok := disk.Program(name, m.Env["PATH"]); ok {
+		if file, ok := disk.LookPath(name, m.Env["PATH"]); ok {
 			paths = append(paths, installationOf(file)...)
 		}
 	}
@@ -160,7 +160,7 @@ func (m Machine) Needs(command string) []string {
 
 // Installed reports whether a sandbox will find a program.
 func (m Machine) Installed(program string) bool {
-	_, ok := disk.Program(program, m.Env["PATH"])
+	_, ok := disk.LookPath(program, m.Env["PATH"])
 	return ok
 }
 

@@ -21,7 +21,7 @@ func TestSurveyExposesToolchainsAndNoPrivateDirectory(t *testing.T) {
 	testenv.Sh(t, home, "find . -type f -exec chmod +x {} +")
 	const path = "~/src/shop/.venv/bin:~/.cargo/bin:~/.pyenv/shims:~/.local/bin:~/.nvm/v20/bin:~/src/other/bin:~:."
 	env := toolchain.Env{"HOME": home, "PATH": strings.ReplaceAll(path, "~", home), "ANTHROPIC_API_KEY": "key"}
-	m := toolchain.Survey(env, home+"/src/shop")
+	m := toolchain.InspectMachine(env, home+"/src/shop")
 
 	got := strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(m.Readable)), " "), home+"/", "")
 	if want := ".cargo/bin .local/bin .nvm/v20 .nvm/v20/bin .pyenv .pyenv/shims .rustup src/other/bin"; got != want {
@@ -35,7 +35,7 @@ func TestSurveyExposesToolchainsAndNoPrivateDirectory(t *testing.T) {
 func TestSurveyResolvesLinksOnThePath(t *testing.T) {
 	dir := testenv.Dir(t, files{"real/bin/tool": ""})
 	testenv.Sh(t, dir, "ln -s real link")
-	m := toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "PATH": dir + "/link/bin"})
+	m := toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), "PATH": dir + "/link/bin"})
 	if got := m.Env["PATH"]; got != dir+"/real/bin" {
 		t.Errorf("PATH is %s", got)
 	}

@@ -178,7 +178,7 @@ func (m Machine) Unavoidable(given map[string]string) []string {
 	}
 	revealsSecret := func(line string) bool {
 		literal := withoutReferences(line)
-		isSecret := secretSetting.MatchString(literal) || secret.Name.MatchString(literal) || hasLogin(literal)
+		isSecret := secretSetting.MatchString(literal) || secret.CredentialName.MatchString(literal) || hasLogin(literal)
 		return isSecret && !known[strings.TrimSpace(line)]
 	}
 	var paths []string

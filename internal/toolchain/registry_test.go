@@ -18,7 +18,7 @@ func TestRegistrySettingsWithAndWithoutCredentials(t *testing.T) {
 		".netrc":             "machine registry.test login me password SECRET-netrc\n",
 		".config/go/env":     "GOPROXY=https://me:SECRET-go@go.test\n",
 	})
-	m := toolchain.Survey(toolchain.Env{
+	m := toolchain.InspectMachine(toolchain.Env{
 		"HOME":          home,
 		"NPM_TOKEN":     "SECRET-env",
 		"PIP_INDEX_URL": "https://SECRET-pip@pip.test/",

@@ -57,7 +57,7 @@ func publicForm(setting string) (string, bool) {
 // plainForm returns a line of a file without the logins in its URLs, if the rest cannot be a credential.
 func plainForm(line string) (string, bool) {
 	plain := withoutLogins(line)
-	if !plainSetting.MatchString(plain) || secretSetting.MatchString(plain) || secret.Name.MatchString(plain) {
+	if !plainSetting.MatchString(plain) || secretSetting.MatchString(plain) || secret.CredentialName.MatchString(plain) {
 		return "", false
 	}
 	return plain, true
@@ -80,7 +80,7 @@ func secretsIn(setting string) []string {
 	}
 
 	rest := withoutLogins(setting)
-	names := secret.Name.FindAllStringIndex(rest, -1)
+	names := secret.CredentialName.FindAllStringIndex(rest, -1)
 	if names == nil || literal == "" {
 		return secrets
 	}
@@ -103,7 +103,7 @@ func isComment(setting string) bool {
 
 // holdsCredential reports whether a setting has the form of a credential.
 func holdsCredential(setting string) bool {
-	return secret.Name.MatchString(setting) || hasLogin(setting) || clientKeySetting.MatchString(setting) ||
+	return secret.CredentialName.MatchString(setting) || hasLogin(setting) || clientKeySetting.MatchString(setting) ||
 		hasTokenInPath(setting)
 }
 

@@ -30,15 +30,15 @@ var absent git.Entry
 func TestFiles(gates []run.Gate, patterns []string) func(file string) bool {
 	var invoked toolchain.Invocation
 	for _, gate := range gates {
-		invoked.Scripts = append(invoked.Scripts, toolchain.Invokes(gate.Run).Scripts...)
+		invoked.Scripts = append(invoked.Scripts, toolchain.ParseCommand(gate.Run).Scripts...)
 	}
 	patterns = slices.Concat(testCases, testSettings, patterns)
 	return func(file string) bool { return glob.Match(patterns, file) || invoked.Runs(file) }
 }
 
-// ExistingTests returns the files that decide a gate and that a commit changes, except for new tests. A new file of
+// EditedTests returns the files that decide a gate and that a commit changes, except for new tests. A new file of
 // test settings is included, because it can change what the existing tests do.
-func (v Verifier) ExistingTests(ctx context.Context, commit run.Commit) ([]string, error) {
+func (v Verifier) EditedTests(ctx context.Context, commit run.Commit) ([]string, error) {
 	baseTests, err := v.baseTests(ctx, commit)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func (e *excerpt) Write(p []byte) (int, error) {
 func (e *excerpt) endLine() {
 	line := strings.TrimRight(string(e.partial), "\r\n")
 	if len(line) > maxLineBytes {
-		line = line[:maxLineBytes] + text.CutMark
+		line = line[:maxLineBytes] + text.TruncationMark
 	}
 	e.partial = e.partial[:0]
 	e.count++
@@ -82,7 +82,7 @@ func (e *excerpt) endLine() {
 	if len(line) < len("FAIL") && e.count > e.keepUntil {
 		return
 	}
-	if plain := text.Plain(line); failureLine().MatchString(plain) && !passLine().MatchString(plain) {
+	if plain := text.StripControl(line); failureLine().MatchString(plain) && !passLine().MatchString(plain) {
 		e.keepUntil = e.count + linesAfter
 	}
 	if e.count <= e.keepUntil {
@@ -95,11 +95,11 @@ func (e *excerpt) endLine() {
 func (e *excerpt) writeLines(w *strings.Builder, first int) {
 	first = max(first, e.lastKept+1)
 	if first > e.lastKept+1 {
-		w.WriteString(text.CutMark + "\n")
+		w.WriteString(text.TruncationMark + "\n")
 	}
 	n := e.count - first + 1
 	for _, line := range e.recent[len(e.recent)-n:] {
-		w.WriteString(text.Plain(line) + "\n")
+		w.WriteString(text.StripControl(line) + "\n")
 	}
 }
 

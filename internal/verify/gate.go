@@ -96,12 +96,12 @@ func (r gateRunner) checkStarted(ctx context.Context, gate run.Gate, exit sandbo
 	if exit.Code == exitNotExecutable || exit.Code == exitNotFound || notStarted().MatchString(output) {
 		return run.ErrorSetup.Errorf("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
 	}
-	invoked := toolchain.Invokes(gate.Run)
+	invoked := toolchain.ParseCommand(gate.Run)
 	// The shell may accept what Pawl's parser does not, so its exit code must agree.
-	if invoked.Unreadable != nil && exit.Code == exitSyntaxError {
-		return run.ErrorSetup.Errorf("the gate `%s` is not a shell command: %w", gate.Run, invoked.Unreadable)
+	if invoked.SyntaxError != nil && exit.Code == exitSyntaxError {
+		return run.ErrorSetup.Errorf("the gate `%s` is not a shell command: %w", gate.Run, invoked.SyntaxError)
 	}
-	if invoked.Adapts {
+	if invoked.Dynamic {
 		return nil
 	}
 	// The gate may have failed before it reached a program that is missing.

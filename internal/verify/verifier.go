@@ -86,7 +86,7 @@ func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.Ga
 		return verified, nil
 	}
 
-	withBaseTests, err := v.Store.Amend(ctx, commit, baseTests, "The change with the base's tests")
+	withBaseTests, err := v.Store.CommitFiles(ctx, commit, baseTests, "The change with the base's tests")
 	if err != nil {
 		return verified, err
 	}
@@ -101,8 +101,8 @@ func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.Ga
 	return verified, nil
 }
 
-// Survey runs each gate once on a commit. A gate that cannot start simply fails.
-func (v Verifier) Survey(ctx context.Context, commit run.Commit) ([]run.GateResult, error) {
+// OnCommit runs each gate once on a commit. A gate that cannot start simply fails.
+func (v Verifier) OnCommit(ctx context.Context, commit run.Commit) ([]run.GateResult, error) {
 	return v.runAll(ctx, commit, make([]run.GateResult, len(v.Gates)))
 }
 

@@ -79,7 +79,7 @@ func TestExistingTests(t *testing.T) {
 			files{"src/a.rs": "", "src/a/mod.rs": "fn a() {}\n"}, []string{"src/a/mod.rs"},
 		},
 	} {
-		got, err := v.ExistingTests(t.Context(), f.Commit(c.change))
+		got, err := v.EditedTests(t.Context(), f.Commit(c.change))
 		if err != nil || !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}

@@ -68,7 +68,7 @@ func number(r *http.Request, name string, usual, most int) (int, error) {
 
 func (s *Server) runs(r *http.Request) (_ []run.Run, err error) {
 	query := r.URL.Query().Get
-	page := ledger.Page{Owner: ledger.Owner{Repo: query("repo"), Loop: query("loop")}, Outcome: run.Outcome(query("outcome"))}
+	page := ledger.Filter{Owner: ledger.Owner{Repo: query("repo"), Loop: query("loop")}, Outcome: run.Outcome(query("outcome"))}
 	if page.Limit, err = number(r, "limit", pageSize, maxPageSize); err != nil {
 		return nil, err
 	} else if page.Outcome != "" && !slices.Contains(run.Outcomes(), page.Outcome) {
@@ -76,7 +76,7 @@ func (s *Server) runs(r *http.Request) (_ []run.Run, err error) {
 	}
 	if query("before") != "" {
 		if page.Before, err = time.Parse(time.RFC3339, query("before")); err != nil {
-			return nil, fmt.Errorf("`before` is a time like a run's `started`, and not %q", text.Line(query("before"), 60))
+			return nil, fmt.Errorf("`before` is a time like a run's `started`, and not %q", text.FirstLine(query("before"), 60))
 		}
 	}
 	return s.service.Dashboard.Runs(r.Context(), page)

@@ -31,7 +31,7 @@ import (
 func functions(svc *service.Service) template.FuncMap {
 	return template.FuncMap{
 		"markdown": markdown, "when": when, "tone": tone, "input": callInput, "loopPath": loopPath, "repoName": svc.Repos.NameOf,
-		"line": text.Line, "clip": text.Clip, "count": text.Count, "base": path.Base, "comma": humanize.Comma,
+		"line": text.FirstLine, "clip": text.TruncateMiddle, "count": text.Count, "base": path.Base, "comma": humanize.Comma,
 		"summary": func(call run.ToolCall) string { return tool.Summary([]run.ToolCall{call}) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 		"depth":   func(name string) int { return min(4, strings.Count(name, "/")) },
@@ -98,7 +98,7 @@ func callInput(raw json.RawMessage) string {
 	for key, value := range gjson.ParseBytes(raw).ForEach {
 		lines = append(lines, strings.TrimPrefix(key.Str+": "+value.String(), ": "))
 	}
-	return text.Clip(strings.Join(lines, "\n"), 20_000)
+	return text.TruncateMiddle(strings.Join(lines, "\n"), 20_000)
 }
 
 // converter knows no HTML, so any that is in a report is text like the rest.
@@ -119,6 +119,6 @@ var converter = sync.OnceValues(func() (goldmark.Markdown, *bluemonday.Policy) {
 func markdown(source string) (template.HTML, error) {
 	var out bytes.Buffer
 	md, allowed := converter()
-	err := md.Convert([]byte(text.Clip(text.Plain(source), 100_000)), &out)
+	err := md.Convert([]byte(text.TruncateMiddle(text.StripControl(source), 100_000)), &out)
 	return template.HTML(allowed.SanitizeBytes(out.Bytes())), err
 }

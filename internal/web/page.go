@@ -105,7 +105,7 @@ type diffLine struct{ Class, Text string }
 
 func (s *Server) diffPage(r *http.Request) (diffPage, error) {
 	record, err := s.record(r)
-	diff, p := text.NewClipper(maxDiff), diffPage{Run: record.Run}
+	diff, p := text.NewHeadTailBuffer(maxDiff), diffPage{Run: record.Run}
 	if err == nil {
 		err = s.service.Dashboard.WriteDiff(r.Context(), diff, record)
 	}

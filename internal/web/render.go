@@ -30,7 +30,7 @@ func parsePages(svc *service.Service) (all pages, err error) {
 func render[T any](t *template.Template, part string, data T) (string, error) {
 	var out bytes.Buffer
 	err := t.ExecuteTemplate(&out, part, data)
-	return text.Plain(out.String()), err
+	return text.StripControl(out.String()), err
 }
 
 func writePage[T any](w http.ResponseWriter, t *template.Template, status int, data T) {

@@ -53,7 +53,7 @@ func (p runPage) Last() int { return len(p.Events) }
 func (p runPage) Can(move string) bool { return intervention.Command(move).AppliesTo(p.Record) }
 
 // LastStep is the highest that a rewind can go to.
-func (p runPage) LastStep() int { return p.Steps + p.Inherited }
+func (p runPage) LastStep() int { return p.Steps + p.InheritedSteps }
 
 // describe makes a record's page, with the events after some.
 func describe(record runlog.Record, after int) runPage {

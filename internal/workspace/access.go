@@ -74,7 +74,7 @@ func (c *Config) credentialRisk() string {
 	switch {
 	case c.setupHasOpenNetwork():
 		return "" // The user has accepted the risk.
-	case !c.Sandbox.HasDoors():
+	case !c.Sandbox.CanForwardPorts():
 		return "this sandbox cannot limit it to your registries: make bubblewrap work, or " + allowAll
 	case c.network:
 		return "the repository has `network: all`: if you trust it, " + allowAll

@@ -28,8 +28,8 @@ type Config struct {
 
 	// BeforeSetup is called whenever a setup command is about to run.
 	BeforeSetup func(context.Context, run.SetupStarted) error
-	// Refused, if set, is called for each host that the proxy has refused.
-	Refused func(ctx context.Context, host string) error
+	// OnRefused, if set, is called for each host that the proxy has refused.
+	OnRefused func(ctx context.Context, host string) error
 
 	// base is the user's own code. Only its setup may have the user's credentials.
 	base run.Commit
@@ -66,12 +66,12 @@ type Grant struct {
 
 // applySpec fills in what depends on the run. It returns the submodules that the user has not checked out.
 func (c *Config) applySpec(ctx context.Context, repo *git.Repo, spec run.Spec) (missing []string, err error) {
-	if spec.Hosts != nil && !c.Sandbox.HasDoors() {
+	if spec.Hosts != nil && !c.Sandbox.CanForwardPorts() {
 		return nil, run.ErrorSandbox.Errorf("this sandbox (%s) cannot limit commands to a list of hosts: "+
 			"use `network: all` or none, or make bubblewrap work", c.Sandbox.Mode)
 	}
 	c.setup = spec.Setup
-	c.network = spec.Network
+	c.network = spec.OpenNetwork
 	c.hosts = spec.Hosts
 	c.sidecars = spec.Sidecars
 	c.private = new(atomic.Bool)
@@ -107,12 +107,12 @@ func (c *Config) findModules(ctx context.Context) error {
 
 // reportRefused calls Refused for the hosts that a proxy has refused. The proxy may be nil.
 func (c *Config) reportRefused(ctx context.Context, p *proxy.Proxy) error {
-	if p == nil || c.Refused == nil {
+	if p == nil || c.OnRefused == nil {
 		return nil
 	}
 	var errs []error
 	for _, host := range p.Refused() {
-		errs = append(errs, c.Refused(context.WithoutCancel(ctx), host))
+		errs = append(errs, c.OnRefused(context.WithoutCancel(ctx), host))
 	}
 	return errors.Join(errs...)
 }

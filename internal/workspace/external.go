@@ -7,8 +7,8 @@ import (
 	"pawl/internal/run"
 )
 
-// Guest is what an external agent gets in a workspace, in addition to what every command gets.
-type Guest struct {
+// ExternalAccess is what an external agent gets in a workspace, in addition to what every command gets.
+type ExternalAccess struct {
 	// Readable are the paths at which the agent's program is installed.
 	Readable []string
 	// Hosts are further hosts that the agent can reach. They must come from the user's own configuration.
@@ -19,8 +19,8 @@ type Guest struct {
 	Gateway func(net.Listener)
 }
 
-// Lodge restarts the sandbox for an external agent. It returns the URL of the agent's gateway, if there is one.
-func (w *Workspace) Lodge(ctx context.Context, agent Guest) (string, error) {
+// BeginExternal restarts the sandbox for an external agent. It returns the URL of the agent's gateway, if there is one.
+func (w *Workspace) BeginExternal(ctx context.Context, agent ExternalAccess) (string, error) {
 	w.sandbox.setExternal(agent)
 	if err := w.sandbox.open(); err != nil {
 		return "", err
@@ -34,9 +34,9 @@ func (w *Workspace) Lodge(ctx context.Context, agent Guest) (string, error) {
 	return w.sandbox.gatewayURL(ctx)
 }
 
-// Evict stops everything that an external agent has started, and ends its access. It removes the named files from
+// EndExternal stops everything that an external agent has started, and ends its access. It removes the named files from
 // the home directory, and returns the content of those that were still there.
-func (w *Workspace) Evict(names []string) (map[string]string, error) {
-	w.sandbox.setExternal(Guest{})
+func (w *Workspace) EndExternal(names []string) (map[string]string, error) {
+	w.sandbox.setExternal(ExternalAccess{})
 	return w.dir.home().take(names)
 }

@@ -217,7 +217,7 @@ func (in *installer) install(ctx context.Context, commit run.Commit, key string,
 func (in *installer) uninstall() error {
 	in.stopCommands()
 	in.restored = false
-	return errors.Join(in.save(installRecord{}), disk.RemoveAll(in.dir.packages()), disk.Empty(in.dir.home().path))
+	return errors.Join(in.save(installRecord{}), disk.RemoveAll(in.dir.packages()), disk.ResetDirs(in.dir.home().path))
 }
 
 func (in *installer) save(record installRecord) error {
@@ -246,7 +246,7 @@ func (in *installer) runInSandbox(ctx context.Context, command string, policy se
 	if err != nil {
 		return nil, errors.Join(err, home.remove(box.settingsFiles))
 	}
-	output := text.NewClipper(setupOutputLimit)
+	output := text.NewHeadTailBuffer(setupOutputLimit)
 	exit, err := box.run(ctx, in.config.Sandbox, sandbox.Command{
 		Script:  shell.Strict(command),
 		Timeout: run.DefaultGateTimeout,

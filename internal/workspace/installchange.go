@@ -92,7 +92,7 @@ func (in *installer) saveBaseCache(ctx context.Context, baseKey string) (string,
 		}
 	}
 	// Without its cache, the base is no longer installed.
-	if err := errors.Join(in.save(installRecord{}), disk.Empty(in.dir.baseCache())); err != nil {
+	if err := errors.Join(in.save(installRecord{}), disk.ResetDirs(in.dir.baseCache())); err != nil {
 		return "", err
 	}
 	return saved, home.moveCache(saved)

@@ -51,8 +51,8 @@ func Acquire(ctx context.Context, config Config, repo *git.Repo, spec run.Spec) 
 	return lease, missing, err
 }
 
-// Another leases a further set of workspaces like this one, for a task that runs beside others.
-func (l *Lease) Another() (*Lease, error) { return acquire(context.Background(), *l.config) }
+// AcquireSibling leases a further set of workspaces like this one, for a task that runs beside others.
+func (l *Lease) AcquireSibling() (*Lease, error) { return acquire(context.Background(), *l.config) }
 
 func acquire(ctx context.Context, config Config) (*Lease, error) {
 	dir, lock, err := lockFreeSet(config.Dir)
@@ -102,8 +102,8 @@ func lockFreeSet(repoDir string) (string, *flock.Flock, error) {
 
 func (l *Lease) all() []*Workspace { return []*Workspace{l.Read, l.Work, l.Check} }
 
-// Rest stops the sandboxes of all the workspaces but one, because an idle sandbox holds memory.
-func (l *Lease) Rest(except *Workspace) {
+// StopOthers stops the sandboxes of all the workspaces but one, because an idle sandbox holds memory.
+func (l *Lease) StopOthers(except *Workspace) {
 	for _, w := range l.all() {
 		if w != except {
 			w.sandbox.stop()

@@ -72,7 +72,7 @@ func (p *policy) forBaseSetup() (setupSandbox, error) {
 		hosts = p.config.setupHosts()
 	}
 	box, err := p.forSetup(layout, registry, hosts)
-	box.spec.Unavoidable = p.config.Machine.Unavoidable(registry.Files)
+	box.spec.HiddenOrReadable = p.config.Machine.Unavoidable(registry.Files)
 	box.advice = p.credentials.advice
 	return box, err
 }
@@ -88,7 +88,7 @@ func (p *policy) forChangeSetup() (setupSandbox, error) {
 	switch {
 	case c.setupHasOpenNetwork() || c.network:
 		return p.forSetup(layout, registry, nil)
-	case c.Sandbox.HasDoors():
+	case c.Sandbox.CanForwardPorts():
 		return p.forSetup(layout, registry, slices.Concat(c.setupHosts(), c.hosts))
 	}
 	// This sandbox offers the open network or none, so it fails closed.
@@ -117,7 +117,7 @@ func (p *policy) forSetup(l toolchain.Layout, registry toolchain.Registry, hosts
 		box.proxy = &proxy.Proxy{
 			Hosts: hosts,
 			Guard: p.config.Guard(),
-			Unlisted: "is not a package registry: to let setup reach it, " +
+			UnlistedReason: "is not a package registry: to let setup reach it, " +
 				"add it to `setup_network` in your own configuration",
 		}
 		routeThrough(box.proxy, &box.spec)
@@ -168,11 +168,11 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 		Dir: l.Tree,
 		Readable: slices.Concat(
 			c.Machine.Readable, registry.Readable, c.Grant.Expose, l.Downloads(), []string{l.Tree}, p.gitObjects()),
-		Writable:    []string{l.Home, l.Cache},
-		Temp:        p.dir.temp(),
-		Unavoidable: c.Machine.Unavoidable(nil),
-		Network:     mayDownload,
-		Env:         env.List(),
+		Writable:         []string{l.Home, l.Cache},
+		Temp:             p.dir.temp(),
+		HiddenOrReadable: c.Machine.Unavoidable(nil),
+		Network:          mayDownload,
+		Env:              env.List(),
 	}
 	if !p.readOnly {
 		spec.Writable = append(spec.Writable, l.Tree)
@@ -184,7 +184,7 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 		restorePermissions(l.Packages)
 	}
 
-	if err := errors.Join(disk.Empty(spec.Temp), os.MkdirAll(l.Home, 0o700)); err != nil {
+	if err := errors.Join(disk.ResetDirs(spec.Temp), os.MkdirAll(l.Home, 0o700)); err != nil {
 		return spec, err
 	}
 	if err := l.Create(); err != nil {
@@ -241,7 +241,7 @@ func (p *policy) commandLayout(mayDownload bool) (toolchain.Layout, error) {
 // copyDownloads copies the shared downloads. The copy gets its name only once it is complete.
 func copyDownloads(shared, to string) error {
 	draft := to + ".new"
-	if err := errors.Join(os.MkdirAll(shared, 0o700), disk.Empty(draft)); err != nil {
+	if err := errors.Join(os.MkdirAll(shared, 0o700), disk.ResetDirs(draft)); err != nil {
 		return err
 	}
 	if err := os.CopyFS(draft, downloadsFS{os.DirFS(shared)}); err != nil {

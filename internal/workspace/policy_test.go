@@ -19,7 +19,7 @@ func TestSetupFailsClosedInASandboxThatCannotLimitItToHosts(t *testing.T) {
 			Store:   git.OpenStore(t.TempDir()),
 			Sandbox: &sandbox.Sandbox{Mode: sandbox.Landlock},
 			Access:  Access{SetupAll: allowed},
-			Machine: toolchain.Survey(toolchain.Env{"HOME": t.TempDir(), "NPM_TOKEN": "npm-secret"}),
+			Machine: toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), "NPM_TOKEN": "npm-secret"}),
 		}
 		p := newWorkspace(c, c.decideCredentials(), c.Dir, workRole).policy
 		base, err := p.forBaseSetup()
@@ -44,13 +44,13 @@ func TestSetupFailsClosedInASandboxThatCannotLimitItToHosts(t *testing.T) {
 
 func TestSetupGetsNoCredentialsIfTheRepositoryListsAnotherHost(t *testing.T) {
 	box, err := sandbox.Choose(t.Context(), sandbox.Landlock, "")
-	if err != nil || !box.HasDoors() {
+	if err != nil || !box.CanForwardPorts() {
 		testenv.Missing(t, "Landlock with a network namespace or a broker")
 	}
 	env := toolchain.Env{"HOME": t.TempDir(), "PIP_INDEX_URL": "https://me:secret@pypi.test/simple"}
 	c := &Config{
 		Sandbox: box,
-		Machine: toolchain.Survey(env),
+		Machine: toolchain.InspectMachine(env),
 		hosts:   []run.Host{{Name: "pypi.test", Port: 443}, {Name: "api.test"}},
 	}
 	if got := c.decideCredentials(); got.given || !strings.Contains(got.denial, "api.test") {

@@ -25,7 +25,7 @@ type commandSandbox struct {
 	config *Config
 	policy *policy
 	// external is empty unless an external agent is at work.
-	external Guest
+	external ExternalAccess
 
 	// session is nil while the sandbox is stopped.
 	session *sandbox.Session
@@ -43,13 +43,13 @@ func (s *commandSandbox) open() error {
 		return err
 	}
 	if hosts := slices.Concat(s.config.hosts, s.external.Hosts); hosts != nil && !spec.Network {
-		s.proxy = &proxy.Proxy{Hosts: hosts, Unlisted: "is not in `network`", Guard: s.config.Guard()}
+		s.proxy = &proxy.Proxy{Hosts: hosts, UnlistedReason: "is not in `network`", Guard: s.config.Guard()}
 		// An agent's hosts may have private addresses, because only the user's own configuration can list them.
 		s.proxy.Guard.Allow(s.external.Hosts...)
 		routeThrough(s.proxy, &spec)
 	}
 	if s.external.Gateway != nil {
-		spec.Doors = append(spec.Doors, sandbox.Door{Name: gatewayPort, Serve: s.external.Gateway})
+		spec.ForwardedPorts = append(spec.ForwardedPorts, sandbox.ForwardedPort{Name: gatewayPort, Serve: s.external.Gateway})
 	}
 	spec.Readable = append(spec.Readable, s.external.Readable...)
 	s.session = s.config.Sandbox.Open(spec)
@@ -65,7 +65,7 @@ func (s *commandSandbox) stop() {
 }
 
 // setExternal stops the sandbox, so that it has exactly the given access when it opens again.
-func (s *commandSandbox) setExternal(agent Guest) {
+func (s *commandSandbox) setExternal(agent ExternalAccess) {
 	s.stop()
 	s.external = agent
 }
@@ -97,14 +97,14 @@ func (s *commandSandbox) reportRefused(ctx context.Context) error {
 func routeThrough(p *proxy.Proxy, spec *sandbox.Spec) {
 	// Tools do not use a proxy for loopback addresses, so the port of each allowed loopback host is forwarded.
 	for _, host := range p.Hosts {
-		taken := slices.ContainsFunc(spec.Doors, func(d sandbox.Door) bool { return d.Port == host.Port })
+		taken := slices.ContainsFunc(spec.ForwardedPorts, func(d sandbox.ForwardedPort) bool { return d.Port == host.Port })
 		if host.Loopback() && host.Port >= firstUnprivilegedPort && !taken {
-			spec.Doors = append(spec.Doors, sandbox.Door{Name: host.String(), Port: host.Port, Serve: p.Forward(host)})
+			spec.ForwardedPorts = append(spec.ForwardedPorts, sandbox.ForwardedPort{Name: host.String(), Port: host.Port, Serve: p.Forward(host)})
 		}
 	}
 	urlVariables, env := toolchain.ProxyEnv()
 	spec.Network = false
-	spec.Doors = append(spec.Doors, sandbox.Door{Name: proxyPort, Env: urlVariables, Serve: p.Serve})
+	spec.ForwardedPorts = append(spec.ForwardedPorts, sandbox.ForwardedPort{Name: proxyPort, Env: urlVariables, Serve: p.Serve})
 	spec.Env = append(spec.Env, env.List()...)
 }
 

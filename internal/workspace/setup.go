@@ -76,7 +76,7 @@ func setupInputs(setup run.Setup) func(file string) bool {
 	if setup.Run == "" {
 		return func(string) bool { return false }
 	}
-	invoked := toolchain.Invokes(setup.Run)
+	invoked := toolchain.ParseCommand(setup.Run)
 	invoked.Scripts = append(invoked.Scripts, invoked.DefaultScripts()...)
 	return func(file string) bool { return toolchain.IsManifest(file) || invoked.Runs(file) }
 }

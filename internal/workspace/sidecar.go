@@ -76,7 +76,7 @@ func (s *sidecars) startOne(ctx context.Context, sidecar run.Sidecar) error {
 	if err != nil {
 		return err
 	}
-	output := text.NewClipper(setupOutputLimit)
+	output := text.NewHeadTailBuffer(setupOutputLimit)
 	ended := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(output, process.Stdout) // The copy ends with the sidecar, or with the sandbox.
@@ -86,7 +86,7 @@ func (s *sidecars) startOne(ctx context.Context, sidecar run.Sidecar) error {
 
 	deadline := time.Now().Add(sidecar.Timeout)
 	for {
-		readyOutput := text.NewClipper(setupOutputLimit / 4)
+		readyOutput := text.NewHeadTailBuffer(setupOutputLimit / 4)
 		timeout := max(time.Second, time.Until(deadline))
 		exit, err := s.sandbox.run(ctx, sandbox.Command{Script: sidecar.Ready, Timeout: timeout, Stdout: readyOutput})
 		if err != nil || exit.OK() {

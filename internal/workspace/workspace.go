@@ -33,7 +33,7 @@ func newWorkspace(config *Config, creds credentials, leaseDir string, role role)
 
 	w := &Workspace{Checkout: checkout, dir: dir}
 	w.tree = newWorktree(config, checkout, forAgent)
-	w.policy = &policy{config: config, credentials: creds, dir: dir, gitObjects: checkout.Objects, forAgent: forAgent}
+	w.policy = &policy{config: config, credentials: creds, dir: dir, gitObjects: checkout.ObjectDirs, forAgent: forAgent}
 	w.sandbox = &commandSandbox{config: config, policy: w.policy}
 	w.sidecars = &sidecars{config: config, sandbox: w.sandbox, wanted: role == checkRole}
 	w.installer = &installer{
@@ -50,8 +50,8 @@ func newWorkspace(config *Config, creds credentials, leaseDir string, role role)
 // Home returns the home directory of the workspace's commands. They can write there, so open it as an [os.Root].
 func (w *Workspace) Home() string { return w.dir.home().path }
 
-// Surroundings returns a digest of everything but the commit that decides what a command in this workspace does.
-func (w *Workspace) Surroundings() string { return w.policy.digest() }
+// EnvironmentDigest returns a digest of everything but the commit that decides what a command in this workspace does.
+func (w *Workspace) EnvironmentDigest() string { return w.policy.digest() }
 
 // Reset makes the checkout hold a commit, the carried files and the output of setup, and nothing else.
 func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
@@ -84,10 +84,10 @@ func (w *Workspace) Refresh(ctx context.Context, changed []string) (ran bool, er
 	return w.installer.refresh(ctx, changed)
 }
 
-// Change runs one of Pawl's own scripts in the same way as setup on the base, and commits what it did apart from
+// ApplyScript runs one of Pawl's own scripts in the same way as setup on the base, and commits what it did apart from
 // installing. The script may have credentials, so the workspace must have been cleared to a commit that holds no
 // agent's work.
-func (w *Workspace) Change(ctx context.Context, script, message string) (git.Checkpoint, error) {
+func (w *Workspace) ApplyScript(ctx context.Context, script, message string) (git.Checkpoint, error) {
 	if err := w.installer.runTrusted(ctx, script); err != nil {
 		return git.Checkpoint{}, err
 	}
@@ -166,6 +166,6 @@ func (w *Workspace) ensureStarted(ctx context.Context, notices io.Writer) error 
 // SelfTest tests the workspace's kind of sandbox. It returns the sandbox and the ways in which a command escaped it.
 func (w *Workspace) SelfTest(ctx context.Context) (*sandbox.Sandbox, []string, error) {
 	c := w.policy.config
-	breaches, err := c.Sandbox.Drill(ctx, c.Machine.Env["PATH"], c.Machine.Readable)
+	breaches, err := c.Sandbox.SelfTest(ctx, c.Machine.Env["PATH"], c.Machine.Readable)
 	return c.Sandbox, breaches, err
 }

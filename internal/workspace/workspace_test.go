@@ -133,12 +133,12 @@ func TestAnExternalAgentsFilesAreTakenBack(t *testing.T) {
 	f := workspacetest.New(t, files{"code": "a"})
 	w := f.Lease().Work
 	testenv.Must(t, w.Reset(t.Context(), f.Spec.Base.Commit))
-	_, err := w.Lodge(t.Context(), workspace.Guest{Files: files{".agent/login": "old"}})
+	_, err := w.BeginExternal(t.Context(), workspace.ExternalAccess{Files: files{".agent/login": "old"}})
 	testenv.Must(t, err)
 	if !succeeds(t, w, "grep -q old ~/.agent/login && printf new > ~/.agent/login") {
 		t.Fatal("the agent does not have its file")
 	}
-	got, err := w.Evict([]string{".agent/login"})
+	got, err := w.EndExternal([]string{".agent/login"})
 	if err != nil || got[".agent/login"] != "new" || succeeds(t, w, "test -e ~/.agent/login") {
 		t.Errorf("got %q, %v, or the file is still there", got, err)
 	}

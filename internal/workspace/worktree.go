@@ -55,7 +55,7 @@ func (t *worktree) reset(ctx context.Context, commit run.Commit, outputs []strin
 		return err
 	}
 	t.manifests = nil
-	if t.forAgent && t.checkout.Crowded() {
+	if t.forAgent && t.checkout.IsLarge() {
 		t.watchManifests(maps.Keys(tree))
 	}
 	return writeFilesInside(t.checkout.Dir, carried)
@@ -82,13 +82,13 @@ func (t *worktree) writeSubmodules(ctx context.Context, tree git.Tree) error {
 // exclude keeps further untracked paths out of checkpoints.
 func (t *worktree) exclude(paths []string) error {
 	t.excluded = slices.Concat(t.excluded, paths)
-	return t.checkout.Own(t.excluded)
+	return t.checkout.Preserve(t.excluded)
 }
 
 // checkpoint commits whatever has changed. Changes inside a submodule cannot be committed, and are listed as skipped.
 func (t *worktree) checkpoint(ctx context.Context, message string, includeIgnored bool) (git.Checkpoint, error) {
 	saved, err := t.checkout.Checkpoint(ctx, t.config.base, message, includeIgnored)
-	if t.checkout.Crowded() {
+	if t.checkout.IsLarge() {
 		t.watchManifests(slices.Values(saved.Changed))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.submodules)) {

@@ -28,7 +28,7 @@ func TestEachProgramsResultIsParsed(t *testing.T) {
 		{"gemini", "{\n  \"response\": \"Done.\"\n}", result{final: true, report: "Done."}},
 		{"gemini", `{"error":{"message":"Busy.","code":503}}`, result{final: true, failure: "Busy.", status: 503}},
 	} {
-		o := &output{adapter: Adapters[test.program], onWrite: func(bool) {}, all: text.NewClipper(100)}
+		o := &output{adapter: Adapters[test.program], onWrite: func(bool) {}, all: text.NewHeadTailBuffer(100)}
 		_, _ = io.WriteString(o, test.stdout+"\n")
 		if o.result != test.want {
 			t.Errorf("%s printed %s: got %+v, want %+v", test.program, test.stdout, o.result, test.want)

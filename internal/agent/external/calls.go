@@ -40,12 +40,12 @@ func (r *round) KeepAlive() { r.idleTimer.Reset(r.Program.IdleTimeout) }
 // RequestRefused implements [gateway.Run].
 func (r *round) RequestRefused(reason error) {
 	r.lastRefusal = reason
-	r.note(r.Program.Name + " was refused: " + text.Line(reason.Error(), 300))
+	r.note(r.Program.Name + " was refused: " + text.FirstLine(reason.Error(), 300))
 }
 
 // BetasDropped implements [gateway.Run].
 func (r *round) BetasDropped(betas []string) {
-	names := text.Line(strings.Join(betas, ", "), 300)
+	names := text.FirstLine(strings.Join(betas, ", "), 300)
 	r.note(fmt.Sprintf("the gateway dropped beta features of %s whose cost it does not know: %s", r.Program.Name, names))
 }
 
@@ -75,13 +75,13 @@ func (r *round) BeginCall() (int64, error) {
 	case r.Limits.Tokens > 0 && runTokens >= r.Limits.Tokens:
 		return 0, r.stopOn(agent.TokenLimitError(runTokens, r.Limits.Tokens))
 	}
-	r.Calling(1)
+	r.AddCallsInFlight(1)
 	return r.outputTokens, nil
 }
 
 // EndCall implements [gateway.Run].
 func (r *round) EndCall(call gateway.Call) error {
-	r.Calling(-1)
+	r.AddCallsInFlight(-1)
 	if call.Model == "" {
 		return r.stopOn(call.Receipt.Err)
 	}
@@ -105,15 +105,15 @@ func (r *round) recordReply(call gateway.Call) error {
 	clock := time.Since(r.clockStart)
 	var resultsErr error
 	if call.NewText != "" {
-		results := []run.ToolResult{{Output: text.Clip(r.Redact(call.NewText), maxOutputBytes)}}
-		resultsErr = r.record(r.ctx, run.StepFinished{Results: results, Clock: clock})
+		results := []run.ToolResult{{Output: text.TruncateMiddle(r.Redact(call.NewText), maxOutputBytes)}}
+		resultsErr = r.record(r.ctx, run.StepFinished{Results: results, WorkTime: clock})
 	}
 	// The reply has been paid for, so it is recorded even after an error.
 	replied := run.Replied{
 		Reply:              call.Reply,
 		Bill:               call.Receipt.Bill,
 		OutputLimitLowered: call.Receipt.Lowered,
-		Clock:              clock,
+		WorkTime:           clock,
 	}
 	if call.Model != r.Model {
 		replied.Model = call.Model
@@ -125,7 +125,7 @@ func (r *round) recordReply(call gateway.Call) error {
 // recordFailure records a call that got no reply, and returns an error if the run must end.
 // A failed call says nothing about the work, so it does not count as a step.
 func (r *round) recordFailure(call gateway.Call) error {
-	failed := run.CallFailed{Error: call.Err.Error(), Bill: call.Receipt.Bill, Clock: time.Since(r.clockStart)}
+	failed := run.CallFailed{Error: call.Err.Error(), Bill: call.Receipt.Bill, WorkTime: time.Since(r.clockStart)}
 	stopErr := call.Receipt.Err
 	if stopErr == nil {
 		failed.Wait, stopErr = r.pauseAfter(call.Err, call.Receipt.Bill.Cost)
@@ -138,7 +138,7 @@ func (r *round) recordFailure(call gateway.Call) error {
 
 // pauseAfter returns the pause that must follow a failed call, or the error that ends the run.
 func (r *round) pauseAfter(err error, cost run.Money) (time.Duration, error) {
-	modelErr, ok := errors.AsType[*model.Fault](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	if ok && modelErr.Kind != model.Rejected && modelErr.Kind != model.Permanent {
 		return r.outage.add(r.Retry, modelErr, cost)
 	}

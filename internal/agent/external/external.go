@@ -56,12 +56,12 @@ type Task struct {
 	// Traits are the traits of the run's model.
 	Traits model.Traits
 	Retry  retry.Policy
-	// Calling is called with 1 when a model call starts, and with -1 when the call ends.
-	Calling func(delta int32)
+	// AddCallsInFlight is called with 1 when a model call starts, and with -1 when the call ends.
+	AddCallsInFlight func(delta int32)
 	// Redact removes the run's secrets from a text.
 	Redact func(string) string
-	// Learn adds values to the run's secrets.
-	Learn func(secrets []string)
+	// AddSecrets adds values to the run's secrets.
+	AddSecrets func(secrets []string)
 }
 
 // Agent works on one task.
@@ -86,8 +86,8 @@ func New(task Task, past []run.Event) *Agent {
 	return a
 }
 
-// Said returns the program's last text.
-func (a *Agent) Said() string { return a.lastText }
+// LastText returns the program's last text.
+func (a *Agent) LastText() string { return a.lastText }
 
 // Do runs the program on an assignment, and returns the program's report. Whenever the program runs out of steps, it
 // is started again, until it finishes or no round is left.
@@ -119,7 +119,7 @@ func (a *Agent) startRound(ctx context.Context, assignment run.Assignment) (stri
 	prompt, err := agent.RoundPrompt{
 		Task:         a.Prompt,
 		FollowsRound: a.round > 0,
-		Note:         text.Clip(cmp.Or(assignment.Note, a.lastText), maxNoteBytes) + a.cutShortNote,
+		Note:         text.TruncateMiddle(cmp.Or(assignment.Note, a.lastText), maxNoteBytes) + a.cutShortNote,
 		UserMessages: a.userMessages,
 		Assignment:   assignment.Text,
 	}.Render(ctx, a.Host)
@@ -138,10 +138,10 @@ func (a *Agent) detectVersion(ctx context.Context) error {
 	if a.version != "" || a.Program.CLI == "" {
 		return nil
 	}
-	if _, err := a.Workspace.Lodge(ctx, workspace.Guest{Readable: a.Readable}); err != nil {
+	if _, err := a.Workspace.BeginExternal(ctx, workspace.ExternalAccess{Readable: a.Readable}); err != nil {
 		return err
 	}
-	stdout, stderr := text.NewClipper(1000), text.NewClipper(1000)
+	stdout, stderr := text.NewHeadTailBuffer(1000), text.NewHeadTailBuffer(1000)
 	exit, err := a.Workspace.Run(ctx, sandbox.Command{
 		Script:  a.Program.CLI + " --version",
 		Timeout: versionTimeout,

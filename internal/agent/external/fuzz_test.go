@@ -14,7 +14,7 @@ func FuzzOutput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string, size uint8) {
 		for name, adapter := range Adapters {
 			parse := func(size int) result {
-				o := output{adapter: adapter, onWrite: func(bool) {}, all: text.NewClipper(100)}
+				o := output{adapter: adapter, onWrite: func(bool) {}, all: text.NewHeadTailBuffer(100)}
 				for chunk := range slices.Chunk([]byte(stream), size) {
 					_, _ = o.Write(chunk)
 				}

@@ -32,7 +32,7 @@ type output struct {
 	// onWrite is called after each write.
 	onWrite func(final bool)
 	// all keeps the start and the end of the stream.
-	all *text.Clipper
+	all *text.HeadTailBuffer
 
 	// value holds the text since the last line that started with a brace.
 	value []byte

@@ -84,9 +84,9 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 
 	report, err := r.runProgram(programCtx, prompt)
 	step := run.StepFinished{
-		Results: []run.ToolResult{{Output: report}},
-		Exit:    run.ExitFinished,
-		Clock:   time.Since(r.clockStart),
+		Results:  []run.ToolResult{{Output: report}},
+		Exit:     run.ExitFinished,
+		WorkTime: time.Since(r.clockStart),
 	}
 	if err != nil {
 		step.Results[0] = run.ToolResult{Output: err.Error(), Failed: true}
@@ -106,7 +106,7 @@ func (a *Agent) runRound(ctx context.Context, prompt string) error {
 }
 
 func (r *round) timeLeft() time.Duration {
-	return r.Limits.Time - time.Since(r.clockStart) - r.Host.OthersUsage().Clock
+	return r.Limits.Time - time.Since(r.clockStart) - r.Host.OthersUsage().WorkTime
 }
 
 // continuesAfter reports whether a round that ended with err should be followed by another round, if one is left.
@@ -130,7 +130,7 @@ func (r *round) runProgram(ctx context.Context, prompt string) (string, error) {
 	gatewayCtx, abandonCall := context.WithCancel(r.ctx)
 	defer abandonCall()
 	g := &gateway.Gateway{Token: "pawl-" + rand.Text(), Run: r, Model: r.Model, Effort: r.Effort}
-	guest := workspace.Guest{Readable: r.Readable, Hosts: r.Program.Hosts, Files: map[string]string{promptFile: prompt}}
+	guest := workspace.ExternalAccess{Readable: r.Readable, Hosts: r.Program.Hosts, Files: map[string]string{promptFile: prompt}}
 	if r.adapter.files != nil {
 		maps.Copy(guest.Files, r.adapter.files(r.Login == nil))
 	}
@@ -142,7 +142,7 @@ func (r *round) runProgram(ctx context.Context, prompt string) (string, error) {
 
 	stdout, stderr := r.newOutputs()
 	var exit sandbox.Exit
-	url, err := r.Workspace.Lodge(ctx, guest)
+	url, err := r.Workspace.BeginExternal(ctx, guest)
 	if err == nil {
 		exit, err = r.Workspace.Run(ctx, sandbox.Command{
 			Script:  `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script,
@@ -161,14 +161,14 @@ func (r *round) runProgram(ctx context.Context, prompt string) (string, error) {
 		stdout.failure, stdout.status = stderr.failure, stderr.status
 	}
 
-	home, cleanupErr := r.Workspace.Evict(slices.Collect(maps.Keys(guest.Files)))
+	home, cleanupErr := r.Workspace.EndExternal(slices.Collect(maps.Keys(guest.Files)))
 	// A call that is still in flight gets a moment to finish, so that it is not billed at its worst case.
 	abandonTimer := time.AfterFunc(exitGrace, abandonCall)
 	defer abandonTimer.Stop()
 	g.Close()
 	if r.Login != nil {
 		for _, name := range r.Login.Files {
-			r.Learn(secretsIn(home[name])) // A renewed login is as secret as the old one.
+			r.AddSecrets(secretsIn(home[name])) // A renewed login is as secret as the old one.
 		}
 		cleanupErr = errors.Join(cleanupErr, r.Login.saveRenewed(home))
 	}
@@ -195,13 +195,13 @@ func (r *round) environment(url, token string) []string {
 // newOutputs returns the parsers of the program's output. Any output shows that the program is alive.
 func (r *round) newOutputs() (stdout, stderr *output) {
 	killSoon := sync.OnceFunc(r.killAfterGrace)
-	stdout = &output{adapter: r.adapter, all: text.NewClipper(maxOutputBytes), onWrite: func(final bool) {
+	stdout = &output{adapter: r.adapter, all: text.NewHeadTailBuffer(maxOutputBytes), onWrite: func(final bool) {
 		r.KeepAlive()
 		if final {
 			killSoon()
 		}
 	}}
-	stderr = &output{adapter: r.adapter, all: text.NewClipper(2000), onWrite: func(bool) { r.KeepAlive() }}
+	stderr = &output{adapter: r.adapter, all: text.NewHeadTailBuffer(2000), onWrite: func(bool) { r.KeepAlive() }}
 	return stdout, stderr
 }
 
@@ -213,12 +213,12 @@ func (r *round) report(stdout, stderr *output, exit sandbox.Exit) (string, error
 	report := strings.TrimSpace(stdout.report)
 	// The report of a program that Pawl does not know is its output, unless the output looks like JSON.
 	if printed := strings.TrimSpace(stdout.all.String()); r.adapter.parse == nil && !strings.HasPrefix(printed, "{") {
-		report = text.Plain(printed)
+		report = text.StripControl(printed)
 	}
 	if report == "" && last.Reply.Stop == run.StopEndTurn {
 		report = last.Reply.Text
 	}
-	failure := text.Clip(strings.TrimSpace(cmp.Or(stdout.failure, stderr.all.String(), stdout.all.String())), 2000)
+	failure := text.TruncateMiddle(strings.TrimSpace(cmp.Or(stdout.failure, stderr.all.String(), stdout.all.String())), 2000)
 	switch {
 	case r.lastRefusal != nil:
 		return "", run.ErrorProvider.Errorf("%s ended on a request that the gateway refused: %w", name, r.lastRefusal)

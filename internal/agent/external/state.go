@@ -39,12 +39,12 @@ func (s *state) apply(data run.EventData) {
 		s.applyRound(event)
 	case run.CallFailed:
 		s.tokens += event.Bill.Tokens.Total()
-		s.clock = event.Clock
+		s.clock = event.WorkTime
 	case run.Replied:
 		s.step++
 		s.tokens += event.Bill.Tokens.Total()
 		s.outputTokens += event.Bill.Tokens.Output
-		s.clock = event.Clock
+		s.clock = event.WorkTime
 		if event.Complete() && event.Model == "" { // Model is set only for a model other than the run's.
 			s.lastText = cmp.Or(strings.TrimSpace(event.Text), s.lastText)
 		}
@@ -85,12 +85,12 @@ func (s *state) applyRound(event run.RoundStarted) {
 }
 
 func (s *state) applyStep(event run.StepFinished) {
-	s.clock = event.Clock
+	s.clock = event.WorkTime
 	s.finished = event.Exit == run.ExitFinished
 	if s.finished {
 		s.lastText = event.Results[0].Output
 	} else if event.Exit != "" {
-		s.cutShortNote = "\n\n(That round was cut short: " + text.Line(event.Results[0].Output, 400) + ")"
+		s.cutShortNote = "\n\n(That round was cut short: " + text.FirstLine(event.Results[0].Output, 400) + ")"
 	}
 	if event.Exit == run.ExitSteps {
 		s.roundsUsed++

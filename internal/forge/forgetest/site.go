@@ -63,8 +63,8 @@ type Exchange struct {
 	Request, Response []byte
 }
 
-// Fault replaces the forge's response to certain requests.
-type Fault struct {
+// Failure replaces the forge's response to certain requests.
+type Failure struct {
 	// Call selects requests by their method and the last element of their path, as in "GET /issues".
 	Call string
 	// Status is the status to respond with. If it is zero, the forge's own response is sent.
@@ -85,7 +85,7 @@ type Site struct {
 
 	mu        sync.Mutex
 	exchanges []Exchange
-	fault     Fault
+	fault     Failure
 }
 
 func newSite(tb testing.TB, kind, project, token string, backend http.Handler) *Site {
@@ -132,7 +132,7 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 }
 
 // Fail replaces the active fault. The zero Fault restores normal responses.
-func (s *Site) Fail(f Fault) {
+func (s *Site) Fail(f Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fault = f

@@ -87,7 +87,7 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	access, _, err := f.api(ctx).CollaboratorPermission(f.owner, f.repo, u.Login)
 	switch {
-	case forge.Missing(err):
+	case forge.IsNotFound(err):
 		return false, nil
 	case forge.HasStatus(err, http.StatusForbidden): // Only an administrator may ask for permissions.
 		return f.canBeAssigned(ctx, u)
@@ -106,7 +106,7 @@ func (f *Forge) canBeAssigned(ctx context.Context, u forge.User) (bool, error) {
 		return false, errors.New("in an organisation, Gitea tells only a repository's admins who may write: " +
 			"make the token's user an admin of the repository")
 	}
-	if !forge.Missing(err) {
+	if !forge.IsNotFound(err) {
 		return false, err
 	}
 	assignees, _, err := api.GetAssignees(f.owner, f.repo)
@@ -176,7 +176,7 @@ func (f *Forge) mayBeOrgLabel(ctx context.Context, name string) bool {
 		return f.api(ctx).ListOrgLabels(f.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
 	})
 	if err != nil {
-		return !forge.Missing(err)
+		return !forge.IsNotFound(err)
 	}
 	return hasLabel(labels, name)
 }
@@ -223,7 +223,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 		return h, err
 	}
 	for _, event := range events {
-		act := forge.Act{By: toUser(event.User), At: event.At}
+		act := forge.Action{By: toUser(event.User), At: event.At}
 		switch {
 		case event.Type == "label" && event.Body == "1" && strings.EqualFold(event.Label.Name, label):
 			h.Labelled = act
@@ -235,9 +235,9 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 		return h, nil
 	}
 	if edited, known := f.lastEdit(ctx, i); known && !edited.IsZero() {
-		h.Edits = append(h.Edits, forge.Act{At: edited})
+		h.Edits = append(h.Edits, forge.Action{At: edited})
 	} else if !known && i.Updated.After(h.Labelled.At) {
-		h.Edits = append(h.Edits, forge.Act{At: i.Updated})
+		h.Edits = append(h.Edits, forge.Action{At: i.Updated})
 	}
 	return h, nil
 }

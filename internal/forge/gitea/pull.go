@@ -146,12 +146,12 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 		}
 		comments = append(comments, onCode...)
 		comments = append(comments, forge.Comment{
-			ID:       fmt.Sprint("r", r.ID),
-			Author:   toUser(r.Reviewer),
-			Body:     r.Body,
-			At:       r.Submitted,
-			Approves: r.State == gitea.ReviewStateApproved,
-			Objects:  r.State == gitea.ReviewStateRequestChanges,
+			ID:              fmt.Sprint("r", r.ID),
+			Author:          toUser(r.Reviewer),
+			Body:            r.Body,
+			At:              r.Submitted,
+			Approves:        r.State == gitea.ReviewStateApproved,
+			RequestsChanges: r.State == gitea.ReviewStateRequestChanges,
 		})
 	}
 	return comments, nil

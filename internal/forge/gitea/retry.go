@@ -19,7 +19,7 @@ func retryWhileMissing[T any](ctx context.Context, request func() (T, error)) (T
 		Multiplier:      2,
 		MaxInterval:     2 * time.Second,
 	}
-	return retry(ctx, request, forge.Missing, backoff.WithBackOff(waits), backoff.WithMaxTries(6))
+	return retry(ctx, request, forge.IsNotFound, backoff.WithBackOff(waits), backoff.WithMaxTries(6))
 }
 
 // retryWhileNotReady retries a merge while the server is still checking whether the pull request can be merged.

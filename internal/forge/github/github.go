@@ -90,7 +90,7 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 // CanWrite implements [forge.Forge].
 func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	level, _, err := f.api.Repositories.GetPermissionLevel(ctx, f.owner, f.repo, u.Login)
-	if forge.Missing(err) {
+	if forge.IsNotFound(err) {
 		return false, nil
 	}
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
@@ -158,7 +158,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 		if err != nil {
 			return h, err
 		}
-		act := forge.Act{By: toUser(event.GetActor()), At: event.GetCreatedAt().Time}
+		act := forge.Action{By: toUser(event.GetActor()), At: event.GetCreatedAt().Time}
 		switch {
 		case event.GetEvent() == "labeled" && strings.EqualFold(event.GetLabel().GetName(), label):
 			h.Labelled = act
@@ -175,7 +175,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 }
 
 // bodyEdits returns the edits of an issue's body, which only the GraphQL API reports.
-func (f *Forge) bodyEdits(ctx context.Context, number int) ([]forge.Act, error) {
+func (f *Forge) bodyEdits(ctx context.Context, number int) ([]forge.Action, error) {
 	const query = "{repository(owner: %q, name: %q) {toIssue(number: %d) " +
 		"{userContentEdits(first: 100) {nodes {editedAt editor {login}}}}}}"
 	type edit struct {
@@ -194,9 +194,9 @@ func (f *Forge) bodyEdits(ctx context.Context, number int) ([]forge.Act, error) 
 	if data.Repository.Issue == nil {
 		return nil, errors.New("GitHub does not say whether the issue was edited")
 	}
-	var edits []forge.Act
+	var edits []forge.Action
 	for _, e := range data.Repository.Issue.UserContentEdits.Nodes {
-		edits = append(edits, forge.Act{By: forge.User{Login: e.Editor.Login}, At: e.EditedAt})
+		edits = append(edits, forge.Action{By: forge.User{Login: e.Editor.Login}, At: e.EditedAt})
 	}
 	return edits, nil
 }

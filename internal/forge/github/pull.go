@@ -99,12 +99,12 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 		}
 		activeIDs = append(activeIDs, r.GetID())
 		return forge.Comment{
-			ID:       fmt.Sprint("r", r.GetID()),
-			Author:   toUser(r.GetUser()),
-			Body:     r.GetBody(),
-			At:       r.GetSubmittedAt().Time,
-			Approves: r.GetState() == "APPROVED",
-			Objects:  r.GetState() == "CHANGES_REQUESTED",
+			ID:              fmt.Sprint("r", r.GetID()),
+			Author:          toUser(r.GetUser()),
+			Body:            r.GetBody(),
+			At:              r.GetSubmittedAt().Time,
+			Approves:        r.GetState() == "APPROVED",
+			RequestsChanges: r.GetState() == "CHANGES_REQUESTED",
 		}, true
 	})
 	if len(reviews) == 0 {

@@ -63,7 +63,7 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 // CanWrite implements [forge.Forge].
 func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	member, _, err := f.api.ProjectMembers.GetInheritedProjectMember(f.project, u.ID, gitlab.WithContext(ctx))
-	if forge.Missing(err) {
+	if forge.IsNotFound(err) {
 		return false, nil
 	}
 	return deref(member).AccessLevel >= gitlab.DeveloperPermissions, err
@@ -129,7 +129,7 @@ func (f *Forge) EditIssue(ctx context.Context, i forge.Issue) error {
 // edit any issue without being able to push.
 func (f *Forge) History(ctx context.Context, i forge.Issue, label string, _ bool) (forge.History, error) {
 	var h forge.History
-	labellings, err := collect(f.labelEvents(ctx, i.Number), func(e *gitlab.LabelEvent) (forge.Act, bool) {
+	labellings, err := collect(f.labelEvents(ctx, i.Number), func(e *gitlab.LabelEvent) (forge.Action, bool) {
 		return act(e.User.Username, e.User.ID, e.CreatedAt), e.Action == "add" && strings.EqualFold(e.Label.Name, label)
 	})
 	if err != nil {
@@ -140,7 +140,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, _ bool
 			h.Labelled = labelling
 		}
 	}
-	h.Edits, err = collect(f.notes(ctx, forge.Thread{Number: i.Number}), func(n *gitlab.Note) (forge.Act, bool) {
+	h.Edits, err = collect(f.notes(ctx, forge.Thread{Number: i.Number}), func(n *gitlab.Note) (forge.Action, bool) {
 		return act(n.Author.Username, n.Author.ID, n.CreatedAt), recordsEdit(n)
 	})
 	return h, err
@@ -153,8 +153,8 @@ func recordsEdit(n *gitlab.Note) bool {
 		strings.Contains(n.Body, "changed the title"))
 }
 
-func act(login string, id int64, at *time.Time) forge.Act {
-	return forge.Act{By: forge.User{Login: login, ID: id}, At: deref(at)}
+func act(login string, id int64, at *time.Time) forge.Action {
+	return forge.Action{By: forge.User{Login: login, ID: id}, At: deref(at)}
 }
 
 func (f *Forge) labelEvents(ctx context.Context, number int) pager[*gitlab.LabelEvent] {

@@ -23,7 +23,7 @@ type exchangeKey struct{}
 type exchange struct {
 	resp *http.Response
 	body io.ReadCloser
-	err  *model.Fault
+	err  *model.Error
 }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -7,9 +7,9 @@ import (
 
 // Clock is a fake clock for one goroutine. It advances only when that goroutine sleeps, and a sleep returns at once.
 type Clock struct {
-	// Woke, if set, is called after each sleep with the total so far.
-	Woke  func(slept time.Duration)
-	slept time.Duration
+	// OnWake, if set, is called after each sleep with the total so far.
+	OnWake func(slept time.Duration)
+	slept  time.Duration
 }
 
 // Now returns a fixed moment plus the time slept.
@@ -20,8 +20,8 @@ func (c *Clock) Now() time.Time {
 // Sleep moves the clock forward.
 func (c *Clock) Sleep(ctx context.Context, d time.Duration) error {
 	c.slept += d
-	if c.Woke != nil {
-		c.Woke(c.slept)
+	if c.OnWake != nil {
+		c.OnWake(c.slept)
 	}
 	return context.Cause(ctx)
 }

@@ -155,8 +155,8 @@ func fromModel(message gjson.Result) bool {
 	return role == "assistant" || role == "model" || role == "reasoning" || strings.HasSuffix(role, "_call")
 }
 
-// News returns the text that follows the model's last reply in the request.
-func (r Request) News() string {
+// NewText returns the text that follows the model's last reply in the request.
+func (r Request) NewText() string {
 	var news strings.Builder
 	for _, message := range r.Messages() {
 		if fromModel(message) {

@@ -40,7 +40,7 @@ func (c *Responses) Send(ctx context.Context, req model.Request) (run.Reply, err
 	}
 	// Only an item that is done has its complete reasoning.
 	var items []gjson.Result
-	var failure *model.Fault
+	var failure *model.Error
 	for stream.Next() {
 		event := gjson.Parse(stream.Current().RawJSON())
 		switch response := event.Get("response"); event.Get("type").Str {

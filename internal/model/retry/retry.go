@@ -74,7 +74,7 @@ type Series struct {
 // never zero, or the error that ends the run.
 func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 	now := s.policy.Clock.Now()
-	modelErr, ok := errors.AsType[*model.Fault](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	if !ok || modelErr.Kind != model.Transient {
 		return 0, StopError(err, now)
 	}
@@ -109,7 +109,7 @@ func (s *Series) Next(err error, cost run.Money) (time.Duration, error) {
 
 // StopError returns the error that ends a run after a failure that a retry cannot fix.
 func StopError(err error, now time.Time) error {
-	modelErr, ok := errors.AsType[*model.Fault](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	switch {
 	case ok && modelErr.Kind == model.Unauthorized:
 		return run.ErrorProvider.Errorf("the key was not accepted: %w", err)

@@ -20,8 +20,8 @@ const (
 		"Fix it with the smallest change that keeps what the breaking commit meant to do."
 )
 
-// Watch implements [pattern.Pattern] for a ci loop.
-type Watch struct {
+// Pattern implements [pattern.Pattern] for a ci loop.
+type Pattern struct {
 	// Prompt is the text that the loop adds to the task.
 	Prompt string
 	// Fixes is true if the run may change files.
@@ -29,7 +29,7 @@ type Watch struct {
 }
 
 // Scan runs the gates on the base. Each broken commit is new work. A gate that passes when it is rerun is not work.
-func (p Watch) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
 	gates, err := env.Gates(ctx)
 	if err != nil {
 		return pattern.Findings{}, err
@@ -72,7 +72,7 @@ func findings(base run.Base, gates []run.GateResult) pattern.Findings {
 
 // Task implements [pattern.Pattern]. The task of a run that fixes leaves out the output of the gates, because the
 // pipeline gives the agent that output anyway.
-func (p Watch) Task(scanned run.Scanned) string {
+func (p Pattern) Task(scanned run.Scanned) string {
 	if p.Fixes {
 		return strings.TrimSpace(fixTask + "\n\n" + p.Prompt)
 	}

@@ -36,11 +36,11 @@ type advisorySource struct {
 	remarks   []string
 }
 
-func (p Sweep) newAdvisorySource(
+func (p Pattern) newAdvisorySource(
 	client *registry.Client, failures *failureLog, projects []*lockfile.Project, files toolchain.Files,
 ) *advisorySource {
 	s := &advisorySource{
-		location: cmp.Or(p.With.OSV, p.publicOSV, osv.DefaultAPI),
+		location: cmp.Or(p.Options.OSV, p.publicOSV, osv.DefaultAPI),
 		http:     client.HTTP(),
 		private:  map[osv.Package]bool{},
 		failures: failures,
@@ -50,7 +50,7 @@ func (p Sweep) newAdvisorySource(
 		s.dir = p.resolveDir(strings.TrimPrefix(s.location, "file://"))
 	}
 	// The names of private packages are sent to the public API only if the loop specifies that API explicitly.
-	if p.With.OSV != "" {
+	if p.Options.OSV != "" {
 		return s
 	}
 	for _, project := range projects {
@@ -67,7 +67,7 @@ func (p Sweep) newAdvisorySource(
 }
 
 // resolveDir resolves a path in the loop's options. The result is never empty.
-func (p Sweep) resolveDir(dir string) string {
+func (p Pattern) resolveDir(dir string) string {
 	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 		dir = filepath.Join(p.Settings.User["HOME"], rest)
 	} else if !filepath.IsAbs(dir) {

@@ -11,14 +11,14 @@ import (
 )
 
 // Changes implements [pattern.Scripted]. It returns the safe fixes first, and then the safe updates.
-func (p Sweep) Changes(scanned run.Scanned) (changes []pattern.Change, err error) {
+func (p Pattern) Changes(scanned run.Scanned) (changes []pattern.ScriptedChange, err error) {
 	result, err := decodeResult(scanned)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range result.Findings {
 		if f.Script != "" {
-			changes = append(changes, pattern.Change{
+			changes = append(changes, pattern.ScriptedChange{
 				Name:   f.changeName(),
 				Script: f.Script,
 				Check:  func(before, after toolchain.Files) error { return p.checkUpdate(f, before, after) },
@@ -30,7 +30,7 @@ func (p Sweep) Changes(scanned run.Scanned) (changes []pattern.Change, err error
 
 // checkUpdate compares what a package manager did with what it was asked to do.
 // Some of them change more than they are asked to, and some change nothing.
-func (p Sweep) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files) error {
+func (p Pattern) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files) error {
 	before, err := lockfile.Read(beforeFiles, f.File)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (p Sweep) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files) e
 		switch got := updatedVersion(after, m, f.Indirect); {
 		case got == "":
 			return fmt.Errorf("the tool did not move %s to %s", m.Name, m.To)
-		case !e.IsCompatible(m.From, got), got != m.To && p.With.MinAge > 0:
+		case !e.IsCompatible(m.From, got), got != m.To && p.Options.MinAge > 0:
 			return fmt.Errorf("the tool installed %s %s, which is not the version that Pawl checked", m.Name, got)
 		}
 	}

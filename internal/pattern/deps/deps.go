@@ -32,16 +32,16 @@ import (
 	"pawl/internal/text"
 )
 
-// Sweep implements [pattern.Scripted] for a deps loop.
-type Sweep struct {
-	// With contains the loop's options.
-	With run.PatternOptions
+// Pattern implements [pattern.Scripted] for a deps loop.
+type Pattern struct {
+	// Options contains the loop's options.
+	Options run.PatternOptions
 	// Root is the directory that a relative path to local advisories starts from.
 	Root string
 	// Prompt is the text that the loop adds to the task.
 	Prompt string
-	// Applies is true if the run makes the safe updates.
-	Applies bool
+	// AppliesUpdates is true if the run makes the safe updates.
+	AppliesUpdates bool
 	// Limit is the approximate number of bytes of findings that the agent gets.
 	Limit    int
 	Settings registry.Settings
@@ -53,7 +53,7 @@ type Sweep struct {
 }
 
 // Scan implements [pattern.Pattern].
-func (p Sweep) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
 	files, err := env.Files(ctx)
 	if err != nil {
 		return pattern.Findings{}, err

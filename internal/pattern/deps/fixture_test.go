@@ -38,7 +38,7 @@ func (r repo) files() toolchain.Files {
 
 // testEnv is the part of the pipeline that the pattern uses. The embedded interface is nil.
 type testEnv struct {
-	pattern.Site
+	pattern.Environment
 	files repo
 }
 
@@ -48,7 +48,7 @@ func (testEnv) Last(context.Context) (run.Run, error) { return run.Run{}, nil }
 
 // fixture is a sweep whose registries and advisories all come from a server on loopback.
 type fixture struct {
-	sweep  Sweep
+	sweep  Pattern
 	server *depstest.Server
 }
 
@@ -58,9 +58,9 @@ func newFixture(tb testing.TB, published string) *fixture {
 	tb.Cleanup(server.Close)
 	server.Publish(published)
 	env := toolchain.ParseEnv(server.Env())
-	f := &fixture{server: server, sweep: Sweep{
-		With: run.PatternOptions{OSV: server.URL + "/osv"},
-		Now:  time.Now().Add(time.Minute), // The server dates its releases relative to each request.
+	f := &fixture{server: server, sweep: Pattern{
+		Options: run.PatternOptions{OSV: server.URL + "/osv"},
+		Now:     time.Now().Add(time.Minute), // The server dates its releases relative to each request.
 		Settings: registry.Settings{
 			User:   env,
 			Shared: maps.Clone(env),

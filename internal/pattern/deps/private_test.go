@@ -101,8 +101,8 @@ func TestPrivatePackagesAreNotSentToThePublicOSV(t *testing.T) {
 		t.Errorf("an API that the loop specifies must be asked about every package, but got:\n%s", got)
 	}
 
-	f.sweep.publicOSV = f.sweep.With.OSV
-	f.sweep.With.OSV = ""
+	f.sweep.publicOSV = f.sweep.Options.OSV
+	f.sweep.Options.OSV = ""
 	got = strings.Join(f.scanLines(t, files), "\n")
 	if !strings.Contains(got, "A-1") || strings.Contains(got, "A-2") || strings.Contains(got, "A-3") {
 		t.Errorf("the public API must be asked only about public packages, but got:\n%s", got)

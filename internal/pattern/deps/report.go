@@ -12,8 +12,8 @@ import (
 	"pawl/internal/text"
 )
 
-// report renders a scan's result as Markdown. All text that Pawl did not write must go through [text.Escape] or
-// [text.Code].
+// report renders a scan's result as Markdown. All text that Pawl did not write must go through [text.EscapeMarkdown] or
+// [text.CodeSpan].
 type report struct {
 	scanResult
 	// notes are the agent's notes, by the index of their finding.
@@ -37,7 +37,7 @@ var headings = map[kind]string{
 }
 
 // Report implements [pattern.Reporter].
-func (p Sweep) Report(result pattern.Result) (pattern.Report, error) {
+func (p Pattern) Report(result pattern.Result) (pattern.Report, error) {
 	scanned, err := decodeResult(result.Scanned)
 	if err != nil {
 		return pattern.Report{}, err
@@ -45,13 +45,13 @@ func (p Sweep) Report(result pattern.Result) (pattern.Report, error) {
 	r := report{scanResult: scanned}
 	r.notes, r.agentText = pattern.ReadNotes(result.AgentReport, len(r.Findings), result.Files)
 	switch {
-	case result.Withheld != "":
-		r.warning = "No update was applied in this run: " + text.Escape(result.Withheld)
-	case p.Applies:
+	case result.WithheldReason != "":
+		r.warning = "No update was applied in this run: " + text.EscapeMarkdown(result.WithheldReason)
+	case p.AppliesUpdates:
 		r.markApplied(result)
 	case result.NoReportReason != "":
 		r.warning = "This report is rule-based only, because the agent did not finish reading your code: " +
-			text.Escape(text.Line(result.NoReportReason, 400))
+			text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
 	}
 	return pattern.Report{Text: r.String(), Commit: r.commitMessage()}, nil
 }
@@ -71,9 +71,9 @@ func (r report) String() string {
 		}
 	}
 	if r.agentText != "" {
-		parts = append(parts, "## From the agent", text.Quote(text.Clip(r.agentText, 6000)))
+		parts = append(parts, "## From the agent", text.BlockQuote(text.TruncateMiddle(r.agentText, 6000)))
 	}
-	parts = append(parts, text.Escape(strings.Join(r.Remarks, " ")), r.warning)
+	parts = append(parts, text.EscapeMarkdown(strings.Join(r.Remarks, " ")), r.warning)
 	return strings.Join(nonEmpty(parts...), "\n\n")
 }
 
@@ -87,7 +87,7 @@ func (r report) failureList() string {
 		if len(f.Packages) > 0 {
 			subject += " for " + text.List(f.Packages)
 		}
-		lines = append(lines, "- "+text.Escape(subject+": "+f.Cause))
+		lines = append(lines, "- "+text.EscapeMarkdown(subject+": "+f.Cause))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -116,7 +116,7 @@ func (r report) summary() string {
 			found = append(found, fmt.Sprint(n, " ", k))
 		}
 	}
-	line := cmp.Or(strings.Join(found, ", "), "Nothing else was found") + ", among " + text.Escape(r.scope()) + "."
+	line := cmp.Or(strings.Join(found, ", "), "Nothing else was found") + ", among " + text.EscapeMarkdown(r.scope()) + "."
 	if !r.Since.IsZero() && len(r.Findings) > 0 {
 		line += fmt.Sprintf(" Since %s: %d new, %d gone.", r.Since.UTC().Format(time.DateOnly), newCount, r.Gone)
 	}
@@ -134,22 +134,22 @@ func (r report) entry(i int) string {
 		head += " (" + strings.Join(tags, ", ") + ")"
 	}
 	if len(f.Why) > 0 {
-		head += ": " + text.Escape(text.Line(oneLine(strings.Join(f.Why, "; ")), 500))
+		head += ": " + text.EscapeMarkdown(text.FirstLine(oneLine(strings.Join(f.Why, "; ")), 500))
 	}
 	details := formatAdvisories(f.Advisories)
 	if why, ok := r.omitted[i]; ok {
 		why = cmp.Or(why, "it is not in a change that passed the gates")
-		details = append(details, "Left out: "+text.Escape(text.Line(why, 400)))
+		details = append(details, "Left out: "+text.EscapeMarkdown(text.FirstLine(why, 400)))
 	}
 	if note := r.notes[i].Text; note != "" {
-		details = append(details, "*Agent:* "+text.Escape(text.Line(note, 800)))
+		details = append(details, "*Agent:* "+text.EscapeMarkdown(text.FirstLine(note, 800)))
 	}
 	switch {
 	case f.Command == "", r.applied[i]:
 	case f.Kind == safe && len(details) == 0 && len(f.Why) == 0:
-		head += ": " + text.Code(f.Command)
+		head += ": " + text.CodeSpan(f.Command)
 	default:
-		details = append(details, text.Code(f.Command))
+		details = append(details, text.CodeSpan(f.Command))
 	}
 	return strings.Join(append([]string{"- " + head}, details...), "\n  - ")
 }
@@ -161,9 +161,9 @@ func formatMoves(f finding) string {
 	}
 	var moves []string
 	for _, m := range f.Moves {
-		line := "**" + text.Escape(m.Name) + "** " + m.From
+		line := "**" + text.EscapeMarkdown(m.Name) + "** " + m.From
 		if target := m.target(); target != "" {
-			line += separator + text.Escape(target)
+			line += separator + text.EscapeMarkdown(target)
 		}
 		moves = append(moves, line)
 	}
@@ -182,8 +182,8 @@ func (r report) tags(i int) (tags []string) {
 	addIf(f.Kind == vulnerable, "severity "+string(f.severity()))
 	addIf(f.Kind == vulnerable && !f.Indirect, "direct")
 	addIf(f.Indirect && f.Through == nil, "indirect")
-	addIf(f.Through != nil, "through "+text.Escape(text.List(f.Through)))
-	addIf(len(r.Files) > 1, text.Escape(f.File))
+	addIf(f.Through != nil, "through "+text.EscapeMarkdown(text.List(f.Through)))
+	addIf(len(r.Files) > 1, text.EscapeMarkdown(f.File))
 	return tags
 }
 
@@ -200,11 +200,11 @@ func formatAdvisories(advisories []osv.Advisory) (lines []string) {
 		if len(advisories) > 1 && a.Severity != osv.Unknown {
 			title += " (" + string(a.Severity) + ")"
 		}
-		line := text.Line(title, 200) + ": " + text.Line(a.Summary, 160)
-		lines = append(lines, text.Escape(strings.TrimSuffix(line, ": ")))
+		line := text.FirstLine(title, 200) + ": " + text.FirstLine(a.Summary, 160)
+		lines = append(lines, text.EscapeMarkdown(strings.TrimSuffix(line, ": ")))
 	}
 	if others != nil {
-		lines = append(lines, "And "+text.Escape(oneLine(strings.Join(others, ", "))))
+		lines = append(lines, "And "+text.EscapeMarkdown(oneLine(strings.Join(others, ", "))))
 	}
 	return lines
 }

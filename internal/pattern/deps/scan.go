@@ -20,15 +20,15 @@ import (
 )
 
 // scanFiles analyzes every project among a commit's files.
-func (p Sweep) scanFiles(ctx context.Context, files toolchain.Files) scanResult {
-	client := registry.NewClient(p.Settings, p.With.MinAge > 0)
+func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResult {
+	client := registry.NewClient(p.Settings, p.Options.MinAge > 0)
 	defer client.Close()
 	failures := &failureLog{}
-	projects, unreadable := lockfile.ReadAll(files, p.With.Exclude)
+	projects, unreadable := lockfile.ReadAll(files, p.Options.Exclude)
 	for _, f := range unreadable {
 		failures.add(f.File, f.Cause)
 	}
-	installed, remarks := listPackages(projects, p.With.Ignore)
+	installed, remarks := listPackages(projects, p.Options.Ignore)
 	advisories := p.newAdvisorySource(client, failures, projects, files)
 	advisories.start(ctx, installed)
 
@@ -42,8 +42,8 @@ func (p Sweep) scanFiles(ctx context.Context, files toolchain.Files) scanResult 
 		}
 		a := analysis{
 			project:     project,
-			policy:      policy{project: project, ignore: p.With.Ignore, minAge: p.With.MinAge, now: p.Now},
-			constraints: newConstraints(project, p.With.Together),
+			policy:      policy{project: project, ignore: p.Options.Ignore, minAge: p.Options.MinAge, now: p.Now},
+			constraints: newConstraints(project, p.Options.Together),
 			client:      client,
 			lookup:      lookup,
 			advisories:  advisories,
@@ -110,7 +110,7 @@ func (l *failureLog) add(source string, err error, packages ...string) {
 	if errors.Is(err, errReported) {
 		return
 	}
-	cause := text.Line(strings.ReplaceAll(err.Error(), "\n", " "), 300)
+	cause := text.FirstLine(strings.ReplaceAll(err.Error(), "\n", " "), 300)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i, f := range l.failures {

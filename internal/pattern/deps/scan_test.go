@@ -82,7 +82,7 @@ func TestPeerRangesAndTheTogetherOption(t *testing.T) {
 		npm client 1.1.0
 		npm server 1.2.0
 	`)
-	f.sweep.With.Together = [][]string{{"three", "fiber"}, {"client", "server"}}
+	f.sweep.Options.Together = [][]string{{"three", "fiber"}, {"client", "server"}}
 	f.expect(t, npmProject("react 18.2.0", "react-dom 18.2.0 peer:react@^18.2.0", "three 0.136.3", "fiber 8.0.0",
 		"typescript 5.4.0", "lint 1.0.0 peer:typescript@<5.5", "plugin 2.0.0", "client 1.0.0", "server 1.0.0"),
 		"trap client 1.0.0 → 1.1.0: it must move together with server, which has no update to match",
@@ -150,8 +150,8 @@ func TestMinimumLanguageMinAgeAndIgnore(t *testing.T) {
 		osv A-3 npm/f fixed=1.0.1
 		npm f 1.0.1 age=1
 	`)
-	f.sweep.With.MinAge = 7 * 24 * time.Hour
-	f.sweep.With.Ignore = []string{"d@2", "@types/*", "cve-2"}
+	f.sweep.Options.MinAge = 7 * 24 * time.Hour
+	f.sweep.Options.Ignore = []string{"d@2", "@types/*", "cve-2"}
 	files := npmProject("a 1.0.0", "b 1.0.0", "c 1.0.0", "d 1.0.0", "@types/e 1.0.0", "f 1.0.0 under:a@^1")
 	files["package.json"] = `{"engines": {"node": ">=18"}}`
 	f.expect(t, files,
@@ -204,8 +204,8 @@ require example.com/direct v1.0.0
 require example.com/middle v1.0.0 // indirect
 require example.com/deep v1.0.0 // indirect
 `
-	for _, source := range []string{f.sweep.With.OSV, dir} {
-		f.sweep.With.OSV = source
+	for _, source := range []string{f.sweep.Options.OSV, dir} {
+		f.sweep.Options.OSV = source
 		f.expect(t, files,
 			"vulnerable merge 1.0.0 → 1.2.0 [GHSA-2] critical [GHSA-1 MAL-1 CVE-1] medium through [top] "+
 				"$ npm update merge",
@@ -232,7 +232,7 @@ func TestAnUpdateIntroducesNoVulnerability(t *testing.T) {
 		npm react-dom 18.3.1 peer=react@^18.3.1
 		osv R-1 npm/react-dom fixed=18.3.1
 	`)
-	f.sweep.With.Ignore = []string{"a@1.0.2"}
+	f.sweep.Options.Ignore = []string{"a@1.0.2"}
 	f.expect(t, npmProject("a 1.0.0", "b 1.0.0", "react 18.2.0", "react-dom 18.2.0"),
 		"vulnerable a 1.0.0 → 1.0.3 [A-1] unknown $ npm install a@1.0.3",
 		"vulnerable react-dom 18.2.0 → 18.3.1 [R-1] unknown: alone, its peer range needs…"+
@@ -259,7 +259,7 @@ func TestCheckUpdate(t *testing.T) {
 		// Only in Go is this the name of the standard library.
 		"a package named stdlib": {npmUpdate, npmProject("stdlib 1.0.0"), npmProject("stdlib 1.1.0"), "<nil>"},
 	} {
-		err := Sweep{}.checkUpdate(c.finding, c.before.files(), c.after.files())
+		err := Pattern{}.checkUpdate(c.finding, c.before.files(), c.after.files())
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
@@ -312,7 +312,7 @@ func TestASourceThatCannotBeReadIsNeverTreatedAsNoWork(t *testing.T) {
 	f.expectScanError(t, repo{"requirements.txt": "a>=1"}, "pins no version")
 	f.sweep.Root = t.TempDir()
 	for _, dir := range []string{".", "missing"} {
-		f.sweep.With.OSV = dir
+		f.sweep.Options.OSV = dir
 		f.expectScanError(t, files, "the advisories in "+dir)
 	}
 }

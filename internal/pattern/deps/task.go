@@ -30,12 +30,12 @@ const repairTask = "The runner has updated the dependencies below, and the gates
 const maxAdvisoriesForAgent = 8
 
 // Task implements [pattern.Pattern]. The task is empty if no finding needs the agent to read the code.
-func (p Sweep) Task(scanned run.Scanned) string {
+func (p Pattern) Task(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return ""
 	}
 	task := reviewTask
-	if p.Applies {
+	if p.AppliesUpdates {
 		task = repairTask
 	}
 	return pattern.FormatTask(task, p.Prompt, "The findings, which are", scanned.Findings)
@@ -43,7 +43,7 @@ func (p Sweep) Task(scanned run.Scanned) string {
 
 // describeForAgent lists the findings that concern the agent, numbered by their position in the report.
 // It leaves out the advisories if they do not fit.
-func (p Sweep) describeForAgent(findings []finding) string {
+func (p Pattern) describeForAgent(findings []finding) string {
 	var short, detailed []string
 	for i, f := range findings {
 		if !p.concernsAgent(f) {
@@ -63,11 +63,11 @@ func (p Sweep) describeForAgent(findings []finding) string {
 	if all := strings.Join(detailed, "\n"); len(all) <= p.Limit || p.Limit == 0 {
 		return all
 	}
-	return text.Clip(strings.Join(short, "\n"), p.Limit)
+	return text.TruncateMiddle(strings.Join(short, "\n"), p.Limit)
 }
 
-func (p Sweep) concernsAgent(f finding) bool {
-	if p.Applies {
+func (p Pattern) concernsAgent(f finding) bool {
+	if p.AppliesUpdates {
 		return f.Script != ""
 	}
 	return f.Kind != safe && f.Kind != trap
@@ -75,5 +75,5 @@ func (p Sweep) concernsAgent(f finding) bool {
 
 func describeAdvisory(a osv.Advisory) string {
 	details := oneLine(a.Summary + ". " + strings.Join(a.Symbols, "; ") + " " + a.Details)
-	return fmt.Sprintf("  %s (%s): %s", a.IDs[0], a.Severity, text.Line(details, 700))
+	return fmt.Sprintf("  %s (%s): %s", a.IDs[0], a.Severity, text.FirstLine(details, 700))
 }

@@ -12,9 +12,9 @@ import (
 	"pawl/internal/text"
 )
 
-// React implements [pattern.Commenter]. It posts on the issue or pull request if the maintainers need to know how the
+// Comment implements [pattern.Commenter]. It posts on the issue or pull request if the maintainers need to know how the
 // run ended.
-func (Tracker) React(ctx context.Context, env pattern.Site, end pattern.Outcome) error {
+func (Pattern) Comment(ctx context.Context, env pattern.Environment, end pattern.RunEnd) error {
 	var about subject
 	if err := json.Unmarshal(end.Scanned.Data, &about); err != nil {
 		return err
@@ -27,7 +27,7 @@ func (Tracker) React(ctx context.Context, env pattern.Site, end pattern.Outcome)
 }
 
 // commentFor returns the comment to post at the end of a run. The marker has no kind if no comment is needed.
-func commentFor(about subject, end pattern.Outcome) (marker deliver.Marker, body string) {
+func commentFor(about subject, end pattern.RunEnd) (marker deliver.Marker, body string) {
 	r := end.Run
 	marker = deliver.Marker{Run: r.ID, Digest: end.Scanned.WorkItem.Digest}
 	switch {
@@ -49,7 +49,7 @@ func commentFor(about subject, end pattern.Outcome) (marker deliver.Marker, body
 		marker.Kind = deliver.MarkerSettled
 		body = fmt.Sprintf("Pawl has failed at this twice, and has stopped trying. Run `%s` ended %s: %s\n\n"+
 			"To have it try again, edit the issue, or remove the label and add it again.",
-			r.ID, r.Ending, text.Escape(text.Line(r.Detail, 300)))
+			r.ID, r.Ending, text.EscapeMarkdown(text.FirstLine(r.Detail, 300)))
 	}
 	return marker, body
 }

@@ -38,14 +38,14 @@ const (
 	maxSkipsWithoutWork = 8
 )
 
-// Tracker implements [pattern.Commenter] for an issues loop.
-type Tracker struct {
+// Pattern implements [pattern.Commenter] for an issues loop.
+type Pattern struct {
 	// Label marks the issues to work on.
 	Label string
 	// Prompt is the text that the loop adds to the task.
 	Prompt string
-	// Proposes is true if the loop's level lets it open pull requests, which is from L2.
-	Proposes bool
+	// OpensPullRequests is true if the loop's level lets it open pull requests, which is from L2.
+	OpensPullRequests bool
 	// Force makes the loop work on an issue even if an earlier run parked it or found nothing to change.
 	Force bool
 	// Limit is the approximate number of bytes of an issue that the agent gets.
@@ -62,15 +62,15 @@ type subject struct {
 
 // scanner searches the forge for one work item.
 type scanner struct {
-	config    Tracker
-	env       pattern.Site
+	config    Pattern
+	env       pattern.Environment
 	publisher *deliver.Publisher
 }
 
 // Scan implements [pattern.Pattern]. It returns a follow-up for one of the loop's pull requests if any needs one, and
 // otherwise the oldest eligible issue.
-func (p Tracker) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
-	if !p.Proposes {
+func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
+	if !p.OpensPullRequests {
 		return pattern.Findings{Text: belowL2}, nil
 	}
 	s := scanner{config: p, env: env, publisher: env.Publisher()}
@@ -151,7 +151,7 @@ func (s scanner) newFindings(about subject, item run.WorkItem, description strin
 	}
 	return pattern.Findings{
 		HasWork:  true,
-		Text:     text.Clip(description, s.config.Limit),
+		Text:     text.TruncateMiddle(description, s.config.Limit),
 		Clipped:  len(description) > s.config.Limit,
 		Digest:   item.Digest,
 		WorkItem: item,
@@ -160,7 +160,7 @@ func (s scanner) newFindings(about subject, item run.WorkItem, description strin
 }
 
 // Task implements [pattern.Pattern].
-func (p Tracker) Task(scanned run.Scanned) string {
+func (p Pattern) Task(scanned run.Scanned) string {
 	if scanned.WorkItem.IsFollowUp {
 		return pattern.FormatTask(followUpTask, p.Prompt, "The feedback, which is", scanned.Findings)
 	}

@@ -24,7 +24,7 @@ const (
 
 // testEnv is the part of the pipeline that the pattern uses. The embedded interface is nil.
 type testEnv struct {
-	pattern.Site
+	pattern.Environment
 	publisher *deliver.Publisher
 	runs      map[run.ID]run.Run
 	// handled maps the ID of a work item to the result of CheckNew.
@@ -48,7 +48,7 @@ type fixture struct {
 	t      *testing.T
 	forge  *forgetest.Site
 	env    testEnv
-	config Tracker
+	config Pattern
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -64,7 +64,7 @@ func newFixture(t *testing.T) *fixture {
 		t:      t,
 		forge:  site,
 		env:    testEnv{publisher: publisher, runs: map[run.ID]run.Run{}, handled: map[string]error{}},
-		config: Tracker{Label: forgetest.Label, Proposes: true, Limit: 10_000},
+		config: Pattern{Label: forgetest.Label, OpensPullRequests: true, Limit: 10_000},
 	}
 }
 
@@ -86,8 +86,8 @@ func (f *fixture) scan() pattern.Findings {
 func (f *fixture) endRun(found pattern.Findings, r run.Run) {
 	f.t.Helper()
 	f.env.runs[r.ID] = r
-	end := pattern.Outcome{Scanned: run.Scanned{WorkItem: found.WorkItem, Data: found.Data}, Run: r}
-	testenv.Must(f.t, f.config.React(f.t.Context(), f.env, end))
+	end := pattern.RunEnd{Scanned: run.Scanned{WorkItem: found.WorkItem, Data: found.Data}, Run: r}
+	testenv.Must(f.t, f.config.Comment(f.t.Context(), f.env, end))
 }
 
 func (f *fixture) wantSkipped(reason skipError) {
@@ -214,7 +214,7 @@ func TestASkipIsCachedUntilSomethingChanges(t *testing.T) {
 }
 
 func TestBelowL2TheForgeIsNotRead(t *testing.T) {
-	found, err := Tracker{}.Scan(t.Context(), nil)
+	found, err := Pattern{}.Scan(t.Context(), nil)
 	if err != nil || found.HasWork || found.Clean {
 		t.Errorf("got %+v, %v, want no work", found, err)
 	}
@@ -248,16 +248,16 @@ func TestWhichEndingsGetAComment(t *testing.T) {
 	done := run.Ending{Outcome: run.Done}
 	for name, c := range map[string]struct {
 		isPull bool
-		end    pattern.Outcome
+		end    pattern.RunEnd
 		want   deliver.MarkerKind
 	}{
-		"a question":     {false, pattern.Outcome{Run: run.Run{Ending: run.WaitQuestion}}, deliver.MarkerQuestion},
-		"no change":      {false, pattern.Outcome{Run: run.Run{Ending: done}}, deliver.MarkerSettled},
-		"a pull request": {false, pattern.Outcome{Run: run.Run{Ending: done, Branch: "b"}}, ""},
-		"one failure":    {false, pattern.Outcome{GaveUp: true}, ""},
-		"two failures":   {false, pattern.Outcome{GaveUp: true, Parked: true}, deliver.MarkerSettled},
-		"a follow-up":    {true, pattern.Outcome{Run: run.Run{Ending: done}}, deliver.MarkerFollowUp},
-		"a failed one":   {true, pattern.Outcome{GaveUp: true}, deliver.MarkerFollowUp},
+		"a question":     {false, pattern.RunEnd{Run: run.Run{Ending: run.WaitQuestion}}, deliver.MarkerQuestion},
+		"no change":      {false, pattern.RunEnd{Run: run.Run{Ending: done}}, deliver.MarkerSettled},
+		"a pull request": {false, pattern.RunEnd{Run: run.Run{Ending: done, Branch: "b"}}, ""},
+		"one failure":    {false, pattern.RunEnd{GaveUp: true}, ""},
+		"two failures":   {false, pattern.RunEnd{GaveUp: true, Parked: true}, deliver.MarkerSettled},
+		"a follow-up":    {true, pattern.RunEnd{Run: run.Run{Ending: done}}, deliver.MarkerFollowUp},
+		"a failed one":   {true, pattern.RunEnd{GaveUp: true}, deliver.MarkerFollowUp},
 	} {
 		if marker, _ := commentFor(subject{Thread: forge.Thread{Pull: c.isPull}}, c.end); marker.Kind != c.want {
 			t.Errorf("%s: got the kind %q, want %q", name, marker.Kind, c.want)

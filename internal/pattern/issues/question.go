@@ -57,7 +57,7 @@ func (s scanner) resolveQuestion(
 		for _, reply := range c.replies {
 			bodies = append(bodies, reply.Body)
 		}
-		answer := text.Clip(strings.Join(bodies, "\n\n"), s.config.Limit)
+		answer := text.TruncateMiddle(strings.Join(bodies, "\n\n"), s.config.Limit)
 		return nil, run.Handoff{Run: asker.ID, Answer: answer}.Err("its question has an answer")
 	default:
 		return append(c.unprompted, c.replies...), nil

@@ -51,7 +51,7 @@ func (s scanner) issueFindings(ctx context.Context, issue forge.Issue) (pattern.
 
 // workItem returns the work item for an issue. Editing the issue or labelling it again changes the digest, and so makes
 // it new work.
-func workItem(issue forge.Issue, approval forge.Act) run.WorkItem {
+func workItem(issue forge.Issue, approval forge.Action) run.WorkItem {
 	return run.WorkItem{
 		ID:     workID(issue),
 		Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, approval.At.Unix())),
@@ -73,30 +73,30 @@ func describeIssue(issue forge.Issue, comments []deliver.TrustedComment) string 
 
 // findApproval returns the last time that a maintainer approved an issue, by labelling it or else by writing it.
 // It also returns the edits of the issue.
-func (s scanner) findApproval(ctx context.Context, issue forge.Issue) (forge.Act, []forge.Act, error) {
+func (s scanner) findApproval(ctx context.Context, issue forge.Issue) (forge.Action, []forge.Action, error) {
 	authorTrusted, err := s.publisher.Discussion.CanWrite(ctx, issue.Author)
 	if err != nil {
-		return forge.Act{}, nil, err
+		return forge.Action{}, nil, err
 	}
 	history, err := s.publisher.Forge.History(ctx, issue, s.config.Label, authorTrusted)
 	if err != nil {
-		return forge.Act{}, nil, err
+		return forge.Action{}, nil, err
 	}
 	labellerTrusted, err := s.publisher.Discussion.CanWrite(ctx, history.Labelled.By)
 	switch {
 	case err != nil:
-		return forge.Act{}, nil, err
+		return forge.Action{}, nil, err
 	case labellerTrusted:
 		return history.Labelled, history.Edits, nil
 	case authorTrusted:
-		return forge.Act{By: issue.Author, At: issue.Created}, history.Edits, nil
+		return forge.Action{By: issue.Author, At: issue.Created}, history.Edits, nil
 	default:
-		return forge.Act{}, nil, errUntrusted
+		return forge.Action{}, nil, errUntrusted
 	}
 }
 
 // checkEdits returns errEdited if anyone but a maintainer may have edited an issue after it was approved.
-func (s scanner) checkEdits(ctx context.Context, edits []forge.Act, approval forge.Act) error {
+func (s scanner) checkEdits(ctx context.Context, edits []forge.Action, approval forge.Action) error {
 	for _, edit := range edits {
 		// Forges give times in seconds, so an edit in the same second may have come after the approval.
 		if edit.At.Before(approval.At) {

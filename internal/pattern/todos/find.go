@@ -43,7 +43,7 @@ func findTodos(lines []git.Line, exclude []string, known map[string]assessment) 
 		if match == nil {
 			continue
 		}
-		content := text.Line(commentEnd.ReplaceAllString(match[1], ""), maxText)
+		content := text.FirstLine(commentEnd.ReplaceAllString(match[1], ""), maxText)
 		copies[content]++
 		key := text.Digest(content, strconv.Itoa(copies[content]))[:12]
 		todos = append(todos, todo{Key: key, Path: line.Path, Line: line.Number, Text: content, assessment: known[key]})

@@ -39,7 +39,7 @@ type report struct {
 }
 
 // Report implements [pattern.Reporter]. It lists every comment, so that it can replace the last report.
-func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
+func (Pattern) Report(result pattern.Result) (pattern.Report, error) {
 	var r report
 	if err := json.Unmarshal(result.Data, &r.todos); err != nil {
 		return pattern.Report{}, err
@@ -55,7 +55,7 @@ func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
 	rank := func(t todo) int { return cmp.Or(notes[t.Number-1].Rank, math.MaxInt32) }
 	slices.SortStableFunc(r.todos, func(a, b todo) int { return rank(a) - rank(b) })
 	if result.NoReportReason != "" && result.Findings != "" {
-		r.warning = "The agent has not sorted the new comments: " + text.Escape(text.Line(result.NoReportReason, 400))
+		r.warning = "The agent has not sorted the new comments: " + text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
 	}
 	return pattern.Report{Text: r.String(), Keys: encodeKeys(r.todos)}, nil
 }
@@ -64,9 +64,9 @@ func (Sorter) Report(result pattern.Result) (pattern.Report, error) {
 func parseNote(note string) (category, why string) {
 	match := categoryAndReason.FindStringSubmatch(note)
 	if match == nil {
-		return otherCategory, text.Line(note, maxText)
+		return otherCategory, text.FirstLine(note, maxText)
 	}
-	return strings.ToLower(match[1]), text.Line(match[2], maxText)
+	return strings.ToLower(match[1]), text.FirstLine(match[2], maxText)
 }
 
 func (r report) String() string {
@@ -83,7 +83,7 @@ func (r report) String() string {
 		}
 	}
 	if r.agentText != "" {
-		parts = append(parts, "## From the agent", text.Quote(text.Clip(r.agentText, 6000)))
+		parts = append(parts, "## From the agent", text.BlockQuote(text.TruncateMiddle(r.agentText, 6000)))
 	}
 	parts = append(parts, r.warning)
 	return strings.TrimSpace(strings.Join(parts, "\n\n"))
@@ -104,7 +104,7 @@ func (r report) entries(category string) (entries []string) {
 }
 
 func (t todo) entry() string {
-	entry := "- " + text.Code(fmt.Sprintf("%s:%d", t.Path, t.Line)) + " " + text.Escape(t.Text)
+	entry := "- " + text.CodeSpan(fmt.Sprintf("%s:%d", t.Path, t.Line)) + " " + text.EscapeMarkdown(t.Text)
 	if t.Since != "" {
 		entry += " (since " + t.Since + ")"
 	}
@@ -112,7 +112,7 @@ func (t todo) entry() string {
 		entry += " **new**"
 	}
 	if t.Why != "" {
-		entry += "\n  - *Agent:* " + text.Escape(t.Why)
+		entry += "\n  - *Agent:* " + text.EscapeMarkdown(t.Why)
 	}
 	return entry
 }

@@ -25,8 +25,8 @@ const task = "Sort and rank the numbered comments below. Read the code around th
 	"its number, then bug, debt, stale or question, then why in a few words.\n" +
 	`For example: "[3] bug: an empty cart divides by zero."`
 
-// Sorter implements [pattern.Reporter] for a todos loop.
-type Sorter struct {
+// Pattern implements [pattern.Reporter] for a todos loop.
+type Pattern struct {
 	// Prompt is the text that the loop adds to the task.
 	Prompt string
 	// Exclude lists glob patterns for the files to ignore.
@@ -76,7 +76,7 @@ func decodeKeys(keys []string) map[string]assessment {
 }
 
 // Scan implements [pattern.Pattern].
-func (p Sorter) Scan(ctx context.Context, env pattern.Site) (pattern.Findings, error) {
+func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
 	lines, err := env.Store().Search(env.Base().Commit).Grep(ctx, "TODO", "FIXME", "HACK", "XXX")
 	if err != nil {
 		return pattern.Findings{}, run.ErrorScan.Errorf("%w", err)
@@ -145,7 +145,7 @@ func digest(todos []todo, backlog int) string {
 
 // addDates uses git blame to date the numbered comments. If blame fails, as it does in a partial clone, their age stays
 // unknown.
-func addDates(ctx context.Context, env pattern.Site, todos []todo) {
+func addDates(ctx context.Context, env pattern.Environment, todos []todo) {
 	undated := map[string][]int{}
 	for _, t := range todos {
 		if t.Number > 0 && t.Since == "" {
@@ -164,7 +164,7 @@ func addDates(ctx context.Context, env pattern.Site, todos []todo) {
 }
 
 // Task implements [pattern.Pattern]. The task is empty if no comment is new.
-func (p Sorter) Task(scanned run.Scanned) string {
+func (p Pattern) Task(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return ""
 	}

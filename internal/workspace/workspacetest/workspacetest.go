@@ -53,7 +53,7 @@ func New(tb testing.TB, files map[string]string) *Fixture {
 		Dir:     filepath.Join(state, "workspaces"),
 		Store:   store,
 		Sandbox: box,
-		Machine: toolchain.Survey(toolchain.Env{"HOME": tb.TempDir(), "PATH": os.Getenv("PATH")}),
+		Machine: toolchain.InspectMachine(toolchain.Env{"HOME": tb.TempDir(), "PATH": os.Getenv("PATH")}),
 		BeforeSetup: func(context.Context, run.SetupStarted) error {
 			f.Setups++
 			return nil
@@ -84,7 +84,7 @@ func (f *Fixture) Commit(files map[string]string) run.Commit {
 			changes[name] = entry
 		}
 	}
-	commit, err := f.Config.Store.Amend(ctx, f.Spec.Base.Commit, changes, "A change")
+	commit, err := f.Config.Store.CommitFiles(ctx, f.Spec.Base.Commit, changes, "A change")
 	testenv.Must(f.tb, err)
 	return commit
 }

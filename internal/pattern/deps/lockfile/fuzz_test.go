@@ -44,8 +44,8 @@ func checkPackage(t *testing.T, p *Project, pkg *Package) {
 	tools := strings.Fields("cd export go npm pnpm yarn pip-compile cargo sed add lock pip update")
 	isUnexpected := func(program string) bool { return !slices.Contains(tools, program) }
 	script := p.Update(Move{Package: pkg, To: p.Ecosystem.FromOSV("99.0.0")}).Script
-	got := toolchain.Invokes(strings.ToValidUTF8(script, "?")) // A shell is never given invalid UTF-8.
-	if got.Unreadable != nil || got.Scripts != nil || slices.ContainsFunc(got.Programs, isUnexpected) {
+	got := toolchain.ParseCommand(strings.ToValidUTF8(script, "?")) // A shell is never given invalid UTF-8.
+	if got.SyntaxError != nil || got.Scripts != nil || slices.ContainsFunc(got.Programs, isUnexpected) {
 		t.Errorf("%q invokes %+v", script, got)
 	}
 }

@@ -55,7 +55,7 @@ func inTempDir(fn func(dir string) (string, error)) (string, error) {
 
 // runTool runs a package manager with the user's environment, and returns its output.
 func (c *Client) runTool(ctx context.Context, dir string, extraEnv toolchain.Env, command ...string) (string, error) {
-	program, ok := disk.Program(command[0], c.settings.Path)
+	program, ok := disk.LookPath(command[0], c.settings.Path)
 	if !ok {
 		return "", fmt.Errorf("%s is not installed", command[0])
 	}
@@ -67,7 +67,7 @@ func (c *Client) runTool(ctx context.Context, dir string, extraEnv toolchain.Env
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%s failed: %s", command[0], text.Line(string(exit.Stderr), 300))
+		err = fmt.Errorf("%s failed: %s", command[0], text.FirstLine(string(exit.Stderr), 300))
 	}
 	return string(output), err
 }
