@@ -196,7 +196,7 @@ func TestTheAPIControlsRunsAndLoops(t *testing.T) {
 
 	for _, bad := range []struct{ request, body, want string }{
 		{"POST /api" + run + "/answer", `{"txt": "a"}`, "any of text"},
-		{"POST /api" + run + "/approve", `{"text": "If it is safe."}`, "takes no `text`"},
+		{"POST /api" + run + "/approve", `{"text": "If it is safe."}`, "accepts no `text`"},
 		{"POST /api" + run + "/rewind", `{}`, "`step`"},
 		{"POST /api" + s.loopPage("broken") + "/run", "", "shedule"},
 		{"GET /api/runs?limit=1001", "", "0 to 1000"},

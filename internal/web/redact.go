@@ -8,11 +8,11 @@ import (
 	"pawl/internal/secret"
 )
 
-// redacting removes secrets from all that a handler answers. Pages and JSON also show what never went through the
-// ledger, such as declarations, diffs and errors.
+// redacting removes secrets from a handler's responses. The ledger is already redacted, but responses also contain
+// text from elsewhere, such as declarations, diffs and errors.
 func redacting(secrets secret.Known, next http.Handler) http.Handler {
 	for _, value := range secrets {
-		// Templates escape a plus sign too.
+		// A page contains the escaped form of a secret. Unlike HTMLEscapeString, templates also escape a plus sign.
 		secrets = secrets.With(strings.ReplaceAll(template.HTMLEscapeString(value), "+", "&#43;"))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -20,7 +20,7 @@ func redacting(secrets secret.Known, next http.Handler) http.Handler {
 	})
 }
 
-// redactingWriter relies on each page, JSON value and event being written in one piece.
+// redactingWriter redacts each write separately, so a page, a JSON value or an event must be written in one call.
 type redactingWriter struct {
 	http.ResponseWriter
 	secrets secret.Known
@@ -28,7 +28,8 @@ type redactingWriter struct {
 
 func (w redactingWriter) Write(p []byte) (int, error) {
 	out := p
-	switch kind, _, _ := strings.Cut(w.Header().Get("Content-Type"), ";"); kind {
+	mediaType, _, _ := strings.Cut(w.Header().Get("Content-Type"), ";")
+	switch mediaType {
 	case "application/json", "text/event-stream":
 		out = w.secrets.RedactJSON(p)
 	case "text/html":
@@ -38,5 +39,5 @@ func (w redactingWriter) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// Unwrap lets [http.ResponseController] flush.
+// Unwrap lets [http.ResponseController] flush the response.
 func (w redactingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -16,13 +16,16 @@ func TestPagesAndJSONAreRedacted(t *testing.T) {
 	page := template.Must(template.New("layout.html").Parse("<p>{{.}}</p>"))
 	for name, handler := range map[string]http.HandlerFunc{
 		"page": func(w http.ResponseWriter, _ *http.Request) { writePage(w, page, http.StatusOK, value) },
-		"JSON": serveJSON(nil, func(*http.Request) (string, error) { return value, nil }),
+		"JSON": serveJSON(func(*http.Request) (string, error) { return value, nil }),
 	} {
-		answer := httptest.NewRecorder()
-		redacting(secret.Known{value}, handler).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/", nil))
-		got := answer.Body.String()
-		if strings.Contains(got, "hunter2") || !strings.Contains(got, secret.Mark) || name == "JSON" && !json.Valid([]byte(got)) {
-			t.Errorf("the %s is %s", name, got)
+		response := httptest.NewRecorder()
+		redacting(secret.Known{value}, handler).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+		got := response.Body.String()
+		if strings.Contains(got, "hunter2") || !strings.Contains(got, secret.Mark) {
+			t.Errorf("the %s is not redacted: %s", name, got)
+		}
+		if name == "JSON" && !json.Valid([]byte(got)) {
+			t.Errorf("the redacted JSON is invalid: %s", got)
 		}
 	}
 }

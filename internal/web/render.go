@@ -1,75 +1,121 @@
 package web
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"html/template"
 	"net/http"
+	"strings"
 
 	"pawl/internal/home"
 	"pawl/internal/served"
-	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
-// pages holds each page's templates, with the layout and the parts that all share.
-type pages map[string]*template.Template
+// layoutTemplate is the template that renders a complete page. It calls the page's "title" and "main" templates.
+const layoutTemplate = "layout.html"
 
-func parsePages(svc *service.Service) (all pages, err error) {
-	all = pages{}
+// renderer writes pages.
+type renderer struct {
+	// pages has each page's templates by the page's name.
+	pages map[string]*template.Template
+}
+
+// newRenderer parses the templates. repoName returns the name under which the repository with a key is shown.
+func newRenderer(repoName func(key string) string) (*renderer, error) {
+	funcs := templateFuncs(repoName)
+	pages := map[string]*template.Template{}
 	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "error"} {
-		if all[name], err = template.New("layout.html").Funcs(functions(svc)).ParseFS(files, "templates/layout.html", "templates/"+name+".html"); err != nil {
+		paths := []string{"templates/" + layoutTemplate, "templates/shared.html", "templates/" + name + ".html"}
+		if name == "run" {
+			paths = append(paths, "templates/entries.html")
+		}
+		page, err := template.New(layoutTemplate).Funcs(funcs).ParseFS(files, paths...)
+		if err != nil {
 			return nil, err
 		}
+		pages[name] = page
 	}
-	return all, nil
+	return &renderer{pages: pages}, nil
 }
 
-// render returns a part of a page. Nothing in it can be obeyed by a terminal that it is copied to, nor reorder what is around it.
-func render[T any](t *template.Template, part string, data T) (string, error) {
-	var out bytes.Buffer
-	err := t.ExecuteTemplate(&out, part, data)
-	return text.StripControl(out.String()), err
+// execute returns the HTML of one of a page's templates. It removes control characters, which could affect a terminal
+// that the text is pasted into, or reorder the text around them.
+func execute[T any](page *template.Template, name string, data T) (string, error) {
+	var html strings.Builder
+	err := page.ExecuteTemplate(&html, name, data)
+	return text.StripControl(html.String()), err
 }
 
-func writePage[T any](w http.ResponseWriter, t *template.Template, status int, data T) {
-	html, err := render(t, "layout.html", data)
+func writePage[T any](w http.ResponseWriter, page *template.Template, status int, data T) {
+	html, err := execute(page, layoutTemplate, data)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = w.Write([]byte(html)) // The client has gone.
+	_, _ = w.Write([]byte(html)) // An error means that the client has disconnected.
 }
 
-func servePage[T any](s *Server, name string, read func(*http.Request) (T, error)) http.HandlerFunc {
+// servePage returns a handler that renders the named page with the data that read returns.
+func servePage[T any](render *renderer, name string, read func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if data, err := read(r); err != nil {
-			s.fail(w, r, statusOf(err), err)
-		} else {
-			writePage(w, s.pages[name], http.StatusOK, data)
+		data, err := read(r)
+		if err != nil {
+			render.writeError(w, r, statusOf(err), err)
+			return
 		}
+		writePage(w, render.pages[name], http.StatusOK, data)
 	}
 }
 
-func (s *Server) fail(w http.ResponseWriter, r *http.Request, status int, err error) {
-	if !isAPI(r) {
-		// What was typed is shown again, so that it is not lost.
-		writePage(w, s.pages["error"], status, struct{ Title, Cause, Typed string }{http.StatusText(status), err.Error(), r.PostForm.Get("text")})
-		return
+// serveJSON returns a handler that responds with the JSON of the value that read returns.
+func serveJSON[T any](read func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		value, err := read(r)
+		if err != nil {
+			writeJSONError(w, statusOf(err), err)
+			return
+		}
+		writeJSON(w, http.StatusOK, value)
 	}
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()}) // The client has gone.
+	_ = json.NewEncoder(w).Encode(value) // An error means that the client has disconnected.
 }
 
-// statusOf says whose fault an error is.
+func writeJSONError(w http.ResponseWriter, status int, err error) {
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+// errorPage is the data of error.html.
+type errorPage struct {
+	Title string
+	Cause string
+	// Typed is the text that the user submitted. The page repeats it so that it is not lost.
+	Typed string
+}
+
+// writeError responds with an error: as JSON to a request for the API, and otherwise as a page.
+func (render *renderer) writeError(w http.ResponseWriter, r *http.Request, status int, err error) {
+	if isAPI(r) {
+		writeJSONError(w, status, err)
+		return
+	}
+	page := errorPage{Title: http.StatusText(status), Cause: err.Error(), Typed: r.PostForm.Get("text")}
+	writePage(w, render.pages["error"], status, page)
+}
+
+// statusOf returns the HTTP status for an error. An error of no particular type counts as a mistake in the request.
 func statusOf(err error) int {
 	if _, ok := errors.AsType[served.NotFoundError](err); ok {
 		return http.StatusNotFound
-	} else if _, ok := errors.AsType[home.MachineError](err); ok {
+	}
+	if _, ok := errors.AsType[home.MachineError](err); ok {
 		return http.StatusInternalServerError
 	}
 	return http.StatusBadRequest

@@ -1,4 +1,9 @@
-// Package web is the dashboard, and the same data as a JSON API. All that it serves is in the binary.
+// Package web serves the dashboard, and the same data as a JSON API. Its templates, script and styles are embedded in
+// the binary.
+//
+// A request first passes the guard, which checks its host, its origin and its token. A GET request then goes to the
+// reader, which fetches the data from the service, and a POST request goes to an action. The renderer turns the result
+// into a page or into JSON, and secrets are redacted from that response on its way out.
 package web
 
 import (
@@ -12,6 +17,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"pawl/internal/service"
@@ -22,73 +28,104 @@ var files embed.FS
 
 // Options say where the dashboard listens, and who may use it.
 type Options struct {
+	// Address is the host and port to listen on.
 	Address string
-	// Token is made up if it is empty.
+	// Token grants access. If it is empty, a random token is generated.
 	Token string
-	// Hosts are the names that it answers to, beside addresses and localhost.
+	// Hosts lists the host names that are accepted in addition to IP addresses and localhost.
 	Hosts []string
 }
 
 // Server is a running dashboard.
 type Server struct {
-	// Link opens it, and holds the token.
+	// Link is the URL that opens the dashboard. It contains the token.
 	Link string
-
+	// Options are the options in effect.
 	Options
-	service *service.Service
-	pages   pages
-	cookie  string
-	http    *http.Server
+
+	http *http.Server
 }
 
-// Listen starts the dashboard. The caller must close it.
+// Listen starts the dashboard. The caller must close the server.
 func Listen(ctx context.Context, svc *service.Service, options Options) (*Server, error) {
-	options.Token = cmp.Or(options.Token, rand.Text())
+	render, err := newRenderer(svc.Repos.NameOf)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
-		return nil, fmt.Errorf("the dashboard cannot listen there, so choose another address with --listen, like 127.0.0.1:7295: %w", err)
+		return nil, fmt.Errorf("the dashboard cannot listen there, so choose another address with --listen, "+
+			"like 127.0.0.1:7295: %w", err)
 	}
-	host, _, _ := net.SplitHostPort(options.Address) // It has just been listened on.
+	host, _, _ := net.SplitHostPort(options.Address) // The address is valid, because listening succeeded.
 	address := listener.Addr().(*net.TCPAddr)
-	if options.Hosts = append(options.Hosts, host); address.IP.IsUnspecified() {
+	port := strconv.Itoa(address.Port)
+	options.Token = cmp.Or(options.Token, rand.Text())
+	options.Hosts = append(options.Hosts, host)
+
+	access := guard{
+		token: options.Token,
+		hosts: options.Hosts,
+		// The name includes the port, because all ports of a host share their cookies.
+		cookieName: "pawl-" + port,
+		render:     render,
+	}
+	server := &http.Server{
+		Handler:           redacting(svc.Secrets, access.protect(routes(svc, render))),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       time.Minute,
+	}
+	go func() { _ = server.Serve(listener) }() // Serve returns when the server is closed.
+
+	if address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	// Cookies are shared between the ports of a host.
-	s := &Server{Options: options, service: svc, cookie: fmt.Sprint("pawl-", address.Port)}
-	s.Link = "http://" + net.JoinHostPort(host, fmt.Sprint(address.Port)) + "/?token=" + url.QueryEscape(s.Token)
-	if s.pages, err = parsePages(svc); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	handler := redacting(svc.Secrets, s.guard(s.routes()))
-	s.http = &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	go func() { _ = s.http.Serve(listener) }() // It ends with Close.
-	return s, nil
+	link := "http://" + net.JoinHostPort(host, port) + "/?token=" + url.QueryEscape(options.Token)
+	return &Server{Link: link, Options: options, http: server}, nil
 }
 
-// Close ends the dashboard and its connections.
+// Close stops the dashboard and closes its connections.
 func (s *Server) Close() error { return s.http.Close() }
 
-func (s *Server) routes() http.Handler {
+func routes(svc *service.Service, render *renderer) http.Handler {
 	mux := http.NewServeMux()
-	static, _ := fs.Sub(files, "static") // It is embedded.
+	static, _ := fs.Sub(files, "static") // The directory is embedded, so this cannot fail.
 	mux.Handle("GET /static/", http.StripPrefix("/static/", http.FileServerFS(static)))
-	mux.Handle("GET /metrics", s.service.Metrics.Handler())
+	mux.Handle("GET /metrics", svc.Metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if s.service.CheckHealth(r.Context()) != nil {
+		if svc.CheckHealth(r.Context()) != nil {
 			http.Error(w, "not ok", http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	s.addPages(mux)
-	s.addAPI(mux)
-	// A page and the API take the same actions.
-	for path, act := range s.actions() {
-		mux.HandleFunc("POST "+path, s.form(act))
-		mux.HandleFunc("POST /api"+path, s.call(act))
+
+	read := reader{dashboard: svc.Dashboard, audits: svc.Audits, repos: svc.Repos}
+	mux.Handle("GET /{$}", servePage(render, "overview", read.overviewPage))
+	mux.Handle("GET /runs", servePage(render, "runs", read.runsPage))
+	mux.Handle("GET /runs/{id}", servePage(render, "run", read.runPage))
+	mux.Handle("GET /runs/{id}/diff", servePage(render, "diff", read.diffPage))
+	mux.Handle("GET /runs/{id}/live", liveRun{read: read, render: render})
+	mux.Handle("GET /loops/{repo}/{loop}", servePage(render, "loop", read.loop))
+	mux.Handle("GET /readiness", redirectToReadiness(svc.Repos, render))
+	mux.Handle("GET /readiness/{repo}", servePage(render, "readiness", read.readinessPage))
+
+	mux.Handle("GET /api/overview", serveJSON(read.overview))
+	mux.Handle("GET /api/runs", serveJSON(read.runs))
+	mux.Handle("GET /api/runs/{id}", serveJSON(read.record))
+	mux.Handle("GET /api/runs/{id}/diff", serveJSON(read.diff))
+	mux.Handle("GET /api/loops", serveJSON(read.loops))
+	mux.Handle("GET /api/loops/{repo}/{loop}", serveJSON(read.loop))
+	mux.Handle("GET /api/readiness/{repo}", serveJSON(read.readiness))
+
+	// The pages and the API offer the same actions.
+	for path, act := range actionsByPath(svc.Actions, svc.Audits) {
+		mux.Handle("POST "+path, serveFormAction(render, act))
+		mux.Handle("POST /api"+path, serveJSONAction(act))
 	}
+
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.fail(w, r, http.StatusNotFound, errors.New("there is no such page"))
+		render.writeError(w, r, http.StatusNotFound, errors.New("there is no such page"))
 	})
 	return mux
 }

@@ -1,6 +1,8 @@
-// Pages work without this script, which only keeps them up to date. All markup comes from the server, escaped there.
+// The pages work without this script, which only keeps them up to date.
+// It builds no markup: all HTML comes from the server, which escapes it.
 const offline = document.getElementById("offline");
 
+// decorate shows each time in the user's time zone on hover, and marks the current page in the navigation bar.
 function decorate() {
   for (const time of document.querySelectorAll("time")) time.title = new Date(time.dateTime).toLocaleString();
   for (const link of document.querySelectorAll(".bar nav a")) {
@@ -9,7 +11,7 @@ function decorate() {
   }
 }
 
-// replace swaps a part of the page, and keeps what the reader has opened, typed or focused in it.
+// replace swaps a part of the page, and keeps what the user has opened, typed or focused in it.
 function replace(part, html) {
   const controls = () => [...part.querySelectorAll("a, button, summary, textarea, input")];
   const opened = new Set([...part.querySelectorAll("details[open] > summary")].map((s) => s.textContent));
@@ -23,9 +25,10 @@ function replace(part, html) {
   decorate();
 }
 
+// A run's page follows the run's event stream.
 const live = document.querySelector("[data-live]");
 if (live) {
-  // A browser has few connections to one host, so a page that is out of sight gives its own up.
+  // A browser allows only a few connections to each host, so a hidden page closes its stream.
   let source;
   const url = new URL(live.dataset.live, location);
   const follow = () => {
@@ -45,6 +48,7 @@ if (live) {
   follow();
 }
 
+// The other pages reload their content periodically, unless they are hidden or the user has selected text.
 const refreshed = document.querySelector("[data-refresh]");
 if (refreshed) {
   setInterval(async () => {
@@ -58,6 +62,7 @@ if (refreshed) {
   }, 5000);
 }
 
+// Ctrl+Enter or Cmd+Enter submits a form.
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 });

@@ -1,0 +1,129 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pawl/internal/ledger"
+	"pawl/internal/query"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/served"
+	"pawl/internal/service"
+	"pawl/internal/text"
+)
+
+const (
+	// pageSize is the number of runs or loops on a page.
+	pageSize = 50
+	// maxPageSize is the most runs or loops that one request can ask for.
+	maxPageSize = 1000
+)
+
+// reader fetches the data that a GET request asks for. The methods in this file return what the API prints, and the
+// methods whose names end in Page add what a template needs.
+type reader struct {
+	dashboard query.Dashboard
+	audits    *service.Audits
+	repos     *served.Set
+}
+
+func (read reader) overview(r *http.Request) (query.Overview, error) {
+	return read.dashboard.Overview(r.Context())
+}
+
+func (read reader) runs(r *http.Request) ([]run.Run, error) {
+	filter, err := parseRunFilter(r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
+	return read.dashboard.Runs(r.Context(), filter)
+}
+
+func (read reader) record(r *http.Request) (runlog.Record, error) {
+	record := runlog.Record{Run: run.Run{ID: runID(r)}, Events: []run.Event{}}
+	err := read.dashboard.CatchUp(r.Context(), &record)
+	return record, err
+}
+
+// diffResponse is a run's change, as the API prints it.
+type diffResponse struct {
+	Diff string `json:"diff"`
+}
+
+func (read reader) diff(r *http.Request) (diffResponse, error) {
+	record, err := read.record(r)
+	if err != nil {
+		return diffResponse{}, err
+	}
+	var diff strings.Builder
+	err = read.dashboard.WriteDiff(r.Context(), &diff, record)
+	return diffResponse{Diff: diff.String()}, err
+}
+
+func (read reader) loops(r *http.Request) ([]query.ServedLoop, error) {
+	offset, err := intParam(r.URL.Query(), "offset", 0, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := intParam(r.URL.Query(), "limit", maxPageSize, maxPageSize)
+	if err != nil {
+		return nil, err
+	}
+	loops, _, err := read.dashboard.Loops(r.Context(), offset, limit)
+	return loops, err
+}
+
+func (read reader) loop(r *http.Request) (query.LoopDetails, error) {
+	return read.dashboard.Loop(r.Context(), r.PathValue("repo"), r.PathValue("loop"))
+}
+
+func (read reader) readiness(r *http.Request) (service.Readiness, error) {
+	return read.audits.Readiness(r.Context(), r.PathValue("repo"))
+}
+
+// runID returns the ID in a request's path.
+func runID(r *http.Request) run.ID { return run.ID(r.PathValue("id")) }
+
+// intParam returns a query parameter that must be a number from 0 to maximum, or fallback if the parameter is absent.
+func intParam(params url.Values, name string, fallback, maximum int) (int, error) {
+	value := params.Get(name)
+	if value == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 0 || n > maximum {
+		return 0, fmt.Errorf("`%s` must be an integer from 0 to %d", name, maximum)
+	}
+	return n, nil
+}
+
+// parseRunFilter reads the query parameters of a list of runs.
+func parseRunFilter(params url.Values) (ledger.Filter, error) {
+	limit, err := intParam(params, "limit", pageSize, maxPageSize)
+	if err != nil {
+		return ledger.Filter{}, err
+	}
+	filter := ledger.Filter{
+		Owner:   ledger.Owner{Repo: params.Get("repo"), Loop: params.Get("loop")},
+		Outcome: run.Outcome(params.Get("outcome")),
+		Limit:   limit,
+	}
+	if filter.Outcome != "" && !slices.Contains(run.Outcomes(), filter.Outcome) {
+		return ledger.Filter{}, fmt.Errorf("`outcome` must be one of %s", run.Outcomes())
+	}
+	if before := params.Get("before"); before != "" {
+		filter.Before, err = time.Parse(time.RFC3339, before)
+		if err != nil {
+			return ledger.Filter{}, fmt.Errorf("`before` must be an RFC 3339 time like a run's `started`, not %q",
+				text.FirstLine(before, 60))
+		}
+	}
+	return filter, nil
+}

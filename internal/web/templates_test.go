@@ -1,0 +1,333 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"text/template/parse"
+	"time"
+
+	"pawl/internal/ledger"
+	"pawl/internal/query"
+	"pawl/internal/readiness"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/served"
+	"pawl/internal/service"
+	"pawl/internal/stats"
+	"pawl/internal/testenv"
+)
+
+// The compiler does not check the names in a template, and a wrong name fails only when its branch is executed.
+// So this test renders sample pages, and requires that together they execute every branch of every template.
+func TestEveryBranchOfEveryTemplateRenders(t *testing.T) {
+	render := testRenderer(t)
+	unreached := map[string]bool{}
+	for _, page := range render.pages {
+		trackBranches(t, page, unreached)
+	}
+	for _, sample := range slices.Concat(overviewSamples(), loopSamples(), runSamples(), otherSamples()) {
+		html, err := execute(render.pages[sample.page], layoutTemplate, sample.data)
+		if err != nil {
+			t.Errorf("%s: %v", sample.page, err)
+			continue
+		}
+		html = strings.Join(strings.Fields(html), " ")
+		for _, want := range sample.want {
+			if !strings.Contains(html, want) {
+				t.Errorf("%s: %q is missing from %s", sample.page, want, html)
+			}
+		}
+	}
+	for _, location := range slices.Sorted(maps.Keys(unreached)) {
+		t.Errorf("no sample reaches the branch at %s", location)
+	}
+}
+
+func TestEventsWithoutAnEntryLeaveTheListEmpty(t *testing.T) {
+	page := newRunPage(testRecord(run.Success, run.Admitted{}, run.Scanned{}, run.Prepared{}, run.Verified{}), 0)
+	if html, err := execute(testRenderer(t).pages["run"], "entries", page); html != "" || err != nil {
+		t.Errorf("got %q, %v", html, err)
+	}
+}
+
+func TestAPrunedRunCannotBeStopped(t *testing.T) {
+	record := testRecord(run.WaitQuestion)
+	record.Pruned = true
+	html, err := execute(testRenderer(t).pages["run"], "summary", newRunPage(record, 0))
+	if err != nil || strings.Contains(html, ">Stop<") {
+		t.Errorf("got %s, %v", html, err)
+	}
+}
+
+func testRenderer(t *testing.T) *renderer {
+	t.Helper()
+	render, err := newRenderer(path.Base)
+	testenv.Must(t, err)
+	return render
+}
+
+// trackBranches adds the location of each branch of a page's templates to unreached.
+// It also inserts an action into each branch, which removes that location when it is executed.
+func trackBranches(t *testing.T, page *template.Template, unreached map[string]bool) {
+	t.Helper()
+	funcs := template.FuncMap{"reach": func(location string) string {
+		delete(unreached, location)
+		return ""
+	}}
+	page.Funcs(funcs)
+	var track func(tree *parse.Tree, branch *parse.ListNode)
+	track = func(tree *parse.Tree, branch *parse.ListNode) {
+		if branch == nil || parse.IsEmptyTree(branch) {
+			return
+		}
+		for _, node := range branch.Nodes {
+			var fork parse.BranchNode
+			switch node := node.(type) {
+			case *parse.IfNode:
+				fork = node.BranchNode
+			case *parse.RangeNode:
+				fork = node.BranchNode
+			case *parse.WithNode:
+				fork = node.BranchNode
+			}
+			track(tree, fork.List)
+			track(tree, fork.ElseList)
+		}
+		location, _ := tree.ErrorContext(branch)
+		unreached[location] = true
+		probe, err := parse.Parse("probe", fmt.Sprintf("{{$_ := reach %q}}", location), "", "", funcs)
+		testenv.Must(t, err)
+		branch.Nodes = slices.Concat(probe["probe"].Root.Nodes, branch.Nodes)
+	}
+	for _, tmpl := range page.Templates() {
+		track(tmpl.Tree, tmpl.Tree.Root)
+	}
+}
+
+// sample is the data for a page, with some of the text that the page must contain.
+type sample struct {
+	page string
+	data any
+	want []string
+}
+
+func newSample(page string, data any, want ...string) sample {
+	return sample{page: page, data: data, want: want}
+}
+
+func sampleRuns() []run.Run {
+	return []run.Run{
+		{ID: "r1", Repo: "host/shop", Loop: "deps", Ending: run.Success},
+		{ID: "r2", Repo: "host/shop", Title: "A goal", Ending: run.FailGate},
+	}
+}
+
+func sampleLoops() []query.ServedLoop {
+	lowered := query.ServedLoop{
+		Repo: "shop",
+		LoopStatus: query.LoopStatus{
+			Name:     "deps",
+			Level:    run.L2,
+			Budget:   run.Budget{run.PerRun: run.Dollar, run.PerDay: 4 * run.Dollar, run.PerWeek: 5 * run.Dollar},
+			Spent:    run.Budget{run.PerDay: run.Dollar, run.PerWeek: 3 * run.Dollar},
+			Schedule: "daily",
+			NextRun:  time.Now().Add(150 * time.Minute),
+		},
+		EffectiveLevel: run.L1,
+		Recent:         []ledger.RunOutcome{{ID: "r1", Ending: run.Success}},
+	}
+	return []query.ServedLoop{
+		lowered,
+		{LoopStatus: query.LoopStatus{Name: "paused", Level: run.L1, Paused: "you paused it", Unmetered: true}},
+		{LoopStatus: query.LoopStatus{Name: "broken", Error: "unknown key"}},
+		{LoopStatus: query.LoopStatus{Name: "new", Level: run.L3}},
+	}
+}
+
+func sampleRepos() []served.Repo {
+	return []served.Repo{
+		{Name: "shop", Branch: "main", Note: "origin is unreachable", Error: "bad configuration"},
+		{Name: "blog", Branch: "trunk"},
+	}
+}
+
+func overviewSamples() []sample {
+	needs := []query.Need{
+		{Kind: "review", Run: "r1", URL: "https://forge.test/1", Since: time.Now()},
+		{Kind: "skipped", Repo: "shop", Loop: "deps"},
+		{Kind: "broken", Repo: "shop"},
+	}
+	days := make([]ledger.Day, 30)
+	days[22].Cost = 2 * run.Dollar
+	days[23].Cost = run.Dollar
+	busy := overviewPage{
+		Overview:   query.Overview{Needs: needs, Running: sampleRuns(), Days: days, Repos: sampleRepos()},
+		Loops:      sampleLoops(),
+		TotalLoops: 2*pageSize + 1,
+		Offset:     pageSize,
+	}
+	paused := query.Overview{Needs: needs[:1], Repos: sampleRepos(), Paused: "you paused all runs"}
+	return []sample{
+		newSample("overview", overviewPage{}, "<h1>Nothing needs you</h1>", "Nothing has been billed"),
+		newSample("overview", overviewPage{Overview: paused}, "1 thing needs you", "main of shop or trunk of blog"),
+		newSample("overview", busy, "3 things need you", "$1.00 in the last 7 days", "$3.00 in 30 days",
+			"most expensive day: $2.00", `$3.00 <span class="dim">of $5.00 a week`, `"/?offset=0"`, `"/?offset=100"`),
+	}
+}
+
+func loopSamples() []sample {
+	loops := sampleLoops()
+	details := query.LoopDetails{
+		ServedLoop: loops[0],
+		Scorecard: stats.Scorecard{
+			Runs:       2,
+			FirstTry:   stats.NewRate(1, 2),
+			CostPerRun: new(25 * run.Cent),
+			Flags:      []stats.Flag{{Text: "Costs are rising."}},
+		},
+		Slots: []run.Slot{{State: run.SlotRan, Run: "r1"}, {State: run.SlotMissed, Count: 3}},
+		Runs:  sampleRuns(),
+	}
+	unmetered := query.LoopDetails{ServedLoop: loops[1], Scorecard: stats.Scorecard{Unmetered: 1}}
+	return []sample{
+		newSample("loop", details, `action="/loops/shop/deps/run"`, "in 2 hours", "50%", "$0.25", "3 in a row"),
+		newSample("loop", unmetered, "because you paused it.", ">Unpause<"),
+		newSample("loop", query.LoopDetails{ServedLoop: loops[2]}, "unknown key", "has not run yet"),
+	}
+}
+
+// testRecord returns the record of a goal whose main task has the given events.
+func testRecord(ending run.Ending, data ...run.EventData) runlog.Record {
+	record := runlog.Record{Run: run.Run{ID: "r1", Kind: run.KindGoal, Title: "A goal", Ending: ending}}
+	for _, d := range data {
+		record.Events = append(record.Events, testEvent(run.MainTask, d))
+	}
+	return record
+}
+
+func testEvent(task string, data run.EventData) run.Event {
+	return run.Event{Key: run.Key{Task: task}, Kind: data.Kind(), Data: data}
+}
+
+// everyKindOfEvent returns the record of a running goal that has each kind of event.
+func everyKindOfEvent() runlog.Record {
+	gates := []run.GateResult{{Name: "test", Passed: true, Base: run.Red}, {Name: "vet", Output: "a.go:1: unused"}}
+	call := run.ToolCall{ID: "c1", Name: "read", Input: json.RawMessage(`{"path": "a\"b.go"}`)}
+	record := testRecord(run.Ending{Outcome: run.Running},
+		run.Admitted{},
+		run.Scanned{Findings: "One TODO"},
+		run.Reported{},
+		run.Applied{Included: []string{"left-pad"}},
+		run.SandboxChosen{Sandbox: "landlock", Gaps: []string{"memory"}},
+		run.SetupStarted{Run: "npm ci"},
+		run.Prepared{Gates: gates},
+		run.StageStarted{Stage: run.StageWork},
+		run.RoundStarted{Prompt: "Fix it."},
+		run.PromptAdded{Text: "Continue."},
+		run.PromptAdded{Assignment: run.Assignment{Kind: run.AssignRepair}},
+		run.CallFailed{Error: "overloaded"},
+		run.Replied{Reply: run.Reply{Stop: run.StopMaxTokens, RawStop: "length"}},
+		run.Replied{Reply: run.Reply{Stop: run.StopToolUse, Text: "**Reading**", Calls: []run.ToolCall{call}}},
+		run.StepFinished{
+			Results:  []run.ToolResult{{CallID: "c1", Output: "package \x1b[31ma"}, {Failed: true}},
+			Snapshot: run.Snapshot{Notice: "A file was skipped."},
+		},
+		run.Planned{Tasks: []run.PlanItem{{ID: "a", Task: "Do a.", Gate: "make", Evals: []string{"Is it tidy?"}}}},
+		run.SpecDrafted{},
+		run.WorkFinished{},
+		run.Inspected{},
+		run.Verified{Gates: gates},
+		run.Judged{Verdict: run.Verdict{Passed: true, Reason: "it is tidy"}},
+		run.Concluded{},
+		run.Delivered{},
+		run.Ended{Ending: run.FailGate, Detail: "vet fails"},
+		run.Intervened{Action: run.Hint, Text: "<b>Look again.</b>"},
+		run.Resumed{},
+		run.Rewound{},
+		run.Noted{Text: "A note."},
+	)
+	record.Events = append(record.Events,
+		testEvent("main/a", run.TaskOpened{Text: "Do a."}), testEvent("main/a", run.TaskClosed{Ending: run.Success}))
+	record.Gates = gates
+	return record
+}
+
+func runSamples() []sample {
+	conversation := []run.EventData{run.RoundStarted{}, run.Replied{}, run.StepFinished{}}
+
+	done := testRecord(run.Success, conversation...)
+	done.Report = "It is **done**."
+	done.From = "r0"
+	done.Repairs = 1
+	done.URL = "https://forge.test/1"
+	done.ProposalStatus = run.ProposalMerged
+	done.Evals = []run.Verdict{{Advisory: true}, {}}
+	done.ChangedTests = []string{"a_test.go"}
+
+	waiting := testRecord(run.WaitApproval, append(conversation, run.Planned{Tasks: []run.PlanItem{{ID: "a"}}})...)
+	waiting.Detail = "The plan needs approval."
+	waiting.Question = "Is this *right*?"
+
+	halted := testRecord(run.HaltBudget, conversation...)
+	halted.Report = "Nearly there."
+	halted.Tasks = []run.Task{
+		{Name: "main/a", Ending: run.Success, Steps: 2},
+		{Name: "main/a/b", Ending: run.Ending{Outcome: run.Running}},
+		{Name: "main/c", After: []string{"a"}},
+	}
+
+	interview := testRecord(run.FailGate)
+	interview.Kind = run.KindInterview
+	interview.Report = "# Spec"
+	interview.RuleBased = true
+
+	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Branch: "pawl/a"}
+	return []sample{
+		newSample("run", newRunPage(everyKindOfEvent(), 0),
+			">Stop<", `aria-current="step">work<`, "One TODO", "left-pad", "not enforced: memory", "npm ci",
+			"test is red", "overloaded", ">length<", ">step 2<", "<strong>Reading</strong>", "path: a&#34;b.go",
+			"went from red to green", "yes: it is tidy", "&lt;b&gt;Look again.", `<span class="tag quiet">a</span>`),
+		newSample("run", newRunPage(done, 2),
+			"Ask for more", ">Rewind<", "<strong>done</strong>", "merged", "Show 2 earlier events", "live?after=3"),
+		newSample("run", newRunPage(waiting, 0), ">Approve<", "approval.<div", "<em>right</em>"),
+		newSample("run", newRunPage(halted, 0), "Give a hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
+		newSample("run", newRunPage(interview, 0), "<h2>Report</h2>", "># Spec</pre>"),
+		newSample("run", newRunPage(runlog.Record{Run: pruned}, 0), "past its retention", `"/loops/shop/deps"`),
+	}
+}
+
+func otherSamples() []sample {
+	fullPage := runsPage{
+		Runs:     slices.Repeat(sampleRuns(), pageSize/2),
+		Outcomes: run.Outcomes(),
+		Query:    url.Values{"loop": {"deps"}, "outcome": {"done"}},
+	}
+	diff := diffPage{Lines: splitDiff("@@ -1 +1 @@\n-a\n+b\u202e\n")}
+	withState := func(state service.AuditState) readinessPage {
+		return readinessPage{Readiness: service.Readiness{Repo: "shop", AuditState: state}, Repos: sampleRepos()}
+	}
+	audit := &readiness.Audit{
+		Ceiling: run.L1,
+		Partial: true,
+		Next:    []string{"a `gate`"},
+		Checks:  []readiness.Check{{Points: 2, Max: 2, Measured: true}, {Points: 1, Max: 2}, {Max: 2, Fix: "Add CI."}},
+	}
+	failed := service.AuditState{Error: "setup failed", Audit: &readiness.Audit{Ceiling: run.L2}}
+	return []sample{
+		newSample("runs", runsPage{Query: url.Values{}}, "No runs match"),
+		newSample("runs", fullPage, "Runs of deps", `aria-current="page">done<`, "/runs?before=", "Older runs"),
+		newSample("diff", diffPage{}, "has not changed any files"),
+		newSample("diff", diff, `<span class="add">&#43;b\u202e`),
+		newSample("readiness", withState(service.AuditState{Doing: "seeding"}), "Measuring: seeding", " disabled>"),
+		newSample("readiness", withState(service.AuditState{Audit: audit}), "L2 needs", "<code>gate</code>", "Add CI."),
+		newSample("readiness", withState(failed), "setup failed", "L3 needs", "bad configuration"),
+		newSample("error", errorPage{Cause: "it broke", Typed: "my answer"}, "it broke", "my answer"),
+	}
+}
