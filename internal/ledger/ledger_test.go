@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"slices"
@@ -167,19 +168,29 @@ func testStopAndPauseBlockReservations(t *testing.T, newLedger newLedgerFunc) {
 
 func testNoticesAreRetriedUntilDone(t *testing.T, newLedger newLedgerFunc) {
 	now := noon
-	queue := newLedger(t, func() time.Time { return now }).NoticeQueue()
-	// next advances the clock, and checks the tries of the post that is then due. 0 stands for no post.
+	l := newLedger(t, func() time.Time { return now })
+	queue := l.NoticeQueue()
+	// next advances the clock, and checks the tries of the notice that is then due. 0 stands for no notice.
 	next := func(wait time.Duration, wantTries int) *ledger.QueuedNotice {
 		t.Helper()
 		now = now.Add(wait)
-		post, err := queue.Next(t.Context(), time.Minute)
+		notice, err := queue.Next(t.Context(), time.Minute)
 		testenv.Must(t, err)
-		if (post == nil) != (wantTries == 0) || post != nil && post.Tries != wantTries {
-			t.Fatalf("at %s: got %+v, want %d tries", now, post, wantTries)
+		if (notice == nil) != (wantTries == 0) || notice != nil && notice.Tries != wantTries {
+			t.Fatalf("at %s: got %+v, want %d tries", now, notice, wantTries)
 		}
-		return post
+		return notice
 	}
 	testenv.Must(t, queue.Add(t.Context(), run.Notice{Key: "k"}, "hook"))
+	// Neither a dry run nor a canceled caller uses up a try.
+	if queued, err := l.Discarding().NoticeQueue().Next(t.Context(), time.Minute); queued != nil || err != nil {
+		t.Fatalf("a discarding view got %+v, %v, want nothing", queued, err)
+	}
+	canceled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := queue.Next(canceled, time.Minute); !errors.Is(err, context.Canceled) {
+		t.Fatalf("a canceled caller got %v, want %v", err, context.Canceled)
+	}
 	next(0, 1)
 	next(0, 0)
 	next(time.Minute, 2)

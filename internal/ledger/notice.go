@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	"pawl/internal/run"
@@ -35,33 +37,44 @@ func (q NoticeQueue) Add(ctx context.Context, notice run.Notice, webhook string)
 		notice.Key, webhook, q.db.now().UnixMilli(), q.db.redact(string(data)))
 }
 
-// Next returns the oldest post that is due, or nil. Unless the caller passes the post to [NoticeQueue.Done], it becomes
-// due again after backoff times the square of its tries.
+// Next returns the oldest notice that is due, or nil. Unless the caller passes the notice to [NoticeQueue.Done], it
+// becomes due again after backoff times the square of its tries.
 func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*QueuedNotice, error) {
-	// No backoff reaches past the horizon, so such a time comes from a wrong clock, and the post is due now.
-	const isDue = `due > 0 AND (due <= $1 OR due > $3)`
-	posts, err := collect(ctx, q.db, scanPost, `
-		UPDATE notices SET tries = tries + 1, due = $1 + $2 * (tries + 1) * (tries + 1)
-		WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE `+isDue+` ORDER BY made LIMIT 1) AND `+isDue+`
-		RETURNING webhook, tries, data`,
-		q.db.now().UnixMilli(), backoff.Milliseconds(), q.db.horizon())
-	if err != nil || len(posts) == 0 {
+	// A transaction ignores cancellation, but a caller that can no longer send a notice must not use up a try.
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &posts[0], nil
-}
-
-// Done records that a post must not be tried again.
-func (q NoticeQueue) Done(ctx context.Context, p *QueuedNotice) error {
-	return q.db.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, p.Key, p.Webhook)
-}
-
-func scanPost(rows *sql.Rows) (QueuedNotice, error) {
-	var p QueuedNotice
+	// No backoff reaches past the horizon, so such a time comes from a wrong clock, and the notice is due now.
+	const isDue = `due > 0 AND (due <= $1 OR due > $3)`
 	var data []byte
-	if err := rows.Scan(&p.Webhook, &p.Tries, &data); err != nil {
-		return QueuedNotice{}, err
+	var next *QueuedNotice
+	err := q.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		var queued QueuedNotice
+		row := tx.QueryRowContext(ctx, `
+			UPDATE notices SET tries = tries + 1, due = $1 + $2 * (tries + 1) * (tries + 1)
+			WHERE (key, webhook) IN (SELECT key, webhook FROM notices WHERE `+isDue+` ORDER BY made LIMIT 1) AND `+isDue+`
+			RETURNING webhook, tries, data`,
+			q.db.now().UnixMilli(), backoff.Milliseconds(), q.db.horizon())
+		switch err := row.Scan(&queued.Webhook, &queued.Tries, &data); {
+		case errors.Is(err, sql.ErrNoRows):
+			return nil
+		case err != nil:
+			return fmt.Errorf("writing the ledger: %w", err)
+		}
+		next = &queued
+		return nil
+	})
+	if err != nil || next == nil {
+		return nil, err
 	}
-	err := json.Unmarshal(data, &p.Notice)
-	return p, err
+	// Decoding follows the commit, so that an unreadable notice is postponed and does not block the queue.
+	if err := json.Unmarshal(data, &next.Notice); err != nil {
+		return nil, fmt.Errorf("reading the ledger: %w", err)
+	}
+	return next, nil
+}
+
+// Done records that a notice must not be tried again.
+func (q NoticeQueue) Done(ctx context.Context, n *QueuedNotice) error {
+	return q.db.exec(ctx, `UPDATE notices SET due = 0 WHERE key = $1 AND webhook = $2`, n.Key, n.Webhook)
 }
