@@ -45,8 +45,8 @@ type Judge struct {
 	Note func(ctx context.Context, notes ...string) error
 }
 
-// Evaluate returns the verdict on an eval, and its cost. If the model gives no verdict, it is asked once more, and is forced
-// to call the tool if its server supports that. An error ends the run.
+// Evaluate returns the verdict on an eval, and its cost. If the model gives no verdict, it is asked once more, and is
+// forced to call the tool if its server supports that. An error ends the run.
 func (j Judge) Evaluate(ctx context.Context, eval run.Eval, input run.JudgeInput) (run.Judged, error) {
 	judged := run.Judged{
 		Verdict: run.Verdict{Name: eval.Name, Question: eval.Question, Advisory: eval.Advisory, Missing: true},

@@ -46,14 +46,14 @@ type SystemPromptInput struct {
 	Now time.Time
 }
 
-// SystemPrompt returns the system prompt. A round records the prompt when it starts, and keeps that prompt even if the run
-// is resumed on another day or in another directory.
-func SystemPrompt(spec run.Spec, setting SystemPromptInput) string {
+// SystemPrompt returns the system prompt. A round records the prompt when it starts, and keeps that prompt even if the
+// run is resumed on another day or in another directory.
+func SystemPrompt(spec run.Spec, input SystemPromptInput) string {
 	external := spec.Agent.Name != ""
-	lines := []string{setting.Role}
+	lines := []string{input.Role}
 	if !external { // An external agent finds out the date and the directory by itself.
 		lines = append(lines, fmt.Sprintf("Today is %s. The repository is in %s. Give paths from there, as it may move.",
-			setting.Now.Format(time.DateOnly), setting.Dir))
+			input.Now.Format(time.DateOnly), input.Dir))
 	}
 	lines = append(lines, changeRules(spec)...)
 	lines = append(lines, sandboxRules(spec)...)
@@ -75,9 +75,9 @@ func SystemPrompt(spec run.Spec, setting SystemPromptInput) string {
 		}
 		lines = append(lines, "- "+name+": "+skill.Description)
 	}
-	if setting.Guides != "" {
+	if input.Guides != "" {
 		lines = append(lines, "\nThe repository's guides for agents. The task outranks them, "+
-			"and a nested guide outranks those above it:\n"+setting.Guides)
+			"and a nested guide outranks those above it:\n"+input.Guides)
 	}
 	return strings.Join(lines, "\n")
 }

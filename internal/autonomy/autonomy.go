@@ -52,12 +52,12 @@ func (c Chooser) Choose(ctx context.Context, mode Mode) error {
 	if spec.Kind != run.KindLoop || !spec.Level.Writes() {
 		return nil
 	}
-	standing, err := c.standing(ctx, spec, mode)
+	effective, err := c.effectiveLevel(ctx, spec, mode)
 	if err != nil {
 		return err
 	}
-	level, note := standing.Level, standing.Why
-	if standing.Unmeasured {
+	level, note := effective.Level, effective.Why
+	if effective.Unmeasured {
 		level, note = run.L2, ""
 		if spec.DryRun {
 			note = "the level is not decided yet: a real run that finds work would measure the gates first"
@@ -70,7 +70,7 @@ func (c Chooser) Choose(ctx context.Context, mode Mode) error {
 	return c.Journal.SetSpec(ctx, spec)
 }
 
-func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readiness.EffectiveLevel, error) {
+func (c Chooser) effectiveLevel(ctx context.Context, spec run.Spec, mode Mode) (readiness.EffectiveLevel, error) {
 	record, err := readiness.ReadRecord(ctx, c.Ledger, spec)
 	if err == nil && !spec.DryRun {
 		err = record.Store(ctx, c.Ledger, spec)
@@ -78,16 +78,16 @@ func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readin
 	if err != nil {
 		return readiness.EffectiveLevel{}, err
 	}
-	standing, err := readiness.DecideLevel(spec, record, func(need readiness.Requirement) (*readiness.Audit, error) {
-		return c.audit(ctx, spec, need, mode)
+	effective, err := readiness.DecideLevel(spec, record, func(required readiness.Requirement) (*readiness.Audit, error) {
+		return c.audit(ctx, spec, required, mode)
 	})
-	if err != nil || standing.Level != run.L3 || mode == StoredOnly {
-		return standing, err
+	if err != nil || effective.Level != run.L3 || mode == StoredOnly {
+		return effective, err
 	}
 	// This run's sandbox may be weaker than the one that was audited.
 	gaps, err := c.Checkouts.SandboxGaps(ctx)
 	if err != nil || len(gaps) == 0 {
-		return standing, err
+		return effective, err
 	}
 	const why = "the loop declares L3 but runs at L2, because L3 needs a sandbox that enforces everything"
 	return readiness.EffectiveLevel{Level: run.L2, Why: why}, nil
@@ -95,10 +95,12 @@ func (c Chooser) standing(ctx context.Context, spec run.Spec, mode Mode) (readin
 
 // audit returns the audit that a level needs: the stored one if that is still valid, or else a new one.
 // It returns nil if there is none and none may be made.
-func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Requirement, mode Mode) (*readiness.Audit, error) {
+func (c Chooser) audit(
+	ctx context.Context, spec run.Spec, required readiness.Requirement, mode Mode,
+) (*readiness.Audit, error) {
 	base := spec.Base.Commit
-	stored, err := need.Stored(ctx, c.Ledger)
-	if err != nil || need.CanReuse(ctx, c.Checkouts.Store(), stored, base) {
+	stored, err := required.Stored(ctx, c.Ledger)
+	if err != nil || required.CanReuse(ctx, c.Checkouts.Store(), stored, base) {
 		return stored, err
 	}
 	if mode == StoredOnly || spec.DryRun {
@@ -114,7 +116,7 @@ func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Requir
 		return nil, err
 	}
 	const format = "measuring what %s needs, at no cost: seeding faults to see whether the gates notice them"
-	if err := c.Journal.Note(ctx, fmt.Sprintf(format, need.Level)); err != nil {
+	if err := c.Journal.Note(ctx, fmt.Sprintf(format, required.Level)); err != nil {
 		return nil, err
 	}
 	if red {
@@ -126,12 +128,12 @@ func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Requir
 	auditor := readiness.Auditor{
 		Verifier:     verifier,
 		Declarations: c.Declarations(),
-		Paths:        need.Paths,
+		Paths:        required.Paths,
 		Time:         auditTime,
 		Seed:         1,
 		Progress:     func(string, float64) {},
 	}
-	if need.Level == run.L2 {
+	if required.Level == run.L2 {
 		auditor.Until = run.L2
 	}
 	audit, err := auditor.Audit(ctx)
@@ -139,10 +141,10 @@ func (c Chooser) audit(ctx context.Context, spec run.Spec, need readiness.Requir
 		return nil, err
 	}
 	// The audit has had all the time that a run allows, so another one at this commit would learn nothing more.
-	if audit.Ceiling < need.Level || need.Level == run.L3 {
+	if audit.Ceiling < required.Level || required.Level == run.L3 {
 		audit.Commit, audit.Partial = base, false
 	}
-	return &audit, need.Store(ctx, c.Ledger, audit)
+	return &audit, required.Store(ctx, c.Ledger, audit)
 }
 
 // nearestGreen returns the nearest ancestor of the verifier's base on which the gates pass, or else that base.
@@ -162,7 +164,7 @@ func nearestGreen(ctx context.Context, verifier verify.Verifier) (run.Commit, er
 		stop, stopped := errors.AsType[*run.StopError](err)
 		switch {
 		case setupFailed, stopped && stop.Ending == run.ErrorSetup:
-			// An older commit may lack what setup or a gate needs.
+			// An older commit may be missing what setup or a gate needs.
 		case err != nil:
 			return "", err
 		case verify.Passed(gates):

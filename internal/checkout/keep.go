@@ -25,7 +25,8 @@ func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.
 	}
 	// A checkpoint with a known secret in its history stays on this machine, so the run can only be resumed here.
 	uncanceled := context.WithoutCancel(ctx)
-	if hasSecret, err := p.Store().HistoryAddsSecret(uncanceled, p.journal.Secrets(), commit, known...); hasSecret || err != nil {
+	hasSecret, err := p.Store().HistoryAddsSecret(uncanceled, p.journal.Secrets(), commit, known...)
+	if hasSecret || err != nil {
 		return err
 	}
 	data, err := p.Store().Pack(uncanceled, commit, known...)

@@ -30,8 +30,8 @@ func NewSubagent(name string) run.Subagent {
 	return agent
 }
 
-// WithBuiltInSubagents returns agents plus each built-in subagent that is not among them. If agents is nil, the run does not
-// delegate, and the result is nil too.
+// WithBuiltInSubagents returns agents plus each built-in subagent that is not among them. If agents is nil, the run
+// does not delegate, and the result is nil too.
 func WithBuiltInSubagents(agents []run.Subagent) []run.Subagent {
 	if agents == nil {
 		return nil

@@ -61,7 +61,12 @@ func New(config Config) *Publisher {
 	if config.Forge != nil {
 		p.Forge = guardedForge{config.Forge, config.Forge, config.CheckOwnership, config.Redact}
 	}
-	p.Records = &Records{Owner: config.Owner, ledger: config.Ledger, dryRun: config.DryRun, checkOwnership: config.CheckOwnership}
+	p.Records = &Records{
+		Owner:          config.Owner,
+		ledger:         config.Ledger,
+		dryRun:         config.DryRun,
+		checkOwnership: config.CheckOwnership,
+	}
 	p.Discussion = &Discussion{forge: p.Forge, loop: config.Owner.Loop, writers: map[forge.User]bool{}}
 	p.Tracker = &Tracker{forge: p.Forge, repo: p.Repo, records: p.Records, discussion: p.Discussion}
 	return p

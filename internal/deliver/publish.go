@@ -179,7 +179,9 @@ func (p *Publisher) push(ctx context.Context, c Change, proposal *run.Proposal, 
 	case err != nil:
 		return err
 	case tip == c.Commit:
-	case tip != "" && !proposal.Owns(tip), tip == "" && proposal.Number != 0, c.WorkItem.IsFollowUp && tip != c.Base.Commit:
+	case tip != "" && !proposal.Owns(tip),
+		tip == "" && proposal.Number != 0,
+		c.WorkItem.IsFollowUp && tip != c.Base.Commit:
 		return DeclinedError{Why: "someone else has changed the branch " + proposal.Branch + ", so Pawl leaves it alone"}
 	default:
 		proposal.Commit, proposal.Pushing = tip, c.Commit

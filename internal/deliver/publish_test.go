@@ -37,8 +37,13 @@ func TestALostRunMakesNoLocalBranch(t *testing.T) {
 
 func TestARefusedPullIsMadeGoodOnlyByTheRunsOwn(t *testing.T) {
 	site, dir := forgetest.GitHub(t), testenv.Repo(t, map[string]string{"a": "a"})
-	commit := run.Commit(testenv.Sh(t, dir, "echo b > a; git commit -qam b; git push -q "+site.RemoteWithToken()+" HEAD~:refs/heads/main HEAD:refs/heads/pawl/b; git rev-parse HEAD"))
-	pull := forge.Pull{Issue: forge.Issue{Title: "B", Body: Marker{Kind: MarkerPull, Run: "first"}.String()}, Branch: "pawl/b", Target: "main"}
+	push := "git push -q " + site.RemoteWithToken() + " HEAD~:refs/heads/main HEAD:refs/heads/pawl/b"
+	commit := run.Commit(testenv.Sh(t, dir, "echo b > a; git commit -qam b; "+push+"; git rev-parse HEAD"))
+	pull := forge.Pull{
+		Issue:  forge.Issue{Title: "B", Body: Marker{Kind: MarkerPull, Run: "first"}.String()},
+		Branch: "pawl/b",
+		Target: "main",
+	}
 	twin, err := site.Adapter(t).CreatePull(t.Context(), pull)
 	testenv.Must(t, err)
 

@@ -62,7 +62,8 @@ func Verification(r run.Run) string {
 	if r.CutShort != "" {
 		lines = append(lines, "", "**"+run.CutShortNotice(r.CutShort)+"**")
 	}
-	return strings.Join(lines, "\n") + "\n\nChanged tests: " + cmp.Or(codeList(r.ChangedTests), "none") + "\n\n" + Receipt(r)
+	changedTests := cmp.Or(codeList(r.ChangedTests), "none")
+	return strings.Join(lines, "\n") + "\n\nChanged tests: " + changedTests + "\n\n" + Receipt(r)
 }
 
 // Receipt names a run and its cost.
@@ -92,7 +93,8 @@ func formatPost(lead, body string, marker Marker) string {
 	// Escaping comes after shortening, because a cut can turn code into prose. It adds characters,
 	// so the body may have to be shortened further.
 	for limit := maxPost; ; limit -= limit / 10 {
-		if escaped := text.SanitizeMarkdown(text.TruncateMarkdown(body, limit)); utf8.RuneCountInString(escaped) <= maxPost+100 {
+		escaped := text.SanitizeMarkdown(text.TruncateMarkdown(body, limit))
+		if utf8.RuneCountInString(escaped) <= maxPost+100 {
 			return strings.TrimSpace(lead+"\n\n"+text.TruncateMarkdown(escaped, 2*maxPost)) + "\n\n" + marker.String()
 		}
 	}

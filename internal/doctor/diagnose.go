@@ -83,7 +83,8 @@ func checkState(ctx context.Context, report *Report, h *home.Home) {
 	if err != nil {
 		return
 	}
-	if pause, _ := l.PauseStore().Active(ctx, ledger.Owner{}); pause != nil { // A ledger that fails has already failed the probe.
+	// A ledger that fails has already failed the probe.
+	if pause, _ := l.PauseStore().Active(ctx, ledger.Owner{}); pause != nil {
 		report.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
 	}
 }

@@ -70,7 +70,8 @@ func (c *Checkout) shareHistory(ctx context.Context) error {
 // ObjectDirs returns the directories that git commands in the checkout must be able to read. Reset sets them.
 func (c *Checkout) ObjectDirs() []string { return c.objectDirs }
 
-// AgentRepoChanged reports whether a command has written to the .git directory inside the checkout since the last reset.
+// AgentRepoChanged reports whether a command has written to the .git directory inside the checkout since the last
+// reset.
 // A commit does that, for example.
 func (c *Checkout) AgentRepoChanged() bool {
 	state, err := describeGitDir(c.agentRepoDir())

@@ -90,8 +90,8 @@ func (r *Repo) HasBranch(ctx context.Context, branch string) bool {
 	})
 }
 
-// DefaultBranch returns the default branch. In a repository without a remote, that is main or master, regardless of which
-// branch is checked out.
+// DefaultBranch returns the default branch. In a repository without a remote, that is main or master, regardless of
+// which branch is checked out.
 func (r *Repo) DefaultBranch(ctx context.Context) (StartPoint, error) {
 	if r.remote == "" {
 		for _, branch := range []string{"main", "master"} {

@@ -101,8 +101,8 @@ func searchKey(finding secret.Finding) string {
 	return slices.MaxFunc(strings.Split(finding.Value, "\n"), func(a, b string) int { return len(a) - len(b) })
 }
 
-// HistoryAddsSecret reports whether any commit in the history of commit adds one of the secrets, even if a later commit removes the
-// secret again. It ignores the history of the excluded commits.
+// HistoryAddsSecret reports whether any commit in the history of commit adds one of the secrets, even if a later commit
+// removes the secret again. It ignores the history of the excluded commits.
 func (s *Store) HistoryAddsSecret(
 	ctx context.Context, secrets secret.Known, commit run.Commit, exclude ...run.Commit,
 ) (bool, error) {

@@ -49,8 +49,8 @@ func (r *Repo) LogSince(ctx context.Context, tip run.Commit, t time.Time) ([]Log
 	return log, err
 }
 
-// EquivalentCommit returns the commit in the history of tip that makes the same change as the given commit, as a squash or a
-// cherry-pick does. It returns "" if there is none.
+// EquivalentCommit returns the commit in the history of tip that makes the same change as the given commit, as a squash
+// or a cherry-pick does. It returns "" if there is none.
 func (r *Repo) EquivalentCommit(ctx context.Context, tip, commit run.Commit) run.Commit {
 	// An error usually means that the repository does not have the commit any more.
 	out, _ := r.git.run(ctx,

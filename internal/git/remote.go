@@ -85,7 +85,7 @@ func (r *Repo) RemoteTip(ctx context.Context, branch string) (run.Commit, error)
 }
 
 // Fetch downloads a branch of the remote and returns its tip, without moving any ref. An empty branch stands for the
-// default branch. Fetch returns the zero Start if the branch does not exist.
+// default branch. Fetch returns the zero StartPoint if the branch does not exist.
 func (r *Repo) Fetch(ctx context.Context, branch string) (StartPoint, error) {
 	tip, branch, err := r.lsRemote(ctx, branch)
 	if err != nil || tip == "" {
@@ -126,8 +126,9 @@ func (r *Repo) Push(
 	return err
 }
 
-// PullRequestTarget returns the branch of the remote that a pull request on top of HEAD should target: the current branch if the
-// remote has it, or else fallback. It also returns the number of commits of HEAD that are not on that branch.
+// PullRequestTarget returns the branch of the remote that a pull request on top of HEAD should target: the current
+// branch if the remote has it, or else fallback. It also returns the number of commits of HEAD that are not on that
+// branch.
 func (r *Repo) PullRequestTarget(ctx context.Context, fallback string) (branch string, unpushed int, err error) {
 	current, _ := r.git.run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD") // This fails for a detached HEAD.
 	for _, candidate := range slices.Compact([]string{cmp.Or(current, fallback), fallback}) {

@@ -123,8 +123,8 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) 
 	return run.Commit(out), err == nil
 }
 
-// UserIgnorePatterns returns the ignore patterns that the user has set outside of .gitignore files: the global patterns, and
-// those in the repository's info/exclude. configHome is the value of XDG_CONFIG_HOME.
+// UserIgnorePatterns returns the ignore patterns that the user has set outside of .gitignore files: the global
+// patterns, and those in the repository's info/exclude. configHome is the value of XDG_CONFIG_HOME.
 func (r *Repo) UserIgnorePatterns(ctx context.Context, configHome string) string {
 	defaultFile := filepath.Join(configHome, "git/ignore")
 	globalFile, _ := r.git.run(ctx, "config", "--path", "--default", defaultFile, "core.excludesFile")

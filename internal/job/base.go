@@ -59,7 +59,9 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 }
 
 // importBase holds the project's store, and copies into it the commit that find returns.
-func (b Builder) importBase(ctx context.Context, find func(context.Context) (git.StartPoint, error)) (git.StartPoint, error) {
+func (b Builder) importBase(
+	ctx context.Context, find func(context.Context) (git.StartPoint, error),
+) (git.StartPoint, error) {
 	if err := b.session.Hold(ctx, b.project.Key); err != nil {
 		return git.StartPoint{}, err
 	}

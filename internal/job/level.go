@@ -61,15 +61,15 @@ func (b Builder) earnedOutlook(ctx context.Context, loop config.Loop) (Outlook, 
 	for _, r := range lastRuns {
 		tips = append(tips, r.Base)
 	}
-	standing, err := readiness.DecideLevel(spec, record, func(need readiness.Requirement) (*readiness.Audit, error) {
-		stored, err := need.Stored(ctx, l)
-		isValidAt := func(tip run.Commit) bool { return need.CanReuse(ctx, repo, stored, tip) }
+	effective, err := readiness.DecideLevel(spec, record, func(required readiness.Requirement) (*readiness.Audit, error) {
+		stored, err := required.Stored(ctx, l)
+		isValidAt := func(tip run.Commit) bool { return required.CanReuse(ctx, repo, stored, tip) }
 		if !slices.ContainsFunc(tips, isValidAt) {
 			return nil, err
 		}
 		return stored, err
 	})
-	return Outlook{EffectiveLevel: standing, HasForge: spec.OpensPullRequest}, err
+	return Outlook{EffectiveLevel: effective, HasForge: spec.OpensPullRequest}, err
 }
 
 // withModelNames returns a spec with the full names of its models, as a run would store them.

@@ -58,7 +58,10 @@ func TestAResumedRunRepeatsOnlyTheUnfinishedStage(t *testing.T) {
 		}
 	}
 	want := []run.StageStarted{
-		{Stage: run.StageAdmit}, {Stage: run.StageScan}, {Stage: run.StagePrepare}, {Stage: run.StagePrepare, Restarted: true},
+		{Stage: run.StageAdmit},
+		{Stage: run.StageScan},
+		{Stage: run.StagePrepare},
+		{Stage: run.StagePrepare, Restarted: true},
 	}
 	if scans != 1 || !slices.Equal(started, want) {
 		t.Errorf("got %d scans and the stages %v, want 1 and %v", scans, started, want)

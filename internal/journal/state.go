@@ -165,7 +165,7 @@ func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 	return updated
 }
 
-// without returns a copy of m that lacks a key.
+// without returns a copy of m from which a key is removed.
 func without[K comparable, V any](m map[K]V, key K) map[K]V {
 	updated := maps.Clone(m)
 	delete(updated, key)

@@ -78,7 +78,7 @@ func testFastClockBlocksNothing(t *testing.T, newLedger newLedgerFunc) {
 	if passed, err := l.GateCache().Passed(ctx, "base"); passed || err != nil {
 		t.Errorf("a gate result stays cached for a year: %v", err)
 	}
-	if post, err := l.NoticeQueue().Next(ctx, time.Minute); post == nil {
+	if notice, err := l.NoticeQueue().Next(ctx, time.Minute); notice == nil {
 		t.Errorf("a notice is not due: %v", err)
 	}
 	// Each run ages from the time that was recorded for it.

@@ -58,7 +58,7 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	return runs[0], nil
 }
 
-// Filter is a filter that selects runs. An empty field matches all runs.
+// Filter selects runs. An empty field matches all runs.
 type Filter struct {
 	Owner
 	Outcome run.Outcome

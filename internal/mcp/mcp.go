@@ -62,7 +62,7 @@ type Client struct {
 	// sessionEnded is closed when the session ends.
 	sessionEnded chan struct{}
 	// stderr keeps the server's error output.
-	stderr *lockedClipper
+	stderr *lockedBuffer
 	// stop ends the server's processes, if the client started any.
 	stop func()
 }
@@ -174,7 +174,7 @@ func (c *Client) connect(ctx context.Context) error {
 	if c.session != nil {
 		return nil
 	}
-	c.stderr = &lockedClipper{clipper: text.NewHeadTailBuffer(1000)}
+	c.stderr = &lockedBuffer{buffer: text.NewHeadTailBuffer(1000)}
 	c.stop = func() {}
 	transport, err := c.transport(ctx)
 	if err != nil {

@@ -89,20 +89,20 @@ func (token bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(req)
 }
 
-// lockedClipper can be read while a server writes to it.
-type lockedClipper struct {
-	mu      sync.Mutex
-	clipper *text.HeadTailBuffer
+// lockedBuffer can be read while a server writes to it.
+type lockedBuffer struct {
+	mu     sync.Mutex
+	buffer *text.HeadTailBuffer
 }
 
-func (l *lockedClipper) Write(p []byte) (int, error) {
+func (l *lockedBuffer) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.clipper.Write(p)
+	return l.buffer.Write(p)
 }
 
-func (l *lockedClipper) String() string {
+func (l *lockedBuffer) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.clipper.String()
+	return l.buffer.String()
 }

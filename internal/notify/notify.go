@@ -61,23 +61,23 @@ func (n Notifier) Flush(ctx context.Context) error {
 	var errs []error
 	down := map[string]bool{}
 	for {
-		post, err := n.Ledger.NoticeQueue().Next(ctx, retryUnit)
-		if post == nil {
+		queued, err := n.Ledger.NoticeQueue().Next(ctx, retryUnit)
+		if queued == nil {
 			return errors.Join(append(errs, err)...)
 		}
-		if down[post.Webhook] {
+		if down[queued.Webhook] {
 			continue
 		}
 		// A notice for a webhook that has been removed from the configuration is dropped.
-		if webhook, ok := n.Webhooks[post.Webhook]; ok {
-			err = send(ctx, webhook, n.Env, post.Notice)
+		if webhook, ok := n.Webhooks[queued.Webhook]; ok {
+			err = send(ctx, webhook, n.Env, queued.Notice)
 		}
 		if err != nil {
-			down[post.Webhook] = true
-			errs = append(errs, fmt.Errorf("the webhook %s: %w", post.Webhook, err))
+			down[queued.Webhook] = true
+			errs = append(errs, fmt.Errorf("the webhook %s: %w", queued.Webhook, err))
 		}
-		if err == nil || post.Tries >= maxTries {
-			errs = append(errs, n.Ledger.NoticeQueue().Done(ctx, post))
+		if err == nil || queued.Tries >= maxTries {
+			errs = append(errs, n.Ledger.NoticeQueue().Done(ctx, queued))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func isRepoOfRun(ctx context.Context, repo *git.Repo, spec run.Spec) bool {
 }
 
 func newProject(s *home.Session, repo *git.Repo) *Project {
-	survey := func() toolchain.Machine {
+	inspect := func() toolchain.Machine {
 		private := []string{s.Home.State().Path()}
 		// A repository of dotfiles contains the home directory, and with it the user's toolchains.
 		if !disk.Within(repo.Root, s.Home.Env["HOME"]) {
@@ -98,7 +98,7 @@ func newProject(s *home.Session, repo *git.Repo) *Project {
 		Key:     repo.Key,
 		Root:    s.DeclarationsRoot(repo),
 		session: s,
-		machine: sync.OnceValue(survey),
+		machine: sync.OnceValue(inspect),
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 )
 
 // defaultModels lists each vendor's default model, in the order in which the vendors' keys are tried.
-// docs/models.md gives the reasons for the choices.
+// docs/reference/models.md gives the reasons for the choices.
 var defaultModels = []struct {
 	keyEnv  string
 	name    string

@@ -82,7 +82,8 @@ func (f Feedback) Describe(pull deliver.Pull, bodyLimit int) string {
 	description := "# " + pull.Remote.Title + "\n" + text.TruncateMiddle(pull.Remote.Body, bodyLimit)
 	parts := []string{"The pull request:\n" + deliver.Quote(description)}
 	for _, check := range f.FailedChecks {
-		parts = append(parts, fmt.Sprintf("CI fails in %s:\n%s", check.Name, deliver.Quote(text.TruncateMiddle(check.Detail, 4000))))
+		detail := deliver.Quote(text.TruncateMiddle(check.Detail, 4000))
+		parts = append(parts, fmt.Sprintf("CI fails in %s:\n%s", check.Name, detail))
 	}
 	for _, request := range f.Requests {
 		parts = append(parts, request.Quote())
@@ -95,16 +96,19 @@ func FollowUpReply(r run.Run) string {
 	var reply string
 	switch {
 	case r.Ending == run.WaitTestsChanged:
-		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.", text.EscapeMarkdown(r.Detail), r.ID)
+		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.",
+			text.EscapeMarkdown(r.Detail), r.ID)
 	case r.Outcome != run.Done:
 		reply = fmt.Sprintf("Pawl pushed nothing, because its follow-up ended as %s: %s",
 			r.Ending, text.EscapeMarkdown(text.FirstLine(r.Detail, 300)))
 	case r.URL == "":
 		reply = "Pawl pushed nothing.\n\n" + r.Report
 	default:
-		reply = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, text.TruncateMarkdown(r.Report, 20_000), deliver.Verification(r))
+		report := text.TruncateMarkdown(r.Report, 20_000)
+		reply = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, report, deliver.Verification(r))
 	}
-	return text.TruncateMarkdown(reply, 40_000) + fmt.Sprintf("\n\nPawl changes a pull request at most %d times.", maxFollowUps)
+	footer := fmt.Sprintf("\n\nPawl changes a pull request at most %d times.", maxFollowUps)
+	return text.TruncateMarkdown(reply, 40_000) + footer
 }
 
 // FetchHead returns the head of an open pull request as a base for further work.

@@ -21,9 +21,12 @@ import (
 func propose(t *testing.T, site *forgetest.Site, body string) (d merger, dir string, open deliver.Pull) {
 	t.Helper()
 	ctx, dir := t.Context(), testenv.Repo(t, map[string]string{"a": "a"})
-	commit := run.Commit(testenv.Sh(t, dir, "git remote add origin "+site.RemoteWithToken()+"; git push -q origin main 2>/dev/null\n"+
-		"git checkout -qb work\n"+
-		"for n in 1 2 3; do echo $n > task$n; git add -A; git commit -qm \"Task $n\" -m '"+deliver.Trailer+"run'; done; git rev-parse HEAD"))
+	script := "git remote add origin " + site.RemoteWithToken() + "; git push -q origin main 2>/dev/null\n" +
+		"git checkout -qb work\n" +
+		"for n in 1 2 3; do echo $n > task$n; git add -A; " +
+		"git commit -qm \"Task $n\" -m '" + deliver.Trailer + "run'; done\n" +
+		"git rev-parse HEAD"
+	commit := run.Commit(testenv.Sh(t, dir, script))
 	repo, err := git.Open(ctx, dir, testenv.Env())
 	testenv.Must(t, err)
 	d = merger{deliver.New(deliver.Config{
@@ -33,7 +36,15 @@ func propose(t *testing.T, site *forgetest.Site, body string) (d merger, dir str
 	})}
 	start, err := repo.Fetch(ctx, "main")
 	testenv.Must(t, errors.Join(err, d.Store.Import(ctx, repo, commit)))
-	_, err = d.PullRequest(ctx, deliver.Change{Run: "run", Base: start.Base, Commit: commit, Branch: "pawl/loop", Title: body, Body: body, AutoMerge: true})
+	_, err = d.PullRequest(ctx, deliver.Change{
+		Run:       "run",
+		Base:      start.Base,
+		Commit:    commit,
+		Branch:    "pawl/loop",
+		Title:     body,
+		Body:      body,
+		AutoMerge: true,
+	})
 	testenv.Must(t, err)
 	d.Tracker.Invalidate()
 	all, err := d.Tracker.Open(ctx)
@@ -43,7 +54,8 @@ func propose(t *testing.T, site *forgetest.Site, body string) (d merger, dir str
 
 func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
-		for _, style := range []forgetest.MergeStyle{forgetest.MergeCommit, forgetest.Squash, forgetest.Rebase, forgetest.FastForward} {
+		styles := []forgetest.MergeStyle{forgetest.MergeCommit, forgetest.Squash, forgetest.Rebase, forgetest.FastForward}
+		for _, style := range styles {
 			t.Run(string(style), func(t *testing.T) {
 				ctx, site := t.Context(), newSite(t)
 				if !site.AllowOnly(style) {
@@ -60,7 +72,8 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 				testenv.Must(t, err)
 
 				// CI may have run on each commit of the change. Only the commit before the whole change counts.
-				for commit := range strings.FieldsSeq(testenv.Sh(t, dir, "git rev-list "+string(before.Commit+".."+merged.Commit))) {
+				commits := testenv.Sh(t, dir, "git rev-list "+string(before.Commit+".."+merged.Commit))
+				for commit := range strings.FieldsSeq(commits) {
 					site.Status(commit, "failure")
 				}
 				broken, err := d.brokenMerges(ctx)
@@ -74,7 +87,8 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 
 				_, err = d.revert(ctx, broken[0], merged)
 				testenv.Must(t, err)
-				if left := testenv.Sh(t, dir, "git fetch -q; git diff --stat origin/pawl/revert-1 "+string(before.Commit)); left != "" {
+				left := testenv.Sh(t, dir, "git fetch -q; git diff --stat origin/pawl/revert-1 "+string(before.Commit))
+				if left != "" {
 					t.Errorf("the revert leaves\n%s", left)
 				}
 			})
@@ -85,13 +99,13 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 func TestAPullStaysPawlsUntilItHasSaidOtherwise(t *testing.T) {
 	site := forgetest.GitHub(t)
 	d, _, open := propose(t, site, "Tasks")
-	for _, fault := range []forgetest.Failure{{Call: "POST /comments", Status: http.StatusForbidden}, {}} {
-		site.Fail(fault)
+	for _, failure := range []forgetest.Failure{{Call: "POST /comments", Status: http.StatusForbidden}, {}} {
+		site.Fail(failure)
 		_, declined := errors.AsType[deliver.DeclinedError](d.leaveToMaintainers(t.Context(), open, "it is large"))
 		known, err := d.Records.Proposals(t.Context())
 		testenv.Must(t, err)
-		if said := fault.Status == 0; declined != said || known[0].AutoMerge == said {
-			t.Errorf("with %+v: declined is %v, and MayMerge is %v", fault, declined, known[0].AutoMerge)
+		if said := failure.Status == 0; declined != said || known[0].AutoMerge == said {
+			t.Errorf("with %+v: declined is %v, and AutoMerge is %v", failure, declined, known[0].AutoMerge)
 		}
 	}
 }
@@ -103,7 +117,9 @@ func TestNoSecretReachesTheForge(t *testing.T) {
 	_, reportErr := d.Report(ctx, words)
 	_, againErr := d.Report(ctx, `Still hunter2\_0123`)
 	_, closeErr := Withdraw(ctx, d.Tracker, words)
-	testenv.Must(t, errors.Join(reportErr, againErr, closeErr, d.Discussion.Post(ctx, forge.Thread{Number: open.Number, Pull: true}, deliver.Marker{Kind: deliver.MarkerSettled}, words)))
+	thread := forge.Thread{Number: open.Number, Pull: true}
+	postErr := d.Discussion.Post(ctx, thread, deliver.Marker{Kind: deliver.MarkerSettled}, words)
+	testenv.Must(t, errors.Join(reportErr, againErr, closeErr, postErr))
 	marked := 0
 	for _, exchange := range site.Exchanges() {
 		if request := string(exchange.Request); strings.Contains(request, "hunter2") {

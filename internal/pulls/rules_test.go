@@ -102,7 +102,8 @@ func TestAChangeThatWasCutShortIsNotMerged(t *testing.T) {
 
 		allowed, err := AutoMerger{Journal: j, Checkouts: checkout.NewProvider(config, l, j)}.Allows(ctx, run.WorkItem{}, "")
 		notes := strings.Join(j.Summary().Notes, "\n")
-		if cut := halt != nil; allowed || errors.Is(err, errConsidered) == cut || strings.Contains(notes, "cut short") != cut {
+		cut := halt != nil
+		if allowed || errors.Is(err, errConsidered) == cut || strings.Contains(notes, "cut short") != cut {
 			t.Errorf("cut short by %v: Allows = %t, %v, with the notes %q", halt, allowed, err, notes)
 		}
 	}

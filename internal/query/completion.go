@@ -69,8 +69,8 @@ func CandidateRuns(ctx context.Context, s *home.Session, prefix string, accept R
 	// Each outcome is read separately, so that a loop's many skipped runs do not hide the one that is waiting.
 	var runs []run.Run
 	for _, outcome := range run.Outcomes() {
-		page, _ := l.List(ctx, ledger.Filter{Owner: owner, Outcome: outcome, Limit: maxRunsRead})
-		runs = append(runs, page...)
+		recent, _ := l.List(ctx, ledger.Filter{Owner: owner, Outcome: outcome, Limit: maxRunsRead})
+		runs = append(runs, recent...)
 	}
 	slices.SortStableFunc(runs, func(a, b run.Run) int { return b.Started.Compare(a.Started) })
 

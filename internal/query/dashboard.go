@@ -90,9 +90,9 @@ func (d Dashboard) describeLoop(
 	if s.Recent, err = d.Ledger.Stats().RecentOutcomes(ctx, owner, 0, recentRuns); err != nil {
 		return s, err
 	}
-	for _, brief := range s.Recent {
-		if brief.Outcome == run.Done || brief.Outcome == run.Failed {
-			r, err := d.Ledger.Find(ctx, brief.ID)
+	for _, recent := range s.Recent {
+		if recent.Outcome == run.Done || recent.Outcome == run.Failed {
+			r, err := d.Ledger.Find(ctx, recent.ID)
 			s.EffectiveLevel = r.Level
 			return s, err
 		}
@@ -146,11 +146,11 @@ func (d Dashboard) Loop(ctx context.Context, repoName, loopName string) (LoopDet
 }
 
 // Runs returns a page of runs. The page's repository may be a name or a key.
-func (d Dashboard) Runs(ctx context.Context, page ledger.Filter) ([]run.Run, error) {
-	if repo, ok := d.Repos.Lookup(page.Repo); ok {
-		page.Repo = repo.Key
+func (d Dashboard) Runs(ctx context.Context, filter ledger.Filter) ([]run.Run, error) {
+	if repo, ok := d.Repos.Lookup(filter.Repo); ok {
+		filter.Repo = repo.Key
 	}
-	return d.Ledger.List(ctx, page)
+	return d.Ledger.List(ctx, filter)
 }
 
 // FindRun returns the summary of the run whose ID starts with prefix, or a [served.NotFoundError].

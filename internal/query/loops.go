@@ -78,7 +78,7 @@ type ListedLoop struct {
 	LastRun *run.Run `json:"last_run"`
 }
 
-// Loops returns the loops in the session's working tree, including broken ones, followed by the invisible ones.
+// Loops returns the loops in the session's working tree, including broken ones, followed by the undeclared agents.
 func Loops(ctx context.Context, s *home.Session) ([]ListedLoop, error) {
 	repo, err := s.Repo(ctx)
 	if err != nil {
@@ -113,8 +113,8 @@ func Loops(ctx context.Context, s *home.Session) ([]ListedLoop, error) {
 		}
 		loops = append(loops, listed)
 	}
-	invisible, err := invisibleLoops(ctx, repo)
-	return append(loops, invisible...), err
+	undeclared, err := undeclaredLoops(ctx, repo)
+	return append(loops, undeclared...), err
 }
 
 func target(loop config.Loop, outlook job.Outlook) string {
@@ -148,8 +148,8 @@ func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner led
 	return err
 }
 
-// invisibleLoops returns the workflows and scripts in a working tree that start an agent outside Pawl.
-func invisibleLoops(ctx context.Context, repo *git.Repo) ([]ListedLoop, error) {
+// undeclaredLoops returns the workflows and scripts in a working tree that start an agent outside Pawl.
+func undeclaredLoops(ctx context.Context, repo *git.Repo) ([]ListedLoop, error) {
 	paths, err := repo.Files(ctx)
 	if err != nil {
 		return nil, err

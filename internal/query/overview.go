@@ -77,7 +77,7 @@ func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 func (d Dashboard) runNeeds(ctx context.Context) ([]Need, error) {
 	needs := []Need{}
 	recent := time.Now().AddDate(0, 0, -badRunDays)
-	for _, page := range []ledger.Filter{
+	for _, filter := range []ledger.Filter{
 		{Outcome: run.Waiting},
 		{Outcome: run.Violation, Since: recent, NotSuperseded: true},
 		{Outcome: run.Failed, Since: recent, NotSuperseded: true},
@@ -85,15 +85,15 @@ func (d Dashboard) runNeeds(ctx context.Context) ([]Need, error) {
 		{Outcome: run.Halted, Since: recent, NotSuperseded: true},
 		{Outcome: run.Skipped, Reason: run.SkipBaseRed.Reason, Since: recent, NotSuperseded: true},
 	} {
-		page.Limit = maxNeedsPerOutcome
-		runs, err := d.Ledger.List(ctx, page)
+		filter.Limit = maxNeedsPerOutcome
+		runs, err := d.Ledger.List(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
 		seen := map[ledger.Owner]bool{}
 		for _, r := range runs {
 			owner := ledger.Owner{Repo: r.Repo, Loop: r.Loop}
-			if page.NotSuperseded && r.Loop != "" && seen[owner] {
+			if filter.NotSuperseded && r.Loop != "" && seen[owner] {
 				continue
 			}
 			seen[owner] = true

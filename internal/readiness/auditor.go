@@ -135,7 +135,7 @@ func (m *measurement) measure(ctx context.Context) error {
 		return nil
 	case m.auditor.NoSandbox != nil:
 		m.cannotRun = "there is no sandbox to run them in"
-		return nil
+		return nil //nolint:nilerr // A missing sandbox is a finding of the audit, not a failure to audit.
 	}
 	err := m.runGates(ctx)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {

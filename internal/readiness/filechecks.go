@@ -128,13 +128,13 @@ func checkLockfiles(files toolchain.Files) Check {
 func checkLinter(files toolchain.Files, gates []run.Gate) Check {
 	check := Check{Name: "linter", Max: 4}
 	for _, gate := range gates {
-		command := gate.Run
+		commands := []string{gate.Run}
 		for _, t := range toolchain.All() {
 			if t.Audit.ScriptOf != nil {
-				command += " " + t.Audit.ScriptOf(gate.Run, files)
+				commands = append(commands, t.Audit.ScriptOf(gate.Run, files))
 			}
 		}
-		if tool := linter().FindString(command); tool != "" {
+		if tool := linter().FindString(strings.Join(commands, " ")); tool != "" {
 			return check.award(1, fmt.Sprintf("the gate %s runs %s", gate.Name, tool), "")
 		}
 	}

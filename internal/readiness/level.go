@@ -28,34 +28,34 @@ type History interface {
 	Descends(ctx context.Context, commit, from run.Commit) bool
 }
 
-// CanReuse reports whether a stored audit, which may be nil, makes a new audit at a commit unnecessary. The audit must be
-// from the commit's own history, because an audit of another branch says nothing about this one.
-func (n Requirement) CanReuse(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
-	return n.isCurrent(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
+// CanReuse reports whether a stored audit, which may be nil, makes a new audit at a commit unnecessary. The audit must
+// be from the commit's own history, because an audit of another branch says nothing about this one.
+func (r Requirement) CanReuse(ctx context.Context, history History, a *Audit, commit run.Commit) bool {
+	return r.isCurrent(a, commit) && (a.Commit == commit || history.Descends(ctx, commit, a.Commit))
 }
 
 // isCurrent reports whether an audit leaves nothing to measure at a commit.
-func (n Requirement) isCurrent(a *Audit, commit run.Commit) bool {
+func (r Requirement) isCurrent(a *Audit, commit run.Commit) bool {
 	if a == nil {
 		return false
 	}
 	age := time.Since(a.At)
-	if n.Level == run.L3 && (age > maxAgeForL3 || run.IsFutureDated(a.At, time.Now())) {
+	if r.Level == run.L3 && (age > maxAgeForL3 || run.IsFutureDated(a.At, time.Now())) {
 		return false
 	}
-	if n.missing(*a) == nil {
+	if r.missing(*a) == nil {
 		return true
 	}
 	// An audit that fell short might do better with more time, or at another commit.
-	return !a.Partial && (a.Commit == commit || n.Level == run.L3 && age < retryAfterForL3)
+	return !a.Partial && (a.Commit == commit || r.Level == run.L3 && age < retryAfterForL3)
 }
 
 // missing describes what an audit would have to show to satisfy the need. It returns nil if the audit does.
-func (n Requirement) missing(a Audit) []string {
+func (r Requirement) missing(a Audit) []string {
 	switch {
-	case n.Level < run.L3:
+	case r.Level < run.L3:
 		return a.missingForL2()
-	case n.Paths != nil:
+	case r.Paths != nil:
 		return missingDetection(a.Detection, "inside its `paths`")
 	case a.Partial:
 		return []string{"a complete audit"}
@@ -81,17 +81,17 @@ type EffectiveLevel struct {
 	Unmeasured bool
 }
 
-// DecideLevel returns the lowest of a loop's declared level, its repository's ceiling, and the level that its record has
-// earned. The loop must declare at least L2. audit returns the audit for a need, or nil if there is none. DecideLevel does
-// not ask for an audit that would make no difference.
+// DecideLevel returns the lowest of a loop's declared level, its repository's ceiling, and the level that its record
+// has earned. The loop must declare at least L2. audit returns the audit for a requirement, or nil if there is none.
+// DecideLevel does not ask for an audit that would make no difference.
 func DecideLevel(spec run.Spec, record Record, audit func(Requirement) (*Audit, error)) (EffectiveLevel, error) {
 	repository := Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}
-	need := Requirement{Subject: repository, Level: run.L2}
-	a, err := audit(need)
+	required := Requirement{Subject: repository, Level: run.L2}
+	a, err := audit(required)
 	if err != nil || a == nil {
 		return unmeasured(spec, run.L2), err
 	}
-	if missing := need.missing(*a); missing != nil {
+	if missing := required.missing(*a); missing != nil {
 		return denied(spec, run.L2, missing), nil
 	}
 	if spec.DeclaredLevel < run.L3 {
@@ -105,21 +105,21 @@ func DecideLevel(spec run.Spec, record Record, audit func(Requirement) (*Audit, 
 
 // allowL3 checks the two audits that L3 needs: one of the whole repository, and one of the loop's paths.
 func allowL3(spec run.Spec, repository Subject, audit func(Requirement) (*Audit, error)) (EffectiveLevel, error) {
-	need := Requirement{Subject: repository, Level: run.L3}
-	ofRepository, err := audit(need)
+	required := Requirement{Subject: repository, Level: run.L3}
+	ofRepository, err := audit(required)
 	if err != nil || ofRepository == nil {
 		return unmeasured(spec, run.L3), err
 	}
-	if missing := need.missing(*ofRepository); missing != nil {
+	if missing := required.missing(*ofRepository); missing != nil {
 		return denied(spec, run.L3, missing), nil
 	}
 
-	need.Paths = spec.Paths
-	ofPaths, err := audit(need)
+	required.Paths = spec.Paths
+	ofPaths, err := audit(required)
 	if err != nil || ofPaths == nil {
 		return unmeasured(spec, run.L3), err
 	}
-	missing := need.missing(*ofPaths)
+	missing := required.missing(*ofPaths)
 	if ofPaths.Detection.hasNoSource() {
 		missing = missingDetection(ofRepository.Detection, "in the repository, because its `paths` hold no source")
 	}
@@ -129,7 +129,7 @@ func allowL3(spec run.Spec, repository Subject, audit func(Requirement) (*Audit,
 	return EffectiveLevel{Level: run.L3}, nil
 }
 
-// denied returns the standing of a loop that runs one level below the given level, because something is missing.
+// denied returns the effective level of a loop that runs one level below the given level, because something is missing.
 func denied(spec run.Spec, level run.Level, missing []string) EffectiveLevel {
 	below := run.L1
 	if level == run.L3 {
@@ -140,7 +140,7 @@ func denied(spec run.Spec, level run.Level, missing []string) EffectiveLevel {
 	return EffectiveLevel{Level: below, Why: why}
 }
 
-// unmeasured returns the standing of a loop that has no audit for the given level.
+// unmeasured returns the effective level of a loop that has no audit for the given level.
 func unmeasured(spec run.Spec, level run.Level) EffectiveLevel {
 	s := denied(spec, level, []string{"an audit: run `pawl audit`, or let the next run that finds work make one"})
 	s.Unmeasured = true

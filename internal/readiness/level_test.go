@@ -66,17 +66,17 @@ func TestEveryRequirementOfL3IsEnforced(t *testing.T) {
 }
 
 func TestAnAuditDatedInTheFutureIsNotCurrent(t *testing.T) {
-	need := Requirement{Level: run.L3}
-	if !need.isCurrent(&Audit{Commit: "c", At: time.Now()}, "c") {
+	required := Requirement{Level: run.L3}
+	if !required.isCurrent(&Audit{Commit: "c", At: time.Now()}, "c") {
 		t.Error("today's audit is not current")
 	}
-	if need.isCurrent(&Audit{Commit: "c", At: time.Now().AddDate(1, 0, 0)}, "c") {
+	if required.isCurrent(&Audit{Commit: "c", At: time.Now().AddDate(1, 0, 0)}, "c") {
 		t.Error("next year's audit is current")
 	}
 }
 
-// BenchmarkStanding measures what admission does for a loop at L3, with stored audits and 100 pull requests.
-func BenchmarkStanding(b *testing.B) {
+// BenchmarkDecideLevel measures what admission does for a loop at L3, with stored audits and 100 pull requests.
+func BenchmarkDecideLevel(b *testing.B) {
 	ctx := b.Context()
 	l := testenv.Ledger(b, time.Now)
 	repo := testenv.Repo(b, nil)
@@ -89,15 +89,15 @@ func BenchmarkStanding(b *testing.B) {
 	testenv.Must(b, Subject{Repo: "r", Paths: spec.Paths}.Store(ctx, l, auditForL3()))
 	var inGit time.Duration
 	for b.Loop() {
-		standing, err := DecideLevel(spec, updateRecord(b, l, spec), func(n Requirement) (*Audit, error) {
+		effective, err := DecideLevel(spec, updateRecord(b, l, spec), func(n Requirement) (*Audit, error) {
 			// The audit is of an earlier commit, so git is asked whether that is an ancestor.
 			began := time.Now()
 			testenv.Sh(b, repo, "git merge-base --is-ancestor HEAD HEAD")
 			inGit += time.Since(began)
 			return n.Stored(ctx, l)
 		})
-		if err != nil || standing.Level != run.L3 {
-			b.Fatal(standing, err)
+		if err != nil || effective.Level != run.L3 {
+			b.Fatal(effective, err)
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(inGit), "of-git")

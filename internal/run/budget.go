@@ -87,8 +87,8 @@ func (c Cap) String() string {
 	return fmt.Sprintf("%s a %s (%s)%s", c.Amount, c.Period, c.Scope, reserve)
 }
 
-// HaltError returns the error that ends a run at this cap. The error includes the time at which the cap resets, if it ever
-// does.
+// HaltError returns the error that ends a run at this cap.
+// The error includes the time at which the cap resets, if it ever does.
 func (c Cap) HaltError(cause error) error {
 	stop := &StopError{Ending: HaltBudget, Cause: cause}
 	if c.Period != PerRun {

@@ -132,8 +132,8 @@ type Replied struct {
 type StepFinished struct {
 	Results []ToolResult `json:"results"`
 	Snapshot
-	// CheckpointLate means that the next model call was sent before the checkpoint was done, so the model gets the snapshot's
-	// notice one step later.
+	// CheckpointLate means that the next model call was sent before the checkpoint was done, so the model gets the
+	// snapshot's notice one step later.
 	CheckpointLate bool `json:"late,omitempty"`
 	// Exit is set if an external agent's round ended with this step.
 	Exit Exit `json:"exit,omitempty"`

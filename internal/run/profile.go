@@ -59,11 +59,11 @@ type RoundUsage struct {
 // and the handover note.
 func UsableContext(window int64) int64 { return window - min(window/4, 32_000) }
 
-func (l *RoundUsage) addStep(tokens Tokens) {
-	l.InRound++
-	if l.StepLimit > 0 && l.Window > 0 {
-		l.Steps = max(l.Steps, float64(l.InRound)/float64(l.StepLimit))
-		l.Context = max(l.Context, float64(tokens.Total())/float64(UsableContext(l.Window)))
+func (u *RoundUsage) addStep(tokens Tokens) {
+	u.InRound++
+	if u.StepLimit > 0 && u.Window > 0 {
+		u.Steps = max(u.Steps, float64(u.InRound)/float64(u.StepLimit))
+		u.Context = max(u.Context, float64(tokens.Total())/float64(UsableContext(u.Window)))
 	}
 }
 

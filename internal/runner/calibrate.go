@@ -16,7 +16,9 @@ type LabelledEval struct {
 
 // Calibrate measures the judges of some evals, and stores and returns each calibration that it completes.
 // It is recorded as a run, so that its calls count against the same caps as those of any other run.
-func (r *Runner) Calibrate(ctx context.Context, job Job, evals []LabelledEval) (run.Run, []readiness.Calibration, error) {
+func (r *Runner) Calibrate(
+	ctx context.Context, job Job, evals []LabelledEval,
+) (run.Run, []readiness.Calibration, error) {
 	var done []readiness.Calibration
 	result, err := r.execute(ctx, job, func(ctx context.Context, p *pipeline) error {
 		for _, eval := range evals {

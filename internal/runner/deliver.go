@@ -82,7 +82,8 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	if err != nil {
 		return "", err
 	}
-	return text.SanitizeTitle(j.RedactText(report.Commit)), j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+	commitMessage := text.SanitizeTitle(j.RedactText(report.Commit))
+	return commitMessage, j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
 }
 
 // commitMessage has the task as its subject and the agent's report as its body. Only the user's own words can
@@ -90,7 +91,8 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 func (d delivery) commitMessage() string {
 	j := d.p.journal
 	spec, summary, state := j.Spec(), j.Summary(), j.State()
-	asked := strings.TrimSpace(cmp.Or(state.FollowUp, text.SanitizeTitle(d.scanned.WorkItem.Title), j.RedactText(spec.Prompt)))
+	title := text.SanitizeTitle(d.scanned.WorkItem.Title)
+	asked := strings.TrimSpace(cmp.Or(state.FollowUp, title, j.RedactText(spec.Prompt)))
 	paragraphs := []string{deliver.Subject(asked)}
 	if asked != text.FirstLine(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
 		paragraphs = append(paragraphs, "Task: "+text.TruncateMiddle(asked, deliver.MaxCommitBody))
@@ -108,7 +110,9 @@ func (d delivery) commitMessage() string {
 }
 
 // deliverChange delivers files as a pull request or a local branch, unless they are the same as the base.
-func (d delivery) deliverChange(ctx context.Context, files run.Commit, message string, draft bool) (run.Delivered, error) {
+func (d delivery) deliverChange(
+	ctx context.Context, files run.Commit, message string, draft bool,
+) (run.Delivered, error) {
 	j := d.p.journal
 	spec, summary := j.Spec(), j.Summary()
 	changed, err := d.p.checkouts.Store().Compare(spec.Base.Commit, files).Files(ctx)
@@ -194,24 +198,25 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 		}
 	}
 	if j.Spec().Report == run.ReportToIssue && summary.Report != "" && (ended.Outcome == run.Done || summary.RuleBased) {
-		report := text.TruncateMarkdown(summary.Report, maxIssueReport) + "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
+		footer := "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
+		report := text.TruncateMarkdown(summary.Report, maxIssueReport) + footer
 		if issue, err = publisher.Report(ctx, report); err != nil {
 			return "", err
 		}
 	}
-	reactor, ok := d.p.pattern.(pattern.Commenter)
+	commenter, ok := d.p.pattern.(pattern.Commenter)
 	if !ok {
 		return issue, nil
 	}
-	outcome := pattern.RunEnd{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
-	outcome.Run.Apply(run.Event{Data: delivered})
-	outcome.Run.Apply(run.Event{Data: ended})
-	if outcome.GaveUp {
-		if outcome.Parked, err = d.p.history().WouldPark(ctx, d.scanned.Fingerprint); err != nil {
+	runEnd := pattern.RunEnd{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
+	runEnd.Run.Apply(run.Event{Data: delivered})
+	runEnd.Run.Apply(run.Event{Data: ended})
+	if runEnd.GaveUp {
+		if runEnd.Parked, err = d.p.history().WouldPark(ctx, d.scanned.Fingerprint); err != nil {
 			return issue, err
 		}
 	}
-	return issue, reactor.Comment(ctx, environment{d.p}, outcome)
+	return issue, commenter.Comment(ctx, environment{d.p}, runEnd)
 }
 
 // branchStem returns the start of the name of every branch for a loop or a goal.

@@ -66,6 +66,6 @@ func (p *pipeline) gaveUp(failure error) bool {
 }
 
 func isRefusedKey(err error) bool {
-	fault, ok := errors.AsType[*model.Error](err)
-	return ok && fault.Kind == model.Unauthorized
+	modelErr, ok := errors.AsType[*model.Error](err)
+	return ok && modelErr.Kind == model.Unauthorized
 }

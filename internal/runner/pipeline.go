@@ -176,8 +176,8 @@ func (p *pipeline) run(ctx context.Context) error {
 func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 	spec, prompt := p.journal.Spec(), p.pattern.Task(scanned)
 	var changes []pattern.ScriptedChange
-	if changer, ok := p.pattern.(pattern.Scripted); ok && spec.Level.Writes() {
-		if changes, err = changer.Changes(scanned); len(changes) == 0 || scanned.WithheldReason != "" {
+	if scripted, ok := p.pattern.(pattern.Scripted); ok && spec.Level.Writes() {
+		if changes, err = scripted.Changes(scanned); len(changes) == 0 || scanned.WithheldReason != "" {
 			return err
 		}
 	} else if isRuleBased(p.pattern) && (prompt == "" || !spec.HasAgent()) {

@@ -70,7 +70,7 @@ func (s scanner) refreshProposals(ctx context.Context) error {
 // findWork has the pattern scan, and ignores findings that have already been handled.
 func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	j := s.p.journal
-	found, err := s.p.pattern.Scan(ctx, environment{s.p})
+	found, err := s.p.pattern.Scan(ctx, environment(s))
 	if err == nil && !found.HasWork {
 		if found.Clean {
 			err = s.closeObsolete(ctx)

@@ -14,8 +14,8 @@ import (
 	"pawl/internal/disk"
 )
 
-// SelfTest checks that the sandbox confines a command. The command tries to read and write a temporary directory, and to
-// connect to a temporary listener, which both belong to the test. The result describes each attempt that succeeded.
+// SelfTest checks that the sandbox confines a command. The command tries to read and write a temporary directory, and
+// to connect to a temporary listener, which both belong to the test. The result describes each attempt that succeeded.
 //
 // The command connects with git, so path, which has the form of PATH, must find git among the readable paths.
 func (s *Sandbox) SelfTest(ctx context.Context, path string, readable []string) (breaches []string, err error) {

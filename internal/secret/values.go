@@ -6,7 +6,8 @@ import (
 )
 
 var (
-	// CredentialName matches the end of the name of a setting that contains a credential, and the separator after the name.
+	// CredentialName matches the end of the name of a setting that contains a credential, and the separator after the
+	// name.
 	CredentialName = regexp.MustCompile(
 		`(?i)(_auth|authident|token\w*|pass(w\w*|phrase)?|secret\w*|(_|api)key|_pwd|_pat)["']?\s*[=: ]`)
 	// Userinfo captures the user and password in a URL. They end at the last @, because a user's name may be an email

@@ -96,8 +96,8 @@ func (m *maintainer) startDue() (postponed bool) {
 func (m *maintainer) resumeTasks() []maintenanceTask {
 	var tasks []maintenanceTask
 	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted, run.Errored} {
-		page := ledger.Filter{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), NotSuperseded: true, Limit: 100}
-		runs, err := m.runner.Ledger.List(m.life.ctx, page)
+		filter := ledger.Filter{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), NotSuperseded: true, Limit: 100}
+		runs, err := m.runner.Ledger.List(m.life.ctx, filter)
 		m.life.warn("runs could not be read", err)
 		for _, r := range runs {
 			if repo, isServed := m.repos.Lookup(r.Repo); !isServed || !shouldResume(r, repo, time.Now()) {

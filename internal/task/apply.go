@@ -105,7 +105,9 @@ func applyStage(
 
 // named returns the changes that have one of some names.
 func named(changes []pattern.ScriptedChange, names []string) []pattern.ScriptedChange {
-	return slices.DeleteFunc(slices.Clone(changes), func(c pattern.ScriptedChange) bool { return !slices.Contains(names, c.Name) })
+	return slices.DeleteFunc(slices.Clone(changes), func(c pattern.ScriptedChange) bool {
+		return !slices.Contains(names, c.Name)
+	})
 }
 
 // applier builds up a commit, one change at a time.
@@ -137,7 +139,9 @@ func (a *applier) apply(ctx context.Context, changes []pattern.ScriptedChange) e
 	return nil
 }
 
-func (a *applier) applyOne(ctx context.Context, w *workspace.Workspace, c pattern.ScriptedChange) (problem string, err error) {
+func (a *applier) applyOne(
+	ctx context.Context, w *workspace.Workspace, c pattern.ScriptedChange,
+) (problem string, err error) {
 	env := a.task.env
 	saved, err := w.ApplyScript(ctx, c.Script, c.Name)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {

@@ -63,7 +63,8 @@ func nextRound(state journal.TaskState, last int, verified run.Verified) (run.As
 		earlier.Evals = state.Verdicts(n)
 		// The notes come from the journal and not from a file, so the agent can neither lose nor deliver them.
 		failed := cmp.Or(gateNames(earlier.FailedGates()), "an eval")
-		notes = append(notes, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, failed, text.TruncateMiddle(work.Report, 1500)))
+		report := text.TruncateMiddle(work.Report, 1500)
+		notes = append(notes, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, failed, report))
 		if n <= state.ResumedAfter {
 			continue
 		}

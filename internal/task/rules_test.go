@@ -69,10 +69,16 @@ func TestWhenRalphIsStuck(t *testing.T) {
 	}{
 		{"progress", []run.EventData{failing("a", "x"), failing("b", "y"), failing("c", "z")}, run.Success},
 		{"one repeated tree", []run.EventData{failing("a", "x"), failing("a", "y")}, run.Success},
-		{"alternating trees", []run.EventData{failing("a", "w"), failing("b", "x"), failing("a", "y"), failing("b", "z")},
-			run.HaltStuck},
-		{"the same failure", []run.EventData{failing("a", "x 1.2s"), failing("b", "x 3.4s"), failing("c", "x 5.6s")},
-			run.HaltStuck},
+		{
+			"alternating trees",
+			[]run.EventData{failing("a", "w"), failing("b", "x"), failing("a", "y"), failing("b", "z")},
+			run.HaltStuck,
+		},
+		{
+			"the same failure",
+			[]run.EventData{failing("a", "x 1.2s"), failing("b", "x 3.4s"), failing("c", "x 5.6s")},
+			run.HaltStuck,
+		},
 		{"after a resume", []run.EventData{failing("a", "x"), failing("b", "x"), resumed, failing("c", "x")}, run.Success},
 		{"edited tests, twice", []run.EventData{needsOwnTests, needsOwnTests}, run.WaitTestsChanged},
 	} {

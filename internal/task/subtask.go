@@ -81,7 +81,8 @@ func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Com
 	if passing, err = newPassingGates(ctx, t); err != nil {
 		return "", nil, err
 	}
-	message := text.SanitizeTitle(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + text.TruncateMiddle(report, deliver.MaxCommitBody)))
+	body := text.TruncateMiddle(report, deliver.MaxCommitBody)
+	message := text.SanitizeTitle(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + body))
 	message = deliver.WithTrailer(message, t.env.Journal.Summary().ID)
 	if commit, err = store.Squash(ctx, t.tip(), t.head(), message, time.Now()); err != nil {
 		return "", nil, err

@@ -62,7 +62,8 @@ func (w *worker) start(ctx context.Context) error {
 	if err := w.openWorkspace(ctx); err != nil {
 		return err
 	}
-	system := agent.SystemPrompt(spec, agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: w.workspace.Dir, Now: time.Now()})
+	input := agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: w.workspace.Dir, Now: time.Now()}
+	system := agent.SystemPrompt(spec, input)
 	past := journal.Conversation(env.Journal.Events(), t.name)
 	if spec.Agent.Name != "" {
 		w.agent = external.New(w.externalTask(spec, system), past)
@@ -133,7 +134,7 @@ func (w *worker) openWorkspace(ctx context.Context) error {
 	return err
 }
 
-// tools returns the run's tools that the task may use. A subagent has no tool that its parent lacks,
+// tools returns the run's tools that the task may use. A subagent has no tool that its parent does not have,
 // and cannot start subtasks.
 func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 	t, spec := w.task, w.task.env.Spec

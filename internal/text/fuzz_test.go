@@ -52,7 +52,7 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-func FuzzPlain(f *testing.F) {
+func FuzzStripControl(f *testing.F) {
 	addMarkdown(f)
 	f.Fuzz(func(t *testing.T, s string) {
 		got := StripControl(s)
@@ -66,7 +66,7 @@ func FuzzPlain(f *testing.F) {
 	})
 }
 
-func FuzzClip(f *testing.F) {
+func FuzzTruncateMiddle(f *testing.F) {
 	f.Add("short", uint8(100), uint8(1))
 	f.Add("жжжжжжжжжж and a tail", uint8(7), uint8(3))
 	f.Fuzz(func(t *testing.T, s string, limit, chunk uint8) {
@@ -87,7 +87,7 @@ func FuzzClip(f *testing.F) {
 	})
 }
 
-func FuzzDefuse(f *testing.F) {
+func FuzzSanitize(f *testing.F) {
 	addMarkdown(f)
 	command := regexp.MustCompile(`(?im)\b(closes|fixes|resolves):? +#\d|^ */\w+( |$)`)
 	inTitle := regexp.MustCompile(`(?i)(^|\s)@\w|\[skip ci\]`)
@@ -103,7 +103,7 @@ func FuzzDefuse(f *testing.F) {
 	})
 }
 
-func FuzzTrim(f *testing.F) {
+func FuzzTruncateMarkdown(f *testing.F) {
 	for _, s := range markdownSeeds {
 		f.Add(s, uint8(20))
 	}
@@ -115,7 +115,7 @@ func FuzzTrim(f *testing.F) {
 	})
 }
 
-func FuzzEscape(f *testing.F) {
+func FuzzEscapeMarkdown(f *testing.F) {
 	addMarkdown(f, "a\n-", "> a\n> =", "1. - # a", "<<img src=a>", "__init__")
 	f.Fuzz(func(t *testing.T, s string) {
 		got := EscapeMarkdown(s)
@@ -127,7 +127,7 @@ func FuzzEscape(f *testing.F) {
 	})
 }
 
-func FuzzCode(f *testing.F) {
+func FuzzCodeSpan(f *testing.F) {
 	addMarkdown(f)
 	f.Fuzz(func(t *testing.T, s string) {
 		if block := parse(CodeBlock(s)); block.ChildCount() != 1 || block.FirstChild().Kind() != ast.KindFencedCodeBlock {

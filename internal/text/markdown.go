@@ -36,8 +36,8 @@ func CodeSpan(s string) string {
 // not match an underscore inside a word.
 var markup = regexp.MustCompile("`[^`\n]+`|[`" + `\\*~\[]|<[^\s=\d]|&#?\w+;|\b_+|_+\b|(?m:^ *[#=|])`)
 
-// EscapeMarkdown escapes s so that Markdown shows it literally. The result cannot start a link, an image, HTML, a heading or
-// emphasis. Code spans are kept.
+// EscapeMarkdown escapes s so that Markdown shows it literally. The result cannot start a link, an image, HTML, a
+// heading or emphasis. Code spans are kept.
 func EscapeMarkdown(s string) string {
 	lines := strings.Split(escapeMarkup(StripControl(s)), "\n")
 	for i, line := range lines {
@@ -79,8 +79,8 @@ func parse(s string) ast.Node { return goldmark.DefaultParser().Parse(source.New
 
 var fenceLine = regexp.MustCompile("(?m)^ {0,3}(`{3,}|~{3,})")
 
-// TruncateMarkdown shortens Markdown to about limit characters, and adds a notice if it cut anything. It also closes any code
-// block that is left open.
+// TruncateMarkdown shortens Markdown to about limit characters, and adds a notice if it cut anything. It also closes
+// any code block that is left open.
 func TruncateMarkdown(s string, limit int) string {
 	notice := ""
 	s = strings.TrimSpace(s)

@@ -40,17 +40,18 @@ const splitPair = "${1}${3}" + zeroWidthSpace + "${2}${4}"
 
 // StripHidden removes from a forge post whatever a reader of the rendered post would not see.
 func StripHidden(s string) string {
-	return strings.TrimSpace(mapProse(StripControl(s), func(prose string) string { return hidden.ReplaceAllString(prose, "") }))
+	strip := func(prose string) string { return hidden.ReplaceAllString(prose, "") }
+	return strings.TrimSpace(mapProse(StripControl(s), strip))
 }
 
-// SanitizeTitle makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot mention
-// anyone, close an issue, run a slash command or skip CI.
+// SanitizeTitle makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot
+// mention anyone, close an issue, run a slash command or skip CI.
 func SanitizeTitle(s string) string {
 	return skipCI.ReplaceAllString(breakMentions(breakCommands(StripControl(s))), splitPair)
 }
 
-// SanitizeMarkdown makes Markdown safe to post on a forge. The result cannot mention anyone, close an issue, run a slash
-// command, or contain HTML or images. An @ inside code is left alone, so that commands can be copied.
+// SanitizeMarkdown makes Markdown safe to post on a forge. The result cannot mention anyone, close an issue, run a
+// slash command, or contain HTML or images. An @ inside code is left alone, so that commands can be copied.
 func SanitizeMarkdown(s string) string {
 	s = StripControl(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
 	s = mapProse(breakCommands(s), breakHTML)

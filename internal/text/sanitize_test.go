@@ -51,7 +51,7 @@ func TestTruncatedMarkdownLeavesNoCodeBlockOpen(t *testing.T) {
 	})
 }
 
-func TestEscape(t *testing.T) {
+func TestEscapeMarkdown(t *testing.T) {
 	got := EscapeMarkdown("# a_b _c_ *d* [e](f) <g> `<h>` `i")
 	if want := "\\# a_b \\_c\\_ \\*d\\* \\[e](f) \\<g> `<h>` \\`i"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -35,8 +35,8 @@ func StripControl(s string) string {
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
 }
 
-// FirstLine returns the first line of s that is not blank, without control characters or repeated spaces. It truncates the
-// line to width terminal cells.
+// FirstLine returns the first line of s that is not blank, without control characters or repeated spaces. It truncates
+// the line to width terminal cells.
 func FirstLine(s string, width int) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(StripControl(s)), "\n")
 	return ansi.Truncate(strings.Join(strings.Fields(first), " "), width, "…")

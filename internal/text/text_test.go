@@ -44,7 +44,7 @@ func TestHeadAndTailAreKeptHoweverTheInputIsSplit(t *testing.T) {
 	}
 }
 
-func TestFenceCannotBeClosedFromInside(t *testing.T) {
+func TestCodeBlockCannotBeClosedFromInside(t *testing.T) {
 	if got, want := text.CodeBlock("```\nout\n"), "``````\n```\nout\n``````"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

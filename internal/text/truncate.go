@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// TruncationMark marks where output has been shortened. Redaction looks for it to find the remains of a secret that was cut.
+// TruncationMark marks where output has been shortened.
+// Redaction looks for it to find the remains of a secret that was cut.
 const TruncationMark = "[…]"
 
 // HeadTailBuffer is a writer that keeps the start and the end of its input, in bounded memory.
@@ -18,29 +19,29 @@ type HeadTailBuffer struct {
 // NewHeadTailBuffer returns a writer that keeps about limit bytes.
 func NewHeadTailBuffer(limit int) *HeadTailBuffer { return &HeadTailBuffer{half: limit / 2} }
 
-func (c *HeadTailBuffer) Write(p []byte) (int, error) {
-	c.total += int64(len(p))
-	n := min(len(p), c.half-len(c.head))
-	c.head = append(c.head, p[:n]...)
-	c.tail = append(c.tail, p[max(n, len(p)-c.half):]...)
-	if len(c.tail) > 2*c.half {
-		c.tail = append(c.tail[:0], c.tail[len(c.tail)-c.half:]...)
+func (b *HeadTailBuffer) Write(p []byte) (int, error) {
+	b.total += int64(len(p))
+	n := min(len(p), b.half-len(b.head))
+	b.head = append(b.head, p[:n]...)
+	b.tail = append(b.tail, p[max(n, len(p)-b.half):]...)
+	if len(b.tail) > 2*b.half {
+		b.tail = append(b.tail[:0], b.tail[len(b.tail)-b.half:]...)
 	}
 	return len(p), nil
 }
 
 // String returns what was kept as valid UTF-8, with a line in the middle that says how much was left out.
-func (c *HeadTailBuffer) String() string {
-	tail := c.tail[max(0, len(c.tail)-c.half):]
+func (b *HeadTailBuffer) String() string {
+	tail := b.tail[max(0, len(b.tail)-b.half):]
 	gap := ""
-	if missing := c.total - int64(len(c.head)+len(tail)); missing > 0 {
+	if missing := b.total - int64(len(b.head)+len(tail)); missing > 0 {
 		gap = fmt.Sprintf("\n[… %d bytes left out …]\n", missing)
 	}
-	return strings.ToValidUTF8(string(c.head)+gap+string(tail), "\uFFFD")
+	return strings.ToValidUTF8(string(b.head)+gap+string(tail), "\uFFFD")
 }
 
 // Truncated reports whether anything was left out.
-func (c *HeadTailBuffer) Truncated() bool { return c.total > 2*int64(c.half) }
+func (b *HeadTailBuffer) Truncated() bool { return b.total > 2*int64(b.half) }
 
 // TruncateMiddle shortens s to about limit bytes by leaving out its middle.
 func TruncateMiddle(s string, limit int) string {

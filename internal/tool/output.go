@@ -65,7 +65,7 @@ func (o *outputs) remove() {
 type capture struct {
 	outputs *outputs
 	command string
-	clipper *text.HeadTailBuffer
+	buffer  *text.HeadTailBuffer
 	// pending is the output that is not in the file yet.
 	pending bytes.Buffer
 	file    *os.File
@@ -75,7 +75,7 @@ type capture struct {
 
 // Write never fails: the command should finish even if its output cannot be kept.
 func (c *capture) Write(p []byte) (int, error) {
-	_, _ = c.clipper.Write(p) // A Clipper cannot fail.
+	_, _ = c.buffer.Write(p) // A HeadTailBuffer cannot fail.
 	if c.err == nil {
 		c.keep(p)
 	}
@@ -84,7 +84,7 @@ func (c *capture) Write(p []byte) (int, error) {
 
 func (c *capture) keep(p []byte) {
 	c.pending.Write(p)
-	if c.file == nil && c.clipper.Truncated() {
+	if c.file == nil && c.buffer.Truncated() {
 		c.file, c.name, c.err = c.outputs.create(c.command)
 	}
 	if c.file != nil {
@@ -99,10 +99,10 @@ func (c *capture) finish() string {
 	}
 	switch {
 	case c.err != nil:
-		return fmt.Sprintf("[the whole output could not be kept: %s]\n%s", text.FirstLine(c.err.Error(), 200), c.clipper)
+		return fmt.Sprintf("[the whole output could not be kept: %s]\n%s", text.FirstLine(c.err.Error(), 200), c.buffer)
 	case c.file != nil:
-		return fmt.Sprintf("[the whole output is in ~/%s]\n%s", c.name, c.clipper)
+		return fmt.Sprintf("[the whole output is in ~/%s]\n%s", c.name, c.buffer)
 	default:
-		return c.clipper.String()
+		return c.buffer.String()
 	}
 }

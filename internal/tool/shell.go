@@ -46,7 +46,7 @@ func runShell(ctx context.Context, call invocation, in shellInput) (string, erro
 	if in.Timeout > 0 {
 		timeout = time.Duration(min(in.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 	}
-	captured := &capture{outputs: &s.outputs, command: in.Command, clipper: text.NewHeadTailBuffer(s.limit)}
+	captured := &capture{outputs: &s.outputs, command: in.Command, buffer: text.NewHeadTailBuffer(s.limit)}
 	command := sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: captured}
 	if in.Workdir != "" {
 		command.Script = `cd -- "$PAWL_WORKDIR" || exit; ` + in.Command

@@ -76,7 +76,7 @@ func TestDetect(t *testing.T) {
 	}
 }
 
-func TestDeclaredSetupBuildsIfItCopiesTheProject(t *testing.T) {
+func TestSetupForBuildsIfItCopiesTheProject(t *testing.T) {
 	for command, want := range map[string]bool{
 		"pip install .":                   true,
 		"pip install -q '.[test]' pytest": true,

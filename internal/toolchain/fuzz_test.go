@@ -10,7 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-func FuzzInvokes(f *testing.F) {
+func FuzzParseCommand(f *testing.F) {
 	f.Add("cd a && env A=1 timeout 5m ./test.sh -v")
 	f.Add(`bash -ec 'python3 -m pytest "t/a.py::b" | tee $OUT'`)
 	f.Add("f() { make; }; f; (/bin/sh b.sh) <<E\n$(node c.js)\nE")

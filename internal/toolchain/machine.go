@@ -32,8 +32,8 @@ type Machine struct {
 	excluded []string
 }
 
-// InspectMachine finds the toolchains in the user's environment. A sandbox gets nothing inside the excluded directories,
-// such as the user's checkout, and no directory that contains one of them.
+// InspectMachine finds the toolchains in the user's environment. A sandbox gets nothing inside the excluded
+// directories, such as the user's checkout, and no directory that contains one of them.
 func InspectMachine(env Env, excluded ...string) Machine {
 	m := Machine{Env: Env{"LANG": "C.UTF-8"}, user: loadUser(env), excluded: excluded}
 	m.Env["PATH"] = m.exposePath(env["PATH"])

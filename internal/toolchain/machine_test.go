@@ -10,7 +10,7 @@ import (
 	"pawl/internal/toolchain"
 )
 
-func TestSurveyExposesToolchainsAndNoPrivateDirectory(t *testing.T) {
+func TestInspectMachineExposesToolchainsAndNoPrivateDirectory(t *testing.T) {
 	empty := files{}
 	for name := range strings.FieldsSeq(`.cargo/bin/cargo .cargo/credentials.toml .rustup/x .pyenv/shims/python3
 		.local/bin/uv .local/lib/python3.12/x .nvm/v20/bin/node .nvm/v20/lib/node_modules/x
@@ -32,7 +32,7 @@ func TestSurveyExposesToolchainsAndNoPrivateDirectory(t *testing.T) {
 	}
 }
 
-func TestSurveyResolvesLinksOnThePath(t *testing.T) {
+func TestInspectMachineResolvesLinksOnThePath(t *testing.T) {
 	dir := testenv.Dir(t, files{"real/bin/tool": ""})
 	testenv.Sh(t, dir, "ln -s real link")
 	m := toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), "PATH": dir + "/link/bin"})

@@ -59,7 +59,7 @@ func TestAChangeMustPassTheBasesTests(t *testing.T) {
 	}
 }
 
-func TestExistingTests(t *testing.T) {
+func TestEditedTests(t *testing.T) {
 	t.Parallel()
 	const rust = "fn a() {}\n#[cfg(test)]\nmod tests {\n}\n"
 	f := workspacetest.New(t, files{"a_test.go": "a", "package.json": `{"scripts":{"test":"jest"}}`, "src/a.rs": rust})

@@ -105,7 +105,7 @@ func (c *Config) findModules(ctx context.Context) error {
 	return err
 }
 
-// reportRefused calls Refused for the hosts that a proxy has refused. The proxy may be nil.
+// reportRefused calls OnRefused for the hosts that a proxy has refused. The proxy may be nil.
 func (c *Config) reportRefused(ctx context.Context, p *proxy.Proxy) error {
 	if p == nil || c.OnRefused == nil {
 		return nil

@@ -97,14 +97,16 @@ func (s *commandSandbox) reportRefused(ctx context.Context) error {
 func routeThrough(p *proxy.Proxy, spec *sandbox.Spec) {
 	// Tools do not use a proxy for loopback addresses, so the port of each allowed loopback host is forwarded.
 	for _, host := range p.Hosts {
-		taken := slices.ContainsFunc(spec.ForwardedPorts, func(d sandbox.ForwardedPort) bool { return d.Port == host.Port })
+		taken := slices.ContainsFunc(spec.ForwardedPorts, func(f sandbox.ForwardedPort) bool { return f.Port == host.Port })
 		if host.Loopback() && host.Port >= firstUnprivilegedPort && !taken {
-			spec.ForwardedPorts = append(spec.ForwardedPorts, sandbox.ForwardedPort{Name: host.String(), Port: host.Port, Serve: p.Forward(host)})
+			port := sandbox.ForwardedPort{Name: host.String(), Port: host.Port, Serve: p.Forward(host)}
+			spec.ForwardedPorts = append(spec.ForwardedPorts, port)
 		}
 	}
 	urlVariables, env := toolchain.ProxyEnv()
 	spec.Network = false
-	spec.ForwardedPorts = append(spec.ForwardedPorts, sandbox.ForwardedPort{Name: proxyPort, Env: urlVariables, Serve: p.Serve})
+	port := sandbox.ForwardedPort{Name: proxyPort, Env: urlVariables, Serve: p.Serve}
+	spec.ForwardedPorts = append(spec.ForwardedPorts, port)
 	spec.Env = append(spec.Env, env.List()...)
 }
 

@@ -130,19 +130,23 @@ func (r *round) runProgram(ctx context.Context, prompt string) (string, error) {
 	gatewayCtx, abandonCall := context.WithCancel(r.ctx)
 	defer abandonCall()
 	g := &gateway.Gateway{Token: "pawl-" + rand.Text(), Run: r, Model: r.Model, Effort: r.Effort}
-	guest := workspace.ExternalAccess{Readable: r.Readable, Hosts: r.Program.Hosts, Files: map[string]string{promptFile: prompt}}
+	access := workspace.ExternalAccess{
+		Readable: r.Readable,
+		Hosts:    r.Program.Hosts,
+		Files:    map[string]string{promptFile: prompt},
+	}
 	if r.adapter.files != nil {
-		maps.Copy(guest.Files, r.adapter.files(r.Login == nil))
+		maps.Copy(access.Files, r.adapter.files(r.Login == nil))
 	}
 	if r.Login == nil {
-		guest.Gateway = func(l net.Listener) { g.Serve(gatewayCtx, l) }
-	} else if err := r.Login.copyTo(guest.Files); err != nil {
+		access.Gateway = func(l net.Listener) { g.Serve(gatewayCtx, l) }
+	} else if err := r.Login.copyTo(access.Files); err != nil {
 		return "", err
 	}
 
 	stdout, stderr := r.newOutputs()
 	var exit sandbox.Exit
-	url, err := r.Workspace.BeginExternal(ctx, guest)
+	url, err := r.Workspace.BeginExternal(ctx, access)
 	if err == nil {
 		exit, err = r.Workspace.Run(ctx, sandbox.Command{
 			Script:  `exec <"$HOME/` + promptFile + "\"\n" + r.adapter.script,
@@ -161,7 +165,7 @@ func (r *round) runProgram(ctx context.Context, prompt string) (string, error) {
 		stdout.failure, stdout.status = stderr.failure, stderr.status
 	}
 
-	home, cleanupErr := r.Workspace.EndExternal(slices.Collect(maps.Keys(guest.Files)))
+	home, cleanupErr := r.Workspace.EndExternal(slices.Collect(maps.Keys(access.Files)))
 	// A call that is still in flight gets a moment to finish, so that it is not billed at its worst case.
 	abandonTimer := time.AfterFunc(exitGrace, abandonCall)
 	defer abandonTimer.Stop()
@@ -218,7 +222,8 @@ func (r *round) report(stdout, stderr *output, exit sandbox.Exit) (string, error
 	if report == "" && last.Reply.Stop == run.StopEndTurn {
 		report = last.Reply.Text
 	}
-	failure := text.TruncateMiddle(strings.TrimSpace(cmp.Or(stdout.failure, stderr.all.String(), stdout.all.String())), 2000)
+	failureText := cmp.Or(stdout.failure, stderr.all.String(), stdout.all.String())
+	failure := text.TruncateMiddle(strings.TrimSpace(failureText), 2000)
 	switch {
 	case r.lastRefusal != nil:
 		return "", run.ErrorProvider.Errorf("%s ended on a request that the gateway refused: %w", name, r.lastRefusal)

@@ -85,7 +85,7 @@ type Site struct {
 
 	mu        sync.Mutex
 	exchanges []Exchange
-	fault     Failure
+	failure   Failure
 }
 
 func newSite(tb testing.TB, kind, project, token string, backend http.Handler) *Site {
@@ -101,19 +101,19 @@ func newSite(tb testing.TB, kind, project, token string, backend http.Handler) *
 
 func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handler) {
 	s.mu.Lock()
-	fault := s.fault
+	failure := s.failure
 	s.mu.Unlock()
-	matches := r.Method+" /"+path.Base(r.URL.Path) == fault.Call
-	if matches && fault.Meanwhile != nil {
-		fault.Meanwhile()
+	matches := r.Method+" /"+path.Base(r.URL.Path) == failure.Call
+	if matches && failure.Meanwhile != nil {
+		failure.Meanwhile()
 	}
-	failing := matches && fault.Status != 0
+	failing := matches && failure.Status != 0
 	request, _ := io.ReadAll(r.Body) // The body is incomplete if the client has disconnected.
 	r.Body = io.NopCloser(bytes.NewReader(request))
 	r.ContentLength = int64(len(request))
 	r.TransferEncoding = nil
 	reply := httptest.NewRecorder()
-	if !failing || fault.After {
+	if !failing || failure.After {
 		backend.ServeHTTP(reply, r)
 	}
 	if !strings.Contains(r.URL.Path, ".git/") {
@@ -122,8 +122,8 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 		s.mu.Unlock()
 	}
 	if failing {
-		maps.Copy(w.Header(), fault.Header)
-		w.WriteHeader(fault.Status)
+		maps.Copy(w.Header(), failure.Header)
+		w.WriteHeader(failure.Status)
 		return
 	}
 	maps.Copy(w.Header(), reply.Header())
@@ -131,11 +131,11 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 	_, _ = reply.Body.WriteTo(w) // The client may have disconnected.
 }
 
-// Fail replaces the active fault. The zero Fault restores normal responses.
+// Fail replaces the active failure. The zero Failure restores normal responses.
 func (s *Site) Fail(f Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fault = f
+	s.failure = f
 }
 
 // Exchanges returns the API requests so far.

@@ -55,7 +55,8 @@ func (Pattern) Report(result pattern.Result) (pattern.Report, error) {
 	rank := func(t todo) int { return cmp.Or(notes[t.Number-1].Rank, math.MaxInt32) }
 	slices.SortStableFunc(r.todos, func(a, b todo) int { return rank(a) - rank(b) })
 	if result.NoReportReason != "" && result.Findings != "" {
-		r.warning = "The agent has not sorted the new comments: " + text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
+		reason := text.FirstLine(result.NoReportReason, 400)
+		r.warning = "The agent has not sorted the new comments: " + text.EscapeMarkdown(reason)
 	}
 	return pattern.Report{Text: r.String(), Keys: encodeKeys(r.todos)}, nil
 }

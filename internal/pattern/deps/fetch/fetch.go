@@ -130,7 +130,7 @@ func IsNotFound(err error) bool {
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	target, err := url.Parse(r.URL)
 	if err != nil || target.Scheme != "file" && target.Host == "" {
-		return nil, errors.New("the registry's address in your settings is not a URL")
+		return nil, errors.New("the registry's URL in your settings is not valid")
 	}
 	select {
 	case c.semaphore <- struct{}{}:
@@ -204,7 +204,7 @@ func readFile(path string) ([]byte, error) {
 	}
 	body, err := disk.ReadFile(os.OpenFile, path, maxBody)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, StatusError{"the registry's folder", http.StatusNotFound}
+		return nil, StatusError{"the registry's directory", http.StatusNotFound}
 	}
 	return body, err
 }

@@ -40,7 +40,7 @@ func checkPackage(t *testing.T, p *Project, pkg *Package) {
 	if !ecosystem.IsName(pkg.Name) || !p.Ecosystem.IsVersion(pkg.Version) {
 		t.Errorf("%q %q is not a valid package", pkg.Name, pkg.Version)
 	}
-	// Invokes skips over uv and poetry, so their subcommands count as programs.
+	// ParseCommand skips over uv and poetry, so their subcommands count as programs.
 	tools := strings.Fields("cd export go npm pnpm yarn pip-compile cargo sed add lock pip update")
 	isUnexpected := func(program string) bool { return !slices.Contains(tools, program) }
 	script := p.Update(Move{Package: pkg, To: p.Ecosystem.FromOSV("99.0.0")}).Script

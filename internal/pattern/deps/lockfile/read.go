@@ -138,7 +138,7 @@ func Read(files toolchain.Files, file string) (*Project, error) {
 	case !files.Has(file):
 		return p, errors.New("it is not committed")
 	case conflictMarker.MatchString(source):
-		return p, errors.New("it holds the marks of a merge conflict")
+		return p, errors.New("it contains merge conflict markers")
 	}
 	err = format.read(p, source, files)
 	slices.SortFunc(p.Packages, func(a, b *Package) int {

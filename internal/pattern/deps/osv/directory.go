@@ -74,7 +74,7 @@ func readRecords(dir string) ([]*Record, error) {
 		return nil, pathErr.Err
 	}
 	if len(names) == 0 {
-		return nil, errors.New("it holds no record: put OSV's JSON files in it, unzipped")
+		return nil, errors.New("it contains no records: put OSV's JSON files in it, unzipped")
 	}
 
 	records := make([]*Record, len(names))

@@ -131,7 +131,7 @@ func newCargoLookup(c *Client, p *lockfile.Project, files toolchain.Files) (Look
 		}
 		indexURL, isSparse := strings.CutPrefix(index, sparsePrefix)
 		if !isSparse {
-			return nil, errors.New("its registry's index is a git repository, and Pawl reads only sparse ones")
+			return nil, errors.New("its registry's index is a git repository, and Pawl reads only sparse indexes")
 		}
 		// A token belongs to the name of a registry, and a repository can give that name to any URL.
 		if !c.settings.isUserRegistry(indexURL) {
