@@ -162,7 +162,7 @@ func BenchmarkWorkers(b *testing.B) {
 		admin.pawl(syncArgs...)
 		totalRuns += repos * loops
 		c.awaitCalls(totalRuns*calls, time.Hour)
-		c.awaitRuns(totalRuns, "done", time.Minute)
+		c.awaitRuns(totalRuns, "done")
 		return time.Since(start).Seconds()
 	}
 	for b.Loop() {

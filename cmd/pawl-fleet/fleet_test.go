@@ -145,7 +145,7 @@ func TestAnotherWorkerTakesOverFromAFrozenOne(t *testing.T) {
 		modeltest.Say("Done.")))
 	second := c.newMachine().startWorker()
 	c.awaitCalls(2, 2*time.Minute)
-	c.awaitRuns(1, "waiting", time.Minute)
+	c.awaitRuns(1, "waiting")
 	id := admin.runs().Get("0.id").Str
 	if notes := c.model.Requests()[1].NewText(); !strings.Contains(notes, "first") {
 		t.Errorf("the second worker's files have %q", notes)
@@ -211,7 +211,7 @@ func TestWithoutItsDatabaseAWorkerCallsNoModel(t *testing.T) {
 	}
 	c.postgres.Start()
 	c.awaitCalls(3, 2*time.Minute)
-	c.awaitRuns(2, "done", time.Minute)
+	c.awaitRuns(2, "done")
 
 	// Both Temporal and the dashboard can start a run.
 	trigger := client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE}
@@ -226,7 +226,7 @@ func TestWithoutItsDatabaseAWorkerCallsNoModel(t *testing.T) {
 		c.await(request.path, time.Minute, func() bool { return answersOK(t, request.method, baseURL+request.path, token) })
 	}
 	c.awaitCalls(5, time.Minute)
-	c.awaitRuns(4, "done", time.Minute)
+	c.awaitRuns(4, "done")
 }
 
 // startDashboard starts `pawl-fleet serve` in the background.

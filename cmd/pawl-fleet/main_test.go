@@ -90,11 +90,11 @@ func (c *cluster) awaitCalls(n int, timeout time.Duration) {
 	c.await(fmt.Sprint(n, " model calls"), timeout, func() bool { return len(c.model.Requests()) >= n })
 }
 
-// awaitRuns waits until exactly n runs have the given outcome.
-func (c *cluster) awaitRuns(n int, outcome string, timeout time.Duration) {
+// awaitRuns waits up to a minute until exactly n runs have the given outcome.
+func (c *cluster) awaitRuns(n int, outcome string) {
 	c.tb.Helper()
 	observer := c.newMachine()
-	c.await(fmt.Sprint(n, " runs to be ", outcome), timeout, func() bool {
+	c.await(fmt.Sprint(n, " runs to be ", outcome), time.Minute, func() bool {
 		return countOutcome(observer.runs(), outcome) == n
 	})
 }
