@@ -6,32 +6,43 @@ import (
 	"pawl/internal/intervention"
 )
 
-func (in *invocation) answerCommand() *cobra.Command {
-	return in.continuer(&cobra.Command{
+func newAnswerCommand(env *environment, term *terminal) *cobra.Command {
+	return asIntervention(env, term, intervention.Answer, &cobra.Command{
 		Use:   "answer RUN TEXT",
 		Short: "Answer a run's question, give it a hint, or ask it for more",
-		Long: "A run that waits on a question goes on with the answer. One that failed, or waits on edited tests, gets\n" +
-			"one more repair with the hint. One that halted is resumed with it. A goal that is done goes on with a\n" +
-			"follow-up on its branch, and a question with a further one.",
+		Long: `The effect depends on the state of the run:
+
+- A run that asked a question continues with your answer.
+- A run that failed, or is waiting because it edited tests, gets one more
+  repair with your hint.
+- A run that halted resumes with your hint.
+- A finished goal makes a follow-up change on the same branch.
+- A finished ask answers your follow-up question.`,
 		Example: `  pawl answer k3x7 "use UTC"`,
-		Args:    arguments(2, 2),
-	}, intervention.Answer)
+		Args:    rangeArgs(2, 2),
+	})
 }
 
-func (in *invocation) approveCommand() *cobra.Command {
-	return in.continuer(&cobra.Command{
+func newApproveCommand(env *environment, term *terminal) *cobra.Command {
+	return asIntervention(env, term, intervention.Approve, &cobra.Command{
 		Use:   "approve RUN",
-		Short: "Say yes to a run that waits",
-		Long:  "A change that passes only with its edited tests is delivered, a plan is run, a spec is saved,\nand a question is answered with yes.",
-		Args:  arguments(1, 1),
-	}, intervention.Approve)
+		Short: "Say yes to a waiting run",
+		Long: `Depending on what the run is waiting for, Pawl delivers a change that passes
+only with its edited tests, runs a plan, saves a spec, or answers a question
+with yes.`,
+		Example: "  pawl approve k3x7",
+		Args:    rangeArgs(1, 1),
+	})
 }
 
-func (in *invocation) rejectCommand() *cobra.Command {
-	return in.continuer(&cobra.Command{
+func newRejectCommand(env *environment, term *terminal) *cobra.Command {
+	return asIntervention(env, term, intervention.Reject, &cobra.Command{
 		Use:   "reject RUN",
-		Short: "Say no to a run that waits",
-		Long:  "A change that passes only with its edited tests, a plan or a spec is dropped. The run has then failed,\nso the command exits 1. A question is answered with no, and the run goes on.",
-		Args:  arguments(1, 1),
-	}, intervention.Reject)
+		Short: "Say no to a waiting run",
+		Long: `Pawl discards the plan, the spec, or the change that passes only with its edited
+tests. The run then counts as failed, so the command exits 1. If the run asked a
+question, the answer is no and the run continues.`,
+		Example: "  pawl reject k3x7",
+		Args:    rangeArgs(1, 1),
+	})
 }

@@ -18,122 +18,163 @@ import (
 	"pawl/internal/text"
 )
 
-// survivorsShown bounds the list for people. JSON has them all.
-const survivorsShown = 20
+// maxSurvivorsShown limits the list of surviving faults in the text output. JSON and Markdown include them all.
+const maxSurvivorsShown = 20
 
-func (in *invocation) auditCommand() *cobra.Command {
-	var (
-		req      = measure.AuditRequest{Progress: in.err.bar}
-		markdown bool
-		least    int
-	)
+type auditOptions struct {
+	request  measure.AuditRequest
+	markdown bool
+	minScore int
+}
+
+func newAuditCommand(env *environment, term *terminal) *cobra.Command {
+	var opts auditOptions
 	cmd := &cobra.Command{
 		Use:   "audit [LOOP]",
 		Short: "Measure how far the gates can be trusted, and what level that allows",
-		Long: "It runs setup and the gates on HEAD in the sandbox, seeds small faults, and counts how many the gates notice.\n" +
-			"It calls no model. With a loop, it measures that loop's gates inside its paths.",
-		Example:           "  pawl audit --time 2m\n  pawl audit --min 60 --markdown",
-		Args:              arguments(0, 1),
-		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			req.Loop = strings.Join(args, "")
-			in.detach()
-			audit, err := measure.Audit(ctx, session, req)
-			in.err.bar("", 1)
-			if err != nil {
-				return err
-			}
-			err = in.print(audit, func() {
-				if markdown {
-					in.out.line(text.StripControl(auditMarkdown(audit)))
-				} else {
-					printAudit(in.out, audit)
-				}
-			})
-			if req.Loop != "" {
-				in.err.labelled(faint, "note", "that is for this loop's gates and paths alone: `pawl list` gives the level that it runs at")
-			}
-			if audit.Score < least {
-				in.code = exitFailed
-				in.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, least))
-			}
-			return err
+		Long: `Pawl runs setup and the gates on HEAD in the sandbox, seeds small faults in the
+code, and counts how many of them the gates detect. No model is called. With
+LOOP, it measures that loop's gates within the loop's paths.`,
+		Example: `  pawl audit --time 2m
+  pawl audit --min 60 --markdown`,
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			opts.request.Loop = optionalArg(args)
+			return runAudit(ctx, session, term, opts)
 		}),
 	}
-	cmd.Flags().Func("time", "measure for at most `DURATION` (default "+text.Duration(readiness.DefaultTime)+")", into(&req.Time, config.ParseDuration))
-	cmd.Flags().Uint64Var(&req.Seed, "seed", 1, "pick the faults by `N`")
-	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
-	cmd.Flags().Func("min", "exit 1 if the score is below `N`", into(&least, parseScore))
+	flags := cmd.Flags()
+	flags.Func("time", "measure for at most `DURATION` (default "+text.Duration(readiness.DefaultTime)+")",
+		parseInto(&opts.request.Time, config.ParseDuration))
+	flags.Uint64Var(&opts.request.Seed, "seed", 1, "choose the faults with the random seed `N`")
+	flags.BoolVar(&opts.markdown, "markdown", false, "print the report as Markdown")
+	flags.Func("min", "exit 1 if the score is below `N`", parseInto(&opts.minScore, parseScore))
 	return cmd
 }
 
 func parseScore(s string) (int, error) {
-	if score, err := strconv.Atoi(s); err == nil && score >= 0 && score <= 100 {
-		return score, nil
+	score, err := strconv.Atoi(s)
+	if err != nil || score < 0 || score > 100 {
+		return 0, errors.New("write a score from 0 to 100")
 	}
-	return 0, errors.New("write a score from 0 to 100")
+	return score, nil
 }
 
-func printAudit(s *screen, a readiness.Audit) {
-	for i, c := range a.Checks {
+func runAudit(ctx context.Context, session *home.Session, term *terminal, opts auditOptions) error {
+	term.detach()
+	opts.request.Progress = func(activity string, done float64) { showAuditProgress(term.err, activity, done) }
+	audit, err := measure.Audit(ctx, session, opts.request)
+	showAuditProgress(term.err, "", 1)
+	if err != nil {
+		return err
+	}
+
+	err = term.print(audit, func() {
+		if opts.markdown {
+			term.out.line(text.StripControl(auditMarkdown(audit)))
+		} else {
+			printAudit(term.out, audit)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if opts.request.Loop != "" {
+		term.err.labelled(faint, "note",
+			"this score covers only this loop's gates and paths: `pawl list` shows the level that the loop runs at")
+	}
+	if audit.Score < opts.minScore {
+		term.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, opts.minScore))
+		return exitWith(exitFailed)
+	}
+	return nil
+}
+
+// showAuditProgress draws a progress bar in a terminal, and prints a line for each activity in a pipe.
+// An empty activity erases the bar.
+func showAuditProgress(s *stream, activity string, done float64) {
+	switch {
+	case s.isTTY && activity == "":
+		fmt.Fprint(s.w, eraseLine)
+	case s.isTTY:
+		line := fmt.Sprintf("%s %3.0f%% %s", barChart(done), 100*min(done, 1), activity)
+		fmt.Fprint(s.w, eraseLine+text.FirstLine(line, s.width()-1))
+	case activity != "":
+		s.labelled(faint, "audit", activity)
+	}
+}
+
+func printAudit(s *stream, a readiness.Audit) {
+	s.line(s.paint(bold, auditVerdict(a)))
+	for i, check := range a.Checks {
 		if i == 0 {
-			s.line(s.paint(headingStyle, "Measured"))
-		} else if c.Measured != a.Checks[i-1].Measured {
-			s.line("\n" + s.paint(headingStyle, "Read"))
+			s.line("\n" + s.paint(headingStyle, "Measured"))
+		} else if check.Measured != a.Checks[i-1].Measured {
+			s.line("\n" + s.paint(headingStyle, "Read from the repository"))
 		}
-		style := caution
-		switch c.Points {
-		case c.Max:
-			style = good
-		case 0:
-			style = bad
-		}
-		const indent = 20
-		words := s.paint(plain, c.Evidence)
-		if c.Fix != "" {
-			words += "\n" + s.paint(faint, "fix: "+c.Fix)
-		}
-		words = s.fit(words, indent)
-		s.line(hang(s.paint(style, fmt.Sprintf("%5s", fmt.Sprintf("%d/%d", c.Points, c.Max)))+fmt.Sprintf("  %-13s", c.Name), strings.Repeat(" ", indent), words))
+		printAuditCheck(s, check)
 	}
 	if survivors := a.Detection.Survived; len(survivors) > 0 {
 		s.line("\n" + s.paint(headingStyle, "Faults that survived"))
-		for _, f := range survivors[:min(len(survivors), survivorsShown)] {
-			s.line(s.paint(plain, place(f)) + "  " + s.paint(faint, becomes(f)))
+		for _, fault := range survivors[:min(len(survivors), maxSurvivorsShown)] {
+			s.line(s.paint(plain, faultLocation(fault)) + "  " + s.paint(faint, faultChange(fault)))
 		}
-		if more := len(survivors) - survivorsShown; more > 0 {
+		if more := len(survivors) - maxSurvivorsShown; more > 0 {
 			s.line(s.paint(faint, fmt.Sprintf("and %d more, which --json lists", more)))
 		}
 	}
-	s.line("\n" + s.paint(emphasis[2], verdict(a)))
-	s.line(nextLevel(a))
+	s.line("\n" + nextLevelHeading(a))
 	for _, need := range a.Next {
-		s.line(hang("  ", "  ", s.fit(s.paint(plain, need), 2)))
+		s.line(indent("  ", "  ", s.fit(s.paint(plain, need), 2)))
 	}
 }
 
-func place(f mutation.Mutant) string { return f.File + ":" + strconv.Itoa(f.Line) }
+func printAuditCheck(s *stream, check readiness.Check) {
+	const margin = 20 // This is the width of the points and the name.
+	style := caution
+	switch check.Points {
+	case check.Max:
+		style = good
+	case 0:
+		style = bad
+	}
+	points := fmt.Sprintf("%d/%d", check.Points, check.Max)
+	label := s.paint(style, fmt.Sprintf("%5s", points)) + fmt.Sprintf("  %-13s", check.Name)
+	evidence := s.paint(plain, check.Evidence)
+	if check.Fix != "" {
+		evidence += "\n" + s.paint(faint, "fix: "+check.Fix)
+	}
+	s.line(indent(label, strings.Repeat(" ", margin), s.fit(evidence, margin)))
+}
 
-func becomes(f mutation.Mutant) string {
-	if f.Original == "" {
+func faultLocation(fault mutation.Mutant) string { return fault.File + ":" + strconv.Itoa(fault.Line) }
+
+// faultChange shows a line before and after a fault was seeded. A long line is shown from shortly before the change.
+func faultChange(fault mutation.Mutant) string {
+	if fault.Original == "" {
 		return "the whole file is emptied"
 	}
-	// A long line is shown from near the change.
-	was, now, same := []rune(f.Original), []rune(f.Mutated), 0
-	for same < min(len(was), len(now)) && was[same] == now[same] {
-		same++
+	const lead, width = 40, 70
+	before, after := []rune(fault.Original), []rune(fault.Mutated)
+	common := 0
+	for common < min(len(before), len(after)) && before[common] == after[common] {
+		common++
 	}
-	if skip := same - 40; skip > 0 {
-		f.Original, f.Mutated = "…"+string(was[skip:]), "…"+string(now[skip:])
+	excerpt := func(line []rune) string {
+		if common > lead {
+			return text.FirstLine("…"+string(line[common-lead:]), width)
+		}
+		return text.FirstLine(string(line), width)
 	}
-	return text.FirstLine(f.Original, 70) + "  ⇒  " + text.FirstLine(f.Mutated, 70)
+	return excerpt(before) + "  ⇒  " + excerpt(after)
 }
 
-func verdict(a readiness.Audit) string {
+func auditVerdict(a readiness.Audit) string {
 	return fmt.Sprintf("Score %d of 100 at %s. Loops may run at up to %s.", a.Score, a.Commit.Short(), a.Ceiling)
 }
 
-func nextLevel(a readiness.Audit) string {
+func nextLevelHeading(a readiness.Audit) string {
 	if a.Ceiling == run.L1 {
 		return "L2 still needs:"
 	}
@@ -141,20 +182,26 @@ func nextLevel(a readiness.Audit) string {
 }
 
 func auditMarkdown(a readiness.Audit) string {
-	cell := func(s string) string {
+	escape := func(s string) string {
 		return strings.ReplaceAll(text.EscapeMarkdown(strings.Join(strings.Fields(s), " ")), "|", `\|`)
 	}
-	lines := []string{"# Readiness", "", "| Check | Points | Evidence | Fix |", "|---|---|---|---|"}
+	lines := []string{
+		"# Readiness", "",
+		"**" + auditVerdict(a) + "**", "",
+		"| Check | Points | Evidence | Fix |",
+		"|---|---|---|---|",
+	}
 	for _, c := range a.Checks {
-		lines = append(lines, fmt.Sprintf("| %s | %d/%d | %s | %s |", c.Name, c.Points, c.Max, cell(c.Evidence), cell(c.Fix)))
+		line := fmt.Sprintf("| %s | %d/%d | %s | %s |", c.Name, c.Points, c.Max, escape(c.Evidence), escape(c.Fix))
+		lines = append(lines, line)
 	}
-	for i, f := range a.Detection.Survived {
-		if i == 0 {
-			lines = append(lines, "", "## Faults that survived", "")
-		}
-		lines = append(lines, "- "+text.CodeSpan(place(f))+": "+text.CodeSpan(becomes(f)))
+	if len(a.Detection.Survived) > 0 {
+		lines = append(lines, "", "## Faults that survived", "")
 	}
-	lines = append(lines, "", "**"+verdict(a)+"** "+nextLevel(a), "")
+	for _, fault := range a.Detection.Survived {
+		lines = append(lines, "- "+text.CodeSpan(faultLocation(fault))+": "+text.CodeSpan(faultChange(fault)))
+	}
+	lines = append(lines, "", nextLevelHeading(a), "")
 	for _, need := range a.Next {
 		lines = append(lines, "- "+need)
 	}

@@ -14,71 +14,92 @@ import (
 	"pawl/internal/measure"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/text"
 )
 
-func (in *invocation) calibrateCommand() *cobra.Command {
-	var (
-		label, again bool
-		budget       *run.Money
-	)
+type calibrateOptions struct {
+	loop    string
+	label   bool
+	relabel bool
+	budget  *run.Money
+}
+
+func newCalibrateCommand(env *environment, term *terminal) *cobra.Command {
+	var opts calibrateOptions
 	cmd := &cobra.Command{
 		Use:   "calibrate [LOOP]",
 		Short: "Measure each eval's judge against labelled cases",
-		Long: "The cases are the files under .pawl/evals/NAME/, and the past runs that you have labelled with --label.\n" +
-			"Each costs a call to the judge. A loop with a blocking eval reaches L3 only once that is calibrated.",
-		Example:           "  pawl calibrate tidy --label\n  pawl calibrate tidy",
-		Args:              arguments(0, 1),
-		ValidArgsFunction: first(in.loops),
+		Long: `The cases are the files under .pawl/evals/NAME/, and the past runs that you have
+labelled with --label. Each case costs one call to the judge. A loop with a
+blocking eval can reach L3 only after that eval is calibrated.`,
+		Example: `  pawl calibrate tidy --label
+  pawl calibrate tidy`,
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
 	}
-	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
-		if label || again {
-			if budget != nil {
-				return errors.New("labelling calls no model, so it takes no --budget")
-			}
-			n, err := measure.Label(ctx, session, strings.Join(args, ""), again, in.labeller(cmd.InOrStdin()))
-			if err != nil {
-				return err
-			}
-			return in.print(map[string]int{"labelled": n}, func() {
-				in.out.line("Labelled " + text.Count(n, "run") + ". `pawl calibrate` measures the judges against them.")
-			})
+	cmd.RunE = env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+		opts.loop = optionalArg(args)
+		if opts.label || opts.relabel {
+			return runLabel(ctx, session, term, cmd.InOrStdin(), opts)
 		}
-		in.detach()
-		p := startProgress(in.err)
-		result, err := measure.Calibrate(ctx, session, strings.Join(args, ""), budget, p.watch)
-		if p.stop(); err != nil {
-			return err
-		}
-		in.code = exitCode(result.Run.Outcome)
-		defer printEnding(in.err, result.Run, p.spec)
-		return in.print(result, func() {
-			for _, c := range result.Evals {
-				printCalibration(in.out, c)
-			}
-			for _, name := range result.Unlabelled {
-				in.out.labelled(caution, "note", name+" has no labelled case")
-			}
-		})
+		return runCalibrate(ctx, session, term, opts)
 	})
-	cmd.Flags().BoolVar(&label, "label", false, "go through past runs, and say what the answer should be for each")
-	cmd.Flags().BoolVar(&again, "relabel", false, "as --label, and with the runs that you have labelled too")
-	cmd.Flags().Func("budget", "spend at most `USD` (default 5)", func(s string) error {
-		budget = new(run.Money)
-		return into(budget, run.ParseMoney)(s)
-	})
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.label, "label", false, "go through past runs, and say what the answer should be for each")
+	flags.BoolVar(&opts.relabel, "relabel", false, "like --label, but include the runs that you have already labelled")
+	flags.Func("budget", "spend at most `USD` (default 5)", parseOptionalInto(&opts.budget, run.ParseMoney))
 	return cmd
 }
 
-// labeller asks on standard error, and takes a line for each answer, so that answers can be piped too.
-func (in *invocation) labeller(input io.Reader) func(measure.Unlabelled) (*bool, bool) {
-	answers := bufio.NewScanner(input)
-	return func(u measure.Unlabelled) (*bool, bool) {
-		in.err.line("\n" + in.err.paint(headingStyle, u.Case.Name))
-		in.err.labelled(faint, "task", text.TruncateMiddle(u.Case.Task, 2000))
-		in.err.labelled(faint, "result", u.Case.Diff+u.Case.Report)
+func runCalibrate(ctx context.Context, session *home.Session, term *terminal, opts calibrateOptions) error {
+	term.detach()
+	var result measure.Calibrated
+	_, spec, err := withProgress(&narrator{out: term.err}, func(watch runlog.Watcher) (run.Run, error) {
+		var err error
+		result, err = measure.Calibrate(ctx, session, opts.loop, opts.budget, watch)
+		return result.Run, err
+	})
+	if err != nil {
+		return err
+	}
+	err = term.print(result, func() {
+		for _, c := range result.Evals {
+			printCalibration(term.out, c)
+		}
+		for _, name := range result.Unlabelled {
+			term.out.labelled(caution, "note", name+" has no labelled case: `pawl calibrate --label` adds some")
+		}
+	})
+	printEnding(term.err, result.Run, spec)
+	if err != nil {
+		return err
+	}
+	return exitWith(exitCode(result.Run.Outcome))
+}
+
+func runLabel(ctx context.Context, session *home.Session, term *terminal, in io.Reader, opts calibrateOptions) error {
+	if opts.budget != nil {
+		return errors.New("labelling calls no model, so it does not accept --budget")
+	}
+	count, err := measure.Label(ctx, session, opts.loop, opts.relabel, promptForLabels(term.err, in))
+	if err != nil {
+		return err
+	}
+	return term.print(map[string]int{"labelled": count}, func() {
+		term.out.line("Labelled " + text.Count(count, "run") + ". `pawl calibrate` measures the judges against them.")
+	})
+}
+
+// promptForLabels returns a labeller that asks on s. It reads one line for each answer, so answers can be piped in.
+func promptForLabels(s *stream, in io.Reader) measure.Labeller {
+	answers := bufio.NewScanner(in)
+	return func(u measure.Unlabelled) (shouldPass *bool, more bool) {
+		s.line("\n" + s.paint(headingStyle, u.Case.Name))
+		s.labelled(faint, "task", text.TruncateMiddle(u.Case.Task, 2000))
+		s.labelled(faint, "result", u.Case.Diff+u.Case.Report)
 		for {
-			fmt.Fprint(in.err.w, in.err.paint(caution, u.Eval.Question)+" [y]es, [n]o, [s]kip, [q]uit: ")
+			fmt.Fprint(s.w, s.paint(caution, u.Eval.Question)+" [y]es, [n]o, [s]kip, [q]uit: ")
 			if !answers.Scan() {
 				return nil, false
 			}
@@ -96,21 +117,28 @@ func (in *invocation) labeller(input io.Reader) func(measure.Unlabelled) (*bool,
 	}
 }
 
-func printCalibration(s *screen, c readiness.Calibration) {
-	s.line("\n" + s.paint(headingStyle, c.Name) + s.paint(plain, fmt.Sprintf(" %s (judged by %s)", text.FirstLine(c.Question, 200), c.Model)))
-	s.table([]string{"", "", ""}, [][]string{rateRow(s, "accuracy", c.Accuracy), rateRow(s, "false passes", c.FalsePasses), rateRow(s, "false fails", c.FalseFails)})
-	for _, w := range c.Wrong {
-		should := "fail"
-		if w.ShouldPass {
-			should = "pass"
+func printCalibration(s *stream, c readiness.Calibration) {
+	about := fmt.Sprintf(" %s (judged by %s)", text.FirstLine(c.Question, 200), c.Model)
+	s.line("\n" + s.paint(headingStyle, c.Name) + s.paint(plain, about))
+	s.table(nil, []row{
+		rateRow(cell{text: "accuracy"}, c.Accuracy),
+		rateRow(cell{text: "false passes"}, c.FalsePasses),
+		rateRow(cell{text: "false fails"}, c.FalseFails),
+	})
+	for _, wrong := range c.Wrong {
+		expected := "fail"
+		if wrong.ShouldPass {
+			expected = "pass"
 		}
-		s.labelled(bad, "wrong", fmt.Sprintf("%s should %s, and got %s", w.Case, should, text.FirstLine(w.Verdict, 200)))
+		got := text.FirstLine(wrong.Verdict, 200)
+		s.labelled(bad, "wrong", fmt.Sprintf("%s should %s, and got %s", wrong.Case, expected, got))
 	}
 	if c.ModelLabelled > 0 {
 		s.labelled(faint, "note", fmt.Sprintf("%d of the cases are model-labelled", c.ModelLabelled))
 	}
 	if c.Accuracy.Value < readiness.AccuracyForL3 {
-		s.labelled(caution, "advice", "split the question into narrower ones, each of which the diff or the report answers on its face")
+		s.labelled(caution, "advice",
+			"split the question into narrower ones that the diff or the report answers directly")
 	}
 	if c.Missing != "" && !c.Advisory {
 		s.labelled(caution, "L3", "needs "+c.Missing)

@@ -3,46 +3,56 @@ package cli
 import (
 	"context"
 
-	"charm.land/lipgloss/v2"
 	"github.com/spf13/cobra"
 
 	"pawl/internal/doctor"
 	"pawl/internal/home"
 )
 
-func (in *invocation) checkCommand() *cobra.Command {
+func newCheckCommand(env *environment, term *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration and the loops",
-		Long:  "It runs none of their commands, and calls no model. It exits 2 if anything is wrong.",
-		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
-			checkup, err := doctor.Check(ctx, session)
+		Long: `Pawl also shows the setup and the gates, but does not run them, and calls no
+model. The command exits 2 if anything is wrong.`,
+		Example: "  pawl check",
+		Args:    rangeArgs(0, 0),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {
+			report, err := doctor.Check(ctx, session)
 			if err != nil {
 				return err
 			}
-			return in.printCheckup(checkup, exitUsage)
+			return reportFindings(term, report, exitUsage)
 		}),
 	}
 }
 
-// printCheckup shows findings, and sets the exit code if one is a failure.
-// Failures go to standard error, like every other error, so the last line keeps a saved report from reading as a good one.
-func (in *invocation) printCheckup(checkup doctor.Report, failureCode int) error {
-	if !checkup.OK {
-		in.code = failureCode
+// reportFindings prints a report, and exits with failureCode if a check failed.
+func reportFindings(term *terminal, report doctor.Report, failureCode int) error {
+	if err := term.print(report, func() { printFindings(term, report) }); err != nil {
+		return err
 	}
-	styles := map[doctor.Status]lipgloss.Style{doctor.OK: good, doctor.Warning: caution, doctor.Failure: bad}
-	return in.print(checkup, func() {
-		for _, finding := range checkup.Checks {
-			s := in.out
-			if finding.Status == doctor.Failure {
-				s = in.err
-			}
-			s.labelled(styles[finding.Status], string(finding.Status), finding.Name+": "+finding.Detail)
+	if !report.OK {
+		return exitWith(failureCode)
+	}
+	return nil
+}
+
+// printFindings writes failures to standard error, like all other errors, and the rest to standard output.
+func printFindings(term *terminal, report doctor.Report) {
+	for _, finding := range report.Checks {
+		label, line := string(finding.Status), finding.Name+": "+finding.Detail
+		switch finding.Status {
+		case doctor.OK:
+			term.out.labelled(good, label, line)
+		case doctor.Warning:
+			term.out.labelled(caution, label, line)
+		case doctor.Failure:
+			term.err.labelled(bad, label, line)
 		}
-		if !checkup.OK && !in.out.terminal {
-			in.out.labelled(bad, string(doctor.Failure), "not all is well: the failures are on standard error")
-		}
-	})
+	}
+	// Without this line, a report that was saved to a file would look as if every check had passed.
+	if !report.OK && !term.out.isTTY {
+		term.out.labelled(bad, string(doctor.Failure), "some checks failed: the failures are on standard error")
+	}
 }

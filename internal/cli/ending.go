@@ -23,93 +23,128 @@ func outcomeStyle(outcome run.Outcome) lipgloss.Style {
 	return bad
 }
 
-// printReport writes a run's report to out, set off from what comes before and after it on frame.
-func printReport(frame, out *screen, r run.Run) {
-	if r.Report == "" || r.Question != "" && (!r.RuleBased || r.Kind == run.KindInterview) || r.Ending == run.WaitApproval && !r.RuleBased {
+// printReport writes a run's report to out. The blank lines around the report go to margin, so that they can be kept
+// out of a pipe.
+func printReport(out, margin *stream, r run.Run) {
+	if !showsReport(r) {
 		return
 	}
-	if frame.line(""); r.Kind == run.KindInterview && r.RuleBased {
-		out.line(out.paint(plain, r.Report)) // It is a file, to be read as it will be saved.
+	margin.line("")
+	if r.Kind == run.KindInterview && r.RuleBased {
+		out.line(out.paint(plain, r.Report)) // The report is a spec file, so it is shown exactly as it will be saved.
 		return
 	}
 	if (r.Outcome != run.Done || r.CutShort != "") && !r.RuleBased {
-		out.line(out.paint(faint, "The agent's last words, which are not verified:"))
+		out.line(out.paint(faint, "The agent's last message, which is not verified:"))
 	}
 	out.markdown(r.Report)
-	frame.line("")
+	margin.line("")
 }
 
-// printEnding says what happened, and what to type next.
-func printEnding(s *screen, r run.Run, spec run.Spec) {
-	printTree(s, r)
-	headline := r.Detail
+// showsReport reports whether a run's report is worth printing. If the run is waiting for the user, the question or
+// the plan takes the place of the agent's last message.
+func showsReport(r run.Run) bool {
 	switch {
-	case r.File != "":
-		headline = "saved as " + r.File
+	case r.Report == "":
+		return false
 	case r.Question != "":
-		headline += ":\n" + r.Question
-	case r.Outcome == run.Done && r.URL != "":
-		headline = "delivered as " + r.URL
-	case r.Outcome == run.Done && r.Branch != "":
-		headline = "delivered as the branch " + r.Branch
-	case r.Outcome == run.Done && r.Level.Writes() && r.RuleBased:
-		headline = "there was nothing safe to change"
-	case r.Outcome == run.Done && r.Level.Writes():
-		headline = "the agent changed nothing"
+		return r.RuleBased && r.Kind != run.KindInterview
+	default:
+		return r.RuleBased || r.Ending != run.WaitApproval
 	}
-	if r.Outcome == run.Done && r.CutShort != "" {
-		headline += "\n" + run.CutShortNotice(r.CutShort)
+}
+
+// printEnding prints what happened in a run, and what to type next.
+func printEnding(s *stream, r run.Run, spec run.Spec) {
+	printTaskTree(s, r)
+	summary := headline(r)
+	if summary == "" {
+		s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), spendSummary(r))
+	} else {
+		s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), summary)
 	}
-	if r.Reason != "" {
-		headline = fmt.Sprintf("(%s) %s", r.Reason, headline)
-	}
-	if headline == "" {
-		headline = spend(r)
-	}
-	s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), headline)
-	if r.ProposalStatus != "" && r.ProposalStatus != run.ProposalOpen {
-		s.labelled(faint, "fate", string(r.ProposalStatus))
+	if proposalSettled(r) {
+		s.labelled(faint, "status", string(r.ProposalStatus))
 	}
 	if r.Outcome != run.Done && r.URL != "" {
 		s.labelled(faint, "see", r.URL)
 	} else if r.Outcome != run.Done && r.Branch != "" {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
+	printChecks(s, r)
+	if summary != "" {
+		s.labelled(faint, "spent", spendSummary(r))
+	}
+	printNextSteps(s, nextSteps(r, spec))
+}
+
+// proposalSettled reports whether a run's change was proposed and is no longer open.
+func proposalSettled(r run.Run) bool {
+	return r.ProposalStatus != "" && r.ProposalStatus != run.ProposalOpen
+}
+
+// headline returns the text that follows a run's outcome. It is empty if the outcome says everything.
+func headline(r run.Run) string {
+	line := r.Detail
+	done := r.Outcome == run.Done
+	switch {
+	case r.File != "":
+		line = "saved as " + r.File
+	case r.Question != "":
+		line += ":\n" + r.Question
+	case done && r.URL != "":
+		line = "delivered as " + r.URL
+	case done && r.Branch != "":
+		line = "delivered as the branch " + r.Branch
+	case done && r.Level.Writes() && r.RuleBased:
+		line = "there was nothing safe to change"
+	case done && r.Level.Writes():
+		line = "the agent changed nothing"
+	}
+	if done && r.CutShort != "" {
+		line += "\n" + run.CutShortNotice(r.CutShort)
+	}
+	if r.Reason != "" {
+		line = fmt.Sprintf("(%s) %s", r.Reason, line)
+	}
+	return line
+}
+
+// printChecks prints the results of a run's gates and evals, and the tests that the run changed.
+func printChecks(s *stream, r run.Run) {
+	didWork := r.Steps > 0 || r.Agent != "" || r.Branch != ""
 	for _, gate := range r.Gates {
-		if r.Kind == run.KindInterview {
-			s.labelled(faint, "gate", gate.Name+map[bool]string{true: " already passes, so it proves nothing", false: " fails now, as it should"}[gate.Passed])
-		} else if r.Steps > 0 || r.Agent != "" || r.Branch != "" || !gate.Passed {
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+text.TruncateMiddle(gate.Output, 2000)))
+		switch {
+		case r.Kind == run.KindInterview && gate.Passed:
+			s.labelled(faint, "gate", gate.Name+" already passes, so it proves nothing")
+		case r.Kind == run.KindInterview:
+			s.labelled(faint, "gate", gate.Name+" fails now, as it should")
+		case didWork || !gate.Passed:
+			output := text.TruncateMiddle(gate.Output, 2000)
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+output))
 		}
 	}
-	for _, v := range r.Evals {
-		if !v.Blocks() {
-			s.labelled(faint, "eval", v.Name+": "+v.String())
+	for _, verdict := range r.Evals {
+		if !verdict.Blocks() {
+			s.labelled(faint, "eval", verdict.Name+": "+verdict.String())
 		}
 	}
 	if len(r.ChangedTests) > 0 {
 		s.labelled(caution, "tests", "changed: "+text.List(r.ChangedTests))
 	}
-	if headline != spend(r) {
-		s.labelled(faint, "spent", spend(r))
-	}
-	if next := nextSteps(r, spec); len(next) > 0 {
-		s.labelled(faint, "next", strings.Join(next, "\n"))
-	}
 }
 
-func cost(r run.Run) string { return strings.Replace(r.Spend(), "at most ", "≤", 1) }
-
-// ofCap is a run's spend beside its cap.
-func ofCap(r run.Run) string {
+// spendAndCap formats a run's spend beside its cap.
+func spendAndCap(r run.Run) string {
 	if r.Unmetered {
 		return r.Spend()
 	}
 	return fmt.Sprintf("%s of %s", r.Cost, r.Cap)
 }
 
-func spend(r run.Run) string {
-	line := ofCap(r)
+// spendSummary formats a run's spend with its numbers of steps and repairs.
+func spendSummary(r run.Run) string {
+	line := spendAndCap(r)
 	if !r.Unmetered {
 		line += ", in " + text.Count(r.Steps, "step")
 	}
@@ -117,7 +152,7 @@ func spend(r run.Run) string {
 		line += " with " + text.Count(r.Repairs, "repair")
 	}
 	if r.Estimated {
-		line += ". That is estimated: a call with no usage counts at its worst case"
+		line += ". That is estimated: a call that reported no usage is counted at its highest possible cost"
 	}
 	return line
 }

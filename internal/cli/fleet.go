@@ -2,13 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,142 +12,66 @@ import (
 	"pawl/internal/text"
 )
 
-// Fleet is what pawl-fleet adds to pawl.
+// Fleet is what pawl-fleet adds to pawl: a shared ledger, a queue of runs, and schedules.
 type Fleet interface {
 	home.Database
 	queue.Queue
-	Sync(ctx context.Context, s *service.Service, addresses []string) ([]queue.SyncResult, error)
+	// Sync makes the fleet's schedules match the loops of the repositories at urls.
+	Sync(ctx context.Context, s *service.Service, urls []string) ([]queue.SyncResult, error)
+	// Work carries out queued runs until ctx ends.
 	Work(ctx context.Context, s *service.Service, parallel, perRepo int) error
 }
 
-func (in *invocation) syncCommand() *cobra.Command {
-	var (
-		file  string
-		every time.Duration
-	)
+type workerOptions struct {
+	parallel int
+	perRepo  int
+}
+
+func newWorkerCommand(env *environment, term *terminal) *cobra.Command {
+	opts := workerOptions{parallel: 2, perRepo: 2}
 	cmd := &cobra.Command{
-		Use:     "sync [URL…]",
-		Short:   "Make the fleet's schedules those of these repositories' loops",
-		Long:    "The list is the whole fleet: a repository that it leaves out loses its schedules.",
-		Example: "  pawl-fleet sync --file repos.txt --every 5m",
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			if _, err := in.addresses(args, file); err != nil {
-				return err
-			}
-			in.detach()
-			svc, err := service.New(ctx, session, service.Options{Log: in.logger()})
-			if err != nil {
-				return err
-			}
-			defer svc.Close()
-			for {
-				addresses, err := in.addresses(args, file)
-				if err == nil {
-					err = in.sync(ctx, svc, addresses)
-				}
-				if every == 0 {
-					return err
-				} else if in.code = exitOK; err != nil && ctx.Err() == nil {
-					svc.Log.Error("the schedules are not in step", "error", err.Error())
-				}
-				select {
-				case <-ctx.Done():
-					return nil
-				case <-time.After(every):
-				}
-			}
+		Use:     "worker",
+		Short:   "Carry out the fleet's runs from Temporal, until stopped",
+		Example: "  pawl-fleet worker --parallel 4",
+		Args:    rangeArgs(0, 0),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {
+			return runWorker(ctx, session, env.fleet, term, opts)
 		}),
 	}
-	cmd.Flags().StringVar(&file, "file", "", "also read addresses from `FILE`, one to a line")
-	cmd.Flags().Func("every", "do so again after each `DURATION`, until stopped", into(&every, config.ParseDuration))
-	completeFlag(cmd, "file", files)
+	flags := cmd.Flags()
+	flags.Func("parallel", "allow at most `N` runs at once on this worker (default 2)",
+		parseInto(&opts.parallel, config.ParseCount))
+	flags.Func("per-repo", "allow at most `N` runs of one repository at once in the fleet (default 2)",
+		parseInto(&opts.perRepo, config.ParseCount))
 	return cmd
 }
 
-func (in *invocation) addresses(given []string, file string) (all []string, err error) {
-	if file != "" {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(in.dir, file)
-		}
-		data, err := os.ReadFile(file)
-		list, decodeErr := text.Decode(data)
-		if err := errors.Join(err, decodeErr); err != nil {
-			return nil, fmt.Errorf("reading the list of repositories: %w", err)
-		}
-		given = slices.Concat(given, strings.Split(list, "\n"))
-	}
-	for _, line := range given {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		} else if all, err = queue.AppendURL(all, line); err != nil {
-			return nil, err
-		}
-	}
-	if len(all) == 0 {
-		return nil, errors.New("give the address of each repository, or a list of them with --file")
-	}
-	return all, nil
-}
-
-func (in *invocation) sync(ctx context.Context, svc *service.Service, addresses []string) error {
-	done, err := in.fleet.Sync(ctx, svc, addresses)
+func runWorker(ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts workerOptions) error {
+	term.detach()
+	svc, err := service.New(ctx, session, service.Options{Parallel: opts.parallel, Log: term.logger()})
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(done, func(s queue.SyncResult) bool { return s.State == queue.SyncBroken }) {
-		in.code = exitUsage
-	}
-	return in.print(append([]queue.SyncResult{}, done...), func() {
-		for _, s := range done {
-			switch line := text.FirstLine(s.Repo+" "+s.Loop+" "+s.Error, 400); s.State {
-			case queue.SyncBroken:
-				in.out.labelled(bad, string(s.State), line)
-			case queue.SyncKept:
-				in.out.labelled(faint, string(s.State), line)
-			default:
-				in.out.labelled(good, string(s.State), line)
-			}
-		}
-		if len(done) == 0 {
-			in.out.line("No loop on their default branches has a schedule.")
-		}
-	})
+	defer svc.Close()
+	return fleet.Work(ctx, svc, opts.parallel, opts.perRepo)
 }
 
-func (in *invocation) workerCommand() *cobra.Command {
-	options, perRepo := service.Options{Parallel: 2}, 2
-	cmd := &cobra.Command{
-		Use:   "worker",
-		Short: "Take the fleet's runs from Temporal, until stopped",
-		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
-			in.detach()
-			options.Log = in.logger()
-			svc, err := service.New(ctx, session, options)
-			if err != nil {
-				return err
-			}
-			defer svc.Close()
-			return in.fleet.Work(ctx, svc, options.Parallel, perRepo)
-		}),
-	}
-	cmd.Flags().Func("parallel", "have at most `N` runs at once on this worker (default 2)", into(&options.Parallel, config.ParseCount))
-	cmd.Flags().Func("per-repo", "have at most `N` runs of one repository at once in the fleet (default 2)", into(&perRepo, config.ParseCount))
-	return cmd
-}
-
-func (in *invocation) importCommand() *cobra.Command {
+func newImportCommand(env *environment, term *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:               "import [FILE]",
-		Short:             "Copy an SQLite ledger, by default this machine's, into the fleet's empty one",
-		Args:              arguments(0, 1),
-		ValidArgsFunction: first(files),
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			runs, err := session.ImportLedger(ctx, strings.Join(args, ""))
+		Short:             "Copy an SQLite ledger into the fleet's ledger",
+		Long:              "FILE defaults to this machine's ledger. The fleet's ledger must be empty.",
+		Example:           "  pawl-fleet import",
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeFiles),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			count, err := session.ImportLedger(ctx, optionalArg(args))
 			if err != nil {
 				return err
 			}
-			return in.print(map[string]int{"runs": runs}, func() { in.out.labelled(good, "copied", text.Count(runs, "run")) })
+			return term.print(map[string]int{"runs": count}, func() {
+				term.out.labelled(good, "copied", text.Count(count, "run"))
+			})
 		}),
 	}
 }

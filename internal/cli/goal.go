@@ -12,48 +12,73 @@ import (
 	"pawl/internal/run"
 )
 
-func (in *invocation) goalCommand() *cobra.Command {
+func newGoalCommand(env *environment, term *terminal) *cobra.Command {
 	req := &job.Request{Kind: run.KindGoal}
-	cmd := in.launcher(&cobra.Command{
+	var gates, questions []string
+	cmd := &cobra.Command{
 		Use:   "goal TEXT",
 		Short: "Work until the gates pass, and deliver a branch",
-		Long: "The agent works on a copy of what you see, uncommitted changes included. Pawl then runs the gates\n" +
-			"on a clean checkout, allows one repair, and makes a branch pawl/… only if they pass.\n" +
-			"By default it has $5, 200 steps a round, 3 rounds and 2 hours.",
-		Example: "  pawl goal \"fix the failing test in parser\"\n" +
-			"  pawl goal \"remove the legacy client\" --gate \"go build ./...\" --gate \"go test ./api/...\" --edit-tests\n" +
-			"  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan",
-	}, req)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if req.SpecFile != "" && len(args) == 0 {
-			return nil
-		}
-		return arguments(1, 1)(cmd, args)
-	}
-	var commands []string
-	cmd.Flags().Func("gate", "judge the goal by `COMMAND`, in place of the repository's gates (repeatable)", func(command string) error {
-		if commands = append(commands, strings.TrimSpace(command)); strings.TrimSpace(command) == "" {
-			return errors.New("an empty command would pass whatever the change")
-		}
-		req.Gates = config.GatesFor(commands)
-		return nil
-	})
-	questions := cmd.Flags().StringArray("eval", nil, "after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")
-	// Not as the flag is read: a completion reads the flags twice, and would find each question doubled.
-	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		for _, question := range *questions {
-			if req.Evals, err = config.AddEval(req.Evals, run.Eval{Question: question}); err != nil {
-				return fmt.Errorf("--eval: %w", err)
+		Long: `The agent works on a copy of your working tree, including uncommitted changes.
+Pawl then runs the gates on a clean checkout, and creates a branch under pawl/
+only if they pass. There are three strategies:
+
+- direct allows one repair if the gates fail.
+- ralph follows failing gates with fresh rounds, instead of the one repair.
+- plan has a supervisor split the work into tasks, and checks each task.
+
+By default the built-in agent works at high effort, with $5, 200 steps a round,
+3 rounds, 2 hours and no limit on tokens. With ralph it has 20 rounds. With plan
+it has 1 round of 20 steps.`,
+		Example: `  pawl goal "fix the failing test in parser"
+  pawl goal "remove the legacy client" --gate "go build ./..." --edit-tests
+  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if req.SpecFile != "" && len(args) == 0 {
+				return nil
 			}
+			return rangeArgs(1, 1)(cmd, args)
+		},
+		// The evals are not added during parsing, because shell completion parses the flags twice.
+		// Each question would then be rejected as a duplicate.
+		PreRunE: func(*cobra.Command, []string) error { return addEvals(req, questions) },
+		RunE:    startRun(env, term, req),
+	}
+	addGate := func(command string) error {
+		command = strings.TrimSpace(command)
+		if command == "" {
+			return errors.New("an empty command would pass every change. Give a command, like \"make test\"")
 		}
+		gates = append(gates, command)
+		req.Gates = config.GatesFor(gates)
 		return nil
 	}
-	cmd.Flags().BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
-	cmd.Flags().BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
-	cmd.Flags().Func("strategy", "work by `NAME`: direct has one repair, ralph up to 20 fresh rounds, plan a supervisor and checked tasks", into(&req.Strategy, config.ParseStrategy))
-	cmd.Flags().BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
-	cmd.Flags().StringVar(&req.SpecFile, "spec", "", "take the goal from `FILE`: a spec that grill wrote, or a Markdown checklist as a ready plan")
-	completeFlag(cmd, "strategy", words(config.Strategies))
+
+	addOverrideFlags(cmd, env, &req.Overrides)
+	flags := cmd.Flags()
+	flags.Func("gate", "replace the repository's gates with `COMMAND`, or with the gate of that name (repeatable)",
+		addGate)
+	flags.StringArrayVar(&questions, "eval", nil,
+		"after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")
+	flags.BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
+	flags.BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
+	flags.Func("strategy", "use the strategy `NAME`: direct, ralph or plan",
+		parseInto(&req.Strategy, config.ParseStrategy))
+	flags.BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
+	flags.StringVar(&req.SpecFile, "spec", "",
+		"read the goal from `FILE`: a spec that grill wrote, or a Markdown checklist to use as the plan")
+	completeFlag(cmd, "strategy", completeWords(config.Strategies))
 	completeFlag(cmd, "spec", cobra.FixedCompletions([]string{"md"}, cobra.ShellCompDirectiveFilterFileExt))
 	return cmd
+}
+
+// addEvals adds an eval to req for each question.
+func addEvals(req *job.Request, questions []string) error {
+	for _, question := range questions {
+		evals, err := config.AddEval(req.Evals, run.Eval{Question: question})
+		if err != nil {
+			return fmt.Errorf("--eval: %w", err)
+		}
+		req.Evals = evals
+	}
+	return nil
 }

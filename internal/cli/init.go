@@ -11,38 +11,57 @@ import (
 	"pawl/internal/scaffold"
 )
 
-func (in *invocation) initCommand() *cobra.Command {
+func newInitCommand(env *environment, term *terminal) *cobra.Command {
 	var ci string
 	cmd := &cobra.Command{
-		Use:               "init [PATTERN…]",
-		Short:             "Write the repository's configuration and starter loops",
-		Long:              "The configuration gets the setup and the gates that Pawl detects. No file is overwritten.\nThe patterns are deps, prompt, issues, todos and ci. With none named, it writes the first two.",
-		Example:           "  pawl init\n  pawl init todos issues --ci github",
-		ValidArgsFunction: furtherPatterns,
-		RunE: in.action(func(ctx context.Context, session *home.Session, patterns []string) error {
-			done, err := scaffold.Init(ctx, session, patterns, ci)
+		Use:   "init [PATTERN…]",
+		Short: "Write the repository's configuration and starter loops",
+		Long: `Pawl writes .pawl/config.yaml with the setup and the gates that it detects, and a
+starter loop for each pattern. No file is overwritten.
+
+The patterns are deps, prompt, issues, todos and ci. The default is deps and
+prompt.`,
+		Example: `  pawl init
+  pawl init todos issues --ci github`,
+		ValidArgsFunction: completePatterns,
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, patterns []string) error {
+			result, err := scaffold.Init(ctx, session, patterns, ci)
 			if err != nil {
 				return err
 			}
-			return in.print(done, func() {
-				for _, file := range done.Written {
-					in.out.labelled(good, "wrote", file)
-				}
-				for _, file := range done.Kept {
-					in.out.labelled(faint, "kept", file)
-				}
-				switch {
-				case done.CI == "":
-					in.out.labelled(faint, "next", "pawl check\npawl run "+done.Loops[0]+" --dry-run\ncommit and push "+config.Dir+"/, as `pawl serve` reads loops from the default branch")
-				case strings.HasPrefix(done.CI, ".gitlab/"):
-					in.out.labelled(faint, "next", "add `include: "+done.CI+"` to .gitlab-ci.yml, and follow the comment at the top of that file")
-				default:
-					in.out.labelled(faint, "next", "follow the comment at the top of "+done.CI+"\nloops run only once they are on the default branch")
-				}
-			})
+			return term.print(result, func() { printInitResult(term.out, result) })
 		}),
 	}
-	cmd.Flags().Func("ci", "also write the workflow or the unit for `NAME`: github, gitlab, systemd or launchd", into(&ci, scaffold.ParseCITarget))
-	completeFlag(cmd, "ci", words(scaffold.CITargets))
+	cmd.Flags().Func("ci", "also write the workflow or service file for `NAME`: github, gitlab, systemd or launchd",
+		parseInto(&ci, scaffold.ParseCITarget))
+	completeFlag(cmd, "ci", completeWords(scaffold.CITargets))
 	return cmd
+}
+
+func printInitResult(s *stream, result scaffold.Result) {
+	for _, file := range result.Written {
+		s.labelled(good, "wrote", file)
+	}
+	for _, file := range result.Kept {
+		s.labelled(faint, "kept", file)
+	}
+	var next []string
+	switch {
+	case result.CI == "":
+		next = []string{
+			"pawl check",
+			"pawl run " + result.Loops[0] + " --dry-run",
+			"commit and push " + config.Dir + "/, because `pawl serve` reads loops from the default branch",
+		}
+	case strings.HasPrefix(result.CI, ".gitlab/"):
+		next = []string{
+			"add `include: " + result.CI + "` to .gitlab-ci.yml, and follow the comment at the top of that file",
+		}
+	default:
+		next = []string{
+			"follow the comment at the top of " + result.CI,
+			"loops run only once they are on the default branch",
+		}
+	}
+	s.labelled(faint, "next", strings.Join(next, "\n"))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,35 +11,38 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
-func (in *invocation) listCommand() *cobra.Command {
+func newListCommand(env *environment, term *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List the loops, with their levels, caps, spend and runs",
-		Args:  arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
+		Long: `For each loop, Pawl shows its declared and effective levels, its caps, spend,
+target and last run, and when it is next due. The list includes invisible loops,
+which are agents that the repository runs outside Pawl.`,
+		Example: "  pawl list",
+		Args:    rangeArgs(0, 0),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {
 			loops, err := query.Loops(ctx, session)
 			if err != nil {
 				return err
 			}
-			return in.print(loops, func() { printLoops(in.out, loops) })
+			return term.print(loops, func() { printLoops(term.out, loops) })
 		}),
 	}
 }
 
-func printLoops(s *screen, loops []query.ListedLoop) {
+func printLoops(s *stream, loops []query.ListedLoop) {
 	if len(loops) == 0 {
 		s.line("No loops yet. `pawl init` writes one to start from.")
 		return
 	}
-	var rows [][]string
-	scheduled := false
-	for _, loop := range loops {
-		rows, scheduled = append(rows, loopRow(s, loop)), scheduled || loop.Schedule != ""
+	rows := make([]row, len(loops))
+	for i, loop := range loops {
+		rows[i] = loopRow(loop)
 	}
 	s.table([]string{"LOOP", "PATTERN", "LEVEL", "CAPS", "THIS MONTH", "TARGET", "LAST RUN", "NEXT DUE"}, rows)
+
 	for _, loop := range loops {
 		if loop.Invisible != nil {
 			s.labelled(caution, "note", loop.Invisible.String())
@@ -53,22 +57,50 @@ func printLoops(s *screen, loops []query.ListedLoop) {
 			s.labelled(caution, "note", loop.Name+": "+loop.Lowered)
 		}
 	}
-	if scheduled {
-		s.labelled(faint, "note", "Loops run at their times while `pawl serve` does, once they are on the default branch.")
+	if slices.ContainsFunc(loops, func(loop query.ListedLoop) bool { return loop.Schedule != "" }) {
+		s.labelled(faint, "note",
+			"Loops run on schedule only while `pawl serve` is running, and once they are on the default branch.")
 	}
 }
 
-func loopRow(s *screen, loop query.ListedLoop) []string {
-	name := text.FirstLine(loop.Name, 40)
+func loopRow(loop query.ListedLoop) row {
+	name := cell{text: loop.Name}
 	if loop.Error != "" {
-		return []string{name, s.paint(bad, "broken")}
+		return row{name, {text: "broken", style: bad}}
 	}
 	if loop.Invisible != nil {
-		return []string{name, s.paint(caution, "invisible"), "-", "none"}
+		return row{name, {text: "invisible", style: caution}, {text: "-"}, {text: "none"}}
 	}
-	level, last, next := string(loop.EffectiveLevel), "never", "-"
+
+	level := string(loop.EffectiveLevel)
 	if loop.Level != loop.EffectiveLevel {
 		level += fmt.Sprintf(" (of %s)", loop.Level)
+	}
+	spent := loop.Spent[run.PerMonth].String()
+	if loop.Unmetered {
+		spent = "unmetered"
+	}
+	lastRun := cell{text: "never"}
+	if r := loop.LastRun; r != nil {
+		lastRun.text = r.Started.Local().Format(timeLayout) + " " + r.Ending.String()
+		lastRun.style = outcomeStyle(r.Outcome)
+	}
+	return row{
+		name,
+		{text: string(loop.Pattern)},
+		{text: level},
+		{text: loopCaps(loop)},
+		{text: spent},
+		{text: loop.Target},
+		lastRun,
+		{text: nextDue(loop)},
+	}
+}
+
+// loopCaps lists a loop's caps, with the spend so far for each cap that covers a period.
+func loopCaps(loop query.ListedLoop) string {
+	if loop.Unmetered {
+		return "none in dollars"
 	}
 	var caps []string
 	for _, c := range loop.Budget.Caps(run.ScopeLoop) {
@@ -78,18 +110,16 @@ func loopRow(s *screen, loop query.ListedLoop) []string {
 			caps = append(caps, fmt.Sprintf("%s of %s a %s", loop.Spent[c.Period], c.Amount, c.Period))
 		}
 	}
-	if r := loop.LastRun; r != nil {
-		last = r.Started.Local().Format(minute) + " " + s.paint(outcomeStyle(r.Outcome), r.Ending.String())
+	return strings.Join(caps, ", ")
+}
+
+func nextDue(loop query.ListedLoop) string {
+	switch {
+	case loop.NextRun.IsZero():
+		return "-"
+	case loop.LastRun == nil:
+		return "now"
+	default:
+		return loop.NextRun.Local().Format(timeLayout)
 	}
-	if !loop.NextRun.IsZero() {
-		next = loop.NextRun.Local().Format(minute)
-	}
-	if !loop.NextRun.IsZero() && loop.LastRun == nil {
-		next = "now"
-	}
-	spent := loop.Spent[run.PerMonth].String()
-	if loop.Unmetered {
-		caps, spent = []string{"none in dollars"}, "unmetered"
-	}
-	return []string{name, string(loop.Pattern), level, strings.Join(caps, ", "), spent, loop.Target, last, next}
 }

@@ -8,135 +8,109 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	source "github.com/yuin/goldmark/text"
+	goldmarktext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"pawl/internal/text"
 )
 
-var (
-	headingStyle = lipgloss.NewStyle().Bold(true).Underline(true)
-	codeStyle    = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
-	emphasis     = map[int]lipgloss.Style{1: lipgloss.NewStyle().Italic(true), 2: lipgloss.NewStyle().Bold(true)}
-)
+// maxReportWidth keeps the lines of a report readable in a wide terminal.
+const maxReportWidth = 120
 
-// glue stands for a space in code while lines are wrapped, so that a command can be copied whole. Plain text holds none.
-const glue = "\x1f"
-
-// markdown writes a report: laid out on a terminal, and as it is anywhere else.
-// Libraries that do this load a syntax highlighter, which adds 13 ms to the start of every command.
-func (s *screen) markdown(report string) {
-	if report = text.StripControl(report); s.terminal {
-		r := renderer{s, []byte(report)}
-		report = r.blocks(goldmark.DefaultParser().Parse(source.NewReader(r.source)), min(s.width(), 120), "\n\n")
+// markdown writes a report. It is formatted in a terminal, and left as Markdown in a pipe.
+func (s *stream) markdown(report string) {
+	report = text.StripControl(report)
+	if !s.isTTY {
+		s.line(report)
+		return
 	}
-	s.line(report)
+	r := markdownRenderer{paint: s.paint, source: []byte(report)}
+	document := goldmark.DefaultParser().Parse(goldmarktext.NewReader(r.source))
+	s.line(r.blocks(document, min(s.width(), maxReportWidth), "\n\n"))
 }
 
-type renderer struct {
-	*screen
+// A markdownRenderer formats Markdown for a terminal. The libraries that do this load a syntax highlighter, which would
+// add 13 ms to the start of every command.
+type markdownRenderer struct {
+	paint  func(lipgloss.Style, string) string
 	source []byte
 }
 
-func (r renderer) blocks(parent ast.Node, width int, gap string) string {
+// blocks renders the children of parent, with a separator between them.
+func (r markdownRenderer) blocks(parent ast.Node, width int, separator string) string {
 	var parts []string
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		parts = append(parts, r.block(node, width))
 	}
-	return strings.Join(parts, gap)
+	return strings.Join(parts, separator)
 }
 
-func (r renderer) block(node ast.Node, width int) string {
+func (r markdownRenderer) block(node ast.Node, width int) string {
 	switch node := node.(type) {
 	case *ast.Heading:
 		return r.paint(headingStyle, ansi.Strip(r.inlines(node, plain, " ")))
 	case *ast.Paragraph, *ast.TextBlock:
-		return wrap(r.inlines(node, plain, glue), width)
+		return wrap(r.inlines(node, plain, unbreakableSpace), width)
 	case *ast.Blockquote:
 		bar := r.paint(faint, "│ ")
-		return hang(bar, bar, r.blocks(node, width-2, "\n\n"))
+		return indent(bar, bar, r.blocks(node, width-2, "\n\n"))
 	case *ast.List:
-		var items []string
-		for item := node.FirstChild(); item != nil; item = item.NextSibling() {
-			mark := "• "
-			if node.IsOrdered() {
-				mark = fmt.Sprintf("%d. ", node.Start+len(items))
-			} else if node.Parent().Kind() == ast.KindListItem {
-				mark = "  "
-			}
-			indent := ansi.StringWidth(mark)
-			items = append(items, hang(mark, strings.Repeat(" ", indent), r.blocks(item, width-indent, "\n")))
-		}
-		return strings.Join(items, "\n")
+		return r.list(node, width)
 	case *ast.ThematicBreak:
 		return r.paint(faint, "───")
-	default: // Code, or HTML, which is shown as code.
-		return hang("  ", "  ", r.paint(codeStyle, strings.TrimRight(string(node.Lines().Value(r.source)), "\n")))
+	default: // The node is code, or HTML, which is shown as code.
+		code := strings.TrimRight(string(node.Lines().Value(r.source)), "\n")
+		return indent("  ", "  ", r.paint(codeStyle, code))
 	}
 }
 
-// inlines writes a node's text in a style. space stands for the spaces of its code.
-func (r renderer) inlines(parent ast.Node, style lipgloss.Style, space string) string {
+func (r markdownRenderer) list(list *ast.List, width int) string {
+	var items []string
+	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
+		marker := "• "
+		if list.IsOrdered() {
+			marker = fmt.Sprintf("%d. ", list.Start+len(items))
+		} else if list.Parent().Kind() == ast.KindListItem {
+			marker = "  "
+		}
+		margin := ansi.StringWidth(marker)
+		items = append(items, indent(marker, strings.Repeat(" ", margin), r.blocks(item, width-margin, "\n")))
+	}
+	return strings.Join(items, "\n")
+}
+
+// inlines renders the text of parent in a style. Spaces in code spans are replaced with codeSpace.
+func (r markdownRenderer) inlines(parent ast.Node, style lipgloss.Style, codeSpace string) string {
 	var out strings.Builder
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch node := node.(type) {
 		case *ast.Text:
 			if value := node.Value(r.source); node.IsRaw() {
-				out.WriteString(strings.ReplaceAll(r.paint(style, string(value)), " ", space))
+				out.WriteString(strings.ReplaceAll(r.paint(style, string(value)), " ", codeSpace))
 			} else {
 				out.WriteString(r.paint(style, string(util.UnescapePunctuations(value))))
 			}
-			// A line break is kept, as a table has nothing else to keep it readable.
+			// Line breaks are kept because tables are parsed as paragraphs, and would be unreadable without them.
 			if node.SoftLineBreak() || node.HardLineBreak() {
 				out.WriteByte('\n')
 			}
 		case *ast.CodeSpan:
-			out.WriteString(r.inlines(node, codeStyle, space))
+			out.WriteString(r.inlines(node, codeStyle, codeSpace))
 		case *ast.Emphasis:
-			out.WriteString(r.inlines(node, emphasis[node.Level], space))
+			emphasis := italic
+			if node.Level > 1 {
+				emphasis = bold
+			}
+			out.WriteString(r.inlines(node, emphasis, codeSpace))
 		case *ast.Link:
-			out.WriteString(r.inlines(node, style, space) + r.paint(faint, " ("+string(node.Destination)+")"))
+			out.WriteString(r.inlines(node, style, codeSpace) + r.paint(faint, " ("+string(node.Destination)+")"))
 		case *ast.AutoLink:
 			out.WriteString(r.paint(style, string(node.URL(r.source))))
 		case *ast.RawHTML:
 			out.WriteString(r.paint(style, string(node.Segments.Value(r.source))))
 		default:
-			out.WriteString(r.inlines(node, style, space))
+			out.WriteString(r.inlines(node, style, codeSpace))
 		}
 	}
 	return out.String()
-}
-
-// wrap breaks lines at spaces only: a name or a command is never cut at a hyphen.
-func wrap(painted string, width int) string {
-	var lines []string
-	for paragraph := range strings.SplitSeq(painted, "\n") {
-		line, used := "", -1
-		for word := range strings.SplitSeq(paragraph, " ") {
-			word = strings.ReplaceAll(word, glue, " ")
-			size := ansi.StringWidth(word)
-			switch {
-			case used < 0:
-				line, used = word, size
-			case used+1+size > width:
-				lines, line, used = append(lines, line), word, size
-			default:
-				line, used = line+" "+word, used+1+size
-			}
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n")
-}
-
-func hang(first, rest, block string) string {
-	return first + strings.ReplaceAll(block, "\n", "\n"+rest)
-}
-
-// fit wraps text that is to be indented, in a terminal.
-func (s *screen) fit(painted string, indent int) string {
-	if !s.terminal {
-		return painted
-	}
-	return wrap(painted, s.width()-indent)
 }

@@ -8,170 +8,227 @@ import (
 	"time"
 
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
-// narrator turns a run's events into lines, live or from the ledger.
+// A narrator prints a run's events as labelled lines. The events may be live, or come from the ledger.
 type narrator struct {
-	*screen
-	// verbose adds what the model and its tools said.
+	out *stream
+	// verbose adds the text of prompts, replies and tool results.
 	verbose bool
-	spec    run.Spec
-	// saidTerms is set for a run that goes on, whose terms are said at once and not after its scan.
-	saidTerms bool
-	// admitted is set from a run's admission to its end.
+	// stepsOnly leaves out every event except the model's replies.
+	stepsOnly bool
+
+	// spec is the spec of the latest admission.
+	spec run.Spec
+	// admitted is true from a run's admission until its end.
 	admitted bool
-	// ended is the last ending that was told.
-	ended run.Ended
-	// brief leaves out all but steps and notes.
-	brief bool
-	// task is put before what is said of a task below the main one.
-	task string
+	// settingsShown is true if the settings were printed at admission. A new run prints them after its scan instead.
+	settingsShown bool
+	// lastEnding is the latest ending among the events.
+	lastEnding run.Ended
+	// taskPrefix identifies the subtask of the current event. It is empty for the main task.
+	taskPrefix string
 }
 
-func (n *narrator) say(label, content string) { n.labelled(faint, label, n.task+content) }
-
-func (n *narrator) detail(label, content string) {
-	if n.verbose && strings.TrimSpace(content) != "" {
-		n.say(label, text.TruncateMiddle(strings.TrimSpace(content), 1200))
+// replay narrates a recorded run.
+func (n *narrator) replay(record runlog.Record) {
+	if record.Pruned {
+		n.say("run", string(record.ID)+" is past its retention, so only its summary is kept")
+	}
+	state := run.Run{ID: record.ID}
+	for _, event := range record.Events {
+		state.Apply(event)
+		n.narrate(state, event)
 	}
 }
 
-func (n *narrator) tell(r run.Run, event run.Event) {
-	if n.task = ""; event.IsSubtask() {
-		n.task = run.TaskLabel(event.Task) + ": "
+// narrate prints one event. The run r is the state after that event.
+func (n *narrator) narrate(r run.Run, event run.Event) {
+	n.taskPrefix = ""
+	if event.IsSubtask() {
+		n.taskPrefix = run.TaskLabel(event.Task) + ": "
 	}
-	if _, step := event.Data.(run.Replied); n.brief && !step {
+	if _, isStep := event.Data.(run.Replied); n.stepsOnly && !isStep {
 		return
 	}
-	switch f := event.Data.(type) {
+
+	switch data := event.Data.(type) {
 	case run.Planned:
-		n.planned(f)
+		n.planned(data)
 	case run.TaskOpened:
-		n.say("task", text.FirstLine(f.Text, 100))
-		n.detail("", strings.TrimPrefix(f.Text, text.FirstLine(f.Text, 100)))
+		title := text.FirstLine(data.Text, 100)
+		n.say("task", title)
+		n.detail("", strings.TrimPrefix(data.Text, title))
 	case run.TaskClosed:
-		n.labelled(outcomeStyle(f.Outcome), "task", strings.TrimSuffix(n.task+f.Ending.String()+": "+text.FirstLine(f.Detail, 200), ": "))
+		line := n.taskPrefix + data.Ending.String() + ": " + text.FirstLine(data.Detail, 200)
+		n.out.labelled(outcomeStyle(data.Outcome), "task", strings.TrimSuffix(line, ": "))
 	case run.Admitted:
-		// Within one sitting, a run is admitted again only at another level or from another commit.
-		if was := n.spec; n.admitted {
-			if n.spec = f.Spec; was.Level != f.Spec.Level {
-				n.say("level", string(f.Spec.Level))
-			} else {
-				n.say("from", fmt.Sprintf("%s (%s)", f.Spec.Base.Name, f.Spec.Base.Commit.Short()))
-			}
-			return
-		}
-		n.spec, n.admitted = f.Spec, true
-		at := "at " + f.Spec.Level
-		if f.Spec.Kind == run.KindLoop && f.Spec.Level.Writes() {
-			at = "at up to " + cmp.Or(f.Spec.DeclaredLevel, f.Spec.Level)
-		}
-		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s (%s)",
-			r.ID, strings.TrimSpace(string(f.Spec.Kind)+" "+f.Spec.Loop), at, f.Spec.Base.Name, f.Spec.Base.Commit.Short())))
-		if n.saidTerms = r.Steps > 0 || r.Resumes > 0 || r.Kind == run.KindCalibrate; n.saidTerms {
-			n.terms()
-		} else {
-			n.detail("task", f.Spec.Prompt)
-		}
+		n.admit(r, data.Spec)
 	case run.Scanned:
-		if n.detail("scan", f.Findings); !n.saidTerms {
-			n.terms()
+		n.detail("scan", data.Findings)
+		if !n.settingsShown {
+			n.settings()
 		}
 	case run.Ended:
-		n.ended, n.admitted = f, false
-	case run.Resumed:
+		n.lastEnding = data
 		n.admitted = false
-		n.say("resumed", strings.TrimSpace(fmt.Sprintf("with %s spent %s", r.Spend(), n.after())))
+	case run.Resumed:
+		n.resumed(r)
 	case run.Rewound:
-		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", f.Step, f.From))
+		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", data.Step, data.From))
 	case run.Intervened:
-		n.labelled(caution, "person", strings.TrimSuffix(string(f.Action)+": "+strings.TrimSpace(f.Text+" "+f.Commit.Short()), ": "))
+		line := string(data.Action) + ": " + strings.TrimSpace(data.Text+" "+data.Commit.Short())
+		n.out.labelled(caution, "user", strings.TrimSuffix(line, ": "))
 	case run.SandboxChosen:
-		n.confined(f)
+		n.sandboxChosen(data)
 	case run.SetupStarted:
-		n.say("setup", fmt.Sprintf("%s (in the %s checkout)", f.Run, f.Checkout))
+		n.say("setup", fmt.Sprintf("%s (in the %s checkout)", data.Run, data.Checkout))
 	case run.Prepared:
-		for _, gate := range f.Gates {
+		for _, gate := range data.Gates {
 			n.say("base", gate.Name+" is "+string(gate.Base))
 			n.detail("", gate.Output)
 		}
 	case run.Judged:
-		n.say("eval", f.Name+": "+text.FirstLine(f.Verdict.String(), 200))
+		n.say("eval", data.Name+": "+text.FirstLine(data.Verdict.String(), 200))
 	case run.Applied:
-		n.say("apply", fmt.Sprintf("%d made, %d left out", len(f.Included), len(f.Omitted)))
-		n.detail("", strings.Join(f.Included, "\n"))
+		n.say("apply", fmt.Sprintf("%d made, %d left out", len(data.Included), len(data.Omitted)))
+		n.detail("", strings.Join(data.Included, "\n"))
 	case run.RoundStarted:
-		if f.Program != "" {
-			n.say(fmt.Sprint("round ", event.Round), f.Program)
-		} else if event.Round > 1 {
-			n.say(fmt.Sprint("round ", event.Round), "a fresh context takes over")
+		if data.Program != "" || event.Round > 1 {
+			n.say(fmt.Sprint("round ", event.Round), cmp.Or(data.Program, "a fresh context takes over"))
 		}
 	case run.PromptAdded:
-		n.detail("told", f.Text)
+		n.detail("prompt", data.Text)
 	case run.CallFailed:
-		if f.Wait > 0 {
-			n.labelled(caution, "retry", fmt.Sprintf("in %s: %s", f.Wait.Round(100*time.Millisecond), f.Error))
-		} else if n.spec.Agent.Name != "" {
-			n.labelled(caution, "fault", f.Error)
-		}
+		n.callFailed(data)
 	case run.Replied:
-		n.replied(r, f)
+		n.replied(r, data)
 	case run.StepFinished:
-		for _, result := range f.Results {
+		for _, result := range data.Results {
 			n.detail("  result", result.Output)
 		}
 	case run.Verified:
-		for _, gate := range f.Gates {
+		for _, gate := range data.Gates {
 			n.say("verify", gate.Name+" "+gate.Summary())
 		}
 	case run.StageStarted:
-		n.admitted = n.admitted && f.Stage != run.StageAdmit
-		if f.Stage == run.StageRepair && !f.Restarted {
-			n.labelled(caution, "repair", n.task+"the agent gets one more try")
+		if data.Stage == run.StageAdmit {
+			n.admitted = false
+		}
+		if data.Stage == run.StageRepair && !data.Restarted {
+			n.out.labelled(caution, "repair", n.taskPrefix+"the agent gets one more try")
 		}
 	case run.Noted:
-		n.labelled(caution, "note", f.Text)
+		n.out.labelled(caution, "note", data.Text)
 	}
 }
 
-// planned gives a plan whole, with its commands, as a person may be asked to approve it.
-func (n *narrator) planned(f run.Planned) {
-	n.say("plan", text.Count(len(f.Tasks), "task"))
-	for _, item := range f.Tasks {
-		lines := []string{item.ID + ": " + text.FirstLine(item.Task, 100)}
-		if n.spec.ReviewPlan || n.verbose {
-			lines[0] = item.ID + ": " + strings.ReplaceAll(item.Task, "\n", "\n  ")
+// say prints an ordinary line about the current task.
+func (n *narrator) say(label, content string) { n.out.labelled(faint, label, n.taskPrefix+content) }
+
+// detail prints content only if the narrator is verbose. It shortens long content.
+func (n *narrator) detail(label, content string) {
+	content = strings.TrimSpace(content)
+	if n.verbose && content != "" {
+		n.say(label, text.TruncateMiddle(content, 1200))
+	}
+}
+
+func (n *narrator) admit(r run.Run, spec run.Spec) {
+	previous := n.spec
+	n.spec = spec
+	base := fmt.Sprintf("%s (%s)", spec.Base.Name, spec.Base.Commit.Short())
+	if n.admitted {
+		// A run in progress is admitted again only at another level, or from another commit.
+		if previous.Level != spec.Level {
+			n.say("level", string(spec.Level))
+		} else {
+			n.say("from", base)
 		}
+		return
+	}
+
+	n.admitted = true
+	level := "at " + spec.Level
+	if spec.Kind == run.KindLoop && spec.Level.Writes() {
+		level = "at up to " + cmp.Or(spec.DeclaredLevel, spec.Level)
+	}
+	what := strings.TrimSpace(string(spec.Kind) + " " + spec.Loop)
+	n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s", r.ID, what, level, base)))
+	n.settingsShown = r.Steps > 0 || r.Resumes > 0 || r.Kind == run.KindCalibrate
+	if n.settingsShown {
+		n.settings()
+	} else {
+		n.detail("task", spec.Prompt)
+	}
+}
+
+func (n *narrator) resumed(r run.Run) {
+	n.admitted = false
+	line := "with " + r.Spend() + " spent"
+	if n.lastEnding.Outcome != "" {
+		line += fmt.Sprintf(" after it was %s: %s", n.lastEnding.Ending, n.lastEnding.Detail)
+	}
+	n.say("resumed", strings.TrimSpace(line))
+}
+
+// planned prints every task of a plan with its commands, because the user may be asked to approve them.
+func (n *narrator) planned(plan run.Planned) {
+	n.say("plan", text.Count(len(plan.Tasks), "task"))
+	for _, item := range plan.Tasks {
+		task := text.FirstLine(item.Task, 100)
+		if n.spec.ReviewPlan || n.verbose {
+			task = item.Task
+		}
+		lines := []string{indent(item.ID+": ", "  ", task)}
 		if item.Gate != "" {
 			lines = append(lines, "  gate: "+item.Gate)
 		}
 		for _, question := range item.Evals {
 			lines = append(lines, "  eval: "+question)
 		}
-		n.labelled(faint, "", strings.Join(lines, "\n"))
+		n.out.labelled(faint, "", strings.Join(lines, "\n"))
 	}
 }
 
-// after names the ending that a run was resumed from, if the narrator saw that.
-func (n *narrator) after() string {
-	if n.ended.Outcome == "" {
-		return ""
+// settings prints who will be paid, and the limits, tools and checks of the run. It comes before anything is spent.
+func (n *narrator) settings() {
+	n.billing()
+	for _, server := range n.spec.MCP {
+		where := cmp.Or(server.Run, server.URL, "as you defined it")
+		n.say("mcp", fmt.Sprintf("%s (%s): %s", server.Name, where, text.List(server.Tools)))
 	}
-	return fmt.Sprintf("after it was %s: %s", n.ended.Ending, n.ended.Detail)
+	for _, sidecar := range n.spec.Sidecars {
+		n.say("sidecar", sidecar.Name+": "+sidecar.Run)
+	}
+	for _, gate := range n.spec.Gates {
+		if gate.Name == gate.Run {
+			n.say("gate", gate.Run)
+		} else {
+			n.say("gate", gate.Name+": "+cmp.Or(gate.Run, "written in Go"))
+		}
+	}
+	for _, eval := range n.spec.Evals {
+		n.say("eval", fmt.Sprintf("%s: %s (judged by %s)", eval.Name, text.FirstLine(eval.Question, 200), eval.Model))
+	}
 }
 
-// terms says, before anything is spent, who is paid and what binds the run.
-func (n *narrator) terms() {
+// billing prints the run's agent, models and limits.
+func (n *narrator) billing() {
 	spec := n.spec
-	if agent := spec.Agent; agent.Name != "" && !agent.Unmetered {
-		n.say("agent", cmp.Or(agent.Command, agent.CLI)+", through the gateway")
+	program := cmp.Or(spec.Agent.Command, spec.Agent.CLI)
+	if spec.Agent.Name != "" && !spec.Agent.Unmetered {
+		n.say("agent", program+", through the gateway")
 	}
-	switch agent := spec.Agent; {
-	case agent.Unmetered:
-		n.labelled(caution, "agent", cmp.Or(agent.Command, agent.CLI)+", unmetered: it runs on its own login, which it and its commands can read")
-		n.say("limits", fmt.Sprintf("%s, %s, %s a day, and no cap in dollars", text.Duration(spec.Limits.Time), text.Count(spec.Limits.Rounds, "round"), text.Count(agent.RunsPerDay, "run")))
+	switch {
+	case spec.Agent.Unmetered:
+		n.out.labelled(caution, "agent",
+			program+", unmetered: it runs on its own login, which it and its commands can read")
+		n.say("limits", fmt.Sprintf("%s, %s, %s a day, and no cap in dollars", text.Duration(spec.Limits.Time),
+			text.Count(spec.Limits.Rounds, "round"), text.Count(spec.Agent.RunsPerDay, "run")))
 	case spec.Model == "":
 		n.say("model", "none, so nothing is spent")
 	default:
@@ -179,64 +236,66 @@ func (n *narrator) terms() {
 		if spec.Effort != "" {
 			n.say("effort", string(spec.Effort))
 		}
-		n.limits()
+		n.say("limits", describeLimits(spec))
 	}
 	for _, agent := range spec.Subagents {
 		if agent.Model != "" && agent.Model != spec.Model {
 			n.say("model", agent.Model+" for "+agent.Name+": "+agent.Billing)
 		}
 	}
-	for _, server := range spec.MCP {
-		n.say("mcp", fmt.Sprintf("%s (%s): %s", server.Name, cmp.Or(server.Run, server.URL, "as you defined it"), text.List(server.Tools)))
-	}
-	for _, sidecar := range spec.Sidecars {
-		n.say("sidecar", sidecar.Name+": "+sidecar.Run)
-	}
-	for _, gate := range spec.Gates {
-		if gate.Name != gate.Run {
-			gate.Run = gate.Name + ": " + cmp.Or(gate.Run, "written in Go")
-		}
-		n.say("gate", gate.Run)
-	}
-	for _, eval := range spec.Evals {
-		n.say("eval", fmt.Sprintf("%s: %s (judged by %s)", eval.Name, text.FirstLine(eval.Question, 200), eval.Model))
-	}
 }
 
-func (n *narrator) limits() {
-	spec := n.spec
+// describeLimits lists the caps and limits of a metered run.
+func describeLimits(spec run.Spec) string {
 	var limits []string
 	for _, c := range spec.Caps {
 		limits = append(limits, c.String())
 	}
-	limits = append(limits, text.Count(spec.Limits.Steps, "step")+" a round", text.Count(spec.Limits.Rounds, "round"), text.Duration(spec.Limits.Time))
+	limits = append(limits,
+		text.Count(spec.Limits.Steps, "step")+" a round",
+		text.Count(spec.Limits.Rounds, "round"),
+		text.Duration(spec.Limits.Time),
+	)
 	if spec.Limits.Tokens > 0 {
 		limits = append(limits, fmt.Sprint(spec.Limits.Tokens, " tokens"))
 	}
-	n.say("limits", strings.Join(limits, ", "))
+	return strings.Join(limits, ", ")
 }
 
-func (n *narrator) confined(f run.SandboxChosen) {
-	network := ""
+func (n *narrator) sandboxChosen(chosen run.SandboxChosen) {
+	var network string
 	if n.spec.OpenNetwork {
 		network = ", with the network open"
 	} else if hosts := slices.Concat(n.spec.Hosts, n.spec.Agent.Hosts); hosts != nil {
 		network = ", with a proxy to " + strings.Trim(fmt.Sprint(hosts), "[]")
 	}
-	n.say("sandbox", f.Sandbox+network)
-	if f.Reason != "" {
-		n.say("", "because "+f.Reason)
+	n.say("sandbox", chosen.Sandbox+network)
+	if chosen.Reason != "" {
+		n.say("", "because "+chosen.Reason)
 	}
-	for _, gap := range f.Gaps {
+	for _, gap := range chosen.Gaps {
 		n.say("", "not enforced: "+gap)
 	}
 }
 
-func (n *narrator) replied(r run.Run, f run.Replied) {
-	what := "reply " + strings.ReplaceAll(string(f.Stop), "_", " ")
-	if f.Stop == run.StopEndTurn {
-		what = "ends its turn"
+func (n *narrator) callFailed(failure run.CallFailed) {
+	if failure.Wait > 0 {
+		wait := failure.Wait.Round(100 * time.Millisecond)
+		n.out.labelled(caution, "retry", fmt.Sprintf("in %s: %s", wait, failure.Error))
+	} else if n.spec.Agent.Name != "" {
+		n.out.labelled(caution, "error", failure.Error)
 	}
-	n.say(fmt.Sprint("step ", r.Steps+r.InheritedSteps), fmt.Sprintf("%s [%s]", strings.TrimPrefix(f.Model+": "+cmp.Or(tool.Summary(f.Calls), what), ": "), ofCap(r)))
-	n.detail("  says", f.Text)
+}
+
+func (n *narrator) replied(r run.Run, reply run.Replied) {
+	stop := "reply " + strings.ReplaceAll(string(reply.Stop), "_", " ")
+	if reply.Stop == run.StopEndTurn {
+		stop = "ends its turn"
+	}
+	action := cmp.Or(tool.Summary(reply.Calls), stop)
+	if reply.Model != "" {
+		action = reply.Model + ": " + action
+	}
+	n.say(fmt.Sprint("step ", r.Steps+r.InheritedSteps), fmt.Sprintf("%s [%s]", action, spendAndCap(r)))
+	n.detail("  says", reply.Text)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,36 +10,52 @@ import (
 	"pawl/internal/home"
 )
 
-func (in *invocation) pauseCommand() *cobra.Command {
-	return in.pauser(&cobra.Command{
+func newPauseCommand(env *environment, term *terminal) *cobra.Command {
+	return &cobra.Command{
 		Use:   "pause [LOOP]",
-		Short: "The kill switch: pause a loop, or every run in every repository",
-		Long:  "Live runs stop before their next model call, and can be resumed afterwards. New runs are skipped.",
-	}, true)
+		Short: "Pause a loop, or every run in every repository",
+		Long: `This is the kill switch. Live runs stop before their next model call, and can be
+resumed afterwards. New runs are skipped.`,
+		Example: `  pawl pause
+  pawl pause deps`,
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			return setPaused(ctx, session, term, optionalArg(args), true)
+		}),
+	}
 }
 
-func (in *invocation) unpauseCommand() *cobra.Command {
-	return in.pauser(&cobra.Command{
+func newUnpauseCommand(env *environment, term *terminal) *cobra.Command {
+	return &cobra.Command{
 		Use:   "unpause [LOOP]",
 		Short: "Lift a loop's pause, or the pause on everything",
-		Long:  "Lifting the pause on everything leaves the pauses of single loops. It resumes no run.",
-	}, false)
+		Long: `Without LOOP, loops that were paused individually stay paused. Runs that the
+pause stopped are not resumed: use "pawl resume" for those.`,
+		Example: `  pawl unpause
+  pawl unpause deps`,
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			return setPaused(ctx, session, term, optionalArg(args), false)
+		}),
+	}
 }
 
-func (in *invocation) pauser(cmd *cobra.Command, pause bool) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1), first(in.loops)
-	cmd.RunE = in.action(func(ctx context.Context, session *home.Session, args []string) error {
-		state, err := app.SetPaused(ctx, session, strings.Join(args, ""), pause)
-		if err != nil {
-			return err
+// setPaused pauses or unpauses a loop, or everything if loop is empty.
+func setPaused(ctx context.Context, session *home.Session, term *terminal, loop string, paused bool) error {
+	state, err := app.SetPaused(ctx, session, loop, paused)
+	if err != nil {
+		return err
+	}
+	return term.print(state, func() {
+		switch {
+		case !state.Paused:
+			term.out.labelled(good, "unpaused", cmp.Or(state.Loop, "everything except loops that were paused individually"))
+		case state.Loop == "":
+			term.out.labelled(caution, "paused", state.Why)
+		default:
+			term.out.labelled(caution, "paused", state.Loop+": "+state.Why)
 		}
-		return in.print(state, func() {
-			if state.Paused {
-				in.out.labelled(caution, "paused", strings.TrimPrefix(state.Loop+": "+state.Why, ": "))
-			} else {
-				in.out.labelled(good, "unpaused", cmp.Or(state.Loop, "all but the loops that have a pause of their own"))
-			}
-		})
 	})
-	return cmd
 }

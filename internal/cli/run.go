@@ -7,18 +7,25 @@ import (
 	"pawl/internal/run"
 )
 
-func (in *invocation) runCommand() *cobra.Command {
+func newRunCommand(env *environment, term *terminal) *cobra.Command {
 	req := &job.Request{Kind: run.KindLoop}
-	cmd := in.launcher(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "run LOOP",
 		Short: "Run a declared loop once",
-		Long: "The loop is read from .pawl/loops/LOOP.md in your working tree. It works on the remote's default\n" +
-			"branch, or on HEAD where there is no remote. If its scan finds nothing new, it costs nothing.\n" +
-			"The loop deps, the dependency sweep, needs no file and no model.",
-		Example:           "  pawl run deps\n  pawl run fixme --dry-run",
-		ValidArgsFunction: first(in.loops),
-	}, req)
-	cmd.Flags().BoolVar(&req.Force, "force", false, "run even if the findings are unchanged or parked")
-	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "scan, then show what would be spent and written")
+		Long: `The loop is read from .pawl/loops/LOOP.md in your working tree. It works on the
+remote's default branch, or on HEAD if there is no remote. If its scan finds
+nothing new, the run costs nothing.
+
+The deps loop, which is the dependency sweep, needs no file and no model.`,
+		Example: `  pawl run deps
+  pawl run fixme --dry-run`,
+		Args:              rangeArgs(1, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
+		RunE:              startRun(env, term, req),
+	}
+	addOverrideFlags(cmd, env, &req.Overrides)
+	flags := cmd.Flags()
+	flags.BoolVar(&req.Force, "force", false, "run even if the findings are unchanged or parked")
+	flags.BoolVar(&req.DryRun, "dry-run", false, "scan, then show what would be spent and written; record nothing")
 	return cmd
 }

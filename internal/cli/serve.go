@@ -3,101 +3,126 @@ package cli
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"pawl/internal/config"
 	"pawl/internal/home"
+	"pawl/internal/run"
 	"pawl/internal/service"
 	"pawl/internal/toolchain"
 	"pawl/internal/web"
 )
 
-func (in *invocation) serveCommand() *cobra.Command {
-	var (
-		options = service.Options{Parallel: 2}
-		site    web.Options
-		once    bool
-	)
+type serveOptions struct {
+	service   service.Options
+	dashboard web.Options
+	once      bool
+}
+
+func newServeCommand(env *environment, term *terminal) *cobra.Command {
+	opts := serveOptions{service: service.Options{Parallel: 2}}
 	cmd := &cobra.Command{
 		Use:   "serve [DIR…]",
-		Short: "Run the loops of some repositories at their times, and serve the dashboard",
-		Long: "Loops are read from each repository's default branch. It also resumes runs that were broken off, and tends\n" +
-			"pull requests that wait for CI. The dashboard's link is printed at the start; PAWL_TOKEN sets its token.",
-		Example:           "  pawl serve ~/src/shop ~/src/blog\n  pawl serve --once",
-		ValidArgsFunction: folders,
-		RunE: in.action(func(ctx context.Context, session *home.Session, dirs []string) error {
-			in.detach()
-			if options.Dirs, options.Log = dirs, in.logger(); in.fleet != nil {
-				options.Queue = in.fleet
-				if once || options.Throwaway || len(dirs) > 0 {
-					return errors.New("in a fleet, serve is only the dashboard of the repositories that `sync` was given: Temporal has the schedule")
-				}
-			} else if len(dirs) == 0 {
-				options.Dirs = []string{"."}
-			}
-			svc, err := service.New(ctx, session, options)
-			if err != nil {
-				return err
-			}
-			defer svc.Close()
-			if once {
-				return in.serveOnce(ctx, svc)
-			}
-			site.Token = toolchain.ParseEnv(in.environ)["PAWL_TOKEN"]
-			dashboard, err := web.Listen(ctx, svc, site)
-			if err != nil {
-				return err
-			}
-			defer dashboard.Close()
-			err = in.print(map[string]string{"url": dashboard.Link}, func() { in.out.labelled(good, "serving", dashboard.Link) })
-			svc.Run()
-			return err
+		Short: "Run the loops of some repositories on schedule, and serve the dashboard",
+		Long: `Loops are read from each repository's default branch. Pawl also resumes runs that
+were interrupted, and follows up on pull requests that are waiting for CI.
+
+The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token.`,
+		Example: `  pawl serve ~/src/shop ~/src/blog
+  pawl serve --once`,
+		ValidArgsFunction: completeDirectories,
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, dirs []string) error {
+			opts.service.Dirs = dirs
+			opts.service.Queue = env.fleet
+			opts.dashboard.Token = toolchain.ParseEnv(env.environ)["PAWL_TOKEN"]
+			return runServe(ctx, session, term, opts)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&site.Address, "listen", "127.0.0.1:7295", "serve the dashboard on `ADDR`")
-	flags.StringArrayVar(&site.Hosts, "host", nil, "also answer to the host `NAME`, as behind a reverse proxy (repeatable)")
-	flags.Func("parallel", "have at most `N` scheduled runs at once (default 2)", into(&options.Parallel, config.ParseCount))
-	if in.fleet != nil {
-		cmd.Use, cmd.Short, cmd.Long, cmd.Example = "serve", "Serve the fleet's dashboard", "", ""
-		defer func() {
-			for _, name := range []string{"once", "throwaway", "parallel"} {
-				flags.Lookup(name).Hidden = true
-			}
-		}()
+	flags.StringVar(&opts.dashboard.Address, "listen", "127.0.0.1:7295", "serve the dashboard on `ADDR`")
+	flags.StringArrayVar(&opts.dashboard.Hosts, "host", nil,
+		"also accept requests for the host `NAME`, such as a reverse proxy's (repeatable)")
+	flags.Func("parallel", "allow at most `N` scheduled runs at once (default 2)",
+		parseInto(&opts.service.Parallel, config.ParseCount))
+	flags.BoolVar(&opts.once, "once", false, "run what is due and exit, with no dashboard")
+	flags.BoolVar(&opts.service.Throwaway, "throwaway", false,
+		"assume that the ledger may be lost, as in CI, and limit each run to its slot's share of each period's cap")
+
+	if env.fleet != nil {
+		cmd.Use = "serve"
+		cmd.Short = "Serve the fleet's dashboard"
+		cmd.Long = ""
+		cmd.Example = "  pawl-fleet serve"
+		for _, name := range []string{"once", "throwaway", "parallel"} {
+			flags.Lookup(name).Hidden = true
+		}
 	}
-	flags.BoolVar(&once, "once", false, "run what is due and exit, with no dashboard")
-	flags.BoolVar(&options.Throwaway, "throwaway", false, "the ledger may be lost, as in CI: give each run only its slot's share of each period's cap")
 	return cmd
 }
 
-// serveOnce exits with the highest code of its runs, and otherwise as for a mistake if a loop could not run.
-func (in *invocation) serveOnce(ctx context.Context, svc *service.Service) error {
-	runs := svc.Once()
-	for _, r := range runs {
-		in.code = max(in.code, exitCode(r.Outcome))
+func runServe(ctx context.Context, session *home.Session, term *terminal, opts serveOptions) error {
+	inFleet := opts.service.Queue != nil
+	if inFleet && (opts.once || opts.service.Throwaway || len(opts.service.Dirs) > 0) {
+		return errors.New("in a fleet, serve is only the dashboard, because Temporal runs the schedule. " +
+			"Leave out the directories, --once and --throwaway, and choose the repositories with `pawl-fleet sync`")
 	}
-	if in.code == exitOK && svc.Repos.HasBlockedLoop() {
-		in.code = exitUsage
+	if !inFleet && len(opts.service.Dirs) == 0 {
+		opts.service.Dirs = []string{"."}
 	}
-	if ctx.Err() != nil {
-		in.code = exitInterrupted
+
+	term.detach()
+	opts.service.Log = term.logger()
+	svc, err := service.New(ctx, session, opts.service)
+	if err != nil {
+		return err
 	}
-	return in.print(runs, func() {
-		if len(runs) > 0 {
-			printRuns(in.out, runs)
-		} else if in.code == exitOK {
-			in.err.labelled(faint, "idle", "no loop is due: `pawl list` says when each is")
-		}
+	defer svc.Close()
+	if opts.once {
+		return serveOnce(ctx, svc, term)
+	}
+
+	dashboard, err := web.Listen(ctx, svc, opts.dashboard)
+	if err != nil {
+		return err
+	}
+	defer dashboard.Close()
+	err = term.print(map[string]string{"url": dashboard.Link}, func() {
+		term.out.labelled(good, "serving", dashboard.Link)
 	})
+	svc.Run()
+	return err
 }
 
-// logger quotes what a terminal would obey, in either form.
-func (in *invocation) logger() *slog.Logger {
-	if in.json {
-		return slog.New(slog.NewJSONHandler(in.err.w, nil))
+// serveOnce runs the loops that are due, and lists their runs.
+func serveOnce(ctx context.Context, svc *service.Service, term *terminal) error {
+	runs := svc.Once()
+	code := combinedExitCode(runs, svc.Repos.HasBlockedLoop())
+	if ctx.Err() != nil {
+		code = exitInterrupted
 	}
-	return slog.New(slog.NewTextHandler(in.err.w, nil))
+	err := term.print(runs, func() {
+		if len(runs) > 0 {
+			printRuns(term.out, runs)
+		} else if code == exitOK {
+			term.err.labelled(faint, "idle", "no loop is due: `pawl list` says when each is")
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return exitWith(code)
+}
+
+// combinedExitCode returns the highest exit code among the runs. If they all succeeded but another loop was unable to
+// run, it returns exitUsage.
+func combinedExitCode(runs []run.Run, loopBlocked bool) int {
+	code := exitOK
+	for _, r := range runs {
+		code = max(code, exitCode(r.Outcome))
+	}
+	if code == exitOK && loopBlocked {
+		return exitUsage
+	}
+	return code
 }

@@ -13,59 +13,71 @@ import (
 	"pawl/internal/text"
 )
 
-func (in *invocation) showCommand() *cobra.Command {
-	var diff, follow bool
+type showOptions struct {
+	id     run.ID
+	diff   bool
+	follow bool
+}
+
+func newShowCommand(env *environment, term *terminal) *cobra.Command {
+	var opts showOptions
 	cmd := &cobra.Command{
-		Use:               "show RUN",
-		Short:             "Show one run from the inside",
-		Long:              "RUN is a run's id, or the start of it. With --json, every event is given whole.",
-		Example:           "  pawl show k3x7\n  pawl show k3x7 --diff | git apply",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: first(in.runs(query.AnyRun)),
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			n := narrator{screen: in.out, verbose: true}
-			if in.json || diff {
-				n.screen = in.err
-			}
-			var (
-				record runlog.Record
-				err    error
-			)
-			if follow {
-				record, err = query.Follow(ctx, session.Home, run.ID(args[0]), n.tell)
-			} else if record, err = query.Record(ctx, session.Home, run.ID(args[0])); !in.json && !diff {
-				n.retell(record)
-			}
-			switch {
-			case err != nil:
-				return err
-			case !diff:
-				return in.print(record, func() {
-					printReport(in.out, in.out, record.Run)
-					printEnding(in.out, record.Run, n.spec)
-				})
-			case !in.json && !in.out.terminal:
-				return query.WriteDiff(ctx, session, in.out.w, record) // Byte for byte, for git apply.
-			}
-			var patch strings.Builder
-			if err := query.WriteDiff(ctx, session, &patch, record); err != nil {
-				return err
-			}
-			return in.print(map[string]string{"diff": patch.String()}, func() { in.out.line(strings.TrimSuffix(text.StripControl(patch.String()), "\n")) })
+		Use:   "show RUN",
+		Short: "Show a run step by step",
+		Long:  "RUN is a run's ID, or the start of it. With --json, every event is complete.",
+		Example: `  pawl show k3x7
+  pawl show k3x7 --diff | git apply`,
+		Args:              rangeArgs(1, 1),
+		ValidArgsFunction: firstArg(completeRuns(env, query.AnyRun)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			opts.id = run.ID(args[0])
+			return runShow(ctx, session, term, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&diff, "diff", false, "print the agent's change alone, fit for git apply, whatever the outcome")
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on showing a live run until it ends")
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.diff, "diff", false,
+		"print only the agent's change so far, as a patch for git apply, whatever the outcome")
+	flags.BoolVarP(&opts.follow, "follow", "f", false, "keep showing a live run until it ends")
 	return cmd
 }
 
-func (n *narrator) retell(record runlog.Record) {
-	if record.Pruned {
-		n.say("run", string(record.ID)+" is past its retention, so only its summary is kept")
+func runShow(ctx context.Context, session *home.Session, term *terminal, opts showOptions) error {
+	n := &narrator{out: term.out, verbose: true}
+	if term.json || opts.diff {
+		n.out = term.err
 	}
-	state := run.Run{ID: record.ID}
-	for _, event := range record.Events {
-		state.Apply(event)
-		n.tell(state, event)
+	var record runlog.Record
+	var err error
+	if opts.follow {
+		record, err = query.Follow(ctx, session.Home, opts.id, n.narrate)
+	} else {
+		record, err = query.Record(ctx, session.Home, opts.id)
 	}
+	if err != nil {
+		return err
+	}
+
+	if opts.diff {
+		return printDiff(ctx, session, term, record)
+	}
+	return term.print(record, func() {
+		if !opts.follow {
+			n.replay(record)
+		}
+		printReport(term.out, term.out, record.Run)
+		printEnding(term.out, record.Run, n.spec)
+	})
+}
+
+func printDiff(ctx context.Context, session *home.Session, term *terminal, record runlog.Record) error {
+	if !term.json && !term.out.isTTY {
+		return query.WriteDiff(ctx, session, term.out.w, record) // A pipe gets the exact bytes, for git apply.
+	}
+	var patch strings.Builder
+	if err := query.WriteDiff(ctx, session, &patch, record); err != nil {
+		return err
+	}
+	return term.print(map[string]string{"diff": patch.String()}, func() {
+		term.out.line(strings.TrimSuffix(text.StripControl(patch.String()), "\n"))
+	})
 }

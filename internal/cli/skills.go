@@ -10,39 +10,50 @@ import (
 	"pawl/internal/text"
 )
 
-func (in *invocation) skillsCommand() *cobra.Command {
+func newSkillsCommand(env *environment, term *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "skills",
 		Short: "List the skills that agents can load, and check them",
-		Long: "A skill is a folder with a SKILL.md, under .agents/skills or .claude/skills, in the repository or your home folder.\n" +
-			"The command exits 2 if one does not load.",
-		Args: arguments(0, 0),
-		RunE: in.action(func(ctx context.Context, session *home.Session, _ []string) error {
-			skills := query.Skills(ctx, session)
-			for _, s := range skills {
-				if s.Error != "" {
-					in.code = exitUsage
-				}
-			}
-			return in.print(skills, func() {
-				if len(skills) == 0 {
-					in.out.line("There is no skill. To add one, write .agents/skills/NAME/SKILL.md, here or in your home folder.")
-				}
-				for _, s := range skills {
-					in.out.line(in.out.paint(headingStyle, s.Name) + "  " + in.out.paint(faint, s.File))
-					switch {
-					case s.Error != "":
-						in.out.labelled(bad, "failed", s.Error)
-					case s.HiddenBy != "":
-						in.out.labelled(caution, "hidden", "by "+s.HiddenBy)
-					default:
-						in.out.labelled(good, "ok", text.FirstLine(s.Description, in.out.width()-labelWidth))
-					}
-					for _, warning := range s.Warnings {
-						in.out.labelled(caution, "warning", warning)
-					}
-				}
-			})
+		Long: `A skill is a directory that contains a SKILL.md. Pawl looks under .agents/skills
+and .claude/skills, in the repository and in your home directory. The command
+exits 2 if a skill does not load.`,
+		Example: "  pawl skills",
+		Args:    rangeArgs(0, 0),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {
+			return runSkills(ctx, session, term)
 		}),
 	}
+}
+
+func runSkills(ctx context.Context, session *home.Session, term *terminal) error {
+	skills := query.Skills(ctx, session)
+	err := term.print(skills, func() {
+		s := term.out
+		if len(skills) == 0 {
+			s.line("No skills yet. To add one, write .agents/skills/NAME/SKILL.md, here or in your home directory.")
+		}
+		for _, skill := range skills {
+			s.line(s.paint(headingStyle, skill.Name) + "  " + s.paint(faint, skill.File))
+			switch {
+			case skill.Error != "":
+				s.labelled(bad, "failed", skill.Error)
+			case skill.HiddenBy != "":
+				s.labelled(caution, "hidden", "by "+skill.HiddenBy)
+			default:
+				s.labelled(good, "ok", text.FirstLine(skill.Description, s.width()-labelWidth))
+			}
+			for _, warning := range skill.Warnings {
+				s.labelled(caution, "warning", warning)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, skill := range skills {
+		if skill.Error != "" {
+			return exitWith(exitUsage)
+		}
+	}
+	return nil
 }

@@ -22,38 +22,30 @@ import (
 	"pawl/internal/text"
 )
 
-func (in *invocation) statsCommand() *cobra.Command {
-	var (
-		asCSV bool
-		since time.Time
-	)
+type statsOptions struct {
+	loop  string
+	since time.Time
+	csv   bool
+}
+
+func newStatsCommand(env *environment, term *terminal) *cobra.Command {
+	var opts statsOptions
 	cmd := &cobra.Command{
-		Use:               "stats [LOOP]",
-		Short:             "Show the scorecard of this repository's runs, or of one loop's",
-		Example:           "  pawl stats\n  pawl stats deps --since 30d --csv",
-		Args:              arguments(0, 1),
-		ValidArgsFunction: first(in.loops),
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			if asCSV && in.json {
-				return errors.New("give --csv or --json, and not both")
-			}
-			_ = app.RefreshProposals(ctx, session, false) // If git cannot tell, changes stay as they were last seen.
-			loop := strings.Join(args, "")
-			card, err := query.Scorecard(ctx, session, loop, since)
-			switch {
-			case err != nil:
-				return err
-			case asCSV:
-				return csv.NewWriter(in.out.w).WriteAll(statsRecords(loop, card))
-			case card.Runs == 0 && !since.IsZero():
-				return in.print(card, func() { in.out.line("No runs since then.") })
-			default:
-				return in.print(card, func() { printStats(in.out, card) })
-			}
+		Use:   "stats [LOOP]",
+		Short: "Show success rates and costs for this repository, or for one loop",
+		Example: `  pawl stats
+  pawl stats deps --since 30d --csv`,
+		Args:              rangeArgs(0, 1),
+		ValidArgsFunction: firstArg(completeLoops(env)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			opts.loop = optionalArg(args)
+			return runStats(ctx, session, term, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&asCSV, "csv", false, "print a row for each figure")
-	cmd.Flags().Func("since", "count the runs from `WHEN` on: a day like 2026-01-31, or an age like 30d or 12h", into(&since, parseSince))
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.csv, "csv", false, "print CSV, with a row for each figure")
+	flags.Func("since", "count only the runs since `WHEN`: a day like 2026-01-31, or an age like 30d or 12h",
+		parseInto(&opts.since, parseSince))
 	return cmd
 }
 
@@ -71,12 +63,37 @@ func parseSince(s string) (time.Time, error) {
 	return time.Now().Add(-age), nil
 }
 
-type namedRate struct {
-	name string
-	stats.Rate
+func runStats(ctx context.Context, session *home.Session, term *terminal, opts statsOptions) error {
+	if opts.csv && term.json {
+		return errors.New("give --csv or --json, and not both")
+	}
+	_ = app.RefreshProposals(ctx, session, false) // If this fails, each change keeps its last known status.
+	card, err := query.Scorecard(ctx, session, opts.loop, opts.since)
+	if err != nil {
+		return err
+	}
+	if opts.csv {
+		return csv.NewWriter(term.out.w).WriteAll(statsRecords(opts.loop, card))
+	}
+	return term.print(card, func() {
+		switch {
+		case card.Runs > 0:
+			printStats(term.out, card)
+		case opts.since.IsZero():
+			term.out.line("No runs yet. Try: pawl run deps")
+		default:
+			term.out.line("No runs since then.")
+		}
+	})
 }
 
-func rates(c stats.Scorecard) []namedRate {
+type namedRate struct {
+	name string
+	rate stats.Rate
+}
+
+// namedRates returns a scorecard's rates. Scripts depend on the names, because they appear in the CSV.
+func namedRates(c stats.Scorecard) []namedRate {
 	return []namedRate{
 		{"free exits", c.FreeExits},
 		{"pass at first try", c.FirstTry},
@@ -89,95 +106,108 @@ func rates(c stats.Scorecard) []namedRate {
 
 type namedCost struct {
 	name string
+	// cost is nil if it is not known.
 	cost *run.Money
 }
 
-func costs(c stats.Scorecard) []namedCost {
-	all := namedCost{"cost", &c.Cost}
+func namedCosts(c stats.Scorecard) []namedCost {
+	total := namedCost{"cost", &c.Cost}
 	if c.Unmetered > 0 {
-		all.name = "cost, without " + text.Count(c.Unmetered, "unmetered run")
+		total.name = "cost, without " + text.Count(c.Unmetered, "unmetered run")
+		if c.Cost == 0 {
+			total.cost = nil
+		}
 	}
-	if c.Unmetered > 0 && c.Cost == 0 {
-		all.cost = nil
+	return []namedCost{
+		total,
+		{"cost per run", c.CostPerRun},
+		{"cost per task tried", c.CostPerTask},
+		{"cost per accepted change", c.CostPerAccepted},
 	}
-	return []namedCost{all, {"cost per run", c.CostPerRun}, {"cost per task tried", c.CostPerTask}, {"cost per accepted change", c.CostPerAccepted}}
 }
 
-func rateRow(s *screen, name string, r stats.Rate) []string {
+// rateRow shows a rate as a bar and as text. A rate without observations has no bar.
+func rateRow(name cell, r stats.Rate) row {
 	if r.N == 0 {
-		return []string{name, "", s.paint(faint, r.String())}
+		return row{name, {}, {text: r.String(), style: faint}}
 	}
-	return []string{name, chart(r.Value), r.String()}
+	return row{name, {text: barChart(r.Value)}, {text: r.String()}}
 }
 
-func money(m *run.Money) string {
+func formatCost(m *run.Money) string {
 	if m == nil {
 		return "not known"
 	}
 	return m.String()
 }
 
-func printStats(s *screen, c stats.Scorecard) {
-	if c.Runs == 0 {
-		s.line("No runs yet. Try: pawl run deps")
-		return
-	}
-	var rows [][]string
-	section := func(title string) { rows = append(rows, nil, []string{s.paint(headingStyle, title)}) }
+func printStats(s *stream, c stats.Scorecard) {
+	var rows []row
+	startSection := func(title string) { rows = append(rows, nil, newRow(headingStyle, title)) }
 	for _, outcome := range slices.Sorted(maps.Keys(c.Outcomes)) {
-		rows = append(rows, rateRow(s, s.paint(outcomeStyle(outcome), string(outcome)), stats.NewRate(c.Outcomes[outcome], c.Runs)))
+		name := cell{text: string(outcome), style: outcomeStyle(outcome)}
+		rows = append(rows, rateRow(name, stats.NewRate(c.Outcomes[outcome], c.Runs)))
 	}
-	section("Rates")
-	for _, r := range rates(c) {
-		rows = append(rows, rateRow(s, r.name, r.Rate))
+	startSection("Rates")
+	for _, r := range namedRates(c) {
+		rows = append(rows, rateRow(cell{text: r.name}, r.rate))
 	}
-	section("Success by steps")
-	for _, l := range c.ByLength {
-		rows = append(rows, rateRow(s, l.Steps, l.Success))
+	startSection("Success by steps")
+	for _, length := range c.ByLength {
+		rows = append(rows, rateRow(cell{text: length.Steps}, length.Success))
 	}
-	section("Money")
-	for _, m := range costs(c) {
-		rows = append(rows, []string{m.name, money(m.cost)})
+	startSection("Money")
+	for _, m := range namedCosts(c) {
+		rows = append(rows, newRow(plain, m.name, formatCost(m.cost)))
 	}
-	rows = append(rows, []string{"read from the cache", chart(c.CacheShare), fmt.Sprintf("%.0f%% of %d tokens", 100*c.CacheShare, c.PromptTokens)})
-	s.table([]string{text.Count(c.Runs, "run"), "", ""}, rows)
+	cached := fmt.Sprintf("%.0f%% of %d tokens", 100*c.CacheShare, c.PromptTokens)
+	rows = append(rows, newRow(plain, "read from the cache", barChart(c.CacheShare), cached))
+
+	s.line(s.paint(faint, text.Count(c.Runs, "run")))
+	s.table(nil, rows)
 	for _, flag := range c.Flags {
 		s.labelled(caution, "flag", flag.Text)
 	}
 }
 
+// statsRecords returns a scorecard as CSV records, starting with the header.
 func statsRecords(loop string, c stats.Scorecard) [][]string {
-	// A spreadsheet would take a name like 1e5 or 3-4 for a number or a date, and run one that starts with a sign.
-	if loop = text.FirstLine(loop, 200); loop != "" && strings.ContainsAny(loop[:1], "=+-@0123456789") {
+	// A spreadsheet would read a name like 1e5 or 3-4 as a number or a date, and a name that starts with a sign as a
+	// formula. The apostrophe marks the name as text.
+	loop = text.FirstLine(loop, 200)
+	if loop != "" && strings.ContainsAny(loop[:1], "=+-@0123456789") {
 		loop = "'" + loop
 	}
 	records := [][]string{{"loop", "figure", "value", "hits", "n", "low", "high"}}
 	number := func(x float64) string { return strconv.FormatFloat(x, 'f', 4, 64) }
-	rate := func(name string, r stats.Rate) {
-		value := ""
+	addRate := func(name string, r stats.Rate) {
+		var value string
 		if r.N > 0 {
 			value = number(r.Value)
 		}
-		records = append(records, []string{loop, name, value, strconv.Itoa(r.Hits), strconv.Itoa(r.N), number(r.Low), number(r.High)})
+		record := []string{loop, name, value, strconv.Itoa(r.Hits), strconv.Itoa(r.N), number(r.Low), number(r.High)}
+		records = append(records, record)
 	}
+
 	for _, outcome := range slices.Sorted(maps.Keys(c.Outcomes)) {
-		rate("outcome "+string(outcome), stats.NewRate(c.Outcomes[outcome], c.Runs))
+		addRate("outcome "+string(outcome), stats.NewRate(c.Outcomes[outcome], c.Runs))
 	}
-	for _, r := range rates(c) {
-		rate(r.name, r.Rate)
+	for _, r := range namedRates(c) {
+		addRate(r.name, r.rate)
 	}
-	for _, l := range c.ByLength {
-		rate("success at "+strings.ReplaceAll(l.Steps, "–", " to ")+" steps", l.Success)
+	for _, length := range c.ByLength {
+		addRate("success at "+strings.ReplaceAll(length.Steps, "–", " to ")+" steps", length.Success)
 	}
-	for _, f := range c.Flags {
-		rate("flag "+f.Name, f.Rate)
+	for _, flag := range c.Flags {
+		addRate("flag "+flag.Name, flag.Rate)
 	}
-	for _, m := range costs(c) {
-		value := ""
+	for _, m := range namedCosts(c) {
+		var value string
 		if m.cost != nil {
 			value = strconv.FormatFloat(float64(*m.cost)/float64(run.Dollar), 'f', 6, 64)
 		}
 		records = append(records, []string{loop, m.name + " (USD)", value, "", "", "", ""})
 	}
-	return append(records, []string{loop, "cache share", number(c.CacheShare), "", strconv.FormatInt(c.PromptTokens, 10), "", ""})
+	tokens := strconv.FormatInt(c.PromptTokens, 10)
+	return append(records, []string{loop, "cache share", number(c.CacheShare), "", tokens, "", ""})
 }

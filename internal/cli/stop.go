@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,25 +12,32 @@ import (
 	"pawl/internal/run"
 )
 
-func (in *invocation) stopCommand() *cobra.Command {
+func newStopCommand(env *environment, term *terminal) *cobra.Command {
 	return &cobra.Command{
-		Use:               "stop RUN",
-		Short:             "Stop a run before its next model call",
-		Long:              "A command or a gate is ended at once. A model call that is under way is finished and recorded.\nThe run can be resumed.",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: first(in.runs(query.Stoppable)),
-		RunE: in.action(func(ctx context.Context, session *home.Session, args []string) error {
-			r, stopped, err := app.Stop(ctx, session.Home, run.ID(args[0]))
-			if err != nil {
-				return err
-			}
-			return in.print(r, func() {
-				if stopped {
-					in.out.labelled(caution, "stopped", "run "+string(r.ID)+" makes no further model call. To go on: pawl resume "+string(r.ID))
-				} else {
-					in.out.labelled(faint, "ended", "run "+string(r.ID)+" is "+r.Ending.String()+" already")
-				}
-			})
+		Use:   "stop RUN",
+		Short: "Stop a run before its next model call",
+		Long: `A running command or gate is ended immediately. A model call that is in progress
+is finished and recorded. You can resume the run later.`,
+		Example:           "  pawl stop k3x7",
+		Args:              rangeArgs(1, 1),
+		ValidArgsFunction: firstArg(completeRuns(env, query.Stoppable)),
+		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
+			return runStop(ctx, session.Home, term, run.ID(args[0]))
 		}),
 	}
+}
+
+func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error {
+	r, stopped, err := app.Stop(ctx, h, id)
+	if err != nil {
+		return err
+	}
+	return term.print(r, func() {
+		if stopped {
+			term.out.labelled(caution, "stopped",
+				fmt.Sprintf("run %s makes no further model call. To continue: pawl resume %[1]s", r.ID))
+		} else {
+			term.out.labelled(faint, "ended", fmt.Sprintf("run %s is %s already", r.ID, r.Ending))
+		}
+	})
 }

@@ -13,10 +13,10 @@ import (
 	"pawl/internal/home"
 )
 
-// A release sets these through the linker. Any other build has only what Go itself records.
+// A release build sets these variables through the linker. Other builds have only what Go itself records.
 var releaseVersion, releaseCommit string
 
-// build says which Pawl this is.
+// A build identifies this binary.
 type build struct {
 	Version string `json:"version"`
 	// Commit is empty if the build did not record it.
@@ -27,7 +27,12 @@ type build struct {
 }
 
 func describeBuild(info *debug.BuildInfo) build {
-	b := build{Version: "devel", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, LedgerFormat: home.LedgerFormat()}
+	b := build{
+		Version:      "devel",
+		Go:           runtime.Version(),
+		Platform:     runtime.GOOS + "/" + runtime.GOARCH,
+		LedgerFormat: home.LedgerFormat(),
+	}
 	if version, recorded := strings.CutPrefix(info.Main.Version, "v"); recorded {
 		b.Version = version
 	}
@@ -36,37 +41,32 @@ func describeBuild(info *debug.BuildInfo) build {
 			b.Commit = setting.Value
 		}
 	}
-	b.Version, b.Commit = cmp.Or(releaseVersion, b.Version), cmp.Or(releaseCommit, b.Commit)
+	b.Version = cmp.Or(releaseVersion, b.Version)
+	b.Commit = cmp.Or(releaseCommit, b.Commit)
 	return b
 }
 
-func (in *invocation) versionCommand() *cobra.Command {
+func newVersionCommand(term *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Show the version, the commit, the platform and the ledger's format",
-		Args:  arguments(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return in.printVersion(cmd) },
+		Example: `  pawl version
+  pawl --version`,
+		Args: rangeArgs(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runVersion(term, cmd.Root().Name()) },
 	}
 }
 
-// addVersionFlag stands in for cobra's own flag, which would know nothing of --json.
-func (in *invocation) addVersionFlag(root *cobra.Command) {
-	asked := root.Flags().Bool("version", false, "show the version")
-	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *asked {
-			return in.printVersion(cmd)
-		}
-		return cmd.Help()
+func runVersion(term *terminal, program string) error {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		info = &debug.BuildInfo{}
 	}
-}
-
-func (in *invocation) printVersion(cmd *cobra.Command) error {
-	info, _ := debug.ReadBuildInfo()
-	b := describeBuild(cmp.Or(info, &debug.BuildInfo{}))
-	return in.print(b, func() {
-		in.out.line(cmd.Root().Name() + " " + b.Version)
-		in.out.labelled(faint, "commit", cmp.Or(b.Commit, "not recorded"))
-		in.out.labelled(faint, "built", fmt.Sprintf("with %s, for %s", b.Go, b.Platform))
-		in.out.labelled(faint, "ledger", "format "+strconv.Itoa(b.LedgerFormat))
+	b := describeBuild(info)
+	return term.print(b, func() {
+		term.out.line(program + " " + b.Version)
+		term.out.labelled(faint, "commit", cmp.Or(b.Commit, "not recorded"))
+		term.out.labelled(faint, "built", fmt.Sprintf("with %s, for %s", b.Go, b.Platform))
+		term.out.labelled(faint, "ledger", "format "+strconv.Itoa(b.LedgerFormat))
 	})
 }

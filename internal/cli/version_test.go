@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestABuildWithoutAReleaseTakesWhatGoRecorded(t *testing.T) {
+func TestDevelopmentBuildUsesTheVersionThatGoRecorded(t *testing.T) {
 	const commit = "0123456789abcdef0123456789abcdef01234567"
 	stamped := []debug.BuildSetting{{Key: "vcs", Value: "git"}, {Key: "vcs.revision", Value: commit}}
 	for _, c := range []struct {
@@ -18,7 +18,8 @@ func TestABuildWithoutAReleaseTakesWhatGoRecorded(t *testing.T) {
 		{"(devel)", nil, "devel", ""},
 		{"", nil, "devel", ""},
 	} {
-		if b := describeBuild(&debug.BuildInfo{Main: debug.Module{Version: c.recorded}, Settings: c.settings}); b.Version != c.version || b.Commit != c.commit {
+		b := describeBuild(&debug.BuildInfo{Main: debug.Module{Version: c.recorded}, Settings: c.settings})
+		if b.Version != c.version || b.Commit != c.commit {
 			t.Errorf("%q gives %+v", c.recorded, b)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"pawl/internal/testenv"
 )
 
-func TestASlowReaderGetsTheWholeResultAndBoundedProgress(t *testing.T) {
+func TestASlowReaderGetsTheCompleteResultAndBoundedProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, writer := io.Pipe()
 		s := newSpool(writer)
@@ -27,11 +27,11 @@ func TestASlowReaderGetsTheWholeResultAndBoundedProgress(t *testing.T) {
 			all, _ := io.ReadAll(reader)
 			read <- all
 		}()
-		testenv.Must(t, s.wait(t.Context(), nil))
+		testenv.Must(t, s.wait(t.Context(), 0))
 		writer.Close()
-		progress, whole := strings.CutSuffix(string(<-read), result)
-		if !whole || len(progress) > maxBacklog+2<<10 || strings.Count(progress, "dropped") != 1 {
-			t.Errorf("whole result: %t, after %d bytes of progress", whole, len(progress))
+		progress, complete := strings.CutSuffix(string(<-read), result)
+		if !complete || len(progress) > maxBacklog+2<<10 || strings.Count(progress, "dropped") != 1 {
+			t.Errorf("complete result: %t, after %d bytes of progress", complete, len(progress))
 		}
 	})
 }
@@ -44,7 +44,7 @@ func TestASignalEndsTheWaitForAReader(t *testing.T) {
 		_, _ = io.WriteString(s, "result")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		if err := s.wait(ctx, nil); err == nil || ctx.Err() == nil {
+		if err := s.wait(ctx, 0); err == nil || ctx.Err() == nil {
 			t.Errorf("got %v, with the context at %v", err, ctx.Err())
 		}
 	})
