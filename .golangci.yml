@@ -12,6 +12,7 @@ linters:
     - gochecknoinits
     - gocognit
     - gocritic
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -29,6 +30,8 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 35
+    lll:
+      line-length: 120
     staticcheck:
       # Naming an embedded field is often the clearer way.
       checks: [all, -QF1008]
@@ -36,177 +39,397 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports point down the list in docs/architecture.md. Each rule names
-      # all of Pawl that a package may import.
+      # Imports point down the tables in docs/architecture.md. Each rule lists
+      # all of Pawl's packages that a package may import.
       rules:
         run:
           files: ["**/internal/run/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
         leaves:
-          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**", "**/internal/crash/**", "**/internal/shell/**", "!$test"]
+          files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**",
+            "**/internal/crash/**", "**/internal/shell/**", "!$test"]
           list-mode: lax
           deny: &upward [{pkg: pawl/, desc: imports point down}]
-        ledger:
-          files: ["**/internal/ledger/**", "!$test"]
-          list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/secret]
-          deny: *upward
-        # Its doc comment says why it imports so little.
+        # The package's doc comment says why it imports so little.
         inside:
           files: ["**/internal/sandbox/inside/*.go"]
           list-mode: strict
-          allow: [cmp, encoding/gob, encoding/json, errors, fmt, maps, math$, os, runtime$, slices, strconv, strings, sync, syscall, time, unsafe,
-            github.com/landlock-lsm/go-landlock, golang.org/x/sys/unix]
-        sandbox:
-          files: ["**/internal/sandbox/*.go", "!$test"]
+          allow: [cmp, encoding/gob, encoding/json, errors, fmt, maps, math$, os, runtime$, slices, strconv, strings,
+            sync, syscall, time, unsafe, github.com/landlock-lsm/go-landlock, golang.org/x/sys/unix]
+        fleet:
+          files: ["**/internal/fleet/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/sandbox/inside, pawl/internal/text]
+          allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/ledger,
+            pawl/internal/lock$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/served$,
+            pawl/internal/service$]
           deny: *upward
-        git:
-          files: ["**/internal/git/**", "!$test"]
+        cli:
+          files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/run$, pawl/internal/secret, pawl/internal/text]
+          allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/doctor$, pawl/internal/gc$,
+            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$,
+            pawl/internal/mutation$, pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$,
+            pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$,
+            pawl/internal/web$]
           deny: *upward
-        toolchain:
-          files: ["**/internal/toolchain/**", "!$test"]
+        web:
+          files: ["**/internal/web/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/secret, pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
+            pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/secret$,
+            pawl/internal/served$, pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$,
+            pawl/internal/tool$]
           deny: *upward
-        workspace:
-          files: ["**/internal/workspace/**", "!$test"]
+        service:
+          files: ["**/internal/service/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/disk, pawl/internal/git, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain]
+          allow: [pawl/internal/app$, pawl/internal/gc$, pawl/internal/git$, pawl/internal/home$,
+            pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/measure$,
+            pawl/internal/notify$, pawl/internal/provider$, pawl/internal/pulls$, pawl/internal/query$,
+            pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$, pawl/internal/schedule$, pawl/internal/secret$, pawl/internal/served$,
+            pawl/internal/telemetry$, pawl/internal/text$]
           deny: *upward
-        meter:
-          files: ["**/internal/meter/**", "!$test"]
+        query:
+          files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/ledger, pawl/internal/run$]
+          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
+            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
+            pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$, pawl/internal/text$,
+            pawl/internal/toolchain$]
           deny: *upward
-        model:
-          files: ["**/internal/model/**", "!$test"]
+        doctor:
+          files: ["**/internal/doctor/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/model, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/forge$, pawl/internal/git$,
+            pawl/internal/glob$, pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/project$,
+            pawl/internal/provider$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/skill$,
+            pawl/internal/toolchain$]
           deny: *upward
-        config:
-          files: ["**/internal/config/**", "!$test"]
+        scaffold:
+          files: ["**/internal/scaffold/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/glob, pawl/internal/meter, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
+          allow: [pawl/internal/config$, pawl/internal/home$, pawl/internal/job$, pawl/internal/project$,
+            pawl/internal/run$]
           deny: *upward
-        verify:
-          files: ["**/internal/verify/**", "!$test"]
+        measure:
+          files: ["**/internal/measure/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/git, pawl/internal/glob, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/job$,
+            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/runlog$, pawl/internal/runner$, pawl/internal/secret$, pawl/internal/text$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
-        tool:
-          files: ["**/internal/tool/**", "!$test"]
+        gc:
+          files: ["**/internal/gc/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/secret, pawl/internal/disk, pawl/internal/glob, pawl/internal/model$, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text]
+          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/home$, pawl/internal/ledger$,
+            pawl/internal/run$, pawl/internal/text$, pawl/internal/workspace$]
           deny: *upward
-        skill:
-          files: ["**/internal/skill/**", "!$test"]
+        served:
+          files: ["**/internal/served/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/home$,
+            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
-        guide:
-          files: ["**/internal/guide/**", "!$test"]
+        app:
+          files: ["**/internal/app/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/text]
+          allow: [pawl/internal/config$, pawl/internal/deliver$, pawl/internal/disk$, pawl/internal/home$,
+            pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/notify$,
+            pawl/internal/project$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$]
           deny: *upward
-        identity:
-          files: ["**/internal/identity/**", "!$test"]
+        queue:
+          files: ["**/internal/queue/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/git$, pawl/internal/run$]
+          allow: [pawl/internal/git$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
+            pawl/internal/run$, pawl/internal/text$]
           deny: *upward
-        mcp:
-          files: ["**/internal/mcp/**", "!$test"]
+        job:
+          files: ["**/internal/job/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/model$, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/forge$, pawl/internal/git$,
+            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/ledger$, pawl/internal/mcp$,
+            pawl/internal/meter$, pawl/internal/metered$, pawl/internal/pattern, pawl/internal/project$,
+            pawl/internal/provider$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/text$,
+            pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
-        proxy:
-          files: ["**/internal/proxy/**", "!$test"]
+        project:
+          files: ["**/internal/project/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/forge,
+            pawl/internal/git$, pawl/internal/home$, pawl/internal/ledger$, pawl/internal/provider$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/sandbox$,
+            pawl/internal/secret$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/workspace$]
+          deny: *upward
+        provider:
+          files: ["**/internal/provider/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/metered$, pawl/internal/model,
+            pawl/internal/text$, pawl/internal/toolchain$]
+          deny: *upward
+        intervention:
+          files: ["**/internal/intervention/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/runlog$]
+          deny: *upward
+        runlog:
+          files: ["**/internal/runlog/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger$, pawl/internal/run$]
+          deny: *upward
+        home:
+          files: ["**/internal/home/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/identity$,
+            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model/retry$, pawl/internal/run$,
+            pawl/internal/runner$, pawl/internal/secret$, pawl/internal/telemetry$, pawl/internal/text$,
+            pawl/internal/toolchain$]
+          deny: *upward
+        schedule:
+          files: ["**/internal/schedule/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger$, pawl/internal/run$]
+          deny: *upward
+        notify:
+          files: ["**/internal/notify/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/config$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        telemetry:
+          files: ["**/internal/telemetry/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/run$]
           deny: *upward
-        gateway:
-          files: ["**/internal/gateway/**", "!$test"]
+        runner:
+          files: ["**/internal/runner/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$]
+          allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
+            pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$, pawl/internal/journal$,
+            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/metered$, pawl/internal/model,
+            pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
+            pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
-        external:
-          files: ["**/internal/agent/external/**", "!$test"]
+        pattern-deps:
+          files: ["**/internal/pattern/deps/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent$, pawl/internal/disk, pawl/internal/gateway, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/text, pawl/internal/workspace]
+          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/pattern, pawl/internal/proxy$,
+            pawl/internal/run$, pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
-        agent:
-          files: ["**/internal/agent/*.go", "!$test"]
+        pattern-issues:
+          files: ["**/internal/pattern/issues/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/pattern$, pawl/internal/pulls$,
+            pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        pattern-todos:
+          files: ["**/internal/pattern/todos/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git$, pawl/internal/glob$, pawl/internal/pattern$, pawl/internal/run$,
+            pawl/internal/text$]
+          deny: *upward
+        pattern-ci:
+          files: ["**/internal/pattern/ci/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/pattern$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        pulls:
+          files: ["**/internal/pulls/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/checkout$, pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/git$,
+            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/protect$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/text$, pawl/internal/verify$]
+          deny: *upward
+        autonomy:
+          files: ["**/internal/autonomy/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/checkout$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        history:
+          files: ["**/internal/history/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        task:
+          files: ["**/internal/task/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/agent, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
+            pawl/internal/gateway$, pawl/internal/git$, pawl/internal/guide$, pawl/internal/journal$,
+            pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/metered$, pawl/internal/pattern$,
+            pawl/internal/protect$, pawl/internal/run$, pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$,
+            pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        pattern:
+          files: ["**/internal/pattern/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/deliver$, pawl/internal/git$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/shell$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/workspace$]
+          deny: *upward
+        checkout:
+          files: ["**/internal/checkout/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/journal$, pawl/internal/ledger$,
+            pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        metered:
+          files: ["**/internal/metered/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/agent$, pawl/internal/journal$, pawl/internal/meter$, pawl/internal/model,
+            pawl/internal/run$]
+          deny: *upward
+        journal:
+          files: ["**/internal/journal/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/crash$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/secret$]
+          deny: *upward
+        protect:
+          files: ["**/internal/protect/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/glob$, pawl/internal/run$]
+          deny: *upward
+        lock:
+          files: ["**/internal/lock/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$]
+          deny: *upward
+        readiness:
+          files: ["**/internal/readiness/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/glob$, pawl/internal/ledger$, pawl/internal/mutation$,
+            pawl/internal/pattern/deps/lockfile$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/secret$,
+            pawl/internal/stats$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$,
+            pawl/internal/workspace$]
+          deny: *upward
+        mutation:
+          files: ["**/internal/mutation/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/glob$, pawl/internal/run$,
+            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        stats:
+          files: ["**/internal/stats/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        deliver:
+          files: ["**/internal/deliver/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger$, pawl/internal/run$,
+            pawl/internal/text$]
           deny: *upward
         forge:
           files: ["**/internal/forge/**", "!**/forgetest/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/forge$, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/crash$, pawl/internal/run$, pawl/internal/text$, pawl/internal/forge]
           deny: *upward
-        deliver:
-          files: ["**/internal/deliver/**", "!$test"]
+        agent-external:
+          files: ["**/internal/agent/external/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/secret, pawl/internal/text]
+          allow: [pawl/internal/agent$, pawl/internal/disk$, pawl/internal/gateway$, pawl/internal/meter$,
+            pawl/internal/model, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/secret$, pawl/internal/text$,
+            pawl/internal/workspace$]
           deny: *upward
-        pattern:
-          files: ["**/internal/pattern/**", "!$test"]
+        gateway:
+          files: ["**/internal/gateway/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/pattern, pawl/internal/proxy, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/shell, pawl/internal/text, pawl/internal/toolchain, pawl/internal/workspace]
+          allow: [pawl/internal/meter$, pawl/internal/model$, pawl/internal/run$]
           deny: *upward
-        stats:
-          files: ["**/internal/stats/**", "!$test"]
+        agent:
+          files: ["**/internal/agent/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/crash$, pawl/internal/meter$, pawl/internal/model, pawl/internal/run$,
+            pawl/internal/text$, pawl/internal/tool$]
           deny: *upward
-        readiness:
-          files: ["**/internal/readiness/**", "!$test"]
+        mcp:
+          files: ["**/internal/mcp/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/pattern/deps/lockfile, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/secret, pawl/internal/stats, pawl/internal/text, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/model$, pawl/internal/proxy$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/text$, pawl/internal/tool$]
           deny: *upward
-        runner:
-          files: ["**/internal/runner/**", "!$test"]
+        skill:
+          files: ["**/internal/skill/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash, pawl/internal/secret, pawl/internal/agent, pawl/internal/config, pawl/internal/gateway, pawl/internal/guide, pawl/internal/mcp, pawl/internal/skill, pawl/internal/stats, pawl/internal/deliver, pawl/internal/disk, pawl/internal/forge$, pawl/internal/git, pawl/internal/glob, pawl/internal/ledger, pawl/internal/meter, pawl/internal/model$, pawl/internal/model/retry, pawl/internal/pattern$, pawl/internal/readiness, pawl/internal/run$, pawl/internal/sandbox, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/verify, pawl/internal/workspace]
+          allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
-        telemetry:
-          files: ["**/internal/telemetry/**", "!$test"]
+        guide:
+          files: ["**/internal/guide/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/text$]
+          deny: *upward
+        tool:
+          files: ["**/internal/tool/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/model$, pawl/internal/run$,
+            pawl/internal/sandbox$, pawl/internal/secret$, pawl/internal/text$]
+          deny: *upward
+        verify:
+          files: ["**/internal/verify/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git$, pawl/internal/glob$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/shell$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/workspace$]
+          deny: *upward
+        config:
+          files: ["**/internal/config/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/meter$, pawl/internal/run$,
+            pawl/internal/sandbox$, pawl/internal/text$]
+          deny: *upward
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/text$, pawl/internal/model]
+          deny: *upward
+        meter:
+          files: ["**/internal/meter/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ledger$, pawl/internal/run$]
+          deny: *upward
+        workspace:
+          files: ["**/internal/workspace/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/crash$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/proxy$,
+            pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/shell$, pawl/internal/text$,
+            pawl/internal/toolchain$]
+          deny: *upward
+        proxy:
+          files: ["**/internal/proxy/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/run$]
           deny: *upward
-        notify:
-          files: ["**/internal/notify/**", "!$test"]
+        toolchain:
+          files: ["**/internal/toolchain/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config, pawl/internal/ledger, pawl/internal/run$, pawl/internal/text]
+          allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/text$]
           deny: *upward
-        schedule:
-          files: ["**/internal/schedule/**", "!$test"]
+        identity:
+          files: ["**/internal/identity/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/ledger, pawl/internal/run$]
+          allow: [pawl/internal/git$, pawl/internal/run$]
           deny: *upward
-        web:
-          files: ["**/internal/web/**", "!$test"]
+        git:
+          files: ["**/internal/git/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/ledger, pawl/internal/run$, pawl/internal/secret, pawl/internal/stats, pawl/internal/text, pawl/internal/tool$]
+          allow: [pawl/internal/crash$, pawl/internal/disk$, pawl/internal/run$, pawl/internal/secret$,
+            pawl/internal/text$]
           deny: *upward
-        fleet:
-          files: ["**/internal/fleet/**", "!$test"]
+        sandbox:
+          files: ["**/internal/sandbox/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/git$, pawl/internal/ledger, pawl/internal/run$, pawl/internal/runner]
+          allow: [pawl/internal/disk$, pawl/internal/sandbox/inside$, pawl/internal/text$]
           deny: *upward
-        cli:
-          files: ["**/internal/cli/**", "!$test"]
+        ledger:
+          files: ["**/internal/ledger/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app, pawl/internal/config, pawl/internal/readiness, pawl/internal/stats, pawl/internal/run$, pawl/internal/text, pawl/internal/tool$, pawl/internal/toolchain, pawl/internal/web]
+          allow: [pawl/internal/crash$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/ledger]
           deny: *upward
-        app:
-          files: ["**/internal/app/**", "!$test"]
-          list-mode: lax
-          deny: [{pkg: pawl/internal/cli, desc: imports point down}, {pkg: pawl/internal/web, desc: imports point down}]
   exclusions:
     presets: [std-error-handling]
     rules:

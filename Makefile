@@ -20,7 +20,7 @@ export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
 .PHONY: build test test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: fuzz race schemas prices completions release test-package test-install
+.PHONY: fuzz race generate prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -101,8 +101,9 @@ test-model:
 	scripts/small-model $(MODEL_DIR)
 	PAWL_TEST_MODEL=$(MODEL_DIR) go test ./cmd/pawl -run RealModel -count 1 -timeout 60m -v
 
-schemas:
-	for kind in user repo loop; do go run ./cmd/pawl schema $$kind > schemas/$$kind.schema.json || exit; done
+# This rewrites the JSON schemas, and the reference pages of the keys and the commands.
+generate:
+	go test ./internal/config ./internal/cli -update
 
 # PRICES_FLAGS can name local copies of the sources: see `go run ./scripts/prices -h`.
 prices:

@@ -186,7 +186,7 @@ func (w *world) await(ts *testscript.TestScript, _ bool, args []string) {
 	if n, err := strconv.Atoi(args[0]); err == nil {
 		ready = func() bool { return len(w.server.Requests()) >= n }
 	}
-	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(40 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("still waiting for %s", args[0])
 		}

@@ -28,7 +28,7 @@ func TestManualProvidersWork(t *testing.T) {
 		"Azure OpenAI":    {"my-resource.openai.azure.com/openai/v1/responses", "Authorization", 0.0144},
 		"Claude on Azure": {"my-resource.services.ai.azure.com/anthropic/v1/messages", "X-Api-Key", 0.0264},
 	}
-	for _, b := range readPage(t, "docs/models.md").blocks {
+	for _, b := range readPage(t, "docs/guides/choosing-a-model.md").blocks {
 		want, ok := examples[b.heading]
 		if !ok {
 			continue
