@@ -82,7 +82,7 @@ func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 	// expectMissing checks what the eval still needs before the loop may run at L3. An empty want means nothing.
 	expectMissing := func(want string) {
 		t.Helper()
-		_, got, _ := strings.Cut(u.pawl(t, "list").Get("0.lowered").Str, "of the eval e: ")
+		_, got, _ := strings.Cut(u.pawl(t, "list").Get("0.lowered").Str, "for the eval e: ")
 		if !strings.HasPrefix(got, want) || (want == "" && got != "") {
 			t.Errorf("L3 needs %q of the eval, want %q", got, want)
 		}
@@ -94,7 +94,7 @@ func TestCalibrationRecoversAJudgesRates(t *testing.T) {
 
 	// A calibration does not apply to an eval with another name or another question.
 	testenv.Sh(t, u.repo, "sed -i 's/name: e/name: f/' .pawl/loops/l.md")
-	if got := u.pawl(t, "list").Get("0.lowered").Str; !strings.Contains(got, "of the eval f: `pawl calibrate`") {
+	if got := u.pawl(t, "list").Get("0.lowered").Str; !strings.Contains(got, "for the eval f: `pawl calibrate`") {
 		t.Errorf("for a renamed eval with no cases, got: %s", got)
 	}
 	declareEval("Better")

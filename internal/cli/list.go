@@ -44,8 +44,8 @@ func printLoops(s *stream, loops []query.ListedLoop) {
 	s.table([]string{"LOOP", "PATTERN", "LEVEL", "CAPS", "THIS MONTH", "TARGET", "LAST RUN", "NEXT DUE"}, rows)
 
 	for _, loop := range loops {
-		if loop.Invisible != nil {
-			s.labelled(caution, "note", loop.Invisible.String())
+		if loop.UndeclaredAgent != nil {
+			s.labelled(caution, "note", loop.UndeclaredAgent.String())
 		}
 		if loop.Error != "" {
 			s.labelled(bad, "broken", loop.Error)
@@ -68,7 +68,7 @@ func loopRow(loop query.ListedLoop) row {
 	if loop.Error != "" {
 		return row{name, {text: "broken", style: bad}}
 	}
-	if loop.Invisible != nil {
+	if loop.UndeclaredAgent != nil {
 		return row{name, {text: "invisible", style: caution}, {text: "-"}, {text: "none"}}
 	}
 

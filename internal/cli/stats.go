@@ -88,19 +88,19 @@ func runStats(ctx context.Context, session *home.Session, term *terminal, opts s
 }
 
 type namedRate struct {
-	name string
-	rate stats.Rate
+	// name identifies the rate in the CSV, so scripts depend on it. label is for the terminal.
+	name, label string
+	rate        stats.Rate
 }
 
-// namedRates returns a scorecard's rates. Scripts depend on the names, because they appear in the CSV.
 func namedRates(c stats.Scorecard) []namedRate {
 	return []namedRate{
-		{"free exits", c.FreeExits},
-		{"pass at first try", c.FirstTry},
-		{"repair works", c.Repair},
-		{"a person steps in", c.Interventions},
-		{"accepted by people", c.Acceptance},
-		{"accepted unedited", c.Unedited},
+		{"free exits", "skipped at no cost", c.FreeExits},
+		{"pass at first try", "passed on the first try", c.FirstTry},
+		{"repair works", "the repair worked", c.Repair},
+		{"a person steps in", "you stepped in", c.Interventions},
+		{"accepted by people", "accepted by maintainers", c.Acceptance},
+		{"accepted unedited", "accepted unedited", c.Unedited},
 	}
 }
 
@@ -150,7 +150,7 @@ func printStats(s *stream, c stats.Scorecard) {
 	}
 	startSection("Rates")
 	for _, r := range namedRates(c) {
-		rows = append(rows, rateRow(cell{text: r.name}, r.rate))
+		rows = append(rows, rateRow(cell{text: r.label}, r.rate))
 	}
 	startSection("Success by steps")
 	for _, length := range c.ByLength {

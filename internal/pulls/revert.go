@@ -90,7 +90,7 @@ func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Comm
 			return ancestor, err
 		}
 	}
-	return "", fmt.Errorf("the clone lacks the history before %s, the merge of %s: run `git fetch --unshallow`",
+	return "", fmt.Errorf("the clone is missing the history before %s, the merge of %s: run `git fetch --unshallow`",
 		merge.Short(), p.URL)
 }
 

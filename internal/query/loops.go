@@ -66,8 +66,8 @@ func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledg
 type ListedLoop struct {
 	LoopStatus
 	File string `json:"file"`
-	// Invisible is set for a workflow or a script that starts an agent outside Pawl. Such an entry has no settings.
-	Invisible *readiness.UndeclaredAgent `json:"invisible,omitempty"`
+	// UndeclaredAgent is set for a workflow or a script that starts an agent outside Pawl. Such an entry has no settings.
+	UndeclaredAgent *readiness.UndeclaredAgent `json:"invisible,omitempty"`
 	// EffectiveLevel is the level that the next run would have.
 	EffectiveLevel run.Level `json:"effective_level"`
 	// Lowered says why the effective level is below the declared level.
@@ -161,7 +161,7 @@ func undeclaredLoops(ctx context.Context, repo *git.Repo) ([]ListedLoop, error) 
 	}
 	var loops []ListedLoop
 	for _, found := range readiness.FindUndeclaredAgents(toolchain.Files{Paths: paths, Read: read}) {
-		loops = append(loops, ListedLoop{LoopStatus: LoopStatus{Name: found.File}, File: found.File, Invisible: &found})
+		loops = append(loops, ListedLoop{LoopStatus: LoopStatus{Name: found.File}, File: found.File, UndeclaredAgent: &found})
 	}
 	return loops, nil
 }
