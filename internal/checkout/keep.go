@@ -41,15 +41,15 @@ func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.
 }
 
 // KeepAll keeps every commit that the run's state refers to. A new run needs this for its base, and a rewound run
-// for the checkpoints that it has inherited.
+// for the checkpoints that it has inherited. KeepAll tries every commit, and returns the first error.
 func (p *Provider) KeepAll(ctx context.Context) error {
 	base := p.journal.Summary().Base
+	var first error
 	for name, task := range p.journal.State().Tasks() {
 		for chain, head := range task.Heads {
-			if err := p.Keep(ctx, name, chain, cmp.Or(head, base)); err != nil {
-				return err
-			}
+			err := p.Keep(ctx, name, chain, cmp.Or(head, base))
+			first = cmp.Or(first, err)
 		}
 	}
-	return nil
+	return first
 }

@@ -107,6 +107,16 @@ func (h *Home) MakeStateDir() error {
 	return nil
 }
 
+// RefreshStateDir makes the state directory private again, and renews the reserve of disk space. A service calls it
+// before each run, because the directory's mode and the free space may have changed since the service started.
+func (h *Home) RefreshStateDir() error {
+	if _, err := makePrivateDir(h.stateDir); err != nil {
+		return MachineError{fmt.Errorf("making the directory for Pawl's state: %w", err)}
+	}
+	h.State().KeepSpare()
+	return nil
+}
+
 // makePrivateDir returns the directory's real path, which is what sandboxes are built from.
 func makePrivateDir(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {

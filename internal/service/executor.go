@@ -36,7 +36,9 @@ type executor struct {
 
 // execute carries out a run of the repository with a key. onStart, if set, gets the run's ID as soon as there is one.
 func (e *executor) execute(key string, onStart func(run.ID), start runFunc) error {
-	e.home.State().KeepSpare() // The disk may have filled up or been cleared since the service started.
+	if err := e.home.RefreshStateDir(); err != nil {
+		return err
+	}
 	repo, _ := e.repos.Lookup(key)
 	session := e.home.Session(cmp.Or(repo.Root, e.dir), repo.Dir)
 	defer session.Release()

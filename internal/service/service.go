@@ -144,8 +144,10 @@ func readRepos(ctx context.Context, session *home.Session, dirs []string) (*serv
 		if repo.Key == "" {
 			return nil, errors.New(repo.Error)
 		}
-		if other, ok := repos.Lookup(repo.Key); ok {
-			return nil, fmt.Errorf("%s and %s are the same repository: serve one of them", other.Root, repo.Root)
+		for _, other := range repos.All() {
+			if other.Key == repo.Key {
+				return nil, fmt.Errorf("%s and %s are the same repository: serve one of them", other.Root, repo.Root)
+			}
 		}
 		repos.Put(repo)
 	}

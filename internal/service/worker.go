@@ -130,7 +130,7 @@ func (w *Worker) advance(item queue.Item) (run.Run, error) {
 	if err != nil {
 		return record.Run, err
 	}
-	fromUser := command.After == len(record.Events) && command.Refusal == ""
+	fromUser := command.After > 0 && command.After == len(record.Events) && command.Refusal == ""
 	if !fromUser {
 		if !isResumeDue(record.Run, time.Now()) {
 			return record.Run, nil

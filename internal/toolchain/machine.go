@@ -38,7 +38,7 @@ func InspectMachine(env Env, excluded ...string) Machine {
 	m := Machine{Env: Env{"LANG": "C.UTF-8"}, user: loadUser(env), excluded: excluded}
 	m.Env["PATH"] = m.exposePath(env["PATH"])
 	for _, t := range all {
-		m.exposeInstallation(t.Installation)
+		m.exposeInstallation(t.Installation, env)
 	}
 	for _, name := range tools {
 		if file, ok := disk.LookPath(name, m.Env["PATH"]); ok {
@@ -85,20 +85,21 @@ func (m *Machine) exposePath(userPath string) string {
 	return strings.Join(dirs, ":")
 }
 
-// exposeInstallation adds the variables and the directories of one toolchain.
-func (m *Machine) exposeInstallation(rules InstallationRules) {
+// exposeInstallation adds the variables and the directories of one toolchain. Only the process's environment chooses
+// the directories: a variable that a toolchain has stored in a file must not widen what a sandbox can read.
+func (m *Machine) exposeInstallation(rules InstallationRules, processEnv Env) {
 	for _, name := range rules.Variables {
 		if value := m.user.Env[name]; value != "" {
 			m.Env[name] = value
 		}
 	}
 	for name, usual := range rules.Managers {
-		if dir := cmp.Or(m.user.Env[name], m.user.inHome(usual)); m.expose(dir) {
+		if dir := cmp.Or(processEnv[name], m.user.inHome(usual)); m.expose(dir) {
 			m.Env[name] = dir
 		}
 	}
 	if rules.Dirs != nil {
-		for _, dir := range rules.Dirs(m.user) {
+		for _, dir := range rules.Dirs(User{Env: processEnv, Home: m.user.Home}) {
 			m.expose(dir)
 		}
 	}

@@ -165,10 +165,20 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 	})
 }
 
-var graphQLItem = regexp.MustCompile(`(number|pullRequestId): "?(\d+)`)
+var (
+	graphQLItem = regexp.MustCompile(`(number|pullRequestId): "?(\d+)`)
+	// graphQLRepositoryField finds the field that a query asks of a repository.
+	graphQLRepositoryField = regexp.MustCompile(`repository\([^)]*\)\s*\{\s*(\w+)`)
+)
 
 func (s *fake) githubGraphQL(c call) any {
-	m := graphQLItem.FindStringSubmatch(c.body.Get("query").Str)
+	query := c.body.Get("query").Str
+	// Of the fields of GitHub's Repository, the fake has only the one that Pawl asks for.
+	if field := graphQLRepositoryField.FindStringSubmatch(query); field != nil && field[1] != "issue" {
+		message := fmt.Sprintf("Field '%s' doesn't exist on type 'Repository'", field[1])
+		return object{"errors": []object{{"message": message}}}
+	}
+	m := graphQLItem.FindStringSubmatch(query)
 	if m == nil {
 		return object{"data": object{"viewer": object{"login": "github-actions"}}}
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -102,8 +103,9 @@ var mergeStyles = []gitea.MergeStyle{
 
 // Merge implements [forge.Forge]. It tries each merge style, because a repository may allow only some.
 func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
+	deadline := time.Now().Add(maxMergeWait)
 	for _, style := range mergeStyles {
-		err = f.mergeAs(ctx, p, style)
+		err = f.mergeAs(ctx, p, style, deadline)
 		if !mergeRefused(err, "merge style") {
 			break
 		}
@@ -111,9 +113,9 @@ func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
 	return err
 }
 
-func (f *Forge) mergeAs(ctx context.Context, p forge.Pull, style gitea.MergeStyle) error {
+func (f *Forge) mergeAs(ctx context.Context, p forge.Pull, style gitea.MergeStyle, deadline time.Time) error {
 	options := gitea.MergePullRequestOption{Style: style, HeadCommitId: string(p.Head)}
-	merged, err := retryWhileNotReady(ctx, func() (bool, error) {
+	merged, err := retryWhileNotReady(ctx, deadline, func() (bool, error) {
 		merged, _, err := f.api(ctx).MergePullRequest(f.owner, f.repo, int64(p.Number), options)
 		return merged, err
 	})

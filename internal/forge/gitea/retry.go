@@ -22,11 +22,15 @@ func retryWhileMissing[T any](ctx context.Context, request func() (T, error)) (T
 	return retry(ctx, request, forge.IsNotFound, backoff.WithBackOff(waits), backoff.WithMaxTries(6))
 }
 
-// retryWhileNotReady retries a merge while the server is still checking whether the pull request can be merged.
-func retryWhileNotReady[T any](ctx context.Context, request func() (T, error)) (T, error) {
-	notReady := func(err error) bool { return mergeRefused(err, "try again later") }
+// maxMergeWait is how long a merge waits for the server to be ready, over all the merge styles that it tries.
+const maxMergeWait = 15 * time.Second
+
+// retryWhileNotReady retries a merge until the deadline, while the server is still checking whether the pull request
+// can be merged.
+func retryWhileNotReady[T any](ctx context.Context, deadline time.Time, request func() (T, error)) (T, error) {
+	notReady := func(err error) bool { return mergeRefused(err, "try again later") && time.Now().Before(deadline) }
 	waits := backoff.NewConstantBackOff(250 * time.Millisecond)
-	return retry(ctx, request, notReady, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(15*time.Second))
+	return retry(ctx, request, notReady, backoff.WithBackOff(waits))
 }
 
 // retry repeats request while its error is temporary. It returns the request's last error unwrapped, or the cause

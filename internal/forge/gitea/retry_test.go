@@ -29,9 +29,9 @@ func TestRetries(t *testing.T) {
 		{"the branch stays missing", retryWhileMissing[int], missing, 99, time.Hour, missing, 3100 * time.Millisecond},
 		{"the run ends", retryWhileMissing[int], missing, 99, time.Second, context.DeadlineExceeded, time.Second},
 		{"a write may have happened", retryWhileMissing[int], broken, 1, time.Hour, broken, 0},
-		{"the merge becomes ready", retryWhileNotReady[int], notReady, 4, time.Hour, nil, time.Second},
-		{"the merge is never ready", retryWhileNotReady[int], notReady, 99, time.Hour, notReady, 15 * time.Second},
-		{"a merge may have happened", retryWhileNotReady[int], broken, 1, time.Hour, broken, 0},
+		{"the merge becomes ready", retryMerge, notReady, 4, time.Hour, nil, time.Second},
+		{"the merge is never ready", retryMerge, notReady, 99, time.Hour, notReady, 15 * time.Second},
+		{"a merge may have happened", retryMerge, broken, 1, time.Hour, broken, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
@@ -50,4 +50,9 @@ func TestRetries(t *testing.T) {
 			}
 		})
 	}
+}
+
+// retryMerge retries with the deadline that a merge has.
+func retryMerge(ctx context.Context, request func() (int, error)) (int, error) {
+	return retryWhileNotReady(ctx, time.Now().Add(maxMergeWait), request)
 }

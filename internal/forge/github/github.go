@@ -176,7 +176,7 @@ func (f *Forge) History(ctx context.Context, i forge.Issue, label string, author
 
 // bodyEdits returns the edits of an issue's body, which only the GraphQL API reports.
 func (f *Forge) bodyEdits(ctx context.Context, number int) ([]forge.Action, error) {
-	const query = "{repository(owner: %q, name: %q) {toIssue(number: %d) " +
+	const query = "{repository(owner: %q, name: %q) {issue(number: %d) " +
 		"{userContentEdits(first: 100) {nodes {editedAt editor {login}}}}}}"
 	type edit struct {
 		EditedAt time.Time
