@@ -154,7 +154,7 @@ linters:
           list-mode: lax
           allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/forge$, pawl/internal/git$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/ledger$, pawl/internal/mcp$,
-            pawl/internal/meter$, pawl/internal/metered$, pawl/internal/pattern, pawl/internal/project$,
+            pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/pattern, pawl/internal/project$,
             pawl/internal/provider$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/text$,
             pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
@@ -170,7 +170,7 @@ linters:
         provider:
           files: ["**/internal/provider/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/metered$, pawl/internal/model,
+          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/model,
             pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
         intervention:
@@ -211,7 +211,7 @@ linters:
           list-mode: lax
           allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
             pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$, pawl/internal/journal$,
-            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/metered$, pawl/internal/model,
+            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/modelclient$, pawl/internal/model,
             pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
             pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
             pawl/internal/toolchain$, pawl/internal/workspace$]
@@ -261,8 +261,8 @@ linters:
           files: ["**/internal/task/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/agent, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
-            pawl/internal/gateway$, pawl/internal/git$, pawl/internal/guide$, pawl/internal/journal$,
-            pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/metered$, pawl/internal/pattern$,
+            pawl/internal/gateway$, pawl/internal/git$, pawl/internal/instructions$, pawl/internal/journal$,
+            pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/pattern$,
             pawl/internal/protect$, pawl/internal/run$, pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$,
             pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
@@ -279,8 +279,8 @@ linters:
             pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$, pawl/internal/toolchain$,
             pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
-        metered:
-          files: ["**/internal/metered/*.go", "!$test"]
+        modelclient:
+          files: ["**/internal/modelclient/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/agent$, pawl/internal/journal$, pawl/internal/meter$, pawl/internal/model,
             pawl/internal/run$]
@@ -359,8 +359,8 @@ linters:
           list-mode: lax
           allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
-        guide:
-          files: ["**/internal/guide/*.go", "!$test"]
+        instructions:
+          files: ["**/internal/instructions/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/text$]
           deny: *upward

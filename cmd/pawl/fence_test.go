@@ -98,7 +98,7 @@ func TestALostRunDoesNotResetTheLoopsRecord(t *testing.T) {
 			}
 		}})
 		out := u.output(t, "run", "issues")
-		record, err := l.Memo(t.Context(), ledger.Owner{Repo: repo, Loop: "issues"}, "record")
+		record, err := l.Memo(t.Context(), ledger.RepoLoop{Repo: repo, Loop: "issues"}, "record")
 		wasReset := strings.Contains(record, "CI failed on the merge")
 		if err != nil || wasReset == lost {
 			t.Errorf("lost is %t, and the record is %s: %v\n%s", lost, record, err, out)

@@ -105,7 +105,8 @@ func TestInALargeRepositoryTheNextCallWaitsForSetup(t *testing.T) {
 		git add -A`)
 	u.makeRepoLarge(t)
 	result := u.pawl(t, "goal", "Fix the total")
-	if result.Get("report").Str != "The report." || !strings.Contains(u.server.Requests()[1].NewText(), "installed again") {
+	if result.Get("report").Str != "The report." ||
+		!strings.Contains(u.server.Requests()[1].NewText(), "installed again") {
 		t.Error(result)
 	}
 }

@@ -31,8 +31,8 @@ type Host interface {
 	OthersUsage() run.Usage
 }
 
-// Task describes an agent's work, and holds what the agent needs to do it.
-type Task struct {
+// Config describes an agent's work, and holds what the agent needs to do it.
+type Config struct {
 	Name   string
 	System string
 	Prompt string
@@ -60,7 +60,7 @@ type Task struct {
 
 // Agent works on one task.
 type Agent struct {
-	Task
+	Config
 	conversation
 	// unredactedCalls are the pending reply's tool calls as the model made them. It is nil after a resume, when only
 	// the stored, redacted calls are available.
@@ -68,8 +68,8 @@ type Agent struct {
 }
 
 // New returns the agent for a task, in the state that results from the task's past events.
-func New(task Task, past []run.Event) *Agent {
-	a := &Agent{Task: task}
+func New(task Config, past []run.Event) *Agent {
+	a := &Agent{Config: task}
 	for _, event := range past {
 		a.apply(event.Data)
 	}
@@ -125,22 +125,22 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 	case reply.Stop != run.StopEndTurn && a.cutOffs >= maxCutOffs:
 		return false, run.HaltTruncated.Errorf("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
-		return false, a.notify(ctx, cutOffNotice)
+		return false, a.tellModel(ctx, cutOffNotice)
 	case a.lateNotice != "":
-		return false, a.notify(ctx, reportAgainNotice)
+		return false, a.tellModel(ctx, reportAgainNotice)
 	case a.RequiredTool() != "" && a.reminded:
-		return false, requiredToolError(a.RequiredTool(), a.lastRejection)
+		return false, requiredToolError(a.RequiredTool(), a.lastToolError)
 	case a.RequiredTool() != "":
-		return false, a.notify(ctx, requiredToolNotice)
+		return false, a.tellModel(ctx, requiredToolNotice)
 	case isBlank(reply.Text):
-		return false, a.notify(ctx, emptyReplyNotice)
+		return false, a.tellModel(ctx, emptyReplyNotice)
 	default:
 		return true, nil
 	}
 }
 
-// notify adds a message for the model to the conversation.
-func (a *Agent) notify(ctx context.Context, message run.PromptAdded) error {
+// tellModel adds a message for the model to the conversation.
+func (a *Agent) tellModel(ctx context.Context, message run.PromptAdded) error {
 	return a.record(ctx, 0, message)
 }
 

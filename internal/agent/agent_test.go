@@ -41,10 +41,10 @@ func (h *testHost) OthersUsage() run.Usage                         { return h.ot
 func (*testHost) Log(context.Context) (string, error)              { return "", nil }
 func (*testHost) Home() string                                     { return "" }
 
-func newTask(t *testing.T, host *testHost) Task {
+func newTask(t *testing.T, host *testHost) Config {
 	t.Helper()
 	dir := testenv.Dir(t, map[string]string{"a": "caf\xe9 <b>"})
-	return Task{
+	return Config{
 		System:       "system",
 		Prompt:       "task",
 		RequiredTool: func() string { return "" },
@@ -208,7 +208,7 @@ func TestActionBeforeStep(t *testing.T) {
 		{"no progress, with a warning", func(a *Agent) { a.progress.idleSteps, a.warned = warnAfter, true }, callsModel},
 		{"no progress for too long", func(a *Agent) { a.progress.idleSteps = stuckAfter }, run.HaltStuck},
 		{"the run was resumed", func(a *Agent) { a.resumed = true }, resumeNotice},
-		{"the model has changed", func(a *Agent) { a.otherModel = true }, startsRound},
+		{"the model has changed", func(a *Agent) { a.modelChanged = true }, startsRound},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			a, host := agentInFirstRound(t, l)

@@ -16,8 +16,8 @@ type callResult struct {
 	reply run.Reply
 	// receipt is nil if the call was never made.
 	receipt *meter.Receipt
-	// clock is the agent's clock after the call.
-	clock time.Duration
+	// workTime is the agent's clock after the call.
+	workTime time.Duration
 	// err is the error of the call itself.
 	err error
 	// stopped is set if the run was stopped or ran out of time.
@@ -26,8 +26,8 @@ type callResult struct {
 
 // send sends the conversation to the model once. It records nothing.
 func (a *Agent) send(ctx context.Context) callResult {
-	result := callResult{clock: a.clock}
-	result.stopped = a.timed(ctx, &result.clock, func(ctx context.Context) error {
+	result := callResult{workTime: a.workTime}
+	result.stopped = a.timed(ctx, &result.workTime, func(ctx context.Context) error {
 		ctx, result.receipt = meter.WithReceipt(ctx, a.meterHistory())
 		result.reply, result.err = a.Model.Send(ctx, model.Request{
 			System:       a.system,
@@ -75,7 +75,7 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 				Reply:              result.reply,
 				Bill:               receipt.Bill,
 				OutputLimitLowered: receipt.Lowered,
-				WorkTime:           result.clock,
+				WorkTime:           result.workTime,
 			}))
 		case receipt.NotSent():
 			return receipt.Err
@@ -85,7 +85,7 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 		if stopped == nil {
 			wait, stopped = retries.Next(result.err, receipt.Bill.Cost)
 		}
-		failed := run.CallFailed{Error: result.err.Error(), Bill: receipt.Bill, Wait: wait, WorkTime: result.clock}
+		failed := run.CallFailed{Error: result.err.Error(), Bill: receipt.Bill, Wait: wait, WorkTime: result.workTime}
 		if err := errors.Join(stopped, a.record(ctx, try, failed)); err != nil {
 			return err
 		}
@@ -100,5 +100,5 @@ func (a *Agent) recordOrRetry(ctx context.Context, result callResult) error {
 // isRejection reports whether the server rejected this particular request.
 func isRejection(err error) bool {
 	modelErr, ok := errors.AsType[*model.Error](err)
-	return ok && modelErr.Kind == model.Rejected
+	return ok && modelErr.Kind == model.BadRequest
 }

@@ -57,8 +57,8 @@ type conversation struct {
 	firstStep int
 	// tokens is the usage that counts against the limit on tokens.
 	tokens int64
-	// clock is the time that counts against the limit on time.
-	clock time.Duration
+	// workTime is the time that counts against the limit on time.
+	workTime time.Duration
 	// cutOffs counts the latest replies in a row that were incomplete.
 	cutOffs  int
 	progress progress
@@ -71,15 +71,15 @@ type conversation struct {
 	warned bool
 	// reminded means that the model has been reminded of the required tool since its last tool call.
 	reminded bool
-	// lastRejection is the reason why the last rejected call that delegates work was rejected.
-	lastRejection string
+	// lastToolError is the reason why the last rejected call that delegates work was rejected.
+	lastToolError string
 	// resumed means that the run was resumed and the model has not been notified yet.
 	resumed bool
 
 	// modelName is the model that the run was last admitted with.
 	modelName string
-	// otherModel means that another model or an external agent started this round.
-	otherModel bool
+	// modelChanged means that another model or an external agent started this round.
+	modelChanged bool
 	// external means that an external agent started this round.
 	external bool
 }
@@ -92,7 +92,7 @@ func (c *conversation) apply(data run.EventData) {
 	switch event := data.(type) {
 	case run.Admitted:
 		if c.round > 0 && event.Spec.Model != c.modelName {
-			c.otherModel = true
+			c.modelChanged = true
 		}
 		c.modelName = event.Spec.Model
 	case run.RoundStarted:
@@ -101,7 +101,7 @@ func (c *conversation) apply(data run.EventData) {
 		c.applyPrompt(event)
 	case run.CallFailed:
 		c.tokens += event.Bill.Tokens.Total()
-		c.clock = event.WorkTime
+		c.workTime = event.WorkTime
 	case run.Replied:
 		c.applyReply(event)
 	case run.StepFinished:
@@ -127,7 +127,7 @@ func (c *conversation) applyExternal(data run.EventData) bool {
 		c.lastText = cmp.Or(strings.TrimSpace(event.Text), c.lastText)
 		c.tokens += event.Bill.Tokens.Total()
 	case run.StepFinished:
-		c.clock = event.WorkTime
+		c.workTime = event.WorkTime
 	default:
 		return false
 	}
@@ -136,7 +136,7 @@ func (c *conversation) applyExternal(data run.EventData) bool {
 
 func (c *conversation) applyRound(event run.RoundStarted) {
 	c.round++
-	if c.otherModel {
+	if c.modelChanged {
 		c.firstRound++ // A change of model does not use up a round.
 	}
 	if c.assignment.Kind != run.AssignRepair {
@@ -151,7 +151,7 @@ func (c *conversation) applyRound(event run.RoundStarted) {
 	c.handoverRequests = 0
 	c.warned, c.resumed = false, false
 	c.external = event.Program != ""
-	c.otherModel = c.external
+	c.modelChanged = c.external
 	if c.lateNotice != "" {
 		c.addText("") // This delivers the notice.
 	}
@@ -191,7 +191,7 @@ func (c *conversation) applyReply(event run.Replied) {
 	c.pending = &event
 	c.warned = false
 	c.step++
-	c.clock = event.WorkTime
+	c.workTime = event.WorkTime
 	c.tokens += event.Bill.Tokens.Total()
 
 	kept := event.Bill.Tokens
@@ -221,14 +221,14 @@ func (c *conversation) applyResults(event run.StepFinished) {
 	calls := c.pending.Calls
 	c.lastTurn().Results = slices.Clone(event.Results)
 	c.pending = nil
-	c.clock = event.WorkTime
+	c.workTime = event.WorkTime
 	c.progress.addStep(c.round, fingerprints(event.Tree, calls, event.Results)...)
 	for i, result := range event.Results {
 		c.size += estimateTokens(result.Output)
 		c.reminded = false
 		if result.Failed {
 			if tool.Delegates(calls[i]) {
-				c.lastRejection = text.FirstLine(result.Output, 300)
+				c.lastToolError = text.FirstLine(result.Output, 300)
 			}
 			continue
 		}
@@ -262,11 +262,11 @@ func (c *conversation) applyIntervention(event run.Intervened) {
 		}
 		c.userMessages = append(c.userMessages, message)
 		c.addAnswer(event.Text)
-	case run.Hint, run.FollowUp:
+	case run.HintRepair, run.FollowUp:
 		c.userMessages = append(c.userMessages, event.Text) // The next assignment delivers the text to this round.
 	case run.Fix:
 		c.addMessage(userFixedFiles)
-	case run.Steer:
+	case run.HintPlan:
 		c.userMessages = append(c.userMessages, event.Text)
 		// A supervisor that is waiting for its plan gets the message with the plan's result.
 		if c.pending == nil || !slices.ContainsFunc(c.pending.Calls, tool.Delegates) {
@@ -330,7 +330,7 @@ func (c *conversation) resetLimits(endings ...run.Ending) {
 			c.tokens = 0
 			c.firstRound = c.round
 		case run.HaltTime:
-			c.clock = 0
+			c.workTime = 0
 		case run.HaltStuck:
 			c.progress.idleSteps = 0
 			c.progress.lastProductiveRound = c.round

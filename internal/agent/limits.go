@@ -15,8 +15,8 @@ func halt(err error) action { return func(context.Context) error { return err } 
 // actionBeforeStep checks the limits, and returns the action that must come before the next step: a halt, a new round
 // or a notice to the model. It returns nil if the model can be called. It changes nothing itself.
 func (a *Agent) actionBeforeStep() action {
-	notify := func(notice run.PromptAdded) action {
-		return func(ctx context.Context) error { return a.notify(ctx, notice) }
+	tellModel := func(notice run.PromptAdded) action {
+		return func(ctx context.Context) error { return a.tellModel(ctx, notice) }
 	}
 	inLastRound := a.round >= a.lastRound()
 	runTokens := a.tokens + a.Host.OthersUsage().Tokens
@@ -29,7 +29,7 @@ func (a *Agent) actionBeforeStep() action {
 		return halt(TokenLimitError(runTokens, a.Limits.Tokens))
 	case a.progress.idleSteps >= stuckAfter:
 		return halt(run.HaltStuck.Errorf("%d steps in a row produced no new change and no new result", a.progress.idleSteps))
-	case a.otherModel:
+	case a.modelChanged:
 		// One model's reasoning cannot be sent to another model.
 		return func(ctx context.Context) error { return a.startRound(ctx, a.lastText, run.Assignment{}) }
 	case a.handoverRequests > 0:
@@ -40,11 +40,11 @@ func (a *Agent) actionBeforeStep() action {
 	case len(a.turns) == 1:
 		return nil // The round has only just started.
 	case a.resumed:
-		return notify(resumeNotice)
+		return tellModel(resumeNotice)
 	case !inLastRound && (a.step+1 == a.lastStep() || a.contextFull()):
-		return notify(handoverRequest)
+		return tellModel(handoverRequest)
 	case a.progress.idleSteps == warnAfter && !a.warned:
-		return notify(noProgressNotice)
+		return tellModel(noProgressNotice)
 	default:
 		return nil
 	}
@@ -64,10 +64,10 @@ func (a *Agent) lastRound() int {
 // contextFull reports whether the conversation has filled the usable part of the model's context.
 func (a *Agent) contextFull() bool { return a.size >= run.UsableContext(a.Window) }
 
-// timed runs fn within the agent's remaining time, and adds the time that fn takes to clock.
+// timed runs fn within the agent's remaining time, and adds the time that fn takes to workTime.
 // Checkpoints, setup and gates are not timed.
-func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context.Context) error) error {
-	left := a.Limits.Time - *clock - a.Host.OthersUsage().WorkTime
+func (a *Agent) timed(ctx context.Context, workTime *time.Duration, fn func(context.Context) error) error {
+	left := a.Limits.Time - *workTime - a.Host.OthersUsage().WorkTime
 	ctx, cancel := context.WithTimeoutCause(ctx, left, TimeLimitError(a.Limits.Time))
 	defer cancel()
 	if ctx.Err() != nil {
@@ -75,6 +75,6 @@ func (a *Agent) timed(ctx context.Context, clock *time.Duration, fn func(context
 	}
 	start := time.Now()
 	err := fn(ctx)
-	*clock += time.Since(start)
+	*workTime += time.Since(start)
 	return err
 }

@@ -63,6 +63,6 @@ func (a *Agent) overlap(ctx context.Context, step run.StepFinished, next *Agent)
 	return errors.Join(err, a.record(ctx, 1, run.CallFailed{
 		Error:    "the reply was dropped because the step before it failed",
 		Bill:     result.receipt.Bill,
-		WorkTime: a.clock,
+		WorkTime: a.workTime,
 	}))
 }

@@ -13,21 +13,21 @@ import (
 
 // A role is the first paragraph of the system prompt.
 const (
-	// RoleAlone is for an agent that has the whole goal as its task.
-	RoleAlone = "You are a coding agent, working alone in a private copy of a git repository. Nobody is watching."
+	// RoleSolo is for an agent that has the whole goal as its task.
+	RoleSolo = "You are a coding agent, working alone in a private copy of a git repository. Nobody is watching."
 	// RoleSubagent is followed by the subagent's own instructions.
 	RoleSubagent = "You are a coding agent in a private copy of a git repository. " +
 		"Another agent has given you one task, and gets your report and nothing else.\n"
-	// RoleWorker is for an agent that does one task of a plan.
-	RoleWorker = "You are a coding agent in a private copy of a git repository, with one task of a larger plan. " +
+	// RolePlanTask is for an agent that does one task of a plan.
+	RolePlanTask = "You are a coding agent in a private copy of a git repository, with one task of a larger plan. " +
 		"Do that task and no other. Nobody is watching."
 	// RoleSupervisor is for an agent that writes a plan.
 	RoleSupervisor = "You supervise coding agents in a private copy of a git repository. Nobody is watching. " +
 		"First read enough to split the work into tasks that each fit in one round, and submit them with the tool plan. " +
 		"What you change before that is discarded. " +
 		"Give each task a gate that shows it done. Once the plan has run, fix what lies between the tasks, and report."
-	// RoleConsolidator is for an agent that finishes a plan that it did not write.
-	RoleConsolidator = "You are a coding agent in a private copy of a git repository. Nobody is watching. " +
+	// RoleChecklistFinisher is for an agent that finishes a plan that it did not write.
+	RoleChecklistFinisher = "You are a coding agent in a private copy of a git repository. Nobody is watching. " +
 		"Others have carried out the tasks of a plan. Fix what lies between those, and report."
 	// RoleInterviewer is for an agent that writes a spec with the user.
 	RoleInterviewer = "You interview the user about work that a coding agent will later do alone " +

@@ -19,10 +19,10 @@ func (a *Agent) startAssignment(ctx context.Context, assignment run.Assignment) 
 		return run.HaltSteps.Errorf("the gates still fail after %s", text.Count(a.round, "round"))
 	case assignment.Kind == run.AssignRound:
 		return a.startRound(ctx, assignment.Note, assignment)
-	case a.round == 0, a.contextFull(), a.otherModel:
+	case a.round == 0, a.contextFull(), a.modelChanged:
 		return a.startRound(ctx, a.lastText, assignment)
 	default:
-		return a.notify(ctx, run.PromptAdded{Text: assignment.Text, Assignment: assignment})
+		return a.tellModel(ctx, run.PromptAdded{Text: assignment.Text, Assignment: assignment})
 	}
 }
 
@@ -30,7 +30,7 @@ func (a *Agent) startAssignment(ctx context.Context, assignment run.Assignment) 
 func (a *Agent) handleHandover(ctx context.Context, reply run.Reply) error {
 	isNote := reply.Stop == run.StopEndTurn && !isBlank(reply.Text)
 	if !isNote && a.handoverRequests < maxHandoverRequests {
-		return a.notify(ctx, handoverReminder)
+		return a.tellModel(ctx, handoverReminder)
 	}
 	return a.nextRound(ctx, cmp.Or(strings.TrimSpace(reply.Text), a.lastText))
 }

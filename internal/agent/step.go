@@ -23,7 +23,7 @@ func (a *Agent) runTools(ctx context.Context, calls []run.ToolCall) error {
 	if a.unredactedCalls != nil {
 		unredacted = a.unredactedCalls // If a call puts a secret into the change, the inspection finds it.
 	}
-	step := run.StepFinished{Results: make([]run.ToolResult, len(calls)), WorkTime: a.clock}
+	step := run.StepFinished{Results: make([]run.ToolResult, len(calls)), WorkTime: a.workTime}
 	var stopped error
 	for i := 0; i < len(calls); i++ {
 		if stopped == nil && a.Tools.Mode(calls[i]) != tool.Direct {

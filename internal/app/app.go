@@ -22,7 +22,7 @@ type App struct {
 	Session *home.Session
 	// Queue, if set, sends the runs of a fleet's repositories to the fleet's workers.
 	Queue queue.Queue
-	// Unattended is true if no user is watching. The end of every run is then notified, and not only that of a loop.
+	// Unattended is true if no user is watching. Goals then send notifications too, as loops always do.
 	Unattended bool
 
 	notifyErr error

@@ -45,10 +45,10 @@ func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (
 			return PauseState{}, err
 		}
 		// A loop whose file is broken can be paused, but a misspelled name must not appear to work.
-		if declared, err := config.LoadLoop(s.DeclarationsRoot(repo), loop); err != nil && declared.File == "" {
+		if declared, err := config.LoadLoop(s.ConfigRoot(repo), loop); err != nil && declared.File == "" {
 			unknownLoop = err
 		}
-		pause.Owner = ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}
+		pause.RepoLoop = ledger.RepoLoop{Repo: repo.Key, Loop: strings.ToLower(loop)}
 		pause.Why = "the loop is paused"
 	}
 	l, err := s.Home.Ledger(ctx)
@@ -56,7 +56,7 @@ func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (
 		return PauseState{}, err
 	}
 	if unknownLoop != nil {
-		current, err := readPause(ctx, l, pause.Owner)
+		current, err := readPause(ctx, l, pause.RepoLoop)
 		if err != nil {
 			return PauseState{}, err
 		}
@@ -68,15 +68,15 @@ func SetPaused(ctx context.Context, s *home.Session, loop string, paused bool) (
 	if paused {
 		err = l.PauseStore().Set(ctx, pause)
 	} else {
-		err = l.PauseStore().Clear(ctx, pause.Owner)
+		err = l.PauseStore().Clear(ctx, pause.RepoLoop)
 	}
 	if err != nil {
 		return PauseState{}, home.MachineError{Err: err}
 	}
-	return readPause(ctx, l, pause.Owner)
+	return readPause(ctx, l, pause.RepoLoop)
 }
 
-func readPause(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) (PauseState, error) {
+func readPause(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop) (PauseState, error) {
 	pause, err := l.PauseStore().Active(ctx, owner)
 	if pause == nil {
 		return PauseState{Loop: owner.Loop}, err

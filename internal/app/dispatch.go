@@ -17,7 +17,7 @@ import (
 // workerTimeout is how long a command waits for a worker to take its run.
 const workerTimeout = time.Minute
 
-// RunLoop starts a loop of the repository with a key, regardless of the loop's schedule.
+// RunLoop starts a loop of the repository identified by key, regardless of the loop's schedule.
 // If the repository belongs to a fleet, a worker carries out the run. Otherwise the run is in the session's directory.
 func (a *App) RunLoop(ctx context.Context, key, loop string, force bool, watch runlog.Watcher) (run.Run, error) {
 	remote, err := a.queuedRepoURL(ctx, key)
@@ -63,7 +63,7 @@ func (a *App) continueOnWorker(
 	return a.dispatch(ctx, queue.Item{URL: remote, Loop: record.Loop, Run: record.ID}, record, watch)
 }
 
-// dispatch wakes an item, and follows its run. watch gets only the events that come after those in known.
+// dispatch queues a run for a worker, and follows that run. watch gets only the events that come after those in known.
 func (a *App) dispatch(
 	ctx context.Context, item queue.Item, known runlog.Record, watch runlog.Watcher,
 ) (run.Run, error) {

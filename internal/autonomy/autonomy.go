@@ -41,8 +41,8 @@ type Chooser struct {
 	Ledger    *ledger.Ledger
 	Journal   *journal.Recorder
 	Checkouts *checkout.Provider
-	// Declarations is called only for an audit.
-	Declarations func() readiness.Declarations
+	// AuditInput is called only for an audit.
+	AuditInput func() readiness.Declarations
 }
 
 // Choose sets the level in the spec of a loop that changes files. If an audit is missing and none is made, the level
@@ -127,7 +127,7 @@ func (c Chooser) audit(
 
 	auditor := readiness.Auditor{
 		Verifier:     verifier,
-		Declarations: c.Declarations(),
+		Declarations: c.AuditInput(),
 		Paths:        required.Paths,
 		Time:         auditTime,
 		Seed:         1,

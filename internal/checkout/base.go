@@ -57,8 +57,8 @@ func cachedGreen(gates []run.Gate) run.Prepared {
 	return prepared
 }
 
-// Rebase makes a run that has not started its work start from another commit.
-func (p *Provider) Rebase(ctx context.Context, base run.Base) error {
+// SetBase makes a run that has not started its work start from another commit.
+func (p *Provider) SetBase(ctx context.Context, base run.Base) error {
 	p.Release()
 	if err := p.Keep(ctx, run.MainTask, 0, base.Commit); err != nil {
 		return err
@@ -68,23 +68,23 @@ func (p *Provider) Rebase(ctx context.Context, base run.Base) error {
 	return p.journal.SetSpec(ctx, spec)
 }
 
-// Differences describes how a workspace differs from the user's own checkout. Each difference may explain why
+// RedGateHints describes how a workspace differs from the user's own checkout. Each difference may explain why
 // a gate that passes for the user fails here.
-func (p *Provider) Differences(ctx context.Context) (differences []string) {
+func (p *Provider) RedGateHints(ctx context.Context) (hints []string) {
 	const dotenv = ".env"
 	repo, spec := p.config.Repo, p.journal.Spec()
 	_, carried := p.config.Workspaces.Grant.Carry[dotenv]
 	if _, err := os.Stat(filepath.Join(repo.Root, dotenv)); err == nil && !carried && repo.Ignores(ctx, dotenv) {
 		const format = "the gates do not see your ignored %[1]s. " +
 			"If they need it, add this to your own configuration: repos: {%[2]q: {carry: [%[1]s]}}"
-		differences = append(differences, fmt.Sprintf(format, dotenv, repo.Root))
+		hints = append(hints, fmt.Sprintf(format, dotenv, repo.Root))
 	}
 	attributes, _ := p.Store().ReadText(ctx, spec.Base.Commit, ".gitattributes") // Most repositories have none.
 	if strings.Contains(attributes, "filter=lfs") {
-		differences = append(differences, "the gates see files that are kept in Git LFS as pointers, not as their content")
+		hints = append(hints, "the gates see files that are kept in Git LFS as pointers, not as their content")
 	}
 	if !spec.OpenNetwork && p.lease != nil {
-		differences = append(differences, p.config.Workspaces.Sandbox.NoLoopback)
+		hints = append(hints, p.config.Workspaces.Sandbox.NoLoopbackHint)
 	}
-	return differences
+	return hints
 }

@@ -10,11 +10,14 @@ import (
 )
 
 // Keep makes a commit the head of one of a task's chains of checkpoints, which protects it from garbage collection.
+// A chain is a line of commits, each on top of the last, so its head protects all of them. A task's old chains are
+// kept too, because the user can still show or rewind to their steps.
+//
 // Where machines share a ledger, Keep also copies the commit there. Call it before recording an event that refers
 // to the commit.
 func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.Commit) error {
 	summary := p.journal.Summary()
-	if err := p.Store().Keep(ctx, summary.ID, task, chain, commit); err != nil || !p.config.Shared {
+	if err := p.Store().Keep(ctx, summary.ID, task, chain, commit); err != nil || !p.config.SharedLedger {
 		return err
 	}
 	p.packing.Lock()

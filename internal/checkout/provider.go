@@ -28,8 +28,8 @@ type Config struct {
 	Sandbox func(context.Context) (*sandbox.Sandbox, error)
 	// GoGates are the gates that a program has written in Go, by name.
 	GoGates map[string]verify.Func
-	// Shared is true if another machine may have to resume the run.
-	Shared bool
+	// SharedLedger is true if another machine may have to resume the run.
+	SharedLedger bool
 }
 
 // Provider leases workspaces when a stage first needs them, so a run that finds no work never starts a sandbox.
@@ -48,8 +48,8 @@ type Provider struct {
 }
 
 // NewProvider returns the provider for a run. The caller must call [Provider.Release].
-func NewProvider(config Config, l *ledger.Ledger, j *journal.Recorder) *Provider {
-	return &Provider{config: config, ledger: l, journal: j}
+func NewProvider(config Config, l *ledger.Ledger, rec *journal.Recorder) *Provider {
+	return &Provider{config: config, ledger: l, journal: rec}
 }
 
 // Store returns Pawl's own copy of the repository, which holds the base and all checkpoints.

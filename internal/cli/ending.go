@@ -30,11 +30,11 @@ func printReport(out, margin *stream, r run.Run) {
 		return
 	}
 	margin.line("")
-	if r.Kind == run.KindInterview && r.RuleBased {
+	if r.Kind == run.KindInterview && r.PawlWroteReport {
 		out.line(out.paint(plain, r.Report)) // The report is a spec file, so it is shown exactly as it will be saved.
 		return
 	}
-	if (r.Outcome != run.Done || r.CutShort != "") && !r.RuleBased {
+	if (r.Outcome != run.Done || r.CutShort != "") && !r.PawlWroteReport {
 		out.line(out.paint(faint, "The agent's last message, which is not verified:"))
 	}
 	out.markdown(r.Report)
@@ -48,9 +48,9 @@ func showsReport(r run.Run) bool {
 	case r.Report == "":
 		return false
 	case r.Question != "":
-		return r.RuleBased && r.Kind != run.KindInterview
+		return r.PawlWroteReport && r.Kind != run.KindInterview
 	default:
-		return r.RuleBased || r.Ending != run.WaitApproval
+		return r.PawlWroteReport || r.Ending != run.WaitApproval
 	}
 }
 
@@ -96,7 +96,7 @@ func headline(r run.Run) string {
 		line = "delivered as " + r.URL
 	case done && r.Branch != "":
 		line = "delivered as the branch " + r.Branch
-	case done && r.Level.Writes() && r.RuleBased:
+	case done && r.Level.Writes() && r.PawlWroteReport:
 		line = "there was nothing safe to change"
 	case done && r.Level.Writes():
 		line = "the agent changed nothing"

@@ -23,7 +23,7 @@ Pawl then runs the gates on a clean checkout, and creates a branch under pawl/
 only if they pass. There are three strategies:
 
 - direct allows one repair if the gates fail.
-- ralph follows failing gates with fresh rounds, instead of the one repair.
+- ralph retries in fresh rounds while the gates fail, instead of the one repair.
 - plan has a supervisor split the work into tasks, and checks each task.
 
 By default the built-in agent works at high effort, with $5, 200 steps a round,

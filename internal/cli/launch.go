@@ -19,7 +19,7 @@ import (
 func addOverrideFlags(cmd *cobra.Command, env *environment, o *job.Overrides) {
 	flags := cmd.Flags()
 	flags.Func("model", "use the model `PROVIDER/MODEL`", parseInto(&o.Model, config.ParseModel))
-	flags.Func("effort", "set the model's reasoning effort to `LEVEL`: low, medium, high or max",
+	flags.Func("effort", "set the model's reasoning effort to `EFFORT`: low, medium, high or max",
 		parseInto(&o.Effort, config.ParseEffort))
 	flags.Func("agent", "use the agent `NAME`: pawl (built in), claude, codex, gemini, or one that you configured",
 		parseInto(&o.Agent, config.ParseAgent))
@@ -79,7 +79,7 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 		if err != nil {
 			return err
 		}
-		if earlier.RuleBased {
+		if earlier.PawlWroteReport {
 			reported = earlier.Run
 			when := earlier.Started.Local().Format(timeLayout)
 			term.err.labelled(faint, "report", "nothing has changed since this report from "+when)
@@ -87,7 +87,8 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 	}
 
 	// If the result is a report, nothing else goes to standard output, so that the report can be piped.
-	isReport := result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() || reported.RuleBased
+	isReport := result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() ||
+		reported.PawlWroteReport
 	summary := term.out
 	if term.json || isReport {
 		summary = term.err

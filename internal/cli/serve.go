@@ -47,7 +47,8 @@ The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token
 		parseInto(&opts.service.Parallel, config.ParseCount))
 	flags.BoolVar(&opts.once, "once", false, "run what is due and exit, with no dashboard")
 	flags.BoolVar(&opts.service.Throwaway, "throwaway", false,
-		"assume that the ledger may be lost, as in CI, and limit each run to its slot's share of each period's cap")
+		"assume that the ledger may be lost, as in CI, and limit each run to each period's cap "+
+			"divided by the number of scheduled runs in that period")
 
 	if env.fleet != nil {
 		cmd.Use = "serve"

@@ -1,8 +1,8 @@
 // Package deliver publishes a run's results, as local branches, pull requests, a loop's report issue and comments,
 // and tracks what became of the delivered changes.
 //
-// Every write follows a lookup that would find its result if it had already been made, so delivering again changes
-// nothing. The ledger only saves lookups: everything that matters is also stored on the forge, in a [Marker].
+// Before each write, Pawl checks whether it has already been made, so delivering again changes nothing.
+// The ledger only saves lookups: everything that matters is also stored on the forge, in a [Marker].
 //
 // A process that has lost its run may still finish the one write that it had begun, and may do so between its
 // successor's lookup and write. So when a push, a new pull request or a merge fails, it is looked up once more.
@@ -26,7 +26,7 @@ type Config struct {
 	Store  *git.Store
 	Ledger *ledger.Ledger
 	// Owner is the loop, or the repository for goals.
-	Owner ledger.Owner
+	Owner ledger.RepoLoop
 	// DryRun prevents writes to the ledger and to local branches.
 	DryRun bool
 

@@ -33,8 +33,8 @@ type Change struct {
 // DeclinedError says why a change is not pushed or merged. Trying again at once would not help.
 type DeclinedError struct {
 	Why string
-	// Rejected is true if a maintainer has closed or reverted this same change.
-	Rejected bool
+	// ClosedByMaintainer is true if a maintainer has closed or reverted this same change.
+	ClosedByMaintainer bool
 }
 
 func (e DeclinedError) Error() string { return e.Why }
@@ -163,7 +163,7 @@ func (p *Publisher) checkNotRejected(ctx context.Context, c Change, proposal run
 		}
 	}
 	why := fmt.Sprintf("it is the same change as %s, which was %s", rejected.URL, rejected.Status)
-	return DeclinedError{Why: why, Rejected: true}
+	return DeclinedError{Why: why, ClosedByMaintainer: true}
 }
 
 // push moves a proposal's branch, provided that the branch is where Pawl left it. A new branch takes another name

@@ -9,7 +9,7 @@ import (
 
 // Records is what the ledger holds about one loop's deliveries.
 type Records struct {
-	Owner ledger.Owner
+	Owner ledger.RepoLoop
 
 	ledger         *ledger.Ledger
 	dryRun         bool

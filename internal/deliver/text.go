@@ -100,4 +100,4 @@ func formatPost(lead, body string, marker Marker) string {
 	}
 }
 
-func formatTitle(title string) string { return text.SanitizeTitle(text.FirstLine(title, 120)) }
+func formatTitle(title string) string { return text.SanitizePlainText(text.FirstLine(title, 120)) }

@@ -84,7 +84,7 @@ func checkState(ctx context.Context, report *Report, h *home.Home) {
 		return
 	}
 	// A ledger that fails has already failed the probe.
-	if pause, _ := l.PauseStore().Active(ctx, ledger.Owner{}); pause != nil {
+	if pause, _ := l.PauseStore().Active(ctx, ledger.RepoLoop{}); pause != nil {
 		report.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
 	}
 }
@@ -159,8 +159,8 @@ func checkSandbox(ctx context.Context, report *Report, h *home.Home, user config
 	for _, gap := range box.Gaps {
 		report.add("sandbox", Warning, "not enforced: "+gap)
 	}
-	if box.NoLoopback != "" {
-		report.add("sandbox", Warning, box.NoLoopback)
+	if box.NoLoopbackHint != "" {
+		report.add("sandbox", Warning, box.NoLoopbackHint)
 	}
 }
 

@@ -189,7 +189,7 @@ func TestAFailureBeforeAnyOutputIsRetriedTransparently(t *testing.T) {
 			calls int
 		}{
 			{modeltest.Reply{Text: "half", Error: modeltest.Overloaded, ErrorAt: modeltest.AfterOutput}, model.Transient, 1},
-			{modeltest.Reply{Error: modeltest.TooLong, ErrorAt: modeltest.BeforeOutput}, model.Rejected, 1},
+			{modeltest.Reply{Error: modeltest.TooLong, ErrorAt: modeltest.BeforeOutput}, model.BadRequest, 1},
 			// Once the run has ended, the agent gets an error that it does not retry.
 			{overload, model.OutOfQuota, 3},
 		} {

@@ -33,11 +33,14 @@ func (s *Store) CommitFiles(ctx context.Context, parent run.Commit, files Tree, 
 	return s.git.commitTree(ctx, tree, parent, message)
 }
 
-// Squash makes one commit on top of parent that has the files of tip. The same arguments always give the same commit.
-func (s *Store) Squash(ctx context.Context, parent, tip run.Commit, message string, at time.Time) (run.Commit, error) {
+// Squash makes one commit on top of parent that has the files of content. The same arguments always give the same
+// commit.
+func (s *Store) Squash(
+	ctx context.Context, parent, content run.Commit, message string, at time.Time,
+) (run.Commit, error) {
 	date := fmt.Sprintf("@%d +0000", at.Unix())
 	git := s.git.withEnv("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-	return git.commitTree(ctx, string(tip)+"^{tree}", parent, message)
+	return git.commitTree(ctx, string(content)+"^{tree}", parent, message)
 }
 
 // Merge makes a commit on top of base that has the changes of head merged in. It returns "" if the merge conflicts.

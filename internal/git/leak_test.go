@@ -69,7 +69,8 @@ func TestSnapshotOmitsFilesThatGainACredential(t *testing.T) {
 	dir := testenv.Repo(t, map[string]string{"old": strings.Repeat("setting\n", 20), "gone": "gone"})
 	f := newFixture(t, dir)
 	testenv.Sh(t, dir, "mv old renamed; echo key-0123456789 >> renamed; rm gone; echo a > new; echo b > excluded")
-	start, err := f.store.Snapshot(t.Context(), f.repo, git.StartPoint{Base: f.base}, []string{"excluded"}, detectKeys)
+	excluded := []string{"excluded"}
+	start, err := f.store.CommitWorkingTree(t.Context(), f.repo, git.StartPoint{Base: f.base}, excluded, detectKeys)
 	testenv.Must(t, err)
 	tree, err := f.store.Tree(t.Context(), start.Commit)
 	testenv.Must(t, err)

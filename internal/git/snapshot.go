@@ -19,10 +19,10 @@ const (
 		"If it is not a real credential, commit it"
 )
 
-// Snapshot returns a base that matches the user's working tree: head, which the store must have, with a commit on top
-// for any uncommitted changes. That commit is made in the store, and nothing is written to the user's repository.
-// The commit omits the untracked paths in excluded, and the changes to any file that gains a credential.
-func (s *Store) Snapshot(
+// CommitWorkingTree returns a base that matches the user's working tree: head, which the store must have, with a commit
+// on top for any uncommitted changes. That commit is made in the store, and nothing is written to the user's
+// repository. The commit omits the untracked paths in excluded, and the changes to any file that gains a credential.
+func (s *Store) CommitWorkingTree(
 	ctx context.Context, from *Repo, head StartPoint, excluded []string, detect Detector,
 ) (StartPoint, error) {
 	entries, err := from.git.status(ctx)

@@ -28,7 +28,7 @@ type Loop struct {
 }
 
 // Owner returns the loop's key in the ledger.
-func (l Loop) Owner() ledger.Owner { return ledger.Owner{Repo: l.Spec.Repo, Loop: l.Spec.Loop} }
+func (l Loop) Owner() ledger.RepoLoop { return ledger.RepoLoop{Repo: l.Spec.Repo, Loop: l.Spec.Loop} }
 
 // Fingerprint identifies findings across runs, as long as the loop's declaration stays the same.
 // It is empty if the findings have no digest. Fingerprints are stored, so the suffixes must not change.
@@ -94,7 +94,7 @@ func (l Loop) CheckUndelivered(ctx context.Context, id run.ID) error {
 // CheckWaiting returns the error that skips the run if an earlier run is waiting for the user. Without this check,
 // a scheduled loop whose findings have no digest would pay for the same question every time that it is due.
 func (l Loop) CheckWaiting(ctx context.Context) error {
-	waiting, err := l.Ledger.List(ctx, ledger.Filter{Owner: l.Owner(), Outcome: run.Waiting, Limit: 1})
+	waiting, err := l.Ledger.List(ctx, ledger.Filter{RepoLoop: l.Owner(), Outcome: run.Waiting, Limit: 1})
 	if err != nil || len(waiting) == 0 || !waiting[0].ResumeAt.IsZero() {
 		return err
 	}

@@ -45,11 +45,11 @@ func TestCheckFindings(t *testing.T) {
 			ctx, loop := t.Context(), newLoop(t)
 			for _, ending := range test.earlier {
 				_, writer := testenv.Begin(t, loop.Ledger, "repo", "loop")
-				testenv.Must(t, writer.Claim(ctx, loop.Fingerprint("findings")))
+				testenv.Must(t, writer.SetFingerprint(ctx, loop.Fingerprint("findings")))
 				_, err := writer.Record(ctx, run.Key{}, run.Ended{Ending: ending})
 				testenv.Must(t, err)
 			}
-			if got := run.EndedBy(loop.CheckFindings(ctx, "findings", false)); got.Ending != test.want {
+			if got := run.EndOf(loop.CheckFindings(ctx, "findings", false)); got.Ending != test.want {
 				t.Errorf("got %v (%s), want %v", got.Ending, got.Detail, test.want)
 			}
 			testenv.Must(t, loop.CheckFindings(ctx, "other findings", false))
@@ -90,7 +90,7 @@ func TestStreaks(t *testing.T) {
 				testenv.Must(t, err)
 			}
 			err := loop.CheckPause(ctx, "key", false)
-			if paused := run.EndedBy(err).Ending == run.SkipPaused; paused != test.paused {
+			if paused := run.EndOf(err).Ending == run.SkipPaused; paused != test.paused {
 				t.Errorf("CheckPause = %v, want paused = %t", err, test.paused)
 			}
 		})
@@ -101,7 +101,7 @@ func TestANewKeyLiftsThePauseForARefusedKey(t *testing.T) {
 	ctx, loop := t.Context(), newLoop(t)
 	_, err := loop.PauseForRefusedKey(ctx, "a", "old")
 	testenv.Must(t, err)
-	if err := loop.CheckPause(ctx, "old", false); run.EndedBy(err).Ending != run.SkipPaused {
+	if err := loop.CheckPause(ctx, "old", false); run.EndOf(err).Ending != run.SkipPaused {
 		t.Errorf("with the same key, CheckPause = %v", err)
 	}
 	testenv.Must(t, loop.CheckPause(ctx, "new", false))

@@ -25,7 +25,7 @@ func (l Loop) CheckPause(ctx context.Context, keyDigest string, resuming bool) e
 	case err != nil || pause == nil:
 		return err
 	case pause.RefusedKey != "" && (pause.RefusedKey != keyDigest || resuming):
-		return l.Ledger.PauseStore().Clear(ctx, pause.Owner)
+		return l.Ledger.PauseStore().Clear(ctx, pause.RepoLoop)
 	default:
 		return run.SkipPaused.Errorf("%s. To continue, run `%s`", pause.Why, text.FirstLine("pawl unpause "+pause.Loop, 100))
 	}
@@ -35,7 +35,7 @@ func (l Loop) CheckPause(ctx context.Context, keyDigest string, resuming bool) e
 func (l Loop) PauseForRefusedKey(ctx context.Context, id run.ID, keyDigest string) (note string, err error) {
 	why := fmt.Sprintf("the loop is paused until its key changes, because the provider refused the key in run %s", id)
 	note = fmt.Sprintf("the loop is paused until its key changes, or until you run `pawl unpause %s`", l.Spec.Loop)
-	return note, l.Ledger.PauseStore().Set(ctx, ledger.Pause{Owner: l.Owner(), RefusedKey: keyDigest, Why: why})
+	return note, l.Ledger.PauseStore().Set(ctx, ledger.Pause{RepoLoop: l.Owner(), RefusedKey: keyDigest, Why: why})
 }
 
 // streak counts the runs in a row that have ended badly for the same cause. It is stored as JSON.
@@ -93,7 +93,7 @@ func (l Loop) RecordEnding(ctx context.Context, r run.Run, ended run.Ended) (not
 	}
 	if after.Runs >= pauseAfter {
 		why := fmt.Sprintf("the loop is paused because %d runs in a row ended in %s", pauseAfter, what)
-		if err := l.Ledger.PauseStore().Set(ctx, ledger.Pause{Owner: l.Owner(), Why: why}); err != nil {
+		if err := l.Ledger.PauseStore().Set(ctx, ledger.Pause{RepoLoop: l.Owner(), Why: why}); err != nil {
 			return "", err
 		}
 		after, note = streak{}, fmt.Sprintf("%s. To continue, run `pawl unpause %s`", why, l.Spec.Loop)

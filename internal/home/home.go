@@ -103,7 +103,7 @@ func (h *Home) MakeStateDir() error {
 	}
 	h.stateDir = dir
 	h.hasStateDir = true
-	h.State().KeepSpare()
+	h.State().ReserveDiskSpace()
 	return nil
 }
 
@@ -113,7 +113,7 @@ func (h *Home) RefreshStateDir() error {
 	if _, err := makePrivateDir(h.stateDir); err != nil {
 		return MachineError{fmt.Errorf("making the directory for Pawl's state: %w", err)}
 	}
-	h.State().KeepSpare()
+	h.State().ReserveDiskSpace()
 	return nil
 }
 

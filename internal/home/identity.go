@@ -43,5 +43,5 @@ func (h *Home) recentRuns(ctx context.Context) ([]run.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.Runs(ctx, ledger.Owner{}, limit)
+	return l.Runs(ctx, ledger.RepoLoop{}, limit)
 }

@@ -60,7 +60,7 @@ func (h *Home) LedgerIsOpen() bool {
 // openRunner opens the ledger that the user's configuration specifies. It refuses to open any other, because money
 // would then be counted in two places. A local ledger opens despite userErr, so that runs can still be stopped.
 func (h *Home) openRunner(ctx context.Context, user config.User, userErr error) (*runner.Runner, error) {
-	r := &runner.Runner{Locks: h.State().Locks(), Clock: retry.SystemClock{}, Shared: h.InFleet()}
+	r := &runner.Runner{Locks: h.State().Locks(), Clock: retry.SystemClock{}, SharedLedger: h.InFleet()}
 	var err error
 	switch {
 	case !h.InFleet() && user.Database != "":
@@ -95,8 +95,8 @@ func openLedgerFile(ctx context.Context, state StateDir) (*ledger.Ledger, error)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(state.UsedMark()); err != nil {
-		_ = os.WriteFile(state.UsedMark(), nil, 0o600) // The directory may be a mount whose parent is read-only.
+	if _, err := os.Stat(state.LedgerMarkerPath()); err != nil {
+		_ = os.WriteFile(state.LedgerMarkerPath(), nil, 0o600) // The directory may be a mount whose parent is read-only.
 	} else if l.Created() {
 		if err := l.LossWarning().Set(ctx, restartWarning(state)); err != nil {
 			return nil, errors.Join(err, l.Close())
@@ -113,7 +113,7 @@ func witnessOlderLedger(state StateDir) error {
 	}
 	// On a fleet's machine, the stamp says nothing about a ledger file.
 	witnesses, _ := fs.Glob(os.DirFS(state.Path()), "*.witness") // The pattern is valid.
-	if _, err := os.Stat(state.UsedMark()); err == nil || len(witnesses) > 0 {
+	if _, err := os.Stat(state.LedgerMarkerPath()); err == nil || len(witnesses) > 0 {
 		return nil
 	}
 	// The stamp becomes the witness, so that removing the witness accepts the loss. A rename needs no free space.
@@ -123,7 +123,8 @@ func witnessOlderLedger(state StateDir) error {
 	} else if err != nil {
 		return err
 	}
-	_ = os.WriteFile(state.UsedMark(), nil, 0o600) // Without the mark, only the warning about a new ledger is lost.
+	// Without the marker, only the warning about a new ledger is lost.
+	_ = os.WriteFile(state.LedgerMarkerPath(), nil, 0o600)
 	return nil
 }
 

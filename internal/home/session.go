@@ -21,13 +21,14 @@ type Session struct {
 	// Dir is the absolute path of the directory in which the command was given.
 	Dir string
 
-	// declarations, if set, is a directory whose declarations replace those in the working tree.
-	declarations string
-	repo         *git.Repo
-	stores       map[string]*git.Store
-	repoLock     *flock.Flock
-	background   sync.WaitGroup
-	secrets      sessionSecrets
+	// configRoot, if set, is a directory whose declarations replace those in the working tree. The declarations are
+	// .pawl/config.yaml and the loop files.
+	configRoot string
+	repo       *git.Repo
+	stores     map[string]*git.Store
+	repoLock   *flock.Flock
+	background sync.WaitGroup
+	secrets    sessionSecrets
 }
 
 // NewSession returns a session with a new home. database is nil outside a fleet. The caller must close the session.
@@ -47,9 +48,9 @@ func NewSession(dir string, environ []string, database Database) (*Session, erro
 }
 
 // Session returns another session that shares this home. The caller must release the session, and not close it.
-// If declarations is not empty, it is a directory whose declarations replace those in the working tree.
-func (h *Home) Session(dir, declarations string) *Session {
-	return &Session{Home: h, Dir: dir, declarations: declarations, stores: map[string]*git.Store{}}
+// If configRoot is not empty, it is a directory whose declarations replace those in the working tree.
+func (h *Home) Session(dir, configRoot string) *Session {
+	return &Session{Home: h, Dir: dir, configRoot: configRoot, stores: map[string]*git.Store{}}
 }
 
 // Close releases the session and closes its home.
@@ -87,8 +88,8 @@ func (s *Session) Repo(ctx context.Context) (*git.Repo, error) {
 	return s.repo, err
 }
 
-// DeclarationsRoot returns the directory from which the session reads a repository's configuration and loops.
-func (s *Session) DeclarationsRoot(repo *git.Repo) string { return cmp.Or(s.declarations, repo.Root) }
+// ConfigRoot returns the directory from which the session reads a repository's configuration and loops.
+func (s *Session) ConfigRoot(repo *git.Repo) string { return cmp.Or(s.configRoot, repo.Root) }
 
 // Store returns a repository's store. It returns the same value each time, so that a commit's files are listed once.
 func (s *Session) Store(key string) *git.Store {
@@ -99,9 +100,9 @@ func (s *Session) Store(key string) *git.Store {
 	return s.stores[key]
 }
 
-// Hold keeps a repository's store and workspaces from being collected until the session is released.
+// PinRepo keeps a repository's store and workspaces from being collected until the session is released.
 // A session holds only the first repository that it is given. The state directory must exist.
-func (s *Session) Hold(ctx context.Context, key string) error {
+func (s *Session) PinRepo(ctx context.Context, key string) error {
 	if s.repoLock != nil {
 		return nil
 	}

@@ -27,9 +27,9 @@ func (d StateDir) join(elements ...string) string {
 // LedgerFile returns the path of the SQLite ledger.
 func (d StateDir) LedgerFile() string { return d.join("ledger.db") }
 
-// UsedMark returns the file that shows that the directory has had a ledger. It is beside the directory, so that it
-// survives the directory's removal.
-func (d StateDir) UsedMark() string { return string(d) + ".used" }
+// LedgerMarkerPath returns the file that shows that the directory has had a ledger. It is beside the directory, so that
+// it survives the directory's removal.
+func (d StateDir) LedgerMarkerPath() string { return string(d) + ".used" }
 
 // Locks returns the locks of a machine that is not part of a fleet.
 func (d StateDir) Locks() lock.Dir { return lock.Dir(d.join("locks")) }
@@ -59,8 +59,8 @@ func (d StateDir) DeclarationsDir(digest string) string { return d.join("declare
 // CollectionStamp returns the file whose modification time is the time of the last daily collection.
 func (d StateDir) CollectionStamp() string { return d.join("collected") }
 
-// KeepSpare holds some disk space back while there is plenty, and frees that space when the disk is full.
-func (d StateDir) KeepSpare() {
+// ReserveDiskSpace holds some disk space back while there is plenty, and frees that space when the disk is full.
+func (d StateDir) ReserveDiskSpace() {
 	spare := d.join("spare")
 	_, err := os.Stat(spare)
 	if free := disk.Free(d.Path()); free < SpareSize {

@@ -22,7 +22,7 @@ import (
 	"pawl/internal/run"
 )
 
-// entry records that the repository with a key has been at a location. It is stored, so its JSON names never change.
+// entry records that a repository has been at a location. It is stored, so its JSON names never change.
 type entry struct {
 	Key      string `json:"key"`
 	Location string `json:"place"`
@@ -78,7 +78,7 @@ func (r Registry) Key(ctx context.Context, repo *git.Repo) (string, error) {
 	return key, nil
 }
 
-// Paths returns the paths at which the repository with a key has been, the latest first.
+// Paths returns the paths at which the repository identified by key has been, the latest first.
 func (r Registry) Paths(key string) []string {
 	entries, _ := r.read() // Key reports a damaged file.
 	var paths []string

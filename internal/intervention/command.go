@@ -26,7 +26,7 @@ const (
 
 var (
 	// reviewActions says what a command means for a plan or a spec that is waiting for approval.
-	reviewActions = map[Command]run.Action{Approve: run.Accept, Reject: run.Decline, Answer: run.Revise}
+	reviewActions = map[Command]run.Action{Approve: run.ApprovePlan, Reject: run.RejectPlan, Answer: run.Revise}
 	// blockedTaskActions says what a command means for the waiting tasks of a plan.
 	blockedTaskActions = map[Command]run.Action{Approve: run.Retry, Reject: run.Skip}
 )
@@ -93,7 +93,7 @@ func interpretRewind(r runlog.Record, hint string) run.Intervened {
 	case hint == "":
 		return run.Intervened{}
 	case isInPlan(r):
-		return run.Intervened{Action: run.Steer, Text: hint}
+		return run.Intervened{Action: run.HintPlan, Text: hint}
 	default:
 		return run.Intervened{Action: run.Answer, Text: hint}
 	}
@@ -106,7 +106,7 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 	case answer == "":
 		return run.Intervened{}, errors.New("the answer is empty")
 	case isInPlan(r) && (unfinished || r.Ending == run.WaitQuestion):
-		action = run.Steer
+		action = run.HintPlan
 	case (r.Ending == run.WaitApproval || r.Outcome == run.Failed) && !hasConversation(r) && r.Spec().Plan != nil:
 		return run.Intervened{}, errors.New(
 			"this plan is your own checklist: to change it, edit the file, and start another run")
@@ -115,7 +115,7 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.Outcome == run.Failed):
 		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
 	case r.Outcome == run.Failed, r.Ending == run.WaitTestsChanged, unfinished && userActedLast(r):
-		action = run.Hint
+		action = run.HintRepair
 	case r.Ending == run.WaitQuestion, unfinished && hasConversation(r):
 		action = run.Answer
 	case r.Outcome == run.Done && r.Kind != run.KindLoop:

@@ -34,7 +34,7 @@ func TestWhatEachCommandMeansInEachState(t *testing.T) {
 		"finished loop":      {record(run.KindLoop, run.Success, round), actions{}},
 		"finished interview": {record(run.KindInterview, run.Success, round), actions{}},
 		"violation":          {record(run.KindGoal, run.ViolateSecret, round), actions{}},
-		"failed":             {record(run.KindGoal, run.FailGate, round), actions{Answer: run.Hint, Fix: run.Fix}},
+		"failed":             {record(run.KindGoal, run.FailGate, round), actions{Answer: run.HintRepair, Fix: run.Fix}},
 		"failed checklist":   {record(run.KindGoal, run.FailGate, checklist), actions{}},
 		"interrupted early":  {record(run.KindGoal, run.Interruption), actions{Resume: none}},
 		"interrupted": {
@@ -43,11 +43,11 @@ func TestWhatEachCommandMeansInEachState(t *testing.T) {
 		},
 		"interrupted in a plan": {
 			record(run.KindGoal, run.Interruption, round, run.Planned{}),
-			actions{Resume: none, Answer: run.Steer, Fix: run.Fix},
+			actions{Resume: none, Answer: run.HintPlan, Fix: run.Fix},
 		},
 		"interrupted after a fix": {
 			record(run.KindGoal, run.Interruption, round, run.Intervened{Action: run.Fix}),
-			actions{Resume: none, Answer: run.Hint, Fix: run.Fix},
+			actions{Resume: none, Answer: run.HintRepair, Fix: run.Fix},
 		},
 		"out of quota": {
 			record(run.KindGoal, run.WaitQuota, round),
@@ -59,19 +59,19 @@ func TestWhatEachCommandMeansInEachState(t *testing.T) {
 		},
 		"question in a plan": {
 			record(run.KindGoal, run.WaitQuestion, round, run.Planned{}),
-			actions{Answer: run.Steer, Approve: run.Retry, Reject: run.Skip, Fix: run.Fix},
+			actions{Answer: run.HintPlan, Approve: run.Retry, Reject: run.Skip, Fix: run.Fix},
 		},
 		"plan to review": {
 			record(run.KindGoal, run.WaitApproval, round, run.Planned{}),
-			actions{Answer: run.Revise, Approve: run.Accept, Reject: run.Decline, Fix: run.Fix},
+			actions{Answer: run.Revise, Approve: run.ApprovePlan, Reject: run.RejectPlan, Fix: run.Fix},
 		},
 		"checklist to review": {
 			record(run.KindGoal, run.WaitApproval, checklist),
-			actions{Approve: run.Accept, Reject: run.Decline},
+			actions{Approve: run.ApprovePlan, Reject: run.RejectPlan},
 		},
 		"tests changed": {
 			record(run.KindGoal, run.WaitTestsChanged, round),
-			actions{Answer: run.Hint, Approve: run.Approve, Reject: run.Reject, Fix: run.Fix},
+			actions{Answer: run.HintRepair, Approve: run.ApproveTests, Reject: run.RejectTests, Fix: run.Fix},
 		},
 	} {
 		for _, command := range []Command{Resume, Answer, Approve, Reject, Fix} {

@@ -31,7 +31,7 @@ func isInPlan(r runlog.Record) bool {
 		case run.Planned:
 			return true
 		case run.Intervened:
-			if data.Action == run.Fix || data.Action == run.Hint {
+			if data.Action == run.Fix || data.Action == run.HintRepair {
 				return false
 			}
 		case run.StepFinished, run.RoundStarted:

@@ -12,7 +12,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/meter"
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/project"
 	"pawl/internal/provider"
 	"pawl/internal/run"
@@ -113,7 +113,7 @@ func (b Builder) resolveAgent(j *runner.Job) error {
 	}
 	j.External.Readable = machine.PathsFor(agent.CLI + agent.Command)
 	models := b.project.Models()
-	j.External.Model = func(dialect *meter.Dialect, id string) (metered.Model, error) {
+	j.External.Model = func(dialect *meter.Dialect, id string) (modelclient.Model, error) {
 		// The job is read at the time of the call, because the model's sizes are measured after this function is made.
 		return models.ResolveForAgent(provider.Model{Model: j.Model, Name: j.Spec.Model}, id, dialect)
 	}

@@ -46,10 +46,10 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 		spec.Base = start.Base
 		// PAWL_HOME may be inside the working tree.
 		state := b.session.Home.State()
-		stateDir, _ := filepath.Rel(p.Repo.Root, state.Path())     // Both paths are absolute.
-		usedMark, _ := filepath.Rel(p.Repo.Root, state.UsedMark()) // Both paths are absolute.
+		stateDir, _ := filepath.Rel(p.Repo.Root, state.Path())             // Both paths are absolute.
+		usedMark, _ := filepath.Rel(p.Repo.Root, state.LedgerMarkerPath()) // Both paths are absolute.
 		excluded := append(slices.Clip(p.Grant().Carry), stateDir, usedMark)
-		if start, err = p.Store().Snapshot(ctx, p.Repo, start, excluded, p.Detector(ctx, *spec)); err != nil {
+		if start, err = p.Store().CommitWorkingTree(ctx, p.Repo, start, excluded, p.Detector(ctx, *spec)); err != nil {
 			return err
 		}
 	}
@@ -62,7 +62,7 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 func (b Builder) importBase(
 	ctx context.Context, find func(context.Context) (git.StartPoint, error),
 ) (git.StartPoint, error) {
-	if err := b.session.Hold(ctx, b.project.Key); err != nil {
+	if err := b.session.PinRepo(ctx, b.project.Key); err != nil {
 		return git.StartPoint{}, err
 	}
 	start, err := find(ctx)

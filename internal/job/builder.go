@@ -24,8 +24,11 @@ import (
 var ErrNoGate = errors.New("a change cannot be verified without a gate, and none is declared or detected: " +
 	"give one to a goal with --gate 'COMMAND', or put `gates: {test: COMMAND}` in " + config.Dir + "/config.yaml")
 
-// Builder has the steps that build a job for one project. It keeps no state between them.
-// Commands that inspect or measure a project call single steps, so that they see what a run would see.
+// Builder has the methods that build a job for one project. It keeps no state between them.
+// Commands that inspect or measure a project call single methods, so that they see what a run would see.
+//
+// A goal is built as a [config.Loop] too: its flags take the place of the loop's file, so that --budget is the loop's
+// budget and --gate gives the loop's gates.
 type Builder struct {
 	session *home.Session
 	project *project.Project
@@ -135,12 +138,12 @@ func (b Builder) chooseSkills(spec *run.Spec, names []string) error {
 }
 
 // chooseGates sets the setup and the gates of a spec that needs them.
-// loopGates replace the repository's gates, and addedGates are added to either.
-func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, loopGates, addedGates []run.Gate) error {
+// overrideGates replace the repository's gates, and addedGates are added to either.
+func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates, addedGates []run.Gate) error {
 	if !RunsGates(spec.Pattern, spec.Level) && spec.Kind != run.KindInterview {
 		return nil
 	}
-	commands, err := b.project.Commands(ctx, spec.Base.Commit, loopGates)
+	commands, err := b.project.Commands(ctx, spec.Base.Commit, overrideGates)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func Continue(
 	j.Spec.Root = p.Repo.Root
 
 	event := decision.Event
-	if event.Action != run.Reject { // A rejection neither calls a model nor delivers anything.
+	if event.Action != run.RejectTests { // A rejection neither calls a model nor delivers anything.
 		if err := p.CheckBase(ctx, record.ID, j.Spec); err != nil {
 			return runner.Job{}, err
 		}
@@ -86,7 +86,7 @@ func Continue(
 
 // callsNoModel reports whether a run will finish without calling the agent's model or a judge, and so needs no key.
 func callsNoModel(r run.Run, spec run.Spec, command intervention.Command, action run.Action) bool {
-	isDecided := action == run.Reject || action.NeedsNoModel() && len(spec.Evals) == 0
+	isDecided := action == run.RejectTests || action.NeedsNoModel() && len(spec.Evals) == 0
 	return isDecided || command == intervention.Resume && r.OnlyDeliveryLeft()
 }
 
@@ -156,7 +156,7 @@ func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *r
 	if spec.Base.Head == spec.Base.Commit {
 		spec.Base.Head = tip
 	}
-	spec.Base.Trusted = cmp.Or(spec.Base.Trusted, spec.Base.Commit)
+	spec.Base.UserCommit = cmp.Or(spec.Base.UserCommit, spec.Base.Commit)
 	spec.Base.Commit = tip
 	spec.Base.Name = r.Branch
 	return tip, repo.CheckMovable(ctx, r.Branch)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/project"
 	"pawl/internal/provider"
@@ -41,7 +41,7 @@ func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
 	serversErr := b.resolveServers(j)
 
 	if usesOnlyAgentLogin(j.Spec) {
-		j.Model = metered.Model{Window: provider.DefaultWindow}
+		j.Model = modelclient.Model{Window: provider.DefaultWindow}
 		j.Spec.Model = ""
 		j.Spec.Billing = ""
 		modelErr = nil
@@ -80,7 +80,7 @@ func (b Builder) ResolveWorkspaces(ctx context.Context, j *runner.Job) error {
 	p := b.project
 	grant := p.Grant()
 	j.Repo = p.Repo
-	j.Declarations = p.AuditInput
+	j.AuditInput = p.AuditInput
 
 	w := &j.Workspaces
 	w.Dir = h.State().RepoDir(p.Key)

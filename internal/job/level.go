@@ -51,7 +51,7 @@ func (b Builder) earnedOutlook(ctx context.Context, loop config.Loop) (Outlook, 
 	if err != nil {
 		return Outlook{}, err
 	}
-	lastRuns, err := l.Runs(ctx, ledger.Owner{Repo: spec.Repo, Loop: spec.Loop}, 1)
+	lastRuns, err := l.Runs(ctx, ledger.RepoLoop{Repo: spec.Repo, Loop: spec.Loop}, 1)
 	if err != nil {
 		return Outlook{}, err
 	}

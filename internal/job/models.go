@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/provider"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -27,7 +27,7 @@ func resolveMainModel(models provider.Resolver, j *runner.Job) error {
 // A judge's default is the run's model. It resolves all of them, and returns the first error.
 func resolveHelperModels(models provider.Resolver, j *runner.Job) error {
 	var firstErr error
-	j.Models = map[string]metered.Model{}
+	j.Models = map[string]modelclient.Model{}
 	resolve := func(role, name string) provider.Model {
 		m, err := models.Resolve(name)
 		if err != nil && firstErr == nil {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"time"
 
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/pattern/ci"
 	"pawl/internal/pattern/deps"
@@ -20,7 +20,7 @@ import (
 // patternFactory has what the patterns need from this machine.
 type patternFactory struct {
 	env        toolchain.Env
-	model      metered.Model
+	model      modelclient.Model
 	workspaces workspace.Config
 }
 
@@ -70,5 +70,5 @@ func (f patternFactory) buildDeps(spec run.Spec) deps.Pattern {
 
 // TaskText returns the task that a spec's pattern gives the agent for the result of a scan.
 func TaskText(env toolchain.Env, spec run.Spec, scanned run.Scanned) string {
-	return patternFactory{env: env}.build(spec).Task(scanned)
+	return patternFactory{env: env}.build(spec).AgentPrompt(scanned)
 }

@@ -39,7 +39,8 @@ func declarationDigest(loop config.Loop, repo config.Repo) (string, error) {
 	return text.Digest(string(data)), err
 }
 
-// DeclaredSpec returns the part of a spec that the declarations and the request determine. It does not run git.
+// DeclaredSpec returns the part of a spec that the request and the declarations (.pawl/config.yaml and the loop
+// files) determine. It does not run git.
 func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	p := b.project
 	digest, err := declarationDigest(loop, p.Config)
@@ -118,8 +119,9 @@ func limitToShare(spec *run.Spec, shareOf func(run.Cap) run.Money) {
 		}
 		if share := shareOf(c); share < spec.RunCap() {
 			setRunCap(spec, share)
-			spec.Notes = append(spec.Notes, fmt.Sprintf("because the ledger may be lost, the run gets one slot's "+
-				"share of %s, which is %s: for more, raise that cap or run less often", c, spec.RunCap()))
+			spec.Notes = append(spec.Notes, fmt.Sprintf("because the ledger may be lost, the run gets %s, "+
+				"which is the cap of %s divided by the number of scheduled runs in that period: "+
+				"for more, raise that cap or run less often", spec.RunCap(), c))
 		}
 	}
 }

@@ -93,7 +93,7 @@ func TestACopyOfTheStateDoesNotChange(t *testing.T) {
 		event("main/a", 0, run.TaskClosed{Ending: run.FailEval}),
 		event("", 0, run.Ended{Ending: run.HaltTokens}),
 		event("", 0, run.Ended{Ending: run.WaitQuestion}),
-		event("", 0, run.Intervened{Action: run.Steer, Text: "again"}),
+		event("", 0, run.Intervened{Action: run.HintPlan, Text: "again"}),
 		event("", 0, run.Intervened{Action: run.Answer}),
 	}
 	var (
@@ -125,7 +125,7 @@ func TestInterventions(t *testing.T) {
 		prepared bool
 	}{
 		{run.Intervened{Action: run.Answer}, "", "agent", true},
-		{run.Intervened{Action: run.Hint}, "report", "agent", true},
+		{run.Intervened{Action: run.HintRepair}, "report", "agent", true},
 		{run.Intervened{Action: run.Fix, Commit: "user"}, "report", "user", true},
 		{run.Intervened{Action: run.FollowUp, Commit: "delivered"}, "report", "delivered", false},
 	} {
@@ -151,7 +151,7 @@ func TestOnlyFinishedPlanTasksMoveTheTip(t *testing.T) {
 		t.Error("InPlan is false while a task is open")
 	}
 	state.Apply(event("main/b", 0, run.TaskClosed{Ending: run.FailGate, Head: "b"}))
-	if state.InPlan() || state.Plan.Tip != "a" || !slices.Equal(state.Plan.PassingGates, gates) {
+	if state.InPlan() || state.Plan.LastCommit != "a" || !slices.Equal(state.Plan.PassingGates, gates) {
 		t.Errorf("got InPlan = %t and %+v", state.InPlan(), state.Plan)
 	}
 }
@@ -176,12 +176,12 @@ func TestAHaltResetsOnlyItsOwnLimit(t *testing.T) {
 func TestConversationOfASubtask(t *testing.T) {
 	events := []run.Event{
 		event("", 0, run.Admitted{}),
-		event("", 0, run.Intervened{Action: run.Steer, Text: "before the task"}),
+		event("", 0, run.Intervened{Action: run.HintPlan, Text: "before the task"}),
 		event("main", 1, run.Replied{}),
 		event("main/a", 1, run.Replied{}),
 		event("", 0, run.Ended{}),
 		event("", 0, run.Intervened{Action: run.Answer}),
-		event("", 0, run.Intervened{Action: run.Steer}),
+		event("", 0, run.Intervened{Action: run.HintPlan}),
 	}
 	want := []run.Event{events[0], events[3], events[4], events[6]}
 	if got := Conversation(events, "main/a"); !reflect.DeepEqual(got, want) {

@@ -100,7 +100,7 @@ func Open(ctx context.Context, l *ledger.Ledger, opts Options) (*Recorder, error
 	}
 	for _, event := range opening {
 		r.apply(event)
-		r.notify(event)
+		r.emit(event)
 	}
 	return r, nil
 }
@@ -111,7 +111,7 @@ func (r *Recorder) apply(event run.Event) {
 	r.state.Apply(event)
 }
 
-func (r *Recorder) notify(event run.Event) {
+func (r *Recorder) emit(event run.Event) {
 	if r.observe != nil {
 		r.observe(r.summary, event)
 	}
@@ -135,7 +135,7 @@ func (r *Recorder) Record(ctx context.Context, key run.Key, data run.EventData) 
 		}
 	}
 	r.apply(event)
-	r.notify(event)
+	r.emit(event)
 	return data, nil
 }
 
@@ -158,7 +158,8 @@ func (r *Recorder) Note(ctx context.Context, notes ...string) error {
 	return nil
 }
 
-// SetSpec replaces the run's spec. Only the scan does so, when it settles the level or moves the base.
+// SetSpec replaces the run's spec. That happens only before the work starts: when the scan chooses the level, and
+// when the base is moved after the scan.
 func (r *Recorder) SetSpec(ctx context.Context, spec run.Spec) error {
 	r.mu.Lock()
 	r.spec = spec

@@ -13,8 +13,8 @@ import (
 //
 // A State may be copied: [State.Apply] replaces the maps and slices that it changes, so a copy stays as it was.
 type State struct {
-	// Concluded is how the run will end. It is set only while the delivery is outstanding.
-	Concluded run.Ended
+	// DecidedEnd is how the run will end. It is set only while the delivery is outstanding.
+	DecidedEnd run.Ended
 	// OmittedChanges says why each part of a pattern's change was left out.
 	OmittedChanges map[string]string
 	// FollowUp is the text of the user's last follow-up request.
@@ -29,8 +29,8 @@ type State struct {
 
 // PlanState is what the finished tasks of a plan have achieved. A later task cannot undo it.
 type PlanState struct {
-	// Tip is the commit of the last finished task.
-	Tip run.Commit
+	// LastCommit is the commit of the last finished task.
+	LastCommit run.Commit
 	// PassingGates are the gates that finished tasks have added. Every later task must keep them green.
 	PassingGates []run.Gate
 	// ApprovedTests are the edits to tests that the user has approved for those tasks.
@@ -94,20 +94,20 @@ func (s *State) Apply(event run.Event) {
 		s.OmittedChanges = data.Omitted
 	case run.TaskClosed:
 		if data.Outcome == run.Done && task.Opened.Agent == "" {
-			s.Plan.Tip = cmp.Or(data.Head, s.Plan.Tip)
+			s.Plan.LastCommit = cmp.Or(data.Head, s.Plan.LastCommit)
 			s.Plan.PassingGates = slices.Concat(s.Plan.PassingGates, data.PassingGates)
 			s.Plan.ApprovedTests = slices.Concat(s.Plan.ApprovedTests, task.Opened.ApprovedTests)
 		}
-	case run.Concluded:
-		s.Concluded = data.Ended
+	case run.EndDecided:
+		s.DecidedEnd = data.Ended
 	case run.Delivered:
-		s.Concluded = run.Ended{}
+		s.DecidedEnd = run.Ended{}
 	case run.Rewound:
-		s.Concluded = run.Ended{}
+		s.DecidedEnd = run.Ended{}
 		s.resetLimit(run.HaltTokens)
 		s.resetLimit(run.HaltTime)
 	case run.Intervened:
-		s.Concluded, s.UserIntervened = run.Ended{}, true
+		s.DecidedEnd, s.UserIntervened = run.Ended{}, true
 		s.intervene(data)
 	case run.Ended:
 		s.lastEnding = data.Ending
@@ -121,7 +121,7 @@ func (s *State) intervene(user run.Intervened) {
 		s.FollowUp, s.Plan = user.Text, PlanState{UserMessages: s.Plan.UserMessages}
 	case run.Fix:
 		s.Plan.PassingGates = nil // Gates that a model chose do not apply to the user's own fix.
-	case run.Steer, run.Retry, run.Skip:
+	case run.HintPlan, run.Retry, run.Skip:
 		if user.Text != "" {
 			s.Plan.UserMessages = append(slices.Clip(s.Plan.UserMessages), user.Text)
 		}
@@ -183,7 +183,7 @@ func Conversation(events []run.Event, task string) (conversation []run.Event) {
 		case run.Ended, run.Rewound:
 			relevant = started
 		case run.Intervened:
-			relevant = task == run.MainTask || started && data.Action == run.Steer
+			relevant = task == run.MainTask || started && data.Action == run.HintPlan
 		}
 		started = started || event.Task == task
 		if relevant {

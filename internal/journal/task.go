@@ -29,8 +29,9 @@ type TaskState struct {
 	Iteration int
 	// Snapshot is the workspace after the last step that could change it.
 	Snapshot run.Snapshot
-	// Heads holds the last commit of each chain of checkpoints, and is never empty. The user's fix, a follow-up,
-	// a pattern's change and the end of the task each start a new chain.
+	// Heads holds the last commit of each chain of checkpoints, and is never empty. A chain is a line of commits,
+	// each on top of the last. The user's fix, a follow-up, a pattern's change and the end of the task each start a new
+	// chain, which need not descend from the old one. Old chains are kept because earlier events refer to their commits.
 	Heads []run.Commit
 	Used  run.Usage
 	// LastCalls are the tool calls of the model's last reply.
@@ -143,7 +144,7 @@ func (t *TaskState) apply(event run.Event) {
 			t.reopen() // A resume gives the agent more room to finish.
 		}
 	}
-	if t.Verified.Rejected() {
+	if t.Verified.Failed() {
 		t.LastRejected = t.Verified
 	}
 }
@@ -173,9 +174,9 @@ func (t *TaskState) intervene(user run.Intervened) {
 	case run.Answer:
 		// The agent reads an answer within its current assignment, even if the model had ended its turn.
 		t.reopen()
-	case run.Accept, run.Revise, run.Decline:
+	case run.ApprovePlan, run.Revise, run.RejectPlan:
 		t.Review = user
-	case run.Steer, run.Retry, run.Skip:
+	case run.HintPlan, run.Retry, run.Skip:
 		// These actions are for the tasks of the plan. [State.Apply] passes them on.
 	default:
 		t.Intervention, t.InterventionAfter, t.VerifiedBeforeIntervention = user, t.Iteration, t.Verified

@@ -23,7 +23,7 @@ type Reservation struct {
 // that is left, and its error is returned unchanged. Once the deadline has passed, other calls stop waiting for the
 // reservation to be settled.
 func (w *RunWriter) Reserve(
-	ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Room) (run.Money, error),
+	ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Headroom) (run.Money, error),
 ) (Reservation, error) {
 	defer crash.Point("reserved")
 	r := Reservation{id: rand.Text()}
@@ -74,9 +74,9 @@ func cappedTask(caps []run.Cap) string {
 // Settle replaces a reservation with the actual bill.
 func (w *RunWriter) Settle(ctx context.Context, r Reservation, bill run.Bill) error {
 	defer crash.Point("settled")
-	state, unbilled := "billed", -1
+	state, unsettled := "billed", -1
 	if bill.Estimated {
-		state, unbilled = "estimated", 0
+		state, unsettled = "estimated", 0
 	}
 	if bill.Cost <= r.Amount {
 		ctx = deferFlush(ctx) // If this write is lost, the higher charge remains, which is safe.
@@ -88,20 +88,20 @@ func (w *RunWriter) Settle(ctx context.Context, r Reservation, bill run.Bill) er
 		if err != nil {
 			return err
 		}
-		return w.addToTotals(ctx, tx, r.at, bill.Cost-r.Amount, unbilled, bill.Tokens)
+		return w.addToTotals(ctx, tx, r.at, bill.Cost-r.Amount, unsettled, bill.Tokens)
 	})
 }
 
 // addToTotals adds to the totals of the run, and of the day on which the call was reserved.
-// unbilled is the change in the number of calls that have no bill.
+// unsettled is the change in the number of calls that have no bill.
 func (w *RunWriter) addToTotals(
-	ctx context.Context, tx *sql.Tx, reserved time.Time, cost run.Money, unbilled int, tokens run.Tokens,
+	ctx context.Context, tx *sql.Tx, reserved time.Time, cost run.Money, unsettled int, tokens run.Tokens,
 ) error {
 	_, err := tx.ExecContext(ctx, `
 		UPDATE runs SET cost = cost + $1, unbilled = unbilled + $2, input = input + $3, output = output + $4,
 			cache_read = cache_read + $5, cache_write = cache_write + $6
 		WHERE id = $7`,
-		cost, unbilled, tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWrite, w.id)
+		cost, unsettled, tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWrite, w.id)
 	if err != nil {
 		return err
 	}

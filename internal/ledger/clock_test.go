@@ -71,7 +71,7 @@ func testFastClockBlocksNothing(t *testing.T, newLedger newLedgerFunc) {
 
 	now = noon
 	third := recordRun(t, l, "new", run.Success)
-	runs, err := l.Runs(ctx, ledger.Owner{}, 9)
+	runs, err := l.Runs(ctx, ledger.RepoLoop{}, 9)
 	if err != nil || runs[0].ID != third || runs[1].ID != second || runs[2].ID != first {
 		t.Errorf("the runs are out of order: %+v, %v", runs, err)
 	}

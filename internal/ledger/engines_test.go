@@ -130,7 +130,7 @@ func execSQL(tb testing.TB, db *sql.DB, statements string) {
 
 var (
 	// testLoop owns the runs that the helpers create.
-	testLoop = ledger.Owner{Repo: "r", Loop: "l"}
+	testLoop = ledger.RepoLoop{Repo: "r", Loop: "l"}
 	// largeCaps have room for everything that a test spends.
 	largeCaps = []run.Cap{{Scope: run.ScopeLoop, Period: run.PerRun, Amount: 100 * run.Dollar}}
 	noon      = time.Date(2026, time.December, 1, 12, 0, 0, 0, time.UTC)
@@ -144,10 +144,10 @@ func begin(tb testing.TB, l *ledger.Ledger) (run.ID, *ledger.RunWriter) {
 // reserve tries to reserve an amount. It also returns the room that the ledger offered.
 func reserve(
 	tb testing.TB, w *ledger.RunWriter, caps []run.Cap, amount run.Money,
-) (ledger.Reservation, ledger.Room, error) {
+) (ledger.Reservation, ledger.Headroom, error) {
 	tb.Helper()
-	var offered ledger.Room
-	r, err := w.Reserve(tb.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
+	var offered ledger.Headroom
+	r, err := w.Reserve(tb.Context(), caps, time.Minute, func(room ledger.Headroom) (run.Money, error) {
 		offered = room
 		return amount, nil
 	})
@@ -167,6 +167,6 @@ func recordRun(t *testing.T, l *ledger.Ledger, item string, ending run.Ending) r
 	t.Helper()
 	id, w := begin(t, l)
 	_, err := w.Record(t.Context(), run.Key{}, run.Ended{Ending: ending})
-	testenv.Must(t, errors.Join(err, w.Claim(t.Context(), item)))
+	testenv.Must(t, errors.Join(err, w.SetFingerprint(t.Context(), item)))
 	return id
 }

@@ -21,8 +21,8 @@ type History struct {
 	Misses int
 }
 
-// History returns the history of a work item, from the runs that claimed it with [RunWriter.Claim].
-func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History, error) {
+// History returns the history of a work item, from the runs that claimed it with [RunWriter.SetFingerprint].
+func (l *Ledger) History(ctx context.Context, owner RepoLoop, item string) (History, error) {
 	var h History
 	err := l.db.pool.QueryRowContext(ctx, `
 		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2)
@@ -42,7 +42,7 @@ func (l *Ledger) History(ctx context.Context, owner Owner, item string) (History
 
 // LastScan returns an owner's newest ended run that claimed a work item or whose scan found no work.
 // It returns the zero Run if there is none.
-func (l *Ledger) LastScan(ctx context.Context, owner Owner) (run.Run, error) {
+func (l *Ledger) LastScan(ctx context.Context, owner RepoLoop) (run.Run, error) {
 	runs, err := collect(ctx, l.db, scanRun, selectRuns+`
 		WHERE repo = $1 AND loop = $2 AND (item <> '' OR reason = 'no-work') AND outcome <> 'running'
 		ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)

@@ -41,8 +41,8 @@ type Engine struct {
 	BackUp func(ctx context.Context, format int64) error
 }
 
-// Owner is the repository and the loop that a run, a charge or another record belongs to.
-type Owner struct{ Repo, Loop string }
+// RepoLoop is the repository and the loop that a run, a charge or another record belongs to.
+type RepoLoop struct{ Repo, Loop string }
 
 // Open brings the schema of db up to date and returns db as a ledger. The transactions of db must be serializable,
 // and no other process may be inside Open for the same database.

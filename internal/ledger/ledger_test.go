@@ -61,7 +61,7 @@ func testReservationIsInFlightForATime(t *testing.T, newLedger newLedgerFunc) {
 	_, _, err := reserve(t, w, []run.Cap{daily}, 70)
 	testenv.Must(t, err)
 	for _, wantMax := range []run.Money{100, 30} {
-		room, err := l.Room(t.Context(), ledger.Owner{}, daily)
+		room, err := l.Headroom(t.Context(), ledger.RepoLoop{}, daily)
 		testenv.Must(t, err)
 		if room.Free != 30 || room.MaxAvailable != wantMax {
 			t.Errorf("got %+v, want 30 free and at most %d available", room, wantMax)
@@ -148,13 +148,13 @@ func testOnlyOneResumeSucceeds(t *testing.T, newLedger newLedgerFunc) {
 func testStopAndPauseBlockReservations(t *testing.T, newLedger newLedgerFunc) {
 	l := newLedger(t, time.Now)
 	id, w := testenv.Begin(t, l, "a", "x")
-	for owner, wantBlocked := range map[ledger.Owner]bool{
+	for owner, wantBlocked := range map[ledger.RepoLoop]bool{
 		{}:                     true,
 		{Repo: "a", Loop: "x"}: true,
 		{Repo: "a", Loop: "y"}: false,
 		{Repo: "b", Loop: "x"}: false,
 	} {
-		testenv.Must(t, l.PauseStore().Set(t.Context(), ledger.Pause{Owner: owner}))
+		testenv.Must(t, l.PauseStore().Set(t.Context(), ledger.Pause{RepoLoop: owner}))
 		if _, _, err := reserve(t, w, largeCaps, 1); (err != nil) != wantBlocked {
 			t.Errorf("after pausing %+v, reserving returned %v", owner, err)
 		}

@@ -20,7 +20,7 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Run
 		return nil, err
 	}
 	w := l.newWriter(r.ID)
-	w.owner = Owner{Repo: r.Repo, Loop: r.Loop}
+	w.owner = RepoLoop{Repo: r.Repo, Loop: r.Loop}
 	w.epoch = 1
 	err = l.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if err := correctFutureDates(ctx, tx, l.db.now()); err != nil {

@@ -101,7 +101,7 @@ func TestProbeFindsDamageThatOpeningMisses(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ledger.db")
 	l, err := ledger.OpenFile(t.Context(), path, time.Now)
 	testenv.Must(t, err)
-	testenv.Must(t, l.SetMemo(t.Context(), ledger.Owner{}, "long", strings.Repeat("x", 50_000)))
+	testenv.Must(t, l.SetMemo(t.Context(), ledger.RepoLoop{}, "long", strings.Repeat("x", 50_000)))
 	testenv.Must(t, l.Close())
 	data, err := os.ReadFile(path)
 	testenv.Must(t, err)

@@ -3,23 +3,23 @@ package ledger
 import "context"
 
 // Memo returns the value of a memo, or "" if it is not set. A memo is a named string that an owner keeps between runs.
-func (l *Ledger) Memo(ctx context.Context, owner Owner, name string) (string, error) {
+func (l *Ledger) Memo(ctx context.Context, owner RepoLoop, name string) (string, error) {
 	return readMemo(ctx, l.db, owner, name)
 }
 
 // SetMemo sets the value of a memo.
-func (l *Ledger) SetMemo(ctx context.Context, owner Owner, name, value string) error {
+func (l *Ledger) SetMemo(ctx context.Context, owner RepoLoop, name, value string) error {
 	return writeMemo(ctx, l.db, owner, name, value)
 }
 
 // Memos returns the values of the memos whose names start with a prefix, sorted by name.
-func (l *Ledger) Memos(ctx context.Context, owner Owner, prefix string) ([]string, error) {
+func (l *Ledger) Memos(ctx context.Context, owner RepoLoop, prefix string) ([]string, error) {
 	return collect(ctx, l.db, scanValue[string],
 		`SELECT value FROM memos WHERE repo = $1 AND loop = $2 AND name >= $3 AND name < $3 || '~' ORDER BY name`,
 		owner.Repo, owner.Loop, prefix)
 }
 
-func readMemo(ctx context.Context, db *database, owner Owner, name string) (string, error) {
+func readMemo(ctx context.Context, db *database, owner RepoLoop, name string) (string, error) {
 	var value string
 	err := db.pool.QueryRowContext(ctx,
 		`SELECT COALESCE(MAX(value), '') FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`,
@@ -27,7 +27,7 @@ func readMemo(ctx context.Context, db *database, owner Owner, name string) (stri
 	return value, err
 }
 
-func writeMemo(ctx context.Context, db *database, owner Owner, name, value string) error {
+func writeMemo(ctx context.Context, db *database, owner RepoLoop, name, value string) error {
 	return db.exec(ctx, `
 		INSERT INTO memos (repo, loop, name, value) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (repo, loop, name) DO UPDATE SET value = excluded.value`,

@@ -168,7 +168,7 @@ func checkFormat7Converted(t *testing.T, l *ledger.Ledger) {
 		{"r", "healthy", "streak", ""},
 		{"", "", "login-abc", `{"day":"2026-12-01","runs":12}`},
 	} {
-		got, err := l.Memo(ctx, ledger.Owner{Repo: memo.repo, Loop: memo.loop}, memo.name)
+		got, err := l.Memo(ctx, ledger.RepoLoop{Repo: memo.repo, Loop: memo.loop}, memo.name)
 		if err != nil || got != memo.want {
 			t.Errorf("the memo %s is %q, %v, want %q", memo.name, got, err, memo.want)
 		}

@@ -8,7 +8,7 @@ import (
 
 // Pause keeps a loop from running. A pause with an empty Owner applies to all runs.
 type Pause struct {
-	Owner
+	RepoLoop
 	Why string
 	// RefusedKey is set if the pause began when a provider refused a key. It is a digest of that key.
 	RefusedKey string
@@ -29,31 +29,31 @@ func (s PauseStore) Set(ctx context.Context, p Pause) error {
 }
 
 // Clear removes the pause that has exactly this owner.
-func (s PauseStore) Clear(ctx context.Context, owner Owner) error {
+func (s PauseStore) Clear(ctx context.Context, owner RepoLoop) error {
 	return s.db.exec(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
 }
 
 // Active returns the pause that applies to an owner, or nil. The pause of all runs takes precedence.
-func (s PauseStore) Active(ctx context.Context, owner Owner) (*Pause, error) {
+func (s PauseStore) Active(ctx context.Context, owner RepoLoop) (*Pause, error) {
 	return activePause(ctx, s.db.pool, owner)
 }
 
 // Reasons returns the reason for each pause, by owner.
-func (s PauseStore) Reasons(ctx context.Context) (map[Owner]string, error) {
-	reasons := map[Owner]string{}
+func (s PauseStore) Reasons(ctx context.Context) (map[RepoLoop]string, error) {
+	reasons := map[RepoLoop]string{}
 	add := func(rows *sql.Rows) error {
 		var p Pause
 		if err := rows.Scan(&p.Repo, &p.Loop, &p.Why); err != nil {
 			return err
 		}
-		reasons[p.Owner] = p.Why
+		reasons[p.RepoLoop] = p.Why
 		return nil
 	}
 	err := eachRow(ctx, s.db, add, `SELECT repo, loop, why FROM pauses`)
 	return reasons, err
 }
 
-func activePause(ctx context.Context, q querier, owner Owner) (*Pause, error) {
+func activePause(ctx context.Context, q querier, owner RepoLoop) (*Pause, error) {
 	var p Pause
 	err := q.QueryRowContext(ctx, `
 		SELECT repo, loop, why, refused_key FROM pauses

@@ -28,7 +28,7 @@ func writeEverything(t *testing.T, l *ledger.Ledger) {
 		testenv.Must(t, errors.Join(
 			err,
 			w.Settle(ctx, reservation, run.Bill{Cost: 7}),
-			w.Claim(ctx, "item"),
+			w.SetFingerprint(ctx, "item"),
 			w.SavePack(ctx, ledger.Pack{Base: "b", Data: []byte{0, 0xff}}),
 		))
 		if ending.Outcome != "" {
@@ -50,7 +50,7 @@ func writeEverything(t *testing.T, l *ledger.Ledger) {
 		l.AuditStore().Save(ctx, testLoop.Repo, "s", []byte("{}")),
 		l.SetMemo(ctx, testLoop, "a b", "v"),
 		l.GateCache().MarkPassed(ctx, "g"),
-		l.PauseStore().Set(ctx, ledger.Pause{Owner: testLoop, Why: "w"}),
+		l.PauseStore().Set(ctx, ledger.Pause{RepoLoop: testLoop, Why: "w"}),
 		l.SlotStore().Skip(ctx, testLoop, run.Slot{At: noon, State: run.SlotMissed}),
 		l.NoticeQueue().Add(ctx, run.Notice{Key: "k"}, "hook"),
 	))
@@ -164,7 +164,7 @@ func testConcurrentMachinesObeyTheCap(t *testing.T, server *postgresServer) {
 		})
 	}
 	machines.Wait()
-	if spent, err := l.Stats().Spent(t.Context(), ledger.Owner{}, run.ScopeUser, run.PerMonth); spent != 100 {
+	if spent, err := l.Stats().Spent(t.Context(), ledger.RepoLoop{}, run.ScopeUser, run.PerMonth); spent != 100 {
 		t.Errorf("%d of 100 is spent: %v", spent, err)
 	}
 }

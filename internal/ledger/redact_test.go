@@ -29,7 +29,7 @@ func TestNoWriteStoresASecret(t *testing.T) {
 		err,
 		l.AuditStore().Save(ctx, "r", "subject", []byte(`{"evidence": "`+value+`"}`)),
 		l.SetMemo(ctx, testLoop, "name", "seen "+value),
-		l.PauseStore().Set(ctx, ledger.Pause{Owner: testLoop, Why: value}),
+		l.PauseStore().Set(ctx, ledger.Pause{RepoLoop: testLoop, Why: value}),
 		l.SlotStore().Skip(ctx, testLoop, run.Slot{At: time.Now(), State: "skipped", Detail: value}),
 		l.NoticeQueue().Add(ctx, run.Notice{Key: "key", Text: value}, "webhook"),
 		l.ProposalStore().Save(ctx, run.Proposal{Repo: "r", Branch: "b", WorkID: value}),

@@ -8,8 +8,8 @@ import (
 	"pawl/internal/run"
 )
 
-// Room is the money that is left under the tightest of a run's caps.
-type Room struct {
+// Headroom is the money that is left under the tightest of a run's caps.
+type Headroom struct {
 	// Free is the amount that can be reserved now.
 	Free run.Money
 	// MaxAvailable is the amount that would be free if every call in flight turned out to cost nothing.
@@ -26,24 +26,24 @@ type usage struct {
 	inFlight run.Money
 }
 
-func (u usage) roomUnder(c run.Cap) Room {
+func (u usage) roomUnder(c run.Cap) Headroom {
 	left := c.Amount - c.JudgeReserve - u.spent
-	return Room{Free: max(0, left), MaxAvailable: max(0, left+u.inFlight), Cap: c}
+	return Headroom{Free: max(0, left), MaxAvailable: max(0, left+u.inFlight), Cap: c}
 }
 
-// Room returns the money that is left under a cap on a day, a week or a month.
-func (l *Ledger) Room(ctx context.Context, owner Owner, c run.Cap) (Room, error) {
+// Headroom returns the money that is left under a cap on a day, a week or a month.
+func (l *Ledger) Headroom(ctx context.Context, owner RepoLoop, c run.Cap) (Headroom, error) {
 	used, err := periodUsage(ctx, l.db.pool, owner, c.Scope, c.Period, l.db.now())
 	return used.roomUnder(c), err
 }
 
 // room returns the money that is left under all of the caps. Without a cap, there is no room.
-func (w *RunWriter) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Room, error) {
-	var tightest Room
+func (w *RunWriter) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Headroom, error) {
+	var tightest Headroom
 	for i, c := range caps {
 		used, err := w.usage(ctx, tx, c, now)
 		if err != nil {
-			return Room{}, err
+			return Headroom{}, err
 		}
 		room := used.roomUnder(c)
 		if i == 0 || room.Free < tightest.Free {
@@ -80,7 +80,7 @@ func (w *RunWriter) usage(ctx context.Context, tx *sql.Tx, c run.Cap, now time.T
 
 // periodUsage returns the money that a scope has used in the current day, week or month.
 func periodUsage(
-	ctx context.Context, q querier, owner Owner, scope run.Scope, period run.Period, now time.Time,
+	ctx context.Context, q querier, owner RepoLoop, scope run.Scope, period run.Period, now time.Time,
 ) (usage, error) {
 	const inScope = `($1 = 'user' OR repo = $2) AND ($1 <> 'loop' OR loop = $3)`
 	start, _ := period.Bounds(now)

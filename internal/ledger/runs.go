@@ -60,7 +60,7 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 
 // Filter selects runs. An empty field matches all runs.
 type Filter struct {
-	Owner
+	RepoLoop
 	Outcome run.Outcome
 	Reason  run.Reason
 	// NotSuperseded omits the runs that a later run of the same loop has superseded.
@@ -107,8 +107,8 @@ func equalsUnlessEmpty(column, placeholder, value string) string {
 func sinceMicro(t time.Time) int64 { return max(0, t.UnixMicro()) }
 
 // Runs returns up to limit runs, newest first. An empty field of owner matches all runs.
-func (l *Ledger) Runs(ctx context.Context, owner Owner, limit int) ([]run.Run, error) {
-	return l.List(ctx, Filter{Owner: owner, Limit: limit})
+func (l *Ledger) Runs(ctx context.Context, owner RepoLoop, limit int) ([]run.Run, error) {
+	return l.List(ctx, Filter{RepoLoop: owner, Limit: limit})
 }
 
 // Running returns the runs that have not ended, whether or not their processes are alive.
@@ -117,7 +117,7 @@ func (l *Ledger) Running(ctx context.Context) ([]run.Run, error) {
 }
 
 // OutOfQuota returns an owner's runs that wait for their quota to be renewed.
-func (l *Ledger) OutOfQuota(ctx context.Context, owner Owner) ([]run.Run, error) {
+func (l *Ledger) OutOfQuota(ctx context.Context, owner RepoLoop) ([]run.Run, error) {
 	return collect(ctx, l.db, scanRun,
 		selectRuns+`WHERE repo = $1 AND loop = $2 AND reason = 'quota'`, owner.Repo, owner.Loop)
 }

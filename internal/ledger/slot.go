@@ -23,7 +23,7 @@ func (l *Ledger) SlotStore() SlotStore { return SlotStore{l.db} }
 
 // Last returns the time of a loop's last slot, and the time at which the loop's last run began.
 // Each time is zero if there is none.
-func (s SlotStore) Last(ctx context.Context, owner Owner) (slot, started time.Time, err error) {
+func (s SlotStore) Last(ctx context.Context, owner RepoLoop) (slot, started time.Time, err error) {
 	var slotMilli, startedMicro sql.NullInt64
 	err = s.db.pool.QueryRowContext(ctx,
 		`SELECT (`+selectLastSlot+`), (SELECT MAX(started) FROM runs WHERE repo = $1 AND loop = $2)`,
@@ -39,13 +39,13 @@ func (s SlotStore) Last(ctx context.Context, owner Owner) (slot, started time.Ti
 
 // Skip records a slot that has no run. [Ledger.Begin] records a slot that has a run, in the same transaction as the
 // run, so that a crash cannot separate the two.
-func (s SlotStore) Skip(ctx context.Context, owner Owner, slot run.Slot) error {
+func (s SlotStore) Skip(ctx context.Context, owner RepoLoop, slot run.Slot) error {
 	slot.Detail = s.db.redact(slot.Detail)
 	return s.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error { return insertSlot(ctx, tx, owner, slot) })
 }
 
 // List returns up to limit of a loop's slots, newest first. A slot whose run was skipped is reported as skipped.
-func (s SlotStore) List(ctx context.Context, owner Owner, limit int) ([]run.Slot, error) {
+func (s SlotStore) List(ctx context.Context, owner RepoLoop, limit int) ([]run.Slot, error) {
 	return collect(ctx, s.db, scanSlot, `
 		SELECT at, since, count, CASE WHEN outcome = 'skipped' THEN 'skipped' ELSE state END, run,
 			CASE WHEN outcome = 'skipped' THEN reason ELSE detail END, cause
@@ -55,13 +55,13 @@ func (s SlotStore) List(ctx context.Context, owner Owner, limit int) ([]run.Slot
 }
 
 // DropMisdated removes a loop's slots that were recorded under a clock that was ahead. Their runs remain.
-func (s SlotStore) DropMisdated(ctx context.Context, owner Owner) error {
+func (s SlotStore) DropMisdated(ctx context.Context, owner RepoLoop) error {
 	return s.db.exec(ctx,
 		`DELETE FROM slots WHERE repo = $1 AND loop = $2 AND at > $3`, owner.Repo, owner.Loop, s.db.horizon())
 }
 
 // insertSlot records a slot, or returns [ErrSlotTaken] if the loop's last slot is not slot.After.
-func insertSlot(ctx context.Context, tx *sql.Tx, owner Owner, slot run.Slot) error {
+func insertSlot(ctx context.Context, tx *sql.Tx, owner RepoLoop, slot run.Slot) error {
 	var last sql.NullInt64
 	if err := tx.QueryRowContext(ctx, selectLastSlot, owner.Repo, owner.Loop).Scan(&last); err != nil {
 		return err

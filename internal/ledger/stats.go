@@ -16,13 +16,13 @@ type Stats struct{ db *database }
 func (l *Ledger) Stats() Stats { return Stats{l.db} }
 
 // Spent returns the amount that a scope has been charged in the current day, week or month.
-func (s Stats) Spent(ctx context.Context, owner Owner, scope run.Scope, period run.Period) (run.Money, error) {
+func (s Stats) Spent(ctx context.Context, owner RepoLoop, scope run.Scope, period run.Period) (run.Money, error) {
 	used, err := periodUsage(ctx, s.db.pool, owner, scope, period, s.db.now())
 	return used.spent, err
 }
 
 // LoopSpend returns the amounts that a loop has been charged in the current day, week and month.
-func (s Stats) LoopSpend(ctx context.Context, owner Owner) (run.Budget, error) {
+func (s Stats) LoopSpend(ctx context.Context, owner RepoLoop) (run.Budget, error) {
 	now := s.db.now()
 	start := func(period run.Period) int64 {
 		t, _ := period.Bounds(now)
@@ -77,7 +77,7 @@ type RunOutcome struct {
 }
 
 // RecentOutcomes returns the outcomes of up to limit of a loop's runs, newest first, omitting the newest skip runs.
-func (s Stats) RecentOutcomes(ctx context.Context, owner Owner, skip, limit int) ([]RunOutcome, error) {
+func (s Stats) RecentOutcomes(ctx context.Context, owner RepoLoop, skip, limit int) ([]RunOutcome, error) {
 	scan := func(rows *sql.Rows) (b RunOutcome, err error) {
 		var started int64
 		err = rows.Scan(&b.ID, &b.Outcome, &b.Reason, &started)
@@ -92,7 +92,9 @@ func (s Stats) RecentOutcomes(ctx context.Context, owner Owner, skip, limit int)
 
 // ProposalCounts counts an owner's proposals that were made at or after a time, by status. Reverts do not count.
 // An owner without a loop stands for all loops of the repository.
-func (s Stats) ProposalCounts(ctx context.Context, owner Owner, since time.Time) (map[run.ProposalStatus]int, error) {
+func (s Stats) ProposalCounts(
+	ctx context.Context, owner RepoLoop, since time.Time,
+) (map[run.ProposalStatus]int, error) {
 	counts := map[run.ProposalStatus]int{}
 	add := func(rows *sql.Rows) error {
 		var status run.ProposalStatus
@@ -112,7 +114,7 @@ func (s Stats) ProposalCounts(ctx context.Context, owner Owner, since time.Time)
 
 // Tallies counts an owner's ended runs that began at or after a time, grouped by profile, ending and proposal status.
 // An owner without a loop stands for all runs of the repository.
-func (s Stats) Tallies(ctx context.Context, owner Owner, since time.Time) ([]run.Tally, error) {
+func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]run.Tally, error) {
 	if err := s.backfillProfiles(ctx, owner.Repo); err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func ledgerWithoutProfiles(tb testing.TB, n int) *Ledger {
 
 func TestTalliesCountRunsWithoutAStoredProfile(t *testing.T) {
 	t.Parallel()
-	tallies, err := ledgerWithoutProfiles(t, 120).Stats().Tallies(t.Context(), Owner{Repo: "r"}, time.Time{})
+	tallies, err := ledgerWithoutProfiles(t, 120).Stats().Tallies(t.Context(), RepoLoop{Repo: "r"}, time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +52,7 @@ func TestTalliesCountRunsWithoutAStoredProfile(t *testing.T) {
 func BenchmarkTallies(b *testing.B) {
 	const n = 100_000
 	l := ledgerWithoutProfiles(b, n)
-	owner := Owner{Repo: "r"}
+	owner := RepoLoop{Repo: "r"}
 	start := time.Now()
 	if _, err := l.Runs(b.Context(), owner, n); err != nil {
 		b.Fatal(err)

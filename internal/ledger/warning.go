@@ -13,12 +13,12 @@ func (l *Ledger) LossWarning() LossWarning { return LossWarning{l.db} }
 
 // Set stores the warning for the next run to show.
 func (w LossWarning) Set(ctx context.Context, warning string) error {
-	return writeMemo(ctx, w.db, Owner{}, lossWarningMemo, warning)
+	return writeMemo(ctx, w.db, RepoLoop{}, lossWarningMemo, warning)
 }
 
 // Get returns the warning, or "" if there is none to show.
 func (w LossWarning) Get(ctx context.Context) (string, error) {
-	return readMemo(ctx, w.db, Owner{}, lossWarningMemo)
+	return readMemo(ctx, w.db, RepoLoop{}, lossWarningMemo)
 }
 
 // Clear records that a run has shown the warning.

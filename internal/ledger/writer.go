@@ -21,7 +21,7 @@ type RunWriter struct {
 	db      *database
 	witness *witness
 	id      run.ID
-	owner   Owner
+	owner   RepoLoop
 	// epoch is the epoch that the run had when this writer began or resumed it.
 	epoch int64
 }
@@ -37,13 +37,16 @@ func (w *RunWriter) Record(ctx context.Context, key run.Key, data run.EventData)
 	return events[0], err
 }
 
-// Claim records that the run has taken on a work item. See [Ledger.History].
-func (w *RunWriter) Claim(ctx context.Context, item string) error {
+// SetFingerprint records the fingerprint of the findings that the run has taken on. See [Ledger.History].
+func (w *RunWriter) SetFingerprint(ctx context.Context, fingerprint string) error {
 	return w.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE runs SET item = $1 WHERE id = $2`, item, w.id)
+		_, err := tx.ExecContext(ctx, `UPDATE runs SET item = $1 WHERE id = $2`, fingerprint, w.id)
 		return err
 	})
 }
+
+// ClearFingerprint removes the run's fingerprint, so that the run does not count in the history of its findings.
+func (w *RunWriter) ClearFingerprint(ctx context.Context) error { return w.SetFingerprint(ctx, "") }
 
 // CheckOwnership returns [ErrFenced] if another process has taken the run over.
 // It returns nil for a nil writer, which is what a dry run has.

@@ -52,7 +52,7 @@ func audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Au
 			Gates: spec.Gates,
 			Tests: spec.Tests,
 		},
-		Declarations: j.Declarations(),
+		Declarations: j.AuditInput(),
 		Paths:        spec.Paths,
 		Time:         cmp.Or(req.Time, readiness.DefaultTime),
 		Seed:         req.Seed,

@@ -133,7 +133,7 @@ func loadCases(ctx context.Context, l *ledger.Ledger, repo *git.Repo, eval run.E
 	if err != nil {
 		return nil, err
 	}
-	labels, err := l.Memos(ctx, ledger.Owner{Repo: repo.Key}, labelMemoPrefix(eval))
+	labels, err := l.Memos(ctx, ledger.RepoLoop{Repo: repo.Key}, labelMemoPrefix(eval))
 	if err != nil {
 		return nil, err
 	}

@@ -45,10 +45,10 @@ func Label(ctx context.Context, s *home.Session, loop string, relabel bool, ask 
 	if err != nil {
 		return 0, err
 	}
-	owner := ledger.Owner{Repo: p.Key}
+	owner := ledger.RepoLoop{Repo: p.Key}
 	count := 0
 	for _, eval := range evals {
-		runs, err := l.Runs(ctx, ledger.Owner{Repo: p.Key, Loop: eval.loop}, maxRunsToLabel)
+		runs, err := l.Runs(ctx, ledger.RepoLoop{Repo: p.Key, Loop: eval.loop}, maxRunsToLabel)
 		if err != nil {
 			return count, err
 		}

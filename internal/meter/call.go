@@ -97,7 +97,7 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 
 	resp, err := c.meter.Transport.RoundTrip(out)
 	if err != nil {
-		s.unbilled = !connected.Load()
+		s.free = !connected.Load()
 		return nil, errors.Join(s.explain(err), s.Close())
 	}
 	s.body = resp.Body
@@ -106,7 +106,7 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 		return resp, nil
 	}
 	// An error response is read here, so that the call is settled whatever the client does with the response.
-	s.unbilled = true
+	s.free = true
 	message, _ := io.ReadAll(io.LimitReader(s, maxErrorBytes))
 	resp.Body = io.NopCloser(bytes.NewReader(message))
 	if err := s.Close(); err != nil {
@@ -115,22 +115,22 @@ func (c *call) forward(req *http.Request, body []byte) (*http.Response, error) {
 	return resp, nil
 }
 
-// settle replaces the reservation with the call's bill. unbilled means that the call never reached a model.
-func (c *call) settle(ctx context.Context, t *tally, unbilled bool) error {
+// settle replaces the reservation with the call's bill. free means that the call never reached a model.
+func (c *call) settle(ctx context.Context, t *tally, free bool) error {
 	m, reserved := c.meter, c.reservation.Amount
 	if c.hourCache && !t.reportsCacheLifetime {
 		t.hourWrite = t.CacheWrite // A write of unknown lifetime is billed at the higher price.
 	}
 	var bill run.Bill
 	switch {
-	case unbilled:
+	case free:
 	case t.hasFinalUsage(), t.failedEarly():
 		bill = run.Bill{Cost: m.Price.cost(t.usage), Tokens: t.Tokens}
 	default:
 		// The usage is unknown, so the call costs its reservation, unless the part that did arrive already costs more.
 		bill = run.Bill{Cost: max(reserved, m.Price.cost(t.usage)), Tokens: c.bound, Estimated: true}
 	}
-	if !unbilled && !t.failedEarly() {
+	if !free && !t.failedEarly() {
 		c.prepareNextCall(t, bill)
 	}
 	c.receipt.Bill = bill

@@ -264,7 +264,7 @@ func TestACallWaitsForOtherReservationsOnly(t *testing.T) {
 	server := serve(t, modeltest.Say("hi"))
 	for _, bill := range []run.Money{run.Cent, run.Dollar} {
 		_, other := testenv.Begin(t, l, "other", "")
-		reserveAll := func(room ledger.Room) (run.Money, error) { return room.Free, nil }
+		reserveAll := func(room ledger.Headroom) (run.Money, error) { return room.Free, nil }
 		held, err := other.Reserve(t.Context(), []run.Cap{daily}, time.Hour, reserveAll)
 		testenv.Must(t, err)
 

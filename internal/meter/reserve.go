@@ -44,7 +44,7 @@ func (c *call) reserve(ctx context.Context) (ledger.Reservation, int64, error) {
 	m := c.meter
 	for {
 		var limit int64
-		reservation, err := m.RunWriter.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Room) (run.Money, error) {
+		reservation, err := m.RunWriter.Reserve(ctx, m.Caps, m.Timeout, func(room ledger.Headroom) (run.Money, error) {
 			limit = c.outputLimit(room.MaxAvailable)
 			switch needed := c.worstCase(limit); {
 			case needed > room.MaxAvailable:
@@ -84,8 +84,9 @@ const (
 // afterBrokenStream returns the share for a retry. It shrinks with each failure, because the retry may break too.
 func (s share) afterBrokenStream() share { return min(max(2*s, 16), 1024) }
 
-// of returns the most that a call may reserve of the money that is left. If the input alone takes most of the share,
-// the output still gets half that share of the rest, so that a long conversation can continue while money remains.
+// of returns the most that a call may reserve of the money that is left. With the usual share that is a quarter, or
+// the cost of the input plus an eighth of what remains after it, whichever is more. The second amount lets a long
+// conversation continue while money remains.
 func (s share) of(left, inputCost run.Money) run.Money {
 	return max(left/run.Money(s), inputCost+(left-inputCost)/run.Money(2*s))
 }

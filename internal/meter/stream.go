@@ -32,8 +32,8 @@ const drainTimeout = 100 * time.Millisecond
 type stream struct {
 	call *call
 	body io.ReadCloser
-	// unbilled means that the call never reached a model.
-	unbilled bool
+	// free means that the call never reached a model.
+	free bool
 	// streamRequested means that the request asked for a stream of events.
 	streamRequested bool
 
@@ -158,12 +158,12 @@ func (s *stream) Close() error {
 			s.call.meter.Dialect.observe(&s.tally, event)
 		}
 	}
-	if s.streamRequested && s.document && !s.unbilled && !s.tally.failed && s.call.receipt.Err == nil {
+	if s.streamRequested && s.document && !s.free && !s.tally.failed && s.call.receipt.Err == nil {
 		// The run ends, because every retry would get the same answer and each may be billed.
 		s.call.receipt.Err = run.ErrorProvider.Errorf("the provider did not answer with a stream: check its base_url and api")
 	}
 	s.idleTimer.Stop()
 	s.totalTimer.Stop()
 	s.cancel(nil)
-	return s.call.settle(s.ctx, &s.tally, s.unbilled)
+	return s.call.settle(s.ctx, &s.tally, s.free)
 }

@@ -101,8 +101,8 @@ var codeKinds = map[string]ErrorKind{
 	"slow_down":            Transient,
 	"server_is_overloaded": Transient,
 
-	"context_length_exceeded":   Rejected,
-	"exceed_context_size_error": Rejected,
+	"context_length_exceeded":   BadRequest,
+	"exceed_context_size_error": BadRequest,
 
 	"API_KEY_INVALID": Unauthorized,
 
@@ -145,7 +145,7 @@ func (e apiError) classify() (ErrorKind, string) {
 	case e.status == http.StatusPaymentRequired, e.dailyQuota(), noCredit.MatchString(e.message):
 		return OutOfQuota, ""
 	case tooLong.MatchString(e.message):
-		return Rejected, ""
+		return BadRequest, ""
 	case filtered.MatchString(e.message):
 		return Blocked, "content_filter"
 	}
@@ -158,7 +158,7 @@ func (e apiError) classify() (ErrorKind, string) {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return Unauthorized, ""
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
-		return Rejected, ""
+		return BadRequest, ""
 	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
 		return Transient, ""
 	}

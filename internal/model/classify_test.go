@@ -31,7 +31,7 @@ func TestAnErrorMeansTheSameWhereverItIsReported(t *testing.T) {
 			modeltest.Overloaded:  model.Transient,
 			modeltest.RateLimited: model.Transient,
 			modeltest.NoCredit:    model.OutOfQuota,
-			modeltest.TooLong:     model.Rejected,
+			modeltest.TooLong:     model.BadRequest,
 			modeltest.Policy:      model.Blocked,
 		} {
 			for _, at := range []modeltest.Point{modeltest.AsStatus, modeltest.BeforeOutput, modeltest.AfterOutput} {
@@ -76,18 +76,18 @@ func TestProviderSpecificErrors(t *testing.T) {
 		{"anthropic", 200, "event: error\ndata: {\"error\":{\"type\":\"authentication_error\"}}\n\n", model.Unauthorized, 0},
 		{"responses", 200, failed("slow_down", "Try again in 1m30s."), model.Transient, 90 * time.Second},
 		{"responses", 200, failed("brand_new", ""), model.Transient, 0},
-		{"responses", 200, failed("context_length_exceeded", ""), model.Rejected, 0},
+		{"responses", 200, failed("context_length_exceeded", ""), model.BadRequest, 0},
 		{"responses", 200, failed("project_spend_limit_exceeded", ""), model.OutOfQuota, 0},
 		{"responses", 200, failed("data_residency_mismatch", ""), model.Permanent, 0},
 		{"responses", 200, failed("invalid_prompt", ""), model.Blocked, 0},
 		{"responses", 200, "data: {\"type\":\"error\",\"code\":\"bio_policy\"}\n\n", model.Blocked, 0},
 		{"openai", 429, "[" + fmt.Sprintf(daily, "1s") + "]", model.OutOfQuota, 0},
 		{"openai", 429, message("Please retry after 6 seconds."), model.Transient, 6 * time.Second},
-		{"openai", 429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for m"}}`, model.Rejected, 0},
+		{"openai", 429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for m"}}`, model.BadRequest, 0},
 		{"openai", 400, `{"error":{"code":"content_filter"}}`, model.Blocked, 0},
 		{"openai", 403, message("Key limit exceeded"), model.OutOfQuota, 0},
-		{"openai", 500, message("Context size has been exceeded."), model.Rejected, 0},
-		{"openai", 200, "data: {\"object\":\"error\",\"code\":400}\n\n", model.Rejected, 0},
+		{"openai", 500, message("Context size has been exceeded."), model.BadRequest, 0},
+		{"openai", 200, "data: {\"object\":\"error\",\"code\":400}\n\n", model.BadRequest, 0},
 		{"openai", 200, "data: {\"choices\":[{\"error\":{\"code\":402}}]}\n\n", model.OutOfQuota, 0},
 	} {
 		server.Play(modeltest.Sequence(modeltest.Reply{Status: c.status, Body: c.body}))

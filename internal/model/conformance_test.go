@@ -159,11 +159,11 @@ func TestErrorsAreClassifiedByStatusAndCode(t *testing.T) {
 			{modeltest.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota"}}`}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 429, Body: spendLimit}, model.OutOfQuota, 0},
 			{modeltest.Reply{Status: 401}, model.Unauthorized, 0},
-			{modeltest.Reply{Status: 400, Body: `{"error":{"code":400,"message":"too long"}}`}, model.Rejected, 0},
+			{modeltest.Reply{Status: 400, Body: `{"error":{"code":400,"message":"too long"}}`}, model.BadRequest, 0},
 			{modeltest.Reply{Status: 404, Body: `{"error":"no such model"}`}, model.Permanent, 0},
 			{modeltest.Reply{Status: 307, Header: map[string]string{"Location": server.URL + "/elsewhere"}}, model.Permanent, 0},
 			{modeltest.Reply{Status: 200, Body: a.errorInStream}, model.Transient, 0},
-			{modeltest.Reply{Status: 200, Body: badRequestInStream}, model.Rejected, 0},
+			{modeltest.Reply{Status: 200, Body: badRequestInStream}, model.BadRequest, 0},
 			{modeltest.Reply{Text: "half", Cut: true}, model.Transient, 0},
 		} {
 			server.Play(modeltest.Sequence(c.reply))

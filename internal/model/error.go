@@ -15,8 +15,8 @@ type ErrorKind int
 const (
 	// Transient means that a retry may succeed, as after an overload or a broken stream.
 	Transient ErrorKind = iota
-	// Rejected means that the server rejects this conversation, but may accept a new one.
-	Rejected
+	// BadRequest means that the server rejects this conversation, but may accept a new one.
+	BadRequest
 	// Unauthorized means that the key is wrong.
 	Unauthorized
 	// OutOfQuota means that the account can spend no more.

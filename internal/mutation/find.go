@@ -30,7 +30,7 @@ const (
 var (
 	startsWithZero = regexp.MustCompile(`^0($|[^\w.])`)
 	// endsWithoutOperand matches text that ends in a keyword, or in the start of a number's exponent.
-	endsWithoutOperand = toolchain.Pattern(`\b\d[\d._]*[eE]$|\b%s ?$`,
+	endsWithoutOperand = toolchain.Regexp(`\b\d[\d._]*[eE]$|\b%s ?$`,
 		func(t *toolchain.Toolchain) []string { return t.Source.Keywords })
 )
 

@@ -18,11 +18,11 @@ const (
 
 var (
 	// thirdPartyPath matches other people's code, and hidden files.
-	thirdPartyPath = toolchain.Pattern(`(^|/)(\.[^/]+|third[_-]party|%s)(/|$)`,
+	thirdPartyPath = toolchain.Regexp(`(^|/)(\.[^/]+|third[_-]party|%s)(/|$)`,
 		func(t *toolchain.Toolchain) []string { return t.Dependencies.VendorDirs })
-	generatedPath = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Source.Generated })
+	generatedPath = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Source.Generated })
 	// auxiliaryPath matches what is not part of the product: build output, examples and settings.
-	auxiliaryPath   = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Source.Auxiliary })
+	auxiliaryPath   = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Source.Auxiliary })
 	generatedHeader = regexp.MustCompile(`(?i)code generated .*do not edit|@generated`)
 )
 

@@ -28,7 +28,7 @@ func noticeKey(parts ...string) string { return text.Digest(parts...)[:20] }
 
 // newNotice returns a notice about a loop or a goal. Notices with the same owner, kind and occasion are sent only
 // once. The title continues a sentence that starts with the loop's name.
-func newNotice(owner ledger.Owner, kind run.NoticeKind, occasion, title, body string) run.Notice {
+func newNotice(owner ledger.RepoLoop, kind run.NoticeKind, occasion, title, body string) run.Notice {
 	return run.Notice{
 		Key:   noticeKey(owner.Repo, owner.Loop, string(kind), occasion),
 		Kind:  kind,
@@ -40,7 +40,7 @@ func newNotice(owner ledger.Owner, kind run.NoticeKind, occasion, title, body st
 }
 
 // MissedSlots returns the notice for slots that passed while no scheduler was running.
-func MissedSlots(owner ledger.Owner, slot run.Slot) run.Notice {
+func MissedSlots(owner ledger.RepoLoop, slot run.Slot) run.Notice {
 	const layout = "2006-01-02 15:04 MST"
 	body := fmt.Sprintf("They were from %s to %s. One run makes up for them.",
 		slot.Since.Format(layout), slot.At.Format(layout))
@@ -49,7 +49,7 @@ func MissedSlots(owner ledger.Owner, slot run.Slot) run.Notice {
 
 // BrokenLoop returns the notice for a loop that cannot run. last is the loop's last run, so the same cause is reported
 // again if the loop has run in between.
-func BrokenLoop(owner ledger.Owner, cause string, last run.ID) run.Notice {
+func BrokenLoop(owner ledger.RepoLoop, cause string, last run.ID) run.Notice {
 	n := newNotice(owner, run.NoticeBroken, cause+string(last), "cannot run", cause)
 	if owner.Loop == "" {
 		n.Title = path.Base(owner.Repo) + ": its loops cannot be read"
@@ -62,7 +62,7 @@ func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error 
 	if len(n.Webhooks) == 0 {
 		return nil
 	}
-	owner := ledger.Owner{Repo: r.Repo, Loop: r.Loop}
+	owner := ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}
 	baseErr := n.recordGreenBase(ctx, owner, r)
 	ending, endingErr := n.endingNotices(ctx, owner, r)
 	level, levelErr := n.levelNotices(ctx, owner, r)
@@ -75,7 +75,7 @@ func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error 
 }
 
 // recordGreenBase remembers a run that got past its base, so that the next red base is reported as new.
-func (n Notifier) recordGreenBase(ctx context.Context, owner ledger.Owner, r run.Run) error {
+func (n Notifier) recordGreenBase(ctx context.Context, owner ledger.RepoLoop, r run.Run) error {
 	if r.Loop == "" || r.Outcome == run.Skipped || r.Outcome == run.Interrupted || r.Outcome == run.Errored {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (n Notifier) recordGreenBase(ctx context.Context, owner ledger.Owner, r run
 }
 
 // endingNotices returns the notice about how a run ended, if the user needs one.
-func (n Notifier) endingNotices(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
+func (n Notifier) endingNotices(ctx context.Context, owner ledger.RepoLoop, r run.Run) ([]run.Notice, error) {
 	notice := func(kind run.NoticeKind, occasion string) []run.Notice {
 		lines := slices.Concat([]string{r.Detail, r.Question}, r.Notes, []string{r.URL, "pawl show " + string(r.ID)})
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
@@ -121,7 +121,7 @@ func (n Notifier) endingNotices(ctx context.Context, owner ledger.Owner, r run.R
 
 // levelNotices returns a notice if the loop's level has changed. It ignores a run that stopped before doing any work,
 // because that run's level may not have been decided.
-func (n Notifier) levelNotices(ctx context.Context, owner ledger.Owner, r run.Run) ([]run.Notice, error) {
+func (n Notifier) levelNotices(ctx context.Context, owner ledger.RepoLoop, r run.Run) ([]run.Notice, error) {
 	if r.Loop == "" || r.Outcome != run.Done && r.Steps == 0 {
 		return nil, nil
 	}
@@ -138,7 +138,7 @@ func (n Notifier) levelNotices(ctx context.Context, owner ledger.Owner, r run.Ru
 }
 
 // capNotices returns a notice for each daily, weekly or monthly cap that is at least 80% spent.
-func (n Notifier) capNotices(ctx context.Context, owner ledger.Owner, caps []run.Cap) ([]run.Notice, error) {
+func (n Notifier) capNotices(ctx context.Context, owner ledger.RepoLoop, caps []run.Cap) ([]run.Notice, error) {
 	var notices []run.Notice
 	for _, c := range caps {
 		if c.Period == run.PerRun || c.Amount == 0 {
@@ -155,7 +155,7 @@ func (n Notifier) capNotices(ctx context.Context, owner ledger.Owner, caps []run
 	return notices, nil
 }
 
-func capNotice(owner ledger.Owner, c run.Cap, spent run.Money, now time.Time) run.Notice {
+func capNotice(owner ledger.RepoLoop, c run.Cap, spent run.Money, now time.Time) run.Notice {
 	start, end := c.Period.Bounds(now)
 	title := fmt.Sprintf("is at %d%% of a cap", int(100*float64(spent)/float64(c.Amount)))
 	body := fmt.Sprintf("%s is spent of %s. The cap resets on %s (UTC).", spent, c, end.Format(time.DateOnly))

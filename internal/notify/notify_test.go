@@ -17,7 +17,7 @@ import (
 	"pawl/internal/testenv"
 )
 
-var owner = ledger.Owner{Repo: "example.com/shop", Loop: "deps"}
+var owner = ledger.RepoLoop{Repo: "example.com/shop", Loop: "deps"}
 
 type request struct {
 	path, body string
@@ -208,7 +208,7 @@ func TestWhichRunsLeadToNotices(t *testing.T) {
 
 func TestLoopsThatShareACapShareItsNotice(t *testing.T) {
 	now := time.Date(2027, time.March, 1, 12, 0, 0, 0, time.UTC)
-	sibling := ledger.Owner{Repo: owner.Repo, Loop: "todos"}
+	sibling := ledger.RepoLoop{Repo: owner.Repo, Loop: "todos"}
 	for scope, shared := range map[run.Scope]bool{run.ScopeUser: true, run.ScopeRepo: true, run.ScopeLoop: false} {
 		c := run.Cap{Scope: scope, Period: run.PerDay, Amount: 10 * run.Dollar}
 		first := capNotice(owner, c, 8*run.Dollar, now)

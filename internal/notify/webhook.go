@@ -56,7 +56,7 @@ func send(ctx context.Context, w config.Webhook, env map[string]string, notice r
 // encode returns the headers and the body of the request for a notice.
 func encode(w config.Webhook, notice run.Notice) (header http.Header, body []byte, err error) {
 	header = http.Header{"Content-Type": {"application/json"}}
-	message := text.SanitizeTitle(notice.Title + "\n" + notice.Text)
+	message := text.SanitizePlainText(notice.Title + "\n" + notice.Text)
 	switch w.Kind {
 	case config.Slack:
 		escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(message)

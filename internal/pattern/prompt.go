@@ -65,10 +65,10 @@ func (p Prompt) Scan(ctx context.Context, env Environment) (Findings, error) {
 	}
 }
 
-// Task implements [Pattern].
-func (p Prompt) Task(scanned run.Scanned) string {
+// AgentPrompt implements [Pattern].
+func (p Prompt) AgentPrompt(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return p.Text
 	}
-	return FormatTask(p.Text, "", "The output of `"+p.Precheck+"`, which is", scanned.Findings)
+	return FormatPrompt(p.Text, "", "The output of `"+p.Precheck+"`, which is", scanned.Findings)
 }

@@ -11,14 +11,16 @@ import (
 )
 
 // Commands returns the project's setup and gates. Those that are not declared are detected from a commit's files.
-// If loopGates is not nil, it replaces the repository's gates.
-func (p *Project) Commands(ctx context.Context, commit run.Commit, loopGates []run.Gate) (toolchain.Project, error) {
+// If overrideGates is not nil, it replaces the repository's gates.
+func (p *Project) Commands(
+	ctx context.Context, commit run.Commit, overrideGates []run.Gate,
+) (toolchain.Commands, error) {
 	files, err := workspace.Files(ctx, p.Store(), commit)
 	if err != nil {
-		return toolchain.Project{}, err
+		return toolchain.Commands{}, err
 	}
 	commands, err := toolchain.Detect(files, p.Machine().Installed)
-	needsDetection := p.Config.Setup == nil || p.Config.Gates == nil && loopGates == nil
+	needsDetection := p.Config.Setup == nil || p.Config.Gates == nil && overrideGates == nil
 	if err != nil && needsDetection {
 		return commands, fmt.Errorf("setup and gates cannot be detected, so fix this or declare both: %w", err)
 	}
@@ -28,8 +30,8 @@ func (p *Project) Commands(ctx context.Context, commit run.Commit, loopGates []r
 	if p.Config.Gates != nil {
 		commands.Gates = p.Config.Gates
 	}
-	if loopGates != nil {
-		commands.Gates = expandGateNames(loopGates, commands.Gates)
+	if overrideGates != nil {
+		commands.Gates = expandGateNames(overrideGates, commands.Gates)
 	}
 	return commands, nil
 }

@@ -26,7 +26,8 @@ type Project struct {
 	// Key identifies the project's runs and its store. It is the repository's key, unless the project was loaded for
 	// a run that started under an earlier key.
 	Key string
-	// Root is the directory that contains the declarations. It is the working tree, except for a served run.
+	// Root is the directory that contains the declarations, which are .pawl/config.yaml and the loop files.
+	// It is the working tree, except for a served run.
 	Root   string
 	User   config.User
 	Config config.Repo
@@ -69,7 +70,7 @@ func LoadForRun(ctx context.Context, s *home.Session, spec run.Spec) (*Project, 
 		p := newProject(s, repo)
 		p.Key = spec.Repo
 		// A caller may continue without the configuration, so the store is held even if that is broken.
-		return p, errors.Join(p.loadConfiguration(), s.Hold(ctx, p.Key))
+		return p, errors.Join(p.loadConfiguration(), s.PinRepo(ctx, p.Key))
 	}
 	return nil, fmt.Errorf("the run's repository is no longer at %s: give this command in a clone of %s",
 		spec.Root, spec.Repo)
@@ -96,7 +97,7 @@ func newProject(s *home.Session, repo *git.Repo) *Project {
 	return &Project{
 		Repo:    repo,
 		Key:     repo.Key,
-		Root:    s.DeclarationsRoot(repo),
+		Root:    s.ConfigRoot(repo),
 		session: s,
 		machine: sync.OnceValue(inspect),
 	}
@@ -127,7 +128,9 @@ func Models(h *home.Home, user config.User) provider.Resolver {
 func (p *Project) DefaultModel() string { return cmp.Or(p.Config.Model, p.User.Model) }
 
 // Caps returns every cap that limits a run whose loop has the given budget.
-func (p *Project) Caps(loop run.Budget) []run.Cap { return Caps(loop, p.Config.Budget, p.User.Budget) }
+func (p *Project) Caps(loopBudget run.Budget) []run.Cap {
+	return Caps(loopBudget, p.Config.Budget, p.User.Budget)
+}
 
 // Caps returns the caps of a loop's, a repository's and a user's budget, in that order.
 func Caps(loop, repo, user run.Budget) []run.Cap {

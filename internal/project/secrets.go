@@ -109,7 +109,7 @@ func (p *Project) Detector(ctx context.Context, spec run.Spec) git.Detector {
 // such changes out, and a value may have become a known secret since the run started.
 func (p *Project) CheckBase(ctx context.Context, id run.ID, spec run.Spec) error {
 	base := spec.Base
-	if spec.Kind == run.KindLoop || base.Commit == base.Head || base.Trusted != "" {
+	if spec.Kind == run.KindLoop || base.Commit == base.Head || base.UserCommit != "" {
 		return nil
 	}
 	spec.Base.Commit = base.Head // The detector treats the carried values in its base as public.

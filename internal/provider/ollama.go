@@ -10,9 +10,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"pawl/internal/metered"
 	"pawl/internal/model"
 	"pawl/internal/model/ollama"
+	"pawl/internal/modelclient"
 )
 
 const ollamaProvider = "ollama"
@@ -36,7 +36,7 @@ func isLocalOllama(name string, endpoint model.Endpoint) bool {
 // MeasureOllama gives a local Ollama model the context size that Ollama really runs it with, because Ollama silently
 // drops the start of a conversation that does not fit. It returns a remark about the size for the user.
 // It leaves any other model unchanged, and returns no remark.
-func (r Resolver) MeasureOllama(ctx context.Context, name string, m *metered.Model) (remark string, err error) {
+func (r Resolver) MeasureOllama(ctx context.Context, name string, m *modelclient.Model) (remark string, err error) {
 	if !isLocalOllama(name, m.Endpoint) {
 		return "", nil
 	}

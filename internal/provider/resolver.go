@@ -15,8 +15,8 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/meter"
-	"pawl/internal/metered"
 	"pawl/internal/model"
+	"pawl/internal/modelclient"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
@@ -71,7 +71,7 @@ func IsUnavailable(err error) bool { return IsMissingKey(err) || errors.Is(err, 
 
 // Model is a model that can be called and priced.
 type Model struct {
-	metered.Model
+	modelclient.Model
 	// Name is PROVIDER/MODEL, with the provider in lower case.
 	Name string
 	// Billing tells the user what the model costs, where it is served, and which key pays.
@@ -153,10 +153,10 @@ func (r Resolver) Speaks(name string, dialect *meter.Dialect) bool {
 
 // ResolveForAgent returns the model that an external agent has asked for by its ID, in a dialect.
 // The agent may use only the provider of the run's model.
-func (r Resolver) ResolveForAgent(runModel Model, id string, dialect *meter.Dialect) (metered.Model, error) {
+func (r Resolver) ResolveForAgent(runModel Model, id string, dialect *meter.Dialect) (modelclient.Model, error) {
 	providerName, _ := splitName(runModel.Name)
 	if p, err := r.settings(providerName); err != nil || !accepts(p.API, dialect) {
-		return metered.Model{}, errors.Join(err,
+		return modelclient.Model{}, errors.Join(err,
 			fmt.Errorf("it asked for %.80q over another API than that of the run's model, %s", id, runModel.Name))
 	}
 	m, err := r.Resolve(providerName + "/" + id)

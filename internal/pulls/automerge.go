@@ -133,7 +133,7 @@ func (a AutoMerger) mergeOne(ctx context.Context, pull deliver.Pull) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.Journal.Note(ctx, "merged "+pull.URL), a.Checkouts.Rebase(ctx, merged))
+	return errors.Join(a.Journal.Note(ctx, "merged "+pull.URL), a.Checkouts.SetBase(ctx, merged))
 }
 
 // verifyMerge merges a pull request into the base locally, and runs the gates on the result.

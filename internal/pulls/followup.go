@@ -121,6 +121,6 @@ func FetchHead(ctx context.Context, p *deliver.Publisher, pull deliver.Pull, tru
 	if !pull.Owns(start.Commit) {
 		return run.Base{}, fmt.Errorf("the branch %s is not at the commit that its pull request reports", pull.Branch)
 	}
-	start.Branch, start.Trusted = pull.Remote.Target, trusted
+	start.Branch, start.UserCommit = pull.Remote.Target, trusted
 	return start.Base, p.Store.Import(ctx, p.Repo, start.Commit)
 }

@@ -31,7 +31,7 @@ func propose(t *testing.T, site *forgetest.Site, body string) (d merger, dir str
 	testenv.Must(t, err)
 	d = merger{deliver.New(deliver.Config{
 		Forge: site.Adapter(t), Repo: repo, Store: git.OpenStore(testenv.Dir(t, nil) + "/store"),
-		Ledger: testenv.Ledger(t, time.Now), Owner: ledger.Owner{Repo: repo.Key, Loop: "loop"},
+		Ledger: testenv.Ledger(t, time.Now), Owner: ledger.RepoLoop{Repo: repo.Key, Loop: "loop"},
 		Redact: secret.Known{"hunter2_0123"}.Redact,
 	})}
 	start, err := repo.Fetch(ctx, "main")

@@ -43,7 +43,7 @@ func TestCheckLast(t *testing.T) {
 		{"merged", pull(run.ProposalMerged, "ours"), same, false, run.Success},
 		{"merged for an issue", pull(run.ProposalMerged, "ours"), issue, false, run.SkipUnchanged},
 	} {
-		if got := run.EndedBy(checkLast(test.last, test.item, test.force)).Ending; got != test.want {
+		if got := run.EndOf(checkLast(test.last, test.item, test.force)).Ending; got != test.want {
 			t.Errorf("%s: got %v, want %v", test.name, got, test.want)
 		}
 	}

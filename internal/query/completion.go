@@ -62,14 +62,14 @@ func CandidateRuns(ctx context.Context, s *home.Session, prefix string, accept R
 		return nil
 	}
 	defer l.Close()
-	var owner ledger.Owner
+	var owner ledger.RepoLoop
 	if repo, err := s.Repo(ctx); err == nil {
 		owner.Repo = repo.Key
 	}
 	// Each outcome is read separately, so that a loop's many skipped runs do not hide the one that is waiting.
 	var runs []run.Run
 	for _, outcome := range run.Outcomes() {
-		recent, _ := l.List(ctx, ledger.Filter{Owner: owner, Outcome: outcome, Limit: maxRunsRead})
+		recent, _ := l.List(ctx, ledger.Filter{RepoLoop: owner, Outcome: outcome, Limit: maxRunsRead})
 		runs = append(runs, recent...)
 	}
 	slices.SortStableFunc(runs, func(a, b run.Run) int { return b.Started.Compare(a.Started) })

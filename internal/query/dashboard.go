@@ -71,12 +71,12 @@ func (d Dashboard) Loops(ctx context.Context, offset, limit int) (loops []Served
 }
 
 func (d Dashboard) describeLoop(
-	ctx context.Context, repo served.Repo, loop served.Loop, user config.User, pauses map[ledger.Owner]string,
+	ctx context.Context, repo served.Repo, loop served.Loop, user config.User, pauses map[ledger.RepoLoop]string,
 ) (ServedLoop, error) {
 	owner := repo.Owner(loop.Name)
 	s := ServedLoop{Repo: repo.Name, LoopStatus: newLoopStatus(loop.Loop, user), Zone: loop.Schedule.Zone().String()}
 	s.setDeclaration(loop.Loop)
-	s.Paused = cmp.Or(pauses[owner], pauses[ledger.Owner{}])
+	s.Paused = cmp.Or(pauses[owner], pauses[ledger.RepoLoop{}])
 	if loop.Err != nil {
 		s.Error = loop.Err.Error()
 		s.NextRun = time.Time{}

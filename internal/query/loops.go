@@ -53,7 +53,7 @@ func (s *LoopStatus) setDeclaration(loop config.Loop) {
 	s.NextRun = loop.Schedule.Next(time.Now())
 }
 
-func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) error {
+func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop) error {
 	if s.Unmetered {
 		return nil
 	}
@@ -108,7 +108,7 @@ func Loops(ctx context.Context, s *home.Session) ([]ListedLoop, error) {
 			listed.Lowered = outlook.Why
 			listed.Target = target(loop, outlook)
 		}
-		if err := listed.readLedger(ctx, l, ledger.Owner{Repo: repo.Key, Loop: name}); err != nil {
+		if err := listed.readLedger(ctx, l, ledger.RepoLoop{Repo: repo.Key, Loop: name}); err != nil {
 			return nil, home.MachineError{Err: err}
 		}
 		loops = append(loops, listed)
@@ -128,7 +128,7 @@ func target(loop config.Loop, outlook job.Outlook) string {
 	}
 }
 
-func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.Owner) error {
+func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop) error {
 	pause, err := l.PauseStore().Active(ctx, owner)
 	if err != nil {
 		return err

@@ -51,7 +51,7 @@ func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 	if err != nil {
 		return o, err
 	}
-	o.Paused = pauses[ledger.Owner{}]
+	o.Paused = pauses[ledger.RepoLoop{}]
 	if o.Running, err = d.Ledger.Running(ctx); err != nil {
 		return o, err
 	}
@@ -90,9 +90,9 @@ func (d Dashboard) runNeeds(ctx context.Context) ([]Need, error) {
 		if err != nil {
 			return nil, err
 		}
-		seen := map[ledger.Owner]bool{}
+		seen := map[ledger.RepoLoop]bool{}
 		for _, r := range runs {
-			owner := ledger.Owner{Repo: r.Repo, Loop: r.Loop}
+			owner := ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}
 			if filter.NotSuperseded && r.Loop != "" && seen[owner] {
 				continue
 			}
@@ -112,7 +112,7 @@ func (d Dashboard) runNeeds(ctx context.Context) ([]Need, error) {
 }
 
 // loopNeeds returns what is broken or paused in a repository.
-func (d Dashboard) loopNeeds(repo served.Repo, pauses map[ledger.Owner]string) []Need {
+func (d Dashboard) loopNeeds(repo served.Repo, pauses map[ledger.RepoLoop]string) []Need {
 	var needs []Need
 	if repo.Error != "" {
 		needs = append(needs, Need{Kind: "broken", Repo: repo.Name, Title: "No loop can run", Text: repo.Error})

@@ -22,7 +22,7 @@ func Runs(ctx context.Context, s *home.Session, loop string, allRepos bool, limi
 	if err != nil {
 		return nil, err
 	}
-	owner := ledger.Owner{Loop: loop}
+	owner := ledger.RepoLoop{Loop: loop}
 	if repo, err := s.Repo(ctx); err == nil && !allRepos {
 		owner.Repo = repo.Key
 	}

@@ -25,7 +25,7 @@ func Scorecard(ctx context.Context, s *home.Session, loop string, since time.Tim
 	if err != nil {
 		return stats.Scorecard{}, err
 	}
-	card, err := score(ctx, l, ledger.Owner{Repo: repo.Key, Loop: strings.ToLower(loop)}, since)
+	card, err := score(ctx, l, ledger.RepoLoop{Repo: repo.Key, Loop: strings.ToLower(loop)}, since)
 	if err != nil || loop == "" || card.Runs > 0 {
 		return card, err
 	}
@@ -36,7 +36,7 @@ func Scorecard(ctx context.Context, s *home.Session, loop string, since time.Tim
 	return card, nil
 }
 
-func score(ctx context.Context, l *ledger.Ledger, owner ledger.Owner, since time.Time) (stats.Scorecard, error) {
+func score(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, since time.Time) (stats.Scorecard, error) {
 	tallies, err := l.Stats().Tallies(ctx, owner, since)
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}

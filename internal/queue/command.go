@@ -22,8 +22,8 @@ type Command struct {
 	Refusal string `json:"Refusal"`
 }
 
-func commandMemo(r run.Run) (ledger.Owner, string) {
-	return ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "order " + string(r.ID)
+func commandMemo(r run.Run) (ledger.RepoLoop, string) {
+	return ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, "order " + string(r.ID)
 }
 
 // SetCommand replaces the command that is waiting for a run. The zero command clears it.

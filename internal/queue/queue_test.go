@@ -17,7 +17,7 @@ func TestAStoredCommandKeepsItsJSONNames(t *testing.T) {
 	const stored = `{"Move":"answer","Text":"Yes.","Model":"a/b","Effort":"low","Budget":2,"After":7,"Refusal":"no"}`
 	l := testenv.Ledger(t, time.Now)
 	r := run.Run{ID: "r", Repo: "repo", Loop: "loop"}
-	testenv.Must(t, l.SetMemo(t.Context(), ledger.Owner{Repo: "repo", Loop: "loop"}, "order r", stored))
+	testenv.Must(t, l.SetMemo(t.Context(), ledger.RepoLoop{Repo: "repo", Loop: "loop"}, "order r", stored))
 	got, err := ReadCommand(t.Context(), l, r)
 	want := Command{
 		Name:      intervention.Answer,

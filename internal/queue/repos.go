@@ -51,13 +51,13 @@ func mayContainLogin(remote string) bool {
 
 // URLs returns the URLs of the fleet's repositories.
 func URLs(ctx context.Context, l *ledger.Ledger) ([]string, error) {
-	all, err := l.Memos(ctx, ledger.Owner{}, urlMemo)
+	all, err := l.Memos(ctx, ledger.RepoLoop{}, urlMemo)
 	return slices.DeleteFunc(all, func(remote string) bool { return remote == "" }), err
 }
 
-// URLOf returns the URL of the repository with a key, or "" if the repository is not in the fleet.
+// URLOf returns the URL of the repository identified by key, or "" if the repository is not in the fleet.
 func URLOf(ctx context.Context, l *ledger.Ledger, key string) (string, error) {
-	return l.Memo(ctx, ledger.Owner{}, urlMemo+key)
+	return l.Memo(ctx, ledger.RepoLoop{}, urlMemo+key)
 }
 
 // SetURLs replaces the list of the fleet's repositories.
@@ -74,7 +74,7 @@ func SetURLs(ctx context.Context, l *ledger.Ledger, urls []string) error {
 		byKey[git.KeyForURL(remote)] = remote
 	}
 	for key, remote := range byKey {
-		if err := l.SetMemo(ctx, ledger.Owner{}, urlMemo+key, remote); err != nil {
+		if err := l.SetMemo(ctx, ledger.RepoLoop{}, urlMemo+key, remote); err != nil {
 			return err
 		}
 	}

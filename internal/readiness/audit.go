@@ -126,7 +126,7 @@ func (a *Audit) conclude() {
 		a.Ceiling = run.L3
 	}
 	a.Next = append(a.Next, fmt.Sprintf("for each loop: `paths`, inside which its gates notice %.0f%% of the faults, "+
-		"and its last %d decided pull requests merged unedited", 100*detectionForL3, mergesForL3))
+		"and %d pull requests in a row merged without edits", 100*detectionForL3, mergesForL3))
 }
 
 func (a Audit) missingForL2() []string {

@@ -94,7 +94,7 @@ func (c Calibration) Store(ctx context.Context, l *ledger.Ledger, repo string) e
 	if err != nil {
 		return err
 	}
-	return l.SetMemo(ctx, ledger.Owner{Repo: repo}, calibrationMemo(c.Eval), string(data))
+	return l.SetMemo(ctx, ledger.RepoLoop{Repo: repo}, calibrationMemo(c.Eval), string(data))
 }
 
 // uncalibrated says what each of a spec's blocking evals still needs for L3.
@@ -105,7 +105,7 @@ func uncalibrated(ctx context.Context, l *ledger.Ledger, spec run.Spec) ([]strin
 			continue
 		}
 		var c Calibration
-		stored, err := readMemo(ctx, l, ledger.Owner{Repo: spec.Repo}, calibrationMemo(eval), &c)
+		stored, err := readMemo(ctx, l, ledger.RepoLoop{Repo: spec.Repo}, calibrationMemo(eval), &c)
 		if err != nil {
 			return nil, err
 		}

@@ -42,13 +42,13 @@ var (
 	readmeFile = regexp.MustCompile(`(?i)^readme(\.\w+)?$`)
 	ownersFile = regexp.MustCompile(`^((\.github|\.gitlab|\.gitea|docs)/)?CODEOWNERS$`)
 	// samplePath matches third-party code, documentation and examples.
-	samplePath = toolchain.Pattern(`(^|/)(%s|docs?|examples?|fixtures)/`,
+	samplePath = toolchain.Regexp(`(^|/)(%s|docs?|examples?|fixtures)/`,
 		func(t *toolchain.Toolchain) []string { return t.Dependencies.VendorDirs })
 
 	notBlank     = regexp.MustCompile(`\S`)
 	runsCommands = regexp.MustCompile(`(?m)^#!|\b(run|script|commands?|include|language):|\bsh\b|uses:.*\.ya?ml`)
-	runsTests    = toolchain.Pattern(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.TestRunners })
-	linter       = toolchain.Pattern(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.Linters })
+	runsTests    = toolchain.Regexp(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.TestRunners })
+	linter       = toolchain.Regexp(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.Linters })
 )
 
 // checkFiles returns the checks that only read the files of the verifier's base, and the undeclared agents in them.

@@ -31,21 +31,23 @@ type Record struct {
 	Since time.Time `json:"since"`
 	// Reset says why the record began again, if it did.
 	Reset string `json:"reset,omitempty"`
-	// Merged is the number of the loop's last decided pull requests that were all merged unedited.
+	// Merged is how many of the loop's latest pull requests in a row were merged without edits. Open ones do not count.
 	Merged int `json:"-"`
 	// Uncalibrated says what each of the loop's blocking evals still needs for L3.
 	Uncalibrated []string `json:"-"`
 }
 
 func (r Record) describeMissingMerges() string {
-	s := fmt.Sprintf("its last %d decided pull requests merged unedited, but it has %d", mergesForL3, r.Merged)
+	s := fmt.Sprintf("%d pull requests in a row merged without edits, but it has %d", mergesForL3, r.Merged)
 	if r.Reset != "" {
 		s += " since " + r.Reset
 	}
 	return s
 }
 
-func loopOwner(spec run.Spec) ledger.Owner { return ledger.Owner{Repo: spec.Repo, Loop: spec.Loop} }
+func loopOwner(spec run.Spec) ledger.RepoLoop {
+	return ledger.RepoLoop{Repo: spec.Repo, Loop: spec.Loop}
+}
 
 // ReadRecord returns a loop's record under a spec. The record begins again if the spec's terms or model are not those
 // with which it was earned. ReadRecord stores nothing.
@@ -151,7 +153,7 @@ func ResetRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec, why strin
 }
 
 // readMemo decodes a memo that holds JSON, and reports whether the memo exists.
-func readMemo[T any](ctx context.Context, l *ledger.Ledger, owner ledger.Owner, name string, into *T) (bool, error) {
+func readMemo[T any](ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, name string, into *T) (bool, error) {
 	memo, err := l.Memo(ctx, owner, name)
 	if err != nil || memo == "" {
 		return false, err

@@ -24,12 +24,12 @@ func (u UndeclaredAgent) String() string {
 const agentName = `(claude|codex|gemini|agy|aider)`
 
 var (
-	scriptName = toolchain.Pattern(`(^|/)%s$`, func(t *toolchain.Toolchain) []string { return t.Audit.ScriptFiles })
+	scriptName = toolchain.Regexp(`(^|/)%s$`, func(t *toolchain.Toolchain) []string { return t.Audit.ScriptFiles })
 	// scriptPath matches a program at the root or in a directory of scripts. It has no extension, or a script's.
-	scriptPath = toolchain.Pattern(`(^|(^|/)(scripts?|bin|hack|tools)/)([a-z][^./]*|[^/]+\.%s)$`,
+	scriptPath = toolchain.Regexp(`(^|(^|/)(scripts?|bin|hack|tools)/)([a-z][^./]*|[^/]+\.%s)$`,
 		func(t *toolchain.Toolchain) []string { return t.Audit.ScriptExtensions })
 
-	agentStart = toolchain.Pattern(strings.Join([]string{
+	agentStart = toolchain.Regexp(strings.Join([]string{
 		// A workflow uses the agent's action.
 		`uses:\s*["']?[\w.-]+/[\w.-]*?` + agentName + `[\w.-]*[@/]`,
 		// A package runner starts the agent's package.

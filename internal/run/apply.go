@@ -29,13 +29,13 @@ func (r *Run) Apply(event Event) {
 		r.Title = cmp.Or(data.WorkItem.Title, r.Title)
 	case Reported:
 		r.Report = data.Text
-		r.RuleBased = true
+		r.PawlWroteReport = true
 		if data.Findings != nil {
 			r.Findings = data.Findings
 		}
 	case SpecDrafted:
 		r.Report = data.Text
-		r.RuleBased = true
+		r.PawlWroteReport = true
 	case Planned, RoundStarted:
 		r.RoundUsage.InRound = 0
 	case Applied:
@@ -59,7 +59,7 @@ func (r *Run) Apply(event Event) {
 		r.ChangedTests = data.ChangedTests
 	case Judged:
 		r.applyVerdict(data)
-	case Concluded:
+	case EndDecided:
 		r.Undelivered = true
 	case Delivered:
 		r.applyDelivery(data)
@@ -124,7 +124,7 @@ func (r *Run) applyReply(reply Replied) {
 
 // setAgentReport makes the agent's text the report, unless the text is empty or the report is rule-based.
 func (r *Run) setAgentReport(text string) {
-	if text != "" && !r.RuleBased {
+	if text != "" && !r.PawlWroteReport {
 		r.Report = text
 	}
 }
@@ -167,7 +167,7 @@ func (r *Run) applyIntervention(intervention Intervened) {
 				r.Tasks[i].Omitted = true
 			}
 		}
-	case Approve:
+	case ApproveTests:
 		// After approval, the gates count as they ran with the change's own tests, where they all passed.
 		r.Gates = slices.Clone(r.Gates)
 		for i, gate := range r.Gates {

@@ -94,7 +94,7 @@ func TestApply(t *testing.T) {
 		{
 			name:   "the agent does not replace a rule-based report",
 			events: main(Reported{Text: "2 updates", Findings: []string{"a"}}, WorkFinished{Report: "Mine"}),
-			want:   Run{Report: "2 updates", RuleBased: true, Findings: []string{"a"}},
+			want:   Run{Report: "2 updates", PawlWroteReport: true, Findings: []string{"a"}},
 		},
 		{
 			name:   "the load is the peak over all rounds",
@@ -130,7 +130,7 @@ func TestApply(t *testing.T) {
 		},
 		{
 			name:   "approval passes the gates",
-			events: main(Verified{Gates: failing}, Intervened{Action: Approve}),
+			events: main(Verified{Gates: failing}, Intervened{Action: ApproveTests}),
 			want: Run{
 				Gates:         []GateResult{{Name: "test", Passed: true, Approved: true}, {Name: "vet", Passed: true}},
 				Interventions: 1,
@@ -143,7 +143,7 @@ func TestApply(t *testing.T) {
 		},
 		{
 			name:   "an empty delivery keeps the earlier one",
-			events: main(Delivered{Branch: "b", Commit: "c", URL: "u"}, Concluded{}, Delivered{}),
+			events: main(Delivered{Branch: "b", Commit: "c", URL: "u"}, EndDecided{}, Delivered{}),
 			want:   Run{Branch: "b", Commit: "c", URL: "u"},
 		},
 		{

@@ -33,7 +33,7 @@ type Strategy string
 const (
 	// Direct gives the agent one repair.
 	Direct Strategy = "direct"
-	// Ralph starts fresh rounds for as long as they make progress.
+	// Ralph retries in fresh rounds for as long as they make progress.
 	Ralph Strategy = "ralph"
 	// Plan has a supervisor split the work into tasks, each with its own checks and one repair.
 	Plan Strategy = "plan"

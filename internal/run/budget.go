@@ -44,6 +44,7 @@ type Scope string
 const (
 	ScopeUser Scope = "user"
 	ScopeRepo Scope = "repository"
+	// ScopeLoop is the scope of a loop's own budget, and also of a goal's --budget.
 	ScopeLoop Scope = "loop"
 	// ScopeTask covers one subagent's task within a run.
 	ScopeTask Scope = "task"

@@ -181,7 +181,7 @@ type Inspected struct {
 // Verified is the result of the verify stage.
 type Verified struct {
 	Gates []GateResult `json:"gates"`
-	// ChangedTests lists the changed files that decide a gate.
+	// ChangedTests lists the tests, test scripts and test settings that were changed.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 	// Evals is not stored here. Each verdict has its own [Judged] event, because each costs money.
 	Evals []Verdict `json:"-"`
@@ -199,9 +199,9 @@ type Delivered struct {
 	File string `json:"file,omitempty"`
 }
 
-// Concluded records how a run will end once it has delivered. With it, a failed delivery can be retried without
+// EndDecided records how a run will end once it has delivered. With it, a failed delivery can be retried without
 // repeating the work.
-type Concluded struct {
+type EndDecided struct {
 	Ended
 }
 
@@ -253,7 +253,7 @@ func (WorkFinished) Kind() EventKind  { return "worked" }
 func (Inspected) Kind() EventKind     { return "inspected" }
 func (Verified) Kind() EventKind      { return "verified" }
 func (Judged) Kind() EventKind        { return "judged" }
-func (Concluded) Kind() EventKind     { return "concluded" }
+func (EndDecided) Kind() EventKind    { return "concluded" }
 func (Delivered) Kind() EventKind     { return "delivered" }
 func (Intervened) Kind() EventKind    { return "intervened" }
 func (Resumed) Kind() EventKind       { return "resumed" }

@@ -29,7 +29,8 @@ type Key struct {
 	Round int    `json:"round,omitempty"`
 	// Step is numbered through the whole task, not within the round.
 	Step int `json:"step,omitempty"`
-	// Iteration counts the tries of a model call, or the repetitions of a stage.
+	// Iteration numbers a task's passes of work and verification. In the events of a model call, it numbers the tries
+	// of that call instead. Its JSON name has nothing to do with the attempts at a plan's task.
 	Iteration int `json:"attempt,omitempty"`
 }
 
@@ -72,7 +73,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Inspected{}.Kind():     decode[Inspected],
 	Verified{}.Kind():      decode[Verified],
 	Judged{}.Kind():        decode[Judged],
-	Concluded{}.Kind():     decode[Concluded],
+	EndDecided{}.Kind():    decode[EndDecided],
 	Delivered{}.Kind():     decode[Delivered],
 	Intervened{}.Kind():    decode[Intervened],
 	Resumed{}.Kind():       decode[Resumed],

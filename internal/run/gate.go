@@ -63,8 +63,8 @@ func (v Verified) FailedGates() (failed []GateResult) {
 	return failed
 }
 
-// Rejected reports whether a gate has failed or an eval blocks the result.
-func (v Verified) Rejected() bool {
+// Failed reports whether a gate has failed or an eval blocks the result.
+func (v Verified) Failed() bool {
 	return v.FailedGates() != nil || slices.ContainsFunc(v.Evals, Verdict.Blocks)
 }
 

@@ -7,25 +7,25 @@ type Action string
 const (
 	// Answer answers the agent's open question. If there is none, the agent gets the text before its next step.
 	Answer Action = "answer"
-	// Hint gives the agent advice and one more repair.
-	Hint Action = "hint"
+	// HintRepair gives the agent advice and one more repair.
+	HintRepair Action = "hint"
 	// FollowUp gives more work to a run that is done.
 	FollowUp Action = "follow-up"
 	// Fix replaces the agent's change with the user's commit.
 	Fix Action = "fix"
-	// Approve accepts a change that passes only with its own edits to the tests.
-	Approve Action = "approve"
-	// Reject refuses such a change.
-	Reject Action = "reject"
+	// ApproveTests accepts a change that passes only with its own edits to the tests.
+	ApproveTests Action = "approve"
+	// RejectTests refuses such a change.
+	RejectTests Action = "reject"
 
-	// Accept approves a plan or a spec.
-	Accept Action = "accept"
+	// ApprovePlan approves a plan or a spec.
+	ApprovePlan Action = "accept"
 	// Revise sends a plan or a spec back for changes.
 	Revise Action = "revise"
-	// Decline drops a plan or a spec.
-	Decline Action = "decline"
-	// Steer gives advice to the tasks of a plan, and retries the tasks that are waiting.
-	Steer Action = "steer"
+	// RejectPlan drops a plan or a spec.
+	RejectPlan Action = "decline"
+	// HintPlan gives advice to the tasks of a plan, and retries the tasks that are waiting.
+	HintPlan Action = "steer"
 	// Retry retries the waiting tasks of a plan without advice, and allows their edits to the tests.
 	Retry Action = "retry"
 	// Skip leaves out the waiting tasks of a plan.
@@ -33,7 +33,7 @@ const (
 )
 
 // NeedsNoModel reports whether a run continues after the action without its agent. It may still need its judges.
-func (a Action) NeedsNoModel() bool { return a == Fix || a == Approve || a == Reject }
+func (a Action) NeedsNoModel() bool { return a == Fix || a == ApproveTests || a == RejectTests }
 
 // Intervened records that the user stepped into a run.
 type Intervened struct {

@@ -128,9 +128,9 @@ func (s *StopError) Error() string { return s.Cause.Error() }
 
 func (s *StopError) Unwrap() error { return s.Cause }
 
-// EndedBy returns how an error ends a run. A nil error means that the run is done. An error that is not a [StopError]
+// EndOf returns how an error ends a run. A nil error means that the run is done. An error that is not a [StopError]
 // comes from this machine, such as from git or the disk, and counts as a setup error.
-func EndedBy(err error) Ended {
+func EndOf(err error) Ended {
 	if err == nil {
 		return Ended{Ending: Success}
 	}

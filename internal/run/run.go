@@ -118,7 +118,7 @@ type Run struct {
 	Retried bool `json:"retried,omitempty"`
 	// CutShort names the limit that stopped the agent's last work before the agent ended its turn.
 	CutShort Reason `json:"cut_short,omitempty"`
-	// ChangedTests lists the changed files that decide a gate.
+	// ChangedTests lists the tests, test scripts and test settings that were changed.
 	ChangedTests []string `json:"changed_tests,omitempty"`
 
 	Base Commit `json:"base"`
@@ -142,8 +142,8 @@ type Run struct {
 	Handoff *Handoff `json:"next,omitempty"`
 
 	Report string `json:"report"`
-	// RuleBased means that Pawl wrote the report, rather than the agent.
-	RuleBased bool `json:"report_by_rule,omitempty"`
+	// PawlWroteReport means that Pawl wrote the report, rather than the agent.
+	PawlWroteReport bool `json:"report_by_rule,omitempty"`
 	// Findings names the findings of a rule-based report.
 	Findings []string `json:"findings,omitempty"`
 	// SameAs is the earlier run that had the same findings as this skipped run.

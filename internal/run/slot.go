@@ -7,7 +7,7 @@ type SlotState string
 
 // The states of a slot.
 const (
-	// SlotRan means that the slot had a run, whatever its outcome.
+	// SlotRan means that the slot had a run, with any outcome but skipped.
 	SlotRan SlotState = "ran"
 	// SlotSkipped means that the slot had no run, or that its run was skipped.
 	SlotSkipped SlotState = "skipped"

@@ -2,13 +2,17 @@ package run
 
 import "time"
 
-// Spec contains all the settings of a run. It is frozen when the run is admitted, so later edits to the configuration
-// do not affect the run. It contains no secrets.
+// Spec is a run's settings. It is not a goal's spec file, the Markdown that `--spec` reads, which is only one source
+// of these settings. In the code, a variable named spec is nearly always a Spec.
 //
-// It is not the same as the Markdown spec that describes a goal, which is only one of its sources.
+// The settings are read from the configuration once, before the run is admitted, so later edits do not affect the
+// run. Pawl itself may still lower the level or move the base before the work starts.
+//
+// A Spec holds no API keys, but the prompt may contain a secret until it is stored.
 type Spec struct {
 	Kind Kind `json:"kind"`
-	// Repo identifies the repository by its origin, or else by its path.
+	// Repo identifies the repository by its origin. A repository without an origin gets a key on this machine, and
+	// is recognized by its commits and its git directory.
 	Repo string `json:"repo"`
 	// Root is the working tree in which the run was started, and to which it delivers.
 	Root string `json:"root"`
@@ -149,9 +153,9 @@ type Base struct {
 	Head Commit `json:"head"`
 	// Branch is the remote branch that a pull request would target, if it is known.
 	Branch string `json:"branch,omitempty"`
-	// Trusted is set if Commit contains an agent's work. It is then the user's own code, which is the only code that
-	// setup may run with the user's credentials.
-	Trusted Commit `json:"trusted,omitempty"`
+	// UserCommit is the last commit with only the user's code. It is empty if that is Commit. Setup runs with the
+	// user's credentials only on the user's code.
+	UserCommit Commit `json:"trusted,omitempty"`
 }
 
 // Setup is the command that installs a checkout's dependencies.

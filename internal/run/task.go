@@ -2,7 +2,7 @@ package run
 
 import "strings"
 
-// MainTask is the name of the task at the root of a run. Any other task is named PARENT/NAME, and a later try of a
+// MainTask is the name of the task at the root of a run. Any other task is named PARENT/NAME, and a later attempt at a
 // task has a suffix such as "#2".
 const MainTask = "main"
 
@@ -17,14 +17,14 @@ type TaskOpened struct {
 	Agent string `json:"agent,omitempty"`
 	// Base is the commit that the task's change is compared with.
 	Base Commit `json:"base"`
-	// Start is Base plus the change from an earlier try, if there is one.
+	// Start is Base plus the change from an earlier attempt, if there is one.
 	Start Commit `json:"start,omitempty"`
 	// Budget is the task's own cap, if it has one.
 	Budget *Money `json:"budget_usd,omitempty"`
 	// HasPlan means that the task is split by a plan of its own.
 	HasPlan       bool            `json:"splits,omitempty"`
 	ApprovedTests []ApprovedTests `json:"allowed,omitempty"`
-	// Note tells the agent about earlier tasks and earlier tries.
+	// Note tells the agent about earlier tasks and earlier attempts.
 	Note string `json:"note,omitempty"`
 }
 

@@ -46,8 +46,9 @@ func newAdmission(l *ledger.Ledger, locks *heldLocks, job Job) admission {
 }
 
 // admit takes the run's locks, checks pauses and period caps, and opens the run's journal.
-// A new run is entered in the ledger even if it may not proceed. The result skip then says how it ends.
-func (a admission) admit(ctx context.Context) (j *journal.Recorder, skip, err error) {
+// A new run is entered in the ledger even if it may not proceed. In that case stop is the error with which the
+// caller must end the run, such as a skip or a halt, and err is nil.
+func (a admission) admit(ctx context.Context) (rec *journal.Recorder, stop, err error) {
 	job := a.job
 	if job.Slot != nil {
 		// Without this lock, one scheduler could get the loop's lock while another gets the slot.
@@ -57,16 +58,16 @@ func (a admission) admit(ctx context.Context) (j *journal.Recorder, skip, err er
 		}
 		defer release()
 	}
-	skip = a.check(ctx)
-	switch stop, stopped := errors.AsType[*run.StopError](skip); {
-	case skip == nil:
+	stop = a.check(ctx)
+	switch stopErr, stopped := errors.AsType[*run.StopError](stop); {
+	case stop == nil:
 	case !stopped:
-		return nil, nil, skip
-	case job.Resume != "", job.ID != "" && stop.Ending == run.SkipBusy:
-		return nil, nil, RefusedError{skip}
+		return nil, nil, stop
+	case job.Resume != "", job.ID != "" && stopErr.Ending == run.SkipBusy:
+		return nil, nil, RefusedError{stop}
 	}
 
-	j, err = journal.Open(ctx, a.ledger, journal.Options{
+	rec, err = journal.Open(ctx, a.ledger, journal.Options{
 		Summary: a.summary,
 		Spec:    job.Spec,
 		Resume:  job.Resume != "",
@@ -78,7 +79,7 @@ func (a admission) admit(ctx context.Context) (j *journal.Recorder, skip, err er
 	if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrSlotTaken) {
 		return nil, nil, RefusedError{err}
 	}
-	return j, skip, err
+	return rec, stop, err
 }
 
 // check returns a [run.StopError] if the run may not start now.
@@ -100,14 +101,14 @@ func (a admission) check(ctx context.Context) error {
 		return err
 	}
 	// These runs may be able to finish without spending anything. If they cannot, the meter halts them.
-	if job.Model.Price.Free() || spec.Agent.Unmetered || job.Resume != "" || isRuleBased(job.Pattern(spec)) {
+	if job.Model.Price.Free() || spec.Agent.Unmetered || job.Resume != "" || writesOwnReport(job.Pattern(spec)) {
 		return nil
 	}
 	for _, c := range spec.Caps {
 		if c.Period == run.PerRun {
 			continue
 		}
-		room, err := a.ledger.Room(ctx, loop.Owner(), c)
+		room, err := a.ledger.Headroom(ctx, loop.Owner(), c)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"pawl/internal/ledger"
 	"pawl/internal/lock"
 	"pawl/internal/meter"
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
@@ -19,7 +19,7 @@ func loopJob() Job {
 	return Job{
 		Spec:    run.Spec{Kind: run.KindLoop, Repo: "repo", Loop: "loop"},
 		Pattern: func(run.Spec) pattern.Pattern { return pattern.Prompt{} },
-		Model:   metered.Model{Price: meter.Price{Rates: meter.Rates{Input: run.Dollar}}},
+		Model:   modelclient.Model{Price: meter.Price{Rates: meter.Rates{Input: run.Dollar}}},
 	}
 }
 
@@ -33,7 +33,7 @@ func TestOnlyOneRunOfALoopIsAdmitted(t *testing.T) {
 	}
 	testenv.Must(t, errors.Join(admit(loopJob())))
 
-	if skip, err := admit(loopJob()); err != nil || run.EndedBy(skip).Ending != run.SkipBusy {
+	if skip, err := admit(loopJob()); err != nil || run.EndOf(skip).Ending != run.SkipBusy {
 		t.Errorf("a second run: got %v, %v, want it skipped as busy", skip, err)
 	}
 	queued := loopJob()
@@ -54,7 +54,7 @@ func TestASpentPeriodCapHaltsOnlyARunThatMustPay(t *testing.T) {
 		job := loopJob()
 		job.Spec.Caps, job.Model.Price.Input = run.Budget{run.PerDay: 0}.Caps(run.ScopeLoop), price
 		locks := &heldLocks{locker: lock.Dir(t.TempDir())}
-		got := run.EndedBy(newAdmission(testenv.Ledger(t, time.Now), locks, job).check(t.Context()))
+		got := run.EndOf(newAdmission(testenv.Ledger(t, time.Now), locks, job).check(t.Context()))
 		if locks.releaseAll(); got.Ending != want {
 			t.Errorf("at the price %v: got %v, want %v", price, got.Ending, want)
 		}
@@ -70,11 +70,11 @@ func TestALoginIsLimitedToItsRunsPerDay(t *testing.T) {
 		if err == nil {
 			err = use.acquire(ctx) // A second agent of the same run does not count again.
 		}
-		if use.locks.releaseAll(); run.EndedBy(err).Ending != want {
+		if use.locks.releaseAll(); run.EndOf(err).Ending != want {
 			t.Errorf("run %d: got %v, want %v", i+1, err, want)
 		}
 	}
-	if memos, err := l.Memos(ctx, ledger.Owner{}, "login-"); err != nil || len(memos) != 1 {
+	if memos, err := l.Memos(ctx, ledger.RepoLoop{}, "login-"); err != nil || len(memos) != 1 {
 		t.Errorf("got the memos %q, %v", memos, err)
 	}
 }
@@ -86,7 +86,7 @@ func TestAnInterruptionDoesNotHideAViolation(t *testing.T) {
 		run.ErrorSetup:    run.Interruption,
 		run.ViolateSecret: run.ViolateSecret,
 	} {
-		if got := run.EndedBy(interrupted(ctx, ending.Errorf("cause"))).Ending; got != want {
+		if got := run.EndOf(interrupted(ctx, ending.Errorf("cause"))).Ending; got != want {
 			t.Errorf("%v became %v, want %v", ending, got, want)
 		}
 	}

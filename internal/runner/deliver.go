@@ -31,29 +31,29 @@ type delivery struct {
 // deliver publishes what the run has produced. Only a verified change becomes a branch or a pull request.
 // The one exception is a draft pull request for an issue, which says that its edits to the tests need approval.
 func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err error) {
-	j := d.p.journal
-	spec, ended := j.Spec(), j.State().Concluded
+	rec := d.p.journal
+	spec, ended := rec.Spec(), rec.State().DecidedEnd
 	done := ended.Outcome == run.Done
 	if spec.Kind == run.KindInterview {
-		if draft := j.State().Main().Draft; done {
+		if draft := rec.State().Main().Draft; done {
 			delivered.File, err = config.SaveGoal(spec.Root, draft.Name, draft.Text)
 		}
 		return delivered, err
 	}
 	if spec.Kind != run.KindLoop {
-		d.scanned.WorkItem = goalWorkItem(j.Summary().ID) // A rewound run has inherited another run's scan.
+		d.scanned.WorkItem = goalWorkItem(rec.Summary().ID) // A rewound run has inherited another run's scan.
 	}
 
 	draft := ended.Ending == run.WaitTestsChanged && d.scanned.WorkItem.Closes != 0
-	files := spec.Base.Commit
+	resultCommit := spec.Base.Commit
 	if spec.Level.Writes() && (done || draft) {
-		files = task.ResultOf(j).Head
+		resultCommit = task.ResultOf(rec).LastCheckpoint
 	}
-	message, err := d.finishReport(ctx, files, ended)
+	message, err := d.finishReport(ctx, resultCommit, ended)
 	if err != nil {
 		return delivered, err
 	}
-	if delivered, err = d.deliverChange(ctx, files, message, draft); err != nil {
+	if delivered, err = d.deliverChange(ctx, resultCommit, message, draft); err != nil {
 		return delivered, err
 	}
 	issue, err := d.updateForge(ctx, delivered, ended)
@@ -63,7 +63,7 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 
 // finishReport completes a rule-based report, and returns the commit message for the files.
 func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run.Ended) (string, error) {
-	j := d.p.journal
+	rec := d.p.journal
 	reporter, ok := d.p.pattern.(pattern.Reporter)
 	if !ok {
 		return d.commitMessage(), nil
@@ -72,9 +72,9 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	if err != nil {
 		return "", err
 	}
-	result := pattern.Result{Scanned: d.scanned, Files: files, Omitted: j.State().OmittedChanges}
+	result := pattern.Result{Scanned: d.scanned, Files: files, Omitted: rec.State().OmittedChanges}
 	if ended.Outcome == run.Done {
-		result.AgentReport, result.NoReportReason = task.ResultOf(j).Report, j.Spec().NoModelReason
+		result.AgentReport, result.NoReportReason = task.ResultOf(rec).Report, rec.Spec().NoModelReason
 	} else {
 		result.NoReportReason = ended.Detail
 	}
@@ -82,17 +82,17 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	if err != nil {
 		return "", err
 	}
-	commitMessage := text.SanitizeTitle(j.RedactText(report.Commit))
-	return commitMessage, j.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+	commitMessage := text.SanitizePlainText(rec.RedactText(report.Commit))
+	return commitMessage, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
 }
 
-// commitMessage has the task as its subject and the agent's report as its body. Only the user's own words can
-// mention someone or close an issue.
+// commitMessage has the task as its subject and the agent's report as its body. @mentions and "Fixes #N" in the
+// agent's text are neutralized, and those in the user's text are kept.
 func (d delivery) commitMessage() string {
-	j := d.p.journal
-	spec, summary, state := j.Spec(), j.Summary(), j.State()
-	title := text.SanitizeTitle(d.scanned.WorkItem.Title)
-	asked := strings.TrimSpace(cmp.Or(state.FollowUp, title, j.RedactText(spec.Prompt)))
+	rec := d.p.journal
+	spec, summary, state := rec.Spec(), rec.Summary(), rec.State()
+	title := text.SanitizePlainText(d.scanned.WorkItem.Title)
+	asked := strings.TrimSpace(cmp.Or(state.FollowUp, title, rec.RedactText(spec.Prompt)))
 	paragraphs := []string{deliver.Subject(asked)}
 	if asked != text.FirstLine(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
 		paragraphs = append(paragraphs, "Task: "+text.TruncateMiddle(asked, deliver.MaxCommitBody))
@@ -104,29 +104,29 @@ func (d delivery) commitMessage() string {
 		paragraphs = append(paragraphs, run.CutShortNotice(summary.CutShort))
 	}
 	if summary.Report != "" {
-		paragraphs = append(paragraphs, text.SanitizeTitle(text.TruncateMiddle(summary.Report, deliver.MaxCommitBody)))
+		paragraphs = append(paragraphs, text.SanitizePlainText(text.TruncateMiddle(summary.Report, deliver.MaxCommitBody)))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }
 
-// deliverChange delivers files as a pull request or a local branch, unless they are the same as the base.
+// deliverChange delivers resultCommit as a pull request or a local branch, unless it has the same files as the base.
 func (d delivery) deliverChange(
-	ctx context.Context, files run.Commit, message string, draft bool,
+	ctx context.Context, resultCommit run.Commit, message string, draft bool,
 ) (run.Delivered, error) {
-	j := d.p.journal
-	spec, summary := j.Spec(), j.Summary()
-	changed, err := d.p.checkouts.Store().Compare(spec.Base.Commit, files).Files(ctx)
+	rec := d.p.journal
+	spec, summary := rec.Spec(), rec.Summary()
+	changed, err := d.p.checkouts.Store().Compare(spec.Base.Commit, resultCommit).Files(ctx)
 	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
-	commit, err := d.finalCommit(ctx, files, message)
+	commit, err := d.finalCommit(ctx, resultCommit, message)
 	if err != nil {
 		return run.Delivered{}, err
 	}
 	stem := branchStem(cmp.Or(spec.Loop, summary.Title))
 	change := deliver.Change{
 		Run:      summary.ID,
-		Started:  j.Events()[0].At,
+		Started:  rec.Events()[0].At,
 		WorkItem: d.scanned.WorkItem,
 		Base:     spec.Base,
 		Commit:   commit,
@@ -142,7 +142,8 @@ func (d delivery) deliverChange(
 			return delivered, err
 		}
 		// The change has been paid for, so unless it is unverified or unwanted, it is kept as a local branch.
-		if err := j.Note(ctx, "the change is not pushed: "+declined.Why); err != nil || draft || declined.Rejected {
+		err = rec.Note(ctx, "the change is not pushed: "+declined.Why)
+		if err != nil || draft || declined.ClosedByMaintainer {
 			return run.Delivered{}, err
 		}
 	}
@@ -154,21 +155,21 @@ func (d delivery) deliverChange(
 }
 
 func (d delivery) openPull(ctx context.Context, change deliver.Change, changed []string) (_ run.Delivered, err error) {
-	j := d.p.journal
+	rec := d.p.journal
 	if change.WorkItem.Name != "" {
 		change.Branch += "-" + change.WorkItem.Name
 	}
-	prompt := j.RedactText(j.Spec().Prompt)
-	if followUp := j.State().FollowUp; followUp != "" {
+	prompt := rec.RedactText(rec.Spec().Prompt)
+	if followUp := rec.State().FollowUp; followUp != "" {
 		change.Title, prompt = deliver.Subject(prompt), prompt+"\n\nThen: "+followUp
 	}
 	if change.AutoMerge, err = d.p.merger.Allows(ctx, change.WorkItem, change.Commit); err != nil {
 		return run.Delivered{}, err
 	}
-	change.Body = deliver.Body(j.Summary(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
+	change.Body = deliver.Body(rec.Summary(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
 	proposal, err := d.p.publisher.PullRequest(ctx, change)
 	if err == nil && proposal.Status == run.ProposalClosed {
-		err = j.Note(ctx, "someone has closed "+proposal.URL+", and it stays closed")
+		err = rec.Note(ctx, "someone has closed "+proposal.URL+", and it stays closed")
 	}
 	if _, declined := errors.AsType[deliver.DeclinedError](err); !declined {
 		err = deliver.WrapForgeError(err)
@@ -177,27 +178,29 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 }
 
 // finalCommit commits whatever the tasks of a plan have not committed, on top of what they have.
-func (d delivery) finalCommit(ctx context.Context, files run.Commit, message string) (run.Commit, error) {
-	j, store := d.p.journal, d.p.checkouts.Store()
-	tip := task.ResultOf(j).Tip
-	if rest, err := store.Compare(tip, files).Files(ctx); err != nil || len(rest) == 0 {
-		return tip, err
+func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, message string) (run.Commit, error) {
+	rec, store := d.p.journal, d.p.checkouts.Store()
+	parent := task.ResultOf(rec).LastPlanCommit
+	if rest, err := store.Compare(parent, resultCommit).Files(ctx); err != nil || len(rest) == 0 {
+		return parent, err
 	}
 	// The commit is dated at its verification, so delivering again makes the same commit.
-	return store.Squash(ctx, tip, files, deliver.WithTrailer(message, j.Summary().ID), j.State().Main().VerifiedAt)
+	message = deliver.WithTrailer(message, rec.Summary().ID)
+	return store.Squash(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
 }
 
 // updateForge makes the remaining writes to the forge. It returns the URL of the loop's issue if it has updated that.
 func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ended run.Ended) (issue string, err error) {
-	j, publisher := d.p.journal, d.p.publisher
-	summary := j.Summary()
-	if j.State().Main().Intervention.Action == run.Reject && summary.URL != "" {
+	rec, publisher := d.p.journal, d.p.publisher
+	summary := rec.Summary()
+	if rec.State().Main().Intervention.Action == run.RejectTests && summary.URL != "" {
 		err := pulls.Reject(ctx, publisher.Tracker, d.scanned.WorkItem.ID, "its edits to the tests were rejected")
 		if err != nil {
 			return "", err
 		}
 	}
-	if j.Spec().Report == run.ReportToIssue && summary.Report != "" && (ended.Outcome == run.Done || summary.RuleBased) {
+	hasReport := summary.Report != "" && (ended.Outcome == run.Done || summary.PawlWroteReport)
+	if rec.Spec().Report == run.ReportToIssue && hasReport {
 		footer := "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
 		report := text.TruncateMarkdown(summary.Report, maxIssueReport) + footer
 		if issue, err = publisher.Report(ctx, report); err != nil {

@@ -18,7 +18,7 @@ func (p *pipeline) dryRunResult(ctx context.Context, scanned run.Scanned) error 
 		return err
 	}
 	findings := text.TruncateMiddle(scanned.Findings, 2000)
-	if p.journal.Summary().RuleBased {
+	if p.journal.Summary().PawlWroteReport {
 		findings = "" // The report already lists them.
 	}
 	return run.SkipDryRun.Errorf("there is work. A real run would spend %s, and %s.\n%s",
@@ -33,7 +33,7 @@ func (p *pipeline) spendLimit(ctx context.Context) (run.Money, error) {
 		if c.Period == run.PerRun {
 			continue
 		}
-		room, err := p.ledger.Room(ctx, p.history().Owner(), c)
+		room, err := p.ledger.Headroom(ctx, p.history().Owner(), c)
 		if err != nil {
 			return 0, err
 		}

@@ -11,7 +11,7 @@ import (
 
 // end records how the run ended, and updates its loop accordingly.
 func (p *pipeline) end(ctx context.Context, cause error) error {
-	spec, ended := p.journal.Spec(), run.EndedBy(cause)
+	spec, ended := p.journal.Spec(), run.EndOf(cause)
 	// A program that cancels the run's context stops the run on purpose, as a user does.
 	onPurpose := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) ||
 		errors.Is(cause, context.DeadlineExceeded)
@@ -34,12 +34,12 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended) error {
 	loop, summary := p.history(), p.journal.Summary()
 	if p.isUnrelatedToWork(cause) {
-		// Releasing the claim keeps this run from counting as a failed attempt at its findings.
-		if err := p.journal.Writer().Claim(ctx, ""); err != nil {
+		// Without its fingerprint, this run does not count as a failed run for its findings.
+		if err := p.journal.Writer().ClearFingerprint(ctx); err != nil {
 			return err
 		}
 	}
-	if isRefusedKey(cause) && loop.Spec.Kind == run.KindLoop && !isRuleBased(p.pattern) {
+	if isRefusedKey(cause) && loop.Spec.Kind == run.KindLoop && !writesOwnReport(p.pattern) {
 		note, err := loop.PauseForRefusedKey(ctx, summary.ID, p.keyDigest)
 		if err := errors.Join(err, p.journal.Note(ctx, note)); err != nil {
 			return err
@@ -52,15 +52,15 @@ func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended)
 // isUnrelatedToWork reports whether a failure says nothing about the work: the provider refused the key or was
 // unreachable, or a period cap was spent before the run could take a step.
 func (p *pipeline) isUnrelatedToWork(failure error) bool {
-	ended := run.EndedBy(failure)
+	ended := run.EndOf(failure)
 	capWasSpent := ended.Ending == run.HaltBudget && !ended.Until.IsZero() &&
 		p.journal.Summary().Steps == 0 && !p.login.acquired
 	return isRefusedKey(failure) || ended.IsOutage() || capWasSpent
 }
 
-// gaveUp reports whether a failure counts as a failed attempt at the findings, as it will in the ledger's history.
+// gaveUp reports whether a failure counts as a failed run for the findings, as it will in the ledger's history.
 func (p *pipeline) gaveUp(failure error) bool {
-	ended := run.EndedBy(failure)
+	ended := run.EndOf(failure)
 	freeError := ended.Outcome == run.Errored && p.journal.Summary().Cost == 0
 	return ended.IsFailure() && !freeError && !p.isUnrelatedToWork(failure)
 }

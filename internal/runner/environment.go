@@ -16,7 +16,7 @@ type environment struct{ p *pipeline }
 
 func (e environment) Base() run.Base { return e.p.journal.Spec().Base }
 
-func (e environment) Declaration() string { return e.p.journal.Spec().ConfigDigest }
+func (e environment) ConfigDigest() string { return e.p.journal.Spec().ConfigDigest }
 
 func (e environment) Store() *git.Store { return e.p.checkouts.Store() }
 

@@ -46,7 +46,7 @@ func (l *login) acquire(ctx context.Context) error {
 	}
 
 	var use loginUse
-	memo, err := l.ledger.Memo(ctx, ledger.Owner{}, name)
+	memo, err := l.ledger.Memo(ctx, ledger.RepoLoop{}, name)
 	if err == nil && memo != "" {
 		err = json.Unmarshal([]byte(memo), &use)
 	}
@@ -68,5 +68,5 @@ func (l *login) acquire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.ledger.SetMemo(ctx, ledger.Owner{}, name, string(data))
+	return l.ledger.SetMemo(ctx, ledger.RepoLoop{}, name, string(data))
 }

@@ -14,7 +14,7 @@ import (
 	"pawl/internal/journal"
 	"pawl/internal/ledger"
 	"pawl/internal/lock"
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/pulls"
 	"pawl/internal/run"
@@ -27,12 +27,12 @@ type pipeline struct {
 	ledger    *ledger.Ledger
 	journal   *journal.Recorder
 	checkouts *checkout.Provider
-	models    *metered.Clients
+	models    *modelclient.Clients
 	publisher *deliver.Publisher
 	merger    pulls.AutoMerger
 	levels    autonomy.Chooser
 	login     *login
-	equipment task.Equipment
+	resources task.AgentResources
 
 	newPattern func(run.Spec) pattern.Pattern
 	pattern    pattern.Pattern
@@ -50,48 +50,48 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context
 	locks := &heldLocks{locker: r.Locks}
 	defer locks.releaseAll()
 	a := newAdmission(r.Ledger, locks, job)
-	j, cause, err := a.admit(ctx)
+	rec, stop, err := a.admit(ctx)
 	if err != nil {
 		return a.summary, err
 	}
-	p := r.newPipeline(job, j, locks)
+	p := r.newPipeline(job, rec, locks)
 	defer p.checkouts.Release()
 
 	if !job.Spec.DryRun {
 		// A rewound run needs its inherited checkpoints even if it may not proceed now.
-		cause = cmp.Or(cause, p.checkouts.KeepAll(ctx))
+		stop = cmp.Or(stop, p.checkouts.KeepAll(ctx))
 	}
-	if cause == nil && !job.Spec.DryRun {
-		cause = p.warnOfLostLedger(ctx)
+	if stop == nil && !job.Spec.DryRun {
+		stop = p.warnOfLostLedger(ctx)
 	}
-	if cause == nil {
-		cause = p.untilStopped(ctx, work)
+	if stop == nil {
+		stop = p.untilStopped(ctx, work)
 	}
 	// An error that occurs while the connection to a shared ledger is lost is not the run's fault.
 	// The run is left as if its process had died.
-	id := j.Summary().ID
-	if run.EndedBy(cause).Outcome == run.Errored && !job.Spec.DryRun && !r.Locks.Held(lock.RunName(id)) {
-		return j.Summary(), fmt.Errorf("the run lost its connection to the ledger: %w", cause)
+	id := rec.Summary().ID
+	if run.EndOf(stop).Outcome == run.Errored && !job.Spec.DryRun && !r.Locks.Held(lock.RunName(id)) {
+		return rec.Summary(), fmt.Errorf("the run lost its connection to the ledger: %w", stop)
 	}
 	// If another process has taken the run over, that process decides how the run ends.
-	if err := j.Writer().CheckOwnership(ctx); err != nil {
-		return j.Summary(), err
+	if err := rec.Writer().CheckOwnership(ctx); err != nil {
+		return rec.Summary(), err
 	}
-	if err := p.end(ctx, cause); err != nil || job.Spec.DryRun {
-		return j.Summary(), err
+	if err := p.end(ctx, stop); err != nil || job.Spec.DryRun {
+		return rec.Summary(), err
 	}
 	return r.Ledger.Find(context.WithoutCancel(ctx), id)
 }
 
-func (r *Runner) newPipeline(job Job, j *journal.Recorder, locks *heldLocks) *pipeline {
-	job.Config.Shared = r.Shared
+func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *pipeline {
+	job.Config.SharedLedger = r.SharedLedger
 	p := &pipeline{
 		ledger:     r.Ledger,
-		journal:    j,
-		checkouts:  checkout.NewProvider(job.Config, r.Ledger, j),
-		models:     &metered.Clients{Journal: j, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
+		journal:    rec,
+		checkouts:  checkout.NewProvider(job.Config, r.Ledger, rec),
+		models:     &modelclient.Clients{Journal: rec, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
 		login:      &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
-		equipment:  job.Equipment,
+		resources:  job.AgentResources,
 		newPattern: job.Pattern,
 		pattern:    job.Pattern(job.Spec),
 		scheduled:  job.Slot != nil,
@@ -104,13 +104,13 @@ func (r *Runner) newPipeline(job Job, j *journal.Recorder, locks *heldLocks) *pi
 		Ledger:         r.Ledger,
 		Owner:          p.history().Owner(),
 		DryRun:         job.Spec.DryRun,
-		CheckOwnership: j.Writer().CheckOwnership,
-		Redact:         j.RedactText,
+		CheckOwnership: rec.Writer().CheckOwnership,
+		Redact:         rec.RedactText,
 	})
-	p.levels = autonomy.Chooser{Ledger: r.Ledger, Journal: j, Checkouts: p.checkouts, Declarations: job.Declarations}
+	p.levels = autonomy.Chooser{Ledger: r.Ledger, Journal: rec, Checkouts: p.checkouts, AuditInput: job.AuditInput}
 	p.merger = pulls.AutoMerger{
 		Ledger:       r.Ledger,
-		Journal:      j,
+		Journal:      rec,
 		Checkouts:    p.checkouts,
 		Publisher:    p.publisher,
 		ConfirmLevel: func(ctx context.Context) error { return p.chooseLevel(ctx, autonomy.Measure) },
@@ -140,24 +140,24 @@ func (p *pipeline) run(ctx context.Context) error {
 		return p.dryRunResult(ctx, scanned)
 	}
 	if scanned.Fingerprint != "" {
-		if err := p.journal.Writer().Claim(ctx, scanned.Fingerprint); err != nil {
+		if err := p.journal.Writer().SetFingerprint(ctx, scanned.Fingerprint); err != nil {
 			return err
 		}
 	}
-	if scanned.Base.Commit != "" && p.journal.Spec().Base.Trusted == "" {
-		if err := p.checkouts.Rebase(ctx, scanned.Base); err != nil {
+	if scanned.Base.Commit != "" && p.journal.Spec().Base.UserCommit == "" {
+		if err := p.checkouts.SetBase(ctx, scanned.Base); err != nil {
 			return err
 		}
 	}
 
 	// How the run will end is recorded before the delivery, so a failed delivery is retried without redoing the work.
-	concluded := p.journal.State().Concluded
+	concluded := p.journal.State().DecidedEnd
 	failure := concluded.Err()
 	if concluded.Outcome == "" {
 		if failure = p.work(ctx, scanned); ctx.Err() != nil {
 			return cmp.Or(failure, context.Cause(ctx))
 		}
-		if err := p.journal.Add(ctx, run.Concluded{Ended: run.EndedBy(failure)}); err != nil {
+		if err := p.journal.Add(ctx, run.EndDecided{Ended: run.EndOf(failure)}); err != nil {
 			return errors.Join(failure, err)
 		}
 	}
@@ -165,7 +165,7 @@ func (p *pipeline) run(ctx context.Context) error {
 	// Delivery is short, so an interruption does not leave it half done.
 	d := delivery{p, scanned, failure}
 	_, err = journal.Stage(context.WithoutCancel(ctx), p.journal, run.StageDeliver, run.Key{}, d.deliver)
-	if err != nil && run.EndedBy(failure).Outcome == run.Violation {
+	if err != nil && run.EndOf(failure).Outcome == run.Violation {
 		// The run must end as a violation. As an error it could be resumed, and would not reset the loop's record.
 		return errors.Join(failure, p.journal.Note(ctx, "the forge was not updated: "+err.Error()))
 	}
@@ -174,13 +174,13 @@ func (p *pipeline) run(ctx context.Context) error {
 
 // work does the work that the scan found. It returns nil only if the result may be delivered.
 func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
-	spec, prompt := p.journal.Spec(), p.pattern.Task(scanned)
+	spec, prompt := p.journal.Spec(), p.pattern.AgentPrompt(scanned)
 	var changes []pattern.ScriptedChange
 	if scripted, ok := p.pattern.(pattern.Scripted); ok && spec.Level.Writes() {
 		if changes, err = scripted.Changes(scanned); len(changes) == 0 || scanned.WithheldReason != "" {
 			return err
 		}
-	} else if isRuleBased(p.pattern) && (prompt == "" || !spec.HasAgent()) {
+	} else if writesOwnReport(p.pattern) && (prompt == "" || !spec.HasAgent()) {
 		if len(spec.Evals) > 0 {
 			return p.journal.Note(ctx, "no model contributed to this report, so its evals were not asked")
 		}
@@ -195,13 +195,13 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		return err
 	}
 	return task.Run(ctx, &task.Env{
-		Spec:        spec,
-		Journal:     p.journal,
-		Checkouts:   p.checkouts,
-		Models:      p.models,
-		Equipment:   p.equipment,
-		BeforeAgent: p.login.acquire,
-		Forecast:    p.forecast,
+		Spec:           spec,
+		Journal:        p.journal,
+		Checkouts:      p.checkouts,
+		Models:         p.models,
+		AgentResources: p.resources,
+		BeforeAgent:    p.login.acquire,
+		Forecast:       p.forecast,
 	}, prompt, changes)
 }
 
@@ -229,8 +229,8 @@ func (p *pipeline) forecast(ctx context.Context, tasks int) (string, error) {
 	return fmt.Sprintf("%s The run cannot spend more than %s in all.", forecast, p.journal.Spec().RunCap()), nil
 }
 
-// isRuleBased reports whether a pattern writes its own report, and so has one to deliver even without a model.
-func isRuleBased(p pattern.Pattern) bool {
+// writesOwnReport reports whether a pattern writes its own report, and so has one to deliver even without a model.
+func writesOwnReport(p pattern.Pattern) bool {
 	_, ok := p.(pattern.Reporter)
 	return ok
 }

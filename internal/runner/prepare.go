@@ -35,7 +35,7 @@ func (p *pipeline) acceptBase(ctx context.Context, prepared run.Prepared, scanne
 		notes = append(notes, "already red on the base, so the goal must turn it green: "+red+
 			". To check the goal with other commands, use --gate, which replaces the repository's gates")
 	}
-	notes = append(notes, p.checkouts.Differences(ctx)...)
+	notes = append(notes, p.checkouts.RedGateHints(ctx)...)
 	if err := p.journal.Note(ctx, notes...); err != nil || spec.Kind == run.KindGoal {
 		return err
 	}

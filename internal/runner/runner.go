@@ -1,13 +1,12 @@
-// Package runner takes a run through its stages. A question, a goal and a loop are the same run with different
-// settings:
+// Package runner takes a run from its admission to its end. Every [run.Kind] is the same run with different settings.
 //
-//	admit → scan → prepare → task → deliver → end
+// The runner admits the run, scans for work, prepares a workspace, hands the work to package task, delivers the
+// result, and ends the run. In package task, an agent works and its result is checked. [run.Stage] lists the stages
+// that a run records on the way.
 //
-// The task stage, in which an agent works and its result is checked, is in package task.
-//
-// Each stage records that it has started, acts, and records its result. Resuming a run executes the same code again,
-// and a stage that already has a result returns it. A stage ends the run by returning an error, and a
-// [run.StopError] names the outcome.
+// Resuming a run executes the same code again. Most stages go through [journal.Stage], which returns the recorded
+// result of a stage that has one. Inspection and delivery always run again, and the judge records each verdict by
+// itself. A stage ends the run by returning an error, and a [run.StopError] specifies the outcome.
 package runner
 
 import (
@@ -19,8 +18,8 @@ import (
 	"pawl/internal/journal"
 	"pawl/internal/ledger"
 	"pawl/internal/lock"
-	"pawl/internal/metered"
 	"pawl/internal/model/retry"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
@@ -34,8 +33,8 @@ type Runner struct {
 	Locks  lock.Locker
 	// Clock times the retries of model calls.
 	Clock retry.Clock
-	// Shared is true if other machines use the same ledger, and may have to resume a run.
-	Shared bool
+	// SharedLedger is true if other machines use the same ledger, and may have to resume a run.
+	SharedLedger bool
 }
 
 // Job is a run's spec, together with everything on this machine that the run needs.
@@ -43,13 +42,13 @@ type Job struct {
 	Spec run.Spec
 	// Pattern returns the loop's pattern for a spec. It is called again if the run's level changes.
 	Pattern func(run.Spec) pattern.Pattern
-	// Declarations is called only for an audit.
-	Declarations func() readiness.Declarations
+	// AuditInput is called only for an audit.
+	AuditInput func() readiness.Declarations
 
 	// Model is the run's own model. Models holds those of the evals and the subagents, by name.
-	Model  metered.Model
-	Models map[string]metered.Model
-	task.Equipment
+	Model  modelclient.Model
+	Models map[string]modelclient.Model
+	task.AgentResources
 	checkout.Config
 	// Forge is nil for a run that does not deliver to one.
 	Forge forge.Forge

@@ -15,7 +15,8 @@ import (
 	"pawl/internal/text"
 )
 
-// withheldSuffix marks the digest of findings that were reported while their change had to wait. It is stored.
+// withheldSuffix marks the digest of findings that were reported but not fixed, for example because max_open was
+// reached. It is stored.
 const withheldSuffix = " withheld"
 
 // scanner is the scan stage, which looks for work without calling a model.
@@ -69,7 +70,7 @@ func (s scanner) refreshProposals(ctx context.Context) error {
 
 // findWork has the pattern scan, and ignores findings that have already been handled.
 func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
-	j := s.p.journal
+	rec := s.p.journal
 	found, err := s.p.pattern.Scan(ctx, environment(s))
 	if err == nil && !found.HasWork {
 		if found.Clean {
@@ -82,18 +83,18 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 		scanned, err = s.acceptFindings(ctx, found)
 	}
 	// An audit takes time, so it is made only when there is work. If it lowers the level to L1, the pattern scans again.
-	if err == nil && scanned.WithheldReason == "" && j.Spec().Level.Writes() {
+	if err == nil && scanned.WithheldReason == "" && rec.Spec().Level.Writes() {
 		mode := autonomy.Measure
 		if found.FixesRedGates {
 			mode = autonomy.MeasureNearestGreen
 		}
-		if err = s.p.chooseLevel(ctx, mode); err == nil && !j.Spec().Level.Writes() {
+		if err = s.p.chooseLevel(ctx, mode); err == nil && !rec.Spec().Level.Writes() {
 			return s.findWork(ctx)
 		}
 	}
 	// A rule-based report is kept even if the scan has failed halfway, or the work is skipped.
-	if found.Report != "" && run.EndedBy(err).Ending != run.SkipUnchanged {
-		err = errors.Join(err, j.Add(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
+	if found.Report != "" && run.EndOf(err).Ending != run.SkipUnchanged {
+		err = errors.Join(err, rec.Add(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
 	}
 	if err != nil {
 		return run.Scanned{}, err
@@ -102,7 +103,7 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 		const format = "the scan's output is too long, so the agent gets only its start and its end (%d bytes)"
 		found.Notes = append(found.Notes, fmt.Sprintf(format, len(found.Text)))
 	}
-	return scanned, j.Note(ctx, found.Notes...)
+	return scanned, rec.Note(ctx, found.Notes...)
 }
 
 // acceptFindings returns the result of the scan, or the error that skips the findings.
@@ -132,7 +133,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 	if err == nil && opensPull(spec, found.WorkItem) && spec.Kind == run.KindLoop {
 		err = pulls.CheckLimit(ctx, s.p.publisher, found.WorkItem, spec.MaxOpen)
 	}
-	if !isRuleBased(s.p.pattern) || run.EndedBy(err).Outcome != run.Skipped {
+	if !writesOwnReport(s.p.pattern) || run.EndOf(err).Outcome != run.Skipped {
 		return scanned, err
 	}
 	// The change must wait, but the report is still worth making. Reporting the findings does not count as trying
@@ -148,7 +149,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 // checkHistory returns the error that skips findings which earlier runs have handled.
 func (s scanner) checkHistory(ctx context.Context, digest string) error {
 	// A scan that found nothing has closed the loop's report and pull requests, so findings that return are new again.
-	reportAgain := isRuleBased(s.p.pattern) || s.p.publisher.Forge != nil
+	reportAgain := writesOwnReport(s.p.pattern) || s.p.publisher.Forge != nil
 	return s.p.history().CheckFindings(ctx, digest, reportAgain)
 }
 

@@ -42,7 +42,7 @@ func (p *pipeline) untilStopped(ctx context.Context, work func(context.Context, 
 // interrupted replaces an error with an interruption if the context was canceled, because the error is then only
 // a consequence of that. A violation is never replaced.
 func interrupted(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && err != nil && run.EndedBy(err).Outcome != run.Violation {
+	if cause := context.Cause(ctx); cause != nil && err != nil && run.EndOf(err).Outcome != run.Violation {
 		return run.Interruption.Errorf("%w", cause)
 	}
 	return err

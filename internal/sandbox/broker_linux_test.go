@@ -162,8 +162,8 @@ func TestAForwardedPortIsTheOnlyWayOut(t *testing.T) {
 			"$SELF dial tcp ${PORT#http://}":                true,
 			"$SELF dial tcp " + other.Addr().String():       false,
 			"$SELF call fast-open " + other.Addr().String(): false,
-			"$SELF dial udp ${PORT#http://}":                t.box.NoLoopback == "",
-			"$SELF call listen 127.0.0.1:0":                 t.box.NoLoopback == "",
+			"$SELF dial udp ${PORT#http://}":                t.box.NoLoopbackHint == "",
+			"$SELF call listen 127.0.0.1:0":                 t.box.NoLoopbackHint == "",
 			"$SELF call serve-unix own":                     true,
 		})
 	})

@@ -220,7 +220,7 @@ func TestNetwork(t *testing.T) {
 		t.expect(map[string]bool{
 			"$SELF dial tcp " + tcp.Addr().String():                     false,
 			"$SELF dial udp " + udp.LocalAddr().String() + "; true":     true,
-			"$SELF dial tcp itself":                                     t.box.NoLoopback == "",
+			"$SELF dial tcp itself":                                     t.box.NoLoopbackHint == "",
 			"cd $ROOT/private && $SELF dial unix socket && echo opened": false,
 		})
 		testenv.Must(t, udp.SetReadDeadline(time.Now().Add(50*time.Millisecond)))

@@ -51,7 +51,7 @@ func landlockSandbox(abi int, namespace bool, broker inside.Broker) *Sandbox {
 		box.startupCheck = "command -p chmod 700 ."
 	}
 	if !namespace {
-		box.NoLoopback = noLoopback
+		box.NoLoopbackHint = noLoopback
 	}
 	box.command = func(self string, spec Spec) (*exec.Cmd, error) {
 		config := spec.helperConfig(spec.Temp)

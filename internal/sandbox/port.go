@@ -50,7 +50,7 @@ func (s *Session) environment(extra []string) []string {
 // It returns the port numbers that commands must be allowed to reach.
 func (s *Session) listenOnHost(ctx context.Context) (ports []int, err error) {
 	if s.spec.ForwardedPorts != nil && !s.spec.Network && !s.box.CanForwardPorts() && s.box.Mode != None {
-		return nil, errors.New(s.box.NoLoopback)
+		return nil, errors.New(s.box.NoLoopbackHint)
 	}
 	for _, forwarded := range s.spec.ForwardedPorts {
 		if forwarded.Port != 0 {

@@ -78,8 +78,8 @@ type Sandbox struct {
 	Gaps []string
 	// FallbackReason says why Auto could not use a stronger sandbox. It is nil if the strongest is in use.
 	FallbackReason error
-	// NoLoopback is set if commands without a network cannot even use loopback. It says why, and how to fix that.
-	NoLoopback string
+	// NoLoopbackHint is set if commands without a network cannot even use loopback. It says why, and how to fix that.
+	NoLoopbackHint string
 
 	// ownLoopback means that commands without a network get a private loopback interface.
 	ownLoopback bool

@@ -58,8 +58,8 @@ func newSeatbelt(ctx context.Context) (*Sandbox, error) {
 			"a process that detaches itself can outlive its command, though it stays confined, " +
 				"and memory is not limited",
 		},
-		NoLoopback: "Seatbelt has no private loopback interface, so commands cannot use loopback: set `network: all`",
-		command:    seatbeltCommand,
+		NoLoopbackHint: "Seatbelt has no private loopback interface, so commands cannot use loopback: set `network: all`",
+		command:        seatbeltCommand,
 	}
 	if err := box.checkStarts(ctx); err != nil {
 		return nil, fmt.Errorf("the Seatbelt sandbox does not start: %w", err)

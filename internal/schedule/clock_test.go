@@ -48,7 +48,7 @@ func TestAFailureIsNotMistakenForABusyLoopWhateverItSays(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "weekly")
 	s := m.boot(1, func() {})
-	s.Start = func(context.Context, ledger.Owner, run.Slot) error { return errors.New("busy") }
+	s.Start = func(context.Context, ledger.RepoLoop, run.Slot) error { return errors.New("busy") }
 	tickUntilIdle(t.Context(), s)
 	m.set(m.now().Add(time.Second))
 	tickUntilIdle(t.Context(), m.boot(1, func() {}))

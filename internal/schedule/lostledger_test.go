@@ -10,8 +10,8 @@ import (
 func TestALostLedgerDoesNotRepeatAnEarlierSlot(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "hourly", "weekly")
-	hourly, weekly := m.loops[0].Owner, m.loops[1].Owner
-	expect := func(when string, owner ledger.Owner, want int) {
+	hourly, weekly := m.loops[0].RepoLoop, m.loops[1].RepoLoop
+	expect := func(when string, owner ledger.RepoLoop, want int) {
 		t.Helper()
 		if runs, err := m.Runs(t.Context(), owner, 9); len(runs) != want {
 			t.Errorf("%s, %s has %d runs, want %d: %v", when, owner.Loop, len(runs), want, err)

@@ -30,7 +30,7 @@ type Times interface {
 
 // Loop is a loop with its schedule.
 type Loop struct {
-	ledger.Owner
+	ledger.RepoLoop
 	Times
 	// ScheduleText is the schedule as text. The scheduler compares it to notice a new schedule.
 	ScheduleText string
@@ -48,9 +48,9 @@ type Scheduler struct {
 	Log      *slog.Logger
 	// Start runs a loop to its end, and records the slot together with the run. It returns an error only if no run
 	// was created.
-	Start func(context.Context, ledger.Owner, run.Slot) error
+	Start func(context.Context, ledger.RepoLoop, run.Slot) error
 	// OnSlotWithoutRun is called for each slot that is recorded without a run.
-	OnSlotWithoutRun func(context.Context, ledger.Owner, run.Slot)
+	OnSlotWithoutRun func(context.Context, ledger.RepoLoop, run.Slot)
 	// WorkEnded receives a value whenever work ends, which makes room for another run. The send does not block.
 	WorkEnded chan struct{}
 
@@ -60,7 +60,7 @@ type Scheduler struct {
 	lastTick   time.Time
 
 	mu   sync.Mutex
-	busy map[ledger.Owner]WorkKind
+	busy map[ledger.RepoLoop]WorkKind
 	// catchingUp is set during a run for a slot from before awakeSince.
 	catchingUp bool
 	running    sync.WaitGroup
@@ -99,14 +99,14 @@ func (e *entry) slotAfter(t time.Time) time.Time { return cmp.Or(e.Next(t), neve
 
 // Set replaces the loops.
 func (s *Scheduler) Set(loops []Loop) {
-	previous := map[ledger.Owner]*entry{}
+	previous := map[ledger.RepoLoop]*entry{}
 	for _, e := range s.loops {
-		previous[e.Owner] = e
+		previous[e.RepoLoop] = e
 	}
 	s.loops = make([]*entry, len(loops))
 	for i, loop := range loops {
 		e := &entry{Loop: loop}
-		if old, ok := previous[loop.Owner]; ok {
+		if old, ok := previous[loop.RepoLoop]; ok {
 			e.lastStarted = old.lastStarted
 			e.changed = old.changed
 			if old.ScheduleText != loop.ScheduleText {
@@ -163,7 +163,7 @@ func (s *Scheduler) readClock() time.Time {
 // handleDue handles a loop's slots up to now. The latest slot gets a run, and all earlier slots are missed.
 func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) error {
 	s.mu.Lock()
-	work := s.busy[e.Owner]
+	work := s.busy[e.RepoLoop]
 	full := len(s.busy) >= s.Parallel
 	s.mu.Unlock()
 	busy := work == Run
@@ -171,7 +171,7 @@ func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) erro
 	if work == Maintenance || noRoom && !e.next.IsZero() {
 		return nil
 	}
-	last, lastRun, err := s.lastSlot(ctx, e.Owner, now)
+	last, lastRun, err := s.lastSlot(ctx, e.RepoLoop, now)
 	if err != nil {
 		return err
 	}
@@ -186,11 +186,11 @@ func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) erro
 		due = e.slotAfter(now.Add(-e.FirstWithin))
 		if due.After(now) {
 			e.next = due
-			return s.recordUnknownSlot(ctx, e.Owner, now)
+			return s.recordUnknownSlot(ctx, e.RepoLoop, now)
 		}
 	}
 	mayRetry := !e.tried && !busy && now.After(last) && lastRun.Before(last)
-	if due.After(now) && mayRetry && s.couldNotStart(ctx, e.Owner) {
+	if due.After(now) && mayRetry && s.couldNotStart(ctx, e.RepoLoop) {
 		due = now
 	}
 	e.next = due
@@ -207,9 +207,9 @@ func (s *Scheduler) handleDue(ctx context.Context, e *entry, now time.Time) erro
 		slot.State = run.SlotSkipped
 		slot.Cause = run.SlotBusy
 		slot.Detail = "busy"
-		return s.recordWithoutRun(ctx, e.Owner, slot)
+		return s.recordWithoutRun(ctx, e.RepoLoop, slot)
 	}
-	if s.start(ctx, e.Owner, slot) {
+	if s.start(ctx, e.RepoLoop, slot) {
 		e.tried = true
 		e.lastStarted = slot.At
 		e.next = e.slotAfter(slot.At)
@@ -230,7 +230,7 @@ func (s *Scheduler) recordMissed(ctx context.Context, e *entry, last, now time.T
 	if missed.Count == 0 {
 		return latest, nil
 	}
-	if err := s.recordWithoutRun(ctx, e.Owner, missed); err != nil {
+	if err := s.recordWithoutRun(ctx, e.RepoLoop, missed); err != nil {
 		return latest, err
 	}
 	latest.After = missed.At
@@ -240,7 +240,7 @@ func (s *Scheduler) recordMissed(ctx context.Context, e *entry, last, now time.T
 
 // recordUnknownSlot gives a loop that is held back by FirstWithin its first slot. Without a slot, the loop would
 // still count as new in a CI job that is started by hand, and would spend twice.
-func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.Owner, now time.Time) error {
+func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.RepoLoop, now time.Time) error {
 	return s.Ledger.SlotStore().Skip(ctx, owner, run.Slot{
 		At:     now,
 		State:  run.SlotSkipped,
@@ -252,7 +252,7 @@ func (s *Scheduler) recordUnknownSlot(ctx context.Context, owner ledger.Owner, n
 // lastSlot returns the loop's last slot and the start of its last run, ignoring whatever was recorded while the
 // clock was ahead.
 func (s *Scheduler) lastSlot(
-	ctx context.Context, owner ledger.Owner, now time.Time,
+	ctx context.Context, owner ledger.RepoLoop, now time.Time,
 ) (last, lastRun time.Time, err error) {
 	last, lastRun, err = s.Ledger.SlotStore().Last(ctx, owner)
 	if err == nil && run.IsFutureDated(last, now) {
@@ -271,7 +271,7 @@ func (s *Scheduler) lastSlot(
 
 // couldNotStart reports whether an error prevented the run for a loop's last slot. Such a loop deserves another try,
 // because a restart or a change of configuration may have fixed the error.
-func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool {
+func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.RepoLoop) bool {
 	slots, err := s.Ledger.SlotStore().List(ctx, owner, 1)
 	if err != nil || len(slots) == 0 {
 		return false
@@ -279,7 +279,7 @@ func (s *Scheduler) couldNotStart(ctx context.Context, owner ledger.Owner) bool 
 	return slots[0].State == run.SlotSkipped && slots[0].Run == "" && slots[0].Cause == ""
 }
 
-func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
+func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.RepoLoop, slot run.Slot) error {
 	if err := s.Ledger.SlotStore().Skip(ctx, owner, slot); err != nil {
 		return err
 	}
@@ -288,7 +288,7 @@ func (s *Scheduler) recordWithoutRun(ctx context.Context, owner ledger.Owner, sl
 }
 
 // start starts the run for a slot in the background, and reports whether there was room for it.
-func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot) bool {
+func (s *Scheduler) start(ctx context.Context, owner ledger.RepoLoop, slot run.Slot) bool {
 	late := slot.At.Before(s.awakeSince)
 	return s.launch(owner, Run, late, func() {
 		err := s.Start(ctx, owner, slot)
@@ -305,20 +305,20 @@ func (s *Scheduler) start(ctx context.Context, owner ledger.Owner, slot run.Slot
 
 // Go does other work for a loop in the background, such as resuming a run. The work counts against Parallel. Go
 // reports false if there is no room, or if the loop is busy.
-func (s *Scheduler) Go(owner ledger.Owner, kind WorkKind, work func()) bool {
+func (s *Scheduler) Go(owner ledger.RepoLoop, kind WorkKind, work func()) bool {
 	return s.launch(owner, kind, false, work)
 }
 
 // launch starts work if there is room. Late work, which makes up for a slot from before a sleep or downtime, runs
 // for one loop at a time.
-func (s *Scheduler) launch(owner ledger.Owner, kind WorkKind, late bool, work func()) bool {
+func (s *Scheduler) launch(owner ledger.RepoLoop, kind WorkKind, late bool, work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.busy[owner] != idle || len(s.busy) >= s.Parallel || late && s.catchingUp {
 		return false
 	}
 	if s.busy == nil {
-		s.busy = map[ledger.Owner]WorkKind{}
+		s.busy = map[ledger.RepoLoop]WorkKind{}
 	}
 	s.busy[owner] = kind
 	if late {
@@ -331,7 +331,7 @@ func (s *Scheduler) launch(owner ledger.Owner, kind WorkKind, late bool, work fu
 	return true
 }
 
-func (s *Scheduler) release(owner ledger.Owner, late bool) {
+func (s *Scheduler) release(owner ledger.RepoLoop, late bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.busy, owner)

@@ -34,8 +34,8 @@ func newMachine(t *testing.T, schedules ...string) *machine {
 		source := "---\nlevel: L1\nbudget: {run: $1}\ntimezone: America/New_York\nschedule: '" + text + "'\n---\nGo."
 		loop, err := config.LoadLoop(testenv.Dir(t, map[string]string{".pawl/loops/a.md": source}), "a")
 		testenv.Must(t, err)
-		owner := ledger.Owner{Repo: "r", Loop: text}
-		m.loops = append(m.loops, schedule.Loop{Owner: owner, Times: loop.Schedule, ScheduleText: text})
+		owner := ledger.RepoLoop{Repo: "r", Loop: text}
+		m.loops = append(m.loops, schedule.Loop{RepoLoop: owner, Times: loop.Schedule, ScheduleText: text})
 	}
 	return m
 }
@@ -50,8 +50,8 @@ func (m *machine) boot(parallel int, work func()) *schedule.Scheduler {
 		Parallel:         parallel,
 		Now:              m.now,
 		Log:              slog.New(slog.DiscardHandler),
-		OnSlotWithoutRun: func(context.Context, ledger.Owner, run.Slot) {},
-		Start: func(ctx context.Context, owner ledger.Owner, slot run.Slot) error {
+		OnSlotWithoutRun: func(context.Context, ledger.RepoLoop, run.Slot) {},
+		Start: func(ctx context.Context, owner ledger.RepoLoop, slot run.Slot) error {
 			_, err := m.Begin(ctx, run.Run{ID: run.NewID(), Repo: owner.Repo, Loop: owner.Loop, Slot: &slot})
 			if err == nil {
 				work()
@@ -72,7 +72,7 @@ func tickUntilIdle(ctx context.Context, s *schedule.Scheduler) {
 // slots returns a loop's slots, oldest first.
 func (m *machine) slots(t *testing.T, loop schedule.Loop) []run.Slot {
 	t.Helper()
-	slots, err := m.SlotStore().List(t.Context(), loop.Owner, 1<<20)
+	slots, err := m.SlotStore().List(t.Context(), loop.RepoLoop, 1<<20)
 	testenv.Must(t, err)
 	slices.Reverse(slots)
 	return slots
@@ -97,7 +97,7 @@ func TestSleepsAndCrashesNeitherLoseNorDuplicateASlot(t *testing.T) {
 			m.set(m.now().Add(-3 * time.Hour))
 		case 2, 3: // A scheduler dies between choosing a slot and starting its run.
 			ctx, die := context.WithCancel(t.Context())
-			pair[0].Start = func(context.Context, ledger.Owner, run.Slot) error { die(); return context.Canceled }
+			pair[0].Start = func(context.Context, ledger.RepoLoop, run.Slot) error { die(); return context.Canceled }
 			tickUntilIdle(ctx, pair[0])
 			die()
 			pair[0] = boot()
@@ -129,7 +129,7 @@ func TestSleepsAndCrashesNeitherLoseNorDuplicateASlot(t *testing.T) {
 				ran++
 			}
 		}
-		runs, err := m.Runs(t.Context(), loop.Owner, 1<<20)
+		runs, err := m.Runs(t.Context(), loop.RepoLoop, 1<<20)
 		if err != nil || len(runs) != ran || ran > woken+1 || !due.After(m.now()) {
 			t.Errorf("%s: %d runs for %d slots in %d wakes, up to %s: %v", loop.Loop, len(runs), ran, woken, due, err)
 		}
@@ -188,7 +188,7 @@ func TestRunsAreBoundedAndNeverOverlap(t *testing.T) {
 	tick(72*time.Hour, 1)
 	close(finish)
 	s.Wait()
-	if runs, err := m.Runs(t.Context(), ledger.Owner{Repo: "r"}, 10); len(runs) != 4 {
+	if runs, err := m.Runs(t.Context(), ledger.RepoLoop{Repo: "r"}, 10); len(runs) != 4 {
 		t.Errorf("%d runs: %v", len(runs), err)
 	}
 }
@@ -198,7 +198,7 @@ func TestASlotWaitsForMaintenance(t *testing.T) {
 	m := newMachine(t, "weekly")
 	s := m.boot(2, func() {})
 	finish := make(chan bool)
-	s.Go(m.loops[0].Owner, schedule.Maintenance, func() { <-finish })
+	s.Go(m.loops[0].RepoLoop, schedule.Maintenance, func() { <-finish })
 	s.Tick(t.Context())
 	close(finish)
 	tickUntilIdle(t.Context(), s)
@@ -211,7 +211,7 @@ func TestASlotThatCannotRunIsSkippedWithTheCause(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "hourly")
 	s := m.boot(1, nil)
-	s.Start = func(context.Context, ledger.Owner, run.Slot) error { return errors.New("set the key") }
+	s.Start = func(context.Context, ledger.RepoLoop, run.Slot) error { return errors.New("set the key") }
 	tickUntilIdle(t.Context(), s)
 	tickUntilIdle(t.Context(), s)
 	slots := m.slots(t, m.loops[0])
@@ -232,7 +232,7 @@ func TestANewScheduleHasMissedNothing(t *testing.T) {
 	m := newMachine(t, "weekly", "every 1m")
 	weekly, often := m.loops[0], m.loops[1]
 	m.loops = m.loops[:1]
-	often.Owner = weekly.Owner
+	often.RepoLoop = weekly.RepoLoop
 	s := m.boot(1, func() {})
 	tickUntilIdle(t.Context(), s)
 	m.set(m.now().Add(time.Hour))

@@ -56,7 +56,7 @@ func (r Repo) HasValidLoop(name string) bool {
 }
 
 // Owner returns the ledger's name for one of the repository's loops.
-func (r Repo) Owner(loop string) ledger.Owner { return ledger.Owner{Repo: r.Key, Loop: loop} }
+func (r Repo) Owner(loop string) ledger.RepoLoop { return ledger.RepoLoop{Repo: r.Key, Loop: loop} }
 
 // Differs reports whether the declarations or the error have changed since an earlier reading.
 func (r Repo) Differs(earlier Repo) bool { return r.Dir != earlier.Dir || r.Error != earlier.Error }

@@ -20,7 +20,7 @@ type Set struct {
 	mu    sync.Mutex
 	repos []Repo
 	// blockers says, for each loop, why its last slot had no run.
-	blockers map[ledger.Owner]string
+	blockers map[ledger.RepoLoop]string
 }
 
 // All returns the latest reading of each repository, in the order in which the repositories were added.
@@ -63,7 +63,7 @@ func (s *Set) FindLoop(repoName, loopName string) (Repo, Loop, error) {
 	return repo, loop, nil
 }
 
-// NameOf returns the name of the repository with a key, or the key itself if that repository is not served.
+// NameOf returns the name of the repository identified by key, or the key itself if that repository is not served.
 func (s *Set) NameOf(key string) string {
 	repo, _ := s.Lookup(key)
 	return cmp.Or(repo.Name, key)
@@ -106,17 +106,17 @@ func (s *Set) Retain(keys map[string]bool) {
 }
 
 // SetBlocker records why a loop's last slot had no run. An empty reason clears the record.
-func (s *Set) SetBlocker(loop ledger.Owner, reason string) {
+func (s *Set) SetBlocker(loop ledger.RepoLoop, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.blockers == nil {
-		s.blockers = map[ledger.Owner]string{}
+		s.blockers = map[ledger.RepoLoop]string{}
 	}
 	s.blockers[loop] = reason
 }
 
 // Blocker returns the reason why a loop's last slot had no run, or "".
-func (s *Set) Blocker(loop ledger.Owner) string {
+func (s *Set) Blocker(loop ledger.RepoLoop) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.blockers[loop]

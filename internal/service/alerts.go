@@ -26,7 +26,7 @@ func (a *alerts) declarationsRead(repo served.Repo) {
 		"repo", repo.Name, "branch", repo.Branch, "commit", repo.Commit.Short(), "loops", len(repo.Loops))
 	if repo.Error != "" {
 		logger.Error("no loop can run", "repo", repo.Name, "error", repo.Error)
-		a.notifyBroken(repo.Config.Notify, ledger.Owner{Repo: repo.Key}, repo.Error)
+		a.notifyBroken(repo.Config.Notify, ledger.RepoLoop{Repo: repo.Key}, repo.Error)
 	} else if len(repo.Loops) == 0 {
 		logger.Warn("the default branch has no loop: commit and push those in .pawl/loops, "+
 			"or make some with `pawl init`", "repo", repo.Name, "branch", repo.Branch)
@@ -40,7 +40,7 @@ func (a *alerts) declarationsRead(repo served.Repo) {
 }
 
 // slotPassed reports a slot that had no run. A slot that was skipped because its loop was busy is only logged.
-func (a *alerts) slotPassed(owner ledger.Owner, slot run.Slot) {
+func (a *alerts) slotPassed(owner ledger.RepoLoop, slot run.Slot) {
 	a.metrics.Slot(owner.Repo, owner.Loop, slot)
 	repo, _ := a.repos.Lookup(owner.Repo)
 	a.life.log.Warn("slot "+string(slot.State),
@@ -58,8 +58,8 @@ func (a *alerts) slotPassed(owner ledger.Owner, slot run.Slot) {
 	}
 }
 
-func (a *alerts) notifyBroken(webhooks []string, owner ledger.Owner, cause string) {
-	runs, err := a.ledger.List(a.life.ctx, ledger.Filter{Owner: owner, Limit: 1})
+func (a *alerts) notifyBroken(webhooks []string, owner ledger.RepoLoop, cause string) {
+	runs, err := a.ledger.List(a.life.ctx, ledger.Filter{RepoLoop: owner, Limit: 1})
 	a.life.warn("runs could not be read", err)
 	var lastRun run.ID
 	if len(runs) > 0 {

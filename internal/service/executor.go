@@ -34,7 +34,8 @@ type executor struct {
 	ended []run.Run
 }
 
-// execute carries out a run of the repository with a key. onStart, if set, gets the run's ID as soon as there is one.
+// execute carries out a run of the repository identified by key. onStart, if set, gets the run's ID as soon as there is
+// one.
 func (e *executor) execute(key string, onStart func(run.ID), start runFunc) error {
 	if err := e.home.RefreshStateDir(); err != nil {
 		return err
@@ -52,7 +53,7 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 			return
 		}
 		e.life.log.Info("run began", "repo", repo.Name, "loop", r.Loop, "run", r.ID)
-		e.repos.SetBlocker(ledger.Owner{Repo: r.Repo, Loop: r.Loop}, "")
+		e.repos.SetBlocker(ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, "")
 		if current == "" && onStart != nil {
 			onStart(r.ID)
 		}

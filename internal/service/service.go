@@ -3,7 +3,7 @@
 // A [Service] only connects its parts, each of which has one job:
 //
 //   - the timetable starts the slots that are due, and rereads the declarations;
-//   - the maintainer resumes runs and checks pull requests that are waiting for CI;
+//   - upkeep resumes runs and checks pull requests that are waiting for CI;
 //   - the housekeeper sends notices and collects garbage;
 //   - [Actions] and [Audits] do what the user asks for on the dashboard;
 //   - [Clones] and [Worker] do a fleet's work;
@@ -66,7 +66,7 @@ type Service struct {
 	runner      *runner.Runner
 	executor    *executor
 	housekeeper *housekeeper
-	maintainer  *maintainer
+	upkeep      *upkeep
 	timetable   *timetable
 }
 
@@ -119,7 +119,7 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 		runner:      r,
 		executor:    exe,
 		housekeeper: keeper,
-		maintainer:  newMaintainer(exe, r, table.scheduler),
+		upkeep:      newUpkeep(exe, r, table.scheduler),
 		timetable:   table,
 	}
 	s.addGauges()
@@ -161,7 +161,7 @@ func (s *Service) Run() {
 		return
 	}
 	s.timetable.run(func() {
-		s.maintainer.startDue()
+		s.upkeep.startDue()
 		s.housekeeper.startInBackground()
 	})
 }
@@ -182,7 +182,7 @@ func (s *Service) watchFleet() {
 // Once does what is due at this moment, waits for it, and returns the runs. The result is never nil.
 func (s *Service) Once() []run.Run {
 	s.executor.collectResults()
-	s.timetable.runOnce(s.maintainer.startDue)
+	s.timetable.runOnce(s.upkeep.startDue)
 	s.life.background.Wait()
 	s.housekeeper.run()
 	return s.executor.results()

@@ -26,7 +26,8 @@ const (
 	suspendGap = time.Minute
 )
 
-// timetable starts each loop's slots at their times, and keeps the schedule in step with the declarations.
+// timetable starts each loop's slots at their times, and keeps the schedule in step with the declarations,
+// which are .pawl/config.yaml and the loop files.
 type timetable struct {
 	life      *lifetime
 	home      *home.Home
@@ -46,7 +47,7 @@ func newTimetable(e *executor, a *alerts, l *ledger.Ledger, options Options) *ti
 		Now:              time.Now,
 		Log:              e.life.log,
 		Start:            t.startSlot,
-		OnSlotWithoutRun: func(_ context.Context, owner ledger.Owner, slot run.Slot) { a.slotPassed(owner, slot) },
+		OnSlotWithoutRun: func(_ context.Context, owner ledger.RepoLoop, slot run.Slot) { a.slotPassed(owner, slot) },
 		WorkEnded:        make(chan struct{}, 1),
 	}
 	return t
@@ -128,7 +129,7 @@ func (t *timetable) updateSchedule() {
 				continue
 			}
 			loops = append(loops, schedule.Loop{
-				Owner:        repo.Owner(loop.Name),
+				RepoLoop:     repo.Owner(loop.Name),
 				Times:        loop.Schedule,
 				ScheduleText: loop.Schedule.Text + " " + loop.Schedule.Zone().String(),
 				FirstWithin:  firstWithin,
@@ -138,7 +139,7 @@ func (t *timetable) updateSchedule() {
 	t.scheduler.Set(loops)
 }
 
-func (t *timetable) startSlot(_ context.Context, owner ledger.Owner, slot run.Slot) error {
+func (t *timetable) startSlot(_ context.Context, owner ledger.RepoLoop, slot run.Slot) error {
 	req := job.Request{Kind: run.KindLoop, Text: owner.Loop, Slot: slot}
 	if t.throwaway {
 		req.CapShare = func(c run.Cap) run.Money { return slotShare(c, owner, t.repos.All(), time.Now()) }
@@ -155,7 +156,7 @@ func (t *timetable) startSlot(_ context.Context, owner ledger.Owner, slot run.Sl
 
 // slotShare returns the most that one of a loop's runs may spend of a period's cap if no ledger counts the spend.
 // That is the cap divided by the number of slots that it covers in the current period.
-func slotShare(c run.Cap, owner ledger.Owner, repos []served.Repo, now time.Time) run.Money {
+func slotShare(c run.Cap, owner ledger.RepoLoop, repos []served.Repo, now time.Time) run.Money {
 	start, end := c.Period.Bounds(now)
 	slots := 0
 	for _, repo := range repos {

@@ -172,7 +172,7 @@ func (w *Worker) continueWith(id run.ID, command queue.Command) runFunc {
 func (w *Worker) start(item queue.Item) (run.Run, error) {
 	ctx := w.life.ctx
 	l := w.runner.Ledger
-	owner := ledger.Owner{Repo: git.KeyForURL(item.URL), Loop: item.Loop}
+	owner := ledger.RepoLoop{Repo: git.KeyForURL(item.URL), Loop: item.Loop}
 	lastSlot, _, err := l.SlotStore().Last(ctx, owner)
 	if err != nil {
 		return run.Run{}, err

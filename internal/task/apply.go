@@ -36,12 +36,12 @@ func applyChanges(ctx context.Context, t *task, changes []pattern.ScriptedChange
 		return err
 	}
 	verified, err := t.iterate(ctx, run.Assignment{Iteration: iterationAll})
-	if err != nil || !verified.Rejected() {
+	if err != nil || !verified.Failed() {
 		return err
 	}
 	if verify.Passed(verified.Gates) {
 		// Bisecting cannot find what a judge objects to.
-		next, err := t.after(run.Assignment{Iteration: iterationAll, Kind: run.AssignWork}, verified)
+		next, err := t.nextAfterFailure(run.Assignment{Iteration: iterationAll, Kind: run.AssignWork}, verified)
 		if err != nil {
 			return err
 		}
@@ -78,8 +78,8 @@ func applyChanges(ctx context.Context, t *task, changes []pattern.ScriptedChange
 // A repair that merely fell short has not, because some of the changes may still pass without it.
 func repairChanges(ctx context.Context, t *task, failed run.Verified) (decided bool, err error) {
 	verified, err := t.iterate(ctx, repair(iterationRepair, failed))
-	outcome := run.EndedBy(err).Outcome
-	repaired := err == nil && verify.Passed(verified.Gates) && !verified.Rejected()
+	outcome := run.EndOf(err).Outcome
+	repaired := err == nil && verify.Passed(verified.Gates) && !verified.Failed()
 	if repaired || ctx.Err() != nil || outcome == run.Violation || outcome == run.Interrupted {
 		return true, err
 	}
@@ -122,7 +122,7 @@ func (a *applier) apply(ctx context.Context, changes []pattern.ScriptedChange) e
 	if err != nil {
 		return err
 	}
-	a.task.stopWorker() // The changes are made in the worker's workspace.
+	a.task.stopSession() // The changes are made in the session's workspace.
 	if err := lease.Work.Clear(ctx, a.result.Checkpoint); err != nil {
 		return err
 	}

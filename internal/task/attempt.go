@@ -46,7 +46,7 @@ func (p planner) runItem(ctx context.Context, item run.PlanItem) (*task, error) 
 			}
 		}
 		if t.state().Opened.HasPlan {
-			t.role, t.plans = agent.RoleSupervisor, true
+			t.role, t.hasPlanTool = agent.RoleSupervisor, true
 		}
 		if err := t.finish(ctx); err != nil || t.state().Closed.Outcome == run.Done {
 			return t, err
@@ -62,7 +62,7 @@ func (p planner) newTask(name string, item run.PlanItem) *task {
 		kind:     planTask,
 		prompt:   item.Task,
 		goal:     p.parent.goal,
-		role:     agent.RoleWorker,
+		role:     agent.RolePlanTask,
 		profile:  run.Subagent{Steps: p.parent.env.Spec.Limits.Steps},
 		ownGates: itemGates(item),
 	}
@@ -75,7 +75,7 @@ func (p planner) newTask(name string, item run.PlanItem) *task {
 // nextAttempt returns the event that starts the next attempt at an item, or nil if there is to be none.
 // last is nil before the first attempt.
 func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task) (*run.TaskOpened, error) {
-	opened := &run.TaskOpened{Text: item.Task, Base: p.parent.tip(), Note: p.predecessorReports(item)}
+	opened := &run.TaskOpened{Text: item.Task, Base: p.parent.lastPlanCommit(), Note: p.predecessorReports(item)}
 	if last == nil {
 		opened.Note += p.userMessages()
 		return opened, nil
@@ -91,7 +91,7 @@ func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task)
 			text.CodeBlock(text.TruncateMiddle(log, 2000)) + p.userMessages()
 		return opened, err
 	}
-	if action != run.Steer && action != run.Retry {
+	if action != run.HintPlan && action != run.Retry {
 		return nil, nil
 	}
 

@@ -15,7 +15,7 @@ import (
 // A provider that bills above the worst case is not: the user must see that halt.
 func reachedLimit(err error) bool {
 	_, overbilled := errors.AsType[meter.OverbilledError](err)
-	return run.EndedBy(err).AtLimit() && !overbilled
+	return run.EndOf(err).AtLimit() && !overbilled
 }
 
 // keepCutShort turns the error of an agent that reached a limit into the result of its work, if there is a change
@@ -28,7 +28,7 @@ func keepCutShort(ctx context.Context, t *task, stopped error) (run.WorkFinished
 	if err != nil || len(changed) == 0 {
 		return run.WorkFinished{}, errors.Join(stopped, err)
 	}
-	return run.WorkFinished{Report: t.worker.agent.LastText(), CutShort: new(run.EndedBy(stopped))}, nil
+	return run.WorkFinished{Report: t.session.agent.LastText(), CutShort: new(run.EndOf(stopped))}, nil
 }
 
 // verifyCutShort verifies a change that the agent did not get to finish. The change is accepted only if it turns a
@@ -68,7 +68,7 @@ func verifyCutShort(ctx context.Context, t *task, key run.Key, halt run.Ended) (
 		return halted(gatesPass + "the budget does not cover its evals")
 	case err != nil:
 		return run.Verified{}, err
-	case verified.Rejected():
+	case verified.Failed():
 		return halted(gatesPass + "a judge has rejected it")
 	}
 	return verified, t.env.Journal.Note(ctx, run.CutShortNotice(halt.Reason))

@@ -35,29 +35,29 @@ func gatesOf(t *task) (gates gateSet) {
 	case !t.writes():
 	case t.kind == mainTask:
 		gates = gateSet{existing: spec.Gates, before: onBase.Gates, protectTests: true}
-		gates.add(checklistGates(spec.Plan, state))
-		gates.add(state.Plan.PassingGates)
+		gates.addNew(checklistGates(spec.Plan, state))
+		gates.addNew(state.Plan.PassingGates)
 	case t.kind == subagentTask:
 		for _, gate := range t.profile.Gates {
-			gates.keep(gate, "")
+			gates.addExisting(gate, "")
 		}
 	default:
 		// No single task of a plan is expected to fix a gate that was red on the base.
 		for i, gate := range spec.Gates {
 			if onBase.Gates[i].Passed {
-				gates.keep(gate, onBase.Gates[i].Base)
+				gates.addExisting(gate, onBase.Gates[i].Base)
 			}
 		}
 		for _, gate := range state.Plan.PassingGates {
-			gates.keep(gate, run.Green)
+			gates.addExisting(gate, run.Green)
 		}
-		gates.add(t.ownGates)
+		gates.addNew(t.ownGates)
 		gates.protectTests = spec.Plan != nil && path.Dir(t.name) == run.MainTask
 	}
 	return gates
 }
 
-func (s *gateSet) keep(gate run.Gate, before run.GateStatus) {
+func (s *gateSet) addExisting(gate run.Gate, before run.GateStatus) {
 	if !s.has(gate) {
 		passed := before == run.Green || before == run.Flaky
 		s.existing = append(s.existing, gate)
@@ -65,7 +65,7 @@ func (s *gateSet) keep(gate run.Gate, before run.GateStatus) {
 	}
 }
 
-func (s *gateSet) add(gates []run.Gate) {
+func (s *gateSet) addNew(gates []run.Gate) {
 	for _, gate := range gates {
 		if !s.has(gate) {
 			s.added = append(s.added, gate)
@@ -79,8 +79,8 @@ func (s *gateSet) has(gate run.Gate) bool {
 	return slices.ContainsFunc(s.existing, same) || slices.ContainsFunc(s.added, same)
 }
 
-// showNothing reports whether running the gates could show nothing that is not already known.
-func (s *gateSet) showNothing(unchanged bool) bool {
+// canSkip reports whether the gates need not run: no gates apply, or nothing changed and they already passed.
+func (s *gateSet) canSkip(unchanged bool) bool {
 	return s.added == nil && (s.existing == nil || unchanged && verify.Passed(s.before))
 }
 
@@ -128,7 +128,7 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	verifier.Gates, verifier.KeepNewTests = gates.added, true
 	verifier.EditTests = verifier.EditTests || !gates.protectTests
 	if t.kind == mainTask {
-		verifier.Base = t.tip()
+		verifier.Base = t.lastPlanCommit()
 	}
 	added, err := verifier.OnChange(ctx, t.head(), make([]run.GateResult, len(gates.added)))
 	if err != nil {

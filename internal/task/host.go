@@ -14,45 +14,47 @@ import (
 )
 
 // Record implements [agent.Host].
-func (w *worker) Record(ctx context.Context, key run.Key, data run.EventData) (run.EventData, error) {
-	return w.task.env.Journal.Record(ctx, key, data)
+func (s *agentSession) Record(ctx context.Context, key run.Key, data run.EventData) (run.EventData, error) {
+	return s.task.env.Journal.Record(ctx, key, data)
 }
 
 // Redact implements [agent.Host].
-func (w *worker) Redact(data run.EventData) (run.EventData, error) {
-	return w.task.env.Journal.Redact(data)
+func (s *agentSession) Redact(data run.EventData) (run.EventData, error) {
+	return s.task.env.Journal.Redact(data)
 }
 
 // OthersUsage implements [agent.Host].
-func (w *worker) OthersUsage() run.Usage { return w.task.env.Journal.State().UsageExcept(w.task.name) }
+func (s *agentSession) OthersUsage() run.Usage {
+	return s.task.env.Journal.State().UsageExcept(s.task.name)
+}
 
 // Log implements [agent.Host].
-func (w *worker) Log(ctx context.Context) (string, error) {
-	return w.task.env.Checkouts.Store().Log(ctx, w.task.base(), w.workspace.Head())
+func (s *agentSession) Log(ctx context.Context) (string, error) {
+	return s.task.env.Checkouts.Store().Log(ctx, s.task.base(), s.workspace.Head())
 }
 
 // Checkpoint implements [agent.Host].
-func (w *worker) Checkpoint(ctx context.Context, label string) (run.Snapshot, error) {
-	snapshot, changed, err := w.save(ctx, label)
+func (s *agentSession) Checkpoint(ctx context.Context, label string) (run.Snapshot, error) {
+	snapshot, changed, err := s.save(ctx, label)
 	if err != nil {
 		return snapshot, err
 	}
-	if !w.task.writes() {
-		snapshot.HistoryChanged = w.workspace.AgentRepoChanged()
+	if !s.task.writes() {
+		snapshot.HistoryChanged = s.workspace.AgentRepoChanged()
 		if snapshot.HistoryChanged || len(changed)+len(snapshot.Skipped) > 0 {
 			err = run.ViolateReadOnly.Errorf("the workspace changed") // The inspection that follows gives the details.
 		}
 		return snapshot, err
 	}
-	notices, err := w.warnings(ctx, snapshot, changed)
+	notices, err := s.warnings(ctx, snapshot, changed)
 	if err != nil {
 		return snapshot, err
 	}
-	notice, err := w.reinstall(ctx, changed)
+	notice, err := s.reinstall(ctx, changed)
 	if notice != "" {
 		// Setup may have updated a lockfile, which is then part of this step's change.
 		tree := snapshot.Tree
-		snapshot, _, err = w.save(ctx, "setup")
+		snapshot, _, err = s.save(ctx, "setup")
 		snapshot.Tree = cmp.Or(snapshot.Tree, tree)
 		notices = append(notices, notice)
 	}
@@ -61,9 +63,9 @@ func (w *worker) Checkpoint(ctx context.Context, label string) (run.Snapshot, er
 }
 
 // save commits the workspace, and returns the files that changed. When it returns, the commit is on disk and kept.
-func (w *worker) save(ctx context.Context, label string) (run.Snapshot, []string, error) {
-	t := w.task
-	c, err := w.workspace.Checkpoint(ctx, label)
+func (s *agentSession) save(ctx context.Context, label string) (run.Snapshot, []string, error) {
+	t := s.task
+	c, err := s.workspace.Checkpoint(ctx, label)
 	switch {
 	case err != nil:
 	case len(c.Changed) > 0:
@@ -76,9 +78,11 @@ func (w *worker) save(ctx context.Context, label string) (run.Snapshot, []string
 }
 
 // warnings tells the agent what the inspection would object to, while the agent can still undo it.
-func (w *worker) warnings(ctx context.Context, snapshot run.Snapshot, changed []string) (notices []string, err error) {
+func (s *agentSession) warnings(
+	ctx context.Context, snapshot run.Snapshot, changed []string,
+) (notices []string, err error) {
 	const consequence = ". Unless you undo that before you end your turn, all your work is discarded."
-	t := w.task
+	t := s.task
 	if _, files := protect.Forbidden(t.env.Spec, changed); len(files) > 0 {
 		// This step may be the one that restored those files.
 		differing, err := t.env.Checkouts.Store().Compare(t.base(), snapshot.Checkpoint).Files(ctx)
@@ -105,9 +109,9 @@ func (w *worker) warnings(ctx context.Context, snapshot run.Snapshot, changed []
 }
 
 // reinstall runs setup again if the agent has changed a manifest, and returns the notice for the agent.
-func (w *worker) reinstall(ctx context.Context, changed []string) (string, error) {
+func (s *agentSession) reinstall(ctx context.Context, changed []string) (string, error) {
 	const reinstalled = "You changed a manifest, so dependencies were installed again"
-	ran, err := w.workspace.Refresh(ctx, changed)
+	ran, err := s.workspace.Refresh(ctx, changed)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
 		return reinstalled + ", which failed:\n" + text.CodeBlock(failed.Error()), nil
 	}

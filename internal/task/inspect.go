@@ -24,8 +24,8 @@ func (t *task) inspect(ctx context.Context) (run.Inspected, error) {
 		return run.Inspected{}, err
 	}
 	if err := t.findViolation(ctx, changed); err != nil {
-		if t.worker != nil {
-			err = errors.Join(err, t.worker.workspace.Reset(ctx, t.base()))
+		if t.session != nil {
+			err = errors.Join(err, t.session.workspace.Reset(ctx, t.base()))
 		}
 		return run.Inspected{}, err
 	}

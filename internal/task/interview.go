@@ -30,7 +30,7 @@ func interview(ctx context.Context, env *Env, subject string) error {
 		lines = append(lines, fmt.Sprintf("One of its own gates is `%s`.", gate.Run))
 	}
 	t := newMain(env, strings.Join(lines, "\n"))
-	defer t.stopWorker()
+	defer t.stopSession()
 	if err := t.do(ctx); err != nil {
 		return err
 	}
@@ -74,8 +74,8 @@ func checkDraftGates(ctx context.Context, env *Env, gates []run.Gate) (checked r
 }
 
 // submitSpec implements the spec tool. None of the spec's commands runs before the user has seen them.
-func (w *worker) submitSpec(ctx context.Context, callID string, draft run.Draft) (string, error) {
-	t := w.task
+func (s *agentSession) submitSpec(ctx context.Context, callID string, draft run.Draft) (string, error) {
+	t := s.task
 	if t.state().Draft.Call != callID {
 		source, goal, err := config.FormatGoal(draft)
 		if err != nil {
@@ -83,7 +83,7 @@ func (w *worker) submitSpec(ctx context.Context, callID string, draft run.Draft)
 		}
 		name := cmp.Or(text.Slug(draft.Name), "goal")
 		drafted := run.SpecDrafted{Call: callID, Name: name, Text: source, Gates: goal.Gates}
-		if _, err := w.Record(ctx, t.key(0), drafted); err != nil {
+		if _, err := s.Record(ctx, t.key(0), drafted); err != nil {
 			return "", tool.Fatal(err)
 		}
 	}

@@ -19,14 +19,14 @@ func (t *task) do(ctx context.Context) error {
 	user, rejected := state.Intervention, state.VerifiedBeforeIntervention
 	next := run.Assignment{Iteration: state.InterventionAfter + 1, Kind: run.AssignWork}
 	switch user.Action {
-	case run.Approve:
+	case run.ApproveTests:
 		// The user has approved only the edits to the tests. The evals still apply.
 		verdicts, err := t.judge(ctx, state.InterventionAfter)
 		return cmp.Or(err, evalFailure(verdicts, ""))
-	case run.Reject:
+	case run.RejectTests:
 		return run.FailGate.Errorf("you rejected the edits to %s, and the change fails without them",
 			text.List(rejected.ChangedTests))
-	case run.Hint:
+	case run.HintRepair:
 		next.Kind, next.Text = run.AssignRepair, hintPrompt(rejected, user.Text)
 	case run.FollowUp:
 		next.Text = "Your work so far has been delivered. The user now asks for more:\n" + user.Text
@@ -41,17 +41,17 @@ func (t *task) do(ctx context.Context) error {
 func (t *task) iterateFrom(ctx context.Context, next run.Assignment) error {
 	for {
 		verified, err := t.iterate(ctx, next)
-		if err != nil || !verified.Rejected() {
+		if err != nil || !verified.Failed() {
 			return err
 		}
-		if next, err = t.after(next, verified); err != nil {
+		if next, err = t.nextAfterFailure(next, verified); err != nil {
 			return err
 		}
 	}
 }
 
-// after returns the assignment that follows a rejected result, or the error that ends the task.
-func (t *task) after(last run.Assignment, verified run.Verified) (run.Assignment, error) {
+// nextAfterFailure returns the assignment that follows a rejected result, or the error that ends the task.
+func (t *task) nextAfterFailure(last run.Assignment, verified run.Verified) (run.Assignment, error) {
 	strategy := run.Direct
 	if t.kind == mainTask {
 		strategy = t.env.Spec.Strategy
@@ -67,7 +67,7 @@ func (t *task) iterate(ctx context.Context, assignment run.Assignment) (run.Veri
 	verified, done := journal.Result[run.Verified](state, key.Iteration)
 	verified.Evals = state.Verdicts(key.Iteration)
 	failedGates := done && !verify.Passed(verified.Gates)
-	failedEvals := verified.Rejected() && len(verified.Evals) == len(t.profile.Evals)
+	failedEvals := verified.Failed() && len(verified.Evals) == len(t.profile.Evals)
 	if work.CutShort == nil && (failedGates || failedEvals) {
 		// The iteration was rejected before the run was resumed, and later work may have changed the files since.
 		return verified, nil
@@ -106,18 +106,18 @@ func (t *task) iterate(ctx context.Context, assignment run.Assignment) (run.Veri
 }
 
 func stoppedFromOutside(err error) bool {
-	ended := run.EndedBy(err)
+	ended := run.EndOf(err)
 	return ended.Outcome == run.Interrupted || ended.Outcome == run.Errored || ended.Ending == run.WaitQuota
 }
 
 // check runs the gates on the task's result and, if they pass, asks the judges.
 func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified run.Verified, err error) {
 	gates := gatesOf(t)
-	hasOwnChecks := t.plans || t.ownGates != nil || t.profile.Evals != nil
+	hasOwnChecks := t.hasPlanTool || t.ownGates != nil || t.profile.Evals != nil
 	switch {
 	case t.writes() && unchanged && t.kind == planTask && !hasOwnChecks:
 		return verified, run.FailNoChange.Errorf("the task changed nothing, and has no gate or eval to show that it is done")
-	case !t.writes(), t.kind != mainTask && gates.showNothing(unchanged):
+	case !t.writes(), t.kind != mainTask && gates.canSkip(unchanged):
 		verified.Evals, err = t.judge(ctx, key.Iteration)
 		return verified, err
 	case t.kind == mainTask && unchanged && verify.Passed(gates.before):
@@ -143,23 +143,23 @@ func (t *task) work(ctx context.Context, assignment run.Assignment) (run.WorkFin
 	if !t.env.Spec.HasAgent() {
 		return run.WorkFinished{}, run.ErrorProvider.Errorf("%s", t.env.Spec.NoModelReason)
 	}
-	if t.worker == nil {
-		t.worker = &worker{task: t}
-		if err := t.worker.start(ctx); err != nil {
-			t.stopWorker()
+	if t.session == nil {
+		t.session = &agentSession{task: t}
+		if err := t.session.start(ctx); err != nil {
+			t.stopSession()
 			return run.WorkFinished{}, err
 		}
 	}
-	report, err := t.worker.agent.Do(ctx, assignment)
+	report, err := t.session.agent.Do(ctx, assignment)
 	if err != nil && !errors.Is(err, errSpecAccepted) {
 		return keepCutShort(ctx, t, err)
 	}
 	return run.WorkFinished{Report: report}, nil
 }
 
-func (t *task) stopWorker() {
-	if t.worker != nil {
-		t.worker.stop()
+func (t *task) stopSession() {
+	if t.session != nil {
+		t.session.stop()
 	}
-	t.worker = nil
+	t.session = nil
 }

@@ -29,7 +29,7 @@ func (t *task) judge(ctx context.Context, iteration int) (verdicts []run.Verdict
 		}
 		judged, err := t.env.Models.Judge(eval, caps).Evaluate(ctx, eval, input)
 		// An advisory eval never stops a run, even if its judge cannot be asked.
-		ended := run.EndedBy(err)
+		ended := run.EndOf(err)
 		if eval.Advisory && ctx.Err() == nil && (ended.Ending == run.ErrorProvider || ended.Ending == run.HaltBudget) {
 			judged.Reason, err = ended.Detail, nil
 		}
@@ -46,18 +46,18 @@ func (t *task) judge(ctx context.Context, iteration int) (verdicts []run.Verdict
 // judgeInput returns everything that was asked for and everything that has changed, so a follow-up is judged
 // together with the work before it. The judge sees the agent's report only if there is no change to look at.
 func (t *task) judgeInput(ctx context.Context, iteration int) (run.JudgeInput, error) {
-	j := t.env.Journal
+	rec := t.env.Journal
 	asked, from := t.prompt, t.state().Opened.Base
 	if t.kind == mainTask {
-		asked, from = asked+run.FollowUps(j.Events()), j.Summary().Base
+		asked, from = asked+run.FollowUps(rec.Events()), rec.Summary().Base
 	}
-	input := run.JudgeInput{Task: j.RedactText(asked)}
+	input := run.JudgeInput{Task: rec.RedactText(asked)}
 	if t.writes() {
 		diff, err := t.env.Checkouts.Store().Compare(from, t.head()).Text(ctx)
 		if err != nil {
 			return input, err
 		}
-		input.Diff = j.RedactText(diff)
+		input.Diff = rec.RedactText(diff)
 	}
 	if input.Diff == "" {
 		work, _ := journal.Result[run.WorkFinished](t.state(), iteration)

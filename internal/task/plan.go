@@ -26,8 +26,8 @@ func (blockedError) Error() string {
 }
 
 // submitPlan implements the plan tool. It runs the plan, and leaves the result in the supervisor's workspace.
-func (w *worker) submitPlan(ctx context.Context, plan run.Planned) (string, error) {
-	t, p := w.task, planner{w.task}
+func (s *agentSession) submitPlan(ctx context.Context, plan run.Planned) (string, error) {
+	t, p := s.task, planner{s.task}
 	if plan.Call != t.state().Plan.Call && p.started() {
 		return "", errors.New("the plan has already run, and you cannot submit a second one: do the rest yourself")
 	}
@@ -39,8 +39,8 @@ func (w *worker) submitPlan(ctx context.Context, plan run.Planned) (string, erro
 		return "", tool.Fatal(err)
 	}
 	// The plan's result replaces whatever the supervisor has changed itself.
-	if _, err = w.Checkpoint(ctx, "before the plan's result"); err == nil && t.writes() {
-		err = w.workspace.Restore(ctx, t.tip())
+	if _, err = s.Checkpoint(ctx, "before the plan's result"); err == nil && t.writes() {
+		err = s.workspace.Restore(ctx, t.lastPlanCommit())
 	}
 	return summary, tool.Fatal(err)
 }
@@ -134,7 +134,7 @@ func (p planner) waitForUser(ctx context.Context, blocked blockedError) error {
 	if !t.writes() || t.kind != mainTask {
 		return stop
 	}
-	stop.PendingChanges = t.tip()
+	stop.PendingChanges = t.lastPlanCommit()
 	for _, head := range blocked.heads {
 		merged, err := t.env.Checkouts.Store().Merge(ctx, stop.PendingChanges, head)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"pawl/internal/config"
-	"pawl/internal/guide"
+	"pawl/internal/instructions"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -77,7 +77,7 @@ func failurePrompt(verified run.Verified, warning string) string {
 // hintPrompt is the message for a further repair that the user has asked for.
 func hintPrompt(last run.Verified, hint string) string {
 	prompt := "The user has looked at this run, and says:\n" + hint
-	if !last.Rejected() {
+	if !last.Failed() {
 		return prompt
 	}
 	return failurePrompt(last, "") + "\n\n" + prompt
@@ -114,18 +114,18 @@ func loadGuides(ctx context.Context, env *Env, prompt string, window int64) (str
 	if err != nil {
 		return "", err
 	}
-	budget := guide.MaxTotal
+	budget := instructions.MaxTotal
 	if window > 0 {
 		budget = min(budget, int(window/2)) // The budget is in bytes, so this is about an eighth of the window.
 	}
-	set, err := guide.Load(guide.Commit{
+	set, err := instructions.Load(instructions.Commit{
 		Paths: maps.Keys(tree),
 		Has:   func(path string) bool { return tree[path].IsFile() || tree[path].IsLink() },
 		Read:  func(path string) (string, error) { return store.ReadText(ctx, base, path) },
 	}, prompt, budget)
 	if err == nil && set.Clipped != "" {
 		const format = "%s is over %d KiB, so the agent gets only its start and its end"
-		err = env.Journal.Note(ctx, fmt.Sprintf(format, set.Clipped, guide.MaxRoot>>10))
+		err = env.Journal.Note(ctx, fmt.Sprintf(format, set.Clipped, instructions.MaxRoot>>10))
 	}
 	return set.String(), err
 }

@@ -13,11 +13,11 @@ func (e revisionError) Error() string {
 // If the user has not decided yet, the run waits, and explain says what the user should know first.
 func checkReview(review run.Intervened, what string, explain func() (string, error)) error {
 	switch review.Action {
-	case run.Accept:
+	case run.ApprovePlan:
 		return nil
 	case run.Revise:
 		return revisionError{review.Text}
-	case run.Decline:
+	case run.RejectPlan:
 		return run.FailNoChange.Errorf("you rejected the %s", what)
 	default:
 		detail, err := explain()

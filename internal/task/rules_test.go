@@ -52,7 +52,7 @@ func TestWhatFollowsARejectedResult(t *testing.T) {
 	} {
 		last := run.Assignment{Iteration: 1, Kind: test.last}
 		next, err := nextAssignment(run.Direct, stateAfter(test.verified), last, test.verified)
-		if got := run.EndedBy(err).Ending; got != test.want {
+		if got := run.EndOf(err).Ending; got != test.want {
 			t.Errorf("%s: got %v, want %v", test.name, got, test.want)
 		} else if err == nil && (next.Kind != run.AssignRepair || next.Iteration != 2) {
 			t.Errorf("%s: the next assignment is %+v, want a repair", test.name, next)
@@ -85,7 +85,7 @@ func TestWhenRalphIsStuck(t *testing.T) {
 		state := stateAfter(test.results...)
 		last := run.Assignment{Iteration: state.Iteration, Kind: run.AssignRound}
 		next, err := nextAssignment(run.Ralph, state, last, state.Verified)
-		if got := run.EndedBy(err).Ending; got != test.want {
+		if got := run.EndOf(err).Ending; got != test.want {
 			t.Errorf("%s: got %v, want %v", test.name, got, test.want)
 		} else if err == nil && (next.Kind != run.AssignRound || strings.Count(next.Note, "Try ") != state.Iteration) {
 			t.Errorf("%s: the next assignment is %+v, want a round with a note on each earlier one", test.name, next)
@@ -132,8 +132,8 @@ func TestAPlainFailureComesBeforeEditedTests(t *testing.T) {
 
 func TestAPlanCannotReplaceAGate(t *testing.T) {
 	var gates gateSet
-	gates.keep(run.Gate{Name: "test", Run: "make test"}, run.Green)
-	gates.add([]run.Gate{{Name: "other", Run: "make test"}, {Name: "test", Run: "true"}})
+	gates.addExisting(run.Gate{Name: "test", Run: "make test"}, run.Green)
+	gates.addNew([]run.Gate{{Name: "other", Run: "make test"}, {Name: "test", Run: "true"}})
 	if len(gates.existing) != 1 || !slices.Equal(gates.added, []run.Gate{{Name: "test", Run: "true"}}) {
 		t.Errorf("got %+v", gates)
 	}

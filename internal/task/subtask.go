@@ -33,15 +33,15 @@ func (t *task) finish(ctx context.Context) (err error) {
 	if t.state().IsClosed() {
 		return nil
 	}
-	defer t.stopWorker()
+	defer t.stopSession()
 	cause := t.do(ctx)
-	ended := run.EndedBy(cause)
+	ended := run.EndOf(cause)
 	if cause != nil && (ctx.Err() != nil || stopsRun(t.kind, ended.Ending)) {
 		return cause
 	}
 	closed := run.TaskClosed{Ending: ended.Ending, Detail: ended.Detail, Report: t.state().Report()}
-	if t.worker != nil && closed.Report == "" {
-		closed.Report = t.worker.agent.LastText()
+	if t.session != nil && closed.Report == "" {
+		closed.Report = t.session.agent.LastText()
 	}
 	switch {
 	case !t.writes():
@@ -74,17 +74,17 @@ func stopsRun(kind kind, ending run.Ending) bool {
 // commitPlanTask makes one commit of a finished task, on top of the commits of the tasks before it.
 func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Commit, passing []run.Gate, err error) {
 	store := t.env.Checkouts.Store()
-	changed, err := store.Compare(t.tip(), t.head()).Files(ctx)
+	changed, err := store.Compare(t.lastPlanCommit(), t.head()).Files(ctx)
 	if err != nil || len(changed) == 0 {
-		return t.tip(), gatesOf(t).added, err
+		return t.lastPlanCommit(), gatesOf(t).added, err
 	}
 	if passing, err = newPassingGates(ctx, t); err != nil {
 		return "", nil, err
 	}
 	body := text.TruncateMiddle(report, deliver.MaxCommitBody)
-	message := text.SanitizeTitle(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + body))
+	message := text.SanitizePlainText(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + body))
 	message = deliver.WithTrailer(message, t.env.Journal.Summary().ID)
-	if commit, err = store.Squash(ctx, t.tip(), t.head(), message, time.Now()); err != nil {
+	if commit, err = store.Squash(ctx, t.lastPlanCommit(), t.head(), message, time.Now()); err != nil {
 		return "", nil, err
 	}
 	return commit, passing, t.env.Checkouts.Keep(ctx, t.name, t.state().NextChain(), commit)
@@ -92,8 +92,10 @@ func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Com
 
 // delegate implements the delegate tool. It runs a subagent, and returns the text that the parent receives.
 // callID identifies the tool call within the parent's conversation, so a resumed run finds the same subtask.
-func (w *worker) delegate(ctx context.Context, callID string, subagent run.Subagent, prompt string) (string, error) {
-	parent := w.task
+func (s *agentSession) delegate(
+	ctx context.Context, callID string, subagent run.Subagent, prompt string,
+) (string, error) {
+	parent := s.task
 	child := &task{
 		env:     parent.env,
 		name:    parent.name + "/" + subagent.Name + "@" + callID,
@@ -103,9 +105,9 @@ func (w *worker) delegate(ctx context.Context, callID string, subagent run.Subag
 		profile: subagent,
 	}
 	// The subagent starts from the files as the parent's earlier calls have left them.
-	w.saving.Lock()
-	snapshot, err := w.Checkpoint(ctx, "before a subagent")
-	w.saving.Unlock()
+	s.saving.Lock()
+	snapshot, err := s.Checkpoint(ctx, "before a subagent")
+	s.saving.Unlock()
 	if err == nil && !child.state().IsOpened() {
 		left := max(0, parent.env.Spec.RunCap()-parent.env.Journal.Summary().Cost)
 		budget := subagentBudget(subagent, left, parent.state().LastCalls)
@@ -116,7 +118,7 @@ func (w *worker) delegate(ctx context.Context, callID string, subagent run.Subag
 	}
 	closed := child.state().Closed
 	if err == nil && child.writes() {
-		err = w.workspace.Restore(ctx, closed.Head)
+		err = s.workspace.Restore(ctx, closed.Head)
 	}
 	if err != nil {
 		return "", tool.Fatal(err)

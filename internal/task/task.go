@@ -16,7 +16,7 @@ import (
 	"pawl/internal/checkout"
 	"pawl/internal/journal"
 	"pawl/internal/mcp"
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/tool"
@@ -27,8 +27,8 @@ type Env struct {
 	Spec      run.Spec
 	Journal   *journal.Recorder
 	Checkouts *checkout.Provider
-	Models    *metered.Clients
-	Equipment
+	Models    *modelclient.Clients
+	AgentResources
 
 	// BeforeAgent is called before each agent starts. An error prevents the start.
 	BeforeAgent func(context.Context) error
@@ -36,8 +36,8 @@ type Env struct {
 	Forecast func(ctx context.Context, tasks int) (string, error)
 }
 
-// Equipment is what this machine offers to the run's agents.
-type Equipment struct {
+// AgentResources is what this machine offers to the run's agents.
+type AgentResources struct {
 	External External
 	// Servers holds the MCP servers that the user has defined, by name.
 	Servers map[string]mcp.UserConfig
@@ -52,7 +52,7 @@ func Run(ctx context.Context, env *Env, prompt string, changes []pattern.Scripte
 		return interview(ctx, env, prompt)
 	}
 	t := newMain(env, prompt)
-	defer t.stopWorker()
+	defer t.stopSession()
 	// After the user has stepped in, the task continues from what the user did.
 	if t.state().Intervention.Action == "" {
 		if changes != nil {
@@ -69,19 +69,23 @@ func Run(ctx context.Context, env *Env, prompt string, changes []pattern.Scripte
 
 // Result is what the main task has produced so far.
 type Result struct {
-	// Head holds the task's files.
-	Head run.Commit
-	// Tip is the last commit that a task of a plan has made, or else the base.
-	Tip run.Commit
+	// LastCheckpoint is the commit that has the task's result. It is LastPlanCommit if the task has no checkpoint.
+	LastCheckpoint run.Commit
+	// LastPlanCommit is the last commit that a task of a plan has made, or else the base.
+	LastPlanCommit run.Commit
 	// Report is the agent's report, or "" if the agent did not finish.
 	Report string
 }
 
 // ResultOf reads the result of a run's main task from its journal.
-func ResultOf(j *journal.Recorder) Result {
-	state := j.State()
-	tip := cmp.Or(state.Plan.Tip, j.Spec().Base.Commit)
-	return Result{Head: cmp.Or(state.Main().Head(), tip), Tip: tip, Report: state.Main().Report()}
+func ResultOf(rec *journal.Recorder) Result {
+	state := rec.State()
+	planCommit := cmp.Or(state.Plan.LastCommit, rec.Spec().Base.Commit)
+	return Result{
+		LastCheckpoint: cmp.Or(state.Main().Head(), planCommit),
+		LastPlanCommit: planCommit,
+		Report:         state.Main().Report(),
+	}
 }
 
 // kind says where a task comes from.
@@ -102,16 +106,17 @@ type task struct {
 	prompt, goal string
 	// role is the start of the agent's system prompt.
 	role string
-	// profile holds the agent's model, tools, limits and checks. It has a name only for a subagent.
+	// profile holds the agent's model, tools, limits and checks. Every task has a profile, which has the same fields as
+	// a subagent's declaration. Only the profile of a real subagent has a name.
 	profile run.Subagent
-	// plans is true if the agent has the plan tool.
-	plans bool
+	// hasPlanTool is true if the agent has the plan tool.
+	hasPlanTool bool
 	// ownGates holds the gate that a plan has given to the task, if any.
 	ownGates []run.Gate
 	// planSummary says how the tasks of the user's checklist have ended.
 	planSummary string
-	// worker is nil until the agent has work to do.
-	worker *worker
+	// session is nil until the agent has work to do.
+	session *agentSession
 }
 
 func newMain(env *Env, prompt string) *task {
@@ -121,16 +126,16 @@ func newMain(env *Env, prompt string) *task {
 		name:    run.MainTask,
 		prompt:  prompt,
 		goal:    prompt,
-		role:    agent.RoleAlone,
+		role:    agent.RoleSolo,
 		profile: run.Subagent{Steps: spec.Limits.Steps, Evals: spec.Evals},
 	}
 	switch {
 	case spec.Kind == run.KindInterview:
 		t.role = agent.RoleInterviewer
 	case spec.Plan != nil:
-		t.role = agent.RoleConsolidator
+		t.role = agent.RoleChecklistFinisher
 	case spec.Strategy == run.Plan:
-		t.role, t.plans = agent.RoleSupervisor, true
+		t.role, t.hasPlanTool = agent.RoleSupervisor, true
 	}
 	return t
 }
@@ -141,9 +146,9 @@ func (t *task) key(iteration int) run.Key { return run.Key{Task: t.name, Iterati
 
 func (t *task) writes() bool { return t.env.Spec.Level.Writes() && t.profile.Writes() }
 
-// tip returns the last commit that a task of a plan has made, or else the run's base.
-func (t *task) tip() run.Commit {
-	return cmp.Or(t.env.Journal.State().Plan.Tip, t.env.Spec.Base.Commit)
+// lastPlanCommit returns the last commit that a task of a plan has made, or else the run's base.
+func (t *task) lastPlanCommit() run.Commit {
+	return cmp.Or(t.env.Journal.State().Plan.LastCommit, t.env.Spec.Base.Commit)
 }
 
 // base returns the commit from which the task's own change starts.
@@ -154,12 +159,12 @@ func (t *task) base() run.Commit {
 	case subagentTask:
 		return t.state().Opened.Base
 	default:
-		return t.tip()
+		return t.lastPlanCommit()
 	}
 }
 
 // head returns the commit that holds the task's files.
-func (t *task) head() run.Commit { return cmp.Or(t.state().Head(), t.tip()) }
+func (t *task) head() run.Commit { return cmp.Or(t.state().Head(), t.lastPlanCommit()) }
 
 // caps returns the caps for the calls of the task's agent.
 func (t *task) caps() []run.Cap {
@@ -180,7 +185,7 @@ func (t *task) effectiveSpec() run.Spec {
 			spec.Level, spec.DeclaredLevel, spec.Sidecars = run.L1, run.L1, nil
 		}
 	}
-	if t.plans {
+	if t.hasPlanTool {
 		spec.Agent = run.Agent{} // Only the built-in agent has the plan tool.
 	}
 	if !t.profile.HasTool(tool.SkillName) {

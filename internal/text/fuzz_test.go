@@ -93,7 +93,7 @@ func FuzzSanitize(f *testing.F) {
 	inTitle := regexp.MustCompile(`(?i)(^|\s)@\w|\[skip ci\]`)
 	visible := strings.NewReplacer(zeroWidthSpace, "").Replace
 	f.Fuzz(func(t *testing.T, s string) {
-		title, post := SanitizeTitle(s), SanitizeMarkdown(s)
+		title, post := SanitizePlainText(s), SanitizeMarkdown(s)
 		if visible(title) != visible(StripControl(s)) || command.MatchString(title) || inTitle.MatchString(title) {
 			t.Errorf("%q gave the title %q", s, title)
 		}

@@ -44,9 +44,9 @@ func StripHidden(s string) string {
 	return strings.TrimSpace(mapProse(StripControl(s), strip))
 }
 
-// SanitizeTitle makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot
+// SanitizePlainText makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot
 // mention anyone, close an issue, run a slash command or skip CI.
-func SanitizeTitle(s string) string {
+func SanitizePlainText(s string) string {
 	return skipCI.ReplaceAllString(breakMentions(breakCommands(StripControl(s))), splitPair)
 }
 

@@ -18,14 +18,14 @@ func TestSanitizedTextTriggersNothingOnAForge(t *testing.T) {
 		"fixes https://example.com/a/b/issues/4", "a\n/merge", "a\r/merge now", "  /merge", "```\n/merge\ncloses #1\n```",
 		"<div>\n`x\n\n@a `y`", "| a |\n|-|\n| `x|@a` |",
 	} {
-		for _, got := range []string{SanitizeTitle(s), SanitizeMarkdown(s)} {
+		for _, got := range []string{SanitizePlainText(s), SanitizeMarkdown(s)} {
 			visible := strings.NewReplacer(zeroWidthSpace, "", "\n", "").Replace(got)
 			if live.MatchString(got) || visible != strings.NewReplacer("\r", "", "\n", "").Replace(s) {
 				t.Errorf("%q gave %q", s, got)
 			}
 		}
 	}
-	got := SanitizeTitle("[skip ci]") + SanitizeMarkdown("<!-- x --> ![a](b) <img>")
+	got := SanitizePlainText("[skip ci]") + SanitizeMarkdown("<!-- x --> ![a](b) <img>")
 	if strings.Count(got, zeroWidthSpace) != 4 {
 		t.Errorf("got %q", got)
 	}

@@ -33,9 +33,9 @@ func Collect[T any](list func(*Toolchain) []T) []T {
 	return items
 }
 
-// Pattern combines one list of regular expressions from every toolchain. The alternatives replace the %s in format.
+// Regexp combines one list of regular expressions from every toolchain. The alternatives replace the %s in format.
 // The result is compiled on first use, so that a command which does not need it starts no slower.
-func Pattern(format string, list func(*Toolchain) []string) func() *regexp.Regexp {
+func Regexp(format string, list func(*Toolchain) []string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(fmt.Sprintf(format, "(?:"+strings.Join(Collect(list), "|")+")"))
 	})

@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	publishingCredential = Pattern(`(?i)^%s`, func(t *Toolchain) []string { return t.Registry.Publishing })
-	hostLogin            = Pattern(`^\s*%s`, func(t *Toolchain) []string { return t.Registry.HostLogins })
+	publishingCredential = Regexp(`(?i)^%s`, func(t *Toolchain) []string { return t.Registry.Publishing })
+	hostLogin            = Regexp(`^\s*%s`, func(t *Toolchain) []string { return t.Registry.HostLogins })
 	// gitHeading matches the start of a section of git's configuration. The second group is a URL, if it is there.
 	gitHeading = regexp.MustCompile(`^\s*\[\s*([\w.-]+)(?:\s+"([^"]*)")?\s*\]`)
 	// gitCertificate matches git's settings for the certificates that it trusts.

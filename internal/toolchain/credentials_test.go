@@ -178,8 +178,8 @@ func TestAFileThatCannotBeHiddenIsReadableOnlyIfItAddsNoSecret(t *testing.T) {
 		testenv.Must(t, err)
 		m := toolchain.InspectMachine(toolchain.Env{"HOME": home})
 		path := filepath.Join(home, c.file)
-		with := slices.Contains(m.Unavoidable(m.Credentials(nil).Files), path)
-		without := slices.Contains(m.Unavoidable(nil), path)
+		with := slices.Contains(m.RequiredSettings(m.Credentials(nil).Files), path)
+		without := slices.Contains(m.RequiredSettings(nil), path)
 		if with != c.with || without != c.without {
 			t.Errorf("%s: readable with credentials: %t, and without: %t", name, with, without)
 		}

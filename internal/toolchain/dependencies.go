@@ -6,9 +6,9 @@ import (
 )
 
 var (
-	manifestName = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Manifests })
+	manifestName = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Manifests })
 	manifestDirs = Collect(func(t *Toolchain) []string { return t.Dependencies.ManifestDirs })
-	outputName   = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Outputs })
+	outputName   = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Outputs })
 	readOnlyDirs = Collect(func(t *Toolchain) []string { return t.Dependencies.ReadOnlyDirs })
 )
 

@@ -24,15 +24,15 @@ func (f Files) Has(names ...string) bool {
 	})
 }
 
-// Project says how a repository is set up and tested.
-type Project struct {
+// Commands says how a repository is set up and tested.
+type Commands struct {
 	Setup run.Setup
 	Gates []run.Gate
 }
 
 // Detect combines the recipes of all toolchains for the files at a repository's root.
 // installed reports whether a program is on this machine.
-func Detect(files Files, installed func(program string) bool) (Project, error) {
+func Detect(files Files, installed func(program string) bool) (Commands, error) {
 	markers := Collect(func(t *Toolchain) []string { return t.Project.Markers })
 	dir := Directory{Files: files, HasMarker: files.Has(markers...), Installed: installed}
 	var (
@@ -46,7 +46,7 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 		}
 		recipe, err := t.Project.Detect(dir)
 		if err != nil {
-			return Project{}, err
+			return Commands{}, err
 		}
 		if recipe.Setup != "" {
 			setups = append(setups, recipe.Setup)
@@ -66,12 +66,12 @@ func Detect(files Files, installed func(program string) bool) (Project, error) {
 		Detected: len(setups) > 0,
 		Builds:   builds,
 	}
-	return Project{Setup: setup, Gates: gates}, nil
+	return Commands{Setup: setup, Gates: gates}, nil
 }
 
 // SetupFor returns the setup for a command that the user wrote. If that is the detected command, all that detection
 // found out about it still applies.
-func (p Project) SetupFor(command string) run.Setup {
+func (p Commands) SetupFor(command string) run.Setup {
 	if command == p.Setup.Run {
 		return p.Setup
 	}

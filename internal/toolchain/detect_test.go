@@ -83,7 +83,7 @@ func TestSetupForBuildsIfItCopiesTheProject(t *testing.T) {
 		"pip install -e .":                false,
 		"pip install -r ./r.txt":          false,
 	} {
-		if got := (toolchain.Project{}).SetupFor(command).Builds; got != want {
+		if got := (toolchain.Commands{}).SetupFor(command).Builds; got != want {
 			t.Errorf("`%s`: Builds is %t, want %t", command, got, want)
 		}
 	}

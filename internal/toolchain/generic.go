@@ -65,9 +65,9 @@ var commonToolchain = Toolchain{
 		Launchers: []string{"env", "exec", "time", "timeout", "nice", "nohup", `-.*`, `\w+=.*`, `\d+[smh]?`},
 	},
 	Installation: InstallationRules{
-		Variables: []string{"LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "CC", "CXX"},
-		Managers:  map[string]string{"ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"},
-		Landmarks: []string{"libexec"},
+		Variables:      []string{"LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "CC", "CXX"},
+		Managers:       map[string]string{"ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"},
+		InstallMarkers: []string{"libexec"},
 	},
 	Sandbox: SandboxRules{
 		// Nobody is there to answer a prompt or to close a pager.
@@ -129,9 +129,9 @@ var jvmToolchain = Toolchain{
 	Dependencies: DependencyRules{Manifests: []string{`pom\.xml`, `.*\.gradle(\.kts)?`}},
 	Programs:     ProgramRules{Tools: []string{"java", "mvn"}},
 	Installation: InstallationRules{
-		Variables: []string{"JAVA_HOME"},
-		Dirs:      func(u User) []string { return []string{u.Env["JAVA_HOME"]} },
-		Landmarks: []string{"lib/modules", "boot/plexus*"},
+		Variables:      []string{"JAVA_HOME"},
+		Dirs:           func(u User) []string { return []string{u.Env["JAVA_HOME"]} },
+		InstallMarkers: []string{"lib/modules", "boot/plexus*"},
 	},
 	Sandbox: SandboxRules{
 		// Maven and Gradle ignore HTTPS_PROXY.
@@ -159,8 +159,8 @@ var otherToolchains = Toolchain{
 	},
 	Programs: ProgramRules{Tools: []string{"ruby"}, Interpreters: []string{"ruby", "perl", "php", "lua"}},
 	Installation: InstallationRules{
-		Managers:  map[string]string{"RBENV_ROOT": ".rbenv"},
-		Landmarks: []string{"lib/ruby"},
+		Managers:       map[string]string{"RBENV_ROOT": ".rbenv"},
+		InstallMarkers: []string{"lib/ruby"},
 	},
 	Registry: RegistryRules{
 		SetupHosts: []string{

@@ -33,7 +33,7 @@ var goToolchain = Toolchain{
 		StoredVariables: readGoEnv,
 		Managers:        map[string]string{"GOENV_ROOT": ".goenv"},
 		Dirs:            func(u User) []string { return []string{u.Env["GOROOT"]} },
-		Landmarks:       []string{"pkg/tool"},
+		InstallMarkers:  []string{"pkg/tool"},
 	},
 	Sandbox: SandboxRules{
 		HomePrograms: []string{"go/bin"},

@@ -12,8 +12,8 @@ import (
 const maxWorkingDirs = 64
 
 var (
-	interpreter = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Programs.Interpreters })
-	launcher    = Pattern(`^%s$`, func(t *Toolchain) []string { return t.Programs.Launchers })
+	interpreter = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Programs.Interpreters })
+	launcher    = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Programs.Launchers })
 	multiFile   = Collect(func(t *Toolchain) []string { return t.Programs.MultiFile })
 	// dynamicBuiltins are the shell commands that define programs or look for them.
 	dynamicBuiltins = []string{".", "source", "eval", "command", "which", "type", "hash"}

@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	tools       = Collect(func(t *Toolchain) []string { return t.Programs.Tools })
-	setupTools  = Collect(func(t *Toolchain) []string { return t.Programs.FromSetup })
-	landmarks   = Collect(func(t *Toolchain) []string { return t.Installation.Landmarks })
-	packageDirs = Collect(func(t *Toolchain) []string { return t.Installation.PackageDirs })
+	tools          = Collect(func(t *Toolchain) []string { return t.Programs.Tools })
+	setupTools     = Collect(func(t *Toolchain) []string { return t.Programs.FromSetup })
+	installMarkers = Collect(func(t *Toolchain) []string { return t.Installation.InstallMarkers })
+	packageDirs    = Collect(func(t *Toolchain) []string { return t.Installation.PackageDirs })
 )
 
 // Machine is what a sandbox gets from the user's machine, so that toolchains work in it.
@@ -203,11 +203,11 @@ func installationOf(file string) []string {
 	// A bin directory may just as well be part of a private project. An installation has libraries beside it.
 	for _, program := range []string{file, target} {
 		prefix := filepath.Dir(filepath.Dir(program))
-		exists := func(landmark string) bool {
-			found, _ := filepath.Glob(filepath.Join(prefix, landmark)) // A prefix that is no valid pattern is left out.
+		exists := func(marker string) bool {
+			found, _ := filepath.Glob(filepath.Join(prefix, marker)) // A prefix that is no valid pattern is left out.
 			return len(found) > 0
 		}
-		if slices.ContainsFunc(landmarks, exists) {
+		if slices.ContainsFunc(installMarkers, exists) {
 			dirs = append(dirs, prefix)
 		}
 	}

@@ -35,9 +35,9 @@ var nodeToolchain = Toolchain{
 		Launchers:    []string{"npx"},
 	},
 	Installation: InstallationRules{
-		Managers:    map[string]string{"NODENV_ROOT": ".nodenv", "VOLTA_HOME": ".volta"},
-		Landmarks:   []string{"lib/node_modules", "lib/cli.js"},
-		PackageDirs: []string{"node_modules"},
+		Managers:       map[string]string{"NODENV_ROOT": ".nodenv", "VOLTA_HOME": ".volta"},
+		InstallMarkers: []string{"lib/node_modules", "lib/cli.js"},
+		PackageDirs:    []string{"node_modules"},
 	},
 	Sandbox: SandboxRules{
 		Env: func(Layout) Env { return Env{"npm_config_update_notifier": "false"} },
@@ -67,7 +67,7 @@ var nodeToolchain = Toolchain{
 			{Name: ".yarnrc.yml"},
 			configFile("pnpm/rc"),
 		},
-		Unavoidable: func(u User) []string {
+		RequiredSettings: func(u User) []string {
 			return []string{
 				"/usr/etc/npmrc", "/etc/npmrc", u.inHome(".npmrc"), u.inHome(".yarnrc"), u.inHome(".yarnrc.yml"),
 			}

@@ -14,7 +14,7 @@ import (
 const maxSettingsFile = 1 << 20
 
 var (
-	registryVariable = Pattern(`(?i)^%s`, func(t *Toolchain) []string { return t.Registry.Variables })
+	registryVariable = Regexp(`(?i)^%s`, func(t *Toolchain) []string { return t.Registry.Variables })
 	settingsFiles    = Collect(func(t *Toolchain) []SettingsFile { return t.Registry.Files })
 	absolutePath     = regexp.MustCompile(`(?:^|[\s="',|]|file://)(/[^\s"',|]+)`)
 )
@@ -166,10 +166,10 @@ func (f SettingsFile) holdsHostLogins() bool {
 	return f.Name == netrcFile || f.Name == gitConfigFile || f.Name == gitCredentialsFile
 }
 
-// Unavoidable returns the settings files that tools find outside the sandbox's home directory and without which they
-// refuse to start. A sandbox that cannot hide these files must let commands read them. A file is left out if it holds
-// a secret that is not in the given files, which are those that the sandbox gets anyway.
-func (m Machine) Unavoidable(given map[string]string) []string {
+// RequiredSettings returns the settings files that tools find outside the sandbox's home directory and without which
+// they refuse to start. A sandbox that cannot hide these files must let commands read them. A file is left out if it
+// holds a secret that is not in the given files, which are those that the sandbox gets anyway.
+func (m Machine) RequiredSettings(given map[string]string) []string {
 	known := map[string]bool{}
 	for _, content := range given {
 		for line := range strings.Lines(content) {
@@ -183,10 +183,10 @@ func (m Machine) Unavoidable(given map[string]string) []string {
 	}
 	var paths []string
 	for _, t := range all {
-		if t.Registry.Unavoidable == nil {
+		if t.Registry.RequiredSettings == nil {
 			continue
 		}
-		for _, path := range t.Registry.Unavoidable(m.user) {
+		for _, path := range t.Registry.RequiredSettings(m.user) {
 			data, err := disk.ReadFile(os.OpenFile, path, maxSettingsFile)
 			if err == nil && !slices.ContainsFunc(strings.Split(string(data), "\n"), revealsSecret) {
 				paths = append(paths, path)

@@ -16,7 +16,7 @@ const reference = `\$\{(\w+)(?:\?|:?-)?\}`
 
 var (
 	// publicSetting matches the names of the settings that say where packages are.
-	publicSetting = Pattern(`(?i)%s`, func(t *Toolchain) []string { return t.Registry.PublicSettings })
+	publicSetting = Regexp(`(?i)%s`, func(t *Toolchain) []string { return t.Registry.PublicSettings })
 	// secretSetting matches the settings that untrusted code never sees.
 	secretSetting = regexp.MustCompile(`(?i)auth|token|passw|secret|username|credential|key\b|keyfile|client[-_]cert`)
 	// clientKeySetting matches the settings that hold or specify the private key of a client certificate.

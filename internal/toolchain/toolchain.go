@@ -7,7 +7,7 @@ import "pawl/internal/run"
 // Only Name is required. Lists of names and patterns apply to every repository, whichever toolchains are detected in
 // it, because a repository can declare its own setup and gates and can mix languages.
 //
-// A "regexp" below is a part of a regular expression, which [Pattern] combines with those of the other toolchains.
+// A "regexp" below is a part of a regular expression, which [Regexp] combines with those of the other toolchains.
 // A "glob" is a pattern of package glob, which matches a path from the repository's root or a directory above it.
 type Toolchain struct {
 	// Name identifies the toolchain. Where several are detected, the gate of each is called NAME-test.
@@ -49,7 +49,7 @@ type Directory struct {
 	Installed func(program string) bool
 }
 
-// Recipe is one toolchain's part of a [Project]. Any field may be empty.
+// Recipe is one toolchain's part of a [Commands]. Any field may be empty.
 type Recipe struct {
 	// Setup installs the dependencies exactly as they are locked.
 	Setup string
@@ -107,8 +107,8 @@ type InstallationRules struct {
 	Dirs func(User) []string
 	// PrivateDirs returns the directories that hold credentials, which a sandbox must never read as a whole.
 	PrivateDirs func(User) []string
-	// Landmarks are [path/filepath.Glob] patterns that identify an installation, relative to the parent of "bin".
-	Landmarks []string
+	// InstallMarkers are [path/filepath.Glob] patterns that identify an installation, relative to the parent of "bin".
+	InstallMarkers []string
 	// PackageDirs are the names of directories whose programs need the other packages in the same directory.
 	PackageDirs []string
 }
@@ -155,9 +155,9 @@ type RegistryRules struct {
 	Variables []string
 	// Files are the user's settings files.
 	Files []SettingsFile
-	// Unavoidable returns the settings files that the tools find outside the sandbox's home directory, in the system
+	// RequiredSettings returns the settings files that the tools find outside the sandbox's home directory, in the system
 	// or above the checkout, and without which they refuse to start.
-	Unavoidable func(User) []string
+	RequiredSettings func(User) []string
 	// PublicSettings are regexps for parts of the names of settings that say where packages are. Untrusted code
 	// sees those settings. Case is ignored.
 	PublicSettings []string
@@ -233,8 +233,8 @@ type MixedFile struct {
 	Name string
 	// Splice restores the base's tests in the changed file.
 	Splice Splicer
-	// ActsAlone is true if a test runner reads the file although nothing refers to it, so that a new file counts too.
-	ActsAlone bool
+	// ReadImplicitly is true if a test runner reads the file although nothing refers to it, so that a new file counts too.
+	ReadImplicitly bool
 	// OtherPath returns the other path at which the same source may be kept. If it is set, deleting the file counts
 	// as deleting its tests. If it is nil, the file is a manifest and may be deleted along with its project.
 	OtherPath func(file string) string

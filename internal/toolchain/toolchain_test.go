@@ -92,7 +92,7 @@ func checkPatterns(t *testing.T, tc *Toolchain) {
 			t.Error(err)
 		}
 	}
-	for _, pattern := range slices.Concat(tc.Dependencies.ReadOnlyDirs, tc.Installation.Landmarks) {
+	for _, pattern := range slices.Concat(tc.Dependencies.ReadOnlyDirs, tc.Installation.InstallMarkers) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			t.Errorf("%q: %v", pattern, err)
 		}

@@ -11,7 +11,7 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// These patterns match the files that decide a gate in most projects.
+// These patterns match the tests, test scripts and test settings of most projects.
 var (
 	// testCases are the tests and their data.
 	testCases = toolchain.Collect(func(t *toolchain.Toolchain) []string { return t.Tests.Cases })
@@ -36,8 +36,8 @@ func TestFiles(gates []run.Gate, patterns []string) func(file string) bool {
 	return func(file string) bool { return glob.Match(patterns, file) || invoked.Runs(file) }
 }
 
-// EditedTests returns the files that decide a gate and that a commit changes, except for new tests. A new file of
-// test settings is included, because it can change what the existing tests do.
+// EditedTests returns the tests, test scripts and test settings that a commit changes, except for new tests.
+// A new file of test settings is included, because it can change what the existing tests do.
 func (v Verifier) EditedTests(ctx context.Context, commit run.Commit) ([]string, error) {
 	baseTests, err := v.baseTests(ctx, commit)
 	if err != nil {
@@ -99,7 +99,7 @@ func withoutNewTests(changed []string, base git.Tree) []string {
 			return false
 		}
 		mixed, _ := toolchain.MixedFileFor(file)
-		affectsBaseTests := baseHasTests && (mixed.ActsAlone || glob.Match(runnerSettings, file))
+		affectsBaseTests := baseHasTests && (mixed.ReadImplicitly || glob.Match(runnerSettings, file))
 		return !affectsBaseTests
 	})
 }
@@ -108,7 +108,7 @@ func withoutNewTests(changed []string, base git.Tree) []string {
 func spliceTarget(mixed toolchain.MixedFile, file string, before, after git.Tree) string {
 	isNew := before[file] == absent
 	switch {
-	case isNew && !mixed.ActsAlone, !isNew && !before[file].IsFile():
+	case isNew && !mixed.ReadImplicitly, !isNew && !before[file].IsFile():
 		return ""
 	case after[file] != absent:
 		return file

@@ -28,8 +28,8 @@ const (
 )
 
 var (
-	failureLine = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.FailureLines })
-	passLine    = toolchain.Pattern(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.PassLines })
+	failureLine = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.FailureLines })
+	passLine    = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.PassLines })
 )
 
 // excerpt is a writer that keeps the part of a gate's output that locates its failure, in bounded memory.

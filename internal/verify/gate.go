@@ -25,7 +25,7 @@ const (
 )
 
 // notStarted matches the output of a runner that reports a missing program with an exit code of its own.
-var notStarted = toolchain.Pattern(`(?m)^%s`, func(t *toolchain.Toolchain) []string { return t.Tests.NotStarted })
+var notStarted = toolchain.Regexp(`(?m)^%s`, func(t *toolchain.Toolchain) []string { return t.Tests.NotStarted })
 
 // gateRunner runs single gates on a workspace as it is.
 type gateRunner struct {

@@ -21,7 +21,7 @@ type Verifier struct {
 	// Base is the commit with which changes are compared.
 	Base  run.Commit
 	Gates []run.Gate
-	// Tests are patterns for further files that decide a gate, in addition to those that the toolchains know.
+	// Tests are patterns for tests, test scripts and test settings, in addition to those that the toolchains know.
 	Tests []string
 	// EditTests allows the change to edit tests, and so skips the second run with the base's tests.
 	EditTests bool
@@ -68,8 +68,8 @@ func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
 	return results, nil
 }
 
-// OnChange runs the gates on a commit. If they pass and the commit changes files that decide them, it runs them again
-// with the base's version of those files. base is what [Verifier.OnBase] returned.
+// OnChange runs the gates on a commit. If they pass and the commit changes tests, test scripts or test settings, it
+// runs them again with the base's version of those files. base is what [Verifier.OnBase] returned.
 func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.GateResult) (run.Verified, error) {
 	baseTests, err := v.baseTests(ctx, commit)
 	if err != nil {

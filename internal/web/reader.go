@@ -111,9 +111,9 @@ func parseRunFilter(params url.Values) (ledger.Filter, error) {
 		return ledger.Filter{}, err
 	}
 	filter := ledger.Filter{
-		Owner:   ledger.Owner{Repo: params.Get("repo"), Loop: params.Get("loop")},
-		Outcome: run.Outcome(params.Get("outcome")),
-		Limit:   limit,
+		RepoLoop: ledger.RepoLoop{Repo: params.Get("repo"), Loop: params.Get("loop")},
+		Outcome:  run.Outcome(params.Get("outcome")),
+		Limit:    limit,
 	}
 	if filter.Outcome != "" && !slices.Contains(run.Outcomes(), filter.Outcome) {
 		return ledger.Filter{}, fmt.Errorf("`outcome` must be one of %s", run.Outcomes())

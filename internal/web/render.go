@@ -21,7 +21,7 @@ type renderer struct {
 	pages map[string]*template.Template
 }
 
-// newRenderer parses the templates. repoName returns the name under which the repository with a key is shown.
+// newRenderer parses the templates. repoName returns the name under which the repository identified by key is shown.
 func newRenderer(repoName func(key string) string) (*renderer, error) {
 	funcs := templateFuncs(repoName)
 	pages := map[string]*template.Template{}

@@ -245,10 +245,10 @@ func everyKindOfEvent() runlog.Record {
 		run.Inspected{},
 		run.Verified{Gates: gates},
 		run.Judged{Verdict: run.Verdict{Passed: true, Reason: "it is tidy"}},
-		run.Concluded{},
+		run.EndDecided{},
 		run.Delivered{},
 		run.Ended{Ending: run.FailGate, Detail: "vet fails"},
-		run.Intervened{Action: run.Hint, Text: "<b>Look again.</b>"},
+		run.Intervened{Action: run.HintRepair, Text: "<b>Look again.</b>"},
 		run.Resumed{},
 		run.Rewound{},
 		run.Noted{Text: "A note."},
@@ -286,7 +286,7 @@ func runSamples() []sample {
 	interview := testRecord(run.FailGate)
 	interview.Kind = run.KindInterview
 	interview.Report = "# Spec"
-	interview.RuleBased = true
+	interview.PawlWroteReport = true
 
 	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Branch: "pawl/a"}
 	return []sample{

@@ -79,7 +79,7 @@ func (c *Config) applySpec(ctx context.Context, repo *git.Repo, spec run.Spec) (
 		c.skillDirs = append(c.skillDirs, filepath.Dir(skill.File))
 	}
 
-	c.base = cmp.Or(spec.Base.Trusted, spec.Base.Commit)
+	c.base = cmp.Or(spec.Base.UserCommit, spec.Base.Commit)
 	c.start = spec.Base.Commit
 	c.committed = spec.Base.Commit
 	if spec.Base.Head != spec.Base.Commit && c.Store.Descends(ctx, spec.Base.Commit, spec.Base.Head) {

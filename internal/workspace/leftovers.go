@@ -42,9 +42,10 @@ func (r lastRun) save() {
 	_ = disk.WriteFiles(r.dir, map[string]string{r.name: string(r.config.start) + " " + r.grantDigest()})
 }
 
-// takeSawMore reports whether the last run could read something that the current run cannot, such as uncommitted
-// files, another branch, or a file that is no longer carried. It removes the record, in case the current run dies.
-func (r lastRun) takeSawMore(ctx context.Context) bool {
+// lastRunHadWiderAccess reports whether the last run could read something that the current run cannot, such as
+// uncommitted files, another branch, or a file that is no longer carried. It removes the record, in case the current
+// run dies.
+func (r lastRun) lastRunHadWiderAccess(ctx context.Context) bool {
 	file := filepath.Join(r.dir, r.name)
 	seen, err := os.ReadFile(file)
 	if err != nil {

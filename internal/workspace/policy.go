@@ -72,7 +72,7 @@ func (p *policy) forBaseSetup() (setupSandbox, error) {
 		hosts = p.config.setupHosts()
 	}
 	box, err := p.forSetup(layout, registry, hosts)
-	box.spec.HiddenOrReadable = p.config.Machine.Unavoidable(registry.Files)
+	box.spec.HiddenOrReadable = p.config.Machine.RequiredSettings(registry.Files)
 	box.advice = p.credentials.advice
 	return box, err
 }
@@ -170,7 +170,7 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 			c.Machine.Readable, registry.Readable, c.Grant.Expose, l.Downloads(), []string{l.Tree}, p.gitObjects()),
 		Writable:         []string{l.Home, l.Cache},
 		Temp:             p.dir.temp(),
-		HiddenOrReadable: c.Machine.Unavoidable(nil),
+		HiddenOrReadable: c.Machine.RequiredSettings(nil),
 		Network:          mayDownload,
 		Env:              env.List(),
 	}

@@ -28,11 +28,11 @@ const (
 
 // Route implements [gateway.Run].
 func (r *round) Route(dialect *meter.Dialect, name string) (gateway.Route, error) {
-	return r.Task.Route(dialect, name)
+	return r.Config.Route(dialect, name)
 }
 
 // Redact implements [gateway.Run].
-func (r *round) Redact(s string) string { return r.Task.Redact(s) }
+func (r *round) Redact(s string) string { return r.Config.Redact(s) }
 
 // KeepAlive implements [gateway.Run].
 func (r *round) KeepAlive() { r.idleTimer.Reset(r.Program.IdleTimeout) }
@@ -139,7 +139,7 @@ func (r *round) recordFailure(call gateway.Call) error {
 // pauseAfter returns the pause that must follow a failed call, or the error that ends the run.
 func (r *round) pauseAfter(err error, cost run.Money) (time.Duration, error) {
 	modelErr, ok := errors.AsType[*model.Error](err)
-	if ok && modelErr.Kind != model.Rejected && modelErr.Kind != model.Permanent {
+	if ok && modelErr.Kind != model.BadRequest && modelErr.Kind != model.Permanent {
 		return r.outage.add(r.Retry, modelErr, cost)
 	}
 	// The program may recover with a different request, for example by shortening its conversation.

@@ -31,8 +31,8 @@ const (
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.-]*`)
 
-// Task describes an external agent's work, and holds what the agent needs to do it.
-type Task struct {
+// Config describes an external agent's work, and holds what the agent needs to do it.
+type Config struct {
 	Name   string
 	Prompt string
 	// NeedsReport means that a program which ends without a report has failed.
@@ -66,7 +66,7 @@ type Task struct {
 
 // Agent works on one task.
 type Agent struct {
-	Task
+	Config
 	state
 	adapter Adapter
 	// version is the program's name and version. It is empty until the program has been asked.
@@ -75,8 +75,8 @@ type Agent struct {
 }
 
 // New returns the agent for a task, in the state that results from the task's past events.
-func New(task Task, past []run.Event) *Agent {
-	a := &Agent{Task: task, adapter: Adapters[task.Program.CLI]}
+func New(task Config, past []run.Event) *Agent {
+	a := &Agent{Config: task, adapter: Adapters[task.Program.CLI]}
 	if a.Program.CLI == "" {
 		a.adapter.script = a.Program.Command
 	}

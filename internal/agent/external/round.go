@@ -73,7 +73,7 @@ type round struct {
 func (a *Agent) runRound(ctx context.Context, prompt string) error {
 	programCtx, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
-	r := &round{Agent: a, ctx: context.WithoutCancel(ctx), kill: kill, clockStart: time.Now().Add(-a.clock)}
+	r := &round{Agent: a, ctx: context.WithoutCancel(ctx), kill: kill, clockStart: time.Now().Add(-a.workTime)}
 	r.idleTimer = time.AfterFunc(a.Program.IdleTimeout, func() {
 		kill(run.HaltTime.Errorf("%s was silent for %s: if it needs longer, raise its `idle_timeout`",
 			a.Program.Name, text.Duration(a.Program.IdleTimeout)))

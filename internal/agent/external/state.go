@@ -20,8 +20,8 @@ type state struct {
 	tokens int64
 	// outputTokens is the size of all replies so far.
 	outputTokens int64
-	// clock is the time that counts against the limit on time.
-	clock time.Duration
+	// workTime is the time that counts against the limit on time.
+	workTime time.Duration
 	// lastText is the program's last text.
 	lastText string
 	// finished means that lastText is the program's report on the assignment.
@@ -39,12 +39,12 @@ func (s *state) apply(data run.EventData) {
 		s.applyRound(event)
 	case run.CallFailed:
 		s.tokens += event.Bill.Tokens.Total()
-		s.clock = event.WorkTime
+		s.workTime = event.WorkTime
 	case run.Replied:
 		s.step++
 		s.tokens += event.Bill.Tokens.Total()
 		s.outputTokens += event.Bill.Tokens.Output
-		s.clock = event.WorkTime
+		s.workTime = event.WorkTime
 		if event.Complete() && event.Model == "" { // Model is set only for a model other than the run's.
 			s.lastText = cmp.Or(strings.TrimSpace(event.Text), s.lastText)
 		}
@@ -58,7 +58,7 @@ func (s *state) apply(data run.EventData) {
 			s.userMessages = append(s.userMessages, event.Text)
 		}
 	case run.Rewound:
-		s.roundsUsed, s.tokens, s.clock = 0, 0, 0
+		s.roundsUsed, s.tokens, s.workTime = 0, 0, 0
 	case run.Ended:
 		// A user who resumes a run that a limit halted has decided to allow that much again.
 		switch event.Ending {
@@ -67,7 +67,7 @@ func (s *state) apply(data run.EventData) {
 		case run.HaltTokens:
 			s.tokens = 0
 		case run.HaltTime:
-			s.clock = 0
+			s.workTime = 0
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (s *state) applyRound(event run.RoundStarted) {
 }
 
 func (s *state) applyStep(event run.StepFinished) {
-	s.clock = event.WorkTime
+	s.workTime = event.WorkTime
 	s.finished = event.Exit == run.ExitFinished
 	if s.finished {
 		s.lastText = event.Results[0].Output

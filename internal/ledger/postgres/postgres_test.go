@@ -62,7 +62,7 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 	for _, w := range writers {
 		machines.Go(func() {
 			for free := run.Money(1); free > 0; {
-				_, err := w.Reserve(t.Context(), caps, time.Minute, func(room ledger.Room) (run.Money, error) {
+				_, err := w.Reserve(t.Context(), caps, time.Minute, func(room ledger.Headroom) (run.Money, error) {
 					free = room.Free
 					return min(1, free), nil
 				})
@@ -74,7 +74,7 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 		})
 	}
 	machines.Wait()
-	spent, err := l.Stats().Spent(t.Context(), ledger.Owner{Repo: repo}, run.ScopeRepo, run.PerMonth)
+	spent, err := l.Stats().Spent(t.Context(), ledger.RepoLoop{Repo: repo}, run.ScopeRepo, run.PerMonth)
 	if spent != 40 {
 		t.Errorf("%d of 40 is spent: %v", spent, err)
 	}
@@ -102,7 +102,7 @@ func TestServer(t *testing.T) {
 				CREATE OR REPLACE TRIGGER inspect BEFORE INSERT ON charges FOR EACH ROW EXECUTE FUNCTION inspect()`)
 			l, _ := connect(t, server)
 			_, w := testenv.Begin(t, l, "r", "l")
-			_, err := w.Reserve(t.Context(), nil, time.Minute, func(ledger.Room) (run.Money, error) { return 0, nil })
+			_, err := w.Reserve(t.Context(), nil, time.Minute, func(ledger.Headroom) (run.Money, error) { return 0, nil })
 			if err == nil || !strings.Contains(err.Error(), "<"+want+">") {
 				t.Errorf("with synchronous_commit = %s: got %v, want <%s>", setting, err, want)
 			}

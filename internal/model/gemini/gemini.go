@@ -122,7 +122,8 @@ func encodeTurns(turns []model.Turn) ([]*genai.Content, error) {
 		if turn.Reply.Native == nil {
 			content = genai.NewContentFromText(model.Placeholder, genai.RoleModel)
 		} else if err := json.Unmarshal(turn.Reply.Native, content); err != nil {
-			return nil, &model.Error{Kind: model.Rejected, Cause: fmt.Errorf("an earlier reply came from another API: %w", err)}
+			cause := fmt.Errorf("an earlier reply came from another API: %w", err)
+			return nil, &model.Error{Kind: model.BadRequest, Cause: cause}
 		}
 		all = append(all, content)
 	}

@@ -70,11 +70,11 @@ func findings(base run.Base, gates []run.GateResult) pattern.Findings {
 	}
 }
 
-// Task implements [pattern.Pattern]. The task of a run that fixes leaves out the output of the gates, because the
-// pipeline gives the agent that output anyway.
-func (p Pattern) Task(scanned run.Scanned) string {
+// AgentPrompt implements [pattern.Pattern]. The prompt of a run that fixes leaves out the output of the gates, because
+// the pipeline gives the agent that output anyway.
+func (p Pattern) AgentPrompt(scanned run.Scanned) string {
 	if p.Fixes {
 		return strings.TrimSpace(fixTask + "\n\n" + p.Prompt)
 	}
-	return pattern.FormatTask(reportTask, p.Prompt, "Their output, which is", scanned.Findings)
+	return pattern.FormatPrompt(reportTask, p.Prompt, "Their output, which is", scanned.Findings)
 }

@@ -159,10 +159,10 @@ func (s scanner) newFindings(about subject, item run.WorkItem, description strin
 	}, nil
 }
 
-// Task implements [pattern.Pattern].
-func (p Pattern) Task(scanned run.Scanned) string {
+// AgentPrompt implements [pattern.Pattern].
+func (p Pattern) AgentPrompt(scanned run.Scanned) string {
 	if scanned.WorkItem.IsFollowUp {
-		return pattern.FormatTask(followUpTask, p.Prompt, "The feedback, which is", scanned.Findings)
+		return pattern.FormatPrompt(followUpTask, p.Prompt, "The feedback, which is", scanned.Findings)
 	}
-	return pattern.FormatTask(issueTask, p.Prompt, "The issue, which is", scanned.Findings)
+	return pattern.FormatPrompt(issueTask, p.Prompt, "The issue, which is", scanned.Findings)
 }

@@ -31,7 +31,7 @@ type testEnv struct {
 	handled map[string]error
 }
 
-func (e testEnv) Declaration() string           { return "declaration" }
+func (e testEnv) ConfigDigest() string          { return "declaration" }
 func (e testEnv) Publisher() *deliver.Publisher { return e.publisher }
 
 func (e testEnv) CheckNew(_ context.Context, found pattern.Findings) error {
@@ -58,7 +58,7 @@ func newFixture(t *testing.T) *fixture {
 	publisher := deliver.New(deliver.Config{
 		Forge:  site.Adapter(t),
 		Ledger: testenv.Ledger(t, time.Now),
-		Owner:  ledger.Owner{Repo: "shop", Loop: "issues"},
+		Owner:  ledger.RepoLoop{Repo: "shop", Loop: "issues"},
 	})
 	return &fixture{
 		t:      t,

@@ -57,7 +57,7 @@ const minAgeToCache = 2 * time.Minute
 func (s scanner) withSkipCache(ctx context.Context, issue forge.Issue, ci forge.State, check func() error) error {
 	_, week := time.Now().ISOWeek()
 	name := "passed " + issue.URL
-	version := text.Digest(fmt.Sprint(issue.Updated.Unix(), week, ci), s.env.Declaration())
+	version := text.Digest(fmt.Sprint(issue.Updated.Unix(), week, ci), s.env.ConfigDigest())
 	memo, err := s.publisher.Records.Memo(ctx, name)
 	if err != nil {
 		return err

@@ -163,10 +163,10 @@ func addDates(ctx context.Context, env pattern.Environment, todos []todo) {
 	}
 }
 
-// Task implements [pattern.Pattern]. The task is empty if no comment is new.
-func (p Pattern) Task(scanned run.Scanned) string {
+// AgentPrompt implements [pattern.Pattern]. The task is empty if no comment is new.
+func (p Pattern) AgentPrompt(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return ""
 	}
-	return pattern.FormatTask(task, p.Prompt, "The comments, which are", scanned.Findings)
+	return pattern.FormatPrompt(task, p.Prompt, "The comments, which are", scanned.Findings)
 }

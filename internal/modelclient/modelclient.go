@@ -1,6 +1,6 @@
-// Package metered connects a run to its models. Every client that it returns reserves the cost of each call
+// Package modelclient connects a run to its models. Every client that it returns reserves the cost of each call
 // against the run's caps before the call is sent.
-package metered
+package modelclient
 
 import (
 	"context"

@@ -29,8 +29,8 @@ const repairTask = "The runner has updated the dependencies below, and the gates
 // maxAdvisoriesForAgent limits how many of one finding's advisories the agent gets.
 const maxAdvisoriesForAgent = 8
 
-// Task implements [pattern.Pattern]. The task is empty if no finding needs the agent to read the code.
-func (p Pattern) Task(scanned run.Scanned) string {
+// AgentPrompt implements [pattern.Pattern]. The task is empty if no finding needs the agent to read the code.
+func (p Pattern) AgentPrompt(scanned run.Scanned) string {
 	if scanned.Findings == "" {
 		return ""
 	}
@@ -38,7 +38,7 @@ func (p Pattern) Task(scanned run.Scanned) string {
 	if p.AppliesUpdates {
 		task = repairTask
 	}
-	return pattern.FormatTask(task, p.Prompt, "The findings, which are", scanned.Findings)
+	return pattern.FormatPrompt(task, p.Prompt, "The findings, which are", scanned.Findings)
 }
 
 // describeForAgent lists the findings that concern the agent, numbered by their position in the report.

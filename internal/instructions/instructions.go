@@ -1,6 +1,6 @@
-// Package guide finds a repository's instructions for agents: each directory's AGENTS.md or CLAUDE.md, and the files
-// that those guides import with @path.
-package guide
+// Package instructions finds a repository's instructions for agents: each directory's AGENTS.md or CLAUDE.md, and the
+// files that those guides import with @path.
+package instructions
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package guide_test
+package instructions_test
 
 import (
 	"fmt"
@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"pawl/internal/guide"
+	"pawl/internal/instructions"
 )
 
 type files = map[string]string
 
-func load(t *testing.T, all files, task string, budget int) (set guide.Set, reads int) {
+func load(t *testing.T, all files, task string, budget int) (set instructions.Set, reads int) {
 	t.Helper()
-	set, err := guide.Load(guide.Commit{
+	set, err := instructions.Load(instructions.Commit{
 		Paths: maps.Keys(all),
 		Has:   func(path string) bool { _, ok := all[path]; return ok },
 		Read:  func(path string) (string, error) { reads++; return all[path], nil },
@@ -107,7 +107,7 @@ func TestALargeRepositoryIsBounded(t *testing.T) {
 	for i := range 5000 {
 		all[fmt.Sprintf("p%d/AGENTS.md", i)] = strings.Repeat("y", 1000)
 	}
-	set, reads := load(t, all, "", guide.MaxTotal)
+	set, reads := load(t, all, "", instructions.MaxTotal)
 	got := set.String()
 	if len(got) > 52<<10 || reads > 40 || set.Clipped != "AGENTS.md" || !strings.Contains(got, "4944 more") {
 		t.Errorf("%d reads gave %d bytes, which end in %q", reads, len(got), got[len(got)-100:])

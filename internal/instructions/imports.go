@@ -1,4 +1,4 @@
-package guide
+package instructions
 
 import (
 	"path"

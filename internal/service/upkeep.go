@@ -28,20 +28,20 @@ const (
 	resumeRetryDelay = 5 * time.Minute
 )
 
-// maintainer starts the runs that are due apart from slots: automatic resumes, and checks of pull requests that are
+// upkeep starts the runs that are due apart from slots: automatic resumes, and checks of pull requests that are
 // waiting for CI. Its methods are for one goroutine.
-type maintainer struct {
+type upkeep struct {
 	life      *lifetime
 	runner    *runner.Runner
 	repos     *served.Set
 	executor  *executor
 	scheduler *schedule.Scheduler
-	// notBefore has, for each task that was started recently, the time from which it may be started again.
+	// notBefore has, for each run that was started recently, the time from which it may be started again.
 	notBefore map[string]time.Time
 }
 
-func newMaintainer(e *executor, r *runner.Runner, scheduler *schedule.Scheduler) *maintainer {
-	return &maintainer{
+func newUpkeep(e *executor, r *runner.Runner, scheduler *schedule.Scheduler) *upkeep {
+	return &upkeep{
 		life:      e.life,
 		runner:    r,
 		repos:     e.repos,
@@ -51,40 +51,40 @@ func newMaintainer(e *executor, r *runner.Runner, scheduler *schedule.Scheduler)
 	}
 }
 
-// maintenanceTask is one run for the maintainer to start.
-type maintenanceTask struct {
-	// name identifies the task, and appears in the log.
+// dueRun is one run for upkeep to start.
+type dueRun struct {
+	// name identifies the run, and appears in the log.
 	name  string
-	owner ledger.Owner
+	owner ledger.RepoLoop
 	kind  schedule.WorkKind
-	// retryDelay is the least time between two starts of the task.
+	// retryDelay is the least time between two starts of the run.
 	retryDelay time.Duration
 	start      runFunc
 }
 
-// startDue ends the runs whose process has died, and starts the tasks that are due and not paused.
-// It reports whether any task had to be postponed because the scheduler had no free place.
-func (m *maintainer) startDue() (postponed bool) {
-	m.life.warn("dead runs could not be ended", m.runner.Reap(m.life.ctx))
-	pauses, err := m.runner.Ledger.PauseStore().Reasons(m.life.ctx)
+// startDue ends the runs whose process has died, and starts the runs that are due and not paused.
+// It reports whether any run had to be postponed because the scheduler had no free place.
+func (u *upkeep) startDue() (postponed bool) {
+	u.life.warn("dead runs could not be ended", u.runner.Reap(u.life.ctx))
+	pauses, err := u.runner.Ledger.PauseStore().Reasons(u.life.ctx)
 	if err != nil {
-		m.life.warn("pauses could not be read, so no run is resumed and no pull request is checked", err)
+		u.life.warn("pauses could not be read, so no run is resumed and no pull request is checked", err)
 		return false
 	}
-	maps.DeleteFunc(m.notBefore, func(_ string, at time.Time) bool { return time.Now().After(at) })
-	for _, task := range slices.Concat(m.resumeTasks(), m.pullRequestTasks()) {
-		isPaused := pauses[task.owner] != "" || pauses[ledger.Owner{}] != ""
-		if isPaused || time.Now().Before(m.notBefore[task.name]) {
+	maps.DeleteFunc(u.notBefore, func(_ string, at time.Time) bool { return time.Now().After(at) })
+	for _, due := range slices.Concat(u.dueResumes(), u.duePullRequestChecks()) {
+		isPaused := pauses[due.owner] != "" || pauses[ledger.RepoLoop{}] != ""
+		if isPaused || time.Now().Before(u.notBefore[due.name]) {
 			continue
 		}
 		// The scheduler runs one thing at a time for each owner, but goals need not wait for each other.
-		owner := task.owner
+		owner := due.owner
 		if owner.Loop == "" {
-			owner.Loop = "goal " + task.name
+			owner.Loop = "goal " + due.name
 		}
-		work := func() { m.life.warn(task.name+" did not start", m.executor.execute(owner.Repo, nil, task.start)) }
-		if m.scheduler.Go(owner, task.kind, work) {
-			m.notBefore[task.name] = time.Now().Add(task.retryDelay)
+		work := func() { u.life.warn(due.name+" did not start", u.executor.execute(owner.Repo, nil, due.start)) }
+		if u.scheduler.Go(owner, due.kind, work) {
+			u.notBefore[due.name] = time.Now().Add(due.retryDelay)
 		} else {
 			postponed = true
 		}
@@ -92,29 +92,29 @@ func (m *maintainer) startDue() (postponed bool) {
 	return postponed
 }
 
-// resumeTasks returns a task for each run that should be resumed automatically.
-func (m *maintainer) resumeTasks() []maintenanceTask {
-	var tasks []maintenanceTask
+// dueResumes returns the runs that should be resumed automatically.
+func (u *upkeep) dueResumes() []dueRun {
+	var due []dueRun
 	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted, run.Errored} {
 		filter := ledger.Filter{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), NotSuperseded: true, Limit: 100}
-		runs, err := m.runner.Ledger.List(m.life.ctx, filter)
-		m.life.warn("runs could not be read", err)
+		runs, err := u.runner.Ledger.List(u.life.ctx, filter)
+		u.life.warn("runs could not be read", err)
 		for _, r := range runs {
-			if repo, isServed := m.repos.Lookup(r.Repo); !isServed || !shouldResume(r, repo, time.Now()) {
+			if repo, isServed := u.repos.Lookup(r.Repo); !isServed || !shouldResume(r, repo, time.Now()) {
 				continue
 			}
-			tasks = append(tasks, maintenanceTask{
+			due = append(due, dueRun{
 				name:       fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID),
-				owner:      ledger.Owner{Repo: r.Repo, Loop: r.Loop},
+				owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
 				kind:       schedule.Run,
 				retryDelay: resumeRetryDelay,
 				start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-					return a.Continue(m.life.ctx, job.Continuation{Run: r.ID, Command: intervention.Resume}, watch)
+					return a.Continue(u.life.ctx, job.Continuation{Run: r.ID, Command: intervention.Resume}, watch)
 				},
 			})
 		}
 	}
-	return tasks
+	return due
 }
 
 // shouldResume reports whether a service resumes a run of a served repository.
@@ -129,28 +129,29 @@ func isResumeDue(r run.Run, now time.Time) bool {
 	return r.AutoResumes() && r.ResumeDue(now) && r.Resumes < maxResumes
 }
 
-// pullRequestTasks returns a task for each pull request that a loop is waiting to merge, or whose merge it is watching.
-func (m *maintainer) pullRequestTasks() []maintenanceTask {
-	var tasks []maintenanceTask
-	for _, repo := range m.repos.All() {
-		proposals, err := m.runner.Ledger.ProposalStore().List(m.life.ctx, repo.Key)
-		m.life.warn("pull requests could not be read", err)
+// duePullRequestChecks returns a run for each pull request that a loop is waiting to merge, or whose merge it is
+// watching.
+func (u *upkeep) duePullRequestChecks() []dueRun {
+	var due []dueRun
+	for _, repo := range u.repos.All() {
+		proposals, err := u.runner.Ledger.ProposalStore().List(u.life.ctx, repo.Key)
+		u.life.warn("pull requests could not be read", err)
 		for _, p := range proposals {
 			if !repo.HasValidLoop(p.Loop) || !pulls.AwaitsCI(p) {
 				continue
 			}
-			tasks = append(tasks, maintenanceTask{
+			due = append(due, dueRun{
 				name:       "checking the pull requests of " + p.Repo + " " + p.Loop,
-				owner:      ledger.Owner{Repo: p.Repo, Loop: p.Loop},
+				owner:      ledger.RepoLoop{Repo: p.Repo, Loop: p.Loop},
 				kind:       schedule.Maintenance,
 				retryDelay: pullCheckDelay(p, time.Now()),
 				start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-					return a.Run(m.life.ctx, job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true}, watch)
+					return a.Run(u.life.ctx, job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true}, watch)
 				},
 			})
 		}
 	}
-	return tasks
+	return due
 }
 
 // pullCheckDelay returns how long to wait before checking a pull request again.

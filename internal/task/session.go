@@ -13,7 +13,7 @@ import (
 	"pawl/internal/journal"
 	"pawl/internal/mcp"
 	"pawl/internal/meter"
-	"pawl/internal/metered"
+	"pawl/internal/modelclient"
 	"pawl/internal/run"
 	"pawl/internal/skill"
 	"pawl/internal/tool"
@@ -25,7 +25,7 @@ type External struct {
 	// Readable lists the directories of the agent's installation.
 	Readable []string
 	// Model resolves a model that the agent asks for. The model must belong to the run's own provider.
-	Model func(dialect *meter.Dialect, name string) (metered.Model, error)
+	Model func(dialect *meter.Dialect, name string) (modelclient.Model, error)
 	// Login is set for an agent that uses its own subscription. LoginDigest changes when that login does.
 	Login       *external.Login
 	LoginDigest string
@@ -39,8 +39,8 @@ type codingAgent interface {
 	LastText() string
 }
 
-// worker is a task's agent in its workspace. It implements [agent.Host].
-type worker struct {
+// agentSession is a task's agent in its workspace. It implements [agent.Host].
+type agentSession struct {
 	task      *task
 	workspace *workspace.Workspace
 	agent     codingAgent
@@ -49,8 +49,8 @@ type worker struct {
 	cleanups []func()
 }
 
-func (w *worker) start(ctx context.Context) error {
-	t, env := w.task, w.task.env
+func (s *agentSession) start(ctx context.Context) error {
+	t, env := s.task, s.task.env
 	if err := env.BeforeAgent(ctx); err != nil {
 		return err
 	}
@@ -59,28 +59,28 @@ func (w *worker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.openWorkspace(ctx); err != nil {
+	if err := s.openWorkspace(ctx); err != nil {
 		return err
 	}
-	input := agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: w.workspace.Dir, Now: time.Now()}
+	input := agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: s.workspace.Dir, Now: time.Now()}
 	system := agent.SystemPrompt(spec, input)
 	past := journal.Conversation(env.Journal.Events(), t.name)
 	if spec.Agent.Name != "" {
-		w.agent = external.New(w.externalTask(spec, system), past)
+		s.agent = external.New(s.externalConfig(spec, system), past)
 		return nil
 	}
 
-	tools, err := w.tools(ctx)
+	tools, err := s.tools(ctx)
 	if err != nil {
 		return err
 	}
-	set := tool.New(w.workspace, w.workspace.Dir, model.ResultLimit(), tools)
-	w.cleanups = append(w.cleanups, set.Close)
-	w.agent = agent.New(agent.Task{
+	set := tool.New(s.workspace, s.workspace.Dir, model.ResultLimit(), tools)
+	s.cleanups = append(s.cleanups, set.Close)
+	s.agent = agent.New(agent.Config{
 		Name:           t.name,
 		System:         system,
 		Prompt:         taskPrompt(t),
-		RequiredTool:   w.requiredTool,
+		RequiredTool:   s.requiredTool,
 		Limits:         spec.Limits,
 		TaskTokenLimit: t.profile.Tokens,
 		Model:          env.Models.Client(model, t.caps()),
@@ -89,22 +89,22 @@ func (w *worker) start(ctx context.Context) error {
 		Effort:         spec.Effort,
 		Retry:          env.Models.RetryPolicy(model),
 		Tools:          set,
-		Host:           w,
-		MayOverlap:     func() bool { return w.workspace.IsLarge() && !w.workspace.ManifestTouched() },
+		Host:           s,
+		MayOverlap:     func() bool { return s.workspace.IsLarge() && !s.workspace.ManifestTouched() },
 	}, past)
 	return nil
 }
 
-func (w *worker) stop() {
-	for _, cleanup := range slices.Backward(w.cleanups) {
+func (s *agentSession) stop() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
 	}
 }
 
 // openWorkspace restores the last checkpoint and the output of setup, so that the commands of a lost step leave no
 // trace. Tasks that write take turns in one workspace. Each subtask that only reads has a workspace of its own.
-func (w *worker) openWorkspace(ctx context.Context) error {
-	t := w.task
+func (s *agentSession) openWorkspace(ctx context.Context) error {
+	t := s.task
 	lease, err := t.env.Checkouts.Lease(ctx)
 	if err != nil {
 		return err
@@ -113,21 +113,21 @@ func (w *worker) openWorkspace(ctx context.Context) error {
 		if lease, err = lease.AcquireSibling(); err != nil {
 			return err
 		}
-		w.cleanups = append(w.cleanups, lease.Release)
+		s.cleanups = append(s.cleanups, lease.Release)
 	}
 	if t.writes() {
-		w.workspace = lease.Work
-		err = w.workspace.Restore(ctx, t.head())
+		s.workspace = lease.Work
+		err = s.workspace.Restore(ctx, t.head())
 	} else {
-		w.workspace = lease.Read
-		w.workspace.Freeze()
-		err = w.workspace.Reset(ctx, t.head())
+		s.workspace = lease.Read
+		s.workspace.Freeze()
+		err = s.workspace.Reset(ctx, t.head())
 	}
-	lease.StopOthers(w.workspace)
+	lease.StopOthers(s.workspace)
 	if err != nil || len(t.effectiveSpec().Sidecars) == 0 {
 		return err
 	}
-	err = w.workspace.StartSidecars(ctx)
+	err = s.workspace.StartSidecars(ctx)
 	if _, failed := errors.AsType[*workspace.SetupError](err); failed && t.head() != t.env.Spec.Base.Commit {
 		return nil // The change so far may have broken the sidecar, and the agent may be able to fix that.
 	}
@@ -136,20 +136,20 @@ func (w *worker) openWorkspace(ctx context.Context) error {
 
 // tools returns the run's tools that the task may use. A subagent has no tool that its parent does not have,
 // and cannot start subtasks.
-func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
-	t, spec := w.task, w.task.env.Spec
+func (s *agentSession) tools(ctx context.Context) ([]tool.Tool, error) {
+	t, spec := s.task, s.task.env.Spec
 	tools := tool.Basic(t.writes())
 	switch {
 	case spec.Kind == run.KindInterview:
-		tools = append(tools, tool.Interview, tool.Spec(w.submitSpec))
+		tools = append(tools, tool.Interview, tool.Spec(s.submitSpec))
 	case t.kind == mainTask:
 		tools = append(tools, tool.Ask)
 	}
-	if t.plans {
-		tools = append(tools, tool.Plan(w.submitPlan))
+	if t.hasPlanTool {
+		tools = append(tools, tool.Plan(s.submitPlan))
 	}
 	if t.kind != subagentTask && spec.Subagents != nil {
-		tools = append(tools, tool.Delegate(spec.Subagents, t.writes(), w.delegate))
+		tools = append(tools, tool.Delegate(spec.Subagents, t.writes(), s.delegate))
 	}
 	if spec.Skills != nil {
 		tools = append(tools, tool.Skill(spec.Skills, skill.Load))
@@ -158,8 +158,8 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 		if !slices.ContainsFunc(server.Tools, func(name string) bool { return t.profile.HasTool(server.ToolName(name)) }) {
 			continue
 		}
-		client := mcp.New(server, t.env.Servers[server.Name], w.workspace.Start)
-		w.cleanups = append(w.cleanups, client.Close)
+		client := mcp.New(server, t.env.Servers[server.Name], s.workspace.Start)
+		s.cleanups = append(s.cleanups, client.Close)
 		served, err := client.Tools(ctx)
 		if err != nil {
 			return nil, run.ErrorSetup.Errorf("the MCP server %s: %w", server.Name, err)
@@ -171,20 +171,20 @@ func (w *worker) tools(ctx context.Context) ([]tool.Tool, error) {
 }
 
 // requiredTool returns the tool that the agent must call before its turn may end, or "".
-func (w *worker) requiredTool() string {
-	switch t := w.task; {
+func (s *agentSession) requiredTool() string {
+	switch t := s.task; {
 	case t.env.Spec.Kind == run.KindInterview:
 		return tool.SpecName
-	case t.plans && !(planner{t}).started():
+	case t.hasPlanTool && !(planner{t}).started():
 		return tool.PlanName
 	default:
 		return ""
 	}
 }
 
-// externalTask describes the task to an external agent.
-func (w *worker) externalTask(spec run.Spec, system string) external.Task {
-	t, env := w.task, w.task.env
+// externalConfig describes the task to an external agent.
+func (s *agentSession) externalConfig(spec run.Spec, system string) external.Config {
+	t, env := s.task, s.task.env
 	type routeKey struct {
 		dialect *meter.Dialect
 		model   string
@@ -203,14 +203,14 @@ func (w *worker) externalTask(spec run.Spec, system string) external.Task {
 		return routes[key], nil
 	}
 	model := env.Models.Default
-	return external.Task{
+	return external.Config{
 		Name:             t.name,
 		Prompt:           system + "\n\nThe task:\n" + taskPrompt(t),
 		NeedsReport:      !t.writes(),
 		Limits:           spec.Limits,
-		Host:             w,
+		Host:             s,
 		Program:          spec.Agent,
-		Workspace:        w.workspace,
+		Workspace:        s.workspace,
 		Readable:         env.External.Readable,
 		Login:            env.External.Login,
 		Model:            model.Endpoint.Model,
