@@ -170,7 +170,7 @@ linters:
         provider:
           files: ["**/internal/provider/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/model,
+          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/model, pawl/internal/modelclient$,
             pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
         intervention:
@@ -211,7 +211,7 @@ linters:
           list-mode: lax
           allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
             pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$, pawl/internal/journal$,
-            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/modelclient$, pawl/internal/model,
+            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model, pawl/internal/modelclient$,
             pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
             pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
             pawl/internal/toolchain$, pawl/internal/workspace$]

@@ -19,31 +19,35 @@ GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
-.PHONY: build test test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
+.PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
 .PHONY: fuzz race generate prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
 
-# The fixed seed makes the property tests repeatable. Tests often wait for other processes, so more run at once than there are cores.
-# Vetting is left to `make lint`, since here it would go through every library again.
+# The fixed seed makes the property tests repeatable. Tests often wait for other processes, so more of them run at once
+# than there are cores. Vetting is left to `make lint`, because here it would go through every library again.
 TEST = RAPID_SEED=1 go test -vet=off -short -parallel $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
 test:
-	$(TEST) -timeout 20m ./...
+	$(TEST) -timeout 30m ./...
+
+# This adds the integration tests. So does setting CI.
+test-all: test-servers
+	PAWL_TEST_ALL=1 $(MAKE) test
 
 test-toolchains:
 	go test -vet=off ./cmd/pawl -run Toolchains -timeout 20m
 
 race:
-	CGO_ENABLED=1 $(TEST) -race -p 1 -timeout 90m ./...
+	CGO_ENABLED=1 PAWL_TEST_ALL=1 $(TEST) -race -p 1 -timeout 90m ./...
 
 FUZZ_TIME ?= 10s
 
 fuzz:
 	scripts/fuzz $(FUZZ_TIME)
 
-# Without these, the tests that need them skip.
+# Without these, the tests that need them are skipped.
 test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET)
 
 $(FLEET):
@@ -117,10 +121,10 @@ completions:
 $(GORELEASER):
 	micromamba create --yes --quiet --prefix $(SERVERS)/goreleaser --channel conda-forge goreleaser=2
 
-# A commit with a version's tag is released as that, and any other as a snapshot.
+# A commit with a version tag is released as that version, and any other commit as a snapshot.
 RELEASE_FLAGS ?= $(if $(shell git tag --points-at HEAD --list 'v[0-9]*'),,--snapshot)
 
-# GoReleaser reads neither commit nor tag from a checkout without a remote, so git is told of one, for this command alone.
+# GoReleaser cannot read the commit or the tag of a checkout without a remote, so this command is given a remote.
 release: $(GORELEASER)
 	n=$${GIT_CONFIG_COUNT:-0}; env GIT_CONFIG_COUNT=$$((n + 1)) GIT_CONFIG_KEY_$$n=remote.origin.url GIT_CONFIG_VALUE_$$n='file://$(CURDIR)' \
 		$(GORELEASER) release --clean --parallelism 1 --timeout 2h $(RELEASE_FLAGS)

@@ -94,7 +94,7 @@ func TestAFleetIsSetUpAndKeptInSync(t *testing.T) {
 
 	for want, args := range map[string][]string{
 		"has a login":        {"sync", "http://me:hunter2@127.0.0.1:1/a/b"},
-		"give the address":   {"sync"},
+		"give the URL":       {"sync"},
 		"only the dashboard": {"serve", "--once"},
 	} {
 		if got := m.pawl(args...).Raw; !strings.Contains(got, want) || strings.Contains(got, "hunter2") {

@@ -37,6 +37,7 @@ func startBrowser(t *testing.T) context.Context {
 }
 
 func TestARunIsWatchedAndAnsweredInABrowser(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	const hostile = `<script>document.title = "owned"</script><img src=x onerror="document.title = 'owned'">`
 	tab := startBrowser(t)

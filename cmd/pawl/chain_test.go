@@ -82,6 +82,7 @@ func (c taskChain) run(tb testing.TB, u user, gate string) (correct int, done bo
 }
 
 func TestChecksKeepAWrongPartFromBeingDelivered(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	u := newUser(t, nil, "")
 	// With this seed, the seventh part is wrong at the first try.

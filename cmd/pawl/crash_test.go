@@ -240,6 +240,7 @@ func runReference(t *testing.T) *referenceRun {
 }
 
 func TestKillAtEveryWritePoint(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	reference := runReference(t)
 	for i, point := range reference.points {
@@ -257,6 +258,7 @@ func TestKillAtEveryWritePoint(t *testing.T) {
 }
 
 func TestKillAtRandomTimes(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	const killsPerSeed = 5
 	reference := runReference(t)

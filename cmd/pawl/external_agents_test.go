@@ -65,6 +65,7 @@ var externalAgents = map[string]externalAgent{
 // pathWithAgents returns a value for $PATH that includes the agents.
 func pathWithAgents(t *testing.T) string {
 	t.Helper()
+	testenv.Integration(t)
 	bin := filepath.Join(testenv.Root(t), ".cache/servers/agents/node_modules/.bin")
 	if _, err := os.Stat(bin); err != nil {
 		testenv.Missing(t, "the agents that `make test-servers` installs")

@@ -19,6 +19,7 @@ import (
 
 // TestForges runs the same scripts, and the same kills, against each forge.
 func TestForges(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
 		t.Parallel()

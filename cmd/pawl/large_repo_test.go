@@ -82,6 +82,7 @@ func TestInALargeRepositoryNoEarlyCallExceedsALimit(t *testing.T) {
 }
 
 func TestKillDuringAnEarlyCall(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	points := []string{"reserved:2", "settled:2", "checkpoint kept:2", "recorded stepped:1", "recorded stepped:2"}
 	for _, point := range points {

@@ -91,6 +91,7 @@ func TestEachKindOfWebhookGetsEscapedTextInItsFormat(t *testing.T) {
 }
 
 func TestTheUserIsNotifiedOnceOfEachEvent(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	hooks := startWebhookServer(t)
 	u := newUser(t, modeltest.Sequence(modeltest.Say("Done.")), fmt.Sprintf("notify: {all: {url: %q}}\n", hooks.url))

@@ -22,6 +22,7 @@ func checkRate(t *testing.T, what string, rate gjson.Result, truth float64) {
 }
 
 func TestStatsRecoverAWorkersRates(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	const firstTry, repair = 0.6, 0.5
 	random := rand.New(rand.NewPCG(1, 2))
@@ -59,6 +60,7 @@ func unreliableJudge(falsePass, falseFail float64) modeltest.Script {
 }
 
 func TestCalibrationRecoversAJudgesRates(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	const falsePass, falseFail = 0.2, 0.1
 	u := newUser(t, unreliableJudge(falsePass, falseFail), "")

@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheLedgerGrowsLinearlyWithSteps(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	const fewest = 20
 	added := sampleSize(40, 80)

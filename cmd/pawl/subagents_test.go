@@ -19,6 +19,7 @@ func delegation(agent, task string) modeltest.Call {
 }
 
 func TestParallelSubagentsExceedNeitherTheParentsCapNorTheirOwn(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	// With the larger budget, the parent's cap is reached first. With the smaller budget, each subagent's cap is.
 	for _, budget := range []run.Money{run.Dollar, run.Dollar / 5} {
@@ -128,6 +129,7 @@ func replyInTree(r modeltest.Request) modeltest.Reply {
 }
 
 func TestKillAnywhereInATree(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "points")
 	runTree(t, "POINTS="+file, false)

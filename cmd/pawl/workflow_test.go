@@ -150,6 +150,7 @@ func (m *ciMachine) gitlab(t *testing.T, job ciJob) bool {
 }
 
 func TestAWorkflowCachesItsLedgerEncrypted(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	for _, program := range []string{"gpg", "timeout"} {
 		if _, err := exec.LookPath(program); err != nil {

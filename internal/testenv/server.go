@@ -30,6 +30,7 @@ type Server struct {
 // serverProgram returns the path of a program that `make test-servers` installs.
 func serverProgram(tb testing.TB, name string) string {
 	tb.Helper()
+	Integration(tb)
 	path := filepath.Join(Root(tb), ".cache/servers/fleet/bin", name)
 	if _, err := os.Stat(path); err != nil {
 		Missing(tb, name+", which `make test-servers` installs")

@@ -30,6 +30,15 @@ func Missing(t Skipper, what any) {
 	t.Skip("missing: ", what)
 }
 
+// Integration marks a test that starts a server or another agent, or that runs the program very many times.
+// Under -short such a test is skipped, unless PAWL_TEST_ALL or CI is set.
+func Integration(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() && os.Getenv("PAWL_TEST_ALL") == "" && os.Getenv("CI") == "" {
+		tb.Skip("an integration test: `make test-all` runs it")
+	}
+}
+
 // Must fails the test at once if err is not nil.
 func Must(tb testing.TB, err error) {
 	tb.Helper()

@@ -58,6 +58,7 @@ type Gitea struct {
 // StartGitea runs Gitea until the test ends. It uses the program in $PAWL_TEST_GITEA, or else the one on PATH.
 func StartGitea(tb testing.TB) *Gitea {
 	tb.Helper()
+	testenv.Integration(tb)
 	program, err := exec.LookPath(cmp.Or(os.Getenv("PAWL_TEST_GITEA"), "gitea"))
 	if err != nil {
 		testenv.Missing(tb, "Gitea: `make test-servers` installs it")
