@@ -30,6 +30,7 @@ func scripted(t *testing.T, replies ...modeltest.Reply) (pawl.Agent, *modeltest.
 }
 
 func TestAnExternalModuleBuildsAndRunsTheExample(t *testing.T) {
+	testenv.Integration(t)
 	t.Parallel()
 	agent, _ := scripted(t,
 		modeltest.Use("owner", "Path", "a.go"),

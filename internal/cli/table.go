@@ -138,11 +138,11 @@ func (s *stream) renderList(headers []string, rows []row, width int) string {
 			}
 			fields = append(fields, field)
 		}
-		block := s.paint(r[0].style, r[0].oneLine())
+		block := []string{s.paint(r[0].style, r[0].oneLine())}
 		for _, line := range fillLines(fields, columnGap, room) {
-			block += "\n" + indent(margin, margin, wrap(line, room))
+			block = append(block, indent(margin, margin, wrap(line, room)))
 		}
-		blocks = append(blocks, block)
+		blocks = append(blocks, strings.Join(block, "\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }

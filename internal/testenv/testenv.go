@@ -30,7 +30,7 @@ func Missing(t Skipper, what any) {
 	t.Skip("missing: ", what)
 }
 
-// Integration marks a test that starts a server or another agent, or that runs the program very many times.
+// Integration marks a test that starts a server or another agent, compiles a program, or runs Pawl very many times.
 // Under -short such a test is skipped, unless PAWL_TEST_ALL or CI is set.
 func Integration(tb testing.TB) {
 	tb.Helper()
