@@ -44,7 +44,7 @@ func TestAnExternalModuleBuildsAndRunsTheExample(t *testing.T) {
 	module := testenv.Dir(t, nil)
 	build := exec.CommandContext(t.Context(), "sh", "-ec", `
 		cp "$0/examples/supervisor/main.go" "$0/go.mod" "$0/go.sum" .
-		go mod edit -module outside -require pawl@v0.0.0 -replace "pawl=$0"; go build -o example .`, here)
+		go mod edit -module outside -require pawl@v0.0.0 -replace "pawl=$0"; CGO_ENABLED=0 go build -o example .`, here)
 	build.Dir = module
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
