@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -71,7 +72,7 @@ func (t *terminal) detach() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	t.outSpool = newSpool(t.out.w)
 	t.errSpool = newSpool(t.err.w)
-	if sameFile(t.out.w, t.err.w) {
+	if sameDestination(t.out.w, t.err.w) {
 		t.errSpool = t.outSpool // One queue keeps the lines in order.
 	}
 	t.out.w = t.outSpool
@@ -98,7 +99,11 @@ func (t *terminal) flush(ctx context.Context) error {
 	return err
 }
 
-func sameFile(a, b io.Writer) bool {
+// sameDestination reports whether two writers are the same value, or write to the same file.
+func sameDestination(a, b io.Writer) bool {
+	if reflect.ValueOf(a).Comparable() && a == b {
+		return true
+	}
 	stat := func(w io.Writer) (info os.FileInfo) {
 		if file, ok := w.(*os.File); ok {
 			info, _ = file.Stat() // If Stat fails, the file counts as different from every other file.

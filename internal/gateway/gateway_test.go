@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"pawl/internal/meter"
@@ -66,6 +67,20 @@ type fixture struct {
 	provider *modeltest.Server
 }
 
+// waitingClient returns from a call only when the gateway has finished serving it. A client otherwise returns at an
+// error in the stream, while the gateway is still reporting the call to the run.
+type waitingClient struct {
+	model.Client
+	serving *sync.Mutex
+}
+
+func (c waitingClient) Send(ctx context.Context, req model.Request) (run.Reply, error) {
+	reply, err := c.Client.Send(ctx, req)
+	c.serving.Lock()
+	defer c.serving.Unlock()
+	return reply, err
+}
+
 func eachDialect(t *testing.T, test func(*testing.T, fixture)) {
 	t.Helper()
 	for name, connect := range clients {
@@ -77,11 +92,15 @@ func eachDialect(t *testing.T, test func(*testing.T, fixture)) {
 			to := model.Endpoint{Model: id, BaseURL: r.provider.URL, Transport: http.DefaultTransport, Traits: traits}
 			r.run = &fakeRun{route: Route{Endpoint: to, Connect: connect}, limit: 100}
 			r.gateway = &Gateway{Token: "token", Run: r.run, Model: id}
+			var serving sync.Mutex
 			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				serving.Lock()
+				defer serving.Unlock()
 				r.gateway.serve(req.Context(), w, req)
 			}))
 			defer front.Close()
-			r.agent = connect(model.Endpoint{Model: id, BaseURL: front.URL, Key: "token", Transport: http.DefaultTransport})
+			client := connect(model.Endpoint{Model: id, BaseURL: front.URL, Key: "token", Transport: http.DefaultTransport})
+			r.agent = waitingClient{client, &serving}
 			test(t, r)
 		})
 	}
