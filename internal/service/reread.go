@@ -14,7 +14,7 @@ type rereader struct {
 	life  *lifetime
 	home  *home.Home
 	repos *served.Set
-	// results delivers the readings, each of which must be passed to finish.
+	// results delivers the readings. The receiver must pass each one to finish.
 	results chan reading
 	// due has the time of each repository's next reading. It is zero until that time has been chosen.
 	due []time.Time

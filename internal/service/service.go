@@ -1,6 +1,6 @@
 // Package service runs loops unattended, either on one machine or as part of a fleet.
 //
-// A [Service] only connects its parts, each of which has one job:
+// A [Service] only connects its parts. Each part has one job:
 //
 //   - the timetable starts the slots that are due, and rereads the declarations;
 //   - upkeep resumes runs and checks pull requests that are waiting for CI;

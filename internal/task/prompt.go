@@ -23,7 +23,7 @@ func taskPrompt(t *task) string {
 		if t.env.Spec.Plan != nil {
 			goal = cmp.Or(config.WithoutChecklist(goal), "(a checklist)") // The task is given only its own item.
 		}
-		prompt += "\n\nThe goal of the whole plan, of which other tasks do the rest:\n" +
+		prompt += "\n\nThe goal of the whole plan (other tasks do the rest):\n" +
 			text.CodeBlock(text.TruncateMiddle(goal, goalLimit)) + t.state().Opened.Note
 	}
 	if lines := describeChecks(gatesOf(t), t.profile.Evals); lines != nil {

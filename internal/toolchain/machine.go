@@ -28,7 +28,7 @@ type Machine struct {
 	Modules []string
 
 	user User
-	// excluded are the directories of which a sandbox gets nothing.
+	// excluded lists the directories that are completely hidden from a sandbox.
 	excluded []string
 }
 

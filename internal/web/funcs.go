@@ -59,7 +59,7 @@ type capUsage struct {
 
 func (u capUsage) share() float64 { return u.Spent.Dollars() / u.Cap.Dollars() }
 
-// mostUsedCap returns the daily, weekly or monthly cap of which a loop has used the largest share.
+// mostUsedCap returns the daily, weekly or monthly cap that a loop is closest to reaching.
 // If the loop has no such cap, mostUsedCap returns the spend of the current month.
 func mostUsedCap(loop query.ServedLoop) capUsage {
 	most := capUsage{Period: run.PerMonth, Spent: loop.Spent[run.PerMonth]}

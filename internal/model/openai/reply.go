@@ -37,7 +37,7 @@ func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	d.finish = cmp.Or(choice.FinishReason, d.finish)
 	d.text.WriteString(choice.Delta.Content)
 	d.refusal.WriteString(choice.Delta.Refusal)
-	// These fields are extensions of the compatible servers, some of which reject a history without them.
+	// Compatible servers add these fields. Some of those servers reject a history without them.
 	delta := gjson.Parse(choice.Delta.RawJSON())
 	d.reasoning.WriteString(delta.Get("reasoning").Str)
 	d.reasoningContent.WriteString(delta.Get("reasoning_content").Str)
