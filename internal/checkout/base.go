@@ -3,10 +3,7 @@ package checkout
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -66,25 +63,4 @@ func (p *Provider) SetBase(ctx context.Context, base run.Base) error {
 	spec := p.journal.Spec()
 	spec.Base = base
 	return p.journal.SetSpec(ctx, spec)
-}
-
-// RedGateHints describes how a workspace differs from the user's own checkout. Each difference may explain why
-// a gate that passes for the user fails here.
-func (p *Provider) RedGateHints(ctx context.Context) (hints []string) {
-	const dotenv = ".env"
-	repo, spec := p.config.Repo, p.journal.Spec()
-	_, carried := p.config.Workspaces.Grant.Carry[dotenv]
-	if _, err := os.Stat(filepath.Join(repo.Root, dotenv)); err == nil && !carried && repo.Ignores(ctx, dotenv) {
-		const format = "the gates do not see your ignored %[1]s. " +
-			"If they need it, add this to your own configuration: repos: {%[2]q: {carry: [%[1]s]}}"
-		hints = append(hints, fmt.Sprintf(format, dotenv, repo.Root))
-	}
-	attributes, _ := p.Store().ReadText(ctx, spec.Base.Commit, ".gitattributes") // Most repositories have none.
-	if strings.Contains(attributes, "filter=lfs") {
-		hints = append(hints, "the gates see files that are kept in Git LFS as pointers, not as their content")
-	}
-	if !spec.OpenNetwork && p.lease != nil {
-		hints = append(hints, p.config.Workspaces.Sandbox.NoLoopbackHint)
-	}
-	return hints
 }

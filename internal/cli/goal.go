@@ -60,6 +60,7 @@ it has 1 round of 20 steps.`,
 	flags.StringArrayVar(&questions, "eval", nil,
 		"after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")
 	flags.BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
+	addAllowRedFlag(cmd, &req.Overrides)
 	flags.BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	flags.Func("strategy", "use the strategy `NAME`: direct, ralph or plan",
 		parseInto(&req.Strategy, config.ParseStrategy))

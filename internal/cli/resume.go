@@ -68,3 +68,7 @@ func parseContinuation(kind intervention.Command, args []string) (job.Continuati
 	c.Text = optionalArg(rest)
 	return c, nil
 }
+
+func addAllowRedFlag(cmd *cobra.Command, overrides *job.Overrides) {
+	cmd.Flags().BoolVar(&overrides.AllowRed, "allow-red", false, "let the tests that fail on the base go on failing")
+}

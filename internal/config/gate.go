@@ -2,13 +2,37 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/goccy/go-yaml/ast"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
+
+const aboutAllowRed = "With `true`, the tests that fail on the base may go on failing, and nothing else may. " +
+	"Pawl never merges such a change."
+
+// dirType is a directory of the repository. The root is "".
+var dirType = scalarType[string]{
+	name:   "directory",
+	schema: stringType.schema,
+	parse: func(s string) (string, error) {
+		dir := path.Clean(strings.ReplaceAll(s, `\`, "/"))
+		if !filepath.IsLocal(dir) || strings.ContainsFunc(dir, unicode.IsControl) {
+			return "", fmt.Errorf("%q is not inside the repository: give a path from its root, such as backend", s)
+		}
+		if dir == "." {
+			return "", nil
+		}
+		return dir, nil
+	},
+}
 
 // GatesFor turns commands into gates, each named after its command.
 func GatesFor(commands []string) []run.Gate {
@@ -44,6 +68,21 @@ func namedGate(target *[]run.Gate, name string) value {
 			about:    "The gate's command. `NAME: COMMAND` is short for `NAME: {run: COMMAND}`.",
 			required: true,
 			example:  "go vet ./...",
+		},
+		{
+			name:      "dir",
+			value:     one(&gate.Dir, dirType),
+			about:     "The directory in which the command runs.",
+			byDefault: "the repository's root",
+			example:   "backend",
+		},
+		{
+			name:  "results",
+			value: one(&gate.Results, globType),
+			about: "A glob, from the repository's root, for the JUnit XML files that the command writes. " +
+				"The usual test runners need none.",
+			byDefault: "none",
+			example:   "build/reports/*.xml",
 		},
 		{
 			name:      "timeout",

@@ -61,6 +61,10 @@ type Loop struct {
 	Notify []string `json:"-"`
 	// Plan is the checklist of a spec.
 	Plan []run.PlanItem `json:"Plan,omitempty"`
+	// AllowRed is nil if the repository's setting applies.
+	AllowRed *bool `json:"AllowRed,omitzero"`
+	// Commit is nil if the repository's setting applies.
+	Commit *run.CommitStyle `json:"Commit,omitzero"`
 }
 
 // fileName matches the name of a loop or an eval, which is also the name of a file.

@@ -120,6 +120,7 @@ func (l *Loop) sharedKeys() []key {
 		}
 		return nil
 	})
+	var allowRed bool
 	return []key{
 		{
 			name:      "evals",
@@ -141,6 +142,19 @@ func (l *Loop) sharedKeys() []key {
 			about: "With `true`, Pawl accepts a change that passes only with its own edits to the tests. " +
 				"It never merges such a change.",
 			byDefault: "`false`",
+		},
+		{
+			name:      "allow_red",
+			value:     before(func() { l.AllowRed = &allowRed }, one(&allowRed, boolType)),
+			about:     aboutAllowRed,
+			byDefault: "the repository's `allow_red`",
+		},
+		{
+			name:      "commit",
+			value:     commitStyle(&l.Commit),
+			about:     "How delivered commits are written.",
+			byDefault: "the repository's `commit`",
+			example:   `{prefix: "fix: "}`,
 		},
 		{
 			name:  "strategy",

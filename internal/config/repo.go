@@ -31,6 +31,10 @@ type Repo struct {
 	Notify []string `json:"-"`
 	// Base is the branch that loops start from.
 	Base string `json:"Base"`
+	// AllowRed lets the tests that fail on the base go on failing.
+	AllowRed bool `json:"AllowRed,omitzero"`
+	// Commit is nil unless the file sets it.
+	Commit *run.CommitStyle `json:"Commit,omitzero"`
 }
 
 // LoadRepo reads the configuration of the working tree at root. If there is no such file, it returns the defaults.
@@ -61,6 +65,19 @@ func (r *Repo) table() table {
 			about:     "Commands that must exit 0 before a change is delivered.",
 			byDefault: "detected",
 			example:   "{test: go test ./..., vet: {run: go vet ./..., timeout: 5m}}",
+		},
+		{
+			name:      "allow_red",
+			value:     one(&r.AllowRed, boolType),
+			about:     aboutAllowRed,
+			byDefault: "`false`",
+		},
+		{
+			name:      "commit",
+			value:     commitStyle(&r.Commit),
+			about:     "How delivered commits are written.",
+			byDefault: "unsigned, by Pawl",
+			example:   `{prefix: "fix: ", author: user, sign: true}`,
 		},
 		{
 			name:      "protect",

@@ -151,7 +151,7 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates,
 	spec.Gates = slices.Clone(commands.Gates)
 	for _, added := range addedGates {
 		// A command may also be just the name of a gate that is already there.
-		isSame := func(g run.Gate) bool { return g.Run == added.Run && g.Run != "" || g.Name == added.Run }
+		isSame := func(g run.Gate) bool { return g.Command() == added.Command() && g.Run != "" || g.Name == added.Run }
 		if !slices.ContainsFunc(commands.Gates, isSame) {
 			spec.Gates = append(spec.Gates, added)
 		}

@@ -134,6 +134,8 @@ type Overrides struct {
 	Agent  run.Agent  `json:"Agent"`
 	Budget *run.Money `json:"Budget"`
 	Limits run.Limits `json:"Limits"`
+	// AllowRed lets the tests that fail on the base go on failing.
+	AllowRed bool `json:"AllowRed,omitempty"`
 }
 
 func (o Overrides) apply(spec *run.Spec) {
@@ -146,6 +148,7 @@ func (o Overrides) apply(spec *run.Spec) {
 	if o.Agent.Name != "" {
 		spec.Agent = o.Agent
 	}
+	spec.AllowRed = spec.AllowRed || o.AllowRed
 	spec.Model = cmp.Or(o.Model, spec.Model)
 	spec.Effort = cmp.Or(o.Effort, spec.Effort)
 	spec.Limits.Steps = cmp.Or(o.Limits.Steps, spec.Limits.Steps)

@@ -74,6 +74,8 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		Tests:            p.Config.Tests,
 		Paths:            loop.Paths,
 		EditTests:        loop.EditTests,
+		AllowRed:         *cmp.Or(loop.AllowRed, &p.Config.AllowRed),
+		Commit:           *cmp.Or(loop.Commit, p.Config.Commit, &run.CommitStyle{}),
 		Agent:            loop.Agent,
 		OpenNetwork:      network.All,
 		Hosts:            network.Hosts,

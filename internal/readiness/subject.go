@@ -23,7 +23,7 @@ type Subject struct {
 func (s Subject) key() string {
 	parts := []string{s.Setup.Run, strings.Join(s.Paths, "\n")}
 	for _, gate := range s.Gates {
-		parts = append(parts, gate.Run)
+		parts = append(parts, gate.Command())
 	}
 	return text.Digest(parts...)
 }

@@ -1,8 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // Gate is a command that must exit 0.
@@ -11,6 +14,36 @@ type Gate struct {
 	// Run is the command. It is empty for a gate that is a Go function.
 	Run     string        `json:"run"`
 	Timeout time.Duration `json:"timeout_ns"`
+	// Dir is the directory in which the command runs, from the repository's root. It is empty for the root.
+	Dir string `json:"dir,omitempty"`
+	// Results is a glob, from the repository's root, for the JUnit XML files that the command writes.
+	Results string `json:"results,omitempty"`
+}
+
+// Command returns the gate's command as the user would type it at the repository's root. It identifies the gate:
+// two gates with the same Command check the same thing.
+func (g Gate) Command() string {
+	if g.Dir == "" || g.Run == "" {
+		return g.Run
+	}
+	if strings.ContainsAny(g.Run, ";&|\n") {
+		return "cd " + quotePath(g.Dir) + " && {\n" + g.Run + "\n}"
+	}
+	return "cd " + quotePath(g.Dir) + " && " + g.Run
+}
+
+// quotePath quotes a relative path for cd, if that is needed.
+func quotePath(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	needsQuotes := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./@+-", r)
+	}
+	if !strings.ContainsFunc(path, needsQuotes) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // DefaultGateTimeout applies to setup, and to any gate that has no timeout of its own.
@@ -31,6 +64,7 @@ const (
 type GateResult struct {
 	Name   string `json:"name"`
 	Run    string `json:"run"`
+	Dir    string `json:"dir,omitempty"`
 	Passed bool   `json:"passed"`
 	// Flaky means that the gate failed, and then passed when it was run again.
 	Flaky bool `json:"flaky,omitempty"`
@@ -43,7 +77,31 @@ type GateResult struct {
 	Approved bool `json:"approved,omitempty"`
 	// Output is the part of a failing gate's output that locates the failure.
 	Output string `json:"output,omitempty"`
+	// Tests is nil unless the gate's tests are known one by one.
+	Tests *TestSummary `json:"tests,omitempty"`
 }
+
+// Command returns the gate's command as the user would type it at the repository's root, or else the gate's name.
+func (g GateResult) Command() string { return cmp.Or(Gate{Run: g.Run, Dir: g.Dir}.Command(), g.Name) }
+
+// TestSummary is the result of a gate, test by test. No list is nil, and none has more than [MaxListedTests] names.
+type TestSummary struct {
+	Passed  int `json:"passed"`
+	Skipped int `json:"skipped"`
+	// Failed lists the tests that failed.
+	Failed []string `json:"failed"`
+	// FailedOnBase lists the tests that failed on the base.
+	FailedOnBase []string `json:"failed_on_base"`
+	// Missing lists the tests that ran on the base, and are skipped or gone.
+	Missing []string `json:"missing"`
+	// Flaky lists the tests that both failed and passed on the same code.
+	Flaky []string `json:"flaky,omitempty"`
+	// Truncated is true if a list would have had more than [MaxListedTests] names.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// MaxListedTests limits each list of a [TestSummary], which is stored with every run. It affects no verdict.
+const MaxListedTests = 1000
 
 // GateNames returns the names of the gates.
 func GateNames(gates []GateResult) (names []string) {

@@ -55,6 +55,8 @@ type Spec struct {
 	Paths     []string `json:"paths,omitempty"`
 	Tests     []string `json:"tests,omitempty"`
 	EditTests bool     `json:"edit_tests,omitempty"`
+	// AllowRed lets the tests that fail on the base go on failing.
+	AllowRed bool `json:"allow_red,omitempty"`
 	// OpenNetwork allows commands to reach any host.
 	OpenNetwork bool `json:"network,omitempty"`
 	// Hosts lists the hosts that commands may reach if the whole network is not allowed.
@@ -71,6 +73,8 @@ type Spec struct {
 	// GoTools names the tools that a program provides through the Go API.
 	GoTools []string `json:"go_tools,omitempty"`
 
+	// Commit says how the delivered commits are written.
+	Commit CommitStyle `json:"commit,omitzero"`
 	// OpensPullRequest means that a change is delivered as a pull request.
 	OpensPullRequest bool `json:"proposes,omitempty"`
 	// MaxOpen is the number of unreviewed pull requests at which a loop opens no more.

@@ -15,6 +15,8 @@ var all = []*Toolchain{
 	&nodeToolchain,
 	&pythonToolchain,
 	&rustToolchain,
+	&mavenToolchain,
+	&gradleToolchain,
 	&makeToolchain,
 	&commonToolchain,
 	&jvmToolchain,

@@ -30,7 +30,7 @@ var absent git.Entry
 func TestFiles(gates []run.Gate, patterns []string) func(file string) bool {
 	var invoked toolchain.Invocation
 	for _, gate := range gates {
-		invoked.Scripts = append(invoked.Scripts, toolchain.ParseCommand(gate.Run).Scripts...)
+		invoked.Scripts = append(invoked.Scripts, toolchain.ParseCommand(gate.Command()).Scripts...)
 	}
 	patterns = slices.Concat(testCases, testSettings, patterns)
 	return func(file string) bool { return glob.Match(patterns, file) || invoked.Runs(file) }

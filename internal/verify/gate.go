@@ -36,7 +36,7 @@ type gateRunner struct {
 // run runs a gate. If the gate fails and retry is set, it runs the gate once more to see whether it is flaky.
 // The exit is that of the first run.
 func (r gateRunner) run(ctx context.Context, gate run.Gate, retry bool) (run.GateResult, sandbox.Exit, error) {
-	result := run.GateResult{Name: gate.Name, Run: gate.Run}
+	result := run.GateResult{Name: gate.Name, Run: gate.Run, Dir: gate.Dir}
 	output := new(excerpt)
 	exit, err := r.runOnce(ctx, gate, output)
 	if err != nil {
@@ -62,7 +62,7 @@ func (r gateRunner) runOnce(ctx context.Context, gate run.Gate, output io.Writer
 	if gate.Run == "" {
 		return r.callFunc(ctx, gate, cmp.Or(output, io.Discard))
 	}
-	command := sandbox.Command{Script: shell.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output}
+	command := sandbox.Command{Script: toolchain.Enter(gate.Dir) + shell.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output}
 	exit, err := r.workspace.Run(ctx, command)
 	if err != nil {
 		return exit, err
