@@ -146,3 +146,9 @@ func Read(files toolchain.Files, file string) (*Project, error) {
 	})
 	return p, err
 }
+
+// CanRead reports whether a commit has any project whose dependencies the sweep can read. It makes no requests.
+func CanRead(files toolchain.Files) bool {
+	projects, _ := ReadAll(files, nil)
+	return len(projects) > 0
+}
