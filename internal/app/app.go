@@ -69,7 +69,7 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 	if c.Command == intervention.Resume && record.Outcome == run.Done {
 		return record.Run, nil // After a crash, the user cannot know that the run had already finished.
 	}
-	decision, err := intervention.Decide(record, c.Command, c.Text, c.Step)
+	decision, err := c.Decide(record)
 	if err != nil {
 		return run.Run{}, err
 	}

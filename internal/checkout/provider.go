@@ -111,24 +111,6 @@ func (p *Provider) SandboxGaps(ctx context.Context) ([]string, error) {
 	return p.config.Workspaces.Sandbox.Gaps, nil
 }
 
-// Verifier returns a verifier for the run's gates and base.
-func (p *Provider) Verifier(ctx context.Context) (verify.Verifier, error) {
-	lease, err := p.Lease(ctx)
-	if err != nil {
-		return verify.Verifier{}, err
-	}
-	spec := p.journal.Spec()
-	return verify.Verifier{
-		Store:     p.Store(),
-		Workspace: lease.Check,
-		Base:      spec.Base.Commit,
-		Gates:     spec.Gates,
-		Tests:     spec.Tests,
-		EditTests: spec.EditTests,
-		Funcs:     p.config.GoGates,
-	}, nil
-}
-
 // Leaks describes the credentials that the change between two commits adds, one entry for each file.
 // A credential that the base already holds does not count. Leaks also hides the credentials from later diffs,
 // and keeps later runs from using anything that was built from these files.

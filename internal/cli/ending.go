@@ -119,8 +119,12 @@ func printChecks(s *stream, r run.Run) {
 			s.labelled(faint, "gate", gate.Name+" already passes, so it proves nothing")
 		case r.Kind == run.KindInterview:
 			s.labelled(faint, "gate", gate.Name+" fails now, as it should")
+		case r.Ending == run.SkipDryRun: // The notes have described the base.
 		case didWork || !gate.Passed:
 			output := text.TruncateMiddle(gate.Output, 2000)
+			if gate.ToleratesFailures() {
+				output = text.List(gate.Tests.Failed)
+			}
 			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+output))
 		}
 	}
@@ -131,6 +135,9 @@ func printChecks(s *stream, r run.Run) {
 	}
 	if len(r.ChangedTests) > 0 {
 		s.labelled(caution, "tests", "changed: "+text.List(r.ChangedTests))
+	}
+	if missing := run.MissingTests(r.Gates); missing != nil {
+		s.labelled(caution, "tests", "skipped or gone: "+text.List(missing))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"pawl/internal/intervention"
 	"pawl/internal/run"
 )
 
@@ -90,6 +91,8 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 	switch {
 	case r.Kind == run.KindCalibrate:
 		return nil
+	case spec.DryRun && (r.Kind != run.KindLoop || r.Ending != run.SkipDryRun):
+		return nil // A dry run is not stored, so there is nothing to continue.
 	case r.File != "":
 		return []nextStep{{"pawl goal --spec " + r.File, "run it"}}
 	case r.Outcome == run.Failed && (r.Kind == run.KindInterview || spec.Plan != nil && r.Steps == 0):
@@ -115,6 +118,8 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 		return []nextStep{{resume, "from " + resumeAt + ", or once the provider accepts calls again"}}
 	case r.Outcome == run.Violation:
 		return []nextStep{{"pawl rewind " + id + ` STEP "HINT"`, "try again from before the violation"}}
+	case intervention.FailedOnlyOnRedTests(r) && !spec.AllowRed && spec.Pattern != run.PatternCI:
+		return []nextStep{{resume + " --allow-red", "deliver it, since those tests fail on the base too"}, repair, fix}
 	case r.Outcome == run.Failed && r.Level.Writes():
 		return []nextStep{repair, fix}
 	case r.Outcome == run.Failed:

@@ -20,7 +20,10 @@ func newResumeCommand(env *environment, term *terminal) *cobra.Command {
 		Short: "Continue a run after a crash, a stop, a halt, an error or a spent quota",
 		Long: `The run continues from its last checkpoint, and you do not pay again for replies
 that were recorded. Spend never resets, so --budget sets a new total. After a
-halt on steps, tokens or time, the run gets the same allowance again.`,
+halt on steps, tokens or time, the run gets the same allowance again.
+
+With --allow-red, a change that failed only because of tests that fail on the
+base is verified again and delivered, without a call to the agent.`,
 		Example: "  pawl resume k3x7 --budget 10",
 		Args:    rangeArgs(1, 1),
 	})
@@ -41,6 +44,9 @@ has its own spend cap. The old run is not changed.`,
 func asIntervention(env *environment, term *terminal, kind intervention.Command, cmd *cobra.Command) *cobra.Command {
 	var overrides job.Overrides
 	addOverrideFlags(cmd, env, &overrides)
+	if kind == intervention.Resume {
+		addAllowRedFlag(cmd, &overrides)
+	}
 	cmd.ValidArgsFunction = firstArg(completeRuns(env, query.Accepting(kind)))
 	cmd.RunE = env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
 		c, err := parseContinuation(kind, args)

@@ -27,6 +27,14 @@ type Continuation struct {
 	Code Code
 }
 
+// Decide returns what the continuation means for a run, or an error that says why it does not apply.
+func (c Continuation) Decide(record runlog.Record) (intervention.Decision, error) {
+	if c.Command == intervention.Resume && c.AllowRed {
+		return intervention.ResumeAllowingRed(record)
+	}
+	return intervention.Decide(record, c.Command, c.Text, c.Step)
+}
+
 // Continue returns the job that continues a run. decision is what the continuation's command means for the run.
 func Continue(
 	ctx context.Context, s *home.Session, record runlog.Record, c Continuation, decision intervention.Decision,

@@ -67,7 +67,13 @@ func audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Au
 			return readiness.Audit{}, s.Home.WriteError(err)
 		}
 		defer lease.Release()
-		auditor.Workspace = lease.Check
+		if auditor.Verifier, err = verify.New(ctx, j.Workspaces, lease, spec); err != nil {
+			return readiness.Audit{}, err
+		}
+		if auditor.AllowRed {
+			// This finds the tests that may fail. Whatever goes wrong here goes wrong in the audit too, which reports it.
+			_, _ = auditor.OnBase(ctx)
+		}
 	}
 	result, err := auditor.Audit(ctx)
 	if err != nil {

@@ -38,8 +38,13 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 	if spec.Level != run.L3 || item.IsFollowUp || a.Journal.State().UserIntervened || spec.ModelOverridden {
 		return false, nil
 	}
-	why := "the agent was cut short"
-	if a.Journal.Summary().CutShort == "" {
+	var why string
+	switch summary := a.Journal.Summary(); {
+	case summary.CutShort != "":
+		why = "the agent was cut short"
+	case run.MissingTests(summary.Gates) != nil:
+		why = "some tests that ran on the base no longer run"
+	default:
 		var err error
 		if why, err = a.needsReview(ctx, commit); err != nil {
 			return false, err
@@ -64,6 +69,8 @@ func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why str
 	switch err := errors.Join(changedErr, sizeErr, testsErr); {
 	case err != nil:
 		return "", err
+	case a.Journal.Spec().AllowRed:
+		return "allow_red lets tests fail", nil
 	case len(forbidden) > 0:
 		return "it changes files that the loop may not change: " + text.List(forbidden), nil
 	case len(tests) > 0:
@@ -156,7 +163,7 @@ func (a AutoMerger) verifyMerge(ctx context.Context, pull deliver.Pull, onBase [
 	}
 	verified, err := verifier.OnChange(ctx, merge, onBase)
 	flaky := slices.ContainsFunc(verified.Gates, func(g run.GateResult) bool { return g.Flaky })
-	if err != nil || verify.Passed(verified.Gates) && !flaky {
+	if err != nil || verify.Passed(verified.Gates) && !flaky && run.MissingTests(verified.Gates) == nil {
 		return "", err
 	}
 	return "the gates do not pass on its merge with " + pull.Remote.Target, nil

@@ -171,7 +171,9 @@ func (r *Run) applyIntervention(intervention Intervened) {
 		// After approval, the gates count as they ran with the change's own tests, where they all passed.
 		r.Gates = slices.Clone(r.Gates)
 		for i, gate := range r.Gates {
-			r.Gates[i] = GateResult{Name: gate.Name, Run: gate.Run, Passed: true, Base: gate.Base, Approved: !gate.Passed}
+			gate.Approved, gate.Passed = !gate.Passed, true
+			gate.BaseTests, gate.Flaky, gate.Output = false, false, ""
+			r.Gates[i] = gate
 		}
 	default:
 	}

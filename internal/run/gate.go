@@ -18,6 +18,8 @@ type Gate struct {
 	Dir string `json:"dir,omitempty"`
 	// Results is a glob, from the repository's root, for the JUnit XML files that the command writes.
 	Results string `json:"results,omitempty"`
+	// MustPass means that no test of the gate may fail, even in a run that lets the base's failing tests go on failing.
+	MustPass bool `json:"must_pass,omitempty"`
 }
 
 // Command returns the gate's command as the user would type it at the repository's root. It identifies the gate:
@@ -72,6 +74,8 @@ type GateResult struct {
 	Base GateStatus `json:"base,omitempty"`
 	// BaseTests means that this result comes from a second run of the gate, with the base's version of the tests.
 	BaseTests bool `json:"base_tests,omitempty"`
+	// LostTests means that the gate fails only because some of the base's tests did not run.
+	LostTests bool `json:"lost_tests,omitempty"`
 	// Approved means that the gate passes only with the change's edits to the tests, and that the user has approved
 	// those edits.
 	Approved bool `json:"approved,omitempty"`
@@ -79,10 +83,38 @@ type GateResult struct {
 	Output string `json:"output,omitempty"`
 	// Tests is nil unless the gate's tests are known one by one.
 	Tests *TestSummary `json:"tests,omitempty"`
+	// Notice says which of the gate's settings had no effect, and why.
+	Notice string `json:"notice,omitempty"`
+}
+
+// ToleratesFailures reports whether the gate passes although some of its tests fail, as they do on the base.
+func (gate GateResult) ToleratesFailures() bool {
+	return gate.Passed && gate.Tests != nil && len(gate.Tests.Failed) > 0
+}
+
+// FailsOnlyAsOnBase reports whether some of the gate's tests fail, and each of them fails on the base too.
+func (gate GateResult) FailsOnlyAsOnBase() bool {
+	if gate.Tests == nil || len(gate.Tests.Failed) == 0 {
+		return false
+	}
+	isNew := func(test string) bool { return !slices.Contains(gate.Tests.FailedOnBase, test) }
+	return !slices.ContainsFunc(gate.Tests.Failed, isNew)
+}
+
+// MissingTests returns the tests that ran on the base and did not run in these results, or nil.
+func MissingTests(gates []GateResult) (tests []string) {
+	for _, gate := range gates {
+		if gate.Tests != nil {
+			tests = append(tests, gate.Tests.Missing...)
+		}
+	}
+	return tests
 }
 
 // Command returns the gate's command as the user would type it at the repository's root, or else the gate's name.
-func (g GateResult) Command() string { return cmp.Or(Gate{Run: g.Run, Dir: g.Dir}.Command(), g.Name) }
+func (gate GateResult) Command() string {
+	return cmp.Or(Gate{Run: gate.Run, Dir: gate.Dir}.Command(), gate.Name)
+}
 
 // TestSummary is the result of a gate, test by test. No list is nil, and none has more than [MaxListedTests] names.
 type TestSummary struct {
@@ -129,8 +161,12 @@ func (v Verified) Failed() bool {
 // Summary says what the result proves. It completes a sentence that starts with the gate's name.
 func (gate GateResult) Summary() string {
 	switch {
+	case gate.Approved && gate.LostTests:
+		return "passes without some of the original tests, which was approved"
 	case gate.Approved:
 		return "passes with the changed tests, which were approved, and fails with the original ones"
+	case gate.ToleratesFailures():
+		return "is still red, but only in tests that fail on the base too"
 	case gate.Passed && gate.Base == Red:
 		return "went from red to green"
 	case gate.Passed && (gate.Flaky || gate.Base == Flaky):
@@ -139,6 +175,8 @@ func (gate GateResult) Summary() string {
 		return "passes"
 	case gate.Passed:
 		return "was green already, so it shows only that nothing broke"
+	case gate.LostTests:
+		return "passes, but no longer runs all of the original tests"
 	case gate.BaseTests:
 		return "passes with the agent's tests, and fails with the original ones"
 	case gate.Flaky:

@@ -17,6 +17,8 @@ const (
 	ApproveTests Action = "approve"
 	// RejectTests refuses such a change.
 	RejectTests Action = "reject"
+	// AllowRed has a change verified again, and lets the tests that fail on the base go on failing.
+	AllowRed Action = "allow-red"
 
 	// ApprovePlan approves a plan or a spec.
 	ApprovePlan Action = "accept"
@@ -33,7 +35,9 @@ const (
 )
 
 // NeedsNoModel reports whether a run continues after the action without its agent. It may still need its judges.
-func (a Action) NeedsNoModel() bool { return a == Fix || a == ApproveTests || a == RejectTests }
+func (a Action) NeedsNoModel() bool {
+	return a == Fix || a == ApproveTests || a == RejectTests || a == AllowRed
+}
 
 // Intervened records that the user stepped into a run.
 type Intervened struct {

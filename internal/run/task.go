@@ -32,6 +32,8 @@ type TaskOpened struct {
 type ApprovedTests struct {
 	Commit Commit   `json:"commit"`
 	Tests  []string `json:"tests"`
+	// Missing lists the single tests that the user has allowed to be skipped or removed.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // TaskClosed records how a task below the main task ended. Only a task that is done keeps its change.
@@ -43,6 +45,8 @@ type TaskClosed struct {
 	Head Commit `json:"head,omitempty"`
 	// PassingGates lists the gates that this task of a plan adds to those that must keep passing.
 	PassingGates []Gate `json:"green,omitempty"`
+	// RedGates lists the run's gates that this item of a checklist leaves red, for a later item to fix.
+	RedGates []Gate `json:"red,omitempty"`
 }
 
 // Task is the summary of one task below the main task.

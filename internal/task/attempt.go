@@ -64,6 +64,7 @@ func (p planner) newTask(name string, item run.PlanItem) *task {
 		goal:     p.parent.goal,
 		role:     agent.RolePlanTask,
 		profile:  run.Subagent{Steps: p.parent.env.Spec.Limits.Steps},
+		item:     item.ID,
 		ownGates: itemGates(item),
 	}
 	for i, question := range item.Evals {
@@ -97,7 +98,11 @@ func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task)
 
 	opened.ApprovedTests = state.Opened.ApprovedTests
 	if action == run.Retry && closed.Ending == run.WaitTestsChanged {
-		edits := run.ApprovedTests{Commit: head, Tests: state.Verified.ChangedTests}
+		edits := run.ApprovedTests{
+			Commit:  head,
+			Tests:   state.Verified.ChangedTests,
+			Missing: run.MissingTests(state.Verified.Gates),
+		}
 		opened.ApprovedTests = append(slices.Clip(opened.ApprovedTests), edits)
 	}
 	if p.parent.writes() {

@@ -59,7 +59,7 @@ func verifyCutShort(ctx context.Context, t *task, key run.Key, halt run.Ended) (
 		return halted("The gates fail on the change so far: " + gateNames(verified.FailedGates()))
 	case rejectedBefore:
 		return halted(gatesPass + "a judge has rejected it")
-	case !slices.ContainsFunc(verified.Gates, func(g run.GateResult) bool { return g.Base == run.Red }):
+	case !slices.ContainsFunc(verified.Gates, turnedGreen):
 		return halted(gatesPass + "they passed before it too, so nothing shows that the task is done")
 	}
 	verified.Evals, err = t.judge(ctx, key.Iteration)
@@ -73,3 +73,5 @@ func verifyCutShort(ctx context.Context, t *task, key run.Key, halt run.Ended) (
 	}
 	return verified, t.env.Journal.Note(ctx, run.CutShortNotice(halt.Reason))
 }
+
+func turnedGreen(gate run.GateResult) bool { return gate.Base == run.Red && !gate.ToleratesFailures() }

@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -39,29 +38,36 @@ func gatesOf(t *task) (gates gateSet) {
 		gates.addNew(state.Plan.PassingGates)
 	case t.kind == subagentTask:
 		for _, gate := range t.profile.Gates {
-			gates.addExisting(gate, "")
+			gates.addExisting(gate, run.GateResult{})
 		}
 	default:
-		// No single task of a plan is expected to fix a gate that was red on the base.
+		// No single task of a plan is expected to fix a gate that was red on the base, or that an earlier item left red.
+		leftRed := gatesLeftRed(spec.Plan, state)
 		for i, gate := range spec.Gates {
-			if onBase.Gates[i].Passed {
-				gates.addExisting(gate, onBase.Gates[i].Base)
+			before := onBase.Gates[i]
+			if !before.Passed && slices.Contains(state.Plan.PassingGates, gate) {
+				before = run.GateResult{Passed: true, Base: run.Green, Tests: before.Tests}
+			}
+			if before.Passed && !slices.Contains(leftRed, gate) {
+				gates.addExisting(gate, before)
 			}
 		}
 		for _, gate := range state.Plan.PassingGates {
-			gates.addExisting(gate, run.Green)
+			if !slices.Contains(leftRed, gate) {
+				gates.addExisting(gate, run.GateResult{Passed: true, Base: run.Green})
+			}
 		}
 		gates.addNew(t.ownGates)
-		gates.protectTests = spec.Plan != nil && path.Dir(t.name) == run.MainTask
+		gates.protectTests = t.isChecklistItem()
 	}
 	return gates
 }
 
-func (s *gateSet) addExisting(gate run.Gate, before run.GateStatus) {
+func (s *gateSet) addExisting(gate run.Gate, before run.GateResult) {
 	if !s.has(gate) {
-		passed := before == run.Green || before == run.Flaky
+		before.Name, before.Run, before.Dir = gate.Name, gate.Run, gate.Dir
 		s.existing = append(s.existing, gate)
-		s.before = append(s.before, run.GateResult{Name: gate.Name, Run: gate.Run, Base: before, Passed: passed})
+		s.before = append(s.before, before)
 	}
 }
 
@@ -75,7 +81,9 @@ func (s *gateSet) addNew(gates []run.Gate) {
 
 // has compares gates by their commands, and gates that are written in Go by their names.
 func (s *gateSet) has(gate run.Gate) bool {
-	same := func(other run.Gate) bool { return other.Run == gate.Run && (gate.Run != "" || other.Name == gate.Name) }
+	same := func(other run.Gate) bool {
+		return other.Command() == gate.Command() && (gate.Run != "" || other.Name == gate.Name)
+	}
 	return slices.ContainsFunc(s.existing, same) || slices.ContainsFunc(s.added, same)
 }
 
@@ -116,6 +124,9 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	}
 	if verifier.Base, err = withApprovedTests(ctx, verifier.Store, t.base(), approved); err != nil {
 		return verified, err
+	}
+	for _, edits := range slices.Concat(approved, t.env.Journal.State().Plan.ApprovedTests) {
+		verifier.ApprovedMissing = append(verifier.ApprovedMissing, edits.Missing...)
 	}
 	if gates.existing != nil {
 		verifier.Gates = gates.existing

@@ -27,7 +27,7 @@ func interview(ctx context.Context, env *Env, subject string) error {
 	files := text.CodeBlock(text.TruncateMiddle(strings.Join(tree.Paths(), "\n"), listLimit))
 	lines := []string{"The user wants this:", subject, "\nThe repository's files:", files}
 	for _, gate := range env.Spec.Gates {
-		lines = append(lines, fmt.Sprintf("One of its own gates is `%s`.", gate.Run))
+		lines = append(lines, fmt.Sprintf("One of its own gates is `%s`.", gate.Command()))
 	}
 	t := newMain(env, strings.Join(lines, "\n"))
 	defer t.stopSession()

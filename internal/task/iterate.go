@@ -7,7 +7,6 @@ import (
 
 	"pawl/internal/journal"
 	"pawl/internal/run"
-	"pawl/internal/text"
 	"pawl/internal/verify"
 )
 
@@ -25,12 +24,12 @@ func (t *task) do(ctx context.Context) error {
 		return cmp.Or(err, evalFailure(verdicts, ""))
 	case run.RejectTests:
 		return run.FailGate.Errorf("you rejected the edits to %s, and the change fails without them",
-			text.List(rejected.ChangedTests))
+			editedTests(rejected))
 	case run.HintRepair:
 		next.Kind, next.Text = run.AssignRepair, hintPrompt(rejected, user.Text)
 	case run.FollowUp:
 		next.Text = "Your work so far has been delivered. The user now asks for more:\n" + user.Text
-	case run.Fix:
+	case run.Fix, run.AllowRed:
 		next.Kind = run.AssignNothing
 	default:
 	}
@@ -42,6 +41,9 @@ func (t *task) iterateFrom(ctx context.Context, next run.Assignment) error {
 	for {
 		verified, err := t.iterate(ctx, next)
 		if err != nil || !verified.Failed() {
+			return err
+		}
+		if accepted, err := acceptRedItem(ctx, t, next, verified); accepted || err != nil {
 			return err
 		}
 		if next, err = t.nextAfterFailure(next, verified); err != nil {
@@ -115,6 +117,9 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 	gates := gatesOf(t)
 	hasOwnChecks := t.hasPlanTool || t.ownGates != nil || t.profile.Evals != nil
 	switch {
+	case t.writes() && unchanged && t.isChecklistItem() && !hasOwnChecks:
+		// An item such as "Run the tests" rightly changes nothing.
+		return verified, t.env.Journal.Note(ctx, "the task "+run.TaskLabel(t.name)+" changed nothing")
 	case t.writes() && unchanged && t.kind == planTask && !hasOwnChecks:
 		return verified, run.FailNoChange.Errorf("the task changed nothing, and has no gate or eval to show that it is done")
 	case !t.writes(), t.kind != mainTask && gates.canSkip(unchanged):
@@ -130,6 +135,8 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 	verified, err = journal.Stage(ctx, t.env.Journal, run.StageVerify, key, t.verify)
 	switch {
 	case err != nil, !verify.Passed(verified.Gates):
+	case unchanged && t.kind == mainTask && t.env.Spec.AllowRed:
+		err = run.FailNoChange.Errorf("the agent changed nothing")
 	case unchanged && t.kind == mainTask:
 		err = run.FailNoChange.Errorf("the agent changed nothing. The gates failed before and pass now, so they are flaky")
 	default:

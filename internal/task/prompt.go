@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pawl/internal/config"
@@ -26,13 +27,26 @@ func taskPrompt(t *task) string {
 	if lines := describeChecks(gatesOf(t), t.profile.Evals); lines != nil {
 		prompt += "\n\nThe gates:\n" + strings.Join(lines, "\n")
 	}
+	if t.hasLaterItems() {
+		prompt += "\nIf this task calls for it, as writing a failing test does, a later task may make the gates pass again."
+	}
+	if red := gatesLeftRed(t.env.Spec.Plan, t.env.Journal.State()); red != nil && t.state().Intervention.Action == "" {
+		prompt += "\n\nAn earlier task has left these gates failing, and they must pass when the plan ends:"
+		for _, gate := range red {
+			prompt += "\n- `" + cmp.Or(gate.Command(), gate.Name) + "`"
+		}
+	}
 	return strings.TrimSpace(prompt + "\n\n" + t.planSummary)
 }
 
 func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {
 	const outputLimit = 1200
 	for _, gate := range gates.before {
-		switch command := cmp.Or(gate.Run, gate.Name); {
+		switch command := gate.Command(); {
+		case gate.ToleratesFailures():
+			const format = "- `%s` has tests that fail now. Unless the task is to fix them, they may go on failing:"
+			failed := text.CodeBlock(text.TruncateMiddle(strings.Join(gate.Tests.Failed, "\n"), outputLimit))
+			lines = append(lines, fmt.Sprintf(format, command), failed)
 		case gate.Passed:
 			lines = append(lines, fmt.Sprintf("- `%s` passes now", command))
 		case gate.Base == "":
@@ -43,7 +57,7 @@ func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {
 		}
 	}
 	for _, gate := range gates.added {
-		lines = append(lines, fmt.Sprintf("- `%s` must pass", gate.Run))
+		lines = append(lines, fmt.Sprintf("- `%s` must pass", gate.Command()))
 	}
 	for _, eval := range evals {
 		lines = append(lines, "- a judge, who sees only the task and the result, is asked: "+eval.Question)
@@ -59,6 +73,10 @@ func failurePrompt(verified run.Verified, warning string) string {
 		return "The task is not done: a judge did not answer yes to these questions about your result.\n" +
 			text.CodeBlock(strings.Join(objections(verified.Evals), "\n\n")) + "\n" +
 			warning + "Fix that, and give your whole report again."
+	case failed[0].LostTests:
+		return "The gates pass, but some of the original tests no longer run.\n" + gateOutput(verified) + "\n" +
+			warning + "Make them run and pass. " +
+			"If they should not run any more, keep your change and say why in your report: the user will decide."
 	case failed[0].BaseTests:
 		return "The gates pass only with your changes to the tests (" + text.List(verified.ChangedTests) + "). " +
 			"With the original tests they fail.\n" + gateOutput(verified) + "\n" +
@@ -98,7 +116,23 @@ func gateOutput(verified run.Verified) string {
 		if gate.Flaky {
 			flaky = " failed, though it passed on a second try"
 		}
-		lines = append(lines, fmt.Sprintf("`%s`%s:", cmp.Or(gate.Run, gate.Name), flaky), text.CodeBlock(gate.Output))
+		lines = append(lines, fmt.Sprintf("`%s`%s:", gate.Command(), flaky), text.CodeBlock(gate.Output))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// editedTests lists the files of tests that a change has edited, and the tests that it no longer runs.
+func editedTests(verified run.Verified) string {
+	return text.List(slices.Concat(verified.ChangedTests, run.MissingTests(verified.Gates)))
+}
+
+// notices returns a line for each gate that has a notice.
+func notices(gates []run.GateResult) string {
+	var lines strings.Builder
+	for _, gate := range gates {
+		if gate.Notice != "" {
+			fmt.Fprintf(&lines, "\n%s: %s", gate.Name, gate.Notice)
+		}
+	}
+	return lines.String()
 }

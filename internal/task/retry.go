@@ -37,7 +37,9 @@ func nextAssignment(
 		return last, evalFailure(verified.Evals, "after the repair, ")
 	case failed[0].BaseTests:
 		return last, run.WaitTestsChanged.Errorf("the change passes only with its own edits to %s, so it needs approval",
-			text.List(verified.ChangedTests))
+			editedTests(verified))
+	case state.Intervention.Action == run.AllowRed:
+		return last, run.FailGate.Errorf("still failing with allow_red: %s%s", gateNames(failed), notices(failed))
 	case last.Kind == run.AssignNothing:
 		return last, run.FailGate.Errorf("still failing with your fix: %s", gateNames(failed))
 	default:

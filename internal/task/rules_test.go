@@ -132,7 +132,7 @@ func TestAPlainFailureComesBeforeEditedTests(t *testing.T) {
 
 func TestAPlanCannotReplaceAGate(t *testing.T) {
 	var gates gateSet
-	gates.addExisting(run.Gate{Name: "test", Run: "make test"}, run.Green)
+	gates.addExisting(run.Gate{Name: "test", Run: "make test"}, run.GateResult{Base: run.Green, Passed: true})
 	gates.addNew([]run.Gate{{Name: "other", Run: "make test"}, {Name: "test", Run: "true"}})
 	if len(gates.existing) != 1 || !slices.Equal(gates.added, []run.Gate{{Name: "test", Run: "true"}}) {
 		t.Errorf("got %+v", gates)

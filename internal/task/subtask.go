@@ -53,6 +53,7 @@ func (t *task) finish(ctx context.Context) (err error) {
 		if closed.Head, closed.PassingGates, err = commitPlanTask(ctx, t, closed.Report); err != nil {
 			return err
 		}
+		closed.RedGates = stillRed(t, closed.PassingGates)
 	}
 	_, err = t.env.Journal.Record(ctx, t.key(0), closed)
 	return err

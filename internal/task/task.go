@@ -111,6 +111,8 @@ type task struct {
 	profile run.Subagent
 	// hasPlanTool is true if the agent has the plan tool.
 	hasPlanTool bool
+	// item is the ID of the plan's item that the task works on, if any.
+	item string
 	// ownGates holds the gate that a plan has given to the task, if any.
 	ownGates []run.Gate
 	// planSummary says how the tasks of the user's checklist have ended.

@@ -36,6 +36,13 @@ func TestFiles(gates []run.Gate, patterns []string) func(file string) bool {
 	return func(file string) bool { return glob.Match(patterns, file) || invoked.Runs(file) }
 }
 
+// isTestSetting reports whether a file that decides the gates does so as a setting or a script, and not as a test.
+func isTestSetting(file string) bool {
+	_, isMixed := toolchain.MixedFileFor(file)
+	isSource := toolchain.ForSource(file) != nil
+	return glob.Match(testSettings, file) || !isSource && isMixed
+}
+
 // EditedTests returns the tests, test scripts and test settings that a commit changes, except for new tests.
 // A new file of test settings is included, because it can change what the existing tests do.
 func (v Verifier) EditedTests(ctx context.Context, commit run.Commit) ([]string, error) {

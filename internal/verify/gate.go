@@ -1,11 +1,12 @@
 package verify
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,6 +14,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
 	"pawl/internal/shell"
+	"pawl/internal/testresult"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
@@ -24,6 +26,15 @@ const (
 	exitNotFound      = 127
 )
 
+const (
+	// resultsDir is where test runners leave their results, below the sandbox's home directory.
+	resultsDir = ".pawl-results"
+	// reachedEndFile is created in that directory when a gate starts its last command.
+	reachedEndFile = "reached-end"
+	// scratchVariable holds the path of that directory.
+	scratchVariable = "PAWL_GATE_SCRATCH"
+)
+
 // notStarted matches the output of a runner that reports a missing program with an exit code of its own.
 var notStarted = toolchain.Regexp(`(?m)^%s`, func(t *toolchain.Toolchain) []string { return t.Tests.NotStarted })
 
@@ -33,41 +44,57 @@ type gateRunner struct {
 	funcs     map[string]Func
 }
 
-// run runs a gate. If the gate fails and retry is set, it runs the gate once more to see whether it is flaky.
-// The exit is that of the first run.
-func (r gateRunner) run(ctx context.Context, gate run.Gate, retry bool) (run.GateResult, sandbox.Exit, error) {
-	result := run.GateResult{Name: gate.Name, Run: gate.Run, Dir: gate.Dir}
+// run runs a gate once, and reads its results. If tolerate is set, failing tests do not stop the gate.
+//
+// It then restores the tracked files that the gate changed, because a gate that fixes the code must not make the next
+// gate pass. What the gate builds stays for the gates that follow.
+func (r gateRunner) run(ctx context.Context, gate run.Gate, tolerate bool) (execution, error) {
+	e := execution{gate: gate}
 	output := new(excerpt)
-	exit, err := r.runOnce(ctx, gate, output)
-	if err != nil {
-		return result, exit, err
-	}
-	if exit.OK() {
-		result.Passed = true
-		return result, exit, nil
+	var err error
+	if gate.Run == "" {
+		e.exit, err = r.callFunc(ctx, gate, output)
+	} else if err = r.runCommand(ctx, &e, tolerate, output); err == nil {
+		err = r.workspace.Revert(ctx)
 	}
 	// Paths are made relative, because the agent's checkout is in another directory.
-	result.Output = strings.ReplaceAll(output.String(), r.workspace.Dir+"/", "") + "[the gate " + exit.String() + "]"
-	if !retry || exit.Killed != "" {
-		return result, exit, nil
-	}
-	second, err := r.runOnce(ctx, gate, nil)
-	result.Flaky = err == nil && second.OK()
-	return result, exit, err
+	e.output = strings.ReplaceAll(output.String(), r.workspace.Dir+"/", "")
+	return e, err
 }
 
-// runOnce runs a gate, and then restores the tracked files that it changed, because a gate that fixes the code must
-// not make the next gate pass. What the gate builds stays for the gates that follow. output may be nil.
-func (r gateRunner) runOnce(ctx context.Context, gate run.Gate, output io.Writer) (sandbox.Exit, error) {
-	if gate.Run == "" {
-		return r.callFunc(ctx, gate, cmp.Or(output, io.Discard))
-	}
-	command := sandbox.Command{Script: toolchain.Enter(gate.Dir) + shell.Strict(gate.Run), Timeout: gate.Timeout, Stdout: output}
-	exit, err := r.workspace.Run(ctx, command)
+// runCommand runs the command of an execution's gate, and fills in its exit and its results.
+func (r gateRunner) runCommand(ctx context.Context, e *execution, tolerate bool, output io.Writer) error {
+	scratch := filepath.Join(r.workspace.Home(), resultsDir)
+	recording, err := testresult.Begin(testresult.Config{
+		Gate: e.gate, Tree: r.workspace.Dir, Scratch: scratch, Tolerate: tolerate,
+	})
 	if err != nil {
-		return exit, err
+		return err
 	}
-	return exit, r.workspace.Revert(ctx)
+	script := e.gate.Run
+	if tolerate {
+		script = shell.BeforeLast(script, `: >"$`+scratchVariable+"/"+reachedEndFile+`"`)
+	}
+	command := sandbox.Command{
+		Script:  toolchain.Enter(e.gate.Dir) + recording.Prelude() + "\n" + shell.Strict(script),
+		Timeout: e.gate.Timeout,
+		Stdout:  recording.Output(output),
+	}
+	if tolerate {
+		command.Env = []string{scratchVariable + "=" + scratch}
+	}
+	if e.exit, err = r.workspace.Run(ctx, command); err != nil {
+		return err
+	}
+	_, err = os.Lstat(filepath.Join(scratch, reachedEndFile))
+	e.reachedEnd = err == nil
+
+	e.report, err = recording.Finish()
+	if unreadable, ok := errors.AsType[*testresult.UnreadableError](err); ok {
+		e.report, e.unreadable = nil, unreadable.Error()
+		return nil
+	}
+	return err
 }
 
 // callFunc runs a gate that is written in Go. No symbolic link leads out of the files that the gate gets.
@@ -94,7 +121,7 @@ func (r gateRunner) callFunc(ctx context.Context, gate run.Gate, output io.Write
 func (r gateRunner) checkStarted(ctx context.Context, gate run.Gate, exit sandbox.Exit, output string) error {
 	const fix = "Install what is missing, add it to `setup`, or `expose` its directory in your configuration"
 	if exit.Code == exitNotExecutable || exit.Code == exitNotFound || notStarted().MatchString(output) {
-		return run.ErrorSetup.Errorf("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Run, fix, output)
+		return run.ErrorSetup.Errorf("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Command(), fix, output)
 	}
 	invoked := toolchain.ParseCommand(gate.Run)
 	// The shell may accept what Pawl's parser does not, so its exit code must agree.
@@ -110,7 +137,8 @@ func (r gateRunner) checkStarted(ctx context.Context, gate run.Gate, exit sandbo
 		if err != nil {
 			continue
 		}
-		found, err := r.workspace.Run(ctx, sandbox.Command{Script: "command -v -- " + quoted, Timeout: gate.Timeout})
+		script := toolchain.Enter(gate.Dir) + "command -v -- " + quoted
+		found, err := r.workspace.Run(ctx, sandbox.Command{Script: script, Timeout: gate.Timeout})
 		if err != nil {
 			return err
 		}

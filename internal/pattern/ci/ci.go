@@ -44,7 +44,7 @@ func findings(base run.Base, gates []run.GateResult) pattern.Findings {
 		switch gate.Base {
 		case run.Red:
 			failed = append(failed, gate.Name)
-			outputs = append(outputs, fmt.Sprintf("$ %s\n%s", gate.Run, gate.Output))
+			outputs = append(outputs, fmt.Sprintf("$ %s\n%s", gate.Command(), gate.Output))
 		case run.Flaky:
 			flaky = append(flaky, gate.Name)
 		case run.Green:
