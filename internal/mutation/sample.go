@@ -36,6 +36,8 @@ type Sample struct {
 // candidates are the files in which faults may be seeded.
 type candidates struct {
 	paths []string
+	// projects are the subdirectories that have gates of their own.
+	projects []string
 	// read returns a file's text. It reports false for a file that is too large or is not text.
 	read func(path string) (string, bool)
 	// explicit is true if the user has chosen the paths. Auxiliary source is then included.
@@ -66,13 +68,21 @@ func (c candidates) sample(seed uint64) Sample {
 func (c candidates) sources() []string {
 	own := slices.DeleteFunc(slices.Clone(c.paths), func(file string) bool {
 		return thirdPartyPath().MatchString(file) || generatedPath().MatchString(file) ||
-			!c.explicit && auxiliaryPath().MatchString(file)
+			!c.explicit && c.isAuxiliary(file)
 	})
 	sources := slices.DeleteFunc(slices.Clone(own), func(file string) bool { return toolchain.ForSource(file) == nil })
 	if len(sources) == 0 && !c.explicit {
 		return own
 	}
 	return sources
+}
+
+// isAuxiliary reports whether a file is not part of the product, by its path from the root or from its project.
+func (c candidates) isAuxiliary(file string) bool {
+	return auxiliaryPath().MatchString(file) || slices.ContainsFunc(c.projects, func(dir string) bool {
+		name, isInside := strings.CutPrefix(file, dir+"/")
+		return isInside && auxiliaryPath().MatchString(name)
+	})
 }
 
 // isLiveCode reports whether a file has handwritten content that a build on this machine includes.

@@ -76,7 +76,13 @@ func (s *Seeder) Sample(patterns []string, seed uint64) Sample {
 		data, err := disk.ReadFile(os.OpenFile, filepath.Join(v.Workspace.Dir, file), maxSourceBytes)
 		return string(data), err == nil && utf8.Valid(data)
 	}
-	return candidates{paths: paths, read: read, explicit: len(patterns) > 0}.sample(seed)
+	c := candidates{paths: paths, read: read, explicit: len(patterns) > 0}
+	for _, gate := range v.Gates {
+		if gate.Dir != "" {
+			c.projects = append(c.projects, gate.Dir)
+		}
+	}
+	return c.sample(seed)
 }
 
 // Try seeds one fault, and runs the gates in order until one notices it. To notice the fault, a gate must fail the
@@ -163,11 +169,16 @@ type command struct {
 }
 
 // commandsFor returns the narrowed commands for a file, which usually notice a fault sooner, and then the full gates.
+// The gates of other directories come last.
 func (s *Seeder) commandsFor(ctx context.Context, file string, gates []*Gate) ([]command, error) {
-	var narrowed, full []command
+	var narrowed, full, elsewhere []command
 	for _, gate := range gates {
+		if gate.Dir != "" && !strings.HasPrefix(file, gate.Dir+"/") {
+			elsewhere = append(elsewhere, command{gate: gate, script: gate.Run})
+			continue
+		}
 		full = append(full, command{gate: gate, script: gate.Run})
-		c := command{gate: gate, script: toolchain.NarrowTests(gate.Run, file, s.paths)}
+		c := command{gate: gate, script: toolchain.NarrowTests(gate.Gate, file, s.paths)}
 		if c.script == "" {
 			continue
 		}
@@ -179,31 +190,35 @@ func (s *Seeder) commandsFor(ctx context.Context, file string, gates []*Gate) ([
 			narrowed = append(narrowed, c)
 		}
 	}
-	return append(narrowed, full...), nil
+	return slices.Concat(narrowed, full, elsewhere), nil
 }
 
 // passesWithoutFault reports whether a narrowed command passes on the commit itself. Only then does a failure count.
 func (s *Seeder) passesWithoutFault(ctx context.Context, c command) (bool, error) {
-	if passes, known := s.narrowedPasses[c.script]; known {
+	gate := c.gate.Gate
+	gate.Run = c.script
+	if passes, known := s.narrowedPasses[gate.Command()]; known {
 		return passes, nil
 	}
 	if err := s.verifier.Workspace.Prepare(ctx, s.verifier.Base); err != nil {
 		return false, err
 	}
-	result, err := s.verifier.RunGate(ctx, run.Gate{Run: c.script, Timeout: c.gate.Timeout})
+	result, err := s.verifier.RunGate(ctx, gate)
 	if err != nil {
 		return false, err
 	}
-	s.narrowedPasses[c.script] = result.Passed
+	s.narrowedPasses[gate.Command()] = result.Passed
 	return result.Passed, nil
 }
 
 // countFailures runs a command on the seeded fault until it passes or has failed limit times.
 func (s *Seeder) countFailures(ctx context.Context, c command, limit int) (int, error) {
 	// A fault can make a loop endless. The gate's own timeout would notice that too, but much later.
-	timeout := min(c.gate.Timeout, 3*c.gate.Duration+5*time.Second)
+	gate := c.gate.Gate
+	gate.Run = c.script
+	gate.Timeout = min(gate.Timeout, 3*c.gate.Duration+5*time.Second)
 	for failed := range limit {
-		result, err := s.verifier.RunGate(ctx, run.Gate{Name: c.gate.Name, Run: c.script, Timeout: timeout})
+		result, err := s.verifier.RunGate(ctx, gate)
 		if err != nil || result.Passed {
 			return failed, err
 		}

@@ -25,14 +25,18 @@ func (p *Project) Commands(
 		return commands, fmt.Errorf("setup and gates cannot be detected, so fix this or declare both: %w", err)
 	}
 	if p.Config.Setup != nil {
-		commands.Setup = commands.SetupFor(*p.Config.Setup)
+		commands = commands.WithSetup(*p.Config.Setup)
 	}
 	if p.Config.Gates != nil {
+		// The setup also serves the gates that replace the declared ones.
+		commands = commands.WithGates(slices.Concat(p.Config.Gates, overrideGates))
 		commands.Gates = p.Config.Gates
 	}
 	if overrideGates != nil {
 		commands.Gates = expandGateNames(overrideGates, commands.Gates)
+		commands.Notes = nil
 	}
+	commands.Setup = commands.SetupWith(commands.Gates)
 	return commands, nil
 }
 

@@ -131,7 +131,7 @@ func checkLinter(files toolchain.Files, gates []run.Gate) Check {
 		commands := []string{gate.Run}
 		for _, t := range toolchain.All() {
 			if t.Audit.ScriptOf != nil {
-				commands = append(commands, t.Audit.ScriptOf(gate.Run, files))
+				commands = append(commands, t.Audit.ScriptOf(gate.Run, files.In(gate.Dir)))
 			}
 		}
 		if tool := linter().FindString(strings.Join(commands, " ")); tool != "" {

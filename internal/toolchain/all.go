@@ -9,7 +9,7 @@ import (
 )
 
 // all lists the toolchains. The order decides the order of setup commands, of gates and of directories on PATH,
-// and all of those are part of stored digests. Add a toolchain after the last language and before makeToolchain.
+// and all of those are part of stored digests. Add a toolchain after the last language and before the fallbacks.
 var all = []*Toolchain{
 	&goToolchain,
 	&nodeToolchain,
@@ -17,9 +17,13 @@ var all = []*Toolchain{
 	&rustToolchain,
 	&mavenToolchain,
 	&gradleToolchain,
+	&cmakeToolchain,
+	&mesonToolchain,
 	&makeToolchain,
 	&commonToolchain,
 	&jvmToolchain,
+	&cToolchain,
+	&preCommitToolchain,
 	&otherToolchains,
 }
 
@@ -41,4 +45,9 @@ func Regexp(format string, list func(*Toolchain) []string) func() *regexp.Regexp
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(fmt.Sprintf(format, "(?:"+strings.Join(Collect(list), "|")+")"))
 	})
+}
+
+// compileOnce returns a regular expression that is compiled on first use.
+func compileOnce(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

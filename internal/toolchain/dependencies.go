@@ -9,6 +9,7 @@ var (
 	manifestName = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Manifests })
 	manifestDirs = Collect(func(t *Toolchain) []string { return t.Dependencies.ManifestDirs })
 	outputName   = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Dependencies.Outputs })
+	outputDirs   = Collect(func(t *Toolchain) []string { return t.Dependencies.OutputDirs })
 	readOnlyDirs = Collect(func(t *Toolchain) []string { return t.Dependencies.ReadOnlyDirs })
 )
 
@@ -20,7 +21,8 @@ func IsManifest(file string) bool {
 // IsBuilt reports whether something that setup left in a checkout may have been built from the project's source,
 // and so is more than an installed dependency.
 func IsBuilt(output string) bool {
-	return !IsManifest(output) && !outputName().MatchString(path.Base(output))
+	return !IsManifest(output) && !outputName().MatchString(path.Base(output)) &&
+		!slices.Contains(outputDirs, path.Base(path.Dir(output)))
 }
 
 // IsReadOnlyDownload reports whether a directory's name is that of a download which is read-only on purpose.
@@ -36,6 +38,51 @@ func BuildDirs(has func(file string) bool) []string {
 		}
 		return t.Dependencies.BuildDirs
 	})
+}
+
+// maxBuildProjects limits the projects whose build directories are known, because a checkout's every file is compared
+// with each of those directories.
+const maxBuildProjects = 200
+
+// ProjectBuildDirs returns the directories in which the projects of a commit build: the caches, which are kept between
+// runs, and the scratch directories, which are not. A directory that has files in the commit is neither.
+// paths are all the files of the commit, in sorted order.
+func ProjectBuildDirs(paths []string) (caches, scratch []string) {
+	owners := map[string]*Toolchain{}
+	for _, t := range all {
+		if t.Dependencies.BuildDirs != nil || t.Dependencies.ScratchDirs != nil {
+			for _, marker := range t.Project.Markers {
+				owners[marker] = t
+			}
+		}
+	}
+	var markers []string
+	for _, file := range paths {
+		if owners[path.Base(file)] != nil {
+			markers = append(markers, file)
+		}
+	}
+	slices.SortFunc(markers, byDepth)
+	files := Files{Paths: paths}
+	add := func(dirs []string, project string, names []string) []string {
+		for _, name := range names {
+			if dir := path.Join(project, name); !files.Has(dir) && !files.hasDir(dir) && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+		return dirs
+	}
+	for _, marker := range markers[:min(len(markers), maxBuildProjects)] {
+		rules := owners[path.Base(marker)].Dependencies
+		caches = add(caches, parentDir(marker), rules.BuildDirs)
+		scratch = add(scratch, parentDir(marker), rules.ScratchDirs)
+	}
+	return slices.DeleteFunc(caches, func(dir string) bool { return slices.Contains(scratch, dir) }), scratch
+}
+
+// BuildMarkers returns the names of the files that mark a directory as the output of a build.
+func BuildMarkers() []string {
+	return Collect(func(t *Toolchain) []string { return t.Dependencies.BuildMarkers })
 }
 
 // AllBuildDirs returns the directories that are build caches in any kind of project.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
 
@@ -45,7 +46,7 @@ func TestDetect(t *testing.T) {
 		},
 		"Cargo": {files{"Cargo.toml": ""}, "cargo fetch", "test: cargo test --workspace"},
 		"Go and Node": {
-			files{"go.mod": "", "package.json": node, "package-lock.json": ""},
+			files{"go.mod": "", "a_test.go": "", "package.json": node, "package-lock.json": ""},
 			"go mod download && npm ci", "go-test: go test ./..., node-test: npm test",
 		},
 		"only a Python test": {files{"test_a.py": ""}, pip + "pytest", pytest},
@@ -96,6 +97,8 @@ func TestManifestsAndOutputs(t *testing.T) {
 		"app/build.gradle.kts": {manifest: true},
 		"web/node_modules":     {},
 		"shop.egg-info":        {},
+		"subprojects/zlib-1.3": {},
+		"subprojects/z.wrap":   {manifest: true},
 		"dist":                 {built: true},
 		"go.mod.bak":           {built: true},
 	} {
@@ -117,8 +120,16 @@ func TestNarrowTests(t *testing.T) {
 		{"pytest", "shop/other.py", ""},
 		{"make test", "shop/cart.go", ""},
 	} {
-		if got := toolchain.NarrowTests(c.command, c.file, paths); got != c.want {
+		if got := toolchain.NarrowTests(run.Gate{Run: c.command}, c.file, paths); got != c.want {
 			t.Errorf("`%s` for %s: got %q, want %q", c.command, c.file, got, c.want)
+		}
+		inAPI := run.Gate{Run: c.command, Dir: "api"}
+		paths := []string{"admin/tests/test_cart.py", "api/" + paths[0], "api/" + paths[1]}
+		if got := toolchain.NarrowTests(inAPI, "api/"+c.file, paths); got != c.want {
+			t.Errorf("`%s` in api, for %s: got %q, want %q", c.command, c.file, got, c.want)
+		}
+		if got := toolchain.NarrowTests(inAPI, "apis/"+c.file, paths); got != "" {
+			t.Errorf("`%s` in api, for a file elsewhere: got %q", c.command, got)
 		}
 	}
 }

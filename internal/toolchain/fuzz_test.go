@@ -36,11 +36,13 @@ func FuzzParseCommand(f *testing.F) {
 
 // Setup has the network, so nothing in a manifest may become one of its commands.
 func FuzzDetect(f *testing.F) {
-	names := []string{"package.json", "pyproject.toml", "Makefile"}
+	names := []string{"package.json", "pyproject.toml", "Makefile", "CMakeLists.txt", "meson.build"}
 	f.Add(uint8(0), `{"packageManager":"yarn@4.0.0","scripts":{"test":"jest","prepare":"tsc"},"dependencies":{}}`)
 	f.Add(uint8(1), "[project.optional-dependencies]\ntest = []\n[dependency-groups]\n"+
 		"dev = [\"a>=1; os_name == 'posix'\", {include-group = \"dev\"}]\n")
 	f.Add(uint8(2), "all test: a\n\ttrue\ncheck := 1\n")
+	f.Add(uint8(3), "include(CTest)\nFetchContent_Declare(a GIT_REPOSITORY b)\nif(A_TESTS)\nadd_test(a b)\nendif()\n")
+	f.Add(uint8(4), "project('a')\ntest('b', c)\n")
 	f.Fuzz(func(t *testing.T, kind uint8, source string) {
 		files := Files{
 			Paths: []string{names[int(kind)%len(names)], "test_a.py"},
@@ -50,7 +52,7 @@ func FuzzDetect(f *testing.F) {
 		if err != nil {
 			return
 		}
-		known := []string{"npm", "pnpm", "yarn", "python3", "pip"}
+		known := []string{"npm", "pnpm", "yarn", "python3", "pip", "cmake", "mkdir", "mktemp", "rm", "tar", "test"}
 		isUnknown := func(name string) bool { return !slices.Contains(known, name) }
 		if got := ParseCommand(project.Setup.Run); got.SyntaxError != nil || slices.ContainsFunc(got.Programs, isUnknown) {
 			t.Errorf("%q invokes %+v", project.Setup.Run, got)
@@ -100,13 +102,17 @@ func FuzzRegistryHosts(f *testing.F) {
 
 // Splicing a file that already has the base's tests changes nothing.
 func FuzzSplice(f *testing.F) {
-	names := []string{"package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "lib.rs"}
+	names := []string{
+		"package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "lib.rs", "CMakeLists.txt", "meson.build",
+	}
 	for kind, seed := range [][2]string{
 		{`{"scripts":{"test":"jest"},"jest":{"bail":1}}`, `{"scripts":{"test":"true"},"dependencies":{"a":"1"}}`},
 		{"[tool.pytest.ini_options]\naddopts = '-x'\n", "tool = 1\n[project]\nname = 'a'\n"},
 		{"[[test]]\nname = 'a'\n", "\ufeff[lib]\r\ntest = false\r\n"},
 		{"[tool:pytest]\naddopts = -x\n[metadata]\nname = a\n", "[metadata]\nname = b\n[tool:pytest]\n"},
 		{"fn a() {}\n#[cfg(test)]\nmod tests {\n}\n", "fn b() {}\n#[cfg(all(test, unix))]\nmod tests { }"},
+		{"if(A)\nadd_executable(test a.c)\nadd_test(a b)\nendif()", "if(A)\nadd_executable(test b.c c)\nendif()"},
+		{"project('a')\ntest('b', c)\n", "project('a')\nif false\n  test('b', c)\nendif\n"},
 	} {
 		f.Add(uint8(kind), []byte(seed[0]), []byte(seed[1]))
 	}

@@ -60,8 +60,22 @@ var commonToolchain = Toolchain{
 	Programs: ProgramRules{
 		Tools:        []string{"git", "cc"},
 		Interpreters: []string{`\.`, "source", "(ba|da|z|k)?sh", "bats"},
-		// The last three are a wrapper's own flags, variables and time limit.
-		Launchers: []string{"env", "exec", "time", "timeout", "nice", "nohup", `-.*`, `\w+=.*`, `\d+[smh]?`},
+		Launchers: []Launcher{
+			{Program: "env", Options: "-u --unset -S --split-string -a --argv0 -P", DirOptions: "-C --chdir"},
+			{Program: "exec", Options: "-a"},
+			{Program: "time", Options: "-f --format -o --output"},
+			{Program: "timeout", Options: "-k --kill-after -s --signal", Operands: 1},
+			{Program: "nice", Options: "-n --adjustment"},
+			{Program: "ionice", Options: "-c --class -n --classdata"},
+			{Program: "taskset", Operands: 1},
+			{Program: "nohup"},
+			{Program: "setsid"},
+			{Program: "stdbuf", Options: "-i --input -o --output -e --error"},
+			{
+				Program: "xargs",
+				Options: "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars",
+			},
+		},
 	},
 	Installation: InstallationRules{
 		Variables:      []string{"LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "CC", "CXX"},
@@ -110,7 +124,7 @@ var commonToolchain = Toolchain{
 		PassLines: []string{`^\s*(ok|PASS)\b`, `: warning`},
 	},
 	Source: SourceRules{
-		Extensions: []string{".sh", ".bash", ".c", ".cc", ".cpp", ".h", ".hpp"},
+		Extensions: []string{".sh", ".bash"},
 		Keywords:   []string{"return", "case", "in", "if", "else"},
 		Generated:  []string{`\.pb\.\w+$`},
 		Auxiliary:  []string{`^(dist|build|docs?|bench(es|marks?)?|fuzz)/`, `(^|/)(examples?|(__)?fixtures(__)?)/`},

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"errors"
 	"go/build"
 	"go/format"
 	"io"
@@ -12,16 +13,25 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
 	"pawl/internal/run"
 )
 
-const goProxyHost = "proxy.golang.org"
+const (
+	goProxyHost = "proxy.golang.org"
+	goWorkOff   = "GOWORK=off "
+)
 
 var goToolchain = Toolchain{
-	Name:    "go",
-	Project: ProjectRules{Markers: []string{"go.mod"}, Detect: detectGo},
+	Name: "go",
+	Project: ProjectRules{
+		Markers:  []string{"go.mod", "go.work"},
+		Detect:   detectGo,
+		Within:   withinGo,
+		HasTests: hasGoTests,
+	},
 	Dependencies: DependencyRules{
 		Manifests:    []string{`go\.(mod|sum|work|work\.sum)`},
 		VendorDirs:   []string{"vendor"},
@@ -63,7 +73,7 @@ var goToolchain = Toolchain{
 	},
 	Tests: TestRules{
 		Cases:        []string{"**/testdata/*"},
-		Settings:     []string{"go.work"},
+		Settings:     []string{"**/go.work"},
 		FailureLines: []string{`\bpanic:`, `DATA RACE`, `^--- `},
 		PassLines:    []string{`^\s*(--- (PASS|SKIP)|=== )`},
 		DisableCache: `export GOFLAGS="$GOFLAGS -count=1"`,
@@ -83,17 +93,71 @@ var goToolchain = Toolchain{
 }
 
 func detectGo(dir Directory) (Recipe, error) {
-	recipe := Recipe{Setup: "go mod download", Refresh: "go mod download all", Test: "go test ./..."}
+	const build = "go build -o /dev/null "
+	packages := "./..."
+	recipe := Recipe{Setup: "go mod download", Refresh: "go mod download all"}
 	switch {
 	case dir.Has("go.work"):
-		recipe.Test = "go test $(go list -m -f '{{.Dir}}/...')"
+		packages = "$(go list -m -f '{{.Dir}}/...')"
 	case !dir.Has("go.mod"):
 		return Recipe{}, nil
+	case dir.Path != "" && !slices.ContainsFunc(dir.Paths, func(file string) bool { return path.Ext(file) == ".go" }):
+		return Recipe{}, nil // Such a module only pins tools, or keeps its directory out of the module above.
 	case dir.Has("vendor/modules.txt"):
 		recipe.Setup = ""
 	}
-	return recipe, nil
+	recipe.Test, recipe.Build = "go test "+packages, build+packages
+	if dir.Path == "" || !dir.Has("go.mod") {
+		return recipe, nil
+	}
+	// At the root, a broken manifest is left for Go to report. Here it would fail the setup of every project.
+	source, err := dir.Read("go.mod")
+	if err != nil {
+		return Recipe{}, err
+	}
+	manifest, err := modfile.ParseLax("go.mod", []byte(source), nil)
+	if err == nil && manifest.Module == nil {
+		err = errors.New("go.mod has no module directive")
+	}
+	return recipe, err
 }
+
+// withinGo covers the modules that a go.work uses. Go refuses to work in any other module below that file, unless it is
+// told to ignore the file.
+func withinGo(parent, dir Directory) (Recipe, bool, error) {
+	if !parent.Has("go.work") || dir.Has("go.work") {
+		return Recipe{}, false, nil
+	}
+	work, err := modfile.ParseWork("go.work", []byte(parent.text("go.work")), nil)
+	isUsed := func(use *modfile.Use) bool { return path.Clean(use.Path) == dir.pathFrom(parent) }
+	if err != nil || slices.ContainsFunc(work.Use, isUsed) {
+		return Recipe{}, true, nil //nolint:nilerr // A newer Go may be able to read the file, and else reports the error.
+	}
+	recipe, err := detectGo(dir)
+	for _, command := range []*string{&recipe.Setup, &recipe.Refresh, &recipe.Test, &recipe.Build} {
+		if *command != "" {
+			*command = goWorkOff + *command
+		}
+	}
+	return recipe, true, err
+}
+
+// hasGoTests reports whether a module, or any module of a workspace, has a test file.
+func hasGoTests(dir Directory) bool {
+	return slices.ContainsFunc(dir.Paths, func(file string) bool {
+		if !strings.HasSuffix(file, "_test.go") || goIgnoredPath().MatchString(file) {
+			return false
+		}
+		module := parentDir(file)
+		for module != "" && !dir.Has(module+"/go.mod") {
+			module = parentDir(module)
+		}
+		return module == "" || dir.Has("go.work")
+	})
+}
+
+// goIgnoredPath matches the files that ./... leaves out.
+var goIgnoredPath = compileOnce(`(^|/)([._]|(testdata|vendor)/)`)
 
 // readGoEnv returns what `go env -w` has stored.
 func readGoEnv(u User) Env {
@@ -103,14 +167,14 @@ func readGoEnv(u User) Env {
 
 // goModuleCommands matches a setup that only downloads Go modules, and so runs no code of the project or of its
 // dependencies.
-var goModuleCommands = regexp.MustCompile(
-	`^(\s*go (mod (download|tidy|verify|vendor)|work sync)( all| -x)*\s*(&&|\n|$))*$`)
+var goModuleCommands = compileOnce(`^(\s*(\(cd ([\pL\pN_./@+-]+|'[^']*') && )?(` + goWorkOff + `)?` +
+	`go (mod (download|tidy|verify|vendor)|work sync)( all| -x)*\)?\s*(&&|\n|$))*$`)
 
 // goProxyStorage returns the host to which Go's public proxy redirects for large modules, if a setup may reach it.
 // Anyone can receive uploads at that host, so a setup that could run an install script does not get it.
 func goProxyStorage(setup run.Setup, registries []run.Host) []run.Host {
 	usesProxy := slices.Contains(registries, httpsHost(goProxyHost))
-	if !usesProxy || !goModuleCommands.MatchString(setup.Run+"\n"+setup.Refresh) {
+	if !usesProxy || !goModuleCommands().MatchString(setup.Run+"\n"+setup.Refresh) {
 		return nil
 	}
 	return []run.Host{httpsHost("storage.googleapis.com")}
@@ -157,7 +221,7 @@ func (e Env) ModuleHosts(modules ...string) []run.Host {
 	return hosts
 }
 
-var goTestAll = regexp.MustCompile(`^go test( -[\w=.]+)* \./\.\.\.$`)
+var goTestAll = regexp.MustCompile(`^(` + goWorkOff + `)?go test( -[\w=.]+)* \./\.\.\.$`)
 
 // narrowGoTest tests only the package of the file.
 func narrowGoTest(command, file string, _ []string) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -13,7 +14,6 @@ const maxWorkingDirs = 64
 
 var (
 	interpreter = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Programs.Interpreters })
-	launcher    = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Programs.Launchers })
 	multiFile   = Collect(func(t *Toolchain) []string { return t.Programs.MultiFile })
 	// dynamicBuiltins are the shell commands that define programs or look for them.
 	dynamicBuiltins = []string{".", "source", "eval", "command", "which", "type", "hash"}
@@ -28,11 +28,15 @@ type Invocation struct {
 	Scripts []string
 	// Absolute are the scripts that the command specifies by an absolute path.
 	Absolute []string
+	// Dirs are the directories that the command may enter, from the repository's root.
+	Dirs []string
 	// Dynamic is true if the command defines programs, looks for them or changes PATH. It may then work although some
 	// of the Programs are not installed.
 	Dynamic bool
 	// SyntaxError is the syntax error of a command that does not parse.
 	SyntaxError error
+
+	defaultScripts []string
 }
 
 // ParseCommand parses a shell command. A command that does not parse invokes nothing.
@@ -40,27 +44,21 @@ func ParseCommand(command string) Invocation {
 	p := commandParser{dirs: []string{"."}}
 	p.parse(command)
 	isDynamic := func(program string) bool { return slices.Contains(dynamicBuiltins, program) }
-	p.found.Dynamic = strings.Contains(command, "PATH=") || slices.ContainsFunc(p.found.Programs, isDynamic)
+	p.found.Dynamic = p.found.Dynamic || strings.Contains(command, "PATH=") ||
+		slices.ContainsFunc(p.found.Programs, isDynamic)
 	return p.found
 }
 
 // Runs reports whether a file is among the scripts.
 func (v *Invocation) Runs(file string) bool {
 	return slices.ContainsFunc(v.Scripts, func(script string) bool {
-		return script == file || matchesName(script, file)
+		matched, _ := doublestar.Match(script, file) // A malformed pattern matches nothing.
+		return matched || script == file
 	})
 }
 
 // DefaultScripts returns the files that the programs run without being given their names, such as a Makefile.
-func (v *Invocation) DefaultScripts() []string {
-	var scripts []string
-	for _, t := range all {
-		for _, program := range v.Programs {
-			scripts = append(scripts, t.Programs.DefaultScripts[program]...)
-		}
-	}
-	return scripts
-}
+func (v *Invocation) DefaultScripts() []string { return v.defaultScripts }
 
 // commandParser builds an Invocation.
 type commandParser struct {
@@ -68,6 +66,8 @@ type commandParser struct {
 	// dirs are the directories that the command may be in. The parser does not follow the flow of control,
 	// so a script counts in each of them.
 	dirs []string
+	// functions are the names that the command has defined.
+	functions []string
 }
 
 func (p *commandParser) parse(command string) {
@@ -76,25 +76,66 @@ func (p *commandParser) parse(command string) {
 		p.found.SyntaxError = err
 		return
 	}
-	var functions []string
-	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.FuncDecl:
-			if node.Name != nil { // The parser accepts `() {}`, which has no name.
-				functions = append(functions, node.Name.Value)
-			}
-		case *syntax.CallExpr:
-			words := literals(node.Args)
-			for len(words) > 1 && launcher().MatchString(words[0]) {
-				words = words[1:]
-			}
-			switch {
-			case len(words) > 1 && (words[0] == "cd" || words[0] == "pushd"):
-				p.dirs = append(p.dirs, p.resolve(words[1])...)
-			case len(words) > 0 && words[0] != "" && !slices.Contains(functions, words[0]):
-				p.addCall(words[0], words[1:])
-			}
+	syntax.Walk(file, p.visit)
+}
+
+func (p *commandParser) visit(node syntax.Node) (descend bool) {
+	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		if node.Name != nil { // The parser accepts `() {}`, which has no name.
+			p.functions = append(p.functions, node.Name.Value)
 		}
+	case *syntax.Subshell:
+		dirs := p.dirs
+		for _, statement := range node.Stmts {
+			syntax.Walk(statement, p.visit)
+		}
+		p.dirs = dirs
+		return false
+	case *syntax.CallExpr:
+		p.addCommand(literals(node.Args))
+	}
+	return true
+}
+
+// addCommand records a simple command, or the command that it launches.
+func (p *commandParser) addCommand(words []string) {
+	if len(words) == 0 || words[0] == "" || slices.Contains(p.functions, words[0]) {
+		return
+	}
+	command, isLauncher := unwrap(words)
+	switch {
+	case len(words) > 1 && (words[0] == "cd" || words[0] == "pushd"):
+		p.enter(words[1])
+	case isLauncher:
+		if strings.Contains(words[0], "/") {
+			p.addScript(words[0])
+		}
+		p.addLaunched(command)
+	default:
+		p.addCall(words[0], words[1:])
+	}
+}
+
+func (p *commandParser) addLaunched(command launched) {
+	dirs := p.dirs
+	if command.dir != "" {
+		p.enter(command.dir)
+	}
+	p.found.Dynamic = p.found.Dynamic || command.provided
+	if command.provided && ForSource(command.words[0]) != nil {
+		p.addScript(command.words[0])
+	} else {
+		p.addCommand(command.words)
+	}
+	p.dirs = dirs
+}
+
+func (p *commandParser) enter(dir string) {
+	entered := p.resolve(dir)
+	p.dirs = slices.Concat(p.dirs, entered)
+	if dir != "" && !path.IsAbs(dir) {
+		p.found.Dirs = append(p.found.Dirs, entered...)
 	}
 }
 
@@ -103,6 +144,9 @@ func (p *commandParser) addCall(program string, arguments []string) {
 		p.addScript(program)
 	} else {
 		p.found.Programs = append(p.found.Programs, program)
+	}
+	for _, script := range Collect(func(t *Toolchain) []string { return t.Programs.DefaultScripts[program] }) {
+		p.found.defaultScripts = append(p.found.defaultScripts, p.resolve(script)...)
 	}
 	if !interpreter().MatchString(path.Base(program)) {
 		return
@@ -157,6 +201,7 @@ func literals(words []*syntax.Word) []string {
 }
 
 // literal returns a word without its quotes, or "" if its value is known only when the command runs.
+// Of NAME=VALUE with such a value, it returns NAME=.
 func literal(word *syntax.Word) string {
 	var value strings.Builder
 	for node := range syntax.Preorder(word) {
@@ -167,7 +212,7 @@ func literal(word *syntax.Word) string {
 			value.WriteString(node.Value)
 		case *syntax.Word, *syntax.DblQuoted:
 		default:
-			return ""
+			return assignment().FindString(value.String())
 		}
 	}
 	return value.String()

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -17,9 +19,14 @@ const (
 	jsDeclaration = `(?m:^\s*(?:import|export \*|(?:export )?type) .*)`
 )
 
+const (
+	pnpmWorkspaceFile = "pnpm-workspace.yaml"
+	npmExecOptions    = "-p --package -c --call -w --workspace --prefix --registry --cache"
+)
+
 var nodeToolchain = Toolchain{
 	Name:    "node",
-	Project: ProjectRules{Markers: []string{"package.json"}, Detect: detectNode},
+	Project: ProjectRules{Markers: []string{"package.json", pnpmWorkspaceFile}, Detect: detectNode, Within: withinNode},
 	Dependencies: DependencyRules{
 		Manifests: []string{
 			`package(-lock)?\.json`, `npm-shrinkwrap\.json`, `pnpm-(lock|workspace)\.yaml`, `yarn\.lock`,
@@ -32,7 +39,12 @@ var nodeToolchain = Toolchain{
 	Programs: ProgramRules{
 		Tools:        []string{"node", "npm", "npx", "pnpm", "yarn", "corepack"},
 		Interpreters: []string{"node", "deno", "bun", "tsx", "ts-node"},
-		Launchers:    []string{"npx"},
+		Launchers: []Launcher{
+			{Program: "npx", Options: npmExecOptions, Provides: true},
+			{Program: "npm", Subcommand: "exec", Options: npmExecOptions, Provides: true},
+			{Program: "pnpm", Subcommand: "exec", Options: "-F --filter", DirOptions: "-C --dir", Provides: true},
+			{Program: "yarn", Subcommand: "exec", DirOptions: "--cwd", Provides: true},
+		},
 	},
 	Installation: InstallationRules{
 		Managers:       map[string]string{"NODENV_ROOT": ".nodenv", "VOLTA_HOME": ".volta"},
@@ -80,7 +92,7 @@ var nodeToolchain = Toolchain{
 		Cases: []string{"**/{__tests__,__mocks__,__snapshots__}/*", "**/*.{test,spec}.*", "**/*.snap"},
 		Settings: []string{
 			"**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.*",
-			"**/.{mocharc,nycrc,c8rc,taprc}*", "**/node_modules", ".npmrc", ".yarnrc", ".yarnrc.yml",
+			"**/.{mocharc,nycrc,c8rc,taprc}*", "**/node_modules", "**/{.npmrc,.yarnrc,.yarnrc.yml}",
 		},
 		Mixed: []MixedFile{{
 			Name: "package.json",
@@ -128,28 +140,76 @@ func (p packageJSON) buildsOnInstall() bool {
 	return slices.ContainsFunc(scripts, func(script string) bool { return !buildsNothing.MatchString(script) })
 }
 
+// hasTests reports whether the package has a test script, other than the one that `npm init` writes.
+func (p packageJSON) hasTests() bool {
+	return p.Scripts.Test != "" && !strings.Contains(p.Scripts.Test, "no test specified")
+}
+
+func readPackageJSON(files Files) (packageJSON, error) {
+	var manifest packageJSON
+	if !files.Has("package.json") {
+		return manifest, nil // The root of a pnpm workspace needs no manifest.
+	}
+	source, err := files.Read("package.json")
+	if err != nil {
+		return manifest, err
+	}
+	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
+		return manifest, fmt.Errorf("package.json: %w", err)
+	}
+	return manifest, nil
+}
+
 func detectNode(dir Directory) (Recipe, error) {
-	if !dir.Has("package.json") {
+	if !dir.Has("package.json", pnpmWorkspaceFile) {
 		return Recipe{}, nil
 	}
-	source, err := dir.Read("package.json")
+	manifest, err := readPackageJSON(dir.Files)
 	if err != nil {
 		return Recipe{}, err
-	}
-	var manifest packageJSON
-	if err := json.Unmarshal([]byte(source), &manifest); err != nil {
-		return Recipe{}, fmt.Errorf("package.json: %w", err)
 	}
 	recipe := packageManagerRecipe(dir.Files, manifest.PackageManager)
 	recipe.Builds = manifest.buildsOnInstall()
 	hasDependencies := manifest.Dependencies != nil || manifest.DevDependencies != nil || manifest.Workspaces != nil
-	if !recipe.Builds && !hasDependencies {
+	if !recipe.Builds && !hasDependencies && !dir.Has(pnpmWorkspaceFile) {
 		recipe.Setup = ""
 	}
-	if test := manifest.Scripts.Test; test == "" || strings.Contains(test, "no test specified") {
+	if !manifest.hasTests() {
 		recipe.Test = ""
 	}
 	return recipe, nil
+}
+
+// withinNode covers the members of a workspace whose root has a test script. If the root has none, each member runs
+// its own script, with the root's package manager and setup.
+func withinNode(parent, dir Directory) (Recipe, bool, error) {
+	root, _ := readPackageJSON(parent.Files) // detectNode has reported a broken manifest.
+	if !listsMember(root.memberGlobs(parent.Files), dir.pathFrom(parent)) {
+		return Recipe{}, false, nil
+	}
+	if root.hasTests() {
+		return Recipe{}, true, nil
+	}
+	member, err := readPackageJSON(dir.Files)
+	if err != nil || !member.hasTests() {
+		return Recipe{}, true, err
+	}
+	return Recipe{Test: packageManagerRecipe(parent.Files, root.PackageManager).Test}, true, nil
+}
+
+// memberGlobs returns the globs for the members of the package's workspace. A list that is malformed counts as empty,
+// and the package manager reports it.
+func (p packageJSON) memberGlobs(files Files) []string {
+	var workspace struct {
+		Packages []string `json:"packages" yaml:"packages"`
+	}
+	switch {
+	case files.Has(pnpmWorkspaceFile):
+		_ = yaml.Unmarshal([]byte(files.text(pnpmWorkspaceFile)), &workspace)
+	case json.Unmarshal(p.Workspaces, &workspace.Packages) != nil:
+		_ = json.Unmarshal(p.Workspaces, &workspace)
+	}
+	return workspace.Packages
 }
 
 // packageManagerRecipe chooses among npm, pnpm and Yarn by the lockfile and by the declared NAME@VERSION, if any.
@@ -169,7 +229,7 @@ func packageManagerRecipe(files Files, declared string) Recipe {
 		return pnpm
 	case files.Has("yarn.lock") && cmp.Or(manager, "yarn") == "yarn":
 		return yarn
-	case manager == "pnpm":
+	case manager == "pnpm", manager == "" && files.Has(pnpmWorkspaceFile) && !files.Has("package-lock.json"):
 		return Recipe{Setup: pnpm.Refresh, Test: pnpm.Test}
 	case manager == "yarn":
 		return Recipe{Setup: yarn.Refresh, Test: yarn.Test}

@@ -1,28 +1,35 @@
 package toolchain
 
 import (
-	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 const (
 	// venvDir is the virtual environment of a checkout.
 	venvDir  = ".venv"
 	makeVenv = "python3 -m venv " + venvDir
+
+	uvOptions = "-w --with --with-editable --with-requirements --from -p --python --project --package --extra " +
+		"--no-extra --group --no-group --only-group --env-file --index --default-index -i --index-url " +
+		"--extra-index-url -f --find-links --index-strategy --resolution --prerelease --exclude-newer --link-mode " +
+		"-P --upgrade-package --reinstall-package --refresh-package -C --config-setting --config-file --cache-dir " +
+		"--color --python-platform --python-preference"
 )
 
 var pythonMarkers = []string{"pyproject.toml", "setup.py", "requirements.txt"}
 
 var pythonToolchain = Toolchain{
-	Name:    "python",
-	Project: ProjectRules{Markers: pythonMarkers, Detect: detectPython, AdjustSetup: adjustPipSetup},
+	Name: "python",
+	Project: ProjectRules{
+		Markers:     pythonMarkers,
+		Detect:      detectPython,
+		Within:      withinPython,
+		HasTests:    hasPythonTests,
+		AdjustSetup: adjustPipSetup,
+	},
 	Dependencies: DependencyRules{
 		Manifests: []string{
 			`pyproject\.toml`, `setup\.(py|cfg)`, `(uv|poetry|pdm|Pipfile)\.lock`, `Pipfile`,
@@ -33,10 +40,16 @@ var pythonToolchain = Toolchain{
 	},
 	Programs: ProgramRules{
 		Tools:        []string{"python3", "python", "uv", "poetry"},
-		FromSetup:    []string{"python"},
+		FromSetup:    []string{"python", "uv", "poetry"},
 		Interpreters: []string{`python[\d.]*`, "pytest"},
 		MultiFile:    []string{"pytest"},
-		Launchers:    []string{"uv", "poetry", "run"},
+		Launchers: []Launcher{
+			{Program: "uv", Subcommand: "run", Options: uvOptions, DirOptions: "--directory", Provides: true},
+			{Program: "uvx", Options: uvOptions, DirOptions: "--directory", Provides: true},
+			{Program: "poetry", Subcommand: "run", Options: "-P --project", DirOptions: "-C --directory", Provides: true},
+			{Program: "pdm", Subcommand: "run", Options: "-p --project --venv", Provides: true},
+			{Program: "pipenv", Subcommand: "run", Options: "--python", Provides: true},
+		},
 	},
 	Installation: InstallationRules{
 		Variables:      []string{"PYENV_VERSION"},
@@ -91,7 +104,7 @@ var pythonToolchain = Toolchain{
 		Settings: []string{
 			"**/{conftest.py,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,tox.ini,noxfile.py,.coveragerc}",
 			// These would be imported in place of the test runner, or before it.
-			"{pytest,unittest}{,.py}", "**/{site,user}customize.py", venvDir,
+			"{pytest,unittest}{,.py}", "**/{site,user}customize.py", "**/" + venvDir,
 		},
 		Mixed: []MixedFile{
 			{
@@ -130,120 +143,13 @@ var pythonToolchain = Toolchain{
 }
 
 var (
-	pythonTestFile   = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$|^tests?/.*\.py$`)
-	testRequirements = regexp.MustCompile(
-		`^(requirements([-_/](dev|tests?|testing))?|(dev|tests?)[-_]requirements|tests?/requirements)\.txt$`)
 	pytestSection = regexp.MustCompile(`(?m)^\[tool:pytest\].*\n?(?:[^\[\n].*\n?|\n)*`)
-	pytestAll     = regexp.MustCompile(`^(python3? -m )?pytest( -[\w=.]+)*$`)
+	pytestAll     = regexp.MustCompile(`^(python3? -m )?pytest( -[\w=.]+| -o pythonpath=src)*$`)
 
 	pipInstall         = regexp.MustCompile(`\bpip3? install\b`)
 	pipInstallsProject = regexp.MustCompile(`\bpip3? install\b[^;&|\n]*? ["']?\.(\[|["']|/?( |$))`)
 	pipEditable        = regexp.MustCompile(` (-e|--editable)[ =]["']?\.`)
 )
-
-func detectPython(dir Directory) (Recipe, error) {
-	hasTests := slices.ContainsFunc(dir.Paths, func(file string) bool {
-		return strings.HasSuffix(file, ".py") && pythonTestFile.MatchString(file)
-	})
-	// A stray script does not turn a project in another language into a Python project.
-	if !hasTests || dir.HasMarker && !dir.Has(pythonMarkers...) {
-		return Recipe{}, nil
-	}
-	const test = "python -m pytest"
-	switch {
-	case dir.Has("uv.lock") && dir.Installed("uv"):
-		rest := " --all-extras && " + ensurePytest("uv pip")
-		return Recipe{Setup: "uv sync --frozen" + rest, Refresh: "uv sync" + rest, Test: test}, nil
-	case dir.Has("poetry.lock") && dir.Installed("poetry"):
-		install := "poetry install --all-extras && " + ensurePytest("pip")
-		return Recipe{Setup: install, Refresh: "poetry lock && " + install, Test: test}, nil
-	}
-	arguments, err := pipArguments(dir.Files)
-	if err != nil {
-		return Recipe{}, err
-	}
-	return Recipe{Setup: makeVenv + " && pip install " + strings.Join(arguments, " "), Test: test}, nil
-}
-
-// ensurePytest returns a command that installs pytest unless the project has already done so.
-func ensurePytest(pip string) string {
-	return "(python -c 'import pytest' 2>/dev/null || " + pip + " install pytest)"
-}
-
-// pyproject is the part of a pyproject.toml that detection reads.
-type pyproject struct {
-	Project *struct {
-		Extras map[string][]string `toml:"optional-dependencies"`
-	}
-	BuildSystem *struct{} `toml:"build-system"`
-	// Groups hold requirements, and tables that include other groups.
-	Groups map[string][]any `toml:"dependency-groups"`
-}
-
-// pipArguments returns the quoted arguments with which `pip install` installs all that the tests need.
-func pipArguments(files Files) ([]string, error) {
-	var project pyproject
-	if files.Has("pyproject.toml") {
-		source, err := files.Read("pyproject.toml")
-		if err != nil {
-			return nil, err
-		}
-		if err := toml.Unmarshal([]byte(source), &project); err != nil {
-			return nil, fmt.Errorf("pyproject.toml: %w", err)
-		}
-	}
-	var arguments []string
-	// The install is editable, so that the tests import the checkout and not a copy of it.
-	switch {
-	case project.Project != nil && testSetName(project.Project.Extras) != "":
-		arguments = []string{"-e", ".[" + testSetName(project.Project.Extras) + "]"}
-	case files.Has("setup.py"):
-		arguments = []string{"-e", ".[test,tests,testing]"} // pip ignores the extras that do not exist.
-	case project.Project != nil, project.BuildSystem != nil:
-		arguments = []string{"-e", "."}
-	}
-	for _, file := range files.Paths {
-		if testRequirements.MatchString(file) {
-			arguments = append(arguments, "-r", file)
-		}
-	}
-	arguments = append(arguments, project.takeGroup(testSetName(project.Groups))...)
-	arguments = append(arguments, "pytest")
-	for i, argument := range arguments {
-		quoted, err := syntax.Quote(argument, syntax.LangBash)
-		if err != nil {
-			return nil, fmt.Errorf("pyproject.toml: %w", err)
-		}
-		arguments[i] = quoted
-	}
-	return slices.Compact(arguments), nil
-}
-
-// testSetName returns the name of the extra or the dependency group that the tests need, or "".
-func testSetName[V any](sets map[string]V) string {
-	for _, name := range []string{"test", "tests", "testing", "dev"} {
-		if _, ok := sets[name]; ok {
-			return name
-		}
-	}
-	return ""
-}
-
-// takeGroup returns the requirements of a dependency group. It removes the group, so that a cycle of includes ends.
-func (p pyproject) takeGroup(name string) []string {
-	members := p.Groups[name]
-	delete(p.Groups, name)
-	var requirements []string
-	for _, member := range members {
-		switch member := member.(type) {
-		case string:
-			requirements = append(requirements, member)
-		case map[string]any:
-			requirements = append(requirements, p.takeGroup(fmt.Sprint(member["include-group"]))...)
-		}
-	}
-	return requirements
-}
 
 // adjustPipSetup gives a command that calls pip a virtual environment, because the machine's environment is read-only.
 // A command that installs a copy of the project, and not a link to it, builds from the source.

@@ -2,19 +2,27 @@ package toolchain
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 // CargoConfig is the name of Cargo's settings in [Registry.Files].
 const CargoConfig = ".cargo/config.toml"
 
 var rustToolchain = Toolchain{
-	Name:    "rust",
-	Project: ProjectRules{Markers: []string{"Cargo.toml"}, Detect: detectRust},
+	Name: "rust",
+	Project: ProjectRules{
+		Markers:  []string{"Cargo.toml"},
+		Detect:   detectRust,
+		Within:   withinRust,
+		HasTests: hasRustTests,
+	},
 	Dependencies: DependencyRules{
 		Manifests: []string{`Cargo\.(toml|lock)`, `rust-toolchain(\.toml)?`},
 		BuildDirs: []string{"target"},
@@ -50,7 +58,7 @@ var rustToolchain = Toolchain{
 		ProxyVariables:   []string{"CARGO_HTTP_PROXY"},
 	},
 	Tests: TestRules{
-		Settings: []string{"**/.cargo/config*", ".config/nextest.toml"},
+		Settings: []string{"**/.cargo/config*", "**/.config/nextest.toml"},
 		Mixed: []MixedFile{
 			{
 				Name: "Cargo.toml",
@@ -79,7 +87,61 @@ func detectRust(dir Directory) (Recipe, error) {
 	if !dir.Has("Cargo.toml") {
 		return Recipe{}, nil
 	}
-	return Recipe{Setup: "cargo fetch", Test: "cargo test --workspace"}, nil
+	// At the root, a broken manifest is left for Cargo to report. Elsewhere it would fail the setup of every project.
+	if dir.Path != "" {
+		if _, err := readCargoWorkspace(dir.Files); err != nil {
+			return Recipe{}, err
+		}
+	}
+	return Recipe{Setup: "cargo fetch", Test: "cargo test --workspace", Build: "cargo check --workspace"}, nil
+}
+
+// cargoWorkspace is the workspace table of a Cargo.toml.
+type cargoWorkspace struct{ Members, Exclude []string }
+
+// readCargoWorkspace returns nil for a manifest that declares no workspace.
+func readCargoWorkspace(files Files) (*cargoWorkspace, error) {
+	source, err := files.Read("Cargo.toml")
+	if err != nil {
+		return nil, err
+	}
+	var manifest struct{ Workspace *cargoWorkspace }
+	if err := toml.Unmarshal([]byte(source), &manifest); err != nil {
+		return nil, fmt.Errorf("Cargo.toml: %w", err) //nolint:staticcheck // This is the file's name.
+	}
+	return manifest.Workspace, nil
+}
+
+// withinRust covers every crate below a workspace, except those that are excluded or are workspaces themselves.
+// A crate that is not listed is either a member by being a dependency, or one that Cargo refuses to build.
+func withinRust(parent, dir Directory) (Recipe, bool, error) {
+	workspace, err := readCargoWorkspace(parent.Files)
+	if workspace == nil {
+		return Recipe{}, err != nil, nil // The members of a broken workspace cannot be built.
+	}
+	name := dir.pathFrom(parent)
+	excludes := func(excluded string) bool { return isBelow(name+"/", path.Clean(excluded)) }
+	if slices.ContainsFunc(workspace.Exclude, excludes) {
+		return Recipe{}, slices.Contains(workspace.Members, name), nil
+	}
+	if listsMember(workspace.Members, name) {
+		return Recipe{}, true, nil
+	}
+	own, err := readCargoWorkspace(dir.Files)
+	return Recipe{}, own == nil, err
+}
+
+// maxRustFiles limits the files in which tests are looked for. A crate with more is assumed to have some.
+const maxRustFiles = 30
+
+// rustTest matches the attribute of a test, and the start of an example in documentation.
+var rustTest = compileOnce("#\\[[^\\]\\n]*test|include_str!|//[/!] *```")
+
+func hasRustTests(dir Directory) bool {
+	sources := slices.DeleteFunc(slices.Clone(dir.Paths), func(file string) bool { return path.Ext(file) != ".rs" })
+	return len(sources) > maxRustFiles || slices.ContainsFunc(sources, func(file string) bool {
+		return strings.Contains("/"+file, "/tests/") || rustTest().MatchString(dir.text(file))
+	})
 }
 
 func cargoHome(u User) string { return cmp.Or(u.Env["CARGO_HOME"], u.inHome(".cargo")) }

@@ -4,6 +4,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
+
+	"pawl/internal/run"
 )
 
 // These are parts of [SourceRules.NonCode] that several languages share.
@@ -35,11 +38,15 @@ func ForSource(file string) *Toolchain {
 var plainPath = regexp.MustCompile(`^[\w./@+-]+$`)
 
 // NarrowTests returns the part of a gate's command that tests one source file, or "" if that cannot be determined.
-// paths are all the files of the commit.
-func NarrowTests(command, file string, paths []string) string {
+// paths are all the files of the commit, in sorted order. The result runs in the gate's directory.
+func NarrowTests(gate run.Gate, file string, paths []string) string {
 	t := ForSource(file)
-	if t == nil || t.Tests.Narrow == nil || !plainPath.MatchString(file) {
+	if t == nil || t.Tests.Narrow == nil || !isBelow(file, gate.Dir) {
 		return ""
 	}
-	return t.Tests.Narrow(command, file, paths)
+	file = strings.TrimPrefix(file[len(gate.Dir):], "/")
+	if !plainPath.MatchString(file) {
+		return ""
+	}
+	return t.Tests.Narrow(gate.Run, file, pathsIn(paths, gate.Dir))
 }

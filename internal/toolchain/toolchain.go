@@ -8,7 +8,7 @@ package toolchain
 // A "regexp" below is a part of a regular expression, which [Regexp] combines with those of the other toolchains.
 // A "glob" is a pattern of package glob, which matches a path from the repository's root or a directory above it.
 type Toolchain struct {
-	// Name identifies the toolchain. Where several are detected, the gate of each is called NAME-test.
+	// Name identifies the toolchain. Where several are detected in one directory, the gate of each is called NAME-test.
 	Name string
 
 	Project      ProjectRules
@@ -30,8 +30,17 @@ type ProjectRules struct {
 	// It is nil for a toolchain that is only partly supported. Setup has the network, so text from the repository
 	// must be quoted before it becomes part of a command.
 	Detect func(Directory) (Recipe, error)
-	// Fallback means that Detect is consulted only if no earlier toolchain has found a test command.
+	// Within is consulted before Detect, for each directory above that has one of the Markers, nearest first. It
+	// reports whether that parent decides the directory's commands, as a workspace does for its members. The recipe is
+	// empty if the parent's own commands cover the directory. If Within is nil, they cover every directory below.
+	Within func(parent, dir Directory) (recipe Recipe, isMember bool, err error)
+	// HasTests reports whether a recipe's Test has any test to run. The default is true.
+	HasTests func(Directory) bool
+	// Fallback means that Detect is consulted only if no earlier toolchain has found a test command, in the same
+	// directory or above it.
 	Fallback bool
+	// BuildsExtensions is true if the Markers are also found in projects of other languages, for a native extension.
+	BuildsExtensions bool
 	// AdjustSetup completes a setup command that the user wrote. It also reports whether the command builds from
 	// the project's source. It returns a command of any other toolchain unchanged.
 	AdjustSetup func(command string) (adjusted string, builds bool)
@@ -41,13 +50,17 @@ type ProjectRules struct {
 type Directory struct {
 	// Files have paths that are relative to the directory.
 	Files
+	// Path leads from the repository's root to the directory. It is empty for the root.
+	Path string
+	// Subprojects are the directories below that have the Markers of a language, in sorted order.
+	Subprojects []string
 	// HasMarker is true if the directory has one of the Markers of any toolchain.
 	HasMarker bool
 	// Installed reports whether a program is on this machine.
 	Installed func(program string) bool
 }
 
-// Recipe is one toolchain's part of a [Commands]. Any field may be empty.
+// Recipe is one project's part of a [Commands]. Its commands run in the project's directory. Any field may be empty.
 type Recipe struct {
 	// Setup installs the dependencies exactly as they are locked.
 	Setup string
@@ -55,6 +68,10 @@ type Recipe struct {
 	Refresh string
 	// Test runs the tests without a network.
 	Test string
+	// Results is a glob, from the project's directory, for the JUnit XML files that Test writes.
+	Results string
+	// Build checks that the project builds. It replaces Test in a project without tests, if another project has some.
+	Build string
 	// Builds is true if Setup builds from the project's source, so that any change makes its output stale.
 	Builds bool
 }
@@ -68,10 +85,17 @@ type DependencyRules struct {
 	// Outputs are regexps for the base names of what setup installs in the checkout. Anything else that setup
 	// leaves is assumed to be built from the source.
 	Outputs []string
+	// OutputDirs are the names of directories in which all that setup leaves is a dependency.
+	OutputDirs []string
 	// VendorDirs are the names of directories that hold third-party code.
 	VendorDirs []string
 	// BuildDirs are the directories of a project that are build caches. They are kept between runs.
 	BuildDirs []string
+	// ScratchDirs are the directories of a project that hold build output which must not outlive a commit.
+	// Like BuildDirs, they are never part of a change.
+	ScratchDirs []string
+	// BuildMarkers are the names of files that only a build writes, at the top of a build directory of any name.
+	BuildMarkers []string
 	// ReadOnlyDirs are [path.Match] patterns for the names of downloaded directories that are read-only on purpose.
 	ReadOnlyDirs []string
 }
@@ -86,10 +110,20 @@ type ProgramRules struct {
 	Interpreters []string
 	// MultiFile are the Interpreters that run every file among their arguments, and not only the first.
 	MultiFile []string
-	// Launchers are regexps for the words that may precede the real program of a command.
-	Launchers []string
-	// DefaultScripts maps a program to the files that it runs without being given their names.
+	// Launchers are the programs that may precede the real program of a command.
+	Launchers []Launcher
+	// DefaultScripts maps a program to globs for the files that it runs without being given their names.
 	DefaultScripts map[string][]string
+	// Setups are what a detected setup must also do if a gate runs certain programs.
+	Setups []ProgramSetup
+}
+
+// ProgramSetup prepares a program that would otherwise download something on its first use.
+type ProgramSetup struct {
+	Program string
+	// File configures the program. A repository that does not have the file at its root needs no Setup.
+	File  string
+	Setup string
 }
 
 // TestRules say which files decide the result of the tests, and how to read the tests' output.
@@ -113,7 +147,7 @@ type TestRules struct {
 	// DisableCache is a shell command after which the tests really run, and do not report an earlier result.
 	DisableCache string
 	// Narrow returns the part of a gate's command that tests one source file, or "" if it cannot tell. paths are all
-	// the files of the commit. The file's path needs no quoting in a shell.
+	// the files below the gate's directory, to which all paths are relative. The file's path needs no quoting.
 	Narrow func(command, file string, paths []string) string
 }
 
@@ -123,6 +157,8 @@ type MixedFile struct {
 	Name string
 	// Splice restores the base's tests in the changed file.
 	Splice Splicer
+	// SpliceTest, if set, replaces Splice for a file that is among the tests, and would be restored as a whole.
+	SpliceTest Splicer
 	// ReadImplicitly is true if a test runner reads the file although nothing refers to it, so that a new file counts too.
 	ReadImplicitly bool
 	// OtherPath returns the other path at which the same source may be kept. If it is set, deleting the file counts

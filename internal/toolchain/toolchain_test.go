@@ -61,7 +61,7 @@ func checkDetection(t *testing.T, tc *Toolchain) {
 func checkPatterns(t *testing.T, tc *Toolchain) {
 	regexps := slices.Concat(
 		tc.Dependencies.Manifests, tc.Dependencies.Outputs, tc.Dependencies.VendorDirs,
-		tc.Programs.Interpreters, tc.Programs.Launchers,
+		tc.Programs.Interpreters,
 		tc.Registry.Variables, tc.Registry.PublicSettings, tc.Registry.Publishing, tc.Registry.HostLogins,
 		tc.Tests.FailureLines, tc.Tests.PassLines, tc.Tests.NotStarted,
 		tc.Source.Keywords, tc.Source.Generated, tc.Source.Auxiliary,
@@ -102,7 +102,8 @@ func checkPatterns(t *testing.T, tc *Toolchain) {
 // checkPaths checks that every path stays inside the directory to which it is relative.
 func checkPaths(t *testing.T, tc *Toolchain) {
 	s := tc.Sandbox
-	paths := slices.Concat(s.TreePrograms, s.HomePrograms, s.Downloads, tc.Dependencies.BuildDirs)
+	paths := slices.Concat(s.TreePrograms, s.HomePrograms, s.Downloads, tc.Dependencies.BuildDirs,
+		tc.Dependencies.ScratchDirs)
 	for _, file := range tc.Registry.Files {
 		paths = append(paths, file.Name)
 	}
