@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"pawl/internal/mutation"
 	"pawl/internal/run"
-	"pawl/internal/toolchain"
 	"pawl/internal/verify"
 	"pawl/internal/workspace"
 )
@@ -202,28 +200,13 @@ func (m *measurement) runEachGate(ctx context.Context) error {
 	for _, g := range m.gates {
 		m.auditor.Progress(fmt.Sprintf("gate %s, run %d", g.Name, g.runs()+1), m.timeSpent())
 		began := time.Now()
-		result, err := m.auditor.RunGate(ctx, withoutTestCache(g.Gate))
+		result, err := m.auditor.RunGate(ctx, verify.WithoutTestCache(g.Gate))
 		if err != nil {
 			return err
 		}
 		g.add(result, time.Since(began))
 	}
 	return nil
-}
-
-// withoutTestCache makes a gate really run its tests. A cached result is neither slow nor flaky.
-func withoutTestCache(gate run.Gate) run.Gate {
-	if gate.Run == "" {
-		return gate // The gate is written in Go.
-	}
-	var lines []string
-	for _, t := range toolchain.All() {
-		if t.Tests.DisableCache != "" {
-			lines = append(lines, t.Tests.DisableCache)
-		}
-	}
-	gate.Run = strings.Join(append(lines, gate.Run), "\n")
-	return gate
 }
 
 // seedFaults tries faults until there are no more, or until it has tried enough.
