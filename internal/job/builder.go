@@ -140,6 +140,13 @@ func (b Builder) chooseSkills(spec *run.Spec, names []string) error {
 // chooseGates sets the setup and the gates of a spec that needs them.
 // overrideGates replace the repository's gates, and addedGates are added to either.
 func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates, addedGates []run.Gate) error {
+	if spec.Kind == run.KindAsk || spec.Kind == run.KindInterview {
+		spec.Sidecars = b.project.Config.Sidecars
+	}
+	if spec.Kind == run.KindAsk {
+		b.chooseQuestionSetup(ctx, spec)
+		return nil
+	}
 	if !RunsGates(spec.Pattern, spec.Level) && spec.Kind != run.KindInterview {
 		return nil
 	}
@@ -164,4 +171,14 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates,
 	default:
 		return b.project.Repo.CheckDeliverable(ctx)
 	}
+}
+
+// chooseQuestionSetup sets the setup of a question. A question can be answered without one, so nothing here fails.
+func (b Builder) chooseQuestionSetup(ctx context.Context, spec *run.Spec) {
+	commands, err := b.project.Commands(ctx, spec.Base.Commit, []run.Gate{})
+	if err != nil {
+		spec.Notes = append(spec.Notes, "the agent's commands run without setup: "+err.Error())
+		return
+	}
+	spec.Setup = commands.Setup
 }

@@ -171,4 +171,7 @@ type Setup struct {
 	Detected bool `json:"detected,omitempty"`
 	// Builds means that the command is known to build the project, so any change makes its output stale.
 	Builds bool `json:"builds,omitempty"`
+	// Untrusted means that a model wrote the command and the user has not accepted it. Even on the base, it then runs
+	// as setup on a change does.
+	Untrusted bool `json:"untrusted,omitempty"`
 }

@@ -43,7 +43,9 @@ type codingAgent interface {
 type agentSession struct {
 	task      *task
 	workspace *workspace.Workspace
-	agent     codingAgent
+	// pending is nil unless setup waits for the agent's first command.
+	pending *pendingSetup
+	agent   codingAgent
 	// saving serializes the checkpoints of subagents that start together.
 	saving   sync.Mutex
 	cleanups []func()
@@ -74,7 +76,7 @@ func (s *agentSession) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	set := tool.New(s.workspace, s.workspace.Dir, model.ResultLimit(), tools)
+	set := tool.New(s.toolWorkspace(), s.workspace.Dir, model.ResultLimit(), tools)
 	s.cleanups = append(s.cleanups, set.Close)
 	s.agent = agent.New(agent.Config{
 		Name:           t.name,
@@ -109,6 +111,9 @@ func (s *agentSession) openWorkspace(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if kind := t.env.Spec.Kind; t.kind == mainTask && (kind == run.KindAsk || kind == run.KindInterview) {
+		return s.openForQuestion(ctx, lease)
+	}
 	if !t.writes() && t.kind != mainTask {
 		if lease, err = lease.AcquireSibling(); err != nil {
 			return err
@@ -117,7 +122,9 @@ func (s *agentSession) openWorkspace(ctx context.Context) error {
 	}
 	if t.writes() {
 		s.workspace = lease.Work
-		err = s.workspace.Restore(ctx, t.head())
+		if err = s.workspace.Restore(ctx, t.head()); err == nil {
+			lease.WarmCaches(ctx, s.workspace)
+		}
 	} else {
 		s.workspace = lease.Read
 		s.workspace.Freeze()
@@ -132,6 +139,32 @@ func (s *agentSession) openWorkspace(ctx context.Context) error {
 		return nil // The change so far may have broken the sidecar, and the agent may be able to fix that.
 	}
 	return err
+}
+
+// openForQuestion opens the read-only workspace of a question or an interview. Many questions are answered by reading,
+// so setup waits for the first command. An external agent and an MCP server are commands themselves.
+func (s *agentSession) openForQuestion(ctx context.Context, lease *workspace.Lease) error {
+	t := s.task
+	s.workspace = lease.Work
+	s.workspace.Freeze()
+	lease.StopOthers(s.workspace)
+	if err := s.workspace.ResetKeepingSetup(ctx, t.head()); err != nil {
+		return err
+	}
+	s.pending = &pendingSetup{Workspace: s.workspace, lease: lease, journal: t.env.Journal}
+	if spec := t.env.Spec; spec.Agent.Name == "" && spec.MCP == nil {
+		return nil
+	}
+	_, err := s.pending.finish(ctx)
+	return err
+}
+
+// toolWorkspace returns the workspace as the built-in agent's tools use it.
+func (s *agentSession) toolWorkspace() tool.Workspace {
+	if s.pending != nil {
+		return s.pending
+	}
+	return s.workspace
 }
 
 // tools returns the run's tools that the task may use. A subagent has no tool that its parent does not have,

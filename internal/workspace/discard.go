@@ -11,7 +11,7 @@ import (
 )
 
 // Discard removes a repository's workspaces that have not been leased since the given time. Once no workspace is left,
-// it also removes the repository's downloads. No run may be using the repository.
+// it also removes the repository's downloads and test results. No run may be using the repository.
 func Discard(dir string, unusedSince time.Time) error {
 	locks, err := fs.Glob(os.DirFS(dir), "*/"+leaseLock)
 	if err != nil {
@@ -25,7 +25,9 @@ func Discard(dir string, unusedSince time.Time) error {
 		}
 	}
 	if len(unused) == len(locks) {
-		unused = append(unused, filepath.Join(dir, packagesDir), filepath.Join(dir, privatePrefix+packagesDir))
+		for _, name := range []string{packagesDir, privatePrefix + packagesDir, ResultsDir} {
+			unused = append(unused, filepath.Join(dir, name))
+		}
 	}
 	var errs []error
 	for _, path := range unused {

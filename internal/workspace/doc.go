@@ -2,7 +2,7 @@
 // inside a sandbox.
 //
 // Workspaces are kept between runs and reset in place. A run holds a [Lease] on three of them, so that nothing written
-// in one can affect another: one for scans and read-only work, one for an agent that writes, and one for the gates.
+// in one can affect another: one for scans and work without setup, one for an agent with setup, and one for the gates.
 //
 // A [Workspace] combines these parts, each in a file of its own:
 //
@@ -13,4 +13,5 @@
 //   - sidecars starts the services that run beside those commands.
 //   - installer runs setup when its inputs have changed, and records what it leaves.
 //   - cleaner removes what an earlier run has left.
+//   - cacheCopier gives an agent a copy of what the gates have built on the base.
 package workspace

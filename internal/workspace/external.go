@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"net"
 
 	"pawl/internal/run"
@@ -22,7 +23,7 @@ type ExternalAccess struct {
 // BeginExternal restarts the sandbox for an external agent. It returns the URL of the agent's gateway, if there is one.
 func (w *Workspace) BeginExternal(ctx context.Context, agent ExternalAccess) (string, error) {
 	w.sandbox.setExternal(agent)
-	if err := w.sandbox.open(); err != nil {
+	if err := errors.Join(w.dir.linkHome(), w.sandbox.open()); err != nil {
 		return "", err
 	}
 	if err := writeFilesInside(w.Home(), agent.Files); err != nil {

@@ -33,6 +33,16 @@ type homeDir struct {
 	parent string
 }
 
+// linkHome makes [workspaceDir.homeLink] lead to this workspace's home directory. The workspaces of a lease take turns
+// to run commands, and no sandbox can reach another workspace through the link.
+func (d workspaceDir) linkHome() error {
+	link, target := d.homeLink(), d.home().path
+	if current, err := os.Readlink(link); err == nil && current == target {
+		return nil
+	}
+	return errors.Join(os.RemoveAll(link), os.Symlink(target, link))
+}
+
 // open returns the directory as a root that no link leads out of.
 func (h homeDir) open() (*os.Root, error) {
 	restorePermissions(h.path)

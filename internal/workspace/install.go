@@ -38,6 +38,7 @@ func (in *installer) reset(ctx context.Context, commit run.Commit) error {
 	in.stopCommands()
 	keepBuildDirs := in.record.Key != ""
 	return errors.Join(
+		in.markChange(commit),
 		in.tree.reset(ctx, commit, in.record.Outputs, keepBuildDirs),
 		in.dir.home().removeAllExcept(in.record.Home),
 	)
@@ -237,7 +238,7 @@ func (in *installer) runSetup(ctx context.Context, command string, policy setupP
 // even if the command fails with a [*SetupError].
 func (in *installer) runInSandbox(ctx context.Context, command string, policy setupPolicy) ([]string, error) {
 	before, err := in.tree.checkout.Untracked(ctx)
-	if err != nil {
+	if err := errors.Join(err, in.dir.linkHome()); err != nil {
 		return nil, err
 	}
 	// The settings files may hold credentials, so every path out of this function removes them.

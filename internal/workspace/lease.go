@@ -31,7 +31,7 @@ const (
 type Lease struct {
 	// Read is for scans and read-only work. It has no setup, and holds nothing but the commit.
 	Read *Workspace
-	// Work is for an agent that writes.
+	// Work is for an agent that needs setup: one that writes, answers a question or conducts an interview.
 	Work *Workspace
 	// Check is for the gates.
 	Check *Workspace

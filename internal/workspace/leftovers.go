@@ -101,9 +101,13 @@ func (c cleaner) removeCommandOutput(sawMore bool) error {
 		keptDirs := slices.Concat(readInstallRecord(c.dir).Outputs, toolchain.AllBuildDirs())
 		err = errors.Join(
 			disk.RemoveAll(c.dir.buildCache()),
+			disk.RemoveAll(c.dir.cacheDraft()),
 			disk.RemoveAll(c.dir.packages()),
 			removeChangedFiles(c.dir.tree(), keptDirs, snapshot.taken),
 		)
+		if err == nil {
+			err = os.RemoveAll(c.dir.join(builtChangeFile))
+		}
 	}
 	if damaged {
 		err = errors.Join(err, c.installer.uninstall())

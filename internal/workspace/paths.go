@@ -2,6 +2,9 @@ package workspace
 
 import "path/filepath"
 
+// ResultsDir is the directory below [Config.Dir] that holds the results of the tests on bases.
+const ResultsDir = "results"
+
 const (
 	// packagesDir holds downloads. A repository has one that its workspaces share, and a workspace may have a copy.
 	packagesDir = "packages"
@@ -25,6 +28,10 @@ func (d workspaceDir) gitDir() string { return d.join("git") }
 // home is the home directory of commands.
 func (d workspaceDir) home() homeDir { return homeDir{path: d.join("home"), parent: string(d)} }
 
+// homeLink is a link to the home directory that has the same path in every workspace of a lease. A tool that ties its
+// build cache to a path in the home directory is given this path, so that a copy of the cache is valid elsewhere.
+func (d workspaceDir) homeLink() string { return filepath.Join(filepath.Dir(string(d)), "home") }
+
 // temp is the temporary directory of commands.
 func (d workspaceDir) temp() string { return d.join("tmp") }
 
@@ -33,6 +40,9 @@ func (d workspaceDir) packages() string { return d.join(packagesDir) }
 
 // buildCache is the build cache of every command except setup on the base.
 func (d workspaceDir) buildCache() string { return d.join("cache") }
+
+// cacheDraft holds the copy of a build cache until that copy is complete.
+func (d workspaceDir) cacheDraft() string { return d.join("cache.new") }
 
 // setupCache is the build cache of setup on a base that is not committed. It is removed when that setup ends.
 func (d workspaceDir) setupCache() string { return d.join("setup-cache") }

@@ -58,6 +58,13 @@ func (w *Workspace) Reset(ctx context.Context, commit run.Commit) error {
 	return w.installer.reset(ctx, commit)
 }
 
+// ResetKeepingSetup is [Workspace.Reset] for a workspace that may be prepared later. It runs no setup, and keeps what
+// the setup of an earlier run has installed.
+func (w *Workspace) ResetKeepingSetup(ctx context.Context, commit run.Commit) error {
+	w.installer.record = readInstallRecord(w.dir)
+	return w.installer.reset(ctx, commit)
+}
+
 // Clear makes the workspace hold a commit, and nothing that any command has left, not even setup.
 func (w *Workspace) Clear(ctx context.Context, commit run.Commit) error {
 	if err := w.installer.uninstall(); err != nil {
@@ -68,7 +75,11 @@ func (w *Workspace) Clear(ctx context.Context, commit run.Commit) error {
 
 // Prepare resets the checkout to a commit, with its dependencies installed.
 // Setup runs only if something that it depends on has changed since it last ran here.
+// Setup can write to the checkout even if the workspace is frozen.
 func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
+	frozen := w.policy.readOnly
+	w.policy.readOnly = false
+	defer func() { w.policy.readOnly = frozen }()
 	return w.installer.prepare(ctx, commit)
 }
 
@@ -142,13 +153,16 @@ func (w *Workspace) Start(ctx context.Context, script string) (sandbox.Process, 
 // They end with the sandbox, so each reset gives fresh ones. A sidecar that does not become ready is a [*SetupError].
 func (w *Workspace) StartSidecars(ctx context.Context) error {
 	w.sidecars.wanted = true
+	if err := w.dir.linkHome(); err != nil {
+		return err
+	}
 	return w.sidecars.start(ctx)
 }
 
 // ensureStarted opens the sandbox and starts its sidecars. A sidecar that fails is only reported to notices, which
 // may be nil, so that the agent can still run the commands that fix it.
 func (w *Workspace) ensureStarted(ctx context.Context, notices io.Writer) error {
-	if err := w.sandbox.open(); err != nil {
+	if err := errors.Join(w.dir.linkHome(), w.sandbox.open()); err != nil {
 		return err
 	}
 	err := w.sidecars.start(ctx)

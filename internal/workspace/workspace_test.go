@@ -147,9 +147,10 @@ func TestAnExternalAgentsFilesAreTakenBack(t *testing.T) {
 func TestDiscardKeepsTheDownloadsWhileAWorkspaceRemains(t *testing.T) {
 	t.Parallel()
 	dir := testenv.Dir(t, files{"0/lease.lock": "", "1/lease.lock": "", "packages/a": "", "private-packages/a": ""})
+	testenv.Sh(t, dir, "mkdir results")
 	testenv.Sh(t, dir, "touch -t 200001010000 1/lease.lock")
 	testenv.Must(t, workspace.Discard(dir, time.Now().Add(-time.Hour)))
-	if got := testenv.Sh(t, dir, "echo *"); got != "0 packages private-packages" {
+	if got := testenv.Sh(t, dir, "echo *"); got != "0 packages private-packages results" {
 		t.Errorf("after discarding the old workspaces, there is %q", got)
 	}
 	testenv.Must(t, workspace.Discard(dir, time.Now().Add(time.Hour)))
