@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +23,8 @@ type reader struct {
 	tree   *os.Root
 	// prefixes has each spelling of the checkout's path, with a final slash.
 	prefixes []string
+	// began is the file system's time just before the gate ran.
+	began time.Time
 	// size, files and tests count what has been read.
 	size         int64
 	files, tests int
@@ -56,6 +59,19 @@ func (r *reader) read(root *os.Root, name string, parse func(io.Reader) error) e
 		return errTooMany("tests", maxTests)
 	}
 	return nil
+}
+
+// isFresh reports whether the gate has written a file of the checkout. The time of modification alone is not enough,
+// because an earlier run could have set it to the future.
+func (r *reader) isFresh(name string) bool {
+	file, err := r.tree.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	return unix.Fstat(int(file.Fd()), &stat) == nil &&
+		time.Unix(stat.Ctim.Unix()).After(r.began) && time.Unix(stat.Mtim.Unix()).After(r.began)
 }
 
 // eachLine calls handle with each line, without its line ending. The line is valid only during the call.

@@ -4,16 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
+	"pawl/internal/text"
 )
 
 // project is a checkout in which tests run gates.
@@ -32,7 +36,11 @@ func newProject(tb testing.TB, files map[string]string, programs ...string) *pro
 			testenv.Missing(tb, err)
 		}
 	}
-	return &project{tb: tb, tree: testenv.Dir(tb, files), scratch: filepath.Join(tb.TempDir(), "it's scratch")}
+	home := tb.TempDir()
+	return &project{
+		tb: tb, tree: testenv.Dir(tb, files), scratch: filepath.Join(home, "it's scratch"),
+		env: []string{"GRADLE_USER_HOME=" + filepath.Join(home, "gradle"), "PYTHONDONTWRITEBYTECODE=1"},
+	}
 }
 
 func (p *project) write(name, content string) {
@@ -122,12 +130,14 @@ func (o outcome) wantTests(want statuses) outcome {
 }
 
 // wantProblems checks that the report has one problem for each of the parts, which contains that part.
+// A problem reads "CAUSE: MESSAGE".
 func (o outcome) wantProblems(parts ...string) outcome {
 	o.tb.Helper()
 	if o.err != nil || o.report == nil {
 		o.tb.Fatalf("Finish() = %v, %v; the gate printed:\n%s", o.report, o.err, o.output)
 	}
-	if !slices.EqualFunc(o.report.Problems, parts, strings.Contains) {
+	matches := func(p Problem, part string) bool { return strings.Contains(string(p.Cause)+": "+p.Message, part) }
+	if !slices.EqualFunc(o.report.Problems, parts, matches) {
 		o.tb.Errorf("problems = %q, want %q; the gate printed:\n%s", o.report.Problems, parts, o.output)
 	}
 	return o
@@ -150,13 +160,35 @@ func (o outcome) wantTolerated() outcome {
 	return o
 }
 
+// test returns the result of a test, or the zero result if the report has none.
+func (o outcome) test(name string) Test {
+	if i := slices.IndexFunc(o.report.Tests, func(t Test) bool { return t.Name == name }); i >= 0 {
+		return o.report.Tests[i]
+	}
+	return Test{}
+}
+
+// wantFailure checks the cause of a test's failure, and that a regular expression matches all of its message.
+func (o outcome) wantFailure(name string, cause Cause, message string) outcome {
+	o.tb.Helper()
+	if got := o.test(name); got.Cause != cause || !regexp.MustCompile("^"+message+"$").MatchString(got.Message) {
+		o.tb.Errorf("%s failed with %q, %q, want %q, %q", name, got.Cause, got.Message, cause, message)
+	}
+	return o
+}
+
+func (o outcome) wantEarlyExits(want ...string) outcome {
+	o.tb.Helper()
+	if !slices.Equal(o.report.EarlyExits, want) {
+		o.tb.Errorf("early exits = %q, want %q; the gate printed:\n%s", o.report.EarlyExits, want, o.output)
+	}
+	return o
+}
+
 // wantOutput checks that a test's own output contains each of the parts.
 func (o outcome) wantOutput(name string, parts ...string) outcome {
 	o.tb.Helper()
-	var output string
-	if i := slices.IndexFunc(o.report.Tests, func(t Test) bool { return t.Name == name }); i >= 0 {
-		output = o.report.Tests[i].Output
-	}
+	output := o.test(name).Output
 	for _, part := range parts {
 		if !strings.Contains(output, part) || strings.Contains(output, os.TempDir()+"/Test") {
 			o.tb.Errorf("output of %s = %q, want %q in it and no absolute path", name, output, part)
@@ -196,4 +228,21 @@ func (p *project) wantInvisible(command string) outcome {
 		p.tb.Errorf("%s exited %d with:\n%s\nwant %d with:\n%s", command, got.code, got.output, want.code, want.output)
 	}
 	return got
+}
+
+// installed returns a directory in which a script has installed packages from this machine's registries. The directory
+// is kept, in the source tree's cache, for as long as the script stays the same.
+func installed(tb testing.TB, script string) string {
+	tb.Helper()
+	dir := filepath.Join(testenv.Root(tb), ".cache", "testresult", text.Digest(script))
+	if _, err := os.Stat(filepath.Join(dir, "installed")); err == nil {
+		return dir
+	}
+	testenv.Must(tb, disk.ResetDirs(dir))
+	cmd := exec.Command("sh", "-ec", script+"\n: >installed")
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		testenv.Missing(tb, fmt.Errorf("%s: %w\n%s", script, err, output))
+	}
+	return dir
 }

@@ -7,11 +7,11 @@ import (
 	"pawl/internal/testenv"
 )
 
-func goProject(t *testing.T, files map[string]string) *project {
-	t.Helper()
-	testenv.Integration(t)
+func goProject(tb testing.TB, files map[string]string) *project {
+	tb.Helper()
+	testenv.Integration(tb)
 	files["go.mod"] = "module m\n\ngo 1.22\n"
-	return newProject(t, files, "go")
+	return newProject(tb, files, "go")
 }
 
 func TestGo(t *testing.T) {
@@ -38,12 +38,14 @@ func TestSkip(t *testing.T) { t.Skip("later") }
 		"m/calc.TestTable/good": Passed, "m/calc.TestTable/good#01": Passed, "m/calc.TestTable/bad": Failed,
 	}
 	p.wantInvisible("go test -count=1 ./...").wantCode(1).wantTests(want).wantProblems().
-		wantOutput("m/calc.TestTable/bad", `calc_test.go:6: got "a\n" <é>`)
+		wantOutput("m/calc.TestTable/bad", `calc_test.go:6: got "a\n" <é>`).
+		wantFailure("m/calc.TestTable/bad", Assertion, "calc_test.go:6: got .* want b").
+		wantFailure("m/calc.TestTable", Assertion, "").wantEarlyExits()
 	p.wantInvisible("go test -count 2 -v ./...").wantTests(want)
 	p.wantInvisible("go -C ok test").wantTests(statuses{"m/ok.TestOK": Passed})
 	p.wantInvisible("go test -C ok -count=1 -json . | wc -l").wantTests(statuses{"m/ok.TestOK": Passed})
 	p.wantInvisible("go list ./... && go test -list . ./ok").wantNothing()
-	p.run("go test ./none").wantTests(statuses{}).wantProblems()
+	p.run("go test -cover ./none; go test -run Nothing ./ok").wantTests(statuses{}).wantProblems().wantEarlyExits()
 	p.tolerate("go test -failfast ./calc && go test ./ok").wantTests(want).wantTolerated()
 	if got := p.run("go test ./ok").wantTests(statuses{"m/ok.TestOK": Passed}); !strings.Contains(got.output, "(cached)") {
 		t.Errorf("the test cache was not used:\n%s", got.output)
@@ -60,9 +62,11 @@ func TestGoFailuresOutsideTests(t *testing.T) {
 		"main/p_test.go":  head + "func TestMain(m *testing.M) { m.Run(); os.Exit(1) }\n" + last,
 		"build/p_test.go": head + "var _ = missing\n" + last,
 	})
-	p.run("go test ./init").wantCode(0).wantTests(statuses{})
+	p.run("go test ./init").wantCode(0).wantTests(statuses{}).wantEarlyExits("m/init")
 	p.run("go test ./exit").wantTests(statuses{"m/exit.TestA": Failed}).wantProblems("ended before its last test")
-	p.tolerate("go test ./panic").wantCode(1).wantProblems("ended before").wantOutput("m/panic.TestA", "panic: boom")
+	p.tolerate("go test ./panic").wantCode(1).wantProblems("incomplete: The test process").
+		wantFailure("m/panic.TestA", Assertion, "panic: boom.*").wantOutput("m/panic.TestA", "p_test.go:4")
 	p.tolerate("go test ./main").wantCode(1).wantProblems("m/main failed outside its tests")
-	p.wantInvisible("go test ./build").wantCode(1).wantProblems("m/build does not build")
+	p.wantInvisible("go test ./build").wantCode(1).
+		wantProblems("not-loaded: The Go package m/build does not build: build/p_test.go:4:9: undefined: missing.")
 }

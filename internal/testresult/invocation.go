@@ -14,9 +14,13 @@ import (
 
 // invocation holds the results of one invocation of a runner, or of one result file.
 type invocation struct {
-	reader   *reader
+	reader *reader
+	// runner is the name of the runner whose hook has recorded the invocation, if one has.
+	runner   string
 	tests    []Test
-	problems []string
+	problems []Problem
+	// earlyExits is the invocation's part of [Report.EarlyExits].
+	earlyExits []string
 	// tolerant is true if the runner obeys [Config.Tolerate].
 	tolerant bool
 	// empty is true if the invocation turned out to be no test run.
@@ -61,39 +65,63 @@ func (r *reader) testName(name string) string {
 	return name
 }
 
+// message returns s as one line of bounded length.
+func (r *reader) message(s string) string {
+	s = r.clean(s[:min(len(s), maxOutputSize)])
+	return text.FirstLine(strings.Join(strings.Fields(s), " "), maxMessageSize)
+}
+
+// objectAddress matches how Java and Python print an object that has no text of its own, as they do in the name of a
+// parameterized test. The address differs from run to run.
+var objectAddress = lazyRegexp(`(\$\$Lambda)[$\d]*/(?:0x)?[0-9a-f]+(?:@[0-9a-f]+)?|` +
+	`((?:[A-Z][\w$]*;?)@)[0-9a-f]{5,8}\b|( at 0x)[0-9a-f]{6,}`)
+
 // add records a test. If another test of this invocation has the same name, the name gets a number.
-func (in *invocation) add(name string, status Status, output string) {
-	name = in.reader.testName(name)
-	unique := name
-	for in.uses[unique] > 0 {
-		in.uses[name]++
-		unique = name + " #" + strconv.Itoa(in.uses[name])
+func (in *invocation) add(test Test) {
+	name := test.Name
+	if strings.Contains(name, "@") || strings.Contains(name, "0x") {
+		name = objectAddress().ReplaceAllString(name, "$1$2$3")
 	}
-	in.uses[unique] = 1
-	in.record(unique, status, output)
+	name = in.reader.testName(name)
+	for test.Name = name; in.uses[test.Name] > 0; {
+		in.uses[name]++
+		test.Name = name + " #" + strconv.Itoa(in.uses[name])
+	}
+	in.uses[test.Name] = 1
+	in.record(test)
 }
 
 // addRun records one run of a test whose runner keeps names unique, so that an equal name means the same test.
-func (in *invocation) addRun(name string, status Status, output string) {
-	in.record(in.reader.testName(name), status, output)
+func (in *invocation) addRun(test Test) {
+	test.Name = in.reader.testName(test.Name)
+	in.record(test)
 }
 
-func (in *invocation) record(name string, status Status, output string) {
-	test := Test{Name: name, Status: status}
-	if status == Failed {
-		test.Output = text.TruncateMiddle(strings.Trim(in.reader.clean(output), "\n"), maxOutputSize)
+// record cleans and shortens what a test has said. The cause of a failure follows from its message, unless it is set.
+func (in *invocation) record(test Test) {
+	if test.Status == Failed {
+		test.Message = in.reader.message(test.Message)
+		test.Cause = cmp.Or(test.Cause, causeOf(test.Message))
+		test.Output = text.TruncateMiddle(strings.Trim(in.reader.clean(test.Output), "\n"), maxOutputSize)
+	} else {
+		test = Test{Name: test.Name, Status: test.Status}
 	}
 	in.reader.tests++
 	in.tests = append(in.tests, test)
 }
 
 // problemf records a failure that belongs to no single test.
-func (in *invocation) problemf(format string, args ...any) {
-	problem := strings.Join(strings.Fields(in.reader.clean(fmt.Sprintf(format, args...))), " ")
-	problem = strings.TrimRight(text.FirstLine(problem, maxProblemSize), ".: ") + "."
+func (in *invocation) problemf(cause Cause, format string, args ...any) {
+	problem := Problem{cause, strings.TrimRight(in.reader.message(fmt.Sprintf(format, args...)), ".: ") + "."}
 	if len(in.problems) < maxProblems && !slices.Contains(in.problems, problem) {
 		in.problems = append(in.problems, problem)
 	}
+}
+
+// exitedEarly records one of [Report.EarlyExits].
+func (in *invocation) exitedEarly(program string) {
+	in.reader.tests++
+	in.earlyExits = append(in.earlyExits, in.reader.testName(program))
 }
 
 // failed reports whether the invocation has recorded any failure.
@@ -110,6 +138,7 @@ func merge(invocations []*invocation, tolerate bool) *Report {
 	for _, in := range invocations {
 		report.Tests = append(report.Tests, in.tests...)
 		report.Problems = append(report.Problems, in.problems...)
+		report.EarlyExits = append(report.EarlyExits, in.earlyExits...)
 		report.Tolerated = report.Tolerated && in.tolerant
 	}
 	slices.SortFunc(report.Tests, func(a, b Test) int {
@@ -125,7 +154,9 @@ func merge(invocations []*invocation, tolerate bool) *Report {
 			report.Tests[i].Output = ""
 		}
 	}
-	slices.Sort(report.Problems)
+	slices.Sort(report.EarlyExits)
+	report.EarlyExits = slices.Compact(report.EarlyExits)
+	slices.SortFunc(report.Problems, func(a, b Problem) int { return strings.Compare(a.Message, b.Message) })
 	report.Problems = slices.Compact(report.Problems)
 	report.Problems = report.Problems[:min(len(report.Problems), maxProblems)]
 	return report

@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -29,14 +27,17 @@ type junitCase struct {
 	// group is the test's class, file or suite.
 	group, name string
 	status      Status
-	output      string
+	// message is set for a test that has failed or was skipped, and output for one that has failed.
+	message, output string
 }
 
-func (c junitCase) fullName() string {
-	if c.group == "" || c.group == c.name {
-		return c.name
+// test returns the result, under a name that holds the group.
+func (c junitCase) test() Test {
+	test := Test{Name: c.name, Status: c.status, Message: c.message, Output: c.output}
+	if c.group != "" && c.group != c.name {
+		test.Name = c.group + "." + c.name
 	}
-	return c.group + "." + c.name
+	return test
 }
 
 // junitSuite is a testsuite or testsuites element that has not ended yet.
@@ -113,8 +114,8 @@ func (p *junitParser) start(element xml.StartElement, hasRoot bool) error {
 		message := text.NewHeadTailBuffer(maxOutputSize)
 		err := p.copyText(message)
 		p.failures++
-		p.in.problemf("%s failed outside its tests: %s", p.suiteTitle(),
-			cmp.Or(attribute(element, "message"), text.FirstLine(message.String(), maxProblemSize)))
+		p.in.problemf(Other, "%s failed outside its tests: %s", p.suiteTitle(),
+			cmp.Or(attribute(element, "message"), text.FirstLine(message.String(), maxMessageSize)))
 		return err
 	default:
 		return p.copyText(io.Discard)
@@ -126,7 +127,7 @@ var errTooDeep = fmt.Errorf("the elements are nested deeper than the limit of %d
 func (p *junitParser) endSuite() {
 	if suite := p.suites[len(p.suites)-1]; suite.claimsFailures && p.failures == suite.failuresBefore {
 		p.failures++
-		p.in.problemf("%s counts failures that none of its tests shows", p.suiteTitle())
+		p.in.problemf(Other, "%s counts failures that none of its tests shows", p.suiteTitle())
 	}
 	p.suites = p.suites[:len(p.suites)-1]
 }
@@ -190,10 +191,12 @@ func (p *junitParser) testCase(element xml.StartElement, depth int) error {
 func (p *junitParser) detail(element xml.StartElement, test *junitCase, output io.Writer) error {
 	switch element.Name.Local {
 	case "failure", "error":
-		test.status = Failed
 		body := text.NewHeadTailBuffer(maxOutputSize)
 		err := p.copyText(body)
 		detail := strings.Trim(body.String(), "\n")
+		if test.status != Failed || test.message == "" {
+			test.status, test.message = Failed, failureMessage(element, detail)
+		}
 		if message := attribute(element, "message"); !strings.Contains(detail, message) {
 			detail = strings.TrimSpace(message + "\n" + detail)
 		}
@@ -201,7 +204,7 @@ func (p *junitParser) detail(element xml.StartElement, test *junitCase, output i
 		return err
 	case "skipped":
 		if test.status != Failed {
-			test.status = Skipped
+			test.status, test.message = Skipped, attribute(element, "message")
 		}
 	case "flakyFailure", "flakyError":
 		// The runner's own retry has passed, but some versions of Surefire count the failure in the suite.
@@ -210,6 +213,16 @@ func (p *junitParser) detail(element xml.StartElement, test *junitCase, output i
 		return p.copyText(output)
 	}
 	return p.copyText(io.Discard)
+}
+
+// failureMessage returns the message of a failure or error element. Tools for the JVM give the exception's class apart
+// from its message, and only the class tells a missing name from a failed assertion.
+func failureMessage(element xml.StartElement, body string) string {
+	message, class := attribute(element, "message"), attribute(element, "type")
+	if message == "" || class != "" && strings.HasPrefix(body, class) {
+		return beforeStack(body)
+	}
+	return message
 }
 
 // copyText reads the current element to its end, and writes its text to w.
@@ -264,9 +277,8 @@ func count(element xml.StartElement, name string) int {
 	return n
 }
 
-var latinDeclaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\s*<\?xml[^>]*encoding\s*=\s*["'](iso[-_]?8859-1|latin-?1|(windows-|cp)1252)["']`)
-})
+var latinDeclaration = lazyRegexp(
+	`(?i)^\s*<\?xml[^>]*encoding\s*=\s*["'](iso[-_]?8859-1|latin-?1|(windows-|cp)1252)["']`)
 
 // decodeXML converts an XML file to UTF-8. The first bytes count for more than the declaration, because tools declare
 // UTF-16 and write UTF-8. Characters that XML forbids are replaced, because tools copy them from the tests' output.

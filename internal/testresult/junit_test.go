@@ -38,7 +38,12 @@ func TestJUnit(t *testing.T) {
 </testsuite></testsuites>`).wantTests(statuses{
 		"outer.inner.nested": Passed, "C.twice": Passed, "C.twice #2": Passed, "C.fails": Failed, "C.errs": Failed,
 		"C.skips": Skipped, "C.retried": Passed, "same": Skipped, "a.js.declared": Failed,
-	}).wantProblems().wantOutput("C.fails", "1 != 2\nat <main>", "hello")
+	}).wantProblems().wantOutput("C.fails", "1 != 2\nat <main>", "hello").
+		wantFailure("C.fails", Assertion, "1 != 2").wantFailure("C.errs", Assertion, "boom")
+	readXML(t, `<testsuite><testcase name="a"><error message="C.added()" type="java.lang.NoSuchMethodError">
+java.lang.NoSuchMethodError: C.added()
+	at CTest.a(CTest.java:3)</error></testcase></testsuite>`).
+		wantProblems().wantFailure("a", NotLoaded, `java.lang.NoSuchMethodError: C.added\(\)`)
 
 	readXML(t, `<testsuite name="S" failures="1"><testcase name="a"/></testsuite>`).wantProblems("S counts failures")
 	readXML(t, `<testsuite name="S"><error message="no database"/></testsuite>`).wantProblems("no database")
@@ -99,7 +104,7 @@ func TestHostileFiles(t *testing.T) {
 	outside := testenv.Dir(t, map[string]string{"a.xml": onePass, "runs/go.1/exit": "0"})
 	gate := func(command, glob string) outcome {
 		p := newProject(t, nil)
-		p.env = []string{"OUTSIDE=" + outside, "SCRATCH=" + p.scratch}
+		p.env = append(p.env, "OUTSIDE="+outside, "SCRATCH="+p.scratch)
 		return p.record(run.Gate{Run: command, Results: glob}, false)
 	}
 	gate(`ln -s "$OUTSIDE/a.xml" a.xml`, "*.xml").wantUnreadable("a.xml", "escapes")
@@ -144,7 +149,7 @@ func FuzzJUnit(f *testing.F) {
 	f.Add([]byte("\xff\xfe<\x00a\x00/\x00>\x00"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		in := newReader(Config{Tree: os.TempDir()}, nil).newInvocation()
-		err := parseJUnit(bytes.NewReader(content), in, func(c junitCase) { in.add(c.fullName(), c.status, c.output) })
+		err := parseJUnit(bytes.NewReader(content), in, func(c junitCase) { in.add(c.test()) })
 		if got := len(merge([]*invocation{in}, false).Tests); err == nil && got != len(in.tests) {
 			t.Errorf("%d tests have only %d names", len(in.tests), got)
 		}

@@ -34,7 +34,8 @@ type Recording struct {
 	// scratch identifies the directory that Begin made, because the gate could put a link in its place.
 	scratch fs.FileInfo
 	// stale has the files that matched the gate's glob before the gate ran.
-	stale map[string]fs.FileInfo
+	stale   map[string]fs.FileInfo
+	console console
 }
 
 // runsDir is the directory, in the scratch directory, in which each invocation of a runner makes its own. That
@@ -64,6 +65,11 @@ func Begin(config Config) (*Recording, error) {
 func (r *Recording) Prelude() string {
 	lines := []string{"unset " + nestedVariable}
 	for _, runner := range runners {
+		for _, program := range runner.programs {
+			// A program that is missing must stay missing.
+			lines = append(lines, fmt.Sprintf(`if command -v %s >/dev/null 2>&1; then export PATH=%s:"$PATH"; fi`,
+				program, quote(r.config.wrapperDir(program))))
+		}
 		if runner.prelude != nil {
 			lines = append(lines, runner.prelude(r.config))
 		}
@@ -71,12 +77,13 @@ func (r *Recording) Prelude() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Output returns the writer for the gate's combined output, all of which it passes on to w.
+// Output returns the writer for the gate's combined output, all of which it passes on to w, unless w is nil. The output
+// is the only trace of a runner that is started by its absolute path, as CMake's and Meson's test targets do.
 func (r *Recording) Output(w io.Writer) io.Writer {
 	if w == nil {
-		return io.Discard
+		return &r.console
 	}
-	return w
+	return io.MultiWriter(&r.console, w)
 }
 
 // Finish reads the results, once the gate has ended. It returns nil if no known runner has reported anything, and an
@@ -88,10 +95,23 @@ func (r *Recording) Finish() (*Report, error) {
 	}
 	defer tree.Close()
 	reader := newReader(r.config, tree)
+	reader.began = r.scratch.ModTime()
 	invocations, err := r.readRuns(reader)
 	if err != nil {
 		return nil, err
 	}
+	for _, runner := range runners {
+		if runner.find == nil {
+			continue
+		}
+		isOther := func(in *invocation) bool { return in.runner != runner.name }
+		found, err := runner.find(reader, &r.console, slices.DeleteFunc(slices.Clone(invocations), isOther))
+		if err != nil {
+			return nil, unreadable("the output of "+runner.title, err)
+		}
+		invocations = append(invocations, found...)
+	}
+	invocations = slices.DeleteFunc(invocations, func(in *invocation) bool { return in.empty })
 	if r.config.Gate.Results != "" {
 		files, err := reader.readResults(r.stale)
 		if err != nil {
@@ -123,17 +143,16 @@ func (r *Recording) readRuns(reader *reader) ([]*invocation, error) {
 	var invocations []*invocation
 	for _, entry := range entries {
 		name, _, _ := strings.Cut(entry.Name(), ".")
-		i := slices.IndexFunc(runners, func(r runner) bool { return r.name == name && r.read != nil })
+		i := slices.IndexFunc(runners, func(r runner) bool { return r.name == name })
 		if i < 0 {
 			continue
 		}
 		in := reader.newInvocation()
+		in.runner = name
 		if err := runners[i].read(runDir{reader, scratch, path.Join(runsDir, entry.Name())}, in); err != nil {
 			return nil, unreadable("the output of "+runners[i].title, err)
 		}
-		if !in.empty {
-			invocations = append(invocations, in)
-		}
+		invocations = append(invocations, in)
 	}
 	return invocations, nil
 }

@@ -27,23 +27,56 @@ const (
 	Skipped Status = "skipped"
 )
 
-// Test is the result of one test.
+// Cause is the kind of a failure.
+type Cause string
+
+// The causes of failures.
+const (
+	// Assertion means that a test has run, and has failed an assertion or met an exception, a panic or a crash.
+	Assertion Cause = "assertion"
+	// NotLoaded means that code did not compile or import, or that a test has used a name that does not exist. Such a
+	// failure says nothing about how the code behaves.
+	NotLoaded Cause = "not-loaded"
+	// Incomplete means that a test process has ended before its last test.
+	Incomplete Cause = "incomplete"
+	// Other covers the rest, such as a failed fixture of a whole suite or a coverage that is too low.
+	Other Cause = "other"
+)
+
+// Test is the result of one test. Only a test that has failed has a Cause, a Message and an Output.
 type Test struct {
 	// Name holds the test's class, package or file, and its own name. It is unique in a report, and is the same in
 	// every run and checkout.
 	Name   string `json:"name"`
 	Status Status `json:"status"`
-	// Output is a failed test's own message and output, shortened, with paths relative to the checkout.
+	Cause  Cause  `json:"cause,omitempty"`
+	// Message is the failure's own message, on one line. It is empty if the test gave none, as a Go test does that fails
+	// only because a subtest has.
+	Message string `json:"message,omitempty"`
+	// Output has the message in full, the stack trace and what the test printed. It is shortened, and its paths are
+	// relative to the checkout.
 	Output string `json:"output,omitempty"`
 }
 
+// Problem is a failure that belongs to no single test.
+type Problem struct {
+	Cause Cause `json:"cause"`
+	// Message is one sentence, which names the package, the file or the runner.
+	Message string `json:"message"`
+}
+
 // Report is the result of one run of a gate.
+//
+// A test that does not compile is not in the report. A [Problem] says so if the runner builds its own tests. Where a
+// build tool fails before it starts any runner, as Maven, Gradle and CMake do, there is no report at all.
 type Report struct {
 	// Tests is sorted by name.
 	Tests []Test `json:"tests,omitempty"`
-	// Problems has one sentence for each failure that belongs to no single test, such as a build error or a test
-	// process that ended before its last test.
-	Problems []string `json:"problems,omitempty"`
+	// Problems is sorted by message.
+	Problems []Problem `json:"problems,omitempty"`
+	// EarlyExits has the sorted names of the test programs that exited 0 before their end, in a way that a project may
+	// intend. A Go package does that if its TestMain finds no database. Only a comparison with the base can tell.
+	EarlyExits []string `json:"early_exits,omitempty"`
 	// Tolerated is true if [Config.Tolerate] was set and every runner obeyed it.
 	Tolerated bool `json:"tolerated,omitempty"`
 }
@@ -73,7 +106,7 @@ const (
 	maxOutputSize  = 4 << 10
 	maxTotalOutput = 1 << 20
 	maxProblems    = 100
-	maxProblemSize = 500
+	maxMessageSize = 500
 )
 
 func errTooLarge(what string, limit uint64) error {

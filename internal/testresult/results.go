@@ -86,7 +86,7 @@ func (r *reader) readResults(stale map[string]fs.FileInfo) ([]resultFile, error)
 		file := resultFile{invocation: r.newInvocation()}
 		err := r.read(r.tree, name, func(input io.Reader) error {
 			return parseJUnit(input, file.invocation, func(test junitCase) {
-				file.add(test.fullName(), test.status, test.output)
+				file.add(test.test())
 				if test.status == Failed {
 					file.failed = append(file.failed, test.name)
 				}

@@ -3,10 +3,12 @@ package testresult
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
+	"syscall"
 )
 
 // runner is what Pawl knows about one test runner.
@@ -15,24 +17,31 @@ type runner struct {
 	name string
 	// title is what the user calls the runner.
 	title string
-	// prelude returns the shell lines that activate the hook. It is nil if another runner's lines do that.
+	// programs lists the programs that get a wrapper on PATH. The wrapper's script is the hook NAME.sh.
+	programs []string
+	// prelude returns any other shell lines that activate the hook. It may be nil.
 	prelude func(Config) string
 	// read reads the directory of one invocation.
 	read func(runDir, *invocation) error
+	// find returns the results that the hook cannot record, given those that it has recorded. It may be nil.
+	find func(r *reader, c *console, recorded []*invocation) ([]*invocation, error)
 }
 
-var runners = []runner{goTest}
+var runners = []runner{goTest, python, node, cargo, maven, gradle, ctest, meson}
 
 // nestedVariable is set by a hook for the tests that its runner starts. All hooks do nothing where it is set, so a
 // runner that a test starts is neither counted nor tolerated.
 const nestedVariable = "PAWL_IN_TEST"
 
-//go:embed hooks
+//go:embed hooks/*.* hooks/python/*.py
 var hooks embed.FS
 
-// installHooks copies the hooks to the scratch directory. The settings are files too, because a tool such as tox
-// hides the variables that it does not know from its commands.
+// installHooks writes the hooks and the wrappers to the scratch directory. The settings are files too, because a tool
+// such as tox hides the variables that it does not know from its commands.
 func installHooks(config Config) error {
+	if err := os.CopyFS(config.Scratch, hooks); err != nil {
+		return err
+	}
 	settings := map[string]string{"tree": config.Tree}
 	if config.Tolerate {
 		settings["tolerate"] = ""
@@ -42,34 +51,44 @@ func installHooks(config Config) error {
 			return err
 		}
 	}
-	return fs.WalkDir(hooks, "hooks", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
+	for _, runner := range runners {
+		for _, program := range runner.programs {
+			if err := installWrapper(config, runner.name, program); err != nil {
+				return err
+			}
 		}
-		target := filepath.Join(config.Scratch, name)
-		if entry.IsDir() {
-			return os.Mkdir(target, 0o700)
-		}
-		content, err := hooks.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		// A wrapper may be run through a link, so it cannot find the scratch directory from its own path.
-		script := strings.Replace(string(content), "@SCRATCH@", quote(config.Scratch), 1)
-		return os.WriteFile(target, []byte(script), 0o700)
-	})
+	}
+	return nil
 }
+
+const wrapperFormat = `#!/bin/sh
+pawl_scratch=%s pawl_runner=%s pawl_program=%s
+. "$pawl_scratch/hooks/wrapper.sh"
+. "$pawl_scratch/hooks/$pawl_runner.sh"
+`
+
+func installWrapper(config Config, runner, program string) error {
+	if err := os.MkdirAll(config.wrapperDir(program), 0o700); err != nil {
+		return err
+	}
+	// A child that is forked meanwhile would hold the file open for writing, and Linux refuses to run such a file.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	script := fmt.Appendf(nil, wrapperFormat, quote(config.Scratch), runner, program)
+	return os.WriteFile(filepath.Join(config.wrapperDir(program), program), script, 0o700)
+}
+
+// wrapperDir returns the directory of a program's wrapper. Each wrapper has its own, so that it can join and leave PATH
+// without the others.
+func (c Config) wrapperDir(program string) string { return filepath.Join(c.Scratch, "bin", program) }
 
 // hook returns the path of an installed hook.
 func (c Config) hook(name string) string { return filepath.Join(c.Scratch, "hooks", name) }
 
-// wrap returns a prelude that puts the wrapper of a program on PATH. A program that is missing stays missing.
-func wrap(program string) func(Config) string {
-	return func(config Config) string {
-		return fmt.Sprintf(`if command -v %s >/dev/null 2>&1; then export PATH=%s:"$PATH"; fi`,
-			program, quote(config.hook(program)))
-	}
-}
-
 // quote makes s one word for a POSIX shell.
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// lazyRegexp compiles a pattern when it is first used, so that Pawl starts quickly.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

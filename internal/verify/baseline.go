@@ -26,6 +26,8 @@ type baseline struct {
 	Failed []string
 	// Flaky lists the tests that both failed and passed.
 	Flaky []string
+	// EarlyExits lists the test programs that exited 0 before their end. They may go on doing that.
+	EarlyExits []string
 	// Tolerated is true if the Failed tests may go on failing.
 	Tolerated bool
 	// ExitCode is that of the last run.
@@ -49,6 +51,7 @@ func newBaseline(executions ...execution) baseline {
 		}
 		b.Known = true
 		b.Failed = union(b.Failed, e.named(testresult.Failed))
+		b.EarlyExits = union(b.EarlyExits, e.report.EarlyExits)
 		passed = union(passed, e.named(testresult.Passed))
 	}
 	b.Flaky = intersect(b.Failed, passed)

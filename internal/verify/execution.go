@@ -84,10 +84,16 @@ func (x expectation) judge(e execution) verdict {
 		}
 	case len(e.report.Problems) > 0:
 		if x.Known || !e.exit.OK() {
-			v.reasons = e.report.Problems
+			for _, problem := range e.report.Problems {
+				v.reasons = append(v.reasons, problem.Message)
+			}
 		}
 	case len(e.ran()) == 0 && !x.mayRunNoTest:
 		v.reasons = []string{"No test ran, so the gate shows nothing."}
+	case x.Known:
+		for _, program := range subtract(e.report.EarlyExits, x.EarlyExits) {
+			v.reasons = append(v.reasons, "The test process of "+program+" exited 0 before its end.")
+		}
 	}
 	return v
 }
@@ -100,7 +106,7 @@ func refusal(e execution) string {
 	case e.report == nil:
 		return "its tests are not known one by one. If it can write JUnit XML, give the files in the gate's `results`"
 	case len(e.report.Problems) > 0:
-		return "more than single tests fail: " + e.report.Problems[0]
+		return "more than single tests fail: " + e.report.Problems[0].Message
 	case e.exit.Killed != "":
 		return "it " + e.exit.String()
 	case len(e.ran()) == 0:

@@ -1,7 +1,4 @@
-#!/bin/sh
 # Runs `go test` with -json, keeps the events, and prints what `go test` would have printed.
-pawl_scratch=@SCRATCH@ pawl_program=go
-. "$pawl_scratch/hooks/wrapper.sh"
 
 # pawl_last is the position of the argument that -json follows, because -C must be the first flag.
 case ${1-}:${2-}:${3-} in
@@ -66,5 +63,5 @@ done
 
 pawl_record "$@" | tee "$pawl_run/events" |
 	LC_ALL=C awk -v json="$pawl_json" -v verbose="$pawl_verbose" -v listed="$pawl_packages" \
-		-f "$pawl_scratch/hooks/gotest.awk"
+		-f "$pawl_scratch/hooks/go.awk"
 pawl_end $?
