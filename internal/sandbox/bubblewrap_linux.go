@@ -57,6 +57,16 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	}
 	for _, path := range readablePaths(spec.Readable) {
 		args = append(args, "--ro-bind", path, path)
+		for _, file := range hiddenBelow(path, spec.Hidden) {
+			args = append(args, "--ro-bind", os.DevNull, file)
+		}
+	}
+	if spec.Home != "" {
+		passwd := filepath.Join(spec.Temp, "passwd")
+		if err := writePasswd(passwd, spec.Home); err != nil {
+			return nil, err
+		}
+		args = append(args, "--ro-bind", passwd, "/etc/passwd")
 	}
 	for _, path := range spec.Writable {
 		args = append(args, "--bind", path, filepath.Clean(path))

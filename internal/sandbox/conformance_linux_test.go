@@ -190,6 +190,24 @@ func TestFiles(t *testing.T) {
 	})
 }
 
+func TestAHiddenFileCannotBeReadByAnyPath(t *testing.T) {
+	forEachSandbox(t, false, func(t fixture) {
+		tool := testenv.Dir(t, map[string]string{"1.0/conf/login": "", "1.0/conf/other": "", "1.0/lib/jar": ""})
+		testenv.Must(t, os.Symlink("1.0", tool+"/current"))
+		testenv.Must(t, os.Symlink("conf", tool+"/1.0/etc"))
+		testenv.Must(t, os.WriteFile(tool+"/1.0/conf/login", []byte("secret"), 0o600))
+		t.spec.Readable = append(t.spec.Readable, tool+"/current")
+		t.spec.Hidden = []string{tool + "/current/conf/login", tool + "/absent"}
+		t.spec.Env = append(t.spec.Env, "TOOL="+tool)
+		t.expect(map[string]bool{
+			"cat $TOOL/current/conf/other $TOOL/current/lib/*": true,
+			"grep secret $TOOL/current/conf/login":             false,
+			"grep secret $TOOL/1.0/conf/login":                 false,
+			"grep secret $TOOL/1.0/etc/login":                  false,
+		})
+	})
+}
+
 func TestOtherProcessesEnvironmentsCannotBeRead(t *testing.T) {
 	forEachSandbox(t, false, func(t fixture) {
 		// A process's environ file shows the environment that it started with, which t.Setenv does not change.

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +22,8 @@ const systemGlobs = `
 	/etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf /etc/resolv.conf /etc/services /etc/protocols
 	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
 	/etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf /etc/pki/ca-trust
-	/etc/fonts /etc/java* /etc/python3* /etc/perl /etc/chromium*`
+	/etc/fonts /etc/java* /etc/python3* /etc/perl /etc/chromium*
+	/etc/maven/m2.conf /etc/maven/logging /etc/maven/toolchains.xml /etc/m2.conf /etc/pki/java`
 
 var systemPaths = sync.OnceValue(func() (paths []string) {
 	for glob := range strings.FieldsSeq(systemGlobs) {
@@ -43,6 +46,38 @@ func readablePaths(paths []string) []string {
 	for _, path := range all {
 		if !slices.ContainsFunc(kept, func(dir string) bool { return disk.Within(dir, path) }) {
 			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
+// hiddenBelow returns the paths by which a readable path leads to any of the hidden files.
+func hiddenBelow(readable string, hidden []string) []string {
+	var paths []string
+	for _, file := range hidden {
+		dir, dirErr := filepath.EvalSymlinks(readable)
+		target, targetErr := filepath.EvalSymlinks(file)
+		if dirErr == nil && targetErr == nil && disk.Within(dir, target) {
+			paths = append(paths, filepath.Join(readable, strings.TrimPrefix(target, dir)))
+		}
+	}
+	return paths
+}
+
+// withoutHidden replaces each directory above a hidden file with its other entries, because Landlock can only allow.
+func withoutHidden(readable, hidden []string) []string {
+	var kept []string
+	for _, path := range readable {
+		if hiddenBelow(path, hidden) == nil {
+			kept = append(kept, path)
+			continue
+		}
+		entries, _ := os.ReadDir(path) // The hidden file itself has none.
+		for _, entry := range entries {
+			// A rule for a link would allow its target, which may be anywhere.
+			if entry.Type() != fs.ModeSymlink {
+				kept = append(kept, withoutHidden([]string{filepath.Join(path, entry.Name())}, hidden)...)
+			}
 		}
 	}
 	return kept

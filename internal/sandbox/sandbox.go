@@ -43,9 +43,13 @@ type Spec struct {
 	Readable []string
 	// Writable lists the directories that commands may change.
 	Writable []string
+	// Hidden lists files that commands must not read, although they are below a readable path.
+	Hidden []string
 	// HiddenOrReadable lists files that programs fail on if they can see them but not read them.
 	// A sandbox that cannot hide files makes these readable.
 	HiddenOrReadable []string
+	// Home, if set, is the directory that HOME names. Bubblewrap also puts it into /etc/passwd, where Java looks for it.
+	Home string
 	// Temp becomes the temporary directory. It must be empty.
 	Temp string
 	// Network gives commands the machine's network.

@@ -83,21 +83,22 @@ func seatbeltCommand(self string, spec Spec) (*exec.Cmd, error) {
 // parameters so that a file name cannot inject a rule.
 func seatbeltProfile(spec Spec) (profile string, parameters []string) {
 	rules := []string{seatbeltBase}
-	allow := func(paths []string, operations ...string) {
+	add := func(action string, paths []string, operations ...string) {
 		for _, path := range paths {
 			// Seatbelt checks the target of a symbolic link.
 			if target, err := filepath.EvalSymlinks(path); err == nil {
 				name := fmt.Sprint("P", len(parameters))
 				parameters = append(parameters, "-D"+name+"="+target)
 				for _, operation := range operations {
-					rules = append(rules, fmt.Sprintf("(allow %s (subpath (param %q)))\n", operation, name))
+					rules = append(rules, fmt.Sprintf("(%s %s (subpath (param %q)))\n", action, operation, name))
 				}
 			}
 		}
 	}
-	allow(spec.Readable, "file-read* file-map-executable")
+	add("allow", spec.Readable, "file-read* file-map-executable")
+	add("deny", spec.Hidden, "file-read*") // A later rule overrides an earlier one.
 	writable := append(slices.Clip(spec.Writable), spec.Temp)
-	allow(writable, "file-read* file-write* file-map-executable", "network-bind network-outbound")
+	add("allow", writable, "file-read* file-write* file-map-executable", "network-bind network-outbound")
 	if spec.Network {
 		rules = append(rules, seatbeltNetwork)
 	}

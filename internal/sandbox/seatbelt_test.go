@@ -29,6 +29,14 @@ func TestSeatbeltPathsAreParameters(t *testing.T) {
 	}
 }
 
+func TestSeatbeltDeniesAHiddenFileAfterAllowingItsDirectory(t *testing.T) {
+	dir := testenv.Dir(t, map[string]string{"login": ""})
+	profile, _ := seatbeltProfile(Spec{Readable: []string{dir}, Hidden: []string{dir + "/login"}})
+	if !strings.Contains(profile, `(param "P0")))`+"\n"+`(deny file-read* (subpath (param "P1")))`) {
+		t.Errorf("the profile is:\n%s", profile)
+	}
+}
+
 func TestSeatbeltDeniesByDefault(t *testing.T) {
 	if !strings.HasPrefix(seatbeltBase, "(version 1)\n(deny default)") || strings.Contains(seatbeltBase, "network") {
 		t.Error("the base profile must deny the network")

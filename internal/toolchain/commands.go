@@ -120,7 +120,8 @@ func (c Commands) SetupWith(gates []run.Gate) run.Setup {
 	if c.setupIsDeclared {
 		return setup
 	}
-	for _, needed := range c.programSetups(func(program string) bool { return runsProgram(gates, program) }) {
+	isRun := func(program string) bool { return runsProgram(gates, program) }
+	for _, needed := range slices.Concat(c.programSetups(isRun), c.gateSetups(gates)) {
 		if !strings.Contains(setup.Run, needed.Run) {
 			setup = joinSetups(setup, needed)
 		}
@@ -134,6 +135,20 @@ func (c Commands) programSetups(wanted func(program string) bool) []run.Setup {
 	for _, p := range Collect(func(t *Toolchain) []ProgramSetup { return t.Programs.Setups }) {
 		if c.files.Has(p.File) && (wanted == nil || wanted(p.Program)) {
 			setups = append(setups, run.Setup{Run: p.Setup, Refresh: p.Setup, Detected: true})
+		}
+	}
+	return setups
+}
+
+// gateSetups returns the setups that the projects' toolchains ask for on behalf of some gates.
+func (c Commands) gateSetups(gates []run.Gate) []run.Setup {
+	var setups []run.Setup
+	for _, gate := range gates {
+		for _, p := range c.projects {
+			if setupFor := p.toolchain.Project.SetupForGate; setupFor != nil && p.dir.Path == gate.Dir {
+				further := project{Recipe: Recipe{Setup: setupFor(gate.Run)}, toolchain: p.toolchain, dir: p.dir}
+				setups = append(setups, further.setup())
+			}
 		}
 	}
 	return setups

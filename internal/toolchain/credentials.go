@@ -38,7 +38,7 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 	gitHosts := slices.Concat(m.ModuleHosts(), further)
 	hosts := slices.Concat(m.RegistryHosts(), gitHosts)
 
-	r := m.Registry(true)
+	r := m.plainRegistry(true)
 	r.Readable = append(r.Readable, r.clientKeys...)
 	maps.DeleteFunc(r.Env, func(name, value string) bool {
 		return value == "" || publishingCredential().MatchString(name)
@@ -58,6 +58,11 @@ func (m Machine) Credentials(further []run.Host) Credentials {
 	}
 	if r.Files[gitCredentialsFile] != "" {
 		r.Files[gitConfigFile] += "[credential]\n\thelper = store\n"
+	}
+	for _, parsed := range m.parsedSettings() {
+		r.addParsed(m.user, parsed, true)
+		filter.keptAny = filter.keptAny || !maps.Equal(parsed.Private, parsed.Public) ||
+			slices.ContainsFunc(parsed.URLs, hasTokenInPath)
 	}
 	maps.DeleteFunc(r.Files, func(_, content string) bool { return content == "" })
 	slices.Sort(filter.withheld)

@@ -10,11 +10,11 @@
 //  1. Copy rust.go, which is a short and complete example, to a file that is named after the new toolchain.
 //  2. Fill in the fields that apply. Each is documented in toolchain.go, and an empty field means "nothing special".
 //     If generic.go has partial support for the language, move those entries to the new file. Entries that several
-//     build tools share, such as JAVA_HOME for Maven and Gradle, stay in generic.go.
+//     build tools share, such as JAVA_HOME for Maven and Gradle, get a value of their own, as in jvm.go.
 //  3. Add the value to the list in all.go, after the last language and before makeToolchain, which is the fallback.
 //  4. If a manifest also has test settings, give it a [Splicer]. Those in splice.go handle JSON, TOML and files with
-//     sections, so another format, such as XML, needs a new one. Likewise, registry.go can remove credentials only
-//     from settings of the form NAME=VALUE, so a settings file in another format needs its own filter.
+//     sections, and mavensplice.go shows one for another format. Likewise, registry.go can remove credentials only
+//     from settings of the form NAME=VALUE, so a file in another format needs a parser, as in mavensettings.go.
 //  5. Add a case to TestDetect, and run this package's tests. TestEveryToolchainIsComplete reports what is missing.
 //  6. Add a small real project to cmd/pawl/testdata/toolchains, and add the language to the lists in the manual.
 //

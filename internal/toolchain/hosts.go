@@ -16,9 +16,13 @@ func httpsHost(name string) run.Host { return run.Host{Name: name, Port: 443} }
 
 // RegistryHosts returns the registries that the user's own tools are configured to use, in sorted order.
 func (m Machine) RegistryHosts() []run.Host {
-	r := m.Registry(false)
+	r := m.plainRegistry(false)
 	settings := strings.Join(slices.Concat(r.Env.List(), slices.Collect(maps.Values(r.Files))), "\n")
 	hosts := hostsIn(settings)
+	for _, parsed := range m.parsedSettings() {
+		hosts = append(hosts, hostsIn(strings.Join(parsed.URLs, "\n"))...)
+		settings += "\n" + strings.Join(slices.Collect(maps.Values(parsed.Public)), "\n")
+	}
 	for _, registry := range Collect(func(t *Toolchain) []DefaultRegistry { return t.Registry.Defaults }) {
 		if registry.isUsedWith(settings) {
 			for _, name := range registry.Hosts {

@@ -32,8 +32,13 @@ func (l Layout) Downloads() []string {
 	return joinEach(l.Packages, Collect(func(t *Toolchain) []string { return t.Sandbox.Downloads }))
 }
 
+// FreshDirs returns the directories below the home directory that no sandbox may leave to the next.
+func FreshDirs() []string {
+	return Collect(func(t *Toolchain) []string { return t.Sandbox.FreshDirs })
+}
+
 // Create makes the directories and links that toolchains expect. The home directory must exist.
-func (l Layout) Create() error {
+func (l Layout) Create(network bool) error {
 	for _, dir := range []string{l.Cache, l.Packages} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
@@ -52,32 +57,68 @@ func (l Layout) Create() error {
 	defer home.Close()
 
 	for _, t := range all {
-		for _, dir := range t.Sandbox.Downloads {
-			// MakeDir replaces a link that a setup has left here, whose target the next sandbox could otherwise read.
-			if err := disk.MakeDir(packages, dir); err != nil {
-				return err
-			}
-		}
-		for link, dir := range t.Sandbox.HomeLinks {
-			if err := disk.MakeDir(packages, dir); err != nil {
-				return err
-			}
-			if err := replaceWithLink(home, link, filepath.Join(l.Packages, dir)); err != nil {
-				return err
-			}
+		if err := l.createFor(&t.Sandbox, home, packages, network); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// createFor makes the directories and links of one toolchain.
+func (l Layout) createFor(rules *SandboxRules, home, packages *os.Root, network bool) error {
+	for _, dir := range rules.FreshDirs {
+		if err := home.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	for _, dir := range rules.Downloads {
+		// MakeDir replaces a link that a setup has left here, whose target the next sandbox could otherwise read.
+		if err := disk.MakeDir(packages, dir); err != nil {
+			return err
+		}
+	}
+	for link, dir := range rules.HomeLinks {
+		if err := disk.MakeDir(packages, dir); err != nil {
+			return err
+		}
+		if err := replaceWithLink(home, link, filepath.Join(l.Packages, dir)); err != nil {
+			return err
+		}
+	}
+	if rules.Prepare == nil {
+		return nil
+	}
+	return rules.Prepare(home, l, network)
 }
 
 func replaceWithLink(root *os.Root, name, target string) error {
 	if err := disk.MakeDir(root, filepath.Dir(name)); err != nil {
 		return err
 	}
+	// A new link would look like a change to what setup has left.
+	if current, err := root.Readlink(name); err == nil && current == target {
+		return nil
+	}
 	if err := root.RemoveAll(name); err != nil {
 		return err
 	}
 	return root.Symlink(target, name)
+}
+
+// HomeFiles returns the files of a sandbox's home directory: the given settings of the user, and what adapts the tools
+// to the sandbox.
+func (m Machine) HomeFiles(l Layout, settings map[string]string, network bool) map[string]string {
+	files := map[string]string{}
+	maps.Copy(files, settings)
+	for _, t := range all {
+		if t.Sandbox.HomeFiles == nil {
+			continue
+		}
+		for name, content := range t.Sandbox.HomeFiles(m.user, l, network) {
+			files[name] += content
+		}
+	}
+	return files
 }
 
 // CommandEnv returns the variables of every command that runs in a layout.

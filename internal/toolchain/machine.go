@@ -22,8 +22,10 @@ var (
 type Machine struct {
 	// Env holds the variables that choose toolchains and the locale. None of them is a secret.
 	Env Env
-	// Readable are the directories in which toolchains are installed. None of them holds private files.
+	// Readable are the directories in which toolchains are installed. They hold no private files.
 	Readable []string
+	// Hidden are the exceptions to that: files inside an installation that a sandbox must not show.
+	Hidden []string
 	// Modules are the modules that the repository depends on. They decide which hosts of private modules it gets.
 	Modules []string
 
@@ -97,6 +99,9 @@ func (m *Machine) exposeInstallation(rules InstallationRules, processEnv Env) {
 		if dir := cmp.Or(processEnv[name], m.user.inHome(usual)); m.expose(dir) {
 			m.Env[name] = dir
 		}
+	}
+	if rules.Hidden != nil {
+		m.Hidden = append(m.Hidden, rules.Hidden(m.user)...)
 	}
 	if rules.Dirs != nil {
 		for _, dir := range rules.Dirs(User{Env: processEnv, Home: m.user.Home}) {

@@ -53,7 +53,7 @@ func TestCreateReplacesLinksAmongTheDownloads(t *testing.T) {
 	dir := testenv.Dir(t, files{"private/file": "", "home/file": "", "packages/file": ""})
 	testenv.Sh(t, dir, "ln -s ../private packages/go && ln -s ../private packages/cargo")
 	layout := toolchain.Layout{Home: dir + "/home", Packages: dir + "/packages", Cache: dir + "/cache"}
-	testenv.Must(t, layout.Create())
+	testenv.Must(t, layout.Create(false))
 	for _, download := range layout.Downloads() {
 		if info, err := os.Lstat(download); err != nil || !info.IsDir() {
 			t.Errorf("%s is not a real directory (%v)", download, err)

@@ -1,6 +1,10 @@
 package toolchain
 
-import "pawl/internal/run"
+import (
+	"os"
+
+	"pawl/internal/run"
+)
 
 // InstallationRules say where the toolchain is installed on the user's machine.
 type InstallationRules struct {
@@ -15,6 +19,8 @@ type InstallationRules struct {
 	Dirs func(User) []string
 	// PrivateDirs returns the directories that hold credentials, which a sandbox must never read as a whole.
 	PrivateDirs func(User) []string
+	// Hidden returns the files inside an installation that hold credentials.
+	Hidden func(User) []string
 	// InstallMarkers are [path/filepath.Glob] patterns that identify an installation, relative to the parent of "bin".
 	InstallMarkers []string
 	// PackageDirs are the names of directories whose programs need the other packages in the same directory.
@@ -32,6 +38,14 @@ type SandboxRules struct {
 	Downloads []string
 	// HomeLinks maps a path below the home directory to the directory of [Layout.Packages] to which it is linked.
 	HomeLinks map[string]string
+	// FreshDirs are the directories below the home directory that are empty whenever a sandbox opens, because the tools
+	// keep credentials, settings or earlier results there.
+	FreshDirs []string
+	// HomeFiles returns the files that adapt the tools to a sandbox, by their path below the home directory.
+	// Each is appended to the user's settings file of the same name.
+	HomeFiles func(u User, l Layout, network bool) map[string]string
+	// Prepare completes the home directory once the HomeLinks exist.
+	Prepare func(home *os.Root, l Layout, network bool) error
 
 	// Env returns the variables of every command. Set few, because tests read their environment.
 	Env func(Layout) Env
@@ -61,8 +75,10 @@ type RegistryRules struct {
 
 	// Variables are regexps for the start of the names of variables that configure registries. Case is ignored.
 	Variables []string
-	// Files are the user's settings files.
+	// Files are the user's settings files whose lines have the form NAME=VALUE.
 	Files []SettingsFile
+	// Parse reads the user's settings files that have a format of their own.
+	Parse func(User) ParsedSettings
 	// RequiredSettings returns the settings files that the tools find outside the sandbox's home directory, in the system
 	// or above the checkout, and without which they refuse to start.
 	RequiredSettings func(User) []string
@@ -98,6 +114,21 @@ type SettingsFile struct {
 	Places func(User) []string
 	// Offline is true if builds need the public settings of the file even when they have no network.
 	Offline bool
+}
+
+// ParsedSettings is what a toolchain has found in the user's settings files.
+type ParsedSettings struct {
+	// Public holds the files without any credential, by their path below the sandbox's home directory.
+	// Builds get them even when they have no network.
+	Public map[string]string
+	// Private holds the files with the credentials for the URLs and for the proxy, and with no others.
+	Private map[string]string
+	// URLs are those of the registries, without their logins.
+	URLs []string
+	// Secrets are all the credentials in the user's files.
+	Secrets []string
+	// WebProxy is the user's own proxy, if the files name one.
+	WebProxy WebProxy
 }
 
 // PrivateModules describes dependencies that are fetched with the user's git credentials.

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,6 +38,41 @@ type Registry struct {
 // Registry returns the user's registry settings. Without credentials, it keeps only the settings that say where
 // packages are and those that cannot hold a credential.
 func (m Machine) Registry(credentials bool) Registry {
+	r := m.plainRegistry(credentials)
+	for _, parsed := range m.parsedSettings() {
+		r.addParsed(m.user, parsed, credentials)
+	}
+	return r
+}
+
+// parsedSettings returns the settings that toolchains read themselves.
+func (m Machine) parsedSettings() []ParsedSettings {
+	return Collect(func(t *Toolchain) []ParsedSettings {
+		if t.Registry.Parse == nil {
+			return nil
+		}
+		return []ParsedSettings{t.Registry.Parse(m.user)}
+	})
+}
+
+func (r *Registry) addParsed(user User, parsed ParsedSettings, credentials bool) {
+	if credentials {
+		maps.Copy(r.Files, parsed.Private)
+	} else {
+		maps.Copy(r.Files, parsed.Public)
+	}
+	for _, value := range parsed.Secrets {
+		if value != "" {
+			r.Secrets = append(r.Secrets, value)
+		}
+	}
+	for _, url := range parsed.URLs {
+		r.Readable = append(r.Readable, user.pathsIn(url)...)
+	}
+}
+
+// plainRegistry returns the part of [Machine.Registry] whose settings have the form NAME=VALUE.
+func (m Machine) plainRegistry(credentials bool) Registry {
 	r := Registry{Env: Env{}, Files: map[string]string{}}
 	for name, value := range m.user.Env {
 		if !registryVariable().MatchString(name) {
@@ -93,6 +129,9 @@ func (m Machine) OfflineRegistry() Registry {
 		if public := new(Registry).addFile(m.user, content); public != "" {
 			r.Files[file.Name] = public
 		}
+	}
+	for _, parsed := range m.parsedSettings() {
+		maps.Copy(r.Files, parsed.Public)
 	}
 	return r
 }

@@ -66,18 +66,8 @@ func plainForm(line string) (string, bool) {
 // secretsIn returns the credentials that are written out in a setting. It finds fewer than publicForm hides, because
 // these values are redacted wherever they occur, and that must not happen to something like an author's name.
 func secretsIn(setting string) []string {
-	var secrets []string
 	literal := withoutReferences(setting)
-	for _, match := range urlLogin.FindAllStringSubmatch(literal, -1) {
-		if sshUser.MatchString(match[0]) {
-			continue
-		}
-		token, password, hasPassword := strings.Cut(match[1], ":")
-		if hasPassword {
-			token = password
-		}
-		secrets = append(secrets, token)
-	}
+	secrets := loginSecrets(literal)
 
 	rest := withoutLogins(setting)
 	names := secret.CredentialName.FindAllStringIndex(rest, -1)
@@ -92,6 +82,22 @@ func secretsIn(setting string) []string {
 	if !isComment(rest) {
 		first, _, _ := strings.Cut(value, " ")
 		secrets = append(secrets, strings.Trim(first, punctuation))
+	}
+	return secrets
+}
+
+// loginSecrets returns the passwords and tokens in the logins of the URLs in a text.
+func loginSecrets(text string) []string {
+	var secrets []string
+	for _, match := range urlLogin.FindAllStringSubmatch(text, -1) {
+		if sshUser.MatchString(match[0]) {
+			continue
+		}
+		token, password, hasPassword := strings.Cut(match[1], ":")
+		if hasPassword {
+			token = password
+		}
+		secrets = append(secrets, token)
 	}
 	return secrets
 }

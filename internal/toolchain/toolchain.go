@@ -41,6 +41,9 @@ type ProjectRules struct {
 	Fallback bool
 	// BuildsExtensions is true if the Markers are also found in projects of other languages, for a native extension.
 	BuildsExtensions bool
+	// SetupForGate returns what setup must also do for a gate that the user has declared in the project's directory,
+	// or "" if the recipe's Setup is enough.
+	SetupForGate func(command string) string
 	// AdjustSetup completes a setup command that the user wrote. It also reports whether the command builds from
 	// the project's source. It returns a command of any other toolchain unchanged.
 	AdjustSetup func(command string) (adjusted string, builds bool)

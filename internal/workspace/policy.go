@@ -111,8 +111,9 @@ func (p *policy) forSetup(l toolchain.Layout, registry toolchain.Registry, hosts
 	if hosts != nil {
 		registry.DropWebProxy()
 	}
+	registry.Files = p.config.Machine.HomeFiles(l, registry.Files, true)
 	spec, err := p.prepareSpec(l, registry, true)
-	box := setupSandbox{spec: spec, settingsFiles: slices.Collect(maps.Keys(registry.Files))}
+	box := setupSandbox{spec: spec, settingsFiles: slices.AppendSeq(toolchain.FreshDirs(), maps.Keys(registry.Files))}
 	if hosts != nil {
 		box.proxy = &proxy.Proxy{
 			Hosts: hosts,
@@ -152,6 +153,7 @@ func (p *policy) forCommands() (sandbox.Spec, error) {
 	if p.forAgent {
 		registry.Readable = slices.Concat(registry.Readable, c.skillDirs)
 	}
+	registry.Files = c.Machine.HomeFiles(layout, registry.Files, mayDownload)
 	spec, err := p.prepareSpec(layout, registry, mayDownload)
 	spec.Network = c.network
 	return spec, err
@@ -169,6 +171,8 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 		Readable: slices.Concat(
 			c.Machine.Readable, registry.Readable, c.Grant.Expose, l.Downloads(), []string{l.Tree}, p.gitObjects()),
 		Writable:         []string{l.Home, l.Cache},
+		Hidden:           c.Machine.Hidden,
+		Home:             l.Home,
 		Temp:             p.dir.temp(),
 		HiddenOrReadable: c.Machine.RequiredSettings(nil),
 		Network:          mayDownload,
@@ -187,7 +191,7 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 	if err := errors.Join(disk.ResetDirs(spec.Temp), os.MkdirAll(l.Home, 0o700)); err != nil {
 		return spec, err
 	}
-	if err := l.Create(); err != nil {
+	if err := l.Create(mayDownload); err != nil {
 		return spec, err
 	}
 	return spec, writeFilesInside(l.Home, registry.Files)

@@ -31,7 +31,8 @@ func (e *SetupError) Error() string {
 // setupSandbox describes the sandbox of one setup command.
 type setupSandbox struct {
 	spec sandbox.Spec
-	// settingsFiles are the registry settings in the home directory. They must be removed when the command has ended.
+	// settingsFiles are the settings in the home directory, and the directories to which tools may copy them.
+	// They must be removed when the command has ended.
 	settingsFiles []string
 	// proxy is nil unless it is the only way out of the sandbox.
 	proxy *proxy.Proxy
