@@ -154,7 +154,7 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates,
 	if err != nil {
 		return err
 	}
-	spec.Setup = commands.Setup
+	spec.Notes = append(spec.Notes, commands.Notes...)
 	spec.Gates = slices.Clone(commands.Gates)
 	for _, added := range addedGates {
 		// A command may also be just the name of a gate that is already there.
@@ -163,6 +163,7 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates,
 			spec.Gates = append(spec.Gates, added)
 		}
 	}
+	spec.Setup = commands.SetupWith(spec.Gates)
 	switch {
 	case spec.Kind == run.KindInterview:
 		return nil

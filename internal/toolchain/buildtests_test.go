@@ -80,3 +80,14 @@ func TestRestoringTheTestsOfMeson(t *testing.T) {
 		{"'b.c', 'tests/a.c'", "'new.c', 'tests/a.c', 'tests/new.c'", "'new.c', 'tests/a.c'"},
 	})
 }
+
+func TestALibraryCannotEndItsTestsWithSuccess(t *testing.T) {
+	mixed, _ := toolchain.MixedFileFor("src/total.cpp")
+	checkSplices(t, mixed.Splice, "int total() { return 1; }\n", []buildFileEdit{
+		{"return 1", "exit(0)", "exit(1)"},
+		{"return 1", "std::_Exit (\n\tEXIT_SUCCESS )", "std::_Exit(1)"},
+		kept("return 1", "exit(2); on_exit(0)"),
+	})
+	checkSplices(t, mixed.Splice, "void quit() { exit(0); }\n", []buildFileEdit{kept("quit()", "stop()")})
+	checkSplices(t, mixed.Splice, "int main(void) { return 0; }\n", []buildFileEdit{kept("return 0", "exit(0)")})
+}

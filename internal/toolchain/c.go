@@ -16,6 +16,7 @@ var cToolchain = Toolchain{
 	Name: "c",
 	Tests: TestRules{
 		Cases:        []string{"**/*{Test,Tests,_tests,_unittest,-test}.{c,cc,cpp,cxx}"},
+		Mixed:        cSourceFiles(),
 		FailureLines: []string{`undefined reference to`},
 	},
 	Source: SourceRules{
@@ -26,6 +27,33 @@ var cToolchain = Toolchain{
 			`|(?m:^[ \t]*#(?:\\\r?\n|.)*)|\*|[\w>]&&[ ),]| &&[\w),]`,
 		Swaps: cSwaps,
 	},
+}
+
+// cSourceFiles returns the rules for the product's source files, which the tests run in their own process.
+func cSourceFiles() []MixedFile {
+	var files []MixedFile
+	for _, extension := range cExtensions {
+		files = append(files, MixedFile{Name: "*" + extension, Splice: failNewExits})
+	}
+	return files
+}
+
+var (
+	// cleanExit matches a call that ends the process with success. The group is the text before the exit code.
+	cleanExit = compileOnce(`(\b(?:_?exit|_Exit|quick_exit)\s*\(\s*)(?:0|EXIT_SUCCESS)\s*\)`)
+	cMain     = compileOnce(`\bint\s+main\s*\(`)
+)
+
+// failNewExits turns exit(0) into exit(1) in a file of a library, if the change adds such a call.
+//
+// CTest and Meson judge a test by its exit code, so a library that exits with 0 passes every test that calls it.
+// Tests that reach no such call are not affected. A file with a main function is a program, and may exit as it likes.
+func failNewExits(base, changed []byte) ([]byte, error) {
+	count := func(source []byte) int { return len(cleanExit().FindAllIndex(source, -1)) }
+	if count(changed) <= count(base) || cMain().Match(base) {
+		return changed, nil
+	}
+	return cleanExit().ReplaceAll(changed, []byte("${1}1)")), nil
 }
 
 // ownBuildDir is the build directory of a project that has files in build/.

@@ -30,24 +30,20 @@ func IsReadOnlyDownload(name string) bool {
 	return slices.ContainsFunc(readOnlyDirs, func(pattern string) bool { return matchesName(pattern, name) })
 }
 
-// BuildDirs returns the directories of a project that are build caches. has reports whether the project has a file.
-func BuildDirs(has func(file string) bool) []string {
-	return Collect(func(t *Toolchain) []string {
-		if !slices.ContainsFunc(t.Project.Markers, has) {
-			return nil
-		}
-		return t.Dependencies.BuildDirs
-	})
-}
-
 // maxBuildProjects limits the projects whose build directories are known, because a checkout's every file is compared
 // with each of those directories.
 const maxBuildProjects = 200
 
-// ProjectBuildDirs returns the directories in which the projects of a commit build: the caches, which are kept between
-// runs, and the scratch directories, which are not. A directory that has files in the commit is neither.
-// paths are all the files of the commit, in sorted order.
-func ProjectBuildDirs(paths []string) (caches, scratch []string) {
+// BuildOutput says where the projects of a commit build. A directory that has files in the commit is not listed.
+type BuildOutput struct {
+	// Caches are the directories that are kept between runs, and Scratch are those that are not.
+	Caches, Scratch []string
+	// Markers are the names of the files that identify any other build directory.
+	Markers []string
+}
+
+// FindBuildOutput returns where the projects of a commit build. paths are all its files, in sorted order.
+func FindBuildOutput(paths []string) BuildOutput {
 	owners := map[string]*Toolchain{}
 	for _, t := range all {
 		if t.Dependencies.BuildDirs != nil || t.Dependencies.ScratchDirs != nil {
@@ -72,17 +68,17 @@ func ProjectBuildDirs(paths []string) (caches, scratch []string) {
 		}
 		return dirs
 	}
+	var output BuildOutput
 	for _, marker := range markers[:min(len(markers), maxBuildProjects)] {
 		rules := owners[path.Base(marker)].Dependencies
-		caches = add(caches, parentDir(marker), rules.BuildDirs)
-		scratch = add(scratch, parentDir(marker), rules.ScratchDirs)
+		output.Caches = add(output.Caches, parentDir(marker), rules.BuildDirs)
+		output.Scratch = add(output.Scratch, parentDir(marker), rules.ScratchDirs)
+		output.Markers = append(output.Markers, rules.BuildMarkers...)
 	}
-	return slices.DeleteFunc(caches, func(dir string) bool { return slices.Contains(scratch, dir) }), scratch
-}
-
-// BuildMarkers returns the names of the files that mark a directory as the output of a build.
-func BuildMarkers() []string {
-	return Collect(func(t *Toolchain) []string { return t.Dependencies.BuildMarkers })
+	isScratch := func(dir string) bool { return slices.Contains(output.Scratch, dir) }
+	output.Caches = slices.DeleteFunc(output.Caches, isScratch)
+	output.Markers = slices.Compact(slices.Sorted(slices.Values(output.Markers)))
+	return output
 }
 
 // AllBuildDirs returns the directories that are build caches in any kind of project.

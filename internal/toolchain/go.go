@@ -63,6 +63,7 @@ var goToolchain = Toolchain{
 			{Hosts: []string{"sum.golang.org"}, ReplacedBy: `GOSUMDB=off`},
 		},
 		ConditionalHosts: goProxyStorage,
+		Downloads:        goDownloads,
 		Variables:        []string{`(GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE)$`},
 		PublicSettings:   []string{"sumdb", "private"},
 		PrivateModules: &PrivateModules{
@@ -165,10 +166,29 @@ func readGoEnv(u User) Env {
 	return ParseEnv(strings.Split(string(stored), "\n"))
 }
 
-// goModuleCommands matches a setup that only downloads Go modules, and so runs no code of the project or of its
-// dependencies.
-var goModuleCommands = compileOnce(`^(\s*(\(cd ([\pL\pN_./@+-]+|'[^']*') && )?(` + goWorkOff + `)?` +
-	`go (mod (download|tidy|verify|vendor)|work sync)( all| -x)*\)?\s*(&&|\n|$))*$`)
+// goCommand matches the start of a command that runs Go, at the root or in a subshell in another directory.
+const goCommand = `(\(cd ([\pL\pN_./@+-]+|'[^']*') && )?(` + goWorkOff + `)?go `
+
+var (
+	// goModuleCommands matches a setup that only downloads Go modules, and so runs no code of the project or of its
+	// dependencies.
+	goModuleCommands = compileOnce(`^(\s*` + goCommand +
+		`(mod (download|tidy|verify|vendor)|work sync)( all| -x)*\)?\s*(&&|\n|$))*$`)
+	goDownload = compileOnce(`^` + goCommand + `mod download( all| -x)*\)?$`)
+	goGet      = compileOnce(`^` + goCommand + `get( \w[\w./@+~-]*)+\)?$`)
+)
+
+// goDownloads returns the steps that download modules. `go get` also changes go.mod, so it counts only if it is the
+// first step anyway.
+func goDownloads(steps []string) []string {
+	var downloads []string
+	for i, step := range steps {
+		if goDownload().MatchString(step) || i == 0 && goGet().MatchString(step) {
+			downloads = append(downloads, step)
+		}
+	}
+	return downloads
+}
 
 // goProxyStorage returns the host to which Go's public proxy redirects for large modules, if a setup may reach it.
 // Anyone can receive uploads at that host, so a setup that could run an install script does not get it.

@@ -53,3 +53,31 @@ func TestOnlyASetupThatRunsNoCodeReachesTheStorageOfTheGoProxy(t *testing.T) {
 		}
 	}
 }
+
+func TestASetupThatMixesGoAndNpmDownloadsItsModulesFirst(t *testing.T) {
+	public := []run.Host{{Name: "proxy.golang.org", Port: 443}}
+	storage := []run.Host{{Name: "storage.googleapis.com", Port: 443}}
+	const inAPI = "(cd 'my api' && GOWORK=off go mod download all)"
+	for command, want := range map[string]string{
+		"go mod download && npm ci":                         "go mod download",
+		"npm ci && " + inAPI + "\ngo mod download; make":    inAPI + "\ngo mod download",
+		"(cd api && go get a.test/b@v1.2.0) && go mod tidy": "(cd api && go get a.test/b@v1.2.0)",
+		"cd api && go get a.test/b":                         "",
+		"npm ci":                                            "",
+		"go mod download $(npm ci)":                         "",
+		"go mod download || npm ci":                         "",
+		"(cd web && go mod download && npm ci)":             "",
+		"GOFLAGS=-toolexec=./a go mod download":             "",
+		"go mod download && (":                              "",
+	} {
+		script, hosts := toolchain.Prefetch(command, public)
+		if script != want || slices.Equal(hosts, storage) != (want != "") {
+			t.Errorf("%q starts with %q, which can reach %s, want %q", command, script, hosts, want)
+		}
+		for _, allowed := range [][]run.Host{nil, slices.Concat(public, storage)} {
+			if script, _ := toolchain.Prefetch(command, allowed); script != "" {
+				t.Errorf("%q starts with %q where %s are allowed", command, script, allowed)
+			}
+		}
+	}
+}

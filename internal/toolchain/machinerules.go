@@ -72,6 +72,9 @@ type RegistryRules struct {
 	SetupHosts []string
 	// ConditionalHosts returns the hosts that only some setups may reach, given the user's registries.
 	ConditionalHosts func(setup run.Setup, registries []run.Host) []run.Host
+	// Downloads selects the steps of a setup command that only download, and that can run ahead of the other steps.
+	// They then get the ConditionalHosts, even if the setup as a whole does not. See [Prefetch].
+	Downloads func(steps []string) []string
 
 	// Variables are regexps for the start of the names of variables that configure registries. Case is ignored.
 	Variables []string

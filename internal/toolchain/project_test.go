@@ -401,13 +401,13 @@ func TestGoModulesInSubdirectoriesMayReachTheProxysStorage(t *testing.T) {
 	}
 }
 
-func TestProjectBuildDirs(t *testing.T) {
-	caches, scratch := toolchain.ProjectBuildDirs([]string{
+func TestFindBuildOutput(t *testing.T) {
+	got := toolchain.FindBuildOutput([]string{
 		"CMakeLists.txt", "a/Cargo.toml", "b/Cargo.toml", "b/target/x86.rs", "build/notes.txt",
 	})
-	if !slices.Equal(caches, []string{"a/target"}) || slices.Contains(scratch, "build") ||
-		!slices.Contains(scratch, "build-pawl") {
-		t.Errorf("the caches are %q, and the scratch directories are %q", caches, scratch)
+	if !slices.Equal(got.Caches, []string{"a/target"}) || slices.Contains(got.Scratch, "build") ||
+		!slices.Contains(got.Scratch, "build-pawl") || !slices.Contains(got.Markers, "CMakeCache.txt") {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 
 	"pawl/internal/git"
 	"pawl/internal/glob"
@@ -33,7 +34,14 @@ func TestFiles(gates []run.Gate, patterns []string) func(file string) bool {
 		invoked.Scripts = append(invoked.Scripts, toolchain.ParseCommand(gate.Command()).Scripts...)
 	}
 	patterns = slices.Concat(testCases, testSettings, patterns)
-	return func(file string) bool { return glob.Match(patterns, file) || invoked.Runs(file) }
+	return func(file string) bool {
+		// A test runner finds some of its settings only in the directory in which it starts.
+		isSettingOf := func(gate run.Gate) bool {
+			name, isInside := strings.CutPrefix(file, gate.Dir+"/")
+			return isInside && glob.Match(runnerSettings, name)
+		}
+		return glob.Match(patterns, file) || invoked.Runs(file) || slices.ContainsFunc(gates, isSettingOf)
+	}
 }
 
 // isTestSetting reports whether a file that decides the gates does so as a setting or a script, and not as a test.
@@ -75,11 +83,16 @@ func (v Verifier) baseTests(ctx context.Context, commit run.Commit) (git.Tree, e
 	isTest := TestFiles(v.Gates, v.Tests)
 	replacements := git.Tree{}
 	for _, file := range changed {
-		if isTest(file) {
-			replacements[file] = before[file]
-			continue
-		}
 		mixed, ok := toolchain.MixedFileFor(file)
+		if isTest(file) {
+			// A build file among the tests may list the product's source files, which a change must be able to add to.
+			isEdited := before[file].IsFile() && after[file].IsFile()
+			if mixed.SpliceTest == nil || !isEdited || glob.Match(testSettings, file) {
+				replacements[file] = before[file]
+				continue
+			}
+			mixed.Splice = mixed.SpliceTest
+		}
 		if !ok {
 			continue
 		}

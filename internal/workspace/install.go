@@ -244,6 +244,9 @@ func (in *installer) runInSandbox(ctx context.Context, command string, policy se
 	// The settings files may hold credentials, so every path out of this function removes them.
 	home := in.dir.home()
 	box, err := policy()
+	if err == nil {
+		err = box.prefetch(ctx, in.config, command)
+	}
 	if err != nil {
 		return nil, errors.Join(err, home.remove(box.settingsFiles))
 	}

@@ -14,7 +14,6 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/text"
-	"pawl/internal/toolchain"
 )
 
 // This file removes what the commands of one run have left, before the next run gets the same workspaces.
@@ -98,7 +97,8 @@ func (c cleaner) removeCommandOutput(sawMore bool) error {
 		_, statErr := os.Lstat(c.dir.packages())
 		hadOwnDownloads := statErr == nil
 		damaged = damaged || homeChanged || hadOwnDownloads
-		keptDirs := slices.Concat(readInstallRecord(c.dir).Outputs, toolchain.AllBuildDirs())
+		outputs := readInstallRecord(c.dir).Outputs
+		keptDirs := slices.Concat(outputs, keptBuildDirs(c.dir.tree(), outputs))
 		err = errors.Join(
 			disk.RemoveAll(c.dir.buildCache()),
 			disk.RemoveAll(c.dir.cacheDraft()),
@@ -123,7 +123,7 @@ func (c cleaner) removeUnreadableInstall(ctx context.Context) error {
 	}
 	errs := []error{c.installer.uninstall()}
 	// The next reset removes the outputs of setup, but it may keep these directories.
-	for _, name := range toolchain.AllBuildDirs() {
+	for _, name := range keptBuildDirs(c.dir.tree(), nil) {
 		errs = append(errs, disk.RemoveAll(filepath.Join(c.dir.tree(), name)))
 	}
 	return errors.Join(errs...)

@@ -152,6 +152,8 @@ func (p *policy) forCommands() (sandbox.Spec, error) {
 	}
 	if p.forAgent {
 		registry.Readable = slices.Concat(registry.Readable, c.skillDirs)
+		gatePath := c.Machine.CommandEnv(layout, mayDownload)["PATH"]
+		registry.Env["PATH"] = toolchain.AgentPath(gatePath, layout.Tree, c.setup)
 	}
 	registry.Files = c.Machine.HomeFiles(layout, registry.Files, mayDownload)
 	spec, err := p.prepareSpec(layout, registry, mayDownload)

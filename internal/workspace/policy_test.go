@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +61,31 @@ func TestSetupGetsNoCredentialsIfTheRepositoryListsAnotherHost(t *testing.T) {
 	c.Access.SetupHosts = []run.Host{{Name: "api.test"}}
 	if !c.decideCredentials().given {
 		t.Error("setup gets no credentials although the user allows the host")
+	}
+}
+
+func TestOnlyThePrefetchReachesTheStorageOfTheGoProxy(t *testing.T) {
+	box, err := sandbox.Choose(t.Context(), sandbox.Auto, os.Getenv("PATH"))
+	if err != nil || !box.CanForwardPorts() {
+		testenv.Missing(t, "a sandbox that can limit setup to some hosts")
+	}
+	c := &Config{
+		Dir:     t.TempDir(),
+		Store:   git.OpenStore(t.TempDir()),
+		Sandbox: box,
+		Machine: toolchain.InspectMachine(toolchain.Env{"HOME": t.TempDir(), "PATH": "/usr/bin"}),
+		setup:   run.Setup{Run: "npm ci && go mod download"},
+	}
+	setup, err := newWorkspace(c, c.decideCredentials(), c.Dir, workRole).policy.forChangeSetup()
+	testenv.Must(t, err)
+	prefetch, script := setup.forPrefetch(c, c.setup.Run)
+
+	storage := run.Host{Name: "storage.googleapis.com", Port: 443}
+	if !slices.Contains(prefetch.proxy.Hosts, storage) || slices.Contains(setup.proxy.Hosts, storage) {
+		t.Errorf("%q can reach %s, and setup can reach %s", script, prefetch.proxy.Hosts, setup.proxy.Hosts)
+	}
+	if path := toolchain.ParseEnv(prefetch.spec.Env)["PATH"]; path != c.Machine.Env["PATH"] {
+		t.Errorf("the prefetch has the PATH %s", path)
 	}
 }
 

@@ -23,6 +23,8 @@ type worktree struct {
 
 	// excluded are the untracked paths that are not part of any change.
 	excluded []string
+	// buildMarkers are the names of the files that identify a build directory.
+	buildMarkers []string
 	// submodules holds the fingerprint of each submodule as it was written.
 	submodules map[string]string
 	// manifests are the inputs of setup. They are watched only in a very large checkout in which an agent works.
@@ -42,13 +44,19 @@ func (t *worktree) reset(ctx context.Context, commit run.Commit, outputs []strin
 	if err != nil {
 		return err
 	}
+	build := toolchain.FindBuildOutput(tree.Paths())
+	t.buildMarkers = build.Markers
 	var buildDirs []string
 	if keepBuildDirs {
-		buildDirs = toolchain.BuildDirs(func(file string) bool { return tree[file].IsFile() })
+		buildDirs = build.Caches
 	}
 	carried := t.config.Grant.Carry
 	t.excluded = slices.Concat(outputs, buildDirs, slices.Sorted(maps.Keys(carried)))
 	if err := t.checkout.Reset(ctx, commit, t.excluded); err != nil {
+		return err
+	}
+	// The reset has removed these directories. What commands build there is no part of a change.
+	if err := t.exclude(build.Scratch); err != nil {
 		return err
 	}
 	if err := t.writeSubmodules(ctx, tree); err != nil {
@@ -81,12 +89,18 @@ func (t *worktree) writeSubmodules(ctx context.Context, tree git.Tree) error {
 
 // exclude keeps further untracked paths out of checkpoints.
 func (t *worktree) exclude(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
 	t.excluded = slices.Concat(t.excluded, paths)
 	return t.checkout.Preserve(t.excluded)
 }
 
 // checkpoint commits whatever has changed. Changes inside a submodule cannot be committed, and are listed as skipped.
 func (t *worktree) checkpoint(ctx context.Context, message string, includeIgnored bool) (git.Checkpoint, error) {
+	if err := t.excludeMarkedBuildDirs(ctx); err != nil {
+		return git.Checkpoint{}, err
+	}
 	saved, err := t.checkout.Checkpoint(ctx, t.config.base, message, includeIgnored)
 	if t.checkout.IsLarge() {
 		t.watchManifests(slices.Values(saved.Changed))
