@@ -108,7 +108,7 @@ var treeReplies = map[string][]modeltest.Reply{
 			delegation("implementer", "Write"),
 			delegation("researcher", "Read"),
 			delegation("researcher", "Read too"))},
-		modeltest.Say("Done, falsely."),
+		modeltest.Say("Done."),
 		modeltest.Shell("echo fixed >> log"),
 		modeltest.Say("Done."),
 	},

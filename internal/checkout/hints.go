@@ -21,7 +21,8 @@ func (p *Provider) RedGateHints(ctx context.Context) (hints []string) {
 	}
 	attributes, _ := p.Store().ReadText(ctx, spec.Base.Commit, ".gitattributes") // Most repositories have none.
 	if strings.Contains(attributes, "filter=lfs") {
-		hints = append(hints, "the gates see files that are kept in Git LFS as pointers, not as their content")
+		hints = append(hints, "the gates see a file in Git LFS as a pointer unless your clone has its content. "+
+			"To download that, run `git lfs install` and `git lfs fetch`")
 	}
 	if !spec.OpenNetwork && p.lease != nil {
 		hints = append(hints, p.config.Workspaces.Sandbox.NoLoopbackHint)

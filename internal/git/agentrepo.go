@@ -3,11 +3,12 @@ package git
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"pawl/internal/disk"
@@ -19,8 +20,10 @@ const agentRepoConfig = "[user]\n\tname = Agent\n\temail = agent@localhost\n[gc]
 // createAgentRepo creates a disposable .git directory inside the checkout, so that git's status, diff, log and commit
 // work for the commands that run there. Pawl itself never runs git on that directory.
 //
-// The agent's repository has the history of the head commit, and no other object of the store.
-func (c *Checkout) createAgentRepo(ctx context.Context) error {
+// The agent's repository has the history of the head commit with its tags, and no other object of the store.
+// It converts line endings as the user's git does, but has no filters, so it is told not to look at the files in
+// assumeUnchanged.
+func (c *Checkout) createAgentRepo(ctx context.Context, assumeUnchanged []string) error {
 	if err := c.shareHistory(ctx); err != nil {
 		return err
 	}
@@ -28,24 +31,30 @@ func (c *Checkout) createAgentRepo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	format := "sha1"
-	if len(c.head) == sha256.Size*2 {
-		format = "sha256"
-	}
-	files := map[string]string{
+	files := c.converter.rules.gitDirFiles(c.agentRepoDir(), formatConfig(objectFormatOf(c.head))+agentRepoConfig)
+	maps.Copy(files, map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         string(c.head) + "\n",
-		"config":                  formatConfig(format) + agentRepoConfig,
 		"objects/info/alternates": joinLines(c.objectDirs),
-		"info/attributes":         rawAttributes,
+		"info/attributes":         files["info/attributes"] + "\n* -filter\n",
 		"info/exclude":            c.excludePatterns(),
 		"index":                   string(index),
+	})
+	if c.Tags.packedRefs != "" {
+		files["packed-refs"] = c.Tags.packedRefs
 	}
 	if shallow := readShallow(c.store.dir); shallow != "" {
 		files["shallow"] = shallow
 	}
 	if err := disk.WriteFiles(c.agentRepoDir(), files); err != nil {
 		return err
+	}
+	if len(assumeUnchanged) > 0 {
+		git := c.git.withEnv("GIT_INDEX_FILE=" + filepath.Join(c.agentRepoDir(), "index"))
+		_, err := git.runWithInput(ctx, joinNUL(assumeUnchanged), "update-index", "--assume-unchanged", "-z", "--stdin")
+		if err != nil {
+			return err
+		}
 	}
 	c.agentRepoState, err = describeGitDir(c.agentRepoDir())
 	return err
@@ -61,6 +70,9 @@ func (c *Checkout) shareHistory(ctx context.Context) error {
 		return err
 	}
 	c.objectDirs = dirs
+	if c.Tags.objectDir != "" {
+		c.objectDirs = slices.Concat(dirs, []string{c.Tags.objectDir})
+	}
 	if c.head == shared {
 		return nil
 	}

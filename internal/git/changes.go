@@ -57,13 +57,41 @@ type changes struct {
 	removed []string
 	// added lists the new and the modified files.
 	added []string
+	// prepared holds the entries of the files whose stored form is known already.
+	prepared Tree
 	// skipped describes each path that cannot be committed, with the reason.
 	skipped []string
 	// size is the number of bytes that the added files need in the repository.
 	size int64
 }
 
-func (c *changes) isEmpty() bool { return len(c.removed)+len(c.added) == 0 }
+func (c *changes) isEmpty() bool { return len(c.removed)+len(c.added)+len(c.prepared) == 0 }
+
+// paths returns the sorted paths that are added or removed.
+func (c *changes) paths() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.removed, c.added))))
+}
+
+// drop takes a path out of the changes.
+func (c *changes) drop(path string) {
+	isPath := func(other string) bool { return other == path }
+	c.added, c.removed = slices.DeleteFunc(c.added, isPath), slices.DeleteFunc(c.removed, isPath)
+}
+
+// withhold takes a path out of the changes, and lists it as skipped.
+func (c *changes) withhold(path, reason string) {
+	c.drop(path)
+	c.skip(path, reason)
+}
+
+// prepare has a path committed as a given entry, and not from its file.
+func (c *changes) prepare(path string, entry Entry) {
+	c.drop(path)
+	if c.prepared == nil {
+		c.prepared = Tree{}
+	}
+	c.prepared[path] = entry
+}
 
 func (c *changes) skip(path, reason string) {
 	c.skipped = append(c.skipped, fmt.Sprintf("%s (%s)", path, reason))
@@ -131,6 +159,15 @@ func (c *changes) stage(ctx context.Context, git runner) (string, error) {
 	if len(c.added) > 0 {
 		_, err := git.runWithInput(ctx, joinNUL(c.added), "update-index", "--add", "--replace", "-z", "--stdin")
 		if err != nil {
+			return "", err
+		}
+	}
+	if len(c.prepared) > 0 {
+		var entries []string
+		for path, entry := range c.prepared {
+			entries = append(entries, entry.indexInfo(path))
+		}
+		if _, err := git.runWithInput(ctx, joinNUL(entries), "update-index", "-z", "--index-info"); err != nil {
 			return "", err
 		}
 	}

@@ -30,12 +30,18 @@ type Checkout struct {
 	// Shared is a commit whose history commands read from a shared cache, so that each reset need not copy it.
 	// It defaults to the head commit. Set it before Reset.
 	Shared run.Commit
+	// Tags must be in the history of Shared. Set them before Reset.
+	Tags Tags
+	// User is the user's repository, whose configuration decides how files are converted and which filters exist.
+	// It may be nil. Set it before Reset.
+	User *Repo
 
 	store *Store
 	// gitDir is the real git directory, which commands cannot reach.
-	gitDir string
-	git    runner
-	head   run.Commit
+	gitDir    string
+	git       runner
+	head      run.Commit
+	converter *converter
 	// preserved lists the untracked paths that belong to the checkout, not to the change that is made in it.
 	preserved []string
 	// quota is the number of bytes that checkpoints may still add.
@@ -54,12 +60,14 @@ type Checkout struct {
 
 // Checkout returns a checkout whose files are in dir and whose index is in gitDir. Call Reset before using it.
 func (s *Store) Checkout(dir, gitDir string) *Checkout {
+	git := s.git.in(dir).withGitDir(gitDir, s).withEnv("GIT_WORK_TREE=" + dir)
 	return &Checkout{
-		Dir:    dir,
-		store:  s,
-		gitDir: gitDir,
-		git:    s.git.in(dir).withEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir),
-		quota:  MaxCheckpointBytes,
+		Dir:       dir,
+		store:     s,
+		gitDir:    gitDir,
+		git:       git,
+		converter: &converter{store: s, git: git, gitDir: gitDir},
+		quota:     MaxCheckpointBytes,
 	}
 }
 
@@ -77,32 +85,60 @@ func (c *Checkout) Reset(ctx context.Context, commit run.Commit, preserved []str
 	}
 	c.lastClean = cleanStatus{}
 	c.large = len(tree) > maxStatCacheFiles
+	c.head = commit
 	err = errors.Join(
 		os.MkdirAll(c.Dir, 0o755),
-		disk.WriteFiles(c.gitDir, map[string]string{"commondir": c.store.dir + "\n"}),
 		// A checkout has only one user at a time, so an existing lock was left by a crash.
 		os.RemoveAll(filepath.Join(c.gitDir, "index.lock")),
 		c.Preserve(preserved),
-		c.setHead(commit),
 		removeUntracked(c.Dir, tree, preserved),
+		c.converter.prepare(commit, tree, c.User),
 	)
 	if err != nil {
 		return err
 	}
 	crash.Point("checkout swept")
-	if c.Revert(ctx) != nil {
+	if c.readTree(ctx) != nil {
 		// A power cut can corrupt the index. Removing the index loses nothing.
 		_ = os.Remove(filepath.Join(c.gitDir, "index"))
-		if err := c.Revert(ctx); err != nil {
+		if err := c.readTree(ctx); err != nil {
 			return err
 		}
 	}
-	return c.createAgentRepo(ctx)
+	assumeUnchanged, err := c.converter.finish(ctx)
+	if err != nil {
+		return err
+	}
+	return c.createAgentRepo(ctx, assumeUnchanged)
 }
 
-// Revert restores the tracked files to their state in the head commit, and leaves all other files.
+// Revert restores the tracked files to their state in the head commit, and leaves other files.
 func (c *Checkout) Revert(ctx context.Context) error {
+	if err := c.converter.removeUntrackedAttributes(ctx, c.head); err != nil {
+		return err
+	}
+	return c.readTree(ctx)
+}
+
+func (c *Checkout) readTree(ctx context.Context) error {
 	_, err := c.git.run(ctx, "read-tree", "--reset", "-u", string(c.head))
+	return err
+}
+
+// Export writes the files of another of the store's commits, such as a submodule's, into a directory.
+func (c *Checkout) Export(ctx context.Context, commit run.Commit, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	gitDir := newScratchPath(c.store.dir)
+	defer os.RemoveAll(gitDir)
+	rules := c.converter.rules
+	rules.local = "" // The other repository has its own info/attributes.
+	if err := createGitDir(gitDir, commit, rules.gitDirFiles(gitDir, formatConfig(objectFormatOf(commit)))); err != nil {
+		return err
+	}
+	git := c.git.in(dir).withGitDir(gitDir, c.store).withEnv("GIT_WORK_TREE=" + dir)
+	_, err := git.run(ctx, "read-tree", "--reset", "-u", string(commit))
 	return err
 }
 

@@ -61,11 +61,7 @@ func TestCheckpointRunsNothingThatTheAgentConfigured(t *testing.T) {
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("the agent's command ran")
 	}
-	tree, err := f.store.Tree(t.Context(), checkpoint.Commit)
-	testenv.Must(t, err)
-	if got, err := f.store.Read(t.Context(), tree["a"]); string(got) != "one\r\n$Id: kept $\n" || err != nil {
-		t.Errorf("the bytes were stored as %q, %v", got, err)
-	}
+	wantCheckpoint(t, checkpoint, "", "nested/ (", ".gitattributes (it changes", "a (it needs the git filter")
 }
 
 func TestCheckpointOmitsIgnoredAndPreservedPaths(t *testing.T) {

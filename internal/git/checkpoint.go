@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path"
 	"slices"
@@ -35,25 +36,44 @@ func (c *Checkout) Checkpoint(
 	if c.lastClean.appliesTo(digest, includeIgnored) {
 		return Checkpoint{Commit: c.head, Skipped: slices.Clone(c.lastClean.skipped)}, nil
 	}
-	entries, err := c.status(ctx, includeIgnored)
+	changes, err := c.findChanges(ctx, base, includeIgnored)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	changes := classifyChanges(ctx, c.git, entries, c.preserved, c.quota)
-	if changes.isEmpty() {
+	checkpoint, err := c.commit(ctx, changes, message)
+	if err == nil && len(checkpoint.Changed) == 0 {
 		c.lastClean = cleanStatus{
 			statDigest:     digest,
 			includeIgnored: includeIgnored,
 			skipped:        slices.Clone(changes.skipped),
 		}
-		return Checkpoint{Commit: c.head, Skipped: changes.skipped}, nil
+	}
+	return checkpoint, err
+}
+
+// findChanges returns what the next checkpoint commits.
+func (c *Checkout) findChanges(ctx context.Context, base run.Commit, includeIgnored bool) (changes, error) {
+	entries, err := c.status(ctx, includeIgnored)
+	if err != nil {
+		return changes{}, err
+	}
+	found := classifyChanges(ctx, c.git, entries, c.preserved, c.quota)
+	if slices.ContainsFunc(found.paths(), isAttributesFile) {
+		if err := c.converter.attributesChanged(ctx, base, c.head); err != nil {
+			return changes{}, err
+		}
+		if entries, err = c.status(ctx, includeIgnored); err != nil {
+			return changes{}, err
+		}
+		found = classifyChanges(ctx, c.git, entries, c.preserved, c.quota)
 	}
 	if !includeIgnored {
-		if err := c.dropNewlyIgnored(ctx, base, &changes); err != nil {
-			return Checkpoint{}, err
+		if err := c.dropNewlyIgnored(ctx, base, &found); err != nil {
+			return changes{}, err
 		}
 	}
-	return c.commit(ctx, changes, message)
+	err = c.converter.review(ctx, base, c.head, &found)
+	return found, err
 }
 
 func (c *Checkout) status(ctx context.Context, includeIgnored bool) ([]statusEntry, error) {
@@ -66,28 +86,35 @@ func (c *Checkout) status(ctx context.Context, includeIgnored bool) ([]statusEnt
 	return c.git.withConfig("core.excludesFile", c.excludeFile()).status(ctx, ignored)
 }
 
-// commit commits the changes, and makes the new commit the head.
+// commit commits the changes, if there are any, and makes the new commit the head.
 func (c *Checkout) commit(ctx context.Context, changes changes, message string) (Checkpoint, error) {
-	if err := disk.CheckSpace(c.store.dir, uint64(changes.size)); err != nil {
+	checkpoint := Checkpoint{Commit: c.head, Skipped: changes.skipped}
+	if changes.isEmpty() {
+		return checkpoint, nil
+	}
+	err := errors.Join(disk.CheckSpace(c.store.dir, uint64(changes.size)), c.converter.recordStaged(changes))
+	if err != nil {
 		return Checkpoint{}, err
 	}
-	c.quota -= changes.size
 	tree, err := changes.stage(ctx, c.git)
 	if err != nil {
 		return Checkpoint{}, err
 	}
 	crash.Point("changes staged")
-	commit, err := c.git.commitTree(ctx, tree, c.head, message)
-	if err != nil {
+	checkpoint.Changed = slices.Concat(changes.removed, changes.added)
+	if c.converter.active {
+		// A file whose bytes have changed may still be stored as before.
+		checkpoint.Changed, err = Diff{git: c.store.git, from: string(c.head), to: tree}.Files(ctx)
+		if err != nil || len(checkpoint.Changed) == 0 {
+			return checkpoint, err
+		}
+	}
+	c.quota -= changes.size
+	checkpoint.Tree = tree
+	if checkpoint.Commit, err = c.git.commitTree(ctx, tree, c.head, message); err != nil {
 		return Checkpoint{}, err
 	}
-	checkpoint := Checkpoint{
-		Commit:  commit,
-		Tree:    tree,
-		Changed: slices.Concat(changes.removed, changes.added),
-		Skipped: changes.skipped,
-	}
-	return checkpoint, c.setHead(commit)
+	return checkpoint, c.setHead(checkpoint.Commit)
 }
 
 // dropNewlyIgnored removes the files that an earlier checkpoint added and that a changed .gitignore now ignores.

@@ -38,9 +38,16 @@ func (r *Repo) ForceCheckout(ctx context.Context, commit run.Commit) error {
 	if _, err := git.run(ctx, "checkout", "--quiet", "--force", "-B", "main", string(commit)); err != nil {
 		return err
 	}
+	r.fetchTags(ctx)
 	// Nothing else collects garbage in this clone, and each fetch and push adds to it. The threshold is git's default.
 	// If the collection fails, the next call tries again.
 	collector := r.git.withConfig("gc.auto", "6700").withConfig("gc.autoDetach", "false")
 	_, _ = collector.run(ctx, "gc", "--auto", "--quiet")
 	return nil
+}
+
+// fetchTags makes the clone's tags those of the remote. If that fails, checkouts have the tags of the last fetch.
+func (r *Repo) fetchTags(ctx context.Context) {
+	_, _ = r.authenticated().run(ctx, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules",
+		"--refmap=", "--", r.remote, "+refs/tags/*:refs/tags/*")
 }

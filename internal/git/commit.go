@@ -15,9 +15,9 @@ func (s *Store) CommitFiles(ctx context.Context, parent run.Commit, files Tree, 
 	var removals, additions []string
 	for path, entry := range files {
 		if entry == (Entry{}) {
-			removals = append(removals, fmt.Sprintf("0 %s\t%s", nullObject, path))
+			removals = append(removals, Entry{Mode: "0", Object: nullObject}.indexInfo(path))
 		} else {
-			additions = append(additions, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.Object, path))
+			additions = append(additions, entry.indexInfo(path))
 		}
 	}
 	updates := joinNUL(append(removals, additions...))
@@ -38,9 +38,7 @@ func (s *Store) CommitFiles(ctx context.Context, parent run.Commit, files Tree, 
 func (s *Store) Squash(
 	ctx context.Context, parent, content run.Commit, message string, at time.Time,
 ) (run.Commit, error) {
-	date := fmt.Sprintf("@%d +0000", at.Unix())
-	git := s.git.withEnv("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-	return git.commitTree(ctx, string(content)+"^{tree}", parent, message)
+	return s.git.dated(at).commitTree(ctx, string(content)+"^{tree}", parent, message)
 }
 
 // Merge makes a commit on top of base that has the changes of head merged in. It returns "" if the merge conflicts.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,8 +67,12 @@ func (r *Repo) Deliver(ctx context.Context, store *Store, base run.Base, commit 
 	return err
 }
 
-// copyFromStore copies a commit from the store. It omits the history of the base if the repository still has the base.
+// copyFromStore copies a commit from the store, with its objects in Git LFS. It omits the history of the base if the
+// repository still has the base.
 func (r *Repo) copyFromStore(ctx context.Context, store *Store, base run.Base, commit run.Commit) error {
+	if err := r.copyLFSObjects(ctx, store, cmp.Or(base.Head, base.Commit), commit); err != nil {
+		return err
+	}
 	var exclude []run.Commit
 	if _, ok := r.Resolve(ctx, string(base.Head)); ok {
 		exclude = append(exclude, base.Head)

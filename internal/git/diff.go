@@ -58,11 +58,15 @@ func (d Diff) PatchID(ctx context.Context) (string, error) {
 }
 
 // Size returns the number of lines that the change adds and removes.
-// textOnly is false if the change includes a binary file, a symbolic link or a submodule.
+// textOnly is false if the change includes a binary file, a file in Git LFS, a symbolic link or a submodule.
 func (d Diff) Size(ctx context.Context) (lines int, textOnly bool, err error) {
 	out, err := d.git.run(ctx, "diff-tree", "-r", "--raw", "--numstat", "--no-renames", d.from, d.to, "--")
 	lines, textOnly = parseSize(out)
-	return lines, textOnly, err
+	if err != nil || !textOnly {
+		return lines, false, err
+	}
+	pointers, err := addedPointers(ctx, d.git, "diff-tree", d.from, d.to)
+	return lines, len(pointers) == 0, err
 }
 
 // parseSize parses the output of `git diff-tree --raw --numstat`. Each file has a raw line, which starts with a colon

@@ -8,8 +8,8 @@
 // credentials.
 //
 // A [Checkout] is a directory in which an agent's commands run. Its real git directory is elsewhere, where those
-// commands cannot reach it. Nothing that a command leaves in a checkout is ever executed: git runs without hooks,
-// filters or the user's configuration, and enters no nested repository.
+// commands cannot reach it. Nothing that a command leaves in a checkout is ever executed: git runs there without
+// hooks, the user's filters or the user's configuration, and enters no nested repository.
 package git
 
 import (
@@ -37,11 +37,11 @@ const (
 	maxStderr = 2000
 )
 
-// authorEnv sets the author and the committer of the commits that Pawl makes.
-var authorEnv = []string{
-	"GIT_AUTHOR_NAME=Pawl", "GIT_AUTHOR_EMAIL=pawl@localhost",
-	"GIT_COMMITTER_NAME=Pawl", "GIT_COMMITTER_EMAIL=pawl@localhost",
-}
+// These variables make Pawl the author and the committer of a commit.
+var (
+	authorEnv    = []string{"GIT_AUTHOR_NAME=Pawl", "GIT_AUTHOR_EMAIL=pawl@localhost"}
+	committerEnv = []string{"GIT_COMMITTER_NAME=Pawl", "GIT_COMMITTER_EMAIL=pawl@localhost"}
+)
 
 // safeConfig keeps every git command from running other programs, splitting the index, or starting maintenance.
 var safeConfig = []string{
@@ -64,6 +64,34 @@ type runner struct {
 	env []string
 	// config contains options of the form "-c KEY=VALUE".
 	config []string
+	// asUser leaves the author and the committer to the environment and the configuration. By default both are Pawl.
+	asUser bool
+}
+
+// getenv returns the value of one of the runner's environment variables.
+func (r runner) getenv(name string) string {
+	for _, variable := range slices.Backward(r.env) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// withGitDir returns a runner for a git directory that has the objects of a store.
+func (r runner) withGitDir(dir string, store *Store) runner {
+	return r.withEnv("GIT_DIR="+dir, "GIT_OBJECT_DIRECTORY="+store.objectDir())
+}
+
+// writingTo returns a runner that has the objects of a store in place of its own, and flushes those that it adds.
+func (r runner) writingTo(store *Store) runner {
+	return r.withEnv("GIT_OBJECT_DIRECTORY="+store.objectDir()).withConfig("core.fsync", "loose-object")
+}
+
+// dated returns a runner whose commits have a given date.
+func (r runner) dated(at time.Time) runner {
+	date := fmt.Sprintf("@%d +0000", at.Unix())
+	return r.withEnv("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
 }
 
 // withEnv returns a runner with additional environment variables.
@@ -91,7 +119,10 @@ func (r runner) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	stderr := text.NewHeadTailBuffer(maxStderr)
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(safeConfig, r.config, args)...)
 	cmd.Dir = r.dir
-	cmd.Env = slices.Concat(r.env, authorEnv)
+	cmd.Env = r.env
+	if !r.asUser {
+		cmd.Env = slices.Concat(r.env, authorEnv, committerEnv)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 	// A new session has no terminal, so neither git nor ssh can stop to ask for a password.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -126,7 +157,7 @@ func (r runner) run(ctx context.Context, args ...string) (string, error) {
 // list runs git and splits its output at NUL bytes.
 func (r runner) list(ctx context.Context, args ...string) ([]string, error) {
 	out, err := r.run(ctx, args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return splitNUL(out), err
 }
 
 // withTempIndex calls fn with a runner whose index is a temporary file that contains a commit.
@@ -170,6 +201,11 @@ func isNoMatch(err error) bool {
 
 // joinNUL returns input for git's -z option, with a NUL byte after each item.
 func joinNUL(items []string) string { return terminate(items, "\x00") }
+
+// splitNUL splits the output of git's -z option.
+func splitNUL(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
 
 // joinLines returns input for git, with a newline after each item.
 func joinLines[S ~string](items []S) string { return terminate(items, "\n") }

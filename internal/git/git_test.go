@@ -27,6 +27,7 @@ func newFixture(t *testing.T, repoDir string, preserved ...string) fixture {
 	store := git.OpenStore(state + "/store")
 	testenv.Must(t, store.Import(t.Context(), repo, start.Commit))
 	checkout := store.Checkout(state+"/tree", state+"/git")
+	checkout.User = repo
 	testenv.Must(t, checkout.Reset(t.Context(), start.Commit, preserved))
 	return fixture{Checkout: checkout, repo: repo, store: store, base: start.Base}
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
+	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/secret"
 )
@@ -41,11 +43,13 @@ type Detector func(ctx context.Context, path, lines string) ([]secret.Finding, e
 type LeakScanner struct {
 	store  *Store
 	detect Detector
+	// lfs has the content of the files that are kept in Git LFS.
+	lfs lfsStorage
 }
 
 // LeakScanner returns a scanner that recognizes credentials with detect.
 func (s *Store) LeakScanner(detect Detector) LeakScanner {
-	return LeakScanner{store: s, detect: detect}
+	return LeakScanner{store: s, detect: detect, lfs: s.lfsStorage()}
 }
 
 // Scan returns the credentials that the change between two commits adds, sorted by path and kind.
@@ -53,7 +57,7 @@ func (s *Store) LeakScanner(detect Detector) LeakScanner {
 func (s LeakScanner) Scan(ctx context.Context, base, from, to run.Commit) ([]Leak, error) {
 	leaksByKey := map[string][]Leak{}
 	err := s.store.Compare(from, to).EachAddition(ctx, func(path, lines string) error {
-		findings, err := s.detect(ctx, path, lines)
+		findings, err := s.detect(ctx, path, s.withLFSContent(lines))
 		for _, finding := range findings {
 			key := searchKey(finding)
 			leaksByKey[key] = append(leaksByKey[key], Leak{Path: path, Kind: finding.Rule})
@@ -75,6 +79,17 @@ func (s LeakScanner) Scan(ctx context.Context, base, from, to run.Commit) ([]Lea
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
 	})
 	return slices.Compact(leaks), err
+}
+
+// withLFSContent returns some lines, followed by the content that they stand for if they are part of a pointer.
+func (s LeakScanner) withLFSContent(lines string) string {
+	object := parseLFSObject(lines)
+	if object == "" {
+		return lines
+	}
+	// A checkpoint takes content that is missing or larger than the limit only if it has been moved.
+	content, _ := disk.ReadFile(os.OpenFile, s.lfs.path(object), MaxFileBytes)
+	return lines + string(content)
 }
 
 // keysIn returns the search keys of credentials in a commit, including at least those that are among the candidates.

@@ -53,12 +53,16 @@ type transfer struct {
 
 // copy copies the history of a commit, without the history of the excluded commits.
 func (t transfer) copy(ctx context.Context, commit run.Commit, exclude ...run.Commit) error {
+	return t.copyRevisions(ctx, revisionRange(commit, exclude...))
+}
+
+// copyRevisions copies the objects that some revisions select.
+func (t transfer) copyRevisions(ctx context.Context, revisions []string) error {
 	defer crash.Point("objects copied")
 	r, w := io.Pipe()
 	packErr := make(chan error)
 	go func() {
-		revisions := strings.NewReader(joinLines(revisionRange(commit, exclude...)))
-		err := t.from.stream(ctx, revisions, w,
+		err := t.from.stream(ctx, strings.NewReader(joinLines(revisions)), w,
 			"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-promisor")
 		packErr <- errors.Join(err, w.Close())
 	}()

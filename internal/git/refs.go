@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,6 +39,9 @@ func (s *Store) Compact(ctx context.Context, wanted func(run.ID) bool) error {
 	if err := newLayerCache(s).clear(); err != nil {
 		return err
 	}
+	if err := os.RemoveAll(filepath.Join(s.dir, tagsDir)); err != nil {
+		return err
+	}
 	refs, err := s.git.run(ctx, "for-each-ref", "--format=%(refname)", runRefPrefix)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (s *Store) Compact(ctx context.Context, wanted func(run.ID) bool) error {
 	if _, err := s.git.run(ctx, "gc", "--quiet", "--prune=now"); err != nil {
 		return err
 	}
-	return pruneRedactions(ctx, s.git)
+	return errors.Join(pruneRedactions(ctx, s.git), s.pruneLFSObjects(ctx))
 }
 
 func deleteRefs(ctx context.Context, git runner, refs []string) error {

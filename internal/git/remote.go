@@ -117,6 +117,9 @@ func (r *Repo) Push(
 	if err := r.copyFromStore(ctx, store, base, commit); err != nil {
 		return err
 	}
+	if err := r.pushLFSObjects(ctx, commit); err != nil {
+		return err
+	}
 	ref := "refs/heads/" + branch
 	crash.Point("forge write")
 	defer crash.Point("forge wrote")

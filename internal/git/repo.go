@@ -42,7 +42,8 @@ type Repo struct {
 	// partial is true for a partial clone.
 	partial bool
 	// authEnv contains the environment variables that let git use a forge's token.
-	authEnv []string
+	authEnv  []string
+	settings settings
 }
 
 // locationVariable matches the environment variables that would point git to another repository.
@@ -75,7 +76,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		commonDir:    commonDir,
 		objectFormat: objectFormat,
 	}
-	if err := r.readRemotes(ctx); err != nil {
+	if err := r.readConfig(ctx); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -94,16 +95,19 @@ func explainOpenError(dir string, cause error) error {
 	return errors.Join(err, cause)
 }
 
-// readRemotes sets the fields that depend on the configuration of the remotes.
-func (r *Repo) readRemotes(ctx context.Context) error {
-	settings, err := r.git.list(ctx, "config", "-z", "--get-regexp", `^remote\..*\.(url|promisor)$`)
+// readConfig sets the fields that depend on the user's git configuration.
+func (r *Repo) readConfig(ctx context.Context) error {
+	entries, err := r.git.list(ctx, "config", "-z", "--get-regexp", `^(remote\..*\.(url|promisor)|`+settingsPattern+`)$`)
 	if err != nil && !isNoMatch(err) {
 		return err
 	}
-	for _, setting := range settings {
-		key, value, _ := strings.Cut(strings.TrimPrefix(setting, "remote."), "\n")
+	for _, entry := range entries {
+		remoteEntry, isRemote := strings.CutPrefix(entry, "remote.")
+		key, value, _ := strings.Cut(remoteEntry, "\n")
 		remote, isURL := strings.CutSuffix(key, ".url")
 		switch {
+		case !isRemote:
+			r.settings.set(entry)
 		case !isURL:
 			r.partial = true // Only a partial clone has a promisor remote.
 		case remote == "origin":

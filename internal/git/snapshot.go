@@ -6,22 +6,24 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-const (
-	snapshotMessage = "Uncommitted changes\n\nThe working tree as it was when the run started."
-	leakNote        = "the uncommitted changes to %s are left out, because they add a credential. " +
-		"To give runs such a file, have git ignore it and list it under `carry` in your own configuration. " +
-		"If it is not a real credential, commit it"
-)
+// SnapshotMessage is the message of the commit that has the user's uncommitted changes.
+const SnapshotMessage = "Uncommitted changes\n\nThe working tree as it was when the run started."
+
+const leakNote = "the uncommitted changes to %s are left out, because they add a credential. " +
+	"To give runs such a file, have git ignore it and list it under `carry` in your own configuration. " +
+	"If it is not a real credential, commit it"
 
 // CommitWorkingTree returns a base that matches the user's working tree: head, which the store must have, with a commit
 // on top for any uncommitted changes. That commit is made in the store, and nothing is written to the user's
-// repository. The commit omits the untracked paths in excluded, and the changes to any file that gains a credential.
+// repository. The commit omits the new and modified files in or under excluded, and the changes to any file that
+// gains a credential.
 func (s *Store) CommitWorkingTree(
 	ctx context.Context, from *Repo, head StartPoint, excluded []string, detect Detector,
 ) (StartPoint, error) {
@@ -33,7 +35,13 @@ func (s *Store) CommitWorkingTree(
 		return head, fmt.Errorf("%s has an unresolved conflict: finish or abort the merge or rebase first",
 			entries[i].path())
 	}
-	changes := classifyChanges(ctx, from.git, entries, excluded, MaxCheckpointBytes)
+	entries = slices.DeleteFunc(entries, func(e statusEntry) bool {
+		return !e.isDeleted() && isWithinAny(excluded, strings.TrimSuffix(e.path(), "/"))
+	})
+	changes := classifyChanges(ctx, from.git, entries, nil, MaxCheckpointBytes)
+	if err := s.reviewSnapshot(ctx, from, head.Commit, &changes); err != nil {
+		return head, err
+	}
 	if len(changes.skipped) > 0 {
 		head.Notes = append(head.Notes, "left out of the starting point: "+text.List(changes.skipped))
 	}
@@ -54,6 +62,47 @@ func (s *Store) CommitWorkingTree(
 	return head, nil
 }
 
+// reviewSnapshot skips the user's changes that would be committed without their filter. It also drops the files that
+// git lists as modified only because they were committed against their attributes.
+func (s *Store) reviewSnapshot(ctx context.Context, from *Repo, head run.Commit, c *changes) error {
+	if c.isEmpty() {
+		return nil
+	}
+	files := c.paths()
+	current, err := from.git.attributes(ctx, files)
+	if err != nil || len(current) == 0 && !slices.ContainsFunc(files, isAttributesFile) {
+		return err
+	}
+	tree, err := s.Tree(ctx, head)
+	if err != nil {
+		return err
+	}
+	_, err = from.git.withTempIndex(ctx, head, func(atHead runner) (string, error) {
+		committed, err := atHead.attributes(ctx, files, "--cached")
+		if err != nil {
+			return "", err
+		}
+		var converted []string
+		for _, file := range files {
+			now, isConverted := current[file]
+			switch was := committed[file].filter; {
+			case now.filter != "" && !from.settings.filters[now.filter].isDefined():
+				c.withhold(file, undefinedFilterReason(now.filter))
+			case now.filter == "" && was != "" && was != lfsFilter:
+				c.withhold(file, fmt.Sprintf("an uncommitted change to .gitattributes removes its git filter %q", was))
+			case isConverted && now.filter == "" && was == "" && tree[file].IsFile():
+				converted = append(converted, file)
+			}
+		}
+		untouched, err := atHead.untouchedFiles(ctx, converted)
+		for _, file := range untouched {
+			c.drop(file)
+		}
+		return "", err
+	})
+	return err
+}
+
 // commitWithoutLeaks commits the changes that add no credential to the store, and returns the credentials that it
 // omitted. It returns head if no change is left.
 func commitWithoutLeaks(
@@ -68,14 +117,15 @@ func commitWithoutLeaks(
 		return "", nil, err
 	}
 	useQuarantine := "GIT_OBJECT_DIRECTORY=" + quarantine
-	userGit := from.git.withEnv(useQuarantine)
+	userGit := from.requiringFilters().withEnv(useQuarantine)
 	quarantined := &Store{dir: store.dir, git: store.git.withEnv(useQuarantine)}
 
 	commit, err := c.commitOnto(ctx, userGit, head)
 	if err != nil {
 		return "", nil, err
 	}
-	leaks, err := quarantined.LeakScanner(detect).Scan(ctx, head, head, commit)
+	scanner := LeakScanner{store: quarantined, detect: detect, lfs: from.lfsStorage()}
+	leaks, err := scanner.Scan(ctx, head, head, commit)
 	if err != nil {
 		return "", nil, err
 	}
@@ -143,5 +193,5 @@ func (c *changes) commitOnto(ctx context.Context, git runner, head run.Commit) (
 	if tree == headTree {
 		return head, nil
 	}
-	return git.commitTree(ctx, tree, head, snapshotMessage)
+	return git.commitTree(ctx, tree, head, SnapshotMessage)
 }

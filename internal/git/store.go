@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"os"
 	"path/filepath"
@@ -52,6 +53,8 @@ func (s *Store) Has(ctx context.Context, commit run.Commit) bool {
 	return err == nil
 }
 
+func (s *Store) objectDir() string { return filepath.Join(s.dir, "objects") }
+
 // storeExists reports whether [createStore] has completed in dir.
 func storeExists(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, "HEAD"))
@@ -73,6 +76,14 @@ func createStore(dir, objectFormat string) error {
 	}
 	// HEAD is written last, because it marks the store as complete.
 	return disk.WriteFiles(dir, map[string]string{"HEAD": "ref: refs/heads/none\n"})
+}
+
+// objectFormatOf returns the object format of the repository that has a commit.
+func objectFormatOf(commit run.Commit) string {
+	if len(commit) == sha256.Size*2 {
+		return "sha256"
+	}
+	return "sha1"
 }
 
 // formatConfig returns the start of the configuration of a repository with the given object format.

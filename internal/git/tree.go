@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -27,6 +26,9 @@ func (e Entry) IsLink() bool { return e.Mode == "120000" }
 
 // IsSubmodule reports whether the entry is a commit of another repository.
 func (e Entry) IsSubmodule() bool { return e.Mode == "160000" }
+
+// indexInfo returns the input with which `git update-index --index-info` puts the entry at a path.
+func (e Entry) indexInfo(path string) string { return e.Mode + " " + e.Object + "\t" + path }
 
 // Tree contains the files of a commit, by path.
 type Tree map[string]Entry
@@ -90,16 +92,4 @@ func (s *Store) ReadText(ctx context.Context, commit run.Commit, path string) (s
 func (s *Store) Write(ctx context.Context, content []byte) (Entry, error) {
 	object, err := s.git.runWithInput(ctx, string(content), "hash-object", "-w", "--stdin")
 	return Entry{Mode: "100644", Object: object}, err
-}
-
-// Export writes the files of a commit into a directory.
-func (s *Store) Export(ctx context.Context, commit run.Commit, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	git := s.git.in(dir).withEnv("GIT_WORK_TREE=" + dir)
-	_, err := git.withTempIndex(ctx, commit, func(git runner) (string, error) {
-		return git.run(ctx, "checkout-index", "--all", "--force")
-	})
-	return err
 }

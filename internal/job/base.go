@@ -3,8 +3,6 @@ package job
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,13 +41,7 @@ func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 		return err
 	}
 	if spec.Kind != run.KindLoop {
-		spec.Base = start.Base
-		// PAWL_HOME may be inside the working tree.
-		state := b.session.Home.State()
-		stateDir, _ := filepath.Rel(p.Repo.Root, state.Path())             // Both paths are absolute.
-		usedMark, _ := filepath.Rel(p.Repo.Root, state.LedgerMarkerPath()) // Both paths are absolute.
-		excluded := append(slices.Clip(p.Grant().Carry), stateDir, usedMark)
-		if start, err = p.Store().CommitWorkingTree(ctx, p.Repo, start, excluded, p.Detector(ctx, *spec)); err != nil {
+		if start, err = b.addUncommitted(ctx, *spec, start); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,11 @@ func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
 	if err := b.ResolveWorkspaces(ctx, j); err != nil {
 		return err
 	}
+	if j.Spec.Level.Writes() {
+		if err := b.committer(j.Spec).Check(ctx); err != nil {
+			return err
+		}
+	}
 	// A command that contains a secret would be redacted in the ledger, so a resumed run would get another command.
 	if slices.ContainsFunc(j.Secrets, func(value string) bool { return project.SpecContains(j.Spec, value) }) {
 		return errors.New("a gate, setup or precheck spells out one of your keys or tokens, " +

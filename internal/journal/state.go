@@ -22,6 +22,8 @@ type State struct {
 	// UserIntervened is true if the user has stepped into this run, or into the run that it was rewound from.
 	UserIntervened bool
 	Plan           PlanState
+	// Commits holds the recorded commits, by the digest of their inputs.
+	Commits map[string]run.Commit
 
 	lastEnding run.Ending
 	tasks      map[string]*TaskState
@@ -100,6 +102,8 @@ func (s *State) Apply(event run.Event) {
 		}
 	case run.EndDecided:
 		s.DecidedEnd = data.Ended
+	case run.Committed:
+		s.Commits = with(s.Commits, data.Inputs, data.Commit)
 	case run.Delivered:
 		s.DecidedEnd = run.Ended{}
 	case run.Rewound:

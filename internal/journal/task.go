@@ -48,6 +48,8 @@ type TaskState struct {
 	Intervention               run.Intervened
 	InterventionAfter          int
 	VerifiedBeforeIntervention run.Verified
+	// FollowUps holds, for each of the user's follow-up requests, the iteration that it followed.
+	FollowUps []int
 	// ResumedAfter is the last iteration after which the user resumed a run that was stuck or out of steps.
 	// Iterations up to that one no longer count towards being stuck.
 	ResumedAfter int
@@ -76,6 +78,19 @@ func (t TaskState) Verdicts(iteration int) []run.Verdict { return t.verdicts[ite
 func (t TaskState) Report() string {
 	work, _ := Result[run.WorkFinished](t, t.Iteration)
 	return work.Report
+}
+
+// Reports returns the agent's reports for each request: first for the task itself, and then for each follow-up.
+func (t TaskState) Reports() [][]run.WorkReport {
+	byRequest := make([][]run.WorkReport, len(t.FollowUps)+1)
+	for iteration := 1; iteration <= t.Iteration; iteration++ {
+		if work, _ := Result[run.WorkFinished](t, iteration); work.Report != "" {
+			request, _ := slices.BinarySearch(t.FollowUps, iteration)
+			report := run.WorkReport{Text: work.Report, Repair: t.started[stageKey{run.StageRepair, iteration}]}
+			byRequest[request] = append(byRequest[request], report)
+		}
+	}
+	return byRequest
 }
 
 // IsOpened reports whether a subtask has started.
@@ -184,6 +199,7 @@ func (t *TaskState) intervene(user run.Intervened) {
 			t.startChain(user.Commit)
 		}
 		if user.Action == run.FollowUp {
+			t.FollowUps = append(slices.Clip(t.FollowUps), t.Iteration)
 			// The base is now the delivered branch, and the gates have not run on that.
 			t.results = without(t.results, resultKey{kind: run.Prepared{}.Kind()})
 		}

@@ -196,7 +196,7 @@ func (a AutoMerger) revertOne(ctx context.Context, spec run.Spec, p run.Proposal
 	if err := readiness.ResetRecord(ctx, a.Ledger, spec, cause); err != nil {
 		return err
 	}
-	url, err := merger{a.Publisher}.revert(ctx, p, spec.Base)
+	url, err := merger{a.Publisher}.revert(ctx, p, spec.Base, spec.Commit.Prefix, a.Checkouts.Commit)
 	if err != nil {
 		return err
 	}

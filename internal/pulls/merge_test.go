@@ -85,7 +85,7 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 					t.Errorf("with CI red before the merge, got the broken merges %v, and %v", again, err)
 				}
 
-				_, err = d.revert(ctx, broken[0], merged)
+				_, err = d.revert(ctx, broken[0], merged, "", d.Store.Squash)
 				testenv.Must(t, err)
 				left := testenv.Sh(t, dir, "git fetch -q; git diff --stat origin/pawl/revert-1 "+string(before.Commit))
 				if left != "" {

@@ -94,16 +94,21 @@ func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Comm
 		merge.Short(), p.URL)
 }
 
-// revert opens a pull request that undoes a merge, and returns its URL.
-func (m merger) revert(ctx context.Context, p run.Proposal, base run.Base) (string, error) {
+// commitFunc makes a commit on top of parent that has the files of content.
+type commitFunc func(ctx context.Context, parent, content run.Commit, message string, at time.Time) (run.Commit, error)
+
+// revert opens a pull request that undoes a merge, and returns its URL. prefix starts its title and its subject.
+func (m merger) revert(
+	ctx context.Context, p run.Proposal, base run.Base, prefix string, makeCommit commitFunc,
+) (string, error) {
 	before, err := m.commitBeforeMerge(ctx, p)
 	if err != nil {
 		return "", err
 	}
 	base.Commit = cmp.Or(p.Merge, p.Commit)
-	title := fmt.Sprintf("Revert pull request %d of the loop %s", p.Number, p.Loop)
+	title := deliver.WithPrefix(prefix, fmt.Sprintf("Revert pull request %d of the loop %s", p.Number, p.Loop))
 	message := fmt.Sprintf("%s\n\nThis reverts commit %s.", title, base.Commit)
-	commit, err := m.Store.Squash(ctx, base.Commit, before, message, p.Decided)
+	commit, err := makeCommit(ctx, base.Commit, before, message, p.Decided)
 	if err != nil {
 		return "", err
 	}

@@ -18,3 +18,18 @@ const (
 	AuthorPawl CommitAuthor = "pawl"
 	AuthorUser CommitAuthor = "user"
 )
+
+// WorkReport is what an agent said at the end of one iteration.
+type WorkReport struct {
+	Text string
+	// Repair is true if the iteration followed a failed gate or eval.
+	Repair bool
+}
+
+// Committed records a commit that would differ if it were made again, because it has the user's name or signature.
+// It is recorded before the commit is delivered.
+type Committed struct {
+	// Inputs is a digest of the commit's parent, files and message.
+	Inputs string `json:"inputs"`
+	Commit Commit `json:"commit"`
+}

@@ -254,6 +254,7 @@ func (Inspected) Kind() EventKind     { return "inspected" }
 func (Verified) Kind() EventKind      { return "verified" }
 func (Judged) Kind() EventKind        { return "judged" }
 func (EndDecided) Kind() EventKind    { return "concluded" }
+func (Committed) Kind() EventKind     { return "committed" }
 func (Delivered) Kind() EventKind     { return "delivered" }
 func (Intervened) Kind() EventKind    { return "intervened" }
 func (Resumed) Kind() EventKind       { return "resumed" }

@@ -74,6 +74,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Verified{}.Kind():      decode[Verified],
 	Judged{}.Kind():        decode[Judged],
 	EndDecided{}.Kind():    decode[EndDecided],
+	Committed{}.Kind():     decode[Committed],
 	Delivered{}.Kind():     decode[Delivered],
 	Intervened{}.Kind():    decode[Intervened],
 	Resumed{}.Kind():       decode[Resumed],

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"pawl/internal/config"
 	"pawl/internal/deliver"
@@ -66,7 +66,7 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	rec := d.p.journal
 	reporter, ok := d.p.pattern.(pattern.Reporter)
 	if !ok {
-		return d.commitMessage(), nil
+		return d.message(len(rec.State().Main().FollowUps)).String(), nil
 	}
 	files, err := d.p.checkouts.Files(ctx, commit)
 	if err != nil {
@@ -82,31 +82,35 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	if err != nil {
 		return "", err
 	}
-	commitMessage := text.SanitizePlainText(rec.RedactText(report.Commit))
+	commitMessage := deliver.WithPrefix(rec.Spec().Commit.Prefix, text.SanitizePlainText(rec.RedactText(report.Commit)))
 	return commitMessage, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
 }
 
-// commitMessage has the task as its subject and the agent's report as its body. @mentions and "Fixes #N" in the
-// agent's text are neutralized, and those in the user's text are kept.
-func (d delivery) commitMessage() string {
+// message returns what a commit says about one request. Request 0 is the run's task, and the others are follow-ups.
+// @mentions and "Fixes #N" are kept only in the text that the user has given to a goal.
+func (d delivery) message(request int) deliver.Message {
 	rec := d.p.journal
 	spec, summary, state := rec.Spec(), rec.Summary(), rec.State()
-	title := text.SanitizePlainText(d.scanned.WorkItem.Title)
-	asked := strings.TrimSpace(cmp.Or(state.FollowUp, title, rec.RedactText(spec.Prompt)))
-	paragraphs := []string{deliver.Subject(asked)}
-	if asked != text.FirstLine(asked, deliver.SubjectWidth) && spec.Kind == run.KindGoal {
-		paragraphs = append(paragraphs, "Task: "+text.TruncateMiddle(asked, deliver.MaxCommitBody))
+	message := deliver.Message{Prefix: spec.Commit.Prefix, Reports: state.Main().Reports()[request]}
+	switch prompt := rec.RedactText(spec.Prompt); {
+	case request > 0:
+		message.Task = state.FollowUp
+	case spec.Kind == run.KindGoal:
+		message.Task = prompt
+	default:
+		message.Task = text.SanitizePlainText(cmp.Or(d.scanned.WorkItem.Title, prompt))
 	}
-	if state.Main().Intervention.Action == run.Fix {
-		paragraphs = append(paragraphs, "The user finished this change. The agent's report is from before that:")
+	switch {
+	case request < len(state.Main().FollowUps):
+	case state.Main().Intervention.Action == run.Fix:
+		message.Caveat = "The user finished this change. The agent's report is from before that:"
+	case summary.CutShort != "":
+		message.Caveat = run.CutShortNotice(summary.CutShort)
 	}
-	if summary.CutShort != "" {
-		paragraphs = append(paragraphs, run.CutShortNotice(summary.CutShort))
+	if message.Reports == nil && message.Caveat != "" {
+		message.Reports = []run.WorkReport{{Text: summary.Report}} // These are the last words of an agent that was stopped.
 	}
-	if summary.Report != "" {
-		paragraphs = append(paragraphs, text.SanitizePlainText(text.TruncateMiddle(summary.Report, deliver.MaxCommitBody)))
-	}
-	return strings.Join(paragraphs, "\n\n")
+	return message
 }
 
 // deliverChange delivers resultCommit as a pull request or a local branch, unless it has the same files as the base.
@@ -161,12 +165,12 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 	}
 	prompt := rec.RedactText(rec.Spec().Prompt)
 	if followUp := rec.State().FollowUp; followUp != "" {
-		change.Title, prompt = deliver.Subject(prompt), prompt+"\n\nThen: "+followUp
+		change.Title, prompt = d.message(0).Subject(), prompt+"\n\nThen: "+followUp
 	}
 	if change.AutoMerge, err = d.p.merger.Allows(ctx, change.WorkItem, change.Commit); err != nil {
 		return run.Delivered{}, err
 	}
-	change.Body = deliver.Body(rec.Summary(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
+	change.Body = deliver.Body(d.summaryWithAllReports(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
 	proposal, err := d.p.publisher.PullRequest(ctx, change)
 	if err == nil && proposal.Status == run.ProposalClosed {
 		err = rec.Note(ctx, "someone has closed "+proposal.URL+", and it stays closed")
@@ -177,6 +181,18 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 	return run.Delivered{Branch: proposal.Branch, Commit: change.Commit, URL: proposal.URL}, err
 }
 
+// summaryWithAllReports returns the run's summary, with all of the agent's reports in place of only the last.
+func (d delivery) summaryWithAllReports() run.Run {
+	summary := d.p.journal.Summary()
+	reports := slices.Concat(d.p.journal.State().Main().Reports()...)
+	if len(reports) > 1 && !summary.PawlWroteReport {
+		summary.Report = deliver.JoinReports(reports, func(report string) string {
+			return text.TruncateMarkdown(report, deliver.MaxPullReport/len(reports))
+		})
+	}
+	return summary
+}
+
 // finalCommit commits whatever the tasks of a plan have not committed, on top of what they have.
 func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, message string) (run.Commit, error) {
 	rec, store := d.p.journal, d.p.checkouts.Store()
@@ -185,8 +201,8 @@ func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, mess
 		return parent, err
 	}
 	// The commit is dated at its verification, so delivering again makes the same commit.
-	message = deliver.WithTrailer(message, rec.Summary().ID)
-	return store.Squash(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
+	message = deliver.WithFooter(message, rec.Summary().Gates, rec.Summary().ID)
+	return d.p.checkouts.Commit(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
 }
 
 // updateForge makes the remaining writes to the forge. It returns the URL of the loop's issue if it has updated that.

@@ -82,13 +82,25 @@ func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Com
 	if passing, err = newPassingGates(ctx, t); err != nil {
 		return "", nil, err
 	}
-	body := text.TruncateMiddle(report, deliver.MaxCommitBody)
-	message := text.SanitizePlainText(strings.TrimSpace(deliver.Subject(t.prompt) + "\n\n" + body))
-	message = deliver.WithTrailer(message, t.env.Journal.Summary().ID)
-	if commit, err = store.Squash(ctx, t.lastPlanCommit(), t.head(), message, time.Now()); err != nil {
+	message := planTaskMessage(t, report)
+	if commit, err = t.env.Checkouts.Commit(ctx, t.lastPlanCommit(), t.head(), message, time.Now()); err != nil {
 		return "", nil, err
 	}
 	return commit, passing, t.env.Checkouts.Keep(ctx, t.name, t.state().NextChain(), commit)
+}
+
+// planTaskMessage returns the message of the commit of a plan's task. lastWords stand in for a missing report.
+func planTaskMessage(t *task, lastWords string) string {
+	message := deliver.Message{
+		Prefix:  t.env.Spec.Commit.Prefix,
+		Task:    text.SanitizePlainText(t.prompt),
+		Reports: t.state().Reports()[0],
+	}
+	if message.Reports == nil {
+		// As with a repair, the words say too little about the whole task to be its subject.
+		message.Reports = []run.WorkReport{{Text: lastWords, Repair: true}}
+	}
+	return deliver.WithFooter(message.String(), t.state().Verified.Gates, t.env.Journal.Summary().ID)
 }
 
 // delegate implements the delegate tool. It runs a subagent, and returns the text that the parent receives.

@@ -11,8 +11,6 @@ import (
 	"pawl/internal/disk"
 )
 
-const byteOrderMark = "\uFEFF"
-
 // maxReplacements limits the work that one edit does, and how much it grows the file.
 const maxReplacements = 1000
 
@@ -41,14 +39,18 @@ func runEdit(_ context.Context, call invocation, in editInput) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if isBinary(data) {
-			return "", fmt.Errorf("%s is binary or UTF-16: use shell to change it", name)
+		content, enc, isText := decodeFile(data)
+		if !isText {
+			return "", fmt.Errorf("%s is binary: use shell to change it", name)
 		}
-		result, err := replace(string(data), in.Old, in.New, in.All)
+		if enc.hasMark {
+			in.Old = strings.TrimPrefix(in.Old, byteOrderMark)
+		}
+		result, err := replace(content, in.Old, in.New, in.All)
 		if err != nil {
 			return "", fmt.Errorf("%s is unchanged: %w", name, err)
 		}
-		if err := writeFile(root, name, result.content); err != nil {
+		if err := writeFile(root, name, enc.encode(result.content)); err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("edited %s %s", name, result.describe()), nil

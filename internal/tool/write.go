@@ -27,11 +27,23 @@ func runWrite(_ context.Context, call invocation, in writeInput) (string, error)
 		if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 			return "", err
 		}
-		if err := writeFile(root, name, in.Content); err != nil {
+		content := inFormOf(root, name, in.Content)
+		if err := writeFile(root, name, content); err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("wrote %d bytes to %s", len(in.Content), name), nil
+		result := fmt.Sprintf("wrote %d bytes to %s", len(content), name)
+		if content != in.Content {
+			result += ", which keeps its encoding and its line endings. To change those, use shell"
+		}
+		return result, nil
 	})
+}
+
+// inFormOf returns content in the encoding and with the line endings of a file, if that file exists and is text.
+func inFormOf(root *os.Root, name, content string) string {
+	data, _ := disk.ReadFile(root.OpenFile, name, maxFileBytes) // A file that cannot be read has no form to keep.
+	old, enc, _ := decodeFile(data)
+	return enc.encode(withEndingsOf(old, content))
 }
 
 // writeFile writes in place, so that the file keeps its mode and a link stays a link.

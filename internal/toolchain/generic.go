@@ -117,6 +117,8 @@ var commonToolchain = Toolchain{
 	},
 	Tests: TestRules{
 		Cases: []string{"**/{test,tests,Tests,spec}/*", "**/*_{test,spec}.*", "**/{test,tests}.*", "**/*.bats"},
+		// Attributes can change the bytes with which a test is checked out.
+		Settings: []string{"**/.gitattributes"},
 		FailureLines: []string{
 			`\bFAIL`, `^\s*not ok\b`, `(^|\s|[a-z])(Error|Exception)\b.*:`, `\bERROR\b`, `\berror( \w+)?:`,
 			`^\S+:\d+:\d+: `, `\b[Aa]ssertion\b`,

@@ -39,6 +39,9 @@ type Config struct {
 	committed run.Commit
 	// submodules holds the commit of each submodule, by path.
 	submodules map[string]run.Commit
+	// repo is the user's repository, and tags are its tags in the history of committed.
+	repo *git.Repo
+	tags git.Tags
 
 	setup run.Setup
 	// network is true if commands have the open network.
@@ -86,6 +89,10 @@ func (c *Config) applySpec(ctx context.Context, repo *git.Repo, spec run.Spec) (
 		c.committed = spec.Base.Head
 	}
 	if err := c.findModules(ctx); err != nil {
+		return nil, err
+	}
+	c.repo = repo
+	if c.tags, err = c.Store.ImportTags(ctx, repo, c.committed); err != nil {
 		return nil, err
 	}
 	c.submodules, missing, err = c.Store.ImportSubmodules(ctx, repo, spec.Base.Commit)

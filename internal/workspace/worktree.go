@@ -34,6 +34,7 @@ type worktree struct {
 }
 
 func newWorktree(config *Config, checkout *git.Checkout, forAgent bool) *worktree {
+	checkout.User, checkout.Tags = config.repo, config.tags
 	return &worktree{config: config, checkout: checkout, forAgent: forAgent, submodules: map[string]string{}}
 }
 
@@ -76,7 +77,7 @@ func (t *worktree) writeSubmodules(ctx context.Context, tree git.Tree) error {
 		if !slices.ContainsFunc(withParents(name), func(dir string) bool { return tree[dir].IsSubmodule() }) {
 			continue
 		}
-		if err := t.config.Store.Export(ctx, commits[name], filepath.Join(t.checkout.Dir, name)); err != nil {
+		if err := t.checkout.Export(ctx, commits[name], filepath.Join(t.checkout.Dir, name)); err != nil {
 			return err
 		}
 	}

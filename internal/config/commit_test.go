@@ -1,0 +1,23 @@
+package config
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCommitPrefixIsOneShortLine(t *testing.T) {
+	t.Parallel()
+	for prefix, valid := range map[string]bool{
+		"":                      true,
+		"fix(shop): ":           true,
+		"🐛 ":                    true,
+		" fix":                  false,
+		"fix:\n":                false,
+		"\x1b[31m":              false,
+		strings.Repeat("x", 41): false,
+	} {
+		if _, err := prefixType.parse(prefix); (err == nil) != valid {
+			t.Errorf("%q gives %v", prefix, err)
+		}
+	}
+}
