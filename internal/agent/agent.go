@@ -1,6 +1,6 @@
 // Package agent is the built-in agent: a loop of model calls and tool calls.
 //
-// The loop branches only on a reply's stop reason, so no text from the model decides anything. Messages are only ever
+// Only a reply's stop reason can end a turn or run a tool, and no text from the model can. Messages are only ever
 // appended to a conversation. When the conversation is too long, a new round starts from a handover note.
 package agent
 
@@ -53,7 +53,9 @@ type Config struct {
 	Retry  retry.Policy
 
 	Tools *tool.Set
-	Host  Host
+	// Guides may be nil.
+	Guides Guides
+	Host   Host
 	// MayOverlap, if set, reports whether the next model call should start without waiting for a step's checkpoint.
 	MayOverlap func() bool
 }
@@ -126,6 +128,8 @@ func (a *Agent) handle(ctx context.Context, reply run.Replied) (done bool, err e
 		return false, run.HaltTruncated.Errorf("%d replies in a row were cut off (%s)", a.cutOffs, reply.RawStop)
 	case reply.Stop != run.StopEndTurn:
 		return false, a.tellModel(ctx, cutOffNotice)
+	case tool.IsCallInText(reply.Text):
+		return false, a.tellModel(ctx, callInTextNotice)
 	case a.lateNotice != "":
 		return false, a.tellModel(ctx, reportAgainNotice)
 	case a.RequiredTool() != "" && a.reminded:

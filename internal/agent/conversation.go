@@ -65,6 +65,8 @@ type conversation struct {
 
 	// lateNotice is a notice from an overlapped checkpoint that the model has not received yet.
 	lateNotice string
+	// guidesSent names the guides that this round has received after its system prompt.
+	guidesSent []string
 	// handoverRequests counts the requests for this round's handover note.
 	handoverRequests int
 	// warned means that the last turn contains the warning about making no progress.
@@ -148,6 +150,7 @@ func (c *conversation) applyRound(event run.RoundStarted) {
 	c.replayed, c.counted = 0, 0
 	c.pending = nil
 	c.questionID = ""
+	c.guidesSent = nil
 	c.handoverRequests = 0
 	c.warned, c.resumed = false, false
 	c.external = event.Program != ""
@@ -161,6 +164,7 @@ func (c *conversation) applyRound(event run.RoundStarted) {
 func (c *conversation) applyPrompt(event run.PromptAdded) {
 	c.addMessage(event.Text)
 	c.assign(event.Assignment)
+	c.guidesSent = slices.Concat(c.guidesSent, event.Guides)
 	c.resumed = false
 	c.reminded = event.Purpose == run.PurposeRequiredTool
 	if event.Purpose == run.PurposeNoProgress {
@@ -208,11 +212,11 @@ func (c *conversation) applyReply(event run.Replied) {
 
 	if event.Complete() {
 		c.cutOffs = 0
-		c.lastText = cmp.Or(strings.TrimSpace(event.Text), c.lastText)
+		c.lastText = cmp.Or(proseOf(event.Reply), c.lastText)
 	} else {
 		c.cutOffs++
 	}
-	if event.Stop == run.StopEndTurn && isBlank(event.Text) {
+	if event.Stop == run.StopEndTurn && proseOf(event.Reply) == "" {
 		c.progress.addStep(c.round)
 	}
 }
@@ -360,5 +364,13 @@ func (c *conversation) meterHistory() meter.History {
 }
 
 func estimateTokens(s string) int64 { return int64(len(s) / bytesPerToken) }
+
+// proseOf returns the text of a reply, or "" if that text cannot be a report or a note.
+func proseOf(reply run.Reply) string {
+	if tool.IsCallInText(reply.Text) {
+		return ""
+	}
+	return strings.TrimSpace(reply.Text)
+}
 
 func isBlank(s string) bool { return strings.TrimSpace(s) == "" }

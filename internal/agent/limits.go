@@ -43,6 +43,8 @@ func (a *Agent) actionBeforeStep() action {
 		return tellModel(resumeNotice)
 	case !inLastRound && (a.step+1 == a.lastStep() || a.contextFull()):
 		return tellModel(handoverRequest)
+	case len(a.dueGuides()) > 0:
+		return a.sendGuides
 	case a.progress.idleSteps == warnAfter && !a.warned:
 		return tellModel(noProgressNotice)
 	default:

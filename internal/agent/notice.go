@@ -28,6 +28,10 @@ var (
 		Text: "Your reply was cut off or its tool call was incomplete, so nothing in it was run. " +
 			"Send less at a time: write a large file in parts.",
 	}
+	callInTextNotice = run.PromptAdded{
+		Text: "Your reply has a tool call as text, so nothing was run. " +
+			"Make a real tool call, or give your report in sentences if the task is finished.",
+	}
 	resumeNotice = run.PromptAdded{
 		Text: "The run was stopped and has been resumed. " +
 			"The files are as they were after your last step, but ignored and temporary files are gone.",
@@ -46,5 +50,6 @@ var (
 const (
 	userMessagePrefix = "The user has looked at this run and says:\n"
 	userFixedFiles    = "The user has changed the files since your last step."
+	guidesPrefix      = "These guides of the repository apply where you are working:\n"
 	lateNoticePrefix  = "About an earlier step: "
 )

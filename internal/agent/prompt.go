@@ -65,6 +65,10 @@ func SystemPrompt(spec run.Spec, input SystemPromptInput) string {
 		"A reply with no tool call ends your turn and is your report: short Markdown, in the language of the task, "+
 			"on what you found or changed and what you did not check. "+
 			"If the task cannot be done properly, say so and why, rather than fake it.")
+	if spec.Level.Writes() {
+		lines = append(lines, "Start the report with one line that can serve as the commit's subject: "+
+			"what the change does, in the imperative, in at most 60 characters.")
+	}
 	if len(spec.Skills) > 0 {
 		lines = append(lines, "\nSkills, to load before work that they fit:")
 	}

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -28,11 +27,11 @@ func (a *Agent) startAssignment(ctx context.Context, assignment run.Assignment) 
 
 // handleHandover starts the next round from the reply to a handover request, or asks again if the reply is not a note.
 func (a *Agent) handleHandover(ctx context.Context, reply run.Reply) error {
-	isNote := reply.Stop == run.StopEndTurn && !isBlank(reply.Text)
+	isNote := reply.Stop == run.StopEndTurn && proseOf(reply) != ""
 	if !isNote && a.handoverRequests < maxHandoverRequests {
 		return a.tellModel(ctx, handoverReminder)
 	}
-	return a.nextRound(ctx, cmp.Or(strings.TrimSpace(reply.Text), a.lastText))
+	return a.nextRound(ctx, cmp.Or(proseOf(reply), a.lastText))
 }
 
 // mayStartRound reports whether the limits allow another round.

@@ -15,8 +15,9 @@ func newSkillsCommand(env *environment, term *terminal) *cobra.Command {
 		Use:   "skills",
 		Short: "List the skills that agents can load, and check them",
 		Long: `A skill is a directory that contains a SKILL.md. Pawl looks under .agents/skills
-and .claude/skills, in the repository and in your home directory. The command
-exits 2 if a skill does not load.`,
+and .claude/skills, in the repository and in your home directory, and where
+other agents keep a repository's skills. The command exits 2 if a skill does not
+load.`,
 		Example: "  pawl skills",
 		Args:    rangeArgs(0, 0),
 		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {
@@ -41,6 +42,9 @@ func runSkills(ctx context.Context, session *home.Session, term *terminal) error
 				s.labelled(caution, "hidden", "by "+skill.HiddenBy)
 			default:
 				s.labelled(good, "ok", text.FirstLine(skill.Description, s.width()-labelWidth))
+			}
+			if skill.OnlyIfNamed {
+				s.labelled(caution, "limited", "a run gets it only if a loop or a spec names it")
 			}
 			for _, warning := range skill.Warnings {
 				s.labelled(caution, "warning", warning)

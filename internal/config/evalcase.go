@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"pawl/internal/frontmatter"
 	"pawl/internal/run"
 )
 
@@ -42,7 +43,7 @@ func loadCase(path, file string) (run.Case, error) {
 	if err != nil {
 		return c, err
 	}
-	settings, body, ok := splitFrontMatter(source)
+	settings, body, ok := frontmatter.Split(source)
 	if !ok {
 		return c, fmt.Errorf(
 			"%s:1: a case starts with `task` and `pass` between two lines of ---, and its diff or report follows", file)

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -92,16 +91,4 @@ func loadConfig(dir, root string, v value) (string, error) {
 		return name, err
 	}
 	return name, decode(name, source, v.read)
-}
-
-var frontMatter = regexp.MustCompile(`(?ms)\A(\s*)---[ \t]*$(.*?)^---[ \t]*$(.*)\z`)
-
-// splitFrontMatter splits a Markdown file into the YAML between two lines of "---" and the text after them.
-// The YAML keeps any blank lines before it, so that its line numbers match the file's.
-func splitFrontMatter(source string) (settings, body string, ok bool) {
-	parts := frontMatter.FindStringSubmatch(source)
-	if parts == nil {
-		return "", source, false
-	}
-	return parts[1] + parts[2], parts[3], true
 }

@@ -158,22 +158,6 @@ func FuzzFormatGoal(f *testing.F) {
 	})
 }
 
-func FuzzChecklist(f *testing.F) {
-	f.Add("Intro\n\n- [ ] One\n  gate: `make`\n  - eval: Short?\n- [x] Two\n  - [ ] Three\n\nEnd\n")
-	f.Add("1. [ ] a\n\n   ```\n   - [ ] b\n   ```\n> * [X] c\n> * [ ] d\n")
-	f.Fuzz(func(t *testing.T, source string) {
-		if rest := WithoutChecklist(source); len(rest) > len(source) {
-			t.Errorf("without its checklist it has grown to %q", rest)
-		}
-		plan, _ := parseChecklist(source)
-		for i, item := range plan {
-			if strings.TrimSpace(item.Task) == "" || i > 0 && !slices.Equal(item.After, []string{plan[i-1].ID}) {
-				t.Errorf("the plan is %+v", plan)
-			}
-		}
-	})
-}
-
 func FuzzSchedule(f *testing.F) {
 	const autumn = 1_792_890_000 // This is the night on which Europe's clocks go back.
 	seeds := []string{"nightly", "every 90m", "every 6h", "every 2d", "30 2 * * *", "*/7 1-3 29 2 MON", "TZ=UTC"}

@@ -25,7 +25,7 @@ var dirType = scalarType[string]{
 	parse: func(s string) (string, error) {
 		dir := path.Clean(strings.ReplaceAll(s, `\`, "/"))
 		if !filepath.IsLocal(dir) || strings.ContainsFunc(dir, unicode.IsControl) {
-			return "", fmt.Errorf("%q is not inside the repository: give a path from its root, such as backend", s)
+			return "", fmt.Errorf("%q lies outside the repository: give a path from its root, such as backend", s)
 		}
 		if dir == "." {
 			return "", nil

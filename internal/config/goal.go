@@ -6,10 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"pawl/internal/checklist"
+	"pawl/internal/frontmatter"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -28,21 +31,48 @@ func LoadGoal(path, name string) (Loop, error) {
 }
 
 func parseGoal(file, source string) (Loop, error) {
-	settings, body, hasSettings := splitFrontMatter(source)
-	l := Loop{File: file, Prompt: strings.TrimSpace(body)}
-	if hasSettings {
-		if err := decode(file, settings, then(l.specTable(), l.checkTools).read); err != nil {
+	l := Loop{File: file}
+	settings, body, hasSettings := frontmatter.Split(source)
+	keys := frontmatter.Parse(settings).Keys()
+	isForPawl := slices.ContainsFunc(keys, resemblesKey)
+	switch {
+	case !isForPawl && strings.HasPrefix(strings.TrimSpace(settings), "# "):
+		body = source // The first line of dashes is a rule above the title.
+	case !isForPawl && keys != nil:
+		if unknown := slices.DeleteFunc(keys, isDescriptive); len(unknown) > 0 {
+			l.Notes = []string{fmt.Sprintf("%s has front matter that Pawl does not read: %s", file, text.List(unknown))}
+		}
+	case hasSettings:
+		table := l.specTable().ignoring(descriptiveKeys)
+		if err := decode(file, settings, then(table, l.checkMCPTools).read); err != nil {
 			return l, err
 		}
 	}
+	l.Prompt = strings.TrimSpace(body)
 	if l.Prompt == "" {
 		return l, fmt.Errorf("%s says nothing: write the goal in it", file)
 	}
 	var err error
-	if l.Plan, err = parseChecklist(l.Prompt); err != nil {
+	if l.Plan, err = checklist.Parse(l.Prompt); err != nil {
 		return l, fmt.Errorf("%s: %w", file, err)
 	}
 	return l, nil
+}
+
+// descriptiveKeys are the keys with which other tools describe a plan. They set nothing, so a spec may have them.
+var descriptiveKeys = []string{
+	"author", "created", "date", "description", "feature", "id", "name", "notes", "overview", "status", "summary", "tags",
+	"title", "type", "updated", "version",
+}
+
+func isDescriptive(key string) bool { return slices.Contains(descriptiveKeys, strings.ToLower(key)) }
+
+// resemblesKey reports whether a key in front matter is, contains or misspells a key of a loop or a spec.
+func resemblesKey(key string) bool {
+	key = strings.ToLower(key)
+	known := new(Loop).table(&patternOptions{}).sortedNames()
+	isPartOfKey := func(name string) bool { return strings.Contains(key, name) }
+	return !isDescriptive(key) && (slices.ContainsFunc(known, isPartOfKey) || text.DidYouMean(key, known) != "")
 }
 
 // maxDraftSize is the size limit, in bytes, of a spec that a model has drafted.

@@ -1,47 +1,41 @@
 package config
 
 import (
-	"fmt"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"pawl/internal/run"
 )
 
-func TestChecklist(t *testing.T) {
-	for source, want := range map[string]string{
-		"No list.\n- plain\n```\n- [ ] in code\n```":                       "[]",
-		"1. [ ] One\n2. [X] Two\n3. [ ] Three\n\nAfter.":                   "[{1 One  [] []} {3 Three  [] [1]}]",
-		"* [ ] One\n  * [ ] inner\n  Gate: make a\n  - eval: Good?\n# End": "[{1 One\n  * [ ] inner make a [Good?] []}]",
-		"- Part\n  - [ ] One\n- Other\n  - [ ] Two\n\n---\n":               "[{1 One  [] []} {2 Two  [] [1]}]",
-		"- [x] Phase\n  - [ ] One\n    **Gates:** `a`":                     "[{2 One a [] []}]",
-		"- [ ] One\n  gate:\n  ```\n  a\n  ```":                            "not one command",
-		"- [ ] One\n  gate: `a` and `b`":                                   "not one command",
-		"- [x] One":                                                        "every item",
-		"- [ ] One\n  gate: a\n  gate: b":                                  "two gates",
-		strings.Repeat("- [ ] One\n", 10_000):                              "too many tasks",
+func TestFrontMatterOfOtherTools(t *testing.T) {
+	for header, want := range map[string]string{
+		`description: "Tasks"`:                    "",
+		"title: Fix: the total\ndate: 2027-01-01": "",
+		"Title: Tasks\nstrategy: plan":            "",
+		"stepsDone: [1]\nname: a":                 "does not read: stepsDone",
+		"description: Tasks\nbudgte: {run: $1}":   `Did you mean "budget"?`,
+		"gate: make":                              `Did you mean "gates"?`,
+		"max_budget: $1":                          "unknown key",
+		"level: L1":                               "unknown key",
+		"strategy: plan\ncap: $1":                 "unknown key",
+		"just text":                               "expected keys",
 	} {
-		plan, err := parseChecklist(source)
-		got := fmt.Sprint(plan)
-		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%.60q: got %q, %v, want %q", source, got, err, want)
+		goal, err := parseGoal("a.md", "---\n"+header+"\n---\n- [ ] One")
+		got := strings.Join(goal.Notes, "\n")
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) || want == "" && (got != "" || len(goal.Plan) != 1) {
+			t.Errorf("%q: got %q, want %q", header, got, want)
 		}
 	}
 }
 
-func TestAnySpecIsReadWithoutAPanic(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{
-		"- [ ] a", "- [x]", "- [ ]", "\n", "\n\n", "  ", "> ", "1. ", "```", "---",
-		"gate: x", "\t", "# h", "[a]: b", "<p>", "- ",
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		source := strings.Join(rapid.SliceOf(pieces).Draw(t, "source"), "")
-		if plan, _ := parseChecklist(source); plan != nil && len(WithoutChecklist(source)) >= len(source) {
-			t.Fatal("the checklist was not removed")
-		}
-	})
+func TestARuleAboveTheTitleIsNotFrontMatter(t *testing.T) {
+	goal, err := parseGoal("a.md", "---\n# Title\n\n- [ ] One\n\n---\n- [ ] Two")
+	if len(goal.Plan) != 2 || err != nil {
+		t.Errorf("got %+v, %v", goal.Plan, err)
+	}
 }
 
 func TestADraftIsReadBackAsItWasGiven(t *testing.T) {

@@ -42,6 +42,8 @@ type table struct {
 	forbidden []string
 	// whyForbidden is the error message for a forbidden key.
 	whyForbidden string
+	// ignored lists keys that are accepted and have no effect.
+	ignored []string
 }
 
 func tableOf(keys []key) table { return table{keys: keys} }
@@ -49,6 +51,12 @@ func tableOf(keys []key) table { return table{keys: keys} }
 // forbidding returns a table that rejects the named keys with the given message.
 func (t table) forbidding(why string, names ...string) table {
 	t.forbidden, t.whyForbidden = names, why
+	return t
+}
+
+// ignoring returns a table that accepts the named keys with any value.
+func (t table) ignoring(names []string) table {
+	t.ignored = names
 	return t
 }
 
@@ -60,6 +68,8 @@ func (t table) read(d *decoder, node ast.Node) error {
 		switch {
 		case slices.Contains(t.forbidden, name):
 			return reject(t.whyForbidden)
+		case i < 0 && slices.Contains(t.ignored, name):
+			return func(*decoder, ast.Node) error { return nil }
 		case i < 0:
 			return reject("unknown key. " + suggest(name, t.sortedNames()))
 		case seen[name]:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
+	"pawl/internal/frontmatter"
 	"pawl/internal/run"
 )
 
@@ -61,6 +62,8 @@ type Loop struct {
 	Notify []string `json:"-"`
 	// Plan is the checklist of a spec.
 	Plan []run.PlanItem `json:"Plan,omitempty"`
+	// Notes tell the user about parts of the file that have no effect.
+	Notes []string `json:"-"`
 	// AllowRed is nil if the repository's setting applies.
 	AllowRed *bool `json:"AllowRed,omitzero"`
 	// Commit is nil if the repository's setting applies.
@@ -173,7 +176,7 @@ func newLoop(name, file string) Loop {
 
 // parse fills in the loop from the text of its file.
 func (l *Loop) parse(source string) error {
-	settings, prompt, ok := splitFrontMatter(source)
+	settings, prompt, ok := frontmatter.Split(source)
 	if !ok {
 		return fmt.Errorf("%s:1: a loop starts with its settings between two lines of ---, and its prompt follows", l.File)
 	}
@@ -210,15 +213,23 @@ func (l *Loop) checkComplete() error {
 	return errors.Join(errs...)
 }
 
-// checkTools checks that the MCP tools have distinct names, and that the subagents are valid.
+// checkTools checks the MCP tools and the subagents. A subagent's instructions may be in a file that is not read yet.
 func (l *Loop) checkTools() error {
-	names := MCPToolNames(l.MCP)
+	if err := l.checkMCPTools(); err != nil {
+		return err
+	}
+	return checkSubagents(l.Subagents, SubagentTools(l.MCP))
+}
+
+// checkMCPTools checks that the MCP tools have distinct names.
+func (l *Loop) checkMCPTools() error {
+	names := mcpToolNames(l.MCP)
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return fmt.Errorf("mcp: two tools would both be called %s", name)
 		}
 	}
-	return CheckSubagents(l.Subagents, names)
+	return nil
 }
 
 // Strategies lists the strategies.

@@ -204,13 +204,14 @@ func (l *Loop) sharedKeys() []key {
 			name:      "skills",
 			value:     nonNilList(&l.Skills, stringType),
 			about:     "The skills that the agent may load. A listed skill that does not load is an error.",
-			byDefault: "all skills",
+			byDefault: "all skills that let a model invoke them",
 			example:   "[release-notes]",
 		},
 		{
-			name:      "mcp",
-			value:     byName(namePattern, func(name string) value { return loopMCPServer(&l.MCP, name) }),
-			about:     "MCP servers whose tools the agent may call. For a server in your configuration, list only tools.",
+			name:  "mcp",
+			value: byName(namePattern, func(name string) value { return loopMCPServer(&l.MCP, name) }),
+			about: "MCP servers whose tools the agent may call. " +
+				"For a server that is defined elsewhere, list only tools.",
 			byDefault: "none",
 			example:   "{tracker: [search_issues]}",
 		},

@@ -78,7 +78,7 @@ func (u *User) mcpServer(name string) value {
 }
 
 // loopMCPServer returns one MCP server of a loop or a spec, which is appended to target. A server that has only a
-// list of tools refers to the user's server with the same name.
+// list of tools refers to the server with the same name in the user's configuration or in a list such as .mcp.json.
 func loopMCPServer(target *[]run.MCPServer, name string) value {
 	s := run.MCPServer{Name: strings.ToLower(name)}
 	tools := constrained{list(&s.Tools, mcpToolType), notEmpty}
@@ -87,7 +87,7 @@ func loopMCPServer(target *[]run.MCPServer, name string) value {
 			name:      "command",
 			value:     program{&s.Run},
 			about:     "The command that starts the server, in the agent's sandbox. Do not give both `command` and `url`.",
-			byDefault: "the server with this name in your configuration",
+			byDefault: "the server with this name in your configuration, or else in `.mcp.json`",
 			example:   "npx db-schema-server",
 		},
 		{
@@ -125,8 +125,8 @@ var mcpToolType = scalarType[string]{
 	schema: func() *jsonschema.Schema { return textSchema(toolPattern) },
 }
 
-// MCPToolNames returns the names by which an agent calls the tools of the given servers.
-func MCPToolNames(servers []run.MCPServer) []string {
+// mcpToolNames returns the names by which an agent calls the tools of the given servers.
+func mcpToolNames(servers []run.MCPServer) []string {
 	var names []string
 	for _, server := range servers {
 		for _, tool := range server.Tools {

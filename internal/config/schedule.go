@@ -46,11 +46,7 @@ func (s *Schedule) parse(text string) error {
 		// becomes a step of zero, which the cron parser rejects.
 		expression = fmt.Sprintf("0 */%d * * *", interval/time.Hour)
 	}
-	// The cron parser accepts a "TZ=" prefix, and panics if no schedule follows that prefix.
-	if !strings.Contains(expression, "=") {
-		parsed, _ := cron.ParseStandard(expression) // The parser's errors are less helpful than the one below.
-		s.times, _ = parsed.(*cron.SpecSchedule)
-	}
+	s.times = parseCron(expression)
 	if s.Next(time.Now()).IsZero() {
 		return fmt.Errorf(`%q is not a schedule: write hourly, nightly, weekly, every 30m, `+
 			`or five cron fields in quotes, like "0 6 * * MON"`, text)
@@ -148,10 +144,7 @@ func (s Schedule) Calendars() []Calendar {
 	if s.times == nil {
 		return nil
 	}
-	const (
-		star = 1 << 63 // The cron library sets this bit for a field that is written as "*".
-		all  = 1<<64 - 1
-	)
+	const all = 1<<64 - 1
 	calendar := func(days, weekdays uint64) Calendar {
 		return Calendar{
 			Minutes:  setBits(s.times.Minute, 0, 59),
@@ -162,7 +155,7 @@ func (s Schedule) Calendars() []Calendar {
 		}
 	}
 	// If cron has both a day of the month and a day of the week, either one may match.
-	if (s.times.Dom|s.times.Dow)&star == 0 {
+	if (s.times.Dom|s.times.Dow)&starBit == 0 {
 		return []Calendar{calendar(s.times.Dom, all), calendar(all, s.times.Dow)}
 	}
 	return []Calendar{calendar(s.times.Dom, s.times.Dow)}

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/sjson"
 	"go.yaml.in/yaml/v3"
 
+	"pawl/internal/frontmatter"
 	"pawl/internal/testenv"
 )
 
@@ -58,7 +59,7 @@ func examples(t *testing.T, kind Kind) (documents []string) {
 	t.Helper()
 	add := func(source string) {
 		if kind == KindLoop {
-			source, _, _ = splitFrontMatter(source)
+			source, _, _ = frontmatter.Split(source)
 		}
 		var value any
 		testenv.Must(t, yaml.Unmarshal([]byte(source), &value))

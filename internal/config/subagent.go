@@ -11,8 +11,8 @@ import (
 	"pawl/internal/run"
 )
 
-// subagentTools are the built-in tools that a subagent can have.
-var subagentTools = []string{"read", "search", "shell", "edit", "write", "skill"}
+// builtInTools are the built-in tools that a subagent can have.
+var builtInTools = []string{"read", "search", "shell", "edit", "write", "skill"}
 
 var builtInSubagents = []string{"researcher", "implementer"}
 
@@ -48,10 +48,25 @@ func hasSubagent(agents []run.Subagent, name string) bool {
 	return slices.ContainsFunc(agents, func(a run.Subagent) bool { return a.Name == name })
 }
 
-// CheckSubagents returns an error for each invalid subagent. extraTools lists the tools that their parent has in
-// addition to the built-in ones.
-func CheckSubagents(agents []run.Subagent, extraTools []string) error {
-	tools := slices.Concat(subagentTools, extraTools)
+// SubagentTools returns the tools that a subagent can have in a run with the given MCP servers.
+func SubagentTools(servers []run.MCPServer) []string {
+	return slices.Concat(builtInTools, mcpToolNames(servers))
+}
+
+// CheckSubagents returns an error for each subagent that cannot run. tools lists the tools that a subagent can have.
+func CheckSubagents(agents []run.Subagent, tools []string) error {
+	var errs []error
+	for _, agent := range agents {
+		if agent.Instructions == "" {
+			errs = append(errs, fmt.Errorf("the subagent %[1]s: `instructions` is missing: give them, "+
+				"or write .claude/agents/%[1]s.md. Only researcher and implementer are built in", agent.Name))
+		}
+	}
+	return errors.Join(append(errs, checkSubagents(agents, tools))...)
+}
+
+// checkSubagents is like [CheckSubagents], but accepts a subagent that has no instructions.
+func checkSubagents(agents []run.Subagent, tools []string) error {
 	var errs []error
 	for i, agent := range agents {
 		if err := checkSubagent(agent, agents[:i], tools); err != nil {
@@ -68,9 +83,6 @@ func checkSubagent(agent run.Subagent, earlier []run.Subagent, tools []string) e
 	if hasSubagent(earlier, agent.Name) {
 		return errors.New("it is given twice")
 	}
-	if agent.Instructions == "" {
-		return errors.New("`instructions` is missing: only researcher and implementer are built in")
-	}
 	for _, tool := range agent.Tools {
 		if !slices.Contains(tools, tool) {
 			return fmt.Errorf("it cannot have the tool %q. %s", tool, suggest(tool, tools))
@@ -82,18 +94,18 @@ func checkSubagent(agent run.Subagent, earlier []run.Subagent, tools []string) e
 	return nil
 }
 
-// subagents returns a list of built-in subagents, or a mapping from names to settings.
+// subagents returns a list of names, or a mapping from names to settings.
 func subagents(target *[]run.Subagent) value {
 	return shortOrLong{
-		short: renamed{list(target, builtInSubagentType), "list of built-in names"},
+		short: renamed{list(target, subagentNameType), "list of names"},
 		long:  byName(namePattern, func(name string) value { return subagent(target, name) }),
 	}
 }
 
-// builtInSubagentType parses any name, because [CheckSubagents] has a better message for an unknown one.
-var builtInSubagentType = scalarType[run.Subagent]{
+// subagentNameType parses any name, because [CheckSubagents] has a better message for an invalid one.
+var subagentNameType = scalarType[run.Subagent]{
 	parse:  func(name string) (run.Subagent, error) { return NewSubagent(name), nil },
-	schema: func() *jsonschema.Schema { return enumSchema(builtInSubagents...) },
+	schema: func() *jsonschema.Schema { return stringSchema(namePattern) },
 }
 
 var subagentToolType = scalarType[string]{
@@ -105,12 +117,18 @@ var subagentToolType = scalarType[string]{
 // subagent returns the table of one subagent, which is appended to target.
 func subagent(target *[]run.Subagent, name string) value {
 	agent := NewSubagent(name)
+	instructions := then(one(&agent.Instructions, sentenceType), func() error {
+		if agent.Instructions == "" {
+			return errors.New("the text is empty: give one, or remove the key")
+		}
+		return nil
+	})
 	keys := []key{
 		{
 			name:      "instructions",
-			value:     one(&agent.Instructions, sentenceType),
+			value:     instructions,
 			about:     "What the subagent is for, and how it should work.",
-			byDefault: "set only for `researcher` and `implementer`",
+			byDefault: "those in `.claude/agents/NAME.md`, or the built-in ones of `researcher` and `implementer`",
 			example:   "Write database migrations.",
 		},
 		{

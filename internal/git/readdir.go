@@ -10,15 +10,15 @@ import (
 	"pawl/internal/run"
 )
 
-// ReadDir returns the content of the wanted files in and below a directory of a commit, by path.
+// ReadFiles returns the content of the wanted files at or below the given paths of a commit, by path.
 // It follows a symbolic link only within the commit, and a link that leads to no file has empty content.
 //
 // A file of more than limit bytes is not read. Its content is limit+1 spaces, so that the caller's own check of the
 // size rejects it.
-func (r *Repo) ReadDir(
-	ctx context.Context, commit run.Commit, dir string, wanted func(path string) bool, limit int,
+func (r *Repo) ReadFiles(
+	ctx context.Context, commit run.Commit, roots []string, wanted func(path string) bool, limit int,
 ) (map[string]string, error) {
-	entries, err := r.git.list(ctx, "ls-tree", "-r", "-z", "-l", string(commit), "--", dir)
+	entries, err := r.git.list(ctx, append([]string{"ls-tree", "-r", "-z", "-l", string(commit), "--"}, roots...)...)
 	if err != nil {
 		return nil, err
 	}

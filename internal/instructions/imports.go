@@ -11,19 +11,21 @@ var (
 	codeSpan = regexp.MustCompile("``.*?``|`[^`]*`")
 	// mention matches @path at the start of a word. A space in the path follows a backslash.
 	mention = regexp.MustCompile(`(?:^|[\s(*])@((?:\\ |\S)+)`)
+	// kiroReference is Kiro's form of a mention.
+	kiroReference = regexp.MustCompile(`#\[\[file:([^\]]+)\]\]`)
 )
 
-// imports returns the files that a guide mentions as @path outside code. Paths are relative to the guide's directory.
+// imports returns the files that a guide mentions as @path outside code.
 // Only files in the commit count, so a guide cannot import anything from the machine.
 //
 // It also returns the guide without those @ signs, because an external agent would treat them as a request to load
 // the files again, from the checkout.
-func imports(from, content string, has func(path string) bool) (found []string, rest string) {
+func imports(from File, has func(path string) bool) (found []string, rest string) {
 	var (
 		out  strings.Builder
 		open string // This is the fence of the code block that the line is in.
 	)
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(from.Text) {
 		switch marker := strings.TrimSpace(fence.FindString(line)); {
 		case open == "" && marker != "":
 			open = marker
@@ -31,6 +33,11 @@ func imports(from, content string, has func(path string) bool) (found []string, 
 			open = ""
 		case open == "":
 			prose := codeSpan.ReplaceAllStringFunc(line, func(code string) string { return strings.Repeat(" ", len(code)) })
+			for _, match := range kiroReference.FindAllStringSubmatch(prose, -1) {
+				if name := resolve(from, match[1], has); name != "" {
+					found = append(found, name)
+				}
+			}
 			done := 0
 			for _, match := range mention.FindAllStringSubmatchIndex(prose, -1) {
 				start, end := match[2], match[3]
@@ -48,12 +55,15 @@ func imports(from, content string, has func(path string) bool) (found []string, 
 }
 
 // resolve returns the file that a mention refers to, or "". The mention may be followed by punctuation or an anchor.
-func resolve(from, mentioned string, has func(path string) bool) string {
+// It is a path from the guide's own directory, or else from the directory to which the guide applies.
+func resolve(from File, mentioned string, has func(path string) bool) string {
 	mentioned = strings.ReplaceAll(mentioned, `\ `, " ")
 	bare, _, _ := strings.Cut(mentioned, "#")
-	for _, name := range []string{mentioned, strings.TrimRight(bare, ".,;:!?)*")} {
-		if file := path.Join(path.Dir(from), name); !path.IsAbs(name) && has(file) {
-			return file
+	for _, dir := range []string{path.Dir(from.Path), from.dir} {
+		for _, name := range []string{mentioned, strings.TrimRight(bare, ".,;:!?)*")} {
+			if file := path.Join(dir, name); !path.IsAbs(name) && has(file) {
+				return file
+			}
 		}
 	}
 	return ""

@@ -91,10 +91,6 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 		return loop, nil, err
 	}
 	loop.Subagents = slices.Concat(loop.Subagents, req.Subagents)
-	extraTools := slices.Concat(config.MCPToolNames(loop.MCP), req.Code.toolNames())
-	if err := config.CheckSubagents(loop.Subagents, extraTools); err != nil {
-		return loop, nil, err
-	}
 
 	steps := defaultSteps
 	if loop.Strategy == run.Plan {

@@ -43,6 +43,13 @@ func declarationDigest(loop config.Loop, repo config.Repo) (string, error) {
 // files) determine. It does not run git.
 func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	p := b.project
+	protect := slices.Concat(p.Config.Protect, b.serverListsInUse(loop))
+	if err := b.completeServers(&loop); err != nil {
+		return run.Spec{}, err
+	}
+	if err := b.completeSubagents(&loop, req.Code.toolNames()); err != nil {
+		return run.Spec{}, err
+	}
 	digest, err := declarationDigest(loop, p.Config)
 	if err != nil {
 		return run.Spec{}, err
@@ -70,7 +77,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		Caps:             p.Caps(loop.Budget),
 		Limits:           loop.Limits,
 		Evals:            loop.Evals,
-		Protect:          p.Config.Protect,
+		Protect:          protect,
 		Tests:            p.Config.Tests,
 		Paths:            loop.Paths,
 		EditTests:        loop.EditTests,
@@ -104,7 +111,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	if lowered != "" {
 		spec.Notes = []string{lowered}
 	}
-	spec.Notes = append(spec.Notes, b.MissingWebhooks(spec.Notify)...)
+	spec.Notes = slices.Concat(spec.Notes, loop.Notes, b.MissingWebhooks(spec.Notify))
 	req.Overrides.apply(&spec)
 	if req.CapShare != nil {
 		limitToShare(&spec, req.CapShare)

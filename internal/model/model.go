@@ -75,9 +75,11 @@ type Turn struct {
 
 // Finalize sets a reply's stop reason, given the reason that the API stated. Complete tool calls mean that the turn
 // continues, even if the server said that it was over. A reply that was cut off or blocked loses its calls, so that
-// they cannot run, and loses its native form, so that it is not sent back to the API.
+// they cannot run, and loses its native form, so that it is not sent back to the API. Any thinking is removed
+// from the text, but stays in the native form.
 func Finalize(reply run.Reply, stated run.StopReason, callsComplete bool) run.Reply {
 	reply.Stop = stated
+	reply.Text = withoutThinking(reply.Text)
 	if stated == run.StopEndTurn || stated == run.StopToolUse {
 		switch {
 		case !callsComplete, stated == run.StopToolUse && len(reply.Calls) == 0:

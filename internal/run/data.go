@@ -90,6 +90,8 @@ type PromptAdded struct {
 	Text    string  `json:"text"`
 	// Assignment is set if the message starts an assignment.
 	Assignment Assignment `json:"assignment,omitzero"`
+	// Guides lists the repository's instruction files that the message delivers.
+	Guides []string `json:"guides,omitempty"`
 }
 
 // Purpose marks a message that changes how the agent loop treats the replies after it.

@@ -10,7 +10,7 @@ import (
 
 // The limits of a plan.
 const (
-	// MaxPlanTasks is the maximum number of tasks in a plan.
+	// MaxPlanTasks is the maximum number of tasks in a plan that a supervisor submits.
 	MaxPlanTasks = 100
 	// MaxSplits is how many levels deep a task may be split into smaller tasks when it runs out of steps.
 	MaxSplits = 2
@@ -58,8 +58,11 @@ func OrderPlan(items []PlanItem) ([]PlanItem, error) {
 		if _, taken := byID[item.ID]; taken {
 			return nil, fmt.Errorf("two tasks have the id %q", item.ID)
 		}
-		if err := item.check(); err != nil {
+		if err := item.Check(); err != nil {
 			return nil, err
+		}
+		if len(fmt.Sprint(item)) > maxTaskBytes {
+			return nil, fmt.Errorf("the task %s is over %d KiB", item.ID, maxTaskBytes>>10)
 		}
 		byID[item.ID] = item
 	}
@@ -95,15 +98,14 @@ func OrderPlan(items []PlanItem) ([]PlanItem, error) {
 	return ordered, nil
 }
 
-func (item PlanItem) check() error {
+// Check checks the task's ID, text and evals.
+func (item PlanItem) Check() error {
 	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
 	switch {
 	case len(item.ID) > 64 || !planID.MatchString(item.ID):
 		return fmt.Errorf("%.80q is not an id: use up to 64 letters, digits, dots, dashes and underscores", item.ID)
 	case blank(item.Task):
 		return fmt.Errorf("the task %s says nothing", item.ID)
-	case len(fmt.Sprint(item)) > maxTaskBytes:
-		return fmt.Errorf("the task %s is over %d KiB", item.ID, maxTaskBytes>>10)
 	case len(item.Evals) > maxTaskEvals, slices.ContainsFunc(item.Evals, blank):
 		return fmt.Errorf("the task %s may have up to %d evals, each a question", item.ID, maxTaskEvals)
 	default:

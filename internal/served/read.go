@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,12 +16,20 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/git"
 	"pawl/internal/home"
+	"pawl/internal/mcplist"
 	"pawl/internal/project"
 	"pawl/internal/run"
+	"pawl/internal/subagent"
 	"pawl/internal/text"
 )
 
-var declarationFile = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.md)$`)
+var pawlFile = regexp.MustCompile(`(?i)^\.pawl/(config\.ya?ml|loops/[^/]+\.md)$`)
+
+// isDeclaration reports whether a file is one of Pawl's own, or one in which a loop's MCP server or subagent may be
+// defined.
+func isDeclaration(path string) bool {
+	return pawlFile.MatchString(path) || slices.Contains(mcplist.Files(), path) || subagent.IsFile(path)
+}
 
 // Read returns the declarations on the default branch of the repository in dir. previous is the last reading, if any.
 // If the branch cannot be found, Read returns previous with its Error set.
@@ -106,7 +115,8 @@ func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch
 // copyDeclarations writes a commit's declarations to a directory that is named after their content, so that they never
 // change during a run.
 func copyDeclarations(ctx context.Context, state home.StateDir, repo *git.Repo, commit run.Commit) (string, error) {
-	files, err := repo.ReadDir(ctx, commit, config.Dir, declarationFile.MatchString, config.MaxFileSize)
+	roots := slices.Concat([]string{config.Dir}, mcplist.Files(), subagent.Dirs())
+	files, err := repo.ReadFiles(ctx, commit, roots, isDeclaration, config.MaxFileSize)
 	if err != nil {
 		return "", err
 	}

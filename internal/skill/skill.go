@@ -11,11 +11,16 @@ import (
 	"strings"
 
 	"pawl/internal/disk"
+	"pawl/internal/frontmatter"
 	"pawl/internal/run"
 )
 
-// skillDirs are the directories that hold skills, in order of precedence.
-var skillDirs = []string{".agents/skills", ".claude/skills"}
+// These are the directories that hold skills, in order of precedence.
+var (
+	homeDirs       = []string{".agents/skills", ".claude/skills"}
+	repositoryDirs = append(slices.Clip(homeDirs),
+		".github/skills", ".codex/skills", ".cursor/skills", ".gemini/skills", ".kiro/skills", ".opencode/skills")
+)
 
 // Found is a skill together with its problems. It is printed as JSON, so its JSON names must not change.
 type Found struct {
@@ -26,6 +31,8 @@ type Found struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// HiddenBy is the file of a skill that has the same name and takes precedence.
 	HiddenBy string `json:"hidden_by,omitempty"`
+	// OnlyIfNamed means that the skill forbids a model to choose it, so a run gets it only if the run names it.
+	OnlyIfNamed bool `json:"only_if_named,omitempty"`
 }
 
 // usable reports whether a run can use the skill.
@@ -41,6 +48,10 @@ func Find(root, home string) (found []Found) {
 	for _, top := range []string{root, home} {
 		if top == "" {
 			continue
+		}
+		skillDirs := repositoryDirs
+		if top == home {
+			skillDirs = homeDirs
 		}
 		for _, skillDir := range skillDirs {
 			parent := filepath.Join(top, skillDir)
@@ -67,13 +78,13 @@ func Find(root, home string) (found []Found) {
 	return found
 }
 
-// Choose returns the skills with the given names or, if names is nil, all usable skills.
+// Choose returns the skills with the given names or, if names is nil, all usable skills that a model may choose.
 // It is an error if a named skill does not exist or does not load.
 func Choose(found []Found, names []string) ([]run.Skill, error) {
 	var skills []run.Skill
 	for _, f := range found {
 		named := slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, f.Name) })
-		if f.usable() && (names == nil || named) {
+		if f.usable() && (named || names == nil && !f.OnlyIfNamed) {
 			skills = append(skills, f.Skill)
 		}
 	}
@@ -90,10 +101,12 @@ func Choose(found []Found, names []string) ([]run.Skill, error) {
 
 // Load returns a skill's instructions for a model, after a line that says where the skill's files are.
 func Load(s run.Skill) (string, error) {
-	_, body, err := splitFile(s.File)
+	source, err := readFile(filepath.Split(s.File))
 	if err != nil {
 		return "", err
 	}
+	_, body, _ := frontmatter.Split(source)
+	body = strings.ReplaceAll(strings.TrimSpace(body), "${CLAUDE_SKILL_DIR}", filepath.Dir(s.File))
 	return fmt.Sprintf("This skill is %s. Paths in it start at that file's directory, "+
 		"which only the tool shell can read, and nothing can change.\n\n%s", s.File, body), nil
 }

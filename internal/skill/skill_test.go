@@ -22,6 +22,7 @@ func TestRead(t *testing.T) {
 		{"no name", skillFile("", "Lint."), "", "no `name`"},
 		{"another name", skillFile("other", "Lint."), "", "should match"},
 		{"a colon without quotes", skillFile("lint", "Use for: shell"), "", "not portable"},
+		{"a hint for Claude Code", skillFile("lint", "Lint.\nargument-hint: [a] [b]"), "", "not portable"},
 		{"a long description", skillFile("lint", strings.Repeat("x", 1025)), "", "is cut"},
 	} {
 		dir := testenv.Dir(t, map[string]string{"lint/SKILL.md": test.source})
@@ -50,6 +51,30 @@ func TestChooseSkipsHiddenSkillsAndLinksOutOfTheRepository(t *testing.T) {
 	for name, want := range map[string]string{"linked": "the sandbox may not read", "absent": "there is no skill"} {
 		if _, err := Choose(found, []string{name}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
+		}
+	}
+}
+
+func TestSkillsOfOtherAgents(t *testing.T) {
+	found := Find(testenv.Dir(t, map[string]string{
+		".agents/skills/codex/SKILL.md":           skillFile("codex", "Deploy."),
+		".agents/skills/codex/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n",
+		".claude/skills/bare/SKILL.md":            "# Tidy the code\nSteps.\n",
+		".claude/skills/claude/SKILL.md":          skillFile("claude", "Use: rarely\ndisable-model-invocation: true"),
+		".claude/skills/unended/SKILL.md":         "---\ndisable-model-invocation: true\nSteps.\n",
+		".github/skills/copilot/SKILL.md":         skillFile("copilot", "Lint.\nwhen_to_use: Before a commit."),
+	}), "")
+	for want, names := range map[string][]string{
+		"Tidy the code|Lint. Before a commit.": nil,
+		"Deploy.|Use: rarely":                  {"claude", "codex"},
+	} {
+		skills, err := Choose(found, names)
+		var got []string
+		for _, s := range skills {
+			got = append(got, s.Description)
+		}
+		if strings.Join(got, "|") != want || err != nil {
+			t.Errorf("%q: got %q, %v, want %q", names, got, err, want)
 		}
 	}
 }

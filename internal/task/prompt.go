@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pawl/internal/config"
+	"pawl/internal/checklist"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -19,7 +19,7 @@ func taskPrompt(t *task) string {
 	if t.kind == planTask {
 		goal := t.goal
 		if t.env.Spec.Plan != nil {
-			goal = cmp.Or(config.WithoutChecklist(goal), "(a checklist)") // The task is given only its own item.
+			goal = cmp.Or(checklist.Shared(goal), "(a checklist)") // The task is given only its own item.
 		}
 		prompt += "\n\nThe goal of the whole plan (other tasks do the rest):\n" +
 			text.CodeBlock(text.TruncateMiddle(goal, goalLimit)) + t.state().Opened.Note

@@ -64,7 +64,7 @@ func (s *agentSession) start(ctx context.Context) error {
 	if err := s.openWorkspace(ctx); err != nil {
 		return err
 	}
-	input := agent.SystemPromptInput{Role: t.role, Guides: guides, Dir: s.workspace.Dir, Now: time.Now()}
+	input := agent.SystemPromptInput{Role: t.role, Guides: guides.String(), Dir: s.workspace.Dir, Now: time.Now()}
 	system := agent.SystemPrompt(spec, input)
 	past := journal.Conversation(env.Journal.Events(), t.name)
 	if spec.Agent.Name != "" {
@@ -91,6 +91,7 @@ func (s *agentSession) start(ctx context.Context) error {
 		Effort:         spec.Effort,
 		Retry:          env.Models.RetryPolicy(model),
 		Tools:          set,
+		Guides:         guides,
 		Host:           s,
 		MayOverlap:     func() bool { return s.workspace.IsLarge() && !s.workspace.ManifestTouched() },
 	}, past)

@@ -11,6 +11,9 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"pawl/internal/disk"
 )
 
@@ -73,9 +76,10 @@ func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 80
 
 // readLines returns the requested lines with their numbers. It stops after about limit bytes.
 func readLines(ctx context.Context, file io.Reader, in readInput, limit int) (string, error) {
-	lines := bufio.NewReaderSize(file, 64<<10)
+	// A byte order mark selects the encoding. A file without one is shown as it is.
+	lines := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), 64<<10)
 	if start, _ := lines.Peek(8000); isBinary(start) {
-		return "", fmt.Errorf("%s is binary or UTF-16: use shell to look at it", in.Path)
+		return "", fmt.Errorf("%s is binary: use shell to look at it", in.Path)
 	}
 	var out strings.Builder
 	first := max(1, in.Offset)

@@ -33,12 +33,14 @@ var shellTool = define(definition{
 	required:   []string{"command"},
 }, runShell).withAliases(
 	[]string{"bash", "run_shell_command", "shell_command", "exec_command", "run_command"},
-	arguments{
-		"command": {"cmd", "script"},
-		"timeout": {"timeout_seconds"},
-		"workdir": {"cwd", "dir", "dir_path", "directory", "working_directory"},
-	},
+	shellArguments,
 )
+
+var shellArguments = arguments{
+	"command": {"cmd", "script"},
+	"timeout": {"timeout_seconds"},
+	"workdir": {"cwd", "dir", "dir_path", "directory", "working_directory"},
+}
 
 func runShell(ctx context.Context, call invocation, in shellInput) (string, error) {
 	s := call.set

@@ -64,7 +64,9 @@ func Names() []string {
 func Custom(described model.Tool, fn func(ctx context.Context, input json.RawMessage) (string, error)) Tool {
 	return Tool{
 		Tool: described,
-		run:  func(ctx context.Context, call invocation) (string, error) { return fn(ctx, call.input) },
+		run: func(ctx context.Context, call invocation) (string, error) {
+			return fn(ctx, coerceInput(described.Schema, call.input))
+		},
 	}
 }
 
@@ -84,14 +86,14 @@ func define[Input any](d definition, fn func(context.Context, invocation, Input)
 	return Tool{
 		Tool: model.Tool{Name: d.name, Description: d.description, Schema: json.RawMessage(schema)},
 		run: func(ctx context.Context, call invocation) (string, error) {
-			const mismatch = "the input does not fit %s: %w"
+			call.input = coerceInput(json.RawMessage(schema), call.input)
 			var given map[string]*json.RawMessage
 			if err := json.Unmarshal(call.input, &given); err != nil {
-				return "", fmt.Errorf(mismatch, schema, err)
+				return "", mismatchError(schema, err)
 			}
 			var input Input
 			if err := json.Unmarshal(call.input, &input); err != nil {
-				return "", fmt.Errorf(mismatch, schema, err)
+				return "", mismatchError(schema, err)
 			}
 			// A missing field must not count as its zero value: a missing "content" would empty a file.
 			for _, field := range d.required {

@@ -91,7 +91,7 @@ func TestCalls(t *testing.T) {
 		{"read", `{"path":"` + b.dir + `/../outside"}`, "fatal: invalid argument"},
 		{"read", `{"path":"out"}`, "fatal: invalid argument"},
 		{"read", `{"path":"up/outside"}`, "fatal: invalid argument"},
-		{"read", `{"path":7}`, "! the input does not fit…"},
+		{"read", `{"path":[7]}`, "! the input does not fit…"},
 		{"search", `{"pattern":"^two$|private"}`, "src/a.go:2:two\nsrc/b.txt:1:two\n"},
 		{"search", `{"pattern":"two","glob":"*.go"}`, "src/a.go:2:two\n"},
 		{"search", `{"pattern":"two","path":"x.log"}`, "x.log:1:two\n"},

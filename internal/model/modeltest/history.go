@@ -16,7 +16,8 @@ func signature(thinking string) string { return text.Digest(thinking) }
 // checkHistory rejects the conversations that the real APIs reject: a call with no result, a result with no call,
 // empty text, and thinking that has been altered.
 func checkHistory(req Request) error {
-	for _, check := range []func(Request) error{checkItems, checkContents, checkChatReasoning, checkMessages} {
+	checks := []func(Request) error{checkItems, checkContents, checkChatReasoning, checkChatOrder, checkMessages}
+	for _, check := range checks {
 		if err := check(req); err != nil {
 			return err
 		}
@@ -117,6 +118,14 @@ func checkChatReasoning(req Request) error {
 			call.Get("extra_content.google.thought_signature").Str != signature(call.Get("function.name").Str) {
 			return errors.New("a function call is missing a thought_signature")
 		}
+	}
+	return nil
+}
+
+// checkChatOrder rejects the order of roles that Mistral rejects.
+func checkChatOrder(req Request) error {
+	if req.chatServer() == mistral && strings.Contains(req.Get("messages.#.role").Raw, `"tool","user"`) {
+		return errors.New("unexpected role 'user' after role 'tool'")
 	}
 	return nil
 }

@@ -77,6 +77,9 @@ func (s stream) chatReasoning() (deltas []object) {
 			deltas = append(deltas, object{"reasoning": piece})
 		case openRouter:
 			deltas = append(deltas, object{"reasoning": piece, "reasoning_details": detail("text", piece)})
+		case mistral:
+			thinking := object{"type": "thinking", "thinking": []object{{"type": "text", "text": piece}}}
+			deltas = append(deltas, object{"content": []object{thinking}})
 		case google:
 		}
 	}
@@ -106,8 +109,12 @@ func (s stream) chat() {
 	for _, d := range s.chatReasoning() {
 		delta(d)
 	}
-	for _, piece := range s.pieces(s.reply.Text) {
-		delta(object{"content": piece})
+	for i, piece := range s.pieces(s.reply.Text) {
+		if i == 0 && s.req.chatServer() == mistral {
+			delta(object{"content": []object{{"type": "text", "text": piece}}})
+		} else {
+			delta(object{"content": piece})
+		}
 	}
 	for i, call := range s.reply.Calls {
 		start := object{"index": i, "id": s.callID(i), "type": "function", "function": object{"name": call.Name}}

@@ -132,6 +132,8 @@ const (
 	openRouter
 	// google signs a reply's first call in extra_content.
 	google
+	// mistral streams thinking as parts of the content, and is strict about the order of roles.
+	mistral
 )
 
 // chatServer infers the kind of server from the form of the model's name.
@@ -139,6 +141,8 @@ func (r Request) chatServer() chatServer {
 	switch name := r.Model(); {
 	case strings.HasPrefix(name, "gemini-"):
 		return google
+	case strings.HasPrefix(name, "magistral-"):
+		return mistral
 	case strings.Contains(name, "/"):
 		return openRouter
 	case strings.Contains(name, ":"):

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -22,6 +23,8 @@ import (
 type Client struct {
 	endpoint    model.Endpoint
 	completions sdk.ChatCompletionService
+	// separateRoles is set once the server has rejected a message from the user straight after a tool's result.
+	separateRoles atomic.Bool
 }
 
 // New returns a client that reads nothing from the environment.
@@ -41,10 +44,11 @@ func options(e model.Endpoint) []option.RequestOption {
 // Send implements [model.Client].
 func (c *Client) Send(ctx context.Context, req model.Request) (run.Reply, error) {
 	var resp *http.Response
-	stream := c.completions.NewStreaming(ctx, c.params(req), option.WithResponseInto(&resp)).
+	separateRoles := c.separateRoles.Load()
+	stream := c.completions.NewStreaming(ctx, c.params(req, separateRoles), option.WithResponseInto(&resp)).
 		WithEventsMode() // Otherwise the SDK treats "error": null as an error.
 	defer stream.Close()
-	if modelErr := model.ResponseError(resp); modelErr != nil {
+	if modelErr := c.responseError(resp, req, separateRoles); modelErr != nil {
 		return modelErr.Result()
 	}
 
@@ -93,7 +97,7 @@ type cacheControl struct {
 	TTL  string `json:"ttl,omitempty"`
 }
 
-func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
+func (c *Client) params(req model.Request, separateRoles bool) sdk.ChatCompletionNewParams {
 	params := sdk.ChatCompletionNewParams{
 		Model:         c.endpoint.Model,
 		Messages:      []sdk.ChatCompletionMessageParamUnion{sdk.SystemMessage(req.System)},
@@ -124,6 +128,9 @@ func (c *Client) params(req model.Request) sdk.ChatCompletionNewParams {
 	for _, turn := range req.Turns {
 		for _, result := range turn.Results {
 			params.Messages = append(params.Messages, sdk.ToolMessage(result.Output, result.CallID))
+		}
+		if separateRoles && hasTextAfterResults(turn) {
+			params.Messages = append(params.Messages, sdk.AssistantMessage(acknowledgement))
 		}
 		if turn.Text != "" {
 			params.Messages = append(params.Messages, sdk.UserMessage(turn.Text))

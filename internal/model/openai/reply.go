@@ -35,10 +35,16 @@ type callBuilder struct {
 
 func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	d.finish = cmp.Or(choice.FinishReason, d.finish)
-	d.text.WriteString(choice.Delta.Content)
 	d.refusal.WriteString(choice.Delta.Refusal)
-	// Compatible servers add these fields. Some of those servers reject a history without them.
 	delta := gjson.Parse(choice.Delta.RawJSON())
+	// The content is a string, or for Mistral a list of parts, some of which are thinking.
+	for _, part := range delta.Get("content").Array() {
+		if part.Get("type").Str == "text" {
+			part = part.Get("text")
+		}
+		d.text.WriteString(part.Str)
+	}
+	// Compatible servers add these fields. Some of those servers reject a history without them.
 	d.reasoning.WriteString(delta.Get("reasoning").Str)
 	d.reasoningContent.WriteString(delta.Get("reasoning_content").Str)
 	for _, detail := range delta.Get("reasoning_details").Array() {
@@ -47,7 +53,8 @@ func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	for _, part := range choice.Delta.ToolCalls {
 		call := d.callFor(part)
 		call.name = cmp.Or(call.name, part.Function.Name)
-		call.arguments.WriteString(part.Function.Arguments)
+		// Some servers send the arguments as an object, of which String returns the JSON.
+		call.arguments.WriteString(gjson.Get(part.RawJSON(), "function.arguments").String())
 		if extra := gjson.Get(part.RawJSON(), "extra_content"); extra.IsObject() {
 			call.extra = json.RawMessage(extra.Raw)
 		}
@@ -105,11 +112,14 @@ func (d *replyBuilder) reply() (run.Reply, error) {
 	callsComplete := true
 	for _, call := range d.calls {
 		if call.id == "" || slices.ContainsFunc(r.Calls, func(c run.ToolCall) bool { return c.ID == call.id }) {
-			call.id = "call_" + rand.Text()
+			call.id = rand.Text()[:9] // Mistral accepts only nine letters and digits.
 		}
 		wire := nativeCall{ID: call.id, Type: "function", Extra: call.extra}
 		wire.Function.Name = call.name
 		wire.Function.Arguments = cmp.Or(call.arguments.String(), "{}")
+		if twice := gjson.Parse(wire.Function.Arguments); gjson.Parse(twice.Str).IsObject() {
+			wire.Function.Arguments = twice.Str // The model has encoded its arguments twice.
+		}
 		input := json.RawMessage(wire.Function.Arguments)
 		callsComplete = callsComplete && call.name != "" && json.Valid(input)
 		kept.ToolCalls = append(kept.ToolCalls, wire)
@@ -123,15 +133,21 @@ func (d *replyBuilder) reply() (run.Reply, error) {
 }
 
 func (d *replyBuilder) stop() run.StopReason {
-	switch {
-	case d.finish == "content_filter", d.refusal.Len() > 0:
+	if d.refusal.Len() > 0 {
 		return run.StopRefusal
-	case d.finish == "stop", d.finish == "eos":
+	}
+	// In each case, the first name is OpenAI's, and any others are those of compatible servers.
+	switch strings.ToLower(d.finish) {
+	case "content_filter":
+		return run.StopRefusal
+	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
 		return run.StopEndTurn
-	case d.finish == "tool_calls", d.finish == "function_call":
+	case "tool_calls", "function_call", "tool_use":
 		return run.StopToolUse
-	case d.finish == "length":
+	case "length", "max_tokens":
 		return run.StopMaxTokens
+	case "model_length": // This is Mistral's, and OpenAI has no equivalent.
+		return run.StopContextFull
 	default:
 		return run.StopUnknown
 	}
