@@ -37,7 +37,8 @@ type advisorySource struct {
 }
 
 func (p Pattern) newAdvisorySource(
-	client *registry.Client, failures *failureLog, projects []*lockfile.Project, files toolchain.Files,
+	ctx context.Context, client *registry.Client, failures *failureLog, projects []*lockfile.Project,
+	files toolchain.Files,
 ) *advisorySource {
 	s := &advisorySource{
 		location: cmp.Or(p.Options.OSV, p.publicOSV, osv.DefaultAPI),
@@ -54,7 +55,7 @@ func (p Pattern) newAdvisorySource(
 		return s
 	}
 	for _, project := range projects {
-		for _, name := range client.PrivatePackages(project, files) {
+		for _, name := range client.PrivatePackages(ctx, project, files) {
 			s.private[osvPackage(project, name, "")] = true
 		}
 	}

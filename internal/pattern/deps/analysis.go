@@ -54,6 +54,7 @@ func (a analysis) findings(ctx context.Context) (findings []finding) {
 	direct := a.directDependencies(ctx)
 	vulnerabilities := a.vulnerabilities(ctx)
 	a.dropVulnerableUpdates(ctx, direct)
+	a.addEarlierVersions(direct, vulnerabilities)
 	updates := a.constraints.updateFindings(direct)
 	for _, v := range vulnerabilities {
 		fix := v.finding.Moves[0]
@@ -87,11 +88,59 @@ func (a analysis) directDependencies(ctx context.Context) (direct []*dependency)
 		var lookupErr, chooseErr error
 		d.listing, lookupErr = a.lookup(ctx, d.Package)
 		if d.listing != nil {
+			d.listing = a.sharedReleases(ctx, d.Package, d.listing)
 			chooseErr = a.policy.chooseUpdates(ctx, d)
 		}
 		a.logRegistryError(d.Package, cmp.Or(chooseErr, lookupErr))
 	})
 	return direct
+}
+
+// sharedReleases narrows a package's listing to the releases that exist for all the packages that share its version.
+// If there is none it keeps the listing, so that the update is reported as a trap.
+func (a analysis) sharedReleases(ctx context.Context, pkg *lockfile.Package, l *registry.Listing) *registry.Listing {
+	if len(pkg.SharesVersion) == 0 {
+		return l
+	}
+	shared := *l
+	shared.Later = slices.Clone(l.Later)
+	for _, other := range pkg.SharesVersion {
+		if a.policy.ignore.matchName(a.project.Ecosystem, other.Name) {
+			continue
+		}
+		// The other package's own lookup reports a failure.
+		if theirs, _ := a.lookup(ctx, other); theirs != nil {
+			shared.Later = slices.DeleteFunc(shared.Later, func(r registry.Release) bool {
+				return a.policy.isExcluded(other.Name, r.Version) ||
+					!slices.ContainsFunc(theirs.Later, func(t registry.Release) bool { return t.Version == r.Version })
+			})
+		}
+	}
+	if len(a.policy.candidates(pkg, &shared)) == 0 {
+		return l
+	}
+	return &shared
+}
+
+// addEarlierVersions tells each update about the lower versions that the report also advises, so that a package's fix,
+// its safe update and its breaking update can be made one after the other.
+func (a analysis) addEarlierVersions(direct []*dependency, vulnerabilities []*vulnerability) {
+	fixes := map[*lockfile.Package]string{}
+	for _, v := range vulnerabilities {
+		fixes[v.Package] = v.finding.Moves[0].To
+	}
+	for _, d := range direct {
+		advised := nonEmpty(fixes[d.Package])
+		for _, u := range []*update{d.safe, d.risky} {
+			if u == nil {
+				continue
+			}
+			u.Earlier = slices.DeleteFunc(slices.Clone(advised), func(version string) bool {
+				return a.project.Ecosystem.Compare(version, u.To) >= 0
+			})
+			advised = slices.Compact(append(advised, u.To))
+		}
+	}
 }
 
 // groupCommand returns the command of the most urgent group of updates that includes a fix, or "" if none does.

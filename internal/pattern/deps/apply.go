@@ -28,14 +28,19 @@ func (p Pattern) Changes(scanned run.Scanned) (changes []pattern.ScriptedChange,
 	return changes, nil
 }
 
+// readProject reads one project without making requests.
+func (p Pattern) readProject(files toolchain.Files, file string) (*lockfile.Project, error) {
+	return (&lockfile.Reader{Files: files, Exclude: p.Options.Exclude}).Read(file)
+}
+
 // checkUpdate compares what a package manager did with what it was asked to do.
 // Some of them change more than they are asked to, and some change nothing.
 func (p Pattern) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files) error {
-	before, err := lockfile.Read(beforeFiles, f.File)
+	before, err := p.readProject(beforeFiles, f.File)
 	if err != nil {
 		return err
 	}
-	after, err := lockfile.Read(afterFiles, f.File)
+	after, err := p.readProject(afterFiles, f.File)
 	if err != nil {
 		return err
 	}
@@ -50,7 +55,7 @@ func (p Pattern) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files)
 		switch got := updatedVersion(after, m, f.Indirect); {
 		case got == "":
 			return fmt.Errorf("the tool did not move %s to %s", m.Name, m.To)
-		case !e.IsCompatible(m.From, got), got != m.To && p.Options.MinAge > 0:
+		case !e.IsCompatible(m.From, got), e.Variant(got) != e.Variant(m.To), got != m.To && p.Options.MinAge > 0:
 			return fmt.Errorf("the tool installed %s %s, which is not the version that Pawl checked", m.Name, got)
 		}
 	}
@@ -88,6 +93,9 @@ func stdlibVersion(p *lockfile.Project) string {
 // updatedVersion returns the version that a move has reached in a project, or "" if the move has not been made.
 func updatedVersion(p *lockfile.Project, m move, indirect bool) (version string) {
 	e := p.Ecosystem
+	if indirect && slices.ContainsFunc(p.Gaps, func(gap lockfile.Gap) bool { return gap.Package == m.Name }) {
+		return "" // The version that is not known may be the old one.
+	}
 	for _, pkg := range p.Packages {
 		// When a direct dependency is updated, other packages may keep their own copies of the old version.
 		if pkg.Name != m.Name || !indirect && !pkg.IsDirect() {
@@ -104,7 +112,7 @@ func updatedVersion(p *lockfile.Project, m move, indirect bool) (version string)
 }
 
 // markApplied records which updates are in the delivered files, regardless of what the tools or the agent claimed.
-func (r *report) markApplied(result pattern.Result) {
+func (r *report) markApplied(result pattern.Result, read func(toolchain.Files, string) (*lockfile.Project, error)) {
 	r.applied = map[int]bool{}
 	r.omitted = map[int]string{}
 	projects := map[string]*lockfile.Project{}
@@ -115,7 +123,7 @@ func (r *report) markApplied(result pattern.Result) {
 			continue
 		}
 		if projects[f.File] == nil {
-			projects[f.File], _ = lockfile.Read(result.Files, f.File) // A broken lockfile contains no updates.
+			projects[f.File], _ = read(result.Files, f.File) // A broken lockfile contains no updates.
 		}
 		var versions []string
 		for _, m := range f.Moves {

@@ -12,7 +12,7 @@ import (
 // noMatchingUpdate ends the reason for a trap whose partner cannot be updated.
 const noMatchingUpdate = ", which has no update to match"
 
-// constraints are the rules between a project's packages: peer ranges, and the loop's `together` option.
+// constraints are the rules between a project's packages: peer ranges, shared versions, and the `together` option.
 type constraints struct {
 	project  *lockfile.Project
 	together [][]string
@@ -183,7 +183,7 @@ func (c constraints) checkOwnPeers(u *update, p plan) (needed []*update, whyBloc
 	return needed, ""
 }
 
-// checkTogether checks u against the loop's `together` option.
+// checkTogether checks that the partners of u's package move with it.
 func (c constraints) checkTogether(u *update, p plan) (needed []*update, whyBlocked string) {
 	for _, partner := range c.partners(u.Package) {
 		// Partners that have the same version must keep having the same version.
@@ -196,9 +196,11 @@ func (c constraints) checkTogether(u *update, p plan) (needed []*update, whyBloc
 	return needed, ""
 }
 
-// partners returns the direct dependencies that the loop requires to be updated together with a package.
+// partners returns the direct dependencies that must be updated together with a package, because the loop says so or
+// because they share its version.
 func (c constraints) partners(pkg *lockfile.Package) (partners []*lockfile.Package) {
 	e := c.project.Ecosystem
+	partners = slices.Clone(pkg.SharesVersion)
 	for _, patterns := range c.together {
 		group := selectors(patterns)
 		if !group.matchName(e, pkg.Name) {

@@ -15,8 +15,8 @@
 //  2. In package lockfile, add a file that defines its fileSet, and list that in supported.
 //  3. In package registry, add a file that defines its backend, and list that in backends.
 //
-// Tests fail until the three lists agree. Only files that [pawl/internal/toolchain.IsManifest] accepts are read.
-// Add an archive to testdata to test the new formats.
+// Tests fail until the three lists agree. Reader.findFiles in package lockfile decides which files are considered.
+// Remove the ecosystem from the list of unsupported tools there, and add an archive to testdata.
 package deps
 
 import (
@@ -50,6 +50,8 @@ type Pattern struct {
 
 	// publicOSV replaces the URL of OSV's public API in tests.
 	publicOSV string
+	// isPlainText reports whether a file of the scanned commit can be edited with sed. If it is nil, all can.
+	isPlainText func(file string) bool
 }
 
 // Scan implements [pattern.Pattern].
@@ -62,6 +64,7 @@ func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Fin
 	if err != nil {
 		return pattern.Findings{}, err
 	}
+	p.isPlainText = func(file string) bool { return isPlainText(ctx, env, file) }
 	result := p.scanFiles(ctx, files)
 	if ctx.Err() != nil {
 		return pattern.Findings{}, context.Cause(ctx)
@@ -88,6 +91,16 @@ func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Fin
 	found.WorkItem = workItem(result.Findings)
 	found.Data, err = json.Marshal(result)
 	return found, err
+}
+
+// isPlainText reports whether a file of the base is neither a symbolic link nor in UTF-16, as PowerShell writes files.
+func isPlainText(ctx context.Context, env pattern.Environment, file string) bool {
+	tree, err := env.Store().Tree(ctx, env.Base().Commit)
+	if err != nil || !tree[file].IsFile() {
+		return false
+	}
+	content, err := env.Store().Read(ctx, tree[file])
+	return err == nil && !slices.Contains(content, 0)
 }
 
 // workItem returns the one work item for all safe updates. Its pull request is updated when the set of updates changes.

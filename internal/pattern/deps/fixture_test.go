@@ -26,6 +26,8 @@ const cargoLock = `package = [
 	{name='a', version='1.0.0', source='registry+https://example.com/crates.io-index'},
 ]`
 
+const mavenSettings = ".m2/settings.xml"
+
 // repo is the files of a commit, by path.
 type repo map[string]string
 
@@ -64,7 +66,7 @@ func newFixture(tb testing.TB, published string) *fixture {
 		Settings: registry.Settings{
 			User:   env,
 			Shared: maps.Clone(env),
-			Files:  map[string]string{toolchain.CargoConfig: server.CargoConfig()},
+			Files:  map[string]string{toolchain.CargoConfig: server.CargoConfig(), mavenSettings: server.MavenSettings()},
 			Guard:  new(proxy.Guard),
 		},
 	}}

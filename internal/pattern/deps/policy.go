@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/pattern/deps/ecosystem"
@@ -51,6 +52,8 @@ func (p policy) chooseUpdates(ctx context.Context, d *dependency) (err error) {
 func (p policy) whyNotLatest(d *dependency) string {
 	e, latest := p.project.Ecosystem, d.listing.Latest
 	switch {
+	case d.listing.VariantEnded:
+		return "its later releases are not built as " + e.Variant(d.Version) + ", so installing latest would change the build"
 	case latest == "":
 		return ""
 	case e.IsPrerelease(d.Version) && e.Compare(latest, d.Version) < 0:
@@ -71,8 +74,15 @@ func (p policy) isExcluded(name, version string) bool {
 // candidates returns the releases in a listing that could be recommended, in ascending order.
 func (p policy) candidates(pkg *lockfile.Package, l *registry.Listing) []registry.Release {
 	return slices.DeleteFunc(slices.Clone(l.Later), func(r registry.Release) bool {
-		return r.Withdrawn != "" || p.isExcluded(pkg.Name, r.Version) ||
+		return r.Withdrawn != "" || p.isExcluded(pkg.Name, r.Version) || !p.canRun(pkg, r) ||
 			!isOffered(p.project.Ecosystem, pkg.Version, l.Latest, r.Version)
+	})
+}
+
+// canRun reports whether a release runs on any version of the language that a package is installed for.
+func (p policy) canRun(pkg *lockfile.Package, r registry.Release) bool {
+	return len(pkg.Runtimes) == 0 || slices.ContainsFunc(pkg.Runtimes, func(version string) bool {
+		return !p.project.Ecosystem.Excludes(r.Runtimes, version)
 	})
 }
 
@@ -84,9 +94,10 @@ func isOffered(e ecosystem.Ecosystem, installed, latest, version string) bool {
 	if e.IsPrerelease(version) {
 		// A prerelease is only for users of an earlier prerelease of the same release.
 		// They must not be moved to a less stable channel, such as nightly builds.
-		channels := []string{prereleaseChannel.FindString(installed), "b", "beta", "rc"}
+		channel := func(v string) string { return prereleaseChannel.FindString(strings.ToLower(v)) }
+		channels := []string{channel(installed), "b", "beta", "rc"}
 		return e.IsPrerelease(installed) && ecosystem.SameRelease(installed, version) &&
-			slices.Contains(channels, prereleaseChannel.FindString(version))
+			slices.Contains(channels, channel(version))
 	}
 	if latest == "" || e.IsPrerelease(latest) || e.Compare(version, latest) <= 0 {
 		return true
@@ -142,9 +153,16 @@ func (p policy) evaluate(
 	if err != nil {
 		return u, "", err
 	}
+	if !p.canRun(pkg, r) {
+		u.risks = append(u.risks, "it needs "+e.Language()+" "+r.Runtimes+", which this pin is not for")
+		return u, p.whyTooYoung(r), nil
+	}
 	// In most ecosystems packages routinely raise their minimum language version, so that counts as a risk only if the
 	// project specifies a minimum of its own.
 	supported := p.project.MinLanguage
+	if len(pkg.Runtimes) > 0 {
+		supported = pkg.Runtimes[0]
+	}
 	if ecosystem.RaisesMinimum(supported, r.MinLanguage) && (supported != "" || e.HasStableMinimum()) {
 		var installed registry.Release
 		installed, err = current.Complete(ctx, current.Installed)
@@ -163,6 +181,9 @@ func (p policy) whyTooYoung(r registry.Release) string {
 		return ""
 	case r.Time.IsZero():
 		return "the registry does not say how old it is, so it cannot pass min_age"
+	case age < p.minAge && r.MayBeOlder:
+		return "the registry does not say how old it is, so it cannot pass min_age until " +
+			r.Time.Add(p.minAge).UTC().Format(time.DateOnly)
 	case age < p.minAge:
 		return fmt.Sprintf("it is %s old, younger than min_age, so wait until %s",
 			text.Count(int(max(0, age)/day), "day"), r.Time.Add(p.minAge).UTC().Format(time.DateOnly))

@@ -48,7 +48,7 @@ func (p Pattern) Report(result pattern.Result) (pattern.Report, error) {
 	case result.WithheldReason != "":
 		r.warning = "No update was applied in this run: " + text.EscapeMarkdown(result.WithheldReason)
 	case p.AppliesUpdates:
-		r.markApplied(result)
+		r.markApplied(result, p.readProject)
 	case result.NoReportReason != "":
 		r.warning = "This report is rule-based only, because the agent did not finish reading your code: " +
 			text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
@@ -82,12 +82,21 @@ func (r report) failureList() string {
 		return ""
 	}
 	lines := []string{"**Not checked, so findings may be missing:**", ""}
+	// Files that fail for the same reason share a line.
+	var causes []string
+	sources := map[string][]string{}
 	for _, f := range r.Failures {
-		subject := f.Source
+		cause := ": " + f.Cause
 		if len(f.Packages) > 0 {
-			subject += " for " + text.List(f.Packages)
+			cause = " for " + text.List(f.Packages) + cause
 		}
-		lines = append(lines, "- "+text.EscapeMarkdown(subject+": "+f.Cause))
+		if sources[cause] == nil {
+			causes = append(causes, cause)
+		}
+		sources[cause] = append(sources[cause], f.Source)
+	}
+	for _, cause := range causes {
+		lines = append(lines, "- "+text.EscapeMarkdown(text.List(sources[cause])+cause))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,12 +25,12 @@ func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResul
 	client := registry.NewClient(p.Settings, p.Options.MinAge > 0)
 	defer client.Close()
 	failures := &failureLog{}
-	projects, unreadable := lockfile.ReadAll(files, p.Options.Exclude)
-	for _, f := range unreadable {
-		failures.add(f.File, f.Cause)
+	reader := &lockfile.Reader{
+		Files: files, Exclude: p.Options.Exclude, Remote: client.MavenRemote(ctx), IsPlainText: p.isPlainText,
 	}
+	projects := p.readProjects(reader, failures)
 	installed, remarks := listPackages(projects, p.Options.Ignore)
-	advisories := p.newAdvisorySource(client, failures, projects, files)
+	advisories := p.newAdvisorySource(ctx, client, failures, projects, files)
 	advisories.start(ctx, installed)
 
 	findings := make([][]finding, len(projects))
@@ -57,7 +58,7 @@ func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResul
 	result := scanResult{
 		Findings: slices.Concat(findings...),
 		Failures: failures.sorted(),
-		Remarks:  slices.Concat(remarks, advisories.remarks),
+		Remarks:  slices.Concat(remarks, describeNotCovered(projects, reader.Examples(projects)), advisories.remarks),
 		Packages: len(installed),
 	}
 	for _, project := range projects {
@@ -67,6 +68,40 @@ func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResul
 	return result
 }
 
+// readProjects returns the projects among a commit's files, and logs every part of them that cannot be read.
+func (p Pattern) readProjects(reader *lockfile.Reader, failures *failureLog) []*lockfile.Project {
+	projects, unreadable := reader.ReadAll()
+	for _, f := range slices.Concat(unreadable, reader.Unsupported(projects)) {
+		failures.add(f.File, f.Cause)
+	}
+	for _, project := range projects {
+		for _, gap := range project.Gaps {
+			if gap.Package == "" || !selectors(p.Options.Ignore).matchName(project.Ecosystem, gap.Package) {
+				failures.add(gap.File, gap.Cause, nonEmpty(gap.Package)...)
+			}
+		}
+	}
+	return projects
+}
+
+// describeNotCovered returns a remark for each kind of dependency that some projects have but do not list, and
+// one for the examples that were left out.
+func describeNotCovered(projects []*lockfile.Project, examples []string) (remarks []string) {
+	files := map[string][]string{}
+	for _, p := range projects {
+		if p.NotCovered != "" {
+			files[p.NotCovered] = append(files[p.NotCovered], p.File)
+		}
+	}
+	for _, subject := range slices.Sorted(maps.Keys(files)) {
+		remarks = append(remarks, subject+" are not checked for "+text.List(files[subject])+".")
+	}
+	if len(examples) > 0 {
+		remarks = append(remarks, "Left out as examples or test data: "+text.List(examples)+".")
+	}
+	return remarks
+}
+
 // listPackages returns the distinct packages to check, and remarks about those that are left out.
 func listPackages(projects []*lockfile.Project, ignore selectors) (packages []osv.Package, remarks []string) {
 	seen := map[osv.Package]bool{}
@@ -74,6 +109,10 @@ func listPackages(projects []*lockfile.Project, ignore selectors) (packages []os
 	for _, p := range projects {
 		if len(p.Unpinned) > 0 {
 			remarks = append(remarks, fmt.Sprintf("Not pinned in %s, so not checked: %s.", p.File, text.List(p.Unpinned)))
+		}
+		if len(p.Undescribed) > 0 {
+			remarks = append(remarks, fmt.Sprintf("The registry does not say what these packages of %s depend on: %s.",
+				p.File, text.List(sortedSet(p.Undescribed))))
 		}
 		for _, pkg := range p.Packages {
 			id := osvPackage(p, pkg.Name, pkg.Version)

@@ -281,17 +281,20 @@ func TestKeysAndDigestsAreStable(t *testing.T) {
 }
 
 func TestASourceThatCannotBeReadIsNeverTreatedAsNoWork(t *testing.T) {
-	const published = "npm a 1.0.0\ngo example.com/a v1.0.0\npypi a 1.0.0\ncargo a 1.0.0\nosv X npm/other"
+	const published = "npm a 1.0.0\ngo example.com/a v1.0.0\npypi a 1.0.0\ncargo a 1.0.0\nmaven g:a 1\nosv X npm/other"
 	files := npmProject("a 1.0.0")
 	files["go.mod"] = "module m\nrequire example.com/a v1.0.0"
 	files["requirements.txt"] = "a==1.0.0"
 	files["Cargo.lock"] = cargoLock
+	files["pom.xml"] = pom("", "g:a:1")
 	f := newFixture(t, published)
 	if found, err := f.sweep.Scan(t.Context(), testEnv{files: files}); found.HasWork || err != nil {
 		t.Fatalf("a clean project gave %v, %v", found, err)
 	}
 
-	sources := map[string]string{"/npm": "npm", "/go": "Go", "/pypi": "PyPI", "/cargo": "crates.io", "/osv": "OSV"}
+	sources := map[string]string{
+		"/npm": "npm", "/go": "Go", "/pypi": "PyPI", "/cargo": "crates.io", "/maven": "Maven", "/osv": "OSV",
+	}
 	for prefix, source := range sources {
 		for status, body := range map[int]string{200: `{"error": "try later"}`, 401: "", 404: "", 503: ""} {
 			t.Run(fmt.Sprint(source, status), func(t *testing.T) {
@@ -302,7 +305,8 @@ func TestASourceThatCannotBeReadIsNeverTreatedAsNoWork(t *testing.T) {
 			})
 		}
 	}
-	const lockfiles = "go.mod package-lock.json pnpm-lock.yaml yarn.lock uv.lock poetry.lock requirements.txt Cargo.lock"
+	const lockfiles = "go.mod package-lock.json pnpm-lock.yaml yarn.lock uv.lock poetry.lock requirements.txt " +
+		"Cargo.lock pom.xml build.gradle build.gradle.kts gradle/libs.versions.toml gradle.lockfile package.json Cargo.toml"
 	for name := range strings.FieldsSeq(lockfiles) {
 		for _, content := range []string{"{ not this", "<<<<<<< HEAD\n"} {
 			f.expectScanError(t, repo{"x/" + name: content}, "x/"+name)

@@ -159,7 +159,11 @@ func (a analysis) fixFinding(ctx context.Context, v *vulnerability, l *registry.
 	}
 	if !a.project.IsStdlib(v.Package) {
 		u.risks = append(u.risks, nonEmpty(tooYoung, conflict)...)
-		return updateFinding(a.project, u)
+		f := updateFinding(a.project, u)
+		if !a.policy.canRun(v.Package, fix) {
+			f.Command = "" // The package could no longer be installed.
+		}
+		return f
 	}
 	stdlib := a.project.Stdlib
 	u.risks = nonEmpty(stdlib.Caveat, conflict)
@@ -238,7 +242,7 @@ func (a analysis) fixCandidates(v *vulnerability, l *registry.Listing, avoid []o
 		return cmp.Or(falseFirst(x.Withdrawn != "", y.Withdrawn != ""), e.Compare(x.Version, y.Version))
 	})
 	return slices.DeleteFunc(releases, func(r registry.Release) bool {
-		return a.policy.isExcluded(v.Name, r.Version) ||
+		return a.policy.isExcluded(v.Name, r.Version) || e.Variant(r.Version) != e.Variant(v.Version) ||
 			r.Withdrawn != "" && !l.WithdrawnIsUsable ||
 			e.IsPrerelease(r.Version) && !e.IsPrerelease(v.Version)
 	})

@@ -37,7 +37,7 @@ func (r release) time() string {
 	return time.Now().AddDate(0, 0, -days).UTC().Format(time.RFC3339)
 }
 
-// Server serves the registries under /go, /npm, /pypi and /cargo, and OSV's API under /osv.
+// Server serves the registries under /go, /npm, /pypi, /cargo and /maven, and OSV's API under /osv.
 type Server struct {
 	*httptest.Server
 
@@ -75,12 +75,19 @@ func (s *Server) CargoConfig() string {
 	return fmt.Sprintf(config, s.URL)
 }
 
+// MavenSettings returns a settings.xml that makes the server the mirror of Maven Central.
+func (s *Server) MavenSettings() string {
+	const mirror = "<mirror><id>mirror</id><mirrorOf>central</mirrorOf><url>%s/maven</url></mirror>"
+	return fmt.Sprintf("<settings><mirrors>"+mirror+"</mirrors></settings>", s.URL)
+}
+
 // Publish adds releases and advisories, one on each line:
 //
 //	KIND NAME VERSION [floor=V] [withdrawn=WHY] [age=DAYS] [peer=NAME@RANGE] [latest] [code=TEXT] [mod=LINE]
 //	osv ID ECOSYSTEM/NAME [introduced=V] [fixed=V] [last=V] [severity=WORD] [cvss=VECTOR] [alias=ID] [withdrawn]
 //
-// KIND is go, npm, pypi or cargo. The attribute floor is the minimum version of the language.
+// KIND is go, npm, pypi, cargo or maven. The attribute floor is the minimum version of the language.
+// A Maven release is named GROUP:ARTIFACT, and the attribute pom adds elements to its POM.
 // In a value, a plus sign stands for a space.
 func (s *Server) Publish(lines string) {
 	s.mu.Lock()
@@ -140,6 +147,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		body = s.servePyPI(rest)
 	case "cargo":
 		body = s.serveCargo(rest)
+	case "maven":
+		body = s.serveMaven(w.Header(), rest)
 	case "osv":
 		body = s.serveOSV(r, rest)
 	}

@@ -19,6 +19,7 @@ const (
 	NPM    Ecosystem = "npm"
 	Python Ecosystem = "PyPI"
 	Cargo  Ecosystem = "crates.io"
+	Maven  Ecosystem = "Maven"
 )
 
 // rules describe one ecosystem. Only the first three fields are required.
@@ -37,8 +38,14 @@ type rules struct {
 	canonical func(name string) string
 	// isUntagged, if set, reports whether a version stands for a commit instead of a release.
 	isUntagged func(version string) bool
-	// prerelease, if set, matches the suffix of a prerelease. By default that is any suffix that starts with a dash.
-	prerelease *regexp.Regexp
+	// isName, if set, replaces the usual form of a package's name.
+	isName func(string) bool
+	// isPrerelease, if set, recognizes a prerelease. By default that is a version whose suffix starts with a dash.
+	isPrerelease func(version string) bool
+	// variant, if set, returns the part of a version that tells several builds of one release apart.
+	variant func(version string) string
+	// localSeparator starts a part of a version that advisories never mention.
+	localSeparator string
 	// versionPrefix starts every version, although OSV leaves it out.
 	versionPrefix string
 	// strictZeroPatch means that each 0.0.x version is incompatible with the others.
@@ -49,7 +56,15 @@ type rules struct {
 	stableMinimum bool
 }
 
-var pythonSeparators = regexp.MustCompile(`[-_.]+`)
+var (
+	pythonSeparators = regexp.MustCompile(`[-_.]+`)
+	// pythonPrerelease matches the suffix of a prerelease.
+	pythonPrerelease = regexp.MustCompile(`(?i)^[\d.]*[._-]?(a|b|c|rc|pre|dev)|^[^+]*dev`)
+)
+
+func pythonCanonical(name string) string {
+	return pythonSeparators.ReplaceAllString(strings.ToLower(name), "-")
+}
 
 var supported = []rules{
 	{
@@ -64,13 +79,27 @@ var supported = []rules{
 	},
 	{ecosystem: NPM, language: "Node", system: semver.NPM, strictZeroPatch: true, stableMinimum: true},
 	{
-		ecosystem:  Python,
-		language:   "Python",
-		system:     semver.PyPI,
-		canonical:  func(name string) string { return pythonSeparators.ReplaceAllString(strings.ToLower(name), "-") },
-		prerelease: regexp.MustCompile(`(?i)^[\d.]*[._-]?(a|b|c|rc|pre|dev)|^[^+]*dev`),
+		ecosystem:    Python,
+		language:     "Python",
+		system:       semver.PyPI,
+		canonical:    pythonCanonical,
+		isPrerelease: func(version string) bool { return pythonPrerelease.MatchString(splitVersion(version).suffix) },
+		variant: func(version string) string {
+			_, local, _ := strings.Cut(version, "+")
+			return pythonCanonical(local)
+		},
+		localSeparator: "+",
 	},
 	{ecosystem: Cargo, language: "Rust", system: semver.Cargo, strictZeroPatch: true},
+	{
+		ecosystem:    Maven,
+		language:     "Java",
+		system:       semver.Maven,
+		isVersion:    isMavenVersion,
+		isName:       func(s string) bool { return mavenName().MatchString(s) },
+		isPrerelease: isMavenPrerelease,
+		variant:      mavenVariant,
+	},
 }
 
 // All returns the supported ecosystems.
@@ -113,4 +142,9 @@ func (e Ecosystem) Canonical(name string) string {
 var nameForm = regexp.MustCompile(`^@?\w[\w.~+-]*(/\.?[\w~+-][\w.~+-]*)*$`)
 
 // IsName reports whether s can be the name of a package in a registry.
-func IsName(s string) bool { return nameForm.MatchString(s) }
+func (e Ecosystem) IsName(s string) bool {
+	if isName := e.rules().isName; isName != nil {
+		return isName(s)
+	}
+	return nameForm.MatchString(s)
+}

@@ -44,6 +44,19 @@ func (e Ecosystem) FromOSV(version string) string {
 	return prefix + strings.TrimPrefix(version, prefix)
 }
 
+// WithoutLocal removes the part of a version that names a local build, as in Python's 2.1+cpu.
+func (e Ecosystem) WithoutLocal(version string) string {
+	if separator := e.rules().localSeparator; separator != "" {
+		version, _, _ = strings.Cut(version, separator)
+	}
+	return version
+}
+
+// ToOSV converts a version from the ecosystem's spelling to OSV's.
+func (e Ecosystem) ToOSV(version string) string {
+	return strings.TrimPrefix(e.WithoutLocal(version), e.rules().versionPrefix)
+}
+
 // Compare returns a negative number, zero or a positive number if version a is below, equal to or above b.
 func (e Ecosystem) Compare(a, b string) int {
 	r := e.rules()
@@ -63,11 +76,19 @@ func (e Ecosystem) IsPrerelease(version string) bool {
 	if e.isUntagged(version) {
 		return false
 	}
-	suffix := splitVersion(version).suffix
-	if prerelease := e.rules().prerelease; prerelease != nil {
-		return prerelease.MatchString(suffix)
+	if isPrerelease := e.rules().isPrerelease; isPrerelease != nil {
+		return isPrerelease(version)
 	}
-	return strings.HasPrefix(suffix, "-")
+	return strings.HasPrefix(splitVersion(version).suffix, "-")
+}
+
+// Variant returns what tells a version from other builds of the same release, such as the "android" of 33.0-android or
+// the "cpu" of 2.1+cpu. It is empty for an ordinary version. An update must keep the variant.
+func (e Ecosystem) Variant(version string) string {
+	if variant := e.rules().variant; variant != nil {
+		return variant(version)
+	}
+	return ""
 }
 
 // SameRelease reports whether two versions differ only in their suffixes, like a release and its prereleases.
@@ -83,7 +104,7 @@ func (e Ecosystem) WhyBreaking(from, to string) string {
 	a, b := splitVersion(from), splitVersion(to)
 	zeroZero := a.major == "" && a.minor == ""
 	switch {
-	case a.epoch != b.epoch, a.major != b.major:
+	case a.epoch != b.epoch, a.major != b.major, !versionForm.MatchString(from):
 		return "a new major version"
 	case a.major == "" && a.minor != b.minor:
 		return "a new 0.x minor version"
@@ -105,6 +126,15 @@ func (e Ecosystem) IsCompatible(from, to string) bool { return e.WhyBreaking(fro
 func (e Ecosystem) Allows(constraint, version string) bool {
 	c, err := e.rules().system.ParseConstraint(constraint)
 	return err == nil && c.Match(version)
+}
+
+// Excludes reports whether a range rules a version out. An empty or invalid range rules out none.
+func (e Ecosystem) Excludes(constraint, version string) bool {
+	if constraint == "" {
+		return false
+	}
+	c, err := e.rules().system.ParseConstraint(constraint)
+	return err == nil && !c.Match(version)
 }
 
 // LowerBound returns the lowest version that a range includes, or "" if the range has no lower bound.

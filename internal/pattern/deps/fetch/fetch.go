@@ -128,40 +128,53 @@ func IsNotFound(err error) bool {
 
 // Do returns the body of a successful response. Its errors contain neither credentials nor the path of the URL.
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+	body, _, err := c.do(ctx, r)
+	return body, err
+}
+
+// LastModified returns when a resource last changed, or the zero time if the server does not say.
+func (c *Client) LastModified(ctx context.Context, r Request) (time.Time, error) {
+	_, header, err := c.do(ctx, r)
+	modified, _ := http.ParseTime(header.Get("Last-Modified")) // An invalid time is an unknown one.
+	return modified, err
+}
+
+func (c *Client) do(ctx context.Context, r Request) ([]byte, http.Header, error) {
 	target, err := url.Parse(r.URL)
 	if err != nil || target.Scheme != "file" && target.Host == "" {
-		return nil, errors.New("the registry's URL in your settings is not valid")
+		return nil, nil, errors.New("the registry's URL in your settings is not valid")
 	}
 	select {
 	case c.semaphore <- struct{}{}:
 		defer func() { <-c.semaphore }()
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
 	if target.Scheme == "file" {
-		return readFile(target.Path)
+		body, err := readFile(target.Path)
+		return body, nil, err
 	}
 	if err, ok := c.unreachable.Load(target.Host); ok {
-		return nil, err.(error)
+		return nil, nil, err.(error)
 	}
 	response, err := c.send(ctx, r)
 	if refused, ok := errors.AsType[proxy.RefusedError](err); ok {
-		return nil, fmt.Errorf("the sweep does not connect to %w", refused)
+		return nil, nil, fmt.Errorf("the sweep does not connect to %w", refused)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s cannot be reached: %w", target.Host, rootCause(err))
 		first, _ := c.unreachable.LoadOrStore(target.Host, err)
-		return nil, first.(error)
+		return nil, nil, first.(error)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, StatusError{target.Host, response.StatusCode}
+		return nil, nil, StatusError{target.Host, response.StatusCode}
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxBody))
 	if err != nil {
-		return nil, fmt.Errorf("%s did not finish its answer: %w", target.Host, rootCause(err))
+		return nil, nil, fmt.Errorf("%s did not finish its answer: %w", target.Host, rootCause(err))
 	}
-	return body, nil
+	return body, response.Header, nil
 }
 
 func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {

@@ -17,7 +17,9 @@ import (
 var cargoFiles = fileSet{
 	ecosystem: ecosystem.Cargo,
 	formats:   []format{{named(`Cargo\.lock`), readCargo}},
-	manifests: map[string]*regexp.Regexp{"Cargo.toml": regexp.MustCompile(`(?m)^\[\S*dependencies(\]\s*\w|\.)`)},
+	manifests: map[string]*regexp.Regexp{
+		"Cargo.toml": regexp.MustCompile(`(?m)^\[\S*dependencies(\](\s|#.*)*^\s*[\w"]|\.)`),
+	},
 }
 
 type cargoSections struct {

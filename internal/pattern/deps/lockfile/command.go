@@ -14,6 +14,8 @@ type Move struct {
 	To string
 	// Path is the package's new name, if the new version has one, as a new major version of a Go module does.
 	Path string
+	// Earlier lists the lower versions that other advice may have moved the package to by the time of this move.
+	Earlier []string
 }
 
 // recipe is a package manager's way to make some moves.

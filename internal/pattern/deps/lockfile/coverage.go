@@ -1,8 +1,13 @@
 package lockfile
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"path"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
@@ -35,12 +40,23 @@ func (c coverage) check(files toolchain.Files, manifest string) error {
 			continue
 		}
 		source, err := files.Read(manifest)
-		if err != nil || !hasDependencies.MatchString(source) {
+		if err != nil {
 			return err
+		}
+		if !hasDependencies.MatchString(source) {
+			return checkSyntax(manifest, source)
 		}
 		return c.checkSource(set.ecosystem, manifest, source)
 	}
 	return nil
+}
+
+// checkSyntax returns an error if a manifest is too broken to show whether it has dependencies.
+func checkSyntax(manifest, source string) error {
+	if path.Ext(manifest) == ".json" {
+		return json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(source), "{}")), new(struct{}))
+	}
+	return toml.Unmarshal([]byte(source), new(struct{}))
 }
 
 func (c coverage) checkSource(e ecosystem.Ecosystem, manifest, source string) error {

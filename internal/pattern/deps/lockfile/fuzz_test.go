@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
 )
 
@@ -37,11 +36,11 @@ func fuzzFormat(f *testing.F, lockfile, manifestFile, manifest string, seeds ...
 // checkPackage checks that a package could come from a registry, and that it injects no command into its update.
 func checkPackage(t *testing.T, p *Project, pkg *Package) {
 	t.Helper()
-	if !ecosystem.IsName(pkg.Name) || !p.Ecosystem.IsVersion(pkg.Version) {
+	if !p.Ecosystem.IsName(pkg.Name) || !p.Ecosystem.IsVersion(pkg.Version) {
 		t.Errorf("%q %q is not a valid package", pkg.Name, pkg.Version)
 	}
 	// ParseCommand skips over uv and poetry, so their subcommands count as programs.
-	tools := strings.Fields("cd export go npm pnpm yarn pip-compile cargo sed add lock pip update")
+	tools := strings.Fields("cd export go npm pnpm yarn pip-compile cargo sed rm gradle uv poetry add lock pip update")
 	isUnexpected := func(program string) bool { return !slices.Contains(tools, program) }
 	script := p.Update(Move{Package: pkg, To: p.Ecosystem.FromOSV("99.0.0")}).Script
 	got := toolchain.ParseCommand(strings.ToValidUTF8(script, "?")) // A shell is never given invalid UTF-8.
@@ -195,4 +194,29 @@ name = 'b'
 version = '0.1.0'
 source = 'sparse+r'
 `)
+}
+
+func FuzzMaven(f *testing.F) {
+	fuzzFormat(f, "pom.xml", "a/pom.xml", `<project>
+<parent><groupId>g</groupId><artifactId>p</artifactId><version>1</version></parent><artifactId>a</artifactId>
+<dependencies><dependency><groupId>x</groupId><artifactId>a</artifactId></dependency></dependencies>
+</project>`, `<project><groupId>g</groupId><artifactId>p</artifactId><version>1</version>
+<modules><module>a</module></modules><properties><v>1.0</v><w>${w}${w}</w></properties>
+<dependencyManagement><dependencies>
+<dependency><groupId>x</groupId><artifactId>a</artifactId><version>${v}</version></dependency>
+<dependency><groupId>x</groupId><artifactId>b</artifactId><version>[2.0]</version></dependency>
+<dependency><groupId>x</groupId><artifactId>c</artifactId><version>${w}</version></dependency>
+</dependencies></dependencyManagement></project>`)
+}
+
+func FuzzGradle(f *testing.F) {
+	const catalog = "[versions]\na = '1.0'\n[libraries]\na = {module = 'x:a', version.ref = 'a'}\nb = 'x:b:2'\n"
+	fuzzFormat(f, "build.gradle", "gradle/libs.versions.toml", catalog, `def v = '1.0' // one
+ext { all = [c: "x:c:$v", d: /a{/] }
+repositories { maven { url = uri("https://example.com") } }
+dependencies {
+	api platform(libs.a), all.c
+	api group: 'x', name: 'e', version: "${libs.versions.a.get()}"
+	if (v) api('x:f') { version { strictly '3' } }
+}`)
 }

@@ -12,13 +12,15 @@ import (
 	"strings"
 
 	"pawl/internal/pattern/deps/ecosystem"
+	"pawl/internal/pattern/deps/literal"
+	"pawl/internal/pattern/deps/maven"
 	"pawl/internal/toolchain"
 )
 
-// Project is one lockfile, with the manifests that it covers.
+// Project is one lockfile, with the manifests that it covers, or one Maven or Gradle build.
 type Project struct {
 	Ecosystem ecosystem.Ecosystem
-	// File is the lockfile's path from the root of the repository.
+	// File is the path of the lockfile or of the build's first file, from the root of the repository.
 	File string
 	// MinLanguage is the lowest version of the language that the project supports, if the project specifies one.
 	MinLanguage string
@@ -33,7 +35,18 @@ type Project struct {
 	ExtraIndexes []string
 	// Excluded lists the versions that the project rules out, as name@version.
 	Excluded []string
+	// Repositories lists the Maven repositories that the build declares.
+	Repositories []maven.Repository
+	// Gaps lists the declarations whose versions could not be determined.
+	Gaps []Gap
+	// NotCovered names, as the subject of a sentence, what the project uses but Packages leaves out by design.
+	NotCovered string
+	// Undescribed lists the packages whose own dependencies the registry does not give.
+	Undescribed []string
 
+	reader *Reader
+	// members lists the files of a build, which are not projects of their own.
+	members []string
 	// coveredDirs lists the directories whose manifests the lockfile covers, relative to the project's directory.
 	coveredDirs []string
 	// includes lists the other lockfiles that this one includes.
@@ -58,6 +71,14 @@ type Project struct {
 	byID map[packageID]*Package
 }
 
+// Gap is a part of a project that could not be read.
+type Gap struct {
+	File string
+	// Package is empty if it is not known which packages are affected.
+	Package string
+	Cause   error
+}
+
 type packageID struct{ name, version string }
 
 // Package is one version of a package from a registry.
@@ -73,6 +94,14 @@ type Package struct {
 	Ranges []string
 	// Peers maps the names of other packages to the version ranges that this package needs them in.
 	Peers map[string]string
+	// SharesVersion lists the other packages whose version is written in the same place as this one's.
+	SharesVersion []*Package
+	// Runtimes lists the versions of the language that the package is installed for, in ascending order.
+	// It is empty if the project does not say.
+	Runtimes []string
+
+	// marker is the condition under which a Python package is installed. It is empty if there is none.
+	marker string
 }
 
 // Declaration is one entry for a direct dependency in a manifest.
@@ -88,6 +117,8 @@ type Declaration struct {
 	Flags []string
 	// manual means that the package manager would lose a part of the entry if it rewrote it.
 	manual bool
+	// written is the version, for a file that is updated by replacing text.
+	written literal.Value
 }
 
 // Stdlib describes a standard library that is listed among a project's packages, so that its advisories are found.
@@ -161,7 +192,7 @@ func (p *Project) add(name, version string) *Package {
 		return pkg
 	}
 	// Python normalizes a leading underscore to a dash, which a command would read as a flag.
-	if !ecosystem.IsName(name) || !ecosystem.IsName(id.name) || !p.Ecosystem.IsVersion(version) {
+	if !p.Ecosystem.IsName(name) || !p.Ecosystem.IsName(id.name) || !p.Ecosystem.IsVersion(version) {
 		return nil
 	}
 	pkg := &Package{Name: id.name, Version: version}

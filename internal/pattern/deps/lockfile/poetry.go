@@ -58,6 +58,8 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 			Name, Version string
 			Source        struct{ Type, URL string }
 			Dependencies  map[string]tomlDependency
+			// Markers is one marker, or a table with a marker for each group.
+			Markers any
 		}
 	}
 	if err := toml.Unmarshal([]byte(source), &lock); err != nil {
@@ -83,6 +85,7 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 		}
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil {
 			pkg.Source = entry.Source.URL
+			pkg.marker, _ = entry.Markers.(string)
 			byName[pkg.Name] = pkg
 		}
 	}
@@ -93,7 +96,12 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 		}
 	}
 	for _, d := range poetryDeclarations(manifest) {
-		find(d.Name).declare(d)
+		// The lockfile may have a version of the package for each environment.
+		for _, pkg := range p.Packages {
+			if pkg.Name == ecosystem.Python.Canonical(d.Name) && (pkg.marker == "" || !pythonExcludes(d.Range, pkg.Version)) {
+				pkg.declare(d)
+			}
+		}
 	}
 	p.recipeFor = poetryRecipe
 	p.coveredDirs = []string{"."}

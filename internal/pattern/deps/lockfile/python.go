@@ -12,8 +12,9 @@ var pythonFiles = fileSet{
 	ecosystem: ecosystem.Python,
 	formats:   []format{requirementsFormat, {named(`uv\.lock`), readUV}, {named(`poetry\.lock`), readPoetry}},
 	manifests: map[string]*regexp.Regexp{
-		"pyproject.toml": regexp.MustCompile(`(?m)^dependencies\s*=\s*\[\s*[^\]\s]|^\[tool\.poetry\.dependencies`),
-		"Pipfile":        regexp.MustCompile(`(?m)^\[packages\]\s*\w`),
+		"pyproject.toml": regexp.MustCompile(`(?m)^\s*dependencies\s*=\s*\[\s*[^\]\s]|^\[tool\.poetry\.dependencies|` +
+			`^\[(project\.optional-dependencies|dependency-groups)\]\s*[\w"#]`),
+		"Pipfile": regexp.MustCompile(`(?m)^\[(dev-)?packages\]\s*[\w"#]`),
 	},
 	openRanges: true,
 }

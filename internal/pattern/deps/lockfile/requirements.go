@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"pawl/internal/pattern/deps/ecosystem"
+	"pawl/internal/pattern/deps/literal"
 	"pawl/internal/toolchain"
 )
 
@@ -26,8 +28,8 @@ var (
 	exactVersion = regexp.MustCompile(`^===?\s*([^\s,]+)$`)
 	// validRange matches what may follow the name in a requirement.
 	validRange = regexp.MustCompile(`^($|[<>=!~]=|[<>@])`)
-	// compilerHeader matches the comment in which a tool records the command that generated the file.
-	compilerHeader = regexp.MustCompile(`(?m)^#\s+(uv pip compile|pip-compile)\b([\w ./=-]*)$`)
+	// minimumPython matches the range of versions of Python in a setup.py or a setup.cfg.
+	minimumPython = regexp.MustCompile(`python_requires\s*=\s*["']?([<>=!~][^"'\n]*)`)
 	// viaComment matches the comments in which such a tool records what required a package.
 	viaComment = regexp.MustCompile(`^\s+#(?: via|  )\s*(.*)`)
 )
@@ -37,19 +39,19 @@ type requirementsFile struct {
 	project *Project
 	source  string
 	files   toolchain.Files
-	// spelling maps each package to its name as the file writes it.
-	spelling map[*Package]string
+	// pins maps each package to the places where the file pins it.
+	pins map[*Package][]Declaration
 	// via maps each package to the packages and input files that required it.
 	via map[*Package][]string
 }
 
 func readRequirements(p *Project, source string, files toolchain.Files) error {
 	r := requirementsFile{
-		project:  p,
-		source:   source,
-		files:    files,
-		spelling: map[*Package]string{},
-		via:      map[*Package][]string{},
+		project: p,
+		source:  source,
+		files:   files,
+		pins:    map[*Package][]Declaration{},
+		via:     map[*Package][]string{},
 	}
 	if err := r.readLines(); err != nil {
 		return err
@@ -64,24 +66,54 @@ func readRequirements(p *Project, source string, files toolchain.Files) error {
 			p.coveredDirs = []string{".."}
 		}
 	}
-	if header := compilerHeader.FindStringSubmatch(source); header != nil && strings.Contains(header[2], p.Dir()+"/") {
-		p.workDir = "." // The tool's arguments are relative to the root of the repository.
-	}
-	// These two files are optional, and the pinned versions are valid even if they are broken.
-	manifest, _ := readManifest[pyproject](p, files, "pyproject.toml", toml.Unmarshal)
-	pythonVersion, _ := files.Read(path.Join(p.Dir(), ".python-version"))
-	p.MinLanguage = cmp.Or(
-		ecosystem.Python.LowerBound(manifest.Project.RequiresPython),
-		ecosystem.Python.LowerBound(">="+strings.TrimSpace(pythonVersion)),
-	)
+	p.MinLanguage = r.minimumPython()
 	p.sharesIndexes = true
-	p.recipeFor = r.recipe
+	p.recipeFor = r.editRecipe
+	if c := findCompiler(files, p.File, source); c != nil {
+		p.workDir = c.dir
+		p.recipeFor = func(moves []Move) recipe { return c.recipe(p, moves) }
+	}
 	return nil
+}
+
+// minimumPython returns the version of Python that a generated file is for, or else the lowest that the nearest project
+// at or above the file supports. The files that say so are optional, and the pins are valid even if they are broken.
+func (r requirementsFile) minimumPython() string {
+	const e = ecosystem.Python
+	if match := compilerPython().FindStringSubmatch(r.source); match != nil {
+		return e.LowerBound(">=" + match[1])
+	}
+	for dir := r.project.File; dir != "."; {
+		dir = path.Dir(dir)
+		read := func(name string) string {
+			source, _ := r.files.Read(path.Join(dir, name))
+			return strings.TrimSpace(source)
+		}
+		var manifest pyproject
+		_ = toml.Unmarshal([]byte(read("pyproject.toml")), &manifest)
+		setup := minimumPython.FindStringSubmatch(read("setup.cfg") + "\n" + read("setup.py"))
+		if setup != nil {
+			manifest.Project.RequiresPython = cmp.Or(manifest.Project.RequiresPython, setup[1])
+		}
+		minimum := cmp.Or(
+			e.LowerBound(manifest.Project.RequiresPython),
+			e.LowerBound(">="+read(".python-version")),
+			e.LowerBound(">="+strings.TrimPrefix(read("runtime.txt"), "python-")),
+		)
+		if minimum != "" {
+			return minimum
+		}
+	}
+	return ""
 }
 
 func (r requirementsFile) readLines() error {
 	var current *Package
-	for line := range strings.Lines(strings.ReplaceAll(r.source, "\\\n", " ")) {
+	end := 0
+	// Joining the continued lines keeps the length of the text, so that positions in it are those in the file.
+	for line := range strings.Lines(strings.ReplaceAll(r.source, "\\\n", "  ")) {
+		end += len(line)
+		start := end - len(strings.TrimLeftFunc(line, unicode.IsSpace))
 		if via := viaComment.FindStringSubmatch(line); via != nil {
 			if requirer := strings.TrimSpace(via[1]); current != nil && requirer != "" {
 				r.via[current] = append(r.via[current], requirer)
@@ -93,15 +125,15 @@ func (r requirementsFile) readLines() error {
 			continue
 		}
 		var err error
-		if current, err = r.readLine(line); err != nil {
+		if current, err = r.readLine(line, start); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// readLine returns the package that a line pins, or nil if it pins none.
-func (r requirementsFile) readLine(line string) (*Package, error) {
+// readLine returns the package that a line pins, or nil if it pins none. offset is where the line starts.
+func (r requirementsFile) readLine(line string, offset int) (*Package, error) {
 	p := r.project
 	if option := fileOption.FindStringSubmatch(line); option != nil {
 		switch value := option[2]; option[1] {
@@ -114,7 +146,7 @@ func (r requirementsFile) readLine(line string) (*Package, error) {
 		}
 	}
 	// Options, directories and URLs are not packages from a registry.
-	withoutMarker, _, _ := strings.Cut(line, ";")
+	withoutMarker, marker, _ := strings.Cut(line, ";")
 	if line[0] == '-' || line[0] == '.' || strings.Contains(withoutMarker, "/") {
 		return nil, nil
 	}
@@ -124,7 +156,9 @@ func (r requirementsFile) readLine(line string) (*Package, error) {
 	}
 	if pin := exactVersion.FindStringSubmatch(strings.TrimSpace(required.versionRange)); pin != nil {
 		if pkg := p.add(required.name, pin[1]); pkg != nil {
-			r.spelling[pkg] = required.name
+			pkg.addMarker(marker, r.pins[pkg] == nil)
+			written := literal.Value{Text: pin[1], File: p.File, Offset: offset + strings.LastIndex(withoutMarker, pin[1])}
+			r.pins[pkg] = append(r.pins[pkg], Declaration{Name: required.name, written: written})
 			return pkg, nil
 		}
 	}
@@ -148,7 +182,7 @@ func (r requirementsFile) linkPackages() {
 			}
 		}
 		if direct {
-			pkg.declare(Declaration{Name: r.spelling[pkg]})
+			pkg.Declarations = r.pins[pkg]
 		}
 	}
 }
@@ -173,46 +207,25 @@ func shareIndexes(projects []*Project) {
 	}
 }
 
-// recipe reruns the tool that generated the file. No tool updates a handwritten file, so that is edited with sed.
-func (r requirementsFile) recipe(moves []Move) recipe {
-	if header := compilerHeader.FindStringSubmatch(r.source); header != nil {
-		command := strings.Fields(header[1] + header[2])
-		manualEdit := ""
-		for _, m := range moves {
-			command = append(command, "--upgrade-package", m.Name+"=="+m.To)
-			if manualEdit == "" {
-				manualEdit = r.inputThatPins(m.Package)
-			}
-		}
-		return recipe{commands: []string{shellJoin(command...)}, manualEdit: manualEdit}
+// editRecipe replaces the pins in a file that no tool can regenerate.
+func (r requirementsFile) editRecipe(moves []Move) recipe {
+	if hasHashes(r.source) {
+		return recipe{manualEdit: path.Base(r.project.File) + ", with its hashes"}
 	}
-	name := path.Base(r.project.File)
-	if strings.Contains(r.source, "--hash") {
-		return recipe{manualEdit: name + ", with its hashes"}
+	// The file also has a line for each indirect dependency.
+	pinned := slices.Clone(moves)
+	for i, m := range moves {
+		pinned[i].Package = &Package{Declarations: r.pins[m.Package]}
 	}
-	command := []string{"sed", "-i", "-E"}
-	for _, m := range moves {
-		edit := fmt.Sprintf(`/^\W*%s(\[|\s|=)/s/%s/%s/`, r.spelling[m.Package], regexp.QuoteMeta(m.Version), m.To)
-		command = append(command, "-e", edit)
-	}
-	return recipe{commands: []string{shellJoin(append(command, pathArgument(name))...)}}
+	return r.project.editRecipe(pinned)
 }
 
-// inputThatPins returns the input of a generated file that pins a package to its version, or "" if no input does.
-func (r requirementsFile) inputThatPins(pkg *Package) string {
-	for _, requirer := range r.via[pkg] {
-		input, isFile := strings.CutPrefix(requirer, "-r ")
-		if !isFile {
-			continue
-		}
-		source, _ := r.files.Read(path.Join(r.project.workDir, input)) // The tool reports a missing input.
-		for line := range strings.Lines(source) {
-			required, ok := parseRequirement(line)
-			isPin := ok && strings.HasPrefix(required.versionRange, "==")
-			if isPin && ecosystem.Python.Canonical(required.name) == pkg.Name {
-				return input
-			}
+// hasHashes reports whether a requirements file makes pip check hashes.
+func hasHashes(source string) bool {
+	for line := range strings.Lines(source) {
+		if code, _, _ := strings.Cut(line, "#"); strings.Contains(code, "--hash") {
+			return true
 		}
 	}
-	return ""
+	return false
 }

@@ -19,9 +19,11 @@ type uvRef struct {
 type uvPackage struct {
 	Name, Version string
 	Source        struct{ Registry, Editable, Virtual string }
-	Dependencies  []uvRef
-	Optional      map[string][]uvRef `toml:"optional-dependencies"`
-	Dev           map[string][]uvRef `toml:"dev-dependencies"`
+	// Markers say where this version is installed, if the lockfile has several.
+	Markers      []string `toml:"resolution-markers"`
+	Dependencies []uvRef
+	Optional     map[string][]uvRef `toml:"optional-dependencies"`
+	Dev          map[string][]uvRef `toml:"dev-dependencies"`
 	// Metadata repeats the declarations in the manifest of a workspace member.
 	Metadata struct {
 		Dist []uvRef            `toml:"requires-dist"`
@@ -50,6 +52,7 @@ func readUV(p *Project, source string, _ toolchain.Files) error {
 		}
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil {
 			pkg.Source = entry.Source.Registry
+			pkg.marker = strings.Join(entry.Markers, " or ")
 			byRef[packageID{name: entry.Name}] = pkg
 			byRef[packageID{entry.Name, entry.Version}] = pkg
 		}
@@ -57,7 +60,7 @@ func readUV(p *Project, source string, _ toolchain.Files) error {
 	for _, entry := range lock.Package {
 		linkUVPackage(p, entry, byRef)
 	}
-	p.recipeFor = uvRecipe
+	p.recipeFor = func(moves []Move) recipe { return uvRecipe(p, moves) }
 	p.scriptPrefix = "export UV_NO_SYNC=1"
 	return nil
 }
@@ -80,7 +83,11 @@ func linkUVPackage(p *Project, entry uvPackage, byRef map[packageID]*Package) {
 				continue
 			}
 			d := Declaration{Member: member, Name: ref.Name, Flags: flags}
-			if i := slices.IndexFunc(declared, func(other uvRef) bool { return other.Name == ref.Name }); i >= 0 {
+			// A package may be declared once for each environment, with different ranges.
+			applies := func(other uvRef) bool {
+				return other.Name == ref.Name && (ref.Version == "" || !pythonExcludes(other.Specifier, ref.Version))
+			}
+			if i := slices.IndexFunc(declared, applies); i >= 0 {
 				d.Range = declared[i].Specifier
 				d.manual = declared[i].Marker != "" || strings.ContainsAny(d.Range, "<,")
 			}
@@ -97,14 +104,14 @@ func linkUVPackage(p *Project, entry uvPackage, byRef map[packageID]*Package) {
 }
 
 // uvRecipe changes a declaration only if its range does not allow the new version.
-func uvRecipe(moves []Move) (r recipe) {
+func uvRecipe(p *Project, moves []Move) (r recipe) {
 	operators := map[string]string{"": "==", "~": "~=", ">": ">="}
 	var b batch
 	lock := []string{"uv", "lock"}
 	for _, m := range moves {
 		for _, d := range m.Declarations {
 			switch {
-			case d.Range == "", ecosystem.Python.Allows(d.Range, m.To):
+			case !pythonExcludes(d.Range, m.To):
 			case d.manual:
 				r.manualEdit = "pyproject.toml"
 			default:
@@ -112,7 +119,7 @@ func uvRecipe(moves []Move) (r recipe) {
 				b.add(argument, slices.Concat([]string{"uv", "add"}, option("--package", d.Member), d.Flags)...)
 			}
 		}
-		lock = append(lock, "--upgrade-package", m.Name+"=="+m.To)
+		lock = append(lock, p.upgradeArguments(m)...)
 	}
 	r.commands = append(b.commands(), shellJoin(lock...))
 	return r

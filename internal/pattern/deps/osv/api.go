@@ -44,7 +44,7 @@ type query struct {
 func FromAPI(ctx context.Context, client *fetch.Client, baseURL string, packages []Package) (Matches, error) {
 	queries := make([]query, len(packages))
 	for i, p := range packages {
-		queries[i] = query{Version: strings.TrimPrefix(p.Version, "v"), subject: p}
+		queries[i] = query{Version: p.Ecosystem.ToOSV(p.Version), subject: p}
 		queries[i].Package.Name = p.Name
 		queries[i].Package.Ecosystem = p.Ecosystem
 	}

@@ -63,12 +63,13 @@ func (r *Record) entriesFor(p Package) (entries []affected) {
 // Affects reports whether the record applies to a version of a package.
 func (r *Record) Affects(p Package) bool {
 	e := p.Ecosystem
+	version := e.WithoutLocal(p.Version)
 	for _, a := range r.entriesFor(p) {
-		if slices.ContainsFunc(a.Versions, func(v string) bool { return e.Compare(e.FromOSV(v), p.Version) == 0 }) {
+		if slices.ContainsFunc(a.Versions, func(v string) bool { return e.Compare(e.FromOSV(v), version) == 0 }) {
 			return true
 		}
 		for _, span := range a.Ranges {
-			if span.Type != "GIT" && inRange(e, span.Events, p.Version) {
+			if span.Type != "GIT" && inRange(e, span.Events, version) {
 				return true
 			}
 		}

@@ -31,7 +31,7 @@ const (
 var cargoBackend = backend{
 	newLookup: newCargoLookup,
 	// Every crate that does not come from crates.io is private.
-	privateFilter: func(*Client, *lockfile.Project, toolchain.Files) func(*lockfile.Package) bool {
+	privateFilter: func(context.Context, *Client, *lockfile.Project, toolchain.Files) privateFilter {
 		return func(pkg *lockfile.Package) bool {
 			return !strings.HasSuffix(pkg.Source, "/crates.io-index") && !strings.Contains(pkg.Source, "//index.crates.io")
 		}

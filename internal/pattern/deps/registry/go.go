@@ -28,12 +28,11 @@ import (
 // incompatible ends a major version that was published without a go.mod.
 const incompatible = "+incompatible"
 
-// goModule is a module's path, on its way through GOPROXY.
 var goBackend = backend{
 	newLookup: func(c *Client, _ *lockfile.Project, _ toolchain.Files) (Lookup, error) {
 		return func(ctx context.Context, pkg *lockfile.Package) (*Listing, error) { return lookupGo(ctx, c, pkg) }, nil
 	},
-	privateFilter: func(c *Client, _ *lockfile.Project, _ toolchain.Files) func(*lockfile.Package) bool {
+	privateFilter: func(_ context.Context, c *Client, _ *lockfile.Project, _ toolchain.Files) privateFilter {
 		return func(pkg *lockfile.Package) bool {
 			return module.MatchPrefixPatterns(c.settings.Shared["GOPRIVATE"], pkg.Name)
 		}
@@ -147,7 +146,7 @@ func (m goModule) list(ctx context.Context, installed string) (*Listing, error) 
 	if err != nil || len(versions) == 0 {
 		return newListing(ecosystem.Go, installed, nil), err
 	}
-	// The go.mod of the latest version has the retractions and the deprecation withReason for all versions.
+	// The go.mod of the latest version has the retractions and the deprecation notice for all versions.
 	latest := slices.MaxFunc(versions, func(a, b string) int {
 		return cmp.Or(cmp.Compare(goRank(a), goRank(b)), semver.Compare(a, b))
 	})

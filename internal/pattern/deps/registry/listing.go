@@ -17,10 +17,14 @@ type Release struct {
 	Version string
 	// Time is when the release was published. It is zero if the registry does not say.
 	Time time.Time
+	// MayBeOlder means that Time is only the latest time at which the release can have been published.
+	MayBeOlder bool
 	// Withdrawn is set if the release is deprecated, retracted or yanked. It says which, and why.
 	Withdrawn string
 	// MinLanguage is the lowest version of the language that the release runs on.
 	MinLanguage string
+	// Runtimes is the range of versions of the language that the release runs on, if the registry gives one.
+	Runtimes string
 	// Peers maps the names of other packages to the version ranges that the release needs them in.
 	Peers map[string]string
 }
@@ -28,8 +32,10 @@ type Release struct {
 // Listing is a registry's information about a package, relative to the installed version.
 type Listing struct {
 	Installed Release
-	// Later lists the releases above the installed one, in ascending order.
+	// Later lists the releases above the installed one that have the same variant, in ascending order.
 	Later []Release
+	// VariantEnded means that the installed version is a variant, and that all later releases are other variants.
+	VariantEnded bool
 	// Latest is the version that the package manager installs by default.
 	Latest string
 	// Deprecated is the author's deprecation notice for the entire package.
@@ -58,8 +64,14 @@ func (l *Listing) Complete(ctx context.Context, r Release) (Release, error) {
 // newListing returns the listing for a package's releases, which may be in any order.
 func newListing(e ecosystem.Ecosystem, installed string, releases []Release) *Listing {
 	l := &Listing{Installed: Release{Version: installed}}
+	variant, othersContinue := e.Variant(installed), false
 	for _, r := range releases {
 		if !e.IsVersion(r.Version) {
+			continue
+		}
+		if e.Variant(r.Version) != variant {
+			othersContinue = othersContinue || e.Compare(r.Version, installed) > 0 &&
+				!ecosystem.SameRelease(r.Version, installed) && !e.IsPrerelease(r.Version)
 			continue
 		}
 		switch order := e.Compare(r.Version, installed); {
@@ -72,6 +84,7 @@ func newListing(e ecosystem.Ecosystem, installed string, releases []Release) *Li
 			l.Latest = r.Version
 		}
 	}
+	l.VariantEnded = variant != "" && othersContinue && len(l.Later) == 0
 	slices.SortFunc(l.Later, func(a, b Release) int { return e.Compare(a.Version, b.Version) })
 	return l
 }

@@ -168,7 +168,7 @@ func readNPMSettings(s Settings, p *lockfile.Project, files toolchain.Files, rep
 }
 
 // npmPrivateFilter treats a package as private if its scope has its own registry.
-func npmPrivateFilter(c *Client, p *lockfile.Project, files toolchain.Files) func(*lockfile.Package) bool {
+func npmPrivateFilter(_ context.Context, c *Client, p *lockfile.Project, files toolchain.Files) privateFilter {
 	rc, _ := readNPMSettings(c.settings, p, files, c.settings.Shared) // newNPMLookup reports the error.
 	return func(pkg *lockfile.Package) bool {
 		registry := rc.scopeRegistry(pkg.Name)

@@ -199,11 +199,15 @@ func parseSimplePage(body []byte, installed string) (*Listing, error) {
 	}
 	releases := map[string]Release{}
 	for _, file := range page.Files {
-		match := distributionName.FindStringSubmatch(file.Filename)
+		match := distributionName.FindStringSubmatch(strings.ReplaceAll(file.Filename, "%2B", "+"))
 		if match == nil {
 			continue
 		}
 		version := cmp.Or(match[1], match[2])
+		// A pin without a local version accepts every build of its release, and leaves the choice to the index.
+		if ecosystem.Python.Variant(installed) == "" {
+			version = ecosystem.Python.WithoutLocal(version)
+		}
 		// A release is yanked only if all of its files are.
 		if earlier, seen := releases[version]; !seen || earlier.Withdrawn != "" {
 			releases[version] = file.release(version)
@@ -220,6 +224,7 @@ func (d distribution) release(version string) Release {
 		Version:     version,
 		Time:        parseTime(d.UploadTime),
 		MinLanguage: ecosystem.Python.LowerBound(d.RequiresPython),
+		Runtimes:    d.RequiresPython,
 	}
 	var reason string
 	isString := json.Unmarshal(d.Yanked, &reason) == nil && string(d.Yanked) != "null"

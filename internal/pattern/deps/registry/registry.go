@@ -1,12 +1,17 @@
 // Package registry looks up the releases of packages, in the registries that the user's settings specify.
 //
-// It has no default registry URLs. If no setting specifies a registry, it asks the ecosystem's package manager.
+// If no setting specifies a registry, it asks the ecosystem's package manager. Only Maven Central, which is built into
+// Maven and Gradle, is used without asking.
 //
 // Each ecosystem has one file that defines a [backend], which is listed in [backends].
 package registry
 
 import (
 	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/fetch"
@@ -20,19 +25,23 @@ var backends = map[ecosystem.Ecosystem]backend{
 	ecosystem.NPM:    npmBackend,
 	ecosystem.Python: pythonBackend,
 	ecosystem.Cargo:  cargoBackend,
+	ecosystem.Maven:  mavenBackend,
 }
 
 // backend reads the registries of one ecosystem. Only newLookup is required.
 type backend struct {
 	// newLookup implements [Client.NewLookup].
 	newLookup func(*Client, *lockfile.Project, toolchain.Files) (Lookup, error)
-	// privateFilter returns a function that reports whether a project's package is private.
-	privateFilter func(*Client, *lockfile.Project, toolchain.Files) func(*lockfile.Package) bool
+	// privateFilter returns the filter for a project's packages.
+	privateFilter func(context.Context, *Client, *lockfile.Project, toolchain.Files) privateFilter
 	// requirements returns the names of a package's dependencies. It is set if lockfiles do not record them.
 	requirements func(context.Context, *Client, *lockfile.Package) ([]string, error)
 	// certificateVariables lists the environment variables that may name a file of trusted certificates.
 	certificateVariables []string
 }
+
+// privateFilter reports whether a package is private. It is safe for concurrent use.
+type privateFilter func(*lockfile.Package) bool
 
 // Client looks up packages for one scan.
 type Client struct {
@@ -46,12 +55,19 @@ type Client struct {
 	defaultRegistries fetch.Memo[string]
 	// documents caches responses that several lookups need.
 	documents fetch.Memo[[]byte]
+	// times caches when documents last changed.
+	times         fetch.Memo[time.Time]
+	mavenSettings func() (*mavenSettings, error)
 }
 
 // NewClient returns a client, which the caller must close. Unless needDates is true, releases may have no time.
 func NewClient(settings Settings, needDates bool) *Client {
-	http := fetch.New(settings.certificateFiles(), settings.Guard)
-	return &Client{settings: settings, http: http, needDates: needDates}
+	return &Client{
+		settings:      settings,
+		http:          fetch.New(settings.certificateFiles(), settings.Guard),
+		needDates:     needDates,
+		mavenSettings: sync.OnceValues(func() (*mavenSettings, error) { return readMavenSettings(settings) }),
+	}
 }
 
 // HTTP returns the underlying client, which trusts the user's certificates and obeys the guard.
@@ -70,14 +86,23 @@ func (c *Client) NewLookup(p *lockfile.Project, files toolchain.Files) (Lookup, 
 }
 
 // PrivatePackages returns the names of a project's packages that the settings keep apart from the public registry.
-func (c *Client) PrivatePackages(p *lockfile.Project, files toolchain.Files) (names []string) {
+func (c *Client) PrivatePackages(ctx context.Context, p *lockfile.Project, files toolchain.Files) (names []string) {
 	newFilter := backends[p.Ecosystem].privateFilter
 	if newFilter == nil {
 		return nil
 	}
-	isPrivate := newFilter(c, p, files)
-	for _, pkg := range p.Packages {
-		if isPrivate(pkg) {
+	filter, isPrivate := newFilter(ctx, c, p, files), make([]bool, len(p.Packages))
+	var group errgroup.Group
+	group.SetLimit(fetch.Parallel)
+	for i, pkg := range p.Packages {
+		group.Go(func() error {
+			isPrivate[i] = filter(pkg)
+			return nil
+		})
+	}
+	_ = group.Wait() // The goroutines return no errors.
+	for i, pkg := range p.Packages {
+		if isPrivate[i] {
 			names = append(names, pkg.Name)
 		}
 	}
@@ -92,6 +117,11 @@ func (c *Client) Requirements(ctx context.Context, e ecosystem.Ecosystem, pkg *l
 		return nil, nil
 	}
 	return requirements(ctx, c, pkg)
+}
+
+// fetchDocument downloads a document that several lookups may need, and caches it.
+func (c *Client) fetchDocument(ctx context.Context, r fetch.Request) ([]byte, error) {
+	return c.documents.Do(r.URL, func() ([]byte, error) { return c.http.Do(ctx, r) })
 }
 
 // fetchListing downloads and parses the document that lists a package's releases, and caches the result.
