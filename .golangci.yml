@@ -67,12 +67,12 @@ linters:
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/doctor$, pawl/internal/gc$,
-            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$,
-            pawl/internal/mutation$, pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$,
-            pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$,
-            pawl/internal/web$]
+          allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/diagnosis$, pawl/internal/doctor$,
+            pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$,
+            pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/query$, pawl/internal/queue$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
+            pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$,
+            pawl/internal/toolchain$, pawl/internal/web$]
           deny: *upward
         web:
           files: ["**/internal/web/*.go", "!$test"]
@@ -104,10 +104,10 @@ linters:
         doctor:
           files: ["**/internal/doctor/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/forge$, pawl/internal/git$,
-            pawl/internal/glob$, pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/project$,
-            pawl/internal/provider$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/skill$,
-            pawl/internal/toolchain$]
+          allow: [pawl/internal/config$, pawl/internal/diagnosis$, pawl/internal/disk$, pawl/internal/forge$,
+            pawl/internal/git$, pawl/internal/glob$, pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger$,
+            pawl/internal/project$, pawl/internal/provider$, pawl/internal/run$, pawl/internal/runner$,
+            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
         scaffold:
           files: ["**/internal/scaffold/*.go", "!$test"]
@@ -210,10 +210,10 @@ linters:
           files: ["**/internal/runner/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
-            pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$, pawl/internal/journal$,
-            pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model, pawl/internal/modelclient$,
-            pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
-            pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
+            pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$,
+            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model,
+            pawl/internal/modelclient$, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
             pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
@@ -275,9 +275,9 @@ linters:
         checkout:
           files: ["**/internal/checkout/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/journal$, pawl/internal/ledger$,
-            pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$, pawl/internal/toolchain$,
-            pawl/internal/verify$, pawl/internal/workspace$]
+          allow: [pawl/internal/diagnosis$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/journal$,
+            pawl/internal/ledger$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$,
+            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         modelclient:
           files: ["**/internal/modelclient/*.go", "!$test"]
@@ -369,6 +369,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/model$, pawl/internal/run$,
             pawl/internal/sandbox$, pawl/internal/secret$, pawl/internal/text$]
+          deny: *upward
+        diagnosis:
+          files: ["**/internal/diagnosis/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
         verify:
           files: ["**/internal/verify/*.go", "!$test"]

@@ -13,7 +13,8 @@ func newAskCommand(env *environment, term *terminal) *cobra.Command {
 		Use:   "ask QUESTION",
 		Short: "Get a read-only answer about the repository",
 		Long: `The agent reads a copy of your working tree, including uncommitted changes, and
-cannot change anything. Only the answer goes to standard output.
+cannot change anything. Setup runs before its first command, so that it can run
+the code. Only the answer goes to standard output.
 
 By default the built-in agent works at high effort, with $5, 200 steps a round,
 3 rounds, 2 hours and no limit on tokens.`,

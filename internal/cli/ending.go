@@ -6,6 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"pawl/internal/diagnosis"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -123,9 +124,9 @@ func printChecks(s *stream, r run.Run) {
 		case didWork || !gate.Passed:
 			output := text.TruncateMiddle(gate.Output, 2000)
 			if gate.ToleratesFailures() {
-				output = text.List(gate.Tests.Failed)
+				output = diagnosis.ListFailed(gate)
 			}
-			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+"\n"+output))
+			s.labelled(faint, "gate", strings.TrimSpace(gate.Name+" "+gate.Summary()+diagnosis.Counts(gate)+"\n"+output))
 		}
 	}
 	for _, verdict := range r.Evals {

@@ -30,6 +30,7 @@ By default the built-in agent works at high effort, with $5, 200 steps a round,
 3 rounds, 2 hours and no limit on tokens. With ralph it has 20 rounds. With plan
 it has 1 round of 20 steps.`,
 		Example: `  pawl goal "fix the failing test in parser"
+  pawl goal "fix the failing test in parser" --dry-run
   pawl goal "remove the legacy client" --gate "go build ./..." --edit-tests
   pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -62,6 +63,8 @@ it has 1 round of 20 steps.`,
 	flags.BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	addAllowRedFlag(cmd, &req.Overrides)
 	flags.BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
+	flags.BoolVar(&req.DryRun, "dry-run", false,
+		"run setup and the gates, then show what would be spent and written; call no model")
 	flags.Func("strategy", "use the strategy `NAME`: direct, ralph or plan",
 		parseInto(&req.Strategy, config.ParseStrategy))
 	flags.BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")

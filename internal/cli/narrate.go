@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/diagnosis"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/text"
@@ -88,7 +89,7 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 		n.say("setup", fmt.Sprintf("%s (in the %s checkout)", data.Run, data.Checkout))
 	case run.Prepared:
 		for _, gate := range data.Gates {
-			n.say("base", gate.Name+" is "+string(gate.Base))
+			n.say("base", gate.Name+" is "+string(gate.Base)+diagnosis.Counts(gate))
 			n.detail("", gate.Output)
 		}
 	case run.Judged:
@@ -112,7 +113,7 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 		}
 	case run.Verified:
 		for _, gate := range data.Gates {
-			n.say("verify", gate.Name+" "+gate.Summary())
+			n.say("verify", gate.Name+" "+gate.Summary()+diagnosis.Counts(gate))
 		}
 	case run.StageStarted:
 		if data.Stage == run.StageAdmit {
@@ -206,9 +207,9 @@ func (n *narrator) settings() {
 	}
 	for _, gate := range n.spec.Gates {
 		if gate.Name == gate.Run {
-			n.say("gate", gate.Run)
+			n.say("gate", gate.Command())
 		} else {
-			n.say("gate", gate.Name+": "+cmp.Or(gate.Run, "written in Go"))
+			n.say("gate", gate.Name+": "+cmp.Or(gate.Command(), "written in Go"))
 		}
 	}
 	for _, eval := range n.spec.Evals {
@@ -229,6 +230,8 @@ func (n *narrator) billing() {
 			program+", unmetered: it runs on its own login, which it and its commands can read")
 		n.say("limits", fmt.Sprintf("%s, %s, %s a day, and no cap in dollars", text.Duration(spec.Limits.Time),
 			text.Count(spec.Limits.Rounds, "round"), text.Count(spec.Agent.RunsPerDay, "run")))
+	case spec.Model == "" && spec.Kind == run.KindGoal:
+		n.say("limits", describeLimits(spec)) // Only a dry run of a goal can do without a model.
 	case spec.Model == "":
 		n.say("model", "none, so nothing is spent")
 	default:

@@ -118,7 +118,7 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 		return []nextStep{{resume, "from " + resumeAt + ", or once the provider accepts calls again"}}
 	case r.Outcome == run.Violation:
 		return []nextStep{{"pawl rewind " + id + ` STEP "HINT"`, "try again from before the violation"}}
-	case intervention.FailedOnlyOnRedTests(r) && !spec.AllowRed && spec.Pattern != run.PatternCI:
+	case intervention.FailedOnlyOnRedTests(r) && spec.HasStrictGate() && spec.Pattern != run.PatternCI:
 		return []nextStep{{resume + " --allow-red", "deliver it, since those tests fail on the base too"}, repair, fix}
 	case r.Outcome == run.Failed && r.Level.Writes():
 		return []nextStep{repair, fix}

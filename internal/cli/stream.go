@@ -44,6 +44,8 @@ const (
 type stream struct {
 	w  io.Writer
 	fd int
+	// hasWidth reports whether w is a terminal of any kind, so that long lines do not fit.
+	hasWidth bool
 	// isTTY reports whether w is a terminal that understands escape sequences.
 	isTTY bool
 	color bool
@@ -53,7 +55,8 @@ func newStream(w io.Writer, env map[string]string) *stream {
 	s := &stream{w: w}
 	if file, ok := w.(*os.File); ok {
 		s.fd = int(file.Fd())
-		s.isTTY = term.IsTerminal(s.fd) && env["TERM"] != "dumb"
+		s.hasWidth = term.IsTerminal(s.fd)
+		s.isTTY = s.hasWidth && env["TERM"] != "dumb"
 	}
 	s.color = s.isTTY && env["NO_COLOR"] == ""
 	return s
@@ -92,7 +95,7 @@ func (s *stream) width() int {
 
 // fit wraps painted text to the terminal's width, less a margin. In a pipe it returns the text unchanged.
 func (s *stream) fit(painted string, margin int) string {
-	if !s.isTTY {
+	if !s.hasWidth {
 		return painted
 	}
 	return wrap(painted, s.width()-margin)

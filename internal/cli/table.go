@@ -49,7 +49,7 @@ func newRow(style lipgloss.Style, texts ...string) row {
 // In a pipe, each row is one line, however long, so that scripts can use grep. In a terminal, a table that is too wide
 // has its last column wrapped. If that is not enough, the table is written as a list.
 func (s *stream) table(headers []string, rows []row) {
-	if s.isTTY {
+	if s.hasWidth {
 		s.line(s.fitTable(headers, rows, s.width()))
 	} else {
 		s.line(s.renderColumns(headers, rows, 0))
@@ -138,7 +138,7 @@ func (s *stream) renderList(headers []string, rows []row, width int) string {
 			}
 			fields = append(fields, field)
 		}
-		block := []string{s.paint(r[0].style, r[0].oneLine())}
+		block := []string{wrap(s.paint(r[0].style, r[0].oneLine()), width)}
 		for _, line := range fillLines(fields, columnGap, room) {
 			block = append(block, indent(margin, margin, wrap(line, room)))
 		}

@@ -88,7 +88,7 @@ func TestUntrustedTextIsInert(t *testing.T) {
 	} {
 		for _, isTTY := range []bool{false, true} {
 			var out strings.Builder
-			write(&stream{w: &out, fd: -1, isTTY: isTTY})
+			write(&stream{w: &out, fd: -1, hasWidth: isTTY, isTTY: isTTY})
 			if got := out.String(); strings.ContainsAny(got, "\x1b\a\r\b\u202e") || !strings.Contains(got, "before") {
 				t.Errorf("%s, terminal %t: got %q", name, isTTY, got)
 			}

@@ -24,9 +24,17 @@ import (
 	"pawl/internal/toolchain"
 )
 
+// Options say how far [Diagnose] goes.
+type Options struct {
+	// Quick leaves out running setup and the gates.
+	Quick bool
+	// Watch, if set, gets the events of setup and the gates.
+	Watch func(run.Run, run.Event)
+}
+
 // Diagnose tests this machine: git, the state directory, the model's key, the project's tools, the forge and the
-// sandbox. It starts the sandbox for real. It also works outside a repository.
-func Diagnose(ctx context.Context, s *home.Session) Report {
+// sandbox. It starts the sandbox for real, and runs setup and the gates in it. It also works outside a repository.
+func Diagnose(ctx context.Context, s *home.Session, opts Options) Report {
 	h := s.Home
 	report := &Report{}
 	version, _ := git.Version(ctx) // Without git, the version is empty and so counts as too old.
@@ -52,14 +60,26 @@ func Diagnose(ctx context.Context, s *home.Session) Report {
 	}
 
 	checkModel(report, p.Models(), p.DefaultModel())
-	preview := checkProject(ctx, report, p, job.NewBuilder(s, p))
-	checkTools(report, preview, p.Machine().Installed)
+	builder := job.NewBuilder(s, p)
+	preview := checkProject(ctx, report, p, builder)
 	checkForge(ctx, report, p)
 	if err := checkWritable(filepath.Join(p.Repo.Main, ".git"), gitWrites); err != nil {
 		report.add("repository", Warning, "no branch can be delivered here, because "+err.Error())
 	}
 	checkSandbox(ctx, report, h, user, p.Grant())
+	if opts.Quick || !canRehearse(report) {
+		checkTools(report, preview, p.Machine().Installed)
+	} else {
+		rehearse(ctx, report, h, builder, opts)
+	}
 	return *report
+}
+
+// canRehearse reports whether everything that setup and the gates depend on is in order.
+func canRehearse(report *Report) bool {
+	return !slices.ContainsFunc(report.Checks, func(c Result) bool {
+		return c.Status == Failure && c.Name != "model" && c.Name != "forge"
+	})
 }
 
 func checkGitVersion(report *Report, version string) {
@@ -119,7 +139,7 @@ var needNoProgram = strings.Fields(`. : break cd command continue declare eval e
 func checkTools(report *Report, preview job.Preview, isInstalled func(program string) bool) {
 	commands := []string{preview.Setup.Run}
 	for _, gate := range preview.Gates {
-		commands = append(commands, gate.Run)
+		commands = append(commands, gate.Command())
 	}
 	for _, command := range commands {
 		invoked := toolchain.ParseCommand(command)

@@ -1,8 +1,11 @@
 // Package doctor finds what would keep runs from working. [Check] validates the declarations, and [Diagnose] tests the
-// machine. Neither calls a model or runs one of the repository's commands.
+// machine and runs the repository's setup and gates in the sandbox. Neither calls a model.
 package doctor
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Status is the outcome of one check.
 type Status string
@@ -33,7 +36,32 @@ func (r *Report) add(name string, status Status, detail string) {
 	if !slices.Contains(r.Checks, result) {
 		r.Checks = append(r.Checks, result)
 	}
+	r.updateOK()
+}
+
+func (r *Report) updateOK() {
 	r.OK = !slices.ContainsFunc(r.Checks, func(c Result) bool { return c.Status == Failure })
+}
+
+// find returns the first result with a name. It adds one if there is none.
+func (r *Report) find(name string) *Result {
+	i := slices.IndexFunc(r.Checks, func(c Result) bool { return c.Name == name })
+	if i < 0 {
+		i = len(r.Checks)
+		r.Checks = append(r.Checks, Result{Name: name})
+	}
+	return &r.Checks[i]
+}
+
+// replace gives a check another result.
+func (r *Report) replace(name string, status Status, detail string) {
+	*r.find(name) = Result{Name: name, Status: status, Detail: detail}
+	r.updateOK()
+}
+
+// extend gives a check another status, and appends to its detail.
+func (r *Report) extend(name string, status Status, more string) {
+	r.replace(name, status, strings.TrimSpace(r.find(name).Detail+more))
 }
 
 // addOutcome adds a failure if err is not nil, and otherwise a success with the detail.

@@ -126,6 +126,10 @@ func collect(ctx context.Context, h *home.Home, age time.Duration, shrink bool) 
 		idleDirs = append(idleDirs, dir)
 	}
 
+	if err := removeDeclarations(state, age); err != nil {
+		return result, home.MachineError{Err: err}
+	}
+
 	// Backups hold transcripts too. They are listed first, because opening the ledger may add one that must stay.
 	// They are removed only once the ledger has opened, because they may be the way to restore it.
 	backupDir := ledger.BackupDir(state.LedgerFile())
@@ -153,7 +157,7 @@ func removeOlder(dir string, entries []os.DirEntry, cutoff time.Time) error {
 	var errs []error
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.ModTime().Before(cutoff) {
-			errs = append(errs, os.Remove(filepath.Join(dir, entry.Name())))
+			errs = append(errs, disk.RemoveAll(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return errors.Join(errs...)

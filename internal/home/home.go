@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gofrs/flock"
+
 	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/lock"
@@ -43,6 +45,8 @@ type Home struct {
 	hasStateDir bool
 	runner      *runner.Runner
 	tracer      *telemetry.Tracer
+	// declarationsLock is nil unless the process has read a copy of declarations.
+	declarationsLock *flock.Flock
 }
 
 // newHome finds the directories that an environment specifies. It does not create them.
@@ -142,6 +146,9 @@ func (h *Home) Tracer(ctx context.Context) (*telemetry.Tracer, error) {
 // close flushes the traces and closes the ledger.
 func (h *Home) close() error {
 	h.tracer.Close()
+	if h.declarationsLock != nil {
+		_ = h.declarationsLock.Close() // The lock ends with the process in any case.
+	}
 	if h.runner == nil {
 		return nil
 	}

@@ -53,8 +53,16 @@ func (d StateDir) CloneDir(key string) string {
 	return d.join("clones", path.Clean("/"+strings.ReplaceAll(key, ":", "_")))
 }
 
+// DeclaredDir returns the parent of every [StateDir.DeclarationsDir].
+func (d StateDir) DeclaredDir() string { return d.join("declared") }
+
+// DeclarationsLock returns the lock file of [StateDir.DeclaredDir]. Services share the lock.
+func (d StateDir) DeclarationsLock() string { return d.join("declared.lock") }
+
 // DeclarationsDir returns the directory for a copy of the declarations that have a digest.
-func (d StateDir) DeclarationsDir(digest string) string { return d.join("declared", digest[:16]) }
+func (d StateDir) DeclarationsDir(digest string) string {
+	return filepath.Join(d.DeclaredDir(), digest[:16])
+}
 
 // CollectionStamp returns the file whose modification time is the time of the last daily collection.
 func (d StateDir) CollectionStamp() string { return d.join("collected") }

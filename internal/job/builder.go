@@ -14,6 +14,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/project"
+	"pawl/internal/provider"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 	"pawl/internal/sandbox"
@@ -74,7 +75,19 @@ func New(ctx context.Context, s *home.Session, req Request) (runner.Job, error) 
 	if err := req.Code.attachTo(&j); err != nil {
 		return runner.Job{}, err
 	}
-	if err := b.ResolveDependencies(ctx, &j); err != nil {
+	if req.Kind == run.KindLoop {
+		names, err := config.LoopNames(p.Root)
+		if err != nil {
+			return runner.Job{}, err
+		}
+		j.IsDeclared = func(loop string) bool { return slices.Contains(names, loop) }
+	}
+	err = b.ResolveDependencies(ctx, &j)
+	if req.Kind == run.KindGoal && req.DryRun && provider.IsUnavailable(err) {
+		// The user may want to know that the repository works before getting a key.
+		j.Spec.NoModelReason = err.Error()
+		j.Spec.Notes = append(j.Spec.Notes, "a real run would not start, because "+err.Error())
+	} else if err != nil {
 		return runner.Job{}, err
 	}
 	return j, nil
@@ -164,6 +177,7 @@ func (b Builder) chooseGates(ctx context.Context, spec *run.Spec, overrideGates,
 		}
 	}
 	spec.Setup = commands.SetupWith(spec.Gates)
+	b.requireGoalGates(ctx, spec)
 	switch {
 	case spec.Kind == run.KindInterview:
 		return nil

@@ -144,7 +144,9 @@ func (o Overrides) apply(spec *run.Spec) {
 	if o.Agent.Name != "" {
 		spec.Agent = o.Agent
 	}
-	spec.AllowRed = spec.AllowRed || o.AllowRed
+	if o.AllowRed {
+		allowRedInAllGates(spec)
+	}
 	spec.Model = cmp.Or(o.Model, spec.Model)
 	spec.Effort = cmp.Or(o.Effort, spec.Effort)
 	spec.Limits.Steps = cmp.Or(o.Limits.Steps, spec.Limits.Steps)

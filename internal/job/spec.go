@@ -100,6 +100,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		Force:            req.Force,
 		DryRun:           req.DryRun,
 	}
+	spec.AllowRedRequested = loop.AllowRed != nil && *loop.AllowRed
 	spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, defaultRounds[loop.Strategy])
 	// The repository's sidecars may depend on its setup, which a run without gates does not have.
 	if loop.Sidecars == nil && RunsGates(loop.Pattern, level) {

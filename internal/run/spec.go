@@ -1,6 +1,9 @@
 package run
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Spec is a run's settings. It is not a goal's spec file, the Markdown that `--spec` reads, which is only one source
 // of these settings. In the code, a variable named spec is nearly always a Spec.
@@ -57,6 +60,9 @@ type Spec struct {
 	EditTests bool     `json:"edit_tests,omitempty"`
 	// AllowRed lets the tests that fail on the base go on failing.
 	AllowRed bool `json:"allow_red,omitempty"`
+	// AllowRedRequested means that AllowRed was set for this run, by a flag or by its own file, and not only by the
+	// repository's configuration.
+	AllowRedRequested bool `json:"allow_red_requested,omitempty"`
 	// OpenNetwork allows commands to reach any host.
 	OpenNetwork bool `json:"network,omitempty"`
 	// Hosts lists the hosts that commands may reach if the whole network is not allowed.
@@ -135,6 +141,11 @@ func (s Spec) LoweredToReport() bool { return s.DeclaredLevel.Writes() && !s.Lev
 
 // HasAgent reports whether the run has an agent that can do the work.
 func (s Spec) HasAgent() bool { return s.Model != "" || s.Agent.Unmetered }
+
+// HasStrictGate reports whether the run has a gate to which allow_red has not been applied.
+func (s Spec) HasStrictGate() bool {
+	return !s.AllowRed || slices.ContainsFunc(s.Gates, func(gate Gate) bool { return gate.MustPass })
+}
 
 // RunCap returns the most that the run may spend.
 func (s Spec) RunCap() Money {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"pawl/internal/journal"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -17,12 +18,33 @@ func (p *pipeline) dryRunResult(ctx context.Context, scanned run.Scanned) error 
 	if err != nil {
 		return err
 	}
+	if spec.Kind == run.KindGoal {
+		return p.rehearseGoal(ctx, scanned, limit)
+	}
 	findings := text.TruncateMiddle(scanned.Findings, 2000)
 	if p.journal.Summary().PawlWroteReport {
 		findings = "" // The report already lists them.
 	}
 	return run.SkipDryRun.Errorf("there is work. A real run would spend %s, and %s.\n%s",
-		describeSpend(spec, limit), describeWrites(spec), findings)
+		describeSpend(spec, limit), describeWrites(spec, spec.Loop), findings)
+}
+
+// rehearseGoal takes a goal up to its first model call, and returns the error that ends it there.
+func (p *pipeline) rehearseGoal(ctx context.Context, scanned run.Scanned, limit run.Money) error {
+	prepared, err := journal.Stage(ctx, p.journal, run.StagePrepare, run.Key{}, p.prepare)
+	if err != nil {
+		return err
+	}
+	if err := p.acceptBase(ctx, prepared, scanned); err != nil {
+		return err
+	}
+	spec := p.journal.Spec()
+	spend := describeSpend(spec, limit)
+	if spec.Model == "" && spec.NoModelReason != "" {
+		spend = "at most " + limit.String()
+	}
+	return run.SkipDryRun.Errorf("no model was called. A real run would spend %s, and %s.",
+		spend, describeWrites(spec, p.journal.Summary().Title))
 }
 
 // spendLimit returns the smaller of the run's cap and the room that is left under the caps of the day, week and month.
@@ -53,7 +75,8 @@ func describeSpend(spec run.Spec, limit run.Money) string {
 	}
 }
 
-func describeWrites(spec run.Spec) string {
+// describeWrites says what a run would deliver. name is that of the loop, or the title of the goal.
+func describeWrites(spec run.Spec, name string) string {
 	var gates, writes []string
 	for _, gate := range spec.Gates {
 		gates = append(gates, gate.Name)
@@ -62,7 +85,7 @@ func describeWrites(spec run.Spec) string {
 	if spec.OpensPullRequest {
 		writes = append(writes, "push a branch and open or update its pull request"+condition)
 	} else if spec.Level.Writes() {
-		writes = append(writes, "deliver a branch "+branchStem(spec.Loop)+"-…"+condition)
+		writes = append(writes, "deliver a branch "+branchStem(name)+"-…"+condition)
 	}
 	if spec.Report == run.ReportToIssue {
 		writes = append(writes, "put its report in the loop's issue")

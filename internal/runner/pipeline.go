@@ -36,6 +36,7 @@ type pipeline struct {
 
 	newPattern func(run.Spec) pattern.Pattern
 	pattern    pattern.Pattern
+	isDeclared func(loop string) bool
 	// scheduled is true if a schedule started the run.
 	scheduled bool
 	keyDigest string
@@ -94,6 +95,7 @@ func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *
 		resources:  job.AgentResources,
 		newPattern: job.Pattern,
 		pattern:    job.Pattern(job.Spec),
+		isDeclared: job.IsDeclared,
 		scheduled:  job.Slot != nil,
 		keyDigest:  keyDigest(job),
 	}

@@ -42,6 +42,8 @@ type Job struct {
 	Spec run.Spec
 	// Pattern returns the loop's pattern for a spec. It is called again if the run's level changes.
 	Pattern func(run.Spec) pattern.Pattern
+	// IsDeclared reports whether the repository has a loop with a name. It is nil unless the job starts a loop.
+	IsDeclared func(loop string) bool
 	// AuditInput is called only for an audit.
 	AuditInput func() readiness.Declarations
 

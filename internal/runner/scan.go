@@ -160,6 +160,11 @@ func (s scanner) checkLastPull(ctx context.Context, item run.WorkItem) error {
 	if !opensPull(spec, item) {
 		return nil
 	}
+	if s.p.isDeclared != nil {
+		if err := s.p.publisher.Tracker.Adopt(ctx, item.ID, s.p.isDeclared); err != nil {
+			return deliver.WrapForgeError(err)
+		}
+	}
 	return pulls.CheckLast(ctx, s.p.publisher.Tracker, item, spec.Force)
 }
 

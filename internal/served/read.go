@@ -44,7 +44,7 @@ func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
 		previous.Error = err.Error()
 		return previous
 	}
-	return readBranch(ctx, h.State(), repo, branch, previous)
+	return readBranch(ctx, h, repo, branch, previous)
 }
 
 // Fetch creates or updates this machine's clone of a fleet's repository, and returns the declarations on its default
@@ -75,28 +75,32 @@ func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Rep
 	if branch.Commit == "" {
 		return previous, errors.New(remote + " has no default branch")
 	}
-	current := readBranch(ctx, h.State(), repo, branch, previous)
+	current := readBranch(ctx, h, repo, branch, previous)
 	return current, repo.ForceCheckout(ctx, branch.Commit)
 }
 
 // readBranch reads the declarations on a branch, unless the branch has not moved since the previous reading.
-func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch git.StartPoint, previous Repo) Repo {
+func readBranch(ctx context.Context, h *home.Home, repo *git.Repo, branch git.StartPoint, previous Repo) Repo {
 	r := previous
 	r.Key = repo.Key
 	r.Root = repo.Root
 	r.IsRemote = repo.Origin.Host != ""
 	r.Branch = branch.Name
 	r.Note = strings.Join(branch.Notes, "\n")
+	if err := errors.Join(h.MakeStateDir(), h.HoldDeclarations()); err != nil {
+		r.Error = err.Error()
+		return r
+	}
 	// A note means that the remote did not answer. The clone may then be behind the previous reading, so that is kept.
 	isCurrent := branch.Commit == previous.Commit || r.Note != ""
-	if _, err := os.Stat(previous.Dir); err == nil && previous.Error == "" && isCurrent {
+	if markRead(previous.Dir) && previous.Error == "" && isCurrent {
 		return r
 	}
 
 	r.Commit = branch.Commit
 	r.Error = ""
 	var err error
-	if r.Dir, err = copyDeclarations(ctx, state, repo, branch.Commit); err != nil {
+	if r.Dir, err = copyDeclarations(ctx, h.State(), repo, branch.Commit); err != nil {
 		r.Error = err.Error()
 		return r
 	}
@@ -112,6 +116,9 @@ func readBranch(ctx context.Context, state home.StateDir, repo *git.Repo, branch
 	return r
 }
 
+// markRead keeps a copy of declarations from being collected, and reports whether the copy exists.
+func markRead(dir string) bool { return os.Chtimes(dir, time.Time{}, time.Now()) == nil }
+
 // copyDeclarations writes a commit's declarations to a directory that is named after their content, so that they never
 // change during a run.
 func copyDeclarations(ctx context.Context, state home.StateDir, repo *git.Repo, commit run.Commit) (string, error) {
@@ -121,7 +128,7 @@ func copyDeclarations(ctx context.Context, state home.StateDir, repo *git.Repo, 
 		return "", err
 	}
 	dir := state.DeclarationsDir(text.Digest(fmt.Sprintf("%q", files)))
-	if _, err := os.Stat(dir); err == nil {
+	if markRead(dir) {
 		return dir, nil
 	}
 	draft := dir + "." + string(run.NewID())

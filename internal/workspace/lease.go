@@ -111,6 +111,11 @@ func (l *Lease) StopOthers(except *Workspace) {
 	}
 }
 
+// BaseSetupHasOpenNetwork reports whether setup on the base can reach every host.
+func (l *Lease) BaseSetupHasOpenNetwork() bool {
+	return !l.Check.policy.credentials.given || l.config.setupHasOpenNetwork()
+}
+
 // KeepPrivate records that the run's files have held a credential, so that no later run gets what was built from them.
 func (l *Lease) KeepPrivate() { l.config.private.Store(true) }
 

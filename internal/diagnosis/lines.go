@@ -1,0 +1,66 @@
+package diagnosis
+
+import (
+	"slices"
+	"strings"
+
+	"pawl/internal/text"
+	"pawl/internal/toolchain"
+)
+
+const (
+	// maxKeyLines is the number of lines that [KeyLines] returns.
+	maxKeyLines = 10
+	// maxLineWidth is where a long line is cut.
+	maxLineWidth = 200
+)
+
+var (
+	failureLine = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.FailureLines })
+	passLine    = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.PassLines })
+	// detailLine matches a line that says where a test failed, or with which values.
+	detailLine = lazy(`^\S+\.\w+:\d+: |^(?i:expected|received|actual|got|want|left|right)\b.*:`)
+)
+
+// KeyLines returns the few lines of a failed command's output that say most about the failure, in their order.
+func KeyLines(output string) []string {
+	var lines []string
+	for line := range strings.Lines(text.StripControl(output)) {
+		line = text.FirstLine(line, maxLineWidth)
+		if line != "" && line != text.TruncationMark && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) <= maxKeyLines {
+		return lines
+	}
+
+	chosen := map[int]bool{}
+	choose := func(limit int, matters func(i int) bool) {
+		for i := range lines {
+			if len(chosen) < limit && matters(i) {
+				chosen[i] = true
+			}
+		}
+	}
+	// One cause can fail every test, so its messages leave room for the others.
+	choose(maxKeyLines/2, func(i int) bool {
+		_, isSymptom := recognize(lines[i], output)
+		return isSymptom
+	})
+	choose(maxKeyLines, func(i int) bool {
+		isMessage := i > 0 && strings.Contains(lines[i-1], "panicked at")
+		isFailure := failureLine().MatchString(lines[i]) && !passLine().MatchString(lines[i])
+		return isMessage || isFailure || detailLine().MatchString(lines[i])
+	})
+	if len(chosen) == 0 {
+		return lines[len(lines)-maxKeyLines:]
+	}
+	var kept []string
+	for i, line := range lines {
+		if chosen[i] {
+			kept = append(kept, line)
+		}
+	}
+	return kept
+}
