@@ -14,7 +14,8 @@ func newCheckCommand(env *environment, term *terminal) *cobra.Command {
 		Use:   "check",
 		Short: "Validate the configuration and the loops",
 		Long: `Pawl also shows the setup and the gates, but does not run them, and calls no
-model. The command exits 2 if anything is wrong.`,
+model. It lists the checks and services that the repository's CI has and the
+gates do not. The command exits 2 if anything is wrong.`,
 		Example: "  pawl check",
 		Args:    rangeArgs(0, 0),
 		RunE: env.withSession(func(ctx context.Context, session *home.Session, _ []string) error {

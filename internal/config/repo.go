@@ -48,7 +48,7 @@ func LoadRepo(root string) (Repo, error) {
 func (r *Repo) table() table {
 	var steps []string
 	setup := then(renamed{list(&steps, stringType), "list of commands"}, func() error {
-		r.Setup = new(joinSteps(steps))
+		r.Setup = new(JoinSetup(steps))
 		return nil
 	})
 	return tableOf([]key{
@@ -152,12 +152,12 @@ var branchType = scalarType[string]{
 	schema: func() *jsonschema.Schema { return unsignedTextSchema(branchPattern) },
 }
 
-// joinSteps joins setup commands into one script that stops at the first failure.
+// JoinSetup joins setup commands into one script that stops at the first failure.
 //
 // Simple commands are joined with &&. If an operator or a comment in one command could affect the next, each command
 // gets its own line instead. The status is then tested between the lines, because "set -e" ignores a failure on the
 // left side of &&.
-func joinSteps(steps []string) string {
+func JoinSetup(steps []string) string {
 	if len(steps) < 2 || !strings.ContainsAny(strings.Join(steps, ""), "|;&#\n") {
 		return strings.Join(steps, " && ")
 	}

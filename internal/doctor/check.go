@@ -11,6 +11,7 @@ import (
 	"pawl/internal/glob"
 	"pawl/internal/home"
 	"pawl/internal/job"
+	"pawl/internal/offer"
 	"pawl/internal/project"
 	"pawl/internal/provider"
 	"pawl/internal/run"
@@ -36,6 +37,7 @@ func Check(ctx context.Context, s *home.Session) (Report, error) {
 	if c.configured {
 		checkModel(report, p.Models(), p.DefaultModel())
 		c.preview = checkProject(ctx, report, p, c.builder)
+		checkOffers(report, c.builder.Offers(c.preview))
 		c.checkGlobs(p.Config.File, "protect", p.Config.Protect)
 		c.checkGlobs(p.Config.File, "tests", p.Config.Tests)
 	}
@@ -78,12 +80,48 @@ func checkProject(ctx context.Context, report *Report, p *project.Project, build
 	}
 	report.add("setup", OK, describeCommand(cmp.Or(preview.Setup.Run, "none"), p.Config.Setup == nil))
 	for _, gate := range preview.Gates {
-		report.add("gate "+gate.Name, OK, describeCommand(gate.Run, p.Config.Gates == nil))
+		report.add("gate "+gate.Name, OK, describeCommand(gate.Run+inDirectory(gate.Dir), p.Config.Gates == nil))
 	}
 	if len(preview.Gates) == 0 {
 		report.add("gates", Warning, job.ErrNoGate.Error())
 	}
 	return preview
+}
+
+// checkOffers lists what the repository runs and the gates do not. Only what a run would miss is a warning.
+func checkOffers(report *Report, offers offer.Offers) {
+	for _, gate := range offers.Gates {
+		status, verb := OK, "defines"
+		if gate.InCI {
+			verb = "runs"
+		}
+		if gate.Recommended {
+			status = Warning
+		}
+		report.add("offer "+gate.Name, status,
+			fmt.Sprintf("%s %s `%s`%s, and no gate runs that", gate.Source(), verb, gate.Run, inDirectory(gate.Dir)))
+	}
+	for _, sidecar := range offers.Sidecars {
+		status := OK
+		if sidecar.Used {
+			status = Warning
+		}
+		report.add("offer "+sidecar.Name, status,
+			fmt.Sprintf("%s starts the service %s, and no sidecar does", sidecar.File, sidecar.Image))
+	}
+	if len(offers.Gates)+len(offers.Sidecars) > 0 {
+		report.add("offers", OK, "`pawl init` shows the lines that adopt them")
+	}
+	for _, note := range offers.Notes {
+		report.add("offers", Warning, note)
+	}
+}
+
+func inDirectory(dir string) string {
+	if dir == "" {
+		return ""
+	}
+	return " in " + dir + "/"
 }
 
 func describeCommand(command string, detected bool) string {

@@ -3,12 +3,16 @@ package job
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 
 	"pawl/internal/config"
 	"pawl/internal/git"
+	"pawl/internal/offer"
 	"pawl/internal/run"
+	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
 )
 
 // chooseBase sets the spec's base, and copies the base into the store. The ledger is opened at the same time.
@@ -90,6 +94,8 @@ type Preview struct {
 	Gates []run.Gate
 	// Paths lists the files. It is nil if they could not be read.
 	Paths []string
+	// Files is set even if the commands could not be detected.
+	Files toolchain.Files
 }
 
 // Preview looks at the working tree as a goal would. It runs none of the project's commands.
@@ -98,10 +104,25 @@ func (b Builder) Preview(ctx context.Context) (Preview, error) {
 	if err := b.chooseBase(ctx, &spec); err != nil {
 		return Preview{}, err
 	}
-	commands, err := b.project.Commands(ctx, spec.Base.Commit, nil)
+	files, err := workspace.Files(ctx, b.project.Store(), spec.Base.Commit)
 	if err != nil {
 		return Preview{}, err
 	}
-	tree, err := b.project.Store().Tree(ctx, spec.Base.Commit)
-	return Preview{Setup: commands.Setup, Gates: commands.Gates, Paths: tree.Paths()}, err
+	commands, err := b.project.Commands(ctx, spec.Base.Commit, nil)
+	if err != nil {
+		return Preview{Files: files}, err
+	}
+	return Preview{Setup: commands.Setup, Gates: commands.Gates, Paths: files.Paths, Files: files}, nil
+}
+
+// Offers returns what the repository runs, in CI and elsewhere, and a goal would not. No run uses them.
+func (b Builder) Offers(preview Preview) offer.Offers {
+	return offer.Find(offer.Project{
+		Files:     preview.Files,
+		Setup:     preview.Setup.Run,
+		Gates:     preview.Gates,
+		Sidecars:  b.project.Config.Sidecars,
+		Installed: b.project.Machine().Installed,
+		AsRoot:    os.Geteuid() == 0,
+	})
 }

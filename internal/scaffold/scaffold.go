@@ -1,22 +1,33 @@
 // Package scaffold writes a repository's starter files: its configuration, example loops, and the CI workflow or the
-// service unit that starts Pawl. It never overwrites a file.
+// service unit that starts Pawl. It overwrites nothing: where the user asks for other commands, the earlier ones stay
+// in the configuration as comments.
 package scaffold
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/goccy/go-yaml"
-
 	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/job"
+	"pawl/internal/offer"
+	"pawl/internal/pattern/deps/lockfile"
 	"pawl/internal/project"
 	"pawl/internal/run"
 )
+
+// Request says what [Init] writes.
+type Request struct {
+	// Patterns are those of the starter loops. Without any, Init writes the loops that need no forge and have something
+	// to read, unless it is called for a CI target in a repository that already has loops.
+	Patterns []run.Pattern
+	// CI, if set, is the system for which to write the workflow or the unit that starts Pawl.
+	CI string
+	// Commands, if set, take the place of the detected ones, and of those in an existing configuration.
+	Commands *Commands
+}
 
 // Result is what [Init] did.
 type Result struct {
@@ -27,50 +38,66 @@ type Result struct {
 	Loops []string `json:"loops"`
 	// CI is the path of the workflow or the unit.
 	CI string `json:"ci,omitempty"`
+	// Offers are what the repository runs beyond the detected or declared commands.
+	Offers offer.Offers `json:"offers"`
+	// ConfigKept is true if the configuration existed and is unchanged, so that it has none of the offers.
+	ConfigKept bool `json:"-"`
 }
 
-// Init writes the repository's configuration, and a starter loop for each of the named patterns.
-// If ciTarget is not empty, it also writes the workflow or the unit that starts Pawl there.
-//
-// Without any names, it writes the two loops that need no forge, unless it was called for a CI target in a repository
-// that already has loops.
-func Init(ctx context.Context, s *home.Session, patternNames []string, ciTarget string) (Result, error) {
-	var patterns []run.Pattern
-	for _, name := range patternNames {
-		parsed, err := config.ParsePattern(name)
-		if err != nil {
-			return Result{}, fmt.Errorf("pattern: %w", err)
-		}
-		patterns = append(patterns, parsed)
-	}
+// NewResult returns the result of writing nothing.
+func NewResult() Result {
+	offers := offer.Offers{Gates: []offer.Gate{}, Sidecars: []offer.Sidecar{}, Notes: []string{}}
+	return Result{Written: []string{}, Kept: []string{}, Loops: []string{}, Offers: offers}
+}
+
+// Init writes the repository's configuration, its starter loops, and the file that starts Pawl in CI.
+func Init(ctx context.Context, s *home.Session, req Request) (Result, error) {
 	p, err := project.Load(ctx, s)
 	if err != nil {
 		return Result{}, err
 	}
-	w := &writer{root: p.Repo.Root, result: Result{Written: []string{}, Kept: []string{}, Loops: []string{}}}
-
-	if p.Config.File != "" {
-		w.keep(p.Config.File)
-	} else {
-		// If nothing can be detected, as before the first commit, the file shows how to declare the commands.
-		preview, _ := job.NewBuilder(s, p).Preview(ctx)
-		if err := w.writeConfig(preview); err != nil {
-			return w.result, err
+	w := &writer{root: p.Repo.Root, result: NewResult()}
+	// If nothing can be detected, as before the first commit, the configuration shows how to declare the commands.
+	builder := job.NewBuilder(s, p)
+	preview, previewErr := builder.Preview(ctx)
+	if req.Commands == nil {
+		w.result.Offers = builder.Offers(preview)
+		if previewErr != nil {
+			w.result.Offers.Notes = append(w.result.Offers.Notes, previewErr.Error())
 		}
+	}
+	switch {
+	case req.Commands != nil && p.Config.File != "":
+		err = w.updateConfig(p.Config.File, *req.Commands)
+	case req.Commands != nil:
+		err = w.write(configFile, newConfig(*req.Commands, offer.Offers{}, "setup: ''\n"))
+	case p.Config.File != "":
+		w.keep(p.Config.File)
+		w.result.ConfigKept = true
+	default:
+		detected := Commands{Setup: preview.Setup.Run, Gates: preview.Gates}
+		err = w.write(configFile, newConfig(detected, w.result.Offers, "# setup: make deps\n"))
+	}
+	if err != nil {
+		return w.result, err
 	}
 
 	existing, err := config.LoopNames(p.Root)
 	if err != nil {
 		return w.result, err
 	}
-	if len(patterns) == 0 && (ciTarget == "" || len(existing) == 0) {
-		patterns = []run.Pattern{run.PatternDeps, run.PatternPrompt}
+	patterns := req.Patterns
+	if len(patterns) == 0 && (req.CI == "" || len(existing) == 0) {
+		if lockfile.CanRead(preview.Files) {
+			patterns = append(patterns, run.PatternDeps)
+		}
+		patterns = append(patterns, run.PatternPrompt)
 	}
 	if err := w.writeLoops(patterns, existing); err != nil {
 		return w.result, err
 	}
-	if ciTarget != "" {
-		err = w.writeCI(s.Home, ciTarget)
+	if req.CI != "" {
+		err = w.writeCI(s.Home, req.CI)
 	}
 	return w.result, err
 }
@@ -121,39 +148,4 @@ func (w *writer) writeCI(h *home.Home, target string) error {
 		return err
 	}
 	return w.write(file, content)
-}
-
-// configTemplate has placeholders for the setup and the gates.
-const configTemplate = "" +
-	`# Installs dependencies. It reaches the package registries; the agent and the gates have no network.
-%s
-# A change is delivered only if each of these exits 0.
-%s
-# What no agent may change, on top of .pawl/ and CI definitions.
-# protect: [migrations/**]
-
-# Caps on all runs in this repository together.
-# budget: {day: $10, month: $100}
-`
-
-// writeConfig writes a configuration with the detected setup and gates, or with commented examples in their place.
-func (w *writer) writeConfig(detected job.Preview) error {
-	setup := []byte("# setup: make deps\n")
-	gates := []byte("# gates: {test: make test}\n")
-	var err error
-	if detected.Setup.Run != "" {
-		if setup, err = yaml.Marshal(yaml.MapSlice{{Key: "setup", Value: detected.Setup.Run}}); err != nil {
-			return err
-		}
-	}
-	if len(detected.Gates) > 0 {
-		var commands yaml.MapSlice
-		for _, gate := range detected.Gates {
-			commands = append(commands, yaml.MapItem{Key: gate.Name, Value: gate.Run})
-		}
-		if gates, err = yaml.Marshal(yaml.MapSlice{{Key: "gates", Value: commands}}); err != nil {
-			return err
-		}
-	}
-	return w.write(config.Dir+"/config.yaml", fmt.Sprintf(configTemplate, setup, gates))
 }

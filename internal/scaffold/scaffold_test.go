@@ -16,12 +16,12 @@ func TestInitWritesStarterFilesAndKeepsThem(t *testing.T) {
 	testenv.Must(t, err)
 	defer session.Close()
 
-	first, err := Init(t.Context(), session, nil, "gitlab")
+	first, err := Init(t.Context(), session, Request{CI: "gitlab"})
 	testenv.Must(t, err)
-	if len(first.Written) != 4 || len(first.Loops) != 2 || first.CI != ".gitlab/ci/pawl.yml" {
-		t.Errorf("got %+v, want a configuration, two loops and a pipeline to include", first)
+	if len(first.Written) != 3 || len(first.Loops) != 1 || first.CI != ".gitlab/ci/pawl.yml" {
+		t.Errorf("got %+v, want a configuration, a loop that is no sweep, and a pipeline to include", first)
 	}
-	second, err := Init(t.Context(), session, nil, "gitlab")
+	second, err := Init(t.Context(), session, Request{CI: "gitlab"})
 	testenv.Must(t, err)
 	if len(second.Written) != 0 || !slices.Equal(second.Kept, []string{".pawl/config.yaml", first.CI}) {
 		t.Errorf("the second time, got %+v", second)

@@ -49,11 +49,17 @@ type policy struct {
 func (p *policy) digest() string {
 	c := p.config
 	access := fmt.Sprint(c.network, c.hosts, c.Machine.Env, c.Grant, c.Access, p.credentials.given, c.submodules)
+	if c.setup.Untrusted {
+		access += " untrusted"
+	}
 	return text.Digest(rulesVersion, c.setup.Run, string(c.Sandbox.Mode), access)
 }
 
-// forBaseSetup returns the sandbox for setup on the base.
+// forBaseSetup returns the sandbox for setup on the base. A command that a model wrote gets that of a change.
 func (p *policy) forBaseSetup() (setupSandbox, error) {
+	if p.config.setup.Untrusted {
+		return p.forChangeSetup()
+	}
 	layout, err := p.baseLayout()
 	if err != nil {
 		return setupSandbox{}, err
