@@ -67,12 +67,12 @@ linters:
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/diagnosis$, pawl/internal/doctor$,
-            pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$,
-            pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/query$, pawl/internal/queue$,
-            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
-            pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$,
-            pawl/internal/toolchain$, pawl/internal/web$]
+          allow: [pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$, pawl/internal/diagnosis$,
+            pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$,
+            pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/offer$,
+            pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$, pawl/internal/stats$,
+            pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/web$]
           deny: *upward
         web:
           files: ["**/internal/web/*.go", "!$test"]
@@ -106,14 +106,24 @@ linters:
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/diagnosis$, pawl/internal/disk$, pawl/internal/forge$,
             pawl/internal/git$, pawl/internal/glob$, pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger$,
-            pawl/internal/project$, pawl/internal/provider$, pawl/internal/run$, pawl/internal/runner$,
-            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/toolchain$, pawl/internal/workspace$]
+            pawl/internal/offer$, pawl/internal/project$, pawl/internal/provider$, pawl/internal/run$,
+            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/toolchain$,
+            pawl/internal/workspace$]
+          deny: *upward
+        assist:
+          files: ["**/internal/assist/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/config$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$,
+            pawl/internal/mutation$, pawl/internal/offer$, pawl/internal/project$, pawl/internal/run$,
+            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/scaffold$, pawl/internal/text$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         scaffold:
           files: ["**/internal/scaffold/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/home$, pawl/internal/job$, pawl/internal/project$,
-            pawl/internal/run$]
+          allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/home$, pawl/internal/job$,
+            pawl/internal/offer$, pawl/internal/pattern/deps/lockfile$, pawl/internal/project$, pawl/internal/run$,
+            pawl/internal/text$]
           deny: *upward
         measure:
           files: ["**/internal/measure/*.go", "!$test"]
@@ -133,7 +143,8 @@ linters:
           files: ["**/internal/served/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/home$,
-            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/run$, pawl/internal/text$]
+            pawl/internal/ledger$, pawl/internal/mcplist$, pawl/internal/project$, pawl/internal/run$,
+            pawl/internal/subagent$, pawl/internal/text$]
           deny: *upward
         app:
           files: ["**/internal/app/*.go", "!$test"]
@@ -152,12 +163,23 @@ linters:
         job:
           files: ["**/internal/job/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/forge$, pawl/internal/git$,
-            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/ledger$, pawl/internal/mcp$,
-            pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/pattern, pawl/internal/project$,
-            pawl/internal/provider$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/text$,
+          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/deliver$, pawl/internal/forge$,
+            pawl/internal/git$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/ledger$,
+            pawl/internal/mcp$, pawl/internal/mcplist$, pawl/internal/meter$, pawl/internal/modelclient$,
+            pawl/internal/offer$, pawl/internal/pattern, pawl/internal/project$, pawl/internal/provider$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$,
+            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/subagent$, pawl/internal/text$,
             pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        offer:
+          files: ["**/internal/offer/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/ciconfig$, pawl/internal/run$, pawl/internal/text$, pawl/internal/toolchain$]
+          deny: *upward
+        ciconfig:
+          files: ["**/internal/ciconfig/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/glob$, pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
         project:
           files: ["**/internal/project/*.go", "!$test"]
@@ -170,8 +192,8 @@ linters:
         provider:
           files: ["**/internal/provider/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/model, pawl/internal/modelclient$,
-            pawl/internal/text$, pawl/internal/toolchain$]
+          allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/model, pawl/internal/text$,
+            pawl/internal/toolchain$]
           deny: *upward
         intervention:
           files: ["**/internal/intervention/*.go", "!$test"]
@@ -212,8 +234,8 @@ linters:
           allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
             pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$,
             pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model,
-            pawl/internal/modelclient$, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
+            pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
             pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
@@ -260,11 +282,12 @@ linters:
         task:
           files: ["**/internal/task/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
-            pawl/internal/gateway$, pawl/internal/git$, pawl/internal/instructions$, pawl/internal/journal$,
-            pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/modelclient$, pawl/internal/pattern$,
-            pawl/internal/protect$, pawl/internal/run$, pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$,
-            pawl/internal/verify$, pawl/internal/workspace$]
+          allow: [pawl/internal/agent, pawl/internal/checklist$, pawl/internal/checkout$, pawl/internal/config$,
+            pawl/internal/deliver$, pawl/internal/gateway$, pawl/internal/git$, pawl/internal/instructions$,
+            pawl/internal/journal$, pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/modelclient$,
+            pawl/internal/pattern$, pawl/internal/protect$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/verify$,
+            pawl/internal/workspace$]
           deny: *upward
         pattern:
           files: ["**/internal/pattern/*.go", "!$test"]
@@ -275,9 +298,9 @@ linters:
         checkout:
           files: ["**/internal/checkout/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/diagnosis$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/journal$,
-            pawl/internal/ledger$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$,
-            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+          allow: [pawl/internal/crash$, pawl/internal/diagnosis$, pawl/internal/disk$, pawl/internal/git$,
+            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         modelclient:
           files: ["**/internal/modelclient/*.go", "!$test"]
@@ -357,18 +380,28 @@ linters:
         skill:
           files: ["**/internal/skill/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/text$]
+          allow: [pawl/internal/disk$, pawl/internal/frontmatter$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         instructions:
           files: ["**/internal/instructions/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/text$]
+          allow: [pawl/internal/frontmatter$, pawl/internal/glob$, pawl/internal/text$]
           deny: *upward
         tool:
           files: ["**/internal/tool/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/model$, pawl/internal/run$,
             pawl/internal/sandbox$, pawl/internal/secret$, pawl/internal/text$]
+          deny: *upward
+        subagent:
+          files: ["**/internal/subagent/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/frontmatter$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        mcplist:
+          files: ["**/internal/mcplist/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         diagnosis:
           files: ["**/internal/diagnosis/*.go", "!$test"]
@@ -379,13 +412,29 @@ linters:
           files: ["**/internal/verify/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/git$, pawl/internal/glob$, pawl/internal/run$, pawl/internal/sandbox$,
-            pawl/internal/shell$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/workspace$]
+            pawl/internal/shell$, pawl/internal/testresult$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/workspace$]
+          deny: *upward
+        testresult:
+          files: ["**/internal/testresult/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         config:
           files: ["**/internal/config/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/meter$, pawl/internal/run$,
-            pawl/internal/sandbox$, pawl/internal/text$]
+          allow: [pawl/internal/checklist$, pawl/internal/disk$, pawl/internal/frontmatter$, pawl/internal/glob$,
+            pawl/internal/meter$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$]
+          deny: *upward
+        checklist:
+          files: ["**/internal/checklist/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        frontmatter:
+          files: ["**/internal/frontmatter/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/text$]
           deny: *upward
         model:
           files: ["**/internal/model/**", "!$test"]

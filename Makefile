@@ -14,8 +14,11 @@ MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 FLEET = $(SERVERS)/fleet/bin/temporal
+GRADLE = $(SERVERS)/gradle/bin/gradle
 PEERS = $(SERVERS)/peers/node_modules/.bin/pi
 GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
+# It comes last, so that the machine's own Gradle and JDK win.
+export PATH := $(PATH):$(dir $(GRADLE))
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 
@@ -36,7 +39,7 @@ test:
 test-all: test-servers
 	PAWL_TEST_ALL=1 $(MAKE) test
 
-test-toolchains:
+test-toolchains: $(GRADLE)
 	go test -vet=off ./cmd/pawl -run Toolchains -timeout 20m
 
 race:
@@ -48,7 +51,10 @@ fuzz:
 	scripts/fuzz $(FUZZ_TIME)
 
 # Without these, the tests that need them are skipped.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE)
+
+$(GRADLE):
+	micromamba create --yes --quiet --prefix $(SERVERS)/gradle --channel conda-forge gradle=9
 
 $(FLEET):
 	micromamba create --yes --quiet --prefix $(SERVERS)/fleet --channel conda-forge postgresql temporalio-cli
