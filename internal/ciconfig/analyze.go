@@ -69,6 +69,8 @@ func (r *reader) analyzeStatements(dir string, statements []*syntax.Stmt, s scop
 	var (
 		result    analysis
 		functions []string
+		// hasSourced is true once the script has read another, which may define functions or extend PATH.
+		hasSourced bool
 	)
 	for _, statement := range statements {
 		for n := range syntax.Preorder(statement) {
@@ -86,7 +88,12 @@ func (r *reader) analyzeStatements(dir string, statements []*syntax.Stmt, s scop
 					dir = join(dir, words[1])
 				}
 			default:
-				result.merge(r.analyzeCall(dir, words, s))
+				found := r.analyzeCall(dir, words, s)
+				if hasSourced && found.kind == "" {
+					found.programs = nil
+				}
+				hasSourced = hasSourced || words[0] == "." || words[0] == "source"
+				result.merge(found)
 			}
 		}
 	}

@@ -151,7 +151,7 @@ func (e *expression) call(function string) string {
 	switch {
 	case function == "success", function == "always":
 		return "true"
-	case function == "failure", function == "cancelled": //nolint:misspell // GitHub spells it so.
+	case function == "failure", function == "cancelled":
 		return "false"
 	case len(args) < 2 || slices.ContainsFunc(args, isUnknown):
 		return unknown

@@ -52,9 +52,6 @@ func ListFailed(gate run.GateResult) string {
 
 // Describe shows what fails in a red gate: the first failing tests, and the key lines of the output.
 func Describe(gate run.GateResult) string {
-	description := ListFailed(gate)
-	for _, line := range KeyLines(gate.Output) {
-		description += "\n> " + line
-	}
-	return strings.TrimSpace(description)
+	parts := append([]string{ListFailed(gate)}, KeyLines(gate.Output)...)
+	return strings.TrimSpace(strings.Join(parts, "\n> "))
 }

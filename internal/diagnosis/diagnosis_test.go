@@ -198,10 +198,11 @@ func TestReadsCI(t *testing.T) {
 }
 
 func TestKeyLines(t *testing.T) {
-	var noise string
+	var progress strings.Builder
 	for i := range 30 {
-		noise += fmt.Sprintf("compiling part %d\n", i)
+		fmt.Fprintf(&progress, "compiling part %d\n", i)
 	}
+	noise := progress.String()
 	for output, want := range map[string][]string{
 		"one\n\n\x1b[31mtwo\x1b[0m\ntwo\n": {"one", "two"},
 		"--- FAIL: TestA (0.00s)\n    a_test.go:9: got 3, want 4\n" + noise + "ok  \tFAIL\n": {

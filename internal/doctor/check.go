@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,17 +43,24 @@ func Check(ctx context.Context, s *home.Session) (Report, error) {
 		c.checkGlobs(p.Config.File, "protect", p.Config.Protect)
 		c.checkGlobs(p.Config.File, "tests", p.Config.Tests)
 	}
-	for _, file := range c.preview.Paths {
-		if glob.Match([]string{config.Dir + "/loops/*.{yaml,yml}"}, file) {
-			report.add("loops", Warning,
-				file+" is not read: a loop is a .md file, with its settings between two lines of ---")
-		}
-	}
+	checkLoopFiles(report, p.Repo.Root)
 	names, err := config.LoopNames(p.Repo.Root)
 	for _, name := range names {
 		c.checkLoop(ctx, name)
 	}
 	return *report, err
+}
+
+// checkLoopFiles warns about the files that look like loops and are not read as loops.
+func checkLoopFiles(report *Report, root string) {
+	const dir = config.Dir + "/loops/"
+	entries, _ := os.ReadDir(filepath.Join(root, dir)) // Listing the loops reports an error.
+	for _, entry := range entries {
+		if glob.Match([]string{"*.{yaml,yml}"}, strings.ToLower(entry.Name())) {
+			report.add("loops", Warning,
+				dir+entry.Name()+" is not read: a loop is a .md file, with its settings between two lines of ---")
+		}
+	}
 }
 
 func checkModel(report *Report, models provider.Resolver, name string) {

@@ -51,6 +51,11 @@ func TestGates(t *testing.T) {
 				"vet []", "ci-test [] another gate may run the same tests", "staticcheck [] staticcheck is not on PATH",
 			},
 		},
+		"a function of a file that the script sources": {
+			files:  tree{"test.sh": ". ./lib.sh\ntotal 2 3", "lint.sh": ". ./lib.sh\nshellcheck lib.sh"},
+			script: "sh test.sh, sh lint.sh", programs: "sh",
+			want: []string{"test []", "lint [] shellcheck is not on PATH"},
+		},
 		"the first test may extend setup": {
 			script: "pip install pytest six, pytest", programs: "python3",
 			want: []string{"test [python3 -m venv .venv && pip install pytest six]"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"pawl/internal/diagnosis"
 	"pawl/internal/run"
@@ -35,28 +36,30 @@ func (p *pipeline) acceptBase(ctx context.Context, prepared run.Prepared, scanne
 	if err != nil {
 		return err
 	}
-	if err := p.journal.Note(ctx, describeBase(prepared.Gates, advice)...); err != nil {
-		return err
-	}
+	notes := describeTolerated(prepared.Gates)
 	failed := run.Verified{Gates: prepared.Gates}.FailedGates()
 	if failed == nil {
-		return nil
+		return p.journal.Note(ctx, notes...)
 	}
-	if err := p.journal.Note(ctx, p.checkouts.RedGateHints(ctx)...); err != nil {
-		return err
-	}
-	red := text.List(run.GateNames(failed))
+
+	var stop error
+	failures, red := describeFailures(failed), text.List(run.GateNames(failed))
 	switch {
 	case spec.Kind != run.KindGoal:
-		return run.SkipBaseRed.Errorf("already red on %s, so no change could be verified: %s", spec.Base.Name, red)
+		stop = run.SkipBaseRed.Errorf("already red on %s, so no change could be verified: %s", spec.Base.Name, red)
 	case spec.AllowRedRequested && allowRedIsRefused(prepared.Gates):
 		// The user has said that the goal is not about these failures, so the agent is not paid to fix them.
-		return run.SkipBaseRed.Errorf("already red on %s, and allow_red does not apply: %s. "+
+		stop = run.SkipBaseRed.Errorf("already red on %s, and allow_red does not apply: %s. "+
 			"Without allow_red, the goal starts and must turn that green", spec.Base.Name, red)
 	default:
-		return p.journal.Note(ctx, "already red on the base, so the goal must turn it green: "+red+
-			". To check the goal with other commands, use --gate, which replaces the repository's gates")
+		failures = "already red on the base, so the goal must turn it green: " + red +
+			". To check the goal with other commands, use --gate, which replaces the repository's gates\n" + failures
 	}
+	notes = slices.Concat(notes, []string{failures}, adviceNotes(failed, advice), p.checkouts.RedGateHints(ctx))
+	if err := p.journal.Note(ctx, notes...); err != nil {
+		return err
+	}
+	return stop
 }
 
 // allowRedIsRefused reports whether each red gate has a notice that says why its tests may not go on failing.
@@ -64,21 +67,33 @@ func allowRedIsRefused(gates []run.GateResult) bool {
 	return !slices.ContainsFunc(gates, func(gate run.GateResult) bool { return gate.Base == run.Red && gate.Notice == "" })
 }
 
-// describeBase returns the notes about the gates that are not green on the base.
-func describeBase(gates []run.GateResult, advice map[string][]string) (notes []string) {
+// describeTolerated returns the notes about the gates that are not green on the base, and do not stop a run.
+func describeTolerated(gates []run.GateResult) (notes []string) {
 	if flaky := namesWithStatus(gates, run.Flaky); flaky != "" {
 		notes = append(notes, "these gates are flaky on the base, where they failed once and then passed: "+flaky)
 	}
 	for _, gate := range gates {
-		switch {
-		case gate.Base != run.Red:
-		case gate.Passed:
+		if gate.Base == run.Red && gate.Passed {
 			notes = append(notes, "these tests of "+gate.Name+" fail on the base, and may go on failing:\n"+
 				diagnosis.ListFailed(gate))
-		default:
-			notes = append(notes, gate.Name+" fails on the base:\n"+diagnosis.Describe(gate))
-			notes = append(notes, about(gate.Name, advice[gate.Name])...)
 		}
+	}
+	return notes
+}
+
+// describeFailures shows what fails in each of the red gates.
+func describeFailures(red []run.GateResult) string {
+	descriptions := make([]string, len(red))
+	for i, gate := range red {
+		descriptions[i] = gate.Name + " fails on the base:\n" + diagnosis.Describe(gate)
+	}
+	return strings.Join(descriptions, "\n")
+}
+
+// adviceNotes returns the advice in the order of the gates.
+func adviceNotes(gates []run.GateResult, advice map[string][]string) (notes []string) {
+	for _, gate := range gates {
+		notes = append(notes, about(gate.Name, advice[gate.Name])...)
 	}
 	return notes
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -39,8 +40,10 @@ func (r *Runner) Rehearse(ctx context.Context, job Job) Rehearsal {
 	stored, redactErr := rec.Redact(prepared)
 	prepared, _ = stored.(run.Prepared)
 	rehearsal := Rehearsal{Gates: prepared.Gates, Err: errors.Join(err, redactErr)}
-	if rehearsal.Err == nil {
-		rehearsal.Advice, rehearsal.Err = p.adviseOnBase(ctx, prepared.Gates)
+	// A gate that cannot start does not keep the red gates before it from being explained.
+	if ctx.Err() == nil {
+		rehearsal.Advice, err = p.adviseOnBase(ctx, prepared.Gates)
+		rehearsal.Err = cmp.Or(rehearsal.Err, err)
 	}
 	if rehearsal.Err == nil && (run.Verified{Gates: prepared.Gates}).FailedGates() != nil {
 		rehearsal.Err = rec.Note(ctx, p.checkouts.RedGateHints(ctx)...)

@@ -23,6 +23,7 @@ func TestValuesAreReadBackAsWritten(t *testing.T) {
 		gate := run.Gate{Name: "no", Run: "[ a ]", Dir: "a b", Results: "*.xml", Timeout: time.Second}
 		source := Commands{Gates: []run.Gate{gate}, Sidecars: []run.Sidecar{sidecar}}.YAML()
 		got, err := config.ParseRepo("config", source)
+		env["V"] = strings.TrimSpace(value) // The configuration ignores space around any value.
 		if err != nil || !reflect.DeepEqual(got.Sidecars, []run.Sidecar{sidecar}) || got.Gates[0] != gate {
 			t.Errorf("%q: got %+v and %+v, %v from\n%s", value, got.Gates, got.Sidecars, err, source)
 		}
