@@ -10,7 +10,8 @@ import (
 const prefixPattern = `^([^\x00-\x20\x7f][^\x00-\x1f\x7f]{0,39})?$`
 
 var prefixType = scalarType[string]{
-	name: "string",
+	name:        "string",
+	keepsSpaces: true,
 	parse: func(s string) (string, error) {
 		return checkPattern(s, prefixPattern,
 			`a prefix: use one line of at most 40 characters that does not start with a space, such as "fix: "`)

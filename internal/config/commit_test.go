@@ -21,3 +21,13 @@ func TestCommitPrefixIsOneShortLine(t *testing.T) {
 		}
 	}
 }
+
+func TestCommitPrefixKeepsItsLastSpace(t *testing.T) {
+	t.Parallel()
+	for written, want := range map[string]string{`"SHOP-7 "`: "SHOP-7 ", `'🐛 '`: "🐛 ", "shop/ ": "shop/"} {
+		goal, err := parseGoal("spec.md", "---\ncommit:\n  prefix: "+written+"\n---\nFix it.")
+		if err != nil || goal.Commit.Prefix != want {
+			t.Errorf("%s gives %+v, %v", written, goal.Commit, err)
+		}
+	}
+}

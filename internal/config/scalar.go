@@ -23,6 +23,8 @@ type scalarType[T any] struct {
 	name   string
 	parse  func(string) (T, error)
 	schema func() *jsonschema.Schema
+	// keepsSpaces is described at [scalar].
+	keepsSpaces bool
 }
 
 // These regular expressions are shared by the readers and the schemas, so they must mean the same in Go and in

@@ -27,17 +27,22 @@ type scalar struct {
 	name      string
 	newSchema func() *jsonschema.Schema
 	set       func(string) error
+	// keepsSpaces means that the spaces at the ends of a quoted value are part of it.
+	keepsSpaces bool
 }
 
 // one returns a scalar that is parsed into target.
 func one[T any](target *T, t scalarType[T]) value {
-	return scalar{name: t.name, newSchema: t.schema, set: func(s string) (err error) {
+	return scalar{name: t.name, newSchema: t.schema, keepsSpaces: t.keepsSpaces, set: func(s string) (err error) {
 		*target, err = t.parse(s)
 		return err
 	}}
 }
 
 func (s scalar) read(_ *decoder, node ast.Node) error {
+	if quoted, ok := node.(*ast.StringNode); ok && s.keepsSpaces {
+		return s.set(quoted.Value)
+	}
 	written, err := scalarText(node)
 	if err != nil {
 		return err
