@@ -15,16 +15,19 @@ import (
 	"pawl/internal/disk"
 )
 
-// MavenSettings is the name of Maven's settings in [Registry.Files].
-const MavenSettings = ".m2/settings.xml"
+// These are names in [Registry.Files].
+const (
+	// MavenSettings has the user's settings and the installation's as one file, with their references resolved.
+	MavenSettings = ".m2/settings.xml"
+	// MavenError takes the place of settings that cannot be read, and says why. ~/.mavenrc ends Maven with it.
+	MavenError = ".m2/settings.error"
+)
 
 const (
 	// mavenSecurity holds the master password, with which Maven decrypts the passwords in its settings.
 	mavenSecurity = ".m2/settings-security.xml"
 	// mavenToolchains lists the JDKs among which a build may choose.
 	mavenToolchains = ".m2/toolchains.xml"
-	// mavenError holds a message with which ~/.mavenrc ends Maven.
-	mavenError = ".m2/settings.error"
 )
 
 var (
@@ -45,7 +48,7 @@ func parseMavenSettings(u User) ParsedSettings {
 	settings, err := readMavenSettings(u)
 	if err != nil {
 		// Going on without the settings would bypass the user's mirror.
-		add(mavenError, err.Error()+"\n")
+		add(MavenError, err.Error()+"\n")
 		return parsed
 	}
 	if len(settings.ChildElements()) == 0 {

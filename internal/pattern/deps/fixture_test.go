@@ -26,7 +26,7 @@ const cargoLock = `package = [
 	{name='a', version='1.0.0', source='registry+https://example.com/crates.io-index'},
 ]`
 
-const mavenSettings = ".m2/settings.xml"
+const mavenSettings = toolchain.MavenSettings
 
 // repo is the files of a commit, by path.
 type repo map[string]string

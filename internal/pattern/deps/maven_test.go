@@ -44,7 +44,7 @@ func (f *fixture) mavenRequests() string {
 }
 
 const mavenLogins = `<servers>
-	<server><id>mirror</id><username>u</username><password>${env.PASSWORD}</password></server>
+	<server><id>mirror</id><username>u</username><password>p</password></server>
 	<server><id>corp</id><configuration><httpHeaders>
 		<property><name>Authorization</name><value>Bearer corp</value></property>
 	</httpHeaders></configuration></server>
@@ -54,7 +54,6 @@ func TestAPrivateMavenPackageIsSentToNoPublicService(t *testing.T) {
 	f := newFixture(t, "maven g:open 1\nmaven g:secret 9\nosv A-1 Maven/g:open\nosv A-2 Maven/g:secret")
 	corp := newFixture(t, "maven g:secret 1\nmaven g:secret 1.1")
 	f.sweep.publicOSV, f.sweep.Options.OSV = f.sweep.Options.OSV, ""
-	f.sweep.Settings.User["PASSWORD"] = "p"
 	f.addMavenSettings(mavenLogins + "<profiles><profile><id>work</id>" + repositories("corp", corp.server.URL+"/maven") +
 		"</profile></profiles><activeProfiles><activeProfile>work</activeProfile></activeProfiles>")
 	f.expect(t, repo{"pom.xml": pom("", "g:open:1", "g:secret:1")},

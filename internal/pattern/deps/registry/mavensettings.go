@@ -11,13 +11,11 @@ import (
 
 	"pawl/internal/pattern/deps/fetch"
 	"pawl/internal/pattern/deps/maven"
+	"pawl/internal/toolchain"
 )
 
-const (
-	mavenSettingsFile = ".m2/settings.xml"
-	// centralID is Maven's name for its default repository.
-	centralID = "central"
-)
+// centralID is Maven's name for its default repository.
+const centralID = "central"
 
 var errNoMavenRepository = errors.New("your settings.xml blocks every repository that could have it")
 
@@ -38,7 +36,7 @@ func usableFor(repositories []mavenRepository, version string) []mavenRepository
 	})
 }
 
-// mavenSettings is the user's settings.xml.
+// mavenSettings is the settings.xml that package toolchain makes from the user's files, and that setup gets too.
 type mavenSettings struct {
 	XMLName xml.Name      `xml:"settings"`
 	Mirrors []mavenMirror `xml:"mirrors>mirror"`
@@ -58,7 +56,7 @@ type mavenSettings struct {
 	} `xml:"profiles>profile"`
 	ActiveProfiles []string `xml:"activeProfiles>activeProfile"`
 
-	// expand trims a value and replaces its variables.
+	// expand trims a value and replaces the one reference that only Maven resolves.
 	expand func(string) string
 }
 
@@ -70,11 +68,14 @@ type mavenMirror struct {
 }
 
 func readMavenSettings(s Settings) (*mavenSettings, error) {
-	variables := strings.NewReplacer("${env.", "${", "${user.home}", "${HOME}")
+	// Going on without the settings would send the names of private packages to Maven Central.
+	if problem := s.file(toolchain.MavenError); problem != "" {
+		return nil, errors.New(strings.TrimSpace(problem))
+	}
 	settings := &mavenSettings{expand: func(value string) string {
-		return expand(variables.Replace(strings.TrimSpace(value)), s.User)
+		return strings.ReplaceAll(strings.TrimSpace(value), "${user.home}", s.User["HOME"])
 	}}
-	if source := s.file(mavenSettingsFile); strings.TrimSpace(source) != "" {
+	if source := s.file(toolchain.MavenSettings); strings.TrimSpace(source) != "" {
 		if err := maven.Decode(source, settings); err != nil {
 			return nil, fmt.Errorf("your settings.xml is not valid: %w", err)
 		}
