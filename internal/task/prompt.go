@@ -14,11 +14,12 @@ import (
 // taskPrompt returns the agent's first message: the task, the gates that will check it, the output of those that
 // are red, and the questions that the judges will be asked.
 func taskPrompt(t *task) string {
-	const goalLimit = 8000
 	prompt := t.prompt
 	if t.kind == planTask {
-		goal := t.goal
+		goal, goalLimit := t.goal, 8000
 		if t.env.Spec.Plan != nil {
+			// No supervisor passes on a checklist's design notes. The limit in bytes is about a twelfth of the window.
+			goalLimit = max(goalLimit, int(min(t.env.Spec.Window/3, 64<<10)))
 			goal = cmp.Or(checklist.Shared(goal), "(a checklist)") // The task is given only its own item.
 		}
 		prompt += "\n\nThe goal of the whole plan (other tasks do the rest):\n" +
