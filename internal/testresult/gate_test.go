@@ -177,12 +177,11 @@ func (o outcome) wantFailure(name string, cause Cause, message string) outcome {
 	return o
 }
 
-func (o outcome) wantEarlyExits(want ...string) outcome {
+func (o outcome) wantEarlyExits(want ...string) {
 	o.tb.Helper()
 	if !slices.Equal(o.report.EarlyExits, want) {
 		o.tb.Errorf("early exits = %q, want %q; the gate printed:\n%s", o.report.EarlyExits, want, o.output)
 	}
-	return o
 }
 
 // wantOutput checks that a test's own output contains each of the parts.
@@ -197,12 +196,11 @@ func (o outcome) wantOutput(name string, parts ...string) outcome {
 	return o
 }
 
-func (o outcome) wantNothing() outcome {
+func (o outcome) wantNothing() {
 	o.tb.Helper()
 	if o.report != nil || o.err != nil {
 		o.tb.Errorf("Finish() = %+v, %v, want nothing; the gate printed:\n%s", o.report, o.err, o.output)
 	}
-	return o
 }
 
 func (o outcome) wantUnreadable(parts ...string) {

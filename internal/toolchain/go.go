@@ -62,10 +62,11 @@ var goToolchain = Toolchain{
 			{Hosts: []string{goProxyHost}, ReplacedBy: `GOPROXY=`},
 			{Hosts: []string{"sum.golang.org"}, ReplacedBy: `GOSUMDB=off`},
 		},
-		ConditionalHosts: goProxyStorage,
-		Downloads:        goDownloads,
-		Variables:        []string{`(GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE)$`},
-		PublicSettings:   []string{"sumdb", "private"},
+		DownloadHosts:  goProxyStorage,
+		OnlyDownloads:  onlyDownloadsGoModules,
+		Downloads:      goDownloads,
+		Variables:      []string{`(GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE)$`},
+		PublicSettings: []string{"sumdb", "private"},
 		PrivateModules: &PrivateModules{
 			Configured: func(e Env) bool { return e["GOPRIVATE"]+e["GONOPROXY"] != "" },
 			List:       goModules,
@@ -190,11 +191,14 @@ func goDownloads(steps []string) []string {
 	return downloads
 }
 
-// goProxyStorage returns the host to which Go's public proxy redirects for large modules, if a setup may reach it.
-// Anyone can receive uploads at that host, so a setup that could run an install script does not get it.
-func goProxyStorage(setup run.Setup, registries []run.Host) []run.Host {
-	usesProxy := slices.Contains(registries, httpsHost(goProxyHost))
-	if !usesProxy || !goModuleCommands().MatchString(setup.Run+"\n"+setup.Refresh) {
+func onlyDownloadsGoModules(setup run.Setup) bool {
+	return goModuleCommands().MatchString(setup.Run + "\n" + setup.Refresh)
+}
+
+// goProxyStorage returns the host to which Go's public proxy redirects for large modules, if that proxy is in use.
+// Anyone can receive uploads at that host, so a command that could run an install script does not get it.
+func goProxyStorage(registries []run.Host) []run.Host {
+	if !slices.Contains(registries, httpsHost(goProxyHost)) {
 		return nil
 	}
 	return []run.Host{httpsHost("storage.googleapis.com")}

@@ -65,8 +65,8 @@ func SetupHosts(setup run.Setup, registries []run.Host) []run.Host {
 		for _, name := range t.Registry.SetupHosts {
 			hosts = append(hosts, httpsHost(name))
 		}
-		if conditional := t.Registry.ConditionalHosts; conditional != nil {
-			hosts = append(hosts, conditional(setup, registries)...)
+		if t.Registry.DownloadHosts != nil && t.Registry.OnlyDownloads(setup) {
+			hosts = append(hosts, t.Registry.DownloadHosts(registries)...)
 		}
 	}
 	return hosts

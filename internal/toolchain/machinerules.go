@@ -70,10 +70,13 @@ type RegistryRules struct {
 	Defaults []DefaultRegistry
 	// SetupHosts are further hosts that every setup may reach. They never get a credential.
 	SetupHosts []string
-	// ConditionalHosts returns the hosts that only some setups may reach, given the user's registries.
-	ConditionalHosts func(setup run.Setup, registries []run.Host) []run.Host
+	// DownloadHosts returns the hosts that only a command which runs no code may reach, given the user's registries.
+	// If it is set, so must OnlyDownloads and Downloads be.
+	DownloadHosts func(registries []run.Host) []run.Host
+	// OnlyDownloads reports whether a setup runs no code of the project or of its dependencies.
+	OnlyDownloads func(run.Setup) bool
 	// Downloads selects the steps of a setup command that only download, and that can run ahead of the other steps.
-	// They then get the ConditionalHosts, even if the setup as a whole does not. See [Prefetch].
+	// They then get the DownloadHosts, even if the setup as a whole does not. See [Prefetch].
 	Downloads func(steps []string) []string
 
 	// Variables are regexps for the start of the names of variables that configure registries. Case is ignored.

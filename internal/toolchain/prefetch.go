@@ -18,11 +18,10 @@ func Prefetch(command string, allowed []run.Host) (script string, hosts []run.Ho
 	steps := splitSteps(command)
 	var downloads []string
 	for _, t := range all {
-		if t.Registry.Downloads == nil {
+		if t.Registry.DownloadHosts == nil {
 			continue
 		}
-		// An empty setup runs no code, and so gets all the conditional hosts.
-		needed := slices.DeleteFunc(t.Registry.ConditionalHosts(run.Setup{}, allowed), func(host run.Host) bool {
+		needed := slices.DeleteFunc(t.Registry.DownloadHosts(allowed), func(host run.Host) bool {
 			return slices.Contains(allowed, host)
 		})
 		if own := t.Registry.Downloads(steps); len(own) > 0 && len(needed) > 0 {

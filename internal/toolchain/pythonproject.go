@@ -37,7 +37,7 @@ func detectPython(dir Directory) (Recipe, error) {
 		return Recipe{}, nil
 	}
 	manifest, err := readPyproject(dir.Files)
-	usesPip := !(dir.Has("uv.lock") && dir.Installed("uv") || dir.Has("poetry.lock") && dir.Installed("poetry"))
+	usesPip := (!dir.Has("uv.lock") || !dir.Installed("uv")) && (!dir.Has("poetry.lock") || !dir.Installed("poetry"))
 	members := manifest.members(dir)
 	switch {
 	case tests == nil && members == nil:
