@@ -27,7 +27,8 @@ func (t *task) hasLaterItems() bool {
 }
 
 // acceptRedItem accepts an item whose change fails only the run's own gates, if a later item may fix them. The item
-// first gets its repair, unless it has changed nothing but tests. If its evals reject it, acceptRedItem returns an error.
+// first gets its repair, unless it has changed nothing but tests. If its evals reject it, acceptRedItem returns an
+// error.
 func acceptRedItem(ctx context.Context, t *task, last run.Assignment, verified run.Verified) (bool, error) {
 	failed := verified.FailedGates()
 	if !t.hasLaterItems() || failed == nil {

@@ -32,10 +32,11 @@ func taskPrompt(t *task) string {
 		prompt += "\nIf this task calls for it, as writing a failing test does, a later task may make the gates pass again."
 	}
 	if red := gatesLeftRed(t.env.Spec.Plan, t.env.Journal.State()); red != nil && t.state().Intervention.Action == "" {
-		prompt += "\n\nAn earlier task has left these gates failing, and they must pass when the plan ends:"
+		lines := []string{"An earlier task has left these gates failing, and they must pass when the plan ends:"}
 		for _, gate := range red {
-			prompt += "\n- `" + cmp.Or(gate.Command(), gate.Name) + "`"
+			lines = append(lines, "- `"+cmp.Or(gate.Command(), gate.Name)+"`")
 		}
+		prompt += "\n\n" + strings.Join(lines, "\n")
 	}
 	return strings.TrimSpace(prompt + "\n\n" + t.planSummary)
 }

@@ -34,7 +34,8 @@ exit $status
 `
 
 // passesOnce is a test that fails in every second run.
-const passesOnce = `if [ -e ~/.cache/$name ]; then rm ~/.cache/$name; else mkdir -p ~/.cache; : >~/.cache/$name; exit 1; fi`
+const passesOnce = `if [ -e ~/.cache/$name ]; then rm ~/.cache/$name; ` +
+	`else mkdir -p ~/.cache; : >~/.cache/$name; exit 1; fi`
 
 // suite is a repository whose one gate is known test by test, with that gate's result on the base.
 type suite struct {
