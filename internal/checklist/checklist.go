@@ -23,6 +23,9 @@ const (
 	maxContextBytes = 16 << 10
 )
 
+// contextHeading separates an item's own text from the text that it gets from its sections.
+const contextHeading = "\n\nThe part of the plan that this task is in:\n"
+
 var (
 	// checkLine matches a line below an item that gives the item a gate or an eval.
 	checkLine = regexp.MustCompile(`(?i)^[ \t]*(?:[-*+][ \t]+)?[*_]*(gate|eval)s?[*_]*:(?:\*\*|__)?[ \t]*(.*?)\s*$`)
@@ -58,8 +61,7 @@ func Parse(source string) ([]run.PlanItem, error) {
 			return nil, err
 		}
 		if context := o.context(item); context != "" {
-			task.Task += "\n\nThe part of the plan that this task is in:\n" +
-				text.CodeBlock(text.TruncateMiddle(context, maxContextBytes))
+			task.Task += contextHeading + text.CodeBlock(text.TruncateMiddle(context, maxContextBytes))
 		}
 		if plan != nil {
 			task.After = []string{plan[len(plan)-1].ID}
@@ -72,6 +74,12 @@ func Parse(source string) ([]run.PlanItem, error) {
 // Shared returns the text of a checklist that concerns every task. [Parse] gives each task the rest of its text.
 func Shared(source string) string {
 	return join(newOutline(source).root.blocks)
+}
+
+// OwnText returns the text of a task from [Parse] without what it shares with the other tasks of its section.
+func OwnText(task string) string {
+	own, _, _ := strings.Cut(task, contextHeading)
+	return own
 }
 
 // task splits an open item into its text, its gate and its evals.

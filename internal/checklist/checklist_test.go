@@ -57,8 +57,9 @@ func TestEachTaskGetsItsOwnText(t *testing.T) {
 		},
 		{
 			"superpowers",
-			"# TITLE\n### Task 1: FIRST\n**Files:**\n- FILE\n\n- [ ] AA\n\nRUN\n\n- [ ] BB\n\n---\n### Task 2: SECOND\n- [ ] CC",
-			"1 AA RUN FIRST FILE|2 BB FIRST FILE|3 CC SECOND|TITLE",
+			"# TITLE\n### Task 1: FIRST\n**Files:**\n- FILE\n\n- [ ] AA\n\nRUN\n\n- [ ] BB\n\nPASS\n\n---\n" +
+				"### Task 2: SECOND\n- [ ] CC\n- [ ] DD\n\nBOTH",
+			"1 AA RUN FIRST FILE|2 BB PASS FIRST FILE|3 CC SECOND BOTH|4 DD SECOND BOTH|TITLE",
 		},
 		{
 			"spec-kit",
@@ -88,6 +89,13 @@ func TestEachTaskGetsItsOwnText(t *testing.T) {
 		if strings.Join(got, "|") != c.want || err != nil {
 			t.Errorf("%s: got %q, %v, want %q", c.name, got, err, c.want)
 		}
+	}
+}
+
+func TestOwnTextLeavesOutTheSection(t *testing.T) {
+	plan, err := checklist.Parse("## First\nNotes.\n- [ ] One\n## Second\n- [ ] Two")
+	if err != nil || !strings.Contains(plan[0].Task, "Notes.") || checklist.OwnText(plan[0].Task) != "One" {
+		t.Errorf("got %+v, %v", plan, err)
 	}
 }
 

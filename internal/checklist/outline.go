@@ -86,14 +86,20 @@ func (o *outline) addItem(b *block, in *section, details []*block) {
 
 func (b *block) isItem() bool { return b.kind == openItem || b.kind == doneItem }
 
+func (b *block) isProse() bool { return b.kind == prose }
+
 // findDetails returns the blocks that follow each item and belong to it.
 //
 // All text between two items belongs to the first. Text after a section's last item usually concerns the whole
-// section, so the item gets it only up to the last code block, and only if the plan is written in that style.
+// section, so the item gets only the kinds of text that other items have: everything if the section has sentences
+// between its items, and otherwise at most the text up to the last code block.
 func findDetails(blocks []*block) map[*block][]*block {
 	details := map[*block][]*block{}
-	itemsHaveDetails := false
+	var itemsHaveDetails, sectionHasSentences bool
 	for i, b := range blocks {
+		if b.level > 0 {
+			sectionHasSentences = false
+		}
 		if !b.isItem() {
 			continue
 		}
@@ -107,6 +113,9 @@ func findDetails(blocks []*block) map[*block][]*block {
 		case end == i+1:
 		case continuesList(blocks[end:]):
 			details[b], itemsHaveDetails = blocks[i+1:end], true
+			sectionHasSentences = sectionHasSentences || slices.ContainsFunc(details[b], (*block).isProse)
+		case sectionHasSentences:
+			details[b] = blocks[i+1 : end]
 		case itemsHaveDetails, blocks[i+1].kind == code:
 			details[b] = blocks[i+1 : afterCode]
 		}

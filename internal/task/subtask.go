@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pawl/internal/agent"
+	"pawl/internal/checklist"
 	"pawl/internal/deliver"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -93,7 +94,7 @@ func commitPlanTask(ctx context.Context, t *task, report string) (commit run.Com
 func planTaskMessage(t *task, lastWords string) string {
 	message := deliver.Message{
 		Prefix:  t.env.Spec.Commit.Prefix,
-		Task:    text.SanitizePlainText(t.prompt),
+		Task:    text.SanitizePlainText(checklist.OwnText(t.prompt)),
 		Reports: t.state().Reports()[0],
 	}
 	if message.Reports == nil {
