@@ -18,6 +18,7 @@ func TestThinkingIsNotPartOfTheText(t *testing.T) {
 		"<think>Hm.\nSo.</think>Fixed.":                  "Fixed.",
 		"\n<think>\n\n</think>\n\n<thought>a</thought>b": "b",
 		"Hm, the sign.\n</think>\n\nFixed.":              "Fixed.",
+		"<THINK>Hm.</THINK>Fixed.":                       "Fixed.",
 		"[THINK]Hm.[/THINK]Fixed.":                       "Fixed.",
 		"<think>Hm, it never ends":                       "",
 		"It strips <think>a</think> now.":                "It strips <think>a</think> now.",

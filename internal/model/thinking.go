@@ -8,7 +8,7 @@ import (
 var (
 	// leadingThought matches thinking at the start of a text, in the marks that open models put around it. Thinking that
 	// never ends takes up the whole text.
-	leadingThought = regexp.MustCompile(`(?s)^\s*(?:` +
+	leadingThought = regexp.MustCompile(`(?is)^\s*(?:` +
 		`<(?:think|thinking|thought|seed:think)>.*?(?:</(?:think|thinking|thought|seed:think)>|$)|` +
 		`\[THINK\].*?(?:\[/THINK\]|$)|` +
 		`◁think▷.*?(?:◁/think▷|$)|` +

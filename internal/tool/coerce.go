@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ func coerce(schema, value gjson.Result) string {
 	switch {
 	case wanted == "string" && value.Type == gjson.Number:
 		return strconv.Quote(value.Raw)
+	case wanted == "string" && isShellInvocation(value):
+		return value.Array()[2].Raw
 	case wanted == "integer" && hasType(value, wanted) && strings.ContainsAny(value.Raw, ".eE"):
 		return strconv.FormatFloat(value.Num, 'f', 0, 64)
 	case wanted == "array" && value.IsArray():
@@ -45,12 +48,28 @@ func coerce(schema, value gjson.Result) string {
 		var members []string
 		properties := schema.Get("properties").Map()
 		for key, member := range value.ForEach {
-			members = append(members, key.Raw+":"+coerce(properties[key.Str], member))
+			if !meansNoValue(properties[key.Str], member) {
+				members = append(members, key.Raw+":"+coerce(properties[key.Str], member))
+			}
 		}
 		return "{" + strings.Join(members, ",") + "}"
 	default:
 		return value.Raw
 	}
+}
+
+// meansNoValue reports whether a string such as "" or "None" stands in for a number or a boolean that is left out.
+func meansNoValue(schema, value gjson.Result) bool {
+	return value.Type == gjson.String && slices.Contains([]string{"integer", "number", "boolean"}, soleType(schema)) &&
+		slices.Contains([]string{"", "null", "none"}, strings.ToLower(strings.TrimSpace(value.Str)))
+}
+
+// isShellInvocation reports whether value is a list such as ["bash", "-lc", "make"], which is how models that were
+// trained on Codex's tool give a command.
+func isShellInvocation(value gjson.Result) bool {
+	words := value.Array()
+	return len(words) == 3 && slices.Contains([]string{"bash", "sh"}, path.Base(words[0].Str)) &&
+		slices.Contains([]string{"-c", "-lc"}, words[1].Str) && words[2].Type == gjson.String
 }
 
 // soleType returns the one type other than null that a schema allows, or "".

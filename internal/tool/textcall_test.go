@@ -19,6 +19,18 @@ func TestIsCallInText(t *testing.T) {
 		`[TOOL_CALLS]read[ARGS]{"path": "a"}`:                                   true,
 		`{"type": "function", "function": {"name": "Bash", "arguments": "{}"}}`: true,
 
+		read + "\nI will wait.":                                true,
+		`{"tool_calls": [{"function": ` + read + `}]}`:         true,
+		`{"function_call": ` + weather + `}`:                   true,
+		`{"action": "read", "action_input": {"path": "a"}}`:    true,
+		`{'name': 'read', 'arguments': {'path': 'a'}}`:         true,
+		`[read(path="a")]`:                                     true,
+		"```tool_code\nprint(default_api.read(path='a'))\n```": true,
+		`<|channel|>commentary to=functions.read<|message|>{}`: true,
+
+		`total(price=3)`:                        false,
+		`read(path="a") fails on a link.`:       false,
+		weather + "\nis what it sends.":         false,
 		"It adds.":                              false,
 		`{"name": "Ada", "age": 36}`:            false,
 		"Send this:\n```\n" + weather + "\n```": false,
