@@ -79,6 +79,7 @@ var goToolchain = Toolchain{
 		FailureLines: []string{`\bpanic:`, `DATA RACE`, `^--- `},
 		PassLines:    []string{`^\s*(--- (PASS|SKIP)|=== )`},
 		DisableCache: `export GOFLAGS="$GOFLAGS -count=1"`,
+		ExpireCache:  `[ ! -d "$GOCACHE" ] || go clean -testcache`,
 		Narrow:       narrowGoTest,
 	},
 	Source: SourceRules{

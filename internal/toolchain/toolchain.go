@@ -149,6 +149,8 @@ type TestRules struct {
 
 	// DisableCache is a shell command after which the tests really run, and do not report an earlier result.
 	DisableCache string
+	// ExpireCache is a shell command that discards the stored results of tests, and lets later results be stored.
+	ExpireCache string
 	// Narrow returns the part of a gate's command that tests one source file, or "" if it cannot tell. paths are all
 	// the files below the gate's directory, to which all paths are relative. The file's path needs no quoting.
 	Narrow func(command, file string, paths []string) string

@@ -2,9 +2,13 @@ package verify
 
 import (
 	"context"
+	"strings"
+	"time"
 
 	"pawl/internal/run"
+	"pawl/internal/sandbox"
 	"pawl/internal/testresult"
+	"pawl/internal/toolchain"
 )
 
 // OnBase runs the gates on the base, and finds out whether each is green, red or flaky there. A red gate still
@@ -12,6 +16,9 @@ import (
 // results of the gates before it.
 func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
 	if err := v.prepare(ctx, v.Base); err != nil {
+		return nil, err
+	}
+	if err := v.expireTestCaches(ctx); err != nil {
 		return nil, err
 	}
 	var results []run.GateResult
@@ -28,6 +35,15 @@ func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
 		results = append(results, b.Result)
 	}
 	return results, nil
+}
+
+// expireTestCaches discards the results that test runners have stored. A runner does not know about sidecars or the
+// network, so it would report a pass from a time when the tests had those.
+func (v Verifier) expireTestCaches(ctx context.Context) error {
+	commands := toolchain.Collect(func(t *toolchain.Toolchain) []string { return []string{t.Tests.ExpireCache} })
+	// A runner that cannot do this cannot run a gate either, so the exit code does not matter.
+	_, err := v.Workspace.Run(ctx, sandbox.Command{Script: strings.Join(commands, "\n"), Timeout: time.Minute})
+	return err
 }
 
 // CachedOnBase returns what [Verifier.OnBase] returned last for the same files. It reports false unless every gate
