@@ -40,7 +40,8 @@ func TestLoad(t *testing.T) {
 		{"a copy", files{"AGENTS.md": "# A\nb", "CLAUDE.md": "# C\nb", "GEMINI.md": "# A\nb"}, "", "AGENTS.md"},
 		{
 			"one guide imports another",
-			files{"AGENTS.md": "@CLAUDE.md", "CLAUDE.md": "@a", "a": "a"}, "", "AGENTS.md CLAUDE.md a",
+			files{"AGENTS.md": "@CLAUDE.md", "CLAUDE.md": "@a", "a": "a"},
+			"", "AGENTS.md CLAUDE.md a",
 		},
 		{"Codex's override", files{"AGENTS.md": "a", "AGENTS.override.md": "o"}, "", "AGENTS.override.md"},
 		{
@@ -61,7 +62,8 @@ func TestLoad(t *testing.T) {
 		{"Claude Code's directory", files{".claude/CLAUDE.md": "@../a", "a": "a"}, "", ".claude/CLAUDE.md a"},
 		{
 			"nested",
-			files{"a/b/CLAUDE.md": "b", "z/AGENTS.md": "z", "z/CLAUDE.md": "c"}, "", "z/AGENTS.md z/CLAUDE.md a/b/CLAUDE.md",
+			files{"a/b/CLAUDE.md": "b", "z/AGENTS.md": "z", "z/CLAUDE.md": "c"},
+			"", "z/AGENTS.md z/CLAUDE.md a/b/CLAUDE.md",
 		},
 		{"other projects' guides", files{"vendor/x/AGENTS.md": "v", "a/node_modules/x/CLAUDE.md": "n"}, "", ""},
 		{

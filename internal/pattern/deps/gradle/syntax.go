@@ -78,7 +78,7 @@ func (ns nodes) statements() (all []nodes) {
 	var current nodes
 	for i, n := range ns {
 		last, next := current.at(len(current)-1), ns.at(i+1)
-		continues := last.kind == symbol && strings.Contains(",=+:", last.text) ||
+		continues := last.kind == symbol && strings.ContainsAny(last.text, ",=+:") ||
 			next.kind == braces || next.kind == name && next.text[0] == '.'
 		switch {
 		case n.isSymbol("\n") && continues:

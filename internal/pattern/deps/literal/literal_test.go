@@ -39,7 +39,9 @@ func TestSedScriptChangesOnlyTheValue(t *testing.T) {
 
 func TestSedScriptRefusesAValueThatIsNotInItsPlace(t *testing.T) {
 	for _, v := range []Value{
-		{Text: "1.0", File: "f"}, {Text: "1.0", Offset: 3}, {Text: "1.0", File: "f", Offset: 2},
+		{Text: "1.0", File: "f"},
+		{Text: "1.0", Offset: 3},
+		{Text: "1.0", File: "f", Offset: 2},
 		{Text: "1.0", File: "f", Offset: 99},
 	} {
 		if script, ok := v.SedScript("a==1.0", "2", nil); ok {

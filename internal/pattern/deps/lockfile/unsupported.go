@@ -35,16 +35,17 @@ var unsupported = map[string]string{
 	"Mill":      "build.mill build.sc",
 	"Mix":       "mix.exs mix.lock",
 	"Nimble":    "*.nimble",
-	"NuGet":     "*.csproj *.fsproj *.vbproj packages.config packages.lock.json Directory.Packages.props paket.dependencies",
-	"opam":      "*.opam",
-	"pub":       "pubspec.yaml pubspec.lock",
-	"Rebar":     "rebar.config",
-	"renv":      "renv.lock",
-	"sbt":       "build.sbt",
-	"Shards":    "shard.yml",
-	"SwiftPM":   "Package.swift Package.resolved",
-	"vcpkg":     "vcpkg.json",
-	"Zig":       "build.zig.zon",
+	"NuGet": "*.csproj *.fsproj *.vbproj packages.config packages.lock.json " +
+		"Directory.Packages.props paket.dependencies",
+	"opam":    "*.opam",
+	"pub":     "pubspec.yaml pubspec.lock",
+	"Rebar":   "rebar.config",
+	"renv":    "renv.lock",
+	"sbt":     "build.sbt",
+	"Shards":  "shard.yml",
+	"SwiftPM": "Package.swift Package.resolved",
+	"vcpkg":   "vcpkg.json",
+	"Zig":     "build.zig.zon",
 }
 
 // toolByManifest inverts unsupported. Its keys are in lower case.
