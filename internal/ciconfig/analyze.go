@@ -3,6 +3,7 @@ package ciconfig
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type analysis struct {
 	delivers bool
 	// needs names something that the script needs and a gate does not have.
 	needs string
+	// uninstalled names a program that the script runs from a place which no detected setup fills.
+	uninstalled string
 }
 
 // call is one command of a script.
@@ -48,6 +51,7 @@ func (a *analysis) merge(other analysis) {
 	a.calls = append(a.calls, other.calls...)
 	a.delivers = a.delivers || other.delivers
 	a.needs = cmp.Or(a.needs, other.needs)
+	a.uninstalled = cmp.Or(a.uninstalled, other.uninstalled)
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -116,6 +120,7 @@ func (r *reader) analyzeCall(dir string, words []string, s scope) analysis {
 	case needsNetwork().MatchString(line) || installs().MatchString(line):
 		result.needs = "the network"
 	}
+	result.uninstalled = r.uninstalledProgram(dir, launchers)
 	if t, ok := toolOf(words); ok && !installs().MatchString(line) {
 		result.kind, result.name = t.kind, t.name
 		result.checks = []string{checkID(dir, words)}
@@ -125,6 +130,18 @@ func (r *reader) analyzeCall(dir string, words []string, s scope) analysis {
 		result.merge(r.analyzeTask(t, words, s))
 	}
 	return result
+}
+
+// uninstalledProgram returns the launcher that depends on packages for which Pawl detects no setup, or "".
+func (r *reader) uninstalledProgram(dir string, launchers []string) string {
+	for _, name := range launchers {
+		isInstalledBySetup := strings.Contains(name, "node_modules/") || strings.Contains(name, "venv/")
+		isUntracked := localProgram().MatchString(name) && filepath.IsLocal(name) && !r.files.Has(join(dir, name))
+		if name == "bundle" || isUntracked && !isInstalledBySetup {
+			return name
+		}
+	}
+	return ""
 }
 
 // analyzeTask finds out what a task does. words is the command that runs it.
@@ -168,7 +185,8 @@ func programsOf(dir string, launchers, words []string, inNode bool) []Program {
 		}
 	}
 	isLocal := len(launchers) > 0 && strings.Contains(launchers[len(launchers)-1], "/")
-	if isPythonTool := slices.Contains(pythonTools, words[0]); isPythonTool || !isLocal && !isModule {
+	inNode = inNode || isLocal && strings.Contains(launchers[len(launchers)-1], "node_modules/")
+	if isPythonTool := slices.Contains(pythonTools, words[0]); isPythonTool || (!isLocal || inNode) && !isModule {
 		names = append(names, words[0])
 	}
 	if len(words) > 1 && words[0] == "cargo" && slices.Contains(cargoPlugins, words[1]) {

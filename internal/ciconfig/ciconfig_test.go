@@ -108,6 +108,13 @@ func TestScripts(t *testing.T) {
 			files: steps("protoc api.proto", "pytest"),
 			want:  []string{"test: pytest (`protoc api.proto` runs before it)"},
 		},
+		"packages that no detected setup installs": {
+			files: steps("npm install-ci-test", "composer update", "vendor/bin/phpstan", "bundle exec rubocop"),
+			want: []string{
+				"types: vendor/bin/phpstan (`setup` must install what vendor/bin/phpstan needs)",
+				"lint: bundle exec rubocop (`setup` must install what bundle needs)",
+			},
+		},
 		"a secret":          {files: steps("pytest --key ${{ secrets.KEY }}"), note: "what only CI has"},
 		"a variable of CI":  {files: steps("pytest --junitxml $RUNNER_TEMP/a.xml"), note: "what only CI has"},
 		"another directory": {files: steps("cd ../other && pytest"), note: "what only CI has"},

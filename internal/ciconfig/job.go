@@ -208,6 +208,8 @@ func (j *job) addCommand(s step, statements []*syntax.Stmt, script string, a ana
 		c.Doubt = "it needs " + a.needs + ", which a gate does not have"
 	case s.mayFail:
 		c.Doubt = "CI lets it fail"
+	case a.uninstalled != "" && len(parts) == 1:
+		c.Doubt = "`setup` must install what " + text.FirstLine(a.uninstalled, 50) + " needs"
 	case strings.Contains(script, "cargo +"):
 		c.Doubt = "it needs a particular Rust toolchain"
 	case j.prerequisite != "":

@@ -65,7 +65,8 @@ var (
 		`vercel|netlify|wrangler|terraform apply)( |$)`)
 	installs = lazyRegexp(`^((pip3?|pipx|uv( pip| tool| python)?|poetry|pdm|pipenv|conda|mamba|micromamba|npm|pnpm|` +
 		`yarn|bun|go|cargo|bundle|gem|composer|mise|asdf|playwright|pre-commit|rustup( \w+)?)( -\S+)* ` +
-		`(install|i|ci|add|sync|get|fetch|download|uninstall|install-hooks|mod download)( |$)|` +
+		`(install(-ci)?(-test)?|clean-install|i|ci|cit|add|sync|get|fetch|download|uninstall|install-hooks|mod download)` +
+		`( |$)|composer( -\S+)* update( |$)|` +
 		`(apt|apt-get|apk|dnf|yum|brew|corepack|rustup|nvm)( |$)|yarn( -\S+)*$)`)
 	builds = lazyRegexp(`^(cmake|meson (setup|compile|build\S*)|ninja|\S*/(configure|autogen\.sh)|autoreconf|` +
 		`make( -\S+| \d+| \$…| all| build| \w+=\S*)*$|(npm|pnpm|yarn|bun)( -\S+)*( run)? build$)( |$)`)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pawl/internal/ciconfig"
+	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
@@ -99,8 +100,11 @@ func (p Project) gates(commands []ciconfig.Command) []Gate {
 	}
 	offers := []Gate{}
 	installer := newInstaller(p)
-	// tested lists the directories for which a test command has been recommended.
+	// tested lists the directories that have a gate, or for which a test command has been recommended.
 	var tested []string
+	for _, gate := range p.Gates {
+		tested = append(tested, gate.Dir)
+	}
 	var candidates [][]string
 	for _, c := range commands {
 		isNew := func(check string) bool { return !slices.Contains(checked, check) }
@@ -116,11 +120,13 @@ func (p Project) gates(commands []ciconfig.Command) []Gate {
 			offer.Reason = c.Doubt
 		case missing != "":
 			offer.Reason = missing + " is not on PATH"
-		case steps != nil && (!isTest || len(p.Gates) > 0 || tested != nil):
+		case steps != nil && (!isTest || tested != nil):
 			// A further step could break a setup that works, which is worth the risk only for a first test.
 			offer.Reason = "it needs more setup"
-		case isTest && (len(p.Gates) > 0 || slices.Contains(tested, c.Dir)):
+		case isTest && slices.ContainsFunc(tested, func(dir string) bool { return overlap(dir, c.Dir) }):
 			offer.Reason = "another gate may run the same tests"
+		case isTest && len(p.Gates) > 0:
+			offer.Reason = "no project was detected there, so `setup` may not install what it needs"
 		case !isTest && !c.InCI:
 			offer.Reason = "CI is not known to run it"
 		default:
@@ -142,6 +148,9 @@ func (p Project) gates(commands []ciconfig.Command) []Gate {
 	}
 	return offers
 }
+
+// overlap reports whether one of two directories of the repository is the other, or contains it.
+func overlap(a, b string) bool { return disk.Within("/"+a, "/"+b) || disk.Within("/"+b, "/"+a) }
 
 // candidateNames returns the names that suit a command, with the best one first.
 func candidateNames(c ciconfig.Command) []string {

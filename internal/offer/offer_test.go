@@ -75,6 +75,9 @@ func TestGates(t *testing.T) {
 			script: "npm run types, npm run lint", programs: "npm", setup: "npm ci", run: "npm test",
 			want: []string{"types []", "lint [] xo is not on PATH"},
 		},
+		"a Node tool that setup does not install": {
+			script: "node_modules/.bin/eslint .", run: "go test", want: []string{"eslint [] eslint is not on PATH"},
+		},
 		"a task that CI does not run": {
 			files: tree{"justfile": "lint:\n  go vet"}, script: "echo", programs: "go just",
 			want: []string{"lint [] CI is not known to run it"},
@@ -96,6 +99,16 @@ func TestGates(t *testing.T) {
 				t.Errorf("got %q\nwant %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestOnlyAGateInTheSamePartOfTheTreeMayRunTheSameTests(t *testing.T) {
+	files := tree{"api/go.mod": "", "app/a.csproj": ""}
+	p := files.project("{script: [cd api, go test -race, cd ../app, dotnet test]}", "go dotnet")
+	p.Gates = []run.Gate{{Name: "api-test", Run: "go test", Dir: "api"}}
+	got := Find(p).Gates
+	if len(got) != 2 || !strings.Contains(got[0].Reason, "same tests") || !strings.Contains(got[1].Reason, "no project") {
+		t.Errorf("got %+v, want another reason for each directory", got)
 	}
 }
 
