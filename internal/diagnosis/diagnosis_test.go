@@ -211,7 +211,8 @@ func TestKeyLines(t *testing.T) {
 		noise + "thread 'a' panicked at src/a.rs:3:5:\nwrong total\n  left: 5\n right: 6\n": {
 			"thread 'a' panicked at src/a.rs:3:5:", "wrong total", "left: 5", "right: 6",
 		},
-		"connect: Connection refused\n" + noise: {"connect: Connection refused"},
+		"=== FAILURES ===\n    except ValueError as e:\nE   KeyError: 'a'\n" + noise: {"E KeyError: 'a'"},
+		"connect: Connection refused\n" + noise:                                      {"connect: Connection refused"},
 	} {
 		if got := KeyLines(output); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)

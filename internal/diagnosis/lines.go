@@ -20,6 +20,8 @@ var (
 	passLine    = toolchain.Regexp(`%s`, func(t *toolchain.Toolchain) []string { return t.Tests.PassLines })
 	// detailLine matches a line that says where a test failed, or with which values.
 	detailLine = lazy(`^\S+\.\w+:\d+: |^(?i:expected|received|actual|got|want|left|right)\b.*:`)
+	// emptyLine matches what looks like a failure and tells nothing: a banner, or a traceback's frame and its source.
+	emptyLine = anyOf(`^[=_-]{3,} \w+ [=_-]{3,}$`, `^Traceback \(most`, `^(except|class|def|catch|\} catch)\b.*[:{]$`)
 )
 
 // KeyLines returns the few lines of a failed command's output that say most about the failure, in their order.
@@ -50,7 +52,8 @@ func KeyLines(output string) []string {
 	})
 	choose(maxKeyLines, func(i int) bool {
 		isMessage := i > 0 && strings.Contains(lines[i-1], "panicked at")
-		isFailure := failureLine().MatchString(lines[i]) && !passLine().MatchString(lines[i])
+		isFailure := failureLine().MatchString(lines[i]) && !passLine().MatchString(lines[i]) &&
+			!emptyLine().MatchString(lines[i])
 		return isMessage || isFailure || detailLine().MatchString(lines[i])
 	})
 	if len(chosen) == 0 {

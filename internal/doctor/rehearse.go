@@ -39,8 +39,8 @@ func reportRehearsal(report *Report, gates []run.Gate, rehearsal runner.Rehearsa
 	}
 	notRun := gates[len(rehearsal.Gates):]
 	if rehearsal.Err != nil {
-		message := redact(rehearsal.Err.Error())
-		_, setupFailed := errors.AsType[*workspace.SetupError](rehearsal.Err)
+		message := redact(withAdvice(rehearsal.Err.Error(), rehearsal.SetupAdvice))
+		failed, setupFailed := errors.AsType[*workspace.SetupError](rehearsal.Err)
 		stop, stopped := errors.AsType[*run.StopError](rehearsal.Err)
 		switch {
 		case !setupFailed && stopped && stop.Ending == run.ErrorSetup && len(notRun) > 0:
@@ -48,6 +48,8 @@ func reportRehearsal(report *Report, gates []run.Gate, rehearsal runner.Rehearsa
 			notRun = notRun[1:]
 		case stopped && stop.Ending == run.ErrorSandbox:
 			report.add("sandbox", Failure, message)
+		case setupFailed && failed.What != "setup":
+			report.add("sidecars", Failure, message)
 		default:
 			report.replace("setup", Failure, message)
 		}
@@ -71,9 +73,15 @@ func describeGate(result run.GateResult, advice []string) (Status, string) {
 	case result.Passed:
 		return Warning, state + ", and its failing tests may go on failing\n" + diagnosis.ListFailed(result)
 	}
-	lines := []string{state + ", so a loop is skipped and a goal must turn it green", diagnosis.Describe(result)}
+	state += ", so a loop is skipped and a goal must turn it green\n"
+	return Warning, withAdvice(state+diagnosis.Describe(result), advice)
+}
+
+// withAdvice returns the description of a failure, followed by each piece of advice as a sentence.
+func withAdvice(description string, advice []string) string {
+	lines := []string{description}
 	for _, sentence := range advice {
 		lines = append(lines, strings.ToUpper(sentence[:1])+sentence[1:])
 	}
-	return Warning, strings.Join(lines, "\n")
+	return strings.Join(lines, "\n")
 }

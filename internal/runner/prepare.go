@@ -9,11 +9,23 @@ import (
 	"pawl/internal/diagnosis"
 	"pawl/internal/run"
 	"pawl/internal/text"
+	"pawl/internal/workspace"
 )
 
 // prepare checks that the sandbox works before any money is spent. For a run that changes files,
 // it also runs setup and the gates on the base.
 func (p *pipeline) prepare(ctx context.Context) (run.Prepared, error) {
+	prepared, err := p.runBase(ctx)
+	failed, ok := errors.AsType[*workspace.SetupError](err)
+	if !ok {
+		return prepared, err
+	}
+	advice, adviceErr := p.checkouts.SetupAdvice(ctx, failed)
+	return prepared, errors.Join(err, adviceErr, p.journal.Note(ctx, about(failed.What, advice)...))
+}
+
+// runBase is [pipeline.prepare] without the advice.
+func (p *pipeline) runBase(ctx context.Context) (run.Prepared, error) {
 	spec := p.journal.Spec()
 	if _, err := p.checkouts.Lease(ctx); err != nil || !spec.Level.Writes() {
 		return run.Prepared{}, err
@@ -22,7 +34,7 @@ func (p *pipeline) prepare(ctx context.Context) (run.Prepared, error) {
 	if err == nil && spec.DryRun {
 		err = p.prepareAgent(ctx)
 	}
-	return prepared, errors.Join(err, p.noteSetupAdvice(ctx, err))
+	return prepared, err
 }
 
 // acceptBase decides whether a run continues from a base whose gates are not all green. A goal does, and must turn

@@ -17,6 +17,8 @@ type Rehearsal struct {
 	Gates []run.GateResult
 	// Advice holds what may fix each red gate, by the gate's name.
 	Advice map[string][]string
+	// SetupAdvice holds what may fix Err, if setup or a sidecar has failed.
+	SetupAdvice []string
 	// Notes are what a run would note besides.
 	Notes []string
 	// Err is the error with which a run would end, such as a [*workspace.SetupError].
@@ -35,7 +37,7 @@ func (r *Runner) Rehearse(ctx context.Context, job Job) Rehearsal {
 	p := &pipeline{ledger: l, journal: rec, checkouts: checkout.NewProvider(job.Config, l, rec)}
 	defer p.checkouts.Release()
 
-	prepared, err := p.prepare(ctx)
+	prepared, err := p.runBase(ctx)
 	// The results are shown, so they need the redaction that recording gives.
 	stored, redactErr := rec.Redact(prepared)
 	prepared, _ = stored.(run.Prepared)
@@ -44,6 +46,10 @@ func (r *Runner) Rehearse(ctx context.Context, job Job) Rehearsal {
 	if ctx.Err() == nil {
 		rehearsal.Advice, err = p.adviseOnBase(ctx, prepared.Gates)
 		rehearsal.Err = cmp.Or(rehearsal.Err, err)
+	}
+	if failed, ok := errors.AsType[*workspace.SetupError](rehearsal.Err); ok {
+		rehearsal.SetupAdvice, err = p.checkouts.SetupAdvice(ctx, failed)
+		rehearsal.Err = errors.Join(rehearsal.Err, err)
 	}
 	if rehearsal.Err == nil && (run.Verified{Gates: prepared.Gates}).FailedGates() != nil {
 		rehearsal.Err = rec.Note(ctx, p.checkouts.RedGateHints(ctx)...)
@@ -61,14 +67,4 @@ func (p *pipeline) prepareAgent(ctx context.Context) error {
 	}
 	lease.StopOthers(lease.Work)
 	return lease.Work.Restore(ctx, spec.Base.Commit)
-}
-
-// noteSetupAdvice notes what may fix an error, if setup or a sidecar has failed.
-func (p *pipeline) noteSetupAdvice(ctx context.Context, cause error) error {
-	failed, ok := errors.AsType[*workspace.SetupError](cause)
-	if !ok {
-		return nil
-	}
-	advice, err := p.checkouts.SetupAdvice(ctx, failed)
-	return errors.Join(err, p.journal.Note(ctx, about(failed.What, advice)...))
 }
