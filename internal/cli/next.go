@@ -119,7 +119,7 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 	case r.Outcome == run.Violation:
 		return []nextStep{{"pawl rewind " + id + ` STEP "HINT"`, "try again from before the violation"}}
 	case intervention.FailedOnlyOnRedTests(r) && spec.HasStrictGate() && spec.Pattern != run.PatternCI:
-		return []nextStep{{resume + " --allow-red", "deliver it, since those tests fail on the base too"}, repair, fix}
+		return []nextStep{{resume + " --allow-red", "deliver it, if those tests fail on the base too"}, repair, fix}
 	case r.Outcome == run.Failed && r.Level.Writes():
 		return []nextStep{repair, fix}
 	case r.Outcome == run.Failed:

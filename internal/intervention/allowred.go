@@ -25,7 +25,8 @@ func ResumeAllowingRed(r runlog.Record) (Decision, error) {
 	return Decide(r, Resume, "", 0)
 }
 
-// FailedOnlyOnRedTests reports whether a run's change was rejected only for tests that fail on the base too.
+// FailedOnlyOnRedTests reports whether a run's change was rejected only for tests that fail on the base too, or that
+// the base did not get to.
 func FailedOnlyOnRedTests(r run.Run) bool {
 	rejected := r.Ending == run.FailGate || r.Ending == run.HaltStuck && r.Checkpoint != ""
 	hasFailure := slices.ContainsFunc(r.Gates, func(g run.GateResult) bool { return !g.Passed })
@@ -36,7 +37,7 @@ func FailedOnlyOnRedTests(r run.Run) bool {
 // whyNotAllowed says why a gate fails even if the tests that fail on the base may fail, or returns "".
 func whyNotAllowed(gate run.GateResult) string {
 	switch {
-	case gate.Passed, gate.FailsOnlyAsOnBase():
+	case gate.Passed, gate.FailsOnlyAsOnBase(), mayFailOnlyAsOnBase(gate):
 		return ""
 	case gate.Tests == nil:
 		return "fails, and its tests are not known one by one"
@@ -45,4 +46,11 @@ func whyNotAllowed(gate run.GateResult) string {
 	default:
 		return "has failing tests that did not fail on the base"
 	}
+}
+
+// mayFailOnlyAsOnBase reports whether only another run on the base can tell that a gate's failing tests fail there too.
+// Many runners stop at the first package that fails, and so leave its later tests unknown.
+func mayFailOnlyAsOnBase(gate run.GateResult) bool {
+	tests := gate.Tests
+	return tests != nil && len(tests.Failed) > 0 && len(tests.FailedOnBase) > 0 && len(tests.Broken) == 0
 }

@@ -12,6 +12,8 @@ func TestResumeAllowingRed(t *testing.T) {
 		return run.GateResult{Name: "unit", Tests: &run.TestSummary{Failed: failed, FailedOnBase: failedOnBase}}
 	}
 	old, both := []string{"old"}, []string{"new", "old"}
+	broken := gate(both, old)
+	broken.Tests.Broken = []string{"new"}
 	for name, c := range map[string]struct {
 		ending run.Ending
 		gates  []run.GateResult
@@ -23,7 +25,11 @@ func TestResumeAllowingRed(t *testing.T) {
 			gates:  []run.GateResult{gate(old, both), {Name: "lint", Passed: true}},
 			action: run.AllowRed,
 		},
-		"a new failure": {ending: run.FailGate, gates: []run.GateResult{gate(both, old)}, err: "did not fail on the base"},
+		"a new failure": {ending: run.FailGate, gates: []run.GateResult{broken}, err: "did not fail on the base"},
+		"a green base":  {ending: run.FailGate, gates: []run.GateResult{gate(old, nil)}, err: "did not fail on the base"},
+		"a test that the base did not get to": {
+			ending: run.FailGate, gates: []run.GateResult{gate(both, old)}, action: run.AllowRed,
+		},
 		"a build error": {ending: run.FailGate, gates: []run.GateResult{gate(nil, old)}, err: "another reason"},
 		"another gate that is red": {
 			ending: run.FailGate,

@@ -124,6 +124,8 @@ type TestSummary struct {
 	Failed []string `json:"failed"`
 	// FailedOnBase lists the tests that failed on the base.
 	FailedOnBase []string `json:"failed_on_base"`
+	// Broken lists the tests in Failed that passed on the base.
+	Broken []string `json:"broken,omitempty"`
 	// Missing lists the tests that ran on the base, and are skipped or gone.
 	Missing []string `json:"missing"`
 	// Flaky lists the tests that both failed and passed on the same code.

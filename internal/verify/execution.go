@@ -175,6 +175,7 @@ func summarize(e execution, base baseline, missing, flaky []string) *run.TestSum
 	}
 	s.Failed = list(e.named(testresult.Failed))
 	s.FailedOnBase = list(subtract(base.Failed, base.Flaky))
+	s.Broken = list(intersect(e.named(testresult.Failed), subtract(base.Ran, base.Failed)))
 	s.Missing = list(missing)
 	s.Flaky = list(flaky)
 	return s
