@@ -36,7 +36,7 @@ func TestLoad(t *testing.T) {
 		want string
 	}{
 		{"no guide", files{"README.md": "a"}, "", ""},
-		{"AGENTS.md comes first", files{"agents.md": "a", "CLAUDE.md": "c"}, "", "agents.md CLAUDE.md"},
+		{"AGENTS.md replaces CLAUDE.md", files{"agents.md": "a", "CLAUDE.md": "c"}, "", "agents.md"},
 		{"a copy", files{"AGENTS.md": "# A\nb", "CLAUDE.md": "# C\nb", "GEMINI.md": "# A\nb"}, "", "AGENTS.md"},
 		{
 			"one guide imports another",
@@ -63,7 +63,7 @@ func TestLoad(t *testing.T) {
 		{
 			"nested",
 			files{"a/b/CLAUDE.md": "b", "z/AGENTS.md": "z", "z/CLAUDE.md": "c"},
-			"", "z/AGENTS.md z/CLAUDE.md a/b/CLAUDE.md",
+			"", "z/AGENTS.md a/b/CLAUDE.md",
 		},
 		{"other projects' guides", files{"vendor/x/AGENTS.md": "v", "a/node_modules/x/CLAUDE.md": "n"}, "", ""},
 		{

@@ -3,6 +3,7 @@ package instructions
 import (
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func newLoader(commit Commit, budget int) *loader {
 func (l *loader) addSource(ctx context.Context, s source) error {
 	file := File{Path: s.path, dir: s.dir, isRule: s.format != nil}
 	switch {
-	case l.seen[s.path]:
+	case l.seen[s.path], l.isReplaced(s):
 		return nil
 	case file.isRule:
 		return l.addRule(ctx, file, s.format)
@@ -58,6 +59,13 @@ func (l *loader) addSource(ctx context.Context, s source) error {
 	default:
 		return l.add(ctx, file, 0)
 	}
+}
+
+// isReplaced reports whether a source is a CLAUDE.md next to an AGENTS.md that is included. Such a file holds what only
+// Claude Code should be told, unless the AGENTS.md imports it.
+func (l *loader) isReplaced(s source) bool {
+	isAgentsFile := func(f File) bool { return strings.EqualFold(f.Path, path.Join(s.dir, "agents.md")) }
+	return strings.EqualFold(s.path, path.Join(s.dir, "claude.md")) && slices.ContainsFunc(l.set.Files, isAgentsFile)
 }
 
 // addFirst includes the root's first guide, even if there is no room.
