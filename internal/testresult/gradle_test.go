@@ -26,9 +26,5 @@ test { failFast = true }
 	// The tasks are up to date and their configuration is cached, but they must run, and fail.
 	p.run(gradle+"--continue test").wantCode(1).wantProblems().wantOutput("core: CalcTest.fails", "expected")
 	p.run(gradle + "web:test").wantCode(0).wantTests(statuses{"web: CalcTest.adds": Passed})
-	for _, test := range p.tolerate("EXIT=1 " + gradle + "core:test").report.Tests {
-		if test.Status == Passed {
-			t.Errorf("%s has passed in a process that exited early", test.Name)
-		}
-	}
+	p.tolerate("EXIT=1 " + gradle + "core:test").wantProblems("ended before its last test")
 }

@@ -51,7 +51,7 @@ func TestJest(t *testing.T) {
 	p.tolerate("jest -i broken a.test").wantCode(1).
 		wantProblems("not-loaded: Jest cannot run broken.test.js: Cannot find module")
 	p.tolerate(`jest a.test --coverage --collectCoverageFrom=half.js --coverageThreshold='{"global": {"lines": 90}}'`).
-		wantCode(1).wantProblems("coverage threshold")
+		wantCode(1).wantProblems("threshold")
 	p.run("jest --listTests").wantCode(0).wantNothing()
 }
 

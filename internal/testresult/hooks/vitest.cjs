@@ -9,7 +9,9 @@ const { begin, relative, tolerate, trimStack } = require('./events.cjs');
 
 function install(script) {
   const dist = path.join(path.dirname(fs.realpathSync(script)), 'dist');
-  const file = ['reporters.js', 'node.js'].map((name) => path.join(dist, name)).find((name) => fs.existsSync(name));
+  // Vitest 4.1 has moved the reporters, and its old module prints a warning.
+  const isCurrent = (name) => fs.existsSync(name) && !/reporters\S* is deprecated/.test(fs.readFileSync(name, 'utf8'));
+  const file = ['reporters.js', 'node.js'].map((name) => path.join(dist, name)).find(isCurrent);
   // Vitest imports the same classes, and starts a server before it uses them, so this import ends first.
   if (file) setImmediate(() => import(pathToFileURL(file)).then(watchReporters).catch(() => {}));
 }

@@ -45,6 +45,8 @@ class Plugin:
         if pawl_events.TOLERATE and not os.environ.get("PAWL_IN_TEST"):
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
+            if getattr(config.option, "dist", "no") != "no":
+                add_argument(config, "--maxfail=0")
 
     def pytest_sessionstart(self, session):
         config = session.config
@@ -96,6 +98,14 @@ class Plugin:
         if self.events.end(exitstatus in (0, NO_TESTS)) and exitstatus == TESTS_FAILED:
             session.exitstatus = 0
         self.events = None
+
+
+def add_argument(config, argument):
+    """Adds to the command line, which each worker of xdist parses again."""
+    old = config.invocation_params
+    arguments = list(old.args)
+    arguments.insert(arguments.index("--") if "--" in arguments else len(arguments), argument)
+    config.invocation_params = type(old)(args=tuple(arguments), plugins=old.plugins, dir=old.dir)
 
 
 def message_of(report):
