@@ -212,7 +212,10 @@ func TestKeyLines(t *testing.T) {
 			"thread 'a' panicked at src/a.rs:3:5:", "wrong total", "left: 5", "right: 6",
 		},
 		"=== FAILURES ===\n    except ValueError as e:\nE   KeyError: 'a'\n" + noise: {"E KeyError: 'a'"},
-		"connect: Connection refused\n" + noise:                                      {"connect: Connection refused"},
+		"1 ECONNREFUSED ::1:80\n2 ECONNREFUSED ::1:80\n3 ECONNREFUSED ::1:81\n" + noise: {
+			"1 ECONNREFUSED ::1:80", "3 ECONNREFUSED ::1:81",
+		},
+		"connect: Connection refused\n" + noise: {"connect: Connection refused"},
 	} {
 		if got := KeyLines(output); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)

@@ -11,6 +11,8 @@ import (
 const (
 	// maxKeyLines is the number of lines that [KeyLines] returns.
 	maxKeyLines = 10
+	// maxLastLines is the number of lines that [LastLines] keeps.
+	maxLastLines = 25
 	// maxLineWidth is where a long line is cut.
 	maxLineWidth = 200
 )
@@ -45,10 +47,13 @@ func KeyLines(output string) []string {
 			}
 		}
 	}
-	// One cause can fail every test, so its messages leave room for the others.
+	// One cause can fail every test, so it is shown once and leaves room for the others.
+	shown := map[Symptom]bool{}
 	choose(maxKeyLines/2, func(i int) bool {
-		_, isSymptom := recognize(lines[i], output)
-		return isSymptom
+		symptom, isSymptom := recognize(lines[i], output)
+		isNew := isSymptom && !shown[symptom]
+		shown[symptom] = true
+		return isNew
 	})
 	choose(maxKeyLines, func(i int) bool {
 		isMessage := i > 0 && strings.Contains(lines[i-1], "panicked at")
@@ -66,4 +71,13 @@ func KeyLines(output string) []string {
 		}
 	}
 	return kept
+}
+
+// LastLines returns the end of the output of a command that stops at its first failure, as setup does.
+func LastLines(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	if len(lines) > maxLastLines {
+		lines = append([]string{text.TruncationMark}, lines[len(lines)-maxLastLines:]...)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -39,8 +39,13 @@ func reportRehearsal(report *Report, gates []run.Gate, rehearsal runner.Rehearsa
 	}
 	notRun := gates[len(rehearsal.Gates):]
 	if rehearsal.Err != nil {
-		message := redact(withAdvice(rehearsal.Err.Error(), rehearsal.SetupAdvice))
+		message := redact(rehearsal.Err.Error())
 		failed, setupFailed := errors.AsType[*workspace.SetupError](rehearsal.Err)
+		if setupFailed {
+			short := *failed
+			short.Output = diagnosis.LastLines(redact(failed.Output))
+			message = redact(withAdvice(short.Error(), rehearsal.SetupAdvice))
+		}
 		stop, stopped := errors.AsType[*run.StopError](rehearsal.Err)
 		switch {
 		case !setupFailed && stopped && stop.Ending == run.ErrorSetup && len(notRun) > 0:
