@@ -108,6 +108,8 @@ var services = map[string]string{
 // A test that is refused there has failed to start its own server.
 const firstEphemeralPort = "32768"
 
+const anySidecar = "sidecars: {NAME: {run: COMMAND THAT SERVES, ready: COMMAND THAT PASSES ONCE IT DOES}}"
+
 func (f Facts) refusedPort(port string) string {
 	if f.Setup || len(port) == len(firstEphemeralPort) && port >= firstEphemeralPort {
 		return ""
@@ -123,9 +125,12 @@ func (f Facts) refusedPort(port string) string {
 	case port == "6379":
 		return fmt.Sprintf("it connects to %s, which does not run in the sandbox. Add this to %s:\n"+
 			`sidecars: {redis: {run: "redis-server --dir $TMPDIR", ready: redis-cli ping}}`, what, repoConfig)
+	case services[port] == "":
+		return fmt.Sprintf("it connects to %s, and nothing listens there. If the tests start that server, "+
+			"they may not wait for it. Otherwise add this to %s:\n%s", what, repoConfig, anySidecar)
 	default:
-		return fmt.Sprintf("it connects to %s, which does not run in the sandbox. Add this to %s:\n"+
-			"sidecars: {NAME: {run: COMMAND THAT SERVES, ready: COMMAND THAT PASSES ONCE IT DOES}}", what, repoConfig)
+		return fmt.Sprintf("it connects to %s, which does not run in the sandbox. Add this to %s:\n%s",
+			what, repoConfig, anySidecar)
 	}
 }
 

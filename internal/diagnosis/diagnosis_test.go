@@ -150,6 +150,7 @@ func TestAdvice(t *testing.T) {
 		{Symptom{RefusedPort, "6379"}, Facts{}, "sidecars: {redis:"},
 		{Symptom{RefusedPort, "5432"}, Facts{}, "PostgreSQL on port 5432"},
 		{Symptom{RefusedPort, ""}, Facts{Sidecars: true}, "Check the ports of `sidecars`"},
+		{Symptom{RefusedPort, "7072"}, Facts{}, "If the tests start that server"},
 		{Symptom{RefusedPort, "41873"}, Facts{}, ""},
 		{Symptom{NoNetwork, "a.com"}, Facts{}, "\nnetwork: [a.com]"},
 		{Symptom{NoNetwork, "a.com"}, Facts{Setup: true}, `repos: {"/shop": {setup_network: [a.com]}}`},
