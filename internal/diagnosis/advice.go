@@ -70,6 +70,11 @@ func (f Facts) advise(s Symptom) string {
 			return "it needs a package that setup has not downloaded, and the gates have no network. " +
 				"Download the package in `setup`, in " + repoConfig
 		}
+	case MissingBuild:
+		if !f.Setup {
+			return fmt.Sprintf("it imports %s, which a build probably makes. Under `gates` in %s, "+
+				"start its command with the build, as in:\nnpm run build && npm test", s.Subject, repoConfig)
+		}
 	case MissingPath:
 		return f.missingPath(s.Subject)
 	case ReadOnlyPath:

@@ -23,6 +23,8 @@ func TestSymptoms(t *testing.T) {
 			"Could not connect to Redis at 127.0.0.1:6379: Connection refused",
 			"AnnotatedConnectException: Connection refused: localhost/127.0.0.1:6379",
 		},
+		{MissingBuild, "node_modules/@a/b/dist/b.js"}: {"a:test: Error: Cannot find module 'node_modules/@a/b/dist/b.js'"},
+		{MissingBuild, "@a/b"}:                        {`Error: Failed to resolve entry for package "@a/b". The package may have incorrect main`},
 		{RefusedPort, "5432"}: {
 			`connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused`,
 			"org.postgresql.util.PSQLException: Connection to localhost:5432 refused. Check that the hostname",
@@ -151,6 +153,7 @@ func TestAdvice(t *testing.T) {
 		{Symptom{RefusedPort, "5432"}, Facts{}, "PostgreSQL on port 5432"},
 		{Symptom{RefusedPort, ""}, Facts{Sidecars: true}, "Check the ports of `sidecars`"},
 		{Symptom{RefusedPort, "7072"}, Facts{}, "If the tests start that server"},
+		{Symptom{MissingBuild, "dist/a.js"}, Facts{}, "npm run build && "},
 		{Symptom{RefusedPort, "41873"}, Facts{}, ""},
 		{Symptom{NoNetwork, "a.com"}, Facts{}, "\nnetwork: [a.com]"},
 		{Symptom{NoNetwork, "a.com"}, Facts{Setup: true}, `repos: {"/shop": {setup_network: [a.com]}}`},

@@ -123,6 +123,11 @@ var rules = []rule{
 		`EPERM: operation not permitted, (?:l?chown|set[ug]id)`,
 	)},
 
+	{cause: MissingBuild, message: anyOf(
+		`Cannot find module '((?:[\w.@+/-]*/)?(?:dist|build)/[\w.@+/-]*)'`, // Node
+		`Failed to resolve entry for package "([\w.@/-]+)"`,                // Vite
+	)},
+
 	// Under Landlock and Seatbelt, a hidden path is there but cannot be opened.
 	{cause: MissingPath, message: anyOf(
 		`(?:No such file or directory|Permission denied): '`+filePath,                      // Python

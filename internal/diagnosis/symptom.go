@@ -25,6 +25,8 @@ const (
 	NoNetwork Cause = "no network"
 	// MissingDownload is a dependency that a tool would have to download. It has no subject.
 	MissingDownload Cause = "missing download"
+	// MissingBuild has the output of the project's own build that a test imports.
+	MissingBuild Cause = "missing build"
 	// MissingPath has the file or the directory that was not found, or could not be read.
 	MissingPath Cause = "missing path"
 	// ReadOnlyPath has the path that could not be written.
