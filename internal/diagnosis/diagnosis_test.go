@@ -24,7 +24,7 @@ func TestSymptoms(t *testing.T) {
 			"AnnotatedConnectException: Connection refused: localhost/127.0.0.1:6379",
 		},
 		{MissingBuild, "node_modules/@a/b/dist/b.js"}: {"a:test: Error: Cannot find module 'node_modules/@a/b/dist/b.js'"},
-		{MissingBuild, "@a/b"}:                        {`Error: Failed to resolve entry for package "@a/b". The package may have incorrect main`},
+		{MissingBuild, "@a/b"}:                        {`Error: Failed to resolve entry for package "@a/b".`},
 		{RefusedPort, "5432"}: {
 			`connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused`,
 			"org.postgresql.util.PSQLException: Connection to localhost:5432 refused. Check that the hostname",

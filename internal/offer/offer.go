@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pawl/internal/ciconfig"
-	"pawl/internal/disk"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
@@ -150,7 +149,9 @@ func (p Project) gates(commands []ciconfig.Command) []Gate {
 }
 
 // overlap reports whether one of two directories of the repository is the other, or contains it.
-func overlap(a, b string) bool { return disk.Within("/"+a, "/"+b) || disk.Within("/"+b, "/"+a) }
+func overlap(a, b string) bool {
+	return a == "" || b == "" || strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
 
 // candidateNames returns the names that suit a command, with the best one first.
 func candidateNames(c ciconfig.Command) []string {
