@@ -4,7 +4,9 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"pawl/internal/disk"
@@ -20,6 +22,19 @@ type Layout struct {
 	Packages string
 	// Cache holds what builds produce.
 	Cache string
+	// Toolchains are those that have a project in the repository.
+	Toolchains []*Toolchain
+}
+
+// Present returns the toolchains that have a marker among some files.
+func Present(paths []string) []*Toolchain {
+	names := map[string]bool{}
+	for _, file := range paths {
+		names[path.Base(file)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(t *Toolchain) bool {
+		return !slices.ContainsFunc(t.Project.Markers, func(marker string) bool { return names[marker] })
+	})
 }
 
 // HomePrograms returns the directories below the home directory in which setup can install programs.
@@ -57,7 +72,7 @@ func (l Layout) Create(network bool) error {
 	defer home.Close()
 
 	for _, t := range all {
-		if err := l.createFor(&t.Sandbox, home, packages, network); err != nil {
+		if err := l.createFor(t, home, packages, network); err != nil {
 			return err
 		}
 	}
@@ -65,7 +80,8 @@ func (l Layout) Create(network bool) error {
 }
 
 // createFor makes the directories and links of one toolchain.
-func (l Layout) createFor(rules *SandboxRules, home, packages *os.Root, network bool) error {
+func (l Layout) createFor(t *Toolchain, home, packages *os.Root, network bool) error {
+	rules := &t.Sandbox
 	for _, dir := range rules.FreshDirs {
 		if err := home.RemoveAll(dir); err != nil {
 			return err
@@ -85,7 +101,7 @@ func (l Layout) createFor(rules *SandboxRules, home, packages *os.Root, network 
 			return err
 		}
 	}
-	if rules.Prepare == nil {
+	if rules.Prepare == nil || !slices.Contains(l.Toolchains, t) {
 		return nil
 	}
 	return rules.Prepare(home, l, network)

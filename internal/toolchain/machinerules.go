@@ -44,7 +44,7 @@ type SandboxRules struct {
 	// HomeFiles returns the files that adapt the tools to a sandbox, by their path below the home directory.
 	// Each is appended to the user's settings file of the same name.
 	HomeFiles func(u User, l Layout, network bool) map[string]string
-	// Prepare completes the home directory once the HomeLinks exist.
+	// Prepare completes the home directory once the HomeLinks exist, if the repository has such a project.
 	Prepare func(home *os.Root, l Layout, network bool) error
 
 	// Env returns the variables of every command. Set few, because tests read their environment.

@@ -37,6 +37,8 @@ type Config struct {
 	start run.Commit
 	// committed is start without the user's uncommitted changes.
 	committed run.Commit
+	// toolchains are those that have a project in start.
+	toolchains []*toolchain.Toolchain
 	// submodules holds the commit of each submodule, by path.
 	submodules map[string]run.Commit
 	// repo is the user's repository, and tags are its tags in the history of committed.
@@ -91,6 +93,11 @@ func (c *Config) applySpec(ctx context.Context, repo *git.Repo, spec run.Spec) (
 	if err := c.findModules(ctx); err != nil {
 		return nil, err
 	}
+	tree, err := c.Store.Tree(ctx, c.start)
+	if err != nil {
+		return nil, err
+	}
+	c.toolchains = toolchain.Present(tree.Paths())
 	c.repo = repo
 	if c.tags, err = c.Store.ImportTags(ctx, repo, c.committed); err != nil {
 		return nil, err

@@ -214,10 +214,11 @@ func (p *policy) sharedPackages() string {
 func (p *policy) baseLayout() (toolchain.Layout, error) {
 	shared := p.sharedPackages()
 	layout := toolchain.Layout{
-		Tree:     p.dir.tree(),
-		Home:     p.dir.home().path,
-		Packages: shared,
-		Cache:    filepath.Join(shared, sharedCacheDir),
+		Toolchains: p.config.toolchains,
+		Tree:       p.dir.tree(),
+		Home:       p.dir.home().path,
+		Packages:   shared,
+		Cache:      filepath.Join(shared, sharedCacheDir),
 	}
 	if p.config.base != p.config.committed {
 		// What is built from any other base than the committed one must not reach the shared cache.
@@ -235,10 +236,11 @@ func (p *policy) baseLayout() (toolchain.Layout, error) {
 // the downloads if there is one or if the command may download, and otherwise the shared downloads.
 func (p *policy) commandLayout(mayDownload bool) (toolchain.Layout, error) {
 	layout := toolchain.Layout{
-		Tree:     p.dir.tree(),
-		Home:     p.dir.home().path,
-		Packages: p.dir.packages(),
-		Cache:    p.dir.buildCache(),
+		Toolchains: p.config.toolchains,
+		Tree:       p.dir.tree(),
+		Home:       p.dir.home().path,
+		Packages:   p.dir.packages(),
+		Cache:      p.dir.buildCache(),
 	}
 	if _, err := os.Stat(layout.Packages); err == nil {
 		return layout, nil

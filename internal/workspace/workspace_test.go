@@ -49,7 +49,7 @@ func TestSetupRunsOnlyWhenItsInputsOrOutputsChange(t *testing.T) {
 func TestTheNextRunKeepsOnlyWhatSetupLeftAtHome(t *testing.T) {
 	t.Parallel()
 	f := workspacetest.New(t, files{"code": "a"})
-	f.Spec.Setup.Run = "mkdir -p ~/.cache && touch ~/.cache/from-setup"
+	f.Spec.Setup.Run = "mkdir ~/.cache && touch ~/.cache/from-setup"
 	first := f.Lease()
 	testenv.Must(t, first.Work.Prepare(t.Context(), f.Spec.Base.Commit))
 	if !succeeds(t, first.Work, "touch ~/.cache/from-agent && chmod 0 ~/.cache") {
@@ -59,7 +59,7 @@ func TestTheNextRunKeepsOnlyWhatSetupLeftAtHome(t *testing.T) {
 
 	w := f.Lease().Work
 	testenv.Must(t, w.Prepare(t.Context(), f.Spec.Base.Commit))
-	if got := testenv.Sh(t, w.Home(), "cd .cache && ls from-*"); got != "from-setup" || f.Setups != 1 {
+	if got := testenv.Sh(t, w.Home(), "ls .cache"); got != "from-setup" || f.Setups != 1 {
 		t.Errorf("after %d setups, ~/.cache holds %q", f.Setups, got)
 	}
 }
