@@ -70,9 +70,10 @@ linters:
           allow: [pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$, pawl/internal/diagnosis$,
             pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$,
             pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/offer$,
-            pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$,
-            pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$, pawl/internal/stats$,
-            pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/web$]
+            pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$,
+            pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$,
+            pawl/internal/web$]
           deny: *upward
         web:
           files: ["**/internal/web/*.go", "!$test"]
@@ -114,9 +115,9 @@ linters:
           files: ["**/internal/assist/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$,
-            pawl/internal/mutation$, pawl/internal/offer$, pawl/internal/project$, pawl/internal/run$,
-            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/scaffold$, pawl/internal/text$,
-            pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/mutation$, pawl/internal/offer$, pawl/internal/probe$, pawl/internal/project$,
+            pawl/internal/run$, pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/scaffold$,
+            pawl/internal/text$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         scaffold:
           files: ["**/internal/scaffold/*.go", "!$test"]
@@ -129,9 +130,9 @@ linters:
           files: ["**/internal/measure/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/job$,
-            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$,
-            pawl/internal/runlog$, pawl/internal/runner$, pawl/internal/secret$, pawl/internal/text$,
-            pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/proof$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$, pawl/internal/secret$,
+            pawl/internal/text$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         gc:
           files: ["**/internal/gc/*.go", "!$test"]
@@ -247,8 +248,8 @@ linters:
         pattern-issues:
           files: ["**/internal/pattern/issues/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/pattern$, pawl/internal/pulls$,
-            pawl/internal/run$, pawl/internal/text$]
+          allow: [pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/pattern$, pawl/internal/proof$,
+            pawl/internal/pulls$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         pattern-todos:
           files: ["**/internal/pattern/todos/*.go", "!$test"]
@@ -265,8 +266,8 @@ linters:
           files: ["**/internal/pulls/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/checkout$, pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/git$,
-            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/protect$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/text$, pawl/internal/verify$]
+            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/proof$, pawl/internal/protect$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/text$, pawl/internal/verify$]
           deny: *upward
         autonomy:
           files: ["**/internal/autonomy/*.go", "!$test"]
@@ -285,9 +286,9 @@ linters:
           allow: [pawl/internal/agent, pawl/internal/checklist$, pawl/internal/checkout$, pawl/internal/config$,
             pawl/internal/deliver$, pawl/internal/gateway$, pawl/internal/git$, pawl/internal/instructions$,
             pawl/internal/journal$, pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/modelclient$,
-            pawl/internal/pattern$, pawl/internal/protect$, pawl/internal/run$, pawl/internal/sandbox$,
-            pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/verify$,
-            pawl/internal/workspace$]
+            pawl/internal/pattern$, pawl/internal/proof$, pawl/internal/protect$, pawl/internal/run$,
+            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         pattern:
           files: ["**/internal/pattern/*.go", "!$test"]
@@ -327,15 +328,9 @@ linters:
           files: ["**/internal/readiness/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/glob$, pawl/internal/ledger$, pawl/internal/mutation$,
-            pawl/internal/pattern/deps/lockfile$, pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/secret$,
-            pawl/internal/stats$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$,
-            pawl/internal/workspace$]
-          deny: *upward
-        mutation:
-          files: ["**/internal/mutation/*.go", "!$test"]
-          list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/glob$, pawl/internal/run$,
-            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/pattern/deps/lockfile$, pawl/internal/probe$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/secret$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         stats:
           files: ["**/internal/stats/*.go", "!$test"]
@@ -345,8 +340,8 @@ linters:
         deliver:
           files: ["**/internal/deliver/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger$, pawl/internal/run$,
-            pawl/internal/text$]
+          allow: [pawl/internal/forge$, pawl/internal/git$, pawl/internal/ledger$, pawl/internal/proof$,
+            pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         forge:
           files: ["**/internal/forge/**", "!**/forgetest/**", "!$test"]
@@ -408,6 +403,26 @@ linters:
           list-mode: lax
           allow: [pawl/internal/run$, pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
+        proof:
+          files: ["**/internal/proof/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git$, pawl/internal/mutation$, pawl/internal/outline$, pawl/internal/probe$,
+            pawl/internal/run$, pawl/internal/testresult$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/verify$]
+          deny: *upward
+        mutation:
+          files: ["**/internal/mutation/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/disk$, pawl/internal/git$, pawl/internal/glob$, pawl/internal/outline$,
+            pawl/internal/probe$, pawl/internal/run$, pawl/internal/testresult$, pawl/internal/text$,
+            pawl/internal/toolchain$, pawl/internal/verify$]
+          deny: *upward
+        probe:
+          files: ["**/internal/probe/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/crash$, pawl/internal/run$, pawl/internal/testresult$, pawl/internal/toolchain$,
+            pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
         verify:
           files: ["**/internal/verify/*.go", "!$test"]
           list-mode: lax
@@ -461,7 +476,12 @@ linters:
         toolchain:
           files: ["**/internal/toolchain/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/text$]
+          allow: [pawl/internal/disk$, pawl/internal/outline$, pawl/internal/run$, pawl/internal/secret$,
+            pawl/internal/text$]
+          deny: *upward
+        outline:
+          files: ["**/internal/outline/*.go", "!$test"]
+          list-mode: lax
           deny: *upward
         identity:
           files: ["**/internal/identity/*.go", "!$test"]

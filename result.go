@@ -45,12 +45,20 @@ type Result struct {
 	Branch string
 	// Commit is the tip of Branch at the time of delivery.
 	Commit string
+	// Proof is the verdict on a change that has passed the gates: "proven", "covered", "unproven" or "not-needed".
+	// It is empty if there is none.
+	Proof string
 	// Report is the agent's final report, in Markdown.
 	Report string
 }
 
 func resultOf(r run.Run) Result {
+	var verdict run.ProofVerdict
+	if r.Proof != nil {
+		verdict = r.Proof.Verdict
+	}
 	return Result{
+		Proof:     string(verdict),
 		ID:        string(r.ID),
 		Outcome:   Outcome(r.Outcome),
 		Reason:    string(r.Reason),
@@ -108,6 +116,8 @@ func summary(data run.EventData) string {
 		return d.Ending.String()
 	case run.Ended:
 		return d.Ending.String()
+	case run.Proved:
+		return d.Headline()
 	case run.Judged:
 		return d.Name + ": " + d.Verdict.String()
 	case run.Noted:

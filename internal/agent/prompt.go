@@ -101,6 +101,10 @@ func changeRules(spec run.Spec) []string {
 		if len(spec.Paths) > 0 {
 			lines = append(lines, "Change only these: "+strings.Join(spec.Paths, ", ")+".")
 		}
+		if spec.HasProof() {
+			lines = append(lines, "Before you fix a bug, reproduce it with a test that fails, unless one does already. "+
+				"The runner checks that, and whether the tests notice faults in the lines that you change.")
+		}
 		if !spec.EditTests {
 			lines = append(lines,
 				"The gates must also pass with the original tests, so weakening or deleting a test does not help.")

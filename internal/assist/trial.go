@@ -10,6 +10,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/job"
 	"pawl/internal/mutation"
+	"pawl/internal/probe"
 	"pawl/internal/project"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -111,13 +112,19 @@ func (t tester) job(ctx context.Context, trial Trial) (runner.Job, error) {
 // check returns a seeded fault that a gate notices, provided that the gates pass without it, both before and after.
 func (t tester) check(ctx context.Context, v verify.Verifier) (*Fault, error) {
 	t.progress("running the gates on a clean checkout")
-	started := time.Now()
 	if err := checkGreen(v.OnBase(ctx)); err != nil {
 		return nil, err
 	}
-	var gates []*mutation.Gate
-	for _, gate := range v.Gates {
-		gates = append(gates, &mutation.Gate{Gate: gate, Duration: time.Since(started)})
+	references, err := v.Reference(ctx, v.Base)
+	if err != nil {
+		return nil, err
+	}
+	var gates []*probe.Gate
+	for i, reference := range references {
+		if !reference.Green {
+			return nil, rejectedError("the gates passed only at first:\n" + reference.Output)
+		}
+		gates = append(gates, probe.NewGate(v.Gates[i], reference))
 	}
 	t.progress("seeding faults")
 	fault, err := findNoticedFault(ctx, v, gates)
@@ -149,8 +156,8 @@ func checkGreen(results []run.GateResult, err error) error {
 }
 
 // findNoticedFault seeds faults until a gate notices one.
-func findNoticedFault(ctx context.Context, v verify.Verifier, gates []*mutation.Gate) (*Fault, error) {
-	seeder, err := mutation.NewSeeder(ctx, v)
+func findNoticedFault(ctx context.Context, v verify.Verifier, gates []*probe.Gate) (*Fault, error) {
+	seeder, err := mutation.NewSeeder(ctx, v, v.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +169,11 @@ func findNoticedFault(ctx context.Context, v verify.Verifier, gates []*mutation.
 			break
 		}
 		const failures = 2 // One failure could be chance.
-		result, err := seeder.Try(ctx, mutant, gates, failures)
+		ordered, err := seeder.NearestFirst(ctx, mutant.File, gates)
+		if err != nil {
+			return nil, err
+		}
+		result, err := seeder.Try(ctx, mutant, ordered, failures)
 		switch {
 		case err != nil:
 			return nil, err

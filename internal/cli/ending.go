@@ -58,6 +58,9 @@ func showsReport(r run.Run) bool {
 // printEnding prints what happened in a run, and what to type next.
 func printEnding(s *stream, r run.Run, spec run.Spec) {
 	printTaskTree(s, r)
+	if r.Proof != nil {
+		printProof(s, *r.Proof)
+	}
 	summary := headline(r)
 	if summary == "" {
 		s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), spendSummary(r))
@@ -122,7 +125,7 @@ func printChecks(s *stream, r run.Run) {
 			s.labelled(faint, "gate", gate.Name+" fails now, as it should")
 		case r.Ending == run.SkipDryRun: // The notes have described the base.
 		case didWork || !gate.Passed:
-			output := text.TruncateMiddle(gate.Output, 2000)
+			output := text.TruncateMiddle(gate.Output, maxGateOutput)
 			if gate.ToleratesFailures() {
 				output = diagnosis.ListFailed(gate)
 			}

@@ -52,6 +52,8 @@ and likely cost for the next calendar month.`,
 		parseOptionalInto(&opts.assumed.P, parseChance))
 	flags.Func("repair", "assume that a repair works with this `CHANCE`",
 		parseOptionalInto(&opts.assumed.Repair, parseChance))
+	flags.Func("detection", "assume that the gates notice a wrong result with this `CHANCE`",
+		parseOptionalInto(&opts.assumed.Detection, parseChance))
 	flags.Func("target", "find the longest chain that succeeds with `CHANCE` (default 0.95)",
 		parseOptionalInto(&opts.target, parseChance))
 	return cmd
@@ -89,6 +91,10 @@ func runForecast(ctx context.Context, session *home.Session, term *terminal, opt
 
 func forecastChain(ctx context.Context, session *home.Session, term *terminal, opts forecastOptions) error {
 	card, err := query.Scorecard(ctx, session, opts.loop, time.Time{})
+	var detection stats.Rate
+	if err == nil {
+		detection, err = query.Detection(ctx, session)
+	}
 	// With --p and no loop, the forecast needs no history, so it works outside a repository.
 	if err != nil && (opts.assumed.P == nil || opts.loop != "") {
 		return err
@@ -97,7 +103,7 @@ func forecastChain(ctx context.Context, session *home.Session, term *terminal, o
 	if opts.target != nil {
 		target = *opts.target
 	}
-	chain, err := stats.Forecast(card, opts.assumed, opts.tasks, target)
+	chain, err := stats.Forecast(card, detection, opts.assumed, opts.tasks, target)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 func newGoalCommand(env *environment, term *terminal) *cobra.Command {
 	req := &job.Request{Kind: run.KindGoal}
-	var gates, questions []string
+	var questions []string
 	cmd := &cobra.Command{
 		Use:   "goal TEXT",
 		Short: "Work until the gates pass, and deliver a branch",
@@ -44,24 +44,14 @@ it has 1 round of 20 steps.`,
 		PreRunE: func(*cobra.Command, []string) error { return addEvals(req, questions) },
 		RunE:    startRun(env, term, req),
 	}
-	addGate := func(command string) error {
-		command = strings.TrimSpace(command)
-		if command == "" {
-			return errors.New("an empty command would pass every change. Give a command, like \"make test\"")
-		}
-		gates = append(gates, command)
-		req.Gates = config.GatesFor(gates)
-		return nil
-	}
-
 	addOverrideFlags(cmd, env, &req.Overrides)
 	flags := cmd.Flags()
-	flags.Func("gate", "replace the repository's gates with `COMMAND`, or with the gate of that name (repeatable)",
-		addGate)
+	addGateFlag(cmd, &req.Gates)
 	flags.StringArrayVar(&questions, "eval", nil,
 		"after the gates, have a judge answer the yes/no `QUESTION` about the diff (repeatable)")
 	flags.BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	addAllowRedFlag(cmd, &req.Overrides)
+	addProofFlag(cmd, &req.Overrides)
 	flags.BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	flags.BoolVar(&req.DryRun, "dry-run", false,
 		"run setup and the gates, then show what would be spent and written; call no model")
@@ -85,4 +75,18 @@ func addEvals(req *job.Request, questions []string) error {
 		req.Evals = evals
 	}
 	return nil
+}
+
+func addGateFlag(cmd *cobra.Command, gates *[]run.Gate) {
+	var commands []string
+	const usage = "replace the repository's gates with `COMMAND`, or with the gate of that name (repeatable)"
+	cmd.Flags().Func("gate", usage, func(command string) error {
+		command = strings.TrimSpace(command)
+		if command == "" {
+			return errors.New("an empty command would pass every change. Give a command, like \"make test\"")
+		}
+		commands = append(commands, command)
+		*gates = config.GatesFor(commands)
+		return nil
+	})
 }

@@ -115,6 +115,10 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 		for _, gate := range data.Gates {
 			n.say("verify", gate.Name+" "+gate.Summary()+diagnosis.Counts(gate))
 		}
+	case run.Proved:
+		if data.Blocks() { // Any other proof leads the run's result.
+			n.say("prove", data.Headline())
+		}
 	case run.StageStarted:
 		if data.Stage == run.StageAdmit {
 			n.admitted = false

@@ -112,6 +112,8 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 		}
 	case r.Ending == run.WaitTestsChanged:
 		return []nextStep{{approve, "deliver it, if the tests were wrong"}, {reject, "drop it"}, repair}
+	case r.Ending == run.WaitUnproven:
+		return []nextStep{{approve, "deliver it without a proof"}, {reject, "drop it"}, repair}
 	case r.Ending == run.WaitQuestion:
 		return []nextStep{{answer, "continue with your answer"}}
 	case r.Ending == run.WaitQuota:

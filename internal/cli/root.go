@@ -52,6 +52,7 @@ delivers a branch only if they pass.`,
 		newListCommand(env, term),
 	)
 	addGroup(root, "Measure:",
+		newProveCommand(env, term),
 		newAuditCommand(env, term),
 		newStatsCommand(env, term),
 		newForecastCommand(env, term),

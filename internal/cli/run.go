@@ -24,6 +24,7 @@ The deps loop, which is the dependency sweep, needs no file and no model.`,
 		RunE:              startRun(env, term, req),
 	}
 	addOverrideFlags(cmd, env, &req.Overrides)
+	addProofFlag(cmd, &req.Overrides)
 	flags := cmd.Flags()
 	flags.BoolVar(&req.Force, "force", false, "run even if the findings are unchanged or parked")
 	flags.BoolVar(&req.DryRun, "dry-run", false, "scan, then show what would be spent and written; record nothing")

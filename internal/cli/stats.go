@@ -104,6 +104,21 @@ func namedRates(c stats.Scorecard) []namedRate {
 	}
 }
 
+// proofRates returns the rates of each verdict with which a change has been delivered.
+func proofRates(c stats.Scorecard) (rates []namedRate) {
+	for _, record := range c.ByProof {
+		add := func(status string, rate stats.Rate) {
+			rates = append(rates, namedRate{string(record.Verdict) + " " + status, string(record.Verdict) + ", " + status, rate})
+		}
+		if record.Delivered > 0 {
+			add("merged", record.Merged)
+			add("edited", record.Edited)
+			add("reverted", record.Reverted)
+		}
+	}
+	return rates
+}
+
 type namedCost struct {
 	name string
 	// cost is nil if it is not known.
@@ -156,6 +171,12 @@ func printStats(s *stream, c stats.Scorecard) {
 	for _, length := range c.ByLength {
 		rows = append(rows, rateRow(cell{text: length.Steps}, length.Success))
 	}
+	if rates := proofRates(c); rates != nil {
+		startSection("Changes by their proof")
+		for _, r := range rates {
+			rows = append(rows, rateRow(cell{text: r.label}, r.rate))
+		}
+	}
 	startSection("Money")
 	for _, m := range namedCosts(c) {
 		rows = append(rows, newRow(plain, m.name, formatCost(m.cost)))
@@ -192,7 +213,7 @@ func statsRecords(loop string, c stats.Scorecard) [][]string {
 	for _, outcome := range slices.Sorted(maps.Keys(c.Outcomes)) {
 		addRate("outcome "+string(outcome), stats.NewRate(c.Outcomes[outcome], c.Runs))
 	}
-	for _, r := range namedRates(c) {
+	for _, r := range slices.Concat(namedRates(c), proofRates(c)) {
 		addRate(r.name, r.rate)
 	}
 	for _, length := range c.ByLength {

@@ -68,6 +68,9 @@ type Loop struct {
 	AllowRed *bool `json:"AllowRed,omitzero"`
 	// Commit is nil if the repository's setting applies.
 	Commit *run.CommitStyle `json:"Commit,omitzero"`
+	// Proof and ProofTime are zero if the repository's settings apply.
+	Proof     run.ProofMode `json:"Proof,omitzero"`
+	ProofTime time.Duration `json:"ProofTime,omitzero"`
 }
 
 // fileName matches the name of a loop or an eval, which is also the name of a file.

@@ -149,6 +149,8 @@ func (l *Loop) sharedKeys() []key {
 			about:     aboutAllowRed,
 			byDefault: "the repository's `allow_red`",
 		},
+		proofKey(&l.Proof, "the repository's `proof`"),
+		proofTimeKey(&l.ProofTime, "the repository's `proof_time`"),
 		{
 			name:      "commit",
 			value:     commitStyle(&l.Commit),

@@ -3,6 +3,7 @@ package config
 import (
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -35,6 +36,9 @@ type Repo struct {
 	AllowRed bool `json:"AllowRed,omitzero"`
 	// Commit is nil unless the file sets it.
 	Commit *run.CommitStyle `json:"Commit,omitzero"`
+	// Proof and ProofTime are zero unless the file sets them.
+	Proof     run.ProofMode `json:"Proof,omitzero"`
+	ProofTime time.Duration `json:"ProofTime,omitzero"`
 }
 
 // LoadRepo reads the configuration of the working tree at root. If there is no such file, it returns the defaults.
@@ -72,6 +76,8 @@ func (r *Repo) table() table {
 			about:     aboutAllowRed,
 			byDefault: "`false`",
 		},
+		proofKey(&r.Proof, "`report`"),
+		proofTimeKey(&r.ProofTime, "three times the time of the gates, and at least 1m"),
 		{
 			name:      "commit",
 			value:     commitStyle(&r.Commit),

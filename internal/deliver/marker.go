@@ -17,6 +17,8 @@ const (
 	MarkerPull     MarkerKind = "pull"
 	MarkerQuestion MarkerKind = "question"
 	MarkerFollowUp MarkerKind = "follow-up"
+	// MarkerUnproven says that a run has a change for an issue, which waits for approval.
+	MarkerUnproven MarkerKind = "unproven"
 	// MarkerSettled says that Pawl will do nothing more about an issue or a pull request.
 	MarkerSettled MarkerKind = "settled"
 )

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"pawl/internal/proof"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -67,6 +68,15 @@ func JoinReports(reports []run.WorkReport, shorten func(string) string) string {
 		paragraphs = append(paragraphs, shorten(strings.TrimSpace(report.Text)))
 	}
 	return strings.Join(paragraphs, "\n\n")
+}
+
+// WithProof starts the body of a commit's message with the proof of a change to source, if there is one.
+func WithProof(message string, p *run.Proof) string {
+	if !p.IsAboutSource() {
+		return message
+	}
+	subject, body, _ := strings.Cut(message, "\n\n")
+	return strings.TrimSpace(subject + "\n\n" + text.SanitizePlainText(proof.Text(*p)) + "\n\n" + body)
 }
 
 // WithFooter completes the message of a commit that a run delivers, with the results of the gates and the trailer.

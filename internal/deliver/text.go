@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"pawl/internal/proof"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -28,6 +29,9 @@ func Body(r run.Run, task string, changed []string, draft bool) string {
 		parts = append(parts, "**This is a draft because it passes only with its own edits to these tests:** "+
 			codeList(slices.Concat(r.ChangedTests, run.MissingTests(r.Gates)))+". Please check whether those edits are right.")
 	}
+	if r.Proof.IsAboutSource() {
+		parts = append(parts, proof.Markdown(*r.Proof))
+	}
 	parts = append(parts,
 		"## Task", text.TruncateMarkdown(task, 4000),
 		"## What changed", text.TruncateMarkdown(r.Report, MaxPullReport), "Files: "+codeList(changed),
@@ -40,6 +44,9 @@ func Verification(r run.Run) string {
 	lines := []string{"## Gates", ""}
 	if len(r.Gates) > 0 {
 		lines = append(lines, markdown.gateList(r.Gates))
+	}
+	if r.Proof != nil && !r.Proof.IsAboutSource() {
+		lines = append(lines, "- "+r.Proof.Headline())
 	}
 	for _, v := range r.Evals {
 		question, answer := text.FirstLine(v.Question, 200), text.FirstLine(v.String(), 300)

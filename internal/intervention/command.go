@@ -27,6 +27,8 @@ const (
 var (
 	// reviewActions says what a command means for a plan or a spec that is waiting for approval.
 	reviewActions = map[Command]run.Action{Approve: run.ApprovePlan, Reject: run.RejectPlan, Answer: run.Revise}
+	// unprovenActions says what a command means for a change that lacks a required proof.
+	unprovenActions = map[Command]run.Action{Approve: run.ApproveUnproven, Reject: run.RejectUnproven}
 	// blockedTaskActions says what a command means for the waiting tasks of a plan.
 	blockedTaskActions = map[Command]run.Action{Approve: run.Retry, Reject: run.Skip}
 )
@@ -114,7 +116,7 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 		action = reviewActions[Answer]
 	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.Outcome == run.Failed):
 		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
-	case r.Outcome == run.Failed, r.Ending == run.WaitTestsChanged, unfinished && userActedLast(r):
+	case r.Outcome == run.Failed, r.AwaitsReview(), unfinished && userActedLast(r):
 		action = run.HintRepair
 	case r.Ending == run.WaitQuestion, unfinished && hasConversation(r):
 		action = run.Answer
@@ -133,6 +135,8 @@ func interpretVerdict(r runlog.Record, command Command, words string) (run.Inter
 		return run.Intervened{Action: reviewActions[command], Text: words}, nil
 	case r.Ending == run.WaitTestsChanged:
 		return run.Intervened{Action: run.Action(command)}, nil
+	case r.Ending == run.WaitUnproven:
+		return run.Intervened{Action: unprovenActions[command]}, nil
 	case r.Ending != run.WaitQuestion:
 		return run.Intervened{}, notApplicable(r, command)
 	case isInPlan(r):

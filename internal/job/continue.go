@@ -55,7 +55,7 @@ func Continue(
 	j.Spec.Root = p.Repo.Root
 
 	event := decision.Event
-	if event.Action != run.RejectTests { // A rejection neither calls a model nor delivers anything.
+	if !event.Action.RejectsChange() { // A rejection neither calls a model nor delivers anything.
 		if err := p.CheckBase(ctx, record.ID, j.Spec); err != nil {
 			return runner.Job{}, err
 		}
@@ -94,7 +94,7 @@ func Continue(
 
 // callsNoModel reports whether a run will finish without calling the agent's model or a judge, and so needs no key.
 func callsNoModel(r run.Run, spec run.Spec, command intervention.Command, action run.Action) bool {
-	isDecided := action == run.RejectTests || action.NeedsNoModel() && len(spec.Evals) == 0
+	isDecided := action.RejectsChange() || action.NeedsNoModel() && len(spec.Evals) == 0
 	return isDecided || command == intervention.Resume && r.OnlyDeliveryLeft()
 }
 

@@ -131,7 +131,8 @@ type Overrides struct {
 	Budget *run.Money `json:"Budget"`
 	Limits run.Limits `json:"Limits"`
 	// AllowRed lets the tests that fail on the base go on failing.
-	AllowRed bool `json:"AllowRed,omitempty"`
+	AllowRed bool          `json:"AllowRed,omitempty"`
+	Proof    run.ProofMode `json:"Proof,omitempty"`
 }
 
 func (o Overrides) apply(spec *run.Spec) {
@@ -148,6 +149,7 @@ func (o Overrides) apply(spec *run.Spec) {
 		allowRedInAllGates(spec)
 	}
 	spec.Model = cmp.Or(o.Model, spec.Model)
+	spec.Proof = cmp.Or(o.Proof, spec.Proof)
 	spec.Effort = cmp.Or(o.Effort, spec.Effort)
 	spec.Limits.Steps = cmp.Or(o.Limits.Steps, spec.Limits.Steps)
 	spec.Limits.Rounds = cmp.Or(o.Limits.Rounds, spec.Limits.Rounds)

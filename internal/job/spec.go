@@ -82,6 +82,8 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		Paths:            loop.Paths,
 		EditTests:        loop.EditTests,
 		AllowRed:         *cmp.Or(loop.AllowRed, &p.Config.AllowRed),
+		Proof:            cmp.Or(loop.Proof, p.Config.Proof, run.ProofReport),
+		ProofTime:        cmp.Or(loop.ProofTime, p.Config.ProofTime),
 		Commit:           *cmp.Or(loop.Commit, p.Config.Commit, &run.CommitStyle{}),
 		Agent:            loop.Agent,
 		OpenNetwork:      network.All,

@@ -40,7 +40,7 @@ type TaskState struct {
 	// Verified is the last verification, and VerifiedAt is its time.
 	Verified   run.Verified
 	VerifiedAt time.Time
-	// LastRejected is the last verification that a gate or an eval failed.
+	// LastRejected is the last verification that a gate, the proof or an eval failed.
 	LastRejected run.Verified
 
 	// Intervention is the user's last decision about how the task continues. It followed the iteration
@@ -126,6 +126,9 @@ func (t *TaskState) apply(event run.Event) {
 	case run.Verified:
 		t.setResult(event)
 		t.Verified, t.VerifiedAt = data, event.At
+	case run.Proved:
+		t.setResult(event)
+		t.Verified.Proof = data
 	case run.Judged:
 		t.Verified.Evals = append(slices.Clip(t.verdicts[event.Iteration]), data.Verdict)
 		t.verdicts = with(t.verdicts, event.Iteration, t.Verified.Evals)
@@ -181,6 +184,7 @@ func (t *TaskState) startChain(head run.Commit) {
 func (t *TaskState) reopen() {
 	t.results = without(t.results, resultKey{run.WorkFinished{}.Kind(), t.Iteration})
 	t.results = without(t.results, resultKey{run.Verified{}.Kind(), t.Iteration})
+	t.results = without(t.results, resultKey{run.Proved{}.Kind(), t.Iteration})
 	t.verdicts = without(t.verdicts, t.Iteration)
 }
 

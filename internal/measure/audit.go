@@ -1,5 +1,6 @@
-// Package measure carries out the commands that measure a repository and its judges: audits, calibrations, and the
-// labelling of the cases that calibrations use. The measurements themselves are in package readiness.
+// Package measure carries out the commands that measure a repository, a change or a judge: audits, proofs,
+// calibrations, and the labelling of the cases that calibrations use. The measurements themselves are in the packages
+// readiness and proof.
 package measure
 
 import (

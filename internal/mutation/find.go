@@ -1,172 +1,135 @@
 package mutation
 
 import (
-	"cmp"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"pawl/internal/git"
+	"pawl/internal/outline"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
-// operatorSwaps apply to every language. A comparison is inverted and not shifted, as from < to <=, because a test can
-// seldom tell the two apart at the edge of a range.
-var operatorSwaps = map[string]string{
-	"==": "!=", "!=": "==", "===": "!==", "!==": "===",
-	"<": ">=", ">": "<=", "<=": ">", ">=": "<",
-	"+": "-", "-": "+", "*": "+", "/": "*", "%": "*",
-	"+=": "-=", "-=": "+=",
+// Source is a source file in which faults can be seeded.
+type Source struct {
+	Path string
+	// Text has LF at the end of each line.
+	Text string
+	outline.Outline
+	// HasOutline is false if the file's language is not known. All of its text then counts as logic.
+	HasOutline bool
+	// lineStarts has the offset of each line, and then the length of the text.
+	lineStarts []int
 }
 
-const (
-	// filler stands in for each byte that is not code.
-	filler = "~"
-	// lookaround is the number of bytes on each side of an operator that decide whether it can be swapped.
-	lookaround = 20
-)
-
-var (
-	startsWithZero = regexp.MustCompile(`^0($|[^\w.])`)
-	// endsWithoutOperand matches text that ends in a keyword, or in the start of a number's exponent.
-	endsWithoutOperand = toolchain.Regexp(`\b\d[\d._]*[eE]$|\b%s ?$`,
-		func(t *toolchain.Toolchain) []string { return t.Source.Keywords })
-)
-
-// lexer knows just enough about a language to find the operators in its code.
-type lexer struct {
-	nonCode *regexp.Regexp
-	// token matches the words that have a swap, the start of a returned number or string, and every operator.
-	token *regexp.Regexp
-	swaps map[string]string
+// Parse reads the content of a file.
+func Parse(path, content string) *Source {
+	s := &Source{Path: path, Text: withLF(content), lineStarts: []int{0}}
+	s.Outline = outline.Outline{Code: s.Text, Logic: s.Text}
+	if t := toolchain.ForSource(path); t != nil && t.Source.Language != nil {
+		s.Outline, s.HasOutline = t.Source.Language.Outline(s.Text), true
+	}
+	for line := range strings.Lines(s.Text) {
+		s.lineStarts = append(s.lineStarts, s.lineStarts[len(s.lineStarts)-1]+len(line))
+	}
+	return s
 }
 
-// lexers holds a lexer for each toolchain that describes its syntax.
-var lexers = sync.OnceValue(func() map[*toolchain.Toolchain]*lexer {
-	all := map[*toolchain.Toolchain]*lexer{}
-	for _, t := range toolchain.All() {
-		if t.Source.NonCode != "" {
-			all[t] = newLexer(t.Source)
-		}
-	}
-	return all
-})
-
-func newLexer(rules toolchain.SourceRules) *lexer {
-	// The longest words come first, so that "is not" wins over "is".
-	words := slices.SortedFunc(maps.Keys(rules.Swaps), func(a, b string) int {
-		return cmp.Or(len(b)-len(a), strings.Compare(a, b))
-	})
-	var tokens []string
-	for _, word := range words {
-		if strings.ToLower(word) != strings.ToUpper(word) { // It has a letter, and so is not an operator.
-			tokens = append(tokens, `\b`+regexp.QuoteMeta(word)+`\b`)
-		}
-	}
-	tokens = append(tokens, `\breturn +(?:\d+\b|["'])`, `[-+*/%<>=!&|]+`)
-	return &lexer{
-		nonCode: regexp.MustCompile(rules.NonCode),
-		token:   regexp.MustCompile(strings.Join(tokens, "|")),
-		swaps:   rules.Swaps,
-	}
+// Span returns the bytes of some lines.
+func (s *Source) Span(lines git.Lines) outline.Span {
+	last := len(s.lineStarts) - 1
+	return outline.Span{Start: s.lineStarts[min(lines.Start, last)], End: s.lineStarts[min(lines.End, last)]}
 }
 
-// Find returns every mutant of a file, in order. A file in a language whose syntax is not known has one mutant, which
-// empties it.
-func Find(file, source string) []Mutant {
-	l := lexers()[toolchain.ForSource(file)]
-	if l == nil {
-		return []Mutant{emptied(file, source)}
-	}
-	code := l.blankNonCode(source)
+// lineAt returns the number of the line at an offset. The first line is 1.
+func (s *Source) lineAt(offset int) int {
+	line, _ := slices.BinarySearch(s.lineStarts, offset+1)
+	return max(1, min(line, len(s.lineStarts)-1))
+}
+
+// Find returns the mutants with which an audit measures a file, in order. They invert comparisons and do not shift
+// them, because a test can seldom tell < from <= in code that it was not written for. A file in a language that is not
+// known, or a script with no other place for a fault, has one mutant, which empties it.
+func Find(file, content string) []Mutant {
+	s := Parse(file, content)
 	var mutants []Mutant
-	line := 1
-	countedTo := 0
-	for _, match := range l.token.FindAllStringIndex(code, -1) {
-		start, end := match[0], match[1]
-		replacement := l.replacement(code, start, end)
-		if replacement == "" {
-			continue
+	for _, edit := range s.Edits {
+		if edit.Kind == outline.Swap || edit.Kind == outline.Result {
+			mutants = append(mutants, s.mutant(edit))
 		}
-		line += strings.Count(source[countedTo:start], "\n")
-		countedTo = start
-		before := source[strings.LastIndexByte(source[:start], '\n')+1 : start]
-		after, _, _ := strings.Cut(source[end:], "\n")
-		mutants = append(mutants, Mutant{
-			File:        file,
-			Line:        line,
-			Original:    strings.TrimSpace(before + source[start:end] + after),
-			Mutated:     strings.TrimSpace(before + replacement + after),
-			start:       start,
-			end:         end,
-			replacement: replacement,
-		})
+	}
+	if !s.HasOutline || mutants == nil && toolchain.ForSource(file).Source.IsScript {
+		return []Mutant{emptied(file, s.Text)}
 	}
 	return mutants
 }
 
-// blankNonCode overwrites comments and strings, and keeps every offset. A string keeps its opening quote, so that it
-// can still be recognized as an operand.
-func (l *lexer) blankNonCode(source string) string {
-	return l.nonCode.ReplaceAllStringFunc(source, func(s string) string {
-		if s[0] == '"' || s[0] == '\'' {
-			return s[:1] + strings.Repeat(filler, len(s)-1)
+// InLines returns the mutants of every kind for some lines, in order.
+func (s *Source) InLines(lines git.Lines) []Mutant {
+	changed := s.Span(lines)
+	var edits []outline.Edit
+	hasOther := map[int]bool{}
+	for _, edit := range s.Edits {
+		if edit.Start < changed.End && changed.Start < edit.End && changed.Start < changed.End {
+			edits = append(edits, edit)
+			hasOther[s.lineAt(edit.Start)] = hasOther[s.lineAt(edit.Start)] || edit.Kind != outline.Increment
 		}
-		return strings.Repeat(filler, len(s))
-	})
-}
-
-// replacement returns what replaces the token between two offsets, or "" if the token is no place for a fault.
-func (l *lexer) replacement(code string, start, end int) string {
-	token := code[start:end]
-	if value, ok := strings.CutPrefix(token, "return "); ok {
-		if strings.ContainsAny(value, `"'`) {
-			return token + "X"
+	}
+	var mutants []Mutant
+	for _, edit := range edits {
+		// Many numbers, such as a size or a timeout, have no single right value.
+		if edit.Kind != outline.Increment || !hasOther[s.lineAt(edit.Start)] {
+			mutants = append(mutants, s.mutant(edit))
 		}
-		return "return 1+" + value
 	}
-	if swapped, ok := l.swaps[token]; ok {
-		return swapped
-	}
-	before := code[max(0, start-lookaround):start]
-	after := code[end:min(len(code), end+lookaround)]
-	if !isBinaryOperator(before, token, after) || !isWorthSwapping(before, token, after) {
-		return ""
-	}
-	return operatorSwaps[token]
+	return mutants
 }
 
-// isBinaryOperator reports whether a token has an operand on each side, and the same spacing on both.
-func isBinaryOperator(before, token, after string) bool {
-	left := strings.TrimRight(before, " ")
-	right := strings.TrimLeft(after, " ")
-	if left == "" || right == "" {
-		return false
+// maxQuoted limits the code that the description of a fault quotes.
+const maxQuoted = 60
+
+func (s *Source) mutant(edit outline.Edit) Mutant {
+	line := s.lineAt(edit.Start)
+	// Only so much of a long line is shown, and a minified file may have many faults on one line.
+	const context = 500
+	before := s.Text[max(s.lineStarts[line-1], edit.Start-context):edit.Start]
+	after, _, _ := strings.Cut(s.Text[edit.End:min(len(s.Text), edit.End+context)], "\n")
+	original := s.Text[edit.Start:edit.End]
+	m := Mutant{
+		File:     s.Path,
+		Line:     line,
+		Original: strings.TrimSpace(before + original + after),
+		Mutated:  strings.TrimSpace(before + edit.Text + after),
+		edit:     edit,
 	}
-	spaced := left != before
-	if spaced != (right != after) {
-		return false
+	switch quoted := text.FirstLine(original, maxQuoted); {
+	case edit.Kind == outline.Drop:
+		m.change = quoted + " was dropped"
+	case edit.Kind == outline.Negate:
+		m.change = "the condition " + quoted + " was inverted"
+	case edit.Kind == outline.Result && strings.HasSuffix(edit.Text, "X"):
+		m.change = "the returned string got another first letter"
+	default:
+		m.change = quoted + " became " + edit.Text
 	}
-	// Without spaces, < and > may be brackets, and a * after a ] may be part of a type.
-	if !spaced && (token == "<" || token == ">" || token == "*" && strings.HasSuffix(left, "]")) {
-		return false
-	}
-	hasLeft := !strings.ContainsAny(left[len(left)-1:], "\n\t,([{=:;") && !endsWithoutOperand().MatchString(left)
-	hasRight := !strings.ContainsAny(right[:1], ",)]}")
-	return hasLeft && hasRight
+	return m
 }
 
-// isWorthSwapping reports whether swapping a binary operator gives a fault that can run and can be noticed.
-func isWorthSwapping(before, token, after string) bool {
-	left := strings.TrimRight(before, " ")
-	right := strings.TrimLeft(after, " ")
-	// No other operator would compile in place of one that joins or formats strings.
-	touchesString := strings.HasSuffix(left, filler) || strings.ContainsAny(right[:1], `"'`+filler)
-	if touchesString && strings.ContainsAny(token[:1], "+%") {
-		return false
+// Undo returns the mutant that undoes one hunk of the change from an older version of the file.
+func (s *Source) Undo(hunk git.Hunk, old *Source) Mutant {
+	now, was := s.Span(hunk.New), old.Span(hunk.Old)
+	m := Mutant{
+		File: s.Path,
+		Line: s.lineAt(now.Start),
+		edit: outline.Edit{Span: now, Kind: outline.Drop, Text: old.Text[was.Start:was.End]},
 	}
-	// No test can tell adding zero from subtracting zero.
-	addsZero := strings.ContainsAny(token[:1], "+-") && startsWithZero.MatchString(right)
-	return !addsZero
+	switch lines := hunk.New.End - hunk.New.Start; lines {
+	case 0:
+		m.change = "the lines that were removed here were put back"
+	case 1:
+		m.change = "the change to this line was undone"
+	default:
+		m.change = "the change to these " + text.Count(lines, "line") + " was undone"
+	}
+	return m
 }

@@ -1,10 +1,13 @@
 package mutation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"pawl/internal/git"
 )
 
 func TestFind(t *testing.T) {
@@ -12,12 +15,12 @@ func TestFind(t *testing.T) {
 		file, source string
 		want         []string
 	}{
-		{"a.go", `x := a*b + len("c - d") // e > f`, []string{
-			`x := a+b + len("c - d") // e > f`,
-			`x := a*b - len("c - d") // e > f`,
+		{"a.go", `package a; var x = a*b + len("c - d") // e > f`, []string{
+			`package a; var x = a+b + len("c - d") // e > f`,
+			`package a; var x = a*b - len("c - d") // e > f`,
 		}},
-		{"a.go", "func f(p *T, q []*T) { <-c; return -1 }", nil},
-		{"a.go", "s := `a + b` + t; n := 1e-9", nil},
+		{"a.go", "package a; func f(p *T, q []*T) { <-c; return -1 }", nil},
+		{"a.go", "package a; var s, n = `a + b` + t, 1e-9", nil},
 		{"a.ts", "const m: Map<A, B> = f(x => x!, /a+b/)", nil},
 		{"a.js", "if (a === b && !c) return 'x'", []string{
 			"if (a !== b && !c) return 'x'",
@@ -37,7 +40,7 @@ func TestFind(t *testing.T) {
 	} {
 		var got []string
 		for _, m := range Find(c.file, c.source) {
-			got = append(got, string(m.replaceIn([]byte(c.source))))
+			got = append(got, m.replaceIn(c.source))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s, %q: got %q, want %q", c.file, c.source, got, c.want)
@@ -53,6 +56,31 @@ func TestApplyFormatsTheResult(t *testing.T) {
 	}
 	if _, err := m.Apply([]byte("short")); err == nil {
 		t.Error("a mutant applies to a file that is too short for it")
+	}
+}
+
+func TestApplyKeepsTheLineEndingsOfTheCommit(t *testing.T) {
+	const lf, crlf = "x = 1\ny = a + b\n", "x = 1\r\ny = a + b\r\n"
+	// The checkout, in which the mutant is found, may have other line endings than the commit.
+	for _, found := range []string{lf, crlf} {
+		for _, committed := range []string{lf, crlf} {
+			got, err := Find("a.py", found)[0].Apply([]byte(committed))
+			if want := strings.Replace(committed, "+", "-", 1); err != nil || string(got) != want {
+				t.Errorf("got %q, %v, want %q", got, err, want)
+			}
+		}
+	}
+}
+
+func TestInLines(t *testing.T) {
+	s := Parse("a.py", "def f(a):\n    n = 30\n    if a < 10:\n        g(a, 2)\n    return a + 1\n")
+	var got []string
+	for _, m := range s.InLines(git.Lines{Start: 1, End: 4}) {
+		got = append(got, fmt.Sprint(m.Line, ": ", m.Change()))
+	}
+	want := []string{"2: 30 became 31", "3: < became >=", "3: < became <=", "4: g(a, 2) was dropped"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

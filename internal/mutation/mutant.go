@@ -1,14 +1,17 @@
 // Package mutation seeds faults in source code, to find out whether the tests notice them.
 //
-// [Find] lists the faults that one file has room for. A [Seeder] samples the faults of a whole commit, and runs the
-// gates on each. What is known about each language is in [toolchain.SourceRules].
+// [Find] lists the faults that one file has room for, and [Source.InLines] those of some changed lines. A [Seeder]
+// samples the faults of a whole commit, and runs the gates on each. What is known about each language is in
+// [toolchain.SourceRules].
 package mutation
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 
+	"pawl/internal/outline"
 	"pawl/internal/toolchain"
 )
 
@@ -21,36 +24,49 @@ type Mutant struct {
 	// Mutated is the line with the fault. It is empty if the fault empties the whole file.
 	Mutated string `json:"now"`
 
-	// start and end are the offsets of the bytes that the fault replaces.
-	start, end  int
-	replacement string
+	edit        outline.Edit
+	change      string
+	emptiesFile bool
 }
 
 // emptied returns the mutant that empties a file. Nonsense would not do, because a mere syntax check would notice it.
-func emptied(file, source string) Mutant { return Mutant{File: file, Line: 1, end: len(source)} }
+func emptied(file, source string) Mutant {
+	return Mutant{File: file, Line: 1, edit: outline.Edit{Span: outline.Span{End: len(withLF(source))}}, emptiesFile: true}
+}
 
-func (m Mutant) emptiesFile() bool { return m.Original == "" }
+// Change says what the fault does to its line.
+func (m Mutant) Change() string { return m.change }
 
-// Apply returns the file with the fault in it, formatted if its language has a standard format. source must be the
-// text in which the mutant was found. A mutant that was decoded from JSON cannot be applied.
-func (m Mutant) Apply(source []byte) ([]byte, error) {
-	if len(source) < m.end {
+// Kind returns the kind of the fault's edit.
+func (m Mutant) Kind() outline.Kind { return m.edit.Kind }
+
+// Apply returns the file with the fault in it, formatted if its language has a standard format. content must be the
+// text in which the mutant was found, apart from its line endings. A mutant that was decoded from JSON cannot be
+// applied.
+func (m Mutant) Apply(content []byte) ([]byte, error) {
+	source := withLF(string(content))
+	if len(source) < m.edit.End {
 		return nil, fmt.Errorf("%s in the checkout differs from the committed file", m.File)
 	}
-	mutated := m.replaceIn(source)
+	mutated := []byte(m.replaceIn(source))
 	if t := toolchain.ForSource(m.File); t != nil && t.Source.Format != nil {
 		if formatted, err := t.Source.Format(mutated); err == nil {
-			return formatted, nil
+			mutated = formatted
 		}
+	}
+	if len(source) < len(content) {
+		mutated = bytes.ReplaceAll(mutated, []byte("\n"), []byte("\r\n"))
 	}
 	return mutated, nil
 }
 
-func (m Mutant) replaceIn(source []byte) []byte {
-	return slices.Concat(source[:m.start], []byte(m.replacement), source[m.end:])
+func (m Mutant) replaceIn(source string) string {
+	return source[:m.edit.Start] + m.edit.Text + source[m.edit.End:]
 }
+
+func withLF(content string) string { return strings.ReplaceAll(content, "\r\n", "\n") }
 
 // Compare orders mutants by their file, and then by their position in it.
 func Compare(a, b Mutant) int {
-	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.start, b.start))
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.edit.Start, b.edit.Start))
 }

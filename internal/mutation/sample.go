@@ -5,7 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"pawl/internal/run"
 	"pawl/internal/toolchain"
 )
 
@@ -36,8 +38,8 @@ type Sample struct {
 // candidates are the files in which faults may be seeded.
 type candidates struct {
 	paths []string
-	// projects are the subdirectories that have gates of their own.
-	projects []string
+	// gates show which subdirectories are projects of their own.
+	gates []run.Gate
 	// read returns a file's text. It reports false for a file that is too large or is not text.
 	read func(path string) (string, bool)
 	// explicit is true if the user has chosen the paths. Auxiliary source is then included.
@@ -67,8 +69,7 @@ func (c candidates) sample(seed uint64) Sample {
 // sources returns the product's source files. In a repository that has none, every file counts as source.
 func (c candidates) sources() []string {
 	own := slices.DeleteFunc(slices.Clone(c.paths), func(file string) bool {
-		return thirdPartyPath().MatchString(file) || generatedPath().MatchString(file) ||
-			!c.explicit && c.isAuxiliary(file)
+		return IsThirdParty(file) || generatedPath().MatchString(file) || !c.explicit && IsAuxiliary(file, c.gates)
 	})
 	sources := slices.DeleteFunc(slices.Clone(own), func(file string) bool { return toolchain.ForSource(file) == nil })
 	if len(sources) == 0 && !c.explicit {
@@ -77,12 +78,21 @@ func (c candidates) sources() []string {
 	return sources
 }
 
-// isAuxiliary reports whether a file is not part of the product, by its path from the root or from its project.
-func (c candidates) isAuxiliary(file string) bool {
-	return auxiliaryPath().MatchString(file) || slices.ContainsFunc(c.projects, func(dir string) bool {
-		name, isInside := strings.CutPrefix(file, dir+"/")
+// IsThirdParty reports whether a file is other people's code, or is hidden.
+func IsThirdParty(file string) bool { return thirdPartyPath().MatchString(file) }
+
+// IsAuxiliary reports whether a file is not part of the product, by its path from the root or from a gate's directory.
+func IsAuxiliary(file string, gates []run.Gate) bool {
+	return auxiliaryPath().MatchString(file) || slices.ContainsFunc(gates, func(gate run.Gate) bool {
+		name, isInside := strings.CutPrefix(file, gate.Dir+"/")
 		return isInside && auxiliaryPath().MatchString(name)
 	})
+}
+
+// CanSeed reports whether faults belong in a file: it is handwritten text that a build on this machine includes.
+func (s *Source) CanSeed() bool {
+	return len(s.Text) <= MaxSourceBytes && utf8.ValidString(s.Text) && !generatedPath().MatchString(s.Path) &&
+		isLiveCode(s.Path, s.Text)
 }
 
 // isLiveCode reports whether a file has handwritten content that a build on this machine includes.

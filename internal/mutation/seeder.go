@@ -2,139 +2,166 @@ package mutation
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"pawl/internal/disk"
 	"pawl/internal/git"
 	"pawl/internal/glob"
+	"pawl/internal/probe"
 	"pawl/internal/run"
+	"pawl/internal/testresult"
 	"pawl/internal/toolchain"
 	"pawl/internal/verify"
-	"pawl/internal/workspace"
 )
 
-// maxSourceBytes is the size of the largest file in which a fault is seeded.
-const maxSourceBytes = 512 << 10
+// MaxSourceBytes is the size of the largest file in which a fault is seeded.
+const MaxSourceBytes = 512 << 10
 
 // testScriptName tells a gate's own script from source that the gate is merely given, as a linter is.
 var testScriptName = regexp.MustCompile(`(?i)test|check|spec|lint|verify|gate|\bci\b`)
 
-// Gate is a gate that passes on the commit without a fault.
-type Gate struct {
-	run.Gate
-	// Duration is the longest time that the gate has taken on that commit.
-	Duration time.Duration
+// TestFiles returns a function that reports whether a file belongs to the tests, and so is no place for a fault.
+func TestFiles(v verify.Verifier) func(file string) bool {
+	isUsualTest, decidesGate := verify.TestFiles(nil, v.Tests), verify.TestFiles(v.Gates, v.Tests)
+	return func(file string) bool {
+		return isUsualTest(file) || decidesGate(file) && testScriptName.MatchString(file)
+	}
 }
 
 // Trial is the result of running gates on one mutant.
 type Trial struct {
-	// Viable is false if the mutant does not compile or breaks setup. It then says nothing about the gates.
+	// Viable is false if the mutant breaks the build or removes a name. It then says nothing about the gates.
 	Viable bool
-	// NoticedBy is the gate that failed on the mutant. It is nil if the mutant survived.
-	NoticedBy *Gate
-	// FlakyFailures counts, for each gate, the runs that failed on the mutant before a later run passed.
-	FlakyFailures map[*Gate]int
+	// NoticedBy is the whole gate that failed on the mutant. It is nil if the mutant survived.
+	NoticedBy *probe.Gate
+	// Failures are the tests of that gate that failed, if they are known.
+	Failures []testresult.Test
+	// FlakyFailures counts, for each whole gate, the runs that failed on the mutant before a later run passed.
+	FlakyFailures map[*probe.Gate]int
 }
 
 // Seeder seeds faults in one commit, one at a time, and runs gates on each.
 type Seeder struct {
+	*probe.Prober
 	verifier verify.Verifier
 	tree     git.Tree
 	paths    []string
-	// narrowedPasses records whether each narrowed command passes without a fault.
-	narrowedPasses map[string]bool
 }
 
-// NewSeeder returns a Seeder for the verifier's base. It uses the verifier's workspace, and leaves a mutant there.
-func NewSeeder(ctx context.Context, verifier verify.Verifier) (*Seeder, error) {
-	tree, err := verifier.Store.Tree(ctx, verifier.Base)
+// NewSeeder returns a Seeder for a commit. It uses the verifier's workspace, and leaves a mutant there.
+func NewSeeder(ctx context.Context, verifier verify.Verifier, commit run.Commit) (*Seeder, error) {
+	tree, err := verifier.Store.Tree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	return &Seeder{verifier: verifier, tree: tree, paths: tree.Paths(), narrowedPasses: map[string]bool{}}, nil
+	prober := probe.New(verifier, commit)
+	return &Seeder{Prober: prober, verifier: verifier, tree: tree, paths: tree.Paths()}, nil
 }
 
 // Sample returns the mutants of the commit's source, in an order that the seed decides. If there are patterns, only
 // the files that match them are mutated. The workspace must hold the commit, without a fault.
 func (s *Seeder) Sample(patterns []string, seed uint64) Sample {
 	v := s.verifier
-	isUsualTest := verify.TestFiles(nil, v.Tests)
-	decidesGate := verify.TestFiles(v.Gates, v.Tests)
+	isTest := TestFiles(v)
 	paths := slices.DeleteFunc(slices.Clone(s.paths), func(file string) bool {
-		isTest := isUsualTest(file) || decidesGate(file) && testScriptName.MatchString(file)
-		return isTest || !s.tree[file].IsFile() || len(patterns) > 0 && !glob.Match(patterns, file)
+		return isTest(file) || !s.tree[file].IsFile() || len(patterns) > 0 && !glob.Match(patterns, file)
 	})
 	read := func(file string) (string, bool) {
-		data, err := disk.ReadFile(os.OpenFile, filepath.Join(v.Workspace.Dir, file), maxSourceBytes)
+		data, err := disk.ReadFile(os.OpenFile, filepath.Join(v.Workspace.Dir, file), MaxSourceBytes)
 		return string(data), err == nil && utf8.Valid(data)
 	}
-	c := candidates{paths: paths, read: read, explicit: len(patterns) > 0}
-	for _, gate := range v.Gates {
-		if gate.Dir != "" {
-			c.projects = append(c.projects, gate.Dir)
+	return candidates{paths: paths, gates: v.Gates, read: read, explicit: len(patterns) > 0}.sample(seed)
+}
+
+// NearestFirst returns the parts of the gates that test a file, which usually notice a fault sooner, and then the gates.
+func (s *Seeder) NearestFirst(ctx context.Context, file string, gates []*probe.Gate) ([]*probe.Gate, error) {
+	var parts []*probe.Gate
+	tests := toolchain.TestsOf(file, s.paths)
+	for _, gate := range gates {
+		part, err := s.Narrow(ctx, gate, tests)
+		if err != nil {
+			return nil, err
+		}
+		if part != nil {
+			parts = append(parts, part)
 		}
 	}
-	return c.sample(seed)
+	return slices.Concat(parts, gates), nil
 }
 
 // Try seeds one fault, and runs the gates in order until one notices it. To notice the fault, a gate must fail the
 // given number of times in a row.
-func (s *Seeder) Try(ctx context.Context, m Mutant, gates []*Gate, failures int) (Trial, error) {
-	commands, err := s.commandsFor(ctx, m.File, gates)
+func (s *Seeder) Try(ctx context.Context, m Mutant, gates []*probe.Gate, failures int) (Trial, error) {
+	variant, err := s.seed(ctx, m)
 	if err != nil {
 		return Trial{}, err
 	}
-	if viable, err := s.seed(ctx, m); err != nil || !viable {
-		return Trial{}, err
+	// A linter is run only because a later gate may need what it builds.
+	for len(gates) > 0 && gates[len(gates)-1].OnlyLints() {
+		gates = gates[:len(gates)-1]
 	}
-	trial := Trial{Viable: true, FlakyFailures: map[*Gate]int{}}
-	for _, c := range commands {
-		failed, err := s.countFailures(ctx, c, failures)
-		if err != nil {
+	trial := Trial{Viable: true, FlakyFailures: map[*probe.Gate]int{}}
+	for _, gate := range gates {
+		result, failed, err := s.runWhileFailing(ctx, m, variant, gate, failures)
+		switch {
+		case err != nil, result.Outcome == probe.NotLoaded:
 			return Trial{}, err
-		}
-		if failed == failures {
-			trial.NoticedBy = c.gate
-			break
-		}
-		if failed > 0 {
-			trial.FlakyFailures[c.gate] += failed
+		case failed == failures:
+			trial.NoticedBy, trial.Failures = gate.Whole, result.Failures
+			return trial, nil
+		case failed > 0:
+			trial.FlakyFailures[gate.Whole] += failed
 		}
 	}
 	return trial, nil
 }
 
-// seed checks out the commit with a fault in it, and reports whether that can be set up and compiles.
-func (s *Seeder) seed(ctx context.Context, m Mutant) (viable bool, err error) {
-	commit, err := s.commit(ctx, m)
-	if err != nil {
-		return false, err
+// runWhileFailing runs a gate on a mutant until it does not fail, or has failed limit times.
+func (s *Seeder) runWhileFailing(
+	ctx context.Context, m Mutant, variant run.Commit, gate *probe.Gate, limit int,
+) (last probe.Result, failed int, err error) {
+	for ; failed < limit; failed++ {
+		last, err = s.run(ctx, m, variant, gate)
+		if err == nil && last.Outcome == probe.NotLoaded && failed > 0 {
+			s.Clean() // The gate cannot run twice in one checkout.
+			last, err = s.run(ctx, m, variant, gate)
+		}
+		if err != nil || last.Outcome != probe.Failed {
+			break
+		}
 	}
-	err = s.verifier.Workspace.Prepare(ctx, commit)
-	if _, setupFailed := errors.AsType[*workspace.SetupError](err); setupFailed {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	check := compileCheck(m)
-	if check == "" {
-		return true, nil
-	}
-	result, err := s.verifier.RunGate(ctx, run.Gate{Run: check, Timeout: run.DefaultGateTimeout})
-	return result.Passed, err
+	return last, failed, err
 }
 
-// commit returns a commit with the fault in it.
-func (s *Seeder) commit(ctx context.Context, m Mutant) (run.Commit, error) {
+// run returns what a gate says about a mutant.
+func (s *Seeder) run(ctx context.Context, m Mutant, variant run.Commit, gate *probe.Gate) (probe.Result, error) {
+	result, err := s.Run(ctx, variant, gate)
+	if m.emptiesFile && result.Outcome == probe.NotLoaded {
+		// Names are all that this fault can remove. It still shows that the tests load the file.
+		result.Outcome = probe.Failed
+	}
+	t := toolchain.ForSource(m.File)
+	if err != nil || m.emptiesFile || result.Outcome != probe.Failed || len(gate.Tests()) > 0 || t == nil ||
+		t.Source.CompileCheck == "" {
+		return result, err
+	}
+	// The gate's tests are not known, and its output need not show that the mutant did not compile.
+	check := "cd './" + strings.ReplaceAll(path.Dir(m.File), "'", `'\''`) + "' && " + t.Source.CompileCheck
+	compiles, err := s.Passes(ctx, variant, check)
+	if !compiles {
+		result.Outcome = probe.NotLoaded
+	}
+	return result, err
+}
+
+// seed returns a commit with the fault in it.
+func (s *Seeder) seed(ctx context.Context, m Mutant) (run.Commit, error) {
 	store := s.verifier.Store
 	original := s.tree[m.File]
 	source, err := store.Read(ctx, original)
@@ -150,78 +177,5 @@ func (s *Seeder) commit(ctx context.Context, m Mutant) (run.Commit, error) {
 		return "", err
 	}
 	entry.Mode = original.Mode
-	return store.CommitFiles(ctx, s.verifier.Base, git.Tree{m.File: entry}, "A seeded fault")
-}
-
-// compileCheck returns a command that fails if a mutant does not compile, or "" if it needs no such check.
-func compileCheck(m Mutant) string {
-	t := toolchain.ForSource(m.File)
-	if m.emptiesFile() || t == nil || t.Source.CompileCheck == "" {
-		return ""
-	}
-	return "cd './" + strings.ReplaceAll(path.Dir(m.File), "'", `'\''`) + "' && " + t.Source.CompileCheck
-}
-
-// command is a gate's own command, or the part of it that runs the tests nearest to one file.
-type command struct {
-	gate   *Gate
-	script string
-}
-
-// commandsFor returns the narrowed commands for a file, which usually notice a fault sooner, and then the full gates.
-// The gates of other directories come last.
-func (s *Seeder) commandsFor(ctx context.Context, file string, gates []*Gate) ([]command, error) {
-	var narrowed, full, elsewhere []command
-	for _, gate := range gates {
-		if gate.Dir != "" && !strings.HasPrefix(file, gate.Dir+"/") {
-			elsewhere = append(elsewhere, command{gate: gate, script: gate.Run})
-			continue
-		}
-		full = append(full, command{gate: gate, script: gate.Run})
-		c := command{gate: gate, script: toolchain.NarrowTests(gate.Gate, file, s.paths)}
-		if c.script == "" {
-			continue
-		}
-		passes, err := s.passesWithoutFault(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		if passes {
-			narrowed = append(narrowed, c)
-		}
-	}
-	return slices.Concat(narrowed, full, elsewhere), nil
-}
-
-// passesWithoutFault reports whether a narrowed command passes on the commit itself. Only then does a failure count.
-func (s *Seeder) passesWithoutFault(ctx context.Context, c command) (bool, error) {
-	gate := c.gate.Gate
-	gate.Run = c.script
-	if passes, known := s.narrowedPasses[gate.Command()]; known {
-		return passes, nil
-	}
-	if err := s.verifier.Workspace.Prepare(ctx, s.verifier.Base); err != nil {
-		return false, err
-	}
-	result, err := s.verifier.RunGate(ctx, gate)
-	if err != nil {
-		return false, err
-	}
-	s.narrowedPasses[gate.Command()] = result.Passed
-	return result.Passed, nil
-}
-
-// countFailures runs a command on the seeded fault until it passes or has failed limit times.
-func (s *Seeder) countFailures(ctx context.Context, c command, limit int) (int, error) {
-	// A fault can make a loop endless. The gate's own timeout would notice that too, but much later.
-	gate := c.gate.Gate
-	gate.Run = c.script
-	gate.Timeout = min(gate.Timeout, 3*c.gate.Duration+5*time.Second)
-	for failed := range limit {
-		result, err := s.verifier.RunGate(ctx, gate)
-		if err != nil || result.Passed {
-			return failed, err
-		}
-	}
-	return limit, nil
+	return store.CommitFiles(ctx, s.Commit(), git.Tree{m.File: entry}, "A seeded fault")
 }

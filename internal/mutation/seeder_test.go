@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pawl/internal/mutation"
+	"pawl/internal/probe"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 	"pawl/internal/verify"
@@ -21,7 +22,7 @@ func newSeeder(t *testing.T, funcs map[string]verify.Func) (*mutation.Seeder, []
 	f := workspacetest.New(t, map[string]string{"calc.py": source, "test_calc.py": source})
 	v := verify.Verifier{Store: f.Config.Store, Workspace: f.Lease().Check, Base: f.Spec.Base.Commit, Funcs: funcs}
 	testenv.Must(t, v.Workspace.Prepare(t.Context(), v.Base))
-	seeder, err := mutation.NewSeeder(t.Context(), v)
+	seeder, err := mutation.NewSeeder(t.Context(), v, v.Base)
 	testenv.Must(t, err)
 	mutants := seeder.Sample(nil, 1).Mutants
 	if len(mutants) != 2 {
@@ -30,8 +31,8 @@ func newSeeder(t *testing.T, funcs map[string]verify.Func) (*mutation.Seeder, []
 	return seeder, mutants
 }
 
-func gate(name, command string) *mutation.Gate {
-	return &mutation.Gate{Gate: run.Gate{Name: name, Run: command, Timeout: time.Minute}, Duration: time.Minute}
+func gate(name, command string) *probe.Gate {
+	return probe.NewGate(run.Gate{Name: name, Run: command, Timeout: time.Minute}, verify.Observation{Green: true})
 }
 
 func TestTryReportsWhichGateNoticesAFault(t *testing.T) {
@@ -39,8 +40,8 @@ func TestTryReportsWhichGateNoticesAFault(t *testing.T) {
 	seeder, mutants := newSeeder(t, nil)
 	sum := gate("sum", "grep -qF 'a + b' calc.py")
 	for _, m := range mutants {
-		trial, err := seeder.Try(t.Context(), m, []*mutation.Gate{gate("nothing", "true"), sum}, 2)
-		want := map[int]*mutation.Gate{1: sum, 2: nil}[m.Line]
+		trial, err := seeder.Try(t.Context(), m, []*probe.Gate{gate("nothing", "true"), sum}, 2)
+		want := map[int]*probe.Gate{1: sum, 2: nil}[m.Line]
 		if err != nil || !trial.Viable || trial.NoticedBy != want || len(trial.FlakyFailures) > 0 {
 			t.Errorf("line %d: got %+v, %v", m.Line, trial, err)
 		}
@@ -59,7 +60,7 @@ func TestAGoGateThatFailsOnlyOnceIsFlaky(t *testing.T) {
 	}
 	seeder, mutants := newSeeder(t, map[string]verify.Func{"flaky": failOnce})
 	flaky := gate("flaky", "")
-	trial, err := seeder.Try(t.Context(), mutants[0], []*mutation.Gate{flaky}, 3)
+	trial, err := seeder.Try(t.Context(), mutants[0], []*probe.Gate{flaky}, 3)
 	if err != nil || trial.NoticedBy != nil || trial.FlakyFailures[flaky] != 1 {
 		t.Errorf("got %+v, %v", trial, err)
 	}
@@ -78,8 +79,23 @@ func TestAnInterruptedTrialDoesNotMakeAGateFlaky(t *testing.T) {
 		return errors.New("noticed")
 	}
 	seeder, mutants := newSeeder(t, map[string]verify.Func{"steady": alwaysFail})
-	trial, err := seeder.Try(ctx, mutants[0], []*mutation.Gate{gate("steady", "")}, 3)
+	trial, err := seeder.Try(ctx, mutants[0], []*probe.Gate{gate("steady", "")}, 3)
 	if !errors.Is(err, context.Canceled) || len(trial.FlakyFailures) > 0 {
 		t.Errorf("got %+v, %v", trial, err)
+	}
+}
+
+func TestAFaultThatOnlyBreaksTheBuildIsNotNoticed(t *testing.T) {
+	t.Parallel()
+	seeder, mutants := newSeeder(t, nil)
+	for command, viable := range map[string]bool{
+		`echo "NameError: name 'y' is not defined"; exit 1`: false,
+		`echo "calc.c:3:1: error: expected ';'"; exit 1`:    false,
+		`exit 1 # ruff`: true,
+	} {
+		trial, err := seeder.Try(t.Context(), mutants[0], []*probe.Gate{gate("a", command), gate("b", "true")}, 1)
+		if err != nil || trial.Viable != viable || trial.NoticedBy != nil {
+			t.Errorf("%s: got %+v, %v", command, trial, err)
+		}
 	}
 }

@@ -126,7 +126,9 @@ func (p *Project) CheckBase(ctx context.Context, id run.ID, spec run.Spec) error
 }
 
 // inspectedEndings are the endings of runs whose checkpoint has passed the scan for secrets.
-var inspectedEndings = []run.Ending{run.Success, run.FailGate, run.FailEval, run.WaitTestsChanged}
+var inspectedEndings = []run.Ending{
+	run.Success, run.FailGate, run.FailEval, run.FailUnproven, run.WaitTestsChanged, run.WaitUnproven,
+}
 
 // CheckpointSecrets returns the credentials that a run's checkpoint may contain.
 func CheckpointSecrets(ctx context.Context, s *home.Session, r runlog.Record) (secret.Known, error) {

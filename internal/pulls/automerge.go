@@ -10,6 +10,7 @@ import (
 	"pawl/internal/deliver"
 	"pawl/internal/journal"
 	"pawl/internal/ledger"
+	"pawl/internal/proof"
 	"pawl/internal/protect"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
@@ -46,7 +47,7 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 		why = "some tests that ran on the base no longer run"
 	default:
 		var err error
-		if why, err = a.needsReview(ctx, commit); err != nil {
+		if why, err = a.needsReview(ctx, commit, summary.Proof); err != nil {
 			return false, err
 		}
 	}
@@ -57,7 +58,8 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 }
 
 // needsReview returns the reason why a change on top of the base needs a maintainer's review, or "".
-func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why string, err error) {
+// evidence is the proof of the change, or nil if it has none.
+func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit, evidence *run.Proof) (why string, err error) {
 	verifier, err := a.Checkouts.Verifier(ctx)
 	if err != nil {
 		return "", err
@@ -65,8 +67,9 @@ func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why str
 	changed, changedErr := verifier.Store.Compare(verifier.Base, commit).Files(ctx)
 	lines, plain, sizeErr := verifier.Store.Compare(verifier.Base, commit).Size(ctx)
 	tests, testsErr := verifier.EditedTests(ctx, commit)
+	changesSource, sourceErr := proof.IsNeeded(ctx, verifier, commit)
 	_, forbidden := protect.Forbidden(a.Journal.Spec(), changed)
-	switch err := errors.Join(changedErr, sizeErr, testsErr); {
+	switch err := errors.Join(changedErr, sizeErr, testsErr, sourceErr); {
 	case err != nil:
 		return "", err
 	case a.Journal.Spec().AllowRed:
@@ -79,6 +82,10 @@ func (a AutoMerger) needsReview(ctx context.Context, commit run.Commit) (why str
 		return "it changes a binary file, a link or a submodule", nil
 	case lines > maxMergedLines:
 		return fmt.Sprintf("it changes %d lines, and the limit is %d", lines, maxMergedLines), nil
+	case changesSource && evidence == nil:
+		return "it changes source, and has no proof", nil
+	case changesSource && evidence.Verdict != run.Proven && evidence.Verdict != run.Covered:
+		return "it is unproven: " + evidence.Detail, nil
 	default:
 		return "", nil
 	}
@@ -158,7 +165,9 @@ func (a AutoMerger) verifyMerge(ctx context.Context, pull deliver.Pull, onBase [
 	if merge == "" {
 		return "it conflicts with " + pull.Remote.Target, err
 	}
-	if why, err := a.needsReview(ctx, merge); why != "" || err != nil {
+	// A run that cannot be read has no proof to show.
+	opener, _ := a.Ledger.Find(ctx, pull.Run)
+	if why, err := a.needsReview(ctx, merge, opener.Proof); why != "" || err != nil {
 		return why, err
 	}
 	verified, err := verifier.OnChange(ctx, merge, onBase)

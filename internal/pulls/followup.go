@@ -8,6 +8,7 @@ import (
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
+	"pawl/internal/proof"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -95,7 +96,7 @@ func (f Feedback) Describe(pull deliver.Pull, bodyLimit int) string {
 func FollowUpReply(r run.Run) string {
 	var reply string
 	switch {
-	case r.Ending == run.WaitTestsChanged:
+	case r.AwaitsReview():
 		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.",
 			text.EscapeMarkdown(r.Detail), r.ID)
 	case r.Outcome != run.Done:
@@ -105,6 +106,9 @@ func FollowUpReply(r run.Run) string {
 		reply = "Pawl pushed nothing.\n\n" + r.Report
 	default:
 		report := text.TruncateMarkdown(r.Report, 20_000)
+		if r.Proof.IsAboutSource() {
+			report = proof.Markdown(*r.Proof) + "\n\n" + report
+		}
 		reply = fmt.Sprintf("Pawl pushed %s.\n\n%s\n\n%s", r.Commit, report, deliver.Verification(r))
 	}
 	footer := fmt.Sprintf("\n\nPawl changes a pull request at most %d times.", maxFollowUps)

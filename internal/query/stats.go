@@ -11,6 +11,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/project"
+	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/stats"
 )
@@ -34,6 +35,19 @@ func Scorecard(ctx context.Context, s *home.Session, loop string, since time.Tim
 		return card, err
 	}
 	return card, nil
+}
+
+// Detection returns the share of faults that the gates of the session's repository noticed in its last audit.
+func Detection(ctx context.Context, s *home.Session) (stats.Rate, error) {
+	repo, err := s.Repo(ctx)
+	if err != nil {
+		return stats.Rate{}, err
+	}
+	l, err := s.Home.Ledger(ctx)
+	if err != nil {
+		return stats.Rate{}, err
+	}
+	return readiness.MeasuredDetection(ctx, l, repo.Key)
 }
 
 func score(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, since time.Time) (stats.Scorecard, error) {

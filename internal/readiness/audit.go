@@ -7,6 +7,7 @@ package readiness
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	detectionForL3 = 0.9
 	// enoughFaults is the number of faults on which a rate must be based, unless there are no more to seed.
 	enoughFaults = 20
+	// faultsForL2 is the number of faults of which the gates must notice a third for L2, unless there are no more.
+	faultsForL2 = 10
 )
 
 // Audit is one measurement of a repository. It is stored and printed, so its JSON names never change.
@@ -106,6 +109,25 @@ func (d Detection) reliableRate() float64 {
 	return d.Low
 }
 
+// creditedRate returns the share of the points that the gates earn. A handful of faults, even if they are all that there
+// are, cannot show that the gates miss nothing. Noticing them all earns only the chance that gates which miss every
+// second fault would have done worse.
+func (d Detection) creditedRate() float64 {
+	if d.isTooFewForFullMarks() {
+		return 1 - math.Pow(0.5, float64(d.N))
+	}
+	return d.reliableRate()
+}
+
+func (d Detection) isTooFewForFullMarks() bool {
+	return d.Exhaustive && d.Hits == d.N && d.N < faultsForL2
+}
+
+// allowsL2 reports whether the gates notice one fault in three, of enough faults.
+func (d Detection) allowsL2() bool {
+	return d.Hits > 0 && 3*d.Hits >= d.N && (d.Exhaustive || d.N >= faultsForL2)
+}
+
 // hasNoSource reports whether there was no place for a fault.
 func (d Detection) hasNoSource() bool { return d.Exhaustive && d.N == 0 }
 
@@ -136,6 +158,9 @@ func (a Audit) missingForL2() []string {
 		missing = append(missing, "gates that are seen to pass within the audit's time")
 	case a.Detection.Hits == 0:
 		missing = append(missing, "a gate that is not flaky and notices a seeded fault")
+	case !a.Detection.allowsL2():
+		missing = append(missing, fmt.Sprintf("gates that notice one in three of at least %d faults (or of all), "+
+			"but they notice %s", faultsForL2, a.Detection.Rate))
 	}
 	return append(missing, a.missingScore(scoreForL2)...)
 }

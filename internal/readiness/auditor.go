@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pawl/internal/mutation"
+	"pawl/internal/probe"
 	"pawl/internal/run"
 	"pawl/internal/verify"
 	"pawl/internal/workspace"
@@ -84,6 +85,8 @@ type gateRuns struct {
 	run.Gate
 	passes, failures  int
 	shortest, longest time.Duration
+	// lastPass is the last run that passed.
+	lastPass verify.Observation
 	// output is that of the last failure.
 	output string
 }
@@ -92,11 +95,12 @@ func (g *gateRuns) runs() int { return g.passes + g.failures }
 
 func (g *gateRuns) isFlaky() bool { return g.passes > 0 && g.failures > 0 }
 
-func (g *gateRuns) add(result run.GateResult, took time.Duration) {
-	g.shortest = min(cmp.Or(g.shortest, took), took)
-	g.longest = max(g.longest, took)
-	if result.Passed {
+func (g *gateRuns) add(result verify.Observation) {
+	g.shortest = min(cmp.Or(g.shortest, result.Duration), result.Duration)
+	g.longest = max(g.longest, result.Duration)
+	if result.Green {
 		g.passes++
+		g.lastPass = result
 	} else {
 		g.failures++
 		g.output = result.Output
@@ -199,12 +203,11 @@ func (m *measurement) repeatGates(ctx context.Context) error {
 func (m *measurement) runEachGate(ctx context.Context) error {
 	for _, g := range m.gates {
 		m.auditor.Progress(fmt.Sprintf("gate %s, run %d", g.Name, g.runs()+1), m.timeSpent())
-		began := time.Now()
-		result, err := m.auditor.RunGate(ctx, verify.WithoutTestCache(g.Gate))
+		result, err := m.auditor.Observe(ctx, verify.WithoutTestCache(g.Gate), 0)
 		if err != nil {
 			return err
 		}
-		g.add(result, time.Since(began))
+		g.add(result)
 	}
 	return nil
 }
@@ -216,26 +219,30 @@ func (m *measurement) seedFaults(ctx context.Context) error {
 	if len(gates) == 0 {
 		return nil
 	}
-	seeder, err := mutation.NewSeeder(ctx, a.Verifier)
+	seeder, err := mutation.NewSeeder(ctx, a.Verifier, a.Base)
 	if err != nil {
 		return err
-	}
-	// In a quick audit, a single fault decides the level, so a gate must fail on it every time.
-	failures := 1
-	if m.isQuick() {
-		failures = minRuns
 	}
 	sample := seeder.Sample(a.Paths, a.Seed)
 	for i, mutant := range sample.Mutants {
 		audit := m.audit()
 		d := audit.Detection
-		if d.N == maxFaults || m.isQuick() && d.Hits > 0 && audit.Score >= scoreForL2 {
+		if d.N == maxFaults || m.isQuick() && audit.Ceiling >= run.L2 {
 			return nil
 		}
 		done := max(m.timeSpent(), float64(i)/float64(len(sample.Mutants)), float64(d.N)/maxFaults)
 		a.Progress(fmt.Sprintf("%d of %d faults noticed; now %s:%d", d.Hits, d.N, mutant.File, mutant.Line), done)
 
-		result, err := seeder.Try(ctx, mutant, gates, failures)
+		// A quick audit has run the gates too seldom to know that they are stable, so the first failure must repeat.
+		failures := 1
+		if m.isQuick() && d.Hits == 0 {
+			failures = minRuns
+		}
+		ordered, err := seeder.NearestFirst(ctx, mutant.File, gates)
+		if err != nil {
+			return err
+		}
+		result, err := seeder.Try(ctx, mutant, ordered, failures)
 		if err != nil {
 			return err
 		}
@@ -251,17 +258,18 @@ func (m *measurement) seedFaults(ctx context.Context) error {
 	return nil
 }
 
-// stableGates returns the gates that are not flaky, quickest first, and the runs of each.
-func (m *measurement) stableGates() ([]*mutation.Gate, map[*mutation.Gate]*gateRuns) {
-	var gates []*mutation.Gate
-	runsOf := map[*mutation.Gate]*gateRuns{}
+// stableGates returns the gates that are not flaky, and the runs of each.
+func (m *measurement) stableGates() ([]*probe.Gate, map[*probe.Gate]*gateRuns) {
+	var gates []*probe.Gate
+	runsOf := map[*probe.Gate]*gateRuns{}
 	for _, g := range m.gates {
 		if !g.isFlaky() {
-			gate := &mutation.Gate{Gate: g.Gate, Duration: g.longest}
+			reference := g.lastPass
+			reference.Duration = g.longest
+			gate := probe.NewGate(g.Gate, reference)
 			gates = append(gates, gate)
 			runsOf[gate] = g
 		}
 	}
-	slices.SortStableFunc(gates, func(a, b *mutation.Gate) int { return cmp.Compare(a.Duration, b.Duration) })
 	return gates, runsOf
 }

@@ -47,8 +47,6 @@ var (
 
 	notBlank     = regexp.MustCompile(`\S`)
 	runsCommands = regexp.MustCompile(`(?m)^#!|\b(run|script|commands?|include|language):|\bsh\b|uses:.*\.ya?ml`)
-	runsTests    = toolchain.Regexp(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.TestRunners })
-	linter       = toolchain.Regexp(`\b%s\b`, func(t *toolchain.Toolchain) []string { return t.Audit.Linters })
 )
 
 // checkFiles returns the checks that only read the files of the verifier's base, and the undeclared agents in them.
@@ -75,12 +73,12 @@ func checkFiles(ctx context.Context, v verify.Verifier, declared Declarations) (
 }
 
 // findFile returns the first file whose path and content match, or "".
-func findFile(files toolchain.Files, path, content *regexp.Regexp) string {
+func findFile(files toolchain.Files, path *regexp.Regexp, matches func(content string) bool) string {
 	for _, file := range files.Paths {
 		if !path.MatchString(file) {
 			continue
 		}
-		if source, _ := files.Read(file); content.MatchString(source) { // An unreadable file counts as empty.
+		if source, _ := files.Read(file); matches(source) { // An unreadable file counts as empty.
 			return file
 		}
 	}
@@ -89,9 +87,9 @@ func findFile(files toolchain.Files, path, content *regexp.Regexp) string {
 
 // checkCI looks for a CI definition that runs something. A workflow that only labels or locks issues does not count.
 func checkCI(files toolchain.Files) Check {
-	file := findFile(files, ciFile, runsTests())
+	file := findFile(files, ciFile, toolchain.RunsTests)
 	if file == "" {
-		file = findFile(files, ciFile, runsCommands)
+		file = findFile(files, ciFile, runsCommands.MatchString)
 	}
 	return Check{Name: "ci", Max: 6}.award(allOrNothing(file != ""),
 		cmp.Or(file, "no definition of CI that runs anything"),
@@ -100,8 +98,8 @@ func checkCI(files toolchain.Files) Check {
 
 // checkInstructions gives all the points for instructions to agents, and half of them for a README.
 func checkInstructions(files toolchain.Files) Check {
-	guide := findFile(files, guideFile, notBlank)
-	readme := findFile(files, readmeFile, notBlank)
+	guide := findFile(files, guideFile, notBlank.MatchString)
+	readme := findFile(files, readmeFile, notBlank.MatchString)
 	return Check{Name: "instructions", Max: 4}.award(max(allOrNothing(guide != ""), allOrNothing(readme != "")/2),
 		cmp.Or(guide, readme, "no AGENTS.md, and no README"),
 		"say in AGENTS.md how to build, test and change this project")
@@ -134,7 +132,7 @@ func checkLinter(files toolchain.Files, gates []run.Gate) Check {
 				commands = append(commands, t.Audit.ScriptOf(gate.Run, files.In(gate.Dir)))
 			}
 		}
-		if tool := linter().FindString(strings.Join(commands, " ")); tool != "" {
+		if tool := toolchain.Linter(strings.Join(commands, " ")); tool != "" {
 			return check.award(1, fmt.Sprintf("the gate %s runs %s", gate.Name, tool), "")
 		}
 	}
@@ -151,7 +149,7 @@ func checkLinter(files toolchain.Files, gates []run.Gate) Check {
 
 // checkProtection gives half the points for code owners, and half for a `protect` that covers some file.
 func checkProtection(files toolchain.Files, protect []string) Check {
-	owners := findFile(files, ownersFile, notBlank)
+	owners := findFile(files, ownersFile, notBlank.MatchString)
 	protectsFile := slices.ContainsFunc(files.Paths, func(file string) bool { return glob.Match(protect, file) })
 	coverage := "no path that `protect` covers"
 	if protectsFile {

@@ -136,13 +136,16 @@ func scoreDetection(gates []*gateRuns, d Detection) Check {
 	case d.N == 0:
 		evidence = "no fault was tried in the time, or none compiled"
 		fix = "give `pawl audit` more --time"
+	case d.isTooFewForFullMarks():
+		evidence += ", of all that could be seeded"
+		fix = fmt.Sprintf("full marks need source with room for %d faults", faultsForL2)
 	case d.Exhaustive:
 		evidence += ", of all that could be seeded"
 	case d.N < enoughFaults:
 		evidence += "; with so few, the low end counts"
 		fix = fmt.Sprintf("give `pawl audit` the --time for %d faults", enoughFaults)
 	}
-	return detectionCheck.award(d.reliableRate(), evidence, fix)
+	return detectionCheck.award(d.creditedRate(), evidence, fix)
 }
 
 // checkSandbox tests the sandbox. The check has all its points only if the sandbox enforces every restriction.

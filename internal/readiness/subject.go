@@ -7,6 +7,7 @@ import (
 
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/stats"
 	"pawl/internal/text"
 )
 
@@ -56,5 +57,23 @@ func (s Subject) Stored(ctx context.Context, l *ledger.Ledger) (*Audit, error) {
 	if err := json.Unmarshal(data, &a); err != nil {
 		return nil, err
 	}
+	a.conclude() // The rules for the levels may have changed since the audit was stored.
 	return &a, nil
+}
+
+// MeasuredDetection returns the share of faults that a repository's gates noticed in its latest audit of all paths.
+// The rate has no observations if there is no such audit.
+func MeasuredDetection(ctx context.Context, l *ledger.Ledger, repo string) (stats.Rate, error) {
+	stored, err := l.AuditStore().List(ctx, repo)
+	var latest Audit
+	for _, data := range stored {
+		var a Audit
+		if err := json.Unmarshal(data, &a); err != nil {
+			return stats.Rate{}, err
+		}
+		if a.Paths == nil && a.Detection.N > 0 && a.At.After(latest.At) {
+			latest = a
+		}
+	}
+	return latest.Detection.Rate, err
 }

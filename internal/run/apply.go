@@ -57,6 +57,9 @@ func (r *Run) Apply(event Event) {
 	case Verified:
 		r.Gates = data.Gates
 		r.ChangedTests = data.ChangedTests
+		r.Proof = nil
+	case Proved:
+		r.Proof = &data.Proof
 	case Judged:
 		r.applyVerdict(data)
 	case EndDecided:
@@ -110,6 +113,7 @@ func (r *Run) applyStageStart(start StageStarted, iteration int) {
 	// The code is about to change, so earlier results say nothing about it.
 	r.Gates = []GateResult{}
 	r.ChangedTests = nil
+	r.Proof = nil
 	r.Evals = nil
 }
 

@@ -187,6 +187,8 @@ type Verified struct {
 	ChangedTests []string `json:"changed_tests,omitempty"`
 	// Evals is not stored here. Each verdict has its own [Judged] event, because each costs money.
 	Evals []Verdict `json:"-"`
+	// Proof is not stored here either. It has its own [Proved] event, and no verdict until then.
+	Proof Proved `json:"-"`
 	// Tree is the git tree that was verified.
 	Tree string `json:"tree"`
 }
@@ -254,6 +256,7 @@ func (SpecDrafted) Kind() EventKind   { return "drafted" }
 func (WorkFinished) Kind() EventKind  { return "worked" }
 func (Inspected) Kind() EventKind     { return "inspected" }
 func (Verified) Kind() EventKind      { return "verified" }
+func (Proved) Kind() EventKind        { return "proved" }
 func (Judged) Kind() EventKind        { return "judged" }
 func (EndDecided) Kind() EventKind    { return "concluded" }
 func (Committed) Kind() EventKind     { return "committed" }

@@ -18,6 +18,7 @@ const (
 	StageWork    Stage = "work"
 	StageInspect Stage = "inspect"
 	StageVerify  Stage = "verify"
+	StageProve   Stage = "prove"
 	StageJudge   Stage = "judge"
 	StageRepair  Stage = "repair"
 	StageDeliver Stage = "deliver"
@@ -72,6 +73,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	WorkFinished{}.Kind():  decode[WorkFinished],
 	Inspected{}.Kind():     decode[Inspected],
 	Verified{}.Kind():      decode[Verified],
+	Proved{}.Kind():        decode[Proved],
 	Judged{}.Kind():        decode[Judged],
 	EndDecided{}.Kind():    decode[EndDecided],
 	Committed{}.Kind():     decode[Committed],

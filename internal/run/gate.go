@@ -155,9 +155,9 @@ func (v Verified) FailedGates() (failed []GateResult) {
 	return failed
 }
 
-// Failed reports whether a gate has failed or an eval blocks the result.
+// Failed reports whether a gate has failed, or the proof or an eval blocks the result.
 func (v Verified) Failed() bool {
-	return v.FailedGates() != nil || slices.ContainsFunc(v.Evals, Verdict.Blocks)
+	return v.FailedGates() != nil || v.Proof.Blocks() || slices.ContainsFunc(v.Evals, Verdict.Blocks)
 }
 
 // Summary says what the result proves. It completes a sentence that starts with the gate's name.

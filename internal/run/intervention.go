@@ -17,6 +17,10 @@ const (
 	ApproveTests Action = "approve"
 	// RejectTests refuses such a change.
 	RejectTests Action = "reject"
+	// ApproveUnproven accepts a change that lacks the proof which the run requires.
+	ApproveUnproven Action = "approve-unproven"
+	// RejectUnproven refuses such a change.
+	RejectUnproven Action = "reject-unproven"
 	// AllowRed has a change verified again, and lets the tests that fail on the base go on failing.
 	AllowRed Action = "allow-red"
 
@@ -36,8 +40,11 @@ const (
 
 // NeedsNoModel reports whether a run continues after the action without its agent. It may still need its judges.
 func (a Action) NeedsNoModel() bool {
-	return a == Fix || a == ApproveTests || a == RejectTests || a == AllowRed
+	return a == Fix || a == ApproveTests || a == ApproveUnproven || a == AllowRed || a.RejectsChange()
 }
+
+// RejectsChange reports whether the action ends a run without its change.
+func (a Action) RejectsChange() bool { return a == RejectTests || a == RejectUnproven }
 
 // Intervened records that the user stepped into a run.
 type Intervened struct {

@@ -50,6 +50,7 @@ var (
 
 	FailGate     = Ending{Failed, "gate"}
 	FailEval     = Ending{Failed, "eval"}
+	FailUnproven = Ending{Failed, "unproven"}
 	FailRefusal  = Ending{Failed, "refusal"}
 	FailNoChange = Ending{Failed, "no-change"}
 
@@ -69,6 +70,7 @@ var (
 	WaitApproval     = Ending{Waiting, "approval"}
 	WaitQuota        = Ending{Waiting, "quota"}
 	WaitTestsChanged = Ending{Waiting, "tests-changed"}
+	WaitUnproven     = Ending{Waiting, "unproven"}
 
 	ErrorScan     = Ending{Errored, "scan"}
 	ErrorSetup    = Ending{Errored, "setup"}
@@ -90,6 +92,9 @@ func (e Ending) String() string {
 func (e Ending) IsFailure() bool {
 	return e.Outcome == Failed || e.Outcome == Halted || e.Outcome == Violation || e.Outcome == Errored
 }
+
+// AwaitsReview reports whether the run has a finished change, which the user must approve or reject.
+func (e Ending) AwaitsReview() bool { return e == WaitTestsChanged || e == WaitUnproven }
 
 // AtLimit reports whether the agent was halted because it ran out of money, steps, tokens or time.
 func (e Ending) AtLimit() bool {

@@ -22,12 +22,19 @@ type Profile struct {
 	NearSteps bool `json:"ns,omitempty"`
 	// NearContext means that a round used most of the usable context.
 	NearContext bool `json:"nc,omitempty"`
+	// Proof is empty for a run without a proof.
+	Proof ProofVerdict `json:"p,omitempty"`
 }
 
 // Profile returns the run's profile.
 func (r *Run) Profile() Profile {
 	const near = 0.8
+	var verdict ProofVerdict
+	if r.Proof != nil {
+		verdict = r.Proof.Verdict
+	}
 	return Profile{
+		Proof:          verdict,
 		Unmetered:      r.Unmetered,
 		Steps:          r.Steps,
 		Checked:        r.Level.Writes() || r.HasEvals,

@@ -109,6 +109,8 @@ type Run struct {
 	// Tasks lists the tasks below the main task, each after its parent.
 	Tasks []Task       `json:"tasks,omitempty"`
 	Gates []GateResult `json:"gates"`
+	// Proof is the proof of the last result. It is nil until that has passed the gates, and if the proof is off.
+	Proof *Proof `json:"proof,omitempty"`
 	// Evals are the verdicts on the last result.
 	Evals      []Verdict  `json:"evals,omitempty"`
 	RoundUsage RoundUsage `json:"load,omitzero"`

@@ -63,6 +63,10 @@ type Spec struct {
 	// AllowRedRequested means that AllowRed was set for this run, by a flag or by its own file, and not only by the
 	// repository's configuration.
 	AllowRedRequested bool `json:"allow_red_requested,omitempty"`
+	// Proof is empty in a run that began before there were proofs, which then has none.
+	Proof ProofMode `json:"proof,omitempty"`
+	// ProofTime limits the proof. If it is zero, the limit depends on the time that the gates take.
+	ProofTime time.Duration `json:"proof_time_ns,omitempty"`
 	// OpenNetwork allows commands to reach any host.
 	OpenNetwork bool `json:"network,omitempty"`
 	// Hosts lists the hosts that commands may reach if the whole network is not allowed.
@@ -146,6 +150,9 @@ func (s Spec) HasAgent() bool { return s.Model != "" || s.Agent.Unmetered }
 func (s Spec) HasStrictGate() bool {
 	return !s.AllowRed || slices.ContainsFunc(s.Gates, func(gate Gate) bool { return gate.MustPass })
 }
+
+// HasProof reports whether the run gathers a proof of its change.
+func (s Spec) HasProof() bool { return s.Proof == ProofReport || s.Proof == ProofRequire }
 
 // RunCap returns the most that the run may spend.
 func (s Spec) RunCap() Money {

@@ -201,7 +201,8 @@ func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, mess
 		return parent, err
 	}
 	// The commit is dated at its verification, so delivering again makes the same commit.
-	message = deliver.WithFooter(message, rec.Summary().Gates, rec.Summary().ID)
+	summary := rec.Summary()
+	message = deliver.WithFooter(deliver.WithProof(message, summary.Proof), summary.Gates, summary.ID)
 	return d.p.checkouts.Commit(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
 }
 
@@ -209,9 +210,15 @@ func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, mess
 func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ended run.Ended) (issue string, err error) {
 	rec, publisher := d.p.journal, d.p.publisher
 	summary := rec.Summary()
-	if rec.State().Main().Intervention.Action == run.RejectTests && summary.URL != "" {
-		err := pulls.Reject(ctx, publisher.Tracker, d.scanned.WorkItem.ID, "its edits to the tests were rejected")
-		if err != nil {
+	var rejection string
+	switch action := rec.State().Main().Intervention.Action; {
+	case action == run.RejectTests:
+		rejection = "its edits to the tests were rejected"
+	case action == run.RejectUnproven && d.scanned.WorkItem.Closes != 0:
+		rejection = "it is unproven, and was rejected" // The run has opened a draft, for its edits to the tests.
+	}
+	if rejection != "" && summary.URL != "" {
+		if err := pulls.Reject(ctx, publisher.Tracker, d.scanned.WorkItem.ID, rejection); err != nil {
 			return "", err
 		}
 	}

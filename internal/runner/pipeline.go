@@ -17,6 +17,7 @@ import (
 	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/pulls"
+	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/stats"
 	"pawl/internal/task"
@@ -227,7 +228,11 @@ func (p *pipeline) forecast(ctx context.Context, tasks int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	forecast := stats.ForecastPlan(stats.Score(tallies, nil), tasks)
+	detection, err := readiness.MeasuredDetection(ctx, p.ledger, p.journal.Spec().Repo)
+	if err != nil {
+		return "", err
+	}
+	forecast := stats.ForecastPlan(stats.Score(tallies, nil), detection, tasks)
 	return fmt.Sprintf("%s The run cannot spend more than %s in all.", forecast, p.journal.Spec().RunCap()), nil
 }
 

@@ -114,7 +114,7 @@ func (h *helper) withTimeout(ctx context.Context, timeout time.Duration, exchang
 // run has the helper run a command, and copies the command's output. After an error the helper must be stopped.
 func (h *helper) run(ctx context.Context, c Command, env []string) (exit Exit, err error) {
 	err = h.withTimeout(ctx, c.Timeout+gracePeriod, func() error {
-		request := inside.Request{Script: c.Script, Env: env, Timeout: c.Timeout, Split: c.Stderr != nil}
+		request := inside.Request{Script: c.Script, Env: env, Timeout: c.Timeout, Memory: c.Memory, Split: c.Stderr != nil}
 		if err := h.requests.Encode(request); err != nil {
 			return err
 		}

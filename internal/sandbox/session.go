@@ -15,6 +15,8 @@ import (
 type Command struct {
 	Script  string
 	Timeout time.Duration
+	// Memory, if it is not zero, lowers the limit on the command's memory to that many bytes.
+	Memory uint64
 	// Env adds to the session's environment, and overrides it.
 	Env []string
 	// Stdout receives standard output. If Stderr is nil, it also receives standard error, in the order of writing.

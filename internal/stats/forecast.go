@@ -24,6 +24,8 @@ type Chain struct {
 	P float64 `json:"p"`
 	// Repair is the probability that the repair of a failed task works.
 	Repair float64 `json:"repair"`
+	// Detection is the probability that the gates notice a wrong result.
+	Detection float64 `json:"detection"`
 	// Unchecked is the probability that all tasks succeed without checks and repairs.
 	Unchecked float64 `json:"unchecked"`
 	// Checked is the probability that all tasks succeed if each is checked and gets one repair.
@@ -41,16 +43,13 @@ type Chain struct {
 	Notes   []string `json:"notes"`
 }
 
-// Assumptions are rates that the user supplies instead of the measured ones. Either may be nil.
-type Assumptions struct{ P, Repair *float64 }
+// Assumptions are rates that the user supplies instead of the measured ones. Any may be nil.
+type Assumptions struct{ P, Repair, Detection *float64 }
 
-// Forecast returns the forecast for a chain of tasks. It uses the scorecard for any rate that is not assumed.
-func Forecast(s Scorecard, assumed Assumptions, tasks int, target float64) (Chain, error) {
-	c := Chain{
-		Tasks:  tasks,
-		Target: target,
-		Notes:  []string{"It assumes that tasks fail independently, and that the checks catch every failure."},
-	}
+// Forecast returns the forecast for a chain of tasks. It uses the scorecard, and the share of faults that the gates have
+// noticed, for any rate that is not assumed.
+func Forecast(s Scorecard, detection Rate, assumed Assumptions, tasks int, target float64) (Chain, error) {
+	c := Chain{Tasks: tasks, Target: target, Notes: []string{"It assumes that tasks fail independently."}}
 	if assumed.P == nil && s.FirstTry.N == 0 {
 		return c, errors.New("there are too few runs to measure a rate, because none has been checked: " +
 			"give one with --p, like --p 0.95 --repair 0.95")
@@ -64,10 +63,23 @@ func Forecast(s Scorecard, assumed Assumptions, tasks int, target float64) (Chai
 	}
 	c.P = choose("first-try rate", assumed.P, s.FirstTry)
 	c.Repair = choose("rate of repairs that work", assumed.Repair, s.Repair)
-	withRepair := c.P + (1-c.P)*c.Repair
+	switch {
+	case assumed.Detection != nil:
+		c.Detection = *assumed.Detection
+	case detection.N > 0:
+		c.Detection = detection.Value
+		c.Notes = append(c.Notes, fmt.Sprintf("In the last audit, the gates noticed %s of the faults. "+
+			"A wrong result that they miss gets no repair.", detection))
+	default:
+		c.Detection = 1
+		c.Notes = append(c.Notes, "This is the best case, in which the checks catch every failure. "+
+			"`pawl audit` measures how many they catch.")
+	}
+	noticed := (1 - c.P) * c.Detection
+	withRepair := c.P + noticed*c.Repair
 	c.Unchecked = round(math.Pow(c.P, float64(tasks)))
 	c.Checked = round(math.Pow(withRepair, float64(tasks)))
-	c.Interventions = round(float64(tasks) * (1 - withRepair))
+	c.Interventions = round(float64(tasks) * noticed * (1 - c.Repair))
 	c.LongestUnchecked = longestChain(c.P, target)
 	c.Longest = longestChain(withRepair, target)
 	if s.CostPerTask != nil {
@@ -101,7 +113,7 @@ func longestChain(p, target float64) *int {
 }
 
 // ForecastPlan returns a sentence about what to expect from a plan. With too few runs, it assumes typical rates.
-func ForecastPlan(s Scorecard, tasks int) string {
+func ForecastPlan(s Scorecard, detection Rate, tasks int) string {
 	const typical = 0.95
 	var assumed Assumptions
 	basis := "based on the " + text.Count(s.FirstTry.N, "run") + " so far"
@@ -109,9 +121,15 @@ func ForecastPlan(s Scorecard, tasks int) string {
 		assumed = Assumptions{P: new(typical), Repair: new(typical)}
 		basis = "there are too few runs to go by. If a task and its repair each work 95% of the time"
 	}
-	c, _ := Forecast(s, assumed, tasks, typical) // It cannot fail, because the rate is either measured or assumed.
-	sentence := fmt.Sprintf("Forecast for %s: %s, the chance that none needs you is %.1f%%",
-		text.Count(tasks, "task"), basis, min(99.9, 100*c.Checked))
+	// It cannot fail, because the rate is either measured or assumed.
+	c, _ := Forecast(s, detection, assumed, tasks, typical)
+	chance := "the chance that none needs you"
+	if detection.N > 0 {
+		basis += fmt.Sprintf(", with gates that notice %.0f%% of the faults", 100*c.Detection)
+		chance = "the chance that all are right without your help"
+	}
+	sentence := fmt.Sprintf("Forecast for %s: %s, %s is %.1f%%",
+		text.Count(tasks, "task"), basis, chance, min(99.9, 100*c.Checked))
 	if c.Cost != nil {
 		sentence += ", and the cost about " + c.Cost.String()
 	}

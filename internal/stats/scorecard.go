@@ -3,6 +3,7 @@ package stats
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -42,14 +43,43 @@ type Scorecard struct {
 	CacheShare   float64 `json:"cache_share"`
 	PromptTokens int64   `json:"prompt_tokens"`
 
-	ByLength []Length `json:"by_length"`
-	Flags    []Flag   `json:"flags"`
+	ByLength []Length      `json:"by_length"`
+	ByProof  []ProofRecord `json:"by_proof"`
+	Flags    []Flag        `json:"flags"`
 }
 
 // Length is how often checked runs within a range of steps succeeded without the user's help.
 type Length struct {
 	Steps   string `json:"steps"`
 	Success Rate   `json:"success"`
+}
+
+// ProofRecord is what maintainers have done with the changes that had one verdict. Each rate is a share of the changes
+// that were merged or rejected.
+type ProofRecord struct {
+	Verdict run.ProofVerdict `json:"verdict"`
+	// Delivered also counts the changes that are still open.
+	Delivered int `json:"delivered"`
+	// Merged includes the changes that were edited first, and those that were reverted later.
+	Merged   Rate `json:"merged"`
+	Edited   Rate `json:"edited"`
+	Reverted Rate `json:"reverted"`
+}
+
+func proofRecord(runs tallies, verdict run.ProofVerdict) ProofRecord {
+	has := func(statuses ...run.ProposalStatus) func(run.Tally) bool {
+		return func(t run.Tally) bool { return slices.Contains(statuses, t.ProposalStatus) }
+	}
+	wasMerged := has(run.ProposalMerged, run.ProposalEdited, run.ProposalReverted)
+	delivered := runs.where(func(t run.Tally) bool { return t.Proof == verdict && t.ProposalStatus != "" })
+	decided := delivered.where(func(t run.Tally) bool { return wasMerged(t) || t.ProposalStatus == run.ProposalClosed })
+	return ProofRecord{
+		Verdict:   verdict,
+		Delivered: delivered.rate(wasMerged).N,
+		Merged:    decided.rate(wasMerged),
+		Edited:    decided.rate(has(run.ProposalEdited)),
+		Reverted:  decided.rate(has(run.ProposalReverted)),
+	}
 }
 
 // Flag is a warning about a trend that the user should look into.
@@ -93,6 +123,9 @@ func Score(runs []run.Tally, proposals map[run.ProposalStatus]int) Scorecard {
 		inRange := checked.where(func(t run.Tally) bool { return steps.from <= t.Steps && t.Steps <= steps.to })
 		s.ByLength = append(s.ByLength, Length{Steps: steps.name, Success: inRange.rate(succeededUnaided)})
 	}
+	for _, verdict := range run.ProofVerdicts() {
+		s.ByProof = append(s.ByProof, proofRecord(runs, verdict))
+	}
 
 	accepted := proposals[run.ProposalMerged] + proposals[run.ProposalEdited]
 	rejected := proposals[run.ProposalClosed] + proposals[run.ProposalReverted]
@@ -111,7 +144,7 @@ func Score(runs []run.Tally, proposals map[run.ProposalStatus]int) Scorecard {
 // isChecked reports whether the runs are checked, as [Scorecard] defines it. Other runs say nothing about the agent.
 func isChecked(t run.Tally) bool {
 	decided := t.Outcome == run.Done || t.Outcome == run.Failed || t.Outcome == run.Halted ||
-		t.Outcome == run.Violation || t.Ending == run.WaitTestsChanged
+		t.Outcome == run.Violation || t.AwaitsReview()
 	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
 }
 

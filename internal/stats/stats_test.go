@@ -113,18 +113,18 @@ func TestFlags(t *testing.T) {
 }
 
 func TestForecast(t *testing.T) {
-	if _, err := stats.Forecast(stats.Scorecard{}, stats.Assumptions{}, 20, 0.95); err == nil {
+	if _, err := stats.Forecast(stats.Scorecard{}, stats.Rate{}, stats.Assumptions{}, 20, 0.95); err == nil {
 		t.Error("there is a forecast without any rate")
 	}
 
-	c, err := stats.Forecast(stats.Scorecard{}, stats.Assumptions{P: new(0.95), Repair: new(0.95)}, 20, 0.95)
+	c, err := stats.Forecast(stats.Scorecard{}, stats.Rate{}, stats.Assumptions{P: new(0.95), Repair: new(0.95)}, 20, 0.95)
 	if err != nil || c.Unchecked != 0.358486 || c.Checked != 0.95117 || c.Interventions != 0.05 ||
 		*c.LongestUnchecked != 1 || *c.Longest != 20 || c.Cost != nil {
 		t.Errorf("with assumed rates, got %+v, %v", c, err)
 	}
 
 	measured := stats.Scorecard{FirstTry: stats.NewRate(5, 5), CostPerTask: new(run.Dollar)}
-	c, err = stats.Forecast(measured, stats.Assumptions{}, 3, 0.95)
+	c, err = stats.Forecast(measured, stats.Rate{}, stats.Assumptions{}, 3, 0.95)
 	if err != nil || c.Checked != 1 || c.Longest != nil || *c.Cost != 3*run.Dollar {
 		t.Errorf("with measured rates, got %+v, %v", c, err)
 	}
@@ -133,9 +133,17 @@ func TestForecast(t *testing.T) {
 	}
 }
 
+func TestForecastCountsOnlyTheFailuresThatTheGatesNotice(t *testing.T) {
+	assumed := stats.Assumptions{P: new(0.95), Repair: new(0.95)}
+	c, err := stats.Forecast(stats.Scorecard{}, stats.NewRate(68, 100), assumed, 20, 0.95)
+	if err != nil || c.Detection != 0.68 || c.Checked < 0.69 || c.Checked > 0.71 {
+		t.Errorf("got %+v, %v; want twenty tasks to succeed 70%% of the time", c, err)
+	}
+}
+
 func TestForecastPlanAssumesRatesUntilThereAreEnoughRuns(t *testing.T) {
 	for runs, want := range map[int]string{19: "is 99.5%.", 20: "is 25.0%."} {
-		if got := stats.ForecastPlan(stats.Scorecard{FirstTry: stats.NewRate(10, runs)}, 2); !strings.HasSuffix(got, want) {
+		if got := stats.ForecastPlan(stats.Scorecard{FirstTry: stats.NewRate(10, runs)}, stats.Rate{}, 2); !strings.HasSuffix(got, want) {
 			t.Errorf("with %d runs, got %q", runs, got)
 		}
 	}

@@ -40,7 +40,7 @@ func applyChanges(ctx context.Context, t *task, changes []pattern.ScriptedChange
 		return err
 	}
 	if verify.Passed(verified.Gates) {
-		// Bisecting cannot find what a judge objects to.
+		// Bisecting cannot find what the proof or a judge objects to.
 		next, err := t.nextAfterFailure(run.Assignment{Iteration: iterationAll, Kind: run.AssignWork}, verified)
 		if err != nil {
 			return err
@@ -68,7 +68,7 @@ func applyChanges(ctx context.Context, t *task, changes []pattern.ScriptedChange
 	case err != nil:
 		return err
 	case verify.Passed(verified.Gates):
-		return evalFailure(verified.Evals, "")
+		return rejection(verified, "")
 	default:
 		return run.FailGate.Errorf("no part of the change passes the gates: %s", gateNames(verified.FailedGates()))
 	}

@@ -58,20 +58,28 @@ func verifyCutShort(ctx context.Context, t *task, key run.Key, halt run.Ended) (
 	case !verify.Passed(verified.Gates):
 		return halted("The gates fail on the change so far: " + gateNames(verified.FailedGates()))
 	case rejectedBefore:
-		return halted(gatesPass + "a judge has rejected it")
+		return halted(gatesPass + whyRejected(earlier))
 	case !slices.ContainsFunc(verified.Gates, turnedGreen):
 		return halted(gatesPass + "they passed before it too, so nothing shows that the task is done")
 	}
-	verified.Evals, err = t.judge(ctx, key.Iteration)
+	verified, err = proveAndJudge(ctx, t, key, verified)
 	switch {
 	case reachedLimit(err):
 		return halted(gatesPass + "the budget does not cover its evals")
 	case err != nil:
 		return run.Verified{}, err
 	case verified.Failed():
-		return halted(gatesPass + "a judge has rejected it")
+		return halted(gatesPass + whyRejected(verified))
 	}
 	return verified, t.env.Journal.Note(ctx, run.CutShortNotice(halt.Reason))
+}
+
+// whyRejected says why a change that passes the gates is not accepted.
+func whyRejected(verified run.Verified) string {
+	if verified.Proof.Blocks() {
+		return "it is unproven: " + verified.Proof.Detail
+	}
+	return "a judge has rejected it"
 }
 
 func turnedGreen(gate run.GateResult) bool { return gate.Base == run.Red && !gate.ToleratesFailures() }

@@ -19,7 +19,12 @@ func (t *task) do(ctx context.Context) error {
 	next := run.Assignment{Iteration: state.InterventionAfter + 1, Kind: run.AssignWork}
 	switch user.Action {
 	case run.ApproveTests:
-		// The user has approved only the edits to the tests. The evals still apply.
+		// The user has approved only the edits to the tests. The proof and the evals still apply.
+		verified, err := proveAndJudge(ctx, t, t.key(state.InterventionAfter), run.Verified{})
+		return cmp.Or(err, rejection(verified, ""))
+	case run.RejectUnproven:
+		return run.FailUnproven.Errorf("you rejected the change, which is unproven")
+	case run.ApproveUnproven:
 		verdicts, err := t.judge(ctx, state.InterventionAfter)
 		return cmp.Or(err, evalFailure(verdicts, ""))
 	case run.RejectTests:
@@ -61,16 +66,17 @@ func (t *task) nextAfterFailure(last run.Assignment, verified run.Verified) (run
 	return nextAssignment(strategy, t.state(), last, verified)
 }
 
-// iterate is one pass of work, inspect, verify and judge. A result without gates means that there was nothing
+// iterate is one pass of work, inspect, verify, prove and judge. A result without gates means that there was nothing
 // to verify.
 func (t *task) iterate(ctx context.Context, assignment run.Assignment) (run.Verified, error) {
 	key, state := t.key(assignment.Iteration), t.state()
 	work, _ := journal.Result[run.WorkFinished](state, key.Iteration)
 	verified, done := journal.Result[run.Verified](state, key.Iteration)
+	verified.Proof, _ = journal.Result[run.Proved](state, key.Iteration)
 	verified.Evals = state.Verdicts(key.Iteration)
 	failedGates := done && !verify.Passed(verified.Gates)
 	failedEvals := verified.Failed() && len(verified.Evals) == len(t.profile.Evals)
-	if work.CutShort == nil && (failedGates || failedEvals) {
+	if work.CutShort == nil && (failedGates || verified.Proof.Blocks() || failedEvals) {
 		// The iteration was rejected before the run was resumed, and later work may have changed the files since.
 		return verified, nil
 	}
@@ -112,7 +118,7 @@ func stoppedFromOutside(err error) bool {
 	return ended.Outcome == run.Interrupted || ended.Outcome == run.Errored || ended.Ending == run.WaitQuota
 }
 
-// check runs the gates on the task's result and, if they pass, asks the judges.
+// check runs the gates on the task's result and, if they pass, proves it and asks the judges.
 func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified run.Verified, err error) {
 	gates := gatesOf(t)
 	hasOwnChecks := t.hasPlanTool || t.ownGates != nil || t.profile.Evals != nil
@@ -140,7 +146,7 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 	case unchanged && t.kind == mainTask:
 		err = run.FailNoChange.Errorf("the agent changed nothing. The gates failed before and pass now, so they are flaky")
 	default:
-		verified.Evals, err = t.judge(ctx, key.Iteration)
+		return proveAndJudge(ctx, t, key, verified)
 	}
 	return verified, err
 }

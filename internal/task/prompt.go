@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pawl/internal/checklist"
+	"pawl/internal/proof"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -71,6 +72,10 @@ func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {
 func failurePrompt(verified run.Verified, warning string) string {
 	failed := verified.FailedGates()
 	switch {
+	case verified.Proof.Blocks():
+		return "The gates pass, but this run requires a proof that the tests would notice if your change were wrong.\n" +
+			text.CodeBlock(proof.Text(verified.Proof.Proof)) + "\n" + warning + proof.Missing(verified.Proof.Proof) +
+			" If no test can show that, keep your change and say why in your report: the user will decide."
 	case failed == nil:
 		return "The task is not done: a judge did not answer yes to these questions about your result.\n" +
 			text.CodeBlock(strings.Join(objections(verified.Evals), "\n\n")) + "\n" +

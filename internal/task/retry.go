@@ -26,15 +26,15 @@ func nextAssignment(
 	saidNo := func(v run.Verdict) bool { return v.Blocks() && !v.Missing }
 	inRounds := strategy == run.Ralph && (last.Kind == run.AssignWork || last.Kind == run.AssignRound)
 	switch {
-	case failed == nil && !slices.ContainsFunc(verified.Evals, saidNo):
+	case failed == nil && !verified.Proof.Blocks() && !slices.ContainsFunc(verified.Evals, saidNo):
 		// A judge gave no verdict, so the agent has nothing to fix.
 		return last, evalFailure(verified.Evals, "")
-	case inRounds && !keptTestEdits(state, last.Iteration):
+	case inRounds && !keptTestEdits(state, last.Iteration) && !stayedUnproven(state, last.Iteration):
 		return nextRound(state, last.Iteration, verified)
 	case last.Kind == run.AssignWork:
 		return repair(last.Iteration+1, verified), nil
 	case failed == nil:
-		return last, evalFailure(verified.Evals, "after the repair, ")
+		return last, rejection(verified, "after the repair, ")
 	case failed[0].BaseTests:
 		return last, run.WaitTestsChanged.Errorf("the change passes only with its own edits to %s, so it needs approval",
 			editedTests(verified))
@@ -62,9 +62,13 @@ func nextRound(state journal.TaskState, last int, verified run.Verified) (run.As
 	for n := state.InterventionAfter + 1; n <= last; n++ {
 		work, _ := journal.Result[run.WorkFinished](state, n)
 		earlier, _ := journal.Result[run.Verified](state, n)
+		earlier.Proof, _ = journal.Result[run.Proved](state, n)
 		earlier.Evals = state.Verdicts(n)
 		// The notes come from the journal and not from a file, so the agent can neither lose nor deliver them.
 		failed := cmp.Or(gateNames(earlier.FailedGates()), "an eval")
+		if earlier.Proof.Blocks() {
+			failed = "the proof"
+		}
 		report := text.TruncateMiddle(work.Report, 1500)
 		notes = append(notes, fmt.Sprintf("Try %d, after which these failed: %s\n%s", n, failed, report))
 		if n <= state.ResumedAfter {
@@ -100,6 +104,13 @@ func keptTestEdits(state journal.TaskState, iteration int) bool {
 		return len(verified.Gates) > 0 && verified.Gates[0].BaseTests
 	}
 	return needsEdits(iteration) && needsEdits(iteration-1)
+}
+
+// stayedUnproven is like keptTestEdits, for a proof that the run requires.
+func stayedUnproven(state journal.TaskState, iteration int) bool {
+	last, _ := journal.Result[run.Proved](state, iteration)
+	before, _ := journal.Result[run.Proved](state, iteration-1)
+	return last.Blocks() && before.Blocks()
 }
 
 // failureDigest is the same for results that failed in the same way.

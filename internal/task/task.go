@@ -1,6 +1,6 @@
 // Package task has an agent do a piece of work, and checks the result.
 //
-// A task goes through iterations of work, inspect, verify and judge. If a gate or an eval rejects the result,
+// A task goes through iterations of work, inspect, verify, prove and judge. If one of the checks rejects the result,
 // the strategy decides whether another iteration follows. The main task of a run may start subtasks: those of
 // a plan, and those that it delegates to subagents. Every subtask goes through the same code as the main task.
 //

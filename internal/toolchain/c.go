@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"pawl/internal/outline"
 	"pawl/internal/text"
 )
 
@@ -21,11 +22,15 @@ var cToolchain = Toolchain{
 	},
 	Source: SourceRules{
 		Extensions: cExtensions,
-		// The last three are directives, stars and rvalue references. A star is so often part of a type that swapping
-		// it would mostly give code that does not compile.
-		NonCode: slashComment + "|" + doubleQuoted + "|" + singleQuoted +
-			`|(?m:^[ \t]*#(?:\\\r?\n|.)*)|\*|[\w>]&&[ ),]| &&[\w),]`,
-		Swaps: cSwaps,
+		Language: &outline.Lexer{
+			Comments: outline.SlashComment,
+			Strings:  `R"\((?s:.*?)\)"|` + outline.DoubleQuoted + "|" + outline.SingleQuoted,
+			// In order: directives, declarations of types, and the usual ways to log.
+			Inert: `^[ \t]*(?:#(?:\\\n|.)*|(?:typedef|using|template)\b[^{\n]*|static_assert\(` +
+				`|(?:\w*LOG\w*|log_(?:trace|debug|info|warn|error)\w*|syslog|perror)\(|fprintf\(stderr\b)`,
+			Typed:    true,
+			Pointers: true,
+		},
 	},
 }
 

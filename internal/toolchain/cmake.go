@@ -32,6 +32,7 @@ var cmakeToolchain = Toolchain{
 		Env: func(Layout) Env { return Env{"CMAKE_BUILD_PARALLEL_LEVEL": strconv.Itoa(runtime.NumCPU())} },
 	},
 	Tests: TestRules{
+		Incremental: []string{`(?:mkdir -p [^;|\n]* && )?cmake -S [^;|\n]* && cmake --build [^;|\n]*`},
 		Settings: []string{
 			"**/CTest{Config,Custom,Testfile}.cmake*", "**/CMake{,User}Presets.json", "**/{CMakeCache.txt,PreLoad.cmake}",
 			"**/" + cmakeDownloads,

@@ -110,26 +110,59 @@ func TestManifestsAndOutputs(t *testing.T) {
 }
 
 func TestNarrowTests(t *testing.T) {
-	paths := []string{"shop/_cart.py", "tests/test_cart.py"}
+	paths := []string{"shop/_cart.py", "tests/test_cart.py", "web/cart.test.ts", "test/CartTest.java", "tests/carts.py"}
+	const mvn = "mvn --batch-mode --fail-at-end test"
 	for _, c := range []struct{ command, file, want string }{
 		{"go test -race ./...", "shop/cart.go", "go test -race ./shop/"},
-		{"go test ./...", "main.go", ""},
+		{"go test ./...", "main.go", "go test ./"},
 		{"go test ./...", "a b/cart.go", ""},
 		{"go test ./...", "shop/_cart.py", ""},
-		{"python -m pytest", "shop/_cart.py", "python -m pytest -x ./tests/test_cart.py"},
+		{"python -m pytest", "shop/_cart.py", "python -m pytest ./tests/test_cart.py"},
 		{"pytest", "shop/other.py", ""},
+		{"npm test", "web/cart.ts", "npm test -- ./web/cart.test.ts"},
+		{mvn, "src/Cart.java", mvn + " -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false -Dtest=CartTest"},
+		{"gradle --continue test", "src/Cart.java", "gradle --continue test --tests CartTest"},
 		{"make test", "shop/cart.go", ""},
 	} {
-		if got := toolchain.NarrowTests(run.Gate{Run: c.command}, c.file, paths); got != c.want {
+		if got := toolchain.NarrowTests(run.Gate{Run: c.command}, toolchain.TestsOf(c.file, paths)); got != c.want {
 			t.Errorf("`%s` for %s: got %q, want %q", c.command, c.file, got, c.want)
 		}
-		inAPI := run.Gate{Run: c.command, Dir: "api"}
-		paths := []string{"admin/tests/test_cart.py", "api/" + paths[0], "api/" + paths[1]}
-		if got := toolchain.NarrowTests(inAPI, "api/"+c.file, paths); got != c.want {
+		inAPI, moved := run.Gate{Run: c.command, Dir: "api"}, []string{"admin/tests/test_cart.py"}
+		for _, file := range paths {
+			moved = append(moved, "api/"+file)
+		}
+		if got := toolchain.NarrowTests(inAPI, toolchain.TestsOf("api/"+c.file, moved)); got != c.want {
 			t.Errorf("`%s` in api, for %s: got %q, want %q", c.command, c.file, got, c.want)
 		}
-		if got := toolchain.NarrowTests(inAPI, "apis/"+c.file, paths); got != "" {
+		if got := toolchain.NarrowTests(inAPI, toolchain.TestsOf("apis/"+c.file, paths)); got != "" {
 			t.Errorf("`%s` in api, for a file elsewhere: got %q", c.command, got)
+		}
+	}
+}
+
+func TestNarrowToChangedTests(t *testing.T) {
+	for _, c := range []struct {
+		command string
+		tests   toolchain.Selection
+		want    string
+	}{
+		{
+			"go test ./...",
+			toolchain.Selection{Files: []string{"a/x_test.go"}, Names: []string{"x.io/a.TestB/c.d", "x.io/a.TestB"}},
+			"go test -run '^(TestB)$' ./a/",
+		},
+		{"cargo test", toolchain.Selection{Files: []string{"tests/a.rs", "src/b.rs"}}, "cargo test --lib --test=a"},
+		{
+			"pnpm test",
+			toolchain.Selection{Files: []string{"a.test.ts"}, Read: func(string) (string, error) {
+				return `{"scripts": {"test": "pnpm lint && vitest run"}}`, nil
+			}},
+			`PATH="$PWD/node_modules/.bin:$PATH" vitest run ./a.test.ts`,
+		},
+		{"cargo test", toolchain.Selection{Files: []string{"tests/common/mod.rs"}}, ""},
+	} {
+		if got := toolchain.NarrowTests(run.Gate{Run: c.command}, c.tests); got != c.want {
+			t.Errorf("`%s` for %v: got %q, want %q", c.command, c.tests, got, c.want)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package toolchain
 
 import (
 	"regexp"
+
+	"pawl/internal/outline"
 )
 
 // This file holds what belongs to no single language, and the languages that are only partly supported. Pawl does not
@@ -127,7 +129,8 @@ var commonToolchain = Toolchain{
 	},
 	Source: SourceRules{
 		Extensions: []string{".sh", ".bash"},
-		Keywords:   []string{"return", "case", "in", "if", "else"},
+		Language:   outline.Shell{},
+		IsScript:   true,
 		Generated:  []string{`\.pb\.\w+$`},
 		Auxiliary:  []string{`^(dist|build|docs?|bench(es|marks?)?|fuzz)/`, `(^|/)(examples?|(__)?fixtures(__)?)/`},
 	},

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
+	"pawl/internal/outline"
 	"pawl/internal/run"
 )
 
@@ -84,9 +85,7 @@ var goToolchain = Toolchain{
 	},
 	Source: SourceRules{
 		Extensions: []string{".go"},
-		NonCode:    slashComment + "|" + doubleQuoted + "|" + singleQuoted + "|`[^`]*`",
-		Swaps:      cSwaps,
-		Keywords:   []string{"chan", "const"},
+		Language:   outline.Go{},
 		IsCompiled: isCompiledByGo,
 		// Go's spacing depends on the operators in an expression.
 		Format:       format.Source,
@@ -249,12 +248,31 @@ func (e Env) ModuleHosts(modules ...string) []run.Host {
 var goTestAll = regexp.MustCompile(`^(` + goWorkOff + `)?go test( -[\w=.]+)* \./\.\.\.$`)
 
 // narrowGoTest tests only the package of the file.
-func narrowGoTest(command, file string, _ []string) string {
-	dir, _ := path.Split(file)
-	if dir == "" || !goTestAll.MatchString(command) {
+// goTestName matches the function in the name of a test.
+var goTestName = compileOnce(`\.((?:Test|Example|Fuzz)\w*)(?:/|$)`)
+
+func narrowGoTest(command string, tests Selection) string {
+	if !goTestAll.MatchString(command) {
 		return ""
 	}
-	return strings.TrimSuffix(command, "...") + dir
+	var packages, functions []string
+	for _, file := range slices.Concat(tests.Files, tests.Sources) {
+		if path.Ext(file) != ".go" {
+			return ""
+		}
+		dir, _ := path.Split(file)
+		packages = append(packages, "./"+dir)
+	}
+	for _, name := range tests.Names {
+		if match := goTestName().FindStringSubmatch(name); match != nil {
+			functions = append(functions, match[1])
+		}
+	}
+	command = strings.TrimSuffix(command, "./...")
+	if functions != nil {
+		command += "-run '^(" + strings.Join(sortedSet(functions), "|") + ")$' "
+	}
+	return command + strings.Join(sortedSet(packages), " ")
 }
 
 // isCompiledByGo reports whether a file's name and build constraints select it on this machine.

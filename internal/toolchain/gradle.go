@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"pawl/internal/disk"
+	"pawl/internal/outline"
 )
 
 // gradleHome is Gradle's directory below a home directory.
@@ -58,6 +59,7 @@ var gradleToolchain = Toolchain{
 		Parse: parseGradleSettings,
 	},
 	Tests: TestRules{
+		Narrow:   narrowGradleTest,
 		Scripts:  []string{"**/gradlew"},
 		Settings: []string{"**/gradle/wrapper/*", "**/{buildSrc,build-logic}/*"},
 		Mixed: []MixedFile{
@@ -66,7 +68,7 @@ var gradleToolchain = Toolchain{
 		FailureLines: []string{`^\* What went wrong:`},
 		PassLines:    []string{` > .* (PASSED|SKIPPED)$`},
 	},
-	Source: jvmSource(".kt", `(^|/)(buildSrc|build-logic|src/jmh)/`),
+	Source: jvmSource(".kt", outline.Newlines, `(^|/)(buildSrc|build-logic|src/jmh)/`),
 	Audit: AuditRules{
 		Linters:         []string{`gradlew? .*\b(check|build)`, "detekt", "ktlint"},
 		SuggestedLinter: "gradle check",
@@ -148,4 +150,10 @@ func linkGradleDistributions(home *os.Root, downloads string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func narrowGradleTest(command string, tests Selection) string {
+	return gradle.narrow(command, tests, func(classes []string) string {
+		return "--tests " + strings.Join(classes, " --tests ")
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pawl/internal/disk"
+	"pawl/internal/outline"
 	"pawl/internal/text"
 )
 
@@ -15,8 +16,9 @@ import (
 
 var (
 	// scriptToken matches a comment or a string of Groovy or Kotlin.
-	scriptToken = compileOnce(`"""(?s:.*?)"""|'''(?s:.*?)'''|` + doubleQuoted + "|" + singleQuoted + "|" + slashComment)
-	scriptURL   = compileOnce(`(https?|file)://[^\s"'$]+`)
+	scriptToken = compileOnce(outline.TripleQuoted + `|'''(?s:.*?)'''|` + outline.DoubleQuoted + "|" +
+		outline.SingleQuoted + "|" + outline.SlashComment)
+	scriptURL = compileOnce(`(https?|file)://[^\s"'$]+`)
 	// scriptLogin matches the words which show that a script may hold a credential.
 	scriptLogin = compileOnce(`(?i)pass|pwd|credential|token|secret|auth|key`)
 	// scriptSecretTarget matches the code before a string that is assigned to a credential.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"pawl/internal/outline"
 )
 
 // jvmHome holds the scripts that a sandbox gets in its home directory.
@@ -55,13 +57,17 @@ var jvmToolchain = Toolchain{
 var mavenCentral = []string{"repo.maven.apache.org", "repo1.maven.org"}
 
 // jvmSource returns the rules for Java or Kotlin.
-func jvmSource(extension string, auxiliary ...string) SourceRules {
+func jvmSource(extension string, layout outline.Layout, auxiliary ...string) SourceRules {
 	return SourceRules{
 		Extensions: []string{extension},
-		// In order: comments, text blocks, strings, characters, imports and annotations.
-		NonCode: slashComment + `|"""(?s:.*?)"""|` + doubleQuoted + "|" + singleQuoted +
-			`|\bimport [^\n]*|@[\w.]+\([^()]*\)`,
-		Swaps:        cSwaps,
+		Language: &outline.Lexer{
+			Layout:   layout,
+			Comments: outline.SlashComment,
+			Strings:  outline.TripleQuoted + "|" + outline.DoubleQuoted + "|" + outline.SingleQuoted,
+			// In order: imports, annotations, and Kotlin's way to log.
+			Inert: `^[ \t]*import .*|\B@[\w.]+\(?|^[ \t]*log(?:ger)?\.\w+ \{`,
+			Typed: true,
+		},
 		Auxiliary:    auxiliary,
 		CompileCheck: jvmScript("compile.sh"),
 	}
@@ -183,4 +189,16 @@ var (
 // isPlainProperty reports whether untrusted code may see a property of the user's.
 func isPlainProperty(name, value string) bool {
 	return !jvmLoginName().MatchString(name) && jvmPlainValue().MatchString(value)
+}
+
+// narrow adds the arguments that select some classes to the detected command.
+func (b buildTool) narrow(command string, tests Selection, selecting func(classes []string) string) string {
+	if !strings.Contains(command, " "+b.testArguments) || len(tests.Files) == 0 {
+		return ""
+	}
+	var classes []string
+	for _, file := range tests.Files {
+		classes = append(classes, stem(file))
+	}
+	return strings.ReplaceAll(command, b.testArguments, b.testArguments+" "+selecting(sortedSet(classes)))
 }

@@ -1,5 +1,11 @@
 package toolchain
 
+import (
+	"strings"
+
+	"pawl/internal/outline"
+)
+
 var mavenToolchain = Toolchain{
 	Name: "maven",
 	Project: ProjectRules{
@@ -40,6 +46,7 @@ var mavenToolchain = Toolchain{
 		Parse:     parseMavenSettings,
 	},
 	Tests: TestRules{
+		Narrow:   narrowMavenTest,
 		Scripts:  []string{"**/mvnw"},
 		Settings: []string{"**/.mvn/*"},
 		Mixed: []MixedFile{
@@ -51,7 +58,7 @@ var mavenToolchain = Toolchain{
 		FailureLines: []string{`<<< (FAILURE|ERROR)!`, `^(Failed tests|Tests in error):`},
 		PassLines:    []string{`Tests run: \d+, Failures: 0, Errors: 0`},
 	},
-	Source: jvmSource(".java", `(^|/)(module|package)-info\.java$`, `(^|/)(\.mvn|src/jmh)/`),
+	Source: jvmSource(".java", outline.Semicolons, `(^|/)(module|package)-info\.java$`, `(^|/)(\.mvn|src/jmh)/`),
 	Audit: AuditRules{
 		Linters:         []string{"pmd:(cpd-)?check"},
 		SuggestedLinter: "mvn checkstyle:check",
@@ -79,4 +86,10 @@ func detectMaven(dir Directory) (Recipe, error) {
 func usesMaven(dir Directory) bool {
 	hasGradle := dir.Has(gradleMarkers...) && gradle.isAvailable(dir)
 	return dir.Has("pom.xml") && (maven.isAvailable(dir) || !hasGradle)
+}
+
+func narrowMavenTest(command string, tests Selection) string {
+	return maven.narrow(command, tests, func(classes []string) string {
+		return "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false -Dtest=" + strings.Join(classes, ",")
+	})
 }

@@ -24,7 +24,8 @@ var mesonToolchain = Toolchain{
 	},
 	Programs: ProgramRules{Tools: []string{"meson", "ninja"}, FromSetup: []string{"ninja"}},
 	Tests: TestRules{
-		Settings: []string{"**/meson-{private,logs}"},
+		Incremental: []string{`meson setup [^;|\n]* && meson compile [^;|\n]*`},
+		Settings:    []string{"**/meson-{private,logs}"},
 		Mixed: []MixedFile{
 			mesonLanguage.mixedFile(mesonBuild),
 			mesonLanguage.mixedFile(mesonOptionFiles[0]),

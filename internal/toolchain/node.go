@@ -9,14 +9,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
+
+	"pawl/internal/outline"
 )
 
 const (
 	jsTemplate = "`(?:\\\\(?s:.)|[^`\\\\])*`"
 	// jsRegexp includes the token before the slash, which tells a regular expression from a division.
-	jsRegexp      = `(?:[(=,:>&|!?]|return) ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/`
-	jsDeclaration = `(?m:^\s*(?:import|export \*|(?:export )?type) .*)`
+	jsRegexp = `(?:[(=,:>&|!?]|return) ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/`
 )
 
 const (
@@ -101,13 +103,17 @@ var nodeToolchain = Toolchain{
 		}},
 		FailureLines: []string{`^\s*[✕✖✗●×]`, `\d+ failing`},
 		PassLines:    []string{`^\s*(# Subtest|[✓✔])`},
+		Narrow:       narrowTestScript,
 	},
 	Source: SourceRules{
 		Extensions: []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
-		NonCode: strings.Join(
-			[]string{slashComment, doubleQuoted, singleQuoted, jsTemplate, jsRegexp, jsDeclaration}, "|"),
-		Swaps:     cSwaps,
-		Keywords:  []string{"function", "const", "await", "yield"},
+		Language: &outline.Lexer{
+			Layout:   outline.Newlines,
+			Comments: outline.SlashComment,
+			Strings:  strings.Join([]string{outline.DoubleQuoted, outline.SingleQuoted, jsTemplate, jsRegexp}, "|"),
+			Inert:    `^[ \t]*(?:import|export \*|(?:export )?(?:declare|type|interface)) [\w{*"'].*`,
+			Keywords: []string{"function", "const", "await", "yield"},
+		},
 		Generated: []string{`\.(min|d|test-d)\.\w+$`},
 		Auxiliary: []string{`\.config\.\w+$`},
 	},
@@ -248,4 +254,40 @@ func packageScript(command string, files Files) string {
 	}
 	manifest, _ := files.Read("package.json") // Without a manifest, there is no script.
 	return regexp.MustCompile(`"` + regexp.QuoteMeta(words[len(words)-1]) + `"\s*:.*`).FindString(manifest)
+}
+
+var (
+	// nodeTestRunner matches a plain command of a test runner that takes files.
+	nodeTestRunner = compileOnce(`^(?:vitest|jest|mocha|ava|node --test)(?: run)?(?: --[\w=.-]+)*$`)
+	// lintStep matches a step of a script that builds nothing.
+	lintStep = compileOnce(`lint|prettier|--noEmit|\b(?:xo|biome|standard|typecheck)\b`)
+)
+
+// narrowTestScript passes files to the script `test`. The usual test runners then run only those.
+func narrowTestScript(command string, tests Selection) string {
+	separator, ok := map[string]string{"npm test": " -- ", "pnpm test": " ", "yarn test": " "}[command]
+	if !ok || len(tests.Files) == 0 {
+		return ""
+	}
+	files := "./" + strings.Join(tests.Files, " ./")
+	if runner := runnerAfterLinters(tests); runner != "" {
+		return `PATH="$PWD/node_modules/.bin:$PATH" ` + runner + " " + files
+	}
+	return command + separator + files
+}
+
+// runnerAfterLinters returns the last command of a script such as `eslint . && vitest run`, or "" for any other script.
+// The linters often take longer than the tests.
+func runnerAfterLinters(tests Selection) string {
+	if tests.Read == nil {
+		return ""
+	}
+	manifest, _ := tests.Read("package.json") // A manifest that cannot be read has no scripts.
+	steps := strings.Split(gjson.Get(manifest, "scripts.test").Str, " && ")
+	linters, last := steps[:len(steps)-1], steps[len(steps)-1]
+	isOther := func(step string) bool { return !lintStep().MatchString(step) }
+	if len(linters) == 0 || slices.ContainsFunc(linters, isOther) || !nodeTestRunner().MatchString(last) {
+		return ""
+	}
+	return last
 }

@@ -1,10 +1,11 @@
 package toolchain
 
 import (
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"pawl/internal/outline"
 )
 
 const (
@@ -122,15 +123,21 @@ var pythonToolchain = Toolchain{
 	},
 	Source: SourceRules{
 		Extensions: []string{".py"},
-		NonCode: `#[^\n]*|"""(?s:.*?)"""|'''(?s:.*?)'''|` + doubleQuoted + `|` + singleQuoted +
-			`|(?m:^\s*(?:from|import|if __name__) .*)`,
-		Swaps: map[string]string{
-			"and": "or", "or": "and",
-			"True": "False", "False": "True",
-			"is": "is not", "is not": "is",
-			"not in": "in",
+		Language: &outline.Lexer{
+			Layout:   outline.Indentation,
+			Comments: `#[^\n]*`,
+			Strings:  outline.TripleQuoted + `|'''(?s:.*?)'''|` + outline.DoubleQuoted + "|" + outline.SingleQuoted,
+			// In order: imports, two conditions that are constant in tests, overloads, and literal types.
+			Inert: `^[ \t]*(?:from \S+ import|import|if __name__|if (?:\w+\.)?TYPE_CHECKING)\b.*` +
+				`|@(?:\w+\.)?overload\s+(?:@.*\s+)*(?:async )?def \w+\(|\bLiteral\[`,
+			Words: map[string]string{
+				"and": "or", "or": "and",
+				"True": "False", "False": "True",
+				"is": "is not", "is not": "is",
+				"not in": "in",
+			},
+			Keywords: []string{"and", "or", "not", "await", "yield", "print"},
 		},
-		Keywords:  []string{"and", "or", "not", "await", "yield", "print"},
 		Auxiliary: []string{`(^|/)setup\.py$`},
 	},
 	Audit: AuditRules{
@@ -161,15 +168,9 @@ func adjustPipSetup(command string) (adjusted string, builds bool) {
 }
 
 // narrowPytest runs only the test file that is named after the module.
-func narrowPytest(command, file string, paths []string) string {
-	if !pytestAll.MatchString(command) {
+func narrowPytest(command string, tests Selection) string {
+	if !pytestAll.MatchString(command) || len(tests.Files) == 0 {
 		return ""
 	}
-	wanted := "test_" + strings.TrimLeft(path.Base(file), "_")
-	for _, test := range paths {
-		if path.Base(test) == wanted && plainPath.MatchString(test) {
-			return command + " -x ./" + test
-		}
-	}
-	return ""
+	return command + " ./" + strings.Join(tests.Files, " ./")
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"pawl/internal/outline"
 )
 
 // CargoConfig is the name of Cargo's settings in [Registry.Files].
@@ -58,6 +60,7 @@ var rustToolchain = Toolchain{
 		ProxyVariables:   []string{"CARGO_HTTP_PROXY"},
 	},
 	Tests: TestRules{
+		Narrow:   narrowCargoTest,
 		Settings: []string{"**/.cargo/config*", "**/.config/nextest.toml"},
 		Mixed: []MixedFile{
 			{
@@ -72,11 +75,15 @@ var rustToolchain = Toolchain{
 	},
 	Source: SourceRules{
 		Extensions: []string{".rs"},
-		// In order: comments, raw strings, strings, characters, the test module and attributes.
-		NonCode: slashComment + `|r#+"(?s:.*?)"#+|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\])'` +
-			`|#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+ \{(?s:.*)|#!?\[.*\]`,
-		Swaps:        cSwaps,
-		Keywords:     []string{"const", "mut"},
+		Language: &outline.Lexer{
+			Comments: outline.SlashComment,
+			// In order: raw strings, strings and characters.
+			Strings:  `r#+"(?s:.*?)"#+|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\])'`,
+			Inert:    `#!?\[|^[ \t]*(?:(?:pub )?use .*|(?:\w+::)?(?:trace|debug|info|warn|error|debug_assert\w*)!\()`,
+			Tests:    `#\[(?:cfg\((?:all\()?test|(?:\w+::)*test|rstest)\b`,
+			Keywords: []string{"const", "mut"},
+			Typed:    true,
+		},
 		Auxiliary:    []string{`^target/`, `(^|/)build\.rs$`},
 		CompileCheck: "cargo check --quiet",
 	},
@@ -192,4 +199,28 @@ func otherModulePath(file string) string {
 		return path.Dir(file) + ".rs"
 	}
 	return strings.TrimSuffix(file, ".rs") + "/mod.rs"
+}
+
+var (
+	cargoTestAll = compileOnce(`^cargo test( --workspace| --all-features| --locked| --offline)*$`)
+	// cargoTestProgram matches a file that Cargo builds as a test program of its own.
+	cargoTestProgram = compileOnce(`(?:^|/)tests/([\w-]+)\.rs$`)
+)
+
+// narrowCargoTest runs the test programs that are among the files, and the libraries' own tests for any other file.
+func narrowCargoTest(command string, tests Selection) string {
+	if !cargoTestAll().MatchString(command) || len(tests.Files) == 0 {
+		return ""
+	}
+	var targets []string
+	for _, file := range tests.Files {
+		if match := cargoTestProgram().FindStringSubmatch(file); match != nil && !strings.Contains(file, "src/") {
+			targets = append(targets, "--test="+match[1])
+		} else if strings.Contains(file, "src/") {
+			targets = append(targets, "--lib")
+		} else {
+			return ""
+		}
+	}
+	return command + " " + strings.Join(sortedSet(targets), " ")
 }

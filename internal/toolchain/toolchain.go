@@ -1,5 +1,9 @@
 package toolchain
 
+import (
+	"pawl/internal/outline"
+)
+
 // Toolchain is everything that Pawl knows about one language and its tools.
 //
 // Only Name is required. Lists of names and patterns apply to every repository, whichever toolchains are detected in
@@ -151,9 +155,10 @@ type TestRules struct {
 	DisableCache string
 	// ExpireCache is a shell command that discards the stored results of tests, and lets later results be stored.
 	ExpireCache string
-	// Narrow returns the part of a gate's command that tests one source file, or "" if it cannot tell. paths are all
-	// the files below the gate's directory, to which all paths are relative. The file's path needs no quoting.
-	Narrow func(command, file string, paths []string) string
+	// Incremental are regexps for the gates that, on top of an earlier build, rebuild exactly what an edit affects.
+	Incremental []string
+	// Narrow returns the part of a gate's command that runs some tests, or "" if it does not know the command.
+	Narrow func(command string, tests Selection) string
 }
 
 // MixedFile is a kind of file that holds tests or test settings among other things, such as a manifest.
@@ -175,13 +180,11 @@ type MixedFile struct {
 type SourceRules struct {
 	// Extensions are those of source files, each with its dot.
 	Extensions []string
-	// NonCode is a regular expression for comments, strings and whatever else must not be mutated.
-	// If it is empty, the only fault that is seeded in a file is to empty it.
-	NonCode string
-	// Swaps maps a word or an operator to its replacement, in addition to the arithmetic and comparison operators.
-	Swaps map[string]string
-	// Keywords are the words after which an operator is unary.
-	Keywords []string
+	// Language finds the places for faults. If it is nil, the only fault that is seeded in a file is to empty it.
+	Language outline.Language
+	// IsScript is true if a file does its work by running other programs, and so may have no operator. The audit empties
+	// such a file.
+	IsScript bool
 	// Generated are regexps for the paths of generated files, in which no fault is ever seeded.
 	Generated []string
 	// Auxiliary are regexps for the paths of source files that are not part of the product, such as build scripts.

@@ -46,7 +46,7 @@ func checkDetection(t *testing.T, tc *Toolchain) {
 		required["Sandbox.OfflineEnv"] = len(tc.Sandbox.OfflineEnv) > 0
 		required["a registry"] = len(tc.Registry.Defaults)+len(tc.Registry.SetupHosts) > 0
 		required["Source.Extensions"] = len(tc.Source.Extensions) > 0
-		required["Source.NonCode"] = tc.Source.NonCode != ""
+		required["Source.Language"] = tc.Source.Language != nil
 		required["Audit.Linters"] = len(tc.Audit.Linters) > 0
 		required["a marker that is a manifest"] = slices.ContainsFunc(tc.Project.Markers, IsManifest)
 	}
@@ -64,15 +64,12 @@ func checkPatterns(t *testing.T, tc *Toolchain) {
 		tc.Programs.Interpreters,
 		tc.Registry.Variables, tc.Registry.PublicSettings, tc.Registry.Publishing, tc.Registry.HostLogins,
 		tc.Tests.FailureLines, tc.Tests.PassLines, tc.Tests.NotStarted,
-		tc.Source.Keywords, tc.Source.Generated, tc.Source.Auxiliary,
+		tc.Source.Generated, tc.Source.Auxiliary,
 		tc.Audit.Linters, tc.Audit.TestRunners, tc.Audit.ScriptFiles, tc.Audit.ScriptExtensions,
 		tc.Audit.PackageRunners,
 	)
 	for _, registry := range tc.Registry.Defaults {
 		regexps = append(regexps, registry.ReplacedBy)
-	}
-	if tc.Source.NonCode != "" {
-		regexps = append(regexps, tc.Source.NonCode)
 	}
 	for _, expr := range regexps {
 		re, err := regexp.Compile(expr)

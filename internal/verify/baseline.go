@@ -69,8 +69,9 @@ func (b baseline) allowed() []string {
 // maxBaselineAge is how long the file of a baseline is kept.
 const maxBaselineAge = 7 * 24 * time.Hour
 
-// Baselines keeps the results of a run's gates on its base, test by test. A large suite has too many tests for the
-// ledger, so they are kept in files. Those files are only a cache: if one is missing, its gate runs on the base again.
+// Baselines keeps the results of a run's gates on its base, and on each change that passes them, test by test. A large
+// suite has too many tests for the ledger, so they are kept in files. Those files are only a cache: if one is missing,
+// its gate runs again.
 type Baselines struct {
 	// Commit is the run's base.
 	Commit run.Commit
@@ -92,29 +93,49 @@ func (s Baselines) file(gate run.Gate, allowRed bool) string {
 	return filepath.Join(s.Dir, text.Digest(s.Digest, gate.Name, gate.Command(), gate.Results, mode)+".json")
 }
 
+func (s Baselines) observationFile(commit run.Commit, gate run.Gate) string {
+	return filepath.Join(s.Dir, text.Digest(s.Digest, string(commit), gate.Name, gate.Command(), gate.Results)+".json")
+}
+
 // load reports false if the gate's file is missing or damaged.
 func (s Baselines) load(gate run.Gate, allowRed bool) (baseline, bool) {
 	if !s.has(gate) {
 		return baseline{}, false
 	}
-	data, err := os.ReadFile(s.file(gate, allowRed))
-	if err != nil {
-		return baseline{}, false
-	}
-	var b baseline
-	if err := json.Unmarshal(data, &b); err != nil {
-		return baseline{}, false
-	}
-	return b, true
+	return readFile[baseline](s.file(gate, allowRed))
 }
 
-// save replaces a gate's file in one step, because another run may be reading it.
 func (s Baselines) save(gate run.Gate, allowRed bool, b baseline) error {
 	b.Result.Output = ""
 	data, err := json.Marshal(b)
 	if err != nil {
 		return err
 	}
+	return s.writeFile(s.file(gate, allowRed), data)
+}
+
+func (s Baselines) saveObservation(commit run.Commit, gate run.Gate, o Observation) error {
+	if s.Dir == "" {
+		return nil
+	}
+	data, err := json.Marshal(o.withoutOutput())
+	if err != nil {
+		return err
+	}
+	return s.writeFile(s.observationFile(commit, gate), data)
+}
+
+func readFile[T baseline | Observation](file string) (T, bool) {
+	var value, zero T
+	data, err := os.ReadFile(file)
+	if err != nil || json.Unmarshal(data, &value) != nil {
+		return zero, false
+	}
+	return value, true
+}
+
+// writeFile replaces a file in one step, because another run may be reading it.
+func (s Baselines) writeFile(file string, data []byte) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
@@ -127,7 +148,7 @@ func (s Baselines) save(gate run.Gate, allowRed bool, b baseline) error {
 	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), s.file(gate, allowRed))
+	return os.Rename(draft.Name(), file)
 }
 
 // removeOld ignores errors, because a file that stays does no harm.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
@@ -15,8 +16,9 @@ import (
 
 // execution is one run of a gate.
 type execution struct {
-	gate run.Gate
-	exit sandbox.Exit
+	gate     run.Gate
+	exit     sandbox.Exit
+	duration time.Duration
 	// output is an excerpt of what the gate printed.
 	output string
 	// report is nil if the gate left no results that could be read.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -42,6 +43,8 @@ var notStarted = toolchain.Regexp(`(?m)^%s`, func(t *toolchain.Toolchain) []stri
 type gateRunner struct {
 	workspace *workspace.Workspace
 	funcs     map[string]Func
+	// memory, if it is not zero, lowers the sandbox's limit on memory.
+	memory uint64
 }
 
 // run runs a gate once, and reads its results. If tolerate is set, failing tests do not stop the gate.
@@ -51,12 +54,14 @@ type gateRunner struct {
 func (r gateRunner) run(ctx context.Context, gate run.Gate, tolerate bool) (execution, error) {
 	e := execution{gate: gate}
 	output := new(excerpt)
+	began := time.Now()
 	var err error
 	if gate.Run == "" {
 		e.exit, err = r.callFunc(ctx, gate, output)
 	} else if err = r.runCommand(ctx, &e, tolerate, output); err == nil {
 		err = r.workspace.Revert(ctx)
 	}
+	e.duration = time.Since(began)
 	// Paths are made relative, because the agent's checkout is in another directory.
 	e.output = strings.ReplaceAll(output.String(), r.workspace.Dir+"/", "")
 	return e, err
@@ -78,6 +83,7 @@ func (r gateRunner) runCommand(ctx context.Context, e *execution, tolerate bool,
 	command := sandbox.Command{
 		Script:  toolchain.Enter(e.gate.Dir) + recording.Prelude() + "\n" + shell.Strict(script),
 		Timeout: e.gate.Timeout,
+		Memory:  r.memory,
 		Stdout:  recording.Output(output),
 	}
 	if tolerate {

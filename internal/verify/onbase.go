@@ -15,7 +15,7 @@ import (
 // passes if its failing tests are tolerated. A gate that cannot start is a setup error, which comes with the
 // results of the gates before it.
 func (v Verifier) OnBase(ctx context.Context) ([]run.GateResult, error) {
-	if err := v.prepare(ctx, v.Base); err != nil {
+	if err := v.Prepare(ctx, v.Base); err != nil {
 		return nil, err
 	}
 	if err := v.expireTestCaches(ctx); err != nil {
@@ -124,7 +124,7 @@ func (v Verifier) baselineFor(ctx context.Context, gate run.Gate, recorded run.G
 	if ok && (b.Known || recorded.Tests == nil) || recorded.Tests == nil || !v.Baselines.has(gate) {
 		return b, nil
 	}
-	if err := v.prepare(ctx, v.Baselines.Commit); err != nil {
+	if err := v.Prepare(ctx, v.Baselines.Commit); err != nil {
 		return b, err
 	}
 	b, err := v.measure(ctx, gate)
@@ -141,7 +141,7 @@ func (v Verifier) baselineFor(ctx context.Context, gate run.Gate, recorded run.G
 // confirmNames removes from a baseline the tests whose names differ between two runs on the base, as those with a
 // random or a timed parameter do. Such a test would be missing from every change. It leaves the base in the workspace.
 func (v Verifier) confirmNames(ctx context.Context, gate run.Gate, b baseline) (baseline, error) {
-	if err := v.prepare(ctx, v.Baselines.Commit); err != nil {
+	if err := v.Prepare(ctx, v.Baselines.Commit); err != nil {
 		return b, err
 	}
 	again, err := v.runner().run(ctx, WithoutTestCache(gate), v.allowsRed(gate))

@@ -120,7 +120,7 @@ func (v Verifier) newComparison(ctx context.Context, before []run.GateResult) (*
 func (c *comparison) runAll(ctx context.Context, commit run.Commit) ([]run.GateResult, error) {
 	v := c.verifier
 	results := make([]run.GateResult, len(v.Gates))
-	err := v.prepare(ctx, commit)
+	err := v.Prepare(ctx, commit)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
 		// Setup worked on the base, so the change is to blame, and it fails every gate.
 		for i, gate := range v.Gates {
@@ -148,7 +148,22 @@ func (c *comparison) runAll(ctx context.Context, commit run.Commit) ([]run.GateR
 			results[i] = c.expect(i).result(executions[i], c.before[i].Base, v.ApprovedMissing)
 		}
 	}
-	return results, nil
+	if Passed(results) {
+		err = c.remember(commit, executions)
+	}
+	return results, err
+}
+
+// remember keeps the last execution of each gate for [Verifier.Reference].
+func (c *comparison) remember(commit run.Commit, executions [][]execution) error {
+	for i, tries := range executions {
+		observation := c.expect(i).observe(tries[len(tries)-1])
+		observation.Flaky = union(c.baselines[i].Flaky, newBaseline(tries...).Flaky)
+		if err := c.verifier.Baselines.saveObservation(commit, c.verifier.Gates[i], observation); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *comparison) expect(gate int) expectation {

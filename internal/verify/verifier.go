@@ -73,25 +73,6 @@ func Passed(results []run.GateResult) bool {
 	return len(results) > 0 && !slices.ContainsFunc(results, func(r run.GateResult) bool { return !r.Passed })
 }
 
-// RunGate runs any gate once, on the workspace as it is. The gate may be a part or a variant of one of the run's
-// gates, so it tolerates the failing tests that any of those tolerates.
-func (v Verifier) RunGate(ctx context.Context, gate run.Gate) (run.GateResult, error) {
-	var x expectation
-	for _, own := range v.Baselines.Gates {
-		if !v.allowsRed(own) {
-			continue
-		}
-		if b, _ := v.Baselines.load(own, true); b.Tolerated {
-			x.Tolerated, x.Failed, x.ExitCode = true, union(x.Failed, b.Failed), max(x.ExitCode, b.ExitCode)
-		}
-	}
-	e, err := v.runner().run(ctx, gate, x.Tolerated)
-	if err != nil {
-		return newResult(gate), err
-	}
-	return x.result([]execution{e}, "", nil), nil
-}
-
 // WithoutTestCache returns a gate that really runs its tests, and does not report the results of an earlier run.
 func WithoutTestCache(gate run.Gate) run.Gate {
 	if gate.Run == "" {
@@ -111,8 +92,8 @@ func (v Verifier) allowsRed(gate run.Gate) bool {
 	return v.AllowRed && !gate.MustPass && v.Baselines.has(gate)
 }
 
-// prepare checks out a commit, with its dependencies and sidecars.
-func (v Verifier) prepare(ctx context.Context, commit run.Commit) error {
+// Prepare checks out a commit, with its dependencies and sidecars.
+func (v Verifier) Prepare(ctx context.Context, commit run.Commit) error {
 	if err := v.Workspace.Prepare(ctx, commit); err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ type stageProgress struct {
 
 var allStages = []run.Stage{
 	run.StageAdmit, run.StageScan, run.StagePrepare, run.StageApply, run.StageWork,
-	run.StageInspect, run.StageVerify, run.StageJudge, run.StageRepair, run.StageDeliver,
+	run.StageInspect, run.StageVerify, run.StageProve, run.StageJudge, run.StageRepair, run.StageDeliver,
 }
 
 // progressOf returns the progress bar of a run's main task. An optional stage appears only once it has started.
@@ -143,7 +143,7 @@ func progressOf(record runlog.Record) []stageProgress {
 // isOptional reports whether a run at a level usually does without a stage.
 func isOptional(stage run.Stage, level run.Level) bool {
 	switch stage {
-	case run.StageApply, run.StageJudge, run.StageRepair:
+	case run.StageApply, run.StageProve, run.StageJudge, run.StageRepair:
 		return true
 	case run.StageVerify:
 		return !level.Writes()

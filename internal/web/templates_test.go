@@ -244,6 +244,8 @@ func everyKindOfEvent() runlog.Record {
 		run.WorkFinished{},
 		run.Inspected{},
 		run.Verified{Gates: gates},
+		run.Proved{Proof: run.Proof{Verdict: run.NotNeeded}},
+		run.Proved{Proof: run.Proof{Verdict: run.Unproven}},
 		run.Judged{Verdict: run.Verdict{Passed: true, Reason: "it is tidy"}},
 		run.EndDecided{},
 		run.Delivered{},
@@ -269,6 +271,14 @@ func runSamples() []sample {
 	done.URL = "https://forge.test/1"
 	done.ProposalStatus = run.ProposalMerged
 	done.Evals = []run.Verdict{{Advisory: true}, {}}
+	done.Proof = &run.Proof{
+		Verdict:     run.Proven,
+		Detail:      "a test fails",
+		Failures:    []run.ProofFailure{{Name: "TestA", Message: "<b>got 5"}, {Name: "TestB", MissingName: true}},
+		FlakyBefore: []string{"TestC"},
+		Faults:      run.ProofFaults{Survivors: []run.Survivor{{Path: "a.go", Line: 3, Change: "< became <="}}},
+		Notes:       []string{"The time ran out."},
+	}
 	done.ChangedTests = []string{"a_test.go"}
 
 	waiting := testRecord(run.WaitApproval, append(conversation, run.Planned{Tasks: []run.PlanItem{{ID: "a"}}})...)
@@ -295,7 +305,8 @@ func runSamples() []sample {
 			"test is red", "overloaded", ">length<", ">step 2<", "<strong>Reading</strong>", "path: a&#34;b.go",
 			"went from red to green", "yes: it is tidy", "&lt;b&gt;Look again.", `<span class="tag quiet">a</span>`),
 		newSample("run", newRunPage(done, 2),
-			"Ask for more", ">Rewind<", "<strong>done</strong>", "merged", "Show 2 earlier events", "live?after=3"),
+			"Ask for more", ">Rewind<", "<strong>done</strong>", "merged", "Show 2 earlier events", "live?after=3",
+			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;="),
 		newSample("run", newRunPage(waiting, 0), ">Approve<", "approval.<div", "<em>right</em>"),
 		newSample("run", newRunPage(halted, 0), "Give a hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
 		newSample("run", newRunPage(interview, 0), "<h2>Report</h2>", "># Spec</pre>"),

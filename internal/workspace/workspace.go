@@ -83,6 +83,14 @@ func (w *Workspace) Prepare(ctx context.Context, commit run.Commit) error {
 	return w.installer.prepare(ctx, commit)
 }
 
+// PrepareKeepingBuild is [Workspace.Prepare] that keeps the project's build output. The result of the next build may
+// depend on the last one, so no change may be verified in this way.
+func (w *Workspace) PrepareKeepingBuild(ctx context.Context, commit run.Commit) error {
+	w.tree.keepScratch = true
+	defer func() { w.tree.keepScratch = false }()
+	return w.Prepare(ctx, commit)
+}
+
 // Restore is [Workspace.Prepare] for an unfinished change, whose setup need not work yet.
 // After the first call, it assumes that the files are those of the last checkpoint.
 func (w *Workspace) Restore(ctx context.Context, commit run.Commit) error {

@@ -20,6 +20,8 @@ type worktree struct {
 	checkout *git.Checkout
 	// forAgent is true if an agent may write here.
 	forAgent bool
+	// keepScratch is true while a reset is to keep the build output that normally does not outlive a commit.
+	keepScratch bool
 
 	// excluded are the untracked paths that are not part of any change.
 	excluded []string
@@ -50,6 +52,9 @@ func (t *worktree) reset(ctx context.Context, commit run.Commit, outputs []strin
 	var buildDirs []string
 	if keepBuildDirs {
 		buildDirs = build.Caches
+	}
+	if t.keepScratch {
+		buildDirs, build.Scratch = slices.Concat(buildDirs, build.Scratch), nil
 	}
 	carried := t.config.Grant.Carry
 	t.excluded = slices.Concat(outputs, buildDirs, slices.Sorted(maps.Keys(carried)))

@@ -7,6 +7,7 @@ import (
 
 	"pawl/internal/deliver"
 	"pawl/internal/pattern"
+	"pawl/internal/proof"
 	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -35,13 +36,18 @@ func commentFor(about subject, end pattern.RunEnd) (marker deliver.Marker, body 
 		marker.Kind = deliver.MarkerQuestion
 		marker.Step = r.Steps
 		body = "Pawl has a question. It continues when somebody with write access replies here.\n\n" + r.Question
-	case about.Pull && (r.Outcome == run.Done || r.Ending == run.WaitTestsChanged || end.GaveUp):
+	case about.Pull && (r.Outcome == run.Done || r.AwaitsReview() || end.GaveUp):
 		marker.Kind = deliver.MarkerFollowUp
 		marker.Commit = end.Scanned.Base.Commit
 		marker.Covers = about.Covers
 		marker.Step = r.Interventions
 		marker.Unchanged = r.Outcome == run.Done && r.URL == ""
 		body = pulls.FollowUpReply(r)
+	case r.Ending == run.WaitUnproven:
+		marker.Kind = deliver.MarkerUnproven
+		marker.Step = r.Interventions
+		body = fmt.Sprintf("Pawl has a change that passes the gates, and has pushed nothing yet.\n\n%s\n\n"+
+			"To open a pull request anyway, run `pawl approve %s`.", proof.Markdown(*r.Proof), r.ID)
 	case r.Outcome == run.Done && r.Branch == "":
 		marker.Kind = deliver.MarkerSettled
 		body = "Pawl changed nothing. To have it try again, remove the label and add it again.\n\n" + r.Report

@@ -28,7 +28,7 @@ const (
 		"If CI fails for a cause that is not in the change, or nothing is asked for, change nothing and say so."
 
 	belowL2 = "below L2 this loop cannot open pull requests, so it reads no issues and spends nothing. " +
-		"L2 needs `level: L2` in its file, a score of 50, and a gate that passes and notices a seeded fault. " +
+		"L2 needs `level: L2` in its file, a score of 50, and gates that notice a third of the seeded faults. " +
 		"Run `pawl audit` to see what is missing"
 )
 

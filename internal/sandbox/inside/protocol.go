@@ -73,6 +73,8 @@ type Request struct {
 	Script  string
 	Env     []string
 	Timeout time.Duration
+	// Memory, if it is not zero, lowers [Limits.Memory] for this command.
+	Memory uint64
 	// Split keeps standard error separate from standard output.
 	Split bool
 	// Background makes the server respond at once, and send the command's pipes over the file socket.

@@ -154,7 +154,7 @@ func (s *server) run(req Request) Exit {
 
 	exited := make(chan int, 1)
 	go func() { exited <- waitFor(pid) }()
-	exit := s.watch(exited, tooMuchOutput, req.Timeout)
+	exit := s.watch(exited, tooMuchOutput, req)
 	_ = unix.Kill(-pid, unix.SIGKILL)
 	if exit.Killed != "" {
 		_ = unix.Kill(pid, unix.SIGKILL)
@@ -222,8 +222,9 @@ func (s *server) relay(output *os.File, stream int, tooMuchOutput chan<- struct{
 }
 
 // watch waits until the command exits or must be killed.
-func (s *server) watch(exited <-chan int, tooMuchOutput <-chan struct{}, timeout time.Duration) Exit {
-	deadline := time.After(timeout)
+func (s *server) watch(exited <-chan int, tooMuchOutput <-chan struct{}, req Request) Exit {
+	deadline := time.After(req.Timeout)
+	memory := min(s.Limits.Memory, cmp.Or(req.Memory, s.Limits.Memory))
 	tick := time.Tick(watchInterval)
 	freeAtStart := s.freeDisk()
 	for {
@@ -233,15 +234,15 @@ func (s *server) watch(exited <-chan int, tooMuchOutput <-chan struct{}, timeout
 		case <-s.hangup:
 			return Exit{Killed: "the run ended"}
 		case <-deadline:
-			return Exit{Killed: "it timed out after " + timeout.String()}
+			return Exit{Killed: "it timed out after " + req.Timeout.String()}
 		case <-tooMuchOutput:
 			return Exit{Killed: fmt.Sprintf("it printed more than %d MiB", s.Limits.Output>>20)}
 		case <-tick:
 			if free := s.freeDisk(); free < s.Limits.FreeDisk && free < freeAtStart {
 				return Exit{Killed: fmt.Sprintf("less than %d MiB of disk space was left", s.Limits.FreeDisk>>20)}
 			}
-			if descendantMemory() > s.Limits.Memory {
-				return Exit{Killed: fmt.Sprintf("it used more than %d MiB of memory", s.Limits.Memory>>20)}
+			if descendantMemory() > memory {
+				return Exit{Killed: fmt.Sprintf("it used more than %d MiB of memory", memory>>20)}
 			}
 		}
 	}

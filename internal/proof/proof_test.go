@@ -1,0 +1,205 @@
+package proof_test
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pawl/internal/proof"
+	"pawl/internal/run"
+	"pawl/internal/testenv"
+	"pawl/internal/verify"
+	"pawl/internal/workspace/workspacetest"
+)
+
+type files = map[string]string
+
+// prove verifies a change as a run does, and returns its proof.
+func prove(t *testing.T, base, change files, limit time.Duration, commands ...string) run.Proof {
+	t.Helper()
+	f := workspacetest.New(t, base)
+	for i, command := range commands {
+		f.Spec.Gates = append(f.Spec.Gates, run.Gate{Name: fmt.Sprint("gate", i), Run: command, Timeout: time.Minute})
+	}
+	f.Spec.EditTests = true
+	v, err := verify.New(t.Context(), f.Config, f.Lease(), f.Spec)
+	testenv.Must(t, err)
+	onBase, err := v.OnBase(t.Context())
+	testenv.Must(t, err)
+	commit := f.Commit(change)
+	verified, err := v.OnChange(t.Context(), commit, onBase)
+	if err != nil || verified.Failed() {
+		t.Fatalf("the change does not pass its gates: %+v, %v", verified, err)
+	}
+	p, err := proof.Prover{Verifier: v, Time: limit}.Prove(t.Context(), commit)
+	testenv.Must(t, err)
+	return p
+}
+
+func need(t *testing.T, program string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		testenv.Missing(t, err)
+	}
+}
+
+// unittests returns a file with a test for each pair of a name and a statement.
+func unittests(pairs ...string) string {
+	var file strings.Builder
+	file.WriteString("import os, unittest, calc\nclass T(unittest.TestCase):\n")
+	for pair := range slices.Chunk(pairs, 2) {
+		fmt.Fprintf(&file, "    def test_%s(self):\n        %s\n", pair[0], pair[1])
+	}
+	return file.String()
+}
+
+func TestVerdicts(t *testing.T) {
+	t.Parallel()
+	need(t, "python3")
+	const (
+		wrong  = "def total(a, b):\n    return a + b\n"
+		right  = "def total(a, b):\n    return a * b\n"
+		old    = "assert calc.total(2, 2) == 4"
+		newOne = "def less(a, b):\n    return a - b\n"
+		// everyOtherRun fails on the first run in a checkout that has the bug, and then passes.
+		everyOtherRun = `assert calc.total(2, 3) == 6 or os.path.exists("ran") or open("ran", "w").close()`
+	)
+	for name, c := range map[string]struct {
+		change                files
+		verdict               run.ProofVerdict
+		failed, passed, flaky string
+		survivors             []string
+	}{
+		"a fix with a test": {
+			change: files{
+				"calc.py":      right,
+				"test_calc.py": unittests("old", old, "new", "assert calc.total(2, 3) == 6", "idle", "pass"),
+			},
+			verdict: run.Proven, failed: "new", passed: "idle",
+		},
+		"an edited test": {
+			change:  files{"calc.py": right, "test_calc.py": unittests("old", "assert calc.total(3, 3) == 9")},
+			verdict: run.Proven, failed: "old",
+		},
+		"a test that passes anyway": {
+			change: files{
+				"calc.py":      wrong + newOne,
+				"test_calc.py": unittests("old", old+" # edited", "new", "assert calc.total(0, 0) == 0"),
+			},
+			verdict: run.Unproven, passed: "new old", survivors: []string{"- became +", "return a - b was dropped"},
+		},
+		"a refactoring": {
+			change:  files{"calc.py": "def total(a, b):\n    return b + a\n"},
+			verdict: run.Covered,
+		},
+		"a new name with a real test": {
+			change:  files{"calc.py": wrong + newOne, "test_calc.py": unittests("old", old, "new", "assert calc.less(3, 1) == 2")},
+			verdict: run.Proven, failed: "new",
+		},
+		"a new name that is only called": {
+			change:  files{"calc.py": wrong + newOne, "test_calc.py": unittests("old", old, "new", "calc.less(3, 1)")},
+			verdict: run.Unproven, failed: "new", survivors: []string{"- became +", "return a - b was dropped"},
+		},
+		"a test that fails only some of the time": {
+			change:  files{"calc.py": right, "test_calc.py": unittests("new", everyOtherRun)},
+			verdict: run.Unproven, flaky: "new", survivors: []string{"* became +", "return a * b was dropped"},
+		},
+		"a test of the source's text": {
+			change: files{
+				"calc.py":      wrong + "# fixed\n" + newOne,
+				"test_calc.py": unittests("old", old, "new", `assert "fixed" in open("calc.py").read()`),
+			},
+			verdict: run.Unproven, failed: "new", survivors: []string{"- became +", "return a - b was dropped"},
+		},
+		"a hunk that no test needs": {
+			change: files{
+				"calc.py":      "UNIT = 'kg'\ndef total(a, b):\n    return a * b\n",
+				"test_calc.py": unittests("old", old, "new", "assert calc.total(2, 3) == 6"),
+			},
+			verdict: run.Proven, failed: "new", survivors: []string{"the change to this line was undone"},
+		},
+		"only comments, documents and tests": {
+			change:  files{"calc.py": "# Sums.\n" + wrong, "README.md": "a", "test_more.py": unittests("more", old)},
+			verdict: run.NotNeeded,
+		},
+		"data that no test reads": {change: files{"prices.json": "{}"}, verdict: run.Unproven},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := prove(t, files{"calc.py": wrong, "test_calc.py": unittests("old", old)}, c.change, 0, "python3 -m unittest")
+			short := func(tests []string) string {
+				return strings.ReplaceAll(strings.Join(tests, " "), "test_calc.py::T.test_", "")
+			}
+			var survivors []string
+			for _, s := range p.Faults.Survivors {
+				survivors = append(survivors, s.Change)
+			}
+			if p.Verdict != c.verdict || short(p.FailedBefore) != c.failed || short(p.PassedBefore) != c.passed ||
+				short(p.FlakyBefore) != c.flaky || !slices.Equal(survivors, c.survivors) {
+				t.Errorf("got %+v, want %+v", p, c)
+			}
+		})
+	}
+}
+
+func TestAGateWhoseTestsAreNotKnown(t *testing.T) {
+	t.Parallel()
+	const gate = `[ "$(sh total.sh 2 3)" = 6 ]`
+	right := files{"total.sh": "echo $(($1 * $2))\n"}
+	p := prove(t, files{"total.sh": "echo $(($1 + $2))\n"}, right, 0, gate)
+	if p.Verdict != run.Proven || !slices.Equal(p.FailedBefore, []string{"gate0"}) || p.Failures[0].MissingName {
+		t.Errorf("a fix: got %+v", p)
+	}
+	p = prove(t, files{"README.md": "a"}, right, 0, "sh total.sh 2 3 || exit 1")
+	if p.Verdict != run.Unproven || !p.Failures[0].MissingName {
+		t.Errorf("a script that only has to exist: got %+v", p)
+	}
+}
+
+func TestLaterGatesGetWhatEarlierOnesBuild(t *testing.T) {
+	t.Parallel()
+	base := files{"total.sh": "echo $(($1 + $2))\n"}
+	p := prove(t, base, files{"total.sh": "echo $(($2 + $1))\n", "a_test.sh": ":"}, 0, ": >built", "test -e built")
+	if p.Verdict != run.Unproven || len(p.FailedBefore) > 0 || p.Faults.Noticed > 0 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAGateThatRunsOnlyOnceInACheckout(t *testing.T) {
+	t.Parallel()
+	need(t, "python3")
+	base := files{"calc.py": "X = 2 + 3\n", "test_calc.py": unittests("a", "assert calc.X > 0")}
+	fix := files{"calc.py": "X = 2 * 3\n", "test_calc.py": unittests("a", "assert calc.X == 6")}
+	if p := prove(t, base, fix, 0, "mkdir out && python3 -m unittest"); p.Verdict != run.Proven || p.Faults.Noticed != 1 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestWhatIsNotTriedIsNotNoticed(t *testing.T) {
+	t.Parallel()
+	base, fix := files{"total.sh": "echo $(($1 + $2))\n"}, files{"total.sh": "echo $(($1 * $2))\n"}
+	p := prove(t, base, fix, time.Nanosecond, `[ "$(sh total.sh 2 3)" = 6 ]`)
+	if p.Verdict != run.Unproven || p.Faults.NotTried != 2 || p.Faults.Noticed != 0 || len(p.Notes) != 1 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAFaultThatHangsOrEatsMemoryIsStopped(t *testing.T) {
+	testenv.Integration(t)
+	t.Parallel()
+	need(t, "python3")
+	for name, step := range map[string]string{"time": "pass", "memory": "kept.append(b'x' * 50_000_000)"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const loop = "def f(i):\n    kept = []\n    while i:\n        %s\n        %s\n"
+			base := files{"calc.py": fmt.Sprintf(loop, step, "break"), "test_calc.py": unittests("f", "calc.f(1)")}
+			p := prove(t, base, files{"calc.py": fmt.Sprintf(loop, step, "i = None")}, 5*time.Minute, "python3 -m unittest")
+			if p.Faults.Seeded != 1 || p.Faults.Noticed != 1 {
+				t.Errorf("got %+v", p)
+			}
+		})
+	}
+}
