@@ -53,7 +53,9 @@ or else the last commit. Uncommitted changes are not part of it.`,
 	flags.BoolVar(&opts.markdown, "markdown", false, "print the result as Markdown")
 	flags.Func("min", "exit 1 if the verdict is below `VERDICT`: unproven, covered or proven",
 		parseInto(&opts.least, config.ParseProofVerdict))
-	completeFlag(cmd, "min", completeWords(func() []run.ProofVerdict { return []run.ProofVerdict{run.Covered, run.Proven} }))
+	completeFlag(cmd, "min", completeWords(func() []run.ProofVerdict {
+		return []run.ProofVerdict{run.Covered, run.Proven}
+	}))
 	return cmd
 }
 
@@ -107,7 +109,8 @@ func printProof(s *stream, p run.Proof) {
 }
 
 func proofMarkdown(report measure.ProofReport) string {
-	parts := []string{fmt.Sprintf("## Proof of %s..%s", report.Base.Short(), report.Head.Short()), proof.Markdown(report.Proof)}
+	title := fmt.Sprintf("## Proof of %s..%s", report.Base.Short(), report.Head.Short())
+	parts := []string{title, proof.Markdown(report.Proof)}
 	for _, gate := range report.Gates {
 		if !gate.Passed {
 			parts = append(parts, "The gate "+text.CodeSpan(gate.Name)+" "+gate.Summary()+":",

@@ -22,8 +22,8 @@ type FileHunks struct {
 	Hunks []Hunk
 }
 
-// Hunks returns the changed lines of each text file, by its new path. It follows a file that has moved, and omits a file
-// that is removed or whose content is the same.
+// Hunks returns the changed lines of each text file, by its new path. It follows a file that has moved, and omits a
+// file that is removed or whose content is the same.
 func (d Diff) Hunks(ctx context.Context) (map[string]FileHunks, error) {
 	r, w := io.Pipe()
 	defer r.Close() // This ends git if it has more to write.

@@ -79,7 +79,8 @@ func (s *Seeder) Sample(patterns []string, seed uint64) Sample {
 	return candidates{paths: paths, gates: v.Gates, read: read, explicit: len(patterns) > 0}.sample(seed)
 }
 
-// NearestFirst returns the parts of the gates that test a file, which usually notice a fault sooner, and then the gates.
+// NearestFirst returns the parts of the gates that test a file, which usually notice a fault sooner, and then the
+// whole gates.
 func (s *Seeder) NearestFirst(ctx context.Context, file string, gates []*probe.Gate) ([]*probe.Gate, error) {
 	var parts []*probe.Gate
 	tests := toolchain.TestsOf(file, s.paths)

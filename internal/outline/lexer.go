@@ -131,7 +131,8 @@ func (s *scan) isDocstring(span Span) bool {
 		return false
 	}
 	before := bytes.TrimRight(s.tokens[:span.Start], " \t\n")
-	return len(before) == 0 || before[len(before)-1] == ':' && bytes.Contains(s.tokens[len(before):span.Start], []byte("\n"))
+	startsLine := bytes.ContainsRune(s.tokens[len(before):span.Start], '\n')
+	return len(before) == 0 || startsLine && before[len(before)-1] == ':'
 }
 
 func (s *scan) hideTests() {

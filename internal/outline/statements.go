@@ -2,6 +2,7 @@ package outline
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -177,10 +178,5 @@ func bindsNewName(code string, start int) bool {
 	words := strings.FieldsFunc(above[max(0, strings.LastIndex(above, "def ")):], func(r rune) bool {
 		return r < 0x80 && !isWordByte(byte(r)) && r != '.'
 	})
-	for _, word := range words {
-		if word == match[1] {
-			return false
-		}
-	}
-	return true
+	return !slices.Contains(words, match[1])
 }

@@ -96,7 +96,10 @@ func TestVerdicts(t *testing.T) {
 			verdict: run.Covered,
 		},
 		"a new name with a real test": {
-			change:  files{"calc.py": wrong + newOne, "test_calc.py": unittests("old", old, "new", "assert calc.less(3, 1) == 2")},
+			change: files{
+				"calc.py":      wrong + newOne,
+				"test_calc.py": unittests("old", old, "new", "assert calc.less(3, 1) == 2"),
+			},
 			verdict: run.Proven, failed: "new",
 		},
 		"a new name that is only called": {

@@ -18,7 +18,8 @@ const (
 
 // Markdown returns the verdict in one sentence, and then the evidence.
 func Markdown(p run.Proof) string {
-	return strings.TrimSpace("**" + p.Label() + ":** " + p.Detail + ".\n\n" + describe(p, text.CodeSpan, text.EscapeMarkdown))
+	headline := "**" + p.Label() + ":** " + p.Detail + "."
+	return strings.TrimSpace(headline + "\n\n" + describe(p, text.CodeSpan, text.EscapeMarkdown))
 }
 
 // Text is like [Markdown], in plain text.

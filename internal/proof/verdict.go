@@ -122,10 +122,11 @@ func (e evidence) proof() run.Proof {
 	p.FailedBefore, p.PassedBefore, p.FlakyBefore = listed(p.FailedBefore), listed(e.passed), listed(e.flaky)
 	p.Failures = explain(e.failures)
 
-	survivors := append(p.Faults.Survivors, e.faults.Survivors...)
-	slices.SortStableFunc(survivors, func(a, b run.Survivor) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
 	p.Faults = e.faults
-	p.Faults.Survivors = survivors
+	p.Faults.Survivors = append([]run.Survivor{}, e.faults.Survivors...)
+	slices.SortStableFunc(p.Faults.Survivors, func(a, b run.Survivor) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line)
+	})
 
 	notTried := text.Count(e.faults.NotTried, "fault") + " not tried"
 	switch {
@@ -152,7 +153,8 @@ func explain(failures []run.ProofFailure) []run.ProofFailure {
 		}
 		return n
 	}
-	failures = slices.SortedStableFunc(slices.Values(failures), func(a, b run.ProofFailure) int { return rank(a) - rank(b) })
+	failures = slices.Clone(failures)
+	slices.SortStableFunc(failures, func(a, b run.ProofFailure) int { return rank(a) - rank(b) })
 	failures = failures[:min(len(failures), maxExplained)]
 	for i := range failures {
 		failures[i].Message = text.FirstLine(failures[i].Message, maxMessage)

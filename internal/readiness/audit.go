@@ -109,9 +109,9 @@ func (d Detection) reliableRate() float64 {
 	return d.Low
 }
 
-// creditedRate returns the share of the points that the gates earn. A handful of faults, even if they are all that there
-// are, cannot show that the gates miss nothing. Noticing them all earns only the chance that gates which miss every
-// second fault would have done worse.
+// creditedRate returns the share of the points that the gates earn. A handful of faults, even if they are all that
+// there are, cannot show that the gates miss nothing. Noticing them all earns only the chance that gates which miss
+// every second fault would have done worse.
 func (d Detection) creditedRate() float64 {
 	if d.isTooFewForFullMarks() {
 		return 1 - math.Pow(0.5, float64(d.N))

@@ -46,8 +46,8 @@ type Chain struct {
 // Assumptions are rates that the user supplies instead of the measured ones. Any may be nil.
 type Assumptions struct{ P, Repair, Detection *float64 }
 
-// Forecast returns the forecast for a chain of tasks. It uses the scorecard, and the share of faults that the gates have
-// noticed, for any rate that is not assumed.
+// Forecast returns the forecast for a chain of tasks. It uses the scorecard, and the share of faults that the gates
+// have noticed, for any rate that is not assumed.
 func Forecast(s Scorecard, detection Rate, assumed Assumptions, tasks int, target float64) (Chain, error) {
 	c := Chain{Tasks: tasks, Target: target, Notes: []string{"It assumes that tasks fail independently."}}
 	if assumed.P == nil && s.FirstTry.N == 0 {

@@ -143,7 +143,8 @@ func TestForecastCountsOnlyTheFailuresThatTheGatesNotice(t *testing.T) {
 
 func TestForecastPlanAssumesRatesUntilThereAreEnoughRuns(t *testing.T) {
 	for runs, want := range map[int]string{19: "is 99.5%.", 20: "is 25.0%."} {
-		if got := stats.ForecastPlan(stats.Scorecard{FirstTry: stats.NewRate(10, runs)}, stats.Rate{}, 2); !strings.HasSuffix(got, want) {
+		card := stats.Scorecard{FirstTry: stats.NewRate(10, runs)}
+		if got := stats.ForecastPlan(card, stats.Rate{}, 2); !strings.HasSuffix(got, want) {
 			t.Errorf("with %d runs, got %q", runs, got)
 		}
 	}

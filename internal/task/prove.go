@@ -9,7 +9,7 @@ import (
 	"pawl/internal/run"
 )
 
-// prove gathers the proof of a change that has passed the gates. Only the main task has one, which covers the whole run.
+// prove gathers the proof of a change that has passed the gates. Only the main task has one, for the whole run.
 func prove(ctx context.Context, t *task, key run.Key) (run.Proved, error) {
 	spec := t.env.Spec
 	if t.kind != mainTask || !spec.HasProof() {
