@@ -21,6 +21,9 @@ type Entry struct{ Mode, Object string }
 // IsFile reports whether the entry is a regular file, and not a link or a submodule.
 func (e Entry) IsFile() bool { return strings.HasPrefix(e.Mode, "100") }
 
+// IsExecutable reports whether the entry is a file that may be run.
+func (e Entry) IsExecutable() bool { return e.Mode == "100755" }
+
 // IsLink reports whether the entry is a symbolic link.
 func (e Entry) IsLink() bool { return e.Mode == "120000" }
 

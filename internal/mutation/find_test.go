@@ -48,6 +48,14 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestApplyKeepsMixedLineEndings(t *testing.T) {
+	const source = "a = 1\r\n\r\nb = c + d\ne = 2\r\n"
+	got, err := Find("a.py", source)[0].Apply([]byte(source))
+	if err != nil || string(got) != strings.Replace(source, "+", "-", 1) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestApplyFormatsTheResult(t *testing.T) {
 	const source = "package a\n\nvar x = a*b + c\n"
 	m := Find("a.go", source)[0]

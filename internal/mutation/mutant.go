@@ -6,7 +6,6 @@
 package mutation
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -44,24 +43,41 @@ func (m Mutant) Kind() outline.Kind { return m.edit.Kind }
 // text in which the mutant was found, apart from its line endings. A mutant that was decoded from JSON cannot be
 // applied.
 func (m Mutant) Apply(content []byte) ([]byte, error) {
-	source := withLF(string(content))
-	if len(source) < m.edit.End {
+	source := string(content)
+	if len(withLF(source)) < m.edit.End {
 		return nil, fmt.Errorf("%s in the checkout differs from the committed file", m.File)
 	}
 	mutated := []byte(m.replaceIn(source))
 	if t := toolchain.ForSource(m.File); t != nil && t.Source.Format != nil {
 		if formatted, err := t.Source.Format(mutated); err == nil {
-			mutated = formatted
+			mutated = []byte(withEndingsOf(source, string(formatted)))
 		}
-	}
-	if len(source) < len(content) {
-		mutated = bytes.ReplaceAll(mutated, []byte("\n"), []byte("\r\n"))
 	}
 	return mutated, nil
 }
 
+// replaceIn keeps the ending of every other line, because a test may notice a change to those.
 func (m Mutant) replaceIn(source string) string {
-	return source[:m.edit.Start] + m.edit.Text + source[m.edit.End:]
+	start, end := offsetIn(source, m.edit.Start), offsetIn(source, m.edit.End)
+	return source[:start] + withEndingsOf(source[start:], m.edit.Text) + source[end:]
+}
+
+// offsetIn converts an offset in a text with LF to one in the same text with its own line endings.
+func offsetIn(source string, offset int) int {
+	for i := 0; i < offset; i++ {
+		if strings.HasPrefix(source[i:], "\r\n") {
+			offset++
+		}
+	}
+	return offset
+}
+
+// withEndingsOf gives a text with LF the ending that the first line of another text has.
+func withEndingsOf(other, text string) string {
+	if line, _, _ := strings.Cut(other, "\n"); strings.HasSuffix(line, "\r") {
+		return strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	return text
 }
 
 func withLF(content string) string { return strings.ReplaceAll(content, "\r\n", "\n") }

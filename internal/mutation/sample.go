@@ -54,7 +54,7 @@ func (c candidates) sample(seed uint64) Sample {
 	shuffle(random, files)
 	var mutants, fallback []Mutant
 	for _, file := range files[:min(len(files), maxFiles)] {
-		if source, ok := c.read(file); ok && isLiveCode(file, source) {
+		if source, ok := c.read(file); ok && isLiveCode(file, source) && !toolchain.IsTestModule(file, c.text) {
 			mutants = append(mutants, Find(file, source)...)
 			fallback = append(fallback, emptied(file, source))
 		}
@@ -64,6 +64,12 @@ func (c candidates) sample(seed uint64) Sample {
 	}
 	shuffle(random, mutants)
 	return Sample{Mutants: mutants, Complete: len(files) <= maxFiles}
+}
+
+// text returns a file's text, or "" if it cannot be read.
+func (c candidates) text(file string) string {
+	source, _ := c.read(file)
+	return source
 }
 
 // sources returns the product's source files. In a repository that has none, every file counts as source.

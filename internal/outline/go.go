@@ -32,6 +32,11 @@ func (Go) Outline(source string) Outline {
 		}
 	}
 	ast.Inspect(file, w.visit)
+	for node := range ast.Preorder(file) {
+		if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+			w.strings = append(w.strings, w.span(literal))
+		}
+	}
 	return w.finish()
 }
 

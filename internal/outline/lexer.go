@@ -75,7 +75,7 @@ func (l *Lexer) init() {
 	tokens = append(tokens, `\breturn +(?:\d+\b|["'])`, `[-+*/%<>=!&|]+`, `[\w.$]*\d[\w.]*`)
 	l.token = regexp.MustCompile(strings.Join(tokens, "|"))
 	l.nonCode = regexp.MustCompile("(" + l.Comments + ")|" + l.Strings)
-	l.inert = regexp.MustCompile(`(?m)^[ \t]*` + logCall + "|" + l.Inert)
+	l.inert = regexp.MustCompile(`(?m)^[ \t]*` + logCall + "|" + logCheck + "|" + l.Inert)
 	keywords := append([]string{"return", "case", "in", "if", "else"}, l.Keywords...)
 	l.endsInKeyword = regexp.MustCompile(`\b\d[\d._]*[eE]$|\b(?:` + strings.Join(keywords, "|") + `)$`)
 	if l.Tests != "" {
@@ -116,6 +116,7 @@ func (s *scan) hideCommentsAndStrings() {
 			blank(s.tokens, span)
 			continue
 		}
+		s.strings = append(s.strings, span)
 		for i := span.Start + strings.IndexAny(s.text(span), "\"'`/") + 1; i < span.End; i++ {
 			if s.tokens[i-1] == '/' || s.tokens[i-1] == '`' {
 				s.tokens[i-1] = filler
@@ -135,6 +136,8 @@ func (s *scan) isDocstring(span Span) bool {
 	return len(before) == 0 || startsLine && before[len(before)-1] == ':'
 }
 
+var itemKeyword = lazy(`\b(?:fn|impl|struct|enum|trait|type|const|static|let)\b`)
+
 func (s *scan) hideTests() {
 	if s.lexer.tests == nil {
 		return
@@ -145,6 +148,10 @@ func (s *scan) hideTests() {
 			continue
 		}
 		end = find(code, match[0], ";{")
+		// A field or an arm of a match ends at its comma. In the head of an item, a comma separates types.
+		if comma := find(code[:end], match[0], ","); !itemKeyword().MatchString(code[match[0]:comma]) {
+			end = comma
+		}
 		if end < len(code) && code[end] == '{' {
 			end = find(code, end+1, "")
 		}

@@ -26,6 +26,8 @@ type Outline struct {
 	Logic string
 	// Tests are the tests at the top level of the file, in order.
 	Tests []Span
+	// LongStrings are the strings that span several lines, in order. Blank space in them is not mere layout.
+	LongStrings []string
 	// Edits are sorted by their position.
 	Edits []Edit
 }
@@ -76,15 +78,19 @@ var (
 
 // logCall is a regexp for the start of a call that only logs. console.log is left out, because it is often a program's
 // real output.
-const logCall = `(?:(?:\w+\.)*(?i:_?[sk]?log(?:ger|ging)?)(?:\(\))?\.` +
+const logCall = `(?:(?:\w+\.)*(?i:_?(?:[sk]|get_?)?log(?:ger|ging)?)(?:\([^()\n]*\))?\.` +
 	`(?i:trace|debug|info|warn|error|exception|critical|fine|severe|log|print)\w*` +
 	`|console\.(?:trace|debug|warn|error)|warnings\.warn)\(`
+
+// logCheck is a regexp for the start of a condition that only asks whether to log.
+const logCheck = `\bif \(?[\w.]+\.(?:isEnabledFor|isLoggable|is(?:Trace|Debug|Info|Warn)Enabled)\(`
 
 // builder collects the parts of an outline.
 type builder struct {
 	source      string
 	code, logic []byte
 	tests       []Span
+	strings     []Span
 	edits       []Edit
 }
 
@@ -148,7 +154,14 @@ func (b *builder) finish() Outline {
 			edits = append(edits, edit)
 		}
 	}
-	return Outline{Code: string(b.code), Logic: string(b.logic), Tests: b.tests, Edits: edits}
+	o := Outline{Code: string(b.code), Logic: string(b.logic), Tests: b.tests, Edits: edits}
+	for _, s := range b.strings {
+		// A string in a test has been removed from the code.
+		if text := b.text(s); strings.Contains(text, "\n") && text == o.Code[s.Start:s.End] {
+			o.LongStrings = append(o.LongStrings, text)
+		}
+	}
+	return o
 }
 
 // invertsComparison reports whether one of the edits already inverts a comparison in a condition.

@@ -47,6 +47,8 @@ def f(a):
     """a < b"""
     logger.info("%d",
         a + b)
+    if log.isEnabledFor(DEBUG):
+        logging.getLogger("a").debug(a - 1)
     total = g()
     total = h(total,
         a)
@@ -79,6 +81,8 @@ class A {
   @Size(max = 3) List<String> names = new ArrayList<>();
   int f(int i) {
     LOG.debug("i" + (i + j));
+    if (LOG.isDebugEnabled()) {
+    }
     int j = i;
     if (i >= j && ok()) {
       throw new E("a" + i);

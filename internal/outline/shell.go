@@ -56,6 +56,8 @@ func (w shellWalker) visit(node syntax.Node) bool {
 			w.removeLogic(w.span(n))
 			return false
 		}
+	case *syntax.Word:
+		w.strings = append(w.strings, w.span(n))
 	case *syntax.BinaryArithm:
 		w.addOperator(w.operator(n.OpPos, n.Op.String()))
 	case *syntax.BinaryTest:

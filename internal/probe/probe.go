@@ -92,6 +92,12 @@ func (p *Prober) Run(ctx context.Context, variant run.Commit, gate *Gate) (Resul
 			o, err = p.observe(ctx, variant, gate)
 		}
 	}
+	if build := toolchain.BuildTests(gate.Run); err == nil && build != "" && o.Exit.Killed != "" && len(o.Failed) == 0 {
+		// No test was running, so the time may have gone into a build that the commit had in the cache.
+		if _, err = p.Passes(ctx, variant, toolchain.Enter(gate.Dir)+build); err == nil {
+			o, err = p.observe(ctx, variant, gate)
+		}
+	}
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
 		return Result{Outcome: NotLoaded, Message: failed.What + " fails"}, nil
 	}
@@ -99,6 +105,21 @@ func (p *Prober) Run(ctx context.Context, variant run.Commit, gate *Gate) (Resul
 		p.Clean() // The gate may have left half of a build.
 	}
 	return gate.classify(o), err
+}
+
+// Recheck runs a gate on the commit itself, without cached results. It reports false if that takes longer than a limit.
+func (p *Prober) Recheck(ctx context.Context, gate *Gate, limit time.Duration) (_ Result, finished bool, err error) {
+	if err := p.checkOut(ctx, p.commit); err != nil || limit <= 0 {
+		return Result{}, false, err
+	}
+	limited := verify.WithoutTestCache(gate.Gate)
+	limited.Timeout = min(gate.Timeout, limit)
+	o, err := p.verifier.Observe(ctx, limited, 0)
+	if err != nil || o.Exit.Killed != "" {
+		p.Clean()
+		return Result{}, false, err
+	}
+	return gate.classify(o), true, nil
 }
 
 // Passes reports whether a command of Pawl's own succeeds on a variant.

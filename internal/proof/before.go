@@ -32,14 +32,9 @@ func (s *session) runWithoutSource(ctx context.Context) error {
 	if err != nil || runs == nil {
 		return err
 	}
-	variant := s.Verifier.Base
-	if s.change.testPaths != nil || s.change.hasOtherCode {
-		const message = "The change without its source"
-		if variant, err = s.Verifier.Store.CommitFiles(ctx, s.seeder.Commit(), s.change.withoutSource, message); err != nil {
-			return err
-		}
+	if err := s.commitVariant(ctx); err != nil {
+		return err
 	}
-	s.variant = variant
 	for _, r := range runs {
 		s.report("running " + r.gate.Name + " without the change to the source")
 		outcome, err := s.runGate(ctx, r)
@@ -52,6 +47,20 @@ func (s *session) runWithoutSource(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// commitVariant takes the source out of the change. All else stays, because even a document may be what a test needs.
+func (s *session) commitVariant(ctx context.Context) (err error) {
+	store, base := s.Verifier.Store, s.Verifier.Base
+	s.variant, err = store.CommitFiles(ctx, s.seeder.Commit(), s.change.withoutSource, "The change without its source")
+	if err != nil {
+		return err
+	}
+	rest, err := store.Compare(base, s.variant).Files(ctx)
+	if len(rest) == 0 {
+		s.variant = base
+	}
+	return err
 }
 
 // planRuns returns the gates that could fail without the change to the source, and those that they may depend on.
@@ -140,9 +149,9 @@ func (s *session) runGate(ctx context.Context, r gateRun) (_ probe.Outcome, err 
 	}
 	if s.variant == s.Verifier.Base && r.onBase == run.Red {
 		f.runs++ // The gate has failed there before.
-		if f.result.Outcome == probe.Inconclusive {
-			f.failing = probe.Inconclusive // The very purpose of a change may be to satisfy a linter.
-		}
+	}
+	if r.onBase == run.Red && s.change.testPaths == nil && f.result.Outcome == probe.Inconclusive {
+		f.failing = probe.Inconclusive // The very purpose of a change may be to satisfy a linter.
 	}
 	s.findings = append(s.findings, f)
 	// A fault must be tried too, so a slow gate is repeated only after that.
@@ -155,7 +164,7 @@ func (s *session) runGate(ctx context.Context, r gateRun) (_ probe.Outcome, err 
 func (s *session) timedRun(ctx context.Context, gate *probe.Gate) (probe.Result, time.Duration, error) {
 	began := time.Now()
 	result, err := s.seeder.Run(ctx, s.variant, gate)
-	return result, time.Since(began), err
+	return s.change.withCauses(result), time.Since(began), err
 }
 
 // addFindings replaces the tests in the evidence with those of the findings.

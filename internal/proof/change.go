@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,9 +29,9 @@ type change struct {
 	tests []changedFile
 	// hasTestsInNewSource is true if some tests are in a new source file, and so do not exist without the change.
 	hasTestsInNewSource bool
-	// hasOtherCode is true if something has changed that is neither source, a test nor a document, such as a manifest.
-	hasOtherCode bool
-	notes        []string
+	// newFiles are the source files that the base does not have.
+	newFiles []string
+	notes    []string
 }
 
 // changedFile is a text file before and after the change.
@@ -59,27 +60,30 @@ func readChange(ctx context.Context, v verify.Verifier, commit run.Commit) (c ch
 	if err != nil {
 		return c, err
 	}
+	if r.before, err = v.Store.Tree(ctx, v.Base); err != nil {
+		return c, err
+	}
+	if r.after, err = v.Store.Tree(ctx, commit); err != nil {
+		return c, err
+	}
 	isTest := mutation.TestFiles(v)
-	var sources []string
+	var sources, buildFiles []string
 	for _, file := range files {
 		switch {
 		case isTest(file):
 			r.testPaths = append(r.testPaths, file)
-		case isDocument(file):
-		case isBuildFile(file), mutation.IsThirdParty(file), mutation.IsAuxiliary(file, v.Gates):
-			r.hasOtherCode = true
+		case isBuildFile(file):
+			buildFiles = append(buildFiles, file)
+		case isDocument(file) && (path.Ext(file) != "" || !r.after[file].IsExecutable()):
+		case mutation.IsThirdParty(file), mutation.IsAuxiliary(file, v.Gates):
+		case r.isTestModule(ctx, file):
+			r.testPaths = append(r.testPaths, file)
 		default:
 			sources = append(sources, file)
 		}
 	}
 	if sources == nil {
 		return r.change, nil
-	}
-	if r.before, err = v.Store.Tree(ctx, v.Base); err != nil {
-		return c, err
-	}
-	if r.after, err = v.Store.Tree(ctx, commit); err != nil {
-		return c, err
 	}
 	if r.hunks, err = diff.Hunks(ctx); err != nil {
 		return c, err
@@ -97,37 +101,71 @@ func readChange(ctx context.Context, v verify.Verifier, commit run.Commit) (c ch
 	if r.unread > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("Faults were sought in only the first %d files of source.", maxFiles))
 	}
-	return r.change, nil
+	if buildFiles != nil {
+		err = r.keepListedFiles(ctx)
+	}
+	return r.change, err
 }
 
-func (r *changeReader) addTest(ctx context.Context, path string) error {
-	if toolchain.ForSource(path) == nil || len(r.tests) == maxFiles {
+// isTestModule reports whether a file is compiled only for tests, although its name does not say so.
+func (r *changeReader) isTestModule(ctx context.Context, file string) bool {
+	tree := r.after
+	if !tree[file].IsFile() {
+		tree = r.before
+	}
+	return toolchain.IsTestModule(file, func(file string) string {
+		if !tree[file].IsFile() {
+			return ""
+		}
+		content, _ := r.store.Read(ctx, tree[file]) // A file that cannot be read stays source.
+		return string(content)
+	})
+}
+
+// keepListedFiles empties the new files that the change's build files may list, instead of removing them. The build
+// would otherwise fail before any test has run.
+func (r *changeReader) keepListedFiles(ctx context.Context) (err error) {
+	for _, file := range r.newFiles {
+		if t := toolchain.ForSource(file); t != nil && t.Source.IsListedInBuild {
+			if r.withoutSource[file], err = r.store.Write(ctx, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *changeReader) addTest(ctx context.Context, name string) error {
+	if toolchain.ForSource(name) == nil || len(r.tests) == maxFiles {
 		return nil
 	}
-	file, err := r.read(ctx, path)
+	file, err := r.read(ctx, name)
 	if file.now != nil {
 		r.tests = append(r.tests, file)
 	}
 	return err
 }
 
-func (r *changeReader) addSource(ctx context.Context, path string) error {
-	r.withoutSource[path] = r.before[path]
+func (r *changeReader) addSource(ctx context.Context, name string) error {
+	r.withoutSource[name] = r.before[name]
+	if _, existed := r.before[name]; !existed {
+		r.newFiles = append(r.newFiles, name)
+	}
 	if len(r.sources) == maxFiles {
 		r.unread++
 		return nil
 	}
-	file, err := r.read(ctx, path)
+	file, err := r.read(ctx, name)
 	if err != nil || file.now == nil {
 		return err
 	}
-	isInPlace := file.old != nil && file.old.Path == path
+	isInPlace := file.old != nil && file.old.Path == name
 	testsChanged := inlineTests(file.now) != inlineTests(file.old)
 	if testsChanged {
-		r.testPaths, r.tests = append(r.testPaths, path), append(r.tests, file)
+		r.testPaths, r.tests = append(r.testPaths, name), append(r.tests, file)
 	}
-	if isInPlace && r.before[path].Mode == r.after[path].Mode && slices.Equal(codeLines(file.old), codeLines(file.now)) {
-		delete(r.withoutSource, path) // Only comments and tests have changed.
+	if isInPlace && r.before[name].Mode == r.after[name].Mode && hasSameCode(file.old, file.now) {
+		delete(r.withoutSource, name) // Only comments and tests have changed.
 		return nil
 	}
 	r.sources = append(r.sources, file)
@@ -135,8 +173,8 @@ func (r *changeReader) addSource(ctx context.Context, path string) error {
 	case !testsChanged:
 	case isInPlace:
 		entry, err := r.store.Write(ctx, []byte(withoutInlineTests(file.old)+"\n"+inlineTests(file.now)))
-		entry.Mode = r.before[path].Mode
-		r.withoutSource[path] = entry
+		entry.Mode = r.before[name].Mode
+		r.withoutSource[name] = entry
 		return err
 	default:
 		r.hasTestsInNewSource = true
@@ -145,17 +183,17 @@ func (r *changeReader) addSource(ctx context.Context, path string) error {
 }
 
 // read returns both versions of a file. The result is empty unless the commit has the file with changed text.
-func (r *changeReader) read(ctx context.Context, path string) (file changedFile, err error) {
-	changed, ok := r.hunks[path]
-	if !ok || !r.after[path].IsFile() {
+func (r *changeReader) read(ctx context.Context, name string) (file changedFile, err error) {
+	changed, ok := r.hunks[name]
+	if !ok || !r.after[name].IsFile() {
 		return file, nil
 	}
-	parse := func(path string, entry git.Entry) (*mutation.Source, error) {
+	parse := func(name string, entry git.Entry) (*mutation.Source, error) {
 		content, err := r.store.Read(ctx, entry)
 		if err != nil || len(content) > mutation.MaxSourceBytes {
 			return nil, err
 		}
-		return mutation.Parse(path, string(content)), nil
+		return mutation.Parse(name, string(content)), nil
 	}
 	file.hunks = changed.Hunks
 	if r.before[changed.From].IsFile() {
@@ -163,8 +201,13 @@ func (r *changeReader) read(ctx context.Context, path string) (file changedFile,
 			return file, err
 		}
 	}
-	file.now, err = parse(path, r.after[path])
+	file.now, err = parse(name, r.after[name])
 	return file, err
+}
+
+// hasSameCode reports whether two versions of a file differ only in their comments, their tests and blank space.
+func hasSameCode(a, b *mutation.Source) bool {
+	return slices.Equal(codeLines(a), codeLines(b)) && slices.Equal(a.LongStrings, b.LongStrings)
 }
 
 // codeLines returns the lines of a file without its comments and tests, and without those that are then blank.

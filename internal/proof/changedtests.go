@@ -2,21 +2,17 @@ package proof
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // This file finds the tests that a change has edited, by matching the declarations around its hunks with the names that
 // a runner has reported. The result chooses what runs first and what is listed. No verdict depends on it.
 
 // declaration matches a line that may declare a test. One of its groups is the test's own name.
-var declaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:func|def|fn|fun|void) +(\w+)|\bTEST\w*\(\w+, *(\w+)\)` +
-		"|\\bfun `(.+)`" +
-		"|\\b(?:it|test)(?:\\.\\w+)*\\( *(?:'(.+?)'|\"(.+?)\"|`(.+?)`) *,")
-})
+var declaration = lazy(`\b(?:func|def|fn|fun|void) +(\w+)|\bTEST\w*\(\w+, *(\w+)\)` +
+	"|\\bfun `(.+)`" +
+	"|\\b(?:it|test)(?:\\.\\w+)*\\( *(?:'(.+?)'|\"(.+?)\"|`(.+?)`) *,")
 
 // ownName returns the part of a test's name that its declaration has.
 func ownName(test string) string {

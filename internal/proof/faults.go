@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (f changedFile) faults() (mutants []mutation.Mutant) {
 // undoneHunks returns a fault for each hunk that changes logic, provided that there are several such hunks. Undoing
 // the only one would merely repeat the run without the source.
 func (c change) undoneHunks() (mutants []mutation.Mutant) {
-	hunks := 0
+	hunks, names := 0, c.newTestedNames()
 	for _, file := range c.sources {
 		if file.old == nil {
 			hunks++
@@ -79,7 +80,9 @@ func (c change) undoneHunks() (mutants []mutation.Mutant) {
 				continue
 			}
 			hunks++
-			if file.now.CanSeed() && !touchesTests(file.old, hunk.Old) && !touchesTests(file.now, hunk.New) {
+			span := file.now.Span(hunk.New)
+			removesName := slices.ContainsFunc(words(file.now.Code[span.Start:span.End]), func(w string) bool { return names[w] })
+			if file.now.CanSeed() && !removesName && !touchesTests(file.old, hunk.Old) && !touchesTests(file.now, hunk.New) {
 				mutants = append(mutants, file.now.Undo(hunk, file.old))
 			}
 		}
@@ -88,6 +91,44 @@ func (c change) undoneHunks() (mutants []mutation.Mutant) {
 		return nil
 	}
 	return mutants
+}
+
+// definition has a group for a name that a test can reach. In order: a function or a class, a variable at the top level,
+// an export, and a method.
+var definition = lazy(`(?m)\b(?:def|class|func|fun|function\*?) +(\w+)|^(?:export )?(?:const |let |var )?(\w+) *[:=]` +
+	`|\bexports\.(\w+) *=|^[ \t]+(?:\w+ )*(\w+)\(.*\{$`)
+
+// newTestedNames returns the names that the change defines and its tests use. To undo a hunk that has one may only
+// remove that name, which fails even a test that asserts no more than that the name exists.
+func (c change) newTestedNames() map[string]bool {
+	inTests := map[string]bool{}
+	for _, file := range c.tests {
+		for _, w := range words(file.now.Text) {
+			inTests[w] = true
+		}
+	}
+	names := map[string]bool{}
+	for _, file := range c.sources {
+		var known []string
+		if file.old != nil {
+			known = words(file.old.Code)
+		}
+		for _, groups := range definition().FindAllStringSubmatch(file.now.Code, -1) {
+			if name := strings.Join(groups[1:], ""); inTests[name] && !slices.Contains(known, name) {
+				names[name] = true
+			}
+		}
+	}
+	return names
+}
+
+// withoutFaults returns the changed source files in which there is no fault.
+func (c change) withoutFaults(mutants []mutation.Mutant) []string {
+	files := maps.Clone(c.withoutSource)
+	for _, m := range mutants {
+		delete(files, m.File)
+	}
+	return files.Paths()
 }
 
 // logic returns the logic in some lines, without any space.

@@ -15,19 +15,21 @@ var (
 		".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".org", ".pdf",
 		".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico",
 	}
-	// documentNames are the starts of the names of documents that have no extension.
+	// documentNames are the first words of the names of documents that have no extension.
 	documentNames = []string{
 		"readme", "license", "licence", "copying", "notice", "authors", "contributors", "maintainers", "codeowners",
 		"changelog", "changes", "history", "news", "todo", "version",
 	}
 )
 
+// isDocument reports whether a file is a document by its name. It may still be a program, if it is executable.
 func isDocument(file string) bool {
 	name := strings.ToLower(path.Base(file))
 	if extension := path.Ext(name); extension != "" {
 		return slices.Contains(documentExtensions, extension) && !isBuildFile(file)
 	}
-	return slices.ContainsFunc(documentNames, func(start string) bool { return strings.HasPrefix(name, start) })
+	first, _, _ := strings.Cut(strings.ReplaceAll(name, "_", "-"), "-")
+	return slices.Contains(documentNames, first)
 }
 
 // isBuildFile reports whether a file says how to build the project and its tests. New tests may need its new version.

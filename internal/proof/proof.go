@@ -98,11 +98,17 @@ type session struct {
 func (s *session) gather(ctx context.Context) error {
 	limited, cancel := context.WithTimeoutCause(ctx, s.Time, errOutOfTime)
 	defer cancel()
-	err := s.runWithoutSource(limited)
+	err := s.findFlaky(limited)
+	if err == nil {
+		err = s.runWithoutSource(limited)
+	}
 	s.evidence.ranWithoutSource = err == nil
 	s.addFindings()
 	faults := s.change.faults(s.evidence.hasAssertion())
 	s.evidence.faults.NotTried = len(faults)
+	if files := s.change.withoutFaults(faults); len(faults) > 0 && len(files) > 0 {
+		s.evidence.notes = append(s.evidence.notes, describeUnseeded(files))
+	}
 	if err == nil {
 		err = s.tryFaults(limited, faults)
 	}

@@ -128,7 +128,20 @@ func TestVerdicts(t *testing.T) {
 			change:  files{"calc.py": "# Sums.\n" + wrong, "README.md": "a", "test_more.py": unittests("more", old)},
 			verdict: run.NotNeeded,
 		},
-		"data that no test reads": {change: files{"prices.json": "{}"}, verdict: run.Unproven},
+		"a test that a name exists": {
+			change: files{
+				"calc.py":      "UNIT = 'kg'\n" + wrong + newOne,
+				"test_calc.py": unittests("old", old, "new", `assert hasattr(calc, "less")`),
+			},
+			verdict: run.Unproven, failed: "new",
+			survivors: []string{"the change to this line was undone", "- became +", "return a - b was dropped"},
+		},
+		"a test that a file exists": {
+			change:  files{"prices.json": "{}", "test_calc.py": unittests("old", old, "new", `open("prices.json").close()`)},
+			verdict: run.Unproven, failed: "new",
+		},
+		"a package that is named example": {change: files{"src/com/example/A.java": "class A {}"}, verdict: run.Unproven},
+		"data that no test reads":         {change: files{"prices.json": "{}"}, verdict: run.Unproven},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -145,6 +158,86 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("got %+v, want %+v", p, c)
 			}
 		})
+	}
+}
+
+func TestAnUnknownNameInTheSourceIsABug(t *testing.T) {
+	t.Parallel()
+	need(t, "python3")
+	const source = "def separator():\n    return os.sep\n"
+	base := files{"calc.py": source, "test_calc.py": unittests("a", "pass")}
+	fix := files{"calc.py": "import os\n" + source, "test_calc.py": unittests("a", "assert calc.separator()")}
+	if p := prove(t, base, fix, 0, "python3 -m unittest"); p.Verdict != run.Proven || p.Failures[0].MissingName {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAFailureThatADocumentFixesProvesNothing(t *testing.T) {
+	t.Parallel()
+	change := files{"total.sh": "echo $(($2 + $1))\n", "README.md": "a", "rates.json": "{}"}
+	p := prove(t, files{"total.sh": "echo $(($1 + $2))\n"}, change, 0, `test -e README.md && [ "$(sh total.sh 2 3)" = 5 ]`)
+	if p.Verdict != run.Covered || !slices.Equal(p.Notes, []string{"No fault could be seeded in the change to rates.json."}) {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestATestThatPassesOnlyOnceProvesNothing(t *testing.T) {
+	t.Parallel()
+	need(t, "python3")
+	// Like a row in a database, the directory outlives the checkout.
+	once := unittests("a", "pass", "b", `os.makedirs(os.environ["GOCACHE"] + "/passes-once")`)
+	base := files{"calc.py": "X = 2 + 3\n", "test_calc.py": unittests("a", "pass")}
+	p := prove(t, base, files{"calc.py": "X = 3 + 2\n", "test_calc.py": once}, time.Hour, "python3 -m unittest")
+	if p.Verdict != run.Unproven || len(p.FlakyBefore) != 1 || len(p.FailedBefore) > 0 || p.Faults.Noticed > 0 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestANewFileThatTheBuildLists(t *testing.T) {
+	t.Parallel()
+	base := files{"total.sh": "echo $(($1 + $2))\n"}
+	fix := files{"total.sh": "echo $(($1 * $2))\n", "new.c": "int x;\n", "CMakeLists.txt": "add_library(a new.c)\n"}
+	if p := prove(t, base, fix, 0, `ls new.c && [ "$(sh total.sh 2 3)" = 6 ]`); p.Failures[0].MissingName {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAFaultThatBreaksTheBuildIsNotNoticed(t *testing.T) {
+	t.Parallel()
+	const gate = `grep -q '1 \* ' total.sh || { echo 'total.sh:1:1: error: wrong type'; exit 1; }`
+	p := prove(t, files{"total.sh": "echo $(($1 * $2))\n"}, files{"total.sh": "echo $(($1 * $3))\n"}, 0, gate)
+	if p.Verdict != run.Unproven || p.Faults.Seeded != 0 || p.Faults.Discarded != 2 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestIsNeeded(t *testing.T) {
+	t.Parallel()
+	const (
+		arms = "fn f() {\n    match x {\n        #[cfg(test)]\n        A => 0,\n        B => %d,\n    }\n}\n"
+		lib  = "pub mod a;\n"
+	)
+	f := workspacetest.New(t, files{
+		"a.py": "A = '''a\nb'''\n", "a.go": "package a\nvar a = `a\nb`\n", "a.sh": "cat <<E\na\nE\n",
+		"src/lib.rs": lib, "src/a.rs": fmt.Sprintf(arms, 1),
+	})
+	v := verify.Verifier{Store: f.Config.Store, Base: f.Spec.Base.Commit}
+	for _, c := range []struct {
+		change files
+		want   bool
+	}{
+		{files{"a.py": "\nA = '''a\nb''' \n", "LICENSE-MIT": "a", "example/a.py": "a"}, false},
+		{files{"a.py": "A = '''a\n\nb'''\n"}, true},
+		{files{"a.go": "package a\nvar a = `a \nb`\n"}, true},
+		{files{"a.sh": "cat <<E\n\na\nE\n"}, true},
+		{files{"bin/newsletter": "echo a"}, true},
+		{files{"src/a.rs": fmt.Sprintf(arms, 2)}, true},
+		{files{"src/lib.rs": lib + "#[cfg(test)]\nmod b;\n", "src/b.rs": "mod c;\n", "src/b/c.rs": "fn c() {}\n"}, false},
+		{files{"src/b.rs": "fn b() {}\n"}, true},
+	} {
+		if got, err := proof.IsNeeded(t.Context(), v, f.Commit(c.change)); err != nil || got != c.want {
+			t.Errorf("%q: got %t, %v", c.change, got, err)
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"pawl/internal/testresult"
 )
 
-// This file tells a failure without the change from a flaky one.
+// This file tells a failure that the change explains from a flaky one.
 
 // A failure is run minFailures times if there is any time for that, and up to maxFailures times if that is cheap.
 // A test that fails half of the time gets through six runs once in 64.
@@ -18,6 +18,39 @@ const (
 	minFailures = 2
 	maxFailures = 6
 )
+
+// The gates run up to maxRechecks more times on the change, in the time limit divided by recheckShare.
+const (
+	maxRechecks  = 3
+	recheckShare = 15
+)
+
+// findFlaky runs quick gates again on the change itself. A test that fails there at random, or on each run after its
+// first, would seem to need the change and to notice every fault.
+func (s *session) findFlaky(ctx context.Context) error {
+	gates, until := slices.Clone(s.gates), time.Now().Add(s.Time/recheckShare)
+	var round time.Duration
+	for _, gate := range gates {
+		round += gate.Duration()
+	}
+	for n := 0; n < maxRechecks && round < time.Until(until); n++ {
+		s.seeder.Clean()
+		for _, gate := range gates {
+			result, finished, err := s.seeder.Recheck(ctx, gate, time.Until(until))
+			if err != nil || !finished {
+				return err
+			}
+			for _, test := range result.Failures {
+				gate.MarkFlaky([]string{test.Name})
+				s.evidence.flaky = append(s.evidence.flaky, test.Name)
+			}
+			if len(result.Failures) == 0 && result.Outcome == probe.Failed {
+				s.markFlaky(gate)
+			}
+		}
+	}
+	return nil
+}
 
 // repeatRest repeats the failures that have been seen only once.
 func (s *session) repeatRest(ctx context.Context) error {

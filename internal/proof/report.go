@@ -75,6 +75,15 @@ func describe(p run.Proof, quote, prose func(string) string) string {
 	return strings.Join(lines, "\n")
 }
 
+// describeUnseeded names the changed files about which the faults say nothing.
+func describeUnseeded(files []string) string {
+	list := strings.Join(files[:min(len(files), maxNamed)], ", ")
+	if len(files) > maxNamed {
+		list += fmt.Sprintf(" and %d more", len(files)-maxNamed)
+	}
+	return "No fault could be seeded in the change to " + text.FirstLine(list, maxNamed*maxNameWidth) + "."
+}
+
 // Missing tells an agent what an unproven change lacks.
 func Missing(p run.Proof) string {
 	const (

@@ -80,7 +80,7 @@ func (e evidence) detail(verdict run.ProofVerdict) string {
 	case !e.ranWithoutSource:
 		return "the time ran out before the tests had run without the change"
 	case len(e.flaky) > 0:
-		before = "a test fails without the change only some of the time"
+		before = "a test fails only some of the time"
 	default:
 		before = "no test fails without the change"
 	}
@@ -95,6 +95,8 @@ func (e evidence) describeFaults(verdict run.ProofVerdict) string {
 	switch {
 	case f.Seeded == 0 && f.NotTried > 0:
 		return "no fault could be tried in the changed lines"
+	case f.Seeded == 0 && f.Discarded > 0:
+		return "every fault in the changed lines only breaks the build or removes a name"
 	case f.Seeded == 0:
 		return "the changed lines have no place for a fault"
 	case f.Seeded == 1 && f.Noticed == 1 && verdict != run.Unproven:

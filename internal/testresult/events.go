@@ -36,7 +36,7 @@ func readEvents(dir runDir, in *invocation) error {
 		}
 		title, verdict = cmp.Or(e.Runner, title), cmp.Or(e.End, verdict)
 		switch {
-		case e.Problem != "" && (e.Cause == NotLoaded || e.Cause == Incomplete):
+		case e.Problem != "" && (e.Cause == Assertion || e.Cause == NotLoaded || e.Cause == Incomplete):
 			in.problemf(e.Cause, "%s", e.Problem)
 		case e.Problem != "":
 			in.problemf(Other, "%s", e.Problem)

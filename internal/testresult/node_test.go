@@ -91,6 +91,7 @@ test('parent', (t) => t.test('child', () => {
 			"test('exits', () => new Promise(() => setTimeout(process.exit, 200, 1)));\n",
 		"hook.js":   head + "describe('db', () => { before(() => assert.fail('no database')); it('reads'); });\n",
 		"new.js":    head + "test('new', () => require('./plain.test').added());\n",
+		"wrong.js":  "require('assert').ok(false);\n",
 		"broken.js": "require('./missing');\n",
 	}, "node")
 	want := statuses{
@@ -109,5 +110,6 @@ test('parent', (t) => t.test('child', () => {
 	p.tolerate("node --test crashes.js").wantCode(1).wantProblems("crashes.js")
 	p.tolerate("node --test hook.js broken.js").wantCode(1).wantProblems("other: The suite hook.js > db failed",
 		"not-loaded: The test file broken.js failed outside its tests: Error: Cannot find module")
+	p.run("node --test wrong.js").wantProblems("assertion: The test file wrong.js failed")
 	p.run("node --test new.js").wantProblems().wantFailure("new.js > new", NotLoaded, "TypeError: .* is not a function")
 }

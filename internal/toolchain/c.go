@@ -21,7 +21,8 @@ var cToolchain = Toolchain{
 		FailureLines: []string{`undefined reference to`},
 	},
 	Source: SourceRules{
-		Extensions: cExtensions,
+		Extensions:      cExtensions,
+		IsListedInBuild: true,
 		Language: &outline.Lexer{
 			Comments: outline.SlashComment,
 			Strings:  `R"\((?s:.*?)\)"|` + outline.DoubleQuoted + "|" + outline.SingleQuoted,

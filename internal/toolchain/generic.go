@@ -132,7 +132,8 @@ var commonToolchain = Toolchain{
 		Language:   outline.Shell{},
 		IsScript:   true,
 		Generated:  []string{`\.pb\.\w+$`},
-		Auxiliary:  []string{`^(dist|build|docs?|bench(es|marks?)?|fuzz)/`, `(^|/)(examples?|(__)?fixtures(__)?)/`},
+		// Below the root, example may be a part of a package's name, as in com/example.
+		Auxiliary: []string{`^(dist|build|docs?|example|bench(es|marks?)?|fuzz)/`, `(^|/)(examples|(__)?fixtures(__)?)/`},
 	},
 	Audit: AuditRules{
 		Linters:     []string{"shellcheck", "clang-tidy", "lint", "type-?check"},

@@ -81,6 +81,7 @@ var goToolchain = Toolchain{
 		PassLines:    []string{`^\s*(--- (PASS|SKIP)|=== )`},
 		DisableCache: `export GOFLAGS="$GOFLAGS -count=1"`,
 		ExpireCache:  `[ ! -d "$GOCACHE" ] || go clean -testcache`,
+		BuildTests:   buildGoTests,
 		Narrow:       narrowGoTest,
 	},
 	Source: SourceRules{
@@ -247,10 +248,19 @@ func (e Env) ModuleHosts(modules ...string) []run.Host {
 
 var goTestAll = regexp.MustCompile(`^(` + goWorkOff + `)?go test( -[\w=.]+)* \./\.\.\.$`)
 
-// narrowGoTest tests only the package of the file.
+func buildGoTests(command string) string {
+	if !goTestCommand().MatchString(command) {
+		return ""
+	}
+	return goTestCommand().ReplaceAllString(command, "$0 -exec=true")
+}
+
+var goTestCommand = compileOnce(`\bgo test\b`)
+
 // goTestName matches the function in the name of a test.
 var goTestName = compileOnce(`\.((?:Test|Example|Fuzz)\w*)(?:/|$)`)
 
+// narrowGoTest tests only the packages of the files.
 func narrowGoTest(command string, tests Selection) string {
 	if !goTestAll.MatchString(command) {
 		return ""

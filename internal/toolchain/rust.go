@@ -85,6 +85,7 @@ var rustToolchain = Toolchain{
 			Typed:    true,
 		},
 		Auxiliary:    []string{`^target/`, `(^|/)build\.rs$`},
+		IsTestModule: isRustTestModule,
 		CompileCheck: "cargo check --quiet",
 	},
 	Audit: AuditRules{Linters: []string{"clippy"}, SuggestedLinter: "cargo clippy", TestRunners: []string{"nextest"}},
@@ -191,6 +192,31 @@ func spliceRustTests(base, changed []byte) ([]byte, error) {
 		}
 	}
 	return spliced, nil
+}
+
+var (
+	rustTestOnlyFile = compileOnce(`(?m)^#!\[cfg\((?:all\()?test\b`)
+	// rustTestModuleFile matches the declaration of any module in another file that is compiled only for tests.
+	rustTestModuleFile = compileOnce(rustTestModuleStart + `(\w+);`)
+)
+
+// isRustTestModule reports whether a file, or a module above it, is compiled only for tests.
+func isRustTestModule(file string, read func(string) string) bool {
+	if rustTestOnlyFile().MatchString(read(file)) {
+		return true
+	}
+	module := strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod")
+	for ; module != "." && path.Base(module) != "src"; module = path.Dir(module) {
+		dir := path.Dir(module)
+		for _, parent := range []string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")} {
+			for _, match := range rustTestModuleFile().FindAllStringSubmatch(read(parent), -1) {
+				if match[1] == path.Base(module) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // otherModulePath converts between a.rs and a/mod.rs. A module is in one of the two files, and never in both.

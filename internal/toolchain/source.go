@@ -16,6 +16,25 @@ func ForSource(file string) *Toolchain {
 	return nil
 }
 
+// IsTestModule reports whether the code compiles a file only for tests. read returns "" for a missing file.
+func IsTestModule(file string, read func(file string) string) bool {
+	t := ForSource(file)
+	return t != nil && t.Source.IsTestModule != nil && t.Source.IsTestModule(file, read)
+}
+
+// BuildTests returns the command that fills the cache with the build of a gate's tests, or "" if none is needed.
+func BuildTests(command string) string {
+	for _, t := range all {
+		if t.Tests.BuildTests == nil {
+			continue
+		}
+		if build := t.Tests.BuildTests(command); build != "" {
+			return build
+		}
+	}
+	return ""
+}
+
 var (
 	incremental = Regexp(`^%s$`, func(t *Toolchain) []string { return t.Tests.Incremental })
 	linter      = Regexp(`\b%s\b`, func(t *Toolchain) []string { return t.Audit.Linters })

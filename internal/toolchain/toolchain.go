@@ -155,6 +155,9 @@ type TestRules struct {
 	DisableCache string
 	// ExpireCache is a shell command that discards the stored results of tests, and lets later results be stored.
 	ExpireCache string
+	// BuildTests is for a runner whose cache outlives the checkout, so that its usual time may not include a build.
+	// It returns the command that builds the tests of a gate's command without running them, or "".
+	BuildTests func(command string) string
 	// Incremental are regexps for the gates that, on top of an earlier build, rebuild exactly what an edit affects.
 	Incremental []string
 	// Narrow returns the part of a gate's command that runs some tests, or "" if it does not know the command.
@@ -189,6 +192,10 @@ type SourceRules struct {
 	Generated []string
 	// Auxiliary are regexps for the paths of source files that are not part of the product, such as build scripts.
 	Auxiliary []string
+	// IsListedInBuild is true if build files name the source files one by one, and an empty file compiles.
+	IsListedInBuild bool
+	// IsTestModule, if set, reports whether the code compiles a file only for tests. read returns "" for a missing file.
+	IsTestModule func(file string, read func(file string) string) bool
 	// IsCompiled reports whether a build on this machine includes a file. The default is true.
 	IsCompiled func(file, source string) bool
 	// Format formats a mutated file, so that a gate which checks formatting does not notice the fault by that alone.

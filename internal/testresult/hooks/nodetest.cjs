@@ -102,8 +102,8 @@ function record(events, stream, readLog) {
     for (const file of brokenFiles) {
       const error = errors.get(file);
       // A file without tests of its own fails its assertions as it loads.
-      const loaded = filesWithTests.has(file) || /^AssertionError/.test(error);
-      events.problem(`The test file ${file} failed outside its tests`, error, loaded ? 'other' : 'not-loaded');
+      const ownCause = /^AssertionError/.test(error) ? 'assertion' : 'not-loaded';
+      events.problem(`The test file ${file} failed outside its tests`, error, filesWithTests.has(file) ? 'other' : ownCause);
     }
     for (const line of log) {
       const file = line.slice('started '.length);
