@@ -60,6 +60,10 @@ func (r *Run) Apply(event Event) {
 		r.Proof = nil
 	case Proved:
 		r.Proof = &data.Proof
+		r.Gates = slices.Clone(r.Gates)
+		for i := range r.Gates {
+			r.Gates[i].Proved = data.Verdict == Proven || data.Verdict == Covered
+		}
 	case Judged:
 		r.applyVerdict(data)
 	case EndDecided:

@@ -79,6 +79,8 @@ type GateResult struct {
 	// Approved means that the gate passes only with the change's edits to the tests, and that the user has approved
 	// those edits.
 	Approved bool `json:"approved,omitempty"`
+	// Proved means that the change is proven or covered, so that the gates show more than that nothing broke.
+	Proved bool `json:"proved,omitempty"`
 	// Output is the part of a failing gate's output that locates the failure.
 	Output string `json:"output,omitempty"`
 	// Tests is nil unless the gate's tests are known one by one.
@@ -175,6 +177,8 @@ func (gate GateResult) Summary() string {
 		return "passed, but is flaky, so it shows little"
 	case gate.Passed && gate.Base == "":
 		return "passes"
+	case gate.Passed && gate.Proved:
+		return "passes, as it did on the base"
 	case gate.Passed:
 		return "was green already, so it shows only that nothing broke"
 	case gate.LostTests:
