@@ -184,7 +184,7 @@ func (tr *crashTrial) finish(env ...string) string {
 	if result.Get("steps").Int() != int64(len(trialReplies)) || result.Get("repairs").Int() != 1 {
 		t.Errorf("want %d steps and one repair, got %s", len(trialReplies), result)
 	}
-	if proof := result.Get("proof.[verdict,faults.noticed,faults.seeded]").Raw; proof != `["proven",1,1]` {
+	if proof := result.Get("proof.[verdict,faults.noticed,faults.seeded]").Raw; proof != `["proven",2,2]` {
 		t.Errorf("the proof is %s", result.Get("proof"))
 	}
 	branch := result.Get("branch").Str

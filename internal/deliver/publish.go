@@ -28,6 +28,8 @@ type Change struct {
 	Draft, AutoMerge bool
 	// Force proposes a change even if a maintainer has closed the same one before.
 	Force bool
+	// Earlier is the commit that the same run has delivered before, if any.
+	Earlier run.Commit
 }
 
 // DeclinedError says why a change is not pushed or merged. Trying again at once would not help.
@@ -137,11 +139,21 @@ func (p *Publisher) findExisting(ctx context.Context, c Change, patch string) (P
 // keepNewerPush leaves the commits of a later run in place. If those only add to the change,
 // all that remains to be done is to update the pull request's draft status.
 func (p *Publisher) keepNewerPush(ctx context.Context, c Change, last Pull) error {
-	if err := p.Store.Import(ctx, p.Repo, last.Commit); err != nil || !p.Store.Descends(ctx, last.Commit, c.Commit) {
+	if err := p.Store.Import(ctx, p.Repo, last.Commit); err != nil || !p.includes(ctx, last.Commit, c) {
 		return DeclinedError{Why: fmt.Sprintf("run %s has delivered to %s since this run started", last.Run, last.URL)}
 	}
 	last.Remote.Draft = c.Draft
 	return p.Forge.EditPull(ctx, last.Remote)
+}
+
+// includes reports whether a commit has a change in its history. The run may have delivered the same files before with
+// another message, which then lacked the approval and the proof.
+func (p *Publisher) includes(ctx context.Context, commit run.Commit, c Change) bool {
+	if c.Earlier == "" || !p.Store.Descends(ctx, commit, c.Earlier) {
+		return p.Store.Descends(ctx, commit, c.Commit)
+	}
+	differing, err := p.Store.Compare(c.Earlier, c.Commit).Files(ctx)
+	return err == nil && len(differing) == 0
 }
 
 // checkNotRejected declines a change that a maintainer has closed or reverted, whichever work item it came from.

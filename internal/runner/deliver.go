@@ -134,6 +134,7 @@ func (d delivery) deliverChange(
 		WorkItem: d.scanned.WorkItem,
 		Base:     spec.Base,
 		Commit:   commit,
+		Earlier:  summary.Commit,
 		Branch:   stem,
 		Title:    text.FirstLine(message, 120),
 		Draft:    draft,

@@ -219,8 +219,10 @@ func (o outcome) wantUnreadable(parts ...string) {
 func (p *project) wantInvisible(command string) outcome {
 	p.tb.Helper()
 	want, got := p.plain(command), p.run(command)
+	// Jest mentions these times only if they are long enough.
+	optionalTime := regexp.MustCompile(` \([\d.]+ m?s\)|, estimated \d+ s`)
 	words := func(s string) []string {
-		return strings.FieldsFunc(s, func(r rune) bool { return r >= '0' && r <= '9' })
+		return strings.FieldsFunc(optionalTime.ReplaceAllString(s, ""), func(r rune) bool { return r >= '0' && r <= '9' })
 	}
 	if got.code != want.code || !slices.Equal(words(got.output), words(want.output)) {
 		p.tb.Errorf("%s exited %d with:\n%s\nwant %d with:\n%s", command, got.code, got.output, want.code, want.output)
