@@ -70,6 +70,7 @@ func (f changedFile) faults() (mutants []mutation.Mutant) {
 // the only one would merely repeat the run without the source.
 func (c change) undoneHunks() (mutants []mutation.Mutant) {
 	hunks, names := 0, c.newTestedNames()
+	isNewTestedName := func(name string) bool { return names[name] }
 	for _, file := range c.sources {
 		if file.old == nil {
 			hunks++
@@ -81,7 +82,7 @@ func (c change) undoneHunks() (mutants []mutation.Mutant) {
 			}
 			hunks++
 			span := file.now.Span(hunk.New)
-			removesName := slices.ContainsFunc(words(file.now.Code[span.Start:span.End]), func(w string) bool { return names[w] })
+			removesName := slices.ContainsFunc(words(file.now.Code[span.Start:span.End]), isNewTestedName)
 			if file.now.CanSeed() && !removesName && !touchesTests(file.old, hunk.Old) && !touchesTests(file.now, hunk.New) {
 				mutants = append(mutants, file.now.Undo(hunk, file.old))
 			}
@@ -93,8 +94,8 @@ func (c change) undoneHunks() (mutants []mutation.Mutant) {
 	return mutants
 }
 
-// definition has a group for a name that a test can reach. In order: a function or a class, a variable at the top level,
-// an export, and a method.
+// definition has a group for a name that a test can reach. In order: a function or a class, a variable at the top
+// level, an export, and a method.
 var definition = lazy(`(?m)\b(?:def|class|func|fun|function\*?) +(\w+)|^(?:export )?(?:const |let |var )?(\w+) *[:=]` +
 	`|\bexports\.(\w+) *=|^[ \t]+(?:\w+ )*(\w+)\(.*\{$`)
 

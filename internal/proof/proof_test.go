@@ -39,9 +39,9 @@ func prove(t *testing.T, base, change files, limit time.Duration, commands ...st
 	return p
 }
 
-func need(t *testing.T, program string) {
+func needPython(t *testing.T) {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
+	if _, err := exec.LookPath("python3"); err != nil {
 		testenv.Missing(t, err)
 	}
 }
@@ -58,7 +58,7 @@ func unittests(pairs ...string) string {
 
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	needPython(t)
 	const (
 		wrong  = "def total(a, b):\n    return a + b\n"
 		right  = "def total(a, b):\n    return a * b\n"
@@ -163,7 +163,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestAnUnknownNameInTheSourceIsABug(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	needPython(t)
 	const source = "def separator():\n    return os.sep\n"
 	base := files{"calc.py": source, "test_calc.py": unittests("a", "pass")}
 	fix := files{"calc.py": "import os\n" + source, "test_calc.py": unittests("a", "assert calc.separator()")}
@@ -176,14 +176,15 @@ func TestAFailureThatADocumentFixesProvesNothing(t *testing.T) {
 	t.Parallel()
 	change := files{"total.sh": "echo $(($2 + $1))\n", "README.md": "a", "rates.json": "{}"}
 	p := prove(t, files{"total.sh": "echo $(($1 + $2))\n"}, change, 0, `test -e README.md && [ "$(sh total.sh 2 3)" = 5 ]`)
-	if p.Verdict != run.Covered || !slices.Equal(p.Notes, []string{"No fault could be seeded in the change to rates.json."}) {
+	notes := []string{"No fault could be seeded in the change to rates.json."}
+	if p.Verdict != run.Covered || !slices.Equal(p.Notes, notes) {
 		t.Errorf("got %+v", p)
 	}
 }
 
 func TestATestThatPassesOnlyOnceProvesNothing(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	needPython(t)
 	// Like a row in a database, the directory outlives the checkout.
 	once := unittests("a", "pass", "b", `os.makedirs(os.environ["GOCACHE"] + "/passes-once")`)
 	base := files{"calc.py": "X = 2 + 3\n", "test_calc.py": unittests("a", "pass")}
@@ -266,7 +267,7 @@ func TestLaterGatesGetWhatEarlierOnesBuild(t *testing.T) {
 
 func TestAGateThatRunsOnlyOnceInACheckout(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	needPython(t)
 	base := files{"calc.py": "X = 2 + 3\n", "test_calc.py": unittests("a", "assert calc.X > 0")}
 	fix := files{"calc.py": "X = 2 * 3\n", "test_calc.py": unittests("a", "assert calc.X == 6")}
 	if p := prove(t, base, fix, 0, "mkdir out && python3 -m unittest"); p.Verdict != run.Proven || p.Faults.Noticed != 1 {
@@ -286,7 +287,7 @@ func TestWhatIsNotTriedIsNotNoticed(t *testing.T) {
 func TestAFaultThatHangsOrEatsMemoryIsStopped(t *testing.T) {
 	testenv.Integration(t)
 	t.Parallel()
-	need(t, "python3")
+	needPython(t)
 	for name, step := range map[string]string{"time": "pass", "memory": "kept.append(b'x' * 50_000_000)"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -208,8 +208,8 @@ func isRustTestModule(file string, read func(string) string) bool {
 	module := strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod")
 	for ; module != "." && path.Base(module) != "src"; module = path.Dir(module) {
 		dir := path.Dir(module)
-		for _, parent := range []string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")} {
-			for _, match := range rustTestModuleFile().FindAllStringSubmatch(read(parent), -1) {
+		for _, parent := range []string{".rs", "/mod.rs", "/lib.rs", "/main.rs"} {
+			for _, match := range rustTestModuleFile().FindAllStringSubmatch(read(path.Clean(dir+parent)), -1) {
 				if match[1] == path.Base(module) {
 					return true
 				}

@@ -145,3 +145,14 @@ func checkConsistency(t *testing.T, tc *Toolchain) {
 		t.Error("Dependencies.BuildDirs has no effect without Project.Markers")
 	}
 }
+
+func TestBuildTests(t *testing.T) {
+	for command, want := range map[string]string{
+		"go vet ./... && go test -race ./...": "go vet ./... && go test -exec=true -race ./...",
+		"cargo test":                          "",
+	} {
+		if got := BuildTests(command); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
