@@ -75,6 +75,8 @@ func readChange(ctx context.Context, v verify.Verifier, commit run.Commit) (c ch
 		case isBuildFile(file):
 			buildFiles = append(buildFiles, file)
 		case isDocument(file) && (path.Ext(file) != "" || !r.after[file].IsExecutable()):
+		case strings.HasPrefix(file, "build/"):
+			sources = append(sources, file) // The audit leaves this directory out, but it may be a package.
 		case mutation.IsThirdParty(file), mutation.IsAuxiliary(file, v.Gates):
 		case r.isTestModule(ctx, file):
 			r.testPaths = append(r.testPaths, file)

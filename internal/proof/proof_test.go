@@ -141,6 +141,7 @@ func TestVerdicts(t *testing.T) {
 			verdict: run.Unproven, failed: "new",
 		},
 		"a package that is named example": {change: files{"src/com/example/A.java": "class A {}"}, verdict: run.Unproven},
+		"a package called build":          {change: files{"build/a.py": "import os\n"}, verdict: run.Unproven},
 		"data that no test reads":         {change: files{"prices.json": "{}"}, verdict: run.Unproven},
 	} {
 		t.Run(name, func(t *testing.T) {
