@@ -3,9 +3,11 @@ package testresult
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	"errors"
 	"path"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"pawl/internal/text"
 )
@@ -18,6 +20,31 @@ type goEvent struct {
 	Action, Package, Test, Output string
 	// ImportPath names the package in an event of the build, and FailedBuild refers to it.
 	ImportPath, FailedBuild string
+}
+
+// parseGoEvent does not use encoding/json, which would take most of the time for a large suite.
+func parseGoEvent(line string) (event goEvent, err error) {
+	if !gjson.Valid(line) {
+		return event, errors.New("an event is not valid JSON")
+	}
+	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "Action":
+			event.Action = value.Str
+		case "Package":
+			event.Package = value.Str
+		case "Test":
+			event.Test = value.Str
+		case "Output":
+			event.Output = value.Str
+		case "ImportPath":
+			event.ImportPath = value.Str
+		case "FailedBuild":
+			event.FailedBuild = value.Str
+		}
+		return true
+	})
+	return event, nil
 }
 
 // goParser reads the events of one `go test`.
@@ -75,8 +102,8 @@ func (p *goParser) see(line []byte) error {
 	if isGoFraming(line) {
 		return nil
 	}
-	var event goEvent
-	if err := json.Unmarshal(line, &event); err != nil {
+	event, err := parseGoEvent(string(line))
+	if err != nil {
 		return err
 	}
 	if event.Package == "" {
