@@ -208,7 +208,8 @@ func isGoSummary(event goEvent) bool {
 // isGoFraming reports whether an event is output that only says that a test starts or ends. Half of all events are, so
 // they are not decoded. A quote within a JSON string is escaped, so no test's name or output can look like the key.
 func isGoFraming(event []byte) bool {
-	_, output, _ := bytes.Cut(event, []byte(`"Output":"`))
+	// The search is much faster without the key's opening quote, because an event has many quotes.
+	_, output, _ := bytes.Cut(event, []byte(`Output":"`))
 	output = bytes.TrimLeft(output, " ")
 	for _, prefix := range []string{"=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- FAIL: ", "--- PASS: "} {
 		if bytes.HasPrefix(output, []byte(prefix)) {

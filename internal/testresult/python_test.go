@@ -90,7 +90,8 @@ func TestTox(t *testing.T) {
 		"tox.ini":   "[testenv]\nskip_install = true\nset_env = PYTHONPATH = .\ncommands = python -m unittest\n",
 		"test_a.py": "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n",
 	})
-	p.run("VIRTUALENV_NO_SEED=1 tox --no-list-dependencies -e py").wantCode(0).wantTests(statuses{"test_a.py::A.test_a": Passed})
+	p.run("VIRTUALENV_NO_SEED=1 tox --no-list-dependencies -e py").wantCode(0).
+		wantTests(statuses{"test_a.py::A.test_a": Passed})
 }
 
 func TestUnittest(t *testing.T) {
