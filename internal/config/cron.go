@@ -13,7 +13,7 @@ import (
 const starBit = 1 << 63
 
 var (
-	// longName matches the full name of a month or a weekday, of which crontab reads three letters.
+	// longName matches the full name of a month or a weekday. Crontab reads only the first three letters.
 	longName = regexp.MustCompile(`\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)[a-z]+`)
 	// toSunday matches a range of weekdays that ends on the Sunday after Saturday, and captures its start and its step.
 	toSunday = regexp.MustCompile(`^(?:0?([0-7])-0?7|([1-6])-0|0?(7))(?:/([1-9]))?$`)

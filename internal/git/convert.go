@@ -24,7 +24,7 @@ const (
 )
 
 // converter makes git convert the files of one checkout as the user's git would. Git itself converts line endings,
-// encodings and $Id$ keywords, none of which runs a program. See filter.go and lfs.go for filters.
+// encodings and $Id$ keywords. These run no program. See filter.go and lfs.go for filters.
 type converter struct {
 	store  *Store
 	git    runner

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"pawl/internal/config"
 	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/runner"
@@ -13,8 +12,7 @@ import (
 // ForRange returns a job that can run the repository's gates, or the given ones, on both ends of a range of commits.
 // It has no model. The commits may be anyone's, so only the base is set up with the user's credentials.
 func (b Builder) ForRange(ctx context.Context, commits git.Range, gates []run.Gate) (j runner.Job, err error) {
-	goal := config.Loop{Pattern: run.PatternPrompt, Level: run.L2}
-	if j.Spec, err = b.DeclaredSpec(Request{Kind: run.KindGoal}, goal); err != nil {
+	if j.Spec, err = b.plainGoalSpec(); err != nil {
 		return j, err
 	}
 	if _, err := b.session.Home.Ledger(ctx); err != nil {

@@ -30,7 +30,7 @@ const (
 // Gate is a gate that passes on the commit.
 type Gate struct {
 	run.Gate
-	// Whole is the gate of which this one is a part, or else the gate itself.
+	// Whole is the full gate if this gate is a part of one. Otherwise it is this gate.
 	Whole *Gate
 
 	reference verify.Observation
@@ -81,7 +81,7 @@ func New(verifier verify.Verifier, commit run.Commit) *Prober {
 	return &Prober{verifier: verifier, commit: commit, parts: map[partKey]*Gate{}}
 }
 
-// Commit returns the commit of which the prober runs variants.
+// Commit returns the commit that the variants are made from.
 func (p *Prober) Commit() run.Commit { return p.commit }
 
 // Run runs a gate on a variant. If the last run was on the same variant, what that run has built is still there.

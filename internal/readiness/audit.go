@@ -26,7 +26,7 @@ const (
 	detectionForL3 = 0.9
 	// enoughFaults is the number of faults on which a rate must be based, unless there are no more to seed.
 	enoughFaults = 20
-	// faultsForL2 is the number of faults of which the gates must notice a third for L2, unless there are no more.
+	// faultsForL2 is the number of faults that L2 needs to be tried, unless there are no more.
 	faultsForL2 = 10
 )
 

@@ -77,7 +77,7 @@ func (r *Recording) Prelude() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Output returns the writer for the gate's combined output, all of which it passes on to w, unless w is nil. The output
+// Output returns the writer for the gate's combined output. It copies everything to w, unless w is nil. The output
 // is the only trace of a runner that is started by its absolute path, as CMake's and Meson's test targets do.
 func (r *Recording) Output(w io.Writer) io.Writer {
 	if w == nil {

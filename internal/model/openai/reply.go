@@ -37,7 +37,7 @@ func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	d.finish = cmp.Or(choice.FinishReason, d.finish)
 	d.refusal.WriteString(choice.Delta.Refusal)
 	delta := gjson.Parse(choice.Delta.RawJSON())
-	// The content is a string, or for Mistral a list of parts, some of which are thinking.
+	// The content is a string. Mistral sends a list of text and thinking parts instead.
 	for _, part := range delta.Get("content").Array() {
 		if part.Get("type").Str == "text" {
 			part = part.Get("text")
@@ -53,7 +53,7 @@ func (d *replyBuilder) add(choice sdk.ChatCompletionChunkChoice) {
 	for _, part := range choice.Delta.ToolCalls {
 		call := d.callFor(part)
 		call.name = cmp.Or(call.name, part.Function.Name)
-		// Some servers send the arguments as an object, of which String returns the JSON.
+		// Some servers send the arguments as an object. String then returns that object's JSON.
 		call.arguments.WriteString(gjson.Get(part.RawJSON(), "function.arguments").String())
 		if extra := gjson.Get(part.RawJSON(), "extra_content"); extra.IsObject() {
 			call.extra = json.RawMessage(extra.Raw)
