@@ -49,6 +49,12 @@ func NewGate(gate run.Gate, reference verify.Observation) *Gate {
 // Duration returns how long the gate takes on the commit.
 func (g *Gate) Duration() time.Duration { return g.reference.Duration }
 
+// timeLimit returns how long the gate may take on a variant.
+func (g *Gate) timeLimit() time.Duration {
+	// A part was measured on a finished build, but must build a variant just as the whole gate does.
+	return min(g.Timeout, timeFactor*max(g.Duration(), g.Whole.Duration())+timeMargin)
+}
+
 // Tests returns the sorted names of the tests that pass on the commit.
 func (g *Gate) Tests() []string { return g.reference.Passed }
 
@@ -88,7 +94,8 @@ func (p *Prober) Commit() run.Commit { return p.commit }
 func (p *Prober) Run(ctx context.Context, variant run.Commit, gate *Gate) (Result, error) {
 	o, err := p.observe(ctx, variant, gate)
 	if err == nil && o.Exit.Killed != "" && !gate.calibrated {
-		if err = p.calibrate(ctx, gate); err == nil {
+		var wereTight bool
+		if wereTight, err = p.calibrate(ctx, gate); wereTight {
 			o, err = p.observe(ctx, variant, gate)
 		}
 	}
@@ -137,26 +144,27 @@ func (p *Prober) observe(ctx context.Context, variant run.Commit, gate *Gate) (v
 	}
 	crash.Point("variant checked out")
 	limited := gate.Gate
-	// A part was measured on a finished build, but must build a variant just as the whole gate does.
-	limited.Timeout = min(gate.Timeout, timeFactor*max(gate.Duration(), gate.Whole.Duration())+timeMargin)
+	limited.Timeout = gate.timeLimit()
 	return p.verifier.Observe(ctx, limited, gate.memory)
 }
 
 // calibrate raises a gate's limits to what it needs on the commit. The gate's duration may come from cached results,
-// and nothing has shown yet that it fits into the memory.
-func (p *Prober) calibrate(ctx context.Context, gate *Gate) error {
+// and nothing has shown yet that it fits into the memory. It reports whether the commit itself uses more than half of
+// one of the former limits, in which case reaching that limit says nothing about a variant.
+func (p *Prober) calibrate(ctx context.Context, gate *Gate) (wereTight bool, err error) {
 	if err := p.checkOut(ctx, p.commit); err != nil {
-		return err
+		return false, err
 	}
 	o, err := p.verifier.Observe(ctx, verify.WithoutTestCache(gate.Gate), gate.memory/2)
 	if err != nil {
-		return err
+		return false, err
 	}
+	wereTight = o.Exit.Killed != "" || o.Duration > gate.timeLimit()/2
 	if o.Exit.Killed != "" {
 		gate.memory = 0
 	}
 	gate.reference.Duration, gate.calibrated = max(gate.Duration(), o.Duration), true
-	return nil
+	return wereTight, nil
 }
 
 func (p *Prober) checkOut(ctx context.Context, commit run.Commit) error {
