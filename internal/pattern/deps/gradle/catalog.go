@@ -132,10 +132,14 @@ func (r *reader) addCatalog(s *script) error {
 }
 
 // useCatalog reports whether a name refers to a catalog that was read, whose libraries are all known already.
-func (r *reader) useCatalog(reference string, isBOM bool) bool {
+func (r *reader) useCatalog(at site, reference string) bool {
 	library, isLibrary := r.libraries[strings.TrimSuffix(strings.TrimSuffix(reference, ".get"), ".asProvider")]
-	if isLibrary && isBOM {
+	if !isLibrary && (len(r.libraries) == 0 || !strings.Contains(reference, ".bundles.")) {
+		return false
+	}
+	if isLibrary && at.isBOM {
 		r.boms = append(r.boms, library)
 	}
-	return isLibrary || len(r.libraries) > 0 && strings.Contains(reference, ".bundles.")
+	r.build.Uses.Add(library.Name, at.forProduction) // A bundle has no name, and may contain any library.
+	return true
 }

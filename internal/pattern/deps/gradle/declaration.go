@@ -35,6 +35,8 @@ type site struct {
 	// block configures the dependencies.
 	block nodes
 	isBOM bool
+	// forProduction is false if the statement's configuration is one for tests and tools.
+	forProduction bool
 	// depth counts the variables that lead to the notation.
 	depth int
 }
@@ -46,10 +48,22 @@ func (r *reader) declare(s *script, statement nodes) {
 		return
 	}
 	arguments, block := call(statement)
-	if head.lastName() == "add" && len(arguments) > 2 {
-		arguments = arguments[2:] // The first argument is the configuration.
+	configuration := head.lastName()
+	if configuration == "add" && len(arguments) > 2 {
+		configuration, arguments = arguments[0].text, arguments[2:]
 	}
-	r.addNotations(site{script: s, offset: head.offset, block: block, isBOM: head.text == "mavenBom"}, s, arguments)
+	at := site{script: s, offset: head.offset, block: block, isBOM: head.text == "mavenBom"}
+	at.forProduction = !isDevConfiguration(configuration)
+	r.addNotations(at, s, arguments)
+}
+
+// isDevConfiguration reports whether a configuration is one of those that Gradle and its plugins have for tests and
+// for tools that check the code.
+func isDevConfiguration(configuration string) bool {
+	tools := []string{"checkstyle", "pmd", "spotbugs", "jacoco", "detekt", "ktlint", "codenarc", "developmentOnly"}
+	isTool := func(tool string) bool { return strings.HasPrefix(configuration, tool) }
+	return strings.HasPrefix(configuration, "test") || strings.Contains(configuration, "Test") ||
+		slices.ContainsFunc(tools, isTool)
 }
 
 // addNotations adds the packages in a list of arguments, which is written in the script s.
@@ -78,7 +92,7 @@ func (r *reader) addNotation(at site, s *script, notation nodes) {
 		at.isBOM = at.isBOM || strings.HasSuffix(head.text, "latform")
 		r.addNotations(at, s, notation.at(1).children)
 	case head.kind == name && slices.Contains(notPackages, first), strings.HasSuffix(head.text, ".BOM_COORDINATES"):
-	case head.kind == name && r.useCatalog(head.text, at.isBOM):
+	case head.kind == name && r.useCatalog(at, head.text):
 	default:
 		r.addCoordinates(at, s, notation)
 	}
@@ -147,6 +161,7 @@ func (r *reader) add(at site, packageName string, version literal.Value) {
 	}
 	d := maven.Dependency{Name: packageName, Version: version, File: at.script.file}
 	r.build.Dependencies = append(r.build.Dependencies, d)
+	r.build.Uses.Add(packageName, at.forProduction || at.isBOM)
 	if at.isBOM {
 		r.boms = append(r.boms, d)
 	}
@@ -159,6 +174,7 @@ func (r *reader) fail(at site, packageName string, err error) {
 	}
 	d := maven.Dependency{Name: packageName, File: at.script.file, Err: err}
 	r.build.Dependencies = append(r.build.Dependencies, d)
+	r.build.Uses.Add(packageName, at.forProduction)
 }
 
 // applyPlugin adds the BOM that Spring Boot's plugin implies. Other plugins are not dependencies.

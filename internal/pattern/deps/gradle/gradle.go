@@ -74,6 +74,9 @@ func Read(files toolchain.Files, dir string, skip func(file string) bool, poms *
 			r.declare(s, statement)
 		}
 	}
+	if len(broken) > 0 {
+		r.build.Uses.Add("", true)
+	}
 	r.completeVersions(poms)
 	r.build.Dependencies = append(r.build.Dependencies, broken...)
 	return r.build, nil
@@ -141,7 +144,7 @@ func (r *reader) readFile(s *script) error {
 
 func (r *reader) addLockfile(s *script) error {
 	for line := range strings.Lines(s.source) {
-		coordinates, _, _ := strings.Cut(strings.TrimSpace(line), "=")
+		coordinates, configurations, _ := strings.Cut(strings.TrimSpace(line), "=")
 		if coordinates == "" || coordinates == "empty" || coordinates[0] == '#' {
 			continue
 		}
@@ -150,6 +153,10 @@ func (r *reader) addLockfile(s *script) error {
 			return fmt.Errorf("%.60q is not group:name:version", coordinates)
 		}
 		r.build.Locked = append(r.build.Locked, Locked{Name: packageName, Version: version.Text, Dir: lockedDir(s.file)})
+		// Before Gradle 7, the file is named after its configuration.
+		for configuration := range strings.SplitSeq(cmp.Or(configurations, path.Base(s.file)), ",") {
+			r.build.Uses.Add(packageName, !isDevConfiguration(configuration))
+		}
 	}
 	return nil
 }

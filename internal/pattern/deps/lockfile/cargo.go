@@ -124,7 +124,7 @@ func (m cargoManifest) declarations(root cargoManifest, pkg *Package) (found []D
 	}
 	searchTable := func(table map[string]tomlDependency, flags ...string) {
 		for name, dependency := range sorted(table) {
-			d := Declaration{Member: member, Name: name, Flags: flags}
+			d := Declaration{Member: member, Name: name, Flags: flags, dev: slices.Contains(flags, "--dev")}
 			if fields, _ := dependency.(map[string]any); fields["workspace"] == true {
 				dependency = root.Workspace.Dependencies[name]
 				d.manual = true

@@ -78,8 +78,7 @@ func addGoModules(p *Project, mod *modfile.File, files toolchain.Files) error {
 	required := map[string]bool{}
 	for _, r := range mod.Require {
 		required[r.Mod.Path] = true
-		built := replacement(mod, r.Mod)
-		pkg := p.add(built.Path, built.Version)
+		pkg := addGoModule(p, mod, r.Mod)
 		if !r.Indirect {
 			pkg.declare(Declaration{Name: r.Mod.Path})
 		}
@@ -94,11 +93,20 @@ func addGoModules(p *Project, mod *modfile.File, files toolchain.Files) error {
 	}
 	for name, v := range downloadedVersions(sums) {
 		if !required[name] && !isReplacement(mod, name) {
-			built := replacement(mod, module.Version{Path: name, Version: v})
-			p.add(built.Path, built.Version)
+			addGoModule(p, mod, module.Version{Path: name, Version: v})
 		}
 	}
 	return nil
+}
+
+// addGoModule adds the module that is built for a requirement. It returns nil if that is a local directory.
+func addGoModule(p *Project, mod *modfile.File, required module.Version) *Package {
+	built := replacement(mod, required)
+	pkg := p.add(built.Path, built.Version)
+	if pkg != nil && built.Path != required.Path {
+		pkg.Replaces = required.Path
+	}
+	return pkg
 }
 
 // workspaceReplacements returns the replacements in the go.work file that uses a module. They override the module's.

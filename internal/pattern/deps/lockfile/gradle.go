@@ -47,6 +47,7 @@ func readGradle(p *Project, _ string, _ toolchain.Files) error {
 	for _, entry := range build.Locked {
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil && !slices.Contains(g.lockedIn[pkg], entry.Dir) {
 			g.lockedIn[pkg] = append(g.lockedIn[pkg], entry.Dir)
+			pkg.DevOnly = build.Uses.IsDevOnly(pkg.Name)
 		}
 	}
 	p.NotCovered = "Plugins, what they add, and indirect dependencies that no lockfile lists"

@@ -86,6 +86,8 @@ type Package struct {
 	Name, Version string
 	// Source is the registry that the project specifies for the package, if any.
 	Source string
+	// Replaces is the name of another package that this one is built in place of, as a fork of a Go module may be.
+	Replaces string
 	// Declarations lists where the project itself requires the package. An indirect dependency has none.
 	Declarations []Declaration
 	// Parents lists the packages that require this one, if the lockfile records them.
@@ -99,7 +101,14 @@ type Package struct {
 	// Runtimes lists the versions of the language that the package is installed for, in ascending order.
 	// It is empty if the project does not say.
 	Runtimes []string
+	// DevOnly means that only tests and tools use the package: the project declares it for them, or only such packages
+	// bring it in. It is false if that is not known, as for every Go module, whose use only the code shows.
+	DevOnly bool
 
+	// possibleParents lists further packages that may use this one. The lockfile does not say which version they get.
+	possibleParents []*Package
+	// hasUnknownParent means that something other than a package from a registry uses this one.
+	hasUnknownParent bool
 	// marker is the condition under which a Python package is installed. It is empty if there is none.
 	marker string
 }
@@ -115,6 +124,8 @@ type Declaration struct {
 	Range  string
 	// Flags make the package manager write to the right section of the manifest.
 	Flags []string
+	// dev means that the entry is in a section for tests and tools.
+	dev bool
 	// manual means that the package manager would lose a part of the entry if it rewrote it.
 	manual bool
 	// written is the version, for a file that is updated by replacing text.
@@ -172,6 +183,8 @@ func (p *Package) requiredBy(parent *Package, versionRange string) {
 	}
 	if parent != nil {
 		p.Parents = append(p.Parents, parent)
+	} else {
+		p.hasUnknownParent = true
 	}
 	if versionRange != "" {
 		p.Ranges = append(p.Ranges, versionRange)

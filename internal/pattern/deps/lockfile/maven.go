@@ -57,6 +57,9 @@ func (p *Project) addBuild(build maven.Build) {
 		}
 	}
 	p.linkSharedVersions()
+	for _, pkg := range p.Packages {
+		pkg.DevOnly = build.Uses.IsDevOnly(pkg.Name)
+	}
 }
 
 // addDependency adds the package that a dependency resolves to, and returns it with the dependency's declaration.

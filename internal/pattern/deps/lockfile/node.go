@@ -49,9 +49,17 @@ func (s sections[T]) all() iter.Seq2[string, T] {
 	return sorted(merged)
 }
 
+// isDev reports whether a name is among the dev dependencies, and in no other section.
+func (s sections[T]) isDev(name string) bool {
+	_, required := s.Dependencies[name]
+	_, optional := s.OptionalDependencies[name]
+	return !required && !optional
+}
+
 type packageJSON struct {
 	sections[string]
-	Name string
+	PeerDependencies map[string]string
+	Name             string
 	// Engines is an object, or in old packages a list.
 	Engines json.RawMessage
 	// Workspaces is a list, or an object that contains one.
@@ -128,9 +136,16 @@ func nodeRange(specifier string) string {
 	return versionRange
 }
 
-func nodeDeclaration(member, name, specifier string) Declaration {
+func nodeDeclaration(member, name, specifier string, dev bool) Declaration {
 	inCatalog := strings.HasPrefix(specifier, "catalog:")
-	return Declaration{Member: member, Name: name, Range: nodeRange(specifier), manual: inCatalog}
+	return Declaration{Member: member, Name: name, Range: nodeRange(specifier), dev: dev, manual: inCatalog}
+}
+
+// isDev reports whether only a member's tests and tools use one of its dependencies. A library lists its peers among
+// its dev dependencies too, but its own code uses them.
+func (m packageJSON) isDev(name string) bool {
+	_, isPeer := m.PeerDependencies[name]
+	return !isPeer && m.sections.isDev(name)
 }
 
 // nodeTool describes the commands of one package manager.

@@ -46,7 +46,7 @@ func readNPM(p *Project, source string, files toolchain.Files) error {
 		return err
 	}
 	if top := entries[""]; top.Dependencies == nil && top.DevDependencies == nil {
-		entries[""] = npmEntry{sections: root.sections}
+		entries[""] = npmEntry{sections: root.sections, PeerDependencies: root.PeerDependencies}
 	}
 
 	installed := map[string]*Package{}
@@ -68,7 +68,7 @@ func readNPM(p *Project, source string, files toolchain.Files) error {
 		for name, specifier := range entry.all() {
 			pkg := installed[resolveModule(entries, dir, name)]
 			if isMember {
-				pkg.declare(nodeDeclaration(dir, name, specifier))
+				pkg.declare(nodeDeclaration(dir, name, specifier, entry.isDev(name)))
 			} else {
 				pkg.requiredBy(installed[dir], nodeRange(specifier))
 			}

@@ -2,7 +2,9 @@ package lockfile
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"path"
 	"regexp"
 	"strings"
 
@@ -106,12 +108,15 @@ func readPnpm(p *Project, source string, files toolchain.Files) error {
 	}
 	for member, importer := range sorted(lock.Importers) {
 		p.coveredDirs = append(p.coveredDirs, member)
+		// A broken manifest is reported when it is checked itself.
+		manifest, _ := readManifest[packageJSON](p, files, path.Join(member, "package.json"), json.Unmarshal)
 		if member == "." {
 			member = ""
 		}
 		for name, ref := range importer.Sections.all() {
 			specifier := cmp.Or(ref.Specifier, importer.Specifiers[name])
-			find(name, ref.Version).declare(nodeDeclaration(member, name, specifier))
+			dev := importer.Sections.isDev(name) && manifest.isDev(name)
+			find(name, ref.Version).declare(nodeDeclaration(member, name, specifier, dev))
 		}
 	}
 	p.recipeFor = pnpmTool.recipeFunc(p)

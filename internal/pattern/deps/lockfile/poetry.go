@@ -20,6 +20,7 @@ func poetryDeclarations(m pyproject) (all []Declaration) {
 				Extras: r.extras,
 				Range:  strings.TrimSpace(r.versionRange),
 				Flags:  flags,
+				dev:    isDevSection(flags),
 				manual: strings.Contains(line, ";"),
 			})
 		}
@@ -27,7 +28,9 @@ func poetryDeclarations(m pyproject) (all []Declaration) {
 	addTable := func(table map[string]tomlDependency, flags ...string) {
 		for name, dependency := range sorted(table) {
 			_, isPlainRange := dependency.(string)
-			all = append(all, Declaration{Name: name, Range: rangeOf(dependency), Flags: flags, manual: !isPlainRange})
+			all = append(all, Declaration{
+				Name: name, Range: rangeOf(dependency), Flags: flags, dev: isDevSection(flags), manual: !isPlainRange,
+			})
 		}
 	}
 	for _, line := range m.Project.Dependencies {
@@ -90,9 +93,13 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 		}
 	}
 	find := func(name string) *Package { return byName[ecosystem.Python.Canonical(name)] }
+	versions := p.versionsByName()
 	for _, entry := range lock.Package {
 		for name, dependency := range entry.Dependencies {
 			find(name).requiredBy(find(entry.Name), rangeOf(dependency))
+			// The lockfile may have a version of either package for each environment.
+			parent := p.byID[packageID{ecosystem.Python.Canonical(entry.Name), entry.Version}]
+			mayRequire(parent, versions[ecosystem.Python.Canonical(name)])
 		}
 	}
 	for _, d := range poetryDeclarations(manifest) {

@@ -36,6 +36,10 @@ type pyproject struct {
 	}
 }
 
+// isDevSection reports whether the flags with which uv or Poetry adds a dependency select a group or an extra for tests
+// and tools.
+func isDevSection(flags []string) bool { return len(flags) == 2 && isDevName(flags[1]) }
+
 // requirement is a dependency in the syntax of PEP 508, without its environment marker.
 type requirement struct{ name, extras, versionRange string }
 

@@ -140,6 +140,7 @@ func (r *Reader) ReadAll() (projects []*Project, failures []Failure) {
 	// A build may list a module that is not below it, and that was read first.
 	projects = slices.DeleteFunc(projects, func(p *Project) bool { return isMember[p.File] })
 	shareIndexes(projects)
+	markIncludedForProduction(projects)
 	for _, file := range manifests {
 		if err := covered.check(r.Files, file); err != nil {
 			failures = append(failures, Failure{file, err})
@@ -211,6 +212,9 @@ func (r *Reader) Read(file string) (*Project, error) {
 		return p, errors.New("it contains merge conflict markers")
 	}
 	err = format.read(p, source, files)
+	if !set.isBuild {
+		p.markDevOnly()
+	}
 	if p.Ecosystem == ecosystem.Python {
 		p.setPythonRuntimes()
 	}

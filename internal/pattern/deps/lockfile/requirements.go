@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
@@ -168,21 +169,76 @@ func (r requirementsFile) readLine(line string, offset int) (*Package, error) {
 
 // linkPackages treats each package as direct, unless the file says that only other packages require it.
 func (r requirementsFile) linkPackages() {
-	byName := map[string]*Package{}
-	for _, pkg := range r.project.Packages {
-		byName[pkg.Name] = pkg
-	}
+	byName := r.project.versionsByName()
+	isDevInput := r.devInputs()
 	for _, pkg := range r.project.Packages {
 		direct := len(r.via[pkg]) == 0
+		dev := isDevName(r.project.File)
 		for _, requirer := range r.via[pkg] {
-			parent := byName[ecosystem.Python.Canonical(requirer)]
-			pkg.requiredBy(parent, "")
-			if isConstraint := strings.HasPrefix(requirer, "-c"); parent == nil && !isConstraint {
+			// The file may have a version of the parent for each environment.
+			if parents := byName[ecosystem.Python.Canonical(requirer)]; parents != nil {
+				pkg.requiredBy(parents[len(parents)-1], "")
+				pkg.possibleParents = append(pkg.possibleParents, parents...)
+			} else if !strings.HasPrefix(requirer, "-c") {
 				direct = true
+				dev = dev && isDevInput(requirer, pkg)
 			}
 		}
-		if direct {
-			pkg.Declarations = r.pins[pkg]
+		if !direct {
+			continue
+		}
+		for _, pin := range r.pins[pkg] {
+			pin.dev = dev
+			pkg.declare(pin)
+		}
+	}
+}
+
+// devInputs returns a function that reports whether an input of a generated file lists a package only for tests and
+// tools. The input is named as in the file's comments.
+func (r requirementsFile) devInputs() func(input string, pkg *Package) bool {
+	manifest := sync.OnceValue(func() []Declaration {
+		dir := r.project.Dir()
+		for dir != "." && !r.files.Has(path.Join(dir, "pyproject.toml")) {
+			dir = path.Dir(dir)
+		}
+		// Without the manifest, nothing is known to be for tests and tools.
+		m, _ := readManifest[pyproject](r.project, r.files, relativePath(r.project.Dir(), dir)+"/pyproject.toml",
+			toml.Unmarshal)
+		return poetryDeclarations(m)
+	})
+	return func(input string, pkg *Package) bool {
+		if file, ok := strings.CutPrefix(input, "-r "); ok {
+			return isDevName(path.Base(file)) || isDevName(path.Base(path.Dir(file)))
+		}
+		if !strings.Contains(input, "pyproject.toml") {
+			return false
+		}
+		dev := false
+		for _, d := range manifest() {
+			if ecosystem.Python.Canonical(d.Name) == pkg.Name {
+				if dev = d.dev; !dev {
+					break
+				}
+			}
+		}
+		return dev
+	}
+}
+
+// markIncludedForProduction corrects the scope of the files that are named for tests and tools, but are included by a
+// file that is not.
+func markIncludedForProduction(projects []*Project) {
+	queue := slices.DeleteFunc(slices.Clone(projects), func(p *Project) bool { return isDevName(p.File) })
+	// The list grows as included files are found.
+	for i := 0; i < len(queue); i++ {
+		for _, p := range projects {
+			if slices.Contains(queue[i].includes, p.File) && !slices.Contains(queue, p) {
+				for _, pkg := range p.Packages {
+					pkg.DevOnly = false
+				}
+				queue = append(queue, p)
+			}
 		}
 	}
 }

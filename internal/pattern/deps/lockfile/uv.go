@@ -82,7 +82,7 @@ func linkUVPackage(p *Project, entry uvPackage, byRef map[packageID]*Package) {
 				pkg.requiredBy(byRef[packageID{entry.Name, entry.Version}], "")
 				continue
 			}
-			d := Declaration{Member: member, Name: ref.Name, Flags: flags}
+			d := Declaration{Member: member, Name: ref.Name, Flags: flags, dev: isDevSection(flags)}
 			// A package may be declared once for each environment, with different ranges.
 			applies := func(other uvRef) bool {
 				return other.Name == ref.Name && (ref.Version == "" || !pythonExcludes(other.Specifier, ref.Version))

@@ -21,6 +21,9 @@ type yarnEntry struct {
 	// Resolution has the form name@protocol:reference. Yarn 1 does not write it.
 	Resolution string
 	Peers      map[string]string `yaml:"peerDependencies"`
+
+	// pkg is nil unless the entry is a package from a registry.
+	pkg *Package
 }
 
 // isFromRegistry reports whether the entry is a package from an npm registry.
@@ -74,12 +77,18 @@ func readYarn(p *Project, source string, files toolchain.Files) error {
 	if err != nil {
 		return err
 	}
-	byDescriptor := addYarnPackages(p, entries)
 	members, err := readYarnMembers(p, files, root)
+	byDescriptor := addYarnPackages(p, entries)
+	byName := p.versionsByName()
+	linkYarnPackages(p, entries, byDescriptor, byName)
 	root.Name = "" // The root's declarations have no member.
 	for _, member := range append([]packageJSON{root}, members...) {
 		for name, specifier := range member.all() {
-			byDescriptor[yarnDescriptor(name, specifier)].declare(nodeDeclaration(member.Name, name, specifier))
+			pkg := byDescriptor[yarnDescriptor(name, specifier)]
+			pkg.declare(nodeDeclaration(member.Name, name, specifier, member.isDev(name)))
+			if pkg == nil && !member.isDev(name) {
+				mayRequire(nil, byName[name])
+			}
 		}
 	}
 	return err
@@ -93,7 +102,6 @@ func yarnDescriptor(name, specifier string) string {
 // addYarnPackages adds the packages of a lockfile, and returns them indexed by each descriptor that they satisfy.
 func addYarnPackages(p *Project, entries yamlMap[*yarnEntry]) map[string]*Package {
 	byDescriptor := map[string]*Package{}
-	byEntry := map[*yarnEntry]*Package{}
 	for descriptors, entry := range entries {
 		if !entry.isFromRegistry() {
 			continue
@@ -104,19 +112,42 @@ func addYarnPackages(p *Project, entries yamlMap[*yarnEntry]) map[string]*Packag
 				continue
 			}
 			name, _ := resolveAlias(declaredName, specifier)
-			byEntry[entry] = p.add(name, entry.Version)
-			byDescriptor[yarnDescriptor(declaredName, specifier)] = byEntry[entry]
-		}
-	}
-	for entry, pkg := range byEntry {
-		if pkg != nil {
-			pkg.Peers = entry.Peers
-		}
-		for name, specifier := range entry.Sections.all() {
-			byDescriptor[yarnDescriptor(name, specifier)].requiredBy(pkg, nodeRange(specifier))
+			entry.pkg = p.add(name, entry.Version)
+			byDescriptor[yarnDescriptor(declaredName, specifier)] = entry.pkg
 		}
 	}
 	return byDescriptor
+}
+
+// linkYarnPackages records what each entry of a lockfile requires.
+func linkYarnPackages(
+	p *Project, entries yamlMap[*yarnEntry], byDescriptor map[string]*Package, byName map[string][]*Package,
+) {
+	for _, entry := range entries {
+		if entry == nil {
+			continue
+		}
+		name, reference := cutName(entry.Resolution)
+		parent := entry.pkg
+		if dir, ok := strings.CutPrefix(reference, "workspace:"); ok && slices.Contains(p.coveredDirs, dir) {
+			continue // Unlike this entry, the member's manifest tells dev dependencies from the others.
+		} else if strings.HasPrefix(reference, "patch:") {
+			parent = p.byID[packageID{name, entry.Version}]
+		}
+		for name, specifier := range entry.Sections.all() {
+			pkg := byDescriptor[yarnDescriptor(name, specifier)]
+			pkg.requiredBy(parent, nodeRange(specifier))
+			if pkg == nil {
+				mayRequire(parent, byName[name]) // A resolution has replaced the descriptor.
+			}
+		}
+		if entry.pkg != nil {
+			entry.pkg.Peers = entry.Peers
+		}
+		for name := range entry.Peers {
+			mayRequire(parent, byName[name])
+		}
+	}
 }
 
 // readYarnMembers reads the manifests of the workspace's members.

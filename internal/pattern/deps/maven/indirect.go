@@ -36,9 +36,9 @@ func (v *vertex) excludes(name string) bool {
 	})
 }
 
-// addIndirectTo adds the dependencies of a module's dependencies to a build. As in Maven, the version that is nearest
-// to the module wins, and then the first, unless the module's dependency management gives one.
-func (m *model) addIndirectTo(b *Build) {
+// addIndirectTo adds what some of a module's dependencies depend on to a build. As in Maven, the version that is
+// nearest to the module wins, and then the first, unless the module's dependency management gives one.
+func (m *model) addIndirectTo(b *Build, direct []entry) {
 	fail := func(err error) { b.Dependencies = append(b.Dependencies, Dependency{File: m.chain[0].file, Err: err}) }
 	if m.parentErr != nil {
 		return // This has been reported already.
@@ -51,7 +51,7 @@ func (m *model) addIndirectTo(b *Build) {
 	}
 	seen := map[managementKey]bool{}
 	var level []*vertex
-	for _, e := range m.dependencies {
+	for _, e := range direct {
 		seen[m.keyOf(e)] = true
 		// A dependency without a version has been reported already.
 		if v := m.vertex(e); v.Err == nil {
@@ -158,9 +158,14 @@ func (m *model) isPassedOn(e entry) bool {
 	if m.expandText(e.Optional.text) == "true" {
 		return false
 	}
-	scope := m.expandText(e.Scope.text)
-	if scope == "" {
-		scope = m.manage(m.keyOf(e)).scope
-	}
+	scope := m.scopeOf(e)
 	return scope == "" || scope == "compile" || scope == "runtime"
+}
+
+// scopeOf returns the scope of a dependency, which may be left to dependency management.
+func (m *model) scopeOf(e entry) string {
+	if scope := m.expandText(e.Scope.text); scope != "" {
+		return scope
+	}
+	return m.manage(m.keyOf(e)).scope
 }

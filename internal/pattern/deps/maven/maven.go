@@ -27,6 +27,7 @@ type Build struct {
 	Repositories []Repository
 	// Undescribed lists the packages whose own dependencies are not known, because their POMs are missing or incomplete.
 	Undescribed []string
+	Uses        Uses
 }
 
 // Dependency is one declaration of a dependency, a parent or a BOM.
@@ -111,6 +112,7 @@ func (r *Resolver) Read(file string, skip func(file string) bool) (Build, error)
 	}
 	b := Build{Files: []string{file}}
 	modules := map[string]bool{}
+	var models []*model
 	// The list grows as modules are found.
 	for i := 0; i < len(b.Files); i++ {
 		p, err := r.readLocal(b.Files[i])
@@ -122,10 +124,17 @@ func (r *Resolver) Read(file string, skip func(file string) bool) (Build, error)
 		modules[base.ownName()] = true
 		base.addTo(&b)
 		if r.remote != nil {
-			base.addIndirectTo(&b)
+			known := len(b.Dependencies)
+			base.addIndirectTo(&b, base.dependencies)
+			for _, d := range b.Dependencies[known:] {
+				b.Uses.Add(d.Name, false)
+			}
 		}
+		models = append(models, base)
 		for _, id := range base.profiles() {
-			r.newModel(p, id).addTo(&b)
+			profile := r.newModel(p, id)
+			profile.addTo(&b)
+			models = append(models, profile)
 		}
 		for _, module := range p.modules() {
 			if file := r.pomAt(p, base.expandText(module)); !slices.Contains(b.Files, file) && !skip(file) {
@@ -133,6 +142,7 @@ func (r *Resolver) Read(file string, skip func(file string) bool) (Build, error)
 			}
 		}
 	}
+	b.addUses(models)
 	// A declaration may get its version only in a profile or in a module that inherits it.
 	type declaration struct{ name, file string }
 	resolved := map[declaration]bool{}
