@@ -243,7 +243,8 @@ linters:
           files: ["**/internal/pattern/deps/**", "!$test"]
           list-mode: lax
           allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/pattern, pawl/internal/proxy$,
-            pawl/internal/run$, pawl/internal/text$, pawl/internal/toolchain$]
+            pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/workspace$]
           deny: *upward
         pattern-issues:
           files: ["**/internal/pattern/issues/*.go", "!$test"]

@@ -17,6 +17,9 @@ const bubblewrapAdvice = "it needs version 0.8 or later and unprivileged user na
 	"which on Ubuntu 24.04 require an AppArmor profile for bwrap, " +
 	"and in a container a seccomp profile that allows them"
 
+// selfInside is where this program is mounted.
+const selfInside = "/run/pawl"
+
 func newBubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 	bwrap, ok := disk.LookPath("bwrap", path)
 	if !ok {
@@ -25,6 +28,7 @@ func newBubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 	box := &Sandbox{
 		Mode:        Bubblewrap,
 		ownLoopback: true,
+		selfPath:    selfInside,
 		command:     func(self string, spec Spec) (*exec.Cmd, error) { return bubblewrapCommand(bwrap, self, spec) },
 	}
 	if err := box.checkStarts(ctx); err != nil {
@@ -34,7 +38,6 @@ func newBubblewrap(ctx context.Context, path string) (*Sandbox, error) {
 }
 
 func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
-	const selfInside = "/run/pawl"
 	// The temporary directories are on disk and all other mounts are read-only, so that no file can fill memory.
 	tmp, err := os.MkdirTemp(spec.Temp, "tmp")
 	if err != nil {

@@ -91,8 +91,18 @@ type Sandbox struct {
 	filtersPorts bool
 	// startupCheck, if set, is a command that must succeed for the sandbox to count as working.
 	startupCheck string
+	// selfPath is where commands see this program. It is empty if that is the program's real path.
+	selfPath string
 	// command returns the command that confines and starts the helper. self is the path of this program.
 	command func(self string, spec Spec) (*exec.Cmd, error)
+}
+
+// Self returns the path under which commands in the sandbox can run this program.
+func (s *Sandbox) Self() (string, error) {
+	if s.selfPath != "" {
+		return s.selfPath, nil
+	}
+	return os.Executable()
 }
 
 // Choose returns the sandbox for a mode, after checking that a command runs in it.

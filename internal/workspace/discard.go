@@ -25,8 +25,9 @@ func Discard(dir string, unusedSince time.Time) error {
 		}
 	}
 	if len(unused) == len(locks) {
-		for _, name := range []string{packagesDir, privatePrefix + packagesDir, ResultsDir} {
-			unused = append(unused, filepath.Join(dir, name))
+		unused = append(unused, filepath.Join(dir, ResultsDir))
+		for _, name := range []string{packagesDir, sourcesDir} {
+			unused = append(unused, filepath.Join(dir, name), filepath.Join(dir, privatePrefix+name))
 		}
 	}
 	var errs []error

@@ -10,6 +10,8 @@ const (
 	packagesDir = "packages"
 	// sharedCacheDir is the build cache of setup on a committed base. It is inside the shared downloads.
 	sharedCacheDir = "build"
+	// sourcesDir holds the source of packages that Pawl has fetched for agents to read.
+	sourcesDir = "sources"
 	// privatePrefix starts the names of the directories that have been used with the user's credentials.
 	privatePrefix = "private-"
 )

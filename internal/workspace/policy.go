@@ -157,7 +157,7 @@ func (p *policy) forCommands() (sandbox.Spec, error) {
 		maps.Copy(registry.Env, sidecar.Env)
 	}
 	if p.forAgent {
-		registry.Readable = slices.Concat(registry.Readable, c.skillDirs)
+		registry.Readable = slices.Concat(registry.Readable, c.skillDirs, []string{p.sources()})
 		gatePath := c.Machine.CommandEnv(layout, mayDownload)["PATH"]
 		registry.Env["PATH"] = toolchain.AgentPath(gatePath, layout.Tree, c.setup)
 	}
@@ -208,6 +208,11 @@ func (p *policy) prepareSpec(l toolchain.Layout, registry toolchain.Registry, ma
 // sharedPackages returns the downloads that all the workspaces of the repository share.
 func (p *policy) sharedPackages() string {
 	return filepath.Join(p.config.Dir, p.credentials.storedName(packagesDir))
+}
+
+// sources returns the directory of [Workspace.Sources].
+func (p *policy) sources() string {
+	return filepath.Join(p.config.Dir, p.credentials.storedName(sourcesDir))
 }
 
 // baseLayout returns the directories of setup on the base.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"pawl/internal/git"
@@ -49,6 +50,15 @@ func newWorkspace(config *Config, creds credentials, leaseDir string, role role)
 
 // Home returns the home directory of the workspace's commands. They can write there, so open it as an [os.Root].
 func (w *Workspace) Home() string { return w.dir.home().path }
+
+// Sources returns a directory for the source of packages, which only Pawl can write. Every agent of the repository can
+// read it under the same path, also after a resume. The gates cannot. What was fetched with the user's credentials may
+// be put there only if private is true, because otherwise an agent could send it elsewhere.
+func (w *Workspace) Sources() (dir string, private bool, err error) {
+	w.sandbox.stop() // A sandbox sees only the directories that existed when it started.
+	dir = w.policy.sources()
+	return dir, w.policy.credentials.given, os.MkdirAll(dir, 0o700)
+}
 
 // EnvironmentDigest returns a digest of everything but the commit that decides what a command in this workspace does.
 func (w *Workspace) EnvironmentDigest() string { return w.policy.digest() }
@@ -111,6 +121,17 @@ func (w *Workspace) ApplyScript(ctx context.Context, script, message string) (gi
 		return git.Checkpoint{}, err
 	}
 	return w.Checkpoint(ctx, message)
+}
+
+// Download clears the workspace to the base, and runs one of Pawl's own scripts that only adds to the shared downloads.
+// The script runs in the same way as setup on the base, and a failure is a [*SetupError].
+func (w *Workspace) Download(ctx context.Context, script string) error {
+	config := w.policy.config
+	if err := w.Clear(ctx, config.base); err != nil {
+		return err
+	}
+	_, err := w.installer.runInSandbox(ctx, script, w.policy.forBaseSetup)
+	return errors.Join(err, w.Clear(ctx, config.start))
 }
 
 // Checkpoint commits whatever has changed. In a frozen workspace, a file that git ignores counts as a change too.
@@ -184,6 +205,9 @@ func (w *Workspace) ensureStarted(ctx context.Context, notices io.Writer) error 
 	_, err = fmt.Fprintf(notices, "[%s]\n", failed)
 	return err
 }
+
+// Self returns the path under which the workspace's commands can run this program.
+func (w *Workspace) Self() (string, error) { return w.policy.config.Sandbox.Self() }
 
 // SelfTest tests the workspace's kind of sandbox. It returns the sandbox and the ways in which a command escaped it.
 func (w *Workspace) SelfTest(ctx context.Context) (*sandbox.Sandbox, []string, error) {

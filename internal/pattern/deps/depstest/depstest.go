@@ -84,10 +84,14 @@ func (s *Server) MavenSettings() string {
 // Publish adds releases and advisories, one on each line:
 //
 //	KIND NAME VERSION [floor=V] [withdrawn=WHY] [age=DAYS] [peer=NAME@RANGE] [latest] [code=TEXT] [mod=LINE]
+//		[dep=NAME@RANGE] [file=PATH:TEXT] [tarball=URL]
 //	osv ID ECOSYSTEM/NAME [introduced=V] [fixed=V] [last=V] [severity=WORD] [cvss=VECTOR] [alias=ID] [withdrawn]
+//		[symbol=PACKAGE:FUNCTION]
 //
 // KIND is go, npm, pypi, cargo or maven. The attribute floor is the minimum version of the language.
 // A Maven release is named GROUP:ARTIFACT, and the attribute pom adds elements to its POM.
+// The attribute dep adds a dependency, except for Go and Maven. The attribute file adds a file to the release's archive,
+// and \n in it stands for a new line. The attribute tarball replaces the URL of an npm release's archive.
 // In a value, a plus sign stands for a space.
 func (s *Server) Publish(lines string) {
 	s.mu.Lock()
@@ -144,7 +148,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case "npm":
 		body = s.serveNPM(rest)
 	case "pypi":
-		body = s.servePyPI(rest)
+		body = s.servePyPI(w.Header(), r, rest)
 	case "cargo":
 		body = s.serveCargo(rest)
 	case "maven":

@@ -1,19 +1,12 @@
 package depstest
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
-	"fmt"
-	"html"
 	"net/http"
 	"path"
 	"strconv"
 	"strings"
-	"testing/fstest"
 
 	"golang.org/x/mod/module"
 
@@ -57,31 +50,25 @@ func (s *Server) serveGo(rest string) (list []byte) {
 		case r.version + ".mod":
 			return []byte(mod)
 		case r.version + ".zip":
-			var out bytes.Buffer
-			archive := zip.NewWriter(&out)
 			code := "package " + path.Base(name) + "\n" + r.get("code") + "\n"
-			for file, content := range map[string]string{"go.mod": mod, "code.go": code} {
-				w, err := archive.Create(name + "@" + r.version + "/" + file)
-				must(err)
-				fmt.Fprint(w, content)
-			}
-			must(archive.Close())
-			return out.Bytes()
+			return Zip(name+"@"+r.version+"/", r.files(map[string]string{"go.mod": mod, "code.go": code}))
 		}
 	}
 	return list
 }
 
 func (s *Server) serveNPM(rest string) []byte {
-	name, tarball, _ := strings.Cut(rest, "/-/")
+	name, wanted, _ := strings.Cut(rest, "/-/")
 	versions, times := object{}, object{}
 	var last, tagged string
 	for _, r := range s.releases[key{"npm", name}] {
 		manifest := npmManifest(r)
-		if tarball == r.version+".tgz" {
-			return npmTarball(manifest, r.get("code"))
+		file := path.Base(name) + "-" + r.version + ".tgz"
+		if wanted == file {
+			files := map[string]string{"package.json": string(encode(manifest)), "index.js": r.get("code")}
+			return tarball("package/", r.files(files))
 		}
-		manifest["dist"] = object{"tarball": s.URL + "/npm/" + name + "/-/" + r.version + ".tgz"}
+		manifest["dist"] = object{"tarball": cmp.Or(r.get("tarball"), s.URL+"/npm/"+name+"/-/"+file)}
 		if r.has("withdrawn") {
 			manifest["deprecated"] = r.get("withdrawn")
 		}
@@ -92,7 +79,7 @@ func (s *Server) serveNPM(rest string) []byte {
 			tagged = r.version
 		}
 	}
-	if last == "" {
+	if last == "" || wanted != "" {
 		return nil
 	}
 	tags := object{"latest": cmp.Or(tagged, last)}
@@ -100,15 +87,11 @@ func (s *Server) serveNPM(rest string) []byte {
 }
 
 func npmManifest(r release) object {
-	peers := object{}
-	for _, peer := range r.attributes["peer"] {
-		at := strings.LastIndex(peer, "@")
-		peers[peer[:at]] = peer[at+1:]
-	}
 	manifest := object{
 		"name":             r.name,
 		"version":          r.version,
-		"peerDependencies": peers,
+		"dependencies":     r.ranges("dep"),
+		"peerDependencies": r.ranges("peer"),
 		"engines":          object{"node": r.get("floor")},
 	}
 	if r.has("script") {
@@ -116,58 +99,6 @@ func npmManifest(r release) object {
 		manifest["hasInstallScript"] = true
 	}
 	return manifest
-}
-
-func npmTarball(manifest object, code string) []byte {
-	var out bytes.Buffer
-	compressed := gzip.NewWriter(&out)
-	archive := tar.NewWriter(compressed)
-	must(archive.AddFS(fstest.MapFS{
-		"package/package.json": {Data: encode(manifest), Mode: 0o644},
-		"package/index.js":     {Data: []byte(code), Mode: 0o644},
-	}))
-	must(archive.Close())
-	must(compressed.Close())
-	return out.Bytes()
-}
-
-// servePyPI responds in JSON, or in HTML for a name that starts with "old". Many private indexes serve only HTML.
-func (s *Server) servePyPI(rest string) (page []byte) {
-	name := strings.TrimSuffix(rest, "/")
-	var files []object
-	for _, r := range s.releases[key{"pypi", name}] {
-		file := object{
-			"filename":        strings.ReplaceAll(name, "-", "_") + "-" + r.version + "-py3-none-any.whl",
-			"requires-python": r.get("floor"),
-			"upload-time":     r.time(),
-			"yanked":          false,
-		}
-		yanked := ""
-		if r.has("withdrawn") {
-			file["yanked"] = r.get("withdrawn")
-			yanked = fmt.Sprintf("data-yanked=%q", r.get("withdrawn"))
-		}
-		files = append(files, file)
-		page = fmt.Appendf(page, `<a href="x" data-requires-python="%s" %s>%s-%s.tar.gz</a><br>`,
-			html.EscapeString(r.get("floor")), yanked, name, r.version)
-	}
-	if files == nil || strings.HasPrefix(name, "old") {
-		return page
-	}
-	return encode(object{"files": files})
-}
-
-func (s *Server) serveCargo(rest string) (lines []byte) {
-	for _, r := range s.releases[key{"cargo", path.Base(rest)}] {
-		entry := object{
-			"vers":         r.version,
-			"yanked":       r.has("withdrawn"),
-			"rust_version": r.get("floor"),
-			"pubtime":      r.time(),
-		}
-		lines = fmt.Appendf(lines, "%s\n", encode(entry))
-	}
-	return lines
 }
 
 // Record returns an advisory in OSV's format, or nil.
@@ -187,16 +118,25 @@ func (s *Server) Record(id string) []byte {
 			events = append(events, object{field: r.get(attribute)})
 		}
 	}
+	affected := object{
+		"package": object{"ecosystem": system, "name": name},
+		"ranges":  []object{{"type": "ECOSYSTEM", "events": events}},
+	}
 	record := object{
 		"id":                id,
 		"summary":           "A flaw in " + name + r.get("summary"),
 		"aliases":           r.attributes["alias"],
 		"severity":          []object{{"score": r.get("cvss")}},
 		"database_specific": object{"severity": r.get("severity")},
-		"affected": []object{{
-			"package": object{"ecosystem": system, "name": name},
-			"ranges":  []object{{"type": "ECOSYSTEM", "events": events}},
-		}},
+		"affected":          []object{affected},
+	}
+	var imports []object
+	for _, symbol := range r.attributes["symbol"] {
+		importPath, function, _ := strings.Cut(symbol, ":")
+		imports = append(imports, object{"path": importPath, "symbols": strings.Fields(function)})
+	}
+	if imports != nil {
+		affected["ecosystem_specific"] = object{"imports": imports}
 	}
 	if r.has("withdrawn") {
 		record["withdrawn"] = r.time()

@@ -12,6 +12,7 @@ import (
 //
 //	GROUP/ARTIFACT/maven-metadata.xml
 //	GROUP/ARTIFACT/VERSION/ARTIFACT-VERSION.pom
+//	GROUP/ARTIFACT/VERSION/ARTIFACT-VERSION-sources.jar
 func (s *Server) serveMaven(header http.Header, rest string) []byte {
 	dir, file := path.Dir(rest), path.Base(rest)
 	if file == "maven-metadata.xml" {
@@ -19,6 +20,9 @@ func (s *Server) serveMaven(header http.Header, rest string) []byte {
 	}
 	for _, r := range s.mavenReleases(path.Dir(dir)) {
 		group, artifact, _ := strings.Cut(r.name, ":")
+		if path.Base(dir) == r.version && file == artifact+"-"+r.version+"-sources.jar" && r.has("file") {
+			return Zip("", r.files(map[string]string{"META-INF/MANIFEST.MF": "Manifest-Version: 1.0\n"}))
+		}
 		if path.Base(dir) != r.version || file != artifact+"-"+r.version+".pom" {
 			continue
 		}

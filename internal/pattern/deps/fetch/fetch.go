@@ -2,6 +2,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -89,7 +90,14 @@ func (c *Client) Close() { c.http.HTTPClient.CloseIdleConnections() }
 type Request struct {
 	URL, Authorization, Accept string
 	Body                       []byte
+	// Limit, if it is not zero, lowers the maximum size of the response's body to that many bytes.
+	Limit int64
 }
+
+// TooLargeError is a response whose body is larger than its limit.
+type TooLargeError struct{ Limit int64 }
+
+func (e TooLargeError) Error() string { return fmt.Sprintf("it is larger than %d MB", e.Limit>>20) }
 
 // BasicAuth returns the Authorization header for a user and a password, or "" if both are empty.
 func BasicAuth(user, password string) string {
@@ -150,8 +158,9 @@ func (c *Client) do(ctx context.Context, r Request) ([]byte, http.Header, error)
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}
+	limit := cmp.Or(r.Limit, maxBody)
 	if target.Scheme == "file" {
-		body, err := readFile(target.Path)
+		body, err := readFile(target.Path, limit)
 		return body, nil, err
 	}
 	if err, ok := c.unreachable.Load(target.Host); ok {
@@ -170,7 +179,13 @@ func (c *Client) do(ctx context.Context, r Request) ([]byte, http.Header, error)
 	if response.StatusCode != http.StatusOK {
 		return nil, nil, StatusError{target.Host, response.StatusCode}
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxBody))
+	if response.ContentLength > limit {
+		return nil, nil, TooLargeError{limit}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, nil, TooLargeError{limit}
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s did not finish its answer: %w", target.Host, rootCause(err))
 	}
@@ -211,11 +226,11 @@ func rootCause(err error) error {
 }
 
 // readFile reads from a registry that is a local directory.
-func readFile(path string) ([]byte, error) {
+func readFile(path string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, "index.html")
 	}
-	body, err := disk.ReadFile(os.OpenFile, path, maxBody)
+	body, err := disk.ReadFile(os.OpenFile, path, limit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, StatusError{"the registry's directory", http.StatusNotFound}
 	}

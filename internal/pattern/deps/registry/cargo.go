@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"pawl/internal/disk"
 	"pawl/internal/pattern/deps/ecosystem"
@@ -138,8 +140,30 @@ func newCargoLookup(c *Client, p *lockfile.Project, files toolchain.Files) (Look
 			token = ""
 		}
 		r := fetch.Request{URL: joinURL(indexURL, cargoIndexPath(strings.ToLower(pkg.Name))), Authorization: token}
-		return c.fetchListing(ctx, r, pkg.Version, parseCargoIndex)
+		return c.fetchListing(ctx, r, pkg.Version, func(body []byte, installed string) (*Listing, error) {
+			l, err := parseCargoIndex(body, installed)
+			if err == nil {
+				config := fetch.Request{URL: joinURL(indexURL, "config.json"), Authorization: token}
+				l.archive = func(ctx context.Context, r Release) (Archive, error) { return c.crate(ctx, config, pkg.Name, r) }
+			}
+			return l, err
+		})
 	}, nil
+}
+
+// crate returns the archive of a release, from the URL in the configuration of its index.
+func (c *Client) crate(ctx context.Context, config fetch.Request, name string, r Release) (Archive, error) {
+	body, err := c.fetchDocument(ctx, config)
+	if err != nil {
+		return Archive{}, err
+	}
+	link := gjson.GetBytes(body, "dl").Str
+	if link != "" && !strings.Contains(link, "{") {
+		link = joinURL(link, "{crate}/{version}/download")
+	}
+	prefix := path.Dir(cargoIndexPath(name))
+	return c.linkedArchive(config, strings.NewReplacer("{crate}", name, "{version}", r.Version, "{prefix}", prefix,
+		"{lowerprefix}", strings.ToLower(prefix), "{sha256-checksum}", r.checksum).Replace(link))
 }
 
 // defaultCargoIndex returns the index that Cargo uses by default. No command prints that, but Cargo names its cache of
@@ -185,14 +209,14 @@ func parseCargoIndex(body []byte, installed string) (*Listing, error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	for decoder.More() {
 		var entry struct {
-			Vers, Pubtime string
-			Yanked        bool
-			RustVersion   string `json:"rust_version"`
+			Vers, Pubtime, Cksum string
+			Yanked               bool
+			RustVersion          string `json:"rust_version"`
 		}
 		if err := decoder.Decode(&entry); err != nil || entry.Vers == "" {
 			return nil, errNoVersions
 		}
-		r := Release{Version: entry.Vers, Time: parseTime(entry.Pubtime), MinLanguage: entry.RustVersion}
+		r := Release{Version: entry.Vers, Time: parseTime(entry.Pubtime), MinLanguage: entry.RustVersion, checksum: entry.Cksum}
 		if entry.Yanked {
 			r.Withdrawn = "yanked"
 		}

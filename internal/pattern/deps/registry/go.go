@@ -144,7 +144,9 @@ func listGoMajors(
 func (m goModule) list(ctx context.Context, installed string) (*Listing, error) {
 	versions, err := m.versions(ctx)
 	if err != nil || len(versions) == 0 {
-		return newListing(ecosystem.Go, installed, nil), err
+		l := newListing(ecosystem.Go, installed, nil)
+		l.archive = m.archive
+		return l, err
 	}
 	// The go.mod of the latest version has the retractions and the deprecation notice for all versions.
 	latest := slices.MaxFunc(versions, func(a, b string) int {
@@ -175,6 +177,7 @@ func (m goModule) list(ctx context.Context, installed string) (*Listing, error) 
 	l.Path = m.path
 	l.OmitsVersions = true
 	l.complete = m.complete
+	l.archive = m.archive
 	if mod.Module != nil && mod.Module.Deprecated != "" {
 		l.Deprecated = withReason("deprecated", mod.Module.Deprecated)
 	}
@@ -235,6 +238,38 @@ func (m goModule) complete(ctx context.Context, r Release) (Release, error) {
 	return r, err
 }
 
+// archive implements [Listing.Archive]. It leaves out the module's own repository, because the go command cannot limit
+// the size of what it clones.
+func (m goModule) archive(ctx context.Context, r Release) (Archive, error) {
+	proxies, err := m.proxies(ctx)
+	if err != nil {
+		return Archive{}, err
+	}
+	if err := module.Check(m.path, r.Version); err != nil {
+		return Archive{}, err
+	}
+	a := Archive{client: m.client}
+	for proxy := range strings.FieldsFuncSeq(proxies, func(r rune) bool { return r == ',' || r == '|' }) {
+		if proxy = strings.TrimSpace(proxy); proxy == "off" || proxy == "direct" {
+			break
+		}
+		a.requests = append(a.requests, m.request(proxy, versionFile(r.Version, ".zip")))
+	}
+	if a.requests == nil {
+		return Archive{}, errors.New("it does not come from a module proxy")
+	}
+	return a, nil
+}
+
+// request returns the request for one of the module's files on a proxy. The module's path must be valid.
+func (m goModule) request(proxy, file string) fetch.Request {
+	if !strings.Contains(proxy, "://") {
+		proxy = "https://" + proxy
+	}
+	escaped, _ := module.EscapePath(m.path)
+	return fetch.Request{URL: joinURL(proxy, escaped+"/"+file), Authorization: m.client.settings.netrcAuth(proxy)}
+}
+
 func versionFile(version, extension string) string {
 	escaped, _ := module.EscapeVersion(version) // The version has been validated.
 	return "@v/" + escaped + extension
@@ -268,8 +303,7 @@ func (m goModule) download(ctx context.Context, file, query string) (body []byte
 	if err != nil {
 		return nil, err
 	}
-	escapedPath, err := module.EscapePath(m.path)
-	if err != nil {
+	if err := module.CheckPath(m.path); err != nil {
 		return nil, err
 	}
 	for proxies != "" {
@@ -285,13 +319,8 @@ func (m goModule) download(ctx context.Context, file, query string) (body []byte
 			return nil, err
 		case proxy == "direct":
 			return m.direct(ctx, file, query)
-		case !strings.Contains(proxy, "://"):
-			proxy = "https://" + proxy
 		}
-		body, err = m.client.http.Do(ctx, fetch.Request{
-			URL:           joinURL(proxy, escapedPath+"/"+file),
-			Authorization: m.client.settings.netrcAuth(proxy),
-		})
+		body, err = m.client.http.Do(ctx, m.request(proxy, file))
 		if err == nil || !continueOnAnyError && !fetch.IsNotFound(err) {
 			break
 		}

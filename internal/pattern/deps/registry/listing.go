@@ -27,6 +27,11 @@ type Release struct {
 	Runtimes string
 	// Peers maps the names of other packages to the version ranges that the release needs them in.
 	Peers map[string]string
+
+	// link is the URL of the release's archive, if the registry lists it. It may be relative to the listing.
+	link string
+	// checksum is the SHA-256 digest of a crate's archive, which may be a part of that URL.
+	checksum string
 }
 
 // Listing is a registry's information about a package, relative to the installed version.
@@ -51,6 +56,8 @@ type Listing struct {
 
 	// complete is set if the details of each release need further requests.
 	complete func(context.Context, Release) (Release, error)
+	// archive implements [Listing.Archive].
+	archive func(context.Context, Release) (Archive, error)
 }
 
 // Complete returns a release with all its details. That may need requests, so call it only for releases that matter.

@@ -55,6 +55,11 @@ func (c *Client) lookupMaven(
 		releases = append(releases, Release{Version: version})
 	}
 	l := newListing(ecosystem.Maven, pkg.Version, releases)
+	l.archive = func(_ context.Context, r Release) (Archive, error) {
+		_, name, _ := strings.Cut(pkg.Name, ":")
+		request := artifact.repository.request(pkg.Name, r.Version+"/"+name+"-"+r.Version+"-sources.jar")
+		return c.linkedArchive(request, request.URL)
+	}
 	if c.needDates {
 		l.complete = func(ctx context.Context, r Release) (Release, error) { return c.dateMavenRelease(ctx, artifact, r) }
 	}

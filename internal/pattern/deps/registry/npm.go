@@ -250,6 +250,8 @@ func addNPMDetails(r *Release, entry gjson.Result) {
 			if value.Str != "" || value.Type == gjson.True {
 				r.Withdrawn = withReason("deprecated", value.Str)
 			}
+		case "dist":
+			r.link = strings.Clone(value.Get("tarball").Str)
 		case "engines":
 			r.MinLanguage = ecosystem.NPM.LowerBound(value.Get("node").Str)
 		case "peerDependencies":

@@ -180,7 +180,7 @@ func namedIndexAuth(s Settings, name string) string {
 
 // distribution is one file of a release.
 type distribution struct {
-	Filename       string
+	Filename, URL  string
 	RequiresPython string `json:"requires-python"`
 	UploadTime     string `json:"upload-time"`
 	// Yanked is false, true, or the reason.
@@ -197,7 +197,7 @@ func parseSimplePage(body []byte, installed string) (*Listing, error) {
 	if json.Unmarshal(body, &page) != nil {
 		page.Files = parseLinks(body)
 	}
-	releases := map[string]Release{}
+	releases, sources := map[string]Release{}, map[string]distribution{}
 	for _, file := range page.Files {
 		match := distributionName.FindStringSubmatch(strings.ReplaceAll(file.Filename, "%2B", "+"))
 		if match == nil {
@@ -212,11 +212,30 @@ func parseSimplePage(body []byte, installed string) (*Listing, error) {
 		if earlier, seen := releases[version]; !seen || earlier.Withdrawn != "" {
 			releases[version] = file.release(version)
 		}
+		if file.sourceRank() > sources[version].sourceRank() {
+			sources[version] = file
+		}
+	}
+	for version, r := range releases {
+		r.link = sources[version].URL
+		releases[version] = r
 	}
 	if len(releases) == 0 {
 		return nil, errors.New("the index's answer does not list files")
 	}
 	return newListing(ecosystem.Python, installed, slices.Collect(maps.Values(releases))), nil
+}
+
+// sourceRank orders the files of a release by how much of the source they have. A wheel has no release notes, and one
+// for a single platform also has compiled code. The rank is zero for a file that is neither gzipped nor a zip file.
+func (d distribution) sourceRank() int {
+	suffixes := []string{".whl", "-any.whl", ".zip", ".tgz", ".tar.gz"}
+	for i, suffix := range slices.Backward(suffixes) {
+		if strings.HasSuffix(d.Filename, suffix) {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 func (d distribution) release(version string) Release {
@@ -247,6 +266,8 @@ func parseLinks(page []byte) (files []distribution) {
 		file := distribution{Filename: strings.TrimSpace(node.FirstChild.Data)}
 		for _, attribute := range node.Attr {
 			switch attribute.Key {
+			case "href":
+				file.URL = attribute.Val
 			case "data-requires-python":
 				file.RequiresPython = attribute.Val
 			case "data-upload-time":

@@ -133,6 +133,10 @@ func (c *Client) fetchListing(
 		if err != nil {
 			return nil, err
 		}
-		return parse(body, installed)
+		l, err := parse(body, installed)
+		if err == nil && l.archive == nil {
+			l.archive = func(_ context.Context, release Release) (Archive, error) { return c.linkedArchive(r, release.link) }
+		}
+		return l, err
 	})
 }
