@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/google/jsonschema-go/jsonschema"
@@ -71,11 +72,19 @@ func depsKeys(options *run.PatternOptions) []key {
 		},
 		{
 			name:  "ignore",
-			value: list(&options.Ignore, packageType),
+			value: sequence{item: func() value { return ignoreEntry(options) }},
 			about: "For `deps`: what to ignore. An item is a package (with its advisories), a package with a " +
-				"version prefix, or any ID of an advisory.",
+				"version prefix, or any ID of an advisory. To give it a reason or an end date, write it as a mapping.",
 			byDefault: "none",
 			example:   `[left-pad, "@types/*", typescript@6, GHSA-29mw-wpgm-hmr9]`,
+		},
+		{
+			name:  "try_major",
+			value: list(&options.TryMajor, packageType),
+			about: "For `deps` at L2: packages whose latest major version to try, one at a time and in this order. " +
+				"The agent fixes what the update breaks.",
+			byDefault: "none",
+			example:   "[express]",
 		},
 		{
 			name:      "exclude",
@@ -93,6 +102,47 @@ func depsKeys(options *run.PatternOptions) []key {
 			example:   "security/osv",
 		},
 	}
+}
+
+// ignoreEntry returns one item of `ignore`, which is a name or a table.
+func ignoreEntry(options *run.PatternOptions) value {
+	var exception run.Exception
+	name := one(&exception.Name, packageType)
+	keys := []key{
+		{
+			name:     "name",
+			value:    name,
+			about:    "The package, the version or the advisory to ignore.",
+			required: true,
+			example:  "GHSA-29mw-wpgm-hmr9",
+		},
+		{
+			name:      "reason",
+			value:     one(&exception.Reason, reasonType),
+			about:     "Why it is ignored. The report shows this.",
+			byDefault: "none",
+			example:   "only the build uses it",
+		},
+		{
+			name:      "until",
+			value:     one(&exception.Until, dateType),
+			about:     "The last day, in UTC, on which it is ignored.",
+			byDefault: "no end",
+			example:   `"2030-06-30"`,
+		},
+	}
+	entry := then(shortOrLong{short: name, long: tableOf(keys)}, func() error {
+		switch exception {
+		case run.Exception{Reason: exception.Reason, Until: exception.Until}:
+			return errors.New("`name` is missing")
+		case run.Exception{Name: exception.Name}:
+			options.Ignore = append(options.Ignore, exception.Name)
+		default:
+			options.Exceptions = append(options.Exceptions, exception)
+		}
+		return nil
+	})
+	return renamed{entry, "packages or mapping"}
 }
 
 // patternOptions is the value of `with`. Its keys depend on the pattern, which may come later in the file, so read
@@ -163,6 +213,26 @@ var packageType = scalarType[string]{
 		return checkPattern(s, packagePattern, what)
 	},
 	schema: func() *jsonschema.Schema { return unsignedTextSchema(packagePattern) },
+}
+
+var reasonType = scalarType[string]{
+	name:   "string",
+	parse:  func(s string) (string, error) { return checkPattern(s, notBlankPattern, "a reason") },
+	schema: func() *jsonschema.Schema { return textSchema(notBlankPattern) },
+}
+
+var dateType = scalarType[time.Time]{
+	name: "date",
+	parse: func(s string) (time.Time, error) {
+		date, err := time.Parse(time.DateOnly, s)
+		if err != nil {
+			return date, fmt.Errorf("%q is not a date, like 2030-06-30", s)
+		}
+		return date, nil
+	},
+	schema: func() *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "string", Pattern: `^\s*\d{4}-\d\d-\d\d\s*$`}
+	},
 }
 
 var osvType = scalarType[string]{

@@ -19,6 +19,8 @@ const (
 	MarkerFollowUp MarkerKind = "follow-up"
 	// MarkerUnproven says that a run has a change for an issue, which waits for approval.
 	MarkerUnproven MarkerKind = "unproven"
+	// MarkerAlert announces vulnerabilities on a loop's issue, or says why the issue was reopened.
+	MarkerAlert MarkerKind = "alert"
 	// MarkerSettled says that Pawl will do nothing more about an issue or a pull request.
 	MarkerSettled MarkerKind = "settled"
 )
@@ -42,9 +44,11 @@ type Marker struct {
 	Draft bool   `json:"draft,omitempty"`
 	// Unchanged is true for a follow-up that found nothing to change.
 	Unchanged bool `json:"idle,omitempty"`
-	// Covers lists the comments that a follow-up answers.
+	// Covers lists the comments that a follow-up answers, or the keys of the alerts that a post has announced.
 	Covers    []string `json:"covers,omitempty"`
 	Withdrawn bool     `json:"withdrawn,omitempty"`
+	// Lines has a short digest of each line that Pawl wrote in a loop's issue, so that it can tell a person's lines.
+	Lines string `json:"lines,omitempty"`
 }
 
 func (m Marker) String() string {

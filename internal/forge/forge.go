@@ -21,6 +21,8 @@ type Forge interface {
 type Reader interface {
 	// Me returns the login of the token's account.
 	Me(ctx context.Context) (string, error)
+	// FilesURL returns the URL that, followed by a path and by "#L" and a number, shows a line of a commit.
+	FilesURL(commit run.Commit) string
 	// CanWrite reports whether a user may push.
 	CanWrite(ctx context.Context, user User) (bool, error)
 

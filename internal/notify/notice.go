@@ -57,7 +57,8 @@ func BrokenLoop(owner ledger.RepoLoop, cause string, last run.ID) run.Notice {
 	return n
 }
 
-// AfterRun queues the notices for a run that has ended: about its outcome, a new level, and caps that are nearly spent.
+// AfterRun queues the notices for a run that has ended: about its outcome, a new level, new vulnerabilities, and
+// caps that are nearly spent.
 func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error {
 	if len(n.Webhooks) == 0 {
 		return nil
@@ -67,11 +68,12 @@ func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error 
 	ending, endingErr := n.endingNotices(ctx, owner, r)
 	level, levelErr := n.levelNotices(ctx, owner, r)
 	caps, capsErr := n.capNotices(ctx, owner, spec.Caps)
+	alertErr := n.announceAlerts(ctx, owner, r, spec.Notify)
 	notices := slices.Concat(ending, level, caps)
 	for i := range notices {
 		notices[i].Run = r.ID
 	}
-	return errors.Join(baseErr, endingErr, levelErr, capsErr, n.Enqueue(ctx, spec.Notify, notices...))
+	return errors.Join(baseErr, endingErr, levelErr, capsErr, alertErr, n.Enqueue(ctx, spec.Notify, notices...))
 }
 
 // recordGreenBase remembers a run that got past its base, so that the next red base is reported as new.

@@ -168,6 +168,12 @@ func TestWhichRunsLeadToNotices(t *testing.T) {
 	n, r := newNotifier(t, time.Now)
 	tomorrow := time.Now().Add(24 * time.Hour)
 	type kinds = []run.NoticeKind
+	alerts := func(advisories ...string) (all []run.Alert) {
+		for _, ids := range advisories {
+			all = append(all, run.Alert{Package: "a", IDs: strings.Fields(ids)})
+		}
+		return all
+	}
 	for _, step := range []struct {
 		name string
 		run  run.Run
@@ -190,6 +196,10 @@ func TestWhichRunsLeadToNotices(t *testing.T) {
 		{"a new red base", run.Run{ID: "m", Ending: run.SkipBaseRed}, kinds{run.NoticeBaseRed}},
 		{"a handoff", run.Run{ID: "n", Ending: run.SkipParked, Handoff: &run.Handoff{Run: "f"}}, nil},
 		{"an interruption", run.Run{ID: "o", Ending: run.Interruption}, nil},
+		{"a vulnerability", run.Run{ID: "p", Alerts: alerts("A-1")}, kinds{run.NoticeVulnerability}},
+		{"the same one with an alias", run.Run{ID: "q", Alerts: alerts("B-1 A-1")}, nil},
+		{"two more", run.Run{ID: "r", Alerts: alerts("A-1", "A-2", "A-3")}, kinds{run.NoticeVulnerability}},
+		{"one of those", run.Run{ID: "s", Alerts: alerts("A-3")}, nil},
 	} {
 		step.run.Repo, step.run.Loop = owner.Repo, owner.Loop
 		testenv.Must(t, n.AfterRun(t.Context(), step.run, run.Spec{}))

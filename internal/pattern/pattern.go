@@ -1,8 +1,8 @@
 // Package pattern defines the kinds of loop. A pattern finds work without calling a model, and writes the agent's task.
 // Every pattern runs through the same pipeline.
 //
-// A pattern implements [Pattern], and may also implement [Reporter], [Scripted] or [Commenter]. The simplest pattern is
-// [Prompt]. The others are in the packages below this one.
+// A pattern implements [Pattern], and may also implement [Reporter], [Scripted], [Supplier] or [Commenter].
+// The simplest pattern is [Prompt]. The others are in the packages below this one.
 package pattern
 
 import (
@@ -91,6 +91,8 @@ type Findings struct {
 	Report string
 	// Keys identify the findings of a [Reporter], so that the next scan can tell which are new.
 	Keys []string
+	// KeepOpen, if set, says in Markdown why the loop's issue is reopened even if the findings have not changed.
+	KeepOpen string
 	// Data is stored with the run, and is given back to the pattern in [run.Scanned].
 	Data json.RawMessage
 }
@@ -99,8 +101,8 @@ type Findings struct {
 // fails. Its task is empty if there is nothing for an agent to do.
 type Reporter interface {
 	Pattern
-	// Report returns the final report of a run.
-	Report(Result) (Report, error)
+	// Report returns the final report of a run. It may be called more than once for the same result.
+	Report(context.Context, Environment, Result) (Report, error)
 }
 
 // Result is the input for a [Reporter]'s final report.
@@ -124,6 +126,15 @@ type Report struct {
 	Commit string
 	// Keys, if set, replace the keys of the scan.
 	Keys []string
+	// Alerts lists the vulnerabilities in the report, the most urgent first. Each is announced once.
+	Alerts []run.Alert
+}
+
+// A Supplier is a pattern that gives the agent data which is too costly to gather in every scan.
+type Supplier interface {
+	Pattern
+	// Supply gathers the data whenever an agent is about to start, and returns text to add to the agent's task.
+	Supply(context.Context, Environment, run.Scanned) (string, error)
 }
 
 // Scripted is a pattern that makes its change by running scripts. An agent is called only if the gates then fail.

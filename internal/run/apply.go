@@ -30,6 +30,7 @@ func (r *Run) Apply(event Event) {
 	case Reported:
 		r.Report = data.Text
 		r.PawlWroteReport = true
+		r.Alerts = data.Alerts
 		if data.Findings != nil {
 			r.Findings = data.Findings
 		}

@@ -41,6 +41,8 @@ type Reported struct {
 	Text string `json:"text"`
 	// Findings replaces the run's findings, unless it is nil.
 	Findings []string `json:"findings,omitempty"`
+	// Alerts lists the vulnerabilities in the report, the most urgent first.
+	Alerts []Alert `json:"alerts,omitempty"`
 }
 
 // Applied is the result of the apply stage: a change that a pattern made without a model.

@@ -27,4 +27,6 @@ const (
 	NoticeBaseRed   NoticeKind = "base-red"
 	NoticeMissed    NoticeKind = "missed"
 	NoticeBroken    NoticeKind = "broken"
+	// NoticeVulnerability is about vulnerabilities that a dependency sweep has found for the first time.
+	NoticeVulnerability NoticeKind = "vulnerability"
 )

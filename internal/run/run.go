@@ -148,6 +148,8 @@ type Run struct {
 	PawlWroteReport bool `json:"report_by_rule,omitempty"`
 	// Findings names the findings of a rule-based report.
 	Findings []string `json:"findings,omitempty"`
+	// Alerts lists the vulnerabilities in a rule-based report.
+	Alerts []Alert `json:"alerts,omitempty"`
 	// SameAs is the earlier run that had the same findings as this skipped run.
 	SameAs ID `json:"same_as,omitempty"`
 	// Notes lists things that the user should know, whatever the outcome.

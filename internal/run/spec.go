@@ -132,12 +132,29 @@ type PatternOptions struct {
 	OSV string `json:"osv,omitempty"`
 	// Ignore lists the packages, versions and advisories to skip.
 	Ignore []string `json:"ignore,omitempty"`
+	// Exceptions are the entries of the same list that have a reason or an end date.
+	Exceptions []Exception `json:"exceptions,omitempty"`
+	// TryMajor lists the packages whose next major version the loop tries, in order.
+	TryMajor []string `json:"try_major,omitempty"`
 	// Exclude lists globs for the files to skip.
 	Exclude []string `json:"exclude,omitempty"`
 	// Together lists groups of packages that must be updated together.
 	Together [][]string `json:"together,omitempty"`
 	// MinAge is how old a release must be before it is recommended.
 	MinAge time.Duration `json:"min_age_ns,omitempty"`
+}
+
+// Exception is a package, a version or an advisory that the dependency sweep ignores for a reason, or for a time.
+type Exception struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason,omitempty"`
+	// Until is the start of the last day, in UTC, on which the exception applies. It is zero if there is no end.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// HasEnded reports whether the exception's last day is over.
+func (e Exception) HasEnded(now time.Time) bool {
+	return !e.Until.IsZero() && !now.Before(e.Until.AddDate(0, 0, 1))
 }
 
 // LoweredToReport reports whether the loop asks to change files, but the run may only report.

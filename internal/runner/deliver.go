@@ -17,9 +17,6 @@ import (
 	"pawl/internal/text"
 )
 
-// maxIssueReport is the most characters of a report that go into the loop's issue.
-const maxIssueReport = 55_000
-
 // delivery is the deliver stage.
 type delivery struct {
 	p       *pipeline
@@ -78,12 +75,12 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	} else {
 		result.NoReportReason = ended.Detail
 	}
-	report, err := reporter.Report(result)
+	report, err := reporter.Report(ctx, environment{d.p}, result)
 	if err != nil {
 		return "", err
 	}
 	commitMessage := deliver.WithPrefix(rec.Spec().Commit.Prefix, text.SanitizePlainText(rec.RedactText(report.Commit)))
-	return commitMessage, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys})
+	return commitMessage, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys, Alerts: report.Alerts})
 }
 
 // message returns what a commit says about one request. Request 0 is the run's task, and the others are follow-ups.
@@ -225,8 +222,13 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 	}
 	hasReport := summary.Report != "" && (ended.Outcome == run.Done || summary.PawlWroteReport)
 	if rec.Spec().Report == run.ReportToIssue && hasReport {
-		footer := "\n\n---\n" + deliver.Receipt(summary) + " " + delivered.URL
-		report := text.TruncateMarkdown(summary.Report, maxIssueReport) + footer
+		report := deliver.Report{
+			Run:    summary.ID,
+			Text:   summary.Report,
+			Footer: deliver.Receipt(summary) + " " + delivered.URL,
+			Folds:  summary.PawlWroteReport,
+			Alerts: summary.Alerts,
+		}
 		if issue, err = publisher.Report(ctx, report); err != nil {
 			return "", err
 		}

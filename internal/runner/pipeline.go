@@ -205,7 +205,17 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		AgentResources: p.resources,
 		BeforeAgent:    p.login.acquire,
 		Forecast:       p.forecast,
+		Supply:         func(ctx context.Context) (string, error) { return p.supply(ctx, scanned) },
 	}, prompt, changes)
+}
+
+// supply returns what the pattern gives the agent to read, if anything.
+func (p *pipeline) supply(ctx context.Context, scanned run.Scanned) (string, error) {
+	supplier, ok := p.pattern.(pattern.Supplier)
+	if !ok {
+		return "", nil
+	}
+	return supplier.Supply(ctx, environment{p}, scanned)
 }
 
 func (p *pipeline) history() history.Loop {

@@ -92,6 +92,9 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 			return s.findWork(ctx)
 		}
 	}
+	if found.KeepOpen != "" && run.EndOf(err).Outcome == run.Skipped {
+		err = cmp.Or(s.reopenReport(ctx, found.KeepOpen), err)
+	}
 	// A rule-based report is kept even if the scan has failed halfway, or the work is skipped.
 	if found.Report != "" && run.EndOf(err).Ending != run.SkipUnchanged {
 		err = errors.Join(err, rec.Add(ctx, run.Reported{Text: found.Report, Findings: found.Keys}))
@@ -186,6 +189,19 @@ func (s scanner) closeObsolete(ctx context.Context) (err error) {
 	}
 	if len(closed) > 0 {
 		err = errors.Join(err, s.p.journal.Note(ctx, "closed "+text.List(closed)))
+	}
+	return deliver.WrapForgeError(err)
+}
+
+// reopenReport reopens the loop's issue, if it has one and someone has closed it.
+func (s scanner) reopenReport(ctx context.Context, why string) error {
+	rec := s.p.journal
+	if spec := rec.Spec(); spec.DryRun || spec.Report != run.ReportToIssue {
+		return nil
+	}
+	issue, err := s.p.publisher.ReopenReport(ctx, rec.Summary().ID, why)
+	if issue != "" {
+		err = errors.Join(err, rec.Note(ctx, "reopened "+issue))
 	}
 	return deliver.WrapForgeError(err)
 }

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 // are red, and the questions that the judges will be asked.
 func taskPrompt(t *task) string {
 	prompt := t.prompt
+	if t.kind == mainTask {
+		prompt = strings.TrimSpace(prompt + describeOmitted(t.env.Journal.State().OmittedChanges) + "\n\n" + t.supplied)
+	}
 	if t.kind == planTask {
 		goal, goalLimit := t.goal, 8000
 		if t.env.Spec.Plan != nil {
@@ -40,6 +44,19 @@ func taskPrompt(t *task) string {
 		prompt += "\n\n" + strings.Join(lines, "\n")
 	}
 	return strings.TrimSpace(prompt + "\n\n" + t.planSummary)
+}
+
+// describeOmitted names the parts of a pattern's change that were not made, so that the agent does not rely on them.
+func describeOmitted(omitted map[string]string) string {
+	if len(omitted) == 0 {
+		return ""
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(omitted)) {
+		lines = append(lines, name+": "+text.FirstLine(omitted[name], 160))
+	}
+	return "\n\nThese were left out, so they are not in the files. Do not make them yourself:\n" +
+		text.CodeBlock(strings.Join(lines, "\n"))
 }
 
 func describeChecks(gates gateSet, evals []run.Eval) (lines []string) {

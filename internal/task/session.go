@@ -61,6 +61,11 @@ func (s *agentSession) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if env.Supply != nil && t.kind == mainTask {
+		if t.supplied, err = env.Supply(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.openWorkspace(ctx); err != nil {
 		return err
 	}

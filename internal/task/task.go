@@ -32,6 +32,8 @@ type Env struct {
 
 	// BeforeAgent is called before each agent starts. An error prevents the start.
 	BeforeAgent func(context.Context) error
+	// Supply, if set, gathers data for the main task's agent, and returns text to add to its task.
+	Supply func(context.Context) (string, error)
 	// Forecast tells the user what to expect of a plan with some number of tasks.
 	Forecast func(ctx context.Context, tasks int) (string, error)
 }
@@ -117,6 +119,8 @@ type task struct {
 	ownGates []run.Gate
 	// planSummary says how the tasks of the user's checklist have ended.
 	planSummary string
+	// supplied describes the data that the pattern has supplied to the agent.
+	supplied string
 	// session is nil until the agent has work to do.
 	session *agentSession
 }

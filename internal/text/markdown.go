@@ -95,3 +95,11 @@ func TruncateMarkdown(s string, limit int) string {
 	}
 	return s + notice
 }
+
+// Link returns a Markdown link that neither its label nor its URL can break out of.
+func Link(label, url string) string {
+	escapeURL := strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C", "`", "%60",
+		"\n", "%0A", "\t", "%09")
+	label = strings.ReplaceAll(EscapeMarkdown(FirstLine(strings.ReplaceAll(label, "`", "'"), 200)), "]", `\]`)
+	return "[" + label + "](" + escapeURL.Replace(StripControl(url)) + ")"
+}

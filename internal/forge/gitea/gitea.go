@@ -16,6 +16,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"pawl/internal/forge"
+	"pawl/internal/run"
 )
 
 // Forge implements [forge.Forge].
@@ -81,6 +82,11 @@ func toUser(u *gitea.User) forge.User { return forge.User{Login: deref(u).UserNa
 func (f *Forge) Me(ctx context.Context) (string, error) {
 	me, _, err := f.api(ctx).GetMyUserInfo()
 	return toUser(me).Login, err
+}
+
+// FilesURL implements [forge.Forge].
+func (f *Forge) FilesURL(commit run.Commit) string {
+	return f.URL + "/" + f.Project + "/src/commit/" + string(commit) + "/"
 }
 
 // CanWrite implements [forge.Forge].

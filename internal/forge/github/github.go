@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-github/v93/github"
 
 	"pawl/internal/forge"
+	"pawl/internal/run"
 )
 
 // Host is the public GitHub. Unlike GitHub Enterprise, it serves its API from a separate host.
@@ -24,6 +25,8 @@ var fullPage = github.ListOptions{PerPage: 100}
 type Forge struct {
 	api         *github.Client
 	owner, repo string
+	// page is the URL of the repository's front page.
+	page string
 }
 
 // New returns the adapter for a repository.
@@ -38,7 +41,7 @@ func New(e forge.Endpoint) (*Forge, error) {
 	}
 	api, err := github.NewClient(options...)
 	owner, repo, _ := strings.Cut(e.Project, "/")
-	return &Forge{api: api, owner: owner, repo: repo}, err
+	return &Forge{api: api, owner: owner, repo: repo, page: e.URL + "/" + e.Project}, err
 }
 
 // collect fetches every page, converts its items, and keeps those for which convert reports true.
@@ -85,6 +88,11 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 	// The token of a GitHub App or of GitHub Actions has no user in the REST API.
 	data, err := graphQL[struct{ Viewer struct{ Login string } }](ctx, f, "{viewer {login}}")
 	return strings.TrimSuffix(data.Viewer.Login, "[bot]") + "[bot]", err
+}
+
+// FilesURL implements [forge.Forge].
+func (f *Forge) FilesURL(commit run.Commit) string {
+	return f.page + "/blob/" + string(commit) + "/"
 }
 
 // CanWrite implements [forge.Forge].

@@ -11,6 +11,7 @@ import (
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"pawl/internal/forge"
+	"pawl/internal/run"
 )
 
 // Host is the public GitLab.
@@ -22,6 +23,8 @@ var fullPage = gitlab.ListOptions{PerPage: 100}
 type Forge struct {
 	api     *gitlab.Client
 	project string
+	// page is the URL of the repository's front page.
+	page string
 }
 
 // New returns the adapter for a repository.
@@ -32,7 +35,7 @@ func New(e forge.Endpoint) (*Forge, error) {
 		gitlab.WithoutRetries(), // The library's own retries would send a write twice.
 		gitlab.WithUserAgent("pawl"),
 	)
-	return &Forge{api: api, project: e.Project}, err
+	return &Forge{api: api, project: e.Project, page: e.URL + "/" + e.Project}, err
 }
 
 // A pager fetches one page of a list.
@@ -58,6 +61,11 @@ func deref[T any](p *T) T { return *cmp.Or(p, new(T)) }
 func (f *Forge) Me(ctx context.Context) (string, error) {
 	me, _, err := f.api.Users.CurrentUser(gitlab.WithContext(ctx))
 	return deref(me).Username, err
+}
+
+// FilesURL implements [forge.Forge].
+func (f *Forge) FilesURL(commit run.Commit) string {
+	return f.page + "/-/blob/" + string(commit) + "/"
 }
 
 // CanWrite implements [forge.Forge].

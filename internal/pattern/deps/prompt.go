@@ -21,7 +21,8 @@ const reviewTask = "A scan of this repository's dependencies made the numbered f
 	"The runner puts your lines under the findings. It keeps every finding and every version whatever you say, " +
 	"and an unused vulnerability is still worth its patch."
 
-const repairTask = "The runner has updated the dependencies below, and the gates fail. " +
+const repairTask = "The runner has made the updates below, apart from any that are listed as left out, and " +
+	"the gates fail. " +
 	"Change the code so that it works with the new versions.\n" +
 	"Do not undo an update: if the gates cannot be made to pass, say why, " +
 	"and the runner will leave out the updates that break them."

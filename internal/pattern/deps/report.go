@@ -2,6 +2,7 @@ package deps
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ var headings = map[kind]string{
 }
 
 // Report implements [pattern.Reporter].
-func (p Pattern) Report(result pattern.Result) (pattern.Report, error) {
+func (p Pattern) Report(_ context.Context, _ pattern.Environment, result pattern.Result) (pattern.Report, error) {
 	scanned, err := decodeResult(result.Scanned)
 	if err != nil {
 		return pattern.Report{}, err

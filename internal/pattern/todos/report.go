@@ -2,6 +2,7 @@ package todos
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -39,7 +40,7 @@ type report struct {
 }
 
 // Report implements [pattern.Reporter]. It lists every comment, so that it can replace the last report.
-func (Pattern) Report(result pattern.Result) (pattern.Report, error) {
+func (Pattern) Report(_ context.Context, _ pattern.Environment, result pattern.Result) (pattern.Report, error) {
 	var r report
 	if err := json.Unmarshal(result.Data, &r.todos); err != nil {
 		return pattern.Report{}, err
