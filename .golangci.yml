@@ -232,11 +232,11 @@ linters:
         runner:
           files: ["**/internal/runner/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/config$, pawl/internal/deliver$,
-            pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$, pawl/internal/history$,
-            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$, pawl/internal/model,
-            pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$, pawl/internal/run$,
-            pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
+          allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/childrun$, pawl/internal/config$,
+            pawl/internal/deliver$, pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$,
+            pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$,
+            pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
+            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
             pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
@@ -275,6 +275,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/checkout$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/readiness$,
             pawl/internal/run$, pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        childrun:
+          files: ["**/internal/childrun/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         history:
           files: ["**/internal/history/*.go", "!$test"]

@@ -40,15 +40,8 @@ func (a *App) Run(ctx context.Context, req job.Request, watch runlog.Watcher) (r
 		return result, a.Session.RedactError(err)
 	}
 	// The run has found that an earlier run should continue in its place.
-	next := job.Continuation{
-		Run:       result.Handoff.Run,
-		Command:   intervention.Resume,
-		Text:      result.Handoff.Answer,
-		Overrides: req.Overrides,
-	}
-	if next.Text != "" {
-		next.Command = intervention.Answer
-	}
+	next := job.ContinuationFor(*result.Handoff)
+	next.Overrides, next.LeavesParentCap = req.Overrides, true
 	return a.Continue(ctx, next, watch)
 }
 
@@ -122,13 +115,14 @@ func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (
 		trace(state, event)
 		watch(state, event)
 	}
+	j.Children = childHost{app: a, watch: watch}
 	result, err := r.Run(ctx, j)
 	if _, refused := errors.AsType[runner.RefusedError](err); refused {
 		return result, err
 	} else if err != nil {
 		return result, h.WriteError(err)
 	}
-	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) {
+	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) && !onlyRepeatsChildren(result) {
 		err := notifyRunEnd(ctx, h, r.Ledger, result, j.Spec)
 		if ctx.Err() == nil {
 			a.notifyErr = err

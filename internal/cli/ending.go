@@ -57,6 +57,7 @@ func showsReport(r run.Run) bool {
 
 // printEnding prints what happened in a run, and what to type next.
 func printEnding(s *stream, r run.Run, spec run.Spec) {
+	printChildren(s, r)
 	printTaskTree(s, r)
 	if r.Proof != nil {
 		printProof(s, *r.Proof)
@@ -79,7 +80,7 @@ func printEnding(s *stream, r run.Run, spec run.Spec) {
 	if summary != "" {
 		s.labelled(faint, "spent", spendSummary(r))
 	}
-	printNextSteps(s, nextSteps(r, spec))
+	printNextSteps(s, append(childSteps(r), nextSteps(r, spec)...))
 }
 
 // proposalSettled reports whether a run's change was proposed and is no longer open.
@@ -96,6 +97,7 @@ func headline(r run.Run) string {
 		line = "saved as " + r.File
 	case r.Question != "":
 		line += ":\n" + r.Question
+	case done && r.OnlyChildren:
 	case done && r.URL != "":
 		line = "delivered as " + r.URL
 	case done && r.Branch != "":
@@ -156,7 +158,7 @@ func spendAndCap(r run.Run) string {
 // spendSummary formats a run's spend with its numbers of steps and repairs.
 func spendSummary(r run.Run) string {
 	line := spendAndCap(r)
-	if !r.Unmetered {
+	if !r.Unmetered && !r.OnlyChildren {
 		line += ", in " + text.Count(r.Steps, "step")
 	}
 	if r.Repairs > 0 {

@@ -76,6 +76,9 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.Ended:
 		n.lastEnding = data
 		n.admitted = false
+	case run.ChildEnded:
+		line := fmt.Sprintf("%s is %s: %s", data.ID, data.Ending, cmp.Or(data.Detail, data.URL, data.Title))
+		n.out.labelled(outcomeStyle(data.Outcome), "child", line)
 	case run.Resumed:
 		n.resumed(r)
 	case run.Rewound:

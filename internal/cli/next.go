@@ -89,7 +89,7 @@ func continuationSteps(r run.Run, spec run.Spec) []nextStep {
 		resumeAt = r.ResumeAt.Local().Format(timeLayout)
 	)
 	switch {
-	case r.Kind == run.KindCalibrate:
+	case r.Kind == run.KindCalibrate, r.OnlyChildren && (r.Outcome == run.Failed || r.Outcome == run.Violation):
 		return nil
 	case spec.DryRun && (r.Kind != run.KindLoop || r.Ending != run.SkipDryRun):
 		return nil // A dry run is not stored, so there is nothing to continue.

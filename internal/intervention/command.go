@@ -71,6 +71,10 @@ func (c Command) NeedsEvents(r run.Run) bool {
 
 // interpret returns the event that records a command.
 func interpret(r runlog.Record, command Command, words string) (run.Intervened, error) {
+	if r.OnlyChildren && command != Resume {
+		return run.Intervened{}, fmt.Errorf("run %s has no work of its own, so give `%s` one of its child runs: "+
+			"`pawl show %[1]s` lists them", r.ID, command)
+	}
 	switch command {
 	case Resume:
 		if isUnfinished(r) {

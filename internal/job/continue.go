@@ -25,6 +25,19 @@ type Continuation struct {
 	Step int
 	Overrides
 	Code Code
+
+	// ParentCap is set by a live run that continues this run as its child.
+	ParentCap *run.Cap
+	// LeavesParentCap is set by a later run of the loop that hands its place, and so its money, to this run.
+	LeavesParentCap bool
+}
+
+// ContinuationFor returns the continuation that carries out a handoff.
+func ContinuationFor(h run.Handoff) Continuation {
+	if h.Answer != "" {
+		return Continuation{Run: h.Run, Command: intervention.Answer, Text: h.Answer}
+	}
+	return Continuation{Run: h.Run, Command: intervention.Resume}
 }
 
 // Decide returns what the continuation means for a run, or an error that says why it does not apply.
@@ -66,6 +79,7 @@ func Continue(
 
 	b := NewBuilder(s, p)
 	j.Spec.Caps = b.currentCaps(j.Spec)
+	c.applyParentCap(&j, decision.Past.Spec())
 	j.Spec.Model = cmp.Or(j.Spec.Model, p.DefaultModel()) // The user may have configured a model since the run ended.
 	c.Overrides.apply(&j.Spec)
 	if err := b.chooseAgent(&j.Spec, c.Model != ""); err != nil {

@@ -17,6 +17,8 @@ type Reservation struct {
 	Amount run.Money
 	id     string
 	at     time.Time
+	// parent is the run whose cap the call also counts against, if any.
+	parent run.ID
 }
 
 // Reserve charges an amount against every cap, in one transaction. The function size chooses the amount from the room
@@ -26,7 +28,7 @@ func (w *RunWriter) Reserve(
 	ctx context.Context, caps []run.Cap, deadline time.Duration, size func(Headroom) (run.Money, error),
 ) (Reservation, error) {
 	defer crash.Point("reserved")
-	r := Reservation{id: rand.Text()}
+	r := Reservation{id: rand.Text(), parent: cappedParent(caps)}
 	err := w.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// This check is part of the transaction, so that no call is sent after a stop or a pause is recorded.
 		if err := w.checkStopped(ctx, tx); err != nil {
@@ -47,13 +49,13 @@ func (w *RunWriter) Reserve(
 			return errors.New("a reservation must fit the room that the caps leave")
 		}
 		_, err = tx.ExecContext(ctx, `
-			INSERT INTO charges (id, run, at, deadline, state, reserved, cost, task)
-			VALUES ($1, $2, $3, $4, 'open', $5, $5, $6)`,
-			r.id, w.id, r.at.UnixMilli(), r.at.Add(deadline).UnixMilli(), r.Amount, cappedTask(caps))
+			INSERT INTO charges (id, run, at, deadline, state, reserved, cost, task, parent)
+			VALUES ($1, $2, $3, $4, 'open', $5, $5, $6, $7)`,
+			r.id, w.id, r.at.UnixMilli(), r.at.Add(deadline).UnixMilli(), r.Amount, cappedTask(caps), r.parent)
 		if err != nil {
 			return err
 		}
-		return w.addToTotals(ctx, tx, r.at, r.Amount, 1, run.Tokens{})
+		return w.addToTotals(ctx, tx, r, r.Amount, 1, run.Tokens{})
 	})
 	if err != nil {
 		return r, err
@@ -69,6 +71,15 @@ func cappedTask(caps []run.Cap) string {
 		task = cmp.Or(c.Task, task)
 	}
 	return task
+}
+
+// cappedParent returns the parent run that one of the caps belongs to, or "".
+func cappedParent(caps []run.Cap) run.ID {
+	var parent run.ID
+	for _, c := range caps {
+		parent = cmp.Or(c.Parent, parent)
+	}
+	return parent
 }
 
 // Settle replaces a reservation with the actual bill.
@@ -88,14 +99,14 @@ func (w *RunWriter) Settle(ctx context.Context, r Reservation, bill run.Bill) er
 		if err != nil {
 			return err
 		}
-		return w.addToTotals(ctx, tx, r.at, bill.Cost-r.Amount, unsettled, bill.Tokens)
+		return w.addToTotals(ctx, tx, r, bill.Cost-r.Amount, unsettled, bill.Tokens)
 	})
 }
 
-// addToTotals adds to the totals of the run, and of the day on which the call was reserved.
+// addToTotals adds to the totals of the run, of its parent, and of the day on which the call was reserved.
 // unsettled is the change in the number of calls that have no bill.
 func (w *RunWriter) addToTotals(
-	ctx context.Context, tx *sql.Tx, reserved time.Time, cost run.Money, unsettled int, tokens run.Tokens,
+	ctx context.Context, tx *sql.Tx, r Reservation, cost run.Money, unsettled int, tokens run.Tokens,
 ) error {
 	_, err := tx.ExecContext(ctx, `
 		UPDATE runs SET cost = cost + $1, unbilled = unbilled + $2, input = input + $3, output = output + $4,
@@ -105,7 +116,15 @@ func (w *RunWriter) addToTotals(
 	if err != nil {
 		return err
 	}
-	day, _ := run.PerDay.Bounds(reserved)
+	if r.parent != "" {
+		_, err := tx.ExecContext(ctx,
+			`UPDATE runs SET children_cost = children_cost + $1, unbilled = unbilled + $2 WHERE id = $3`,
+			cost, unsettled, r.parent)
+		if err != nil {
+			return err
+		}
+	}
+	day, _ := run.PerDay.Bounds(r.at)
 	_, err = tx.ExecContext(ctx, `
 		INSERT INTO spend (day, repo, loop, cost) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (day, repo, loop) DO UPDATE SET cost = spend.cost + excluded.cost, noticed = 0`,

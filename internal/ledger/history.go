@@ -22,10 +22,11 @@ type History struct {
 }
 
 // History returns the history of a work item, from the runs that claimed it with [RunWriter.SetFingerprint].
+// Child runs that had other work are left out, so that they do not hide their parent.
 func (l *Ledger) History(ctx context.Context, owner RepoLoop, item string) (History, error) {
 	var h History
 	err := l.db.pool.QueryRowContext(ctx, `
-		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2)
+		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2 AND (parent = '' OR item = $3))
 		SELECT
 			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine
 				WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),
@@ -41,10 +42,10 @@ func (l *Ledger) History(ctx context.Context, owner RepoLoop, item string) (Hist
 }
 
 // LastScan returns an owner's newest ended run that claimed a work item or whose scan found no work.
-// It returns the zero Run if there is none.
+// Child runs do not count. It returns the zero Run if there is none.
 func (l *Ledger) LastScan(ctx context.Context, owner RepoLoop) (run.Run, error) {
 	runs, err := collect(ctx, l.db, scanRun, selectRuns+`
-		WHERE repo = $1 AND loop = $2 AND (item <> '' OR reason = 'no-work') AND outcome <> 'running'
+		WHERE repo = $1 AND loop = $2 AND parent = '' AND (item <> '' OR reason = 'no-work') AND outcome <> 'running'
 		ORDER BY started DESC LIMIT 1`, owner.Repo, owner.Loop)
 	if err != nil || len(runs) == 0 {
 		return run.Run{}, err

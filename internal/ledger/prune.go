@@ -28,9 +28,9 @@ const (
 	ofPrunedRun = `run IN (SELECT id FROM runs WHERE pruned)`
 	// clearsFindings matches a loop's last scan without work, if a run with work came before it.
 	// That scan is how [Ledger.History] and [Ledger.LastScan] know that findings which come back are new.
-	clearsFindings = `reason = 'no-work'
+	clearsFindings = `reason = 'no-work' AND parent = ''
 		AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.repo = runs.repo AND later.loop = runs.loop
-			AND later.started > runs.started AND later.reason = 'no-work')
+			AND later.started > runs.started AND later.reason = 'no-work' AND later.parent = '')
 		AND EXISTS (SELECT 1 FROM runs earlier WHERE earlier.repo = runs.repo AND earlier.loop = runs.loop
 			AND earlier.started < runs.started AND earlier.outcome <> 'skipped')`
 	// isDisposable matches the pruned runs that were skipped, cost nothing, and mean nothing to later runs.

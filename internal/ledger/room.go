@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -68,10 +69,10 @@ func (w *RunWriter) usage(ctx context.Context, tx *sql.Tx, c run.Cap, now time.T
 		return used, err
 	case c.Period == run.PerRun:
 		err := tx.QueryRowContext(ctx, `
-			SELECT cost, (SELECT COALESCE(SUM(cost), 0) FROM charges
-				WHERE run = $1 AND state = 'open' AND deadline > $2)
+			SELECT cost + children_cost, (SELECT COALESCE(SUM(cost), 0) FROM charges
+				WHERE (run = $1 OR parent = $1) AND state = 'open' AND deadline > $2)
 			FROM runs WHERE id = $1`,
-			w.id, now.UnixMilli()).Scan(&used.spent, &used.inFlight)
+			cmp.Or(c.Parent, w.id), now.UnixMilli()).Scan(&used.spent, &used.inFlight)
 		return used, err
 	default:
 		return periodUsage(ctx, tx, w.owner, c.Scope, c.Period, now)

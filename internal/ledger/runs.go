@@ -17,7 +17,7 @@ import (
 var ErrNoRun = errors.New("there is no run")
 
 // selectRuns starts a query whose rows [scanRun] reads.
-const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, cache_read, cache_write,
+const selectRuns = `SELECT summary, pruned, cost, children_cost, unbilled > 0, input, output, cache_read, cache_write,
 	COALESCE((SELECT fate FROM proposals WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch), '')
 	FROM runs `
 
@@ -25,7 +25,7 @@ const selectRuns = `SELECT summary, pruned, cost, unbilled > 0, input, output, c
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var summary []byte
 	var columns run.Run
-	err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.Estimated,
+	err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.ChildrenCost, &columns.Estimated,
 		&columns.Tokens.Input, &columns.Tokens.Output, &columns.Tokens.CacheRead, &columns.Tokens.CacheWrite,
 		&columns.ProposalStatus)
 	if err != nil {
@@ -36,7 +36,8 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 		return run.Run{}, err
 	}
 	r.Pruned = columns.Pruned
-	r.Cost = columns.Cost
+	r.Cost = columns.Cost + columns.ChildrenCost
+	r.ChildrenCost = columns.ChildrenCost
 	r.Estimated = columns.Estimated
 	r.Tokens = columns.Tokens
 	r.ProposalStatus = columns.ProposalStatus
@@ -63,7 +64,7 @@ type Filter struct {
 	RepoLoop
 	Outcome run.Outcome
 	Reason  run.Reason
-	// NotSuperseded omits the runs that a later run of the same loop has superseded.
+	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none.
 	NotSuperseded bool
 	// Since selects the runs that began at or after this time.
 	Since time.Time
@@ -88,6 +89,7 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
 			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
 				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
+					AND later.parent = '' AND later.id <> runs.parent
 					AND (later.outcome <> 'skipped' OR later.reason = 'no-work')))`
 	}
 	return collect(ctx, l.db, scanRun, selectRuns+where+` AND ($6 = '' OR reason = $6) ORDER BY started DESC LIMIT $7`,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"pawl/internal/run"
@@ -126,7 +127,7 @@ func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]
 			AND outcome <> 'running'`
 	}
 	// Most runs deliver nothing, and the first half of the query counts those without a join.
-	return collect(ctx, s.db, scanTally, `
+	tallies, err := collect(ctx, s.db, scanTally, `
 		SELECT grade, outcome, reason, '', `+sums+` FROM runs
 		WHERE `+selected+` AND branch = '' GROUP BY grade, outcome, reason
 		UNION ALL
@@ -134,6 +135,7 @@ func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]
 		FROM runs LEFT JOIN proposals ON proposals.repo = runs.repo AND proposals.branch = runs.branch
 		WHERE `+selected+` AND runs.branch <> '' GROUP BY grade, outcome, reason, fate`,
 		owner.Repo, owner.Loop, sinceMicro(since))
+	return slices.DeleteFunc(tallies, func(t run.Tally) bool { return t.OnlyChildren }), err
 }
 
 func scanTally(rows *sql.Rows) (run.Tally, error) {

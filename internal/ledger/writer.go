@@ -57,12 +57,16 @@ func (w *RunWriter) CheckOwnership(ctx context.Context) error {
 	return w.checkEpoch(context.WithoutCancel(ctx), w.db.pool) // A run that is stopped must still be able to end.
 }
 
-// CheckStopped returns a [run.StopError] if the run has been stopped or paused.
+// CheckStopped returns a [run.StopError] if the run or its live parent has been stopped or paused.
 func (w *RunWriter) CheckStopped(ctx context.Context) error { return w.checkStopped(ctx, w.db.pool) }
 
 func (w *RunWriter) checkStopped(ctx context.Context, q querier) error {
 	var stopped bool
-	if err := q.QueryRowContext(ctx, `SELECT stop FROM runs WHERE id = $1`, w.id).Scan(&stopped); err != nil {
+	err := q.QueryRowContext(ctx, `
+		SELECT stop OR EXISTS (SELECT 1 FROM runs above
+			WHERE above.id = runs.parent AND above.stop AND above.outcome = 'running')
+		FROM runs WHERE id = $1`, w.id).Scan(&stopped)
+	if err != nil {
 		return err
 	}
 	if stopped {
@@ -118,8 +122,9 @@ func (w *RunWriter) appendEvents(ctx context.Context, tx *sql.Tx, events []run.E
 		return err
 	}
 	_, err = tx.ExecContext(ctx,
-		`UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5 WHERE id = $6`,
-		summary.Outcome, summary.Reason, now.UnixMilli(), w.db.redact(string(encoded)), encodeProfile(summary), w.id)
+		`UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5, parent = $6 WHERE id = $7`,
+		summary.Outcome, summary.Reason, now.UnixMilli(), w.db.redact(string(encoded)), encodeProfile(summary),
+		summary.Parent, w.id)
 	return err
 }
 

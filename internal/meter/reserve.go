@@ -32,6 +32,8 @@ func (e *CapError) Error() string {
 		fix = fmt.Sprintf("wait for the next %s (UTC), or %s", e.Cap.Period, fix)
 	case e.Cap.Scope == run.ScopeTask:
 		fix = "give the subagent less to do, or a higher `budget`"
+	case e.Cap.Scope == run.ScopeParent:
+		fix = "wait for the loop's next run, which continues this work, or set a higher total with --budget"
 	case e.Cap.Scope == run.ScopeLoop:
 		fix = "set a higher total with --budget"
 	}

@@ -41,6 +41,8 @@ type Environment interface {
 	Base() run.Base
 	// ConfigDigest returns a digest of the loop's file and the repository's configuration.
 	ConfigDigest() string
+	// Assigned returns the work that a child run is for. Its scan must find that work or none.
+	Assigned() (work run.ChildWork, isAssigned bool)
 	// Store returns the git object store that contains the base.
 	Store() *git.Store
 	// Files returns the files of the base, without checking them out.
@@ -67,7 +69,9 @@ type Environment interface {
 
 // Findings are the result of a scan.
 type Findings struct {
-	// HasWork is false if there is nothing to do. Text may then tell the user what was checked.
+	// Children lists work for child runs, which come first. The pipeline gives each new one its ID.
+	Children []run.ChildWork
+	// HasWork is false if the run itself has nothing to do. Text may then tell the user what was checked.
 	HasWork bool
 	// Clean means that there is no work, and that the loop's earlier reports and pull requests are obsolete.
 	Clean bool
@@ -114,6 +118,8 @@ type Result struct {
 	NoReportReason string
 	// Files are the delivered files, or the base's files if no change is delivered.
 	Files toolchain.Files
+	// ChildRuns says how the run's child runs have ended.
+	ChildRuns []run.ChildRun
 	// Omitted maps the name of each [ScriptedChange] that was left out to the reason.
 	Omitted map[string]string
 }

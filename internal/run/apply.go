@@ -27,6 +27,9 @@ func (r *Run) Apply(event Event) {
 		r.applyStageStart(data, event.Iteration)
 	case Scanned:
 		r.Title = cmp.Or(data.WorkItem.Title, r.Title)
+		r.applyChildWork(data)
+	case ChildEnded:
+		r.applyChildEnd(data)
 	case Reported:
 		r.Report = data.Text
 		r.PawlWroteReport = true
@@ -86,6 +89,7 @@ func (r *Run) Apply(event Event) {
 
 func (r *Run) applySpec(spec Spec) {
 	r.Level = spec.Level
+	r.Parent = spec.Parent
 	r.Cap = spec.RunCap()
 	r.Agent = spec.Agent.Name
 	r.Model = spec.Model
@@ -213,6 +217,7 @@ func (r *Run) applyResume() {
 	r.ResumeAt = time.Time{}
 	r.PendingChanges = ""
 	r.Involuntary = false
+	r.AtParentCap = false
 }
 
 func (r *Run) applyEnd(ended Ended, at time.Time) {
@@ -224,6 +229,7 @@ func (r *Run) applyEnd(ended Ended, at time.Time) {
 	r.ResumeAt = ended.Until
 	r.PendingChanges = ended.PendingChanges
 	r.Involuntary = ended.Involuntary
+	r.AtParentCap = ended.AtParentCap
 	r.SameAs = ended.SameAs
 	r.Handoff = ended.Handoff
 	r.setAgentReport(ended.Question)

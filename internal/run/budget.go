@@ -48,6 +48,8 @@ const (
 	ScopeLoop Scope = "loop"
 	// ScopeTask covers one subagent's task within a run.
 	ScopeTask Scope = "task"
+	// ScopeParent covers a run together with all its child runs.
+	ScopeParent Scope = "parent"
 )
 
 // Cap is an upper limit on spend.
@@ -55,6 +57,8 @@ type Cap struct {
 	Scope  Scope  `json:"scope"`
 	Period Period `json:"period"`
 	Amount Money  `json:"usd"`
+	// Parent is the run that a cap of [ScopeParent] belongs to.
+	Parent ID `json:"parent,omitempty"`
 	// Task names the task that the cap belongs to, if any. Calls under the cap are charged to that task.
 	Task string `json:"-"`
 	// JudgeReserve is the amount that has been taken off the cap to pay for the judges.
@@ -82,6 +86,9 @@ func (c Cap) String() string {
 	if c.Scope == ScopeTask {
 		return c.Amount.String() + " for this task"
 	}
+	if c.Scope == ScopeParent {
+		return fmt.Sprintf("%s for run %s and its child runs%s", c.Amount, c.Parent, reserve)
+	}
 	if c.Period == PerRun && c.Scope == ScopeLoop {
 		return fmt.Sprintf("%s a run%s", c.Amount, reserve)
 	}
@@ -91,7 +98,7 @@ func (c Cap) String() string {
 // HaltError returns the error that ends a run at this cap.
 // The error includes the time at which the cap resets, if it ever does.
 func (c Cap) HaltError(cause error) error {
-	stop := &StopError{Ending: HaltBudget, Cause: cause}
+	stop := &StopError{Ending: HaltBudget, Cause: cause, AtParentCap: c.Scope == ScopeParent}
 	if c.Period != PerRun {
 		_, stop.Until = c.Period.Bounds(time.Now())
 	}

@@ -34,6 +34,10 @@ type Scanned struct {
 	FixesRedGates bool `json:"from_red,omitempty"`
 	// WithheldReason says why the run only reports, and makes no change.
 	WithheldReason string `json:"withheld,omitempty"`
+	// Children lists the work for child runs, which come before the run's own work.
+	Children []ChildWork `json:"children,omitempty"`
+	// OnlyChildren means that the run has no work of its own.
+	OnlyChildren bool `json:"only_children,omitempty"`
 }
 
 // Reported is a rule-based report from a pattern. The agent's own text never replaces it.
@@ -234,6 +238,8 @@ type Ended struct {
 	SameAs ID `json:"same_as,omitempty"`
 	// Handoff is set if an earlier run continues with this run's work.
 	Handoff *Handoff `json:"next,omitempty"`
+	// AtParentCap means that a child run was halted by what its siblings had left of their parent's cap.
+	AtParentCap bool `json:"at_parent_cap,omitempty"`
 }
 
 // These names are stored in the ledger, so they must not change.

@@ -82,6 +82,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Resumed{}.Kind():       decode[Resumed],
 	Rewound{}.Kind():       decode[Rewound],
 	Noted{}.Kind():         decode[Noted],
+	ChildEnded{}.Kind():    decode[ChildEnded],
 	Ended{}.Kind():         decode[Ended],
 }
 

@@ -53,6 +53,7 @@ var (
 	FailUnproven = Ending{Failed, "unproven"}
 	FailRefusal  = Ending{Failed, "refusal"}
 	FailNoChange = Ending{Failed, "no-change"}
+	FailChildren = Ending{Failed, "children"}
 
 	HaltBudget    = Ending{Halted, "budget"}
 	HaltSteps     = Ending{Halted, "steps"}
@@ -127,6 +128,7 @@ type StopError struct {
 	Question       string
 	QuestionKind   QuestionKind
 	PendingChanges Commit
+	AtParentCap    bool
 }
 
 func (s *StopError) Error() string { return s.Cause.Error() }
@@ -152,6 +154,7 @@ func EndOf(err error) Ended {
 		Question:       stop.Question,
 		QuestionKind:   stop.QuestionKind,
 		PendingChanges: stop.PendingChanges,
+		AtParentCap:    stop.AtParentCap,
 	}
 }
 
@@ -170,6 +173,7 @@ func (e Ended) Err() error {
 		Question:       e.Question,
 		QuestionKind:   e.QuestionKind,
 		PendingChanges: e.PendingChanges,
+		AtParentCap:    e.AtParentCap,
 	}
 }
 

@@ -24,6 +24,8 @@ type Profile struct {
 	NearContext bool `json:"nc,omitempty"`
 	// Proof is empty for a run without a proof.
 	Proof ProofVerdict `json:"p,omitempty"`
+	// OnlyChildren means that all the work was done by child runs, which are counted instead.
+	OnlyChildren bool `json:"oc,omitempty"`
 }
 
 // Profile returns the run's profile.
@@ -35,6 +37,7 @@ func (r *Run) Profile() Profile {
 	}
 	return Profile{
 		Proof:          verdict,
+		OnlyChildren:   r.OnlyChildren,
 		Unmetered:      r.Unmetered,
 		Steps:          r.Steps,
 		Checked:        r.Level.Writes() || r.HasEvals,

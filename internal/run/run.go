@@ -82,7 +82,10 @@ type Run struct {
 	// Unmetered means that the agent used its own login, so Cost does not include the agent's calls.
 	Unmetered bool `json:"unmetered,omitempty"`
 
+	// Cost includes ChildrenCost.
 	Cost Money `json:"cost_usd"`
+	// ChildrenCost is what the run's child runs have spent under its cap.
+	ChildrenCost Money `json:"children_usd,omitempty"`
 	// Estimated means that part of Cost is a worst-case estimate.
 	Estimated bool `json:"estimated"`
 	// Cap is the most that the run may spend.
@@ -105,6 +108,14 @@ type Run struct {
 	InheritedSteps int `json:"inherited_steps,omitempty"`
 	// Pruned means that the run's events and checkpoints have been removed.
 	Pruned bool `json:"pruned,omitempty"`
+
+	// Parent is the run that started this one as a child run, or that last continued it as one.
+	Parent ID `json:"parent,omitempty"`
+	// AtParentCap means that the run was halted by what its siblings had left of the parent's cap.
+	AtParentCap bool       `json:"at_parent_cap,omitempty"`
+	Children    []ChildRun `json:"children,omitempty"`
+	// OnlyChildren means that the run has no work of its own, so that its ending only sums up those of its children.
+	OnlyChildren bool `json:"only_children,omitempty"`
 
 	// Tasks lists the tasks below the main task, each after its parent.
 	Tasks []Task       `json:"tasks,omitempty"`

@@ -93,6 +93,10 @@ type Spec struct {
 
 	// Notify names the webhooks to notify. If it is nil, all are notified.
 	Notify []string `json:"notify"`
+	// Parent is set for a child run.
+	Parent ID `json:"parent,omitempty"`
+	// Assigned, if set, is the only work that the scan looks at.
+	Assigned *ChildWork `json:"assigned,omitempty"`
 	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
 

@@ -90,7 +90,7 @@ func (a admission) check(ctx context.Context) error {
 			return err
 		}
 	}
-	if !spec.DryRun && spec.Kind == run.KindLoop {
+	if !spec.DryRun && spec.Kind == run.KindLoop && !job.UnderParent {
 		name := "loop-" + text.Digest(spec.Repo, spec.Loop)
 		if err := a.locks.take(name, "another run of "+spec.Loop+" is in progress"); err != nil {
 			return err

@@ -70,6 +70,7 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 		return "", err
 	}
 	result := pattern.Result{Scanned: d.scanned, Files: files, Omitted: rec.State().OmittedChanges}
+	result.ChildRuns = rec.Summary().Children
 	if ended.Outcome == run.Done {
 		result.AgentReport, result.NoReportReason = task.ResultOf(rec).Report, rec.Spec().NoModelReason
 	} else {

@@ -23,7 +23,8 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 		}
 		ended.Detail += "\nTo continue, " + advice
 	}
-	if !spec.DryRun {
+	// The endings of child runs have already counted for the loop.
+	if !spec.DryRun && !p.journal.Summary().OnlyChildren {
 		if err := p.updateLoop(ctx, cause, ended); err != nil {
 			return err
 		}
@@ -40,7 +41,7 @@ func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended)
 		}
 	}
 	if isRefusedKey(cause) && loop.Spec.Kind == run.KindLoop && !writesOwnReport(p.pattern) {
-		note, err := loop.PauseForRefusedKey(ctx, summary.ID, p.keyDigest)
+		note, err := loop.PauseForRefusedKey(ctx, summary.ID, keyDigest(p.job))
 		if err := errors.Join(err, p.journal.Note(ctx, note)); err != nil {
 			return err
 		}
@@ -50,10 +51,10 @@ func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended)
 }
 
 // isUnrelatedToWork reports whether a failure says nothing about the work: the provider refused the key or was
-// unreachable, or a period cap was spent before the run could take a step.
+// unreachable, or other runs had spent a cap before the run could take a step.
 func (p *pipeline) isUnrelatedToWork(failure error) bool {
 	ended := run.EndOf(failure)
-	capWasSpent := ended.Ending == run.HaltBudget && !ended.Until.IsZero() &&
+	capWasSpent := ended.Ending == run.HaltBudget && (!ended.Until.IsZero() || ended.AtParentCap) &&
 		p.journal.Summary().Steps == 0 && !p.login.acquired
 	return isRefusedKey(failure) || ended.IsOutage() || capWasSpent
 }
@@ -62,7 +63,7 @@ func (p *pipeline) isUnrelatedToWork(failure error) bool {
 func (p *pipeline) gaveUp(failure error) bool {
 	ended := run.EndOf(failure)
 	freeError := ended.Outcome == run.Errored && p.journal.Summary().Cost == 0
-	return ended.IsFailure() && !freeError && !p.isUnrelatedToWork(failure)
+	return ended.IsFailure() && !freeError && !ended.AtParentCap && !p.isUnrelatedToWork(failure)
 }
 
 func isRefusedKey(err error) bool {

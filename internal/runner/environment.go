@@ -18,6 +18,13 @@ func (e environment) Base() run.Base { return e.p.journal.Spec().Base }
 
 func (e environment) ConfigDigest() string { return e.p.journal.Spec().ConfigDigest }
 
+func (e environment) Assigned() (run.ChildWork, bool) {
+	if work := e.p.journal.Spec().Assigned; work != nil {
+		return *work, true
+	}
+	return run.ChildWork{}, false
+}
+
 func (e environment) Store() *git.Store { return e.p.checkouts.Store() }
 
 func (e environment) Publisher() *deliver.Publisher { return e.p.publisher }

@@ -25,6 +25,8 @@ import (
 
 // pipeline is one run on its way through the stages.
 type pipeline struct {
+	// job is what the jobs of child runs are made from.
+	job       Job
 	ledger    *ledger.Ledger
 	journal   *journal.Recorder
 	checkouts *checkout.Provider
@@ -33,14 +35,8 @@ type pipeline struct {
 	merger    pulls.AutoMerger
 	levels    autonomy.Chooser
 	login     *login
-	resources task.AgentResources
 
-	newPattern func(run.Spec) pattern.Pattern
-	pattern    pattern.Pattern
-	isDeclared func(loop string) bool
-	// scheduled is true if a schedule started the run.
-	scheduled bool
-	keyDigest string
+	pattern pattern.Pattern
 }
 
 // execute admits a run, calls work, and records how the run ended.
@@ -88,17 +84,13 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context
 func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *pipeline {
 	job.Config.SharedLedger = r.SharedLedger
 	p := &pipeline{
-		ledger:     r.Ledger,
-		journal:    rec,
-		checkouts:  checkout.NewProvider(job.Config, r.Ledger, rec),
-		models:     &modelclient.Clients{Journal: rec, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
-		login:      &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
-		resources:  job.AgentResources,
-		newPattern: job.Pattern,
-		pattern:    job.Pattern(job.Spec),
-		isDeclared: job.IsDeclared,
-		scheduled:  job.Slot != nil,
-		keyDigest:  keyDigest(job),
+		ledger:    r.Ledger,
+		journal:   rec,
+		checkouts: checkout.NewProvider(job.Config, r.Ledger, rec),
+		models:    &modelclient.Clients{Journal: rec, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
+		login:     &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
+		pattern:   job.Pattern(job.Spec),
+		job:       job,
 	}
 	p.publisher = deliver.New(deliver.Config{
 		Forge:          job.Forge,
@@ -153,6 +145,21 @@ func (p *pipeline) run(ctx context.Context) error {
 		}
 	}
 
+	if scanned.Children != nil && p.journal.State().DecidedEnd.Outcome == "" {
+		// Whatever has stopped a child, the run's own work may need neither money nor a model.
+		if err := p.runChildren(ctx, scanned); scanned.OnlyChildren || run.EndOf(err).Outcome == run.Interrupted {
+			return err
+		} else if err != nil {
+			if err := p.journal.Note(ctx, err.Error()); err != nil {
+				return err
+			}
+		}
+	}
+	return p.workAndDeliver(ctx, scanned)
+}
+
+// workAndDeliver does the run's own work, and delivers whatever has come of it.
+func (p *pipeline) workAndDeliver(ctx context.Context, scanned run.Scanned) error {
 	// How the run will end is recorded before the delivery, so a failed delivery is retried without redoing the work.
 	concluded := p.journal.State().DecidedEnd
 	failure := concluded.Err()
@@ -167,7 +174,7 @@ func (p *pipeline) run(ctx context.Context) error {
 
 	// Delivery is short, so an interruption does not leave it half done.
 	d := delivery{p, scanned, failure}
-	_, err = journal.Stage(context.WithoutCancel(ctx), p.journal, run.StageDeliver, run.Key{}, d.deliver)
+	_, err := journal.Stage(context.WithoutCancel(ctx), p.journal, run.StageDeliver, run.Key{}, d.deliver)
 	if err != nil && run.EndOf(failure).Outcome == run.Violation {
 		// The run must end as a violation. As an error it could be resumed, and would not reset the loop's record.
 		return errors.Join(failure, p.journal.Note(ctx, "the forge was not updated: "+err.Error()))
@@ -202,7 +209,7 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		Journal:        p.journal,
 		Checkouts:      p.checkouts,
 		Models:         p.models,
-		AgentResources: p.resources,
+		AgentResources: p.job.AgentResources,
 		BeforeAgent:    p.login.acquire,
 		Forecast:       p.forecast,
 		Supply:         func(ctx context.Context) (string, error) { return p.supply(ctx, scanned) },
@@ -227,7 +234,7 @@ func (p *pipeline) chooseLevel(ctx context.Context, mode autonomy.Mode) error {
 	before := p.journal.Spec().Level
 	err := p.levels.Choose(ctx, mode)
 	if spec := p.journal.Spec(); spec.Level != before {
-		p.pattern = p.newPattern(spec)
+		p.pattern = p.job.Pattern(spec)
 	}
 	return err
 }

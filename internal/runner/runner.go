@@ -69,6 +69,10 @@ type Job struct {
 	// Initial holds events to store with the admission, such as the user's answer.
 	Initial []run.EventData
 
+	// Children carries out the run's child runs.
+	Children ChildHost
+	// UnderParent is true for a child run whose parent is live in this process, and holds the loop's lock.
+	UnderParent bool
 	// Watch, if set, is called with each event once the event is stored.
 	Watch journal.Observer
 }

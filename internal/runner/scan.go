@@ -27,6 +27,9 @@ func (s scanner) scan(ctx context.Context) (run.Scanned, error) {
 	if err := s.p.journal.Note(ctx, s.p.journal.Spec().Notes...); err != nil {
 		return run.Scanned{}, err
 	}
+	if s.p.journal.Spec().Parent != "" {
+		return s.findWork(ctx) // The parent has taken care of the pull requests.
+	}
 	if err := s.maintainPulls(ctx); err != nil {
 		return run.Scanned{}, err
 	}
@@ -72,8 +75,8 @@ func (s scanner) refreshProposals(ctx context.Context) error {
 func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	rec := s.p.journal
 	found, err := s.p.pattern.Scan(ctx, environment(s))
-	if err == nil && !found.HasWork {
-		if found.Clean {
+	if err == nil && !found.HasWork && found.Children == nil {
+		if found.Clean && rec.Spec().Assigned == nil {
 			err = s.closeObsolete(ctx)
 		}
 		return run.Scanned{}, cmp.Or(err, run.SkipNoWork.Errorf("%s", cmp.Or(found.Text, "the scan found nothing to do")))
@@ -81,6 +84,7 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	var scanned run.Scanned
 	if err == nil {
 		scanned, err = s.acceptFindings(ctx, found)
+		scanned.Children = withRunIDs(found.Children)
 	}
 	// An audit takes time, so it is made only when there is work. If it lowers the level to L1, the pattern scans again.
 	if err == nil && scanned.WithheldReason == "" && rec.Spec().Level.Writes() {
@@ -112,6 +116,9 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 // acceptFindings returns the result of the scan, or the error that skips the findings.
 func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (run.Scanned, error) {
 	spec, id, loop := s.p.journal.Spec(), s.p.journal.Summary().ID, s.p.history()
+	if !found.HasWork {
+		return run.Scanned{Findings: describeChildren(found.Children), OnlyChildren: true}, loop.Supersede(ctx, id)
+	}
 	found.WorkItem = workItem(spec, id, found)
 	scanned := run.Scanned{
 		Findings:      found.Text,
@@ -121,7 +128,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 		Base:          found.Base,
 		FixesRedGates: found.FixesRedGates,
 	}
-	if s.p.scheduled && scanned.Fingerprint == "" {
+	if s.p.job.Slot != nil && scanned.Fingerprint == "" {
 		if err := loop.CheckWaiting(ctx); err != nil {
 			return scanned, err
 		}
@@ -163,8 +170,8 @@ func (s scanner) checkLastPull(ctx context.Context, item run.WorkItem) error {
 	if !opensPull(spec, item) {
 		return nil
 	}
-	if s.p.isDeclared != nil {
-		if err := s.p.publisher.Tracker.Adopt(ctx, item.ID, s.p.isDeclared); err != nil {
+	if s.p.job.IsDeclared != nil {
+		if err := s.p.publisher.Tracker.Adopt(ctx, item.ID, s.p.job.IsDeclared); err != nil {
 			return deliver.WrapForgeError(err)
 		}
 	}

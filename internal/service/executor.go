@@ -45,19 +45,19 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 	defer session.Release()
 	a := &app.App{Session: session, Queue: e.queue, Unattended: true}
 
-	// The ID changes if the run hands over to an earlier run.
-	var current run.ID
+	// There are several if the run has child runs, or hands over to an earlier run.
+	began := map[run.ID]bool{}
 	result, err := start(a, func(r run.Run, event run.Event) {
 		e.metrics.Watch(r, event)
-		if r.ID == current {
+		if began[r.ID] {
 			return
 		}
 		e.life.log.Info("run began", "repo", repo.Name, "loop", r.Loop, "run", r.ID)
 		e.repos.SetBlocker(ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, "")
-		if current == "" && onStart != nil {
+		if len(began) == 0 && onStart != nil {
 			onStart(r.ID)
 		}
-		current = r.ID
+		began[r.ID] = true
 	})
 	if err != nil {
 		return err

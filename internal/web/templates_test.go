@@ -253,6 +253,7 @@ func everyKindOfEvent() runlog.Record {
 		run.Intervened{Action: run.HintRepair, Text: "<b>Look again.</b>"},
 		run.Resumed{},
 		run.Rewound{},
+		run.ChildEnded{ChildRun: run.ChildRun{ID: "r2", Title: "Add a cart", Ending: run.Success}},
 		run.Noted{Text: "A note."},
 	)
 	record.Events = append(record.Events,

@@ -1,0 +1,45 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"pawl/internal/job"
+	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/runner"
+)
+
+// childHost implements [runner.ChildHost]. A child always runs on its parent's machine.
+type childHost struct {
+	app   *App
+	watch runlog.Watcher
+}
+
+func (h childHost) Start(ctx context.Context, j runner.Job) (run.Run, error) {
+	return h.app.execute(ctx, j, h.watch)
+}
+
+func (h childHost) Continue(ctx context.Context, earlier run.Handoff, parentCap run.Cap) (run.Run, error) {
+	record, err := readUnpruned(ctx, h.app.Session.Home, earlier.Run)
+	if err != nil {
+		return run.Run{}, err
+	}
+	c := job.ContinuationFor(earlier)
+	c.ParentCap = &parentCap
+	decision, err := c.Decide(record)
+	if err != nil {
+		return run.Run{}, err
+	}
+	j, err := job.Continue(ctx, h.app.Session, record, c, decision)
+	if err != nil {
+		return run.Run{}, err
+	}
+	return h.app.execute(ctx, j, h.watch)
+}
+
+// onlyRepeatsChildren reports whether a run's ending says nothing that the endings of its children have not said.
+func onlyRepeatsChildren(r run.Run) bool {
+	endedAlike := func(child run.ChildRun) bool { return child.Ending == r.Ending }
+	return r.OnlyChildren && (r.Outcome != run.Errored || slices.ContainsFunc(r.Children, endedAlike))
+}
