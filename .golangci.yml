@@ -237,7 +237,7 @@ linters:
             pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$,
             pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
             pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
-            pawl/internal/toolchain$, pawl/internal/workspace$]
+            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
           files: ["**/internal/pattern/deps/**", "!$test"]

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"pawl/internal/forge"
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/model/modeltest"
+	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
@@ -92,6 +94,8 @@ type forgeThread struct {
 	forge.Pull
 	// Comments holds the bodies of Pawl's comments.
 	Comments []string
+	// Settings are set for a pull request.
+	Settings run.PullSettings
 }
 
 // forgeState is what the script command `forge look` returns as JSON. Every list has the oldest item first.
@@ -120,7 +124,7 @@ func readForge(tb testing.TB, site *forgetest.Site) forgeState {
 			if arePulls {
 				pull, err := api.Pull(ctx, issue.Number)
 				testenv.Must(tb, err)
-				thread.Pull = pull
+				thread.Pull, thread.Settings = pull, site.Settings(issue.Number)
 			}
 			comments, err := api.Comments(ctx, forge.Thread{Number: issue.Number, Pull: arePulls})
 			testenv.Must(tb, err)
@@ -167,6 +171,12 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 		site.Label(forgetest.Dev, site.Open(login, args[2], args[3]))
 	case "label":
 		site.Label(login, number)
+	case "tag":
+		site.Tag(number, args[3])
+	case "assign":
+		site.Assign(number, login)
+	case "attach":
+		site.Attach(login, number, args[4], filepath.Base(args[3]), []byte(ts.ReadFile(args[3])))
 	case "edit":
 		site.Edit(login, number, args[3])
 	case "comment":

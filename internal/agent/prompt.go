@@ -66,6 +66,7 @@ func SystemPrompt(spec run.Spec, input SystemPromptInput) string {
 			"on what you found or changed and what you did not check. "+
 			"If the task cannot be done properly, say so and why, rather than fake it.")
 	if spec.Level.Writes() {
+		lines = append(lines, `If you leave anything undone, say so in a line that starts with "Not done:".`)
 		lines = append(lines, "Start the report with one line that can serve as the commit's subject: "+
 			"what the change does, in the imperative, in at most 60 characters.")
 	}

@@ -68,6 +68,8 @@ type Loop struct {
 	AllowRed *bool `json:"AllowRed,omitzero"`
 	// Commit is nil if the repository's setting applies.
 	Commit *run.CommitStyle `json:"Commit,omitzero"`
+	// PullRequest is nil if the repository's setting applies.
+	PullRequest *run.PullSettings `json:"PullRequest,omitzero"`
 	// Proof and ProofTime are zero if the repository's settings apply.
 	Proof     run.ProofMode `json:"Proof,omitzero"`
 	ProofTime time.Duration `json:"ProofTime,omitzero"`

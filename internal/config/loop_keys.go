@@ -158,6 +158,7 @@ func (l *Loop) sharedKeys() []key {
 			byDefault: "the repository's `commit`",
 			example:   `{prefix: "fix: "}`,
 		},
+		pullRequestKey(&l.PullRequest, "the repository's `pull_request`"),
 		{
 			name:  "strategy",
 			value: one(&l.Strategy, enum(Strategies()...)),

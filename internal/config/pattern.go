@@ -34,6 +34,19 @@ func (l *Loop) optionKeys(pattern run.Pattern) []key {
 				byDefault: "`pawl`",
 			},
 			{
+				name:      "max_issues",
+				value:     count(&l.Options.MaxIssues),
+				about:     "For `issues`: the most issues that one run takes, all under its run cap. Follow-ups do not count.",
+				byDefault: "1",
+			},
+			{
+				name:      "priority",
+				value:     list(&l.Options.Priority, labelType),
+				about:     "For `issues`: issues with an earlier label of this list go first, and then the oldest.",
+				byDefault: "none",
+				example:   "[security, bug]",
+			},
+			{
 				name:      "max_open",
 				value:     count(&l.MaxOpen),
 				about:     "For `issues`: the same setting as the top-level `max_open`, which it overrides.",

@@ -36,6 +36,8 @@ type Repo struct {
 	AllowRed bool `json:"AllowRed,omitzero"`
 	// Commit is nil unless the file sets it.
 	Commit *run.CommitStyle `json:"Commit,omitzero"`
+	// PullRequest is nil unless the file sets it.
+	PullRequest *run.PullSettings `json:"PullRequest,omitzero"`
 	// Proof and ProofTime are zero unless the file sets them.
 	Proof     run.ProofMode `json:"Proof,omitzero"`
 	ProofTime time.Duration `json:"ProofTime,omitzero"`
@@ -85,6 +87,7 @@ func (r *Repo) table() table {
 			byDefault: "unsigned, by Pawl",
 			example:   `{prefix: "fix: ", author: user, sign: true}`,
 		},
+		pullRequestKey(&r.PullRequest, "nothing"),
 		{
 			name:      "protect",
 			value:     list(&r.Protect, globType),

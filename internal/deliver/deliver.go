@@ -29,7 +29,11 @@ type Config struct {
 	Owner ledger.RepoLoop
 	// DryRun prevents writes to the ledger and to local branches.
 	DryRun bool
+	// PullSettings are applied to each pull request that is opened.
+	PullSettings run.PullSettings
 
+	// Note tells the user of a setting that the forge has refused. It must be set if PullSettings are.
+	Note func(ctx context.Context, notes ...string) error
 	// CheckOwnership, if set, is called before every write, and its error prevents that write.
 	CheckOwnership func(context.Context) error
 	// Redact, if set, is applied to all text that is sent to the forge.

@@ -59,13 +59,19 @@ func (d *Discussion) ownLogin(ctx context.Context) (string, error) {
 	return login, nil
 }
 
+// IsOwnAccount reports whether a login is that of the account that Pawl posts as.
+func (d *Discussion) IsOwnAccount(ctx context.Context, login string) (bool, error) {
+	own, err := d.ownLogin(ctx)
+	return err == nil && strings.EqualFold(own, login), err
+}
+
 // ownMarker returns the marker of a post only if Pawl's account wrote the post, because anyone can copy a marker.
 func (d *Discussion) ownMarker(ctx context.Context, author forge.User, body string) (Marker, error) {
 	marker, _ := readMarker(body)
 	if marker.Kind == "" {
 		return marker, nil
 	}
-	if login, err := d.ownLogin(ctx); err != nil || !strings.EqualFold(login, author.Login) {
+	if isOwn, err := d.IsOwnAccount(ctx, author.Login); !isOwn {
 		return Marker{}, err
 	}
 	return marker, nil

@@ -54,7 +54,7 @@ func TestNamesOfTestsStayText(t *testing.T) {
 			t.Errorf("the commit has %q:\n%s", unwanted, commit)
 		}
 	}
-	body := Body(run.Run{Gates: gates}, "Round", nil, true)
+	body := Description{Run: run.Run{Gates: gates}, Task: "Round", Draft: true}.String()
 	for _, want := range []string{`- \*all\* (`, "these tests:** `` `<b>` @ada", "gone: `` `<b>` @ada"} {
 		if !strings.Contains(body, want) {
 			t.Errorf("the pull request does not have %q:\n%s", want, body)

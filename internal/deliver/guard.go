@@ -57,6 +57,27 @@ func (f guardedForge) EditPull(ctx context.Context, pull forge.Pull) error {
 	return f.writer.EditPull(ctx, pull)
 }
 
+func (f guardedForge) RequestReview(ctx context.Context, number int, reviewer string) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.RequestReview(ctx, number, reviewer)
+}
+
+func (f guardedForge) Assign(ctx context.Context, number int, login string) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.Assign(ctx, number, login)
+}
+
+func (f guardedForge) AddLabel(ctx context.Context, number int, label string) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.AddLabel(ctx, number, label)
+}
+
 func (f guardedForge) Merge(ctx context.Context, pull forge.Pull) error {
 	if err := f.checkOwnership(ctx); err != nil {
 		return err

@@ -62,17 +62,29 @@ func parseIssueBody(body string) issueBody {
 
 // withReport returns the body with a report in place of Pawl's text, shortened so that the whole body fits.
 func (b issueBody) withReport(report Report) issueBody {
-	for limit := maxIssueBody; ; limit -= limit / 10 {
-		// Escaping comes after shortening, because a cut can turn code into prose.
-		b.ours = text.TruncateMarkdown(text.SanitizeMarkdown(text.TruncateMarkdown(report.Text, limit)), 2*maxIssueBody)
+	return b.fit(func(limit int) string {
+		ours := sanitizeWithin(report.Text, limit)
 		if report.Folds {
-			b.ours = foldSections(b.ours)
+			ours = foldSections(ours)
 		}
-		b.ours = paragraphs(b.ours, "---\n"+text.SanitizeMarkdown(report.Footer))
+		return paragraphs(ours, "---\n"+text.SanitizeMarkdown(report.Footer))
+	})
+}
+
+// fit returns the body with new text in place of Pawl's. It lowers the limit for that text until the whole body fits.
+func (b issueBody) fit(write func(limit int) string) issueBody {
+	for limit := maxIssueBody; ; limit -= limit / 10 {
+		b.ours = write(limit)
 		if limit < minIssueReport || utf8.RuneCountInString(b.String()) <= maxIssueBody {
 			return b
 		}
 	}
+}
+
+// sanitizeWithin shortens Markdown and makes it safe to post. Escaping comes after shortening, because a cut can turn
+// code into prose, so the result may be longer than the limit.
+func sanitizeWithin(markdown string, limit int) string {
+	return text.TruncateMarkdown(text.SanitizeMarkdown(text.TruncateMarkdown(markdown, limit)), 2*maxIssueBody)
 }
 
 func (b issueBody) String() string {

@@ -47,7 +47,8 @@ type Marker struct {
 	// Covers lists the comments that a follow-up answers, or the keys of the alerts that a post has announced.
 	Covers    []string `json:"covers,omitempty"`
 	Withdrawn bool     `json:"withdrawn,omitempty"`
-	// Lines has a short digest of each line that Pawl wrote in a loop's issue, so that it can tell a person's lines.
+	// Lines has a short digest of each line that Pawl wrote in a body that it rewrites, so that it can tell a
+	// person's lines.
 	Lines string `json:"lines,omitempty"`
 }
 

@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"pawl/internal/forge"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
 // Change is a commit in Pawl's store that is ready to be delivered.
@@ -90,6 +88,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	case last.Remote.Open, onlyPushed:
 		proposal.Branch, proposal.Number, proposal.URL = last.Branch, last.Number, last.URL
 		proposal.Created, proposal.Commit, proposal.Pushing = last.Created, last.Commit, last.Pushing
+		proposal.HasSettings = last.HasSettings || c.WorkItem.IsFollowUp
 	case last.Owns(c.Commit):
 		return last.Proposal, nil // It was delivered before a crash, and has been merged or closed since.
 	case c.WorkItem.IsFollowUp:
@@ -118,7 +117,11 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 		return proposal, err
 	}
 	proposal.Number, proposal.URL = remote.Number, remote.URL
-	return proposal, p.Records.Save(ctx, proposal)
+	if err := p.Records.Save(ctx, proposal); err != nil {
+		return proposal, err
+	}
+	err = p.applySettings(ctx, &proposal)
+	return proposal, err
 }
 
 // findExisting returns the pull request that a change updates or follows.
@@ -208,30 +211,6 @@ func (p *Publisher) push(ctx context.Context, c Change, proposal *run.Proposal, 
 	}
 	proposal.Commit, proposal.Pushing = c.Commit, ""
 	return p.Records.Save(ctx, *proposal)
-}
-
-// describe returns a pull request with the title and the body for a change. A follow-up updates only the marker.
-// A maintainer's edits to the title and the draft status are kept, and so is any text below the marker.
-func describe(c Change, proposal run.Proposal, pull forge.Pull) forge.Pull {
-	before, ours, theirs := splitAtMarker(pull.Body)
-	marker := before
-	marker.Kind, marker.Loop, marker.Run, marker.Commit = MarkerPull, proposal.Loop, proposal.Run, proposal.Commit
-	marker.WorkID, marker.Digest, marker.Patch = proposal.WorkID, proposal.Digest, proposal.PatchID
-	if c.WorkItem.IsFollowUp {
-		pull.Body = strings.TrimSpace(ours + "\n\n" + marker.String() + "\n\n" + theirs)
-		return pull
-	}
-	title, lead := formatTitle(c.Title), ""
-	if c.WorkItem.Closes != 0 {
-		lead = fmt.Sprintf("Closes #%d", c.WorkItem.Closes)
-	}
-	if proposal.Number == 0 || before.Title == text.Digest(pull.Title) {
-		pull.Title = title
-	}
-	marker.Title, marker.Draft = text.Digest(title), c.Draft
-	pull.Draft = c.Draft || pull.Draft && !before.Draft
-	pull.Body = strings.TrimSpace(formatPost(lead, c.Body, marker) + "\n\n" + theirs)
-	return pull
 }
 
 // create opens a proposal's pull request against target, or against the default branch if target is empty.

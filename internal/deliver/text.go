@@ -3,11 +3,9 @@ package deliver
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"pawl/internal/proof"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
@@ -20,24 +18,6 @@ const maxPost = 60_000
 
 // maxListedFiles is the most files that one list in a post names.
 const maxListedFiles = 40
-
-// Body returns the description of a run's pull request. Each part is shortened separately,
-// so that a long report cannot push out the results of the gates.
-func Body(r run.Run, task string, changed []string, draft bool) string {
-	var parts []string
-	if draft {
-		parts = append(parts, "**This is a draft because it passes only with its own edits to these tests:** "+
-			codeList(slices.Concat(r.ChangedTests, run.MissingTests(r.Gates)))+". Please check whether those edits are right.")
-	}
-	if r.Proof.IsAboutSource() {
-		parts = append(parts, proof.Markdown(*r.Proof))
-	}
-	parts = append(parts,
-		"## Task", text.TruncateMarkdown(task, 4000),
-		"## What changed", text.TruncateMarkdown(r.Report, MaxPullReport), "Files: "+codeList(changed),
-		Verification(r))
-	return strings.Join(parts, "\n\n")
-}
 
 // Verification describes what Pawl's own checks showed about a change, and what the run cost.
 func Verification(r run.Run) string {

@@ -30,6 +30,8 @@ type Tracker struct {
 	// open and closed cache the forge's lists. Each is nil until the forge has been asked.
 	open   []Pull
 	closed []forge.Issue
+	// foreign holds the open pull requests that are not Pawl's. It is set together with open.
+	foreign []forge.Pull
 }
 
 // Invalidate makes the tracker ask the forge again for the open pull requests.
@@ -39,6 +41,18 @@ func (t *Tracker) Invalidate() { t.open = nil }
 func (t *Tracker) Open(ctx context.Context) ([]Pull, error) {
 	all, err := t.allOpen(ctx)
 	return slices.DeleteFunc(slices.Clone(all), func(p Pull) bool { return p.Loop != t.records.Owner.Loop }), err
+}
+
+// OpenByOthers returns the open pull requests that are not the loop's, whether a person or another loop opened them.
+func (t *Tracker) OpenByOthers(ctx context.Context) ([]forge.Pull, error) {
+	all, err := t.allOpen(ctx)
+	others := slices.Clone(t.foreign)
+	for _, p := range all {
+		if p.Loop != t.records.Owner.Loop {
+			others = append(others, p.Remote)
+		}
+	}
+	return others, err
 }
 
 func (t *Tracker) allOpen(ctx context.Context) ([]Pull, error) {
@@ -54,6 +68,7 @@ func (t *Tracker) allOpen(ctx context.Context) ([]Pull, error) {
 		return nil, err
 	}
 	open := []Pull{}
+	t.foreign = nil
 	for _, remote := range remotes {
 		p, err := t.recognize(ctx, remote, known)
 		if err != nil {
@@ -61,6 +76,8 @@ func (t *Tracker) allOpen(ctx context.Context) ([]Pull, error) {
 		}
 		if p.Number != 0 {
 			open = append(open, Pull{p, remote})
+		} else {
+			t.foreign = append(t.foreign, remote)
 		}
 	}
 	slices.SortFunc(open, func(a, b Pull) int { return a.Number - b.Number })

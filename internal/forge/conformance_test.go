@@ -26,11 +26,13 @@ type suite struct {
 }
 
 var conformance = map[string]func(suite){
-	"issues":   suite.issues,
-	"paging":   suite.paging,
-	"history":  suite.history,
-	"pulls":    suite.pulls,
-	"failures": suite.failures,
+	"issues":      suite.issues,
+	"paging":      suite.paging,
+	"history":     suite.history,
+	"pulls":       suite.pulls,
+	"failures":    suite.failures,
+	"settings":    suite.settings,
+	"attachments": suite.attachments,
 }
 
 func TestConformance(t *testing.T) {
@@ -180,6 +182,48 @@ func (s suite) pulls() {
 	s.equal("the checks of the merge", must(s.Checks(ctx, forge.Pull{Head: merged.Merge})).State())(forge.Red)
 	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))))(false, false, 0)
 	s.equal("closed, by author", len(must(s.ClosedPulls(ctx, bot))), len(must(s.ClosedPulls(ctx, dev))))(2, 0)
+}
+
+func (s suite) settings() {
+	ctx := s.Context()
+	number := s.site.Open(dev, "Taken", "")
+	s.site.Tag(number, "Security")
+	s.site.Assign(number, dev)
+	issue := must(s.Issue(ctx, number))
+	s.equal("an issue", issue.HasLabel("security"), issue.HasLabel("bug"), fmt.Sprint(issue.Assignees), issue.IsPull)(
+		true, false, "[dev]", false)
+
+	push := "echo two > a.txt; git commit -qam change; git push -q " + s.site.RemoteWithToken() +
+		" HEAD~:refs/heads/main HEAD:refs/heads/pawl/a"
+	testenv.Sh(s, testenv.Repo(s, map[string]string{"a.txt": "one\n"}), push)
+	pull := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A", Body: "B"}, Branch: "pawl/a", Target: "main"}))
+	for range 2 { // A delivery may be repeated.
+		testenv.Must(s, errors.Join(
+			s.AddLabel(ctx, pull.Number, "Security"), s.AddLabel(ctx, pull.Number, "needs review"),
+			s.Assign(ctx, pull.Number, dev), s.Assign(ctx, pull.Number, bot), s.RequestReview(ctx, pull.Number, dev)))
+	}
+	for _, err := range []error{s.Assign(ctx, pull.Number, "nobody"), s.RequestReview(ctx, pull.Number, "nobody")} {
+		if _, refused := forge.AsRefusal(err); !refused {
+			s.Errorf("an unknown user: got %v, want a refusal", err)
+		}
+	}
+	after := must(s.Pull(ctx, pull.Number))
+	s.equal("a pull request", fmt.Sprint(s.site.Settings(pull.Number)), after.Title, after.Body)(
+		"{[dev] [bot dev] [Security needs review]}", "A", "B")
+}
+
+func (s suite) attachments() {
+	ctx := s.Context()
+	thread := forge.Thread{Number: s.site.Open(dev, "A crash", "See https://files.invalid/user-attachments/files/1/a.log")}
+	s.site.Attach(dev, thread.Number, "", "crash.log", []byte("panic"))
+	s.site.Attach(dev, thread.Number, "More", "huge.log", make([]byte, forge.MaxAttachment+1))
+
+	files := must(s.Attachments(ctx, forge.Post{Thread: thread, Text: must(s.Issue(ctx, thread.Number)).Body}))
+	s.equal("of the issue", len(files), files[0].Name, string(must(s.Download(ctx, files[0]))))(1, "crash.log", "panic")
+	comment := must(s.Comments(ctx, thread))[0]
+	files = must(s.Attachments(ctx, forge.Post{Thread: thread, CommentID: comment.ID, Text: comment.Body}))
+	_, err := s.Download(ctx, files[0])
+	s.equal("of a comment", len(files), files[0].Name, errors.Is(err, forge.ErrTooLarge))(1, "huge.log", true)
 }
 
 func (s suite) failures() {

@@ -75,6 +75,17 @@ func IsNotFound(err error) bool {
 	return HasStatus(err, http.StatusNotFound) || HasStatus(err, http.StatusGone)
 }
 
+// Refusal returns the error for a request that a forge has accepted but not carried out.
+func Refusal(why string) error {
+	return &StatusError{Status: http.StatusUnprocessableEntity, Message: why}
+}
+
+// AsRefusal returns the error response in err if sending the same request later would not help.
+func AsRefusal(err error) (*StatusError, bool) {
+	response, ok := errors.AsType[*StatusError](err)
+	return response, ok && response.Status < http.StatusInternalServerError && response.Until.IsZero()
+}
+
 // ShortenError shortens an error for the user by reducing its URL to the host and the path.
 func ShortenError(err error) error {
 	failed, ok := errors.AsType[*url.Error](err)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/run"
@@ -35,6 +36,10 @@ type Reader interface {
 	History(ctx context.Context, issue Issue, label string, authorWrites bool) (History, error)
 	// Comments lists the comments of a thread, oldest first.
 	Comments(ctx context.Context, on Thread) ([]Comment, error)
+	// Attachments lists the files that were uploaded with a post. It never lists a file on another host.
+	Attachments(ctx context.Context, post Post) ([]Attachment, error)
+	// Download returns the content of an attachment, or [ErrTooLarge].
+	Download(ctx context.Context, file Attachment) ([]byte, error)
 
 	// OpenPulls lists all open pull requests.
 	OpenPulls(ctx context.Context) ([]Pull, error)
@@ -61,6 +66,12 @@ type Writer interface {
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
 	// EditPull sets the pull request's title and body, and whether it is open. It can end a draft, but not start one.
 	EditPull(ctx context.Context, pull Pull) error
+	// RequestReview asks a user, or a team that is written ORG/TEAM, to review a pull request.
+	RequestReview(ctx context.Context, number int, reviewer string) error
+	// Assign adds a user to the assignees of a pull request.
+	Assign(ctx context.Context, number int, login string) error
+	// AddLabel adds a label to a pull request, and creates the label if the repository does not have it.
+	AddLabel(ctx context.Context, number int, label string) error
 	// Merge merges a pull request if its head is still the given one. It never overrides a protection rule.
 	Merge(ctx context.Context, pull Pull) error
 }
@@ -92,6 +103,17 @@ type Issue struct {
 	Author           User
 	Open             bool
 	Created, Updated time.Time
+	// Labels and Assignees are set only by [Reader.Issues] and [Reader.Issue]. Assignees holds logins.
+	Labels, Assignees []string
+	// IsPull is set if [Reader.Issue] was given the number of a pull request.
+	IsPull bool
+	// Confidential means that not everyone who can read the repository can read the issue.
+	Confidential bool
+}
+
+// HasLabel reports whether the issue has a label, in any letter case.
+func (i Issue) HasLabel(label string) bool {
+	return slices.ContainsFunc(i.Labels, func(own string) bool { return strings.EqualFold(own, label) })
 }
 
 // Pull is a pull request, which GitLab calls a merge request.

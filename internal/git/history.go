@@ -25,6 +25,11 @@ func (s *Store) Ancestors(ctx context.Context, commit run.Commit, n int) ([]run.
 	return parseCommits(out), err
 }
 
+// MergeBase returns the nearest common ancestor of two commits, or "" if the store has none.
+func (s *Store) MergeBase(ctx context.Context, a, b run.Commit) run.Commit {
+	return s.git.mergeBase(ctx, a, b)
+}
+
 // Descends reports whether commit is ancestor or one of its descendants.
 func (s *Store) Descends(ctx context.Context, commit, ancestor run.Commit) bool {
 	return s.git.descends(ctx, commit, ancestor)

@@ -32,7 +32,7 @@ func (r *Repo) ResolveRange(ctx context.Context, revisions, mainline string) (Ra
 	if err != nil {
 		return Range{}, err
 	}
-	switch base := r.mergeBase(ctx, other, head); base {
+	switch base := r.git.mergeBase(ctx, other, head); base {
 	case "":
 		return Range{}, fmt.Errorf("the two sides of %s have no commit in common: %s", revisions, unshallowAdvice)
 	case head:
@@ -57,7 +57,7 @@ func (r *Repo) resolveGiven(ctx context.Context, revision string) (run.Commit, e
 func (r *Repo) forkPoint(ctx context.Context, head run.Commit, mainline string) (run.Commit, error) {
 	var newest run.Commit
 	for _, tip := range r.MainlineTips(ctx, mainline) {
-		base := r.mergeBase(ctx, tip, head)
+		base := r.git.mergeBase(ctx, tip, head)
 		if base != "" && base != head && (newest == "" || r.Descends(ctx, base, newest)) {
 			newest = base
 		}
@@ -73,7 +73,7 @@ func (r *Repo) forkPoint(ctx context.Context, head run.Commit, mainline string) 
 }
 
 // mergeBase returns "" if two commits have no common ancestor.
-func (r *Repo) mergeBase(ctx context.Context, a, b run.Commit) run.Commit {
-	out, _ := r.git.run(ctx, "merge-base", string(a), string(b))
+func (r runner) mergeBase(ctx context.Context, a, b run.Commit) run.Commit {
+	out, _ := r.run(ctx, "merge-base", string(a), string(b))
 	return run.Commit(out)
 }

@@ -52,6 +52,20 @@ func (l Loop) Run(ctx context.Context, id run.ID) (run.Run, bool) {
 	return r, err == nil && r.ID == id && r.Repo == l.Spec.Repo && r.Loop == l.Spec.Loop
 }
 
+// Answers returns what the user has said to one of the loop's runs, oldest first. An unknown run has no answers.
+func (l Loop) Answers(ctx context.Context, id run.ID) (answers []string, err error) {
+	if r, known := l.Run(ctx, id); !known || r.Interventions == 0 {
+		return nil, nil
+	}
+	events, err := l.Ledger.Events(ctx, id, 0)
+	for _, event := range events {
+		if said, ok := event.Data.(run.Intervened); ok && (said.Action == run.Answer || said.Action == run.HintRepair) {
+			answers = append(answers, said.Text)
+		}
+	}
+	return answers, err
+}
+
 // CheckFindings returns the error that skips the run if earlier runs have dealt with the same findings.
 // If reportAgain is true, findings that disappeared and then returned count as new.
 func (l Loop) CheckFindings(ctx context.Context, digest string, reportAgain bool) error {

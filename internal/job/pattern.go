@@ -12,6 +12,7 @@ import (
 	"pawl/internal/pattern/deps/registry"
 	"pawl/internal/pattern/issues"
 	"pawl/internal/pattern/todos"
+	"pawl/internal/provider"
 	"pawl/internal/run"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
@@ -32,6 +33,8 @@ func (f patternFactory) build(spec run.Spec) pattern.Pattern {
 	case run.PatternIssues:
 		return issues.Pattern{
 			Label:             cmp.Or(spec.Options.Label, "pawl"),
+			MaxIssues:         spec.Options.MaxIssues,
+			Priority:          spec.Options.Priority,
 			Prompt:            spec.Prompt,
 			OpensPullRequests: spec.OpensPullRequest,
 			Force:             spec.Force,
@@ -68,7 +71,13 @@ func (f patternFactory) buildDeps(spec run.Spec) deps.Pattern {
 	}
 }
 
+// Pattern returns a spec's pattern, for work that needs neither a model nor a workspace.
+func Pattern(env toolchain.Env, spec run.Spec) pattern.Pattern {
+	model := modelclient.Model{Window: cmp.Or(spec.Window, provider.DefaultWindow)}
+	return patternFactory{env: env, model: model}.build(spec)
+}
+
 // TaskText returns the task that a spec's pattern gives the agent for the result of a scan.
 func TaskText(env toolchain.Env, spec run.Spec, scanned run.Scanned) string {
-	return patternFactory{env: env}.build(spec).AgentPrompt(scanned)
+	return Pattern(env, spec).AgentPrompt(scanned)
 }

@@ -89,6 +89,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		OpenNetwork:      network.All,
 		Hosts:            network.Hosts,
 		OpensPullRequest: req.PR,
+		PullRequest:      *cmp.Or(loop.PullRequest, p.Config.PullRequest, &run.PullSettings{}),
 		MaxOpen:          cmp.Or(loop.MaxOpen, defaultMaxOpen),
 		Report:           loop.Report,
 		Plan:             loop.Plan,

@@ -63,6 +63,8 @@ type Environment interface {
 	CheckNew(context.Context, Findings) error
 	// Run returns one of the loop's runs, if the ledger has it.
 	Run(context.Context, run.ID) (r run.Run, known bool)
+	// Answers returns what the user has said to one of the loop's runs.
+	Answers(context.Context, run.ID) ([]string, error)
 	// CheckUndelivered returns an error that hands off to the given run if that run has only its delivery left.
 	CheckUndelivered(context.Context, run.ID) error
 }
@@ -164,6 +166,9 @@ type Commenter interface {
 	Pattern
 	// Comment posts the comment, if one is needed. It may be called more than once for the same ending.
 	Comment(context.Context, Environment, RunEnd) error
+	// Answer returns the reply to the question that a run has asked in a comment. It returns "" if there is no reply
+	// yet, or if the work that the run's scan found is no longer wanted.
+	Answer(ctx context.Context, publisher *deliver.Publisher, asker run.ID, scanned run.Scanned) (string, error)
 }
 
 // RunEnd describes a run that is about to end.

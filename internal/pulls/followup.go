@@ -126,5 +126,9 @@ func FetchHead(ctx context.Context, p *deliver.Publisher, pull deliver.Pull, tru
 		return run.Base{}, fmt.Errorf("the branch %s is not at the commit that its pull request reports", pull.Branch)
 	}
 	start.Branch, start.UserCommit = pull.Remote.Target, trusted
-	return start.Base, p.Store.Import(ctx, p.Repo, start.Commit)
+	if err := p.Store.Import(ctx, p.Repo, start.Commit); err != nil {
+		return run.Base{}, err
+	}
+	start.Fork = p.Store.MergeBase(ctx, start.Commit, trusted)
+	return start.Base, nil
 }

@@ -23,6 +23,14 @@ type WorkItem struct {
 	IsFollowUp bool `json:"follows_up,omitempty"`
 }
 
+// PullSettings say whose attention a new pull request asks for.
+type PullSettings struct {
+	// Reviewers holds logins, and teams that are written ORG/TEAM.
+	Reviewers []string `json:"reviewers,omitempty"`
+	Assignees []string `json:"assignees,omitempty"`
+	Labels    []string `json:"labels,omitempty"`
+}
+
 // ProposalStatus says what has happened to a proposal.
 type ProposalStatus string
 
@@ -66,6 +74,8 @@ type Proposal struct {
 	// Number is set once a pull request has been opened.
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
+	// HasSettings means that the [PullSettings] have been applied. What maintainers change after that stays.
+	HasSettings bool `json:"has_settings,omitempty"`
 
 	// AutoMerge means that Pawl is going to merge the proposal, or has merged it and is still watching CI.
 	AutoMerge bool           `json:"may_merge,omitempty"`

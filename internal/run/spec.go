@@ -87,6 +87,8 @@ type Spec struct {
 	Commit CommitStyle `json:"commit,omitzero"`
 	// OpensPullRequest means that a change is delivered as a pull request.
 	OpensPullRequest bool `json:"proposes,omitempty"`
+	// PullRequest is set on each pull request that the run opens.
+	PullRequest PullSettings `json:"pull_request,omitzero"`
 	// MaxOpen is the number of unreviewed pull requests at which a loop opens no more.
 	MaxOpen int          `json:"max_open,omitempty"`
 	Report  ReportTarget `json:"report,omitempty"`
@@ -132,6 +134,10 @@ const (
 type PatternOptions struct {
 	// Label selects the issues to work on.
 	Label string `json:"label,omitempty"`
+	// MaxIssues is the most issues that one run takes. Zero means one.
+	MaxIssues int `json:"max_issues,omitempty"`
+	// Priority lists the labels whose issues go first, in order.
+	Priority []string `json:"priority,omitempty"`
 	// OSV is the URL of an OSV API, or a directory of OSV records.
 	OSV string `json:"osv,omitempty"`
 	// Ignore lists the packages, versions and advisories to skip.
@@ -199,6 +205,8 @@ type Base struct {
 	// UserCommit is the last commit with only the user's code. It is empty if that is Commit. Setup runs with the
 	// user's credentials only on the user's code.
 	UserCommit Commit `json:"trusted,omitempty"`
+	// Fork is set if Commit is the head of a pull request. It is the commit at which that branch left its target.
+	Fork Commit `json:"fork,omitempty"`
 }
 
 // Setup is the command that installs a checkout's dependencies.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"pawl/internal/config"
 	"pawl/internal/deliver"
@@ -139,7 +138,7 @@ func (d delivery) deliverChange(
 		Force:    spec.Force,
 	}
 	if spec.OpensPullRequest {
-		delivered, err := d.openPull(ctx, change, changed)
+		delivered, err := d.openPull(ctx, change)
 		declined, ok := errors.AsType[deliver.DeclinedError](err)
 		if !ok {
 			return delivered, err
@@ -157,7 +156,7 @@ func (d delivery) deliverChange(
 	return run.Delivered{Branch: proposal.Branch, Commit: proposal.Commit}, err
 }
 
-func (d delivery) openPull(ctx context.Context, change deliver.Change, changed []string) (_ run.Delivered, err error) {
+func (d delivery) openPull(ctx context.Context, change deliver.Change) (_ run.Delivered, err error) {
 	rec := d.p.journal
 	if change.WorkItem.Name != "" {
 		change.Branch += "-" + change.WorkItem.Name
@@ -169,7 +168,9 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 	if change.AutoMerge, err = d.p.merger.Allows(ctx, change.WorkItem, change.Commit); err != nil {
 		return run.Delivered{}, err
 	}
-	change.Body = deliver.Body(d.summaryWithAllReports(), cmp.Or(change.WorkItem.Task, prompt), changed, change.Draft)
+	if change.Body, err = d.describe(ctx, change, cmp.Or(change.WorkItem.Task, prompt)); err != nil {
+		return run.Delivered{}, err
+	}
 	proposal, err := d.p.publisher.PullRequest(ctx, change)
 	if err == nil && proposal.Status == run.ProposalClosed {
 		err = rec.Note(ctx, "someone has closed "+proposal.URL+", and it stays closed")
@@ -178,18 +179,6 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change, changed [
 		err = deliver.WrapForgeError(err)
 	}
 	return run.Delivered{Branch: proposal.Branch, Commit: change.Commit, URL: proposal.URL}, err
-}
-
-// summaryWithAllReports returns the run's summary, with all of the agent's reports in place of only the last.
-func (d delivery) summaryWithAllReports() run.Run {
-	summary := d.p.journal.Summary()
-	reports := slices.Concat(d.p.journal.State().Main().Reports()...)
-	if len(reports) > 1 && !summary.PawlWroteReport {
-		summary.Report = deliver.JoinReports(reports, func(report string) string {
-			return text.TruncateMarkdown(report, deliver.MaxPullReport/len(reports))
-		})
-	}
-	return summary
 }
 
 // finalCommit commits whatever the tasks of a plan have not committed, on top of what they have.

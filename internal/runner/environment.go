@@ -54,6 +54,10 @@ func (e environment) Run(ctx context.Context, id run.ID) (run.Run, bool) {
 	return e.p.history().Run(ctx, id)
 }
 
+func (e environment) Answers(ctx context.Context, id run.ID) ([]string, error) {
+	return e.p.history().Answers(ctx, id)
+}
+
 func (e environment) CheckUndelivered(ctx context.Context, id run.ID) error {
 	return e.p.history().CheckUndelivered(ctx, id)
 }

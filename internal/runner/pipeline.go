@@ -99,6 +99,8 @@ func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *
 		Ledger:         r.Ledger,
 		Owner:          p.history().Owner(),
 		DryRun:         job.Spec.DryRun,
+		PullSettings:   job.Spec.PullRequest,
+		Note:           rec.Note,
 		CheckOwnership: rec.Writer().CheckOwnership,
 		Redact:         rec.RedactText,
 	})

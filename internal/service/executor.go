@@ -17,6 +17,7 @@ import (
 )
 
 // runFunc starts or continues a run with the given app, and returns when the run has ended.
+// The run has no ID if there turned out to be nothing to start.
 type runFunc func(*app.App, runlog.Watcher) (run.Run, error)
 
 // executor carries out the runs of a service, each in a session of its own, and logs and measures them.
@@ -59,7 +60,7 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 		}
 		began[r.ID] = true
 	})
-	if err != nil {
+	if err != nil || result.ID == "" {
 		return err
 	}
 	e.life.log.Info("run ended", "repo", repo.Name, "loop", result.Loop, "run", result.ID,

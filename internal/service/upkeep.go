@@ -26,10 +26,14 @@ const (
 	maxResumes = 10
 	// resumeRetryDelay is the time before a resume that did not start is tried again.
 	resumeRetryDelay = 5 * time.Minute
+	// minAnswerDelay is the least time between two looks for the answer to one question. With many open questions it
+	// grows by answerDelayEach for each, so that together they stay far below a forge's rate limit.
+	minAnswerDelay  = time.Minute
+	answerDelayEach = 15 * time.Second
 )
 
-// upkeep starts the runs that are due apart from slots: automatic resumes, and checks of pull requests that are
-// waiting for CI. Its methods are for one goroutine.
+// upkeep starts the runs that are due apart from slots: automatic resumes, runs whose question has been answered on
+// the forge, and checks of pull requests that are waiting for CI. Its methods are for one goroutine.
 type upkeep struct {
 	life      *lifetime
 	runner    *runner.Runner
@@ -72,7 +76,7 @@ func (u *upkeep) startDue() (postponed bool) {
 		return false
 	}
 	maps.DeleteFunc(u.notBefore, func(_ string, at time.Time) bool { return time.Now().After(at) })
-	for _, due := range slices.Concat(u.dueResumes(), u.duePullRequestChecks()) {
+	for _, due := range slices.Concat(u.dueResumes(), u.dueAnswerChecks(), u.duePullRequestChecks()) {
 		isPaused := pauses[due.owner] != "" || pauses[ledger.RepoLoop{}] != ""
 		if isPaused || time.Now().Before(u.notBefore[due.name]) {
 			continue
@@ -127,6 +131,36 @@ func shouldResume(r run.Run, repo served.Repo, now time.Time) bool {
 // its cap, and has not been resumed too often.
 func isResumeDue(r run.Run, now time.Time) bool {
 	return r.AutoResumes() && r.ResumeDue(now) && r.Resumes < maxResumes
+}
+
+// dueAnswerChecks returns a check for each question that a loop has asked on the forge.
+func (u *upkeep) dueAnswerChecks() []dueRun {
+	filter := ledger.Filter{
+		Outcome: run.Waiting,
+		Reason:  run.WaitQuestion.Reason,
+		Since:   time.Now().Add(-maxResumeAge),
+		Limit:   100,
+	}
+	runs, err := u.runner.Ledger.List(u.life.ctx, filter)
+	u.life.warn("runs could not be read", err)
+	runs = slices.DeleteFunc(runs, func(r run.Run) bool {
+		repo, _ := u.repos.Lookup(r.Repo)
+		loop, _ := repo.Loop(r.Loop)
+		return r.Pruned || loop.Err != nil || loop.Pattern != run.PatternIssues
+	})
+	var due []dueRun
+	for _, r := range runs {
+		due = append(due, dueRun{
+			name:       "looking for an answer to " + string(r.ID),
+			owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
+			kind:       schedule.Maintenance,
+			retryDelay: max(minAnswerDelay, time.Duration(len(runs))*answerDelayEach),
+			start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
+				return a.ContinueIfAnswered(u.life.ctx, r.ID, watch)
+			},
+		})
+	}
+	return due
 }
 
 // duePullRequestChecks returns a run for each pull request that a loop is waiting to merge, or whose merge it is

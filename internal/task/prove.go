@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -23,7 +24,7 @@ func prove(ctx context.Context, t *task, key run.Key) (run.Proved, error) {
 		gates := gatesOf(t)
 		verifier.Gates = slices.Concat(gates.existing, gates.added)
 		// A follow-up moves the spec's base, but the user reviews the whole branch.
-		verifier.Base = t.env.Journal.Summary().Base
+		verifier.Base = cmp.Or(spec.Base.Fork, t.env.Journal.Summary().Base)
 		result, err := proof.Prover{Verifier: verifier, Time: spec.ProofTime}.Prove(ctx, t.head())
 		return run.Proved{Proof: result, Required: spec.Proof == run.ProofRequire}, err
 	})

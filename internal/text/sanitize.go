@@ -10,6 +10,8 @@ import (
 // zeroWidthSpace is invisible to readers, but it keeps a forge from recognizing the text around it.
 const zeroWidthSpace = "\u200b"
 
+const invisibleClass = `[\p{Cf}\x{E0000}-\x{E0FFF}]`
+
 // Some forges act on these patterns even inside code.
 var (
 	// closingReference matches a phrase that closes or reopens an issue, such as "fixes #1".
@@ -32,7 +34,8 @@ var (
 	htmlOrImage = regexp.MustCompile(`(<)([a-zA-Z!/?])|(!)(\[)`)
 	// hidden matches what a forge does not show: HTML comments, link definitions that are used as comments, and
 	// invisible characters.
-	hidden = regexp.MustCompile(`(?s:<!--.*?(?:-->|$))|(?m:^ {0,3}\[[^\]]+\]: *(?:#|<>).*)|[\p{Cf}\x{E0000}-\x{E0FFF}]`)
+	hidden    = regexp.MustCompile(`(?s:<!--.*?(?:-->|$))|(?m:^ {0,3}\[[^\]]+\]: *(?:#|<>).*)|` + invisibleClass)
+	invisible = regexp.MustCompile(invisibleClass)
 )
 
 // splitPair is the replacement for a pattern with two alternatives of two groups each. It separates the two groups.
@@ -43,6 +46,9 @@ func StripHidden(s string) string {
 	strip := func(prose string) string { return hidden.ReplaceAllString(prose, "") }
 	return strings.TrimSpace(mapProse(StripControl(s), strip))
 }
+
+// StripInvisible removes from plain text the characters that its reader would not see.
+func StripInvisible(s string) string { return invisible.ReplaceAllString(StripControl(s), "") }
 
 // SanitizePlainText makes a title or a commit message safe to send to a forge. The result looks the same, but it cannot
 // mention anyone, close an issue, run a slash command or skip CI.

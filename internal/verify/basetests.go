@@ -173,3 +173,10 @@ func readEntry(ctx context.Context, store *git.Store, file git.Entry) ([]byte, e
 	}
 	return store.Read(ctx, file)
 }
+
+// ChangedTests lists the tests, test scripts and test settings that differ between the base and a commit.
+// It runs nothing, so the verifier needs no workspace.
+func (v Verifier) ChangedTests(ctx context.Context, commit run.Commit) ([]string, error) {
+	tests, err := v.baseTests(ctx, commit)
+	return tests.Paths(), err
+}

@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pawl/internal/forge"
+	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
@@ -38,16 +40,21 @@ type fake struct {
 	lastNoteID int
 	// style is the only merge style that is allowed, if it is set.
 	style MergeStyle
+	// uploads maps the end of each upload's path to its content.
+	uploads map[string][]byte
+	// url is the site's.
+	url string
 }
 
 // item is an issue, or a pull request if it has a branch. Both are numbered in one sequence.
 type item struct {
-	number                      int
-	title, body, author         string
-	closed, labelled, draft     bool
-	created, updated            time.Time
-	notes                       []note
-	branch, target, head, merge string
+	number                       int
+	title, body, author          string
+	closed, draft                bool
+	labels, assignees, reviewers []string
+	created, updated             time.Time
+	notes                        []note
+	branch, target, head, merge  string
 }
 
 // note is an entry in an item's timeline.
@@ -83,7 +90,7 @@ func newFake(tb testing.TB, kind string, routes func(*fake)) *Site {
 	})
 	routes(s)
 	site := newSite(tb, kind, "dev/shop", fakeToken, s)
-	site.Users = s
+	site.Users, s.url, s.uploads = s, site.URL, map[string][]byte{}
 	return site
 }
 
@@ -156,7 +163,7 @@ func (s *fake) list(c call, authorParam string, keep func(*item) bool, render fu
 	query := c.URL.Query()
 	return page(c, newest, func(i *item) bool {
 		stateMatches := query.Get("state") == "all" || i.closed == (query.Get("state") == "closed")
-		labelMatches := !query.Has("labels") || i.labelled && query.Get("labels") == Label
+		labelMatches := !query.Has("labels") || slices.Contains(i.labels, query.Get("labels"))
 		authorMatches := !query.Has(authorParam) || query.Get(authorParam) == i.author
 		return keep(i) && stateMatches && labelMatches && authorMatches
 	}, render)
@@ -226,9 +233,81 @@ func (s *fake) Open(user, title, body string) int {
 
 func (s *fake) Label(user string, number int) {
 	s.withItem(number, func(i *item) {
-		i.labelled = true
+		i.labels = with(i.labels, Label)
 		s.addNote(i, note{kind: "labeled", author: user})
 	})
+}
+
+// with returns a sorted set with more names.
+func with(set []string, names ...string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, names))))
+}
+
+// stringsOf returns the elements of a JSON array.
+func stringsOf(array gjson.Result) (all []string) {
+	for _, element := range array.Array() {
+		all = append(all, element.String())
+	}
+	return all
+}
+
+func renderAll(names []string, render func(string) object) []object {
+	all := []object{}
+	for _, name := range names {
+		all = append(all, render(name))
+	}
+	return all
+}
+
+func (s *fake) Tag(number int, label string) {
+	s.withItem(number, func(i *item) { i.labels = with(i.labels, label) })
+}
+
+func (s *fake) Assign(number int, user string) {
+	s.withItem(number, func(i *item) { i.assignees = []string{user} })
+}
+
+// Attach links to the file as the forge's editor does.
+func (s *fake) Attach(user string, number int, comment, name string, content []byte) {
+	s.withItem(number, func(i *item) {
+		prefix, key := "/uploads/", fmt.Sprintf("%032x/%s", len(s.uploads), name)
+		if s.kind == "github" {
+			prefix, key = s.url+"/user-attachments/files/", fmt.Sprintf("%d/%s", len(s.uploads), name)
+		}
+		s.uploads[key] = content
+		link := fmt.Sprintf("\n\n[%s](%s%s)", name, prefix, key)
+		if comment != "" {
+			s.addNote(i, note{kind: "comment", author: user, body: comment + link})
+			return
+		}
+		i.body += link
+		s.addNote(i, note{kind: "edited", author: user, body: i.body})
+	})
+}
+
+func (s *fake) serveUpload(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	content, ok := s.uploads[r.PathValue("upload")]
+	s.mu.Unlock()
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+}
+
+func (s *fake) Propose(user, branch, body string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.addPull(&item{title: branch, body: body, author: user, branch: branch, target: "main"}).number
+}
+
+func (s *fake) Settings(number int) (settings run.PullSettings) {
+	s.withItem(number, func(i *item) {
+		settings = run.PullSettings{Reviewers: i.reviewers, Assignees: i.assignees, Labels: i.labels}
+	})
+	return settings
 }
 
 func (s *fake) Edit(user string, number int, body string) {

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"mime/multipart"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -22,6 +25,7 @@ import (
 
 	"pawl/internal/disk"
 	"pawl/internal/forge"
+	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
@@ -38,6 +42,8 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+[attachment]
+MAX_SIZE = 200
 [actions]
 ENABLED = false
 [cron]
@@ -111,15 +117,21 @@ func StartGitea(tb testing.TB) *Gitea {
 
 type object = map[string]any
 
-// call sends an API request as a user. It retries while the server is starting or is not ready for a merge.
+// call sends an API request as a user. It retries while the server is starting or is not ready for a branch or a
+// merge.
 func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjson.Result {
 	tb.Helper()
 	data, err := json.Marshal(body)
 	testenv.Must(tb, err)
+	return g.send(tb, user, method, path, "application/json", data)
+}
+
+func (g *Gitea) send(tb testing.TB, user, method, path, contentType string, data []byte) gjson.Result {
+	tb.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		request, err := http.NewRequestWithContext(tb.Context(), method, g.url.String()+"/api/v1"+path, bytes.NewReader(data))
 		testenv.Must(tb, err)
-		request.Header = http.Header{"Authorization": {"token " + g.tokens[user]}, "Content-Type": {"application/json"}}
+		request.Header = http.Header{"Authorization": {"token " + g.tokens[user]}, "Content-Type": {contentType}}
 		response, err := http.DefaultClient.Do(request)
 		if err == nil {
 			reply, _ := io.ReadAll(response.Body) // A truncated body shows up in the result.
@@ -128,7 +140,8 @@ func (g *Gitea) call(tb testing.TB, user, method, path string, body object) gjso
 				return gjson.ParseBytes(reply)
 			}
 			err = fmt.Errorf("%s %s: %s %s", method, path, response.Status, reply)
-			if !bytes.Contains(reply, []byte("try again later")) {
+			isNewBranch := strings.HasSuffix(path, "/pulls") && response.StatusCode == http.StatusNotFound
+			if !bytes.Contains(reply, []byte("try again later")) && !isNewBranch {
 				tb.Fatal(err)
 			}
 		}
@@ -170,8 +183,52 @@ func (p giteaUsers) Label(user string, number int) {
 	if user != Dev {
 		return // Gitea lets only users with write access add a label.
 	}
-	p.do(user, "DELETE", fmt.Sprintf("/issues/%d/labels", number), nil)
+	for _, label := range p.do(user, "GET", fmt.Sprintf("/issues/%d/labels", number), nil).Array() {
+		if label.Get("name").Str == Label {
+			p.do(user, "DELETE", fmt.Sprintf("/issues/%d/labels/%d", number, label.Get("id").Int()), nil)
+		}
+	}
 	p.do(user, "POST", fmt.Sprintf("/issues/%d/labels", number), object{"labels": []string{Label}})
+}
+
+func (p giteaUsers) Tag(number int, label string) {
+	if !slices.Contains(stringsOf(p.do(Dev, "GET", "/labels", nil).Get("#.name")), label) {
+		p.do(Dev, "POST", "/labels", object{"name": label, "color": "#000000"})
+	}
+	p.do(Dev, "POST", fmt.Sprintf("/issues/%d/labels", number), object{"labels": []string{label}})
+}
+
+func (p giteaUsers) Assign(number int, user string) {
+	p.do(Dev, "PATCH", fmt.Sprint("/issues/", number), object{"assignees": []string{user}})
+}
+
+func (p giteaUsers) Attach(user string, number int, comment, name string, content []byte) {
+	path := fmt.Sprintf("/issues/%d/assets", number)
+	if comment != "" {
+		id := p.do(user, "POST", fmt.Sprintf("/issues/%d/comments", number), object{"body": comment}).Get("id").Int()
+		path = fmt.Sprintf("/issues/comments/%d/assets", id)
+	}
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	file, err := form.CreateFormFile("attachment", name)
+	testenv.Must(p.tb, err)
+	_, err = file.Write(content)
+	testenv.Must(p.tb, errors.Join(err, form.Close()))
+	p.send(p.tb, user, "POST", p.repo+path, form.FormDataContentType(), body.Bytes())
+}
+
+func (p giteaUsers) Propose(user, branch, body string) int {
+	request := object{"title": branch, "body": body, "head": branch, "base": "main"}
+	return int(p.do(user, "POST", "/pulls", request).Get("number").Int())
+}
+
+func (p giteaUsers) Settings(number int) run.PullSettings {
+	pull := p.do(Dev, "GET", fmt.Sprint("/pulls/", number), nil)
+	return run.PullSettings{
+		Reviewers: with(stringsOf(pull.Get("requested_reviewers.#.login"))),
+		Assignees: with(stringsOf(pull.Get("assignees.#.login"))),
+		Labels:    with(stringsOf(pull.Get("labels.#.name"))),
+	}
 }
 
 func (p giteaUsers) Edit(user string, number int, body string) {

@@ -22,12 +22,19 @@ func GitHub(tb testing.TB) *Site {
 		route("GET /collaborators/{username}/permission", func(c call) any {
 			return object{"permission": map[string]string{Dev: "admin", Bot: "write", Ext: "read"}[c.PathValue("username")]}
 		})
+		// GitHub redirects the link of an attachment to its storage.
+		s.HandleFunc("GET /user-attachments/files/{upload...}", func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/storage/"+r.PathValue("upload"), http.StatusFound)
+		})
+		s.HandleFunc("GET /storage/{upload...}", s.serveUpload)
 		s.githubIssues(route)
 		s.githubPulls(route)
 	})
 }
 
 func githubUser(login string) object { return object{"login": login, "id": userID(login)} }
+
+func githubLabel(name string) object { return object{"name": name} }
 
 func githubItem(i *item) object {
 	o := object{
@@ -38,6 +45,8 @@ func githubItem(i *item) object {
 		"body":       nil,
 		"user":       githubUser(i.author),
 		"state":      "open",
+		"labels":     renderAll(i.labels, githubLabel),
+		"assignees":  renderAll(i.assignees, githubUser),
 		"created_at": i.created,
 		"updated_at": i.updated,
 	}
@@ -69,6 +78,18 @@ func (s *fake) githubIssues(route func(string, func(call) any)) {
 	route("GET /issues/{issue_number}", func(c call) any { return issue(c.item) })
 	route("PATCH /issues/{issue_number}", func(c call) any {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("body"), c.body.Get("state").Str)
+		return issue(c.item)
+	})
+	route("POST /issues/{issue_number}/labels", func(c call) any {
+		c.item.labels = with(c.item.labels, stringsOf(c.body.Get("labels"))...)
+		return renderAll(c.item.labels, githubLabel)
+	})
+	route("POST /issues/{issue_number}/assignees", func(c call) any {
+		for _, login := range stringsOf(c.body.Get("assignees")) {
+			if login == Dev || login == Bot { // Others are silently ignored.
+				c.item.assignees = with(c.item.assignees, login)
+			}
+		}
 		return issue(c.item)
 	})
 	route("GET /issues/{issue_number}/events", func(c call) any {
@@ -122,6 +143,16 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 	route("GET /pulls/{pull_number}", func(c call) any { return pull(c.item) })
 	route("PATCH /pulls/{pull_number}", func(c call) any {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("body"), c.body.Get("state").Str)
+		return pull(c.item)
+	})
+	route("POST /pulls/{pull_number}/requested_reviewers", func(c call) any {
+		reviewers := stringsOf(c.body.Get("reviewers"))
+		for _, login := range reviewers {
+			if login == c.item.author || login != Dev && login != Bot {
+				return http.StatusUnprocessableEntity // Only collaborators other than the author can be asked.
+			}
+		}
+		c.item.reviewers = with(c.item.reviewers, reviewers...)
 		return pull(c.item)
 	})
 	route("PUT /pulls/{pull_number}/merge", func(c call) any {

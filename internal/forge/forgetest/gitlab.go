@@ -3,9 +3,12 @@ package forgetest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // GitLab returns a repository on a fake GitLab server.
@@ -16,6 +19,17 @@ func GitLab(tb testing.TB) *Site {
 			s.route(strings.Replace(pattern, " ", " /api/v4/projects/{project}", 1), handler)
 		}
 		s.route("GET /api/v4/user", func(call) any { return gitlabUser(Bot) })
+		s.route("GET /api/v4/users", func(c call) any {
+			isNamed := func(login string) bool { return strings.EqualFold(login, c.URL.Query().Get("username")) }
+			return page(c, []string{Dev, Bot, Ext}, isNamed, gitlabUser)
+		})
+		s.HandleFunc("GET /api/v4/projects/{project}/uploads/{upload...}", func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Private-Token") != fakeToken || r.PathValue("project") != "dev/shop" {
+				http.NotFound(w, r)
+				return
+			}
+			s.serveUpload(w, r)
+		})
 		route("GET /members/all/{id}", func(c call) any {
 			const owner, developer, reporter = 50, 30, 20
 			levels := map[int]int{userID(Dev): owner, userID(Bot): developer, userID(Ext): reporter}
@@ -54,6 +68,8 @@ func (s *fake) gitlabItem(i *item) object {
 		"description": nil,
 		"author":      gitlabUser(i.author),
 		"state":       "opened",
+		"labels":      append([]string{}, i.labels...),
+		"assignees":   renderAll(i.assignees, gitlabUser),
 		"created_at":  i.created,
 		"updated_at":  i.updated,
 	}
@@ -76,6 +92,7 @@ func (s *fake) gitlabItem(i *item) object {
 		o["source_branch"] = i.branch
 		o["target_branch"] = i.target
 		o["sha"] = s.tip(i)
+		o["reviewers"] = renderAll(i.reviewers, gitlabUser)
 		o["draft"] = strings.HasPrefix(i.title, "Draft:")
 		// As on GitLab, the head pipeline may belong to an earlier commit.
 		for commit := range s.statuses {
@@ -127,6 +144,11 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 	route("GET "+one, func(c call) any { return s.gitlabItem(c.item) })
 	route("PUT "+one, func(c call) any {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("description"), c.body.Get("state_event").Str)
+		if labels := c.body.Get("add_labels").Str; labels != "" {
+			c.item.labels = with(c.item.labels, strings.Split(labels, ",")...)
+		}
+		replaceUsers(&c.item.assignees, c.body.Get("assignee_ids"))
+		replaceUsers(&c.item.reviewers, c.body.Get("reviewer_ids"))
 		return s.gitlabItem(c.item)
 	})
 	route("GET "+one+"/notes", func(c call) any {
@@ -140,4 +162,13 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 func (s *fake) gitlabPipeline(commit string) object {
 	status := strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])
 	return object{"sha": commit, "status": status}
+}
+
+// replaceUsers replaces a list of users with those that have the given IDs, if the request has any.
+func replaceUsers(users *[]string, ids gjson.Result) {
+	if ids.Exists() {
+		*users = slices.DeleteFunc([]string{Bot, Dev, Ext}, func(login string) bool {
+			return !slices.Contains(stringsOf(ids), strconv.Itoa(userID(login)))
+		})
+	}
 }

@@ -19,6 +19,7 @@ import (
 	"pawl/internal/forge/gitea"
 	"pawl/internal/forge/github"
 	"pawl/internal/forge/gitlab"
+	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
@@ -41,6 +42,16 @@ type Users interface {
 	Open(user, title, body string) int
 	// Label adds [Label] to an issue, again if the issue already has it.
 	Label(user string, number int)
+	// Tag adds another label to an issue.
+	Tag(number int, label string)
+	// Assign makes a user the only assignee of an issue.
+	Assign(number int, user string)
+	// Attach uploads a file, and adds it to the description of the user's issue or, if comment is set, to a new comment.
+	Attach(user string, number int, comment, name string, content []byte)
+	// Propose opens a pull request for a branch that has been pushed.
+	Propose(user, branch, body string) int
+	// Settings returns the reviewers, assignees and labels of a pull request, each sorted.
+	Settings(number int) run.PullSettings
 	// Edit replaces the body of an issue.
 	Edit(user string, number int, body string)
 	Comment(user string, on forge.Thread, body string)

@@ -121,7 +121,7 @@ func (f *Forge) canBeAssigned(ctx context.Context, u forge.User) (bool, error) {
 
 func toIssue(p *gitea.Issue) forge.Issue {
 	i := deref(p)
-	return forge.Issue{
+	issue := forge.Issue{
 		Number:  int(i.Index),
 		URL:     i.HTMLURL,
 		Title:   i.Title,
@@ -130,7 +130,15 @@ func toIssue(p *gitea.Issue) forge.Issue {
 		Open:    i.State == gitea.StateOpen,
 		Created: i.Created,
 		Updated: i.Updated,
+		IsPull:  i.PullRequest != nil,
 	}
+	for _, label := range i.Labels {
+		issue.Labels = append(issue.Labels, label.Name)
+	}
+	for _, assignee := range i.Assignees {
+		issue.Assignees = append(issue.Assignees, assignee.UserName)
+	}
+	return issue
 }
 
 func state(open bool) *gitea.StateType {
@@ -156,7 +164,7 @@ func (f *Forge) Issues(ctx context.Context, filter forge.Filter) ([]forge.Issue,
 // the repository does not have, and then lists everything.
 func (f *Forge) list(ctx context.Context, options gitea.ListIssueOption) (issues []forge.Issue, err error) {
 	api := f.api(ctx)
-	unlabelled := func(i *gitea.Issue) bool { return options.Labels != nil && !hasLabel(i.Labels, options.Labels[0]) }
+	unlabelled := func(i *gitea.Issue) bool { return options.Labels != nil && !toIssue(i).HasLabel(options.Labels[0]) }
 	found, err := collect(func(page gitea.ListOptions) ([]*gitea.Issue, *gitea.Response, error) {
 		options.ListOptions = page
 		items, response, err := api.ListRepoIssues(f.owner, f.repo, options)
@@ -178,17 +186,27 @@ func (f *Forge) list(ctx context.Context, options gitea.ListIssueOption) (issues
 
 // mayBeOrgLabel reports false only if the label is known not to belong to the repository's organisation.
 func (f *Forge) mayBeOrgLabel(ctx context.Context, name string) bool {
-	labels, err := collect(func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
-		return f.api(ctx).ListOrgLabels(f.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
-	})
+	labels, err := f.orgLabels(ctx)
 	if err != nil {
 		return !forge.IsNotFound(err)
 	}
-	return hasLabel(labels, name)
+	return findLabel(labels, name) != nil
 }
 
-func hasLabel(labels []*gitea.Label, name string) bool {
-	return slices.ContainsFunc(labels, func(label *gitea.Label) bool { return strings.EqualFold(label.Name, name) })
+func (f *Forge) orgLabels(ctx context.Context) ([]*gitea.Label, error) {
+	return collect(func(page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+		return f.api(ctx).ListOrgLabels(f.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
+	})
+}
+
+// findLabel returns nil if no label has the name.
+func findLabel(labels []*gitea.Label, name string) *gitea.Label {
+	for _, label := range labels {
+		if strings.EqualFold(label.Name, name) {
+			return label
+		}
+	}
+	return nil
 }
 
 // Issue implements [forge.Forge].
@@ -269,6 +287,9 @@ func (f *Forge) lastEdit(ctx context.Context, i forge.Issue) (at time.Time, know
 	return at, err == nil
 }
 
+// commentPrefix tells the IDs of comments from those of reviews.
+const commentPrefix = "c"
+
 // Comments implements [forge.Forge].
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) (comments []forge.Comment, err error) {
 	found, err := collect(func(page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
@@ -277,7 +298,7 @@ func (f *Forge) Comments(ctx context.Context, on forge.Thread) (comments []forge
 	})
 	for _, c := range found {
 		comments = append(comments, forge.Comment{
-			ID:     fmt.Sprint("c", c.ID),
+			ID:     fmt.Sprint(commentPrefix, c.ID),
 			Author: toUser(c.Poster),
 			Body:   c.Body,
 			At:     c.Created,

@@ -23,10 +23,9 @@ var fullPage = github.ListOptions{PerPage: 100}
 
 // Forge implements [forge.Forge].
 type Forge struct {
+	endpoint    forge.Endpoint
 	api         *github.Client
 	owner, repo string
-	// page is the URL of the repository's front page.
-	page string
 }
 
 // New returns the adapter for a repository.
@@ -41,7 +40,7 @@ func New(e forge.Endpoint) (*Forge, error) {
 	}
 	api, err := github.NewClient(options...)
 	owner, repo, _ := strings.Cut(e.Project, "/")
-	return &Forge{api: api, owner: owner, repo: repo, page: e.URL + "/" + e.Project}, err
+	return &Forge{endpoint: e, api: api, owner: owner, repo: repo}, err
 }
 
 // collect fetches every page, converts its items, and keeps those for which convert reports true.
@@ -92,7 +91,7 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 
 // FilesURL implements [forge.Forge].
 func (f *Forge) FilesURL(commit run.Commit) string {
-	return f.page + "/blob/" + string(commit) + "/"
+	return f.endpoint.URL + "/" + f.endpoint.Project + "/blob/" + string(commit) + "/"
 }
 
 // CanWrite implements [forge.Forge].
@@ -105,7 +104,10 @@ func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 }
 
 func toIssue(i *github.Issue) forge.Issue {
-	return forge.Issue{
+	if i == nil {
+		return forge.Issue{}
+	}
+	issue := forge.Issue{
 		Number:  i.GetNumber(),
 		URL:     i.GetHTMLURL(),
 		Title:   i.GetTitle(),
@@ -114,7 +116,15 @@ func toIssue(i *github.Issue) forge.Issue {
 		Open:    i.GetState() == "open",
 		Created: i.GetCreatedAt().Time,
 		Updated: i.GetUpdatedAt().Time,
+		IsPull:  i.IsPullRequest(),
 	}
+	for _, label := range i.Labels {
+		issue.Labels = append(issue.Labels, label.GetName())
+	}
+	for _, assignee := range i.Assignees {
+		issue.Assignees = append(issue.Assignees, assignee.GetLogin())
+	}
+	return issue
 }
 
 func state(open bool) *string {

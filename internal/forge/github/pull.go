@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/google/go-github/v93/github"
 
@@ -74,6 +75,37 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	}
 	const endDraft = "mutation {markPullRequestReadyForReview(input: {pullRequestId: %q}) {clientMutationId}}"
 	_, err = graphQL[struct{}](ctx, f, fmt.Sprintf(endDraft, edited.GetNodeID()))
+	return err
+}
+
+// RequestReview implements [forge.Forge].
+func (f *Forge) RequestReview(ctx context.Context, number int, reviewer string) error {
+	request := github.ReviewersRequest{Reviewers: []string{reviewer}}
+	if _, team, isTeam := strings.Cut(reviewer, "/"); isTeam {
+		request = github.ReviewersRequest{TeamReviewers: []string{team}}
+	}
+	_, _, err := f.api.PullRequests.RequestReviewers(ctx, f.owner, f.repo, number, request)
+	return err
+}
+
+// Assign implements [forge.Forge]. GitHub silently ignores a user who cannot be assigned.
+func (f *Forge) Assign(ctx context.Context, number int, login string) error {
+	issue, _, err := f.api.Issues.AddAssignees(ctx, f.owner, f.repo, number, []string{login})
+	isUser := func(assignee string) bool { return strings.EqualFold(assignee, login) }
+	if err == nil && !slices.ContainsFunc(toIssue(issue).Assignees, isUser) {
+		return forge.Refusal("the user cannot be assigned in this repository")
+	}
+	return err
+}
+
+// AddLabel implements [forge.Forge]. The library sends a bare list, which GitHub's API description no longer has.
+func (f *Forge) AddLabel(ctx context.Context, number int, label string) error {
+	url := fmt.Sprintf("repos/%s/%s/issues/%d/labels", f.owner, f.repo, number)
+	request, err := f.api.NewRequest(ctx, http.MethodPost, url, map[string][]string{"labels": {label}})
+	if err != nil {
+		return err
+	}
+	_, err = f.api.Do(request, nil)
 	return err
 }
 

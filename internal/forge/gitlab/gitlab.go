@@ -21,10 +21,9 @@ var fullPage = gitlab.ListOptions{PerPage: 100}
 
 // Forge implements [forge.Forge].
 type Forge struct {
-	api     *gitlab.Client
-	project string
-	// page is the URL of the repository's front page.
-	page string
+	endpoint forge.Endpoint
+	api      *gitlab.Client
+	project  string
 }
 
 // New returns the adapter for a repository.
@@ -35,7 +34,7 @@ func New(e forge.Endpoint) (*Forge, error) {
 		gitlab.WithoutRetries(), // The library's own retries would send a write twice.
 		gitlab.WithUserAgent("pawl"),
 	)
-	return &Forge{api: api, project: e.Project, page: e.URL + "/" + e.Project}, err
+	return &Forge{endpoint: e, api: api, project: e.Project}, err
 }
 
 // A pager fetches one page of a list.
@@ -65,7 +64,7 @@ func (f *Forge) Me(ctx context.Context) (string, error) {
 
 // FilesURL implements [forge.Forge].
 func (f *Forge) FilesURL(commit run.Commit) string {
-	return f.page + "/-/blob/" + string(commit) + "/"
+	return f.endpoint.URL + "/" + f.endpoint.Project + "/-/blob/" + string(commit) + "/"
 }
 
 // CanWrite implements [forge.Forge].
@@ -79,7 +78,7 @@ func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 
 func toIssue(p *gitlab.Issue) forge.Issue {
 	i := deref(p)
-	return forge.Issue{
+	issue := forge.Issue{
 		Number:  int(i.IID),
 		URL:     i.WebURL,
 		Title:   i.Title,
@@ -88,7 +87,14 @@ func toIssue(p *gitlab.Issue) forge.Issue {
 		Open:    i.State == "opened",
 		Created: deref(i.CreatedAt),
 		Updated: deref(i.UpdatedAt),
+		Labels:  i.Labels,
+
+		Confidential: i.Confidential,
 	}
+	for _, assignee := range i.Assignees {
+		issue.Assignees = append(issue.Assignees, assignee.Username)
+	}
+	return issue
 }
 
 func stateEvent(open bool) *string {

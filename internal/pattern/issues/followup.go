@@ -4,70 +4,58 @@ import (
 	"context"
 	"fmt"
 
-	"pawl/internal/deliver"
 	"pawl/internal/forge"
-	"pawl/internal/pattern"
 	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// followUp returns the work that an open pull request's CI or reviewers ask for, or else a skipError.
-func (s scanner) followUp(ctx context.Context, pull deliver.Pull) (pattern.Findings, error) {
-	if pull.ChangedByUser() {
-		return pattern.Findings{}, errPushedByOther
+// checkFollowUp fills in what an open pull request's CI or reviewers ask for. It returns a skipError if that is
+// nothing, and a handoff if an earlier run has the work.
+func (s scanner) checkFollowUp(ctx context.Context, w *work) error {
+	if w.pull.ChangedByUser() {
+		return errPushedByOther
 	}
-	if err := s.env.CheckUndelivered(ctx, pull.Run); err != nil {
-		return pattern.Findings{}, skipItemOnly(err)
+	if err := s.env.CheckUndelivered(ctx, w.pull.Run); err != nil {
+		return skipItemOnly(err)
 	}
-	feedback, err := s.feedback(ctx, pull)
-	if err != nil {
-		return pattern.Findings{}, skipItemOnly(err)
+	w.about.Thread = forge.Thread{Number: w.pull.Number, Pull: true}
+	if err := s.readFeedback(ctx, w); err != nil {
+		return skipItemOnly(err)
 	}
-	about := subject{Thread: forge.Thread{Number: pull.Number, Pull: true}, Covers: feedback.RequestIDs()}
-	item := run.WorkItem{
-		ID:         pull.WorkID,
-		Digest:     text.Digest(fmt.Sprint(about, pull.Remote.Head)),
-		Title:      "Follow up on the feedback on " + pull.Remote.Title,
+	w.about.Covers = w.feedback.RequestIDs()
+	w.item = run.WorkItem{
+		ID:         w.pull.WorkID,
+		Digest:     text.Digest(fmt.Sprint(w.about, w.pull.Remote.Head)),
+		Title:      "Follow up on the feedback on " + w.pull.Remote.Title,
+		Task:       taskOf(w.issue),
 		IsFollowUp: true,
 	}
-	found, err := s.newFindings(about, item, feedback.Describe(pull, s.config.Limit/4))
-	if err != nil {
-		return found, err
-	}
-	found.FixesRedGates = true
-	if err := s.env.CheckNew(ctx, found); err != nil {
-		return found, skipItemOnly(err)
-	}
-	found.Base, err = pulls.FetchHead(ctx, s.publisher, pull, s.env.Base().Commit)
-	return found, err
+	return s.checkNew(ctx, w.item)
 }
 
-// feedback returns the feedback that a pull request needs a follow-up for, or else a skipError.
-func (s scanner) feedback(ctx context.Context, pull deliver.Pull) (pulls.Feedback, error) {
-	checks, err := s.publisher.Forge.Checks(ctx, pull.Remote)
+// readFeedback fills in the feedback that a pull request needs a follow-up for, or else returns a skipError.
+func (s scanner) readFeedback(ctx context.Context, w *work) error {
+	checks, err := s.publisher.Forge.Checks(ctx, w.pull.Remote)
 	if err != nil {
-		return pulls.Feedback{}, err
+		return err
 	}
-	var feedback pulls.Feedback
-	err = s.withSkipCache(ctx, pull.Remote.Issue, checks.State(), func() error {
-		comments, err := s.publisher.Discussion.ReviewsAndComments(ctx, pull.Number)
+	return s.withSkipCache(ctx, w.pull.Remote.Issue, checks.State(), func() (err error) {
+		if w.comments, err = s.publisher.Discussion.ReviewsAndComments(ctx, w.pull.Number); err != nil {
+			return err
+		}
+		candidates, err := s.resolveQuestion(ctx, *w, w.comments)
 		if err != nil {
 			return err
 		}
-		candidates, err := s.resolveQuestion(ctx, comments)
-		if err != nil {
-			return err
-		}
-		feedback = pulls.NewFeedback(pull, checks, comments, candidates)
+		w.feedback = pulls.NewFeedback(w.pull, checks, w.comments, candidates)
 		switch {
-		case !feedback.NeedsFollowUp():
+		case !w.feedback.NeedsFollowUp():
 			return errNoFeedback
-		case feedback.AtLimit():
+		case w.feedback.AtLimit():
 			return errFollowUpLimit
 		default:
 			return nil
 		}
 	})
-	return feedback, err
 }

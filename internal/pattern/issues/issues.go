@@ -5,18 +5,14 @@
 package issues
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
-	"pawl/internal/text"
 )
 
 const (
@@ -25,7 +21,9 @@ const (
 		"If it leaves open something that you cannot do without, ask."
 	followUpTask = "The files are those of a pull request that you opened. " +
 		"Deal with the feedback on it below, and with nothing else. " +
-		"If CI fails for a cause that is not in the change, or nothing is asked for, change nothing and say so."
+		"If CI fails for a cause that is not in the change, or nothing is asked for, change nothing and say so. " +
+		"If you change anything, your report replaces the pull request's description. So after saying what you did " +
+		"about the feedback, describe the whole pull request as it is now."
 
 	belowL2 = "below L2 this loop cannot open pull requests, so it reads no issues and spends nothing. " +
 		"L2 needs `level: L2` in its file, a score of 50, and gates that notice a third of the seeded faults. " +
@@ -42,13 +40,18 @@ const (
 type Pattern struct {
 	// Label marks the issues to work on.
 	Label string
+	// MaxIssues is the most issues that one run takes. Zero means one.
+	MaxIssues int
+	// Priority lists the labels whose issues go first, in order.
+	Priority []string
 	// Prompt is the text that the loop adds to the task.
 	Prompt string
 	// OpensPullRequests is true if the loop's level lets it open pull requests, which is from L2.
 	OpensPullRequests bool
 	// Force makes the loop work on an issue even if an earlier run parked it or found nothing to change.
 	Force bool
-	// Limit is the approximate number of bytes of an issue that the agent gets.
+	// Limit is the approximate number of bytes of an issue that the agent gets. It gets as much again of what the
+	// issue refers to.
 	Limit int
 }
 
@@ -60,74 +63,45 @@ type subject struct {
 	Covers []string `json:"covers,omitempty"`
 }
 
-// scanner searches the forge for one work item.
+// scanner searches the forge for work.
 type scanner struct {
 	config    Pattern
 	env       pattern.Environment
 	publisher *deliver.Publisher
 }
 
-// Scan implements [pattern.Pattern]. It returns a follow-up for one of the loop's pull requests if any needs one, and
-// otherwise the oldest eligible issue.
+// Scan implements [pattern.Pattern]. The work is a follow-up for each of the loop's pull requests that needs one, and
+// then the eligible issues by priority. A run does a single piece of work itself, and gives several to child runs.
 func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
 	if !p.OpensPullRequests {
 		return pattern.Findings{Text: belowL2}, nil
 	}
 	s := scanner{config: p, env: env, publisher: env.Publisher()}
-	found, err := s.findWork(ctx)
+	found, err := s.scan(ctx)
 	return found, deliver.WrapForgeError(err)
 }
 
-func (s scanner) findWork(ctx context.Context) (pattern.Findings, error) {
-	open, err := s.publisher.Tracker.Open(ctx)
-	if err != nil {
-		return pattern.Findings{}, err
-	}
-	issues, err := s.publisher.Forge.Issues(ctx, forge.Filter{Label: s.config.Label})
-	if err != nil {
-		return pattern.Findings{}, err
-	}
-	skippedPulls := map[string]skipError{}
-	for _, pull := range open {
-		// A pull request is not wanted any more if its issue is closed or has lost the label.
-		if !slices.ContainsFunc(issues, func(issue forge.Issue) bool { return workID(issue) == pull.WorkID }) {
-			continue
+func (s scanner) scan(ctx context.Context) (found pattern.Findings, err error) {
+	all, skips, err := s.findWork(ctx)
+	switch {
+	case err != nil:
+		return found, err
+	case len(all) == 0:
+		return pattern.Findings{Text: describeNoWork(s.config.Label, skips)}, nil
+	case len(all) > 1:
+		for _, w := range all {
+			found.Children = append(found.Children, w.forChild())
+			found.FixesRedGates = found.FixesRedGates || w.isFollowUp()
 		}
-		found, err := s.followUp(ctx, pull)
-		reason, skipped := skipReason(err)
-		if !skipped {
+	case all[0].handoff != nil:
+		return found, all[0].handoff
+	default:
+		if found, err = s.findings(ctx, all[0]); err != nil {
 			return found, err
 		}
-		skippedPulls[pull.WorkID] = reason
 	}
-	return s.oldestEligible(ctx, issues, skippedPulls)
-}
-
-// oldestEligible returns the oldest issue that the loop may work on. skippedPulls says, by work ID, why each open pull
-// request needs no follow-up.
-func (s scanner) oldestEligible(
-	ctx context.Context, issues []forge.Issue, skippedPulls map[string]skipError,
-) (pattern.Findings, error) {
-	slices.SortFunc(issues, func(a, b forge.Issue) int { return cmp.Or(a.Created.Compare(b.Created), a.Number-b.Number) })
-	var skips []string
-	for _, issue := range issues {
-		if reason, ok := skippedPulls[workID(issue)]; ok {
-			skips = append(skips, fmt.Sprintf("#%d has a pull request, which %s", issue.Number, reason))
-			continue
-		}
-		var found pattern.Findings
-		err := s.withSkipCache(ctx, issue, forge.Unknown, func() (err error) {
-			found, err = s.issueFindings(ctx, issue)
-			return err
-		})
-		reason, skipped := skipReason(err)
-		if !skipped {
-			found.Notes = skips[:min(len(skips), maxSkipsWithWork)]
-			return found, err
-		}
-		skips = append(skips, fmt.Sprintf("#%d %s", issue.Number, reason))
-	}
-	return pattern.Findings{Text: describeNoWork(s.config.Label, skips)}, nil
+	found.Notes = append(found.Notes, skips[:min(len(skips), maxSkipsWithWork)]...)
+	return found, nil
 }
 
 // describeNoWork tells the user why each labelled issue was skipped.
@@ -142,22 +116,6 @@ func describeNoWork(label string, skips []string) string {
 
 // workID links an issue to its pull request. It is stored in the ledger and on the forge, so it must not change.
 func workID(issue forge.Issue) string { return fmt.Sprint("issue ", issue.Number) }
-
-// newFindings returns the findings for a work item, with the description that the agent gets.
-func (s scanner) newFindings(about subject, item run.WorkItem, description string) (pattern.Findings, error) {
-	data, err := json.Marshal(about)
-	if err != nil {
-		return pattern.Findings{}, err
-	}
-	return pattern.Findings{
-		HasWork:  true,
-		Text:     text.TruncateMiddle(description, s.config.Limit),
-		Clipped:  len(description) > s.config.Limit,
-		Digest:   item.Digest,
-		WorkItem: item,
-		Data:     data,
-	}, nil
-}
 
 // AgentPrompt implements [pattern.Pattern].
 func (p Pattern) AgentPrompt(scanned run.Scanned) string {

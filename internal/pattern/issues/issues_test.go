@@ -28,11 +28,19 @@ type testEnv struct {
 	publisher *deliver.Publisher
 	runs      map[run.ID]run.Run
 	// handled maps the ID of a work item to the result of CheckNew.
-	handled map[string]error
+	handled  map[string]error
+	answers  map[run.ID][]string
+	assigned string
 }
 
 func (e testEnv) ConfigDigest() string          { return "declaration" }
 func (e testEnv) Publisher() *deliver.Publisher { return e.publisher }
+
+func (e testEnv) Assigned() (run.ChildWork, bool) {
+	return run.ChildWork{WorkID: e.assigned}, e.assigned != ""
+}
+
+func (e testEnv) Answers(_ context.Context, id run.ID) ([]string, error) { return e.answers[id], nil }
 
 func (e testEnv) CheckNew(_ context.Context, found pattern.Findings) error {
 	return e.handled[found.WorkItem.ID]
@@ -54,7 +62,11 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
-	site := forgetest.GitHub(t)
+	return newFixtureOn(t, forgetest.GitHub(t))
+}
+
+func newFixtureOn(t *testing.T, site *forgetest.Site) *fixture {
+	t.Helper()
 	publisher := deliver.New(deliver.Config{
 		Forge:  site.Adapter(t),
 		Ledger: testenv.Ledger(t, time.Now),

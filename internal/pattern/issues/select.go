@@ -5,48 +5,53 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
-	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// issueFindings returns an issue as work. Otherwise it returns a skipError, or an error that hands off to the run that
-// is already working on the issue.
-func (s scanner) issueFindings(ctx context.Context, issue forge.Issue) (pattern.Findings, error) {
-	approval, edits, err := s.findApproval(ctx, issue)
-	if err != nil {
-		return pattern.Findings{}, err
+// checkIssue fills in the work that an issue asks for, or else returns a skipError.
+func (s scanner) checkIssue(ctx context.Context, w *work) error {
+	if err := s.checkAssignees(ctx, w.issue); err != nil {
+		return err
 	}
-	thread := forge.Thread{Number: issue.Number}
-	comments, err := s.publisher.Discussion.Comments(ctx, thread)
-	if err != nil {
-		return pattern.Findings{}, err
+	err := s.withSkipCache(ctx, w.issue, forge.Unknown, func() error { return s.readIssue(ctx, w) })
+	if err := w.noteHandoff(err); err != nil {
+		return err
 	}
-	item := workItem(issue, approval)
-	found, err := s.newFindings(subject{Thread: thread}, item, describeIssue(issue, comments))
-	if err != nil {
-		return found, err
-	}
+	// This comes last, because the loop may just have adopted the pull request of a renamed loop. It is not cached,
+	// because closing a pull request does not update the issue.
+	return s.checkOtherPulls(ctx, w.issue)
+}
 
+// readIssue is the part of checkIssue that depends only on the issue and on earlier runs. It may return a handoff.
+func (s scanner) readIssue(ctx context.Context, w *work) error {
+	approval, edits, err := s.findApproval(ctx, w.issue)
+	if err != nil {
+		return err
+	}
+	w.approval = approval
+	w.item, w.about = workItem(w.issue, approval), subject{Thread: forge.Thread{Number: w.issue.Number}}
+	if w.comments, err = s.publisher.Discussion.Comments(ctx, w.about.Thread); err != nil {
+		return err
+	}
 	// Pawl's comments on an earlier version of the issue do not apply to this one.
-	comments = slices.DeleteFunc(comments, func(c deliver.TrustedComment) bool {
-		return c.IsOwn() && c.Marker.Digest != item.Digest
+	current := slices.DeleteFunc(slices.Clone(w.comments), func(c deliver.TrustedComment) bool {
+		return c.IsOwn() && c.Marker.Digest != w.item.Digest
 	})
 	settles := func(c deliver.TrustedComment) bool { return c.Marker.Kind == deliver.MarkerSettled }
-	if !s.config.Force && slices.ContainsFunc(comments, settles) {
-		return found, errSettled
+	if !s.config.Force && slices.ContainsFunc(current, settles) {
+		return errSettled
 	}
-	if _, err := s.resolveQuestion(ctx, comments); err != nil {
-		return found, err
+	if _, err := s.resolveQuestion(ctx, *w, current); err != nil {
+		return err
 	}
-	if err := s.env.CheckNew(ctx, found); err != nil {
-		return found, skipItemOnly(err)
+	if err := s.checkNew(ctx, w.item); err != nil {
+		return err
 	}
-	return found, s.checkEdits(ctx, edits, approval)
+	return s.checkEdits(ctx, edits, approval)
 }
 
 // workItem returns the work item for an issue. Editing the issue or labelling it again changes the digest, and so makes
@@ -57,19 +62,12 @@ func workItem(issue forge.Issue, approval forge.Action) run.WorkItem {
 		Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, approval.At.Unix())),
 		Name:   strconv.Itoa(issue.Number),
 		Title:  issue.Title,
-		Task:   fmt.Sprintf("#%d: %s", issue.Number, issue.Title),
+		Task:   taskOf(issue),
 		Closes: issue.Number,
 	}
 }
 
-// describeIssue quotes an issue and its trusted comments for the agent.
-func describeIssue(issue forge.Issue, comments []deliver.TrustedComment) string {
-	parts := []string{"The issue:\n" + deliver.Quote("# "+issue.Title+"\n"+issue.Body)}
-	for _, c := range comments {
-		parts = append(parts, c.Quote())
-	}
-	return strings.Join(parts, "\n\n")
-}
+func taskOf(issue forge.Issue) string { return fmt.Sprintf("#%d: %s", issue.Number, issue.Title) }
 
 // findApproval returns the last time that a maintainer approved an issue, by labelling it or else by writing it.
 // It also returns the edits of the issue.

@@ -23,6 +23,7 @@ const (
 	errUntrusted skipError = "was neither written nor labelled by somebody with write access"
 	errEdited    skipError = "may have been edited by somebody without write access: read it, and label it again"
 	errSettled   skipError = "was parked or needed no change: label it again to retry"
+	errWithdrawn skipError = "has changed since the run asked its question"
 	errNoAnswer  skipError = "is waiting for an answer"
 )
 

@@ -1,0 +1,48 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"pawl/internal/deliver"
+	"pawl/internal/run"
+	"pawl/internal/text"
+	"pawl/internal/verify"
+)
+
+// describe returns the body of a pull request. It describes the whole branch, even after a follow-up.
+func (d delivery) describe(ctx context.Context, change deliver.Change, task string) (_ string, err error) {
+	rec, store := d.p.journal, d.p.checkouts.Store()
+	spec := rec.Spec()
+	body := deliver.Description{
+		Run:         d.summaryWithAllReports(),
+		Task:        task,
+		Draft:       change.Draft,
+		TaskReports: map[string]string{},
+	}
+	for name, state := range rec.State().Tasks() {
+		body.TaskReports[name] = state.Closed.Report
+	}
+	start := cmp.Or(spec.Base.Fork, body.Run.Base)
+	if body.Files, err = store.Compare(start, change.Commit).Files(ctx); err != nil {
+		return "", err
+	}
+	if start != spec.Base.Commit {
+		verifier := verify.Verifier{Store: store, Base: start, Gates: spec.Gates, Tests: spec.Tests}
+		body.Run.ChangedTests, err = verifier.ChangedTests(ctx, change.Commit)
+	}
+	return body.String(), err
+}
+
+// summaryWithAllReports returns the run's summary, with all of the agent's reports in place of only the last.
+func (d delivery) summaryWithAllReports() run.Run {
+	summary := d.p.journal.Summary()
+	reports := slices.Concat(d.p.journal.State().Main().Reports()...)
+	if len(reports) > 1 && !summary.PawlWroteReport {
+		summary.Report = deliver.JoinReports(reports, func(report string) string {
+			return text.TruncateMarkdown(report, deliver.MaxPullReport/len(reports))
+		})
+	}
+	return summary
+}
