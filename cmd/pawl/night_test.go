@@ -20,7 +20,7 @@ import (
 const nightLoop = `---
 pattern: issues
 level: L2
-budget: {run: $1}
+budget: {run: $0.70}
 max_open: 99
 with: {max_issues: 10, priority: [security, bug]}
 pull_request: {reviewers: [dev], labels: [bot]}
@@ -68,7 +68,8 @@ func TestANightOfTenIssuesSurvivesKillsUnderOneCap(t *testing.T) {
 	}
 	order := []int{9, 4, 7, 1, 2, 3, 5, 6, 8, 10}
 
-	// A delivery repeats the writes that it has not recorded, so a later point is needed to get any further.
+	// A delivery repeats the writes that it has not recorded, so each process is killed one point later than the last.
+	// A soak starts from the first point again for each issue.
 	var night gjson.Result
 	args, kills, point := []string{"run", "issues"}, 0, 1
 	for opened := 0; !night.Exists(); point++ {
@@ -92,8 +93,8 @@ func TestANightOfTenIssuesSurvivesKillsUnderOneCap(t *testing.T) {
 	if night.Get("reason").Str != "budget" || done < 5 || done == 10 || kills < 6 {
 		t.Fatalf("after %d kills, the night ended as: %s", kills, night)
 	}
-	if charged := night.Get("cost_usd").Float(); model.spent > run.Dollar || charged != model.spent.Dollars() {
-		t.Errorf("the provider billed %s and Pawl charged $%v, under a cap of $1", model.spent, charged)
+	if charged := night.Get("cost_usd").Float(); model.spent > 70*run.Cent || charged != model.spent.Dollars() {
+		t.Errorf("the provider billed %s and Pawl charged $%v, under a cap of $0.70", model.spent, charged)
 	}
 	if pulls := len(readForge(t, site).Pulls); pulls != done {
 		t.Errorf("%d issues are done, and there are %d pull requests", done, pulls)

@@ -60,7 +60,7 @@ func watchRun(ctx context.Context, a *app.App, term *terminal, work runFunc) err
 	if err != nil {
 		return err
 	}
-	if spec.Kind == "" || result.Children != nil {
+	if spec.Kind == "" || spec.Parent != result.Parent {
 		// The run was already done, so no event supplied its spec, or else the last spec was that of a child.
 		record, err := query.Record(ctx, a.Session.Home, result.ID)
 		if err != nil {

@@ -21,7 +21,7 @@ func accountType(pattern, what string) scalarType[string] {
 			name, err := checkPattern(s, pattern, what)
 			return strings.TrimPrefix(name, "@"), err
 		},
-		schema: func() *jsonschema.Schema { return textSchema(pattern) },
+		schema: func() *jsonschema.Schema { return unsignedTextSchema(pattern) },
 	}
 }
 
