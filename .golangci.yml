@@ -508,7 +508,8 @@ linters:
         ledger:
           files: ["**/internal/ledger/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/crash$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/ledger]
+          allow: [pawl/internal/crash$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/text$,
+            pawl/internal/ledger]
           deny: *upward
   exclusions:
     presets: [std-error-handling]

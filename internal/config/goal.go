@@ -92,7 +92,7 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 		return "", Loop{}, err
 	}
 	source := "---\n" + string(settings) + "---\n" + strings.TrimSpace(d.Goal) + "\n" +
-		bulletSection("Constraints", d.Constraints) + bulletSection("Non-goals", d.NonGoals)
+		bulletSection(constraintsHeading, d.Constraints) + bulletSection("Non-goals", d.NonGoals)
 	// The user confirms the spec in a terminal, so it must contain nothing that a terminal would hide.
 	if text.StripControl(source) != source || len(source) > maxDraftSize {
 		return "", Loop{}, fmt.Errorf("a spec is plain text of at most %d KiB", maxDraftSize>>10)

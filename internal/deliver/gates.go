@@ -46,6 +46,19 @@ func (n notation) gateList(gates []run.GateResult) string {
 	return strings.Join(lines, "\n")
 }
 
+// overruledNotice is for the reviewer of a change that is delivered although an eval did not pass.
+const overruledNotice = "The user overruled a judge that did not accept this change."
+
+// verdictList returns a list with an item for each eval: its question and its verdict.
+func (n notation) verdictList(verdicts []run.Verdict) string {
+	lines := make([]string, len(verdicts))
+	for i, v := range verdicts {
+		question, answer := text.FirstLine(v.Question, 300), text.FirstLine(v.String(), 300)
+		lines[i] = fmt.Sprintf("- eval: %s %s", n.prose(question), n.prose(answer))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // testDetails counts a gate's tests, and names those that a reviewer should know of.
 func (n notation) testDetails(gate run.GateResult) []string {
 	tests := gate.Tests

@@ -79,6 +79,14 @@ func WithProof(message string, p *run.Proof) string {
 	return strings.TrimSpace(subject + "\n\n" + text.SanitizePlainText(proof.Text(*p)) + "\n\n" + body)
 }
 
+// WithOverruled adds the verdicts that the user has overruled to a commit's message.
+func WithOverruled(message string, verdicts []run.Verdict) string {
+	if overruled := run.Overruled(verdicts); overruled != nil {
+		message += "\n\n" + overruledNotice + "\n" + text.SanitizePlainText(plainText.verdictList(overruled))
+	}
+	return message
+}
+
 // WithFooter completes the message of a commit that a run delivers, with the results of the gates and the trailer.
 func WithFooter(message string, gates []run.GateResult, id run.ID) string {
 	if len(gates) > 0 {

@@ -28,9 +28,11 @@ func Verification(r run.Run) string {
 	if r.Proof != nil && !r.Proof.IsAboutSource() {
 		lines = append(lines, "- "+r.Proof.Headline())
 	}
-	for _, v := range r.Evals {
-		question, answer := text.FirstLine(v.Question, 200), text.FirstLine(v.String(), 300)
-		lines = append(lines, fmt.Sprintf("- eval: %s %s", text.EscapeMarkdown(question), text.EscapeMarkdown(answer)))
+	if len(r.Evals) > 0 {
+		lines = append(lines, markdown.verdictList(r.Evals))
+	}
+	if run.Overruled(r.Evals) != nil {
+		lines = append(lines, "", "**"+overruledNotice+"**")
 	}
 	if r.CutShort != "" {
 		lines = append(lines, "", "**"+run.CutShortNotice(r.CutShort)+"**")

@@ -141,6 +141,8 @@ func interpretVerdict(r runlog.Record, command Command, words string) (run.Inter
 		return run.Intervened{Action: run.Action(command)}, nil
 	case r.Ending == run.WaitUnproven:
 		return run.Intervened{Action: unprovenActions[command]}, nil
+	case command == Approve && OnlyJudgeObjects(r.Run):
+		return run.Intervened{Action: run.OverruleJudge}, nil
 	case r.Ending != run.WaitQuestion:
 		return run.Intervened{}, notApplicable(r, command)
 	case isInPlan(r):

@@ -13,6 +13,12 @@ func isUnfinished(r runlog.Record) bool {
 		r.Ending == run.WaitQuota
 }
 
+// OnlyJudgeObjects reports whether a run has failed with a result that passed its gates, but not its evals.
+func OnlyJudgeObjects(r run.Run) bool {
+	result := run.Verified{Gates: r.Gates}
+	return r.Ending == run.FailEval && slices.ContainsFunc(r.Evals, run.Verdict.Blocks) && result.FailedGates() == nil
+}
+
 // isFixable reports whether the run has work that the user can finish by hand.
 func isFixable(r runlog.Record) bool {
 	hasWork := r.Level.Writes() && (hasConversation(r) || r.Checkpoint != "")

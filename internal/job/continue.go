@@ -108,7 +108,7 @@ func Continue(
 
 // callsNoModel reports whether a run will finish without calling the agent's model or a judge, and so needs no key.
 func callsNoModel(r run.Run, spec run.Spec, command intervention.Command, action run.Action) bool {
-	isDecided := action.RejectsChange() || action.NeedsNoModel() && len(spec.Evals) == 0
+	isDecided := action.NeedsNoJudge() || action.NeedsNoModel() && len(spec.Evals) == 0
 	return isDecided || command == intervention.Resume && r.OnlyDeliveryLeft()
 }
 

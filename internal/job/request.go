@@ -78,6 +78,7 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 	if req.Kind == run.KindGoal {
 		loop.Level = run.L2
 	}
+	specText := loop.Prompt
 	loop.Prompt = strings.TrimSpace(loop.Prompt + "\n\n" + strings.ToValidUTF8(req.Text, "\uFFFD"))
 	if loop.Prompt == "" {
 		return loop, nil, errors.New("the text is empty: say what you want, in quotes")
@@ -87,6 +88,7 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 			return loop, nil, err
 		}
 	}
+	loop.Evals = config.WithConstraints(loop.Evals, specText)
 	if err := req.chooseStrategy(&loop); err != nil {
 		return loop, nil, err
 	}

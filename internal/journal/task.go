@@ -48,6 +48,8 @@ type TaskState struct {
 	Intervention               run.Intervened
 	InterventionAfter          int
 	VerifiedBeforeIntervention run.Verified
+	// Approvals are what the user has accepted of the task's change so far.
+	Approvals Approvals
 	// FollowUps holds, for each of the user's follow-up requests, the iteration that it followed.
 	FollowUps []int
 	// ResumedAfter is the last iteration after which the user resumed a run that was stuck or out of steps.
@@ -62,6 +64,13 @@ type TaskState struct {
 	started  map[stageKey]bool
 	results  map[resultKey]run.EventData
 	verdicts map[int][]run.Verdict
+}
+
+// Approvals outlast the iteration that they were given for. Each holds until the thing that it approves changes.
+type Approvals struct {
+	Tests []run.ApprovedTests
+	// UnprovenTree is the git tree of the change that the user has accepted without a proof.
+	UnprovenTree string
 }
 
 // Result returns the result that a stage had in an iteration, if there is one. The stages before the work are in
@@ -198,6 +207,7 @@ func (t *TaskState) intervene(user run.Intervened) {
 	case run.HintPlan, run.Retry, run.Skip:
 		// These actions are for the tasks of the plan. [State.Apply] passes them on.
 	default:
+		t.updateApprovals(user.Action)
 		t.Intervention, t.InterventionAfter, t.VerifiedBeforeIntervention = user, t.Iteration, t.Verified
 		if user.Commit != "" {
 			t.startChain(user.Commit)
@@ -207,5 +217,27 @@ func (t *TaskState) intervene(user run.Intervened) {
 			// The base is now the delivered branch, and the gates have not run on that.
 			t.results = without(t.results, resultKey{kind: run.Prepared{}.Kind()})
 		}
+	}
+}
+
+// updateApprovals keeps what an action approves, so that the last verification no longer fails because of it.
+func (t *TaskState) updateApprovals(action run.Action) {
+	switch action {
+	case run.ApproveTests:
+		t.Approvals.Tests = append(slices.Clip(t.Approvals.Tests), t.Verified.TestEdits(t.Head()))
+		t.Verified.Gates = run.ApproveGates(t.Verified.Gates)
+	case run.ApproveUnproven:
+		t.Approvals.UnprovenTree = t.Verified.Tree
+		t.Verified.Proof.Required = false
+	case run.OverruleJudge:
+		t.Verified.Evals = run.Overrule(t.Verified.Evals)
+	case run.FollowUp, run.RejectUnproven:
+		t.Approvals = Approvals{} // The change has become the base, or has been dropped.
+	case run.HintRepair:
+		// No check has objected since the approval, so the user has stepped in to take it back.
+		if t.Intervention.Action.ApprovesChange() && !t.Verified.Failed() {
+			t.Approvals = Approvals{}
+		}
+	default:
 	}
 }

@@ -3,7 +3,6 @@ package measure
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,18 +132,11 @@ func loadCases(ctx context.Context, l *ledger.Ledger, repo *git.Repo, eval run.E
 	if err != nil {
 		return nil, err
 	}
-	labels, err := l.Memos(ctx, ledger.RepoLoop{Repo: repo.Key}, labelMemoPrefix(eval))
+	labelled, err := l.CaseStore(repo.Key, eval.Question).List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, label := range labels {
-		var c run.Case
-		if err := json.Unmarshal([]byte(label), &c); err != nil {
-			return nil, err
-		}
-		cases = append(cases, c)
-	}
-	return withoutDuplicates(cases, eval.Name)
+	return withoutDuplicates(slices.Concat(cases, labelled), eval.Name)
 }
 
 // withoutDuplicates drops each case that shows the judge the same input as an earlier case, because a copy adds no

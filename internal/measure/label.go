@@ -2,7 +2,6 @@ package measure
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"pawl/internal/home"
@@ -11,14 +10,10 @@ import (
 	"pawl/internal/project"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
-	"pawl/internal/text"
 )
 
 // maxRunsToLabel is how many of a loop's latest runs are considered for labelling.
 const maxRunsToLabel = 1000
-
-// labelMemoPrefix returns the prefix of the memos that hold the user's labels for an eval's question.
-func labelMemoPrefix(eval run.Eval) string { return "case " + text.Digest(eval.Question) + " " }
 
 // Unlabelled is the result of a past run, which the user may label for an eval. It omits what the judge said.
 type Unlabelled struct {
@@ -45,20 +40,19 @@ func Label(ctx context.Context, s *home.Session, loop string, relabel bool, ask 
 	if err != nil {
 		return 0, err
 	}
-	owner := ledger.RepoLoop{Repo: p.Key}
 	count := 0
 	for _, eval := range evals {
 		runs, err := l.Runs(ctx, ledger.RepoLoop{Repo: p.Key, Loop: eval.loop}, maxRunsToLabel)
 		if err != nil {
 			return count, err
 		}
+		cases := l.CaseStore(p.Key, eval.Question)
 		for _, r := range slices.DeleteFunc(runs, hasNoResult) {
-			memo := labelMemoPrefix(eval.Eval) + string(r.ID)
-			label, err := l.Memo(ctx, owner, memo)
+			labelled, err := cases.Has(ctx, r.ID)
 			if err != nil {
 				return count, err
 			}
-			if label != "" && !relabel {
+			if labelled && !relabel {
 				continue
 			}
 			c, err := caseOfRun(ctx, s, l, r.ID)
@@ -75,9 +69,7 @@ func Label(ctx context.Context, s *home.Session, loop string, relabel bool, ask 
 			if pass == nil {
 				continue
 			}
-			c.Pass = *pass
-			data, _ := json.Marshal(c) // A case has only strings and booleans.
-			if err := l.SetMemo(ctx, owner, memo, string(data)); err != nil {
+			if err := cases.Save(ctx, r.ID, c.JudgeInput, *pass); err != nil {
 				return count, err
 			}
 			count++
@@ -105,7 +97,7 @@ func caseOfRun(ctx context.Context, s *home.Session, l *ledger.Ledger, id run.ID
 		}
 		switch data := event.Data.(type) {
 		case run.Scanned:
-			c.Task = job.TaskText(s.Home.Env, record.Spec(), data) + run.FollowUps(record.Events)
+			c.Task = job.TaskText(s.Home.Env, record.Spec(), data) + run.UserMessages(record.Events, true)
 		case run.WorkFinished:
 			c.Report = data.Report
 		}

@@ -62,6 +62,7 @@ func (r *Run) Apply(event Event) {
 		r.Gates = data.Gates
 		r.ChangedTests = data.ChangedTests
 		r.Proof = nil
+		r.Evals = nil // They were about other files, as before the user's own fix.
 	case Proved:
 		r.Proof = &data.Proof
 		r.Gates = slices.Clone(r.Gates)
@@ -153,8 +154,7 @@ func (r *Run) applyVerdict(judged Judged) {
 	if r.Kind == KindCalibrate {
 		return // The verdicts are about labelled cases, not about this run's result.
 	}
-	others := slices.DeleteFunc(slices.Clone(r.Evals), func(v Verdict) bool { return v.Name == judged.Name })
-	r.Evals = slices.Concat(others, []Verdict{judged.Verdict})
+	r.Evals = withVerdict(r.Evals, judged.Verdict)
 }
 
 func (r *Run) applyDelivery(delivered Delivered) {
@@ -181,13 +181,9 @@ func (r *Run) applyIntervention(intervention Intervened) {
 			}
 		}
 	case ApproveTests:
-		// After approval, the gates count as they ran with the change's own tests, where they all passed.
-		r.Gates = slices.Clone(r.Gates)
-		for i, gate := range r.Gates {
-			gate.Approved, gate.Passed = !gate.Passed, true
-			gate.BaseTests, gate.Flaky, gate.Output = false, false, ""
-			r.Gates[i] = gate
-		}
+		r.Gates = ApproveGates(r.Gates)
+	case OverruleJudge:
+		r.Evals = Overrule(r.Evals)
 	default:
 	}
 }

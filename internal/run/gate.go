@@ -79,6 +79,8 @@ type GateResult struct {
 	// Approved means that the gate passes only with the change's edits to the tests, and that the user has approved
 	// those edits.
 	Approved bool `json:"approved,omitempty"`
+	// NewTest means that the gate names a test which the base does not have, and which the change adds.
+	NewTest bool `json:"new_test,omitempty"`
 	// Proved means that the change is proven or covered, so that the gates show more than that nothing broke.
 	Proved bool `json:"proved,omitempty"`
 	// Output is the part of a failing gate's output that locates the failure.
@@ -87,6 +89,18 @@ type GateResult struct {
 	Tests *TestSummary `json:"tests,omitempty"`
 	// Notice says which of the gate's settings had no effect, and why.
 	Notice string `json:"notice,omitempty"`
+}
+
+// ApproveGates returns the results of a change whose edits to the tests the user has approved. The gates then count as
+// they ran with the change's own tests, where they all passed.
+func ApproveGates(gates []GateResult) []GateResult {
+	gates = slices.Clone(gates)
+	for i, gate := range gates {
+		gate.Approved, gate.Passed = gate.Approved || !gate.Passed, true
+		gate.BaseTests, gate.Flaky, gate.Output = false, false, ""
+		gates[i] = gate
+	}
+	return gates
 }
 
 // ToleratesFailures reports whether the gate passes although some of its tests fail, as they do on the base.
@@ -157,6 +171,11 @@ func (v Verified) FailedGates() (failed []GateResult) {
 	return failed
 }
 
+// TestEdits returns what the user approves by accepting the edits to the tests in the commit that was verified.
+func (v Verified) TestEdits(commit Commit) ApprovedTests {
+	return ApprovedTests{Commit: commit, Tests: v.ChangedTests, Missing: MissingTests(v.Gates)}
+}
+
 // Failed reports whether a gate has failed, or the proof or an eval blocks the result.
 func (v Verified) Failed() bool {
 	return v.FailedGates() != nil || v.Proof.Blocks() || slices.ContainsFunc(v.Evals, Verdict.Blocks)
@@ -169,6 +188,8 @@ func (gate GateResult) Summary() string {
 		return "passes without some of the original tests, which was approved"
 	case gate.Approved:
 		return "passes with the changed tests, which were approved, and fails with the original ones"
+	case gate.Passed && gate.NewTest:
+		return "passes with a test that the agent wrote, which the base does not have"
 	case gate.ToleratesFailures():
 		return "is still red, but only in tests that fail on the base too"
 	case gate.Passed && gate.Base == Red:

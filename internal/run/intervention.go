@@ -21,6 +21,8 @@ const (
 	ApproveUnproven Action = "approve-unproven"
 	// RejectUnproven refuses such a change.
 	RejectUnproven Action = "reject-unproven"
+	// OverruleJudge accepts a result that has passed every check except its evals.
+	OverruleJudge Action = "overrule"
 	// AllowRed has a change verified again, and lets the tests that fail on the base go on failing.
 	AllowRed Action = "allow-red"
 
@@ -40,7 +42,15 @@ const (
 
 // NeedsNoModel reports whether a run continues after the action without its agent. It may still need its judges.
 func (a Action) NeedsNoModel() bool {
-	return a == Fix || a == ApproveTests || a == ApproveUnproven || a == AllowRed || a.RejectsChange()
+	return a == Fix || a == AllowRed || a.ApprovesChange() || a.RejectsChange()
+}
+
+// NeedsNoJudge reports whether a run ends after the action without asking its evals.
+func (a Action) NeedsNoJudge() bool { return a == OverruleJudge || a.RejectsChange() }
+
+// ApprovesChange reports whether the action accepts a change in spite of one kind of check.
+func (a Action) ApprovesChange() bool {
+	return a == ApproveTests || a == ApproveUnproven || a == OverruleJudge
 }
 
 // RejectsChange reports whether the action ends a run without its change.

@@ -185,12 +185,15 @@ func (d delivery) openPull(ctx context.Context, change deliver.Change) (_ run.De
 func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, message string) (run.Commit, error) {
 	rec, store := d.p.journal, d.p.checkouts.Store()
 	parent := task.ResultOf(rec).LastPlanCommit
-	if rest, err := store.Compare(parent, resultCommit).Files(ctx); err != nil || len(rest) == 0 {
+	summary := rec.Summary()
+	rest, err := store.Compare(parent, resultCommit).Files(ctx)
+	// The commits of a plan's tasks cannot say that a judge was overruled later, so an empty commit does.
+	if err != nil || len(rest) == 0 && run.Overruled(summary.Evals) == nil {
 		return parent, err
 	}
+	message = deliver.WithOverruled(deliver.WithProof(message, summary.Proof), summary.Evals)
+	message = deliver.WithFooter(message, summary.Gates, summary.ID)
 	// The commit is dated at its verification, so delivering again makes the same commit.
-	summary := rec.Summary()
-	message = deliver.WithFooter(deliver.WithProof(message, summary.Proof), summary.Gates, summary.ID)
 	return d.p.checkouts.Commit(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
 }
 

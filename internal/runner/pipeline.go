@@ -213,6 +213,7 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		Models:         p.models,
 		AgentResources: p.job.AgentResources,
 		BeforeAgent:    p.login.acquire,
+		SaveCase:       p.saveCase,
 		Forecast:       p.forecast,
 		Supply:         func(ctx context.Context) (string, error) { return p.supply(ctx, scanned) },
 	}, prompt, changes)
@@ -239,6 +240,11 @@ func (p *pipeline) chooseLevel(ctx context.Context, mode autonomy.Mode) error {
 		p.pattern = p.job.Pattern(spec)
 	}
 	return err
+}
+
+func (p *pipeline) saveCase(ctx context.Context, question string, result run.JudgeInput) error {
+	summary := p.journal.Summary()
+	return p.ledger.CaseStore(summary.Repo, question).Save(ctx, summary.ID, result, true)
 }
 
 // forecast says what to expect of a plan, from this repository's earlier runs or else from assumed rates.

@@ -98,12 +98,7 @@ func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task)
 
 	opened.ApprovedTests = state.Opened.ApprovedTests
 	if action == run.Retry && closed.Ending == run.WaitTestsChanged {
-		edits := run.ApprovedTests{
-			Commit:  head,
-			Tests:   state.Verified.ChangedTests,
-			Missing: run.MissingTests(state.Verified.Gates),
-		}
-		opened.ApprovedTests = append(slices.Clip(opened.ApprovedTests), edits)
+		opened.ApprovedTests = append(slices.Clip(opened.ApprovedTests), state.Verified.TestEdits(head))
 	}
 	if p.parent.writes() {
 		var err error

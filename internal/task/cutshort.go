@@ -59,6 +59,8 @@ func verifyCutShort(ctx context.Context, t *task, key run.Key, halt run.Ended) (
 		return halted("The gates fail on the change so far: " + gateNames(verified.FailedGates()))
 	case rejectedBefore:
 		return halted(gatesPass + whyRejected(earlier))
+	case !slices.ContainsFunc(verified.Gates, turnedGreen) && slices.ContainsFunc(verified.Gates, hasNewTest):
+		return halted(gatesPass + "only with a test that the agent wrote, so nothing shows that the task is done")
 	case !slices.ContainsFunc(verified.Gates, turnedGreen):
 		return halted(gatesPass + "they passed before it too, so nothing shows that the task is done")
 	}
@@ -82,4 +84,9 @@ func whyRejected(verified run.Verified) string {
 	return "a judge has rejected it"
 }
 
-func turnedGreen(gate run.GateResult) bool { return gate.Base == run.Red && !gate.ToleratesFailures() }
+// turnedGreen does not count a test that the agent wrote, which may cover only the part that the agent got to.
+func turnedGreen(gate run.GateResult) bool {
+	return gate.Base == run.Red && !gate.ToleratesFailures() && !gate.NewTest
+}
+
+func hasNewTest(gate run.GateResult) bool { return gate.NewTest }

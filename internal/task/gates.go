@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"pawl/internal/config"
-	"pawl/internal/git"
 	"pawl/internal/journal"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -118,16 +117,9 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	if err != nil {
 		return verified, err
 	}
-	gates, approved := gatesOf(t), t.state().Opened.ApprovedTests
-	if t.kind == mainTask {
-		approved = t.env.Journal.State().Plan.ApprovedTests
-	}
-	if verifier.Base, err = withApprovedTests(ctx, verifier.Store, t.base(), approved); err != nil {
-		return verified, err
-	}
-	for _, edits := range slices.Concat(approved, t.env.Journal.State().Plan.ApprovedTests) {
-		verifier.ApprovedMissing = append(verifier.ApprovedMissing, edits.Missing...)
-	}
+	gates, state := gatesOf(t), t.state()
+	approved := slices.Concat(state.Opened.ApprovedTests, state.Approvals.Tests)
+	verifier.Base, verifier.Approved = t.base(), slices.Concat(approvedInPlan(t), approved)
 	if gates.existing != nil {
 		verifier.Gates = gates.existing
 		verified, err = verifier.OnChange(ctx, t.head(), gates.before)
@@ -139,7 +131,7 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	verifier.Gates, verifier.KeepNewTests = gates.added, true
 	verifier.EditTests = verifier.EditTests || !gates.protectTests
 	if t.kind == mainTask {
-		verifier.Base = t.lastPlanCommit()
+		verifier.Base, verifier.Approved = t.lastPlanCommit(), approved
 	}
 	added, err := verifier.OnChange(ctx, t.head(), make([]run.GateResult, len(gates.added)))
 	if err != nil {
@@ -162,24 +154,16 @@ func combine(existing, added run.Verified) run.Verified {
 	return existing
 }
 
-// withApprovedTests returns a commit that has the approved edits to tests, exactly as the user saw them.
-func withApprovedTests(
-	ctx context.Context, store *git.Store, commit run.Commit, approved []run.ApprovedTests,
-) (run.Commit, error) {
-	for _, edits := range approved {
-		seen, err := store.Tree(ctx, edits.Commit)
-		if err != nil {
-			return "", err
-		}
-		files := git.Tree{}
-		for _, file := range edits.Tests {
-			files[file] = seen[file]
-		}
-		if commit, err = store.CommitFiles(ctx, commit, files, "Add the test edits that the user approved"); err != nil {
-			return "", err
+// approvedInPlan returns what the user has approved for the finished tasks of a plan.
+func approvedInPlan(t *task) []run.ApprovedTests {
+	approved := slices.Clone(t.env.Journal.State().Plan.ApprovedTests)
+	if t.kind != mainTask {
+		// The task's base has those files already, but the tests that must run are still those of the run's base.
+		for i := range approved {
+			approved[i].Tests = nil
 		}
 	}
-	return commit, nil
+	return approved
 }
 
 // newPassingGates returns the gates that a finished task of a plan adds to those that must stay green:

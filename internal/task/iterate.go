@@ -27,6 +27,8 @@ func (t *task) do(ctx context.Context) error {
 	case run.ApproveUnproven:
 		verdicts, err := t.judge(ctx, state.InterventionAfter)
 		return cmp.Or(err, evalFailure(verdicts, ""))
+	case run.OverruleJudge:
+		return saveOverruled(ctx, t, state.InterventionAfter)
 	case run.RejectTests:
 		return run.FailGate.Errorf("you rejected the edits to %s, and the change fails without them",
 			editedTests(rejected))

@@ -43,13 +43,33 @@ func (t *task) judge(ctx context.Context, iteration int) (verdicts []run.Verdict
 	return t.state().Verdicts(iteration), nil
 }
 
-// judgeInput returns everything that was asked for and everything that has changed, so a follow-up is judged
+// saveOverruled keeps the result of an iteration as a case that should pass, for each judge that said no to it.
+func saveOverruled(ctx context.Context, t *task, iteration int) error {
+	input, err := t.judgeInput(ctx, iteration)
+	if err != nil {
+		return err
+	}
+	for _, verdict := range t.state().Verdicts(iteration) {
+		if !verdict.Blocks() || verdict.Missing {
+			continue
+		}
+		if err := t.env.SaveCase(ctx, verdict.Question, input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judgeInput returns everything that the user has said and everything that has changed, so a follow-up is judged
 // together with the work before it. The judge sees the agent's report only if there is no change to look at.
 func (t *task) judgeInput(ctx context.Context, iteration int) (run.JudgeInput, error) {
 	rec := t.env.Journal
 	asked, from := t.prompt, t.state().Opened.Base
 	if t.kind == mainTask {
-		asked, from = asked+run.FollowUps(rec.Events()), rec.Summary().Base
+		from = rec.Summary().Base
+	}
+	if t.kind != subagentTask { // A subagent's task comes from its parent alone.
+		asked += run.UserMessages(rec.Events(), t.kind == mainTask)
 	}
 	input := run.JudgeInput{Task: rec.RedactText(asked)}
 	if t.writes() {

@@ -116,6 +116,9 @@ func failurePrompt(verified run.Verified, warning string) string {
 // hintPrompt is the message for a further repair that the user has asked for.
 func hintPrompt(last run.Verified, hint string) string {
 	prompt := "The user has looked at this run, and says:\n" + hint
+	if slices.ContainsFunc(last.Gates, func(gate run.GateResult) bool { return gate.Approved }) && last.Failed() {
+		prompt = "The user has approved your edits to the tests, as they are now.\n\n" + prompt
+	}
 	if !last.Failed() {
 		return prompt
 	}

@@ -26,7 +26,9 @@ func prove(ctx context.Context, t *task, key run.Key) (run.Proved, error) {
 		// A follow-up moves the spec's base, but the user reviews the whole branch.
 		verifier.Base = cmp.Or(spec.Base.Fork, t.env.Journal.Summary().Base)
 		result, err := proof.Prover{Verifier: verifier, Time: spec.ProofTime}.Prove(ctx, t.head())
-		return run.Proved{Proof: result, Required: spec.Proof == run.ProofRequire}, err
+		state := t.state()
+		isApproved := state.Approvals.UnprovenTree != "" && state.Approvals.UnprovenTree == state.Verified.Tree
+		return run.Proved{Proof: result, Required: spec.Proof == run.ProofRequire && !isApproved}, err
 	})
 }
 

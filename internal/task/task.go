@@ -34,6 +34,8 @@ type Env struct {
 	BeforeAgent func(context.Context) error
 	// Supply, if set, gathers data for the main task's agent, and returns text to add to its task.
 	Supply func(context.Context) (string, error)
+	// SaveCase keeps a result for calibration, with the user's word that the answer to an eval's question is yes.
+	SaveCase func(ctx context.Context, question string, result run.JudgeInput) error
 	// Forecast tells the user what to expect of a plan with some number of tasks.
 	Forecast func(ctx context.Context, tasks int) (string, error)
 }

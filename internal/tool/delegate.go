@@ -124,7 +124,7 @@ func Spec(submit func(ctx context.Context, position string, draft run.Draft) (st
 		description: "Submit the spec for the user to confirm. name is a few words for its file. " +
 			"paths are globs for all that may change; leave them out to allow any. " +
 			"gates are shell commands that fail now and exit 0 once the goal is met. " +
-			"Each must be able to start now, and may not rest on a script that the agent would write. " +
+			"One may name a test that the agent is to write, but its programs must be installed. " +
 			"The repository's own are run anyway. evals are yes/no questions for a judge who sees the diff.",
 		properties: `"name":{"type":"string"},"goal":{"type":"string"},"constraints":` + stringList +
 			`,"non_goals":` + stringList + `,"paths":` + stringList + `,"gates":` + stringList + `,"evals":` + stringList,

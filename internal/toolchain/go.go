@@ -77,6 +77,7 @@ var goToolchain = Toolchain{
 	Tests: TestRules{
 		Cases:        []string{"**/testdata/*"},
 		Settings:     []string{"**/go.work"},
+		Selectors:    []string{`\s-run[ =]`},
 		FailureLines: []string{`\bpanic:`, `DATA RACE`, `^--- `},
 		PassLines:    []string{`^\s*(--- (PASS|SKIP)|=== )`},
 		DisableCache: `export GOFLAGS="$GOFLAGS -count=1"`,

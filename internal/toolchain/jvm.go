@@ -43,7 +43,8 @@ var jvmToolchain = Toolchain{
 	},
 	Registry: RegistryRules{SetupHosts: mavenCentral},
 	Tests: TestRules{
-		Cases: []string{"**/*{Test,Tests}.{java,kt}", "**/src/{it,testFixtures,*Test}/*"},
+		Selectors: []string{`\s-Dtest=["']?[\w.]+#`, `\s--tests[ =]["']?[\w.*]+\.`},
+		Cases:     []string{"**/*{Test,Tests}.{java,kt}", "**/src/{it,testFixtures,*Test}/*"},
 		Settings: []string{
 			"**/junit-platform.properties", "**/testng*.xml", "**/META-INF/services/org.{junit,testng}.*",
 		},

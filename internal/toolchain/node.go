@@ -91,7 +91,8 @@ var nodeToolchain = Toolchain{
 		ProxyVariables: []string{"NPM_CONFIG_HTTPS_PROXY"},
 	},
 	Tests: TestRules{
-		Cases: []string{"**/{__tests__,__mocks__,__snapshots__}/*", "**/*.{test,spec}.*", "**/*.snap"},
+		Selectors: []string{`\s(?:-t|-g|--grep|--test-name-pattern|--testNamePattern)[ =]`},
+		Cases:     []string{"**/{__tests__,__mocks__,__snapshots__}/*", "**/*.{test,spec}.*", "**/*.snap"},
 		Settings: []string{
 			"**/{jest,vitest,playwright,cypress,karma,ava}.{config,conf,setup,workspace}.*",
 			"**/.{mocharc,nycrc,c8rc,taprc}*", "**/node_modules", "**/{.npmrc,.yarnrc,.yarnrc.yml}",

@@ -116,6 +116,7 @@ var pythonToolchain = Toolchain{
 			},
 			{Name: "setup.cfg", Splice: spliceSection(pytestSection), ReadImplicitly: true},
 		},
+		Selectors:    []string{`\.py(?:::\w+)*::`, `\s-k\s*`},
 		FailureLines: []string{`^E {3}`, `^Traceback`},
 		PassLines:    []string{`\bPASSED\b`},
 		NotStarted:   []string{`\S*python[\d.]*: No module named \S+$`},

@@ -144,6 +144,8 @@ type TestRules struct {
 	// Mixed are the files that hold tests or test settings among other things.
 	Mixed []MixedFile
 
+	// Selectors are regexps for what comes just before the name of a test in a command that selects it.
+	Selectors []string
 	// FailureLines are regexps for a line of output that shows where a test or a build failed.
 	FailureLines []string
 	// PassLines are regexps for a line of output that is no failure, even if a test's name looks like one.

@@ -124,9 +124,12 @@ func (r gateRunner) callFunc(ctx context.Context, gate run.Gate, output io.Write
 }
 
 // checkStarted returns a setup error if a gate has failed because a program is missing or its command does not parse.
-func (r gateRunner) checkStarted(ctx context.Context, gate run.Gate, exit sandbox.Exit, output string) error {
+// lacksTest says that the gate runs a test script which is yet to be written, and which the shell does not find either.
+func (r gateRunner) checkStarted(
+	ctx context.Context, gate run.Gate, exit sandbox.Exit, output string, lacksTest bool,
+) error {
 	const fix = "Install what is missing, add it to `setup`, or `expose` its directory in your configuration"
-	if exit.Code == exitNotExecutable || exit.Code == exitNotFound || notStarted().MatchString(output) {
+	if exit.Code == exitNotExecutable || exit.Code == exitNotFound && !lacksTest || notStarted().MatchString(output) {
 		return run.ErrorSetup.Errorf("the gate `%s` cannot start in the sandbox. %s.\n%s", gate.Command(), fix, output)
 	}
 	invoked := toolchain.ParseCommand(gate.Run)

@@ -78,9 +78,13 @@ func (v Verifier) measure(ctx context.Context, gate run.Gate) (baseline, error) 
 	b := judgeBase(executions, allowRed)
 	// Once tests have run, the gate has started, whatever those tests print about missing programs.
 	if !b.Result.Passed && !first.exit.OK() && len(first.named(testresult.Failed)) == 0 {
-		err = v.runner().checkStarted(ctx, gate, first.exit, b.Result.Output)
+		lacksTest, err := v.lacksTest(ctx, gate)
+		if err != nil {
+			return b, err
+		}
+		return b, v.runner().checkStarted(ctx, gate, first.exit, b.Result.Output, lacksTest)
 	}
-	return b, err
+	return b, nil
 }
 
 // judgeBase returns the baseline that one or two runs of a gate on the base give.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/testresult"
 	"pawl/internal/text"
@@ -19,12 +20,14 @@ const maxTries = 3
 //
 // A test that ran on the base and does not run on the commit counts as edited. The gates pass only if the second run
 // shows that the test would still pass, and if no test setting can have turned it off.
+//
+// Edits that the user has approved count as the base's tests.
 func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.GateResult) (run.Verified, error) {
-	baseTests, err := v.baseTests(ctx, commit)
+	original, err := v.baseTests(ctx, commit)
 	if err != nil {
 		return run.Verified{}, err
 	}
-	verified := run.Verified{ChangedTests: baseTests.Paths()}
+	verified := run.Verified{ChangedTests: original.Paths()}
 	if verified.Tree, err = v.Store.TreeID(ctx, commit); err != nil {
 		return verified, err
 	}
@@ -32,56 +35,104 @@ func (v Verifier) OnChange(ctx context.Context, commit run.Commit, base []run.Ga
 	if err != nil {
 		return verified, err
 	}
-	if verified.Gates, err = c.runAll(ctx, commit); err != nil || !Passed(verified.Gates) || v.EditTests {
+	if verified.Gates, err = c.runAll(ctx, commit); err != nil || !Passed(verified.Gates) {
 		return verified, err
 	}
-	if len(baseTests) == 0 {
-		rejectMissing(verified.Gates)
-		return verified, nil
-	}
-
-	withBaseTests, err := v.Store.CommitFiles(ctx, commit, baseTests, "The change with the base's tests")
-	if err != nil {
+	c.own = verified.Gates
+	if err := c.markNewTests(ctx, commit, original); err != nil || v.EditTests {
 		return verified, err
 	}
 	c.mayRunNoTest = true // All the tests may be new.
-	second, err := c.runAll(ctx, withBaseTests)
+	second, err := c.runWithTests(ctx, commit, original)
 	if err != nil {
 		return verified, err
 	}
+	verified.Gates = settle(c.own, second, original, nil)
+	if !Passed(verified.Gates) && v.Approved != nil {
+		verified.Gates, err = c.applyApprovals(ctx, commit, original, second)
+	}
+	return verified, err
+}
+
+// runWithTests runs the gates on a commit in which some tests are replaced. It returns nil if there are none.
+func (c *comparison) runWithTests(ctx context.Context, commit run.Commit, tests git.Tree) ([]run.GateResult, error) {
+	if len(tests) == 0 {
+		return nil, nil
+	}
+	replaced, err := c.verifier.Store.CommitFiles(ctx, commit, tests, "The change with the base's tests")
+	if err != nil {
+		return nil, err
+	}
+	results, err := c.runAll(ctx, replaced)
+	if err != nil {
+		return nil, err
+	}
+	for i, result := range results {
+		if !result.Passed && c.own[i].NewTest && (result.Tests == nil || len(result.Tests.Broken) == 0) {
+			if results[i], err = c.runWithNewTests(ctx, i, commit, tests, result); err != nil {
+				return nil, err
+			}
+		}
+		results[i].NewTest = c.own[i].NewTest
+	}
+	return results, nil
+}
+
+// settle returns the results of a change that passes the gates with its own tests. second holds the results with the
+// replaced tests, if there are any. The user has accepted that the approved tests are missing.
+func settle(own, second []run.GateResult, replaced git.Tree, approved []string) []run.GateResult {
+	own, second = cloneResults(own), cloneResults(second)
 	for i := range second {
-		if own, original := verified.Gates[i].Tests, second[i].Tests; own != nil && original != nil {
-			own.Missing = append([]string{}, union(own.Missing, original.Missing)...)
+		if own[i].Tests != nil && second[i].Tests != nil {
+			own[i].Tests.Missing = append([]string{}, union(own[i].Tests.Missing, second[i].Tests.Missing)...)
 		}
 	}
 	switch {
-	case !Passed(second):
+	case second != nil && !Passed(second):
 		for i := range second {
 			second[i].BaseTests = true
-			if own := verified.Gates[i].Tests; own != nil && second[i].Tests != nil {
-				second[i].Tests.Missing = own.Missing
+			if own[i].Tests != nil && second[i].Tests != nil {
+				second[i].Tests.Missing = own[i].Tests.Missing
 			}
 		}
-		verified.Gates = second
-	case run.MissingTests(second) != nil, slices.ContainsFunc(verified.ChangedTests, isTestSetting):
-		rejectMissing(verified.Gates)
+		return second
+	case second == nil, run.MissingTests(second) != nil, slices.ContainsFunc(replaced.Paths(), isTestSetting):
+		rejectMissing(own, approved)
 	}
-	return verified, nil
+	return own
+}
+
+func cloneResults(results []run.GateResult) []run.GateResult {
+	results = slices.Clone(results)
+	for i, result := range results {
+		if result.Tests != nil {
+			results[i].Tests = new(*result.Tests)
+		}
+	}
+	return results
 }
 
 // rejectMissing fails the gates that have missing tests, in the way that asks the user about edited tests.
-func rejectMissing(results []run.GateResult) {
-	if run.MissingTests(results) == nil {
-		return
-	}
+func rejectMissing(results []run.GateResult, approved []string) {
+	lost := false
 	for i := range results {
 		result := &results[i]
-		result.BaseTests = true
-		if result.Tests != nil && len(result.Tests.Missing) > 0 {
-			result.Passed, result.LostTests = false, true
-			result.Output = text.Count(len(result.Tests.Missing), "test") +
-				" ran on the base and did not run on the change:\n" + listTests(result.Tests.Missing)
+		if result.Tests == nil {
+			continue
 		}
+		// A list that was cut off may hide tests that the user has not seen.
+		missing := subtract(result.Tests.Missing, approved)
+		if len(missing) == 0 && len(result.Tests.Missing) == run.MaxListedTests {
+			missing = result.Tests.Missing
+		}
+		if len(missing) > 0 {
+			lost, result.Passed, result.LostTests = true, false, true
+			result.Output = text.Count(len(missing), "test") +
+				" ran on the base and did not run on the change:\n" + listTests(missing)
+		}
+	}
+	for i := range results {
+		results[i].BaseTests = lost
 	}
 }
 
@@ -100,6 +151,12 @@ type comparison struct {
 	// before and baselines have an element for each gate.
 	before    []run.GateResult
 	baselines []baseline
+	// own holds the results of the change with its own tests, once it has passed with those.
+	own []run.GateResult
+	// passing lists, for each gate, the tests that have passed in that run.
+	passing [][]string
+	// unwritten says, for each gate, which tests the gate names and only the change has.
+	unwritten []newTests
 	// mayRunNoTest is true if a gate is green even if its runner finds no test.
 	mayRunNoTest bool
 }
@@ -140,12 +197,12 @@ func (c *comparison) runAll(ctx context.Context, commit run.Commit) ([]run.GateR
 		}
 	}
 	for i, gate := range v.Gates {
-		results[i] = c.expect(i).result(executions[i], c.before[i].Base, v.ApprovedMissing)
+		results[i] = c.expect(i).result(executions[i], c.before[i].Base)
 		if results[i].Passed && run.MissingTests(results[i:i+1]) != nil && !c.baselines[i].NamesConfirmed {
 			if c.baselines[i], err = v.confirmNames(ctx, gate, c.baselines[i]); err != nil {
 				return nil, err
 			}
-			results[i] = c.expect(i).result(executions[i], c.before[i].Base, v.ApprovedMissing)
+			results[i] = c.expect(i).result(executions[i], c.before[i].Base)
 		}
 	}
 	if Passed(results) {
@@ -158,6 +215,9 @@ func (c *comparison) runAll(ctx context.Context, commit run.Commit) ([]run.GateR
 func (c *comparison) remember(commit run.Commit, executions [][]execution) error {
 	for i, tries := range executions {
 		observation := c.expect(i).observe(tries[len(tries)-1])
+		if c.own == nil {
+			c.passing = append(c.passing, observation.Passed)
+		}
 		observation.Flaky = union(c.baselines[i].Flaky, newBaseline(tries...).Flaky)
 		if err := c.verifier.Baselines.saveObservation(commit, c.verifier.Gates[i], observation); err != nil {
 			return err
@@ -210,8 +270,8 @@ func (x expectation) excuses(v verdict, before run.GateStatus) bool {
 	return before == run.Flaky
 }
 
-// result returns the result of a gate's runs on a change. The user has accepted that the approved tests are missing.
-func (x expectation) result(executions []execution, before run.GateStatus, approved []string) run.GateResult {
+// result returns the result of a gate's runs on a change.
+func (x expectation) result(executions []execution, before run.GateStatus) run.GateResult {
 	shown := executions[len(executions)-1]
 	result := newResult(shown.gate)
 	result.Base, result.Notice = before, x.Result.Notice
@@ -235,7 +295,7 @@ func (x expectation) result(executions []execution, before run.GateStatus, appro
 	// A runner that fails may stop early, so the tests that it did not reach are not missing.
 	var missing []string
 	if result.Passed || shown.exit.OK() {
-		missing = subtract(subtract(x.Ran, shown.ran()), union(approved, nil))
+		missing = subtract(x.Ran, shown.ran())
 	}
 	result.Tests = summarize(shown, x.baseline, missing, intersect(failed, passed))
 	return result

@@ -36,8 +36,10 @@ type Verifier struct {
 	EditTests bool
 	// KeepNewTests keeps the tests that the change adds in that second run, for gates that depend on them.
 	KeepNewTests bool
-	// ApprovedMissing lists the tests that the user has allowed to be skipped or removed.
-	ApprovedMissing []string
+	// Approved holds the edits to the tests that the user has accepted, oldest first.
+	Approved []run.ApprovedTests
+	// AllowUnwritten lets a gate name a test that the base does not have, and that the change is to add.
+	AllowUnwritten bool
 	// AllowRed lets the tests that fail on the base go on failing, in the gates that have a baseline.
 	AllowRed bool
 	// Funcs holds the gates that have no command, by name.
@@ -60,6 +62,8 @@ func New(ctx context.Context, config workspace.Config, lease *workspace.Lease, s
 		},
 		Tests:     spec.Tests,
 		EditTests: spec.EditTests,
+		// Nobody has asked a loop to write a test that its gate lacks, and its change may be merged unseen.
+		AllowUnwritten: spec.Kind == run.KindGoal || spec.Kind == run.KindInterview,
 		// The work of the pattern ci is to fix exactly the tests that fail on the base.
 		AllowRed: spec.AllowRed && spec.Pattern != run.PatternCI,
 	}, err
