@@ -67,7 +67,8 @@ linters:
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$, pawl/internal/diagnosis$,
+          allow: [pawl/internal/advice$,
+            pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$, pawl/internal/diagnosis$,
             pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$,
             pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/offer$,
             pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$,
@@ -96,7 +97,8 @@ linters:
         query:
           files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
+          allow: [pawl/internal/advice$,
+            pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$, pawl/internal/text$,
@@ -195,6 +197,11 @@ linters:
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/meter$, pawl/internal/model, pawl/internal/text$,
             pawl/internal/toolchain$]
+          deny: *upward
+        advice:
+          files: ["**/internal/advice/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/intervention$, pawl/internal/run$]
           deny: *upward
         intervention:
           files: ["**/internal/intervention/*.go", "!$test"]

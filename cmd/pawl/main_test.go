@@ -81,6 +81,8 @@ type world struct {
 	looked int
 	// result is the JSON that the command `json` checks.
 	result string
+	// printed is all that the last command printed.
+	printed string
 	// guide holds the blocks of a guide that have not been followed yet.
 	guide []block
 }
@@ -101,6 +103,7 @@ var commands = map[string]command{
 	"cycle":   positive((*world).cycle),
 	"play":    positive((*world).play),
 	"exits":   positive((*world).exits),
+	"advised": positive((*world).advised),
 	"calls":   positive((*world).calls),
 	"await":   positive((*world).await),
 	"need":    positive((*world).need),

@@ -22,6 +22,7 @@ func (w *world) exits(ts *testscript.TestScript, _ bool, args []string) {
 	w.play(ts, false, nil)
 	err := ts.Exec(args[1], args[2:]...)
 	w.result = ts.ReadFile("stdout")
+	w.printed = w.result + ts.ReadFile("stderr")
 	if id := gjson.Get(w.result, "id").Str; id != "" {
 		ts.Setenv("RUN", id)
 		ts.Setenv("BRANCH", gjson.Get(w.result, "branch").Str)
@@ -30,6 +31,24 @@ func (w *world) exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strings.Contains(strings.Join(args, " "), "--json") && !json.Valid([]byte(w.result)) {
 		ts.Fatalf("standard output is not one JSON value")
 	}
+}
+
+// advised runs a command that the last one has advised, as a user would paste it into a shell.
+func (w *world) advised(ts *testscript.TestScript, _ bool, args []string) {
+	line := regexp.MustCompile(`(?m)^(?:next)? +(\S.*?) +# .*` + args[1]).FindStringSubmatch(w.printed)
+	if line == nil {
+		ts.Fatalf("no command is advised to %q in:\n%s", args[1], w.printed)
+	}
+	command := line[1]
+	for _, filled := range args[2:] {
+		placeholder, value, _ := strings.Cut(filled, "=")
+		command = strings.Replace(command, placeholder, value, 1)
+	}
+	if strings.HasPrefix(command, "pawl ") && !strings.Contains(command, "|") {
+		command += " --json"
+	}
+	ts.Logf("%s", command)
+	w.exits(ts, false, []string{args[0], "sh", "-c", command})
 }
 
 func checkExit(runErr error, stderr, want string) error {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"pawl/internal/config"
@@ -25,6 +26,25 @@ func Stop(ctx context.Context, h *home.Home, id run.ID) (state run.Run, stopped 
 	}
 	state, err = r.Ledger.Find(ctx, state.ID)
 	return state, stopped, err
+}
+
+// Dismiss takes a run off the list of what needs the user, and changes nothing else about it.
+func Dismiss(ctx context.Context, h *home.Home, id run.ID) (run.Run, error) {
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return run.Run{}, err
+	}
+	r, err := l.Find(ctx, id)
+	if err != nil {
+		return r, err
+	}
+	if r.Outcome == run.Running {
+		return r, fmt.Errorf("run %s is under way, and does not need you yet: to end it, use `pawl stop %[1]s`", r.ID)
+	}
+	if err := l.Dismiss(ctx, r.ID); err != nil {
+		return r, home.MachineError{Err: err}
+	}
+	return l.Find(ctx, r.ID)
 }
 
 // PauseState says whether a loop is paused. If Loop is empty, it says whether all runs are paused.

@@ -2,11 +2,16 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
 
 	"pawl/internal/deliver"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/project"
+	"pawl/internal/run"
 )
 
 // RefreshProposals records which of the repository's delivered changes have been merged, closed or deleted.
@@ -36,4 +41,33 @@ func RefreshProposals(ctx context.Context, s *home.Session, askForge bool) error
 		return home.MachineError{Err: err}
 	}
 	return nil
+}
+
+// RefreshAllProposals is [RefreshProposals] for each repository on this machine that has an open change. A repository
+// that cannot be read does not keep the others from being refreshed.
+func RefreshAllProposals(ctx context.Context, h *home.Home, askForge bool) error {
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return err
+	}
+	open, err := l.ProposalStore().Open(ctx, "")
+	seen := map[string]bool{}
+	for _, p := range open {
+		// A local branch is only in the clone that it was delivered to.
+		dirs := slices.DeleteFunc(append([]string{p.Clone}, h.KnownPaths(p.Repo)...), func(dir string) bool {
+			_, err := os.Stat(dir)
+			return err != nil
+		})
+		if len(dirs) == 0 || seen[dirs[0]] {
+			continue
+		}
+		seen[dirs[0]] = true
+		hasPull := func(other run.Proposal) bool { return other.Repo == p.Repo && other.Number != 0 }
+		session := h.Session(dirs[0], "")
+		if failed := RefreshProposals(ctx, session, askForge && slices.ContainsFunc(open, hasPull)); failed != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", dirs[0], session.RedactError(failed)))
+		}
+		session.Release()
+	}
+	return err
 }

@@ -26,10 +26,14 @@ func newAnswerCommand(env *environment, term *terminal) *cobra.Command {
 func newApproveCommand(env *environment, term *terminal) *cobra.Command {
 	return asIntervention(env, term, intervention.Approve, &cobra.Command{
 		Use:   "approve RUN",
-		Short: "Say yes to a waiting run",
+		Short: "Say yes to a waiting run, or overrule a judge",
 		Long: `Depending on what the run is waiting for, Pawl delivers a change that passes
 only with its edited tests, runs a plan, saves a spec, or answers a question
-with yes.`,
+with yes.
+
+If the run has failed only because of its evals, Pawl delivers the result as it
+is, without a model call. The commit says so, and the result is kept as a case
+for "pawl calibrate".`,
 		Example: "  pawl approve k3x7",
 		Args:    rangeArgs(1, 1),
 	})

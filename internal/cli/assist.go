@@ -46,7 +46,7 @@ func runAssist(ctx context.Context, a *app.App, t *terminal, stdin io.Reader, op
 	}
 	if r := found.Run; r != nil {
 		if r.Outcome != run.Done {
-			printEnding(t.err, *r, agent.spec)
+			printEnding(t.err, *r, newAdvisor(a.Session.Home).Next(ctx, *r, agent.spec))
 			return writeNothing(max(exitCode(r.Outcome), exitFailed), "")
 		}
 		t.err.labelled(faint, "spent", spendAndCap(*r)+fmt.Sprintf(": `pawl show %s` has the agent's reasons", r.ID))

@@ -55,7 +55,7 @@ blocking eval can reach L3 only after that eval is calibrated.`,
 func runCalibrate(ctx context.Context, session *home.Session, term *terminal, opts calibrateOptions) error {
 	term.detach()
 	var result measure.Calibrated
-	_, spec, err := withProgress(&narrator{out: term.err}, func(watch runlog.Watcher) (run.Run, error) {
+	_, _, err := withProgress(&narrator{out: term.err}, func(watch runlog.Watcher) (run.Run, error) {
 		var err error
 		result, err = measure.Calibrate(ctx, session, opts.loop, opts.budget, watch)
 		return result.Run, err
@@ -71,7 +71,7 @@ func runCalibrate(ctx context.Context, session *home.Session, term *terminal, op
 			term.out.labelled(caution, "note", name+" has no labelled case: `pawl calibrate --label` adds some")
 		}
 	})
-	printEnding(term.err, result.Run, spec)
+	printEnding(term.err, result.Run, nil) // A calibration cannot be continued.
 	if err != nil {
 		return err
 	}

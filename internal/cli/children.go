@@ -30,13 +30,3 @@ func printChildren(s *stream, r run.Run) {
 	s.labelled(faint, "children", "")
 	s.table(nil, rows)
 }
-
-// childSteps returns the commands that show the child runs which need the user, and that the parent will not resume.
-func childSteps(r run.Run) (steps []nextStep) {
-	for _, child := range r.Children {
-		if !child.Unfinished && (child.IsFailure() || child.Outcome == run.Waiting) {
-			steps = append(steps, nextStep{"pawl show " + string(child.ID), "see why it is " + child.Ending.String()})
-		}
-	}
-	return steps
-}

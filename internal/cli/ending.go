@@ -6,6 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"pawl/internal/advice"
 	"pawl/internal/diagnosis"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -56,7 +57,7 @@ func showsReport(r run.Run) bool {
 }
 
 // printEnding prints what happened in a run, and what to type next.
-func printEnding(s *stream, r run.Run, spec run.Spec) {
+func printEnding(s *stream, r run.Run, next []advice.Step) {
 	printChildren(s, r)
 	printTaskTree(s, r)
 	if r.Proof != nil {
@@ -68,7 +69,7 @@ func printEnding(s *stream, r run.Run, spec run.Spec) {
 	} else {
 		s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), summary)
 	}
-	if proposalSettled(r) {
+	if r.ProposalStatus.IsSettled() {
 		s.labelled(faint, "status", string(r.ProposalStatus))
 	}
 	if r.Outcome != run.Done && r.URL != "" {
@@ -76,16 +77,14 @@ func printEnding(s *stream, r run.Run, spec run.Spec) {
 	} else if r.Outcome != run.Done && r.Branch != "" {
 		s.labelled(faint, "branch", r.Branch+" holds what was delivered before")
 	}
+	if r.Outcome != run.Done && r.File != "" {
+		s.labelled(faint, "spec", "saved as "+r.File)
+	}
 	printChecks(s, r)
 	if summary != "" {
 		s.labelled(faint, "spent", spendSummary(r))
 	}
-	printNextSteps(s, append(childSteps(r), nextSteps(r, spec)...))
-}
-
-// proposalSettled reports whether a run's change was proposed and is no longer open.
-func proposalSettled(r run.Run) bool {
-	return r.ProposalStatus != "" && r.ProposalStatus != run.ProposalOpen
+	printNextSteps(s, next)
 }
 
 // headline returns the text that follows a run's outcome. It is empty if the outcome says everything.
@@ -93,7 +92,7 @@ func headline(r run.Run) string {
 	line := r.Detail
 	done := r.Outcome == run.Done
 	switch {
-	case r.File != "":
+	case done && r.File != "":
 		line = "saved as " + r.File
 	case r.Question != "":
 		line += ":\n" + r.Question

@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"pawl/internal/advice"
 	"pawl/internal/app"
 	"pawl/internal/home"
 	"pawl/internal/intervention"
@@ -43,11 +43,16 @@ func runFixBranch(ctx context.Context, session *home.Session, term *terminal, id
 	if err != nil {
 		return err
 	}
-	return term.print(map[string]string{"id": string(r.ID), "branch": branch}, func() {
-		term.out.labelled(caution, "branch", branch+" holds the run's change, which is not verified")
-		printNextSteps(term.out, []nextStep{
-			{"git switch " + branch, "commit your fix there"},
-			{fmt.Sprintf("pawl fix %s %s", r.ID, branch), "have it verified and delivered"},
-		})
-	})
+	record, err := query.Record(ctx, session.Home, r.ID)
+	if err != nil {
+		return err
+	}
+	// The commands go to standard error with --json, as those after a run do.
+	out := term.out
+	if term.json {
+		out = term.err
+	}
+	out.labelled(caution, "branch", branch+" holds the run's change, which is not verified")
+	printNextSteps(out, advice.Fix(r.ID, branch, newAdvisor(session.Home).Elsewhere(r.Repo, record.Spec().Root)))
+	return term.print(map[string]string{"id": string(r.ID), "branch": branch}, func() {})
 }

@@ -63,7 +63,11 @@ func runGrill(ctx context.Context, a *app.App, term *terminal, stdin io.Reader, 
 	if err != nil {
 		return err
 	}
-	return finishRun(ctx, a, term, result, run.Spec{})
+	record, err := query.Record(context.WithoutCancel(ctx), a.Session.Home, result.ID)
+	if err != nil {
+		return err
+	}
+	return finishRun(ctx, a, term, result, record.Spec())
 }
 
 // readLines reads lines in the background, so that the caller can be interrupted while it waits for one.

@@ -94,7 +94,7 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 		summary = term.err
 	}
 	printErr := term.print(result, func() { printReport(term.out, term.err, reported) })
-	printEnding(summary, result, spec)
+	printEnding(summary, result, newAdvisor(a.Session.Home).Next(ctx, result, spec))
 
 	if err := a.NotifyError(); err != nil {
 		term.err.labelled(caution, "note", "a notice was not sent, and will be tried again: "+err.Error())

@@ -30,6 +30,10 @@ type narrator struct {
 	settingsShown bool
 	// lastEnding is the latest ending among the events.
 	lastEnding run.Ended
+	// lastCalls holds the tool calls of each task's latest reply.
+	lastCalls map[string][]run.ToolCall
+	// lastDay is the day of the latest step.
+	lastDay string
 	// taskPrefix identifies the subtask of the current event. It is empty for the main task.
 	taskPrefix string
 }
@@ -109,9 +113,9 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.CallFailed:
 		n.callFailed(data)
 	case run.Replied:
-		n.replied(r, data)
+		n.replied(r, event, data)
 	case run.StepFinished:
-		for _, result := range data.Results {
+		for _, result := range tool.ForDisplay(n.lastCalls[event.Task], data.Results) {
 			n.detail("  result", result.Output)
 		}
 	case run.Verified:
@@ -297,7 +301,11 @@ func (n *narrator) callFailed(failure run.CallFailed) {
 	}
 }
 
-func (n *narrator) replied(r run.Run, reply run.Replied) {
+func (n *narrator) replied(r run.Run, event run.Event, reply run.Replied) {
+	if n.lastCalls == nil {
+		n.lastCalls = map[string][]run.ToolCall{}
+	}
+	n.lastCalls[event.Task] = reply.Calls
 	stop := "reply " + strings.ReplaceAll(string(reply.Stop), "_", " ")
 	if reply.Stop == run.StopEndTurn {
 		stop = "ends its turn"
@@ -306,6 +314,20 @@ func (n *narrator) replied(r run.Run, reply run.Replied) {
 	if reply.Model != "" {
 		action = reply.Model + ": " + action
 	}
-	n.say(fmt.Sprint("step ", r.Steps+r.InheritedSteps), fmt.Sprintf("%s [%s]", action, spendAndCap(r)))
+	line := fmt.Sprintf("%s [%s]", action, spendAndCap(r))
+	if n.verbose {
+		line += " at " + n.clock(event.At)
+	}
+	n.say(fmt.Sprint("step ", r.Steps+r.InheritedSteps), line)
 	n.detail("  says", reply.Text)
+}
+
+// clock formats the time of a step. It gives the day only if that is not the day of the step before.
+func (n *narrator) clock(at time.Time) string {
+	day := at.Local().Format(time.DateOnly)
+	if day == n.lastDay {
+		return at.Local().Format(time.TimeOnly)
+	}
+	n.lastDay = day
+	return at.Local().Format(time.DateTime)
 }

@@ -65,7 +65,7 @@ func runShow(ctx context.Context, session *home.Session, term *terminal, opts sh
 			n.replay(record)
 		}
 		printReport(term.out, term.out, record.Run)
-		printEnding(term.out, record.Run, n.spec)
+		printEnding(term.out, record.Run, newAdvisor(session.Home).Next(ctx, record.Run, n.spec))
 	})
 }
 

@@ -118,9 +118,12 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 			"this plan is your own checklist: to change it, edit the file, and start another run")
 	case r.Ending == run.WaitApproval:
 		action = reviewActions[Answer]
-	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.Outcome == run.Failed):
+	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.File != ""):
 		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
-	case r.Outcome == run.Failed, r.AwaitsReview(), unfinished && userActedLast(r):
+	case r.Kind == run.KindInterview && r.Outcome == run.Failed && lastAction(r) == run.RejectPlan:
+		action = run.Revise
+	case r.Outcome == run.Failed, r.AwaitsReview(), unfinished && lastAction(r).NeedsNoModel():
+		// No agent is at work after a decision or a fix by the user, so none would read an answer.
 		action = run.HintRepair
 	case r.Ending == run.WaitQuestion, unfinished && hasConversation(r):
 		action = run.Answer

@@ -49,15 +49,14 @@ func isInPlan(r runlog.Record) bool {
 	return false
 }
 
-// userActedLast reports whether the latest intervention was a decision or a fix by the user.
-// No agent is at work after one of those, so none would read an answer.
-func userActedLast(r runlog.Record) bool {
+// lastAction returns what the user did last to the run, or "".
+func lastAction(r runlog.Record) run.Action {
 	for _, event := range slices.Backward(r.Events) {
 		if intervened, ok := event.Data.(run.Intervened); ok {
-			return intervened.Action.NeedsNoModel()
+			return intervened.Action
 		}
 	}
-	return false
+	return ""
 }
 
 // LastAgentCheckpoint returns the last checkpoint that the agent made on top of base, or base if there is none.

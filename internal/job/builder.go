@@ -72,6 +72,12 @@ func New(ctx context.Context, s *home.Session, req Request) (runner.Job, error) 
 	if j.Spec, err = b.completeSpec(ctx, req, loop, addedGates); err != nil {
 		return runner.Job{}, err
 	}
+	if req.Kind == run.KindGoal {
+		j.Spec.Origin = &run.GoalOrigin{Gates: req.Gates, MoreGates: req.MoreGates}
+		if req.SpecFile != "" {
+			j.Spec.Origin.File = s.Abs(req.SpecFile)
+		}
+	}
 	if err := req.Code.attachTo(&j); err != nil {
 		return runner.Job{}, err
 	}

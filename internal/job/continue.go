@@ -78,6 +78,11 @@ func Continue(
 	}
 
 	b := NewBuilder(s, p)
+	if j.Resume != "" && failedInSetup(record.Run) {
+		if j.Initial, err = b.correctSetup(ctx, record, &j.Spec); err != nil {
+			return runner.Job{}, err
+		}
+	}
 	j.Spec.Caps = b.currentCaps(j.Spec)
 	c.applyParentCap(&j, decision.Past.Spec())
 	j.Spec.Model = cmp.Or(j.Spec.Model, p.DefaultModel()) // The user may have configured a model since the run ended.

@@ -54,10 +54,6 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	if err != nil {
 		return run.Spec{}, err
 	}
-	network := *cmp.Or(loop.Network, p.Config.Network, &config.Network{})
-	if network.Packages {
-		network.Hosts = slices.Concat(network.Hosts, p.Machine().RegistryHosts())
-	}
 	level, lowered := StartingLevel(loop)
 	spec := run.Spec{
 		Kind:             req.Kind,
@@ -86,8 +82,6 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		ProofTime:        cmp.Or(loop.ProofTime, p.Config.ProofTime),
 		Commit:           *cmp.Or(loop.Commit, p.Config.Commit, &run.CommitStyle{}),
 		Agent:            loop.Agent,
-		OpenNetwork:      network.All,
-		Hosts:            network.Hosts,
 		OpensPullRequest: req.PR,
 		PullRequest:      *cmp.Or(loop.PullRequest, p.Config.PullRequest, &run.PullSettings{}),
 		MaxOpen:          cmp.Or(loop.MaxOpen, defaultMaxOpen),
@@ -96,7 +90,6 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		ReviewPlan:       req.ReviewPlan,
 		Subagents:        config.WithBuiltInSubagents(loop.Subagents),
 		MCP:              loop.MCP,
-		Sidecars:         loop.Sidecars,
 		GoTools:          req.Code.toolNames(),
 		Notify:           loop.Notify,
 		MaintenanceOnly:  req.MaintenanceOnly,
@@ -105,10 +98,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	}
 	spec.AllowRedRequested = loop.AllowRed != nil && *loop.AllowRed
 	spec.Limits.Rounds = cmp.Or(spec.Limits.Rounds, defaultRounds[loop.Strategy])
-	// The repository's sidecars may depend on its setup, which a run without gates does not have.
-	if loop.Sidecars == nil && RunsGates(loop.Pattern, level) {
-		spec.Sidecars = p.Config.Sidecars
-	}
+	b.setNetworkAndSidecars(&spec, loop)
 	if spec.Notify == nil {
 		spec.Notify = p.Config.Notify
 	}
@@ -122,6 +112,19 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	}
 	err = b.chooseAgent(&spec, req.Model != "" || loop.Model != "")
 	return spec, err
+}
+
+func (b Builder) setNetworkAndSidecars(spec *run.Spec, loop config.Loop) {
+	p := b.project
+	network := *cmp.Or(loop.Network, p.Config.Network, &config.Network{})
+	if network.Packages {
+		network.Hosts = slices.Concat(network.Hosts, p.Machine().RegistryHosts())
+	}
+	spec.OpenNetwork, spec.Hosts, spec.Sidecars = network.All, network.Hosts, loop.Sidecars
+	// The repository's sidecars may depend on its setup, which a run without gates does not have.
+	if loop.Sidecars == nil && RunsGates(spec.Pattern, spec.Level) {
+		spec.Sidecars = p.Config.Sidecars
+	}
 }
 
 // limitToShare lowers the run's cap to its smallest share of any period's cap.

@@ -50,7 +50,7 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 	w := l.newWriter(id)
 	err := l.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx, `
-			UPDATE runs SET epoch = epoch + 1, stop = FALSE
+			UPDATE runs SET epoch = epoch + 1, stop = FALSE, dismissed = FALSE
 			WHERE id = $1 AND outcome <> 'running' AND NOT pruned AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
 			RETURNING epoch, repo, loop`, id, last).Scan(&w.epoch, &w.owner.Repo, &w.owner.Loop)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -70,6 +70,11 @@ func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...ru
 // Stop asks a run to stop. The run can reserve no more money until it is resumed.
 func (l *Ledger) Stop(ctx context.Context, id run.ID) error {
 	return l.db.exec(ctx, `UPDATE runs SET stop = TRUE WHERE id = $1`, id)
+}
+
+// Dismiss takes a run that has ended off the list of what needs the user, until the run continues.
+func (l *Ledger) Dismiss(ctx context.Context, id run.ID) error {
+	return l.db.exec(ctx, `UPDATE runs SET dismissed = TRUE WHERE id = $1 AND outcome <> 'running'`, id)
 }
 
 // Abandon ends a run whose process has died. It raises the run's epoch in case the process is still alive. The run's

@@ -44,6 +44,13 @@ func (s ProposalStore) List(ctx context.Context, repo string) ([]run.Proposal, e
 	return collect(ctx, s.db, scanProposal, `SELECT data FROM proposals WHERE repo = $1 ORDER BY made DESC`, repo)
 }
 
+// Open returns the open proposals of a repository, or of all repositories if repo is empty, newest first.
+func (s ProposalStore) Open(ctx context.Context, repo string) ([]run.Proposal, error) {
+	return collect(ctx, s.db, scanProposal,
+		`SELECT data FROM proposals WHERE `+equalsUnlessEmpty("repo", "$1", repo)+` AND fate = $2 ORDER BY made DESC`,
+		repo, run.ProposalOpen)
+}
+
 func scanProposal(rows *sql.Rows) (run.Proposal, error) {
 	var data []byte
 	if err := rows.Scan(&data); err != nil {

@@ -17,7 +17,8 @@ import (
 var ErrNoRun = errors.New("there is no run")
 
 // selectRuns starts a query whose rows [scanRun] reads.
-const selectRuns = `SELECT summary, pruned, cost, children_cost, unbilled > 0, input, output, cache_read, cache_write,
+const selectRuns = `SELECT summary, pruned, dismissed, cost, children_cost, unbilled > 0,
+	input, output, cache_read, cache_write,
 	COALESCE((SELECT fate FROM proposals WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch), '')
 	FROM runs `
 
@@ -25,7 +26,7 @@ const selectRuns = `SELECT summary, pruned, cost, children_cost, unbilled > 0, i
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var summary []byte
 	var columns run.Run
-	err := rows.Scan(&summary, &columns.Pruned, &columns.Cost, &columns.ChildrenCost, &columns.Estimated,
+	err := rows.Scan(&summary, &columns.Pruned, &columns.Dismissed, &columns.Cost, &columns.ChildrenCost, &columns.Estimated,
 		&columns.Tokens.Input, &columns.Tokens.Output, &columns.Tokens.CacheRead, &columns.Tokens.CacheWrite,
 		&columns.ProposalStatus)
 	if err != nil {
@@ -36,6 +37,7 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 		return run.Run{}, err
 	}
 	r.Pruned = columns.Pruned
+	r.Dismissed = columns.Dismissed
 	r.Cost = columns.Cost + columns.ChildrenCost
 	r.ChildrenCost = columns.ChildrenCost
 	r.Estimated = columns.Estimated
@@ -66,6 +68,8 @@ type Filter struct {
 	Reason  run.Reason
 	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none.
 	NotSuperseded bool
+	// NotDismissed omits the runs that the user has dismissed.
+	NotDismissed bool
 	// Since selects the runs that began at or after this time.
 	Since time.Time
 	// Before selects the runs that began before this time.
@@ -84,6 +88,9 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 		` AND ` + equalsUnlessEmpty("loop", "$2", filter.Loop) +
 		` AND ` + equalsUnlessEmpty("outcome", "$3", string(filter.Outcome)) +
 		` AND started >= $4 AND started < $5`
+	if filter.NotDismissed {
+		where += ` AND NOT dismissed`
+	}
 	if filter.NotSuperseded {
 		// Only the newest 400 matches are examined, so that the query stays fast in a large ledger.
 		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
@@ -129,6 +136,17 @@ func (l *Ledger) Events(ctx context.Context, id run.ID, after int64) ([]run.Even
 	return collect(ctx, l.db, scanEvent,
 		`SELECT seq, at, task, round, step, attempt, kind, data FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`,
 		id, after)
+}
+
+// Spec returns the spec with which a run was last admitted. It is empty if the run has been pruned.
+func (l *Ledger) Spec(ctx context.Context, id run.ID) (run.Spec, error) {
+	events, err := collect(ctx, l.db, scanEvent, `SELECT seq, at, task, round, step, attempt, kind, data FROM events
+		WHERE run = $1 AND kind = $2 ORDER BY seq DESC LIMIT 1`, id, run.Admitted{}.Kind())
+	if err != nil || len(events) == 0 {
+		return run.Spec{}, err
+	}
+	admitted, _ := events[0].Data.(run.Admitted)
+	return admitted.Spec, nil
 }
 
 func scanEvent(rows *sql.Rows) (e run.Event, err error) {

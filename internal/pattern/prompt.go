@@ -50,11 +50,11 @@ func (p Prompt) Scan(ctx context.Context, env Environment) (Findings, error) {
 	if err != nil {
 		return Findings{}, err
 	}
-	output, errorOutput := stdout.String(), stderr.String()
+	output, errorOutput := stdout.String(), text.StripEscapes(stderr.String())
 	switch {
 	case output != "" && exit.OK():
 		digest := hex.EncodeToString(hash.Sum(nil))
-		return Findings{HasWork: true, Text: output, Clipped: stdout.Truncated(), Digest: digest}, nil
+		return Findings{HasWork: true, Text: text.StripEscapes(output), Clipped: stdout.Truncated(), Digest: digest}, nil
 	case output == "" && errorOutput == "" && (exit.OK() || exit == sandbox.Exit{Code: 1}):
 		return Findings{Clean: true}, nil
 	default:

@@ -36,6 +36,12 @@ func AnyRun(run.Run, func() []run.Event) bool { return true }
 // Stoppable accepts the runs that can be stopped.
 func Stoppable(r run.Run, _ func() []run.Event) bool { return r.Stoppable() }
 
+// Dismissible accepts the runs that may be on the list of what needs the user.
+func Dismissible(r run.Run, _ func() []run.Event) bool {
+	isListed := r.IsFailure() || r.Outcome == run.Waiting || r.Involuntary || r.Ending == run.SkipBaseRed
+	return !r.Dismissed && (isListed || r.ProposalStatus == run.ProposalOpen)
+}
+
 // OpenInterview accepts the interviews that can be continued.
 func OpenInterview(r run.Run, _ func() []run.Event) bool {
 	record := runlog.Record{Run: r}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"pawl/internal/config"
@@ -162,6 +163,18 @@ func FindRun(ctx context.Context, l *ledger.Ledger, prefix run.ID) (run.Run, err
 // CatchUp brings a record up to date. A new record needs only its ID.
 func (d Dashboard) CatchUp(ctx context.Context, record *runlog.Record) error {
 	return markNotFound(runlog.CatchUp(ctx, d.Ledger, record))
+}
+
+// CurrentChildren returns a run's child runs as they are now. The run itself knows only how each has ended under it,
+// and nothing of one that is running.
+func (d Dashboard) CurrentChildren(ctx context.Context, parent run.Run) []run.ChildRun {
+	children := slices.Clone(parent.Children)
+	for i := range children {
+		if now, err := d.Ledger.Find(ctx, children[i].ID); err == nil {
+			children[i].Ending, children[i].Cost, children[i].URL = now.Ending, now.Cost, now.URL
+		}
+	}
+	return children
 }
 
 func markNotFound(err error) error {

@@ -15,19 +15,21 @@ import (
 	"pawl/internal/runlog"
 )
 
-// Runs returns the latest runs of a loop, or of all loops if loop is empty, newest first.
+// Runs returns the latest runs that match a filter, newest first.
 // They are limited to the session's repository, unless allRepos is true or the session is not in a repository.
-func Runs(ctx context.Context, s *home.Session, loop string, allRepos bool, limit int) ([]run.Run, error) {
+func Runs(ctx context.Context, s *home.Session, filter RunsFilter, allRepos bool) ([]run.Run, error) {
 	l, err := s.Home.Ledger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	owner := ledger.RepoLoop{Loop: loop}
 	if repo, err := s.Repo(ctx); err == nil && !allRepos {
-		owner.Repo = repo.Key
+		filter.Repo = repo.Key
 	}
-	return l.Runs(ctx, owner, limit)
+	return l.List(ctx, filter)
 }
+
+// RunsFilter selects runs.
+type RunsFilter = ledger.Filter
 
 // Record returns the record of the run whose ID starts with prefix.
 func Record(ctx context.Context, h *home.Home, prefix run.ID) (runlog.Record, error) {

@@ -26,7 +26,7 @@ func (r *Run) Apply(event Event) {
 	case StageStarted:
 		r.applyStageStart(data, event.Iteration)
 	case Scanned:
-		r.Title = cmp.Or(data.WorkItem.Title, r.Title)
+		r.Title, r.WorkURL = cmp.Or(data.WorkItem.Title, r.Title), data.WorkItem.URL
 		r.applyChildWork(data)
 	case ChildEnded:
 		r.applyChildEnd(data)

@@ -15,6 +15,8 @@ type WorkItem struct {
 	Name string `json:"name,omitempty"`
 	// Title replaces the title that comes from the loop's prompt, if it is set.
 	Title string `json:"title,omitempty"`
+	// URL links to the issue or the pull request that the work is for, if there is one.
+	URL string `json:"url,omitempty"`
 	// Task replaces the loop's prompt as the description of the work, if it is set.
 	Task string `json:"task,omitempty"`
 	// Closes is the number of the issue that asks for the work, if any.
@@ -46,6 +48,9 @@ const (
 	ProposalWithdrawn ProposalStatus = "withdrawn"
 	ProposalReverted  ProposalStatus = "reverted"
 )
+
+// IsSettled reports whether a change was proposed and is no longer open.
+func (s ProposalStatus) IsSettled() bool { return s != "" && s != ProposalOpen }
 
 // IsMerged reports whether the change has been merged and not reverted.
 func (s ProposalStatus) IsMerged() bool { return s == ProposalMerged || s == ProposalEdited }

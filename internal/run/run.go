@@ -72,6 +72,8 @@ type Run struct {
 	// Loop is empty for a goal or a question.
 	Loop  string `json:"loop"`
 	Title string `json:"title"`
+	// WorkURL links to the issue or the pull request that a loop's run works on. Title is then about that work.
+	WorkURL string `json:"work_url,omitempty"`
 	Ending
 	// Detail says in a sentence or two why the run ended as it did.
 	Detail string `json:"detail"`
@@ -108,6 +110,8 @@ type Run struct {
 	InheritedSteps int `json:"inherited_steps,omitempty"`
 	// Pruned means that the run's events and checkpoints have been removed.
 	Pruned bool `json:"pruned,omitempty"`
+	// Dismissed means that the user has taken the run off the list of what needs them, until it continues.
+	Dismissed bool `json:"dismissed,omitempty"`
 
 	// Parent is the run that started this one as a child run, or that last continued it as one.
 	Parent ID `json:"parent,omitempty"`
@@ -174,6 +178,21 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }
+
+// Label says in one line what the run is about.
+func (r Run) Label() string {
+	switch {
+	case r.Loop == "":
+		return r.Title
+	case r.WorkURL != "" || r.Parent != "":
+		return r.Loop + ": " + r.Title
+	default:
+		return r.Loop // The title is only the start of the loop's prompt.
+	}
+}
+
+// OwnCost is the run's cost without that of its child runs, so that a sum over runs counts each call once.
+func (r Run) OwnCost() Money { return r.Cost - r.ChildrenCost }
 
 // AutoResumes reports whether "pawl serve" would resume the run, either at once or at ResumeAt.
 func (r Run) AutoResumes() bool {

@@ -9,7 +9,8 @@ import (
 // of these settings. In the code, a variable named spec is nearly always a Spec.
 //
 // The settings are read from the configuration once, before the run is admitted, so later edits do not affect the
-// run. Pawl itself may still lower the level or move the base before the work starts.
+// run. Pawl itself may still lower the level or move the base before the work starts, and it reads the setup again
+// for a run that has failed in that.
 //
 // A Spec holds no API keys, but the prompt may contain a secret until it is stored.
 type Spec struct {
@@ -52,6 +53,8 @@ type Spec struct {
 
 	Setup Setup  `json:"setup,omitzero"`
 	Gates []Gate `json:"gates,omitempty"`
+	// Origin is nil unless the run is a goal.
+	Origin *GoalOrigin `json:"origin,omitempty"`
 	// Evals lists the evals, each with its Model filled in.
 	Evals     []Eval   `json:"evals,omitempty"`
 	Protect   []string `json:"protect,omitempty"`
@@ -106,6 +109,16 @@ type Spec struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Notes lists things that the user should know about these settings.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// GoalOrigin says where a goal's gates and sidecars come from, so that they can be read again after a failed setup.
+type GoalOrigin struct {
+	// File is the absolute path of the goal's spec file, if it has one.
+	File string `json:"file,omitempty"`
+	// Gates replace the repository's gates.
+	Gates []Gate `json:"gates,omitempty"`
+	// MoreGates are added to whichever gates apply, as those of the file are.
+	MoreGates []Gate `json:"more_gates,omitempty"`
 }
 
 // Pattern names a kind of loop.

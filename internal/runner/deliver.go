@@ -31,8 +31,10 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 	spec, ended := rec.Spec(), rec.State().DecidedEnd
 	done := ended.Outcome == run.Done
 	if spec.Kind == run.KindInterview {
-		if draft := rec.State().Main().Draft; done {
-			delivered.File, err = config.SaveGoal(spec.Root, draft.Name, draft.Text)
+		// An accepted spec is saved even if its gates could not be tried, and only once, because the user may edit it.
+		delivered.File = rec.Summary().File
+		if main := rec.State().Main(); main.Review.Action == run.ApprovePlan && delivered.File == "" {
+			delivered.File, err = config.SaveGoal(spec.Root, main.Draft.Name, main.Draft.Text)
 		}
 		return delivered, err
 	}

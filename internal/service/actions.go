@@ -69,6 +69,16 @@ func (s *Actions) Stop(ctx context.Context, id run.ID) error {
 	return nil
 }
 
+// Dismiss takes a run off the list of what needs the user.
+func (s *Actions) Dismiss(ctx context.Context, id run.ID) error {
+	r, err := query.FindRun(ctx, s.runner.Ledger, id)
+	if err != nil {
+		return err
+	}
+	_, err = app.Dismiss(ctx, s.home, r.ID)
+	return err
+}
+
 // SetPaused pauses or unpauses a loop. If both names are empty, it does so for every run.
 func (s *Actions) SetPaused(ctx context.Context, repoName, loopName string, paused bool) error {
 	session := s.home.Session(s.dir, "")

@@ -145,7 +145,7 @@ func (a *applier) applyOne(
 	env := a.task.env
 	saved, err := w.ApplyScript(ctx, c.Script, c.Name)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
-		return "its command " + failed.Exit.String() + ": " + text.TruncateMiddle(failed.Output, 600), nil
+		return "its command " + failed.Exit.String() + ": " + text.TruncateMiddle(text.StripEscapes(failed.Output), 600), nil
 	} else if err != nil {
 		return "", err
 	}

@@ -137,7 +137,21 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	if err != nil {
 		return verified, err
 	}
+	for i, gate := range added.Gates {
+		added.Gates[i].NewTest = gate.NewTest || t.kind == mainTask && gotNewTest(t.env.Journal.State(), gate)
+	}
 	return combine(verified, added), nil
+}
+
+// gotNewTest reports whether a finished task of a plan has written the test that a gate names.
+func gotNewTest(state journal.State, gate run.GateResult) bool {
+	isSame := func(other run.GateResult) bool { return other.NewTest && other.Command() == gate.Command() }
+	for _, task := range state.Tasks() {
+		if task.Closed.Outcome == run.Done && slices.ContainsFunc(task.Verified.Gates, isSame) {
+			return true
+		}
+	}
+	return false
 }
 
 // combine joins the results of the existing and the added gates. The first failure decides what happens next,

@@ -12,6 +12,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/text"
 	"pawl/internal/tool"
+	"pawl/internal/workspace"
 )
 
 // errSpecAccepted ends an interviewer's work without a further reply from the model.
@@ -64,6 +65,10 @@ func checkDraftGates(ctx context.Context, env *Env, gates []run.Gate) (checked r
 		results, err := verifier.OnBase(ctx)
 		if stop, ok := errors.AsType[*run.StopError](err); ok && stop.Ending == run.ErrorSetup {
 			err = env.Journal.Note(ctx, "fix the spec or this machine before you run the goal: "+stop.Error())
+		}
+		if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
+			advice, adviceErr := env.Checkouts.SetupAdvice(ctx, failed)
+			err = errors.Join(err, adviceErr, env.Journal.Note(ctx, advice...))
 		}
 		if err != nil {
 			return checked, err

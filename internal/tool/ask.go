@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"pawl/internal/run"
@@ -53,6 +54,20 @@ func Question(call run.ToolCall) string {
 		question += recommendedPrefix + recommended
 	}
 	return question
+}
+
+// ForDisplay returns the results of a step as a person should read them. The recorded result of a question is what the
+// model gets if the question is not asked, and the first question of a reply always is.
+func ForDisplay(calls []run.ToolCall, results []run.ToolResult) []run.ToolResult {
+	for i, result := range results {
+		at := slices.IndexFunc(calls, func(call run.ToolCall) bool { return call.ID == result.CallID })
+		if at >= 0 && !result.Failed && Question(calls[at]) != "" {
+			results = slices.Clone(results)
+			results[i].Output = "The user is asked: " + Question(calls[at])
+			break
+		}
+	}
+	return results
 }
 
 // Recommended returns the recommended answer in a question, or "" if there is none.

@@ -49,12 +49,14 @@ func runShell(ctx context.Context, call invocation, in shellInput) (string, erro
 		timeout = time.Duration(min(in.Timeout, maxTimeout.Seconds()) * float64(time.Second))
 	}
 	captured := &capture{outputs: &s.outputs, command: in.Command, buffer: text.NewHeadTailBuffer(s.limit)}
-	command := sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: captured}
+	plain := text.NewEscapeFilter(captured)
+	command := sandbox.Command{Script: in.Command, Timeout: timeout, Stdout: plain}
 	if in.Workdir != "" {
 		command.Script = `cd -- "$PAWL_WORKDIR" || exit; ` + in.Command
 		command.Env = []string{"PAWL_WORKDIR=" + in.Workdir}
 	}
 	exit, err := s.workspace.Run(ctx, command)
+	_ = plain.Flush() // A capture cannot fail.
 	output := captured.finish()
 	switch {
 	case err != nil:

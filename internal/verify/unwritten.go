@@ -161,7 +161,9 @@ func (c *comparison) passWithoutNewTests(
 	// Many runners reject an empty file. That is the cause, unless the gate also runs a test that the base has.
 	base, err := v.Store.Tree(ctx, v.Base)
 	invoked := toolchain.ParseCommand(v.Gates[i].Command())
-	isOriginal := func(file string) bool { return invoked.Runs(file) && glob.Match(testCases, file) }
+	isOriginal := func(file string) bool {
+		return invoked.Runs(file) && (c.own[i].Tests == nil || glob.Match(testCases, file))
+	}
 	return !slices.ContainsFunc(base.Paths(), isOriginal), err
 }
 

@@ -52,6 +52,7 @@ func actionsByPath(actions *service.Actions, audits *service.Audits) map[string]
 		"/loops/{repo}/{loop}/unpause": pauseLoop(actions, false),
 		"/loops/{repo}/{loop}/run":     runLoop(actions),
 		"/runs/{id}/stop":              stopRun(actions),
+		"/runs/{id}/dismiss":           dismissRun(actions),
 		"/runs/{id}/answer":            continueRun(actions, intervention.Answer),
 		"/runs/{id}/approve":           continueRun(actions, intervention.Approve),
 		"/runs/{id}/reject":            continueRun(actions, intervention.Reject),
@@ -85,6 +86,13 @@ func stopRun(actions *service.Actions) action {
 	return func(r *http.Request, _ actionInput) (actionResult, error) {
 		id := runID(r)
 		return runResult(id), actions.Stop(r.Context(), id)
+	}
+}
+
+func dismissRun(actions *service.Actions) action {
+	return func(r *http.Request, _ actionInput) (actionResult, error) {
+		id := runID(r)
+		return actionResult{Run: id, nextPage: "/"}, actions.Dismiss(r.Context(), id)
 	}
 }
 

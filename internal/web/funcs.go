@@ -23,6 +23,7 @@ func templateFuncs(repoName func(key string) string) template.FuncMap {
 	return template.FuncMap{
 		"barHeight":     barHeight,
 		"base":          path.Base,
+		"clock":         clock,
 		"comma":         humanize.Comma,
 		"count":         text.Count,
 		"elapsed":       elapsed,
@@ -115,6 +116,12 @@ func relativeTime(t time.Time) template.HTML {
 	}
 	stamp := t.UTC().Format(time.RFC3339)
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s">%s</time>`, stamp, stamp, words))
+}
+
+// clock returns an element with a time of day, in UTC. The page's script adds the local time.
+func clock(t time.Time) template.HTML {
+	stamp := t.UTC().Format(time.RFC3339)
+	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%[1]s">%s</time>`, stamp, t.UTC().Format("15:04:05 UTC")))
 }
 
 // formatInput lists the arguments of a tool call. Strings appear as plain text, without JSON's quotes and escapes.

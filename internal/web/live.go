@@ -42,6 +42,7 @@ func (l liveRun) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for {
 		// The summary is read before the events, so the ending can change one poll after the last event.
 		if len(record.Events) > sent || record.Ending != sentEnding {
+			record.Children = l.read.dashboard.CurrentChildren(r.Context(), record.Run)
 			if err := l.writeUpdate(w, record, sent); err != nil {
 				return
 			}

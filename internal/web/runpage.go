@@ -49,6 +49,7 @@ func (read reader) runPage(r *http.Request) (runPage, error) {
 	if err != nil {
 		return runPage{}, err
 	}
+	record.Children = read.dashboard.CurrentChildren(r.Context(), record.Run)
 	if r.URL.Query().Has("all") {
 		return newRunPage(record, 0), nil
 	}
@@ -76,6 +77,11 @@ func (e entry) TaskLabel() string {
 		return ""
 	}
 	return run.TaskLabel(e.Task)
+}
+
+// Results returns the results of a finished step.
+func (e entry) Results(step run.StepFinished) []run.ToolResult {
+	return tool.ForDisplay(e.calls, step.Results)
 }
 
 // CallSummary describes the tool call that produced a result.

@@ -161,7 +161,7 @@ func sampleRepos() []served.Repo {
 func overviewSamples() []sample {
 	needs := []query.Need{
 		{Kind: "review", Run: "r1", URL: "https://forge.test/1", Since: time.Now()},
-		{Kind: "skipped", Repo: "shop", Loop: "deps"},
+		{Kind: "skipped", Repo: "shop", Loop: "deps", URL: "https://forge.test/2"},
 		{Kind: "broken", Repo: "shop"},
 	}
 	days := make([]ledger.Day, 30)
@@ -177,7 +177,8 @@ func overviewSamples() []sample {
 	return []sample{
 		newSample("overview", overviewPage{}, "<h1>Nothing needs you</h1>", "Nothing has been billed"),
 		newSample("overview", overviewPage{Overview: paused}, "1 thing needs you", "main of shop or trunk of blog"),
-		newSample("overview", busy, "3 things need you", "$1.00 in the last 7 days", "$3.00 in 30 days",
+		newSample("overview", busy, "3 things need you", `action="/runs/r1/dismiss"`,
+			"$1.00 in the last 7 days", "$3.00 in 30 days",
 			"most expensive day: $2.00", `$3.00 <span class="dim">of $5.00 a week`, `"/?offset=0"`, `"/?offset=100"`),
 	}
 }
@@ -299,6 +300,13 @@ func runSamples() []sample {
 	interview.Report = "# Spec"
 	interview.PawlWroteReport = true
 
+	judged := testRecord(run.FailEval, conversation...)
+	judged.Evals = []run.Verdict{{}}
+	judged.Loop, judged.Parent, judged.WorkURL = "issues", "r0", "https://forge.test/2"
+
+	parent := testRecord(run.Success)
+	parent.Children = []run.ChildRun{{ID: "r2", Ending: run.Success, URL: "https://forge.test/1"}, {ID: "r3"}}
+
 	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Branch: "pawl/a"}
 	return []sample{
 		newSample("run", newRunPage(everyKindOfEvent(), 0),
@@ -310,6 +318,8 @@ func runSamples() []sample {
 			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;="),
 		newSample("run", newRunPage(waiting, 0), ">Approve<", "approval.<div", "<em>right</em>"),
 		newSample("run", newRunPage(halted, 0), "Give a hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
+		newSample("run", newRunPage(judged, 0), "<h1>issues: A goal", "Overrule the judge", `href="/runs/r0"`),
+		newSample("run", newRunPage(parent, 0), `href="/runs/r2"`, "not started"),
 		newSample("run", newRunPage(interview, 0), "<h2>Report</h2>", "># Spec</pre>"),
 		newSample("run", newRunPage(runlog.Record{Run: pruned}, 0), "past its retention", `"/loops/shop/deps"`),
 	}

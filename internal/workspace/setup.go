@@ -8,6 +8,7 @@ import (
 	"pawl/internal/proxy"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
@@ -25,7 +26,7 @@ type SetupError struct {
 }
 
 func (e *SetupError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("%s (%s) %s\n%s", e.What, e.Run, e.Exit, e.Output))
+	return strings.TrimSpace(fmt.Sprintf("%s (%s) %s\n%s", e.What, e.Run, e.Exit, text.StripEscapes(e.Output)))
 }
 
 // setupSandbox describes the sandbox of one setup command.

@@ -5,3 +5,5 @@ ALTER TABLE runs ADD COLUMN parent TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN children_cost BIGINT NOT NULL DEFAULT 0;
 -- The parent whose cap the call was reserved under.
 ALTER TABLE charges ADD COLUMN parent TEXT NOT NULL DEFAULT '';
+-- Whether the user has taken the run off the list of what needs them.
+ALTER TABLE runs ADD COLUMN dismissed BOOLEAN NOT NULL DEFAULT FALSE;

@@ -28,6 +28,7 @@ func (s scanner) checkFollowUp(ctx context.Context, w *work) error {
 		ID:         w.pull.WorkID,
 		Digest:     text.Digest(fmt.Sprint(w.about, w.pull.Remote.Head)),
 		Title:      "Follow up on the feedback on " + w.pull.Remote.Title,
+		URL:        w.pull.Remote.URL,
 		Task:       taskOf(w.issue),
 		IsFollowUp: true,
 	}

@@ -62,6 +62,7 @@ func workItem(issue forge.Issue, approval forge.Action) run.WorkItem {
 		Digest: text.Digest(issue.Title, issue.Body, fmt.Sprint(issue.Number, approval.At.Unix())),
 		Name:   strconv.Itoa(issue.Number),
 		Title:  issue.Title,
+		URL:    issue.URL,
 		Task:   taskOf(issue),
 		Closes: issue.Number,
 	}
