@@ -229,7 +229,8 @@ linters:
         notify:
           files: ["**/internal/notify/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
+          allow: [pawl/internal/config$, pawl/internal/crash$, pawl/internal/ledger$, pawl/internal/run$,
+            pawl/internal/text$]
           deny: *upward
         telemetry:
           files: ["**/internal/telemetry/*.go", "!$test"]
@@ -249,9 +250,9 @@ linters:
         pattern-deps:
           files: ["**/internal/pattern/deps/**", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/disk$, pawl/internal/glob$, pawl/internal/pattern, pawl/internal/proxy$,
-            pawl/internal/run$, pawl/internal/sandbox$, pawl/internal/text$, pawl/internal/toolchain$,
-            pawl/internal/workspace$]
+          allow: [pawl/internal/deliver$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/glob$,
+            pawl/internal/pattern, pawl/internal/proxy$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/workspace$]
           deny: *upward
         pattern-issues:
           files: ["**/internal/pattern/issues/*.go", "!$test"]

@@ -54,12 +54,15 @@ func (f patternFactory) buildDeps(spec run.Spec) deps.Pattern {
 	shared := machine.Registry(true)
 	maps.Copy(shared.Env, f.workspaces.Grant.Env)
 	return deps.Pattern{
-		Options:        spec.Options,
-		Root:           spec.Root,
-		Prompt:         spec.Prompt,
-		AppliesUpdates: spec.Level.Writes(),
-		Limit:          f.model.ResultLimit(),
-		Now:            time.Now(),
+		Options:           spec.Options,
+		Root:              spec.Root,
+		Prompt:            spec.Prompt,
+		AppliesUpdates:    spec.Level.Writes(),
+		OpensPullRequests: spec.OpensPullRequest,
+		HasAgent:          spec.HasAgent(),
+		Force:             spec.Force,
+		Limit:             f.model.ResultLimit(),
+		Now:               time.Now(),
 		Settings: registry.Settings{
 			User:       f.env,
 			Shared:     shared.Env,

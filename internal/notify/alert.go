@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"pawl/internal/crash"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
@@ -61,6 +62,7 @@ func (n Notifier) announceAlerts(ctx context.Context, owner ledger.RepoLoop, r r
 		if err := save(); err != nil {
 			return err
 		}
+		crash.Point("alerts stored")
 	}
 	if told.Pending == nil {
 		return nil
@@ -68,6 +70,7 @@ func (n Notifier) announceAlerts(ctx context.Context, owner ledger.RepoLoop, r r
 	if err := n.Enqueue(ctx, webhooks, told.Pending...); err != nil {
 		return err
 	}
+	crash.Point("alerts queued")
 	told.Pending = nil
 	return save()
 }

@@ -66,7 +66,7 @@ func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error 
 	owner := ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}
 	baseErr := n.recordGreenBase(ctx, owner, r)
 	ending, endingErr := n.endingNotices(ctx, owner, r)
-	level, levelErr := n.levelNotices(ctx, owner, r)
+	level, levelErr := n.levelNotices(ctx, owner, r, spec)
 	caps, capsErr := n.capNotices(ctx, owner, spec.Caps)
 	alertErr := n.announceAlerts(ctx, owner, r, spec.Notify)
 	notices := slices.Concat(ending, level, caps)
@@ -123,8 +123,10 @@ func (n Notifier) endingNotices(ctx context.Context, owner ledger.RepoLoop, r ru
 
 // levelNotices returns a notice if the loop's level has changed. It ignores a run that stopped before doing any work,
 // because that run's level may not have been decided.
-func (n Notifier) levelNotices(ctx context.Context, owner ledger.RepoLoop, r run.Run) ([]run.Notice, error) {
-	if r.Loop == "" || r.Outcome != run.Done && r.Steps == 0 {
+func (n Notifier) levelNotices(
+	ctx context.Context, owner ledger.RepoLoop, r run.Run, spec run.Spec,
+) ([]run.Notice, error) {
+	if r.Loop == "" || r.Outcome != run.Done && r.Steps == 0 || spec.Assigned != nil && spec.Assigned.OnlyReports {
 		return nil, nil
 	}
 	previous, err := n.Ledger.Memo(ctx, owner, levelMemo)

@@ -23,7 +23,7 @@ var (
 	// rangePattern matches a number or a range of numbers.
 	rangePattern = regexp.MustCompile(`(\d+)(?:\s*-\s*(\d+))?`)
 	// locationPattern matches path:line and path:first-last.
-	locationPattern = regexp.MustCompile(`([\w.@+/-]*\w):(?:\d+-)?(\d+)`)
+	locationPattern = regexp.MustCompile(`([\w.@+/-]*\w):(\d+)(?:-(\d+))?`)
 )
 
 // ReadNotes splits an agent's report on count numbered findings into notes, by the index of their finding, and the rest
@@ -72,30 +72,57 @@ func parseIndexes(list string, count int) (indexes []int) {
 
 // markMissingLocations adds a warning after each path:line in a report that does not exist.
 func markMissingLocations(report string, files toolchain.Files) string {
-	return locationPattern.ReplaceAllStringFunc(report, func(location string) string {
-		match := locationPattern.FindStringSubmatch(location)
-		line, _ := strconv.Atoi(match[2]) // On overflow Atoi returns the largest int, which is out of range too.
-		if isMissing(files, strings.TrimPrefix(match[1], "./"), line) {
-			return location + " (no such line)"
+	var out strings.Builder
+	done := 0
+	for _, at := range FindLocations(report) {
+		if _, isMissing := at.Resolve(files); isMissing {
+			out.WriteString(report[done:at.End] + " (no such line)")
+			done = at.End
 		}
-		return location
-	})
+	}
+	return out.String() + report[done:]
 }
 
-// isMissing reports whether name looks like a file, but no path that ends in name has the given line.
-func isMissing(files toolchain.Files, name string, line int) bool {
-	fileExists := false
-	for _, candidate := range files.Paths {
-		if !strings.HasSuffix("/"+candidate, "/"+name) {
-			continue
+// Location is a part of an agent's text that looks like path:line or path:first-last.
+type Location struct {
+	// Start and End are offsets in the text.
+	Start, End int
+	// Name is the path as the agent wrote it, which may lack its first directories.
+	Name           string
+	Line, LastLine int
+}
+
+// FindLocations returns the locations in a text, in order.
+func FindLocations(s string) (locations []Location) {
+	for _, match := range locationPattern.FindAllStringSubmatchIndex(s, -1) {
+		at := Location{Start: match[0], End: match[1], Name: strings.TrimPrefix(s[match[2]:match[3]], "./")}
+		// On overflow Atoi returns the largest int, which is out of range too.
+		at.Line, _ = strconv.Atoi(s[match[4]:match[5]])
+		if match[6] >= 0 {
+			at.LastLine, _ = strconv.Atoi(s[match[6]:match[7]])
 		}
-		fileExists = true
+		locations = append(locations, at)
+	}
+	return locations
+}
+
+// Resolve returns the path of a file that ends in the location's name and has its lines. If there is none, isMissing
+// says whether the name looks like that of a file at all.
+func (l Location) Resolve(files toolchain.Files) (file string, isMissing bool) {
+	candidates := []string{l.Name}
+	if !files.Has(l.Name) {
+		candidates = slices.DeleteFunc(slices.Clone(files.Paths), func(p string) bool {
+			return !strings.HasSuffix(p, "/"+l.Name)
+		})
+	}
+	for _, candidate := range candidates {
 		content, err := files.Read(candidate)
-		if err == nil && line <= strings.Count(strings.TrimSuffix(content, "\n"), "\n")+1 {
-			return false
+		if err == nil && l.Line > 0 && max(l.Line, l.LastLine) <= strings.Count(strings.TrimSuffix(content, "\n"), "\n")+1 {
+			return candidate, false
 		}
 	}
 	// A host with a port looks like a location too, so an unknown name counts only if it has a familiar extension.
-	ext := path.Ext(name)
-	return fileExists || ext != "" && slices.ContainsFunc(files.Paths, func(p string) bool { return path.Ext(p) == ext })
+	ext := path.Ext(l.Name)
+	isFamiliar := ext != "" && slices.ContainsFunc(files.Paths, func(p string) bool { return path.Ext(p) == ext })
+	return "", len(candidates) > 0 || isFamiliar
 }

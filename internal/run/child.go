@@ -16,6 +16,8 @@ type ChildWork struct {
 	Data json.RawMessage `json:"data,omitempty"`
 	// IsFollowUp means that the work adds to an open pull request, and so opens none.
 	IsFollowUp bool `json:"follows_up,omitempty"`
+	// OnlyReports means that the child runs at L1, whatever its parent may do. The loop's evals do not apply to it.
+	OnlyReports bool `json:"only_reports,omitempty"`
 	// Continues means that Run is an earlier run, which already has the work.
 	Continues bool `json:"continues,omitempty"`
 	// Answer answers the question of that earlier run, if it is waiting for one.

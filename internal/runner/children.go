@@ -44,6 +44,10 @@ func (l launcher) parentCap() run.Cap {
 
 func (l launcher) Start(ctx context.Context, work run.ChildWork) (run.Run, error) {
 	spec := l.p.journal.Spec()
+	if work.OnlyReports {
+		spec.Level, spec.DeclaredLevel, spec.OpensPullRequest = run.L1, run.L1, false
+		spec.Evals, spec.Sidecars = nil, nil
+	}
 	if spec.OpensPullRequest && !work.IsFollowUp {
 		l.p.publisher.Tracker.Invalidate() // Earlier children have opened pull requests.
 		if err := pulls.CheckLimit(ctx, l.p.publisher, run.WorkItem{ID: work.WorkID}, spec.MaxOpen); err != nil {

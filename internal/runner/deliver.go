@@ -216,7 +216,9 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 		}
 	}
 	hasReport := summary.Report != "" && (ended.Outcome == run.Done || summary.PawlWroteReport)
-	if rec.Spec().Report == run.ReportToIssue && hasReport {
+	// A pattern's own report is about all its findings, so only the parent has one for the issue.
+	isPart := summary.PawlWroteReport && rec.Spec().Assigned != nil
+	if rec.Spec().Report == run.ReportToIssue && hasReport && !isPart {
 		report := deliver.Report{
 			Run:    summary.ID,
 			Text:   summary.Report,

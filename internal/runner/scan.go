@@ -85,6 +85,11 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	if err == nil {
 		scanned, err = s.acceptFindings(ctx, found)
 		scanned.Children = withRunIDs(found.Children)
+		if ended := run.EndOf(err); found.Children != nil && ended.Outcome == run.Skipped && ended.Handoff == nil &&
+			writesOwnReport(s.p.pattern) {
+			// The run's own change has been dealt with, but its children have work, which its report must show.
+			scanned.WithheldReason, err = cmp.Or(scanned.WithheldReason, err.Error()), nil
+		}
 	}
 	// An audit takes time, so it is made only when there is work. If it lowers the level to L1, the pattern scans again.
 	if err == nil && scanned.WithheldReason == "" && rec.Spec().Level.Writes() {

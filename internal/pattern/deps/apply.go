@@ -55,11 +55,19 @@ func (p Pattern) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files)
 		switch got := updatedVersion(after, m, f.Indirect); {
 		case got == "":
 			return fmt.Errorf("the tool did not move %s to %s", m.Name, m.To)
-		case !e.IsCompatible(m.From, got), e.Variant(got) != e.Variant(m.To), got != m.To && p.Options.MinAge > 0:
+		case !e.IsCompatible(lastCompatible(f, m), got), e.Variant(got) != e.Variant(m.To), got != m.To && p.Options.MinAge > 0:
 			return fmt.Errorf("the tool installed %s %s, which is not the version that Pawl checked", m.Name, got)
 		}
 	}
 	return nil
+}
+
+// lastCompatible returns the version that whatever a tool installs for a move must be compatible with.
+func lastCompatible(f finding, m move) string {
+	if f.Ecosystem != "" && !f.Ecosystem.IsCompatible(m.From, m.To) {
+		return m.To // The loop has asked for a major update.
+	}
+	return m.From
 }
 
 func checkNoDowngrade(before, after *lockfile.Project) error {
@@ -109,33 +117,4 @@ func updatedVersion(p *lockfile.Project, m move, indirect bool) (version string)
 		}
 	}
 	return version
-}
-
-// markApplied records which updates are in the delivered files, regardless of what the tools or the agent claimed.
-func (r *report) markApplied(result pattern.Result, read func(toolchain.Files, string) (*lockfile.Project, error)) {
-	r.applied = map[int]bool{}
-	r.omitted = map[int]string{}
-	projects := map[string]*lockfile.Project{}
-	for i, f := range r.Findings {
-		// A fix without a script may still have been installed as a side effect of another update.
-		hasFix := f.Kind == vulnerable && f.Moves[0].To != "" && !f.isStdlib()
-		if f.Script == "" && !hasFix {
-			continue
-		}
-		if projects[f.File] == nil {
-			projects[f.File], _ = read(result.Files, f.File) // A broken lockfile contains no updates.
-		}
-		var versions []string
-		for _, m := range f.Moves {
-			versions = append(versions, updatedVersion(projects[f.File], m, f.Indirect))
-		}
-		if !slices.Contains(versions, "") {
-			r.applied[i] = true
-			for j, version := range versions {
-				f.Moves[j].To = version
-			}
-		} else if f.Script != "" {
-			r.omitted[i] = result.Omitted[f.changeName()]
-		}
-	}
 }

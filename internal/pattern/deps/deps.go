@@ -1,22 +1,26 @@
 // Package deps is the pattern that sweeps a repository's dependencies. Its scan reads lockfiles, registries and
-// security advisories. The findings and the report are rule-based, and an agent only adds notes to them.
+// security advisories. The findings and the report are rule-based. An agent only adds verdicts, which decide the order.
 //
 // A scan analyzes each project in parallel: a [policy] picks the releases to recommend, [constraints] decide which
 // updates must be made together, and an [analysis] combines those results with the advisories.
+//
+// A [triage] then combines the findings that several files share into one [entry], and checks which verdicts of earlier
+// runs still hold. The agent is asked only about the other entries, and the [report] shows them all.
 //
 // The words in a [scanResult] are stored with the run, and the keys and names of its findings feed digests. Changing a
 // key or a name makes every loop pay again for findings that it has already handled.
 //
 // # Adding an ecosystem
 //
-// This package and package osv contain no code for any particular ecosystem. To add one:
+// Apart from calling govulncheck, this package contains no code for any particular ecosystem. To add one:
 //
 //  1. In package ecosystem, add an entry to the list of supported ecosystems, with its rules for versions.
 //  2. In package lockfile, add a file that defines its fileSet, and list that in supported.
 //  3. In package registry, add a file that defines its backend, and list that in backends.
 //
 // Tests fail until the three lists agree. Reader.findFiles in package lockfile decides which files are considered.
-// Remove the ecosystem from the list of unsupported tools there, and add an archive to testdata.
+// Remove the ecosystem from the list of unsupported tools there, and add an archive to testdata. If code does not
+// import its packages by their own names, add a case to verdict.GuessNames.
 package deps
 
 import (
@@ -30,6 +34,7 @@ import (
 	"pawl/internal/pattern/deps/registry"
 	"pawl/internal/run"
 	"pawl/internal/text"
+	"pawl/internal/workspace"
 )
 
 // Pattern implements [pattern.Scripted] for a deps loop.
@@ -42,6 +47,12 @@ type Pattern struct {
 	Prompt string
 	// AppliesUpdates is true if the run makes the safe updates.
 	AppliesUpdates bool
+	// OpensPullRequests is true if the run delivers its updates as pull requests.
+	OpensPullRequests bool
+	// HasAgent is true if there is an agent to ask.
+	HasAgent bool
+	// Force has the agent judge every finding again.
+	Force bool
 	// Limit is the approximate number of bytes of findings that the agent gets.
 	Limit    int
 	Settings registry.Settings
@@ -52,10 +63,19 @@ type Pattern struct {
 	publicOSV string
 	// isPlainText reports whether a file of the scanned commit can be edited with sed. If it is nil, all can.
 	isPlainText func(file string) bool
+	// workspace returns a checkout of the scanned commit. If it is nil, govulncheck does not run.
+	workspace func(context.Context) (*workspace.Workspace, error)
 }
+
+// keepOpen is the comment on an issue that someone has closed too early.
+const keepOpen = "Reopened, because vulnerabilities under \"Act this week\" remain. " +
+	"To accept one, add it to `ignore` in the loop's file, with a reason and an end date."
 
 // Scan implements [pattern.Pattern].
 func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Findings, error) {
+	if work, isAssigned := env.Assigned(); isAssigned {
+		return p.scanAssigned(work)
+	}
 	files, err := env.Files(ctx)
 	if err != nil {
 		return pattern.Findings{}, err
@@ -65,6 +85,7 @@ func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Fin
 		return pattern.Findings{}, err
 	}
 	p.isPlainText = func(file string) bool { return isPlainText(ctx, env, file) }
+	p.workspace = env.Workspace
 	result := p.scanFiles(ctx, files)
 	if ctx.Err() != nil {
 		return pattern.Findings{}, context.Cause(ctx)
@@ -81,14 +102,33 @@ func (p Pattern) Scan(ctx context.Context, env pattern.Environment) (pattern.Fin
 		found.Text = result.describeClean()
 		return found, nil
 	}
-	found.Report = report{scanResult: result}.String()
+	t, err := p.newTriage(ctx, env, result)
+	if err != nil {
+		return pattern.Findings{}, err
+	}
+	found.Report = newReport(env, result, t).String()
 	if !found.HasWork {
 		return found, run.ErrorScan.Errorf(
 			"it is not known whether there is work, because this could not be read: %s", text.List(failedSources))
 	}
-	found.Digest = text.Digest(slices.Concat(keys, failedSources)...)
-	found.Text = p.describeForAgent(result.Findings)
-	found.WorkItem = workItem(result.Findings)
+	changes := slices.Concat(keys, failedSources, t.revisions())
+	if p.AppliesUpdates {
+		if found.Children, err = p.splitWork(ctx, env, &result, t); err != nil {
+			return found, err
+		}
+		found.Text = p.describeUpdates(result.Findings)
+	} else {
+		q := p.ask(t.due(p.Force))
+		found.Text, result.AdvisoryTexts = q.text, q.advisoryTexts
+		if p.HasAgent {
+			changes = append(changes, subjectIDs(q.deferred)...)
+		}
+	}
+	found.Digest = text.Digest(changes...)
+	found.WorkItem = workItem(result)
+	if slices.ContainsFunc(t.entries, (*entry).isUrgent) {
+		found.KeepOpen = keepOpen
+	}
 	found.Data, err = json.Marshal(result)
 	return found, err
 }
@@ -101,17 +141,6 @@ func isPlainText(ctx context.Context, env pattern.Environment, file string) bool
 	}
 	content, err := env.Store().Read(ctx, tree[file])
 	return err == nil && !slices.Contains(content, 0)
-}
-
-// workItem returns the one work item for all safe updates. Its pull request is updated when the set of updates changes.
-func workItem(findings []finding) run.WorkItem {
-	item := run.WorkItem{ID: "updates", Task: "Apply the safe dependency updates."}
-	for _, f := range findings {
-		if f.Script != "" {
-			item.Digest = text.Digest(item.Digest, f.changeName())
-		}
-	}
-	return item
 }
 
 // sortedSet sorts a list and removes its duplicates, in place.

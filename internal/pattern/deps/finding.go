@@ -8,6 +8,7 @@ import (
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/lockfile"
 	"pawl/internal/pattern/deps/osv"
+	"pawl/internal/pattern/deps/reach"
 )
 
 // kind classifies a finding.
@@ -33,21 +34,34 @@ var kinds = []kind{vulnerable, deprecated, trap, safe, breaking}
 type finding struct {
 	Kind kind `json:"kind"`
 	// File is the lockfile.
-	File string `json:"file"`
+	File      string              `json:"file"`
+	Ecosystem ecosystem.Ecosystem `json:"ecosystem,omitzero"`
 	// Moves has one element, or several if packages must be updated together.
 	Moves []move `json:"moves"`
 	// Why lists warnings. They may contain text from a registry, so they must be escaped in Markdown.
 	Why []string `json:"why,omitempty"`
 	// Command makes the update.
 	Command string `json:"command,omitempty"`
-	// Script makes the update unattended. It is set only for an update that is safe.
+	// Script makes the update unattended. It is set only for an update that the run makes at L2.
 	Script string `json:"script,omitempty"`
+	// WorkID is set if the update belongs in the pull request of a child run.
+	WorkID string `json:"work,omitzero"`
+	// riskyScript makes an update that is not safe, if the loop asks to try it.
+	riskyScript string
 
 	// Advisories are in order of severity.
 	Advisories []osv.Advisory `json:"advisories,omitempty"`
 	Indirect   bool           `json:"indirect,omitempty"`
 	// Through lists the direct dependencies that lead to an indirect one, if they are known.
 	Through []string `json:"through,omitempty"`
+	// DevOnly means that the lockfile has a vulnerable package only for tests and tools.
+	DevOnly bool `json:"dev_only,omitzero"`
+	// Reach has govulncheck's answer for each of the Advisories of a Go module.
+	Reach []reach.Result `json:"reach,omitzero"`
+	// Imports lists the packages of a module that its advisories name.
+	Imports []string `json:"imports,omitzero"`
+	// AdvisoryDigest identifies what the advisories say.
+	AdvisoryDigest string `json:"advisory_digest,omitzero"`
 
 	// New means that the last report did not have this finding.
 	New bool `json:"new,omitempty"`
@@ -71,12 +85,13 @@ func newFinding(p *lockfile.Project, k kind, pkg *lockfile.Package, to string, w
 	if p.IsStdlib(pkg) {
 		from = p.Stdlib.Display(from)
 	}
-	return finding{Kind: k, File: p.File, Moves: []move{{Name: pkg.Name, From: from, To: to}}, Why: nonEmpty(why...)}
+	moves := []move{{Name: pkg.Name, From: from, To: to}}
+	return finding{Kind: k, File: p.File, Ecosystem: p.Ecosystem, Moves: moves, Why: nonEmpty(why...)}
 }
 
 // updateFinding returns the finding for updates that are made together. It is safe only if all of them are.
 func updateFinding(p *lockfile.Project, updates ...*update) finding {
-	f := finding{Kind: safe, File: p.File}
+	f := finding{Kind: safe, File: p.File, Ecosystem: p.Ecosystem}
 	var (
 		moves       []lockfile.Move
 		minLanguage string
@@ -99,7 +114,7 @@ func updateFinding(p *lockfile.Project, updates ...*update) finding {
 	commands := p.Update(moves...)
 	f.Command = commands.Command
 	if len(f.Why) > 0 {
-		f.Kind = breaking
+		f.Kind, f.riskyScript = breaking, commands.Script
 	} else {
 		f.Script = commands.Script
 	}
@@ -124,6 +139,13 @@ func (f finding) key() string {
 	}
 	slices.Sort(ids)
 	return strings.Join(append(parts, ids...), " ")
+}
+
+// keyWithoutFile returns the part of a key that the same finding has in every file.
+func keyWithoutFile(key string) string {
+	k, rest, _ := strings.Cut(key, " ")
+	_, rest, _ = strings.Cut(rest, " ")
+	return k + " " + rest
 }
 
 // name describes the moves in plain text.

@@ -3,6 +3,7 @@ package deps
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -12,12 +13,16 @@ import (
 	"testing"
 	"time"
 
+	"pawl/internal/deliver"
+	"pawl/internal/git"
 	"pawl/internal/pattern"
 	"pawl/internal/pattern/deps/depstest"
 	"pawl/internal/pattern/deps/registry"
 	"pawl/internal/proxy"
 	"pawl/internal/run"
+	"pawl/internal/testenv"
 	"pawl/internal/toolchain"
+	"pawl/internal/workspace"
 )
 
 // cargoLock locks the crate a at version 1.0.0.
@@ -41,12 +46,45 @@ func (r repo) files() toolchain.Files {
 // testEnv is the part of the pipeline that the pattern uses. The embedded interface is nil.
 type testEnv struct {
 	pattern.Environment
-	files repo
+	files     repo
+	commit    run.Commit
+	publisher *deliver.Publisher
+}
+
+// newEnv returns the environment of a loop without a history, on a commit with some files.
+func newEnv(t *testing.T, files repo) testEnv {
+	t.Helper()
+	store := git.OpenStore(testenv.Dir(t, nil) + "/store")
+	config := deliver.Config{Store: store, Ledger: testenv.Ledger(t, time.Now)}
+	return testEnv{publisher: deliver.New(config)}.at(t, files)
+}
+
+// at returns the environment of the same loop on another commit.
+func (e testEnv) at(t *testing.T, files repo) testEnv {
+	t.Helper()
+	dir := testenv.Repo(t, files)
+	repository, err := git.Open(t.Context(), dir, testenv.Env())
+	testenv.Must(t, err)
+	e.files, e.commit = files, run.Commit(testenv.Sh(t, dir, "git rev-parse HEAD"))
+	testenv.Must(t, e.Store().Import(t.Context(), repository, e.commit))
+	return e
 }
 
 func (e testEnv) Files(context.Context) (toolchain.Files, error) { return e.files.files(), nil }
 
+func (e testEnv) Base() run.Base { return run.Base{Commit: e.commit} }
+
+func (e testEnv) Store() *git.Store { return e.publisher.Store }
+
+func (e testEnv) Publisher() *deliver.Publisher { return e.publisher }
+
+func (testEnv) Assigned() (run.ChildWork, bool) { return run.ChildWork{}, false }
+
 func (testEnv) Last(context.Context) (run.Run, error) { return run.Run{}, nil }
+
+func (testEnv) Workspace(context.Context) (*workspace.Workspace, error) {
+	return nil, errors.New("there is no sandbox")
+}
 
 // fixture is a sweep whose registries and advisories all come from a server on loopback.
 type fixture struct {

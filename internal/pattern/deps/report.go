@@ -9,73 +9,206 @@ import (
 	"time"
 
 	"pawl/internal/pattern"
-	"pawl/internal/pattern/deps/osv"
+	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
+// maxActions keeps the list of actions on the first screen.
+const maxActions = 5
+
 // report renders a scan's result as Markdown. All text that Pawl did not write must go through [text.EscapeMarkdown] or
-// [text.CodeSpan].
+// [text.CodeSpan]. On a forge, each section under a third-level heading is folded.
 type report struct {
 	scanResult
-	// notes are the agent's notes, by the index of their finding.
-	notes map[int]pattern.Note
+	// entries are in order of risk.
+	entries []*entry
+	// filesURL starts the URL of each file of the scanned commit. It is empty if the report is not for a forge.
+	filesURL string
 	// agentText is the part of the agent's report that is not about one finding.
 	agentText string
-	// warning says why the agent's notes or the updates are missing.
+	// warning says why the agent's verdicts or the updates are missing.
 	warning string
-	// applied contains the indexes of the findings whose updates were made.
-	applied map[int]bool
-	// omitted says, by the index of a finding, why its update was left out.
-	omitted map[int]string
+	// outcomes says, by the index of a finding, what has become of its update.
+	outcomes map[int]outcome
+	// repairNotes has, by the index of a finding, what the agent's repair says about it.
+	repairNotes map[int]pattern.Note
 }
 
-var headings = map[kind]string{
-	vulnerable: "Vulnerable",
-	deprecated: "Deprecated or withdrawn",
-	trap:       "Traps",
-	safe:       "Safe updates",
-	breaking:   "Breaking updates",
+func newReport(env pattern.Environment, result scanResult, t *triage) report {
+	r := report{scanResult: result, entries: t.entries, outcomes: map[int]outcome{}}
+	if len(r.entries) > 0 && env.Publisher().Forge != nil {
+		r.filesURL = env.Publisher().Forge.FilesURL(env.Base().Commit)
+	}
+	return r
 }
 
-// Report implements [pattern.Reporter].
-func (p Pattern) Report(_ context.Context, _ pattern.Environment, result pattern.Result) (pattern.Report, error) {
+// Report implements [pattern.Reporter]. It also stores the agent's verdicts.
+func (p Pattern) Report(ctx context.Context, env pattern.Environment, result pattern.Result) (pattern.Report, error) {
 	scanned, err := decodeResult(result.Scanned)
 	if err != nil {
 		return pattern.Report{}, err
 	}
-	r := report{scanResult: scanned}
-	r.notes, r.agentText = pattern.ReadNotes(result.AgentReport, len(r.Findings), result.Files)
+	scanned.Date = cmp.Or(scanned.Date, p.Now.UTC())
+	t, err := p.newTriage(ctx, env, scanned)
+	if err != nil {
+		return pattern.Report{}, err
+	}
+	notes, agentText := readAnswers(result, len(scanned.Findings))
+	if !p.AppliesUpdates && result.AgentReport != "" {
+		if err := t.record(ctx, env, scanned, result.Findings, notes); err != nil {
+			return pattern.Report{}, err
+		}
+	}
+	r := newReport(env, scanned, t)
+	r.agentText = agentText
 	switch {
 	case result.WithheldReason != "":
 		r.warning = "No update was applied in this run: " + text.EscapeMarkdown(result.WithheldReason)
 	case p.AppliesUpdates:
-		r.markApplied(result, p.readProject)
-	case result.NoReportReason != "":
-		r.warning = "This report is rule-based only, because the agent did not finish reading your code: " +
-			text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
+		r.repairNotes = notes
+		p.readOutcomes(&r, result)
+	case result.NoReportReason != "" && result.Findings != "":
+		r.warning = "This report is rule-based only, apart from the verdicts of earlier runs, because the agent did " +
+			"not finish reading your code: " + text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
 	}
-	return pattern.Report{Text: r.String(), Commit: r.commitMessage()}, nil
+	if scanned.WorkID != "" {
+		return pattern.Report{Text: r.childReport(result.Findings), Commit: r.commitMessage()}, nil
+	}
+	if err := p.readChildOutcomes(ctx, env, &r, result); err != nil {
+		return pattern.Report{}, err
+	}
+	return pattern.Report{Text: r.String(), Commit: r.commitMessage(), Alerts: r.alerts()}, nil
 }
 
 func (r report) String() string {
+	actions, rest := r.actions()
 	// Failures come first, because the summary cannot be trusted without them.
-	parts := []string{"# Dependency sweep", r.failureList(), r.summary()}
-	for _, k := range kinds {
-		var entries []string
-		for i, f := range r.Findings {
-			if f.Kind == k {
-				entries = append(entries, r.entry(i))
-			}
+	parts := []string{"# Dependency sweep", r.failureList(), r.summary(), r.endedExceptions(), r.warning}
+	if len(r.entries) > 0 {
+		parts = append(parts, "## Act this week", r.actionList(actions, rest))
+	}
+	if sections := nonEmpty(r.sections(rest)...); len(sections) > 0 {
+		parts = slices.Concat(parts, []string{"## Everything else"}, sections)
+	}
+	return strings.Join(nonEmpty(parts...), "\n\n")
+}
+
+// childReport is the report of a child run, which lists only its own work.
+func (r report) childReport(questions string) string {
+	asked := askedNumbers(questions)
+	var items []string
+	for _, e := range r.entries {
+		if r.WorkID != workReview || asked[e.number()] {
+			items = append(items, r.item(e, "- "))
 		}
-		if entries != nil {
-			parts = append(parts, "## "+headings[k], strings.Join(entries, "\n"))
+	}
+	return strings.Join(nonEmpty(r.warning, strings.Join(items, "\n"), r.quoteAgent()), "\n\n")
+}
+
+// actions separates the entries for the top of the report from the rest.
+func (r report) actions() (actions, rest []*entry) {
+	for _, e := range r.entries {
+		if e.isUrgent() && len(actions) < maxActions {
+			actions = append(actions, e)
+		} else {
+			rest = append(rest, e)
 		}
+	}
+	return actions, rest
+}
+
+func (r report) actionList(actions, rest []*entry) string {
+	var items, more, later []string
+	for i, e := range actions {
+		items = append(items, r.item(e, fmt.Sprint(i+1, ". ")))
+	}
+	for _, e := range rest {
+		label := e.Moves[0].Name + " (" + string(e.severity()) + ")"
+		if e.isUrgent() {
+			more = append(more, label)
+		} else if e.Kind == vulnerable {
+			later = append(later, label)
+		}
+	}
+	var lines []string
+	switch {
+	case len(actions) > 0:
+	case len(r.Failures) > 0:
+		lines = append(lines, "Nothing that could be checked is urgent.")
+	default:
+		lines = append(lines, "Nothing is urgent.")
+	}
+	if more != nil {
+		lines = append(lines, "**After those:** "+text.EscapeMarkdown(text.List(more))+".")
+	}
+	if later != nil {
+		lines = append(lines, "**Can wait**, because production code does not reach them: "+
+			text.EscapeMarkdown(text.List(later))+".")
+	}
+	return strings.Join(nonEmpty(strings.Join(items, "\n"), strings.Join(lines, " ")), "\n\n")
+}
+
+// heading names the section of an entry that is not among the actions.
+func heading(e *entry) string {
+	switch {
+	case e.isUrgent():
+		return "Vulnerable, in production"
+	case e.Kind == vulnerable && e.exposure() == unreached:
+		return "Vulnerable, but not reached"
+	case e.Kind == vulnerable:
+		return "Vulnerable, only in tests and tools"
+	case e.Kind == deprecated:
+		return "Deprecated or withdrawn"
+	case e.Kind == trap:
+		return "Traps"
+	case e.Kind == safe:
+		return "Safe updates"
+	default:
+		return "Breaking updates"
+	}
+}
+
+// sections returns the sections below the actions. Some may be empty.
+func (r report) sections(entries []*entry) (sections []string) {
+	var headings []string
+	items := map[string][]string{}
+	for _, e := range entries {
+		headings = appendNew(headings, heading(e))
+		items[heading(e)] = append(items[heading(e)], r.item(e, "- "))
+	}
+	for _, exception := range r.Exceptions {
+		if !exception.HasEnded(r.Date) {
+			headings = appendNew(headings, "Ignored")
+			items["Ignored"] = append(items["Ignored"], "- "+text.EscapeMarkdown(describeException(exception)))
+		}
+	}
+	for _, title := range headings {
+		sections = append(sections, fmt.Sprintf("### %s (%d)\n\n%s", title, len(items[title]), strings.Join(items[title], "\n")))
 	}
 	if r.agentText != "" {
-		parts = append(parts, "## From the agent", text.BlockQuote(text.TruncateMiddle(r.agentText, 6000)))
+		sections = append(sections, "### From the agent\n\n"+r.quoteAgent())
 	}
-	parts = append(parts, text.EscapeMarkdown(strings.Join(r.Remarks, " ")), r.warning)
-	return strings.Join(nonEmpty(parts...), "\n\n")
+	if len(r.Remarks) > 0 {
+		sections = append(sections, "### What was left out\n\n"+text.EscapeMarkdown(strings.Join(r.Remarks, " ")))
+	}
+	return sections
+}
+
+func (r report) quoteAgent() string {
+	if r.agentText == "" {
+		return ""
+	}
+	return text.BlockQuote(text.TruncateMiddle(r.agentText, 6000))
+}
+
+func (r report) endedExceptions() string {
+	var lines []string
+	for _, exception := range r.Exceptions {
+		if exception.HasEnded(r.Date) {
+			lines = append(lines, "**No longer ignored:** "+text.EscapeMarkdown(describeException(exception))+".")
+		}
+	}
+	return strings.Join(lines, "\n\n")
 }
 
 func (r report) failureList() string {
@@ -107,11 +240,17 @@ func (r report) summary() string {
 		return "No package could be read."
 	}
 	counts := map[kind]int{}
-	newCount := 0
-	for _, f := range r.Findings {
-		counts[f.Kind]++
-		if f.New {
+	var newCount, appliedCount, leftOutCount int
+	for _, e := range r.entries {
+		counts[e.Kind]++
+		if e.New {
 			newCount++
+		}
+		switch o := r.outcomeOf(e); {
+		case o.leftOut != "":
+			leftOutCount++
+		case o != outcome{}:
+			appliedCount++
 		}
 	}
 	var found []string
@@ -130,113 +269,56 @@ func (r report) summary() string {
 	if !r.Since.IsZero() && len(r.Findings) > 0 {
 		line += fmt.Sprintf(" Since %s: %d new, %d gone.", r.Since.UTC().Format(time.DateOnly), newCount, r.Gone)
 	}
-	if len(r.applied)+len(r.omitted) > 0 {
-		line += fmt.Sprintf(" **Applied: %d. Left out: %d.**", len(r.appliedMoves()), len(r.omitted))
+	if appliedCount+leftOutCount > 0 {
+		line += fmt.Sprintf(" **Applied: %d. Left out: %d.**", appliedCount, leftOutCount)
 	}
 	return line
 }
 
-// entry renders the finding with index i as a list item, with its details in a nested list.
-func (r report) entry(i int) string {
-	f := r.Findings[i]
-	head := formatMoves(f)
-	if tags := r.tags(i); len(tags) > 0 {
-		head += " (" + strings.Join(tags, ", ") + ")"
+// outcomeOf returns what has become of an entry's update. It counts as made only if it was made in every file.
+func (r report) outcomeOf(e *entry) outcome {
+	for _, i := range e.indexes {
+		if o := r.outcomes[i]; !o.isMade() {
+			return o
+		}
 	}
-	if len(f.Why) > 0 {
-		head += ": " + text.EscapeMarkdown(text.FirstLine(oneLine(strings.Join(f.Why, "; ")), 500))
-	}
-	details := formatAdvisories(f.Advisories)
-	if why, ok := r.omitted[i]; ok {
-		why = cmp.Or(why, "it is not in a change that passed the gates")
-		details = append(details, "Left out: "+text.EscapeMarkdown(text.FirstLine(why, 400)))
-	}
-	if note := r.notes[i].Text; note != "" {
-		details = append(details, "*Agent:* "+text.EscapeMarkdown(text.FirstLine(note, 800)))
-	}
-	switch {
-	case f.Command == "", r.applied[i]:
-	case f.Kind == safe && len(details) == 0 && len(f.Why) == 0:
-		head += ": " + text.CodeSpan(f.Command)
-	default:
-		details = append(details, text.CodeSpan(f.Command))
-	}
-	return strings.Join(append([]string{"- " + head}, details...), "\n  - ")
+	return r.outcomes[e.indexes[0]]
 }
 
-func formatMoves(f finding) string {
-	separator := " → "
-	if f.Kind == trap {
-		separator = ", not "
-	}
-	var moves []string
-	for _, m := range f.Moves {
-		line := "**" + text.EscapeMarkdown(m.Name) + "** " + m.From
-		if target := m.target(); target != "" {
-			line += separator + text.EscapeMarkdown(target)
-		}
-		moves = append(moves, line)
-	}
-	return strings.Join(moves, ", ")
-}
-
-func (r report) tags(i int) (tags []string) {
-	f := r.Findings[i]
-	addIf := func(applies bool, label string) {
-		if applies {
-			tags = append(tags, label)
-		}
-	}
-	addIf(f.New, "**new**")
-	addIf(r.applied[i], "**applied**")
-	addIf(f.Kind == vulnerable, "severity "+string(f.severity()))
-	addIf(f.Kind == vulnerable && !f.Indirect, "direct")
-	addIf(f.Indirect && f.Through == nil, "indirect")
-	addIf(f.Through != nil, "through "+text.EscapeMarkdown(text.List(f.Through)))
-	addIf(len(r.Files) > 1, text.EscapeMarkdown(f.File))
-	return tags
-}
-
-// formatAdvisories describes the most severe advisories, and lists only the IDs of the others.
-func formatAdvisories(advisories []osv.Advisory) (lines []string) {
-	const maxDescribed = 3
-	var others []string
-	for i, a := range advisories {
-		if i >= maxDescribed {
-			others = append(others, a.IDs[0])
-			continue
-		}
-		title := text.List(a.IDs)
-		if len(advisories) > 1 && a.Severity != osv.Unknown {
-			title += " (" + string(a.Severity) + ")"
-		}
-		line := text.FirstLine(title, 200) + ": " + text.FirstLine(a.Summary, 160)
-		lines = append(lines, text.EscapeMarkdown(strings.TrimSuffix(line, ": ")))
-	}
-	if others != nil {
-		lines = append(lines, "And "+text.EscapeMarkdown(oneLine(strings.Join(others, ", "))))
-	}
-	return lines
-}
-
-// appliedMoves returns a list item for each distinct move that was made.
-func (r report) appliedMoves() (lines []string) {
-	for i, f := range r.Findings {
-		if !r.applied[i] {
-			continue
-		}
-		for _, m := range f.Moves {
-			if line := fmt.Sprintf("- %s %s → %s in %s", m.Name, m.From, m.To, f.File); !slices.Contains(lines, line) {
-				lines = append(lines, line)
+// alerts lists each vulnerability of each package once.
+func (r report) alerts() (alerts []run.Alert) {
+	var keys []string
+	for _, e := range r.entries {
+		for _, a := range e.Advisories {
+			m := e.Moves[0]
+			summary := strings.TrimSuffix(text.FirstLine(a.Summary, 160), ".")
+			line := fmt.Sprintf("%s %s (severity %s, %s): %s", m.Name, m.From, a.Severity, exposures[e.exposure()], summary)
+			alert := run.Alert{Package: m.Name, IDs: a.IDs, Text: strings.TrimSuffix(line, ": "), URL: advisoryURL(a)}
+			if !alert.IsAmong(keys) {
+				alerts, keys = append(alerts, alert), append(keys, alert.Key())
 			}
 		}
 	}
-	return lines
+	return alerts
 }
 
 // commitMessage describes the updates that were made.
 func (r report) commitMessage() string {
-	moves := r.appliedMoves()
+	var moves, lines []string
+	for i, f := range r.Findings {
+		if !r.outcomes[i].applied {
+			continue
+		}
+		for _, m := range f.Moves {
+			moves = appendNew(moves, m.Name+" to "+m.To)
+			lines = appendNew(lines, fmt.Sprintf("- %s %s → %s in %s", m.Name, m.From, m.To, f.File))
+		}
+	}
 	subject := "Apply " + text.Count(len(moves), "dependency update")
-	return strings.TrimSpace(subject + "\n\n" + strings.Join(moves, "\n") + "\n\n" + r.agentText)
+	if r.WorkID == workSecurity {
+		subject = "Apply " + text.Count(len(moves), "security update")
+	} else if r.WorkID != "" && len(moves) > 0 {
+		subject = "Update " + text.List(moves)
+	}
+	return strings.TrimSpace(subject + "\n\n" + strings.Join(lines, "\n") + "\n\n" + r.agentText)
 }

@@ -26,6 +26,15 @@ type scanResult struct {
 	Since time.Time `json:"since,omitzero"`
 	// Gone is the number of findings in the last report that no longer apply.
 	Gone int `json:"gone,omitempty"`
+	// Date is the time of the scan.
+	Date       time.Time       `json:"date,omitzero"`
+	Exceptions []run.Exception `json:"exceptions,omitzero"`
+	// AdvisoryTexts has, by ID, the advisories that are too long for the agent's task.
+	AdvisoryTexts map[string]string `json:"advisory_texts,omitzero"`
+	// WorkID is set in a child run, which has only the findings of its own work.
+	WorkID string `json:"work,omitzero"`
+	// Questions is the task of a child run that judges findings.
+	Questions string `json:"questions,omitzero"`
 }
 
 // failure is a source that could not be read, which means that findings may be missing.
@@ -60,14 +69,14 @@ func (s *scanResult) failedSources() (sources []string) {
 func (s *scanResult) compareWith(last run.Run) {
 	earlier := map[string]bool{}
 	for _, key := range last.Findings {
-		earlier[key] = true
+		earlier[keyWithoutFile(key)] = true
 	}
 	keys := s.keys()
 	for i, key := range keys {
-		s.Findings[i].New = last.ID != "" && !earlier[key]
+		s.Findings[i].New = last.ID != "" && !earlier[keyWithoutFile(key)]
 	}
 	for _, key := range keys {
-		delete(earlier, key)
+		delete(earlier, keyWithoutFile(key))
 	}
 	s.Since = last.Started
 	// A finding that could not be checked is not known to be gone.
@@ -82,7 +91,21 @@ func (s *scanResult) describeClean() string {
 	if len(s.Files) == 0 {
 		summary = "no lockfile is committed, so there is nothing to look up."
 	}
-	return strings.Join(append([]string{summary}, s.Remarks...), " ")
+	parts := append([]string{summary}, s.Remarks...)
+	for _, exception := range s.Exceptions {
+		if !exception.HasEnded(s.Date) {
+			parts = append(parts, "The loop ignores "+describeException(exception)+".")
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func describeException(e run.Exception) string {
+	line := e.Name
+	if !e.Until.IsZero() {
+		line += " until " + e.Until.Format(time.DateOnly)
+	}
+	return strings.TrimSuffix(line+": "+strings.TrimSuffix(text.FirstLine(e.Reason, 300), "."), ": ")
 }
 
 func (s *scanResult) scope() string {

@@ -12,9 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/fetch"
 	"pawl/internal/pattern/deps/lockfile"
 	"pawl/internal/pattern/deps/osv"
+	"pawl/internal/pattern/deps/reach"
 	"pawl/internal/pattern/deps/registry"
 	"pawl/internal/text"
 	"pawl/internal/toolchain"
@@ -22,6 +24,7 @@ import (
 
 // scanFiles analyzes every project among a commit's files.
 func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResult {
+	p.Options.Ignore = ignoredAt(p.Options, p.Now)
 	client := registry.NewClient(p.Settings, p.Options.MinAge > 0)
 	defer client.Close()
 	failures := &failureLog{}
@@ -54,18 +57,48 @@ func (p Pattern) scanFiles(ctx context.Context, files toolchain.Files) scanResul
 	}
 	wg.Wait()
 	advisories.wait()
+	for i, project := range projects {
+		p.checkReach(ctx, project, files, advisories.matchInstalled(), findings[i])
+	}
 
 	result := scanResult{
-		Findings: slices.Concat(findings...),
-		Failures: failures.sorted(),
-		Remarks:  slices.Concat(remarks, describeNotCovered(projects, reader.Examples(projects)), advisories.remarks),
-		Packages: len(installed),
+		Date:       p.Now.UTC(),
+		Exceptions: p.Options.Exceptions,
+		Findings:   slices.Concat(findings...),
+		Failures:   failures.sorted(),
+		Remarks:    slices.Concat(remarks, describeNotCovered(projects, reader.Examples(projects)), advisories.remarks),
+		Packages:   len(installed),
 	}
 	for _, project := range projects {
 		result.Files = append(result.Files, project.File)
 	}
 	slices.SortFunc(result.Findings, byUrgency)
 	return result
+}
+
+// checkReach adds govulncheck's answers to the findings of a Go project. The sweep needs no sandbox, so without one the
+// answers are unknown.
+func (p Pattern) checkReach(
+	ctx context.Context, project *lockfile.Project, files toolchain.Files, matches osv.Matches, findings []finding,
+) {
+	isVulnerable := func(f finding) bool { return f.Kind == vulnerable }
+	if project.Ecosystem != ecosystem.Go || p.workspace == nil || !slices.ContainsFunc(findings, isVulnerable) {
+		return
+	}
+	var results reach.Results
+	w, err := p.workspace(ctx)
+	if err == nil {
+		results = reach.Check(ctx, w, project, files, matches)
+	}
+	for i, f := range findings {
+		for _, advisory := range f.Advisories {
+			result := results.For(f.Moves[0].Name, advisory)
+			if err != nil {
+				result.Reason = text.FirstLine(err.Error(), 300)
+			}
+			findings[i].Reach = append(findings[i].Reach, result)
+		}
+	}
 }
 
 // readProjects returns the projects among a commit's files, and logs every part of them that cannot be read.

@@ -269,7 +269,7 @@ func TestCheckUpdate(t *testing.T) {
 // If these values changed, every loop would pay again for findings that it has already handled.
 func TestKeysAndDigestsAreStable(t *testing.T) {
 	f := newFixture(t, "npm a 1.0.1\nnpm b 2.0.0\nosv A-1 npm/a fixed=1.0.1 severity=HIGH")
-	found, err := f.sweep.Scan(t.Context(), testEnv{files: npmProject("a 1.0.0", "b 1.0.0")})
+	found, err := f.sweep.Scan(t.Context(), newEnv(t, npmProject("a 1.0.0", "b 1.0.0")))
 	testenv.Must(t, err)
 	keys := []string{"vulnerable package-lock.json a 1.0.0→1.0.1 A-1:high", "breaking package-lock.json b 1.0.0→2.0.0"}
 	if !slices.Equal(found.Keys, keys) || found.Digest != text.Digest(keys...) {

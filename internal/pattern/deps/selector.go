@@ -3,16 +3,29 @@ package deps
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/pattern/deps/osv"
+	"pawl/internal/run"
 )
 
 // selectors are the entries of the `ignore` option, or of one set in `together`. Each is a name, a name@version, or the
 // ID of an advisory.
 type selectors []string
+
+// ignoredAt returns the entries of the `ignore` option that apply at a time.
+func ignoredAt(options run.PatternOptions, now time.Time) selectors {
+	entries := slices.Clone(options.Ignore)
+	for _, exception := range options.Exceptions {
+		if !exception.HasEnded(now) {
+			entries = append(entries, exception.Name)
+		}
+	}
+	return entries
+}
 
 // matchGlob matches a package's name against a pattern, in which * also matches slashes.
 func matchGlob(e ecosystem.Ecosystem, pattern, name string) bool {

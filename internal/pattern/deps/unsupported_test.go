@@ -43,10 +43,10 @@ func TestAStandingNoticeDoesNotChangeTheDigest(t *testing.T) {
 	f := newFixture(t, "npm a 2.0.0")
 	files := npmProject("a 1.0.0")
 	files["Gemfile"], files["a/A.csproj"], files["b/B.csproj"] = "gem 'a'", "", ""
-	first, err := f.sweep.Scan(t.Context(), testEnv{files: files})
+	first, err := f.sweep.Scan(t.Context(), newEnv(t, files))
 	testenv.Must(t, err)
 	files["Gemfile"] = "gem 'b'"
-	second, err := f.sweep.Scan(t.Context(), testEnv{files: files})
+	second, err := f.sweep.Scan(t.Context(), newEnv(t, files))
 	testenv.Must(t, err)
 	if first.Digest == "" || first.Digest != second.Digest {
 		t.Errorf("the digests are %q and %q", first.Digest, second.Digest)

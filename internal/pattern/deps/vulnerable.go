@@ -135,13 +135,36 @@ func (a analysis) vulnerabilityFinding(ctx context.Context, v *vulnerability) fi
 	f.Kind = vulnerable
 	f.Advisories = v.advisories
 	f.Indirect = a.isIndirect(v.Package)
+	f.DevOnly = v.DevOnly
 	if f.Indirect {
-		for _, ancestor := range v.DirectAncestors() {
-			f.Through = append(f.Through, ancestor.Name)
+		f.Through = through(v.Package)
+	}
+	for _, advisory := range v.advisories {
+		f.AdvisoryDigest = text.Digest(f.AdvisoryDigest, advisoryText(advisory))
+		for _, symbols := range advisory.Symbols {
+			importPath, _, _ := strings.Cut(symbols, ":")
+			f.Imports = appendNew(f.Imports, importPath)
 		}
-		f.Through = slices.Compact(f.Through)
 	}
 	return f
+}
+
+// through names the nearest direct dependencies that lead to an indirect one. For a package that is in production, it
+// leaves out those that are only for tests and tools.
+func through(pkg *lockfile.Package) (names []string) {
+	ancestors := pkg.DirectAncestors()
+	if !pkg.DevOnly {
+		isDevOnly := func(ancestor *lockfile.Package) bool { return ancestor.DevOnly }
+		if near := slices.DeleteFunc(slices.Clone(ancestors), isDevOnly); len(near) > 0 {
+			ancestors = near
+		} else if far := slices.DeleteFunc(pkg.BroughtInBy(), isDevOnly); len(far) > 0 {
+			ancestors = far
+		}
+	}
+	for _, ancestor := range ancestors {
+		names = append(names, ancestor.Name)
+	}
+	return slices.Compact(names)
 }
 
 // fixFinding returns the finding for the update to a fix, with everything that stands in its way.
@@ -160,8 +183,11 @@ func (a analysis) fixFinding(ctx context.Context, v *vulnerability, l *registry.
 	if !a.project.IsStdlib(v.Package) {
 		u.risks = append(u.risks, nonEmpty(tooYoung, conflict)...)
 		f := updateFinding(a.project, u)
+		if tooYoung != "" || conflict != "" {
+			f.riskyScript = ""
+		}
 		if !a.policy.canRun(v.Package, fix) {
-			f.Command = "" // The package could no longer be installed.
+			f.Command, f.riskyScript = "", "" // The package could no longer be installed.
 		}
 		return f
 	}

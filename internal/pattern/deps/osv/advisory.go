@@ -13,6 +13,8 @@ type Advisory struct {
 	IDs      []string `json:"ids"`
 	Severity Severity `json:"severity"`
 	Summary  string   `json:"summary"`
+	// URL is the page that describes the advisory.
+	URL string `json:"url,omitzero"`
 	// Details is the full description.
 	Details string `json:"-"`
 	// Symbols lists the vulnerable functions, by import path.
@@ -26,6 +28,11 @@ type Advisory struct {
 // Affects reports whether any of the advisory's records applies to a version of a package.
 func (a Advisory) Affects(p Package) bool {
 	return slices.ContainsFunc(a.records, func(r *Record) bool { return r.Affects(p) })
+}
+
+// IsMalware reports whether the package itself is malicious, so that installing it is enough to do harm.
+func (a Advisory) IsMalware() bool {
+	return slices.ContainsFunc(a.IDs, func(id string) bool { return strings.HasPrefix(id, "MAL-") })
 }
 
 // Merge combines records that are aliases of each other into advisories, and returns the most severe first.
@@ -72,6 +79,7 @@ func newAdvisory(p Package, records []*Record) Advisory {
 	}
 	a.IDs = slices.Compact(a.IDs)
 	a.Summary = cmp.Or(a.Summary, a.Details)
+	a.URL = records[0].page()
 	slices.Sort(aliases)
 	for _, alias := range aliases {
 		if !slices.Contains(a.IDs, alias) {
@@ -89,6 +97,7 @@ func (a *Advisory) add(p Package, r *Record) {
 	scores := r.Severity
 	for _, entry := range r.entriesFor(p) {
 		scores = slices.Concat(scores, entry.Severity)
+		a.Symbols = append(a.Symbols, entry.Specific.Affects.Functions...)
 		for _, imported := range entry.Specific.Imports {
 			symbols := imported.Path + ": " + strings.Join(imported.Symbols, ", ")
 			a.Symbols = append(a.Symbols, strings.TrimSuffix(symbols, ": "))

@@ -4,7 +4,9 @@ package osv
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
+	"strings"
 
 	"pawl/internal/pattern/deps/ecosystem"
 )
@@ -21,8 +23,27 @@ type Record struct {
 	Aliases                         []string
 	Severity                        []score
 	Affected                        []affected
+	References                      []struct{ Type, URL string }
 	Database                        databaseInfo `json:"database_specific"`
 }
+
+// publicPrefixes start the IDs of the databases that OSV's site has for the supported ecosystems.
+var publicPrefixes = []string{"CVE", "GHSA", "GO", "MAL", "OSV", "PYSEC", "RUSTSEC"}
+
+// page returns the URL that describes the record: on OSV's site, unless it is from another database and has its own.
+func (r *Record) page() string {
+	if prefix, _, _ := strings.Cut(r.ID, "-"); !slices.Contains(publicPrefixes, prefix) {
+		for _, reference := range r.References {
+			if reference.Type == "ADVISORY" && strings.HasPrefix(reference.URL, "https://") {
+				return reference.URL
+			}
+		}
+	}
+	return PublicPage(r.ID)
+}
+
+// PublicPage returns the URL of a record on OSV's site.
+func PublicPage(id string) string { return "https://osv.dev/vulnerability/" + url.PathEscape(id) }
 
 // affected is the part of a record that is about one package.
 type affected struct {
@@ -37,6 +58,8 @@ type affected struct {
 		Events []event
 	}
 	Specific struct {
+		// Affects is how RustSec names the vulnerable functions.
+		Affects struct{ Functions []string }
 		Imports []struct {
 			Path    string
 			Symbols []string
