@@ -15,6 +15,8 @@ AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 FLEET = $(SERVERS)/fleet/bin/temporal
 GRADLE = $(SERVERS)/gradle/bin/gradle
+NODE_MANAGERS = $(SERVERS)/node-managers/node_modules/pnpm12/pnpm
+PYTHON_MANAGERS = $(SERVERS)/python-managers/bin/poetry
 PEERS = $(SERVERS)/peers/node_modules/.bin/pi
 GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 # It comes last, so that the machine's own Gradle and JDK win.
@@ -51,7 +53,17 @@ fuzz:
 	scripts/fuzz $(FUZZ_TIME)
 
 # Without these, the tests that need them are skipped.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE)
+test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
+
+# pnpm 12 is a native program, which its install script puts in place.
+$(NODE_MANAGERS):
+	npm install --silent --ignore-scripts --no-bin-links --prefix $(SERVERS)/node-managers pnpm9@npm:pnpm@9.15.9 \
+		pnpm10@npm:pnpm@10.34.10 pnpm12@npm:pnpm@12.31.0 yarn1@npm:yarn@1.22.22 yarn4@npm:@yarnpkg/cli-dist@4.19.0
+	cd $(dir $@) && node install.js
+
+$(PYTHON_MANAGERS):
+	python3 -m venv $(SERVERS)/python-managers
+	$(SERVERS)/python-managers/bin/pip install --quiet uv==0.14.0 pip-tools==7.7.0 poetry==2.5.4
 
 $(GRADLE):
 	micromamba create --yes --quiet --prefix $(SERVERS)/gradle --channel conda-forge gradle=9

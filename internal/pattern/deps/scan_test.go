@@ -214,7 +214,7 @@ require example.com/deep v1.0.0 // indirect
 			"vulnerable example.com/deep v1.0.0 → v1.0.2 [GO-1] low through [example.com/direct] "+
 				"$ (cd api && go get example.com/deep@v1.0.2)",
 			"vulnerable qs 6.5.2 → 6.5.3 [GHSA-5] low through [top]: what brings it in does not allow…"+
-				"$ npm pkg set 'overrides[qs@6.5.2]=6.5.3' && npm install",
+				"$ npm pkg set 'overrides[qs@6.5.2]=6.5.3' && npm update qs",
 			"vulnerable stdlib go1.21 → go1.22.3 [GO-2] low…$ (cd api && go get toolchain@go1.22.3)")
 	}
 }
@@ -367,4 +367,13 @@ func BenchmarkScan(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/package")
 		})
 	}
+}
+
+func TestAFixThatAParentRulesOutIsForcedEvenIfTheLockfileHasNoRanges(t *testing.T) {
+	f := newFixture(t, "npm top 1.0.0 dep=deep@1.0.0\nnpm deep 1.0.0\nnpm deep 1.0.1\nosv A npm/deep fixed=1.0.1")
+	f.expect(t, repo{
+		"package.json": `{"packageManager": "pnpm@10.0.0"}`,
+		"pnpm-lock.yaml": "lockfileVersion: '9.0'\nimporters: {.: {dependencies: {top: {version: 1.0.0}}}}\n" +
+			"snapshots: {top@1.0.0: {dependencies: {deep: 1.0.0}}}",
+	}, "vulnerable deep …does not allow that version…$ npm pkg set 'pnpm.overrides[deep@1.0.0]=1.0.1' && pnpm install")
 }

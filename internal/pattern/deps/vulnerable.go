@@ -123,6 +123,8 @@ func (a analysis) vulnerabilityFinding(ctx context.Context, v *vulnerability) fi
 		found, err := a.lookup(ctx, v.Package)
 		a.logRegistryError(v.Package, err)
 		listing = cmp.Or(found, listing)
+		// If a request fails, the version numbers alone decide whether the fix must be forced.
+		_ = a.lookup.AddRanges(ctx, a.project.Ecosystem, v.Package)
 	}
 	f := newFinding(a.project, vulnerable, v.Package, "")
 	fix, unfixed := a.findFix(ctx, v, listing)

@@ -2,6 +2,8 @@ package depstest
 
 import (
 	"cmp"
+	"crypto/sha512"
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"path"
@@ -64,11 +66,16 @@ func (s *Server) serveNPM(rest string) []byte {
 	for _, r := range s.releases[key{"npm", name}] {
 		manifest := npmManifest(r)
 		file := path.Base(name) + "-" + r.version + ".tgz"
+		archive := tarball("package/",
+			r.files(map[string]string{"package.json": string(encode(manifest)), "index.js": r.get("code")}))
 		if wanted == file {
-			files := map[string]string{"package.json": string(encode(manifest)), "index.js": r.get("code")}
-			return tarball("package/", r.files(files))
+			return archive
 		}
-		manifest["dist"] = object{"tarball": cmp.Or(r.get("tarball"), s.URL+"/npm/"+name+"/-/"+file)}
+		digest := sha512.Sum512(archive)
+		manifest["dist"] = object{
+			"tarball":   cmp.Or(r.get("tarball"), s.URL+"/npm/"+name+"/-/"+file),
+			"integrity": "sha512-" + base64.StdEncoding.EncodeToString(digest[:]),
+		}
 		if r.has("withdrawn") {
 			manifest["deprecated"] = r.get("withdrawn")
 		}

@@ -21,6 +21,9 @@ func (s *Server) servePyPI(header http.Header, request *http.Request, rest strin
 			if filename == wanted {
 				return content
 			}
+			if filename+".metadata" == wanted && strings.HasSuffix(filename, ".whl") {
+				return []byte(pythonMetadata(r))
+			}
 			file := object{
 				"filename":        filename,
 				"url":             filename,
@@ -54,11 +57,7 @@ func (s *Server) servePyPI(header http.Header, request *http.Request, rest strin
 // file. A package whose name starts with "old" has only the source archive.
 func distributions(r release) map[string][]byte {
 	module := strings.ReplaceAll(r.name, "-", "_")
-	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", r.name, r.version)
-	required := r.ranges("dep")
-	for _, name := range slices.Sorted(maps.Keys(required)) {
-		metadata += "Requires-Dist: " + name + required[name] + "\n"
-	}
+	metadata := pythonMetadata(r)
 	all := map[string][]byte{}
 	isOld := strings.HasPrefix(r.name, "old")
 	if base := r.name + "-" + r.version; isOld || r.has("file") {
@@ -73,4 +72,13 @@ func distributions(r release) map[string][]byte {
 		})
 	}
 	return all
+}
+
+func pythonMetadata(r release) string {
+	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", r.name, r.version)
+	required := r.ranges("dep")
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		metadata += "Requires-Dist: " + name + required[name] + "\n"
+	}
+	return metadata
 }

@@ -163,10 +163,7 @@ func cargoRecipe(p *Project, moves []Move) (r recipe) {
 		var b batch
 		switch {
 		case p.NeedsOverride(m):
-			// Cargo cannot force a version on a parent, so the parents must be updated.
-			for _, ancestor := range m.DirectAncestors() {
-				b.add(ancestor.Name+"@"+ancestor.Version, "cargo", "update", "--recursive")
-			}
+			r.commands = append(r.commands, cargoUpdateParents(p, m)...)
 		case len(blocking) == 0:
 			b.add(m.To, "cargo", "update", m.Name+"@"+m.Version, "--precise")
 		case len(blocking) > 1, blocking[0].manual:
@@ -186,4 +183,31 @@ func cargoRecipe(p *Project, moves []Move) (r recipe) {
 		r.commands = append(r.commands, b.commands()...)
 	}
 	return r
+}
+
+// cargoUpdateParents returns the commands for a move that the package's parents do not allow. Cargo cannot force a
+// version on them, so they are updated, with the packages between them and the project. That may not be enough, so the
+// last command fails if the old version is still there.
+func cargoUpdateParents(p *Project, m Move) []string {
+	versions := p.versionsByName()
+	var specs []string
+	for pkg := range reachable(p.blockingParents(m), func(pkg *Package) []*Package {
+		if pkg.IsDirect() {
+			return nil
+		}
+		return pkg.Parents
+	}) {
+		// Without a version, the command also works after another has moved the package.
+		if len(versions[pkg.Name]) == 1 {
+			specs = append(specs, pkg.Name)
+		} else {
+			specs = append(specs, pkg.Name+"@"+pkg.Version)
+		}
+	}
+	slices.Sort(specs)
+	check := "! " + shellJoin("cargo", "pkgid", m.Name+"@"+m.Version) + " 2>/dev/null"
+	if specs == nil {
+		return []string{shellJoin("cargo", "update", m.Name+"@"+m.Version, "--precise", m.To)}
+	}
+	return []string{"cargo update " + shellJoin(specs...), check}
 }

@@ -23,6 +23,8 @@ type recipe struct {
 	commands []string
 	// manualEdit is a manifest that the user must edit first.
 	manualEdit string
+	// followUp lists the commands that the user must run last. An unattended update has the project's scriptSuffix.
+	followUp []string
 }
 
 // Update says how to make some moves together. Its commands run in the root of the repository.
@@ -45,6 +47,7 @@ func (p *Project) Update(moves ...Move) Update {
 		steps := []string{cd, p.scriptPrefix, u.Command, p.scriptSuffix}
 		u.Script = strings.Join(slices.DeleteFunc(steps, func(step string) bool { return step == "" }), " && ")
 	}
+	u.Command = strings.Join(append([]string{u.Command}, r.followUp...), " && ")
 	if p.workDir != "." && u.Command != "" {
 		u.Command = "(" + cd + " && " + u.Command + ")"
 	}
@@ -59,9 +62,33 @@ func (p *Project) NeedsOverride(m Move) bool {
 	case len(m.Ranges) == 0:
 		return !p.openRanges && !p.Ecosystem.IsCompatible(m.Version, m.To)
 	}
-	return slices.ContainsFunc(m.Ranges, func(required string) bool {
-		return p.Ecosystem.Allows(required, m.Version) && !p.Ecosystem.Allows(required, m.To)
-	})
+	return slices.ContainsFunc(m.Ranges, func(r Range) bool { return p.blocks(r, m) })
+}
+
+// blocks reports whether a range keeps a package from making a move.
+func (p *Project) blocks(r Range, m Move) bool {
+	return p.Ecosystem.Allows(r.Versions, m.Version) && !p.Ecosystem.Allows(r.Versions, m.To)
+}
+
+// blockingParents returns the parents whose ranges keep a package from making a move, in order of name. If the ranges
+// are not known, it returns all parents of a package that needs an override.
+func (p *Project) blockingParents(m Move) (parents []*Package) {
+	if len(m.Ranges) == 0 && p.NeedsOverride(m) {
+		parents = slices.Clone(m.Parents)
+	}
+	for _, r := range m.Ranges {
+		if r.Parent != nil && p.blocks(r, m) {
+			parents = append(parents, r.Parent)
+		}
+	}
+	slices.SortFunc(parents, compareNames)
+	return slices.Compact(parents)
+}
+
+// keeping returns commands that run some others, and then put a file back as it was.
+func keeping(file string, commands ...string) []string {
+	return slices.Concat([]string{shellJoin("cp", file, file+backupSuffix)}, commands,
+		[]string{shellJoin("mv", file+backupSuffix, file)})
 }
 
 // pathArgument returns a path in a form that a command cannot mistake for a flag.

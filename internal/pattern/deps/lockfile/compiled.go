@@ -144,6 +144,12 @@ func (c *compiler) recipe(p *Project, moves []Move) (r recipe) {
 	command := slices.Clone(c.command)
 	for _, m := range moves {
 		command = append(command, p.upgradeArguments(m)...)
+		// Unlike uv, pip-compile does not move a parent to make room.
+		for _, parent := range p.blockingParents(m) {
+			if command[0] == "pip-compile" && !slices.ContainsFunc(moves, func(o Move) bool { return o.Package == parent }) {
+				command = append(command, "--upgrade-package", parent.Name)
+			}
+		}
 		if r.manualEdit == "" {
 			r.manualEdit = c.blockingInput(p, m)
 		}

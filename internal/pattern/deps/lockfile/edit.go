@@ -8,7 +8,7 @@ import (
 	"pawl/internal/pattern/deps/literal"
 )
 
-// backupSuffix is for sed's copy of a file. BSD's sed and GNU's have no common way to edit a file without a copy.
+// backupSuffix is for a command's copy of a file. BSD's sed and GNU's have no common way to edit a file without one.
 const backupSuffix = ".pawl"
 
 // editRecipe returns the commands that replace the versions of some moves in the files that have them.

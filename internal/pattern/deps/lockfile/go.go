@@ -62,12 +62,19 @@ func readGo(p *Project, source string, files toolchain.Files) error {
 		return err
 	}
 
-	p.recipeFor = func(moves []Move) recipe { return goRecipe(mod, fromWorkspace, moves) }
+	isVendored := files.Has(path.Join(p.Dir(), "vendor/modules.txt"))
+	p.recipeFor = func(moves []Move) recipe {
+		r := goRecipe(mod, fromWorkspace, moves)
+		if isVendored {
+			r.followUp = append(r.followUp, "go mod vendor")
+		}
+		return r
+	}
 	// A tidy module stays tidy. An untidy module gets only the checksums that its build needs.
 	p.scriptPrefix = "if go mod tidy -diff >/dev/null 2>&1; then settle='mod tidy'; " +
 		"else settle='list -mod=mod -deps -test ./...'; fi"
 	p.scriptSuffix = "GOWORK=off go $settle >/dev/null"
-	if files.Has(path.Join(p.Dir(), "vendor/modules.txt")) {
+	if isVendored {
 		p.scriptSuffix += " && go mod vendor"
 	}
 	return nil
@@ -178,7 +185,7 @@ func downloadedVersions(sums string) map[string]string {
 	return highest
 }
 
-func goRecipe(mod *modfile.File, fromWorkspace []*modfile.Replace, moves []Move) recipe {
+func goRecipe(mod *modfile.File, fromWorkspace []*modfile.Replace, moves []Move) (r recipe) {
 	var b batch
 	for _, m := range moves {
 		target := cmp.Or(m.Path, m.Name) + "@" + m.To
@@ -191,11 +198,14 @@ func goRecipe(mod *modfile.File, fromWorkspace []*modfile.Replace, moves []Move)
 			subcommand := "mod"
 			if slices.Contains(fromWorkspace, mod.Replace[i]) {
 				subcommand = "work"
+			} else {
+				r.followUp = []string{"go mod tidy"} // An edit adds no checksum.
 			}
 			b.add("-replace="+mod.Replace[i].Old.String()+"="+target, "go", subcommand, "edit")
 		default:
 			b.add(target, "go", "get")
 		}
 	}
-	return recipe{commands: b.commands()}
+	r.commands = b.commands()
+	return r
 }

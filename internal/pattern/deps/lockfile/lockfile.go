@@ -92,8 +92,8 @@ type Package struct {
 	Declarations []Declaration
 	// Parents lists the packages that require this one, if the lockfile records them.
 	Parents []*Package
-	// Ranges lists the version ranges that the parents require, if the lockfile records them.
-	Ranges []string
+	// Ranges lists the version ranges that the parents require, if they are known.
+	Ranges []Range
 	// Peers maps the names of other packages to the version ranges that this package needs them in.
 	Peers map[string]string
 	// SharesVersion lists the other packages whose version is written in the same place as this one's.
@@ -105,12 +105,21 @@ type Package struct {
 	// bring it in. It is false if that is not known, as for every Go module, whose use only the code shows.
 	DevOnly bool
 
+	// sourceName is the project's name for Source, if the lockfile has it.
+	sourceName string
 	// possibleParents lists further packages that may use this one. The lockfile does not say which version they get.
 	possibleParents []*Package
 	// hasUnknownParent means that something other than a package from a registry uses this one.
 	hasUnknownParent bool
 	// marker is the condition under which a Python package is installed. It is empty if there is none.
 	marker string
+}
+
+// Range is the versions of a package that one of its parents allows.
+type Range struct {
+	// Parent is nil if it is not from a registry.
+	Parent   *Package
+	Versions string
 }
 
 // Declaration is one entry for a direct dependency in a manifest.
@@ -187,7 +196,7 @@ func (p *Package) requiredBy(parent *Package, versionRange string) {
 		p.hasUnknownParent = true
 	}
 	if versionRange != "" {
-		p.Ranges = append(p.Ranges, versionRange)
+		p.Ranges = append(p.Ranges, Range{parent, versionRange})
 	}
 }
 

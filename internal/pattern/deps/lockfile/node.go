@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -60,6 +61,10 @@ type packageJSON struct {
 	sections[string]
 	PeerDependencies map[string]string
 	Name             string
+	// PackageManager has the form name@version.
+	PackageManager string
+	// Pnpm has the settings of pnpm before version 11.
+	Pnpm json.RawMessage
 	// Engines is an object, or in old packages a list.
 	Engines json.RawMessage
 	// Workspaces is a list, or an object that contains one.
@@ -73,8 +78,8 @@ func initNodeProject(p *Project, files toolchain.Files) (packageJSON, error) {
 	_ = json.Unmarshal(root.Engines, &engines) // npm also ignores a list.
 	p.MinLanguage = ecosystem.NPM.LowerBound(engines.Node)
 	p.coveredDirs = []string{"."}
-	p.scriptPrefix = "export npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true " +
-		"YARN_ENABLE_IMMUTABLE_INSTALLS=false"
+	p.scriptPrefix = "export npm_config_ignore_scripts=true pnpm_config_ignore_scripts=true " +
+		"YARN_ENABLE_SCRIPTS=false YARN_IGNORE_SCRIPTS=true YARN_ENABLE_IMMUTABLE_INSTALLS=false"
 	members := sync.OnceValue(func() []string { return nodeMemberNames(p, files) })
 	p.checkManifest = func(source string) error { return checkPackageJSON(p, source, members) }
 	return root, err
@@ -152,11 +157,15 @@ func (m packageJSON) isDev(name string) bool {
 type nodeTool struct {
 	// direct returns the command that changes a declaration, and the prefix for the version in its argument.
 	direct func(d Declaration, operator string) (command []string, prefix string)
-	// indirect adds the command that updates a package within the ranges that its parents allow.
-	indirect func(b *batch, m Move)
-	// overrideKey returns the key in package.json that forces a version on one copy of a package.
-	overrideKey func(m Move) string
-	// install is the command that applies an override or a manual edit.
+	// indirect returns the commands that update a package within the ranges that its parents allow.
+	indirect func(m Move) []string
+	// leavesCopies means that the direct command does not move the parents that share the old version of a package.
+	leavesCopies bool
+	// ignoresRoot means that the direct command for a workspace member undoes the root's overrides until install runs.
+	ignoresRoot bool
+	// override returns the recipe that forces a version on one copy of a package.
+	override func(m Move) recipe
+	// install is the command that applies a manual edit.
 	install string
 }
 
@@ -164,20 +173,23 @@ type nodeTool struct {
 func (t nodeTool) recipeFunc(p *Project) func([]Move) recipe {
 	return func(moves []Move) (r recipe) {
 		var b batch
-		needsInstall := false
 		for _, m := range moves {
+			canFollow := func(r Range) bool { return !p.blocks(r, m) }
 			switch {
 			case p.NeedsOverride(m):
-				b.add(t.overrideKey(m)+"="+m.To, "npm", "pkg", "set")
-				needsInstall = true
-			case !m.IsDirect():
-				t.indirect(&b, m)
+				forced := t.override(m)
+				r.commands, r.manualEdit = append(r.commands, forced.commands...), cmp.Or(r.manualEdit, forced.manualEdit)
+			case !m.IsDirect(), t.leavesCopies && slices.ContainsFunc(m.Ranges, canFollow):
+				r.commands = append(r.commands, t.indirect(m)...)
 			}
 			for _, d := range m.Declarations {
 				if d.manual {
-					r.manualEdit = "pnpm-workspace.yaml"
-					needsInstall = true
+					r.manualEdit = pnpmSettings
+					r.commands = append(r.commands, t.install)
 					continue
+				}
+				if t.ignoresRoot && d.Member != "" {
+					r.commands = append(r.commands, t.install)
 				}
 				command, prefix := t.direct(d, rangeOperator(ecosystem.NPM, d.Range, "^"))
 				if d.Name != m.Name {
@@ -186,26 +198,16 @@ func (t nodeTool) recipeFunc(p *Project) func([]Move) recipe {
 				b.add(d.Name+"@"+prefix+m.To, command...)
 			}
 		}
-		r.commands = b.commands()
-		if needsInstall {
-			r.commands = append(r.commands, t.install)
-		}
+		r.commands = append(b.commands(), r.commands...)
 		return r
 	}
 }
 
-// overrideByVersion returns an overrideKey function that selects the copy of a package by its version.
-func overrideByVersion(section string) func(Move) string {
-	return func(m Move) string { return section + "[" + m.Name + "@" + m.Version + "]" }
-}
-
-// overrideByParent returns an overrideKey function that selects the copy of a package by its parent.
-func overrideByParent(prefix string) func(Move) string {
-	return func(m Move) string {
-		parent := ""
-		if len(m.Parents) > 0 {
-			parent = slices.MinFunc(m.Parents, compareNames).Name + "/"
-		}
-		return "resolutions[" + prefix + parent + m.Name + "]"
+// setFields returns the command that sets some fields of one object in package.json to the same value.
+func setFields(object string, keys []string, value string) string {
+	command := []string{"npm", "pkg", "set"}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		command = append(command, object+"["+key+"]="+value)
 	}
+	return shellJoin(command...)
 }

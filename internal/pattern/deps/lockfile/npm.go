@@ -31,9 +31,13 @@ var npmTool = nodeTool{
 		style := map[string]string{"": "--save-exact", "~": "--save-prefix=~"}[operator]
 		return append([]string{"npm", "install", style}, option("--workspace", d.Member)...), ""
 	},
-	indirect:    func(b *batch, m Move) { b.add(m.Name, "npm", "update") },
-	overrideKey: overrideByVersion("overrides"),
-	install:     "npm install",
+	indirect: func(m Move) []string { return []string{shellJoin("npm", "update", m.Name)} },
+	// In a workspace, `npm install` keeps a locked version that a new override rules out.
+	override: func(m Move) recipe {
+		set := setFields("overrides", []string{m.Name + "@" + m.Version}, m.To)
+		return recipe{commands: []string{set, shellJoin("npm", "update", m.Name)}}
+	},
+	install: "npm install",
 }
 
 func readNPM(p *Project, source string, files toolchain.Files) error {

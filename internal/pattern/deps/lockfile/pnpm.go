@@ -6,10 +6,12 @@ import (
 	"errors"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
 )
 
@@ -57,13 +59,56 @@ var (
 	pnpmID = regexp.MustCompile(`^/?((?:@[^/]+/)?[^/@]+)[/@](\d[^/]*)$`)
 )
 
-var pnpmTool = nodeTool{
-	direct: func(d Declaration, _ string) ([]string, string) {
-		return append([]string{"pnpm", "update"}, option("--dir", d.Member)...), ""
-	},
-	indirect:    func(b *batch, m Move) { b.add(m.Name, "pnpm", "update", "--recursive") },
-	overrideKey: overrideByVersion("pnpm.overrides"),
-	install:     "pnpm install",
+// pnpmSettings is the file with a workspace's catalogs and, from pnpm 11, with its overrides.
+const pnpmSettings = "pnpm-workspace.yaml"
+
+// pnpmTool returns the commands for a project with some number of workspace members, including the root.
+// overridesFile is the file from which the project's pnpm reads overrides.
+func pnpmTool(p *Project, members int, overridesFile string) nodeTool {
+	const install = "pnpm install"
+	return nodeTool{
+		direct: func(d Declaration, _ string) ([]string, string) {
+			return append([]string{"pnpm", "update"}, option("--dir", d.Member)...), ""
+		},
+		indirect: func(m Move) []string {
+			command := []string{"pnpm", "update", m.Name}
+			// Outside a workspace, --recursive makes pnpm look only at direct dependencies.
+			if members > 1 {
+				command = []string{"pnpm", "update", "--recursive", m.Name}
+			}
+			// If the name is also that of a direct dependency, pnpm 10 looks only below those that it is given.
+			if slices.ContainsFunc(p.versionsByName()[m.Name], (*Package).IsDirect) {
+				for _, ancestor := range m.BroughtInBy() {
+					command = append(command, ancestor.Declarations[0].Name)
+				}
+			}
+			return []string{shellJoin(command...)}
+		},
+		override: func(m Move) recipe {
+			key := m.Name + "@" + m.Version
+			if overridesFile == "package.json" {
+				return recipe{commands: []string{setFields("pnpm.overrides", []string{key}, m.To), install}}
+			}
+			edit := overridesFile + `, by adding "` + key + `": "` + m.To + `" to the overrides`
+			return recipe{commands: []string{install}, manualEdit: edit}
+		},
+		install: install,
+	}
+}
+
+// pnpmOverridesFile returns the file from which a project's pnpm reads overrides, or a description of both candidates.
+func pnpmOverridesFile(p *Project, files toolchain.Files, root packageJSON, lockVersion string) string {
+	// pnpm reports a broken file itself.
+	settings, _ := readManifest[struct{ Overrides map[string]string }](p, files, pnpmSettings, yaml.Unmarshal)
+	version, isPinned := strings.CutPrefix(root.PackageManager, "pnpm@")
+	switch {
+	case settings.Overrides != nil, isPinned && !ecosystem.RaisesMinimum(version, "11"):
+		return pnpmSettings
+	case isPinned, root.Pnpm != nil, ecosystem.RaisesMinimum(lockVersion, "9"):
+		return "package.json"
+	default:
+		return pnpmSettings + " (before pnpm 11, under pnpm in package.json)"
+	}
 }
 
 func readPnpm(p *Project, source string, files toolchain.Files) error {
@@ -77,7 +122,8 @@ func readPnpm(p *Project, source string, files toolchain.Files) error {
 	if err := yaml.Unmarshal([]byte(source), &lock); err != nil {
 		return err
 	}
-	if _, err := initNodeProject(p, files); err != nil {
+	root, err := initNodeProject(p, files)
+	if err != nil {
 		return err
 	}
 	if lock.Version == "" {
@@ -119,6 +165,6 @@ func readPnpm(p *Project, source string, files toolchain.Files) error {
 			find(name, ref.Version).declare(nodeDeclaration(member, name, specifier, dev))
 		}
 	}
-	p.recipeFor = pnpmTool.recipeFunc(p)
+	p.recipeFor = pnpmTool(p, len(lock.Importers), pnpmOverridesFile(p, files, root, lock.Version)).recipeFunc(p)
 	return nil
 }

@@ -3,6 +3,7 @@ package lockfile
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -56,10 +57,12 @@ func poetryDeclarations(m pyproject) (all []Declaration) {
 
 func readPoetry(p *Project, source string, files toolchain.Files) error {
 	var lock struct {
-		Metadata *struct{}
-		Package  []struct {
+		Metadata *struct {
+			Version string `toml:"lock-version"`
+		}
+		Package []struct {
 			Name, Version string
-			Source        struct{ Type, URL string }
+			Source        struct{ Type, URL, Reference string }
 			Dependencies  map[string]tomlDependency
 			// Markers is one marker, or a table with a marker for each group.
 			Markers any
@@ -87,7 +90,7 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 			continue
 		}
 		if pkg := p.add(entry.Name, entry.Version); pkg != nil {
-			pkg.Source = entry.Source.URL
+			pkg.Source, pkg.sourceName = entry.Source.URL, entry.Source.Reference
 			pkg.marker, _ = entry.Markers.(string)
 			byName[pkg.Name] = pkg
 		}
@@ -110,36 +113,57 @@ func readPoetry(p *Project, source string, files toolchain.Files) error {
 			}
 		}
 	}
-	p.recipeFor = poetryRecipe
+	relock := "poetry lock"
+	if lock.Metadata == nil || ecosystem.RaisesMinimum(lock.Metadata.Version, "2.1") {
+		relock = "(poetry lock --no-update || poetry lock)" // Poetry 1 needs the flag, and Poetry 2 rejects it.
+	}
+	p.recipeFor = func(moves []Move) recipe { return poetryRecipe(p, moves, relock) }
 	p.coveredDirs = []string{"."}
 	return nil
 }
 
-// poetryRecipe writes the new version into the manifest, unless the declared range has an upper bound that leads to it.
-// Poetry installs the highest version that a range allows, so an open range would go too far.
-func poetryRecipe(moves []Move) (r recipe) {
-	var b batch
-	update := func(m Move) { b.add(m.Name, "poetry", "update", "--lock") }
+// poetryRecipe changes a declaration only if its range does not allow the new version. relock is the command that
+// brings the lockfile up to date without moving a package.
+//
+// `poetry update` locks the highest version that the ranges allow, even a new major version, and silently keeps the old
+// one if a parent needs that. So the new version is pinned in a group, and stays locked when the manifest is restored.
+func poetryRecipe(p *Project, moves []Move, relock string) (r recipe) {
+	var declare, pin batch
+	versions := p.versionsByName()
 	for _, m := range moves {
-		if !m.IsDirect() {
-			update(m)
-		}
+		isDeclared := false
 		for _, d := range m.Declarations {
-			bounded := strings.Contains(d.Range, "<")
 			switch {
-			case strings.HasPrefix(d.Range, "^") && ecosystem.Python.IsCompatible(m.Version, m.To):
-				update(m)
-			case d.manual || bounded && !ecosystem.Python.Allows(d.Range, m.To):
+			case poetryAllows(d.Range, m):
+			case d.manual || strings.Contains(d.Range, "<"):
 				r.manualEdit = "pyproject.toml"
-				update(m)
-			case bounded:
-				update(m)
 			default:
 				argument := d.Name + d.Extras + "@" + rangeOperator(ecosystem.Python, d.Range, "^") + m.To
-				b.add(argument, append([]string{"poetry", "add", "--lock"}, d.Flags...)...)
+				declare.add(argument, append([]string{"poetry", "add", "--lock"}, d.Flags...)...)
+				isDeclared = true
 			}
 		}
+		switch {
+		case isDeclared:
+		case len(versions[m.Name]) > 1:
+			declare.add(m.Name, "poetry", "update", "--lock") // One pin would not fit the other environments.
+		default:
+			// The pin must not move the package to another index.
+			command := append([]string{"poetry", "add", "--lock", "--group", "pawl"}, option("--source", m.sourceName)...)
+			pin.add(m.Name+"=="+m.To, command...)
+		}
 	}
-	r.commands = b.commands()
+	r.commands = declare.commands()
+	if pins := pin.commands(); pins != nil {
+		r.commands = slices.Concat(r.commands, keeping("pyproject.toml", pins...), []string{relock})
+	}
 	return r
+}
+
+// poetryAllows reports whether a range that allows the old version of a move is known to allow the new one.
+func poetryAllows(versionRange string, m Move) bool {
+	if strings.HasPrefix(versionRange, "^") {
+		return ecosystem.Python.IsCompatible(m.Version, m.To)
+	}
+	return versionRange == "" || versionRange == "*" || ecosystem.Python.Allows(versionRange, m.To)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
+	"pawl/internal/pattern/deps/ecosystem"
 	"pawl/internal/toolchain"
 )
 
@@ -35,26 +36,54 @@ func (e *yarnEntry) isFromRegistry() bool {
 	return reference == "" || strings.HasPrefix(reference, "npm:")
 }
 
+const yarnInstall = "yarn install"
+
 var (
 	yarnClassic = nodeTool{
 		direct: func(d Declaration, operator string) ([]string, string) { return yarnUpgrade(d), operator },
-		// Yarn 1 updates an indirect dependency only together with a direct dependency that leads to it.
-		indirect: func(b *batch, m Move) {
-			for _, ancestor := range m.DirectAncestors() {
-				d := ancestor.Declarations[0]
-				b.add(d.Name, yarnUpgrade(d)...)
-			}
+		// Yarn 1 has no command for an indirect dependency, but keeps the version that a resolution has locked.
+		indirect: func(m Move) []string {
+			resolve := setFields("resolutions", yarnClassicKeys(m), m.To)
+			return append(keeping("package.json", resolve, yarnInstall), yarnInstall)
 		},
-		overrideKey: overrideByParent("**/"),
-		install:     "yarn install",
+		leavesCopies: true,
+		ignoresRoot:  true,
+		override: func(m Move) recipe {
+			return recipe{commands: []string{setFields("resolutions", yarnClassicKeys(m), m.To), yarnInstall}}
+		},
+		install: yarnInstall,
 	}
 	yarnModern = nodeTool{
-		direct:      func(_ Declaration, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
-		indirect:    func(b *batch, m Move) { b.add(m.Name, "yarn", "up", "--recursive") },
-		overrideKey: overrideByParent(""),
-		install:     "yarn install",
+		direct:       func(_ Declaration, operator string) ([]string, string) { return []string{"yarn", "up"}, operator },
+		indirect:     func(m Move) []string { return []string{shellJoin("yarn", "up", "--recursive", m.Name)} },
+		leavesCopies: true,
+		override: func(m Move) recipe {
+			var keys []string
+			for _, r := range m.Ranges {
+				keys = append(keys, m.Name+"@npm:"+r.Versions)
+			}
+			if keys == nil {
+				keys = []string{m.Name}
+			}
+			return recipe{commands: []string{setFields("resolutions", keys, m.To), yarnInstall}}
+		},
+		install: yarnInstall,
 	}
 )
+
+// yarnClassicKeys returns the resolutions that select one copy of a package by its parents. For a direct dependency,
+// they leave out the parents that do not allow the new version.
+func yarnClassicKeys(m Move) (keys []string) {
+	for _, r := range m.Ranges {
+		if r.Parent != nil && (!m.IsDirect() || ecosystem.NPM.Allows(r.Versions, m.To)) {
+			keys = append(keys, "**/"+r.Parent.Name+"/"+m.Name)
+		}
+	}
+	if keys == nil {
+		return []string{"**/" + m.Name}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
+}
 
 // yarnUpgrade returns Yarn 1's command for upgrading a declaration.
 func yarnUpgrade(d Declaration) []string {

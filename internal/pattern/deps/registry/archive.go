@@ -75,21 +75,26 @@ func withoutCredentials(r fetch.Request) fetch.Request {
 	return r
 }
 
-// linkedArchive returns the archive that a registry's document links to. The link comes from the registry, which the
-// repository may have chosen, so it cannot lead to a local file, and gets credentials only on the document's own host.
+// linkedArchive returns the archive that a registry's document links to.
 func (c *Client) linkedArchive(document fetch.Request, link string) (Archive, error) {
+	r, err := linkedRequest(document, link)
+	return Archive{c, []fetch.Request{r}}, err
+}
+
+// linkedRequest returns the request for a link in a registry's document. The repository may have chosen the registry,
+// so the link cannot lead to a local file, and gets credentials only on the document's own host.
+func linkedRequest(document fetch.Request, link string) (r fetch.Request, err error) {
 	base, err := url.Parse(document.URL)
 	if err != nil || link == "" {
-		return Archive{}, errNoArchive
+		return r, errNoArchive
 	}
 	target, err := base.Parse(link)
 	if err != nil || target.Scheme != "https" && target.Scheme != "http" {
-		return Archive{}, errors.New("its archive is not on a web server")
+		return r, errors.New("its archive is not on a web server")
 	}
-	var r fetch.Request
 	if target.Scheme == base.Scheme && target.Host == base.Host {
 		r.Authorization, target.User = document.Authorization, base.User
 	}
 	r.URL = target.String()
-	return Archive{c, []fetch.Request{r}}, nil
+	return r, nil
 }

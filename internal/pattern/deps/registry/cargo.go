@@ -38,6 +38,7 @@ var cargoBackend = backend{
 			return !strings.HasSuffix(pkg.Source, "/crates.io-index") && !strings.Contains(pkg.Source, "//index.crates.io")
 		}
 	},
+	listsRanges:          true,
 	certificateVariables: []string{"CARGO_HTTP_CAINFO"},
 }
 
@@ -206,12 +207,14 @@ func cargoIndexPath(name string) string {
 // parseCargoIndex reads a crate's file in an index, which has one JSON object for each release.
 func parseCargoIndex(body []byte, installed string) (*Listing, error) {
 	var releases []Release
+	required := requirements{}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	for decoder.More() {
 		var entry struct {
 			Vers, Pubtime, Cksum string
 			Yanked               bool
 			RustVersion          string `json:"rust_version"`
+			Deps                 []struct{ Name, Package, Req, Kind string }
 		}
 		if err := decoder.Decode(&entry); err != nil || entry.Vers == "" {
 			return nil, errNoVersions
@@ -220,10 +223,17 @@ func parseCargoIndex(body []byte, installed string) (*Listing, error) {
 		if entry.Yanked {
 			r.Withdrawn = "yanked"
 		}
+		for _, d := range entry.Deps {
+			if name := cmp.Or(d.Package, d.Name); r.Version == installed && d.Kind != "dev" {
+				required[name] = append(required[name], d.Req)
+			}
+		}
 		releases = append(releases, r)
 	}
 	if releases == nil {
 		return nil, errNoVersions
 	}
-	return newListing(ecosystem.Cargo, installed, releases), nil
+	l := newListing(ecosystem.Cargo, installed, releases)
+	l.requires = required.get
+	return l, nil
 }

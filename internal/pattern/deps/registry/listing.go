@@ -30,6 +30,8 @@ type Release struct {
 
 	// link is the URL of the release's archive, if the registry lists it. It may be relative to the listing.
 	link string
+	// wheel is like link, for one of a Python release's wheels.
+	wheel string
 	// checksum is the SHA-256 digest of a crate's archive, which may be a part of that URL.
 	checksum string
 }
@@ -56,9 +58,17 @@ type Listing struct {
 
 	// complete is set if the details of each release need further requests.
 	complete func(context.Context, Release) (Release, error)
+	// requires, if set, returns the ranges of the installed release's dependencies, by name.
+	requires func(context.Context) (requirements, error)
 	// archive implements [Listing.Archive].
 	archive func(context.Context, Release) (Archive, error)
 }
+
+// requirements maps the names of a release's dependencies to their ranges. A name may have one for each platform.
+type requirements map[string][]string
+
+// get is a [Listing]'s requires for requirements that are in the listing itself.
+func (r requirements) get(context.Context) (requirements, error) { return r, nil }
 
 // Complete returns a release with all its details. That may need requests, so call it only for releases that matter.
 func (l *Listing) Complete(ctx context.Context, r Release) (Release, error) {

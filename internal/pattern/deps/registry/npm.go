@@ -21,6 +21,7 @@ import (
 var npmBackend = backend{
 	newLookup:            newNPMLookup,
 	privateFilter:        npmPrivateFilter,
+	listsRanges:          true,
 	certificateVariables: []string{"NODE_EXTRA_CA_CERTS", "npm_config_cafile"},
 }
 
@@ -225,16 +226,24 @@ func parseNPMDocument(body []byte, installed string) (*Listing, error) {
 		return nil, errNoVersions
 	}
 	var releases []Release
-	times := document["time"].Map()
+	times, required := document["time"].Map(), requirements{}
 	for version, entry := range document["versions"].ForEach {
 		r := Release{Version: strings.Clone(version.Str)}
 		if ecosystem.NPM.Compare(r.Version, installed) >= 0 {
 			r.Time = parseTime(times[r.Version].Str)
 			addNPMDetails(&r, entry)
 		}
+		if r.Version == installed {
+			for _, section := range []string{"dependencies", "optionalDependencies"} {
+				for name, wanted := range entry.Get(section).ForEach {
+					required[strings.Clone(name.Str)] = []string{strings.Clone(wanted.Str)}
+				}
+			}
+		}
 		releases = append(releases, r)
 	}
 	l := newListing(ecosystem.NPM, installed, releases)
+	l.requires = required.get
 	l.WithdrawnIsUsable = true // Authors often deprecate all their old releases at once.
 	if tagged := document["dist-tags"].Get("latest").Str; ecosystem.NPM.IsVersion(tagged) {
 		l.Latest = strings.Clone(tagged)

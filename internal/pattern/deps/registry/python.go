@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/net/html"
@@ -26,6 +27,7 @@ import (
 // pythonBackend has no privateFilter, because a private index cannot be distinguished from a mirror.
 var pythonBackend = backend{
 	newLookup:            newPythonLookup,
+	listsRanges:          true,
 	certificateVariables: []string{"PIP_CERT", "REQUESTS_CA_BUNDLE"},
 }
 
@@ -143,7 +145,39 @@ func (x pythonIndexes) list(ctx context.Context, index namedIndex, pkg *lockfile
 	if s := x.client.settings; s.isUserRegistry(index.URL) {
 		r.Authorization = cmp.Or(namedIndexAuth(s, index.Name), s.netrcAuth(index.URL))
 	}
-	return x.client.fetchListing(ctx, r, pkg.Version, parseSimplePage)
+	return x.client.fetchListing(ctx, r, pkg.Version, func(body []byte, installed string) (*Listing, error) {
+		l, err := parseSimplePage(body, installed)
+		if err == nil && l.Installed.wheel != "" {
+			l.requires = func(ctx context.Context) (requirements, error) {
+				return x.client.wheelRequirements(ctx, r, l.Installed.wheel)
+			}
+		}
+		return l, err
+	})
+}
+
+// requiresDist matches the name and the range of a dependency in a wheel's metadata.
+var requiresDist = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^Requires-Dist: *([\w.-]+) *(?:\[.*?\])? *\(?([<>=!~][^;)\r\n]*)`)
+})
+
+// wheelRequirements reads the metadata that an index may serve beside a wheel that a page links to.
+func (c *Client) wheelRequirements(ctx context.Context, page fetch.Request, wheel string) (requirements, error) {
+	wheel, _, _ = strings.Cut(wheel, "#")
+	r, err := linkedRequest(page, wheel+".metadata")
+	if err != nil {
+		return nil, nil //nolint:nilerr // Such an index does not say.
+	}
+	metadata, err := c.fetchDocument(ctx, r)
+	if err != nil && !fetch.IsNotFound(err) {
+		return nil, err
+	}
+	required := requirements{}
+	for _, match := range requiresDist().FindAllStringSubmatch(string(metadata), -1) {
+		name := ecosystem.Python.Canonical(match[1])
+		required[name] = append(required[name], strings.TrimSpace(match[2]))
+	}
+	return required, nil
 }
 
 // pipSetting returns one of the user's settings for pip, from the environment or else from pip.conf.
@@ -197,7 +231,7 @@ func parseSimplePage(body []byte, installed string) (*Listing, error) {
 	if json.Unmarshal(body, &page) != nil {
 		page.Files = parseLinks(body)
 	}
-	releases, sources := map[string]Release{}, map[string]distribution{}
+	releases, sources, wheels := map[string]Release{}, map[string]distribution{}, map[string]string{}
 	for _, file := range page.Files {
 		match := distributionName.FindStringSubmatch(strings.ReplaceAll(file.Filename, "%2B", "+"))
 		if match == nil {
@@ -215,9 +249,12 @@ func parseSimplePage(body []byte, installed string) (*Listing, error) {
 		if file.sourceRank() > sources[version].sourceRank() {
 			sources[version] = file
 		}
+		if path.Ext(file.Filename) == ".whl" {
+			wheels[version] = file.URL
+		}
 	}
 	for version, r := range releases {
-		r.link = sources[version].URL
+		r.link, r.wheel = sources[version].URL, wheels[version]
 		releases[version] = r
 	}
 	if len(releases) == 0 {

@@ -36,6 +36,8 @@ type backend struct {
 	privateFilter func(context.Context, *Client, *lockfile.Project, toolchain.Files) privateFilter
 	// requirements returns the names of a package's dependencies. It is set if lockfiles do not record them.
 	requirements func(context.Context, *Client, *lockfile.Package) ([]string, error)
+	// listsRanges means that a listing may give the ranges of the installed release's dependencies.
+	listsRanges bool
 	// certificateVariables lists the environment variables that may name a file of trusted certificates.
 	certificateVariables []string
 }
@@ -79,6 +81,33 @@ func (c *Client) Close() { c.http.Close() }
 // Lookup finds the releases of one package of a project. It is safe for concurrent use.
 // Listings are shared, so the caller must not change them.
 type Lookup func(context.Context, *lockfile.Package) (*Listing, error)
+
+// AddRanges asks the registry which versions of a package its parents allow, unless the lockfile records that.
+// The command that moves the package depends on it. It changes nothing but the package's Ranges.
+func (lookup Lookup) AddRanges(ctx context.Context, e ecosystem.Ecosystem, pkg *lockfile.Package) error {
+	if len(pkg.Ranges) > 0 || !backends[e].listsRanges {
+		return nil
+	}
+	var ranges []lockfile.Range
+	for _, parent := range pkg.Parents {
+		l, err := lookup(ctx, parent)
+		if err != nil {
+			return err
+		}
+		if l.requires == nil {
+			continue
+		}
+		required, err := l.requires(ctx)
+		if err != nil {
+			return err
+		}
+		for _, versions := range required[pkg.Name] {
+			ranges = append(ranges, lockfile.Range{Parent: parent, Versions: versions})
+		}
+	}
+	pkg.Ranges = ranges
+	return nil
+}
 
 // NewLookup reads a project's registry settings, which override the user's, and returns the lookup for its packages.
 func (c *Client) NewLookup(p *lockfile.Project, files toolchain.Files) (Lookup, error) {

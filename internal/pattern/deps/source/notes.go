@@ -1,9 +1,12 @@
 package source
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,21 +22,22 @@ var (
 			`([-_.]v?\d[\w.]*)?(\.(md|markdown|rst|txt|adoc))?$`)
 	})
 	// versionHeading matches a line that starts the entry for a release, such as "## [1.2.0] - 2020-01-01",
-	// "1.2.0 / 2020-01-01", "Version 1.2" or "# name v1.2.0". Its group is the version.
+	// "1.2.0 / 2020-01-01", "Version 1.2" or "# name v1.2.0". One of its groups is the version.
 	versionHeading = sync.OnceValue(func() *regexp.Regexp {
 		const (
 			marked  = `(?:#{1,4}|={1,4})\s+(?:<[^>]*>\s*)*[^\d]{0,40}?(?:\d{4}-\d\d-\d\d[^\d]{1,15}?)?`
+			named   = `[a-z][\w.-]* `
 			plain   = `[*_\[` + "`" + `]*(?:\d{4}-\d\d-\d\d\W{1,4})?(?:(?:version|release|changes in|what's new in)\s+)?`
 			version = `\bv?(\d+(?:\.\d+)+(?:[-.]?(?:alpha|beta|rc|dev|post|a|b)[.\d]*)?)`
 		)
 		return regexp.MustCompile(`(?i)^(?:` + marked + version + `|` + plain + version + `(?:$|[\]:*_` + "`" +
-			`]|\s+(?:$|[-–—/(\[<\d])))`)
+			`]|\s+(?:$|[-–—/(\[<\d]))|` + named + version + ` \(\d{4}-\d\d-\d\d\)$)`)
 	})
 )
 
 // Notes are the entries of a package's release notes between two versions. They are the author's text, not Pawl's.
 type Notes struct {
-	// File is the path of the notes in the release's directory.
+	// File is the path of the notes in the release's directory. It is a directory if each release has a file.
 	File string
 	// Text has the entries in the order of the file.
 	Text string
@@ -53,15 +57,40 @@ func (r Release) NotesSince(e ecosystem.Ecosystem, from string, limit int) Notes
 			if !notesFile().MatchString(file) {
 				continue
 			}
-			// What cannot be read, such as a directory, has no entries.
-			data, _ := disk.ReadFile(root.OpenFile, file, maxFile)
-			content, _ := text.Decode(data)
-			if entries := cutEntries(e, content, from, r.Version); entries != "" {
-				return Notes{File: file, Text: text.TruncateMiddle(text.StripControl(entries), limit)}
+			if entries := cutEntries(e, readText(root, file), from, r.Version); entries != "" {
+				return Notes{File: file, Text: text.TruncateMiddle(entries, limit)}
 			}
 		}
 	}
-	return Notes{}
+	return r.notesByRelease(root, e, from, limit)
+}
+
+// notesByRelease is [Release.NotesSince] for a package that has a file for each release, named after its version.
+func (r Release) notesByRelease(root *os.Root, e ecosystem.Ecosystem, from string, limit int) Notes {
+	files, _ := fs.Glob(root.FS(), "doc*/release*/[0-9]*.*") // The pattern is valid.
+	versionOf := func(file string) string { return e.FromOSV(strings.TrimSuffix(path.Base(file), path.Ext(file))) }
+	files = slices.DeleteFunc(files, func(file string) bool { return !isBetween(e, versionOf(file), from, r.Version) })
+	if len(files) == 0 {
+		return Notes{}
+	}
+	slices.SortFunc(files, func(a, b string) int { return e.Compare(versionOf(b), versionOf(a)) })
+	entries := text.NewHeadTailBuffer(limit)
+	for _, file := range files {
+		fmt.Fprintln(entries, readText(root, file))
+	}
+	return Notes{File: path.Dir(files[0]), Text: strings.TrimSpace(entries.String())}
+}
+
+// readText returns the text of a file, without control characters. What cannot be read, such as a directory, is empty.
+func readText(root *os.Root, file string) string {
+	data, _ := disk.ReadFile(root.OpenFile, file, maxFile)
+	content, _ := text.Decode(data)
+	return text.StripControl(content)
+}
+
+// isBetween reports whether a version is above from, and not above to.
+func isBetween(e ecosystem.Ecosystem, version, from, to string) bool {
+	return e.Compare(version, e.WithoutLocal(from)) > 0 && e.Compare(version, e.WithoutLocal(to)) <= 0
 }
 
 // cutEntries returns the entries of release notes for the versions above from, up to and including to.
@@ -78,8 +107,7 @@ func cutEntries(e ecosystem.Ecosystem, notes, from, to string) string {
 			inFence = !inFence
 		}
 		if version, level := headingVersion(line); version != "" && !inFence && (!wanted || level <= depth || isBare(line)) {
-			version, depth = e.FromOSV(version), level
-			wanted = e.Compare(version, e.WithoutLocal(from)) > 0 && e.Compare(version, e.WithoutLocal(to)) <= 0
+			wanted, depth = isBetween(e, e.FromOSV(version), from, to), level
 		}
 		if wanted {
 			entries.WriteString(line)
@@ -99,7 +127,7 @@ func headingVersion(line string) (version string, level int) {
 	if match == nil {
 		return "", 0
 	}
-	return strings.TrimRight(match[1]+match[2], "."), len(line) - len(strings.TrimLeft(line, "#="))
+	return strings.TrimRight(match[1]+match[2]+match[3], "."), len(line) - len(strings.TrimLeft(line, "#="))
 }
 
 // isBare reports whether a heading starts with its version. Such a heading starts an entry even if it is below the

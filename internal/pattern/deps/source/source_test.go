@@ -269,6 +269,7 @@ func TestCutEntries(t *testing.T) {
 	for _, heading := range []string{
 		"## [%s] - 2020-01-02", "# v%s", "## name@%s", "### [%s](https://example.com/v0.1.0...v9.0.0) (2020-01-02)",
 		"%s / 2020-01-02\n====", "Version %s\n----", "%s (2020-01-02)", "**%s**", "## 2020-01-02, Version %s", "%s",
+		"name %s (2020-01-02)",
 	} {
 		entry := func(version string) string {
 			return fmt.Sprintf(heading, version) + "\n* Drop 0.9.0.\n3.12 is now supported.\n```\n# 0.1.0\n```\n"
@@ -282,5 +283,15 @@ func TestCutEntries(t *testing.T) {
 	const want = "# 1.1.0\n## Support for Python 3.12\nYes"
 	if got := cutEntries(ecosystem.Python, want+"\n## 1.0.1\nNo\n# 1.0\n", "1.0.1", "1.1"); got != want {
 		t.Errorf("with nested headings, got:\n%s", got)
+	}
+}
+
+func TestNotesInAFileForEachRelease(t *testing.T) {
+	r := Release{Version: "1.10", Dir: testenv.Dir(t, map[string]string{
+		"docs/releases/1.8.txt": "eight", "docs/releases/1.9.txt": "nine", "docs/releases/1.10.txt": "\ufefften\x1b[0m\r\n",
+		"docs/releases/2.0.txt": "two",
+	})}
+	if got, want := r.NotesSince(ecosystem.Python, "1.8", 1000), (Notes{"docs/releases", "ten\n\nnine"}); got != want {
+		t.Errorf("got %+v", got)
 	}
 }
