@@ -149,7 +149,7 @@ func TestAPackageInTwoFilesCountsOnce(t *testing.T) {
 	files := repo{"requirements.txt": "pyjwt==1.0.0", "requirements-dev.txt": "pyjwt==1.0.0", "a.py": "import jwt"}
 	w := newWeeks(t, "pypi pyjwt 1.0.0\npypi pyjwt 1.0.1\nosv A-1 PyPI/pyjwt fixed=1.0.1", files)
 	report := w.next("pyjwt", "")
-	inOrder(t, report, "1 vulnerable,", "**Installed in production.**", "See a.py:1.", 
+	inOrder(t, report, "1 vulnerable,", "**Installed in production.**", "See a.py:1.",
 		"rm requirements-dev.txt.pawl", "rm requirements.txt.pawl")
 	if strings.Count(report.Text, "**pyjwt**") != 1 || len(report.Alerts) != 1 {
 		t.Errorf("got the alerts %v, and:\n%s", report.Alerts, report.Text)

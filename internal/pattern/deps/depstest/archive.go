@@ -31,6 +31,16 @@ func (r release) ranges(attribute string) map[string]string {
 	return ranges
 }
 
+// formatDependencies formats the name and the range of each of a release's dependencies, in order of name.
+func (r release) formatDependencies(format string) string {
+	var lines strings.Builder
+	required := r.ranges("dep")
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		fmt.Fprintf(&lines, format, name, required[name])
+	}
+	return lines.String()
+}
+
 // Zip returns a zip file that has some files, each with a prefix before its name.
 func Zip(prefix string, files map[string]string) []byte {
 	var out bytes.Buffer

@@ -2,9 +2,7 @@ package depstest
 
 import (
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -48,11 +46,8 @@ func (s *Server) serveCargo(rest string) (lines []byte) {
 }
 
 func crate(r release) []byte {
-	manifest := fmt.Sprintf("[package]\nname = %q\nversion = %q\n[dependencies]\n", r.name, r.version)
-	required := r.ranges("dep")
-	for _, name := range slices.Sorted(maps.Keys(required)) {
-		manifest += fmt.Sprintf("%s = %q\n", name, required[name])
-	}
+	manifest := fmt.Sprintf("[package]\nname = %q\nversion = %q\n[dependencies]\n", r.name, r.version) +
+		r.formatDependencies("%s = %q\n")
 	files := r.files(map[string]string{"Cargo.toml": manifest, "src/lib.rs": r.get("code")})
 	return tarball(r.name+"-"+r.version+"/", files)
 }

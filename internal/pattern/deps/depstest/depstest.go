@@ -90,7 +90,7 @@ func (s *Server) MavenSettings() string {
 //
 // KIND is go, npm, pypi, cargo or maven. The attribute floor is the minimum version of the language.
 // A Maven release is named GROUP:ARTIFACT, and the attribute pom adds elements to its POM.
-// The attribute dep adds a dependency, except for Go and Maven. The attribute file adds a file to the release's archive,
+// The attribute dep adds a dependency, except for Go and Maven. The attribute file adds a file to the archive,
 // and \n in it stands for a new line. The attribute tarball replaces the URL of an npm release's archive.
 // In a value, a plus sign stands for a space.
 func (s *Server) Publish(lines string) {

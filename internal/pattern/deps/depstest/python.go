@@ -3,9 +3,7 @@ package depstest
 import (
 	"fmt"
 	"html"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 )
 
@@ -61,7 +59,8 @@ func distributions(r release) map[string][]byte {
 	all := map[string][]byte{}
 	isOld := strings.HasPrefix(r.name, "old")
 	if base := r.name + "-" + r.version; isOld || r.has("file") {
-		all[base+".tar.gz"] = tarball(base+"/", r.files(map[string]string{"PKG-INFO": metadata, module + ".py": r.get("code")}))
+		files := r.files(map[string]string{"PKG-INFO": metadata, module + ".py": r.get("code")})
+		all[base+".tar.gz"] = tarball(base+"/", files)
 	}
 	if base := module + "-" + r.version; !isOld {
 		all[base+"-py3-none-any.whl"] = Zip("", map[string]string{
@@ -75,10 +74,6 @@ func distributions(r release) map[string][]byte {
 }
 
 func pythonMetadata(r release) string {
-	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", r.name, r.version)
-	required := r.ranges("dep")
-	for _, name := range slices.Sorted(maps.Keys(required)) {
-		metadata += "Requires-Dist: " + name + required[name] + "\n"
-	}
-	return metadata
+	return fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", r.name, r.version) +
+		r.formatDependencies("Requires-Dist: %s%s\n")
 }

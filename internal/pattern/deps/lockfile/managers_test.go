@@ -62,7 +62,10 @@ func python(program, lock, check, lockfile, archives string) manager {
 }
 
 var managers = map[string]manager{
-	"npm":    {"npm", "", "", "npm install --package-lock-only", "npm ci --dry-run", "package-lock.json", "node workspace"},
+	"npm": {
+		program: "npm", lock: "npm install --package-lock-only", check: "npm ci --dry-run",
+		lockfile: "package-lock.json", archives: "node workspace",
+	},
 	"pnpm9":  pnpm("9.15.9", "pnpm9/bin/pnpm.cjs", "node"),
 	"pnpm10": pnpm("10.34.10", "pnpm10/bin/pnpm.cjs", "node workspace catalog"),
 	"pnpm12": pnpm("12.31.0", "pnpm12/pnpm", "node workspace catalog"),
@@ -234,8 +237,8 @@ func newUser(t *testing.T, m manager, archive string) (*user, map[string]string)
 		"HOME="+u.home, "PATH="+bin+":"+os.Getenv("PATH"), "TMPDIR="+t.TempDir(),
 		"RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(realHome, ".rustup")),
 		"JAVA_HOME="+os.Getenv("JAVA_HOME"), "GRADLE_USER_HOME="+t.TempDir(), "GOCACHE="+t.TempDir(),
-		"GRADLE_OPTS=-Dorg.gradle.daemon=false", "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", "GOTOOLCHAIN=local",
-		"NODE_COMPILE_CACHE="+t.TempDir(), "npm_config_audit=false", "npm_config_update_notifier=false",
+		"GRADLE_OPTS=-Dorg.gradle.daemon=false", "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+		"GOTOOLCHAIN=local", "npm_config_audit=false", "npm_config_update_notifier=false",
 		"pnpm_config_update_notifier=false", "pnpm_config_dangerously_allow_all_builds=true",
 		"UV_DEFAULT_INDEX="+address+"/pypi",
 		"YARN_CACHE_FOLDER="+filepath.Join(u.home, "yarn"), "pnpm_config_pm_on_fail=ignore",

@@ -161,12 +161,16 @@ func (r Results) answer(ctx context.Context, w *workspace.Workspace, dir string,
 	case findings.exceeded:
 		return errors.New("govulncheck printed too much")
 	}
-	return readFindings(&findings.content, r.queries, func(file string) string {
+	locate := func(file string) string {
 		if file = path.Join(dir, file); files.Has(file) {
 			return file
 		}
 		return ""
-	})
+	}
+	if err := readFindings(&findings.content, r.queries, locate); err != nil {
+		return err
+	}
+	return checkOtherBuilds(r.queries, dir, files)
 }
 
 // withoutProgress returns the output of the go command without its reports of progress.

@@ -18,6 +18,8 @@ const published = `
 go example.com/lib v1.0.0 code=func+Bad(){};func+Unused(){};func+Wrap(){Bad()};func+InTest(){}
 go example.com/check v1.0.0 code=func+Bad(){}
 go example.com/fork v1.0.0 file=go.mod:module+example.com/original file=code.go:package+original;func+Bad(){}
+go example.com/cloud v1.0.0
+osv TAG Go/example.com/cloud
 osv CALLED Go/example.com/lib symbol=example.com/lib:Bad
 osv ALIAS Go/example.com/lib alias=CALLED
 osv UNUSED Go/example.com/lib symbol=example.com/lib:Unused
@@ -38,16 +40,20 @@ func check(t *testing.T, code string) map[string]string {
 	server.Publish(published)
 	dir := testenv.Dir(t, map[string]string{
 		"go.mod": "module example.com/m\ngo 1.21.0\nreplace example.com/original => example.com/fork v1.0.0\n" +
-			"require (\nexample.com/lib v1.0.0\nexample.com/check v1.0.0\nexample.com/original v1.0.0\n)",
+			"require (\nexample.com/lib v1.0.0\nexample.com/check v1.0.0\nexample.com/original v1.0.0\n" +
+			"example.com/cloud v1.0.0\n)",
 	})
 	sums := testenv.Sh(t, dir, "export GOMODCACHE=$PWD/cache "+strings.Join(server.Env(), " ")+
 		"; go mod download all; cat go.sum")
 	f := workspacetest.New(t, map[string]string{
-		"go.work":           "go 1.21.0",
-		"it's/go.mod":       testenv.Sh(t, dir, "cat go.mod"),
-		"it's/go.sum":       sums,
-		"it's/main.go":      code,
-		"it's/main_test.go": `package main; import ("example.com/check"; "example.com/lib"); func init() { check.Bad(); lib.InTest() }`,
+		"go.work":      "go 1.21.0",
+		"it's/go.mod":  testenv.Sh(t, dir, "cat go.mod"),
+		"it's/go.sum":  sums,
+		"it's/main.go": code,
+		"it's/main_test.go": `package main; import ("example.com/check"; "example.com/lib")
+			func init() { check.Bad(); lib.InTest() }`,
+		"it's/tools.go": "//go:build tools\n\npackage main; import _ \"example.com/check\"",
+		"it's/cloud.go": "//go:build cloud\n\npackage main; import _ \"example.com/cloud\"",
 	})
 	env := toolchain.ParseEnv(append(server.Env(), testenv.Env()...))
 	env["HOME"] = t.TempDir()
@@ -93,6 +99,7 @@ func helper() {
 		"UNUSED":  "{not-called   0 []}",
 		"IN-TEST": "{not-called   0 []}",
 		"TOOL":    "{not-built   0 []}",
+		"TAG":     "{unknown it's/cloud.go imports it, but only for another platform or under a build tag  0 []}",
 		"VAGUE":   "{unknown the advisory names no function  0 []}",
 		"FORK":    "{unknown govulncheck cannot follow calls into a module that replaces another  0 []}",
 	}

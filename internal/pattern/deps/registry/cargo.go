@@ -219,7 +219,8 @@ func parseCargoIndex(body []byte, installed string) (*Listing, error) {
 		if err := decoder.Decode(&entry); err != nil || entry.Vers == "" {
 			return nil, errNoVersions
 		}
-		r := Release{Version: entry.Vers, Time: parseTime(entry.Pubtime), MinLanguage: entry.RustVersion, checksum: entry.Cksum}
+		r := Release{Version: entry.Vers, Time: parseTime(entry.Pubtime), MinLanguage: entry.RustVersion}
+		r.checksum = entry.Cksum
 		if entry.Yanked {
 			r.Withdrawn = "yanked"
 		}

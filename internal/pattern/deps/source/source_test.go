@@ -53,7 +53,9 @@ func newSettings(t *testing.T, published string) (*depstest.Server, registry.Set
 	env := toolchain.ParseEnv(server.Env())
 	settings := registry.Settings{
 		User: env, Shared: maps.Clone(env), Registries: []run.Host{host}, Guard: new(proxy.Guard),
-		Files: map[string]string{toolchain.CargoConfig: server.CargoConfig(), toolchain.MavenSettings: server.MavenSettings()},
+		Files: map[string]string{
+			toolchain.CargoConfig: server.CargoConfig(), toolchain.MavenSettings: server.MavenSettings(),
+		},
 	}
 	settings.Guard.Allow(host)
 	return server, settings
@@ -139,7 +141,8 @@ func TestOnlyAgentsReadTheSource(t *testing.T) {
 
 func TestCredentials(t *testing.T) {
 	other, otherHost := startServer(t, "npm elsewhere 1.0.0")
-	server, settings := newSettings(t, "npm a 1.0.0\nnpm elsewhere 1.0.0 tarball="+other.URL+"/npm/elsewhere/-/elsewhere-1.0.0.tgz")
+	server, settings := newSettings(t,
+		"npm a 1.0.0\nnpm elsewhere 1.0.0 tarball="+other.URL+"/npm/elsewhere/-/elsewhere-1.0.0.tgz")
 	settings.Guard.Allow(otherHost)
 	settings.Files[".npmrc"] = strings.TrimPrefix(server.URL, "http:") + "/npm/:_authToken=secret"
 	for _, c := range []struct {
