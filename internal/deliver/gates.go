@@ -75,9 +75,12 @@ func (n notation) testDetails(gate run.GateResult) []string {
 			details = append(details, label+": "+n.list(names, maxNamedTests))
 		}
 	}
-	if gate.ToleratesFailures() {
+	switch {
+	case gate.ToleratesFailures():
 		add("Failing as on the base, which "+n.code("allow_red")+" permits", tests.Failed)
-	} else {
+	case gate.Approved:
+		add("Failing with the original tests", tests.Failed)
+	default:
 		add("Failing", tests.Failed)
 	}
 	add("Ran on the base, and now skipped or gone", tests.Missing)

@@ -32,16 +32,12 @@ func (b Builder) correctSetup(ctx context.Context, record runlog.Record, spec *r
 	if err != nil {
 		return nil, err
 	}
-	unused := baseIsUnused(record)
-	if !unused && b.project.Config.File == "" && !stored.Setup.Detected && stored.Setup.Run != "" {
-		return nil, nil // The working tree is on a branch without the configuration that the work was done with.
-	}
 	if declared != nil {
 		if err := b.correctServices(spec, declared.loop); err != nil {
 			return nil, err
 		}
 	}
-	if unused && declared != nil {
+	if baseIsUnused(record) && declared != nil {
 		err = b.correctBaseAndGates(ctx, spec, *declared)
 	} else {
 		err = b.correctSetupCommand(ctx, spec)

@@ -104,8 +104,9 @@ func ApproveGates(gates []GateResult) []GateResult {
 }
 
 // ToleratesFailures reports whether the gate passes although some of its tests fail, as they do on the base.
+// The failures of an approved gate are those of the original tests.
 func (gate GateResult) ToleratesFailures() bool {
-	return gate.Passed && gate.Tests != nil && len(gate.Tests.Failed) > 0
+	return gate.Passed && !gate.Approved && gate.Tests != nil && len(gate.Tests.Failed) > 0
 }
 
 // FailsOnlyAsOnBase reports whether some of the gate's tests fail, and each of them fails on the base too.

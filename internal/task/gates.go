@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -119,6 +120,10 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	}
 	gates, state := gatesOf(t), t.state()
 	approved := slices.Concat(state.Opened.ApprovedTests, state.Approvals.Tests)
+	for i := range approved {
+		// A task without a checkpoint of its own has the files of its plan.
+		approved[i].Commit = cmp.Or(approved[i].Commit, t.lastPlanCommit())
+	}
 	verifier.Base, verifier.Approved = t.base(), slices.Concat(approvedInPlan(t), approved)
 	if gates.existing != nil {
 		verifier.Gates = gates.existing

@@ -33,6 +33,12 @@ func (v Verifier) lacksTest(ctx context.Context, gate run.Gate) (bool, error) {
 // markNewTests finds the new tests that each gate names. original holds the base's version of the changed tests.
 func (c *comparison) markNewTests(ctx context.Context, commit run.Commit, original git.Tree) (err error) {
 	c.unwritten = make([]newTests, len(c.own))
+	if v := c.verifier; v.KeepNewTests && v.AllowUnwritten {
+		v.KeepNewTests = false // original lacks the new files.
+		if original, err = v.baseTests(ctx, commit); err != nil {
+			return err
+		}
+	}
 	for i, before := range c.before {
 		if !c.verifier.AllowUnwritten || before.Passed || len(original) == 0 {
 			continue
