@@ -44,7 +44,8 @@ func TestWhatPeopleWriteInTheIssueStays(t *testing.T) {
 
 func TestAFoldedReportHasNoOtherHTMLAndFits(t *testing.T) {
 	got := repost("", "Top <img src=x>\n\n### A & <b> (1)\n\n- a\n\n### B\n\n"+strings.Repeat("- b\n", 30_000))
-	const want = "Top <\u200bimg src=x>\n\n<details><summary>A &amp; &lt;\u200bb&gt; (1)</summary>\n\n- a\n\n</details>\n\n"
+	const want = "Top <\u200bimg src=x>\n\n<details><summary>A &amp; &lt;\u200bb&gt; (1)</summary>" +
+		"\n\n- a\n\n</details>\n\n"
 	if !strings.HasPrefix(got, want) || !strings.Contains(got, "cut off.*\n\n</details>\n\n---\nPawl run.") {
 		t.Errorf("the body is:\n%.300s", got)
 	}

@@ -55,7 +55,8 @@ func (p Pattern) checkUpdate(f finding, beforeFiles, afterFiles toolchain.Files)
 		switch got := updatedVersion(after, m, f.Indirect); {
 		case got == "":
 			return fmt.Errorf("the tool did not move %s to %s", m.Name, m.To)
-		case !e.IsCompatible(lastCompatible(f, m), got), e.Variant(got) != e.Variant(m.To), got != m.To && p.Options.MinAge > 0:
+		case !e.IsCompatible(lastCompatible(f, m), got), e.Variant(got) != e.Variant(m.To),
+			got != m.To && p.Options.MinAge > 0:
 			return fmt.Errorf("the tool installed %s %s, which is not the version that Pawl checked", m.Name, got)
 		}
 	}

@@ -141,7 +141,7 @@ func (p Pattern) nextMajor(ctx context.Context, env pattern.Environment, result 
 		}
 	}
 	candidates := p.majors(result)
-	if i := slices.IndexFunc(open, func(pull deliver.Pull) bool { return strings.HasPrefix(pull.WorkID, workMajor) }); i >= 0 {
+	if i := slices.IndexFunc(open, isMajorPull); i >= 0 {
 		candidates = slices.DeleteFunc(candidates, func(c scanResult) bool { return c.WorkID != open[i].WorkID })
 		return append(candidates, scanResult{})[0], nil
 	}
@@ -154,6 +154,8 @@ func (p Pattern) nextMajor(ctx context.Context, env pattern.Environment, result 
 	return scanResult{}, nil
 }
 
+func isMajorPull(pull deliver.Pull) bool { return strings.HasPrefix(pull.WorkID, workMajor) }
+
 // majors returns a part for each major update that `try_major` asks for and that a command can make, in its order.
 func (p Pattern) majors(result scanResult) (parts []scanResult) {
 	for _, wanted := range p.Options.TryMajor {
@@ -163,7 +165,8 @@ func (p Pattern) majors(result scanResult) (parts []scanResult) {
 				return matchGlob(f.Ecosystem, wanted, m.Name) && !f.Ecosystem.IsCompatible(m.From, m.To)
 			})
 			// A new import path is a change to the code, which no command of a package manager makes.
-			if i < 0 || f.riskyScript == "" || f.Indirect || slices.ContainsFunc(f.Moves, func(m move) bool { return m.Path != "" }) {
+			hasNewPath := slices.ContainsFunc(f.Moves, func(m move) bool { return m.Path != "" })
+			if i < 0 || f.riskyScript == "" || f.Indirect || hasNewPath {
 				continue
 			}
 			workID := workMajor + f.Moves[i].Name
@@ -175,6 +178,31 @@ func (p Pattern) majors(result scanResult) (parts []scanResult) {
 		}
 	}
 	return parts
+}
+
+// withdrawObsolete closes the loop's pull requests for work that a complete scan no longer has, unless someone else has
+// changed them.
+func withdrawObsolete(ctx context.Context, tracker *deliver.Tracker, result scanResult) error {
+	if len(result.Failures) > 0 {
+		return nil
+	}
+	open, err := tracker.Open(ctx)
+	if err != nil {
+		return err
+	}
+	for _, pull := range open {
+		isForPull := func(f finding) bool { return f.WorkID == pull.WorkID || f.Script != "" && pull.WorkID == workUpdates }
+		// The loop's other pull requests are reverts.
+		isUpdate := pull.WorkID == workUpdates || pull.WorkID == workSecurity || isMajorPull(pull)
+		if !isUpdate || pull.Pushed.After(result.Date) || pull.ChangedByUser() ||
+			slices.ContainsFunc(result.Findings, isForPull) {
+			continue
+		}
+		if err := tracker.Close(ctx, pull, run.ProposalWithdrawn, "the scan no longer finds this work"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // updateFindings returns what the scan of a child run finds for its updates.

@@ -2,9 +2,9 @@ package deps
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"pawl/internal/pattern/deps/osv"
 	"pawl/internal/pattern/deps/reach"
@@ -83,15 +83,15 @@ var releaseLine = regexp.MustCompile(`^v?(0\.)*\d+`)
 
 // identity stays the same while an entry changes. What a major update touches does not depend on its latest patch.
 func (e *entry) identity() string {
-	id := fmt.Sprint(e.Kind, " ", e.Ecosystem)
+	parts := []string{string(e.Kind), string(e.Ecosystem)}
 	for _, m := range e.Moves {
 		if e.Kind == breaking {
-			id += fmt.Sprint(" ", m.Name, " ", releaseLine.FindString(m.From), " ", releaseLine.FindString(m.To))
+			parts = append(parts, m.Name, releaseLine.FindString(m.From), releaseLine.FindString(m.To))
 		} else {
-			id += " " + m.Name + " " + m.From
+			parts = append(parts, m.Name, m.From)
 		}
 	}
-	return id
+	return strings.Join(parts, " ")
 }
 
 // exposure says how close production code comes to a vulnerability. A lower value is more urgent.

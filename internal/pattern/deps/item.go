@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +31,7 @@ func (r report) item(e *entry, marker string) string {
 	if len(e.Why) > 0 {
 		head += ": " + text.EscapeMarkdown(text.FirstLine(oneLine(strings.Join(e.Why, "; ")), 500))
 	}
-	details := append(nonEmpty(r.reason(e)), formatAdvisories(e.Advisories)...)
+	details := nonEmpty(r.reason(e), formatAdvisories(e.Advisories))
 	var commands []string
 	for _, i := range e.indexes {
 		if note := r.repairNotes[i].Text; note != "" {
@@ -44,14 +46,23 @@ func (r report) item(e *entry, marker string) string {
 			details = appendNew(details, "Left out: "+text.EscapeMarkdown(text.FirstLine(o.leftOut, 400)))
 		}
 		if command := r.Findings[i].Command; command != "" && !r.outcomes[i].isMade() {
-			commands = appendNew(commands, text.CodeSpan(command))
+			commands = appendNew(commands, command)
 		}
 	}
 	if e.Kind == safe && len(details) == 0 && len(e.Why) == 0 && len(commands) == 1 {
-		return marker + head + ": " + commands[0]
+		return marker + head + ": " + text.CodeSpan(commands[0])
 	}
-	lines := append(append([]string{marker + head}, details...), commands...)
-	return strings.Join(lines, "\n"+strings.Repeat(" ", len(marker))+"- ")
+	indent := "\n" + strings.Repeat(" ", len(marker))
+	if len(commands) == 1 {
+		details = append(details, text.CodeSpan(commands[0]))
+	}
+	item := strings.Join(append([]string{marker + head}, details...), indent+"- ")
+	if len(commands) > 1 {
+		// A forge does not wrap the lines of a block, and has one button that copies them all.
+		block := text.CodeBlock(text.StripControl(strings.Join(commands, "\n")))
+		item += indent + strings.ReplaceAll(block, "\n", indent)
+	}
+	return item
 }
 
 func formatMoves(f finding) string {
@@ -82,7 +93,7 @@ func (r report) tags(e *entry) (tags []string) {
 	addIf(e.Kind == vulnerable && !e.Indirect, "direct")
 	addIf(e.Indirect && e.Through == nil, "indirect")
 	addIf(e.Indirect && e.Through != nil, "through "+text.EscapeMarkdown(text.List(e.Through)))
-	addIf(len(r.Files) > len(e.files), text.EscapeMarkdown(text.List(e.files)))
+	addIf(len(r.Files) > len(e.files), "in "+text.EscapeMarkdown(text.List(e.files)))
 	return tags
 }
 
@@ -113,7 +124,7 @@ func (r report) reason(e *entry) string {
 	parts = append(parts, says)
 	if hasPlace := found.File != "" || !e.status.Outdated && len(e.status.Places) > 0; !hasPlace && len(e.uses) > 0 {
 		var links []string
-		for _, place := range e.uses[:min(len(e.uses), 3)] {
+		for _, place := range e.uses[:min(len(e.uses), 2)] {
 			links = append(links, r.link(place))
 		}
 		parts = append(parts, "See "+strings.Join(links, ", ")+".")
@@ -130,10 +141,14 @@ func (r report) agentSays(e *entry) string {
 	case v.Outdated, v.Text == "":
 		return ""
 	}
-	label := "*Agent:* "
+	label := "*Agent"
 	if day := v.Judged.Format(time.DateOnly); day != r.Date.Format(time.DateOnly) {
-		label = "*Agent, " + day + ":* "
+		label += ", " + day
 	}
+	if e.Kind == vulnerable && v.Rating == verdict.Unclear {
+		label += ", not sure"
+	}
+	label += ":* "
 	// EscapeMarkdown drops the spaces before a character that has a meaning at the start of a line.
 	escape := func(s string) string {
 		trimmed := strings.TrimLeft(s, " ")
@@ -151,29 +166,39 @@ func (r report) link(place verdict.Place) string {
 	return text.Link(place.String(), fmt.Sprint(r.filesURL, escaped, "#L", place.Line))
 }
 
-// formatAdvisories describes the most severe advisories, and only links to the others.
-func formatAdvisories(advisories []osv.Advisory) (lines []string) {
-	const maxDescribed = 2
+// formatAdvisories describes the most severe advisory, and only links to the others.
+func formatAdvisories(advisories []osv.Advisory) string {
+	if len(advisories) == 0 {
+		return ""
+	}
+	worst := advisories[0]
+	line := text.Link(worst.IDs[0], advisoryURL(worst))
+	if i := slices.IndexFunc(worst.IDs, func(id string) bool { return strings.HasPrefix(id, "CVE-") }); i > 0 {
+		line += " (" + text.EscapeMarkdown(text.FirstLine(worst.IDs[i], 40)) + ")"
+	}
+	line = strings.TrimSuffix(line+": "+text.EscapeMarkdown(summarize(worst)), ": ")
 	var others []string
-	for i, a := range advisories {
-		link := text.Link(a.IDs[0], advisoryURL(a))
-		if i >= maxDescribed {
-			others = append(others, link)
-			continue
-		}
-		remarks := a.IDs[1:]
-		if len(advisories) > 1 && a.Severity != osv.Unknown {
-			remarks = append([]string{string(a.Severity)}, remarks...)
-		}
-		if len(remarks) > 0 {
-			link += " (" + text.EscapeMarkdown(text.FirstLine(text.List(remarks), 200)) + ")"
-		}
-		lines = append(lines, strings.TrimSuffix(link+": "+text.EscapeMarkdown(text.FirstLine(a.Summary, 160)), ": "))
+	for _, a := range advisories[1:] {
+		others = append(others, text.Link(a.IDs[0], advisoryURL(a)))
 	}
 	if others != nil {
-		lines = append(lines, "And "+strings.Join(others, ", "))
+		line = strings.Replace(line+".", "….", "…", 1) + " Also " + strings.Join(others, ", ")
 	}
-	return lines
+	return line
+}
+
+// introduction matches the sentence with which a description says what the package is, and the versions after it.
+var introduction = regexp.MustCompile(
+	`^(\S+ ){1,4}(is an?|provides) [^.]*\. ((Prior to|Before|From|In versions?) [^,]*, )?`)
+
+// summarize returns a short line about an advisory. Some databases have no summary, but only a long description.
+func summarize(a osv.Advisory) string {
+	const width = 140
+	summary := text.FirstLine(a.Summary, 1000)
+	if len(summary) > width {
+		summary = cmp.Or(introduction.ReplaceAllString(summary, ""), summary)
+	}
+	return strings.TrimSuffix(text.FirstLine(summary, width), ".")
 }
 
 func advisoryURL(a osv.Advisory) string { return cmp.Or(a.URL, osv.PublicPage(a.IDs[0])) }

@@ -133,7 +133,8 @@ func describeEntry(e *entry, width int) string {
 			last.Judged.Format(time.DateOnly), last.Rating, last.Text))
 	}
 	for i, a := range e.Advisories[:min(len(e.Advisories), maxAdvisoriesForAgent)] {
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", a.IDs[0], a.Severity, text.FirstLine(oneLine(advisoryText(a)), width)))
+		details := text.FirstLine(oneLine(advisoryText(a)), width)
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", a.IDs[0], a.Severity, details))
 		if i < len(e.Reach) {
 			lines = append(lines, "govulncheck: "+describeReach(e.Reach[i]))
 		}

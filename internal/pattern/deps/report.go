@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/deliver"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -74,6 +75,13 @@ func (p Pattern) Report(ctx context.Context, env pattern.Environment, result pat
 	if scanned.WorkID != "" {
 		return pattern.Report{Text: r.childReport(result.Findings), Commit: r.commitMessage()}, nil
 	}
+	if p.OpensPullRequests {
+		tracker := env.Publisher().Tracker
+		tracker.Invalidate() // Child runs may have opened pull requests since the scan.
+		if err := withdrawObsolete(ctx, tracker, scanned); err != nil {
+			return pattern.Report{}, deliver.WrapForgeError(err)
+		}
+	}
 	if err := p.readChildOutcomes(ctx, env, &r, result); err != nil {
 		return pattern.Report{}, err
 	}
@@ -118,17 +126,9 @@ func (r report) actions() (actions, rest []*entry) {
 }
 
 func (r report) actionList(actions, rest []*entry) string {
-	var items, more, later []string
+	var items []string
 	for i, e := range actions {
 		items = append(items, r.item(e, fmt.Sprint(i+1, ". ")))
-	}
-	for _, e := range rest {
-		label := e.Moves[0].Name + " (" + string(e.severity()) + ")"
-		if e.isUrgent() {
-			more = append(more, label)
-		} else if e.Kind == vulnerable {
-			later = append(later, label)
-		}
 	}
 	var lines []string
 	switch {
@@ -138,14 +138,22 @@ func (r report) actionList(actions, rest []*entry) string {
 	default:
 		lines = append(lines, "Nothing is urgent.")
 	}
-	if more != nil {
-		lines = append(lines, "**After those:** "+text.EscapeMarkdown(text.List(more))+".")
+	addLine := func(lead string, includes func(*entry) bool) {
+		var names []string
+		for _, e := range rest {
+			if e.Kind == vulnerable && includes(e) {
+				names = append(names, e.Moves[0].Name+" ("+string(e.severity())+")")
+			}
+		}
+		if names != nil {
+			lines = append(lines, lead+" "+text.EscapeMarkdown(text.List(names))+".")
+		}
 	}
-	if later != nil {
-		lines = append(lines, "**Can wait**, because production code does not reach them: "+
-			text.EscapeMarkdown(text.List(later))+".")
+	addLine("**After those:**", (*entry).isUrgent)
+	for _, level := range []exposure{unreached, devOnly} {
+		addLine("**Can wait**, "+exposures[level]+":", func(e *entry) bool { return !e.isUrgent() && e.exposure() == level })
 	}
-	return strings.Join(nonEmpty(strings.Join(items, "\n"), strings.Join(lines, " ")), "\n\n")
+	return strings.Join(nonEmpty(strings.Join(items, "\n"), strings.Join(lines, "\n\n")), "\n\n")
 }
 
 // heading names the section of an entry that is not among the actions.
@@ -183,7 +191,8 @@ func (r report) sections(entries []*entry) (sections []string) {
 		}
 	}
 	for _, title := range headings {
-		sections = append(sections, fmt.Sprintf("### %s (%d)\n\n%s", title, len(items[title]), strings.Join(items[title], "\n")))
+		list := items[title]
+		sections = append(sections, fmt.Sprintf("### %s (%d)\n\n%s", title, len(list), strings.Join(list, "\n")))
 	}
 	if r.agentText != "" {
 		sections = append(sections, "### From the agent\n\n"+r.quoteAgent())
@@ -291,7 +300,7 @@ func (r report) alerts() (alerts []run.Alert) {
 	for _, e := range r.entries {
 		for _, a := range e.Advisories {
 			m := e.Moves[0]
-			summary := strings.TrimSuffix(text.FirstLine(a.Summary, 160), ".")
+			summary := summarize(a)
 			line := fmt.Sprintf("%s %s (severity %s, %s): %s", m.Name, m.From, a.Severity, exposures[e.exposure()], summary)
 			alert := run.Alert{Package: m.Name, IDs: a.IDs, Text: strings.TrimSuffix(line, ": "), URL: advisoryURL(a)}
 			if !alert.IsAmong(keys) {

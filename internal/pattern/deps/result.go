@@ -67,21 +67,24 @@ func (s *scanResult) failedSources() (sources []string) {
 
 // compareWith marks the findings that are new since an earlier run, and counts those that are gone.
 func (s *scanResult) compareWith(last run.Run) {
-	earlier := map[string]bool{}
+	// A finding with another target or another advisory is new, but the one that it replaces is not gone.
+	withoutTarget := func(key string) string {
+		installed, _, _ := strings.Cut(keyWithoutFile(key), "→")
+		words := strings.Fields(installed)
+		return strings.Join(words[:min(len(words), 3)], " ")
+	}
+	earlier, gone := map[string]bool{}, map[string]bool{}
 	for _, key := range last.Findings {
-		earlier[keyWithoutFile(key)] = true
+		earlier[keyWithoutFile(key)], gone[withoutTarget(key)] = true, true
 	}
-	keys := s.keys()
-	for i, key := range keys {
+	for i, key := range s.keys() {
 		s.Findings[i].New = last.ID != "" && !earlier[keyWithoutFile(key)]
-	}
-	for _, key := range keys {
-		delete(earlier, keyWithoutFile(key))
+		delete(gone, withoutTarget(key))
 	}
 	s.Since = last.Started
 	// A finding that could not be checked is not known to be gone.
 	if len(s.Failures) == 0 {
-		s.Gone = len(earlier)
+		s.Gone = len(gone)
 	}
 }
 

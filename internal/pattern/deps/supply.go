@@ -99,7 +99,8 @@ func (p Pattern) fetchSources(ctx context.Context, store *source.Store, files to
 
 func (s *supply) fetch(ctx context.Context, store *source.Store, project *lockfile.Project, lookup registry.Lookup) {
 	m := s.move
-	i := slices.IndexFunc(project.Packages, func(p *lockfile.Package) bool { return p.Name == m.Name && p.Version == m.From })
+	isInstalled := func(p *lockfile.Package) bool { return p.Name == m.Name && p.Version == m.From }
+	i := slices.IndexFunc(project.Packages, isInstalled)
 	if i < 0 {
 		return
 	}

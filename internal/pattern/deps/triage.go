@@ -71,12 +71,12 @@ func (p Pattern) subject(e *entry, names map[string][]string) verdict.Subject {
 		facts = append(facts, e.AdvisoryDigest, fmt.Sprint(e.DevOnly, isCalled, sortedSet(slices.Clone(e.Through))))
 	}
 	s.Facts = text.Digest(facts...)
-	var packages []string
+	namesOf := func(name string) []string { return append(verdict.GuessNames(e.Ecosystem, name), names[name]...) }
 	for _, m := range e.Moves {
-		packages = append(packages, m.Name)
+		s.Names = appendNew(s.Names, namesOf(m.Name)...)
 	}
-	for _, name := range append(packages, e.Through...) {
-		s.Names = appendNew(s.Names, slices.Concat(verdict.GuessNames(e.Ecosystem, name), names[name])...)
+	for _, parent := range e.Through {
+		s.ParentNames = appendNew(s.ParentNames, namesOf(parent)...)
 	}
 	if e.isStdlib() {
 		s.Names = e.Imports
@@ -127,7 +127,8 @@ var (
 	// questionNumber matches the start of a finding in the agent's task.
 	questionNumber = regexp.MustCompile(`(?m)^\[(\d+)\] `)
 	// sourcePath matches a path in the source of a release, as package source names it, with any line numbers.
-	sourcePath = regexp.MustCompile(`(?:/[^\s` + "`" + `]*/)?([\w@.+-]+@[\w.+-]+)-[0-9a-f]{12}(/[\w@./+-]*\w)?(?::\d+(?:-\d+)?)?`)
+	sourcePath = regexp.MustCompile(`(?:/[^\s\x60]*/)?([\w@.+-]+@[\w.+-]+)-[0-9a-f]{12}` +
+		`(/[\w@./+-]*\w)?(?::\d+(?:-\d+)?)?`)
 )
 
 // askedNumbers returns the numbers of the findings in the agent's task.

@@ -70,8 +70,9 @@ func (w *weeks) next(asked, answer string) pattern.Report {
 // inOrder checks that a report has some texts, in order.
 func inOrder(t *testing.T, report pattern.Report, texts ...string) {
 	t.Helper()
-	rest, found := report.Text, true
+	rest := report.Text
 	for _, want := range texts {
+		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
 			t.Fatalf("%q is missing or too early in:\n%s", want, report.Text)
 		}
@@ -100,7 +101,7 @@ func TestTheReportIsInOrderOfRisk(t *testing.T) {
 	report := newWeeks(t, threeFlaws, application).next("idle merge tool", firstAnswer)
 	inOrder(t, report, "## Act this week\n\n1. **merge** 1.0.0 → 1.0.1",
 		"**Reachable from production code.** *Agent:* src/app.js:6 merges.", "[M-1](https://osv.dev/vulnerability/M-1)",
-		"`npm install merge@1.0.1`", "**Can wait**", "idle (high), tool (critical)",
+		"`npm install merge@1.0.1`", "**Can wait**", "code: idle (high)", "tools: tool (critical)",
 		"### Vulnerable, but not reached (1)", "*Agent:* nothing imports it.", "### Vulnerable, only in tests and tools (1)")
 	if got := report.Alerts; len(got) != 3 || got[0].Key() != "merge M-1" {
 		t.Errorf("the alerts are %v", got)
@@ -182,4 +183,16 @@ func TestAPlaceInAPackageIsNotACitation(t *testing.T) {
 	const answer = "[3] Unused: `/state/sources/merge@1.0.0-0123456789ab/lib/app.js:400` is off by default."
 	inOrder(t, newWeeks(t, threeFlaws, application).next("idle merge tool", answer),
 		"but not reached (1)", "`merge@1.0.0/lib/app.js` is off")
+}
+
+func TestAnUnusedIndirectPackageFollowsTheUseOfItsParent(t *testing.T) {
+	const server = "const web = require('web')\nweb.json()\n"
+	w := newWeeks(t, "npm web 1.0.0\nnpm qs 1.0.1\nosv Q-1 npm/qs fixed=1.0.1",
+		npmProject("web 1.0.0", "qs 1.0.0 under:web@^1"), repo{"server.js": server})
+	w.next("qs", "[1] Unused: only JSON is parsed.")
+	w.write("server.js", server+"listen()\n")
+	w.write("server.test.js", "require('qs')")
+	w.next("unchanged", "")
+	w.write("server.js", server+"web.urlencoded()\n")
+	w.next("qs", "")
 }

@@ -20,8 +20,10 @@ const contextLines = 3
 type Code struct {
 	tree  git.Tree
 	files toolchain.Files
-	// mentions holds the lines that use each name.
-	mentions map[string][]Place
+	// imports holds the lines that import or run each name.
+	imports map[string][]Place
+	// mentions holds the text of all the lines that have each name as a word.
+	mentions map[string][]string
 	// lines caches the files that have been read.
 	lines map[string][]string
 }
@@ -31,10 +33,11 @@ func ReadCode(
 	ctx context.Context, store *git.Store, commit run.Commit, files toolchain.Files, subjects []Subject,
 ) (*Code, error) {
 	tree, err := store.Tree(ctx, commit)
-	c := &Code{tree: tree, files: files, mentions: map[string][]Place{}, lines: map[string][]string{}}
+	c := &Code{tree: tree, files: files}
+	c.imports, c.mentions, c.lines = map[string][]Place{}, map[string][]string{}, map[string][]string{}
 	var names []string
 	for _, s := range subjects {
-		names = append(names, s.Names...)
+		names = slices.Concat(names, s.Names, s.ParentNames)
 	}
 	slices.Sort(names)
 	if names = slices.Compact(names); err != nil || len(names) == 0 {
@@ -50,19 +53,31 @@ func ReadCode(
 			continue
 		}
 		for _, name := range names {
-			if uses(line, name) {
-				c.mentions[name] = append(c.mentions[name], Place{Path: line.Path, Line: line.Number})
+			isWord, isImport := uses(line, name)
+			if isWord {
+				c.mentions[name] = append(c.mentions[name], line.Path+" "+strings.TrimSpace(line.Text))
+			}
+			if isImport {
+				c.imports[name] = append(c.imports[name], Place{Path: line.Path, Line: line.Number})
 			}
 		}
 	}
 	return c, err
 }
 
-// Uses returns the lines that import or run a subject's packages. Imports in other files than tests come first.
+// Uses returns the lines that import or run a subject's package or, if there are none, the packages that bring it in.
 func (c *Code) Uses(s Subject) []Place {
+	if own := c.importsOf(s.Names); len(own) > 0 {
+		return own
+	}
+	return c.importsOf(s.ParentNames)
+}
+
+// importsOf returns the lines that import or run some names. Imports in other files than tests come first.
+func (c *Code) importsOf(names []string) []Place {
 	var imports, others []Place
-	for _, name := range s.Names {
-		for _, place := range c.mentions[name] {
+	for _, name := range names {
+		for _, place := range c.imports[name] {
 			if testFile.MatchString(place.Path) || script.MatchString(place.Path) {
 				others = append(others, place)
 			} else {
@@ -80,14 +95,14 @@ var (
 		`[^/]*\.versions\.toml)$|(^|/)(\.pawl|node_modules|vendor)/`)
 	// script matches the files that use a package by running its command.
 	script   = regexp.MustCompile(`(?i)\.(sh|ya?ml|ini|cfg|service)$|(^|/)((Docker|Container|Proc|Make)file)[^/]*$`)
-	testFile = regexp.MustCompile(`(?i)(^|[/._-])(tests?|specs?|e2e)([/._-]|$)`)
+	testFile = regexp.MustCompile(`(^|/)(tests?|__tests__|e2e)(/|$)|(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$`)
 	// importLine matches the start of a statement that imports names without quotes.
 	importLine = regexp.MustCompile(`^\s*(import|from|(pub(\(\w+\))? )?use|extern crate)\s[^"']*$`)
 )
 
-// uses reports whether a line imports or runs a package. A name such as "debug" is also an ordinary word, so in source
-// code it counts only in an import, at the start of a string, or at the start of a path in Rust.
-func uses(line git.Line, name string) bool {
+// uses reports whether a line has a name as a word, and whether it imports or runs that package. A name such as "debug"
+// is also an ordinary word, so source code must have it in an import, or at the start of a string or of a path in Rust.
+func uses(line git.Line, name string) (isWord, isImport bool) {
 	isNamePart := func(b byte) bool {
 		return b == '_' || b == '-' || b >= '0' && b <= '9' || b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
 	}
@@ -95,7 +110,7 @@ func uses(line git.Line, name string) bool {
 	for from := 1; ; {
 		i := strings.Index(s[from:], name)
 		if i < 0 {
-			return false
+			return isWord, false
 		}
 		before, after := s[from+i-1], s[from+i+len(name):]
 		from += i + 1
@@ -103,7 +118,9 @@ func uses(line git.Line, name string) bool {
 		case isNamePart(before) || after == "" || isNamePart(after[0]):
 		case strings.ContainsRune("\"'`", rune(before)) && strings.ContainsRune("\"'`/.", rune(after[0])),
 			strings.HasPrefix(after, "::"), importLine.MatchString(line.Text), script.MatchString(line.Path):
-			return true
+			return true, true
+		default:
+			isWord = true
 		}
 	}
 }
@@ -113,20 +130,38 @@ func (c *Code) usage(s Subject, v Verdict) string {
 	if v.Rating == Reachable {
 		return ""
 	}
-	places := c.Uses(s)
-	if v.Rating == Unused {
-		places = append(places, v.Places...)
+	var parts []string
+	for _, place := range c.importsOf(s.Names) {
+		parts = append(parts, place.Path)
 	}
-	var files []string
-	for _, place := range places {
-		if v.Rating == Unused && !notCode.MatchString(place.Path) {
-			files = append(files, place.Path+" "+c.tree[place.Path].Object)
-		} else {
-			files = append(files, place.Path)
+	if v.Rating == Unused {
+		for _, place := range append(c.importsOf(s.Names), v.Places...) {
+			if !notCode.MatchString(place.Path) {
+				parts = append(parts, place.Path+" "+c.tree[place.Path].Object)
+			}
 		}
 	}
-	slices.Sort(files)
-	return text.Digest(slices.Compact(files)...)
+	// Most files of an application import its framework, so only the lines that name it count.
+	for _, name := range s.ParentNames {
+		switch v.Rating {
+		case Unused:
+			parts = append(parts, c.mentions[name]...)
+		case Development:
+			for _, place := range c.imports[name] {
+				parts = append(parts, place.Path)
+			}
+		default:
+		}
+	}
+	// Another test does not bring a package closer to production.
+	if s.IsVulnerability {
+		parts = slices.DeleteFunc(parts, func(part string) bool {
+			file, _, _ := strings.Cut(part, " ")
+			return testFile.MatchString(file)
+		})
+	}
+	slices.Sort(parts)
+	return text.Digest(slices.Compact(parts)...)
 }
 
 // resolve finds the places that an answer cites, and returns the answer with their full paths.

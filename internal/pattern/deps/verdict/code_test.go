@@ -26,7 +26,7 @@ func TestUses(t *testing.T) {
 		{"A.java", `import org.slf4j.Logger;`, "org.slf4j", true},
 		{"Procfile", `web: gunicorn app`, "gunicorn", true},
 	} {
-		if got := uses(git.Line{Path: c.file, Text: c.line}, c.name); got != c.want {
+		if _, got := uses(git.Line{Path: c.file, Text: c.line}, c.name); got != c.want {
 			t.Errorf("%s in %s: got %v", c.name, c.line, got)
 		}
 	}

@@ -2,7 +2,8 @@
 //
 // A verdict holds until its finding or the code that it rests on changes. How much code that is depends on what a wrong
 // verdict would cost: "reachable" rests only on the lines that it cites, and "unused" on every file that uses the
-// package, so that it ends when the code starts to use the package, or to use it differently.
+// package and every line that names a package which brings it in. So it ends when the code starts to use the package,
+// or to use it differently.
 package verdict
 
 import (
@@ -42,9 +43,9 @@ type Subject struct {
 	ID string
 	// Facts is a digest of what the agent is told about the finding.
 	Facts string
-	// Names lists the names by which code uses the package, or the packages that bring it in.
-	Names           []string
-	IsVulnerability bool
+	// Names lists the names by which code uses the package, and ParentNames those of the packages that bring it in.
+	Names, ParentNames []string
+	IsVulnerability    bool
 }
 
 // Verdict is what an agent has said about one finding. It is stored, so its JSON names must not change.
@@ -147,7 +148,8 @@ func (b Book) Prune(seen []Subject, now time.Time) {
 }
 
 // ratingWord matches the word that starts an answer, and the punctuation that sets it apart from the rest.
-var ratingWord = regexp.MustCompile(`(?i)^[*_\s]*(?:(reachable|used)|(unused|unreachable|not (?:used|reachable|reached))|` +
+var ratingWord = regexp.MustCompile(`(?i)^[*_\s]*(?:(reachable|used)|` +
+	`(unused|unreachable|not (?:used|reachable|reached))|` +
 	`(development|dev[- ]only|tests? only)|(unclear|unknown))\b([*_]*\s*(?:[:.,;—–]|-\s|$)[*_\s]*)?`)
 
 // cutRating returns the rating that starts an answer, and the rest of the answer.
