@@ -233,6 +233,26 @@ func TestTheAPIControlsRunsAndLoops(t *testing.T) {
 	}
 }
 
+func TestTheAPIDismissesARunAndOverrulesItsJudge(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, modeltest.Sequence(modeltest.Say("It is fine."), modeltest.Say("Yes."), modeltest.Say("Yes.")), "")
+	u.commitLoops(t, map[string]string{"a": `evals: ["Is it fine?"]`})
+	s := u.serve(t)
+	run := s.startRun("a")
+	s.await("/api/overview", "needs.#.reason", `["eval"]`)
+	s.await("/api/overview", "needs.0.next.0.command", "pawl approve "+strings.TrimPrefix(run, "/runs/"))
+	if page := s.get(run); !strings.Contains(page, "Overrule the judge") || strings.Contains(page, ">Reject<") {
+		t.Errorf("the page offers the wrong commands: %s", page)
+	}
+
+	s.post("/api"+run+"/dismiss", "")
+	s.await("/api/overview", "needs.#", "0")
+	s.expect(http.StatusNotFound, "POST /api/runs/0/dismiss", "")
+	s.post("/api"+run+"/approve", "")
+	s.await("/api"+run, "outcome", "done")
+	s.await("/api"+run, "evals.0.overruled", "true")
+}
+
 func TestServeResumesTheRunsThatItsShutdownInterrupted(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
