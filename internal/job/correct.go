@@ -79,7 +79,7 @@ func (b Builder) declarationOf(spec run.Spec) (*declaration, error) {
 	case spec.Kind == run.KindLoop:
 		loop, err := config.LoadLoop(b.project.Root, spec.Loop)
 		if err != nil && loop.File == "" {
-			return nil, nil //nolint:nilerr // The working tree may be on a branch that lacks the file.
+			return nil, nil // The working tree may be on a branch that lacks the file.
 		}
 		return &declaration{loop: loop}, err
 	case spec.Kind != run.KindGoal:

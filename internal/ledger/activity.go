@@ -13,7 +13,8 @@ func (l *Ledger) ActiveSince(ctx context.Context, since time.Time, limit int) ([
 		since.UnixMilli(), limit)
 }
 
-// SpentSince returns the cost of all calls that were reserved at or after a time. An open call counts at its worst case.
+// SpentSince returns the cost of all calls that were reserved at or after a time.
+// An open call counts at its worst case.
 func (l *Ledger) SpentSince(ctx context.Context, since time.Time) (run.Money, error) {
 	var spent run.Money
 	err := l.db.pool.QueryRowContext(ctx, `SELECT COALESCE(SUM(cost), 0) FROM charges WHERE at >= $1`,

@@ -26,7 +26,8 @@ const selectRuns = `SELECT summary, pruned, dismissed, cost, children_cost, unbi
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var summary []byte
 	var columns run.Run
-	err := rows.Scan(&summary, &columns.Pruned, &columns.Dismissed, &columns.Cost, &columns.ChildrenCost, &columns.Estimated,
+	err := rows.Scan(&summary, &columns.Pruned, &columns.Dismissed,
+		&columns.Cost, &columns.ChildrenCost, &columns.Estimated,
 		&columns.Tokens.Input, &columns.Tokens.Output, &columns.Tokens.CacheRead, &columns.Tokens.CacheWrite,
 		&columns.ProposalStatus)
 	if err != nil {

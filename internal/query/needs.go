@@ -126,7 +126,8 @@ func (f needFinder) appendReviews(ctx context.Context, needs []Need, repo string
 	}
 	for _, p := range proposals {
 		r, findErr := f.ledger.Find(ctx, p.Run)
-		if p.AutoMerge || r.Dismissed || slices.ContainsFunc(needs, func(n Need) bool { return n.Run == p.Run && n.Run != "" }) {
+		isListed := slices.ContainsFunc(needs, func(n Need) bool { return n.Run == p.Run && n.Run != "" })
+		if p.AutoMerge || r.Dismissed || isListed {
 			continue
 		}
 		need := Need{Kind: "review", Text: p.Branch, URL: p.URL, Since: p.Created}

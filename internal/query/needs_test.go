@@ -19,7 +19,8 @@ func TestAParentIsListedOnlyForWhatItsChildrenDoNotShow(t *testing.T) {
 }
 
 func TestOnlyAnInterruptionThatTheUserDidNotAskForIsListed(t *testing.T) {
-	if !needsNobody(run.Run{Ending: run.Interruption}) || needsNobody(run.Run{Ending: run.Interruption, Involuntary: true}) {
+	stopped, crashed := run.Run{Ending: run.Interruption}, run.Run{Ending: run.Interruption, Involuntary: true}
+	if !needsNobody(stopped) || needsNobody(crashed) {
 		t.Error("the two kinds of interruption are not told apart")
 	}
 }
