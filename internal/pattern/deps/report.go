@@ -68,7 +68,7 @@ func (p Pattern) Report(ctx context.Context, env pattern.Environment, result pat
 	case p.AppliesUpdates:
 		r.repairNotes = notes
 		p.readOutcomes(&r, result)
-	case result.NoReportReason != "" && result.Findings != "":
+	case result.NoReportReason != "":
 		r.warning = "This report is rule-based only, apart from the verdicts of earlier runs, because the agent did " +
 			"not finish reading your code: " + text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
 	}
