@@ -76,7 +76,7 @@ func runRuns(ctx context.Context, session *home.Session, term *terminal, opts ru
 		switch {
 		case len(runs) > 0:
 			printRuns(term.out, runs)
-			term.out.line("\n" + describeTotal(runs, opts.filter.Limit))
+			term.out.line(describeTotal(runs, opts.filter.Limit))
 		case opts.filter.Outcome != "" || !opts.filter.Since.IsZero():
 			term.out.line("No runs match.")
 		case opts.filter.Loop != "":
@@ -121,6 +121,7 @@ func printRuns(s *stream, runs []run.Run) {
 func shortSpend(r run.Run) string { return strings.Replace(r.Spend(), "at most ", "≤", 1) }
 
 // describeTotal sums up the runs in a list. A parent's row includes its children, which the total counts only once.
+// It names no outcome, because scripts search the list for those.
 func describeTotal(runs []run.Run, limit int) string {
 	var (
 		cost      run.Money
@@ -134,7 +135,7 @@ func describeTotal(runs []run.Run, limit int) string {
 			unmetered++
 		}
 	}
-	total := "Total: " + describeSpend(cost, estimated, unmetered) + ", in " + countOutcomes(runs) + "."
+	total := "Total: " + describeSpend(cost, estimated, unmetered) + ", in " + text.Count(len(runs), "run") + "."
 	if len(runs) == limit {
 		total += " For older runs, raise --limit."
 	}

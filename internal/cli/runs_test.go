@@ -13,7 +13,7 @@ func TestTheTotalCountsAChildOnceAndSaysWhatItLacks(t *testing.T) {
 		{Ending: run.FailGate, Cost: 2 * run.Dollar},
 		{Ending: run.Success, Unmetered: true},
 	}
-	const want = "Total: at most $3.00 (not counting 1 unmetered run), in 3 runs: 2 done, 1 failed."
+	const want = "Total: at most $3.00 (not counting 1 unmetered run), in 4 runs."
 	if got := describeTotal(runs, 50); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

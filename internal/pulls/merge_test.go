@@ -114,8 +114,8 @@ func TestNoSecretReachesTheForge(t *testing.T) {
 	const words = "The key is hunter2_0123"
 	ctx, site := t.Context(), forgetest.GitHub(t)
 	d, _, open := propose(t, site, words)
-	_, reportErr := d.Report(ctx, words)
-	_, againErr := d.Report(ctx, `Still hunter2\_0123`)
+	_, reportErr := d.Report(ctx, deliver.Report{Text: words})
+	_, againErr := d.Report(ctx, deliver.Report{Text: `Still hunter2\_0123`})
 	_, closeErr := Withdraw(ctx, d.Tracker, words)
 	thread := forge.Thread{Number: open.Number, Pull: true}
 	postErr := d.Discussion.Post(ctx, thread, deliver.Marker{Kind: deliver.MarkerSettled}, words)
