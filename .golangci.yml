@@ -67,14 +67,13 @@ linters:
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$,
-            pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$, pawl/internal/diagnosis$,
-            pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/intervention$,
-            pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$, pawl/internal/offer$,
-            pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$, pawl/internal/service$,
-            pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$,
-            pawl/internal/web$]
+          allow: [pawl/internal/advice$, pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$,
+            pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$,
+            pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$,
+            pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
+            pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$,
+            pawl/internal/toolchain$, pawl/internal/web$]
           deny: *upward
         web:
           files: ["**/internal/web/*.go", "!$test"]
@@ -152,10 +151,11 @@ linters:
         app:
           files: ["**/internal/app/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/deliver$, pawl/internal/disk$, pawl/internal/home$,
-            pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/notify$,
-            pawl/internal/project$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/runner$]
+          allow: [pawl/internal/config$, pawl/internal/deliver$, pawl/internal/disk$, pawl/internal/history$,
+            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/journal$,
+            pawl/internal/ledger$, pawl/internal/notify$, pawl/internal/pattern$, pawl/internal/project$,
+            pawl/internal/pulls$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$, pawl/internal/tend$]
           deny: *upward
         queue:
           files: ["**/internal/queue/*.go", "!$test"]
@@ -171,8 +171,9 @@ linters:
             pawl/internal/mcp$, pawl/internal/mcplist$, pawl/internal/meter$, pawl/internal/modelclient$,
             pawl/internal/offer$, pawl/internal/pattern, pawl/internal/project$, pawl/internal/provider$,
             pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$,
-            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/subagent$, pawl/internal/text$,
-            pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/subagent$, pawl/internal/tend$,
+            pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$,
+            pawl/internal/workspace$]
           deny: *upward
         offer:
           files: ["**/internal/offer/*.go", "!$test"]
@@ -244,8 +245,8 @@ linters:
             pawl/internal/deliver$, pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$,
             pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$,
             pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/text$,
-            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/tend$,
+            pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
           files: ["**/internal/pattern/deps/**", "!$test"]
@@ -258,7 +259,7 @@ linters:
           files: ["**/internal/pattern/issues/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/pattern$, pawl/internal/proof$,
-            pawl/internal/pulls$, pawl/internal/run$, pawl/internal/text$]
+            pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         pattern-todos:
           files: ["**/internal/pattern/todos/*.go", "!$test"]
@@ -289,6 +290,18 @@ linters:
           list-mode: lax
           allow: [pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
+        tend:
+          files: ["**/internal/tend/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/cilog$, pawl/internal/deliver$, pawl/internal/forge$, pawl/internal/pattern$,
+            pawl/internal/proof$, pawl/internal/pulls$, pawl/internal/run$, pawl/internal/text$,
+            pawl/internal/toolchain$]
+          deny: *upward
+        cilog:
+          files: ["**/internal/cilog/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/secret$, pawl/internal/text$]
+          deny: *upward
         history:
           files: ["**/internal/history/*.go", "!$test"]
           list-mode: lax
@@ -302,7 +315,7 @@ linters:
             pawl/internal/journal$, pawl/internal/mcp$, pawl/internal/meter$, pawl/internal/modelclient$,
             pawl/internal/pattern$, pawl/internal/proof$, pawl/internal/protect$, pawl/internal/run$,
             pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/text$, pawl/internal/tool$,
-            pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         pattern:
           files: ["**/internal/pattern/*.go", "!$test"]

@@ -35,6 +35,10 @@ func TestForges(t *testing.T) {
 			t.Parallel()
 			killAtEachForgeWrite(t, newSite(t))
 		})
+		t.Run("tend", func(t *testing.T) {
+			t.Parallel()
+			tendThroughKills(t, newSite(t))
+		})
 	})
 }
 
@@ -94,6 +98,8 @@ type forgeThread struct {
 	forge.Pull
 	// Comments holds the bodies of Pawl's comments.
 	Comments []string
+	// Replies holds the bodies of Pawl's comments on code.
+	Replies []string
 	// Settings are set for a pull request.
 	Settings run.PullSettings
 }
@@ -128,8 +134,17 @@ func readForge(tb testing.TB, site *forgetest.Site) forgeState {
 			}
 			comments, err := api.Comments(ctx, forge.Thread{Number: issue.Number, Pull: arePulls})
 			testenv.Must(tb, err)
+			if arePulls {
+				reviews, err := api.Reviews(ctx, issue.Number)
+				testenv.Must(tb, err)
+				comments = append(comments, reviews...)
+			}
 			for _, comment := range comments {
-				if comment.Author.Login == forgetest.Bot {
+				switch {
+				case comment.Author.Login != forgetest.Bot, comment.Body == "":
+				case comment.Thread != "":
+					thread.Replies = append(thread.Replies, comment.Body)
+				default:
 					thread.Comments = append(thread.Comments, comment.Body)
 				}
 			}
@@ -196,9 +211,18 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 			site.Merge(open[0].Number)
 		}
 	case "status":
-		fetch := "git fetch -qf " + site.RemoteWithToken() + " 'refs/heads/*:refs/there/*'"
-		commit := testenv.Sh(tb, ts.MkAbs("."), fetch+"; git rev-parse there/"+args[1])
-		site.Status(strings.TrimSpace(commit), args[2])
+		site.Status(remoteTip(tb, site, ts.MkAbs("."), args[1]), args[2])
+	case "job":
+		site.Job(remoteTip(tb, site, ts.MkAbs("."), args[1]), strings.ReplaceAll(args[2], `\n`, "\n"))
+	case "need":
+		if site.Kind == "gitea" {
+			ts.Logf("Gitea has no %s, so the script ends here", args[1])
+			w.t.Skip()
+		}
+	case "require-current":
+		site.RequireCurrent()
+	case "update":
+		site.UpdateBranch(number)
 	case "fail":
 		site.Fail(forgetest.Failure{Call: args[1], Status: number, After: args[3] == "after"})
 	case "look":
@@ -206,6 +230,13 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 	default:
 		ts.Fatalf("unknown forge verb %q", verb)
 	}
+}
+
+// remoteTip fetches a site's branches into a repository as there/NAME, and resolves a revision among them.
+func remoteTip(tb testing.TB, site *forgetest.Site, repo, revision string) string {
+	tb.Helper()
+	fetch := "git fetch -qf " + site.RemoteWithToken() + " 'refs/heads/*:refs/there/*'"
+	return strings.TrimSpace(testenv.Sh(tb, repo, fetch+"; git rev-parse there/"+revision))
 }
 
 // lookAtForge clears any injected failure, and makes the forge's state the JSON that the script checks next.

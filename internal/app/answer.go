@@ -6,7 +6,6 @@ import (
 	"pawl/internal/deliver"
 	"pawl/internal/job"
 	"pawl/internal/journal"
-	"pawl/internal/ledger"
 	"pawl/internal/pattern"
 	"pawl/internal/project"
 	"pawl/internal/run"
@@ -33,22 +32,19 @@ func (a *App) answerOnForge(ctx context.Context, id run.ID) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	commenter, ok := job.Pattern(a.Session.Home.Env, spec).(pattern.Commenter)
-	if !ok {
-		return "", nil
-	}
-	settings := deliver.Config{Repo: p.Repo, Owner: ledger.RepoLoop{Repo: spec.Repo, Loop: spec.Loop}}
-	if settings.Ledger, err = a.Session.Home.Ledger(ctx); err != nil {
-		return "", err
-	}
-	if settings.Forge, err = p.ConnectForge(ctx, project.EnvOrGH); err != nil {
-		return "", err
-	}
 	var state journal.State
 	for _, event := range record.Events {
 		state.Apply(event)
 	}
 	scanned, _ := journal.Result[run.Scanned](state.Main(), 0) // A run that has asked a question has scanned.
-	answer, err := commenter.Answer(ctx, deliver.New(settings), id, scanned)
+	commenter, ok := job.Pattern(a.Session.Home.Env, spec, scanned).(pattern.Commenter)
+	if !ok {
+		return "", nil
+	}
+	publisher, err := a.publisher(ctx, p, spec.Loop)
+	if err != nil {
+		return "", err
+	}
+	answer, err := commenter.Answer(ctx, publisher, id, scanned)
 	return answer, deliver.WrapForgeError(err)
 }

@@ -35,13 +35,18 @@ func (a *App) Run(ctx context.Context, req job.Request, watch runlog.Watcher) (r
 	if err != nil {
 		return run.Run{}, a.Session.RedactError(err)
 	}
+	return a.runJob(ctx, j, req.Overrides, watch)
+}
+
+// runJob carries out the job of a new run, and then the earlier run that it hands its work to, if there is one.
+func (a *App) runJob(ctx context.Context, j runner.Job, o job.Overrides, watch runlog.Watcher) (run.Run, error) {
 	result, err := a.execute(ctx, j, watch)
-	if err != nil || result.Handoff == nil || req.DryRun {
+	if err != nil || result.Handoff == nil || j.Spec.DryRun {
 		return result, a.Session.RedactError(err)
 	}
 	// The run has found that an earlier run should continue in its place.
 	next := job.ContinuationFor(*result.Handoff)
-	next.Overrides, next.LeavesParentCap = req.Overrides, true
+	next.Overrides, next.LeavesParentCap = o, true
 	return a.Continue(ctx, next, watch)
 }
 

@@ -25,7 +25,7 @@ func RefreshProposals(ctx context.Context, s *home.Session, askForge bool) error
 	if err != nil {
 		return err
 	}
-	settings := deliver.Config{Repo: p.Repo, Ledger: l, Owner: ledger.RepoLoop{Repo: p.Key}}
+	settings := deliver.Config{Repo: p.Repo, Store: p.Store(), Ledger: l, Owner: ledger.RepoLoop{Repo: p.Key}}
 	tips := p.Repo.MainlineTips(ctx, p.Config.Base)
 	if askForge {
 		if settings.Forge, err = p.ConnectForge(ctx, project.EnvOrGH); err != nil {

@@ -18,16 +18,23 @@ const deliveredRefName = "delivered"
 func (p *Provider) Commit(
 	ctx context.Context, parent, content run.Commit, message string, at time.Time,
 ) (run.Commit, error) {
+	return p.CommitOnto(ctx, []run.Commit{parent}, content, message, at)
+}
+
+// CommitOnto is like [Provider.Commit], and makes a merge commit if it is given two parents.
+func (p *Provider) CommitOnto(
+	ctx context.Context, parents []run.Commit, content run.Commit, message string, at time.Time,
+) (run.Commit, error) {
 	committer := git.Committer{Repo: p.config.Repo, Store: p.Store(), Style: p.journal.Spec().Commit}
 	if !committer.UsesUserConfig() {
-		return committer.Squash(ctx, parent, content, message, at)
+		return committer.Squash(ctx, parents, content, message, at)
 	}
 	recorded := p.journal.State().Commits
-	inputs := text.Digest(string(parent), string(content), message)
+	inputs := text.Digest(string(parents[0]), string(content), message)
 	if commit, ok := recorded[inputs]; ok {
 		return commit, nil
 	}
-	commit, err := committer.Squash(ctx, parent, content, message, at)
+	commit, err := committer.Squash(ctx, parents, content, message, at)
 	if err != nil {
 		return "", err
 	}

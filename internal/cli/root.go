@@ -68,6 +68,7 @@ delivers a branch only if they pass.`,
 		newFixCommand(env, term),
 		newDismissCommand(env, term),
 		newStopCommand(env, term),
+		newTendCommand(env, term),
 		newPauseCommand(env, term),
 		newUnpauseCommand(env, term),
 	)

@@ -26,7 +26,7 @@ func newServeCommand(env *environment, term *terminal) *cobra.Command {
 		Use:   "serve [DIR…]",
 		Short: "Run the loops of some repositories on schedule, and serve the dashboard",
 		Long: `Loops are read from each repository's default branch. Pawl also resumes runs that
-were interrupted, and follows up on pull requests that are waiting for CI.
+were interrupted, and looks after open pull requests, as pawl tend does.
 
 The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token.`,
 		Example: `  pawl serve ~/src/shop ~/src/blog

@@ -30,7 +30,7 @@ func pullRequestKey(target **run.PullSettings, byDefault string) key {
 	settings := new(run.PullSettings)
 	return key{
 		name:      "pull_request",
-		about:     "What is set on each pull request that Pawl opens.",
+		about:     "What is set on each pull request that Pawl opens, and whose reviews count.",
 		byDefault: byDefault,
 		example:   "{reviewers: [acme/backend], labels: [bot]}",
 		value: before(func() { *target = settings }, tableOf([]key{
@@ -45,6 +45,13 @@ func pullRequestKey(target **run.PullSettings, byDefault string) key {
 				value:     list(&settings.Assignees, accountType(loginPattern, "a user's login")),
 				about:     "The users to whom the pull request is assigned.",
 				byDefault: "none",
+			},
+			{
+				name:      "review_bots",
+				value:     list(&settings.ReviewBots, accountType(loginPattern, "a bot's login")),
+				about:     "The bots whose comments on a pull request get a follow-up, as those of maintainers do.",
+				byDefault: "none",
+				example:   `["reviewer[bot]"]`,
 			},
 			{
 				name:      "labels",

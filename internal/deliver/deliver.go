@@ -72,7 +72,7 @@ func New(config Config) *Publisher {
 		checkOwnership: config.CheckOwnership,
 	}
 	p.Discussion = &Discussion{forge: p.Forge, loop: config.Owner.Loop, writers: map[forge.User]bool{}}
-	p.Tracker = &Tracker{forge: p.Forge, repo: p.Repo, records: p.Records, discussion: p.Discussion}
+	p.Tracker = &Tracker{forge: p.Forge, repo: p.Repo, store: p.Store, records: p.Records, discussion: p.Discussion}
 	return p
 }
 
@@ -82,6 +82,7 @@ func (p *Publisher) ForLoop(loop string) *Publisher {
 	config.Owner.Loop = loop
 	other := New(config)
 	other.Discussion.login = p.Discussion.login
+	other.Tracker.open, other.Tracker.foreign = p.Tracker.open, p.Tracker.foreign
 	return other
 }
 

@@ -20,7 +20,12 @@ func describe(c Change, proposal run.Proposal, pull forge.Pull) forge.Pull {
 	marker.Kind, marker.Loop, marker.Run, marker.Commit = MarkerPull, proposal.Loop, proposal.Run, proposal.Commit
 	marker.WorkID, marker.Digest, marker.Patch = proposal.WorkID, proposal.Digest, proposal.PatchID
 	var lead string
-	if c.WorkItem.IsFollowUp {
+	switch {
+	case c.WorkItem.IsFollowUp && c.Body == "":
+		_, above, below := splitAtMarker(pull.Body)
+		pull.Body = paragraphs(above, marker.String(), below)
+		return pull
+	case c.WorkItem.IsFollowUp:
 		lead = closesLine.FindString(body.ours)
 		if notice := draftLine.FindString(body.ours); notice != "" && pull.Draft {
 			c.Body = notice + "\n\n" + c.Body
@@ -28,7 +33,7 @@ func describe(c Change, proposal run.Proposal, pull forge.Pull) forge.Pull {
 		if before.Lines == "" && body.ours != "" {
 			body.below = paragraphs(body.below, foldEarlier(body.ours))
 		}
-	} else {
+	default:
 		if c.WorkItem.Closes != 0 {
 			lead = fmt.Sprintf("Closes #%d", c.WorkItem.Closes)
 		}

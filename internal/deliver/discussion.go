@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pawl/internal/forge"
@@ -23,6 +24,8 @@ type Discussion struct {
 type TrustedComment struct {
 	forge.Comment
 	Marker Marker
+	// FromBot means that the author is a review bot that the user has named.
+	FromBot bool
 }
 
 // IsOwn reports whether Pawl posted the comment.
@@ -30,13 +33,17 @@ func (c TrustedComment) IsOwn() bool { return c.Marker.Kind != "" }
 
 // Quote returns the comment with its author, for an agent to read.
 func (c TrustedComment) Quote() string {
+	role := "a maintainer"
+	if c.FromBot {
+		role = "a review bot"
+	}
 	switch {
 	case c.IsOwn():
 		return "You said before:\n" + Quote(c.Body)
 	case c.Path != "":
-		return fmt.Sprintf("%s, a maintainer, says about %s:%d:\n%s", c.Author.Login, c.Path, c.Line, Quote(c.Body))
+		return fmt.Sprintf("%s, %s, says about %s:%d:\n%s", c.Author.Login, role, c.Path, c.Line, Quote(c.Body))
 	default:
-		return fmt.Sprintf("%s, a maintainer, says:\n%s", c.Author.Login, Quote(c.Body))
+		return fmt.Sprintf("%s, %s, says:\n%s", c.Author.Login, role, Quote(c.Body))
 	}
 }
 
@@ -44,6 +51,17 @@ func (c TrustedComment) Quote() string {
 // pose as someone else's.
 func Quote(post string) string {
 	return "| " + strings.ReplaceAll(text.StripHidden(post), "\n", "\n| ")
+}
+
+// TruncateQuoted cuts the middle out of a text whose lines are quoted, and quotes the line that the cut has split.
+// Without its prefix, the rest of that line could pose as a maintainer's comment.
+func TruncateQuoted(quoted string, limit int) string {
+	if len(quoted) <= limit {
+		return quoted
+	}
+	head, tail := quoted[:limit/2], quoted[len(quoted)-limit/2:]
+	gap := fmt.Sprintf("\n(%d bytes are left out)\n| ", len(quoted)-len(head)-len(tail))
+	return strings.ToValidUTF8(head+gap+tail, "")
 }
 
 // ownLogin returns the login of the account that Pawl posts as.
@@ -96,11 +114,12 @@ func (d *Discussion) Comments(ctx context.Context, on forge.Thread) ([]TrustedCo
 	if err != nil {
 		return nil, err
 	}
-	return d.trusted(ctx, comments)
+	return d.trusted(ctx, comments, nil)
 }
 
 // ReviewsAndComments returns the trusted reviews of a pull request, followed by its trusted comments.
-func (d *Discussion) ReviewsAndComments(ctx context.Context, number int) ([]TrustedComment, error) {
+// Those of the given review bots are trusted too.
+func (d *Discussion) ReviewsAndComments(ctx context.Context, number int, bots ...string) ([]TrustedComment, error) {
 	reviews, err := d.forge.Reviews(ctx, number)
 	if err != nil {
 		return nil, err
@@ -109,17 +128,22 @@ func (d *Discussion) ReviewsAndComments(ctx context.Context, number int) ([]Trus
 	if err != nil {
 		return nil, err
 	}
-	return d.trusted(ctx, append(reviews, comments...))
+	return d.trusted(ctx, append(reviews, comments...), bots)
 }
 
-func (d *Discussion) trusted(ctx context.Context, comments []forge.Comment) (trusted []TrustedComment, err error) {
+func (d *Discussion) trusted(
+	ctx context.Context, comments []forge.Comment, bots []string,
+) (trusted []TrustedComment, err error) {
 	for _, c := range comments {
 		marker, err := d.ownMarker(ctx, c.Author, c.Body)
 		if err != nil {
 			return nil, err
 		}
 		keep := marker.Loop == d.loop
-		if marker.Kind == "" {
+		fromBot := slices.ContainsFunc(bots, func(bot string) bool { return strings.EqualFold(bot, c.Author.Login) })
+		if marker.Kind == "" && fromBot {
+			keep = !c.Resolved
+		} else if marker.Kind == "" {
 			canWrite, err := d.CanWrite(ctx, c.Author)
 			if err != nil {
 				return nil, err
@@ -128,7 +152,7 @@ func (d *Discussion) trusted(ctx context.Context, comments []forge.Comment) (tru
 		}
 		if keep {
 			_, c.Body = readMarker(c.Body)
-			trusted = append(trusted, TrustedComment{c, marker})
+			trusted = append(trusted, TrustedComment{Comment: c, Marker: marker, FromBot: fromBot})
 		}
 	}
 	return trusted, nil
@@ -147,4 +171,27 @@ func (d *Discussion) Post(ctx context.Context, on forge.Thread, marker Marker, b
 		}
 	}
 	return d.forge.Comment(ctx, on, formatPost("", body, marker))
+}
+
+// Reply is an answer to a comment on the code of a pull request.
+type Reply struct {
+	To     forge.Comment
+	Marker Marker
+	Body   string
+}
+
+// PostReplies posts each reply that the pull request does not have yet. A thread that is gone gets none.
+func (d *Discussion) PostReplies(ctx context.Context, number int, replies []Reply) error {
+	if len(replies) == 0 {
+		return nil
+	}
+	comments, err := d.ReviewsAndComments(ctx, number)
+	for _, reply := range replies {
+		reply.Marker.Loop = d.loop
+		isPosted := func(c TrustedComment) bool { return c.Marker.String() == reply.Marker.String() }
+		if err == nil && !slices.ContainsFunc(comments, isPosted) {
+			err = forge.IgnoreRefusal(d.forge.Reply(ctx, number, reply.To, formatPost("", reply.Body, reply.Marker)))
+		}
+	}
+	return err
 }

@@ -41,6 +41,20 @@ func (f guardedForge) Comment(ctx context.Context, on forge.Thread, body string)
 	return f.writer.Comment(ctx, on, f.redact(body))
 }
 
+func (f guardedForge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.Reply(ctx, number, to, f.redact(body))
+}
+
+func (f guardedForge) Rerun(ctx context.Context, job forge.Job) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.Rerun(ctx, job)
+}
+
 func (f guardedForge) CreatePull(ctx context.Context, pull forge.Pull) (forge.Pull, error) {
 	if err := f.checkOwnership(ctx); err != nil {
 		return forge.Pull{}, err

@@ -17,12 +17,32 @@ const (
 	MarkerPull     MarkerKind = "pull"
 	MarkerQuestion MarkerKind = "question"
 	MarkerFollowUp MarkerKind = "follow-up"
+	// MarkerReply answers a thread of a review.
+	MarkerReply MarkerKind = "reply"
+	// MarkerRemark tells the reviewers of a pull request what Pawl leaves to them.
+	MarkerRemark MarkerKind = "remark"
 	// MarkerUnproven says that a run has a change for an issue, which waits for approval.
 	MarkerUnproven MarkerKind = "unproven"
 	// MarkerAlert announces vulnerabilities on a loop's issue, or says why the issue was reopened.
 	MarkerAlert MarkerKind = "alert"
 	// MarkerSettled says that Pawl will do nothing more about an issue or a pull request.
 	MarkerSettled MarkerKind = "settled"
+)
+
+// Cause is a reason why a pull request needs attention.
+type Cause string
+
+// The causes.
+const (
+	CauseReview Cause = "review"
+	CauseCI     Cause = "ci"
+	// CauseBase means that the target must be merged into the pull request.
+	CauseBase Cause = "base"
+	// CauseRedBase means that a check fails on the target too.
+	CauseRedBase Cause = "red-base"
+	// CauseLimit and CauseCap mean that the pull request has had all its follow-ups, or all its money.
+	CauseLimit Cause = "limit"
+	CauseCap   Cause = "cap"
 )
 
 // Marker is an HTML comment at the end of a post, by which Pawl recognizes the post later.
@@ -47,6 +67,8 @@ type Marker struct {
 	// Covers lists the comments that a follow-up answers, or the keys of the alerts that a post has announced.
 	Covers    []string `json:"covers,omitempty"`
 	Withdrawn bool     `json:"withdrawn,omitempty"`
+	// Causes says what a follow-up or a remark is about.
+	Causes []Cause `json:"causes,omitempty"`
 	// Lines has a short digest of each line that Pawl wrote in a body that it rewrites, so that it can tell a
 	// person's lines.
 	Lines string `json:"lines,omitempty"`

@@ -25,12 +25,14 @@ type Message struct {
 	Reports []run.WorkReport
 	// Caveat says why the reports may not describe the change. With a caveat, the subject comes from the task.
 	Caveat string
+	// SubjectFromTask is true if no report can say better than the task what the commit does.
+	SubjectFromTask bool
 }
 
 // Subject returns the first line of the message. It comes from the last report that is not about a repair.
 func (m Message) Subject() string {
 	for _, report := range slices.Backward(m.Reports) {
-		if !report.Repair && m.Caveat == "" {
+		if !report.Repair && m.Caveat == "" && !m.SubjectFromTask {
 			return Subject(m.Prefix, report.Text, m.Task)
 		}
 	}

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,13 +23,21 @@ type Change struct {
 	Branch string
 
 	// The remaining fields are for a pull request. Title and Body are escaped before they are sent.
+	// A follow-up without a Body keeps the description.
 	Title, Body      string
 	Draft, AutoMerge bool
 	// Force proposes a change even if a maintainer has closed the same one before.
 	Force bool
+	// PullHead is set if Commit merges the base into a pull request. It is the head of that pull request.
+	PullHead run.Commit
+	// KeepsAutoMerge is true for a follow-up to which no agent has contributed.
+	KeepsAutoMerge bool
 	// Earlier is the commit that the same run has delivered before, if any.
 	Earlier run.Commit
 }
+
+// onto returns the commit that the change's branch must be at, if the change adds to a branch.
+func (c Change) onto() run.Commit { return cmp.Or(c.PullHead, c.Base.Commit) }
 
 // DeclinedError says why a change is not pushed or merged. Trying again at once would not help.
 type DeclinedError struct {
@@ -43,17 +52,18 @@ func (p *Publisher) newProposal(ctx context.Context, c Change) (run.Proposal, er
 	patch, err := p.Store.Compare(c.Base.Commit, c.Commit).PatchID(ctx)
 	now := time.Now().UTC()
 	return run.Proposal{
-		Repo:      p.Records.Owner.Repo,
-		Loop:      p.Records.Owner.Loop,
-		Branch:    c.Branch,
-		Run:       c.Run,
-		WorkID:    c.WorkItem.ID,
-		Digest:    c.WorkItem.Digest,
-		PatchID:   patch,
-		AutoMerge: c.AutoMerge,
-		Status:    run.ProposalOpen,
-		Created:   now,
-		Pushed:    now,
+		Repo:       p.Records.Owner.Repo,
+		Loop:       p.Records.Owner.Loop,
+		Branch:     c.Branch,
+		Run:        c.Run,
+		WorkID:     c.WorkItem.ID,
+		Digest:     c.WorkItem.Digest,
+		PatchID:    patch,
+		AutoMerge:  c.AutoMerge,
+		ReviewBots: p.config.PullSettings.ReviewBots,
+		Status:     run.ProposalOpen,
+		Created:    now,
+		Pushed:     now,
 	}, err
 }
 
@@ -83,7 +93,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	}
 	onlyPushed := last.Branch != "" && last.Number == 0
 	switch {
-	case last.Remote.Open && last.Run != c.Run && last.Pushed.After(c.Started) && last.Commit != c.Base.Commit:
+	case last.Remote.Open && last.Run != c.Run && last.Pushed.After(c.Started) && last.Commit != c.onto():
 		return last.Proposal, p.keepNewerPush(ctx, c, last)
 	case last.Remote.Open, onlyPushed:
 		proposal.Branch, proposal.Number, proposal.URL = last.Branch, last.Number, last.URL
@@ -100,6 +110,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	}
 	if c.WorkItem.IsFollowUp {
 		proposal.Digest, proposal.PatchID = last.Digest, last.PatchID
+		proposal.AutoMerge = last.AutoMerge && c.KeepsAutoMerge
 	}
 	if err := p.push(ctx, c, &proposal, last.Number != 0 && !last.Remote.Open); err != nil {
 		return proposal, err
@@ -196,7 +207,7 @@ func (p *Publisher) push(ctx context.Context, c Change, proposal *run.Proposal, 
 	case tip == c.Commit:
 	case tip != "" && !proposal.Owns(tip),
 		tip == "" && proposal.Number != 0,
-		c.WorkItem.IsFollowUp && tip != c.Base.Commit:
+		c.WorkItem.IsFollowUp && tip != c.onto():
 		return DeclinedError{Why: "someone else has changed the branch " + proposal.Branch + ", so Pawl leaves it alone"}
 	default:
 		proposal.Commit, proposal.Pushing = tip, c.Commit

@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"time"
 
@@ -22,8 +23,10 @@ func (p Pull) ChangedByUser() bool { return !p.Owns(p.Remote.Head) }
 
 // Tracker finds Pawl's pull requests on the forge, and keeps their records in the ledger up to date.
 type Tracker struct {
-	forge      forge.Forge
-	repo       *git.Repo
+	forge forge.Forge
+	repo  *git.Repo
+	// store is nil for a tracker that does not look at commits.
+	store      *git.Store
 	records    *Records
 	discussion *Discussion
 
@@ -102,6 +105,9 @@ func (t *Tracker) recognize(ctx context.Context, remote forge.Pull, known []run.
 		p.Branch, p.Number, p.URL, p.Created = remote.Branch, remote.Number, remote.URL, remote.Created
 		p.WorkID, p.Digest, p.PatchID, p.Commit = marker.WorkID, marker.Digest, marker.Patch, marker.Commit
 	}
+	if t.isBranchUpdate(ctx, p, remote) {
+		p.Commit = remote.Head
+	}
 	switch {
 	case remote.Open:
 		p.Status, p.Decided = run.ProposalOpen, time.Time{}
@@ -118,10 +124,33 @@ func (t *Tracker) recognize(ctx context.Context, remote forge.Pull, known []run.
 	if p.Status != before.Status && !remote.Open {
 		p.Decided = remote.Updated
 	}
-	if p == before {
+	if reflect.DeepEqual(p, before) {
 		return p, nil
 	}
 	return p, t.records.Save(ctx, p)
+}
+
+// isBranchUpdate reports whether all that someone else has done to a pull request is to bring it up to date with its
+// target. If that cannot be found out, the branch counts as edited.
+func (t *Tracker) isBranchUpdate(ctx context.Context, p run.Proposal, remote forge.Pull) bool {
+	if t.store == nil || p.Owns(remote.Head) || p.Commit == "" || remote.Head == "" || !remote.Open && !remote.Merged {
+		return false
+	}
+	memo := "edited " + remote.URL
+	if edited, err := t.records.Memo(ctx, memo); err != nil || edited == string(remote.Head) {
+		return false
+	}
+	target, err := t.repo.Fetch(ctx, remote.Target)
+	for _, commit := range []run.Commit{target.Commit, remote.Head, p.Commit} {
+		if err != nil || commit == "" || t.store.FetchAndImport(ctx, t.repo, commit) != nil {
+			return false
+		}
+	}
+	isUpdate := t.store.IsUpdateOf(ctx, remote.Head, p.Commit, target.Commit)
+	if !isUpdate {
+		_ = t.records.SetMemo(ctx, memo, string(remote.Head)) // The memo only saves the next fetch.
+	}
+	return isUpdate
 }
 
 // Last returns the loop's newest pull request for a work item, whether it is open or not.

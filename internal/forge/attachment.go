@@ -2,11 +2,9 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -35,22 +33,12 @@ type Attachment struct {
 	Created time.Time
 }
 
-// Fetch downloads an attachment for an adapter. It follows redirects to other hosts, where forges keep their files,
-// but only the forge itself receives the credentials.
+// Fetch downloads an attachment for an adapter.
 func (e Endpoint) Fetch(ctx context.Context, file Attachment, credentials http.Header) ([]byte, error) {
 	if file.Size > MaxAttachment {
 		return nil, ErrTooLarge
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.URL+file.Path, nil)
-	if err != nil {
-		return nil, err
-	}
-	if credentials != nil {
-		request.Header = credentials
-	}
-	client := *e.Client
-	client.CheckRedirect = redirectWithoutCredentials
-	response, err := client.Do(request)
+	response, err := e.Get(ctx, e.URL+file.Path, credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -58,24 +46,9 @@ func (e Endpoint) Fetch(ctx context.Context, file Attachment, credentials http.H
 	if response.ContentLength > MaxAttachment {
 		return nil, ErrTooLarge
 	}
-	// No forge serves an upload as a web page, so this is the form for signing in.
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
-		return nil, &StatusError{Status: http.StatusForbidden, Message: "the forge asks for a login"}
-	}
 	content, err := io.ReadAll(io.LimitReader(response.Body, MaxAttachment+1))
 	if len(content) > MaxAttachment {
 		return nil, ErrTooLarge
 	}
 	return content, err
-}
-
-func redirectWithoutCredentials(next *http.Request, via []*http.Request) error {
-	first := via[0].URL
-	if len(via) > maxRedirects || first.Scheme == "https" && next.URL.Scheme != "https" {
-		return errors.New("the download is redirected too often, or to an unencrypted address")
-	}
-	if next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
-		next.Header = http.Header{}
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package forge_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -31,6 +32,7 @@ var conformance = map[string]func(suite){
 	"history":     suite.history,
 	"pulls":       suite.pulls,
 	"failures":    suite.failures,
+	"followUps":   suite.followUps,
 	"settings":    suite.settings,
 	"attachments": suite.attachments,
 }
@@ -210,6 +212,56 @@ func (s suite) settings() {
 	after := must(s.Pull(ctx, pull.Number))
 	s.equal("a pull request", fmt.Sprint(s.site.Settings(pull.Number)), after.Title, after.Body)(
 		"{[dev] [bot dev] [Security needs review]}", "A", "B")
+}
+
+func (s suite) followUps() {
+	ctx := s.Context()
+	dir := testenv.Repo(s, map[string]string{"a.txt": "one\n", forgetest.WorkflowPath: forgetest.Workflow})
+	push := "git push -q " + s.site.RemoteWithToken()
+	testenv.Sh(s, dir, push+" HEAD:refs/heads/main; echo two > a.txt; git commit -qam two; "+push+" HEAD:refs/heads/pawl/a")
+	pull := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A"}, Branch: "pawl/a", Target: "main"}))
+
+	s.site.Job(string(pull.Head), "building\nerror: it broke\n")
+	checks, jobs := must(s.Checks(ctx, pull)), must(s.FailedJobs(ctx, pull))
+	s.equal("a failed job", checks.State(), len(jobs), jobs[0].Name, jobs[0].IsRerun)(forge.Red, 1, "build", false)
+	log := must(s.JobLog(ctx, jobs[0]))
+	defer log.Close()
+	s.equal("its check and its log",
+		strings.Contains(checks[0].Name, jobs[0].Check), strings.Contains(string(must(io.ReadAll(log))), "it broke"))(true, true)
+	if err := s.Rerun(ctx, jobs[0]); s.site.Kind == "gitea" {
+		s.equal("a rerun is refused", err != nil, forge.IgnoreRefusal(err))(true, nil)
+		s.site.Token = s.site.OwnerToken
+		owner := s.site.Adapter(s)
+		job := must(owner.FailedJobs(ctx, pull))[0]
+		log := must(owner.JobLog(ctx, job))
+		defer log.Close()
+		s.equal("as the owner", strings.HasPrefix(job.LogPath, "/api/"), strings.Contains(checks[0].Name, job.Check),
+			strings.Contains(string(must(io.ReadAll(log))), "it broke"))(true, true, true)
+	} else {
+		s.equal("during a rerun", err, len(must(s.FailedJobs(ctx, pull))))(nil, 0)
+		s.site.Job(string(pull.Head), "error: again")
+		s.equal("after a rerun", must(s.FailedJobs(ctx, pull))[0].IsRerun)(true)
+	}
+
+	onCode := func() []forge.Comment {
+		all := append(must(s.Reviews(ctx, pull.Number)), must(s.Comments(ctx, forge.Thread{Number: pull.Number, Pull: true}))...)
+		return slices.DeleteFunc(all, func(c forge.Comment) bool { return c.Thread == "" })
+	}
+	s.site.Review(dev, pull.Number, "a.txt", "Why?")
+	testenv.Must(s, s.Reply(ctx, pull.Number, onCode()[0], "Because."))
+	testenv.Must(s, s.Reply(ctx, pull.Number, onCode()[1], "And more."))
+	thread := onCode()
+	s.equal("a thread", len(thread), thread[2].Thread, thread[2].Body, thread[2].Path, thread[2].Resolved)(
+		3, thread[0].Thread, "And more.", "a.txt", false)
+	if s.site.Kind != "gitea" {
+		s.site.Resolve(pull.Number)
+		s.equal("resolved", onCode()[0].Resolved, onCode()[2].Resolved)(true, true)
+	}
+
+	testenv.Sh(s, dir, "git checkout -q HEAD~; touch b.txt; git add b.txt; git commit -qm b; "+push+" HEAD:refs/heads/main")
+	optional := must(s.MustBeCurrent(ctx, pull))
+	s.site.RequireCurrent()
+	s.equal("must be current", optional, must(s.MustBeCurrent(ctx, pull)))(false, true)
 }
 
 func (s suite) attachments() {

@@ -86,6 +86,14 @@ func AsRefusal(err error) (*StatusError, bool) {
 	return response, ok && response.Status < http.StatusInternalServerError && response.Until.IsZero()
 }
 
+// IgnoreRefusal returns nil if err is a refusal, and otherwise err.
+func IgnoreRefusal(err error) error {
+	if _, refused := AsRefusal(err); refused {
+		return nil
+	}
+	return err
+}
+
 // ShortenError shortens an error for the user by reducing its URL to the host and the path.
 func ShortenError(err error) error {
 	failed, ok := errors.AsType[*url.Error](err)

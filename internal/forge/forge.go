@@ -4,6 +4,7 @@ package forge
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -52,6 +53,13 @@ type Reader interface {
 	Reviews(ctx context.Context, number int) ([]Comment, error)
 	// Checks lists the CI results for a pull request's head. If pull has no number, it lists those of pull.Head alone.
 	Checks(ctx context.Context, pull Pull) (Checks, error)
+	// FailedJobs lists the failed jobs of the forge's own CI behind those results.
+	// It returns none if the token may not read them.
+	FailedJobs(ctx context.Context, pull Pull) ([]Job, error)
+	// JobLog opens the log of a job.
+	JobLog(ctx context.Context, job Job) (io.ReadCloser, error)
+	// MustBeCurrent reports whether a pull request that is behind its target cannot be merged for that reason.
+	MustBeCurrent(ctx context.Context, pull Pull) (bool, error)
 }
 
 // Writer writes to a forge. A write that may have taken effect is never sent again.
@@ -62,6 +70,10 @@ type Writer interface {
 	EditIssue(ctx context.Context, issue Issue) error
 	// Comment adds a comment to a thread.
 	Comment(ctx context.Context, on Thread, body string) error
+	// Reply adds a comment to the thread of a comment on the code of a pull request.
+	Reply(ctx context.Context, number int, to Comment, body string) error
+	// Rerun runs a failed job again.
+	Rerun(ctx context.Context, job Job) error
 	// CreatePull uses the pull request's title, body, branches and draft status.
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
 	// EditPull sets the pull request's title and body, and whether it is open. It can end a draft, but not start one.
@@ -129,6 +141,8 @@ type Pull struct {
 	Merge  run.Commit
 	Draft  bool
 	Merged bool
+	// Comments counts the comments, on a forge that reports that. It is set by [Reader.OpenPulls].
+	Comments int
 	// Blocked means that a protection rule is not satisfied, on a forge that would let an administrator merge anyway.
 	// Only [Reader.Pull] is sure to set it.
 	Blocked bool
@@ -151,6 +165,8 @@ type Comment struct {
 	Path string
 	// Line is the line that a comment on code refers to.
 	Line int
+	// Thread is the same for all comments in one conversation about code, and is empty for any other comment.
+	Thread string
 	// Approves is set for a review that approves the change.
 	Approves bool
 	// RequestsChanges is set for a review that requests changes.
@@ -190,6 +206,18 @@ const (
 type Check struct {
 	Name, Detail, URL string
 	State             State
+}
+
+// Job is a job of the forge's own CI.
+type Job struct {
+	ID   int64
+	Name string
+	// LogPath is where the log is, below the forge's URL, on a forge that has several routes to logs.
+	LogPath string
+	// Check is a part of the name of the [Check] that has the job's result.
+	Check string
+	// IsRerun means that the job has failed before on the same commit.
+	IsRerun bool
 }
 
 // Checks are all the checks of one commit.

@@ -27,7 +27,7 @@ func TestTheFakeGitHubMatchesTheRealAPI(t *testing.T) {
 		test(suite{t, site.Adapter(t), site})
 		for _, x := range site.Exchanges() {
 			key := x.Pattern + x.URL.RawQuery + string(x.Request)
-			isError := gjson.GetBytes(x.Response, "message").Exists()
+			isError := gjson.GetBytes(x.Response, "message").Exists() || !gjson.ValidBytes(x.Response)
 			if strings.Contains(x.Pattern, "/v3/") && !checked[key] && !isError {
 				checked[key] = true
 				for _, problem := range api.check(x) {

@@ -43,12 +43,48 @@ func (s *Store) Squash(
 
 // Merge makes a commit on top of base that has the changes of head merged in. It returns "" if the merge conflicts.
 func (s *Store) Merge(ctx context.Context, base, head run.Commit) (run.Commit, error) {
-	tree, err := s.git.run(ctx, "merge-tree", "--write-tree", string(base), string(head))
-	if isNoMatch(err) {
-		return "", nil // For merge-tree, status 1 means a conflict.
+	commit, conflicts, err := s.MergeWithMarkers(ctx, base, head)
+	if conflicts != nil {
+		return "", err
 	}
-	if err != nil {
-		return "", fmt.Errorf("trying the merge, which requires git 2.38 or later: %w", err)
+	return commit, err
+}
+
+// MergeWithMarkers is like [Store.Merge], but leaves git's markers in the files that conflict, and lists those files.
+func (s *Store) MergeWithMarkers(
+	ctx context.Context, base, head run.Commit,
+) (commit run.Commit, conflicts []string, err error) {
+	// With --stdin, a conflict is not an error, and the first field is 1 for a clean merge.
+	out, err := s.git.runWithInput(ctx, string(base)+" "+string(head)+"\n",
+		"merge-tree", "--stdin", "--name-only", "--no-messages")
+	fields := strings.Split(strings.TrimRight(out, "\x00"), "\x00")
+	if err != nil || len(fields) < 2 {
+		return "", nil, fmt.Errorf("trying the merge, which requires git 2.39 or later: %w", err)
 	}
-	return s.git.commitTree(ctx, tree, base, "A trial merge")
+	if fields[0] != "1" {
+		conflicts = fields[2:]
+	}
+	commit, err = s.git.commitTree(ctx, fields[1], base, "A trial merge")
+	return commit, conflicts, err
+}
+
+// IsUpdateOf reports whether head has exactly the changes of an earlier head of the same branch, on a newer commit of
+// the target. That is what a forge's "Update branch" button makes, by a merge or by a rebase.
+func (s *Store) IsUpdateOf(ctx context.Context, head, earlier, target run.Commit) bool {
+	// This finds the newest commit of the target that head has, even if head has been merged since.
+	fork := target
+	ahead, err := s.git.run(ctx, "rev-list", "--first-parent", string(target), "^"+string(head), "--")
+	if commits := parseCommits(ahead); len(commits) > 0 {
+		parents, _ := s.Ancestors(ctx, commits[len(commits)-1], 1) // Without a parent, the branches are unrelated.
+		fork = append(parents, head)[0]
+	}
+	if err != nil || fork == head || s.Descends(ctx, earlier, fork) || s.Descends(ctx, fork, earlier) {
+		return false
+	}
+	expected, err := s.Merge(ctx, fork, earlier)
+	if expected == "" || err != nil {
+		return false
+	}
+	differing, err := s.Compare(expected, head).Files(ctx)
+	return err == nil && len(differing) == 0
 }

@@ -31,15 +31,21 @@ type Committer struct {
 // arguments to [Committer.Squash] always give the same commit.
 func (c Committer) UsesUserConfig() bool { return c.Style.Sign || c.Style.Author == run.AuthorUser }
 
-// Squash makes one commit in the store, on top of parent, that has the files of content.
+// Squash makes one commit in the store that has the files of content. With two parents, it is a merge commit.
 func (c Committer) Squash(
-	ctx context.Context, parent, content run.Commit, message string, at time.Time,
+	ctx context.Context, parents []run.Commit, content run.Commit, message string, at time.Time,
 ) (run.Commit, error) {
-	if !c.UsesUserConfig() {
-		return c.Store.Squash(ctx, parent, content, message, at)
+	var args []string
+	for _, parent := range parents {
+		args = append(args, "-p", string(parent))
 	}
-	return c.commitTree(ctx, c.userGit().writingTo(c.Store).dated(at), message,
-		"-p", string(parent), string(content)+"^{tree}")
+	args = append(args, string(content)+"^{tree}")
+	if c.UsesUserConfig() {
+		return c.commitTree(ctx, c.userGit().writingTo(c.Store).dated(at), message, args...)
+	}
+	args = append([]string{"commit-tree", "--no-gpg-sign"}, args...)
+	out, err := c.Store.git.dated(at).runWithInput(ctx, message+"\n", args...)
+	return run.Commit(out), err
 }
 
 // Check returns an error if the user's git could not make a commit in the chosen style without asking for anything.

@@ -98,11 +98,11 @@ func (l Loop) CheckUndelivered(ctx context.Context, id run.ID) error {
 	switch r, known := l.Run(ctx, id); {
 	case !known, l.Spec.Force:
 		return nil
-	case r.AtParentCap && r.Steps > 0 && !r.Pruned:
+	case r.AtParentCap && r.Kind == run.KindLoop && r.Steps > 0 && !r.Pruned:
 		return run.Handoff{Run: id}.Err("its parent's cap ran out before it had finished")
 	case !r.OnlyDeliveryLeft():
 		return nil
-	case r.Resumes >= maxDeliveryResumes:
+	case r.Resumes >= maxDeliveryResumes && !r.Involuntary: // A crash says nothing about the delivery.
 		const format = "run %[1]s has done this work but cannot deliver it. Fix the cause and run `pawl resume %[1]s`: %[2]s"
 		return run.SkipParked.Errorf(format, id, text.FirstLine(r.Detail, 300))
 	default:
@@ -124,7 +124,7 @@ func (l Loop) CheckWaiting(ctx context.Context) error {
 // Supersede ends the loop's earlier runs that are waiting for their quota, so that they do not pile up. If one of
 // them has already paid for some work and is not yet due to resume, Supersede skips the current run instead.
 func (l Loop) Supersede(ctx context.Context, current run.ID) error {
-	if l.Spec.Kind != run.KindLoop || l.Spec.DryRun || l.Spec.Parent != "" {
+	if l.Spec.Kind != run.KindLoop || l.Spec.DryRun || l.Spec.Parent != "" || l.Spec.MaintenanceOnly {
 		return nil
 	}
 	waiting, err := l.Ledger.OutOfQuota(ctx, l.Owner())

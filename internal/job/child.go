@@ -16,7 +16,7 @@ func (c Continuation) applyParentCap(j *runner.Job, stored run.Spec) {
 		j.UnderParent = true
 	case c.Command == intervention.Rewind:
 		j.Spec.Parent = "" // A rewind makes a new run, which no parent has asked for.
-	case hasParentCap && c.Budget == nil && !c.LeavesParentCap:
+	case hasParentCap && c.Budget == nil && (!c.LeavesParentCap || stored.Kind != run.KindLoop):
 		j.Spec.SetParentCap(former)
 	}
 }

@@ -170,6 +170,12 @@ func (b Builder) importFix(
 func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *run.Spec) (run.Commit, error) {
 	repo := b.project.Repo
 	store := b.project.Store()
+	if r.URL != "" {
+		var err error
+		if r.Commit, err = b.lastPushed(ctx, r); err != nil {
+			return "", err
+		}
+	}
 	// The user may have added commits, or may have merged the branch and deleted it.
 	localTip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)
 	tip := cmp.Or(localTip, r.Commit)

@@ -14,6 +14,7 @@ import (
 	"pawl/internal/pattern/todos"
 	"pawl/internal/provider"
 	"pawl/internal/run"
+	"pawl/internal/tend"
 	"pawl/internal/toolchain"
 	"pawl/internal/workspace"
 )
@@ -74,13 +75,17 @@ func (f patternFactory) buildDeps(spec run.Spec) deps.Pattern {
 	}
 }
 
-// Pattern returns a spec's pattern, for work that needs neither a model nor a workspace.
-func Pattern(env toolchain.Env, spec run.Spec) pattern.Pattern {
+// Pattern returns the pattern that a run works with after its scan, for what needs neither a model nor a workspace.
+func Pattern(env toolchain.Env, spec run.Spec, scanned run.Scanned) pattern.Pattern {
 	model := modelclient.Model{Window: cmp.Or(spec.Window, provider.DefaultWindow)}
-	return patternFactory{env: env, model: model}.build(spec)
+	own := patternFactory{env: env, model: model}.build(spec)
+	if scanned.WorkItem.IsFollowUp {
+		return tend.Pattern{Owner: own, Spec: spec, Limit: model.ResultLimit()}
+	}
+	return own
 }
 
-// TaskText returns the task that a spec's pattern gives the agent for the result of a scan.
+// TaskText returns the task that a run's pattern gives the agent for the result of a scan.
 func TaskText(env toolchain.Env, spec run.Spec, scanned run.Scanned) string {
-	return Pattern(env, spec).AgentPrompt(scanned)
+	return Pattern(env, spec, scanned).AgentPrompt(scanned)
 }

@@ -57,6 +57,8 @@ type Request struct {
 	Slot run.Slot
 	// MaintenanceOnly limits the run to looking after the loop's pull requests.
 	MaintenanceOnly bool
+	// OnlyPull, if set, limits that to the pull request with this work ID.
+	OnlyPull string
 	// CapShare, if set, returns the most that one run may spend of a period's cap.
 	CapShare func(run.Cap) run.Money
 }

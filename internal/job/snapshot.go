@@ -39,7 +39,7 @@ func (b Builder) addUncommitted(ctx context.Context, spec run.Spec, head git.Sta
 	}
 	// The commit will be on the delivered branch.
 	message := deliver.WithPrefix(spec.Commit.Prefix, git.SnapshotMessage)
-	start.Commit, err = b.committer(spec).Squash(ctx, head.Commit, start.Commit, message, time.Now())
+	start.Commit, err = b.committer(spec).Squash(ctx, []run.Commit{head.Commit}, start.Commit, message, time.Now())
 	return start, err
 }
 

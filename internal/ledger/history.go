@@ -22,11 +22,12 @@ type History struct {
 }
 
 // History returns the history of a work item, from the runs that claimed it with [RunWriter.SetFingerprint].
-// Child runs that had other work are left out, so that they do not hide their parent.
+// It leaves out child runs that had other work, and parents that had none, so that they hide no run that had the item.
 func (l *Ledger) History(ctx context.Context, owner RepoLoop, item string) (History, error) {
 	var h History
 	err := l.db.pool.QueryRowContext(ctx, `
-		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2 AND (parent = '' OR item = $3))
+		WITH mine AS NOT MATERIALIZED (SELECT * FROM runs WHERE repo = $1 AND loop = $2
+			AND (item = $3 OR parent = '' AND (item <> '' OR outcome <> 'done')))
 		SELECT
 			COALESCE((SELECT CASE WHEN item = $3 THEN id END FROM mine
 				WHERE outcome = 'done' ORDER BY started DESC LIMIT 1), ''),

@@ -1,8 +1,8 @@
 // Package pattern defines the kinds of loop. A pattern finds work without calling a model, and writes the agent's task.
 // Every pattern runs through the same pipeline.
 //
-// A pattern implements [Pattern], and may also implement [Reporter], [Scripted], [Supplier] or [Commenter].
-// The simplest pattern is [Prompt]. The others are in the packages below this one.
+// A pattern implements [Pattern], and may also implement [Reporter], [Scripted], [Supplier], [Commenter] or
+// [Explainer]. The simplest pattern is [Prompt]. The others are in the packages below this one.
 package pattern
 
 import (
@@ -43,6 +43,9 @@ type Environment interface {
 	ConfigDigest() string
 	// Assigned returns the work that a child run is for. Its scan must find that work or none.
 	Assigned() (work run.ChildWork, isAssigned bool)
+	// HasFollowUps reports whether the run also has follow-ups to make. Those are child runs, so a pattern whose work
+	// items are independent should then give even a single one to a child.
+	HasFollowUps() bool
 	// Store returns the git object store that contains the base.
 	Store() *git.Store
 	// Files returns the files of the base, without checking them out.
@@ -90,6 +93,8 @@ type Findings struct {
 	WorkItem run.WorkItem
 	// Base, if set, replaces the commit that the run starts from.
 	Base run.Base
+	// Merge is set if the work starts by merging the base into a pull request.
+	Merge *run.BaseMerge
 	// FixesRedGates means that the gates are expected to fail on the base, because the work is to fix them.
 	FixesRedGates bool
 
@@ -171,10 +176,27 @@ type Commenter interface {
 	Answer(ctx context.Context, publisher *deliver.Publisher, asker run.ID, scanned run.Scanned) (string, error)
 }
 
+// An Explainer is a pattern whose work items are independent requests, such as issues. It knows more about each of
+// its pull requests than their descriptions say.
+type Explainer interface {
+	Pattern
+	// Request returns what was asked for, in one line. It returns "" if the work is no longer wanted.
+	Request(ctx context.Context, env Environment, pull deliver.Pull) (string, error)
+	// Background returns what a follow-up's agent should read, and notes for the user about what was left out.
+	// comments are the trusted comments on the pull request.
+	Background(
+		ctx context.Context, env Environment, pull deliver.Pull, comments []deliver.TrustedComment,
+	) (text string, notes []string, err error)
+}
+
 // RunEnd describes a run that is about to end.
 type RunEnd struct {
 	Scanned run.Scanned
 	Run     run.Run
+	// Reports are the agent's reports, oldest first.
+	Reports []run.WorkReport
+	// Changed lists the files that the run has delivered.
+	Changed []string
 	// GaveUp means that the run gave up on its work.
 	GaveUp bool
 	// Parked means that no later run will try the same work.

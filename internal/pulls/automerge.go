@@ -157,7 +157,7 @@ func (a AutoMerger) verifyMerge(ctx context.Context, pull deliver.Pull, onBase [
 	if err != nil {
 		return "", err
 	}
-	head, err := FetchHead(ctx, a.Publisher, pull, verifier.Base)
+	head, err := FetchHead(ctx, a.Publisher, pull)
 	if err != nil {
 		return "", err
 	}

@@ -1,9 +1,10 @@
 // Package pulls takes care of a loop's pull requests after they are opened. It limits how many are open, closes
-// those that are obsolete, collects the feedback for follow-ups, merges at L3, and reverts a merge that breaks CI.
+// those that are obsolete, merges at L3, and reverts a merge that breaks CI. Package tend makes their follow-ups.
 package pulls
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"pawl/internal/deliver"
@@ -86,4 +87,16 @@ func Reject(ctx context.Context, tracker *deliver.Tracker, workID, why string) e
 		return err
 	}
 	return tracker.Close(ctx, last, run.ProposalClosed, why)
+}
+
+// FetchHead copies the head of an open pull request into the store.
+func FetchHead(ctx context.Context, p *deliver.Publisher, pull deliver.Pull) (run.Base, error) {
+	start, err := p.Repo.Fetch(ctx, pull.Branch)
+	if err != nil {
+		return run.Base{}, err
+	}
+	if !pull.Owns(start.Commit) {
+		return run.Base{}, fmt.Errorf("the branch %s is not at the commit that its pull request reports", pull.Branch)
+	}
+	return start.Base, p.Store.Import(ctx, p.Repo, start.Commit)
 }

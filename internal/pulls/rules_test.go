@@ -3,7 +3,6 @@ package pulls
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,48 +44,6 @@ func TestCheckLast(t *testing.T) {
 	} {
 		if got := run.EndOf(checkLast(test.last, test.item, test.force)).Ending; got != test.want {
 			t.Errorf("%s: got %v, want %v", test.name, got, test.want)
-		}
-	}
-}
-
-func followUp(marker deliver.Marker) deliver.TrustedComment {
-	marker.Kind = deliver.MarkerFollowUp
-	return deliver.TrustedComment{Marker: marker}
-}
-
-func TestFeedbackLeavesOutWhatWasDealtWith(t *testing.T) {
-	pull := deliver.Pull{Remote: forge.Pull{Head: "head"}}
-	checks := forge.Checks{{Name: "lint", State: forge.Green}, {Name: "test", State: forge.Red}}
-	requests := []deliver.TrustedComment{
-		{Comment: forge.Comment{ID: "answered", Body: "Rename it"}},
-		{Comment: forge.Comment{ID: "new", Body: "Add a test"}},
-		{Comment: forge.Comment{ID: "approval", Body: "Good", Approves: true}},
-		{Comment: forge.Comment{ID: "empty", Body: " "}},
-	}
-	for from, failed := range map[run.Commit]int{"earlier": 1, "head": 0} {
-		comments := append(slices.Clone(requests), followUp(deliver.Marker{Commit: from, Covers: []string{"answered"}}))
-		f := NewFeedback(pull, checks, comments, requests)
-		if !slices.Equal(f.RequestIDs(), []string{"new"}) || len(f.FailedChecks) != failed {
-			t.Errorf("after a follow-up from %s: got the requests %v and the checks %v", from, f.RequestIDs(), f.FailedChecks)
-		}
-	}
-}
-
-func TestFollowUpsAreLimited(t *testing.T) {
-	type comments = []deliver.TrustedComment
-	a, b, c := followUp(deliver.Marker{Run: "a"}), followUp(deliver.Marker{Run: "b"}), followUp(deliver.Marker{Run: "c"})
-	unchanged := comments{followUp(deliver.Marker{Unchanged: true})}
-	for name, test := range map[string]struct {
-		comments comments
-		want     bool
-	}{
-		"three runs":                   {comments{a, b, c}, true},
-		"three replies from two runs":  {comments{a, b, b}, false},
-		"five that changed nothing":    {slices.Repeat(unchanged, 5), false},
-		"six that all changed nothing": {slices.Repeat(unchanged, 6), true},
-	} {
-		if got := NewFeedback(deliver.Pull{}, nil, test.comments, nil).AtLimit(); got != test.want {
-			t.Errorf("%s: AtLimit = %t", name, got)
 		}
 	}
 }

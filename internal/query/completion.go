@@ -42,6 +42,11 @@ func Dismissible(r run.Run, _ func() []run.Event) bool {
 	return !r.Dismissed && (isListed || r.ProposalStatus == run.ProposalOpen)
 }
 
+// OpenPull accepts the runs that have an open pull request.
+func OpenPull(r run.Run, _ func() []run.Event) bool {
+	return r.URL != "" && r.ProposalStatus == run.ProposalOpen
+}
+
 // OpenInterview accepts the interviews that can be continued.
 func OpenInterview(r run.Run, _ func() []run.Event) bool {
 	record := runlog.Record{Run: r}

@@ -97,3 +97,11 @@ func (r *Run) applyChildEnd(ended ChildEnded) {
 		}
 	}
 }
+
+// HandedTo returns the work as that of the earlier run to which an error hands it. It does nothing for a nil error.
+func (w ChildWork) HandedTo(stop *StopError) ChildWork {
+	if stop != nil {
+		w.Run, w.Answer, w.Continues = stop.Handoff.Run, stop.Handoff.Answer, true
+	}
+	return w
+}

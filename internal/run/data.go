@@ -32,6 +32,8 @@ type Scanned struct {
 	Base Base `json:"base,omitzero"`
 	// FixesRedGates means that the purpose of the work is to make failing gates pass.
 	FixesRedGates bool `json:"from_red,omitempty"`
+	// Merge is set if the run merges its base into a pull request.
+	Merge *BaseMerge `json:"merge,omitempty"`
 	// WithheldReason says why the run only reports, and makes no change.
 	WithheldReason string `json:"withheld,omitempty"`
 	// Children lists the work for child runs, which come before the run's own work.

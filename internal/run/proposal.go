@@ -25,12 +25,29 @@ type WorkItem struct {
 	IsFollowUp bool `json:"follows_up,omitempty"`
 }
 
+// BaseMerge describes how a follow-up brings a pull request up to date. The run's base is the tip of the pull request's
+// target, so the whole pull request is checked again as a change on top of that.
+type BaseMerge struct {
+	// Head is the last commit of the pull request.
+	Head Commit `json:"head"`
+	// Conflicts lists the files that the agent must resolve.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Lockfiles lists the lockfiles that conflict. They are taken from the base, and updated by setup.
+	Lockfiles []string `json:"lockfiles,omitempty"`
+	// NeedsAgent means that the agent has work even if the merge passes the gates.
+	NeedsAgent bool `json:"needs_agent,omitempty"`
+	// MissingTests lists the tests that the pull request has already skipped or removed.
+	MissingTests []string `json:"missing_tests,omitempty"`
+}
+
 // PullSettings say whose attention a new pull request asks for.
 type PullSettings struct {
 	// Reviewers holds logins, and teams that are written ORG/TEAM.
 	Reviewers []string `json:"reviewers,omitempty"`
 	Assignees []string `json:"assignees,omitempty"`
 	Labels    []string `json:"labels,omitempty"`
+	// ReviewBots holds the logins whose comments on a pull request count like those of a maintainer.
+	ReviewBots []string `json:"review_bots,omitempty"`
 }
 
 // ProposalStatus says what has happened to a proposal.
@@ -81,6 +98,8 @@ type Proposal struct {
 	URL    string `json:"url,omitempty"`
 	// HasSettings means that the [PullSettings] have been applied. What maintainers change after that stays.
 	HasSettings bool `json:"has_settings,omitempty"`
+	// ReviewBots are those of the last run that delivered.
+	ReviewBots []string `json:"review_bots,omitempty"`
 
 	// AutoMerge means that Pawl is going to merge the proposal, or has merged it and is still watching CI.
 	AutoMerge bool           `json:"may_merge,omitempty"`

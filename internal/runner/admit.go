@@ -96,6 +96,12 @@ func (a admission) check(ctx context.Context) error {
 			return err
 		}
 	}
+	if !spec.DryRun && spec.Kind == run.KindGoal && spec.Assigned != nil {
+		name := "pull-" + text.Digest(spec.Repo, spec.Assigned.WorkID)
+		if err := a.locks.take(name, "another run is looking after this pull request"); err != nil {
+			return err
+		}
+	}
 	loop := history.Loop{Ledger: a.ledger, Spec: spec}
 	if err := loop.CheckPause(ctx, keyDigest(job), job.Resume != ""); err != nil {
 		return err

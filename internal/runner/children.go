@@ -55,7 +55,7 @@ func (l launcher) Start(ctx context.Context, work run.ChildWork) (run.Run, error
 		}
 	}
 	spec.SetParentCap(l.parentCap())
-	spec.Assigned, spec.Notes = &work, nil
+	spec.Assigned, spec.Notes, spec.MaintenanceOnly = &work, nil, false
 	job := l.p.job
 	job.Spec, job.ID, job.UnderParent = spec, work.Run, true
 	job.Slot, job.Resume, job.Past, job.Initial = nil, "", nil, nil

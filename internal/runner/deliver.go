@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pawl/internal/config"
 	"pawl/internal/deliver"
@@ -13,6 +14,7 @@ import (
 	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/task"
+	"pawl/internal/tend"
 	"pawl/internal/text"
 )
 
@@ -38,7 +40,7 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 		}
 		return delivered, err
 	}
-	if spec.Kind != run.KindLoop {
+	if spec.Kind != run.KindLoop && !d.scanned.WorkItem.IsFollowUp {
 		d.scanned.WorkItem = goalWorkItem(rec.Summary().ID) // A rewound run has inherited another run's scan.
 	}
 
@@ -77,7 +79,7 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	} else {
 		result.NoReportReason = ended.Detail
 	}
-	report, err := reporter.Report(ctx, environment{d.p}, result)
+	report, err := reporter.Report(ctx, environment{p: d.p}, result)
 	if err != nil {
 		return "", err
 	}
@@ -94,12 +96,14 @@ func (d delivery) message(request int) deliver.Message {
 	switch prompt := rec.RedactText(spec.Prompt); {
 	case request > 0:
 		message.Task = state.FollowUp
-	case spec.Kind == run.KindGoal:
+	case spec.Kind == run.KindGoal && !d.scanned.WorkItem.IsFollowUp:
 		message.Task = prompt
 	default:
 		message.Task = text.SanitizePlainText(cmp.Or(d.scanned.WorkItem.Title, prompt))
 	}
 	switch {
+	case d.scanned.Merge != nil && !tend.HasFeedback(d.scanned):
+		message.SubjectFromTask = true
 	case request < len(state.Main().FollowUps):
 	case state.Main().Intervention.Action == run.Fix:
 		message.Caveat = "The user finished this change. The agent's report is from before that:"
@@ -138,6 +142,9 @@ func (d delivery) deliverChange(
 		Title:    text.FirstLine(message, 120),
 		Draft:    draft,
 		Force:    spec.Force,
+	}
+	if merge := d.scanned.Merge; merge != nil {
+		change.PullHead, change.KeepsAutoMerge = merge.Head, summary.Steps == 0 && summary.Interventions == 0
 	}
 	if spec.OpensPullRequest {
 		delivered, err := d.openPull(ctx, change)
@@ -196,7 +203,11 @@ func (d delivery) finalCommit(ctx context.Context, resultCommit run.Commit, mess
 	message = deliver.WithOverruled(deliver.WithProof(message, summary.Proof), summary.Evals)
 	message = deliver.WithFooter(message, summary.Gates, summary.ID)
 	// The commit is dated at its verification, so delivering again makes the same commit.
-	return d.p.checkouts.Commit(ctx, parent, resultCommit, message, rec.State().Main().VerifiedAt)
+	parents := []run.Commit{parent}
+	if merge := d.scanned.Merge; merge != nil {
+		parents = []run.Commit{merge.Head, parent}
+	}
+	return d.p.checkouts.CommitOnto(ctx, parents, resultCommit, message, rec.State().Main().VerifiedAt)
 }
 
 // updateForge makes the remaining writes to the forge. It returns the URL of the loop's issue if it has updated that.
@@ -235,6 +246,16 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 		return issue, nil
 	}
 	runEnd := pattern.RunEnd{Scanned: d.scanned, Run: summary, GaveUp: d.p.gaveUp(d.failure)}
+	runEnd.Reports = slices.Concat(rec.State().Main().Reports()...)
+	if delivered.Commit != "" {
+		start := rec.Spec().Base.Commit
+		if merge := d.scanned.Merge; merge != nil {
+			start = merge.Head
+		}
+		if runEnd.Changed, err = d.p.checkouts.Store().Compare(start, delivered.Commit).Files(ctx); err != nil {
+			return issue, err
+		}
+	}
 	runEnd.Run.Apply(run.Event{Data: delivered})
 	runEnd.Run.Apply(run.Event{Data: ended})
 	if runEnd.GaveUp {
@@ -242,7 +263,7 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 			return issue, err
 		}
 	}
-	return issue, commenter.Comment(ctx, environment{d.p}, runEnd)
+	return issue, commenter.Comment(ctx, environment{p: d.p}, runEnd)
 }
 
 // branchStem returns the start of the name of every branch for a loop or a goal.

@@ -7,12 +7,16 @@ import (
 
 	"pawl/internal/deliver"
 	"pawl/internal/run"
+	"pawl/internal/tend"
 	"pawl/internal/text"
 	"pawl/internal/verify"
 )
 
 // describe returns the body of a pull request. It describes the whole branch, even after a follow-up.
 func (d delivery) describe(ctx context.Context, change deliver.Change, task string) (_ string, err error) {
+	if d.scanned.WorkItem.IsFollowUp && !d.rewritesBody() {
+		return "", nil
+	}
 	rec, store := d.p.journal, d.p.checkouts.Store()
 	spec := rec.Spec()
 	body := deliver.Description{
@@ -45,4 +49,10 @@ func (d delivery) summaryWithAllReports() run.Run {
 		})
 	}
 	return summary
+}
+
+// rewritesBody reports whether a follow-up's report describes the whole pull request. The report of a merge does not,
+// and a pattern's own report has facts that an agent could drop.
+func (d delivery) rewritesBody() bool {
+	return tend.HasFeedback(d.scanned) && !writesOwnReport(d.p.followUpPattern().Owner)
 }

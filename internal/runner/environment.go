@@ -12,7 +12,12 @@ import (
 )
 
 // environment is what a pattern sees of a run. It implements [pattern.Environment].
-type environment struct{ p *pipeline }
+type environment struct {
+	p            *pipeline
+	hasFollowUps bool
+}
+
+func (e environment) HasFollowUps() bool { return e.hasFollowUps }
 
 func (e environment) Base() run.Base { return e.p.journal.Spec().Base }
 
@@ -63,8 +68,13 @@ func (e environment) CheckUndelivered(ctx context.Context, id run.ID) error {
 }
 
 func (e environment) CheckNew(ctx context.Context, found pattern.Findings) error {
-	if err := scanner(e).checkHistory(ctx, found.Digest); err != nil {
+	s := scanner{e.p}
+	found, err := s.renewIfStale(ctx, found)
+	if err != nil {
 		return err
 	}
-	return scanner(e).checkLastPull(ctx, found.WorkItem)
+	if err := s.checkHistory(ctx, found.Digest); err != nil {
+		return err
+	}
+	return s.checkLastPull(ctx, found.WorkItem)
 }

@@ -133,6 +133,9 @@ func (p *pipeline) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if scanned.WorkItem.IsFollowUp {
+		p.pattern = p.followUpPattern()
+	}
 	if p.journal.Spec().DryRun {
 		return p.dryRunResult(ctx, scanned)
 	}
@@ -199,6 +202,13 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		return nil
 	}
 
+	if merge := scanned.Merge; merge != nil {
+		spec.Strategy = run.Direct // The tasks of a plan would start from the base, and not from the merge.
+		if err := p.checkouts.Store().FetchAndImport(ctx, p.job.Repo, merge.Head); err != nil {
+			return deliver.WrapForgeError(err)
+		}
+	}
+
 	prepared, err := journal.Stage(ctx, p.journal, run.StagePrepare, run.Key{}, p.prepare)
 	if err != nil {
 		return err
@@ -225,7 +235,7 @@ func (p *pipeline) supply(ctx context.Context, scanned run.Scanned) (string, err
 	if !ok {
 		return "", nil
 	}
-	return supplier.Supply(ctx, environment{p}, scanned)
+	return supplier.Supply(ctx, environment{p: p}, scanned)
 }
 
 func (p *pipeline) history() history.Loop {

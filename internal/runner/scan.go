@@ -33,9 +33,6 @@ func (s scanner) scan(ctx context.Context) (run.Scanned, error) {
 	if err := s.maintainPulls(ctx); err != nil {
 		return run.Scanned{}, err
 	}
-	if s.p.journal.Spec().MaintenanceOnly {
-		return run.Scanned{}, run.SkipUnchanged.Errorf("the run only checked the loop's pull requests")
-	}
 	return s.findWork(ctx)
 }
 
@@ -74,7 +71,7 @@ func (s scanner) refreshProposals(ctx context.Context) error {
 // findWork has the pattern scan, and ignores findings that have already been handled.
 func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	rec := s.p.journal
-	found, err := s.p.pattern.Scan(ctx, environment(s))
+	found, err := s.look(ctx)
 	if err == nil && !found.HasWork && found.Children == nil {
 		if found.Clean && rec.Spec().Assigned == nil {
 			err = s.closeObsolete(ctx)
@@ -98,6 +95,7 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 			mode = autonomy.MeasureNearestGreen
 		}
 		if err = s.p.chooseLevel(ctx, mode); err == nil && !rec.Spec().Level.Writes() {
+			s.p.pattern = s.p.job.Pattern(rec.Spec())
 			return s.findWork(ctx)
 		}
 	}
@@ -125,6 +123,10 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 		return run.Scanned{Findings: describeChildren(found.Children), OnlyChildren: true}, loop.Supersede(ctx, id)
 	}
 	found.WorkItem = workItem(spec, id, found)
+	found, err := s.renewIfStale(ctx, found)
+	if err != nil {
+		return run.Scanned{}, err
+	}
 	scanned := run.Scanned{
 		Findings:      found.Text,
 		Data:          found.Data,
@@ -132,6 +134,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 		WorkItem:      found.WorkItem,
 		Base:          found.Base,
 		FixesRedGates: found.FixesRedGates,
+		Merge:         found.Merge,
 	}
 	if s.p.job.Slot != nil && scanned.Fingerprint == "" {
 		if err := loop.CheckWaiting(ctx); err != nil {
@@ -144,7 +147,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 	if err := s.checkHistory(ctx, found.Digest); err != nil {
 		return scanned, err
 	}
-	err := s.checkLastPull(ctx, found.WorkItem)
+	err = s.checkLastPull(ctx, found.WorkItem)
 	if err == nil && opensPull(spec, found.WorkItem) && spec.Kind == run.KindLoop {
 		err = pulls.CheckLimit(ctx, s.p.publisher, found.WorkItem, spec.MaxOpen)
 	}

@@ -38,6 +38,21 @@ type executor struct {
 // execute carries out a run of the repository identified by key. onStart, if set, gets the run's ID as soon as there is
 // one.
 func (e *executor) execute(key string, onStart func(run.ID), start runFunc) error {
+	return e.executeAll(key, onStart, start.asList)
+}
+
+// runsFunc is like a [runFunc] for any number of runs.
+type runsFunc func(*app.App, runlog.Watcher) ([]run.Run, error)
+
+func (start runFunc) asList(a *app.App, watch runlog.Watcher) ([]run.Run, error) {
+	result, err := start(a, watch)
+	if err != nil || result.ID == "" {
+		return nil, err
+	}
+	return []run.Run{result}, nil
+}
+
+func (e *executor) executeAll(key string, onStart func(run.ID), start runsFunc) error {
 	if err := e.home.RefreshStateDir(); err != nil {
 		return err
 	}
@@ -48,7 +63,7 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 
 	// There are several if the run has child runs, or hands over to an earlier run.
 	began := map[run.ID]bool{}
-	result, err := start(a, func(r run.Run, event run.Event) {
+	results, err := start(a, func(r run.Run, event run.Event) {
 		e.metrics.Watch(r, event)
 		if began[r.ID] {
 			return
@@ -60,20 +75,19 @@ func (e *executor) execute(key string, onStart func(run.ID), start runFunc) erro
 		}
 		began[r.ID] = true
 	})
-	if err != nil || result.ID == "" {
-		return err
+	for _, result := range results {
+		e.life.log.Info("run ended", "repo", repo.Name, "loop", result.Loop, "run", result.ID,
+			"outcome", result.Outcome, "reason", result.Reason, "cost", result.Spend(),
+			"detail", text.FirstLine(result.Detail, 200))
 	}
-	e.life.log.Info("run ended", "repo", repo.Name, "loop", result.Loop, "run", result.ID,
-		"outcome", result.Outcome, "reason", result.Reason, "cost", result.Spend(),
-		"detail", text.FirstLine(result.Detail, 200))
 	e.life.warn("a notice was not sent", a.NotifyError())
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ended != nil {
-		e.ended = append(e.ended, result)
+		e.ended = append(e.ended, results...)
 	}
-	return nil
+	return err
 }
 
 // launch carries out a run in the background. It returns as soon as there is a run, or a reason why there is none.

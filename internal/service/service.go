@@ -182,6 +182,7 @@ func (s *Service) watchFleet() {
 // Once does what is due at this moment, waits for it, and returns the runs. The result is never nil.
 func (s *Service) Once() []run.Run {
 	s.executor.collectResults()
+	s.upkeep.tending.once = true
 	s.timetable.runOnce(s.upkeep.startDue)
 	s.life.background.Wait()
 	s.housekeeper.run()

@@ -33,13 +33,15 @@ const (
 )
 
 // upkeep starts the runs that are due apart from slots: automatic resumes, runs whose question has been answered on
-// the forge, and checks of pull requests that are waiting for CI. Its methods are for one goroutine.
+// the forge, follow-ups, and checks of pull requests that are waiting for CI.
+// Its methods are for one goroutine.
 type upkeep struct {
 	life      *lifetime
 	runner    *runner.Runner
 	repos     *served.Set
 	executor  *executor
 	scheduler *schedule.Scheduler
+	tending   *tending
 	// notBefore has, for each run that was started recently, the time from which it may be started again.
 	notBefore map[string]time.Time
 }
@@ -51,6 +53,7 @@ func newUpkeep(e *executor, r *runner.Runner, scheduler *schedule.Scheduler) *up
 		repos:     e.repos,
 		executor:  e,
 		scheduler: scheduler,
+		tending:   &tending{life: e.life, ledger: r.Ledger, repos: e.repos, tried: map[string]time.Time{}},
 		notBefore: map[string]time.Time{},
 	}
 }
@@ -63,7 +66,7 @@ type dueRun struct {
 	kind  schedule.WorkKind
 	// retryDelay is the least time between two starts of the run.
 	retryDelay time.Duration
-	start      runFunc
+	start      runsFunc
 }
 
 // startDue ends the runs whose process has died, and starts the runs that are due and not paused.
@@ -76,7 +79,7 @@ func (u *upkeep) startDue() (postponed bool) {
 		return false
 	}
 	maps.DeleteFunc(u.notBefore, func(_ string, at time.Time) bool { return time.Now().After(at) })
-	for _, due := range slices.Concat(u.dueResumes(), u.dueAnswerChecks(), u.duePullRequestChecks()) {
+	for _, due := range slices.Concat(u.dueResumes(), u.dueAnswerChecks(), u.duePullRequestChecks(), u.tending.due()) {
 		isPaused := pauses[due.owner] != "" || pauses[ledger.RepoLoop{}] != ""
 		if isPaused || time.Now().Before(u.notBefore[due.name]) {
 			continue
@@ -86,7 +89,7 @@ func (u *upkeep) startDue() (postponed bool) {
 		if owner.Loop == "" {
 			owner.Loop = "goal " + due.name
 		}
-		work := func() { u.life.warn(due.name+" did not start", u.executor.execute(owner.Repo, nil, due.start)) }
+		work := func() { u.life.warn(due.name+" did not start", u.executor.executeAll(owner.Repo, nil, due.start)) }
 		if u.scheduler.Go(owner, due.kind, work) {
 			u.notBefore[due.name] = time.Now().Add(due.retryDelay)
 		} else {
@@ -112,9 +115,9 @@ func (u *upkeep) dueResumes() []dueRun {
 				owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
 				kind:       schedule.Run,
 				retryDelay: resumeRetryDelay,
-				start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
+				start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
 					return a.Continue(u.life.ctx, job.Continuation{Run: r.ID, Command: intervention.Resume}, watch)
-				},
+				}).asList,
 			})
 		}
 	}
@@ -133,7 +136,7 @@ func isResumeDue(r run.Run, now time.Time) bool {
 	return r.AutoResumes() && r.ResumeDue(now) && r.Resumes < maxResumes
 }
 
-// dueAnswerChecks returns a check for each question that a loop has asked on the forge.
+// dueAnswerChecks returns a check for each question that a run has asked on the forge.
 func (u *upkeep) dueAnswerChecks() []dueRun {
 	filter := ledger.Filter{
 		Outcome: run.Waiting,
@@ -144,9 +147,11 @@ func (u *upkeep) dueAnswerChecks() []dueRun {
 	runs, err := u.runner.Ledger.List(u.life.ctx, filter)
 	u.life.warn("runs could not be read", err)
 	runs = slices.DeleteFunc(runs, func(r run.Run) bool {
-		repo, _ := u.repos.Lookup(r.Repo)
+		repo, isServed := u.repos.Lookup(r.Repo)
 		loop, _ := repo.Loop(r.Loop)
-		return r.Pruned || loop.Err != nil || loop.Pattern != run.PatternIssues
+		// Other runs ask on the forge only in a follow-up, which is a child run.
+		mayAskOnForge := loop.Pattern == run.PatternIssues || r.Parent != ""
+		return r.Pruned || !isServed || loop.Err != nil || !mayAskOnForge
 	})
 	var due []dueRun
 	for _, r := range runs {
@@ -155,9 +160,9 @@ func (u *upkeep) dueAnswerChecks() []dueRun {
 			owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
 			kind:       schedule.Maintenance,
 			retryDelay: max(minAnswerDelay, time.Duration(len(runs))*answerDelayEach),
-			start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
+			start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
 				return a.ContinueIfAnswered(u.life.ctx, r.ID, watch)
-			},
+			}).asList,
 		})
 	}
 	return due
@@ -179,9 +184,9 @@ func (u *upkeep) duePullRequestChecks() []dueRun {
 				owner:      ledger.RepoLoop{Repo: p.Repo, Loop: p.Loop},
 				kind:       schedule.Maintenance,
 				retryDelay: pullCheckDelay(p, time.Now()),
-				start: func(a *app.App, watch runlog.Watcher) (run.Run, error) {
+				start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
 					return a.Run(u.life.ctx, job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true}, watch)
-				},
+				}).asList,
 			})
 		}
 	}

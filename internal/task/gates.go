@@ -118,8 +118,15 @@ func (t *task) verify(ctx context.Context) (verified run.Verified, err error) {
 	if err != nil {
 		return verified, err
 	}
+	if verified.Gates, err = unresolvedConflicts(ctx, t); err != nil || verified.Gates != nil {
+		return verified, err
+	}
+	ofPull, err := testsOfPull(ctx, t, verifier)
+	if err != nil {
+		return verified, err
+	}
 	gates, state := gatesOf(t), t.state()
-	approved := slices.Concat(state.Opened.ApprovedTests, state.Approvals.Tests)
+	approved := slices.Concat(ofPull, state.Opened.ApprovedTests, state.Approvals.Tests)
 	for i := range approved {
 		// A task without a checkpoint of its own has the files of its plan.
 		approved[i].Commit = cmp.Or(approved[i].Commit, t.lastPlanCommit())

@@ -135,7 +135,7 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 		return verified, err
 	case t.kind == mainTask && unchanged && verify.Passed(gates.before):
 		// A loop may find that nothing needs to change, and so may a follow-up to a goal that was delivered.
-		if t.env.Spec.Kind == run.KindGoal && t.env.Journal.Summary().Branch == "" {
+		if t.env.Spec.Kind == run.KindGoal && t.env.Journal.Summary().Branch == "" && !t.env.scanned().WorkItem.IsFollowUp {
 			return verified, run.FailNoChange.Errorf("the agent changed nothing")
 		}
 		return verified, nil

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -66,7 +67,7 @@ func (t *task) judgeInput(ctx context.Context, iteration int) (run.JudgeInput, e
 	rec := t.env.Journal
 	asked, from := t.prompt, t.state().Opened.Base
 	if t.kind == mainTask {
-		from = rec.Summary().Base
+		from = cmp.Or(t.env.Spec.Base.Fork, rec.Summary().Base)
 	}
 	if t.kind != subagentTask { // A subagent's task comes from its parent alone.
 		asked += run.UserMessages(rec.Events(), t.kind == mainTask)

@@ -59,6 +59,9 @@ func Run(ctx context.Context, env *Env, prompt string, changes []pattern.Scripte
 	defer t.stopSession()
 	// After the user has stepped in, the task continues from what the user did.
 	if t.state().Intervention.Action == "" {
+		if merge := env.scanned().Merge; merge != nil {
+			return mergeBase(ctx, t, *merge)
+		}
 		if changes != nil {
 			return applyChanges(ctx, t, changes)
 		}

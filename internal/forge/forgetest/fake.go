@@ -42,6 +42,10 @@ type fake struct {
 	style MergeStyle
 	// uploads maps the end of each upload's path to its content.
 	uploads map[string][]byte
+	// jobs holds every job of the forge's own CI. A job's ID is its index plus one.
+	jobs []job
+	// requiresCurrent means that a pull request must be up to date with its target.
+	requiresCurrent bool
 	// url is the site's.
 	url string
 }
@@ -60,10 +64,13 @@ type item struct {
 // note is an entry in an item's timeline.
 type note struct {
 	id int
-	// kind is "comment", "review", "edited" or "labeled".
+	// kind is "comment", "review", "reply", "edited" or "labeled".
 	kind               string
 	author, body, path string
-	at                 time.Time
+	// replyTo is the first note of the thread that a reply is in.
+	replyTo  int
+	resolved bool
+	at       time.Time
 }
 
 func userID(user string) int { return slices.Index([]string{Dev, Bot, Ext}, user) + 1 }
@@ -205,6 +212,26 @@ func (s *fake) addNote(i *item, n note) note {
 	i.notes = append(i.notes, n)
 	i.updated = n.at
 	return n
+}
+
+// addReply replies to the first note of a thread. Neither forge accepts the ID of a later note.
+func (s *fake) addReply(c call, thread string) (note, bool) {
+	for _, first := range c.item.notes {
+		if first.kind == "review" && strconv.Itoa(first.id) == thread {
+			reply := note{kind: "reply", author: Bot, body: c.body.Get("body").Str, path: first.path, replyTo: first.id}
+			return s.addNote(c.item, reply), true
+		}
+	}
+	return note{}, false
+}
+
+// Resolve resolves every thread of a pull request on a fake. Gitea's API cannot do that.
+func (s *Site) Resolve(number int) {
+	s.Users.(*fake).withItem(number, func(i *item) {
+		for n := range i.notes {
+			i.notes[n].resolved = i.notes[n].path != ""
+		}
+	})
 }
 
 func (s *fake) edit(i *item, title, body gjson.Result, state string) {

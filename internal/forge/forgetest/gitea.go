@@ -44,8 +44,6 @@ SQLITE_TIMEOUT = 20000
 INSTALL_LOCK = true
 [attachment]
 MAX_SIZE = 200
-[actions]
-ENABLED = false
 [cron]
 ENABLED = false
 [cron.update_checker]
@@ -155,20 +153,21 @@ func (g *Gitea) send(tb testing.TB, user, method, path, contentType string, data
 func (g *Gitea) NewSite(tb testing.TB) *Site {
 	tb.Helper()
 	name := fmt.Sprint("shop", g.repos.Add(1))
-	users := giteaUsers{g, tb, "/repos/" + Dev + "/" + name}
+	users := giteaUsers{g, tb, "/repos/" + Dev + "/" + name, &giteaRunner{}}
 	g.call(tb, Dev, "POST", "/user/repos", object{"name": name, "default_branch": "main"})
 	users.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "write"})
 	users.do(Dev, "POST", "/labels", object{"name": Label, "color": "#000000"})
 	s := newSite(tb, "gitea", Dev+"/"+name, g.tokens[Bot], httputil.NewSingleHostReverseProxy(g.url))
-	s.Users = users
+	s.Users, s.OwnerToken = users, g.tokens[Dev]
 	return s
 }
 
 // giteaUsers implements [Users] through the API of a real server.
 type giteaUsers struct {
 	*Gitea
-	tb   testing.TB
-	repo string
+	tb     testing.TB
+	repo   string
+	runner *giteaRunner
 }
 
 func (p giteaUsers) do(user, method, path string, body object) gjson.Result {

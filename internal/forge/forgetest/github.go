@@ -29,6 +29,7 @@ func GitHub(tb testing.TB) *Site {
 		s.HandleFunc("GET /storage/{upload...}", s.serveUpload)
 		s.githubIssues(route)
 		s.githubPulls(route)
+		s.githubJobs(route)
 	})
 }
 
@@ -140,7 +141,13 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		}
 		return pull(created)
 	})
-	route("GET /pulls/{pull_number}", func(c call) any { return pull(c.item) })
+	route("GET /pulls/{pull_number}", func(c call) any {
+		o := pull(c.item)
+		if s.isOutdated(c.item) {
+			o["mergeable_state"] = "behind"
+		}
+		return o
+	})
 	route("PATCH /pulls/{pull_number}", func(c call) any {
 		s.edit(c.item, c.body.Get("title"), c.body.Get("body"), c.body.Get("state").Str)
 		return pull(c.item)
@@ -165,18 +172,30 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		return object{"merged": true, "sha": c.item.merge}
 	})
 	route("GET /pulls/{pull_number}/reviews", func(c call) any {
-		return page(c, c.item.notes, ofKind("review"), func(n note) object {
+		return page(c, c.item.notes, ofKind("review", "reply"), func(n note) object {
+			if n.kind == "reply" { // GitHub puts each reply in a review of its own.
+				return object{"id": n.id, "user": githubUser(n.author), "body": "", "state": "COMMENTED"}
+			}
 			return object{"id": n.id, "user": githubUser(n.author), "body": "See below.", "state": "CHANGES_REQUESTED"}
 		})
 	})
+	codeComment := func(n note) object {
+		o := githubNote(n)
+		o["pull_request_review_id"], o["path"], o["line"] = n.id, n.path, 1
+		if n.replyTo != 0 {
+			o["in_reply_to_id"] = n.replyTo
+		}
+		return o
+	}
 	route("GET /pulls/{pull_number}/comments", func(c call) any {
-		return page(c, c.item.notes, ofKind("review"), func(n note) object {
-			o := githubNote(n)
-			o["pull_request_review_id"] = n.id
-			o["path"] = n.path
-			o["line"] = 1
-			return o
-		})
+		return page(c, c.item.notes, ofKind("review", "reply"), codeComment)
+	})
+	route("POST /pulls/{pull_number}/comments/{comment_id}/replies", func(c call) any {
+		reply, ok := s.addReply(c, c.PathValue("comment_id"))
+		if !ok {
+			return http.StatusNotFound
+		}
+		return codeComment(reply)
 	})
 	// CI results are served as check runs. GitHub reports the combined state of zero commit statuses as pending.
 	route("GET /commits/{ref}/status", func(call) any { return object{"state": "pending", "statuses": []object{}} })
@@ -204,8 +223,9 @@ var (
 
 func (s *fake) githubGraphQL(c call) any {
 	query := c.body.Get("query").Str
-	// Of the fields of GitHub's Repository, the fake has only the one that Pawl asks for.
-	if field := graphQLRepositoryField.FindStringSubmatch(query); field != nil && field[1] != "issue" {
+	// Of the fields of GitHub's Repository, the fake has only those that Pawl asks for.
+	field := graphQLRepositoryField.FindStringSubmatch(query)
+	if field != nil && field[1] != "issue" && field[1] != "pullRequest" {
 		message := fmt.Sprintf("Field '%s' doesn't exist on type 'Repository'", field[1])
 		return object{"errors": []object{{"message": message}}}
 	}
@@ -218,6 +238,9 @@ func (s *fake) githubGraphQL(c call) any {
 	if m[1] == "pullRequestId" { // This is the mutation that ends a draft.
 		i.draft = false
 	}
+	if field != nil && field[1] == "pullRequest" {
+		return object{"data": object{"repository": object{"pullRequest": githubThreads(i)}}}
+	}
 	edits := []object{}
 	for _, n := range i.notes {
 		if n.kind == "edited" {
@@ -225,4 +248,15 @@ func (s *fake) githubGraphQL(c call) any {
 		}
 	}
 	return object{"data": object{"repository": object{"issue": object{"userContentEdits": object{"nodes": edits}}}}}
+}
+
+func githubThreads(i *item) object {
+	threads := []object{}
+	for _, n := range i.notes {
+		if n.kind == "review" {
+			first := object{"fullDatabaseId": strconv.Itoa(n.id)}
+			threads = append(threads, object{"isResolved": n.resolved, "comments": object{"nodes": []object{first}}})
+		}
+	}
+	return object{"reviewThreads": object{"pageInfo": object{"hasNextPage": false}, "nodes": threads}}
 }

@@ -51,6 +51,26 @@ func GitLab(tb testing.TB) *Site {
 			commit := c.URL.Query().Get("sha")
 			return page(c, []string{commit}, func(string) bool { return s.statuses[commit] != "" }, s.gitlabPipeline)
 		})
+		const discussions = " /merge_requests/{pull_number}/discussions"
+		route("GET"+discussions, func(c call) any {
+			return page(c, c.item.notes, ofKind("comment", "review"), func(first note) object {
+				var notes []object
+				for _, n := range c.item.notes {
+					if n.id == first.id || n.replyTo == first.id {
+						notes = append(notes, gitlabNote(n))
+					}
+				}
+				return object{"id": strconv.Itoa(first.id), "notes": notes}
+			})
+		})
+		route("POST"+discussions+"/{discussion_id}/notes", func(c call) any {
+			reply, ok := s.addReply(c, c.PathValue("discussion_id"))
+			if !ok {
+				return http.StatusNotFound
+			}
+			return gitlabNote(reply)
+		})
+		s.gitlabJobs(route)
 		for _, kind := range []string{"/issues", "/merge_requests"} {
 			s.gitlabItems(route, kind, kind != "/issues")
 		}
@@ -94,6 +114,10 @@ func (s *fake) gitlabItem(i *item) object {
 		o["sha"] = s.tip(i)
 		o["reviewers"] = renderAll(i.reviewers, gitlabUser)
 		o["draft"] = strings.HasPrefix(i.title, "Draft:")
+		o["user_notes_count"] = len(i.notes)
+		if s.isOutdated(i) {
+			o["detailed_merge_status"] = "need_rebase"
+		}
 		// As on GitLab, the head pipeline may belong to an earlier commit.
 		for commit := range s.statuses {
 			if o["head_pipeline"] == nil || commit == i.head {
@@ -110,7 +134,8 @@ func gitlabNote(n note) object {
 	case "edited":
 		o["system"] = true
 		o["body"] = "changed the description"
-	case "review":
+	case "review", "reply":
+		o["resolved"] = n.resolved
 		o["position"] = object{"new_path": n.path, "new_line": 1}
 	}
 	return o
@@ -152,7 +177,7 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 		return s.gitlabItem(c.item)
 	})
 	route("GET "+one+"/notes", func(c call) any {
-		return page(c, c.item.notes, ofKind("comment", "review", "edited"), gitlabNote)
+		return page(c, c.item.notes, ofKind("comment", "review", "reply", "edited"), gitlabNote)
 	})
 	route("POST "+one+"/notes", func(c call) any {
 		return gitlabNote(s.addNote(c.item, note{kind: "comment", author: Bot, body: c.body.Get("body").Str}))
@@ -161,7 +186,7 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 
 func (s *fake) gitlabPipeline(commit string) object {
 	status := strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])
-	return object{"sha": commit, "status": status}
+	return object{"id": s.runID(commit), "sha": commit, "status": status}
 }
 
 // replaceUsers replaces a list of users with those that have the given IDs, if the request has any.

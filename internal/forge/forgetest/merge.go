@@ -70,3 +70,31 @@ func (p giteaUsers) AllowOnly(style MergeStyle) bool {
 	})
 	return true
 }
+
+func (s *fake) RequireCurrent() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requiresCurrent = true
+}
+
+// isOutdated reports whether a pull request cannot be merged until it has the tip of its target.
+func (s *fake) isOutdated(i *item) bool {
+	return s.requiresCurrent && !i.closed && s.git(fmt.Sprintf("git rev-list %s..%s", s.tip(i), i.target)) != ""
+}
+
+func (s *fake) UpdateBranch(number int) {
+	s.withItem(number, func(i *item) {
+		const frame = "target=%s head=%s; %s; git update-ref refs/heads/$target $c"
+		s.git(fmt.Sprintf(frame, i.branch, i.target, mergeScripts[MergeCommit]))
+	})
+}
+
+// RequireCurrent also makes Pawl's account an admin, because Gitea shows the rule to nobody else.
+func (p giteaUsers) RequireCurrent() {
+	p.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "admin"})
+	p.do(Dev, "POST", "/branch_protections", object{"rule_name": "main", "enable_push": true, "block_on_outdated_branch": true})
+}
+
+func (p giteaUsers) UpdateBranch(number int) {
+	p.do(Dev, "POST", fmt.Sprintf("/pulls/%d/update", number), nil)
+}

@@ -36,6 +36,12 @@ const (
 // Label exists in every repository.
 const Label = "pawl"
 
+// WorkflowPath and Workflow are the file that makes Gitea run the job "build" on each push.
+const (
+	WorkflowPath = ".gitea/workflows/ci.yml"
+	Workflow     = "name: ci\non: push\njobs: {build: {runs-on: test, steps: [run: make]}}\n"
+)
+
 // Users performs the actions of maintainers, visitors and CI on a repository. Any error fails the test.
 type Users interface {
 	// Open opens an issue and returns its number.
@@ -59,6 +65,13 @@ type Users interface {
 	Review(user string, number int, path, body string)
 	// Status sets the CI result of a commit to "pending", "success" or "failure".
 	Status(commit, state string)
+	// Job ends the job "build" of the forge's own CI on a commit, with a log. A log that is not empty means a failure.
+	// On Gitea, the commit must have the file [Workflow].
+	Job(commit, log string)
+	// RequireCurrent sets the rule that a pull request must be up to date with the branch main.
+	RequireCurrent()
+	// UpdateBranch presses the button that merges the target into a pull request.
+	UpdateBranch(number int)
 	// AllowOnly disables every other merge style, and reports whether the forge supports this one.
 	AllowOnly(style MergeStyle) bool
 	Merge(number int)
@@ -93,6 +106,9 @@ type Site struct {
 	forge.Endpoint
 	// Kind is "github", "gitlab" or "gitea".
 	Kind string
+
+	// OwnerToken is the token of the repository's owner. It is set only on Gitea.
+	OwnerToken string
 
 	mu        sync.Mutex
 	exchanges []Exchange

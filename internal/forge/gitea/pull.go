@@ -32,12 +32,13 @@ func toPull(pointer *gitea.PullRequest) forge.Pull {
 			Created: deref(p.Created),
 			Updated: deref(p.Updated),
 		},
-		Branch: deref(p.Head).Name,
-		Target: deref(p.Base).Ref,
-		Head:   run.Commit(deref(p.Head).Sha),
-		Merge:  run.Commit(deref(p.MergedCommitID)),
-		Draft:  draft,
-		Merged: p.HasMerged,
+		Branch:   deref(p.Head).Name,
+		Target:   deref(p.Base).Ref,
+		Head:     run.Commit(deref(p.Head).Sha),
+		Merge:    run.Commit(deref(p.MergedCommitID)),
+		Draft:    draft,
+		Merged:   p.HasMerged,
+		Comments: p.Comments + p.ReviewComments,
 	}
 }
 
@@ -156,7 +157,37 @@ func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error
 			RequestsChanges: r.State == gitea.ReviewStateRequestChanges,
 		})
 	}
+	// Resolving a conversation marks only its first comment.
+	resolved := map[string]bool{}
+	for i, c := range comments {
+		resolved[c.Thread] = resolved[c.Thread] || c.Resolved
+		comments[i].Resolved = resolved[c.Thread]
+	}
 	return comments, nil
+}
+
+// threadFormat has the old line, the new line and the path. Gitea shows comments that share them as one conversation.
+const threadFormat = "%d %d %q"
+
+// Reply implements [forge.Forge]. The API has no replies, so it adds a review with a comment on the same line.
+func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
+	c := gitea.CreatePullReviewComment{Body: body}
+	if _, err := fmt.Sscanf(to.Thread, threadFormat, &c.OldLineNum, &c.NewLineNum, &c.Path); err != nil {
+		return err
+	}
+	review := gitea.CreatePullReviewOptions{State: gitea.ReviewStateComment, Comments: []gitea.CreatePullReviewComment{c}}
+	_, _, err := f.api(ctx).CreatePullReview(f.owner, f.repo, int64(number), review)
+	return err
+}
+
+// MustBeCurrent implements [forge.Forge]. Gitea shows the rules of a branch only to the repository's admins.
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+	branch, _, err := f.api(ctx).GetRepoBranch(f.owner, f.repo, p.Target)
+	if deref(branch).EffectiveBranchProtectionName == "" {
+		return false, forge.IgnoreRefusal(err)
+	}
+	rule, _, err := f.api(ctx).GetBranchProtection(f.owner, f.repo, branch.EffectiveBranchProtectionName)
+	return deref(rule).BlockOnOutdatedBranch, forge.IgnoreRefusal(err)
 }
 
 // listReviews pages by the total count, because this list has no links between its pages.
@@ -191,6 +222,7 @@ func (f *Forge) codeComments(ctx context.Context, number int, review *gitea.Pull
 			Path:     c.Path,
 			Line:     int(cmp.Or(c.LineNum, c.OldLineNum)),
 			Resolved: c.Resolver != nil,
+			Thread:   fmt.Sprintf(threadFormat, c.OldLineNum, c.LineNum, c.Path),
 		})
 	}
 	return comments, err

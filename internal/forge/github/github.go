@@ -56,6 +56,11 @@ func collect[From, To any](pages iter.Seq2[From, error], convert func(From) (To,
 	return all, nil
 }
 
+// queryError is an error that the GraphQL API reports in a successful response.
+type queryError string
+
+func (e queryError) Error() string { return string(e) }
+
 // graphQL runs a query, for the few things that the REST API does not offer.
 func graphQL[Data any](ctx context.Context, f *Forge, query string) (Data, error) {
 	var response struct {
@@ -71,7 +76,7 @@ func graphQL[Data any](ctx context.Context, f *Forge, query string) (Data, error
 		return response.Data, err
 	}
 	if len(response.Errors) > 0 {
-		return response.Data, errors.New(response.Errors[0].Message)
+		return response.Data, queryError(response.Errors[0].Message)
 	}
 	return response.Data, nil
 }

@@ -1,7 +1,6 @@
 package github
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -52,6 +51,12 @@ func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, 
 func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	p, _, err := f.api.PullRequests.Get(ctx, f.owner, f.repo, number)
 	return toPull(p), err
+}
+
+// MustBeCurrent implements [forge.Forge].
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+	pull, _, err := f.api.PullRequests.Get(ctx, f.owner, f.repo, p.Number)
+	return pull.GetMergeableState() == "behind", err
 }
 
 // CreatePull implements [forge.Forge].
@@ -119,42 +124,6 @@ func (f *Forge) Merge(ctx context.Context, p forge.Pull) (err error) {
 		}
 	}
 	return err
-}
-
-// Reviews implements [forge.Forge].
-func (f *Forge) Reviews(ctx context.Context, number int) ([]forge.Comment, error) {
-	var activeIDs []int64
-	reviewPages := f.api.PullRequests.ListReviewsIter(ctx, f.owner, f.repo, number, new(fullPage))
-	reviews, err := collect(reviewPages, func(r *github.PullRequestReview) (forge.Comment, bool) {
-		if r.GetState() == "PENDING" || r.GetState() == "DISMISSED" {
-			return forge.Comment{}, false
-		}
-		activeIDs = append(activeIDs, r.GetID())
-		return forge.Comment{
-			ID:              fmt.Sprint("r", r.GetID()),
-			Author:          toUser(r.GetUser()),
-			Body:            r.GetBody(),
-			At:              r.GetSubmittedAt().Time,
-			Approves:        r.GetState() == "APPROVED",
-			RequestsChanges: r.GetState() == "CHANGES_REQUESTED",
-		}, true
-	})
-	if len(reviews) == 0 {
-		return nil, err
-	}
-	options := &github.PullRequestListCommentsOptions{ListOptions: fullPage}
-	commentPages := f.api.PullRequests.ListCommentsIter(ctx, f.owner, f.repo, number, options)
-	onCode, err := collect(commentPages, func(c *github.PullRequestComment) (forge.Comment, bool) {
-		return forge.Comment{
-			ID:     fmt.Sprint("l", c.GetID()),
-			Author: toUser(c.GetUser()),
-			Body:   c.GetBody(),
-			At:     c.GetCreatedAt().Time,
-			Path:   c.GetPath(),
-			Line:   cmp.Or(c.GetLine(), c.GetOriginalLine()),
-		}, slices.Contains(activeIDs, c.GetPullRequestReviewID())
-	})
-	return append(onCode, reviews...), err
 }
 
 // checkState converts the conclusion of a check run, or the state of a commit status.

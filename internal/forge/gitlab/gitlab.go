@@ -190,18 +190,25 @@ func (f *Forge) notes(ctx context.Context, on forge.Thread) pager[*gitlab.Note] 
 	}
 }
 
+func noteID(n *gitlab.Note) string { return fmt.Sprint("c", n.ID) }
+
 // Comments implements [forge.Forge]. The result includes comments on code. Internal notes are left out, because the
 // agent might repeat them in public.
 func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
 	return collect(f.notes(ctx, on), func(n *gitlab.Note) (forge.Comment, bool) {
 		position := deref(n.Position)
+		var thread string
+		if n.Position != nil { // A reply has the position of the note that started its discussion.
+			thread = fmt.Sprintf("%s:%d:%d", position.NewPath, position.OldLine, position.NewLine)
+		}
 		return forge.Comment{
-			ID:       fmt.Sprint("c", n.ID),
+			Thread:   thread,
+			ID:       noteID(n),
 			Author:   forge.User{Login: n.Author.Username, ID: n.Author.ID},
 			Body:     n.Body,
 			At:       deref(n.CreatedAt),
 			Path:     position.NewPath,
-			Line:     int(position.NewLine),
+			Line:     int(cmp.Or(position.NewLine, position.OldLine)),
 			Resolved: n.Resolved,
 		}, !n.System && !n.Internal
 	})

@@ -12,7 +12,11 @@ import (
 	"pawl/internal/run"
 )
 
-const draftPrefix = "Draft: "
+const (
+	draftPrefix = "Draft: "
+	// pipelineName is the name of the only check.
+	pipelineName = "pipeline"
+)
 
 func toPull(m gitlab.BasicMergeRequest) forge.Pull {
 	return forge.Pull{
@@ -27,13 +31,14 @@ func toPull(m gitlab.BasicMergeRequest) forge.Pull {
 			Created: deref(m.CreatedAt),
 			Updated: deref(m.UpdatedAt),
 		},
-		Branch:  m.SourceBranch,
-		Target:  m.TargetBranch,
-		Head:    run.Commit(m.SHA),
-		Merge:   run.Commit(cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)),
-		Draft:   m.Draft,
-		Merged:  m.State == "merged",
-		Blocked: m.DetailedMergeStatus == "requested_changes",
+		Branch:   m.SourceBranch,
+		Target:   m.TargetBranch,
+		Head:     run.Commit(m.SHA),
+		Merge:    run.Commit(cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)),
+		Draft:    m.Draft,
+		Comments: int(m.UserNotesCount),
+		Merged:   m.State == "merged",
+		Blocked:  m.DetailedMergeStatus == "requested_changes",
 	}
 }
 
@@ -72,6 +77,29 @@ func (f *Forge) ClosedPulls(ctx context.Context, author string) ([]forge.Issue, 
 func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(number), nil, gitlab.WithContext(ctx))
 	return toPull(deref(m).BasicMergeRequest), err
+}
+
+// MustBeCurrent implements [forge.Forge].
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))
+	return deref(m).DetailedMergeStatus == "need_rebase", err
+}
+
+// Reply implements [forge.Forge]. A note does not name its discussion, so that is looked up.
+func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
+	list := &gitlab.ListMergeRequestDiscussionsOptions{ListOptions: fullPage}
+	ids, err := collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.Discussion, *gitlab.Response, error) {
+		return f.api.Discussions.ListMergeRequestDiscussions(f.project, int64(number), list, page, gitlab.WithContext(ctx))
+	}, func(d *gitlab.Discussion) (string, bool) {
+		return d.ID, slices.ContainsFunc(d.Notes, func(n *gitlab.Note) bool { return noteID(n) == to.ID })
+	})
+	if len(ids) == 0 {
+		return cmp.Or(err, forge.Refusal("the comment has been deleted"))
+	}
+	note := &gitlab.AddMergeRequestDiscussionNoteOptions{Body: &body}
+	_, _, err = f.api.Discussions.AddMergeRequestDiscussionNote(
+		f.project, int64(number), ids[0], note, gitlab.WithContext(ctx))
+	return err
 }
 
 // CreatePull implements [forge.Forge].
@@ -116,12 +144,21 @@ func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) 
 }
 
 func (f *Forge) commitChecks(ctx context.Context, commit run.Commit) (forge.Checks, error) {
+	pipeline, err := f.commitPipeline(ctx, commit)
+	if pipeline.Status == "" {
+		return nil, err
+	}
+	return pipelineCheck(pipeline.Status, pipeline.WebURL), nil
+}
+
+// commitPipeline returns the zero value if a commit has no pipeline.
+func (f *Forge) commitPipeline(ctx context.Context, commit run.Commit) (gitlab.PipelineInfo, error) {
 	options := &gitlab.ListProjectPipelinesOptions{SHA: new(string(commit))}
 	pipelines, _, err := f.api.Pipelines.ListProjectPipelines(f.project, options, gitlab.WithContext(ctx))
 	if err != nil || len(pipelines) == 0 {
-		return nil, err
+		return gitlab.PipelineInfo{}, err
 	}
-	return pipelineCheck(pipelines[0].Status, pipelines[0].WebURL), nil
+	return *pipelines[0], nil
 }
 
 // testsCommit reports whether a pipeline runs on head. A merge request's head pipeline may still belong to an
@@ -147,7 +184,7 @@ func pipelineCheck(status, url string) forge.Checks {
 	case "failed":
 		state = forge.Red
 	}
-	return forge.Checks{{Name: "pipeline", URL: url, State: state}}
+	return forge.Checks{{Name: pipelineName, URL: url, State: state}}
 }
 
 // Merge implements [forge.Forge].

@@ -6,43 +6,33 @@ import (
 	"fmt"
 
 	"pawl/internal/deliver"
+	"pawl/internal/forge"
 	"pawl/internal/pattern"
 	"pawl/internal/proof"
-	"pawl/internal/pulls"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
-// Comment implements [pattern.Commenter]. It posts on the issue or pull request if the maintainers need to know how the
-// run ended.
+// Comment implements [pattern.Commenter]. It posts on the issue if the maintainers need to know how the run ended.
 func (Pattern) Comment(ctx context.Context, env pattern.Environment, end pattern.RunEnd) error {
-	var about subject
-	if err := json.Unmarshal(end.Scanned.Data, &about); err != nil {
+	var thread forge.Thread
+	if err := json.Unmarshal(end.Scanned.Data, &thread); err != nil {
 		return err
 	}
-	marker, body := commentFor(about, end)
+	marker, body := commentFor(end)
 	if marker.Kind == "" {
 		return nil
 	}
-	return env.Publisher().Discussion.Post(ctx, about.Thread, marker, body)
+	return env.Publisher().Discussion.Post(ctx, thread, marker, body)
 }
 
 // commentFor returns the comment to post at the end of a run. The marker has no kind if no comment is needed.
-func commentFor(about subject, end pattern.RunEnd) (marker deliver.Marker, body string) {
+func commentFor(end pattern.RunEnd) (marker deliver.Marker, body string) {
 	r := end.Run
 	marker = deliver.Marker{Run: r.ID, Digest: end.Scanned.WorkItem.Digest}
 	switch {
 	case r.Ending == run.WaitQuestion:
-		marker.Kind = deliver.MarkerQuestion
-		marker.Step = r.Steps
-		body = "Pawl has a question. It continues when somebody with write access replies here.\n\n" + r.Question
-	case about.Pull && (r.Outcome == run.Done || r.AwaitsReview() || end.GaveUp):
-		marker.Kind = deliver.MarkerFollowUp
-		marker.Commit = end.Scanned.Base.Commit
-		marker.Covers = about.Covers
-		marker.Step = r.Interventions
-		marker.Unchanged = r.Outcome == run.Done && r.URL == ""
-		body = pulls.FollowUpReply(r)
+		return deliver.Question(r, marker.Digest)
 	case r.Ending == run.WaitUnproven:
 		marker.Kind = deliver.MarkerUnproven
 		marker.Step = r.Interventions

@@ -3,36 +3,28 @@ package issues
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
 	"pawl/internal/pattern"
-	"pawl/internal/pulls"
 	"pawl/internal/run"
 )
 
 // findings returns the work with everything that the agent gets to read.
 func (s scanner) findings(ctx context.Context, w work) (found pattern.Findings, err error) {
-	found = pattern.Findings{HasWork: true, Digest: w.item.Digest, WorkItem: w.item, FixesRedGates: w.isFollowUp()}
-	if found.Data, err = json.Marshal(w.about); err != nil {
+	found = pattern.Findings{HasWork: true, Digest: w.item.Digest, WorkItem: w.item}
+	if found.Data, err = json.Marshal(w.thread()); err != nil {
 		return found, err
 	}
 	b := &background{scanner: s}
-	var description string
-	if w.isFollowUp() {
-		if found.Base, err = pulls.FetchHead(ctx, s.publisher, w.pull, s.env.Base().Commit); err != nil {
-			return found, err
-		}
-		description = w.feedback.Describe(w.pull, s.config.Limit/4)
-		err = b.readForFollowUp(ctx, w)
-	} else {
-		description = describeIssue("The issue", w.issue, w.comments)
-		err = b.readForIssue(ctx, w)
+	if err := b.addPosts(ctx, w.issue, w.approval, w.comments); err != nil {
+		return found, err
 	}
-	found.Text = strings.TrimSpace(truncateQuoted(description, s.config.Limit) + "\n\n" + b.String())
+	err = b.follow(ctx, w, "", w.comments)
+	description := describeIssue("The issue", w.issue, w.comments)
+	found.Text = strings.TrimSpace(deliver.TruncateQuoted(description, s.config.Limit) + "\n\n" + b.String())
 	found.Clipped, found.Notes = len(description) > s.config.Limit, b.leftOut
 	return found, err
 }
@@ -67,28 +59,6 @@ type post struct {
 	forge.Post
 	// approval is set if the author is not a maintainer. Files that were attached later are not trusted.
 	approval *forge.Action
-}
-
-func (b *background) readForIssue(ctx context.Context, w work) error {
-	if err := b.addPosts(ctx, w.issue, w.approval, w.comments); err != nil {
-		return err
-	}
-	return b.follow(ctx, w, "", w.comments)
-}
-
-func (b *background) readForFollowUp(ctx context.Context, w work) error {
-	b.addComments(w.about.Thread, w.comments)
-	earlier := slices.DeleteFunc(slices.Clone(w.comments), func(c deliver.TrustedComment) bool {
-		return slices.Contains(w.about.Covers, c.ID) || c.Marker.Kind == deliver.MarkerFollowUp || c.Body == ""
-	})
-	if len(earlier) > 0 {
-		b.parts = append(b.parts, "Earlier on the pull request:\n\n"+strings.Join(quoteAll(earlier), "\n\n"))
-	}
-	comments, err := b.addIssue(ctx, "The issue that the pull request resolves", w.issue)
-	if err != nil {
-		return err
-	}
-	return b.follow(ctx, w, w.pull.Run, slices.Concat(comments, w.comments))
 }
 
 // follow adds the answers that are only in the ledger, and what the posts so far link to or have attached.
@@ -139,7 +109,7 @@ func (b *background) String() string {
 	share := fairShare(lengths, b.config.Limit)
 	var parts []string
 	for _, part := range b.parts {
-		parts = append(parts, truncateQuoted(part, share))
+		parts = append(parts, deliver.TruncateQuoted(part, share))
 	}
 	return strings.Join(append(parts, b.leftOut...), "\n\n")
 }
@@ -154,14 +124,4 @@ func fairShare(lengths []int, total int) int {
 		total -= length
 	}
 	return slices.Max(append(lengths, 0))
-}
-
-// truncateQuoted cuts the middle out of a text whose lines are quoted, and quotes the line that the cut has split.
-// Without its prefix, the rest of that line could pose as a maintainer's comment.
-func truncateQuoted(quoted string, limit int) string {
-	if len(quoted) <= limit {
-		return quoted
-	}
-	head, tail := quoted[:limit/2], quoted[len(quoted)-limit/2:]
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n(%d bytes are left out)\n| %s", head, len(quoted)-len(head+tail), tail), "")
 }

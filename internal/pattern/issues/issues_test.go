@@ -3,7 +3,6 @@ package issues
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +38,8 @@ func (e testEnv) Publisher() *deliver.Publisher { return e.publisher }
 func (e testEnv) Assigned() (run.ChildWork, bool) {
 	return run.ChildWork{WorkID: e.assigned}, e.assigned != ""
 }
+
+func (testEnv) HasFollowUps() bool { return false }
 
 func (e testEnv) Answers(_ context.Context, id run.ID) ([]string, error) { return e.answers[id], nil }
 
@@ -205,17 +206,15 @@ func TestASkipIsCachedUntilSomethingChanges(t *testing.T) {
 	for _, step := range []struct {
 		name      string
 		updated   time.Time
-		ci        forge.State
 		wantCheck bool
 	}{
-		{"the first scan", hourAgo, forge.Unknown, true},
-		{"no change", hourAgo, forge.Unknown, false},
-		{"a new CI state", hourAgo, "other", true},
-		{"an update", now, "other", true},
-		{"an update too recent to cache", now, "other", true},
+		{"the first scan", hourAgo, true},
+		{"no change", hourAgo, false},
+		{"an update", now, true},
+		{"an update too recent to cache", now, true},
 	} {
 		checked := false
-		err := s.withSkipCache(t.Context(), forge.Issue{URL: "1", Updated: step.updated}, step.ci, func() error {
+		err := s.withSkipCache(t.Context(), forge.Issue{URL: "1", Updated: step.updated}, func() error {
 			checked = true
 			return errNoAnswer
 		})
@@ -232,55 +231,20 @@ func TestBelowL2TheForgeIsNotRead(t *testing.T) {
 	}
 }
 
-func TestReadConversation(t *testing.T) {
-	own := func(kind deliver.MarkerKind) deliver.TrustedComment {
-		return deliver.TrustedComment{Marker: deliver.Marker{Kind: kind}}
-	}
-	says := func(body string) deliver.TrustedComment {
-		return deliver.TrustedComment{Comment: forge.Comment{Body: body}}
-	}
-	bodies := func(comments []deliver.TrustedComment) (all []string) {
-		for _, c := range comments {
-			all = append(all, c.Body)
-		}
-		return all
-	}
-	c := readConversation([]deliver.TrustedComment{
-		says("a"),
-		own(deliver.MarkerQuestion), says("old answer"),
-		own(deliver.MarkerFollowUp), says("b"),
-		own(deliver.MarkerQuestion), says("c"), says("d"),
-	})
-	if got, want := fmt.Sprint(bodies(c.unprompted), bodies(c.replies)), "[a b] [c d]"; got != want {
-		t.Errorf("unprompted comments and replies = %s, want %s", got, want)
-	}
-}
-
 func TestWhichEndingsGetAComment(t *testing.T) {
 	done := run.Ending{Outcome: run.Done}
 	for name, c := range map[string]struct {
-		isPull bool
-		end    pattern.RunEnd
-		want   deliver.MarkerKind
+		end  pattern.RunEnd
+		want deliver.MarkerKind
 	}{
-		"a question":     {false, pattern.RunEnd{Run: run.Run{Ending: run.WaitQuestion}}, deliver.MarkerQuestion},
-		"no change":      {false, pattern.RunEnd{Run: run.Run{Ending: done}}, deliver.MarkerSettled},
-		"a pull request": {false, pattern.RunEnd{Run: run.Run{Ending: done, Branch: "b"}}, ""},
-		"one failure":    {false, pattern.RunEnd{GaveUp: true}, ""},
-		"two failures":   {false, pattern.RunEnd{GaveUp: true, Parked: true}, deliver.MarkerSettled},
-		"a follow-up":    {true, pattern.RunEnd{Run: run.Run{Ending: done}}, deliver.MarkerFollowUp},
-		"a failed one":   {true, pattern.RunEnd{GaveUp: true}, deliver.MarkerFollowUp},
+		"a question":     {pattern.RunEnd{Run: run.Run{Ending: run.WaitQuestion}}, deliver.MarkerQuestion},
+		"no change":      {pattern.RunEnd{Run: run.Run{Ending: done}}, deliver.MarkerSettled},
+		"a pull request": {pattern.RunEnd{Run: run.Run{Ending: done, Branch: "b"}}, ""},
+		"one failure":    {pattern.RunEnd{GaveUp: true}, ""},
+		"two failures":   {pattern.RunEnd{GaveUp: true, Parked: true}, deliver.MarkerSettled},
 	} {
-		if marker, _ := commentFor(subject{Thread: forge.Thread{Pull: c.isPull}}, c.end); marker.Kind != c.want {
+		if marker, _ := commentFor(c.end); marker.Kind != c.want {
 			t.Errorf("%s: got the kind %q, want %q", name, marker.Kind, c.want)
 		}
-	}
-}
-
-// If this text changed, every loop would pay again for follow-ups that it has already made.
-func TestTheDigestInputOfAFollowUpIsStable(t *testing.T) {
-	about := subject{Thread: forge.Thread{Number: 7, Pull: true}, Covers: []string{"a", "b"}}
-	if got, want := fmt.Sprint(about, run.Commit("abc")), "{{7 true} [a b]}abc"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"pawl/internal/deliver"
@@ -13,54 +12,22 @@ import (
 	"pawl/internal/text"
 )
 
-// conversation is a thread's trusted comments, divided by whether they reply to a question from Pawl.
-// Replies to questions that Pawl has since moved on from are left out.
-type conversation struct {
-	// lastPost is the marker of Pawl's last comment.
-	lastPost deliver.Marker
-	// replies are the maintainers' comments after lastPost, if that is a question.
-	replies []deliver.TrustedComment
-	// unprompted are the maintainers' comments that do not follow a question.
-	unprompted []deliver.TrustedComment
-}
-
-func readConversation(comments []deliver.TrustedComment) conversation {
-	var c conversation
-	for _, comment := range comments {
-		switch {
-		case comment.IsOwn():
-			c.lastPost = comment.Marker
-			c.replies = nil
-		case c.lastPost.Kind == deliver.MarkerQuestion:
-			c.replies = append(c.replies, comment)
-		default:
-			c.unprompted = append(c.unprompted, comment)
-		}
+// checkQuestion handles an issue on which Pawl's last comment is a question. It returns errNoAnswer while nobody has
+// replied, and after that an error that hands the answer to the waiting run, if there still is one.
+func (s scanner) checkQuestion(ctx context.Context, w work, comments []deliver.TrustedComment) error {
+	c := deliver.ReadConversation(comments)
+	if c.Asker == "" {
+		return nil
 	}
-	return c
-}
-
-// resolveQuestion handles a thread in which Pawl's last comment is a question. It returns errNoAnswer while nobody has
-// replied, and after that an error that hands the answer to the waiting run.
-//
-// If no run is waiting, it returns the maintainers' comments that no run has received as an answer.
-func (s scanner) resolveQuestion(
-	ctx context.Context, w work, comments []deliver.TrustedComment,
-) ([]deliver.TrustedComment, error) {
-	c := readConversation(comments)
-	if c.lastPost.Kind != deliver.MarkerQuestion {
-		return c.unprompted, nil
-	}
-	asker, known := s.env.Run(ctx, c.lastPost.Run)
-	waiting := asker.Ending == run.WaitQuestion
-	switch {
-	case c.replies == nil && (waiting || !known):
-		return nil, errNoAnswer
+	asker, known := s.env.Run(ctx, c.Asker)
+	switch waiting := asker.Ending == run.WaitQuestion; {
+	case c.Replies == nil && (waiting || !known):
+		return errNoAnswer
 	case waiting:
-		answer, err := s.answer(ctx, w, c.replies)
-		return nil, cmp.Or(err, run.Handoff{Run: asker.ID, Answer: answer}.Err("its question has an answer"))
+		answer, err := s.answer(ctx, w, c.Replies)
+		return cmp.Or(err, run.Handoff{Run: asker.ID, Answer: answer}.Err("its question has an answer"))
 	default:
-		return append(c.unprompted, c.replies...), nil
+		return nil
 	}
 }
 
@@ -68,7 +35,7 @@ func (s scanner) resolveQuestion(
 // have attached.
 func (s scanner) answer(ctx context.Context, w work, replies []deliver.TrustedComment) (string, error) {
 	b := &background{scanner: s}
-	b.addComments(w.about.Thread, replies)
+	b.addComments(w.thread(), replies)
 	var written []string
 	for _, p := range b.posts {
 		written = append(written, p.Text)
@@ -91,18 +58,19 @@ func (s scanner) answer(ctx context.Context, w work, replies []deliver.TrustedCo
 func (p Pattern) Answer(
 	ctx context.Context, publisher *deliver.Publisher, asker run.ID, scanned run.Scanned,
 ) (answer string, err error) {
-	var w work
-	if err := json.Unmarshal(scanned.Data, &w.about); err != nil {
+	var thread forge.Thread
+	if err := json.Unmarshal(scanned.Data, &thread); err != nil {
 		return "", err
 	}
-	comments, err := publisher.Discussion.Comments(ctx, w.about.Thread)
-	c := readConversation(comments)
-	if err != nil || c.lastPost.Run != asker || c.replies == nil {
+	comments, err := publisher.Discussion.Comments(ctx, thread)
+	c := deliver.ReadConversation(comments)
+	if err != nil || c.Asker != asker || c.Replies == nil {
 		return "", err
 	}
 	s := scanner{config: p, publisher: publisher}
-	if w.issue, err = s.stillWanted(ctx, w.about, scanned.WorkItem); err == nil {
-		return s.answer(ctx, w, c.replies)
+	issue, err := s.stillWanted(ctx, scanned.WorkItem)
+	if err == nil {
+		return s.answer(ctx, work{issue: issue}, c.Replies)
 	}
 	if _, skipped := skipReason(err); skipped {
 		return "", nil
@@ -111,19 +79,10 @@ func (p Pattern) Answer(
 }
 
 // stillWanted returns the issue that a run works on, or a skipError if a scan would no longer give the run that work.
-func (s scanner) stillWanted(ctx context.Context, about subject, item run.WorkItem) (forge.Issue, error) {
-	issues, err := s.publisher.Forge.Issues(ctx, forge.Filter{Label: s.config.Label})
-	i := slices.IndexFunc(issues, func(issue forge.Issue) bool { return workID(issue) == item.ID })
-	if err != nil || i < 0 {
-		return forge.Issue{}, cmp.Or[error](err, errWithdrawn)
-	}
-	issue := issues[i]
-	if about.Pull {
-		last, err := s.publisher.Tracker.Last(ctx, item.ID)
-		if err == nil && (!last.Remote.Open || last.ChangedByUser()) {
-			err = errWithdrawn
-		}
-		return issue, err
+func (s scanner) stillWanted(ctx context.Context, item run.WorkItem) (forge.Issue, error) {
+	issue, err := s.labelledIssue(ctx, item.ID)
+	if err != nil || issue.Number == 0 {
+		return issue, cmp.Or[error](err, errWithdrawn)
 	}
 	approval, _, err := s.findApproval(ctx, issue)
 	if err != nil || workItem(issue, approval).Digest != item.Digest {

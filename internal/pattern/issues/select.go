@@ -17,7 +17,7 @@ func (s scanner) checkIssue(ctx context.Context, w *work) error {
 	if err := s.checkAssignees(ctx, w.issue); err != nil {
 		return err
 	}
-	err := s.withSkipCache(ctx, w.issue, forge.Unknown, func() error { return s.readIssue(ctx, w) })
+	err := s.withSkipCache(ctx, w.issue, func() error { return s.readIssue(ctx, w) })
 	if err := w.noteHandoff(err); err != nil {
 		return err
 	}
@@ -33,8 +33,8 @@ func (s scanner) readIssue(ctx context.Context, w *work) error {
 		return err
 	}
 	w.approval = approval
-	w.item, w.about = workItem(w.issue, approval), subject{Thread: forge.Thread{Number: w.issue.Number}}
-	if w.comments, err = s.publisher.Discussion.Comments(ctx, w.about.Thread); err != nil {
+	w.item = workItem(w.issue, approval)
+	if w.comments, err = s.publisher.Discussion.Comments(ctx, w.thread()); err != nil {
 		return err
 	}
 	// Pawl's comments on an earlier version of the issue do not apply to this one.
@@ -45,7 +45,7 @@ func (s scanner) readIssue(ctx context.Context, w *work) error {
 	if !s.config.Force && slices.ContainsFunc(current, settles) {
 		return errSettled
 	}
-	if _, err := s.resolveQuestion(ctx, *w, current); err != nil {
+	if err := s.checkQuestion(ctx, *w, current); err != nil {
 		return err
 	}
 	if err := s.checkNew(ctx, w.item); err != nil {

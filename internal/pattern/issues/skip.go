@@ -12,8 +12,8 @@ import (
 	"pawl/internal/text"
 )
 
-// skipError says why the scan skips one issue or pull request and continues with the next.
-// Its text completes a sentence whose subject is that issue or pull request.
+// skipError says why the scan skips one issue and continues with the next.
+// Its text completes a sentence whose subject is that issue.
 type skipError string
 
 func (e skipError) Error() string { return string(e) }
@@ -24,14 +24,8 @@ const (
 	errEdited    skipError = "may have been edited by somebody without write access: read it, and label it again"
 	errSettled   skipError = "was parked or needed no change: label it again to retry"
 	errWithdrawn skipError = "has changed since the run asked its question"
+	errHasPull   skipError = "has a pull request"
 	errNoAnswer  skipError = "is waiting for an answer"
-)
-
-// The reasons to skip a pull request.
-const (
-	errPushedByOther skipError = "someone else has pushed to"
-	errNoFeedback    skipError = "needs nothing"
-	errFollowUpLimit skipError = "has reached the limit of follow-ups, so a maintainer must do the rest"
 )
 
 // skipReason returns the skipError in err, if there is one.
@@ -52,13 +46,11 @@ func skipItemOnly(err error) error {
 const minAgeToCache = 2 * time.Minute
 
 // withSkipCache calls check, and caches its result if that is a skipError. The cache saves calls to the forge until the
-// issue, its CI state or the loop's configuration changes. It also expires each week, because permissions change.
-//
-// The CI state is a separate argument because it does not affect when a pull request was last updated.
-func (s scanner) withSkipCache(ctx context.Context, issue forge.Issue, ci forge.State, check func() error) error {
+// issue or the loop's configuration changes. It also expires each week, because permissions change.
+func (s scanner) withSkipCache(ctx context.Context, issue forge.Issue, check func() error) error {
 	_, week := time.Now().ISOWeek()
 	name := "passed " + issue.URL
-	version := text.Digest(fmt.Sprint(issue.Updated.Unix(), week, ci), s.env.ConfigDigest())
+	version := text.Digest(fmt.Sprint(issue.Updated.Unix(), week), s.env.ConfigDigest())
 	memo, err := s.publisher.Records.Memo(ctx, name)
 	if err != nil {
 		return err

@@ -10,37 +10,26 @@ import (
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
 	"pawl/internal/pattern"
-	"pawl/internal/pulls"
 	"pawl/internal/run"
 )
 
-// work is an issue to resolve, or a follow-up on the pull request of an issue.
+// work is an issue to resolve.
 type work struct {
 	issue forge.Issue
 	item  run.WorkItem
-	about subject
-	// approval is when a maintainer approved the issue. It is not set for a follow-up.
+	// approval is when a maintainer approved the issue.
 	approval forge.Action
-	// comments are the trusted comments on the issue or, for a follow-up, on the pull request.
+	// comments are the trusted comments on the issue.
 	comments []deliver.TrustedComment
-	// pull and feedback are set for a follow-up.
-	pull     deliver.Pull
-	feedback pulls.Feedback
 	// handoff is set if an earlier run has the work, and should continue.
 	handoff *run.StopError
 }
 
-func (w work) isFollowUp() bool { return w.pull.Number != 0 }
+// thread is also what a run stores about its issue.
+func (w work) thread() forge.Thread { return forge.Thread{Number: w.issue.Number} }
 
 func (w work) forChild() run.ChildWork {
-	child := run.ChildWork{WorkID: workID(w.issue), Title: taskOf(w.issue), IsFollowUp: w.isFollowUp()}
-	if child.IsFollowUp {
-		child.Title = "Follow up on " + child.Title
-	}
-	if w.handoff != nil {
-		child.Run, child.Answer, child.Continues = w.handoff.Handoff.Run, w.handoff.Handoff.Answer, true
-	}
-	return child
+	return run.ChildWork{WorkID: workID(w.issue), Title: taskOf(w.issue)}.HandedTo(w.handoff)
 }
 
 // noteHandoff stores an error that hands the work to an earlier run. It returns any other error.
@@ -63,35 +52,28 @@ func (s scanner) findWork(ctx context.Context) (all []work, skips []string, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	// A pull request is not wanted any more if its issue is closed or has lost the label.
 	issues, err := s.wantedIssues(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	var followUps, taken []work
 	for _, issue := range issues {
+		if len(all) == max(s.config.MaxIssues, 1) {
+			break
+		}
 		w := work{issue: issue}
-		var prefix string
-		switch i := slices.IndexFunc(open, func(p deliver.Pull) bool { return p.WorkID == workID(issue) }); {
-		case i >= 0:
-			w.pull, prefix = open[i], "has a pull request, which "
-			if err = w.noteHandoff(s.checkFollowUp(ctx, &w)); err == nil {
-				followUps = append(followUps, w)
-			}
-		case len(taken) < max(s.config.MaxIssues, 1):
-			if err = s.checkIssue(ctx, &w); err == nil {
-				taken = append(taken, w)
-			}
-		default:
-			continue
+		err := error(errHasPull)
+		if !slices.ContainsFunc(open, func(p deliver.Pull) bool { return p.WorkID == workID(issue) }) {
+			err = s.checkIssue(ctx, &w)
 		}
 		if reason, skipped := skipReason(err); skipped {
-			skips = append(skips, fmt.Sprintf("#%d %s%s", issue.Number, prefix, reason))
+			skips = append(skips, fmt.Sprintf("#%d %s", issue.Number, reason))
 		} else if err != nil {
 			return nil, nil, err
+		} else {
+			all = append(all, w)
 		}
 	}
-	return append(followUps, taken...), skips, nil
+	return all, skips, nil
 }
 
 // wantedIssues returns the open issues with the loop's label, by priority and then by age.
