@@ -135,6 +135,9 @@ type Result struct {
 type Report struct {
 	// Text is the report, in Markdown.
 	Text string
+	// Change, if set, is the part of the report that is about the run's own change. It describes the pull request of
+	// a loop that has an issue for the whole report.
+	Change string
 	// Commit is the commit message, if the run delivers a change.
 	Commit string
 	// Keys, if set, replace the keys of the scan.

@@ -24,6 +24,8 @@ type delivery struct {
 	scanned run.Scanned
 	// failure is the error with which the work ended, or nil.
 	failure error
+	// changeReport, if set, describes the pull request in place of the run's report.
+	changeReport string
 }
 
 // deliver publishes what the run has produced. Only a verified change becomes a branch or a pull request.
@@ -49,11 +51,14 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 	if spec.Level.Writes() && (done || draft) {
 		resultCommit = task.ResultOf(rec).LastCheckpoint
 	}
-	message, err := d.finishReport(ctx, resultCommit, ended)
+	report, err := d.finishReport(ctx, resultCommit, ended)
 	if err != nil {
 		return delivered, err
 	}
-	if delivered, err = d.deliverChange(ctx, resultCommit, message, draft); err != nil {
+	if spec.Report == run.ReportToIssue {
+		d.changeReport = report.Change
+	}
+	if delivered, err = d.deliverChange(ctx, resultCommit, report.Commit, draft); err != nil {
 		return delivered, err
 	}
 	issue, err := d.updateForge(ctx, delivered, ended)
@@ -61,16 +66,17 @@ func (d delivery) deliver(ctx context.Context) (delivered run.Delivered, err err
 	return delivered, deliver.WrapForgeError(err)
 }
 
-// finishReport completes a rule-based report, and returns the commit message for the files.
-func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run.Ended) (string, error) {
+// finishReport completes a rule-based report, and returns it. For any other report, it returns only the commit
+// message.
+func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run.Ended) (pattern.Report, error) {
 	rec := d.p.journal
 	reporter, ok := d.p.pattern.(pattern.Reporter)
 	if !ok {
-		return d.message(len(rec.State().Main().FollowUps)).String(), nil
+		return pattern.Report{Commit: d.message(len(rec.State().Main().FollowUps)).String()}, nil
 	}
 	files, err := d.p.checkouts.Files(ctx, commit)
 	if err != nil {
-		return "", err
+		return pattern.Report{}, err
 	}
 	result := pattern.Result{Scanned: d.scanned, Files: files, Omitted: rec.State().OmittedChanges}
 	result.ChildRuns = rec.Summary().Children
@@ -81,10 +87,10 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 	}
 	report, err := reporter.Report(ctx, environment{p: d.p}, result)
 	if err != nil {
-		return "", err
+		return pattern.Report{}, err
 	}
-	commitMessage := deliver.WithPrefix(rec.Spec().Commit.Prefix, text.SanitizePlainText(rec.RedactText(report.Commit)))
-	return commitMessage, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys, Alerts: report.Alerts})
+	report.Commit = deliver.WithPrefix(rec.Spec().Commit.Prefix, text.SanitizePlainText(rec.RedactText(report.Commit)))
+	return report, rec.Add(ctx, run.Reported{Text: report.Text, Findings: report.Keys, Alerts: report.Alerts})
 }
 
 // message returns what a commit says about one request. Request 0 is the run's task, and the others are follow-ups.

@@ -25,6 +25,7 @@ func (d delivery) describe(ctx context.Context, change deliver.Change, task stri
 		Draft:       change.Draft,
 		TaskReports: map[string]string{},
 	}
+	body.Run.Report = cmp.Or(d.changeReport, body.Run.Report)
 	for name, state := range rec.State().Tasks() {
 		body.TaskReports[name] = state.Closed.Report
 	}

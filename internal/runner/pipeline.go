@@ -178,7 +178,7 @@ func (p *pipeline) workAndDeliver(ctx context.Context, scanned run.Scanned) erro
 	}
 
 	// Delivery is short, so an interruption does not leave it half done.
-	d := delivery{p, scanned, failure}
+	d := delivery{p: p, scanned: scanned, failure: failure}
 	_, err := journal.Stage(context.WithoutCancel(ctx), p.journal, run.StageDeliver, run.Key{}, d.deliver)
 	if err != nil && run.EndOf(failure).Outcome == run.Violation {
 		// The run must end as a violation. As an error it could be resumed, and would not reset the loop's record.

@@ -73,7 +73,7 @@ func (p Pattern) Report(ctx context.Context, env pattern.Environment, result pat
 			"not finish reading your code: " + text.EscapeMarkdown(text.FirstLine(result.NoReportReason, 400))
 	}
 	if scanned.WorkID != "" {
-		return pattern.Report{Text: r.childReport(result.Findings), Commit: r.commitMessage()}, nil
+		return pattern.Report{Text: r.ownWork(result.Findings), Commit: r.commitMessage()}, nil
 	}
 	if p.OpensPullRequests {
 		tracker := env.Publisher().Tracker
@@ -85,7 +85,8 @@ func (p Pattern) Report(ctx context.Context, env pattern.Environment, result pat
 	if err := p.readChildOutcomes(ctx, env, &r, result); err != nil {
 		return pattern.Report{}, err
 	}
-	return pattern.Report{Text: r.String(), Commit: r.commitMessage(), Alerts: r.alerts()}, nil
+	change := r.ownWork(result.Findings)
+	return pattern.Report{Text: r.String(), Change: change, Commit: r.commitMessage(), Alerts: r.alerts()}, nil
 }
 
 func (r report) String() string {
@@ -101,12 +102,13 @@ func (r report) String() string {
 	return strings.Join(nonEmpty(parts...), "\n\n")
 }
 
-// childReport is the report of a child run, which lists only its own work.
-func (r report) childReport(questions string) string {
+// ownWork lists only the findings that the run has updated, tried to update, or asked the agent about.
+func (r report) ownWork(questions string) string {
 	asked := askedNumbers(questions)
 	var items []string
 	for _, e := range r.entries {
-		if r.WorkID != workReview || asked[e.number()] {
+		isOwn := func(i int) bool { return r.outcomes[i].applied || r.WorkID != workReview && r.Findings[i].Script != "" }
+		if asked[e.number()] || slices.ContainsFunc(e.indexes, isOwn) {
 			items = append(items, r.item(e, "- "))
 		}
 	}
@@ -198,7 +200,7 @@ func (r report) sections(entries []*entry) (sections []string) {
 		sections = append(sections, "### From the agent\n\n"+r.quoteAgent())
 	}
 	if len(r.Remarks) > 0 {
-		sections = append(sections, "### What was left out\n\n"+text.EscapeMarkdown(strings.Join(r.Remarks, " ")))
+		sections = append(sections, "### What was not checked\n\n"+text.EscapeMarkdown(strings.Join(r.Remarks, " ")))
 	}
 	return sections
 }

@@ -92,7 +92,7 @@ var (
 	// notCode matches documents, and the files that only declare dependencies, which the findings already cover.
 	notCode = regexp.MustCompile(`(?i)\.(md|rst|txt|in|adoc|lock|lockfile|sum|mod|map|svg|gradle|gradle\.kts)$|` +
 		`(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|pyproject\.toml|Cargo\.toml|pom\.xml|` +
-		`[^/]*\.versions\.toml)$|(^|/)(\.pawl|node_modules|vendor)/`)
+		`[^/]*\.versions\.toml|renovate\.json5?|dependabot\.ya?ml)$|(^|/)(\.pawl|node_modules|vendor)/`)
 	// script matches the files that use a package by running its command.
 	script   = regexp.MustCompile(`(?i)\.(sh|ya?ml|ini|cfg|service)$|(^|/)((Docker|Container|Proc|Make)file)[^/]*$`)
 	testFile = regexp.MustCompile(`(^|/)(tests?|__tests__|e2e)(/|$)|(^|/)test_[^/]*\.py$|[._](test|spec)\.\w+$`)
