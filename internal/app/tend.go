@@ -83,7 +83,8 @@ func (t *tender) tendAll(ctx context.Context) (err error) {
 		return err
 	}
 	// This also records what has been merged or closed, so that it is not looked for again.
-	if _, err := publisher.Tracker.Refresh(ctx); err != nil {
+	tips := t.project.Repo.MainlineTips(ctx, t.project.Config.Base)
+	if _, err := publisher.Tracker.Refresh(ctx, tips...); err != nil {
 		return err
 	}
 	for _, loop := range loops {

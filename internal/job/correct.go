@@ -51,15 +51,15 @@ func (b Builder) correctSetup(ctx context.Context, record runlog.Record, spec *r
 	return notes, err
 }
 
-// baseIsUnused reports whether a run has no result that depends on its base or its gates. A loop's scan has one: the
-// findings are about the base, and the level was earned with the gates.
+// baseIsUnused reports whether a run has no result that depends on its base or its gates. The scan of a loop or a
+// follow-up has one: the findings are about the base, and the level was earned with the gates.
 func baseIsUnused(record runlog.Record) bool {
 	return !slices.ContainsFunc(record.Events, func(event run.Event) bool {
 		switch event.Data.(type) {
 		case run.Prepared:
 			return true
 		case run.Scanned:
-			return record.Kind == run.KindLoop
+			return record.Kind == run.KindLoop || record.Parent != ""
 		default:
 			return false
 		}

@@ -57,7 +57,9 @@ type Request struct {
 	Slot run.Slot
 	// MaintenanceOnly limits the run to looking after the loop's pull requests.
 	MaintenanceOnly bool
-	// OnlyPull, if set, limits that to the pull request with this work ID.
+	// OnlyMerges limits that to merging and reverting, which spend nothing.
+	OnlyMerges bool
+	// OnlyPull, if set, limits it to the pull request with this work ID.
 	OnlyPull string
 	// CapShare, if set, returns the most that one run may spend of a period's cap.
 	CapShare func(run.Cap) run.Money

@@ -93,6 +93,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		GoTools:          req.Code.toolNames(),
 		Notify:           loop.Notify,
 		MaintenanceOnly:  req.MaintenanceOnly,
+		OnlyMerges:       req.OnlyMerges,
 		OnlyPull:         req.OnlyPull,
 		Force:            req.Force,
 		DryRun:           req.DryRun,

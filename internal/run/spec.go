@@ -104,6 +104,8 @@ type Spec struct {
 	Assigned *ChildWork `json:"assigned,omitempty"`
 	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
+	// OnlyMerges limits that to merging and reverting, which spend nothing.
+	OnlyMerges bool `json:"only_merges,omitempty"`
 	// OnlyPull, if set, is the work ID of the only pull request that the run makes a follow-up for.
 	OnlyPull string `json:"only_pull,omitempty"`
 

@@ -235,7 +235,7 @@ func (d delivery) updateForge(ctx context.Context, delivered run.Delivered, ende
 	hasReport := summary.Report != "" && (ended.Outcome == run.Done || summary.PawlWroteReport)
 	// A pattern's own report is about all its findings, so only the parent has one for the issue.
 	isPart := summary.PawlWroteReport && rec.Spec().Assigned != nil
-	if rec.Spec().Report == run.ReportToIssue && hasReport && !isPart {
+	if rec.Spec().Report == run.ReportToIssue && hasReport && !isPart && !d.scanned.WorkItem.IsFollowUp {
 		report := deliver.Report{
 			Run:    summary.ID,
 			Text:   summary.Report,

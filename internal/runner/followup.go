@@ -26,7 +26,7 @@ func (s scanner) look(ctx context.Context) (pattern.Findings, error) {
 		return followUp.Scan(ctx, env)
 	case spec.Assigned != nil, spec.Kind != run.KindLoop, !spec.OpensPullRequest && !spec.MaintenanceOnly:
 		return s.p.pattern.Scan(ctx, env)
-	case !spec.OpensPullRequest:
+	case !spec.OpensPullRequest, spec.OnlyMerges:
 		return pattern.Findings{}, errOnlyChecked(nil)
 	}
 	needy, idle, err := followUp.Inspector(env).Inspect(ctx, spec.OnlyPull)
@@ -68,7 +68,7 @@ func (s scanner) addFollowUps(
 	if found.HasWork {
 		// Findings that would skip the run must not keep it from making its follow-ups.
 		switch scanned, err := s.acceptFindings(ctx, found); {
-		case run.EndOf(err).Outcome == run.Skipped && run.EndOf(err).Handoff == nil:
+		case run.EndOf(err).Outcome == run.Skipped && run.EndOf(err).Handoff == nil && found.Children == nil:
 			found = pattern.Findings{Notes: []string{"there is no new work: " + err.Error()}}
 		case err == nil && scanned.WithheldReason == "":
 			needy = slices.DeleteFunc(needy, func(n tend.Needs) bool { return n.Pull.WorkID == scanned.WorkItem.ID })

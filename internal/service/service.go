@@ -119,7 +119,7 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 		runner:      r,
 		executor:    exe,
 		housekeeper: keeper,
-		upkeep:      newUpkeep(exe, r, table.scheduler),
+		upkeep:      newUpkeep(exe, r, table.scheduler, options.Throwaway),
 		timetable:   table,
 	}
 	s.addGauges()

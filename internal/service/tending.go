@@ -29,6 +29,8 @@ type tending struct {
 	repos  *served.Set
 	// once is true for a service that looks only once, and so cannot leave anything for later.
 	once bool
+	// throwaway is true if the ledger may be lost. A loop may then spend only in its slots, each within its share.
+	throwaway bool
 
 	mu sync.Mutex
 	// tried has the time at which a run was last started for some needs, by their digest.
@@ -43,7 +45,7 @@ func (t *tending) due() (due []dueRun) {
 		seen := map[string]bool{}
 		for _, p := range proposals {
 			isOpenPull := p.Status == run.ProposalOpen && p.Number != 0
-			if !isOpenPull || seen[p.Loop] || p.Loop != "" && !repo.HasValidLoop(p.Loop) {
+			if !isOpenPull || seen[p.Loop] || p.Loop != "" && (t.throwaway || !repo.HasValidLoop(p.Loop)) {
 				continue
 			}
 			seen[p.Loop] = true
@@ -66,6 +68,9 @@ func (t *tending) due() (due []dueRun) {
 func (t *tending) shouldStart(digest string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.tried == nil {
+		t.tried = map[string]time.Time{}
+	}
 	maps.DeleteFunc(t.tried, func(_ string, at time.Time) bool { return time.Since(at) > retryNeedsAfter })
 	_, isRecent := t.tried[digest]
 	if !isRecent {

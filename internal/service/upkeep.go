@@ -46,14 +46,14 @@ type upkeep struct {
 	notBefore map[string]time.Time
 }
 
-func newUpkeep(e *executor, r *runner.Runner, scheduler *schedule.Scheduler) *upkeep {
+func newUpkeep(e *executor, r *runner.Runner, scheduler *schedule.Scheduler, throwaway bool) *upkeep {
 	return &upkeep{
 		life:      e.life,
 		runner:    r,
 		repos:     e.repos,
 		executor:  e,
 		scheduler: scheduler,
-		tending:   &tending{life: e.life, ledger: r.Ledger, repos: e.repos, tried: map[string]time.Time{}},
+		tending:   &tending{life: e.life, ledger: r.Ledger, repos: e.repos, throwaway: throwaway},
 		notBefore: map[string]time.Time{},
 	}
 }
@@ -185,7 +185,8 @@ func (u *upkeep) duePullRequestChecks() []dueRun {
 				kind:       schedule.Maintenance,
 				retryDelay: pullCheckDelay(p, time.Now()),
 				start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-					return a.Run(u.life.ctx, job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true}, watch)
+					req := job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true, OnlyMerges: true}
+					return a.Run(u.life.ctx, req, watch)
 				}).asList,
 			})
 		}

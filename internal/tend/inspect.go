@@ -117,13 +117,17 @@ func (i *Inspector) inspect(ctx context.Context, pull deliver.Pull) (Needs, erro
 
 	err = idleError(memo.Why)
 	if n.merge != nil || seen.Comments != memo.Comments || seen.IsRed && seen.Checks != memo.Checks {
-		err = skipAsIdle(i.decide(ctx, &n, checks))
+		err = i.decide(ctx, &n, checks)
 	}
 	if why, isIdle := errors.AsType[idleError](err); isIdle {
 		seen.Why = string(why)
 		if err := i.writeMemo(ctx, pull, memo, seen); err != nil {
 			return n, err
 		}
+	}
+	if err == nil && i.Check != nil {
+		// This is not remembered, because it can change while the pull request stays the same.
+		err = skipAsIdle(i.Check(ctx, n))
 	}
 	return n, err
 }
@@ -171,14 +175,10 @@ func (i *Inspector) decide(ctx context.Context, n *Needs, checks forge.Checks) (
 		n.requests, n.failures, n.merge, idle = nil, nil, nil, errAtLimit
 	}
 	n.remarks = slices.DeleteFunc(n.remarks, past.hasRemark)
-	switch {
-	case n.causes() == nil && len(n.remarks) == 0:
+	if n.causes() == nil && len(n.remarks) == 0 {
 		return idle
-	case i.Check != nil:
-		return i.Check(ctx, *n)
-	default:
-		return nil
 	}
+	return nil
 }
 
 // openRequests returns the comments that no follow-up has answered. If Pawl's last comment is a question, it returns

@@ -65,6 +65,9 @@ func (p Pattern) Inspector(env pattern.Environment) *Inspector {
 			if err != nil || n.causes() == nil {
 				return err
 			}
+			if n.needsAgent() && !p.Spec.HasAgent() {
+				return idleError("needs a follow-up, which needs a model: " + p.Spec.NoModelReason)
+			}
 			return env.CheckNew(ctx, pattern.Findings{HasWork: true, Digest: item.Digest, WorkItem: item})
 		},
 	}
