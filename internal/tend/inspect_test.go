@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"testing"
 	"time"
 
@@ -82,7 +81,7 @@ func BenchmarkIdleHour(b *testing.B) {
 			var calls, uncached float64
 			for poll := range 12 {
 				for _, exchange := range inspect(poll > 0) {
-					if calls++; exchange.Status != http.StatusNotModified {
+					if calls++; len(exchange.Response) > 0 { // "Not modified" has no body.
 						uncached++
 					}
 				}
