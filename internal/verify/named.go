@@ -95,17 +95,20 @@ type newTests struct {
 
 func (n newTests) isEmpty() bool { return n.added == nil && n.extended == nil }
 
-// has reports whether a test, as its runner reports it, is one of the new ones.
+// has reports whether a test, as its runner reports it, may be one of the new ones.
 func (n newTests) has(test string) bool {
 	words := strings.FieldsFunc(test, func(r rune) bool { return strings.ContainsRune(" /.:#>[(", r) })
 	isItsFile := func(file string) bool { return !isGeneric(stem(file)) && slices.Contains(words, stem(file)) }
-	selects := func(name string) bool { return containsFold(test, name) }
-	return slices.ContainsFunc(n.added, isItsFile) || slices.ContainsFunc(n.selectors, selects)
+	return slices.ContainsFunc(n.added, isItsFile) || n.selects(test)
 }
 
-// hasAll reports whether there are tests, and each is one of the new ones.
-func (n newTests) hasAll(tests []string) bool {
-	return len(tests) > 0 && !slices.ContainsFunc(tests, func(test string) bool { return !n.has(test) })
+func (n newTests) selects(test string) bool {
+	return slices.ContainsFunc(n.selectors, func(name string) bool { return containsFold(test, name) })
+}
+
+// selectsAll reports whether there are tests, and the gate selects each by a name that only the change has.
+func (n newTests) selectsAll(tests []string) bool {
+	return len(tests) > 0 && !slices.ContainsFunc(tests, func(test string) bool { return !n.selects(test) })
 }
 
 func containsFold(s, part string) bool {

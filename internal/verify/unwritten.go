@@ -87,7 +87,7 @@ func (c *comparison) findNewTests(
 		}
 	}
 	// A file of the base may have other edits too, so it counts only if the gate runs none of its original tests.
-	if !found.hasAll(c.passing[i]) {
+	if !found.selectsAll(c.passing[i]) {
 		found.extended = nil
 	}
 	return found, nil
@@ -132,19 +132,22 @@ func (c *comparison) runWithNewTests(
 	failedNew := slices.DeleteFunc(e.named(testresult.Failed), func(test string) bool { return !named.has(test) })
 	x.Failed, x.Tolerated, x.ExitCode = union(x.allowed(), failedNew), true, e.exit.Code
 	result := x.result([]execution{e}, failed.Base)
-	if !result.Passed || named.hasAll(e.ran()) {
+	// An original test may be named like a new file, or be skipped by it, so only a selector shows that none has run.
+	skipped := e.named(testresult.Skipped)
+	if !result.Passed || named.extended != nil && named.selectsAll(union(e.ran(), skipped)) {
 		return result, nil
 	}
-	if independent, err := c.passWithoutNewTests(ctx, i, commit, replaced); err != nil || !independent {
+	if independent, err := c.passWithoutNewTests(ctx, i, commit, replaced, skipped); err != nil || !independent {
 		return failed, err
 	}
 	return result, nil
 }
 
 // passWithoutNewTests reports whether the original tests that a gate runs beside the new ones pass by themselves.
-// The new files are emptied, because the gate fails if they are gone.
+// The new files are emptied, because the gate fails if they are gone. skipped lists the tests that did not run
+// beside them.
 func (c *comparison) passWithoutNewTests(
-	ctx context.Context, i int, commit run.Commit, replaced git.Tree,
+	ctx context.Context, i int, commit run.Commit, replaced git.Tree, skipped []string,
 ) (bool, error) {
 	v := c.verifier
 	changed, treeErr := v.Store.Tree(ctx, commit)
@@ -161,7 +164,7 @@ func (c *comparison) passWithoutNewTests(
 		return false, err
 	}
 	verdict := c.expect(i).judge(e)
-	if verdict.isGreen() || len(intersect(verdict.broken, c.passing[i])) > 0 {
+	if verdict.isGreen() || len(intersect(verdict.broken, union(c.passing[i], skipped))) > 0 {
 		return verdict.isGreen(), nil
 	}
 	// Many runners reject an empty file. That is the cause, unless the gate also runs a test that the base has.
