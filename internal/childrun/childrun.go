@@ -59,8 +59,11 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 			return fmt.Errorf("child run %s: %w", work.Run, err)
 		}
 		stop := sharedFailure(child)
-		if child.Outcome == run.Interrupted {
+		switch {
+		case child.Outcome == run.Interrupted:
 			stop = s.checkStopped(ctx) // The user may have stopped only the child.
+		case work.Continues && isAtOwnCap(child):
+			stop = nil // Part of its cap was spent under an earlier parent, so this one has money left.
 		}
 		if err := s.record(context.WithoutCancel(ctx), work, child, stop != nil); err != nil || stop != nil {
 			return errors.Join(err, stop)
@@ -125,6 +128,11 @@ func sharedFailure(child run.Run) error {
 	}
 	cause := fmt.Errorf("child run %s: %s", child.ID, child.Detail)
 	return &run.StopError{Ending: child.Ending, Until: child.ResumeAt, Cause: cause}
+}
+
+// isAtOwnCap reports whether a child has halted at its own cap on one run, and not at one that it shares.
+func isAtOwnCap(child run.Run) bool {
+	return child.Ending == run.HaltBudget && !child.AtParentCap && child.ResumeAt.IsZero()
 }
 
 // Conclude returns the error that ends a parent which has no work of its own, after [Sequence.Run] has returned nil.
