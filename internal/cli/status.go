@@ -33,7 +33,7 @@ func newStatusCommand(env *environment, term *terminal) *cobra.Command {
 		Use:   "status",
 		Short: "Sum up what needs you, what was delivered and what it cost",
 		Long: `The summary covers every repository, and works in any directory. Each thing that
-needs you comes with the commands that deal with it, however old it is.`,
+needs you comes with the commands that deal with it, whatever --since says.`,
 		Example: `  pawl status
   pawl status --since 3d --refresh`,
 		Args: rangeArgs(0, 0),

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -42,6 +43,9 @@ type Description struct {
 	Draft bool
 	// TaskReports holds the report of each of a plan's tasks, by the task's name.
 	TaskReports map[string]string
+	// LastReport is the part of the run's report that is about the user's last request. What an earlier part left
+	// undone may have been done since. If LastReport is empty, the whole report counts.
+	LastReport string
 }
 
 // String returns the body. Each part is shortened separately, so that a long report cannot push out the results of
@@ -114,7 +118,7 @@ func (d Description) undone() (items []string) {
 		}
 	}
 	if !d.Run.PawlWroteReport {
-		add("The agent", d.Run.Report)
+		add("The agent", cmp.Or(d.LastReport, d.Run.Report))
 	}
 	if more := len(items) - maxUndone; more > 0 {
 		items = append(items[:maxUndone], fmt.Sprintf("- There are %d more.", more))

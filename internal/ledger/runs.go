@@ -67,7 +67,8 @@ type Filter struct {
 	RepoLoop
 	Outcome run.Outcome
 	Reason  run.Reason
-	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none.
+	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none,
+	// and a run that only looks after pull requests supersedes only others like it.
 	NotSuperseded bool
 	// NotDismissed omits the runs that the user has dismissed.
 	NotDismissed bool
@@ -97,7 +98,7 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
 			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
 				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
-					AND later.parent = '' AND later.id <> runs.parent
+					AND later.parent = '' AND later.id <> runs.parent AND (NOT later.maintenance OR runs.maintenance)
 					AND (later.outcome <> 'skipped' OR later.reason = 'no-work')))`
 	}
 	return collect(ctx, l.db, scanRun, selectRuns+where+` AND ($6 = '' OR reason = $6) ORDER BY started DESC LIMIT $7`,

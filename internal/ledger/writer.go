@@ -122,9 +122,10 @@ func (w *RunWriter) appendEvents(ctx context.Context, tx *sql.Tx, events []run.E
 		return err
 	}
 	_, err = tx.ExecContext(ctx,
-		`UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5, parent = $6 WHERE id = $7`,
+		`UPDATE runs SET outcome = $1, reason = $2, touched = $3, summary = $4, grade = $5, parent = $6, maintenance = $7
+		WHERE id = $8`,
 		summary.Outcome, summary.Reason, now.UnixMilli(), w.db.redact(string(encoded)), encodeProfile(summary),
-		summary.Parent, w.id)
+		summary.Parent, summary.MaintenanceOnly, w.id)
 	return err
 }
 

@@ -91,6 +91,7 @@ func (r *Run) Apply(event Event) {
 func (r *Run) applySpec(spec Spec) {
 	r.Level = spec.Level
 	r.Parent = spec.Parent
+	r.MaintenanceOnly = spec.MaintenanceOnly
 	r.Cap = spec.RunCap()
 	r.Agent = spec.Agent.Name
 	r.Model = spec.Model

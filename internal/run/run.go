@@ -120,6 +120,8 @@ type Run struct {
 	Children    []ChildRun `json:"children,omitempty"`
 	// OnlyChildren means that the run has no work of its own, so that its ending only sums up those of its children.
 	OnlyChildren bool `json:"only_children,omitempty"`
+	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
+	MaintenanceOnly bool `json:"tends,omitempty"`
 
 	// Tasks lists the tasks below the main task, each after its parent.
 	Tasks []Task       `json:"tasks,omitempty"`

@@ -29,6 +29,8 @@ func (d delivery) describe(ctx context.Context, change deliver.Change, task stri
 	for name, state := range rec.State().Tasks() {
 		body.TaskReports[name] = state.Closed.Report
 	}
+	byRequest := rec.State().Main().Reports()
+	body.LastReport = deliver.JoinReports(byRequest[len(byRequest)-1], func(report string) string { return report })
 	start := cmp.Or(spec.Base.Fork, body.Run.Base)
 	if body.Files, err = store.Compare(start, change.Commit).Files(ctx); err != nil {
 		return "", err

@@ -35,7 +35,7 @@ func (t *task) do(ctx context.Context) error {
 	case run.HintRepair:
 		next.Kind, next.Text = run.AssignRepair, hintPrompt(rejected, user.Text)
 	case run.FollowUp:
-		next.Text = "Your work so far has been delivered. The user now asks for more:\n" + user.Text
+		next.Text = followUpPrompt + user.Text
 	case run.Fix, run.AllowRed:
 		next.Kind = run.AssignNothing
 	default:

@@ -163,3 +163,7 @@ func notices(gates []run.GateResult) string {
 	}
 	return lines.String()
 }
+
+// followUpPrompt asks again for what is left undone, because a pull request lists only that of the last request.
+const followUpPrompt = "Your work so far has been delivered. If anything that you left undone in it stays undone, " +
+	"say so again in your report. The user now asks for more:\n"

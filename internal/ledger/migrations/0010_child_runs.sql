@@ -7,3 +7,5 @@ ALTER TABLE runs ADD COLUMN children_cost BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE charges ADD COLUMN parent TEXT NOT NULL DEFAULT '';
 -- Whether the user has taken the run off the list of what needs them.
 ALTER TABLE runs ADD COLUMN dismissed BOOLEAN NOT NULL DEFAULT FALSE;
+-- Whether the run only looked after the loop's pull requests.
+ALTER TABLE runs ADD COLUMN maintenance BOOLEAN NOT NULL DEFAULT FALSE;
