@@ -69,8 +69,23 @@ func (a analysis) findings(ctx context.Context) (findings []finding) {
 	findings = append(findings, updates...)
 	for _, d := range direct {
 		findings = append(findings, d.traps...)
+	}
+	return append(findings, a.deprecations(direct)...)
+}
+
+// deprecations returns a finding for each package that its registry or an advisory says is no longer to be used.
+func (a analysis) deprecations(direct []*dependency) (findings []finding) {
+	byRegistry := map[*lockfile.Package][]string{}
+	for _, d := range direct {
 		if l := d.listing; l != nil && (l.Deprecated != "" || l.Installed.Withdrawn != "") {
-			findings = append(findings, a.deprecation(d))
+			byRegistry[d.Package] = d.deprecationWarnings()
+		}
+	}
+	for _, pkg := range a.project.Packages {
+		if why := append(a.unmaintainedNotices(pkg), byRegistry[pkg]...); len(why) > 0 {
+			f := newFinding(a.project, deprecated, pkg, "", why...)
+			f.Indirect = !pkg.IsDirect()
+			findings = append(findings, f)
 		}
 	}
 	return findings
@@ -154,12 +169,12 @@ func (a analysis) groupCommand(updates []finding, fix move) string {
 	return ""
 }
 
-func (a analysis) deprecation(d *dependency) finding {
-	f := newFinding(a.project, deprecated, d.Package, "", d.listing.Installed.Withdrawn, d.listing.Deprecated)
+func (d *dependency) deprecationWarnings() []string {
+	why := nonEmpty(d.listing.Installed.Withdrawn, d.listing.Deprecated)
 	if d.safe == nil && d.risky == nil && d.successor == nil {
-		f.Why = append(f.Why, "there is no later release to move to")
+		why = append(why, "there is no later release to move to")
 	}
-	return f
+	return why
 }
 
 // logRegistryError records that a package could not be looked up, unless err is nil.

@@ -40,6 +40,22 @@ func TestPrereleases(t *testing.T) {
 			"$ npm install next-auth@5.0.0-beta.32")
 }
 
+func TestAnUnmaintainedPackageIsDeprecatedAndNotVulnerable(t *testing.T) {
+	newFixture(t, `
+		npm paste 1.0.0
+		npm paste 1.0.1
+		npm inner 1.0.0
+		npm risky 1.0.0
+		osv A-1 npm/paste informational=unmaintained
+		osv A-2 npm/inner informational=unmaintained
+		osv A-3 npm/risky informational=unsound
+	`).expect(t, npmProject("paste 1.0.0", "inner 1.0.0 via:paste@^1", "risky 1.0.0"),
+		"vulnerable risky 1.0.0 [A-3]…",
+		"deprecated paste 1.0.0: it is unmaintained, according to A-1",
+		"deprecated inner 1.0.0 through []: it is unmaintained, according to A-2",
+		"safe paste 1.0.0 → 1.0.1 $ npm install paste@1.0.1")
+}
+
 func TestAnUpdateIsNeverADowngrade(t *testing.T) {
 	version := rapid.StringMatching(`[0-2]\.[0-2]\.[0-2](-(beta|rc)\.[12])?`)
 	attribute := rapid.SampledFrom([]string{"", "", "latest", "withdrawn=old"})

@@ -21,10 +21,23 @@ type vulnerability struct {
 	needsOthers bool
 }
 
-// advisoriesOf returns the advisories for a version of a package, apart from those that the loop ignores.
+// advisoriesOf returns the vulnerabilities of a version of a package, apart from those that the loop ignores.
 func (a analysis) advisoriesOf(matches osv.Matches, name, version string) []osv.Advisory {
 	id := osvPackage(a.project, name, version)
-	return slices.DeleteFunc(osv.Merge(id, matches[id]), a.policy.ignore.matchAdvisory)
+	return slices.DeleteFunc(osv.Merge(id, matches[id]), func(advisory osv.Advisory) bool {
+		return advisory.Unmaintained || a.policy.ignore.matchAdvisory(advisory)
+	})
+}
+
+// unmaintainedNotices returns a warning for each advisory that says that nobody maintains an installed package.
+func (a analysis) unmaintainedNotices(pkg *lockfile.Package) (warnings []string) {
+	id := osvPackage(a.project, pkg.Name, pkg.Version)
+	for _, advisory := range osv.Merge(id, a.advisories.matchInstalled()[id]) {
+		if advisory.Unmaintained && !a.policy.ignore.matchAdvisory(advisory) {
+			warnings = append(warnings, "it is unmaintained, according to "+advisory.IDs[0])
+		}
+	}
+	return warnings
 }
 
 // withoutKnown removes the known advisories from a list.

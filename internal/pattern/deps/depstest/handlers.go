@@ -145,6 +145,9 @@ func (s *Server) Record(id string) []byte {
 	if imports != nil {
 		affected["ecosystem_specific"] = object{"imports": imports}
 	}
+	if r.has("informational") {
+		affected["database_specific"] = object{"informational": r.get("informational")}
+	}
 	if r.has("withdrawn") {
 		record["withdrawn"] = r.time()
 	}

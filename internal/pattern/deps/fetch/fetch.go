@@ -46,7 +46,7 @@ type Client struct {
 func New(certificateFiles []string, guard *proxy.Guard) *Client {
 	transport := &http.Transport{
 		TLSHandshakeTimeout:   10 * time.Second,
-		ResponseHeaderTimeout: 30 * time.Second,
+		ResponseHeaderTimeout: 50 * time.Second, // OSV allows itself 35 seconds for a batch.
 		MaxIdleConnsPerHost:   Parallel,
 		ForceAttemptHTTP2:     true,
 	}

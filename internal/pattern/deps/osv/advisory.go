@@ -22,6 +22,9 @@ type Advisory struct {
 	// Fixes lists the versions that the records declare fixed.
 	Fixes []string `json:"-"`
 
+	// Unmaintained means that all records only say that nobody maintains the package, which is no vulnerability.
+	Unmaintained bool `json:"-"`
+
 	records []*Record
 }
 
@@ -71,7 +74,7 @@ func (r *Record) isAliasOf(other *Record) bool {
 
 func newAdvisory(p Package, records []*Record) Advisory {
 	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.ID, b.ID) })
-	a := Advisory{Severity: Unknown, records: records}
+	a := Advisory{Severity: Unknown, Unmaintained: true, records: records}
 	var aliases []string
 	for _, r := range records {
 		a.add(p, r)
@@ -94,6 +97,7 @@ func (a *Advisory) add(p Package, r *Record) {
 	a.IDs = append(a.IDs, r.ID)
 	a.Summary = cmp.Or(a.Summary, r.Summary)
 	a.Details = cmp.Or(a.Details, r.Details)
+	a.Unmaintained = a.Unmaintained && r.saysUnmaintained(p)
 	scores := r.Severity
 	for _, entry := range r.entriesFor(p) {
 		scores = slices.Concat(scores, entry.Severity)

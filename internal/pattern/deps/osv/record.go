@@ -65,6 +65,10 @@ type affected struct {
 			Symbols []string
 		}
 	} `json:"ecosystem_specific"`
+	Database struct {
+		// Informational is how RustSec marks a record that is not about a vulnerability. Elsewhere it may be any value.
+		Informational any
+	} `json:"database_specific"`
 }
 
 // event is a boundary of an affected range. Only one of its fields is set.
@@ -81,6 +85,11 @@ func (r *Record) entriesFor(p Package) (entries []affected) {
 		}
 	}
 	return entries
+}
+
+// saysUnmaintained reports whether the record is a notice that nobody maintains a package.
+func (r *Record) saysUnmaintained(p Package) bool {
+	return slices.ContainsFunc(r.entriesFor(p), func(a affected) bool { return a.Database.Informational == "unmaintained" })
 }
 
 // Affects reports whether the record applies to a version of a package.
