@@ -128,10 +128,12 @@ func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (
 		return result, h.WriteError(err)
 	}
 	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) && !onlyRepeatsChildren(result) {
-		err := notifyRunEnd(ctx, h, r.Ledger, result, j.Spec)
-		if ctx.Err() == nil {
-			a.notifyErr = err
-		}
+		err = notifyRunEnd(ctx, h, r.Ledger, result, j.Spec)
+	} else if !j.Spec.DryRun {
+		err = notifyChanges(ctx, h, r.Ledger)
+	}
+	if ctx.Err() == nil {
+		a.notifyErr = err
 	}
 	return result, nil
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"time"
 
 	"pawl/internal/home"
 	"pawl/internal/ledger"
@@ -23,5 +24,15 @@ func notifyRunEnd(ctx context.Context, h *home.Home, l *ledger.Ledger, r run.Run
 		return err
 	}
 	queueErr := notifier.AfterRun(context.WithoutCancel(ctx), r, spec)
-	return errors.Join(queueErr, notifier.Flush(ctx))
+	changesErr := notifier.QueueChanges(context.WithoutCancel(ctx), time.Now())
+	return errors.Join(queueErr, changesErr, notifier.Flush(ctx))
+}
+
+// notifyChanges sends the notices about changes, after a run whose own end needs no notice.
+func notifyChanges(ctx context.Context, h *home.Home, l *ledger.Ledger) error {
+	notifier, err := NewNotifier(h, l)
+	if err != nil || !notifier.AnnouncesChanges() {
+		return err
+	}
+	return errors.Join(notifier.QueueChanges(ctx, time.Now()), notifier.Flush(ctx))
 }

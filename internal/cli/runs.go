@@ -135,7 +135,7 @@ func describeTotal(runs []run.Run, limit int) string {
 			unmetered++
 		}
 	}
-	total := "Total: " + describeSpend(cost, estimated, unmetered) + ", in " + text.Count(len(runs), "run") + "."
+	total := "Total: " + query.DescribeSpend(cost, estimated, unmetered) + ", in " + text.Count(len(runs), "run") + "."
 	if len(runs) == limit {
 		total += " For older runs, raise --limit."
 	}

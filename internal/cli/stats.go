@@ -101,6 +101,29 @@ func namedRates(c stats.Scorecard) []namedRate {
 		{"a person steps in", "you stepped in", c.Interventions},
 		{"accepted by people", "accepted by maintainers", c.Acceptance},
 		{"accepted unedited", "accepted unedited", c.Unedited},
+		{"merged", "merged, of all delivered", c.Merging.Share},
+	}
+}
+
+type namedTime struct {
+	name string
+	// seconds is nil if the time is not known.
+	seconds *int64
+}
+
+func mergeTimes(c stats.Scorecard) []namedTime {
+	return []namedTime{{"median", c.Merging.MedianSeconds}, {"90th percentile", c.Merging.P90Seconds}}
+}
+
+// formatWait formats a time that may be anything from minutes to weeks.
+func formatWait(seconds int64) string {
+	switch d := time.Duration(seconds) * time.Second; {
+	case d < time.Hour:
+		return text.Count(int(d.Minutes()), "minute")
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.1f hours", d.Hours())
+	default:
+		return fmt.Sprintf("%.1f days", d.Hours()/24)
 	}
 }
 
@@ -167,6 +190,12 @@ func printStats(s *stream, c stats.Scorecard) {
 	for _, r := range namedRates(c) {
 		rows = append(rows, rateRow(cell{text: r.label}, r.rate))
 	}
+	if c.Merging.Timed > 0 {
+		startSection("Time to merge")
+		for _, t := range mergeTimes(c) {
+			rows = append(rows, newRow(plain, t.name, formatWait(*t.seconds)))
+		}
+	}
 	startSection("Success by steps")
 	for _, length := range c.ByLength {
 		rows = append(rows, rateRow(cell{text: length.Steps}, length.Success))
@@ -228,6 +257,14 @@ func statsRecords(loop string, c stats.Scorecard) [][]string {
 			value = strconv.FormatFloat(float64(*m.cost)/float64(run.Dollar), 'f', 6, 64)
 		}
 		records = append(records, []string{loop, m.name + " (USD)", value, "", "", "", ""})
+	}
+	for _, t := range mergeTimes(c) {
+		var value string
+		if t.seconds != nil {
+			value = strconv.FormatInt(*t.seconds, 10)
+		}
+		name := "time to merge, " + t.name + " (seconds)"
+		records = append(records, []string{loop, name, value, "", strconv.Itoa(c.Merging.Timed), "", ""})
 	}
 	tokens := strconv.FormatInt(c.PromptTokens, 10)
 	return append(records, []string{loop, "cache share", number(c.CacheShare), "", tokens, "", ""})

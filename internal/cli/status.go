@@ -80,16 +80,13 @@ func printStatus(s *stream, status query.Status) {
 
 	since := "since " + status.Since.Local().Format(timeLayout)
 	printRunList(s, "Running:", status.Running)
-	printRunList(s, "Delivered "+since+":", slices.DeleteFunc(slices.Clone(status.Runs), func(r run.Run) bool {
-		return r.Outcome != run.Done || r.OnlyChildren || r.Kind == run.KindCalibrate
-	}))
+	printRunList(s, "Delivered "+since+":", status.Delivered())
 	s.line("")
 	if len(status.Runs) == 0 {
 		s.line("Nothing has run " + since + ".")
 		return
 	}
-	spend := describeSpend(status.Cost, status.Estimated, status.Unmetered)
-	s.line(s.paint(bold, "Spent "+spend+" "+since) + ", in " + countOutcomes(status.Runs) + ".")
+	s.line(s.paint(bold, "Spent "+status.Spend()+" "+since) + ", in " + countOutcomes(status.Runs) + ".")
 }
 
 func printNeed(s *stream, need query.Need) {
@@ -156,16 +153,4 @@ func countOutcomes(runs []run.Run) string {
 		}
 	}
 	return strings.TrimSuffix(text.Count(total, "run")+": "+strings.Join(parts, ", "), ": ")
-}
-
-// describeSpend formats a total, and says what it leaves out.
-func describeSpend(cost run.Money, estimated bool, unmeteredRuns int) string {
-	spend := cost.String()
-	if estimated {
-		spend = "at most " + spend
-	}
-	if unmeteredRuns > 0 {
-		spend += " (not counting " + text.Count(unmeteredRuns, "unmetered run") + ")"
-	}
-	return spend
 }

@@ -3,8 +3,11 @@ package config
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"pawl/internal/run"
 )
 
 // WebhookKind is the message format that a webhook expects.
@@ -27,6 +30,27 @@ type Webhook struct {
 	TokenEnv string
 	// Chat is the ID of a Telegram chat.
 	Chat string
+	// Changes lists the kinds of notice about delivered changes that the webhook asks for.
+	Changes []run.NoticeKind
+	// Digest is when the webhook gets its daily digest. It is nil if the webhook gets none.
+	Digest *TimeOfDay
+}
+
+// TimeOfDay is a time on the machine's clock.
+type TimeOfDay struct{ Hour, Minute int }
+
+var timeOfDayType = scalarType[*TimeOfDay]{
+	name: "time of day",
+	parse: func(s string) (*TimeOfDay, error) {
+		t, err := time.Parse("15:04", s)
+		if err != nil {
+			return nil, errors.New(`write a time of day on the 24-hour clock, like "08:30"`)
+		}
+		return &TimeOfDay{t.Hour(), t.Minute()}, nil
+	},
+	schema: func() *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "string", Pattern: `^([01]?[0-9]|2[0-3]):[0-5][0-9]$`}
+	},
 }
 
 func (u *User) webhook(name string) value {
@@ -65,6 +89,20 @@ func (u *User) webhook(name string) value {
 			about:     "The ID of the chat, which Telegram requires.",
 			byDefault: "none",
 			example:   `"12345"`,
+		},
+		{
+			name:      "changes",
+			value:     list(&w.Changes, enum(run.NoticeReview, run.NoticeMerged)),
+			about:     "Also notify the webhook when a change is ready for review, or when it has been merged.",
+			byDefault: "neither",
+			example:   "[review, merged]",
+		},
+		{
+			name:      "digest",
+			value:     one(&w.Digest, timeOfDayType),
+			about:     "When `pawl serve` sends the webhook a daily digest, in the machine's time zone.",
+			byDefault: "no digest",
+			example:   `"08:30"`,
 		},
 	}
 	return then(tableOf(keys), func() error {

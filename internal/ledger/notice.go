@@ -37,6 +37,14 @@ func (q NoticeQueue) Add(ctx context.Context, notice run.Notice, webhook string)
 		notice.Key, webhook, q.db.now().UnixMilli(), q.db.redact(string(data)))
 }
 
+// Has reports whether a notice with a key has been queued for a webhook, whether or not it has been sent.
+func (q NoticeQueue) Has(ctx context.Context, key, webhook string) (bool, error) {
+	var count int
+	err := q.db.pool.QueryRowContext(ctx,
+		`SELECT COUNT(*) FROM notices WHERE key = $1 AND webhook = $2`, key, webhook).Scan(&count)
+	return count > 0, err
+}
+
 // Next returns the oldest notice that is due, or nil. Unless the caller passes the notice to [NoticeQueue.Done], it
 // becomes due again after backoff times the square of its tries.
 func (q NoticeQueue) Next(ctx context.Context, backoff time.Duration) (*QueuedNotice, error) {

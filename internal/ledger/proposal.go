@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
+	"time"
 
 	"pawl/internal/crash"
 	"pawl/internal/run"
@@ -49,6 +51,16 @@ func (s ProposalStore) Open(ctx context.Context, repo string) ([]run.Proposal, e
 	return collect(ctx, s.db, scanProposal,
 		`SELECT data FROM proposals WHERE `+equalsUnlessEmpty("repo", "$1", repo)+` AND fate = $2 ORDER BY made DESC`,
 		repo, run.ProposalOpen)
+}
+
+// Delivered returns the pull requests and local branches that were made at or after a time, oldest first.
+// An empty field of owner matches all.
+func (s ProposalStore) Delivered(ctx context.Context, owner RepoLoop, since time.Time) ([]run.Proposal, error) {
+	proposals, err := collect(ctx, s.db, scanProposal, `
+		SELECT data FROM proposals WHERE `+equalsUnlessEmpty("repo", "$1", owner.Repo)+`
+		AND `+equalsUnlessEmpty("loop", "$2", owner.Loop)+` AND made >= $3 ORDER BY made`,
+		owner.Repo, owner.Loop, sinceMicro(since))
+	return slices.DeleteFunc(proposals, func(p run.Proposal) bool { return p.Number == 0 && p.Clone == "" }), err
 }
 
 func scanProposal(rows *sql.Rows) (run.Proposal, error) {

@@ -59,7 +59,14 @@ func score(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, since t
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}
-	return stats.Score(tallies, statuses), nil
+	delivered, err := l.ProposalStore().Delivered(ctx, owner, since)
+	if err != nil {
+		return stats.Scorecard{}, home.MachineError{Err: err}
+	}
+	isRevert := func(p run.Proposal) bool { return strings.HasSuffix(p.Loop, " revert") }
+	card := stats.Score(tallies, statuses)
+	card.Merging = stats.ScoreMerging(slices.DeleteFunc(delivered, isRevert))
+	return card, nil
 }
 
 // ForecastMonth predicts what a loop's schedule will cost in the next calendar month. Months are in UTC, as for caps.

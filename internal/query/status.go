@@ -9,6 +9,7 @@ import (
 
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // maxStatusRuns limits the runs in a status. It does not limit the cost.
@@ -30,6 +31,28 @@ type Status struct {
 	Since     time.Time `json:"since"`
 	// Paused says why all runs are paused, if they are.
 	Paused string `json:"paused,omitempty"`
+}
+
+// Delivered returns the runs that have a result of their own.
+func (s Status) Delivered() []run.Run {
+	return slices.DeleteFunc(slices.Clone(s.Runs), func(r run.Run) bool {
+		return r.Outcome != run.Done || r.OnlyChildren || r.Kind == run.KindCalibrate
+	})
+}
+
+// Spend describes the cost.
+func (s Status) Spend() string { return DescribeSpend(s.Cost, s.Estimated, s.Unmetered) }
+
+// DescribeSpend formats a total, and says what it leaves out.
+func DescribeSpend(cost run.Money, estimated bool, unmeteredRuns int) string {
+	spend := cost.String()
+	if estimated {
+		spend = "at most " + spend
+	}
+	if unmeteredRuns > 0 {
+		spend += " (not counting " + text.Count(unmeteredRuns, "unmetered run") + ")"
+	}
+	return spend
 }
 
 // ReadStatus returns what needs the user, what is running, and what has been done and spent since a time.

@@ -11,6 +11,8 @@ type Notice struct {
 	// Title is one line.
 	Title string `json:"title"`
 	Text  string `json:"text"`
+	// URL links to the pull request in a notice about a change.
+	URL string `json:"url,omitzero"`
 }
 
 // NoticeKind says what a notice is about.
@@ -29,4 +31,8 @@ const (
 	NoticeBroken    NoticeKind = "broken"
 	// NoticeVulnerability is about vulnerabilities that a dependency sweep has found for the first time.
 	NoticeVulnerability NoticeKind = "vulnerability"
+	// NoticeReview, NoticeMerged and NoticeDigest go only to the webhooks that ask for them.
+	NoticeReview NoticeKind = "review"
+	NoticeMerged NoticeKind = "merged"
+	NoticeDigest NoticeKind = "digest"
 )

@@ -111,6 +111,8 @@ type Proposal struct {
 	Pushed time.Time `json:"pushed,omitzero"`
 	// Decided is when the proposal was merged or closed.
 	Decided time.Time `json:"decided,omitzero"`
+	// MergedAt is when the forge had last changed the pull request, at the time that Pawl first saw it merged.
+	MergedAt time.Time `json:"merged_at,omitzero"`
 }
 
 // Owns reports whether tip, the head of the proposal's branch, is the commit that Pawl last put there.

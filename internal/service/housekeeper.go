@@ -1,13 +1,16 @@
 package service
 
 import (
+	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"pawl/internal/app"
 	"pawl/internal/gc"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
+	"pawl/internal/notify"
 	"pawl/internal/run"
 	"pawl/internal/served"
 )
@@ -24,12 +27,12 @@ type housekeeper struct {
 	busy sync.Mutex
 }
 
-// run sends the queued notices, updates the status of local branches, and collects garbage if that is due.
+// run updates the status of local branches, sends the notices that are due, and collects garbage if that is due.
 func (k *housekeeper) run() {
-	k.life.warn("a notice was not sent", k.sendNotices())
 	for _, repo := range k.repos.All() {
 		k.life.warn("the status of branches could not be updated", k.refreshBranches(repo))
 	}
+	k.life.warn("a notice was not sent", k.sendNotices())
 	k.life.warn("old runs could not be removed", gc.CollectIfDue(k.life.ctx, k.home.Session(k.dir, "")))
 }
 
@@ -47,7 +50,11 @@ func (k *housekeeper) sendNotices() error {
 	if err != nil {
 		return err
 	}
-	return notifier.Flush(k.life.ctx)
+	ctx, now := k.life.ctx, time.Now()
+	digestErr := notifier.QueueDigests(ctx, now, func(since time.Time) (notify.Summary, error) {
+		return summarize(ctx, k.home, k.ledger, since)
+	})
+	return errors.Join(digestErr, notifier.QueueChanges(ctx, now), notifier.Flush(ctx))
 }
 
 // refreshBranches records which of a repository's delivered local branches have been merged or deleted.

@@ -28,6 +28,8 @@ type Scorecard struct {
 	Acceptance Rate `json:"acceptance"`
 	// Unedited is the share of merged or rejected changes that were merged without edits.
 	Unedited Rate `json:"unedited"`
+	// Merging is left to the caller of [Score], who gets it from [ScoreMerging].
+	Merging Merging `json:"merging"`
 
 	// Unmetered counts the runs whose cost is unknown. If there are any, all average costs are nil.
 	Unmetered int       `json:"unmetered_runs"`
