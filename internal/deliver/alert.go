@@ -39,7 +39,7 @@ func (p *Publisher) announce(ctx context.Context, on forge.Thread, report Report
 		return nil
 	}
 	marker := Marker{Kind: MarkerAlert, Loop: p.Records.Owner.Loop, Run: report.Run, Covers: alertKeys(alerts)}
-	return p.Forge.Comment(ctx, on, formatPost("", describeAlerts(alerts), marker))
+	return p.Forge.Comment(ctx, on, formatPost(describeAlerts(alerts), marker))
 }
 
 func describeAlerts(alerts []run.Alert) string {

@@ -170,7 +170,7 @@ func (d *Discussion) Post(ctx context.Context, on forge.Thread, marker Marker, b
 			return err
 		}
 	}
-	return d.forge.Comment(ctx, on, formatPost("", body, marker))
+	return d.forge.Comment(ctx, on, formatPost(body, marker))
 }
 
 // Reply is an answer to a comment on the code of a pull request.
@@ -190,7 +190,7 @@ func (d *Discussion) PostReplies(ctx context.Context, number int, replies []Repl
 		reply.Marker.Loop = d.loop
 		isPosted := func(c TrustedComment) bool { return c.Marker.String() == reply.Marker.String() }
 		if err == nil && !slices.ContainsFunc(comments, isPosted) {
-			err = forge.IgnoreRefusal(d.forge.Reply(ctx, number, reply.To, formatPost("", reply.Body, reply.Marker)))
+			err = forge.IgnoreRefusal(d.forge.Reply(ctx, number, reply.To, formatPost(reply.Body, reply.Marker)))
 		}
 	}
 	return err

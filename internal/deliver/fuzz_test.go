@@ -15,7 +15,7 @@ func FuzzPost(f *testing.F) {
 			t.Skip("a name is text, and only Pawl and maintainers can edit its posts")
 		}
 		marker := Marker{Kind: MarkerPull, Loop: "a", WorkID: work, Covers: []string{work}}
-		body := formatPost("", words, marker) + "\n\n" + note
+		body := formatPost(words, marker) + "\n\n" + note
 		// A forge's editor saves a body with CRLF.
 		for _, saved := range []string{body, strings.ReplaceAll(body, "\n", "\r\n")} {
 			got, _, below := splitAtMarker(saved)

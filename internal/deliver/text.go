@@ -52,15 +52,15 @@ func Receipt(r run.Run) string {
 func codeList(names []string) string { return markdown.list(names, maxListedFiles) }
 
 // formatPost returns a post that fits the forge's limit, and in which the body can neither mention anyone nor close
-// an issue. lead is not escaped, so it must be Pawl's own text.
-func formatPost(lead, body string, marker Marker) string {
+// an issue.
+func formatPost(body string, marker Marker) string {
 	body = text.StripControl(strings.ReplaceAll(body, "\r\n", "\n"))
 	// Escaping comes after shortening, because a cut can turn code into prose. It adds characters,
 	// so the body may have to be shortened further.
 	for limit := maxPost; ; limit -= limit / 10 {
 		escaped := text.SanitizeMarkdown(text.TruncateMarkdown(body, limit))
 		if utf8.RuneCountInString(escaped) <= maxPost+100 {
-			return strings.TrimSpace(lead+"\n\n"+text.TruncateMarkdown(escaped, 2*maxPost)) + "\n\n" + marker.String()
+			return strings.TrimSpace(text.TruncateMarkdown(escaped, 2*maxPost)) + "\n\n" + marker.String()
 		}
 	}
 }
