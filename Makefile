@@ -9,6 +9,7 @@ MODEL_DIR ?= $(CURDIR)/.cache/model
 SERVERS = $(CURDIR)/.cache/servers
 GITEA = $(SERVERS)/gitea/bin/gitea
 OPENAPI = $(SERVERS)/package/generated/api.github.com.json
+GRAPHQL = $(SERVERS)/package/schema.graphql
 REDIS = $(SERVERS)/redis/bin/redis-server
 MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
@@ -23,6 +24,7 @@ GORELEASER = $(SERVERS)/goreleaser/bin/goreleaser
 export PATH := $(PATH):$(dir $(GRADLE))
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
+export PAWL_TEST_GRAPHQL ?= $(GRAPHQL)
 
 .PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
 .PHONY: fuzz race generate prices completions release test-package test-install
@@ -53,7 +55,7 @@ fuzz:
 	scripts/fuzz $(FUZZ_TIME)
 
 # Without these, the tests that need them are skipped.
-test-servers: $(GITEA) $(OPENAPI) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
+test-servers: $(GITEA) $(OPENAPI) $(GRAPHQL) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
 
 # pnpm 12 is a native program, which its install script puts in place.
 $(NODE_MANAGERS):
@@ -89,6 +91,11 @@ $(GITEA):
 $(OPENAPI):
 	mkdir -p $(SERVERS)
 	cd $(SERVERS) && tar -xzf "$$(npm pack --silent @octokit/openapi@24)" package/generated/api.github.com.json && rm *.tgz
+
+$(GRAPHQL):
+	mkdir -p $(SERVERS)/graphql
+	cd $(SERVERS)/graphql && tar -C .. -xzf "$$(npm pack --silent @octokit/graphql-schema@16)" package/schema.graphql
+	rm -r $(SERVERS)/graphql
 
 lint: $(LINT)
 	go vet ./...

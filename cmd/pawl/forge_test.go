@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -40,6 +41,35 @@ func TestForges(t *testing.T) {
 			tendThroughKills(t, newSite(t))
 		})
 	})
+}
+
+func TestALoopRunsAsAGitHubApp(t *testing.T) {
+	testenv.Integration(t)
+	t.Parallel()
+	site := forgetest.GitHub(t)
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		if strings.Contains(r.NewText(), "Resolve the issue") {
+			return modeltest.Shell("date +%N > new.txt")
+		}
+		tokens := site.AppTokens()
+		return modeltest.Say("Done with " + tokens[len(tokens)-1])
+	}, "")
+	u.addIssuesLoop(t, site)
+	testenv.Sh(t, u.home, "sed -i 's/token_env:/app_id: "+forgetest.AppID+", app_key_env:/' config.yaml")
+	u.env = []string{"FORGE_TOKEN=" + site.InstallApp(time.Minute)}
+	site.SetPolicy(forgetest.Policy{Lacks: []string{"actions=write"}, MergeQueue: true})
+
+	report := string(u.output(t, "doctor", "--quick", "--json"))
+	for _, want := range []string{"as app[bot]", "Actions: write", "has a merge queue"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("doctor does not say %q:\n%s", want, report)
+		}
+	}
+	openLabelledIssue(site, "Add a file")
+	u.output(t, "run", "issues")
+	if pulls := readForge(t, site).Pulls; len(pulls) != 1 || !strings.Contains(pulls[0].Body, "redacted secret") {
+		t.Errorf("got %+v, want one pull request without the token", pulls)
+	}
 }
 
 // useForge connects the repository of a script to a site.

@@ -245,7 +245,7 @@ func TestReadersAndSchemasKnowTheSameKeysAndWords(t *testing.T) {
 var readerOnly = regexp.MustCompile(strings.Join([]string{
 	"is not a schedule", "is not a time zone", "is not a path inside", "lies outside the repository",
 	"the subagent ", "name the packages that move together", "needs its port", "osv: a URL must", "has a scan of its own",
-	"are for an agent with `metered: false`", "give `chat`", "give either `url`",
+	"are for an agent with `metered: false`", "give `chat`", "give either `url`", "a GitHub App needs both",
 }, "|"))
 
 func TestReadersAndSchemasAcceptTheSameValues(t *testing.T) {

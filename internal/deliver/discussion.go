@@ -149,6 +149,9 @@ func (d *Discussion) trusted(
 				return nil, err
 			}
 			keep = canWrite && !c.Resolved
+			if c.Approves, err = d.approves(ctx, c); err != nil {
+				return nil, err
+			}
 		}
 		if keep {
 			_, c.Body = readMarker(c.Body)
@@ -156,6 +159,15 @@ func (d *Discussion) trusted(
 		}
 	}
 	return trusted, nil
+}
+
+// approves reports whether a comment is an approval. A person whose token Pawl uses is the author of its pull requests,
+// and forges let no author approve. So that person's comment counts as one if it says only "LGTM".
+func (d *Discussion) approves(ctx context.Context, c forge.Comment) (bool, error) {
+	if c.Approves || c.Thread != "" || !strings.EqualFold(strings.Trim(c.Body, " .!\r\n"), "LGTM") {
+		return c.Approves, nil
+	}
+	return d.IsOwnAccount(ctx, c.Author.Login)
 }
 
 // Post posts a comment, unless the thread already has one with the same marker.

@@ -55,6 +55,13 @@ func (f guardedForge) Rerun(ctx context.Context, job forge.Job) error {
 	return f.writer.Rerun(ctx, job)
 }
 
+func (f guardedForge) CreateFork(ctx context.Context) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.CreateFork(ctx)
+}
+
 func (f guardedForge) CreatePull(ctx context.Context, pull forge.Pull) (forge.Pull, error) {
 	if err := f.checkOwnership(ctx); err != nil {
 		return forge.Pull{}, err

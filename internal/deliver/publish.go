@@ -112,11 +112,16 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 		proposal.Digest, proposal.PatchID = last.Digest, last.PatchID
 		proposal.AutoMerge = last.AutoMerge && c.KeepsAutoMerge
 	}
+	fork, err := p.ensureFork(ctx)
+	if err != nil {
+		return proposal, err
+	}
 	if err := p.push(ctx, c, &proposal, last.Number != 0 && !last.Remote.Open); err != nil {
 		return proposal, err
 	}
 	if !last.Remote.Open {
-		last.Remote = forge.Pull{}
+		// The template counts as people's text, so what they fill in stays when Pawl updates its own.
+		last.Remote = forge.Pull{Issue: forge.Issue{Body: p.template(ctx, c.Base.Commit)}, Fork: fork}
 	}
 	remote := describe(c, proposal, last.Remote)
 	if proposal.Number != 0 {

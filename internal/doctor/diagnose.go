@@ -13,7 +13,6 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/disk"
-	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/job"
@@ -182,20 +181,4 @@ func checkSandbox(ctx context.Context, report *Report, h *home.Home, user config
 	if box.NoLoopbackHint != "" {
 		report.add("sandbox", Warning, box.NoLoopbackHint)
 	}
-}
-
-// checkForge tries the forge's token, if origin is on a forge.
-func checkForge(ctx context.Context, report *Report, p *project.Project) {
-	api, err := p.ConnectForge(ctx, project.EnvOrGH)
-	if errors.Is(err, project.ErrNoForge) {
-		return
-	} else if err != nil {
-		report.add("forge", Warning, err.Error())
-		return
-	}
-	account, err := api.Me(ctx)
-	if err == nil {
-		_, err = api.OpenPulls(ctx)
-	}
-	report.addOutcome("forge", p.Repo.Origin.Host+", as "+account, forge.ShortenError(err))
 }

@@ -35,6 +35,7 @@ var conformance = map[string]func(suite){
 	"followUps":   suite.followUps,
 	"settings":    suite.settings,
 	"attachments": suite.attachments,
+	"forks":       suite.forks,
 }
 
 func TestConformance(t *testing.T) {
@@ -211,7 +212,7 @@ func (s suite) settings() {
 	}
 	after := must(s.Pull(ctx, pull.Number))
 	s.equal("a pull request", fmt.Sprint(s.site.Settings(pull.Number)), after.Title, after.Body)(
-		"{[dev] [bot dev] [Security needs review]}", "A", "B")
+		"{[dev] [bot dev] [Security needs review] []}", "A", "B")
 }
 
 func (s suite) followUps() {

@@ -21,6 +21,7 @@ func (e Endpoint) Get(ctx context.Context, url string, credentials http.Header) 
 	if credentials != nil {
 		request.Header = credentials
 	}
+	request.Header.Set("Cache-Control", "no-store")
 	client := *e.Client
 	client.CheckRedirect, client.Timeout = redirectWithoutCredentials, downloadTimeout
 	response, err := client.Do(request)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -21,16 +22,30 @@ type StatusError struct {
 	Message string
 	// Until is when the rate limit ends, if a rate limit caused the error.
 	Until time.Time
+	// Permissions are those that the request needs, if the forge names them.
+	Permissions string
 }
+
+// AllowActionsPulls says how to let the token of GitHub Actions open pull requests, which by default it may not.
+const AllowActionsPulls = `turn on "Allow GitHub Actions to create and approve pull requests" ` +
+	"under Settings > Actions > General, in the repository and in its organization"
 
 func newStatusError(response *http.Response) *StatusError {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // The status is enough if the body cannot be read.
 	parts := gjson.GetManyBytes(body, "message", "error", "errors.0.message")
-	return &StatusError{
+	e := &StatusError{
 		Status:  response.StatusCode,
 		Message: text.FirstLine(parts[0].String()+" "+parts[1].String()+" "+parts[2].String(), 300),
 		Until:   rateLimitEnd(response.StatusCode, response.Header, time.Now()),
 	}
+	if e.Status == http.StatusForbidden {
+		e.Permissions = text.FirstLine(response.Header.Get("X-Accepted-GitHub-Permissions"), 200)
+		// GitHub's secondary limits may show only in the message. Its advice is then to wait for a minute.
+		if e.Until.IsZero() && strings.Contains(strings.ToLower(e.Message), "rate limit") {
+			e.Until = time.Now().Add(time.Minute)
+		}
+	}
+	return e
 }
 
 // rateLimitEnd returns when a rate limit ends, or the zero time if the response is not about a rate limit.
@@ -55,6 +70,10 @@ func (e *StatusError) Error() string {
 	switch {
 	case !e.Until.IsZero():
 		return message + ": the rate limit ends at " + e.Until.UTC().Format(time.RFC3339)
+	case strings.Contains(e.Message, "GitHub Actions is not permitted to create"):
+		return message + ": " + AllowActionsPulls
+	case e.Permissions != "" && strings.Contains(e.Message, "not accessible"):
+		return message + ": give the token the permission " + e.Permissions
 	case e.Status == http.StatusUnauthorized, e.Status == http.StatusForbidden, e.Status == http.StatusNotFound:
 		return message + ": check that the token is valid, may read users, " +
 			"and may write this repository's code, issues and pull requests"

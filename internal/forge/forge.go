@@ -25,7 +25,7 @@ type Reader interface {
 	Me(ctx context.Context) (string, error)
 	// FilesURL returns the URL that, followed by a path and by "#L" and a number, shows a line of a commit.
 	FilesURL(commit run.Commit) string
-	// CanWrite reports whether a user may push.
+	// CanWrite reports whether a user may push, and is not known to be a bot.
 	CanWrite(ctx context.Context, user User) (bool, error)
 
 	// Issues lists issues, without pull requests, in any order.
@@ -51,7 +51,8 @@ type Reader interface {
 	// Reviews lists the reviews that are neither dismissed nor returned by Comments.
 	// Each review comes after its own comments on the code.
 	Reviews(ctx context.Context, number int) ([]Comment, error)
-	// Checks lists the CI results for a pull request's head. If pull has no number, it lists those of pull.Head alone.
+	// Checks lists the CI results for a pull request's head. If pull has no number, it lists those that a push of
+	// pull.Head has started: a push to pull.Target, or to any branch if that is empty.
 	Checks(ctx context.Context, pull Pull) (Checks, error)
 	// FailedJobs lists the failed jobs of the forge's own CI behind those results.
 	// It returns none if the token may not read them.
@@ -60,6 +61,14 @@ type Reader interface {
 	JobLog(ctx context.Context, job Job) (io.ReadCloser, error)
 	// MustBeCurrent reports whether a pull request that is behind its target cannot be merged for that reason.
 	MustBeCurrent(ctx context.Context, pull Pull) (bool, error)
+	// MergeState reports whether the forge would merge an open pull request now.
+	MergeState(ctx context.Context, pull Pull) (MergeState, error)
+
+	// Fork says where the token's account pushes its branches.
+	Fork(ctx context.Context) (Fork, error)
+	// Obstacles lists the rights that the token lacks, and the rules that stand between a change and a branch.
+	// An empty branch stands for the default branch. With an error, it returns what it has found so far.
+	Obstacles(ctx context.Context, branch string) (Obstacles, error)
 }
 
 // Writer writes to a forge. A write that may have taken effect is never sent again.
@@ -74,7 +83,9 @@ type Writer interface {
 	Reply(ctx context.Context, number int, to Comment, body string) error
 	// Rerun runs a failed job again.
 	Rerun(ctx context.Context, job Job) error
-	// CreatePull uses the pull request's title, body, branches and draft status.
+	// CreateFork starts making a fork for the token's account.
+	CreateFork(ctx context.Context) error
+	// CreatePull uses the pull request's title, body, fork, branches and draft status.
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
 	// EditPull sets the pull request's title and body, and whether it is open. It can end a draft, but not start one.
 	EditPull(ctx context.Context, pull Pull) error
@@ -85,6 +96,7 @@ type Writer interface {
 	// AddLabel adds a label to a pull request, and creates the label if the repository does not have it.
 	AddLabel(ctx context.Context, number int, label string) error
 	// Merge merges a pull request if its head is still the given one. It never overrides a protection rule.
+	// If the target has a merge queue, Merge adds the pull request to that, and returns [ErrQueued].
 	Merge(ctx context.Context, pull Pull) error
 }
 
@@ -95,8 +107,18 @@ type Endpoint struct {
 	// Project is the repository's path below URL.
 	Project string
 	Token   string
+	// Renew, if set, returns the current token in place of Token. Only GitHub has tokens that need it.
+	Renew func(context.Context) (string, error)
 	// Client must come from [NewClient], because the adapters rely on its errors.
 	Client *http.Client
+}
+
+// CurrentToken returns the token for the next request.
+func (e Endpoint) CurrentToken(ctx context.Context) (string, error) {
+	if e.Renew != nil {
+		return e.Renew(ctx)
+	}
+	return e.Token, nil
 }
 
 // User is an account on a forge. The zero User is an unknown account.
@@ -133,6 +155,8 @@ type Pull struct {
 	Issue
 	// Branch contains the change.
 	Branch string
+	// Fork is the project that has Branch, if that is not the repository itself. Only [Writer.CreatePull] uses it.
+	Fork string
 	// Target is the branch to merge into.
 	Target string
 	// Head is the last commit of Branch.
@@ -143,9 +167,6 @@ type Pull struct {
 	Merged bool
 	// Comments counts the comments, on a forge that reports that. It is set by [Reader.OpenPulls].
 	Comments int
-	// Blocked means that a protection rule is not satisfied, on a forge that would let an administrator merge anyway.
-	// Only [Reader.Pull] is sure to set it.
-	Blocked bool
 }
 
 // Thread is the conversation on an issue or a pull request.

@@ -2,19 +2,24 @@ package forge_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/testenv"
 )
 
-// The test checks every request and response of the conformance suite against GitHub's OpenAPI description. The fake
-// leaves out fields that Pawl does not read, so a response need not have all required fields.
+// The test checks every request and response of the conformance suite against GitHub's OpenAPI description, and
+// every query against its GraphQL schema. The fake leaves out fields that Pawl does not read, so a response need not
+// have all required fields.
 func TestTheFakeGitHubMatchesTheRealAPI(t *testing.T) {
 	data, err := os.ReadFile(os.Getenv("PAWL_TEST_OPENAPI"))
 	if err != nil {
@@ -22,11 +27,17 @@ func TestTheFakeGitHubMatchesTheRealAPI(t *testing.T) {
 	}
 	api := openAPI{root: gjson.ParseBytes(data), refs: map[string]gjson.Result{}}
 	checked := map[string]bool{}
-	for _, test := range conformance {
+	schema := loadGraphQLSchema(t)
+	for _, test := range slices.AppendSeq(slices.Collect(maps.Values(conformance)), maps.Values(onFakes)) {
 		site := forgetest.GitHub(t)
 		test(suite{t, site.Adapter(t), site})
 		for _, x := range site.Exchanges() {
 			key := x.Pattern + x.URL.RawQuery + string(x.Request)
+			if query := gjson.GetBytes(x.Request, "query").Str; query != "" {
+				if _, problems := gqlparser.LoadQueryWithRules(schema, query, nil); problems != nil {
+					t.Errorf("%s: %v", query, problems)
+				}
+			}
 			isError := gjson.GetBytes(x.Response, "message").Exists() || !gjson.ValidBytes(x.Response)
 			if strings.Contains(x.Pattern, "/v3/") && !checked[key] && !isError {
 				checked[key] = true
@@ -39,6 +50,19 @@ func TestTheFakeGitHubMatchesTheRealAPI(t *testing.T) {
 	if len(checked) < 20 {
 		t.Errorf("only %d exchanges were checked", len(checked))
 	}
+}
+
+func loadGraphQLSchema(t *testing.T) *ast.Schema {
+	t.Helper()
+	data, err := os.ReadFile(os.Getenv("PAWL_TEST_GRAPHQL"))
+	if err != nil {
+		testenv.Missing(t, "GitHub's GraphQL schema: `make test-servers` fetches it")
+	}
+	// The parser rejects the schema for deprecating fields of an interface in only some of its types.
+	source := regexp.MustCompile(`@deprecated\(\s*reason: "(\\.|[^"\\])*"\s*\)`).ReplaceAllString(string(data), "")
+	schema, err := gqlparser.LoadSchema(&ast.Source{Input: source})
+	testenv.Must(t, err)
+	return schema
 }
 
 // openAPI is an OpenAPI description, with a cache of the parts that have been looked up.

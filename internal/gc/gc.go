@@ -130,6 +130,11 @@ func collect(ctx context.Context, h *home.Home, age time.Duration, shrink bool) 
 		return result, home.MachineError{Err: err}
 	}
 
+	responses, _ := os.ReadDir(state.ForgeCacheDir()) // There are none without a forge.
+	if err := removeOlder(state.ForgeCacheDir(), responses, time.Now().Add(-min(age, maxWorkspaceAge))); err != nil {
+		return result, home.MachineError{Err: err}
+	}
+
 	// Backups hold transcripts too. They are listed first, because opening the ledger may add one that must stay.
 	// They are removed only once the ledger has opened, because they may be the way to restore it.
 	backupDir := ledger.BackupDir(state.LedgerFile())

@@ -48,6 +48,6 @@ func (r *Repo) ForceCheckout(ctx context.Context, commit run.Commit) error {
 
 // fetchTags makes the clone's tags those of the remote. If that fails, checkouts have the tags of the last fetch.
 func (r *Repo) fetchTags(ctx context.Context) {
-	_, _ = r.authenticated().run(ctx, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules",
+	_, _ = r.runRemote(ctx, r.git, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules",
 		"--refmap=", "--", r.remote, "+refs/tags/*:refs/tags/*")
 }

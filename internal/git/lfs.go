@@ -197,11 +197,11 @@ func (s *Store) checkNeedsNoObject(ctx context.Context, base, commit run.Commit,
 }
 
 // pushLFSObjects uploads the objects that the remote needs for a commit. The hook that usually does so does not run.
-func (r *Repo) pushLFSObjects(ctx context.Context, commit run.Commit) error {
+func (r *Repo) pushLFSObjects(ctx context.Context, remote string, commit run.Commit) error {
 	if !r.settings.filters[lfsFilter].isDefined() || r.lfsStorage().isEmpty() {
 		return nil
 	}
-	_, err := r.authenticated().run(ctx, "lfs", "push", "--", r.remote, string(commit))
+	_, err := r.runRemote(ctx, r.git, "lfs", "push", "--", remote, string(commit))
 	return err
 }
 

@@ -19,13 +19,14 @@ const lsRemoteTimeout = 20 * time.Second
 
 // Authenticate makes git answer one site's request for a password with a token. The token is only ever in git's
 // environment. The user's credential helpers are disabled for that site, because git would ask them to store the token.
-func (r *Repo) Authenticate(site, user, token string) {
+// token is called for each command, because a token may expire.
+func (r *Repo) Authenticate(site, user string, token func(context.Context) (string, error)) {
 	helpers := []string{
 		"", // An empty value clears the list of helpers.
 		`!f() { printf 'username=` + user + `\npassword=%s\n' "$PAWL_GIT_TOKEN"; }; f`,
 	}
 	first := configCount(r.git.env)
-	r.authEnv = []string{"PAWL_GIT_TOKEN=" + token, fmt.Sprintf("GIT_CONFIG_COUNT=%d", first+len(helpers))}
+	r.token, r.authEnv = token, []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", first+len(helpers))}
 	for i, helper := range helpers {
 		r.authEnv = append(r.authEnv,
 			fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.helper", first+i, site),
@@ -44,8 +45,17 @@ func configCount(env []string) int {
 	return count
 }
 
-// authenticated returns the runner for commands that contact the remote. No other command gets the token.
-func (r *Repo) authenticated() runner { return r.git.withEnv(r.authEnv...) }
+// runRemote runs a command that contacts a remote. No other command gets the token.
+func (r *Repo) runRemote(ctx context.Context, git runner, args ...string) (string, error) {
+	if r.token != nil {
+		token, err := r.token(ctx)
+		if err != nil {
+			return "", err
+		}
+		git = git.withEnv(r.authEnv...).withEnv("PAWL_GIT_TOKEN=" + token)
+	}
+	return git.run(ctx, args...)
+}
 
 // remoteRef returns the ref of a branch on the remote. An empty name stands for the default branch.
 func remoteRef(branch string) string {
@@ -61,10 +71,14 @@ var symrefLine = regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
 // lsRemote returns the tip and the name of a branch of the remote. An empty branch stands for the default branch.
 // The tip is empty if the branch does not exist.
 func (r *Repo) lsRemote(ctx context.Context, branch string) (tip run.Commit, name string, err error) {
+	remote, err := r.remoteOf(ctx, branch)
+	if err != nil {
+		return "", "", err
+	}
 	ctx, cancel := context.WithTimeout(ctx, lsRemoteTimeout)
 	defer cancel()
 	ref := remoteRef(branch)
-	out, err := r.authenticated().run(ctx, "ls-remote", "--symref", "--", r.remote, ref)
+	out, err := r.runRemote(ctx, r.git, "ls-remote", "--symref", "--", remote, ref)
 	if err != nil {
 		return "", "", err
 	}
@@ -101,11 +115,15 @@ func (r *Repo) Fetch(ctx context.Context, branch string) (StartPoint, error) {
 
 // fetchObjects downloads the objects of a ref or a commit from the remote, without moving any ref.
 func (r *Repo) fetchObjects(ctx context.Context, revision string) error {
+	remote, err := r.remoteOf(ctx, strings.TrimPrefix(revision, "refs/heads/"))
+	if err != nil {
+		return err
+	}
 	// Because no ref records the fetch, the remote sends the same objects again next time.
 	// Loose objects are stored only once, but packs would contain them twice.
-	git := r.authenticated().withConfig("fetch.unpackLimit", strconv.Itoa(unpackLimit))
-	_, err := git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-		"--refmap=", "--", r.remote, revision)
+	git := r.git.withConfig("fetch.unpackLimit", strconv.Itoa(unpackLimit))
+	_, err = r.runRemote(ctx, git, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+		"--refmap=", "--", remote, revision)
 	return err
 }
 
@@ -117,15 +135,19 @@ func (r *Repo) Push(
 	if err := r.copyFromStore(ctx, store, base, commit); err != nil {
 		return err
 	}
-	if err := r.pushLFSObjects(ctx, commit); err != nil {
+	remote, err := r.remoteOf(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if err := r.pushLFSObjects(ctx, remote, commit); err != nil {
 		return err
 	}
 	ref := "refs/heads/" + branch
 	crash.Point("forge write")
 	defer crash.Point("forge wrote")
-	_, err := r.authenticated().run(ctx,
+	_, err = r.runRemote(ctx, r.git,
 		"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
-		"--force-with-lease="+ref+":"+string(expected), "--", r.remote, string(commit)+":"+ref)
+		"--force-with-lease="+ref+":"+string(expected), "--", remote, string(commit)+":"+ref)
 	return err
 }
 

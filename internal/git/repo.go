@@ -39,10 +39,15 @@ type Repo struct {
 	objectFormat string
 	// remote is "origin" if that remote exists, or else the name of the first remote, or "".
 	remote string
+	// originURL is as the user configured it, so it may have credentials.
+	originURL string
+	fork      fork
 	// partial is true for a partial clone.
 	partial bool
 	// authEnv contains the environment variables that let git use a forge's token.
-	authEnv  []string
+	authEnv []string
+	// token is nil if git gets no token from Pawl.
+	token    func(context.Context) (string, error)
 	settings settings
 }
 
@@ -113,7 +118,7 @@ func (r *Repo) readConfig(ctx context.Context) error {
 		case remote == "origin":
 			r.remote = remote
 			r.Key = originKey(value, r.Main)
-			r.Origin = parseOrigin(value)
+			r.Origin, r.originURL = parseOrigin(value), value
 		case r.remote == "":
 			r.remote = remote
 		}

@@ -35,6 +35,8 @@ type Database interface {
 type Home struct {
 	// Env stands in for the environment of the process.
 	Env toolchain.Env
+	// Minted holds the tokens of GitHub Apps.
+	Minted MintedTokens
 
 	configDir string
 	stateDir  string

@@ -36,7 +36,7 @@ func userSecrets(env toolchain.Env, user config.User) secret.Known {
 	values := toolchain.Env{"DATABASE_URL": user.Database}.Secrets()
 	names := slices.Concat(KeyVariables(user), tokenVariables)
 	for _, f := range user.Forges {
-		names = append(names, f.TokenEnv)
+		names = append(names, f.TokenEnv, f.AppKeyEnv)
 	}
 	for _, webhook := range user.Notify {
 		names = append(names, webhook.URLEnv, webhook.TokenEnv)
@@ -80,7 +80,7 @@ func (s *Session) AddRepoSecrets(values secret.Known) {
 func (s *Session) UserSecrets(user config.User) secret.Known {
 	s.secrets.mu.Lock()
 	defer s.secrets.mu.Unlock()
-	return userSecrets(s.Home.Env, user).With(s.secrets.tokens...)
+	return userSecrets(s.Home.Env, user).With(slices.Concat(s.secrets.tokens, s.Home.Minted.Values())...)
 }
 
 // Secrets returns the user's keys and tokens, and the secrets of each repository that the session has worked in.

@@ -64,6 +64,9 @@ func (d StateDir) DeclarationsDir(digest string) string {
 	return filepath.Join(d.DeclaredDir(), digest[:16])
 }
 
+// ForgeCacheDir returns the directory that has the last responses of forges.
+func (d StateDir) ForgeCacheDir() string { return d.join("forge-cache") }
+
 // CollectionStamp returns the file whose modification time is the time of the last daily collection.
 func (d StateDir) CollectionStamp() string { return d.join("collected") }
 

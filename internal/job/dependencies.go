@@ -22,6 +22,7 @@ import (
 // from that key.
 func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
 	var err error
+	j.MintedTokens = b.session.Home.Minted.Values
 	if j.Forge, err = b.requiredForge(ctx, j.Spec); err != nil {
 		return err
 	}

@@ -188,3 +188,15 @@ func TestConversationOfASubtask(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestATokenThatIsMintedDuringTheRunIsRedacted(t *testing.T) {
+	j, err := Open(t.Context(), testenv.Ledger(t, time.Now), Options{Summary: run.Run{ID: "a"}})
+	testenv.Must(t, err)
+	var minted []string
+	j.FollowSecrets(func() []string { return minted })
+	minted = append(minted, "minted-0123456789")
+	testenv.Must(t, j.Note(t.Context(), "git says minted-0123456789"))
+	if notes := j.Summary().Notes; len(notes) != 1 || notes[0] != "git says [redacted secret]" {
+		t.Error(notes)
+	}
+}

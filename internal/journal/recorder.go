@@ -45,6 +45,8 @@ type Recorder struct {
 	writer  *ledger.RunWriter
 	observe Observer
 	secrets atomic.Pointer[secret.Known]
+	// minted may be nil.
+	minted func() []string
 
 	mu      sync.Mutex
 	spec    run.Spec
@@ -183,7 +185,18 @@ func (r *Recorder) Redact(data run.EventData) (run.EventData, error) {
 func (r *Recorder) RedactText(text string) string { return r.Secrets().Redact(text) }
 
 // Secrets returns the credentials that the run knows of.
-func (r *Recorder) Secrets() secret.Known { return *r.secrets.Load() }
+func (r *Recorder) Secrets() secret.Known {
+	known := *r.secrets.Load()
+	if r.minted != nil {
+		if tokens := r.minted(); len(tokens) > 0 {
+			return known.With(tokens...)
+		}
+	}
+	return known
+}
+
+// FollowSecrets adds a source of tokens that are renewed during the run. It must be called before the run starts.
+func (r *Recorder) FollowSecrets(minted func() []string) { r.minted = minted }
 
 // AddSecrets adds credentials that were discovered during the run, such as an external agent's renewed login.
 func (r *Recorder) AddSecrets(values []string) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"pawl/internal/config"
@@ -16,6 +17,7 @@ import (
 	"pawl/internal/forge/gitea"
 	"pawl/internal/forge/github"
 	"pawl/internal/forge/gitlab"
+	"pawl/internal/forge/httpcache"
 	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/toolchain"
@@ -90,7 +92,7 @@ func (p *Project) ConnectForge(ctx context.Context, search TokenSearch) (forge.F
 	if err != nil {
 		return nil, err
 	}
-	token, err := p.findToken(ctx, site, search)
+	endpoint, err := p.endpoint(ctx, site, search)
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +100,8 @@ func (p *Project) ConnectForge(ctx context.Context, search TokenSearch) (forge.F
 	origin := p.Repo.Origin
 	isSafe := origin.Scheme == "https" || strings.HasPrefix(site.URL, "http:")
 	if strings.HasPrefix(origin.Scheme, "http") && isSafe {
-		p.Repo.Authenticate(origin.Scheme+"://"+origin.Host, "oauth2", token)
+		p.Repo.Authenticate(origin.Scheme+"://"+origin.Host, site.gitUser(), endpoint.CurrentToken)
 	}
-	endpoint := forge.Endpoint{URL: site.URL, Project: site.path, Token: token, Client: forge.NewClient()}
 	var connected forge.Forge
 	switch site.Kind {
 	case config.GitHub:
@@ -113,7 +114,72 @@ func (p *Project) ConnectForge(ctx context.Context, search TokenSearch) (forge.F
 	if err != nil {
 		return nil, err
 	}
+	p.Repo.UseFork(site.path, forkFinder(connected))
 	return connected, nil
+}
+
+// forkFinder returns a function that returns the path of the fork for Pawl's branches, or "".
+// It asks the forge again only while a fork is needed and does not exist.
+func forkFinder(f forge.Reader) func(context.Context) (string, error) {
+	var known atomic.Pointer[string]
+	return func(ctx context.Context) (string, error) {
+		if path := known.Load(); path != nil {
+			return *path, nil
+		}
+		fork, err := f.Fork(ctx)
+		if err == nil && (!fork.IsNeeded || fork.Project != "") {
+			known.Store(&fork.Project)
+		}
+		return fork.Project, err
+	}
+}
+
+// gitUser returns the user name that goes with the token.
+func (f forgeSite) gitUser() string {
+	if f.Kind == config.GitHub {
+		return "x-access-token" // An app's token needs this name, and other tokens accept any.
+	}
+	return "oauth2"
+}
+
+func (p *Project) endpoint(ctx context.Context, site forgeSite, search TokenSearch) (e forge.Endpoint, err error) {
+	h := p.session.Home
+	e = forge.Endpoint{URL: site.URL, Project: site.path, Client: forge.NewClient()}
+	if site.AppID == "" {
+		e.Token, err = p.findToken(ctx, site, search)
+	} else {
+		e.Renew, err = p.appTokens(site, e)
+	}
+	cached := *e.Client
+	cached.Transport = httpcache.Transport{
+		Next:      e.Client.Transport,
+		Dir:       h.State().ForgeCacheDir(),
+		HasSecret: p.hasSecret,
+	}
+	e.Client = &cached
+	return e, err
+}
+
+func (p *Project) hasSecret(text string) bool { return p.session.Secrets().Redact(text) != text }
+
+// appTokens returns a function that returns a current token of the site's GitHub App.
+func (p *Project) appTokens(site forgeSite, e forge.Endpoint) (func(context.Context) (string, error), error) {
+	h := p.session.Home
+	key := h.Env[site.AppKeyEnv]
+	if site.Kind != config.GitHub {
+		return nil, fmt.Errorf("`app_id` is only for GitHub: remove it from %s in %s", site.host, h.ConfigFile())
+	}
+	if key == "" {
+		return nil, fmt.Errorf("there is no key for the GitHub App of %s: set %s", site.host, site.AppKeyEnv)
+	}
+	app, err := github.NewApp(site.AppID, key)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be used, because %w", site.AppKeyEnv, err)
+	}
+	name := strings.Join([]string{site.AppID, e.URL, e.Project}, " ")
+	return func(ctx context.Context) (string, error) {
+		return h.Minted.Get(name, func() (string, time.Time, error) { return app.Mint(ctx, e) })
+	}, nil
 }
 
 func (p *Project) findToken(ctx context.Context, site forgeSite, search TokenSearch) (string, error) {

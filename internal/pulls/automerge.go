@@ -51,6 +51,12 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 			return false, err
 		}
 	}
+	if why == "" {
+		var err error
+		if why, err = (merger{a.Publisher}).whyTokenMayNotMerge(ctx); err != nil {
+			return false, deliver.WrapForgeError(err)
+		}
+	}
 	if why != "" {
 		return false, a.Journal.Note(ctx, "the pull request is not merged automatically, because "+why)
 	}
@@ -184,7 +190,7 @@ func (a AutoMerger) RevertBroken(ctx context.Context) error {
 	if !spec.OpensPullRequest || spec.DryRun {
 		return nil
 	}
-	broken, err := m.brokenMerges(ctx)
+	broken, err := m.brokenMerges(ctx, spec.Base.Branch)
 	if err != nil {
 		return deliver.WrapForgeError(err)
 	}

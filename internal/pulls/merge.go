@@ -19,6 +19,9 @@ func declined(why string) error { return deliver.DeclinedError{Why: why} }
 
 // checkReady returns a [deliver.DeclinedError] if anything on the forge stands against merging a pull request.
 func (m merger) checkReady(ctx context.Context, pull deliver.Pull, base run.Base) error {
+	if why, err := m.whyTokenMayNotMerge(ctx); err != nil || why != "" {
+		return cmp.Or(err, declined(why))
+	}
 	remote, err := m.Forge.Pull(ctx, pull.Number)
 	switch {
 	case err != nil:
@@ -28,22 +31,81 @@ func (m merger) checkReady(ctx context.Context, pull deliver.Pull, base run.Base
 	case !remote.Open, remote.Draft, remote.Target != base.Branch:
 		return declined("someone has closed it, made it a draft or changed its target")
 	}
+	if err := m.checkNeverQueued(ctx, pull, base); err != nil {
+		return err
+	}
 	checks, err := m.Forge.Checks(ctx, remote)
 	switch state := checks.State(); {
 	case err != nil:
 		return err
 	case state != forge.Green:
 		return declined("CI on its commit is " + cmp.Or(string(state), "absent") + ", not green")
-	case remote.Blocked:
-		return declined("the branch's protection rules do not allow the merge yet")
 	}
-	switch red, err := m.isRed(ctx, base.Commit); {
+	if err := m.checkMergeState(ctx, pull); err != nil {
+		return err
+	}
+	switch red, err := m.isRed(ctx, base.Branch, base.Commit); {
 	case err != nil:
 		return err
 	case red:
 		return declined("CI is red on " + base.Name)
 	}
 	return m.checkNoObjection(ctx, pull.Number)
+}
+
+// queuedMemo names the memo that holds the commit with which a pull request has entered a merge queue.
+func queuedMemo(pull deliver.Pull) string { return "queued " + pull.URL }
+
+// checkNeverQueued returns a [deliver.DeclinedError] if a commit has entered a merge queue before. If it has come out
+// again, it has failed there or a maintainer has removed it.
+func (m merger) checkNeverQueued(ctx context.Context, pull deliver.Pull, base run.Base) error {
+	if queued, err := m.Records.Memo(ctx, queuedMemo(pull)); err != nil || queued != string(pull.Commit) {
+		return err
+	}
+	switch state, err := m.Forge.MergeState(ctx, pull.Remote); {
+	case err != nil:
+		return err
+	case state == forge.Queued, m.isMerged(ctx, pull, base):
+		return m.noteQueued(ctx, pull)
+	default:
+		return m.leaveToMaintainers(ctx, pull, "it was removed from the merge queue")
+	}
+}
+
+// checkMergeState returns a [deliver.DeclinedError] unless the forge would merge a pull request.
+func (m merger) checkMergeState(ctx context.Context, pull deliver.Pull) error {
+	switch state, err := m.Forge.MergeState(ctx, pull.Remote); {
+	case err != nil:
+		return err
+	case state == forge.Queued:
+		return m.noteQueued(ctx, pull)
+	case state == forge.Computing:
+		return declined("the forge is still working out whether it can be merged")
+	case state != forge.Mergeable:
+		return declined("the branch's protection rules do not allow the merge yet")
+	default:
+		return nil
+	}
+}
+
+func (m merger) noteQueued(ctx context.Context, pull deliver.Pull) error {
+	return cmp.Or(m.Records.SetMemo(ctx, queuedMemo(pull), string(pull.Commit)), declined("it is in the merge queue"))
+}
+
+// whyTokenMayNotMerge returns why Pawl merges nothing with its token, or "".
+func (m merger) whyTokenMayNotMerge(ctx context.Context) (string, error) {
+	for _, login := range forge.WorkflowLogins {
+		switch isOwn, err := m.Discussion.IsOwnAccount(ctx, login); {
+		case err != nil:
+			return "", err
+		case isOwn:
+			return "a merge with the token of a CI job starts no workflow: give Pawl a token of its own", nil
+		}
+	}
+	if fork, err := m.Forge.Fork(ctx); err != nil || !fork.IsNeeded {
+		return "", err
+	}
+	return "the token's account has no write access", nil
 }
 
 // checkNoObjection returns a [deliver.DeclinedError] if someone objects to a pull request. A request for changes
@@ -53,33 +115,31 @@ func (m merger) checkNoObjection(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
-	comments, err := m.Discussion.Comments(ctx, forge.Thread{Number: number, Pull: true})
+	reviews = slices.DeleteFunc(reviews, func(c forge.Comment) bool { return !c.Approves && !c.RequestsChanges })
+	comments, err := m.Discussion.ReviewsAndComments(ctx, number)
 	if err != nil {
 		return err
 	}
 	for _, c := range comments {
-		if !c.IsOwn() {
+		// A review without text only holds comments on the code, which may be Pawl's own replies.
+		if !c.IsOwn() && c.Body != "" {
 			reviews = append(reviews, c.Comment)
 		}
 	}
 	for _, review := range reviews {
-		maintainer, err := m.Discussion.CanWrite(ctx, review.Author)
-		if err != nil {
-			return err
-		}
 		approvedSince := slices.ContainsFunc(reviews, func(later forge.Comment) bool {
 			return later.Approves && later.Author == review.Author && later.At.After(review.At)
 		})
-		if !review.Approves && !review.Resolved && (maintainer || review.RequestsChanges) && !approvedSince {
+		if !review.Approves && !review.Resolved && !approvedSince {
 			return declined(review.Author.Login + " has commented, and has not approved it since")
 		}
 	}
 	return nil
 }
 
-// isRed reports whether CI has failed on a commit of the base branch.
-func (m merger) isRed(ctx context.Context, commit run.Commit) (bool, error) {
-	checks, err := m.Forge.Checks(ctx, forge.Pull{Head: commit})
+// isRed reports whether CI has failed on a commit of a branch.
+func (m merger) isRed(ctx context.Context, branch string, commit run.Commit) (bool, error) {
+	checks, err := m.Forge.Checks(ctx, forge.Pull{Head: commit, Target: branch})
 	return checks.State() == forge.Red, err
 }
 
@@ -112,7 +172,9 @@ func (m merger) merge(ctx context.Context, pull deliver.Pull, base run.Base) (ru
 	}
 	m.Tracker.Invalidate()
 	pull.Remote.Head = pull.Commit
-	if err := m.Forge.Merge(ctx, pull.Remote); err != nil && !m.isMerged(ctx, pull, base) {
+	if err := m.Forge.Merge(ctx, pull.Remote); errors.Is(err, forge.ErrQueued) {
+		return base, m.noteQueued(ctx, pull)
+	} else if err != nil && !m.isMerged(ctx, pull, base) {
 		refusal, ok := errors.AsType[*forge.StatusError](err)
 		if ok && refusal.Until.IsZero() && refusal.Status < http.StatusInternalServerError {
 			return base, declined("the forge refuses: " + cmp.Or(refusal.Message, http.StatusText(refusal.Status)))

@@ -76,12 +76,12 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 				for commit := range strings.FieldsSeq(commits) {
 					site.Status(commit, "failure")
 				}
-				broken, err := d.brokenMerges(ctx)
+				broken, err := d.brokenMerges(ctx, "main")
 				if err != nil || len(broken) != 1 {
 					t.Fatalf("got the broken merges %v, and %v", broken, err)
 				}
 				site.Status(string(before.Commit), "failure")
-				if again, err := d.brokenMerges(ctx); err != nil || len(again) != 0 {
+				if again, err := d.brokenMerges(ctx, "main"); err != nil || len(again) != 0 {
 					t.Errorf("with CI red before the merge, got the broken merges %v, and %v", again, err)
 				}
 

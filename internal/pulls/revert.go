@@ -29,8 +29,8 @@ func AwaitsCI(p run.Proposal) bool {
 	return p.AutoMerge && (p.Status == run.ProposalOpen || recentlyMerged)
 }
 
-// brokenMerges returns the loop's automatically mergeable pull requests whose merge has turned CI red.
-func (m merger) brokenMerges(ctx context.Context) (broken []run.Proposal, err error) {
+// brokenMerges returns the loop's automatically mergeable pull requests whose merge has turned CI red on a branch.
+func (m merger) brokenMerges(ctx context.Context, branch string) (broken []run.Proposal, err error) {
 	known, err := m.Records.Proposals(ctx)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (m merger) brokenMerges(ctx context.Context) (broken []run.Proposal, err er
 		if p.Loop != m.Records.Owner.Loop || p.Status != run.ProposalMerged || !AwaitsCI(p) {
 			continue
 		}
-		checks, err := m.Forge.Checks(ctx, forge.Pull{Head: cmp.Or(p.Merge, p.Commit)})
+		checks, err := m.Forge.Checks(ctx, forge.Pull{Head: cmp.Or(p.Merge, p.Commit), Target: branch})
 		switch state := checks.State(); {
 		case err != nil:
 			return nil, err
@@ -48,7 +48,7 @@ func (m merger) brokenMerges(ctx context.Context) (broken []run.Proposal, err er
 			if err != nil {
 				return nil, err
 			}
-			wasRed, err := m.isRed(ctx, before)
+			wasRed, err := m.isRed(ctx, branch, before)
 			if err != nil {
 				return nil, err
 			}

@@ -92,6 +92,7 @@ func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *
 		pattern:   job.Pattern(job.Spec),
 		job:       job,
 	}
+	rec.FollowSecrets(job.MintedTokens)
 	p.publisher = deliver.New(deliver.Config{
 		Forge:          job.Forge,
 		Repo:           job.Repo,

@@ -54,6 +54,8 @@ type Job struct {
 	checkout.Config
 	// Forge is nil for a run that does not deliver to one.
 	Forge forge.Forge
+	// MintedTokens, if set, returns the tokens that have been minted for the forge so far.
+	MintedTokens func() []string
 	// Secrets are the credentials that must not be stored or shown.
 	Secrets secret.Known
 

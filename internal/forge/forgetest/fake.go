@@ -2,6 +2,7 @@ package forgetest
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -48,6 +49,14 @@ type fake struct {
 	requiresCurrent bool
 	// url is the site's.
 	url string
+
+	policy Policy
+	app    app
+	runs   []startedRun
+	// counted is the number of requests that have counted against the rate limit.
+	counted int
+	// readOnly means that Pawl's account may not push.
+	readOnly, hasFork bool
 }
 
 // item is an issue, or a pull request if it has a branch. Both are numbered in one sequence.
@@ -55,6 +64,7 @@ type item struct {
 	number                       int
 	title, body, author          string
 	closed, draft                bool
+	confidential, queued, inFork bool
 	labels, assignees, reviewers []string
 	created, updated             time.Time
 	notes                        []note
@@ -64,7 +74,7 @@ type item struct {
 // note is an entry in an item's timeline.
 type note struct {
 	id int
-	// kind is "comment", "review", "reply", "edited" or "labeled".
+	// kind is "comment", "review", "reply", "approval", "objection", "edited" or "labeled".
 	kind               string
 	author, body, path string
 	// replyTo is the first note of the thread that a reply is in.
@@ -73,7 +83,9 @@ type note struct {
 	at       time.Time
 }
 
-func userID(user string) int { return slices.Index([]string{Dev, Bot, Ext}, user) + 1 }
+var accounts = []string{Dev, Bot, Ext, Coverage}
+
+func userID(user string) int { return slices.Index(accounts, user) + 1 }
 
 func newFake(tb testing.TB, kind string, routes func(*fake)) *Site {
 	tb.Helper()
@@ -87,14 +99,24 @@ func newFake(tb testing.TB, kind string, routes func(*fake)) *Site {
 		Env:  append(testenv.Env(), "GIT_PROJECT_ROOT="+s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=bot"),
 	}
 	// The repository is private, so that even a fetch needs the token.
-	s.HandleFunc("/dev/shop.git/", func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != fakeToken {
+	serveGit := func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		s.mu.Lock()
+		isKnown := password == fakeToken || user == "x-access-token" && s.app.isCurrent(password)
+		isRefused := s.readOnly && strings.HasPrefix(r.URL.Path, "/dev/") && strings.Contains(r.RequestURI, "receive-pack")
+		s.mu.Unlock()
+		switch {
+		case !isKnown:
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
-			return
+		case isRefused:
+			w.WriteHeader(http.StatusForbidden)
+		default:
+			backend.ServeHTTP(w, r)
 		}
-		backend.ServeHTTP(w, r)
-	})
+	}
+	s.HandleFunc("/dev/shop.git/", serveGit)
+	s.HandleFunc("/"+forkPath+".git/", serveGit)
 	routes(s)
 	site := newSite(tb, kind, "dev/shop", fakeToken, s)
 	site.Users, s.url, s.uploads = s, site.URL, map[string][]byte{}
@@ -110,32 +132,76 @@ type call struct {
 	item *item
 }
 
-// route serves a handler's result as JSON. If the result is an int, it is sent as an error status instead.
+// reply is a response with a status of its own.
+type reply struct {
+	status int
+	body   any
+}
+
+func errorReply(status int, message string) reply { return reply{status, object{"message": message}} }
+
+// route serves a handler's result as JSON. The result may also be a reply, or an int, which is an error status.
 func (s *fake) route(pattern string, handler func(call) any) {
 	s.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		body, _ := io.ReadAll(r.Body) // The proxy has buffered the body.
-		c := call{Request: r, w: w, body: gjson.ParseBytes(body)}
-		number, err := strconv.Atoi(r.PathValue("issue_number") + r.PathValue("pull_number"))
-		var result any = http.StatusNotFound
-		switch {
-		case r.Header.Get("Authorization") != "Bearer "+fakeToken && r.Header.Get("Private-Token") != fakeToken:
-			result = http.StatusUnauthorized
-		case len([]rune(c.body.Get("body").Str)) > 65536:
-			result = http.StatusUnprocessableEntity
-		case err != nil:
-			result = handler(c)
-		case number >= 1 && number <= len(s.items):
-			c.item = s.items[number-1]
-			result = handler(c)
+		response, refused := s.count(w.Header())
+		if !refused {
+			response = s.handle(call{Request: r, w: w, body: gjson.ParseBytes(body)}, handler)
 		}
-		if status, ok := result.(int); ok {
-			w.WriteHeader(status)
-			result = object{"message": http.StatusText(status)}
+		encoded, err := json.Marshal(response.body)
+		testenv.Must(s.tb, err)
+		if r.Method == http.MethodGet && response.status == http.StatusOK {
+			// The tag covers the token and the body, and no header.
+			tag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(append([]byte(tokenOf(r)), encoded...)))
+			w.Header().Set("ETag", tag)
+			if r.Header.Get("If-None-Match") == tag {
+				if s.kind == "github" { // GitLab counts every request.
+					s.counted--
+				}
+				w.Header().Del("Link")
+				w.Header().Del("X-Next-Page")
+				w.WriteHeader(http.StatusNotModified)
+				return
+			}
 		}
-		_ = json.NewEncoder(w).Encode(result) // The proxy buffers the response.
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		w.WriteHeader(response.status)
+		_, _ = w.Write(encoded) // The proxy buffers the response.
 	})
+}
+
+func (s *fake) handle(c call, handler func(call) any) reply {
+	if !s.accepts(c.Request) {
+		return errorReply(http.StatusUnauthorized, "Bad credentials")
+	}
+	if s.kind == "github" {
+		if refusal, refused := s.githubRefusal(c); refused {
+			return refusal
+		}
+	}
+	number, err := strconv.Atoi(c.PathValue("issue_number") + c.PathValue("pull_number"))
+	var result any = http.StatusNotFound
+	switch {
+	case len([]rune(c.body.Get("body").Str)) > 65536:
+		result = http.StatusUnprocessableEntity
+	case err != nil:
+		result = handler(c)
+	case number >= 1 && number <= len(s.items):
+		c.item = s.items[number-1]
+		result = handler(c)
+	}
+	switch result := result.(type) {
+	case reply:
+		return result
+	case int:
+		return errorReply(result, http.StatusText(result))
+	}
+	if c.Method == http.MethodPost && !strings.HasSuffix(c.Pattern, "/graphql") {
+		return reply{http.StatusCreated, result}
+	}
+	return reply{http.StatusOK, result}
 }
 
 // page renders the requested page of a list, and sets the headers with which both forges link to the next page.
@@ -182,7 +248,12 @@ func (s *fake) git(script string) string {
 
 // tip returns the head of a pull request, which follows its branch while the pull request is open.
 func (s *fake) tip(i *item) string {
-	if !i.closed {
+	switch {
+	case i.closed:
+	case i.inFork:
+		ref := "refs/forked/" + i.branch
+		i.head = s.git(fmt.Sprintf("git fetch -q ../../%s.git +%s:%s; git rev-parse %[3]s", forkPath, i.branch, ref))
+	default:
 		i.head = s.git("git rev-parse -q --verify 'refs/heads/" + i.branch + "' || true")
 	}
 	return i.head

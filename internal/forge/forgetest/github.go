@@ -30,6 +30,9 @@ func GitHub(tb testing.TB) *Site {
 		s.githubIssues(route)
 		s.githubPulls(route)
 		s.githubJobs(route)
+		s.githubChecks(route)
+		s.githubRepo(route)
+		s.githubApp(route)
 	})
 }
 
@@ -61,7 +64,7 @@ func githubItem(i *item) object {
 }
 
 func githubNote(n note) object {
-	return object{"id": n.id, "user": githubUser(n.author), "body": n.body}
+	return object{"id": n.id, "user": githubUser(n.author), "body": n.body, "created_at": n.at}
 }
 
 func (s *fake) githubIssues(route func(string, func(call) any)) {
@@ -74,6 +77,9 @@ func (s *fake) githubIssues(route func(string, func(call) any)) {
 	}
 	route("GET /issues", func(c call) any { return s.list(c, "creator", func(*item) bool { return true }, issue) })
 	route("POST /issues", func(c call) any {
+		if !c.body.Get("title").Exists() {
+			return http.StatusUnprocessableEntity
+		}
 		return issue(s.add(&item{title: c.body.Get("title").Str, body: c.body.Get("body").Str, author: Bot}))
 	})
 	route("GET /issues/{issue_number}", func(c call) any { return issue(c.item) })
@@ -128,11 +134,19 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 	route("GET /pulls", func(c call) any { return s.list(c, "", func(i *item) bool { return i.branch != "" }, pull) })
 	route("POST /pulls", func(c call) any {
 		get := c.body.Get
+		if !get("head").Exists() {
+			return http.StatusUnprocessableEntity
+		}
+		if s.policy.Token == Actions {
+			return errorReply(http.StatusForbidden, "GitHub Actions is not permitted to create or approve pull requests.")
+		}
+		branch, inFork := strings.CutPrefix(get("head").Str, Bot+":")
 		created := s.addPull(&item{
 			title:  get("title").Str,
 			body:   get("body").Str,
 			author: Bot,
-			branch: get("head").Str,
+			branch: branch,
+			inFork: inFork,
 			target: get("base").Str,
 			draft:  get("draft").Bool(),
 		})
@@ -143,8 +157,15 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 	})
 	route("GET /pulls/{pull_number}", func(c call) any {
 		o := pull(c.item)
-		if s.isOutdated(c.item) {
+		switch state := s.statuses[c.item.head]; {
+		case s.isComputing():
+			o["mergeable_state"] = "unknown"
+		case s.isOutdated(c.item):
 			o["mergeable_state"] = "behind"
+		case state == "failure", state == "pending":
+			o["mergeable_state"] = "unstable"
+		default:
+			o["mergeable_state"] = "clean"
 		}
 		return o
 	})
@@ -172,11 +193,16 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		return object{"merged": true, "sha": c.item.merge}
 	})
 	route("GET /pulls/{pull_number}/reviews", func(c call) any {
-		return page(c, c.item.notes, ofKind("review", "reply"), func(n note) object {
-			if n.kind == "reply" { // GitHub puts each reply in a review of its own.
-				return object{"id": n.id, "user": githubUser(n.author), "body": "", "state": "COMMENTED"}
+		// GitHub puts each reply in a review of its own.
+		states := map[string]string{
+			"review": "CHANGES_REQUESTED", "objection": "CHANGES_REQUESTED", "reply": "COMMENTED", "approval": "APPROVED",
+		}
+		return page(c, c.item.notes, func(n note) bool { return states[n.kind] != "" }, func(n note) object {
+			o := object{"id": n.id, "user": githubUser(n.author), "body": "", "state": states[n.kind], "submitted_at": n.at}
+			if n.kind == "review" {
+				o["body"] = "See below."
 			}
-			return object{"id": n.id, "user": githubUser(n.author), "body": "See below.", "state": "CHANGES_REQUESTED"}
+			return o
 		})
 	})
 	codeComment := func(n note) object {
@@ -197,26 +223,11 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		}
 		return codeComment(reply)
 	})
-	// CI results are served as check runs. GitHub reports the combined state of zero commit statuses as pending.
-	route("GET /commits/{ref}/status", func(call) any { return object{"state": "pending", "statuses": []object{}} })
-	route("GET /commits/{ref}/check-runs", func(c call) any {
-		runs := []object{}
-		if state := s.statuses[c.PathValue("ref")]; state == "pending" {
-			runs = append(runs, object{"name": "build", "status": "in_progress", "conclusion": nil})
-		} else if state != "" {
-			runs = append(runs, object{
-				"name":       "build",
-				"status":     "completed",
-				"conclusion": state,
-				"output":     object{"title": state},
-			})
-		}
-		return object{"total_count": len(runs), "check_runs": runs}
-	})
 }
 
 var (
 	graphQLItem = regexp.MustCompile(`(number|pullRequestId): "?(\d+)`)
+	graphQLHead = regexp.MustCompile(`expectedHeadOid: "(\w+)"`)
 	// graphQLRepositoryField finds the field that a query asks of a repository.
 	graphQLRepositoryField = regexp.MustCompile(`repository\([^)]*\)\s*\{\s*(\w+)`)
 )
@@ -226,19 +237,34 @@ func (s *fake) githubGraphQL(c call) any {
 	// Of the fields of GitHub's Repository, the fake has only those that Pawl asks for.
 	field := graphQLRepositoryField.FindStringSubmatch(query)
 	if field != nil && field[1] != "issue" && field[1] != "pullRequest" {
+		if known := s.githubRepositoryField(field[1], strings.Contains(query, `"main"`)); known != nil {
+			return object{"data": object{"repository": known}}
+		}
 		message := fmt.Sprintf("Field '%s' doesn't exist on type 'Repository'", field[1])
-		return object{"errors": []object{{"message": message}}}
+		return object{"errors": []object{{"message": message, "extensions": object{"code": "undefinedField"}}}}
 	}
 	m := graphQLItem.FindStringSubmatch(query)
 	if m == nil {
-		return object{"data": object{"viewer": object{"login": "github-actions"}}}
+		login := "github-actions"
+		if s.app.isCurrent(tokenOf(c.Request)) {
+			login = "app[bot]"
+		}
+		return object{"data": object{"viewer": object{"login": login}}}
 	}
 	number, _ := strconv.Atoi(m[2]) // The pattern matches only digits.
 	i := s.items[number-1]
-	if m[1] == "pullRequestId" { // This is the mutation that ends a draft.
+	switch head := graphQLHead.FindStringSubmatch(query); {
+	case strings.Contains(query, "markPullRequestReadyForReview"):
 		i.draft = false
-	}
-	if field != nil && field[1] == "pullRequest" {
+		return object{"data": object{}}
+	case strings.Contains(query, "enqueuePullRequest"):
+		if head == nil || !s.enqueue(i, head[1]) {
+			return object{"errors": []object{{"type": "UNPROCESSABLE", "message": "The head has changed"}}}
+		}
+		return object{"data": object{}}
+	case strings.Contains(query, "isInMergeQueue"):
+		return object{"data": object{"repository": object{"pullRequest": s.githubQueue(i)}}}
+	case strings.Contains(query, "reviewThreads"):
 		return object{"data": object{"repository": object{"pullRequest": githubThreads(i)}}}
 	}
 	edits := []object{}

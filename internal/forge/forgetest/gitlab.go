@@ -30,26 +30,10 @@ func GitLab(tb testing.TB) *Site {
 			}
 			s.serveUpload(w, r)
 		})
-		route("GET /members/all/{id}", func(c call) any {
-			const owner, developer, reporter = 50, 30, 20
-			levels := map[int]int{userID(Dev): owner, userID(Bot): developer, userID(Ext): reporter}
-			id, _ := strconv.Atoi(c.PathValue("id")) // An invalid ID has no access.
-			return object{"access_level": levels[id]}
-		})
 		route("GET /issues/{issue_number}/resource_label_events", func(c call) any {
 			return page(c, c.item.notes, ofKind("labeled"), func(n note) object {
 				return object{"action": "add", "user": gitlabUser(n.author), "created_at": n.at, "label": object{"name": Label}}
 			})
-		})
-		route("PUT /merge_requests/{pull_number}/merge", func(c call) any {
-			if !s.merge(c.item, c.body.Get("sha").Str) {
-				return http.StatusConflict
-			}
-			return s.gitlabItem(c.item)
-		})
-		route("GET /pipelines", func(c call) any {
-			commit := c.URL.Query().Get("sha")
-			return page(c, []string{commit}, func(string) bool { return s.statuses[commit] != "" }, s.gitlabPipeline)
 		})
 		const discussions = " /merge_requests/{pull_number}/discussions"
 		route("GET"+discussions, func(c call) any {
@@ -71,6 +55,8 @@ func GitLab(tb testing.TB) *Site {
 			return gitlabNote(reply)
 		})
 		s.gitlabJobs(route)
+		s.gitlabProject(route)
+		s.gitlabMerges(route)
 		for _, kind := range []string{"/issues", "/merge_requests"} {
 			s.gitlabItems(route, kind, kind != "/issues")
 		}
@@ -92,6 +78,9 @@ func (s *fake) gitlabItem(i *item) object {
 		"assignees":   renderAll(i.assignees, gitlabUser),
 		"created_at":  i.created,
 		"updated_at":  i.updated,
+	}
+	if i.branch == "" {
+		o["confidential"] = i.confidential
 	}
 	if i.body != "" {
 		o["description"] = i.body
@@ -115,13 +104,18 @@ func (s *fake) gitlabItem(i *item) object {
 		o["reviewers"] = renderAll(i.reviewers, gitlabUser)
 		o["draft"] = strings.HasPrefix(i.title, "Draft:")
 		o["user_notes_count"] = len(i.notes)
-		if s.isOutdated(i) {
+		switch {
+		case s.isComputing():
+			o["detailed_merge_status"] = "checking"
+		case s.isOutdated(i):
 			o["detailed_merge_status"] = "need_rebase"
+		default:
+			o["detailed_merge_status"] = "mergeable"
 		}
 		// As on GitLab, the head pipeline may belong to an earlier commit.
 		for commit := range s.statuses {
 			if o["head_pipeline"] == nil || commit == i.head {
-				o["head_pipeline"] = s.gitlabPipeline(commit)
+				o["head_pipeline"] = gitlabPipeline(s.runID(commit), commit, s.statuses[commit])
 			}
 		}
 	}
@@ -134,6 +128,9 @@ func gitlabNote(n note) object {
 	case "edited":
 		o["system"] = true
 		o["body"] = "changed the description"
+	case "approval":
+		o["system"] = true
+		o["body"] = "approved this merge request"
 	case "review", "reply":
 		o["resolved"] = n.resolved
 		o["position"] = object{"new_path": n.path, "new_line": 1}
@@ -157,6 +154,7 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 			author: Bot,
 			branch: get("source_branch").Str,
 			target: get("target_branch").Str,
+			inFork: c.PathValue("project") == forkPath && get("target_project_id").Int() == gitlabProjectID,
 		}
 		if !pulls {
 			return s.gitlabItem(s.add(i))
@@ -177,16 +175,11 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 		return s.gitlabItem(c.item)
 	})
 	route("GET "+one+"/notes", func(c call) any {
-		return page(c, c.item.notes, ofKind("comment", "review", "reply", "edited"), gitlabNote)
+		return page(c, c.item.notes, ofKind("comment", "review", "reply", "edited", "approval"), gitlabNote)
 	})
 	route("POST "+one+"/notes", func(c call) any {
 		return gitlabNote(s.addNote(c.item, note{kind: "comment", author: Bot, body: c.body.Get("body").Str}))
 	})
-}
-
-func (s *fake) gitlabPipeline(commit string) object {
-	status := strings.NewReplacer("failure", "failed", "pending", "manual").Replace(s.statuses[commit])
-	return object{"id": s.runID(commit), "sha": commit, "status": status}
 }
 
 // replaceUsers replaces a list of users with those that have the given IDs, if the request has any.

@@ -76,33 +76,21 @@ func (s *fake) serveLog(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *fake) githubJobs(route func(string, func(call) any)) {
-	result := func(j job) object {
-		if j.state == "pending" {
-			return object{"status": "in_progress", "conclusion": nil, "run_attempt": j.attempt}
-		}
-		return object{"status": "completed", "conclusion": j.state, "run_attempt": j.attempt}
-	}
-	route("GET /actions/runs", func(c call) any {
-		runs := []object{}
-		if attempts := s.jobsOf(c.URL.Query().Get("head_sha")); len(attempts) > 0 {
-			o := result(attempts[len(attempts)-1])
-			o["id"], o["workflow_id"], o["event"] = attempts[0].id, 1, "push"
-			runs = append(runs, o)
-		}
-		return object{"total_count": len(runs), "workflow_runs": runs}
-	})
 	route("GET /actions/runs/{run_id}/jobs", func(c call) any {
 		first, ok := s.jobAt(c.Request, "run_id")
-		if !ok {
-			return http.StatusNotFound
+		if !ok { // It is an added run.
+			return object{"total_count": 0, "jobs": []object{}}
 		}
 		attempts := s.jobsOf(first.commit)
 		latest := attempts[len(attempts)-1]
-		o := result(latest)
-		o["id"], o["name"] = latest.id, "build"
+		o := githubResult(latest.state)
+		o["id"], o["name"], o["run_attempt"] = latest.id, "build", latest.attempt
 		return object{"total_count": 1, "jobs": []object{o}}
 	})
 	route("POST /actions/jobs/{job_id}/rerun", func(c call) any {
+		if _, ok := s.jobAt(c.Request, "job_id"); !ok {
+			return http.StatusNotFound
+		}
 		if _, ok := s.rerun(c); !ok {
 			return http.StatusForbidden
 		}
@@ -110,7 +98,9 @@ func (s *fake) githubJobs(route func(string, func(call) any)) {
 	})
 	const logs = "GET /api/v3/repos/{owner}/{repo}/actions/jobs/{job_id}/logs"
 	s.HandleFunc(logs, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+fakeToken {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.accepts(r) {
 			http.NotFound(w, r)
 			return
 		}

@@ -50,7 +50,7 @@ func (s *fake) merge(i *item, head string) bool {
 	script := mergeScripts[cmp.Or(s.style, MergeCommit)]
 	const frame = "target=%s head=%s; %s; git update-ref refs/heads/$target $c; echo $c"
 	i.merge = s.git(fmt.Sprintf(frame, i.target, head, script))
-	i.closed = true
+	i.closed, i.queued = true, false
 	for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
 		n, _ := strconv.Atoi(m[1]) // The pattern matches only digits.
 		s.items[n-1].closed = true

@@ -68,6 +68,8 @@ type Users interface {
 	// Job ends the job "build" of the forge's own CI on a commit, with a log. A log that is not empty means a failure.
 	// On Gitea, the commit must have the file [Workflow].
 	Job(commit, log string)
+	// MakeReadOnly takes the right to push from Pawl's account.
+	MakeReadOnly()
 	// RequireCurrent sets the rule that a pull request must be up to date with the branch main.
 	RequireCurrent()
 	// UpdateBranch presses the button that merges the target into a pull request.

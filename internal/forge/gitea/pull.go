@@ -76,7 +76,7 @@ func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 
 // CreatePull implements [forge.Forge].
 func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error) {
-	options := gitea.CreatePullRequestOption{Title: title(p), Body: p.Body, Head: p.Branch, Base: p.Target}
+	options := gitea.CreatePullRequestOption{Title: title(p), Body: p.Body, Head: p.QualifiedBranch(), Base: p.Target}
 	created, err := retryWhileMissing(ctx, func() (*gitea.PullRequest, error) {
 		created, _, err := f.api(ctx).CreatePullRequest(f.owner, f.repo, options)
 		return created, err
@@ -100,6 +100,11 @@ var mergeStyles = []gitea.MergeStyle{
 	gitea.MergeStyleRebase,
 	gitea.MergeStyleRebaseMerge,
 	"fast-forward-only",
+}
+
+// MergeState implements [forge.Forge]. Gitea itself refuses a merge that breaks a rule, unless that is forced.
+func (*Forge) MergeState(context.Context, forge.Pull) (forge.MergeState, error) {
+	return forge.Mergeable, nil
 }
 
 // Merge implements [forge.Forge]. It tries each merge style, because a repository may allow only some.

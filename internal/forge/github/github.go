@@ -2,12 +2,14 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-github/v93/github"
@@ -19,6 +21,9 @@ import (
 // Host is the public GitHub. Unlike GitHub Enterprise, it serves its API from a separate host.
 const Host = "github.com"
 
+// apiVersion is fixed, because the next version no longer reports the commit that a merge created.
+const apiVersion = "2022-11-28"
+
 var fullPage = github.ListOptions{PerPage: 100}
 
 // Forge implements [forge.Forge].
@@ -26,21 +31,56 @@ type Forge struct {
 	endpoint    forge.Endpoint
 	api         *github.Client
 	owner, repo string
+	// refusesCheckRuns is set once the token has been found unable to read them.
+	refusesCheckRuns atomic.Bool
 }
 
 // New returns the adapter for a repository.
 func New(e forge.Endpoint) (*Forge, error) {
+	client := *e.Client
+	client.Transport = authorizer{e}
 	options := []github.ClientOptionsFunc{
-		github.WithHTTPClient(e.Client),
-		github.WithAuthToken(e.Token),
+		github.WithHTTPClient(&client),
 		github.WithUserAgent("pawl"),
+		github.WithDisableRateLimitCheck(), // The library's own error would not say when to resume.
 	}
-	if e.URL != "https://"+Host {
+	switch host := strings.TrimPrefix(e.URL, "https://"); {
+	case host == Host:
+	case strings.HasSuffix(host, ".ghe.com"): // This is GitHub Enterprise Cloud with data residency.
+		options = append(options, github.WithURLs(new("https://api."+host+"/"), nil))
+	default:
 		options = append(options, github.WithEnterpriseURLs(e.URL, e.URL))
 	}
 	api, err := github.NewClient(options...)
 	owner, repo, _ := strings.Cut(e.Project, "/")
 	return &Forge{endpoint: e, api: api, owner: owner, repo: repo}, err
+}
+
+// authorizer gives each request the token that is current.
+type authorizer struct{ endpoint forge.Endpoint }
+
+func (a authorizer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	if err := authorize(r.Context(), a.endpoint, r.Header); err != nil {
+		return nil, err
+	}
+	return a.endpoint.Client.Transport.RoundTrip(r)
+}
+
+func authorize(ctx context.Context, e forge.Endpoint, header http.Header) error {
+	token, err := e.CurrentToken(ctx)
+	header.Set("Authorization", "Bearer "+token)
+	header.Set("X-GitHub-Api-Version", apiVersion)
+	return err
+}
+
+// call sends a request to a path below the repository, for what the library does not offer.
+func (f *Forge) call(ctx context.Context, method, path string, body, result any) (*github.Response, error) {
+	request, err := f.api.NewRequest(ctx, method, "repos/"+f.owner+"/"+f.repo+path, body)
+	if err != nil {
+		return nil, err
+	}
+	return f.api.Do(request, result)
 }
 
 // collect fetches every page, converts its items, and keeps those for which convert reports true.
@@ -61,24 +101,36 @@ type queryError string
 
 func (e queryError) Error() string { return string(e) }
 
+// errNoSuchField means that the server is too old for a query.
+const errNoSuchField queryError = "the server's GraphQL API lacks a field that Pawl asks for"
+
 // graphQL runs a query, for the few things that the REST API does not offer.
 func graphQL[Data any](ctx context.Context, f *Forge, query string) (Data, error) {
 	var response struct {
 		Data   Data
-		Errors []struct{ Message string }
+		Errors []struct {
+			Type, Message string
+			Extensions    struct{ Code string }
+		}
 	}
 	url := strings.TrimSuffix(f.api.BaseURL(), "v3/") + "graphql"
 	request, err := f.api.NewRequest(ctx, http.MethodPost, url, map[string]string{"query": query})
 	if err != nil {
 		return response.Data, err
 	}
-	if _, err := f.api.Do(request, &response); err != nil {
+	reply, err := f.api.Do(request, &response)
+	if err != nil || len(response.Errors) == 0 {
 		return response.Data, err
 	}
-	if len(response.Errors) > 0 {
-		return response.Data, queryError(response.Errors[0].Message)
+	switch first := response.Errors[0]; {
+	case strings.HasPrefix(first.Type, "RATE_LIMIT"):
+		until := cmp.Or(reply.Rate.Reset.Time, time.Now().Add(time.Minute))
+		return response.Data, &forge.StatusError{Status: http.StatusTooManyRequests, Message: first.Message, Until: until}
+	case first.Extensions.Code == "undefinedField":
+		return response.Data, errNoSuchField
+	default:
+		return response.Data, queryError(first.Message)
 	}
-	return response.Data, nil
 }
 
 func toUser(u *github.User) forge.User { return forge.User{Login: u.GetLogin(), ID: u.GetID()} }

@@ -13,41 +13,38 @@ import (
 
 // FailedJobs implements [forge.Forge].
 func (f *Forge) FailedJobs(ctx context.Context, p forge.Pull) (jobs []forge.Job, err error) {
-	type workflow struct {
-		id    int64
-		event string
-	}
-	seen := map[workflow]bool{}
-	options := &github.ListWorkflowRunsOptions{HeadSHA: string(p.Head), ListOptions: fullPage}
-	for r, err := range f.api.Actions.ListRepositoryWorkflowRunsIter(ctx, f.owner, f.repo, options) {
-		if err != nil {
-			return nil, forge.IgnoreRefusal(err)
-		}
-		// The newest run comes first, and replaces earlier ones. An unfinished run may already have a failed job.
-		key := workflow{r.GetWorkflowID(), r.GetEvent()}
-		isReplaced := seen[key]
-		if seen[key] = true; isReplaced || checkState(r.GetConclusion()) == forge.Green {
-			continue
-		}
-		latest := &github.ListWorkflowJobsOptions{ListOptions: fullPage}
-		pages := f.api.Actions.ListWorkflowJobsIter(ctx, f.owner, f.repo, r.GetID(), latest)
-		failed, err := collect(pages, func(j *github.WorkflowJob) (forge.Job, bool) {
-			job := forge.Job{ID: j.GetID(), Name: j.GetName(), Check: j.GetName()}
-			job.IsRerun = j.GetRunAttempt() > 1
-			return job, checkState(j.GetConclusion()) == forge.Red
-		})
+	runs, _, err := f.workflowRuns(ctx, p)
+	for _, r := range runs {
+		failed, err := f.failedJobsOf(ctx, r)
 		if err != nil {
 			return nil, forge.IgnoreRefusal(err)
 		}
 		jobs = append(jobs, failed...)
 	}
-	return jobs, nil
+	return jobs, forge.IgnoreRefusal(err)
+}
+
+// failedJobsOf also looks into an unfinished run, which may already have a failed job.
+func (f *Forge) failedJobsOf(ctx context.Context, r *github.WorkflowRun) ([]forge.Job, error) {
+	if checkState(r.GetConclusion()) == forge.Green {
+		return nil, nil
+	}
+	latest := &github.ListWorkflowJobsOptions{ListOptions: fullPage}
+	pages := f.api.Actions.ListWorkflowJobsIter(ctx, f.owner, f.repo, r.GetID(), latest)
+	return collect(pages, func(j *github.WorkflowJob) (forge.Job, bool) {
+		job := forge.Job{ID: j.GetID(), Name: j.GetName(), Check: j.GetName(), IsRerun: j.GetRunAttempt() > 1}
+		return job, checkState(j.GetConclusion()) == forge.Red
+	})
 }
 
 // JobLog implements [forge.Forge].
 func (f *Forge) JobLog(ctx context.Context, job forge.Job) (io.ReadCloser, error) {
 	url := fmt.Sprintf("%srepos/%s/%s/actions/jobs/%d/logs", f.api.BaseURL(), f.owner, f.repo, job.ID)
-	response, err := f.endpoint.Get(ctx, url, http.Header{"Authorization": {"Bearer " + f.endpoint.Token}})
+	header := http.Header{}
+	if err := authorize(ctx, f.endpoint, header); err != nil {
+		return nil, err
+	}
+	response, err := f.endpoint.Get(ctx, url, header)
 	if err != nil {
 		return nil, err
 	}

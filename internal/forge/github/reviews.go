@@ -100,11 +100,7 @@ func (f *Forge) resolvedThreads(ctx context.Context, number int) (map[string]boo
 
 // Reply implements [forge.Forge]. The library uses an older route, whose description requires a position in the diff.
 func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
-	url := fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%s/replies", f.owner, f.repo, number, to.Thread)
-	request, err := f.api.NewRequest(ctx, http.MethodPost, url, map[string]string{"body": body})
-	if err != nil {
-		return err
-	}
-	_, err = f.api.Do(request, nil)
+	path := fmt.Sprintf("/pulls/%d/comments/%s/replies", number, to.Thread)
+	_, err := f.call(ctx, http.MethodPost, path, map[string]string{"body": body}, nil)
 	return err
 }

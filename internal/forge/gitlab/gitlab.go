@@ -67,13 +67,21 @@ func (f *Forge) FilesURL(commit run.Commit) string {
 	return f.endpoint.URL + "/" + f.endpoint.Project + "/-/blob/" + string(commit) + "/"
 }
 
-// CanWrite implements [forge.Forge].
+// CanWrite implements [forge.Forge]. Each project token and service account is a member with a role, like a person.
 func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
-	member, _, err := f.api.ProjectMembers.GetInheritedProjectMember(f.project, u.ID, gitlab.WithContext(ctx))
-	if forge.IsNotFound(err) {
-		return false, nil
+	if level, err := f.accessLevel(ctx, u.ID); level < gitlab.DeveloperPermissions {
+		return false, err
 	}
-	return deref(member).AccessLevel >= gitlab.DeveloperPermissions, err
+	user, _, err := f.api.Users.GetUser(u.ID, nil, gitlab.WithContext(ctx))
+	return err == nil && !user.Bot, err
+}
+
+func (f *Forge) accessLevel(ctx context.Context, user int64) (gitlab.AccessLevelValue, error) {
+	member, _, err := f.api.ProjectMembers.GetInheritedProjectMember(f.project, user, gitlab.WithContext(ctx))
+	if forge.IsNotFound(err) {
+		return gitlab.NoPermissions, nil
+	}
+	return deref(member).AccessLevel, err
 }
 
 func toIssue(p *gitlab.Issue) forge.Issue {

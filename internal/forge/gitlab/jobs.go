@@ -25,7 +25,7 @@ func (f *Forge) FailedJobs(ctx context.Context, p forge.Pull) ([]forge.Job, erro
 // pipelineID returns the pipeline whose result [Forge.Checks] reports, or 0.
 func (f *Forge) pipelineID(ctx context.Context, p forge.Pull) (int64, error) {
 	if p.Number == 0 {
-		pipeline, err := f.commitPipeline(ctx, p.Head)
+		pipeline, err := f.commitPipeline(ctx, p)
 		return pipeline.ID, err
 	}
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))

@@ -38,7 +38,6 @@ func toPull(m gitlab.BasicMergeRequest) forge.Pull {
 		Draft:    m.Draft,
 		Comments: int(m.UserNotesCount),
 		Merged:   m.State == "merged",
-		Blocked:  m.DetailedMergeStatus == "requested_changes",
 	}
 }
 
@@ -79,12 +78,6 @@ func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	return toPull(deref(m).BasicMergeRequest), err
 }
 
-// MustBeCurrent implements [forge.Forge].
-func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
-	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))
-	return deref(m).DetailedMergeStatus == "need_rebase", err
-}
-
 // Reply implements [forge.Forge]. A note does not name its discussion, so that is looked up.
 func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
 	list := &gitlab.ListMergeRequestDiscussionsOptions{ListOptions: fullPage}
@@ -110,7 +103,14 @@ func (f *Forge) CreatePull(ctx context.Context, p forge.Pull) (forge.Pull, error
 		SourceBranch: &p.Branch,
 		TargetBranch: &p.Target,
 	}
-	m, _, err := f.api.MergeRequests.CreateMergeRequest(f.project, options, gitlab.WithContext(ctx))
+	if p.Fork != "" { // The request goes to the fork, and names its target.
+		target, _, err := f.api.Projects.GetProject(f.project, nil, gitlab.WithContext(ctx))
+		if err != nil {
+			return forge.Pull{}, err
+		}
+		options.TargetProjectID = &target.ID
+	}
+	m, _, err := f.api.MergeRequests.CreateMergeRequest(cmp.Or(p.Fork, f.project), options, gitlab.WithContext(ctx))
 	return toPull(deref(m).BasicMergeRequest), err
 }
 
@@ -124,13 +124,10 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
-// Reviews implements [forge.Forge]. On GitLab, Comments already returns everything that reviewers write.
-func (*Forge) Reviews(context.Context, int) ([]forge.Comment, error) { return nil, nil }
-
 // Checks implements [forge.Forge]. The only check is the pipeline.
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
 	if p.Number == 0 {
-		return f.commitChecks(ctx, p.Head)
+		return f.commitChecks(ctx, p)
 	}
 	m, _, err := f.api.MergeRequests.GetMergeRequest(f.project, int64(p.Number), nil, gitlab.WithContext(ctx))
 	if err != nil {
@@ -143,18 +140,26 @@ func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) 
 	return pipelineCheck(pipeline.Status, pipeline.WebURL), nil
 }
 
-func (f *Forge) commitChecks(ctx context.Context, commit run.Commit) (forge.Checks, error) {
-	pipeline, err := f.commitPipeline(ctx, commit)
+func (f *Forge) commitChecks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
+	pipeline, err := f.commitPipeline(ctx, p)
 	if pipeline.Status == "" {
 		return nil, err
 	}
 	return pipelineCheck(pipeline.Status, pipeline.WebURL), nil
 }
 
-// commitPipeline returns the zero value if a commit has no pipeline.
-func (f *Forge) commitPipeline(ctx context.Context, commit run.Commit) (gitlab.PipelineInfo, error) {
-	options := &gitlab.ListProjectPipelinesOptions{SHA: new(string(commit))}
+// commitPipeline returns the newest pipeline that a push of p.Head has started, or the zero value. A scheduled
+// pipeline, such as the one that runs Pawl, says nothing about the commit that it happens to run on.
+func (f *Forge) commitPipeline(ctx context.Context, p forge.Pull) (gitlab.PipelineInfo, error) {
+	options := &gitlab.ListProjectPipelinesOptions{SHA: new(string(p.Head)), Source: new("push")}
+	if p.Target != "" {
+		options.Ref = &p.Target
+	}
 	pipelines, _, err := f.api.Pipelines.ListProjectPipelines(f.project, options, gitlab.WithContext(ctx))
+	if err == nil && len(pipelines) == 0 { // CI outside GitLab reports its statuses in a pipeline of this source.
+		options.Source = new("external")
+		pipelines, _, err = f.api.Pipelines.ListProjectPipelines(f.project, options, gitlab.WithContext(ctx))
+	}
 	if err != nil || len(pipelines) == 0 {
 		return gitlab.PipelineInfo{}, err
 	}
@@ -185,11 +190,4 @@ func pipelineCheck(status, url string) forge.Checks {
 		state = forge.Red
 	}
 	return forge.Checks{{Name: pipelineName, URL: url, State: state}}
-}
-
-// Merge implements [forge.Forge].
-func (f *Forge) Merge(ctx context.Context, p forge.Pull) error {
-	options := &gitlab.AcceptMergeRequestOptions{SHA: new(string(p.Head))}
-	_, _, err := f.api.MergeRequests.AcceptMergeRequest(f.project, int64(p.Number), options, gitlab.WithContext(ctx))
-	return err
 }

@@ -39,7 +39,7 @@ func (p Pattern) Background(
 // labelledIssue returns the issue with a work ID. The result has no number unless the issue is open and has the label.
 func (s scanner) labelledIssue(ctx context.Context, id string) (forge.Issue, error) {
 	issues, err := s.publisher.Forge.Issues(ctx, forge.Filter{Label: s.config.Label})
-	if i := slices.IndexFunc(issues, func(issue forge.Issue) bool { return workID(issue) == id }); i >= 0 {
+	if i := slices.IndexFunc(issues, func(i forge.Issue) bool { return workID(i) == id && !i.Confidential }); i >= 0 {
 		return issues[i], nil
 	}
 	return forge.Issue{}, err

@@ -248,3 +248,9 @@ func TestWhichEndingsGetAComment(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfidentialIssueIsPassedOver(t *testing.T) {
+	f := newFixtureOn(t, forgetest.GitLab(t))
+	f.forge.MakeConfidential(f.open(maintainer, maintainer).Number)
+	f.wantSkipped(errConfidential)
+}

@@ -14,6 +14,9 @@ import (
 
 // checkIssue fills in the work that an issue asks for, or else returns a skipError.
 func (s scanner) checkIssue(ctx context.Context, w *work) error {
+	if w.issue.Confidential {
+		return errConfidential
+	}
 	if err := s.checkAssignees(ctx, w.issue); err != nil {
 		return err
 	}

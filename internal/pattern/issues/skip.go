@@ -26,6 +26,8 @@ const (
 	errWithdrawn skipError = "has changed since the run asked its question"
 	errHasPull   skipError = "has a pull request"
 	errNoAnswer  skipError = "is waiting for an answer"
+
+	errConfidential skipError = "is confidential, and a pull request would make it known"
 )
 
 // skipReason returns the skipError in err, if there is one.
