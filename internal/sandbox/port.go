@@ -18,6 +18,8 @@ type ForwardedPort struct {
 	Port int
 	// Env lists the environment variables that are set to the port's URL.
 	Env []string
+	// IsProxy means that commands reach other hosts through the port.
+	IsProxy bool
 	// Serve handles connections. It must return once the listener is closed.
 	Serve func(net.Listener)
 }
@@ -43,7 +45,11 @@ func (s *Session) environment(extra []string) []string {
 			urls = append(urls, variable+"="+s.portURL(forwarded.Name))
 		}
 	}
-	return slices.Concat(s.spec.Env, urls, extra)
+	env := slices.Concat(s.spec.Env, urls, extra)
+	if s.box.adaptEnv != nil {
+		return s.box.adaptEnv(env, s.spec.Temp)
+	}
+	return env
 }
 
 // listenOnHost opens the forwarded ports of a sandbox that shares the machine's loopback.

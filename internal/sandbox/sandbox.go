@@ -28,12 +28,14 @@ const (
 	Bubblewrap Mode = "bubblewrap"
 	Landlock   Mode = "landlock"
 	Seatbelt   Mode = "seatbelt"
+	// SeatbeltLoopback is Seatbelt with the machine's loopback open, for tests that listen on it.
+	SeatbeltLoopback Mode = "seatbelt-loopback"
 	// None confines nothing, but still enforces timeouts and limits.
 	None Mode = "none"
 )
 
 // Modes returns every mode.
-func Modes() []Mode { return []Mode{Auto, Bubblewrap, Landlock, Seatbelt, None} }
+func Modes() []Mode { return []Mode{Auto, Bubblewrap, Landlock, Seatbelt, SeatbeltLoopback, None} }
 
 // Spec says what commands may access. They can also read the system's programs and libraries, but nothing else.
 type Spec struct {
@@ -93,6 +95,8 @@ type Sandbox struct {
 	startupCheck string
 	// selfPath is where commands see this program. It is empty if that is the program's real path.
 	selfPath string
+	// adaptEnv, if set, returns the environment that a command gets in place of env. temp is its temporary directory.
+	adaptEnv func(env []string, temp string) []string
 	// command returns the command that confines and starts the helper. self is the path of this program.
 	command func(self string, spec Spec) (*exec.Cmd, error)
 }
@@ -115,8 +119,8 @@ func Choose(ctx context.Context, mode Mode, path string) (*Sandbox, error) {
 		return newBubblewrap(ctx, path)
 	case Landlock:
 		return newLandlock(ctx)
-	case Seatbelt:
-		return newSeatbelt(ctx)
+	case Seatbelt, SeatbeltLoopback:
+		return newSeatbelt(ctx, mode)
 	case Auto:
 		return strongest(ctx, path)
 	default:
@@ -137,7 +141,7 @@ func unconfined() *Sandbox {
 // strongest returns the strongest sandbox that works on this machine.
 func strongest(ctx context.Context, path string) (*Sandbox, error) {
 	if runtime.GOOS == "darwin" {
-		return newSeatbelt(ctx)
+		return newSeatbelt(ctx, Seatbelt)
 	}
 	box, bubblewrapErr := newBubblewrap(ctx, path)
 	if bubblewrapErr == nil {

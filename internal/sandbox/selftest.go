@@ -71,7 +71,7 @@ func (s *Sandbox) SelfTest(ctx context.Context, path string, readable []string) 
 	if _, err := os.Stat(filepath.Join(root, "outside", "written")); err == nil {
 		breaches = append(breaches, "a command wrote outside its directory")
 	}
-	if connected.Load() {
+	if connected.Load() && s.Mode != SeatbeltLoopback {
 		breaches = append(breaches, "a command reached the network")
 	}
 	return breaches, nil

@@ -55,10 +55,21 @@ type User struct {
 	Env Env
 	// Home is the user's home directory, with symbolic links resolved.
 	Home string
+
+	// onMac is true on macOS, where some tools keep their settings below ~/Library.
+	onMac bool
 }
 
 func (u User) inHome(name string) string { return filepath.Join(u.Home, name) }
 
 func (u User) inConfig(name string) string {
 	return filepath.Join(cmp.Or(u.Env["XDG_CONFIG_HOME"], u.inHome(".config")), name)
+}
+
+// inNativeConfig returns the path of a settings file of a tool that follows each system's own convention.
+func (u User) inNativeConfig(name string) string {
+	if u.onMac {
+		return u.inHome("Library/Application Support/" + name)
+	}
+	return u.inConfig(name)
 }

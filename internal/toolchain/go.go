@@ -165,7 +165,7 @@ var goIgnoredPath = compileOnce(`(^|/)([._]|(testdata|vendor)/)`)
 
 // readGoEnv returns what `go env -w` has stored.
 func readGoEnv(u User) Env {
-	stored, _ := os.ReadFile(cmp.Or(u.Env["GOENV"], u.inConfig("go/env"))) // Most users have no such file.
+	stored, _ := os.ReadFile(cmp.Or(u.Env["GOENV"], u.inNativeConfig("go/env"))) // Most users have no such file.
 	return ParseEnv(strings.Split(string(stored), "\n"))
 }
 

@@ -146,6 +146,11 @@ func (m Machine) CommandEnv(l Layout, network bool) Env {
 	env := maps.Clone(m.Env)
 	env["PATH"] = strings.Join(path, ":")
 	env["HOME"] = l.Home
+	if m.user.onMac {
+		// A sandbox has its settings below .config on every system.
+		env["XDG_CONFIG_HOME"] = filepath.Join(l.Home, ".config")
+		env["POETRY_CONFIG_DIR"] = filepath.Join(l.Home, ".config/pypoetry")
+	}
 	maps.Copy(env, l.mergeEnv(func(r *SandboxRules) func(Layout) Env { return r.Env }))
 	if !network {
 		maps.Copy(env, OfflineEnv())

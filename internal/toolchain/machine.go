@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ type Machine struct {
 // InspectMachine finds the toolchains in the user's environment. A sandbox gets nothing inside the excluded
 // directories, such as the user's checkout, and no directory that contains one of them.
 func InspectMachine(env Env, excluded ...string) Machine {
-	m := Machine{Env: Env{"LANG": "C.UTF-8"}, user: loadUser(env), excluded: excluded}
+	m := Machine{Env: Env{"LANG": "C.UTF-8"}, user: loadUser(env, runtime.GOOS), excluded: excluded}
 	m.Env["PATH"] = m.exposePath(env["PATH"])
 	for _, t := range all {
 		m.exposeInstallation(t.Installation, env)
@@ -53,8 +54,8 @@ func InspectMachine(env Env, excluded ...string) Machine {
 }
 
 // loadUser completes the user's environment with the variables that toolchains have stored.
-func loadUser(env Env) User {
-	user := User{Env: Env{}, Home: env["HOME"]}
+func loadUser(env Env, goos string) User {
+	user := User{Env: Env{}, Home: env["HOME"], onMac: goos == "darwin"}
 	maps.Copy(user.Env, env)
 	if target, err := filepath.EvalSymlinks(user.Home); err == nil {
 		user.Home = target
@@ -104,7 +105,7 @@ func (m *Machine) exposeInstallation(rules InstallationRules, processEnv Env) {
 		m.Hidden = append(m.Hidden, rules.Hidden(m.user)...)
 	}
 	if rules.Dirs != nil {
-		for _, dir := range rules.Dirs(User{Env: processEnv, Home: m.user.Home}) {
+		for _, dir := range rules.Dirs(User{Env: processEnv, Home: m.user.Home, onMac: m.user.onMac}) {
 			m.expose(dir)
 		}
 	}
@@ -134,8 +135,11 @@ func (m Machine) mayExpose(path string) bool {
 // holdsPrivateFiles reports whether a directory holds the user's own files, or those of the whole system,
 // in addition to any programs.
 func (u User) holdsPrivateFiles(dir string) bool {
-	private := []string{"/usr", "/opt", "/tmp", "/etc", "/var"}
-	for _, name := range []string{".local", ".local/share", ".config", ".cache"} {
+	private := []string{"/usr", "/opt", "/tmp", "/etc", "/var", "/private", "/private/tmp", "/private/etc", "/private/var"}
+	for _, name := range []string{
+		".local", ".local/share", ".config", ".cache",
+		"Library", "Library/Application Support", "Library/Preferences", "Library/Caches",
+	} {
 		private = append(private, u.inHome(name))
 	}
 	for _, t := range all {
@@ -190,7 +194,8 @@ func isProgram(path string) bool {
 	if _, err := file.Read(magic); err != nil {
 		return false
 	}
-	return string(magic[:2]) == "#!" || string(magic) == "\x7fELF"
+	const elf, machO, universalMachO = "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"
+	return string(magic[:2]) == "#!" || slices.Contains([]string{elf, machO, universalMachO}, string(magic))
 }
 
 // installationOf returns the directories that a program may need.

@@ -79,7 +79,12 @@ var nodeToolchain = Toolchain{
 			}},
 			{Name: ".yarnrc"},
 			{Name: ".yarnrc.yml"},
-			configFile("pnpm/rc"),
+			{Name: ".config/pnpm/rc", Places: func(u User) []string {
+				if u.onMac && u.Env["XDG_CONFIG_HOME"] == "" {
+					return []string{u.inHome("Library/Preferences/pnpm/rc")}
+				}
+				return []string{u.inConfig("pnpm/rc")}
+			}},
 		},
 		RequiredSettings: func(u User) []string {
 			return []string{

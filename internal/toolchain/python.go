@@ -89,11 +89,11 @@ var pythonToolchain = Toolchain{
 				return []string{u.inHome(".pip/pip.conf"), "/etc/pip.conf"}
 			}},
 			{Name: ".config/pip/pip.conf", Places: func(u User) []string {
-				return []string{u.Env["PIP_CONFIG_FILE"], u.inConfig("pip/pip.conf")}
+				return []string{u.Env["PIP_CONFIG_FILE"], u.inNativeConfig("pip/pip.conf"), u.inConfig("pip/pip.conf")}
 			}},
 			configFile("uv/uv.toml"),
-			configFile("pypoetry/config.toml"),
-			configFile("pypoetry/auth.toml"),
+			poetryFile("config.toml"),
+			poetryFile("auth.toml"),
 		},
 		RequiredSettings: func(User) []string { return []string{"/etc/uv/uv.toml"} },
 		PublicSettings:   []string{"links", "trusted"},
@@ -174,4 +174,9 @@ func narrowPytest(command string, tests Selection) string {
 		return ""
 	}
 	return command + " ./" + strings.Join(tests.Files, " ./")
+}
+
+func poetryFile(name string) SettingsFile {
+	name = "pypoetry/" + name
+	return SettingsFile{Name: ".config/" + name, Places: func(u User) []string { return []string{u.inNativeConfig(name)} }}
 }

@@ -105,7 +105,7 @@ func routeThrough(p *proxy.Proxy, spec *sandbox.Spec) {
 	}
 	urlVariables, env := toolchain.ProxyEnv()
 	spec.Network = false
-	port := sandbox.ForwardedPort{Name: proxyPort, Env: urlVariables, Serve: p.Serve}
+	port := sandbox.ForwardedPort{Name: proxyPort, Env: urlVariables, IsProxy: true, Serve: p.Serve}
 	spec.ForwardedPorts = append(spec.ForwardedPorts, port)
 	spec.Env = append(spec.Env, env.List()...)
 }
