@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,14 +26,24 @@ type ciJob struct {
 	scheduled bool
 	// newLedger is true if the user asked for a new ledger.
 	newLedger bool
+	// command and target are what the user asked the job to do.
+	command, target string
 }
 
-// ciMachine is a fresh machine that runs one job. It skips only the steps that need the network.
+// ciMachine is a fresh machine that runs one job.
 type ciMachine struct {
 	user
 	// cache is the directory that stands in for the cache of the CI service.
 	cache  string
 	output bytes.Buffer
+	// hosted is nil for a machine that already has Pawl, and skips the steps that install it and name the forge.
+	hosted *hostedRunner
+}
+
+var preparesMachine = regexp.MustCompile(`apt-get|curl|_SERVER_URL|CI_PROJECT_URL`)
+
+func (m *ciMachine) skips(script string) bool {
+	return m.hosted == nil && preparesMachine.MatchString(script)
 }
 
 // shell runs the script of a step, and reports whether it succeeded.
@@ -41,6 +52,9 @@ func (m *ciMachine) shell(t *testing.T, script string, env ...string) bool {
 	cmd.Dir = m.repo
 	cmd.Stdout, cmd.Stderr = &m.output, &m.output
 	cmd.Env = slices.Concat(testenv.Env(), []string{"HOME=" + m.home, "MOCK_KEY=sk-mock-0123456789"}, m.env, env)
+	if m.hosted != nil {
+		m.hosted.prepare(t, cmd)
+	}
 	return cmd.Run() == nil
 }
 
@@ -92,7 +106,12 @@ func (m *ciMachine) github(t *testing.T, job ciJob) bool {
 		}
 	}
 	readYAML(t, filepath.Join(m.repo, ".github/workflows/pawl.yml"), &workflow)
-	expressions := map[string]string{"${{ secrets.PAWL_CACHE_KEY }}": job.key}
+	expressions := map[string]string{
+		"${{ secrets.PAWL_CACHE_KEY }}": job.key, "${{ inputs.command }}": job.command, "${{ inputs.target }}": job.target,
+	}
+	if m.hosted != nil {
+		maps.Copy(expressions, m.hosted.expressions)
+	}
 	m.env = []string{"GITHUB_EVENT_NAME=workflow_dispatch", "GITHUB_RUN_ATTEMPT=1", "XDG_CONFIG_HOME=" + m.home}
 	if job.scheduled {
 		m.env[0] = "GITHUB_EVENT_NAME=schedule"
@@ -110,7 +129,7 @@ func (m *ciMachine) github(t *testing.T, job ciJob) bool {
 			m.restoreCache(t, m.home)
 		case strings.HasPrefix(step.Uses, "actions/cache/save"):
 			m.saveCache(t, m.home, strings.Fields(step.With["path"]))
-		case step.Run != "" && !strings.Contains(step.Run, "curl"):
+		case step.Run != "" && !m.skips(step.Run):
 			var env []string
 			for name, value := range step.Env {
 				env = append(env, name+"="+expressions[value])
@@ -138,11 +157,10 @@ func (m *ciMachine) gitlab(t *testing.T, job ciJob) bool {
 	} else if job.newLedger {
 		m.env = append(m.env, "PAWL_NEW_LEDGER=true")
 	}
-	m.env = append(m.env, "PAWL_CACHE_KEY="+job.key)
+	m.env = append(m.env, "PAWL_CACHE_KEY="+job.key, "PAWL_COMMAND="+job.command, "PAWL_TARGET="+job.target)
 	testenv.Sh(t, m.repo, "git clean -fdq")
 	m.restoreCache(t, m.repo)
-	needsNetwork := regexp.MustCompile(`curl|CI_SERVER_HOST|CI_PROJECT_URL`)
-	script := slices.DeleteFunc(pipeline.Pawl.Script, needsNetwork.MatchString)
+	script := slices.DeleteFunc(pipeline.Pawl.Script, m.skips)
 	ok := m.shell(t, strings.Join(script, "\n"))
 	m.shell(t, strings.Join(pipeline.Pawl.After, "\n"))
 	m.saveCache(t, m.repo, pipeline.Pawl.Cache.Paths)

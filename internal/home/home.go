@@ -45,6 +45,7 @@ type Home struct {
 
 	mu          sync.Mutex
 	hasStateDir bool
+	throwaway   bool
 	runner      *runner.Runner
 	tracer      *telemetry.Tracer
 	// declarationsLock is nil unless the process has read a copy of declarations.

@@ -149,6 +149,9 @@ func (h *Home) openDatabase(ctx context.Context, databaseURL string) (*ledger.Le
 // OpenThrowawayLedger opens the ledger even if it has been lost, and logs the loss.
 // The caller must keep the caps in another way, by giving each run only a share of them.
 func (h *Home) OpenThrowawayLedger(ctx context.Context, logger *slog.Logger) error {
+	h.mu.Lock()
+	h.throwaway = true
+	h.mu.Unlock()
 	l, err := h.Ledger(ctx)
 	if lost, ok := errors.AsType[*ledger.LostError](err); ok {
 		logger.Warn("the ledger has lost runs and spend, which --throwaway allows", "ledger", lost.Ledger)
@@ -161,6 +164,13 @@ func (h *Home) OpenThrowawayLedger(ctx context.Context, logger *slog.Logger) err
 		return err
 	}
 	return l.LossWarning().Set(ctx, restartWarning(h.State()))
+}
+
+// IsThrowaway reports whether [Home.OpenThrowawayLedger] has been called, which means that this machine keeps nothing.
+func (h *Home) IsThrowaway() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.throwaway
 }
 
 // ImportLedger copies an SQLite ledger into the fleet's ledger, and returns the number of runs copied.

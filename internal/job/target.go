@@ -53,6 +53,9 @@ func (b Builder) ChooseTarget(ctx context.Context, spec *run.Spec) error {
 		_, _ = b.project.ConnectForge(ctx, project.EnvOnly)
 	default:
 		_, err := b.project.ConnectForge(ctx, project.EnvOrGH)
+		if err != nil && b.session.Home.IsThrowaway() {
+			return fmt.Errorf("with --throwaway a local branch would be lost, so the loop needs a forge, and %w", err)
+		}
 		spec.OpensPullRequest = err == nil
 		if err != nil && !errors.Is(err, project.ErrNoForge) {
 			spec.Notes = append(spec.Notes,

@@ -24,7 +24,7 @@ var ciTemplates embed.FS
 // ciTargets has, for each system that can start Pawl, the name of its template and the file to write.
 var ciTargets = map[string]struct{ template, file string }{
 	"github":  {"github.yml", ".github/workflows/pawl.yml"},
-	"gitlab":  {"gitlab.yml", ".gitlab-ci.yml"},
+	"gitlab":  {"gitlab.yml", gitlabPipeline},
 	"systemd": {"systemd.service", config.Dir + "/pawl.service"},
 	"launchd": {"launchd.plist", config.Dir + "/pawl.serve.plist"},
 }
@@ -70,6 +70,8 @@ type ciData struct {
 	// Env has the variables that a service needs to find the same tools and state as this process.
 	Env   map[string]string
 	Crons []string
+	// Stage is the stage of the job on GitLab.
+	Stage string
 }
 
 // renderCI returns the content of a target's workflow or unit.
@@ -99,6 +101,7 @@ func renderCI(h *home.Home, root, target, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	stage, _ := gitlabStage(root)
 	var content strings.Builder
 	err = parsed.Execute(&content, ciData{
 		Program: program,
@@ -108,6 +111,7 @@ func renderCI(h *home.Home, root, target, file string) (string, error) {
 		Log:     h.Expand("~/Library/Logs/pawl.log"),
 		Env:     env,
 		Crons:   cronLines(loopSchedules(root), time.Now()),
+		Stage:   stage,
 	})
 	return content.String(), err
 }

@@ -26,7 +26,8 @@ func loopSchedules(root string) []config.Schedule {
 }
 
 // cronLines returns cron lines, in UTC, that cover every slot in the year after now.
-// Each slot is rounded up to [cronStep]. Without any slots, it returns one daily line.
+// Each slot is rounded up to [cronStep]. At least one line is daily, because GitHub deletes a cache, and so the ledger,
+// that has not been used for seven days.
 func cronLines(schedules []config.Schedule, now time.Time) []string {
 	// Both maps are indexed by the minute of the hour.
 	hours := map[int]map[int]bool{}
@@ -47,8 +48,14 @@ func cronLines(schedules []config.Schedule, now time.Time) []string {
 	if len(hours) == 0 {
 		return []string{"0 0 * * *"}
 	}
+	minutes := slices.Sorted(maps.Keys(hours))
+	if !slices.ContainsFunc(minutes, func(minute int) bool { return len(weekdays[minute]) == 7 }) {
+		for weekday := range 7 {
+			weekdays[minutes[0]][weekday] = true
+		}
+	}
 	var lines []string
-	for _, minute := range slices.Sorted(maps.Keys(hours)) {
+	for _, minute := range minutes {
 		line := fmt.Sprintf("%d %s * * %s", minute, cronField(hours[minute], 24), cronField(weekdays[minute], 7))
 		lines = append(lines, line)
 	}

@@ -143,6 +143,9 @@ func (w *writer) writeCI(h *home.Home, target string) error {
 		w.keep(file)
 		return nil
 	}
+	if target == "gitlab" && file != gitlabPipeline {
+		w.result.Offers.Notes = append(w.result.Offers.Notes, gitlabNotes(w.root)...)
+	}
 	content, err := renderCI(h, w.root, target, file)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +22,9 @@ func TestInitWritesStarterFilesAndKeepsThem(t *testing.T) {
 	if len(first.Written) != 3 || len(first.Loops) != 1 || first.CI != ".gitlab/ci/pawl.yml" {
 		t.Errorf("got %+v, want a configuration, a loop that is no sweep, and a pipeline to include", first)
 	}
+	if notes := strings.Join(first.Offers.Notes, "\n"); !strings.Contains(notes, "deployments included") {
+		t.Errorf("there is no warning about the other jobs in %q", notes)
+	}
 	second, err := Init(t.Context(), session, Request{CI: "gitlab"})
 	testenv.Must(t, err)
 	if len(second.Written) != 0 || !slices.Equal(second.Kept, []string{".pawl/config.yaml", first.CI}) {
@@ -28,10 +32,32 @@ func TestInitWritesStarterFilesAndKeepsThem(t *testing.T) {
 	}
 }
 
-func TestCronLinesRoundSlotsUp(t *testing.T) {
+func TestCronLinesRoundSlotsUpAndIncludeADailyOne(t *testing.T) {
 	const loop = "---\npattern: todos\nlevel: L1\nschedule: 2 3,15 * * 1\nbudget: {run: 1}\n---\nSort them.\n"
-	schedules := loopSchedules(testenv.Dir(t, map[string]string{".pawl/loops/a.md": loop}))
-	if got := cronLines(schedules, time.Now()); !slices.Equal(got, []string{"5 3,15 * * 1"}) {
+	schedules := loopSchedules(testenv.Dir(t, map[string]string{
+		".pawl/loops/a.md": loop, ".pawl/loops/b.md": strings.Replace(loop, "2 3,15", "30 6", 1),
+	}))
+	if got := cronLines(schedules, time.Now()); !slices.Equal(got, []string{"5 3,15 * * *", "30 6 * * 1"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheGitLabJobJoinsAStageThatExists(t *testing.T) {
+	for pipeline, want := range map[string]struct {
+		stage   string
+		certain bool
+	}{
+		"a: {script: make}":                                   {"test", true},
+		"stages: [build, test]":                               {"test", true},
+		"stages:\r\n- .pre\r\n- lint it\r\n- ship\r\n":        {"lint it", true},
+		"\ufeffstages: [ship]":                                {"ship", true},
+		"stages: [ship]\na: {script: !reference [b, script]}": {"ship", true},
+		"include: other.yml":                                  {"test", false},
+		"stages: [":                                           {"test", false},
+	} {
+		stage, certain := gitlabStage(testenv.Dir(t, map[string]string{gitlabPipeline: pipeline}))
+		if stage != want.stage || certain != want.certain {
+			t.Errorf("%q: got %q, %t", pipeline, stage, certain)
+		}
 	}
 }
