@@ -89,7 +89,8 @@ func (r *Record) entriesFor(p Package) (entries []affected) {
 
 // saysUnmaintained reports whether the record is a notice that nobody maintains a package.
 func (r *Record) saysUnmaintained(p Package) bool {
-	return slices.ContainsFunc(r.entriesFor(p), func(a affected) bool { return a.Database.Informational == "unmaintained" })
+	isNotice := func(a affected) bool { return a.Database.Informational == "unmaintained" }
+	return slices.ContainsFunc(r.entriesFor(p), isNotice)
 }
 
 // Affects reports whether the record applies to a version of a package.
