@@ -120,11 +120,11 @@ func TestADigestIsSentOnceADayAndCoversTheTimeSinceTheLast(t *testing.T) {
 				{Run: "done", Repo: owner.Repo, State: "waiting"}, {Run: "private", Repo: "example.com/secret"},
 			}}, nil
 		}))
-		var got string
+		var texts []string
 		for _, notice := range flush(t, n, r) {
-			got += notice.Text
+			texts = append(texts, notice.Text)
 		}
-		if got != step.want || covers != step.covers {
+		if got := strings.Join(texts, ""); got != step.want || covers != step.covers {
 			t.Errorf("at %s, the digest covers %s:\n%s", now, covers, got)
 		}
 	}

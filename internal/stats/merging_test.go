@@ -14,10 +14,14 @@ func TestMergingCountsOpenChangesAndTimesPullRequests(t *testing.T) {
 		return run.Proposal{Status: status, Created: opened, MergedAt: opened.Add(hours * time.Hour)}
 	}
 	m := stats.ScoreMerging([]run.Proposal{
-		after(run.ProposalMerged, 50), after(run.ProposalEdited, 2), after(run.ProposalReverted, 4),
+		after(run.ProposalMerged, 50),
+		after(run.ProposalEdited, 2),
+		after(run.ProposalReverted, 4),
 		after(run.ProposalMerged, -1),
 		{Status: run.ProposalMerged, Clone: "/shop", Created: opened, Decided: opened.AddDate(1, 0, 0)},
-		{Status: run.ProposalOpen}, {Status: run.ProposalClosed}, {Status: run.ProposalWithdrawn},
+		{Status: run.ProposalOpen},
+		{Status: run.ProposalClosed},
+		{Status: run.ProposalWithdrawn},
 	})
 	if m.Share.Hits != 5 || m.Share.N != 8 || m.Open != 1 || m.Timed != 4 {
 		t.Errorf("got %+v", m)
