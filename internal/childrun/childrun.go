@@ -38,10 +38,10 @@ type Sequence struct {
 // Run gives each piece of work to its child, in order. A child that fails does not hold up the others.
 // Run returns an error only if the parent must stop, because it was interrupted or no other child could work either.
 func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
-	mayOpenPulls := true
+	mayOpenPulls, hadError := true, false
 	for _, work := range all {
 		known := s.Journal.Summary().Child(work.Run)
-		if known.Outcome != "" && !known.Unfinished || !mayOpenPulls && !work.IsFollowUp && !work.Continues {
+		if known.Outcome != "" && !known.Unfinished || !mayOpenPulls && work.OpensPull() && !work.Continues {
 			continue
 		}
 		if err := s.checkStopped(ctx); err != nil {
@@ -64,6 +64,8 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 			stop = s.checkStopped(ctx) // The user may have stopped only the child.
 		case work.Continues && isAtOwnCap(child):
 			stop = nil // Part of its cap was spent under an earlier parent, so this one has money left.
+		case !hadError && mayBeOwnError(child):
+			stop, hadError = nil, true
 		}
 		if err := s.record(context.WithoutCancel(ctx), work, child, stop != nil); err != nil || stop != nil {
 			return errors.Join(err, stop)
@@ -165,4 +167,11 @@ func Conclude(children []run.ChildRun) error {
 	default:
 		return run.SkipParked.Errorf("no child run could start")
 	}
+}
+
+// mayBeOwnError reports whether a child's error may come from its own work, and would then hold up the others in every
+// run of the loop. That is an error while it read about that work, or in setup after the agent had changed something.
+func mayBeOwnError(child run.Run) bool {
+	inScan := child.Ending == run.ErrorForge && child.Steps == 0 && !child.Undelivered && child.ResumeAt.IsZero()
+	return inScan || child.Ending == run.ErrorSetup && child.Steps > 0 && !child.Undelivered
 }

@@ -26,7 +26,7 @@ var (
 	draftLine = regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(draftLead) + `[^\r\n]*`)
 	// undoneLine matches a line in which an agent says that it has left something undone. The agent is asked to
 	// start such a line with "Not done:", but outside agents use their own words.
-	undoneLine = regexp.MustCompile(`(?i)\b(left (undone|unfinished)|unimplemented|` +
+	undoneLine = regexp.MustCompile(`(?i)\b(left (undone|unfinished)|` +
 		`not (yet )?(done|fixed|implemented|finished|completed|addressed)|` +
 		`(could|did) ?n[o']t (fix|implement|finish|complete|address))\b`)
 	// nothingUndone matches a line that only says that nothing is left.

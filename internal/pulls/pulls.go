@@ -39,13 +39,23 @@ func checkLast(last deliver.Pull, item run.WorkItem, force bool) error {
 }
 
 // CheckLimit returns the error that skips a work item if the loop already has maxOpen unreviewed pull requests.
-func CheckLimit(ctx context.Context, p *deliver.Publisher, item run.WorkItem, maxOpen int) error {
+// Those that the child runs are going to open before it count too.
+func CheckLimit(
+	ctx context.Context, p *deliver.Publisher, item run.WorkItem, maxOpen int, children ...run.ChildWork,
+) error {
 	open, err := p.Tracker.Open(ctx)
-	updatesOne := slices.ContainsFunc(open, func(pull deliver.Pull) bool { return pull.WorkID == item.ID })
-	if err != nil || len(open) < maxOpen || updatesOne {
-		return deliver.WrapForgeError(err)
+	isOpen := func(workID string) bool {
+		return slices.ContainsFunc(open, func(pull deliver.Pull) bool { return pull.WorkID == workID })
 	}
 	unreviewed := 0
+	for _, child := range children {
+		if child.OpensPull() && !isOpen(child.WorkID) {
+			unreviewed++
+		}
+	}
+	if err != nil || unreviewed+len(open) < maxOpen || isOpen(item.ID) {
+		return deliver.WrapForgeError(err)
+	}
 	for _, pull := range open {
 		comments, err := p.Discussion.ReviewsAndComments(ctx, pull.Number)
 		if err != nil {

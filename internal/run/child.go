@@ -24,6 +24,9 @@ type ChildWork struct {
 	Answer string `json:"answer,omitempty"`
 }
 
+// OpensPull reports whether the work counts towards a loop's limit of open pull requests.
+func (w ChildWork) OpensPull() bool { return !w.IsFollowUp && !w.OnlyReports }
+
 // ChildRun is what a run knows of one of its child runs. The child's own summary is more recent if the child has been
 // continued by itself.
 type ChildRun struct {

@@ -48,7 +48,7 @@ func (l launcher) Start(ctx context.Context, work run.ChildWork) (run.Run, error
 		spec.Level, spec.DeclaredLevel, spec.OpensPullRequest = run.L1, run.L1, false
 		spec.Evals, spec.Sidecars = nil, nil
 	}
-	if spec.OpensPullRequest && !work.IsFollowUp {
+	if spec.OpensPullRequest && work.OpensPull() {
 		l.p.publisher.Tracker.Invalidate() // Earlier children have opened pull requests.
 		if err := pulls.CheckLimit(ctx, l.p.publisher, run.WorkItem{ID: work.WorkID}, spec.MaxOpen); err != nil {
 			return run.Run{}, err

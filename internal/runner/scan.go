@@ -149,7 +149,7 @@ func (s scanner) acceptFindings(ctx context.Context, found pattern.Findings) (ru
 	}
 	err = s.checkLastPull(ctx, found.WorkItem)
 	if err == nil && opensPull(spec, found.WorkItem) && spec.Kind == run.KindLoop {
-		err = pulls.CheckLimit(ctx, s.p.publisher, found.WorkItem, spec.MaxOpen)
+		err = pulls.CheckLimit(ctx, s.p.publisher, found.WorkItem, spec.MaxOpen, found.Children...)
 	}
 	if !writesOwnReport(s.p.pattern) || run.EndOf(err).Outcome != run.Skipped {
 		return scanned, err

@@ -75,7 +75,12 @@ func (p Pattern) splitWork(
 		children = append(children, work)
 	}
 	review, err := p.reviewWork(ctx, env, *result, t)
-	return append(review, children...), err
+	// The security fixes go first, because they need no model and so must not wait for one.
+	fixes := 0
+	if len(children) > 0 && children[0].WorkID == workSecurity {
+		fixes = 1
+	}
+	return slices.Insert(children, fixes, review...), err
 }
 
 // checkNew returns the error with which a child run would skip a part.
