@@ -62,15 +62,18 @@ func failuresOf(ctx context.Context, f forge.Reader, pull forge.Pull, checks for
 }
 
 // failingOn returns the names of what fails on a commit of the target, and whether CI has a result for that commit.
-func (i *Inspector) failingOn(ctx context.Context, commit run.Commit) (names []string, known bool, err error) {
+func (i *Inspector) failingOn(
+	ctx context.Context, target string, commit run.Commit,
+) (names []string, known bool, err error) {
 	if commit == "" {
 		return nil, false, nil
 	}
-	checks, err := i.Publisher.Forge.Checks(ctx, forge.Pull{Head: commit})
+	onTarget := forge.Pull{Head: commit, Target: target}
+	checks, err := i.Publisher.Forge.Checks(ctx, onTarget)
 	if err != nil {
 		return nil, false, err
 	}
-	failures, err := failuresOf(ctx, i.Publisher.Forge, forge.Pull{Head: commit}, checks)
+	failures, err := failuresOf(ctx, i.Publisher.Forge, onTarget, checks)
 	return namesOf(failures), checks.State() == forge.Red || checks.State() == forge.Green, err
 }
 
@@ -81,10 +84,11 @@ func (i *Inspector) addFailures(ctx context.Context, n *Needs, checks forge.Chec
 	if err != nil {
 		return err
 	}
-	onTarget, targetIsKnown, err := i.failingOn(ctx, n.target.Commit)
+	onTarget, targetIsKnown, err := i.failingOn(ctx, n.Pull.Remote.Target, n.target.Commit)
 	var onFork []string
-	if fork := i.Publisher.Store.MergeBase(ctx, n.Pull.Remote.Head, n.target.Commit); err == nil && fork != n.target.Commit {
-		onFork, _, err = i.failingOn(ctx, fork)
+	fork := i.Publisher.Store.MergeBase(ctx, n.Pull.Remote.Head, n.target.Commit)
+	if err == nil && fork != n.target.Commit {
+		onFork, _, err = i.failingOn(ctx, n.Pull.Remote.Target, fork)
 	}
 	var inherited []failure
 	for _, f := range all {
