@@ -78,6 +78,9 @@ func (s *Store) IsUpdateOf(ctx context.Context, head, earlier, target run.Commit
 		parents, _ := s.Ancestors(ctx, commits[len(commits)-1], 1) // Without a parent, the branches are unrelated.
 		fork = append(parents, head)[0]
 	}
+	if fork == head {
+		fork = s.forkOfFastForward(ctx, head, earlier)
+	}
 	if err != nil || fork == head || s.Descends(ctx, earlier, fork) || s.Descends(ctx, fork, earlier) {
 		return false
 	}
@@ -87,4 +90,21 @@ func (s *Store) IsUpdateOf(ctx context.Context, head, earlier, target run.Commit
 	}
 	differing, err := s.Compare(expected, head).Files(ctx)
 	return err == nil && len(differing) == 0
+}
+
+// forkOfFastForward returns where the target would have been if head, which the target has been fast-forwarded to,
+// were an update of earlier. It returns head if there is no such commit.
+func (s *Store) forkOfFastForward(ctx context.Context, head, earlier run.Commit) run.Commit {
+	if parents, _ := s.Parents(ctx, head); len(parents) == 2 { // An error shows again below.
+		return parents[1]
+	}
+	rebased, err := s.git.run(ctx, "rev-list", "--no-merges", string(earlier), "^"+string(head), "--")
+	n := len(parseCommits(rebased))
+	if err != nil || n == 0 {
+		return head
+	}
+	if ancestors, err := s.Ancestors(ctx, head, n); err == nil && len(ancestors) == n {
+		return ancestors[n-1]
+	}
+	return head
 }

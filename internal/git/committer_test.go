@@ -54,7 +54,8 @@ func TestCommitterUsesTheChosenAuthorAndSignature(t *testing.T) {
 	} {
 		f, committer := newCommitter(t, style, identity+"git config commit.gpgSign true; "+sshKey(""))
 		testenv.Must(t, committer.Check(t.Context()))
-		commit, err := committer.Squash(t.Context(), []run.Commit{f.base.Commit}, f.step(t, "echo a > a").Commit, "Add a", time.Now())
+		content := f.step(t, "echo a > a").Commit
+		commit, err := committer.Squash(t.Context(), []run.Commit{f.base.Commit}, content, "Add a", time.Now())
 		testenv.Must(t, err)
 		testenv.Must(t, f.repo.Deliver(t.Context(), f.store, f.base, commit, "pawl/a"))
 		if got := testenv.Sh(t, f.repo.Root, "git log -1 --format='%an %cn %G?' pawl/a"); got != want {

@@ -25,6 +25,12 @@ func (s *Store) Ancestors(ctx context.Context, commit run.Commit, n int) ([]run.
 	return parseCommits(out), err
 }
 
+// Parents returns the parents of a commit, in order.
+func (s *Store) Parents(ctx context.Context, commit run.Commit) ([]run.Commit, error) {
+	out, err := s.git.run(ctx, "rev-parse", string(commit)+"^@")
+	return parseCommits(out), err
+}
+
 // MergeBase returns the nearest common ancestor of two commits, or "" if the store has none.
 func (s *Store) MergeBase(ctx context.Context, a, b run.Commit) run.Commit {
 	return s.git.mergeBase(ctx, a, b)

@@ -12,19 +12,23 @@ func TestIsUpdateOf(t *testing.T) {
 	const (
 		merge, rebase = "git merge -q --no-edit main", "git rebase -q main"
 		edit          = "; echo ' ' >> ours; git commit -qam edit"
+		add           = "; touch new; git add new; git commit -qm new"
 	)
 	for name, c := range map[string]struct {
 		script, landed string
 		want           bool
 	}{
-		"merged in":                   {script: merge, want: true},
-		"rebased":                     {script: rebase, want: true},
-		"merged in, then landed":      {script: merge, landed: "--no-ff", want: true},
-		"edited":                      {script: "true" + edit},
-		"reworded":                    {script: "git commit -q --amend -m other"},
-		"merged in and edited":        {script: merge + edit},
-		"edited, then landed":         {script: merge + edit, landed: "--no-ff"},
-		"edited, then fast-forwarded": {script: rebase + edit, landed: "--ff-only"},
+		"merged in":                      {script: merge, want: true},
+		"rebased":                        {script: rebase, want: true},
+		"merged in, then landed":         {script: merge, landed: "--no-ff", want: true},
+		"merged in, then fast-forwarded": {script: merge, landed: "--ff-only", want: true},
+		"rebased, then fast-forwarded":   {script: rebase, landed: "--ff-only", want: true},
+		"added to, then fast-forwarded":  {script: rebase + add, landed: "--ff-only"},
+		"edited":                         {script: "true" + edit},
+		"reworded":                       {script: "git commit -q --amend -m other"},
+		"merged in and edited":           {script: merge + edit},
+		"edited, then landed":            {script: merge + edit, landed: "--no-ff"},
+		"edited, then fast-forwarded":    {script: rebase + edit, landed: "--ff-only"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

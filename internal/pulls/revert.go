@@ -74,6 +74,13 @@ func (m merger) commitBeforeMerge(ctx context.Context, p run.Proposal) (run.Comm
 	if err := m.Store.FetchAndImport(ctx, m.Repo, merge); err != nil {
 		return "", err
 	}
+	// A branch that was brought up to date and then fast-forwarded has the target as its second parent.
+	switch parents, err := m.Store.Parents(ctx, merge); {
+	case err != nil:
+		return "", err
+	case merge == p.Commit && len(parents) == 2:
+		return parents[1], nil
+	}
 	ancestors, err := m.Store.Ancestors(ctx, merge, maxCommits)
 	if err != nil {
 		return "", err
