@@ -5,10 +5,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
+
+// TestTending runs the scripts about follow-ups that do not depend on the kind of forge.
+func TestTending(t *testing.T) {
+	testenv.Integration(t)
+	runScripts(t, "testdata/tending", func(env *testscript.Env, w *world) {
+		w.useForge(env, forgetest.GitHub(env.T().(testing.TB)))
+	})
+}
 
 // tendThroughKills takes a goal's pull request through red CI, a conflict and an inline review to its merge.
 // Each follow-up is killed before and after each of its writes to the forge.

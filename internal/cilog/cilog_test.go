@@ -63,7 +63,8 @@ func TestALogOf100MBIsCutInBoundedMemory(t *testing.T) {
 func TestNoiseDoesNotPushOutTheFailure(t *testing.T) {
 	var log strings.Builder
 	for i := range 2000 {
-		fmt.Fprintf(&log, "go: downloading example.com/%c/errors v%d\nretry %d failed\ntest_error_%c PASSED\n", 'a'+i%26, i, i, 'a'+i%26)
+		fmt.Fprintf(&log, "go: downloading example.com/%c/errors v%d\nretry %d failed\ntest_error_%c PASSED\n",
+			'a'+i%26, i, i, 'a'+i%26)
 		if i == 1000 {
 			log.WriteString("ValueError: no total\n")
 		}

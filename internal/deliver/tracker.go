@@ -123,9 +123,7 @@ func (t *Tracker) recognize(ctx context.Context, remote forge.Pull, known []run.
 	}
 	if p.Status != before.Status && !remote.Open {
 		p.Decided = remote.Updated
-		if remote.Merged && p.MergedAt.IsZero() {
-			p.MergedAt = remote.Updated
-		}
+		p.MergedAt = remote.MergedAt
 	}
 	if reflect.DeepEqual(p, before) {
 		return p, nil

@@ -23,7 +23,9 @@ func TestOnlyTheForgeGetsTheTokenOfADownload(t *testing.T) {
 		fmt.Fprint(w, "token: ", r.Header.Get("Private-Token") != "")
 	}))
 	defer storage.Close()
-	got, err := fetch(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, storage.URL, http.StatusFound) })
+	got, err := fetch(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, storage.URL, http.StatusFound)
+	})
 	if string(got) != "token: false" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}

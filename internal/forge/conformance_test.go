@@ -46,6 +46,9 @@ func TestConformance(t *testing.T) {
 				test(suite{t, site.Adapter(t), site})
 			})
 		}
+		if site := newSite(t); site.Kind == "gitea" {
+			t.Run("skipped", func(t *testing.T) { newSuite(t, site).skipped() })
+		}
 	})
 }
 
@@ -181,6 +184,7 @@ func (s suite) pulls() {
 	testenv.Must(s, s.Merge(ctx, p))
 	merged, closed := must(s.Pull(ctx, p.Number)), must(s.Pull(ctx, other.Number))
 	s.equal("merged", merged.Open, merged.Merged, merged.Head, merged.Merge != "")(false, true, p.Head, true)
+	s.equal("when merged", time.Since(merged.MergedAt).Abs() < time.Minute, closed.MergedAt.IsZero())(true, true)
 	s.site.Status(string(merged.Merge), "failure")
 	s.equal("the checks of the merge", must(s.Checks(ctx, forge.Pull{Head: merged.Merge})).State())(forge.Red)
 	s.equal("closed", closed.Open, closed.Merged, len(must(s.OpenPulls(ctx))))(false, false, 0)
@@ -199,7 +203,9 @@ func (s suite) settings() {
 	push := "echo two > a.txt; git commit -qam change; git push -q " + s.site.RemoteWithToken() +
 		" HEAD~:refs/heads/main HEAD:refs/heads/pawl/a"
 	testenv.Sh(s, testenv.Repo(s, map[string]string{"a.txt": "one\n"}), push)
-	pull := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A", Body: "B"}, Branch: "pawl/a", Target: "main"}))
+	pull := must(s.CreatePull(ctx, forge.Pull{
+		Issue: forge.Issue{Title: "A", Body: "B"}, Branch: "pawl/a", Target: "main",
+	}))
 	for range 2 { // A delivery may be repeated.
 		testenv.Must(s, errors.Join(
 			s.AddLabel(ctx, pull.Number, "Security"), s.AddLabel(ctx, pull.Number, "needs review"),
@@ -219,7 +225,7 @@ func (s suite) followUps() {
 	ctx := s.Context()
 	dir := testenv.Repo(s, map[string]string{"a.txt": "one\n", forgetest.WorkflowPath: forgetest.Workflow})
 	push := "git push -q " + s.site.RemoteWithToken()
-	testenv.Sh(s, dir, push+" HEAD:refs/heads/main; echo two > a.txt; git commit -qam two; "+push+" HEAD:refs/heads/pawl/a")
+	testenv.Sh(s, dir, push+" main; echo two > a.txt; git commit -qam two; "+push+" HEAD:refs/heads/pawl/a")
 	pull := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "A"}, Branch: "pawl/a", Target: "main"}))
 
 	s.site.Job(string(pull.Head), "building\nerror: it broke\n")
@@ -227,8 +233,8 @@ func (s suite) followUps() {
 	s.equal("a failed job", checks.State(), len(jobs), jobs[0].Name, jobs[0].IsRerun)(forge.Red, 1, "build", false)
 	log := must(s.JobLog(ctx, jobs[0]))
 	defer log.Close()
-	s.equal("its check and its log",
-		strings.Contains(checks[0].Name, jobs[0].Check), strings.Contains(string(must(io.ReadAll(log))), "it broke"))(true, true)
+	s.equal("its check and its log", strings.Contains(checks[0].Name, jobs[0].Check),
+		strings.Contains(string(must(io.ReadAll(log))), "it broke"))(true, true)
 	if err := s.Rerun(ctx, jobs[0]); s.site.Kind == "gitea" {
 		s.equal("a rerun is refused", err != nil, forge.IgnoreRefusal(err))(true, nil)
 		s.site.Token = s.site.OwnerToken
@@ -244,25 +250,41 @@ func (s suite) followUps() {
 		s.equal("after a rerun", must(s.FailedJobs(ctx, pull))[0].IsRerun)(true)
 	}
 
-	onCode := func() []forge.Comment {
-		all := append(must(s.Reviews(ctx, pull.Number)), must(s.Comments(ctx, forge.Thread{Number: pull.Number, Pull: true}))...)
-		return slices.DeleteFunc(all, func(c forge.Comment) bool { return c.Thread == "" })
-	}
 	s.site.Review(dev, pull.Number, "a.txt", "Why?")
-	testenv.Must(s, s.Reply(ctx, pull.Number, onCode()[0], "Because."))
-	testenv.Must(s, s.Reply(ctx, pull.Number, onCode()[1], "And more."))
-	thread := onCode()
+	testenv.Must(s, s.Reply(ctx, pull.Number, s.onCode(pull)[0], "Because."))
+	testenv.Must(s, s.Reply(ctx, pull.Number, s.onCode(pull)[1], "And more."))
+	thread := s.onCode(pull)
 	s.equal("a thread", len(thread), thread[2].Thread, thread[2].Body, thread[2].Path, thread[2].Resolved)(
 		3, thread[0].Thread, "And more.", "a.txt", false)
 	if s.site.Kind != "gitea" {
 		s.site.Resolve(pull.Number)
-		s.equal("resolved", onCode()[0].Resolved, onCode()[2].Resolved)(true, true)
+		s.equal("resolved", s.onCode(pull)[0].Resolved, s.onCode(pull)[2].Resolved)(true, true)
 	}
 
-	testenv.Sh(s, dir, "git checkout -q HEAD~; touch b.txt; git add b.txt; git commit -qm b; "+push+" HEAD:refs/heads/main")
-	optional := must(s.MustBeCurrent(ctx, pull))
+	testenv.Sh(s, dir, "git checkout -q HEAD~; touch b.txt; git add b.txt; git commit -qm b; "+push+" HEAD:main")
+	s.equal("without the rule", s.mustBeCurrent(pull))("no")
 	s.site.RequireCurrent()
-	s.equal("must be current", optional, must(s.MustBeCurrent(ctx, pull)))(false, true)
+	s.equal("with the rule", s.mustBeCurrent(pull))("yes")
+}
+
+// onCode returns the comments on the code of a pull request.
+func (s suite) onCode(pull forge.Pull) []forge.Comment {
+	ctx, thread := s.Context(), forge.Thread{Number: pull.Number, Pull: true}
+	all := append(must(s.Reviews(ctx, pull.Number)), must(s.Comments(ctx, thread))...)
+	return slices.DeleteFunc(all, func(c forge.Comment) bool { return c.Thread == "" })
+}
+
+func (s suite) mustBeCurrent(pull forge.Pull) string {
+	required, known, err := s.MustBeCurrent(s.Context(), pull)
+	testenv.Must(s, err)
+	switch {
+	case required:
+		return "yes"
+	case known:
+		return "no"
+	default:
+		return "not known"
+	}
 }
 
 func (s suite) attachments() {
@@ -310,6 +332,13 @@ func (s suite) failures() {
 	})
 	_, err = s.Me(ctx)
 	s.equal("a redirect", err != nil)(true)
+}
+
+// skipped is for Gitea, whose combined state is a success even if every job was skipped.
+func (s suite) skipped() {
+	pull := s.propose()
+	s.site.Status(string(pull.Head), "skipped")
+	s.equal("a skipped job", s.state(pull))(forge.Unknown)
 }
 
 func TestAGitHubActionsTokenHasALogin(t *testing.T) {

@@ -23,6 +23,8 @@ var onFakes = map[string]func(suite){
 	"verdicts":  suite.verdicts,
 	"rules":     suite.rules,
 	"rateLimit": suite.rateLimit,
+	"outdated":  suite.outdated,
+	"threads":   suite.threads,
 }
 
 func TestConformanceOfTheFakes(t *testing.T) {
@@ -86,6 +88,29 @@ func (s suite) computing() {
 	s.equal("known at the second try", must(s.MergeState(s.Context(), pull)))(forge.Mergeable)
 	s.site.SetPolicy(forgetest.Policy{Computing: 100})
 	s.equal("never known", must(s.MergeState(s.Context(), pull)))(forge.Computing)
+}
+
+// outdated checks that another obstacle is not taken to mean that a branch may stay behind.
+func (s suite) outdated() {
+	pull := s.propose()
+	moveMain := "git clone -q " + s.site.RemoteWithToken() + " .; git commit -q --allow-empty -m b; git push -q"
+	testenv.Sh(s, testenv.Dir(s, nil), moveMain)
+	s.site.RequireCurrent()
+	want := map[string]string{"github": "not known", "gitlab": "yes"}[s.site.Kind]
+	s.site.SetPolicy(forgetest.Policy{Approvals: 1})
+	s.equal("without the approval", s.mustBeCurrent(pull))(want)
+	s.site.SetPolicy(forgetest.Policy{})
+	s.equal("with no other obstacle", s.mustBeCurrent(pull))("yes")
+}
+
+// threads checks that two conversations about one line stay apart.
+func (s suite) threads() {
+	ctx, pull := s.Context(), s.propose()
+	s.site.Review(dev, pull.Number, "a.txt", "Why?")
+	s.site.Review(dev, pull.Number, "a.txt", "Rename this")
+	testenv.Must(s, s.Reply(ctx, pull.Number, s.onCode(pull)[0], "Because."))
+	all := s.onCode(pull)
+	s.equal("threads", all[1].Thread == all[0].Thread, all[2].Thread == all[0].Thread)(false, true)
 }
 
 func (s suite) verdicts() {

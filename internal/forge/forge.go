@@ -60,7 +60,8 @@ type Reader interface {
 	// JobLog opens the log of a job.
 	JobLog(ctx context.Context, job Job) (io.ReadCloser, error)
 	// MustBeCurrent reports whether a pull request that is behind its target cannot be merged for that reason.
-	MustBeCurrent(ctx context.Context, pull Pull) (bool, error)
+	// The answer is not known while the forge is computing it, or reports another obstacle in its place.
+	MustBeCurrent(ctx context.Context, pull Pull) (required, known bool, err error)
 	// MergeState reports whether the forge would merge an open pull request now.
 	MergeState(ctx context.Context, pull Pull) (MergeState, error)
 
@@ -81,7 +82,7 @@ type Writer interface {
 	Comment(ctx context.Context, on Thread, body string) error
 	// Reply adds a comment to the thread of a comment on the code of a pull request.
 	Reply(ctx context.Context, number int, to Comment, body string) error
-	// Rerun runs a failed job again.
+	// Rerun runs a failed job again, together with the other failed jobs of its [Job.Batch].
 	Rerun(ctx context.Context, job Job) error
 	// CreateFork starts making a fork for the token's account.
 	CreateFork(ctx context.Context) error
@@ -165,6 +166,8 @@ type Pull struct {
 	Merge  run.Commit
 	Draft  bool
 	Merged bool
+	// MergedAt is the time of the merge.
+	MergedAt time.Time
 	// Comments counts the comments, on a forge that reports that. It is set by [Reader.OpenPulls].
 	Comments int
 }
@@ -239,6 +242,10 @@ type Job struct {
 	Check string
 	// IsRerun means that the job has failed before on the same commit.
 	IsRerun bool
+	// Batch identifies the job's workflow run, on a forge that runs the failed jobs of that again all at once.
+	Batch int64
+	// BatchIsRunning means that other jobs of the batch have not ended, so it cannot be run again yet.
+	BatchIsRunning bool
 }
 
 // Checks are all the checks of one commit.

@@ -96,6 +96,35 @@ func TestARevertTakesBackEveryCommitOfAMerge(t *testing.T) {
 	})
 }
 
+func TestARevertKeepsWhatWasMergedIntoAFastForwardedBranch(t *testing.T) {
+	ctx, site := t.Context(), forgetest.GitLab(t)
+	site.AllowOnly(forgetest.FastForward)
+	d, dir, open := propose(t, site, "Tasks")
+	target := testenv.Sh(t, dir, "git checkout -q main; echo b > b; git add b; git commit -qm other; "+
+		"git push -q origin main; git rev-parse HEAD")
+	site.UpdateBranch(open.Number)
+	site.Merge(open.Number)
+	d.Tracker.Invalidate()
+	merged, err := d.Tracker.Last(ctx, "")
+	testenv.Must(t, err)
+	if before, err := d.commitBeforeMerge(ctx, merged.Proposal); string(before) != target {
+		t.Errorf("got %s and %v, want %s", before, err, target)
+	}
+}
+
+func TestTheTimeOfAMergeIsTheForges(t *testing.T) {
+	site := forgetest.GitHub(t)
+	d, _, open := propose(t, site, "Tasks")
+	site.Merge(open.Number)
+	forgetest.NextSecond()
+	site.Comment(forgetest.Dev, forge.Thread{Number: open.Number, Pull: true}, "Thanks.")
+	d.Tracker.Invalidate()
+	merged, err := d.Tracker.Last(t.Context(), "")
+	if err != nil || merged.MergedAt.IsZero() || !merged.MergedAt.Before(merged.Remote.Updated) {
+		t.Errorf("merged at %s, and last changed at %s: %v", merged.MergedAt, merged.Remote.Updated, err)
+	}
+}
+
 func TestAPullStaysPawlsUntilItHasSaidOtherwise(t *testing.T) {
 	site := forgetest.GitHub(t)
 	d, _, open := propose(t, site, "Tasks")

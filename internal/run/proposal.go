@@ -36,6 +36,8 @@ type BaseMerge struct {
 	Lockfiles []string `json:"lockfiles,omitempty"`
 	// NeedsAgent means that the agent has work even if the merge passes the gates.
 	NeedsAgent bool `json:"needs_agent,omitempty"`
+	// NoRepair means that the pull request has had all its follow-ups, so no agent repairs a merge that fails.
+	NoRepair bool `json:"no_repair,omitempty"`
 	// MissingTests lists the tests that the pull request has already skipped or removed.
 	MissingTests []string `json:"missing_tests,omitempty"`
 }
@@ -111,7 +113,7 @@ type Proposal struct {
 	Pushed time.Time `json:"pushed,omitzero"`
 	// Decided is when the proposal was merged or closed.
 	Decided time.Time `json:"decided,omitzero"`
-	// MergedAt is when the forge had last changed the pull request, at the time that Pawl first saw it merged.
+	// MergedAt is when the forge merged the pull request.
 	MergedAt time.Time `json:"merged_at,omitzero"`
 }
 

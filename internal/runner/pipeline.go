@@ -21,6 +21,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/stats"
 	"pawl/internal/task"
+	"pawl/internal/tend"
 )
 
 // pipeline is one run on its way through the stages.
@@ -136,6 +137,9 @@ func (p *pipeline) run(ctx context.Context) error {
 	}
 	if scanned.WorkItem.IsFollowUp {
 		p.pattern = p.followUpPattern()
+		if err := tend.RecordStart(ctx, p.publisher.Records, p.journal.Summary().ID, scanned); err != nil {
+			return err
+		}
 	}
 	if p.journal.Spec().DryRun {
 		return p.dryRunResult(ctx, scanned)

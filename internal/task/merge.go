@@ -44,7 +44,11 @@ func mergeBase(ctx context.Context, t *task, merge run.BaseMerge) error {
 	}
 	failed := verified.FailedGates()
 	if !slices.ContainsFunc(failed, func(gate run.GateResult) bool { return gate.Base != run.Red }) {
-		return run.FailGate.Errorf("these gates fail both on %s and on the merge: %s", t.env.Spec.Base.Name, gateNames(failed))
+		return run.FailGate.Errorf("these gates fail both on %s and on the merge: %s",
+			t.env.Spec.Base.Name, gateNames(failed))
+	}
+	if merge.NoRepair {
+		return run.FailGate.Errorf("no follow-up is left to repair these gates on the merge: %s", gateNames(failed))
 	}
 	return t.iterateFrom(ctx, repair(iterationRepair, verified))
 }

@@ -108,7 +108,6 @@ func (i *Inspector) addFailures(ctx context.Context, n *Needs, checks forge.Chec
 			text.CodeSpan(n.Pull.Remote.Target), codeList(names))
 		n.remarks = append(n.remarks, newRemark(deliver.CauseRedBase, []string{text.Digest(names...)}, body))
 	}
-	n.ciIsRunning = slices.ContainsFunc(checks, func(c forge.Check) bool { return c.State == forge.Pending })
 	return err
 }
 
@@ -139,14 +138,18 @@ func rerunFlaky(ctx context.Context, p *deliver.Publisher, n Needs) (waits bool,
 	if n.failures == nil || slices.ContainsFunc(n.failures, isReal) {
 		return false, nil
 	}
-	if n.ciIsRunning {
-		return true, nil // A forge does not run a job again while others of the same run are in progress.
+	if slices.ContainsFunc(n.failures, func(f failure) bool { return f.job.BatchIsRunning }) {
+		return true, nil
 	}
 	memo := "reran " + n.Pull.URL
 	if last, err := p.Records.Memo(ctx, memo); err != nil || last == string(n.Pull.Remote.Head) {
 		return false, err
 	}
 	for i, f := range n.failures {
+		inBatch := func(earlier failure) bool { return earlier.job.Batch == f.job.Batch }
+		if f.job.Batch != 0 && slices.ContainsFunc(n.failures[:i], inBatch) {
+			continue
+		}
 		// Starting one job may restart others, so only a refusal of the first means that the token may not do it.
 		err := p.Forge.Rerun(ctx, f.job)
 		if _, refused := forge.AsRefusal(err); refused && i == 0 {
@@ -160,8 +163,12 @@ func rerunFlaky(ctx context.Context, p *deliver.Publisher, n Needs) (waits bool,
 
 // describe quotes a failure for the agent.
 func (f failure) describe(ctx context.Context) (string, error) {
+	detail, err := cilog.Redact(ctx, f.detail) // A secret that is cut in two could not be recognized later.
+	if err != nil {
+		return "", err
+	}
 	description := "CI fails in " + text.FirstLine(f.name, 200) + ":\n" +
-		deliver.Quote(text.TruncateMiddle(f.detail, maxDetail))
+		deliver.Quote(text.TruncateMiddle(detail, maxDetail))
 	if f.log != "" {
 		description += "\nFrom its log:\n| " + strings.ReplaceAll(f.log, "\n", "\n| ")
 	}

@@ -55,6 +55,8 @@ const (
 	errNothing       idleError = ""
 	errPushedByOther idleError = "has commits by someone else, so Pawl leaves it alone"
 	errNoAnswer      idleError = "is waiting for an answer"
+	errStillRed      idleError = "has failing checks, which Pawl leaves to a maintainer"
+	errNotMerged     idleError = "needs its target merged in, which Pawl has tried without success"
 	errAtLimit       idleError = "has reached the limit of follow-ups, so a maintainer must do the rest"
 	errOutOfMoney    idleError = "has spent its goal's cap, so a maintainer must do the rest"
 )
@@ -101,22 +103,24 @@ func (i *Inspector) inspect(ctx context.Context, pull deliver.Pull) (Needs, erro
 		return n, err
 	}
 	seen := memo
-	seen.Comments, seen.Target = i.commentsVersion(pull), targetVersion(n)
+	seen.Comments, seen.Target = i.commentsVersion(pull), n.targetVersion()
 	var checks forge.Checks
-	if i.isTimeForChecks(pull, memo) || seen.Comments != memo.Comments || seen.Target != memo.Target && memo.IsRed {
+	isDue := i.isTimeForChecks(pull, memo)
+	if isDue || seen.Comments != memo.Comments || seen.Target != memo.Target && memo.IsRed {
 		if checks, err = i.Publisher.Forge.Checks(ctx, pull.Remote); err != nil {
 			return n, err
 		}
 		seen.setChecks(n, checks)
 	}
-	if seen.Comments != memo.Comments || seen.Target != memo.Target || seen.Checks != memo.Checks {
-		if n.merge, err = i.neededMerge(ctx, n); err != nil {
+	hasNews, hasMoved := seen.Comments != memo.Comments || seen.Checks != memo.Checks, seen.Target != memo.Target
+	if hasNews || hasMoved || isDue && memo.MayBeOutdated {
+		if n.merge, seen.MayBeOutdated, err = i.neededMerge(ctx, n); err != nil {
 			return n, err
 		}
 	}
 
 	err = idleError(memo.Why)
-	if n.merge != nil || seen.Comments != memo.Comments || seen.IsRed && seen.Checks != memo.Checks {
+	if n.merge != nil || hasNews || hasMoved && memo.Why != "" {
 		err = i.decide(ctx, &n, checks)
 	}
 	if why, isIdle := errors.AsType[idleError](err); isIdle {
@@ -125,8 +129,11 @@ func (i *Inspector) inspect(ctx context.Context, pull deliver.Pull) (Needs, erro
 			return n, err
 		}
 	}
+	// The rest is not remembered, because it can change while the pull request stays the same.
+	if err == nil && n.causes() != nil {
+		err = skipAsIdle(i.checkUnfinished(ctx, pull))
+	}
 	if err == nil && i.Check != nil {
-		// This is not remembered, because it can change while the pull request stays the same.
 		err = skipAsIdle(i.Check(ctx, n))
 	}
 	return n, err
@@ -164,15 +171,26 @@ func (i *Inspector) decide(ctx context.Context, n *Needs, checks forge.Checks) (
 			return err
 		}
 	}
-	if past.hasTried(deliver.CauseBase, head) {
-		n.merge = nil
-	}
-
 	idle := errNothing
+	if checks.State() == forge.Red {
+		idle = errStillRed
+	}
+	if n.merge != nil {
+		failed, err := i.Publisher.Records.Memo(ctx, failedMergeMemo(n.Pull.URL))
+		if err != nil {
+			return err
+		}
+		if n.merge.NoRepair = past.isAtLimit(); past.hasTried(deliver.CauseBase, head) || failed == n.targetVersion() {
+			n.merge, idle = nil, errNotMerged
+		}
+	}
 	if n.needsAgent() && past.isAtLimit() {
 		n.remarks = append(n.remarks, newRemark(deliver.CauseLimit, nil,
 			"Pawl has reached its limit of follow-ups on this pull request. This is left for a maintainer:\n\n"+n.summary()))
-		n.requests, n.failures, n.merge, idle = nil, nil, nil, errAtLimit
+		n.requests, n.failures, idle = nil, nil, errAtLimit
+		if n.needsAgent() {
+			n.merge = nil
+		}
 	}
 	n.remarks = slices.DeleteFunc(n.remarks, past.hasRemark)
 	if n.causes() == nil && len(n.remarks) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
+	"pawl/internal/run"
 	"pawl/internal/text"
 )
 
@@ -26,12 +27,17 @@ type memo struct {
 	Target   string `json:"target"`
 	Checks   string `json:"checks"`
 	IsRed    bool   `json:"red"`
+	// MayBeOutdated means that the forge could not tell whether the target must be merged in.
+	MayBeOutdated bool `json:"may_be_outdated,omitempty"`
 	// Checked is when the checks were read.
 	Checked time.Time `json:"checked"`
 	Why     string    `json:"why"`
 }
 
 func memoName(pull deliver.Pull) string { return "tended " + pull.URL }
+
+// failedMergeMemo names the memo that holds the [targetVersion] of the last merge that has failed without an agent.
+func failedMergeMemo(url string) string { return "failed merge " + url }
 
 func (i *Inspector) readMemo(ctx context.Context, pull deliver.Pull) (m memo, err error) {
 	stored, err := i.Publisher.Records.Memo(ctx, memoName(pull))
@@ -62,15 +68,15 @@ func (i *Inspector) commentsVersion(pull deliver.Pull) string {
 	return text.Digest(fmt.Sprint(remote.Updated.Unix(), remote.Comments, remote.Head, week, i.bots(pull)))
 }
 
-func targetVersion(n Needs) string {
-	return text.Digest(string(n.Pull.Remote.Head), string(n.target.Commit))
-}
+func targetVersion(head, target run.Commit) string { return text.Digest(string(head), string(target)) }
+
+func (n Needs) targetVersion() string { return targetVersion(n.Pull.Remote.Head, n.target.Commit) }
 
 // setChecks makes the version depend on the target if a check is red, because the target may have fixed it.
 func (m *memo) setChecks(n Needs, checks forge.Checks) {
 	m.Checks, m.Checked, m.IsRed = "", time.Now().UTC(), checks.State() == forge.Red
 	if m.IsRed {
-		m.Checks = text.Digest(fmt.Sprint(checks), targetVersion(n))
+		m.Checks = text.Digest(fmt.Sprint(checks), n.targetVersion())
 	}
 }
 

@@ -103,7 +103,7 @@ func DescribeIdle(idle []Idle) (lines []string) {
 	return lines
 }
 
-// Begin does what needs no workspace, which is to post remarks and to run flaky jobs again. It returns the rest as work.
+// Begin posts remarks and runs flaky jobs again, which needs no workspace. It returns the rest as work.
 func (p Pattern) Begin(ctx context.Context, env pattern.Environment, n Needs) (found pattern.Findings, err error) {
 	if n.Handoff != nil {
 		return found, n.Handoff
@@ -136,7 +136,8 @@ func (p Pattern) actForFree(ctx context.Context, publisher *deliver.Publisher, n
 	}
 	waits, err := rerunFlaky(ctx, publisher, *n)
 	if waits {
-		done = append(done, fmt.Sprintf("%s: %s looks flaky, so CI gets another try", n.Pull.URL, text.List(namesOf(n.failures))))
+		jobs := text.List(namesOf(n.failures))
+		done = append(done, fmt.Sprintf("%s: %s looks flaky, so CI gets another try", n.Pull.URL, jobs))
 		n.failures = nil
 	}
 	return done, err

@@ -36,6 +36,8 @@ func (p Pattern) Comment(ctx context.Context, env pattern.Environment, end patte
 		return nil // The forge shows the merge commit, and there is no more to say.
 	case r.Outcome != run.Done && !r.AwaitsReview() && !end.GaveUp:
 		return nil // The run will continue.
+	case end.GaveUp && r.Steps == 0 && !HasFeedback(end.Scanned) && !end.Scanned.Merge.NeedsAgent:
+		return reportFailedMerge(ctx, env.Publisher(), about.Thread, end)
 	}
 	if !r.AwaitsReview() {
 		if err := discussion.PostReplies(ctx, about.Number, threadReplies(about, end)); err != nil {
@@ -47,15 +49,24 @@ func (p Pattern) Comment(ctx context.Context, env pattern.Environment, end patte
 		Run:       r.ID,
 		Step:      r.Interventions,
 		Digest:    end.Scanned.WorkItem.Digest,
-		Commit:    end.Scanned.Base.Commit,
+		Commit:    startOf(end.Scanned),
 		Covers:    about.Covers,
 		Causes:    about.Causes,
-		Unchanged: r.Outcome == run.Done && r.URL == "",
-	}
-	if merge := end.Scanned.Merge; merge != nil {
-		marker.Commit = merge.Head
+		Unchanged: r.Outcome == run.Done && r.Commit == "",
 	}
 	return discussion.Post(ctx, about.Thread, marker, describeEnd(r))
+}
+
+// reportFailedMerge says once that a merge without an agent has failed. It has cost nothing, so it does not count as a
+// follow-up, and is tried again on the target's next commit, which may have fixed the cause.
+func reportFailedMerge(ctx context.Context, p *deliver.Publisher, on forge.Thread, end pattern.RunEnd) error {
+	head := startOf(end.Scanned)
+	failed := newRemark(deliver.CauseBase, []string{string(head)},
+		describeFailure(end.Run)+"\n\nPawl tries the merge again when the target has a new commit.")
+	if err := p.Discussion.Post(ctx, on, failed.marker, failed.body); err != nil {
+		return err
+	}
+	return p.Records.SetMemo(ctx, failedMergeMemo(end.Scanned.WorkItem.URL), targetVersion(head, end.Scanned.Base.Commit))
 }
 
 // threadReplies returns the agent's line about each thread, with what Pawl itself knows to have changed.
@@ -87,12 +98,21 @@ func describeEffect(r run.Run, thread forge.Comment, changed []string) string {
 	case r.Outcome != run.Done:
 		return describeFailure(r)
 	case r.URL == "":
-		return "Pawl pushed nothing."
+		return describeNoPush(r)
 	case slices.Contains(changed, thread.Path):
 		return fmt.Sprintf("Pawl pushed %s, which changes this file.", r.Commit)
 	default:
 		return fmt.Sprintf("Pawl pushed %s, which does not change this file.", r.Commit)
 	}
+}
+
+// describeNoPush is for a run that is done. Its report may tell of a change that is only on a local branch.
+func describeNoPush(r run.Run) string {
+	if r.Branch == "" {
+		return "Pawl pushed nothing."
+	}
+	return fmt.Sprintf("Pawl pushed nothing, because the pull request changed while it worked. "+
+		"Its change is on the local branch %s.", text.CodeSpan(r.Branch))
 }
 
 func describeFailure(r run.Run) string {
@@ -110,7 +130,7 @@ func describeEnd(r run.Run) string {
 	case r.Outcome != run.Done:
 		reply = describeFailure(r) + "\n\nPawl does not try this again, so it is left for a maintainer."
 	case r.URL == "":
-		reply = "Pawl pushed nothing.\n\n" + r.Report
+		reply = describeNoPush(r) + "\n\n" + r.Report
 	default:
 		report := text.TruncateMarkdown(r.Report, 20_000)
 		if r.Proof.IsAboutSource() {

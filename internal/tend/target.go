@@ -32,15 +32,15 @@ func (i *Inspector) target(ctx context.Context, pull deliver.Pull) (run.Base, er
 
 // neededMerge returns how to merge the target into a pull request, if it conflicts or must be up to date.
 // Conflicts are found with git, because a forge takes its time to notice them.
-func (i *Inspector) neededMerge(ctx context.Context, n Needs) (*run.BaseMerge, error) {
-	merge, err := i.tryMerge(ctx, n)
-	if merge == nil || merge.Conflicts != nil || merge.Lockfiles != nil {
-		return merge, err
+// askAgain means that the forge cannot tell yet.
+func (i *Inspector) neededMerge(ctx context.Context, n Needs) (merge *run.BaseMerge, askAgain bool, err error) {
+	if merge, err = i.tryMerge(ctx, n); merge == nil || merge.Conflicts != nil || merge.Lockfiles != nil {
+		return merge, false, err
 	}
-	if required, err := i.Publisher.Forge.MustBeCurrent(ctx, n.Pull.Remote); !required {
-		return nil, err
+	if required, known, err := i.Publisher.Forge.MustBeCurrent(ctx, n.Pull.Remote); !required {
+		return nil, !known, err
 	}
-	return merge, nil
+	return merge, false, nil
 }
 
 // tryMerge returns nil if the pull request already has the tip of its target.
@@ -66,7 +66,7 @@ func (i *Inspector) tryMerge(ctx context.Context, n Needs) (*run.BaseMerge, erro
 	return merge, err
 }
 
-// HasLockfileConflict reports whether a work item has an open pull request with a lockfile that conflicts with a commit.
+// HasLockfileConflict reports whether a lockfile in a work item's open pull request conflicts with a commit.
 func HasLockfileConflict(ctx context.Context, p *deliver.Publisher, workID string, target run.Commit) (bool, error) {
 	open, err := p.Tracker.Open(ctx)
 	i := slices.IndexFunc(open, func(pull deliver.Pull) bool { return pull.WorkID == workID && !pull.ChangedByUser() })

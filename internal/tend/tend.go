@@ -36,8 +36,6 @@ type Needs struct {
 	comments, requests []deliver.TrustedComment
 	// failures are the checks that fail because of the pull request.
 	failures []failure
-	// ciIsRunning means that some checks have no result yet.
-	ciIsRunning bool
 	// merge is set if the target must be merged in.
 	merge *run.BaseMerge
 	// target is the tip of the branch that the pull request is to be merged into.
@@ -91,6 +89,9 @@ func (n Needs) Digest() string {
 	input := fmt.Sprintf("{{%d true} %v}%s", n.Pull.Number, n.requestIDs(), n.Pull.Remote.Head)
 	if n.merge != nil {
 		input += fmt.Sprint(n.causes())
+	}
+	if n.merge != nil && !n.needsAgent() { // It costs nothing to try such a merge again with each new target.
+		input += string(n.target.Commit)
 	}
 	return text.Digest(input)
 }

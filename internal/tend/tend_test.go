@@ -48,7 +48,8 @@ func TestAThreadIsShownWholeAndAnsweredOnce(t *testing.T) {
 	}
 	description, threads := Needs{comments: all, requests: all[2:5]}.describeComments()
 	want := "Thread [1]:\ndev, a maintainer, says about a.go:1:\n| Why?\nYou said before:\n| Because.\n"
-	if !strings.HasPrefix(description, want) || !strings.HasSuffix(description, "dealt with:\n\ndev, a maintainer, says:\n| Thanks.") {
+	if !strings.HasPrefix(description, want) ||
+		!strings.HasSuffix(description, "dealt with:\n\ndev, a maintainer, says:\n| Thanks.") {
 		t.Errorf("the agent gets:\n%s", description)
 	}
 
@@ -61,7 +62,8 @@ func TestAThreadIsShownWholeAndAnsweredOnce(t *testing.T) {
 	for _, reply := range replies {
 		got = append(got, reply.To.ID+": "+reply.Body)
 	}
-	want = "5: Removed it.\n\nPawl pushed abc, which changes this file.|4: All of it.\n\nPawl pushed abc, which does not change this file."
+	want = "5: Removed it.\n\nPawl pushed abc, which changes this file.|" +
+		"4: All of it.\n\nPawl pushed abc, which does not change this file."
 	if strings.Join(got, "|") != want {
 		t.Errorf("the replies are %q", got)
 	}

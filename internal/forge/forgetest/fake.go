@@ -66,7 +66,7 @@ type item struct {
 	closed, draft                bool
 	confidential, queued, inFork bool
 	labels, assignees, reviewers []string
-	created, updated             time.Time
+	created, updated, merged     time.Time
 	notes                        []note
 	branch, target, head, merge  string
 }

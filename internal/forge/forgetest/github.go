@@ -126,7 +126,7 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		o["draft"] = i.draft
 		o["merged_at"] = nil
 		if i.merge != "" {
-			o["merged_at"] = i.updated
+			o["merged_at"] = i.merged
 			o["merge_commit_sha"] = i.merge
 		}
 		return o
@@ -160,6 +160,8 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		switch state := s.statuses[c.item.head]; {
 		case s.isComputing():
 			o["mergeable_state"] = "unknown"
+		case s.lacksApprovals(c.item): // This hides that the branch is behind.
+			o["mergeable_state"] = "blocked"
 		case s.isOutdated(c.item):
 			o["mergeable_state"] = "behind"
 		case state == "failure", state == "pending":

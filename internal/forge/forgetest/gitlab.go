@@ -87,7 +87,7 @@ func (s *fake) gitlabItem(i *item) object {
 	}
 	if i.merge != "" {
 		// After a fast-forward, GitLab reports neither a merge commit nor a squash commit.
-		o["state"] = "merged"
+		o["state"], o["merged_at"] = "merged", i.merged
 		o["merge_commit_sha"], o["squash_commit_sha"] = nil, nil
 		if s.style == Squash {
 			o["squash_commit_sha"] = i.merge
@@ -107,6 +107,8 @@ func (s *fake) gitlabItem(i *item) object {
 		switch {
 		case s.isComputing():
 			o["detailed_merge_status"] = "checking"
+		case s.lacksApprovals(i): // This hides that the branch is behind.
+			o["detailed_merge_status"] = "not_approved"
 		case s.isOutdated(i):
 			o["detailed_merge_status"] = "need_rebase"
 		default:

@@ -29,6 +29,7 @@ func (s *fake) gitlabProject(route func(string, func(call) any)) {
 		return object{
 			"id":                      gitlabProjectID,
 			"default_branch":          "main",
+			"merge_method":            map[bool]string{false: "merge", true: "rebase_merge"}[s.requiresCurrent],
 			"merge_trains_enabled":    s.policy.MergeQueue,
 			"merge_pipelines_enabled": s.policy.MergeQueue,
 		}

@@ -52,10 +52,9 @@ func (s *fake) jobAt(r *http.Request, name string) (job, bool) {
 	return s.jobs[id-1], true
 }
 
-// rerun starts the job again, unless a later attempt has replaced it.
-func (s *fake) rerun(c call) (job, bool) {
-	old, ok := s.jobAt(c.Request, "job_id")
-	if !ok || old.attempt != len(s.jobsOf(old.commit)) || old.state == "pending" {
+// rerun starts a job again, unless a later attempt has replaced it.
+func (s *fake) rerun(old job) (job, bool) {
+	if old.attempt != len(s.jobsOf(old.commit)) || old.state == "pending" {
 		return job{}, false
 	}
 	return s.startJob(old.commit), true
@@ -87,11 +86,13 @@ func (s *fake) githubJobs(route func(string, func(call) any)) {
 		o["id"], o["name"], o["run_attempt"] = latest.id, "build", latest.attempt
 		return object{"total_count": 1, "jobs": []object{o}}
 	})
-	route("POST /actions/jobs/{job_id}/rerun", func(c call) any {
-		if _, ok := s.jobAt(c.Request, "job_id"); !ok {
+	route("POST /actions/runs/{run_id}/rerun-failed-jobs", func(c call) any {
+		first, ok := s.jobAt(c.Request, "run_id")
+		if !ok {
 			return http.StatusNotFound
 		}
-		if _, ok := s.rerun(c); !ok {
+		attempts := s.jobsOf(first.commit)
+		if _, ok := s.rerun(attempts[len(attempts)-1]); !ok {
 			return http.StatusForbidden
 		}
 		return object{}
@@ -125,7 +126,11 @@ func (s *fake) gitlabJobs(route func(string, func(call) any)) {
 	})
 	route("GET /pipelines/{pipeline_id}/bridges", func(call) any { return []object{} })
 	route("POST /jobs/{job_id}/retry", func(c call) any {
-		j, ok := s.rerun(c)
+		old, ok := s.jobAt(c.Request, "job_id")
+		if !ok {
+			return http.StatusNotFound
+		}
+		j, ok := s.rerun(old)
 		if !ok {
 			return http.StatusForbidden
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"time"
 )
 
 // MergeStyle is a way to merge a pull request. The values are Gitea's names, which GitHub shares except for the last.
@@ -51,6 +52,8 @@ func (s *fake) merge(i *item, head string) bool {
 	const frame = "target=%s head=%s; %s; git update-ref refs/heads/$target $c; echo $c"
 	i.merge = s.git(fmt.Sprintf(frame, i.target, head, script))
 	i.closed, i.queued = true, false
+	i.merged = time.Now().Truncate(time.Second)
+	i.updated = i.merged
 	for _, m := range closes.FindAllStringSubmatch(i.body, -1) {
 		n, _ := strconv.Atoi(m[1]) // The pattern matches only digits.
 		s.items[n-1].closed = true
@@ -92,7 +95,8 @@ func (s *fake) UpdateBranch(number int) {
 // RequireCurrent also makes Pawl's account an admin, because Gitea shows the rule to nobody else.
 func (p giteaUsers) RequireCurrent() {
 	p.do(Dev, "PUT", "/collaborators/"+Bot, object{"permission": "admin"})
-	p.do(Dev, "POST", "/branch_protections", object{"rule_name": "main", "enable_push": true, "block_on_outdated_branch": true})
+	rule := object{"rule_name": "main", "enable_push": true, "block_on_outdated_branch": true}
+	p.do(Dev, "POST", "/branch_protections", rule)
 }
 
 func (p giteaUsers) UpdateBranch(number int) {

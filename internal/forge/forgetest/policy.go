@@ -25,8 +25,8 @@ type Policy struct {
 	Token TokenKind
 	// Lacks lists the scopes or the permissions that the token does not have, such as "workflow" or "issues=write".
 	Lacks []string
-	// MergeQueue, Signatures and Approvals are rules of the branch main. The fake enforces only the queue, and as for
-	// an administrator, only by offering it.
+	// MergeQueue, Signatures and Approvals are rules of the branch main. As for an administrator, the fake reports
+	// them and refuses no merge.
 	MergeQueue, Signatures bool
 	Approvals              int
 	// Computing is the number of further reads of a pull request for which its merge state is not known.
@@ -107,6 +107,11 @@ func NextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(t
 func (s *fake) isComputing() bool {
 	s.policy.Computing--
 	return s.policy.Computing >= 0
+}
+
+func (s *fake) lacksApprovals(i *item) bool {
+	approvals := slices.DeleteFunc(verdicts(i), ofKind("objection"))
+	return len(approvals) < s.policy.Approvals
 }
 
 // enqueue adds a pull request to the merge queue if it has the given head, and reports whether it did.

@@ -38,6 +38,7 @@ func toPull(pointer *gitea.PullRequest) forge.Pull {
 		Merge:    run.Commit(deref(p.MergedCommitID)),
 		Draft:    draft,
 		Merged:   p.HasMerged,
+		MergedAt: deref(p.Merged),
 		Comments: p.Comments + p.ReviewComments,
 	}
 }
@@ -186,13 +187,13 @@ func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body st
 }
 
 // MustBeCurrent implements [forge.Forge]. Gitea shows the rules of a branch only to the repository's admins.
-func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (required, known bool, err error) {
 	branch, _, err := f.api(ctx).GetRepoBranch(f.owner, f.repo, p.Target)
 	if deref(branch).EffectiveBranchProtectionName == "" {
-		return false, forge.IgnoreRefusal(err)
+		return false, true, forge.IgnoreRefusal(err)
 	}
 	rule, _, err := f.api(ctx).GetBranchProtection(f.owner, f.repo, branch.EffectiveBranchProtectionName)
-	return deref(rule).BlockOnOutdatedBranch, forge.IgnoreRefusal(err)
+	return deref(rule).BlockOnOutdatedBranch, true, forge.IgnoreRefusal(err)
 }
 
 // listReviews pages by the total count, because this list has no links between its pages.
@@ -240,6 +241,8 @@ func checkState(status gitea.StatusState) forge.State {
 		return forge.Green
 	case gitea.StatusFailure, gitea.StatusError:
 		return forge.Red
+	case "skipped":
+		return forge.Unknown
 	default:
 		return forge.Pending
 	}
@@ -257,7 +260,9 @@ func (f *Forge) Checks(ctx context.Context, p forge.Pull) (checks forge.Checks, 
 		})
 	}
 	// The response lists only the first page of statuses, but its combined state covers all of them.
-	if overall := checkState(deref(combined).State); len(checks) > 0 && overall != checks.State() {
+	// That state is a success even if every job was skipped.
+	overall := checkState(deref(combined).State)
+	if len(checks) > 0 && overall != checks.State() && overall != forge.Green {
 		checks = append(checks, forge.Check{Name: "all checks together", State: overall})
 	}
 	return checks, err

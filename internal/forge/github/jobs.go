@@ -33,6 +33,7 @@ func (f *Forge) failedJobsOf(ctx context.Context, r *github.WorkflowRun) ([]forg
 	pages := f.api.Actions.ListWorkflowJobsIter(ctx, f.owner, f.repo, r.GetID(), latest)
 	return collect(pages, func(j *github.WorkflowJob) (forge.Job, bool) {
 		job := forge.Job{ID: j.GetID(), Name: j.GetName(), Check: j.GetName(), IsRerun: j.GetRunAttempt() > 1}
+		job.Batch, job.BatchIsRunning = r.GetID(), r.GetStatus() != "completed"
 		return job, checkState(j.GetConclusion()) == forge.Red
 	})
 }
@@ -51,8 +52,8 @@ func (f *Forge) JobLog(ctx context.Context, job forge.Job) (io.ReadCloser, error
 	return response.Body, nil
 }
 
-// Rerun implements [forge.Forge].
+// Rerun implements [forge.Forge]. Once one job has started again, GitHub refuses to start another of the same run.
 func (f *Forge) Rerun(ctx context.Context, job forge.Job) error {
-	_, err := f.api.Actions.RerunJobByID(ctx, f.owner, f.repo, job.ID)
+	_, err := f.api.Actions.RerunFailedJobsByID(ctx, f.owner, f.repo, job.Batch)
 	return err
 }

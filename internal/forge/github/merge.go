@@ -22,10 +22,10 @@ func (f *Forge) mergeableState(ctx context.Context, number int) (string, error) 
 	}, func(state string) bool { return state == "unknown" })
 }
 
-// MustBeCurrent implements [forge.Forge].
-func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+// MustBeCurrent implements [forge.Forge]. GitHub shows the rule itself only to administrators.
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (required, known bool, err error) {
 	state, err := f.mergeableState(ctx, p.Number)
-	return state == "behind", err
+	return state == "behind", state != "unknown" && state != "blocked" && state != "draft", err
 }
 
 // queueStatus is what a pull request has to do with a merge queue.

@@ -51,7 +51,7 @@ func addMissingScopes(found *forge.Obstacles, scopes []string, private bool) {
 }
 
 // addMissingPermissions tries each permission, because GitHub does not list those of a token. Each write lacks its
-// required fields or names no job, so it changes nothing. GitHub checks the permission before it finds that out.
+// required fields or names no run, so it changes nothing. GitHub checks the permission before it finds that out.
 func (f *Forge) addMissingPermissions(ctx context.Context, found *forge.Obstacles, branch string) error {
 	commit := "/commits/" + url.PathEscape(branch)
 	for _, probe := range []struct{ method, path, permission, consequence string }{
@@ -60,7 +60,7 @@ func (f *Forge) addMissingPermissions(ctx context.Context, found *forge.Obstacle
 		{http.MethodPost, "/issues", "Issues: write", "Pawl cannot post reports or questions"},
 		{http.MethodGet, commit + "/status", "Commit statuses: read", "CI never counts as passed"},
 		{http.MethodGet, "/actions/runs", "Actions: read", "CI never counts as passed, and Pawl reads no logs"},
-		{http.MethodPost, "/actions/jobs/0/rerun", "Actions: write", "Pawl cannot run a flaky job again"},
+		{http.MethodPost, "/actions/runs/0/rerun-failed-jobs", "Actions: write", "Pawl cannot run a flaky job again"},
 		{http.MethodGet, commit + "/check-runs", "Checks: read", "Pawl cannot see why another app's check fails"},
 	} {
 		var body any

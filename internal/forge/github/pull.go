@@ -25,12 +25,13 @@ func toPull(p *github.PullRequest) forge.Pull {
 			Created: p.GetCreatedAt().Time,
 			Updated: p.GetUpdatedAt().Time,
 		},
-		Branch: p.GetHead().GetRef(),
-		Target: p.GetBase().GetRef(),
-		Head:   run.Commit(p.GetHead().GetSHA()),
-		Merge:  run.Commit(p.GetMergeCommitSHA()),
-		Draft:  p.GetDraft(),
-		Merged: p.GetMerged() || !p.GetMergedAt().IsZero(),
+		MergedAt: p.GetMergedAt().Time,
+		Branch:   p.GetHead().GetRef(),
+		Target:   p.GetBase().GetRef(),
+		Head:     run.Commit(p.GetHead().GetSHA()),
+		Merge:    run.Commit(p.GetMergeCommitSHA()),
+		Draft:    p.GetDraft(),
+		Merged:   p.GetMerged() || !p.GetMergedAt().IsZero(),
 	}
 }
 

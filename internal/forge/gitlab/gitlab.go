@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -198,28 +199,47 @@ func (f *Forge) notes(ctx context.Context, on forge.Thread) pager[*gitlab.Note] 
 	}
 }
 
-func noteID(n *gitlab.Note) string { return fmt.Sprint("c", n.ID) }
-
-// Comments implements [forge.Forge]. The result includes comments on code. Internal notes are left out, because the
-// agent might repeat them in public.
-func (f *Forge) Comments(ctx context.Context, on forge.Thread) ([]forge.Comment, error) {
-	return collect(f.notes(ctx, on), func(n *gitlab.Note) (forge.Comment, bool) {
-		position := deref(n.Position)
-		var thread string
-		if n.Position != nil { // A reply has the position of the note that started its discussion.
-			thread = fmt.Sprintf("%s:%d:%d", position.NewPath, position.OldLine, position.NewLine)
+// Comments implements [forge.Forge]. The result includes comments on code.
+func (f *Forge) Comments(ctx context.Context, on forge.Thread) (comments []forge.Comment, err error) {
+	if !on.Pull {
+		return collect(f.notes(ctx, on), toComment)
+	}
+	// Only this list tells apart two discussions about the same line.
+	list := &gitlab.ListMergeRequestDiscussionsOptions{ListOptions: fullPage}
+	discussions, err := collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.Discussion, *gitlab.Response, error) {
+		return f.api.Discussions.ListMergeRequestDiscussions(f.project, int64(on.Number), list, page, gitlab.WithContext(ctx))
+	}, func(d *gitlab.Discussion) (*gitlab.Discussion, bool) { return d, true })
+	var notes []*gitlab.Note
+	threads := map[int64]string{}
+	for _, d := range discussions {
+		for _, n := range d.Notes {
+			if notes = append(notes, n); d.Notes[0].Position != nil {
+				threads[n.ID] = d.ID
+			}
 		}
-		return forge.Comment{
-			Thread:   thread,
-			ID:       noteID(n),
-			Author:   forge.User{Login: n.Author.Username, ID: n.Author.ID},
-			Body:     n.Body,
-			At:       deref(n.CreatedAt),
-			Path:     position.NewPath,
-			Line:     int(cmp.Or(position.NewLine, position.OldLine)),
-			Resolved: n.Resolved,
-		}, !n.System && !n.Internal
-	})
+	}
+	slices.SortFunc(notes, func(a, b *gitlab.Note) int { return cmp.Compare(a.ID, b.ID) })
+	for _, n := range notes {
+		if c, ok := toComment(n); ok {
+			c.Thread = threads[n.ID]
+			comments = append(comments, c)
+		}
+	}
+	return comments, err
+}
+
+// toComment leaves out GitLab's own notes. It also leaves out internal ones, which the agent might repeat in public.
+func toComment(n *gitlab.Note) (forge.Comment, bool) {
+	position := deref(n.Position)
+	return forge.Comment{
+		ID:       fmt.Sprint("c", n.ID),
+		Author:   forge.User{Login: n.Author.Username, ID: n.Author.ID},
+		Body:     n.Body,
+		At:       deref(n.CreatedAt),
+		Path:     position.NewPath,
+		Line:     int(cmp.Or(position.NewLine, position.OldLine)),
+		Resolved: n.Resolved,
+	}, !n.System && !n.Internal
 }
 
 // Comment implements [forge.Forge].

@@ -56,6 +56,7 @@ func (f *Forge) failedJobsOf(ctx context.Context, pipeline int64) (jobs []forge.
 
 	options = &gitlab.ListJobsOptions{ListOptions: fullPage}
 	children, err := collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.Bridge, *gitlab.Response, error) {
+		//nolint:staticcheck // Servers before GitLab 19.2 have only this route.
 		return f.api.Jobs.ListPipelineBridges(f.project, pipeline, options, page, gitlab.WithContext(ctx))
 	}, func(b *gitlab.Bridge) (int64, bool) {
 		child := deref(b.DownstreamPipeline)

@@ -21,10 +21,19 @@ func (f *Forge) mergeStatus(ctx context.Context, number int) (string, error) {
 	}, isComputing)
 }
 
-// MustBeCurrent implements [forge.Forge].
-func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (bool, error) {
+// MustBeCurrent implements [forge.Forge]. The status names only the first obstacle, so behind any other the
+// project's settings decide.
+func (f *Forge) MustBeCurrent(ctx context.Context, p forge.Pull) (required, known bool, err error) {
 	status, err := f.mergeStatus(ctx, p.Number)
-	return status == "need_rebase", err
+	if err != nil || status == "need_rebase" || status == "mergeable" {
+		return status == "need_rebase", true, err
+	}
+	project, _, err := f.api.Projects.GetProject(f.project, nil, gitlab.WithContext(ctx))
+	return err == nil && needsCurrentBranch(project) && !hasTrains(project), true, err
+}
+
+func needsCurrentBranch(project *gitlab.Project) bool {
+	return project.MergeMethod == gitlab.FastForwardMerge || project.MergeMethod == gitlab.RebaseMerge
 }
 
 // isOnTrain reports false for a refusal, which is the answer both outside a train and on a plan without trains.

@@ -41,8 +41,8 @@ func (f *Forge) Obstacles(ctx context.Context, branch string) (found forge.Obsta
 	}
 	found.AddResolution(branch, project.OnlyAllowMergeIfAllDiscussionsAreResolved)
 	found.AddQueue(branch, "merge train", hasTrains(project))
-	found.AddIf(project.MergeMethod == gitlab.FastForwardMerge || project.MergeMethod == gitlab.RebaseMerge,
-		forge.BranchRule, "the merge method needs a branch that is up to date, so CI runs again whenever %s moves", branch)
+	found.AddIf(needsCurrentBranch(project), forge.BranchRule,
+		"the merge method needs a branch that is up to date, so CI runs again whenever %s moves", branch)
 	push, _, pushErr := f.api.Projects.GetProjectPushRules(f.project, with)
 	addPushRules(&found, deref(push))
 

@@ -38,6 +38,7 @@ func toPull(m gitlab.BasicMergeRequest) forge.Pull {
 		Draft:    m.Draft,
 		Comments: int(m.UserNotesCount),
 		Merged:   m.State == "merged",
+		MergedAt: deref(m.MergedAt),
 	}
 }
 
@@ -78,20 +79,11 @@ func (f *Forge) Pull(ctx context.Context, number int) (forge.Pull, error) {
 	return toPull(deref(m).BasicMergeRequest), err
 }
 
-// Reply implements [forge.Forge]. A note does not name its discussion, so that is looked up.
+// Reply implements [forge.Forge].
 func (f *Forge) Reply(ctx context.Context, number int, to forge.Comment, body string) error {
-	list := &gitlab.ListMergeRequestDiscussionsOptions{ListOptions: fullPage}
-	ids, err := collect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.Discussion, *gitlab.Response, error) {
-		return f.api.Discussions.ListMergeRequestDiscussions(f.project, int64(number), list, page, gitlab.WithContext(ctx))
-	}, func(d *gitlab.Discussion) (string, bool) {
-		return d.ID, slices.ContainsFunc(d.Notes, func(n *gitlab.Note) bool { return noteID(n) == to.ID })
-	})
-	if len(ids) == 0 {
-		return cmp.Or(err, forge.Refusal("the comment has been deleted"))
-	}
 	note := &gitlab.AddMergeRequestDiscussionNoteOptions{Body: &body}
-	_, _, err = f.api.Discussions.AddMergeRequestDiscussionNote(
-		f.project, int64(number), ids[0], note, gitlab.WithContext(ctx))
+	_, _, err := f.api.Discussions.AddMergeRequestDiscussionNote(
+		f.project, int64(number), to.Thread, note, gitlab.WithContext(ctx))
 	return err
 }
 
