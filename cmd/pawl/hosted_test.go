@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"pawl/internal/disk"
 	"pawl/internal/forge/forgetest"
@@ -148,10 +150,12 @@ func testHostedWorkflow(
 	t.Cleanup(func() { _ = disk.RemoveAll(dir) })
 	api, cache := serveArchive(t, site.Project, archive), t.TempDir()
 	checksum := fmt.Sprintf("%x  pawl.tar.gz", sha256.Sum256(archive))
+	appExpressions := map[string]string{}
 	expect := func(job ciJob, checksum string, ok bool, says string) []string {
 		t.Helper()
 		m := newHostedMachine(t, u, site, dir, api, checksum)
 		m.cache, job.key = cache, strings.Repeat("k", 32)
+		maps.Copy(m.hosted.expressions, appExpressions)
 		succeeded := runJob(m, t, job)
 		match := regexp.MustCompile(says).FindStringSubmatch(m.output.String())
 		if succeeded != ok || match == nil {
@@ -170,11 +174,43 @@ func testHostedWorkflow(
 		t.Fatal("the run failed before it tried to open a pull request")
 	}
 	site.Fail(forgetest.Failure{})
+	if site.Kind == "github" {
+		appExpressions["${{ vars.PAWL_APP_ID }}"] = forgetest.AppID
+		appExpressions["${{ secrets.PAWL_APP_KEY }}"] = site.InstallApp(time.Hour)
+	}
 	expect(ciJob{command: "resume", target: id}, checksum, true, "done")
+	if site.Kind == "github" && site.AppTokens() == nil {
+		t.Error("the job did not act as the app")
+	}
+	const findCache = "find home -name forge-cache"
+	cacheWasUsed := testenv.Sh(t, dir, findCache) != ""
 	if pulls, calls := len(readForge(t, site).Pulls), len(u.server.Requests()); pulls != 1 || calls != 2 {
 		t.Errorf("there are %d pull requests after %d model calls", pulls, calls)
 	}
 	expect(ciJob{command: "unpause"}, checksum, true, "")
+	if restored := testenv.Sh(t, dir, findCache); !cacheWasUsed || restored != "" {
+		t.Errorf("the forge's responses were cached: %t, and the next job got %q", cacheWasUsed, restored)
+	}
 	expect(ciJob{command: "approve", target: `--help "$(echo x)"`}, checksum, false, `no run "--help .*\$\(echo x\)`)
 	expect(ciJob{command: "gc"}, checksum, false, "The command must be")
+}
+
+func TestTheWorkflowHasThePermissionsThatPawlNeeds(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, modeltest.Sequence(), "")
+	u.writeRepoFile(t, ".pawl/loops/rare.md", "---\nlevel: L2\nbudget: {run: $1}\n"+leapDaySchedule+"\n---\nLook.")
+	u.pawl(t, "init", "--ci", "github")
+	var workflow struct{ Permissions map[string]string }
+	readYAML(t, u.repo+"/.github/workflows/pawl.yml", &workflow)
+	policy := forgetest.Policy{Token: forgetest.Actions}
+	for _, name := range []string{"actions", "checks", "contents", "issues", "pull-requests", "statuses"} {
+		lacks := map[string]string{"": "=read", "read": "=write"}[workflow.Permissions[name]]
+		policy.Lacks = append(policy.Lacks, strings.ReplaceAll(name, "-", "_")+lacks)
+	}
+	site := forgetest.GitHub(t)
+	site.SetPolicy(policy)
+	obstacles, err := site.Adapter(t).Obstacles(t.Context(), "")
+	if err != nil || len(obstacles) != 1 || !strings.Contains(obstacles[0].Text, "starts no workflows") {
+		t.Errorf("got %v and %v, want only the limit that every token of a workflow has", obstacles, err)
+	}
 }

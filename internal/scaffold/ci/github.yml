@@ -11,6 +11,7 @@
 # 4. Set the secret PAWL_FORGE_TOKEN to a token of your own. The built-in token's pull requests start no checks by
 #    themselves, and it can open none until you turn on "Allow GitHub Actions to create and approve pull requests"
 #    under Settings > Actions > General.
+#    To use a GitHub App instead, set the variable PAWL_APP_ID, and the secret PAWL_APP_KEY to its private key.
 name: Pawl
 on:
   workflow_dispatch:
@@ -38,7 +39,8 @@ permissions:
   contents: write
   issues: write
   pull-requests: write
-  actions: read
+  # Pawl reads the logs of failed jobs, and runs a flaky one again.
+  actions: write
   checks: read
   statuses: read
 jobs:
@@ -75,8 +77,12 @@ jobs:
           echo "$bin" >> "$GITHUB_PATH"
       - name: Tell Pawl about this server
         shell: bash
+        env:
+          PAWL_APP_ID: ${{ vars.PAWL_APP_ID }}
         run: |
-          config=${XDG_CONFIG_HOME:-$HOME/.config}/pawl server=$GITHUB_SERVER_URL kind=github token=GITHUB_TOKEN
+          config=${XDG_CONFIG_HOME:-$HOME/.config}/pawl server=$GITHUB_SERVER_URL kind=github
+          login='token_env: GITHUB_TOKEN'
+          if [ -n "$PAWL_APP_ID" ]; then login="app_id: '$PAWL_APP_ID', app_key_env: PAWL_APP_KEY"; fi
           [[script "forge.sh" 10]]
       - uses: actions/cache/restore@v4
         with:
@@ -101,6 +107,7 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
           GITHUB_TOKEN: ${{ secrets.PAWL_FORGE_TOKEN || github.token }}
+          PAWL_APP_KEY: ${{ secrets.PAWL_APP_KEY }}
           # The inputs reach the script only as variables, so that they cannot add commands to it.
           PAWL_COMMAND: ${{ inputs.command }}
           PAWL_TARGET: ${{ inputs.target }}

@@ -56,7 +56,7 @@ pawl:
       if [ "$CI_PIPELINE_SOURCE" = schedule ]; then scheduled=true; fi
       [[script "decrypt.sh" 6]]
     - |
-      config=$PAWL_HOME server=$CI_SERVER_URL kind=gitlab token=GITLAB_TOKEN
+      config=$PAWL_HOME server=$CI_SERVER_URL kind=gitlab login='token_env: GITLAB_TOKEN'
       [[script "forge.sh" 6]]
     - git remote set-url origin "$CI_PROJECT_URL.git"
     - |
