@@ -48,6 +48,7 @@ func TestConformance(t *testing.T) {
 		}
 		if site := newSite(t); site.Kind == "gitea" {
 			t.Run("skipped", func(t *testing.T) { newSuite(t, site).skipped() })
+			t.Run("organisation", func(t *testing.T) { testOrganisation(t, site) })
 		}
 	})
 }
@@ -339,6 +340,18 @@ func (s suite) skipped() {
 	pull := s.propose()
 	s.site.Status(string(pull.Head), "skipped")
 	s.equal("a skipped job", s.state(pull))(forge.Unknown)
+}
+
+// testOrganisation is for Gitea, which tells only an admin who may write to an organisation's repository.
+func testOrganisation(t *testing.T, site *forgetest.Site) {
+	site.MoveToOrganisation()
+	s := newSuite(t, site)
+	canWrite := func(login string) (bool, error) {
+		return s.CanWrite(t.Context(), must(s.Issue(t.Context(), site.Open(login, "A", ""))).Author)
+	}
+	s.equal("a stranger", must(canWrite(ext)))(false)
+	can, err := canWrite(dev)
+	s.equal("a member", can, strings.Contains(fmt.Sprint(err), "an admin"))(false, true)
 }
 
 func TestAGitHubActionsTokenHasALogin(t *testing.T) {

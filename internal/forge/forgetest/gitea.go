@@ -162,6 +162,17 @@ func (g *Gitea) NewSite(tb testing.TB) *Site {
 	return s
 }
 
+// MoveToOrganisation transfers a repository on Gitea to a new organisation that [Dev] owns.
+func (s *Site) MoveToOrganisation() {
+	p, name := s.Users.(giteaUsers), strings.TrimPrefix(s.Project, Dev+"/")
+	owner := name + "-team"
+	p.call(p.tb, Dev, "POST", "/orgs", object{"username": owner})
+	p.do(Dev, "POST", "/transfer", object{"new_owner": owner})
+	s.Project = owner + "/" + name
+	p.repo = "/repos/" + s.Project
+	s.Users = p
+}
+
 // giteaUsers implements [Users] through the API of a real server.
 type giteaUsers struct {
 	*Gitea

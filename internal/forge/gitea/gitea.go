@@ -103,20 +103,23 @@ func (f *Forge) CanWrite(ctx context.Context, u forge.User) (bool, error) {
 	}
 }
 
-// canBeAssigned reports whether issues can be assigned to a user. That is the same as having write access, except in
-// an organisation, for which it returns an error.
+// canBeAssigned reports whether issues can be assigned to a user, which is the same as having write access. In an
+// organisation that also holds for the members of teams that may only read, so for them it returns an error.
 func (f *Forge) canBeAssigned(ctx context.Context, u forge.User) (bool, error) {
 	api := f.api(ctx)
-	_, _, err := api.GetOrg(f.owner)
-	if err == nil {
+	assignees, _, err := api.GetAssignees(f.owner, f.repo)
+	if !slices.ContainsFunc(assignees, func(a *gitea.User) bool { return a.ID == u.ID }) {
+		return false, err
+	}
+	switch _, _, err := api.GetOrg(f.owner); {
+	case forge.IsNotFound(err):
+		return true, nil
+	case err != nil:
+		return false, err
+	default:
 		return false, errors.New("in an organisation, Gitea tells only a repository's admins who may write: " +
 			"make the token's user an admin of the repository")
 	}
-	if !forge.IsNotFound(err) {
-		return false, err
-	}
-	assignees, _, err := api.GetAssignees(f.owner, f.repo)
-	return slices.ContainsFunc(assignees, func(a *gitea.User) bool { return a.ID == u.ID }), err
 }
 
 func toIssue(p *gitea.Issue) forge.Issue {
