@@ -126,14 +126,19 @@ func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]
 		selected = `runs.id IN (SELECT id FROM runs WHERE repo = $1 AND loop = $2 AND started >= $3)
 			AND outcome <> 'running'`
 	}
-	// Most runs deliver nothing, and the first half of the query counts those without a join.
+	// Most runs deliver nothing, and the first half of the query counts those without a join. A branch's status
+	// goes only with the last run that delivered to it, so that a change with follow-ups counts once.
 	tallies, err := collect(ctx, s.db, scanTally, `
 		SELECT grade, outcome, reason, '', `+sums+` FROM runs
 		WHERE `+selected+` AND branch = '' GROUP BY grade, outcome, reason
 		UNION ALL
-		SELECT grade, outcome, reason, COALESCE(fate, ''), `+sums+`
-		FROM runs LEFT JOIN proposals ON proposals.repo = runs.repo AND proposals.branch = runs.branch
-		WHERE `+selected+` AND runs.branch <> '' GROUP BY grade, outcome, reason, fate`,
+		SELECT grade, outcome, reason, COALESCE(fate, ''), `+sums+` FROM (
+			SELECT repo, branch, grade, outcome, reason, cost, input, output, cache_read, cache_write,
+				ROW_NUMBER() OVER (PARTITION BY branch ORDER BY started DESC) AS age
+			FROM runs WHERE `+selected+` AND branch <> ''
+		) AS delivered LEFT JOIN proposals
+			ON proposals.repo = delivered.repo AND proposals.branch = delivered.branch AND age = 1
+		GROUP BY grade, outcome, reason, fate`,
 		owner.Repo, owner.Loop, sinceMicro(since))
 	return slices.DeleteFunc(tallies, func(t run.Tally) bool { return t.OnlyChildren }), err
 }
