@@ -108,6 +108,7 @@ $(LINT):
 bench:
 	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
 	go test ./internal/testresult -run '^$$' -bench . -benchtime 1x -timeout 30m
+	PAWL_TEST_ALL=1 go test ./internal/tend -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 $(PEERS):
 	npm install --silent --prefix $(SERVERS)/peers @anthropic-ai/claude-code@2.1.358 @mariozechner/pi-coding-agent@0.73.1

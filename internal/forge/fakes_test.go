@@ -11,7 +11,6 @@ import (
 
 	"pawl/internal/forge"
 	"pawl/internal/forge/forgetest"
-	"pawl/internal/forge/httpcache"
 	"pawl/internal/testenv"
 )
 
@@ -252,12 +251,7 @@ func TestASecondaryRateLimitHasAnEnd(t *testing.T) {
 // cachedSuite returns a suite whose adapter is like that of a new process with a cache in dir.
 func cachedSuite(t *testing.T, site *forgetest.Site, dir string) suite {
 	t.Helper()
-	site.Client = forge.NewClient()
-	site.Client.Transport = httpcache.Transport{
-		Next:      site.Client.Transport,
-		Dir:       dir,
-		HasSecret: func(string) bool { return false },
-	}
+	site.UseCache(dir)
 	return newSuite(t, site)
 }
 

@@ -19,6 +19,7 @@ import (
 	"pawl/internal/forge/gitea"
 	"pawl/internal/forge/github"
 	"pawl/internal/forge/gitlab"
+	"pawl/internal/forge/httpcache"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
@@ -180,6 +181,16 @@ func (s *Site) Remote() string { return s.URL + "/" + s.Project + ".git" }
 // RemoteWithToken is like [Site.Remote], with credentials so that a test can push.
 func (s *Site) RemoteWithToken() string {
 	return strings.Replace(s.Remote(), "://", "://"+Bot+":"+s.Token+"@", 1)
+}
+
+// UseCache makes later adapters keep their responses in a directory, as those of a new process would.
+func (s *Site) UseCache(dir string) {
+	s.Client = forge.NewClient()
+	s.Client.Transport = httpcache.Transport{
+		Next:      s.Client.Transport,
+		Dir:       dir,
+		HasSecret: func(string) bool { return false },
+	}
 }
 
 // Adapter returns Pawl's adapter for the site.
