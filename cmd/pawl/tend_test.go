@@ -66,6 +66,11 @@ func tendThroughKills(t *testing.T, site *forgetest.Site) {
 	if got := fmt.Sprint(len(pull.Comments), len(pull.Replies), " ", commits); got != "3 1 4" {
 		t.Fatalf("the numbers of comments, replies and commits are %s: %q", got, pull.Comments)
 	}
+	message := testenv.Sh(t, u.repo, "git log -1 there/"+branch)
+	if rest := pull.Body + pull.Comments[2] + message; strings.Contains(rest, "unit now") ||
+		!strings.HasPrefix(pull.Replies[0], "It has a unit now.") {
+		t.Errorf("the thread got %q, and everything else is:\n%s", pull.Replies[0], rest)
+	}
 	site.Merge(1)
 	merged := testenv.Sh(t, u.repo, "git show "+remoteTip(t, site, u.repo, "main")+":rate.txt")
 	u.pawl(t, "tend")

@@ -155,7 +155,7 @@ func (t *tender) tendLoop(ctx context.Context, publisher *deliver.Publisher) err
 		return err
 	}
 	needy = slices.DeleteFunc(needy, func(n tend.Needs) bool {
-		return t.req.ShouldStart != nil && !t.req.ShouldStart(fmt.Sprint(n.Digest(), n.ForChild()))
+		return t.req.ShouldStart != nil && !t.req.ShouldStart(n.Version())
 	})
 	mayMerge := false
 	for _, i := range idle {

@@ -102,6 +102,9 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.Judged:
 		n.say("eval", data.Name+": "+text.FirstLine(data.Verdict.String(), 200))
 	case run.Applied:
+		if len(data.Included)+len(data.Omitted) == 0 { // The merge of a target has no parts.
+			break
+		}
 		n.say("apply", fmt.Sprintf("%d made, %d left out", len(data.Included), len(data.Omitted)))
 		n.detail("", strings.Join(data.Included, "\n"))
 	case run.RoundStarted:

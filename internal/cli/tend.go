@@ -11,6 +11,7 @@ import (
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 )
 
 func newTendCommand(env *environment, term *terminal) *cobra.Command {
@@ -45,6 +46,11 @@ func runTend(ctx context.Context, a *app.App, term *terminal, req app.TendReques
 	printErr := term.print(tended, func() {
 		for _, pull := range tended.Idle {
 			term.out.labelled(faint, "idle", pull.URL+" "+cmp.Or(pull.Why, "needs nothing"))
+		}
+		for _, r := range tended.Runs {
+			if r.Outcome != run.Done && r.Detail != "" { // The table does not say why nothing was pushed.
+				term.out.labelled(faint, "note", string(r.ID)+": "+text.FirstLine(r.Detail, 300))
+			}
 		}
 		if len(tended.Runs) > 0 {
 			printRuns(term.out, tended.Runs)

@@ -98,7 +98,7 @@ func (d delivery) finishReport(ctx context.Context, commit run.Commit, ended run
 func (d delivery) message(request int) deliver.Message {
 	rec := d.p.journal
 	spec, summary, state := rec.Spec(), rec.Summary(), rec.State()
-	message := deliver.Message{Prefix: spec.Commit.Prefix, Reports: state.Main().Reports()[request]}
+	message := deliver.Message{Prefix: spec.Commit.Prefix, Reports: d.reports()[request]}
 	switch prompt := rec.RedactText(spec.Prompt); {
 	case request > 0:
 		message.Task = state.FollowUp

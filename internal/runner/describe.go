@@ -29,7 +29,7 @@ func (d delivery) describe(ctx context.Context, change deliver.Change, task stri
 	for name, state := range rec.State().Tasks() {
 		body.TaskReports[name] = state.Closed.Report
 	}
-	byRequest := rec.State().Main().Reports()
+	byRequest := d.reports()
 	body.LastReport = deliver.JoinReports(byRequest[len(byRequest)-1], func(report string) string { return report })
 	start := cmp.Or(spec.Base.Fork, body.Run.Base)
 	if body.Files, err = store.Compare(start, change.Commit).Files(ctx); err != nil {
@@ -42,10 +42,23 @@ func (d delivery) describe(ctx context.Context, change deliver.Change, task stri
 	return body.String(), err
 }
 
+// reports returns the agent's reports about each request, as they are published with the change.
+func (d delivery) reports() (byRequest [][]run.WorkReport) {
+	for _, reports := range d.p.journal.State().Main().Reports() {
+		reports = slices.Clone(reports)
+		for i := range reports {
+			reports[i].Text = tend.WithoutReplies(d.scanned, reports[i].Text)
+		}
+		byRequest = append(byRequest, reports)
+	}
+	return byRequest
+}
+
 // summaryWithAllReports returns the run's summary, with all of the agent's reports in place of only the last.
 func (d delivery) summaryWithAllReports() run.Run {
 	summary := d.p.journal.Summary()
-	reports := slices.Concat(d.p.journal.State().Main().Reports()...)
+	summary.Report = tend.WithoutReplies(d.scanned, summary.Report)
+	reports := slices.Concat(d.reports()...)
 	if len(reports) > 1 && !summary.PawlWroteReport {
 		summary.Report = deliver.JoinReports(reports, func(report string) string {
 			return text.TruncateMarkdown(report, deliver.MaxPullReport/len(reports))

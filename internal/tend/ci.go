@@ -161,14 +161,14 @@ func rerunFlaky(ctx context.Context, p *deliver.Publisher, n Needs) (waits bool,
 	return true, p.Records.SetMemo(ctx, memo, string(n.Pull.Remote.Head))
 }
 
-// describe quotes a failure for the agent.
-func (f failure) describe(ctx context.Context) (string, error) {
+// describe quotes a failure for the agent, with about limit bytes of its summary. Its log has been cut already.
+func (f failure) describe(ctx context.Context, limit int) (string, error) {
 	detail, err := cilog.Redact(ctx, f.detail) // A secret that is cut in two could not be recognized later.
 	if err != nil {
 		return "", err
 	}
 	description := "CI fails in " + text.FirstLine(f.name, 200) + ":\n" +
-		deliver.Quote(text.TruncateMiddle(detail, maxDetail))
+		deliver.Quote(text.TruncateMiddle(detail, min(limit, maxDetail)))
 	if f.log != "" {
 		description += "\nFrom its log:\n| " + strings.ReplaceAll(f.log, "\n", "\n| ")
 	}

@@ -162,11 +162,11 @@ func (p Pattern) findings(ctx context.Context, env pattern.Environment, n Needs)
 	description := "# " + n.Pull.Remote.Title + "\n" + text.TruncateMiddle(n.Pull.Remote.Body, p.Limit/4)
 	parts := []string{"The pull request:\n" + deliver.Quote(description)}
 	for _, f := range n.failures {
-		described, err := f.describe(ctx)
+		described, err := f.describe(ctx, p.Limit/len(n.failures))
 		if err != nil {
 			return found, err
 		}
-		parts = append(parts, deliver.TruncateQuoted(described, 2*p.Limit/len(n.failures)))
+		parts = append(parts, described)
 	}
 	comments, threads := n.describeComments()
 	parts, about.Threads = append(parts, deliver.TruncateQuoted(comments, p.Limit)), threads

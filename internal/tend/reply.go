@@ -1,6 +1,7 @@
 package tend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -54,6 +55,7 @@ func (p Pattern) Comment(ctx context.Context, env pattern.Environment, end patte
 		Causes:    about.Causes,
 		Unchanged: r.Outcome == run.Done && r.Commit == "",
 	}
+	r.Report = WithoutReplies(end.Scanned, r.Report)
 	return discussion.Post(ctx, about.Thread, marker, describeEnd(r))
 }
 
@@ -67,6 +69,16 @@ func reportFailedMerge(ctx context.Context, p *deliver.Publisher, on forge.Threa
 		return err
 	}
 	return p.Records.SetMemo(ctx, failedMergeMemo(end.Scanned.WorkItem.URL), targetVersion(head, end.Scanned.Base.Commit))
+}
+
+// WithoutReplies removes the lines for the threads from the report of a follow-up, unless it has nothing else.
+// Their numbers mean nothing to a reader.
+func WithoutReplies(scanned run.Scanned, report string) string {
+	if about, _ := readSubject(scanned); scanned.WorkItem.IsFollowUp && about.Threads != nil {
+		_, rest := pattern.ReadNotes(report, len(about.Threads), toolchain.Files{})
+		return cmp.Or(rest, report)
+	}
+	return report
 }
 
 // threadReplies returns the agent's line about each thread, with what Pawl itself knows to have changed.

@@ -96,6 +96,16 @@ func (n Needs) Digest() string {
 	return text.Digest(input)
 }
 
+// Version changes whenever another attempt at the needs could end differently. Unlike the digest, it changes when a
+// job that was run again has failed again.
+func (n Needs) Version() string {
+	input := fmt.Sprint(n.Digest(), n.ForChild(), len(n.remarks))
+	for _, f := range n.failures {
+		input += fmt.Sprint(f.name, f.job)
+	}
+	return text.Digest(input)
+}
+
 // Title names the follow-up.
 func (n Needs) Title() string {
 	if n.merge != nil && n.failures == nil && n.requests == nil {

@@ -1,15 +1,19 @@
 package tend
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
 	"pawl/internal/pattern"
 	"pawl/internal/run"
+	"pawl/internal/testenv"
 	"pawl/internal/text"
 )
 
@@ -24,6 +28,25 @@ func TestTheDigestIsStable(t *testing.T) {
 	n.Pull.Number, n.Pull.Remote.Head = 7, "abc"
 	if n.Digest() != text.Digest("{{7 true} [a b]}abc") {
 		t.Error("the digest has changed")
+	}
+}
+
+// A service leaves the same needs alone for an hour.
+func TestNeedsChangeWithTheirJobs(t *testing.T) {
+	versions := map[string]bool{}
+	for _, job := range []forge.Job{{ID: 1, BatchIsRunning: true}, {ID: 1}, {ID: 2, IsRerun: true}} {
+		versions[Needs{failures: []failure{{name: "build", job: job}}}.Version()] = true
+	}
+	if len(versions) != 3 {
+		t.Errorf("three states have %d versions", len(versions))
+	}
+}
+
+func TestALogSurvivesAmongManyFailures(t *testing.T) {
+	log := strings.Repeat("before\n", 100) + "error: the cause\n" + strings.Repeat("after\n", 100)
+	got, err := failure{name: "build", detail: strings.Repeat("x ", 2000), log: log}.describe(t.Context(), 100)
+	if err != nil || !strings.Contains(got, "\n| error: the cause\n") || strings.Count(got, "x") > 100 {
+		t.Errorf("got %v and:\n%s", err, got)
 	}
 }
 
@@ -95,6 +118,71 @@ func TestFollowUpsAreLimited(t *testing.T) {
 	} {
 		if got := c.past.isAtLimit(); got != c.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+type oneRun run.Run
+
+func (r oneRun) Run(context.Context, run.ID) (run.Run, bool)  { return run.Run(r), true }
+func (oneRun) CheckUndelivered(context.Context, run.ID) error { return nil }
+
+func TestAnUnfinishedFollowUpKeepsItsPlace(t *testing.T) {
+	ctx, publisher := t.Context(), deliver.New(deliver.Config{Ledger: testenv.Ledger(t, time.Now)})
+	testenv.Must(t, RecordStart(ctx, publisher.Records, "a", run.Scanned{Base: run.Base{Commit: "head"}}))
+	stopped, killed := run.Run{Ending: run.Interruption}, run.Run{Ending: run.Interruption, Involuntary: true}
+	for name, c := range map[string]struct {
+		last run.Run
+		head run.Commit
+		want string
+	}{
+		"killed":            {killed, "head", "it was cut short"},
+		"stopped":           {stopped, "head", "was stopped"},
+		"waiting":           {run.Run{ResumeAt: time.Now().Add(time.Hour)}, "head", "continues at"},
+		"done":              {run.Run{Ending: run.Success}, "head", "<nil>"},
+		"on another commit": {killed, "other", "<nil>"},
+	} {
+		inspector := Inspector{Publisher: publisher, Runs: oneRun(c.last), Polling: true}
+		err := inspector.checkUnfinished(ctx, deliver.Pull{Remote: forge.Pull{Head: c.head}})
+		if !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+// reruns records the jobs that are run again.
+type reruns struct {
+	forge.Forge
+	ids []int64
+}
+
+func (r *reruns) Rerun(_ context.Context, job forge.Job) error {
+	r.ids = append(r.ids, job.ID)
+	return nil
+}
+
+func TestFlakyJobsAreRunAgainOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		jobs []forge.Job
+		// want has the results of two attempts, and the jobs that were run again.
+		want string
+	}{
+		"two jobs":            {[]forge.Job{{ID: 1}, {ID: 2}}, "true false [1 2]"},
+		"two jobs of a batch": {[]forge.Job{{ID: 1, Batch: 9}, {ID: 2, Batch: 9}}, "true false [1]"},
+		"a running batch":     {[]forge.Job{{ID: 1, Batch: 9, BatchIsRunning: true}}, "true true []"},
+		"a second failure":    {[]forge.Job{{ID: 1}, {ID: 2, IsRerun: true}}, "false false []"},
+	} {
+		started := &reruns{}
+		publisher := deliver.New(deliver.Config{Forge: started, Ledger: testenv.Ledger(t, time.Now)})
+		n := Needs{Pull: deliver.Pull{Remote: forge.Pull{Head: "head"}}}
+		for _, job := range c.jobs {
+			n.failures = append(n.failures, failure{job: job, log: "npm error code ECONNRESET"})
+		}
+		first, firstErr := rerunFlaky(t.Context(), publisher, n)
+		second, secondErr := rerunFlaky(t.Context(), publisher, n)
+		testenv.Must(t, errors.Join(firstErr, secondErr))
+		if got := fmt.Sprint(first, second, started.ids); got != c.want {
+			t.Errorf("%s: got %s", name, got)
 		}
 	}
 }
