@@ -47,6 +47,15 @@ func Next(s Situation) []Step {
 	return append(steps, continuations...)
 }
 
+// Review returns the commands that review, try and merge a run's local branch, if that is still open.
+func Review(s Situation) []Step {
+	steps := s.reviewSteps()
+	if steps == nil {
+		return nil
+	}
+	return slices.Insert(steps, 1, Step{s.git() + " switch --detach " + s.Branch, "try it; `git switch -` takes you back"})
+}
+
 // Fix returns the commands with which the user finishes a run's change on a branch. elsewhere is as in [Situation].
 func Fix(id run.ID, branch, elsewhere string) []Step {
 	return []Step{
@@ -58,6 +67,14 @@ func Fix(id run.ID, branch, elsewhere string) []Step {
 // Unpause returns the command that lifts the pause of a loop. elsewhere is as in [Situation].
 func Unpause(loop, elsewhere string) Step {
 	return Step{inDir("pawl", elsewhere) + " unpause " + quote(loop), "let the loop run again"}
+}
+
+// Dismiss returns the command that takes a run off the list of what needs the user.
+func Dismiss(id run.ID) Step { return Step{"pawl dismiss " + string(id), "take it off this list"} }
+
+// DismissLoop returns the command that takes a loop's pause or error off that list. elsewhere is as in [Situation].
+func DismissLoop(loop, elsewhere string) Step {
+	return Step{inDir("pawl", elsewhere) + " dismiss --loop " + quote(loop), "take it off this list"}
 }
 
 // UnpauseAll returns the command that lifts the pause of all runs.

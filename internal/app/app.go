@@ -61,6 +61,9 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 	if err != nil {
 		return run.Run{}, err
 	}
+	if err := checkWait(ctx, a.Session.Home, record.ID, c.Wait); err != nil {
+		return run.Run{}, err
+	}
 	if record.Kind == run.KindCalibrate {
 		return run.Run{}, errors.New("a calibration cannot be resumed: run `pawl calibrate` again")
 	}
@@ -84,6 +87,23 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 		return run.Run{}, err
 	}
 	return a.execute(ctx, j, watch)
+}
+
+// checkWait checks that a run is still in the state that the user has seen. It is called after the run's events have
+// been read, because the ledger lets a run continue only if it has had no event since.
+func checkWait(ctx context.Context, h *home.Home, id run.ID, seen run.Wait) error {
+	if seen == "" {
+		return nil
+	}
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return err
+	}
+	r, err := l.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	return r.CheckWait(seen)
 }
 
 // readUnpruned returns a run's record, or an error if the run's events have been removed.

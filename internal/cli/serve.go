@@ -98,7 +98,7 @@ func runServe(ctx context.Context, session *home.Session, term *terminal, opts s
 // serveOnce runs the loops that are due, and lists their runs.
 func serveOnce(ctx context.Context, svc *service.Service, term *terminal) error {
 	runs := svc.Once()
-	code := combinedExitCode(runs, svc.Repos.HasBlockedLoop())
+	code := combinedExitCode(runs, svc.HasBlockedLoop(ctx))
 	if ctx.Err() != nil {
 		code = exitInterrupted
 	}

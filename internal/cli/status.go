@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"pawl/internal/inbox"
 	"slices"
 	"strings"
 	"time"
@@ -89,8 +90,11 @@ func printStatus(s *stream, status query.Status) {
 	s.line(s.paint(bold, "Spent "+status.Spend()+" "+since) + ", in " + countOutcomes(status.Runs) + ".")
 }
 
-func printNeed(s *stream, need query.Need) {
-	title := path.Base(need.Repo) + ", " + text.FirstLine(need.Title, 80)
+func printNeed(s *stream, need inbox.Need) {
+	title := text.FirstLine(need.Title, 80)
+	if need.Repo != "" {
+		title = path.Base(need.Repo) + ", " + title
+	}
 	if need.Reason != "" {
 		title = fmt.Sprintf("(%s) %s", need.Reason, title)
 	}
@@ -109,12 +113,15 @@ func printNeed(s *stream, need query.Need) {
 		return line == ""
 	})
 	style := outcomeStyle(run.Outcome(need.Kind))
-	if need.Kind == "review" || need.Kind == "paused" {
+	switch need.Kind {
+	case inbox.Review, inbox.Paused:
 		style = caution
+	case inbox.Broken:
+		style = outcomeStyle(run.Errored)
 	}
-	s.labelled(style, need.Kind, strings.Join(lines, "\n"))
-	if need.Run != "" {
-		next = append(next, advice.Step{Command: "pawl dismiss " + string(need.Run), Purpose: "take it off this list"})
+	s.labelled(style, string(need.Kind), strings.Join(lines, "\n"))
+	if need.Dismiss != nil {
+		next = append(next, *need.Dismiss)
 	}
 	printNextSteps(s, next)
 }

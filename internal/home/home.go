@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -87,6 +88,15 @@ func (h *Home) ConfigDir() string { return h.configDir }
 
 // ConfigFile returns the path of the user's configuration, for messages that say what to add to it.
 func (h *Home) ConfigFile() string { return filepath.Join(h.configDir, "config.yaml") }
+
+// ConfigChanged returns when the user's configuration was last written. It is zero if there is none.
+func (h *Home) ConfigChanged() time.Time {
+	info, err := os.Stat(h.ConfigFile())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
 
 // LoadUser reads the user's configuration. It reads the file on every call, so that a service sees changes.
 func (h *Home) LoadUser() (config.User, error) { return config.LoadUser(h.configDir) }

@@ -29,6 +29,19 @@ func (h *Home) OpenRepo(ctx context.Context, dir string) (*git.Repo, error) {
 // KnownPaths returns the directories in which a repository has been seen, the latest first.
 func (h *Home) KnownPaths(key string) []string { return h.registry().Paths(key) }
 
+// KnownRepos returns the keys of the repositories that have been seen on this machine.
+func (h *Home) KnownRepos() []string { return h.registry().Keys() }
+
+// KnownRoot returns a working tree of a repository that is still on this machine, or "".
+func (h *Home) KnownRoot(key string) string {
+	for _, dir := range h.KnownPaths(key) {
+		if _, err := os.Stat(dir); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
 func (h *Home) registry() identity.Registry {
 	return identity.Registry{File: h.State().join("repositories.json"), Runs: h.recentRuns}
 }

@@ -90,6 +90,17 @@ func (r Registry) Paths(key string) []string {
 	return paths
 }
 
+// Keys returns the key of each repository that has been seen on this machine, sorted.
+func (r Registry) Keys() []string {
+	entries, _ := r.read() // Key reports a damaged file.
+	var keys []string
+	for _, e := range entries {
+		keys = append(keys, e.Key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 func (r Registry) read() ([]entry, error) {
 	data, err := os.ReadFile(r.File)
 	if errors.Is(err, fs.ErrNotExist) {

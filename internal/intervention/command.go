@@ -127,7 +127,7 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 		action = run.HintRepair
 	case r.Ending == run.WaitQuestion, unfinished && hasConversation(r):
 		action = run.Answer
-	case r.Outcome == run.Done && r.Kind != run.KindLoop && r.Parent == "":
+	case r.Outcome == run.Done && (r.Kind != run.KindLoop && r.Parent == "" || hasOpenChange(r)):
 		action = run.FollowUp
 	default:
 		return run.Intervened{}, notApplicable(r, Answer)

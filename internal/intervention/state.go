@@ -25,6 +25,16 @@ func isFixable(r runlog.Record) bool {
 	return hasWork && !slices.Contains([]run.Outcome{run.Running, run.Done, run.Violation}, r.Outcome)
 }
 
+// hasOpenChange reports whether a loop's agent has delivered a change of its own that is still open for review.
+func hasOpenChange(r runlog.Record) bool {
+	isFollowUp := slices.ContainsFunc(r.Events, func(event run.Event) bool {
+		scanned, ok := event.Data.(run.Scanned)
+		return ok && scanned.WorkItem.IsFollowUp
+	})
+	return r.Kind == run.KindLoop && r.ProposalStatus == run.ProposalOpen && r.Branch != "" &&
+		hasConversation(r) && !r.PawlWroteReport && !isFollowUp
+}
+
 // hasConversation reports whether an agent has started a round.
 func hasConversation(r runlog.Record) bool {
 	return slices.ContainsFunc(r.Events, func(event run.Event) bool { return event.Kind == run.RoundStarted{}.Kind() })

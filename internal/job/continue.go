@@ -3,7 +3,10 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"pawl/internal/config"
 	"pawl/internal/home"
@@ -19,6 +22,8 @@ import (
 type Continuation struct {
 	Run     run.ID
 	Command intervention.Command
+	// Wait, if set, is the state that the command is meant for.
+	Wait run.Wait
 	// Text is an answer, the hint of a rewind, or the git revision of a fix.
 	Text string
 	// Step is the step that a rewind returns to.
@@ -54,6 +59,10 @@ func Continue(
 ) (runner.Job, error) {
 	if err := project.RestoreCommits(ctx, s, record); err != nil {
 		return runner.Job{}, err
+	}
+	if c.Budget != nil && c.Command != intervention.Rewind && *c.Budget < record.Cost {
+		return runner.Job{}, fmt.Errorf("the budget is a total for the run, which has already spent %s: "+
+			"give more than that, not %s", record.Cost, *c.Budget)
 	}
 	j := runner.Job{Spec: decision.Past.Spec(), Past: decision.Past.Events}
 	if c.Command == intervention.Rewind {
@@ -91,6 +100,10 @@ func Continue(
 		return runner.Job{}, err
 	}
 
+	if j.Resume != "" && !event.Action.NeedsNoModel() {
+		j.Halt = standingHalt(record, j.Spec, time.Now())
+	}
+
 	switch {
 	case event.Action == run.Fix:
 		event.Commit, err = b.importFix(ctx, record, j.Spec.Base.Commit, event.Text)
@@ -105,16 +118,27 @@ func Continue(
 	}
 
 	err = b.ResolveDependencies(ctx, &j)
-	if provider.IsMissingKey(err) && callsNoModel(record.Run, j.Spec, c.Command, event.Action) {
+	if provider.IsMissingKey(err) && !intervention.CallsModel(record.Run, j.Spec, c.Command, event.Action) {
 		return j, nil
 	}
 	return j, err
 }
 
-// callsNoModel reports whether a run will finish without calling the agent's model or a judge, and so needs no key.
-func callsNoModel(r run.Run, spec run.Spec, command intervention.Command, action run.Action) bool {
-	isDecided := action.NeedsNoJudge() || action.NeedsNoModel() && len(spec.Evals) == 0
-	return isDecided || command == intervention.Resume && r.OnlyDeliveryLeft()
+// standingHalt returns the error that halts a run again at once, if a cap on a day, a week or a month has halted it
+// and nothing about that has changed. Without it, the run would pay for a reply that what is left of the cap cuts off.
+func standingHalt(record runlog.Record, spec run.Spec, now time.Time) error {
+	before := record.Spec()
+	isSame := spec.Model == before.Model && spec.Agent.Name == before.Agent.Name
+	caps := record.SpentCaps(now)
+	isRaised := func(c run.Cap) bool {
+		return !slices.ContainsFunc(spec.Caps, func(current run.Cap) bool {
+			return current.Scope == c.Scope && current.Period == c.Period && current.Amount <= c.Amount
+		})
+	}
+	if !isSame || len(caps) == 0 || slices.ContainsFunc(caps, isRaised) {
+		return nil
+	}
+	return &run.StopError{Ending: run.HaltBudget, Cause: errors.New(record.Detail), Until: record.ResumeAt}
 }
 
 // currentCaps returns a run's caps as they are currently declared, so that raising a cap lets a halted run continue.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"pawl/internal/git"
 	"slices"
 
 	"pawl/internal/config"
@@ -158,6 +159,13 @@ func (b Builder) MissingWebhooks(names []string) []string {
 
 // SpecAtHead returns a loop's spec with HEAD as its base. It contacts neither the remote nor a model.
 func (b Builder) SpecAtHead(ctx context.Context, loop config.Loop) (run.Spec, error) {
+	return b.SpecAt(ctx, loop, b.project.Repo.Head)
+}
+
+// SpecAt returns a loop's spec with the commit that find returns as its base.
+func (b Builder) SpecAt(
+	ctx context.Context, loop config.Loop, find func(context.Context) (git.StartPoint, error),
+) (run.Spec, error) {
 	spec, err := b.DeclaredSpec(Request{Kind: run.KindLoop}, loop)
 	if err != nil {
 		return spec, err
@@ -165,12 +173,12 @@ func (b Builder) SpecAtHead(ctx context.Context, loop config.Loop) (run.Spec, er
 	if _, err := b.session.Home.Ledger(ctx); err != nil {
 		return spec, err
 	}
-	head, err := b.importBase(ctx, b.project.Repo.Head)
+	start, err := b.importBase(ctx, find)
 	if err != nil {
 		return spec, err
 	}
-	commands, err := b.project.Commands(ctx, head.Commit, loop.Gates)
-	spec.Base = head.Base
+	commands, err := b.project.Commands(ctx, start.Commit, loop.Gates)
+	spec.Base = start.Base
 	spec.Setup = commands.Setup
 	spec.Gates = commands.Gates
 	return spec, err

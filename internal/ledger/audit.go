@@ -16,6 +16,11 @@ func (s AuditStore) Save(ctx context.Context, repo, subject string, audit []byte
 		repo, subject, s.db.redact(string(audit)))
 }
 
+// Delete removes the audit of a subject, if there is one.
+func (s AuditStore) Delete(ctx context.Context, repo, subject string) error {
+	return s.db.exec(ctx, `DELETE FROM audits WHERE repo = $1 AND subject = $2`, repo, subject)
+}
+
 // Get returns the audit of a subject, or nil if there is none.
 func (s AuditStore) Get(ctx context.Context, repo, subject string) ([]byte, error) {
 	const query = `SELECT MAX(data) FROM audits WHERE repo = $1 AND subject = $2`

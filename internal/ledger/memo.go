@@ -1,6 +1,9 @@
 package ledger
 
-import "context"
+import (
+	"context"
+	"database/sql"
+)
 
 // Memo returns the value of a memo, or "" if it is not set. A memo is a named string that an owner keeps between runs.
 func (l *Ledger) Memo(ctx context.Context, owner RepoLoop, name string) (string, error) {
@@ -17,6 +20,20 @@ func (l *Ledger) Memos(ctx context.Context, owner RepoLoop, prefix string) ([]st
 	return collect(ctx, l.db, scanValue[string],
 		`SELECT value FROM memos WHERE repo = $1 AND loop = $2 AND name >= $3 AND name < $3 || '~' ORDER BY name`,
 		owner.Repo, owner.Loop, prefix)
+}
+
+// MemoByOwner returns the value of a memo for each owner that has set it.
+func (l *Ledger) MemoByOwner(ctx context.Context, name string) (map[RepoLoop]string, error) {
+	values := map[RepoLoop]string{}
+	add := func(rows *sql.Rows) error {
+		var owner RepoLoop
+		var value string
+		err := rows.Scan(&owner.Repo, &owner.Loop, &value)
+		values[owner] = value
+		return err
+	}
+	err := eachRow(ctx, l.db, add, `SELECT repo, loop, value FROM memos WHERE name = $1 AND value <> ''`, name)
+	return values, err
 }
 
 func readMemo(ctx context.Context, db *database, owner RepoLoop, name string) (string, error) {

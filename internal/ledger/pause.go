@@ -28,9 +28,20 @@ func (s PauseStore) Set(ctx context.Context, p Pause) error {
 		p.Repo, p.Loop, s.db.redact(p.Why), p.RefusedKey)
 }
 
-// Clear removes the pause that has exactly this owner.
+// DismissedMemo names the memo in which a loop keeps the pause or the error that the user has dismissed.
+const DismissedMemo = "dismissed"
+
+// Clear removes the pause that has exactly this owner. A later pause does not count as dismissed, whatever its reason.
 func (s PauseStore) Clear(ctx context.Context, owner RepoLoop) error {
-	return s.db.exec(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
+	return s.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM pauses WHERE repo = $1 AND loop = $2`, owner.Repo, owner.Loop)
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx,
+			`DELETE FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`, owner.Repo, owner.Loop, DismissedMemo)
+		return err
+	})
 }
 
 // Active returns the pause that applies to an owner, or nil. The pause of all runs takes precedence.

@@ -46,6 +46,16 @@ func (s ProposalStore) List(ctx context.Context, repo string) ([]run.Proposal, e
 	return collect(ctx, s.db, scanProposal, `SELECT data FROM proposals WHERE repo = $1 ORDER BY made DESC`, repo)
 }
 
+// Find returns the proposal of a branch, or nil if there is none.
+func (s ProposalStore) Find(ctx context.Context, repo, branch string) (*run.Proposal, error) {
+	found, err := collect(ctx, s.db, scanProposal, `SELECT data FROM proposals WHERE repo = $1 AND branch = $2`,
+		repo, branch)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
+}
+
 // Open returns the open proposals of a repository, or of all repositories if repo is empty, newest first.
 func (s ProposalStore) Open(ctx context.Context, repo string) ([]run.Proposal, error) {
 	return collect(ctx, s.db, scanProposal,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +18,8 @@ import (
 var ErrNoRun = errors.New("there is no run")
 
 // selectRuns starts a query whose rows [scanRun] reads.
-const selectRuns = `SELECT summary, pruned, dismissed, cost, children_cost, unbilled > 0,
-	input, output, cache_read, cache_write,
+const selectRuns = `SELECT summary, pruned, dismissed, stop AND outcome = 'running',
+	cost, children_cost, unbilled > 0, input, output, cache_read, cache_write,
 	COALESCE((SELECT fate FROM proposals WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch), '')
 	FROM runs `
 
@@ -26,7 +27,7 @@ const selectRuns = `SELECT summary, pruned, dismissed, cost, children_cost, unbi
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var summary []byte
 	var columns run.Run
-	err := rows.Scan(&summary, &columns.Pruned, &columns.Dismissed,
+	err := rows.Scan(&summary, &columns.Pruned, &columns.Dismissed, &columns.Stopping,
 		&columns.Cost, &columns.ChildrenCost, &columns.Estimated,
 		&columns.Tokens.Input, &columns.Tokens.Output, &columns.Tokens.CacheRead, &columns.Tokens.CacheWrite,
 		&columns.ProposalStatus)
@@ -39,6 +40,7 @@ func scanRun(rows *sql.Rows) (run.Run, error) {
 	}
 	r.Pruned = columns.Pruned
 	r.Dismissed = columns.Dismissed
+	r.Stopping = columns.Stopping
 	r.Cost = columns.Cost + columns.ChildrenCost
 	r.ChildrenCost = columns.ChildrenCost
 	r.Estimated = columns.Estimated
@@ -68,10 +70,15 @@ type Filter struct {
 	Outcome run.Outcome
 	Reason  run.Reason
 	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none,
-	// and a run that only looks after pull requests supersedes only others like it.
+	// and a run that only looks after pull requests supersedes only others like it. A skipped run supersedes if it
+	// found no work, or if its scan worked where the earlier run's had failed.
 	NotSuperseded bool
 	// NotDismissed omits the runs that the user has dismissed.
 	NotDismissed bool
+	// NoLoop selects the runs that do not belong to a loop.
+	NoLoop bool
+	// OldestFirst reverses the order, and so makes Limit keep the oldest matches.
+	OldestFirst bool
 	// Since selects the runs that began at or after this time.
 	Since time.Time
 	// Before selects the runs that began before this time.
@@ -93,15 +100,23 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	if filter.NotDismissed {
 		where += ` AND NOT dismissed`
 	}
+	if filter.NoLoop {
+		where += ` AND loop = ''`
+	}
+	order := ` ORDER BY started DESC`
+	if filter.OldestFirst {
+		order = ` ORDER BY started`
+	}
 	if filter.NotSuperseded {
 		// Only the newest 400 matches are examined, so that the query stays fast in a large ledger.
 		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
 			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
 				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
 					AND later.parent = '' AND later.id <> runs.parent AND (NOT later.maintenance OR runs.maintenance)
-					AND (later.outcome <> 'skipped' OR later.reason = 'no-work')))`
+					AND (later.outcome <> 'skipped' OR later.reason = 'no-work'
+						OR runs.reason = 'scan' AND later.reason NOT IN ('paused', 'busy'))))`
 	}
-	return collect(ctx, l.db, scanRun, selectRuns+where+` AND ($6 = '' OR reason = $6) ORDER BY started DESC LIMIT $7`,
+	return collect(ctx, l.db, scanRun, selectRuns+where+` AND ($6 = '' OR reason = $6)`+order+` LIMIT $7`,
 		filter.Repo, filter.Loop, filter.Outcome, sinceMicro(filter.Since), before, filter.Reason, filter.Limit)
 }
 
@@ -120,6 +135,18 @@ func sinceMicro(t time.Time) int64 { return max(0, t.UnixMicro()) }
 // Runs returns up to limit runs, newest first. An empty field of owner matches all runs.
 func (l *Ledger) Runs(ctx context.Context, owner RepoLoop, limit int) ([]run.Run, error) {
 	return l.List(ctx, Filter{RepoLoop: owner, Limit: limit})
+}
+
+// OfProposal returns the runs that delivered to a proposal or worked on its pull request, oldest first.
+func (l *Ledger) OfProposal(ctx context.Context, p run.Proposal) ([]run.Run, error) {
+	// The bound on the time lets the database use an index. The first run may have waited long before it delivered.
+	since := p.Created.AddDate(0, -3, 0)
+	runs, err := collect(ctx, l.db, scanRun, selectRuns+`WHERE repo = $1 AND loop = $2 AND started >= $3
+		AND (branch = $4 OR $5 <> '' AND started >= $6 AND summary LIKE '%' || $5 || '%') ORDER BY started`,
+		p.Repo, p.Loop, sinceMicro(since), p.Branch, p.URL, sinceMicro(p.Created))
+	return slices.DeleteFunc(runs, func(r run.Run) bool {
+		return r.Branch != p.Branch && (p.URL == "" || r.WorkURL != p.URL)
+	}), err
 }
 
 // Running returns the runs that have not ended, whether or not their processes are alive.

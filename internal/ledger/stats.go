@@ -75,18 +75,20 @@ type RunOutcome struct {
 	ID run.ID `json:"id"`
 	run.Ending
 	Started time.Time `json:"started"`
+	// Metered is the run's own metered cost, without that of its child runs.
+	Metered run.Money `json:"-"`
 }
 
 // RecentOutcomes returns the outcomes of up to limit of a loop's runs, newest first, omitting the newest skip runs.
 func (s Stats) RecentOutcomes(ctx context.Context, owner RepoLoop, skip, limit int) ([]RunOutcome, error) {
 	scan := func(rows *sql.Rows) (b RunOutcome, err error) {
 		var started int64
-		err = rows.Scan(&b.ID, &b.Outcome, &b.Reason, &started)
+		err = rows.Scan(&b.ID, &b.Outcome, &b.Reason, &started, &b.Metered)
 		b.Started = time.UnixMicro(started).UTC()
 		return b, err
 	}
 	return collect(ctx, s.db, scan, `
-		SELECT id, outcome, reason, started FROM runs WHERE repo = $1 AND loop = $2
+		SELECT id, outcome, reason, started, cost FROM runs WHERE repo = $1 AND loop = $2
 		ORDER BY started DESC LIMIT $3 OFFSET $4`,
 		owner.Repo, owner.Loop, limit, skip)
 }

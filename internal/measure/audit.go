@@ -6,6 +6,9 @@ package measure
 import (
 	"cmp"
 	"context"
+	"pawl/internal/git"
+	"pawl/internal/ledger"
+	"slices"
 	"time"
 
 	"pawl/internal/config"
@@ -20,8 +23,10 @@ import (
 	"pawl/internal/workspace"
 )
 
-// AuditRequest asks for an audit of HEAD.
+// AuditRequest asks for an audit.
 type AuditRequest struct {
+	// Mainline audits the branch that loops start from. Otherwise the audit is of HEAD.
+	Mainline bool
 	// Loop, if set, limits the audit to that loop's gates and paths.
 	Loop string
 	Time time.Duration
@@ -37,7 +42,7 @@ func Audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Au
 }
 
 func audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Audit, error) {
-	j, err := auditJob(ctx, s, req.Loop)
+	j, branch, err := auditJob(ctx, s, req)
 	if err != nil {
 		return readiness.Audit{}, err
 	}
@@ -83,34 +88,65 @@ func audit(ctx context.Context, s *home.Session, req AuditRequest) (readiness.Au
 	if result, err = secret.RedactValue(j.Secrets, result); err != nil {
 		return result, s.Home.WriteError(err)
 	}
-	// Red gates say nothing about an earlier green commit, whose audit a loop may still rely on.
-	if !result.Green {
-		return result, nil
-	}
+	result.Branch = branch
 	subject := readiness.Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates, Paths: spec.Paths}
-	if err := subject.Store(ctx, l, result); err != nil {
+	store := subject.Store
+	if !result.Green {
+		store = subject.StoreRed
+	}
+	if err := store(ctx, l, result); err != nil {
 		return result, s.Home.WriteError(err)
 	}
 	return result, nil
 }
 
-// auditJob returns a job that can run the commands of a loop, or of the repository, at HEAD. It has no model.
-func auditJob(ctx context.Context, s *home.Session, loopName string) (runner.Job, error) {
-	var j runner.Job
+// auditJob returns a job that can run the commands of a loop, or of the repository. It has no model.
+// branch is set if the job's base is not on the mainline.
+func auditJob(ctx context.Context, s *home.Session, req AuditRequest) (j runner.Job, branch string, err error) {
 	p, err := project.Load(ctx, s)
 	if err != nil {
-		return j, err
+		return j, "", err
 	}
 	var loop config.Loop
-	if loopName != "" {
-		if loop, err = config.LoadLoop(p.Root, loopName); err != nil {
-			return j, err
+	if req.Loop != "" {
+		if loop, err = config.LoadLoop(p.Root, req.Loop); err != nil {
+			return j, "", err
 		}
 	}
+	l, err := s.Home.Ledger(ctx)
+	if err != nil {
+		return j, "", err
+	}
+	find := p.Repo.Head
+	if req.Mainline {
+		find = func(ctx context.Context) (git.StartPoint, error) { return fetchMainline(ctx, p, l) }
+	}
 	builder := job.NewBuilder(s, p)
-	if j.Spec, err = builder.SpecAtHead(ctx, loop); err != nil {
-		return j, err
+	if j.Spec, err = builder.SpecAt(ctx, loop, find); err != nil {
+		return j, "", err
+	}
+	tips, err := project.KnownTips(ctx, l, p.Repo, p.Config.Base)
+	if err != nil {
+		return j, "", err
+	}
+	contains := func(tip run.Commit) bool { return p.Repo.Descends(ctx, tip, j.Spec.Base.Commit) }
+	if !req.Mainline && !slices.ContainsFunc(tips, contains) {
+		branch = cmp.Or(j.Spec.Base.Name, "HEAD")
 	}
 	err = builder.ResolveWorkspaces(ctx, &j)
-	return j, err
+	return j, branch, err
+}
+
+// fetchMainline returns the newest commit of the branch that served loops start from.
+func fetchMainline(ctx context.Context, p *project.Project, l *ledger.Ledger) (start git.StartPoint, err error) {
+	_, _ = p.ConnectForge(ctx, project.EnvOrGH) // Git may need the token, and may do without it.
+	if p.Config.Base == "" {
+		start, err = p.Repo.DefaultBranch(ctx)
+	} else {
+		start, err = p.Repo.Mainline(ctx, p.Config.Base)
+	}
+	if err != nil {
+		return start, err
+	}
+	return start, project.RememberTip(ctx, l, p.Key, p.Config.Base, start.Commit)
 }

@@ -40,7 +40,7 @@ func (a Advisor) Elsewhere(repo, root string) string {
 	}
 	there, err := os.Stat(root)
 	if err != nil {
-		if root = rootOf(a.Home, repo); root == "" {
+		if root = a.Home.KnownRoot(repo); root == "" {
 			return ""
 		}
 		there, _ = os.Stat(root)
@@ -49,14 +49,4 @@ func (a Advisor) Elsewhere(repo, root string) string {
 		return ""
 	}
 	return root
-}
-
-// rootOf returns a working tree of a repository that is still on this machine, or "".
-func rootOf(h *home.Home, repo string) string {
-	for _, dir := range h.KnownPaths(repo) {
-		if _, err := os.Stat(dir); err == nil {
-			return dir
-		}
-	}
-	return ""
 }

@@ -39,6 +39,8 @@ type LoopStatus struct {
 	NextRun   time.Time  `json:"next_run,omitzero"`
 	// Paused says why the loop is paused, if it is.
 	Paused string `json:"paused,omitempty"`
+	// Lowered says why the effective level is below the declared level.
+	Lowered string `json:"lowered,omitempty"`
 }
 
 func newLoopStatus(loop config.Loop, user config.User) LoopStatus {
@@ -50,16 +52,39 @@ func (s *LoopStatus) setDeclaration(loop config.Loop) {
 	s.Level = loop.Level
 	s.Budget = loop.Budget
 	s.Schedule = loop.Schedule.Text
-	s.NextRun = loop.Schedule.Next(time.Now())
 }
 
-func (s *LoopStatus) readSpend(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop) error {
-	if s.Unmetered {
-		return nil
+// readLedger fills in the pause, the spend and the next run. The schedule is empty for a loop that has an error.
+func (s *LoopStatus) readLedger(
+	ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, schedule config.Schedule,
+) error {
+	pause, err := l.PauseStore().Active(ctx, owner)
+	if err != nil {
+		return err
 	}
-	var err error
-	s.Spent, err = l.Stats().LoopSpend(ctx, owner)
+	if pause != nil {
+		s.Paused = pause.Why
+	}
+	if schedule.Text != "" {
+		lastSlot, lastRun, err := l.SlotStore().Last(ctx, owner)
+		if err != nil {
+			return err
+		}
+		s.NextRun = nextRun(schedule, cmp.Or(lastSlot, lastRun), time.Now())
+	}
+	if !s.Unmetered {
+		s.Spent, err = l.Stats().LoopSpend(ctx, owner)
+	}
 	return err
+}
+
+// nextRun returns when a loop runs next, given its last slot or run. A loop that has never run, or that has a slot
+// which it has not used yet, is due at once.
+func nextRun(schedule config.Schedule, last, now time.Time) time.Time {
+	if next := schedule.Next(last); !last.IsZero() && (next.IsZero() || next.After(now)) {
+		return schedule.Next(now)
+	}
+	return now.Truncate(time.Second)
 }
 
 // ListedLoop is a loop as the working tree declares it. If the loop has an error, its settings are empty.
@@ -70,8 +95,6 @@ type ListedLoop struct {
 	UndeclaredAgent *readiness.UndeclaredAgent `json:"invisible,omitempty"`
 	// EffectiveLevel is the level that the next run would have.
 	EffectiveLevel run.Level `json:"effective_level"`
-	// Lowered says why the effective level is below the declared level.
-	Lowered string `json:"lowered,omitempty"`
 	// Target is where results go: "stdout", "issue", "branch" or "pull-request".
 	Target  string   `json:"target"`
 	Agent   string   `json:"agent,omitempty"`
@@ -95,21 +118,27 @@ func Loops(ctx context.Context, s *home.Session) ([]ListedLoop, error) {
 	// The repository is open, so only the configuration can fail here. If it does, no loop can run.
 	p, configErr := project.Load(ctx, s)
 	builder := job.NewBuilder(s, p)
+	var outlooks job.Outlooks
 	loops := []ListedLoop{}
 	for _, name := range names {
 		loop, loopErr := config.LoadLoop(repo.Root, name)
 		listed := ListedLoop{LoopStatus: newLoopStatus(loop, p.User), File: loop.File, Agent: loop.Agent.Name}
 		if err := cmp.Or(loopErr, configErr); err != nil {
-			listed.Error = err.Error()
+			listed.Error, loop.Schedule = err.Error(), config.Schedule{}
 		} else {
-			outlook := builder.Outlook(ctx, loop)
+			outlook := outlooks.Of(ctx, s.Home, loop, func() (job.Builder, error) { return builder, nil })
 			listed.setDeclaration(loop)
 			listed.EffectiveLevel = outlook.Level
 			listed.Lowered = outlook.Why
 			listed.Target = target(loop, outlook)
 		}
-		if err := listed.readLedger(ctx, l, ledger.RepoLoop{Repo: repo.Key, Loop: name}); err != nil {
+		owner := ledger.RepoLoop{Repo: repo.Key, Loop: name}
+		last, err := l.Runs(ctx, owner, 1)
+		if err := cmp.Or(err, listed.readLedger(ctx, l, owner, loop.Schedule)); err != nil {
 			return nil, home.MachineError{Err: err}
+		}
+		if len(last) > 0 {
+			listed.LastRun = &last[0]
 		}
 		loops = append(loops, listed)
 	}
@@ -126,26 +155,6 @@ func target(loop config.Loop, outlook job.Outlook) string {
 	default:
 		return string(cmp.Or(loop.Report, run.ReportToStdout))
 	}
-}
-
-func (s *ListedLoop) readLedger(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop) error {
-	pause, err := l.PauseStore().Active(ctx, owner)
-	if err != nil {
-		return err
-	}
-	if pause != nil {
-		s.Paused = pause.Why
-	}
-	if err := s.readSpend(ctx, l, owner); err != nil {
-		return err
-	}
-	last, err := l.Runs(ctx, owner, 1)
-	if len(last) > 0 {
-		s.LastRun = &last[0]
-	} else if !s.NextRun.IsZero() {
-		s.NextRun = time.Now().Truncate(time.Second) // A loop that has never run is due at once.
-	}
-	return err
 }
 
 // undeclaredLoops returns the workflows and scripts in a working tree that start an agent outside Pawl.

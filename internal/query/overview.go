@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"pawl/internal/inbox"
 
 	"pawl/internal/ledger"
 	"pawl/internal/run"
@@ -14,7 +15,7 @@ const overviewDays = 30
 // Overview is the dashboard's front page.
 type Overview struct {
 	// Needs has the most serious first.
-	Needs   []Need        `json:"needs"`
+	Needs   []inbox.Need  `json:"needs"`
 	Running []run.Run     `json:"running"`
 	Days    []ledger.Day  `json:"days"`
 	Repos   []served.Repo `json:"repos"`
@@ -36,39 +37,9 @@ func (d Dashboard) Overview(ctx context.Context) (Overview, error) {
 	if o.Days, err = d.Ledger.Stats().DailySpend(ctx, overviewDays); err != nil {
 		return o, err
 	}
-	finder := needFinder{ledger: d.Ledger, advisor: Advisor{Home: d.Home}, repoName: d.Repos.NameOf}
-	if o.Needs, err = finder.runs(ctx); err != nil {
-		return o, err
+	o.Needs, err = d.Inbox.List(ctx)
+	for i, need := range o.Needs {
+		o.Needs[i].Repo = d.Repos.NameOf(need.Repo)
 	}
-	for _, repo := range o.Repos {
-		o.Needs = append(o.Needs, d.loopNeeds(finder, repo, pauses)...)
-		if o.Needs, err = finder.appendReviews(ctx, o.Needs, repo.Key); err != nil {
-			return o, err
-		}
-	}
-	return o, nil
-}
-
-// loopNeeds returns what is broken or paused in a repository.
-func (d Dashboard) loopNeeds(finder needFinder, repo served.Repo, pauses map[ledger.RepoLoop]string) []Need {
-	var needs []Need
-	if repo.Error != "" {
-		needs = append(needs, Need{Kind: "broken", Repo: repo.Name, Title: "No loop can run", Text: repo.Error})
-	}
-	for _, loop := range repo.Loops {
-		owner := repo.Owner(loop.Name)
-		need := Need{Kind: "broken", Repo: repo.Name, Loop: loop.Name, Title: loop.Name}
-		switch blocker := d.Repos.Blocker(owner); {
-		case loop.Err != nil:
-			need.Text = loop.Err.Error()
-		case blocker != "":
-			need.Text = blocker
-		case pauses[owner] != "":
-			need = finder.pause(owner, pauses[owner])
-		default:
-			continue
-		}
-		needs = append(needs, need)
-	}
-	return needs
+	return o, err
 }

@@ -1,9 +1,9 @@
 package query
 
 import (
-	"cmp"
 	"context"
-	"maps"
+	"pawl/internal/inbox"
+	"pawl/internal/served"
 	"slices"
 	"time"
 
@@ -18,8 +18,8 @@ const maxStatusRuns = 10_000
 // Status sums up all repositories.
 type Status struct {
 	// Needs has the most serious first. It does not depend on Since.
-	Needs   []Need    `json:"needs"`
-	Running []run.Run `json:"running"`
+	Needs   []inbox.Need `json:"needs"`
+	Running []run.Run    `json:"running"`
 	// Runs lists the runs that have started or continued since that time, newest first.
 	Runs []run.Run `json:"runs"`
 	// Cost is what the model calls since that time have cost.
@@ -78,22 +78,23 @@ func ReadStatus(ctx context.Context, advisor Advisor, since time.Time) (Status, 
 		}
 	}
 
-	finder := needFinder{ledger: l, advisor: advisor, repoName: func(key string) string { return key }}
-	if s.Needs, err = finder.runs(ctx); err != nil {
-		return s, err
-	}
 	pauses, err := l.PauseStore().Reasons(ctx)
 	if err != nil {
 		return s, err
 	}
 	s.Paused = pauses[ledger.RepoLoop{}]
-	delete(pauses, ledger.RepoLoop{})
-	byName := func(a, b ledger.RepoLoop) int {
-		return cmp.Or(cmp.Compare(a.Repo, b.Repo), cmp.Compare(a.Loop, b.Loop))
-	}
-	for _, owner := range slices.SortedFunc(maps.Keys(pauses), byName) {
-		s.Needs = append(s.Needs, finder.pause(owner, pauses[owner]))
-	}
-	s.Needs, err = finder.appendReviews(ctx, s.Needs, "")
+	s.Needs, err = newInbox(advisor, l, &served.Set{}).List(ctx)
 	return s, err
+}
+
+// newInbox returns the inbox of a process that serves some repositories, or none.
+func newInbox(advisor Advisor, l *ledger.Ledger, repos *served.Set) inbox.Inbox {
+	h := advisor.Home
+	return inbox.Inbox{Home: h, Ledger: l, Advisor: advisor, Declarations: inbox.NewDeclarations(h, repos)}
+}
+
+// Inbox returns the list of what needs the user, for a command.
+func Inbox(ctx context.Context, advisor Advisor) (inbox.Inbox, error) {
+	l, err := advisor.Home.Ledger(ctx)
+	return newInbox(advisor, l, &served.Set{}), err
 }

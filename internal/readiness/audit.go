@@ -49,6 +49,8 @@ type Audit struct {
 	Undeclared []UndeclaredAgent `json:"invisible_loops"`
 	Commit     run.Commit        `json:"commit"`
 	At         time.Time         `json:"at"`
+	// Branch is set if the commit was not on the mainline.
+	Branch string `json:"branch,omitempty"`
 	// Paths are set if faults were seeded only in those paths.
 	Paths []string `json:"paths,omitempty"`
 	// Partial is true if the audit stopped before it had a reliable rate, so that more time might show more.

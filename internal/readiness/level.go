@@ -77,6 +77,8 @@ type EffectiveLevel struct {
 	Level run.Level
 	// Why is set if Level is below the declared level, and explains that.
 	Why string
+	// Missing lists what the level above Level needs, if Level is below the declared level.
+	Missing []string
 	// Unmeasured is true if the only reason is that an audit is missing.
 	Unmeasured bool
 }
@@ -137,7 +139,7 @@ func denied(spec run.Spec, level run.Level, missing []string) EffectiveLevel {
 	}
 	why := fmt.Sprintf("it declares %s and runs at %s, because %s needs %s",
 		spec.DeclaredLevel, below, level, strings.Join(missing, "; and "))
-	return EffectiveLevel{Level: below, Why: why}
+	return EffectiveLevel{Level: below, Why: why, Missing: missing}
 }
 
 // unmeasured returns the effective level of a loop that has no audit for the given level.

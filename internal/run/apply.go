@@ -46,7 +46,7 @@ func (r *Run) Apply(event Event) {
 		r.Checkpoint = data.Checkpoint
 		r.CutShort = ""
 	case Prepared:
-		r.Gates = append([]GateResult{}, data.Gates...)
+		r.Gates = withoutLogs(data.Gates)
 	case CallFailed:
 		r.Cost += data.Bill.Cost
 	case Replied:
@@ -59,7 +59,7 @@ func (r *Run) Apply(event Event) {
 			r.CutShort = data.CutShort.Reason
 		}
 	case Verified:
-		r.Gates = data.Gates
+		r.Gates = withoutLogs(data.Gates)
 		r.ChangedTests = data.ChangedTests
 		r.Proof = nil
 		r.Evals = nil // They were about other files, as before the user's own fix.
@@ -168,6 +168,7 @@ func (r *Run) applyDelivery(delivered Delivered) {
 
 func (r *Run) applyIntervention(intervention Intervened) {
 	r.Interventions++
+	r.Rejected = intervention.Action.RejectsChange() || intervention.Action == RejectPlan
 	r.Undelivered = false
 	r.Checkpoint = cmp.Or(intervention.Commit, r.Checkpoint)
 	switch intervention.Action {
@@ -193,6 +194,7 @@ func (r *Run) applyIntervention(intervention Intervened) {
 func (r *Run) applyRewind(rewound Rewound) {
 	r.From = rewound.From
 	r.InheritedSteps = rewound.Step
+	r.Rejected = false
 	r.Undelivered = false
 	r.Cost = 0
 	r.Steps = 0
@@ -206,6 +208,7 @@ func (r *Run) applyResume() {
 		r.Report = ""
 	}
 	r.Resumes++
+	r.Rejected = false
 	r.Ending = Ending{Outcome: Running}
 	r.Ended = time.Time{}
 	r.Detail = ""

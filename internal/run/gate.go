@@ -85,10 +85,34 @@ type GateResult struct {
 	Proved bool `json:"proved,omitempty"`
 	// Output is the part of a failing gate's output that locates the failure.
 	Output string `json:"output,omitempty"`
+	// Log is an excerpt of a passing gate's output. Only events have it, so that a list of runs stays small.
+	Log string `json:"log,omitempty"`
 	// Tests is nil unless the gate's tests are known one by one.
 	Tests *TestSummary `json:"tests,omitempty"`
 	// Notice says which of the gate's settings had no effect, and why.
 	Notice string `json:"notice,omitempty"`
+}
+
+// withoutLogs returns a copy of some results for a run's summary. The copy is never nil.
+func withoutLogs(gates []GateResult) []GateResult {
+	gates = append([]GateResult{}, gates...)
+	for i := range gates {
+		gates[i].Log = ""
+	}
+	return gates
+}
+
+// FixedTests returns the tests that failed on the base, and that the change runs and no longer fails.
+func (gate GateResult) FixedTests() []string {
+	tests := gate.Tests
+	// A runner that fails may stop early, and a list that was cut off may hide a failure.
+	if tests == nil || !gate.Passed || tests.Truncated {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(tests.FailedOnBase), func(test string) bool {
+		return slices.Contains(tests.Failed, test) || slices.Contains(tests.Missing, test) ||
+			slices.Contains(tests.Flaky, test)
+	})
 }
 
 // ApproveGates returns the results of a change whose edits to the tests the user has approved. The gates then count as

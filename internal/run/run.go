@@ -112,6 +112,10 @@ type Run struct {
 	Pruned bool `json:"pruned,omitempty"`
 	// Dismissed means that the user has taken the run off the list of what needs them, until it continues.
 	Dismissed bool `json:"dismissed,omitempty"`
+	// Rejected means that the run has ended because the user rejected its change or its plan.
+	Rejected bool `json:"rejected,omitempty"`
+	// Stopping means that the user has asked the run to stop, and that it has not ended yet.
+	Stopping bool `json:"stopping,omitempty"`
 
 	// Parent is the run that started this one as a child run, or that last continued it as one.
 	Parent ID `json:"parent,omitempty"`
@@ -207,23 +211,31 @@ func (r Run) Stoppable() bool {
 	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.AutoResumes()
 }
 
-// MarshalJSON writes a null cost for an unmetered run, because its cost is unknown. The part that was metered, such as
-// the judges' calls, goes in a separate field.
+// MarshalJSON adds [Run.Wait]. It writes a null cost for an unmetered run, because its cost is unknown. The part that
+// was metered, such as the judges' calls, goes in a separate field.
 func (r Run) MarshalJSON() ([]byte, error) {
 	type fields Run // This type has no MarshalJSON method, which avoids infinite recursion.
+	type withWait struct {
+		fields
+		Wait Wait `json:"wait"`
+	}
+	all := withWait{fields: fields(r), Wait: r.Wait()}
 	if !r.Unmetered {
-		return json.Marshal(fields(r))
+		return json.Marshal(all)
 	}
 	return json.Marshal(struct {
-		fields
+		withWait
 		Cost    *Money `json:"cost_usd"`
 		Metered Money  `json:"metered_usd"`
-	}{fields: fields(r), Metered: r.Cost})
+	}{withWait: all, Metered: r.Cost})
 }
 
 // Spend describes the run's cost in a few words.
-func (r Run) Spend() string {
-	amount := r.Cost.String()
+func (r Run) Spend() string { return r.SpendAs(Money.String) }
+
+// SpendAs is like [Run.Spend], with another format for the amount.
+func (r Run) SpendAs(format func(Money) string) string {
+	amount := format(r.Cost)
 	if r.Estimated {
 		amount = "at most " + amount
 	}

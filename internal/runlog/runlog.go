@@ -45,6 +45,39 @@ func (r Record) Spec() run.Spec {
 	return run.Spec{}
 }
 
+// SpentCaps returns the caps on a day, a week or a month, one of which has halted the run and has not been reset since.
+func (r Record) SpentCaps(now time.Time) []run.Cap {
+	if r.Ending != run.HaltBudget || !r.ResumeAt.After(now) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Spec().Caps), func(c run.Cap) bool {
+		_, reset := c.Period.Bounds(now)
+		return c.Period == run.PerRun || !reset.Equal(r.ResumeAt)
+	})
+}
+
+// ActiveTime returns for how long the run has been running, without the time between an end and the next resume. It
+// reports false if that is no longer known.
+func (r Record) ActiveTime(now time.Time) (time.Duration, bool) {
+	if len(r.Events) == 0 {
+		return r.Ended.Sub(r.Started), r.Resumes == 0 && !r.Ended.IsZero()
+	}
+	var total time.Duration
+	last, active := r.Events[0].At, true
+	for _, event := range r.Events {
+		ended, isEnd := event.Data.(run.Ended)
+		// The death of a process is recorded when another process notices it, which may be hours later.
+		if active && !ended.Involuntary {
+			total += event.At.Sub(last)
+		}
+		last, active = event.At, !isEnd
+	}
+	if active {
+		total += now.Sub(last)
+	}
+	return total, true
+}
+
 // CheckUnpruned returns an error if the run's events and checkpoints have been removed.
 func (r Record) CheckUnpruned() error {
 	if r.Pruned {

@@ -79,7 +79,7 @@ func (a admission) admit(ctx context.Context) (rec *journal.Recorder, stop, err 
 	if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrSlotTaken) {
 		return nil, nil, RefusedError{err}
 	}
-	return rec, stop, err
+	return rec, cmp.Or(stop, job.Halt), err
 }
 
 // check returns a [run.StopError] if the run may not start now.

@@ -71,6 +71,9 @@ type Job struct {
 	// Initial holds events to store with the admission, such as the user's answer.
 	Initial []run.EventData
 
+	// Halt, if set, ends a resumed run as soon as the initial events are stored.
+	Halt error
+
 	// Children carries out the run's child runs.
 	Children ChildHost
 	// UnderParent is true for a child run whose parent is live in this process, and holds the loop's lock.

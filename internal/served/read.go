@@ -44,7 +44,29 @@ func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
 		previous.Error = err.Error()
 		return previous
 	}
-	return readBranch(ctx, h, repo, branch, previous)
+	current := readBranch(ctx, h, repo, branch, previous)
+	if l, err := h.Ledger(ctx); err == nil && current.Commit != previous.Commit {
+		// After an error, other commands only rely on the clone's own refs.
+		_ = project.RememberTip(ctx, l, repo.Key, "", current.Commit)
+	}
+	return current
+}
+
+// ReadLocal is like [Read], but does not ask the remote. It reports false if the default branch is not known.
+func ReadLocal(ctx context.Context, h *home.Home, dir string, previous Repo) (Repo, bool) {
+	repo, err := h.OpenRepo(ctx, dir)
+	if err != nil {
+		return Repo{}, false
+	}
+	l, err := h.Ledger(ctx)
+	if err != nil {
+		return Repo{}, false
+	}
+	tips, _ := project.KnownTips(ctx, l, repo, "") // The clone's own refs are enough.
+	if len(tips) == 0 {
+		return Repo{}, false
+	}
+	return readBranch(ctx, h, repo, git.StartPoint{Base: run.Base{Commit: tips[0]}}, previous), true
 }
 
 // Fetch creates or updates this machine's clone of a fleet's repository, and returns the declarations on its default

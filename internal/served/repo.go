@@ -2,6 +2,7 @@
 package served
 
 import (
+	"path/filepath"
 	"slices"
 
 	"pawl/internal/config"
@@ -57,6 +58,9 @@ func (r Repo) HasValidLoop(name string) bool {
 
 // Owner returns the ledger's name for one of the repository's loops.
 func (r Repo) Owner(loop string) ledger.RepoLoop { return ledger.RepoLoop{Repo: r.Key, Loop: loop} }
+
+// Version identifies the content of the declarations, on any machine.
+func (r Repo) Version() string { return filepath.Base(r.Dir) }
 
 // Differs reports whether the declarations or the error have changed since an earlier reading.
 func (r Repo) Differs(earlier Repo) bool { return r.Dir != earlier.Dir || r.Error != earlier.Error }

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-
-	"pawl/internal/ledger"
 )
 
 // NotFoundError says that no served repository, loop or run has the given name.
@@ -19,8 +17,6 @@ func (e NotFoundError) Error() string { return e.Err.Error() }
 type Set struct {
 	mu    sync.Mutex
 	repos []Repo
-	// blockers says, for each loop, why its last slot had no run.
-	blockers map[ledger.RepoLoop]string
 }
 
 // All returns the latest reading of each repository, in the order in which the repositories were added.
@@ -103,32 +99,4 @@ func (s *Set) Retain(keys map[string]bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.repos = slices.DeleteFunc(s.repos, func(r Repo) bool { return !keys[r.Key] })
-}
-
-// SetBlocker records why a loop's last slot had no run. An empty reason clears the record.
-func (s *Set) SetBlocker(loop ledger.RepoLoop, reason string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.blockers == nil {
-		s.blockers = map[ledger.RepoLoop]string{}
-	}
-	s.blockers[loop] = reason
-}
-
-// Blocker returns the reason why a loop's last slot had no run, or "".
-func (s *Set) Blocker(loop ledger.RepoLoop) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.blockers[loop]
-}
-
-// HasBlockedLoop reports whether anything keeps any loop from running.
-func (s *Set) HasBlockedLoop() bool {
-	for _, repo := range s.All() {
-		isBlocked := func(loop Loop) bool { return loop.Err != nil || s.Blocker(repo.Owner(loop.Name)) != "" }
-		if repo.Error != "" || slices.ContainsFunc(repo.Loops, isBlocked) {
-			return true
-		}
-	}
-	return false
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"pawl/internal/app"
 	"pawl/internal/home"
+	"pawl/internal/inbox"
 	"pawl/internal/ledger"
 	"pawl/internal/notify"
 	"pawl/internal/run"
@@ -53,7 +54,8 @@ func (a *alerts) slotPassed(owner ledger.RepoLoop, slot run.Slot) {
 	case slot.State == run.SlotMissed:
 		a.queueNotice(webhooks, notify.MissedSlots(owner, slot))
 	case slot.Cause != run.SlotBusy:
-		a.repos.SetBlocker(owner, slot.Detail)
+		err := inbox.RecordBlocker(a.life.ctx, a.ledger, repo, owner.Loop, slot.Detail)
+		a.life.warn("the cause could not be stored", err)
 		a.notifyBroken(webhooks, owner, slot.Detail)
 	}
 }

@@ -3,11 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"pawl/internal/query"
 	"sync"
 
-	"pawl/internal/home"
-	"pawl/internal/ledger"
 	"pawl/internal/measure"
 	"pawl/internal/readiness"
 	"pawl/internal/served"
@@ -15,10 +13,8 @@ import (
 
 // Audits runs the audits that the user starts from the dashboard, at most one at a time for each repository.
 type Audits struct {
-	life   *lifetime
-	home   *home.Home
-	ledger *ledger.Ledger
-	repos  *served.Set
+	life      *lifetime
+	dashboard query.Dashboard
 
 	mu sync.Mutex
 	// latest has the state of the last audit that was started here, by the key of its repository.
@@ -42,7 +38,7 @@ type Readiness struct {
 
 // Readiness returns a repository's readiness. It includes audits that other processes have stored.
 func (a *Audits) Readiness(ctx context.Context, repoName string) (Readiness, error) {
-	repo, err := a.repos.Find(repoName)
+	repo, err := a.dashboard.Repos.Find(repoName)
 	if err != nil {
 		return Readiness{}, err
 	}
@@ -50,25 +46,13 @@ func (a *Audits) Readiness(ctx context.Context, repoName string) (Readiness, err
 	result := Readiness{Repo: repo.Name, AuditState: a.latest[repo.Key]}
 	a.mu.Unlock()
 
-	stored, err := a.ledger.AuditStore().List(ctx, repo.Key)
-	if err != nil {
-		return result, err
-	}
-	for _, data := range stored {
-		var audit readiness.Audit
-		if err := json.Unmarshal(data, &audit); err != nil {
-			return result, err
-		}
-		if audit.Paths == nil && (result.Audit == nil || audit.At.After(result.Audit.At)) {
-			result.Audit = &audit
-		}
-	}
-	return result, nil
+	result.Audit, err = readiness.Latest(ctx, a.dashboard.Ledger, repo.Key)
+	return result, err
 }
 
-// Start starts an audit of a repository in the background, unless one is in progress.
+// Start starts an audit of a repository's mainline in the background, unless one is in progress.
 func (a *Audits) Start(repoName string) error {
-	repo, err := a.repos.Find(repoName)
+	repo, err := a.dashboard.Repos.Find(repoName)
 	if err != nil {
 		return err
 	}
@@ -82,15 +66,16 @@ func (a *Audits) Start(repoName string) error {
 }
 
 func (a *Audits) run(repo served.Repo) {
-	session := repo.Session(a.home)
+	session := repo.Session(a.dashboard.Home)
 	defer session.Release()
 	progress := func(doing string, _ float64) { a.setState(repo.Key, AuditState{Doing: cmp.Or(doing, "finishing")}) }
-	audit, err := measure.Audit(a.life.ctx, session, measure.AuditRequest{Seed: 1, Progress: progress})
-	if err != nil {
-		a.setState(repo.Key, AuditState{Error: err.Error()})
-		return
+	var ended AuditState
+	request := measure.AuditRequest{Mainline: true, Seed: 1, Progress: progress}
+	if _, err := measure.Audit(a.life.ctx, session, request); err != nil {
+		ended.Error = err.Error()
 	}
-	a.setState(repo.Key, AuditState{Audit: &audit})
+	a.dashboard.MainlineMoved(repo.Key)
+	a.setState(repo.Key, ended)
 }
 
 func (a *Audits) setState(key string, state AuditState) {

@@ -22,7 +22,7 @@ func summarize(ctx context.Context, h *home.Home, l *ledger.Ledger, since time.T
 		summary.Spend += " All runs are paused."
 	}
 	for _, need := range status.Needs {
-		item := notify.Item{Run: need.Run, Repo: need.Repo, State: need.Kind, Title: need.Title, Link: need.URL}
+		item := notify.Item{Run: need.Run, Repo: need.Repo, State: string(need.Kind), Title: need.Title, Link: need.URL}
 		if need.Run == "" {
 			// A paused loop notifies the webhooks that its last run did.
 			last, err := l.List(ctx, ledger.Filter{RepoLoop: ledger.RepoLoop{Repo: need.Repo, Loop: need.Loop}, Limit: 1})

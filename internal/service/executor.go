@@ -7,7 +7,6 @@ import (
 
 	"pawl/internal/app"
 	"pawl/internal/home"
-	"pawl/internal/ledger"
 	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
@@ -69,7 +68,6 @@ func (e *executor) executeAll(key string, onStart func(run.ID), start runsFunc) 
 			return
 		}
 		e.life.log.Info("run began", "repo", repo.Name, "loop", r.Loop, "run", r.ID)
-		e.repos.SetBlocker(ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, "")
 		if len(began) == 0 && onStart != nil {
 			onStart(r.ID)
 		}

@@ -5,7 +5,7 @@
 //   - the timetable starts the slots that are due, and rereads the declarations;
 //   - upkeep resumes runs and checks pull requests that are waiting for CI;
 //   - the housekeeper sends notices and collects garbage;
-//   - [Actions] and [Audits] do what the user asks for on the dashboard;
+//   - [Actions], [Audits] and [Proposals] do what the user asks for on the dashboard;
 //   - [Clones] and [Worker] do a fleet's work;
 //   - the executor carries out a run for any of them, and alerts reports what keeps a loop from running.
 package service
@@ -17,6 +17,8 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"pawl/internal/inbox"
+	"slices"
 	"time"
 
 	"pawl/internal/home"
@@ -53,6 +55,7 @@ type Service struct {
 	Dashboard query.Dashboard
 	Actions   *Actions
 	Audits    *Audits
+	Proposals *Proposals
 	Clones    *Clones
 	Worker    *Worker
 	Metrics   *telemetry.Metrics
@@ -104,11 +107,13 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 	keeper := &housekeeper{life: life, home: h, dir: session.Dir, ledger: l, repos: repos}
 	clones := &Clones{life: life, home: h, ledger: l, repos: repos, alerts: alerter}
 	table := newTimetable(exe, alerter, l, options)
+	dashboard := query.NewDashboard(h, l, repos, session.Dir)
 	s := &Service{
 		Repos:       repos,
-		Dashboard:   query.Dashboard{Home: h, Ledger: l, Repos: repos, Dir: session.Dir},
-		Actions:     &Actions{life: life, home: h, dir: session.Dir, runner: r, repos: repos, executor: exe},
-		Audits:      &Audits{life: life, home: h, ledger: l, repos: repos, latest: map[string]AuditState{}},
+		Dashboard:   dashboard,
+		Actions:     &Actions{life: life, home: h, dir: session.Dir, runner: r, dashboard: dashboard, executor: exe},
+		Audits:      &Audits{life: life, dashboard: dashboard, latest: map[string]AuditState{}},
+		Proposals:   &Proposals{life: life, home: h},
 		Clones:      clones,
 		Worker:      &Worker{life: life, runner: r, clones: clones, executor: exe, alerts: alerter, housekeeper: keeper},
 		Metrics:     metrics,
@@ -187,6 +192,15 @@ func (s *Service) Once() []run.Run {
 	s.life.background.Wait()
 	s.housekeeper.run()
 	return s.executor.results()
+}
+
+// HasBlockedLoop reports whether anything keeps any loop from running, or whether that cannot be determined.
+func (s *Service) HasBlockedLoop(ctx context.Context) bool {
+	blockers, err := inbox.ReadBlockers(ctx, s.Dashboard.Home, s.runner.Ledger)
+	return err != nil || slices.ContainsFunc(s.Repos.All(), func(repo served.Repo) bool {
+		isBlocked := func(loop served.Loop) bool { return blockers.Cause(repo, loop) != "" }
+		return repo.Error != "" || slices.ContainsFunc(repo.Loops, isBlocked)
+	})
 }
 
 // Close interrupts the runs, which stay resumable, and waits for them to end.

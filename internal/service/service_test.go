@@ -123,7 +123,7 @@ func newService(t *testing.T) (*Service, served.Repo) {
 func TestOnceRunsEachDueLoopOnce(t *testing.T) {
 	t.Parallel()
 	s, repo := newService(t)
-	if runs := s.Once(); len(runs) != 2 || s.Repos.HasBlockedLoop() {
+	if runs := s.Once(); len(runs) != 2 || s.HasBlockedLoop(t.Context()) {
 		t.Fatalf("got the runs %+v of the loops %+v", runs, repo.Loops)
 	}
 	if runs := s.Once(); len(runs) != 0 {
@@ -147,8 +147,8 @@ func TestOnlyASlotThatCouldNotStartBlocksItsLoop(t *testing.T) {
 		{run.Slot{State: run.SlotSkipped, Detail: "no key"}, "no key"},
 	} {
 		s.timetable.alerts.slotPassed(repo.Owner("a"), c.slot)
-		if got := s.Repos.Blocker(repo.Owner("a")); got != c.want {
-			t.Errorf("after %+v, the blocker is %q, want %q", c.slot, got, c.want)
+		if loop, err := s.Dashboard.Loop(t.Context(), repo.Name, "a"); err != nil || loop.Error != c.want {
+			t.Errorf("after %+v, the loop's error is %q, %v, want %q", c.slot, loop.Error, err, c.want)
 		}
 	}
 	overview, err := s.Dashboard.Overview(t.Context())

@@ -106,7 +106,7 @@ func (s Baselines) load(gate run.Gate, allowRed bool) (baseline, bool) {
 }
 
 func (s Baselines) save(gate run.Gate, allowRed bool, b baseline) error {
-	b.Result.Output = ""
+	b.Result.Output, b.Result.Log = "", ""
 	data, err := json.Marshal(b)
 	if err != nil {
 		return err

@@ -95,7 +95,9 @@ func judgeBase(executions []execution, allowRed bool) baseline {
 	result.Tests = summarize(last, b, nil, b.Flaky)
 
 	failure := expectation{}.judge(first)
-	if !failure.isGreen() {
+	if failure.isGreen() {
+		result.Log = first.output
+	} else {
 		result.Output = failure.explain(first)
 	}
 	switch {

@@ -289,7 +289,9 @@ func (x expectation) result(executions []execution, before run.GateStatus) run.G
 			break
 		}
 	}
-	if !result.Passed {
+	if result.Passed {
+		result.Log = shown.output
+	} else {
 		result.Output = x.judge(shown).explain(shown)
 	}
 	// A runner that fails may stop early, so the tests that it did not reach are not missing.

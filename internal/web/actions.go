@@ -25,6 +25,8 @@ type actionInput struct {
 	Step   json.Number `json:"step"`
 	Budget json.Number `json:"budget_usd"`
 	Force  bool        `json:"force"`
+	// Wait, if set, is the state that the action is meant for.
+	Wait run.Wait `json:"wait"`
 }
 
 // actionResult is the result of a successful action.
@@ -51,6 +53,7 @@ func actionsByPath(actions *service.Actions, audits *service.Audits) map[string]
 		"/loops/{repo}/{loop}/pause":   pauseLoop(actions, true),
 		"/loops/{repo}/{loop}/unpause": pauseLoop(actions, false),
 		"/loops/{repo}/{loop}/run":     runLoop(actions),
+		"/loops/{repo}/{loop}/dismiss": dismissLoop(actions),
 		"/runs/{id}/stop":              stopRun(actions),
 		"/runs/{id}/dismiss":           dismissRun(actions),
 		"/runs/{id}/answer":            continueRun(actions, intervention.Answer),
@@ -62,42 +65,56 @@ func actionsByPath(actions *service.Actions, audits *service.Audits) map[string]
 	}
 }
 
+func loopTarget(r *http.Request, in actionInput) service.LoopTarget {
+	return service.LoopTarget{Repo: r.PathValue("repo"), Loop: r.PathValue("loop"), Wait: in.Wait}
+}
+
 func pauseAll(actions *service.Actions, paused bool) action {
 	return func(r *http.Request, _ actionInput) (actionResult, error) {
-		return actionResult{nextPage: "/"}, actions.SetPaused(r.Context(), "", "", paused)
+		return actionResult{nextPage: "/"}, actions.SetPaused(r.Context(), service.LoopTarget{}, paused)
 	}
 }
 
 func pauseLoop(actions *service.Actions, paused bool) action {
-	return func(r *http.Request, _ actionInput) (actionResult, error) {
-		repo, loop := r.PathValue("repo"), r.PathValue("loop")
-		return actionResult{nextPage: loopPath(repo, loop)}, actions.SetPaused(r.Context(), repo, loop, paused)
+	return func(r *http.Request, in actionInput) (actionResult, error) {
+		target := loopTarget(r, in)
+		return actionResult{nextPage: loopPath(target.Repo, target.Loop)}, actions.SetPaused(r.Context(), target, paused)
 	}
 }
 
 func runLoop(actions *service.Actions) action {
 	return func(r *http.Request, in actionInput) (actionResult, error) {
-		id, err := actions.RunNow(r.PathValue("repo"), r.PathValue("loop"), in.Force)
+		id, err := actions.RunNow(r.Context(), loopTarget(r, in), in.Force)
 		return runResult(id), err
 	}
 }
 
+func dismissLoop(actions *service.Actions) action {
+	return func(r *http.Request, in actionInput) (actionResult, error) {
+		return actionResult{nextPage: "/"}, actions.DismissLoop(r.Context(), loopTarget(r, in))
+	}
+}
+
 func stopRun(actions *service.Actions) action {
-	return func(r *http.Request, _ actionInput) (actionResult, error) {
+	return func(r *http.Request, in actionInput) (actionResult, error) {
 		id := runID(r)
-		return runResult(id), actions.Stop(r.Context(), id)
+		return runResult(id), actions.Stop(r.Context(), id, in.Wait)
 	}
 }
 
 func dismissRun(actions *service.Actions) action {
-	return func(r *http.Request, _ actionInput) (actionResult, error) {
+	return func(r *http.Request, in actionInput) (actionResult, error) {
 		id := runID(r)
-		return actionResult{Run: id, nextPage: "/"}, actions.Dismiss(r.Context(), id)
+		return actionResult{Run: id, nextPage: "/"}, actions.Dismiss(r.Context(), id, in.Wait)
 	}
 }
 
 func continueRun(actions *service.Actions, command intervention.Command) action {
 	return func(r *http.Request, in actionInput) (actionResult, error) {
+		command := command
+		if command == intervention.Resume && in.Text != "" && !isAPI(r) {
+			command = intervention.Answer // The page has one button to resume, with or without a hint.
+		}
 		continuation, err := in.continuation(runID(r), command)
 		if err != nil {
 			return actionResult{}, err
@@ -120,7 +137,7 @@ func (in actionInput) continuation(id run.ID, command intervention.Command) (job
 		return job.Continuation{}, fmt.Errorf("%s accepts no `text`: to send a message, use answer", command)
 	}
 	// Browsers submit line breaks as CRLF.
-	c := job.Continuation{Run: id, Command: command, Text: strings.ReplaceAll(in.Text, "\r\n", "\n")}
+	c := job.Continuation{Run: id, Command: command, Wait: in.Wait, Text: strings.ReplaceAll(in.Text, "\r\n", "\n")}
 	if command == intervention.Rewind {
 		step, err := strconv.Atoi(string(in.Step))
 		if err != nil {
@@ -139,17 +156,20 @@ func (in actionInput) continuation(id run.ID, command intervention.Command) (job
 }
 
 // serveFormAction returns a handler that carries out an action for a form, and then redirects the browser.
-func serveFormAction(render *renderer, act action) http.HandlerFunc {
+func serveFormAction(render *renderer, forms *submissions, act action) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := r.ParseForm(); err != nil {
 			render.writeError(w, r, http.StatusBadRequest, err)
 			return
 		}
-		result, err := act(r, actionInput{
-			Text:   r.PostForm.Get("text"),
-			Step:   json.Number(r.PostForm.Get("step")),
-			Budget: json.Number(r.PostForm.Get("budget_usd")),
-			Force:  r.PostForm.Get("force") != "",
+		result, err := forms.do(r, func(r *http.Request) (actionResult, error) {
+			return act(r, actionInput{
+				Text:   strings.TrimSpace(r.PostForm.Get("text")),
+				Step:   json.Number(r.PostForm.Get("step")),
+				Budget: json.Number(r.PostForm.Get("budget_usd")),
+				Force:  r.PostForm.Get("force") != "",
+				Wait:   run.Wait(r.PostForm.Get("wait")),
+			})
 		})
 		if err != nil {
 			render.writeError(w, r, statusOf(err), err)
@@ -167,7 +187,7 @@ func serveJSONAction(act action) http.HandlerFunc {
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
 			return actionResult{}, fmt.Errorf(
-				"the body must be a JSON object with any of text, step, budget_usd and force: %w", err)
+				"the body must be a JSON object with any of text, step, budget_usd, force and wait: %w", err)
 		}
 		return act(r, in)
 	})

@@ -131,5 +131,10 @@ func (g guard) signIn(w http.ResponseWriter, r *http.Request) {
 		SameSite: http.SameSiteLaxMode,
 	})
 	// A browser would take a path with several leading slashes for the URL of another host.
-	http.Redirect(w, r, "/"+strings.TrimLeft(r.URL.EscapedPath(), `/\`), http.StatusSeeOther)
+	target := "/" + strings.TrimLeft(r.URL.EscapedPath(), `/\`)
+	params := r.URL.Query()
+	if params.Del("token"); len(params) > 0 {
+		target += "?" + params.Encode()
+	}
+	http.Redirect(w, r, target, http.StatusSeeOther)
 }

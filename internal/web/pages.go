@@ -2,20 +2,15 @@ package web
 
 import (
 	"errors"
-	"maps"
 	"math"
 	"net/http"
-	"net/url"
-	"regexp"
-	"strconv"
-	"strings"
-	"time"
+	"pawl/internal/ledger"
+	"slices"
 
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/served"
 	"pawl/internal/service"
-	"pawl/internal/text"
 )
 
 // overviewPage is the data of overview.html.
@@ -71,80 +66,39 @@ func (read reader) overviewPage(r *http.Request) (overviewPage, error) {
 	return overviewPage{Overview: overview, Loops: loops, TotalLoops: total, Offset: offset}, err
 }
 
-// runsPage is the data of runs.html.
-type runsPage struct {
-	Runs []run.Run
-	// Outcomes lists the outcomes that the user can filter by.
-	Outcomes []run.Outcome
-	// Query has the request's query parameters.
-	Query url.Values
+// loopPage is the data of loop.html.
+type loopPage struct {
+	query.LoopDetails
+	// Chart lists the latest runs, oldest first.
+	Chart []ledger.RunOutcome
+	// Highest is the cost of the most expensive of those runs.
+	Highest run.Money
 }
 
-// URLWith returns the URL of the first page of this list, with one query parameter changed.
-func (p runsPage) URLWith(name, value string) string {
-	params := maps.Clone(p.Query)
-	params.Del("before")
-	params.Set(name, value)
-	return "/runs?" + params.Encode()
-}
-
-// OlderURL returns the URL of the next page, or "" if this page is not full and must therefore be the last.
-func (p runsPage) OlderURL() string {
-	if len(p.Runs) < pageSize {
-		return ""
+func newLoopPage(details query.LoopDetails) loopPage {
+	page := loopPage{LoopDetails: details, Chart: slices.Clone(details.History)}
+	slices.Reverse(page.Chart)
+	for _, r := range page.Chart {
+		page.Highest = max(page.Highest, r.Metered)
 	}
-	return p.URLWith("before", p.Runs[len(p.Runs)-1].Started.Format(time.RFC3339Nano))
+	return page
 }
 
-func (read reader) runsPage(r *http.Request) (runsPage, error) {
-	runs, err := read.runs(r)
-	return runsPage{Runs: runs, Outcomes: run.Outcomes(), Query: r.URL.Query()}, err
-}
+// ChartSlots returns how many bars the chart has room for, so that a few runs do not get very wide bars.
+func (p loopPage) ChartSlots() int { return max(len(p.Chart), 30) }
 
-// maxDiffSize is how many bytes of a diff a page shows. The middle of a longer diff is left out.
-const maxDiffSize = 1 << 20
-
-// diffPage is the data of diff.html.
-type diffPage struct {
-	run.Run
-	Lines []diffLine
-}
-
-type diffLine struct {
-	// Class is the line's CSS class.
-	Class string
-	Text  string
-}
-
-var (
-	// diffClasses has the CSS class for the first character of a diff's line.
-	diffClasses = map[byte]string{'+': "add", '-': "del", '@': "hunk", 'd': "file"}
-	// invisibleChar matches control and formatting characters other than tab and newline.
-	invisibleChar = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\p{Cf}]`)
-)
-
-// splitDiff splits a diff into lines. It replaces invisible characters with escape sequences instead of removing them,
-// because a reviewer must see everything that the change contains.
-func splitDiff(diff string) []diffLine {
-	escape := func(char string) string { return strings.Trim(strconv.QuoteToASCII(char), `"`) }
-	var lines []diffLine
-	for line := range strings.Lines(diff) {
-		visible := invisibleChar.ReplaceAllStringFunc(line, escape)
-		lines = append(lines, diffLine{Class: diffClasses[line[0]], Text: visible})
+// ChartOutcomes counts the chart's runs by their outcome.
+func (p loopPage) ChartOutcomes() map[run.Outcome]int {
+	counts := map[run.Outcome]int{}
+	for _, r := range p.Chart {
+		counts[r.Outcome]++
 	}
-	return lines
+	return counts
 }
 
-func (read reader) diffPage(r *http.Request) (diffPage, error) {
-	record, err := read.record(r)
-	if err != nil {
-		return diffPage{}, err
-	}
-	diff := text.NewHeadTailBuffer(maxDiffSize)
-	if err := read.dashboard.WriteDiff(r.Context(), diff, record); err != nil {
-		return diffPage{}, err
-	}
-	return diffPage{Run: record.Run, Lines: splitDiff(diff.String())}, nil
+func (read reader) loopPage(r *http.Request) (loopPage, error) {
+	details, err := read.loop(r)
+	return newLoopPage(details), err
 }
 
 // readinessPage is the data of readiness.html.

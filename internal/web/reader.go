@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"pawl/internal/secret"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,9 +33,12 @@ type reader struct {
 	dashboard query.Dashboard
 	audits    *service.Audits
 	repos     *served.Set
+	proposals *service.Proposals
+	secrets   secret.Known
 }
 
 func (read reader) overview(r *http.Request) (query.Overview, error) {
+	read.proposals.Refresh()
 	return read.dashboard.Overview(r.Context())
 }
 
@@ -111,19 +115,31 @@ func parseRunFilter(params url.Values) (ledger.Filter, error) {
 		return ledger.Filter{}, err
 	}
 	filter := ledger.Filter{
-		RepoLoop: ledger.RepoLoop{Repo: params.Get("repo"), Loop: params.Get("loop")},
+		RepoLoop: ledger.RepoLoop{Repo: params.Get("repo"), Loop: strings.ToLower(params.Get("loop"))},
 		Outcome:  run.Outcome(params.Get("outcome")),
 		Limit:    limit,
 	}
 	if filter.Outcome != "" && !slices.Contains(run.Outcomes(), filter.Outcome) {
 		return ledger.Filter{}, fmt.Errorf("`outcome` must be one of %s", run.Outcomes())
 	}
-	if before := params.Get("before"); before != "" {
-		filter.Before, err = time.Parse(time.RFC3339, before)
-		if err != nil {
-			return ledger.Filter{}, fmt.Errorf("`before` must be an RFC 3339 time like a run's `started`, not %q",
-				text.FirstLine(before, 60))
+	if filter.Since, err = timeParam(params, "since"); err != nil {
+		return ledger.Filter{}, err
+	}
+	filter.Before, err = timeParam(params, "before")
+	return filter, err
+}
+
+// timeParam returns a query parameter that must be a time, or a day in UTC. The time is zero if the parameter is absent.
+func timeParam(params url.Values, name string) (time.Time, error) {
+	value := params.Get(name)
+	if value == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, value); err == nil {
+			return t, nil
 		}
 	}
-	return filter, nil
+	return time.Time{}, fmt.Errorf("`%s` must be a day like 2026-01-31, or an RFC 3339 time like a run's `started`, not %q",
+		name, text.FirstLine(value, 60))
 }

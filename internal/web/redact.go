@@ -32,7 +32,7 @@ func (w redactingWriter) Write(p []byte) (int, error) {
 	switch mediaType {
 	case "application/json", "text/event-stream":
 		out = w.secrets.RedactJSON(p)
-	case "text/html":
+	case "text/html", "text/plain":
 		out = []byte(w.secrets.Redact(string(p)))
 	}
 	_, err := w.ResponseWriter.Write(out)

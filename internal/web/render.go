@@ -1,10 +1,14 @@
 package web
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"html/template"
+	"io"
 	"net/http"
+	"net/url"
+	"pawl/internal/run"
 	"strings"
 
 	"pawl/internal/home"
@@ -21,14 +25,17 @@ type renderer struct {
 	pages map[string]*template.Template
 }
 
-// newRenderer parses the templates. repoName returns the name under which the repository identified by key is shown.
-func newRenderer(repoName func(key string) string) (*renderer, error) {
-	funcs := templateFuncs(repoName)
+// newRenderer parses the templates.
+func newRenderer(repos *served.Set) (*renderer, error) {
+	funcs := templateFuncs(repos)
 	pages := map[string]*template.Template{}
 	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "error"} {
 		paths := []string{"templates/" + layoutTemplate, "templates/shared.html", "templates/" + name + ".html"}
 		if name == "run" {
-			paths = append(paths, "templates/entries.html")
+			paths = append(paths, "templates/decision.html", "templates/evidence.html", "templates/entries.html")
+		}
+		if name == "run" || name == "diff" {
+			paths = append(paths, "templates/change.html")
 		}
 		page, err := template.New(layoutTemplate).Funcs(funcs).ParseFS(files, paths...)
 		if err != nil {
@@ -70,6 +77,19 @@ func servePage[T any](render *renderer, name string, read func(*http.Request) (T
 	}
 }
 
+// serveText returns a handler that responds with the plain text that write writes.
+func serveText(render *renderer, write func(*http.Request, io.Writer) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var body bytes.Buffer // Secrets are redacted from each write separately.
+		if err := write(r, &body); err != nil {
+			render.writeError(w, r, statusOf(err), err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = w.Write(body.Bytes()) // An error means that the client has disconnected.
+	}
+}
+
 // serveJSON returns a handler that responds with the JSON of the value that read returns.
 func serveJSON[T any](read func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -98,6 +118,8 @@ type errorPage struct {
 	Cause string
 	// Typed is the text that the user submitted. The page repeats it so that it is not lost.
 	Typed string
+	// Back is the path of the page that the user came from, if that is known.
+	Back string
 }
 
 // writeError responds with an error: as JSON to a request for the API, and otherwise as a page.
@@ -107,6 +129,10 @@ func (render *renderer) writeError(w http.ResponseWriter, r *http.Request, statu
 		return
 	}
 	page := errorPage{Title: http.StatusText(status), Cause: err.Error(), Typed: r.PostForm.Get("text")}
+	// A browser would take a path with several leading slashes for the URL of another host.
+	if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host && !strings.HasPrefix(from.Path, "//") {
+		page.Back = from.RequestURI()
+	}
 	writePage(w, render.pages["error"], status, page)
 }
 
@@ -114,6 +140,9 @@ func (render *renderer) writeError(w http.ResponseWriter, r *http.Request, statu
 func statusOf(err error) int {
 	if _, ok := errors.AsType[served.NotFoundError](err); ok {
 		return http.StatusNotFound
+	}
+	if errors.Is(err, run.ErrMovedOn) {
+		return http.StatusConflict
 	}
 	if _, ok := errors.AsType[home.MachineError](err); ok {
 		return http.StatusInternalServerError

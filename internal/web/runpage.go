@@ -1,10 +1,12 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
+	"pawl/internal/query"
+	"pawl/internal/text"
 	"slices"
 
-	"pawl/internal/intervention"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/tool"
@@ -13,20 +15,44 @@ import (
 // maxEntries is how many of a run's latest events its page shows, unless the user asks for all of them.
 const maxEntries = 400
 
-// runPage is the data of run.html and entries.html.
+// runPage is the data of run.html and of the templates that it uses.
 type runPage struct {
 	runlog.Record
+	query.Surroundings
 	Stages  []stageProgress
 	Entries []entry
 	// Hidden counts the earlier events that have no entry.
 	Hidden int
 	// Plan is the last plan that was submitted.
 	Plan []run.PlanItem
+	// Checks has each gate's results on the base and on the change.
+	Checks []gateCheck
+	// BaseIsCached means that the results on the base come from an earlier run.
+	BaseIsCached bool
+	// Requests lists what the run was asked to do: its goal, and then each follow-up.
+	Requests []string
+}
+
+// gateCheck is one gate's evidence.
+type gateCheck struct {
+	// GateResult is the latest result.
+	run.GateResult
+	// OnBase and OnChange are nil if the gate has not run there.
+	OnBase, OnChange *run.GateResult
 }
 
 // newRunPage returns a record's page, without entries for the first hidden events.
-func newRunPage(record runlog.Record, hidden int) runPage {
-	page := runPage{Record: record, Stages: progressOf(record), Hidden: hidden}
+func newRunPage(record runlog.Record, around query.Surroundings, hidden int) runPage {
+	page := runPage{Record: record, Surroundings: around, Stages: progressOf(record), Hidden: hidden}
+	if prompt := record.Spec().Prompt; prompt != "" {
+		page.Requests = []string{prompt}
+	}
+	rewound := -1 // The events before this index were copied from another run.
+	for i, event := range record.Events {
+		if _, ok := event.Data.(run.Rewound); ok {
+			rewound = i
+		}
+	}
 	steps := 0
 	lastCalls := map[string][]run.ToolCall{} // The key is the name of a task.
 	for i, event := range record.Events {
@@ -36,12 +62,51 @@ func newRunPage(record runlog.Record, hidden int) runPage {
 		case run.Replied:
 			steps++
 			lastCalls[event.Task] = data.Calls
+		case run.Intervened:
+			if data.Action == run.FollowUp {
+				page.Requests = append(page.Requests, data.Text)
+			}
 		}
 		if i >= hidden {
-			page.Entries = append(page.Entries, entry{Event: event, RunStep: steps, calls: lastCalls[event.Task]})
+			page.Entries = append(page.Entries,
+				entry{Event: event, Run: record.ID, RunStep: steps, Inherited: i < rewound, calls: lastCalls[event.Task]})
 		}
 	}
+	page.Checks, page.BaseIsCached = checksOf(record)
 	return page
+}
+
+// checksOf pairs a run's latest results with their output, which only the events have.
+func checksOf(record runlog.Record) (checks []gateCheck, baseIsCached bool) {
+	var prepared run.Prepared
+	var onChange []run.GateResult
+	for _, event := range record.Events {
+		switch data := event.Data.(type) {
+		case run.Prepared:
+			if !event.IsSubtask() {
+				prepared, onChange = data, nil
+			}
+		case run.Verified:
+			if !event.IsSubtask() {
+				onChange = data.Gates
+			}
+		}
+	}
+	current := record.Gates
+	if len(current) == 0 { // The agent has worked since the last check, or has never been checked.
+		current, onChange = prepared.Gates, nil
+	}
+	for _, gate := range current {
+		find := func(results []run.GateResult) *run.GateResult {
+			i := slices.IndexFunc(results, func(r run.GateResult) bool { return r.Name == gate.Name })
+			if i < 0 {
+				return nil
+			}
+			return &results[i]
+		}
+		checks = append(checks, gateCheck{GateResult: gate, OnBase: find(prepared.Gates), OnChange: find(onChange)})
+	}
+	return checks, prepared.Cached
 }
 
 func (read reader) runPage(r *http.Request) (runPage, error) {
@@ -49,26 +114,47 @@ func (read reader) runPage(r *http.Request) (runPage, error) {
 	if err != nil {
 		return runPage{}, err
 	}
-	record.Children = read.dashboard.CurrentChildren(r.Context(), record.Run)
+	around, err := read.dashboard.Surroundings(r.Context(), record)
 	if r.URL.Query().Has("all") {
-		return newRunPage(record, 0), nil
+		return newRunPage(record, around, 0), err
 	}
-	return newRunPage(record, max(0, len(record.Events)-maxEntries)), nil
+	return newRunPage(record, around, max(0, len(record.Events)-maxEntries)), err
 }
 
-// Accepts reports whether a command applies to the run.
-func (p runPage) Accepts(command intervention.Command) bool { return command.AppliesTo(p.Record) }
-
-// LastStep returns the highest step that the run can be rewound to.
-func (p runPage) LastStep() int { return p.Steps + p.InheritedSteps }
+// HasChange reports whether the run has changed files that can still be shown.
+func (p runPage) HasChange() bool { return !p.Pruned && (p.Checkpoint != "" || p.PendingChanges != "") }
 
 // entry is an event in the list on a run's page.
 type entry struct {
 	run.Event
+	Run run.ID
 	// RunStep is the number of the event's step, counted over all of the run's tasks.
 	RunStep int
+	// Inherited means that a rewind has copied the event from another run, which paid for it.
+	Inherited bool
 	// calls are the tool calls in the latest reply of the event's task.
 	calls []run.ToolCall
+}
+
+// maxEntryText is how much of each of an entry's texts is shown. The middle of a longer text is left out.
+const maxEntryText = 8000
+
+// excerpt is one of an entry's texts.
+type excerpt struct {
+	Text string
+	// RestURL is the URL of the whole text, if Text is not all of it.
+	RestURL string
+}
+
+// RawURL returns the URL of the entry's texts.
+func (e entry) RawURL() string { return fmt.Sprintf("/runs/%s/events/%d", e.Run, e.Seq) }
+
+// Excerpt returns as much of one of the entry's texts as is shown.
+func (e entry) Excerpt(whole string) excerpt {
+	if shown := text.TruncateMiddle(whole, maxEntryText); shown != whole {
+		return excerpt{Text: shown, RestURL: e.RawURL()}
+	}
+	return excerpt{Text: whole}
 }
 
 // TaskLabel returns the name of the entry's task, or "" for the main task.

@@ -6,7 +6,9 @@ import (
 	"html/template"
 	"maps"
 	"net/url"
-	"path"
+	"pawl/internal/advice"
+	"pawl/internal/diffview"
+	"pawl/internal/inbox"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +34,8 @@ func TestEveryBranchOfEveryTemplateRenders(t *testing.T) {
 	for _, page := range render.pages {
 		trackBranches(t, page, unreached)
 	}
-	for _, sample := range slices.Concat(overviewSamples(), loopSamples(), runSamples(), otherSamples()) {
+	for _, sample := range slices.Concat(overviewSamples(), loopSamples(), runSamples(), deliverySamples(), diffSamples(t),
+		otherSamples()) {
 		html, err := execute(render.pages[sample.page], layoutTemplate, sample.data)
 		if err != nil {
 			t.Errorf("%s: %v", sample.page, err)
@@ -45,13 +48,18 @@ func TestEveryBranchOfEveryTemplateRenders(t *testing.T) {
 			}
 		}
 	}
+	// The live stream renders these on their own.
+	_, err := execute(render.pages["run"], "inline change", change{})
+	testenv.Must(t, err)
+	_, err = execute(render.pages["run"], "unreadable change", "it is gone")
+	testenv.Must(t, err)
 	for _, location := range slices.Sorted(maps.Keys(unreached)) {
 		t.Errorf("no sample reaches the branch at %s", location)
 	}
 }
 
 func TestEventsWithoutAnEntryLeaveTheListEmpty(t *testing.T) {
-	page := newRunPage(testRecord(run.Success, run.Admitted{}, run.Scanned{}, run.Prepared{}, run.Verified{}), 0)
+	page := newRunPage(testRecord(run.Success, run.Admitted{}, run.Scanned{}, run.Prepared{}, run.Verified{}), query.Surroundings{}, 0)
 	if html, err := execute(testRenderer(t).pages["run"], "entries", page); html != "" || err != nil {
 		t.Errorf("got %q, %v", html, err)
 	}
@@ -60,7 +68,7 @@ func TestEventsWithoutAnEntryLeaveTheListEmpty(t *testing.T) {
 func TestAPrunedRunCannotBeStopped(t *testing.T) {
 	record := testRecord(run.WaitQuestion)
 	record.Pruned = true
-	html, err := execute(testRenderer(t).pages["run"], "summary", newRunPage(record, 0))
+	html, err := execute(testRenderer(t).pages["run"], "stop", newRunPage(record, query.Surroundings{}, 0))
 	if err != nil || strings.Contains(html, ">Stop<") {
 		t.Errorf("got %s, %v", html, err)
 	}
@@ -68,7 +76,9 @@ func TestAPrunedRunCannotBeStopped(t *testing.T) {
 
 func testRenderer(t *testing.T) *renderer {
 	t.Helper()
-	render, err := newRenderer(path.Base)
+	repos := &served.Set{}
+	repos.Put(served.Repo{Key: "host/shop", Root: "/srv/shop"})
+	render, err := newRenderer(repos)
 	testenv.Must(t, err)
 	return render
 }
@@ -139,6 +149,7 @@ func sampleLoops() []query.ServedLoop {
 			Spent:    run.Budget{run.PerDay: run.Dollar, run.PerWeek: 3 * run.Dollar},
 			Schedule: "daily",
 			NextRun:  time.Now().Add(150 * time.Minute),
+			Lowered:  "L2 needs an audit",
 		},
 		EffectiveLevel: run.L1,
 		Recent:         []ledger.RunOutcome{{ID: "r1", Ending: run.Success}},
@@ -147,7 +158,8 @@ func sampleLoops() []query.ServedLoop {
 		lowered,
 		{LoopStatus: query.LoopStatus{Name: "paused", Level: run.L1, Paused: "you paused it", Unmetered: true}},
 		{LoopStatus: query.LoopStatus{Name: "broken", Error: "unknown key"}},
-		{LoopStatus: query.LoopStatus{Name: "new", Level: run.L3}},
+		{LoopStatus: query.LoopStatus{Name: "new", Level: run.L3}, EffectiveLevel: run.L3},
+		{LoopStatus: query.LoopStatus{Name: "due", NextRun: time.Now(), Budget: run.Budget{run.PerDay: 0}}},
 	}
 }
 
@@ -159,10 +171,10 @@ func sampleRepos() []served.Repo {
 }
 
 func overviewSamples() []sample {
-	needs := []query.Need{
-		{Kind: "review", Run: "r1", URL: "https://forge.test/1", Since: time.Now()},
+	needs := []inbox.Need{
+		{Kind: "review", Run: "r1", URL: "https://forge.test/1", Since: time.Now(), Wait: "w1"},
 		{Kind: "skipped", Repo: "shop", Loop: "deps", URL: "https://forge.test/2"},
-		{Kind: "broken", Repo: "shop"},
+		{Kind: "paused", Repo: "a#b/c", Loop: "x", Wait: "w2", Next: []advice.Step{advice.Unpause("x", "")}},
 	}
 	days := make([]ledger.Day, 30)
 	days[22].Cost = 2 * run.Dollar
@@ -177,7 +189,8 @@ func overviewSamples() []sample {
 	return []sample{
 		newSample("overview", overviewPage{}, "<h1>Nothing needs you</h1>", "Nothing has been billed"),
 		newSample("overview", overviewPage{Overview: paused}, "1 thing needs you", "main of shop or trunk of blog"),
-		newSample("overview", busy, "3 things need you", `action="/runs/r1/dismiss"`,
+		newSample("overview", busy, "3 things need you", `action="/runs/r1/dismiss"`, `name="wait" value="w1"`,
+			`action="/loops/a%23b%2Fc/x/dismiss"`, "pawl unpause x", "due now", "of $0.00 a day",
 			"$1.00 in the last 7 days", "$3.00 in 30 days",
 			"most expensive day: $2.00", `$3.00 <span class="dim">of $5.00 a week`, `"/?offset=0"`, `"/?offset=100"`),
 	}
@@ -193,14 +206,22 @@ func loopSamples() []sample {
 			CostPerRun: new(25 * run.Cent),
 			Flags:      []stats.Flag{{Text: "Costs are rising."}},
 		},
-		Slots: []run.Slot{{State: run.SlotRan, Run: "r1"}, {State: run.SlotMissed, Count: 3}},
-		Runs:  sampleRuns(),
+		Slots:     []run.Slot{{State: run.SlotRan, Run: "r1"}, {State: run.SlotMissed, Count: 3}},
+		Runs:      sampleRuns(),
+		NextLevel: &query.NextLevel{Level: run.L2, Needs: []string{"an `audit`"}},
+		History:   []ledger.RunOutcome{{Ending: run.Success, Metered: 4 * run.Cent}, {Ending: run.FailGate}},
+		RunCap:    run.Dollar,
 	}
-	unmetered := query.LoopDetails{ServedLoop: loops[1], Scorecard: stats.Scorecard{Unmetered: 1}}
+	paused := query.LoopDetails{ServedLoop: loops[1], Scorecard: stats.Scorecard{Unmetered: 1}, History: details.History}
+	allPaused, unmetered := paused, paused
+	allPaused.AllPaused, unmetered.Paused = true, ""
 	return []sample{
-		newSample("loop", details, `action="/loops/shop/deps/run"`, "in 2 hours", "50%", "$0.25", "3 in a row"),
-		newSample("loop", unmetered, "because you paused it.", ">Unpause<"),
-		newSample("loop", query.LoopDetails{ServedLoop: loops[2]}, "unknown key", "has not run yet"),
+		newSample("loop", newLoopPage(details), `action="/loops/shop/deps/run"`, "in 2 hours", "50%", "$0.25", "3 in a row",
+			"L2 needs an audit", "<code>audit</code>", "up to $1.00", "most expensive run: $0.04", ">1 failed<"),
+		newSample("loop", newLoopPage(paused), "because you paused it.", ">Unpause<"),
+		newSample("loop", newLoopPage(allPaused), `action="/unpause"`),
+		newSample("loop", newLoopPage(unmetered), "cannot limit the cost", "own cost is unknown"),
+		newSample("loop", newLoopPage(query.LoopDetails{ServedLoop: loops[2]}), "unknown key", "has not run yet"),
 	}
 }
 
@@ -219,11 +240,16 @@ func testEvent(task string, data run.EventData) run.Event {
 
 // everyKindOfEvent returns the record of a running goal that has each kind of event.
 func everyKindOfEvent() runlog.Record {
-	gates := []run.GateResult{{Name: "test", Passed: true, Base: run.Red}, {Name: "vet", Output: "a.go:1: unused"}}
+	tests := &run.TestSummary{FailedOnBase: []string{"TestFixed"}, Missing: slices.Repeat([]string{"TestGone"}, 11)}
+	gates := []run.GateResult{
+		{Name: "test", Run: "go test", Passed: true, Base: run.Red, Log: "ok shop", Tests: tests, Notice: "It is odd."},
+		{Name: "vet", Output: "a.go:1: unused", BaseTests: true, Tests: &run.TestSummary{Truncated: true}},
+		{Name: "quiet", Passed: true},
+	}
 	call := run.ToolCall{ID: "c1", Name: "read", Input: json.RawMessage(`{"path": "a\"b.go"}`)}
 	record := testRecord(run.Ending{Outcome: run.Running},
-		run.Admitted{},
-		run.Scanned{Findings: "One TODO"},
+		run.Admitted{Spec: run.Spec{Prompt: "A goal, at length"}},
+		run.Scanned{Findings: "One TODO" + strings.Repeat(" and more", maxEntryText)},
 		run.Reported{},
 		run.Applied{Included: []string{"left-pad"}},
 		run.SandboxChosen{Sandbox: "landlock", Gaps: []string{"memory"}},
@@ -253,13 +279,15 @@ func everyKindOfEvent() runlog.Record {
 		run.Ended{Ending: run.FailGate, Detail: "vet fails"},
 		run.Intervened{Action: run.HintRepair, Text: "<b>Look again.</b>"},
 		run.Resumed{},
-		run.Rewound{},
+		run.Rewound{From: "r0"},
+		run.Replied{Bill: run.Bill{Cost: 1}},
+		run.Intervened{Action: run.FollowUp, Text: "And more."},
 		run.ChildEnded{ChildRun: run.ChildRun{ID: "r2", Title: "Add a cart", Ending: run.Success}},
 		run.Noted{Text: "A note."},
 	)
 	record.Events = append(record.Events,
 		testEvent("main/a", run.TaskOpened{Text: "Do a."}), testEvent("main/a", run.TaskClosed{Ending: run.Success}))
-	record.Gates = gates
+	record.Gates, record.InheritedSteps, record.Checkpoint = gates, 2, "c1"
 	return record
 }
 
@@ -271,7 +299,6 @@ func runSamples() []sample {
 	done.From = "r0"
 	done.Repairs = 1
 	done.URL = "https://forge.test/1"
-	done.ProposalStatus = run.ProposalMerged
 	done.Evals = []run.Verdict{{Advisory: true}, {}}
 	done.Proof = &run.Proof{
 		Verdict:     run.Proven,
@@ -307,21 +334,84 @@ func runSamples() []sample {
 	parent := testRecord(run.Success)
 	parent.Children = []run.ChildRun{{ID: "r2", Ending: run.Success, URL: "https://forge.test/1"}, {ID: "r3"}}
 
-	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Branch: "pawl/a"}
+	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Gates: []run.GateResult{{}}}
+
+	stopping := testRecord(run.Ending{Outcome: run.Running},
+		run.Admitted{Spec: run.Spec{Prompt: "Look."}}, run.Prepared{Gates: []run.GateResult{{}}, Cached: true})
+	stopping.Stopping, stopping.Loop, stopping.PawlWroteReport = true, "look", true
+
+	swept := testRecord(run.Success)
+	swept.Report, swept.PawlWroteReport = "*Updated*", true
+
+	dayCap := run.Spec{Caps: []run.Cap{{Period: run.PerDay}}}
+	capped := testRecord(run.HaltBudget, run.Admitted{Spec: dayCap})
+	_, capped.ResumeAt = run.PerDay.Bounds(time.Now())
+	paused := query.Surroundings{Pause: &ledger.Pause{Why: "all runs are paused"}}
 	return []sample{
-		newSample("run", newRunPage(everyKindOfEvent(), 0),
+		newSample("run", newRunPage(stopping, query.Surroundings{}, 0), ">stopping<", "was not run again"),
+		newSample("run", newRunPage(swept, query.Surroundings{}, 0), "<em>Updated</em>"),
+		newSample("run", newRunPage(capped, paused, 0), "halts again at once", "because all runs are paused"),
+		newSample("run", newRunPage(everyKindOfEvent(), query.Surroundings{}, 0),
 			">Stop<", `aria-current="step">work<`, "One TODO", "left-pad", "not enforced: memory", "npm ci",
 			"test is red", "overloaded", ">length<", ">step 2<", "<strong>Reading</strong>", "path: a&#34;b.go",
-			"went from red to green", "yes: it is tidy", "&lt;b&gt;Look again.", `<span class="tag quiet">a</span>`),
-		newSample("run", newRunPage(done, 2),
-			"Ask for more", ">Rewind<", "<strong>done</strong>", "merged", "Show 2 earlier events", "live?after=3",
+			"went from red to green", "yes: it is tidy", "&lt;b&gt;Look again.", `<span class="tag quiet">a</span>`,
+			"A goal, at length Then: And more.", ">go test<", ">ok shop<", "1 fixed", "TestFixed", ">inherited<",
+			"Read all of it", "&lt;$0.01"),
+		newSample("run", newRunPage(done, query.Surroundings{}, 2),
+			"Ask for a change", ">Rewind<", "<strong>done</strong>", "Show 2 earlier events", "live?after=3",
 			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;="),
-		newSample("run", newRunPage(waiting, 0), ">Approve<", "approval.<div", "<em>right</em>"),
-		newSample("run", newRunPage(halted, 0), "Give a hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
-		newSample("run", newRunPage(judged, 0), "<h1>issues: A goal", "Overrule the judge", `href="/runs/r0"`),
-		newSample("run", newRunPage(parent, 0), `href="/runs/r2"`, "not started"),
-		newSample("run", newRunPage(interview, 0), "<h2>Report</h2>", "># Spec</pre>"),
-		newSample("run", newRunPage(runlog.Record{Run: pruned}, 0), "past its retention", `"/loops/shop/deps"`),
+		newSample("run", newRunPage(waiting, query.Surroundings{}, 0), ">Approve<", "approval.<div", "Is this *right*?", "carries out the plan"),
+		newSample("run", newRunPage(halted, query.Surroundings{}, 0), "A hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
+		newSample("run", newRunPage(judged, query.Surroundings{}, 0), ">issues: A goal</span>", "Overrule the judge", `href="/runs/r0"`),
+		newSample("run", newRunPage(parent, query.Surroundings{CurrentChildren: parent.Children}, 0), `href="/runs/r2"`, "not started"),
+		newSample("run", newRunPage(interview, query.Surroundings{}, 0), "<h2> Report", "># Spec</pre>"),
+		newSample("run", newRunPage(runlog.Record{Run: pruned}, query.Surroundings{}, 0), "past its retention", `"/loops/shop/deps"`),
+	}
+}
+
+func deliverySamples() []sample {
+	page := func(ending run.Ending, around query.Surroundings) runPage {
+		record := testRecord(ending)
+		record.Kind, record.Commit, record.Checkpoint, record.Started = run.KindLoop, "c1", "c2", time.Now()
+		return newRunPage(record, around, 0)
+	}
+	pull := func(status run.ProposalStatus) *run.Proposal {
+		return &run.Proposal{URL: "https://forge.test/1", Number: 1, Status: status, AutoMerge: true}
+	}
+	edited := pull(run.ProposalEdited)
+	edited.Decided, edited.Merge = time.Now(), "abc"
+	branch := query.Surroundings{
+		Proposal: &run.Proposal{Branch: "pawl/a", Status: run.ProposalOpen},
+		Review:   []advice.Step{{Command: "git merge pawl/a"}},
+	}
+	return []sample{
+		newSample("run", page(run.FailGate, branch), "git merge pawl/a", "has not been delivered"),
+		newSample("run", page(run.Success, query.Surroundings{Proposal: pull(run.ProposalOpen), OtherRuns: sampleRuns()}),
+			"Pawl merges it", "First run:", "Follow-up:", "review the pull request"),
+		newSample("run", page(run.Success, query.Surroundings{Proposal: edited}), "merged after edits", "<code>abc<"),
+		newSample("run", page(run.Success, query.Surroundings{Proposal: pull(run.ProposalReverted)}), ">reverted<"),
+	}
+}
+
+func diffSamples(t *testing.T) []sample {
+	t.Helper()
+	patch := "diff --git a/a.go b/a.go\nnew file mode 100644\n@@ -1 +1 @@\n-a\n+if <b>\u202e" + strings.Repeat("x", 3000) +
+		"\n+c\ndiff --git a/b b/b\n@@ -1 +1 @@\n-a\n+b\n"
+	read := func(options diffview.Options) diffview.Diff {
+		options.Survivors = []run.Survivor{{Path: "a.go", Line: 1, Change: "< became <="}}
+		diff, err := diffview.Read(strings.NewReader(patch), options)
+		testenv.Must(t, err)
+		return diff
+	}
+	later := run.Run{ID: "r1", Ending: run.FailGate, Commit: "c1", Checkpoint: "c2"}
+	cut := change{Run: later, Diff: read(diffview.Options{Lines: 3, LinesPerFile: 3})}
+	cut.MoreFiles = 7
+	one := change{Run: later, OfDelivered: true, Only: "b", Diff: read(diffview.Options{Lines: 1, LinesPerFile: 1, Only: "b"})}
+	return []sample{
+		newSample("diff", change{}, "has not changed any files"),
+		newSample("diff", cut, `<span class="keyword">if</span> &lt;b&gt;`, `\u202e`, "&lt; became &lt;=", "7 more files",
+			"The last 1 line", `href="/runs/r1/diff?file=b"`, "has not been delivered", "the rest of this line"),
+		newSample("diff", one, "The last 2 lines", "/runs/r1/diff.patch?of=delivered", "Show all files"),
 	}
 }
 
@@ -329,15 +419,19 @@ func otherSamples() []sample {
 	fullPage := runsPage{
 		Runs:     slices.Repeat(sampleRuns(), pageSize/2),
 		Outcomes: run.Outcomes(),
-		Query:    url.Values{"loop": {"deps"}, "outcome": {"done"}},
+		Query:    url.Values{"loop": {"deps"}, "outcome": {"done"}, "repo": {"shop"}},
+		Repos:    sampleRepos(),
+		HasNewer: true,
+		HasOlder: true,
 	}
-	diff := diffPage{Lines: splitDiff("@@ -1 +1 @@\n-a\n+b\u202e\n")}
 	withState := func(state service.AuditState) readinessPage {
 		return readinessPage{Readiness: service.Readiness{Repo: "shop", AuditState: state}, Repos: sampleRepos()}
 	}
 	audit := &readiness.Audit{
 		Ceiling: run.L1,
 		Partial: true,
+		Green:   true,
+		Branch:  "feature",
 		Next:    []string{"a `gate`"},
 		Checks:  []readiness.Check{{Points: 2, Max: 2, Measured: true}, {Points: 1, Max: 2}, {Max: 2, Fix: "Add CI."}},
 	}
@@ -345,11 +439,9 @@ func otherSamples() []sample {
 	return []sample{
 		newSample("runs", runsPage{Query: url.Values{}}, "No runs match"),
 		newSample("runs", fullPage, "Runs of deps", `aria-current="page">done<`, "/runs?before=", "Older runs"),
-		newSample("diff", diffPage{}, "has not changed any files"),
-		newSample("diff", diff, `<span class="add">&#43;b\u202e`),
 		newSample("readiness", withState(service.AuditState{Doing: "seeding"}), "Measuring: seeding", " disabled>"),
 		newSample("readiness", withState(service.AuditState{Audit: audit}), "L2 needs", "<code>gate</code>", "Add CI."),
 		newSample("readiness", withState(failed), "setup failed", "L3 needs", "bad configuration"),
-		newSample("error", errorPage{Cause: "it broke", Typed: "my answer"}, "it broke", "my answer"),
+		newSample("error", errorPage{Cause: "it broke", Typed: "my answer", Back: "/runs"}, "it broke", "my answer"),
 	}
 }

@@ -48,7 +48,7 @@ type Server struct {
 
 // Listen starts the dashboard. The caller must close the server.
 func Listen(ctx context.Context, svc *service.Service, options Options) (*Server, error) {
-	render, err := newRenderer(svc.Repos.NameOf)
+	render, err := newRenderer(svc.Repos)
 	if err != nil {
 		return nil, err
 	}
@@ -100,13 +100,22 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 		fmt.Fprintln(w, "ok")
 	})
 
-	read := reader{dashboard: svc.Dashboard, audits: svc.Audits, repos: svc.Repos}
+	// A page asks for this to find out whether it is still signed in.
+	mux.HandleFunc("GET /session", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+
+	read := reader{
+		dashboard: svc.Dashboard, audits: svc.Audits, repos: svc.Repos, proposals: svc.Proposals,
+		secrets: svc.Secrets,
+	}
 	mux.Handle("GET /{$}", servePage(render, "overview", read.overviewPage))
 	mux.Handle("GET /runs", servePage(render, "runs", read.runsPage))
 	mux.Handle("GET /runs/{id}", servePage(render, "run", read.runPage))
 	mux.Handle("GET /runs/{id}/diff", servePage(render, "diff", read.diffPage))
+	mux.Handle("GET /runs/{id}/diff.patch", serveText(render, read.writePatch))
+	mux.Handle("GET /runs/{id}/report", serveText(render, read.writeReport))
+	mux.Handle("GET /runs/{id}/events/{seq}", serveText(render, read.writeEvent))
 	mux.Handle("GET /runs/{id}/live", liveRun{read: read, render: render})
-	mux.Handle("GET /loops/{repo}/{loop}", servePage(render, "loop", read.loop))
+	mux.Handle("GET /loops/{repo}/{loop}", servePage(render, "loop", read.loopPage))
 	mux.Handle("GET /readiness", redirectToReadiness(svc.Repos, render))
 	mux.Handle("GET /readiness/{repo}", servePage(render, "readiness", read.readinessPage))
 
@@ -119,8 +128,9 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 	mux.Handle("GET /api/readiness/{repo}", serveJSON(read.readiness))
 
 	// The pages and the API offer the same actions.
+	forms := new(submissions)
 	for path, act := range actionsByPath(svc.Actions, svc.Audits) {
-		mux.Handle("POST "+path, serveFormAction(render, act))
+		mux.Handle("POST "+path, serveFormAction(render, forms, act))
 		mux.Handle("POST /api"+path, serveJSONAction(act))
 	}
 
