@@ -10,6 +10,7 @@ SERVERS = $(CURDIR)/.cache/servers
 GITEA = $(SERVERS)/gitea/bin/gitea
 OPENAPI = $(SERVERS)/package/generated/api.github.com.json
 GRAPHQL = $(SERVERS)/package/schema.graphql
+AXE = $(SERVERS)/axe/node_modules/axe-core/axe.min.js
 REDIS = $(SERVERS)/redis/bin/redis-server
 MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
@@ -25,6 +26,7 @@ export PATH := $(PATH):$(dir $(GRADLE))
 export PAWL_TEST_GITEA ?= $(wildcard $(GITEA))
 export PAWL_TEST_OPENAPI ?= $(OPENAPI)
 export PAWL_TEST_GRAPHQL ?= $(GRAPHQL)
+export PAWL_TEST_AXE ?= $(AXE)
 
 .PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
 .PHONY: fuzz race generate prices completions release test-package test-install
@@ -55,7 +57,7 @@ fuzz:
 	scripts/fuzz $(FUZZ_TIME)
 
 # Without these, the tests that need them are skipped.
-test-servers: $(GITEA) $(OPENAPI) $(GRAPHQL) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
+test-servers: $(GITEA) $(OPENAPI) $(GRAPHQL) $(AXE) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
 
 # pnpm 12 is a native program, which its install script puts in place.
 $(NODE_MANAGERS):
@@ -78,6 +80,9 @@ $(ACTIONLINT):
 
 $(AGENTS):
 	npm install --silent --prefix $(SERVERS)/agents @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+
+$(AXE):
+	npm install --silent --ignore-scripts --prefix $(SERVERS)/axe axe-core@4.14.1
 
 $(REDIS):
 	micromamba create --yes --quiet --prefix $(SERVERS)/redis --channel conda-forge redis-server

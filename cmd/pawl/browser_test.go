@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -9,90 +10,180 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"pawl/internal/model/modeltest"
 	"pawl/internal/testenv"
 )
 
-// startBrowser starts a Chromium that can reach only loopback, and returns the context of its tab.
-func startBrowser(t *testing.T) context.Context {
-	t.Helper()
+// tab is a tab of a Chromium that can reach only loopback. It acts only through pointer and key events.
+type tab struct {
+	tb  testing.TB
+	ctx context.Context //nolint:containedctx // chromedp identifies a tab by its context.
+	s   serveProcess
+}
+
+// openBrowser starts a Chromium, and signs in to a dashboard.
+func openBrowser(tb testing.TB, s serveProcess) tab {
+	tb.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
-		testenv.Missing(t, err)
+		testenv.Missing(tb, err)
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program),
 		chromedp.NoSandbox,
 		chromedp.DisableGPU,
+		chromedp.WindowSize(1200, 800),
 		chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
-	t.Cleanup(cancel)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(tb.Context()), 10*time.Minute)
+	tb.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
+	tb.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return ctx
+	tb.Cleanup(cancel)
+	b := tab{tb: tb, ctx: ctx, s: s}
+	b.do(chromedp.Navigate(s.loginURL))
+	return b
 }
 
-func TestARunIsWatchedAndAnsweredInABrowser(t *testing.T) {
-	testenv.Integration(t)
-	t.Parallel()
-	const hostile = `<script>document.title = "owned"</script><img src=x onerror="document.title = 'owned'">`
-	tab := startBrowser(t)
-	do := func(steps ...chromedp.Action[chromedp.Void]) {
-		t.Helper()
-		testenv.Must(t, chromedp.Do(tab, steps...))
-	}
-	evaluate := func(script string) string {
-		t.Helper()
-		value, err := chromedp.Run(tab, chromedp.Evaluate[string]("String("+script+")"))
-		testenv.Must(t, err)
-		return value
-	}
-	visible := chromedp.WaitVisible[string]
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.tb.Helper()
+	testenv.Must(b.tb, chromedp.Do(b.ctx, steps...))
+}
 
-	replies := make(chan modeltest.Reply, 1)
-	u := newUser(t, func(modeltest.Request) modeltest.Reply { return <-replies }, "")
-	defer close(replies)
-	u.commitLoops(t, map[string]string{"look": ""})
-	s := u.serve(t)
+func (b tab) open(path string) {
+	b.tb.Helper()
+	b.do(chromedp.Navigate(b.s.baseURL + path))
+}
 
-	do(chromedp.Navigate(s.loginURL),
-		visible(`//h1[.="Nothing needs you"]`),
-		chromedp.Click(`//a[.="look"]`),
-		chromedp.Click(`//button[.="Run now"]`),
-		visible(`//*[@id="outcome"][contains(., "running")]`))
-	evaluate(`window.notReloaded = true`)
+func (b tab) tryEval(script string) (string, error) {
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String("+script+"))()", chromedp.EvalAwaitPromise))
+}
 
-	// The model gives each reply only after the page shows the previous one.
-	replies <- modeltest.Shell("expr 6000 + 1")
-	do(visible(`//summary[.="6001"]`))
-	replies <- modeltest.Shell("expr 6000 + 2")
-	do(visible(`//summary[.="6002"]`))
-	replies <- modeltest.Use("ask_human", "question", "Which colour?")
-	do(visible(`//*[@id="summary"]//p[.="Which colour?"]`), visible(`//span[.="end"]`))
-	if steps := evaluate(`window.notReloaded && document.querySelectorAll(".step").length`); steps != "3" {
-		t.Errorf("%s steps appeared without a reload, want 3", steps)
-	}
+// eval returns the value of a JavaScript expression as a string.
+func (b tab) eval(script string) string {
+	b.tb.Helper()
+	value, err := b.tryEval(script)
+	testenv.Must(b.tb, err)
+	return value
+}
 
-	replies <- modeltest.Say(hostile + "\n\nIt is **green**, [see](javascript:alert(1)).")
-	do(chromedp.SendKeys(`//textarea[@aria-label="Your answer"]`, "Grün & <blue>"),
-		chromedp.Click(`//button[.="Answer"]`),
-		visible(`//*[@id="outcome"][.="done"]`))
-	if news := u.server.Requests()[3].NewText(); !strings.Contains(news, "Grün & <blue>") {
-		t.Errorf("the model got %q, want the answer", news)
+// await waits until a JavaScript expression is true, on this page or on one that the browser goes to.
+func (b tab) await(script string) {
+	b.tb.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if value, _ := b.tryEval(`document.readyState === "complete" && Boolean(` + script + ")"); value == "true" {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.tb.Fatalf("%s never became true on this page:\n%.3000s", script, b.eval("document.body.innerText"))
+		}
 	}
+}
 
-	report := evaluate(`document.getElementById("report").innerText`)
-	if !strings.Contains(report, hostile) || !strings.Contains(report, "It is green") {
-		t.Errorf("the report is %q", report)
+// see waits until the page shows each text.
+func (b tab) see(texts ...string) {
+	b.tb.Helper()
+	for _, text := range texts {
+		b.await(fmt.Sprintf(`document.body.innerText.replace(/\s+/g, " ").includes(%q)`, text))
 	}
-	if n := evaluate(`document.querySelectorAll('main script, main img, main a[href^="javascript"]').length`); n != "0" {
-		t.Errorf("the report added %s active elements to the page", n)
+}
+
+// lacks checks that the page does not show a text.
+func (b tab) lacks(text string) {
+	b.tb.Helper()
+	if page := b.eval("document.body.innerText"); strings.Contains(page, text) {
+		b.tb.Errorf("the page shows %q:\n%.3000s", text, page)
 	}
-	if title := evaluate(`document.title`); title != "look · Pawl" {
-		t.Errorf("the title is %q", title)
+}
+
+// control returns the JavaScript for the first visible control whose text or CSS selector is name.
+func control(name string) string {
+	if strings.ContainsAny(name[:1], "#[") {
+		return fmt.Sprintf("document.querySelector(%q)", name)
 	}
+	return fmt.Sprintf(`[...document.querySelectorAll("a, button, summary")]
+		.find((c) => c.checkVisibility() && c.innerText.trim() === %q)`, name)
+}
+
+// point is a position in the window.
+type point struct{ X, Y float64 }
+
+func (b tab) positionOf(name string) point {
+	b.tb.Helper()
+	var p point
+	_, err := fmt.Sscan(b.eval(`((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(`+
+		control(name)+`.getClientRects()[0])`), &p.X, &p.Y)
+	testenv.Must(b.tb, err)
+	return p
+}
+
+// pointAt moves the pointer to a control.
+func (b tab) pointAt(name string) point {
+	b.tb.Helper()
+	for {
+		b.await(control(name))
+		b.eval(control(name) + `.scrollIntoView({block: "nearest"})`)
+		p := b.positionOf(name)
+		b.do(chromedp.MouseEvent(chromedp.MouseMoved, p.X, p.Y))
+		if b.positionOf(name) == p { // The page may have changed while the pointer was on its way.
+			return p
+		}
+	}
+}
+
+func (b tab) press(p point, count int) {
+	b.tb.Helper()
+	b.do(chromedp.MouseEvent(chromedp.MousePressed, p.X, p.Y, chromedp.ButtonLeft, chromedp.ClickCount(count)))
+}
+
+func (b tab) release(p point, count int) {
+	b.tb.Helper()
+	b.do(chromedp.MouseEvent(chromedp.MouseReleased, p.X, p.Y, chromedp.ButtonLeft, chromedp.ClickCount(count)))
+}
+
+func (b tab) click(name string) {
+	b.tb.Helper()
+	p := b.pointAt(name)
+	b.press(p, 1)
+	b.release(p, 1)
+}
+
+// leaveBy runs act, and waits until the browser has gone to another page.
+func (b tab) leaveBy(act func()) {
+	b.tb.Helper()
+	b.eval("window.isOldPage = true")
+	act()
+	b.await("!window.isOldPage")
+}
+
+// doubleClick clicks a button twice in a row, and once more on the page that follows, as a slow hand would.
+func (b tab) doubleClick(name string) {
+	b.tb.Helper()
+	p := b.pointAt(name)
+	b.leaveBy(func() {
+		for count := 1; count <= 2; count++ {
+			b.press(p, count)
+			b.release(p, count)
+		}
+	})
+	b.press(p, 2)
+	b.release(p, 2)
+	b.lacks("Sent. Waiting")
+	if b.eval(`document.querySelector("[data-region], #runs") !== null`) != "true" {
+		b.tb.Fatalf("a double click on %s led to this page:\n%s", name, b.eval("document.body.innerText"))
+	}
+}
+
+// typeIn clicks a field, and types a text.
+func (b tab) typeIn(selector, text string) {
+	b.tb.Helper()
+	b.click(selector)
+	b.do(chromedp.KeyEvent(text))
+}
+
+// pointAway moves the pointer to the margin of the page.
+func (b tab) pointAway() {
+	b.tb.Helper()
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, 2, 300))
 }

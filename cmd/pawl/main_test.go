@@ -112,6 +112,7 @@ var commands = map[string]command{
 	"outage":  positive((*world).outage),
 	"forge":   positive((*world).forge),
 	"follow":  positive((*world).follow),
+	"page":    positive((*world).page),
 }
 
 // positive makes a command fail if it is negated, so that a "!" is never ignored.

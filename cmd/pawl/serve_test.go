@@ -39,8 +39,8 @@ type serveProcess struct {
 func (u user) serve(tb testing.TB, flags ...string) serveProcess {
 	tb.Helper()
 	args := append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)
+	u.env = append([]string{"PAWL_TOKEN=" + dashboardToken}, u.env...)
 	s := serveProcess{tb: tb, cmd: u.command(context.WithoutCancel(tb.Context()), args...)}
-	s.cmd.Env = append(s.cmd.Env, "PAWL_TOKEN="+dashboardToken)
 	s.cmd.Stderr = tb.Output()
 	stdout, err := s.cmd.StdoutPipe()
 	testenv.Must(tb, err)
