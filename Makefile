@@ -110,8 +110,17 @@ lint: $(LINT)
 $(LINT):
 	micromamba create --yes --quiet --prefix $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION) --channel conda-forge golangci-lint=$(LINT_VERSION)
 
-bench:
-	go test -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
+# The dashboard's pages are compared with those of the last release.
+RELEASED = 3c4f882
+BASELINE = $(CURDIR)/.cache/pawl-$(RELEASED)/pawl
+
+$(BASELINE):
+	mkdir -p $(dir $@)
+	git archive $(RELEASED) | tar -x -C $(dir $@)
+	cd $(dir $@) && go build -buildvcs=false -o $@ ./cmd/pawl
+
+bench: $(BASELINE)
+	PAWL_TEST_BASELINE=$(BASELINE) go test -timeout 60m -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
 	go test ./internal/testresult -run '^$$' -bench . -benchtime 1x -timeout 30m
 	PAWL_TEST_ALL=1 go test ./internal/tend -run '^$$' -bench . -benchtime 1x -timeout 30m
 

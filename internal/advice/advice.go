@@ -53,7 +53,7 @@ func Review(s Situation) []Step {
 	if steps == nil {
 		return nil
 	}
-	return slices.Insert(steps, 1, Step{s.git() + " switch --detach " + s.Branch, "try it; `git switch -` takes you back"})
+	return slices.Insert(steps, 1, Step{s.git() + " switch --detach " + s.Branch, "try it"})
 }
 
 // Fix returns the commands with which the user finishes a run's change on a branch. elsewhere is as in [Situation].

@@ -25,7 +25,7 @@ var descriptions = map[run.Action]Choice{
 		Label: "Ask for a change", Effect: "The agent continues from this result, and all checks run again.",
 	},
 	run.ApproveTests: {
-		Label: "Approve", Effect: "The change is delivered with its edits to the tests, although the original tests object.",
+		Label: "Approve", Effect: "The change is delivered with its edits to the tests, although the original tests fail.",
 	},
 	run.RejectTests:     {Label: "Reject", Effect: "The run fails, and its change is not delivered."},
 	run.ApproveUnproven: {Label: "Approve", Effect: "The change is delivered without a proof."},
