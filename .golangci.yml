@@ -68,7 +68,7 @@ linters:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/advice$, pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$,
-            pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$,
+            pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$,
             pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$,
             pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
@@ -78,7 +78,8 @@ linters:
         web:
           files: ["**/internal/web/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
+          allow: [pawl/internal/diffview$,
+            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/secret$,
             pawl/internal/served$, pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$,
             pawl/internal/tool$]
@@ -86,7 +87,7 @@ linters:
         service:
           files: ["**/internal/service/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/app$, pawl/internal/gc$, pawl/internal/git$, pawl/internal/home$,
+          allow: [pawl/internal/app$, pawl/internal/gc$, pawl/internal/git$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/measure$,
             pawl/internal/notify$, pawl/internal/provider$, pawl/internal/pulls$, pawl/internal/query$,
             pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
@@ -96,12 +97,23 @@ linters:
         query:
           files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$,
+          allow: [pawl/internal/advice$, pawl/internal/inbox$,
             pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$, pawl/internal/text$,
             pawl/internal/toolchain$]
+          deny: *upward
+        inbox:
+          files: ["**/internal/inbox/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/advice$, pawl/internal/config$, pawl/internal/home$, pawl/internal/ledger$,
+            pawl/internal/run$, pawl/internal/served$]
+          deny: *upward
+        diffview:
+          files: ["**/internal/diffview/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/outline$, pawl/internal/run$, pawl/internal/toolchain$]
           deny: *upward
         doctor:
           files: ["**/internal/doctor/*.go", "!$test"]

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"os"
 	"errors"
 	"log/slog"
 	"testing"
@@ -154,6 +155,14 @@ func TestOnlyASlotThatCouldNotStartBlocksItsLoop(t *testing.T) {
 	overview, err := s.Dashboard.Overview(t.Context())
 	if err != nil || len(overview.Needs) != 1 || overview.Needs[0].Text != "no key" {
 		t.Errorf("the overview has the needs %+v, %v", overview.Needs, err)
+	}
+
+	// The user may have fixed the cause by changing their configuration.
+	file := s.Dashboard.Home.ConfigFile()
+	testenv.Must(t, os.WriteFile(file, nil, 0o600))
+	testenv.Must(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Second)))
+	if overview, err := s.Dashboard.Overview(t.Context()); err != nil || len(overview.Needs) != 0 {
+		t.Errorf("after a change, the overview has the needs %+v, %v", overview.Needs, err)
 	}
 }
 
