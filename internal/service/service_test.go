@@ -1,9 +1,9 @@
 package service
 
 import (
-	"os"
 	"errors"
 	"log/slog"
+	"os"
 	"testing"
 	"time"
 
