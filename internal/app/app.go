@@ -79,7 +79,7 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 		return run.Run{}, err
 	}
 	runsHere := c.Command == intervention.Rewind || c.Command == intervention.Fix
-	if remote != "" && record.Kind == run.KindLoop && !runsHere {
+	if remote != "" && (record.Kind == run.KindLoop || record.Spec().HandedOver != nil) && !runsHere {
 		return a.continueOnWorker(ctx, remote, record, c, watch)
 	}
 	j, err := job.Continue(ctx, a.Session, record, c, decision)

@@ -28,6 +28,8 @@ type narrator struct {
 	admitted bool
 	// settingsShown is true if the settings were printed at admission. A new run prints them after its scan instead.
 	settingsShown bool
+	// queued is true from the time that a run is queued until it is admitted again.
+	queued bool
 	// lastEnding is the latest ending among the events.
 	lastEnding run.Ended
 	// lastCalls holds the tool calls of each task's latest reply.
@@ -83,8 +85,13 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.ChildEnded:
 		line := fmt.Sprintf("%s is %s: %s", data.ID, data.Ending, cmp.Or(data.Detail, data.URL, data.Title))
 		n.out.labelled(outcomeStyle(data.Outcome), "child", line)
+	case run.Enqueued:
+		n.say("queued", "it starts when the server has a free place, and is not paused")
+		n.queued = true
 	case run.Resumed:
-		n.resumed(r)
+		if !n.queued || n.lastEnding.Outcome != "" {
+			n.resumed(r)
+		}
 	case run.Rewound:
 		n.say("rewound", fmt.Sprintf("to step %d of run %s, which paid for the steps so far", data.Step, data.From))
 	case run.Intervened:
@@ -156,6 +163,11 @@ func (n *narrator) admit(r run.Run, spec run.Spec) {
 	previous := n.spec
 	n.spec = spec
 	base := fmt.Sprintf("%s (%s)", spec.Base.Name, spec.Base.Commit.Short())
+	wasQueued := n.queued
+	n.queued = false
+	if wasQueued && n.admitted {
+		return
+	}
 	if n.admitted {
 		// A run in progress is admitted again only at another level, or from another commit.
 		if previous.Level != spec.Level {

@@ -154,3 +154,20 @@ func EndWaitingRun(ctx context.Context, l *ledger.Ledger, id run.ID, why string)
 	_, err = l.Resume(ctx, id, events[len(events)-1].Seq, ended)
 	return err
 }
+
+// EndQueuedRun ends a run before it has started. It reports false if the run is no longer queued.
+func EndQueuedRun(ctx context.Context, l *ledger.Ledger, id run.ID, ending run.Ending, cause error) (bool, error) {
+	events, err := l.Events(ctx, id, 0)
+	if err != nil || len(events) == 0 {
+		return false, err
+	}
+	last := events[len(events)-1]
+	if last.Kind != (run.Enqueued{}).Kind() {
+		return false, nil
+	}
+	_, err = l.Resume(ctx, id, last.Seq, run.Event{Data: run.Ended{Ending: ending, Detail: cause.Error()}})
+	if errors.Is(err, ledger.ErrFenced) {
+		return false, nil
+	}
+	return err == nil, err
+}

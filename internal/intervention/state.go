@@ -10,7 +10,7 @@ import (
 // isUnfinished reports whether the run was cut short before it reached a result.
 func isUnfinished(r runlog.Record) bool {
 	return r.Outcome == run.Halted || r.Outcome == run.Interrupted || r.Outcome == run.Errored ||
-		r.Ending == run.WaitQuota
+		r.Ending == run.WaitQuota || r.Ending == run.Queued
 }
 
 // OnlyJudgeObjects reports whether a run has failed with a result that passed its gates, but not its evals.

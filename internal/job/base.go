@@ -33,18 +33,22 @@ func (b Builder) chooseBase(ctx context.Context, spec *run.Spec) error {
 	return baseErr
 }
 
-// setBase starts a loop from the mainline, and any other run from the working tree with its uncommitted changes.
+// setBase starts a loop or a server's goal from a branch, and any other run from the working tree with its
+// uncommitted changes.
 func (b Builder) setBase(ctx context.Context, spec *run.Spec) error {
 	p := b.project
 	find := p.Repo.Head
-	if spec.Kind == run.KindLoop {
+	switch {
+	case spec.Kind == run.KindLoop:
 		find = func(ctx context.Context) (git.StartPoint, error) { return p.Repo.Mainline(ctx, p.Config.Base) }
+	case spec.HandedOver != nil:
+		find = func(ctx context.Context) (git.StartPoint, error) { return p.ServedBranch(ctx, spec.HandedOver.Branch) }
 	}
 	start, err := b.importBase(ctx, find)
 	if err != nil {
 		return err
 	}
-	if spec.Kind != run.KindLoop {
+	if spec.Kind != run.KindLoop && spec.HandedOver == nil {
 		if start, err = b.addUncommitted(ctx, *spec, start); err != nil {
 			return err
 		}
@@ -75,7 +79,7 @@ func (b Builder) importBase(
 // ignore the caps and protected paths in it.
 func (b Builder) checkConfigIsCheckedOut(ctx context.Context, spec run.Spec) error {
 	const file = config.Dir + "/config.yaml"
-	if b.project.Config.File != "" || spec.Kind == run.KindLoop {
+	if b.project.Config.File != "" || spec.Kind == run.KindLoop || spec.HandedOver != nil {
 		return nil
 	}
 	tree, err := b.project.Store().Tree(ctx, spec.Base.Commit)

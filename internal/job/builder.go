@@ -93,8 +93,8 @@ func New(ctx context.Context, s *home.Session, req Request) (runner.Job, error) 
 		// The user may want to know that the repository works before getting a key.
 		j.Spec.NoModelReason = err.Error()
 		j.Spec.Notes = append(j.Spec.Notes, "a real run would not start, because "+err.Error())
-	} else if err != nil {
-		return runner.Job{}, err
+	} else if err != nil && (!req.OnWorker || req.HandedOver == nil || !provider.IsMissingKey(err)) {
+		return runner.Job{}, err // The machine that queues a fleet's goal needs no key.
 	}
 	return j, nil
 }
@@ -120,7 +120,7 @@ func (b Builder) completeSpec(
 	if err := b.chooseBase(ctx, &spec); err != nil {
 		return spec, err
 	}
-	if req.PR {
+	if req.PR && req.HandedOver == nil { // A server's goal is merged into the branch that it starts from.
 		if err := b.setPRTarget(ctx, &spec); err != nil {
 			return spec, err
 		}

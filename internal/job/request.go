@@ -46,6 +46,8 @@ type Request struct {
 	SpecFile  string
 	Subagents []run.Subagent
 	Code      Code
+	// HandedOver is set for a goal that a server has been given. Such a goal does not start from the working tree.
+	HandedOver *run.Handover
 
 	// The following fields apply to loops that a service starts.
 

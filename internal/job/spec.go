@@ -93,6 +93,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		MCP:              loop.MCP,
 		GoTools:          req.Code.toolNames(),
 		Notify:           loop.Notify,
+		HandedOver:       req.HandedOver,
 		MaintenanceOnly:  req.MaintenanceOnly,
 		OnlyMerges:       req.OnlyMerges,
 		OnlyPull:         req.OnlyPull,

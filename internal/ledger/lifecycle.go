@@ -43,15 +43,16 @@ func (l *Ledger) Begin(ctx context.Context, r run.Run, first ...run.Event) (*Run
 	return w, err
 }
 
-// Resume takes over a run that has ended, and appends events to it. It raises the run's epoch, so the process that had
-// the run cannot write any more. last is the number of the newest event that the caller has read. If the run has a
-// newer event, is running or has been pruned, Resume returns [ErrFenced].
+// Resume takes over a run that has ended or is queued, and appends events to it. It raises the run's epoch, so the
+// process that had the run cannot write any more. last is the number of the newest event that the caller has read.
+// If the run has a newer event, is running or has been pruned, Resume returns [ErrFenced].
 func (l *Ledger) Resume(ctx context.Context, id run.ID, last int64, events ...run.Event) (*RunWriter, error) {
 	w := l.newWriter(id)
 	err := l.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx, `
 			UPDATE runs SET epoch = epoch + 1, stop = FALSE, dismissed = FALSE
-			WHERE id = $1 AND outcome <> 'running' AND NOT pruned AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
+			WHERE id = $1 AND (outcome <> 'running' OR reason = 'queued') AND NOT pruned
+				AND (SELECT MAX(seq) FROM events WHERE run = $1) = $2
 			RETURNING epoch, repo, loop`, id, last).Scan(&w.epoch, &w.owner.Repo, &w.owner.Loop)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrFenced
@@ -83,8 +84,9 @@ func (l *Ledger) Abandon(ctx context.Context, id run.ID) error {
 	return l.db.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		w := l.newWriter(id)
 		var stopped bool
-		err := tx.QueryRowContext(ctx,
-			`UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND outcome = 'running' RETURNING epoch, stop`,
+		err := tx.QueryRowContext(ctx, `
+			UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND outcome = 'running' AND reason <> 'queued'
+			RETURNING epoch, stop`,
 			id).Scan(&w.epoch, &stopped)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil

@@ -139,12 +139,7 @@ func auditJob(ctx context.Context, s *home.Session, req AuditRequest) (j runner.
 
 // fetchMainline returns the newest commit of the branch that served loops start from.
 func fetchMainline(ctx context.Context, p *project.Project, l *ledger.Ledger) (start git.StartPoint, err error) {
-	_, _ = p.ConnectForge(ctx, project.EnvOrGH) // Git may need the token, and may do without it.
-	if p.Config.Base == "" {
-		start, err = p.Repo.DefaultBranch(ctx)
-	} else {
-		start, err = p.Repo.Mainline(ctx, p.Config.Base)
-	}
+	start, err = p.ServedBranch(ctx, "")
 	if err != nil {
 		return start, err
 	}

@@ -2,6 +2,10 @@ package project
 
 import (
 	"context"
+	"fmt"
+	"pawl/internal/text"
+	"regexp"
+	"strings"
 
 	"pawl/internal/git"
 	"pawl/internal/ledger"
@@ -27,3 +31,26 @@ func KnownTips(ctx context.Context, l *ledger.Ledger, repo *git.Repo, branch str
 	}
 	return tips, err
 }
+
+// ServedBranch returns the newest commit of a branch, whichever branch is checked out. If the name is empty, that is
+// the repository's `base`, or else its default branch.
+func (p *Project) ServedBranch(ctx context.Context, name string) (git.StartPoint, error) {
+	_, _ = p.ConnectForge(ctx, EnvOrGH) // Git may need the token, and may do without it.
+	if name == "" && p.Config.Base == "" {
+		return p.Repo.DefaultBranch(ctx)
+	}
+	if name == "" {
+		return p.Repo.Mainline(ctx, p.Config.Base)
+	}
+	if !branchName.MatchString(name) || strings.Contains(name, "..") {
+		return git.StartPoint{}, fmt.Errorf("%q is not the name of a branch", text.FirstLine(name, 100))
+	}
+	start, err := p.Repo.Mainline(ctx, name)
+	if err != nil {
+		return start, fmt.Errorf("the server cannot find the branch %q: push it first", name)
+	}
+	return start, nil
+}
+
+// branchName excludes what git would read as an option, a pattern or a revision.
+var branchName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./+#=-]*$`)

@@ -90,7 +90,7 @@ func CandidateRuns(ctx context.Context, s *home.Session, prefix string, accept R
 		if len(candidates) == maxRunsOffered {
 			break
 		}
-		if r.Outcome == run.Running && !state.Locks().IsRunning(r.ID) {
+		if r.Outcome == run.Running && r.Ending != run.Queued && !state.Locks().IsRunning(r.ID) {
 			r.Ending = run.Interruption // The process has died, which the next command will record.
 		}
 		readEvents := func() []run.Event {

@@ -81,6 +81,8 @@ func (r *Run) Apply(event Event) {
 		r.Notes = append(r.Notes, data.Text)
 	case Rewound:
 		r.applyRewind(data)
+	case Enqueued:
+		r.Ending = Queued
 	case Resumed:
 		r.applyResume()
 	case Ended:
@@ -207,7 +209,9 @@ func (r *Run) applyResume() {
 	if r.Report == r.Question {
 		r.Report = ""
 	}
-	r.Resumes++
+	if r.Ending != Queued {
+		r.Resumes++
+	}
 	r.Rejected = false
 	r.Ending = Ending{Outcome: Running}
 	r.Ended = time.Time{}

@@ -44,6 +44,22 @@ type Event struct {
 	Data EventData `json:"data"`
 }
 
+// UnmarshalJSON reads an event as the API prints it.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	type fields Event // This type has no UnmarshalJSON method, which avoids infinite recursion.
+	var event struct {
+		fields
+		Data json.RawMessage `json:"data"`
+	}
+	if err := json.Unmarshal(data, &event); err != nil {
+		return err
+	}
+	*e = Event(event.fields)
+	var err error
+	e.Data, err = DecodeEventData(e.Kind, event.Data)
+	return err
+}
+
 // EventKind is the stored name of a type of event data.
 type EventKind string
 
@@ -79,6 +95,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Committed{}.Kind():     decode[Committed],
 	Delivered{}.Kind():     decode[Delivered],
 	Intervened{}.Kind():    decode[Intervened],
+	Enqueued{}.Kind():      decode[Enqueued],
 	Resumed{}.Kind():       decode[Resumed],
 	Rewound{}.Kind():       decode[Rewound],
 	Noted{}.Kind():         decode[Noted],

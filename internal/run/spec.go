@@ -55,6 +55,8 @@ type Spec struct {
 	Gates []Gate `json:"gates,omitempty"`
 	// Origin is nil unless the run is a goal.
 	Origin *GoalOrigin `json:"origin,omitempty"`
+	// HandedOver is set for a goal that was handed to a server.
+	HandedOver *Handover `json:"handed_over,omitempty"`
 	// Evals lists the evals, each with its Model filled in.
 	Evals     []Eval   `json:"evals,omitempty"`
 	Protect   []string `json:"protect,omitempty"`

@@ -30,6 +30,9 @@ func (seen Wait) Check(current Wait, subject string) error {
 
 // Wait identifies the run's present state. It changes whenever the run ends or continues.
 func (r Run) Wait() Wait {
+	if r.Ending == Queued {
+		r.Reason = "" // A user who stops a queued run also means to stop it just after it has started.
+	}
 	return NewWait(string(r.ID), fmt.Sprint(r.Resumes), r.Ending.String(), fmt.Sprint(r.AutoResumes()))
 }
 

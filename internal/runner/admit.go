@@ -67,7 +67,17 @@ func (a admission) admit(ctx context.Context) (rec *journal.Recorder, stop, err 
 		return nil, nil, RefusedError{stop}
 	}
 
-	rec, err = journal.Open(ctx, a.ledger, journal.Options{
+	rec, err = a.open(ctx)
+	if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrSlotTaken) {
+		return nil, nil, RefusedError{err}
+	}
+	return rec, cmp.Or(stop, job.Halt), err
+}
+
+// open enters the run in the ledger, or takes it over.
+func (a admission) open(ctx context.Context) (*journal.Recorder, error) {
+	job := a.job
+	return journal.Open(ctx, a.ledger, journal.Options{
 		Summary: a.summary,
 		Spec:    job.Spec,
 		Resume:  job.Resume != "",
@@ -76,10 +86,6 @@ func (a admission) admit(ctx context.Context) (rec *journal.Recorder, stop, err 
 		Secrets: job.Secrets,
 		Observe: job.Watch,
 	})
-	if errors.Is(err, ledger.ErrFenced) || errors.Is(err, ledger.ErrSlotTaken) {
-		return nil, nil, RefusedError{err}
-	}
-	return rec, cmp.Or(stop, job.Halt), err
 }
 
 // check returns a [run.StopError] if the run may not start now.

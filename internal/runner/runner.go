@@ -95,6 +95,17 @@ func (r *Runner) Run(ctx context.Context, job Job) (run.Run, error) {
 	return r.execute(ctx, job, func(ctx context.Context, p *pipeline) error { return p.run(ctx) })
 }
 
+// Enqueue enters a job in the ledger as a run that is [run.Queued]. Pauses and caps apply once the run starts.
+func (r *Runner) Enqueue(ctx context.Context, job Job) (run.Run, error) {
+	r = r.Redacting(job.Secrets)
+	job.Initial = append(job.Initial, run.Enqueued{})
+	rec, err := newAdmission(r.Ledger, nil, job).open(ctx)
+	if err != nil {
+		return run.Run{}, err
+	}
+	return r.Ledger.Find(ctx, rec.Summary().ID)
+}
+
 // Redacting returns a runner that uses the same ledger, and keeps some further secrets out of it.
 func (r *Runner) Redacting(secrets secret.Known) *Runner {
 	view := *r
@@ -106,6 +117,12 @@ func (r *Runner) Redacting(secrets secret.Known) *Runner {
 // It reports whether there was anything to stop.
 func (r *Runner) Stop(ctx context.Context, target run.Run) (bool, error) {
 	switch {
+	case target.Ending == run.Queued:
+		queued, err := history.EndQueuedRun(ctx, r.Ledger, target.ID, run.Interruption, run.ErrStopped)
+		if queued || err != nil {
+			return true, err
+		}
+		fallthrough // The run has just started.
 	case target.Outcome == run.Running:
 		return true, r.Ledger.Stop(ctx, target.ID)
 	case target.Stoppable():
@@ -123,6 +140,9 @@ func (r *Runner) Reap(ctx context.Context) error {
 		return err
 	}
 	for _, candidate := range running {
+		if candidate.Ending == run.Queued {
+			continue
+		}
 		release, err := r.Locks.Try(lock.RunName(candidate.ID))
 		if release != nil {
 			err = r.Ledger.Abandon(ctx, candidate.ID)

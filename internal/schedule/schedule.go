@@ -309,6 +309,14 @@ func (s *Scheduler) Go(owner ledger.RepoLoop, kind WorkKind, work func()) bool {
 	return s.launch(owner, kind, false, work)
 }
 
+// Wake signals WorkEnded, so that the caller looks for work to start.
+func (s *Scheduler) Wake() {
+	select {
+	case s.WorkEnded <- struct{}{}:
+	default:
+	}
+}
+
 // launch starts work if there is room. Late work, which makes up for a slot from before a sleep or downtime, runs
 // for one loop at a time.
 func (s *Scheduler) launch(owner ledger.RepoLoop, kind WorkKind, late bool, work func()) bool {
@@ -338,10 +346,7 @@ func (s *Scheduler) release(owner ledger.RepoLoop, late bool) {
 	if late {
 		s.catchingUp = false
 	}
-	select {
-	case s.WorkEnded <- struct{}{}:
-	default:
-	}
+	s.Wake()
 }
 
 // Wait waits until all work that has been started has ended.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"pawl/internal/text"
 	"slices"
 	"sync"
 )
@@ -41,7 +42,11 @@ func (s *Set) Lookup(name string) (Repo, bool) {
 func (s *Set) Find(name string) (Repo, error) {
 	repo, ok := s.Lookup(name)
 	if !ok {
-		return repo, NotFoundError{fmt.Errorf("no repository %q is served", name)}
+		var names []string
+		for _, served := range s.All() {
+			names = append(names, served.Name)
+		}
+		return repo, NotFoundError{fmt.Errorf("no repository %q is served, only %s", name, cmp.Or(text.List(names), "none"))}
 	}
 	return repo, nil
 }

@@ -6,6 +6,7 @@
 //   - upkeep resumes runs and checks pull requests that are waiting for CI;
 //   - the housekeeper sends notices and collects garbage;
 //   - [Actions], [Audits] and [Proposals] do what the user asks for on the dashboard;
+//   - [Goals] queues and starts the goals that users hand over;
 //   - [Clones] and [Worker] do a fleet's work;
 //   - the executor carries out a run for any of them, and alerts reports what keeps a loop from running.
 package service
@@ -38,7 +39,7 @@ var errStopping = errors.New("`pawl serve` was stopped, and will resume the run 
 type Options struct {
 	// Dirs lists the repositories to serve. A fleet's repositories are listed in its ledger instead.
 	Dirs []string
-	// Parallel is the number of scheduled runs that may be in progress at once.
+	// Parallel is the number of scheduled runs and queued goals that may be in progress at once.
 	Parallel int
 	// Throwaway is true if the ledger may be lost at any time.
 	Throwaway bool
@@ -56,6 +57,7 @@ type Service struct {
 	Actions   *Actions
 	Audits    *Audits
 	Proposals *Proposals
+	Goals     *Goals
 	Clones    *Clones
 	Worker    *Worker
 	Metrics   *telemetry.Metrics
@@ -107,12 +109,14 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 	keeper := &housekeeper{life: life, home: h, dir: session.Dir, ledger: l, repos: repos}
 	clones := &Clones{life: life, home: h, ledger: l, repos: repos, alerts: alerter}
 	table := newTimetable(exe, alerter, l, options)
+	table.goals = &Goals{life: life, runner: r, executor: exe, scheduler: table.scheduler}
 	dashboard := query.NewDashboard(h, l, repos, session.Dir)
 	s := &Service{
 		Repos:       repos,
 		Dashboard:   dashboard,
 		Actions:     &Actions{life: life, home: h, dir: session.Dir, runner: r, dashboard: dashboard, executor: exe},
 		Audits:      &Audits{life: life, dashboard: dashboard, latest: map[string]AuditState{}},
+		Goals:       table.goals,
 		Proposals:   &Proposals{life: life, home: h},
 		Clones:      clones,
 		Worker:      &Worker{life: life, runner: r, clones: clones, executor: exe, alerts: alerter, housekeeper: keeper},

@@ -35,6 +35,7 @@ type timetable struct {
 	executor  *executor
 	alerts    *alerts
 	scheduler *schedule.Scheduler
+	goals     *Goals
 	// throwaway is true if the ledger may be lost at any time.
 	throwaway bool
 }
@@ -74,6 +75,7 @@ func (t *timetable) run(maintain func()) {
 				maintain()
 			}
 			nextTick, _ = t.scheduler.Tick(t.life.ctx)
+			t.goals.startQueued()
 		}
 
 		select {
@@ -97,6 +99,7 @@ func (t *timetable) runOnce(maintain func() (postponed bool)) {
 	t.updateSchedule()
 	for !t.life.ended() {
 		postponed := maintain()
+		postponed = t.goals.startQueued() || postponed
 		t.scheduler.Wait()
 		if !postponed {
 			break

@@ -278,6 +278,7 @@ func everyKindOfEvent() runlog.Record {
 		run.Delivered{},
 		run.Ended{Ending: run.FailGate, Detail: "vet fails"},
 		run.Intervened{Action: run.HintRepair, Text: "<b>Look again.</b>"},
+		run.Enqueued{},
 		run.Resumed{},
 		run.Rewound{From: "r0"},
 		run.Replied{Bill: run.Bill{Cost: 1}},
