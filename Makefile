@@ -16,6 +16,7 @@ MCP = $(SERVERS)/mcp/node_modules/.bin/mcp-server-everything
 AGENTS = $(SERVERS)/agents/node_modules/.bin/claude
 ACTIONLINT = $(SERVERS)/actionlint/bin/actionlint
 FLEET = $(SERVERS)/fleet/bin/temporal
+PGBOUNCER = $(SERVERS)/pgbouncer/usr/sbin/pgbouncer
 GRADLE = $(SERVERS)/gradle/bin/gradle
 NODE_MANAGERS = $(SERVERS)/node-managers/node_modules/pnpm12/pnpm
 PYTHON_MANAGERS = $(SERVERS)/python-managers/bin/poetry
@@ -58,6 +59,18 @@ fuzz:
 
 # Without these, the tests that need them are skipped.
 test-servers: $(GITEA) $(OPENAPI) $(GRAPHQL) $(AXE) $(REDIS) $(MCP) $(AGENTS) $(ACTIONLINT) $(FLEET) $(GRADLE) $(NODE_MANAGERS) $(PYTHON_MANAGERS)
+test-servers: $(if $(shell command -v apt-get),$(PGBOUNCER))
+
+# conda-forge has no PgBouncer. Debian's packages are only unpacked, which needs no root and starts no service.
+$(PGBOUNCER): APT = apt-get -qq -o Dir::State::Lists=$(SERVERS)/pgbouncer/apt -o Dir::Cache=$(SERVERS)/pgbouncer/apt \
+	-o APT::Sandbox::User=$$(id -un)
+$(PGBOUNCER):
+	mkdir -p $(SERVERS)/pgbouncer/apt/partial
+	$(APT) update
+	cd $(SERVERS)/pgbouncer/apt && $(APT) download pgbouncer \
+		$$($(subst apt-get -qq,apt-cache,$(APT)) depends pgbouncer | grep -Eo 'lib(event|c-?ares)[^ >]*' | sort -u)
+	for deb in $(SERVERS)/pgbouncer/apt/*.deb; do dpkg-deb -x $$deb $(SERVERS)/pgbouncer || exit; done
+	rm -r $(SERVERS)/pgbouncer/apt
 
 # pnpm 12 is a native program, which its install script puts in place.
 $(NODE_MANAGERS):

@@ -15,14 +15,27 @@ type Pack struct {
 	Data []byte
 }
 
-// SavePack appends a pack to the run's packs.
+// SavePack appends a pack to the run's packs. A run must save one pack at a time.
+//
+// Unlike every other write, it is a single statement outside a transaction. A pack may take minutes to upload, and
+// nothing is locked until it has arrived.
 func (w *RunWriter) SavePack(ctx context.Context, p Pack) error {
-	return w.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx,
-			`INSERT INTO packs (run, seq, base, data) VALUES ($1, (SELECT COUNT(*) FROM packs WHERE run = $1), $2, $3)`,
-			w.id, p.Base, p.Data)
-		return err
-	})
+	if w.db.discardWrites {
+		return nil
+	}
+	lockRun := " FOR SHARE" // A process that takes the run over waits for the statement, and so sees the pack.
+	if w.db.isSQLite() {
+		lockRun = ""
+	}
+	var seq int64
+	err := w.db.pool.QueryRowContext(context.WithoutCancel(ctx), `
+		INSERT INTO packs (run, seq, base, data)
+		SELECT id, (SELECT COUNT(*) FROM packs WHERE run = $1), $2, $3 FROM runs WHERE id = $1 AND epoch = $4`+lockRun+`
+		RETURNING seq`, w.id, p.Base, p.Data, w.epoch).Scan(&seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrFenced
+	}
+	return err
 }
 
 // EachPack calls visit for each of a run's packs, in order. It keeps only one pack in memory at a time.

@@ -3,6 +3,7 @@ package testenv
 import (
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,7 @@ type Server struct {
 	serveArgs []string
 	// healthArgs is a command that succeeds once the server is ready.
 	healthArgs []string
+	stopSignal syscall.Signal
 	// cmd is the running server, or nil.
 	cmd *exec.Cmd
 }
@@ -50,18 +52,52 @@ func FreePort(tb testing.TB) string {
 // Postgres starts a PostgreSQL server with an empty database.
 func Postgres(tb testing.TB) *Server {
 	tb.Helper()
-	var asUser []string
-	if os.Geteuid() == 0 {
-		asUser = []string{"unshare", "--map-user=1000", "--map-group=1000"} // PostgreSQL refuses to run as root.
-	}
 	dir := tb.TempDir()
 	Sh(tb, dir, fmt.Sprintf("%s '%s' --no-sync --locale=C --encoding=UTF8 --auth=trust --username=pawl .",
-		strings.Join(asUser, " "), serverProgram(tb, "initdb")))
+		strings.Join(asUser(), " "), serverProgram(tb, "initdb")))
 	port := FreePort(tb)
 	serve := []string{serverProgram(tb, "postgres"), "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", ""}
 	health := []string{serverProgram(tb, "pg_isready"), "-h", "127.0.0.1", "-p", port, "-U", "pawl", "-d", "postgres"}
-	url := "postgres://pawl@127.0.0.1:" + port + "/postgres?sslmode=disable"
-	return startServer(tb, url, slices.Concat(asUser, serve), health)
+	address := "postgres://pawl@127.0.0.1:" + port + "/postgres?sslmode=disable"
+	return startServer(tb, address, slices.Concat(asUser(), serve), health)
+}
+
+// PgBouncer starts a pooler in front of a PostgreSQL server. mode is its pool_mode.
+func PgBouncer(tb testing.TB, postgres *Server, mode string) *Server {
+	tb.Helper()
+	root := filepath.Join(Root(tb), ".cache/servers/pgbouncer")
+	program := root + "/usr/sbin/pgbouncer"
+	if _, err := os.Stat(program); err != nil {
+		Missing(tb, "PgBouncer, which `make test-servers` installs on Debian and Ubuntu")
+	}
+	libraries, _ := filepath.Glob(root + "/usr/lib/*-linux-*") // The pattern is valid.
+	backend, port := parseURL(tb, postgres.Address), FreePort(tb)
+	dir := Dir(tb, map[string]string{"users": `"pawl" ""`})
+	settings := fmt.Sprintf("[databases]\n* = host=127.0.0.1 port=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"+
+		"listen_port = %s\nunix_socket_dir =\nauth_type = trust\nauth_file = %s/users\npool_mode = %s\n"+
+		"default_pool_size = 80\n", backend.Port(), port, dir, mode)
+	Must(tb, os.WriteFile(dir+"/ini", []byte(settings), 0o600))
+	serve := append(asUser(), "env", "LD_LIBRARY_PATH="+strings.Join(libraries, ":"), program, dir+"/ini")
+	health := []string{serverProgram(tb, "pg_isready"), "-h", "127.0.0.1", "-p", port, "-U", "pawl", "-d", "postgres"}
+	backend.Host = "127.0.0.1:" + port
+	s := startServer(tb, backend.String(), serve, health)
+	s.stopSignal = syscall.SIGTERM // After SIGINT, it would wait for its clients.
+	return s
+}
+
+// asUser returns the start of a command that runs a server which refuses to run as root.
+func asUser() []string {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return []string{"unshare", "--map-user=1000", "--map-group=1000"}
+}
+
+func parseURL(tb testing.TB, address string) *url.URL {
+	tb.Helper()
+	u, err := url.Parse(address)
+	Must(tb, err)
+	return u
 }
 
 // DumpPostgres returns the content of a PostgreSQL server's database, as SQL.
@@ -89,7 +125,7 @@ func Temporal(tb testing.TB) *Server {
 
 func startServer(tb testing.TB, address string, serveArgs, healthArgs []string) *Server {
 	tb.Helper()
-	s := &Server{Address: address, tb: tb, serveArgs: serveArgs, healthArgs: healthArgs}
+	s := &Server{Address: address, tb: tb, serveArgs: serveArgs, healthArgs: healthArgs, stopSignal: syscall.SIGINT}
 	tb.Cleanup(s.Stop)
 	s.Start()
 	return s
@@ -121,7 +157,7 @@ func (s *Server) Start() {
 // Stop shuts the server down, which closes all of its connections.
 func (s *Server) Stop() {
 	if s.cmd != nil && s.cmd.Process != nil {
-		_ = s.cmd.Process.Signal(syscall.SIGINT) // The server may already have ended.
+		_ = s.cmd.Process.Signal(s.stopSignal) // The server may already have ended.
 		_ = s.cmd.Wait()
 	}
 	s.cmd = nil

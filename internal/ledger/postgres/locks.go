@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -25,7 +24,7 @@ type Locks struct {
 func newLocks(config *pgx.ConnConfig) *Locks {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Locks{config: config.Copy(), stopKeepAlive: cancel, held: map[string]*pgx.Conn{}}
-	l.config.RuntimeParams["idle_session_timeout"] = fmt.Sprint(MaxSilence.Milliseconds())
+	l.config.AfterConnect = applySettings(lockSettings)
 	go l.keepAlive(ctx)
 	return l
 }
@@ -78,9 +77,14 @@ func (l *Locks) Held(name string) bool {
 	return l.ping() && l.held[name] == l.conn
 }
 
-// Close ends the session, which releases all locks.
+// Close releases all locks for good.
 func (l *Locks) Close() {
 	l.stopKeepAlive()
+	l.endSession()
+}
+
+// endSession loses all locks. The next use starts another session.
+func (l *Locks) endSession() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn != nil {

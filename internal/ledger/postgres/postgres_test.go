@@ -28,13 +28,7 @@ func administer(t *testing.T, server *testenv.Server, statements ...string) {
 
 func connect(t *testing.T, server *testenv.Server) (*ledger.Ledger, *Locks) {
 	t.Helper()
-	l, locks, err := Open(t.Context(), server.Address, time.Now)
-	testenv.Must(t, err)
-	t.Cleanup(func() {
-		locks.Close()
-		l.Close()
-	})
-	return l, locks
+	return connectWithStall(t, server.Address, maxStall)
 }
 
 // checkRejected checks that opening the ledger fails with an error that mentions a setting.
@@ -82,6 +76,7 @@ func reserveTogether(t *testing.T, server *testenv.Server, repo string) {
 
 // TestServer's subtests share a server, and run in order because they change its settings.
 func TestServer(t *testing.T) {
+	t.Parallel()
 	server := testenv.Postgres(t)
 
 	for _, isolation := range []string{"repeatable read", "serializable"} {

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// sessionSettings override the defaults of the server, the database and the role wherever the ledger depends on them.
-const sessionSettings = `
+// ledgerSettings override the defaults of the server, the database and the role wherever the ledger depends on them.
+var ledgerSettings = fmt.Sprintf(`
 	-- At a stricter level, a transaction takes its snapshot before it gets the ledger's lock,
 	-- and so misses the reservations that were made while it waited.
 	SET default_transaction_isolation = 'read committed';
@@ -20,10 +20,35 @@ const sessionSettings = `
 	-- Every write waits for the ledger's lock, including a stop and a pause.
 	SET lock_timeout = 0;
 	-- The session that holds the schema's lock is idle during a migration.
-	SET idle_session_timeout = 0`
+	SET idle_session_timeout = 0;
+	-- A process that is frozen or cut off must not keep the ledger's lock.
+	SET idle_in_transaction_session_timeout = %d`, MaxSilence.Milliseconds())
 
-func applySettings(ctx context.Context, conn *pgconn.PgConn) error {
-	return conn.Exec(ctx, sessionSettings).Close()
+// lockSettings make the server take its locks away from a silent process.
+var lockSettings = fmt.Sprintf(`SET idle_session_timeout = %d`, MaxSilence.Milliseconds())
+
+// applySettings uses statements and not the parameters of the connection, which a pooler refuses or drops.
+func applySettings(statements string) pgconn.AfterConnectFunc {
+	return func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, statements).Close() }
+}
+
+// checkOwnSession returns an error if two connections share a session, as they do behind a pooler in transaction mode.
+// Two processes could then hold the same lock. A busy pooler may happen to pass the check.
+func checkOwnSession(ctx context.Context, conn *pgx.Conn, locks *Locks) error {
+	// Such a pooler may also reject prepared statements.
+	const simple = pgx.QueryExecModeSimpleProtocol
+	var backend int64
+	if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, simple).Scan(&backend); err != nil {
+		return err
+	}
+	locks.mu.Lock()
+	defer locks.mu.Unlock()
+	shared, err := locks.queryBool(`SELECT pg_backend_pid() = $1`, simple, backend)
+	if shared {
+		return errors.New("a pooler shares sessions among its clients, and Pawl's locks belong to sessions: " +
+			"set `pool_mode = session`, or connect directly")
+	}
+	return err
 }
 
 // checkServer returns an error if a setting that a session cannot override is unsafe for the ledger.
