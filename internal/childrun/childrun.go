@@ -172,6 +172,6 @@ func Conclude(children []run.ChildRun) error {
 // mayBeOwnError reports whether a child's error may come from its own work, and would then hold up the others in every
 // run of the loop. That is an error while it read about that work, or in setup after the agent had changed something.
 func mayBeOwnError(child run.Run) bool {
-	inScan := child.Ending == run.ErrorForge && child.Steps == 0 && !child.Undelivered && child.ResumeAt.IsZero()
+	inScan := child.Ending == run.ErrorForge && child.Steps == 0 && !child.Undelivered
 	return inScan || child.Ending == run.ErrorSetup && child.Steps > 0 && !child.Undelivered
 }

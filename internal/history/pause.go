@@ -51,7 +51,7 @@ func (s streak) after(ended run.Ended, declaration string, resumed bool) streak 
 	switch {
 	case ended.Outcome == run.Violation:
 		cause = text.Digest(declaration)
-	case ended.IsOutage():
+	case ended.Outcome == run.Errored && !ended.Until.IsZero():
 		return s // An outage ends by itself, and a pause would outlast it.
 	case ended.Outcome == run.Errored:
 		cause = text.Digest(declaration, ended.String(), text.WithoutTimings(ended.Detail))

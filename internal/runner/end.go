@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
+	"pawl/internal/deliver"
 	"pawl/internal/model"
 	"pawl/internal/run"
 )
@@ -16,6 +18,9 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 	onPurpose := errors.Is(cause, run.ErrStopped) || errors.Is(cause, context.Canceled) ||
 		errors.Is(cause, context.DeadlineExceeded)
 	ended.Involuntary = ended.Outcome == run.Interrupted && !onPurpose
+	if ended.Ending == run.ErrorForge && ended.Until.IsZero() && deliver.IsOutage(cause) {
+		ended.Until = time.Now().Add(outageDelay(p.journal.Events())).UTC().Truncate(time.Second)
+	}
 	if isRefusedKey(cause) {
 		advice := "check " + cmp.Or(p.models.Default.KeyEnv, "the provider's key_env")
 		if spec.Agent.Unmetered {
@@ -30,6 +35,18 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 		}
 	}
 	return p.journal.Add(ctx, ended)
+}
+
+// outageDelay returns how long a run waits after an outage of its forge. The delay triples each time that the run has
+// ended this way, so that a run's resumes last for about a day.
+func outageDelay(events []run.Event) time.Duration {
+	delay := 15 * time.Second
+	for _, event := range events {
+		if ended, ok := event.Data.(run.Ended); ok && ended.Ending == run.ErrorForge {
+			delay = min(3*delay, 6*time.Hour)
+		}
+	}
+	return delay
 }
 
 func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended) error {
