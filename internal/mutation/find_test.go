@@ -28,6 +28,7 @@ func TestFind(t *testing.T) {
 			"if (a === b && !c) return 'Xx'",
 		}},
 		{"a.js", "(s) => /ab/.test(s)", nil},
+		{"a.js", `f(/[/]a+b[^\]/]c+d/) && g(/[*]/)`, []string{`f(/[/]a+b[^\]/]c+d/) || g(/[*]/)`}},
 		{"a.py", "def f(a, *, b, **c) -> int: 'a or b'", nil},
 		{"a.py", "return 2 if a is not None else b # or", []string{
 			"return 1+2 if a is not None else b # or",

@@ -17,8 +17,10 @@ import (
 
 const (
 	jsTemplate = "`(?:\\\\(?s:.)|[^`\\\\])*`"
+	// jsClass is a character class, in which a slash does not end the regular expression.
+	jsClass = `\[(?:\\.|[^\]\\\n])*\]`
 	// jsRegexp includes the token before the slash, which tells a regular expression from a division.
-	jsRegexp = `(?:[(=,:>&|!?]|return) ?/(?:\\.|[^/\\\n*])(?:\\.|[^/\\\n])*/`
+	jsRegexp = `(?:[(=,:>&|!?]|return) ?/(?:\\.|` + jsClass + `|[^/\\\n[*])(?:\\.|` + jsClass + `|[^/\\\n[])*/`
 )
 
 const (
