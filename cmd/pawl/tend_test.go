@@ -97,6 +97,8 @@ func (u user) tendUntilItSurvives(t *testing.T, site *forgetest.Site, branch str
 		} else if code == 0 {
 			return kills
 		}
-		kills++
+		if kills++; kills > 40 {
+			t.Fatalf("the writes do not end: %q %q", pull.Comments, pull.Replies)
+		}
 	}
 }
