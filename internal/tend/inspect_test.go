@@ -30,7 +30,7 @@ func idlePulls(
 ) (inspect func(cacheDir string, polling bool) []forgetest.Exchange) {
 	tb.Helper()
 	ctx, dir := tb.Context(), testenv.Repo(tb, map[string]string{"a": "a"})
-	const script = "git remote add origin %s; git push -q origin main; for n in $(seq %d); do " +
+	const script = "exec 2>/dev/null; git remote add origin %s; git push -q origin main; for n in $(seq %d); do " +
 		"git checkout -qb pawl/$n main; echo $n > a; git commit -qam $n; git rev-parse HEAD; done; git push -q --all origin"
 	heads := strings.Fields(testenv.Sh(tb, dir, fmt.Sprintf(script, site.RemoteWithToken(), count)))
 	repo, err := git.Open(ctx, dir, testenv.Env())
