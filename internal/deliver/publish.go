@@ -109,7 +109,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 		}
 	}
 	if c.WorkItem.IsFollowUp {
-		proposal.Digest, proposal.PatchID = last.Digest, last.PatchID
+		proposal.Digest, proposal.PatchID, proposal.Title = last.Digest, last.PatchID, last.Remote.Title
 		proposal.AutoMerge = last.AutoMerge && c.KeepsAutoMerge
 	}
 	fork, err := p.ensureFork(ctx)

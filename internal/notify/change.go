@@ -102,7 +102,8 @@ func (n Notifier) queueChange(ctx context.Context, webhook string, kind run.Noti
 		return err
 	}
 	notice.Run, notice.URL = r.ID, p.URL
-	notice.Text = strings.Join([]string{r.Label(), cmp.Or(p.URL, p.Branch), "pawl show " + string(r.ID)}, "\n")
+	label := cmp.Or(p.Title, r.Label())
+	notice.Text = strings.Join([]string{label, cmp.Or(p.URL, p.Branch), "pawl show " + string(r.ID)}, "\n")
 	defer crash.Point("change notice queued")
 	return n.Enqueue(ctx, []string{webhook}, notice)
 }

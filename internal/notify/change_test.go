@@ -98,15 +98,15 @@ func TestADigestIsSentOnceADayAndCoversTheTimeSinceTheLast(t *testing.T) {
 	newRun(t, n, "done", run.Success, nil)
 	newRun(t, n, "private", run.Success, []string{})
 	merged := newPull("done", 1, start)
-	merged.Status, merged.Decided = run.ProposalMerged, start.Add(-time.Hour)
+	merged.Status, merged.Decided, merged.Title = run.ProposalMerged, start.Add(-time.Hour), "Update a"
 	testenv.Must(t, n.Ledger.ProposalStore().Save(t.Context(), merged))
 
-	const needs = "Needs you:\n- shop, deps (waiting): pawl show done\n\n"
+	const needs = "Needs you:\n- shop, deps (waiting): pawl show done\n\nDelivered:\n- shop, Add b: url\n\n"
 	for _, step := range []struct {
 		after, covers time.Duration
 		want          string
 	}{
-		{0, day, needs + "Merged:\n- shop, deps: " + merged.URL + "\n\nSpent.\npawl status"},
+		{0, day, needs + "Merged:\n- shop, Update a: " + merged.URL + "\n\nSpent.\npawl status"},
 		{23 * time.Hour, 0, ""},
 		{30 * time.Minute, day - 30*time.Minute, needs + "Spent.\npawl status"},
 		{time.Minute, 0, ""},
@@ -118,6 +118,9 @@ func TestADigestIsSentOnceADayAndCoversTheTimeSinceTheLast(t *testing.T) {
 			covers = now.Sub(since)
 			return Summary{Spend: "Spent.", Needs: []Item{
 				{Run: "done", Repo: owner.Repo, State: "waiting"}, {Run: "private", Repo: "example.com/secret"},
+			}, Delivered: []Item{
+				{Run: "done", Repo: owner.Repo, Title: "Merge main", Link: "url"},
+				{Run: "done", Repo: owner.Repo, Title: "Add b", Link: "url"},
 			}}, nil
 		}))
 		var texts []string

@@ -25,7 +25,9 @@ const (
 
 // Summary is what the caller knows about the time that a digest covers.
 type Summary struct {
-	Needs, Delivered []Item
+	Needs []Item
+	// Delivered has the newest first.
+	Delivered []Item
 	// Spend is a sentence about the cost of all runs.
 	Spend string
 }
@@ -88,7 +90,7 @@ func (n Notifier) queueDigest(
 	if err != nil {
 		return err
 	}
-	sections := []section{{"Needs you", summary.Needs}, {"Delivered", summary.Delivered}, {"Merged", merged}}
+	sections := []section{{"Needs you", summary.Needs}, {"Delivered", oncePerLink(summary.Delivered)}, {"Merged", merged}}
 	for i := range sections {
 		if sections[i].items, err = n.selectItems(ctx, webhook, sections[i].items); err != nil {
 			return err
@@ -110,11 +112,26 @@ func (n Notifier) queueDigest(
 	return n.writeTime(ctx, digestMemo+webhook, now)
 }
 
+// oncePerLink keeps the oldest item of each link, so that a pull request and its follow-ups are one line.
+// The items must have the newest first.
+func oncePerLink(items []Item) (kept []Item) {
+	oldest := map[[2]string]int{}
+	for i, item := range items {
+		oldest[[2]string{item.Repo, item.Link}] = i
+	}
+	for i, item := range items {
+		if item.Link == "" || oldest[[2]string{item.Repo, item.Link}] == i {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
 func (n Notifier) mergedSince(ctx context.Context, since time.Time) (items []Item, err error) {
 	proposals, err := n.Ledger.ProposalStore().Delivered(ctx, ledger.RepoLoop{}, since.Add(-maxOpenTime))
 	for _, p := range proposals {
 		if p.Status.IsMerged() && p.Decided.After(since) {
-			items = append(items, Item{Run: p.Run, Repo: p.Repo, Link: cmp.Or(p.URL, p.Branch)})
+			items = append(items, Item{Run: p.Run, Repo: p.Repo, Title: p.Title, Link: cmp.Or(p.URL, p.Branch)})
 		}
 	}
 	return items, err

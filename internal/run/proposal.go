@@ -98,6 +98,8 @@ type Proposal struct {
 	// Number is set once a pull request has been opened.
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
+	// Title is that of the pull request. It is set by a follow-up, whose own title does not describe the change.
+	Title string `json:"title,omitzero"`
 	// HasSettings means that the [PullSettings] have been applied. What maintainers change after that stays.
 	HasSettings bool `json:"has_settings,omitempty"`
 	// ReviewBots are those of the last run that delivered.
