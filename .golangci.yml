@@ -68,6 +68,7 @@ linters:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/advice$, pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$,
+            pawl/internal/remote$,
             pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$,
             pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$,
@@ -103,6 +104,12 @@ linters:
             pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$, pawl/internal/text$,
             pawl/internal/toolchain$]
+          deny: *upward
+        remote:
+          files: ["**/internal/remote/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/intervention$, pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/text$]
           deny: *upward
         inbox:
           files: ["**/internal/inbox/*.go", "!$test"]

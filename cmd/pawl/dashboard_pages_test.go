@@ -155,6 +155,7 @@ func TestAChangeIsReviewedAndEveryPageIsAccessible(t *testing.T) {
 	for name, path := range map[string]string{
 		"overview": "/", "runs": "/runs", "done": done, "waiting": waiting, "running": running, "error": "/runs/0",
 		"diff": done + "/diff?file=total.sh", "loop": s.loopPage("look"), "readiness": "/readiness",
+		"goal": "/goals/new",
 	} {
 		b.open(path)
 		if name == "readiness" {

@@ -34,6 +34,9 @@ run, and it is listed again if it then needs you.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&isLoop, "loop", false, "dismiss the pause or the error of the loop with this name instead")
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
+		return s.dismiss(ctx, run.ID(args[0]))
+	})
 	return cmd
 }
 
@@ -61,11 +64,15 @@ func runDismiss(ctx context.Context, h *home.Home, term *terminal, id run.ID) er
 		return err
 	}
 	return term.print(r, func() {
-		term.out.labelled(faint, "run", fmt.Sprintf("%s is dismissed, and stays %s", r.ID, r.Ending))
+		printDismissed(term.out, r)
 		if r.Outcome == run.Waiting && r.Kind == run.KindLoop {
 			printNextSteps(term.out, []advice.Step{
 				{Command: "pawl stop " + string(r.ID), Purpose: "end it, or else its loop keeps waiting for it"},
 			})
 		}
 	})
+}
+
+func printDismissed(s *stream, r run.Run) {
+	s.labelled(faint, "run", fmt.Sprintf("%s is dismissed, and stays %s", r.ID, r.Ending))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +16,7 @@ import (
 func newGoalCommand(env *environment, term *terminal) *cobra.Command {
 	req := &job.Request{Kind: run.KindGoal}
 	var questions []string
+	var handover handoverOptions
 	cmd := &cobra.Command{
 		Use:   "goal TEXT",
 		Short: "Work until the gates pass, and deliver a branch",
@@ -28,11 +30,15 @@ only if they pass. There are three strategies:
 
 By default the built-in agent works at high effort, with $5, 200 steps a round,
 3 rounds, 2 hours and no limit on tokens. With ralph it has 20 rounds. With plan
-it has 1 round of 20 steps.`,
+it has 1 round of 20 steps.
+
+With --server, another machine does the work, from its default branch and with
+its own keys and caps. The run goes on there if this command ends.`,
 		Example: `  pawl goal "fix the failing test in parser"
   pawl goal "fix the failing test in parser" --dry-run
   pawl goal "remove the legacy client" --gate "go build ./..." --edit-tests
-  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan`,
+  pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan
+  pawl goal "update the changelog" --pr --server https://pawl.example.com:7295`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if req.SpecFile != "" && len(args) == 0 {
 				return nil
@@ -41,8 +47,13 @@ it has 1 round of 20 steps.`,
 		},
 		// The evals are not added during parsing, because shell completion parses the flags twice.
 		// Each question would then be rejected as a duplicate.
-		PreRunE: func(*cobra.Command, []string) error { return addEvals(req, questions) },
-		RunE:    startRun(env, term, req),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if handover != (handoverOptions{}) && !cmd.Flags().Changed("server") {
+				return errors.New("--repo, --branch and --detach need --server")
+			}
+			return addEvals(req, questions)
+		},
+		RunE: startRun(env, term, req),
 	}
 	addOverrideFlags(cmd, env, &req.Overrides)
 	flags := cmd.Flags()
@@ -60,6 +71,13 @@ it has 1 round of 20 steps.`,
 	flags.BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
 	flags.StringVar(&req.SpecFile, "spec", "",
 		"read the goal from `FILE`: a spec that grill wrote, or a Markdown checklist to use as the plan")
+	flags.StringVar(&handover.repo, "repo", "", "with --server, work in the served repository `NAME`, and not this one")
+	flags.StringVar(&handover.branch, "branch", "", "with --server, start from the branch `NAME`")
+	flags.BoolVar(&handover.detach, "detach", false, "with --server, only print the run's ID")
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
+		req.Text = optionalArg(args)
+		return s.goal(ctx, env, *req, handover)
+	}, "repo", "branch", "detach", "budget", "model", "gate", "pr")
 	completeFlag(cmd, "strategy", completeWords(config.Strategies))
 	completeFlag(cmd, "spec", cobra.FixedCompletions([]string{"md"}, cobra.ShellCompDirectiveFilterFileExt))
 	return cmd

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"pawl/internal/advice"
 
 	"github.com/spf13/cobra"
 
@@ -86,15 +87,7 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 		}
 	}
 
-	// If the result is a report, nothing else goes to standard output, so that the report can be piped.
-	isReport := result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() ||
-		reported.PawlWroteReport
-	summary := term.out
-	if term.json || isReport {
-		summary = term.err
-	}
-	printErr := term.print(result, func() { printReport(term.out, term.err, reported) })
-	printEnding(summary, result, newAdvisor(a.Session.Home).Next(ctx, result, spec))
+	printErr := printResult(term, result, reported, newAdvisor(a.Session.Home).Next(ctx, result, spec))
 
 	if err := a.NotifyError(); err != nil {
 		term.err.labelled(caution, "note", "a notice was not sent, and will be tried again: "+err.Error())
@@ -108,4 +101,18 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 		return printErr
 	}
 	return exitWith(exitCode(result.Outcome))
+}
+
+// printResult prints a run that has ended. reported is the run whose report is shown, which is usually the same run.
+func printResult(term *terminal, result, reported run.Run, next []advice.Step) error {
+	// If the result is a report, nothing else goes to standard output, so that the report can be piped.
+	isReport := result.Kind == run.KindAsk || result.Outcome == run.Done && !result.Level.Writes() ||
+		reported.PawlWroteReport
+	summary := term.out
+	if term.json || isReport {
+		summary = term.err
+	}
+	err := term.print(result, func() { printReport(term.out, term.err, reported) })
+	printEnding(summary, result, next)
+	return err
 }

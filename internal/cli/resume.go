@@ -56,6 +56,14 @@ func asIntervention(env *environment, term *terminal, kind intervention.Command,
 		c.Overrides = overrides
 		return continueRun(ctx, env.newApp(session), term, c)
 	})
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
+		c, err := parseContinuation(kind, args)
+		if err != nil {
+			return err
+		}
+		c.Overrides = overrides
+		return s.continueRun(ctx, c)
+	}, "budget")
 	return cmd
 }
 

@@ -43,7 +43,9 @@ The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token
 	flags.StringVar(&opts.dashboard.Address, "listen", "127.0.0.1:7295", "serve the dashboard on `ADDR`")
 	flags.StringArrayVar(&opts.dashboard.Hosts, "host", nil,
 		"also accept requests for the host `NAME`, such as a reverse proxy's (repeatable)")
-	flags.Func("parallel", "allow at most `N` scheduled runs at once (default 2)",
+	flags.StringVar(&opts.dashboard.CertFile, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
+	flags.StringVar(&opts.dashboard.KeyFile, "tls-key", "", "read that certificate's key from `FILE`")
+	flags.Func("parallel", "allow at most `N` scheduled runs and queued goals at once (default 2)",
 		parseInto(&opts.service.Parallel, config.ParseCount))
 	flags.BoolVar(&opts.once, "once", false, "run what is due and exit, with no dashboard")
 	flags.BoolVar(&opts.service.Throwaway, "throwaway", false,

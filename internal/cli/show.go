@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"io"
+	"pawl/internal/advice"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,17 +33,65 @@ func newShowCommand(env *environment, term *terminal) *cobra.Command {
 		ValidArgsFunction: firstArg(completeRuns(env, query.AnyRun)),
 		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
 			opts.id = run.ID(args[0])
-			return runShow(ctx, session, term, opts)
+			return runShow(ctx, localRuns{session}, term, opts)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.diff, "diff", false,
 		"print only the agent's change so far, as a patch for git apply, whatever the outcome")
 	flags.BoolVarP(&opts.follow, "follow", "f", false, "keep showing a live run until it ends")
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
+		opts.id = run.ID(args[0])
+		return runShow(ctx, serverRuns{s}, term, opts)
+	}, "diff", "follow")
 	return cmd
 }
 
-func runShow(ctx context.Context, session *home.Session, term *terminal, opts showOptions) error {
+// runReader reads runs, on this machine or from a server.
+type runReader interface {
+	read(ctx context.Context, id run.ID) (runlog.Record, error)
+	follow(ctx context.Context, id run.ID, watch runlog.Watcher) (runlog.Record, error)
+	writePatch(ctx context.Context, w io.Writer, record runlog.Record) error
+	next(ctx context.Context, record runlog.Record) []advice.Step
+}
+
+type localRuns struct{ session *home.Session }
+
+func (l localRuns) read(ctx context.Context, id run.ID) (runlog.Record, error) {
+	return query.Record(ctx, l.session.Home, id)
+}
+
+func (l localRuns) follow(ctx context.Context, id run.ID, watch runlog.Watcher) (runlog.Record, error) {
+	return query.Follow(ctx, l.session.Home, id, watch)
+}
+
+func (l localRuns) writePatch(ctx context.Context, w io.Writer, record runlog.Record) error {
+	return query.WriteDiff(ctx, l.session, w, record)
+}
+
+func (l localRuns) next(ctx context.Context, record runlog.Record) []advice.Step {
+	return newAdvisor(l.session.Home).Next(ctx, record.Run, record.Spec())
+}
+
+type serverRuns struct{ server server }
+
+func (s serverRuns) read(ctx context.Context, id run.ID) (runlog.Record, error) {
+	return s.server.Record(ctx, id)
+}
+
+func (s serverRuns) follow(ctx context.Context, id run.ID, watch runlog.Watcher) (runlog.Record, error) {
+	return s.server.follow(ctx, id, 0, watch)
+}
+
+func (s serverRuns) writePatch(ctx context.Context, w io.Writer, record runlog.Record) error {
+	return s.server.WritePatch(ctx, w, record.ID)
+}
+
+func (s serverRuns) next(_ context.Context, record runlog.Record) []advice.Step {
+	return s.server.next(record)
+}
+
+func runShow(ctx context.Context, runs runReader, term *terminal, opts showOptions) error {
 	n := &narrator{out: term.out, verbose: true}
 	if term.json || opts.diff {
 		n.out = term.err
@@ -49,32 +99,32 @@ func runShow(ctx context.Context, session *home.Session, term *terminal, opts sh
 	var record runlog.Record
 	var err error
 	if opts.follow {
-		record, err = query.Follow(ctx, session.Home, opts.id, n.narrate)
+		record, err = runs.follow(ctx, opts.id, n.narrate)
 	} else {
-		record, err = query.Record(ctx, session.Home, opts.id)
+		record, err = runs.read(ctx, opts.id)
 	}
 	if err != nil {
 		return err
 	}
 
 	if opts.diff {
-		return printDiff(ctx, session, term, record)
+		return printDiff(ctx, runs, term, record)
 	}
 	return term.print(record, func() {
 		if !opts.follow {
 			n.replay(record)
 		}
 		printReport(term.out, term.out, record.Run)
-		printEnding(term.out, record.Run, newAdvisor(session.Home).Next(ctx, record.Run, n.spec))
+		printEnding(term.out, record.Run, runs.next(ctx, record))
 	})
 }
 
-func printDiff(ctx context.Context, session *home.Session, term *terminal, record runlog.Record) error {
+func printDiff(ctx context.Context, runs runReader, term *terminal, record runlog.Record) error {
 	if !term.json && !term.out.isTTY {
-		return query.WriteDiff(ctx, session, term.out.w, record) // A pipe gets the exact bytes, for git apply.
+		return runs.writePatch(ctx, term.out.w, record) // A pipe gets the exact bytes, for git apply.
 	}
 	var patch strings.Builder
-	if err := query.WriteDiff(ctx, session, &patch, record); err != nil {
+	if err := runs.writePatch(ctx, &patch, record); err != nil {
 		return err
 	}
 	return term.print(map[string]string{"diff": patch.String()}, func() {

@@ -29,7 +29,7 @@ type statusOptions struct {
 }
 
 func newStatusCommand(env *environment, term *terminal) *cobra.Command {
-	opts := statusOptions{since: time.Now().Add(-24 * time.Hour)}
+	opts := statusOptions{since: time.Now().Add(-query.StatusAge)}
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Sum up what needs you, what was delivered and what it cost",
@@ -46,6 +46,7 @@ needs you comes with the commands that deal with it, whatever --since says.`,
 	flags.Func("since", "cover the time since `WHEN`: a day like 2026-01-31, or an age like 3d or 12h (default 24h)",
 		parseInto(&opts.since, parseSince))
 	flags.BoolVar(&opts.refresh, "refresh", false, "first ask the forges for the status of the pull requests")
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, _ []string) error { return s.status(ctx, opts) }, "since")
 	return cmd
 }
 
@@ -57,13 +58,14 @@ func runStatus(ctx context.Context, h *home.Home, term *terminal, opts statusOpt
 	if err != nil {
 		return err
 	}
-	return term.print(status, func() { printStatus(term.out, status) })
+	return term.print(status, func() { printStatus(term.out, status, slices.Clone) })
 }
 
-func printStatus(s *stream, status query.Status) {
+// printStatus prints a status. adapt is applied to the commands that it adds to those of the needs.
+func printStatus(s *stream, status query.Status, adapt func([]advice.Step) []advice.Step) {
 	if status.Paused != "" {
 		s.labelled(caution, "paused", status.Paused)
-		printNextSteps(s, []advice.Step{advice.UnpauseAll()})
+		printNextSteps(s, adapt([]advice.Step{advice.UnpauseAll()}))
 		s.line("")
 	}
 	switch len(status.Needs) {
@@ -76,7 +78,7 @@ func printStatus(s *stream, status query.Status) {
 	}
 	for _, need := range status.Needs {
 		s.line("")
-		printNeed(s, need)
+		printNeed(s, need, adapt)
 	}
 
 	since := "since " + status.Since.Local().Format(timeLayout)
@@ -90,7 +92,7 @@ func printStatus(s *stream, status query.Status) {
 	s.line(s.paint(bold, "Spent "+status.Spend()+" "+since) + ", in " + countOutcomes(status.Runs) + ".")
 }
 
-func printNeed(s *stream, need inbox.Need) {
+func printNeed(s *stream, need inbox.Need, adapt func([]advice.Step) []advice.Step) {
 	title := text.FirstLine(need.Title, 80)
 	if need.Repo != "" {
 		title = path.Base(need.Repo) + ", " + title
@@ -103,7 +105,7 @@ func printNeed(s *stream, need inbox.Need) {
 	if len(lines) > maxNeedLines {
 		lines = append(lines[:maxNeedLines-1], "…")
 		if need.Run != "" {
-			next = append([]advice.Step{{Command: "pawl show " + string(need.Run), Purpose: "read all of that"}}, next...)
+			next = append(adapt([]advice.Step{{Command: "pawl show " + string(need.Run), Purpose: "read all of that"}}), next...)
 		}
 	}
 	for i, line := range lines {
@@ -120,7 +122,9 @@ func printNeed(s *stream, need inbox.Need) {
 		style = outcomeStyle(run.Errored)
 	}
 	s.labelled(style, string(need.Kind), strings.Join(lines, "\n"))
-	if need.Dismiss != nil {
+	if need.Run != "" {
+		next = append(next, adapt([]advice.Step{advice.Dismiss(need.Run)})...)
+	} else if need.Dismiss != nil {
 		next = append(next, *need.Dismiss)
 	}
 	printNextSteps(s, next)

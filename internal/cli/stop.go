@@ -13,7 +13,7 @@ import (
 )
 
 func newStopCommand(env *environment, term *terminal) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "stop RUN",
 		Short: "Stop a run before its next model call",
 		Long: `A running command or gate is ended immediately. A model call that is in progress
@@ -25,6 +25,10 @@ is finished and recorded. You can resume the run later.`,
 			return runStop(ctx, session.Home, term, run.ID(args[0]))
 		}),
 	}
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
+		return s.stop(ctx, run.ID(args[0]))
+	})
+	return cmd
 }
 
 func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error {
@@ -32,10 +36,15 @@ func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error
 	if err != nil {
 		return err
 	}
+	return printStopped(term, r, stopped, "")
+}
+
+// printStopped prints the result of a stop. flags are those that the command to resume the run needs.
+func printStopped(term *terminal, r run.Run, stopped bool, flags string) error {
 	return term.print(r, func() {
 		if stopped {
 			term.out.labelled(caution, "stopped",
-				fmt.Sprintf("run %s makes no further model call. To continue: pawl resume %[1]s", r.ID))
+				fmt.Sprintf("run %s makes no further model call. To continue: pawl resume %[1]s%s", r.ID, flags))
 		} else {
 			term.out.labelled(faint, "ended", fmt.Sprintf("run %s is %s already", r.ID, r.Ending))
 		}

@@ -45,9 +45,9 @@ type Need struct {
 	Since time.Time `json:"since,omitzero"`
 	// Next lists the commands that deal with it.
 	Next []advice.Step `json:"next,omitempty"`
-	// Dismiss is the command that takes the item off the list. It is nil if the item cannot be dismissed.
+	// Dismiss is the command that takes a loop's pause or error off the list.
 	Dismiss *advice.Step `json:"-"`
-	// Wait identifies the state of such an item.
+	// Wait identifies the state of the run or the loop. It is empty if the item cannot be dismissed.
 	Wait run.Wait `json:"wait,omitempty"`
 }
 
@@ -86,7 +86,7 @@ func (in Inbox) List(ctx context.Context) ([]Need, error) {
 // about completes a need with the run that it is about.
 func (in Inbox) about(ctx context.Context, r run.Run, spec run.Spec, need Need) Need {
 	need.Repo, need.Loop, need.Run, need.Title, need.Wait = r.Repo, r.Loop, r.ID, r.Label(), r.Wait()
-	need.Next, need.Dismiss = in.Advisor.Next(ctx, r, spec), new(advice.Dismiss(r.ID))
+	need.Next = in.Advisor.Next(ctx, r, spec)
 	return need
 }
 

@@ -218,6 +218,21 @@ func (d Dashboard) CatchUp(ctx context.Context, record *runlog.Record) error {
 	return markNotFound(runlog.CatchUp(ctx, d.Ledger, record))
 }
 
+// RecordAfter returns a run with only the events whose numbers are greater than after.
+func (d Dashboard) RecordAfter(ctx context.Context, id run.ID, after int) (runlog.Record, error) {
+	r, err := FindRun(ctx, d.Ledger, id)
+	if err != nil {
+		return runlog.Record{}, err
+	}
+	events, err := d.Ledger.Events(ctx, r.ID, int64(after))
+	return runlog.Record{Run: r, Events: append([]run.Event{}, events...)}, err
+}
+
+// Status is like [ReadStatus].
+func (d Dashboard) Status(ctx context.Context, since time.Time) (Status, error) {
+	return readStatus(ctx, d.Inbox, since)
+}
+
 func markNotFound(err error) error {
 	if errors.Is(err, ledger.ErrNoRun) {
 		return served.NotFoundError{Err: err}

@@ -15,6 +15,9 @@ import (
 // maxStatusRuns limits the runs in a status. It does not limit the cost.
 const maxStatusRuns = 10_000
 
+// StatusAge is how far back a status looks by default.
+const StatusAge = 24 * time.Hour
+
 // Status sums up all repositories.
 type Status struct {
 	// Needs has the most serious first. It does not depend on Since.
@@ -57,11 +60,16 @@ func DescribeSpend(cost run.Money, estimated bool, unmeteredRuns int) string {
 
 // ReadStatus returns what needs the user, what is running, and what has been done and spent since a time.
 func ReadStatus(ctx context.Context, advisor Advisor, since time.Time) (Status, error) {
-	s := Status{Since: since.UTC()}
-	l, err := advisor.Home.Ledger(ctx)
+	needs, err := Inbox(ctx, advisor)
 	if err != nil {
-		return s, err
+		return Status{}, err
 	}
+	return readStatus(ctx, needs, since)
+}
+
+func readStatus(ctx context.Context, needs inbox.Inbox, since time.Time) (s Status, err error) {
+	s.Since = since.UTC()
+	l := needs.Ledger
 	if s.Running, err = l.Running(ctx); err != nil {
 		return s, err
 	}
@@ -83,7 +91,7 @@ func ReadStatus(ctx context.Context, advisor Advisor, since time.Time) (Status, 
 		return s, err
 	}
 	s.Paused = pauses[ledger.RepoLoop{}]
-	s.Needs, err = newInbox(advisor, l, &served.Set{}).List(ctx)
+	s.Needs, err = needs.List(ctx)
 	return s, err
 }
 

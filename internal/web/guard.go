@@ -128,6 +128,7 @@ func (g guard) signIn(w http.ResponseWriter, r *http.Request) {
 		Path:     "/",
 		MaxAge:   sessionSeconds,
 		HttpOnly: true,
+		Secure:   r.TLS != nil,
 		SameSite: http.SameSiteLaxMode,
 	})
 	// A browser would take a path with several leading slashes for the URL of another host.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -54,6 +55,24 @@ func (read reader) record(r *http.Request) (runlog.Record, error) {
 	record := runlog.Record{Run: run.Run{ID: runID(r)}, Events: []run.Event{}}
 	err := read.dashboard.CatchUp(r.Context(), &record)
 	return record, err
+}
+
+// recordAfter is like record, but leaves out the events up to the parameter `after`.
+func (read reader) recordAfter(r *http.Request) (runlog.Record, error) {
+	after, err := intParam(r.URL.Query(), "after", 0, math.MaxInt32)
+	if err != nil {
+		return runlog.Record{}, err
+	}
+	return read.dashboard.RecordAfter(r.Context(), runID(r), after)
+}
+
+func (read reader) status(r *http.Request) (query.Status, error) {
+	since, err := timeParam(r.URL.Query(), "since")
+	if err != nil {
+		return query.Status{}, err
+	}
+	read.proposals.Refresh()
+	return read.dashboard.Status(r.Context(), cmp.Or(since, time.Now().Add(-query.StatusAge)))
 }
 
 // diffResponse is a run's change, as the API prints it.

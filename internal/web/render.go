@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"pawl/internal/run"
+	"pawl/internal/service"
 	"strings"
 
 	"pawl/internal/home"
@@ -29,7 +30,7 @@ type renderer struct {
 func newRenderer(repos *served.Set) (*renderer, error) {
 	funcs := templateFuncs(repos)
 	pages := map[string]*template.Template{}
-	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "error"} {
+	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "goal", "error"} {
 		paths := []string{"templates/" + layoutTemplate, "templates/shared.html", "templates/" + name + ".html"}
 		if name == "run" {
 			paths = append(paths, "templates/decision.html", "templates/evidence.html", "templates/entries.html")
@@ -141,8 +142,13 @@ func statusOf(err error) int {
 	if _, ok := errors.AsType[served.NotFoundError](err); ok {
 		return http.StatusNotFound
 	}
-	if errors.Is(err, run.ErrMovedOn) {
+	switch {
+	case errors.Is(err, run.ErrMovedOn):
 		return http.StatusConflict
+	case errors.Is(err, errGoalTooLarge):
+		return http.StatusRequestEntityTooLarge
+	case errors.Is(err, service.ErrQueueFull):
+		return http.StatusTooManyRequests
 	}
 	if _, ok := errors.AsType[home.MachineError](err); ok {
 		return http.StatusInternalServerError

@@ -443,6 +443,9 @@ func otherSamples() []sample {
 		newSample("readiness", withState(service.AuditState{Doing: "seeding"}), "Measuring: seeding", " disabled>"),
 		newSample("readiness", withState(service.AuditState{Audit: audit}), "L2 needs", "<code>gate</code>", "Add CI."),
 		newSample("readiness", withState(failed), "setup failed", "L3 needs", "bad configuration"),
+		newSample("goal", goalPage{Repos: sampleRepos(), DefaultCap: 5 * run.Dollar}, `value="5"`),
+		newSample("goal", goalPage{Repos: sampleRepos(), Form: url.Values{"repo": {"blog"}, "pr": {"on"}}, Error: "no gate"},
+			"selected>blog<", " checked>", "no gate"),
 		newSample("error", errorPage{Cause: "it broke", Typed: "my answer", Back: "/runs"}, "it broke", "my answer"),
 	}
 }

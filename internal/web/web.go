@@ -10,20 +10,23 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
 	"pawl/internal/service"
 )
 
-//go:embed templates static
+//go:embed templates static openapi.yaml
 var files embed.FS
 
 // Options say where the dashboard listens, and who may use it.
@@ -34,6 +37,8 @@ type Options struct {
 	Token string
 	// Hosts lists the host names that are accepted in addition to IP addresses and localhost.
 	Hosts []string
+	// CertFile and KeyFile, if set, are the PEM files of the certificate with which the dashboard serves HTTPS.
+	CertFile, KeyFile string
 }
 
 // Server is a running dashboard.
@@ -52,6 +57,10 @@ func Listen(ctx context.Context, svc *service.Service, options Options) (*Server
 	if err != nil {
 		return nil, err
 	}
+	tlsConfig, certifiedHosts, err := newTLSConfig(options.CertFile, options.KeyFile)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
 		return nil, fmt.Errorf("the dashboard cannot listen there, so choose another address with --listen, "+
@@ -61,7 +70,14 @@ func Listen(ctx context.Context, svc *service.Service, options Options) (*Server
 	address := listener.Addr().(*net.TCPAddr)
 	port := strconv.Itoa(address.Port)
 	options.Token = cmp.Or(options.Token, rand.Text())
-	options.Hosts = append(options.Hosts, host)
+	options.Hosts = slices.Concat(options.Hosts, certifiedHosts, []string{host})
+	scheme := "http"
+	if tlsConfig != nil {
+		listener, scheme = tls.NewListener(listener, tlsConfig), "https"
+	} else if !address.IP.IsLoopback() {
+		svc.Log.Warn("the dashboard serves plain HTTP beyond this machine, so its token can be overheard: "+
+			"give --tls-cert and --tls-key, or let only a proxy that adds TLS reach it", "address", address.String())
+	}
 
 	access := guard{
 		token: options.Token,
@@ -74,13 +90,17 @@ func Listen(ctx context.Context, svc *service.Service, options Options) (*Server
 		Handler:           redacting(svc.Secrets, access.protect(routes(svc, render))),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       time.Minute,
+		ErrorLog:          slog.NewLogLogger(svc.Log.Handler(), slog.LevelDebug),
 	}
 	go func() { _ = server.Serve(listener) }() // Serve returns when the server is closed.
 
 	if address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	link := "http://" + net.JoinHostPort(host, port) + "/?token=" + url.QueryEscape(options.Token)
+	if len(certifiedHosts) > 0 && address.IP.IsUnspecified() {
+		host = certifiedHosts[0]
+	}
+	link := scheme + "://" + net.JoinHostPort(host, port) + "/?token=" + url.QueryEscape(options.Token)
 	return &Server{Link: link, Options: options, http: server}, nil
 }
 
@@ -119,19 +139,15 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 	mux.Handle("GET /readiness", redirectToReadiness(svc.Repos, render))
 	mux.Handle("GET /readiness/{repo}", servePage(render, "readiness", read.readinessPage))
 
-	mux.Handle("GET /api/overview", serveJSON(read.overview))
-	mux.Handle("GET /api/runs", serveJSON(read.runs))
-	mux.Handle("GET /api/runs/{id}", serveJSON(read.record))
-	mux.Handle("GET /api/runs/{id}/diff", serveJSON(read.diff))
-	mux.Handle("GET /api/loops", serveJSON(read.loops))
-	mux.Handle("GET /api/loops/{repo}/{loop}", serveJSON(read.loop))
-	mux.Handle("GET /api/readiness/{repo}", serveJSON(read.readiness))
+	mux.Handle("GET /goals/new", servePage(render, "goal", read.goalPage))
 
-	// The pages and the API offer the same actions.
 	forms := new(submissions)
 	for path, act := range actionsByPath(svc.Actions, svc.Audits) {
 		mux.Handle("POST "+path, serveFormAction(render, forms, act))
-		mux.Handle("POST /api"+path, serveJSONAction(act))
+	}
+	mux.Handle("POST /goals", serveGoalForm(render, read, svc.Goals))
+	for pattern, handler := range apiRoutes(svc, read, render) {
+		mux.Handle(pattern, handler)
 	}
 
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

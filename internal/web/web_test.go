@@ -15,7 +15,11 @@ func newService(t *testing.T) *service.Service {
 	t.Helper()
 	const loop = "---\npattern: todos\nlevel: L1\nschedule: 0 3 * * *\nbudget: {run: 1}\n---\nSort them.\n"
 	dir := testenv.Repo(t, map[string]string{".pawl/loops/a.md": loop})
-	pawlHome := testenv.Dir(t, nil)
+	// No run of these tests gets as far as calling the model.
+	pawlHome := testenv.Dir(t, map[string]string{"config.yaml": `
+model: mock/m
+providers: {mock: {api: anthropic, base_url: "http://127.0.0.1:1"}}
+models: {mock/m: {price: {input: 1, output: 1}}}`})
 	session, err := home.NewSession(dir, append(testenv.Env(), "HOME="+pawlHome, "PAWL_HOME="+pawlHome), nil)
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, session.Close()) })
