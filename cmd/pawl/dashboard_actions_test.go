@@ -57,6 +57,7 @@ func TestEveryStopClickOnABusyRunCounts(t *testing.T) {
 	u.commitLoops(t, map[string]string{"busy": "model: mock/free\nlimits: {steps: 1000}"})
 	s := u.serve(t)
 	b := openBrowser(t, s)
+	b.do(chromedp.EmulateViewport(1200, 300))
 	for range 50 {
 		page := s.startRun("busy")
 		b.open(page)
@@ -65,6 +66,7 @@ func TestEveryStopClickOnABusyRunCounts(t *testing.T) {
 		// The page is updated while the button is down, which is what loses a click if the button is replaced.
 		steps := `document.querySelectorAll("#entries > li").length`
 		b.await(steps + " > " + b.eval(steps))
+		b.eval(`scrollTo(0, 1000)`) // The page does this when it follows the steps.
 		b.leaveBy(func() { b.release(p, 1) })
 		if shown := b.eval(`document.getElementById("outcome").innerText`); shown != "stopping" && shown != "interrupted" {
 			t.Fatalf("just after the click, the run is shown as %q", shown)
@@ -221,9 +223,11 @@ func TestAStaleTabCannotApprove(t *testing.T) {
 	// The user can ask for the new buttons, and keeps what they have typed.
 	b.click("Go back, and see the present state")
 	b.typeIn("#decide textarea", "Multiply instead.")
+	b.await(`document.activeElement.value === "Multiply instead."`)
 	moveOn("Ask me first.", "question")
 	b.click("Show what it needs now")
 	b.see("The agent gets your text, and continues.")
+	b.await(`document.activeElement.value === "Multiply instead."`)
 	b.leaveBy(func() { b.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl))) })
 	s.await("/api"+page, `events.#(data.text=="Multiply instead.").kind`, "intervened")
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -101,26 +102,19 @@ func TestAGoalIsHandedToAServerAndSteeredFromAnotherMachine(t *testing.T) {
 	l.expect(2, []string{"status"}, "PAWL_TOKEN is not this server's token")
 }
 
-// gatedModel returns a model that does as [obedient] does, but answers the first request of each goal only once it can
-// receive from the channel.
-func gatedModel(t *testing.T) (modeltest.Script, chan<- struct{}) {
-	t.Helper()
-	proceed := make(chan struct{})
-	return func(r modeltest.Request) modeltest.Reply {
-		if repliesSoFar(r) == 0 {
-			select {
-			case <-proceed:
-			case <-t.Context().Done():
-			}
-		}
-		return obedient(r)
-	}, proceed
-}
-
 func TestQueuedGoalsSurviveAKillOfTheClientAndOfTheServer(t *testing.T) {
 	t.Parallel()
-	model, proceed := gatedModel(t)
-	u := newUser(t, model, "")
+	var mayFinish atomic.Bool
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		switch {
+		case !mayFinish.Load():
+			return modeltest.Shell(fmt.Sprint("sleep 1; echo ", repliesSoFar(r)))
+		case strings.Contains(r.NewText(), "multiplied"):
+			return modeltest.Say("Finished.")
+		default:
+			return modeltest.Shell("sed -i s/+/*/ total.sh; echo multiplied")
+		}
+	}, "")
 	s := u.serve(t, "--parallel", "1")
 	l := newLaptop(t, s)
 
@@ -141,12 +135,12 @@ func TestQueuedGoalsSurviveAKillOfTheClientAndOfTheServer(t *testing.T) {
 	if reasons := u.pawl(t, "runs").Get("#.reason|@ugly").Raw; reasons != `["","queued",""]` {
 		t.Errorf("without a server, the runs have the reasons %s", reasons)
 	}
-	close(proceed)
+	mayFinish.Store(true)
 	s = u.serve(t, "--parallel", "1", "--listen", strings.TrimPrefix(s.baseURL, "http://"))
 	if err := follower.Wait(); err != nil || !strings.Contains(printed.String(), "delivered as the branch") {
 		t.Errorf("the client ended with %v:\n%s", err, &printed)
 	}
-	s.await("/api/runs", "#.[outcome,steps]", `[["interrupted",0],["done",2],["done",2]]`)
+	s.await("/api/runs", "#.[outcome,resumes]", `[["interrupted",0],["done",0],["done",1]]`)
 }
 
 func TestARepeatedRequestStartsOneRunAndABadOneNone(t *testing.T) {

@@ -107,7 +107,7 @@ func TestANightOfTenIssuesSurvivesKillsUnderOneCap(t *testing.T) {
 	for _, pull := range readForge(t, site).Pulls {
 		number, _ := strconv.Atoi(strings.TrimPrefix(pull.Branch, "pawl/issues-"))
 		closed = append(closed, number)
-		if got := fmt.Sprint(pull.Settings); got != "{[dev] [] [bot]}" {
+		if got := fmt.Sprint(pull.Settings); got != "{[dev] [] [bot] []}" {
 			t.Errorf("pull request %d has the settings %s", pull.Number, got)
 		}
 	}

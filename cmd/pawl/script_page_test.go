@@ -17,7 +17,10 @@ import (
 	"pawl/internal/web"
 )
 
-var htmlTag = regexp.MustCompile(`<[^>]*>`)
+var (
+	htmlTag  = regexp.MustCompile(`<[^>]*>`)
+	blockEnd = regexp.MustCompile(`</(dt|dd|li|td|th|div|summary)>`)
+)
 
 // page prints the text of a page of the dashboard on one line, or gives `json` the answer of the API. REPO in the path
 // stands for the repository's name. The service has no scheduler, so that looking at a page starts no run.
@@ -54,7 +57,8 @@ func (w *world) page(ts *testscript.TestScript, _ bool, args []string) {
 		w.result = string(body)
 		return
 	}
-	words := strings.Fields(html.UnescapeString(htmlTag.ReplaceAllString(string(body), "")))
+	separated := blockEnd.ReplaceAllString(string(body), " ")
+	words := strings.Fields(html.UnescapeString(htmlTag.ReplaceAllString(separated, "")))
 	_, err = io.WriteString(ts.Stdout(), strings.Join(words, " ")+"\n")
 	ts.Check(err)
 }

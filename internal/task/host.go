@@ -35,6 +35,10 @@ func (s *agentSession) Log(ctx context.Context) (string, error) {
 
 // Checkpoint implements [agent.Host].
 func (s *agentSession) Checkpoint(ctx context.Context, label string) (run.Snapshot, error) {
+	if s.pending != nil && !s.pending.finished {
+		// No command has run. A setup that the time limit has cut off may have left files, which are not the agent's.
+		return run.Snapshot{}, nil
+	}
 	snapshot, changed, err := s.save(ctx, label)
 	if err != nil {
 		return snapshot, err

@@ -42,7 +42,6 @@ func (p *pendingSetup) finish(ctx context.Context) (failures []*workspace.SetupE
 	if p.finished {
 		return nil, nil
 	}
-	p.finished = true
 	commit := p.Head()
 	err = p.Prepare(ctx, commit)
 	if failed, ok := errors.AsType[*workspace.SetupError](err); ok {
@@ -60,5 +59,6 @@ func (p *pendingSetup) finish(ctx context.Context) (failures []*workspace.SetupE
 	for _, failed := range failures {
 		err = errors.Join(err, p.journal.Note(ctx, "the agent may be unable to run the code, because "+failed.Error()))
 	}
+	p.finished = err == nil
 	return failures, err
 }
