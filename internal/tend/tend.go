@@ -99,11 +99,11 @@ func (n Needs) Digest() string {
 // Version changes whenever another attempt at the needs could end differently. Unlike the digest, it changes when a
 // job that was run again has failed again.
 func (n Needs) Version() string {
-	input := fmt.Sprint(n.Digest(), n.ForChild(), len(n.remarks))
+	var jobs []forge.Job
 	for _, f := range n.failures {
-		input += fmt.Sprint(f.name, f.job)
+		jobs = append(jobs, f.job)
 	}
-	return text.Digest(input)
+	return text.Digest(fmt.Sprint(n.Digest(), n.ForChild(), len(n.remarks), namesOf(n.failures), jobs))
 }
 
 // Title names the follow-up.
