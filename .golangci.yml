@@ -60,9 +60,11 @@ linters:
         fleet:
           files: ["**/internal/fleet/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/ledger,
-            pawl/internal/lock$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/served$,
-            pawl/internal/service$]
+          allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/deliver$, pawl/internal/git$,
+            pawl/internal/history$, pawl/internal/intervention$, pawl/internal/journal$, pawl/internal/project$,
+            pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger, pawl/internal/lock$, pawl/internal/notify$,
+            pawl/internal/provider$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$, pawl/internal/served$, pawl/internal/service$, pawl/internal/text$]
           deny: *upward
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
@@ -98,7 +100,7 @@ linters:
         query:
           files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$, pawl/internal/inbox$,
+          allow: [pawl/internal/advice$, pawl/internal/inbox$, pawl/internal/queue$,
             pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
@@ -115,7 +117,7 @@ linters:
           files: ["**/internal/inbox/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/advice$, pawl/internal/config$, pawl/internal/home$, pawl/internal/ledger$,
-            pawl/internal/run$, pawl/internal/served$]
+            pawl/internal/queue$, pawl/internal/run$, pawl/internal/served$]
           deny: *upward
         diffview:
           files: ["**/internal/diffview/*.go", "!$test"]

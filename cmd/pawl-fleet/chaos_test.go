@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,13 +20,17 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	t.Parallel()
 	repos, loops, failures := 3, 4, 5
 	if testenv.Soak() {
-		repos, loops, failures = 20, 10, 20
+		repos, loops, failures = 20, 10, 24
 	}
 	runs := repos * loops
 	// Every call bills the maximum, so the cap covers about two thirds of the runs.
 	limit := run.Money(runs) * run.Dollar / 4
-	var billed atomic.Int64
+	var billed, paidCalls atomic.Int64
 	c := newCluster(t, func(r modeltest.Request) modeltest.Reply {
+		if r.Header.Get("X-Api-Key") != modelKey {
+			return refusedKey
+		}
+		paidCalls.Add(1)
 		reply := modeltest.Say("Done.")
 		if stepIndex(r) < 2 {
 			reply = modeltest.Shell(fmt.Sprintf("echo %d >> lib/notes", r.N))
@@ -37,11 +42,17 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	})
 	c.config = strings.Replace(c.config, "output: 15}", "output: 15}, max_output: 8000", 1)
 	c.config += fmt.Sprintf("budget: {day: %s}\n", limit)
-	sites := c.addGiteaRepos(repos, shop("L2", loops))
+	sites := c.addGiteaRepos(forgetest.StartGitea(t), repos, shop("L2", loops))
 
 	startDay := time.Now().UTC().Day()
 	admin := c.newMachine()
-	workers := []*machine{c.newMachine().startWorker(), c.newMachine().startWorker(), c.newMachine().startWorker()}
+	link := testenv.NewLink(t, c.database)
+	workers := []*machine{c.newMachineVia(link.URL), c.newMachine(), c.newMachine()}
+	for _, worker := range workers {
+		worker.startWorker()
+	}
+	c.awaitWorkers(len(workers))
+	c.newMachine("MOCK_KEY=sk-stale-0123456789").startWorker()
 	syncArgs := []string{"sync"}
 	for _, site := range sites {
 		syncArgs = append(syncArgs, site.Remote())
@@ -51,11 +62,18 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	}
 
 	// The failures are spread over the work. Once the cap is nearly spent, all remaining failures are due.
-	c.injectFailures(workers, failures, func(i int) bool {
+	c.injectFailures(workers, c.outages(link, sites), failures, func(i int) bool {
 		remaining := limit - run.Money(billed.Load())
-		return len(c.model.Requests()) >= (i+1)*runs*2/failures || remaining <= limit/5
+		return int(paidCalls.Load()) >= (i+1)*runs*2/(failures+1) || remaining <= limit/10
 	})
 	c.awaitSlots(runs, time.Duration(runs)*20*time.Second)
+	c.await("the resumes", 3*patience, func() bool {
+		all := c.allRuns()
+		return len(all) > 0 && !slices.ContainsFunc(all, func(r run.Run) bool {
+			return r.Outcome == run.Running || r.Outcome != run.Halted && r.AutoResumes()
+		})
+	})
+	recorded := c.checkNoStepIsRepeated()
 
 	all := admin.runs()
 	done, halted := countOutcome(all, "done"), countOutcome(all, "halted")
@@ -71,6 +89,13 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 	}
 	total := run.Money(billed.Load())
 	t.Logf("%d done, %d halted, %d resumes, %d pull requests, %s billed of %s", done, halted, resumes, pulls, total, limit)
+	// Only a call that was in flight when its worker lost the run is made again.
+	lost := paidCalls.Load() - recorded
+	t.Logf("%d replies recorded, %d lost in flight, %d calls with the stale key",
+		recorded, lost, int64(len(c.model.Requests()))-paidCalls.Load())
+	if lost > resumes {
+		t.Errorf("%d calls were paid for and not recorded, after only %d resumes", lost, resumes)
+	}
 
 	capped := halted > 0 && total <= limit
 	if time.Now().UTC().Day() != startDay {
@@ -83,9 +108,8 @@ func TestEveryRunEndsOnceWithinTheCapWhateverFails(t *testing.T) {
 }
 
 // addGiteaRepos creates n repositories with the same files on a real Gitea, and configures new machines for them.
-func (c *cluster) addGiteaRepos(n int, files map[string]string) []*forgetest.Site {
+func (c *cluster) addGiteaRepos(gitea *forgetest.Gitea, n int, files map[string]string) []*forgetest.Site {
 	c.tb.Helper()
-	gitea := forgetest.StartGitea(c.tb)
 	c.config += "forges:\n"
 	var sites []*forgetest.Site
 	for range n {
@@ -98,38 +122,87 @@ func (c *cluster) addGiteaRepos(n int, files map[string]string) []*forgetest.Sit
 	return sites
 }
 
-// injectFailures causes n failures, each as soon as isDue returns true for its index. It restarts PostgreSQL and
-// Temporal once each, and otherwise freezes or kills a random worker. It returns when no worker is frozen any more.
-func (c *cluster) injectFailures(workers []*machine, n int, isDue func(i int) bool) {
+// checkNoStepIsRepeated fails if a run has two replies for one step. It returns the number of all replies.
+func (c *cluster) checkNoStepIsRepeated() (replies int64) {
+	for _, r := range c.allRuns() {
+		events, err := c.ledger().Events(c.tb.Context(), r.ID, 0)
+		testenv.Must(c.tb, err)
+		seen := map[run.Key]bool{}
+		for _, event := range events {
+			if _, ok := event.Data.(run.Replied); !ok {
+				continue
+			}
+			if replies++; seen[event.Key] {
+				c.tb.Errorf("run %s has paid twice for step %d", r.ID, event.Step)
+			}
+			seen[event.Key] = true
+		}
+	}
+	return replies
+}
+
+// outage is a failure that ends by itself.
+type outage struct {
+	begin, end func()
+	length     time.Duration
+}
+
+// outages returns the failures of everything but workers. Outside a soak test, they are only two restarts.
+func (c *cluster) outages(link *testenv.Link, sites []*forgetest.Site) []outage {
+	if !testenv.Soak() {
+		return []outage{{c.postgres.Stop, c.postgres.Start, 0}, {c.temporal.Stop, c.temporal.Start, 0}}
+	}
+	fail := func(failure forgetest.Failure) func() {
+		return func() {
+			for _, site := range sites {
+				site.Fail(failure)
+			}
+		}
+	}
+	forgeOutage := outage{fail(forgetest.Failure{Call: "*", Status: 503}), fail(forgetest.Failure{}), 30 * time.Second}
+	return []outage{
+		forgeOutage,
+		{func() { link.Stalled.Store(true) }, func() { link.Stalled.Store(false) }, time.Minute},
+		{c.postgres.Stop, c.postgres.Start, 20 * time.Second},
+		{c.temporal.Stop, c.temporal.Start, 20 * time.Second},
+		forgeOutage,
+	}
+}
+
+// injectFailures causes n failures, each as soon as isDue returns true for its index. The outages are spread among
+// them, and the others freeze or kill a random worker. It returns when everything works again.
+func (c *cluster) injectFailures(workers []*machine, outages []outage, n int, isDue func(i int) bool) {
 	const freezeTime = 20 * time.Second
 	random := rand.New(rand.NewPCG(1, 2))
-	frozenUntil := map[*machine]time.Time{}
-	for i := 0; i < n || len(frozenUntil) > 0; {
+	ends := map[*outage]time.Time{}
+	begin := func(o outage) {
+		o.begin()
+		ends[&o] = time.Now().Add(o.length)
+	}
+	gap := n / len(outages)
+	for i := 0; i < n || len(ends) > 0; {
 		time.Sleep(50 * time.Millisecond)
-		for worker, until := range frozenUntil {
-			if time.Now().After(until) {
-				worker.signal(syscall.SIGCONT)
-				delete(frozenUntil, worker)
+		for o, at := range ends {
+			if time.Now().After(at) {
+				o.end()
+				delete(ends, o)
 			}
+		}
+		// A worker exits if it cannot connect when it starts, so a service manager would start it again.
+		for _, worker := range workers {
+			worker.restartIfEnded()
 		}
 		if i == n || !isDue(i) {
 			continue
 		}
-		worker := workers[random.IntN(len(workers))]
-		switch {
-		case i == n/2:
-			c.postgres.Stop()
-			c.postgres.Start()
-		case i == n/2+1:
-			c.temporal.Stop()
-			c.temporal.Start()
-		case i%3 == 1:
-			worker.signal(syscall.SIGSTOP)
-			frozenUntil[worker] = time.Now().Add(freezeTime)
+		switch worker := workers[random.IntN(len(workers))]; {
+		case i%gap == gap-1 && i/gap < len(outages):
+			begin(outages[i/gap])
+		case i%3 == 2:
+			begin(outage{func() { worker.signal(syscall.SIGSTOP) }, func() { worker.signal(syscall.SIGCONT) }, freezeTime})
 		default:
 			worker.kill()
 			worker.startWorker()
-			delete(frozenUntil, worker)
 		}
 		i++
 	}

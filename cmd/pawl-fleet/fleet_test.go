@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,7 +21,7 @@ import (
 
 // schedule returns Temporal's schedule for a loop.
 func (c *cluster) schedule(repo, loop string) client.ScheduleHandle {
-	return c.client.ScheduleClient().GetHandle(c.tb.Context(), "pawl "+repo+" "+loop)
+	return c.client.ScheduleClient().GetHandle(c.tb.Context(), c.queue+" "+repo+" "+loop)
 }
 
 // awaitSchedules waits until Temporal lists exactly n schedules. Its list lags behind changes.
@@ -135,7 +134,8 @@ func TestAnotherWorkerTakesOverFromAFrozenOne(t *testing.T) {
 		modeltest.Say("Nobody reads this.")))
 	admin := c.newMachine()
 	admin.pawl("sync", testenv.Repo(t, shop("L2", 1)))
-	frozen := c.newMachine().startWorker()
+	// A pooler must not keep the server from ending the worker's sessions.
+	frozen := c.newMachineVia(testenv.PgBouncer(t, c.postgres, "session").Address).startWorker()
 	c.awaitCalls(2, time.Minute)
 	frozen.signal(syscall.SIGSTOP)
 
@@ -270,9 +270,7 @@ func TestAWorkerLeavesWhatItCannotOrShouldNotRun(t *testing.T) {
 	admin.pawl("sync", kept)
 
 	// A worker without a key ends the slot of the removed repository, and leaves the other slot for another worker.
-	keyless := c.newMachine()
-	keyless.env = append(slices.Clone(c.env), "MOCK_KEY=")
-	keyless.startWorker()
+	c.newMachine("MOCK_KEY=").startWorker()
 	c.awaitSlots(1, time.Minute)
 	time.Sleep(2 * time.Second) // The worker needs time to try the other slot.
 	c.newMachine().startWorker()

@@ -8,9 +8,9 @@ import (
 	"pawl/internal/fleet"
 )
 
-func main() {
-	f := new(fleet.Fleet)
-	code := cli.Main(os.Args[1:], os.Environ(), os.Stdout, os.Stderr, f)
-	f.Close()
-	os.Exit(code)
+func main() { os.Exit(runWith(new(fleet.Fleet))) }
+
+func runWith(f *fleet.Fleet) int {
+	defer f.Close()
+	return cli.Main(os.Args[1:], os.Environ(), os.Stdout, os.Stderr, f)
 }

@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,13 +21,29 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
+	"pawl/internal/cli"
+	"pawl/internal/fleet"
+	"pawl/internal/ledger"
+	"pawl/internal/ledger/postgres"
 	"pawl/internal/model/modeltest"
+	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pawl-fleet": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"pawl": func() { os.Exit(cli.Main(os.Args[1:], os.Environ(), os.Stdout, os.Stderr, nil)) },
+		"pawl-fleet": func() {
+			interval, _ := time.ParseDuration(os.Getenv("PAWL_TEST_INTERVAL")) // Without it, the default applies.
+			os.Exit(runWith(&fleet.Fleet{Interval: interval}))
+		},
+	})
+}
 
 const modelKey = "sk-mock-0123456789"
+
+// patience is how long a test waits for something that takes seconds on an idle machine.
+const patience = 4 * time.Minute
 
 // cluster is what the machines of a fleet share: real servers, and a scripted model.
 type cluster struct {
@@ -32,6 +52,10 @@ type cluster struct {
 	temporal *testenv.Server
 	client   client.Client
 	model    *modeltest.Server
+	// database is the URL of the fleet's ledger, and queue is the name of its task queue.
+	database, queue string
+	// ledger opens that ledger for the test.
+	ledger func() *ledger.Ledger
 	// config is the configuration that each new machine gets.
 	config string
 	// env is the environment that each new machine gets.
@@ -41,9 +65,17 @@ type cluster struct {
 // newClusterWithoutTemporal is enough for runs that are started on the command line, and much faster to start.
 func newClusterWithoutTemporal(tb testing.TB, script modeltest.Script) *cluster {
 	tb.Helper()
+	server := testenv.Postgres(tb)
+	c := newClusterAt(tb, server.Address, script)
+	c.postgres = server
+	return c
+}
+
+func newClusterAt(tb testing.TB, database string, script modeltest.Script) *cluster {
+	tb.Helper()
 	c := &cluster{
 		tb:       tb,
-		postgres: testenv.Postgres(tb),
+		database: database,
 		model:    modeltest.Start(script),
 		env:      append(testenv.Env(), "MOCK_KEY="+modelKey),
 	}
@@ -52,23 +84,55 @@ func newClusterWithoutTemporal(tb testing.TB, script modeltest.Script) *cluster 
 model: mock/m
 providers: {mock: {api: anthropic, base_url: %q, key_env: MOCK_KEY}}
 models: {mock/m: {price: {input: 3, output: 15}}}
-`, c.postgres.Address, c.model.URL)
+`, database, c.model.URL)
+	c.ledger = sync.OnceValue(func() *ledger.Ledger {
+		l, locks, err := postgres.Open(tb.Context(), database, time.Now)
+		testenv.Must(tb, err)
+		locks.Close()
+		tb.Cleanup(func() { _ = l.Close() })
+		return l
+	})
 	return c
 }
 
 func newCluster(tb testing.TB, script modeltest.Script) *cluster {
 	tb.Helper()
 	c := newClusterWithoutTemporal(tb, script)
-	c.temporal = testenv.Temporal(tb)
-	c.env = append(c.env, "TEMPORAL_ADDRESS="+c.temporal.Address)
+	c.useTemporal(testenv.Temporal(tb), "pawl")
+	return c
+}
+
+func (c *cluster) useTemporal(server *testenv.Server, queue string) {
+	c.tb.Helper()
+	c.temporal, c.queue = server, queue
+	c.env = append(c.env, "TEMPORAL_ADDRESS="+server.Address, "TEMPORAL_TASK_QUEUE="+queue)
 	var err error
 	c.client, err = client.Dial(client.Options{
-		HostPort: c.temporal.Address,
+		HostPort: server.Address,
 		Logger:   log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 	})
+	testenv.Must(c.tb, err)
+	c.tb.Cleanup(c.client.Close)
+}
+
+// newTenant returns a fleet of its own on the servers of c. Its database and its role are made as the manual says.
+func (c *cluster) newTenant(tb testing.TB, name string) *cluster {
+	tb.Helper()
+	db, err := sql.Open("pgx", c.database)
 	testenv.Must(tb, err)
-	tb.Cleanup(c.client.Close)
-	return c
+	_, roleErr := db.ExecContext(tb.Context(), `CREATE ROLE `+name+` LOGIN`)
+	_, err = db.ExecContext(tb.Context(), `CREATE DATABASE `+name+` OWNER `+name+` TEMPLATE template0 LOCALE 'C'`)
+	testenv.Must(tb, errors.Join(roleErr, err, db.Close()))
+	tenant := newClusterAt(tb, strings.NewReplacer("pawl@", name+"@", "/postgres?", "/"+name+"?").Replace(c.database), nil)
+	tenant.useTemporal(c.temporal, name)
+	tenant.env = append(tenant.env, "PAWL_TEST_INTERVAL=1s")
+	return tenant
+}
+
+// allRuns reads the runs, newest first, without starting a process. It is empty while the database is down.
+func (c *cluster) allRuns() []run.Run {
+	runs, _ := c.ledger().Runs(c.tb.Context(), ledger.RepoLoop{}, 1000)
+	return runs
 }
 
 // await polls until done returns true. After the timeout it fails the test, and lists the runs.
@@ -77,33 +141,33 @@ func (c *cluster) await(what string, timeout time.Duration, done func() bool) {
 	deadline := time.Now().Add(timeout)
 	for !done() {
 		if time.Now().After(deadline) {
-			c.tb.Fatalf("still waiting for %s: %s", what, c.newMachine().runs().Get("#.[id,loop,outcome,detail]"))
+			c.tb.Fatalf("still waiting for %s: %s", what, c.newMachine().runs().Get("#.[id,loop,outcome,resumes,detail]"))
 		}
 		time.Sleep(250 * time.Millisecond)
 	}
 }
 
-// awaitCalls waits until the model has received at least n calls. Listing runs starts a process each time,
-// so a test that expects a long wait calls awaitCalls first.
+// awaitCalls waits until the model has received at least n calls.
 func (c *cluster) awaitCalls(n int, timeout time.Duration) {
 	c.tb.Helper()
 	c.await(fmt.Sprint(n, " model calls"), timeout, func() bool { return len(c.model.Requests()) >= n })
 }
 
-// awaitRuns waits up to a minute until exactly n runs have the given outcome.
-func (c *cluster) awaitRuns(n int, outcome string) {
+// awaitRuns waits until exactly n runs have the given outcome, and returns them, newest first.
+func (c *cluster) awaitRuns(n int, outcome run.Outcome) (runs []run.Run) {
 	c.tb.Helper()
-	observer := c.newMachine()
-	c.await(fmt.Sprint(n, " runs to be ", outcome), time.Minute, func() bool {
-		return countOutcome(observer.runs(), outcome) == n
+	c.await(fmt.Sprint(n, " runs to be ", outcome), patience, func() bool {
+		runs = slices.DeleteFunc(c.allRuns(), func(r run.Run) bool { return r.Outcome != outcome })
+		return len(runs) == n
 	})
+	return runs
 }
 
 // awaitSlots waits until exactly n slot workflows have completed.
 func (c *cluster) awaitSlots(n int, timeout time.Duration) {
 	c.tb.Helper()
 	request := &workflowservice.CountWorkflowExecutionsRequest{
-		Query: `WorkflowType = "pawl.slot" AND ExecutionStatus = "Completed"`,
+		Query: `WorkflowType = "pawl.slot" AND ExecutionStatus = "Completed" AND TaskQueue = "` + c.queue + `"`,
 	}
 	c.await(fmt.Sprint(n, " completed slots"), timeout, func() bool {
 		completed, err := c.client.CountWorkflow(c.tb.Context(), request) // This fails while Temporal is down.
@@ -114,18 +178,40 @@ func (c *cluster) awaitSlots(n int, timeout time.Duration) {
 // machine is one computer of the fleet. It has its own home directory, and at most one background process.
 type machine struct {
 	tb         testing.TB
+	program    string
 	home       string
 	env        []string
 	background *exec.Cmd
+	// ended is closed when that process has ended.
+	ended chan struct{}
 }
 
-func (c *cluster) newMachine() *machine {
-	return &machine{tb: c.tb, home: testenv.Dir(c.tb, map[string]string{"config.yaml": c.config}), env: c.env}
+// newMachine returns a machine with some further variables in its environment.
+func (c *cluster) newMachine(env ...string) *machine {
+	return c.newMachineWith(c.config, env...)
 }
 
-// command prepares a pawl-fleet command that prints JSON.
+func (c *cluster) newMachineWith(config string, env ...string) *machine {
+	home := testenv.Dir(c.tb, map[string]string{"config.yaml": config})
+	return &machine{tb: c.tb, program: "pawl-fleet", home: home, env: slices.Concat(c.env, env)}
+}
+
+// newMachineVia returns a machine that reaches the database at another URL.
+func (c *cluster) newMachineVia(database string) *machine {
+	return c.newMachineWith(strings.Replace(c.config, c.database, database, 1))
+}
+
+// newLoneMachine returns a machine that runs pawl, with a ledger of its own.
+func (c *cluster) newLoneMachine() *machine {
+	_, config, _ := strings.Cut(c.config, "\n")
+	m := c.newMachineWith(config)
+	m.program = "pawl"
+	return m
+}
+
+// command prepares a command that prints JSON.
 func (m *machine) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(context.WithoutCancel(m.tb.Context()), "pawl-fleet", append(args, "--json")...)
+	cmd := exec.CommandContext(context.WithoutCancel(m.tb.Context()), m.program, append(args, "--json")...)
 	cmd.Dir = m.home
 	cmd.Env = append([]string{"PAWL_HOME=" + m.home, "HOME=" + m.home}, m.env...)
 	return cmd
@@ -153,7 +239,12 @@ func (m *machine) startInBackground(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = time.Second
 	testenv.Must(m.tb, cmd.Start())
-	m.background = cmd
+	ended := make(chan struct{})
+	m.background, m.ended = cmd, ended
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait() // The log says why it has ended.
+	}()
 	m.tb.Cleanup(m.kill)
 }
 
@@ -164,12 +255,22 @@ func (m *machine) signal(signal syscall.Signal) {
 	}
 }
 
+// restartIfEnded starts a worker again if it has exited.
+func (m *machine) restartIfEnded() {
+	select {
+	case <-m.ended:
+		time.Sleep(time.Second)
+		m.startWorker()
+	default:
+	}
+}
+
 func (m *machine) kill() {
 	if m.background == nil {
 		return
 	}
 	m.signal(syscall.SIGKILL)
-	_ = m.background.Wait() // The error only says that the process was killed.
+	<-m.ended
 	m.background = nil
 }
 

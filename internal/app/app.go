@@ -24,6 +24,10 @@ type App struct {
 	Queue queue.Queue
 	// Unattended is true if no user is watching. Goals then send notifications too, as loops always do.
 	Unattended bool
+	// Measure, if set, gets the events of the runs that this process carries out, and not of those that it follows.
+	Measure runlog.Watcher
+	// PassOn is [runner.Job.PassOn].
+	PassOn func(run.Run, run.Ended) bool
 
 	notifyErr error
 }
@@ -79,7 +83,7 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 		return run.Run{}, err
 	}
 	runsHere := c.Command == intervention.Rewind || c.Command == intervention.Fix
-	if remote != "" && (record.Kind == run.KindLoop || record.Spec().HandedOver != nil) && !runsHere {
+	if remote != "" && queue.IsForWorkers(record.Spec()) && !runsHere {
 		return a.continueOnWorker(ctx, remote, record, c, watch)
 	}
 	j, err := job.Continue(ctx, a.Session, record, c, decision)
@@ -138,8 +142,12 @@ func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (
 	trace := tracer.Watch()
 	j.Watch = func(state run.Run, event run.Event) {
 		trace(state, event)
+		if a.Measure != nil {
+			a.Measure(state, event)
+		}
 		watch(state, event)
 	}
+	j.PassOn = a.PassOn
 	j.Children = childHost{app: a, watch: watch}
 	result, err := r.Run(ctx, j)
 	if _, refused := errors.AsType[runner.RefusedError](err); refused {

@@ -8,6 +8,7 @@
 package childrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,9 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 		}
 		stop := sharedFailure(child)
 		switch {
+		case child.Involuntary && !child.Pruned && child.Parent == s.Journal.Summary().ID:
+			// The child's machine may be unable to do the work, and the parent then moves with the child.
+			stop = cmp.Or(s.checkStopped(ctx), run.Interruption.Errorf("child run %s: %s", child.ID, child.Detail))
 		case child.Outcome == run.Interrupted:
 			stop = s.checkStopped(ctx) // The user may have stopped only the child.
 		case work.Continues && isAtOwnCap(child):

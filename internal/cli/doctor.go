@@ -29,6 +29,9 @@ only a warning.`,
 			if term.err.isTTY {
 				opts.Watch = func(_ run.Run, event run.Event) { announceRehearsal(term.err, event) }
 			}
+			if env.fleet != nil {
+				opts.ProbeQueue = env.fleet.Probe
+			}
 			report := doctor.Diagnose(ctx, session, opts)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)

@@ -16,6 +16,8 @@ type environment struct {
 	environ []string
 	// dir is the value of --directory.
 	dir string
+	// repo is the value of --repo, which only pawl-fleet has.
+	repo string
 	// fleet is nil except in pawl-fleet.
 	fleet Fleet
 }
@@ -32,6 +34,11 @@ func (e *environment) withSession(f sessionFunc) func(*cobra.Command, []string) 
 		}
 		defer session.Close()
 
+		if e.repo != "" {
+			if session.Dir, err = e.fleet.Clone(cmd.Context(), session.Home, e.repo); err != nil {
+				return session.RedactError(err)
+			}
+		}
 		err = f(cmd.Context(), session, args)
 		if status, ok := errors.AsType[exitStatusError](err); ok {
 			return status

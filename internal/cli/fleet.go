@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -19,16 +20,19 @@ type Fleet interface {
 	// Sync makes the fleet's schedules match the loops of the repositories at urls.
 	Sync(ctx context.Context, s *service.Service, urls []string) ([]queue.SyncResult, error)
 	// Work carries out queued runs until ctx ends.
-	Work(ctx context.Context, s *service.Service, parallel, perRepo int) error
-}
-
-type workerOptions struct {
-	parallel int
-	perRepo  int
+	Work(ctx context.Context, s *service.Service, options queue.WorkerOptions) error
+	// Watch keeps the dashboard of a service current, until the service stops.
+	Watch(s *service.Service)
+	// Probe tests the connection to the queue, and describes it.
+	Probe(ctx context.Context) (string, error)
+	// Import copies an SQLite ledger into the fleet's ledger.
+	Import(ctx context.Context, s *home.Session, file string) (queue.Imported, error)
+	// Clone returns the directory of a current clone of one of the fleet's repositories.
+	Clone(ctx context.Context, h *home.Home, name string) (string, error)
 }
 
 func newWorkerCommand(env *environment, term *terminal) *cobra.Command {
-	opts := workerOptions{parallel: 2, perRepo: 2}
+	opts := queue.WorkerOptions{Parallel: 2, PerRepo: 2}
 	cmd := &cobra.Command{
 		Use:     "worker",
 		Short:   "Carry out the fleet's runs from Temporal, until stopped",
@@ -40,20 +44,23 @@ func newWorkerCommand(env *environment, term *terminal) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.Func("parallel", "allow at most `N` runs at once on this worker (default 2)",
-		parseInto(&opts.parallel, config.ParseCount))
+		parseInto(&opts.Parallel, config.ParseCount))
 	flags.Func("per-repo", "allow at most `N` runs of one repository at once in the fleet (default 2)",
-		parseInto(&opts.perRepo, config.ParseCount))
+		parseInto(&opts.PerRepo, config.ParseCount))
+	flags.StringVar(&opts.Listen, "listen", "", "serve /metrics and /healthz on `ADDR`, without a token")
 	return cmd
 }
 
-func runWorker(ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts workerOptions) error {
+func runWorker(
+	ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts queue.WorkerOptions,
+) error {
 	term.detach()
-	svc, err := service.New(ctx, session, service.Options{Parallel: opts.parallel, Log: term.logger()})
+	svc, err := service.New(ctx, session, service.Options{Parallel: opts.Parallel, Log: term.logger()})
 	if err != nil {
 		return err
 	}
 	defer svc.Close()
-	return fleet.Work(ctx, svc, opts.parallel, opts.perRepo)
+	return fleet.Work(ctx, svc, opts)
 }
 
 func newImportCommand(env *environment, term *terminal) *cobra.Command {
@@ -65,12 +72,16 @@ func newImportCommand(env *environment, term *terminal) *cobra.Command {
 		Args:              rangeArgs(0, 1),
 		ValidArgsFunction: firstArg(completeFiles),
 		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
-			count, err := session.ImportLedger(ctx, optionalArg(args))
+			imported, err := env.fleet.Import(ctx, session, optionalArg(args))
 			if err != nil {
 				return err
 			}
-			return term.print(map[string]int{"runs": count}, func() {
-				term.out.labelled(good, "copied", text.Count(count, "run"))
+			return term.print(imported, func() {
+				term.out.labelled(good, "copied", text.Count(imported.Runs, "run"))
+				for _, left := range imported.Left {
+					const format = "no worker can continue run %s: %s\nTo let its loop start afresh: pawl-fleet stop %[1]s"
+					term.out.labelled(caution, "left", fmt.Sprintf(format, left.Run, left.Why))
+				}
 			})
 		}),
 	}

@@ -86,6 +86,7 @@ delivers a branch only if they pass.`,
 	)
 	if env.fleet != nil {
 		root.Use = "pawl-fleet"
+		global.StringVar(&env.repo, "repo", "", "work in Pawl's own clone of the fleet's repository `NAME`")
 		root.Example = `  pawl-fleet sync --file repos.txt
   pawl-fleet worker
   pawl-fleet serve`

@@ -36,7 +36,7 @@ The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token
 			opts.service.Dirs = dirs
 			opts.service.Queue = env.fleet
 			opts.dashboard.Token = toolchain.ParseEnv(env.environ)["PAWL_TOKEN"]
-			return runServe(ctx, session, term, opts)
+			return runServe(ctx, session, env.fleet, term, opts)
 		}),
 	}
 	flags := cmd.Flags()
@@ -64,8 +64,8 @@ The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token
 	return cmd
 }
 
-func runServe(ctx context.Context, session *home.Session, term *terminal, opts serveOptions) error {
-	inFleet := opts.service.Queue != nil
+func runServe(ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts serveOptions) error {
+	inFleet := fleet != nil
 	if inFleet && (opts.once || opts.service.Throwaway || len(opts.service.Dirs) > 0) {
 		return errors.New("in a fleet, serve is only the dashboard, because Temporal runs the schedule. " +
 			"Leave out the directories, --once and --throwaway, and choose the repositories with `pawl-fleet sync`")
@@ -93,7 +93,11 @@ func runServe(ctx context.Context, session *home.Session, term *terminal, opts s
 	err = term.print(map[string]string{"url": dashboard.Link}, func() {
 		term.out.labelled(good, "serving", dashboard.Link)
 	})
-	svc.Run()
+	if inFleet {
+		fleet.Watch(svc)
+	} else {
+		svc.Run()
+	}
 	return err
 }
 

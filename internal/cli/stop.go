@@ -36,15 +36,18 @@ func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error
 	if err != nil {
 		return err
 	}
-	return printStopped(term, r, stopped, "")
+	if h.InFleet() {
+		return printStopped(term, r, stopped, "pawl-fleet", "")
+	}
+	return printStopped(term, r, stopped, "pawl", "")
 }
 
-// printStopped prints the result of a stop. flags are those that the command to resume the run needs.
-func printStopped(term *terminal, r run.Run, stopped bool, flags string) error {
+// printStopped prints the result of a stop. program and flags are for the command that resumes the run.
+func printStopped(term *terminal, r run.Run, stopped bool, program, flags string) error {
 	return term.print(r, func() {
 		if stopped {
 			term.out.labelled(caution, "stopped",
-				fmt.Sprintf("run %s makes no further model call. To continue: pawl resume %[1]s%s", r.ID, flags))
+				fmt.Sprintf("run %s makes no further model call. To continue: %s resume %[1]s%[3]s", r.ID, program, flags))
 		} else {
 			term.out.labelled(faint, "ended", fmt.Sprintf("run %s is %s already", r.ID, r.Ending))
 		}

@@ -114,7 +114,7 @@ func (t *Tracker) localStatus(
 	switch {
 	case withTrailer >= 0:
 		return run.ProposalEdited, log[withTrailer].Commit
-	case exists:
+	case exists, git.IsOwnClone(t.repo.Main): // No person deletes a branch there, but the clone may have been replaced.
 		return run.ProposalOpen, ""
 	default:
 		return run.ProposalClosed, ""

@@ -29,6 +29,8 @@ type Options struct {
 	Quick bool
 	// Watch, if set, gets the events of setup and the gates.
 	Watch func(run.Run, run.Event)
+	// ProbeQueue is set in a fleet. It tests the connection to Temporal, and describes it.
+	ProbeQueue func(context.Context) (string, error)
 }
 
 // Diagnose tests this machine: git, the state directory, the model's key, the project's tools, the forge and the
@@ -39,6 +41,10 @@ func Diagnose(ctx context.Context, s *home.Session, opts Options) Report {
 	version, _ := git.Version(ctx) // Without git, the version is empty and so counts as too old.
 	checkGitVersion(report, version)
 	checkState(ctx, report, h)
+	if opts.ProbeQueue != nil {
+		detail, err := opts.ProbeQueue(ctx)
+		report.addOutcome("temporal", detail, err)
+	}
 
 	var user config.User
 	p, err := project.Load(ctx, s)
@@ -77,7 +83,7 @@ func Diagnose(ctx context.Context, s *home.Session, opts Options) Report {
 // canRehearse reports whether everything that setup and the gates depend on is in order.
 func canRehearse(report *Report) bool {
 	return !slices.ContainsFunc(report.Checks, func(c Result) bool {
-		return c.Status == Failure && c.Name != "model" && c.Name != "forge"
+		return c.Status == Failure && c.Name != "model" && c.Name != "forge" && c.Name != "temporal"
 	})
 }
 

@@ -1,5 +1,6 @@
 // Package fleet runs loops on many machines.
-// Temporal does the scheduling, queueing, retrying and waiting. Everything else is in the ledger, on PostgreSQL.
+// Temporal does the scheduling, queueing and retrying. Everything else is in the ledger, on PostgreSQL, including what
+// is due later.
 package fleet
 
 import (
@@ -24,10 +25,16 @@ import (
 
 // Fleet connects to Temporal when it first needs to. The zero value is ready to use, and the caller must close it.
 type Fleet struct {
-	mu     sync.Mutex
-	client client.Client
-	locks  *postgres.Locks
+	// Interval is how often a worker announces itself, and looks for duties. The default is 15 seconds.
+	Interval time.Duration
+
+	mu        sync.Mutex
+	client    client.Client
+	namespace string
+	locks     *postgres.Locks
 }
+
+func (f *Fleet) interval() time.Duration { return cmp.Or(f.Interval, 15*time.Second) }
 
 // taskQueue returns the name of Temporal's task queue.
 // The name also starts the ID of each schedule, so that several fleets can share a namespace.
@@ -52,6 +59,7 @@ func (f *Fleet) connect(ctx context.Context, logger *slog.Logger) (client.Client
 	if err != nil {
 		return nil, fmt.Errorf("reading Temporal's settings: %w", err)
 	}
+	f.namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
 	options.Logger = log.NewStructuredLogger(logger)
 	if f.client, err = client.DialContext(ctx, options); err != nil {
 		err = fmt.Errorf("there is no answer from Temporal at %s, which TEMPORAL_ADDRESS sets: %w",

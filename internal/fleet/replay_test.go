@@ -84,44 +84,31 @@ func TestRecordHistories(t *testing.T) {
 	defer c.Close()
 
 	states := make(chan queue.Status)
-	waiting := make(chan queue.Item, 1)
 	w := worker.New(c, taskQueue(), worker.Options{})
 	registerWorkflows(w)
-	w.RegisterActivityWithOptions(func(item queue.Item) (queue.Status, error) {
-		state := <-states
-		if state.Ending == run.WaitApproval {
-			waiting <- item
-		}
-		return state, nil
+	w.RegisterActivityWithOptions(func(queue.Item) (queue.Status, error) {
+		return <-states, nil
 	}, activity.RegisterOptions{Name: processActivityName})
 	testenv.Must(t, w.Start())
 	defer w.Stop()
 
-	start := func(loop string) {
-		item := queue.Item{URL: "https://git.example.com/dev/shop", Loop: loop, Force: true, Scheduled: true}
-		options := client.StartWorkflowOptions{ID: loop, TaskQueue: taskQueue()}
-		_, err := c.ExecuteWorkflow(t.Context(), options, slotWorkflowName, item)
+	start := func(name string, item queue.Item) {
+		options := client.StartWorkflowOptions{ID: name, TaskQueue: taskQueue()}
+		_, err := c.ExecuteWorkflow(t.Context(), options, name, item)
 		testenv.Must(t, err)
 	}
-	soon := func() time.Time { return time.Now().UTC().Add(2 * time.Second) }
-	// A run is done at once, and its pull request is checked twice.
-	start("done")
-	states <- queue.Status{Ending: run.Success, CheckPullsAt: soon()}
-	states <- queue.Status{CheckPullsAt: soon()}
+	const url = "https://git.example.com/dev/shop"
+	start(slotWorkflowName, queue.Item{URL: url, Loop: "l", Scheduled: true})
+	states <- queue.Status{Ending: run.WaitQuestion}
+	start(dutyWorkflowName, queue.Item{URL: url, Loop: "l", Duty: "tend"})
 	states <- queue.Status{}
-	// A run waits for quota and then for the user, who wakes it. Its pull request is still watched at the end.
-	start("waits")
-	states <- queue.Status{Ending: run.WaitQuota, ResumeAt: soon()}
-	states <- queue.Status{Ending: run.WaitQuota, ResumeAt: soon()}
+	// A run is woken again while a worker has it.
+	for range 2 {
+		testenv.Must(t, (&Fleet{client: c}).Wake(t.Context(), queue.Item{URL: url, Loop: "l", Run: "r", Force: true}))
+		time.Sleep(time.Second)
+	}
 	states <- queue.Status{Ending: run.WaitApproval}
-	item := <-waiting
-	time.Sleep(2 * time.Second)
-	testenv.Must(t, (&Fleet{client: c}).Wake(t.Context(), item))
-	states <- queue.Status{Ending: run.Success, CheckPullsAt: soon().Add(time.Hour)}
-	// A run still waits at the end.
-	start("unanswered")
-	states <- queue.Status{Ending: run.WaitQuestion}
-	states <- queue.Status{Ending: run.WaitQuestion}
+	states <- queue.Status{Ending: run.Success}
 	time.Sleep(5 * time.Second) // The list of workflows lags behind them.
 	storeHistories(t, c, dir)
 }

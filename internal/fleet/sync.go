@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/git"
 	"pawl/internal/home"
+	"pawl/internal/ledger"
 	"pawl/internal/queue"
 	"pawl/internal/served"
 	"pawl/internal/service"
@@ -25,20 +27,21 @@ import (
 // Sync makes the fleet's schedules match the loops of the repositories at some URLs.
 // A repository or a loop that cannot be read keeps the schedules that it has.
 func (f *Fleet) Sync(ctx context.Context, s *service.Service, urls []string) ([]queue.SyncResult, error) {
+	reportTroubles(ctx, s)
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return nil, err
 	}
-	sy := &syncer{schedules: c.ScheduleClient(), prefix: taskQueue() + " "}
+	sy := &syncer{schedules: c.ScheduleClient(), slots: s.Runner.Ledger.SlotStore(), prefix: taskQueue() + " "}
 	sy.unclaimed, err = retryOnTimeout(func() (map[string]bool, error) { return sy.listSchedules(ctx) })
 	if err != nil {
 		return nil, syncError(err)
 	}
-	if err := s.Clones.SetURLs(ctx, urls); err != nil {
+	if err := queue.SetURLs(ctx, s.Runner.Ledger, urls); err != nil {
 		return nil, home.MachineError{Err: err}
 	}
 	for _, remote := range urls {
-		repo, err := s.Clones.Fetch(remote)
+		repo, err := fetch(s, remote)
 		if err != nil {
 			repo.Error = err.Error()
 		}
@@ -60,6 +63,7 @@ func syncError(err error) error {
 // syncer is the state of one sync. The ID of a schedule is its prefix, the repository's key, a space and the loop.
 type syncer struct {
 	schedules client.ScheduleClient
+	slots     ledger.SlotStore
 	prefix    string
 	// unclaimed has the IDs of the existing schedules that no loop has accounted for yet.
 	unclaimed map[string]bool
@@ -137,11 +141,19 @@ func (s *syncer) putSchedule(
 		StaticSummary: summary,
 	}
 	if !isListed {
-		_, err := s.schedules.Create(ctx, client.ScheduleOptions{
+		// As in `pawl serve`, the loop runs at once only if it has never run, or has missed a slot.
+		owner := ledger.RepoLoop{Repo: git.KeyForURL(item.URL), Loop: item.Loop}
+		lastSlot, lastRun, err := s.slots.Last(ctx, owner)
+		if err != nil {
+			return "", err
+		}
+		last := cmp.Or(lastSlot, lastRun)
+		next := when.Next(last)
+		_, err = s.schedules.Create(ctx, client.ScheduleOptions{
 			ID:                 id,
 			Spec:               spec,
 			Action:             action,
-			TriggerImmediately: true,
+			TriggerImmediately: last.IsZero() || !next.IsZero() && next.Before(time.Now()),
 			Overlap:            enums.SCHEDULE_OVERLAP_POLICY_SKIP,
 		})
 		if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {

@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -10,40 +12,58 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"pawl/internal/git"
 	"pawl/internal/home"
+	"pawl/internal/ledger"
 	"pawl/internal/queue"
 	"pawl/internal/service"
 )
 
-// maxTransientTries is the try from which a missing key or an unreachable remote counts as a mistake.
-// It takes about three minutes to get there.
-const maxTransientTries = 20
-
-// Work takes runs from the queue until the context ends. This worker has at most parallel runs in progress, and the
-// entire fleet has at most perRepo runs of one repository in progress.
-func (f *Fleet) Work(ctx context.Context, s *service.Service, parallel, perRepo int) error {
+// Work takes items from the queue until the context ends.
+func (f *Fleet) Work(ctx context.Context, s *service.Service, options queue.WorkerOptions) error {
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return err
 	}
+	if options.Listen != "" {
+		server, err := serveMetrics(ctx, s, options.Listen)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
+	tuner, slots, err := newTuner(options.Parallel)
+	if err != nil {
+		return err
+	}
+	p := &processor{service: s, roster: newRoster(s, f.interval()), slots: slots, perRepo: options.PerRepo}
+	if err := p.roster.announce(ctx); err != nil {
+		return home.MachineError{Err: err}
+	}
 	failed := make(chan error, 1)
 	w := worker.New(c, taskQueue(), worker.Options{
-		MaxConcurrentActivityExecutionSize: parallel,
-		WorkerStopTimeout:                  time.Minute,
-		OnFatalError:                       func(err error) { failed <- err },
+		Tuner:             tuner,
+		WorkerStopTimeout: time.Minute,
+		OnFatalError:      func(err error) { failed <- err },
 		// Otherwise the worker that runs a workflow would keep its activity, even while other workers are idle.
 		DisableEagerActivities: true,
 		// A machine that is busy with tests may be slow.
-		DeadlockDetectionTimeout: heartbeatTimeout,
+		DeadlockDetectionTimeout:     heartbeatTimeout,
+		MaxHeartbeatThrottleInterval: heartbeatTimeout / 5,
 	})
 	registerWorkflows(w)
-	w.RegisterActivityWithOptions(func(ctx context.Context, item queue.Item) (queue.Status, error) {
-		return processItem(ctx, s, item, perRepo)
-	}, activity.RegisterOptions{Name: processActivityName})
+	w.RegisterActivityWithOptions(p.processItem, activity.RegisterOptions{Name: processActivityName})
 	if err := w.Start(); err != nil {
 		return home.MachineError{Err: err}
 	}
 	defer w.Stop()
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	background.Go(func() { f.keepAnnouncing(ctx, p.roster) })
+	background.Go(func() { f.keepUp(ctx, s, p.roster) })
 	select {
 	case <-ctx.Done():
 		return nil
@@ -52,39 +72,93 @@ func (f *Fleet) Work(ctx context.Context, s *service.Service, parallel, perRepo 
 	}
 }
 
-// processItem is the only activity. Its context governs only the heartbeats: the run continues even if Temporal does
-// not answer, and only the ledger can take the run away from this worker.
-func processItem(ctx context.Context, s *service.Service, item queue.Item, perRepo int) (queue.Status, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	go sendHeartbeats(ctx)
-
-	item.OutOfRetries = activity.GetInfo(ctx).Attempt >= maxTransientTries
-	status, err := s.Worker.Process(item, perRepo)
-	switch {
-	case err == nil:
-		return status, nil
-	case errors.Is(err, service.ErrBusy):
-		options := temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign}
-		return status, temporal.NewApplicationErrorWithOptions(err.Error(), "no-room", options)
-	default:
-		// The error may quote anything, so it is kept out of the workflow's history.
-		s.Log.Warn("an attempt has failed, and will be made again",
-			"url", item.URL, "loop", item.Loop, "run", item.Run, "error", err.Error())
-		return status, errors.New("the attempt has failed: the worker's log says why")
+// keepAnnouncing announces a worker for as long as it reaches Temporal, without which it gets no work.
+func (f *Fleet) keepAnnouncing(ctx context.Context, r *roster) {
+	for sleep(ctx, f.interval()) {
+		_, err := f.queued(ctx)
+		if err == nil {
+			err = r.announce(ctx)
+		}
+		r.service.Warn("the worker could not announce itself", err)
+		r.service.Housekeep()
 	}
 }
 
-func sendHeartbeats(ctx context.Context) {
-	ticks := time.Tick(time.Second)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			activity.RecordHeartbeat(ctx)
-		}
+// processor is the part of a worker that processes items.
+type processor struct {
+	service *service.Service
+	roster  *roster
+	slots   *restingSlots
+	perRepo int
+}
+
+// processItem is the only activity. Its context governs only the heartbeats: the run continues even if Temporal does
+// not answer, and only the ledger can take the run away from this worker.
+func (p *processor) processItem(ctx context.Context, item queue.Item) (queue.Status, error) {
+	a := &attempt{
+		processor: p,
+		item:      item,
+		owner:     ledger.RepoLoop{Repo: git.KeyForURL(item.URL), Loop: item.Loop},
+		queued:    activity.GetInfo(ctx).ScheduledTime,
+		failures:  failures{},
 	}
+	_ = activity.GetHeartbeatDetails(ctx, &a.failures) // The first attempt has none.
+	release, err := a.acquire()
+	if err != nil {
+		return queue.Status{}, a.retry(err)
+	}
+	defer release()
+
+	stopHeartbeats := a.sendHeartbeats(ctx)
+	status, err := a.process(p.service.Context()) //nolint:contextcheck // See above.
+	stopHeartbeats()
+	if err != nil {
+		activity.RecordHeartbeat(ctx, a.failures)
+		return status, a.retry(err)
+	}
+	return status, nil
+}
+
+// sendHeartbeats tells Temporal that the item is in good hands, but only while this worker holds it in the ledger.
+func (a *attempt) sendHeartbeats(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	details := maps.Clone(a.failures)
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		for sleep(ctx, time.Second) && a.service.Runner.Locks.Held(a.lock) {
+			activity.RecordHeartbeat(ctx, details)
+		}
+	})
+	return func() {
+		cancel()
+		sender.Wait()
+	}
+}
+
+// retry returns the error that has Temporal try the item again, and rests the worker if the cause is its own.
+func (a *attempt) retry(cause error) error {
+	options := temporal.ApplicationErrorOptions{
+		Category:       temporal.ApplicationErrorCategoryBenign,
+		NextRetryDelay: time.Second,
+	}
+	failed, isCounted := errors.AsType[failedError](cause)
+	switch {
+	case errors.Is(cause, errBusy):
+		options.NextRetryDelay = 0 // The retry policy applies.
+	case errors.Is(cause, errLeft):
+		a.slots.rest(false)
+	case errors.Is(cause, errInterrupted):
+	default:
+		if !isCounted || isLocal(failed.error) {
+			a.slots.rest(true)
+		}
+		// The error may quote anything, so it is kept out of the workflow's history.
+		a.service.Log.Warn("an attempt has failed, and will be made again",
+			"url", a.item.URL, "loop", a.item.Loop, "run", a.item.Run, "error", cause.Error())
+		cause = errors.New("the attempt has failed: the worker's log says why")
+		options = temporal.ApplicationErrorOptions{NextRetryDelay: a.failures.delay()}
+	}
+	return temporal.NewApplicationErrorWithOptions(cause.Error(), "retry", options)
 }
 
 // workflowRegistry is a worker, or a replayer of histories.
@@ -95,5 +169,6 @@ type workflowRegistry interface {
 func registerWorkflows(w workflowRegistry) {
 	w.RegisterWorkflowWithOptions(slotWorkflow, workflow.RegisterOptions{Name: slotWorkflowName})
 	w.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: runWorkflowName})
+	w.RegisterWorkflowWithOptions(process, workflow.RegisterOptions{Name: dutyWorkflowName})
 	w.RegisterWorkflowWithOptions(pullsWorkflow, workflow.RegisterOptions{Name: pullsWorkflowName})
 }

@@ -1,10 +1,8 @@
 package fleet
 
 import (
-	"cmp"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -14,70 +12,42 @@ import (
 
 // The histories of running workflows contain these names, and are replayed against the code in this file.
 // So the names must not change, and a workflow's steps may change only behind workflow.GetVersion.
+//
+// No workflow waits for anything but a worker. The ledger says what is due later, and upkeep queues it then.
 const (
 	slotWorkflowName    = "pawl.slot"
 	runWorkflowName     = "pawl.run"
-	pullsWorkflowName   = "pawl.tend"
+	dutyWorkflowName    = "pawl.duty"
 	processActivityName = "pawl.attempt"
 	wakeSignal          = "wake"
 )
 
-const (
-	heartbeatTimeout = 15 * time.Second
-	// recheckInterval is how often a waiting run is checked, in case it has been ended without a signal.
-	recheckInterval = 24 * time.Hour
-)
+const heartbeatTimeout = 15 * time.Second
 
 func runWorkflowID(item queue.Item) string { return "pawl-run-" + string(item.Run) }
 
-// slotWorkflow is what a schedule starts. It leaves any waiting to [runWorkflow], so that the loop's next slot is not
-// held up.
+// slotWorkflow is what a schedule starts.
 func slotWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
-	status, runErr := startRun(ctx, &item)
-	if runErr == nil && isWaiting(status) {
-		runErr = startDetached(ctx, runWorkflowID(item), runWorkflowName, item)
+	if isVersion1(ctx) {
+		return slotWorkflow1(ctx, item)
 	}
-	pullsErr := startPullChecks(ctx, item, status)
-	return status, cmp.Or(runErr, pullsErr)
+	return startRun(ctx, &item)
 }
 
-// runWorkflow sees a run through its waits. It processes the run whenever it is woken or the run is due to resume.
+// runWorkflow processes a run, and again if it has been woken in the meantime.
 func runWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+	if isVersion1(ctx) {
+		return runWorkflow1(ctx, item)
+	}
 	wakeups := workflow.GetSignalChannel(ctx, wakeSignal)
 	for {
 		for wakeups.Len() > 0 {
 			wakeups.Receive(ctx, nil)
 		}
-		status, runErr := process(ctx, item)
-		pullsErr := startPullChecks(ctx, item, status)
-		if err := cmp.Or(runErr, pullsErr); err != nil {
+		if status, err := process(ctx, item); wakeups.Len() == 0 {
 			return status, err
 		}
-		if !isWaiting(status) && wakeups.Len() == 0 {
-			return status, nil
-		}
-		delay := recheckInterval
-		if !status.ResumeAt.IsZero() {
-			delay = min(delay, max(time.Second, status.ResumeAt.Sub(workflow.Now(ctx))))
-		}
-		wakeups.ReceiveWithTimeout(ctx, delay, nil)
 	}
-}
-
-// pullsWorkflow checks a loop's pull requests at a time, and again for as long as any is waiting for CI.
-func pullsWorkflow(ctx workflow.Context, item queue.Item, at time.Time) error {
-	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
-		return err
-	}
-	status, err := startRun(ctx, &item)
-	if err != nil || status.CheckPullsAt.IsZero() {
-		return err
-	}
-	return workflow.NewContinueAsNewError(ctx, pullsWorkflowName, item, status.CheckPullsAt)
-}
-
-func isWaiting(status queue.Status) bool {
-	return status.Outcome == run.Waiting || !status.ResumeAt.IsZero()
 }
 
 // startRun gives an item the ID of a new run, and processes the item.
@@ -89,7 +59,7 @@ func startRun(ctx workflow.Context, item *queue.Item) (queue.Status, error) {
 	return process(ctx, *item)
 }
 
-// process has a worker process an item, and retries until a worker succeeds.
+// process has a worker process an item, and retries until a worker succeeds. It is also the workflow of a duty.
 func process(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		// This is only a backstop, because each run has a time limit.
@@ -104,27 +74,4 @@ func process(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 	var status queue.Status
 	err := workflow.ExecuteActivity(ctx, processActivityName, item).Get(ctx, &status)
 	return status, err
-}
-
-// startPullChecks starts a loop's [pullsWorkflow] if one of its pull requests is waiting for CI.
-func startPullChecks(ctx workflow.Context, item queue.Item, status queue.Status) error {
-	if status.CheckPullsAt.IsZero() {
-		return nil
-	}
-	check := queue.Item{URL: item.URL, Loop: item.Loop, MaintenanceOnly: true}
-	return startDetached(ctx, "pawl-tend "+item.URL+" "+item.Loop, pullsWorkflowName, check, status.CheckPullsAt)
-}
-
-// startDetached starts a workflow that outlives the current one, unless a workflow with that ID is already running.
-func startDetached(ctx workflow.Context, id, name string, args ...any) error {
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:            id,
-		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_ABANDON,
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
-	})
-	err := workflow.ExecuteChildWorkflow(ctx, name, args...).GetChildWorkflowExecution().Get(ctx, nil)
-	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return nil
-	}
-	return err
 }

@@ -19,8 +19,19 @@ func InitClone(ctx context.Context, dir, remoteURL string, environ []string) err
 	if _, err := git.run(ctx, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	_, err := git.run(ctx, "config", "remote.origin.url", remoteURL)
-	return err
+	if _, err := git.run(ctx, "config", "remote.origin.url", remoteURL); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ownCloneMark), nil, 0o600)
+}
+
+// ownCloneMark is a file that only the clones of [InitClone] have.
+const ownCloneMark = ".git/pawl-clone"
+
+// IsOwnClone reports whether a directory is a clone that [InitClone] has completed.
+func IsOwnClone(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, ownCloneMark))
+	return err == nil
 }
 
 // ForceCheckout checks out a commit in a clone that [InitClone] created. Nothing else may be changing the clone.

@@ -1,7 +1,6 @@
 package home
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -171,25 +170,6 @@ func (h *Home) IsThrowaway() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.throwaway
-}
-
-// ImportLedger copies an SQLite ledger into the fleet's ledger, and returns the number of runs copied.
-// If file is empty, it copies this machine's ledger.
-func (s *Session) ImportLedger(ctx context.Context, file string) (int, error) {
-	target, err := s.Home.Ledger(ctx)
-	if err != nil {
-		return 0, err
-	}
-	file = s.Abs(cmp.Or(file, s.Home.State().LedgerFile()))
-	if _, err := os.Stat(file); err != nil {
-		return 0, fmt.Errorf("give the path of a ledger.db: %w", err)
-	}
-	source, err := ledger.OpenFile(ctx, file, time.Now)
-	if err != nil {
-		return 0, err
-	}
-	defer source.Close()
-	return target.Maintenance().CopyFrom(ctx, source)
 }
 
 // LedgerFormat returns the ledger format that this Pawl writes, which is also the newest that it opens.

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +35,10 @@ func KeyVariables(user config.User) []string {
 // If the configuration is broken, it still returns the values of the usual variables.
 func userSecrets(env toolchain.Env, user config.User) secret.Known {
 	values := toolchain.Env{"DATABASE_URL": user.Database}.Secrets()
+	if u, err := url.Parse(user.Database); err == nil {
+		// In other URLs, a name without a password may be a token. Here it is the name of a role.
+		values = slices.DeleteFunc(values, func(value string) bool { return value == u.User.Username() })
+	}
 	names := slices.Concat(KeyVariables(user), tokenVariables)
 	for _, f := range user.Forges {
 		names = append(names, f.TokenEnv, f.AppKeyEnv)

@@ -13,6 +13,7 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
+	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -72,6 +73,13 @@ func (in Inbox) List(ctx context.Context) ([]Need, error) {
 	if _, err := in.Home.LoadUser(); err != nil {
 		needs = append(needs, Need{Kind: Broken, Title: "Your configuration has an error", Text: err.Error()})
 	}
+	troubles, err := queue.Troubles(ctx, in.Ledger)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range troubles {
+		needs = append(needs, Need{Kind: Broken, Title: t.Title, Text: t.Text, Since: t.Since})
+	}
 	runs, err := in.runs(ctx)
 	if err != nil {
 		return nil, err
@@ -80,7 +88,18 @@ func (in Inbox) List(ctx context.Context) ([]Need, error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.appendReviews(ctx, slices.Concat(needs, runs, loops))
+	needs, err = in.appendReviews(ctx, slices.Concat(needs, runs, loops))
+	if in.Home.InFleet() {
+		for _, need := range needs {
+			for i, step := range need.Next {
+				need.Next[i] = step.ForFleet(need.Repo)
+			}
+			if need.Dismiss != nil {
+				*need.Dismiss = need.Dismiss.ForFleet(need.Repo)
+			}
+		}
+	}
+	return needs, err
 }
 
 // about completes a need with the run that it is about.

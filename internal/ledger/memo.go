@@ -15,6 +15,11 @@ func (l *Ledger) SetMemo(ctx context.Context, owner RepoLoop, name, value string
 	return writeMemo(ctx, l.db, owner, name, value)
 }
 
+// DeleteMemo removes a memo.
+func (l *Ledger) DeleteMemo(ctx context.Context, owner RepoLoop, name string) error {
+	return l.db.exec(ctx, `DELETE FROM memos WHERE repo = $1 AND loop = $2 AND name = $3`, owner.Repo, owner.Loop, name)
+}
+
 // Memos returns the values of the memos whose names start with a prefix, sorted by name.
 func (l *Ledger) Memos(ctx context.Context, owner RepoLoop, prefix string) ([]string, error) {
 	return collect(ctx, l.db, scanValue[string],

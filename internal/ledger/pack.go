@@ -38,6 +38,15 @@ func (w *RunWriter) SavePack(ctx context.Context, p Pack) error {
 	return err
 }
 
+// ImportPack appends a pack to those of a run that no process has.
+func (m Maintenance) ImportPack(ctx context.Context, id run.ID, p Pack) error {
+	w := &RunWriter{db: m.db, id: id}
+	if err := m.db.pool.QueryRowContext(ctx, `SELECT epoch FROM runs WHERE id = $1`, id).Scan(&w.epoch); err != nil {
+		return err
+	}
+	return w.SavePack(ctx, p)
+}
+
 // EachPack calls visit for each of a run's packs, in order. It keeps only one pack in memory at a time.
 func (l *Ledger) EachPack(ctx context.Context, id run.ID, visit func(Pack) error) error {
 	const query = `SELECT base, data FROM packs WHERE run = $1 AND seq = $2`

@@ -73,6 +73,8 @@ type Filter struct {
 	// and a run that only looks after pull requests supersedes only others like it. A skipped run supersedes if it
 	// found no work, or if its scan worked where the earlier run's had failed.
 	NotSuperseded bool
+	// MayResume omits the runs that neither broke off nor have a time at which to resume.
+	MayResume bool
 	// NotDismissed omits the runs that the user has dismissed.
 	NotDismissed bool
 	// NoLoop selects the runs that do not belong to a loop.
@@ -107,9 +109,14 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	if filter.OldestFirst {
 		order = ` ORDER BY started`
 	}
-	if filter.NotSuperseded {
+	if filter.MayResume {
+		where += ` AND (summary LIKE '%"resume_at"%' OR summary LIKE '%"broken_off"%')`
+	} else if filter.NotSuperseded {
 		// Only the newest 400 matches are examined, so that the query stays fast in a large ledger.
-		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)
+		where = `WHERE id IN (SELECT id FROM runs ` + where + ` ORDER BY started DESC LIMIT 400)`
+	}
+	if filter.NotSuperseded {
+		where += `
 			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
 				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
 					AND later.parent = '' AND later.id <> runs.parent AND (NOT later.maintenance OR runs.maintenance)

@@ -57,6 +57,11 @@ func BrokenLoop(owner ledger.RepoLoop, cause string, last run.ID) run.Notice {
 	return n
 }
 
+// BrokenFleet returns the notice for a problem with a fleet's workers, which began at some time.
+func BrokenFleet(title, cause string, since time.Time) run.Notice {
+	return run.Notice{Key: noticeKey(title, since.UTC().String()), Kind: run.NoticeBroken, Title: title, Text: cause}
+}
+
 // AfterRun queues the notices for a run that has ended: about its outcome, a new level, new vulnerabilities, and
 // caps that are nearly spent.
 func (n Notifier) AfterRun(ctx context.Context, r run.Run, spec run.Spec) error {

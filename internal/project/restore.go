@@ -39,8 +39,8 @@ func RestoreCommits(ctx context.Context, s *home.Session, r runlog.Record) error
 		return home.MachineError{Err: fmt.Errorf("copying the run's commits to this machine: %w", err)}
 	}
 	if r.Checkpoint != "" && !store.Has(ctx, r.Checkpoint) {
-		return fmt.Errorf("run %s has its checkpoints only on the machine where it began, because it was imported or "+
-			"they hold a secret: resume it there (if it was imported, with pawl and without `database`)", r.ID)
+		return fmt.Errorf("run %s has its checkpoints only on the machine where it began, because they hold a secret "+
+			"or were not imported: end it with `pawl-fleet stop %[1]s`, and start the work again", r.ID)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
+	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -28,6 +29,9 @@ func (a Advisor) Next(ctx context.Context, r run.Run, spec run.Spec) []advice.St
 		active, _ := l.PauseStore().Active(ctx, owner)
 		liftsItself := active != nil && active.RefusedKey != ""
 		s.AllPaused, s.LoopPaused = reasons[ledger.RepoLoop{}] != "", reasons[owner] != "" && !liftsItself
+	}
+	if a.Home.InFleet() {
+		return advice.NextInFleet(s, queue.IsForWorkers(spec))
 	}
 	return advice.Next(s)
 }

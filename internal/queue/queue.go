@@ -24,20 +24,46 @@ type Item struct {
 	Force bool   `json:"force,omitempty"`
 	// Scheduled is true if the item stands for a slot.
 	Scheduled bool `json:"scheduled,omitempty"`
-	// MaintenanceOnly is true if the run only looks after the loop's pull requests.
+	// Duty, if set, is the kind of upkeep that the item stands for. An item that resumes a run has none.
+	Duty string `json:"duty,omitzero"`
+	// MaintenanceOnly is true if a workflow of the first version checks the loop's pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
-	// OutOfRetries is true once the item has been tried so often that a missing key or remote counts as a mistake.
-	OutOfRetries bool `json:"-"`
+}
+
+// IsForWorkers reports whether a fleet's workers continue a run. Any other run may depend on files that only the
+// machine of the user who started it has.
+func IsForWorkers(spec run.Spec) bool {
+	return spec.Kind == run.KindLoop || spec.HandedOver != nil || spec.Assigned != nil
+}
+
+// WorkerOptions say how a worker takes items.
+type WorkerOptions struct {
+	// Parallel limits the runs on this worker, and PerRepo those of one repository in the entire fleet.
+	Parallel, PerRepo int
+	// Listen, if set, is the address at which to serve metrics.
+	Listen string
 }
 
 // Status is the state of an item's run, as far as the queue may know it. It has no outcome if no run could start.
 // Temporal stores statuses, so the JSON names must not change.
 type Status struct {
 	run.Ending
-	// ResumeAt is when the run resumes automatically, if it does.
-	ResumeAt time.Time `json:"resume_at,omitzero"`
-	// CheckPullsAt is when to check the loop's pull requests next, if any is waiting for CI.
+	// ResumeAt and CheckPullsAt are set only in the histories of the first version's workflows.
+	ResumeAt     time.Time `json:"resume_at,omitzero"`
 	CheckPullsAt time.Time `json:"tend_at,omitzero"`
+}
+
+// Imported is the result of copying a ledger into the fleet's.
+type Imported struct {
+	Runs int `json:"runs"`
+	// Left are the unfinished runs that no worker can continue.
+	Left []LeftRun `json:"left,omitzero"`
+}
+
+// LeftRun is a run whose checkpoints have not been copied.
+type LeftRun struct {
+	Run run.ID `json:"run"`
+	Why string `json:"why"`
 }
 
 // SyncResult says what a sync did to a loop's schedule. If Loop is empty, it is about the entire repository.

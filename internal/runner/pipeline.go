@@ -13,7 +13,6 @@ import (
 	"pawl/internal/history"
 	"pawl/internal/journal"
 	"pawl/internal/ledger"
-	"pawl/internal/lock"
 	"pawl/internal/modelclient"
 	"pawl/internal/pattern"
 	"pawl/internal/pulls"
@@ -36,6 +35,7 @@ type pipeline struct {
 	merger    pulls.AutoMerger
 	levels    autonomy.Chooser
 	login     *login
+	departure departure
 
 	pattern pattern.Pattern
 }
@@ -66,11 +66,9 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context
 	if stop == nil {
 		stop = p.untilStopped(ctx, work)
 	}
-	// An error that occurs while the connection to a shared ledger is lost is not the run's fault.
-	// The run is left as if its process had died.
-	id := rec.Summary().ID
-	if run.EndOf(stop).Outcome == run.Errored && !job.Spec.DryRun && !r.Locks.Held(lock.RunName(id)) {
-		return rec.Summary(), fmt.Errorf("the run lost its connection to the ledger: %w", stop)
+	stop = p.departure.consider(rec.Summary(), stop)
+	if errors.Is(stop, errLedgerLost) {
+		return rec.Summary(), stop // The run is left as if its process had died.
 	}
 	// If another process has taken the run over, that process decides how the run ends.
 	if err := rec.Writer().CheckOwnership(ctx); err != nil {
@@ -79,7 +77,7 @@ func (r *Runner) execute(ctx context.Context, job Job, work func(context.Context
 	if err := p.end(ctx, stop); err != nil || job.Spec.DryRun {
 		return rec.Summary(), err
 	}
-	return r.Ledger.Find(context.WithoutCancel(ctx), id)
+	return r.Ledger.Find(context.WithoutCancel(ctx), rec.Summary().ID)
 }
 
 func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *pipeline {
@@ -92,6 +90,7 @@ func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *
 		login:     &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
 		pattern:   job.Pattern(job.Spec),
 		job:       job,
+		departure: departure{job: job, locks: r.Locks},
 	}
 	rec.FollowSecrets(job.MintedTokens)
 	p.publisher = deliver.New(deliver.Config{
@@ -176,6 +175,9 @@ func (p *pipeline) workAndDeliver(ctx context.Context, scanned run.Scanned) erro
 	if concluded.Outcome == "" {
 		if failure = p.work(ctx, scanned); ctx.Err() != nil {
 			return cmp.Or(failure, context.Cause(ctx))
+		}
+		if failure = p.departure.consider(p.journal.Summary(), failure); p.departure.isLeaving {
+			return failure
 		}
 		if err := p.journal.Add(ctx, run.EndDecided{Ended: run.EndOf(failure)}); err != nil {
 			return errors.Join(failure, err)

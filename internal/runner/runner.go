@@ -74,6 +74,10 @@ type Job struct {
 	// Halt, if set, ends a resumed run as soon as the initial events are stored.
 	Halt error
 
+	// PassOn, if set, is asked about an error that another machine may not have. If it returns true, the run ends as
+	// interrupted and not as an error, and does not count for its loop.
+	PassOn func(run.Run, run.Ended) bool
+
 	// Children carries out the run's child runs.
 	Children ChildHost
 	// UnderParent is true for a child run whose parent is live in this process, and holds the loop's lock.

@@ -81,7 +81,7 @@ func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Rep
 		return previous, err
 	}
 	defer cloneLock.Close()
-	if previous.Key == "" {
+	if previous.Key == "" || !git.IsOwnClone(dir) { // The state directory may have been emptied.
 		if err := git.InitClone(ctx, dir, remote, h.Env.List()); err != nil {
 			return previous, err
 		}

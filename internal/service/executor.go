@@ -15,9 +15,9 @@ import (
 	"pawl/internal/text"
 )
 
-// runFunc starts or continues a run with the given app, and returns when the run has ended.
+// RunFunc starts or continues a run with the given app, and returns when the run has ended.
 // The run has no ID if there turned out to be nothing to start.
-type runFunc func(*app.App, runlog.Watcher) (run.Run, error)
+type RunFunc func(*app.App, runlog.Watcher) (run.Run, error)
 
 // executor carries out the runs of a service, each in a session of its own, and logs and measures them.
 type executor struct {
@@ -36,14 +36,15 @@ type executor struct {
 
 // execute carries out a run of the repository identified by key. onStart, if set, gets the run's ID as soon as there is
 // one.
-func (e *executor) execute(key string, onStart func(run.ID), start runFunc) error {
-	return e.executeAll(key, onStart, start.asList)
+func (e *executor) execute(key string, onStart func(run.ID), start RunFunc) error {
+	return e.executeAll(key, onStart, start.AsList)
 }
 
-// runsFunc is like a [runFunc] for any number of runs.
-type runsFunc func(*app.App, runlog.Watcher) ([]run.Run, error)
+// RunsFunc starts or continues any number of runs with the given app, and returns them when they have ended.
+type RunsFunc func(*app.App, runlog.Watcher) ([]run.Run, error)
 
-func (start runFunc) asList(a *app.App, watch runlog.Watcher) ([]run.Run, error) {
+// AsList is the function as a [RunsFunc].
+func (start RunFunc) AsList(a *app.App, watch runlog.Watcher) ([]run.Run, error) {
 	result, err := start(a, watch)
 	if err != nil || result.ID == "" {
 		return nil, err
@@ -51,19 +52,18 @@ func (start runFunc) asList(a *app.App, watch runlog.Watcher) ([]run.Run, error)
 	return []run.Run{result}, nil
 }
 
-func (e *executor) executeAll(key string, onStart func(run.ID), start runsFunc) error {
+func (e *executor) executeAll(key string, onStart func(run.ID), start RunsFunc) error {
 	if err := e.home.RefreshStateDir(); err != nil {
 		return err
 	}
 	repo, _ := e.repos.Lookup(key)
 	session := e.home.Session(cmp.Or(repo.Root, e.dir), repo.Dir)
 	defer session.Release()
-	a := &app.App{Session: session, Queue: e.queue, Unattended: true}
+	a := &app.App{Session: session, Queue: e.queue, Unattended: true, Measure: e.metrics.Watch}
 
 	// There are several if the run has child runs, or hands over to an earlier run.
 	began := map[run.ID]bool{}
-	results, err := start(a, func(r run.Run, event run.Event) {
-		e.metrics.Watch(r, event)
+	results, err := start(a, func(r run.Run, _ run.Event) {
 		if began[r.ID] {
 			return
 		}
@@ -89,7 +89,7 @@ func (e *executor) executeAll(key string, onStart func(run.ID), start runsFunc) 
 }
 
 // launch carries out a run in the background. It returns as soon as there is a run, or a reason why there is none.
-func (e *executor) launch(key string, start runFunc) (run.ID, error) {
+func (e *executor) launch(key string, start RunFunc) (run.ID, error) {
 	if e.life.ended() {
 		return "", errors.New("Pawl is stopping") //nolint:staticcheck // Pawl is a proper name.
 	}

@@ -122,7 +122,7 @@ func (g *Goals) Accept(ctx context.Context, goal Goal, key string) (Accepted, er
 	if earlier, err := g.findRepeated(ctx, repo.Key, req); earlier != "" || err != nil {
 		return Accepted{Run: earlier, Repeated: true}, err
 	}
-	if waiting, err := g.queued(ctx); err != nil {
+	if waiting, err := g.Queued(ctx); err != nil {
 		return Accepted{}, home.MachineError{Err: err}
 	} else if len(waiting) >= maxQueuedGoals {
 		return Accepted{}, ErrQueueFull
@@ -174,8 +174,8 @@ func (g *Goals) findRepeated(ctx context.Context, repo string, req job.Request) 
 	return "", nil
 }
 
-// queued returns the queued goals of all repositories, oldest first.
-func (g *Goals) queued(ctx context.Context) ([]run.Run, error) {
+// Queued returns the queued goals of all repositories, oldest first.
+func (g *Goals) Queued(ctx context.Context) ([]run.Run, error) {
 	return g.runner.Ledger.List(ctx,
 		ledger.Filter{Outcome: run.Running, Reason: run.Queued.Reason, OldestFirst: true, Limit: maxQueuedGoals})
 }
@@ -184,7 +184,7 @@ func (g *Goals) queued(ctx context.Context) ([]run.Run, error) {
 // has to wait.
 func (g *Goals) startQueued() (postponed bool) {
 	ctx := g.life.ctx
-	goals, err := g.queued(ctx)
+	goals, err := g.Queued(ctx)
 	g.life.warn("the queued goals could not be read", err)
 	for _, r := range goals {
 		pause, err := g.runner.Ledger.PauseStore().Active(ctx, ledger.RepoLoop{Repo: r.Repo})

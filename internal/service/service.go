@@ -3,11 +3,10 @@
 // A [Service] only connects its parts. Each part has one job:
 //
 //   - the timetable starts the slots that are due, and rereads the declarations;
-//   - upkeep resumes runs and checks pull requests that are waiting for CI;
+//   - [Upkeep] finds the runs to resume and the pull requests to look after;
 //   - the housekeeper sends notices and collects garbage;
 //   - [Actions], [Audits] and [Proposals] do what the user asks for on the dashboard;
 //   - [Goals] queues and starts the goals that users hand over;
-//   - [Clones] and [Worker] do a fleet's work;
 //   - the executor carries out a run for any of them, and alerts reports what keeps a loop from running.
 package service
 
@@ -20,7 +19,6 @@ import (
 	"os"
 	"pawl/internal/inbox"
 	"slices"
-	"time"
 
 	"pawl/internal/home"
 	"pawl/internal/query"
@@ -58,20 +56,18 @@ type Service struct {
 	Audits    *Audits
 	Proposals *Proposals
 	Goals     *Goals
-	Clones    *Clones
-	Worker    *Worker
+	Upkeep    *Upkeep
+	Runner    *runner.Runner
 	Metrics   *telemetry.Metrics
 	// Log redacts Secrets.
 	Log *slog.Logger
 	// Secrets are the user's keys and tokens, as they were when the service was created.
 	Secrets secret.Known
 
-	inFleet     bool
 	life        *lifetime
-	runner      *runner.Runner
 	executor    *executor
 	housekeeper *housekeeper
-	upkeep      *upkeep
+	starter     localStarter
 	timetable   *timetable
 }
 
@@ -107,7 +103,7 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 	alerter := &alerts{life: life, home: h, ledger: l, repos: repos, metrics: metrics}
 	exe := &executor{life: life, home: h, dir: session.Dir, repos: repos, metrics: metrics, queue: options.Queue}
 	keeper := &housekeeper{life: life, home: h, dir: session.Dir, ledger: l, repos: repos}
-	clones := &Clones{life: life, home: h, ledger: l, repos: repos, alerts: alerter}
+	upkeep := newUpkeep(life, r, options.Throwaway)
 	table := newTimetable(exe, alerter, l, options)
 	table.goals = &Goals{life: life, runner: r, executor: exe, scheduler: table.scheduler}
 	dashboard := query.NewDashboard(h, l, repos, session.Dir)
@@ -118,17 +114,15 @@ func New(ctx context.Context, session *home.Session, options Options) (*Service,
 		Audits:      &Audits{life: life, dashboard: dashboard, latest: map[string]AuditState{}},
 		Goals:       table.goals,
 		Proposals:   &Proposals{life: life, home: h},
-		Clones:      clones,
-		Worker:      &Worker{life: life, runner: r, clones: clones, executor: exe, alerts: alerter, housekeeper: keeper},
+		Upkeep:      upkeep,
+		Runner:      r,
 		Metrics:     metrics,
 		Log:         life.log,
 		Secrets:     secrets,
-		inFleet:     h.InFleet(),
 		life:        life,
-		runner:      r,
 		executor:    exe,
 		housekeeper: keeper,
-		upkeep:      newUpkeep(exe, r, table.scheduler, options.Throwaway),
+		starter:     localStarter{upkeep: upkeep, executor: exe, scheduler: table.scheduler},
 		timetable:   table,
 	}
 	s.addGauges()
@@ -165,34 +159,17 @@ func readRepos(ctx context.Context, session *home.Session, dirs []string) (*serv
 
 // Run serves until the service is stopped.
 func (s *Service) Run() {
-	if s.inFleet {
-		s.watchFleet()
-		return
-	}
 	s.timetable.run(func() {
-		s.upkeep.startDue()
+		s.starter.startDue()
 		s.housekeeper.startInBackground()
 	})
-}
-
-// watchFleet keeps a fleet's dashboard current. It starts no slots, because Temporal has the schedule.
-func (s *Service) watchFleet() {
-	for !s.life.ended() {
-		s.Clones.readAll()
-		s.life.warn("dead runs could not be ended", s.runner.Reap(s.life.ctx))
-		s.housekeeper.run()
-		select {
-		case <-time.After(remotePollInterval):
-		case <-s.life.ctx.Done():
-		}
-	}
 }
 
 // Once does what is due at this moment, waits for it, and returns the runs. The result is never nil.
 func (s *Service) Once() []run.Run {
 	s.executor.collectResults()
-	s.upkeep.tending.once = true
-	s.timetable.runOnce(s.upkeep.startDue)
+	s.Upkeep.once = true
+	s.timetable.runOnce(s.starter.startDue)
 	s.life.background.Wait()
 	s.housekeeper.run()
 	return s.executor.results()
@@ -200,7 +177,7 @@ func (s *Service) Once() []run.Run {
 
 // HasBlockedLoop reports whether anything keeps any loop from running, or whether that cannot be determined.
 func (s *Service) HasBlockedLoop(ctx context.Context) bool {
-	blockers, err := inbox.ReadBlockers(ctx, s.Dashboard.Home, s.runner.Ledger)
+	blockers, err := inbox.ReadBlockers(ctx, s.Dashboard.Home, s.Runner.Ledger)
 	return err != nil || slices.ContainsFunc(s.Repos.All(), func(repo served.Repo) bool {
 		isBlocked := func(loop served.Loop) bool { return blockers.Cause(repo, loop) != "" }
 		return repo.Error != "" || slices.ContainsFunc(repo.Loops, isBlocked)
@@ -216,7 +193,7 @@ func (s *Service) Close() {
 
 // CheckHealth returns nil if the ledger answers and the service is not stopping.
 func (s *Service) CheckHealth(ctx context.Context) error {
-	if _, err := s.runner.Ledger.PauseStore().Reasons(ctx); err != nil {
+	if _, err := s.Runner.Ledger.PauseStore().Reasons(ctx); err != nil {
 		return err
 	}
 	return s.life.ctx.Err()

@@ -9,9 +9,7 @@ import (
 
 	"pawl/internal/config"
 	"pawl/internal/home"
-	"pawl/internal/provider"
 	"pawl/internal/run"
-	"pawl/internal/runner"
 	"pawl/internal/served"
 	"pawl/internal/testenv"
 )
@@ -37,7 +35,7 @@ func TestWhichRunsAreResumed(t *testing.T) {
 		"crashed goal":        {func(r *run.Run) { r.Kind, r.Loop = run.KindGoal, "" }, true},
 		"crashed question":    {func(r *run.Run) { r.Kind, r.Loop = run.KindAsk, "" }, false},
 		"stopped by the user": {func(r *run.Run) { r.Involuntary = false }, false},
-		"resumed too often":   {func(r *run.Run) { r.Resumes = maxResumes }, false},
+		"resumed too often":   {func(r *run.Run) { r.Resumes = MaxResumes }, false},
 		"loop is broken":      {func(r *run.Run) { r.Loop = "broken" }, false},
 		"loop was removed":    {func(r *run.Run) { r.Loop = "removed" }, false},
 		"quota is back":       {waitUntil(now.Add(-time.Minute)), true},
@@ -45,50 +43,9 @@ func TestWhichRunsAreResumed(t *testing.T) {
 	} {
 		r := run.Run{Kind: run.KindLoop, Loop: "valid", Ending: run.Interruption, Involuntary: true}
 		c.change(&r)
-		if got := shouldResume(r, repo, now); got != c.want {
+		duty := Duty{Kind: DutyResume, Owner: repo.Owner(r.Loop)}
+		if got := isResumeDue(r, now) && duty.AppliesTo(repo); got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
-		}
-	}
-}
-
-func TestWhatTheQueueLearnsAboutARun(t *testing.T) {
-	later := time.Now().Add(time.Hour)
-	for name, c := range map[string]struct {
-		run          run.Run
-		wantErr      error
-		wantResumeAt time.Time
-	}{
-		"done":              {run: run.Run{Ending: run.Success}},
-		"running":           {run: run.Run{Ending: run.Ending{Outcome: run.Running}}, wantErr: ErrBusy},
-		"crashed":           {run: run.Run{Ending: run.Interruption, Involuntary: true}, wantErr: errInterrupted},
-		"crashed too often": {run: run.Run{Ending: run.Interruption, Involuntary: true, Resumes: maxResumes}},
-		"out of quota":      {run: run.Run{Ending: run.WaitQuota, ResumeAt: later}, wantResumeAt: later},
-	} {
-		got, err := statusOf(c.run)
-		if !errors.Is(err, c.wantErr) || got.Ending != c.run.Ending || !got.ResumeAt.Equal(c.wantResumeAt) {
-			t.Errorf("%s: got %+v, %v", name, got, err)
-		}
-	}
-}
-
-func TestWhichErrorsAWorkerRetries(t *testing.T) {
-	other := errors.New("other")
-	for name, c := range map[string]struct {
-		err                 error
-		fetched             bool
-		early, outOfRetries bool
-	}{
-		"mistake":     {other, true, false, false},
-		"machine":     {home.MachineError{Err: other}, true, true, true},
-		"unreachable": {other, false, true, false},
-		"missing key": {provider.MissingKeyError{}, true, true, false},
-		"busy loop":   {runner.RefusedError{Cause: other}, true, true, true},
-		"paused loop": {runner.RefusedError{Cause: &run.StopError{Ending: run.SkipPaused}}, true, false, false},
-	} {
-		early := isTransient(c.err, c.fetched, false)
-		late := isTransient(c.err, c.fetched, true)
-		if early != c.early || late != c.outOfRetries {
-			t.Errorf("%s: retried early %t and late %t, want %t and %t", name, early, late, c.early, c.outOfRetries)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package service
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,63 +14,60 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
-	"pawl/internal/schedule"
-	"pawl/internal/served"
 )
 
 const (
+	// MaxResumes is how often one run is resumed automatically.
+	MaxResumes = 10
 	// maxResumeAge is the age beyond which a run is not resumed automatically.
 	maxResumeAge = 32 * 24 * time.Hour
-	// maxResumes is how often one run is resumed automatically.
-	maxResumes = 10
+	// maxOwed limits the runs of one outcome that are examined.
+	maxOwed = 10_000
 	// resumeRetryDelay is the time before a resume that did not start is tried again.
 	resumeRetryDelay = 5 * time.Minute
 	// minAnswerDelay is the least time between two looks for the answer to one question. With many open questions it
 	// grows by answerDelayEach for each, so that together they stay far below a forge's rate limit.
 	minAnswerDelay  = time.Minute
 	answerDelayEach = 15 * time.Second
+	// tendInterval is how often the open pull requests of a loop, or of a repository's goals, are looked at.
+	tendInterval = 5 * time.Minute
 )
 
-// upkeep starts the runs that are due apart from slots: automatic resumes, runs whose question has been answered on
-// the forge, follow-ups, and checks of pull requests that are waiting for CI.
-// Its methods are for one goroutine.
-type upkeep struct {
-	life      *lifetime
-	runner    *runner.Runner
-	repos     *served.Set
-	executor  *executor
-	scheduler *schedule.Scheduler
-	tending   *tending
-	// notBefore has, for each run that was started recently, the time from which it may be started again.
+// Upkeep has the rules for what is due apart from slots, for `pawl serve` and for a fleet alike. Each [Duty] follows
+// from the ledger, so none is lost with a process or a queue.
+type Upkeep struct {
+	life   *lifetime
+	runner *runner.Runner
+	needs  *triedNeeds
+	// once is true for a service that looks only once, and so cannot leave anything for later.
+	once bool
+	// throwaway is true if the ledger may be lost. A loop may then spend only in its slots, each within its share.
+	throwaway bool
+	// notBefore has, for each duty that was started recently, the time from which it may be started again.
 	notBefore map[string]time.Time
 }
 
-func newUpkeep(e *executor, r *runner.Runner, scheduler *schedule.Scheduler, throwaway bool) *upkeep {
-	return &upkeep{
-		life:      e.life,
+func newUpkeep(life *lifetime, r *runner.Runner, throwaway bool) *Upkeep {
+	return &Upkeep{
+		life:      life,
 		runner:    r,
-		repos:     e.repos,
-		executor:  e,
-		scheduler: scheduler,
-		tending:   &tending{life: e.life, ledger: r.Ledger, repos: e.repos, throwaway: throwaway},
+		needs:     &triedNeeds{life: life, ledger: r.Ledger, since: time.Now()},
+		throwaway: throwaway,
 		notBefore: map[string]time.Time{},
 	}
 }
 
-// dueRun is one run for upkeep to start.
-type dueRun struct {
-	// name identifies the run, and appears in the log.
-	name  string
-	owner ledger.RepoLoop
-	kind  schedule.WorkKind
-	// retryDelay is the least time between two starts of the run.
-	retryDelay time.Duration
-	start      runsFunc
+// Starter starts duties.
+type Starter interface {
+	// Accepts reports whether a duty is this starter's business.
+	Accepts(Duty) bool
+	// Start starts a duty in the background, or reports false if it cannot yet.
+	Start(Duty) bool
 }
 
-// startDue ends the runs whose process has died, and starts the runs that are due and not paused.
-// It reports whether any run had to be postponed because the scheduler had no free place.
-func (u *upkeep) startDue() (postponed bool) {
+// StartDue ends the runs whose process has died, and starts the duties of some repositories that are due and not
+// paused. It reports whether any had to be postponed. It must be called from one goroutine.
+func (u *Upkeep) StartDue(repos []string, starter Starter) (postponed bool) {
 	u.life.warn("dead runs could not be ended", u.runner.Reap(u.life.ctx))
 	pauses, err := u.runner.Ledger.PauseStore().Reasons(u.life.ctx)
 	if err != nil {
@@ -79,119 +75,137 @@ func (u *upkeep) startDue() (postponed bool) {
 		return false
 	}
 	maps.DeleteFunc(u.notBefore, func(_ string, at time.Time) bool { return time.Now().After(at) })
-	for _, due := range slices.Concat(u.dueResumes(), u.dueAnswerChecks(), u.duePullRequestChecks(), u.tending.due()) {
-		isPaused := pauses[due.owner] != "" || pauses[ledger.RepoLoop{}] != ""
-		if isPaused || time.Now().Before(u.notBefore[due.name]) {
-			continue
-		}
-		// The scheduler runs one thing at a time for each owner, but goals need not wait for each other.
-		owner := due.owner
-		if owner.Loop == "" {
-			owner.Loop = "goal " + due.name
-		}
-		work := func() { u.life.warn(due.name+" did not start", u.executor.executeAll(owner.Repo, nil, due.start)) }
-		if u.scheduler.Go(owner, due.kind, work) {
-			u.notBefore[due.name] = time.Now().Add(due.retryDelay)
-		} else {
+	for _, duty := range slices.Concat(u.dueResumes(), u.dueAnswerChecks(repos), u.duePullChecks(repos)) {
+		name := duty.String()
+		isPaused := pauses[duty.Owner] != "" || pauses[ledger.RepoLoop{}] != ""
+		switch {
+		case isPaused || time.Now().Before(u.notBefore[name]) || !starter.Accepts(duty):
+		case starter.Start(duty):
+			u.notBefore[name] = time.Now().Add(duty.retryDelay)
+		default:
 			postponed = true
 		}
 	}
 	return postponed
 }
 
-// dueResumes returns the runs that should be resumed automatically.
-func (u *upkeep) dueResumes() []dueRun {
-	var due []dueRun
+// Work returns the function that carries out a duty.
+func (u *Upkeep) Work(d Duty) RunsFunc {
+	ctx := u.life.ctx
+	if d.Kind == DutyTend {
+		req := app.TendRequest{Loop: &d.Owner.Loop, Polling: !u.once}
+		req.ShouldStart = func(digest string) bool { return u.needs.add(d.Owner, digest) }
+		return func(a *app.App, watch runlog.Watcher) ([]run.Run, error) {
+			tended, err := a.Tend(ctx, req, watch)
+			return tended.Runs, err
+		}
+	}
+	return RunFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
+		switch d.Kind {
+		case DutyAnswer:
+			return a.ContinueIfAnswered(ctx, d.Run, watch)
+		case DutyMerge:
+			req := job.Request{Kind: run.KindLoop, Text: d.Owner.Loop, MaintenanceOnly: true, OnlyMerges: true}
+			return a.Run(ctx, req, watch)
+		default:
+			return a.Continue(ctx, job.Continuation{Run: d.Run, Command: intervention.Resume}, watch)
+		}
+	}).AsList
+}
+
+// OwesResume reports whether [Upkeep.StartDue] would resume a run now, as far as the ledger says.
+func (u *Upkeep) OwesResume(r run.Run) (bool, error) {
+	owner := ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}
+	if pause, err := u.runner.Ledger.PauseStore().Active(u.life.ctx, owner); pause != nil || err != nil {
+		return false, err
+	}
+	runs, err := u.resumable(owner, r.Outcome)
+	return slices.ContainsFunc(runs, func(owed run.Run) bool { return owed.ID == r.ID }), err
+}
+
+func (u *Upkeep) dueResumes() (due []Duty) {
 	for _, outcome := range []run.Outcome{run.Interrupted, run.Waiting, run.Halted, run.Errored} {
-		filter := ledger.Filter{Outcome: outcome, Since: time.Now().Add(-maxResumeAge), NotSuperseded: true, Limit: 100}
-		runs, err := u.runner.Ledger.List(u.life.ctx, filter)
+		runs, err := u.resumable(ledger.RepoLoop{}, outcome)
 		u.life.warn("runs could not be read", err)
 		for _, r := range runs {
-			if repo, isServed := u.repos.Lookup(r.Repo); !isServed || !shouldResume(r, repo, time.Now()) {
-				continue
-			}
-			due = append(due, dueRun{
-				name:       fmt.Sprintf("resume %d of %s", r.Resumes+1, r.ID),
-				owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
-				kind:       schedule.Run,
+			due = append(due, Duty{
+				Kind:       DutyResume,
+				Owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
+				Run:        r.ID,
+				resumes:    r.Resumes,
 				retryDelay: resumeRetryDelay,
-				start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-					return a.Continue(u.life.ctx, job.Continuation{Run: r.ID, Command: intervention.Resume}, watch)
-				}).asList,
 			})
 		}
 	}
 	return due
 }
 
-// shouldResume reports whether a service resumes a run of a served repository.
-// The run must be a goal, or belong to a loop that is still declared and valid.
-func shouldResume(r run.Run, repo served.Repo, now time.Time) bool {
-	return isResumeDue(r, now) && (r.Kind == run.KindGoal || repo.HasValidLoop(r.Loop))
+// resumable returns the runs with an outcome that are due to be resumed. An empty field of owner matches all runs.
+func (u *Upkeep) resumable(owner ledger.RepoLoop, outcome run.Outcome) ([]run.Run, error) {
+	now := time.Now()
+	runs, err := u.runner.Ledger.List(u.life.ctx, ledger.Filter{
+		RepoLoop:      owner,
+		Outcome:       outcome,
+		Since:         now.Add(-maxResumeAge),
+		MayResume:     true,
+		NotSuperseded: true,
+		Limit:         maxOwed,
+	})
+	return slices.DeleteFunc(runs, func(r run.Run) bool { return !isResumeDue(r, now) }), err
 }
 
-// isResumeDue reports whether a run was interrupted other than by the user, or has waited long enough for its quota or
-// its cap, and has not been resumed too often.
+// isResumeDue reports whether a goal or a loop's run was interrupted other than by the user, or has waited long enough
+// for its quota, its cap or the end of an outage, and has not been resumed too often.
 func isResumeDue(r run.Run, now time.Time) bool {
-	return r.AutoResumes() && r.ResumeDue(now) && r.Resumes < maxResumes
+	isUnattended := r.Kind == run.KindGoal || r.Kind == run.KindLoop
+	return isUnattended && r.AutoResumes() && r.ResumeDue(now) && r.Resumes < MaxResumes
 }
 
 // dueAnswerChecks returns a check for each question that a run has asked on the forge.
-func (u *upkeep) dueAnswerChecks() []dueRun {
+func (u *Upkeep) dueAnswerChecks(repos []string) (due []Duty) {
 	filter := ledger.Filter{
 		Outcome: run.Waiting,
 		Reason:  run.WaitQuestion.Reason,
 		Since:   time.Now().Add(-maxResumeAge),
-		Limit:   100,
+		Limit:   maxOwed,
 	}
 	runs, err := u.runner.Ledger.List(u.life.ctx, filter)
 	u.life.warn("runs could not be read", err)
-	runs = slices.DeleteFunc(runs, func(r run.Run) bool {
-		repo, isServed := u.repos.Lookup(r.Repo)
-		loop, _ := repo.Loop(r.Loop)
-		// Other runs ask on the forge only in a follow-up, which is a child run.
-		mayAskOnForge := loop.Pattern == run.PatternIssues || r.Parent != ""
-		return r.Pruned || !isServed || loop.Err != nil || !mayAskOnForge
-	})
-	var due []dueRun
 	for _, r := range runs {
-		due = append(due, dueRun{
-			name:       "looking for an answer to " + string(r.ID),
-			owner:      ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop},
-			kind:       schedule.Maintenance,
-			retryDelay: max(minAnswerDelay, time.Duration(len(runs))*answerDelayEach),
-			start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-				return a.ContinueIfAnswered(u.life.ctx, r.ID, watch)
-			}).asList,
-		})
+		if r.Pruned || !slices.Contains(repos, r.Repo) {
+			continue
+		}
+		spec, err := u.runner.Ledger.Spec(u.life.ctx, r.ID)
+		u.life.warn("runs could not be read", err)
+		// Other runs ask on the forge only in a follow-up, which is a child run.
+		if spec.Pattern == run.PatternIssues || r.Parent != "" {
+			due = append(due, Duty{Kind: DutyAnswer, Owner: ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, Run: r.ID})
+		}
+	}
+	for i := range due {
+		due[i].retryDelay = max(minAnswerDelay, time.Duration(len(due))*answerDelayEach)
 	}
 	return due
 }
 
-// duePullRequestChecks returns a run for each pull request that a loop is waiting to merge, or whose merge it is
-// watching.
-func (u *upkeep) duePullRequestChecks() []dueRun {
-	var due []dueRun
-	for _, repo := range u.repos.All() {
-		proposals, err := u.runner.Ledger.ProposalStore().List(u.life.ctx, repo.Key)
+// duePullChecks returns the duties that pull requests call for, those that may merge first. A loop with several pull
+// requests has the same duty several times.
+func (u *Upkeep) duePullChecks(repos []string) []Duty {
+	var merges, tends []Duty
+	for _, key := range repos {
+		proposals, err := u.runner.Ledger.ProposalStore().List(u.life.ctx, key)
 		u.life.warn("pull requests could not be read", err)
 		for _, p := range proposals {
-			if !repo.HasValidLoop(p.Loop) || !pulls.AwaitsCI(p) {
-				continue
+			owner := ledger.RepoLoop{Repo: key, Loop: p.Loop}
+			if pulls.AwaitsCI(p) {
+				merges = append(merges, Duty{Kind: DutyMerge, Owner: owner, retryDelay: pullCheckDelay(p, time.Now())})
 			}
-			due = append(due, dueRun{
-				name:       "checking the pull requests of " + p.Repo + " " + p.Loop,
-				owner:      ledger.RepoLoop{Repo: p.Repo, Loop: p.Loop},
-				kind:       schedule.Maintenance,
-				retryDelay: pullCheckDelay(p, time.Now()),
-				start: runFunc(func(a *app.App, watch runlog.Watcher) (run.Run, error) {
-					req := job.Request{Kind: run.KindLoop, Text: p.Loop, MaintenanceOnly: true, OnlyMerges: true}
-					return a.Run(u.life.ctx, req, watch)
-				}).asList,
-			})
+			if p.Status == run.ProposalOpen && p.Number != 0 && (p.Loop == "" || !u.throwaway) {
+				tends = append(tends, Duty{Kind: DutyTend, Owner: owner, retryDelay: tendInterval})
+			}
 		}
 	}
-	return due
+	return append(merges, tends...)
 }
 
 // pullCheckDelay returns how long to wait before checking a pull request again.

@@ -93,6 +93,7 @@ type Exchange struct {
 // Failure replaces the forge's response to certain requests.
 type Failure struct {
 	// Call selects requests by their method and the last element of their path, as in "GET /issues".
+	// "*" selects all requests.
 	Call string
 	// Status is the status to respond with. If it is zero, the forge's own response is sent.
 	Status int
@@ -133,7 +134,7 @@ func (s *Site) serve(w http.ResponseWriter, r *http.Request, backend http.Handle
 	s.mu.Lock()
 	failure := s.failure
 	s.mu.Unlock()
-	matches := r.Method+" /"+path.Base(r.URL.Path) == failure.Call
+	matches := r.Method+" /"+path.Base(r.URL.Path) == failure.Call || failure.Call == "*"
 	if matches && failure.Meanwhile != nil {
 		failure.Meanwhile()
 	}

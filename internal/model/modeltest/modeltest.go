@@ -54,6 +54,8 @@ type Reply struct {
 	Ping bool `json:"ping"`
 	// Delay is how long the server waits before it responds.
 	Delay time.Duration `json:"delay_ns"`
+	// After, if set, holds the reply back until it is closed.
+	After <-chan struct{} `json:"-"`
 
 	// Status, if set, makes the server respond with Body and Header instead of a model's reply.
 	Status int               `json:"status"`
@@ -240,6 +242,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		Host:     r.Host,
 		Streamed: gjson.GetBytes(body, "stream").Bool() || strings.Contains(r.URL.Path, ":stream"),
 	})
+	if reply.After != nil {
+		select {
+		case <-reply.After:
+		case <-r.Context().Done():
+			return
+		}
+	}
 	select {
 	case <-time.After(reply.Delay):
 	case <-r.Context().Done():
