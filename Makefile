@@ -30,7 +30,7 @@ export PAWL_TEST_GRAPHQL ?= $(GRAPHQL)
 export PAWL_TEST_AXE ?= $(AXE)
 
 .PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: fuzz race generate prices completions release test-package test-install
+.PHONY: linter fuzz race generate prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -115,7 +115,9 @@ $(GRAPHQL):
 	cd $(SERVERS)/graphql && tar -C .. -xzf "$$(npm pack --silent @octokit/graphql-schema@16)" package/schema.graphql
 	rm -r $(SERVERS)/graphql
 
-lint: $(LINT)
+linter: $(LINT)
+
+lint: linter
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 go vet ./internal/sandbox/...
 	$(LINT) run

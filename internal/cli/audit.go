@@ -107,6 +107,9 @@ func showAuditProgress(s *stream, activity string, done float64) {
 
 func printAudit(s *stream, a readiness.Audit) {
 	s.line(s.paint(bold, auditVerdict(a)))
+	if a.Branch != "" {
+		s.labelled(faint, "note", "this commit of "+a.Branch+" is not on the mainline, whose own audit stays in force")
+	}
 	for i, check := range a.Checks {
 		if i == 0 {
 			s.line("\n" + s.paint(headingStyle, "Measured"))
