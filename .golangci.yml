@@ -95,7 +95,8 @@ linters:
             pawl/internal/notify$, pawl/internal/provider$, pawl/internal/pulls$, pawl/internal/query$,
             pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/runner$, pawl/internal/schedule$, pawl/internal/secret$, pawl/internal/served$,
-            pawl/internal/telemetry$, pawl/internal/text$]
+            pawl/internal/telemetry$, pawl/internal/text$, pawl/internal/config$, pawl/internal/history$,
+            pawl/internal/lock$]
           deny: *upward
         query:
           files: ["**/internal/query/*.go", "!$test"]

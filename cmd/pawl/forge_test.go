@@ -59,7 +59,7 @@ func TestALoopRunsAsAGitHubApp(t *testing.T) {
 	u.env = []string{"FORGE_TOKEN=" + site.InstallApp(time.Minute)}
 	site.SetPolicy(forgetest.Policy{Lacks: []string{"actions=write"}, MergeQueue: true})
 
-	report := string(u.output(t, "doctor", "--quick", "--json"))
+	report := u.output(t, "doctor", "--quick", "--json")
 	for _, want := range []string{"as app[bot]", "Actions: write", "has a merge queue"} {
 		if !strings.Contains(report, want) {
 			t.Errorf("doctor does not say %q:\n%s", want, report)

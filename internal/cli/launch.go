@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
-	"pawl/internal/advice"
 
 	"github.com/spf13/cobra"
 
+	"pawl/internal/advice"
 	"pawl/internal/app"
 	"pawl/internal/config"
 	"pawl/internal/gc"

@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"io"
-	"pawl/internal/advice"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"pawl/internal/advice"
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"

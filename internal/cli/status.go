@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"pawl/internal/inbox"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/app"
 	"pawl/internal/home"
+	"pawl/internal/inbox"
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -46,7 +46,9 @@ needs you comes with the commands that deal with it, whatever --since says.`,
 	flags.Func("since", "cover the time since `WHEN`: a day like 2026-01-31, or an age like 3d or 12h (default 24h)",
 		parseInto(&opts.since, parseSince))
 	flags.BoolVar(&opts.refresh, "refresh", false, "first ask the forges for the status of the pull requests")
-	addServerFlag(cmd, env, term, func(ctx context.Context, s server, _ []string) error { return s.status(ctx, opts) }, "since")
+	addServerFlag(cmd, env, term, func(ctx context.Context, s server, _ []string) error {
+		return s.status(ctx, opts)
+	}, "since")
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -41,7 +42,7 @@ func (m *MintedTokens) Get(name string, mint func() (token string, expires time.
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.tokens = append(kept, mintedToken{name, value, expires})
+	m.tokens = slices.Concat(kept, []mintedToken{{name, value, expires}})
 	return value, nil
 }
 

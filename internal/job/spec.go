@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"pawl/internal/git"
 	"slices"
 
 	"pawl/internal/config"
+	"pawl/internal/git"
 	"pawl/internal/run"
 	"pawl/internal/text"
 )

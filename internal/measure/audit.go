@@ -6,14 +6,14 @@ package measure
 import (
 	"cmp"
 	"context"
-	"pawl/internal/git"
-	"pawl/internal/ledger"
 	"slices"
 	"time"
 
 	"pawl/internal/config"
+	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/job"
+	"pawl/internal/ledger"
 	"pawl/internal/project"
 	"pawl/internal/readiness"
 	"pawl/internal/run"

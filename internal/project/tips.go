@@ -3,13 +3,13 @@ package project
 import (
 	"context"
 	"fmt"
-	"pawl/internal/text"
 	"regexp"
 	"strings"
 
 	"pawl/internal/git"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // tipMemo names the memo for a branch. The default branch has the empty name.

@@ -61,7 +61,7 @@ func ParentCap(parent ID, amount Money) Cap {
 // SetParentCap makes the run a child of the run that a cap belongs to, and limits it by that cap.
 func (s *Spec) SetParentCap(c Cap) {
 	own := slices.DeleteFunc(slices.Clone(s.Caps), func(c Cap) bool { return c.Scope == ScopeParent })
-	s.Parent, s.Caps = c.Parent, append(own, c)
+	s.Parent, s.Caps = c.Parent, slices.Concat(own, []Cap{c})
 }
 
 // ParentCap returns the cap that the run shares with its parent, if there is one.

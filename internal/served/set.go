@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"pawl/internal/text"
 	"slices"
 	"sync"
+
+	"pawl/internal/text"
 )
 
 // NotFoundError says that no served repository, loop or run has the given name.

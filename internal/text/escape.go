@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 )
 
 // maxEscape is the length of the longest escape sequence that an [EscapeFilter] removes.
@@ -34,7 +35,7 @@ func (f *EscapeFilter) Write(p []byte) (int, error) {
 	if len(f.held) == 0 && bytes.IndexByte(p, 0x1b) < 0 {
 		return f.w.Write(p)
 	}
-	data := append(f.held, p...)
+	data := slices.Concat(f.held, p)
 	end := len(data)
 	tail := max(0, end-maxEscape)
 	if at := unfinishedEscape.FindIndex(data[tail:]); at != nil {

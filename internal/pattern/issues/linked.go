@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pawl/internal/deliver"
 	"pawl/internal/forge"
@@ -16,11 +17,12 @@ const maxLinkedIssues = 5
 
 // addLinkedIssues adds the issues of the same repository that the posts so far refer to.
 func (b *background) addLinkedIssues(ctx context.Context, w work) error {
-	var written string
+	var written strings.Builder
 	for _, p := range b.posts {
-		written += p.Text + "\n"
+		written.WriteString(p.Text + "\n")
 	}
-	numbers := slices.DeleteFunc(references(w.issue, written), func(n int) bool { return n == w.issue.Number })
+	numbers := references(w.issue, written.String())
+	numbers = slices.DeleteFunc(numbers, func(n int) bool { return n == w.issue.Number })
 	if more := len(numbers) - maxLinkedIssues; more > 0 {
 		numbers = numbers[:maxLinkedIssues]
 		b.leftOut = append(b.leftOut, fmt.Sprintf("only the first %d linked issues are read, and not the other %d",
