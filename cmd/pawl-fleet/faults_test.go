@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
@@ -47,6 +48,7 @@ func TestAFleetNeedsNoNursing(t *testing.T) {
 		"no_worker":      testFleetWithoutWorkers,
 		"schedules":      testScheduleAddedAgain,
 		"lost_state":     testLostStateDirectory,
+		"goals":          testHandedOverGoal,
 		"imported":       testImportedRuns,
 		"conversation":   onGitea(testAnswersAndReviewsOnTheForge),
 	} {
@@ -429,6 +431,35 @@ func testImportedRuns(t *testing.T, c *cluster) {
 	// The loops have run before the move, so they wait for their schedule.
 	if slots, err := c.ledger().SlotStore().List(t.Context(), ledger.RepoLoop{Repo: repo, Loop: "l0"}, 1); len(slots) > 0 {
 		t.Errorf("got the slots %v, %v", slots, err)
+	}
+}
+
+func testHandedOverGoal(t *testing.T, c *cluster) {
+	release := c.holdCall(2, modeltest.Sequence(
+		modeltest.Shell("echo first > lib/notes"), modeltest.Say("Nobody reads this."),
+		modeltest.Use("ask_human", "question", "Which?"), modeltest.Say("Done.")))
+	defer release()
+	admin, repo := c.newMachine("MOCK_KEY="), testenv.Repo(t, shop("L2", 0))
+	admin.pawl("sync", repo)
+	dashboard, token := admin.startDashboard()
+	var id string
+	c.await("the goal to be accepted", patience, func() bool {
+		body := fmt.Sprintf(`{"repo": %q, "text": "Take notes"}`, repo)
+		id = gjson.Get(request(t, http.MethodPost, dashboard+"/api/goals", token, body), "run").Str
+		return id != ""
+	})
+	// The goal outlasts the dashboard, its workflow and its first worker.
+	admin.kill()
+	testenv.Must(t, c.client.TerminateWorkflow(t.Context(), "pawl-run-"+id, "", ""))
+	first := c.newMachine().startWorker()
+	c.awaitCalls(2, patience)
+	first.kill()
+	c.newMachine().startWorker()
+	c.awaitRuns(1, run.Waiting)
+	admin.pawl("answer", id, "That one.")
+	c.awaitRuns(1, run.Done)
+	if diff := admin.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") || len(c.allRuns()) != 1 {
+		t.Errorf("got %d runs, and the diff %s", len(c.allRuns()), diff)
 	}
 }
 
