@@ -41,6 +41,8 @@ func serveLargeHistory(b *testing.B, program string) largeHistory {
 	b.Helper()
 	u := newUser(b, modeltest.Sequence(modeltest.Shell("seq 100"), modeltest.Say(strings.Repeat("Fine. ", 200))), "")
 	u.program = program
+	// The baseline does not know every key of the usual configuration.
+	testenv.Sh(b, u.home, "sed -i /brief/d config.yaml")
 	loops := map[string]string{}
 	for i := range 1000 {
 		loops[fmt.Sprint("l", i)] = fmt.Sprintf("schedule: '%d 0 29 2 *'", i%60)

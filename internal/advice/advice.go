@@ -165,6 +165,8 @@ func (s Situation) continuations() []Step {
 		return nil // A dry run is not stored, and only its own program can continue a run with code in Go.
 	case s.OnlyChildren && (s.Outcome == run.Failed || s.Outcome == run.Violation):
 		return nil
+	case s.Outcome == run.Done && s.URL != "" && s.ProposalStatus.IsSettled():
+		return nil
 	case s.Outcome == run.Done && s.Kind == run.KindGoal && s.Branch != "":
 		return []Step{{s.onRun(intervention.Answer) + ` "TEXT"`, "ask for more on the same branch"}}
 	case s.Outcome == run.Waiting:
