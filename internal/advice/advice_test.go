@@ -55,6 +55,10 @@ func TestNext(t *testing.T) {
 			want: "git diff aaa b; git diff --binary aaa b | git apply",
 		},
 		{name: "pull request", run: run.Run{Ending: done, Branch: "b", URL: "u"}, spec: run.Spec{OpensPullRequest: true}},
+		{
+			name: "merged pull request",
+			run:  run.Run{Ending: done, Kind: run.KindGoal, Branch: "b", URL: "u", ProposalStatus: run.ProposalMerged},
+		},
 		{name: "saved spec", run: run.Run{Ending: done, File: "s.md"}, want: "pawl goal --spec s.md"},
 		{
 			name: "failed change",
