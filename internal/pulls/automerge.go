@@ -127,6 +127,12 @@ func (a AutoMerger) mergeOne(ctx context.Context, pull deliver.Pull) error {
 	if err := m.checkReady(ctx, pull, base); err != nil {
 		return err
 	}
+	// A request that has failed, or still waits, has left the pull request as it was.
+	if runs, err := a.Ledger.OfProposal(ctx, pull.Proposal); err != nil {
+		return err
+	} else if slices.ContainsFunc(runs, run.Run.HadIntervention) {
+		return m.leaveToMaintainers(ctx, pull, "a change to it has been asked for")
+	}
 	onBase, err := a.Checkouts.CheckBase(ctx)
 	if err != nil {
 		return err

@@ -197,6 +197,9 @@ func (r Run) Label() string {
 	}
 }
 
+// HadIntervention reports whether a person has answered, approved, rejected or fixed the run.
+func (r Run) HadIntervention() bool { return r.Interventions > 0 }
+
 // OwnCost is the run's cost without that of its child runs, so that a sum over runs counts each call once.
 func (r Run) OwnCost() Money { return r.Cost - r.ChildrenCost }
 
