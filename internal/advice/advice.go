@@ -145,6 +145,8 @@ func (s Situation) reviewSteps() []Step {
 		}
 	case s.Spec.Strategy == run.Plan:
 		return []Step{{git + " log -p " + s.Base.Short() + ".." + s.Branch, "review it, task by task"}, merge}
+	case base.Commit != s.Base: // A follow-up has moved the base, and has added a commit.
+		return []Step{{git + " log -p " + s.Base.Short() + ".." + s.Branch, "review it"}, merge}
 	default:
 		return []Step{{git + " show " + s.Branch, "review it"}, merge}
 	}

@@ -132,6 +132,7 @@ func (in Inbox) appendReviews(ctx context.Context, needs []Need) ([]Need, error)
 		if err != nil {
 			return nil, err
 		}
+		r.Title = cmp.Or(p.Title, r.Title) // The title of a follow-up does not describe the change.
 		needs = append(needs, in.about(ctx, r, spec, need))
 	}
 	return append([]Need{}, needs...), nil

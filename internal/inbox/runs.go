@@ -45,7 +45,8 @@ func (in Inbox) runs(ctx context.Context) ([]Need, error) {
 		for _, r := range slices.DeleteFunc(runs, needsNobody) {
 			owner := ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}
 			isRepeat := filter.NotSuperseded && r.Loop != "" && seen[owner] && (r.Parent == "" || r.Outcome == run.Skipped)
-			if seen[owner] = true; isRepeat || r.Dismissed {
+			isFollowUp := r.ProposalStatus == run.ProposalOpen // No other run does what it was asked to do.
+			if seen[owner] = seen[owner] || !isFollowUp; isRepeat && !isFollowUp || r.Dismissed {
 				continue
 			}
 			spec, err := in.Ledger.Spec(ctx, r.ID)
@@ -56,7 +57,7 @@ func (in Inbox) runs(ctx context.Context) ([]Need, error) {
 			if err != nil {
 				return nil, err
 			}
-			if redone || in.loopHasMovedOn(ctx, r, spec) {
+			if redone && !isFollowUp || in.loopHasMovedOn(ctx, r, spec) {
 				continue
 			}
 			needs = append(needs, in.about(ctx, r, spec, Need{

@@ -194,6 +194,7 @@ func (b Builder) importFix(
 func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *run.Spec) (run.Commit, error) {
 	repo := b.project.Repo
 	store := b.project.Store()
+	delivered := r.Commit
 	if r.URL != "" {
 		var err error
 		if r.Commit, err = b.lastPushed(ctx, r); err != nil {
@@ -209,6 +210,11 @@ func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *r
 	if r.URL != "" && !store.Descends(ctx, tip, r.Commit) {
 		tip = r.Commit // A push does not move the user's copy of the branch.
 	}
+	if r.URL != "" && tip != delivered {
+		if err := b.followTarget(ctx, r.Base, tip, &spec.Base); err != nil {
+			return "", err
+		}
+	}
 	// If the two differ, the branch still contains uncommitted changes, and the user is warned about them again.
 	if spec.Base.Head == spec.Base.Commit {
 		spec.Base.Head = tip
@@ -217,4 +223,21 @@ func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *r
 	spec.Base.Commit = tip
 	spec.Base.Name = r.Branch
 	return tip, repo.CheckMovable(ctx, r.Branch)
+}
+
+// followTarget records where a pull request leaves its target, if the target has been merged into it since it started
+// from a commit. Otherwise the proof, the judges and the diff would take the target's commits for the agent's work.
+func (b Builder) followTarget(ctx context.Context, start, tip run.Commit, base *run.Base) error {
+	repo, store := b.project.Repo, b.project.Store()
+	target, err := repo.Mainline(ctx, base.Branch)
+	if err != nil {
+		return err
+	}
+	if err := store.Import(ctx, repo, target.Commit); err != nil {
+		return err
+	}
+	if fork := store.MergeBase(ctx, tip, target.Commit); fork != "" && store.Descends(ctx, fork, start) {
+		base.Fork = fork
+	}
+	return nil
 }

@@ -71,7 +71,8 @@ type Filter struct {
 	Reason  run.Reason
 	// NotSuperseded omits the runs that a later run of the same loop has superseded. A child run supersedes none,
 	// and a run that only looks after pull requests supersedes only others like it. A skipped run supersedes if it
-	// found no work, or if its scan worked where the earlier run's had failed.
+	// found no work, or if its scan worked where the earlier run's had failed. Nothing supersedes a run whose change is
+	// open, because what it has done since its delivery was asked for by a person.
 	NotSuperseded bool
 	// MayResume omits the runs that neither broke off nor have a time at which to resume.
 	MayResume bool
@@ -117,7 +118,9 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	}
 	if filter.NotSuperseded {
 		where += `
-			AND (loop = '' OR NOT EXISTS (SELECT 1 FROM runs later
+			AND (loop = '' OR EXISTS (SELECT 1 FROM proposals
+				WHERE proposals.repo = runs.repo AND proposals.branch = runs.branch AND fate = 'open'
+			) OR NOT EXISTS (SELECT 1 FROM runs later
 				WHERE later.repo = runs.repo AND later.loop = runs.loop AND later.started > runs.started
 					AND later.parent = '' AND later.id <> runs.parent AND (NOT later.maintenance OR runs.maintenance)
 					AND (later.outcome <> 'skipped' OR later.reason = 'no-work'

@@ -64,6 +64,10 @@ func WriteDiff(ctx context.Context, s *home.Session, w io.Writer, r runlog.Recor
 			return err
 		}
 	}
+	// A follow-up may have started from a branch into which its target has been merged.
+	if base := r.Spec().Base; base.Commit != r.Base && base.Fork != "" && store.Descends(ctx, r.Checkpoint, base.Fork) {
+		r.Base = base.Fork
+	}
 	secrets, err := project.CheckpointSecrets(ctx, s, r)
 	if err != nil {
 		return err

@@ -163,6 +163,9 @@ func (r *Run) applyVerdict(judged Judged) {
 func (r *Run) applyDelivery(delivered Delivered) {
 	r.Undelivered = false
 	r.File = delivered.File
+	if delivered.Commit != "" {
+		r.URL = "" // A change that could not be pushed is not in the pull request of the run's earlier change.
+	}
 	r.Branch = cmp.Or(delivered.Branch, r.Branch)
 	r.Commit = cmp.Or(delivered.Commit, r.Commit)
 	r.URL = cmp.Or(delivered.URL, r.URL)
