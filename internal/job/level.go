@@ -82,14 +82,18 @@ func (o *Outlooks) earned(
 		tips = append(tips, r.Base)
 	}
 	history := cachedHistory{known: o.descents, open: open}
-	effective, err := readiness.DecideLevel(spec, record, func(required readiness.Requirement) (*readiness.Audit, error) {
+	storedAudit := func(required readiness.Requirement) (*readiness.Audit, error) {
 		stored, err := required.Stored(ctx, l)
 		isValidAt := func(tip run.Commit) bool { return required.CanReuse(ctx, history, stored, tip) }
 		if !slices.ContainsFunc(tips, isValidAt) {
 			return nil, err
 		}
 		return stored, err
-	})
+	}
+	effective, err := readiness.DecideLevel(spec, record, storedAudit)
+	if err == nil && effective.Level == run.L2 && spec.DeclaredLevel == run.L3 {
+		effective.Missing, err = readiness.MissingForL3(spec, record, storedAudit)
+	}
 	return Outlook{EffectiveLevel: effective, HasForge: spec.OpensPullRequest}, err
 }
 

@@ -105,6 +105,12 @@ func DecideLevel(spec run.Spec, record Record, audit func(Requirement) (*Audit, 
 	return allowL3(spec, repository, audit)
 }
 
+// MissingForL3 lists what a loop at L2 needs for L3. Unlike [DecideLevel], it asks for the audits in any case.
+func MissingForL3(spec run.Spec, record Record, audit func(Requirement) (*Audit, error)) ([]string, error) {
+	audited, err := allowL3(spec, Subject{Repo: spec.Repo, Setup: spec.Setup, Gates: spec.Gates}, audit)
+	return append(missingFromLoop(spec, record), audited.Missing...), err
+}
+
 // allowL3 checks the two audits that L3 needs: one of the whole repository, and one of the loop's paths.
 func allowL3(spec run.Spec, repository Subject, audit func(Requirement) (*Audit, error)) (EffectiveLevel, error) {
 	required := Requirement{Subject: repository, Level: run.L3}

@@ -65,6 +65,15 @@ func TestEveryRequirementOfL3IsEnforced(t *testing.T) {
 	}
 }
 
+func TestWhatL3NeedsOfTheAuditIsListedWithWhatItNeedsOfTheLoop(t *testing.T) {
+	audit := auditForL3()
+	audit.Score = 79
+	got, err := MissingForL3(specForL3(), Record{Merged: 9}, func(Requirement) (*Audit, error) { return &audit, nil })
+	if err != nil || len(got) != 2 || !strings.Contains(got[0], "has 9") || !strings.Contains(got[1], "a score of 80") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestAnAuditDatedInTheFutureIsNotCurrent(t *testing.T) {
 	required := Requirement{Level: run.L3}
 	if !required.isCurrent(&Audit{Commit: "c", At: time.Now()}, "c") {
