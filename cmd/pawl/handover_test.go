@@ -128,6 +128,7 @@ func TestQueuedGoalsSurviveAKillOfTheClientAndOfTheServer(t *testing.T) {
 	follower.Stdout, follower.Stderr = &printed, &printed
 	testenv.Must(t, follower.Start())
 	s.await("/api/runs", "#.reason", `["queued",""]`)
+	l.expect(0, []string{"status"}, "Multiply second  queued")
 	unwanted := l.detach("Multiply third")
 	l.expect(0, []string{"stop", unwanted}, "pawl resume "+unwanted+" --server")
 

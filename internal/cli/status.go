@@ -143,6 +143,8 @@ func printRunList(s *stream, heading string, runs []run.Run) {
 		result := cmp.Or(r.URL, r.Branch, r.File, r.WorkURL)
 		if r.ProposalStatus.IsSettled() {
 			result += " (" + string(r.ProposalStatus) + ")"
+		} else if r.Ending == run.Queued {
+			result = string(r.Reason)
 		}
 		what := path.Base(r.Repo) + ", " + text.FirstLine(r.Label(), 60)
 		rows[i] = row{{text: string(r.ID)}, {text: shortSpend(r), style: faint}, {text: what}, {text: result}}

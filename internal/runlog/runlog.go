@@ -56,8 +56,8 @@ func (r Record) SpentCaps(now time.Time) []run.Cap {
 	})
 }
 
-// ActiveTime returns for how long the run has been running, without the time between an end and the next resume. It
-// reports false if that is no longer known.
+// ActiveTime returns for how long the run has been running, without the time in a queue or between an end and the
+// next resume. It reports false if that is no longer known.
 func (r Record) ActiveTime(now time.Time) (time.Duration, bool) {
 	if len(r.Events) == 0 {
 		return r.Ended.Sub(r.Started), r.Resumes == 0 && !r.Ended.IsZero()
@@ -70,7 +70,8 @@ func (r Record) ActiveTime(now time.Time) (time.Duration, bool) {
 		if active && !ended.Involuntary {
 			total += event.At.Sub(last)
 		}
-		last, active = event.At, !isEnd
+		_, isQueued := event.Data.(run.Enqueued)
+		last, active = event.At, !isEnd && !isQueued
 	}
 	if active {
 		total += now.Sub(last)

@@ -23,6 +23,12 @@ func TestActiveTimeLeavesOutWaiting(t *testing.T) {
 			t.Errorf("after %d events: got %s, want %d minutes", count, got, want)
 		}
 	}
+	queued := []run.Event{at(0, run.Admitted{}), at(0, run.Enqueued{}), at(600, run.Resumed{})}
+	for count, want := range map[int]time.Duration{2: 0, 3: 4} {
+		if got, _ := (Record{Events: queued[:count]}).ActiveTime(now); got != want*time.Minute {
+			t.Errorf("after %d events of a queued goal: got %s, want %d minutes", count, got, want)
+		}
+	}
 	if _, known := (Record{Run: run.Run{Resumes: 1, Ended: now}}).ActiveTime(now); known {
 		t.Error("the time of a pruned run that was resumed is known")
 	}
