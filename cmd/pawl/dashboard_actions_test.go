@@ -203,30 +203,37 @@ func TestAnActionAppliesOnlyToTheStateThatWasSeen(t *testing.T) {
 func TestAStaleTabCannotApprove(t *testing.T) {
 	testenv.Integration(t)
 	t.Parallel()
-	u := newUser(t, obedient, "")
+	held := make(chan struct{})
+	release := sync.OnceFunc(func() { close(held) })
+	defer release()
+	u := newUser(t, func(r modeltest.Request) modeltest.Reply {
+		if strings.Contains(r.NewText(), "Ask me later") {
+			<-held
+		}
+		return obedient(r)
+	}, "")
 	page := u.goal(t, "Ask me")
 	s := u.serve(t)
 	b := openBrowser(t, s)
-	moveOn := func(text, reason string) {
-		s.post("/api"+page+"/answer", `{"text": "`+text+`"}`)
-		s.await("/api"+page, "reason", reason)
-		b.see("The run has moved on", "waiting · "+reason)
-	}
 	b.open(page)
-	moveOn("Weaken the test.", "tests-changed")
+	s.post("/api"+page+"/answer", `{"text": "Weaken the test."}`)
+	b.see("The run has moved on", "waiting · tests-changed")
 	b.click("Approve")
 	b.see("Conflict", "has changed since you saw it")
 	if got := s.field(page, "[reason,branch]"); got != `["tests-changed",""]` {
 		t.Fatalf("the stale tab has left the run as %s", got)
 	}
 
-	// The user can ask for the new buttons, and keeps what they have typed.
+	// The user can ask for the new buttons, and keeps what they have typed, even while the run has no buttons.
 	b.click("Go back, and see the present state")
 	b.typeIn("#decide textarea", "Multiply instead.")
 	b.await(`document.activeElement.value === "Multiply instead."`)
-	moveOn("Ask me first.", "question")
+	s.post("/api"+page+"/answer", `{"text": "Ask me later."}`)
 	b.click("Show what it needs now")
+	b.await(`!document.querySelector("#decide")`)
+	release()
 	b.see("The agent gets your text, and continues.")
+	b.click("#decide textarea")
 	b.await(`document.activeElement.value === "Multiply instead."`)
 	b.leaveBy(func() { b.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl))) })
 	s.await("/api"+page, `events.#(data.text=="Multiply instead.").kind`, "intervened")

@@ -115,6 +115,10 @@ func continueRun(actions *service.Actions, command intervention.Command) action 
 		if command == intervention.Resume && in.Text != "" && !isAPI(r) {
 			command = intervention.Answer // The page has one button to resume, with or without a hint.
 		}
+		if in.Text != "" && !isAPI(r) && (command == intervention.Approve || command == intervention.Reject) {
+			return actionResult{}, errors.New("nothing was done, because only the first button sends your text: " +
+				"use that button, or leave the field empty")
+		}
 		continuation, err := in.continuation(runID(r), command)
 		if err != nil {
 			return actionResult{}, err

@@ -29,8 +29,11 @@ type runPage struct {
 	Checks []gateCheck
 	// BaseIsCached means that the results on the base come from an earlier run.
 	BaseIsCached bool
-	// Requests lists what the run was asked to do: its goal, and then each follow-up.
-	Requests []string
+	// Prompt is what the run was asked to do, and FollowUps are the changes that the user has asked for since.
+	Prompt    string
+	FollowUps []string
+	// Start describes the base from which the run first started.
+	Start string
 }
 
 // gateCheck is one gate's evidence.
@@ -44,9 +47,7 @@ type gateCheck struct {
 // newRunPage returns a record's page, without entries for the first hidden events.
 func newRunPage(record runlog.Record, around query.Surroundings, hidden int) runPage {
 	page := runPage{Record: record, Surroundings: around, Stages: progressOf(record), Hidden: hidden}
-	if prompt := record.Spec().Prompt; prompt != "" {
-		page.Requests = []string{prompt}
-	}
+	page.Prompt = record.Spec().Prompt
 	rewound := -1 // The events before this index were copied from another run.
 	for i, event := range record.Events {
 		if _, ok := event.Data.(run.Rewound); ok {
@@ -57,6 +58,10 @@ func newRunPage(record runlog.Record, around query.Surroundings, hidden int) run
 	lastCalls := map[string][]run.ToolCall{} // The key is the name of a task.
 	for i, event := range record.Events {
 		switch data := event.Data.(type) {
+		case run.Admitted:
+			if steps == 0 {
+				page.Start = data.Spec.Base.Name
+			}
 		case run.Planned:
 			page.Plan = data.Tasks
 		case run.Replied:
@@ -64,7 +69,7 @@ func newRunPage(record runlog.Record, around query.Surroundings, hidden int) run
 			lastCalls[event.Task] = data.Calls
 		case run.Intervened:
 			if data.Action == run.FollowUp {
-				page.Requests = append(page.Requests, data.Text)
+				page.FollowUps = append(page.FollowUps, data.Text)
 			}
 		}
 		if i >= hidden {
@@ -119,6 +124,13 @@ func (read reader) runPage(r *http.Request) (runPage, error) {
 		return newRunPage(record, around, 0), err
 	}
 	return newRunPage(record, around, max(0, len(record.Events)-maxEntries)), err
+}
+
+// UnexplainedFailures returns the tests that fail without the change, and of which the proof has only the names.
+func (p runPage) UnexplainedFailures() []string {
+	return slices.DeleteFunc(slices.Clone(p.Proof.FailedBefore), func(name string) bool {
+		return slices.ContainsFunc(p.Proof.Failures, func(f run.ProofFailure) bool { return f.Name == name })
+	})
 }
 
 // HasChange reports whether the run has changed files that can still be shown.

@@ -248,7 +248,7 @@ func everyKindOfEvent() runlog.Record {
 	}
 	call := run.ToolCall{ID: "c1", Name: "read", Input: json.RawMessage(`{"path": "a\"b.go"}`)}
 	record := testRecord(run.Ending{Outcome: run.Running},
-		run.Admitted{Spec: run.Spec{Prompt: "A goal, at length"}},
+		run.Admitted{Spec: run.Spec{Prompt: "A goal, at length", Base: run.Base{Name: "origin/next"}}},
 		run.Scanned{Findings: "One TODO" + strings.Repeat(" and more", maxEntryText)},
 		run.Reported{},
 		run.Applied{Included: []string{"left-pad"}},
@@ -283,6 +283,8 @@ func everyKindOfEvent() runlog.Record {
 		run.Rewound{From: "r0"},
 		run.Replied{Bill: run.Bill{Cost: 1}},
 		run.Intervened{Action: run.FollowUp, Text: "And more."},
+		run.Admitted{Spec: run.Spec{Prompt: "A goal, at length", Base: run.Base{Name: "pawl/a-goal"}}},
+		run.Intervened{Action: run.FollowUp, Text: "And less."},
 		run.ChildEnded{ChildRun: run.ChildRun{ID: "r2", Title: "Add a cart", Ending: run.Success}},
 		run.Noted{Text: "A note."},
 	)
@@ -309,6 +311,7 @@ func runSamples() []sample {
 		Faults:      run.ProofFaults{Survivors: []run.Survivor{{Path: "a.go", Line: 3, Change: "< became <="}}},
 		Notes:       []string{"The time ran out."},
 	}
+	done.Proof.FailedBefore = []string{"TestA", "TestB", "TestD"}
 	done.ChangedTests = []string{"a_test.go"}
 
 	waiting := testRecord(run.WaitApproval, append(conversation, run.Planned{Tasks: []run.PlanItem{{ID: "a"}}})...)
@@ -356,11 +359,13 @@ func runSamples() []sample {
 			">Stop<", `aria-current="step">work<`, "One TODO", "left-pad", "not enforced: memory", "npm ci",
 			"test is red", "overloaded", ">length<", ">step 2<", "<strong>Reading</strong>", "path: a&#34;b.go",
 			"went from red to green", "yes: it is tidy", "&lt;b&gt;Look again.", `<span class="tag quiet">a</span>`,
-			"A goal, at length Then: And more.", ">go test<", ">ok shop<", "1 fixed", "TestFixed", ">inherited<",
+			"from origin/next", ">A goal, at length<", ">And more. Then: And less.<",
+			">go test<", ">ok shop<", "1 fixed", "TestFixed", ">inherited<",
 			"Read all of it", "&lt;$0.01"),
 		newSample("run", newRunPage(done, query.Surroundings{}, 2),
 			"Ask for a change", ">Rewind<", "<strong>done</strong>", "Show 2 earlier events", "live?after=3",
-			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;="),
+			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;=",
+			"1 more failed before", "TestD"),
 		newSample("run", newRunPage(waiting, query.Surroundings{}, 0), ">Approve<", "approval.<div", "Is this *right*?", "carries out the plan"),
 		newSample("run", newRunPage(halted, query.Surroundings{}, 0), "A hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
 		newSample("run", newRunPage(judged, query.Surroundings{}, 0), ">issues: A goal</span>", "Overrule the judge", `href="/runs/r0"`),

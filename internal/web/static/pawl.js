@@ -15,6 +15,8 @@ let aimed = null;
 const pending = new Map();
 // Whether a form has been sent, so that the browser is about to leave the page.
 let leaving = false;
+// What the user had typed in a decision that was replaced, by the field's selector, until there is such a field again.
+const unsent = new Map();
 
 // What the user has opened or typed is kept, and so is the field that makes a form take effect only once.
 const keepUserState = {
@@ -80,20 +82,33 @@ function applyPending() {
     else if (tryUpdate(region, html)) pending.delete(id);
     else held = true;
   }
+  restoreUnsent();
   notice("outdated", outdated);
   notice("held", held && !outdated);
+}
+
+function restoreUnsent() {
+  for (const [selector, text] of unsent) {
+    const field = document.querySelector(selector);
+    if (!field) continue;
+    field.value = text;
+    field.closest("details")?.setAttribute("open", "");
+    unsent.delete(selector);
+  }
 }
 
 // showNewDecision replaces an outdated decision, and carries over what the user has typed.
 function showNewDecision() {
   const region = document.querySelector(".outdated");
-  const typed = region.querySelector("textarea")?.value ?? "";
+  for (const selector of ["#decide textarea", "#rewind textarea"]) {
+    const text = region.querySelector(selector)?.value;
+    if (text) unsent.set(selector, text);
+  }
   region.innerHTML = pending.get(region.id);
-  const field = region.querySelector("textarea");
-  if (field) field.value = typed;
   applyPending();
   scrollTo(0, 0);
-  (region.querySelector("textarea, summary") ?? byId("main")).focus();
+  const field = [...region.querySelectorAll("textarea")].find((textarea) => textarea.checkVisibility());
+  (field ?? region.querySelector("summary") ?? byId("main")).focus();
 }
 
 function aim(control) {
