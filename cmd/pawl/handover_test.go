@@ -86,11 +86,13 @@ func TestAGoalIsHandedToAServerAndSteeredFromAnotherMachine(t *testing.T) {
 	l.expect(0, []string{"show", id}, "queued", "write test.sh", "delivered as the branch")
 	l.expect(0, []string{"show", id, "--diff"}, "+exit 0")
 	l.expect(0, []string{"dismiss", id}, "is dismissed")
-	if files := testenv.Sh(t, u.repo, "git ls-tree --name-only "+s.field("/runs/"+id, "branch")); strings.Contains(files, ".txt") {
+	files := testenv.Sh(t, u.repo, "git ls-tree --name-only "+s.field("/runs/"+id, "branch"))
+	if strings.Contains(files, ".txt") {
 		t.Errorf("the goal has started from the working tree: %s", files)
 	}
 
-	named := gjson.Parse(l.expect(0, []string{"goal", "Multiply", "--branch", "other", "--gate", "test -f other.txt", "--json"}))
+	named := gjson.Parse(l.expect(0,
+		[]string{"goal", "Multiply", "--branch", "other", "--gate", "test -f other.txt", "--json"}))
 	if named.Get("[gates.0.run,resumes]").Raw != `["test -f other.txt",0]` {
 		t.Errorf("got %s", named)
 	}
@@ -198,7 +200,8 @@ func TestAServersGoalOpensAPullRequest(t *testing.T) {
 	testenv.Sh(t, u.repo, "git switch -qc other; git commit -q --allow-empty -m Unpushed")
 	u.env = []string{"FORGE_TOKEN=" + site.Token}
 	l := newLaptop(t, u.serve(t))
-	testenv.Sh(t, l.dir, "git init -q clone; git -C clone commit -q --allow-empty -m A; git -C clone remote add origin "+site.Remote())
+	testenv.Sh(t, l.dir, "git init -q clone; git -C clone commit -q --allow-empty -m A; "+
+		"git -C clone remote add origin "+site.Remote())
 	l.dir += "/clone"
 	done := gjson.Parse(l.expect(0, []string{"goal", "Multiply", "--pr", "--json"}))
 	if done.Get("url").Str == "" || done.Get("base").Str != testenv.Sh(t, u.repo, "git rev-parse main") {
@@ -217,7 +220,8 @@ func TestTheServerSpeaksHTTPS(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	testenv.Must(t, err)
 	u := newUser(t, obedient, "")
-	u.writeHomeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
+	u.writeHomeFile(t, "cert.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
 	u.writeHomeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	s := u.serve(t, "--tls-cert", u.home+"/cert.pem", "--tls-key", u.home+"/key.pem")
 
@@ -234,7 +238,8 @@ func TestTheServerSpeaksHTTPS(t *testing.T) {
 	if cookies := resp.Cookies(); len(cookies) != 1 || !cookies[0].Secure {
 		t.Errorf("the cookies are %v", cookies)
 	}
-	if _, exited := errors.AsType[*exec.ExitError](u.command(t.Context(), "serve", "--tls-cert", "cert.pem").Run()); !exited {
+	withoutKey := u.command(t.Context(), "serve", "--tls-cert", "cert.pem")
+	if _, exited := errors.AsType[*exec.ExitError](withoutKey.Run()); !exited {
 		t.Error("a certificate without a key was accepted")
 	}
 }

@@ -167,7 +167,8 @@ func (s server) chooseRepo(ctx context.Context, env *environment) (string, error
 	if notInRepo != nil && len(names) == 1 {
 		return names[0], nil
 	}
-	return "", fmt.Errorf("choose one of the server's repositories with --repo: %s", cmp.Or(strings.Join(names, ", "), "none"))
+	choices := cmp.Or(strings.Join(names, ", "), "none")
+	return "", fmt.Errorf("choose one of the server's repositories with --repo: %s", choices)
 }
 
 func (s server) continueRun(ctx context.Context, c job.Continuation) error {

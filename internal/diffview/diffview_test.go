@@ -25,15 +25,16 @@ var roomy = Options{Lines: 100, LinesPerFile: 100}
 // format shows each line as "old new text", with the kind of each token in brackets.
 func format(file File) (lines []string) {
 	for _, line := range file.Lines {
-		s := fmt.Sprint(line.Old, " ", line.New, " ")
+		var s strings.Builder
+		s.WriteString(fmt.Sprint(line.Old, " ", line.New, " "))
 		for _, token := range line.Tokens {
 			if token.Kind == "" {
-				s += token.Text
+				s.WriteString(token.Text)
 			} else {
-				s += fmt.Sprintf("[%s %s]", token.Kind, token.Text)
+				s.WriteString(fmt.Sprintf("[%s %s]", token.Kind, token.Text))
 			}
 		}
-		lines = append(lines, s+strings.Join(line.Faults, ""))
+		lines = append(lines, s.String()+strings.Join(line.Faults, ""))
 	}
 	return lines
 }
@@ -91,12 +92,12 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 		{Options{Lines: 100, LinesPerFile: 100, Only: "c"}, "a 0+31 b 0+31 c 31+0 "},
 	} {
 		diff := readChange(t, map[string]string{"x": ""}, script, c.options)
-		var got string
+		var got strings.Builder
 		for _, f := range diff.Files {
-			got += fmt.Sprintf("%s %d+%d ", f.Path, len(f.Lines), f.Omitted)
+			got.WriteString(fmt.Sprintf("%s %d+%d ", f.Path, len(f.Lines), f.Omitted))
 		}
-		if got != c.want || diff.Added != 90 || !diff.IsCut() {
-			t.Errorf("got %q with %d added lines, want %q", got, diff.Added, c.want)
+		if got.String() != c.want || diff.Added != 90 || !diff.IsCut() {
+			t.Errorf("got %q with %d added lines, want %q", got.String(), diff.Added, c.want)
 		}
 	}
 }
@@ -109,7 +110,8 @@ func TestALongLineIsRedactedAndThenCut(t *testing.T) {
 	diff, err := Read(strings.NewReader("diff --git a/a b/a\n@@ -0,0 +1,2 @@\n+"+long+"\n+next\n"), options)
 	testenv.Must(t, err)
 	lines := format(diff.Files[0])
-	if len(lines) != 3 || !strings.HasSuffix(lines[1], "a[x]bbb") || !diff.Files[0].Lines[1].Cut || lines[2] != "0 2 next" {
+	if len(lines) != 3 || !strings.HasSuffix(lines[1], "a[x]bbb") || !diff.Files[0].Lines[1].Cut ||
+		lines[2] != "0 2 next" {
 		t.Errorf("got %.80q", lines)
 	}
 }

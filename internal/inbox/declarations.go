@@ -35,7 +35,8 @@ type localReading struct {
 	at    time.Time
 }
 
-// NewDeclarations returns declarations that come from a service's readings, and for any other repository from its clone.
+// NewDeclarations returns declarations that come from a service's readings, and for any other repository from its
+// clone.
 func NewDeclarations(h *home.Home, repos *served.Set) *Declarations {
 	return &Declarations{home: h, served: repos, local: map[string]localReading{}, committed: map[string]bool{}}
 }

@@ -3,10 +3,10 @@ package inbox
 import (
 	"cmp"
 	"context"
-	"pawl/internal/config"
 	"slices"
 	"time"
 
+	"pawl/internal/config"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )

@@ -3,11 +3,11 @@ package job
 import (
 	"context"
 	"fmt"
-	"pawl/internal/git"
-	"pawl/internal/home"
 	"slices"
 
 	"pawl/internal/config"
+	"pawl/internal/git"
+	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/project"
 	"pawl/internal/provider"

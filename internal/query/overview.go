@@ -2,8 +2,8 @@ package query
 
 import (
 	"context"
-	"pawl/internal/inbox"
 
+	"pawl/internal/inbox"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/served"

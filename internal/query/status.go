@@ -2,13 +2,13 @@ package query
 
 import (
 	"context"
-	"pawl/internal/inbox"
-	"pawl/internal/served"
 	"slices"
 	"time"
 
+	"pawl/internal/inbox"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/served"
 	"pawl/internal/text"
 )
 

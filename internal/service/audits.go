@@ -3,10 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
-	"pawl/internal/query"
 	"sync"
 
 	"pawl/internal/measure"
+	"pawl/internal/query"
 	"pawl/internal/readiness"
 	"pawl/internal/served"
 )

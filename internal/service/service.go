@@ -17,10 +17,10 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"pawl/internal/inbox"
 	"slices"
 
 	"pawl/internal/home"
+	"pawl/internal/inbox"
 	"pawl/internal/query"
 	"pawl/internal/queue"
 	"pawl/internal/run"

@@ -91,7 +91,9 @@ func wantsDelivered(r *http.Request, record runlog.Record) bool {
 	return r.URL.Query().Get("of") == "delivered" && record.Commit != ""
 }
 
-func (read reader) readDiff(ctx context.Context, record runlog.Record, options diffview.Options) (diffview.Diff, error) {
+func (read reader) readDiff(
+	ctx context.Context, record runlog.Record, options diffview.Options,
+) (diffview.Diff, error) {
 	options.Redact = read.secrets.Redact // The page cannot be redacted as a whole, because markup splits the lines.
 	if record.Proof != nil {
 		options.Survivors = record.Proof.Faults.Survivors

@@ -7,8 +7,6 @@ import (
 	"html/template"
 	"math"
 	"path"
-	"pawl/internal/runlog"
-	"pawl/internal/served"
 	"strings"
 	"time"
 
@@ -17,6 +15,8 @@ import (
 
 	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
+	"pawl/internal/served"
 	"pawl/internal/stats"
 	"pawl/internal/text"
 )

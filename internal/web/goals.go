@@ -16,7 +16,8 @@ import (
 )
 
 // errGoalTooLarge says that the body of a goal's request is past [maxBodySize].
-var errGoalTooLarge = fmt.Errorf("a goal may have at most %d KiB: commit long material, and refer to it", maxBodySize>>10)
+var errGoalTooLarge = fmt.Errorf("a goal may have at most %d KiB: commit long material, and refer to it",
+	maxBodySize>>10)
 
 // explainBodyError returns the error for a goal's body that could not be read.
 func explainBodyError(err error) error {

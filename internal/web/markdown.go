@@ -78,7 +78,9 @@ var itemNumber = regexp.MustCompile(`^\s*(\d+)[.)]`)
 // numberedItemParser gives each item of a list the number that it has in the text.
 type numberedItemParser struct{ parser.BlockParser }
 
-func (p numberedItemParser) Open(parent ast.Node, reader gtext.Reader, context parser.Context) (ast.Node, parser.State) {
+func (p numberedItemParser) Open(
+	parent ast.Node, reader gtext.Reader, context parser.Context,
+) (ast.Node, parser.State) {
 	line, _ := reader.PeekLine()
 	item, state := p.BlockParser.Open(parent, reader, context)
 	if number := itemNumber.FindSubmatch(line); item != nil && number != nil {

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"math"
 	"net/http"
-	"pawl/internal/ledger"
 	"slices"
 
+	"pawl/internal/ledger"
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/served"

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"pawl/internal/secret"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/secret"
 	"pawl/internal/served"
 	"pawl/internal/service"
 	"pawl/internal/text"
@@ -148,7 +148,7 @@ func parseRunFilter(params url.Values) (ledger.Filter, error) {
 	return filter, err
 }
 
-// timeParam returns a query parameter that must be a time, or a day in UTC. The time is zero if the parameter is absent.
+// timeParam returns a query parameter that must be a time, or a day in UTC. It is zero if the parameter is absent.
 func timeParam(params url.Values, name string) (time.Time, error) {
 	value := params.Get(name)
 	if value == "" {
@@ -159,6 +159,7 @@ func timeParam(params url.Values, name string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("`%s` must be a day like 2026-01-31, or an RFC 3339 time like a run's `started`, not %q",
+	return time.Time{}, fmt.Errorf(
+		"`%s` must be a day like 2026-01-31, or an RFC 3339 time like a run's `started`, not %q",
 		name, text.FirstLine(value, 60))
 }

@@ -8,12 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"pawl/internal/run"
-	"pawl/internal/service"
 	"strings"
 
 	"pawl/internal/home"
+	"pawl/internal/run"
 	"pawl/internal/served"
+	"pawl/internal/service"
 	"pawl/internal/text"
 )
 

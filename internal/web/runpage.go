@@ -3,12 +3,12 @@ package web
 import (
 	"fmt"
 	"net/http"
-	"pawl/internal/query"
-	"pawl/internal/text"
 	"slices"
 
+	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 

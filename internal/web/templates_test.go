@@ -6,15 +6,15 @@ import (
 	"html/template"
 	"maps"
 	"net/url"
-	"pawl/internal/advice"
-	"pawl/internal/diffview"
-	"pawl/internal/inbox"
 	"slices"
 	"strings"
 	"testing"
 	"text/template/parse"
 	"time"
 
+	"pawl/internal/advice"
+	"pawl/internal/diffview"
+	"pawl/internal/inbox"
 	"pawl/internal/ledger"
 	"pawl/internal/query"
 	"pawl/internal/readiness"
@@ -59,7 +59,8 @@ func TestEveryBranchOfEveryTemplateRenders(t *testing.T) {
 }
 
 func TestEventsWithoutAnEntryLeaveTheListEmpty(t *testing.T) {
-	page := newRunPage(testRecord(run.Success, run.Admitted{}, run.Scanned{}, run.Prepared{}, run.Verified{}), query.Surroundings{}, 0)
+	record := testRecord(run.Success, run.Admitted{}, run.Scanned{}, run.Prepared{}, run.Verified{})
+	page := newRunPage(record, query.Surroundings{}, 0)
 	if html, err := execute(testRenderer(t).pages["run"], "entries", page); html != "" || err != nil {
 		t.Errorf("got %q, %v", html, err)
 	}
@@ -366,12 +367,17 @@ func runSamples() []sample {
 			"Ask for a change", ">Rewind<", "<strong>done</strong>", "Show 2 earlier events", "live?after=3",
 			"<b>Proven:</b> a test fails.", "&lt;b&gt;got 5", "<code>a.go:3</code> &lt; became &lt;=",
 			"1 more failed before", "TestD"),
-		newSample("run", newRunPage(waiting, query.Surroundings{}, 0), ">Approve<", "approval.<div", "Is this *right*?", "carries out the plan"),
-		newSample("run", newRunPage(halted, query.Surroundings{}, 0), "A hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
-		newSample("run", newRunPage(judged, query.Surroundings{}, 0), ">issues: A goal</span>", "Overrule the judge", `href="/runs/r0"`),
-		newSample("run", newRunPage(parent, query.Surroundings{CurrentChildren: parent.Children}, 0), `href="/runs/r2"`, "not started"),
+		newSample("run", newRunPage(waiting, query.Surroundings{}, 0),
+			">Approve<", "approval.<div", "Is this *right*?", "carries out the plan"),
+		newSample("run", newRunPage(halted, query.Surroundings{}, 0),
+			"A hint", ">Resume<", "budget_usd", "not verified", "unfinished"),
+		newSample("run", newRunPage(judged, query.Surroundings{}, 0),
+			">issues: A goal</span>", "Overrule the judge", `href="/runs/r0"`),
+		newSample("run", newRunPage(parent, query.Surroundings{CurrentChildren: parent.Children}, 0),
+			`href="/runs/r2"`, "not started"),
 		newSample("run", newRunPage(interview, query.Surroundings{}, 0), "<h2> Report", "># Spec</pre>"),
-		newSample("run", newRunPage(runlog.Record{Run: pruned}, query.Surroundings{}, 0), "past its retention", `"/loops/shop/deps"`),
+		newSample("run", newRunPage(runlog.Record{Run: pruned}, query.Surroundings{}, 0),
+			"past its retention", `"/loops/shop/deps"`),
 	}
 }
 
@@ -412,7 +418,8 @@ func diffSamples(t *testing.T) []sample {
 	later := run.Run{ID: "r1", Ending: run.FailGate, Commit: "c1", Checkpoint: "c2"}
 	cut := change{Run: later, Diff: read(diffview.Options{Lines: 3, LinesPerFile: 3})}
 	cut.MoreFiles = 7
-	one := change{Run: later, OfDelivered: true, Only: "b", Diff: read(diffview.Options{Lines: 1, LinesPerFile: 1, Only: "b"})}
+	one := change{Run: later, OfDelivered: true, Only: "b"}
+	one.Diff = read(diffview.Options{Lines: 1, LinesPerFile: 1, Only: "b"})
 	return []sample{
 		newSample("diff", change{}, "has not changed any files"),
 		newSample("diff", cut, `<span class="keyword">if</span> &lt;b&gt;`, `\u202e`, "&lt; became &lt;=", "7 more files",
