@@ -51,14 +51,9 @@ func (f failures) areFinal(isTransient bool, workers []string) bool {
 // fetchError says that a repository could not be fetched.
 type fetchError struct{ error }
 
-// isTransient reports whether an error that kept a run from starting may not happen a moment later.
+// isTransient reports whether an error that kept a run from starting may not happen later, or on another worker.
 func isTransient(err error) bool {
 	_, unfetched := errors.AsType[fetchError](err)
-	return unfetched || isLocal(err) || deliver.IsOutage(err)
-}
-
-// isLocal reports whether an error that kept a run from starting says something about this machine.
-func isLocal(err error) bool {
 	_, ofMachine := errors.AsType[home.MachineError](err)
-	return ofMachine || provider.IsMissingKey(err)
+	return unfetched || ofMachine || provider.IsMissingKey(err) || deliver.IsOutage(err)
 }

@@ -120,7 +120,7 @@ func (a *attempt) doDuty(ctx context.Context, kind service.DutyKind) error {
 	}
 	duty := service.Duty{Kind: kind, Owner: a.owner, Run: a.item.Run}
 	refusal, err := a.try(false, duty.AppliesTo, a.service.Upkeep.Work(duty))
-	if failed, ok := errors.AsType[failedError](err); ok && kind != service.DutyResume && !isLocal(failed.error) {
+	if failed, ok := errors.AsType[failedError](err); ok && kind != service.DutyResume {
 		refusal, err = failed, nil // It is repeated every few minutes anyway.
 	}
 	a.service.Warn(duty.String()+" did not start", refusal)

@@ -141,7 +141,6 @@ func (a *attempt) retry(cause error) error {
 		Category:       temporal.ApplicationErrorCategoryBenign,
 		NextRetryDelay: time.Second,
 	}
-	failed, isCounted := errors.AsType[failedError](cause)
 	switch {
 	case errors.Is(cause, errBusy):
 		options.NextRetryDelay = 0 // The retry policy applies.
@@ -149,8 +148,8 @@ func (a *attempt) retry(cause error) error {
 		a.slots.rest(false)
 	case errors.Is(cause, errInterrupted):
 	default:
-		if !isCounted || isLocal(failed.error) {
-			a.slots.rest(true)
+		if _, isCounted := errors.AsType[failedError](cause); !isCounted {
+			a.slots.rest(true) // This worker has lost the ledger.
 		}
 		// The error may quote anything, so it is kept out of the workflow's history.
 		a.service.Log.Warn("an attempt has failed, and will be made again",
