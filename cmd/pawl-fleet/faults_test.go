@@ -100,8 +100,11 @@ func (c *cluster) pendingActivities() map[string]*workflow.PendingActivityInfo {
 	pending := map[string]*workflow.PendingActivityInfo{}
 	for _, slot := range slots.GetExecutions() {
 		id := slot.GetExecution().GetWorkflowId()
-		described, _ := c.client.DescribeWorkflowExecution(c.tb.Context(), id, "")
-		for _, activity := range described.GetPendingActivities() {
+		described, err := c.client.DescribeWorkflow(c.tb.Context(), id, "")
+		if err != nil {
+			continue
+		}
+		for _, activity := range described.RawResponse.GetPendingActivities() {
 			pending[id] = activity
 		}
 	}
@@ -145,9 +148,16 @@ func testBrokenWorkers(t *testing.T, c *cluster) {
 
 	// An error that every worker has ends the run.
 	allKeysAreStale.Store(true)
-	admin.pawl("sync", testenv.Repo(t, shop("L1", 1)))
+	last := testenv.Repo(t, shop("L1", 1))
+	admin.pawl("sync", last)
 	if r := c.awaitRuns(1, run.Errored)[0]; r.Resumes != 2 {
 		t.Errorf("the run ended after %d resumes, and there are three workers: %s", r.Resumes, r.Detail)
+	}
+
+	// A command follows its run from worker to worker.
+	admin.pawl("--repo", last, "unpause", "l0")
+	if result := admin.pawl("resume", string(c.allRuns()[0].ID)); result.Get("outcome").Str != "error" {
+		t.Errorf("got %s", result)
 	}
 }
 
@@ -356,10 +366,10 @@ func testScheduleAddedAgain(t *testing.T, c *cluster) {
 		time.Sleep(time.Second) // The ID of a slot's workflow has the time in seconds.
 		add()
 		c.await("the slot to be queued", patience, func() bool {
-			described, err := c.schedule(repo, "l0").Describe(t.Context())
+			described, err := c.schedule(repo).Describe(t.Context())
 			return err == nil && described.Info.NumActions == 1
 		})
-		testenv.Must(t, c.schedule(repo, "l0").Delete(t.Context()))
+		testenv.Must(t, c.schedule(repo).Delete(t.Context()))
 		if i == 1 {
 			// This worker cannot start a run, so that both slots have asked for one before the first begins.
 			keyless := c.newMachine("MOCK_KEY=").startWorker()
@@ -371,7 +381,7 @@ func testScheduleAddedAgain(t *testing.T, c *cluster) {
 	c.awaitSlots(2, patience)
 	add()
 	time.Sleep(3 * time.Second) // A slot needs time to start.
-	described, err := c.schedule(repo, "l0").Describe(t.Context())
+	described, err := c.schedule(repo).Describe(t.Context())
 	testenv.Must(t, err)
 	if runs := c.allRuns(); len(runs) != 1 || described.Info.NumActions != 0 {
 		t.Errorf("got %d runs, and %d more slots", len(runs), described.Info.NumActions)

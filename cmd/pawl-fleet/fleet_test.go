@@ -19,9 +19,9 @@ import (
 	"pawl/internal/testenv"
 )
 
-// schedule returns Temporal's schedule for a loop.
-func (c *cluster) schedule(repo, loop string) client.ScheduleHandle {
-	return c.client.ScheduleClient().GetHandle(c.tb.Context(), c.queue+" "+repo+" "+loop)
+// schedule returns Temporal's schedule for a repository's first loop.
+func (c *cluster) schedule(repo string) client.ScheduleHandle {
+	return c.client.ScheduleClient().GetHandle(c.tb.Context(), c.queue+" "+repo+" l0")
 }
 
 // awaitSchedules waits until Temporal lists exactly n schedules. Its list lags behind changes.
@@ -76,7 +76,7 @@ func TestAFleetIsSetUpAndKeptInSync(t *testing.T) {
 	testenv.Sh(t, b, `mv .git away`)
 	expectSync(`["broken","changed","broken","removed"]`, a, b)
 	c.awaitSchedules(3)
-	described, err := c.schedule(a, "l0").Describe(t.Context())
+	described, err := c.schedule(a).Describe(t.Context())
 	testenv.Must(t, err)
 	checkTokyoSchedule(t, described.Info.NextActionTimes)
 	expectSync(`["broken","kept","removed"]`, a)
@@ -215,7 +215,7 @@ func TestWithoutItsDatabaseAWorkerCallsNoModel(t *testing.T) {
 
 	// Both Temporal and the dashboard can start a run.
 	trigger := client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE}
-	testenv.Must(t, c.schedule(repo, "l0").Trigger(t.Context(), trigger))
+	testenv.Must(t, c.schedule(repo).Trigger(t.Context(), trigger))
 	baseURL, token := admin.startDashboard()
 	loopPage := "/loops/" + filepath.Base(repo) + "/l1"
 	for _, request := range []struct{ method, path string }{

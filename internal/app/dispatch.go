@@ -78,12 +78,22 @@ func (a *App) dispatch(
 	if err := awaitWorker(ctx, r.Ledger, known); err != nil {
 		return run.Run{}, err
 	}
-	record, err := runlog.Follow(ctx, r.Ledger, r.Reap, item.Run, func(state run.Run, event run.Event) {
-		if event.Seq > int64(len(known.Events)) {
-			watch(state, event)
+	for {
+		record, err := runlog.Follow(ctx, r.Ledger, r.Reap, item.Run, func(state run.Run, event run.Event) {
+			if event.Seq > int64(len(known.Events)) {
+				watch(state, event)
+			}
+		})
+		if err != nil || !record.Involuntary {
+			return record.Run, err
 		}
-	})
-	return record.Run, err
+		// Unless the run has been paused, another worker takes it over.
+		known = record
+		pause, err := r.Ledger.PauseStore().Active(ctx, ledger.RepoLoop{Repo: record.Repo, Loop: record.Loop})
+		if pause != nil || err != nil || awaitWorker(ctx, r.Ledger, known) != nil {
+			return record.Run, err
+		}
+	}
 }
 
 // awaitWorker returns nil once a run has an event that is not in known.
