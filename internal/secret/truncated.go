@@ -18,24 +18,27 @@ var truncationMark = regexp.MustCompile(`\n\[….*?…\]\n|\[…\]?|…`)
 
 // redactTruncated replaces the fragments of secrets that touch a truncation mark.
 func (k Known) redactTruncated(text string) string {
-	if !strings.Contains(text, "…") {
-		return text
-	}
-	marks := truncationMark.FindAllString(text, -1)
-	parts := truncationMark.Split(text, -1) // Mark i is between parts i and i+1.
 	var out strings.Builder
-	for i, mark := range marks {
+	for {
+		// Searching for the ellipsis is much faster than the regexp. A mark starts at most two bytes before it.
+		ellipsis := strings.Index(text, "…")
+		if ellipsis < 0 {
+			return out.String() + text
+		}
+		from := max(0, ellipsis-2)
+		at := truncationMark.FindStringIndex(text[from:])
+		before, mark, after := text[:from+at[0]], text[from+at[0]:from+at[1]], text[from+at[1]:]
 		minLength := minFragment
 		if mark == "…" {
 			minLength = minFragmentAtEllipsis
 		}
 		for _, secret := range k {
-			parts[i] = redactTrailingFragment(parts[i], secret, minLength)
-			parts[i+1] = redactLeadingFragment(parts[i+1], secret, minLength)
+			before = redactTrailingFragment(before, secret, minLength)
+			after = redactLeadingFragment(after, secret, minLength)
 		}
-		out.WriteString(parts[i] + mark)
+		out.WriteString(before + mark)
+		text = after
 	}
-	return out.String() + parts[len(marks)]
 }
 
 // redactTrailingFragment redacts the end of text if that is the start of the secret.
