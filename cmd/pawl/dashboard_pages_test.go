@@ -131,7 +131,7 @@ func TestAChangeIsReviewedAndEveryPageIsAccessible(t *testing.T) {
 		}
 		return reviewer(r)
 	}, "")
-	u.commitLoops(t, map[string]string{"look": "", "busy": "", "broken": "level: L2", "rest": ""})
+	u.commitLoops(t, map[string]string{"look": "", "busy": "", "broken": "lvl: L2", "rest": ""})
 	const goal = "Charge by the piece, because the total of an order is its quantity times its price, and never their sum"
 	done, waiting := u.goal(t, goal), u.goal(t, "Weaken the test")
 	u.pawl(t, "run", "look")
