@@ -3,7 +3,11 @@
 // whatever it leaves out.
 package diffview
 
-import "pawl/internal/run"
+import (
+	"slices"
+
+	"pawl/internal/run"
+)
 
 const (
 	// maxFiles is how many files are listed.
@@ -62,6 +66,9 @@ type File struct {
 	// Folded is true for a file that a reviewer rarely reads: a lockfile, or a file that was deleted.
 	Folded bool
 }
+
+// Blocks returns the lines in groups, so that a browser can put off the layout of those that are out of sight.
+func (f File) Blocks() [][]Line { return slices.Collect(slices.Chunk(f.Lines, 200)) }
 
 // LineKind says what a line of a patch is.
 type LineKind string
