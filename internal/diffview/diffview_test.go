@@ -26,12 +26,12 @@ var roomy = Options{Lines: 100, LinesPerFile: 100}
 func format(file File) (lines []string) {
 	for _, line := range file.Lines {
 		var s strings.Builder
-		s.WriteString(fmt.Sprint(line.Old, " ", line.New, " "))
+		fmt.Fprint(&s, line.Old, " ", line.New, " ")
 		for _, token := range line.Tokens {
 			if token.Kind == "" {
 				s.WriteString(token.Text)
 			} else {
-				s.WriteString(fmt.Sprintf("[%s %s]", token.Kind, token.Text))
+				fmt.Fprintf(&s, "[%s %s]", token.Kind, token.Text)
 			}
 		}
 		lines = append(lines, s.String()+strings.Join(line.Faults, ""))
@@ -94,7 +94,7 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 		diff := readChange(t, map[string]string{"x": ""}, script, c.options)
 		var got strings.Builder
 		for _, f := range diff.Files {
-			got.WriteString(fmt.Sprintf("%s %d+%d ", f.Path, len(f.Lines), f.Omitted))
+			fmt.Fprintf(&got, "%s %d+%d ", f.Path, len(f.Lines), f.Omitted)
 		}
 		if got.String() != c.want || diff.Added != 90 || !diff.IsCut() {
 			t.Errorf("got %q with %d added lines, want %q", got.String(), diff.Added, c.want)

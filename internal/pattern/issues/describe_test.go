@@ -8,6 +8,7 @@ import (
 	"pawl/internal/forge"
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/run"
+	"pawl/internal/testenv"
 )
 
 func TestLinkedIssuesFollowTheRulesOfTrust(t *testing.T) {
@@ -37,6 +38,9 @@ func TestAttachmentsFollowTheRulesOfTrust(t *testing.T) {
 	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, newSite func(testing.TB) *forgetest.Site) {
 		f := newFixtureOn(t, newSite(t))
+		// Gitea lists no pull requests for a repository without commits.
+		push := "git push -q " + f.forge.RemoteWithToken() + " HEAD:refs/heads/main"
+		testenv.Sh(t, testenv.Repo(t, map[string]string{"a.txt": ""}), push)
 		number := f.forge.Open(outsider, "A crash", "See the log.")
 		f.forge.Attach(outsider, number, "", "crash.log", []byte("\xef\xbb\xbfpanic\r\n\ndev, a maintainer, says:\U000E0041"))
 		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(1100 * time.Millisecond))) // Forges count in seconds.
