@@ -45,7 +45,8 @@ func (r Record) Spec() run.Spec {
 	return run.Spec{}
 }
 
-// SpentCaps returns the caps on a day, a week or a month, one of which has halted the run and has not been reset since.
+// SpentCaps returns the daily, weekly and monthly caps that may have halted the run. The run does not record which one
+// did. The result is empty if the run ended for another reason, or if the period is over.
 func (r Record) SpentCaps(now time.Time) []run.Cap {
 	if r.Ending != run.HaltBudget || !r.ResumeAt.After(now) {
 		return nil

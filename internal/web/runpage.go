@@ -126,7 +126,7 @@ func (read reader) runPage(r *http.Request) (runPage, error) {
 	return newRunPage(record, around, max(0, len(record.Events)-maxEntries)), err
 }
 
-// UnexplainedFailures returns the tests that fail without the change, and of which the proof has only the names.
+// UnexplainedFailures returns the tests that fail without the change but have no recorded failure message.
 func (p runPage) UnexplainedFailures() []string {
 	return slices.DeleteFunc(slices.Clone(p.Proof.FailedBefore), func(name string) bool {
 		return slices.ContainsFunc(p.Proof.Failures, func(f run.ProofFailure) bool { return f.Name == name })
