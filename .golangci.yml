@@ -95,7 +95,7 @@ linters:
             pawl/internal/notify$, pawl/internal/provider$, pawl/internal/pulls$, pawl/internal/query$,
             pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/runner$, pawl/internal/schedule$, pawl/internal/secret$, pawl/internal/served$,
-            pawl/internal/telemetry$, pawl/internal/text$, pawl/internal/config$, pawl/internal/history$,
+            pawl/internal/telemetry$, pawl/internal/text$, pawl/internal/history$,
             pawl/internal/lock$]
           deny: *upward
         query:
@@ -112,7 +112,7 @@ linters:
           files: ["**/internal/remote/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/intervention$, pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/text$]
+            pawl/internal/job$, pawl/internal/text$]
           deny: *upward
         inbox:
           files: ["**/internal/inbox/*.go", "!$test"]

@@ -115,7 +115,7 @@ type handoverOptions struct {
 }
 
 func (s server) goal(ctx context.Context, env *environment, req job.Request, opts handoverOptions) error {
-	goal := remote.Goal{
+	goal := job.Goal{
 		Repo: opts.repo, Text: req.Text, Branch: opts.branch, Budget: req.Budget, Model: req.Model, PR: req.PR,
 	}
 	for _, gate := range req.Gates {

@@ -19,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"pawl/internal/job"
 	"pawl/internal/text"
 )
 
@@ -162,10 +163,10 @@ func get[T any](ctx context.Context, c *Client, path string) (T, error) {
 	return call[T](ctx, c, http.MethodGet, path, nil)
 }
 
-func post[Request any](ctx context.Context, c *Client, path string, request Request) (Accepted, error) {
+func post[Request any](ctx context.Context, c *Client, path string, request Request) (job.Accepted, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
-		return Accepted{}, err
+		return job.Accepted{}, err
 	}
-	return call[Accepted](ctx, c, http.MethodPost, path, body)
+	return call[job.Accepted](ctx, c, http.MethodPost, path, body)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pawl/internal/intervention"
+	"pawl/internal/job"
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
@@ -22,26 +23,8 @@ const (
 	patience = 10 * time.Minute
 )
 
-// Goal is the request for a goal.
-type Goal struct {
-	Repo   string     `json:"repo"`
-	Text   string     `json:"text"`
-	Branch string     `json:"branch,omitempty"`
-	Budget *run.Money `json:"budget_usd,omitempty"`
-	Model  string     `json:"model,omitempty"`
-	Gates  []string   `json:"gates,omitempty"`
-	PR     bool       `json:"pr,omitempty"`
-}
-
-// Accepted is a server's answer to a request.
-type Accepted struct {
-	Run run.ID `json:"run"`
-	// Repeated means that the server already had the goal.
-	Repeated bool `json:"repeated,omitempty"`
-}
-
 // StartGoal hands a goal to the server.
-func (c *Client) StartGoal(ctx context.Context, goal Goal) (Accepted, error) {
+func (c *Client) StartGoal(ctx context.Context, goal job.Goal) (job.Accepted, error) {
 	return post(ctx, c, "/goals", goal)
 }
 

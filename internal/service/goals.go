@@ -4,15 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"pawl/internal/app"
-	"pawl/internal/config"
 	"pawl/internal/history"
 	"pawl/internal/home"
 	"pawl/internal/intervention"
@@ -29,50 +26,12 @@ import (
 const (
 	// maxQueuedGoals is how many goals may wait for a place.
 	maxQueuedGoals = 100
-	// maxGoalGates is how many gates a goal may give.
-	maxGoalGates = 20
 	// repeatWindow is for how long an identical request counts as a repeat even if its run has ended.
 	repeatWindow = time.Minute
 )
 
 // ErrQueueFull says that a service accepts no more goals for now.
 var ErrQueueFull = fmt.Errorf("%d goals are queued already: wait for some to end, or stop some", maxQueuedGoals)
-
-// Goal asks a service to work on a goal. It has no field for a path, an endpoint or a setting of the sandbox, because
-// those are for the machine's owner to choose.
-type Goal struct {
-	// Repo is the name or the key of a served repository.
-	Repo   string     `json:"repo"`
-	Text   string     `json:"text"`
-	Branch string     `json:"branch,omitempty"`
-	Budget *run.Money `json:"budget_usd,omitempty"`
-	Model  string     `json:"model,omitempty"`
-	Gates  []string   `json:"gates,omitempty"`
-	PR     bool       `json:"pr,omitempty"`
-}
-
-// request checks the goal, and returns the request for its run.
-func (g Goal) request() (job.Request, error) {
-	req := job.Request{Kind: run.KindGoal, Text: g.Text, PR: g.PR, Gates: config.GatesFor(g.Gates)}
-	req.Budget = g.Budget
-	switch {
-	case len(g.Gates) > maxGoalGates:
-		return req, fmt.Errorf("a goal may have at most %d `gates`", maxGoalGates)
-	case slices.ContainsFunc(g.Gates, func(command string) bool { return strings.TrimSpace(command) == "" }):
-		return req, errors.New("an empty command in `gates` would pass every change")
-	case g.Budget != nil && (*g.Budget < 0 || *g.Budget > run.MaxMoney):
-		return req, fmt.Errorf("`budget_usd` must be from 0 to %s", run.MaxMoney)
-	}
-	encoded, err := json.Marshal(g)
-	if err != nil {
-		return req, err
-	}
-	req.HandedOver = &run.Handover{Branch: g.Branch, Request: text.Digest(string(encoded))}
-	if g.Model != "" {
-		req.Model, err = config.ParseModel(g.Model)
-	}
-	return req, err
-}
 
 // Goals accepts the goals that users hand to a service, and starts each when there is a free place.
 // The queue is the ledger, so it outlasts the service.
@@ -83,31 +42,24 @@ type Goals struct {
 	scheduler *schedule.Scheduler
 }
 
-// Accepted is the answer to a goal.
-type Accepted struct {
-	Run run.ID `json:"run"`
-	// Repeated means that the request had been accepted before, so that no new run was made.
-	Repeated bool `json:"repeated,omitempty"`
-}
-
 // Accept queues a goal, unless it repeats an earlier request. key, if set, identifies the request. Without a key, an
 // identical request is a repeat while its run is under way, and for [repeatWindow] in any case.
-func (g *Goals) Accept(ctx context.Context, goal Goal, key string) (Accepted, error) {
+func (g *Goals) Accept(ctx context.Context, goal job.Goal, key string) (job.Accepted, error) {
 	ctx = context.WithoutCancel(ctx) // The client may be gone already, which is the point of handing a goal over.
 	if goal.Repo == "" {
-		return Accepted{}, errors.New("a goal needs the name of a served `repo`")
+		return job.Accepted{}, errors.New("a goal needs the name of a served `repo`")
 	}
 	repo, err := g.executor.repos.Find(goal.Repo)
 	if err != nil {
-		return Accepted{}, err
+		return job.Accepted{}, err
 	}
 	if repo.Error != "" {
-		return Accepted{}, errors.New(repo.Error)
+		return job.Accepted{}, errors.New(repo.Error)
 	}
 	goal.Repo = repo.Key
-	req, err := goal.request()
+	req, err := goal.Request()
 	if err != nil {
-		return Accepted{}, err
+		return job.Accepted{}, err
 	}
 	if key != "" {
 		digest := sha256.Sum256([]byte(key))
@@ -116,27 +68,27 @@ func (g *Goals) Accept(ctx context.Context, goal Goal, key string) (Accepted, er
 
 	release, err := lock.Wait(g.life.ctx, g.runner.Locks, "goals-"+text.Digest(repo.Key))
 	if err != nil {
-		return Accepted{}, home.MachineError{Err: err}
+		return job.Accepted{}, home.MachineError{Err: err}
 	}
 	defer release()
 	if earlier, err := g.findRepeated(ctx, repo.Key, req); earlier != "" || err != nil {
-		return Accepted{Run: earlier, Repeated: true}, err
+		return job.Accepted{Run: earlier, Repeated: true}, err
 	}
 	if waiting, err := g.Queued(ctx); err != nil {
-		return Accepted{}, home.MachineError{Err: err}
+		return job.Accepted{}, home.MachineError{Err: err}
 	} else if len(waiting) >= maxQueuedGoals {
-		return Accepted{}, ErrQueueFull
+		return job.Accepted{}, ErrQueueFull
 	}
 
 	session := repo.Session(g.executor.home)
 	defer session.Release()
 	queued, err := (&app.App{Session: session, Queue: g.executor.queue}).Enqueue(ctx, repo.Key, req)
 	if err != nil {
-		return Accepted{}, err
+		return job.Accepted{}, err
 	}
 	g.life.log.Info("goal queued", "repo", repo.Name, "run", queued.ID)
 	g.scheduler.Wake()
-	return Accepted{Run: queued.ID}, nil
+	return job.Accepted{Run: queued.ID}, nil
 }
 
 // findRepeated returns the run of the earlier request that a request repeats, or "".

@@ -29,18 +29,18 @@ func explainBodyError(err error) error {
 
 // serveGoal returns the handler that accepts a goal for the API.
 func serveGoal(goals *service.Goals) http.HandlerFunc {
-	return serveJSON(func(r *http.Request) (service.Accepted, error) {
+	return serveJSON(func(r *http.Request) (job.Accepted, error) {
 		if r.ContentLength > maxBodySize {
-			return service.Accepted{}, errGoalTooLarge
+			return job.Accepted{}, errGoalTooLarge
 		}
-		var goal service.Goal
+		var goal job.Goal
 		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&goal); err != nil {
-			return service.Accepted{}, explainBodyError(err)
+			return job.Accepted{}, explainBodyError(err)
 		}
 		if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-			return service.Accepted{}, errors.New("the body must be a single JSON object")
+			return job.Accepted{}, errors.New("the body must be a single JSON object")
 		}
 		return goals.Accept(r.Context(), goal, r.Header.Get("Idempotency-Key"))
 	})
@@ -63,7 +63,7 @@ func (read reader) goalPage(r *http.Request) (goalPage, error) {
 func serveGoalForm(render *renderer, read reader, goals *service.Goals) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		goal, err := parseGoalForm(r)
-		var accepted service.Accepted
+		var accepted job.Accepted
 		if err == nil {
 			accepted, err = goals.Accept(r.Context(), goal, r.PostForm.Get("once"))
 		}
@@ -77,15 +77,15 @@ func serveGoalForm(render *renderer, read reader, goals *service.Goals) http.Han
 	}
 }
 
-func parseGoalForm(r *http.Request) (service.Goal, error) {
+func parseGoalForm(r *http.Request) (job.Goal, error) {
 	if err := r.ParseForm(); err != nil {
-		return service.Goal{}, explainBodyError(err)
+		return job.Goal{}, explainBodyError(err)
 	}
 	// Browsers submit line breaks as CRLF.
 	field := func(name string) string {
 		return strings.TrimSpace(strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n"))
 	}
-	goal := service.Goal{
+	goal := job.Goal{
 		Repo: field("repo"), Text: field("text"), Branch: field("branch"), Model: field("model"), PR: field("pr") != "",
 	}
 	for line := range strings.Lines(field("gates")) {

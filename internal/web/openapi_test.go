@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"pawl/internal/inbox"
+	"pawl/internal/job"
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/served"
@@ -114,8 +115,8 @@ func TestTheDescriptionHasExactlyTheFieldsOfEachType(t *testing.T) {
 		"Status":      reflect.TypeFor[query.Status](),
 		"Loop":        reflect.TypeFor[query.ServedLoop](),
 		"Readiness":   reflect.TypeFor[service.Readiness](),
-		"Accepted":    reflect.TypeFor[service.Accepted](),
-		"GoalRequest": reflect.TypeFor[service.Goal](),
+		"Accepted":    reflect.TypeFor[job.Accepted](),
+		"GoalRequest": reflect.TypeFor[job.Goal](),
 	} {
 		var fields []string
 		for _, field := range reflect.VisibleFields(goType) {
