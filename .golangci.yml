@@ -63,7 +63,8 @@ linters:
           allow: [pawl/internal/app$, pawl/internal/config$, pawl/internal/deliver$, pawl/internal/git$,
             pawl/internal/history$, pawl/internal/intervention$, pawl/internal/journal$, pawl/internal/project$,
             pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger, pawl/internal/lock$, pawl/internal/notify$,
-            pawl/internal/provider$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/provider$, pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/cli$,
             pawl/internal/runner$, pawl/internal/served$, pawl/internal/service$, pawl/internal/text$]
           deny: *upward
         cli:
@@ -73,7 +74,7 @@ linters:
             pawl/internal/remote$,
             pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$,
-            pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$, pawl/internal/queue$,
+            pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$,
             pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
             pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$,
             pawl/internal/toolchain$, pawl/internal/web$]
@@ -93,7 +94,7 @@ linters:
           allow: [pawl/internal/app$, pawl/internal/gc$, pawl/internal/git$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/measure$,
             pawl/internal/notify$, pawl/internal/provider$, pawl/internal/pulls$, pawl/internal/query$,
-            pawl/internal/queue$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/runner$, pawl/internal/schedule$, pawl/internal/secret$, pawl/internal/served$,
             pawl/internal/telemetry$, pawl/internal/text$, pawl/internal/history$,
             pawl/internal/lock$]
@@ -101,7 +102,7 @@ linters:
         query:
           files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$, pawl/internal/inbox$, pawl/internal/queue$,
+          allow: [pawl/internal/advice$, pawl/internal/inbox$,
             pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
@@ -118,7 +119,7 @@ linters:
           files: ["**/internal/inbox/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/advice$, pawl/internal/config$, pawl/internal/home$, pawl/internal/ledger$,
-            pawl/internal/queue$, pawl/internal/run$, pawl/internal/served$]
+            pawl/internal/run$, pawl/internal/served$]
           deny: *upward
         diffview:
           files: ["**/internal/diffview/*.go", "!$test"]
@@ -176,14 +177,8 @@ linters:
           allow: [pawl/internal/config$, pawl/internal/deliver$, pawl/internal/disk$, pawl/internal/history$,
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/journal$,
             pawl/internal/ledger$, pawl/internal/notify$, pawl/internal/pattern$, pawl/internal/project$,
-            pawl/internal/pulls$, pawl/internal/queue$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/pulls$, pawl/internal/run$, pawl/internal/runlog$,
             pawl/internal/runner$, pawl/internal/tend$]
-          deny: *upward
-        queue:
-          files: ["**/internal/queue/*.go", "!$test"]
-          list-mode: lax
-          allow: [pawl/internal/git$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
-            pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         job:
           files: ["**/internal/job/*.go", "!$test"]

@@ -19,11 +19,11 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 
+	"pawl/internal/fleet"
 	"pawl/internal/forge"
 	"pawl/internal/forge/forgetest"
 	"pawl/internal/ledger"
 	"pawl/internal/model/modeltest"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
@@ -85,7 +85,7 @@ func (c *cluster) holdCall(n int, script modeltest.Script) (release func()) {
 func (c *cluster) awaitWorkers(n int) {
 	c.tb.Helper()
 	c.await(fmt.Sprint(n, " workers"), patience, func() bool {
-		workers, _ := queue.Workers(c.tb.Context(), c.ledger())
+		workers, _ := fleet.Workers(c.tb.Context(), c.ledger())
 		return len(workers) == n
 	})
 }
@@ -133,7 +133,7 @@ func testBrokenWorkers(t *testing.T, c *cluster) {
 	testenv.Sh(t, tools, `printf '#!/bin/sh\nexit 1\n' > bwrap; chmod +x bwrap`)
 	c.newMachineWith(c.config+"sandbox: bubblewrap\n", "PATH="+tools+":"+os.Getenv("PATH")).startWorker("--per-repo", "9")
 	c.await("both workers to be reported", patience, func() bool {
-		troubles, _ := queue.Troubles(t.Context(), c.ledger())
+		troubles, _ := new(fleet.Fleet).Troubles(t.Context(), c.ledger())
 		return len(troubles) == 2
 	})
 	needs := admin.pawl("status").Get(`needs.#(title%"*leaves its runs*")#.text`).Raw

@@ -11,7 +11,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/intervention"
 	"pawl/internal/job"
-	"pawl/internal/queue"
+	"pawl/internal/ledger"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
@@ -21,7 +21,7 @@ import (
 type App struct {
 	Session *home.Session
 	// Queue, if set, sends the runs of a fleet's repositories to the fleet's workers.
-	Queue queue.Queue
+	Queue Queue
 	// Unattended is true if no user is watching. Goals then send notifications too, as loops always do.
 	Unattended bool
 	// Measure, if set, gets the events of the runs that this process carries out, and not of those that it follows.
@@ -40,6 +40,17 @@ func (a *App) Run(ctx context.Context, req job.Request, watch runlog.Watcher) (r
 		return run.Run{}, a.Session.RedactError(err)
 	}
 	return a.runJob(ctx, j, req.Overrides, watch)
+}
+
+// RunLoop starts a loop of the repository identified by key, regardless of the loop's schedule.
+// If the repository belongs to a fleet, a worker carries out the run. Otherwise the run is in the session's directory.
+func (a *App) RunLoop(ctx context.Context, key, loop string, force bool, watch runlog.Watcher) (run.Run, error) {
+	if hasWorkers, err := a.hasWorkers(ctx, key); err != nil {
+		return run.Run{}, err
+	} else if hasWorkers {
+		return a.Queue.RunLoop(ctx, a.Session.Home, ledger.RepoLoop{Repo: key, Loop: loop}, force, watch)
+	}
+	return a.Run(ctx, job.Request{Kind: run.KindLoop, Text: loop, Force: force}, watch)
 }
 
 // runJob carries out the job of a new run, and then the earlier run that it hands its work to, if there is one.
@@ -78,13 +89,13 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 	if err != nil {
 		return run.Run{}, err
 	}
-	remote, err := a.queuedRepoURL(ctx, record.Repo)
+	hasWorkers, err := a.hasWorkers(ctx, record.Repo)
 	if err != nil {
 		return run.Run{}, err
 	}
 	runsHere := c.Command == intervention.Rewind || c.Command == intervention.Fix
-	if remote != "" && queue.IsForWorkers(record.Spec()) && !runsHere {
-		return a.continueOnWorker(ctx, remote, record, c, watch)
+	if hasWorkers && record.Spec().IsForWorkers() && !runsHere {
+		return a.Queue.Continue(ctx, a.Session.Home, record, c, watch)
 	}
 	j, err := job.Continue(ctx, a.Session, record, c, decision)
 	if err != nil {

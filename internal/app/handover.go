@@ -2,12 +2,8 @@ package app
 
 import (
 	"context"
-	"errors"
 
-	"pawl/internal/history"
-	"pawl/internal/home"
 	"pawl/internal/job"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -19,11 +15,10 @@ func (a *App) Enqueue(ctx context.Context, repo string, req job.Request) (run.Ru
 }
 
 func (a *App) enqueue(ctx context.Context, repo string, req job.Request) (run.Run, error) {
-	remote, err := a.queuedRepoURL(ctx, repo)
-	if err != nil {
+	var err error
+	if req.OnWorker, err = a.hasWorkers(ctx, repo); err != nil {
 		return run.Run{}, err
 	}
-	req.OnWorker = remote != ""
 	j, err := job.New(ctx, a.Session, req)
 	if err != nil {
 		return run.Run{}, err
@@ -36,12 +31,8 @@ func (a *App) enqueue(ctx context.Context, repo string, req job.Request) (run.Ru
 	if err != nil {
 		return queued, a.Session.Home.WriteError(err)
 	}
-	if remote == "" {
-		return queued, nil
+	if req.OnWorker {
+		err = a.Queue.StartGoal(ctx, a.Session.Home, queued)
 	}
-	if err := a.Queue.Wake(ctx, queue.Item{URL: remote, Run: queued.ID}); err != nil {
-		_, endErr := history.EndQueuedRun(ctx, r.Ledger, queued.ID, run.ErrorSetup, err)
-		return queued, home.MachineError{Err: errors.Join(err, endErr)}
-	}
-	return queued, nil
+	return queued, err
 }

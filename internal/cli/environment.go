@@ -16,8 +16,6 @@ type environment struct {
 	environ []string
 	// dir is the value of --directory.
 	dir string
-	// repo is the value of --repo, which only pawl-fleet has.
-	repo string
 	// fleet is nil except in pawl-fleet.
 	fleet Fleet
 }
@@ -34,8 +32,8 @@ func (e *environment) withSession(f sessionFunc) func(*cobra.Command, []string) 
 		}
 		defer session.Close()
 
-		if e.repo != "" {
-			if session.Dir, err = e.fleet.Clone(cmd.Context(), session.Home, e.repo); err != nil {
+		if e.fleet != nil {
+			if err := e.fleet.Enter(cmd, session); err != nil {
 				return session.RedactError(err)
 			}
 		}

@@ -48,7 +48,11 @@ its own keys and caps. The run goes on there if this command ends.`,
 		// The evals are not added during parsing, because shell completion parses the flags twice.
 		// Each question would then be rejected as a duplicate.
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if handover != (handoverOptions{}) && !cmd.Flags().Changed("server") {
+			given := handover
+			if env.fleet != nil {
+				given.repo = "" // It stands for the global flag, which it hides.
+			}
+			if given != (handoverOptions{}) && !cmd.Flags().Changed("server") {
 				return errors.New("--repo, --branch and --detach need --server")
 			}
 			return addEvals(req, questions)

@@ -1,4 +1,4 @@
-package cli
+package cli_test
 
 import (
 	"flag"
@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"pawl/internal/cli"
+	"pawl/internal/fleet"
 	"pawl/internal/testenv"
 )
 
@@ -44,27 +46,21 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, cmd := range append(commandTree(nil).Commands(), fleetCommands()...) {
+	for _, cmd := range append(cli.CommandTree(nil).Commands(), fleetCommands()...) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 	}
 }
 
-func commandTree(fleet Fleet) *cobra.Command {
-	root := newRootCommand(&environment{fleet: fleet}, newTerminal(io.Discard, io.Discard, nil))
-	root.InitDefaultHelpCmd()
-	return root
-}
-
 // fleetCommands returns the commands that pawl-fleet adds or changes.
 func fleetCommands() []*cobra.Command {
 	inPawl := map[string]bool{}
-	for _, cmd := range commandTree(nil).Commands() {
+	for _, cmd := range cli.CommandTree(nil).Commands() {
 		inPawl[cmd.Use] = true
 	}
 	var commands []*cobra.Command
-	for _, cmd := range commandTree(struct{ Fleet }{}).Commands() {
+	for _, cmd := range cli.CommandTree(new(fleet.Fleet)).Commands() {
 		if !inPawl[cmd.Use] {
 			commands = append(commands, cmd)
 		}
@@ -74,7 +70,7 @@ func fleetCommands() []*cobra.Command {
 
 // commandReference generates the page from the tree of commands.
 func commandReference() string {
-	root := commandTree(nil)
+	root := cli.CommandTree(nil)
 	var contents, sections strings.Builder
 	writeGroup := func(title, introduction string, commands []*cobra.Command) {
 		fmt.Fprintf(&sections, "\n## %s\n%s", title, introduction)
@@ -106,7 +102,7 @@ func commandReference() string {
 }
 
 func writeCommand(w io.Writer, cmd *cobra.Command) {
-	fmt.Fprintf(w, "\n### %s\n\n```\n%s\n```\n\n%s\n", cmd.CommandPath(), cmd.UseLine(), description(cmd))
+	fmt.Fprintf(w, "\n### %s\n\n```\n%s\n```\n\n%s\n", cmd.CommandPath(), cmd.UseLine(), cli.Description(cmd))
 	fmt.Fprint(w, flagTable(cmd.LocalFlags()))
 	example := strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n")
 	fmt.Fprintf(w, "\n```sh norun\n%s\n```\n", example)

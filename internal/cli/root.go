@@ -85,16 +85,7 @@ delivers a branch only if they pass.`,
 		newCompletionCommand(term),
 	)
 	if env.fleet != nil {
-		root.Use = "pawl-fleet"
-		global.StringVar(&env.repo, "repo", "", "work in Pawl's own clone of the fleet's repository `NAME`")
-		root.Example = `  pawl-fleet sync --file repos.txt
-  pawl-fleet worker
-  pawl-fleet serve`
-		addGroup(root, "Run a fleet:",
-			newSyncCommand(env, term),
-			newWorkerCommand(env, term),
-			newImportCommand(env, term),
-		)
+		env.fleet.Extend(root, Shell{env, term})
 	}
 	return root
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -51,26 +50,11 @@ The dashboard's link is printed at the start. Set PAWL_TOKEN to choose its token
 	flags.BoolVar(&opts.service.Throwaway, "throwaway", false,
 		"assume that the ledger may be lost, as in CI, and limit each run to each period's cap "+
 			"divided by the number of scheduled runs in that period")
-
-	if env.fleet != nil {
-		cmd.Use = "serve"
-		cmd.Short = "Serve the fleet's dashboard"
-		cmd.Long = ""
-		cmd.Example = "  pawl-fleet serve"
-		for _, name := range []string{"once", "throwaway", "parallel"} {
-			flags.Lookup(name).Hidden = true
-		}
-	}
 	return cmd
 }
 
 func runServe(ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts serveOptions) error {
-	inFleet := fleet != nil
-	if inFleet && (opts.once || opts.service.Throwaway || len(opts.service.Dirs) > 0) {
-		return errors.New("in a fleet, serve is only the dashboard, because Temporal runs the schedule. " +
-			"Leave out the directories, --once and --throwaway, and choose the repositories with `pawl-fleet sync`")
-	}
-	if !inFleet && len(opts.service.Dirs) == 0 {
+	if fleet == nil && len(opts.service.Dirs) == 0 {
 		opts.service.Dirs = []string{"."}
 	}
 
@@ -93,7 +77,7 @@ func runServe(ctx context.Context, session *home.Session, fleet Fleet, term *ter
 	err = term.print(map[string]string{"url": dashboard.Link}, func() {
 		term.out.labelled(good, "serving", dashboard.Link)
 	})
-	if inFleet {
+	if fleet != nil {
 		fleet.Watch(svc)
 	} else {
 		svc.Run()

@@ -82,8 +82,8 @@ func (s server) follow(ctx context.Context, id run.ID, skip int, watch runlog.Wa
 			watch(r, event)
 		}
 	}
-	record, err := s.Follow(ctx, id, news, func(cause error) {
-		s.term.err.labelled(caution, "note", "waiting for the server: "+cause.Error())
+	record, err := s.Follow(ctx, id, news, func(cause string) {
+		s.term.err.labelled(caution, "note", "waiting for the server: "+cause)
 	})
 	if err != nil && record.Outcome != "" {
 		s.term.err.labelled(caution, "note", fmt.Sprintf("run %s is no longer followed, but it is not stopped", record.ID))

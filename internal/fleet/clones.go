@@ -2,20 +2,57 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"pawl/internal/git"
 	"pawl/internal/home"
-	"pawl/internal/queue"
+	"pawl/internal/project"
 	"pawl/internal/served"
 	"pawl/internal/service"
 )
 
-// fetch creates or updates this machine's clone of a repository, and serves the repository from then on.
+// updateClone creates or updates this machine's clone of a repository, and returns the declarations on its default
+// branch. previous is the last reading, if any.
+func updateClone(ctx context.Context, h *home.Home, remote string, previous served.Repo) (served.Repo, error) {
+	dir := h.State().CloneDir(git.KeyForURL(remote))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return previous, err
+	}
+	cloneLock := flock.New(dir + ".lock")
+	if _, err := cloneLock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return previous, err
+	}
+	defer cloneLock.Close()
+	if previous.Key == "" || !git.IsOwnClone(dir) { // The state directory may have been emptied.
+		if err := git.InitClone(ctx, dir, remote, h.Env.List()); err != nil {
+			return previous, err
+		}
+	}
+	repo, err := project.AuthenticatedRepo(ctx, h.Session(dir, ""))
+	if err != nil {
+		return previous, err
+	}
+	branch, err := repo.Fetch(ctx, "")
+	if err != nil {
+		return previous, err
+	}
+	if branch.Commit == "" {
+		return previous, errors.New(remote + " has no default branch")
+	}
+	current := served.ReadBranch(ctx, h, repo, branch, previous)
+	return current, repo.ForceCheckout(ctx, branch.Commit)
+}
+
+// fetch updates this machine's clone of a repository, and serves the repository from then on.
 func fetch(s *service.Service, remote string) (served.Repo, error) {
 	previous, _ := s.Repos.Lookup(git.KeyForURL(remote))
-	repo, err := served.Fetch(s.Context(), s.Dashboard.Home, remote, previous)
+	repo, err := updateClone(s.Context(), s.Dashboard.Home, remote, previous)
 	if err != nil {
 		return repo, err
 	}
@@ -24,7 +61,7 @@ func fetch(s *service.Service, remote string) (served.Repo, error) {
 
 // fetchAll serves the current state of the fleet's repositories, and stops serving any others.
 func fetchAll(s *service.Service) {
-	urls, err := queue.URLs(s.Context(), s.Runner.Ledger)
+	urls, err := repoURLs(s.Context(), s.Runner.Ledger)
 	if err != nil {
 		s.Warn("the fleet's repositories could not be listed", err)
 		return
@@ -38,14 +75,14 @@ func fetchAll(s *service.Service) {
 	s.Repos.Retain(keys)
 }
 
-// Clone returns the directory of this machine's clone of one of the fleet's repositories, which it brings up to date.
+// findClone returns the directory of this machine's clone of one of the fleet's repositories, which it updates.
 // name is the repository's URL, or the end of that.
-func (*Fleet) Clone(ctx context.Context, h *home.Home, name string) (string, error) {
+func findClone(ctx context.Context, h *home.Home, name string) (string, error) {
 	l, err := h.Ledger(ctx)
 	if err != nil {
 		return "", err
 	}
-	urls, err := queue.URLs(ctx, l)
+	urls, err := repoURLs(ctx, l)
 	if err != nil {
 		return "", home.MachineError{Err: err}
 	}
@@ -55,10 +92,11 @@ func (*Fleet) Clone(ctx context.Context, h *home.Home, name string) (string, err
 			matches = append(matches, remote)
 		}
 	}
-	if len(matches) != 1 {
-		return "", fmt.Errorf("%d of the fleet's repositories are called %q: give a URL that `pawl-fleet sync` was given",
-			len(matches), name)
+	if len(matches) == 0 {
+		return "", fmt.Errorf("the fleet has no repository %q: give a URL that `pawl-fleet sync` was given, or its end", name)
+	} else if len(matches) > 1 {
+		return "", fmt.Errorf("%q names several repositories: give one of %s", name, strings.Join(matches, ", "))
 	}
-	repo, err := served.Fetch(ctx, h, matches[0], served.Repo{})
+	repo, err := updateClone(ctx, h, matches[0], served.Repo{})
 	return repo.Root, err
 }

@@ -20,10 +20,10 @@ import (
 	"pawl/internal/ledger"
 	"pawl/internal/ledger/postgres"
 	"pawl/internal/lock"
-	"pawl/internal/queue"
 )
 
-// Fleet connects to Temporal when it first needs to. The zero value is ready to use, and the caller must close it.
+// Fleet implements [cli.Fleet]. It connects to Temporal when it first needs to. The zero value is ready to use, and the
+// caller must close it.
 type Fleet struct {
 	// Interval is how often a worker announces itself, and looks for duties. The default is 15 seconds.
 	Interval time.Duration
@@ -40,7 +40,7 @@ func (f *Fleet) interval() time.Duration { return cmp.Or(f.Interval, 15*time.Sec
 // The name also starts the ID of each schedule, so that several fleets can share a namespace.
 func taskQueue() string { return cmp.Or(os.Getenv("TEMPORAL_TASK_QUEUE"), "pawl") }
 
-// Open implements [home.Database].
+// Open implements [home.Fleet].
 func (f *Fleet) Open(ctx context.Context, database string) (*ledger.Ledger, lock.Locker, error) {
 	l, locks, err := postgres.Open(ctx, database, time.Now)
 	f.locks = locks
@@ -69,8 +69,8 @@ func (f *Fleet) connect(ctx context.Context, logger *slog.Logger) (client.Client
 	return f.client, nil
 }
 
-// Wake implements [queue.Queue].
-func (f *Fleet) Wake(ctx context.Context, item queue.Item) error {
+// wake makes a worker look at an item.
+func (f *Fleet) wake(ctx context.Context, item Item) error {
 	c, err := f.connect(ctx, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err

@@ -14,21 +14,32 @@ import (
 	"pawl/internal/job"
 	"pawl/internal/journal"
 	"pawl/internal/ledger"
+	"pawl/internal/ledger/postgres"
 	"pawl/internal/project"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
 )
 
-// Import copies an SQLite ledger into the fleet's ledger, with the checkpoints of the runs that are unfinished.
-// If file is empty, it copies this machine's ledger.
-func (*Fleet) Import(ctx context.Context, s *home.Session, file string) (result queue.Imported, err error) {
+// imported is the result of copying a ledger into the fleet's.
+type imported struct {
+	Runs int `json:"runs"`
+	// Left are the unfinished runs that no worker can continue.
+	Left []leftRun `json:"left,omitzero"`
+}
+
+// leftRun is a run whose checkpoints have not been copied.
+type leftRun struct {
+	Run run.ID `json:"run"`
+	Why string `json:"why"`
+}
+
+// importLedger copies an SQLite ledger into the fleet's ledger, with the checkpoints of the runs that are unfinished.
+func importLedger(ctx context.Context, s *home.Session, file string) (result imported, err error) {
 	l, err := s.Home.Ledger(ctx)
 	if err != nil {
 		return result, err
 	}
-	file = s.Abs(cmp.Or(file, s.Home.State().LedgerFile()))
 	if _, err := os.Stat(file); err != nil {
 		return result, fmt.Errorf("give the path of a ledger.db: %w", err)
 	}
@@ -37,7 +48,7 @@ func (*Fleet) Import(ctx context.Context, s *home.Session, file string) (result 
 		return result, err
 	}
 	defer source.Close()
-	if result.Runs, err = l.Maintenance().CopyFrom(ctx, source); err != nil {
+	if result.Runs, err = postgres.Copy(ctx, l, source); err != nil {
 		return result, err
 	}
 	for _, outcome := range []run.Outcome{run.Running, run.Waiting, run.Interrupted, run.Halted, run.Errored, run.Failed} {
@@ -48,7 +59,7 @@ func (*Fleet) Import(ctx context.Context, s *home.Session, file string) (result 
 		}
 		for _, r := range runs {
 			if err := copyCheckpoints(ctx, s.Home.Session(s.Dir, ""), l, r); err != nil {
-				result.Left = append(result.Left, queue.LeftRun{Run: r.ID, Why: err.Error()})
+				result.Left = append(result.Left, leftRun{Run: r.ID, Why: err.Error()})
 			}
 		}
 	}
@@ -61,7 +72,7 @@ func copyCheckpoints(ctx context.Context, s *home.Session, l *ledger.Ledger, r r
 	defer s.Release()
 	defer func() { err = s.RedactError(err) }()
 	record, err := runlog.Read(ctx, l, r.ID)
-	if err != nil || r.Pruned || !queue.IsForWorkers(record.Spec()) {
+	if err != nil || r.Pruned || !record.Spec().IsForWorkers() {
 		return err
 	}
 	var state journal.State

@@ -12,7 +12,6 @@ import (
 	"pawl/internal/intervention"
 	"pawl/internal/job"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
@@ -34,7 +33,7 @@ type failedError struct{ error }
 // attempt is one worker's try at an item.
 type attempt struct {
 	*processor
-	item  queue.Item
+	item  Item
 	owner ledger.RepoLoop
 	// queued is when the item entered the queue.
 	queued   time.Time
@@ -69,24 +68,24 @@ func (a *attempt) acquire() (release func(), err error) {
 
 // process takes the item as far as it can go without the user and without waiting.
 // After any error, the item is processed again. That may happen on any worker, because the ledger has its state.
-func (a *attempt) process(ctx context.Context) (queue.Status, error) {
+func (a *attempt) process(ctx context.Context) (Status, error) {
 	l := a.service.Runner.Ledger
 	var err error
 	if a.lineup, err = a.roster.lineup(ctx, a.owner); err != nil {
-		return queue.Status{}, err
+		return Status{}, err
 	}
 	if err := a.service.Runner.Reap(ctx); err != nil {
-		return queue.Status{}, err
+		return Status{}, err
 	}
 	// The repository may have left the fleet while the item was queued.
-	if remote, err := queue.URLOf(ctx, l, a.owner.Repo); err != nil || remote == "" {
-		return queue.Status{}, err
+	if remote, err := urlOf(ctx, l, a.owner.Repo); err != nil || remote == "" {
+		return Status{}, err
 	}
 	if a.item.MaintenanceOnly {
-		return queue.Status{}, nil // Upkeep has taken these checks over.
+		return Status{}, nil // Upkeep has taken these checks over.
 	}
 	if a.item.Duty != "" {
-		return queue.Status{}, a.doDuty(ctx, service.DutyKind(a.item.Duty))
+		return Status{}, a.doDuty(ctx, service.DutyKind(a.item.Duty))
 	}
 	before, err := runlog.Read(ctx, l, a.item.Run)
 	switch {
@@ -101,7 +100,7 @@ func (a *attempt) process(ctx context.Context) (queue.Status, error) {
 		err = a.continueRun(ctx, before)
 	}
 	if err != nil {
-		return queue.Status{}, err
+		return Status{}, err
 	}
 	after, err := l.Find(ctx, a.item.Run)
 	switch {
@@ -110,7 +109,7 @@ func (a *attempt) process(ctx context.Context) (queue.Status, error) {
 	case after.Involuntary && a.hasRun:
 		err = errInterrupted
 	}
-	return queue.Status{Ending: after.Ending}, err
+	return Status{Ending: after.Ending}, err
 }
 
 // doDuty carries out a duty if it still applies. Upkeep queues it again if it fails.
@@ -130,7 +129,7 @@ func (a *attempt) doDuty(ctx context.Context, kind service.DutyKind) error {
 // continueRun carries out the user's command, or else resumes the run if that is due.
 func (a *attempt) continueRun(ctx context.Context, record runlog.Record) error {
 	l := a.service.Runner.Ledger
-	command, err := queue.ReadCommand(ctx, l, record.Run)
+	command, err := readCommand(ctx, l, record.Run)
 	if err != nil {
 		return err
 	}
@@ -146,13 +145,13 @@ func (a *attempt) continueRun(ctx context.Context, record runlog.Record) error {
 			// The event has the user's text without the secrets that only a worker knows, so the queued copy is
 			// removed. No other command can have replaced it, because none is accepted while the run is live.
 			if _, isRecorded := event.Data.(run.Intervened); isRecorded {
-				a.service.Warn("a queued command could not be removed", queue.SetCommand(ctx, l, r, queue.Command{}))
+				a.service.Warn("a queued command could not be removed", setCommand(ctx, l, r, Command{}))
 			}
 			watch(r, event)
 		})
 	}).AsList)
 	if refusal != nil {
-		return queue.SetCommand(ctx, l, record.Run, queue.Command{Refusal: refusal.Error()})
+		return setCommand(ctx, l, record.Run, Command{Refusal: refusal.Error()})
 	}
 	return err
 }
@@ -197,7 +196,7 @@ func (a *attempt) start(ctx context.Context) error {
 	case refusal != nil:
 		// The user who asked for the run is waiting for it, and reads the refusal.
 		wanted := run.Run{ID: item.Run, Repo: a.owner.Repo, Loop: item.Loop}
-		return queue.SetCommand(ctx, l, wanted, queue.Command{Refusal: refusal.Error()})
+		return setCommand(ctx, l, wanted, Command{Refusal: refusal.Error()})
 	case err == nil && item.Scheduled:
 		a.service.Metrics.Slot(a.owner.Repo, item.Loop, req.Slot)
 	}

@@ -22,7 +22,6 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
@@ -50,8 +49,8 @@ func TestStoredHistoriesReplay(t *testing.T) {
 
 			// A replay does not compare the inputs and results of activities.
 			for _, event := range stored.GetEvents() {
-				checkRoundTrip[queue.Item](t, event.GetActivityTaskScheduledEventAttributes().GetInput())
-				checkRoundTrip[queue.Status](t, event.GetActivityTaskCompletedEventAttributes().GetResult())
+				checkRoundTrip[Item](t, event.GetActivityTaskScheduledEventAttributes().GetInput())
+				checkRoundTrip[Status](t, event.GetActivityTaskCompletedEventAttributes().GetResult())
 			}
 		})
 	}
@@ -83,32 +82,32 @@ func TestRecordHistories(t *testing.T) {
 	testenv.Must(t, err)
 	defer c.Close()
 
-	states := make(chan queue.Status)
+	states := make(chan Status)
 	w := worker.New(c, taskQueue(), worker.Options{})
 	registerWorkflows(w)
-	w.RegisterActivityWithOptions(func(queue.Item) (queue.Status, error) {
+	w.RegisterActivityWithOptions(func(Item) (Status, error) {
 		return <-states, nil
 	}, activity.RegisterOptions{Name: processActivityName})
 	testenv.Must(t, w.Start())
 	defer w.Stop()
 
-	start := func(name string, item queue.Item) {
+	start := func(name string, item Item) {
 		options := client.StartWorkflowOptions{ID: name, TaskQueue: taskQueue()}
 		_, err := c.ExecuteWorkflow(t.Context(), options, name, item)
 		testenv.Must(t, err)
 	}
 	const url = "https://git.example.com/dev/shop"
-	start(slotWorkflowName, queue.Item{URL: url, Loop: "l", Scheduled: true})
-	states <- queue.Status{Ending: run.WaitQuestion}
-	start(dutyWorkflowName, queue.Item{URL: url, Loop: "l", Duty: "tend"})
-	states <- queue.Status{}
+	start(slotWorkflowName, Item{URL: url, Loop: "l", Scheduled: true})
+	states <- Status{Ending: run.WaitQuestion}
+	start(dutyWorkflowName, Item{URL: url, Loop: "l", Duty: "tend"})
+	states <- Status{}
 	// A run is woken again while a worker has it.
 	for range 2 {
-		testenv.Must(t, (&Fleet{client: c}).Wake(t.Context(), queue.Item{URL: url, Loop: "l", Run: "r", Force: true}))
+		testenv.Must(t, (&Fleet{client: c}).wake(t.Context(), Item{URL: url, Loop: "l", Run: "r", Force: true}))
 		time.Sleep(time.Second)
 	}
-	states <- queue.Status{Ending: run.WaitApproval}
-	states <- queue.Status{Ending: run.Success}
+	states <- Status{Ending: run.WaitApproval}
+	states <- Status{Ending: run.Success}
 	time.Sleep(5 * time.Second) // The list of workflows lags behind them.
 	storeHistories(t, c, dir)
 }

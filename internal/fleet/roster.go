@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/service"
 	"pawl/internal/text"
 )
@@ -44,7 +44,7 @@ type roster struct {
 	interval time.Duration
 
 	mu   sync.Mutex
-	self queue.Worker
+	self Worker
 	// streak counts the runs in a row that this worker has passed on.
 	streak int
 }
@@ -52,7 +52,7 @@ type roster struct {
 func newRoster(s *service.Service, interval time.Duration) *roster {
 	host, _ := os.Hostname() // The directory is then the only name.
 	name := host + ":" + s.Dashboard.Home.State().Path()
-	self := queue.Worker{Name: name, Failed: map[string]time.Time{}}
+	self := Worker{Name: name, Failed: map[string]time.Time{}}
 	return &roster{service: s, name: name, interval: interval, self: self}
 }
 
@@ -68,7 +68,7 @@ func (r *roster) announce(ctx context.Context) error {
 	}
 	r.self.Seen = time.Now()
 	r.self.Until = r.self.Seen.Add(absentAfter * r.interval)
-	return queue.SetWorker(ctx, r.service.Runner.Ledger, r.self)
+	return setWorker(ctx, r.service.Runner.Ledger, r.self)
 }
 
 func (r *roster) clearFault() { r.streak, r.self.Fault, r.self.FaultSince = 0, "", time.Time{} }
@@ -88,7 +88,7 @@ type lineup struct {
 
 func (r *roster) lineup(ctx context.Context, owner ledger.RepoLoop) (lineup, error) {
 	l := r.service.Runner.Ledger
-	workers, err := queue.Workers(ctx, l)
+	workers, err := Workers(ctx, l)
 	if err != nil {
 		return lineup{}, err
 	}
@@ -120,7 +120,7 @@ func (r *roster) passOn(state run.Run, ended run.Ended) bool {
 		return true // Without the ledger, the run cannot end here anyway.
 	}
 	hasOther := slices.ContainsFunc(all.fit, func(name string) bool { return name != r.name })
-	if !hasOther || len(all.unfit)+1 >= enoughWorkers || state.Resumes >= service.MaxResumes {
+	if !hasOther || len(all.unfit)+1 >= enoughWorkers || state.Resumes >= runlog.MaxResumes {
 		err := r.service.Runner.Ledger.SetMemo(ctx, owner, confirmedMemo, time.Now().Format(time.RFC3339Nano))
 		r.service.Warn("the error could not be recorded", err)
 		return false
@@ -139,10 +139,10 @@ func (r *roster) passOn(state run.Run, ended run.Ended) bool {
 // forgetAbsent removes the workers that have long been gone, such as containers that were replaced.
 func (r *roster) forgetAbsent(ctx context.Context) error {
 	l := r.service.Runner.Ledger
-	workers, err := queue.Workers(ctx, l)
+	workers, err := Workers(ctx, l)
 	for _, w := range workers {
 		if err == nil && time.Since(w.Seen) > forgetAfter {
-			err = queue.ForgetWorker(ctx, l, w.Name)
+			err = forgetWorker(ctx, l, w.Name)
 		}
 	}
 	return err

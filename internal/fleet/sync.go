@@ -19,15 +19,34 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/served"
 	"pawl/internal/service"
 )
 
-// Sync makes the fleet's schedules match the loops of the repositories at some URLs.
+// syncResult says what a sync did to a loop's schedule. If Loop is empty, it is about the entire repository.
+type syncResult struct {
+	Repo  string    `json:"repo"`
+	Loop  string    `json:"loop,omitempty"`
+	State syncState `json:"state"`
+	Error string    `json:"error,omitempty"`
+}
+
+// syncState is the effect of a sync on one schedule.
+type syncState string
+
+// The effects. A broken loop or repository keeps the schedules that it had.
+const (
+	syncAdded   syncState = "added"
+	syncChanged syncState = "changed"
+	syncKept    syncState = "kept"
+	syncRemoved syncState = "removed"
+	syncBroken  syncState = "broken"
+)
+
+// sync makes the fleet's schedules match the loops of the repositories at some URLs.
 // A repository or a loop that cannot be read keeps the schedules that it has.
-func (f *Fleet) Sync(ctx context.Context, s *service.Service, urls []string) ([]queue.SyncResult, error) {
-	reportTroubles(ctx, s)
+func (f *Fleet) sync(ctx context.Context, s *service.Service, urls []string) ([]syncResult, error) {
+	f.reportTroubles(ctx, s)
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return nil, err
@@ -37,7 +56,7 @@ func (f *Fleet) Sync(ctx context.Context, s *service.Service, urls []string) ([]
 	if err != nil {
 		return nil, syncError(err)
 	}
-	if err := queue.SetURLs(ctx, s.Runner.Ledger, urls); err != nil {
+	if err := setURLs(ctx, s.Runner.Ledger, urls); err != nil {
 		return nil, home.MachineError{Err: err}
 	}
 	for _, remote := range urls {
@@ -67,7 +86,7 @@ type syncer struct {
 	prefix    string
 	// unclaimed has the IDs of the existing schedules that no loop has accounted for yet.
 	unclaimed map[string]bool
-	results   []queue.SyncResult
+	results   []syncResult
 }
 
 // listSchedules returns the IDs of the fleet's schedules. The server's list lags slightly behind changes.
@@ -95,7 +114,7 @@ func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) 
 	idPrefix := s.prefix + key + " "
 	if repo.Error != "" {
 		maps.DeleteFunc(s.unclaimed, func(id string, _ bool) bool { return strings.HasPrefix(id, idPrefix) })
-		s.results = append(s.results, queue.SyncResult{Repo: key, State: queue.SyncBroken, Error: repo.Error})
+		s.results = append(s.results, syncResult{Repo: key, State: syncBroken, Error: repo.Error})
 		return nil
 	}
 	byName := func(a, b served.Loop) int { return strings.Compare(a.Name, b.Name) }
@@ -103,7 +122,7 @@ func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) 
 	for _, loop := range loops {
 		if loop.Err != nil {
 			delete(s.unclaimed, idPrefix+loop.Name)
-			result := queue.SyncResult{Repo: key, Loop: loop.Name, State: queue.SyncBroken, Error: loop.Err.Error()}
+			result := syncResult{Repo: key, Loop: loop.Name, State: syncBroken, Error: loop.Err.Error()}
 			s.results = append(s.results, result)
 		}
 	}
@@ -112,15 +131,15 @@ func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) 
 			continue
 		}
 		id := idPrefix + loop.Name
-		item := queue.Item{URL: remote, Loop: loop.Name, Scheduled: true}
-		state, err := retryOnTimeout(func() (queue.SyncState, error) {
+		item := Item{URL: remote, Loop: loop.Name, Scheduled: true}
+		state, err := retryOnTimeout(func() (syncState, error) {
 			return s.putSchedule(ctx, id, item, loop.Schedule, s.unclaimed[id])
 		})
 		if err != nil {
 			return err
 		}
 		delete(s.unclaimed, id)
-		s.results = append(s.results, queue.SyncResult{Repo: key, Loop: loop.Name, State: state})
+		s.results = append(s.results, syncResult{Repo: key, Loop: loop.Name, State: state})
 	}
 	return nil
 }
@@ -128,8 +147,8 @@ func (s *syncer) syncRepo(ctx context.Context, remote string, repo served.Repo) 
 // putSchedule creates or updates a schedule. A schedule that the user has paused in Temporal stays paused.
 // isListed says whether the schedule is thought to exist, which may be out of date either way.
 func (s *syncer) putSchedule(
-	ctx context.Context, id string, item queue.Item, when config.Schedule, isListed bool,
-) (queue.SyncState, error) {
+	ctx context.Context, id string, item Item, when config.Schedule, isListed bool,
+) (syncState, error) {
 	// The server rewrites a spec, so changes are detected by a summary of what the spec was made from.
 	summary := when.Text + " in " + when.Zone().String() + ", from " + item.URL
 	spec := scheduleSpec(when)
@@ -157,16 +176,16 @@ func (s *syncer) putSchedule(
 			Overlap:            enums.SCHEDULE_OVERLAP_POLICY_SKIP,
 		})
 		if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-			return queue.SyncAdded, err
+			return syncAdded, err
 		}
 	}
-	state := queue.SyncKept
+	state := syncKept
 	update := func(input client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 		current := input.Description.Schedule
 		if old, ok := current.Action.(*client.ScheduleWorkflowAction); ok && old.StaticSummary == summary {
 			return nil, temporal.ErrSkipScheduleUpdate
 		}
-		state = queue.SyncChanged
+		state = syncChanged
 		current.Spec = &spec
 		current.Action = action
 		return &client.ScheduleUpdate{Schedule: &current}, nil
@@ -188,10 +207,10 @@ func (s *syncer) removeUnclaimed(ctx context.Context) error {
 			return err
 		}
 		space := strings.LastIndexByte(id, ' ')
-		s.results = append(s.results, queue.SyncResult{
+		s.results = append(s.results, syncResult{
 			Repo:  strings.TrimPrefix(id[:space], s.prefix),
 			Loop:  id[space+1:],
-			State: queue.SyncRemoved,
+			State: syncRemoved,
 		})
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 
 	"pawl/internal/git"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/service"
 )
 
@@ -27,7 +26,7 @@ func (f *Fleet) keepUp(ctx context.Context, s *service.Service, r *roster) {
 		}
 		for s.Runner.Locks.Held(upkeepLock) && f.queueDuties(ctx, s) {
 			s.Warn("absent workers could not be forgotten", r.forgetAbsent(ctx))
-			reportTroubles(ctx, s)
+			f.reportTroubles(ctx, s)
 			if !sleep(ctx, f.interval()) {
 				break
 			}
@@ -38,7 +37,7 @@ func (f *Fleet) keepUp(ctx context.Context, s *service.Service, r *roster) {
 
 // queueDuties reports false if this worker cannot do that, so that another may.
 func (f *Fleet) queueDuties(ctx context.Context, s *service.Service) bool {
-	urls, err := queue.URLs(ctx, s.Runner.Ledger)
+	urls, err := repoURLs(ctx, s.Runner.Ledger)
 	if err != nil {
 		s.Warn("the fleet's repositories could not be listed", err)
 		return false
@@ -69,16 +68,16 @@ func (q *dutyQueue) Accepts(d service.Duty) bool {
 		return isInFleet
 	}
 	spec, err := q.service.Runner.Ledger.Spec(q.service.Context(), d.Run)
-	return err == nil && queue.IsForWorkers(spec)
+	return err == nil && spec.IsForWorkers()
 }
 
 func (q *dutyQueue) Start(d service.Duty) bool {
 	ctx := q.service.Context()
-	item := queue.Item{URL: q.urls[d.Owner.Repo], Loop: d.Owner.Loop, Run: d.Run}
+	item := Item{URL: q.urls[d.Owner.Repo], Loop: d.Owner.Loop, Run: d.Run}
 	switch {
 	case q.err != nil:
 	case d.Kind == service.DutyResume:
-		q.err = q.fleet.Wake(ctx, item)
+		q.err = q.fleet.wake(ctx, item)
 	default:
 		item.Duty = string(d.Kind)
 		id := fmt.Sprint(taskQueue(), "-", d.Kind, " ", d.Owner.Repo, " ", d.Owner.Loop, " ", d.Run)
@@ -93,7 +92,7 @@ func (q *dutyQueue) startGoals(ctx context.Context) {
 	q.service.Warn("the queued goals could not be read", err)
 	for _, goal := range goals {
 		pause, err := q.service.Runner.Ledger.PauseStore().Active(ctx, ledger.RepoLoop{Repo: goal.Repo})
-		item := queue.Item{URL: q.urls[goal.Repo], Run: goal.ID}
+		item := Item{URL: q.urls[goal.Repo], Run: goal.ID}
 		if item.URL != "" && pause == nil && err == nil && q.err == nil {
 			q.startWorkflow(ctx, runWorkflowID(item), runWorkflowName, item)
 		}
@@ -101,7 +100,7 @@ func (q *dutyQueue) startGoals(ctx context.Context) {
 }
 
 // startWorkflow does nothing if a workflow with the ID is running.
-func (q *dutyQueue) startWorkflow(ctx context.Context, id, name string, item queue.Item) {
+func (q *dutyQueue) startWorkflow(ctx context.Context, id, name string, item Item) {
 	options := client.StartWorkflowOptions{ID: id, TaskQueue: taskQueue()}
 	_, q.err = q.fleet.client.ExecuteWorkflow(ctx, options, name, item)
 }

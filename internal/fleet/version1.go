@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -26,7 +25,7 @@ func isVersion1(ctx workflow.Context) bool {
 }
 
 // slotWorkflow1 leaves any waiting to another workflow, so that the loop's next slot is not held up.
-func slotWorkflow1(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+func slotWorkflow1(ctx workflow.Context, item Item) (Status, error) {
 	status, runErr := startRun(ctx, &item)
 	if runErr == nil && isWaiting(status) {
 		runErr = startDetached(ctx, runWorkflowID(item), runWorkflowName, item)
@@ -36,7 +35,7 @@ func slotWorkflow1(ctx workflow.Context, item queue.Item) (queue.Status, error) 
 }
 
 // runWorkflow1 sees a run through its waits. It processes the run whenever it is woken or the run is due to resume.
-func runWorkflow1(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+func runWorkflow1(ctx workflow.Context, item Item) (Status, error) {
 	wakeups := workflow.GetSignalChannel(ctx, wakeSignal)
 	for {
 		for wakeups.Len() > 0 {
@@ -59,7 +58,7 @@ func runWorkflow1(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 }
 
 // pullsWorkflow checks a loop's pull requests at a time, and again for as long as any is waiting for CI.
-func pullsWorkflow(ctx workflow.Context, item queue.Item, at time.Time) error {
+func pullsWorkflow(ctx workflow.Context, item Item, at time.Time) error {
 	if err := workflow.Sleep(ctx, at.Sub(workflow.Now(ctx))); err != nil {
 		return err
 	}
@@ -70,16 +69,16 @@ func pullsWorkflow(ctx workflow.Context, item queue.Item, at time.Time) error {
 	return workflow.NewContinueAsNewError(ctx, pullsWorkflowName, item, status.CheckPullsAt)
 }
 
-func isWaiting(status queue.Status) bool {
+func isWaiting(status Status) bool {
 	return status.Outcome == run.Waiting || !status.ResumeAt.IsZero()
 }
 
 // startPullChecks starts a loop's [pullsWorkflow] if one of its pull requests is waiting for CI.
-func startPullChecks(ctx workflow.Context, item queue.Item, status queue.Status) error {
+func startPullChecks(ctx workflow.Context, item Item, status Status) error {
 	if status.CheckPullsAt.IsZero() {
 		return nil
 	}
-	check := queue.Item{URL: item.URL, Loop: item.Loop, MaintenanceOnly: true}
+	check := Item{URL: item.URL, Loop: item.Loop, MaintenanceOnly: true}
 	return startDetached(ctx, "pawl-tend "+item.URL+" "+item.Loop, pullsWorkflowName, check, status.CheckPullsAt)
 }
 

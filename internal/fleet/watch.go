@@ -16,7 +16,6 @@ import (
 
 	"pawl/internal/home"
 	"pawl/internal/notify"
-	"pawl/internal/queue"
 	"pawl/internal/service"
 )
 
@@ -41,11 +40,11 @@ func (f *Fleet) Watch(s *service.Service) {
 	}
 	gauge("pawl_queued", "Slots, runs and duties that wait for a worker.", f.queued)
 	gauge("pawl_workers", "Workers that reach Temporal and the ledger.", func(ctx context.Context) (int, error) {
-		workers, err := queue.Workers(ctx, s.Runner.Ledger)
-		return len(slices.DeleteFunc(workers, func(w queue.Worker) bool { return time.Now().After(w.Until) })), err
+		workers, err := Workers(ctx, s.Runner.Ledger)
+		return len(slices.DeleteFunc(workers, func(w Worker) bool { return time.Now().After(w.Until) })), err
 	})
 	for ok := true; ok; ok = sleep(ctx, fetchInterval*f.interval()) {
-		reportTroubles(ctx, s)
+		f.reportTroubles(ctx, s)
 		fetchAll(s)
 		s.Warn("dead runs could not be ended", s.Runner.Reap(ctx))
 	}
@@ -53,8 +52,8 @@ func (f *Fleet) Watch(s *service.Service) {
 
 // reportTroubles notifies the user of what is wrong with the workers, once. Every process that stays up calls it,
 // because any of them may be the last.
-func reportTroubles(ctx context.Context, s *service.Service) {
-	troubles, err := queue.Troubles(ctx, s.Runner.Ledger)
+func (f *Fleet) reportTroubles(ctx context.Context, s *service.Service) {
+	troubles, err := f.Troubles(ctx, s.Runner.Ledger)
 	s.Warn("the workers could not be listed", err)
 	for _, t := range troubles {
 		if !t.Since.IsZero() { // Otherwise the fleet is still being set up.

@@ -15,12 +15,19 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/service"
 )
 
-// Work takes items from the queue until the context ends.
-func (f *Fleet) Work(ctx context.Context, s *service.Service, options queue.WorkerOptions) error {
+// workerOptions say how a worker takes items.
+type workerOptions struct {
+	// Parallel limits the runs on this worker, and PerRepo those of one repository in the entire fleet.
+	Parallel, PerRepo int
+	// Listen, if set, is the address at which to serve metrics.
+	Listen string
+}
+
+// work takes items from the queue until the context ends.
+func (f *Fleet) work(ctx context.Context, s *service.Service, options workerOptions) error {
 	c, err := f.connect(ctx, s.Log)
 	if err != nil {
 		return err
@@ -94,7 +101,7 @@ type processor struct {
 
 // processItem is the only activity. Its context governs only the heartbeats: the run continues even if Temporal does
 // not answer, and only the ledger can take the run away from this worker.
-func (p *processor) processItem(ctx context.Context, item queue.Item) (queue.Status, error) {
+func (p *processor) processItem(ctx context.Context, item Item) (Status, error) {
 	a := &attempt{
 		processor: p,
 		item:      item,
@@ -105,7 +112,7 @@ func (p *processor) processItem(ctx context.Context, item queue.Item) (queue.Sta
 	_ = activity.GetHeartbeatDetails(ctx, &a.failures) // The first attempt has none.
 	release, err := a.acquire()
 	if err != nil {
-		return queue.Status{}, a.retry(err)
+		return Status{}, a.retry(err)
 	}
 	defer release()
 

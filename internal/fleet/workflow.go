@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -24,10 +23,10 @@ const (
 
 const heartbeatTimeout = 15 * time.Second
 
-func runWorkflowID(item queue.Item) string { return "pawl-run-" + string(item.Run) }
+func runWorkflowID(item Item) string { return "pawl-run-" + string(item.Run) }
 
 // slotWorkflow is what a schedule starts.
-func slotWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+func slotWorkflow(ctx workflow.Context, item Item) (Status, error) {
 	if isVersion1(ctx) {
 		return slotWorkflow1(ctx, item)
 	}
@@ -35,7 +34,7 @@ func slotWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 }
 
 // runWorkflow processes a run, and again if it has been woken in the meantime.
-func runWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+func runWorkflow(ctx workflow.Context, item Item) (Status, error) {
 	if isVersion1(ctx) {
 		return runWorkflow1(ctx, item)
 	}
@@ -51,16 +50,16 @@ func runWorkflow(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 }
 
 // startRun gives an item the ID of a new run, and processes the item.
-func startRun(ctx workflow.Context, item *queue.Item) (queue.Status, error) {
+func startRun(ctx workflow.Context, item *Item) (Status, error) {
 	id := workflow.SideEffect(ctx, func(workflow.Context) any { return run.NewID() })
 	if err := id.Get(&item.Run); err != nil {
-		return queue.Status{}, err
+		return Status{}, err
 	}
 	return process(ctx, *item)
 }
 
 // process has a worker process an item, and retries until a worker succeeds. It is also the workflow of a duty.
-func process(ctx workflow.Context, item queue.Item) (queue.Status, error) {
+func process(ctx workflow.Context, item Item) (Status, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		// This is only a backstop, because each run has a time limit.
 		ScheduleToCloseTimeout: 7 * 24 * time.Hour,
@@ -71,7 +70,7 @@ func process(ctx workflow.Context, item queue.Item) (queue.Status, error) {
 			MaximumInterval:    30 * time.Second,
 		},
 	})
-	var status queue.Status
+	var status Status
 	err := workflow.ExecuteActivity(ctx, processActivityName, item).Get(ctx, &status)
 	return status, err
 }

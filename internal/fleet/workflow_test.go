@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/testsuite"
 
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
@@ -17,13 +16,13 @@ func TestARunThatIsWokenMeanwhileIsProcessedAgain(t *testing.T) {
 	suite.SetLogger(silent)
 	env := suite.NewTestWorkflowEnvironment()
 	calls := 0
-	env.RegisterActivityWithOptions(func(queue.Item) (queue.Status, error) {
+	env.RegisterActivityWithOptions(func(Item) (Status, error) {
 		if calls++; calls == 1 {
 			env.SignalWorkflow(wakeSignal, nil)
 		}
-		return queue.Status{Ending: run.WaitQuestion}, nil
+		return Status{Ending: run.WaitQuestion}, nil
 	}, activity.RegisterOptions{Name: processActivityName})
-	env.ExecuteWorkflow(runWorkflow, queue.Item{URL: "u", Loop: "l", Run: "r"})
+	env.ExecuteWorkflow(runWorkflow, Item{URL: "u", Loop: "l", Run: "r"})
 	testenv.Must(t, env.GetWorkflowError())
 	if calls != 2 {
 		t.Errorf("the run was processed %d times, want 2", calls)

@@ -25,11 +25,20 @@ import (
 	"pawl/internal/toolchain"
 )
 
-// Database opens the ledger that the machines of a fleet share.
+// Fleet is what a machine shares with others.
 // Only pawl-fleet has an implementation, so that pawl links no database driver.
-type Database interface {
+type Fleet interface {
 	// Open returns the ledger at a URL, and its locks.
 	Open(ctx context.Context, database string) (*ledger.Ledger, lock.Locker, error)
+	// Troubles returns what is wrong with the workers.
+	Troubles(ctx context.Context, l *ledger.Ledger) ([]Trouble, error)
+}
+
+// Trouble is something that keeps a fleet from doing its work.
+type Trouble struct {
+	Title, Text string
+	// Since is zero if the fleet has never had a worker.
+	Since time.Time
 }
 
 // Home is one user's configuration and state. Once [Home.MakeStateDir] has succeeded, it is safe for concurrent use.
@@ -38,11 +47,11 @@ type Home struct {
 	Env toolchain.Env
 	// Minted holds the tokens of GitHub Apps.
 	Minted MintedTokens
+	// Fleet is nil on a machine that is not part of a fleet.
+	Fleet Fleet
 
 	configDir string
 	stateDir  string
-	// database is nil on a machine that is not part of a fleet.
-	database Database
 
 	mu          sync.Mutex
 	hasStateDir bool
@@ -54,8 +63,8 @@ type Home struct {
 }
 
 // newHome finds the directories that an environment specifies. It does not create them.
-func newHome(environ []string, database Database) (*Home, error) {
-	h := &Home{Env: toolchain.ParseEnv(environ), database: database}
+func newHome(environ []string, fleet Fleet) (*Home, error) {
+	h := &Home{Env: toolchain.ParseEnv(environ), Fleet: fleet}
 	if dir := h.Env["PAWL_HOME"]; dir != "" {
 		var err error
 		if h.configDir, err = filepath.Abs(h.Expand(dir)); err != nil {
@@ -105,7 +114,7 @@ func (h *Home) LoadUser() (config.User, error) { return config.LoadUser(h.config
 func (h *Home) State() StateDir { return StateDir(h.stateDir) }
 
 // InFleet reports whether this machine shares its ledger with others.
-func (h *Home) InFleet() bool { return h.database != nil }
+func (h *Home) InFleet() bool { return h.Fleet != nil }
 
 // MakeStateDir creates the state directory, unless it has already done so.
 func (h *Home) MakeStateDir() error {

@@ -134,7 +134,7 @@ func restartWarning(state StateDir) string {
 
 // openDatabase opens a fleet's ledger, and compares it with this machine's witness of that database.
 func (h *Home) openDatabase(ctx context.Context, databaseURL string) (*ledger.Ledger, lock.Locker, error) {
-	l, locks, err := h.database.Open(ctx, databaseURL)
+	l, locks, err := h.Fleet.Open(ctx, databaseURL)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -31,8 +31,8 @@ type Session struct {
 	secrets    sessionSecrets
 }
 
-// NewSession returns a session with a new home. database is nil outside a fleet. The caller must close the session.
-func NewSession(dir string, environ []string, database Database) (*Session, error) {
+// NewSession returns a session with a new home. fleet is nil outside a fleet. The caller must close the session.
+func NewSession(dir string, environ []string, fleet Fleet) (*Session, error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func NewSession(dir string, environ []string, database Database) (*Session, erro
 	if info, err := os.Stat(absolute); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	h, err := newHome(environ, database)
+	h, err := newHome(environ, fleet)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -73,12 +72,14 @@ func (in Inbox) List(ctx context.Context) ([]Need, error) {
 	if _, err := in.Home.LoadUser(); err != nil {
 		needs = append(needs, Need{Kind: Broken, Title: "Your configuration has an error", Text: err.Error()})
 	}
-	troubles, err := queue.Troubles(ctx, in.Ledger)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range troubles {
-		needs = append(needs, Need{Kind: Broken, Title: t.Title, Text: t.Text, Since: t.Since})
+	if in.Home.InFleet() {
+		troubles, err := in.Home.Fleet.Troubles(ctx, in.Ledger)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range troubles {
+			needs = append(needs, Need{Kind: Broken, Title: t.Title, Text: t.Text, Since: t.Since})
+		}
 	}
 	runs, err := in.runs(ctx)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pawl/internal/ledger"
+	"pawl/internal/ledger/postgres"
 	"pawl/internal/run"
 	"pawl/internal/testenv"
 )
@@ -127,10 +128,10 @@ func filledLedger(t *testing.T, newLedger newLedgerFunc) *ledger.Ledger {
 func testEnginesAndCopiesAgree(t *testing.T, server *postgresServer) {
 	original := filledLedger(t, testenv.Ledger)
 	copied := server.newLedger(t, func() time.Time { return noon.Add(time.Minute) })
-	if n, err := copied.Maintenance().CopyFrom(t.Context(), original); n != 5 || err != nil {
+	if n, err := postgres.Copy(t.Context(), copied, original); n != 5 || err != nil {
 		t.Fatalf("%d runs were copied, want 5: %v", n, err)
 	}
-	if _, err := copied.Maintenance().CopyFrom(t.Context(), original); err == nil {
+	if _, err := postgres.Copy(t.Context(), copied, original); err == nil {
 		t.Error("copying into a ledger that has runs succeeded")
 	}
 	want := readEverything(t, original)

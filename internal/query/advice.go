@@ -7,7 +7,6 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 )
 
@@ -31,7 +30,7 @@ func (a Advisor) Next(ctx context.Context, r run.Run, spec run.Spec) []advice.St
 		s.AllPaused, s.LoopPaused = reasons[ledger.RepoLoop{}] != "", reasons[owner] != "" && !liftsItself
 	}
 	if a.Home.InFleet() {
-		return advice.NextInFleet(s, queue.IsForWorkers(spec))
+		return advice.NextInFleet(s, spec.IsForWorkers())
 	}
 	return advice.Next(s)
 }

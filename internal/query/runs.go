@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"time"
 
 	"pawl/internal/home"
 	"pawl/internal/ledger"
@@ -41,12 +42,28 @@ func Record(ctx context.Context, h *home.Home, prefix run.ID) (runlog.Record, er
 }
 
 // Follow calls watch with each of a run's events, past and future, and returns the record once the run has ended.
+// In a fleet, it follows the run from one worker to the next.
 func Follow(ctx context.Context, h *home.Home, prefix run.ID, watch runlog.Watcher) (runlog.Record, error) {
 	r, err := h.Runner(ctx)
 	if err != nil {
 		return runlog.Record{}, err
 	}
-	return runlog.Follow(ctx, r.Ledger, r.Reap, prefix, watch)
+	return runlog.Follower{
+		Interval: runlog.PollInterval,
+		CatchUp: func(ctx context.Context, record *runlog.Record) error {
+			if err := r.Reap(ctx); err != nil {
+				return err
+			}
+			return runlog.CatchUp(ctx, r.Ledger, record)
+		},
+		WillResume: func(record runlog.Record) bool {
+			if !h.InFleet() || !record.Spec().IsForWorkers() || !record.AwaitsResume(time.Now()) {
+				return false
+			}
+			pause, err := r.Ledger.PauseStore().Active(ctx, ledger.RepoLoop{Repo: record.Repo, Loop: record.Loop})
+			return pause == nil && err == nil
+		},
+	}.Follow(ctx, prefix, watch)
 }
 
 // WriteDiff writes the agent's change in a run, if there is one, without the secrets that Pawl knows.

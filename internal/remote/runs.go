@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 const (
 	// pollInterval is how often a server is asked for the new events of a run.
 	pollInterval = 500 * time.Millisecond
-	// patience is how long a run is followed while its server is away, or has yet to resume it.
+	// patience is how long a run is followed while its server is away.
 	patience = 10 * time.Minute
 )
 
@@ -98,40 +99,37 @@ func (c *Client) catchUp(ctx context.Context, record *runlog.Record) error {
 }
 
 // Follow calls watch with each of a run's events, past and future, and returns the record once the run has ended.
-// It outlasts a restart of the server, and calls away with the cause whenever the server stops answering.
-func (c *Client) Follow(ctx context.Context, id run.ID, watch runlog.Watcher, away func(error)) (runlog.Record, error) {
-	record, err := c.Record(ctx, id)
-	if err != nil {
-		return record, err
-	}
-	state := run.Run{ID: record.ID}
-	seen, lastAlive, isAway := 0, time.Now(), false
-	for {
-		for _, event := range record.Events[seen:] {
-			state.Apply(event)
-			watch(state, event)
-		}
-		seen = len(record.Events)
-		if record.Outcome == run.Running && !isAway {
-			lastAlive = time.Now()
-		}
-		// A server resumes a run that its own end has interrupted.
-		if record.Outcome != run.Running && !record.Involuntary || time.Since(lastAlive) > patience {
-			return record, err
-		}
-		select {
-		case <-ctx.Done():
-			return record, context.Cause(ctx)
-		case <-time.After(pollInterval):
-		}
-		err = c.catchUp(ctx, &record)
-		_, unavailable := errors.AsType[UnavailableError](err)
-		if err != nil && (!unavailable || ctx.Err() != nil) {
-			return record, err
-		}
-		if unavailable && !isAway {
-			away(err)
-		}
-		isAway = unavailable
-	}
+// It outlasts a restart of the server and a change of worker, and calls waiting with the cause whenever either begins.
+func (c *Client) Follow(
+	ctx context.Context, id run.ID, watch runlog.Watcher, waiting func(cause string),
+) (runlog.Record, error) {
+	noted := 0
+	return runlog.Follower{
+		Interval: pollInterval,
+		CatchUp: func(ctx context.Context, record *runlog.Record) error {
+			err := c.catchUp(ctx, record)
+			if !isUnavailable(err) || record.Outcome == "" || ctx.Err() != nil {
+				return err
+			}
+			waiting(err.Error())
+			for since := time.Now(); isUnavailable(err) && ctx.Err() == nil && time.Since(since) < patience; {
+				time.Sleep(pollInterval)
+				err = c.catchUp(ctx, record)
+			}
+			return cmp.Or(context.Cause(ctx), err)
+		},
+		WillResume: func(record runlog.Record) bool {
+			willResume := record.AwaitsResume(time.Now())
+			if willResume && noted <= record.Resumes {
+				noted = record.Resumes + 1
+				waiting("it will resume the run when it has a free place and nothing is paused")
+			}
+			return willResume
+		},
+	}.Follow(ctx, id, watch)
+}
+
+func isUnavailable(err error) bool {
+	_, ok := errors.AsType[UnavailableError](err)
+	return ok
 }

@@ -241,3 +241,9 @@ type Setup struct {
 	// as setup on a change does.
 	Untrusted bool `json:"untrusted,omitempty"`
 }
+
+// IsForWorkers reports whether a fleet's workers continue the run. Any other run may depend on files that only the
+// machine of the user who started it has.
+func (s Spec) IsForWorkers() bool {
+	return s.Kind == KindLoop || s.HandedOver != nil || s.Assigned != nil
+}

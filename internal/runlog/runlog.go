@@ -14,9 +14,6 @@ import (
 	"pawl/internal/run"
 )
 
-// PollInterval is how often the ledger is read for the new events of a run in another process.
-const PollInterval = 100 * time.Millisecond
-
 // Watcher is called with each event of a run once the event is in the ledger, and with the run as of that event.
 type Watcher = func(run.Run, run.Event)
 
@@ -105,38 +102,4 @@ func CatchUp(ctx context.Context, l *ledger.Ledger, record *Record) error {
 	events, err := l.Events(ctx, record.ID, int64(len(record.Events)))
 	record.Events = append(record.Events, events...)
 	return err
-}
-
-// Follow calls watch with each of a run's events, past and future, and returns the record once the run has ended.
-// It calls reap before each poll, to end the run if the run's process has died.
-func Follow(
-	ctx context.Context, l *ledger.Ledger, reap func(context.Context) error, prefix run.ID, watch Watcher,
-) (Record, error) {
-	record, err := Read(ctx, l, prefix)
-	if err != nil {
-		return record, err
-	}
-	state := run.Run{ID: record.ID}
-	seen := 0
-	for {
-		for _, event := range record.Events[seen:] {
-			state.Apply(event)
-			watch(state, event)
-		}
-		seen = len(record.Events)
-		if record.Outcome != run.Running {
-			return record, nil
-		}
-		select {
-		case <-ctx.Done():
-			return record, context.Cause(ctx)
-		case <-time.After(PollInterval):
-		}
-		if err := reap(ctx); err != nil {
-			return record, err
-		}
-		if err := CatchUp(ctx, l, &record); err != nil {
-			return record, err
-		}
-	}
 }

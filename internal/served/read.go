@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"pawl/internal/config"
 	"pawl/internal/disk"
 	"pawl/internal/git"
@@ -44,7 +42,7 @@ func Read(ctx context.Context, h *home.Home, dir string, previous Repo) Repo {
 		previous.Error = err.Error()
 		return previous
 	}
-	current := readBranch(ctx, h, repo, branch, previous)
+	current := ReadBranch(ctx, h, repo, branch, previous)
 	if l, err := h.Ledger(ctx); err == nil && current.Commit != previous.Commit {
 		// After an error, other commands only rely on the clone's own refs.
 		_ = project.RememberTip(ctx, l, repo.Key, "", current.Commit)
@@ -66,43 +64,11 @@ func ReadLocal(ctx context.Context, h *home.Home, dir string, previous Repo) (Re
 	if len(tips) == 0 {
 		return Repo{}, false
 	}
-	return readBranch(ctx, h, repo, git.StartPoint{Base: run.Base{Commit: tips[0]}}, previous), true
+	return ReadBranch(ctx, h, repo, git.StartPoint{Base: run.Base{Commit: tips[0]}}, previous), true
 }
 
-// Fetch creates or updates this machine's clone of a fleet's repository, and returns the declarations on its default
-// branch. previous is the last reading, if any.
-func Fetch(ctx context.Context, h *home.Home, remote string, previous Repo) (Repo, error) {
-	dir := h.State().CloneDir(git.KeyForURL(remote))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return previous, err
-	}
-	cloneLock := flock.New(dir + ".lock")
-	if _, err := cloneLock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return previous, err
-	}
-	defer cloneLock.Close()
-	if previous.Key == "" || !git.IsOwnClone(dir) { // The state directory may have been emptied.
-		if err := git.InitClone(ctx, dir, remote, h.Env.List()); err != nil {
-			return previous, err
-		}
-	}
-	repo, err := project.AuthenticatedRepo(ctx, h.Session(dir, ""))
-	if err != nil {
-		return previous, err
-	}
-	branch, err := repo.Fetch(ctx, "")
-	if err != nil {
-		return previous, err
-	}
-	if branch.Commit == "" {
-		return previous, errors.New(remote + " has no default branch")
-	}
-	current := readBranch(ctx, h, repo, branch, previous)
-	return current, repo.ForceCheckout(ctx, branch.Commit)
-}
-
-// readBranch reads the declarations on a branch, unless the branch has not moved since the previous reading.
-func readBranch(ctx context.Context, h *home.Home, repo *git.Repo, branch git.StartPoint, previous Repo) Repo {
+// ReadBranch reads the declarations on a branch, unless the branch has not moved since the previous reading.
+func ReadBranch(ctx context.Context, h *home.Home, repo *git.Repo, branch git.StartPoint, previous Repo) Repo {
 	r := previous
 	r.Key = repo.Key
 	r.Root = repo.Root

@@ -7,7 +7,6 @@ import (
 
 	"pawl/internal/app"
 	"pawl/internal/home"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/served"
@@ -27,7 +26,7 @@ type executor struct {
 	dir     string
 	repos   *served.Set
 	metrics *telemetry.Metrics
-	queue   queue.Queue
+	queue   app.Queue
 
 	mu sync.Mutex
 	// ended is nil unless results are being collected.

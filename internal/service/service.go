@@ -19,10 +19,10 @@ import (
 	"os"
 	"slices"
 
+	"pawl/internal/app"
 	"pawl/internal/home"
 	"pawl/internal/inbox"
 	"pawl/internal/query"
-	"pawl/internal/queue"
 	"pawl/internal/run"
 	"pawl/internal/runner"
 	"pawl/internal/secret"
@@ -43,7 +43,7 @@ type Options struct {
 	Throwaway bool
 	// Queue, if set, sends the runs that the user starts to a fleet's workers. A worker has no queue here, because it
 	// carries out its runs itself.
-	Queue queue.Queue
+	Queue app.Queue
 	Log   *slog.Logger
 }
 

@@ -10,6 +10,7 @@ import (
 	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/served"
 	"pawl/internal/testenv"
 )
@@ -35,7 +36,7 @@ func TestWhichRunsAreResumed(t *testing.T) {
 		"crashed goal":        {func(r *run.Run) { r.Kind, r.Loop = run.KindGoal, "" }, true},
 		"crashed question":    {func(r *run.Run) { r.Kind, r.Loop = run.KindAsk, "" }, false},
 		"stopped by the user": {func(r *run.Run) { r.Involuntary = false }, false},
-		"resumed too often":   {func(r *run.Run) { r.Resumes = MaxResumes }, false},
+		"resumed too often":   {func(r *run.Run) { r.Resumes = runlog.MaxResumes }, false},
 		"loop is broken":      {func(r *run.Run) { r.Loop = "broken" }, false},
 		"loop was removed":    {func(r *run.Run) { r.Loop = "removed" }, false},
 		"quota is back":       {waitUntil(now.Add(-time.Minute)), true},

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// MaxResumes is how often one run is resumed automatically.
-	MaxResumes = 10
 	// maxResumeAge is the age beyond which a run is not resumed automatically.
 	maxResumeAge = 32 * 24 * time.Hour
 	// maxOwed limits the runs of one outcome that are examined.
@@ -158,7 +156,7 @@ func (u *Upkeep) resumable(owner ledger.RepoLoop, outcome run.Outcome) ([]run.Ru
 // for its quota, its cap or the end of an outage, and has not been resumed too often.
 func isResumeDue(r run.Run, now time.Time) bool {
 	isUnattended := r.Kind == run.KindGoal || r.Kind == run.KindLoop
-	return isUnattended && r.AutoResumes() && r.ResumeDue(now) && r.Resumes < MaxResumes
+	return isUnattended && r.AutoResumes() && r.ResumeDue(now) && r.Resumes < runlog.MaxResumes
 }
 
 // dueAnswerChecks returns a check for each question that a run has asked on the forge.

@@ -1,4 +1,4 @@
-package queue
+package fleet
 
 import (
 	"context"
@@ -26,8 +26,8 @@ func commandMemo(r run.Run) (ledger.RepoLoop, string) {
 	return ledger.RepoLoop{Repo: r.Repo, Loop: r.Loop}, "order " + string(r.ID)
 }
 
-// SetCommand replaces the command that is waiting for a run. The zero command clears it.
-func SetCommand(ctx context.Context, l *ledger.Ledger, r run.Run, command Command) error {
+// setCommand replaces the command that is waiting for a run. The zero command clears it.
+func setCommand(ctx context.Context, l *ledger.Ledger, r run.Run, command Command) error {
 	data, err := json.Marshal(command)
 	if err != nil {
 		return err
@@ -36,8 +36,8 @@ func SetCommand(ctx context.Context, l *ledger.Ledger, r run.Run, command Comman
 	return l.SetMemo(ctx, owner, name, string(data))
 }
 
-// ReadCommand returns the command that is waiting for a run, or the zero command.
-func ReadCommand(ctx context.Context, l *ledger.Ledger, r run.Run) (Command, error) {
+// readCommand returns the command that is waiting for a run, or the zero command.
+func readCommand(ctx context.Context, l *ledger.Ledger, r run.Run) (Command, error) {
 	var command Command
 	owner, name := commandMemo(r)
 	data, err := l.Memo(ctx, owner, name)

@@ -1,20 +1,20 @@
-package cli
+package fleet
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"pawl/internal/cli"
 	"pawl/internal/config"
 	"pawl/internal/home"
-	"pawl/internal/queue"
 	"pawl/internal/service"
 	"pawl/internal/text"
 )
@@ -27,7 +27,7 @@ type syncOptions struct {
 	every time.Duration
 }
 
-func newSyncCommand(env *environment, term *terminal) *cobra.Command {
+func (f *Fleet) newSyncCommand(shell cli.Shell) *cobra.Command {
 	var opts syncOptions
 	cmd := &cobra.Command{
 		Use:   "sync [URL…]",
@@ -35,46 +35,44 @@ func newSyncCommand(env *environment, term *terminal) *cobra.Command {
 		Long: `List every repository in the fleet. A repository that you leave out loses its
 schedules.`,
 		Example: "  pawl-fleet sync --file repos.txt --every 5m",
-		RunE: env.withSession(func(ctx context.Context, session *home.Session, args []string) error {
-			opts.urls = args
-			if opts.file != "" && !filepath.IsAbs(opts.file) {
-				opts.file = filepath.Join(env.dir, opts.file)
-			}
-			return runSync(ctx, session, env.fleet, term, opts)
-		}),
 	}
+	shell.Define(cmd, math.MaxInt, func(ctx context.Context, session *home.Session, args []string) error {
+		if opts.urls = args; opts.file != "" {
+			opts.file = session.Abs(opts.file)
+		}
+		return f.runSync(ctx, session, shell, opts)
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&opts.file, "file", "", "also read URLs from `FILE`, one per line")
-	flags.Func("every", "sync again every `DURATION`, until stopped", parseInto(&opts.every, config.ParseDuration))
-	completeFlag(cmd, "file", completeFiles)
+	flags.Func("every", "sync again every `DURATION`, until stopped", func(s string) (err error) {
+		opts.every, err = config.ParseDuration(s)
+		return err
+	})
+	_ = cmd.RegisterFlagCompletionFunc("file", completeFiles) // The flag exists.
 	return cmd
 }
 
-func runSync(ctx context.Context, session *home.Session, fleet Fleet, term *terminal, opts syncOptions) error {
+func (f *Fleet) runSync(ctx context.Context, session *home.Session, shell cli.Shell, opts syncOptions) error {
 	// A mistake in the list ends the command at the start, even with --every.
 	if _, err := opts.repositories(); err != nil {
 		return err
 	}
-	term.detach()
-	svc, err := service.New(ctx, session, service.Options{Log: term.logger()})
+	svc, err := service.New(ctx, session, service.Options{Log: shell.Detach()})
 	if err != nil {
 		return err
 	}
 	defer svc.Close()
 
 	for {
-		err := syncOnce(ctx, svc, fleet, term, opts)
+		err := f.syncOnce(ctx, svc, shell, opts)
 		if opts.every == 0 {
 			return err
 		}
-		_, printed := errors.AsType[exitStatusError](err)
-		if err != nil && !printed && ctx.Err() == nil {
+		if err != nil && !errors.Is(err, cli.ErrReported) && ctx.Err() == nil {
 			svc.Log.Error("the schedules could not be updated", "error", err.Error())
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, opts.every) {
 			return nil
-		case <-time.After(opts.every):
 		}
 	}
 }
@@ -97,7 +95,7 @@ func (o syncOptions) repositories() ([]string, error) {
 			continue
 		}
 		var err error
-		if urls, err = queue.AppendURL(urls, line); err != nil {
+		if urls, err = appendURL(urls, line); err != nil {
 			return nil, err
 		}
 	}
@@ -107,40 +105,41 @@ func (o syncOptions) repositories() ([]string, error) {
 	return urls, nil
 }
 
-func syncOnce(ctx context.Context, svc *service.Service, fleet Fleet, term *terminal, opts syncOptions) error {
+func (f *Fleet) syncOnce(ctx context.Context, svc *service.Service, shell cli.Shell, opts syncOptions) error {
 	urls, err := opts.repositories()
 	if err != nil {
 		return err
 	}
-	results, err := fleet.Sync(ctx, svc, urls)
+	results, err := f.sync(ctx, svc, urls)
 	if err != nil {
 		return err
 	}
 	if results == nil {
-		results = []queue.SyncResult{} // The JSON is [] rather than null.
+		results = []syncResult{} // The JSON is [] rather than null.
 	}
-	if err := term.print(results, func() { printSyncResults(term.out, results) }); err != nil {
+	if err := shell.Print(results, describeSync(results)); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(results, func(r queue.SyncResult) bool { return r.State == queue.SyncBroken }) {
-		return exitWith(exitUsage)
+	if slices.ContainsFunc(results, func(r syncResult) bool { return r.State == syncBroken }) {
+		return cli.ErrReported
 	}
 	return nil
 }
 
-func printSyncResults(s *stream, results []queue.SyncResult) {
+func describeSync(results []syncResult) (lines []cli.Line) {
 	if len(results) == 0 {
-		s.line("No loop on their default branches has a schedule.")
+		return []cli.Line{{Style: cli.Faint, Label: "idle", Text: "no loop on their default branches has a schedule"}}
 	}
 	for _, r := range results {
-		line := text.FirstLine(r.Repo+" "+r.Loop+" "+r.Error, 400)
+		line := cli.Line{Style: cli.Good, Label: string(r.State), Text: text.FirstLine(r.Repo+" "+r.Loop+" "+r.Error, 400)}
 		switch r.State {
-		case queue.SyncBroken:
-			s.labelled(bad, string(r.State), line)
-		case queue.SyncKept:
-			s.labelled(faint, string(r.State), line)
+		case syncBroken:
+			line.Style = cli.Bad
+		case syncKept:
+			line.Style = cli.Faint
 		default:
-			s.labelled(good, string(r.State), line)
 		}
+		lines = append(lines, line)
 	}
+	return lines
 }

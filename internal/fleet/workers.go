@@ -1,4 +1,4 @@
-package queue
+package fleet
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/text"
 )
@@ -27,8 +28,8 @@ type Worker struct {
 	FaultSince time.Time `json:"fault_since,omitzero"`
 }
 
-// SetWorker stores what a worker says about itself.
-func SetWorker(ctx context.Context, l *ledger.Ledger, w Worker) error {
+// setWorker stores what a worker says about itself.
+func setWorker(ctx context.Context, l *ledger.Ledger, w Worker) error {
 	data, err := json.Marshal(w)
 	if err != nil {
 		return err
@@ -36,8 +37,8 @@ func SetWorker(ctx context.Context, l *ledger.Ledger, w Worker) error {
 	return l.SetMemo(ctx, ledger.RepoLoop{}, workerMemo+text.Digest(w.Name), string(data))
 }
 
-// ForgetWorker removes what a worker has said.
-func ForgetWorker(ctx context.Context, l *ledger.Ledger, name string) error {
+// forgetWorker removes what a worker has said.
+func forgetWorker(ctx context.Context, l *ledger.Ledger, name string) error {
 	return l.DeleteMemo(ctx, ledger.RepoLoop{}, workerMemo+text.Digest(name))
 }
 
@@ -53,20 +54,13 @@ func Workers(ctx context.Context, l *ledger.Ledger) ([]Worker, error) {
 	return workers, err
 }
 
-// Trouble is something that keeps a fleet from doing its work.
-type Trouble struct {
-	Title, Text string
-	// Since is zero if the fleet has never had a worker.
-	Since time.Time
-}
-
-// Troubles returns what is wrong with the fleet's workers. A fleet without repositories needs none.
-func Troubles(ctx context.Context, l *ledger.Ledger) (troubles []Trouble, err error) {
+// Troubles implements [home.Fleet]. A fleet without repositories needs no worker.
+func (*Fleet) Troubles(ctx context.Context, l *ledger.Ledger) (troubles []home.Trouble, err error) {
 	workers, err := Workers(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	absence := Trouble{
+	absence := home.Trouble{
 		Title: "No worker is running",
 		Text: "No run starts until a worker reaches both Temporal and the database. " +
 			"Start one with `pawl-fleet worker`, or test its machine with `pawl-fleet doctor`.",
@@ -81,14 +75,14 @@ func Troubles(ctx context.Context, l *ledger.Ledger) (troubles []Trouble, err er
 		}
 		if present = true; w.Fault != "" {
 			title := fmt.Sprintf("The worker %s leaves its runs to others", w.Name)
-			troubles = append(troubles, Trouble{Title: title, Text: w.Fault, Since: w.FaultSince})
+			troubles = append(troubles, home.Trouble{Title: title, Text: w.Fault, Since: w.FaultSince})
 		}
 	}
 	if present {
 		return troubles, nil
 	}
-	if urls, err := URLs(ctx, l); len(urls) == 0 {
+	if urls, err := repoURLs(ctx, l); len(urls) == 0 {
 		return nil, err
 	}
-	return []Trouble{absence}, nil
+	return []home.Trouble{absence}, nil
 }

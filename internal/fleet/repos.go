@@ -1,4 +1,4 @@
-package queue
+package fleet
 
 import (
 	"context"
@@ -18,9 +18,9 @@ import (
 // The memo of a repository that has left the fleet is empty.
 const urlMemo = "address of "
 
-// AppendURL adds a repository's URL to a list, unless the list already has that repository.
+// appendURL adds a repository's URL to a list, unless the list already has that repository.
 // It refuses a URL that contains a login, because Temporal will store the URL.
-func AppendURL(list []string, remote string) ([]string, error) {
+func appendURL(list []string, remote string) ([]string, error) {
 	key := git.KeyForURL(remote)
 	if mayContainLogin(remote) {
 		return nil, fmt.Errorf("the URL of %s has a login in it, or is not valid: name a token under `forges` instead",
@@ -49,20 +49,20 @@ func mayContainLogin(remote string) bool {
 	return u.User != nil && (strings.HasPrefix(u.Scheme, "http") || strings.Contains(u.User.String(), ":"))
 }
 
-// URLs returns the URLs of the fleet's repositories.
-func URLs(ctx context.Context, l *ledger.Ledger) ([]string, error) {
+// repoURLs returns the URLs of the fleet's repositories.
+func repoURLs(ctx context.Context, l *ledger.Ledger) ([]string, error) {
 	all, err := l.Memos(ctx, ledger.RepoLoop{}, urlMemo)
 	return slices.DeleteFunc(all, func(remote string) bool { return remote == "" }), err
 }
 
-// URLOf returns the URL of the repository identified by key, or "" if the repository is not in the fleet.
-func URLOf(ctx context.Context, l *ledger.Ledger, key string) (string, error) {
+// urlOf returns the URL of the repository identified by key, or "" if the repository is not in the fleet.
+func urlOf(ctx context.Context, l *ledger.Ledger, key string) (string, error) {
 	return l.Memo(ctx, ledger.RepoLoop{}, urlMemo+key)
 }
 
-// SetURLs replaces the list of the fleet's repositories.
-func SetURLs(ctx context.Context, l *ledger.Ledger, urls []string) error {
-	previous, err := URLs(ctx, l)
+// setURLs replaces the list of the fleet's repositories.
+func setURLs(ctx context.Context, l *ledger.Ledger, urls []string) error {
+	previous, err := repoURLs(ctx, l)
 	if err != nil {
 		return err
 	}

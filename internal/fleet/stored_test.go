@@ -1,4 +1,4 @@
-package queue
+package fleet
 
 import (
 	"reflect"
@@ -18,7 +18,7 @@ func TestAStoredCommandKeepsItsJSONNames(t *testing.T) {
 	l := testenv.Ledger(t, time.Now)
 	r := run.Run{ID: "r", Repo: "repo", Loop: "loop"}
 	testenv.Must(t, l.SetMemo(t.Context(), ledger.RepoLoop{Repo: "repo", Loop: "loop"}, "order r", stored))
-	got, err := ReadCommand(t.Context(), l, r)
+	got, err := readCommand(t.Context(), l, r)
 	want := Command{
 		Name:      intervention.Answer,
 		Text:      "Yes.",
@@ -45,7 +45,7 @@ func TestAppendURL(t *testing.T) {
 		"-option":                                   refused,
 		"relative/path":                             refused,
 	} {
-		got, err := AppendURL(slices.Clone(list), remote)
+		got, err := appendURL(slices.Clone(list), remote)
 		if len(got) != wantLength || (err != nil) != (wantLength == refused) {
 			t.Errorf("%s: got %q, %v", remote, got, err)
 		}

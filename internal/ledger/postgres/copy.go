@@ -1,4 +1,4 @@
-package ledger
+package postgres
 
 import (
 	"context"
@@ -6,14 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"pawl/internal/ledger"
 )
 
-// CopyFrom copies a snapshot of another ledger into this ledger, which must have no runs. It copies everything or
-// nothing, and returns the number of runs.
-func (m Maintenance) CopyFrom(ctx context.Context, from *Ledger) (int, error) {
+// Copy copies a snapshot of an SQLite ledger into a ledger that has no runs. It copies everything or nothing, and
+// returns the number of runs.
+func Copy(ctx context.Context, to, from *ledger.Ledger) (int, error) {
 	var runs int
-	err := from.db.transact(ctx, func(ctx context.Context, source *sql.Tx) error {
-		return m.db.transact(ctx, func(ctx context.Context, target *sql.Tx) (err error) {
+	err := from.Maintenance().Transact(ctx, func(ctx context.Context, source *sql.Tx) error {
+		return to.Maintenance().Transact(ctx, func(ctx context.Context, target *sql.Tx) (err error) {
 			runs, err = copyLedger(ctx, source, target)
 			return err
 		})
@@ -29,8 +31,8 @@ func copyLedger(ctx context.Context, source, target *sql.Tx) (int, error) {
 	if existing > 0 {
 		return 0, errors.New("the database has runs already, and ledgers are not merged: copy into an empty one")
 	}
-	for _, table := range Tables() {
-		if err := copyTable(ctx, source, target, table); err != nil {
+	for _, table := range ledger.Tables() {
+		if err := copyRows(ctx, source, target, table); err != nil {
 			return 0, fmt.Errorf("copying %s: %w", table, err)
 		}
 	}
@@ -43,7 +45,7 @@ func countRuns(ctx context.Context, tx *sql.Tx) (int, error) {
 	return runs, err
 }
 
-func copyTable(ctx context.Context, source, target *sql.Tx, table string) error {
+func copyRows(ctx context.Context, source, target *sql.Tx, table string) error {
 	rows, err := source.QueryContext(ctx, `SELECT * FROM `+table)
 	if err != nil {
 		return err
