@@ -73,6 +73,7 @@ func TestPostgres(t *testing.T) {
 
 // postgresServer gives each test its own database. Advisory locks are per database, so the tests are independent.
 type postgresServer struct {
+	process   *testenv.Server
 	url       string
 	admin     *sql.DB
 	databases atomic.Int64
@@ -80,8 +81,8 @@ type postgresServer struct {
 
 func startPostgres(tb testing.TB) *postgresServer {
 	tb.Helper()
-	url := testenv.Postgres(tb).Address
-	return &postgresServer{url: url, admin: openSQL(tb, "pgx", url)}
+	process := testenv.Postgres(tb)
+	return &postgresServer{process: process, url: process.Address, admin: openSQL(tb, "pgx", process.Address)}
 }
 
 // newDatabase creates an empty database, and returns its name and URL.

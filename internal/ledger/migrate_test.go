@@ -75,10 +75,10 @@ func TestNewFileIsNotBackedUp(t *testing.T) {
 func testPostgresBackupPrecedesMigration(t *testing.T, server *postgresServer) {
 	name, adminURL := server.newDatabase(t)
 	admin := openSQL(t, "pgx", adminURL)
+	admin.SetMaxIdleConns(0) // A connection would keep its prepared statements after the schema is renamed.
 	execSQL(t, admin, `CREATE ROLE worker LOGIN; ALTER SCHEMA public OWNER TO worker`)
 	url := strings.Replace(adminURL, "pawl@", "worker@", 1)
 	db := openSQL(t, "pgx", url)
-	db.SetMaxIdleConns(0) // A connection would keep its prepared statements after the schema is renamed.
 	createOldLedger(t, db, goose.DialectPostgres)
 
 	_, _, err := postgres.Open(t.Context(), url, time.Now)
@@ -89,10 +89,12 @@ func testPostgresBackupPrecedesMigration(t *testing.T, server *postgresServer) {
 
 	execSQL(t, admin, `GRANT CREATE ON DATABASE `+name+` TO worker`)
 	restore := fmt.Sprintf(`DROP SCHEMA public CASCADE; ALTER SCHEMA public_format_%d RENAME TO public`, oldFormat)
-	for range 2 { // A restored backup can be upgraded again.
+	pooler := testenv.PgBouncer(t, server.process, "session")
+	pooled := strings.Replace(pooler.Address, "/postgres?", "/"+name+"?", 1)
+	for _, url := range []string{url, pooled} { // A restored backup can be upgraded again.
 		begin(t, openPostgres(t, url, time.Now))
-		execSQL(t, db, restore)
-		checkOldLedger(t, db)
+		execSQL(t, admin, restore)
+		checkOldLedger(t, admin)
 	}
 }
 

@@ -25,7 +25,7 @@ func backUp(ctx context.Context, conn *pgx.Conn, format int64) error {
 		return fmt.Errorf("making the schema %s, for which the role needs CREATE on the database: %w", backup, err)
 	}
 	config := conn.Config()
-	config.RuntimeParams["search_path"] = backup
+	config.AfterConnect = applySettings(ledgerSettings + `; SET search_path = ` + backup)
 	db := stdlib.OpenDB(*config)
 	defer db.Close()
 	if err := ledger.CreateSchema(ctx, db, goose.DialectPostgres, format); err != nil {

@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"context"
+	"database/sql"
 	"fmt"
 	"strings"
 	"sync"
@@ -85,6 +87,26 @@ func TestServer(t *testing.T) {
 			reserveTogether(t, server, isolation)
 		})
 	}
+
+	t.Run("a write outwaits the server's timeouts", func(t *testing.T) {
+		l, _ := connect(t, server)
+		testenv.Must(t, l.SetMemo(t.Context(), ledger.RepoLoop{}, "a", "")) // This session has the usual settings.
+		administer(t, server, `ALTER ROLE pawl SET statement_timeout = '1s'`, `ALTER ROLE pawl SET lock_timeout = '1s'`,
+			`ALTER ROLE pawl SET transaction_timeout = '1s'`)
+		defer administer(t, server, `ALTER ROLE pawl RESET ALL`)
+		impatient, _ := connect(t, server)
+		var writer sync.WaitGroup
+		testenv.Must(t, l.Maintenance().Transact(t.Context(), func(context.Context, *sql.Tx) error {
+			writer.Go(func() {
+				if err := impatient.SetMemo(t.Context(), ledger.RepoLoop{}, "a", "b"); err != nil {
+					t.Error(err)
+				}
+			})
+			time.Sleep(1500 * time.Millisecond)
+			return nil
+		}))
+		writer.Wait()
+	})
 
 	t.Run("commits are durable", func(t *testing.T) {
 		for setting, want := range map[string]string{

@@ -17,8 +17,10 @@ var ledgerSettings = fmt.Sprintf(`
 	-- A reservation must survive a crash, and a failover to a synchronous standby. Only remote_apply is stronger.
 	SELECT set_config('synchronous_commit', 'on', false)
 	WHERE current_setting('synchronous_commit') <> 'remote_apply';
-	-- Every write waits for the ledger's lock, including a stop and a pause.
-	SET lock_timeout = 0;
+	-- Every write waits for the ledger's lock, including a stop and a pause, and a migration may be slow.
+	-- Servers before version 17 have no transaction_timeout.
+	SELECT set_config(name, '0', false) FROM pg_settings
+	WHERE name IN ('lock_timeout', 'statement_timeout', 'transaction_timeout');
 	-- The session that holds the schema's lock is idle during a migration.
 	SET idle_session_timeout = 0;
 	-- A process that is frozen or cut off must not keep the ledger's lock.
