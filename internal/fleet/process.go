@@ -240,7 +240,7 @@ func (a *attempt) execute(work service.RunsFunc) error {
 	return a.service.Execute(a.owner.Repo, func(host *app.App, watch runlog.Watcher) ([]run.Run, error) {
 		host.PassOn = func(state run.Run, ended run.Ended) bool {
 			passes := a.roster.passOn(state, ended)
-			if passes {
+			if passes && ended.Outcome == run.Errored {
 				a.slots.rest(true)
 			}
 			return passes

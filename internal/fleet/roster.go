@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -36,8 +35,8 @@ const (
 
 // roster tells a worker's own faults from those of a run, by comparing the worker with the others.
 //
-// An error that may be local does not end a run while another worker has not tried that loop. The worker passes the run
-// on, and leaves the loop to the others. The last worker to have the error records it.
+// A red base, or an error that may be local, does not end a run while another worker has not tried that loop. The
+// worker passes the run on, and leaves the loop to the others. The last worker to have the error records it.
 type roster struct {
 	service  *service.Service
 	name     string
@@ -47,13 +46,15 @@ type roster struct {
 	self Worker
 	// streak counts the runs in a row that this worker has passed on.
 	streak int
+	// passed has the loops that are in self.Failed.
+	passed map[ledger.RepoLoop]bool
 }
 
 func newRoster(s *service.Service, interval time.Duration) *roster {
 	host, _ := os.Hostname() // The directory is then the only name.
 	name := host + ":" + s.Dashboard.Home.State().Path()
 	self := Worker{Name: name, Failed: map[string]time.Time{}}
-	return &roster{service: s, name: name, interval: interval, self: self}
+	return &roster{service: s, name: name, interval: interval, self: self, passed: map[ledger.RepoLoop]bool{}}
 }
 
 func ownerDigest(owner ledger.RepoLoop) string { return text.Digest(owner.Repo, owner.Loop)[:16] }
@@ -62,7 +63,17 @@ func ownerDigest(owner ledger.RepoLoop) string { return text.Digest(owner.Repo, 
 func (r *roster) announce(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.self.Failed, func(_ string, at time.Time) bool { return time.Since(at) > avoidFor })
+	for owner := range r.passed {
+		confirmed, err := r.lastConfirmed(ctx, owner)
+		if err != nil {
+			return err
+		}
+		// An error that the others have had too says nothing about this worker.
+		if at := r.self.Failed[ownerDigest(owner)]; confirmed.After(at) || time.Since(at) > avoidFor {
+			delete(r.self.Failed, ownerDigest(owner))
+			delete(r.passed, owner)
+		}
+	}
 	if len(r.self.Failed) == 0 {
 		r.clearFault()
 	}
@@ -87,13 +98,11 @@ type lineup struct {
 }
 
 func (r *roster) lineup(ctx context.Context, owner ledger.RepoLoop) (lineup, error) {
-	l := r.service.Runner.Ledger
-	workers, err := Workers(ctx, l)
+	workers, err := Workers(ctx, r.service.Runner.Ledger)
 	if err != nil {
 		return lineup{}, err
 	}
-	memo, err := l.Memo(ctx, owner, confirmedMemo)
-	confirmed, _ := time.Parse(time.RFC3339Nano, memo) // Without the memo, the time is zero.
+	confirmed, err := r.lastConfirmed(ctx, owner)
 	var all lineup
 	for _, w := range workers {
 		switch {
@@ -105,6 +114,12 @@ func (r *roster) lineup(ctx context.Context, owner ledger.RepoLoop) (lineup, err
 		}
 	}
 	return all, err
+}
+
+func (r *roster) lastConfirmed(ctx context.Context, owner ledger.RepoLoop) (time.Time, error) {
+	memo, err := r.service.Runner.Ledger.Memo(ctx, owner, confirmedMemo)
+	confirmed, _ := time.Parse(time.RFC3339Nano, memo) // Without the memo, the time is zero.
+	return confirmed, err
 }
 
 // leavesToOthers reports whether this worker has had an error in the loop, and another worker has not.
@@ -126,8 +141,12 @@ func (r *roster) passOn(state run.Run, ended run.Ended) bool {
 		return false
 	}
 	r.mu.Lock()
-	r.self.Failed[ownerDigest(owner)] = time.Now()
-	if r.streak++; r.streak >= reportAfter {
+	r.self.Failed[ownerDigest(owner)], r.passed[owner] = time.Now(), true
+	// A red base is usually the repository's fault, and then all its loops have one.
+	if ended.Outcome == run.Errored {
+		r.streak++
+	}
+	if ended.Outcome == run.Errored && r.streak >= reportAfter {
 		r.self.Fault = "Fix this and restart the worker: " + text.FirstLine(ended.Detail, 300)
 		r.self.FaultSince = cmp.Or(r.self.FaultSince, time.Now())
 	}

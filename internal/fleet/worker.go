@@ -149,6 +149,8 @@ func (a *attempt) retry(cause error) error {
 		NextRetryDelay: time.Second,
 	}
 	switch {
+	case a.service.Context().Err() != nil:
+		cause = errLeft // The worker is stopping, which is the likely cause.
 	case errors.Is(cause, errBusy):
 		options.NextRetryDelay = 0 // The retry policy applies.
 	case errors.Is(cause, errLeft):

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -30,15 +31,33 @@ func (d *departure) consider(r run.Run, failure error) error {
 		return fmt.Errorf("%w: %w", errLedgerLost, failure)
 	}
 	// The error of a run with only child runs is that of a child, which has been considered.
-	if d.job.PassOn == nil || d.asked || r.OnlyChildren || !mayBeLocal(failure) {
-		return failure
-	}
-	d.asked = true
-	if d.isLeaving = d.job.PassOn(r, ended); d.isLeaving {
-		const format = "another worker takes over, because this one had an %s: %s"
-		return run.Interruption.Errorf(format, ended.Ending, ended.Detail)
+	if !r.OnlyChildren && mayBeLocal(failure) {
+		return cmp.Or(d.ask(r, ended), failure)
 	}
 	return failure
+}
+
+// considerBase returns an error if a loop's base is red, and another machine is to see whether it is red there too.
+// It is called before the result is recorded, because the next machine would reuse that.
+func (d *departure) considerBase(r run.Run, prepared run.Prepared) error {
+	failed := run.Verified{Gates: prepared.Gates}.FailedGates()
+	if failed == nil || r.Kind != run.KindLoop {
+		return nil
+	}
+	return d.ask(r, run.Ended{Ending: run.SkipBaseRed, Detail: describeFailures(failed)})
+}
+
+// ask returns the error with which the run leaves this machine, or nil if it stays.
+func (d *departure) ask(r run.Run, ended run.Ended) error {
+	if d.job.PassOn == nil || d.asked {
+		return nil
+	}
+	d.asked = true
+	if d.isLeaving = d.job.PassOn(r, ended); !d.isLeaving {
+		return nil
+	}
+	const format = "another worker takes over, because this one would end the run as %s: %s"
+	return run.Interruption.Errorf(format, ended.Ending, ended.Detail)
 }
 
 // mayBeLocal reports whether an error may come from this machine's sandbox, tools, keys or tokens. An outage is waited

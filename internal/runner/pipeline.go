@@ -216,7 +216,14 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 		}
 	}
 
-	prepared, err := journal.Stage(ctx, p.journal, run.StagePrepare, run.Key{}, p.prepare)
+	prepare := func(ctx context.Context) (run.Prepared, error) {
+		prepared, err := p.prepare(ctx)
+		if err == nil && !scanned.FixesRedGates {
+			err = p.departure.considerBase(p.journal.Summary(), prepared)
+		}
+		return prepared, err
+	}
+	prepared, err := journal.Stage(ctx, p.journal, run.StagePrepare, run.Key{}, prepare)
 	if err != nil {
 		return err
 	}
