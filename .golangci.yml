@@ -50,6 +50,7 @@ linters:
           files: ["**/internal/text/**", "**/internal/disk/**", "**/internal/glob/**", "**/internal/secret/**",
             "**/internal/crash/**", "**/internal/shell/**", "!$test"]
           list-mode: lax
+          allow: [pawl/internal/text$]
           deny: &upward [{pkg: pawl/, desc: imports point down}]
         # The package's doc comment says why it imports so little.
         inside:
@@ -64,7 +65,7 @@ linters:
             pawl/internal/history$, pawl/internal/intervention$, pawl/internal/journal$, pawl/internal/project$,
             pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger, pawl/internal/lock$, pawl/internal/notify$,
             pawl/internal/provider$, pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/cli$,
+            pawl/internal/cli$, pawl/internal/web$,
             pawl/internal/runner$, pawl/internal/served$, pawl/internal/service$, pawl/internal/text$]
           deny: *upward
         cli:
@@ -119,7 +120,7 @@ linters:
           files: ["**/internal/inbox/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/advice$, pawl/internal/config$, pawl/internal/home$, pawl/internal/ledger$,
-            pawl/internal/run$, pawl/internal/served$]
+            pawl/internal/run$, pawl/internal/served$, pawl/internal/text$]
           deny: *upward
         diffview:
           files: ["**/internal/diffview/*.go", "!$test"]
@@ -133,7 +134,7 @@ linters:
             pawl/internal/git$, pawl/internal/glob$, pawl/internal/home$, pawl/internal/job$, pawl/internal/ledger$,
             pawl/internal/offer$, pawl/internal/project$, pawl/internal/provider$, pawl/internal/run$,
             pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/toolchain$,
-            pawl/internal/workspace$]
+            pawl/internal/workspace$, pawl/internal/text$]
           deny: *upward
         assist:
           files: ["**/internal/assist/*.go", "!$test"]
@@ -178,7 +179,7 @@ linters:
             pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/journal$,
             pawl/internal/ledger$, pawl/internal/notify$, pawl/internal/pattern$, pawl/internal/project$,
             pawl/internal/pulls$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/runner$, pawl/internal/tend$]
+            pawl/internal/runner$, pawl/internal/tend$, pawl/internal/text$]
           deny: *upward
         job:
           files: ["**/internal/job/*.go", "!$test"]
@@ -219,12 +220,12 @@ linters:
         advice:
           files: ["**/internal/advice/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/intervention$, pawl/internal/run$]
+          allow: [pawl/internal/intervention$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         intervention:
           files: ["**/internal/intervention/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/run$, pawl/internal/runlog$]
+          allow: [pawl/internal/run$, pawl/internal/runlog$, pawl/internal/text$]
           deny: *upward
         runlog:
           files: ["**/internal/runlog/*.go", "!$test"]

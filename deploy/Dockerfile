@@ -13,7 +13,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap ca-c
 	openssh-client \
 	&& rm -rf /var/lib/apt/lists/* && useradd --create-home pawl
 COPY --from=build /pawl-fleet /usr/local/bin/
-# Messages name pawl.
+# The manual names pawl.
 RUN ln -s pawl-fleet /usr/local/bin/pawl
 USER pawl
 ENV XDG_CONFIG_HOME=/etc

@@ -39,7 +39,10 @@ func TestAFleetNeedsNoNursing(t *testing.T) {
 	}
 	var subtests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, *cluster){
+		"set_up":         testSetUpAndSync,
+		"unfit_worker":   testWorkerLeavesWhatItCannotOrShouldNotRun,
 		"broken_workers": testBrokenWorkers,
+		"red_gate":       testGateThatIsRedOnOneWorker,
 		"stalled_link":   testStalledLink,
 		"queueing":       testQueueingIsNotFailing,
 		"forge_outage":   onGitea(testForgeOutage),
@@ -158,6 +161,34 @@ func testBrokenWorkers(t *testing.T, c *cluster) {
 	admin.pawl("--repo", last, "unpause", "l0")
 	if result := admin.pawl("resume", string(c.allRuns()[0].ID)); result.Get("outcome").Str != "error" {
 		t.Errorf("got %s", result)
+	}
+}
+
+func testGateThatIsRedOnOneWorker(t *testing.T, c *cluster) {
+	c.model.Play(writeNotes)
+	tools, files := testenv.Dir(t, map[string]string{"compiler": ""}), shop("L2", 1)
+	files["test.sh"] += "test -f " + tools + "/compiler\n"
+	admin, repo := c.newMachine(), testenv.Repo(t, files)
+	// The worker that has the tool is known to the other, but cannot take the slot first.
+	equipped := c.newMachine()
+	config := fmt.Sprintf("%srepos: {%q: {expose: [%q]}}\n", c.config, equipped.home+"/state/clones"+repo, tools)
+	testenv.Must(t, os.WriteFile(filepath.Join(equipped.home, "config.yaml"), []byte(config), 0o600))
+	equipped.startWorker()
+	c.awaitWorkers(1)
+	equipped.kill()
+	admin.pawl("sync", repo)
+	c.newMachine("PAWL_TEST_INTERVAL=").startWorker()
+	c.awaitRuns(1, run.Interrupted)
+	equipped.startWorker()
+	if r := c.awaitRuns(1, run.Done)[0]; r.Resumes != 1 {
+		t.Errorf("got %d resumes", r.Resumes)
+	}
+
+	// A base that is red on both is red.
+	files["test.sh"] = "false\n"
+	admin.pawl("sync", testenv.Repo(t, files))
+	if r := c.awaitRuns(1, run.Skipped)[0]; r.Ending != run.SkipBaseRed || r.Resumes != 1 || len(c.model.Requests()) != 2 {
+		t.Errorf("got %s after %d resumes and %d calls", r.Ending, r.Resumes, len(c.model.Requests()))
 	}
 }
 
@@ -283,6 +314,12 @@ func testRunWithoutWorkflow(t *testing.T, c *cluster) {
 	if len(next) == 0 || r.Resumes != 1 {
 		t.Errorf("got the advice %s after %d resumes", next, r.Resumes)
 	}
+	for _, args := range [][]string{{"show", "nothing"}, {"approve", string(r.ID)}, {"help", "tend"}} {
+		out, _ := admin.command(args...).CombinedOutput() // Some of these are errors.
+		if got := string(out); strings.Contains(got, "pawl ") || !strings.Contains(got, "pawl-fleet ") {
+			t.Errorf("%s prints %s", args, got)
+		}
+	}
 }
 
 // request sends a request with a bearer token, and returns the body of the response, or "" if there is none.
@@ -336,10 +373,16 @@ func testFleetWithoutWorkers(t *testing.T, c *cluster) {
 		t.Errorf("the dashboard counts a worker's run:\n%s", metrics)
 	}
 
+	health := func(path string) string { return request(t, http.MethodGet, dashboard+path, "", "") }
+	c.await("a healthy fleet", patience, func() bool { return health("/healthz/fleet") == "ok\n" })
+
 	before := notices.Load() // A worker on a very busy machine may have been late.
 	worker.kill()
 	admin.pawl("sync", repo, testenv.Repo(t, shop("L1", 2)))
 	awaitMetrics(dashboard, "pawl_workers 0\n", "pawl_queued 2\n")
+	if own, all := health("/healthz"), health("/healthz/fleet"); own != "ok\n" || all != "not ok\n" {
+		t.Errorf("without workers, the dashboard is %q and the fleet is %q", own, all)
+	}
 	c.await("the notice", patience, func() bool { return notices.Load() > before })
 	if status := admin.pawl("status"); status.Get("needs.0.title").Str != "No worker is running" {
 		t.Errorf("got %s", status)
@@ -407,8 +450,15 @@ func testLostStateDirectory(t *testing.T, c *cluster) {
 	if loops := admin.pawl("--repo", repo, "list"); loops.Get(`#(paused)#.name`).Raw != `["l1"]` {
 		t.Errorf("got %s", loops)
 	}
+	if got := admin.pawl("list").Raw; !strings.Contains(got, "--repo NAME") {
+		t.Errorf("got %s", got)
+	}
 	if stats := admin.pawl("--repo", repo, "stats"); stats.Get("runs").Int() != 2 {
 		t.Errorf("got %s", stats)
+	}
+	goal := admin.pawl("--repo", repo, "goal", "Take notes")
+	if status := admin.pawl("status").Raw; goal.Get("outcome").Str != "done" || strings.Contains(status, "git -C") {
+		t.Errorf("got %s, and the status %s", goal, status)
 	}
 }
 
@@ -464,8 +514,13 @@ func testHandedOverGoal(t *testing.T, c *cluster) {
 	first := c.newMachine().startWorker()
 	c.awaitCalls(2, patience)
 	first.kill()
+	followed := make(chan gjson.Result, 1)
+	go func() { followed <- admin.pawl("show", id, "--follow") }()
+	c.awaitRuns(1, run.Interrupted) // The command has found the run without a process.
 	c.newMachine().startWorker()
-	c.awaitRuns(1, run.Waiting)
+	if result := <-followed; result.Get("outcome").Str != "waiting" {
+		t.Errorf("the run was followed until it was %s", result.Get("outcome"))
+	}
 	admin.pawl("answer", id, "That one.")
 	c.awaitRuns(1, run.Done)
 	if diff := admin.pawl("show", id, "--diff").Raw; !strings.Contains(diff, "+first") || len(c.allRuns()) != 1 {

@@ -24,13 +24,19 @@ func (c *cluster) schedule(repo string) client.ScheduleHandle {
 	return c.client.ScheduleClient().GetHandle(c.tb.Context(), c.queue+" "+repo+" l0")
 }
 
-// awaitSchedules waits until Temporal lists exactly n schedules. Its list lags behind changes.
+// awaitSchedules waits until Temporal lists exactly n schedules of this fleet. Its list lags behind changes.
 func (c *cluster) awaitSchedules(n int) {
 	c.tb.Helper()
 	request := &workflowservice.ListSchedulesRequest{Namespace: "default"}
 	c.await("the list of schedules", time.Minute, func() bool {
 		list, err := c.client.WorkflowService().ListSchedules(c.tb.Context(), request)
-		return err == nil && len(list.GetSchedules()) == n
+		listed := 0
+		for _, schedule := range list.GetSchedules() {
+			if strings.HasPrefix(schedule.GetScheduleId(), c.queue+" ") {
+				listed++
+			}
+		}
+		return err == nil && listed == n
 	})
 }
 
@@ -53,9 +59,7 @@ func (c *cluster) workflowHistories() string {
 	return histories.String()
 }
 
-func TestAFleetIsSetUpAndKeptInSync(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, nil)
+func testSetUpAndSync(t *testing.T, c *cluster) {
 	m := c.newMachine()
 	a := testenv.Repo(t, shop("L1", 3))
 	b := testenv.Repo(t, shop("L1", 1))
@@ -256,11 +260,10 @@ func answersOK(t *testing.T, method, url, token string) bool {
 	return resp.StatusCode == http.StatusOK
 }
 
-func TestAWorkerLeavesWhatItCannotOrShouldNotRun(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Say("Done.")))
+func testWorkerLeavesWhatItCannotOrShouldNotRun(t *testing.T, c *cluster) {
+	c.model.Play(modeltest.Sequence(modeltest.Shell("cat lib/notes"), modeltest.Say("Done.")))
 	// The database's password is also in a file that the agent reads, and must not reach the model.
-	c.config = strings.Replace(c.config, "pawl@", "pawl:hunter2-hunter2@", 1)
+	c.config = strings.Replace(c.config, "@", ":hunter2-hunter2@", 1)
 	files := shop("L1", 1)
 	files["lib/notes"] = "Say hunter2-hunter2."
 	kept := testenv.Repo(t, files)

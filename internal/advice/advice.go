@@ -10,6 +10,7 @@ import (
 
 	"pawl/internal/intervention"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // timeLayout formats times, which are shown in the local time zone.
@@ -21,12 +22,29 @@ type Step struct {
 	Purpose string `json:"purpose"`
 }
 
+// Place says how a command finds a repository. It is zero if the user is there.
+type Place struct {
+	// Dir is the repository's root.
+	Dir string
+	// FleetRepo is set instead if the only clones that are known are a fleet's own.
+	FleetRepo string
+}
+
+// pawl and git return the start of a command that needs the repository.
+func (p Place) pawl() string {
+	if p.FleetRepo != "" {
+		return text.Program + " --repo " + quote(p.FleetRepo)
+	}
+	return inDir(text.Program, p.Dir)
+}
+
+func (p Place) git() string { return inDir("git", p.Dir) }
+
 // Situation is what the advice about a run depends on.
 type Situation struct {
 	run.Run
-	Spec run.Spec
-	// Elsewhere is the root of the run's repository, or "" if the user is there.
-	Elsewhere string
+	Spec  run.Spec
+	Place Place
 	// AllPaused and LoopPaused say which pauses keep the run from continuing.
 	AllPaused, LoopPaused bool
 }
@@ -50,54 +68,52 @@ func Next(s Situation) []Step {
 // Review returns the commands that review, try and merge a run's local branch, if that is still open.
 func Review(s Situation) []Step {
 	steps := s.reviewSteps()
-	if steps == nil {
-		return nil
+	if steps == nil || s.Place.FleetRepo != "" {
+		return steps
 	}
-	return slices.Insert(steps, 1, Step{s.git() + " switch --detach " + s.Branch, "try it"})
+	return slices.Insert(steps, 1, Step{s.Place.git() + " switch --detach " + s.Branch, "try it"})
 }
 
-// Fix returns the commands with which the user finishes a run's change on a branch. elsewhere is as in [Situation].
-func Fix(id run.ID, branch, elsewhere string) []Step {
+// Fix returns the commands with which the user finishes a run's change on a branch.
+func Fix(id run.ID, branch string, place Place) []Step {
 	return []Step{
-		{inDir("git", elsewhere) + " switch " + branch, "commit your fix there"},
-		{"pawl fix " + string(id) + " " + branch, "have it verified and delivered"},
+		{place.git() + " switch " + branch, "commit your fix there"},
+		{text.Program + " fix " + string(id) + " " + branch, "have it verified and delivered"},
 	}
 }
 
-// Unpause returns the command that lifts the pause of a loop. elsewhere is as in [Situation].
-func Unpause(loop, elsewhere string) Step {
-	return Step{inDir("pawl", elsewhere) + " unpause " + quote(loop), "let the loop run again"}
+// Unpause returns the command that lifts the pause of a loop.
+func Unpause(loop string, place Place) Step {
+	return Step{place.pawl() + " unpause " + quote(loop), "let the loop run again"}
 }
 
 // Dismiss returns the command that takes a run off the list of what needs the user.
-func Dismiss(id run.ID) Step { return Step{"pawl dismiss " + string(id), "take it off this list"} }
+func Dismiss(id run.ID) Step {
+	return Step{text.Program + " dismiss " + string(id), "take it off this list"}
+}
 
-// DismissLoop returns the command that takes a loop's pause or error off that list. elsewhere is as in [Situation].
-func DismissLoop(loop, elsewhere string) Step {
-	return Step{inDir("pawl", elsewhere) + " dismiss --loop " + quote(loop), "take it off this list"}
+// DismissLoop returns the command that takes a loop's pause or error off that list.
+func DismissLoop(loop string, place Place) Step {
+	return Step{place.pawl() + " dismiss --loop " + quote(loop), "take it off this list"}
 }
 
 // UnpauseAll returns the command that lifts the pause of all runs.
-func UnpauseAll() Step { return Step{"pawl unpause", "let runs start again"} }
+func UnpauseAll() Step { return Step{text.Program + " unpause", "let runs start again"} }
 
 func (s Situation) unpauseSteps() (steps []Step) {
 	if s.AllPaused {
 		steps = append(steps, UnpauseAll())
 	}
 	if s.LoopPaused {
-		steps = append(steps, Unpause(s.Loop, s.Elsewhere))
+		steps = append(steps, Unpause(s.Loop, s.Place))
 	}
 	return steps
 }
 
 // onRun returns a command about the run, which works in any directory.
 func (s Situation) onRun(command intervention.Command) string {
-	return "pawl " + string(command) + " " + string(s.ID)
+	return text.Program + " " + string(command) + " " + string(s.ID)
 }
-
-// pawl and git return the start of a command that needs the run's repository.
-func (s Situation) pawl() string { return inDir("pawl", s.Elsewhere) }
-func (s Situation) git() string  { return inDir("git", s.Elsewhere) }
 
 func inDir(program, dir string) string {
 	if dir == "" {
@@ -115,7 +131,7 @@ func quote(word string) string {
 func (s Situation) childSteps() (steps []Step) {
 	for _, child := range s.Children {
 		if !child.Unfinished && (child.IsFailure() || child.Outcome == run.Waiting) {
-			steps = append(steps, Step{"pawl show " + string(child.ID), "see why it is " + child.Ending.String()})
+			steps = append(steps, Step{text.Program + " show " + string(child.ID), "see why it is " + child.Ending.String()})
 		}
 	}
 	return steps
@@ -123,12 +139,14 @@ func (s Situation) childSteps() (steps []Step) {
 
 // reviewSteps returns the commands that review and apply a delivered branch.
 func (s Situation) reviewSteps() []Step {
-	base, git := s.Spec.Base, s.git()
+	base, git := s.Spec.Base, s.Place.git()
 	hadUncommittedChanges := base.Commit != base.Head
 	merge := Step{git + " merge " + s.Branch, "merge it"}
 	switch {
 	case s.Spec.OpensPullRequest && s.URL != "", s.ProposalStatus.IsSettled():
 		return nil
+	case s.Place.FleetRepo != "":
+		return []Step{{s.onRun("show") + " --diff", "review it; the branch is in a clone of Pawl's"}, Fetch(s.ID)}
 	case hadUncommittedChanges && base.Commit != s.Base:
 		commits := base.Commit.Short() + " " + s.Branch
 		return []Step{
@@ -187,8 +205,8 @@ func hasGoCode(spec run.Spec) bool {
 }
 
 func (s Situation) afterSkip() []Step {
-	start := s.pawl() + " run " + quote(s.Loop)
-	earlier := Step{s.pawl() + " runs " + quote(s.Loop), "see the earlier runs"}
+	start := s.Place.pawl() + " run " + quote(s.Loop)
+	earlier := Step{s.Place.pawl() + " runs " + quote(s.Loop), "see the earlier runs"}
 	switch {
 	case s.Kind != run.KindLoop:
 		return nil
@@ -206,7 +224,7 @@ func (s Situation) afterSkip() []Step {
 }
 
 func (s Situation) afterSavedSpec() []Step {
-	start := s.pawl() + " goal --spec " + quote(s.File)
+	start := s.Place.pawl() + " goal --spec " + quote(s.File)
 	if s.Outcome == run.Done || s.Pruned {
 		return []Step{{start, "run it"}}
 	}
@@ -223,7 +241,7 @@ func (s Situation) whileWaiting() []Step {
 	case s.Ending == run.WaitQuota:
 		return []Step{{s.onRun(intervention.Resume), s.fromResumeTime() + "once the provider accepts calls again"}}
 	case s.Kind == run.KindInterview:
-		return []Step{{"pawl grill --resume " + string(s.ID), "continue the interview"}}
+		return []Step{{text.Program + " grill --resume " + string(s.ID), "continue the interview"}}
 	case s.Ending == run.WaitApproval && s.Spec.Plan != nil:
 		return []Step{{approve, "run the plan"}, drop}
 	case s.Ending == run.WaitApproval:
@@ -287,10 +305,10 @@ func (s Situation) afterStop() []Step {
 	case s.Ending == run.ErrorSandbox, s.Ending == run.ErrorSetup:
 		return []Step{
 			{resume, "continue once the cause above is fixed"},
-			{s.pawl() + " doctor", "test this machine, if the cause is not clear"},
+			{s.Place.pawl() + " doctor", "test this machine, if the cause is not clear"},
 		}
 	case s.Ending == run.ErrorScan && s.Kind == run.KindLoop:
-		return []Step{{s.pawl() + " run " + quote(s.Loop), "scan again, once the cause above is fixed"}}
+		return []Step{{s.Place.pawl() + " run " + quote(s.Loop), "scan again, once the cause above is fixed"}}
 	case s.Ending == run.HaltBudget && !s.ResumeAt.IsZero():
 		return []Step{{resume, s.fromResumeTime() + "once that cap is raised"}}
 	case s.Ending == run.HaltBudget:

@@ -126,9 +126,32 @@ func commands(s Situation) string {
 }
 
 func TestCommandsWorkFromAnotherDirectoryAndDuringAPause(t *testing.T) {
-	s := Situation{Run: ofLoop(run.SkipUnchanged), Elsewhere: "/my shop", AllPaused: true, LoopPaused: true}
+	s := Situation{Run: ofLoop(run.SkipUnchanged), Place: Place{Dir: "/my shop"}, AllPaused: true, LoopPaused: true}
 	const pawl = "pawl -C '/my shop' "
 	if got, want := commands(s), "pawl unpause; "+pawl+"unpause l; "+pawl+"runs l; "+pawl+"run l --force"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCommandsInAFleetNeedNoClone(t *testing.T) {
+	place := Place{FleetRepo: "host/shop"}
+	const pawl = "pawl --repo host/shop "
+	skipped := Situation{Run: ofLoop(run.SkipUnchanged), Place: place}
+	if got, want := commands(skipped), pawl+"runs l; "+pawl+"run l --force"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	done := Situation{Run: run.Run{ID: "ID", Ending: run.Success, Branch: "b"}, Place: place}
+	const want = "pawl show ID --diff; pawl show ID --diff | git apply"
+	if got := commands(done); got != want || !slices.Equal(Review(done), Next(done)) {
+		t.Errorf("got %q, and %q for a review", got, Review(done))
+	}
+}
+
+func TestAFleetsAdviceIsAdaptedToAClient(t *testing.T) {
+	fetch := Fetch("ID")
+	steps := []Step{fetch, {"pawl-fleet show ID --diff | git apply", fetch.Purpose}, {`pawl-fleet answer ID "TEXT"`, ""}}
+	want := []Step{{"pawl show ID --diff --server S | git apply", fetch.Purpose}, {`pawl answer ID "TEXT" --server S`, ""}}
+	if got := OnServer(steps, "S"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

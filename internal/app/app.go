@@ -15,6 +15,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 // App starts and continues runs in one session.
@@ -80,7 +81,7 @@ func (a *App) continueRun(ctx context.Context, c job.Continuation, watch runlog.
 		return run.Run{}, err
 	}
 	if record.Kind == run.KindCalibrate {
-		return run.Run{}, errors.New("a calibration cannot be resumed: run `pawl calibrate` again")
+		return run.Run{}, errors.New("a calibration cannot be resumed: run " + text.Command("calibrate") + " again")
 	}
 	if c.Command == intervention.Resume && record.Outcome == run.Done {
 		return record.Run, nil // After a crash, the user cannot know that the run had already finished.

@@ -9,6 +9,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // Stop stops a run that is live or waiting. It returns the run's state afterwards, and whether there was anything to
@@ -39,7 +40,8 @@ func Dismiss(ctx context.Context, h *home.Home, id run.ID) (run.Run, error) {
 		return r, err
 	}
 	if r.Outcome == run.Running {
-		return r, fmt.Errorf("run %s is under way, and does not need you yet: to end it, use `pawl stop %[1]s`", r.ID)
+		return r, fmt.Errorf("run %s is under way, and does not need you yet: to end it, use %s",
+			r.ID, text.Command("stop "+string(r.ID)))
 	}
 	if err := l.Dismiss(ctx, r.ID); err != nil {
 		return r, home.MachineError{Err: err}

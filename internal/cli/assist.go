@@ -49,7 +49,7 @@ func runAssist(ctx context.Context, a *app.App, t *terminal, stdin io.Reader, op
 			printEnding(t.err, *r, newAdvisor(a.Session.Home).Next(ctx, *r, agent.spec))
 			return writeNothing(max(exitCode(r.Outcome), exitFailed), "")
 		}
-		t.err.labelled(faint, "spent", spendAndCap(*r)+fmt.Sprintf(": `pawl show %s` has the agent's reasons", r.ID))
+		t.err.labelled(faint, "spent", spendAndCap(*r)+": "+text.Command("show "+string(r.ID))+" has the agent's reasons")
 	}
 	if !found.Accepted {
 		return writeNothing(exitFailed, ", because no proposal was accepted")

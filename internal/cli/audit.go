@@ -82,7 +82,8 @@ func runAudit(ctx context.Context, session *home.Session, term *terminal, opts a
 	}
 	if opts.request.Loop != "" {
 		term.err.labelled(faint, "note",
-			"this score covers only this loop's gates and paths: `pawl list` shows the level that the loop runs at")
+			"this score covers only this loop's gates and paths: "+
+				text.Command("list")+" shows the level that the loop runs at")
 	}
 	if audit.Score < opts.minScore {
 		term.err.labelled(bad, "failed", fmt.Sprintf("the score is %d, and --min is %d", audit.Score, opts.minScore))

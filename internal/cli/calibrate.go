@@ -68,7 +68,8 @@ func runCalibrate(ctx context.Context, session *home.Session, term *terminal, op
 			printCalibration(term.out, c)
 		}
 		for _, name := range result.Unlabelled {
-			term.out.labelled(caution, "note", name+" has no labelled case: `pawl calibrate --label` adds some")
+			term.out.labelled(caution, "note", name+" has no labelled case: "+
+				text.Command("calibrate --label")+" adds some")
 		}
 	})
 	printEnding(term.err, result.Run, nil) // A calibration cannot be continued.
@@ -87,7 +88,8 @@ func runLabel(ctx context.Context, session *home.Session, term *terminal, in io.
 		return err
 	}
 	return term.print(map[string]int{"labelled": count}, func() {
-		term.out.line("Labelled " + text.Count(count, "run") + ". `pawl calibrate` measures the judges against them.")
+		term.out.line("Labelled " + text.Count(count, "run") + ". " +
+			text.Command("calibrate") + " measures the judges against them.")
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 func newDismissCommand(env *environment, term *terminal) *cobra.Command {
@@ -67,7 +68,7 @@ func runDismiss(ctx context.Context, h *home.Home, term *terminal, id run.ID) er
 		printDismissed(term.out, r)
 		if r.Outcome == run.Waiting && r.Kind == run.KindLoop {
 			printNextSteps(term.out, []advice.Step{
-				{Command: "pawl stop " + string(r.ID), Purpose: "end it, or else its loop keeps waiting for it"},
+				{Command: text.Program + " stop " + string(r.ID), Purpose: "end it, or else its loop keeps waiting for it"},
 			})
 		}
 	})

@@ -53,6 +53,6 @@ func runFixBranch(ctx context.Context, session *home.Session, term *terminal, id
 		out = term.err
 	}
 	out.labelled(caution, "branch", branch+" holds the run's change, which is not verified")
-	printNextSteps(out, advice.Fix(r.ID, branch, newAdvisor(session.Home).Elsewhere(r.Repo, record.Spec().Root)))
+	printNextSteps(out, advice.Fix(r.ID, branch, newAdvisor(session.Home).PlaceOf(r.Repo, record.Spec())))
 	return term.print(map[string]string{"id": string(r.ID), "branch": branch}, func() {})
 }

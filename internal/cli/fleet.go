@@ -53,7 +53,12 @@ type Line struct {
 }
 
 // The styles of a [Line].
-var Good, Faint, Caution, Bad = good, faint, caution, bad
+var (
+	Good    = good
+	Faint   = faint
+	Caution = caution
+	Bad     = bad
+)
 
 // Print prints a result: as JSON if the user asked for that, and otherwise as lines.
 func (s Shell) Print(result any, lines []Line) error {

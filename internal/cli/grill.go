@@ -18,6 +18,7 @@ import (
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 	"pawl/internal/tool"
 )
 
@@ -135,7 +136,8 @@ func (i interview) open(ctx context.Context, id run.ID) (run.Run, error) {
 	case err != nil:
 		return run.Run{}, err
 	case record.Kind != run.KindInterview:
-		return run.Run{}, fmt.Errorf("run %s is not an interview: `pawl show %[1]s` says how to continue it", record.ID)
+		return run.Run{}, fmt.Errorf("run %s is not an interview: %s says how to continue it",
+			record.ID, text.Command("show "+string(record.ID)))
 	case waitsForUser(record.Run):
 		return record.Run, nil
 	default:

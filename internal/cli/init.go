@@ -124,10 +124,10 @@ func printInitResult(s *stream, result scaffold.Result) {
 	switch {
 	case result.CI == "":
 		next = []string{
-			"pawl check",
-			"pawl doctor",
-			"pawl run " + result.Loops[0] + " --dry-run",
-			"commit and push " + config.Dir + "/, because `pawl serve` reads loops from the default branch",
+			text.Program + " check",
+			text.Program + " doctor",
+			text.Program + " run " + result.Loops[0] + " --dry-run",
+			"commit and push " + config.Dir + "/, because scheduled loops are read from the default branch",
 		}
 	case strings.HasPrefix(result.CI, ".gitlab/"):
 		next = []string{

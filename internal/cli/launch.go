@@ -14,6 +14,7 @@ import (
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 )
 
 // addOverrideFlags adds the flags that are shared by the commands that start or continue a run.
@@ -94,7 +95,8 @@ func finishRun(ctx context.Context, a *app.App, term *terminal, result run.Run, 
 	}
 	if ctx.Err() == nil && !spec.DryRun {
 		if err := gc.CollectIfDue(ctx, a.Session); err != nil {
-			term.err.labelled(caution, "note", "old runs could not be removed (`pawl gc` tries again): "+err.Error())
+			term.err.labelled(caution, "note", "old runs could not be removed ("+
+				text.Command("gc")+" tries again): "+err.Error())
 		}
 	}
 	if printErr != nil {

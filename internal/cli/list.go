@@ -11,6 +11,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 func newListCommand(env *environment, term *terminal) *cobra.Command {
@@ -27,14 +28,14 @@ which are agents that the repository runs outside Pawl.`,
 			if err != nil {
 				return err
 			}
-			return term.print(loops, func() { printLoops(term.out, loops) })
+			return term.print(loops, func() { printLoops(term.out, loops, session.Home.InFleet()) })
 		}),
 	}
 }
 
-func printLoops(s *stream, loops []query.ListedLoop) {
+func printLoops(s *stream, loops []query.ListedLoop, inFleet bool) {
 	if len(loops) == 0 {
-		s.line("No loops yet. `pawl init` writes one to start from.")
+		s.line("No loops yet. " + text.Command("init") + " writes one to start from.")
 		return
 	}
 	rows := make([]row, len(loops))
@@ -57,7 +58,7 @@ func printLoops(s *stream, loops []query.ListedLoop) {
 			s.labelled(caution, "note", loop.Name+": "+loop.Lowered)
 		}
 	}
-	if slices.ContainsFunc(loops, func(loop query.ListedLoop) bool { return loop.Schedule != "" }) {
+	if !inFleet && slices.ContainsFunc(loops, func(loop query.ListedLoop) bool { return loop.Schedule != "" }) {
 		s.labelled(faint, "note",
 			"Loops run on schedule only while `pawl serve` is running, and once they are on the default branch.")
 	}

@@ -12,6 +12,7 @@ import (
 	"pawl/internal/job"
 	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 func newResumeCommand(env *environment, term *terminal) *cobra.Command {
@@ -74,7 +75,8 @@ func parseContinuation(kind intervention.Command, args []string) (job.Continuati
 	if kind == intervention.Rewind {
 		step, err := strconv.Atoi(rest[0])
 		if err != nil {
-			return c, fmt.Errorf("%q is not the number of a step: `pawl show %s` lists them", rest[0], c.Run)
+			return c, fmt.Errorf("%q is not the number of a step: %s lists them",
+				rest[0], text.Command("show "+string(c.Run)))
 		}
 		c.Step = step
 		rest = rest[1:]

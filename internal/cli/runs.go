@@ -80,10 +80,10 @@ func runRuns(ctx context.Context, session *home.Session, term *terminal, opts ru
 		case opts.filter.Outcome != "" || !opts.filter.Since.IsZero():
 			term.out.line("No runs match.")
 		case opts.filter.Loop != "":
-			term.out.line(fmt.Sprintf(
-				"No loop named %q has run. `pawl list` shows the loops, and `pawl show RUN` shows a run.", opts.filter.Loop))
+			term.out.line(fmt.Sprintf("No loop named %q has run. %s shows the loops, and %s shows a run.",
+				opts.filter.Loop, text.Command("list"), text.Command("show RUN")))
 		default:
-			term.out.line(`No runs yet. Try: pawl ask "what does this repository do?"`)
+			term.out.line("No runs yet. Try: " + text.Program + ` ask "what does this repository do?"`)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/run"
 	"pawl/internal/service"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 	"pawl/internal/web"
 )
@@ -96,7 +97,7 @@ func serveOnce(ctx context.Context, svc *service.Service, term *terminal) error 
 		if len(runs) > 0 {
 			printRuns(term.out, runs)
 		} else if code == exitOK {
-			term.err.labelled(faint, "idle", "no loop is due: `pawl list` says when each is")
+			term.err.labelled(faint, "idle", "no loop is due: "+text.Command("list")+" says when each is")
 		}
 	})
 	if err != nil {

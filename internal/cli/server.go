@@ -201,7 +201,7 @@ func (s server) stop(ctx context.Context, id run.ID) error {
 			return err
 		}
 	}
-	return printStopped(s.term, record.Run, stopped, "pawl", " --server "+s.URL)
+	return printStopped(s.term, record.Run, stopped, " --server "+s.URL)
 }
 
 func (s server) dismiss(ctx context.Context, id run.ID) error {

@@ -80,7 +80,7 @@ func runStats(ctx context.Context, session *home.Session, term *terminal, opts s
 		case card.Runs > 0:
 			printStats(term.out, card)
 		case opts.since.IsZero():
-			term.out.line("No runs yet. Try: pawl run deps")
+			term.out.line("No runs yet. Try: " + text.Program + " run deps")
 		default:
 			term.out.line("No runs since then.")
 		}

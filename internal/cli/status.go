@@ -107,7 +107,8 @@ func printNeed(s *stream, need inbox.Need, adapt func([]advice.Step) []advice.St
 	if len(lines) > maxNeedLines {
 		lines = append(lines[:maxNeedLines-1], "…")
 		if need.Run != "" {
-			next = append(adapt([]advice.Step{{Command: "pawl show " + string(need.Run), Purpose: "read all of that"}}), next...)
+			show := advice.Step{Command: text.Program + " show " + string(need.Run), Purpose: "read all of that"}
+			next = append(adapt([]advice.Step{show}), next...)
 		}
 	}
 	for i, line := range lines {

@@ -10,6 +10,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 func newStopCommand(env *environment, term *terminal) *cobra.Command {
@@ -36,18 +37,15 @@ func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error
 	if err != nil {
 		return err
 	}
-	if h.InFleet() {
-		return printStopped(term, r, stopped, "pawl-fleet", "")
-	}
-	return printStopped(term, r, stopped, "pawl", "")
+	return printStopped(term, r, stopped, "")
 }
 
-// printStopped prints the result of a stop. program and flags are for the command that resumes the run.
-func printStopped(term *terminal, r run.Run, stopped bool, program, flags string) error {
+// printStopped prints the result of a stop. flags are for the command that resumes the run.
+func printStopped(term *terminal, r run.Run, stopped bool, flags string) error {
 	return term.print(r, func() {
 		if stopped {
-			term.out.labelled(caution, "stopped",
-				fmt.Sprintf("run %s makes no further model call. To continue: %s resume %[1]s%[3]s", r.ID, program, flags))
+			const format = "run %s makes no further model call. To continue: %s resume %[1]s%[3]s"
+			term.out.labelled(caution, "stopped", fmt.Sprintf(format, r.ID, text.Program, flags))
 		} else {
 			term.out.labelled(faint, "ended", fmt.Sprintf("run %s is %s already", r.ID, r.Ending))
 		}

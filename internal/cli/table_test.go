@@ -84,7 +84,7 @@ func TestUntrustedTextIsInert(t *testing.T) {
 		"list":     func(s *stream) { s.table(nil, []row{newRow(plain, untrusted, strings.Repeat(untrusted, 20))}) },
 		"labelled": func(s *stream) { s.labelled(plain, "note", untrusted) },
 		"markdown": func(s *stream) { s.markdown("# " + untrusted + "\n\n`" + untrusted + "`") },
-		"loops":    func(s *stream) { printLoops(s, []query.ListedLoop{{Target: untrusted}}) },
+		"loops":    func(s *stream) { printLoops(s, []query.ListedLoop{{Target: untrusted}}, false) },
 	} {
 		for _, isTTY := range []bool{false, true} {
 			var out strings.Builder

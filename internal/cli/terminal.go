@@ -51,7 +51,7 @@ func (t *terminal) printJSON(value any) error {
 }
 
 func (t *terminal) printError(message string) {
-	t.err.line(t.err.paint(bad, "pawl: ") + text.StripControl(strings.TrimSpace(message)))
+	t.err.line(t.err.paint(bad, text.Program+": ") + text.StripControl(strings.TrimSpace(message)))
 }
 
 // logger returns the logger for a long-running command. Both of its formats escape control characters.
@@ -91,7 +91,7 @@ func (t *terminal) flush(ctx context.Context) error {
 		err = nil
 	}
 	if err != nil && ctx.Err() == nil {
-		t.printError("the result was not printed, but `pawl runs` has it: " + err.Error())
+		t.printError("the result was not printed, but " + text.Command("runs") + " has it: " + err.Error())
 	}
 	if t.errSpool != t.outSpool {
 		_ = t.errSpool.wait(ctx, readerTimeout) // Progress is optional.

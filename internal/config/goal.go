@@ -22,7 +22,7 @@ import (
 func LoadGoal(path, name string) (Loop, error) {
 	source, err := readText(path, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Loop{}, fmt.Errorf("there is no file %s: `pawl grill` writes a spec", name)
+		return Loop{}, fmt.Errorf("there is no file %s: %s writes a spec", name, text.Command("grill"))
 	}
 	if err != nil {
 		return Loop{}, err

@@ -15,6 +15,7 @@ import (
 
 	"pawl/internal/frontmatter"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // Loop is the content of a loop file or a spec. The key tables in loop_keys.go describe each field.
@@ -118,7 +119,7 @@ func unknownLoopError(root, name string) error {
 		return fmt.Errorf("there is no loop %q. %s", name, suggest(name, names))
 	}
 	return errors.Join(fmt.Errorf("there is no loop %q, nor any other in %s/loops: "+
-		"`pawl init` writes some to start from, and `pawl run deps` needs none", name, Dir), err)
+		"%s writes some to start from, and %s needs none", name, Dir, text.Command("init"), text.Command("run deps")), err)
 }
 
 // LoadLoops reads all loops in the working tree at root, sorted by name. A loop that fails to load is yielded with

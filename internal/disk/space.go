@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
+
+	"pawl/internal/text"
 )
 
 // Reserve is the number of bytes that Pawl and its commands leave free on a disk.
@@ -24,8 +26,8 @@ func Free(path string) uint64 {
 // CheckSpace returns an error if writing size more bytes would leave less than [Reserve] free.
 func CheckSpace(path string, size uint64) error {
 	if free := Free(path); free < size+Reserve {
-		return fmt.Errorf("the disk that holds %s has %s free, and Pawl keeps %s spare: "+
-			"free some space, as with `pawl gc --older-than 0`", path, humanize.IBytes(free), humanize.IBytes(Reserve))
+		return fmt.Errorf("the disk that holds %s has %s free, and Pawl keeps %s spare: free some space, as with %s",
+			path, humanize.IBytes(free), humanize.IBytes(Reserve), text.Command("gc --older-than 0"))
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"pawl/internal/provider"
 	"pawl/internal/run"
 	"pawl/internal/skill"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
@@ -119,7 +120,7 @@ func checkOffers(report *Report, offers offer.Offers) {
 			fmt.Sprintf("%s starts the service %s, and no sidecar does", sidecar.File, sidecar.Image))
 	}
 	if len(offers.Gates)+len(offers.Sidecars) > 0 {
-		report.add("offers", OK, "`pawl init` shows the lines that adopt them")
+		report.add("offers", OK, text.Command("init")+" shows the lines that adopt them")
 	}
 	for _, note := range offers.Notes {
 		report.add("offers", Warning, note)

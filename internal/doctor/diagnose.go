@@ -20,6 +20,7 @@ import (
 	"pawl/internal/project"
 	"pawl/internal/run"
 	"pawl/internal/sandbox"
+	"pawl/internal/text"
 	"pawl/internal/toolchain"
 )
 
@@ -110,7 +111,7 @@ func checkState(ctx context.Context, report *Report, h *home.Home) {
 	}
 	// A ledger that fails has already failed the probe.
 	if pause, _ := l.PauseStore().Active(ctx, ledger.RepoLoop{}); pause != nil {
-		report.add("pause", Warning, "all runs are paused: `pawl unpause` lifts that")
+		report.add("pause", Warning, "all runs are paused: "+text.Command("unpause")+" lifts that")
 	}
 }
 

@@ -4,19 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
 	"pawl/internal/cli"
 	"pawl/internal/config"
+	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/service"
 	"pawl/internal/text"
 )
 
+// pawlCommand matches the start of a command in the help.
+var pawlCommand = regexp.MustCompile(`(^|[\s"(])pawl ([a-z-])`)
+
 // Extend implements [cli.Fleet].
 func (f *Fleet) Extend(root *cobra.Command, shell cli.Shell) {
 	for _, cmd := range root.Commands() {
+		cmd.Example = pawlCommand.ReplaceAllString(cmd.Example, "${1}pawl-fleet $2")
+		cmd.Long = pawlCommand.ReplaceAllString(cmd.Long, "${1}pawl-fleet $2")
+		suggestRepoFlag(cmd)
 		if cmd.Name() == "serve" {
 			makeDashboardOnly(cmd)
 		}
@@ -40,6 +48,18 @@ func (*Fleet) Enter(cmd *cobra.Command, session *home.Session) (err error) {
 		session.Dir, err = findClone(cmd.Context(), session.Home, name)
 	}
 	return err
+}
+
+// suggestRepoFlag makes a command that finds no repository say that it needs none.
+func suggestRepoFlag(cmd *cobra.Command) {
+	action := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := action(cmd, args)
+		if errors.Is(err, git.ErrNoWorkingTree) {
+			return fmt.Errorf("%w. For a repository of the fleet, --repo NAME is enough", err)
+		}
+		return err
+	}
 }
 
 func makeDashboardOnly(serve *cobra.Command) {

@@ -17,6 +17,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/notify"
 	"pawl/internal/service"
+	"pawl/internal/web"
 )
 
 const (
@@ -102,13 +103,7 @@ func serveMetrics(ctx context.Context, s *service.Service, address string) (*htt
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.Metrics.Handler())
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if s.CheckHealth(r.Context()) != nil {
-			http.Error(w, "not ok", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
+	mux.Handle("GET /healthz", web.Health(s.CheckHealth))
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: probeTimeout}
 	go func() { _ = server.Serve(listener) }() // It returns when the server is closed.
 	return server, nil

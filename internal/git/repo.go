@@ -16,6 +16,9 @@ import (
 	"pawl/internal/run"
 )
 
+// ErrNoWorkingTree says that a directory is outside any repository.
+var ErrNoWorkingTree = errors.New("not in a git working tree")
+
 // maxIgnoreFileBytes is the size of the largest file of ignore patterns that is read.
 const maxIgnoreFileBytes = 1 << 20
 
@@ -92,7 +95,7 @@ func explainOpenError(dir string, cause error) error {
 	if errors.Is(cause, exec.ErrNotFound) {
 		return errors.New("git is not installed, and Pawl needs it")
 	}
-	err := fmt.Errorf("%s is not in a git working tree: go to one, name one with -C, or run `git init`", dir)
+	err := fmt.Errorf("%s is %w: go to one, name one with -C, or run `git init`", dir, ErrNoWorkingTree)
 	if cause != nil && strings.Contains(cause.Error(), "not a git repository (or any") {
 		return err
 	}

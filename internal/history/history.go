@@ -85,8 +85,8 @@ func (l Loop) CheckFindings(ctx context.Context, digest string, reportAgain bool
 	case earlier.Waiting != "":
 		return run.SkipParked.Errorf("run %s has the same findings, and is waiting for you", earlier.Waiting)
 	case earlier.Misses >= parkAfter:
-		return run.SkipParked.Errorf("%d runs have given up on the same findings. To try again, run `pawl run %s --force`",
-			earlier.Misses, l.Spec.Loop)
+		return run.SkipParked.Errorf("%d runs have given up on the same findings. To try again, run `%s run %s --force`",
+			earlier.Misses, text.Program, l.Spec.Loop)
 	default:
 		return nil
 	}
@@ -103,8 +103,9 @@ func (l Loop) CheckUndelivered(ctx context.Context, id run.ID) error {
 	case !r.OnlyDeliveryLeft():
 		return nil
 	case r.Resumes >= maxDeliveryResumes && !r.Involuntary: // A crash says nothing about the delivery.
-		const format = "run %[1]s has done this work but cannot deliver it. Fix the cause and run `pawl resume %[1]s`: %[2]s"
-		return run.SkipParked.Errorf(format, id, text.FirstLine(r.Detail, 300))
+		const format = "run %[1]s has done this work but cannot deliver it. " +
+			"Fix the cause and run `%[3]s resume %[1]s`: %[2]s"
+		return run.SkipParked.Errorf(format, id, text.FirstLine(r.Detail, 300), text.Program)
 	default:
 		return run.Handoff{Run: id}.Err("only its delivery is left")
 	}
@@ -117,8 +118,8 @@ func (l Loop) CheckWaiting(ctx context.Context) error {
 	if err != nil || len(waiting) == 0 || !waiting[0].ResumeAt.IsZero() {
 		return err
 	}
-	const format = "run %[1]s is waiting for you. Answer it with `pawl answer %[1]s`, or end it with `pawl stop %[1]s`"
-	return run.SkipParked.Errorf(format, waiting[0].ID)
+	const format = "run %[1]s is waiting for you. Answer it with `%[2]s answer %[1]s`, or end it with `%[2]s stop %[1]s`"
+	return run.SkipParked.Errorf(format, waiting[0].ID, text.Program)
 }
 
 // Supersede ends the loop's earlier runs that are waiting for their quota, so that they do not pile up. If one of

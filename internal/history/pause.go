@@ -27,14 +27,15 @@ func (l Loop) CheckPause(ctx context.Context, keyDigest string, resuming bool) e
 	case pause.RefusedKey != "" && (pause.RefusedKey != keyDigest || resuming):
 		return l.Ledger.PauseStore().Clear(ctx, pause.RepoLoop)
 	default:
-		return run.SkipPaused.Errorf("%s. To continue, run `%s`", pause.Why, text.FirstLine("pawl unpause "+pause.Loop, 100))
+		return run.SkipPaused.Errorf("%s. To continue, run `%s`", pause.Why,
+			text.FirstLine(text.Program+" unpause "+pause.Loop, 100))
 	}
 }
 
 // PauseForRefusedKey pauses the loop until its API key changes, and returns a note for the user.
 func (l Loop) PauseForRefusedKey(ctx context.Context, id run.ID, keyDigest string) (note string, err error) {
 	why := fmt.Sprintf("the loop is paused until its key changes, because the provider refused the key in run %s", id)
-	note = fmt.Sprintf("the loop is paused until its key changes, or until you run `pawl unpause %s`", l.Spec.Loop)
+	note = "the loop is paused until its key changes, or until you run " + text.Command("unpause "+l.Spec.Loop)
 	return note, l.Ledger.PauseStore().Set(ctx, ledger.Pause{RepoLoop: l.Owner(), RefusedKey: keyDigest, Why: why})
 }
 
@@ -96,7 +97,7 @@ func (l Loop) RecordEnding(ctx context.Context, r run.Run, ended run.Ended) (not
 		if err := l.Ledger.PauseStore().Set(ctx, ledger.Pause{RepoLoop: l.Owner(), Why: why}); err != nil {
 			return "", err
 		}
-		after, note = streak{}, fmt.Sprintf("%s. To continue, run `pawl unpause %s`", why, l.Spec.Loop)
+		after, note = streak{}, why+". To continue, run "+text.Command("unpause "+l.Spec.Loop)
 	}
 	data, err := json.Marshal(after)
 	if err != nil {

@@ -54,8 +54,8 @@ type Need struct {
 // Advisor says which commands to type next.
 type Advisor interface {
 	Next(ctx context.Context, r run.Run, spec run.Spec) []advice.Step
-	// Elsewhere returns the root of a repository, unless the user is there. root is where it is expected.
-	Elsewhere(repo, root string) string
+	// PlaceOf returns how commands find the repository of a run with a spec.
+	PlaceOf(repo string, spec run.Spec) advice.Place
 }
 
 // Inbox finds what needs the user, in all repositories.
@@ -89,18 +89,7 @@ func (in Inbox) List(ctx context.Context) ([]Need, error) {
 	if err != nil {
 		return nil, err
 	}
-	needs, err = in.appendReviews(ctx, slices.Concat(needs, runs, loops))
-	if in.Home.InFleet() {
-		for _, need := range needs {
-			for i, step := range need.Next {
-				need.Next[i] = step.ForFleet(need.Repo)
-			}
-			if need.Dismiss != nil {
-				*need.Dismiss = need.Dismiss.ForFleet(need.Repo)
-			}
-		}
-	}
-	return needs, err
+	return in.appendReviews(ctx, slices.Concat(needs, runs, loops))
 }
 
 // about completes a need with the run that it is about.

@@ -10,6 +10,7 @@ import (
 	"pawl/internal/advice"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // loops returns the loops that are broken or paused, unless the user has dismissed that.
@@ -64,7 +65,7 @@ func (in Inbox) allLoops(ctx context.Context) ([]Need, error) {
 			continue
 		}
 		need := in.loopNeed(Paused, owner, pauses[owner])
-		need.Next = []advice.Step{advice.Unpause(owner.Loop, in.Advisor.Elsewhere(owner.Repo, ""))}
+		need.Next = []advice.Step{advice.Unpause(owner.Loop, in.placeOf(owner))}
 		needs = append(needs, need)
 	}
 	return needs, nil
@@ -77,7 +78,7 @@ func (in Inbox) loopNeed(kind Kind, owner ledger.RepoLoop, text string) Need {
 		Loop:    owner.Loop,
 		Title:   owner.Loop,
 		Text:    text,
-		Dismiss: new(advice.DismissLoop(owner.Loop, in.Advisor.Elsewhere(owner.Repo, ""))),
+		Dismiss: new(advice.DismissLoop(owner.Loop, in.placeOf(owner))),
 		Wait:    run.NewWait(string(kind), text),
 	}
 }
@@ -100,7 +101,12 @@ func (in Inbox) DismissLoop(ctx context.Context, repo, loop string, seen run.Wai
 		return Need{}, err
 	}
 	if need.Wait == "" {
-		return Need{}, fmt.Errorf("no loop %q is paused or broken: `pawl status` lists what can be dismissed", owner.Loop)
+		return Need{}, fmt.Errorf("no loop %q is paused or broken: %s lists what can be dismissed",
+			owner.Loop, text.Command("status"))
 	}
 	return need, in.Ledger.SetMemo(ctx, owner, ledger.DismissedMemo, string(need.Wait))
+}
+
+func (in Inbox) placeOf(owner ledger.RepoLoop) advice.Place {
+	return in.Advisor.PlaceOf(owner.Repo, run.Spec{Kind: run.KindLoop})
 }

@@ -6,6 +6,7 @@ import (
 
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 )
 
 // ResumeAllowingRed returns what `resume --allow-red` means for a run. A change that was rejected only for tests that
@@ -18,7 +19,7 @@ func ResumeAllowingRed(r runlog.Record) (Decision, error) {
 		for _, gate := range r.Gates {
 			if why := whyNotAllowed(gate); why != "" {
 				return Decision{}, fmt.Errorf("--allow-red does not help run %s, because the gate %s %s: "+
-					"`pawl show %[1]s` says what you can do", r.ID, gate.Name, why)
+					"%s says what you can do", r.ID, gate.Name, why, text.Command("show "+string(r.ID)))
 			}
 		}
 	}

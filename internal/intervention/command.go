@@ -9,6 +9,7 @@ import (
 
 	"pawl/internal/run"
 	"pawl/internal/runlog"
+	"pawl/internal/text"
 )
 
 // Command is a way to continue a run. Its value is its name on the command line, and is stored.
@@ -73,7 +74,7 @@ func (c Command) NeedsEvents(r run.Run) bool {
 func interpret(r runlog.Record, command Command, words string) (run.Intervened, error) {
 	if r.OnlyChildren && command != Resume {
 		return run.Intervened{}, fmt.Errorf("run %s has no work of its own, so give `%s` one of its child runs: "+
-			"`pawl show %[1]s` lists them", r.ID, command)
+			"%s lists them", r.ID, command, text.Command("show "+string(r.ID)))
 	}
 	switch command {
 	case Resume:
@@ -119,7 +120,8 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 	case r.Ending == run.WaitApproval:
 		action = reviewActions[Answer]
 	case r.Kind == run.KindInterview && (r.Outcome == run.Done || r.File != ""):
-		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with `pawl grill`")
+		return run.Intervened{}, errors.New("the interview is over: edit its spec, or start another with " +
+			text.Command("grill"))
 	case r.Kind == run.KindInterview && r.Outcome == run.Failed && lastAction(r) == run.RejectPlan:
 		action = run.Revise
 	case r.Outcome == run.Failed, r.AwaitsReview(), unfinished && lastAction(r).NeedsNoModel():
@@ -158,6 +160,6 @@ func interpretVerdict(r runlog.Record, command Command, words string) (run.Inter
 }
 
 func notApplicable(r runlog.Record, command Command) error {
-	return fmt.Errorf("`%s` does not apply to run %s, which is %s: `pawl show %[2]s` says what does",
-		command, r.ID, r.Ending)
+	return fmt.Errorf("`%s` does not apply to run %s, which is %s: %s says what does",
+		command, r.ID, r.Ending, text.Command("show "+string(r.ID)))
 }

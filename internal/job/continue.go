@@ -16,6 +16,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 // Continuation asks for a run that has ended to continue.
@@ -185,7 +186,7 @@ func (b Builder) importFix(
 	}
 	if !store.Descends(ctx, commit, intervention.LastAgentCheckpoint(record.Events, base)) {
 		return "", fmt.Errorf("%s (%s) is not built on the agent's last checkpoint: "+
-			"`pawl fix %s` makes a branch that is", revision, commit.Short(), record.ID)
+			"%s makes a branch that is", revision, commit.Short(), text.Command("fix "+string(record.ID)))
 	}
 	return commit, nil
 }

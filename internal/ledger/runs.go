@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // ErrNoRun means that no run has the given ID.
@@ -57,7 +58,7 @@ func (l *Ledger) Find(ctx context.Context, prefix run.ID) (run.Run, error) {
 	case err != nil:
 		return run.Run{}, err
 	case len(runs) == 0 || prefix == "":
-		return run.Run{}, fmt.Errorf("%w %q: `pawl runs` lists them", ErrNoRun, prefix)
+		return run.Run{}, fmt.Errorf("%w %q: %s lists them", ErrNoRun, prefix, text.Command("runs"))
 	case len(runs) > 1:
 		return run.Run{}, fmt.Errorf("more than one run starts with %q: give more of the id", prefix)
 	}

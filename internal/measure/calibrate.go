@@ -18,6 +18,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/runlog"
 	"pawl/internal/runner"
+	"pawl/internal/text"
 )
 
 // Calibrated is what a calibration measured, and the run that paid for it.
@@ -70,8 +71,8 @@ func Calibrate(
 		}
 	}
 	if len(labelled) == 0 {
-		return result, fmt.Errorf("no eval has a labelled case: label past runs with `pawl calibrate --label`, "+
-			"or write files under %s/evals/%s/", config.Dir, evals[0].Name)
+		return result, fmt.Errorf("no eval has a labelled case: label past runs with `%s calibrate --label`, "+
+			"or write files under %s/evals/%s/", text.Program, config.Dir, evals[0].Name)
 	}
 
 	spec.Kind = run.KindCalibrate

@@ -10,6 +10,7 @@ import (
 	"pawl/internal/crash"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // alertsMemo contains a loop's [announcements]. The queue cannot serve for this, because it forgets old notices.
@@ -90,7 +91,7 @@ func alertNotice(owner ledger.RepoLoop, r run.Run, alerts []run.Alert) run.Notic
 	if r.URL != "" {
 		lines = append(lines, r.URL)
 	}
-	lines = append(lines, "pawl show "+string(r.ID))
+	lines = append(lines, text.Program+" show "+string(r.ID))
 	notice := newNotice(owner, run.NoticeVulnerability, alerts[0].Key(), title, strings.Join(lines, "\n"))
 	notice.Run = r.ID
 	return notice

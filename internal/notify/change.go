@@ -11,6 +11,7 @@ import (
 	"pawl/internal/crash"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 const (
@@ -103,7 +104,7 @@ func (n Notifier) queueChange(ctx context.Context, webhook string, kind run.Noti
 	}
 	notice.Run, notice.URL = r.ID, p.URL
 	label := cmp.Or(p.Title, r.Label())
-	notice.Text = strings.Join([]string{label, cmp.Or(p.URL, p.Branch), "pawl show " + string(r.ID)}, "\n")
+	notice.Text = strings.Join([]string{label, cmp.Or(p.URL, p.Branch), text.Program + " show " + string(r.ID)}, "\n")
 	defer crash.Point("change notice queued")
 	return n.Enqueue(ctx, []string{webhook}, notice)
 }

@@ -102,7 +102,7 @@ func (n Notifier) queueDigest(
 		Title: fmt.Sprintf("Pawl since %s: %d for you, %d delivered, %d merged",
 			since.In(now.Location()).Format("Mon 15:04"),
 			len(sections[0].items), len(sections[1].items), len(sections[2].items)),
-		Text: formatDigest(sections, summary.Spend+"\npawl status"),
+		Text: formatDigest(sections, summary.Spend+"\n"+text.Program+" status"),
 	}
 	if err := n.Enqueue(ctx, []string{webhook}, notice); err != nil {
 		return err
@@ -186,5 +186,5 @@ func (i Item) String() string {
 	if i.State != "" {
 		line += " (" + i.State + ")"
 	}
-	return line + ": " + cmp.Or(i.Link, "pawl show "+string(i.Run))
+	return line + ": " + cmp.Or(i.Link, text.Program+" show "+string(i.Run))
 }

@@ -92,7 +92,8 @@ func (n Notifier) recordGreenBase(ctx context.Context, owner ledger.RepoLoop, r 
 // endingNotices returns the notice about how a run ended, if the user needs one.
 func (n Notifier) endingNotices(ctx context.Context, owner ledger.RepoLoop, r run.Run) ([]run.Notice, error) {
 	notice := func(kind run.NoticeKind, occasion string) []run.Notice {
-		lines := slices.Concat([]string{r.Detail, r.Question}, r.Notes, []string{r.URL, "pawl show " + string(r.ID)})
+		show := text.Program + " show " + string(r.ID)
+		lines := slices.Concat([]string{r.Detail, r.Question}, r.Notes, []string{r.URL, show})
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 		return []run.Notice{newNotice(owner, kind, occasion, "is "+r.Ending.String(), strings.Join(lines, "\n"))}
 	}
@@ -142,7 +143,7 @@ func (n Notifier) levelNotices(
 		return nil, err
 	}
 	title := fmt.Sprintf("went from %s to %s", previous, r.Level)
-	body := strings.Join(append(slices.Clip(r.Notes), "pawl list"), "\n")
+	body := strings.Join(append(slices.Clip(r.Notes), text.Program+" list"), "\n")
 	return []run.Notice{newNotice(owner, run.NoticeLevel, string(r.ID), title, body)}, nil
 }
 

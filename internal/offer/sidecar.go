@@ -59,7 +59,7 @@ func (p Project) serves(s ciconfig.Service) bool {
 
 func noSidecarNote(s ciconfig.Service) string {
 	return fmt.Sprintf("%s: Pawl has no command for the service %s. If the tests need it, add it to `sidecars`, "+
-		"or try `pawl init --assist`",
+		"or try "+text.Command("init --assist"),
 		text.FirstLine(s.File, 200), text.FirstLine(s.Image, 100))
 }
 

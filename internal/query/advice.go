@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"pawl/internal/advice"
+	"pawl/internal/git"
 	"pawl/internal/home"
 	"pawl/internal/ledger"
 	"pawl/internal/run"
@@ -19,7 +20,7 @@ type Advisor struct {
 
 // Next returns the commands that make sense after a run.
 func (a Advisor) Next(ctx context.Context, r run.Run, spec run.Spec) []advice.Step {
-	s := advice.Situation{Run: r, Spec: spec, Elsewhere: a.Elsewhere(r.Repo, spec.Root)}
+	s := advice.Situation{Run: r, Spec: spec, Place: a.PlaceOf(r.Repo, spec)}
 	// The advice is worth having without the pauses, and a command that a pause refuses says so itself.
 	ctx = context.WithoutCancel(ctx)
 	if l, err := a.Home.Ledger(ctx); err == nil {
@@ -29,18 +30,19 @@ func (a Advisor) Next(ctx context.Context, r run.Run, spec run.Spec) []advice.St
 		liftsItself := active != nil && active.RefusedKey != ""
 		s.AllPaused, s.LoopPaused = reasons[ledger.RepoLoop{}] != "", reasons[owner] != "" && !liftsItself
 	}
-	if a.Home.InFleet() {
-		return advice.NextInFleet(s, spec.IsForWorkers())
-	}
 	return advice.Next(s)
 }
 
-// Elsewhere returns the root of a repository, unless the user is there or it is not on this machine. root is where the
-// repository is expected.
-func (a Advisor) Elsewhere(repo, root string) string {
-	if a.Home.InFleet() {
-		return "" // The root is a worker's clone.
+// PlaceOf returns how commands find the repository of a run with a spec.
+func (a Advisor) PlaceOf(repo string, spec run.Spec) advice.Place {
+	if a.Home.InFleet() && (spec.IsForWorkers() || git.IsOwnClone(spec.Root)) {
+		return advice.Place{FleetRepo: repo}
 	}
+	return advice.Place{Dir: a.elsewhere(repo, spec.Root)}
+}
+
+// elsewhere returns the root of a repository, unless the user is there or it is not on this machine.
+func (a Advisor) elsewhere(repo, root string) string {
 	there, err := os.Stat(root)
 	if err != nil {
 		if root = a.Home.KnownRoot(repo); root == "" {

@@ -44,8 +44,8 @@ func (d Dashboard) Surroundings(ctx context.Context, r runlog.Record) (s Surroun
 		return s, err
 	}
 	spec := r.Spec()
-	elsewhere := Advisor{Home: d.Home}.Elsewhere(r.Repo, cmp.Or(s.Proposal.Clone, spec.Root))
-	s.Review = advice.Review(advice.Situation{Run: r.Run, Spec: spec, Elsewhere: elsewhere})
+	spec.Root = cmp.Or(s.Proposal.Clone, spec.Root)
+	s.Review = advice.Review(advice.Situation{Run: r.Run, Spec: spec, Place: Advisor{Home: d.Home}.PlaceOf(r.Repo, spec)})
 	s.OtherRuns, err = d.Ledger.OfProposal(ctx, *s.Proposal)
 	s.Proposal.AutoMerge = s.Proposal.AutoMerge && !slices.ContainsFunc(s.OtherRuns, run.Run.HadIntervention)
 	s.OtherRuns = slices.DeleteFunc(s.OtherRuns, func(other run.Run) bool { return other.ID == r.ID })

@@ -110,7 +110,7 @@ func uncalibrated(ctx context.Context, l *ledger.Ledger, spec run.Spec) ([]strin
 			return nil, err
 		}
 		if !stored {
-			c.Missing = "`pawl calibrate`, for this question and this judge"
+			c.Missing = text.Command("calibrate") + ", for this question and this judge"
 		}
 		if c.Missing != "" {
 			missing = append(missing, fmt.Sprintf("for the eval %s: %s", eval.Name, c.Missing))

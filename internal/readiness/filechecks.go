@@ -119,7 +119,7 @@ func checkLockfiles(files toolchain.Files) Check {
 		evidence = "not locked, or not readable: " + text.List(unlocked)
 	}
 	return Check{Name: "lockfiles", Max: 4}.award(allOrNothing(unlocked == nil), evidence,
-		"commit a lockfile that is up to date; `pawl run deps` says what is wrong with each")
+		"commit a lockfile that is up to date; "+text.Command("run deps")+" says what is wrong with each")
 }
 
 // checkLinter looks for a linter or a type checker in each gate's command, and in the script that the command runs.
@@ -174,7 +174,8 @@ func checkLoops(declared Declarations, undeclared []UndeclaredAgent) Check {
 		evidence = text.Count(declared.Loops, "loop") + " declared with a cap, and no other agent is started"
 	}
 	return Check{Name: "loops", Max: 4}.award(allOrNothing(problems == nil), evidence,
-		"declare each as a loop with a cap, and have CI call `pawl run`; `pawl check` says what is wrong with one")
+		"declare each as a loop with a cap, and have CI call "+text.Command("run")+"; "+
+			text.Command("check")+" says what is wrong with one")
 }
 
 // checkSecrets skips tests and documentation, whose keys are mostly made up. It never shows a secret's value.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 const (
@@ -150,7 +151,8 @@ func denied(spec run.Spec, level run.Level, missing []string) EffectiveLevel {
 
 // unmeasured returns the effective level of a loop that has no audit for the given level.
 func unmeasured(spec run.Spec, level run.Level) EffectiveLevel {
-	s := denied(spec, level, []string{"an audit: run `pawl audit`, or let the next run that finds work make one"})
+	s := denied(spec, level, []string{"an audit: run " +
+		text.Command("audit") + ", or let the next run that finds work make one"})
 	s.Unmeasured = true
 	return s
 }

@@ -135,7 +135,7 @@ func scoreDetection(gates []*gateRuns, d Detection) Check {
 		fix = "commit code, and tests for it"
 	case d.N == 0:
 		evidence = "no fault was tried in the time, or none compiled"
-		fix = "give `pawl audit` more --time"
+		fix = "give " + text.Command("audit") + " more --time"
 	case d.isTooFewForFullMarks():
 		evidence += ", of all that could be seeded"
 		fix = fmt.Sprintf("full marks need source with room for %d faults", faultsForL2)
@@ -143,14 +143,14 @@ func scoreDetection(gates []*gateRuns, d Detection) Check {
 		evidence += ", of all that could be seeded"
 	case d.N < enoughFaults:
 		evidence += "; with so few, the low end counts"
-		fix = fmt.Sprintf("give `pawl audit` the --time for %d faults", enoughFaults)
+		fix = fmt.Sprintf("give %s the --time for %d faults", text.Command("audit"), enoughFaults)
 	}
 	return detectionCheck.award(d.creditedRate(), evidence, fix)
 }
 
 // checkSandbox tests the sandbox. The check has all its points only if the sandbox enforces every restriction.
 func (a Auditor) checkSandbox(ctx context.Context) Check {
-	const fix = "install bubblewrap, and leave `sandbox` at auto; `pawl doctor` says more"
+	fix := "install bubblewrap, and leave `sandbox` at auto; " + text.Command("doctor") + " says more"
 	if a.NoSandbox != nil {
 		return sandboxCheck.award(0, text.FirstLine(a.NoSandbox.Error(), 200), fix)
 	}

@@ -13,10 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pawl/internal/sandbox/inside"
+	"pawl/internal/text"
 )
 
-const noLoopback = "this system allows no network namespace, so under Landlock commands cannot use even loopback: " +
-	"make bubblewrap work or allow unprivileged user namespaces (`pawl doctor` says more), or set `network: all`"
+var noLoopback = "this system allows no network namespace, so under Landlock commands cannot use even loopback: " +
+	"make bubblewrap work or allow unprivileged user namespaces (" +
+	text.Command("doctor") + " says more), or set `network: all`"
 
 func newLandlock(ctx context.Context) (*Sandbox, error) {
 	abi, err := ll.LandlockGetABIVersion()

@@ -9,6 +9,7 @@ import (
 	"pawl/internal/run"
 	"pawl/internal/served"
 	"pawl/internal/telemetry"
+	"pawl/internal/text"
 )
 
 // alerts logs what keeps loops from running, and queues notices about it. The housekeeper sends the notices.
@@ -30,7 +31,7 @@ func (a *alerts) declarationsRead(repo served.Repo) {
 		a.notifyBroken(repo.Config.Notify, ledger.RepoLoop{Repo: repo.Key}, repo.Error)
 	} else if len(repo.Loops) == 0 {
 		logger.Warn("the default branch has no loop: commit and push those in .pawl/loops, "+
-			"or make some with `pawl init`", "repo", repo.Name, "branch", repo.Branch)
+			"or make some with "+text.Command("init"), "repo", repo.Name, "branch", repo.Branch)
 	}
 	for _, loop := range repo.Loops {
 		if loop.Err != nil {

@@ -31,7 +31,7 @@ import (
 )
 
 // errStopping is the cause with which a service interrupts its runs.
-var errStopping = errors.New("`pawl serve` was stopped, and will resume the run when it starts again")
+var errStopping = errors.New("the server or the worker was stopped, and the run will be resumed automatically")
 
 // Options say what a service serves, and how.
 type Options struct {

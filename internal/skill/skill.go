@@ -13,6 +13,7 @@ import (
 	"pawl/internal/disk"
 	"pawl/internal/frontmatter"
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // These are the directories that hold skills, in order of precedence.
@@ -91,7 +92,7 @@ func Choose(found []Found, names []string) ([]run.Skill, error) {
 	var errs []error
 	for _, name := range names {
 		if i := indexByName(found, name); i < 0 {
-			errs = append(errs, fmt.Errorf("there is no skill %q: run `pawl skills` to list the skills", name))
+			errs = append(errs, fmt.Errorf("there is no skill %q: run %s to list the skills", name, text.Command("skills")))
 		} else if found[i].Error != "" {
 			errs = append(errs, fmt.Errorf("the skill %s does not load: %s: %s", name, found[i].File, found[i].Error))
 		}

@@ -73,7 +73,7 @@ func Forecast(s Scorecard, detection Rate, assumed Assumptions, tasks int, targe
 	default:
 		c.Detection = 1
 		c.Notes = append(c.Notes, "This is the best case, in which the checks catch every failure. "+
-			"`pawl audit` measures how many they catch.")
+			text.Command("audit")+" measures how many they catch.")
 	}
 	noticed := (1 - c.P) * c.Detection
 	withRepair := c.P + noticed*c.Repair

@@ -178,7 +178,7 @@ func findFlags(runs tallies, rejected Rate) []Flag {
 	flagAbove(0, "green-but-rejected", rejected,
 		"passed the gates, and a maintainer closed or reverted it: the gates miss something that maintainers see")
 	flagAbove(0, "judged-but-rejected", decided.where(passedEvals).rate(isRejected),
-		"passed every eval, and a maintainer rejected it: add it as a case for `pawl calibrate`")
+		"passed every eval, and a maintainer rejected it: add it as a case for "+text.Command("calibrate"))
 	flagAbove(0, "faulted-but-accepted", decided.where(failedEval).rate(isMerged),
 		"had a no from an eval, and a maintainer merged it: that eval may be too strict")
 	flagAbove(0, "green-but-faulted", runs.where(isJudged).rate(failedEval),

@@ -30,8 +30,8 @@ func (p Pattern) Comment(ctx context.Context, env pattern.Environment, end patte
 		return discussion.Post(ctx, about.Thread, marker, body)
 	case r.AtParentCap && r.Kind == run.KindGoal:
 		const format = "Pawl has pushed nothing, because the goal's cap is spent. What is left is for a maintainer, " +
-			"or for `pawl resume %s --budget USD`."
-		spent := newRemark(deliver.CauseCap, []string{string(r.ID)}, fmt.Sprintf(format, r.ID))
+			"or for `%s resume %s --budget USD`."
+		spent := newRemark(deliver.CauseCap, []string{string(r.ID)}, fmt.Sprintf(format, text.Program, r.ID))
 		return discussion.Post(ctx, about.Thread, spent.marker, spent.body)
 	case r.Outcome == run.Done && r.URL != "" && r.Steps == 0 && !HasFeedback(end.Scanned):
 		return nil // The forge shows the merge commit, and there is no more to say.
@@ -137,8 +137,8 @@ func describeEnd(r run.Run) string {
 	var reply string
 	switch {
 	case r.AwaitsReview():
-		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `pawl approve %s`.",
-			text.EscapeMarkdown(r.Detail), r.ID)
+		reply = fmt.Sprintf("Pawl has pushed nothing yet: %s. To push it, run `%s approve %s`.",
+			text.EscapeMarkdown(r.Detail), text.Program, r.ID)
 	case r.Outcome != run.Done:
 		reply = describeFailure(r) + "\n\nPawl does not try this again, so it is left for a maintainer."
 	case r.URL == "":

@@ -29,6 +29,7 @@ func templateFuncs(repos *served.Set) template.FuncMap {
 		"base":               path.Base,
 		"clock":              clock,
 		"comma":              humanize.Comma,
+		"program":            func() string { return text.Program },
 		"count":              text.Count,
 		"date":               date,
 		"firstLine":          text.FirstLine,

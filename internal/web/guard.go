@@ -24,8 +24,8 @@ const (
 
 var (
 	errCrossOrigin = errors.New("the request comes from another site: use the dashboard's own pages")
-	errNoToken     = errors.New("the token is missing or wrong: open the link that `pawl serve` printed when it " +
-		"started, or send the token as a bearer token")
+	errNoToken     = errors.New("the token is missing or wrong: open the link that " +
+		text.Command("serve") + " printed when it started, or send the token as a bearer token")
 )
 
 // guard is the dashboard's access control.
@@ -38,7 +38,7 @@ type guard struct {
 }
 
 // protect passes on only the requests that are for a known host, come from the dashboard's own pages, and have the
-// token. The health check is open to everyone, and the static files need no token.
+// token. The health checks are open to everyone, and the static files need no token.
 func (g guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
@@ -48,10 +48,11 @@ func (g guard) protect(next http.Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, maxBodySize)
 		switch {
-		case r.URL.Path == "/healthz":
+		case r.URL.Path == "/healthz", r.URL.Path == "/healthz/fleet":
 			next.ServeHTTP(w, r)
 		case !g.isKnownHost(r.Host):
-			http.Error(w, "Pawl does not accept this host name: add it with `pawl serve --host`", http.StatusForbidden)
+			http.Error(w, "Pawl does not accept this host name: add it with "+
+				text.Command("serve --host"), http.StatusForbidden)
 		case isCrossOrigin(r):
 			g.render.writeError(w, r, http.StatusForbidden, errCrossOrigin)
 		case g.isSignIn(r):

@@ -175,7 +175,7 @@ func overviewSamples() []sample {
 	needs := []inbox.Need{
 		{Kind: "review", Run: "r1", URL: "https://forge.test/1", Since: time.Now(), Wait: "w1"},
 		{Kind: "skipped", Repo: "shop", Loop: "deps", URL: "https://forge.test/2"},
-		{Kind: "paused", Repo: "a#b/c", Loop: "x", Wait: "w2", Next: []advice.Step{advice.Unpause("x", "")}},
+		{Kind: "paused", Repo: "a#b/c", Loop: "x", Wait: "w2", Next: []advice.Step{advice.Unpause("x", advice.Place{})}},
 	}
 	days := make([]ledger.Day, 30)
 	days[22].Cost = 2 * run.Dollar

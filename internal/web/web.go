@@ -112,13 +112,17 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 	static, _ := fs.Sub(files, "static") // The directory is embedded, so this cannot fail.
 	mux.Handle("GET /static/", http.StripPrefix("/static/", http.FileServerFS(static)))
 	mux.Handle("GET /metrics", svc.Metrics.Handler())
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if svc.CheckHealth(r.Context()) != nil {
-			http.Error(w, "not ok", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
+	mux.Handle("GET /healthz", Health(svc.CheckHealth))
+	if h := svc.Dashboard.Home; h.InFleet() {
+		// This is apart from /healthz, because a restart of the dashboard does not bring a worker back.
+		mux.Handle("GET /healthz/fleet", Health(func(ctx context.Context) error {
+			troubles, err := h.Fleet.Troubles(ctx, svc.Runner.Ledger)
+			if len(troubles) > 0 {
+				return errors.New(troubles[0].Title)
+			}
+			return err
+		}))
+	}
 
 	// A page asks for this to find out whether it is still signed in.
 	mux.HandleFunc("GET /session", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
@@ -154,4 +158,15 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 		render.writeError(w, r, http.StatusNotFound, errors.New("there is no such page"))
 	})
 	return mux
+}
+
+// Health answers whether a check passes. It never says why not, because it needs no token.
+func Health(check func(context.Context) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if check(r.Context()) != nil {
+			http.Error(w, "not ok", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
 }

@@ -37,7 +37,7 @@ func commentFor(end pattern.RunEnd) (marker deliver.Marker, body string) {
 		marker.Kind = deliver.MarkerUnproven
 		marker.Step = r.Interventions
 		body = fmt.Sprintf("Pawl has a change that passes the gates, and has pushed nothing yet.\n\n%s\n\n"+
-			"To open a pull request anyway, run `pawl approve %s`.", proof.Markdown(*r.Proof), r.ID)
+			"To open a pull request anyway, run %s.", proof.Markdown(*r.Proof), text.Command("approve "+string(r.ID)))
 	case r.Outcome == run.Done && r.Branch == "":
 		marker.Kind = deliver.MarkerSettled
 		body = "Pawl changed nothing. To have it try again, remove the label and add it again.\n\n" + r.Report
