@@ -259,7 +259,8 @@ linters:
         runner:
           files: ["**/internal/runner/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/childrun$, pawl/internal/config$,
+          allow: [pawl/internal/attempt$, pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/childrun$,
+            pawl/internal/config$, pawl/internal/epic$,
             pawl/internal/deliver$, pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$,
             pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$,
             pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
@@ -302,6 +303,18 @@ linters:
           list-mode: lax
           allow: [pawl/internal/checkout$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/readiness$,
             pawl/internal/run$, pawl/internal/verify$, pawl/internal/workspace$]
+          deny: *upward
+        attempt:
+          files: ["**/internal/attempt/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/checkout$, pawl/internal/journal$, pawl/internal/meter$, pawl/internal/probe$,
+            pawl/internal/run$, pawl/internal/task$, pawl/internal/text$, pawl/internal/verify$]
+          deny: *upward
+        epic:
+          files: ["**/internal/epic/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/checkout$, pawl/internal/childrun$, pawl/internal/git$, pawl/internal/journal$,
+            pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
           deny: *upward
         childrun:
           files: ["**/internal/childrun/*.go", "!$test"]

@@ -30,7 +30,7 @@ export PAWL_TEST_GRAPHQL ?= $(GRAPHQL)
 export PAWL_TEST_AXE ?= $(AXE)
 
 .PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: linter fuzz race generate prices completions release test-package test-install
+.PHONY: bench-ladder linter fuzz race generate prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -135,7 +135,7 @@ $(BASELINE):
 	cd $(dir $@) && go build -buildvcs=false -o $@ ./cmd/pawl
 
 bench: $(BASELINE)
-	PAWL_TEST_BASELINE=$(BASELINE) go test -timeout 60m -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip Chain -benchtime 10x
+	PAWL_TEST_BASELINE=$(BASELINE) go test -timeout 60m -p 1 ./cmd/pawl ./internal/pattern/deps ./internal/ledger ./internal/readiness -run '^$$' -bench . -skip 'Chain|Ladder|Parallel' -benchtime 10x
 	go test ./internal/testresult -run '^$$' -bench . -benchtime 1x -timeout 30m
 	PAWL_TEST_ALL=1 go test ./internal/tend -run '^$$' -bench . -benchtime 1x -timeout 30m
 
@@ -148,6 +148,10 @@ bench-peers: $(PEERS)
 bench-chain:
 	PAWL_TEST_CHART=$(CURDIR)/docs/chain.svg go test ./cmd/pawl -run '^$$' -bench Chain -benchtime 300x -timeout 120m
 
+bench-ladder:
+	PAWL_TEST_CHART=$(CURDIR)/docs/ladder.svg go test ./cmd/pawl -run '^$$' -bench Ladder -benchtime 100x -timeout 60m -v
+	go test ./cmd/pawl -run '^$$' -bench Parallel -benchtime 1x
+
 bench-fleet:
 	go test ./cmd/pawl-fleet -run '^$$' -bench . -benchtime 1x
 
@@ -155,7 +159,7 @@ soak-fleet:
 	PAWL_TEST_SOAK=1 go test ./cmd/pawl-fleet -run Whatever -count 1 -timeout 60m -v
 
 soak:
-	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance' -count 1 -timeout 120m -v
+	PAWL_TEST_KILLS=1000 PAWL_TEST_SOAK=1 go test ./cmd/pawl ./internal/forge -run 'Kill|Conformance|NeverExceed' -count 1 -timeout 120m -v
 
 test-model:
 	scripts/small-model $(MODEL_DIR)

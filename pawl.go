@@ -45,6 +45,13 @@ type Agent struct {
 	Time time.Duration
 	// Plan has the agent split a goal into tasks that are each checked, as --strategy plan does.
 	Plan bool
+	// Parallel is how many independent tasks of that plan run at once.
+	Parallel int
+	// Attempts is how many attempts at a goal run at once. With more than one, or with Parallel, the functions of
+	// Tools and Gates may be called concurrently.
+	Attempts int
+	// Escalate lists the models that are tried in order if the one before is not enough, as --escalate does.
+	Escalate []string
 
 	Subagents []Subagent
 	Tools     []Tool
@@ -145,6 +152,9 @@ func (a Agent) request() (job.Request, error) {
 	if a.Plan {
 		req.Strategy = run.Plan
 	}
+	if req.Tries, err = a.tries(); err != nil {
+		return req, err
+	}
 	if req.Budget, err = a.Limits.validate(); err != nil {
 		return req, err
 	}
@@ -172,6 +182,25 @@ func (a Agent) request() (job.Request, error) {
 		req.Subagents = append(req.Subagents, subagent)
 	}
 	return req, nil
+}
+
+func (a Agent) tries() (tries config.Tries, err error) {
+	if a.Attempts != 0 {
+		if err := tries.SetAttempts(strconv.Itoa(a.Attempts)); err != nil {
+			return tries, fmt.Errorf("the number of attempts: %w", err)
+		}
+	}
+	if a.Parallel != 0 {
+		if err := tries.SetParallel(strconv.Itoa(a.Parallel)); err != nil {
+			return tries, fmt.Errorf("the number of parallel tasks: %w", err)
+		}
+	}
+	for _, model := range a.Escalate {
+		if err := tries.AddEscalation(model); err != nil {
+			return tries, err
+		}
+	}
+	return tries, nil
 }
 
 // convert returns the subagent as a run has it, and adds the functions of its Go gates to funcs.

@@ -101,6 +101,8 @@ var commands = map[string]command{
 	"reply":   positive((*world).reply),
 	"repeat":  positive((*world).repeat),
 	"cycle":   positive((*world).cycle),
+	"keep":    positive((*world).keep),
+	"lane":    positive((*world).lane),
 	"play":    positive((*world).play),
 	"exits":   positive((*world).exits),
 	"advised": positive((*world).advised),

@@ -142,3 +142,12 @@ func TestExitChecksCannotPassByAccident(t *testing.T) {
 		t.Error("a program that did not start passes")
 	}
 }
+
+// keep sets a variable to a field of the last JSON.
+func (w *world) keep(ts *testscript.TestScript, _ bool, args []string) {
+	field := gjson.Get(w.result, args[1])
+	if !field.Exists() {
+		ts.Fatalf("there is no field %s in %s", args[1], w.result)
+	}
+	ts.Setenv(args[0], field.String())
+}

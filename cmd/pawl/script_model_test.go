@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,9 +22,43 @@ var unscripted = modeltest.Reply{Status: http.StatusTeapot, Body: "the script ga
 // scriptedModel holds the replies that a script has queued, and checks that the program asked for exactly those.
 type scriptedModel struct {
 	queued      []modeltest.Reply
+	// lanes divide the queued replies between conversations that run at the same time.
+	lanes []lane
 	repeatsLast bool
 	cycling     bool
 	playing     playedReplies
+}
+
+// lane is a run of queued replies for the requests whose model and first message match a pattern.
+type lane struct {
+	pattern *regexp.Regexp
+	// start is the index of the lane's first reply.
+	start int
+}
+
+// inLanes returns a script that gives each request the next reply of the first lane that matches and has one left.
+func inLanes(lanes []lane, replies []modeltest.Reply) modeltest.Script {
+	queues := make([][]modeltest.Reply, len(lanes))
+	for i, l := range slices.Backward(lanes) {
+		replies, queues[i] = replies[:l.start], replies[l.start:]
+	}
+	return func(r modeltest.Request) modeltest.Reply {
+		for i, l := range lanes {
+			if len(queues[i]) > 0 && l.pattern.MatchString(r.Get("model").Str+": "+r.Get("messages.0.content.0.text").Str) {
+				reply := queues[i][0]
+				queues[i] = queues[i][1:]
+				return reply
+			}
+		}
+		return unscripted
+	}
+}
+
+// lane starts a new lane with the replies that follow.
+func (w *world) lane(ts *testscript.TestScript, _ bool, args []string) {
+	pattern, err := regexp.Compile(args[0])
+	ts.Check(err)
+	w.model.lanes = append(w.model.lanes, lane{pattern, len(w.model.queued)})
 }
 
 // playedReplies describes the replies that the server is giving.
@@ -119,6 +154,9 @@ func (w *world) play(ts *testscript.TestScript, _ bool, _ []string) {
 		replies = append(replies, unscripted)
 	}
 	script := modeltest.Sequence(replies...)
+	if earlier.lanes != nil {
+		script = inLanes(earlier.lanes, earlier.queued)
+	}
 	w.server.Play(func(r modeltest.Request) modeltest.Reply {
 		reply := script(r)
 		if len(reply.Calls) == 1 {

@@ -58,6 +58,9 @@ func Next(s Situation) []Step {
 	case s.Outcome != run.Done && !s.Pruned && (s.Checkpoint != "" || s.PendingChanges != ""):
 		steps = append(steps, Step{s.onRun("show") + " --diff", "see the change so far"})
 	}
+	if len(s.Attempts) > 1 && !s.Pruned {
+		steps = append(steps, Step{s.onRun("show") + " --diff --attempt N", "see the change of another attempt"})
+	}
 	continuations := s.continuations()
 	if len(continuations) > 0 && s.Outcome != run.Running {
 		steps = append(steps, s.unpauseSteps()...)
@@ -161,7 +164,7 @@ func (s Situation) reviewSteps() []Step {
 			{git + " show " + s.Branch, "review it; its parent holds your uncommitted changes"},
 			{s.onRun("show") + " --diff | " + git + " apply", "apply it to your working tree"},
 		}
-	case s.Spec.Strategy == run.Plan:
+	case s.Spec.Strategy.HasPlans():
 		return []Step{{git + " log -p " + s.Base.Short() + ".." + s.Branch, "review it, task by task"}, merge}
 	case base.Commit != s.Base: // A follow-up has moved the base, and has added a commit.
 		return []Step{{git + " log -p " + s.Base.Short() + ".." + s.Branch, "review it"}, merge}
@@ -185,8 +188,17 @@ func (s Situation) continuations() []Step {
 		return nil // A dry run is not stored, and only its own program can continue a run with code in Go.
 	case s.OnlyChildren && (s.Outcome == run.Failed || s.Outcome == run.Violation):
 		return nil
+	case s.AwaitsFeatures():
+		return []Step{{s.onRun(intervention.Resume), "continue the epic, once you have finished those features"}}
+	case s.Tier == run.TierEpic && (s.Outcome == run.Done || s.Outcome == run.Violation):
+		return nil
 	case s.Outcome == run.Done && s.URL != "" && s.ProposalStatus.IsSettled():
 		return nil
+	case s.Outcome == run.Done && s.Tier == run.TierFeature:
+		return []Step{
+			{"pawl resume " + string(s.Parent), "continue its epic, if that is not done"},
+			{s.onRun(intervention.Answer) + ` "TEXT"`, "ask for more on the same branch"},
+		}
 	case s.Outcome == run.Done && s.Kind == run.KindGoal && s.Branch != "":
 		return []Step{{s.onRun(intervention.Answer) + ` "TEXT"`, "ask for more on the same branch"}}
 	case s.Outcome == run.Waiting:

@@ -38,6 +38,14 @@ type Tended struct {
 	Runs []run.Run `json:"runs"`
 	// Idle are the pull requests that got no follow-up. It is never nil.
 	Idle []IdlePull `json:"idle"`
+	// Retargeted are the stacked pull requests whose target has been merged.
+	Retargeted []RetargetedPull `json:"retargeted,omitempty"`
+}
+
+// RetargetedPull is a pull request that has got a new target.
+type RetargetedPull struct {
+	URL    string `json:"url"`
+	Target string `json:"target"`
 }
 
 // IdlePull is a pull request that got no follow-up.
@@ -86,6 +94,10 @@ func (t *tender) tendAll(ctx context.Context) (err error) {
 	tips := t.project.Repo.MainlineTips(ctx, t.project.Config.Base)
 	if _, err := publisher.Tracker.Refresh(ctx, tips...); err != nil {
 		return err
+	}
+	moved, err := publisher.Tracker.Retarget(ctx)
+	for _, pull := range moved {
+		t.result.Retargeted = append(t.result.Retargeted, RetargetedPull{pull.URL, pull.Target})
 	}
 	for _, loop := range loops {
 		if failed := t.tendLoop(ctx, publisher.ForLoop(loop)); failed != nil {

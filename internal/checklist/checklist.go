@@ -29,12 +29,15 @@ const contextHeading = "\n\nThe part of the plan that this task is in:\n"
 var (
 	// checkLine matches a line below an item that gives the item a gate or an eval.
 	checkLine = regexp.MustCompile(`(?i)^[ \t]*(?:[-*+][ \t]+)?[*_]*(gate|eval)s?[*_]*:(?:\*\*|__)?[ \t]*(.*?)\s*$`)
+	// parallelMark matches the start of an item that is marked as spec-kit does it, with or without an ID before the mark.
+	parallelMark = regexp.MustCompile(`^\s*(?:\S+ +)?\[[Pp]\]`)
 	// oneCommand matches a gate that is a single code span, or that has no backticks.
 	oneCommand = regexp.MustCompile("^(?:`([^`]+)`|([^`]+))$")
 )
 
-// Parse turns the open items of a checklist into a plan in which each task depends on the previous one.
-// It returns nil if source has no checklist.
+// Parse turns the open items of a checklist into a plan in which each task depends on the previous one. Only items that
+// follow each other in one section, and are all marked "[P]", do not depend on each other.
+// Parse returns nil if source has no checklist.
 func Parse(source string) ([]run.PlanItem, error) {
 	o := newOutline(source)
 	if o.root.items == 0 {
@@ -47,7 +50,12 @@ func Parse(source string) ([]run.PlanItem, error) {
 		return nil, fmt.Errorf("the plan has too many tasks: %d, where the limit is %d. Leave some to another goal",
 			o.root.open, maxTasks)
 	}
-	var plan []run.PlanItem
+	var (
+		plan []run.PlanItem
+		// group holds the latest tasks that do not depend on each other, and before holds the tasks that they depend on.
+		group, before []string
+		last          *item
+	)
 	for i, item := range o.items {
 		if item.kind != openItem {
 			continue
@@ -63,9 +71,10 @@ func Parse(source string) ([]run.PlanItem, error) {
 		if context := o.context(item); context != "" {
 			task.Task += contextHeading + text.CodeBlock(text.TruncateMiddle(context, maxContextBytes))
 		}
-		if plan != nil {
-			task.After = []string{plan[len(plan)-1].ID}
+		if last == nil || !last.isParallel() || !item.isParallel() || last.section != item.section {
+			before, group = group, nil
 		}
+		task.After, group, last = before, append(group, task.ID), item
 		plan = append(plan, task)
 	}
 	return plan, nil
@@ -81,6 +90,8 @@ func OwnText(task string) string {
 	own, _, _ := strings.Cut(task, contextHeading)
 	return own
 }
+
+func (item *item) isParallel() bool { return parallelMark.MatchString(item.content) }
 
 // task splits an open item into its text, its gate and its evals.
 func (item *item) task() (run.PlanItem, error) {

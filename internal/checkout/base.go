@@ -66,6 +66,7 @@ func (p *Provider) CheckBase(ctx context.Context) (run.Prepared, error) {
 // SetBase makes a run that has not started its work start from another commit.
 func (p *Provider) SetBase(ctx context.Context, base run.Base) error {
 	p.Release()
+	p.firstLease = nil
 	if err := p.Keep(ctx, run.MainTask, 0, base.Commit); err != nil {
 		return err
 	}

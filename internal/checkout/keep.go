@@ -4,10 +4,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"pawl/internal/ledger"
 	"pawl/internal/run"
 )
+
+// packedCommits are the commits that this process has copied into the ledger for one run.
+type packedCommits struct {
+	sync.Mutex
+	commits []run.Commit
+}
 
 // Keep makes a commit the head of one of a task's chains of checkpoints, which protects it from garbage collection.
 // A chain is a line of commits, each on top of the last, so its head protects all of them. A task's old chains are
@@ -16,13 +23,13 @@ import (
 // Where machines share a ledger, Keep also copies the commit there. Call it before recording an event that refers
 // to the commit.
 func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.Commit) error {
-	summary := p.journal.Summary()
+	summary, task := p.journal.Summary(), p.journal.StoredName(task)
 	if err := p.Store().Keep(ctx, summary.ID, task, chain, commit); err != nil || !p.config.SharedLedger {
 		return err
 	}
-	p.packing.Lock()
-	defer p.packing.Unlock()
-	known := append([]run.Commit{summary.Base}, p.packed...)
+	p.packed.Lock()
+	defer p.packed.Unlock()
+	known := append([]run.Commit{summary.Base}, p.packed.commits...)
 	if slices.Contains(known, commit) {
 		return nil
 	}
@@ -39,7 +46,7 @@ func (p *Provider) Keep(ctx context.Context, task string, chain int, commit run.
 	if err := p.journal.Writer().SavePack(ctx, ledger.Pack{Base: summary.Base, Data: data}); err != nil {
 		return err
 	}
-	p.packed = append(p.packed, commit)
+	p.packed.commits = append(p.packed.commits, commit)
 	return nil
 }
 

@@ -5,7 +5,6 @@ package checkout
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"pawl/internal/disk"
 	"pawl/internal/git"
@@ -39,17 +38,17 @@ type Provider struct {
 	journal *journal.Recorder
 
 	lease *workspace.Lease
+	// firstLease may have been released. Later leases are made like it.
+	firstLease *workspace.Lease
 	// baseResults is set once this process has run the gates on the base.
 	baseResults run.Prepared
 
-	packing sync.Mutex
-	// packed are the commits that this process has copied into the ledger.
-	packed []run.Commit
+	packed *packedCommits
 }
 
 // NewProvider returns the provider for a run. The caller must call [Provider.Release].
 func NewProvider(config Config, l *ledger.Ledger, rec *journal.Recorder) *Provider {
-	return &Provider{config: config, ledger: l, journal: rec}
+	return &Provider{config: config, ledger: l, journal: rec, packed: &packedCommits{}}
 }
 
 // Store returns Pawl's own copy of the repository, which holds the base and all checkpoints.
@@ -65,6 +64,14 @@ func (p *Provider) Lease(ctx context.Context) (*workspace.Lease, error) {
 	if p.lease != nil {
 		return p.lease, nil
 	}
+	if p.firstLease != nil {
+		lease, err := p.firstLease.AcquireSibling()
+		if err != nil {
+			return nil, err
+		}
+		p.lease = lease
+		return lease, disk.CheckSpace(p.config.Workspaces.Dir, 0)
+	}
 	box, err := p.config.Sandbox(ctx)
 	if err != nil {
 		return nil, run.ErrorSandbox.Errorf("%w", err)
@@ -79,7 +86,7 @@ func (p *Provider) Lease(ctx context.Context) (*workspace.Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.lease = lease
+	p.lease, p.firstLease = lease, lease
 
 	chosen := run.SandboxChosen{Sandbox: string(box.Mode), Gaps: box.Gaps}
 	if box.FallbackReason != nil {

@@ -34,6 +34,8 @@ type Sequence struct {
 	// Journal is the parent's.
 	Journal  *journal.Recorder
 	Launcher Launcher
+	// RechecksEnded has Run look again at the children that have ended, because the user may have continued them.
+	RechecksEnded bool
 }
 
 // Run gives each piece of work to its child, in order. A child that fails does not hold up the others.
@@ -42,7 +44,8 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 	mayOpenPulls, hadError := true, false
 	for _, work := range all {
 		known := s.Journal.Summary().Child(work.Run)
-		if known.Outcome != "" && !known.Unfinished || !mayOpenPulls && work.OpensPull() && !work.Continues {
+		hasEnded := known.Outcome != "" && !known.Unfinished && !s.RechecksEnded
+		if hasEnded || !mayOpenPulls && work.OpensPull() && !work.Continues {
 			continue
 		}
 		if err := s.checkStopped(ctx); err != nil {
@@ -114,7 +117,7 @@ func (s Sequence) record(ctx context.Context, work run.ChildWork, child run.Run,
 	if err != nil {
 		return err
 	}
-	return s.Journal.Add(ctx, run.ChildEnded{Total: parent.Cost, ChildRun: run.ChildRun{
+	ended := run.ChildRun{
 		ID:         child.ID,
 		Title:      work.Title,
 		Ending:     child.Ending,
@@ -124,7 +127,11 @@ func (s Sequence) record(ctx context.Context, work run.ChildWork, child run.Run,
 		Commit:     child.Commit,
 		URL:        child.URL,
 		Unfinished: unfinished,
-	}})
+	}
+	if s.RechecksEnded && ended == s.Journal.Summary().Child(child.ID) {
+		return nil
+	}
+	return s.Journal.Add(ctx, run.ChildEnded{Total: parent.Cost, ChildRun: ended})
 }
 
 // sharedFailure returns the error that ends the parent if a child has ended in a way that the next child would too.

@@ -32,7 +32,8 @@ func newCalibrateCommand(env *environment, term *terminal) *cobra.Command {
 		Short: "Measure each eval's judge against labelled cases",
 		Long: `The cases are the files under .pawl/evals/NAME/, and the past runs that you have
 labelled with --label. Each case costs one call to the judge. A loop with a
-blocking eval can reach L3 only after that eval is calibrated.`,
+blocking eval can reach L3 only after that eval is calibrated. Without LOOP, the
+evals that supervisors have written for their plans are measured too, as one.`,
 		Example: `  pawl calibrate tidy --label
   pawl calibrate tidy`,
 		Args:              rangeArgs(0, 1),

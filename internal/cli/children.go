@@ -27,6 +27,10 @@ func printChildren(s *stream, r run.Run) {
 			{text: cmp.Or(child.URL, child.Branch)},
 		}
 	}
-	s.labelled(faint, "children", "")
+	if r.Tier == run.TierEpic {
+		s.labelled(faint, "features", "")
+	} else {
+		s.labelled(faint, "children", "")
+	}
 	s.table(nil, rows)
 }

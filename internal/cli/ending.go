@@ -59,6 +59,7 @@ func showsReport(r run.Run) bool {
 // printEnding prints what happened in a run, and what to type next.
 func printEnding(s *stream, r run.Run, next []advice.Step) {
 	printChildren(s, r)
+	printAttempts(s, r)
 	printTaskTree(s, r)
 	if r.Proof != nil {
 		printProof(s, *r.Proof)
@@ -157,7 +158,7 @@ func spendAndCap(r run.Run) string {
 // spendSummary formats a run's spend with its numbers of steps and repairs.
 func spendSummary(r run.Run) string {
 	line := spendAndCap(r)
-	if !r.Unmetered && !r.OnlyChildren {
+	if !r.Unmetered && !r.OnlyChildren && r.Tier != run.TierEpic {
 		line += ", in " + text.Count(r.Steps, "step")
 	}
 	if r.Repairs > 0 {

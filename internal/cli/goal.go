@@ -22,15 +22,16 @@ func newGoalCommand(env *environment, term *terminal) *cobra.Command {
 		Short: "Work until the gates pass, and deliver a branch",
 		Long: `The agent works on a copy of your working tree, including uncommitted changes.
 Pawl then runs the gates on a clean checkout, and creates a branch under pawl/
-only if they pass. There are three strategies:
+only if they pass. There are four strategies:
 
 - direct allows one repair if the gates fail.
 - ralph retries in fresh rounds while the gates fail, instead of the one repair.
 - plan has a supervisor split the work into tasks, and checks each task.
+- epic makes each ## section of a spec a feature, with its own plan and branch.
 
 By default the built-in agent works at high effort, with $5, 200 steps a round,
 3 rounds, 2 hours and no limit on tokens. With ralph it has 20 rounds. With plan
-it has 1 round of 20 steps.
+or epic it has 1 round of 20 steps.
 
 With --server, another machine does the work, from its default branch and with
 its own keys and caps. The run goes on there if this command ends.`,
@@ -38,6 +39,7 @@ its own keys and caps. The run goes on there if this command ends.`,
   pawl goal "fix the failing test in parser" --dry-run
   pawl goal "remove the legacy client" --gate "go build ./..." --edit-tests
   pawl goal --spec .pawl/goals/rate-limits.md --strategy plan --review-plan
+  pawl goal "fix the race" --model anthropic/claude-haiku-5-5 --escalate anthropic/claude-opus-5-5
   pawl goal "update the changelog" --pr --server https://pawl.example.com:7295`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if req.SpecFile != "" && len(args) == 0 {
@@ -67,10 +69,11 @@ its own keys and caps. The run goes on there if this command ends.`,
 	flags.BoolVar(&req.EditTests, "edit-tests", false, "accept a change that passes only with its own edits to the tests")
 	addAllowRedFlag(cmd, &req.Overrides)
 	addProofFlag(cmd, &req.Overrides)
+	addTriesFlags(cmd, env, &req.Tries)
 	flags.BoolVar(&req.PR, "pr", false, "push the branch, and open a pull request")
 	flags.BoolVar(&req.DryRun, "dry-run", false,
 		"run setup and the gates, then show what would be spent and written; call no model")
-	flags.Func("strategy", "use the strategy `NAME`: direct, ralph or plan",
+	flags.Func("strategy", "use the strategy `NAME`: direct, ralph, plan or epic",
 		parseInto(&req.Strategy, config.ParseStrategy))
 	flags.BoolVar(&req.ReviewPlan, "review-plan", false, "show the plan with its forecast, and wait for your approval")
 	flags.StringVar(&req.SpecFile, "spec", "",

@@ -72,6 +72,15 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.TaskClosed:
 		line := n.taskPrefix + data.Ending.String() + ": " + text.FirstLine(data.Detail, 200)
 		n.out.labelled(outcomeStyle(data.Outcome), "task", strings.TrimSuffix(line, ": "))
+	case run.Rebased:
+		if data.Conflicts != nil {
+			n.say("merge", "it conflicts with other tasks in "+text.List(data.Conflicts))
+		}
+	case run.AttemptOpened:
+		n.out.labelled(faint, "attempt", fmt.Sprintf("%d starts, with %s", event.Attempt(), data.WorkerName()))
+	case run.AttemptClosed:
+		line := fmt.Sprintf("%d is %s: %s", event.Attempt(), data.Ending, text.FirstLine(data.Detail, 200))
+		n.out.labelled(outcomeStyle(data.Outcome), "attempt", strings.TrimSuffix(line, ": "))
 	case run.Admitted:
 		n.admit(r, data.Spec)
 	case run.Scanned:
@@ -144,7 +153,7 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 			n.out.labelled(caution, "repair", n.taskPrefix+"the agent gets one more try")
 		}
 	case run.Noted:
-		n.out.labelled(caution, "note", data.Text)
+		n.out.labelled(caution, "note", n.taskPrefix+data.Text)
 	}
 }
 
@@ -169,10 +178,10 @@ func (n *narrator) admit(r run.Run, spec run.Spec) {
 		return
 	}
 	if n.admitted {
-		// A run in progress is admitted again only at another level, or from another commit.
+		// A run in progress is admitted again only at another level, from another commit or with a kept worker.
 		if previous.Level != spec.Level {
 			n.say("level", string(spec.Level))
-		} else {
+		} else if previous.OtherWorker() == spec.OtherWorker() {
 			n.say("from", base)
 		}
 		return
@@ -224,6 +233,7 @@ func (n *narrator) planned(plan run.Planned) {
 // settings prints who will be paid, and the limits, tools and checks of the run. It comes before anything is spent.
 func (n *narrator) settings() {
 	n.billing()
+	n.ladder()
 	for _, server := range n.spec.MCP {
 		where := cmp.Or(server.Run, server.URL, "as you defined it")
 		n.say("mcp", fmt.Sprintf("%s (%s): %s", server.Name, where, text.List(server.Tools)))

@@ -25,6 +25,7 @@ The deps loop, which is the dependency sweep, needs no file and no model.`,
 	}
 	addOverrideFlags(cmd, env, &req.Overrides)
 	addProofFlag(cmd, &req.Overrides)
+	addTriesFlags(cmd, env, &req.Tries)
 	flags := cmd.Flags()
 	flags.BoolVar(&req.Force, "force", false, "run even if the findings are unchanged or parked")
 	flags.BoolVar(&req.DryRun, "dry-run", false, "scan, then show what would be spent and written; record nothing")

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"pawl/internal/advice"
+	"pawl/internal/config"
 	"pawl/internal/home"
 	"pawl/internal/query"
 	"pawl/internal/run"
@@ -19,6 +21,8 @@ type showOptions struct {
 	id     run.ID
 	diff   bool
 	follow bool
+	// attempt, if set, is the attempt whose change is printed.
+	attempt int
 }
 
 func newShowCommand(env *environment, term *terminal) *cobra.Command {
@@ -39,6 +43,7 @@ func newShowCommand(env *environment, term *terminal) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.diff, "diff", false,
 		"print only the agent's change so far, as a patch for git apply, whatever the outcome")
+	flags.Func("attempt", "with --diff, print the change of attempt `N`", parseInto(&opts.attempt, config.ParseCount))
 	flags.BoolVarP(&opts.follow, "follow", "f", false, "keep showing a live run until it ends")
 	addServerFlag(cmd, env, term, func(ctx context.Context, s server, args []string) error {
 		opts.id = run.ID(args[0])
@@ -92,6 +97,9 @@ func (s serverRuns) next(_ context.Context, record runlog.Record) []advice.Step 
 }
 
 func runShow(ctx context.Context, runs runReader, term *terminal, opts showOptions) error {
+	if opts.attempt > 0 && !opts.diff {
+		return errors.New("--attempt needs --diff")
+	}
 	n := &narrator{out: term.out, verbose: true}
 	if term.json || opts.diff {
 		n.out = term.err
@@ -107,6 +115,11 @@ func runShow(ctx context.Context, runs runReader, term *terminal, opts showOptio
 		return err
 	}
 
+	if opts.attempt > 0 {
+		if record.Run, err = record.AsAttempt(opts.attempt); err != nil {
+			return err
+		}
+	}
 	if opts.diff {
 		return printDiff(ctx, runs, term, record)
 	}

@@ -142,6 +142,27 @@ func proofRates(c stats.Scorecard) (rates []namedRate) {
 	return rates
 }
 
+// tierRates returns the rate of each tier that has had any work.
+func tierRates(c stats.Scorecard) (rates []namedRate) {
+	for _, record := range c.ByTier {
+		if record.Success.N > 0 {
+			rates = append(rates, namedRate{string(record.Tier) + " success", string(record.Tier), record.Success})
+		}
+	}
+	return rates
+}
+
+func rungName(record stats.RungRecord) string {
+	return fmt.Sprintf("rung %d, %s", record.Rung, record.WorkerName())
+}
+
+func rungRates(c stats.Scorecard) (rates []namedRate) {
+	for _, record := range c.ByRung {
+		rates = append(rates, namedRate{rungName(record) + " was enough", rungName(record), record.Enough})
+	}
+	return rates
+}
+
 type namedCost struct {
 	name string
 	// cost is nil if it is not known.
@@ -156,12 +177,16 @@ func namedCosts(c stats.Scorecard) []namedCost {
 			total.cost = nil
 		}
 	}
-	return []namedCost{
+	costs := []namedCost{
 		total,
 		{"cost per run", c.CostPerRun},
 		{"cost per task tried", c.CostPerTask},
 		{"cost per accepted change", c.CostPerAccepted},
 	}
+	for _, record := range c.ByRung {
+		costs = append(costs, namedCost{"per change accepted from " + rungName(record), record.CostPerAccepted})
+	}
+	return costs
 }
 
 // rateRow shows a rate as a bar and as text. A rate without observations has no bar.
@@ -200,12 +225,17 @@ func printStats(s *stream, c stats.Scorecard) {
 	for _, length := range c.ByLength {
 		rows = append(rows, rateRow(cell{text: length.Steps}, length.Success))
 	}
-	if rates := proofRates(c); rates != nil {
-		startSection("Changes by their proof")
+	addSection := func(title string, rates []namedRate) {
+		if rates != nil {
+			startSection(title)
+		}
 		for _, r := range rates {
 			rows = append(rows, rateRow(cell{text: r.label}, r.rate))
 		}
 	}
+	addSection("Success by tier", tierRates(c))
+	addSection("How often each rung was enough", rungRates(c))
+	addSection("Changes by their proof", proofRates(c))
 	startSection("Money")
 	for _, m := range namedCosts(c) {
 		rows = append(rows, newRow(plain, m.name, formatCost(m.cost)))
@@ -242,7 +272,7 @@ func statsRecords(loop string, c stats.Scorecard) [][]string {
 	for _, outcome := range slices.Sorted(maps.Keys(c.Outcomes)) {
 		addRate("outcome "+string(outcome), stats.NewRate(c.Outcomes[outcome], c.Runs))
 	}
-	for _, r := range slices.Concat(namedRates(c), proofRates(c)) {
+	for _, r := range slices.Concat(namedRates(c), proofRates(c), tierRates(c), rungRates(c)) {
 		addRate(r.name, r.rate)
 	}
 	for _, length := range c.ByLength {

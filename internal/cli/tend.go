@@ -44,6 +44,9 @@ func runTend(ctx context.Context, a *app.App, term *terminal, req app.TendReques
 		return err
 	}
 	printErr := term.print(tended, func() {
+		for _, pull := range tended.Retargeted {
+			term.out.labelled(faint, "target", pull.URL+" is now to be merged into "+pull.Target)
+		}
 		for _, pull := range tended.Idle {
 			term.out.labelled(faint, "idle", pull.URL+" "+cmp.Or(pull.Why, "needs nothing"))
 		}

@@ -12,7 +12,7 @@ import (
 
 const (
 	// BuiltInAgent is the name of Pawl's own agent.
-	BuiltInAgent = "pawl"
+	BuiltInAgent = run.BuiltInAgent
 	// inlineAgent is the name of an agent that a loop defines by its command alone.
 	inlineAgent = "command"
 )

@@ -80,19 +80,29 @@ const maxDraftSize = MaxFileSize / 8
 
 // FormatGoal formats a draft as a spec. It returns the spec's text, and the result of parsing that text.
 func FormatGoal(d run.Draft) (string, Loop, error) {
-	if strings.TrimSpace(d.Goal) == "" || len(d.Gates)+len(d.Evals) == 0 {
+	if strings.TrimSpace(d.Goal) == "" || len(d.Gates)+len(d.Evals)+len(d.Features) == 0 {
 		return "", Loop{}, errors.New("a spec needs its goal, and a gate or an eval that shows it met")
 	}
+	var (
+		strategy run.Strategy
+		features strings.Builder
+	)
+	for _, feature := range d.Features {
+		strategy = run.Epic
+		features.WriteString(formatFeature(feature))
+	}
 	settings, err := yaml.Marshal(struct {
-		Gates []string `yaml:",omitempty"`
-		Evals []string `yaml:",omitempty"`
-		Paths []string `yaml:",omitempty"`
-	}{d.Gates, d.Evals, d.Paths})
+		Strategy run.Strategy `yaml:",omitempty"`
+		Gates    []string     `yaml:",omitempty"`
+		Evals    []string     `yaml:",omitempty"`
+		Paths    []string     `yaml:",omitempty"`
+	}{strategy, d.Gates, d.Evals, d.Paths})
 	if err != nil {
 		return "", Loop{}, err
 	}
 	source := "---\n" + string(settings) + "---\n" + strings.TrimSpace(d.Goal) + "\n" +
-		bulletSection(constraintsHeading, d.Constraints) + bulletSection("Non-goals", d.NonGoals)
+		bulletSection(constraintsHeading, d.Constraints) + bulletSection(nonGoalsHeading, d.NonGoals) +
+		features.String()
 	// The user confirms the spec in a terminal, so it must contain nothing that a terminal would hide.
 	if text.StripControl(source) != source || len(source) > maxDraftSize {
 		return "", Loop{}, fmt.Errorf("a spec is plain text of at most %d KiB", maxDraftSize>>10)
@@ -100,6 +110,9 @@ func FormatGoal(d run.Draft) (string, Loop, error) {
 	goal, err := parseGoal("the spec", source)
 	if goal.Plan != nil {
 		err = errors.New("write no check boxes, which would be run as the tasks of a plan")
+	}
+	if err == nil && strategy == run.Epic {
+		err = checkFeatures(goal.Prompt, d.Features)
 	}
 	return source, goal, err
 }

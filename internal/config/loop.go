@@ -74,6 +74,9 @@ type Loop struct {
 	// Proof and ProofTime are zero if the repository's settings apply.
 	Proof     run.ProofMode `json:"Proof,omitzero"`
 	ProofTime time.Duration `json:"ProofTime,omitzero"`
+	Tries
+	// Features is set for a goal whose strategy is epic.
+	Features []run.Feature `json:"Features,omitzero"`
 }
 
 // fileName matches the name of a loop or an eval, which is also the name of a file.
@@ -238,8 +241,8 @@ func (l *Loop) checkMCPTools() error {
 	return nil
 }
 
-// Strategies lists the strategies.
-func Strategies() []run.Strategy { return []run.Strategy{run.Direct, run.Ralph, run.Plan} }
+// Strategies lists the strategies of a goal. A loop may have any but the last.
+func Strategies() []run.Strategy { return []run.Strategy{run.Direct, run.Ralph, run.Plan, run.Epic} }
 
 // ParseStrategy parses the name of a strategy.
 func ParseStrategy(s string) (run.Strategy, error) { return parseEnum(s, Strategies()...) }

@@ -7,6 +7,9 @@ import (
 	"pawl/internal/run"
 )
 
+const aboutStrategy = "How the work is organized. `direct` gives the agent one repair. `ralph` starts fresh rounds " +
+	"until the gates pass. `plan` has a supervisor split the work into tasks, and checks each task."
+
 // table returns the keys of a loop file. The value of `with` is saved in options, to be read once the pattern is known.
 func (l *Loop) table(options *patternOptions) table {
 	return tableOf(slices.Concat([]key{
@@ -88,7 +91,13 @@ func (l *Loop) table(options *patternOptions) table {
 			example:   "[test, make lint]",
 		},
 		limitsKey(&l.Limits, "20", "`30m`"),
-	}, l.sharedKeys())).forbidding(
+		{
+			name:      "strategy",
+			value:     one(&l.Strategy, enum(run.Direct, run.Ralph, run.Plan)),
+			about:     aboutStrategy,
+			byDefault: "`direct`",
+		},
+	}, l.sharedKeys(), l.Tries.keys(true))).forbidding(
 		"only your own configuration may set this, like `agents: {claude: {metered: false}}`", "metered")
 }
 
@@ -109,7 +118,13 @@ func (l *Loop) specTable() table {
 			example:   "[go test ./limit/]",
 		},
 		limitsKey(&l.Limits, "200, or 20 with `plan`", "`2h`"),
-	}, l.sharedKeys()))
+		{
+			name:      "strategy",
+			value:     one(&l.Strategy, enum(Strategies()...)),
+			about:     aboutStrategy + " `epic` makes each `##` section a feature, with a plan and a branch of its own.",
+			byDefault: "`direct`, or `plan` for a spec with a checklist",
+		},
+	}, l.sharedKeys(), l.Tries.keys(true)))
 }
 
 // sharedKeys returns the keys that mean the same in a loop and in a spec.
@@ -159,13 +174,6 @@ func (l *Loop) sharedKeys() []key {
 			example:   `{prefix: "fix: "}`,
 		},
 		pullRequestKey(&l.PullRequest, "the repository's `pull_request`"),
-		{
-			name:  "strategy",
-			value: one(&l.Strategy, enum(Strategies()...)),
-			about: "How the work is organized. `direct` gives the agent one repair. `ralph` starts fresh rounds " +
-				"until the gates pass. `plan` has a supervisor split the work into tasks, and checks each task.",
-			byDefault: "`direct`, or `plan` for a spec with a checklist",
-		},
 		{
 			name:      "model",
 			value:     one(&l.Model, modelType),

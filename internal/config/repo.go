@@ -41,6 +41,7 @@ type Repo struct {
 	// Proof and ProofTime are zero unless the file sets them.
 	Proof     run.ProofMode `json:"Proof,omitzero"`
 	ProofTime time.Duration `json:"ProofTime,omitzero"`
+	Tries
 }
 
 // LoadRepo reads the configuration of the working tree at root. If there is no such file, it returns the defaults.
@@ -57,7 +58,7 @@ func (r *Repo) table() table {
 		r.Setup = new(JoinSetup(steps))
 		return nil
 	})
-	return tableOf([]key{
+	return tableOf(append([]key{
 		{
 			name:      "setup",
 			value:     setup,
@@ -151,7 +152,7 @@ func (r *Repo) table() table {
 			byDefault: "the remote's default branch",
 			example:   "develop",
 		},
-	}).forbidding("only the user's own configuration may set this, not a repository's",
+	}, r.Tries.keys(false)...)).forbidding("only the user's own configuration may set this, not a repository's",
 		"providers", "models", "forges", "sandbox", "repos", "agents", "registries", "setup_network", "allow_private")
 }
 

@@ -19,6 +19,7 @@ func describe(c Change, proposal run.Proposal, pull forge.Pull) forge.Pull {
 	before, marker := body.marker, &body.marker
 	marker.Kind, marker.Loop, marker.Run, marker.Commit = MarkerPull, proposal.Loop, proposal.Run, proposal.Commit
 	marker.WorkID, marker.Digest, marker.Patch = proposal.WorkID, proposal.Digest, proposal.PatchID
+	marker.Worker = proposal.Worker
 	var lead string
 	switch {
 	case c.WorkItem.IsFollowUp && c.Body == "":

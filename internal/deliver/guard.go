@@ -78,6 +78,13 @@ func (f guardedForge) EditPull(ctx context.Context, pull forge.Pull) error {
 	return f.writer.EditPull(ctx, pull)
 }
 
+func (f guardedForge) Retarget(ctx context.Context, number int, target string) error {
+	if err := f.checkOwnership(ctx); err != nil {
+		return err
+	}
+	return f.writer.Retarget(ctx, number, target)
+}
+
 func (f guardedForge) RequestReview(ctx context.Context, number int, reviewer string) error {
 	if err := f.checkOwnership(ctx); err != nil {
 		return err

@@ -56,6 +56,8 @@ type Marker struct {
 	WorkID string `json:"work,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Patch  string `json:"patch,omitempty"`
+	// Worker is as in a [run.Proposal].
+	Worker string `json:"worker,omitempty"`
 	// Commit is the commit that Pawl pushed last or, for a follow-up, the commit that it started from.
 	Commit run.Commit `json:"commit,omitempty"`
 	// Title is a digest of the title that Pawl set, and Draft says whether Pawl made the pull request a draft.

@@ -19,6 +19,8 @@ type Change struct {
 	WorkItem run.WorkItem
 	Base     run.Base
 	Commit   run.Commit
+	// Worker is as in a [run.Proposal].
+	Worker string
 	// Branch is the name that the branch gets, if that name is free.
 	Branch string
 
@@ -59,6 +61,7 @@ func (p *Publisher) newProposal(ctx context.Context, c Change) (run.Proposal, er
 		WorkID:     c.WorkItem.ID,
 		Digest:     c.WorkItem.Digest,
 		PatchID:    patch,
+		Worker:     c.Worker,
 		AutoMerge:  c.AutoMerge,
 		ReviewBots: p.config.PullSettings.ReviewBots,
 		Status:     run.ProposalOpen,
@@ -110,7 +113,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	}
 	if c.WorkItem.IsFollowUp {
 		proposal.Digest, proposal.PatchID, proposal.Title = last.Digest, last.PatchID, last.Remote.Title
-		proposal.AutoMerge = last.AutoMerge && c.KeepsAutoMerge
+		proposal.AutoMerge, proposal.Worker = last.AutoMerge && c.KeepsAutoMerge, last.Worker
 	}
 	fork, err := p.ensureFork(ctx)
 	if err != nil {
@@ -132,7 +135,7 @@ func (p *Publisher) PullRequest(ctx context.Context, c Change) (run.Proposal, er
 	if err != nil {
 		return proposal, err
 	}
-	proposal.Number, proposal.URL = remote.Number, remote.URL
+	proposal.Number, proposal.URL, proposal.Target = remote.Number, remote.URL, remote.Target
 	if err := p.Records.Save(ctx, proposal); err != nil {
 		return proposal, err
 	}
@@ -234,6 +237,10 @@ func (p *Publisher) push(ctx context.Context, c Change, proposal *run.Proposal, 
 func (p *Publisher) create(
 	ctx context.Context, target string, proposal run.Proposal, pull forge.Pull,
 ) (forge.Pull, error) {
+	target, err := p.Tracker.currentTarget(ctx, target)
+	if err != nil {
+		return pull, err
+	}
 	pull.Branch, pull.Target = proposal.Branch, target
 	if target == "" {
 		start, err := p.Repo.Fetch(ctx, "")

@@ -37,6 +37,10 @@ func Verification(r run.Run) string {
 	if r.CutShort != "" {
 		lines = append(lines, "", "**"+run.CutShortNotice(r.CutShort)+"**")
 	}
+	if kept := r.KeptAttempt(); kept != nil {
+		lines = append(lines, "", fmt.Sprintf("This is attempt %d of %d, by %s. It was kept because %s.",
+			kept.Number, len(r.Attempts), text.CodeSpan(kept.WorkerName()), kept.Why))
+	}
 	changedTests := cmp.Or(codeList(r.ChangedTests), "none")
 	return strings.Join(lines, "\n") + "\n\nChanged tests: " + changedTests + "\n\n" + Receipt(r)
 }

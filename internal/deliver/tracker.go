@@ -104,7 +104,9 @@ func (t *Tracker) recognize(ctx context.Context, remote forge.Pull, known []run.
 		p.Repo, p.Loop, p.Run, p.AutoMerge = t.records.Owner.Repo, marker.Loop, marker.Run, false
 		p.Branch, p.Number, p.URL, p.Created = remote.Branch, remote.Number, remote.URL, remote.Created
 		p.WorkID, p.Digest, p.PatchID, p.Commit = marker.WorkID, marker.Digest, marker.Patch, marker.Commit
+		p.Worker = marker.Worker
 	}
+	p.Target = remote.Target
 	if t.isBranchUpdate(ctx, p, remote) {
 		p.Commit = remote.Head
 	}

@@ -177,6 +177,9 @@ func (s suite) pulls() {
 
 	push("pawl/b")
 	other := must(s.CreatePull(ctx, forge.Pull{Issue: forge.Issue{Title: "Another"}, Branch: "pawl/b", Target: "main"}))
+	testenv.Must(s, s.Retarget(ctx, other.Number, "pawl/a"))
+	other = must(s.Pull(ctx, other.Number))
+	s.equal("retargeted", other.Target, other.Title, other.Open)("pawl/a", "Another", true)
 	other.Open = false
 	testenv.Must(s, s.EditPull(ctx, other))
 	stale := p

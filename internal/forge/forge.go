@@ -90,6 +90,8 @@ type Writer interface {
 	CreatePull(ctx context.Context, pull Pull) (Pull, error)
 	// EditPull sets the pull request's title and body, and whether it is open. It can end a draft, but not start one.
 	EditPull(ctx context.Context, pull Pull) error
+	// Retarget sets the branch that an open pull request is to be merged into.
+	Retarget(ctx context.Context, number int, target string) error
 	// RequestReview asks a user, or a team that is written ORG/TEAM, to review a pull request.
 	RequestReview(ctx context.Context, number int, reviewer string) error
 	// Assign adds a user to the assignees of a pull request.

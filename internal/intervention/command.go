@@ -72,7 +72,9 @@ func (c Command) NeedsEvents(r run.Run) bool {
 
 // interpret returns the event that records a command.
 func interpret(r runlog.Record, command Command, words string) (run.Intervened, error) {
-	if r.OnlyChildren && command != Resume {
+	// An epic has work of its own only while its own checks have yet to pass.
+	onlyFeatures := r.Tier == run.TierEpic && (r.Checkpoint == "" || r.Outcome == run.Done || command == Rewind)
+	if (r.OnlyChildren || onlyFeatures) && command != Resume {
 		return run.Intervened{}, fmt.Errorf("run %s has no work of its own, so give `%s` one of its child runs: "+
 			"%s lists them", r.ID, command, text.Command("show "+string(r.ID)))
 	}
@@ -129,7 +131,8 @@ func interpretAnswer(r runlog.Record, answer string) (run.Intervened, error) {
 		action = run.HintRepair
 	case r.Ending == run.WaitQuestion, unfinished && hasConversation(r):
 		action = run.Answer
-	case r.Outcome == run.Done && (r.Kind != run.KindLoop && r.Parent == "" || hasOpenChange(r)):
+	case r.Outcome == run.Done &&
+		(r.Kind != run.KindLoop && r.Parent == "" || r.Tier == run.TierFeature || hasOpenChange(r)):
 		action = run.FollowUp
 	default:
 		return run.Intervened{}, notApplicable(r, Answer)

@@ -50,5 +50,22 @@ func eventsThroughStep(r runlog.Record, step int) ([]run.Event, error) {
 	}
 	// The new run delivers a separate branch.
 	isDelivery := func(event run.Event) bool { return event.Kind == run.Delivered{}.Kind() }
-	return slices.DeleteFunc(slices.Clone(r.Events[:end+1]), isDelivery), nil
+	return slices.DeleteFunc(ofOneAttempt(r.Events[:end+1]), isDelivery), nil
+}
+
+// ofOneAttempt returns a copy of some events in which the attempt that the last of them belongs to is the main task.
+// The new run has no other attempt, and no share of a ladder.
+func ofOneAttempt(events []run.Event) []run.Event {
+	events = run.OfKeptAttempt(events)
+	if number := events[len(events)-1].Attempt(); number > 0 {
+		events = run.OfAttempt(events, number)
+	}
+	return slices.DeleteFunc(slices.Clone(events), func(event run.Event) bool {
+		switch event.Data.(type) {
+		case run.AttemptOpened, run.AttemptClosed, run.AttemptKept:
+			return true
+		default:
+			return false
+		}
+	})
 }

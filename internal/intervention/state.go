@@ -10,7 +10,7 @@ import (
 // isUnfinished reports whether the run was cut short before it reached a result.
 func isUnfinished(r runlog.Record) bool {
 	return r.Outcome == run.Halted || r.Outcome == run.Interrupted || r.Outcome == run.Errored ||
-		r.Ending == run.WaitQuota || r.Ending == run.Queued
+		r.Ending == run.WaitQuota || r.Ending == run.Queued || r.AwaitsFeatures()
 }
 
 // OnlyJudgeObjects reports whether a run has failed with a result that passed its gates, but not its evals.
@@ -42,7 +42,7 @@ func hasConversation(r runlog.Record) bool {
 
 // isInPlan reports whether the run stopped while carrying out a plan. The user's text is then for the plan's tasks.
 func isInPlan(r runlog.Record) bool {
-	for _, event := range slices.Backward(r.Events) {
+	for _, event := range slices.Backward(run.OfKeptAttempt(r.Events)) {
 		switch data := event.Data.(type) {
 		case run.Planned:
 			return true
@@ -51,7 +51,7 @@ func isInPlan(r runlog.Record) bool {
 				return false
 			}
 		case run.StepFinished, run.RoundStarted:
-			if !event.IsSubtask() {
+			if !event.AsMain().IsSubtask() {
 				return false
 			}
 		}
@@ -72,7 +72,7 @@ func lastAction(r runlog.Record) run.Action {
 // LastAgentCheckpoint returns the last checkpoint that the agent made on top of base, or base if there is none.
 // A fix by the user must build on that commit.
 func LastAgentCheckpoint(events []run.Event, base run.Commit) run.Commit {
-	for _, event := range slices.Backward(events) {
+	for _, event := range slices.Backward(run.OfKeptAttempt(events)) {
 		switch data := event.Data.(type) {
 		case run.StepFinished:
 			if data.Tree != "" {
@@ -84,6 +84,8 @@ func LastAgentCheckpoint(events []run.Event, base run.Commit) run.Commit {
 			}
 		case run.Applied:
 			return data.Checkpoint
+		case run.Stacked:
+			return data.Commit
 		case run.Intervened:
 			if data.Commit == base {
 				return base

@@ -74,7 +74,7 @@ func (b Builder) chooseAgent(spec *run.Spec, modelIsExplicit bool) error {
 	case spec.Kind == run.KindInterview, spec.Subagents != nil, spec.MCP != nil, spec.GoTools != nil:
 		return fmt.Errorf("an interview, subagents, MCP servers and Go tools need the built-in agent, and not %s: "+
 			"use --agent %s", agent.Name, config.BuiltInAgent)
-	case agent.Unmetered && spec.Strategy == run.Plan && spec.Plan == nil:
+	case agent.Unmetered && needsSupervisor(*spec):
 		return fmt.Errorf("a plan's supervisor is the built-in agent, which cannot use the login of %s: "+
 			"give a checklist with --spec, or use a metered agent", agent.Name)
 	case agent.Unmetered, agent.CLI == "":

@@ -17,6 +17,8 @@ func (c Continuation) applyParentCap(j *runner.Job, stored run.Spec) {
 		j.UnderParent = true
 	case c.Command == intervention.Rewind:
 		j.Spec.Parent = "" // A rewind makes a new run, which no parent has asked for.
+	case stored.Tier == run.TierFeature && c.Budget != nil:
+		j.Spec.SetParentCap(run.ParentCap(stored.Parent, *c.Budget)) // An epic has only one total.
 	case hasParentCap && c.Budget == nil && (!c.LeavesParentCap || stored.Kind != run.KindLoop):
 		j.Spec.SetParentCap(former)
 	}

@@ -68,6 +68,8 @@ func Continue(
 	j := runner.Job{Spec: decision.Past.Spec(), Past: decision.Past.Events}
 	if c.Command == intervention.Rewind {
 		j.Initial = []run.EventData{run.Rewound{From: record.ID, Step: c.Step}}
+		j.Spec = j.Spec.WithoutAttempts() // The events are those of one attempt.
+		j.Spec.Tier = ""
 	} else {
 		j.Resume = record.ID
 	}

@@ -46,10 +46,8 @@ func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
 	helpersErr := resolveHelperModels(models, j) // Evals need their judges, even if the work needs no model.
 	serversErr := b.resolveServers(j)
 
-	if usesOnlyAgentLogin(j.Spec) {
-		j.Model = modelclient.Model{Window: provider.DefaultWindow}
-		j.Spec.Model = ""
-		j.Spec.Billing = ""
+	workersErr := b.resolveWorkers(ctx, j)
+	if dropUnusedModel(j) {
 		modelErr = nil
 	}
 	if err := b.resolveAgent(j); err != nil {
@@ -60,18 +58,28 @@ func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
 		j.Spec.Model = ""
 		j.Spec.Billing = ""
 		j.Spec.NoModelReason = modelErr.Error()
-		modelErr = nil
+		j.Spec = j.Spec.WithoutAttempts()
+		modelErr, workersErr = nil, nil
 	}
-	if err := cmp.Or(modelErr, helpersErr, serversErr); err != nil {
+	if err := cmp.Or(modelErr, helpersErr, workersErr, serversErr); err != nil {
 		return err
 	}
 	return measureOllama(ctx, models, j)
 }
 
-// usesOnlyAgentLogin reports whether an unmetered agent does all the work. The evals of a checklist need a model too.
-func usesOnlyAgentLogin(spec run.Spec) bool {
-	hasEvals := func(item run.PlanItem) bool { return item.Evals != nil }
-	return spec.Agent.Unmetered && !slices.ContainsFunc(spec.Plan, hasEvals)
+// dropUnusedModel removes a job's model if an unmetered agent does all the work, and reports whether it has.
+// The evals of a checklist need a model too.
+func dropUnusedModel(j *runner.Job) bool {
+	items := j.Spec.Plan
+	for _, feature := range j.Spec.Features {
+		items = slices.Concat(items, feature.Plan)
+	}
+	if !j.Spec.Agent.Unmetered || slices.ContainsFunc(items, func(item run.PlanItem) bool { return item.Evals != nil }) {
+		return false
+	}
+	j.Model = modelclient.Model{Window: provider.DefaultWindow}
+	j.Spec.Model, j.Spec.Billing = "", ""
+	return true
 }
 
 // canRunWithoutModel reports whether a pattern can write a rule-based report, or has no work for a model at this level.

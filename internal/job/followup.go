@@ -15,9 +15,9 @@ import (
 )
 
 // FollowUp returns the job that looks after the pull request of a goal. It is a new run with the goal's settings, and
-// shares the goal's cap.
+// shares the goal's cap, or that of the goal's epic.
 func FollowUp(ctx context.Context, s *home.Session, goal runlog.Record, target string) (runner.Job, error) {
-	spec := goal.Spec()
+	spec := goal.Spec().WithoutAttempts() // The model that made the change also looks after it.
 	if spec.GoTools != nil || slices.ContainsFunc(spec.Gates, func(gate run.Gate) bool { return gate.Run == "" }) {
 		return runner.Job{}, fmt.Errorf("run %s has gates or tools in Go, which only its own program has", goal.ID)
 	}
@@ -41,8 +41,13 @@ func FollowUp(ctx context.Context, s *home.Session, goal runlog.Record, target s
 		}
 	}
 	spec.Strategy, spec.Plan, spec.ReviewPlan = run.Direct, nil, false
+	spec.Tier, spec.Features = "", nil
+	epicCap, hasEpicCap := spec.ParentCap()
 	spec.Caps = b.currentCaps(spec)
 	spec.SetParentCap(run.ParentCap(goal.ID, spec.RunCap()))
+	if hasEpicCap {
+		spec.SetParentCap(epicCap)
+	}
 	spec.Assigned = &run.ChildWork{WorkID: string(goal.ID), IsFollowUp: true}
 	if p.Config.PullRequest != nil {
 		spec.PullRequest.ReviewBots = slices.Concat(p.Config.PullRequest.ReviewBots, spec.PullRequest.ReviewBots)

@@ -45,6 +45,10 @@ func resolveHelperModels(models provider.Resolver, j *runner.Job) error {
 	}
 
 	j.Spec.Evals = withJudges(j.Spec.Evals)
+	j.Spec.Features = slices.Clone(j.Spec.Features)
+	for i, feature := range j.Spec.Features {
+		j.Spec.Features[i].Evals = withJudges(feature.Evals)
+	}
 	j.Spec.Subagents = slices.Clone(j.Spec.Subagents)
 	for i := range j.Spec.Subagents {
 		subagent := &j.Spec.Subagents[i]

@@ -95,13 +95,13 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 		}
 	}
 	loop.Evals = config.WithConstraints(loop.Evals, specText)
-	if err := req.chooseStrategy(&loop); err != nil {
+	if err := req.chooseStrategy(&loop, specText); err != nil {
 		return loop, nil, err
 	}
 	loop.Subagents = slices.Concat(loop.Subagents, req.Subagents)
 
 	steps := defaultSteps
-	if loop.Strategy == run.Plan {
+	if loop.Strategy.HasPlans() {
 		steps = run.TaskSteps
 	}
 	loop.Limits.Steps = cmp.Or(loop.Limits.Steps, steps)
@@ -114,7 +114,7 @@ func (req Request) goalLoop(specPath string) (loop config.Loop, addedGates []run
 
 // chooseStrategy sets the loop's strategy. A checklist or --review-plan implies a plan, unless the user asks for
 // another strategy.
-func (req Request) chooseStrategy(loop *config.Loop) error {
+func (req Request) chooseStrategy(loop *config.Loop, specText string) (err error) {
 	implied := run.Direct
 	if loop.Plan != nil || req.ReviewPlan {
 		implied = run.Plan
@@ -124,6 +124,15 @@ func (req Request) chooseStrategy(loop *config.Loop) error {
 		return nil
 	}
 	loop.Plan = nil
+	if loop.Strategy == run.Epic {
+		text := loop.Prompt
+		if specText != "" {
+			// Text that is given beside the spec is for every feature, so it must not end up in the last section.
+			text = strings.TrimPrefix(loop.Prompt, specText) + "\n\n" + specText
+		}
+		loop.Features, err = config.ParseFeatures(text)
+		return err
+	}
 	if req.ReviewPlan {
 		return fmt.Errorf("the strategy %s has no plan to review: use --strategy plan", loop.Strategy)
 	}
@@ -141,13 +150,15 @@ type Overrides struct {
 	// AllowRed lets the tests that fail on the base go on failing.
 	AllowRed bool          `json:"AllowRed,omitempty"`
 	Proof    run.ProofMode `json:"Proof,omitempty"`
+	// Tries apply only to a new run.
+	config.Tries
 }
 
 func (o Overrides) apply(spec *run.Spec) {
 	changesModel := o.Model != "" && o.Model != spec.Model
 	changesAgent := o.Agent.Name != "" && o.Agent.Name != cmp.Or(spec.Agent.Name, config.BuiltInAgent)
 	changesEffort := o.Effort != "" && o.Effort != cmp.Or(spec.Effort, run.DefaultEffort)
-	if changesModel || changesAgent || changesEffort {
+	if changesModel || changesAgent || changesEffort || o.Attempts != nil || o.Escalate != nil {
 		spec.ModelOverridden = true
 	}
 	if o.Agent.Name != "" {

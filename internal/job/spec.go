@@ -16,7 +16,7 @@ import (
 // defaultMaxOpen is the number of pull requests that a loop may have open at once.
 const defaultMaxOpen = 3
 
-var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20, run.Plan: 1}
+var defaultRounds = map[run.Strategy]int{run.Direct: 3, run.Ralph: 20, run.Plan: 1, run.Epic: 1}
 
 // StartingLevel returns the level at which a loop's run is admitted. The runner decides the final level.
 // If the loop can never have the level that it declares, StartingLevel also returns the reason.
@@ -88,6 +88,7 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 		MaxOpen:          cmp.Or(loop.MaxOpen, defaultMaxOpen),
 		Report:           loop.Report,
 		Plan:             loop.Plan,
+		Features:         loop.Features,
 		ReviewPlan:       req.ReviewPlan,
 		Subagents:        config.WithBuiltInSubagents(loop.Subagents),
 		MCP:              loop.MCP,
@@ -114,7 +115,13 @@ func (b Builder) DeclaredSpec(req Request, loop config.Loop) (run.Spec, error) {
 	if req.CapShare != nil {
 		limitToShare(&spec, req.CapShare)
 	}
-	err = b.chooseAgent(&spec, req.Model != "" || loop.Model != "")
+	if spec.Features != nil {
+		spec.Tier = run.TierEpic
+	}
+	if err := b.chooseAgent(&spec, req.Model != "" || loop.Model != ""); err != nil {
+		return spec, err
+	}
+	err = b.chooseWorkers(&spec, req.Tries.Or(loop.Tries).Or(p.Config.Tries))
 	return spec, err
 }
 

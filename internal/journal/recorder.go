@@ -6,6 +6,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -44,9 +45,12 @@ type Recorder struct {
 	// writer is nil in a dry run, which stores nothing.
 	writer  *ledger.RunWriter
 	observe Observer
-	secrets atomic.Pointer[secret.Known]
+	secrets *atomic.Pointer[secret.Known]
 	// minted may be nil.
 	minted func() []string
+	// root is the run's own recorder, if this one is that of an attempt.
+	root    *Recorder
+	attempt int
 
 	mu      sync.Mutex
 	spec    run.Spec
@@ -59,6 +63,7 @@ type Recorder struct {
 // transaction, so the ledger never holds a run without its spec.
 func Open(ctx context.Context, l *ledger.Ledger, opts Options) (*Recorder, error) {
 	r := &Recorder{observe: opts.Observe, spec: opts.Spec, summary: opts.Summary}
+	r.secrets = new(atomic.Pointer[secret.Known])
 	r.secrets.Store(&opts.Secrets)
 
 	var first run.EventData = run.StageStarted{Stage: run.StageAdmit}
@@ -110,7 +115,14 @@ func Open(ctx context.Context, l *ledger.Ledger, opts Options) (*Recorder, error
 func (r *Recorder) apply(event run.Event) {
 	r.events = append(r.events, event)
 	r.summary.Apply(event)
-	r.state.Apply(event)
+	if event.Attempt() == 0 {
+		r.state.Apply(event)
+	} else if _, isKept := event.Data.(run.AttemptKept); isKept {
+		r.events, r.state = run.OfAttempt(r.events, event.Attempt()), State{}
+		for _, event := range r.events {
+			r.state.Apply(event)
+		}
+	}
 }
 
 func (r *Recorder) emit(event run.Event) {
@@ -130,15 +142,28 @@ func (r *Recorder) Record(ctx context.Context, key run.Key, data run.EventData) 
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	event := run.Event{Key: key, Kind: data.Kind(), Data: data}
-	if r.writer != nil {
-		if event, err = r.writer.Record(ctx, key, data); err != nil {
-			return nil, err
-		}
+	_, err = r.store(ctx, key, data)
+	if err != nil {
+		return nil, err
 	}
-	r.apply(event)
-	r.emit(event)
 	return data, nil
+}
+
+// store is [Recorder.Record] for data that is redacted. The caller must hold mu.
+func (r *Recorder) store(ctx context.Context, key run.Key, data run.EventData) (event run.Event, err error) {
+	switch {
+	case r.root != nil:
+		event, err = r.storeInRoot(ctx, key, data)
+	case r.writer != nil:
+		event, err = r.writer.Record(ctx, key, data)
+	default:
+		event = run.Event{Key: key, Kind: data.Kind(), Data: data}
+	}
+	if err == nil {
+		r.apply(event)
+		r.emit(event)
+	}
+	return event, err
 }
 
 // Add records an event that belongs to the run as a whole and not to one of its tasks.
@@ -160,8 +185,8 @@ func (r *Recorder) Note(ctx context.Context, notes ...string) error {
 	return nil
 }
 
-// SetSpec replaces the run's spec. That happens only before the work starts: when the scan chooses the level, and
-// when the base is moved after the scan.
+// SetSpec replaces the run's spec. That happens when the scan chooses the level, when the base is moved after the scan,
+// and when the run keeps the attempt of another worker.
 func (r *Recorder) SetSpec(ctx context.Context, spec run.Spec) error {
 	r.mu.Lock()
 	r.spec = spec
@@ -200,6 +225,7 @@ func (r *Recorder) FollowSecrets(minted func() []string) { r.minted = minted }
 
 // AddSecrets adds credentials that were discovered during the run, such as an external agent's renewed login.
 func (r *Recorder) AddSecrets(values []string) {
+	r = cmp.Or(r.root, r)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.secrets.Store(new(r.Secrets().With(values...)))
@@ -222,7 +248,7 @@ func (r *Recorder) Summary() run.Run {
 	return r.summary
 }
 
-// Events returns all events so far. The caller must not modify them.
+// Events returns the events so far, as [run.OfKeptAttempt] would. The caller must not modify them.
 func (r *Recorder) Events() []run.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"path"
 	"slices"
 
 	"pawl/internal/run"
@@ -24,6 +25,10 @@ type State struct {
 	Plan           PlanState
 	// Commits holds the recorded commits, by the digest of their inputs.
 	Commits map[string]run.Commit
+	// Attempt is the attempt that this state is about. It is zero for a run that has kept none.
+	Attempt AttemptState
+	// Stack is zero unless the run is an epic whose features are done.
+	Stack run.Stacked
 
 	lastEnding run.Ending
 	tasks      map[string]*TaskState
@@ -37,6 +42,8 @@ type PlanState struct {
 	PassingGates []run.Gate
 	// ApprovedTests are the edits to tests that the user has approved for those tasks.
 	ApprovedTests []run.ApprovedTests
+	// RedGates are the run's gates that the last finished item of a checklist has left red.
+	RedGates []run.Gate
 	// UserMessages holds all that the user has said to the plan's tasks, oldest first.
 	UserMessages []string
 }
@@ -99,7 +106,19 @@ func (s *State) Apply(event run.Event) {
 			s.Plan.LastCommit = cmp.Or(data.Head, s.Plan.LastCommit)
 			s.Plan.PassingGates = slices.Concat(s.Plan.PassingGates, data.PassingGates)
 			s.Plan.ApprovedTests = slices.Concat(s.Plan.ApprovedTests, task.Opened.ApprovedTests)
+			if path.Dir(event.Task) == run.MainTask {
+				s.Plan.RedGates = data.RedGates
+			}
 		}
+	case run.Stacked:
+		s.Stack = data
+		s.Plan = PlanState{LastCommit: data.Commit, PassingGates: data.Gates, ApprovedTests: data.ApprovedTests}
+	case run.AttemptOpened:
+		s.Attempt.Opened = data
+	case run.AttemptClosed:
+		s.Attempt.Closed = data
+	case run.AttemptKept:
+		s.Attempt.IsKept = true
 	case run.EndDecided:
 		s.DecidedEnd = data.Ended
 	case run.Committed:

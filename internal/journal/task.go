@@ -25,13 +25,16 @@ type TaskState struct {
 	Opened run.TaskOpened
 	Closed run.TaskClosed
 
+	// Rebased is set once a parallel task has been merged onto the plan's head, which was in the iteration RebasedIn.
+	Rebased   run.Rebased
+	RebasedIn int
 	// Iteration is the last pass of work and verification that was started.
 	Iteration int
 	// Snapshot is the workspace after the last step that could change it.
 	Snapshot run.Snapshot
 	// Heads holds the last commit of each chain of checkpoints, and is never empty. A chain is a line of commits,
-	// each on top of the last. The user's fix, a follow-up, a pattern's change and the end of the task each start a new
-	// chain, which need not descend from the old one. Old chains are kept because earlier events refer to their commits.
+	// each on top of the last. The user's fix, a follow-up, a pattern's change, a rebase and the end of the task each
+	// start a new chain, which need not descend from the old one. Old chains are kept because events refer to them.
 	Heads []run.Commit
 	Used  run.Usage
 	// LastCalls are the tool calls of the model's last reply.
@@ -108,6 +111,18 @@ func (t TaskState) IsOpened() bool { return t.Opened.Base != "" }
 // IsClosed reports whether a subtask has ended.
 func (t TaskState) IsClosed() bool { return t.Closed.Outcome != "" }
 
+// WorksApart reports whether the task is a parallel one whose change is not yet on the plan's head.
+func (t TaskState) WorksApart() bool { return t.Opened.Parallel && t.Rebased.Checkpoint == "" }
+
+// LastWork returns the files with which a closed task has ended, unless they may have the markers of a conflict.
+// In that case it returns the files from before the merge.
+func (t TaskState) LastWork() run.Commit {
+	if t.Rebased.Conflicts != nil {
+		return t.Heads[0]
+	}
+	return t.Heads[max(0, t.CurrentChain()-1)]
+}
+
 // IsOmitted reports whether the user has told the run to continue without the task.
 func (t TaskState) IsOmitted() bool {
 	return t.Closed.Outcome != run.Done && t.Intervention.Action == run.Skip
@@ -155,6 +170,11 @@ func (t *TaskState) apply(event run.Event) {
 	case run.TaskOpened:
 		t.Opened = data
 		t.setHead(0, cmp.Or(data.Start, data.Base))
+	case run.Rebased:
+		t.Rebased, t.RebasedIn = data, event.Iteration
+		if data.Checkpoint != t.Head() {
+			t.Heads = append(slices.Clip(t.Heads), data.Checkpoint)
+		}
 	case run.TaskClosed:
 		t.Closed, t.Heads = data, append(slices.Clip(t.Heads), cmp.Or(data.Head, t.Opened.Base))
 	case run.Planned:

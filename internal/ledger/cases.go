@@ -8,7 +8,7 @@ import (
 	"pawl/internal/text"
 )
 
-// CaseStore stores the results of runs that the user has labelled for one eval. A run has at most one label.
+// CaseStore stores the results of runs that the user has labelled for one eval.
 type CaseStore struct {
 	ledger *Ledger
 	owner  RepoLoop
@@ -21,18 +21,18 @@ func (l *Ledger) CaseStore(repo, question string) CaseStore {
 	return CaseStore{ledger: l, owner: RepoLoop{Repo: repo}, prefix: "case " + text.Digest(question) + " "}
 }
 
-// Save stores a run's result with the answer that a judge should give.
-func (s CaseStore) Save(ctx context.Context, id run.ID, result run.JudgeInput, pass bool) error {
-	data, err := json.Marshal(run.Case{Name: "run " + string(id), JudgeInput: result, Pass: pass})
+// Save stores a labelled case. key is the ID of its run, with a suffix if a run can have several cases.
+func (s CaseStore) Save(ctx context.Context, key string, c run.Case) error {
+	data, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return s.ledger.SetMemo(ctx, s.owner, s.prefix+string(id), string(data))
+	return s.ledger.SetMemo(ctx, s.owner, s.prefix+key, string(data))
 }
 
-// Has reports whether a run has a label.
-func (s CaseStore) Has(ctx context.Context, id run.ID) (bool, error) {
-	label, err := s.ledger.Memo(ctx, s.owner, s.prefix+string(id))
+// Has reports whether a case has a label.
+func (s CaseStore) Has(ctx context.Context, key string) (bool, error) {
+	label, err := s.ledger.Memo(ctx, s.owner, s.prefix+key)
 	return label != "", err
 }
 

@@ -38,6 +38,21 @@ func (l *Ledger) Headroom(ctx context.Context, owner RepoLoop, c run.Cap) (Headr
 	return used.roomUnder(c), err
 }
 
+// Headroom returns the money that is left under all of the caps, and what the run and its children have spent.
+func (w *RunWriter) Headroom(ctx context.Context, caps []run.Cap) (room Headroom, spent run.Money, err error) {
+	err = w.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		now := w.db.now()
+		used, err := w.usage(ctx, tx, run.Cap{Period: run.PerRun}, now)
+		if err != nil {
+			return err
+		}
+		spent = used.spent
+		room, err = w.room(ctx, tx, caps, now)
+		return err
+	})
+	return room, spent, err
+}
+
 // room returns the money that is left under all of the caps. Without a cap, there is no room.
 func (w *RunWriter) room(ctx context.Context, tx *sql.Tx, caps []run.Cap, now time.Time) (Headroom, error) {
 	var tightest Headroom

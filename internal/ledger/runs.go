@@ -81,6 +81,8 @@ type Filter struct {
 	NotDismissed bool
 	// NoLoop selects the runs that do not belong to a loop.
 	NoLoop bool
+	// HasAttempts selects the runs that had a ladder or several attempts.
+	HasAttempts bool
 	// OldestFirst reverses the order, and so makes Limit keep the oldest matches.
 	OldestFirst bool
 	// Since selects the runs that began at or after this time.
@@ -106,6 +108,9 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	}
 	if filter.NoLoop {
 		where += ` AND loop = ''`
+	}
+	if filter.HasAttempts {
+		where += ` AND grade LIKE '%"a":true%'`
 	}
 	order := ` ORDER BY started DESC`
 	if filter.OldestFirst {

@@ -63,6 +63,10 @@ func Calibrate(
 		switch {
 		case err != nil:
 			return result, err
+		case len(cases) == 0 && eval.isSupervisors():
+			if len(evals) == 1 {
+				return result, errNoEval
+			}
 		case len(cases) == 0:
 			result.Unlabelled = append(result.Unlabelled, eval.Name)
 		case !slices.Contains(spec.Evals, eval.Eval):
@@ -94,13 +98,18 @@ func Calibrate(
 	return result, nil
 }
 
+var errNoEval = errors.New("there is no eval to calibrate: " +
+	"add yes/no questions to a loop, like `evals: [Does every new function have a test?]`, " +
+	"or label those that supervisors have written with `pawl calibrate --label`")
+
 // loopEval is an eval of a loop. Its model is set if the eval, the loop or a configuration specifies one.
 type loopEval struct {
 	run.Eval
 	loop string
 }
 
-// declaredEvals returns the evals of a loop, or of all loops if loopName is empty. It returns at least one.
+// declaredEvals returns the evals of a loop, or those of all loops and of supervisors if loopName is empty.
+// It returns at least one.
 func declaredEvals(p *project.Project, loopName string) ([]loopEval, error) {
 	names := []string{loopName}
 	if loopName == "" {
@@ -120,9 +129,11 @@ func declaredEvals(p *project.Project, loopName string) ([]loopEval, error) {
 			evals = append(evals, loopEval{Eval: eval, loop: loop.Name})
 		}
 	}
+	if loopName == "" {
+		evals = append(evals, supervisorEval(p))
+	}
 	if len(evals) == 0 {
-		return nil, errors.New("there is no eval to calibrate: " +
-			"add yes/no questions to a loop, like `evals: [Does every new function have a test?]`")
+		return nil, errNoEval
 	}
 	return evals, nil
 }
@@ -147,10 +158,14 @@ func withoutDuplicates(cases []run.Case, evalName string) ([]run.Case, error) {
 		unique []run.Case
 		errs   []error
 	)
-	seen := map[run.JudgeInput]run.Case{}
+	type shown struct {
+		run.JudgeInput
+		question string
+	}
+	seen := map[shown]run.Case{}
 	for _, c := range cases {
-		previous, isCopy := seen[c.JudgeInput]
-		seen[c.JudgeInput] = c
+		previous, isCopy := seen[shown{c.JudgeInput, c.Question}]
+		seen[shown{c.JudgeInput, c.Question}] = c
 		if !isCopy {
 			unique = append(unique, c)
 		} else if previous.Pass != c.Pass {

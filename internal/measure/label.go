@@ -1,8 +1,9 @@
 package measure
 
 import (
+	"errors"
+	"cmp"
 	"context"
-	"slices"
 
 	"pawl/internal/home"
 	"pawl/internal/job"
@@ -40,42 +41,87 @@ func Label(ctx context.Context, s *home.Session, loop string, relabel bool, ask 
 	if err != nil {
 		return 0, err
 	}
-	count := 0
+	session := labelling{session: s, ledger: l, repo: p.Key, relabel: relabel, ask: ask}
 	for _, eval := range evals {
-		runs, err := l.Runs(ctx, ledger.RepoLoop{Repo: p.Key, Loop: eval.loop}, maxRunsToLabel)
-		if err != nil {
-			return count, err
-		}
-		cases := l.CaseStore(p.Key, eval.Question)
-		for _, r := range slices.DeleteFunc(runs, hasNoResult) {
-			labelled, err := cases.Has(ctx, r.ID)
-			if err != nil {
-				return count, err
-			}
-			if labelled && !relabel {
-				continue
-			}
-			c, err := caseOfRun(ctx, s, l, r.ID)
-			if err != nil {
-				return count, err
-			}
-			if c.Diff == "" && c.Report == "" {
-				continue
-			}
-			pass, more := ask(Unlabelled{Eval: eval.Eval, Case: c})
-			if !more {
-				return count, nil
-			}
-			if pass == nil {
-				continue
-			}
-			if err := cases.Save(ctx, r.ID, c.JudgeInput, *pass); err != nil {
-				return count, err
-			}
-			count++
+		if err := session.labelEval(ctx, eval); errors.Is(err, errQuit) {
+			break
+		} else if err != nil {
+			return session.count, err
 		}
 	}
-	return count, nil
+	if !session.hasCases && len(evals) == 1 && evals[0].isSupervisors() {
+		return 0, errNoEval
+	}
+	return session.count, nil
+}
+
+var errQuit = errors.New("the user has quit")
+
+// labelling is one call of [Label].
+type labelling struct {
+	session *home.Session
+	ledger  *ledger.Ledger
+	repo    string
+	relabel bool
+	ask     Labeller
+
+	count    int
+	hasCases bool
+}
+
+// pastCase is a result that a judge could be shown. It is read only if it is needed.
+type pastCase struct {
+	key  string
+	read func() (run.Case, error)
+}
+
+func (l *labelling) labelEval(ctx context.Context, eval loopEval) error {
+	runs, err := l.ledger.Runs(ctx, ledger.RepoLoop{Repo: l.repo, Loop: eval.loop}, maxRunsToLabel)
+	if err != nil {
+		return err
+	}
+	for _, r := range runs {
+		var cases []pastCase
+		if eval.isSupervisors() {
+			if cases, err = supervisorCases(ctx, l.session, l.ledger, r); err != nil {
+				return err
+			}
+		} else if !hasNoResult(r) {
+			cases = []pastCase{{string(r.ID), func() (run.Case, error) { return caseOfRun(ctx, l.session, l.ledger, r.ID) }}}
+		}
+		for _, past := range cases {
+			if err := l.labelCase(ctx, eval.Eval, past); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *labelling) labelCase(ctx context.Context, eval run.Eval, past pastCase) error {
+	l.hasCases = true
+	store := l.ledger.CaseStore(l.repo, eval.Question)
+	if labelled, err := store.Has(ctx, past.key); err != nil || labelled && !l.relabel {
+		return err
+	}
+	c, err := past.read()
+	if err != nil || c.Diff == "" && c.Report == "" {
+		return err
+	}
+	eval.Question = cmp.Or(c.Question, eval.Question)
+	pass, more := l.ask(Unlabelled{Eval: eval, Case: c})
+	if !more {
+		return errQuit
+	}
+	if pass == nil {
+		return nil
+	}
+	c.Pass = *pass
+	if err := store.Save(ctx, past.key, c); err != nil {
+		return err
+	}
+	l.count++
+	return nil
 }
 
 // hasNoResult reports whether a run has left nothing that a judge could be shown.
@@ -91,7 +137,7 @@ func caseOfRun(ctx context.Context, s *home.Session, l *ledger.Ledger, id run.ID
 	if err != nil {
 		return c, err
 	}
-	for _, event := range record.Events {
+	for _, event := range run.OfKeptAttempt(record.Events) {
 		if event.IsSubtask() {
 			continue
 		}

@@ -32,8 +32,10 @@ func (e *CapError) Error() string {
 		fix = fmt.Sprintf("wait for the next %s (UTC), or %s", e.Cap.Period, fix)
 	case e.Cap.Scope == run.ScopeTask:
 		fix = "give the subagent less to do, or a higher `budget`"
+	case e.Cap.Scope == run.ScopeRung:
+		fix = "the rest is kept for the next model"
 	case e.Cap.Scope == run.ScopeParent:
-		fix = "wait for the loop's next run, which continues this work, or set a higher total with --budget"
+		fix = "set a higher total with --budget, unless a loop's next run is to continue this work"
 	case e.Cap.Scope == run.ScopeLoop:
 		fix = "set a higher total with --budget"
 	}

@@ -3,6 +3,7 @@
 package modelclient
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -47,6 +48,13 @@ type Clients struct {
 	OnWait func(context.Context) error
 
 	inFlight atomic.Int32
+	// root counts the calls in flight, if these are the clients of an attempt.
+	root *Clients
+}
+
+// ForAttempt returns the clients of an attempt whose own model is m.
+func (c *Clients) ForAttempt(rec *journal.Recorder, m Model) *Clients {
+	return &Clients{Journal: rec, Default: m, Named: c.Named, Clock: c.Clock, OnWait: c.OnWait, root: c}
 }
 
 // Model returns the model with a name, or the run's own model if the name is empty.
@@ -118,7 +126,7 @@ func (c *Clients) AgentCaps(spec run.Spec) []run.Cap {
 func (c *Clients) InFlight() bool { return c.inFlight.Load() > 0 }
 
 // AddInFlight counts calls that are sent through [Clients.Endpoint] without a client of this package.
-func (c *Clients) AddInFlight(delta int32) { c.inFlight.Add(delta) }
+func (c *Clients) AddInFlight(delta int32) { cmp.Or(c.root, c).inFlight.Add(delta) }
 
 type countingClient struct {
 	model.Client

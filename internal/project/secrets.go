@@ -39,8 +39,10 @@ func findSecrets(
 	}
 	// A granted value is not a secret if the repository or its declarations contain it.
 	public, err := w.Store.Search(spec.Base.Commit).FindValues(ctx, granted)
-	if spec.Agent.Unmetered {
-		granted = granted.With(AgentLogin(s.Home.Env, spec.Agent).Secrets()...)
+	for _, worker := range slices.Concat([]run.Worker{spec.Worker(), spec.Replaced}, spec.Attempts, spec.Escalate) {
+		if worker.Agent.Unmetered {
+			granted = granted.With(AgentLogin(s.Home.Env, worker.Agent).Secrets()...)
+		}
 	}
 	known := slices.DeleteFunc(granted, func(value string) bool {
 		return slices.Contains(public, value) || SpecContains(spec, value)
@@ -77,6 +79,10 @@ func grantedSecrets(ctx context.Context, grant workspace.Grant) (secret.Known, e
 func SpecContains(spec run.Spec, value string) bool {
 	spec.Prompt = ""
 	spec.Notes = nil
+	spec.Features = slices.Clone(spec.Features)
+	for i := range spec.Features {
+		spec.Features[i].Prompt = ""
+	}
 	return strings.Contains(fmt.Sprint(spec), value)
 }
 

@@ -51,6 +51,13 @@ func (a AutoMerger) Allows(ctx context.Context, item run.WorkItem, commit run.Co
 			return false, err
 		}
 	}
+	if worker := spec.OtherWorker(); why == "" && worker != "" {
+		record, err := readiness.ReadRecord(ctx, a.Ledger, spec)
+		if err != nil {
+			return false, err
+		}
+		why = record.MissingFor(worker)
+	}
 	if why == "" {
 		var err error
 		if why, err = (merger{a.Publisher}).whyTokenMayNotMerge(ctx); err != nil {

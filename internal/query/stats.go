@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +64,13 @@ func score(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, since t
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}
+	attempted, err := l.List(ctx, ledger.Filter{RepoLoop: owner, HasAttempts: true, Since: since, Limit: math.MaxInt32})
+	if err != nil {
+		return stats.Scorecard{}, home.MachineError{Err: err}
+	}
 	isRevert := func(p run.Proposal) bool { return strings.HasSuffix(p.Loop, " revert") }
 	card := stats.Score(tallies, statuses)
+	card.ByRung = stats.ScoreRungs(attempted)
 	card.Merging = stats.ScoreMerging(slices.DeleteFunc(delivered, isRevert))
 	return card, nil
 }

@@ -32,7 +32,9 @@ type Record struct {
 	// Reset says why the record began again, if it did.
 	Reset string `json:"reset,omitempty"`
 	// Merged is how many of the loop's latest pull requests in a row were merged without edits. Open ones do not count.
-	Merged int `json:"-"`
+	// It counts only those that the loop's own model made, and MergedBy counts those of each other worker.
+	Merged   int            `json:"-"`
+	MergedBy map[string]int `json:"-"`
 	// Uncalibrated says what each of the loop's blocking evals still needs for L3.
 	Uncalibrated []string `json:"-"`
 }
@@ -43,6 +45,16 @@ func (r Record) describeMissingMerges() string {
 		s += " since " + r.Reset
 	}
 	return s
+}
+
+// MissingFor says what another worker than the loop's own lacks before its changes may be merged automatically.
+// It returns "" if that worker has earned it.
+func (r Record) MissingFor(worker string) string {
+	if r.MergedBy[worker] >= mergesForL3 {
+		return ""
+	}
+	return fmt.Sprintf("%s made it, which needs %d pull requests of its own merged without edits, and has %d",
+		worker, mergesForL3, r.MergedBy[worker])
 }
 
 func loopOwner(spec run.Spec) ledger.RepoLoop {
@@ -59,7 +71,7 @@ func ReadRecord(ctx context.Context, l *ledger.Ledger, spec run.Spec) (Record, e
 	}
 	now := time.Now().UTC()
 	terms := recordTerms(spec)
-	model := recordModel(spec, r.Model)
+	model := recordModel(spec.Declared(), r.Model)
 	if r.Terms != terms || r.Model != model {
 		r = Record{Terms: terms, Model: model, Since: now}
 		if stored {
@@ -112,18 +124,21 @@ func decidedPullRequests(proposals []run.Proposal, loop string) []run.Proposal {
 
 // countMerges sets Merged. A revert makes the record begin again, however old the reverted pull request is.
 func (r *Record) countMerges(decided []run.Proposal, now time.Time) {
+	r.MergedBy = map[string]int{}
 	for _, p := range decided {
 		switch {
 		case p.Status == run.ProposalReverted && p.Decided.After(r.Since):
-			r.Merged = 0
+			r.Merged, r.MergedBy = 0, map[string]int{}
 			r.Since = p.Decided
 			r.Reset = p.URL + " was reverted"
 		case p.Created.Before(r.Since), run.IsFutureDated(p.Created, now):
 			// The pull request is not part of this record. One that is dated in the future would survive every reset.
+		case p.Status == run.ProposalMerged && p.Worker != "":
+			r.MergedBy[p.Worker]++
 		case p.Status == run.ProposalMerged:
 			r.Merged++
 		default:
-			r.Merged = 0
+			r.Merged, r.MergedBy = 0, map[string]int{}
 		}
 	}
 }

@@ -13,6 +13,10 @@ import (
 // A Run is the result of applying its events in order, except that the ledger takes the cost from its charges. Those
 // also include any call whose event was never recorded.
 func (r *Run) Apply(event Event) {
+	if number := event.Attempt(); number > 0 {
+		r.applyToAttempt(number, event)
+		return
+	}
 	if plan, ok := event.Data.(Planned); ok {
 		r.applyPlan(event.Task, plan.Tasks)
 	}
@@ -45,6 +49,8 @@ func (r *Run) Apply(event Event) {
 	case Applied:
 		r.Checkpoint = data.Checkpoint
 		r.CutShort = ""
+	case Stacked:
+		r.Checkpoint = data.Commit
 	case Prepared:
 		r.Gates = withoutLogs(data.Gates)
 	case CallFailed:
@@ -93,6 +99,7 @@ func (r *Run) Apply(event Event) {
 func (r *Run) applySpec(spec Spec) {
 	r.Level = spec.Level
 	r.Parent = spec.Parent
+	r.Tier = spec.Tier
 	r.MaintenanceOnly = spec.MaintenanceOnly
 	r.Cap = spec.RunCap()
 	r.Agent = spec.Agent.Name
@@ -165,6 +172,7 @@ func (r *Run) applyDelivery(delivered Delivered) {
 	r.File = delivered.File
 	if delivered.Commit != "" {
 		r.URL = "" // A change that could not be pushed is not in the pull request of the run's earlier change.
+		r.setChosen(true)
 	}
 	r.Branch = cmp.Or(delivered.Branch, r.Branch)
 	r.Commit = cmp.Or(delivered.Commit, r.Commit)
@@ -177,6 +185,8 @@ func (r *Run) applyIntervention(intervention Intervened) {
 	r.Undelivered = false
 	r.Checkpoint = cmp.Or(intervention.Commit, r.Checkpoint)
 	switch intervention.Action {
+	case RejectTests, RejectUnproven:
+		r.setChosen(false)
 	case Fix:
 		r.CutShort = "" // The user has finished the change.
 	case Skip:

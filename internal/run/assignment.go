@@ -37,4 +37,9 @@ const (
 	Ralph Strategy = "ralph"
 	// Plan has a supervisor split the work into tasks, each with its own checks and one repair.
 	Plan Strategy = "plan"
+	// Epic makes each section of a spec a feature, which a child run builds with the strategy [Plan].
+	Epic Strategy = "epic"
 )
+
+// HasPlans reports whether the strategy splits the work into the tasks of a plan.
+func (s Strategy) HasPlans() bool { return s == Plan || s == Epic }

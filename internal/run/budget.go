@@ -50,6 +50,8 @@ const (
 	ScopeTask Scope = "task"
 	// ScopeParent covers a run together with all its child runs.
 	ScopeParent Scope = "parent"
+	// ScopeRung covers the whole run while a rung of its ladder works, and keeps money for the rungs above.
+	ScopeRung Scope = "rung"
 )
 
 // Cap is an upper limit on spend.
@@ -85,6 +87,9 @@ func (c Cap) String() string {
 	}
 	if c.Scope == ScopeTask {
 		return c.Amount.String() + " for this task"
+	}
+	if c.Scope == ScopeRung {
+		return c.Amount.String() + " for the models so far"
 	}
 	if c.Scope == ScopeParent {
 		return fmt.Sprintf("%s for run %s and its child runs%s", c.Amount, c.Parent, reserve)

@@ -9,6 +9,18 @@ type Draft struct {
 	Paths       []string `json:"paths"`
 	Gates       []string `json:"gates"`
 	Evals       []string `json:"evals"`
+	// Features, if there are any, make the spec an epic.
+	Features []FeatureDraft `json:"features"`
+}
+
+// FeatureDraft is one feature of a [Draft].
+type FeatureDraft struct {
+	Title string   `json:"title"`
+	Goal  string   `json:"goal"`
+	Gates []string `json:"gates"`
+	Evals []string `json:"evals"`
+	// After holds the titles of the features that must be done first. If it is nil, that is the previous feature.
+	After []string `json:"after"`
 }
 
 // SpecDrafted is the spec that results from an interview, before the user has confirmed it.

@@ -31,7 +31,7 @@ type Key struct {
 	// Step is numbered through the whole task, not within the round.
 	Step int `json:"step,omitempty"`
 	// Iteration numbers a task's passes of work and verification. In the events of a model call, it numbers the tries
-	// of that call instead. Its JSON name has nothing to do with the attempts at a plan's task.
+	// of that call instead. Its JSON name has nothing to do with [Key.Attempt].
 	Iteration int `json:"attempt,omitempty"`
 }
 
@@ -85,6 +85,11 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Planned{}.Kind():       decode[Planned],
 	TaskOpened{}.Kind():    decode[TaskOpened],
 	TaskClosed{}.Kind():    decode[TaskClosed],
+	Rebased{}.Kind():       decode[Rebased],
+	AttemptOpened{}.Kind(): decode[AttemptOpened],
+	AttemptClosed{}.Kind(): decode[AttemptClosed],
+	AttemptKept{}.Kind():   decode[AttemptKept],
+	Stacked{}.Kind():       decode[Stacked],
 	SpecDrafted{}.Kind():   decode[SpecDrafted],
 	WorkFinished{}.Kind():  decode[WorkFinished],
 	Inspected{}.Kind():     decode[Inspected],

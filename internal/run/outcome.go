@@ -72,6 +72,7 @@ var (
 	WaitQuota        = Ending{Waiting, "quota"}
 	WaitTestsChanged = Ending{Waiting, "tests-changed"}
 	WaitUnproven     = Ending{Waiting, "unproven"}
+	WaitFeatures     = Ending{Waiting, "features"}
 
 	ErrorScan     = Ending{Errored, "scan"}
 	ErrorSetup    = Ending{Errored, "setup"}

@@ -26,6 +26,14 @@ type Profile struct {
 	Proof ProofVerdict `json:"p,omitempty"`
 	// OnlyChildren means that all the work was done by child runs, which are counted instead.
 	OnlyChildren bool `json:"oc,omitempty"`
+	// HasAttempts means that the run had a ladder or several attempts. Repaired and Retried are then about the first.
+	HasAttempts bool `json:"a,omitempty"`
+	// FirstAttemptFailed means that any success is that of another attempt.
+	FirstAttemptFailed bool `json:"af,omitempty"`
+	Tier               Tier `json:"tier,omitempty"`
+	// TasksEnded counts the tries at the tasks of a plan that have ended, and TasksDone those of them that are done.
+	TasksEnded int `json:"te,omitempty"`
+	TasksDone  int `json:"td,omitempty"`
 }
 
 // Profile returns the run's profile.
@@ -35,7 +43,8 @@ func (r *Run) Profile() Profile {
 	if r.Proof != nil {
 		verdict = r.Proof.Verdict
 	}
-	return Profile{
+	p := Profile{
+		Tier:           r.Tier,
 		Proof:          verdict,
 		OnlyChildren:   r.OnlyChildren,
 		Unmetered:      r.Unmetered,
@@ -49,6 +58,20 @@ func (r *Run) Profile() Profile {
 		NearSteps:      r.RoundUsage.Steps >= near,
 		NearContext:    r.RoundUsage.Context >= near,
 	}
+	if len(r.Attempts) > 0 {
+		first := r.Attempts[0]
+		p.HasAttempts, p.FirstAttemptFailed = true, first.Outcome != Done && !first.Kept
+		p.Repaired, p.Retried = first.Repairs > 0, first.Repairs > 0 || first.Kept && r.Retried
+	}
+	for _, task := range r.Tasks {
+		if task.Agent == "" && task.Outcome != "" && task.Outcome != Running {
+			p.TasksEnded++
+		}
+		if task.Agent == "" && task.Outcome == Done {
+			p.TasksDone++
+		}
+	}
+	return p
 }
 
 // RoundUsage tracks how close a run's rounds have come to the two limits that end a round.

@@ -100,6 +100,10 @@ type Proposal struct {
 	URL    string `json:"url,omitempty"`
 	// Title is that of the pull request. It is set by a follow-up, whose own title does not describe the change.
 	Title string `json:"title,omitzero"`
+	// Target is the branch that the pull request is to be merged into.
+	Target string `json:"target,omitzero"`
+	// Worker names the agent and the model that made the change, unless they are the loop's own.
+	Worker string `json:"worker,omitzero"`
 	// HasSettings means that the [PullSettings] have been applied. What maintainers change after that stays.
 	HasSettings bool `json:"has_settings,omitempty"`
 	// ReviewBots are those of the last run that delivered.

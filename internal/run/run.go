@@ -127,6 +127,11 @@ type Run struct {
 	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
 
+	// Tier is set for an epic and for its features.
+	Tier Tier `json:"tier,omitempty"`
+
+	// Attempts is nil unless the run has several attempts or a ladder of models.
+	Attempts []Attempt `json:"attempts,omitempty"`
 	// Tasks lists the tasks below the main task, each after its parent.
 	Tasks []Task       `json:"tasks,omitempty"`
 	Gates []GateResult `json:"gates"`
@@ -214,15 +219,16 @@ func (r Run) Stoppable() bool {
 	return r.Outcome == Running || r.Outcome == Waiting && !r.Pruned || r.AutoResumes()
 }
 
-// MarshalJSON adds [Run.Wait]. It writes a null cost for an unmetered run, because its cost is unknown. The part that
-// was metered, such as the judges' calls, goes in a separate field.
+// MarshalJSON adds [Run.Wait] and an epic's features. It writes a null cost for an unmetered run, because its cost is
+// unknown. The part that was metered, such as the judges' calls, goes in a separate field.
 func (r Run) MarshalJSON() ([]byte, error) {
 	type fields Run // This type has no MarshalJSON method, which avoids infinite recursion.
 	type withWait struct {
 		fields
-		Wait Wait `json:"wait"`
+		Features []FeatureRun `json:"features,omitempty"`
+		Wait     Wait         `json:"wait"`
 	}
-	all := withWait{fields: fields(r), Wait: r.Wait()}
+	all := withWait{fields: fields(r), Features: r.features(), Wait: r.Wait()}
 	if !r.Unmetered {
 		return json.Marshal(all)
 	}

@@ -115,6 +115,17 @@ type Spec struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Notes lists things that the user should know about these settings.
 	Notes []string `json:"notes,omitempty"`
+
+	// Attempts and Escalate are the ladder that [Spec.Rungs] returns.
+	Attempts []Worker `json:"attempts,omitempty"`
+	Escalate []Worker `json:"escalate,omitempty"`
+	// Replaced is the run's own worker, once the run has kept the attempt of another. Model and Agent are then the other's.
+	Replaced Worker `json:"replaced,omitzero"`
+	// Parallel is the most tasks of a plan that run at once. Zero means one.
+	Parallel int  `json:"parallel,omitempty"`
+	Tier     Tier `json:"tier,omitempty"`
+	// Features is set for an epic.
+	Features []Feature `json:"features,omitempty"`
 }
 
 // GoalOrigin says where a goal's gates and sidecars come from, so that they can be read again after a failed setup.

@@ -6,7 +6,7 @@ import "strings"
 // task has a suffix such as "#2".
 const MainTask = "main"
 
-// IsSubtask reports whether the event belongs to a task below the main task.
+// IsSubtask reports whether the event belongs to an attempt, or to a task below the main task.
 func (k Key) IsSubtask() bool { return k.Task != "" && k.Task != MainTask }
 
 // TaskOpened records the start of a task below the main task.
@@ -26,7 +26,20 @@ type TaskOpened struct {
 	ApprovedTests []ApprovedTests `json:"allowed,omitempty"`
 	// Note tells the agent about earlier tasks and earlier attempts.
 	Note string `json:"note,omitempty"`
+	// Parallel means that other tasks of the plan may finish while this one works, so it has its own workspace.
+	Parallel bool `json:"parallel,omitempty"`
 }
+
+// Rebased records that the change of a parallel task has been merged onto the plan's head. No other task moves that
+// head until this one has ended.
+type Rebased struct {
+	Checkpoint Commit `json:"checkpoint"`
+	// Conflicts lists the files that the merge could not combine.
+	Conflicts []string `json:"conflicts,omitempty"`
+}
+
+// Kind implements [EventData].
+func (Rebased) Kind() EventKind { return "rebased" }
 
 // ApprovedTests lists edited tests that the user has approved, in the versions that Commit contains.
 type ApprovedTests struct {

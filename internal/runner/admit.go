@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -131,9 +132,13 @@ func (a admission) check(ctx context.Context) error {
 	return nil
 }
 
-// keyDigest changes when the job's API key does. It is too short to reveal anything about the key.
+// keyDigest changes when the API key of one of the job's workers does. It is too short to reveal anything about a key.
 func keyDigest(job Job) string {
-	return text.Digest(job.Model.Endpoint.BaseURL, job.Model.Endpoint.Key+job.External.LoginDigest)[:8]
+	keys := job.Model.Endpoint.Key + job.External.LoginDigest
+	for _, name := range slices.Sorted(maps.Keys(job.Workers)) {
+		keys += job.Workers[name].Model.Endpoint.Key + job.Workers[name].External.LoginDigest
+	}
+	return text.Digest(job.Model.Endpoint.BaseURL, keys)[:8]
 }
 
 // heldLocks are the locks that a run holds until it ends.

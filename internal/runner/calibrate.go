@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -41,7 +42,9 @@ func judgeCases(ctx context.Context, p *pipeline, eval LabelledEval) (verdicts [
 	judge, redact := p.models.Judge(eval.Eval, p.journal.Spec().Caps), p.journal.RedactText
 	for _, c := range eval.Cases {
 		input := run.JudgeInput{Task: redact(c.Task), Diff: redact(c.Diff), Report: redact(c.Report)}
-		judged, err := judge.Evaluate(ctx, eval.Eval, input)
+		asked := eval.Eval
+		asked.Question = cmp.Or(c.Question, eval.Question)
+		judged, err := judge.Evaluate(ctx, asked, input)
 		if err != nil {
 			return nil, err
 		}

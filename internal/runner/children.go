@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pawl/internal/childrun"
+	"pawl/internal/epic"
 	"pawl/internal/pulls"
 	"pawl/internal/run"
 )
@@ -23,16 +24,35 @@ type ChildHost interface {
 // runChildren carries out the child runs that the scan has asked for. If the run has no work of its own, the result
 // says how the run ends.
 func (p *pipeline) runChildren(ctx context.Context, scanned run.Scanned) error {
-	// The children can then use the workspaces, with whatever setup has installed there.
-	p.checkouts.Release()
-	// Each child notices a stop by itself, and knows whether it has a model call to finish first.
-	p.models.AddInFlight(1)
-	defer p.models.AddInFlight(-1)
+	defer p.yieldToChildren()()
 	sequence := childrun.Sequence{Ledger: p.ledger, Journal: p.journal, Launcher: launcher{p}}
 	if err := sequence.Run(ctx, scanned.Children); err != nil || !scanned.OnlyChildren {
 		return err
 	}
 	return childrun.Conclude(p.journal.Summary().Children)
+}
+
+// buildFeatures carries out the child runs of an epic.
+func (p *pipeline) buildFeatures(ctx context.Context, scanned run.Scanned, prepared run.Prepared) error {
+	defer p.yieldToChildren()()
+	children := launcher{p}
+	return epic.Epic{
+		Ledger:    p.ledger,
+		Journal:   p.journal,
+		Checkouts: p.checkouts,
+		Repo:      p.job.Repo,
+		Start:     children.startWith,
+		Continue:  children.Continue,
+	}.Build(ctx, scanned.Children, prepared.Gates)
+}
+
+// yieldToChildren prepares for child runs, and returns the function to call after them.
+func (p *pipeline) yieldToChildren() (done func()) {
+	// The children can then use the workspaces, with whatever setup has installed there.
+	p.checkouts.Release()
+	// Each child notices a stop by itself, and knows whether it has a model call to finish first.
+	p.models.AddInFlight(1)
+	return func() { p.models.AddInFlight(-1) }
 }
 
 // launcher implements [childrun.Launcher].
@@ -54,10 +74,15 @@ func (l launcher) Start(ctx context.Context, work run.ChildWork) (run.Run, error
 			return run.Run{}, err
 		}
 	}
-	spec.SetParentCap(l.parentCap())
 	spec.Assigned, spec.Notes, spec.MaintenanceOnly = &work, nil, false
+	return l.startWith(ctx, work.Run, spec)
+}
+
+// startWith runs a new child under the parent's cap.
+func (l launcher) startWith(ctx context.Context, id run.ID, spec run.Spec) (run.Run, error) {
+	spec.SetParentCap(l.parentCap())
 	job := l.p.job
-	job.Spec, job.ID, job.UnderParent = spec, work.Run, true
+	job.Spec, job.ID, job.UnderParent = spec, id, true
 	job.Slot, job.Resume, job.Past, job.Initial = nil, "", nil, nil
 	return job.Children.Start(ctx, job)
 }

@@ -136,12 +136,19 @@ func (d delivery) deliverChange(
 	if err != nil {
 		return run.Delivered{}, err
 	}
+	base := spec.Base
+	if top := rec.State().Stack.Top; top.Commit == commit {
+		return run.Delivered{Branch: top.Branch, Commit: top.Commit, URL: top.URL}, nil // The features are the whole epic.
+	} else if top.URL != "" {
+		base.Commit, base.Branch = top.Commit, top.Branch
+	}
 	stem := branchStem(cmp.Or(spec.Loop, summary.Title))
 	change := deliver.Change{
 		Run:      summary.ID,
 		Started:  rec.Events()[0].At,
 		WorkItem: d.scanned.WorkItem,
-		Base:     spec.Base,
+		Base:     base,
+		Worker:   spec.OtherWorker(),
 		Commit:   commit,
 		Earlier:  summary.Commit,
 		Branch:   stem,

@@ -31,7 +31,7 @@ func (d delivery) describe(ctx context.Context, change deliver.Change, task stri
 	}
 	byRequest := d.reports()
 	body.LastReport = deliver.JoinReports(byRequest[len(byRequest)-1], func(report string) string { return report })
-	start := cmp.Or(spec.Base.Fork, body.Run.Base)
+	start := cmp.Or(rec.State().Stack.Top.Commit, spec.Base.Fork, body.Run.Base)
 	if body.Files, err = store.Compare(start, change.Commit).Files(ctx); err != nil {
 		return "", err
 	}

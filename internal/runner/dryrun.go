@@ -70,6 +70,8 @@ func describeSpend(spec run.Spec, limit run.Money) string {
 		return "an unmetered amount on the login of " + spec.Agent.Name
 	case spec.Model == "":
 		return "nothing"
+	case spec.HasAttempts():
+		return fmt.Sprintf("at most %s on all of its attempts", limit)
 	default:
 		return fmt.Sprintf("at most %s on %s", limit, spec.Model)
 	}
@@ -82,7 +84,9 @@ func describeWrites(spec run.Spec, name string) string {
 		gates = append(gates, gate.Name)
 	}
 	condition := " if its gates pass (" + strings.Join(gates, ", ") + ")"
-	if spec.OpensPullRequest {
+	if spec.Features != nil {
+		writes = append(writes, "deliver "+text.Count(len(spec.Features), "feature")+", each on a branch of its own")
+	} else if spec.OpensPullRequest {
 		writes = append(writes, "push a branch and open or update its pull request"+condition)
 	} else if spec.Level.Writes() {
 		writes = append(writes, "deliver a branch "+branchStem(name)+"-…"+condition)

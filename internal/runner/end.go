@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"pawl/internal/deliver"
@@ -22,7 +24,7 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 		ended.Until = time.Now().Add(outageDelay(p.journal.Events())).UTC().Truncate(time.Second)
 	}
 	if isRefusedKey(cause) {
-		advice := "check " + cmp.Or(p.models.Default.KeyEnv, "the provider's key_env")
+		advice := "check " + cmp.Or(strings.Join(keyVariables(p.job), " and "), "the provider's key_env")
 		if spec.Agent.Unmetered {
 			advice = "log in with " + spec.Agent.Name + " again"
 		}
@@ -72,7 +74,7 @@ func (p *pipeline) updateLoop(ctx context.Context, cause error, ended run.Ended)
 func (p *pipeline) isUnrelatedToWork(failure error) bool {
 	ended := run.EndOf(failure)
 	capWasSpent := ended.Ending == run.HaltBudget && (!ended.Until.IsZero() || ended.AtParentCap) &&
-		p.journal.Summary().Steps == 0 && !p.login.acquired
+		p.journal.Summary().Steps == 0 && p.logins.acquired == nil
 	return isRefusedKey(failure) || ended.IsOutage() || capWasSpent
 }
 
@@ -86,4 +88,14 @@ func (p *pipeline) gaveUp(failure error) bool {
 func isRefusedKey(err error) bool {
 	modelErr, ok := errors.AsType[*model.Error](err)
 	return ok && modelErr.Kind == model.Unauthorized
+}
+
+// keyVariables returns the environment variables that hold the keys of the job's workers.
+func keyVariables(job Job) []string {
+	names := []string{job.Model.KeyEnv}
+	for _, worker := range job.Workers {
+		names = append(names, worker.Model.KeyEnv)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,15 +13,15 @@ import (
 	"pawl/internal/text"
 )
 
-// login is a run's use of an external agent's own subscription, which Pawl cannot meter.
-type login struct {
+// logins is a run's use of external agents' own subscriptions, which Pawl cannot meter.
+type logins struct {
 	ledger  *ledger.Ledger
 	locks   *heldLocks
-	agent   run.Agent
 	resumed bool
 
-	mu       sync.Mutex
-	acquired bool
+	mu sync.Mutex
+	// acquired holds the names of the logins that the run has.
+	acquired []string
 }
 
 // loginUse counts the runs that have used a login on one day. It is stored as JSON.
@@ -31,14 +32,14 @@ type loginUse struct {
 
 // acquire locks the agent's login and counts the run against its daily limit. The lock is needed because two runs
 // that renew the same login would invalidate each other's tokens. acquire does nothing for a metered agent.
-func (l *login) acquire(ctx context.Context) error {
+func (l *logins) acquire(ctx context.Context, agent run.Agent) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.agent.Unmetered || l.acquired {
+	name := "login-" + text.Digest(fmt.Sprint(agent.CLI, agent.Login, agent.Env))
+	if !agent.Unmetered || slices.Contains(l.acquired, name) {
 		return nil
 	}
-	name := "login-" + text.Digest(fmt.Sprint(l.agent.CLI, l.agent.Login, l.agent.Env))
-	if err := l.locks.take(name, "another run is using the login of "+l.agent.Name); err != nil {
+	if err := l.locks.take(name, "another run is using the login of "+agent.Name); err != nil {
 		if l.resumed {
 			return run.Interruption.Errorf("%s", err) // A skipped run could never be resumed again.
 		}
@@ -57,13 +58,13 @@ func (l *login) acquire(ctx context.Context) error {
 	if day := today.Format(time.DateOnly); use.Day != day {
 		use = loginUse{Day: day}
 	}
-	if use.Runs >= l.agent.RunsPerDay {
+	if use.Runs >= agent.RunsPerDay {
 		cause := fmt.Errorf("%s has had its %s today: wait for the next day (UTC), or raise its `runs_per_day`",
-			l.agent.Name, text.Count(l.agent.RunsPerDay, "run"))
+			agent.Name, text.Count(agent.RunsPerDay, "run"))
 		return &run.StopError{Ending: run.HaltBudget, Cause: cause, Until: tomorrow}
 	}
 	use.Runs++
-	l.acquired = true
+	l.acquired = append(l.acquired, name)
 	data, err := json.Marshal(use)
 	if err != nil {
 		return err

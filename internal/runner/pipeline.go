@@ -34,7 +34,7 @@ type pipeline struct {
 	publisher *deliver.Publisher
 	merger    pulls.AutoMerger
 	levels    autonomy.Chooser
-	login     *login
+	logins    *logins
 	departure departure
 
 	pattern pattern.Pattern
@@ -87,7 +87,7 @@ func (r *Runner) newPipeline(job Job, rec *journal.Recorder, locks *heldLocks) *
 		journal:   rec,
 		checkouts: checkout.NewProvider(job.Config, r.Ledger, rec),
 		models:    &modelclient.Clients{Journal: rec, Default: job.Model, Named: job.Models, Clock: r.Clock, OnWait: r.Reap},
-		login:     &login{ledger: r.Ledger, locks: locks, agent: job.Spec.Agent, resumed: job.Resume != ""},
+		logins:    &logins{ledger: r.Ledger, locks: locks, resumed: job.Resume != ""},
 		pattern:   job.Pattern(job.Spec),
 		job:       job,
 		departure: departure{job: job, locks: r.Locks},
@@ -154,7 +154,7 @@ func (p *pipeline) run(ctx context.Context) error {
 		}
 	}
 
-	if scanned.Children != nil && p.journal.State().DecidedEnd.Outcome == "" {
+	if scanned.Children != nil && p.journal.Spec().Features == nil && p.journal.State().DecidedEnd.Outcome == "" {
 		// Whatever has stopped a child, the run's own work may need neither money nor a model.
 		if err := p.runChildren(ctx, scanned); scanned.OnlyChildren || run.EndOf(err).Outcome == run.Interrupted {
 			return err
@@ -230,17 +230,29 @@ func (p *pipeline) work(ctx context.Context, scanned run.Scanned) (err error) {
 	if err := p.acceptBase(ctx, prepared, scanned); err != nil {
 		return err
 	}
-	return task.Run(ctx, &task.Env{
+	env := task.Env{
 		Spec:           spec,
 		Journal:        p.journal,
 		Checkouts:      p.checkouts,
 		Models:         p.models,
 		AgentResources: p.job.AgentResources,
-		BeforeAgent:    p.login.acquire,
+		BeforeAgent:    p.logins.acquire,
 		SaveCase:       p.saveCase,
 		Forecast:       p.forecast,
 		Supply:         func(ctx context.Context) (string, error) { return p.supply(ctx, scanned) },
-	}, prompt, changes)
+	}
+	// A change that commands or the user have made is not attempted again.
+	state := p.journal.State()
+	isDecided := state.Attempt.IsKept || state.Main().Intervention.Action != ""
+	switch {
+	case spec.Features != nil:
+		if err := p.buildFeatures(ctx, scanned, prepared); err != nil {
+			return err
+		}
+	case spec.HasAttempts() && changes == nil && scanned.Merge == nil && !isDecided:
+		return p.makeAttempts(ctx, env, prompt)
+	}
+	return task.Run(ctx, &env, prompt, changes)
 }
 
 // supply returns what the pattern gives the agent to read, if anything.
@@ -268,7 +280,8 @@ func (p *pipeline) chooseLevel(ctx context.Context, mode autonomy.Mode) error {
 
 func (p *pipeline) saveCase(ctx context.Context, question string, result run.JudgeInput) error {
 	summary := p.journal.Summary()
-	return p.ledger.CaseStore(summary.Repo, question).Save(ctx, summary.ID, result, true)
+	labelled := run.Case{Name: "run " + string(summary.ID), JudgeInput: result, Pass: true}
+	return p.ledger.CaseStore(summary.Repo, question).Save(ctx, string(summary.ID), labelled)
 }
 
 // forecast says what to expect of a plan, from this repository's earlier runs or else from assumed rates.

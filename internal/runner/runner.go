@@ -50,6 +50,8 @@ type Job struct {
 	// Model is the run's own model. Models holds those of the evals and the subagents, by name.
 	Model  modelclient.Model
 	Models map[string]modelclient.Model
+	// Workers holds what the workers of the spec's ladder need, by their names.
+	Workers map[string]Worker
 	task.AgentResources
 	checkout.Config
 	// Forge is nil for a run that does not deliver to one.
@@ -84,6 +86,12 @@ type Job struct {
 	UnderParent bool
 	// Watch, if set, is called with each event once the event is stored.
 	Watch journal.Observer
+}
+
+// Worker is what one [run.Worker] needs of this machine.
+type Worker struct {
+	Model    modelclient.Model
+	External task.External
 }
 
 // RefusedError says why a run cannot start or be resumed at the moment. The ledger is left as it was.

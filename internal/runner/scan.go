@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pawl/internal/autonomy"
 	"pawl/internal/deliver"
+	"pawl/internal/epic"
 	"pawl/internal/history"
 	"pawl/internal/pattern"
 	"pawl/internal/pulls"
@@ -81,7 +83,7 @@ func (s scanner) findWork(ctx context.Context) (run.Scanned, error) {
 	var scanned run.Scanned
 	if err == nil {
 		scanned, err = s.acceptFindings(ctx, found)
-		scanned.Children = withRunIDs(found.Children)
+		scanned.Children = withRunIDs(slices.Concat(found.Children, epic.Work(rec.Spec().Features)))
 		if ended := run.EndOf(err); found.Children != nil && ended.Outcome == run.Skipped && ended.Handoff == nil &&
 			writesOwnReport(s.p.pattern) {
 			// The run's own change has been dealt with, but its children have work, which its report must show.

@@ -27,6 +27,9 @@ type ForwardedPort struct {
 // CanForwardPorts reports whether commands without a network can be allowed to reach forwarded ports and nothing else.
 func (s *Sandbox) CanForwardPorts() bool { return s.ownLoopback || s.filtersPorts }
 
+// HasOwnLoopback reports whether each sandbox without a network has ports of its own.
+func (s *Sandbox) HasOwnLoopback() bool { return s.ownLoopback }
+
 // URL starts the sandbox, and returns the URL at which its commands reach the forwarded port with a name.
 func (s *Session) URL(ctx context.Context, name string) (string, error) {
 	if err := s.start(ctx); err != nil {

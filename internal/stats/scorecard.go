@@ -47,7 +47,11 @@ type Scorecard struct {
 
 	ByLength []Length      `json:"by_length"`
 	ByProof  []ProofRecord `json:"by_proof"`
-	Flags    []Flag        `json:"flags"`
+	// ByTier has a record for each of task, feature and epic.
+	ByTier []TierRecord `json:"by_tier"`
+	// ByRung is left to the caller of [Score], who gets it from [ScoreRungs].
+	ByRung []RungRecord `json:"by_rung"`
+	Flags  []Flag       `json:"flags"`
 }
 
 // Length is how often checked runs within a range of steps succeeded without the user's help.
@@ -118,8 +122,9 @@ func Score(runs []run.Tally, proposals map[run.ProposalStatus]int) Scorecard {
 
 	checked := tallies(runs).where(isChecked)
 	s.FreeExits = tallies(runs).rate(func(t run.Tally) bool { return t.Outcome == run.Skipped && t.Steps == 0 })
-	s.FirstTry = checked.rate(func(t run.Tally) bool { return succeededUnaided(t) && !t.Retried })
-	s.Repair = checked.where(func(t run.Tally) bool { return t.Repaired }).rate(succeededUnaided)
+	s.FirstTry = checked.rate(func(t run.Tally) bool { return firstAttemptSucceeded(t) && !t.Retried })
+	s.Repair = checked.where(func(t run.Tally) bool { return t.Repaired }).rate(firstAttemptSucceeded)
+	s.ByTier, s.ByRung = scoreTiers(runs), []RungRecord{}
 	s.Interventions = checked.rate(func(t run.Tally) bool { return t.UserIntervened })
 	for _, steps := range stepRanges {
 		inRange := checked.where(func(t run.Tally) bool { return steps.from <= t.Steps && t.Steps <= steps.to })
@@ -145,12 +150,19 @@ func Score(runs []run.Tally, proposals map[run.ProposalStatus]int) Scorecard {
 
 // isChecked reports whether the runs are checked, as [Scorecard] defines it. Other runs say nothing about the agent.
 func isChecked(t run.Tally) bool {
-	decided := t.Outcome == run.Done || t.Outcome == run.Failed || t.Outcome == run.Halted ||
-		t.Outcome == run.Violation || t.AwaitsReview()
-	return decided && t.Checked && (t.Steps > 0 || t.Unmetered)
+	return isDecided(t.Ending) && t.Checked && (t.Steps > 0 || t.Unmetered)
+}
+
+// isDecided reports whether an ending is the result of an agent's work.
+func isDecided(e run.Ending) bool {
+	return e.Outcome == run.Done || e.Outcome == run.Failed || e.Outcome == run.Halted || e.Outcome == run.Violation ||
+		e.AwaitsReview()
 }
 
 func succeededUnaided(t run.Tally) bool { return t.Outcome == run.Done && !t.UserIntervened }
+
+// firstAttemptSucceeded keeps the success of a more expensive model from counting for the first one.
+func firstAttemptSucceeded(t run.Tally) bool { return succeededUnaided(t) && !t.FirstAttemptFailed }
 
 func average(total run.Money, n int) *run.Money {
 	if n == 0 {

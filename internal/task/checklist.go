@@ -68,22 +68,12 @@ func changedOnlyTests(ctx context.Context, t *task, verified run.Verified) (bool
 	return !slices.ContainsFunc(changed, func(file string) bool { return !isTest(file) }), err
 }
 
-// gatesLeftRed returns the run's gates that the finished items of a checklist have left red.
-func gatesLeftRed(checklist []run.PlanItem, state journal.State) (red []run.Gate) {
-	for _, item := range checklist {
-		if closed := lastAttempt(state, run.MainTask, item.ID).Closed; closed.Outcome == run.Done {
-			red = closed.RedGates
-		}
-	}
-	return red
-}
-
 // stillRed returns the gates that are red after a task that is done, and that has made the given gates pass.
 func stillRed(t *task, passing []run.Gate) (red []run.Gate) {
 	if !t.isChecklistItem() {
 		return nil
 	}
-	earlier := gatesLeftRed(t.env.Spec.Plan, t.env.Journal.State())
+	earlier := t.env.Journal.State().Plan.RedGates
 	last, _ := journal.Result[run.Verified](t.state(), t.state().Iteration)
 	for _, gate := range t.env.Spec.Gates {
 		failsNow := slices.ContainsFunc(last.FailedGates(), func(r run.GateResult) bool { return isResultOf(gate, r) })

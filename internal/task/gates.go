@@ -42,7 +42,7 @@ func gatesOf(t *task) (gates gateSet) {
 		}
 	default:
 		// No single task of a plan is expected to fix a gate that was red on the base, or that an earlier item left red.
-		leftRed := gatesLeftRed(spec.Plan, state)
+		leftRed := state.Plan.RedGates
 		for i, gate := range spec.Gates {
 			before := onBase.Gates[i]
 			if !before.Passed && slices.Contains(state.Plan.PassingGates, gate) {

@@ -93,6 +93,12 @@ func (t *task) iterate(ctx context.Context, assignment run.Assignment) (run.Veri
 			return t.work(ctx, assignment)
 		})
 	}
+	if workErr == nil {
+		if err := t.rebase(ctx, key); err != nil {
+			return run.Verified{}, err
+		}
+	}
+
 	// Work that was stopped from outside is inspected after it has been resumed, as it is after a crash, because the
 	// agent may be about to undo something. Any other work is inspected now, and a violation overrides its ending.
 	if t.writes() && (ctx.Err() != nil || stoppedFromOutside(workErr)) {
@@ -125,6 +131,8 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 	gates := gatesOf(t)
 	hasOwnChecks := t.hasPlanTool || t.ownGates != nil || t.profile.Evals != nil
 	switch {
+	case t.state().Rebased.Conflicts != nil:
+		// The conflicts must be resolved, even if the task has no gate.
 	case t.writes() && unchanged && t.isChecklistItem() && !hasOwnChecks:
 		// An item such as "Run the tests" rightly changes nothing.
 		return verified, t.env.Journal.Note(ctx, "the task "+run.TaskLabel(t.name)+" changed nothing")
@@ -142,7 +150,9 @@ func (t *task) check(ctx context.Context, key run.Key, unchanged bool) (verified
 	}
 	verified, err = journal.Stage(ctx, t.env.Journal, run.StageVerify, key, t.verify)
 	switch {
-	case err != nil, !verify.Passed(verified.Gates):
+	case err != nil, verified.FailedGates() != nil:
+	case verified.Gates == nil && t.kind == mainTask:
+		err = run.FailGate.Errorf("no gate has checked the change")
 	case unchanged && t.kind == mainTask && t.env.Spec.AllowRed:
 		err = run.FailNoChange.Errorf("the agent changed nothing")
 	case unchanged && t.kind == mainTask:

@@ -108,12 +108,22 @@ func testsOfPull(ctx context.Context, t *task, verifier verify.Verifier) ([]run.
 // unresolvedConflicts returns a failed gate if a file still has the markers of a conflict. The real gates would not
 // notice them in a document.
 func unresolvedConflicts(ctx context.Context, t *task) ([]run.GateResult, error) {
-	merge := t.env.scanned().Merge
-	if merge == nil || t.kind != mainTask {
+	state := t.state()
+	conflicts := state.Rebased.Conflicts
+	if conflicts != nil && state.RebasedIn == state.Iteration {
+		// No agent has seen them yet, and a conflict over a removed or a binary file has no markers.
+		output := "Other tasks have finished meanwhile, and their changes are now in the files. " +
+			"They conflict with yours in these files, so combine the two: " + text.List(conflicts)
+		return []run.GateResult{{Name: "conflicts", Output: output}}, nil
+	}
+	if merge := t.env.scanned().Merge; merge != nil && t.kind == mainTask {
+		conflicts = merge.Conflicts
+	}
+	if conflicts == nil {
 		return nil, nil
 	}
 	files, err := t.env.Checkouts.Files(ctx, t.head())
-	unresolved := slices.DeleteFunc(slices.Clone(merge.Conflicts), func(file string) bool {
+	unresolved := slices.DeleteFunc(slices.Clone(conflicts), func(file string) bool {
 		content, _ := files.Read(file) // A file that was removed has no markers.
 		return !conflictMarker.MatchString(content)
 	})

@@ -48,10 +48,11 @@ func (s *agentSession) submitPlan(ctx context.Context, plan run.Planned) (string
 // planner runs the plan of a parent task.
 type planner struct{ parent *task }
 
-// started reports whether the first task of the plan has started.
+// started reports whether any task of the plan has started.
 func (p planner) started() bool {
-	items := p.parent.state().Plan.Tasks
-	return items != nil && p.parent.env.Journal.State().Task(attemptName(p.parent.name, items[0].ID, 1)).IsOpened()
+	return slices.ContainsFunc(p.parent.state().Plan.Tasks, func(item run.PlanItem) bool {
+		return p.parent.env.Journal.State().Task(attemptName(p.parent.name, item.ID, 1)).IsOpened()
+	})
 }
 
 // run records a plan, has the user approve it if that is required, and runs each task whose predecessors are done.
@@ -61,28 +62,29 @@ func (p planner) run(ctx context.Context, plan run.Planned) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	results, err := p.runItems(ctx, items)
+	if err != nil {
+		return "", err
+	}
+
 	var (
 		summary []string
 		blocked blockedError
-		done    = map[string]bool{}
 	)
 	reportLimit := p.parent.env.Models.Default.ResultLimit() / 2 / len(items)
 	for _, item := range items {
-		if i := slices.IndexFunc(item.After, func(id string) bool { return !done[id] }); i >= 0 {
+		if i := slices.IndexFunc(item.After, func(id string) bool { return !results[id].isDone() }); i >= 0 {
 			summary = append(summary, fmt.Sprintf("%s: not started, because %s is not done. Its task was: %s",
 				item.ID, item.After[i], text.FirstLine(item.Task, 300)))
 			continue
 		}
-		last, err := p.runItem(ctx, item)
-		if nested, ok := errors.AsType[blockedError](err); ok {
+		last := results[item.ID].last
+		if nested, ok := errors.AsType[blockedError](results[item.ID].err); ok {
 			blocked.tasks, blocked.heads = append(blocked.tasks, nested.tasks...), append(blocked.heads, nested.heads...)
 			continue
-		} else if err != nil {
-			return "", err
 		}
 		switch state := last.state(); {
 		case state.Closed.Outcome == run.Done:
-			done[item.ID] = true
 			summary = append(summary, item.ID+": done. "+text.TruncateMiddle(state.Closed.Report, reportLimit))
 		case state.IsOmitted():
 			summary = append(summary, fmt.Sprintf("%s: the user left it out after it ended as %s", item.ID, state.Closed.Ending))
@@ -91,7 +93,7 @@ func (p planner) run(ctx context.Context, plan run.Planned) (string, error) {
 				run.TaskLabel(last.name), text.FirstLine(item.Task, deliver.SubjectWidth),
 				state.Closed.Ending, state.Closed.Detail, text.TruncateMiddle(gateOutput(state.Verified), 1500))
 			blocked.tasks = append(blocked.tasks, strings.TrimSpace(paragraph))
-			blocked.heads = append(blocked.heads, state.Heads[0])
+			blocked.heads = append(blocked.heads, state.LastWork())
 		}
 	}
 	if blocked.tasks != nil {

@@ -30,13 +30,20 @@ func taskPrompt(t *task) string {
 		prompt += "\n\nThe goal of the whole plan (other tasks do the rest):\n" +
 			text.CodeBlock(text.TruncateMiddle(goal, goalLimit)) + t.state().Opened.Note
 	}
+	if t.kind != subagentTask {
+		prompt += t.env.Journal.State().Attempt.Opened.Note
+	}
+	if spec := t.env.Spec; t.hasPlanTool && t.kind == mainTask && spec.Parallel > 1 {
+		prompt += fmt.Sprintf("\n\nUp to %d tasks of your plan run at once. Use `after` for a task that needs another, "+
+			"or that changes the same lines.", spec.Parallel)
+	}
 	if lines := describeChecks(gatesOf(t), t.profile.Evals); lines != nil {
 		prompt += "\n\nThe gates:\n" + strings.Join(lines, "\n")
 	}
 	if t.hasLaterItems() {
 		prompt += "\nIf this task calls for it, as writing a failing test does, a later task may make the gates pass again."
 	}
-	if red := gatesLeftRed(t.env.Spec.Plan, t.env.Journal.State()); red != nil && t.state().Intervention.Action == "" {
+	if red := t.env.Journal.State().Plan.RedGates; red != nil && t.state().Intervention.Action == "" {
 		lines := []string{"An earlier task has left these gates failing, and they must pass when the plan ends:"}
 		for _, gate := range red {
 			lines = append(lines, "- `"+cmp.Or(gate.Command(), gate.Name)+"`")
@@ -44,6 +51,12 @@ func taskPrompt(t *task) string {
 		prompt += "\n\n" + strings.Join(lines, "\n")
 	}
 	return strings.TrimSpace(prompt + "\n\n" + t.planSummary)
+}
+
+// describeFailure tells an agent how an earlier attempt at its task has ended.
+func describeFailure(ended run.Ended, verified run.Verified, report string) string {
+	return fmt.Sprintf("\n\nAn earlier attempt at this task ended as %s: %s\n%s\nIts last message:\n%s",
+		ended.Ending, ended.Detail, gateOutput(verified), text.CodeBlock(text.TruncateMiddle(report, 2000)))
 }
 
 // describeOmitted names the parts of a pattern's change that were not made, so that the agent does not rely on them.

@@ -53,7 +53,7 @@ type agentSession struct {
 
 func (s *agentSession) start(ctx context.Context) error {
 	t, env := s.task, s.task.env
-	if err := env.BeforeAgent(ctx); err != nil {
+	if err := env.BeforeAgent(ctx, env.Spec.Agent); err != nil {
 		return err
 	}
 	spec, model := t.effectiveSpec(), env.Models.Model(t.profile.Model)

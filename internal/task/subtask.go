@@ -46,6 +46,8 @@ func (t *task) finish(ctx context.Context) (err error) {
 	}
 	switch {
 	case !t.writes():
+	case cause != nil && t.kind == planTask:
+		closed.Head = t.lastPlanCommit()
 	case cause != nil:
 		closed.Head = t.base()
 	case t.kind == subagentTask:
@@ -123,7 +125,7 @@ func (s *agentSession) delegate(
 	snapshot, err := s.Checkpoint(ctx, "before a subagent")
 	s.saving.Unlock()
 	if err == nil && !child.state().IsOpened() {
-		left := max(0, parent.env.Spec.RunCap()-parent.env.Journal.Summary().Cost)
+		left := max(0, parent.env.Spec.RunCap()-parent.env.Journal.Spent())
 		budget := subagentBudget(subagent, left, parent.state().LastCalls)
 		err = child.open(ctx, run.TaskOpened{Text: prompt, Agent: subagent.Name, Base: snapshot.Checkpoint, Budget: &budget})
 	}

@@ -31,7 +31,7 @@ type Env struct {
 	AgentResources
 
 	// BeforeAgent is called before each agent starts. An error prevents the start.
-	BeforeAgent func(context.Context) error
+	BeforeAgent func(context.Context, run.Agent) error
 	// Supply, if set, gathers data for the main task's agent, and returns text to add to its task.
 	Supply func(context.Context) (string, error)
 	// SaveCase keeps a result for calibration, with the user's word that the answer to an eval's question is yes.
@@ -65,6 +65,9 @@ func Run(ctx context.Context, env *Env, prompt string, changes []pattern.Scripte
 		if changes != nil {
 			return applyChanges(ctx, t, changes)
 		}
+		if env.Spec.Features != nil {
+			return checkEpic(ctx, t)
+		}
 		if env.Spec.Plan != nil {
 			if t.planSummary, err = (planner{t}).run(ctx, run.Planned{Tasks: env.Spec.Plan}); err != nil {
 				return err
@@ -93,6 +96,12 @@ func ResultOf(rec *journal.Recorder) Result {
 		LastPlanCommit: planCommit,
 		Report:         state.Main().Report(),
 	}
+}
+
+// Account describes how the main task has failed, for an agent that tries again.
+func Account(rec *journal.Recorder) string {
+	state := rec.State()
+	return describeFailure(state.Attempt.Closed.Ended, state.Main().Verified, rec.Summary().Report)
 }
 
 // kind says where a task comes from.
@@ -126,6 +135,9 @@ type task struct {
 	planSummary string
 	// supplied describes the data that the pattern has supplied to the agent.
 	supplied string
+	// rejoin is set for a parallel task. It waits for the plan's head, and moves the task to the plan's workspaces.
+	rejoin func() error
+
 	// session is nil until the agent has work to do.
 	session *agentSession
 }
@@ -143,7 +155,7 @@ func newMain(env *Env, prompt string) *task {
 	switch {
 	case spec.Kind == run.KindInterview:
 		t.role = agent.RoleInterviewer
-	case spec.Plan != nil:
+	case spec.Plan != nil, spec.Features != nil:
 		t.role = agent.RoleChecklistFinisher
 	case spec.Strategy == run.Plan:
 		t.role, t.hasPlanTool = agent.RoleSupervisor, true
@@ -164,10 +176,10 @@ func (t *task) lastPlanCommit() run.Commit {
 
 // base returns the commit from which the task's own change starts.
 func (t *task) base() run.Commit {
-	switch t.kind {
-	case mainTask:
+	switch {
+	case t.kind == mainTask:
 		return t.env.Spec.Base.Commit
-	case subagentTask:
+	case t.kind == subagentTask, t.state().WorksApart():
 		return t.state().Opened.Base
 	default:
 		return t.lastPlanCommit()
@@ -180,8 +192,12 @@ func (t *task) head() run.Commit { return cmp.Or(t.state().Head(), t.lastPlanCom
 // caps returns the caps for the calls of the task's agent.
 func (t *task) caps() []run.Cap {
 	caps := t.env.Models.AgentCaps(t.env.Spec)
+	if attempt := t.env.Journal.State().Attempt; attempt.Opened.SpendLimit != nil && !attempt.IsKept {
+		caps = append(caps, run.Cap{Scope: run.ScopeRung, Period: run.PerRun, Amount: *attempt.Opened.SpendLimit})
+	}
 	if own := t.state().Opened.Budget; own != nil {
-		caps = append(caps, run.Cap{Scope: run.ScopeTask, Period: run.PerRun, Amount: *own, Task: t.name})
+		name := t.env.Journal.StoredName(t.name)
+		caps = append(caps, run.Cap{Scope: run.ScopeTask, Period: run.PerRun, Amount: *own, Task: name})
 	}
 	return caps
 }

@@ -125,9 +125,14 @@ func Spec(submit func(ctx context.Context, position string, draft run.Draft) (st
 			"paths are globs for all that may change; leave them out to allow any. " +
 			"gates are shell commands that fail now and exit 0 once the goal is met. " +
 			"One may name a test that the agent is to write, but its programs must be installed. " +
-			"The repository's own are run anyway. evals are yes/no questions for a judge who sees the diff.",
+			"The repository's own are run anyway. evals are yes/no questions for a judge who sees the diff. " +
+			"Give features only if the work is too large for one review: each becomes a branch of its own, in order. " +
+			"A feature's after has the titles of the earlier features that it needs.",
 		properties: `"name":{"type":"string"},"goal":{"type":"string"},"constraints":` + stringList +
-			`,"non_goals":` + stringList + `,"paths":` + stringList + `,"gates":` + stringList + `,"evals":` + stringList,
+			`,"non_goals":` + stringList + `,"paths":` + stringList + `,"gates":` + stringList + `,"evals":` + stringList +
+			`,"features":{"type":"array","items":{"type":"object","properties":{"title":{"type":"string"},` +
+			`"goal":{"type":"string"},"gates":` + stringList + `,"evals":` + stringList + `,"after":` + stringList +
+			`},"required":["title","goal","gates"]}}`,
 		required: []string{"name", "goal", "gates"},
 	}, func(ctx context.Context, call invocation, draft run.Draft) (string, error) {
 		return submit(ctx, call.position, draft)

@@ -180,3 +180,13 @@ func (v Verifier) ChangedTests(ctx context.Context, commit run.Commit) ([]string
 	tests, err := v.baseTests(ctx, commit)
 	return tests.Paths(), err
 }
+
+// WithTestsOf returns a commit that has the source of one commit and the tests of another.
+func (v Verifier) WithTestsOf(ctx context.Context, source, tests run.Commit) (run.Commit, error) {
+	v.Base, v.KeepNewTests = tests, false
+	replacements, err := v.baseTests(ctx, source)
+	if err != nil || len(replacements) == 0 {
+		return source, err
+	}
+	return v.Store.CommitFiles(ctx, source, replacements, "The change with other tests")
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"pawl/internal/diffview"
 	"pawl/internal/run"
@@ -25,6 +26,8 @@ type change struct {
 	diffview.Diff
 	// OfDelivered is true if the diff is of the delivered commit, and not of the run's latest work.
 	OfDelivered bool
+	// Attempt, if set, is the attempt whose change is shown.
+	Attempt int
 	// Only is the path of the only file that is shown, if there is one.
 	Only string
 }
@@ -49,10 +52,33 @@ func (c change) PatchURL() string {
 }
 
 func (c change) params() url.Values {
-	if c.OfDelivered {
+	switch {
+	case c.Attempt > 0:
+		return url.Values{"attempt": {strconv.Itoa(c.Attempt)}}
+	case c.OfDelivered:
 		return url.Values{"of": {"delivered"}}
+	default:
+		return url.Values{}
 	}
-	return url.Values{}
+}
+
+// wantedAttempt returns the attempt whose change a request asks for, or 0 if the run has no such attempt.
+func wantedAttempt(r *http.Request, record runlog.Record) int {
+	number, _ := strconv.Atoi(r.URL.Query().Get("attempt"))
+	if number < 1 || number > len(record.Attempts) {
+		return 0
+	}
+	return number
+}
+
+// wantedChange returns a record whose latest work is the change that a request asks for.
+func wantedChange(r *http.Request, record runlog.Record) runlog.Record {
+	if attempt, err := record.AsAttempt(wantedAttempt(r, record)); err == nil {
+		record.Run = attempt
+	} else if wantsDelivered(r, record) {
+		record = asDelivered(record)
+	}
+	return record
 }
 
 // Shows reports whether the page has a section for a file.
@@ -75,9 +101,7 @@ func (read reader) diffPage(r *http.Request) (change, error) {
 		return change{}, err
 	}
 	page := change{Run: record.Run, OfDelivered: wantsDelivered(r, record), Only: r.URL.Query().Get("file")}
-	if page.OfDelivered {
-		record = asDelivered(record)
-	}
+	page.Attempt, record = wantedAttempt(r, record), wantedChange(r, record)
 	options := diffPageLimits
 	if page.Only != "" {
 		options = oneFileLimits
@@ -108,8 +132,5 @@ func (read reader) writePatch(r *http.Request, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if wantsDelivered(r, record) {
-		record = asDelivered(record)
-	}
-	return read.dashboard.WriteDiff(r.Context(), w, record)
+	return read.dashboard.WriteDiff(r.Context(), w, wantedChange(r, record))
 }

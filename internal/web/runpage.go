@@ -85,7 +85,7 @@ func newRunPage(record runlog.Record, around query.Surroundings, hidden int) run
 func checksOf(record runlog.Record) (checks []gateCheck, baseIsCached bool) {
 	var prepared run.Prepared
 	var onChange []run.GateResult
-	for _, event := range record.Events {
+	for _, event := range run.OfKeptAttempt(record.Events) {
 		switch data := event.Data.(type) {
 		case run.Prepared:
 			if !event.IsSubtask() {
@@ -217,8 +217,8 @@ var allStages = []run.Stage{
 // progressOf returns the progress bar of a run's main task. An optional stage appears only once it has started.
 func progressOf(record runlog.Record) []stageProgress {
 	var started []run.Stage
-	for _, event := range record.Events {
-		if data, ok := event.Data.(run.StageStarted); ok && !event.IsSubtask() {
+	for _, event := range run.OfKeptAttempt(record.Events) {
+		if data, ok := event.Data.(run.StageStarted); ok && !event.AsMain().IsSubtask() {
 			started = append(started, data.Stage)
 		}
 	}

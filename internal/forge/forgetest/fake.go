@@ -317,6 +317,18 @@ func (s *fake) edit(i *item, title, body gjson.Result, state string) {
 	}
 }
 
+// retarget sets a pull request's target, if the request has one. It reports false if that is refused.
+func (s *fake) retarget(i *item, target gjson.Result) bool {
+	if !target.Exists() {
+		return true
+	}
+	if i.closed || s.git("git for-each-ref refs/heads/"+target.Str) == "" {
+		return false
+	}
+	i.target = target.Str
+	return true
+}
+
 func (s *fake) withItem(number int, act func(*item)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

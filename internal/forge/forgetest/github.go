@@ -172,6 +172,9 @@ func (s *fake) githubPulls(route func(string, func(call) any)) {
 		return o
 	})
 	route("PATCH /pulls/{pull_number}", func(c call) any {
+		if !s.retarget(c.item, c.body.Get("base")) {
+			return http.StatusUnprocessableEntity
+		}
 		s.edit(c.item, c.body.Get("title"), c.body.Get("body"), c.body.Get("state").Str)
 		return pull(c.item)
 	})

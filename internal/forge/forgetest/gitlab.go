@@ -168,6 +168,9 @@ func (s *fake) gitlabItems(route func(string, func(call) any), kind string, pull
 	})
 	route("GET "+one, func(c call) any { return s.gitlabItem(c.item) })
 	route("PUT "+one, func(c call) any {
+		if !s.retarget(c.item, c.body.Get("target_branch")) {
+			return http.StatusUnprocessableEntity
+		}
 		s.edit(c.item, c.body.Get("title"), c.body.Get("description"), c.body.Get("state_event").Str)
 		if labels := c.body.Get("add_labels").Str; labels != "" {
 			c.item.labels = with(c.item.labels, strings.Split(labels, ",")...)

@@ -95,6 +95,12 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
+// Retarget implements [forge.Forge].
+func (f *Forge) Retarget(ctx context.Context, number int, target string) error {
+	_, _, err := f.api(ctx).EditPullRequest(f.owner, f.repo, int64(number), gitea.EditPullRequestOption{Base: target})
+	return err
+}
+
 var mergeStyles = []gitea.MergeStyle{
 	gitea.MergeStyleMerge,
 	gitea.MergeStyleSquash,

@@ -77,6 +77,13 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
+// Retarget implements [forge.Forge].
+func (f *Forge) Retarget(ctx context.Context, number int, target string) error {
+	request := &github.PullRequest{Base: &github.PullRequestBranch{Ref: &target}}
+	_, _, err := f.api.PullRequests.Edit(ctx, f.owner, f.repo, number, request)
+	return err
+}
+
 // RequestReview implements [forge.Forge].
 func (f *Forge) RequestReview(ctx context.Context, number int, reviewer string) error {
 	request := github.ReviewersRequest{Reviewers: []string{reviewer}}

@@ -116,6 +116,13 @@ func (f *Forge) EditPull(ctx context.Context, p forge.Pull) error {
 	return err
 }
 
+// Retarget implements [forge.Forge].
+func (f *Forge) Retarget(ctx context.Context, number int, target string) error {
+	options := &gitlab.UpdateMergeRequestOptions{TargetBranch: &target}
+	_, _, err := f.api.MergeRequests.UpdateMergeRequest(f.project, int64(number), options, gitlab.WithContext(ctx))
+	return err
+}
+
 // Checks implements [forge.Forge]. The only check is the pipeline.
 func (f *Forge) Checks(ctx context.Context, p forge.Pull) (forge.Checks, error) {
 	if p.Number == 0 {

@@ -31,24 +31,18 @@ func lastAttempt(state journal.State, parent, id string) journal.TaskState {
 
 // runItem works on one item of a plan. Another attempt follows if the item is too large and must be split,
 // or if the user has asked for one. runItem returns the last attempt.
-func (p planner) runItem(ctx context.Context, item run.PlanItem) (*task, error) {
+func (p planner) runItem(ctx context.Context, item run.PlanItem, head *planHead) (*task, error) {
 	var last *task
 	for n := 1; ; n++ {
-		name := attemptName(p.parent.name, item.ID, n)
-		t := p.newTask(name, item)
+		t := p.newTask(attemptName(p.parent.name, item.ID, n), item)
+		var opened *run.TaskOpened
 		if !t.state().IsOpened() {
-			opened, err := p.nextAttempt(ctx, item, last)
-			if err != nil || opened == nil {
+			var err error
+			if opened, err = p.nextAttempt(ctx, item, last); err != nil || opened == nil {
 				return last, err
 			}
-			if err := t.open(ctx, *opened); err != nil {
-				return nil, err
-			}
 		}
-		if t.state().Opened.HasPlan {
-			t.role, t.hasPlanTool = agent.RoleSupervisor, true
-		}
-		if err := t.finish(ctx); err != nil || t.state().Closed.Outcome == run.Done {
+		if err := head.run(ctx, t, opened); err != nil || t.state().Closed.Outcome == run.Done {
 			return t, err
 		}
 		last = t
@@ -82,9 +76,8 @@ func (p planner) nextAttempt(ctx context.Context, item run.PlanItem, last *task)
 		return opened, nil
 	}
 	state, store := last.state(), p.parent.env.Checkouts.Store()
-	closed, head, action := state.Closed, state.Heads[0], state.Intervention.Action
-	opened.Note += fmt.Sprintf("\n\nAn earlier attempt at this task ended as %s: %s\n%s\nIts last message:\n%s",
-		closed.Ending, closed.Detail, gateOutput(state.Verified), text.CodeBlock(text.TruncateMiddle(closed.Report, 2000)))
+	closed, head, action := state.Closed, state.LastWork(), state.Intervention.Action
+	opened.Note += describeFailure(run.Ended{Ending: closed.Ending, Detail: closed.Detail}, state.Verified, closed.Report)
 
 	if opened.HasPlan = shouldSplit(p.parent.env.Spec, last.name, state); opened.HasPlan {
 		log, err := store.Log(ctx, state.Opened.Base, head)
