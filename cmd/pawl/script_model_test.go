@@ -1,11 +1,11 @@
 package main
 
 import (
-	"regexp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,9 +21,9 @@ var unscripted = modeltest.Reply{Status: http.StatusTeapot, Body: "the script ga
 
 // scriptedModel holds the replies that a script has queued, and checks that the program asked for exactly those.
 type scriptedModel struct {
-	queued      []modeltest.Reply
+	queued []modeltest.Reply
 	// lanes divide the queued replies between conversations that run at the same time.
-	lanes []lane
+	lanes       []lane
 	repeatsLast bool
 	cycling     bool
 	playing     playedReplies

@@ -1,9 +1,9 @@
 package measure
 
 import (
-	"errors"
 	"cmp"
 	"context"
+	"errors"
 
 	"pawl/internal/home"
 	"pawl/internal/job"

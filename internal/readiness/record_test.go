@@ -98,3 +98,27 @@ func TestRecordTermsAreStable(t *testing.T) {
 		t.Errorf("the terms are %s, want %s", got, want)
 	}
 }
+
+func TestAMergeCountsOnlyForTheModelThatMadeIt(t *testing.T) {
+	l := testenv.Ledger(t, time.Now)
+	expensive := run.Worker{Model: "a/expensive", Agent: run.Agent{Name: run.BuiltInAgent}}
+	spec := run.Spec{Repo: "r", Loop: "l", Model: "a/cheap", Escalate: []run.Worker{expensive}}
+	updateRecord(t, l, spec)
+	for number := 1; number <= mergesForL3; number++ {
+		kept := spec.Keeping(expensive)
+		if missing := updateRecord(t, l, kept).MissingFor(kept.OtherWorker()); missing == "" {
+			t.Fatalf("the expensive model may merge its change number %d", number)
+		}
+		testenv.Must(t, l.ProposalStore().Save(t.Context(), run.Proposal{
+			Repo: "r", Loop: "l", Branch: strconv.Itoa(number), Number: number, Worker: kept.OtherWorker(),
+			Status: run.ProposalMerged, Created: time.Now(), Decided: time.Now(),
+		}))
+	}
+	if r := updateRecord(t, l, spec); r.Merged != 0 || r.MissingFor("a/expensive") != "" {
+		t.Errorf("the record is %+v", r)
+	}
+	savePullRequest(t, l, mergesForL3+1, run.ProposalClosed, time.Now())
+	if r := updateRecord(t, l, spec); r.MissingFor("a/expensive") == "" {
+		t.Errorf("after a closed pull request, the record is %+v", r)
+	}
+}

@@ -137,7 +137,7 @@ type Case struct {
 	JudgeInput
 	// Question is set if the case has its own question, as the evals that supervisors write do.
 	Question string `json:"question,omitempty"`
-	Pass bool `json:"pass"`
+	Pass     bool   `json:"pass"`
 	// ModelLabelled means that a model gave the answer, rather than the user.
 	ModelLabelled bool `json:"model_labelled,omitempty"`
 }

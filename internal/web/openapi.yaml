@@ -379,6 +379,9 @@ components:
         children: {type: array, items: {type: object}}
         only_children: {type: boolean}
         tends: {type: boolean}
+        tier: {type: string}
+        features: {type: array, items: {type: object}}
+        attempts: {type: array, items: {type: object}}
         tasks: {type: array, items: {type: object}}
         proof: {type: object}
         evals: {type: array, items: {type: object}}

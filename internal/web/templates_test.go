@@ -202,6 +202,7 @@ func loopSamples() []sample {
 	details := query.LoopDetails{
 		ServedLoop: loops[0],
 		Scorecard: stats.Scorecard{
+			ByRung:     []stats.RungRecord{{Rung: 2, Model: "a/dear"}},
 			Runs:       2,
 			FirstTry:   stats.NewRate(1, 2),
 			CostPerRun: new(25 * run.Cent),
@@ -339,6 +340,19 @@ func runSamples() []sample {
 	parent := testRecord(run.Success)
 	parent.Children = []run.ChildRun{{ID: "r2", Ending: run.Success, URL: "https://forge.test/1"}, {ID: "r3"}}
 
+	epic := testRecord(run.Success)
+	epic.Tier = run.TierEpic
+
+	ladder := testRecord(run.HaltBudget)
+	ladder.Attempts = []run.Attempt{
+		{Number: 1, Model: "a/cheap", Ending: run.Success, Checkpoint: "c1", Kept: true, Why: "it is proven"},
+		{Number: 2, Model: "a/dear", Agent: "claude", Ending: run.Ending{Outcome: run.Running}},
+	}
+	ladder.Events = append(ladder.Events,
+		testEvent("attempt-1", run.AttemptOpened{Model: "a/cheap"}),
+		testEvent("attempt-1/a", run.Rebased{Conflicts: []string{"list.txt"}}),
+		testEvent("attempt-1", run.AttemptClosed{Ended: run.Ended{Ending: run.Success}}))
+
 	pruned := run.Run{Loop: "deps", Repo: "host/shop", Pruned: true, Agent: "claude", Gates: []run.GateResult{{}}}
 
 	stopping := testRecord(run.Ending{Outcome: run.Running},
@@ -375,6 +389,9 @@ func runSamples() []sample {
 			">issues: A goal</span>", "Overrule the judge", `href="/runs/r0"`),
 		newSample("run", newRunPage(parent, query.Surroundings{CurrentChildren: parent.Children}, 0),
 			`href="/runs/r2"`, "not started"),
+		newSample("run", newRunPage(epic, query.Surroundings{CurrentChildren: parent.Children}, 0), ">Features<"),
+		newSample("run", newRunPage(ladder, query.Surroundings{}, 0),
+			"because it is proven", "claude:a/dear", "diff?attempt=1", "starts, with a/cheap", "<code>list.txt</code>"),
 		newSample("run", newRunPage(interview, query.Surroundings{}, 0), "<h2> Report", "># Spec</pre>"),
 		newSample("run", newRunPage(runlog.Record{Run: pruned}, query.Surroundings{}, 0),
 			"past its retention", `"/loops/shop/deps"`),
@@ -422,6 +439,7 @@ func diffSamples(t *testing.T) []sample {
 	one.Diff = read(diffview.Options{Lines: 1, LinesPerFile: 1, Only: "b"})
 	return []sample{
 		newSample("diff", change{}, "has not changed any files"),
+		newSample("diff", change{Attempt: 2}, `diff?attempt=2" aria-current="page">Attempt 2`),
 		newSample("diff", cut, `<span class="keyword">if</span> &lt;b&gt;`, `\u202e`, "&lt; became &lt;=", "7 more files",
 			"The last 1 line", `href="/runs/r1/diff?file=b"`, "has not been delivered", "the rest of this line"),
 		newSample("diff", one, "The last 2 lines", "/runs/r1/diff.patch?of=delivered", "Show all files"),
