@@ -43,7 +43,7 @@ func (t *Tries) AddEscalation(s string) error {
 // SetAttempts parses a number of attempts, or the workers that make them with commas in between.
 func (t *Tries) SetAttempts(s string) error {
 	t.Attempts = nil
-	if strings.Trim(s, "+-0123456789_.") == "" {
+	if isNumber(s) {
 		n, err := parseUpTo(s, run.MaxAttempts)
 		t.Attempts = make([]run.Worker, n)
 		return err
@@ -55,6 +55,8 @@ func (t *Tries) SetAttempts(s string) error {
 	}
 	return nil
 }
+
+func isNumber(s string) bool { return strings.Trim(s, "+-0123456789_.") == "" }
 
 func (t *Tries) addAttempt(s string) error {
 	return addWorker(&t.Attempts, s, run.MaxAttempts, "attempts")
@@ -121,10 +123,10 @@ type attemptsValue struct{ tries *Tries }
 func (v attemptsValue) list() value { return workerList(v.tries.addAttempt, run.MaxAttempts) }
 
 func (v attemptsValue) read(d *decoder, node ast.Node) error {
-	if node.Type() == ast.SequenceType {
-		return v.list().read(d, node)
+	if written, err := scalarText(node); err == nil && isNumber(written) {
+		return v.tries.SetAttempts(written)
 	}
-	return scalar{set: v.tries.SetAttempts}.read(d, node)
+	return v.list().read(d, node)
 }
 
 func (v attemptsValue) schema() *jsonschema.Schema {

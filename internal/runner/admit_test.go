@@ -65,10 +65,10 @@ func TestALoginIsLimitedToItsRunsPerDay(t *testing.T) {
 	ctx, l, dir := t.Context(), testenv.Ledger(t, time.Now), lock.Dir(t.TempDir())
 	agent := run.Agent{Name: "a", Unmetered: true, RunsPerDay: 2}
 	for i, want := range []run.Ending{run.Success, run.Success, run.HaltBudget} {
-		use := &login{ledger: l, locks: &heldLocks{locker: dir}, agent: agent}
-		err := use.acquire(ctx)
+		use := &logins{ledger: l, locks: &heldLocks{locker: dir}}
+		err := use.acquire(ctx, agent)
 		if err == nil {
-			err = use.acquire(ctx) // A second agent of the same run does not count again.
+			err = use.acquire(ctx, agent) // A second agent of the same run does not count again.
 		}
 		if use.locks.releaseAll(); run.EndOf(err).Ending != want {
 			t.Errorf("run %d: got %v, want %v", i+1, err, want)

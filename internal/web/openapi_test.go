@@ -105,8 +105,9 @@ func TestTheDescriptionHasExactlyTheFieldsOfEachType(t *testing.T) {
 	for name, goType := range map[string]reflect.Type{
 		"Run": reflect.TypeFor[struct {
 			run.Run
-			Wait    string `json:"wait"`
-			Metered string `json:"metered_usd"`
+			Wait     string `json:"wait"`
+			Features string `json:"features"`
+			Metered  string `json:"metered_usd"`
 		}](),
 		"Event":       reflect.TypeFor[run.Event](),
 		"Need":        reflect.TypeFor[inbox.Need](),
