@@ -249,6 +249,8 @@ func (w *world) forge(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Logf("Gitea has no %s, so the script ends here", args[1])
 			w.t.Skip()
 		}
+	case "read-only":
+		site.MakeReadOnly()
 	case "require-current":
 		site.RequireCurrent()
 	case "update":

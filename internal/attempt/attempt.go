@@ -71,14 +71,15 @@ func (l Ladder) Run(ctx context.Context, prompt string) error {
 		if err := l.work(ctx, current, prompt); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(current, func(a *attempt) bool { return !callsForNextRung(a.state().Closed.Ended) }) {
+		if slices.ContainsFunc(current, endsLadder) {
 			break
 		}
 	}
 	return l.keepBest(ctx, all)
 }
 
-// open records the start of a rung's attempts. above is the number of rungs that may follow.
+// open records the start of a rung's attempts, and does so again for one that the user has given another worker.
+// above is the number of rungs that may follow.
 func (l Ladder) open(ctx context.Context, attempts, below []*attempt, rung, above int) error {
 	opened := run.AttemptOpened{Rung: rung, SpendLimit: attempts[0].state().Opened.SpendLimit}
 	if above > 0 && opened.SpendLimit == nil {
@@ -95,12 +96,11 @@ func (l Ladder) open(ctx context.Context, attempts, below []*attempt, rung, abov
 		opened.Note = "\n\n" + opened.Note + "Nothing of that is in the files: you start from the same files as it did."
 	}
 	for _, a := range attempts {
-		if a.state().IsOpened() {
+		spec, state := a.journal.Spec(), a.state()
+		opened.Model, opened.Agent, opened.Unmetered = spec.Model, spec.Agent.Name, spec.Agent.Unmetered
+		if state.IsClosed() || state.IsOpened() && state.Opened.WorkerName() == opened.WorkerName() {
 			continue
 		}
-		spec := a.journal.Spec()
-		opened.Worker, opened.Model = a.worker, spec.Model
-		opened.Agent, opened.Unmetered = spec.Agent.Name, spec.Agent.Unmetered
 		if err := a.journal.Add(ctx, opened); err != nil {
 			return err
 		}
@@ -220,10 +220,12 @@ func endsAttempt(err error, opened run.AttemptOpened) bool {
 	}
 }
 
-// callsForNextRung reports whether a better model may do better than an attempt. Whether edits to the tests are right
-// is for the user to say.
-func callsForNextRung(ended run.Ended) bool {
-	return ended.Outcome != run.Done && ended.Outcome != run.Violation && ended.Ending != run.WaitTestsChanged
+// endsLadder reports whether no better model is to follow a closed attempt. Whether edits to the tests are right is for
+// the user to say, and a user who rejects a plan does not want to pay for another.
+func endsLadder(a *attempt) bool {
+	ending := a.ending()
+	return ending.Outcome == run.Done || ending.Outcome == run.Violation || ending == run.WaitTestsChanged ||
+		a.journal.State().Main().Review.Action == run.RejectPlan
 }
 
 // keepBest makes the best attempt the run's own, and returns that attempt's error.

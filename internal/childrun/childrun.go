@@ -126,6 +126,7 @@ func (s Sequence) record(ctx context.Context, work run.ChildWork, child run.Run,
 		Branch:     child.Branch,
 		Commit:     child.Commit,
 		URL:        child.URL,
+		Helped:     child.Interventions > 0,
 		Unfinished: unfinished,
 	}
 	if s.RechecksEnded && ended == s.Journal.Summary().Child(child.ID) {

@@ -237,7 +237,7 @@ func (p *Publisher) push(ctx context.Context, c Change, proposal *run.Proposal, 
 func (p *Publisher) create(
 	ctx context.Context, target string, proposal run.Proposal, pull forge.Pull,
 ) (forge.Pull, error) {
-	target, err := p.Tracker.currentTarget(ctx, target)
+	target, err := p.Tracker.currentTarget(ctx, target, pull.Fork != "")
 	if err != nil {
 		return pull, err
 	}

@@ -17,7 +17,7 @@ func (t *Tracker) Retarget(ctx context.Context) (moved []Pull, err error) {
 		return nil, WrapForgeError(err)
 	}
 	for i, pull := range open {
-		target, err := t.currentTarget(ctx, pull.Remote.Target)
+		target, err := t.currentTarget(ctx, pull.Remote.Target, false)
 		if err != nil {
 			return moved, WrapForgeError(err)
 		}
@@ -37,8 +37,9 @@ func (t *Tracker) Retarget(ctx context.Context) (moved []Pull, err error) {
 }
 
 // currentTarget returns the branch that has taken a target's place. That is the target itself, unless it is the branch
-// of one of Pawl's pull requests that has been merged.
-func (t *Tracker) currentTarget(ctx context.Context, target string) (string, error) {
+// of one of Pawl's pull requests that has been merged. If inFork is true, those branches are in a fork, where they
+// cannot be targets even while they are open.
+func (t *Tracker) currentTarget(ctx context.Context, target string, inFork bool) (string, error) {
 	if !strings.HasPrefix(target, git.BranchPrefix) {
 		return target, nil
 	}
@@ -57,7 +58,7 @@ func (t *Tracker) currentTarget(ctx context.Context, target string) (string, err
 				return "", err
 			}
 		}
-		if !lower.Status.IsMerged() || lower.Target == "" {
+		if !lower.Status.IsMerged() && !inFork || lower.Target == "" {
 			break
 		}
 		target = lower.Target

@@ -3,10 +3,10 @@ package epic
 import (
 	"context"
 	"fmt"
-	"pawl/internal/text"
 	"slices"
 
 	"pawl/internal/run"
+	"pawl/internal/text"
 )
 
 // stack returns what the finished features have made together.

@@ -42,7 +42,7 @@ func hasConversation(r runlog.Record) bool {
 
 // isInPlan reports whether the run stopped while carrying out a plan. The user's text is then for the plan's tasks.
 func isInPlan(r runlog.Record) bool {
-	for _, event := range slices.Backward(run.OfKeptAttempt(r.Events)) {
+	for _, event := range slices.Backward(continuedEvents(r)) {
 		switch data := event.Data.(type) {
 		case run.Planned:
 			return true
@@ -51,12 +51,21 @@ func isInPlan(r runlog.Record) bool {
 				return false
 			}
 		case run.StepFinished, run.RoundStarted:
-			if !event.AsMain().IsSubtask() {
+			if !event.IsSubtask() {
 				return false
 			}
 		}
 	}
 	return false
+}
+
+// continuedEvents returns the events without those of the attempts that the user's command does not continue.
+func continuedEvents(r runlog.Record) []run.Event {
+	open := slices.IndexFunc(r.Attempts, func(a run.Attempt) bool { return a.Outcome == run.Running })
+	if open < 0 {
+		return run.OfKeptAttempt(r.Events)
+	}
+	return run.OfAttempt(r.Events, r.Attempts[open].Number)
 }
 
 // lastAction returns what the user did last to the run, or "".
@@ -73,23 +82,11 @@ func lastAction(r runlog.Record) run.Action {
 // A fix by the user must build on that commit.
 func LastAgentCheckpoint(events []run.Event, base run.Commit) run.Commit {
 	for _, event := range slices.Backward(run.OfKeptAttempt(events)) {
-		switch data := event.Data.(type) {
-		case run.StepFinished:
-			if data.Tree != "" {
-				return data.Checkpoint
-			}
-		case run.TaskClosed:
-			if data.Head != "" {
-				return data.Head
-			}
-		case run.Applied:
-			return data.Checkpoint
-		case run.Stacked:
-			return data.Commit
-		case run.Intervened:
-			if data.Commit == base {
-				return base
-			}
+		if checkpoint := event.RunCheckpoint(); checkpoint != "" {
+			return checkpoint
+		}
+		if user, ok := event.Data.(run.Intervened); ok && user.Commit == base {
+			return base
 		}
 	}
 	return base

@@ -102,6 +102,11 @@ func Continue(
 	if err := b.chooseAgent(&j.Spec, c.Model != ""); err != nil {
 		return runner.Job{}, err
 	}
+	if c.Model != "" || c.Agent.Name != "" {
+		if err := b.replaceWorkers(&j.Spec, decision.Past, run.Worker{Model: c.Model, Agent: c.Agent}); err != nil {
+			return runner.Job{}, err
+		}
+	}
 
 	if j.Resume != "" && !event.Action.NeedsNoModel() {
 		j.Halt = standingHalt(record, j.Spec, time.Now())
@@ -199,10 +204,12 @@ func (b Builder) rebaseOnDeliveredBranch(ctx context.Context, r run.Run, spec *r
 	store := b.project.Store()
 	delivered := r.Commit
 	if r.URL != "" {
-		var err error
-		if r.Commit, err = b.lastPushed(ctx, r); err != nil {
+		pull, err := b.currentPull(ctx, r)
+		if err != nil {
 			return "", err
 		}
+		// A stacked pull request gets another target when the one below it is merged.
+		r.Commit, spec.Base.Branch = pull.Commit, cmp.Or(pull.Target, spec.Base.Branch)
 	}
 	// The user may have added commits, or may have merged the branch and deleted it.
 	localTip, _ := repo.Resolve(ctx, "refs/heads/"+r.Branch)

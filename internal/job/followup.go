@@ -40,6 +40,14 @@ func FollowUp(ctx context.Context, s *home.Session, goal runlog.Record, target s
 			spec.Gates = append(slices.Clip(spec.Gates), config.GatesFor([]string{item.Gate})...)
 		}
 	}
+	// So must the gates of an epic's features.
+	for _, feature := range spec.Features {
+		for _, gate := range feature.Gates {
+			if !slices.ContainsFunc(spec.Gates, func(g run.Gate) bool { return g.Command() == gate.Command() }) {
+				spec.Gates = append(slices.Clip(spec.Gates), gate)
+			}
+		}
+	}
 	spec.Strategy, spec.Plan, spec.ReviewPlan = run.Direct, nil, false
 	spec.Tier, spec.Features = "", nil
 	epicCap, hasEpicCap := spec.ParentCap()
@@ -58,17 +66,18 @@ func FollowUp(ctx context.Context, s *home.Session, goal runlog.Record, target s
 	return j, err
 }
 
-// lastPushed returns the last commit that Pawl knows on a goal's pull request. A follow-up may have added to it.
-func (b Builder) lastPushed(ctx context.Context, goal run.Run) (run.Commit, error) {
+// currentPull returns a goal's pull request as Pawl last saw it, which may have further commits or another target.
+// If it is not open, the result has only the commit that the goal has delivered.
+func (b Builder) currentPull(ctx context.Context, goal run.Run) (run.Proposal, error) {
 	l, err := b.session.Home.Ledger(ctx)
 	if err != nil {
-		return "", err
+		return run.Proposal{}, err
 	}
 	proposals, err := l.ProposalStore().List(ctx, goal.Repo)
 	for _, p := range proposals {
 		if p.URL == goal.URL && p.Status == run.ProposalOpen {
-			return p.Commit, b.project.Store().FetchAndImport(ctx, b.project.Repo, p.Commit)
+			return p, b.project.Store().FetchAndImport(ctx, b.project.Repo, p.Commit)
 		}
 	}
-	return goal.Commit, err
+	return run.Proposal{Commit: goal.Commit}, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"pawl/internal/runlog"
 	"slices"
 
 	"pawl/internal/agent/external"
@@ -36,6 +37,34 @@ func (b Builder) chooseWorkers(spec *run.Spec, tries config.Tries) (err error) {
 		spec.Notes = append(spec.Notes, "the items of the checklist run one at a time: "+
 			"mark with [P] those that follow each other and may run at once")
 	}
+	return checkWidth(*spec)
+}
+
+// replaceWorkers gives the model or the agent that the user has named for a continued run to its open attempts.
+// spec already has them as its own.
+func (b Builder) replaceWorkers(spec *run.Spec, past runlog.Record, named run.Worker) error {
+	if !spec.HasAttempts() || past.KeptAttempt() != nil {
+		return checkWidth(spec.WithoutAttempts())
+	}
+	rungs := spec.Rungs()
+	workers := slices.Concat(rungs...)
+	for i, attempt := range past.Attempts {
+		switch worker, isOpen := workers[i], attempt.Outcome == run.Running; {
+		case !isOpen && worker.IsZero():
+			workers[i] = past.Spec().Worker() // The run may yet keep this attempt, which the new worker has not made.
+		case isOpen && !worker.IsZero():
+			worker.Model = cmp.Or(named.Model, worker.Model)
+			if named.Agent.Name != "" {
+				worker.Agent = named.Agent
+			}
+			completed, err := b.completeWorkers(*spec, []run.Worker{worker})
+			if err != nil {
+				return fmt.Errorf("attempt %d: %w", attempt.Number, err)
+			}
+			workers[i] = completed[0]
+		}
+	}
+	spec.Attempts, spec.Escalate = slices.Clip(workers[:len(rungs[0])]), workers[len(rungs[0]):]
 	return checkWidth(*spec)
 }
 

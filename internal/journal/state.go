@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"pawl/internal/run"
 )
@@ -79,6 +80,11 @@ func (s State) InPlan() bool {
 		}
 	}
 	return false
+}
+
+// IsApart reports whether a task works apart, or is the subagent of one that does.
+func (s State) IsApart(name string) bool {
+	return s.Task(name).WorksApart() || strings.Contains(name, "/") && s.IsApart(path.Dir(name))
 }
 
 // UsageExcept returns the tokens and the time that all tasks but one have used.

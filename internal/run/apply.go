@@ -17,6 +17,7 @@ func (r *Run) Apply(event Event) {
 		r.applyToAttempt(number, event)
 		return
 	}
+	r.Checkpoint = cmp.Or(event.RunCheckpoint(), r.Checkpoint)
 	if plan, ok := event.Data.(Planned); ok {
 		r.applyPlan(event.Task, plan.Tasks)
 	}
@@ -47,18 +48,13 @@ func (r *Run) Apply(event Event) {
 	case Planned, RoundStarted:
 		r.RoundUsage.InRound = 0
 	case Applied:
-		r.Checkpoint = data.Checkpoint
 		r.CutShort = ""
-	case Stacked:
-		r.Checkpoint = data.Commit
 	case Prepared:
 		r.Gates = withoutLogs(data.Gates)
 	case CallFailed:
 		r.Cost += data.Bill.Cost
 	case Replied:
 		r.applyReply(data)
-	case StepFinished:
-		r.applySnapshot(data.Snapshot)
 	case WorkFinished:
 		r.setAgentReport(data.Report)
 		if data.CutShort != nil {
@@ -153,10 +149,24 @@ func (r *Run) setAgentReport(text string) {
 	}
 }
 
-func (r *Run) applySnapshot(snapshot Snapshot) {
-	if snapshot.Tree != "" {
-		r.Checkpoint = snapshot.Checkpoint
+// RunCheckpoint returns the commit that has the run's files after the event, or "" if the event does not change them.
+// The files of a task that works apart are not the run's, because they lack what other tasks have finished meanwhile.
+func (e Event) RunCheckpoint() Commit {
+	switch data := e.Data.(type) {
+	case StepFinished:
+		if data.Tree != "" && !data.Apart {
+			return data.Checkpoint
+		}
+	case TaskClosed:
+		if !data.Apart {
+			return data.Head
+		}
+	case Applied:
+		return data.Checkpoint
+	case Stacked:
+		return data.Commit
 	}
+	return ""
 }
 
 func (r *Run) applyVerdict(judged Judged) {
@@ -278,11 +288,8 @@ func (r *Run) applyToTask(event Event) {
 		cost = data.Bill.Cost
 		t.Steps++
 		r.Steps++
-	case StepFinished:
-		r.applySnapshot(data.Snapshot)
 	case TaskClosed:
 		t.Ending = data.Ending
-		r.Checkpoint = cmp.Or(data.Head, r.Checkpoint)
 		if data.Outcome == Done && t.Agent == "" {
 			t.Commit = data.Head
 		}

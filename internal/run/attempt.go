@@ -41,8 +41,7 @@ func (k Key) AsMain() Key {
 type AttemptOpened struct {
 	// Rung is the attempt's place on the ladder, starting at 1.
 	Rung int `json:"rung"`
-	// Worker is as the spec has it. Model, Agent and Unmetered say what it stood for when the attempt started.
-	Worker    Worker `json:"worker,omitzero"`
+	// Model, Agent and Unmetered describe the attempt's worker.
 	Model     string `json:"model"`
 	Agent     string `json:"agent,omitempty"`
 	Unmetered bool   `json:"unmetered,omitempty"`
@@ -107,24 +106,21 @@ func (AttemptKept) Kind() EventKind   { return "attempt-kept" }
 
 // OfAttempt returns a run's events as they would be if one attempt had been its main task all along.
 func OfAttempt(events []Event, number int) (own []Event) {
-	var worker Worker
-	for _, event := range events {
-		if opened, ok := event.Data.(AttemptOpened); ok && event.Attempt() == number {
-			worker = opened.Worker
-		}
-	}
-	isClosed := false
+	var isClosed, isKept bool
 	for _, event := range events {
 		if n := event.Attempt(); n != 0 && n != number {
 			continue
 		}
 		switch data := event.Data.(type) {
 		case Admitted:
-			event.Data = Admitted{Spec: data.Spec.Keeping(worker)}
+			// Once the attempt is kept, the spec itself has the worker.
+			if workers := slices.Concat(data.Spec.Rungs()...); !isKept && number <= len(workers) {
+				event.Data = Admitted{Spec: data.Spec.Keeping(workers[number-1])}
+			}
 		case AttemptClosed:
 			isClosed = true
 		case AttemptKept:
-			isClosed, worker = false, Worker{} // From here on, the spec itself has the worker.
+			isClosed, isKept = false, true
 		case Ended, Intervened:
 			if isClosed {
 				continue // It is about an attempt that was still open.
@@ -236,13 +232,9 @@ func (r *Run) applyToAttempt(number int, event Event) {
 		cost = data.Bill.Cost
 		a.Steps++
 		r.Steps++
-	case StepFinished:
-		if data.Tree != "" {
-			a.Checkpoint, r.Checkpoint = data.Checkpoint, data.Checkpoint
-		}
-	case TaskClosed:
-		if data.Head != "" {
-			a.Checkpoint, r.Checkpoint = data.Head, data.Head
+	case StepFinished, TaskClosed:
+		if checkpoint := event.RunCheckpoint(); checkpoint != "" {
+			a.Checkpoint, r.Checkpoint = checkpoint, checkpoint
 		}
 	case Proved:
 		a.Proof = data.Verdict

@@ -39,6 +39,8 @@ type ChildRun struct {
 	Branch string `json:"branch,omitempty"`
 	Commit Commit `json:"commit,omitempty"`
 	URL    string `json:"url,omitempty"`
+	// Helped means that the user has stepped into the child.
+	Helped bool `json:"helped,omitzero"`
 	// Unfinished means that the parent stopped together with the child, and resumes the child when it is resumed.
 	Unfinished bool `json:"unfinished,omitempty"`
 }

@@ -145,6 +145,8 @@ type StepFinished struct {
 	// CheckpointLate means that the next model call was sent before the checkpoint was done, so the model gets the
 	// snapshot's notice one step later.
 	CheckpointLate bool `json:"late,omitempty"`
+	// Apart means that the step is in the workspace of a parallel task that is not yet on the plan's head.
+	Apart bool `json:"apart,omitzero"`
 	// Exit is set if an external agent's round ended with this step.
 	Exit Exit `json:"exit,omitempty"`
 	// WorkTime is the agent's working time so far.

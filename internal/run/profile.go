@@ -58,6 +58,9 @@ func (r *Run) Profile() Profile {
 		NearSteps:      r.RoundUsage.Steps >= near,
 		NearContext:    r.RoundUsage.Context >= near,
 	}
+	if r.Tier == TierEpic && slices.ContainsFunc(r.Children, func(feature ChildRun) bool { return feature.Helped }) {
+		p.UserIntervened = true
+	}
 	if len(r.Attempts) > 0 {
 		first := r.Attempts[0]
 		p.HasAttempts, p.FirstAttemptFailed = true, first.Outcome != Done && !first.Kept

@@ -56,6 +56,8 @@ type TaskClosed struct {
 	Report string `json:"report,omitempty"`
 	// Head contains the run's files from this point on. It is empty for a read-only task.
 	Head Commit `json:"head,omitempty"`
+	// Apart is as in a [StepFinished]. Head then has only the files of that workspace.
+	Apart bool `json:"apart,omitzero"`
 	// PassingGates lists the gates that this task of a plan adds to those that must keep passing.
 	PassingGates []Gate `json:"green,omitempty"`
 	// RedGates lists the run's gates that this item of a checklist leaves red, for a later item to fix.

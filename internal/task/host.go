@@ -15,6 +15,10 @@ import (
 
 // Record implements [agent.Host].
 func (s *agentSession) Record(ctx context.Context, key run.Key, data run.EventData) (run.EventData, error) {
+	if step, ok := data.(run.StepFinished); ok {
+		step.Apart = s.task.env.Journal.State().IsApart(s.task.name)
+		data = step
+	}
 	return s.task.env.Journal.Record(ctx, key, data)
 }
 

@@ -41,13 +41,12 @@ func (t *task) finish(ctx context.Context) (err error) {
 		return cause
 	}
 	closed := run.TaskClosed{Ending: ended.Ending, Detail: ended.Detail, Report: t.state().Report()}
+	closed.Apart = t.env.Journal.State().IsApart(t.name)
 	if t.session != nil && closed.Report == "" {
 		closed.Report = t.session.agent.LastText()
 	}
 	switch {
 	case !t.writes():
-	case cause != nil && t.kind == planTask:
-		closed.Head = t.lastPlanCommit()
 	case cause != nil:
 		closed.Head = t.base()
 	case t.kind == subagentTask:
