@@ -41,7 +41,9 @@ func (t *Tracker) Refresh(ctx context.Context, tips ...run.Commit) (changed []ru
 	for _, before := range tracked {
 		p := before
 		if (p.Status == run.ProposalOpen || p.Status == run.ProposalClosed) && t.isLocalBranch(ctx, p) {
-			p.Status, p.Merge = t.localStatus(ctx, p, tips, log)
+			if p.Status, p.Merge, err = t.localStatus(ctx, p, tips, log); err != nil {
+				return changed, err
+			}
 		} else if p.Number != 0 && p.Status == run.ProposalOpen && t.forge != nil {
 			if p, err = t.refreshFromForge(ctx, p, known); err != nil {
 				return changed, WrapForgeError(err)
@@ -89,7 +91,7 @@ func (t *Tracker) refreshFromForge(ctx context.Context, p run.Proposal, known []
 // localStatus returns the status of a local branch and, if it was merged, the commit that it was merged as.
 func (t *Tracker) localStatus(
 	ctx context.Context, p run.Proposal, tips []run.Commit, log []git.LogEntry,
-) (run.ProposalStatus, run.Commit) {
+) (run.ProposalStatus, run.Commit, error) {
 	merged := func(commit run.Commit) bool {
 		return slices.ContainsFunc(log, func(c git.LogEntry) bool { return c.Commit == commit })
 	}
@@ -97,27 +99,30 @@ func (t *Tracker) localStatus(
 		return strings.Contains(c.Message, Trailer+string(p.Run))
 	})
 	if p.Status == run.ProposalClosed && withTrailer < 0 {
-		return p.Status, ""
+		return p.Status, "", nil
 	}
-	head, exists := t.repo.Resolve(ctx, "refs/heads/"+p.Branch)
+	head, _ := t.repo.Resolve(ctx, "refs/heads/"+p.Branch)
 	if merged(p.Commit) {
 		if head != p.Commit && merged(head) {
-			return run.ProposalEdited, p.Commit
+			return run.ProposalEdited, p.Commit, nil
 		}
-		return run.ProposalMerged, p.Commit
+		return run.ProposalMerged, p.Commit, ctx.Err() // Without head, edits go unnoticed.
 	}
 	for _, tip := range tips {
 		if same := t.repo.EquivalentCommit(ctx, tip, p.Commit); same != "" {
-			return run.ProposalMerged, same
+			return run.ProposalMerged, same, nil
 		}
 	}
-	switch {
+	// The lookups above also find nothing if git fails or is stopped, and a wrong status would be final.
+	switch exists, err := t.repo.HasLocalBranch(ctx, p.Branch); {
+	case err != nil:
+		return "", "", err
 	case withTrailer >= 0:
-		return run.ProposalEdited, log[withTrailer].Commit
+		return run.ProposalEdited, log[withTrailer].Commit, nil
 	case exists, git.IsOwnClone(t.repo.Main): // No person deletes a branch there, but the clone may have been replaced.
-		return run.ProposalOpen, ""
+		return run.ProposalOpen, "", nil
 	default:
-		return run.ProposalClosed, ""
+		return run.ProposalClosed, "", nil
 	}
 }
 

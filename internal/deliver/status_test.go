@@ -3,10 +3,12 @@ package deliver
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"pawl/internal/forge"
 	"pawl/internal/git"
 	"pawl/internal/run"
+	"pawl/internal/testenv"
 )
 
 func TestReverts(t *testing.T) {
@@ -39,5 +41,22 @@ func TestAnUpdateKeepsAMaintainersEdits(t *testing.T) {
 	got := describe(update, proposal, opened)
 	if got.Title != "Mine" || !got.Draft || !strings.HasPrefix(got.Body, "Two") || !strings.HasSuffix(got.Body, "A note") {
 		t.Errorf("an edited pull request became %+v", got)
+	}
+}
+
+func TestABranchIsNotClosedBecauseGitHasFailed(t *testing.T) {
+	ctx, dir := t.Context(), testenv.Repo(t, map[string]string{"a": "a"})
+	repo, err := git.Open(ctx, dir, testenv.Env())
+	testenv.Must(t, err)
+	p := New(Config{Repo: repo, Ledger: testenv.Ledger(t, time.Now)})
+	testenv.Must(t, p.Records.Save(ctx, run.Proposal{Branch: "pawl/b", Clone: repo.Main, Status: run.ProposalOpen}))
+
+	testenv.Sh(t, dir, "git branch pawl/b; mv .git away")
+	if changed, err := p.Tracker.Refresh(ctx); changed != nil || err == nil {
+		t.Errorf("without the repository, got %+v and %v", changed, err)
+	}
+	testenv.Sh(t, dir, "mv away .git; git branch -D pawl/b")
+	if changed, err := p.Tracker.Refresh(ctx); len(changed) != 1 || changed[0].Status != run.ProposalClosed {
+		t.Errorf("without the branch, got %+v and %v", changed, err)
 	}
 }

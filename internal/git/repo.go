@@ -135,6 +135,13 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (run.Commit, bool) 
 	return run.Commit(out), err == nil
 }
 
+// HasLocalBranch reports whether a branch exists. Unlike [Repo.Resolve], it tells a missing one from a failure.
+func (r *Repo) HasLocalBranch(ctx context.Context, branch string) (bool, error) {
+	ref := "refs/heads/" + branch
+	out, err := r.git.run(ctx, "for-each-ref", "--format=%(refname)", ref)
+	return out == ref, err
+}
+
 // UserIgnorePatterns returns the ignore patterns that the user has set outside of .gitignore files: the global
 // patterns, and those in the repository's info/exclude. configHome is the value of XDG_CONFIG_HOME.
 func (r *Repo) UserIgnorePatterns(ctx context.Context, configHome string) string {

@@ -48,7 +48,7 @@ type Clients struct {
 	OnWait func(context.Context) error
 
 	inFlight atomic.Int32
-	// root counts the calls in flight, if these are the clients of an attempt.
+	// root holds the run's own clients, if these are those of an attempt. It counts the calls in flight.
 	root *Clients
 }
 
@@ -94,9 +94,9 @@ func (c *Clients) RetryPolicy(m Model) retry.Policy {
 	return retry.Policy{For: m.RetryFor, MaxLoss: c.Journal.Spec().RunCap() / 2, Clock: c.Clock}
 }
 
-// Judge returns the judge for an eval.
+// Judge returns the judge for an eval. By default that is the run's own model, so all attempts have the same judge.
 func (c *Clients) Judge(eval run.Eval, caps []run.Cap) agent.Judge {
-	m := c.Model(eval.Model)
+	m := cmp.Or(c.root, c).Model(eval.Model)
 	return agent.Judge{
 		Model:     c.Client(m, caps),
 		Window:    m.Window,
