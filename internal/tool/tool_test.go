@@ -170,6 +170,10 @@ func TestEdit(t *testing.T) {
 		{"twice, loosely", "“a”\n„a”", "\"a\"", "b", "", "! …line 1 and again at line 2…"},
 		{"a loose match with no effect", "a\nb\n", "a \nb", "a\nb", "", "! …has new already…"},
 		{"only blanks", "a\nb", " \n", "x", "", "! …not found…"},
+		{
+			"a guess", "1\n2\n3\n4\nsum(a, b):\n  a + b\n7\n8\n9\n", "sum(b, a)", "x",
+			"", "! …around it:\n2: 2\n3: 3\n4: 4\n5: sum(a, b):\n6:   a + b\n7: 7\n8: 8",
+		},
 		{"nothing like it", "a\n", "zzz", "x", "", "! …Nothing like it…"},
 		{"twice", "aa\nb\naa", "aa", "x", "", "! …line 1 and again at line 3…"},
 		{"overlapping", "aaa", "aa", "x", "", "! …again…"},
