@@ -155,9 +155,9 @@ linters:
           files: ["**/internal/measure/*.go", "!$test"]
           list-mode: lax
           allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/job$,
-            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/proof$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$, pawl/internal/secret$,
-            pawl/internal/text$, pawl/internal/verify$, pawl/internal/workspace$]
+            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/project$, pawl/internal/proof$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$,
+            pawl/internal/secret$, pawl/internal/text$, pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         gc:
           files: ["**/internal/gc/*.go", "!$test"]
@@ -570,7 +570,7 @@ linters:
       - path: _test\.go
         linters: [noctx]
       # One comment on the interface serves these one-line methods.
-      - path: internal/run/data\.go
+      - path: internal/run/(data|attempt)\.go
         text: exported method \w+\.Kind should have comment
 
 formatters:

@@ -62,12 +62,19 @@ func newSetups(detection float64) []*setup {
 	cheap, dear := scriptedWorkers["cheap"].odds(detection), scriptedWorkers["dear"].odds(detection)
 	ladder := odds{right: cheap.right + cheap.failed*dear.right, cost: cheap.cost + cheap.failed*dear.cost}
 	// Nothing here tells a right change from a subtly wrong one, so the choice among those is blind.
-	three := odds{right: (1 - math.Pow(cheap.failed, 3)) * cheap.right / (cheap.right + cheap.subtle), cost: 3 * cheap.cost}
+	anyPasses := 1 - math.Pow(cheap.failed, 3)
+	three := odds{right: anyPasses * cheap.right / (cheap.right + cheap.subtle), cost: 3 * cheap.cost}
 	return []*setup{
 		{name: "cheap", args: []string{"--model", "mock/cheap"}, detection: detection, expected: cheap},
 		{name: "expensive", args: []string{"--model", "mock/dear"}, detection: detection, expected: dear},
-		{name: "ladder", args: []string{"--model", "mock/cheap", "--escalate", "mock/dear"}, detection: detection, expected: ladder},
-		{name: "3 attempts", args: []string{"--model", "mock/cheap", "--attempts", "3"}, detection: detection, expected: three},
+		{
+			name: "ladder", args: []string{"--model", "mock/cheap", "--escalate", "mock/dear"},
+			detection: detection, expected: ladder,
+		},
+		{
+			name: "3 attempts", args: []string{"--model", "mock/cheap", "--attempts", "3"},
+			detection: detection, expected: three,
+		},
 	}
 }
 
@@ -89,7 +96,8 @@ func (s *setup) run(tb testing.TB, u user, seed uint64) {
 		reply.Usage = &workerUsage
 		return reply
 	})
-	result := u.pawl(tb, append([]string{"goal", "Answer", "--gate", "! grep -s wrong answer", "--proof", "off"}, s.args...)...)
+	goal := []string{"goal", "Answer", "--gate", "! grep -s wrong answer", "--proof", "off"}
+	result := u.pawl(tb, append(goal, s.args...)...)
 	s.cost += result.Get("cost_usd").Float()
 	switch branch := result.Get("branch").Str; {
 	case branch == "" && result.Get("reason").Str != "gate":
@@ -131,8 +139,10 @@ func ladderChart(setups []*setup, runs int) string {
 	var svg strings.Builder
 	svg.WriteString(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 330" font-family="sans-serif" ` +
 		`font-size="13" fill="#444"><rect width="740" height="330" fill="#fff"/>` + "\n")
-	fmt.Fprintf(&svg, `<text x="10" y="20">Scripted workers on %d tasks. Bars are measured, and marks expected.</text>`, runs)
-	fmt.Fprintf(&svg, `<text x="%d" y="46">solved</text><text x="%d" y="46">cost per solved task</text>`+"\n", rateLeft, costLeft)
+	fmt.Fprintf(&svg, `<text x="10" y="20">Scripted workers on %d tasks. Bars are measured, and marks expected.</text>`,
+		runs)
+	fmt.Fprintf(&svg, `<text x="%d" y="46">solved</text><text x="%d" y="46">cost per solved task</text>`+"\n",
+		rateLeft, costLeft)
 	bar := func(left, y int, measured, expected float64, color, label string) {
 		fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%.0f" height="16" fill="%s"/>`, left, y-13, width*measured, color)
 		fmt.Fprintf(&svg, `<path d="M%.0f %dv22" stroke="#111" stroke-width="2"/>`, float64(left)+width*expected, y-16)

@@ -33,8 +33,10 @@ const teamEpic = "## Build A\ngate: grep a log.txt\n## Build B\ngate: grep b log
 
 var teams = []team{
 	{
-		name:  "attempts",
-		args:  []string{"Append a", "--gate", "grep a log.txt", "--model", "mock/small", "--attempts", "2", "--escalate", "mock/m"},
+		name: "attempts",
+		args: []string{
+			"Append a", "--gate", "grep a log.txt", "--model", "mock/small", "--attempts", "2", "--escalate", "mock/m",
+		},
 		width: 2, steps: 8, branches: 1, log: "a",
 	},
 	{
@@ -111,11 +113,11 @@ func (tr *teamTrial) next() ([]string, gjson.Result) {
 }
 
 // proceed starts or resumes the goal in a process that may be killed, after a delay if that is not zero.
-// It reports false if the goal was already done.
-func (tr *teamTrial) proceed(delay time.Duration, env ...string) bool {
+// It does nothing if the goal is already done.
+func (tr *teamTrial) proceed(delay time.Duration, env ...string) {
 	args, _ := tr.next()
 	if args == nil {
-		return false
+		return
 	}
 	cmd := tr.user.command(tr.t.Context(), args...)
 	cmd.Env = append(cmd.Env, env...)
@@ -125,7 +127,6 @@ func (tr *teamTrial) proceed(delay time.Duration, env ...string) bool {
 	if killAfter(tr.t, cmd, delay) {
 		tr.kills++
 	}
-	return true
 }
 
 // finish runs the goal to its end, and checks that nothing was paid or delivered twice.
@@ -174,7 +175,8 @@ func TestKillSeveralAgents(t *testing.T) {
 			t.Run(fmt.Sprint(tm.name, " ", i+1, " ", point), func(t *testing.T) {
 				t.Parallel()
 				tr := newTeamTrial(t, tm)
-				earlier := slices.DeleteFunc(slices.Clone(points[:i+1]), func(p string) bool { return !strings.HasPrefix(p, point) })
+				isOther := func(p string) bool { return !strings.HasPrefix(p, point) }
+				earlier := slices.DeleteFunc(slices.Clone(points[:i+1]), isOther)
 				tr.proceed(0, "KILL_AT="+point+":"+strconv.Itoa(len(earlier)))
 				if tr.kills == 0 {
 					t.Fatal("the process was not killed")

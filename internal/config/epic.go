@@ -126,7 +126,8 @@ func formatFeature(f run.FeatureDraft) string {
 		add("gate", "`"+gate+"`")
 	}
 	add("eval", f.Evals...)
-	return strings.TrimRight("\n## "+f.Title+"\n\n"+strings.TrimSpace(f.Goal)+"\n\n"+strings.Join(settings, "\n"), "\n") + "\n"
+	section := "\n## " + f.Title + "\n\n" + strings.TrimSpace(f.Goal) + "\n\n" + strings.Join(settings, "\n")
+	return strings.TrimRight(section, "\n") + "\n"
 }
 
 // checkFeatures checks that a spec has exactly the features and the gates that were drafted for it.

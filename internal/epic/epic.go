@@ -52,7 +52,8 @@ func (e Epic) Build(ctx context.Context, work []run.ChildWork, onBase []run.Gate
 		return err
 	}
 	for i, feature := range spec.Features {
-		if slices.ContainsFunc(feature.After, func(before int) bool { return !isDone(e.Journal.Summary().Children[before]) }) {
+		children := e.Journal.Summary().Children
+		if slices.ContainsFunc(feature.After, func(before int) bool { return !isDone(children[before]) }) {
 			continue
 		}
 		sequence := childrun.Sequence{

@@ -18,7 +18,8 @@ func TestAFeatureIsStackedOnThoseBeforeIt(t *testing.T) {
 	spec := featureSpec(epic, run.Feature{Gates: slices.Concat(gate("b"), gate("test"))}, gate("test"), below)
 
 	// Setup must not have the user's credentials on code that an agent wrote.
-	if want := (run.Base{Commit: "top", Head: "top", Name: "pawl/a", Branch: "pawl/a", UserCommit: "base"}); spec.Base != want {
+	want := run.Base{Commit: "top", Head: "top", Name: "pawl/a", Branch: "pawl/a", UserCommit: "base"}
+	if spec.Base != want {
 		t.Errorf("the base is %+v, want %+v", spec.Base, want)
 	}
 	if !slices.Equal(spec.Gates, slices.Concat(gate("test"), gate("a"), gate("b"))) || spec.Evals != nil {

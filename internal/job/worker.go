@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"pawl/internal/runlog"
 	"slices"
 
 	"pawl/internal/agent/external"
 	"pawl/internal/config"
 	"pawl/internal/run"
+	"pawl/internal/runlog"
 	"pawl/internal/runner"
 )
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"pawl/internal/deliver"
@@ -134,11 +135,11 @@ func (a admission) check(ctx context.Context) error {
 
 // keyDigest changes when the API key of one of the job's workers does. It is too short to reveal anything about a key.
 func keyDigest(job Job) string {
-	keys := job.Model.Endpoint.Key + job.External.LoginDigest
+	keys := []string{job.Model.Endpoint.Key, job.External.LoginDigest}
 	for _, name := range slices.Sorted(maps.Keys(job.Workers)) {
-		keys += job.Workers[name].Model.Endpoint.Key + job.Workers[name].External.LoginDigest
+		keys = append(keys, job.Workers[name].Model.Endpoint.Key, job.Workers[name].External.LoginDigest)
 	}
-	return text.Digest(job.Model.Endpoint.BaseURL, keys)[:8]
+	return text.Digest(job.Model.Endpoint.BaseURL, strings.Join(keys, ""))[:8]
 }
 
 // heldLocks are the locks that a run holds until it ends.

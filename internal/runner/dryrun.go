@@ -84,11 +84,12 @@ func describeWrites(spec run.Spec, name string) string {
 		gates = append(gates, gate.Name)
 	}
 	condition := " if its gates pass (" + strings.Join(gates, ", ") + ")"
-	if spec.Features != nil {
+	switch {
+	case spec.Features != nil:
 		writes = append(writes, "deliver "+text.Count(len(spec.Features), "feature")+", each on a branch of its own")
-	} else if spec.OpensPullRequest {
+	case spec.OpensPullRequest:
 		writes = append(writes, "push a branch and open or update its pull request"+condition)
-	} else if spec.Level.Writes() {
+	case spec.Level.Writes():
 		writes = append(writes, "deliver a branch "+branchStem(name)+"-…"+condition)
 	}
 	if spec.Report == run.ReportToIssue {
