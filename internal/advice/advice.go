@@ -51,6 +51,9 @@ type Situation struct {
 
 // Next returns the commands that make sense after a run.
 func Next(s Situation) []Step {
+	if s.Tier == run.TierTrial && s.Outcome != run.Running {
+		return s.afterTrial()
+	}
 	steps := s.childSteps()
 	switch {
 	case s.Outcome == run.Done && s.Branch != "":
@@ -133,7 +136,7 @@ func quote(word string) string {
 // childSteps returns the commands that show the child runs which need the user, and that the parent will not resume.
 func (s Situation) childSteps() (steps []Step) {
 	for _, child := range s.Children {
-		if !child.Unfinished && (child.IsFailure() || child.Outcome == run.Waiting) {
+		if s.Kind != run.KindBench && !child.Unfinished && (child.IsFailure() || child.Outcome == run.Waiting) {
 			steps = append(steps, Step{text.Program + " show " + string(child.ID), "see why it is " + child.Ending.String()})
 		}
 	}
@@ -210,6 +213,13 @@ func (s Situation) continuations() []Step {
 	default:
 		return s.afterStop()
 	}
+}
+
+func (s Situation) afterTrial() (steps []Step) {
+	if s.Checkpoint != "" && !s.Pruned {
+		steps = []Step{{s.onRun("show") + " --diff", "see the change"}}
+	}
+	return append(steps, Step{text.Program + " bench report " + string(s.Parent), "see the results of its benchmark"})
 }
 
 func hasGoCode(spec run.Spec) bool {

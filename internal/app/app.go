@@ -43,6 +43,15 @@ func (a *App) Run(ctx context.Context, req job.Request, watch runlog.Watcher) (r
 	return a.runJob(ctx, j, req.Overrides, watch)
 }
 
+// Benchmark carries out a benchmark on this machine. Its errors are as for [App.Run].
+func (a *App) Benchmark(ctx context.Context, req job.BenchmarkRequest, watch runlog.Watcher) (run.Run, error) {
+	j, err := job.NewBenchmark(ctx, a.Session, req)
+	if err != nil {
+		return run.Run{}, a.Session.RedactError(err)
+	}
+	return a.runJob(ctx, j, req.Overrides, watch)
+}
+
 // RunLoop starts a loop of the repository identified by key, regardless of the loop's schedule.
 // If the repository belongs to a fleet, a worker carries out the run. Otherwise the run is in the session's directory.
 func (a *App) RunLoop(ctx context.Context, key, loop string, force bool, watch runlog.Watcher) (run.Run, error) {

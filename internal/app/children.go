@@ -17,7 +17,18 @@ type childHost struct {
 }
 
 func (h childHost) Start(ctx context.Context, j runner.Job) (run.Run, error) {
-	return h.app.execute(ctx, j, h.watch)
+	a := h.newApp()
+	defer a.Session.Release()
+	return a.execute(ctx, j, h.watch)
+}
+
+// newApp returns an app for one child, because several children may run at once.
+func (h childHost) newApp() *App {
+	parent := h.app
+	return &App{
+		Session: parent.Session.Sibling(), Queue: parent.Queue, Unattended: parent.Unattended, Measure: parent.Measure,
+		PassOn: parent.PassOn,
+	}
 }
 
 func (h childHost) Continue(ctx context.Context, earlier run.Handoff, parentCap run.Cap) (run.Run, error) {
@@ -31,11 +42,13 @@ func (h childHost) Continue(ctx context.Context, earlier run.Handoff, parentCap 
 	if err != nil {
 		return run.Run{}, err
 	}
-	j, err := job.Continue(ctx, h.app.Session, record, c, decision)
+	a := h.newApp()
+	defer a.Session.Release()
+	j, err := job.Continue(ctx, a.Session, record, c, decision)
 	if err != nil {
 		return run.Run{}, err
 	}
-	return h.app.execute(ctx, j, h.watch)
+	return a.execute(ctx, j, h.watch)
 }
 
 // onlyRepeatsChildren reports whether a run's ending says nothing that the endings of its children have not said.

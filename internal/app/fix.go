@@ -24,6 +24,9 @@ func MakeFixBranch(ctx context.Context, s *home.Session, id run.ID) (run.Run, st
 	if _, err := intervention.Decide(record, intervention.Fix, "", 0); err != nil {
 		return record.Run, "", err
 	}
+	if record.Tier == run.TierTrial {
+		return record.Run, "", fmt.Errorf("run %s is a trial of a benchmark, which delivers nothing", record.ID)
+	}
 	spec := record.Spec()
 	p, err := project.LoadForRun(ctx, s, spec)
 	if err != nil {

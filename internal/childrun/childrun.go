@@ -36,6 +36,9 @@ type Sequence struct {
 	Launcher Launcher
 	// RechecksEnded has Run look again at the children that have ended, because the user may have continued them.
 	RechecksEnded bool
+	// IsFinal, if set, selects further endings that concern only the child. Such a child neither stops its parent nor
+	// is continued.
+	IsFinal func(child run.Run) bool
 }
 
 // Run gives each piece of work to its child, in order. A child that fails does not hold up the others.
@@ -48,7 +51,7 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 		if hasEnded || !mayOpenPulls && work.OpensPull() && !work.Continues {
 			continue
 		}
-		if err := s.checkStopped(ctx); err != nil {
+		if err := CheckStopped(ctx, s.Journal); err != nil {
 			return err
 		}
 		child, err := s.advance(ctx, work)
@@ -62,14 +65,14 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 		if err != nil {
 			return fmt.Errorf("child run %s: %w", work.Run, err)
 		}
-		stop := sharedFailure(child)
+		stop := s.sharedFailure(child)
 		switch {
 		case child.Involuntary && !child.Pruned && child.Parent == s.Journal.Summary().ID:
 			// The child's machine may be unable to do the work, and the parent then moves with the child.
-			stop = cmp.Or(s.checkStopped(ctx), run.Interruption.Errorf("child run %s: %s", child.ID, child.Detail))
+			stop = cmp.Or(CheckStopped(ctx, s.Journal), run.Interruption.Errorf("child run %s: %s", child.ID, child.Detail))
 		case child.Outcome == run.Interrupted:
-			stop = s.checkStopped(ctx) // The user may have stopped only the child.
-		case work.Continues && isAtOwnCap(child):
+			stop = CheckStopped(ctx, s.Journal) // The user may have stopped only the child.
+		case work.Continues && IsAtOwnCap(child):
 			stop = nil // Part of its cap was spent under an earlier parent, so this one has money left.
 		case !hadError && mayBeOwnError(child):
 			stop, hadError = nil, true
@@ -84,11 +87,12 @@ func (s Sequence) Run(ctx context.Context, all []run.ChildWork) error {
 	return nil
 }
 
-func (s Sequence) checkStopped(ctx context.Context) error {
+// CheckStopped returns the error that ends a parent which has been interrupted or asked to stop, or nil.
+func CheckStopped(ctx context.Context, parent *journal.Recorder) error {
 	if cause := context.Cause(ctx); cause != nil {
 		return run.Interruption.Errorf("%w", cause)
 	}
-	return s.Journal.Writer().CheckStopped(ctx)
+	return parent.Writer().CheckStopped(ctx)
 }
 
 // advance starts or continues a child if there is anything left for it to do, and returns the child.
@@ -104,7 +108,7 @@ func (s Sequence) advance(ctx context.Context, work run.ChildWork) (run.Run, err
 		return child, nil // A later run has taken the child over.
 	case !isOurs && work.Answer != "" && child.Ending == run.WaitQuestion:
 		return s.Launcher.Continue(ctx, run.Handoff{Run: child.ID, Answer: work.Answer})
-	case child.Outcome == run.Running, child.Involuntary, sharedFailure(child) != nil,
+	case child.Outcome == run.Running, child.Involuntary, s.sharedFailure(child) != nil,
 		child.Outcome == run.Interrupted && (!isOurs || parent.Child(child.ID).Unfinished):
 		return s.Launcher.Continue(ctx, run.Handoff{Run: child.ID})
 	default:
@@ -136,7 +140,10 @@ func (s Sequence) record(ctx context.Context, work run.ChildWork, child run.Run,
 }
 
 // sharedFailure returns the error that ends the parent if a child has ended in a way that the next child would too.
-func sharedFailure(child run.Run) error {
+func (s Sequence) sharedFailure(child run.Run) error {
+	if s.IsFinal != nil && s.IsFinal(child) {
+		return nil
+	}
 	if child.Outcome != run.Errored && child.Ending != run.HaltBudget && child.Ending != run.WaitQuota {
 		return nil
 	}
@@ -144,8 +151,8 @@ func sharedFailure(child run.Run) error {
 	return &run.StopError{Ending: child.Ending, Until: child.ResumeAt, Cause: cause}
 }
 
-// isAtOwnCap reports whether a child has halted at its own cap on one run, and not at one that it shares.
-func isAtOwnCap(child run.Run) bool {
+// IsAtOwnCap reports whether a child has halted at its own cap on one run, and not at one that it shares.
+func IsAtOwnCap(child run.Run) bool {
 	return child.Ending == run.HaltBudget && !child.AtParentCap && child.ResumeAt.IsZero()
 }
 

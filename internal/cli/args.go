@@ -59,6 +59,15 @@ func parseOptionalInto[T any](target **T, parse func(string) (T, error)) func(st
 	}
 }
 
+// parseAndAppend is like parseInto, for a flag that may be repeated.
+func parseAndAppend[T any](target *[]T, parse func(string) (T, error)) func(string) error {
+	return func(s string) error {
+		value, err := parse(s)
+		*target = append(*target, value)
+		return err
+	}
+}
+
 // explainFlagError extends an error with the flag that the user may have meant, and a pointer to the help.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	var suggestion string

@@ -13,6 +13,7 @@ import (
 	"pawl/internal/home"
 	"pawl/internal/measure"
 	"pawl/internal/mutation"
+	"pawl/internal/query"
 	"pawl/internal/readiness"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -70,6 +71,11 @@ func runAudit(ctx context.Context, session *home.Session, term *terminal, opts a
 		return err
 	}
 
+	if result, ok, err := query.BenchmarkResult(ctx, session, opts.request.Loop); err != nil {
+		return err
+	} else if ok {
+		audit.Benchmark = result.Advice()
+	}
 	err = term.print(audit, func() {
 		if opts.markdown {
 			term.out.line(text.StripControl(auditMarkdown(audit)))
@@ -131,6 +137,9 @@ func printAudit(s *stream, a readiness.Audit) {
 	s.line("\n" + nextLevelHeading(a))
 	for _, need := range a.Next {
 		s.line(indent("  ", "  ", s.fit(s.paint(plain, need), 2)))
+	}
+	if a.Benchmark != "" {
+		s.line("\n" + s.fit(s.paint(plain, a.Benchmark), 0))
 	}
 }
 
@@ -208,6 +217,9 @@ func auditMarkdown(a readiness.Audit) string {
 	lines = append(lines, "", nextLevelHeading(a), "")
 	for _, need := range a.Next {
 		lines = append(lines, "- "+need)
+	}
+	if a.Benchmark != "" {
+		lines = append(lines, "", escape(a.Benchmark))
 	}
 	return strings.Join(lines, "\n")
 }

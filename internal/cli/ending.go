@@ -7,6 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"pawl/internal/advice"
+	"pawl/internal/bench/report"
 	"pawl/internal/diagnosis"
 	"pawl/internal/run"
 	"pawl/internal/text"
@@ -58,12 +59,21 @@ func showsReport(r run.Run) bool {
 
 // printEnding prints what happened in a run, and what to type next.
 func printEnding(s *stream, r run.Run, next []advice.Step) {
-	printChildren(s, r)
+	if r.Scores != nil {
+		printBenchmark(s, report.New(r))
+	} else {
+		printChildren(s, r)
+	}
 	printAttempts(s, r)
 	printTaskTree(s, r)
 	if r.Proof != nil {
 		printProof(s, *r.Proof)
 	}
+	printOutcome(s, r, next)
+}
+
+// printOutcome prints how a run has ended, what it has spent, and what to type next.
+func printOutcome(s *stream, r run.Run, next []advice.Step) {
 	summary := headline(r)
 	if summary == "" {
 		s.labelled(outcomeStyle(r.Outcome), string(r.Outcome), spendSummary(r))
@@ -98,6 +108,8 @@ func headline(r run.Run) string {
 	case r.Question != "":
 		line += ":\n" + r.Question
 	case done && r.OnlyChildren:
+	case done && r.Tier == run.TierTrial:
+		line = "a trial of a benchmark delivers nothing"
 	case done && r.URL != "":
 		line = "delivered as " + r.URL
 	case done && r.Branch != "":

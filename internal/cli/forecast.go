@@ -95,6 +95,10 @@ func forecastChain(ctx context.Context, session *home.Session, term *terminal, o
 	if err == nil {
 		detection, err = query.Detection(ctx, session)
 	}
+	var notes []string
+	if err == nil && opts.assumed.P == nil {
+		notes, err = preferBenchmark(ctx, session, opts.loop, &card, &detection)
+	}
 	// With --p and no loop, the forecast needs no history, so it works outside a repository.
 	if err != nil && (opts.assumed.P == nil || opts.loop != "") {
 		return err
@@ -107,7 +111,21 @@ func forecastChain(ctx context.Context, session *home.Session, term *terminal, o
 	if err != nil {
 		return err
 	}
+	chain.Notes = append(notes, chain.Notes...)
 	return term.print(chain, func() { printChain(term.out, chain) })
+}
+
+// preferBenchmark replaces the rates of past runs with those of the last benchmark, if the runs are too few to trust
+// and the benchmark has more tasks. It returns a note if it does.
+func preferBenchmark(
+	ctx context.Context, session *home.Session, loop string, card *stats.Scorecard, detection *stats.Rate,
+) ([]string, error) {
+	result, ok, err := query.BenchmarkResult(ctx, session, loop)
+	if !ok || card.FirstTry.N >= min(result.Tasks, stats.EnoughRuns) {
+		return nil, err
+	}
+	*card, *detection = result.Scorecard()
+	return []string{"The rates are those of " + result.Name + " in the last benchmark, as its hidden tests judged them."}, nil
 }
 
 func printChain(s *stream, c stats.Chain) {

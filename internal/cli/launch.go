@@ -27,15 +27,20 @@ func addOverrideFlags(cmd *cobra.Command, env *environment, o *job.Overrides) {
 		parseInto(&o.Agent, config.ParseAgent))
 	flags.Func("budget", "spend at most `USD` on this run in total; other caps still apply",
 		parseOptionalInto(&o.Budget, run.ParseMoney))
-	flags.Func("steps", "make at most `N` model calls in a round", parseInto(&o.Limits.Steps, config.ParseCount))
-	flags.Func("rounds", "work for at most `N` rounds", parseInto(&o.Limits.Rounds, config.ParseCount))
-	flags.Func("tokens", "stop once `N` tokens are used, counting input, output and cache",
-		parseInto(&o.Limits.Tokens, config.ParseCount))
-	flags.Func("time", "let the agent work for at most `DURATION`, like 30m",
-		parseInto(&o.Limits.Time, config.ParseDuration))
+	addLimitFlags(cmd, &o.Limits)
 	completeFlag(cmd, "model", completeNames(env, query.ModelNames))
 	completeFlag(cmd, "effort", completeWords(run.Efforts))
 	completeFlag(cmd, "agent", completeNames(env, query.AgentNames))
+}
+
+func addLimitFlags(cmd *cobra.Command, limits *run.Limits) {
+	flags := cmd.Flags()
+	flags.Func("steps", "make at most `N` model calls in a round", parseInto(&limits.Steps, config.ParseCount))
+	flags.Func("rounds", "work for at most `N` rounds", parseInto(&limits.Rounds, config.ParseCount))
+	flags.Func("tokens", "stop once `N` tokens are used, counting input, output and cache",
+		parseInto(&limits.Tokens, config.ParseCount))
+	flags.Func("time", "let the agent work for at most `DURATION`, like 30m",
+		parseInto(&limits.Time, config.ParseDuration))
 }
 
 // startRun returns the action of a command that starts the requested run. The argument, if any, is the request's text.

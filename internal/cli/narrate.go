@@ -91,7 +91,12 @@ func (n *narrator) narrate(r run.Run, event run.Event) {
 	case run.Ended:
 		n.lastEnding = data
 		n.admitted = false
+	case run.TaskScored:
+		n.scored(r, data)
 	case run.ChildEnded:
+		if r.Kind == run.KindBench {
+			break
+		}
 		line := fmt.Sprintf("%s is %s: %s", data.ID, data.Ending, cmp.Or(data.Detail, data.URL, data.Title))
 		n.out.labelled(outcomeStyle(data.Outcome), "child", line)
 	case run.Enqueued:
@@ -193,8 +198,12 @@ func (n *narrator) admit(r run.Run, spec run.Spec) {
 		level = "at up to " + cmp.Or(spec.DeclaredLevel, spec.Level)
 	}
 	what := strings.TrimSpace(string(spec.Kind) + " " + spec.Loop)
-	n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s", r.ID, what, level, base)))
-	n.settingsShown = r.Steps > 0 || r.Resumes > 0 || r.Kind == run.KindCalibrate
+	if spec.Kind == run.KindBench {
+		n.say("run", strings.TrimSpace(string(r.ID)+" "+spec.Prompt))
+	} else {
+		n.say("run", strings.TrimSpace(fmt.Sprintf("%s %s %s, from %s", r.ID, what, level, base)))
+	}
+	n.settingsShown = r.Steps > 0 || r.Resumes > 0 || r.Kind == run.KindCalibrate || r.Kind == run.KindBench
 	if n.settingsShown {
 		n.settings()
 	} else {
@@ -232,6 +241,10 @@ func (n *narrator) planned(plan run.Planned) {
 
 // settings prints who will be paid, and the limits, tools and checks of the run. It comes before anything is spent.
 func (n *narrator) settings() {
+	if b := n.spec.Benchmark; b != nil {
+		n.benchmark(*b)
+		return
+	}
 	n.billing()
 	n.ladder()
 	for _, server := range n.spec.MCP {

@@ -65,6 +65,9 @@ func (p *progress) stop() {
 
 // watch is the run's watcher.
 func (p *progress) watch(r run.Run, event run.Event) {
+	if r.Tier == run.TierTrial {
+		return // Several trials run at once, and their benchmark reports each result.
+	}
 	p.redraw(func() {
 		p.state = r
 		switch data := event.Data.(type) {
@@ -72,6 +75,10 @@ func (p *progress) watch(r run.Run, event run.Event) {
 			p.stage = data.Stage
 			p.activity = ""
 			p.step = 0
+		case run.Scanned:
+			if r.Kind == run.KindBench {
+				p.stage = run.StageWork
+			}
 		case run.SetupStarted:
 			p.activity = "setup"
 		case run.RoundStarted, run.PromptAdded, run.StepFinished:

@@ -21,6 +21,8 @@ import (
 // maxGateOutput limits what is shown of a failing gate's output.
 const maxGateOutput = 2000
 
+var errMarkdownAndJSON = errors.New("give --markdown or --json, and not both")
+
 type proveOptions struct {
 	request  measure.ProofRequest
 	markdown bool
@@ -67,7 +69,7 @@ func addProofFlag(cmd *cobra.Command, overrides *job.Overrides) {
 
 func runProve(ctx context.Context, session *home.Session, term *terminal, opts proveOptions) error {
 	if opts.markdown && term.json {
-		return errors.New("give --markdown or --json, and not both")
+		return errMarkdownAndJSON
 	}
 	term.detach()
 	opts.request.Progress = func(doing string) { term.err.labelled(faint, "prove", doing) }

@@ -3,6 +3,10 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"pawl/internal/run"
 )
@@ -39,4 +43,30 @@ func (s *Store) MergeBase(ctx context.Context, a, b run.Commit) run.Commit {
 // Descends reports whether commit is ancestor or one of its descendants.
 func (s *Store) Descends(ctx context.Context, commit, ancestor run.Commit) bool {
 	return s.git.descends(ctx, commit, ancestor)
+}
+
+// HistoryEntry is one commit of a history.
+type HistoryEntry struct {
+	Commit  run.Commit
+	Parents []run.Commit
+	// Date is when the commit was made.
+	Date    time.Time
+	Message string
+}
+
+// History lists up to n commits from the history of tip, without the history of the excluded commits. The newest come
+// first, and no commit comes before its children.
+func (s *Store) History(ctx context.Context, tip run.Commit, n int, exclude ...run.Commit) ([]HistoryEntry, error) {
+	args := []string{"log", "-z", "--date-order", "--encoding=UTF-8", "--format=%ct %H %P%n%B", fmt.Sprint("--max-count=", n)}
+	entries, err := s.git.list(ctx, slices.Concat(args, revisionRange(tip, exclude...), []string{"--"})...)
+	history := make([]HistoryEntry, 0, len(entries))
+	for _, entry := range entries {
+		header, message, _ := strings.Cut(entry, "\n")
+		date, ids, _ := strings.Cut(header, " ")
+		seconds, _ := strconv.ParseInt(date, 10, 64) // A commit with a broken date counts as very old.
+		if commits := parseCommits(ids); len(commits) > 0 {
+			history = append(history, HistoryEntry{commits[0], commits[1:], time.Unix(seconds, 0).UTC(), message})
+		}
+	}
+	return history, err
 }

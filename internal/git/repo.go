@@ -167,3 +167,9 @@ func (r *Repo) Files(ctx context.Context) ([]string, error) {
 	slices.Sort(files)
 	return files, err
 }
+
+// IsPartial reports whether the repository is a partial clone, which lacks the files of older commits.
+func (r *Repo) IsPartial() bool { return r.partial }
+
+// IsShallow reports whether the repository lacks the older part of its history.
+func (r *Repo) IsShallow() bool { return readShallow(r.commonDir) != "" }

@@ -53,6 +53,9 @@ func (h *Home) Session(dir, configRoot string) *Session {
 	return &Session{Home: h, Dir: dir, configRoot: configRoot, stores: map[string]*git.Store{}}
 }
 
+// Sibling returns a session like this one, for another goroutine. The caller must release it.
+func (s *Session) Sibling() *Session { return s.Home.Session(s.Dir, s.configRoot) }
+
 // Close releases the session and closes its home.
 func (s *Session) Close() error {
 	s.Release()

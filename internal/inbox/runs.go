@@ -37,6 +37,7 @@ func (in Inbox) runs(ctx context.Context) ([]Need, error) {
 	} {
 		// A skipped run supersedes none, so it has to be seen in order to hide the skipped runs before it.
 		filter.Limit, filter.NotDismissed = maxPerOutcome, filter.Outcome != run.Skipped
+		filter.NoTrials = true
 		runs, err := in.Ledger.List(ctx, filter)
 		if err != nil {
 			return nil, err
@@ -76,7 +77,7 @@ func (in Inbox) runs(ctx context.Context) ([]Need, error) {
 // children says.
 func needsNobody(r run.Run) bool {
 	endedLikeIt := func(child run.ChildRun) bool { return child.Ending == r.Ending }
-	if r.OnlyChildren && (r.Ending == run.FailChildren || slices.ContainsFunc(r.Children, endedLikeIt)) {
+	if r.OnlyChildren && r.Kind != run.KindBench && (r.Ending == run.FailChildren || slices.ContainsFunc(r.Children, endedLikeIt)) {
 		return true
 	}
 	return r.Rejected && r.Outcome == run.Failed || r.Outcome == run.Interrupted && !r.Involuntary
@@ -123,7 +124,7 @@ func (g laterGoals) replace(ctx context.Context, r run.Run, spec run.Spec) (bool
 	goals, ok := g.byRepo[r.Repo]
 	if !ok {
 		var err error
-		filter := ledger.Filter{RepoLoop: ledger.RepoLoop{Repo: r.Repo}, NoLoop: true, Limit: maxLaterGoals}
+		filter := ledger.Filter{RepoLoop: ledger.RepoLoop{Repo: r.Repo}, NoLoop: true, NoTrials: true, Limit: maxLaterGoals}
 		if goals, err = g.ledger.List(ctx, filter); err != nil {
 			return false, err
 		}

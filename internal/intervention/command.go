@@ -58,7 +58,8 @@ func Decide(r runlog.Record, command Command, words string, step int) (Decision,
 
 // AppliesTo reports whether the command can be given to the run in its current state.
 func (c Command) AppliesTo(r runlog.Record) bool {
-	if r.Pruned || r.Outcome == run.Running || r.Kind == run.KindCalibrate || c == Rewind && !hasConversation(r) {
+	onlyMeasures := r.Kind == run.KindCalibrate || r.Tier == run.TierTrial
+	if r.Pruned || r.Outcome == run.Running || onlyMeasures || c == Rewind && !hasConversation(r) {
 		return false
 	}
 	_, err := interpret(r, c, "any text")

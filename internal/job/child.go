@@ -12,7 +12,9 @@ func (c Continuation) applyParentCap(j *runner.Job, stored run.Spec) {
 	former, hasParentCap := stored.ParentCap()
 	switch {
 	case c.ParentCap != nil:
-		raiseRunCap(&j.Spec, c.ParentCap.Amount) // The child's own cap is a copy of what its parent's was.
+		if stored.Tier != run.TierTrial {
+			raiseRunCap(&j.Spec, c.ParentCap.Amount) // The child's own cap is a copy of what its parent's was.
+		}
 		j.Spec.SetParentCap(*c.ParentCap)
 		j.UnderParent = true
 	case c.Command == intervention.Rewind:
@@ -28,7 +30,7 @@ func (c Continuation) applyParentCap(j *runner.Job, stored run.Spec) {
 func raiseRunCap(spec *run.Spec, amount run.Money) {
 	for _, c := range spec.Caps {
 		if c.Scope == run.ScopeLoop && c.Period == run.PerRun && c.Amount < amount {
-			setRunCap(spec, amount)
+			spec.SetRunCap(amount)
 		}
 	}
 }

@@ -58,6 +58,9 @@ func (c Continuation) Decide(record runlog.Record) (intervention.Decision, error
 func Continue(
 	ctx context.Context, s *home.Session, record runlog.Record, c Continuation, decision intervention.Decision,
 ) (runner.Job, error) {
+	if err := c.checkBenchmark(record.Run); err != nil {
+		return runner.Job{}, err
+	}
 	if err := project.RestoreCommits(ctx, s, record); err != nil {
 		return runner.Job{}, err
 	}
@@ -90,7 +93,8 @@ func Continue(
 	}
 
 	b := NewBuilder(s, p)
-	if j.Resume != "" && failedInSetup(record.Run) {
+	isBenchmark := record.Kind == run.KindBench || record.Tier == run.TierTrial // Its commands are those of each task.
+	if j.Resume != "" && failedInSetup(record.Run) && !isBenchmark {
 		if j.Initial, err = b.correctSetup(ctx, record, &j.Spec); err != nil {
 			return runner.Job{}, err
 		}

@@ -21,6 +21,9 @@ import (
 // the MCP servers, the external agent and the pattern. After a [provider.MissingKeyError], the job is complete apart
 // from that key.
 func (b Builder) ResolveDependencies(ctx context.Context, j *runner.Job) error {
+	if j.Spec.Benchmark != nil {
+		return b.resolveBenchmark(ctx, j)
+	}
 	var err error
 	j.MintedTokens = b.session.Home.Minted.Values
 	if j.Forge, err = b.requiredForge(ctx, j.Spec); err != nil {
@@ -98,6 +101,9 @@ func (b Builder) ResolveWorkspaces(ctx context.Context, j *runner.Job) error {
 
 	w := &j.Workspaces
 	w.Dir = h.State().RepoDir(p.Key)
+	if j.Spec.Tier == run.TierTrial {
+		w.UseForTrial(j.Spec.TrialDir)
+	}
 	w.Store = p.Store()
 	w.Machine = p.Machine()
 	w.Access = project.MergeAccess(p.User.Access, grant.Access)

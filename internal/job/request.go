@@ -175,15 +175,6 @@ func (o Overrides) apply(spec *run.Spec) {
 	spec.Limits.Tokens = cmp.Or(o.Limits.Tokens, spec.Limits.Tokens)
 	spec.Limits.Time = cmp.Or(o.Limits.Time, spec.Limits.Time)
 	if o.Budget != nil {
-		setRunCap(spec, *o.Budget)
-	}
-}
-
-// setRunCap replaces the loop's cap on one run. It leaves the caps of periods, the repository and the user alone.
-func setRunCap(spec *run.Spec, amount run.Money) {
-	for i, c := range spec.Caps {
-		if c.Scope == run.ScopeLoop && c.Period == run.PerRun {
-			spec.Caps[i].Amount = amount
-		}
+		spec.SetRunCap(*o.Budget)
 	}
 }

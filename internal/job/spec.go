@@ -145,7 +145,7 @@ func limitToShare(spec *run.Spec, shareOf func(run.Cap) run.Money) {
 			continue
 		}
 		if share := shareOf(c); share < spec.RunCap() {
-			setRunCap(spec, share)
+			spec.SetRunCap(share)
 			spec.Notes = append(spec.Notes, fmt.Sprintf("because the ledger may be lost, the run gets %s, "+
 				"which is the cap of %s divided by the number of scheduled runs in that period: "+
 				"for more, raise that cap or run less often", spec.RunCap(), c))

@@ -83,6 +83,8 @@ type Filter struct {
 	NoLoop bool
 	// HasAttempts selects the runs that had a ladder or several attempts.
 	HasAttempts bool
+	// OnlyBenchmarks selects the runs of [run.KindBench], and NoTrials omits their child runs.
+	OnlyBenchmarks, NoTrials bool
 	// OldestFirst reverses the order, and so makes Limit keep the oldest matches.
 	OldestFirst bool
 	// Since selects the runs that began at or after this time.
@@ -111,6 +113,12 @@ func (l *Ledger) List(ctx context.Context, filter Filter) ([]run.Run, error) {
 	}
 	if filter.HasAttempts {
 		where += ` AND grade LIKE '%"a":true%'`
+	}
+	if filter.OnlyBenchmarks {
+		where += ` AND loop = '' AND parent = '' AND summary LIKE '{"id":"' || id || '","kind":"bench"%'`
+	}
+	if filter.NoTrials {
+		where += ` AND grade NOT LIKE '%"tier":"trial"%'`
 	}
 	order := ` ORDER BY started DESC`
 	if filter.OldestFirst {

@@ -116,7 +116,7 @@ func (s Stats) ProposalCounts(
 }
 
 // Tallies counts an owner's ended runs that began at or after a time, grouped by profile, ending and proposal status.
-// An owner without a loop stands for all runs of the repository.
+// An owner without a loop stands for all runs of the repository. The trials of benchmarks do not count.
 func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]run.Tally, error) {
 	if err := s.backfillProfiles(ctx, owner.Repo); err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (s Stats) Tallies(ctx context.Context, owner RepoLoop, since time.Time) ([]
 			ON proposals.repo = delivered.repo AND proposals.branch = delivered.branch AND age = 1
 		GROUP BY grade, outcome, reason, fate`,
 		owner.Repo, owner.Loop, sinceMicro(since))
-	return slices.DeleteFunc(tallies, func(t run.Tally) bool { return t.OnlyChildren }), err
+	return slices.DeleteFunc(tallies, func(t run.Tally) bool { return t.OnlyChildren || t.Tier == run.TierTrial }), err
 }
 
 func scanTally(rows *sql.Rows) (run.Tally, error) {

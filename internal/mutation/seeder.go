@@ -99,7 +99,7 @@ func (s *Seeder) NearestFirst(ctx context.Context, file string, gates []*probe.G
 // Try seeds one fault, and runs the gates in order until one notices it. To notice the fault, a gate must fail the
 // given number of times in a row.
 func (s *Seeder) Try(ctx context.Context, m Mutant, gates []*probe.Gate, failures int) (Trial, error) {
-	variant, err := s.seed(ctx, m)
+	variant, err := s.Seed(ctx, m)
 	if err != nil {
 		return Trial{}, err
 	}
@@ -161,8 +161,8 @@ func (s *Seeder) run(ctx context.Context, m Mutant, variant run.Commit, gate *pr
 	return result, err
 }
 
-// seed returns a commit with the fault in it.
-func (s *Seeder) seed(ctx context.Context, m Mutant) (run.Commit, error) {
+// Seed returns a commit with the fault in it.
+func (s *Seeder) Seed(ctx context.Context, m Mutant) (run.Commit, error) {
 	store := s.verifier.Store
 	original := s.tree[m.File]
 	source, err := store.Read(ctx, original)

@@ -70,7 +70,7 @@ func (c change) usesUnknownName(test testresult.Test) bool {
 		for _, file := range c.sources {
 			if old := file.old; old != nil && line > 0 && isSameFile(frame[1], old.Path) {
 				span := old.Span(git.Lines{Start: line - 1, End: line})
-				if slices.Contains(words(old.Code[span.Start:span.End]), name) {
+				if slices.Contains(Words(old.Code[span.Start:span.End]), name) {
 					return true
 				}
 			}
@@ -86,4 +86,5 @@ func isSameFile(printed, file string) bool {
 
 var word = lazy(`[\w$]+`)
 
-func words(code string) []string { return word().FindAllString(code, -1) }
+// Words returns the names, keywords and numbers in some code.
+func Words(code string) []string { return word().FindAllString(code, -1) }

@@ -82,7 +82,7 @@ func (c change) undoneHunks() (mutants []mutation.Mutant) {
 			}
 			hunks++
 			span := file.now.Span(hunk.New)
-			removesName := slices.ContainsFunc(words(file.now.Code[span.Start:span.End]), isNewTestedName)
+			removesName := slices.ContainsFunc(Words(file.now.Code[span.Start:span.End]), isNewTestedName)
 			if file.now.CanSeed() && !removesName && !touchesTests(file.old, hunk.Old) && !touchesTests(file.now, hunk.New) {
 				mutants = append(mutants, file.now.Undo(hunk, file.old))
 			}
@@ -104,7 +104,7 @@ var definition = lazy(`(?m)\b(?:def|class|func|fun|function\*?) +(\w+)|^(?:expor
 func (c change) newTestedNames() map[string]bool {
 	inTests := map[string]bool{}
 	for _, file := range c.tests {
-		for _, w := range words(file.now.Text) {
+		for _, w := range Words(file.now.Text) {
 			inTests[w] = true
 		}
 	}
@@ -112,7 +112,7 @@ func (c change) newTestedNames() map[string]bool {
 	for _, file := range c.sources {
 		var known []string
 		if file.old != nil {
-			known = words(file.old.Code)
+			known = Words(file.old.Code)
 		}
 		for _, groups := range definition().FindAllStringSubmatch(file.now.Code, -1) {
 			if name := strings.Join(groups[1:], ""); inTests[name] && !slices.Contains(known, name) {

@@ -64,7 +64,8 @@ func score(ctx context.Context, l *ledger.Ledger, owner ledger.RepoLoop, since t
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}
-	attempted, err := l.List(ctx, ledger.Filter{RepoLoop: owner, HasAttempts: true, Since: since, Limit: math.MaxInt32})
+	attempted, err := l.List(ctx,
+		ledger.Filter{RepoLoop: owner, HasAttempts: true, NoTrials: true, Since: since, Limit: math.MaxInt32})
 	if err != nil {
 		return stats.Scorecard{}, home.MachineError{Err: err}
 	}

@@ -39,7 +39,7 @@ type Status struct {
 // Delivered returns the runs that have a result of their own.
 func (s Status) Delivered() []run.Run {
 	return slices.DeleteFunc(slices.Clone(s.Runs), func(r run.Run) bool {
-		return r.Outcome != run.Done || r.OnlyChildren || r.Kind == run.KindCalibrate
+		return r.Outcome != run.Done || r.OnlyChildren || r.Kind == run.KindCalibrate || r.Tier == run.TierTrial
 	})
 }
 

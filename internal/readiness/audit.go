@@ -55,6 +55,8 @@ type Audit struct {
 	Paths []string `json:"paths,omitempty"`
 	// Partial is true if the audit stopped before it had a reliable rate, so that more time might show more.
 	Partial bool `json:"partial"`
+	// Benchmark says what the repository's last benchmark adds to the advice. It is not stored.
+	Benchmark string `json:"benchmark,omitempty"`
 }
 
 // Check is one part of the score.

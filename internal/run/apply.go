@@ -35,6 +35,8 @@ func (r *Run) Apply(event Event) {
 		r.applyChildWork(data)
 	case ChildEnded:
 		r.applyChildEnd(data)
+	case TaskScored:
+		r.applyScore(data)
 	case Reported:
 		r.Report = data.Text
 		r.PawlWroteReport = true
@@ -96,6 +98,7 @@ func (r *Run) applySpec(spec Spec) {
 	r.Level = spec.Level
 	r.Parent = spec.Parent
 	r.Tier = spec.Tier
+	r.applyBenchmark(spec.Benchmark)
 	r.MaintenanceOnly = spec.MaintenanceOnly
 	r.Cap = spec.RunCap()
 	r.Agent = spec.Agent.Name

@@ -3,7 +3,7 @@ package run
 // MaxFeatures is the most features that an epic may have.
 const MaxFeatures = 30
 
-// Tier says what part a run has in an epic. It is empty for any other run.
+// Tier says what part a run has in an epic or a benchmark. It is empty for any other run.
 type Tier string
 
 // The tiers above a task.

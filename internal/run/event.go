@@ -105,6 +105,7 @@ var decoders = map[EventKind]func([]byte) (EventData, error){
 	Rewound{}.Kind():       decode[Rewound],
 	Noted{}.Kind():         decode[Noted],
 	ChildEnded{}.Kind():    decode[ChildEnded],
+	TaskScored{}.Kind():    decode[TaskScored],
 	Ended{}.Kind():         decode[Ended],
 }
 

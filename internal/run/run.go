@@ -39,6 +39,8 @@ const (
 	KindInterview Kind = "grill"
 	// KindCalibrate measures judges against labelled cases, and has no agent.
 	KindCalibrate Kind = "calibrate"
+	// KindBench is a benchmark, whose child runs work on tasks with hidden tests.
+	KindBench Kind = "bench"
 )
 
 // Level is how much a run may do.
@@ -127,8 +129,10 @@ type Run struct {
 	// MaintenanceOnly means that the run only looks after the loop's existing pull requests.
 	MaintenanceOnly bool `json:"tends,omitempty"`
 
-	// Tier is set for an epic and for its features.
+	// Tier is set for an epic and its features, and for the trials of a benchmark.
 	Tier Tier `json:"tier,omitempty"`
+	// Scores is set for a benchmark.
+	Scores *Scores `json:"scores,omitempty"`
 
 	// Attempts is nil unless the run has several attempts or a ladder of models.
 	Attempts []Attempt `json:"attempts,omitempty"`

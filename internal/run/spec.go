@@ -126,6 +126,11 @@ type Spec struct {
 	Tier     Tier `json:"tier,omitempty"`
 	// Features is set for an epic.
 	Features []Feature `json:"features,omitempty"`
+	// Benchmark is set for a run of [KindBench].
+	Benchmark *Benchmark `json:"benchmark,omitempty"`
+	// TrialDir is set for a trial. It names the workspaces and the downloads that the trial has in place of the
+	// repository's own.
+	TrialDir string `json:"trial_dir,omitempty"`
 }
 
 // GoalOrigin says where a goal's gates and sidecars come from, so that they can be read again after a failed setup.
@@ -220,6 +225,16 @@ func (s Spec) RunCap() Money {
 		}
 	}
 	return lowest
+}
+
+// SetRunCap replaces the loop's cap on one run. It leaves the caps of periods, the repository and the user alone.
+func (s *Spec) SetRunCap(amount Money) {
+	s.Caps = slices.Clone(s.Caps)
+	for i, c := range s.Caps {
+		if c.Scope == ScopeLoop && c.Period == PerRun {
+			s.Caps[i].Amount = amount
+		}
+	}
 }
 
 // Base is the commit that a run starts from.

@@ -132,6 +132,9 @@ func (d delivery) deliverChange(
 	if err != nil || len(changed) == 0 {
 		return run.Delivered{}, err
 	}
+	if spec.Tier == run.TierTrial {
+		return run.Delivered{Commit: resultCommit}, nil // The change stays in the store, for the hidden tests.
+	}
 	commit, err := d.finalCommit(ctx, resultCommit, message)
 	if err != nil {
 		return run.Delivered{}, err

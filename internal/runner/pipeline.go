@@ -130,6 +130,9 @@ func (p *pipeline) warnOfLostLedger(ctx context.Context) error {
 
 // run is the pipeline between admission and the end. It returns nil if the run is done.
 func (p *pipeline) run(ctx context.Context) error {
+	if p.journal.Spec().Benchmark != nil {
+		return p.runBenchmark(ctx)
+	}
 	scanned, err := journal.Stage(ctx, p.journal, run.StageScan, run.Key{}, scanner{p}.scan)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ package runner
 import (
 	"context"
 
+	"pawl/internal/bench/hidden"
 	"pawl/internal/checkout"
 	"pawl/internal/forge"
 	"pawl/internal/history"
@@ -82,6 +83,9 @@ type Job struct {
 
 	// Children carries out the run's child runs.
 	Children ChildHost
+	// Lab and TrialJob are set for a benchmark. TrialJob returns the job for the spec of one of its trials.
+	Lab      *hidden.Lab
+	TrialJob func(context.Context, run.Spec) (Job, error)
 	// UnderParent is true for a child run whose parent is live in this process, and holds the loop's lock.
 	UnderParent bool
 	// Watch, if set, is called with each event once the event is stored.

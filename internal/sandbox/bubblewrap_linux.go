@@ -58,7 +58,7 @@ func bubblewrapCommand(bwrap, self string, spec Spec) (*exec.Cmd, error) {
 	if spec.Network {
 		args = append(args, "--share-net")
 	}
-	for _, path := range readablePaths(spec.Readable) {
+	for _, path := range ReadablePaths(spec.Readable) {
 		args = append(args, "--ro-bind", path, path)
 		for _, file := range hiddenBelow(path, spec.Hidden) {
 			args = append(args, "--ro-bind", os.DevNull, file)

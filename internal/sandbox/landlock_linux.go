@@ -58,7 +58,7 @@ func landlockSandbox(abi int, namespace bool, broker inside.Broker) *Sandbox {
 	box.command = func(self string, spec Spec) (*exec.Cmd, error) {
 		config := spec.helperConfig(spec.Temp)
 		config.Restrict = true
-		config.Readable = readablePaths(slices.Concat(spec.Readable, spec.HiddenOrReadable, []string{self}))
+		config.Readable = ReadablePaths(slices.Concat(spec.Readable, spec.HiddenOrReadable, []string{self}))
 		config.Readable = withoutHidden(config.Readable, spec.Hidden)
 		config.Writable = spec.Writable
 		config.Network = spec.Network

@@ -33,9 +33,9 @@ var systemPaths = sync.OnceValue(func() (paths []string) {
 	return paths
 })
 
-// readablePaths returns the system's paths and the given ones, together with the targets of their symbolic links. It
+// ReadablePaths returns the system's paths and the given ones, together with the targets of their symbolic links. It
 // leaves out paths that do not exist, and paths that are inside another.
-func readablePaths(paths []string) []string {
+func ReadablePaths(paths []string) []string {
 	var all, kept []string
 	for _, path := range slices.Concat(systemPaths(), paths) {
 		if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -146,6 +146,7 @@ func (u *Upkeep) resumable(owner ledger.RepoLoop, outcome run.Outcome) ([]run.Ru
 		Outcome:       outcome,
 		Since:         now.Add(-maxResumeAge),
 		MayResume:     true,
+		NoTrials:      true,
 		NotSuperseded: true,
 		Limit:         maxOwed,
 	})

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// enoughRuns is the number of runs from which a measured rate is reliable enough for a forecast.
-	enoughRuns = 20
+	// EnoughRuns is the number of runs from which a measured rate is reliable enough for a forecast.
+	EnoughRuns = 20
 	// maxForecast limits forecast costs, so that they cannot overflow.
 	maxForecast = 1000 * run.MaxMoney
 )
@@ -68,7 +68,7 @@ func Forecast(s Scorecard, detection Rate, assumed Assumptions, tasks int, targe
 		c.Detection = *assumed.Detection
 	case detection.N > 0:
 		c.Detection = detection.Value
-		c.Notes = append(c.Notes, fmt.Sprintf("In the last audit, the gates noticed %s of the faults. "+
+		c.Notes = append(c.Notes, fmt.Sprintf("The gates have noticed %s of the faults. "+
 			"A wrong result that they miss gets no repair.", detection))
 	default:
 		c.Detection = 1
@@ -93,7 +93,7 @@ func describeMeasured(name string, rate Rate) string {
 	switch {
 	case rate.N == 0: // Forecast has ruled this out for the first-try rate.
 		return "There are too few runs: none has had a repair, so repairs are assumed to fail. Give a rate with --repair."
-	case rate.N < enoughRuns:
+	case rate.N < EnoughRuns:
 		return fmt.Sprintf("There are too few runs to trust this: the %s is %s.", name, rate)
 	default:
 		return fmt.Sprintf("The %s is %s.", name, rate)
@@ -117,7 +117,7 @@ func ForecastPlan(s Scorecard, detection Rate, tasks int) string {
 	const typical = 0.95
 	var assumed Assumptions
 	basis := "based on the " + text.Count(s.FirstTry.N, "run") + " so far"
-	if s.FirstTry.N < enoughRuns {
+	if s.FirstTry.N < EnoughRuns {
 		assumed = Assumptions{P: new(typical), Repair: new(typical)}
 		basis = "there are too few runs to go by. If a task and its repair each work 95% of the time"
 	}
@@ -158,7 +158,7 @@ func ForecastMonth(s Scorecard, caps []run.Cap, slots []time.Time) Month {
 	if s.CostPerRun != nil {
 		m.Likely = new(simulateSpend(*s.CostPerRun, caps, slots))
 	}
-	if s.Runs < enoughRuns {
+	if s.Runs < EnoughRuns {
 		m.Notes = append(m.Notes, fmt.Sprintf("There are too few runs to trust a likely cost: it has had %d.", s.Runs))
 	}
 	return m

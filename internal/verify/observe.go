@@ -21,6 +21,8 @@ type Observation struct {
 	Problems []testresult.Problem
 	// Flaky lists the tests that have both failed and passed on the same code.
 	Flaky []string
+	// Tolerable is true if the gate is not green, and allow_red could apply to its failures.
+	Tolerable bool `json:",omitzero"`
 	// Output explains the failure of a gate that is not green.
 	Output   string
 	Duration time.Duration
@@ -40,7 +42,7 @@ func (x expectation) observe(e execution) Observation {
 	v := x.judge(e)
 	o := Observation{Green: v.isGreen(), Exit: e.exit, Passed: e.named(testresult.Passed), Duration: e.duration}
 	if !o.Green {
-		o.Output = v.explain(e)
+		o.Output, o.Tolerable = v.explain(e), refusal(e) == ""
 	}
 	if e.report != nil {
 		o.Known, o.Problems = true, e.report.Problems
@@ -68,7 +70,7 @@ func (v Verifier) Observe(ctx context.Context, gate run.Gate, memory uint64) (Ob
 	}
 	runner := v.runner()
 	runner.memory = memory
-	e, err := runner.run(ctx, gate, x.Tolerated)
+	e, err := runner.run(ctx, gate, x.Tolerated || v.KeepsGoing)
 	if err != nil {
 		return Observation{}, err
 	}

@@ -42,6 +42,8 @@ type Verifier struct {
 	AllowUnwritten bool
 	// AllowRed lets the tests that fail on the base go on failing, in the gates that have a baseline.
 	AllowRed bool
+	// KeepsGoing makes [Verifier.Observe] run a gate to its end, whichever of its tests fail.
+	KeepsGoing bool
 	// Funcs holds the gates that have no command, by name.
 	Funcs map[string]Func
 }

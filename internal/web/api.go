@@ -22,6 +22,7 @@ func apiRoutes(svc *service.Service, read reader, render *renderer) map[string]h
 		"GET /api/loops":                serveJSON(read.loops),
 		"GET /api/loops/{repo}/{loop}":  serveJSON(read.loop),
 		"GET /api/readiness/{repo}":     serveJSON(read.readiness),
+		"GET /api/bench/{repo}":         serveJSON(read.benchmark),
 		"POST /api/goals":               serveGoal(svc.Goals),
 	}
 	// The pages and the API offer the same actions.

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 
+	"pawl/internal/bench/report"
 	"pawl/internal/query"
 	"pawl/internal/run"
 	"pawl/internal/runlog"
@@ -27,6 +28,9 @@ func templateFuncs(repos *served.Set) template.FuncMap {
 		"activeTime":         activeTime,
 		"barHeight":          barHeight,
 		"base":               path.Base,
+		"benchPath":          benchPath,
+		"benchReport":        func(r run.Run) report.Report { return report.New(r) },
+		"day":                report.Day,
 		"clock":              clock,
 		"comma":              humanize.Comma,
 		"program":            func() string { return text.Program },

@@ -234,6 +234,15 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Acted"}
         default: {$ref: "#/components/responses/Error"}
+  /api/bench/{repo}:
+    get:
+      operationId: getBenchmark
+      summary: The report of a repository's last benchmark
+      parameters:
+        - $ref: "#/components/parameters/repo"
+      responses:
+        "200": {$ref: "#/components/responses/Benchmark"}
+        default: {$ref: "#/components/responses/Error"}
   /api/readiness/{repo}:
     get:
       operationId: getReadiness
@@ -300,6 +309,9 @@ components:
     Readiness:
       description: The audit
       content: {application/json: {schema: {$ref: "#/components/schemas/Readiness"}}}
+    Benchmark:
+      description: The report
+      content: {application/json: {schema: {$ref: "#/components/schemas/Benchmark"}}}
     Runs:
       description: The runs
       content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Run"}}}}
@@ -380,6 +392,7 @@ components:
         only_children: {type: boolean}
         tends: {type: boolean}
         tier: {type: string}
+        scores: {type: object}
         features: {type: array, items: {type: object}}
         attempts: {type: array, items: {type: object}}
         tasks: {type: array, items: {type: object}}
@@ -520,6 +533,17 @@ components:
         audit: {type: [object, "null"]}
         measuring: {type: string}
         error: {type: string}
+    Benchmark:
+      type: object
+      required: [results, comparisons, tasks, recommended, notes, runs]
+      properties:
+        results: {type: array, items: {type: object}}
+        seeded: {type: array, items: {type: object}}
+        comparisons: {type: array, items: {type: object}}
+        tasks: {type: array, items: {type: object}}
+        recommended: {type: [object, "null"]}
+        notes: {type: array, items: {type: string}}
+        runs: {type: array, items: {type: string}}
     Diff:
       type: object
       required: [diff]

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 
+	"pawl/internal/bench/report"
 	"pawl/internal/ledger"
 	"pawl/internal/query"
 	"pawl/internal/run"
@@ -113,8 +115,23 @@ func (read reader) readinessPage(r *http.Request) (readinessPage, error) {
 	return readinessPage{Readiness: readiness, Repos: read.repos.All()}, err
 }
 
-// redirectToReadiness returns a handler that redirects to the readiness page of the first repository.
-func redirectToReadiness(repos *served.Set, render *renderer) http.HandlerFunc {
+// benchPage is the data of bench.html.
+type benchPage struct {
+	report.Report
+	Repo string
+	// Repos lists all served repositories.
+	Repos []served.Repo
+}
+
+func benchPath(repo string) string { return "/bench/" + url.PathEscape(repo) }
+
+func (read reader) benchPage(r *http.Request) (benchPage, error) {
+	last, err := read.benchmark(r)
+	return benchPage{Report: last, Repo: r.PathValue("repo"), Repos: read.repos.All()}, err
+}
+
+// redirectToFirstRepo returns a handler that redirects to one of the pages of the first repository.
+func redirectToFirstRepo(repos *served.Set, render *renderer, pathOf func(repo string) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		all := repos.All()
 		if len(all) == 0 {
@@ -122,6 +139,6 @@ func redirectToReadiness(repos *served.Set, render *renderer) http.HandlerFunc {
 			render.writeError(w, r, http.StatusNotFound, err)
 			return
 		}
-		http.Redirect(w, r, readinessPath(all[0].Name), http.StatusSeeOther)
+		http.Redirect(w, r, pathOf(all[0].Name), http.StatusSeeOther)
 	}
 }

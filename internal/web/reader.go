@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"pawl/internal/bench/report"
 	"pawl/internal/ledger"
 	"pawl/internal/query"
 	"pawl/internal/run"
@@ -109,6 +110,10 @@ func (read reader) loop(r *http.Request) (query.LoopDetails, error) {
 
 func (read reader) readiness(r *http.Request) (service.Readiness, error) {
 	return read.audits.Readiness(r.Context(), r.PathValue("repo"))
+}
+
+func (read reader) benchmark(r *http.Request) (report.Report, error) {
+	return read.dashboard.Benchmark(r.Context(), r.PathValue("repo"))
 }
 
 // runID returns the ID in a request's path.

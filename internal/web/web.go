@@ -140,7 +140,9 @@ func routes(svc *service.Service, render *renderer) http.Handler {
 	mux.Handle("GET /runs/{id}/events/{seq}", serveText(render, read.writeEvent))
 	mux.Handle("GET /runs/{id}/live", liveRun{read: read, render: render})
 	mux.Handle("GET /loops/{repo}/{loop}", servePage(render, "loop", read.loopPage))
-	mux.Handle("GET /readiness", redirectToReadiness(svc.Repos, render))
+	mux.Handle("GET /bench", redirectToFirstRepo(svc.Repos, render, benchPath))
+	mux.Handle("GET /bench/{repo}", servePage(render, "bench", read.benchPage))
+	mux.Handle("GET /readiness", redirectToFirstRepo(svc.Repos, render, readinessPath))
 	mux.Handle("GET /readiness/{repo}", servePage(render, "readiness", read.readinessPage))
 
 	mux.Handle("GET /goals/new", servePage(render, "goal", read.goalPage))

@@ -26,6 +26,8 @@ type Config struct {
 	// Ignore holds the user's own patterns for the files that git ignores.
 	Ignore string
 
+	// Purpose is zero except in a benchmark.
+	Purpose Purpose
 	// BeforeSetup is called whenever a setup command is about to run.
 	BeforeSetup func(context.Context, run.SetupStarted) error
 	// OnRefused, if set, is called for each host that the proxy has refused.
@@ -80,6 +82,7 @@ func (c *Config) applySpec(ctx context.Context, repo *git.Repo, spec run.Spec) (
 	c.hosts = spec.Hosts
 	c.sidecars = spec.Sidecars
 	c.private = new(atomic.Bool)
+	c.private.Store(c.Purpose == ForTrials)
 	for _, skill := range spec.Skills {
 		c.skillDirs = append(c.skillDirs, filepath.Dir(skill.File))
 	}

@@ -30,7 +30,7 @@ func Discard(dir string, unusedSince time.Time) error {
 			unused = append(unused, filepath.Join(dir, name), filepath.Join(dir, privatePrefix+name))
 		}
 	}
-	var errs []error
+	errs := []error{discardBenchmarks(dir, unusedSince)}
 	for _, path := range unused {
 		errs = append(errs, disk.RemoveAll(path))
 	}

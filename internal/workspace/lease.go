@@ -69,7 +69,7 @@ func acquire(ctx context.Context, config Config) (*Lease, error) {
 		lastRun: lastRun{config: &config, dir: dir, name: creds.storedName(seenFile)},
 	}
 	group := []*sidecars{l.Read.sidecars, l.Work.sidecars, l.Check.sidecars}
-	sawMore := l.lastRun.lastRunHadWiderAccess(ctx)
+	sawMore := l.lastRun.lastRunHadWiderAccess(ctx) && config.Purpose != ForHiddenTests
 	for _, w := range l.all() {
 		w.sidecars.group = group
 		c := cleaner{config: &config, dir: w.dir, installer: w.installer}

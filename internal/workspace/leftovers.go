@@ -118,6 +118,9 @@ func (c cleaner) removeCommandOutput(sawMore bool) error {
 // removeUnreadableInstall discards what setup has left, if that may hold source which this run cannot read.
 func (c cleaner) removeUnreadableInstall(ctx context.Context) error {
 	record := readInstallRecord(c.dir)
+	if c.config.Purpose == ForHiddenTests {
+		return nil
+	}
 	if record.Key == "" || record.DependenciesOnly || record.At == c.config.base || c.config.canRead(ctx, record.At) {
 		return nil
 	}

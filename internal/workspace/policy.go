@@ -91,20 +91,21 @@ func (p *policy) forChangeSetup() (setupSandbox, error) {
 	}
 	c := p.config
 	registry := c.Machine.PublicRegistry()
+	advice := "Setup on a change has no network, because this sandbox cannot limit it to the package " +
+		"registries: make bubblewrap work, or set `setup_network: all` in your own configuration."
 	switch {
+	case c.Purpose != ForRuns:
+		advice = "Setup on a change has no network in a benchmark, because a registry may have the project's later releases."
 	case c.setupHasOpenNetwork() || c.network:
 		return p.forSetup(layout, registry, nil)
 	case c.Sandbox.CanForwardPorts():
 		return p.forSetup(layout, registry, slices.Concat(c.setupHosts(), c.hosts))
 	}
-	// This sandbox offers the open network or none, so it fails closed.
+	// Where the only choice is between the open network and none, setup gets none.
 	maps.Copy(registry.Env, toolchain.OfflineEnv())
 	box, err := p.forSetup(layout, registry, nil)
 	box.spec.Network = false
-	box.advice = func(string) []string {
-		return []string{"Setup on a change has no network, because this sandbox cannot limit it to the package " +
-			"registries: make bubblewrap work, or set `setup_network: all` in your own configuration."}
-	}
+	box.advice = func(string) []string { return []string{advice} }
 	return box, err
 }
 
