@@ -20,8 +20,8 @@ type Parts struct {
 	// Sources are those of the files that have text after the change.
 	Sources  []SourceChange
 	HasTests bool
-	// TestWords are the sorted words in the code of the changed tests.
-	TestWords []string
+	// TestCode is the code of the changed tests.
+	TestCode string
 	// NewNames are the sorted names of the definitions and the files that the change adds and its tests use.
 	NewNames []string
 }
@@ -45,18 +45,15 @@ func Split(ctx context.Context, v verify.Verifier, commit run.Commit) (Parts, er
 		parts.Sources = append(parts.Sources, file.describe())
 	}
 	for _, file := range c.tests {
-		code := inlineTests(file.now)
+		parts.TestCode += inlineTests(file.now)
 		if !slices.ContainsFunc(c.sources, func(source changedFile) bool { return source.now == file.now }) {
-			code += file.now.Code
+			parts.TestCode += file.now.Code
 		}
-		parts.TestWords = append(parts.TestWords, Words(code)...)
 	}
-	slices.Sort(parts.TestWords)
-	parts.TestWords = slices.Compact(parts.TestWords)
 
-	names := c.newTestedNames()
+	names, testWords := c.newTestedNames(), Words(parts.TestCode)
 	for _, file := range c.newFiles {
-		if name, _, _ := strings.Cut(path.Base(file), "."); contains(parts.TestWords, name) {
+		if name, _, _ := strings.Cut(path.Base(file), "."); slices.Contains(testWords, name) {
 			names[name] = true
 		}
 	}

@@ -31,6 +31,9 @@ type Lab struct {
 	// Commands returns the setup and the gates of a commit.
 	Commands func(context.Context, run.Commit) (toolchain.Commands, error)
 
+	// OnSetup, if set, is called with each setup command before it runs.
+	OnSetup func(command string)
+
 	listMachine sync.Once
 	// machineFiles holds the paths of the files on this machine that a command can read, by their names.
 	machineFiles fileIndex
@@ -70,7 +73,12 @@ func (l *Lab) Open(ctx context.Context, base, solution run.Commit, names []strin
 
 	config := l.Workspaces
 	config.UseForHiddenTests()
-	config.BeforeSetup = func(context.Context, run.SetupStarted) error { return nil }
+	config.BeforeSetup = func(_ context.Context, setup run.SetupStarted) error {
+		if l.OnSetup != nil {
+			l.OnSetup(setup.Run)
+		}
+		return nil
+	}
 	if config.Sandbox, err = l.CheckSandbox(ctx); err != nil {
 		return nil, err
 	}

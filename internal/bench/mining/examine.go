@@ -3,9 +3,7 @@ package mining
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
 
 	"pawl/internal/bench"
 	"pawl/internal/bench/hidden"
@@ -23,8 +21,6 @@ const (
 	// A change of more than maxSourceFiles files or maxSourceLines lines is more than one text can describe.
 	maxSourceFiles = 10
 	maxSourceLines = 300
-	// minNameLength is the length from which a new word in the tests counts as a name.
-	minNameLength = 3
 )
 
 // inspect returns the parts of a task's change, unless its files show that it is not a task.
@@ -100,18 +96,10 @@ func (m *Miner) examine(ctx context.Context, t bench.Task, parts proof.Parts) (b
 	return t, err
 }
 
-// checkNewWords rejects a task whose source and tests share a word that neither the base nor the text has. Such a word
-// is a name, a key or a message that an agent would have to guess.
+// checkNewWords rejects a task whose source and tests share a name or a message that neither the base nor the text has.
+// An agent would have to guess it.
 func (m *Miner) checkNewWords(ctx context.Context, t bench.Task, parts proof.Parts) error {
-	var added []string
-	for _, source := range parts.Sources {
-		added = append(added, proof.Words(strings.Join(source.Added, "\n"))...)
-	}
-	added = slices.DeleteFunc(added, func(word string) bool {
-		return len(word) < minNameLength || unicode.IsDigit(rune(word[0]))
-	})
-	slices.Sort(added)
-	shared := unmentioned(hidden.Intersect(slices.Compact(added), parts.TestWords), t.Text)
+	shared := sharedWords(parts, t.Text)
 	known, err := m.Lab.Store().Search(t.Base).FindValues(ctx, shared)
 	if missing := hidden.Subtract(shared, known); err == nil && missing != nil {
 		return rejectNames(missing)

@@ -49,6 +49,7 @@ type Found struct {
 func (m *Miner) Load(ctx context.Context, again bool) error {
 	m.tasks, m.rejected = map[string]bench.Task{}, map[string]bench.Reason{}
 	m.found = Found{Tasks: []bench.Task{}, Rejected: map[bench.Reason]int{}, RejectedFaults: map[bench.Reason]int{}}
+	m.Lab.OnSetup = func(command string) { m.progress("running setup: %s", text.FirstLine(command, 100)) }
 	tasks, tasksErr := m.Catalog.Tasks(ctx)
 	rejections, err := m.Catalog.Rejections(ctx)
 	err = errors.Join(tasksErr, err)

@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
+	"pawl/internal/bench/hidden"
 	"pawl/internal/proof"
 	"pawl/internal/text"
 )
@@ -18,6 +20,8 @@ const (
 	maxTextBytes = 16_000
 	// minAnswerLength is the length from which a line of the solution gives something away.
 	minAnswerLength = 8
+	// minNameLength is the length from which a word in code counts as a name.
+	minNameLength = 3
 	// omitted stands for what has been removed.
 	omitted = "[…]"
 )
@@ -41,6 +45,8 @@ var (
 	// filler matches the parts of a text that say nothing about the task.
 	filler     = regexp.MustCompile(`(?im)^\W*[a-z]+(?:\(.*?\))?!?: |https?://\S+|(?:(?:fix|close|resolve)\w*:? +)?#\d+`)
 	wordInText = regexp.MustCompile(`\p{Han}|[\pL\pN_]{2,}`)
+	// phrase has a group for the first few words in a row that a string contains.
+	phrase     = regexp.MustCompile("[\"'`][^\"'`]*?\\b([A-Za-z]+(?: [A-Za-z]+){2,})")
 	blankLines = regexp.MustCompile(`\n\s*\n`)
 )
 
@@ -97,4 +103,25 @@ func saysTooLittle(s string) bool {
 func unmentioned(names []string, s string) []string {
 	given := proof.Words(strings.ToLower(s))
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(given, strings.ToLower(name)) })
+}
+
+// sharedWords returns the names and the phrases that a change adds to its source, that its tests have too, and that a
+// text does not give. They are sorted.
+func sharedWords(parts proof.Parts, s string) (shared []string) {
+	inTests := slices.Sorted(slices.Values(proof.Words(parts.TestCode)))
+	for _, source := range parts.Sources {
+		for _, line := range source.Added {
+			names := slices.DeleteFunc(hidden.Intersect(proof.Words(line), inTests), func(word string) bool {
+				return len(word) < minNameLength || unicode.IsDigit(rune(word[0]))
+			})
+			shared = append(shared, unmentioned(names, s)...)
+			for _, groups := range phrase.FindAllStringSubmatch(line, -1) {
+				if words := groups[1]; strings.Contains(parts.TestCode, words) && !strings.Contains(s, words) {
+					shared = append(shared, words)
+				}
+			}
+		}
+	}
+	slices.Sort(shared)
+	return slices.Compact(shared)
 }
