@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -214,11 +215,9 @@ func (w *world) need(ts *testscript.TestScript, _ bool, args []string) {
 				err = errors.New("Redis and an MCP server, which `make test-servers` installs")
 			}
 		case "machine":
-			// The toolchains and registry settings are the user's own. No model's variable is among them.
-			for _, entry := range os.Environ() {
-				if name, value, _ := strings.Cut(entry, "="); machineVariable.MatchString(name) {
-					ts.Setenv(name, value)
-				}
+			for _, entry := range machineEnv() {
+				name, value, _ := strings.Cut(entry, "=")
+				ts.Setenv(name, value)
 			}
 		default:
 			_, err = exec.LookPath(name)
@@ -227,6 +226,14 @@ func (w *world) need(ts *testscript.TestScript, _ bool, args []string) {
 			testenv.Missing(w.t, err)
 		}
 	}
+}
+
+// machineEnv returns the variables for the user's own toolchains and registries. No model's variable is among them.
+func machineEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !machineVariable.MatchString(name)
+	})
 }
 
 var machineVariable = regexp.MustCompile(`(?i)^(HOME|GO(PROXY|SUMDB|FLAGS)|` +

@@ -106,6 +106,9 @@ func writeCommand(w io.Writer, cmd *cobra.Command) {
 	fmt.Fprint(w, flagTable(cmd.LocalFlags()))
 	example := strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n")
 	fmt.Fprintf(w, "\n```sh norun\n%s\n```\n", example)
+	for _, subcommand := range cmd.Commands() {
+		writeCommand(w, subcommand)
+	}
 }
 
 // flagTable returns a Markdown table of the visible flags, or "" if there are none.

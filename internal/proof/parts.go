@@ -10,6 +10,7 @@ import (
 	"pawl/internal/git"
 	"pawl/internal/mutation"
 	"pawl/internal/run"
+	"pawl/internal/toolchain"
 	"pawl/internal/verify"
 )
 
@@ -20,7 +21,7 @@ type Parts struct {
 	// Sources are those of the files that have text after the change.
 	Sources  []SourceChange
 	HasTests bool
-	// TestCode is the code of the changed tests.
+	// TestCode is the code of the changed tests, and what the change adds to their data.
 	TestCode string
 	// NewNames are the sorted names of the definitions and the files that the change adds and its tests use.
 	NewNames []string
@@ -50,6 +51,15 @@ func Split(ctx context.Context, v verify.Verifier, commit run.Commit) (Parts, er
 			parts.TestCode += file.now.Code
 		}
 	}
+	if parts.SourceFiles > 0 && len(c.testPaths) > len(c.tests) {
+		err = v.Store.Compare(v.Base, commit).EachAddition(ctx, func(file, lines string) error {
+			isFixture := slices.Contains(c.testPaths, file) && toolchain.ForSource(file) == nil
+			if isFixture && len(lines) <= mutation.MaxSourceBytes {
+				parts.TestCode += lines
+			}
+			return nil
+		})
+	}
 
 	names, testWords := c.newTestedNames(), Words(parts.TestCode)
 	for _, file := range c.newFiles {
@@ -58,7 +68,7 @@ func Split(ctx context.Context, v verify.Verifier, commit run.Commit) (Parts, er
 		}
 	}
 	parts.NewNames = slices.Sorted(maps.Keys(names))
-	return parts, nil
+	return parts, err
 }
 
 func (f changedFile) describe() SourceChange {

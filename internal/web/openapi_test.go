@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
 
+	"pawl/internal/bench/report"
 	"pawl/internal/inbox"
 	"pawl/internal/job"
 	"pawl/internal/query"
@@ -116,6 +117,7 @@ func TestTheDescriptionHasExactlyTheFieldsOfEachType(t *testing.T) {
 		"Status":      reflect.TypeFor[query.Status](),
 		"Loop":        reflect.TypeFor[query.ServedLoop](),
 		"Readiness":   reflect.TypeFor[service.Readiness](),
+		"Benchmark":   reflect.TypeFor[report.Report](),
 		"Accepted":    reflect.TypeFor[job.Accepted](),
 		"GoalRequest": reflect.TypeFor[job.Goal](),
 	} {

@@ -30,7 +30,7 @@ type renderer struct {
 func newRenderer(repos *served.Set) (*renderer, error) {
 	funcs := templateFuncs(repos)
 	pages := map[string]*template.Template{}
-	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "goal", "error"} {
+	for _, name := range []string{"overview", "runs", "run", "diff", "loop", "readiness", "bench", "goal", "error"} {
 		paths := []string{"templates/" + layoutTemplate, "templates/shared.html", "templates/" + name + ".html"}
 		if name == "run" {
 			paths = append(paths, "templates/decision.html", "templates/evidence.html", "templates/entries.html")

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"pawl/internal/advice"
+	"pawl/internal/bench/report"
 	"pawl/internal/diffview"
 	"pawl/internal/inbox"
 	"pawl/internal/ledger"
@@ -35,7 +36,7 @@ func TestEveryBranchOfEveryTemplateRenders(t *testing.T) {
 		trackBranches(t, page, unreached)
 	}
 	for _, sample := range slices.Concat(overviewSamples(), loopSamples(), runSamples(), deliverySamples(), diffSamples(t),
-		otherSamples()) {
+		benchSamples(), otherSamples()) {
 		html, err := execute(render.pages[sample.page], layoutTemplate, sample.data)
 		if err != nil {
 			t.Errorf("%s: %v", sample.page, err)
@@ -477,5 +478,26 @@ func otherSamples() []sample {
 		newSample("goal", goalPage{Repos: sampleRepos(), Form: url.Values{"repo": {"blog"}, "pr": {"on"}}, Error: "no gate"},
 			"selected>blog<", " checked>", "no gate"),
 		newSample("error", errorPage{Cause: "it broke", Typed: "my answer", Back: "/runs"}, "it broke", "my answer"),
+	}
+}
+
+func benchSamples() []sample {
+	scored := run.TaskScored{ID: "abc", Title: "Fix <b>", Trials: []run.Trial{
+		{Ending: run.Success, Solved: true}, {Ending: run.Success}, {Ending: run.FailGate},
+	}}
+	var plan run.Benchmark
+	for _, model := range []string{"a/x", "a/y", "a/z"} {
+		plan.Candidates = append(plan.Candidates, run.Candidate{Worker: run.Worker{Model: model}})
+	}
+	record := testRecord(run.Success, run.Admitted{Spec: run.Spec{Benchmark: &plan}}, scored,
+		run.TaskScored{ID: "def", Excluded: "its tests fail"})
+	for _, event := range record.Events {
+		record.Apply(event)
+	}
+	repos := []served.Repo{{Name: "shop"}}
+	return []sample{
+		{"bench", benchPage{Report: report.New(), Repo: "shop", Repos: repos}, []string{"shop has had no benchmark"}},
+		{"bench", benchPage{Report: report.New(record.Run)}, []string{"Recommended: a/x", "Fix &lt;b&gt;", "false done"}},
+		{"run", newRunPage(record, query.Surroundings{}, 0), []string{"Recommended: a/x", "is left out: its tests fail"}},
 	}
 }

@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	trailer = regexp.MustCompile(`(?im)^(?:[\w-]+-by|change-id|reviewed-on|pr-url|git-svn-id|cc|fixes|closes|resolves|refs?): .*$` +
+	trailer = regexp.MustCompile(`(?im)^(?:[\w-]+-by|change-id|reviewed-on|pr-url|git-svn-id|cc): .*$` +
 		`|^\(cherry picked from .*$`)
 	// mergeLine matches what git and the forges write about a merge.
 	mergeLine = regexp.MustCompile(`(?im)^(?:merge (?:pull request|branch|remote-tracking|commit|tag|pr)\b|see merge request).*$`)
