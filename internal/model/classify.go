@@ -136,12 +136,16 @@ var (
 	tooLong = regexp.MustCompile(`(?i)prompt is too long|maximum context length|exceeds the (available )?context|` +
 		`context size has been exceeded|input token count.* exceeds the maximum|^request too large for`)
 	filtered = regexp.MustCompile(`(?i)^output blocked by content filtering policy|requires moderation.*input was flagged`)
+	// These are the words of llama.cpp and of Ollama.
+	unparsed = regexp.MustCompile(`^Failed to parse input at pos \d+|^error parsing tool call`)
 	tryAgain = regexp.MustCompile(`(?i)(?:try again in|retry in|retry after) ((?:[\d.]+(?:ms|h|m|s))+\b|[\d.]+ second)`)
 )
 
 // classify returns the kind of the error and, if a code decided the kind, that code.
 func (e apiError) classify() (ErrorKind, string) {
 	switch {
+	case unparsed.MatchString(e.message): // This comes first, because the message quotes the model.
+		return Unparsed, "unreadable tool call"
 	case e.status == http.StatusPaymentRequired, e.dailyQuota(), noCredit.MatchString(e.message):
 		return OutOfQuota, ""
 	case tooLong.MatchString(e.message):

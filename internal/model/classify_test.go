@@ -11,14 +11,18 @@ import (
 	"pawl/internal/run"
 )
 
-// kindOf returns the kind of a call's error and the delay that it asks for. A refusal counts as Blocked.
+// kindOf returns the kind of a call's error and the delay that it asks for. A refusal counts as Blocked,
+// and a broken call as Unparsed.
 func kindOf(t *testing.T, reply run.Reply, err error) (model.ErrorKind, time.Duration) {
 	t.Helper()
 	if err == nil && reply.Stop == run.StopRefusal {
 		return model.Blocked, 0
 	}
+	if err == nil && reply.Stop == run.StopBrokenCall {
+		return model.Unparsed, 0
+	}
 	modelErr, ok := errors.AsType[*model.Error](err)
-	if !ok || modelErr.Kind == model.Blocked {
+	if !ok || modelErr.Kind == model.Blocked || modelErr.Kind == model.Unparsed {
 		t.Errorf("got %+v, %v; want a model error or a refusal", reply, err)
 		return -1, 0
 	}
@@ -85,6 +89,8 @@ func TestProviderSpecificErrors(t *testing.T) {
 		{"openai", 429, message("Please retry after 6 seconds."), model.Transient, 6 * time.Second},
 		{"openai", 429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for m"}}`, model.BadRequest, 0},
 		{"openai", 400, `{"error":{"code":"content_filter"}}`, model.Blocked, 0},
+		{"openai", 200, "data: " + message("Failed to parse input at pos 9: {") + "\n\n", model.Unparsed, 0},
+		{"openai", 500, message("error parsing tool call: raw='{'"), model.Unparsed, 0},
 		{"openai", 403, message("Key limit exceeded"), model.OutOfQuota, 0},
 		{"openai", 500, message("Context size has been exceeded."), model.BadRequest, 0},
 		{"openai", 200, "data: {\"object\":\"error\",\"code\":400}\n\n", model.BadRequest, 0},

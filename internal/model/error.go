@@ -25,6 +25,9 @@ const (
 	Permanent
 	// Blocked means that the provider's policy forbids the request. A [Client] returns it as a refusal, not as an error.
 	Blocked
+	// Unparsed means that the server could not read a tool call which its model wrote. The same request would give
+	// the same call, so a [Client] returns it as a reply with a broken call, about which the model is told.
+	Unparsed
 )
 
 // Error describes a model call that got no reply.
@@ -72,6 +75,9 @@ func UnfinishedError() *Error {
 func (e *Error) Result() (run.Reply, error) {
 	if e.Kind == Blocked {
 		return run.Reply{Stop: run.StopRefusal, RawStop: e.code}, nil
+	}
+	if e.Kind == Unparsed {
+		return run.Reply{Stop: run.StopBrokenCall, RawStop: e.code}, nil
 	}
 	return run.Reply{}, e
 }
