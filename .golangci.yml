@@ -71,23 +71,22 @@ linters:
         cli:
           files: ["**/internal/cli/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$, pawl/internal/app$, pawl/internal/assist$, pawl/internal/config$,
-            pawl/internal/remote$,
-            pawl/internal/diagnosis$, pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/inbox$,
+          allow: [pawl/internal/advice$, pawl/internal/app$, pawl/internal/assist$, pawl/internal/bench$,
+            pawl/internal/bench/mining$, pawl/internal/bench/report$, pawl/internal/config$, pawl/internal/diagnosis$,
+            pawl/internal/doctor$, pawl/internal/gc$, pawl/internal/home$, pawl/internal/inbox$,
             pawl/internal/intervention$, pawl/internal/job$, pawl/internal/measure$, pawl/internal/mutation$,
-            pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$,
-            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
+            pawl/internal/offer$, pawl/internal/proof$, pawl/internal/query$, pawl/internal/readiness$,
+            pawl/internal/remote$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/scaffold$,
             pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$,
             pawl/internal/toolchain$, pawl/internal/web$]
           deny: *upward
         web:
           files: ["**/internal/web/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/diffview$,
-            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
-            pawl/internal/query$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/secret$,
-            pawl/internal/served$, pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$,
-            pawl/internal/tool$]
+          allow: [pawl/internal/bench/report$, pawl/internal/diffview$, pawl/internal/home$,
+            pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$, pawl/internal/query$,
+            pawl/internal/run$, pawl/internal/runlog$, pawl/internal/secret$, pawl/internal/served$,
+            pawl/internal/service$, pawl/internal/stats$, pawl/internal/text$, pawl/internal/tool$]
           deny: *upward
         service:
           files: ["**/internal/service/*.go", "!$test"]
@@ -103,12 +102,12 @@ linters:
         query:
           files: ["**/internal/query/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/advice$, pawl/internal/inbox$,
-            pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
-            pawl/internal/home$, pawl/internal/intervention$, pawl/internal/job$, pawl/internal/ledger$,
-            pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
-            pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$, pawl/internal/text$,
-            pawl/internal/toolchain$]
+          allow: [pawl/internal/advice$, pawl/internal/agent/external$, pawl/internal/bench$,
+            pawl/internal/bench/report$, pawl/internal/config$, pawl/internal/disk$, pawl/internal/git$,
+            pawl/internal/home$, pawl/internal/inbox$, pawl/internal/intervention$, pawl/internal/job$,
+            pawl/internal/ledger$, pawl/internal/project$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/runlog$, pawl/internal/served$, pawl/internal/skill$, pawl/internal/stats$,
+            pawl/internal/text$, pawl/internal/toolchain$]
           deny: *upward
         remote:
           files: ["**/internal/remote/*.go", "!$test"]
@@ -154,10 +153,11 @@ linters:
         measure:
           files: ["**/internal/measure/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/config$, pawl/internal/git$, pawl/internal/home$, pawl/internal/job$,
-            pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/project$, pawl/internal/proof$,
-            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$,
-            pawl/internal/secret$, pawl/internal/text$, pawl/internal/verify$, pawl/internal/workspace$]
+          allow: [pawl/internal/bench$, pawl/internal/bench/mining$, pawl/internal/config$, pawl/internal/disk$,
+            pawl/internal/git$, pawl/internal/home$, pawl/internal/job$, pawl/internal/journal$, pawl/internal/ledger$,
+            pawl/internal/project$, pawl/internal/proof$, pawl/internal/readiness$, pawl/internal/run$,
+            pawl/internal/runlog$, pawl/internal/runner$, pawl/internal/secret$, pawl/internal/text$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         gc:
           files: ["**/internal/gc/*.go", "!$test"]
@@ -184,14 +184,15 @@ linters:
         job:
           files: ["**/internal/job/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/agent/external$, pawl/internal/config$, pawl/internal/deliver$, pawl/internal/forge$,
-            pawl/internal/git$, pawl/internal/home$, pawl/internal/intervention$, pawl/internal/ledger$,
-            pawl/internal/mcp$, pawl/internal/mcplist$, pawl/internal/meter$, pawl/internal/modelclient$,
-            pawl/internal/offer$, pawl/internal/pattern, pawl/internal/project$, pawl/internal/provider$,
-            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/runner$,
-            pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/subagent$, pawl/internal/tend$,
-            pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$, pawl/internal/verify$,
-            pawl/internal/workspace$]
+          allow: [pawl/internal/agent/external$, pawl/internal/bench$, pawl/internal/bench/hidden$,
+            pawl/internal/bench/report$, pawl/internal/config$, pawl/internal/deliver$, pawl/internal/disk$,
+            pawl/internal/forge$, pawl/internal/git$, pawl/internal/home$, pawl/internal/intervention$,
+            pawl/internal/ledger$, pawl/internal/mcp$, pawl/internal/mcplist$, pawl/internal/meter$,
+            pawl/internal/modelclient$, pawl/internal/offer$, pawl/internal/pattern, pawl/internal/project$,
+            pawl/internal/provider$, pawl/internal/readiness$, pawl/internal/run$, pawl/internal/runlog$,
+            pawl/internal/runner$, pawl/internal/sandbox$, pawl/internal/skill$, pawl/internal/subagent$,
+            pawl/internal/tend$, pawl/internal/text$, pawl/internal/tool$, pawl/internal/toolchain$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         offer:
           files: ["**/internal/offer/*.go", "!$test"]
@@ -259,13 +260,14 @@ linters:
         runner:
           files: ["**/internal/runner/*.go", "!$test"]
           list-mode: lax
-          allow: [pawl/internal/attempt$, pawl/internal/autonomy$, pawl/internal/checkout$, pawl/internal/childrun$,
-            pawl/internal/config$, pawl/internal/epic$,
-            pawl/internal/deliver$, pawl/internal/diagnosis$, pawl/internal/forge$, pawl/internal/git$,
-            pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$, pawl/internal/lock$,
-            pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$, pawl/internal/readiness$,
-            pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$, pawl/internal/task$, pawl/internal/tend$,
-            pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$, pawl/internal/workspace$]
+          allow: [pawl/internal/attempt$, pawl/internal/autonomy$, pawl/internal/bench/hidden$,
+            pawl/internal/bench/trials$, pawl/internal/checkout$, pawl/internal/childrun$, pawl/internal/config$,
+            pawl/internal/deliver$, pawl/internal/diagnosis$, pawl/internal/epic$, pawl/internal/forge$,
+            pawl/internal/git$, pawl/internal/history$, pawl/internal/journal$, pawl/internal/ledger$,
+            pawl/internal/lock$, pawl/internal/model, pawl/internal/pattern$, pawl/internal/pulls$,
+            pawl/internal/readiness$, pawl/internal/run$, pawl/internal/secret$, pawl/internal/stats$,
+            pawl/internal/task$, pawl/internal/tend$, pawl/internal/text$, pawl/internal/toolchain$,
+            pawl/internal/verify$, pawl/internal/workspace$]
           deny: *upward
         pattern-deps:
           files: ["**/internal/pattern/deps/**", "!$test"]
@@ -315,6 +317,38 @@ linters:
           list-mode: lax
           allow: [pawl/internal/checkout$, pawl/internal/childrun$, pawl/internal/git$, pawl/internal/journal$,
             pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        bench:
+          files: ["**/internal/bench/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/git$, pawl/internal/ledger$, pawl/internal/run$, pawl/internal/text$]
+          deny: *upward
+        bench-hidden:
+          files: ["**/internal/bench/hidden/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/bench$, pawl/internal/disk$, pawl/internal/git$, pawl/internal/mutation$,
+            pawl/internal/probe$, pawl/internal/proof$, pawl/internal/run$, pawl/internal/sandbox$,
+            pawl/internal/testresult$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$,
+            pawl/internal/workspace$]
+          deny: *upward
+        bench-mining:
+          files: ["**/internal/bench/mining/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/bench$, pawl/internal/bench/hidden$, pawl/internal/crash$, pawl/internal/forge$,
+            pawl/internal/git$, pawl/internal/mutation$, pawl/internal/probe$, pawl/internal/proof$, pawl/internal/run$,
+            pawl/internal/secret$, pawl/internal/text$, pawl/internal/toolchain$, pawl/internal/verify$]
+          deny: *upward
+        bench-report:
+          files: ["**/internal/bench/report/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/run$, pawl/internal/stats$, pawl/internal/text$]
+          deny: *upward
+        bench-trials:
+          files: ["**/internal/bench/trials/*.go", "!$test"]
+          list-mode: lax
+          allow: [pawl/internal/bench$, pawl/internal/bench/hidden$, pawl/internal/childrun$, pawl/internal/journal$,
+            pawl/internal/ledger$, pawl/internal/run$, pawl/internal/runlog$, pawl/internal/text$,
+            pawl/internal/workspace$]
           deny: *upward
         childrun:
           files: ["**/internal/childrun/*.go", "!$test"]

@@ -30,7 +30,7 @@ export PAWL_TEST_GRAPHQL ?= $(GRAPHQL)
 export PAWL_TEST_AXE ?= $(AXE)
 
 .PHONY: build test test-all test-toolchains test-servers lint bench bench-peers bench-chain bench-fleet soak soak-fleet test-model
-.PHONY: bench-ladder linter fuzz race generate prices completions release test-package test-install
+.PHONY: bench-history bench-ladder linter fuzz race generate prices completions release test-package test-install
 
 build:
 	go build -o bin/ ./cmd/pawl ./cmd/pawl-fleet
@@ -147,6 +147,10 @@ bench-peers: $(PEERS)
 
 bench-chain:
 	PAWL_TEST_CHART=$(CURDIR)/docs/chain.svg go test ./cmd/pawl -run '^$$' -bench Chain -benchtime 300x -timeout 120m
+
+# REPOS is a directory of clones.
+bench-history:
+	PAWL_TEST_REPOS=$(REPOS) go test ./cmd/pawl -run '^$$' -bench History -benchtime 1x -timeout 120m -v
 
 bench-ladder:
 	PAWL_TEST_CHART=$(CURDIR)/docs/ladder.svg go test ./cmd/pawl -run '^$$' -bench Ladder -benchtime 100x -timeout 60m -v
