@@ -217,7 +217,7 @@ func BenchmarkHistory(b *testing.B) {
 				"--model", "mock/replay", "--model", "mock/idle", "--model", "mock/coin")
 			b.Logf("solved %s, with false done %s", report.Get("results.#.solved"), report.Get("results.#.false_done"))
 			if report.Get("results.0.solved").Int() != tasks || report.Get("results.1.solved").Int() != 0 {
-				b.Error(report)
+				b.Error(report.Get("tasks|@ugly"))
 			}
 			coinSolved, coinTasks = coinSolved+int(report.Get("results.2.solved").Int()), coinTasks+int(tasks)
 		})

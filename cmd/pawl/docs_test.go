@@ -213,7 +213,7 @@ func TestManualNamesRealCommandsAndFlags(t *testing.T) {
 		if help, ok := helps[command]; ok {
 			return help
 		}
-		cmd := exec.CommandContext(t.Context(), "pawl", command, "--help")
+		cmd := exec.CommandContext(t.Context(), "pawl", append(strings.Fields(command), "--help")...)
 		cmd.Env = testenv.Env()
 		help, err := cmd.CombinedOutput()
 		if err != nil {
@@ -224,6 +224,9 @@ func TestManualNamesRealCommandsAndFlags(t *testing.T) {
 	}
 	check := func(at, script string) {
 		for _, args := range usesOfPawl(t, at, script) {
+			if args[0] == "bench" && len(args) > 1 {
+				args = append([]string{"bench " + args[1]}, args[2:]...) // Each of its subcommands has its own flags.
+			}
 			help := helpFor(at, args[0])
 			for _, arg := range args {
 				flag, _, _ := strings.Cut(arg, "=")

@@ -99,6 +99,7 @@ const (
 	SetupFails      Reason = "setup-fails"
 	TestsFail       Reason = "tests-fail"
 	NothingFails    Reason = "nothing-fails"
+	BreaksTests     Reason = "breaks-tests"
 	Flaky           Reason = "flaky"
 	AnswerInstalled Reason = "answer-installed"
 )

@@ -22,16 +22,19 @@ func description(cmd *cobra.Command) string {
 // newHelpCommand replaces cobra's help command, which exits 0 when it is given an unknown name.
 func newHelpCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "help [COMMAND]",
+		Use:               "help [COMMAND] [SUBCOMMAND]",
 		Short:             "Show what a command does, and its flags",
 		Example:           "  pawl help goal",
 		GroupID:           aboutGroup,
-		Args:              rangeArgs(0, 1),
+		Args:              rangeArgs(0, 2),
 		ValidArgsFunction: firstArg(completeCommands),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			topic, _, err := cmd.Root().Find(args)
+			topic, rest, err := cmd.Root().Find(args)
 			if err != nil {
 				return err
+			}
+			if len(rest) > 0 {
+				return fmt.Errorf("%s has no subcommand %q", topic.CommandPath(), rest[0])
 			}
 			topic.InitDefaultHelpFlag()
 			return topic.Help()

@@ -119,6 +119,9 @@ func sortTests(
 	if before.Outcome < probe.NotLoaded || before.Lacks(tests.Passing) == nil {
 		return t, bench.Reject(bench.NothingFails, "no test fails without the change to the source")
 	}
+	if broken := hidden.Intersect(tests.Failing, before.Passing); broken != nil {
+		return t, bench.Reject(bench.BreaksTests, "it breaks %s, so Pawl would not accept it", broken[0])
+	}
 	if err := tests.CheckCopies(ctx, t.Base); err != nil {
 		return t, err
 	}
