@@ -1,6 +1,5 @@
-"""Usage: to-gguf.py OWNER/NAME OUT [Q4_0]. Converts a SmolLM3 model on huggingface.co to a GGUF file.
+"""Usage: to-gguf.py OWNER/NAME OUT. Converts a SmolLM3 model on huggingface.co to an 8-bit GGUF file.
 
-The weights have 8 bits, or 4 with Q4_0.
 llama.cpp has a general converter, but its conda-forge package leaves it out.
 """
 
@@ -13,7 +12,7 @@ import ml_dtypes  # noqa: F401 (importing it teaches numpy bfloat16)
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
-model, target, quantization = (*sys.argv[1:], "Q8_0")[:3]
+model, target = sys.argv[1:]
 
 
 def load(name):
@@ -36,7 +35,7 @@ if (config["model_type"], config["vocab_size"]) != ("smollm3", 128256):
 
 out = gguf.GGUFWriter(target, "smollm3")
 out.add_name(model)
-out.add_file_type(gguf.LlamaFileType["MOSTLY_" + quantization])
+out.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
 out.add_block_count(config["num_hidden_layers"])
 out.add_context_length(config["max_position_embeddings"])
 out.add_embedding_length(config["hidden_size"])
@@ -63,7 +62,7 @@ out.add_add_bos_token(False)
 
 names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
 head_size = config["hidden_size"] // config["num_attention_heads"]
-dtype = gguf.GGMLQuantizationType[quantization]
+q8 = gguf.GGMLQuantizationType.Q8_0
 for key, data in tensors():
     name = names.get_name(key, try_suffixes=[".weight"])
     if key.endswith(("q_proj.weight", "k_proj.weight")):
@@ -72,7 +71,7 @@ for key, data in tensors():
     if data.ndim == 1:
         out.add_tensor(name, data)
     else:
-        out.add_tensor(name, gguf.quantize(data, dtype), raw_dtype=dtype)
+        out.add_tensor(name, gguf.quantize(data, q8), raw_dtype=q8)
 
 out.write_header_to_file()
 out.write_kv_data_to_file()

@@ -199,7 +199,7 @@ func (s Situation) continuations() []Step {
 		return nil
 	case s.Outcome == run.Done && s.Tier == run.TierFeature:
 		return []Step{
-			{"pawl resume " + string(s.Parent), "continue its epic, if that is not done"},
+			{text.Program + " resume " + string(s.Parent), "continue its epic, if that is not done"},
 			{s.onRun(intervention.Answer) + ` "TEXT"`, "ask for more on the same branch"},
 		}
 	case s.Outcome == run.Done && s.Kind == run.KindGoal && s.Branch != "":

@@ -33,7 +33,7 @@ func ParseFeatures(markdown string) (features []run.Feature, err error) {
 	switch {
 	case len(sections) == 0:
 		return nil, errors.New("an epic needs a spec with a `##` section for each feature: " +
-			"write one, or let `pawl grill` write it")
+			"write one, or let " + text.Command("grill") + " write it")
 	case len(sections) > run.MaxFeatures:
 		return nil, fmt.Errorf("the epic has %d features, and the limit is %d: leave some to another epic",
 			len(sections), run.MaxFeatures)

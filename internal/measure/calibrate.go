@@ -100,7 +100,7 @@ func Calibrate(
 
 var errNoEval = errors.New("there is no eval to calibrate: " +
 	"add yes/no questions to a loop, like `evals: [Does every new function have a test?]`, " +
-	"or label those that supervisors have written with `pawl calibrate --label`")
+	"or label those that supervisors have written with the flag --label")
 
 // loopEval is an eval of a loop. Its model is set if the eval, the loop or a configuration specifies one.
 type loopEval struct {
