@@ -160,8 +160,19 @@ func TestABenchmarkHaltsWithTheSameTasksForEveryCandidate(t *testing.T) {
 	if out := u.output(t, "resume", id, "--model", "mock/free"); !strings.Contains(out, "give only --budget") {
 		t.Errorf("another model was not refused: %s", out)
 	}
-	u.pawl(t, "resume", id, "--budget", "1")
+	// A service announces its runs that fail, and counts them. The trial that halts here is not one of those.
+	hooks := startWebhookServer(t)
+	u.writeHomeFile(t, "config.yaml", userConfig(u.server.URL)+"notify: {ops: {url: "+hooks.url+"/ops}}\n")
+	s := u.serve(t)
+	s.post("/api/runs/"+id+"/resume", `{"budget_usd": 1}`)
+	s.await("/api/runs/"+id, "outcome", "done")
 	check("[3,3]", run.Dollar, "done")
+	if posts := hooks.take("/ops"); posts != nil {
+		t.Errorf("a trial was announced: %q", posts)
+	}
+	if strings.Contains(s.get("/metrics"), `outcome="halted"`) {
+		t.Error("a trial counts in pawl_runs_total")
+	}
 }
 
 func TestKillABenchmark(t *testing.T) {

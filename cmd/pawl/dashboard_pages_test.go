@@ -183,6 +183,14 @@ func TestAChangeIsReviewedAndEveryPageIsAccessible(t *testing.T) {
 	if got := b.eval(`document.querySelector("main").innerText.includes("exit 1\n")`); got != "false" {
 		t.Error("the diff of the delivered change has the later work")
 	}
+
+	testenv.Sh(t, u.repo, `sed -i s/+/*/ total.sh; echo '[ "$(total 3 3)" = 9 ]' >> test.sh
+		git commit -qam 'Charge by the piece, and <b>never</b> by the sum'`)
+	u.pawl(t, "bench", "mine")
+	u.pawl(t, "bench", "run", "--budget", "1", "--proof", "off", "--model", "mock/m", "--model", "mock/free")
+	b.open("/bench")
+	b.see("Recommended: mock/free", "<b>never</b>")
+	b.checkAccessibility("bench", string(axe))
 }
 
 // checkAccessibility runs axe-core on the page, in each colour scheme and at each width. If PAWL_TEST_SCREENSHOTS names

@@ -176,7 +176,7 @@ func (a *App) execute(ctx context.Context, j runner.Job, watch runlog.Watcher) (
 	} else if err != nil {
 		return result, h.WriteError(err)
 	}
-	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) && !onlyRepeatsChildren(result) {
+	if !j.Spec.DryRun && (result.Kind == run.KindLoop || a.Unattended) && !isToldByOthers(result) {
 		err = notifyRunEnd(ctx, h, r.Ledger, result, j.Spec)
 	} else if !j.Spec.DryRun {
 		err = notifyChanges(ctx, h, r.Ledger)

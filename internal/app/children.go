@@ -51,8 +51,12 @@ func (h childHost) Continue(ctx context.Context, earlier run.Handoff, parentCap 
 	return a.execute(ctx, j, h.watch)
 }
 
-// onlyRepeatsChildren reports whether a run's ending says nothing that the endings of its children have not said.
-func onlyRepeatsChildren(r run.Run) bool {
+// isToldByOthers reports whether a run's ending needs no notice, because the endings of other runs say it all. A parent
+// usually only repeats its children. The trials of a benchmark are measurements, so there it is the other way round.
+func isToldByOthers(r run.Run) bool {
+	if r.Kind == run.KindBench || r.Tier == run.TierTrial {
+		return r.Tier == run.TierTrial
+	}
 	endedAlike := func(child run.ChildRun) bool { return child.Ending == r.Ending }
 	return r.OnlyChildren && (r.Outcome != run.Errored || slices.ContainsFunc(r.Children, endedAlike))
 }

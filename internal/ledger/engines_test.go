@@ -24,6 +24,7 @@ var engineTests = map[string]func(*testing.T, newLedgerFunc){
 	"ReservationIsInFlightForATime":   testReservationIsInFlightForATime,
 	"ReservingNeedsACap":              testReservingNeedsACap,
 	"AbandonedRunIsChargedAndFenced":  testAbandonedRunIsChargedAndFenced,
+	"FiltersKnowBenchmarks":           testFiltersKnowBenchmarks,
 	"EventsRoundTrip":                 testEventsRoundTrip,
 	"OnlyOneResumeSucceeds":           testOnlyOneResumeSucceeds,
 	"StopAndPauseBlockReservations":   testStopAndPauseBlockReservations,

@@ -145,6 +145,31 @@ func testOnlyOneResumeSucceeds(t *testing.T, newLedger newLedgerFunc) {
 	}
 }
 
+func testFiltersKnowBenchmarks(t *testing.T, newLedger newLedgerFunc) {
+	l := newLedger(t, time.Now)
+	for _, r := range []run.Run{
+		{ID: "bench", Kind: run.KindBench},
+		{ID: "goal", Kind: run.KindGoal, Title: `","kind":"bench","tier":"trial"`},
+		{ID: "trial", Kind: run.KindGoal, Tier: run.TierTrial, Parent: "bench"},
+	} {
+		_, err := l.Begin(t.Context(), r, run.Event{Data: run.Noted{Text: "begun"}})
+		testenv.Must(t, err)
+	}
+	for filter, want := range map[ledger.Filter][]run.ID{
+		{OnlyBenchmarks: true, Limit: 9}: {"bench"},
+		{NoTrials: true, Limit: 9}:       {"bench", "goal"},
+	} {
+		runs, err := l.List(t.Context(), filter)
+		var got []run.ID
+		for _, r := range runs {
+			got = append(got, r.ID)
+		}
+		if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%+v: got %q, %v, want %q", filter, got, err, want)
+		}
+	}
+}
+
 func testStopAndPauseBlockReservations(t *testing.T, newLedger newLedgerFunc) {
 	l := newLedger(t, time.Now)
 	id, w := testenv.Begin(t, l, "a", "x")

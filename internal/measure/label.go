@@ -76,7 +76,8 @@ type pastCase struct {
 }
 
 func (l *labelling) labelEval(ctx context.Context, eval loopEval) error {
-	runs, err := l.ledger.Runs(ctx, ledger.RepoLoop{Repo: l.repo, Loop: eval.loop}, maxRunsToLabel)
+	owner := ledger.RepoLoop{Repo: l.repo, Loop: eval.loop}
+	runs, err := l.ledger.List(ctx, ledger.Filter{RepoLoop: owner, NoTrials: true, Limit: maxRunsToLabel})
 	if err != nil {
 		return err
 	}

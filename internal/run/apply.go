@@ -248,6 +248,7 @@ func (r *Run) applyResume() {
 	r.PendingChanges = ""
 	r.Involuntary = false
 	r.AtParentCap = false
+	r.RefusedKey = false
 }
 
 func (r *Run) applyEnd(ended Ended, at time.Time) {
@@ -260,6 +261,7 @@ func (r *Run) applyEnd(ended Ended, at time.Time) {
 	r.PendingChanges = ended.PendingChanges
 	r.Involuntary = ended.Involuntary
 	r.AtParentCap = ended.AtParentCap
+	r.RefusedKey = ended.RefusedKey
 	r.SameAs = ended.SameAs
 	r.Handoff = ended.Handoff
 	r.setAgentReport(ended.Question)

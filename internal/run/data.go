@@ -244,6 +244,8 @@ type Ended struct {
 	Handoff *Handoff `json:"next,omitempty"`
 	// AtParentCap means that a child run was halted by what its siblings had left of their parent's cap.
 	AtParentCap bool `json:"at_parent_cap,omitempty"`
+	// RefusedKey means that the provider did not accept the API key or the login.
+	RefusedKey bool `json:"refused_key,omitzero"`
 }
 
 // These names are stored in the ledger, so they must not change.

@@ -119,6 +119,9 @@ type Run struct {
 	// Stopping means that the user has asked the run to stop, and that it has not ended yet.
 	Stopping bool `json:"stopping,omitempty"`
 
+	// RefusedKey means that the run has ended because the provider did not accept the API key or the login.
+	RefusedKey bool `json:"refused_key,omitzero"`
+
 	// Parent is the run that started this one as a child run, or that last continued it as one.
 	Parent ID `json:"parent,omitempty"`
 	// AtParentCap means that the run was halted by what its siblings had left of the parent's cap.

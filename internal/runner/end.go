@@ -23,7 +23,7 @@ func (p *pipeline) end(ctx context.Context, cause error) error {
 	if ended.Ending == run.ErrorForge && ended.Until.IsZero() && deliver.IsOutage(cause) {
 		ended.Until = time.Now().Add(outageDelay(p.journal.Events())).UTC().Truncate(time.Second)
 	}
-	if isRefusedKey(cause) {
+	if ended.RefusedKey = isRefusedKey(cause); ended.RefusedKey {
 		advice := "check " + cmp.Or(strings.Join(keyVariables(p.job), " and "), "the provider's key_env")
 		if spec.Agent.Unmetered {
 			advice = "log in with " + spec.Agent.Name + " again"

@@ -111,7 +111,7 @@ func (g *Goals) findRepeated(ctx context.Context, repo string, req job.Request) 
 		}
 		return req.ID, err
 	}
-	filter := ledger.Filter{RepoLoop: ledger.RepoLoop{Repo: repo}, NoLoop: true, Limit: 2 * maxQueuedGoals}
+	filter := ledger.Filter{RepoLoop: ledger.RepoLoop{Repo: repo}, NoLoop: true, NoTrials: true, Limit: 2 * maxQueuedGoals}
 	goals, err := l.List(ctx, filter)
 	if err != nil {
 		return "", err

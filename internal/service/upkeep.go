@@ -163,10 +163,11 @@ func isResumeDue(r run.Run, now time.Time) bool {
 // dueAnswerChecks returns a check for each question that a run has asked on the forge.
 func (u *Upkeep) dueAnswerChecks(repos []string) (due []Duty) {
 	filter := ledger.Filter{
-		Outcome: run.Waiting,
-		Reason:  run.WaitQuestion.Reason,
-		Since:   time.Now().Add(-maxResumeAge),
-		Limit:   maxOwed,
+		Outcome:  run.Waiting,
+		Reason:   run.WaitQuestion.Reason,
+		Since:    time.Now().Add(-maxResumeAge),
+		NoTrials: true,
+		Limit:    maxOwed,
 	}
 	runs, err := u.runner.Ledger.List(u.life.ctx, filter)
 	u.life.warn("runs could not be read", err)

@@ -59,7 +59,9 @@ func (m *Metrics) Watch(r run.Run, event run.Event) {
 	case run.Judged:
 		bill.Cost = data.Cost
 	case run.Ended:
-		m.runs.WithLabelValues(r.Repo, r.Loop, string(data.Outcome), string(data.Reason)).Inc()
+		if r.Tier != run.TierTrial { // A trial that fails is a measurement, and no cause for an alert.
+			m.runs.WithLabelValues(r.Repo, r.Loop, string(data.Outcome), string(data.Reason)).Inc()
+		}
 		return
 	default:
 		return

@@ -388,6 +388,7 @@ components:
         stopping: {type: boolean}
         parent: {type: string}
         at_parent_cap: {type: boolean}
+        refused_key: {type: boolean}
         children: {type: array, items: {type: object}}
         only_children: {type: boolean}
         tends: {type: boolean}

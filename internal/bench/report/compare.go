@@ -63,7 +63,8 @@ func signTest(a, b int) float64 {
 }
 
 func (c Comparison) String() string {
-	counts := fmt.Sprintf("Only %s solves %s, and only %s solves %d.", c.A, text.Count(c.OnlyA, "task"), c.B, c.OnlyB)
+	counts := fmt.Sprintf("%s solves %s that %s does not, and misses %d that the latter solves.",
+		c.A, text.Count(c.OnlyA, "task"), c.B, c.OnlyB)
 	if c.Better == "" {
 		return counts + " This sample cannot tell them apart."
 	}

@@ -96,3 +96,15 @@ func TestATitleStaysTextInMarkdown(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestTheTimeIsTheMedian(t *testing.T) {
+	for results, want := range map[string]float64{"SS": 50, "SSS": 10, "SSSS": 6} {
+		b := benchmark("a/x 1 " + results)
+		for i, task := range b.Scores.Tasks {
+			task.Trials[0].Seconds = []float64{90, 10, 2, 1}[i]
+		}
+		if got := New(b).Results[0].Seconds; got != want {
+			t.Errorf("%d tasks: got %g, want %g", len(results), got, want)
+		}
+	}
+}

@@ -65,7 +65,7 @@ func newResult(c run.Candidate, tasks []run.TaskScored, index int) Result {
 		r.CostPerSolved = new(r.Cost / run.Money(r.Solved))
 	}
 	if slices.Sort(seconds); len(seconds) > 0 {
-		r.Seconds = seconds[len(seconds)/2]
+		r.Seconds = (seconds[(len(seconds)-1)/2] + seconds[len(seconds)/2]) / 2
 	}
 	for _, verdict := range []run.ProofVerdict{run.Proven, run.Covered, run.Unproven, run.NotNeeded, ""} {
 		record := ProofRecord{Verdict: verdict}

@@ -135,7 +135,7 @@ func isOwnFailure(trial run.Run) bool {
 	}
 	// A provider that refuses the same conversation again is not merely having an outage.
 	isRefusedAgain := trial.Ending == run.ErrorProvider && trial.Resumes > 0 && trial.ResumeAt.IsZero()
-	return trial.Steps > 0 && isRefusedAgain
+	return trial.Steps > 0 && isRefusedAgain && !trial.RefusedKey
 }
 
 // score judges a trial that has ended.
