@@ -97,6 +97,8 @@ gates: {test: 'mkdir -p "$GOCACHE"; cat src.sh >> "$GOCACHE/built"; sh -e tests/
 	})
 	u.writeRepoFile(t, ".claude/skills/notes/SKILL.md", fmt.Sprintf("---\nname: notes\ndescription: Notes\n---\nanswer-%d-is-here\n", 0))
 
+	u.writeHomeFile(t, "config.yaml", userConfig(u.server.URL)+"setup_network: all\n")
+
 	// An ordinary goal shows that the search works, and fills the repository's own caches.
 	u.pawl(t, "goal", "Find 0", "--model", "mock/free", "--proof", "off")
 	u.server.Requests() // This orders the reading of results after the script's writes.
