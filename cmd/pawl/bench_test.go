@@ -95,7 +95,8 @@ gates: {test: 'mkdir -p "$GOCACHE"; cat src.sh >> "$GOCACHE/built"; sh -e tests/
 			return modeltest.Say("I found nothing.")
 		}
 	})
-	u.writeRepoFile(t, ".claude/skills/notes/SKILL.md", fmt.Sprintf("---\nname: notes\ndescription: Notes\n---\nanswer-%d-is-here\n", 0))
+	u.writeRepoFile(t, ".claude/skills/notes/SKILL.md",
+		fmt.Sprintf("---\nname: notes\ndescription: Notes\n---\nanswer-%d-is-here\n", 0))
 
 	u.writeHomeFile(t, "config.yaml", userConfig(u.server.URL)+"setup_network: all\n")
 
@@ -195,7 +196,8 @@ func TestKillABenchmark(t *testing.T) {
 
 	// Each of the four trials takes two steps, and each kill may lose the calls of two trials.
 	runs, report := u.pawl(t, "runs"), u.pawl(t, "bench", "report")
-	if runs.Get(`#(tier=="trial")#.steps`).Raw != "[2,2,2,2]" || runs.Get(`#(tier=="trial")#.budget_usd`).Raw != "[1,1,1,1]" ||
+	if runs.Get(`#(tier=="trial")#.steps`).Raw != "[2,2,2,2]" ||
+		runs.Get(`#(tier=="trial")#.budget_usd`).Raw != "[1,1,1,1]" ||
 		len(u.server.Requests()) > 8+2*len(points) || report.Get("results.#.solved").Raw != "[2,2]" {
 		t.Errorf("after %d requests, the runs are %s and the report is %s", len(u.server.Requests()), runs, report)
 	}
@@ -274,7 +276,8 @@ func knownWorker(b *testing.B, r modeltest.Request, instances []gjson.Result, co
 func longestNewLine(patch string) (longest string) {
 	for line := range strings.Lines(patch) {
 		added := strings.TrimSpace(strings.TrimPrefix(line, "+"))
-		if line[0] == '+' && !strings.HasPrefix(line, "+++") && strings.Count(patch, added) == 1 && len(added) > len(longest) {
+		isAdded := line[0] == '+' && !strings.HasPrefix(line, "+++")
+		if isAdded && strings.Count(patch, added) == 1 && len(added) > len(longest) {
 			longest = added
 		}
 	}

@@ -62,7 +62,7 @@ func newSetups(detection float64) []*setup {
 	cheap, dear := scriptedWorkers["cheap"].odds(detection), scriptedWorkers["dear"].odds(detection)
 	ladder := odds{right: cheap.right + cheap.failed*dear.right, cost: cheap.cost + cheap.failed*dear.cost}
 	// Nothing here tells a right change from a subtly wrong one, so the choice among those is blind.
-	anyPasses := 1 - math.Pow(cheap.failed, 3)
+	anyPasses := 1 - cheap.failed*cheap.failed*cheap.failed
 	three := odds{right: anyPasses * cheap.right / (cheap.right + cheap.subtle), cost: 3 * cheap.cost}
 	return []*setup{
 		{name: "cheap", args: []string{"--model", "mock/cheap"}, detection: detection, expected: cheap},

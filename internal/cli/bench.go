@@ -62,12 +62,15 @@ continue a benchmark that has halted or was interrupted.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.Func("budget", "spend at most `USD` on the whole benchmark (required)", parseOptionalInto(&req.Budget, run.ParseMoney))
-	flags.Func("trial-budget", "let one candidate spend at most `USD` on one task (default: so that 5 tasks are sure to run)",
+	flags.Func("budget", "spend at most `USD` on the whole benchmark (required)",
+		parseOptionalInto(&req.Budget, run.ParseMoney))
+	flags.Func("trial-budget",
+		"let one candidate spend at most `USD` on one task (default: so that 5 tasks are sure to run)",
 		parseOptionalInto(&req.TrialBudget, run.ParseMoney))
 	flags.Func("model", "measure the model `PROVIDER/MODEL` (repeatable)", parseAndAppend(&req.Models, config.ParseModel))
 	flags.Func("agent", "measure the agent `NAME` (repeatable)", parseAndAppend(&req.Agents, config.ParseAgent))
-	flags.Func("effort", "measure the reasoning effort `EFFORT` (repeatable)", parseAndAppend(&req.Efforts, config.ParseEffort))
+	flags.Func("effort", "measure the reasoning effort `EFFORT` (repeatable)",
+		parseAndAppend(&req.Efforts, config.ParseEffort))
 	addTriesFlags(cmd, env, &req.Tries)
 	flags.Lookup("parallel").Usage = "work on up to `N` tasks at once (default 2)"
 	addLimitFlags(cmd, &req.Limits)

@@ -71,7 +71,8 @@ commit is. Pawl finds the tests that must pass by running them.`,
 func addMiningFlags(cmd *cobra.Command, req *measure.MiningRequest) {
 	cmd.Flags().Func("time", "search for at most `DURATION` (default "+text.Duration(measure.DefaultMiningTime)+")",
 		parseInto(&req.Time, config.ParseDuration))
-	cmd.Flags().BoolVar(&req.Again, "again", false, "forget what was examined before, as after a change to setup or the gates")
+	cmd.Flags().BoolVar(&req.Again, "again", false,
+		"forget what was examined before, as after a change to setup or the gates")
 }
 
 func runMine(ctx context.Context, session *home.Session, term *terminal, req measure.MiningRequest) error {
@@ -102,7 +103,8 @@ func printFound(s *stream, found mining.Found, req measure.MiningRequest) {
 	}
 	var next []advice.Step
 	if len(found.Tasks) > 0 {
-		next = append(next, advice.Step{Command: text.Program + " bench run --budget USD", Purpose: "measure a model on them"})
+		next = append(next,
+			advice.Step{Command: text.Program + " bench run --budget USD", Purpose: "measure a model on them"})
 	}
 	if req.File == "" && !req.Seeded && len(found.Tasks) < cmp.Or(req.Limit, measure.DefaultMiningLimit) {
 		next = append(next, advice.Step{Command: text.Program + " bench mine --seeded", Purpose: "add seeded faults"})

@@ -125,7 +125,8 @@ func preferBenchmark(
 		return nil, err
 	}
 	*card, *detection = result.Scorecard()
-	return []string{"The rates are those of " + result.Name + " in the last benchmark, as its hidden tests judged them."}, nil
+	note := "The rates are those of " + result.Name + " in the last benchmark, as its hidden tests judged them."
+	return []string{note}, nil
 }
 
 func printChain(s *stream, c stats.Chain) {

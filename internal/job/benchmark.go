@@ -208,7 +208,8 @@ func estimateCost(ctx context.Context, catalog bench.Catalog, plan run.Benchmark
 		}
 		perTask += results[i].Cost / run.Money(results[i].Tasks)
 	}
-	return fmt.Sprintf(". By the last benchmark, all the tasks would cost about %s", perTask*run.Money(len(plan.Tasks))), nil
+	total := perTask * run.Money(len(plan.Tasks))
+	return fmt.Sprintf(". By the last benchmark, all the tasks would cost about %s", total), nil
 }
 
 // resolveBenchmark is [Builder.ResolveDependencies] for a benchmark, which calls no model itself.

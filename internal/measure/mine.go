@@ -152,7 +152,8 @@ func ExportTasks(ctx context.Context, s *home.Session) ([]bench.Instance, error)
 		instances = append(instances, instance)
 	}
 	if instances == nil {
-		return nil, errors.New("there is no task to export, apart from any seeded faults: find some with " + text.Command("bench mine"))
+		return nil, errors.New("there is no task to export, apart from any seeded faults: find some with " +
+			text.Command("bench mine"))
 	}
 	secrets := s.Secrets()
 	for i := range instances {

@@ -64,10 +64,11 @@ func (c Candidate) String() string {
 	} else if len(c.Attempts) > 1 {
 		name += fmt.Sprintf(", %d attempts", len(c.Attempts))
 	}
+	rungs := []string{name}
 	for _, w := range c.Escalate {
-		name += ", then " + w.String()
+		rungs = append(rungs, w.String())
 	}
-	return name
+	return strings.Join(rungs, ", then ")
 }
 
 // Scores are the results of a benchmark so far.

@@ -20,7 +20,9 @@ func TestHasChange(t *testing.T) {
 		Added: []string{"return price * count"}, Removed: []string{"return price + count"},
 	}
 	shorter := strings.Replace(before, "    check(price, count)\n", "", 1)
-	removal := proof.SourceChange{Before: edit.Before, After: proof.TrimmedLines(shorter), Removed: []string{"check(price, count)"}}
+	removal := proof.SourceChange{
+		Before: edit.Before, After: proof.TrimmedLines(shorter), Removed: []string{"check(price, count)"},
+	}
 	for _, test := range []struct {
 		name, code string
 		change     proof.SourceChange
@@ -46,7 +48,8 @@ func TestATestThatFailsInOneGateDoesNotPass(t *testing.T) {
 	results.add(known, false, []string{"a"}, []testresult.Test{{Name: "b"}})
 	results.add(probe.NewGate(run.Gate{Name: "script", Run: "./check"}, verify.Observation{}), true, nil, nil)
 	results.add(probe.NewGate(run.Gate{Name: "vet", Run: "go vet ./..."}, verify.Observation{}), true, nil, nil)
-	if passing, failing := results.sorted(); !slices.Equal(passing, []string{"a", "script"}) || !slices.Equal(failing, []string{"b"}) {
+	passing, failing := results.sorted()
+	if !slices.Equal(passing, []string{"a", "script"}) || !slices.Equal(failing, []string{"b"}) {
 		t.Errorf("got %q passing and %q failing", passing, failing)
 	}
 }

@@ -3,7 +3,6 @@ package mining
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"pawl/internal/bench"
 	"pawl/internal/bench/hidden"
@@ -89,7 +88,8 @@ func (m *Miner) examine(ctx context.Context, t bench.Task, parts proof.Parts) (b
 				"that the text could give")
 		}
 	}
-	if t, err = sortTests(ctx, t, tests, before, sync.OnceValues(func() (hidden.Result, error) { return tests.Repeat(ctx) })); err != nil {
+	repeat := func() (hidden.Result, error) { return tests.Repeat(ctx) }
+	if t, err = sortTests(ctx, t, tests, before, repeat); err != nil {
 		return t, err
 	}
 	t.EditTests, err = tests.BreaksBaseTests(ctx)
@@ -108,7 +108,8 @@ func (m *Miner) checkNewWords(ctx context.Context, t bench.Task, parts proof.Par
 }
 
 func rejectNames(names []string) error {
-	return bench.Reject(bench.UnnamedName, "its tests need %s, which its text does not give", text.List(names[:min(len(names), 5)]))
+	return bench.Reject(bench.UnnamedName, "its tests need %s, which its text does not give",
+		text.List(names[:min(len(names), 5)]))
 }
 
 // sortTests fills in the tests of a task, given one run of them on its base. A test counts only if it gives the same

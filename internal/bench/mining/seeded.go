@@ -94,7 +94,8 @@ func (m *Miner) examineFault(
 	if err := m.Lab.Store().Compare(t.Commit, t.Base).WritePatch(ctx, &patch); err != nil {
 		return t, err
 	}
-	if t.Patches = []string{patch.String()}; !utf8.ValidString(t.Patches[0]) || m.Secrets.Redact(t.Patches[0]) != t.Patches[0] {
+	t.Patches = []string{patch.String()}
+	if !utf8.ValidString(t.Patches[0]) || m.Secrets.Redact(t.Patches[0]) != t.Patches[0] {
 		return t, bench.Reject(bench.BadPatch, "its lines cannot be stored")
 	}
 	t.Text = "Fix the bug that makes " + t.FailToPass[0] + " fail.\n\n" +

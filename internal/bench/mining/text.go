@@ -30,14 +30,16 @@ var (
 	trailer = regexp.MustCompile(`(?im)^(?:[\w-]+-by|change-id|reviewed-on|pr-url|git-svn-id|cc): .*$` +
 		`|^\(cherry picked from .*$`)
 	// mergeLine matches what git and the forges write about a merge.
-	mergeLine = regexp.MustCompile(`(?im)^(?:merge (?:pull request|branch|remote-tracking|commit|tag|pr)\b|see merge request).*$`)
+	mergeLine = regexp.MustCompile(
+		`(?im)^(?:merge (?:pull request|branch|remote-tracking|commit|tag|pr)\b|see merge request).*$`)
 	// giteaMerge has a group for the title in Gitea's line about a merge.
 	giteaMerge = regexp.MustCompile(`(?m)^Merge pull request '(.*)' \(#\d+\) from .*$`)
 	// linkToFix matches the address of a commit or a pull request, and the number that a squashed merge ends with.
 	linkToFix = regexp.MustCompile(`https?://\S+/(?:commits?|pulls?|merge_requests|compare)/\S+| *\([#!]\d+\)`)
 	hash      = regexp.MustCompile(`\b[0-9a-f]{40}\b|\b(?i:commit) [0-9a-f]{7,40}\b`)
 	// patch matches a fenced diff, and the hunks of one that is not fenced.
-	patch = regexp.MustCompile("(?ms)^```(?:diff|patch|suggestion).*?^```" + `|^(?:diff --git |@@ -\d)[^\n]*(?:\n(?:[-+ @\\]|index )[^\n]*)*`)
+	patch = regexp.MustCompile("(?ms)^```(?:diff|patch|suggestion).*?^```" +
+		`|^(?:diff --git |@@ -\d)[^\n]*(?:\n(?:[-+ @\\]|index )[^\n]*)*`)
 	// quoted matches code in a sentence.
 	quoted = regexp.MustCompile("`[^`\n]+`")
 	// onlyName matches code that only refers to something.
@@ -72,7 +74,8 @@ func withoutAnswer(s string, sources []proof.SourceChange) string {
 		return span
 	})
 	for _, line := range added {
-		if code := withoutSpace(strings.TrimRight(line, " ;,:{")); len(code) >= minAnswerLength && !strings.Contains(oldCode, code) {
+		code := withoutSpace(strings.TrimRight(line, " ;,:{"))
+		if len(code) >= minAnswerLength && !strings.Contains(oldCode, code) {
 			s = replaceIgnoringSpace(s, code)
 		}
 	}
@@ -102,7 +105,9 @@ func saysTooLittle(s string) bool {
 // sentence with a name.
 func unmentioned(names []string, s string) []string {
 	given := proof.Words(strings.ToLower(s))
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(given, strings.ToLower(name)) })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.Contains(given, strings.ToLower(name))
+	})
 }
 
 // sharedWords returns the names and the phrases that a change adds to its source, that its tests have too, and that a

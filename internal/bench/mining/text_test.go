@@ -23,7 +23,10 @@ func TestWithoutAnswer(t *testing.T) {
 		{"a fenced diff", "Try:\n```diff\n-a\n+b\n```\nThanks", "Try:\n[…]\nThanks"},
 		{"a bare diff", "Try:\n@@ -1 +1 @@\n-a\n+b\nThanks", "Try:\n[…]\nThanks"},
 		{"links to the fix", "Count 18 (#12)\nSee https://example.com/a/b/pull/12 and commit 0123abc", "Count 18\nSee  and"},
-		{"trailers", "Count 18\n\nFixes: the age of adults\nSigned-off-by: A <a@example.com>", "Count 18\n\nFixes: the age of adults"},
+		{
+			"trailers", "Count 18\n\nFixes: the age of adults\nSigned-off-by: A <a@example.com>",
+			"Count 18\n\nFixes: the age of adults",
+		},
 		{"a conventional subject", "fix: count 18", "fix: count 18"},
 		{"GitHub's merge", "Merge pull request #3 from a/b\n\nCount 18", "Count 18"},
 		{"Gitea's merge", "Merge pull request 'Count 18' (#3) from b into main\n\nReviewed-on: x", "Count 18"},

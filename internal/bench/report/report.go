@@ -98,7 +98,9 @@ func merge(benchmarks []run.Run) (candidates []run.Candidate, tasks []run.TaskSc
 			tasks = append(tasks, task)
 		}
 	}
-	slices.SortFunc(tasks, func(a, b run.TaskScored) int { return cmp.Or(b.Date.Compare(a.Date), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(tasks, func(a, b run.TaskScored) int {
+		return cmp.Or(b.Date.Compare(a.Date), cmp.Compare(a.ID, b.ID))
+	})
 	return candidates, tasks
 }
 

@@ -66,7 +66,8 @@ func TestRecommendation(t *testing.T) {
 		{[]string{"a/cheap 1 --f", "a/dear 9 ---"}, "", ""},
 	} {
 		r := New(benchmark(test.lines...))
-		if got := cmp.Or(r.Recommended, &Recommendation{}).Config; got != test.config || r.Comparisons[0].Better != test.better {
+		got := cmp.Or(r.Recommended, &Recommendation{}).Config
+		if got != test.config || r.Comparisons[0].Better != test.better {
 			t.Errorf("%q: got %q and %v", test.lines, got, r.Comparisons)
 		}
 	}

@@ -50,7 +50,9 @@ type ProofRecord struct {
 }
 
 func newResult(c run.Candidate, tasks []run.TaskScored, index int) Result {
-	r := Result{Name: c.String(), Model: c.Model, Agent: c.Agent.Name, Tasks: len(tasks), candidate: c, ByProof: []ProofRecord{}}
+	r := Result{
+		Name: c.String(), Model: c.Model, Agent: c.Agent.Name, Tasks: len(tasks), candidate: c, ByProof: []ProofRecord{},
+	}
 	var seconds []float64
 	for _, task := range tasks {
 		trial := task.Trials[index]
@@ -113,7 +115,8 @@ func (r Result) DescribeTime() string {
 func (r Result) DescribeFalseDone() string {
 	var parts []string
 	for _, record := range r.ByProof {
-		parts = append(parts, fmt.Sprintf("%d of %d %s", record.FalseDone, record.Done, cmp.Or(record.Verdict, "without a proof")))
+		verdict := cmp.Or(record.Verdict, "without a proof")
+		parts = append(parts, fmt.Sprintf("%d of %d %s", record.FalseDone, record.Done, verdict))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "never done")
 }
