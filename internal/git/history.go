@@ -57,7 +57,9 @@ type HistoryEntry struct {
 // History lists up to n commits from the history of tip, without the history of the excluded commits. The newest come
 // first, and no commit comes before its children.
 func (s *Store) History(ctx context.Context, tip run.Commit, n int, exclude ...run.Commit) ([]HistoryEntry, error) {
-	args := []string{"log", "-z", "--date-order", "--encoding=UTF-8", "--format=%ct %H %P%n%B", fmt.Sprint("--max-count=", n)}
+	args := []string{
+		"log", "-z", "--date-order", "--encoding=UTF-8", "--format=%ct %H %P%n%B", fmt.Sprint("--max-count=", n),
+	}
 	entries, err := s.git.list(ctx, slices.Concat(args, revisionRange(tip, exclude...), []string{"--"})...)
 	history := make([]HistoryEntry, 0, len(entries))
 	for _, entry := range entries {

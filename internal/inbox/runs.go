@@ -77,7 +77,8 @@ func (in Inbox) runs(ctx context.Context) ([]Need, error) {
 // children says.
 func needsNobody(r run.Run) bool {
 	endedLikeIt := func(child run.ChildRun) bool { return child.Ending == r.Ending }
-	if r.OnlyChildren && r.Kind != run.KindBench && (r.Ending == run.FailChildren || slices.ContainsFunc(r.Children, endedLikeIt)) {
+	if r.OnlyChildren && r.Kind != run.KindBench &&
+		(r.Ending == run.FailChildren || slices.ContainsFunc(r.Children, endedLikeIt)) {
 		return true
 	}
 	return r.Rejected && r.Outcome == run.Failed || r.Outcome == run.Interrupted && !r.Involuntary

@@ -90,7 +90,10 @@ func mine(ctx context.Context, s *home.Session, req MiningRequest) (found mining
 	}
 	if req.File != "" {
 		err = inTime(func(ctx context.Context) error { return miner.Import(ctx, head, instances) })
-	} else if err = inTime(func(ctx context.Context) error { return miner.History(ctx, head, limit) }); err == nil && req.Seeded {
+	} else {
+		err = inTime(func(ctx context.Context) error { return miner.History(ctx, head, limit) })
+	}
+	if err == nil && req.Seeded {
 		err = inTime(func(ctx context.Context) error { return miner.Faults(ctx, head, limit) })
 	}
 	if err != nil {

@@ -22,7 +22,8 @@ func BenchmarkReport(ctx context.Context, s *home.Session, ids []run.ID) (report
 	if len(ids) == 0 {
 		r, ok, err := LastBenchmark(ctx, s)
 		if err == nil && !ok {
-			err = errors.New("this repository has no benchmark with a result: start one with " + text.Command("bench run --budget USD"))
+			err = errors.New("this repository has no benchmark with a result: start one with " +
+				text.Command("bench run --budget USD"))
 		}
 		return r, err
 	}
@@ -47,7 +48,8 @@ func BenchmarkReport(ctx context.Context, s *home.Session, ids []run.ID) (report
 	return report.New(slices.CompactFunc(benchmarks, func(a, b run.Run) bool { return a.ID == b.ID })...), nil
 }
 
-// LastBenchmark returns the report of the last benchmark of the session's repository. It reports false if there is none.
+// LastBenchmark returns the report of the last benchmark of the session's repository. It reports false if there is
+// none.
 func LastBenchmark(ctx context.Context, s *home.Session) (report.Report, bool, error) {
 	repo, err := s.Repo(ctx)
 	if err != nil {

@@ -199,7 +199,8 @@ func (r Run) KeptAttempt() *Attempt {
 // AsAttempt returns a summary whose change is that of one attempt, whether or not the run has kept it.
 func (r Run) AsAttempt(number int) (Run, error) {
 	if number < 1 || number > len(r.Attempts) {
-		return r, fmt.Errorf("run %s has no attempt %d: leave out --diff and --attempt to see those that it has", r.ID, number)
+		return r, fmt.Errorf("run %s has no attempt %d: leave out --diff and --attempt to see those that it has",
+			r.ID, number)
 	}
 	a := r.Attempts[number-1]
 	r.Ending, r.Checkpoint, r.PendingChanges, r.Proof = a.Ending, a.Checkpoint, "", nil

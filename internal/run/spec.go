@@ -119,7 +119,8 @@ type Spec struct {
 	// Attempts and Escalate are the ladder that [Spec.Rungs] returns.
 	Attempts []Worker `json:"attempts,omitempty"`
 	Escalate []Worker `json:"escalate,omitempty"`
-	// Replaced is the run's own worker, once the run has kept the attempt of another. Model and Agent are then the other's.
+	// Replaced is the run's own worker, once the run has kept the attempt of another. Model and Agent are then
+	// the other's.
 	Replaced Worker `json:"replaced,omitzero"`
 	// Parallel is the most tasks of a plan that run at once. Zero means one.
 	Parallel int  `json:"parallel,omitempty"`

@@ -11,10 +11,11 @@ import (
 // runBenchmark is the pipeline of a benchmark, all of whose work is done by child runs.
 func (p *pipeline) runBenchmark(ctx context.Context) error {
 	spec := p.journal.Spec()
-	scanned, err := journal.Stage(ctx, p.journal, run.StageScan, run.Key{}, func(ctx context.Context) (run.Scanned, error) {
+	scan := func(ctx context.Context) (run.Scanned, error) {
 		work := withRunIDs(trials.Work(*spec.Benchmark))
 		return run.Scanned{Children: work, OnlyChildren: true}, p.journal.Note(ctx, spec.Notes...)
-	})
+	}
+	scanned, err := journal.Stage(ctx, p.journal, run.StageScan, run.Key{}, scan)
 	if err != nil {
 		return err
 	}
