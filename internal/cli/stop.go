@@ -43,10 +43,14 @@ func runStop(ctx context.Context, h *home.Home, term *terminal, id run.ID) error
 // printStopped prints the result of a stop. flags are for the command that resumes the run.
 func printStopped(term *terminal, r run.Run, stopped bool, flags string) error {
 	return term.print(r, func() {
-		if stopped {
+		switch {
+		case stopped && r.Tier == run.TierTrial:
+			const format = "run %s makes no further model call. It is a trial of the benchmark %s"
+			term.out.labelled(caution, "stopped", fmt.Sprintf(format, r.ID, r.Parent))
+		case stopped:
 			const format = "run %s makes no further model call. To continue: %s resume %[1]s%[3]s"
 			term.out.labelled(caution, "stopped", fmt.Sprintf(format, r.ID, text.Program, flags))
-		} else {
+		default:
 			term.out.labelled(faint, "ended", fmt.Sprintf("run %s is %s already", r.ID, r.Ending))
 		}
 	})

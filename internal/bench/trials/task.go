@@ -144,8 +144,11 @@ func (t taskRun) score(ctx context.Context, tests *hidden.Tests, id run.ID) (run
 	if err != nil {
 		return run.Trial{}, err
 	}
-	if record.Pruned || record.Outcome == run.Interrupted || record.Outcome == run.Skipped {
-		return run.Trial{}, bench.Reject(bench.Flaky, "its run %s is %s, or is past its retention", id, record.Ending)
+	if record.Pruned {
+		return run.Trial{}, bench.Reject(bench.Flaky, "its run %s is past its retention", id)
+	}
+	if record.Outcome == run.Interrupted || record.Outcome == run.Skipped {
+		return run.Trial{}, bench.Reject(bench.Flaky, "its run %s is %s: %s", id, record.Ending, record.Detail)
 	}
 	trial := newTrial(record)
 	if record.Outcome != run.Done {
