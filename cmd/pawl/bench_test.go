@@ -238,7 +238,8 @@ func BenchmarkHistory(b *testing.B) {
 		})
 	}
 	rate := stats.NewRate(coinSolved, coinTasks)
-	if fmt.Println("The worker that is right half of the time has solved", rate); rate.Low > coinRate || rate.High < coinRate {
+	fmt.Println("The worker that is right half of the time has solved", rate)
+	if rate.Low > coinRate || rate.High < coinRate {
 		b.Fail()
 	}
 }
@@ -258,9 +259,11 @@ func knownWorker(b *testing.B, r modeltest.Request, instances []gjson.Result, co
 		return modeltest.Say("Done.")
 	}
 	toss := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(instance.Get("base_commit").Str)))).Float64()
-	switch {
+	switch line := longestNewLine(instance.Get("patch").Str); {
+	case r.Model() == "idle" && line == "":
+		return modeltest.Say("The fix has no line of its own to search for.")
 	case r.Model() == "idle":
-		return modeltest.Shell(searchFor(longestNewLine(instance.Get("patch").Str), 24*60))
+		return modeltest.Shell(searchFor(line, 24*60))
 	case r.Model() == "coin" && toss >= coinRate:
 		return modeltest.Shell("echo Nothing > NOTES.txt")
 	}

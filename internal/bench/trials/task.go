@@ -74,11 +74,7 @@ func (t taskRun) runTrials(ctx context.Context) ([]run.Trial, error) {
 	for n := range t.work {
 		i := (t.first + n) % len(t.work)
 		candidate := t.Journal.Spec().Benchmark.Candidates[i]
-		sequence := childrun.Sequence{
-			Ledger: t.Ledger, Journal: t.Journal, Launcher: launcher{t.Benchmark, spec.WithCandidate(candidate)},
-			IsFinal: isOwnFailure,
-		}
-		if err := sequence.Run(ctx, t.work[i:i+1]); err != nil {
+		if err := t.runTrial(ctx, t.work[i], spec.WithCandidate(candidate)); err != nil {
 			return nil, err
 		}
 		if trials[i], err = t.score(ctx, tests, t.work[i].Run); err != nil {
@@ -127,15 +123,29 @@ func (t taskRun) trialSpec(ctx context.Context, tests *hidden.Tests) (run.Spec, 
 	return spec, err
 }
 
+// runTrial runs one trial to an ending that can be scored, or returns the error that stops the benchmark.
+func (t taskRun) runTrial(ctx context.Context, work run.ChildWork, spec run.Spec) error {
+	sequence := childrun.Sequence{
+		Ledger: t.Ledger, Journal: t.Journal, Launcher: launcher{t.Benchmark, spec},
+		RechecksEnded: true, IsFinal: isOwnFailure,
+	}
+	err := sequence.Run(ctx, []run.ChildWork{work})
+	// An error may come from the machine or the provider, so it counts against a candidate only if it happens again.
+	if trial, _ := t.Ledger.Find(ctx, work.Run); mayBeOwnError(trial) && !isOwnFailure(trial) {
+		return sequence.Run(ctx, []run.ChildWork{work})
+	}
+	return err
+}
+
+// mayBeOwnError reports whether a trial has ended in an error that its agent's work may have caused.
+func mayBeOwnError(trial run.Run) bool {
+	return trial.Outcome == run.Errored && trial.Steps > 0 && trial.ResumeAt.IsZero() && !trial.RefusedKey
+}
+
 // isOwnFailure reports whether a trial has ended in a way that counts against its candidate, although the same ending
 // would stop any other parent.
 func isOwnFailure(trial run.Run) bool {
-	if trial.Outcome != run.Errored {
-		return childrun.IsAtOwnCap(trial)
-	}
-	// A provider that refuses the same conversation again is not merely having an outage.
-	isRefusedAgain := trial.Ending == run.ErrorProvider && trial.Resumes > 0 && trial.ResumeAt.IsZero()
-	return trial.Steps > 0 && isRefusedAgain && !trial.RefusedKey
+	return childrun.IsAtOwnCap(trial) || mayBeOwnError(trial) && trial.Resumes > 0
 }
 
 // score judges a trial that has ended.
