@@ -16,8 +16,8 @@ import (
 const MaxFileBytes = 256 << 20
 
 var (
-	instanceID = regexp.MustCompile(`^[\w.:/@+-]{1,200}$`)
-	commitID   = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+	instanceID = regexp.MustCompile(`^[\w.:/@+-]+$`)
+	commitID   = regexp.MustCompile(`^[0-9a-fA-F]{7,}$`)
 )
 
 // Instance is a task in the format of SWE-bench's data sets, which have one on each line.
@@ -114,7 +114,7 @@ func ParseInstances(data []byte) ([]Instance, error) {
 
 func (i Instance) check() error {
 	switch {
-	case !instanceID.MatchString(i.ID):
+	case !instanceID.MatchString(i.ID), len(i.ID) > 200:
 		return errors.New("`instance_id` must be a name of up to 200 letters, digits and hyphens")
 	case !commitID.MatchString(string(i.Base)):
 		return errors.New("`base_commit` must be the hash of a commit")
