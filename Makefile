@@ -39,8 +39,10 @@ build:
 # than there are cores. Vetting is left to `make lint`, because here it would go through every library again.
 TEST = RAPID_SEED=1 go test -vet=off -short -parallel $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
+# The fleet's tests run by themselves, because Temporal's development server can stall on a machine that is overloaded.
 test:
-	$(TEST) -timeout 30m ./...
+	$(TEST) -timeout 10m ./cmd/pawl-fleet
+	$(TEST) -timeout 30m $$(go list ./... | grep -v /cmd/pawl-fleet)
 
 # This adds the integration tests. So does setting CI.
 test-all: test-servers

@@ -117,6 +117,8 @@ func Temporal(tb testing.TB) *Server {
 	serve := []string{
 		program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port,
 		"--db-filename", filepath.Join(tb.TempDir(), "temporal.db"),
+		// The server has one connection for all its work, which must not wait for the disk.
+		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF",
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
 	}
 	health := []string{program, "operator", "cluster", "health", "--address", address}
