@@ -31,7 +31,8 @@ import (
 // Each subtest has a fleet of its own on shared servers. They mostly wait for timeouts, so they all run at once,
 // whatever -parallel says.
 func TestAFleetNeedsNoNursing(t *testing.T) {
-	t.Parallel()
+	// This test is not parallel. Its subtests already fill the machine, and beside other tests their Temporal server
+	// has stopped answering.
 	servers := newCluster(t, nil)
 	gitea := forgetest.StartGitea(t)
 	onGitea := func(test func(*testing.T, *cluster, *forgetest.Gitea)) func(*testing.T, *cluster) {
