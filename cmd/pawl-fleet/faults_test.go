@@ -31,8 +31,7 @@ import (
 // Each subtest has a fleet of its own on shared servers. They mostly wait for timeouts, so they all run at once,
 // whatever -parallel says.
 func TestAFleetNeedsNoNursing(t *testing.T) {
-	// This test is not parallel. Its subtests already fill the machine, and beside other tests their Temporal server
-	// has stopped answering.
+	// This test is not parallel. Its subtests already fill the machine, and an overloaded Temporal server can stall.
 	servers := newCluster(t, nil)
 	gitea := forgetest.StartGitea(t)
 	onGitea := func(test func(*testing.T, *cluster, *forgetest.Gitea)) func(*testing.T, *cluster) {
@@ -380,7 +379,11 @@ func testFleetWithoutWorkers(t *testing.T, c *cluster) {
 	before := notices.Load() // A worker on a very busy machine may have been late.
 	worker.kill()
 	admin.pawl("sync", repo, testenv.Repo(t, shop("L1", 2)))
-	awaitMetrics(dashboard, "pawl_workers 0\n", "pawl_queued 2\n")
+	c.await("two queued slots", patience, func() bool {
+		// Temporal's count is approximate, and may include a task that the killed worker has left.
+		metrics := awaitMetrics(dashboard, "pawl_workers 0\n", "\npawl_queued ")
+		return !strings.Contains(metrics, "\npawl_queued 0\n") && !strings.Contains(metrics, "\npawl_queued 1\n")
+	})
 	if own, all := health("/healthz"), health("/healthz/fleet"); own != "ok\n" || all != "not ok\n" {
 		t.Errorf("without workers, the dashboard is %q and the fleet is %q", own, all)
 	}
